@@ -1,0 +1,41 @@
+cmake_minimum_required(VERSION 3.22)
+project(geowake VERSION 0.1.0 LANGUAGES C CXX)
+
+option(GEOWAKE_TESTS "Build the tests" OFF)
+option(GEOWAKE_BENCH "Build the benchmarks" OFF)
+option(GEOWAKE_FUZZ "Build the libFuzzer targets (needs clang)" OFF)
+option(GEOWAKE_WERROR "Treat warnings as errors" OFF)
+set(GEOWAKE_SANITIZE "" CACHE STRING "Sanitizers: address,undefined or thread")
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+add_compile_definitions(_GNU_SOURCE)
+add_compile_options(-Wall -Wextra -Wshadow -Wvla -Wformat=2 -Wno-format-nonliteral
+    -fno-semantic-interposition
+    "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes>"
+    $<$<BOOL:${GEOWAKE_WERROR}>:-Werror>)
+if(GEOWAKE_SANITIZE)
+    add_compile_options(-fsanitize=${GEOWAKE_SANITIZE} -fno-sanitize-recover=all
+        -fno-omit-frame-pointer -O1)
+    add_link_options(-fsanitize=${GEOWAKE_SANITIZE})
+endif()
+if(GEOWAKE_FUZZ)
+    add_compile_options(-fsanitize=fuzzer-no-link)
+    add_link_options(-fsanitize=fuzzer-no-link)
+endif()
+
+add_subdirectory(src)
+if(GEOWAKE_TESTS OR GEOWAKE_FUZZ)
+    enable_testing()
+    add_subdirectory(tests)
+endif()

@@ -1,0 +1,29 @@
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
+    rdkafka>=1.8 geos>=3.10 proj sqlite3 libzstd libxxhash yajl)
+pkg_search_module(MSGPACK REQUIRED IMPORTED_TARGET msgpack-c msgpack)
+find_library(DOUBLE_CONVERSION double-conversion REQUIRED)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c *.cc)
+
+# Tests, fuzzers and benchmarks link this archive to reach the internal functions.
+add_library(geowake_internal STATIC ${sources})
+target_include_directories(geowake_internal
+    PUBLIC ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR}
+    PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_compile_definitions(geowake_internal PRIVATE GW_VERSION="${PROJECT_VERSION}")
+target_link_libraries(geowake_internal
+    PUBLIC PkgConfig::LIBRARIES PkgConfig::MSGPACK ${DOUBLE_CONVERSION} Threads::Threads m)
+
+# A folder that generates sources or needs a library of its own says so in its folder.cmake.
+file(GLOB folder_rules CONFIGURE_DEPENDS */folder.cmake)
+foreach(rules ${folder_rules})
+    include(${rules})
+endforeach()
+
+add_library(geowake SHARED $<TARGET_OBJECTS:geowake_internal>)
+set_target_properties(geowake PROPERTIES
+    VERSION ${PROJECT_VERSION} SOVERSION 0 LINKER_LANGUAGE CXX)
+target_include_directories(geowake PUBLIC ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(geowake PRIVATE geowake_internal)

@@ -1,0 +1,61 @@
+#include "base/clock.h"
+
+#include <geowake/text.h>
+
+#include <limits.h>
+#include <signal.h>
+#include <time.h>
+
+static int64_t read_ms(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+int64_t gw_now_ms(void)
+{
+    return read_ms(CLOCK_REALTIME);
+}
+
+int64_t gw_monotonic_ms(void)
+{
+    return read_ms(CLOCK_MONOTONIC);
+}
+
+int gw_ms_until(int64_t deadline_ms)
+{
+    const int64_t left = deadline_ms - gw_monotonic_ms();
+    return left < 0 ? 0 : left > INT_MAX ? INT_MAX : (int)left;
+}
+
+void gw_sleep_us(int64_t microseconds)
+{
+    const struct timespec span = {microseconds / 1000000, microseconds % 1000000 * 1000};
+    nanosleep(&span, NULL);
+}
+
+void gw_cond_init(pthread_cond_t *cond)
+{
+    pthread_condattr_t attributes;
+    pthread_condattr_init(&attributes);
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    pthread_cond_init(cond, &attributes);
+    pthread_condattr_destroy(&attributes);
+}
+
+bool gw_cond_wait_until(pthread_cond_t *cond, pthread_mutex_t *mutex, int64_t deadline_ms)
+{
+    const struct timespec deadline = {deadline_ms / 1000, deadline_ms % 1000 * 1000000};
+    return pthread_cond_timedwait(cond, mutex, &deadline) == 0;
+}
+
+bool gw_thread_start(pthread_t *thread, void *(*run)(void *), void *argument)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    const bool started = pthread_create(thread, NULL, run, argument) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return started;
+}

@@ -1,0 +1,46 @@
+#include "base/error.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+static void format_message(gw_error *err, const char *format, va_list arguments)
+{
+    vsnprintf(err->message, sizeof err->message, format, arguments);
+    for (char *c = err->message; *c; c++)
+        if (((unsigned char)*c < ' ' && *c != '\n') || *c == 0x7f) *c = '?';
+}
+
+void gw_error_set(gw_error *err, gw_status status, const char *format, ...)
+{
+    if (!err) return;
+    /* Apart from `err`, whose old message may be among the arguments. */
+    gw_error fresh;
+    fresh.status = status;
+    va_list arguments;
+    va_start(arguments, format);
+    format_message(&fresh, format, arguments);
+    va_end(arguments);
+    *err = fresh;
+}
+
+void gw_error_prefix(gw_error *err, const char *format, ...)
+{
+    if (!err) return;
+    gw_error place;
+    va_list arguments;
+    va_start(arguments, format);
+    format_message(&place, format, arguments);
+    va_end(arguments);
+    gw_error_set(err, err->status, "%s: %s", place.message, err->message);
+}
+
+void gw_notify(const gw_notifier *notifier, const char *format, ...)
+{
+    if (!notifier || !notifier->notice) return;
+    gw_error line;
+    va_list arguments;
+    va_start(arguments, format);
+    format_message(&line, format, arguments);
+    va_end(arguments);
+    notifier->notice(line.message, notifier->ctx);
+}

@@ -1,0 +1,13 @@
+/* Numbers as text. The parsers are in <geowake/text.h>. */
+#ifndef GW_BASE_NUMBER_H
+#define GW_BASE_NUMBER_H
+
+#include "base/buffer.h"
+
+void gw_buffer_add_integer(gw_buffer *buffer, int64_t integer);
+
+/* The shortest text that reads back the same: `180`, `0.1`, `-0`, `1e21`, `NaN`, `-Infinity`. */
+void gw_buffer_add_double(gw_buffer *buffer, double real);
+void gw_buffer_add_float(gw_buffer *buffer, float real);
+
+#endif

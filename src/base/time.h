@@ -1,0 +1,14 @@
+#ifndef GW_BASE_TIME_H
+#define GW_BASE_TIME_H
+
+#include <geowake/text.h>
+
+/* Strict ISO 8601: a date, optionally `T` or a space and a time, optionally a zone. No zone means
+ * UTC, and digits past milliseconds are cut. False for 30 February and the like. */
+bool gw_time_parse_iso(gw_text text, int64_t *time_ms);
+
+/* False if that is no real moment of the years 0001 to 9999. */
+bool gw_time_from_civil(int year, int month, int day, int hour, int minute, int second,
+                        int64_t *time_ms);
+
+#endif

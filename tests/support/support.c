@@ -1,0 +1,113 @@
+#include "support/support.h"
+
+#include "base/arena.h"
+#include "base/buffer.h"
+
+#include <ftw.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+_Thread_local gw_error failure;
+
+static gw_arena *memory;
+static char scratch[256];
+static pid_t scratch_owner;
+
+void check_status(gw_status actual, gw_status expected, const char *words, const char *call,
+                  const char *file, int line)
+{
+    cr_assert(actual == expected && (actual == GW_OK || strstr(failure.message, words)),
+              "%s:%d: %s gave status %d \"%s\", expected %d \"%s\"", file, line, call, actual,
+              actual == GW_OK ? "" : failure.message, expected, words);
+}
+
+static const char *keep(const void *data, size_t size)
+{
+    if (!memory) memory = gw_arena_new();
+    return gw_arena_copy(memory, data, size);
+}
+
+const char *formatted(const char *format, ...)
+{
+    char *text = NULL;
+    va_list arguments;
+    va_start(arguments, format);
+    const int size = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    if (size < 0) abort();
+    const char *kept = keep(text, (size_t)size);
+    free(text);
+    return kept;
+}
+
+static int remove_entry(const char *path, const struct stat *info, int kind, struct FTW *walk)
+{
+    (void)info, (void)kind, (void)walk;
+    return remove(path);
+}
+
+static void remove_scratch(void)
+{
+    if (getpid() == scratch_owner) nftw(scratch, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+}
+
+const char *scratch_path(const char *name)
+{
+    if (!scratch[0]) {
+        snprintf(scratch, sizeof scratch, "%s/geowake-test-XXXXXX", P_tmpdir);
+        cr_assert(mkdtemp(scratch));
+        scratch_owner = getpid();
+        atexit(remove_scratch);
+    }
+    return formatted("%s/%s", scratch, name);
+}
+
+const char *scratch_file(const char *name, const char *contents)
+{
+    const char *path = scratch_path(name);
+    FILE *file = fopen(path, "w");
+    cr_assert(file && fputs(contents, file) >= 0 && fclose(file) == 0, "cannot write %s", path);
+    return path;
+}
+
+gw_text read_file(const char *path)
+{
+    FILE *file = fopen(path, "r");
+    cr_assert(file, "cannot read %s", path);
+    gw_buffer contents = {0};
+    char chunk[1 << 14];
+    for (size_t size; (size = fread(chunk, 1, sizeof chunk, file)) > 0;)
+        gw_buffer_add(&contents, chunk, size);
+    fclose(file);
+    const gw_text text = {keep(contents.data, contents.size), contents.size};
+    gw_buffer_free(&contents);
+    return text;
+}
+
+const char *shared_data(const char *name)
+{
+    const char *path = formatted("%s/../shared/data/%s", SOURCE_DIR, name);
+    if (access(path, R_OK) != 0) cr_skip_test("%s is absent", path);
+    return path;
+}
+
+/* SplitMix64. */
+uint64_t random_next(uint64_t *seed)
+{
+    uint64_t z = *seed += 0x9e3779b97f4a7c15U;
+    z = (z ^ (z >> 30)) * 0xbf58476d1ce4e5b9U;
+    z = (z ^ (z >> 27)) * 0x94d049bb133111ebU;
+    return z ^ (z >> 31);
+}
+
+uint64_t random_below(uint64_t *seed, uint64_t limit)
+{
+    return random_next(seed) % limit;
+}
+
+double random_between(uint64_t *seed, double low, double high)
+{
+    return low + (high - low) * (double)(random_next(seed) >> 11) * 0x1p-53;
+}

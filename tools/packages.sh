@@ -1,0 +1,44 @@
+#!/usr/bin/env bash
+# The Debian and Ubuntu packages that each job needs, and how to get them.
+# shellcheck disable=SC2034 # The lists are read by the scripts that source this one.
+
+# A|B: the first that the distribution has.
+build_packages=(build-essential cmake ninja-build pkg-config lemon re2c
+    librdkafka-dev libgeos-dev libproj-dev libsqlite3-dev 'libmsgpack-c-dev|libmsgpack-dev'
+    libzstd-dev libxxhash-dev libyajl-dev libdouble-conversion-dev libcsv-dev libutf8proc-dev
+    zlib1g-dev libexpat1-dev)
+test_packages=(libcriterion-dev)
+broker_packages=('openjdk-17-jre-headless|openjdk-21-jre-headless' maven)
+lint_packages=(git clang clang-format clang-tidy libclang-rt-dev shellcheck)
+bench_packages=(libboost-dev postgresql postgresql-postgis)
+
+is_installed() {
+    local -a choices
+    IFS='|' read -ra choices <<<"$1"
+    [[ $(dpkg-query -W -f='${db:Status-Abbrev}' "${choices[@]}" 2>/dev/null) == *ii* ]]
+}
+
+first_available() {
+    local choice
+    for choice in ${1//|/ }; do
+        [[ $(apt-cache policy "$choice") != *Candidate:\ [0-9]* ]] || break
+    done
+    echo "$choice"
+}
+
+# install PACKAGE...; on other systems it does nothing, and CMake names what is missing.
+install() {
+    command -v apt-get >/dev/null || return 0
+    local package missing=() chosen=() as_root=(env DEBIAN_FRONTEND=noninteractive)
+    for package in "$@"; do
+        is_installed "$package" || missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+    ((EUID == 0)) || as_root=(sudo "${as_root[@]}")
+    echo "Installing with apt-get: ${missing[*]}" >&2
+    "${as_root[@]}" apt-get update -qq >&2
+    for package in "${missing[@]}"; do
+        chosen+=("$(first_available "$package")")
+    done
+    "${as_root[@]}" apt-get install -y -qq --no-install-recommends "${chosen[@]}" >&2
+}

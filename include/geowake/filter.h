@@ -1,0 +1,17 @@
+/** Filters: OGC CQL2, as text or JSON, and GeoMesa's ECQL. */
+#ifndef GEOWAKE_FILTER_H
+#define GEOWAKE_FILTER_H
+
+#include <geowake/text.h>
+
+/** Opaque and immutable; may be shared between threads and used on any type. */
+typedef struct gw_filter gw_filter;
+
+/** Checks the syntax. Attribute names are checked when a query or listener uses the filter. */
+GW_API gw_status gw_filter_parse(const char *text, gw_filter **filter, gw_error *err);
+GW_API void gw_filter_free(gw_filter *filter);
+
+/** The L of the filter's `KafkaLogTime = L`, to open a replay view with; NULL if it has none. */
+GW_API const int64_t *gw_filter_log_time(const gw_filter *filter);
+
+#endif

@@ -1,0 +1,10 @@
+/** libgeowake: where everything is now, and where it was at any past moment. */
+#ifndef GEOWAKE_GEOWAKE_H
+#define GEOWAKE_GEOWAKE_H
+
+#include <geowake/query.h>
+#include <geowake/store.h>
+#include <geowake/view.h>
+#include <geowake/writer.h>
+
+#endif

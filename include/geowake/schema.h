@@ -1,0 +1,73 @@
+/** What a type's features look like. */
+#ifndef GEOWAKE_SCHEMA_H
+#define GEOWAKE_SCHEMA_H
+
+#include <geowake/value.h>
+
+#define GW_MAX_ATTRIBUTES 4096
+#define GW_MAX_ID_SIZE 1024
+#define GW_MAX_FEATURE_SIZE (16 << 20) /**< Encoded bytes. */
+#define GW_MAX_PARTITIONS 1024
+
+/** The attribute that a replay by log time adds to each feature. No type may declare it. */
+#define GW_LOG_TIME_ATTRIBUTE "KafkaLogTime"
+
+typedef struct {
+    const char *name;
+    const char *type_name; /**< As a spec writes it: `Integer`, `List[String]`, `Point`. */
+    const char *options;   /**< As a spec writes them: `:srid=4326`. Empty if none. */
+    gw_kind kind;
+    gw_kind key_kind;               /**< Of a map's keys. */
+    gw_kind item_kind;              /**< Of a list's items or a map's values. */
+    gw_geometry_type geometry_type; /**< Of a geometry. */
+} gw_attribute;
+
+/** One revision of a type. Immutable, and made by the library only. */
+typedef struct {
+    const char *name;
+    const char *spec; /**< The GeoMesa spec string in its plain form, with options and user data. */
+    const gw_attribute *attributes;
+    size_t attribute_count;
+    int geometry_index; /**< The default geometry, or -1. */
+    int time_index;     /**< The event-time attribute, or -1 for a type that goes by log time. */
+    gw_crs crs;
+    int64_t expiry_ms;    /**< 0: features never expire. */
+    int64_t retention_ms; /**< 0: records are kept for ever. */
+    int partitions;
+    uint32_t revision; /**< From 1; each alteration adds one. */
+    const char *topic;
+} gw_schema;
+
+/** How to make a type. Zero is the default for every field but `name` and `spec`. */
+typedef struct {
+    const char *name;
+    const char *spec;           /**< `name:String,dtg:Date,*geom:Point:srid=4326` */
+    const char *time_attribute; /**< A Date or Timestamp attribute. NULL: go by log time. */
+    const char *crs;            /**< NULL: the spec's srid, or else WGS 84. */
+    int64_t expiry_ms;
+    int64_t retention_ms;
+    int partitions; /**< 0: one. */
+} gw_type_options;
+
+/** How to change a type. Zero leaves a thing as it is. */
+typedef struct {
+    const char *add;   /**< A spec of attributes to append. Old records read as null there. */
+    const char *widen; /**< A spec of attributes with wider types, which hold every old value:
+                            Integer to Long or Double, Float to Double, a geometry to Geometry. */
+    const int64_t *expiry_ms;    /**< Points at 0 to remove the expiry. */
+    const int64_t *retention_ms; /**< Points at 0 to keep records for ever. */
+} gw_alteration;
+
+/** The index of the attribute called `name`, or -1. */
+GW_API int gw_schema_index(const gw_schema *schema, const char *name);
+
+/** As gw_schema_index, but fails with a message that suggests the nearest name. */
+GW_API gw_status gw_schema_find(const gw_schema *schema, const char *name, int *index,
+                                gw_error *err);
+
+/** Reads a value of `attribute` as results write it: WKT for a geometry, base64 for bytes, JSON
+ *  for a list or map. The value borrows from `text` and `arena`. */
+GW_API gw_status gw_value_parse(const gw_attribute *attribute, gw_text text, gw_arena *arena,
+                                gw_value *value, gw_error *err);
+
+#endif

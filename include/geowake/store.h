@@ -1,0 +1,60 @@
+/** A store is a catalog of types on one log: Kafka, or the embedded log. */
+#ifndef GEOWAKE_STORE_H
+#define GEOWAKE_STORE_H
+
+#include <geowake/schema.h>
+
+/** Both are opaque, and may be shared between threads. A type belongs to its store. */
+typedef struct gw_store gw_store;
+typedef struct gw_type gw_type;
+
+#define GW_DEFAULT_CATALOG "geowake-catalog"
+
+/** Zero is the default for every field; a NULL options pointer means all defaults.
+ *  A NULL string is taken from the environment variable named beside it. */
+typedef struct {
+    const char *brokers;      /**< GEOWAKE_BROKERS. Empty or unset: the embedded log. */
+    const char *kafka_config; /**< GEOWAKE_KAFKA_CONFIG: a Java or librdkafka properties file.
+                                   Its `bootstrap.servers` wins over `brokers`. */
+    const char *catalog;      /**< GEOWAKE_CATALOG, or else GW_DEFAULT_CATALOG. */
+    const char *data;         /**< GEOWAKE_DATA, or else `geowake` in the XDG data directory. */
+    int64_t timeout_ms;       /**< The longest wait on a log that makes no progress.
+                                   0: GEOWAKE_TIMEOUT, or else 30 s. */
+    gw_notice_fn notice;      /**< Hears of skipped records and outages, on any thread. */
+    void *notice_ctx;
+} gw_store_options;
+
+GW_API const char *gw_version(void);
+
+/** With Kafka, fails with GW_ERR_UNAVAILABLE within seconds if no broker answers. */
+GW_API gw_status gw_store_open(const gw_store_options *options, gw_store **store, gw_error *err);
+
+/** Close the store's writers and views first. Every close and free accepts NULL. */
+GW_API void gw_store_close(gw_store *store);
+
+/** Fails with GW_ERR_EXISTS if the name is taken, also by a process that raced this one. */
+GW_API gw_status gw_store_create_type(gw_store *store, const gw_type_options *options,
+                                      gw_type **type, gw_error *err);
+
+/** As gw_store_create_type, but opens an existing type that has the same attributes, event time
+ *  and CRS. */
+GW_API gw_status gw_store_ensure_type(gw_store *store, const gw_type_options *options,
+                                      gw_type **type, gw_error *err);
+
+/** Fails with GW_ERR_NOT_FOUND. Gives the same pointer each time until the type is dropped. */
+GW_API gw_status gw_store_open_type(gw_store *store, const char *name, gw_type **type,
+                                    gw_error *err);
+
+/** Visits the types in name order, with no lock held, until `visit` returns false. */
+typedef bool (*gw_type_fn)(gw_type *type, void *ctx);
+GW_API gw_status gw_store_each_type(gw_store *store, gw_type_fn visit, void *ctx, gw_error *err);
+
+/** The newest revision that this store has seen. It lasts until the store is closed. */
+GW_API const gw_schema *gw_type_schema(gw_type *type);
+
+GW_API gw_status gw_type_alter(gw_type *type, const gw_alteration *alteration, gw_error *err);
+
+/** Removes the type, its log and this machine's history of it, for good. */
+GW_API gw_status gw_type_drop(gw_type *type, gw_error *err);
+
+#endif

@@ -1,0 +1,89 @@
+/** Views hold a type's state in memory: a live view follows the log, a replay view stands still. */
+#ifndef GEOWAKE_VIEW_H
+#define GEOWAKE_VIEW_H
+
+#include <geowake/feature.h>
+#include <geowake/filter.h>
+#include <geowake/store.h>
+
+/** Opaque; may be shared between threads. */
+typedef struct gw_view gw_view;
+
+typedef enum {
+    GW_REMOVED_BY_DELETE,
+    GW_REMOVED_BY_CLEAR,
+    GW_REMOVED_BY_FILTER, /**< It changed, and no longer matches the listener's filter. */
+    GW_REMOVED_BY_GAP     /**< The log lost records that this view had not read. */
+} gw_removal;
+
+/** Any callback may be NULL. They run on the view's own thread, in log order within a partition,
+ *  with no lock on the state, and miss nothing: a slow one holds the view back. They may query
+ *  the view (which can be a few records ahead of them) and write, but not sync or close it, nor
+ *  add or remove listeners. */
+typedef struct {
+    /** `before` is NULL for a new feature. */
+    void (*changed)(const gw_feature *before, const gw_feature *after, void *ctx);
+    void (*removed)(const gw_feature *before, gw_removal cause, void *ctx);
+    void (*expired)(const gw_feature *before, void *ctx);
+    /** Once for a clear, after the removal of each feature. */
+    void (*cleared)(void *ctx);
+    /** The view has stopped for good, as when its type is dropped. Its queries now fail. */
+    void (*failed)(const gw_error *error, void *ctx);
+    const gw_filter *filter; /**< NULL: every feature. Must outlast the listener. */
+    void *ctx;
+} gw_listener;
+
+/** Zero is the default for every field; a NULL options pointer means all defaults. */
+typedef struct {
+    /** Hears every record written after the call began, even while the view is loading. */
+    const gw_listener *listener;
+    bool listen_from_start; /**< `listener` hears the records already in the log too. */
+    bool without_history;   /**< With Kafka: neither read nor extend this machine's history. */
+} gw_live_options;
+
+/** With all of it zero, the replay is of the present: what a live view would show now. */
+typedef struct {
+    const int64_t *at_ms;       /**< The state at this time. NULL: at `log_time_ms`. */
+    const int64_t *log_time_ms; /**< As known at this log time. NULL: from the whole log. */
+    int64_t read_behind_ms;     /**< Hides older features, in place of the type's expiry. */
+} gw_replay_options;
+
+/** What a view has read. */
+typedef struct {
+    uint64_t features;
+    uint64_t records;
+    uint64_t late;         /**< Changes older than the version they would replace. */
+    uint64_t future_dated; /**< Changes whose event time is over a second after their log time. */
+    uint64_t rejected;     /**< Records that could not be decoded, and were skipped. */
+    uint64_t unfinished_clears; /**< Clears that have reached only some partitions. */
+    int64_t log_time_ms;        /**< Of the newest record; GW_TIME_MIN if there is none. */
+    int64_t earliest_ms; /**< Replay is whole from here on; GW_TIME_MIN if nothing is gone. */
+    bool partial; /**< Records were lost: features that have not reported since are missing. */
+} gw_view_info;
+
+/** Returns once the view has caught up with the log as it stood at the call. */
+GW_API gw_status gw_view_open_live(gw_type *type, const gw_live_options *options, gw_view **view,
+                                   gw_error *err);
+
+/** Fails with GW_ERR_GONE, naming the earliest time held, if records for that time are gone. */
+GW_API gw_status gw_view_open_replay(gw_type *type, const gw_replay_options *options,
+                                     gw_view **view, gw_error *err);
+
+GW_API void gw_view_close(gw_view *view);
+
+/** Waits until a live view has applied, and told its listeners, all that the log now holds. */
+GW_API gw_status gw_view_sync(gw_view *view, gw_error *err);
+
+/** Adds a listener to a live view. `listener` is not copied, and must last until it is removed
+ *  or the view is closed. */
+GW_API gw_status gw_view_listen(gw_view *view, const gw_listener *listener, gw_error *err);
+
+/** Once this returns, none of the listener's callbacks is running or will run. */
+GW_API void gw_view_unlisten(gw_view *view, const gw_listener *listener);
+
+/** The schema of the view's features. It lasts until the view is closed. */
+GW_API const gw_schema *gw_view_schema(gw_view *view);
+
+GW_API gw_view_info gw_view_describe(gw_view *view);
+
+#endif

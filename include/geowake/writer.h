@@ -1,0 +1,42 @@
+/** Writing changes, deletes and clears. A write is done only once a flush or close succeeds. */
+#ifndef GEOWAKE_WRITER_H
+#define GEOWAKE_WRITER_H
+
+#include <geowake/store.h>
+
+/** Opaque. For one thread at a time; open one for each thread that writes. */
+typedef struct gw_writer gw_writer;
+
+/** What became of the records taken so far. The rest are still on their way. */
+typedef struct {
+    uint64_t taken;
+    uint64_t acknowledged;
+    uint64_t failed;     /**< Certainly not in the log. */
+    uint64_t uncertain;  /**< Timed out: they may be in the log. */
+    int64_t log_time_ms; /**< The latest log time acknowledged; 0 if none. */
+} gw_writer_counts;
+
+GW_API gw_status gw_writer_open(gw_type *type, gw_writer **writer, gw_error *err);
+
+/** Queues a whole feature; it is sent at once, in the background. `values` are in the order of the
+ *  schema, and attributes past `count` are null. Keeps none of its arguments.
+ *
+ *  GW_ERR_INVALID refuses this feature only. Once the log has failed a record, this and every
+ *  later call on the writer returns that failure: close it and open another. */
+GW_API gw_status gw_writer_put(gw_writer *writer, const char *id, const gw_value *values,
+                               size_t count, gw_error *err);
+
+GW_API gw_status gw_writer_delete(gw_writer *writer, const char *id, gw_error *err);
+
+/** Removes every feature written before it. The past stays. Safe to repeat. */
+GW_API gw_status gw_writer_clear(gw_writer *writer, gw_error *err);
+
+/** Waits until the log has acknowledged or failed every record taken. */
+GW_API gw_status gw_writer_flush(gw_writer *writer, gw_error *err);
+
+GW_API gw_writer_counts gw_writer_count(gw_writer *writer);
+
+/** Flushes, then frees the writer whatever the result. */
+GW_API gw_status gw_writer_close(gw_writer *writer, gw_error *err);
+
+#endif

@@ -1,0 +1,17 @@
+/* A feature keeps its attributes packed, and decodes them on demand. */
+#ifndef GW_FEATURE_FEATURE_H
+#define GW_FEATURE_FEATURE_H
+
+#include <geowake/feature.h>
+
+struct gw_feature {
+    const gw_schema *schema;
+    const char *id;
+    const uint8_t *packed; /* From gw_attributes_pack, or passed by gw_attributes_check. */
+    int64_t time_ms, log_time_ms;
+    double distance_m;
+    /* In a replay by log time, the value of the schema's last attribute. Otherwise NULL. */
+    const int64_t *replay_log_time_ms;
+};
+
+#endif

@@ -1,0 +1,27 @@
+/* Making schemas. */
+#ifndef GW_FEATURE_SCHEMA_H
+#define GW_FEATURE_SCHEMA_H
+
+#include <geowake/schema.h>
+
+/* Checks every option, and copies all that it keeps. Type names are 1 to 128 ASCII letters, digits,
+ * `_`, `-` and `.`, starting with none of the last two. */
+gw_status gw_schema_new(const gw_type_options *options, const char *topic, uint32_t revision,
+                        gw_schema **schema, gw_error *err);
+
+/* The options that would make `schema`. They borrow from it. */
+gw_type_options gw_schema_options(const gw_schema *schema);
+
+/* The next revision. */
+gw_status gw_schema_alter(const gw_schema *schema, const gw_alteration *alteration,
+                          gw_schema **altered, gw_error *err);
+
+/* The same, with GW_LOG_TIME_ATTRIBUTE (a Date) appended. */
+gw_status gw_schema_with_log_time(const gw_schema *schema, gw_schema **extended, gw_error *err);
+
+void gw_schema_free(gw_schema *schema);
+
+/* As a spec writes it: `Integer`, `List`, `Geometry`. */
+const char *gw_kind_name(gw_kind kind);
+
+#endif

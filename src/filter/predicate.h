@@ -1,0 +1,34 @@
+/* A filter compiled for one schema. For one thread at a time, as it holds prepared geometries. */
+#ifndef GW_FILTER_PREDICATE_H
+#define GW_FILTER_PREDICATE_H
+
+#include "feature/feature.h"
+
+#include <geowake/filter.h>
+
+typedef struct gw_predicate gw_predicate;
+
+/* `crs` is that of the filter's geometries; NULL means the schema's. The predicate borrows the
+ * filter and the schema, and also suits features of the schema's later revisions. */
+gw_status gw_predicate_compile(const gw_filter *filter, const gw_schema *schema, const gw_crs *crs,
+                               gw_predicate **predicate, gw_error *err);
+void gw_predicate_free(gw_predicate *predicate);
+
+/* Matches only if the filter is true: not if it is false or unknown. */
+gw_status gw_predicate_test(gw_predicate *predicate, const gw_feature *feature, bool *matches,
+                            gw_error *err);
+
+/* Where the matches must be: anywhere, or else among `ids` or with a default geometry that meets
+ * one of `boxes` (each with west <= east). With neither, nothing can match. */
+typedef struct {
+    bool anywhere;
+    const gw_text *ids;
+    size_t id_count;
+    const gw_box *boxes;
+    size_t box_count;
+} gw_reach;
+
+/* Borrows from the predicate. */
+gw_reach gw_predicate_reach(const gw_predicate *predicate);
+
+#endif

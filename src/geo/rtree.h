@@ -1,0 +1,47 @@
+/* An R-tree of moving boxes, updated bottom-up by handle. Boxes are kept as float32, rounded so
+ * that nothing is missed: callers recheck what is not marked certain. It takes no lock: any number
+ * of searches may run at once, but not beside a change. */
+#ifndef GW_GEO_RTREE_H
+#define GW_GEO_RTREE_H
+
+#include <geowake/geometry.h>
+
+typedef struct gw_rtree gw_rtree;
+
+/* Handles are small numbers chosen by the caller: memory follows the greatest. */
+typedef struct {
+    gw_box box; /* Finite, with west <= east. A point has equal edges. */
+    uint32_t handle;
+} gw_rtree_item;
+
+/* Zero is empty; free `handles` when done. */
+typedef struct {
+    uint32_t *handles;
+    size_t count, capacity;
+} gw_handles;
+
+/* A lower bound, in any unit, of the distance to anything inside `box`. */
+typedef double (*gw_rtree_bound_fn)(const gw_box *box, const void *ctx);
+
+/* Functions that return bool give false if memory has run out, and leave the tree usable. */
+
+/* Packs `items` (which may be none) into a new tree. NULL if memory has run out. */
+gw_rtree *gw_rtree_build(const gw_rtree_item *items, size_t count);
+void gw_rtree_free(gw_rtree *tree);
+
+/* Inserts or moves each item, in order. Batches of 32 or more hide the memory latency. */
+bool gw_rtree_put(gw_rtree *tree, const gw_rtree_item *items, size_t count);
+
+/* Does nothing if the handle is absent. Never fails. */
+void gw_rtree_remove(gw_rtree *tree, uint32_t handle);
+
+/* Appends each item that may meet `box` (west <= east) to one list: `inside` if it certainly lies
+ * wholly within the box, else `edge`. The two may be the same list. */
+bool gw_rtree_search(const gw_rtree *tree, const gw_box *box, gw_handles *inside, gw_handles *edge);
+
+/* Appends the `count` items with the least bound, in order. `*rest` is no more than the bound of
+ * any item left out: infinity if there is none. */
+bool gw_rtree_nearest(const gw_rtree *tree, gw_rtree_bound_fn bound, const void *ctx, size_t count,
+                      gw_handles *nearest, double *rest);
+
+#endif

@@ -1,0 +1,50 @@
+/* How queries read a state: collect references under a short lock, and use them after it. */
+#ifndef GW_VIEW_SELECTION_H
+#define GW_VIEW_SELECTION_H
+
+#include "geo/rtree.h"
+#include "view/stored.h"
+
+typedef struct gw_state gw_state;
+
+/* Which features to collect: all, or the nearest, or else the union of the ids and the boxes. */
+typedef struct {
+    bool all;
+    const gw_text *ids;
+    size_t id_count;
+    const gw_box *boxes; /* Each with west <= east. */
+    size_t box_count;
+    size_t nearest; /* If not 0: this many, by `bound`. */
+    gw_rtree_bound_fn bound;
+    const void *bound_ctx;
+} gw_probe;
+
+/* Each feature once, from one moment. Stays where it is, and valid, until it is released. */
+typedef struct gw_selection {
+    const gw_stored **features;
+    size_t count;
+    size_t inside; /* So many of the first lie wholly within a box; the rest need a recheck. */
+    double rest;   /* For `nearest`: no feature left out has a lesser bound. */
+    const gw_schema *schema; /* Fits every feature here. It is the newest that the state has. */
+    /* Private. */
+    uint64_t sequence;
+    struct gw_selection *next;
+} gw_selection;
+
+gw_status gw_state_select(gw_state *state, const gw_probe *probe, gw_selection *selection,
+                          gw_error *err);
+
+/* Also safe after a failed gw_state_select. */
+void gw_state_release(gw_state *state, gw_selection *selection);
+
+size_t gw_state_count(gw_state *state);
+
+/* What a query runs on. */
+typedef struct {
+    gw_state *state;
+    const gw_schema *schema; /* Stays the same for the whole query. */
+    int64_t oldest_ms;       /* Features with an earlier time are hidden. INT64_MIN: none is. */
+    const int64_t *replay_log_time_ms; /* As in gw_feature. */
+} gw_scope;
+
+#endif

@@ -1,0 +1,34 @@
+/* One version of a feature in memory: immutable, in a single allocation. */
+#ifndef GW_VIEW_STORED_H
+#define GW_VIEW_STORED_H
+
+#include "feature/feature.h"
+
+#include <math.h>
+
+typedef struct {
+    int64_t time_ms, log_time_ms;
+    uint64_t sequence; /* How many records the state had taken before this one. */
+    uint32_t packed_size;
+    uint16_t id_size, partition;
+    char id[]; /* Then a NUL, then the packed attributes. */
+} gw_stored;
+
+static inline const uint8_t *gw_stored_packed(const gw_stored *stored)
+{
+    return (const uint8_t *)stored->id + stored->id_size + 1;
+}
+
+static inline gw_feature gw_stored_feature(const gw_stored *stored, const gw_schema *schema,
+                                           const int64_t *replay_log_time_ms)
+{
+    return (gw_feature){.schema = schema,
+                        .id = stored->id,
+                        .packed = gw_stored_packed(stored),
+                        .time_ms = stored->time_ms,
+                        .log_time_ms = stored->log_time_ms,
+                        .distance_m = NAN,
+                        .replay_log_time_ms = replay_log_time_ms};
+}
+
+#endif

@@ -29,4 +29,29 @@ GW_API gw_status gw_view_count(gw_view *view, const gw_query *query, uint64_t *c
 /** Writes how the query would run. */
 GW_API gw_status gw_view_explain(gw_view *view, const gw_query *query, FILE *out, gw_error *err);
 
+/** What to work out for each group of features. Zero is the default for every field; a NULL
+ *  grouping counts the matches. */
+typedef struct {
+    const char *by; /**< Attributes: `flag,class`. Nulls form a group. NULL: all in one group. */
+    /** `count`, or `count`, `min`, `max`, `mean` or `sum` of an attribute: `count,max(speed)`.
+     *  As in SQL, nulls are left out. NULL: `count`. */
+    const char *measures;
+} gw_grouping;
+
+/** Opaque and immutable. It does not need the view once it is made. */
+typedef struct gw_groups gw_groups;
+
+/** Groups the query's matches. Here `sort` and `limit` apply to the groups, which are otherwise
+ *  in the order of their `by` attributes. Fails if a sum of integers does not fit 64 bits. */
+GW_API gw_status gw_view_group(gw_view *view, const gw_query *query, const gw_grouping *grouping,
+                               gw_groups **groups, gw_error *err);
+
+/** The `by` attributes, then one for each measure: `count`, `max_speed`. */
+GW_API const gw_schema *gw_groups_schema(const gw_groups *groups);
+
+/** Visits each group as a feature of that schema. Its id is its place in the result, from 1. */
+GW_API void gw_groups_each(const gw_groups *groups, gw_feature_fn visit, void *ctx);
+
+GW_API void gw_groups_free(gw_groups *groups);
+
 #endif

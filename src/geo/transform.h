@@ -1,0 +1,27 @@
+/* Reprojection, from any thread: each keeps the PROJ transforms that it used last. Between equal
+ * systems nothing changes and PROJ is not called. `local` converts to no other. */
+#ifndef GW_GEO_TRANSFORM_H
+#define GW_GEO_TRANSFORM_H
+
+#include <geowake/geometry.h>
+
+static inline bool gw_crs_equals(const gw_crs *a, const gw_crs *b)
+{
+    return strcmp(a->name, b->name) == 0;
+}
+
+/* Fails if there is no way between the two, so that a caller can say so before it has a point. */
+gw_status gw_transform_check(const gw_crs *from, const gw_crs *to, gw_error *err);
+
+/* Fails with GW_ERR_INVALID for a point that has no place in `to`. */
+gw_status gw_transform_point(const gw_crs *from, const gw_crs *to, gw_point *point, gw_error *err);
+
+/* Moves each vertex, and keeps Z and M. `moved` borrows from `arena`, and may be `geometry`. */
+gw_status gw_transform_geometry(const gw_crs *from, const gw_crs *to, const gw_geometry *geometry,
+                                gw_arena *arena, gw_geometry *moved, gw_error *err);
+
+/* A finite box in `to` that covers all of `box`, with room to spare. Both have west <= east. */
+gw_status gw_transform_box(const gw_crs *from, const gw_crs *to, const gw_box *box, gw_box *cover,
+                           gw_error *err);
+
+#endif

@@ -51,7 +51,7 @@ GW_API bool gw_real_parse(gw_text text, double *out);
 GW_API int64_t gw_now_ms(void);
 
 /** ISO 8601 (UTC unless it says otherwise), epoch milliseconds, `now`, or relative to now: `-5m`.
- */
+ *  Digits that also spell a year, a date or epoch seconds (`2020`, `20200630`) are refused. */
 GW_API gw_status gw_time_parse(const char *text, int64_t *time_ms, gw_error *err);
 
 /** Writes `2020-06-30T00:10:00Z`, with milliseconds unless they are zero, and returns `out`. */

@@ -4,7 +4,7 @@
 
 #include "base/buffer.h"
 
-enum { GW_JSON_MAX_DEPTH = 256 };
+enum { GW_JSON_MAX_DEPTH = 256, GW_JSON_MAX_TOKEN_SIZE = 32 << 20 };
 
 typedef enum {
     GW_JSON_NULL,

@@ -10,4 +10,7 @@ void gw_buffer_add_integer(gw_buffer *buffer, int64_t integer);
 void gw_buffer_add_double(gw_buffer *buffer, double real);
 void gw_buffer_add_float(gw_buffer *buffer, float real);
 
+/* As gw_real_parse, but rounds once, straight to a float. */
+bool gw_float_parse(gw_text text, float *out);
+
 #endif

@@ -1,12 +1,35 @@
 #ifndef GW_BASE_TEXT_H
 #define GW_BASE_TEXT_H
 
-#include <geowake/text.h>
+#include "base/buffer.h"
 
 /* For "%.*s" in a message, which quotes no more of a long value than a person needs. */
 #define GW_QUOTED(text) (int)((text).size < 60 ? (text).size : 60), (text).data
 
 bool gw_utf8_valid(gw_text text);
+
+/* Unlike those of <ctype.h>, these ignore the locale. */
+static inline bool gw_is_digit(char c)
+{
+    return c >= '0' && c <= '9';
+}
+
+static inline bool gw_is_letter(char c)
+{
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
+}
+
+static inline bool gw_is_space(char c)
+{
+    return c == ' ' || (c >= '\t' && c <= '\r');
+}
+
+/* The value of a hexadecimal digit, or -1. */
+static inline int gw_hex_digit(char c)
+{
+    if (gw_is_digit(c)) return c - '0';
+    return (c | 0x20) >= 'a' && (c | 0x20) <= 'f' ? (c | 0x20) - 'a' + 10 : -1;
+}
 
 static inline bool gw_text_equals(gw_text a, gw_text b)
 {
@@ -18,6 +41,21 @@ bool gw_text_is(gw_text text, const char *word);
 
 /* Without ASCII white space at either end. */
 gw_text gw_text_trim(gw_text text);
+
+/* The size of the control character (C0, DEL or C1) that starts at `offset`; 0 if none does. Its
+ * last byte is its code point. */
+static inline size_t gw_control_size(gw_text text, size_t offset)
+{
+    const uint8_t *c = (const uint8_t *)text.data + offset;
+    if (c[0] < ' ' || c[0] == 0x7f) return 1;
+    return c[0] == 0xc2 && offset + 1 < text.size && c[1] < 0xa0 ? 2 : 0;
+}
+
+/* As JSON escapes it: `\n`, `\u001b`. */
+void gw_buffer_add_control(gw_buffer *buffer, uint8_t code_point);
+
+/* With control characters escaped, for a terminal. */
+void gw_buffer_add_printable(gw_buffer *buffer, gw_text text);
 
 /* Finds the candidate most like a misspelt name. Start with {.wanted = name}, offer each
  * candidate, then read `best`, which stays NULL if none is close. */

@@ -1,0 +1,180 @@
+/* yajl, with the checks that it lacks: depth, size, strict UTF-8 and paired surrogates. */
+#include "base/json.h"
+
+#include "base/text.h"
+
+#include <yajl/yajl_parse.h>
+
+#include <stdlib.h>
+
+/* Where the scan for `\u` escapes stands between chunks. */
+typedef struct {
+    int position; /* 0 outside an escape, 1 after the backslash, 2 to 5 at its digits. */
+    unsigned unit;
+    bool needs_low_surrogate;
+} escape_scan;
+
+struct gw_json_stream {
+    yajl_handle parser;
+    gw_json_token_fn on_token;
+    void *ctx;
+    gw_error failure;
+    size_t depth, bytes_since_token;
+    escape_scan escape;
+};
+
+static int emit(void *context, gw_json_kind kind, const void *data, size_t size)
+{
+    gw_json_stream *stream = context;
+    const gw_text text = {data, size};
+    gw_error *err = &stream->failure;
+    stream->bytes_since_token = 0;
+    if (kind == GW_JSON_END) stream->depth--;
+    if ((kind == GW_JSON_ARRAY || kind == GW_JSON_OBJECT) && ++stream->depth > GW_JSON_MAX_DEPTH)
+        gw_error_set(err, GW_ERR_INVALID, "JSON is nested more than %d deep", GW_JSON_MAX_DEPTH);
+    else if ((kind == GW_JSON_STRING || kind == GW_JSON_KEY) && !gw_utf8_valid(text))
+        gw_error_set(err, GW_ERR_INVALID, "invalid JSON: a string is not UTF-8");
+    else
+        err->status = stream->on_token(kind, text, stream->ctx, err);
+    return err->status == GW_OK;
+}
+
+static int on_null(void *stream)
+{
+    return emit(stream, GW_JSON_NULL, "", 0);
+}
+
+static int on_boolean(void *stream, int value)
+{
+    return emit(stream, value ? GW_JSON_TRUE : GW_JSON_FALSE, "", 0);
+}
+
+static int on_number(void *stream, const char *text, size_t size)
+{
+    return emit(stream, GW_JSON_NUMBER, text, size);
+}
+
+static int on_string(void *stream, const unsigned char *text, size_t size)
+{
+    return emit(stream, GW_JSON_STRING, text, size);
+}
+
+static int on_key(void *stream, const unsigned char *text, size_t size)
+{
+    return emit(stream, GW_JSON_KEY, text, size);
+}
+
+static int on_object(void *stream)
+{
+    return emit(stream, GW_JSON_OBJECT, "", 0);
+}
+
+static int on_array(void *stream)
+{
+    return emit(stream, GW_JSON_ARRAY, "", 0);
+}
+
+static int on_end(void *stream)
+{
+    return emit(stream, GW_JSON_END, "", 0);
+}
+
+gw_json_stream *gw_json_stream_new(gw_json_token_fn on_token, void *ctx)
+{
+    static const yajl_callbacks callbacks = {
+        .yajl_null = on_null,
+        .yajl_boolean = on_boolean,
+        .yajl_number = on_number,
+        .yajl_string = on_string,
+        .yajl_start_map = on_object,
+        .yajl_map_key = on_key,
+        .yajl_end_map = on_end,
+        .yajl_start_array = on_array,
+        .yajl_end_array = on_end,
+    };
+    gw_json_stream *stream = calloc(1, sizeof *stream);
+    if (!stream) return NULL;
+    stream->on_token = on_token;
+    stream->ctx = ctx;
+    stream->parser = yajl_alloc(&callbacks, NULL, stream);
+    yajl_config(stream->parser, yajl_allow_multiple_values, 1);
+    yajl_config(stream->parser, yajl_dont_validate_strings, 1);
+    return stream;
+}
+
+void gw_json_stream_free(gw_json_stream *stream)
+{
+    if (stream) yajl_free(stream->parser);
+    free(stream);
+}
+
+/* yajl would turn half a surrogate pair into some other character. Returns how much of the chunk
+ * comes before that. Valid JSON has backslashes in strings only, so quotes need no tracking. */
+static size_t size_before_lone_surrogate(escape_scan *scan, gw_text chunk)
+{
+    for (size_t i = 0; i < chunk.size; i++) {
+        if (scan->position == 0 && !scan->needs_low_surrogate) {
+            const char *backslash = memchr(chunk.data + i, '\\', chunk.size - i);
+            if (!backslash) break;
+            i = (size_t)(backslash - chunk.data);
+        }
+        const char c = chunk.data[i];
+        if (scan->position < 2) {
+            const bool goes_on = c == "\\u"[scan->position];
+            if (!goes_on && scan->needs_low_surrogate) return i;
+            scan->position = goes_on ? scan->position + 1 : 0;
+            scan->unit = 0;
+            continue;
+        }
+        scan->unit = scan->unit << 4 | ((unsigned)gw_hex_digit(c) & 15);
+        if (++scan->position < 6) continue;
+        if (((scan->unit & 0xfc00) == 0xdc00) != scan->needs_low_surrogate) return i;
+        *scan = (escape_scan){.needs_low_surrogate = (scan->unit & 0xfc00) == 0xd800};
+    }
+    return chunk.size;
+}
+
+static void keep_syntax_error(gw_json_stream *stream)
+{
+    unsigned char *message = yajl_get_error(stream->parser, 0, NULL, 0);
+    const char *colon = message ? strchr((const char *)message, ':') : NULL;
+    gw_text cause = gw_text_trim(gw_text_of(colon ? colon + 1 : "bad syntax"));
+    if (cause.size && cause.data[cause.size - 1] == '.') cause.size--;
+    gw_error_set(&stream->failure, GW_ERR_INVALID, "invalid JSON: %.*s", (int)cause.size,
+                 cause.data);
+    yajl_free_error(stream->parser, message);
+}
+
+gw_status gw_json_stream_feed(gw_json_stream *stream, gw_text chunk, gw_error *err)
+{
+    if (stream->failure.status != GW_OK || chunk.size == 0)
+        return gw_error_copy(err, &stream->failure);
+    const size_t sound = size_before_lone_surrogate(&stream->escape, chunk);
+    stream->bytes_since_token += sound;
+    const yajl_status status = yajl_parse(stream->parser, (const uint8_t *)chunk.data, sound);
+    if (status == yajl_status_error)
+        keep_syntax_error(stream);
+    else if (status == yajl_status_ok && sound < chunk.size)
+        gw_error_set(&stream->failure, GW_ERR_INVALID,
+                     "invalid JSON: a \\u escape is half of a surrogate pair");
+    else if (stream->bytes_since_token > GW_JSON_MAX_TOKEN_SIZE)
+        gw_error_set(&stream->failure, GW_ERR_INVALID, "a JSON value is longer than %d MiB",
+                     GW_JSON_MAX_TOKEN_SIZE >> 20);
+    return gw_error_copy(err, &stream->failure);
+}
+
+gw_status gw_json_stream_finish(gw_json_stream *stream, gw_error *err)
+{
+    if (stream->failure.status != GW_OK) return gw_error_copy(err, &stream->failure);
+    /* A line end completes a number and is illegal in any other token, whereas
+     * yajl_complete_parse overlooks an open string after a whole document. */
+    const yajl_status status = yajl_parse(stream->parser, (const uint8_t *)"\n", 1);
+    if (status == yajl_status_error || (status == yajl_status_ok && stream->depth > 0))
+        gw_error_set(&stream->failure, GW_ERR_INVALID, "invalid JSON: the text ends too soon");
+    return gw_error_copy(err, &stream->failure);
+}
+
+size_t gw_json_stream_consumed(const gw_json_stream *stream)
+{
+    return yajl_get_bytes_consumed(stream->parser);
+}

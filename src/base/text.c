@@ -1,0 +1,118 @@
+#include "base/text.h"
+
+/* The length of the well-formed sequence at `s`, whose first byte is not ASCII; 0 if there is
+ * none. The ranges are those of table 3-7 in the Unicode standard. */
+static size_t sequence_size(const uint8_t *s, size_t left)
+{
+    const size_t size = s[0] < 0xc2 ? 0 : s[0] < 0xe0 ? 2 : s[0] < 0xf0 ? 3 : s[0] < 0xf5 ? 4 : 0;
+    if (size == 0 || size > left) return 0;
+    const uint8_t low = s[0] == 0xe0 ? 0xa0 : s[0] == 0xf0 ? 0x90 : 0x80;
+    const uint8_t high = s[0] == 0xed ? 0x9f : s[0] == 0xf4 ? 0x8f : 0xbf;
+    if (s[1] < low || s[1] > high) return 0;
+    for (size_t i = 2; i < size; i++)
+        if ((s[i] & 0xc0) != 0x80) return 0;
+    return size;
+}
+
+bool gw_utf8_valid(gw_text text)
+{
+    const uint8_t *s = (const uint8_t *)text.data;
+    for (size_t i = 0; i < text.size;) {
+        uint64_t word;
+        if (text.size - i >= sizeof word) {
+            memcpy(&word, s + i, sizeof word);
+            if (!(word & 0x8080808080808080U)) {
+                i += sizeof word;
+                continue;
+            }
+        }
+        const size_t size = s[i] < 0x80 ? 1 : sequence_size(s + i, text.size - i);
+        if (size == 0) return false;
+        i += size;
+    }
+    return true;
+}
+
+static int lower(char c)
+{
+    return c >= 'A' && c <= 'Z' ? c + ('a' - 'A') : c;
+}
+
+bool gw_text_is(gw_text text, const char *word)
+{
+    for (size_t i = 0; i < text.size; i++)
+        if (!word[i] || lower(text.data[i]) != lower(word[i])) return false;
+    return word[text.size] == 0;
+}
+
+gw_text gw_text_trim(gw_text text)
+{
+    while (text.size && gw_is_space(text.data[0]))
+        text.data++, text.size--;
+    while (text.size && gw_is_space(text.data[text.size - 1]))
+        text.size--;
+    return text;
+}
+
+void gw_buffer_add_control(gw_buffer *buffer, uint8_t code_point)
+{
+    switch (code_point) {
+    case '\n': gw_buffer_add_string(buffer, "\\n"); break;
+    case '\r': gw_buffer_add_string(buffer, "\\r"); break;
+    case '\t': gw_buffer_add_string(buffer, "\\t"); break;
+    default: gw_buffer_printf(buffer, "\\u%04x", code_point);
+    }
+}
+
+void gw_buffer_add_printable(gw_buffer *buffer, gw_text text)
+{
+    size_t start = 0;
+    for (size_t i = 0; i < text.size; i++) {
+        const size_t size = gw_control_size(text, i);
+        if (size == 0) continue;
+        gw_buffer_add(buffer, text.data + start, i - start);
+        i += size - 1;
+        gw_buffer_add_control(buffer, (uint8_t)text.data[i]);
+        start = i + 1;
+    }
+    if (start < text.size) gw_buffer_add(buffer, text.data + start, text.size - start);
+}
+
+enum { LONGEST_COMPARED = 64 };
+
+static size_t least(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
+
+/* Insertions, deletions, replacements and swaps of neighbours, whatever the letter case. */
+static size_t edit_distance(gw_text a, gw_text b)
+{
+    size_t rows[3][LONGEST_COMPARED + 1] = {{0}};
+    for (size_t j = 0; j <= b.size; j++)
+        rows[0][j] = j;
+    for (size_t i = 1; i <= a.size; i++) {
+        size_t *row = rows[i % 3];
+        const size_t *above = rows[(i + 2) % 3], *two_above = rows[(i + 1) % 3];
+        row[0] = i;
+        for (size_t j = 1; j <= b.size; j++) {
+            const int x = lower(a.data[i - 1]), y = lower(b.data[j - 1]);
+            row[j] = least(least(above[j], row[j - 1]) + 1, above[j - 1] + (x != y));
+            if (i > 1 && j > 1 && x == lower(b.data[j - 2]) && y == lower(a.data[i - 2]))
+                row[j] = least(row[j], two_above[j - 2] + 1);
+        }
+    }
+    return rows[a.size % 3][b.size];
+}
+
+void gw_suggestion_offer(gw_suggestion *suggestion, const char *candidate)
+{
+    const gw_text wanted = suggestion->wanted, offered = gw_text_of(candidate);
+    if (wanted.size > LONGEST_COMPARED || offered.size > LONGEST_COMPARED) return;
+    const size_t distance = edit_distance(wanted, offered);
+    const size_t longer = wanted.size > offered.size ? wanted.size : offered.size;
+    if (distance > (longer + 1) / 3) return;
+    if (suggestion->best && distance >= suggestion->best_distance) return;
+    suggestion->best = candidate;
+    suggestion->best_distance = distance;
+}

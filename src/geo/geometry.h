@@ -8,6 +8,9 @@
 
 enum { GW_GEOMETRY_MAX_DEPTH = 32 };
 
+/* No coordinate on a plane is farther from 0, so that products of them never overflow. */
+#define GW_PLANE_LIMIT 1e15
+
 /* Accepts ISO or extended WKB of either byte order, whole and with nothing after it, whose
  * coordinates are finite and in range for `crs` (any range if NULL), whose lines have two points
  * and whose rings are closed. Empty and self-intersecting geometries pass. */
@@ -18,6 +21,37 @@ gw_status gw_box_check(const gw_box *box, const gw_crs *crs, gw_error *err);
 
 /* The planar bounds, with west <= east. False for an empty geometry. */
 bool gw_geometry_bounds(const gw_geometry *geometry, gw_box *bounds);
+
+/* Makes boxes with west <= east of one that may cross the antimeridian. Returns how many. */
+size_t gw_box_split(const gw_box *box, gw_box halves[2]);
+
+/* Every coordinate that is in range for `crs`. */
+gw_box gw_crs_extent(const gw_crs *crs);
+
+/* The rest take boxes with west <= east. */
+static inline gw_box gw_box_of_point(gw_point point)
+{
+    return (gw_box){point.x, point.y, point.x, point.y};
+}
+
+static inline bool gw_box_meets(const gw_box *a, const gw_box *b)
+{
+    return a->west <= b->east && b->west <= a->east && a->south <= b->north && b->south <= a->north;
+}
+
+static inline bool gw_box_covers(const gw_box *outer, const gw_box *inner)
+{
+    return outer->west <= inner->west && inner->east <= outer->east &&
+           outer->south <= inner->south && inner->north <= outer->north;
+}
+
+static inline void gw_box_include(gw_box *box, const gw_box *other)
+{
+    if (other->west < box->west) box->west = other->west;
+    if (other->south < box->south) box->south = other->south;
+    if (other->east > box->east) box->east = other->east;
+    if (other->north > box->north) box->north = other->north;
+}
 
 /* As a spec writes it: `Point`, `MultiPolygon`, `Geometry`. */
 const char *gw_geometry_type_name(gw_geometry_type type);

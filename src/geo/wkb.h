@@ -13,7 +13,21 @@ typedef struct {
     bool swapped;   /* Its numbers are not in this machine's byte order. */
     uint32_t count; /* Of a line's positions, a polygon's rings or a collection's members. A point
                        counts 1, or 0 if it is empty. */
+    uint32_t srid;  /* The EPSG code that extended WKB may carry; 0 if it has none. */
 } gw_part;
+
+/* How many paths follow the head. */
+static inline uint32_t gw_part_paths(const gw_part *part)
+{
+    return part->type == GW_POLYGON ? part->count : part->type < GW_POLYGON;
+}
+
+/* What a collection's members must be. */
+static inline gw_geometry_type gw_member_type(gw_geometry_type type)
+{
+    if (type == GW_GEOMETRYCOLLECTION) return GW_ANY_GEOMETRY;
+    return (gw_geometry_type)(type - (GW_MULTIPOINT - GW_POINT));
+}
 
 /* The positions of one point, line or ring. */
 typedef struct {
@@ -55,6 +69,10 @@ void gw_walk_start(gw_walk *walk, const gw_geometry *geometry);
 gw_part gw_walk_part(gw_walk *walk);
 gw_path gw_walk_path(gw_walk *walk, const gw_part *part);
 
+/* The same, on any bytes: false if they end too soon or name no type. */
+bool gw_walk_try_part(gw_walk *walk, gw_part *part);
+bool gw_walk_try_path(gw_walk *walk, const gw_part *part, gw_path *path);
+
 /* To ignore the structure: gives each path that is not empty, and then false. */
 bool gw_walk_next(gw_walk *walk, gw_path *path);
 
@@ -64,6 +82,10 @@ bool gw_walk_next(gw_walk *walk, gw_path *path);
 void gw_wkb_add_head(gw_buffer *wkb, gw_geometry_type type, bool has_z, bool has_m);
 void gw_wkb_add_number(gw_buffer *wkb, double number);
 void gw_wkb_add_point(gw_buffer *wkb, gw_point point);
+
+/* The head of `part`, with its SRID if it has one; and what follows the head if it is empty. */
+void gw_wkb_add_part(gw_buffer *wkb, const gw_part *part);
+void gw_wkb_add_empty(gw_buffer *wkb, const gw_part *part);
 
 /* Returns the count's place, for gw_wkb_set_count if it is known only later. */
 size_t gw_wkb_add_count(gw_buffer *wkb, uint32_t count);
@@ -78,7 +100,8 @@ gw_geometry gw_geometry_of_wkb(gw_bytes wkb);
 
 typedef gw_status (*gw_point_map_fn)(gw_point *point, void *ctx, gw_error *err);
 
-/* A copy in `arena` with every x and y passed through `map`. `mapped` may be `geometry`. */
+/* A copy in `arena` with every x and y passed through `map`, and no SRID. `mapped` may be
+ * `geometry`. */
 gw_status gw_geometry_map(const gw_geometry *geometry, gw_point_map_fn map, void *ctx,
                           gw_arena *arena, gw_geometry *mapped, gw_error *err);
 

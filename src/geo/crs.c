@@ -1,0 +1,198 @@
+/* All use of PROJ's database: looking systems up, and moving points between them. */
+#include "base/text.h"
+#include "geo/geometry.h"
+#include "geo/transform.h"
+
+#include <math.h>
+#include <proj.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static const gw_crs WGS84 = {.name = "EPSG:4326",
+                             .geographic = true,
+                             .semi_major_m = 6378137,
+                             .flattening = 1 / 298.257223563};
+static const gw_crs LOCAL = {.name = "local", .metres_per_unit = 1};
+
+enum { CACHED_TRANSFORMS = 8 };
+
+typedef struct {
+    gw_crs from, to;
+    PJ *operation;
+} transform;
+
+/* PROJ's objects belong to one thread, and take milliseconds to make. */
+typedef struct {
+    PJ_CONTEXT *context;
+    transform transforms[CACHED_TRANSFORMS];
+    size_t made;
+} session;
+
+static pthread_key_t session_key;
+
+static void free_session(void *argument)
+{
+    session *s = argument;
+    for (size_t i = 0; i < CACHED_TRANSFORMS; i++)
+        proj_destroy(s->transforms[i].operation);
+    if (s->context) proj_context_destroy(s->context);
+    free(s);
+}
+
+static void create_session_key(void)
+{
+    pthread_key_create(&session_key, free_session);
+}
+
+static void ignore_message(void *ctx, int level, const char *message)
+{
+    (void)ctx, (void)level, (void)message;
+}
+
+/* NULL if memory has run out. */
+static session *thread_session(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, create_session_key);
+    session *s = pthread_getspecific(session_key);
+    if (s || !(s = calloc(1, sizeof *s))) return s;
+    s->context = proj_context_create();
+    if (!s->context || pthread_setspecific(session_key, s) != 0) {
+        free_session(s);
+        return NULL;
+    }
+    proj_log_func(s->context, NULL, ignore_message);
+    proj_context_set_enable_network(s->context, false);
+    return s;
+}
+
+/* Fills in all but the name. False unless it is a map projection, or geographic in degrees. */
+static bool describe(PJ_CONTEXT *context, const PJ *system, gw_crs *crs)
+{
+    const PJ_TYPE type = proj_get_type(system);
+    if (type == PJ_TYPE_COMPOUND_CRS) {
+        PJ *horizontal = proj_crs_get_sub_crs(context, system, 0);
+        const bool described = horizontal && describe(context, horizontal, crs);
+        proj_destroy(horizontal);
+        return described;
+    }
+    crs->geographic = type == PJ_TYPE_GEOGRAPHIC_2D_CRS || type == PJ_TYPE_GEOGRAPHIC_3D_CRS;
+    if (!crs->geographic && type != PJ_TYPE_PROJECTED_CRS) return false;
+
+    double unit = 0; /* In metres or radians. */
+    PJ *axes = proj_crs_get_coordinate_system(context, system);
+    if (axes) proj_cs_get_axis_info(context, axes, 0, NULL, NULL, NULL, &unit, NULL, NULL, NULL);
+    proj_destroy(axes);
+    if (!crs->geographic) {
+        crs->metres_per_unit = unit;
+        return unit > 0;
+    }
+    double inverse_flattening = 0;
+    PJ *ellipsoid = proj_get_ellipsoid(context, system);
+    if (ellipsoid)
+        proj_ellipsoid_get_parameters(context, ellipsoid, &crs->semi_major_m, NULL, NULL,
+                                      &inverse_flattening);
+    proj_destroy(ellipsoid);
+    crs->flattening = inverse_flattening > 0 ? 1 / inverse_flattening : 0;
+    return crs->semi_major_m > 0 && fabs(unit - M_PI / 180) < 1e-12;
+}
+
+static gw_status look_up(int code, gw_crs *crs, gw_error *err)
+{
+    const session *s = thread_session();
+    if (!s) return gw_fail_memory(err);
+    gw_crs found = {0};
+    snprintf(found.name, sizeof found.name, "EPSG:%d", code);
+    if (!proj_context_get_database_path(s->context))
+        return gw_fail(err, GW_ERR_IO, "%s needs PROJ's database, proj.db, which is missing",
+                       found.name);
+    PJ *system = proj_create(s->context, found.name);
+    if (!system) return gw_fail(err, GW_ERR_INVALID, "unknown CRS %s", found.name);
+    const bool usable = describe(s->context, system, &found);
+    proj_destroy(system);
+    if (!usable)
+        return gw_fail(err, GW_ERR_INVALID,
+                       "%s is neither a map projection nor longitude and latitude in degrees",
+                       found.name);
+    *crs = found;
+    return GW_OK;
+}
+
+gw_status gw_crs_parse(const char *text, gw_crs *crs, gw_error *err)
+{
+    if (!crs) return gw_fail(err, GW_ERR_INVALID, "crs is NULL");
+    const gw_text whole = gw_text_trim(gw_text_of(text ? text : WGS84.name));
+    /* Every spelling ends in the code, and names the authority somewhere before it. */
+    size_t start = whole.size;
+    while (start && !strchr(":/#", whole.data[start - 1]))
+        start--;
+    const gw_text last = {whole.data + start, whole.size - start};
+    int64_t code = 0;
+    const bool epsg = (!start || strcasestr(whole.data, "epsg")) && gw_integer_parse(last, &code) &&
+                      code > 0 && code <= INT32_MAX;
+
+    if (gw_text_is(whole, LOCAL.name))
+        *crs = LOCAL;
+    else if ((epsg && code == 4326) || gw_text_is(last, "CRS84") || gw_text_is(whole, "CRS:84") ||
+             gw_text_is(whole, "WGS84") || gw_text_is(whole, "WGS 84"))
+        *crs = WGS84;
+    else if (epsg)
+        return look_up((int)code, crs, err);
+    else
+        return gw_fail(err, GW_ERR_INVALID,
+                       "unknown CRS '%.*s': expected an EPSG code such as EPSG:3857, or local",
+                       GW_QUOTED(whole));
+    return GW_OK;
+}
+
+static gw_status find_operation(const gw_crs *from, const gw_crs *to, PJ **operation, gw_error *err)
+{
+    if (gw_crs_equals(from, &LOCAL) || gw_crs_equals(to, &LOCAL))
+        return gw_fail(err, GW_ERR_INVALID,
+                       "cannot convert from %s to %s: local coordinates have no place on Earth",
+                       from->name, to->name);
+    session *s = thread_session();
+    if (!s) return gw_fail_memory(err);
+    for (size_t i = 0; i < CACHED_TRANSFORMS; i++) {
+        const transform *cached = &s->transforms[i];
+        *operation = cached->operation;
+        if (gw_crs_equals(&cached->from, from) && gw_crs_equals(&cached->to, to)) return GW_OK;
+    }
+    PJ *in_official_order = proj_create_crs_to_crs(s->context, from->name, to->name, NULL);
+    *operation =
+        in_official_order ? proj_normalize_for_visualization(s->context, in_official_order) : NULL;
+    proj_destroy(in_official_order);
+    if (!*operation)
+        return gw_fail(err, GW_ERR_INVALID, "cannot convert from %s to %s", from->name, to->name);
+    transform *oldest = &s->transforms[s->made++ % CACHED_TRANSFORMS];
+    proj_destroy(oldest->operation);
+    *oldest = (transform){*from, *to, *operation};
+    return GW_OK;
+}
+
+gw_status gw_transform_check(const gw_crs *from, const gw_crs *to, gw_error *err)
+{
+    PJ *operation;
+    return gw_crs_equals(from, to) ? GW_OK : find_operation(from, to, &operation, err);
+}
+
+gw_status gw_transform_point(const gw_crs *from, const gw_crs *to, gw_point *point, gw_error *err)
+{
+    if (gw_crs_equals(from, to)) return GW_OK;
+    PJ *operation;
+    const gw_status status = find_operation(from, to, &operation, err);
+    if (status != GW_OK) return status;
+    proj_errno_reset(operation);
+    const PJ_XY moved =
+        proj_trans(operation, PJ_FWD, proj_coord(point->x, point->y, 0, HUGE_VAL)).xy;
+    /* Rounding can carry a point on the edge of the world just over it. */
+    const gw_box extent = gw_crs_extent(to);
+    const double slack = 1e-6;
+    if (!(fabs(moved.x) <= extent.east + slack && fabs(moved.y) <= extent.north + slack))
+        return gw_fail(err, GW_ERR_INVALID, "(%.15g %.15g) in %s has no place in %s", point->x,
+                       point->y, from->name, to->name);
+    point->x = fmax(extent.west, fmin(extent.east, moved.x));
+    point->y = fmax(extent.south, fmin(extent.north, moved.y));
+    return GW_OK;
+}

@@ -20,12 +20,13 @@ typedef struct {
     size_t count, capacity;
 } gw_handles;
 
-/* A lower bound, in any unit, of the distance to anything inside `box`. */
+/* A lower bound, in any unit, of the distance to anything inside `box`. Rounding widens boxes a
+ * little, so an edge may lie just past a pole, or at DBL_MAX. */
 typedef double (*gw_rtree_bound_fn)(const gw_box *box, const void *ctx);
 
 /* Functions that return bool give false if memory has run out, and leave the tree usable. */
 
-/* Packs `items` (which may be none) into a new tree. NULL if memory has run out. */
+/* Packs `items` (which may be none; no handle twice) into a new tree. NULL if out of memory. */
 gw_rtree *gw_rtree_build(const gw_rtree_item *items, size_t count);
 void gw_rtree_free(gw_rtree *tree);
 
@@ -43,5 +44,17 @@ bool gw_rtree_search(const gw_rtree *tree, const gw_box *box, gw_handles *inside
  * any item left out: infinity if there is none. */
 bool gw_rtree_nearest(const gw_rtree *tree, gw_rtree_bound_fn bound, const void *ctx, size_t count,
                       gw_handles *nearest, double *rest);
+
+/* The rest is for tests and benchmarks. */
+
+typedef struct {
+    size_t items, leaves, bytes; /* `bytes` is what nodes have ever taken, free ones included. */
+    const char *fault;           /* The first broken invariant, or NULL. */
+} gw_rtree_stats;
+
+gw_rtree_stats gw_rtree_inspect(const gw_rtree *tree);
+
+/* How many leaves a search of `box` reads. */
+size_t gw_rtree_leaves_met(const gw_rtree *tree, const gw_box *box);
 
 #endif

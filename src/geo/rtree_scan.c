@@ -1,0 +1,98 @@
+/* Tests of all of a node's slots at once. The loops have a fixed length and no branches, so that
+ * compilers turn them into whatever vector instructions the target has. */
+#include "geo/rtree_node.h"
+
+#include <string.h>
+
+#define SCAN static inline __attribute__((always_inline))
+
+/* Defines gw_rtree_scan_NAME from NAME. On x86-64 it is compiled a second time, for AVX2.
+ * The target_clones attribute would do this, but its resolver runs before TSan is ready. */
+#ifdef __x86_64__
+#define EXPORT_SCAN(type, name, parameters, arguments)                                             \
+    __attribute__((target("avx2"))) static type name##_avx2 parameters                             \
+    {                                                                                              \
+        return name arguments;                                                                     \
+    }                                                                                              \
+    type gw_rtree_scan_##name parameters                                                           \
+    {                                                                                              \
+        return __builtin_cpu_supports("avx2") ? name##_avx2 arguments : name arguments;            \
+    }
+#else
+#define EXPORT_SCAN(type, name, parameters, arguments)                                             \
+    type gw_rtree_scan_##name parameters                                                           \
+    {                                                                                              \
+        return name arguments;                                                                     \
+    }
+#endif
+
+/* A table, since SSE2 cannot shift each lane by its own amount. */
+#define FOUR_BITS(first) 1U << (first), 2U << (first), 4U << (first), 8U << (first)
+static const rtree_slots slot_bits[FANOUT] = {FOUR_BITS(0),  FOUR_BITS(4),  FOUR_BITS(8),
+                                              FOUR_BITS(12), FOUR_BITS(16), FOUR_BITS(20),
+                                              FOUR_BITS(24), FOUR_BITS(28)};
+
+SCAN rtree_slots bit_if(int condition, int slot)
+{
+    return -(rtree_slots)condition & slot_bits[slot];
+}
+
+SCAN rtree_matches window(const rtree_node *node, const rtree_box *box)
+{
+    const float *west = node->rows[WEST], *east = node->rows[node->far_edges];
+    const float *south = node->rows[SOUTH], *north = node->rows[node->far_edges + 1];
+    const float *edge = box->edge;
+    rtree_slots meeting = 0, inside = 0;
+    for (int i = 0; i < FANOUT; i++) {
+        meeting |= bit_if((east[i] >= edge[WEST]) & (west[i] <= edge[EAST]) &
+                              (north[i] >= edge[SOUTH]) & (south[i] <= edge[NORTH]),
+                          i);
+        inside |= bit_if((west[i] > edge[WEST]) & (east[i] < edge[EAST]) &
+                             (south[i] > edge[SOUTH]) & (north[i] < edge[NORTH]),
+                         i);
+    }
+    return (rtree_matches){meeting & node_slots(node), inside & node_slots(node)};
+}
+
+SCAN rtree_slots covering(const rtree_node *branch, const rtree_box *box)
+{
+    const float(*rows)[FANOUT] = branch->rows;
+    const float *edge = box->edge;
+    rtree_slots slots = 0;
+    for (int i = 0; i < FANOUT; i++)
+        slots |= bit_if((rows[WEST][i] <= edge[WEST]) & (rows[EAST][i] >= edge[EAST]) &
+                            (rows[SOUTH][i] <= edge[SOUTH]) & (rows[NORTH][i] >= edge[NORTH]),
+                        i);
+    return slots & node_slots(branch);
+}
+
+/* Growth is that of the square of width + height, which unlike area also tells flat boxes apart.
+ * Floats that are not negative order as their bits do, so the lowest bits can carry the slot. */
+SCAN uint32_t growth(const rtree_node *branch, const rtree_box *box, float *least_growth)
+{
+    const float(*rows)[FANOUT] = branch->rows;
+    const float *edge = box->edge;
+    const int count = (int)branch->count;
+    int32_t least = INT32_MAX;
+    for (int i = 0; i < FANOUT; i++) {
+        const float width = rows[EAST][i] - rows[WEST][i], height = rows[NORTH][i] - rows[SOUTH][i];
+        const float new_width =
+            greater(rows[EAST][i], edge[EAST]) - lesser(rows[WEST][i], edge[WEST]);
+        const float new_height =
+            greater(rows[NORTH][i], edge[NORTH]) - lesser(rows[SOUTH][i], edge[SOUTH]);
+        const float more = (new_width - width) + (new_height - height);
+        const float cost = more * (width + height + new_width + new_height);
+        int32_t key;
+        memcpy(&key, &cost, sizeof key);
+        key = ((key & -FANOUT) | i | -(i >= count)) & INT32_MAX;
+        least = key < least ? key : least;
+    }
+    const int32_t bits = least & -FANOUT;
+    memcpy(least_growth, &bits, sizeof bits);
+    return (uint32_t)least % FANOUT;
+}
+
+EXPORT_SCAN(rtree_matches, window, (const rtree_node *node, const rtree_box *box), (node, box))
+EXPORT_SCAN(rtree_slots, covering, (const rtree_node *branch, const rtree_box *box), (branch, box))
+EXPORT_SCAN(uint32_t, growth, (const rtree_node *branch, const rtree_box *box, float *least_growth),
+            (branch, box, least_growth))

@@ -1,0 +1,54 @@
+/* Window queries. */
+#include "geo/rtree_node.h"
+
+#include "base/buffer.h"
+
+typedef struct {
+    const gw_rtree *tree;
+    rtree_box box;
+    gw_handles *inside, *edge;
+} window_search;
+
+static bool append(gw_handles *list, const rtree_node *leaf, rtree_slots slots)
+{
+    if (!slots) return true;
+    if (!GW_RESERVE(list->handles, list->capacity, list->count + FANOUT)) return false;
+    uint32_t *end = list->handles + list->count;
+    if (slots == node_slots(leaf)) {
+        memcpy(end, leaf->refs, sizeof leaf->refs);
+        end += leaf->count;
+    } else {
+        for (; slots; slots &= slots - 1)
+            *end++ = leaf->refs[first_slot(slots)];
+    }
+    list->count = (size_t)(end - list->handles);
+    return true;
+}
+
+static bool search_node(const window_search *search, const rtree_node *node, bool is_inside)
+{
+    const rtree_matches matches = is_inside ? (rtree_matches){node_slots(node), node_slots(node)}
+                                            : gw_rtree_scan_window(node, &search->box);
+    if (!node->level)
+        return append(search->inside, node, matches.inside) &&
+               append(search->edge, node, matches.meeting & ~matches.inside);
+    for (rtree_slots slots = matches.meeting; slots; slots &= slots - 1)
+        node_prefetch(search->tree, node->refs[first_slot(slots)]);
+    for (rtree_slots slots = matches.meeting; slots; slots &= slots - 1) {
+        const uint32_t slot = first_slot(slots);
+        if (!search_node(search, node_at(search->tree, node->refs[slot]),
+                         matches.inside >> slot & 1))
+            return false;
+    }
+    return true;
+}
+
+bool gw_rtree_search(const gw_rtree *tree, const gw_box *box, gw_handles *inside, gw_handles *edge)
+{
+    const window_search search = {tree, box_rounded(box), inside, edge};
+    for (rtree_shape shape = POINTS; shape < SHAPES; shape++) {
+        const rtree_node *root = node_at(tree, tree->roots[shape]);
+        if (root->count && !search_node(&search, root, false)) return false;
+    }
+    return true;
+}

@@ -5,6 +5,8 @@
 #include <geowake/value.h>
 
 #define GW_MAX_ATTRIBUTES 4096
+#define GW_MAX_NAME_SIZE 1024 /**< Bytes in an attribute's name. */
+#define GW_MAX_SPEC_SIZE (512 << 10)
 #define GW_MAX_ID_SIZE 1024
 #define GW_MAX_FEATURE_SIZE (16 << 20) /**< Encoded bytes. */
 #define GW_MAX_PARTITIONS 1024
@@ -36,6 +38,7 @@ typedef struct {
     int partitions;
     uint32_t revision; /**< From 1; each alteration adds one. */
     const char *topic;
+    const gw_attribute *const *by_name; /**< The attributes again, in strcmp order. */
 } gw_schema;
 
 /** How to make a type. Zero is the default for every field but `name` and `spec`. */
@@ -66,7 +69,8 @@ GW_API gw_status gw_schema_find(const gw_schema *schema, const char *name, int *
                                 gw_error *err);
 
 /** Reads a value of `attribute` as results write it: WKT for a geometry, base64 for bytes, JSON
- *  for a list or map. The value borrows from `text` and `arena`. */
+ *  for a list or map. Empty text is null, except for a string or bytes. The value borrows from
+ * `text` and `arena`. */
 GW_API gw_status gw_value_parse(const gw_attribute *attribute, gw_text text, gw_arena *arena,
                                 gw_value *value, gw_error *err);
 

@@ -33,6 +33,14 @@ bool gw_utf8_valid(gw_text text)
     return true;
 }
 
+size_t gw_character_count(gw_text text)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < text.size; i++)
+        count += (text.data[i] & 0xc0) != 0x80;
+    return count;
+}
+
 static int lower(char c)
 {
     return c >= 'A' && c <= 'Z' ? c + ('a' - 'A') : c;

@@ -8,6 +8,8 @@
 
 bool gw_utf8_valid(gw_text text);
 
+size_t gw_character_count(gw_text text);
+
 /* Unlike those of <ctype.h>, these ignore the locale. */
 static inline bool gw_is_digit(char c)
 {

@@ -1,0 +1,40 @@
+/* Metres between points, edges and boxes, on an ellipsoid or a plane. */
+#ifndef GW_GEO_SURFACE_H
+#define GW_GEO_SURFACE_H
+
+#include <geowake/geometry.h>
+
+#include <geodesic.h>
+
+typedef struct {
+    gw_crs crs;
+    struct geod_geodesic ellipsoid;
+    /* The ellipsoid's least and greatest radius of curvature. A distance on it lies between these
+     * times the angle that the same coordinates span on a sphere. */
+    double least_radius_m, greatest_radius_m;
+} gw_surface;
+
+/* Straight in x and y. A point has equal ends. */
+typedef struct {
+    gw_point from, to;
+} gw_edge;
+
+void gw_surface_init(gw_surface *surface, const gw_crs *crs);
+
+gw_box gw_edge_box(const gw_edge *edge);
+
+double gw_surface_between_points(const gw_surface *surface, gw_point a, gw_point b);
+bool gw_surface_points_within(const gw_surface *surface, gw_point a, gw_point b, double metres);
+
+/* The distance between edges that do not cross, or `least` if that is less. */
+double gw_surface_between_edges(const gw_surface *surface, const gw_edge *a, const gw_edge *b,
+                                double least);
+
+/* No more than the distance from anything in one box to anything in the other. */
+double gw_surface_bound(const gw_surface *surface, const gw_box *a, const gw_box *b);
+
+/* As gw_ruler_boxes. */
+size_t gw_surface_widen(const gw_surface *surface, const gw_box *box, double metres,
+                        gw_box boxes[2]);
+
+#endif

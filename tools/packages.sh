@@ -3,7 +3,7 @@
 # shellcheck disable=SC2034 # The lists are read by the scripts that source this one.
 
 # A|B: the first that the distribution has.
-build_packages=(build-essential cmake ninja-build pkg-config lemon re2c
+build_packages=(build-essential cmake ninja-build pkg-config
     librdkafka-dev libgeos-dev libproj-dev libsqlite3-dev 'libmsgpack-c-dev|libmsgpack-dev'
     libzstd-dev libxxhash-dev libyajl-dev libdouble-conversion-dev libcsv-dev libutf8proc-dev
     zlib1g-dev libexpat1-dev)

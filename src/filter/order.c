@@ -1,0 +1,73 @@
+#include "filter/order.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+static gw_order reversed(gw_order order)
+{
+    return order == GW_LESS ? GW_GREATER : order == GW_GREATER ? GW_LESS : order;
+}
+
+/* Exact, though most 64-bit integers are not doubles. */
+static gw_order order_whole_and_real(int64_t whole, double real)
+{
+    const gw_order rounded = GW_ORDER((double)whole, real);
+    if (rounded != GW_SAME) return rounded;
+    return real >= 0x1p63 ? GW_LESS : GW_ORDER(whole, (int64_t)real);
+}
+
+static gw_order order_numbers(const gw_value *a, const gw_value *b)
+{
+    if (gw_is_whole(a) && gw_is_whole(b)) return GW_ORDER(a->integer, b->integer);
+    if (a->kind == GW_FLOAT || b->kind == GW_FLOAT)
+        return GW_ORDER((float)gw_real_of(a), (float)gw_real_of(b));
+    if (gw_is_whole(a)) return order_whole_and_real(a->integer, b->real);
+    if (gw_is_whole(b)) return reversed(order_whole_and_real(b->integer, a->real));
+    return GW_ORDER(a->real, b->real);
+}
+
+static gw_order order_bytes(const void *a, size_t a_size, const void *b, size_t b_size)
+{
+    const size_t shared = a_size < b_size ? a_size : b_size;
+    const int difference = shared ? memcmp(a, b, shared) : 0;
+    return difference ? GW_ORDER(difference, 0) : GW_ORDER(a_size, b_size);
+}
+
+gw_order gw_values_order(const gw_value *a, const gw_value *b)
+{
+    const gw_kind family = gw_family(a->kind);
+    if (family != gw_family(b->kind)) return GW_UNORDERED;
+    switch (family) {
+    case GW_DOUBLE: return order_numbers(a, b);
+    case GW_STRING: return order_bytes(a->text.data, a->text.size, b->text.data, b->text.size);
+    case GW_TIMESTAMP: return GW_ORDER(a->time_ms, b->time_ms);
+    case GW_BOOLEAN: return GW_ORDER((int)a->boolean, (int)b->boolean);
+    case GW_UUID: return order_bytes(a->uuid, sizeof a->uuid, b->uuid, sizeof b->uuid);
+    case GW_BYTES: return order_bytes(a->bytes.data, a->bytes.size, b->bytes.data, b->bytes.size);
+    default: return GW_UNORDERED;
+    }
+}
+
+/* Sorts what gw_values_order leaves unordered. */
+static int rank(const gw_value *value)
+{
+    const gw_kind family = gw_family(value->kind);
+    return family == GW_DOUBLE && isnan(gw_real_of(value)) ? -1 : (int)family;
+}
+
+static int compare_members(const void *a, const void *b)
+{
+    const gw_order order = gw_values_order(a, b);
+    if (order == GW_UNORDERED) return rank(a) - rank(b);
+    return (order == GW_GREATER) - (order == GW_LESS);
+}
+
+void gw_set_sort(gw_set set)
+{
+    if (set.count) qsort(set.values, set.count, sizeof *set.values, compare_members);
+}
+
+bool gw_set_has(gw_set set, const gw_value *value)
+{
+    return set.count && bsearch(value, set.values, set.count, sizeof *set.values, compare_members);
+}

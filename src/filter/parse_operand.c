@@ -1,0 +1,259 @@
+/* The operands of CQL2 text and ECQL: literals, names, calls, brackets and periods. */
+#include "base/buffer.h"
+#include "base/time.h"
+#include "filter/parser.h"
+#include "filter/times.h"
+#include "geo/geometry.h"
+
+static void skip_to(gw_parser *parser, const char *text)
+{
+    parser->token = gw_token_read(text, parser->backslash_quotes);
+}
+
+static bool opens(gw_token token)
+{
+    return gw_token_is(token, "(") || gw_token_is(token, "[");
+}
+
+static bool closes(gw_token token)
+{
+    return gw_token_is(token, ")") || gw_token_is(token, "]");
+}
+
+/* Takes the bracket that closes `open`, and returns `node`. */
+static gw_node *close_bracket(gw_parser *parser, char open, gw_node *node)
+{
+    if (!node || gw_parser_accept(parser, open == '(' ? ")" : "]")) return node;
+    return gw_parser_expected(parser, open == '(' ? "a closing )" : "a closing ]");
+}
+
+/* What ECQL writes without quotes as a last argument: `nautical miles`, `T*F**F***`. */
+static gw_node *parse_bare_text(gw_parser *parser)
+{
+    if (parser->token.kind == GW_TOKEN_STRING) return gw_parse_operand(parser);
+    const size_t at = gw_parser_place(parser);
+    const gw_text text = {parser->token.text.data, strcspn(parser->token.text.data, ",)")};
+    skip_to(parser, text.data + text.size);
+    return gw_node_literal(parser->builder,
+                           (gw_value){.kind = GW_STRING, .text = gw_text_trim(text)}, at);
+}
+
+/* Where an array must be, `('a')` is one too. */
+static gw_node *parse_array_argument(gw_parser *parser)
+{
+    return opens(parser->token) ? gw_parse_list(parser) : gw_parse_expression(parser);
+}
+
+static gw_node *parse_argument(gw_parser *parser, gw_text function, size_t index)
+{
+    if (index == 2 && gw_text_is(function, "RELATE")) return parse_bare_text(parser);
+    if (index == 3 && (gw_text_is(function, "DWITHIN") || gw_text_is(function, "BEYOND")))
+        return parse_bare_text(parser);
+    if (function.size > 2 && gw_text_is((gw_text){function.data, 2}, "A_"))
+        return parse_array_argument(parser);
+    return gw_parse_expression(parser);
+}
+
+static gw_node *parse_arguments(gw_parser *parser, gw_text function)
+{
+    if (!opens(parser->token)) return gw_parser_expected(parser, "a list in brackets");
+    const char open = *parser->token.text.data;
+    gw_node *list = gw_node_new(parser->builder, GW_NODE_ARRAY, gw_parser_place(parser));
+    gw_parser_advance(parser);
+    for (bool more = !closes(parser->token); list && more; more = gw_parser_accept(parser, ","))
+        list = gw_node_add(parser->builder, list, parse_argument(parser, function, list->count));
+    return close_bracket(parser, open, list);
+}
+
+gw_node *gw_parse_list(gw_parser *parser)
+{
+    return parse_arguments(parser, gw_text_of(""));
+}
+
+/* If a comma follows `first`, the brackets hold an array. */
+static gw_node *parse_more_items(gw_parser *parser, gw_node *first, size_t at)
+{
+    if (!first || !gw_token_is(parser->token, ",")) return first;
+    gw_builder *builder = parser->builder;
+    gw_node *array = gw_node_add(builder, gw_node_new(builder, GW_NODE_ARRAY, at), first);
+    while (array && gw_parser_accept(parser, ","))
+        array = gw_node_add(builder, array, gw_parse_expression(parser));
+    return array;
+}
+
+/* Programs write a long chain as `(((a OR b) OR c) OR d)`, so a run of opening brackets is read in
+ * a loop, and counts as one level of nesting. */
+static gw_node *parse_brackets(gw_parser *parser)
+{
+    const size_t at = gw_parser_place(parser);
+    const char open = *parser->token.text.data;
+    size_t count = 0;
+    for (; *parser->token.text.data == open; count++)
+        gw_parser_advance(parser);
+    gw_node *node = closes(parser->token) ? gw_node_new(parser->builder, GW_NODE_ARRAY, at)
+                                          : gw_parse_expression(parser);
+    while (node && count--) {
+        node = close_bracket(parser, open, parse_more_items(parser, node, at));
+        if (count) node = gw_parse_expression_from(parser, node);
+    }
+    return node;
+}
+
+static bool is_dimension(gw_token token)
+{
+    return gw_token_is(token, "Z") || gw_token_is(token, "M") || gw_token_is(token, "ZM");
+}
+
+/* The `(` or EMPTY of the geometry that starts here; the end of the filter if none starts here. */
+static gw_token geometry_body(const gw_parser *parser)
+{
+    for (int type = GW_POINT; type <= GW_GEOMETRYCOLLECTION; type++) {
+        if (!gw_token_is(parser->token, gw_geometry_type_name((gw_geometry_type)type))) continue;
+        gw_token body = gw_parser_after(parser, parser->token);
+        if (is_dimension(body)) body = gw_parser_after(parser, body);
+        if (gw_token_is(body, "(") || gw_token_is(body, "EMPTY")) return body;
+    }
+    return (gw_token){GW_TOKEN_END, {"", 0}};
+}
+
+static gw_node *parse_geometry(gw_parser *parser, gw_token body, gw_text crs)
+{
+    const size_t at = gw_parser_place(parser);
+    const char *start = parser->token.text.data, *end = body.text.data + body.text.size;
+    for (size_t open = body.kind == GW_TOKEN_SYMBOL; open && *end; end++) {
+        if (*end == '(') open++;
+        if (*end == ')') open--;
+    }
+    gw_node *node = gw_node_named(parser->builder, GW_NODE_LITERAL, crs, at);
+    if (!node) return NULL;
+    node->value.kind = GW_GEOMETRY;
+    gw_error cause;
+    if (gw_geometry_parse((gw_text){start, (size_t)(end - start)}, parser->builder->arena,
+                          &node->value.geometry, &cause) != GW_OK)
+        return gw_report_cause(&parser->builder->report, at, &cause);
+    skip_to(parser, end);
+    return node;
+}
+
+/* Takes `SRID=3857;` and returns the code. Takes nothing if that is not what comes next. */
+static gw_text parse_srid(gw_parser *parser)
+{
+    gw_parser ahead = *parser;
+    if (!gw_parser_accept(&ahead, "SRID") || !gw_parser_accept(&ahead, "=")) return gw_text_of("");
+    const gw_token code = ahead.token;
+    gw_parser_advance(&ahead);
+    if (code.kind != GW_TOKEN_NUMBER || !gw_parser_accept(&ahead, ";")) return gw_text_of("");
+    *parser = ahead;
+    return code.text;
+}
+
+static const struct {
+    const char *word;
+    gw_value value;
+} constants[] = {
+    {"TRUE", {.kind = GW_BOOLEAN, .boolean = true}},
+    {"INCLUDE", {.kind = GW_BOOLEAN, .boolean = true}},
+    {"FALSE", {.kind = GW_BOOLEAN}},
+    {"EXCLUDE", {.kind = GW_BOOLEAN}},
+    {"NULL", {.kind = GW_NULL}},
+};
+
+static gw_node *parse_word(gw_parser *parser)
+{
+    const gw_text crs = parse_srid(parser);
+    const gw_token body = geometry_body(parser);
+    if (body.kind != GW_TOKEN_END) return parse_geometry(parser, body, crs);
+    if (crs.size) return gw_parser_expected(parser, "a geometry");
+
+    const gw_text word = parser->token.text;
+    const size_t at = gw_parser_place(parser);
+    if (gw_text_is(word, "AND") || gw_text_is(word, "OR"))
+        return gw_parser_expected(parser, "a value");
+    /* The quotes that word processors put in: U+2018, U+2019, U+201C and U+201D. */
+    if (strncmp(word.data, "\xe2\x80", 2) == 0 && strchr("\x98\x99\x9c\x9d", word.data[2]))
+        return gw_report_at(&parser->builder->report, at, "write a plain ' for this curly quote");
+    gw_parser_advance(parser);
+    for (size_t i = 0; i < GW_COUNT_OF(constants); i++)
+        if (gw_text_is(word, constants[i].word))
+            return gw_node_literal(parser->builder, constants[i].value, at);
+    if (gw_token_is(parser->token, "("))
+        return gw_node_call(parser->builder, word, parse_arguments(parser, word), at);
+    return gw_node_named(parser->builder, GW_NODE_PROPERTY, word, at);
+}
+
+static gw_node *quoted_node(gw_parser *parser, size_t at)
+{
+    gw_builder *builder = parser->builder;
+    const bool is_name = parser->token.kind == GW_TOKEN_NAME;
+    char *room = gw_report_alloc(&builder->report, builder->arena, parser->token.text.size, 1);
+    gw_node *node = gw_node_new(builder, is_name ? GW_NODE_PROPERTY : GW_NODE_LITERAL, at);
+    if (!room || !node) return NULL;
+    const gw_text text = gw_token_unquote(parser->token, parser->backslash_quotes, room);
+    if (is_name)
+        node->name = text;
+    else
+        node->value = (gw_value){.kind = GW_STRING, .text = text};
+    return node;
+}
+
+static gw_node *time_node(gw_builder *builder, gw_text text, size_t at)
+{
+    gw_value time = {.kind = GW_TIMESTAMP};
+    if (gw_time_parse_iso(text, &time.time_ms)) return gw_node_literal(builder, time, at);
+    return gw_report_at(&builder->report, at, "%.*s is not a real time", GW_QUOTED(text));
+}
+
+gw_node *gw_parse_operand(gw_parser *parser)
+{
+    if (opens(parser->token)) return parse_brackets(parser);
+    const size_t at = gw_parser_place(parser);
+    gw_node *node = NULL;
+    switch (parser->token.kind) {
+    case GW_TOKEN_WORD: return parse_word(parser);
+    case GW_TOKEN_NAME:
+    case GW_TOKEN_STRING: node = quoted_node(parser, at); break;
+    case GW_TOKEN_NUMBER: node = gw_node_number(parser->builder, parser->token.text, at); break;
+    case GW_TOKEN_TIME: node = time_node(parser->builder, parser->token.text, at); break;
+    default: return gw_parser_expected(parser, "a value");
+    }
+    gw_parser_advance(parser);
+    return node;
+}
+
+/* The time that lies `span` after `known`, or before it. */
+static gw_node *other_end(gw_builder *builder, const gw_node *known, gw_span span, int direction)
+{
+    if (!known) return NULL;
+    const gw_value none = {0};
+    gw_value time = {.kind = GW_TIMESTAMP};
+    gw_error cause;
+    if (gw_time_of_literal(known->kind == GW_NODE_LITERAL ? &known->value : &none, &time.time_ms,
+                           &cause) != GW_OK)
+        return gw_report_cause(&builder->report, known->at, &cause);
+    if (gw_span_move(span, direction, &time.time_ms))
+        return gw_node_literal(builder, time, known->at);
+    return gw_report_at(&builder->report, known->at, "the period leaves the years 0001 to 9999");
+}
+
+gw_node *gw_parse_period(gw_parser *parser)
+{
+    const size_t at = gw_parser_place(parser);
+    gw_node *start = NULL, *end = NULL;
+    gw_span span;
+    const gw_token second = gw_parser_after(parser, parser->token);
+    if (gw_token_is(second, "/") && gw_span_parse(parser->token.text, &span)) {
+        parser->token = gw_parser_after(parser, second);
+        end = gw_parse_operand(parser);
+        start = other_end(parser->builder, end, span, -1);
+    } else {
+        start = gw_parse_operand(parser);
+        if (!start || !gw_parser_accept(parser, "/")) return start;
+        if (gw_span_parse(parser->token.text, &span)) {
+            gw_parser_advance(parser);
+            end = other_end(parser->builder, start, span, 1);
+        } else {
+            end = gw_parse_operand(parser);
+        }
+    }
+    return gw_parser_binary(parser, "INTERVAL", start, end, at);
+}

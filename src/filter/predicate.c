@@ -1,0 +1,89 @@
+#include "feature/packed.h"
+#include "filter/step.h"
+
+#include <stdlib.h>
+
+struct gw_predicate {
+    gw_step *root;
+    gw_value *values; /* By attribute index. Only those at `indexes` are decoded. */
+    int *indexes;
+    size_t index_count;
+    gw_run run;
+    gw_reach reach;
+    gw_spatial *spatial;
+    gw_arena *arena;
+};
+
+static void compile(gw_compiler *compiler, gw_predicate *predicate)
+{
+    const size_t count = compiler->schema->attribute_count;
+    compiler->values = predicate->values = gw_compiler_alloc(compiler, count, sizeof(gw_value));
+    compiler->named = gw_compiler_alloc(compiler, count, sizeof(bool));
+    predicate->indexes = gw_compiler_alloc(compiler, count, sizeof(int));
+    if (gw_report_failed(&compiler->report)) return;
+
+    predicate->root =
+        gw_step_as(compiler, gw_compile(compiler, compiler->filter->root), GW_BOOLEAN);
+    predicate->spatial = compiler->spatial;
+    if (!predicate->root) return;
+    predicate->reach = gw_reach_of(compiler, predicate->root);
+    for (size_t i = 0; i < count; i++)
+        if (compiler->named[i]) predicate->indexes[predicate->index_count++] = (int)i;
+}
+
+gw_status gw_predicate_compile(const gw_filter *filter, const gw_schema *schema, const gw_crs *crs,
+                               gw_predicate **predicate, gw_error *err)
+{
+    *predicate = NULL;
+    gw_predicate *made = calloc(1, sizeof *made);
+    if (!made) return gw_fail_memory(err);
+    made->arena = gw_arena_new();
+    made->run.scratch = gw_arena_new();
+    gw_compiler compiler = {.report.source = filter->source,
+                            .arena = made->arena,
+                            .filter = filter,
+                            .schema = schema,
+                            .crs = crs ? crs : &schema->crs,
+                            .now_ms = gw_now_ms()};
+    if (made->arena && made->run.scratch)
+        compile(&compiler, made);
+    else
+        gw_report_memory(&compiler.report);
+    if (gw_report_failed(&compiler.report))
+        gw_predicate_free(made);
+    else
+        *predicate = made;
+    return gw_error_copy(err, &compiler.report.error);
+}
+
+void gw_predicate_free(gw_predicate *predicate)
+{
+    if (!predicate) return;
+    gw_spatial_free(predicate->spatial);
+    gw_arena_free(predicate->run.scratch);
+    gw_arena_free(predicate->arena);
+    free(predicate);
+}
+
+gw_status gw_predicate_test(gw_predicate *predicate, const gw_feature *feature, bool *matches,
+                            gw_error *err)
+{
+    gw_run *run = &predicate->run;
+    run->feature = feature;
+    run->error.status = GW_OK;
+    if (predicate->index_count)
+        gw_attributes_read(feature->schema, feature->packed, predicate->indexes,
+                           predicate->index_count, predicate->values);
+    const gw_value *value = gw_step_run(predicate->root, run);
+    *matches = value->kind == GW_BOOLEAN && value->boolean;
+    if (run->scratch_used) {
+        gw_arena_reset(run->scratch);
+        run->scratch_used = false;
+    }
+    return gw_error_copy(err, &run->error);
+}
+
+gw_reach gw_predicate_reach(const gw_predicate *predicate)
+{
+    return predicate->reach;
+}

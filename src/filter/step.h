@@ -1,0 +1,144 @@
+/* A compiled filter is a tree of steps, each of which gives a value. A test gives a boolean, or
+ * null for unknown. Each kind of step is compiled and run in one file. */
+#ifndef GW_FILTER_STEP_H
+#define GW_FILTER_STEP_H
+
+#include "filter/order.h"
+#include "filter/predicate.h"
+
+/* The test of one feature. */
+typedef struct {
+    const gw_feature *feature;
+    gw_arena *scratch; /* Reset before the next feature, if `scratch_used`. */
+    bool scratch_used;
+    gw_error error; /* A step that fails sets this, and gives null. */
+} gw_run;
+
+typedef struct gw_step gw_step;
+typedef const gw_value *(*gw_step_fn)(gw_step *step, gw_run *run);
+
+struct gw_step {
+    gw_step_fn run;        /* NULL for a constant or an attribute, */
+    const gw_value *value; /* whose value is here. */
+    gw_step **operands;
+    size_t count;
+    int variant;
+    gw_kind kind;      /* GW_NULL if it is always null. */
+    gw_kind item_kind; /* Of a list attribute. */
+    void *state;
+    gw_value result; /* Room for what `run` gives, or for a constant. */
+    const gw_node *node;
+    const gw_reach *reach; /* Where this test can be true. NULL: anywhere. */
+};
+
+extern const gw_value gw_true, gw_false, gw_unknown;
+
+static inline const gw_value *gw_truth(bool holds)
+{
+    return holds ? &gw_true : &gw_false;
+}
+
+static inline const gw_value *gw_step_run(gw_step *step, gw_run *run)
+{
+    return step->run ? step->run(step, run) : step->value;
+}
+
+static inline bool gw_step_is_constant(const gw_step *step)
+{
+    return !step->run && step->value == &step->result;
+}
+
+static inline gw_arena *gw_run_scratch(gw_run *run)
+{
+    run->scratch_used = true;
+    return run->scratch;
+}
+
+static inline const gw_value *gw_run_out_of_memory(gw_run *run)
+{
+    (void)gw_fail_memory(&run->error);
+    return &gw_unknown;
+}
+
+typedef struct gw_spatial gw_spatial;
+
+typedef struct {
+    gw_report report;
+    gw_arena *arena;
+    const gw_filter *filter;
+    const gw_schema *schema;
+    const gw_crs *crs; /* Of the filter's geometries. */
+    gw_value *values;  /* Where each attribute is decoded to, */
+    bool *named;       /* if the filter names it. */
+    int64_t now_ms;
+    gw_spatial *spatial; /* What gw_spatial_free must release. */
+} gw_compiler;
+
+/* Each of these returns NULL once it has reported a failure, or if it is given a NULL step. */
+
+/* compile.c */
+
+void *gw_compiler_alloc(gw_compiler *compiler, size_t count, size_t size);
+gw_step *gw_step_new(gw_compiler *compiler, const gw_node *node, gw_step_fn run, gw_kind kind,
+                     size_t count);
+gw_step *gw_step_constant(gw_compiler *compiler, const gw_node *node, gw_value value);
+gw_step *gw_step_not(gw_compiler *compiler, gw_step *test);
+
+/* A test whose operands are the node's children. */
+gw_step *gw_step_test(gw_compiler *compiler, const gw_node *node, gw_step_fn run);
+
+/* Makes a constant of a step whose operands are all constant. */
+gw_step *gw_step_fold(gw_compiler *compiler, gw_step *step);
+
+gw_step *gw_compile(gw_compiler *compiler, const gw_node *node);
+
+bool gw_step_is_id(const gw_step *step);
+bool gw_step_is_and(const gw_step *step);
+bool gw_step_is_or(const gw_step *step);
+bool gw_step_is_not(const gw_step *step);
+
+/* convert.c */
+
+/* Checks that the step is of the family of `kind`. Constant text is read as one if it can be. */
+gw_step *gw_step_as(gw_compiler *compiler, gw_step *step, gw_kind kind);
+
+/* The same for a test of equality, where a whole number may also stand for its digits. */
+gw_step *gw_step_as_equal(gw_compiler *compiler, gw_step *step, gw_kind kind);
+
+/* Reports that the step's kind does not suit `purpose`, such as "has no order". */
+gw_step *gw_step_refuse(gw_compiler *compiler, const gw_step *step, const char *purpose);
+
+/* comparison.c */
+gw_step *gw_compile_comparison(gw_compiler *compiler, const gw_node *node);
+gw_step *gw_compile_between(gw_compiler *compiler, const gw_node *node);
+gw_step *gw_compile_in(gw_compiler *compiler, const gw_node *node);
+
+/* A branch of an OR. `a = 1 OR a = 2` becomes one test, and `*branch` moves to the last taken. */
+gw_step *gw_compile_branch(gw_compiler *compiler, const gw_node **branch);
+
+/* like.c, arrays.c, temporal.c */
+gw_step *gw_compile_like(gw_compiler *compiler, const gw_node *node);
+gw_step *gw_compile_sets(gw_compiler *compiler, const gw_node *node);
+gw_step *gw_compile_temporal(gw_compiler *compiler, const gw_node *node);
+
+/* functions.c */
+gw_step *gw_compile_function(gw_compiler *compiler, const gw_node *node);
+
+/* A step that gives the value of `step` as results write it. */
+gw_step *gw_step_to_text(gw_compiler *compiler, gw_step *step);
+
+/* spatial.c */
+
+/* A box or geometry literal, as a constant in the schema's CRS. */
+gw_step *gw_compile_geometry(gw_compiler *compiler, const gw_node *node);
+
+/* The node's first two children stand in `relation`, a gw_relation. */
+gw_step *gw_compile_relation(gw_compiler *compiler, const gw_node *node, int relation);
+gw_step *gw_compile_relate(gw_compiler *compiler, const gw_node *node);
+gw_step *gw_compile_distance(gw_compiler *compiler, const gw_node *node);
+void gw_spatial_free(gw_spatial *spatial);
+
+/* reach.c. The result borrows from the compiler's arena. */
+gw_reach gw_reach_of(gw_compiler *compiler, const gw_step *root);
+
+#endif

@@ -165,7 +165,7 @@ static bool stays_in_leaf(const gw_rtree *tree, rtree_place place, const rtree_b
            box_covers(&node_at(tree, place / FANOUT)->box, box);
 }
 
-static void prefetch_place(const gw_rtree *tree, rtree_place place)
+ALWAYS_INLINE void prefetch_place(const gw_rtree *tree, rtree_place place)
 {
     if (!place) return;
     const rtree_node *leaf = node_at(tree, place / FANOUT);

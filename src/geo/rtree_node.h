@@ -19,6 +19,8 @@ enum {
 /* Coordinates beyond this are kept as this, so that no area overflows. */
 #define FARTHEST 1e18F
 
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+
 enum { WEST, SOUTH, EAST, NORTH, EDGES };
 typedef enum { POINTS, BOXES, SHAPES } rtree_shape;
 
@@ -119,7 +121,8 @@ static inline rtree_node *node_at(const gw_rtree *tree, rtree_id id)
     return (rtree_node *)(tree->pools[id % SHAPES].memory + id / SHAPES * node_size(id % SHAPES));
 }
 
-static inline void node_prefetch(const gw_rtree *tree, rtree_id id)
+/* GCC drops a call to a function that only prefetches, unless it has been inlined first. */
+ALWAYS_INLINE void node_prefetch(const gw_rtree *tree, rtree_id id)
 {
     const char *start = (const char *)node_at(tree, id);
     for (size_t offset = 0; offset < node_size(id % SHAPES); offset += CACHE_LINE)

@@ -4,8 +4,6 @@
 
 #include <string.h>
 
-#define SCAN static inline __attribute__((always_inline))
-
 /* Defines gw_rtree_scan_NAME from NAME. On x86-64 it is compiled a second time, for AVX2.
  * The target_clones attribute would do this, but its resolver runs before TSan is ready. */
 #ifdef __x86_64__
@@ -32,12 +30,12 @@ static const rtree_slots slot_bits[FANOUT] = {FOUR_BITS(0),  FOUR_BITS(4),  FOUR
                                               FOUR_BITS(12), FOUR_BITS(16), FOUR_BITS(20),
                                               FOUR_BITS(24), FOUR_BITS(28)};
 
-SCAN rtree_slots bit_if(int condition, int slot)
+ALWAYS_INLINE rtree_slots bit_if(int condition, int slot)
 {
     return -(rtree_slots)condition & slot_bits[slot];
 }
 
-SCAN rtree_matches window(const rtree_node *node, const rtree_box *box)
+ALWAYS_INLINE rtree_matches window(const rtree_node *node, const rtree_box *box)
 {
     const float *west = node->rows[WEST], *east = node->rows[node->far_edges];
     const float *south = node->rows[SOUTH], *north = node->rows[node->far_edges + 1];
@@ -54,7 +52,7 @@ SCAN rtree_matches window(const rtree_node *node, const rtree_box *box)
     return (rtree_matches){meeting & node_slots(node), inside & node_slots(node)};
 }
 
-SCAN rtree_slots covering(const rtree_node *branch, const rtree_box *box)
+ALWAYS_INLINE rtree_slots covering(const rtree_node *branch, const rtree_box *box)
 {
     const float(*rows)[FANOUT] = branch->rows;
     const float *edge = box->edge;
@@ -68,7 +66,7 @@ SCAN rtree_slots covering(const rtree_node *branch, const rtree_box *box)
 
 /* Growth is that of the square of width + height, which unlike area also tells flat boxes apart.
  * Floats that are not negative order as their bits do, so the lowest bits can carry the slot. */
-SCAN uint32_t growth(const rtree_node *branch, const rtree_box *box, float *least_growth)
+ALWAYS_INLINE uint32_t growth(const rtree_node *branch, const rtree_box *box, float *least_growth)
 {
     const float(*rows)[FANOUT] = branch->rows;
     const float *edge = box->edge;

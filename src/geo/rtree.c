@@ -46,7 +46,7 @@ typedef struct {
     const rtree_box *box;
     uint32_t level;
     rtree_id best;
-    float growth;
+    uint32_t cost;
     int detours;
 } choice;
 
@@ -54,26 +54,26 @@ typedef struct {
  * overlap would grow into each other. */
 static void choose_below(const gw_rtree *tree, const rtree_node *branch, choice *chosen)
 {
-    rtree_slots slots = gw_rtree_scan_covering(branch, chosen->box);
-    float growth = 0;
-    if (!slots) slots = 1U << gw_rtree_scan_growth(branch, chosen->box, &growth);
     if (branch->level == chosen->level + 1) {
-        if (growth >= chosen->growth) return;
-        chosen->best = branch->refs[first_slot(slots)];
-        chosen->growth = growth;
+        const rtree_offer offer = gw_rtree_scan_cheapest(branch, chosen->box);
+        if (offer.cost >= chosen->cost) return;
+        chosen->best = branch->refs[offer.slot];
+        chosen->cost = offer.cost;
         return;
     }
+    rtree_slots slots = gw_rtree_scan_covering(branch, chosen->box);
+    if (!slots) slots = 1U << gw_rtree_scan_cheapest(branch, chosen->box).slot;
     do {
         choose_below(tree, node_at(tree, branch->refs[first_slot(slots)]), chosen);
         slots &= slots - 1;
-    } while (slots && chosen->growth > 0 && chosen->detours++ < MOST_DETOURS);
+    } while (slots && chosen->cost > 0 && chosen->detours++ < MOST_DETOURS);
 }
 
 /* The node of `level` that should take `box`. */
 static rtree_id choose(const gw_rtree *tree, rtree_shape shape, uint32_t level,
                        const rtree_box *box)
 {
-    choice chosen = {box, level, tree->roots[shape], INFINITY, 0};
+    choice chosen = {box, level, tree->roots[shape], UINT32_MAX, 0};
     const rtree_node *root = node_at(tree, chosen.best);
     if (root->level > level) choose_below(tree, root, &chosen);
     return chosen.best;

@@ -194,8 +194,19 @@ typedef struct {
 rtree_matches gw_rtree_scan_window(const rtree_node *node, const rtree_box *box);
 rtree_slots gw_rtree_scan_covering(const rtree_node *branch, const rtree_box *box);
 
-/* The slot that grows least by taking `box`, and by how much. */
-uint32_t gw_rtree_scan_growth(const rtree_node *branch, const rtree_box *box, float *least_growth);
+typedef struct {
+    uint32_t slot, cost;
+} rtree_offer;
+
+/* The slot that is harmed least by taking `box`. */
+rtree_offer gw_rtree_scan_cheapest(const rtree_node *branch, const rtree_box *box);
+
+/* Writes EDGES rows, each edge moved outward by as much as rounding could have moved it inward.
+ * Returns how many slots are in use. */
+uint32_t gw_rtree_scan_unrounded(const rtree_node *node, double (*restrict rows)[FANOUT]);
+
+/* The slots, of those in `among`, that have the least key. No key is negative. */
+rtree_slots gw_rtree_scan_least(const int32_t *keys, rtree_slots among);
 
 /* rtree_build.c */
 

@@ -2,6 +2,7 @@
  * compilers turn them into whatever vector instructions the target has. */
 #include "geo/rtree_node.h"
 
+#include <float.h>
 #include <string.h>
 
 /* Defines gw_rtree_scan_NAME from NAME. On x86-64 it is compiled a second time, for AVX2.
@@ -64,33 +65,64 @@ ALWAYS_INLINE rtree_slots covering(const rtree_node *branch, const rtree_box *bo
     return slots & node_slots(branch);
 }
 
-/* Growth is that of the square of width + height, which unlike area also tells flat boxes apart.
- * Floats that are not negative order as their bits do, so the lowest bits can carry the slot. */
-ALWAYS_INLINE uint32_t growth(const rtree_node *branch, const rtree_box *box, float *least_growth)
+/* The cost is the growth of the square of width + height, which unlike area also tells flat boxes
+ * apart. A little of the square itself is added: otherwise a wide node would take the items of the
+ * small ones under it. Floats that are not negative order as their bits do, so the lowest bits can
+ * carry the slot. */
+ALWAYS_INLINE rtree_offer cheapest(const rtree_node *branch, const rtree_box *box)
 {
     const float(*rows)[FANOUT] = branch->rows;
     const float *edge = box->edge;
     const int count = (int)branch->count;
     int32_t least = INT32_MAX;
     for (int i = 0; i < FANOUT; i++) {
-        const float width = rows[EAST][i] - rows[WEST][i], height = rows[NORTH][i] - rows[SOUTH][i];
-        const float new_width =
-            greater(rows[EAST][i], edge[EAST]) - lesser(rows[WEST][i], edge[WEST]);
-        const float new_height =
-            greater(rows[NORTH][i], edge[NORTH]) - lesser(rows[SOUTH][i], edge[SOUTH]);
-        const float more = (new_width - width) + (new_height - height);
-        const float cost = more * (width + height + new_width + new_height);
+        const float size = (rows[EAST][i] - rows[WEST][i]) + (rows[NORTH][i] - rows[SOUTH][i]);
+        const float new_size =
+            (greater(rows[EAST][i], edge[EAST]) - lesser(rows[WEST][i], edge[WEST])) +
+            (greater(rows[NORTH][i], edge[NORTH]) - lesser(rows[SOUTH][i], edge[SOUTH]));
+        const float cost = (new_size - size) * (new_size + size) + size * size / 1024;
         int32_t key;
         memcpy(&key, &cost, sizeof key);
         key = ((key & -FANOUT) | i | -(i >= count)) & INT32_MAX;
         least = key < least ? key : least;
     }
-    const int32_t bits = least & -FANOUT;
-    memcpy(least_growth, &bits, sizeof bits);
-    return (uint32_t)least % FANOUT;
+    return (rtree_offer){(uint32_t)least % FANOUT, (uint32_t)least / FANOUT};
+}
+
+ALWAYS_INLINE double rounding_error(float rounded)
+{
+    return fabsf(rounded) * (FLT_EPSILON / 2) + FLT_MIN;
+}
+
+ALWAYS_INLINE uint32_t unrounded(const rtree_node *node, double (*restrict rows)[FANOUT])
+{
+    const float *west = node->rows[WEST], *east = node->rows[node->far_edges];
+    const float *south = node->rows[SOUTH], *north = node->rows[node->far_edges + 1];
+    for (int i = 0; i < FANOUT; i++) {
+        rows[WEST][i] = west[i] - rounding_error(west[i]);
+        rows[SOUTH][i] = south[i] - rounding_error(south[i]);
+        rows[EAST][i] = east[i] + rounding_error(east[i]);
+        rows[NORTH][i] = north[i] + rounding_error(north[i]);
+    }
+    return node->count;
+}
+
+ALWAYS_INLINE rtree_slots least(const int32_t *keys, rtree_slots among)
+{
+    int32_t found = INT32_MAX;
+    for (int i = 0; i < FANOUT; i++) {
+        const int32_t key = (keys[i] | -!(among & slot_bits[i])) & INT32_MAX;
+        found = key < found ? key : found;
+    }
+    rtree_slots slots = 0;
+    for (int i = 0; i < FANOUT; i++)
+        slots |= bit_if(keys[i] == found, i);
+    return slots & among;
 }
 
 EXPORT_SCAN(rtree_matches, window, (const rtree_node *node, const rtree_box *box), (node, box))
 EXPORT_SCAN(rtree_slots, covering, (const rtree_node *branch, const rtree_box *box), (branch, box))
-EXPORT_SCAN(uint32_t, growth, (const rtree_node *branch, const rtree_box *box, float *least_growth),
-            (branch, box, least_growth))
+EXPORT_SCAN(rtree_offer, cheapest, (const rtree_node *branch, const rtree_box *box), (branch, box))
+EXPORT_SCAN(uint32_t, unrounded, (const rtree_node *node, double (*restrict rows)[FANOUT]),
+            (node, rows))
+EXPORT_SCAN(rtree_slots, least, (const int32_t *keys, rtree_slots among), (keys, among))

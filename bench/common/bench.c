@@ -1,0 +1,141 @@
+#include "common/bench.h"
+
+#include "base/json.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+static _Noreturn void exit_with_usage(void)
+{
+    fprintf(stderr, "usage: %s [--seed N] [--size N] [--quick] [--json]\n",
+            program_invocation_short_name);
+    exit(2);
+}
+
+static uint64_t parse_number(const char *option, const char *text, int64_t least)
+{
+    int64_t number = 0;
+    if (gw_integer_parse(gw_text_of(text), &number) && number >= least && number <= UINT32_MAX)
+        return (uint64_t)number;
+    fprintf(stderr, "%s is '%s', expected a whole number from %" PRId64 " to %" PRIu32 "\n", option,
+            text, least, UINT32_MAX);
+    exit_with_usage();
+}
+
+bench_options bench_parse_options(int argc, char **argv, size_t default_size)
+{
+    static const struct option known[] = {{"seed", required_argument, NULL, 's'},
+                                          {"size", required_argument, NULL, 'n'},
+                                          {"quick", no_argument, NULL, 'q'},
+                                          {"json", no_argument, NULL, 'j'},
+                                          {0}};
+    bench_options options = {.seed = 1};
+    for (int option; (option = getopt_long_only(argc, argv, "", known, NULL)) != -1;) {
+        switch (option) {
+        case 's': options.seed = parse_number("--seed", optarg, 0); break;
+        case 'n': options.size = parse_number("--size", optarg, 1); break;
+        case 'q': options.quick = true; break;
+        case 'j': options.json = true; break;
+        default: exit_with_usage();
+        }
+    }
+    if (optind < argc) exit_with_usage();
+    if (!options.size) options.size = options.quick ? default_size / 10 : default_size;
+    return options;
+}
+
+static double read_seconds(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
+
+double bench_wall_seconds(void)
+{
+    return read_seconds(CLOCK_MONOTONIC);
+}
+
+double bench_cpu_seconds(void)
+{
+    return read_seconds(CLOCK_PROCESS_CPUTIME_ID);
+}
+
+static void add_text(gw_buffer *line, const char *key, const char *text)
+{
+    gw_buffer_printf(line, "%c\"%s\":", line->size ? ',' : '{', key);
+    gw_json_add_string(line, gw_text_of(text));
+}
+
+static void add_number(gw_buffer *line, const char *key, double number)
+{
+    gw_buffer_printf(line, isfinite(number) ? ",\"%s\":%.10g" : ",\"%s\":null", key, number);
+}
+
+static void print_json(const bench_options *options, const bench_row *row, double ratio)
+{
+    gw_buffer line = {0};
+    add_text(&line, "benchmark", program_invocation_short_name);
+    add_text(&line, "name", row->name);
+    add_text(&line, "unit", row->unit);
+    add_text(&line, "peer_name", row->peer_name);
+    add_number(&line, "ours", row->ours);
+    add_number(&line, "peer", row->peer);
+    add_number(&line, "ratio", ratio);
+    add_number(&line, "target", row->target > 0 ? row->target : NAN);
+    add_number(&line, "seed", (double)options->seed);
+    const char *text = gw_buffer_string(&line);
+    bench_require(text != NULL, "out of memory");
+    printf("%s}\n", text);
+    gw_buffer_free(&line);
+}
+
+static void print_table(const bench_row *row, double ratio)
+{
+    static bool has_heading;
+    if (!has_heading)
+        printf("%-40s %11s %11s %-6s %7s  %-12s %s\n", "", "Geowake", "peer", "", "ratio", "target",
+               "peer");
+    has_heading = true;
+    char target[32] = "";
+    if (row->target > 0)
+        snprintf(target, sizeof target, "%g %s", row->target,
+                 ratio >= row->target ? "met" : "MISSED");
+    printf("%-40s %11.2f %11.2f %-6s %7.2f  %-12s %s\n", row->name, row->ours, row->peer, row->unit,
+           ratio, target, row->peer_name);
+}
+
+void bench_report(const bench_options *options, const bench_row *row)
+{
+    const double ratio = row->more_is_better ? row->ours / row->peer : row->peer / row->ours;
+    if (options->json)
+        print_json(options, row, ratio);
+    else
+        print_table(row, ratio);
+    fflush(stdout);
+}
+
+void bench_require(bool holds, const char *format, ...)
+{
+    if (holds) return;
+    va_list arguments;
+    va_start(arguments, format);
+    fprintf(stderr, "%s: ", program_invocation_short_name);
+    vfprintf(stderr, format, arguments);
+    fputc('\n', stderr);
+    va_end(arguments);
+    exit(1);
+}
+
+void *bench_array(size_t count, size_t item_size)
+{
+    void *array = calloc(count, item_size);
+    bench_require(array != NULL, "out of memory");
+    return array;
+}

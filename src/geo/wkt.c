@@ -24,11 +24,6 @@ typedef struct {
     gw_error *err;
 } parser;
 
-static bool is_space(char c)
-{
-    return c == ' ' || (c >= '\t' && c <= '\r');
-}
-
 static bool is_mark(char c)
 {
     return c == '(' || c == ')' || c == ',' || c == ';' || c == '=';
@@ -37,10 +32,10 @@ static bool is_mark(char c)
 static gw_text token_after(const parser *p, gw_text token)
 {
     const char *start = token.data + token.size, *end = p->text.data + p->text.size;
-    while (start < end && is_space(*start))
+    while (start < end && gw_is_space(*start))
         start++;
     const char *stop = start;
-    while (stop < end && !is_space(*stop) && !is_mark(*stop))
+    while (stop < end && !gw_is_space(*stop) && !is_mark(*stop))
         stop++;
     return (gw_text){start, stop == start ? start < end : (size_t)(stop - start)};
 }

@@ -1,0 +1,160 @@
+#include "view/sort.h"
+
+#include "base/text.h"
+
+#include <stdlib.h>
+
+#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
+
+static int bytes_order(const void *a, size_t a_size, const void *b, size_t b_size)
+{
+    const size_t shared = a_size < b_size ? a_size : b_size;
+    const int order = shared ? memcmp(a, b, shared) : 0;
+    return order ? ORDER(order, 0) : ORDER(a_size, b_size);
+}
+
+int gw_value_order(const gw_value *a, const gw_value *b)
+{
+    if (a->kind == GW_NULL || b->kind == GW_NULL) return ORDER(b->kind, a->kind);
+    switch (a->kind) {
+    case GW_STRING: return bytes_order(a->text.data, a->text.size, b->text.data, b->text.size);
+    case GW_BYTES: return bytes_order(a->bytes.data, a->bytes.size, b->bytes.data, b->bytes.size);
+    case GW_UUID: return bytes_order(a->uuid, sizeof a->uuid, b->uuid, sizeof b->uuid);
+    case GW_BOOLEAN: return a->boolean - b->boolean;
+    case GW_FLOAT:
+    case GW_DOUBLE:
+        if (isnan(a->real) || isnan(b->real)) return !isnan(b->real) - !isnan(a->real);
+        return ORDER(a->real, b->real);
+    default: return ORDER(a->integer, b->integer); /* A time is in the same place. */
+    }
+}
+
+gw_status gw_list_split(const char *list, gw_text items[GW_MAX_KEYS], size_t *count, gw_error *err)
+{
+    *count = 0;
+    if (!list || !gw_text_trim(gw_text_of(list)).size) return GW_OK;
+    for (const char *at = list;; at++) {
+        if (*count == GW_MAX_KEYS)
+            return gw_fail(err, GW_ERR_INVALID, "more than %d items", GW_MAX_KEYS);
+        const gw_text item = {at, strcspn(at, ",")};
+        items[*count] = gw_text_trim(item);
+        if (!items[(*count)++].size)
+            return gw_fail(err, GW_ERR_INVALID, "item %zu is empty", *count);
+        at += item.size;
+        if (!*at) return GW_OK;
+    }
+}
+
+gw_status gw_key_find(const gw_schema *schema, gw_text name, bool ordered, int *index,
+                      gw_error *err)
+{
+    char *string = strndup(name.data, name.size);
+    const gw_status status =
+        string ? gw_schema_find(schema, string, index, err) : gw_fail_memory(err);
+    free(string);
+    if (status != GW_OK || !ordered) return status;
+    const gw_attribute *a = &schema->attributes[*index];
+    if (a->kind != GW_LIST && a->kind != GW_MAP && a->kind != GW_GEOMETRY) return GW_OK;
+    return gw_fail(err, GW_ERR_INVALID, "%s is a %s, which has no order", a->name, a->type_name);
+}
+
+void gw_sorter_add_key(gw_sorter *sorter, gw_sort_key key)
+{
+    sorter->keys[sorter->key_count++] = key;
+    sorter->value_count += key.index >= 0;
+}
+
+static bool names(gw_text name, const char *built_in, const gw_schema *schema)
+{
+    return gw_text_equals(name, gw_text_of(built_in)) && gw_schema_index(schema, built_in) < 0;
+}
+
+gw_status gw_sorter_parse(gw_sorter *sorter, const char *text, const gw_schema *schema,
+                          bool has_distance, gw_error *err)
+{
+    gw_text items[GW_MAX_KEYS];
+    size_t count;
+    gw_status status = gw_list_split(text, items, &count, err);
+    for (size_t i = 0; i < count && status == GW_OK; i++) {
+        gw_text name = items[i];
+        gw_sort_key key = {.descending = *name.data == '-'};
+        if (key.descending || *name.data == '+') name = (gw_text){name.data + 1, name.size - 1};
+        if (names(name, "fid", schema))
+            key.index = GW_SORT_BY_ID;
+        else if (!names(name, "distance", schema))
+            status = gw_key_find(schema, name, true, &key.index, err);
+        else if (has_distance)
+            key.index = GW_SORT_BY_DISTANCE;
+        else
+            status =
+                gw_fail(err, GW_ERR_INVALID, "only the features of a near query have a distance");
+        gw_sorter_add_key(sorter, key);
+    }
+    if (status != GW_OK) gw_error_prefix(err, "sort");
+    return status;
+}
+
+static size_t row_size(const gw_sorter *sorter)
+{
+    return sizeof(gw_sort_row) + sorter->value_count * sizeof(gw_value);
+}
+
+const gw_sort_row *gw_sorter_row(const gw_sorter *sorter, size_t index)
+{
+    return (const gw_sort_row *)(sorter->rows.data + index * row_size(sorter));
+}
+
+static int row_order(const void *first, const void *second, void *ctx)
+{
+    const gw_sorter *sorter = ctx;
+    const gw_sort_row *a = first, *b = second;
+    const gw_value *value_a = a->values, *value_b = b->values;
+    for (const gw_sort_key *key = sorter->keys; key < sorter->keys + sorter->key_count; key++) {
+        int order;
+        bool reversed = key->descending;
+        if (key->index == GW_SORT_BY_DISTANCE) {
+            order = ORDER(a->distance_m, b->distance_m);
+        } else if (key->index == GW_SORT_BY_ID) {
+            order = strcmp(a->stored->id, b->stored->id);
+        } else {
+            reversed &= value_a->kind != GW_NULL && value_b->kind != GW_NULL;
+            order = gw_value_order(value_a++, value_b++);
+        }
+        if (order) return reversed ? -order : order;
+    }
+    return strcmp(a->stored->id, b->stored->id);
+}
+
+void gw_sorter_finish(gw_sorter *sorter)
+{
+    if (sorter->count)
+        qsort_r(sorter->rows.data, sorter->count, row_size(sorter), row_order, sorter);
+    sorter->trimmed = sorter->limit && sorter->count >= sorter->limit;
+    if (sorter->trimmed) sorter->count = sorter->limit;
+    sorter->rows.size = sorter->count * row_size(sorter);
+}
+
+gw_status gw_sorter_add(gw_sorter *sorter, const gw_stored *stored, const gw_feature *feature,
+                        gw_error *err)
+{
+    gw_sort_row *row = (gw_sort_row *)gw_buffer_reserve(&sorter->rows, row_size(sorter));
+    if (!row) return gw_fail_memory(err);
+    row->stored = stored;
+    row->distance_m = feature->distance_m;
+    gw_value *value = row->values;
+    for (size_t i = 0; i < sorter->key_count; i++)
+        if (sorter->keys[i].index >= 0) *value++ = gw_feature_get(feature, sorter->keys[i].index);
+    if (sorter->trimmed && row_order(row, gw_sorter_row(sorter, sorter->limit - 1), sorter) > 0)
+        return GW_OK;
+    sorter->rows.size += row_size(sorter);
+    /* Sorting each time the rows reach twice the limit costs what a heap would. */
+    if (++sorter->count / 2 >= sorter->limit && sorter->limit) gw_sorter_finish(sorter);
+    return GW_OK;
+}
+
+void gw_sorter_clear(gw_sorter *sorter)
+{
+    gw_buffer_free(&sorter->rows);
+    sorter->count = 0;
+    sorter->trimmed = false;
+}

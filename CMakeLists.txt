@@ -35,6 +35,7 @@ if(GEOWAKE_FUZZ)
 endif()
 
 add_subdirectory(src)
+add_subdirectory(tools)
 if(GEOWAKE_TESTS OR GEOWAKE_FUZZ)
     enable_testing()
     add_subdirectory(tests)

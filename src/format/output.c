@@ -1,0 +1,243 @@
+#include "format/output.h"
+
+#include "base/arena.h"
+#include "base/text.h"
+#include "geo/transform.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+
+enum { PIECE_SIZE = 64 << 10 };
+
+static const gw_output_writer *const writers[] = {
+    [GW_OUTPUT_CSV] = &gw_csv_output,
+    [GW_OUTPUT_TABLE] = &gw_table_output,
+    [GW_OUTPUT_GEOJSON] = &gw_geojson_output,
+    [GW_OUTPUT_GEOJSONL] = &gw_geojsonl_output,
+};
+
+gw_status gw_output_format_parse(const char *name, gw_output_format *format, gw_error *err)
+{
+    const gw_text wanted = gw_text_of(name ? name : "");
+    for (size_t i = 0; i < GW_COUNT_OF(writers); i++) {
+        if (!gw_text_is(wanted, writers[i]->name)) continue;
+        *format = (gw_output_format)i;
+        return GW_OK;
+    }
+    return gw_fail(err, GW_ERR_INVALID,
+                   "'%.*s' is not a format: expected table, csv, geojson or geojsonl",
+                   GW_QUOTED(wanted));
+}
+
+gw_status gw_file_sink(gw_text piece, void *file, gw_error *err)
+{
+    if (fwrite(piece.data, 1, piece.size, file) == piece.size && fflush(file) == 0) return GW_OK;
+    return gw_fail(err, GW_ERR_IO, "cannot write the output: %s", strerror(errno));
+}
+
+static void add_column(gw_output *output, const char *name, gw_kind kind, gw_value *value)
+{
+    output->columns[output->column_count++] =
+        (gw_output_column){.name = name, .kind = kind, .value = value};
+}
+
+static void add_attribute(gw_output *output, size_t index)
+{
+    const gw_attribute *attribute = &output->schema->attributes[index];
+    if (&output->values[index] != output->geometry)
+        add_column(output, attribute->name, attribute->kind, &output->values[index]);
+    if (output->value_count <= index) output->value_count = index + 1;
+}
+
+/* NULL if memory has run out. */
+static const char *distance_name(gw_output *output)
+{
+    const size_t most_marks = output->schema->attribute_count;
+    char *marks = gw_arena_alloc(output->arena, most_marks + sizeof "distance");
+    if (!marks) return NULL;
+    char *name = memcpy(marks + most_marks, "distance", sizeof "distance");
+    while (gw_schema_index(output->schema, name) >= 0)
+        *--name = '_';
+    return name;
+}
+
+/* Sets `*distance` to NULL once that column has its place. */
+static gw_status add_named_columns(gw_output *output, const char *names, const char **distance,
+                                   gw_error *err)
+{
+    bool *taken = gw_arena_alloc(output->arena, output->schema->attribute_count * sizeof *taken);
+    if (!taken) return gw_fail_memory(err);
+    for (bool more = true; more;) {
+        const size_t size = strcspn(names, ",");
+        const gw_text trimmed = gw_text_trim((gw_text){names, size});
+        const char *name = gw_arena_copy(output->arena, trimmed.data, trimmed.size);
+        if (!name) return gw_fail_memory(err);
+        more = names[size] != 0;
+        names += size + 1;
+        if (*distance && strcmp(name, *distance) == 0) {
+            add_column(output, name, GW_DOUBLE, &output->distance);
+            *distance = NULL;
+        } else if (strcmp(name, "fid") != 0 || gw_schema_index(output->schema, name) >= 0) {
+            int index;
+            const gw_status status = gw_schema_find(output->schema, name, &index, err);
+            if (status != GW_OK) return status;
+            if (taken[index])
+                return gw_fail(err, GW_ERR_INVALID, "the column %s is named twice", name);
+            taken[index] = true;
+            add_attribute(output, (size_t)index);
+        }
+    }
+    return GW_OK;
+}
+
+static gw_status choose_columns(gw_output *output, const gw_output_options *options, gw_error *err)
+{
+    const gw_schema *schema = output->schema;
+    const size_t count = schema->attribute_count;
+    output->values = gw_arena_alloc(output->arena, count * sizeof *output->values);
+    output->columns = gw_arena_alloc(output->arena, (count + 2) * sizeof *output->columns);
+    const char *distance = options->with_distance ? distance_name(output) : NULL;
+    if (!output->values || !output->columns || (options->with_distance && !distance))
+        return gw_fail_memory(err);
+
+    if (!options->without_id) add_column(output, "fid", GW_STRING, &output->id);
+    if ((options->format == GW_OUTPUT_GEOJSON || options->format == GW_OUTPUT_GEOJSONL) &&
+        schema->geometry_index >= 0) {
+        output->geometry = &output->values[schema->geometry_index];
+        add_attribute(output, (size_t)schema->geometry_index);
+    }
+    for (size_t i = 0; !options->columns && i < count; i++)
+        add_attribute(output, i);
+    const gw_status status =
+        options->columns ? add_named_columns(output, options->columns, &distance, err) : GW_OK;
+    if (distance) add_column(output, distance, GW_DOUBLE, &output->distance);
+    return status;
+}
+
+static gw_status choose_crs(gw_output *output, const gw_output_options *options, gw_error *err)
+{
+    const gw_crs *own = &output->schema->crs;
+    output->crs = *own;
+    if (!options->crs && (options->format != GW_OUTPUT_GEOJSONL || strcmp(own->name, "local") == 0))
+        return GW_OK;
+    const gw_status status = gw_crs_parse(options->crs, &output->crs, err);
+    if (status != GW_OK || gw_crs_equals(own, &output->crs)) return status;
+    output->row_arena = gw_arena_new();
+    return output->row_arena ? gw_transform_check(own, &output->crs, err) : gw_fail_memory(err);
+}
+
+gw_status gw_output_open(const gw_schema *schema, const gw_output_options *options,
+                         gw_output **output, gw_error *err)
+{
+    if (!schema || !output)
+        return gw_fail(err, GW_ERR_INVALID, "output: %s is NULL", schema ? "output" : "schema");
+    const gw_output_options opts = options ? *options : (gw_output_options){0};
+    if ((size_t)opts.format >= GW_COUNT_OF(writers))
+        return gw_fail(err, GW_ERR_INVALID, "output: %d is not a format", (int)opts.format);
+    gw_output *opened = malloc(sizeof *opened);
+    if (!opened) return gw_fail_memory(err);
+    *opened = (gw_output){.writer = writers[opts.format],
+                          .schema = schema,
+                          .sink = opts.sink ? opts.sink : gw_file_sink,
+                          .sink_ctx = opts.sink ? opts.sink_ctx : stdout,
+                          .arena = gw_arena_new()};
+    gw_status status = opened->arena ? choose_columns(opened, &opts, err) : gw_fail_memory(err);
+    if (status == GW_OK) status = choose_crs(opened, &opts, err);
+    if (status != GW_OK) {
+        gw_output_free(opened);
+        return status;
+    }
+    opened->writer->begin(opened);
+    *output = opened;
+    return GW_OK;
+}
+
+static void send_text(gw_output *output)
+{
+    gw_error *failure = &output->failure;
+    if (failure->status != GW_OK) return;
+    if (output->text.failed || output->cells.failed)
+        failure->status = gw_fail_memory(failure);
+    else if (output->text.size)
+        failure->status = output->sink(gw_buffer_text(&output->text), output->sink_ctx, failure);
+    gw_buffer_clear(&output->text);
+}
+
+static void reproject(gw_output *output, gw_value *value)
+{
+    if (!value || value->kind != GW_GEOMETRY || output->failure.status != GW_OK) return;
+    if (gw_transform_geometry(&output->schema->crs, &output->crs, &value->geometry,
+                              output->row_arena, &value->geometry, &output->failure) != GW_OK)
+        gw_error_prefix(&output->failure, "feature '%.*s'", GW_QUOTED(output->id.text));
+}
+
+static void read_row(gw_output *output, const gw_feature *feature)
+{
+    output->id = gw_string_value(gw_feature_id(feature));
+    gw_feature_get_all(feature, output->values, output->value_count);
+    const double metres = gw_feature_distance(feature);
+    output->distance =
+        isfinite(metres) ? gw_real_value(round(metres * 1000) / 1000) : (gw_value){0};
+    if (!output->row_arena) return;
+    gw_arena_reset(output->row_arena);
+    reproject(output, output->geometry);
+    for (size_t i = 0; i < output->column_count; i++)
+        reproject(output, output->columns[i].value);
+}
+
+static gw_status add_row(gw_output *output, const char *event, const gw_feature *feature,
+                         gw_error *err)
+{
+    output->event = event;
+    output->has_feature = feature != NULL;
+    if (feature) read_row(output, feature);
+    if (output->failure.status == GW_OK) {
+        output->writer->row(output);
+        output->rows++;
+        if (output->text.size >= PIECE_SIZE) send_text(output);
+    }
+    return gw_error_copy(err, &output->failure);
+}
+
+gw_status gw_output_add(gw_output *output, const gw_feature *feature, gw_error *err)
+{
+    if (!feature) return gw_fail(err, GW_ERR_INVALID, "output: feature is NULL");
+    return add_row(output, NULL, feature, err);
+}
+
+bool gw_output_visit(const gw_feature *feature, void *output)
+{
+    return gw_output_add(output, feature, NULL) == GW_OK;
+}
+
+gw_status gw_output_add_event(gw_output *output, const char *event, const gw_feature *feature,
+                              gw_error *err)
+{
+    if (output->writer != &gw_geojsonl_output || !event)
+        return gw_fail(err, GW_ERR_INVALID, "output: an event needs a name, and GeoJSON lines");
+    return add_row(output, event, feature, err);
+}
+
+gw_status gw_output_flush(gw_output *output, gw_error *err)
+{
+    if (output->writer->release) output->writer->release(output);
+    send_text(output);
+    return gw_error_copy(err, &output->failure);
+}
+
+gw_status gw_output_finish(gw_output *output, gw_error *err)
+{
+    if (output->writer->end) output->writer->end(output);
+    return gw_output_flush(output, err);
+}
+
+void gw_output_free(gw_output *output)
+{
+    if (!output) return;
+    gw_buffer_free(&output->text);
+    gw_buffer_free(&output->cells);
+    gw_arena_free(output->row_arena);
+    gw_arena_free(output->arena);
+    free(output);
+}

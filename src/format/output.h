@@ -1,0 +1,53 @@
+/* What the writers of each output format share. */
+#ifndef GW_FORMAT_OUTPUT_H
+#define GW_FORMAT_OUTPUT_H
+
+#include "base/buffer.h"
+
+#include <geowake/output.h>
+
+typedef struct {
+    const char *name;
+    gw_kind kind;
+    gw_value *value; /* In the current row. */
+    gw_text label;   /* GeoJSON: the name as a key, with its colon. */
+    size_t width;    /* Table. */
+} gw_output_column;
+
+/* Each step adds to the output's `text`. `release` and `end` may be NULL. */
+typedef struct {
+    const char *name;
+    void (*begin)(gw_output *output);
+    void (*row)(gw_output *output);
+    void (*release)(gw_output *output); /* Adds the rows that it has held back. */
+    void (*end)(gw_output *output);
+} gw_output_writer;
+
+extern const gw_output_writer gw_csv_output, gw_table_output, gw_geojson_output, gw_geojsonl_output;
+
+struct gw_output {
+    const gw_output_writer *writer;
+    const gw_schema *schema;
+    gw_crs crs;
+    gw_sink_fn sink;
+    void *sink_ctx;
+    gw_arena *arena;     /* For as long as the output. */
+    gw_arena *row_arena; /* NULL unless geometries are reprojected. */
+
+    gw_output_column *columns; /* The id, if it is wanted, is the first. */
+    size_t column_count;
+    gw_value *geometry; /* GeoJSON: the default geometry, which is then no column; or NULL. */
+
+    /* The current row. */
+    gw_value id, distance, *values;
+    size_t value_count; /* Up to the last attribute that is wanted. */
+    const char *event;
+    bool has_feature;
+
+    uint64_t rows;   /* Before the current one. */
+    gw_buffer text;  /* Not yet sent. */
+    gw_buffer cells; /* A writer's own. */
+    gw_error failure;
+};
+
+#endif

@@ -1,0 +1,25 @@
+/* Messages, which go to standard error, and exit statuses. */
+#ifndef TOOLS_COMMON_REPORT_H
+#define TOOLS_COMMON_REPORT_H
+
+#include <geowake/error.h>
+
+#include <stdbool.h>
+
+/* Turns control characters into `?`, so that users' text cannot steer a terminal. */
+void disarm_controls(char *text, bool keep_newlines);
+
+/* Writes a message and a newline, from any thread. */
+void say(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+void set_error(gw_error *err, gw_status status, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* A macro, so that analysers see that the result is `status`. */
+#define fail(err, status, ...) (set_error((err), (status), __VA_ARGS__), (status))
+
+/* What main returns: 1, with a message, if `status` is a failure or if standard output could not
+ * be written; otherwise 0. */
+int exit_status(gw_status status, const gw_error *err);
+
+#endif

@@ -1,0 +1,40 @@
+#include "geowake/commands.h"
+
+typedef struct {
+    type_action *act;
+    void *ctx;
+    int exit_status;
+} type_visit;
+
+/* One type that fails does not hide the others. */
+static bool visit_type(gw_type *type, void *ctx)
+{
+    type_visit *visit = ctx;
+    gw_error err;
+    const gw_status status = visit->act(type, visit->ctx, &err);
+    if (status != GW_OK) visit->exit_status = exit_status(status, &err);
+    return true;
+}
+
+int act_on_types(const command_line *line, type_action *act, void *ctx)
+{
+    type_visit visit = {act, ctx, 0};
+    gw_error err;
+    gw_store *store = NULL;
+    gw_type *type = NULL;
+    gw_status status = gw_store_open(&line->store, &store, &err);
+    if (status == GW_OK)
+        status = line->count ? gw_store_open_type(store, line->arguments[0], &type, &err)
+                             : gw_store_each_type(store, visit_type, &visit, &err);
+    if (status == GW_OK && type) status = act(type, ctx, &err);
+    gw_store_close(store);
+    return exit_status(status, &err) | visit.exit_status;
+}
+
+void warn_if_partial(gw_view *view)
+{
+    if (gw_view_describe(view).partial)
+        say("This answer is partial: the log no longer holds every record of %s, so features that "
+            "have not reported since then are missing.",
+            gw_view_schema(view)->name);
+}

@@ -1,0 +1,27 @@
+/* The commands of `geowake`. Each takes its own name as argv[0], and returns the exit status. */
+#ifndef TOOLS_GEOWAKE_COMMANDS_H
+#define TOOLS_GEOWAKE_COMMANDS_H
+
+#include "common/options.h"
+#include "common/report.h"
+
+#include <geowake/geowake.h>
+
+typedef int command_fn(int argc, char **argv);
+
+command_fn run_create, run_alter, run_drop;
+command_fn run_types, run_describe, run_status;
+command_fn run_put, run_delete, run_clear;
+command_fn run_query;
+command_fn run_listen;
+
+typedef gw_status type_action(gw_type *type, void *ctx, gw_error *err);
+
+/* Opens the store, acts on the type that the first argument names (or, with no argument, on each
+ * type), and returns the exit status. */
+int act_on_types(const command_line *line, type_action *act, void *ctx);
+
+/* Says on standard error if the view's answers may lack features. */
+void warn_if_partial(gw_view *view);
+
+#endif

@@ -1,0 +1,123 @@
+/* create, alter and drop. */
+#include "geowake/commands.h"
+
+#include <strings.h>
+#include <unistd.h>
+
+/* A duration, or `never` for 0. */
+static gw_status read_limit(const char *text, void *target, gw_error *err)
+{
+    return read_duration(strcmp(text, "never") == 0 ? "0" : text, target, err);
+}
+
+int run_create(int argc, char **argv)
+{
+    gw_type_options wanted = {0};
+    optional_integer expiry = {0}, retention = {0}, partitions = {0};
+    const option options[] = {
+        {"spec", "SPEC", read_text, &wanted.spec,
+         "the attributes, as name:Type,...; * marks the default geometry"},
+        {"time", "ATTR", read_text, &wanted.time_attribute,
+         "replay by this Date attribute instead of by log time"},
+        {"expire", "DURATION", read_limit, &expiry, "hide features that are silent for this long"},
+        {"retention", "DURATION", read_limit, &retention,
+         "let the log drop older records; default never"},
+        {"crs", "CRS", read_text, &wanted.crs, "an EPSG code, or local; default EPSG:4326"},
+        {"partitions", "N", read_count, &partitions, "default 1"},
+        {0},
+    };
+    const usage how = {
+        "geowake create",
+        "TYPE --spec SPEC",
+        1,
+        1,
+        "Makes a type. An attribute is a String, Integer, Long, Float, Double, Boolean, Date,\n"
+        "Timestamp, UUID, Bytes, List[T], Map[K,V], Point, LineString, Polygon, MultiPoint,\n"
+        "MultiLineString, MultiPolygon, GeometryCollection or Geometry.",
+        "geowake create ships --spec 'name:String,sog:Double,dtg:Date,*geom:Point' --time dtg",
+        options};
+    const command_line line = parse_command_line(&how, argc, argv);
+    if (!wanted.spec || !*wanted.spec) exit_wrong_usage(how.command, "expected --spec SPEC");
+    if (partitions.value > GW_MAX_PARTITIONS)
+        exit_wrong_usage(how.command, "--partitions: expected 1 to %d", GW_MAX_PARTITIONS);
+    wanted.name = line.arguments[0];
+    wanted.expiry_ms = expiry.value;
+    wanted.retention_ms = retention.value;
+    wanted.partitions = (int)partitions.value;
+
+    gw_error err;
+    gw_store *store = NULL;
+    gw_type *type;
+    gw_status status = gw_store_open(&line.store, &store, &err);
+    if (status == GW_OK) status = gw_store_create_type(store, &wanted, &type, &err);
+    if (status == GW_OK) say("Created %s.", wanted.name);
+    gw_store_close(store);
+    return exit_status(status, &err);
+}
+
+static gw_status alter(gw_type *type, void *alteration, gw_error *err)
+{
+    const gw_status status = gw_type_alter(type, alteration, err);
+    const gw_schema *schema = gw_type_schema(type);
+    if (status == GW_OK) say("Altered %s; it is at revision %u.", schema->name, schema->revision);
+    return status;
+}
+
+int run_alter(int argc, char **argv)
+{
+    gw_alteration change = {0};
+    optional_integer expiry = {0}, retention = {0};
+    const option options[] = {
+        {"add", "SPEC", read_text, &change.add, "append attributes; old records read as null"},
+        {"widen", "SPEC", read_text, &change.widen,
+         "Integer to Long or Double, Float to Double, a geometry to Geometry"},
+        {"expire", "DURATION", read_limit, &expiry, "a new expiry, or never"},
+        {"retention", "DURATION", read_limit, &retention, "a new retention, or never"},
+        {0},
+    };
+    const usage how = {"geowake alter",
+                       "TYPE",
+                       1,
+                       1,
+                       "Changes a type. Whatever is not named stays as it is.",
+                       "geowake alter ships --add 'flag:String,draught:Double' --expire 30m",
+                       options};
+    const command_line line = parse_command_line(&how, argc, argv);
+    change.expiry_ms = if_given(&expiry);
+    change.retention_ms = if_given(&retention);
+    if (!change.add && !change.widen && !expiry.given && !retention.given)
+        exit_wrong_usage(how.command, "expected --add, --widen, --expire or --retention");
+    return act_on_types(&line, alter, &change);
+}
+
+static gw_status drop(gw_type *type, void *confirmed, gw_error *err)
+{
+    const char *name = gw_type_schema(type)->name;
+    if (!*(const bool *)confirmed && isatty(STDIN_FILENO)) {
+        fprintf(stderr, "Drop %s and all its history? This cannot be undone. [y/N] ", name);
+        char answer[16];
+        if (!fgets(answer, sizeof answer, stdin) ||
+            (strcasecmp(answer, "y\n") != 0 && strcasecmp(answer, "yes\n") != 0))
+            return fail(err, GW_ERR_INVALID, "%s was not dropped", name);
+    }
+    const gw_status status = gw_type_drop(type, err);
+    if (status == GW_OK) say("Dropped %s.", name);
+    return status;
+}
+
+int run_drop(int argc, char **argv)
+{
+    bool confirmed = false;
+    const option options[] = {{"yes", NULL, read_flag, &confirmed, "do not ask first"}, {0}};
+    const usage how = {
+        "geowake drop",
+        "TYPE",
+        1,
+        1,
+        "Removes a type, its log and its history, for good. On a terminal it asks first.\n"
+        "To remove the features but keep the past, use clear.",
+        "geowake drop ships --yes",
+        options};
+    const command_line line = parse_command_line(&how, argc, argv);
+    return act_on_types(&line, drop, &confirmed);
+}

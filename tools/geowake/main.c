@@ -1,0 +1,64 @@
+#include "geowake/commands.h"
+
+static const struct {
+    const char *name;
+    command_fn *run;
+    const char *summary;
+} commands[] = {
+    {"create", run_create, "make a type from a spec"},
+    {"types", run_types, "list the types"},
+    {"describe", run_describe, "show a type's attributes and settings"},
+    {"alter", run_alter, "add or widen attributes; set the expiry or retention"},
+    {"drop", run_drop, "remove a type and all its records, for good"},
+    {"status", run_status, "show what a type's log holds, and anything wrong with it"},
+    {"put", run_put, "write one feature"},
+    {"delete", run_delete, "remove features by id"},
+    {"clear", run_clear, "remove every feature; the past stays"},
+    {"query", run_query, "find features, now or at any past time"},
+    {"listen", run_listen, "print changes as they happen"},
+};
+
+enum { COMMAND_COUNT = sizeof commands / sizeof *commands };
+
+static int print_help(void)
+{
+    puts("usage: geowake COMMAND [ARGUMENT...] [OPTION...]\n\n"
+         "Keeps where everything is now, and where it was at any past moment.\n\nCommands:");
+    for (int i = 0; i < COMMAND_COUNT; i++)
+        printf("  %-10s%s\n", commands[i].name, commands[i].summary);
+    print_store_options();
+    puts("\n'geowake COMMAND --help' gives a command's options and an example.\n"
+         "'geowake --version' gives the version.");
+    return exit_status(GW_OK, NULL);
+}
+
+static command_fn *find_command(const char *name)
+{
+    for (int i = 0; i < COMMAND_COUNT; i++)
+        if (strcmp(name, commands[i].name) == 0) return commands[i].run;
+    exit_wrong_usage("geowake", "unknown command '%s'", name);
+}
+
+int main(int argc, char **argv)
+{
+    /* Store options, which all take a value, may come before the command. */
+    int at = 1;
+    for (const char *name; at < argc && (name = option_name(argv[at]));) {
+        if (asks_for_help(argv[at])) return print_help();
+        if (strcmp(name, "version") == 0) {
+            printf("geowake %s\n", gw_version());
+            return exit_status(GW_OK, NULL);
+        }
+        at += strchr(name, '=') ? 1 : 2;
+    }
+    if (at >= argc) exit_wrong_usage("geowake", "expected a command, such as types or query");
+
+    char *command = argv[at];
+    if (strcmp(command, "help") == 0) {
+        if (at + 1 == argc) return print_help();
+        return find_command(argv[at + 1])(2, (char *[]){argv[at + 1], "--help", NULL});
+    }
+    memmove(argv + 2, argv + 1, (size_t)(at - 1) * sizeof *argv);
+    argv[1] = command;
+    return find_command(command)(argc - 1, argv + 1);
+}

@@ -1,0 +1,145 @@
+/* put, delete and clear. */
+#include "geowake/commands.h"
+
+#include <stdlib.h>
+
+/* Reads ATTR=VALUE. `named` marks the attributes that are set already. */
+static gw_status assign(const gw_schema *schema, char *assignment, gw_arena *arena,
+                        gw_value *values, bool *named, gw_error *err)
+{
+    char *equals = strchr(assignment, '=');
+    *equals = 0;
+    const char *text = equals + 1;
+    int index;
+    gw_status status = gw_schema_find(schema, assignment, &index, err);
+    if (status != GW_OK) return status;
+    if (named[index]) return fail(err, GW_ERR_INVALID, "%s is given twice", assignment);
+    named[index] = true;
+    const gw_attribute *attribute = &schema->attributes[index];
+    if (!*text || (attribute->kind != GW_DATE && attribute->kind != GW_TIMESTAMP))
+        return gw_value_parse(attribute, gw_text_of(text), arena, &values[index], err);
+    /* A person may also write `now` or `-5m`. */
+    values[index].kind = attribute->kind;
+    status = gw_time_parse(text, &values[index].time_ms, err);
+    return status == GW_OK ? GW_OK : fail(err, status, "%s: %s", assignment, err->message);
+}
+
+static bool is_assignment(const char *argument)
+{
+    return strchr(argument, '=') != NULL;
+}
+
+static gw_status read_values(const gw_schema *schema, char **arguments, gw_arena *arena,
+                             gw_value *values, gw_error *err)
+{
+    bool named[GW_MAX_ATTRIBUTES] = {0};
+    gw_status status = GW_OK;
+    const int geometry = schema->geometry_index;
+    if (*arguments && !is_assignment(*arguments)) {
+        if (geometry < 0)
+            return fail(err, GW_ERR_INVALID, "%s has no geometry: expected ATTR=VALUE, found '%s'",
+                        schema->name, *arguments);
+        named[geometry] = true;
+        status = gw_value_parse(&schema->attributes[geometry], gw_text_of(*arguments++), arena,
+                                &values[geometry], err);
+    }
+    for (; status == GW_OK && *arguments; arguments++)
+        status = assign(schema, *arguments, arena, values, named, err);
+    if (status == GW_OK && geometry >= 0 && !named[geometry])
+        return fail(err, GW_ERR_INVALID,
+                    "expected a geometry after the id, as in 'POINT (-74 40.7)', or '' for none");
+    return status;
+}
+
+/* Closes the writer, and gives the first failure. */
+static gw_status finish_writing(gw_writer *writer, gw_status status, gw_error *err)
+{
+    const gw_status closed = gw_writer_close(writer, status == GW_OK ? err : NULL);
+    return status == GW_OK ? closed : status;
+}
+
+static gw_status put(gw_type *type, void *ctx, gw_error *err)
+{
+    char **arguments = ctx;
+    const gw_schema *schema = gw_type_schema(type);
+    gw_value *values = calloc(schema->attribute_count + 1, sizeof *values);
+    gw_arena *arena = gw_arena_new();
+    gw_writer *writer = NULL;
+    gw_status status = values && arena ? read_values(schema, arguments + 1, arena, values, err)
+                                       : fail(err, GW_ERR_NOMEM, "out of memory");
+    if (status == GW_OK) status = gw_writer_open(type, &writer, err);
+    if (status == GW_OK)
+        status = gw_writer_put(writer, arguments[0], values, schema->attribute_count, err);
+    gw_arena_free(arena);
+    free(values);
+    return finish_writing(writer, status, err);
+}
+
+int run_put(int argc, char **argv)
+{
+    const usage how = {
+        .command = "geowake put",
+        .arguments = "TYPE ID WKT [ATTR=VALUE...]",
+        .least = 2,
+        .most = ANY_NUMBER,
+        .about = "Writes a whole feature, in place of any with that id. Attributes that are not\n"
+                 "named are null. Lists and maps are JSON, and bytes are base64. A type without a\n"
+                 "geometry takes no WKT.",
+        .example = "geowake put ships 367000140 'POINT (-74.02 40.68)' name=Ada sog=8.5 dtg=now"};
+    const command_line line = parse_command_line(&how, argc, argv);
+    for (int i = 3; i < line.count; i++)
+        if (!is_assignment(line.arguments[i]))
+            exit_wrong_usage(how.command,
+                             "expected ATTR=VALUE, found '%s' (a value with spaces needs quotes)",
+                             line.arguments[i]);
+    return act_on_types(&line, put, line.arguments + 1);
+}
+
+static gw_status delete_features(gw_type *type, void *ctx, gw_error *err)
+{
+    char **ids = ctx;
+    gw_writer *writer = NULL;
+    gw_status status = gw_writer_open(type, &writer, err);
+    int taken = 0;
+    while (status == GW_OK && ids[taken]) {
+        status = gw_writer_delete(writer, ids[taken], err);
+        taken += status == GW_OK;
+    }
+    if (status == GW_ERR_INVALID && taken > 0 && gw_writer_flush(writer, NULL) == GW_OK)
+        set_error(err, status, "id %d: %s; the ids before it were deleted", taken + 1,
+                  err->message);
+    return finish_writing(writer, status, err);
+}
+
+int run_delete(int argc, char **argv)
+{
+    const usage how = {.command = "geowake delete",
+                       .arguments = "TYPE ID...",
+                       .least = 2,
+                       .most = ANY_NUMBER,
+                       .about = "Removes features from now on. Their past stays.",
+                       .example = "geowake delete ships 367000140 366999618"};
+    const command_line line = parse_command_line(&how, argc, argv);
+    return act_on_types(&line, delete_features, line.arguments + 1);
+}
+
+static gw_status clear(gw_type *type, void *ctx, gw_error *err)
+{
+    (void)ctx;
+    gw_writer *writer = NULL;
+    gw_status status = gw_writer_open(type, &writer, err);
+    if (status == GW_OK) status = gw_writer_clear(writer, err);
+    return finish_writing(writer, status, err);
+}
+
+int run_clear(int argc, char **argv)
+{
+    const usage how = {.command = "geowake clear",
+                       .arguments = "TYPE",
+                       .least = 1,
+                       .most = 1,
+                       .about = "Removes every feature from now on. The type and its past stay.",
+                       .example = "geowake clear ships"};
+    const command_line line = parse_command_line(&how, argc, argv);
+    return act_on_types(&line, clear, NULL);
+}

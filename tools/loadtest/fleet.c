@@ -1,0 +1,120 @@
+#include "loadtest/fleet.h"
+
+#include "common/report.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+/* Positions are whole microdegrees. A step is about 11 m at the equator. */
+enum { DEGREE = 1000000, STEP = 100 };
+
+/* The finaliser of MurmurHash3. */
+static uint64_t scramble(uint64_t bits)
+{
+    bits = (bits ^ bits >> 33) * 0xff51afd7ed558ccdU;
+    bits = (bits ^ bits >> 33) * 0xc4ceb9fe1a85ec53U;
+    return bits ^ bits >> 33;
+}
+
+/* snprintf would be a noticeable part of what is measured. */
+static void write_id(uint64_t index, char *id)
+{
+    for (uint64_t rest = index / 10; rest; rest /= 10)
+        id++;
+    id[1] = 0;
+    for (*id = (char)('0' + index % 10); index /= 10;)
+        *--id = (char)('0' + index % 10);
+}
+
+fleet_update fleet_update_number(const fleet *f, uint64_t number)
+{
+    const uint64_t index = number % f->count, step = number / f->count;
+    const uint64_t random = scramble(f->seed + index), around = 360 * DEGREE;
+    const bool east = random & 1;
+    const uint64_t x = (scramble(random) % around + step * (east ? STEP : around - STEP)) % around;
+    const uint64_t y = (random >> 1) % (180 * DEGREE + 1);
+    fleet_update update = {.values = {[FLEET_STEP] = gw_integer_value((int64_t)step),
+                                      [FLEET_HEADING] = gw_string_value(east ? "east" : "west"),
+                                      [FLEET_GEOM] = gw_point_value((double)x / DEGREE - 180,
+                                                                    (double)y / DEGREE - 90)}};
+    write_id(index, update.id);
+    return update;
+}
+
+typedef struct {
+    const fleet *fleet;
+    uint64_t updates;
+    const gw_box *box;
+    bool *seen;
+    gw_error difference;
+} comparison;
+
+static fleet_update latest(const comparison *c, uint64_t index)
+{
+    const uint64_t count = c->fleet->count;
+    return fleet_update_number(c->fleet, (c->updates - 1 - index) / count * count + index);
+}
+
+static bool is_in(const fleet_update *update, const gw_box *box)
+{
+    const gw_point at = update->values[FLEET_GEOM].geometry.point;
+    return !box ||
+           (at.x >= box->west && at.x <= box->east && at.y >= box->south && at.y <= box->north);
+}
+
+/* NULL if the feature is as it was written. */
+static const char *fault_of(comparison *c, const gw_feature *feature)
+{
+    const char *id = gw_feature_id(feature);
+    int64_t index;
+    if (!gw_integer_parse(gw_text_of(id), &index) || (uint64_t)index >= c->fleet->count)
+        return "was never written";
+    const fleet_update written = latest(c, (uint64_t)index);
+    if (strcmp(id, written.id) != 0) return "was never written";
+    if (c->seen[index]) return "was found twice";
+    c->seen[index] = true;
+
+    gw_value found[FLEET_ATTRIBUTES];
+    gw_feature_get_all(feature, found, FLEET_ATTRIBUTES);
+    const gw_value *step = &found[FLEET_STEP], *heading = &found[FLEET_HEADING];
+    const gw_text written_heading = written.values[FLEET_HEADING].text;
+    const gw_point at = found[FLEET_GEOM].geometry.point,
+                   written_at = written.values[FLEET_GEOM].geometry.point;
+    if (step->kind != GW_LONG || step->integer != written.values[FLEET_STEP].integer)
+        return "is at the wrong step";
+    if (heading->kind != GW_STRING || heading->text.size != written_heading.size ||
+        memcmp(heading->text.data, written_heading.data, written_heading.size) != 0)
+        return "has the wrong heading";
+    if (found[FLEET_GEOM].kind != GW_GEOMETRY || at.x != written_at.x || at.y != written_at.y)
+        return "is in the wrong place";
+    return is_in(&written, c->box) ? NULL : "is outside the box";
+}
+
+static bool compare_feature(const gw_feature *feature, void *ctx)
+{
+    comparison *c = ctx;
+    const char *fault = fault_of(c, feature);
+    if (fault)
+        set_error(&c->difference, GW_ERR_CORRUPT, "feature %s %s", gw_feature_id(feature), fault);
+    return !fault;
+}
+
+gw_status fleet_check(const fleet *f, uint64_t updates, gw_view *view, const gw_box *box,
+                      gw_error *err)
+{
+    comparison c = {f, updates, box, calloc(f->count, sizeof(bool)), {0}};
+    if (!c.seen) return fail(err, GW_ERR_NOMEM, "out of memory");
+    gw_status status = gw_view_query(view, &(gw_query){.box = box}, compare_feature, &c, err);
+    if (status == GW_OK && c.difference.status != GW_OK) {
+        *err = c.difference;
+        status = err->status;
+    }
+    for (uint64_t i = 0; status == GW_OK && i < f->count; i++) {
+        if (c.seen[i]) continue;
+        const fleet_update written = latest(&c, i);
+        if (is_in(&written, box))
+            status = fail(err, GW_ERR_CORRUPT, "feature %s is missing", written.id);
+    }
+    free(c.seen);
+    return status;
+}

@@ -34,21 +34,27 @@ gw_relation gw_relation_converse(gw_relation relation)
     }
 }
 
-/* Completes a draft whose geometry is borrowed. */
-static gw_status make_shape(const gw_shape *draft, gw_shape **shape, gw_error *err)
+/* NULL if memory has run out. */
+static gw_shape *new_shape(const gw_crs *crs, const gw_crs *tested_crs)
 {
     gw_shape *s = malloc(sizeof *s);
-    if (!s) return gw_fail_memory(err);
-    *s = *draft;
-    gw_status status = gw_transform_check(&s->tested_crs, &s->crs, err);
+    if (!s) return NULL;
+    *s = (gw_shape){.reprojects = !gw_crs_equals(crs, tested_crs),
+                    .crs = *crs,
+                    .tested_crs = *tested_crs,
+                    .arena = gw_arena_new(),
+                    .scratch = gw_arena_new()};
+    if (s->arena && s->scratch) return s;
+    gw_shape_free(s);
+    return NULL;
+}
+
+/* Hands the shape over, or frees it if anything has failed. */
+static gw_status finish_shape(gw_shape *s, gw_status status, gw_shape **shape, gw_error *err)
+{
+    if (status == GW_OK) status = gw_transform_check(&s->tested_crs, &s->crs, err);
     for (size_t i = 0; i < s->box_count && status == GW_OK; i++)
         status = gw_transform_box(&s->crs, &s->tested_crs, &s->boxes[i], &s->covers[i], err);
-    s->reprojects = !gw_crs_equals(&s->crs, &s->tested_crs);
-    if (s->reprojects && !(s->scratch = gw_arena_new())) status = gw_fail_memory(err);
-    gw_bytes *wkb = &s->geometry.wkb;
-    if (wkb->data && (!(s->arena = gw_arena_new()) ||
-                      !(wkb->data = gw_arena_copy(s->arena, wkb->data, wkb->size))))
-        status = gw_fail_memory(err);
     if (status == GW_OK)
         *shape = s;
     else
@@ -60,29 +66,17 @@ gw_status gw_shape_of_geometry(const gw_geometry *geometry, const gw_crs *crs,
                                const gw_crs *tested_crs, gw_shape **shape, gw_error *err)
 {
     *shape = NULL;
-    const gw_status status = gw_geometry_check(geometry, crs, err);
+    gw_status status = gw_geometry_check(geometry, crs, err);
     if (status != GW_OK) return status;
-    gw_shape draft = {.is_box = !geometry->wkb.data,
-                      .crs = *crs,
-                      .tested_crs = *tested_crs,
-                      .geometry = *geometry};
-    draft.box_count = gw_geometry_bounds(geometry, &draft.boxes[0]);
-    return make_shape(&draft, shape, err);
-}
-
-/* A box without width or height is a line or a point. */
-static void add_box(gw_buffer *wkb, const gw_box *box)
-{
-    const gw_point corners[] = {{box->west, box->south},
-                                {box->east, box->south},
-                                {box->east, box->north},
-                                {box->west, box->north}};
-    const bool flat = box->west == box->east || box->south == box->north;
-    gw_wkb_add_head(wkb, flat ? GW_LINESTRING : GW_POLYGON, false, false);
-    if (!flat) gw_wkb_add_count(wkb, 1);
-    gw_wkb_add_count(wkb, flat ? 2 : 5);
-    for (int i = 0; i < (flat ? 3 : 5); i += flat ? 2 : 1)
-        gw_wkb_add_point(wkb, corners[i % 4]);
+    gw_shape *s = new_shape(crs, tested_crs);
+    if (!s) return gw_fail_memory(err);
+    s->is_box = !geometry->wkb.data;
+    s->box_count = gw_geometry_bounds(geometry, &s->boxes[0]);
+    s->geometry = *geometry;
+    gw_bytes *wkb = &s->geometry.wkb;
+    if (wkb->data && !(wkb->data = gw_arena_copy(s->arena, wkb->data, wkb->size)))
+        status = gw_fail_memory(err);
+    return finish_shape(s, status, shape, err);
 }
 
 static double within_plane(double coordinate)
@@ -98,17 +92,12 @@ gw_status gw_shape_of_box(const gw_box *box, const gw_crs *crs, const gw_crs *te
     if (status != GW_OK) return status;
     const gw_box limited = {within_plane(box->west), within_plane(box->south),
                             within_plane(box->east), within_plane(box->north)};
-    gw_shape draft = {.is_box = true, .crs = *crs, .tested_crs = *tested_crs};
-    draft.box_count = gw_box_split(&limited, draft.boxes);
-    gw_buffer wkb = {0};
-    gw_wkb_add_head(&wkb, GW_GEOMETRYCOLLECTION, false, false);
-    gw_wkb_add_count(&wkb, (uint32_t)draft.box_count);
-    for (size_t i = 0; i < draft.box_count; i++)
-        add_box(&wkb, &draft.boxes[i]);
-    draft.geometry.wkb = gw_buffer_bytes(&wkb);
-    status = wkb.failed ? gw_fail_memory(err) : make_shape(&draft, shape, err);
-    gw_buffer_free(&wkb);
-    return status;
+    gw_shape *s = new_shape(crs, tested_crs);
+    if (!s) return gw_fail_memory(err);
+    s->is_box = true;
+    s->box_count = gw_box_split(&limited, s->boxes);
+    status = gw_geometry_of_box(&limited, s->arena, &s->geometry, err);
+    return finish_shape(s, status, shape, err);
 }
 
 void gw_shape_free(gw_shape *shape)

@@ -177,6 +177,38 @@ gw_status gw_wkb_finish(const gw_buffer *wkb, gw_arena *arena, gw_geometry *geom
     return GW_OK;
 }
 
+/* A box without width or height is a line. */
+static void add_box(gw_buffer *wkb, const gw_box *box)
+{
+    const gw_point corners[] = {{box->west, box->south},
+                                {box->east, box->south},
+                                {box->east, box->north},
+                                {box->west, box->north}};
+    const bool flat = box->west == box->east || box->south == box->north;
+    gw_wkb_add_head(wkb, flat ? GW_LINESTRING : GW_POLYGON, false, false);
+    if (!flat) gw_wkb_add_count(wkb, 1);
+    gw_wkb_add_count(wkb, flat ? 2 : 5);
+    for (int i = 0; i < (flat ? 3 : 5); i += flat ? 2 : 1)
+        gw_wkb_add_point(wkb, corners[i % 4]);
+}
+
+gw_status gw_geometry_of_box(const gw_box *box, gw_arena *arena, gw_geometry *geometry,
+                             gw_error *err)
+{
+    gw_box halves[2];
+    const size_t count = gw_box_split(box, halves);
+    gw_buffer wkb = {0};
+    if (count > 1) {
+        gw_wkb_add_head(&wkb, GW_GEOMETRYCOLLECTION, false, false);
+        gw_wkb_add_count(&wkb, (uint32_t)count);
+    }
+    for (size_t i = 0; i < count; i++)
+        add_box(&wkb, &halves[i]);
+    const gw_status status = gw_wkb_finish(&wkb, arena, geometry, err);
+    gw_buffer_free(&wkb);
+    return status;
+}
+
 static gw_status map_path(const gw_path *path, gw_point_map_fn map, void *ctx, gw_buffer *wkb,
                           gw_error *err)
 {

@@ -98,6 +98,10 @@ gw_status gw_wkb_finish(const gw_buffer *wkb, gw_arena *arena, gw_geometry *geom
 /* Borrows checked WKB, or makes a plain point of it if it is one. */
 gw_geometry gw_geometry_of_wkb(gw_bytes wkb);
 
+/* A checked box as a polygon in `arena`, or as two if it crosses the antimeridian. */
+gw_status gw_geometry_of_box(const gw_box *box, gw_arena *arena, gw_geometry *geometry,
+                             gw_error *err);
+
 typedef gw_status (*gw_point_map_fn)(gw_point *point, void *ctx, gw_error *err);
 
 /* A copy in `arena` with every x and y passed through `map`, and no SRID. `mapped` may be

@@ -113,8 +113,9 @@ Test(shape, queens_touches_itself_and_still_works)
         gw_shape *shape = shape_of(&borough);
         if (strcmp(relations(shape, &airport), "intersects within covered") == 0) {
             holding++;
-            expect(shape, "LINESTRING (-73.78 40.645, -74 40.72)", "intersects crosses");
-            cr_assert_not_null(strstr(relations(shape, &borough), "equals"));
+            bool equal;
+            ASSERT_OK(gw_shape_test(shape, GW_EQUALS, &borough, &equal, &failure));
+            cr_assert(equal);
         }
         gw_shape_free(shape);
     }

@@ -5,24 +5,24 @@
 /* An array literal. It gives its items sorted. */
 static const gw_value *run_array(gw_step *step, gw_run *run)
 {
-    const gw_set set = {step->state, step->count};
+    const gw_set set = {.values = step->state, .count = step->count};
     for (size_t i = 0; i < set.count; i++)
         set.values[i] = *gw_step_run(step->operands[i], run);
-    gw_set_sort(set);
+    gw_set_sort(&set);
     step->result = (gw_value){.kind = GW_LIST, .items = {.count = set.count}};
     return &step->result;
 }
 
 static bool set_of(const gw_step *step, const gw_value *list, gw_run *run, gw_set *set)
 {
-    *set = (gw_set){step->state, list->items.count};
+    *set = (gw_set){.values = step->state, .count = list->items.count};
     if (step->node->kind == GW_NODE_ARRAY) return true;
     set->values = gw_arena_alloc(gw_run_scratch(run), set->count * sizeof *set->values);
     if (!set->values) return false;
     gw_items items = list->items;
     for (size_t i = 0; i < set->count; i++)
         gw_items_next(&items, &set->values[i]);
-    gw_set_sort(*set);
+    gw_set_sort(set);
     return true;
 }
 
@@ -30,7 +30,7 @@ static bool set_of(const gw_step *step, const gw_value *list, gw_run *run, gw_se
 static bool any_member(gw_set a, gw_set b, bool wanted)
 {
     for (size_t i = 0; i < a.count; i++)
-        if (gw_set_has(b, &a.values[i]) == wanted) return true;
+        if (gw_set_has(&b, &a.values[i]) == wanted) return true;
     return false;
 }
 

@@ -2,6 +2,8 @@
 #include "filter/step.h"
 #include "geo/shape.h"
 
+#include <math.h>
+
 static inline const gw_value *verdict(const gw_step *step, gw_order order)
 {
     return order == GW_UNORDERED ? &gw_unknown : gw_truth((step->variant & (int)order) != 0);
@@ -89,7 +91,7 @@ gw_step *gw_compile_comparison(gw_compiler *compiler, const gw_node *node)
     if (!unify(compiler, a, b, equal || unequal)) return NULL;
     gw_step *id = gw_step_is_id(a) ? b : gw_step_is_id(b) ? a : NULL;
     if (equal && id && gw_step_is_constant(id))
-        return reach_ids(compiler, step, (gw_set){&id->result, 1});
+        return reach_ids(compiler, step, (gw_set){.values = &id->result, .count = 1});
     specialise_for_numbers(step);
     return gw_step_fold(compiler, step);
 }
@@ -98,10 +100,10 @@ static const gw_value *run_between(gw_step *step, gw_run *run)
 {
     const gw_value *value = gw_step_run(step->operands[0], run);
     const gw_order low = gw_values_order(value, gw_step_run(step->operands[1], run));
-    if (low == GW_LESS) return &gw_false;
+    if (low == GW_LESS) return gw_truth(false);
     const gw_order high = gw_values_order(value, gw_step_run(step->operands[2], run));
-    if (high == GW_GREATER) return &gw_false;
-    return low == GW_UNORDERED || high == GW_UNORDERED ? &gw_unknown : &gw_true;
+    if (high == GW_GREATER) return gw_truth(false);
+    return low == GW_UNORDERED || high == GW_UNORDERED ? &gw_unknown : gw_truth(true);
 }
 
 gw_step *gw_compile_between(gw_compiler *compiler, const gw_node *node)
@@ -126,16 +128,16 @@ static const gw_value *run_in(gw_step *step, gw_run *run)
 {
     const constants *listed = step->state;
     const gw_value *value = gw_step_run(step->operands[0], run);
-    if (value->kind == GW_NULL || (value->kind != GW_STRING && !gw_values_order(value, value)))
-        return &gw_unknown;
-    if (gw_set_has(listed->set, value)) return &gw_true;
+    const bool is_real = value->kind == GW_FLOAT || value->kind == GW_DOUBLE;
+    if (value->kind == GW_NULL || (is_real && isnan(value->real))) return &gw_unknown;
+    if (gw_set_has(&listed->set, value)) return gw_truth(true);
     bool unknown = listed->has_null;
     for (size_t i = 1; i < step->count; i++) {
         const gw_order order = gw_values_order(value, gw_step_run(step->operands[i], run));
-        if (order == GW_SAME) return &gw_true;
+        if (order == GW_SAME) return gw_truth(true);
         unknown = unknown || order == GW_UNORDERED;
     }
-    return unknown ? &gw_unknown : &gw_false;
+    return unknown ? &gw_unknown : gw_truth(false);
 }
 
 static gw_step *start_in(gw_compiler *compiler, const gw_node *node, size_t item_count)
@@ -173,8 +175,9 @@ static gw_step *add_item(gw_compiler *compiler, gw_step *step, const gw_node *no
 static gw_step *finish_in(gw_compiler *compiler, gw_step *step)
 {
     if (!step) return NULL;
-    const constants *listed = step->state;
-    gw_set_sort(listed->set);
+    constants *listed = step->state;
+    gw_set_sort(&listed->set);
+    gw_set_hash(&listed->set, compiler->arena);
     if (gw_step_is_id(step->operands[0]) && step->count == 1)
         return reach_ids(compiler, step, listed->set);
     return gw_step_fold(compiler, step);

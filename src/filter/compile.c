@@ -1,8 +1,7 @@
 /* Turns nodes into steps, and holds the simplest: names, null tests and logic. */
 #include "filter/step.h"
 
-const gw_value gw_true = {.kind = GW_BOOLEAN, .boolean = true};
-const gw_value gw_false = {.kind = GW_BOOLEAN};
+const gw_value gw_booleans[2] = {{.kind = GW_BOOLEAN}, {.kind = GW_BOOLEAN, .boolean = true}};
 const gw_value gw_unknown = {.kind = GW_NULL};
 
 void *gw_compiler_alloc(gw_compiler *compiler, size_t count, size_t size)
@@ -72,44 +71,32 @@ static bool names_id(const gw_node *node)
     return gw_text_equals(node->name, gw_text_of("fid"));
 }
 
-static int attribute_index(const gw_compiler *compiler, const gw_node *node)
-{
-    const bool has_nul = strlen(node->name.data) != node->name.size;
-    return has_nul ? -1 : gw_schema_index(compiler->schema, node->name.data);
-}
-
 static gw_step *unknown_attribute(gw_compiler *compiler, const gw_node *node)
 {
     const gw_schema *schema = compiler->schema;
-    const char *written = compiler->report.source.data + node->at;
-    gw_suggestion suggestion = {.wanted = node->name};
-    const char *needs_quotes = NULL;
+    gw_report *report = &compiler->report;
     for (size_t i = 0; i < schema->attribute_count; i++) {
         const char *name = schema->attributes[i].name;
-        gw_suggestion_offer(&suggestion, name);
-        if (strlen(name) > node->name.size && strncmp(written, name, strlen(name)) == 0)
-            needs_quotes = name;
+        if (strlen(name) > node->name.size &&
+            strncmp(report->source.data + node->at, name, strlen(name)) == 0)
+            return gw_report_at(report, node->at, "write this name in double quotes: \"%s\"", name);
     }
-    gw_suggestion_offer(&suggestion, "fid");
-    gw_suggestion_offer(&suggestion, GW_LOG_TIME_ATTRIBUTE);
-
-    gw_report *report = &compiler->report;
-    if (needs_quotes)
-        return gw_report_at(report, node->at, "write this name in double quotes: \"%s\"",
-                            needs_quotes);
-    if (suggestion.best)
-        return gw_report_at(report, node->at, "%s has no attribute \"%.*s\"; did you mean \"%s\"?",
-                            schema->name, GW_QUOTED(node->name), suggestion.best);
-    return gw_report_at(report, node->at, "%s has no attribute \"%.*s\"%s", schema->name,
-                        GW_QUOTED(node->name),
-                        *gw_text_trim(compiler->report.source).data == '{'
-                            ? ""
-                            : "; if this is text, write it in single quotes");
+    static const char *const built_in[] = {"fid", GW_LOG_TIME_ATTRIBUTE};
+    for (size_t i = 0; i < GW_COUNT_OF(built_in); i++)
+        if (gw_text_is(node->name, built_in[i]))
+            return gw_report_at(report, node->at, "write this name as %s", built_in[i]);
+    int index = 0;
+    gw_error cause = {0};
+    (void)gw_schema_find(schema, node->name.data, &index, &cause);
+    const gw_text before = gw_text_trim((gw_text){report->source.data, node->at});
+    const bool follows_equals = before.size && before.data[before.size - 1] == '=';
+    return gw_report_at(report, node->at, "%s%s", cause.message,
+                        follows_equals ? " (text goes in single quotes)" : "");
 }
 
 static gw_step *compile_property(gw_compiler *compiler, const gw_node *node)
 {
-    const int index = attribute_index(compiler, node);
+    const int index = gw_schema_index(compiler->schema, node->name.data);
     if (index < 0)
         return names_id(node) ? gw_step_new(compiler, node, run_id, GW_STRING, 0)
                               : unknown_attribute(compiler, node);
@@ -127,8 +114,8 @@ static gw_step *compile_exists(gw_compiler *compiler, const gw_node *node)
     const gw_node *name = node->first;
     if (name->kind != GW_NODE_PROPERTY)
         return gw_report_at(&compiler->report, name->at, "expected the name of an attribute");
-    return gw_step_constant(compiler, node,
-                            *gw_truth(attribute_index(compiler, name) >= 0 || names_id(name)));
+    const bool exists = gw_schema_index(compiler->schema, name->name.data) >= 0 || names_id(name);
+    return gw_step_constant(compiler, node, *gw_truth(exists));
 }
 
 static const gw_value *run_is_null(gw_step *step, gw_run *run)
@@ -140,7 +127,7 @@ static const gw_value *run_is_null(gw_step *step, gw_run *run)
 static const gw_value *run_log_time(gw_step *step, gw_run *run)
 {
     const int64_t *replayed_ms = run->feature->replay_log_time_ms;
-    if (replayed_ms && *replayed_ms == step->result.time_ms) return &gw_true;
+    if (replayed_ms && *replayed_ms == step->result.time_ms) return gw_truth(true);
     char time[GW_TIME_TEXT_SIZE];
     gw_error_set(&run->error, GW_ERR_INVALID,
                  "filter: " GW_LOG_TIME_ATTRIBUTE " = %s needs a replay opened at that log time",
@@ -172,8 +159,11 @@ gw_step *gw_step_not(gw_compiler *compiler, gw_step *test)
 static inline const gw_value *run_logic(gw_step *step, gw_run *run, bool decisive)
 {
     const gw_value *result = gw_truth(!decisive);
+    /* Unless a step above holds some, a long chain need not keep each test's memory. */
+    const bool owns_scratch = !run->scratch_used;
     for (size_t i = 0; i < step->count; i++) {
         const gw_value *value = gw_step_run(step->operands[i], run);
+        if (owns_scratch) gw_run_reset_scratch(run);
         if (value->kind == GW_NULL)
             result = value;
         else if (value->boolean == decisive)

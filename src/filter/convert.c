@@ -1,6 +1,5 @@
 /* Type checking. As in ECQL, a constant takes the type of what it is used with. */
 #include "base/arena.h"
-#include "feature/schema.h"
 #include "filter/step.h"
 #include "filter/times.h"
 
@@ -52,8 +51,7 @@ static gw_status read_constant(gw_compiler *compiler, gw_value from, gw_kind fam
         value->kind = family;
         return gw_time_of_literal(&from, &value->time_ms, err);
     }
-    const char *name = gw_kind_name(family);
-    const gw_attribute attribute = {.name = name, .type_name = name, .options = "", .kind = family};
+    const gw_attribute attribute = {.kind = family};
     return gw_value_parse(&attribute, from.text, compiler->arena, value, err);
 }
 

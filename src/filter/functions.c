@@ -84,7 +84,7 @@ static void trim(const call *c)
 
 static void length(const call *c)
 {
-    *c->result = gw_integer_value((int64_t)gw_utf8_length(c->arguments[0]->text));
+    *c->result = gw_integer_value((int64_t)gw_character_count(c->arguments[0]->text));
 }
 
 static size_t offset_at(gw_text text, const gw_value *index)

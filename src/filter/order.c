@@ -1,5 +1,8 @@
 #include "filter/order.h"
 
+#include "base/arena.h"
+#include "base/hash.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -62,12 +65,50 @@ static int compare_members(const void *a, const void *b)
     return (order == GW_GREATER) - (order == GW_LESS);
 }
 
-void gw_set_sort(gw_set set)
+void gw_set_sort(const gw_set *set)
 {
-    if (set.count) qsort(set.values, set.count, sizeof *set.values, compare_members);
+    if (set->count) qsort(set->values, set->count, sizeof *set->values, compare_members);
 }
 
-bool gw_set_has(gw_set set, const gw_value *value)
+static bool hashes_like(const gw_value *a, const gw_value *b)
 {
-    return set.count && bsearch(value, set.values, set.count, sizeof *set.values, compare_members);
+    return a->kind == GW_STRING ? b->kind == GW_STRING : gw_is_whole(a) && gw_is_whole(b);
+}
+
+/* The slot that holds `value`, or else the empty one where it would go. */
+static size_t find_slot(const gw_set *set, const gw_value *value)
+{
+    const bool is_text = value->kind == GW_STRING;
+    uint64_t slot = is_text ? gw_hash(value->text.data, value->text.size, set->seed)
+                            : gw_hash(&value->integer, sizeof value->integer, set->seed);
+    for (; set->slots[slot &= set->slot_mask]; slot++) {
+        const gw_value *held = &set->values[set->slots[slot] - 1];
+        if (is_text ? gw_text_equals(held->text, value->text) : held->integer == value->integer)
+            break;
+    }
+    return slot;
+}
+
+void gw_set_hash(gw_set *set, gw_arena *arena)
+{
+    for (size_t i = 0; i < set->count; i++)
+        if (!hashes_like(&set->values[0], &set->values[i])) return;
+    size_t slot_count = 64;
+    while (slot_count < 4 * set->count)
+        slot_count *= 2;
+    uint32_t *slots = set->count ? gw_arena_alloc(arena, slot_count * sizeof *slots) : NULL;
+    if (!slots) return;
+    set->slots = slots;
+    set->slot_mask = slot_count - 1;
+    set->seed = gw_random();
+    for (size_t i = 0; i < set->count; i++)
+        slots[find_slot(set, &set->values[i])] = (uint32_t)i + 1;
+}
+
+bool gw_set_has(const gw_set *set, const gw_value *value)
+{
+    if (set->slots && hashes_like(&set->values[0], value))
+        return set->slots[find_slot(set, value)] != 0;
+    return set->count &&
+           bsearch(value, set->values, set->count, sizeof *set->values, compare_members);
 }

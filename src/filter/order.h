@@ -32,9 +32,15 @@ gw_order gw_values_order(const gw_value *a, const gw_value *b);
 typedef struct {
     gw_value *values;
     size_t count;
+    const uint32_t *slots; /* A hash table of indexes plus one, or NULL. */
+    uint64_t slot_mask, seed;
 } gw_set;
 
-void gw_set_sort(gw_set set);
-bool gw_set_has(gw_set set, const gw_value *value);
+void gw_set_sort(const gw_set *set);
+
+/* Speeds up a sorted set that is all text or all whole numbers. Any other is left as it is. */
+void gw_set_hash(gw_set *set, gw_arena *arena);
+
+bool gw_set_has(const gw_set *set, const gw_value *value);
 
 #endif

@@ -113,6 +113,7 @@ static gw_node *read_object(reader *r, const gw_json *object)
                         "\"op\", \"property\", \"date\", \"timestamp\", \"interval\", \"bbox\" or "
                         "a GeoJSON geometry");
     if (member->kind != GW_JSON_STRING) return expected(r, member, "a string");
+    if (strlen(member->text.data) != member->text.size) return expected(r, member, "no NUL");
     const size_t at = place_of(r, member);
     if (is_property) return gw_node_named(builder, GW_NODE_PROPERTY, member->text, at);
     gw_node *list = gw_node_new(builder, GW_NODE_ARRAY, at);

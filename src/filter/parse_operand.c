@@ -235,8 +235,24 @@ static gw_node *other_end(gw_builder *builder, const gw_node *known, gw_span spa
     return gw_report_at(&builder->report, known->at, "the period leaves the years 0001 to 9999");
 }
 
+/* A whole period in one pair of quotes. */
+static gw_node *parse_quoted_period(gw_parser *parser)
+{
+    gw_parser inside = *parser;
+    skip_to(&inside, parser->token.text.data + 1);
+    gw_node *period = gw_parse_period(&inside);
+    if (period && inside.token.text.data != parser->token.text.data + parser->token.text.size - 1)
+        return gw_parser_expected(&inside, "the end of the period");
+    gw_parser_advance(parser);
+    return period;
+}
+
 gw_node *gw_parse_period(gw_parser *parser)
 {
+    const gw_token first = parser->token;
+    if (first.kind == GW_TOKEN_STRING && memchr(first.text.data, '/', first.text.size) &&
+        !memchr(first.text.data + 1, '\'', first.text.size - 2))
+        return parse_quoted_period(parser);
     const size_t at = gw_parser_place(parser);
     gw_node *start = NULL, *end = NULL;
     gw_span span;

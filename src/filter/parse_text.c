@@ -169,7 +169,7 @@ static const infix infixes[] = {
 
 static bool is_keyword(const infix *op)
 {
-    return op->word[0] >= 'A' && op->level != POWER;
+    return gw_is_letter(op->word[0]);
 }
 
 static const char *nearest_keyword(gw_text word)

@@ -1,7 +1,7 @@
 #include "filter/place.h"
 
 #include "base/arena.h"
-#include "base/buffer.h"
+#include "base/text.h"
 #include "filter/unicode.h"
 
 #include <stdarg.h>
@@ -36,7 +36,7 @@ static bool ends_line(char c)
 static void add_excerpt(gw_buffer *out, gw_text source, size_t line_start, size_t at)
 {
     const gw_text before = {source.data + line_start, at - line_start};
-    const size_t length = gw_utf8_length(before);
+    const size_t length = gw_character_count(before);
     const size_t cut =
         length > CHARACTERS_BEFORE ? gw_utf8_offset(before, length - CHARACTERS_BEFORE) : 0;
     gw_text after = {source.data + at, 0};
@@ -72,7 +72,7 @@ void *gw_report_at(gw_report *report, size_t at, const char *format, ...)
     gw_buffer_add_string(&out, "filter, ");
     if (memchr(source.data, '\n', source.size)) gw_buffer_printf(&out, "line %zu, ", line);
     gw_buffer_printf(&out, "column %zu: ",
-                     gw_utf8_length((gw_text){source.data + line_start, at - line_start}) + 1);
+                     gw_character_count((gw_text){source.data + line_start, at - line_start}) + 1);
     add_printable(&out, gw_text_of(message));
     add_excerpt(&out, source, line_start, at);
     const char *whole = gw_buffer_string(&out);

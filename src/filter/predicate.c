@@ -76,10 +76,7 @@ gw_status gw_predicate_test(gw_predicate *predicate, const gw_feature *feature, 
                            predicate->index_count, predicate->values);
     const gw_value *value = gw_step_run(predicate->root, run);
     *matches = value->kind == GW_BOOLEAN && value->boolean;
-    if (run->scratch_used) {
-        gw_arena_reset(run->scratch);
-        run->scratch_used = false;
-    }
+    gw_run_reset_scratch(run);
     return gw_error_copy(err, &run->error);
 }
 

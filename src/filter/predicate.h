@@ -19,7 +19,9 @@ gw_status gw_predicate_test(gw_predicate *predicate, const gw_feature *feature, 
                             gw_error *err);
 
 /* Where the matches must be: anywhere, or else among `ids` or with a default geometry that meets
- * one of `boxes` (each with west <= east). With neither, nothing can match. */
+ * one of `boxes` (each with west <= east). With neither, nothing can match. Ids may repeat and
+ * boxes may overlap. It holds for the schema compiled for, not for one with a wider geometry type.
+ */
 typedef struct {
     bool anywhere;
     const gw_text *ids;

@@ -3,6 +3,7 @@
 #include "base/arena.h"
 #include "base/buffer.h"
 #include "filter/step.h"
+#include "geo/geometry.h"
 
 #include <math.h>
 
@@ -61,8 +62,7 @@ static void push_intersections(stacks *s, mark first, mark second, mark end)
             const gw_box a = box_at(s, i), b = box_at(s, j);
             const gw_box both = {fmax(a.west, b.west), fmax(a.south, b.south), fmin(a.east, b.east),
                                  fmin(a.north, b.north)};
-            if (both.west <= both.east && both.south <= both.north)
-                gw_buffer_add(&s->boxes, &both, sizeof both);
+            if (gw_box_meets(&a, &b)) gw_buffer_add(&s->boxes, &both, sizeof both);
         }
     }
 }

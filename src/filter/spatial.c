@@ -61,13 +61,12 @@ static void add_rectangle(gw_buffer *wkb, gw_box box)
 static gw_status box_geometry(gw_box box, gw_arena *arena, gw_geometry *geometry, gw_error *err)
 {
     gw_buffer wkb = {0};
-    if (box.west > box.east) {
-        gw_wkb_add_head(&wkb, GW_MULTIPOLYGON, false, false);
-        gw_wkb_add_count(&wkb, 2);
-        add_rectangle(&wkb, (gw_box){box.west, box.south, 180, box.north});
-        box.west = -180;
-    }
-    add_rectangle(&wkb, box);
+    gw_box halves[2];
+    const size_t count = gw_box_split(&box, halves);
+    gw_wkb_add_head(&wkb, GW_MULTIPOLYGON, false, false);
+    gw_wkb_add_count(&wkb, (uint32_t)count);
+    for (size_t i = 0; i < count; i++)
+        add_rectangle(&wkb, halves[i]);
     const gw_status status = gw_wkb_finish(&wkb, arena, geometry, err);
     gw_buffer_free(&wkb);
     return status;

@@ -31,11 +31,11 @@ struct gw_step {
     const gw_reach *reach; /* Where this test can be true. NULL: anywhere. */
 };
 
-extern const gw_value gw_true, gw_false, gw_unknown;
+extern const gw_value gw_booleans[2], gw_unknown;
 
 static inline const gw_value *gw_truth(bool holds)
 {
-    return holds ? &gw_true : &gw_false;
+    return &gw_booleans[holds];
 }
 
 static inline const gw_value *gw_step_run(gw_step *step, gw_run *run)
@@ -52,6 +52,12 @@ static inline gw_arena *gw_run_scratch(gw_run *run)
 {
     run->scratch_used = true;
     return run->scratch;
+}
+
+static inline void gw_run_reset_scratch(gw_run *run)
+{
+    if (run->scratch_used) gw_arena_reset(run->scratch);
+    run->scratch_used = false;
 }
 
 static inline const gw_value *gw_run_out_of_memory(gw_run *run)

@@ -6,36 +6,21 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 #include <time.h>
 
 enum { DAY_MS = 86400000 };
 
-/* March 1973. A smaller number is more likely a year, a date without dashes or epoch seconds. */
-#define LEAST_EPOCH_MS INT64_C(100000000000)
-
-static gw_status time_of_number(int64_t number, int64_t *time_ms, gw_error *err)
-{
-    if (number < GW_TIME_MIN || number > GW_TIME_MAX ||
-        (number != 0 && number > -LEAST_EPOCH_MS && number < LEAST_EPOCH_MS))
-        return gw_fail(err, GW_ERR_INVALID,
-                       "%" PRId64 " does not look like epoch milliseconds; write a time such as "
-                       "'2020-06-30T00:10:00Z'",
-                       number);
-    *time_ms = number;
-    return GW_OK;
-}
-
 gw_status gw_time_of_literal(const gw_value *literal, int64_t *time_ms, gw_error *err)
 {
-    int64_t number = 0;
+    char digits[GW_TIME_TEXT_SIZE];
     switch (literal->kind) {
     case GW_DATE:
     case GW_TIMESTAMP: *time_ms = literal->time_ms; return GW_OK;
-    case GW_LONG: return time_of_number(literal->integer, time_ms, err);
-    case GW_STRING:
-        if (gw_integer_parse(gw_text_trim(literal->text), &number))
-            return time_of_number(number, time_ms, err);
-        return gw_time_parse(literal->text.data, time_ms, err);
+    case GW_STRING: return gw_time_parse(literal->text.data, time_ms, err);
+    case GW_LONG:
+        snprintf(digits, sizeof digits, "%" PRId64, literal->integer);
+        return gw_time_parse(digits, time_ms, err);
     default: return gw_fail(err, GW_ERR_INVALID, "expected a time such as '2020-06-30T00:10:00Z'");
     }
 }
@@ -62,8 +47,8 @@ static bool take(gw_text *text, const char *letter)
 static bool take_amount(gw_text *text, double *amount)
 {
     gw_text digits = {text->data, 0};
-    while (digits.size < text->size && digits.data[digits.size] &&
-           strchr("0123456789.", digits.data[digits.size]))
+    while (digits.size < text->size &&
+           (gw_is_digit(digits.data[digits.size]) || digits.data[digits.size] == '.'))
         digits.size++;
     text->data += digits.size;
     text->size -= digits.size;

@@ -1,28 +1,24 @@
 #include "filter/token.h"
 
-#include <strings.h>
+#include "base/text.h"
 
-static bool is_digit(char c)
-{
-    return c >= '0' && c <= '9';
-}
+#include <strings.h>
 
 static bool starts_word(char c)
 {
-    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_' || c == ':' ||
-           (unsigned char)c >= 0x80;
+    return gw_is_letter(c) || c == '_' || c == ':' || (unsigned char)c >= 0x80;
 }
 
 /* A filter pasted from a web page or a document may hold no-break spaces. */
 static size_t space_size(const char *text)
 {
-    if (*text == ' ' || (*text >= '\t' && *text <= '\r')) return 1;
+    if (gw_is_space(*text)) return 1;
     return text[0] == '\xc2' && text[1] == '\xa0' ? 2 : 0;
 }
 
 static const char *skip_digits(const char *text)
 {
-    while (is_digit(*text))
+    while (gw_is_digit(*text))
         text++;
     return text;
 }
@@ -31,7 +27,7 @@ static const char *skip_digits(const char *text)
 static bool looks_like(const char *text, const char *shape)
 {
     for (; *shape; text++, shape++)
-        if (*shape == '9' ? !is_digit(*text) : *text != *shape) return false;
+        if (*shape == '9' ? !gw_is_digit(*text) : *text != *shape) return false;
     return true;
 }
 
@@ -51,14 +47,14 @@ static const char *skip_number(const char *text)
     if (*text == '.') text = skip_digits(text + 1);
     if (*text != 'e' && *text != 'E') return text;
     const char *exponent = text + 1 + (text[1] == '+' || text[1] == '-');
-    return is_digit(*exponent) ? skip_digits(exponent) : text;
+    return gw_is_digit(*exponent) ? skip_digits(exponent) : text;
 }
 
 static const char *skip_word(const char *text)
 {
     static const char hyphenated[] = "DOES-NOT-EXIST";
     if (strncasecmp(text, hyphenated, strlen(hyphenated)) == 0) return text + strlen(hyphenated);
-    while ((starts_word(*text) || is_digit(*text) || *text == '.') && !space_size(text))
+    while ((starts_word(*text) || gw_is_digit(*text) || *text == '.') && !space_size(text))
         text++;
     return text;
 }
@@ -93,7 +89,7 @@ gw_token gw_token_read(const char *text, bool backslash_quotes)
     if (!*text) return token_of(GW_TOKEN_END, text, text);
     if (starts_word(*text)) return token_of(GW_TOKEN_WORD, text, skip_word(text));
     if (looks_like(text, "9999-99-99")) return token_of(GW_TOKEN_TIME, text, skip_time(text));
-    if (is_digit(*text) || looks_like(text, ".9"))
+    if (gw_is_digit(*text) || looks_like(text, ".9"))
         return token_of(GW_TOKEN_NUMBER, text, skip_number(text));
     if (*text == '\'' || *text == '"') {
         const char *end = skip_quoted(text, backslash_quotes);

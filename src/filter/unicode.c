@@ -18,14 +18,6 @@ int32_t gw_utf8_take(gw_text *text)
     return character;
 }
 
-size_t gw_utf8_length(gw_text text)
-{
-    size_t length = 0;
-    for (; text.size; length++)
-        gw_utf8_take(&text);
-    return length;
-}
-
 size_t gw_utf8_offset(gw_text text, size_t count)
 {
     gw_text rest = text;

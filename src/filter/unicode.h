@@ -12,8 +12,6 @@ static inline bool gw_utf8_continues(char byte)
 /* Takes the first character off `text`, or one byte if that is not UTF-8, and then returns -1. */
 int32_t gw_utf8_take(gw_text *text);
 
-size_t gw_utf8_length(gw_text text);
-
 /* The size of the first `count` characters, or of all if there are fewer. */
 size_t gw_utf8_offset(gw_text text, size_t count);
 

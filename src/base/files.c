@@ -1,0 +1,76 @@
+#include "base/files.h"
+
+#include "base/hash.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <libgen.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+gw_path gw_path_of(const char *format, ...)
+{
+    gw_path path;
+    va_list arguments;
+    va_start(arguments, format);
+    const int size = vsnprintf(path.text, sizeof path.text, format, arguments);
+    va_end(arguments);
+    if (size >= (int)sizeof path.text) memset(path.text + PATH_MAX - NAME_MAX - 2, '_', NAME_MAX + 1);
+    return path;
+}
+
+gw_status gw_sync_entry(const char *path, gw_error *err)
+{
+    gw_path copy = gw_path_of("%s", path);
+    const char *parent = dirname(copy.text);
+    const int directory = open(parent, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (directory < 0) return gw_fail_errno(err, "open", parent);
+    const gw_status status = fsync(directory) == 0 ? GW_OK : gw_fail_errno(err, "sync", parent);
+    close(directory);
+    return status;
+}
+
+gw_status gw_make_directories(const char *path, mode_t mode, gw_error *err)
+{
+    int result = mkdir(path, mode);
+    if (result != 0 && errno == ENOENT && strchr(path, '/')) {
+        gw_path copy = gw_path_of("%s", path);
+        const gw_status status = gw_make_directories(dirname(copy.text), 0777, err);
+        if (status != GW_OK) return status;
+        result = mkdir(path, mode);
+    }
+    if (result == 0) return gw_sync_entry(path, err);
+    return errno == EEXIST ? GW_OK : gw_fail_errno(err, "make the directory", path);
+}
+
+gw_status gw_file_read(const char *path, size_t limit, gw_buffer *contents, gw_error *err)
+{
+    FILE *file = fopen(path, "re");
+    if (!file && errno == ENOENT) return gw_fail(err, GW_ERR_NOT_FOUND, "there is no file %s", path);
+    if (!file) return gw_fail_errno(err, "read", path);
+    char chunk[1 << 14];
+    for (size_t size; contents->size <= limit && (size = fread(chunk, 1, sizeof chunk, file));)
+        gw_buffer_add(contents, chunk, size);
+    const gw_status status = ferror(file) ? gw_fail_errno(err, "read", path) : GW_OK;
+    fclose(file);
+    if (status != GW_OK) return status;
+    if (contents->size > limit)
+        return gw_fail(err, GW_ERR_INVALID, "%s is over the limit of %zu bytes", path, limit);
+    return gw_buffer_status(contents, err);
+}
+
+gw_status gw_file_replace(const char *path, gw_bytes contents, gw_error *err)
+{
+    const gw_path draft = gw_path_of("%s.%" PRIx64, path, gw_random());
+    FILE *file = fopen(draft.text, "wxe");
+    if (!file) return gw_fail_errno(err, "write", path);
+    const bool done = (contents.size == 0 || fwrite(contents.data, contents.size, 1, file) == 1) &&
+                      fflush(file) == 0 && fsync(fileno(file)) == 0 &&
+                      rename(draft.text, path) == 0;
+    const gw_status status = done ? GW_OK : gw_fail_errno(err, "write", path);
+    fclose(file);
+    if (!done) unlink(draft.text);
+    return status;
+}

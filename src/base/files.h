@@ -1,0 +1,33 @@
+#ifndef GW_BASE_FILES_H
+#define GW_BASE_FILES_H
+
+#include "base/buffer.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <sys/types.h>
+
+/* "cannot VERB PATH: " and what errno says. */
+#define gw_fail_errno(err, verb, path)                                                             \
+    gw_fail((err), GW_ERR_IO, "cannot %s %s: %s", (verb), (path), strerror(errno))
+
+typedef struct {
+    char text[PATH_MAX];
+} gw_path;
+
+/* A path that is too long is cut to a length that the system refuses, by name. */
+gw_path gw_path_of(const char *format, ...) GW_PRINTF(1);
+
+/* Like `mkdir -p`, and durable. */
+gw_status gw_make_directories(const char *path, mode_t mode, gw_error *err);
+
+/* Appends the file, which may hold at most `limit` bytes. GW_ERR_NOT_FOUND if there is none. */
+gw_status gw_file_read(const char *path, size_t limit, gw_buffer *contents, gw_error *err);
+
+/* Readers see the old contents or the new, also after a power cut. */
+gw_status gw_file_replace(const char *path, gw_bytes contents, gw_error *err);
+
+/* Makes the entry of `path` in its directory durable. */
+gw_status gw_sync_entry(const char *path, gw_error *err);
+
+#endif

@@ -1,0 +1,207 @@
+/* The log without a broker: a topic is the segments of one SQLite file. */
+#include "base/clock.h"
+#include "log/log.h"
+#include "segments/appender.h"
+#include "segments/reader.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    gw_log log;
+    gw_path data;
+} embedded_log;
+
+typedef struct {
+    gw_producer producer;
+    gw_appender *appender;
+} embedded_producer;
+
+typedef struct {
+    gw_consumer consumer;
+    gw_db *db;
+    gw_positions positions, first;
+    gw_segment_reader reader;
+} embedded_consumer;
+
+static gw_status open_topic(gw_log *log, const char *topic, bool create, gw_db **db, gw_error *err)
+{
+    const gw_path path = gw_log_file(log, topic);
+    return gw_db_open(&(gw_db_options){path.text, create, log->timeout_ms}, db, err);
+}
+
+static gw_status create_topic(gw_log *log, const char *topic, const gw_topic_options *options,
+                              gw_error *err)
+{
+    gw_db *db = NULL;
+    gw_status status = gw_log_make_directory(((embedded_log *)log)->data.text, log->directory.text, err);
+    if (status == GW_OK) status = open_topic(log, topic, true, &db, err);
+    if (status != GW_OK) return status;
+    gw_db_begin_write(db);
+    if (gw_db_run_plain(db, "SELECT count(*) FROM partitions") > 0)
+        status = gw_fail(err, GW_ERR_EXISTS, "%s exists", gw_db_path(db));
+    for (int i = 0; status == GW_OK && i < options->partitions; i++)
+        gw_db_run(db, "INSERT INTO partitions (partition) VALUES (?1)", i);
+    gw_db_set_fact(db, "compacted", options->compacted);
+    status = gw_db_end(db, status, err);
+    gw_db_close(db);
+    return status;
+}
+
+static gw_status delete_topic(gw_log *log, const char *topic, gw_error *err)
+{
+    return gw_db_remove(&(gw_db_options){.path = gw_log_file(log, topic).text}, err);
+}
+
+/* The history prunes this file, by the retention in the catalog. */
+static gw_status set_retention(gw_log *log, const char *topic, int64_t retention_ms, gw_error *err)
+{
+    (void)log, (void)topic, (void)retention_ms, (void)err;
+    return GW_OK;
+}
+
+static gw_status check_compacted(gw_log *log, const char *topic, gw_error *err)
+{
+    gw_db *db = NULL;
+    gw_status status = open_topic(log, topic, false, &db, err);
+    if (status != GW_OK) return status;
+    gw_db_begin_read(db);
+    if (!gw_db_fact(db, "compacted"))
+        status = gw_fail(err, GW_ERR_INVALID, "%s holds a type's records", topic);
+    status = gw_db_end(db, status, err);
+    gw_db_close(db);
+    return status;
+}
+
+static gw_status ends(gw_log *log, const char *topic, int64_t timeout_ms, gw_positions *positions,
+                      gw_error *err)
+{
+    (void)timeout_ms;
+    gw_db *db = NULL;
+    gw_status status = open_topic(log, topic, false, &db, err);
+    if (status != GW_OK) return status;
+    gw_db_begin_read(db);
+    status = gw_db_end(db, gw_segments_span(db, NULL, positions, err), err);
+    gw_db_close(db);
+    return status;
+}
+
+/* Positions come from the very file that holds the records. */
+static gw_status check_positions(gw_log *log, const char *topic, const gw_positions *positions,
+                                 const gw_positions *log_ends, gw_error *err)
+{
+    (void)log, (void)topic, (void)positions, (void)log_ends, (void)err;
+    return GW_OK;
+}
+
+static gw_status produce(gw_producer *producer, const gw_record *record, int64_t event_time_ms,
+                         gw_error *err)
+{
+    return gw_appender_add(((embedded_producer *)producer)->appender, record, 1, event_time_ms, err);
+}
+
+static gw_status flush(gw_producer *producer, gw_positions *written, gw_error *err)
+{
+    (void)written;
+    return gw_appender_flush(((embedded_producer *)producer)->appender, err);
+}
+
+static gw_writer_counts count_records(gw_producer *producer)
+{
+    return gw_appender_count(((embedded_producer *)producer)->appender);
+}
+
+static void close_producer(gw_producer *producer)
+{
+    gw_appender_close(((embedded_producer *)producer)->appender);
+    free(producer);
+}
+
+static gw_status open_producer(gw_log *log, const char *topic, gw_producer **producer,
+                               gw_error *err)
+{
+    embedded_producer *opened = malloc(sizeof *opened);
+    if (!opened) return gw_fail_memory(err);
+    opened->producer = (gw_producer){produce, flush, count_records, close_producer};
+    const gw_path path = gw_log_file(log, topic);
+    const gw_status status = gw_appender_open(&(gw_db_options){path.text, false, log->timeout_ms},
+                                              GW_APPEND_NEW, &opened->appender, err);
+    if (status == GW_OK)
+        *producer = &opened->producer;
+    else
+        free(opened);
+    return status;
+}
+
+static gw_status read_segment(embedded_consumer *self, gw_error *err)
+{
+    gw_db_begin_read(self->db);
+    gw_status status = gw_segments_span(self->db, &self->first, NULL, err);
+    if (status == GW_OK && !gw_positions_reached(&self->positions, &self->first))
+        status = gw_fail(err, GW_ERR_GONE, "the next records have moved into the history");
+    if (status == GW_OK) status = gw_segment_reader_next(&self->reader, self->db, err);
+    return gw_db_end(self->db, status, err);
+}
+
+static gw_status poll_records(gw_consumer *consumer, int timeout_ms, const gw_record **records,
+                              size_t *count, gw_error *err)
+{
+    embedded_consumer *self = (embedded_consumer *)consumer;
+    const uint32_t rings = gw_lock_rings(gw_db_lock(self->db));
+    gw_status status = read_segment(self, err);
+    if (status == GW_OK && self->reader.count == 0 && timeout_ms > 0) {
+        gw_lock_await_ring(gw_db_lock(self->db), rings, timeout_ms);
+        status = read_segment(self, err);
+    }
+    *records = self->reader.records;
+    *count = status == GW_OK ? self->reader.count : 0;
+    return status;
+}
+
+static void close_consumer(gw_consumer *consumer)
+{
+    embedded_consumer *self = (embedded_consumer *)consumer;
+    gw_segment_reader_free(&self->reader);
+    gw_db_close(self->db);
+    free(self);
+}
+
+static gw_status open_consumer(gw_log *log, const char *topic, const gw_positions *from,
+                               gw_consumer **consumer, gw_error *err)
+{
+    embedded_consumer *opened = calloc(1, sizeof *opened);
+    if (!opened) return gw_fail_memory(err);
+    opened->consumer = (gw_consumer){poll_records, close_consumer};
+    opened->positions = *from;
+    opened->reader = (gw_segment_reader){.positions = &opened->positions, .until_ms = INT64_MAX};
+    const gw_status status = open_topic(log, topic, false, &opened->db, err);
+    if (status == GW_OK)
+        *consumer = &opened->consumer;
+    else
+        free(opened);
+    return status;
+}
+
+static void close_log(gw_log *log)
+{
+    free(log);
+}
+
+gw_status gw_log_open_embedded(const gw_log_options *options, gw_log **log, gw_error *err)
+{
+    embedded_log *opened = malloc(sizeof *opened);
+    if (!opened) return gw_fail_memory(err);
+    opened->data = gw_path_of("%s", options->data);
+    opened->log = (gw_log){.create_topic = create_topic,
+                           .delete_topic = delete_topic,
+                           .set_retention = set_retention,
+                           .check_compacted = check_compacted,
+                           .ends = ends,
+                           .check_positions = check_positions,
+                           .open_producer = open_producer,
+                           .open_consumer = open_consumer,
+                           .close = close_log,
+                           .directory = gw_path_of("%s/embedded", options->data),
+                           .timeout_ms = options->timeout_ms};
+    *log = &opened->log;
+    return GW_OK;
+}

@@ -1,0 +1,90 @@
+#include "log/kafka/kafka.h"
+
+#include <stdio.h>
+
+static void on_error(rd_kafka_t *handle, int code, const char *reason, void *opaque)
+{
+    (void)handle;
+    gw_kafka_client *client = opaque;
+    pthread_mutex_lock(&client->mutex);
+    if (code == RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN)
+        client->all_down = true;
+    else
+        snprintf(client->trouble, sizeof client->trouble, "%s", reason);
+    client->refused |= code == RD_KAFKA_RESP_ERR__AUTHENTICATION || code == RD_KAFKA_RESP_ERR__SSL;
+    pthread_mutex_unlock(&client->mutex);
+}
+
+/* A library does not write to standard error; what matters arrives as an error. */
+static void on_log(const rd_kafka_t *handle, int level, const char *facility, const char *line)
+{
+    const gw_kafka_client *client = rd_kafka_opaque(handle);
+    if (level == 7) gw_notify(client->log->notifier, "librdkafka %s: %s", facility, line);
+}
+
+/* A setting that this librdkafka lacks is left out. */
+static void set_all(rd_kafka_conf_t *conf, const char *const *settings)
+{
+    char reason[512];
+    for (; settings && *settings; settings += 2)
+        rd_kafka_conf_set(conf, settings[0], settings[1], reason, sizeof reason);
+}
+
+gw_status gw_kafka_client_open(gw_kafka_client *client, gw_kafka_log *log, rd_kafka_type_t type,
+                               rd_kafka_conf_t *conf, const char *const *defaults,
+                               const char *const *fixed, gw_error *err)
+{
+    static const char *const common[] = {"client.id", "geowake", "socket.nagle.disable", "true",
+                                         "reconnect.backoff.max.ms", "1000", "message.max.bytes",
+                                         GW_KAFKA_MAX_RECORD, "allow.auto.create.topics", "false", NULL};
+    *client = (gw_kafka_client){.log = log};
+    pthread_mutex_init(&client->mutex, NULL);
+    set_all(conf, common);
+    set_all(conf, defaults);
+    gw_kafka_config_apply(&log->settings, conf);
+    set_all(conf, fixed);
+    rd_kafka_conf_set_opaque(conf, client);
+    rd_kafka_conf_set_error_cb(conf, on_error);
+    rd_kafka_conf_set_log_cb(conf, on_log);
+
+    char reason[512];
+    client->handle = rd_kafka_new(type, conf, reason, sizeof reason);
+    if (client->handle) return GW_OK;
+    rd_kafka_conf_destroy(conf);
+    return gw_fail(err, GW_ERR_INVALID, "Kafka settings: %s", reason);
+}
+
+void gw_kafka_client_close(gw_kafka_client *client)
+{
+    if (client->handle) rd_kafka_destroy(client->handle);
+    client->handle = NULL;
+}
+
+bool gw_kafka_client_lost_contact(gw_kafka_client *client)
+{
+    rd_kafka_poll(client->handle, 0);
+    pthread_mutex_lock(&client->mutex);
+    const bool lost = client->all_down || client->refused;
+    client->all_down = client->refused = false;
+    pthread_mutex_unlock(&client->mutex);
+    return lost;
+}
+
+gw_status gw_kafka_fail(gw_kafka_client *client, const char *action, const char *topic,
+                        rd_kafka_resp_err_t code, const char *detail, gw_error *err)
+{
+    const gw_status status =
+        code == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART || code == RD_KAFKA_RESP_ERR__UNKNOWN_TOPIC ||
+                code == RD_KAFKA_RESP_ERR__UNKNOWN_PARTITION
+            ? GW_ERR_NOT_FOUND
+        : code == RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS ? GW_ERR_EXISTS
+                                                         : GW_ERR_UNAVAILABLE;
+    /* The client's own codes, which are negative, say only that time ran out. */
+    const bool is_local = status == GW_ERR_UNAVAILABLE && code < RD_KAFKA_RESP_ERR_UNKNOWN;
+    pthread_mutex_lock(&client->mutex);
+    if (!detail) detail = is_local && client->trouble[0] ? client->trouble : rd_kafka_err2str(code);
+    gw_error_set(err, status, "Kafka at %s: cannot %s%s%s: %s", client->log->brokers, action,
+                 topic ? " " : "", topic ? topic : "", detail);
+    pthread_mutex_unlock(&client->mutex);
+    return status;
+}

@@ -1,0 +1,143 @@
+/* Opening the Kafka log, and finding out which cluster it is. */
+#include "base/clock.h"
+#include "base/hash.h"
+#include "log/kafka/kafka.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { RETRY_AFTER_MS = 1000, FIRST_WITH_WORKING_SCRAM = 0x020601ff };
+
+static gw_status fail_to_connect(gw_kafka_log *log, rd_kafka_resp_err_t code, gw_error *err)
+{
+    const gw_status status = gw_kafka_fail(&log->control, "connect", NULL, code, NULL, err);
+    const char *mechanism = gw_kafka_config_get(&log->settings, "sasl.mechanism");
+    if (!mechanism) mechanism = gw_kafka_config_get(&log->settings, "sasl.mechanisms");
+    if (mechanism && strstr(mechanism, "SCRAM") && strstr(err->message, "authentication") &&
+        rd_kafka_version() < FIRST_WITH_WORKING_SCRAM)
+        gw_error_set(err, status,
+                     "%s (with SCRAM, Kafka 4 refuses even the right password from librdkafka %s:"
+                     " use 2.6.1 or later)",
+                     err->message, rd_kafka_version_str());
+    return status;
+}
+
+/* Asks in ever longer turns, so that a refused connection is noticed early. */
+static gw_status ask_cluster(gw_kafka_log *log, char cluster[NAME_MAX], gw_error *err)
+{
+    rd_kafka_t *handle = log->control.handle;
+    const int64_t deadline = gw_monotonic_ms() + gw_kafka_request_timeout(log);
+    gw_kafka_client_lost_contact(&log->control);
+    for (int turn_ms = 250;; turn_ms *= 2) {
+        const struct rd_kafka_metadata *metadata = NULL;
+        const int left_ms = gw_ms_until(deadline);
+        const rd_kafka_resp_err_t code =
+            rd_kafka_metadata(handle, 0, NULL, &metadata, turn_ms < left_ms ? turn_ms : left_ms);
+        if (!code) {
+            rd_kafka_metadata_destroy(metadata);
+            break;
+        }
+        if (gw_kafka_client_lost_contact(&log->control) || gw_ms_until(deadline) == 0)
+            return fail_to_connect(log, code, err);
+    }
+    char *id = rd_kafka_clusterid(handle, gw_ms_until(deadline));
+    if (!id) return gw_fail(err, GW_ERR_UNAVAILABLE, "Kafka at %s has no cluster id", log->brokers);
+    snprintf(cluster, NAME_MAX, "%s", id);
+    rd_kafka_mem_free(handle, id);
+    /* It names a directory. */
+    for (char *c = cluster; *c; c++)
+        if (!isalnum((unsigned char)*c) && *c != '-') *c = '_';
+    return GW_OK;
+}
+
+gw_status gw_kafka_reach(gw_kafka_log *log, gw_error *err)
+{
+    pthread_mutex_lock(&log->mutex);
+    if (log->outage.status != GW_OK && gw_ms_until(log->retry_at_ms) == 0) {
+        char cluster[NAME_MAX];
+        log->outage.status = ask_cluster(log, cluster, &log->outage);
+        if (log->outage.status == GW_OK && strcmp(cluster, log->cluster) != 0)
+            gw_error_set(&log->outage, GW_ERR_UNAVAILABLE,
+                         "Kafka at %s is now another cluster: open the store again", log->brokers);
+        log->retry_at_ms = gw_monotonic_ms() + RETRY_AFTER_MS;
+    }
+    const gw_status status = gw_error_copy(err, &log->outage);
+    pthread_mutex_unlock(&log->mutex);
+    return status;
+}
+
+/* A small file remembers the cluster behind each list of brokers, for when they are down. */
+static gw_status find_directory(gw_kafka_log *log, const char *data, gw_error *err)
+{
+    const gw_path memo = gw_path_of("%s/kafka/brokers-%016" PRIx64, data,
+                                    gw_hash(log->brokers, strlen(log->brokers), 0));
+    gw_buffer known = {0};
+    if (gw_file_read(memo.text, NAME_MAX - 1, &known, NULL) == GW_OK && gw_buffer_string(&known))
+        memcpy(log->cluster, known.data, known.size + 1);
+    gw_buffer_free(&known);
+
+    char cluster[NAME_MAX];
+    const bool reached = ask_cluster(log, cluster, &log->outage) == GW_OK;
+    log->retry_at_ms = gw_monotonic_ms() + RETRY_AFTER_MS;
+    if (!reached && !log->cluster[0]) return gw_error_copy(err, &log->outage);
+    const bool is_new = reached && strcmp(cluster, log->cluster) != 0;
+    if (is_new) memcpy(log->cluster, cluster, sizeof cluster);
+    log->log.directory = gw_path_of("%s/kafka/%s", data, log->cluster);
+    const gw_status status = gw_log_make_directory(data, log->log.directory.text, err);
+    if (status != GW_OK || !is_new) return status;
+    return gw_file_replace(memo.text, (gw_bytes){(const uint8_t *)cluster, strlen(cluster)}, err);
+}
+
+static void close_log(gw_log *base)
+{
+    gw_kafka_log *log = (gw_kafka_log *)base;
+    gw_kafka_client_close(&log->control);
+    gw_buffer_free(&log->settings);
+    free(log);
+}
+
+static gw_status read_settings(gw_kafka_log *log, const gw_log_options *options, gw_error *err)
+{
+    if (options->brokers)
+        gw_kafka_config_add(&log->settings, "bootstrap.servers", gw_text_of(options->brokers));
+    gw_status status = GW_OK;
+    if (options->kafka_config)
+        status = gw_kafka_config_read(options->kafka_config, log->notifier, &log->settings, err);
+    if (status == GW_OK) status = gw_buffer_status(&log->settings, err);
+    log->brokers = gw_kafka_config_get(&log->settings, "bootstrap.servers");
+    if (status != GW_OK || (log->brokers && *log->brokers)) return status;
+    return gw_fail(err, GW_ERR_INVALID, "%s has no bootstrap.servers, and no brokers were given",
+                   options->kafka_config);
+}
+
+gw_status gw_log_open_kafka(const gw_log_options *options, gw_log **log, gw_error *err)
+{
+    gw_kafka_log *opened = calloc(1, sizeof *opened);
+    if (!opened) return gw_fail_memory(err);
+    opened->log = (gw_log){.create_topic = gw_kafka_create_topic,
+                           .delete_topic = gw_kafka_delete_topic,
+                           .set_retention = gw_kafka_set_retention,
+                           .check_compacted = gw_kafka_check_compacted,
+                           .ends = gw_kafka_ends,
+                           .check_positions = gw_kafka_check_positions,
+                           .open_producer = gw_kafka_open_producer,
+                           .open_consumer = gw_kafka_open_consumer,
+                           .close = close_log,
+                           .is_remote = true,
+                           .timeout_ms = options->timeout_ms};
+    opened->notifier = options->notifier;
+    pthread_mutex_init(&opened->mutex, NULL);
+    gw_status status = read_settings(opened, options, err);
+    /* A consumer, so that the offsets it is told stop short of open transactions. */
+    if (status == GW_OK)
+        status = gw_kafka_client_open(&opened->control, opened, RD_KAFKA_CONSUMER,
+                                      rd_kafka_conf_new(), NULL, NULL, err);
+    if (status == GW_OK) status = find_directory(opened, options->data, err);
+    if (status == GW_OK)
+        *log = &opened->log;
+    else
+        close_log(&opened->log);
+    return status;
+}

@@ -1,0 +1,252 @@
+/* Reads partitions by offset, with no consumer group, and notes the offsets that it is not given. */
+#include "base/clock.h"
+#include "log/kafka/kafka.h"
+#include "log/kafka/log_time.h"
+#include "wire/update.h"
+
+#include <stdlib.h>
+
+enum { BATCH = 1024, QUEUE_LOW = 100000 };
+
+typedef struct {
+    bool started;
+    bool after_loss; /* Retention passed this reader; the next record says until when. */
+    bool thinned;    /* Compaction has been noted. */
+    int64_t backlog_end;
+    uint8_t hole[GW_HOLE_VALUE_SIZE];
+} partition_state;
+
+typedef struct {
+    gw_consumer consumer;
+    gw_kafka_client client;
+    rd_kafka_topic_t *topic;
+    rd_kafka_queue_t *queue;
+    gw_positions positions;
+    partition_state partitions[GW_MAX_PARTITIONS];
+    enum { UNASKED, COMPACTS, KEEPS_ALL } policy;
+    bool out_of_contact;
+    rd_kafka_message_t *messages[BATCH];
+    size_t message_count, record_count;
+    gw_record records[2 * BATCH];
+} kafka_consumer;
+
+static const char *topic_name(const kafka_consumer *self)
+{
+    return rd_kafka_topic_name(self->topic);
+}
+
+static void emit(kafka_consumer *self, const gw_record *record)
+{
+    self->records[self->record_count++] = *record;
+    gw_position_pass(&self->positions.of[record->place.partition], record);
+}
+
+static bool was_compacted(kafka_consumer *self, int partition)
+{
+    const partition_state *state = &self->partitions[partition];
+    if (state->thinned || self->positions.of[partition].offset >= state->backlog_end) return false;
+    if (self->policy == UNASKED)
+        self->policy = gw_kafka_compacts(self->client.log, topic_name(self)) ? COMPACTS : KEEPS_ALL;
+    return self->policy == COMPACTS;
+}
+
+/* Notes the offsets before `end` that were not delivered. `until_ms` is the next log time. */
+static void note_hole(kafka_consumer *self, int partition, int64_t end, int64_t until_ms)
+{
+    partition_state *state = &self->partitions[partition];
+    const int64_t last_ms = self->positions.of[partition].log_time_ms;
+    gw_record note = {.kind = GW_RECORD_SKIP, .place = {end - 1, last_ms, partition}};
+    if (state->after_loss) {
+        note.kind = GW_RECORD_LOST;
+        note.place.log_time_ms = until_ms;
+    } else if (was_compacted(self, partition)) {
+        /* What replaced the missing records may have been written at any time until now. */
+        note.kind = GW_RECORD_THINNED;
+        note.place.log_time_ms = gw_now_ms();
+        state->thinned = true;
+    }
+    if (note.kind != GW_RECORD_SKIP) {
+        gw_encode_hole(last_ms ? last_ms : INT64_MIN, state->hole);
+        note.value = (gw_bytes){state->hole, sizeof state->hole};
+    }
+    state->after_loss = false;
+    emit(self, &note);
+}
+
+static int64_t next_stamp(const kafka_consumer *self, size_t index)
+{
+    const rd_kafka_message_t *next = index + 1 < self->message_count ? self->messages[index + 1] : NULL;
+    if (!next || next->err || next->partition != self->messages[index]->partition) return -1;
+    return rd_kafka_message_timestamp(next, NULL);
+}
+
+static void take_record(kafka_consumer *self, size_t index)
+{
+    const rd_kafka_message_t *message = self->messages[index];
+    const gw_position *position = &self->positions.of[message->partition];
+    if (message->offset < position->offset) return;
+    rd_kafka_timestamp_type_t type;
+    const int64_t stamp_ms = rd_kafka_message_timestamp(message, &type);
+    int64_t log_time_ms = stamp_ms > position->log_time_ms ? stamp_ms : position->log_time_ms;
+    if (type != RD_KAFKA_TIMESTAMP_LOG_APPEND_TIME)
+        log_time_ms = gw_log_time_of(stamp_ms, position->log_time_ms, next_stamp(self, index), gw_now_ms());
+    if (message->offset > position->offset)
+        note_hole(self, message->partition, message->offset, log_time_ms);
+    emit(self, &(gw_record){.place = {message->offset, log_time_ms, message->partition},
+                            .stamp_ms = stamp_ms,
+                            .key = {message->key, message->key_len},
+                            .value = {message->payload, message->len}});
+}
+
+static gw_status start(kafka_consumer *self, int partition, int64_t offset, gw_error *err)
+{
+    partition_state *state = &self->partitions[partition];
+    if (state->started) rd_kafka_consume_stop(self->topic, partition);
+    state->started = rd_kafka_consume_start_queue(self->topic, partition, offset, self->queue) == 0;
+    if (state->started) return GW_OK;
+    return gw_kafka_fail(&self->client, "read", topic_name(self), rd_kafka_last_error(), NULL, err);
+}
+
+/* Starts the partitions from `first` to `last` where they are, or else where the topic now begins. */
+static gw_status resume(kafka_consumer *self, int first, int last, gw_error *err)
+{
+    gw_kafka_log *log = self->client.log;
+    gw_positions lows = {.count = self->positions.count};
+    for (int i = 0; i < lows.count; i++)
+        lows.of[i].offset = RD_KAFKA_OFFSET_BEGINNING;
+    gw_status status = gw_kafka_find_offsets(log, topic_name(self),
+                                             gw_monotonic_ms() + log->log.timeout_ms, &lows, err);
+    for (int i = first; status == GW_OK && i <= last; i++) {
+        const int64_t offset = self->positions.of[i].offset;
+        self->partitions[i].after_loss = lows.of[i].offset > offset;
+        status = start(self, i, lows.of[i].offset > offset ? lows.of[i].offset : offset, err);
+    }
+    return status;
+}
+
+static gw_status take_event(kafka_consumer *self, const rd_kafka_message_t *event, gw_error *err)
+{
+    switch (event->err) {
+    case RD_KAFKA_RESP_ERR__PARTITION_EOF:
+        if (event->offset > self->positions.of[event->partition].offset)
+            note_hole(self, event->partition, event->offset, gw_now_ms());
+        return GW_OK;
+    case RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET:
+    case RD_KAFKA_RESP_ERR_OFFSET_OUT_OF_RANGE: {
+        gw_log *log = &self->client.log->log;
+        gw_positions ends;
+        gw_status status = gw_kafka_ends(log, topic_name(self), log->timeout_ms, &ends, err);
+        if (status == GW_OK)
+            status = gw_kafka_check_positions(log, topic_name(self), &self->positions, &ends, err);
+        return status == GW_OK ? resume(self, event->partition, event->partition, err) : status;
+    }
+    case RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED:
+    case RD_KAFKA_RESP_ERR__BAD_COMPRESSION:
+    case RD_KAFKA_RESP_ERR__BAD_MSG:
+    case RD_KAFKA_RESP_ERR__NOT_IMPLEMENTED:
+        return gw_kafka_fail(&self->client, "read", topic_name(self), event->err,
+                             rd_kafka_message_errstr(event), err);
+    default: return GW_OK; /* librdkafka tries again; whoever waits has a deadline. */
+    }
+}
+
+static void watch_contact(kafka_consumer *self)
+{
+    if (self->message_count > 0) {
+        self->out_of_contact = false;
+    } else if (gw_kafka_client_lost_contact(&self->client) && !self->out_of_contact) {
+        self->out_of_contact = true;
+        gw_error trouble;
+        gw_kafka_fail(&self->client, "read", topic_name(self), RD_KAFKA_RESP_ERR__TRANSPORT, NULL,
+                      &trouble);
+        gw_notify(self->client.log->notifier, "%s; still trying", trouble.message);
+    }
+}
+
+static void release_messages(kafka_consumer *self)
+{
+    for (size_t i = 0; i < self->message_count; i++)
+        rd_kafka_message_destroy(self->messages[i]);
+    self->message_count = self->record_count = 0;
+}
+
+static void fetch(kafka_consumer *self, int timeout_ms)
+{
+    /* The batch call waits out its whole timeout, so only a single record is waited for. */
+    ssize_t count = rd_kafka_consume_batch_queue(self->queue, 0, self->messages, BATCH);
+    if (count <= 0 && (self->messages[0] = rd_kafka_consume_queue(self->queue, timeout_ms))) count = 1;
+    self->message_count = count > 0 ? (size_t)count : 0;
+}
+
+static gw_status poll_records(gw_consumer *consumer, int timeout_ms, const gw_record **records,
+                              size_t *count, gw_error *err)
+{
+    kafka_consumer *self = (kafka_consumer *)consumer;
+    release_messages(self);
+    fetch(self, timeout_ms);
+    watch_contact(self);
+    gw_status status = GW_OK;
+    for (size_t i = 0; status == GW_OK && i < self->message_count; i++) {
+        const int partition = self->messages[i]->partition;
+        if (partition < 0 || partition >= self->positions.count) continue;
+        if (self->messages[i]->err)
+            status = take_event(self, self->messages[i], err);
+        else
+            take_record(self, i);
+    }
+    *records = self->records;
+    *count = status == GW_OK ? self->record_count : 0;
+    return status;
+}
+
+static void close_consumer(gw_consumer *consumer)
+{
+    kafka_consumer *self = (kafka_consumer *)consumer;
+    release_messages(self);
+    for (int i = 0; i < self->positions.count; i++)
+        if (self->partitions[i].started) rd_kafka_consume_stop(self->topic, i);
+    if (self->queue) rd_kafka_queue_destroy(self->queue);
+    if (self->topic) rd_kafka_topic_destroy(self->topic);
+    gw_kafka_client_close(&self->client);
+    free(self);
+}
+
+static gw_status connect_consumer(kafka_consumer *self, gw_kafka_log *log, const char *topic,
+                                  gw_error *err)
+{
+    static const char *const defaults[] = {"fetch.wait.max.ms", "100", "fetch.error.backoff.ms", "50",
+                                           "fetch.queue.backoff.ms", "10", "queued.min.messages", "1000000",
+                                           "queued.max.messages.kbytes", "262144", NULL};
+    static const char *const fixed[] = {"enable.partition.eof", "true", "auto.offset.reset", "error",
+                                        "auto.commit.enable", "false", "enable.auto.offset.store", "false", NULL};
+    gw_positions ends;
+    gw_status status = gw_kafka_ends(&log->log, topic, log->log.timeout_ms, &ends, err);
+    if (status == GW_OK)
+        status = gw_kafka_client_open(&self->client, log, RD_KAFKA_CONSUMER, rd_kafka_conf_new(),
+                                      defaults, fixed, err);
+    if (status != GW_OK) return status;
+    for (int i = 0; i < ends.count; i++)
+        self->partitions[i].backlog_end = ends.of[i].offset;
+    self->topic = rd_kafka_topic_new(self->client.handle, topic, NULL);
+    self->queue = rd_kafka_queue_new(self->client.handle);
+    /* Without the metadata, the first fetch would wait half a second. */
+    int count;
+    return gw_kafka_partition_count(&self->client, topic,
+                                    gw_monotonic_ms() + gw_kafka_request_timeout(log), &count, err);
+}
+
+gw_status gw_kafka_open_consumer(gw_log *log, const char *topic, const gw_positions *from,
+                                 gw_consumer **consumer, gw_error *err)
+{
+    kafka_consumer *opened = calloc(1, sizeof *opened);
+    if (!opened) return gw_fail_memory(err);
+    opened->consumer = (gw_consumer){poll_records, close_consumer};
+    opened->positions = *from;
+    gw_status status = connect_consumer(opened, (gw_kafka_log *)log, topic, err);
+    if (status == GW_OK) status = resume(opened, 0, from->count - 1, err);
+    if (status == GW_OK)
+        *consumer = &opened->consumer;
+    else
+        close_consumer(&opened->consumer);
+    return status;
+}

@@ -1,0 +1,108 @@
+/* Asking the brokers where a topic's partitions begin and end. */
+#include "base/clock.h"
+#include "log/kafka/kafka.h"
+
+#include <inttypes.h>
+
+enum { RETRY_US = 10000 };
+
+gw_status gw_kafka_partition_count(gw_kafka_client *client, const char *topic, int64_t deadline_ms,
+                                   int *count, gw_error *err)
+{
+    rd_kafka_topic_t *handle = rd_kafka_topic_new(client->handle, topic, NULL);
+    rd_kafka_resp_err_t code = handle ? RD_KAFKA_RESP_ERR_NO_ERROR : rd_kafka_last_error();
+    *count = 0;
+    while (handle) {
+        const struct rd_kafka_metadata *metadata = NULL;
+        code = rd_kafka_metadata(client->handle, 0, handle, &metadata, gw_ms_until(deadline_ms));
+        if (!code) {
+            code = metadata->topic_cnt ? metadata->topics->err : RD_KAFKA_RESP_ERR__UNKNOWN_TOPIC;
+            if (!code) *count = metadata->topics->partition_cnt;
+            rd_kafka_metadata_destroy(metadata);
+        }
+        const bool passing =
+            code == RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE || code == RD_KAFKA_RESP_ERR__TRANSPORT;
+        if (!passing || gw_ms_until(deadline_ms) == 0) break;
+        gw_sleep_us(RETRY_US);
+    }
+    if (handle) rd_kafka_topic_destroy(handle);
+    rd_kafka_poll(client->handle, 0);
+    if (code) return gw_kafka_fail(client, "find the topic", topic, code, NULL, err);
+    if (*count <= GW_MAX_PARTITIONS) return GW_OK;
+    return gw_fail(err, GW_ERR_INVALID, "the topic %s has %d partitions; the limit is %d", topic,
+                   *count, GW_MAX_PARTITIONS);
+}
+
+static rd_kafka_resp_err_t ask_offsets(rd_kafka_t *handle, const char *topic, int timeout_ms,
+                                       gw_positions *offsets)
+{
+    rd_kafka_topic_partition_list_t *list = rd_kafka_topic_partition_list_new(offsets->count);
+    for (int i = 0; i < offsets->count; i++)
+        rd_kafka_topic_partition_list_add(list, topic, i)->offset = offsets->of[i].offset;
+    rd_kafka_resp_err_t code = rd_kafka_offsets_for_times(handle, list, timeout_ms);
+    for (int i = 0; i < list->cnt && !code; i++)
+        code = list->elems[i].err;
+    for (int i = 0; i < list->cnt && !code; i++)
+        offsets->of[list->elems[i].partition].offset = list->elems[i].offset;
+    rd_kafka_topic_partition_list_destroy(list);
+    return code;
+}
+
+/* A new topic, or one whose leader is changing, fails for a moment. */
+gw_status gw_kafka_find_offsets(gw_kafka_log *log, const char *topic, int64_t deadline_ms,
+                                gw_positions *offsets, gw_error *err)
+{
+    for (;;) {
+        const rd_kafka_resp_err_t code =
+            ask_offsets(log->control.handle, topic, gw_ms_until(deadline_ms), offsets);
+        if (!code) return GW_OK;
+        if (gw_ms_until(deadline_ms) == 0 || code == RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED)
+            return gw_kafka_fail(&log->control, "read the offsets of", topic, code, NULL, err);
+        gw_sleep_us(RETRY_US);
+        int count;
+        const gw_status status =
+            gw_kafka_partition_count(&log->control, topic, deadline_ms, &count, err);
+        if (status != GW_OK) return status;
+    }
+}
+
+gw_status gw_kafka_ends(gw_log *base, const char *topic, int64_t timeout_ms, gw_positions *ends,
+                        gw_error *err)
+{
+    gw_kafka_log *log = (gw_kafka_log *)base;
+    memset(ends, 0, sizeof *ends);
+    gw_status status = gw_kafka_reach(log, err);
+    if (timeout_ms > gw_kafka_request_timeout(log)) timeout_ms = gw_kafka_request_timeout(log);
+    const int64_t deadline = gw_monotonic_ms() + timeout_ms;
+    int count = 0;
+    if (status == GW_OK)
+        status = gw_kafka_partition_count(&log->control, topic, deadline, &count, err);
+    if (status != GW_OK) return status;
+    for (ends->count = 0; ends->count < count; ends->count++)
+        ends->of[ends->count].offset = RD_KAFKA_OFFSET_END;
+    return gw_kafka_find_offsets(log, topic, deadline, ends, err);
+}
+
+/* This librdkafka may not know topic ids. But in the same topic no partition gets shorter, and no
+ * record that was read has a later timestamp than the greatest that was seen. */
+gw_status gw_kafka_check_positions(gw_log *base, const char *topic, const gw_positions *positions,
+                                   const gw_positions *ends, gw_error *err)
+{
+    gw_kafka_log *log = (gw_kafka_log *)base;
+    gw_positions newer = {.count = ends->count};
+    for (int i = 0; i < newer.count; i++)
+        newer.of[i].offset = positions->of[i].stamp_ms + 1;
+    const gw_status status = gw_kafka_find_offsets(
+        log, topic, gw_monotonic_ms() + gw_kafka_request_timeout(log), &newer, err);
+    for (int i = 0; status == GW_OK && i < positions->count; i++) {
+        const gw_position *read = &positions->of[i];
+        const bool replaced = i < newer.count && read->stamp_ms > 0 && newer.of[i].offset >= 0 &&
+                              newer.of[i].offset < read->offset;
+        if (replaced || ends->of[i].offset < read->offset)
+            return gw_fail(err, GW_ERR_GONE,
+                           "the topic %s was deleted and made again, or cut back: partition %d no"
+                           " longer holds what was read up to offset %" PRId64,
+                           topic, i, read->offset);
+    }
+    return status;
+}

@@ -1,0 +1,138 @@
+#include "base/clock.h"
+#include "log/kafka/kafka.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+/* Delivery reports are served on the caller's thread, so nothing here needs a lock. */
+typedef struct {
+    gw_producer producer;
+    gw_kafka_client client;
+    rd_kafka_topic_t *topic;
+    gw_writer_counts counts;
+    gw_positions written;
+    rd_kafka_resp_err_t first_failure;
+    int64_t polled_at_ms;
+} kafka_producer;
+
+static void on_delivery(rd_kafka_t *handle, const rd_kafka_message_t *message, void *client)
+{
+    (void)handle;
+    kafka_producer *self = (kafka_producer *)((char *)client - offsetof(kafka_producer, client));
+    if (message->err) {
+        /* A record that was sent may have arrived, whatever the client remembers of it. */
+        const bool uncertain = rd_kafka_message_status(message) != RD_KAFKA_MSG_STATUS_NOT_PERSISTED ||
+                               message->err == RD_KAFKA_RESP_ERR__MSG_TIMED_OUT;
+        ++*(uncertain ? &self->counts.uncertain : &self->counts.failed);
+        if (!self->first_failure) self->first_failure = message->err;
+        return;
+    }
+    self->counts.acknowledged++;
+    const int64_t log_time_ms = rd_kafka_message_timestamp(message, NULL);
+    if (log_time_ms > self->counts.log_time_ms) self->counts.log_time_ms = log_time_ms;
+    if (message->partition >= self->written.count) self->written.count = message->partition + 1;
+    if (message->offset >= 0) self->written.of[message->partition].offset = message->offset + 1;
+}
+
+static gw_status report(kafka_producer *self, gw_error *err)
+{
+    if (!self->first_failure) return GW_OK;
+    char fatal[400];
+    const bool is_fatal = rd_kafka_fatal_error(self->client.handle, fatal, sizeof fatal);
+    const gw_status status = gw_kafka_fail(&self->client, "write to", rd_kafka_topic_name(self->topic),
+                                           self->first_failure, is_fatal ? fatal : NULL, err);
+    if (self->counts.uncertain == 0) return status;
+    return gw_fail(err, GW_ERR_UNCERTAIN,
+                   "%s; the outcome is unknown: %" PRIu64 " record(s) may or may not be in the log",
+                   err->message, self->counts.uncertain);
+}
+
+static gw_status produce(gw_producer *producer, const gw_record *record, int64_t event_time_ms,
+                         gw_error *err)
+{
+    (void)event_time_ms; /* Never the Kafka timestamp, which retention goes by. */
+    kafka_producer *self = (kafka_producer *)producer;
+    const int64_t now_ms = gw_monotonic_ms();
+    if (now_ms != self->polled_at_ms) rd_kafka_poll(self->client.handle, 0);
+    self->polled_at_ms = now_ms;
+    while (!self->first_failure) {
+        if (rd_kafka_produce(self->topic, record->place.partition, RD_KAFKA_MSG_F_COPY,
+                             (void *)record->value.data, record->value.size, record->key.data,
+                             record->key.size, NULL) == 0) {
+            self->counts.taken++;
+            return GW_OK;
+        }
+        /* A full queue empties within the message timeout, one way or the other. */
+        const rd_kafka_resp_err_t code = rd_kafka_last_error();
+        if (code == RD_KAFKA_RESP_ERR__QUEUE_FULL && rd_kafka_outq_len(self->client.handle) > 0)
+            rd_kafka_poll(self->client.handle, 10);
+        else
+            self->first_failure = code;
+    }
+    return report(self, err);
+}
+
+static gw_status flush(gw_producer *producer, gw_positions *written, gw_error *err)
+{
+    kafka_producer *self = (kafka_producer *)producer;
+    const int64_t deadline = gw_monotonic_ms() + self->client.log->log.timeout_ms;
+    if (rd_kafka_flush(self->client.handle, gw_ms_until(deadline))) {
+        /* Requests in flight can outlast the message timeout. */
+        if (!self->first_failure) self->first_failure = RD_KAFKA_RESP_ERR__MSG_TIMED_OUT;
+        rd_kafka_purge(self->client.handle, RD_KAFKA_PURGE_F_QUEUE | RD_KAFKA_PURGE_F_INFLIGHT);
+        rd_kafka_flush(self->client.handle, 1000);
+        gw_writer_counts *counts = &self->counts;
+        counts->uncertain = counts->taken - counts->acknowledged;
+        counts->failed = 0;
+    }
+    if (written) gw_positions_extend(written, &self->written);
+    return report(self, err);
+}
+
+static gw_writer_counts count_records(gw_producer *producer)
+{
+    kafka_producer *self = (kafka_producer *)producer;
+    rd_kafka_poll(self->client.handle, 0);
+    return self->counts;
+}
+
+static void close_producer(gw_producer *producer)
+{
+    kafka_producer *self = (kafka_producer *)producer;
+    if (self->topic) rd_kafka_topic_destroy(self->topic);
+    gw_kafka_client_close(&self->client);
+    free(self);
+}
+
+gw_status gw_kafka_open_producer(gw_log *base, const char *topic, gw_producer **producer,
+                                 gw_error *err)
+{
+    gw_kafka_log *log = (gw_kafka_log *)base;
+    gw_status status = gw_kafka_reach(log, err);
+    if (status != GW_OK) return status;
+    kafka_producer *opened = calloc(1, sizeof *opened);
+    if (!opened) return gw_fail_memory(err);
+    opened->producer = (gw_producer){produce, flush, count_records, close_producer};
+
+    char timeout[24];
+    snprintf(timeout, sizeof timeout, "%d", gw_ms_until(gw_monotonic_ms() + base->timeout_ms) + 2);
+    const char *const defaults[] = {"linger.ms", "1", "message.timeout.ms", timeout,
+                                    "queue.buffering.max.kbytes", "65536", NULL};
+    static const char *const fixed[] = {"enable.idempotence", "true", NULL};
+    rd_kafka_conf_t *conf = rd_kafka_conf_new();
+    rd_kafka_conf_set_dr_msg_cb(conf, on_delivery);
+    status = gw_kafka_client_open(&opened->client, log, RD_KAFKA_PRODUCER, conf, defaults, fixed, err);
+    if (status == GW_OK) {
+        opened->topic = rd_kafka_topic_new(opened->client.handle, topic, NULL);
+        /* Fetching the metadata now spares the first write a long wait. */
+        int count;
+        status = gw_kafka_partition_count(&opened->client, topic,
+                                          gw_monotonic_ms() + gw_kafka_request_timeout(log), &count, err);
+    }
+    if (status == GW_OK)
+        *producer = &opened->producer;
+    else
+        close_producer(&opened->producer);
+    return status;
+}

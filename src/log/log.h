@@ -1,0 +1,87 @@
+/* One interface to both logs: topics of partitions of records. A log may be shared between
+ * threads; a producer or consumer is for one at a time. A missing topic is GW_ERR_NOT_FOUND. */
+#ifndef GW_LOG_LOG_H
+#define GW_LOG_LOG_H
+
+#include "base/files.h"
+#include "wire/record.h"
+
+#include <geowake/writer.h>
+
+typedef struct gw_producer gw_producer;
+struct gw_producer {
+    /* Only queues the record, for its place's partition. `event_time_ms` is its event time, or
+     * INT64_MAX. Once a record has failed, `produce` and `flush` return that failure. */
+    gw_status (*produce)(gw_producer *, const gw_record *record, int64_t event_time_ms, gw_error *);
+    /* Extends `written` to what was acknowledged, if the log's ends might not show it yet. */
+    gw_status (*flush)(gw_producer *, gw_positions *written, gw_error *);
+    gw_writer_counts (*count)(gw_producer *);
+    void (*close)(gw_producer *);
+};
+
+typedef struct gw_consumer gw_consumer;
+struct gw_consumer {
+    /* Lends the next records, in order within each partition; none if `timeout_ms` passes first.
+     * GW_ERR_GONE if the log cannot go on from where the consumer is. */
+    gw_status (*poll)(gw_consumer *, int timeout_ms, const gw_record **records, size_t *count,
+                      gw_error *);
+    void (*close)(gw_consumer *);
+};
+
+typedef struct {
+    int partitions;
+    int64_t retention_ms; /* 0: for ever. */
+    bool compacted;       /* Keeps the last record of each key for ever. */
+} gw_topic_options;
+
+typedef struct gw_log gw_log;
+struct gw_log {
+    /* GW_ERR_EXISTS if there is such a topic. */
+    gw_status (*create_topic)(gw_log *, const char *topic, const gw_topic_options *, gw_error *);
+    gw_status (*delete_topic)(gw_log *, const char *topic, gw_error *);
+    gw_status (*set_retention)(gw_log *, const char *topic, int64_t retention_ms, gw_error *);
+    /* Fails unless the topic keeps the last record of each key for ever. */
+    gw_status (*check_compacted)(gw_log *, const char *topic, gw_error *);
+    /* The offsets at which the partitions now end. */
+    gw_status (*ends)(gw_log *, const char *topic, int64_t timeout_ms, gw_positions *, gw_error *);
+    /* GW_ERR_GONE if the topic is not the one in which a reader reached `positions`. */
+    gw_status (*check_positions)(gw_log *, const char *topic, const gw_positions *positions,
+                                 const gw_positions *ends, gw_error *);
+    gw_status (*open_producer)(gw_log *, const char *topic, gw_producer **, gw_error *);
+    /* Reads the first `from->count` partitions. */
+    gw_status (*open_consumer)(gw_log *, const char *topic, const gw_positions *from,
+                               gw_consumer **, gw_error *);
+    void (*close)(gw_log *);
+
+    gw_path directory; /* Where this machine keeps the log's SQLite files. */
+    bool is_remote;    /* Those files hold copies. Otherwise they are the log. */
+    int64_t timeout_ms;
+};
+
+typedef struct {
+    const char *brokers, *kafka_config; /* Either may be NULL. */
+    const char *data;
+    int64_t timeout_ms;
+    const gw_notifier *notifier; /* Must outlast the log. */
+} gw_log_options;
+
+gw_status gw_log_open_embedded(const gw_log_options *options, gw_log **log, gw_error *err);
+
+/* Succeeds while the brokers are down if this machine has reached them before, so that its
+ * history can be read; whatever needs them then fails with GW_ERR_UNAVAILABLE. */
+gw_status gw_log_open_kafka(const gw_log_options *options, gw_log **log, gw_error *err);
+
+static inline gw_path gw_log_file(const gw_log *log, const char *topic)
+{
+    return gw_path_of("%s/%s.sqlite", log->directory.text, topic);
+}
+
+/* Makes the data directory, which is private to its owner, and `directory` in it. */
+static inline gw_status gw_log_make_directory(const char *data, const char *directory,
+                                              gw_error *err)
+{
+    const gw_status status = gw_make_directories(data, 0700, err);
+    return status == GW_OK ? gw_make_directories(directory, 0777, err) : status;
+}
+
+#endif

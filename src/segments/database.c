@@ -1,0 +1,313 @@
+#include "segments/database.h"
+
+#include "base/files.h"
+
+#include <inttypes.h>
+#include <sqlite3.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { APPLICATION_ID = 0x4757414b, FORMAT_VERSION = 1, MAX_STATEMENTS = 96 };
+
+static const char DDL[] = {
+#include "store_sql.inc"
+    0};
+
+struct gw_rows {
+    gw_db *db;
+    const char *sql;
+    sqlite3_stmt *statement;
+};
+
+/* Every write and checkpoint holds `lock`: before SQLite 3.51.3, a commit that races another
+ * connection's checkpoint can damage the file. */
+struct gw_db {
+    sqlite3 *connection;
+    gw_path path;
+    int64_t timeout_ms;
+    gw_lock lock;
+    bool locked;
+    gw_error failure;
+    gw_blob_codec codec;
+    size_t statement_count;
+    gw_rows statements[MAX_STATEMENTS];
+};
+
+static bool check(gw_db *db, int code)
+{
+    if (code == SQLITE_OK || code == SQLITE_ROW || code == SQLITE_DONE) return true;
+    if (db->failure.status != GW_OK) return false;
+    code &= 0xff;
+    const gw_status status = code == SQLITE_NOMEM                              ? GW_ERR_NOMEM
+                             : code == SQLITE_CORRUPT || code == SQLITE_NOTADB ? GW_ERR_CORRUPT
+                                                                               : GW_ERR_IO;
+    const int cause = code == SQLITE_IOERR || code == SQLITE_CANTOPEN
+                          ? sqlite3_system_errno(db->connection)
+                          : 0;
+    const char *reason = code == SQLITE_FULL ? "the disk is full"
+                         : cause             ? strerror(cause)
+                                             : sqlite3_errmsg(db->connection);
+    gw_error_set(&db->failure, status, "%s: %s", db->path.text, reason);
+    return false;
+}
+
+static void execute(gw_db *db, const char *sql)
+{
+    if (db->failure.status == GW_OK) check(db, sqlite3_exec(db->connection, sql, NULL, NULL, NULL));
+}
+
+static void take_lock(gw_db *db)
+{
+    if (db->failure.status != GW_OK) return;
+    db->locked = gw_lock_take(&db->lock, db->timeout_ms);
+    int moved = 0;
+    sqlite3_file_control(db->connection, NULL, SQLITE_FCNTL_HAS_MOVED, &moved);
+    char waited[GW_TIME_TEXT_SIZE];
+    if (!db->locked)
+        gw_error_set(&db->failure, GW_ERR_UNAVAILABLE, "%s: another process has held it for %s",
+                     db->path.text, gw_duration_format(db->timeout_ms, waited));
+    else if (moved)
+        gw_error_set(&db->failure, GW_ERR_NOT_FOUND, "%s has been removed", db->path.text);
+}
+
+void gw_db_begin_read(gw_db *db)
+{
+    gw_db_run_plain(db, "BEGIN");
+}
+
+void gw_db_begin_write(gw_db *db)
+{
+    take_lock(db);
+    gw_db_run_plain(db, "BEGIN IMMEDIATE");
+}
+
+gw_status gw_db_status(gw_db *db, gw_status status, gw_error *err)
+{
+    return db->failure.status != GW_OK ? gw_error_copy(err, &db->failure) : status;
+}
+
+gw_status gw_db_end(gw_db *db, gw_status status, gw_error *err)
+{
+    for (size_t i = 0; i < db->statement_count; i++)
+        if (sqlite3_stmt_busy(db->statements[i].statement))
+            sqlite3_reset(db->statements[i].statement);
+    if (status == GW_OK && !sqlite3_get_autocommit(db->connection)) gw_db_run_plain(db, "COMMIT");
+    status = gw_db_status(db, status, err);
+    db->failure.status = GW_OK;
+    if (!sqlite3_get_autocommit(db->connection))
+        sqlite3_exec(db->connection, "ROLLBACK", NULL, NULL, NULL);
+    if (db->locked) gw_lock_release(&db->lock);
+    db->locked = false;
+    return status;
+}
+
+gw_rows *gw_db_prepare(gw_db *db, const char *sql, const int64_t *numbers, size_t count)
+{
+    if (db->failure.status != GW_OK) return NULL;
+    gw_rows *rows = db->statements;
+    while (rows < db->statements + db->statement_count && rows->sql != sql)
+        rows++;
+    if (rows == db->statements + db->statement_count) {
+        if (db->statement_count == MAX_STATEMENTS) abort(); /* The program has fewer literals. */
+        *rows = (gw_rows){db, sql, NULL};
+        if (!check(db, sqlite3_prepare_v2(db->connection, sql, -1, &rows->statement, NULL)))
+            return NULL;
+        db->statement_count++;
+    }
+    sqlite3_reset(rows->statement);
+    for (size_t i = 0; i < count; i++)
+        sqlite3_bind_int64(rows->statement, (int)i + 1, numbers[i]);
+    return rows;
+}
+
+gw_rows *gw_rows_with(gw_rows *rows, int index, gw_bytes bytes)
+{
+    if (rows)
+        check(rows->db,
+              sqlite3_bind_blob64(rows->statement, index, bytes.data, bytes.size, SQLITE_STATIC));
+    return rows;
+}
+
+bool gw_rows_next(gw_rows *rows)
+{
+    if (!rows || rows->db->failure.status != GW_OK) return false;
+    const int code = sqlite3_step(rows->statement);
+    return check(rows->db, code) && code == SQLITE_ROW;
+}
+
+int64_t gw_rows_number(gw_rows *rows, int column)
+{
+    return sqlite3_column_int64(rows->statement, column);
+}
+
+gw_bytes gw_rows_bytes(gw_rows *rows, int column)
+{
+    if (sqlite3_column_type(rows->statement, column) == SQLITE_NULL) return (gw_bytes){0};
+    const uint8_t *data = sqlite3_column_blob(rows->statement, column);
+    if (!data) return (gw_bytes){(const uint8_t *)"", 0};
+    return (gw_bytes){data, (size_t)sqlite3_column_bytes(rows->statement, column)};
+}
+
+int64_t gw_rows_run(gw_rows *rows)
+{
+    int64_t result = 0;
+    while (gw_rows_next(rows))
+        result = gw_rows_number(rows, 0);
+    return result;
+}
+
+static gw_rows *with_name(gw_rows *rows, const char *name)
+{
+    if (rows) sqlite3_bind_text(rows->statement, 2, name, -1, SQLITE_STATIC);
+    return rows;
+}
+
+int64_t gw_db_fact(gw_db *db, const char *name)
+{
+    return gw_rows_run(
+        with_name(gw_db_prepare(db, "SELECT value FROM facts WHERE name = ?2", NULL, 0), name));
+}
+
+void gw_db_set_fact(gw_db *db, const char *name, int64_t value)
+{
+    gw_rows_run(with_name(gw_db_query(db, "REPLACE INTO facts VALUES (?2, ?1)", value), name));
+}
+
+static gw_status check_format(gw_db *db, bool create, gw_error *err)
+{
+    int64_t version = gw_db_run_plain(db, "PRAGMA user_version");
+    if (version == 0 && create) {
+        take_lock(db);
+        version = gw_db_run_plain(db, "PRAGMA user_version");
+    }
+    if (version == 0 && create) {
+        execute(db, "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL; BEGIN IMMEDIATE");
+        execute(db, DDL);
+        return gw_sync_entry(db->path.text, err);
+    }
+    if (version == 0) return gw_fail(err, GW_ERR_NOT_FOUND, "%s is empty", db->path.text);
+    if (gw_db_run_plain(db, "PRAGMA application_id") != APPLICATION_ID)
+        return gw_fail(err, GW_ERR_CORRUPT, "%s is not a Geowake file", db->path.text);
+    if (version > FORMAT_VERSION)
+        return gw_fail(err, GW_ERR_CORRUPT,
+                       "%s has format %" PRId64 ", from a later release; this one reads %d",
+                       db->path.text, version, FORMAT_VERSION);
+    return GW_OK;
+}
+
+gw_status gw_db_open(const gw_db_options *options, gw_db **db, gw_error *err)
+{
+    *db = NULL;
+    if (!options->create && access(options->path, F_OK) != 0)
+        return errno == ENOENT ? gw_fail(err, GW_ERR_NOT_FOUND, "there is no file %s", options->path)
+                               : gw_fail_errno(err, "open", options->path);
+    gw_db *opened = calloc(1, sizeof *opened);
+    if (!opened) return gw_fail_memory(err);
+    opened->path = gw_path_of("%s", options->path);
+    opened->timeout_ms = options->timeout_ms;
+    gw_status status = gw_lock_open(&opened->lock, gw_path_of("%s-lock", options->path).text, err);
+    if (status == GW_OK) {
+        const int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX;
+        check(opened, sqlite3_open_v2(options->path, &opened->connection,
+                                      flags | (options->create ? SQLITE_OPEN_CREATE : 0), NULL));
+        status = gw_db_status(opened, GW_OK, err);
+    }
+    if (status == GW_OK) {
+        sqlite3_busy_timeout(opened->connection,
+                             options->timeout_ms < INT_MAX ? (int)options->timeout_ms : INT_MAX);
+        /* Debian's default of zeroing freed pages would write every segment twice. */
+        execute(opened, "PRAGMA synchronous = FULL; PRAGMA secure_delete = FAST;"
+                        "PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 33554432");
+        status = gw_db_end(opened, check_format(opened, options->create, err), err);
+    }
+    if (status == GW_OK)
+        *db = opened;
+    else
+        gw_db_close(opened);
+    return status;
+}
+
+void gw_db_close(gw_db *db)
+{
+    if (!db) return;
+    for (size_t i = 0; i < db->statement_count; i++)
+        sqlite3_finalize(db->statements[i].statement);
+    /* If another holds the lock, it is not the last to close, and need not checkpoint. */
+    if (db->connection && !gw_lock_take(&db->lock, 0))
+        sqlite3_db_config(db->connection, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+    sqlite3_close(db->connection);
+    if (db->connection) gw_lock_release(&db->lock); /* A forked child may share the file. */
+    gw_lock_close(&db->lock);
+    gw_blob_codec_free(&db->codec);
+    free(db);
+}
+
+gw_status gw_db_remove(const gw_db_options *options, gw_error *err)
+{
+    static const char *const suffixes[] = {"", "-wal", "-shm", "-lock", "-indexer"};
+    for (size_t i = 0; i < GW_COUNT_OF(suffixes); i++) {
+        const gw_path path = gw_path_of("%s%s", options->path, suffixes[i]);
+        if (unlink(path.text) != 0 && errno != ENOENT) return gw_fail_errno(err, "remove", path.text);
+    }
+    return GW_OK;
+}
+
+gw_status gw_db_copy(gw_db *db, const char *destination, gw_error *err)
+{
+    sqlite3 *copy = NULL;
+    int code = sqlite3_open(destination, &copy);
+    sqlite3_backup *backup =
+        code == SQLITE_OK ? sqlite3_backup_init(copy, "main", db->connection, "main") : NULL;
+    /* In one step, and so from one snapshot. */
+    code = backup ? sqlite3_backup_step(backup, -1) : sqlite3_errcode(copy);
+    sqlite3_backup_finish(backup);
+    sqlite3_close(copy);
+    if (code == SQLITE_DONE) return gw_sync_entry(destination, err);
+    return gw_fail(err, GW_ERR_IO, "cannot copy %s to %s: %s", db->path.text, destination,
+                   sqlite3_errstr(code));
+}
+
+gw_status gw_db_shrink(gw_db *db, gw_error *err)
+{
+    /* A little at a time, so that writers get their turns. */
+    for (int64_t left = 1; left > 0;) {
+        gw_db_begin_write(db);
+        execute(db, "PRAGMA incremental_vacuum(2000)");
+        left = gw_db_run_plain(db, "PRAGMA freelist_count");
+        const gw_status status = gw_db_end(db, GW_OK, err);
+        if (status != GW_OK) return status;
+    }
+    take_lock(db);
+    const int64_t timeout_ms = gw_db_run_plain(db, "PRAGMA busy_timeout");
+    sqlite3_busy_timeout(db->connection, 0);
+    gw_db_run_plain(db, "PRAGMA wal_checkpoint(TRUNCATE)");
+    sqlite3_busy_timeout(db->connection, (int)timeout_ms);
+    return gw_db_end(db, GW_OK, err);
+}
+
+static uint64_t file_size(const char *path)
+{
+    struct stat info;
+    return stat(path, &info) == 0 ? (uint64_t)info.st_size : 0;
+}
+
+uint64_t gw_db_size(const gw_db *db)
+{
+    return file_size(db->path.text) + file_size(gw_path_of("%s-wal", db->path.text).text);
+}
+
+const char *gw_db_path(const gw_db *db)
+{
+    return db->path.text;
+}
+
+gw_lock *gw_db_lock(gw_db *db)
+{
+    return &db->lock;
+}
+
+gw_blob_codec *gw_db_codec(gw_db *db)
+{
+    return &db->codec;
+}

@@ -1,0 +1,75 @@
+/* A connection to a SQLite file in the format of schemas/store.sql, for one thread at a time.
+ *
+ * Statements run between a begin and gw_db_end. The first failure is kept: later statements do
+ * nothing and give no rows, and gw_db_end rolls back and returns it. */
+#ifndef GW_SEGMENTS_DATABASE_H
+#define GW_SEGMENTS_DATABASE_H
+
+#include "segments/blob.h"
+#include "segments/lock.h"
+
+typedef struct gw_db gw_db;
+typedef struct gw_rows gw_rows;
+
+typedef struct {
+    const char *path;
+    bool create;        /* Otherwise a missing file is GW_ERR_NOT_FOUND. */
+    int64_t timeout_ms; /* The longest wait for another writer. */
+} gw_db_options;
+
+gw_status gw_db_open(const gw_db_options *options, gw_db **db, gw_error *err);
+void gw_db_close(gw_db *db);
+
+/* Removes the file and its companions, if they exist. */
+gw_status gw_db_remove(const gw_db_options *options, gw_error *err);
+
+/* Writes a consistent copy while others go on writing. */
+gw_status gw_db_copy(gw_db *db, const char *destination, gw_error *err);
+
+/* Gives the free pages, and the write-ahead log if no reader needs it, back to the system. */
+gw_status gw_db_shrink(gw_db *db, gw_error *err);
+
+/* Of the file and its write-ahead log. */
+uint64_t gw_db_size(const gw_db *db);
+
+const char *gw_db_path(const gw_db *db);
+gw_lock *gw_db_lock(gw_db *db);
+gw_blob_codec *gw_db_codec(gw_db *db);
+
+void gw_db_begin_read(gw_db *db);
+void gw_db_begin_write(gw_db *db);
+
+/* The kept failure, which comes first since it may be the cause of `status`; or else `status`. */
+gw_status gw_db_status(gw_db *db, gw_status status, gw_error *err);
+
+/* Commits, durably, if gw_db_status is GW_OK, and otherwise rolls back. */
+gw_status gw_db_end(gw_db *db, gw_status status, gw_error *err);
+
+/* `sql` is a literal: statements are cached by its address. `numbers` are bound from ?1 on. */
+gw_rows *gw_db_prepare(gw_db *db, const char *sql, const int64_t *numbers, size_t count);
+
+#define GW_NUMBERS(...)                                                                            \
+    (const int64_t[]){__VA_ARGS__}, sizeof((const int64_t[]){__VA_ARGS__}) / sizeof(int64_t)
+#define gw_db_query(db, sql, ...) gw_db_prepare((db), (sql), GW_NUMBERS(__VA_ARGS__))
+
+/* Binds ?`index`, NULL data as null. The bytes must last until the rows are read. */
+gw_rows *gw_rows_with(gw_rows *rows, int index, gw_bytes bytes);
+
+bool gw_rows_next(gw_rows *rows);
+int64_t gw_rows_number(gw_rows *rows, int column);
+gw_bytes gw_rows_bytes(gw_rows *rows, int column); /* Until the next row. */
+
+/* Runs the statement to its end, and gives the first column of its last row, or 0. */
+int64_t gw_rows_run(gw_rows *rows);
+
+#define gw_db_run(db, sql, ...) gw_rows_run(gw_db_query((db), (sql), __VA_ARGS__))
+
+static inline int64_t gw_db_run_plain(gw_db *db, const char *sql)
+{
+    return gw_rows_run(gw_db_prepare(db, sql, NULL, 0));
+}
+
+int64_t gw_db_fact(gw_db *db, const char *name);
+void gw_db_set_fact(gw_db *db, const char *name, int64_t value);
+
+#endif

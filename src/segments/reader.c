@@ -1,0 +1,98 @@
+#include "segments/reader.h"
+
+#include "segments/segment.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+static gw_status check_partition(gw_db *db, int64_t partition, gw_error *err)
+{
+    if (partition >= 0 && partition < GW_MAX_PARTITIONS) return GW_OK;
+    return gw_fail(err, GW_ERR_CORRUPT, "%s is damaged: it names a partition %" PRId64,
+                   gw_db_path(db), partition);
+}
+
+gw_status gw_segments_span(gw_db *db, gw_positions *first, gw_positions *ends, gw_error *err)
+{
+    if (first) memset(first, 0, sizeof *first);
+    if (ends) memset(ends, 0, sizeof *ends);
+    gw_rows *rows = gw_db_prepare(db,
+                                  "SELECT partition, end_offset, log_time, stamp, indexed_offset,"
+                                  " indexed_log_time FROM partitions ORDER BY partition",
+                                  NULL, 0);
+    while (gw_rows_next(rows)) {
+        const int64_t partition = gw_rows_number(rows, 0);
+        const gw_status status = check_partition(db, partition, err);
+        if (status != GW_OK) return status;
+        if (ends) {
+            ends->count = (int)partition + 1;
+            ends->of[partition] = (gw_position){gw_rows_number(rows, 1), gw_rows_number(rows, 2),
+                                                gw_rows_number(rows, 3)};
+        }
+        if (first) {
+            first->count = (int)partition + 1;
+            first->of[partition] = (gw_position){gw_rows_number(rows, 4), gw_rows_number(rows, 5), 0};
+        }
+    }
+    return gw_db_status(db, GW_OK, err);
+}
+
+static gw_status decode(gw_segment_reader *reader, gw_record record, int64_t end_offset,
+                        gw_error *err)
+{
+    const int64_t from = reader->positions->of[record.place.partition].offset;
+    for (gw_unread unread = gw_unread_of(gw_buffer_bytes(&reader->plain)); unread.at != unread.end;) {
+        gw_segment_next(&unread, &record);
+        if (unread.failed) return gw_fail(err, GW_ERR_CORRUPT, "a record is cut short");
+        if (record.place.offset < from) continue;
+        if (!GW_RESERVE(reader->records, reader->capacity, reader->count + 1))
+            return gw_fail_memory(err);
+        reader->records[reader->count++] = record;
+    }
+    if (record.place.offset != end_offset - 1)
+        return gw_fail(err, GW_ERR_CORRUPT, "its records end at offset %" PRId64,
+                       record.place.offset);
+    for (size_t i = 0; i < reader->count; i++)
+        gw_positions_pass(reader->positions, &reader->records[i]);
+    return GW_OK;
+}
+
+gw_status gw_segment_reader_next(gw_segment_reader *reader, gw_db *db, gw_error *err)
+{
+    reader->count = 0;
+    gw_rows *rows = gw_db_query(db,
+                                "SELECT id, partition, first_offset, end_offset, first_log_time"
+                                " FROM segments WHERE id > ?1 AND min_time <= ?2 ORDER BY id",
+                                reader->segment_id, reader->until_ms);
+    while (gw_rows_next(rows)) {
+        reader->segment_id = gw_rows_number(rows, 0);
+        const int64_t partition = gw_rows_number(rows, 1), end_offset = gw_rows_number(rows, 3);
+        gw_status status = check_partition(db, partition, err);
+        if (status != GW_OK) return status;
+        if (end_offset <= reader->positions->of[partition].offset) continue;
+
+        const gw_place first = {gw_rows_number(rows, 2), gw_rows_number(rows, 4), (int)partition};
+        gw_rows *blob = gw_db_query(db, "SELECT data FROM segments WHERE id = ?1", reader->segment_id);
+        status = gw_blob_unpack(gw_db_codec(db),
+                                gw_rows_next(blob) ? gw_rows_bytes(blob, 0) : (gw_bytes){0},
+                                &reader->plain, err);
+        if (status == GW_OK) status = decode(reader, (gw_record){.place = first}, end_offset, err);
+        status = gw_db_status(db, status, err);
+        if (status != GW_OK) reader->count = 0;
+        char time[GW_TIME_TEXT_SIZE];
+        if (status == GW_ERR_CORRUPT)
+            gw_error_prefix(err,
+                            "%s is damaged in partition %d, offsets %" PRId64 " to %" PRId64
+                            ", logged from %s",
+                            gw_db_path(db), first.partition, first.offset, end_offset - 1,
+                            gw_time_format(first.log_time_ms, time));
+        return status;
+    }
+    return gw_db_status(db, GW_OK, err);
+}
+
+void gw_segment_reader_free(gw_segment_reader *reader)
+{
+    free(reader->records);
+    gw_buffer_free(&reader->plain);
+}

@@ -1,0 +1,78 @@
+/* Records as a log holds them, and places in a log. */
+#ifndef GW_WIRE_RECORD_H
+#define GW_WIRE_RECORD_H
+
+#include <geowake/schema.h>
+
+typedef struct {
+    int64_t offset;
+    int64_t log_time_ms; /* Never falls within a partition. */
+    int32_t partition;
+} gw_place;
+
+/* An id keeps to one partition, unless a foreign producer moves it: log time then decides. */
+static inline bool gw_place_before(const gw_place *a, const gw_place *b)
+{
+    if (a->partition == b->partition) return a->offset < b->offset;
+    if (a->log_time_ms != b->log_time_ms) return a->log_time_ms < b->log_time_ms;
+    return a->partition < b->partition;
+}
+
+/* All but DATA are notes that a Kafka reader puts at an offset that it was not given. For LOST and
+ * THINNED, the log time is when the hole ends. These numbers are stored. */
+typedef enum {
+    GW_RECORD_DATA,
+    GW_RECORD_SKIP,   /* Transaction markers or aborted records. */
+    GW_RECORD_LOST,   /* Removed by retention before they were read. */
+    GW_RECORD_THINNED /* Removed by compaction, in favour of later ones. */
+} gw_record_kind;
+
+typedef struct {
+    gw_record_kind kind;
+    gw_place place;
+    int64_t stamp_ms;    /* Kafka's timestamp, before it was made a log time. Not stored. */
+    gw_bytes key, value; /* NULL data is Kafka's null. */
+} gw_record;
+
+/* How far a partition has been read. */
+typedef struct {
+    int64_t offset;      /* Of the next record. */
+    int64_t log_time_ms; /* Of the last one, or 0. */
+    int64_t stamp_ms;    /* The greatest so far. */
+} gw_position;
+
+/* Partitions from `count` on are at zero. */
+typedef struct {
+    int count;
+    gw_position of[GW_MAX_PARTITIONS];
+} gw_positions;
+
+static inline void gw_position_pass(gw_position *position, const gw_record *record)
+{
+    position->offset = record->place.offset + 1;
+    if (record->kind == GW_RECORD_DATA) position->log_time_ms = record->place.log_time_ms;
+    if (record->stamp_ms > position->stamp_ms) position->stamp_ms = record->stamp_ms;
+}
+
+static inline void gw_positions_pass(gw_positions *positions, const gw_record *record)
+{
+    if (record->place.partition >= positions->count) positions->count = record->place.partition + 1;
+    gw_position_pass(&positions->of[record->place.partition], record);
+}
+
+static inline bool gw_positions_reached(const gw_positions *positions, const gw_positions *ends)
+{
+    for (int i = 0; i < ends->count; i++)
+        if (positions->of[i].offset < ends->of[i].offset) return false;
+    return true;
+}
+
+/* Moves each offset on to that of `other`, where that is further. */
+static inline void gw_positions_extend(gw_positions *positions, const gw_positions *other)
+{
+    if (other->count > positions->count) positions->count = other->count;
+    for (int i = 0; i < other->count; i++)
+        if (other->of[i].offset > positions->of[i].offset) positions->of[i] = other->of[i];
+}
+
+#endif

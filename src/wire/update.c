@@ -1,0 +1,171 @@
+#include "wire/update.h"
+
+#include "base/text.h"
+#include "feature/msgpack.h"
+
+#include <inttypes.h>
+
+enum {
+    FORMAT_VERSION = 1,
+    /* Clocks differ a little; an event time further ahead of its log time than this is counted. */
+    CLOCK_SKEW_MS = 1000
+};
+
+gw_status gw_id_check(gw_text id, gw_error *err)
+{
+    if (id.size == 0) return gw_fail(err, GW_ERR_INVALID, "the feature id is empty");
+    if (id.size > GW_MAX_ID_SIZE)
+        return gw_fail(err, GW_ERR_INVALID, "the feature id has %zu bytes; the limit is %d",
+                       id.size, GW_MAX_ID_SIZE);
+    bool plain = true;
+    for (size_t i = 0; i < id.size; i++)
+        plain &= (uint8_t)(id.data[i] - 1) < 0x7f;
+    if (plain || (gw_utf8_valid(id) && !memchr(id.data, 0, id.size))) return GW_OK;
+    return gw_fail(err, GW_ERR_INVALID, "the feature id is not UTF-8 text");
+}
+
+/* MurmurHash2 with Kafka's seed. */
+int gw_partition_of(gw_bytes key, int partitions)
+{
+    if (partitions == 1) return 0;
+    const uint32_t multiplier = 0x5bd1e995;
+    uint32_t hash = 0x9747b28c ^ (uint32_t)key.size;
+    size_t done = 0;
+    for (; key.size - done >= 4; done += 4) {
+        uint32_t word;
+        memcpy(&word, key.data + done, sizeof word);
+        word = le32toh(word) * multiplier;
+        hash = hash * multiplier ^ (word ^ word >> 24) * multiplier;
+    }
+    for (size_t i = done; i < key.size; i++)
+        hash ^= (uint32_t)key.data[i] << 8 * (i - done);
+    if (done < key.size) hash *= multiplier;
+    hash = (hash ^ hash >> 13) * multiplier;
+    return (int)(((hash ^ hash >> 15) & 0x7fffffff) % (uint32_t)partitions);
+}
+
+static void encode_head(uint64_t second, gw_buffer *out)
+{
+    msgpack_packer packer = gw_msgpack_packer(out);
+    msgpack_pack_array(&packer, 3);
+    msgpack_pack_int(&packer, FORMAT_VERSION);
+    msgpack_pack_uint64(&packer, second);
+}
+
+__attribute__((flatten)) gw_status gw_encode_change(const gw_schema *schema, const gw_value *values,
+                                                    size_t count, gw_buffer *out, gw_error *err)
+{
+    encode_head(schema->revision, out);
+    const gw_status status = gw_attributes_pack(schema, values, count, out, err);
+    if (status != GW_OK || out->size <= GW_MAX_FEATURE_SIZE) return status;
+    return gw_fail(err, GW_ERR_INVALID, "the feature takes %zu bytes; the limit is %d", out->size,
+                   GW_MAX_FEATURE_SIZE);
+}
+
+void gw_encode_clear(uint64_t clear_id, int copies, gw_buffer *out)
+{
+    encode_head(clear_id & INT64_MAX, out);
+    msgpack_packer packer = gw_msgpack_packer(out);
+    msgpack_pack_int(&packer, copies);
+}
+
+void gw_encode_hole(int64_t start_ms, uint8_t out[GW_HOLE_VALUE_SIZE])
+{
+    out[0] = 0xd3; /* A msgpack int64. */
+    memcpy(out + 1, &(uint64_t){htobe64((uint64_t)start_ms)}, sizeof(uint64_t));
+}
+
+/* Reads `[1, second, ` and leaves the third item in `rest`. */
+static gw_status decode_head(gw_bytes value, int64_t *second, gw_bytes *rest, gw_error *err)
+{
+    if (value.size == 0) return gw_fail(err, GW_ERR_INVALID, "the value is empty");
+    const uint8_t *end = value.data + value.size;
+    gw_msgpack_item array, version, item;
+    const uint8_t *at = gw_msgpack_expect(value.data, end, GW_MSGPACK_ARRAY, &array);
+    at = gw_msgpack_expect(at, end, GW_MSGPACK_INTEGER, &version);
+    if (at && version.integer != FORMAT_VERSION)
+        return gw_fail(err, GW_ERR_INVALID, "format version %" PRId64 " is unknown to this release",
+                       version.integer);
+    at = gw_msgpack_expect(at, end, GW_MSGPACK_INTEGER, &item);
+    if (!at || array.size != 3)
+        return gw_fail(err, GW_ERR_INVALID, "the value is not a Geowake record");
+    *second = item.integer;
+    *rest = (gw_bytes){at, (size_t)(end - at)};
+    return GW_OK;
+}
+
+static bool decode_integer(gw_bytes bytes, int64_t *integer)
+{
+    if (bytes.size == 0) return false;
+    gw_msgpack_item item;
+    const uint8_t *end = bytes.data + bytes.size;
+    const bool whole = gw_msgpack_expect(bytes.data, end, GW_MSGPACK_INTEGER, &item) == end;
+    *integer = item.integer;
+    return whole;
+}
+
+static gw_status decode_clear(gw_update *update, gw_error *err)
+{
+    int64_t id, copies;
+    gw_bytes rest;
+    const gw_status status = decode_head(update->value, &id, &rest, err);
+    if (status != GW_OK) return status;
+    if (!decode_integer(rest, &copies) || copies < 1 || copies > GW_MAX_PARTITIONS)
+        return gw_fail(err, GW_ERR_INVALID, "the clear does not say how many copies it has");
+    update->kind = GW_UPDATE_CLEAR;
+    update->clear_id = (uint64_t)id;
+    update->copies = (int)copies;
+    return GW_OK;
+}
+
+static gw_status decode_change(gw_decoder *decoder, gw_update *update, gw_error *err)
+{
+    int64_t revision;
+    gw_status status = decode_head(update->value, &revision, &update->packed, err);
+    if (status == GW_OK && revision > decoder->schema->revision && decoder->refresh)
+        status = decoder->refresh(decoder->ctx, &decoder->schema, err);
+    if (status != GW_OK) return status;
+    if (revision < 1 || revision > decoder->schema->revision)
+        return gw_fail(err, GW_ERR_INVALID, "the type has no revision %" PRId64, revision);
+    status = gw_attributes_check(decoder->schema, update->packed, &update->summary, err);
+    if (status != GW_OK) return status;
+
+    update->kind = GW_UPDATE_CHANGE;
+    if (update->summary.has_event_time) {
+        const int64_t event_ms = update->summary.event_time_ms;
+        update->future_dated = event_ms - CLOCK_SKEW_MS > update->time_ms;
+        if (event_ms < update->time_ms) update->time_ms = event_ms;
+    }
+    return GW_OK;
+}
+
+static gw_status decode_data(gw_decoder *decoder, gw_update *update, gw_error *err)
+{
+    const gw_text key = gw_bytes_text(update->key);
+    if (gw_text_equals(key, gw_bytes_text(GW_CLEAR_KEY))) return decode_clear(update, err);
+    const gw_status status = gw_id_check(key, err);
+    if (status != GW_OK) return status;
+    if (update->value.data) return decode_change(decoder, update, err);
+    update->kind = GW_UPDATE_DELETE;
+    return GW_OK;
+}
+
+gw_status gw_decode(gw_decoder *decoder, const gw_record *record, gw_update *update, gw_error *err)
+{
+    update->kind = GW_UPDATE_NOTHING;
+    update->future_dated = false;
+    update->place = record->place;
+    update->time_ms = record->place.log_time_ms;
+    update->key = record->key;
+    update->value = record->value;
+    if (record->kind == GW_RECORD_DATA) {
+        const gw_status status = decode_data(decoder, update, err);
+        if (status != GW_ERR_INVALID) return status;
+        update->kind = GW_UPDATE_REJECTED;
+    } else if (record->kind != GW_RECORD_SKIP) {
+        update->kind = record->kind == GW_RECORD_LOST ? GW_UPDATE_LOST : GW_UPDATE_THINNED;
+        if (!decode_integer(record->value, &update->hole_start_ms))
+            update->hole_start_ms = INT64_MIN;
+    }
+    return GW_OK;
+}

@@ -1,0 +1,91 @@
+/* What a record means. schemas/record.md gives the format. */
+#ifndef GW_WIRE_UPDATE_H
+#define GW_WIRE_UPDATE_H
+
+#include "feature/packed.h"
+#include "wire/record.h"
+
+/* These numbers are stored. */
+typedef enum {
+    GW_UPDATE_CHANGE,
+    GW_UPDATE_DELETE,
+    GW_UPDATE_CLEAR,
+    GW_UPDATE_LOST,
+    GW_UPDATE_THINNED,
+    GW_UPDATE_REJECTED,
+    GW_UPDATE_NOTHING
+} gw_update_kind;
+
+/* Borrows from its record. */
+typedef struct {
+    gw_update_kind kind;
+    bool future_dated;
+    gw_place place;
+    int64_t time_ms;
+    gw_bytes key, value;
+    union {
+        struct { /* A change. */
+            gw_bytes packed;
+            gw_summary summary;
+        };
+        struct { /* A clear. */
+            uint64_t clear_id;
+            int copies;
+        };
+        int64_t hole_start_ms; /* Lost or thinned: the last log time before the hole. */
+    };
+} gw_update;
+
+/* Updates are handed on in batches of at most this many, which stay in the first-level cache. */
+enum { GW_UPDATE_BATCH = 128 };
+
+typedef struct {
+    gw_status (*take)(const gw_update *updates, size_t count, void *ctx, gw_error *err);
+    void *ctx;
+} gw_update_sink;
+
+/* Of two versions of a feature, whether the first gives way to the second. */
+static inline bool gw_version_before(int64_t a_ms, const gw_place *a, int64_t b_ms,
+                                     const gw_place *b)
+{
+    return a_ms != b_ms ? a_ms < b_ms : gw_place_before(a, b);
+}
+
+/* Decodes records of any revision of a type. For one thread at a time. */
+typedef struct {
+    const gw_schema *schema;
+    /* Looks for a newer schema, when a record has a revision beyond the present one. */
+    gw_status (*refresh)(void *ctx, const gw_schema **schema, gw_error *err);
+    void *ctx;
+} gw_decoder;
+
+/* A record that cannot be decoded gives GW_UPDATE_REJECTED, with the reason in `err`, and GW_OK. */
+gw_status gw_decode(gw_decoder *decoder, const gw_record *record, gw_update *update, gw_error *err);
+
+gw_status gw_id_check(gw_text id, gw_error *err);
+
+/* As Java's Kafka client chooses. */
+int gw_partition_of(gw_bytes key, int partitions);
+
+/* Each appends a record's value. */
+gw_status gw_encode_change(const gw_schema *schema, const gw_value *values, size_t count,
+                           gw_buffer *out, gw_error *err);
+void gw_encode_clear(uint64_t clear_id, int copies, gw_buffer *out);
+
+enum { GW_HOLE_VALUE_SIZE = 9 };
+void gw_encode_hole(int64_t start_ms, uint8_t out[GW_HOLE_VALUE_SIZE]);
+
+/* Not UTF-8, so no id equals it. */
+#define GW_CLEAR_KEY ((gw_bytes){(const uint8_t *)"\377clear", 6})
+
+static inline gw_text gw_bytes_text(gw_bytes bytes)
+{
+    return (gw_text){(const char *)bytes.data, bytes.size};
+}
+
+static inline gw_bytes gw_text_bytes(gw_text text)
+{
+    return (gw_bytes){(const uint8_t *)text.data, text.size};
+}
+
+#endif

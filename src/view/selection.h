@@ -2,22 +2,10 @@
 #ifndef GW_VIEW_SELECTION_H
 #define GW_VIEW_SELECTION_H
 
-#include "geo/rtree.h"
+#include "feature/probe.h"
 #include "view/stored.h"
 
 typedef struct gw_state gw_state;
-
-/* Which features to collect: all, or the nearest, or else the union of the ids and the boxes. */
-typedef struct {
-    bool all;
-    const gw_text *ids;
-    size_t id_count;
-    const gw_box *boxes; /* Each with west <= east. */
-    size_t box_count;
-    size_t nearest; /* If not 0: this many, by `bound`. */
-    gw_rtree_bound_fn bound;
-    const void *bound_ctx;
-} gw_probe;
 
 /* Each feature once, from one moment. Stays where it is, and valid, until it is released. */
 typedef struct gw_selection {

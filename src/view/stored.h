@@ -3,20 +3,32 @@
 #define GW_VIEW_STORED_H
 
 #include "feature/feature.h"
+#include "wire/record.h"
 
 #include <math.h>
 
 typedef struct {
     int64_t time_ms, log_time_ms;
-    uint64_t sequence; /* How many records the state had taken before this one. */
+    uint64_t sequence; /* How many changes the state had made before this one. */
+    uint64_t offset : 53, partition : 11;
     uint32_t packed_size;
-    uint16_t id_size, partition;
+    uint16_t id_size;
     char id[]; /* Then a NUL, then the packed attributes. */
 } gw_stored;
 
 static inline const uint8_t *gw_stored_packed(const gw_stored *stored)
 {
     return (const uint8_t *)stored->id + stored->id_size + 1;
+}
+
+static inline gw_text gw_stored_id(const gw_stored *stored)
+{
+    return (gw_text){stored->id, stored->id_size};
+}
+
+static inline gw_place gw_stored_place(const gw_stored *stored)
+{
+    return (gw_place){(int64_t)stored->offset, stored->log_time_ms, (int32_t)stored->partition};
 }
 
 static inline gw_feature gw_stored_feature(const gw_stored *stored, const gw_schema *schema,

@@ -118,12 +118,17 @@ static gw_status decode_clear(gw_update *update, gw_error *err)
     return GW_OK;
 }
 
+gw_status gw_decoder_reach(gw_decoder *decoder, int64_t revision, gw_error *err)
+{
+    if (revision <= decoder->schema->revision || !decoder->refresh) return GW_OK;
+    return decoder->refresh(decoder->ctx, &decoder->schema, err);
+}
+
 static gw_status decode_change(gw_decoder *decoder, gw_update *update, gw_error *err)
 {
     int64_t revision;
     gw_status status = decode_head(update->value, &revision, &update->packed, err);
-    if (status == GW_OK && revision > decoder->schema->revision && decoder->refresh)
-        status = decoder->refresh(decoder->ctx, &decoder->schema, err);
+    if (status == GW_OK) status = gw_decoder_reach(decoder, revision, err);
     if (status != GW_OK) return status;
     if (revision < 1 || revision > decoder->schema->revision)
         return gw_fail(err, GW_ERR_INVALID, "the type has no revision %" PRId64, revision);
@@ -150,6 +155,15 @@ static gw_status decode_data(gw_decoder *decoder, gw_update *update, gw_error *e
     return GW_OK;
 }
 
+static void report(gw_decoder *decoder, const gw_place *place, const char *reason)
+{
+    if (decoder->reported == GW_REJECTIONS_REPORTED) return;
+    const bool is_last = ++decoder->reported == GW_REJECTIONS_REPORTED;
+    gw_notify(decoder->notifier, "%s: skipped the record at partition %d, offset %" PRId64 ": %s%s",
+              decoder->schema->name, place->partition, place->offset, reason,
+              is_last ? " (any more are only counted)" : "");
+}
+
 gw_status gw_decode(gw_decoder *decoder, const gw_record *record, gw_update *update, gw_error *err)
 {
     update->kind = GW_UPDATE_NOTHING;
@@ -159,13 +173,30 @@ gw_status gw_decode(gw_decoder *decoder, const gw_record *record, gw_update *upd
     update->key = record->key;
     update->value = record->value;
     if (record->kind == GW_RECORD_DATA) {
-        const gw_status status = decode_data(decoder, update, err);
-        if (status != GW_ERR_INVALID) return status;
+        gw_error reason;
+        const gw_status status = decode_data(decoder, update, &reason);
+        if (status == GW_OK) return GW_OK;
+        if (status != GW_ERR_INVALID) return gw_error_copy(err, &reason);
         update->kind = GW_UPDATE_REJECTED;
+        report(decoder, &record->place, reason.message);
     } else if (record->kind != GW_RECORD_SKIP) {
         update->kind = record->kind == GW_RECORD_LOST ? GW_UPDATE_LOST : GW_UPDATE_THINNED;
         if (!decode_integer(record->value, &update->hole_start_ms))
             update->hole_start_ms = INT64_MIN;
     }
     return GW_OK;
+}
+
+gw_status gw_decode_all(gw_decoder *decoder, const gw_record *records, size_t count,
+                        gw_update_sink sink, gw_error *err)
+{
+    gw_batch batch;
+    batch.sink = sink;
+    batch.count = 0;
+    for (size_t i = 0; i < count; i++) {
+        gw_status status = gw_decode(decoder, &records[i], gw_batch_next(&batch), err);
+        if (status == GW_OK) status = gw_batch_keep(&batch, err);
+        if (status != GW_OK) return status;
+    }
+    return gw_batch_flush(&batch, err);
 }

@@ -57,10 +57,45 @@ typedef struct {
     /* Looks for a newer schema, when a record has a revision beyond the present one. */
     gw_status (*refresh)(void *ctx, const gw_schema **schema, gw_error *err);
     void *ctx;
+    const gw_notifier *notifier; /* Hears why the first few records were rejected. May be NULL. */
+    int reported;
 } gw_decoder;
 
-/* A record that cannot be decoded gives GW_UPDATE_REJECTED, with the reason in `err`, and GW_OK. */
+enum { GW_REJECTIONS_REPORTED = 10 };
+
+/* Makes sure that the decoder's schema is as new as `revision`, if there is such a revision. */
+gw_status gw_decoder_reach(gw_decoder *decoder, int64_t revision, gw_error *err);
+
+/* A record that cannot be decoded is no failure: it gives GW_UPDATE_REJECTED. */
 gw_status gw_decode(gw_decoder *decoder, const gw_record *record, gw_update *update, gw_error *err);
+
+/* Gathers updates for a sink. Flush it before the bytes that they borrow go away. */
+typedef struct {
+    gw_update_sink sink;
+    size_t count;
+    gw_update updates[GW_UPDATE_BATCH];
+} gw_batch;
+
+static inline gw_status gw_batch_flush(gw_batch *batch, gw_error *err)
+{
+    const size_t count = batch->count;
+    batch->count = 0;
+    return count ? batch->sink.take(batch->updates, count, batch->sink.ctx, err) : GW_OK;
+}
+
+/* The place to make the next update in; gw_batch_keep adds it. */
+static inline gw_update *gw_batch_next(gw_batch *batch)
+{
+    return &batch->updates[batch->count];
+}
+
+static inline gw_status gw_batch_keep(gw_batch *batch, gw_error *err)
+{
+    return ++batch->count == GW_UPDATE_BATCH ? gw_batch_flush(batch, err) : GW_OK;
+}
+
+/* Hands the records to `sink`, in batches. */
+gw_status gw_decode_all(gw_decoder *decoder, const gw_record *records, size_t count, gw_update_sink sink, gw_error *err);
 
 gw_status gw_id_check(gw_text id, gw_error *err);
 

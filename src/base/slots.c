@@ -1,0 +1,56 @@
+#include "base/slots.h"
+
+#include "base/pages.h"
+
+static size_t capacity_of(const gw_slots *table)
+{
+    return table->slots ? table->mask + 1 : 0;
+}
+
+bool gw_slots_reserve(gw_slots *table, size_t more)
+{
+    size_t capacity = table->slots ? table->mask + 1 : 512;
+    while ((table->count + more) * 5 > capacity * 3)
+        capacity *= 2;
+    if (capacity == capacity_of(table)) return true;
+    if (capacity > UINT32_MAX) return false;
+    gw_slots grown = {gw_pages_grow(NULL, 0, capacity * sizeof(gw_slot)), 0, capacity - 1};
+    if (!grown.slots) return false;
+    for (size_t i = 0; table->slots && i <= table->mask; i++)
+        if (table->slots[i].number_after)
+            gw_slots_add(&grown, table->slots[i].hash, table->slots[i].number_after - 1);
+    gw_slots_free(table);
+    *table = grown;
+    return true;
+}
+
+void gw_slots_free(gw_slots *table)
+{
+    gw_pages_free(table->slots, capacity_of(table) * sizeof(gw_slot));
+    *table = (gw_slots){0};
+}
+
+void gw_slots_add(gw_slots *table, uint32_t hash, uint32_t number)
+{
+    size_t at = hash & table->mask;
+    while (table->slots[at].number_after)
+        at = (at + 1) & table->mask;
+    table->slots[at] = (gw_slot){hash, number + 1};
+    table->count++;
+}
+
+/* Moves later slots back into the gap, so that searches never meet tombstones. */
+void gw_slots_remove(gw_slots *table, uint32_t hash, uint32_t number)
+{
+    const size_t mask = table->mask;
+    size_t gap = hash & mask;
+    while (table->slots[gap].number_after != number + 1)
+        gap = (gap + 1) & mask;
+    for (size_t at = (gap + 1) & mask; table->slots[at].number_after; at = (at + 1) & mask) {
+        if (((at - table->slots[at].hash) & mask) < ((at - gap) & mask)) continue;
+        table->slots[gap] = table->slots[at];
+        gap = at;
+    }
+    table->slots[gap] = (gw_slot){0};
+    table->count--;
+}

@@ -1,0 +1,41 @@
+/* The types of a store, kept in a compacted topic. It may be shared between threads, and the
+ * schemas that it gives last until it is freed.
+ *
+ * Kafka has no compare-and-set, so each revision of a type is a record under a key of its own,
+ * and of two that claim the same revision the earlier in the log wins. */
+#ifndef GW_LOG_CATALOG_H
+#define GW_LOG_CATALOG_H
+
+#include "log/log.h"
+
+typedef struct gw_catalog gw_catalog;
+
+gw_status gw_catalog_check_name(const char *topic, gw_error *err);
+
+/* NULL if memory has run out. */
+gw_catalog *gw_catalog_new(gw_log *log, const char *topic);
+void gw_catalog_free(gw_catalog *catalog);
+
+/* Reads what is new. If the brokers are down it fails, but the catalog then holds what this
+ * machine last saw. */
+gw_status gw_catalog_refresh(gw_catalog *catalog, int64_t timeout_ms, gw_error *err);
+
+/* As of the last refresh. GW_ERR_NOT_FOUND, with the nearest name, if there is no such type. */
+gw_status gw_catalog_find(gw_catalog *catalog, const char *name, const gw_schema **schema,
+                          gw_error *err);
+
+/* The newest revision of the very type that `*schema` describes: GW_ERR_NOT_FOUND once it is
+ * dropped, even if another has taken its name. */
+gw_status gw_catalog_renew(gw_catalog *catalog, const gw_schema **schema, gw_error *err);
+
+/* Appends the types' names in order, each with a NUL after it. */
+void gw_catalog_list(gw_catalog *catalog, gw_buffer *names);
+
+/* Each refreshes the catalog first. */
+gw_status gw_catalog_create(gw_catalog *catalog, const gw_type_options *options,
+                            const gw_schema **schema, gw_error *err);
+gw_status gw_catalog_alter(gw_catalog *catalog, const gw_schema *schema,
+                           const gw_alteration *alteration, gw_error *err);
+gw_status gw_catalog_drop(gw_catalog *catalog, const gw_schema *schema, gw_error *err);
+
+#endif

@@ -1,0 +1,185 @@
+/* Reading a state, and keeping alive what its readers hold. */
+#include "geo/geometry.h"
+#include "view/state_parts.h"
+
+#include <stdlib.h>
+
+enum { PREFETCH_DISTANCE = 16 };
+
+gw_update gw_stored_update(const gw_stored *stored, const gw_schema *schema)
+{
+    gw_update update = {.kind = GW_UPDATE_CHANGE,
+                        .place = gw_stored_place(stored),
+                        .time_ms = stored->time_ms,
+                        .key = gw_text_bytes(gw_stored_id(stored)),
+                        .packed = {gw_stored_packed(stored), stored->packed_size}};
+    const gw_feature feature = gw_stored_feature(stored, schema, NULL);
+    const gw_value shape = gw_feature_geometry(&feature);
+    update.summary.has_bounds =
+        shape.kind == GW_GEOMETRY && gw_geometry_bounds(&shape.geometry, &update.summary.bounds);
+    return update;
+}
+
+static gw_rtree *pack_tree(const gw_state *state)
+{
+    gw_rtree_item *items = malloc((state->ids.count + 1) * sizeof *items);
+    if (!items) return NULL;
+    size_t count = 0;
+    for (uint32_t i = 0; i < state->handle_count; i++) {
+        if (i + PREFETCH_DISTANCE < state->handle_count) {
+            __builtin_prefetch(state->features[i + PREFETCH_DISTANCE]);
+            __builtin_prefetch((const void *)((uintptr_t)state->features[i + PREFETCH_DISTANCE] + 64)); // NOLINT(performance-no-int-to-ptr): the pointer may be NULL.
+        }
+        if (!state->features[i]) continue;
+        const gw_summary summary = gw_stored_update(state->features[i], state->schema).summary;
+        if (summary.has_bounds) items[count++] = (gw_rtree_item){summary.bounds, i};
+    }
+    gw_rtree *tree = gw_rtree_build(items, count);
+    free(items);
+    return tree;
+}
+
+gw_status gw_state_build_tree(gw_state *state, gw_error *err)
+{
+    pthread_rwlock_wrlock(&state->lock);
+    if (!state->tree) state->tree = pack_tree(state);
+    const bool built = state->tree != NULL;
+    pthread_rwlock_unlock(&state->lock);
+    return built ? GW_OK : gw_fail_memory(err);
+}
+
+void gw_state_drop_tree(gw_state *state)
+{
+    pthread_rwlock_wrlock(&state->lock);
+    gw_rtree_free(state->tree);
+    state->tree = NULL;
+    pthread_rwlock_unlock(&state->lock);
+}
+
+static bool collect_all(const gw_state *state, gw_selection *selection)
+{
+    selection->features = (const gw_stored **)malloc((state->ids.count + 1) * sizeof *selection->features);
+    if (!selection->features) return false;
+    for (size_t i = 0; i < state->handle_count; i++) {
+        selection->features[selection->count] = state->features[i];
+        selection->count += state->features[i] != NULL;
+    }
+    return true;
+}
+
+static bool find_handles(const gw_state *state, const gw_probe *probe, gw_handles *inside,
+                         gw_handles *edge, double *rest)
+{
+    if (probe->nearest)
+        return gw_rtree_nearest(state->tree, probe->bound, probe->bound_ctx, probe->nearest, edge, rest);
+    for (size_t i = 0; i < probe->box_count; i++)
+        if (!gw_rtree_search(state->tree, &probe->boxes[i], inside, edge)) return false;
+    if (!GW_RESERVE(edge->handles, edge->capacity, edge->count + probe->id_count)) return false;
+    for (size_t i = 0; i < probe->id_count; i++) {
+        const uint32_t handle = gw_state_find(state, probe->ids[i], gw_state_hash(state, probe->ids[i]));
+        if (handle != GW_NO_NUMBER) edge->handles[edge->count++] = handle;
+    }
+    return true;
+}
+
+/* `seen` has a bit for each handle, or is NULL if none can come twice. */
+static void add_features(const gw_state *state, const gw_handles *found, uint8_t *seen,
+                         gw_selection *selection)
+{
+    for (size_t i = 0; i < found->count; i++) {
+        const uint32_t handle = found->handles[i];
+        if (seen && seen[handle / 8] >> handle % 8 & 1) continue;
+        if (seen) seen[handle / 8] |= (uint8_t)(1 << handle % 8);
+        selection->features[selection->count++] = state->features[handle];
+    }
+}
+
+static bool collect_some(const gw_state *state, const gw_probe *probe, gw_selection *selection)
+{
+    gw_handles inside = {0}, edge = {0};
+    const bool may_repeat = !probe->nearest && probe->box_count + probe->id_count > 1;
+    uint8_t *seen = may_repeat ? calloc(state->handle_count / 8 + 1, 1) : NULL;
+    if ((seen || !may_repeat) && find_handles(state, probe, &inside, &edge, &selection->rest))
+        selection->features = (const gw_stored **)malloc((inside.count + edge.count + 1) * sizeof *selection->features);
+    if (selection->features) {
+        add_features(state, &inside, seen, selection);
+        selection->inside = selection->count;
+        add_features(state, &edge, seen, selection);
+    }
+    free(seen);
+    free(inside.handles);
+    free(edge.handles);
+    return selection->features != NULL;
+}
+
+gw_status gw_state_select(gw_state *state, const gw_probe *probe, gw_selection *selection,
+                          gw_error *err)
+{
+    *selection = (gw_selection){.rest = INFINITY};
+    pthread_rwlock_rdlock(&state->lock);
+    while (!state->tree && !probe->all && (probe->nearest || probe->box_count)) {
+        pthread_rwlock_unlock(&state->lock);
+        const gw_status status = gw_state_build_tree(state, err);
+        if (status != GW_OK) return status;
+        pthread_rwlock_rdlock(&state->lock);
+    }
+    const bool done = probe->all ? collect_all(state, selection) : collect_some(state, probe, selection);
+    if (done) {
+        selection->schema = state->schema;
+        selection->sequence = state->sequence;
+        pthread_mutex_lock(&state->readers_mutex);
+        selection->next = state->readers;
+        state->readers = selection;
+        pthread_mutex_unlock(&state->readers_mutex);
+    }
+    pthread_rwlock_unlock(&state->lock);
+    return done ? GW_OK : gw_fail_memory(err);
+}
+
+void gw_state_release(gw_state *state, gw_selection *selection)
+{
+    if (!selection->features) return;
+    pthread_mutex_lock(&state->readers_mutex);
+    gw_selection **link = &state->readers;
+    while (*link != selection)
+        link = &(*link)->next;
+    *link = selection->next;
+    pthread_mutex_unlock(&state->readers_mutex);
+    free((void *)selection->features);
+    *selection = (gw_selection){0};
+}
+
+size_t gw_state_count(gw_state *state)
+{
+    pthread_rwlock_rdlock(&state->lock);
+    const size_t count = state->ids.count;
+    pthread_rwlock_unlock(&state->lock);
+    return count;
+}
+
+static bool is_held(const gw_state *state, const gw_retired *retired)
+{
+    for (const gw_selection *reader = state->readers; reader; reader = reader->next)
+        if (retired->stored->sequence < reader->sequence && reader->sequence <= retired->left_at)
+            return true;
+    return false;
+}
+
+/* A reader holds only the versions of its own moment, so however slow it is, it costs at most one
+ * copy of the state. Those that were held are looked at again once their number has doubled. */
+void gw_state_reclaim(gw_state *state)
+{
+    if (state->retired_count == 0) return;
+    pthread_mutex_lock(&state->readers_mutex);
+    const bool sweeps = !state->readers || state->retired_kept >= state->sweep_at;
+    size_t kept = sweeps ? 0 : state->retired_kept;
+    for (size_t i = kept; i < state->retired_count; i++) {
+        if (is_held(state, &state->retired[i]))
+            state->retired[kept++] = state->retired[i];
+        else
+            gw_pool_release(&state->pool, state->retired[i].stored);
+    }
+    pthread_mutex_unlock(&state->readers_mutex);
+    state->retired_count = state->retired_kept = kept;
+    if (sweeps) state->sweep_at = 2 * kept + 1024;
+}

@@ -1,0 +1,244 @@
+/* Changing a state. */
+#include "base/pages.h"
+#include "view/state_parts.h"
+
+#include <stdlib.h>
+
+/* So many features expire under one hold of the lock. */
+enum { EXPIRY_BATCH = 1024 };
+
+gw_state *gw_state_new(const gw_schema *schema)
+{
+    gw_state *state = calloc(1, sizeof *state);
+    if (!state || !gw_slots_reserve(&state->ids, 0)) {
+        free(state);
+        return NULL;
+    }
+    /* Otherwise a stream of queries could keep the consumer out for ever. */
+    pthread_rwlockattr_t attributes;
+    pthread_rwlockattr_init(&attributes);
+    pthread_rwlockattr_setkind_np(&attributes, PTHREAD_RWLOCK_PREFER_WRITER_NONRECURSIVE_NP);
+    pthread_rwlock_init(&state->lock, &attributes);
+    pthread_rwlockattr_destroy(&attributes);
+    pthread_mutex_init(&state->readers_mutex, NULL);
+    state->schema = schema;
+    state->seed = gw_random();
+    state->oldest_ms = INT64_MIN;
+    return state;
+}
+
+void gw_state_free(gw_state *state)
+{
+    if (!state) return;
+    gw_state_reclaim(state);
+    for (size_t i = 0; state->pool.large_count > 0 && i < state->handle_count; i++)
+        if (state->features[i]) gw_pool_release(&state->pool, state->features[i]);
+    gw_pool_free(&state->pool);
+    gw_pages_free((void *)state->features, state->handle_capacity * sizeof *state->features);
+    gw_slots_free(&state->ids);
+    gw_rtree_free(state->tree);
+    gw_deadlines_free(&state->deadlines);
+    free(state->free_handles.handles);
+    free(state->changes);
+    free(state->retired);
+    pthread_rwlock_destroy(&state->lock);
+    free(state);
+}
+
+void gw_state_set_schema(gw_state *state, const gw_schema *schema)
+{
+    if (schema == state->schema) return;
+    pthread_rwlock_wrlock(&state->lock);
+    state->schema = schema;
+    pthread_rwlock_unlock(&state->lock);
+}
+
+/* The functions that return bool run under the lock, and give false if memory has run out. */
+
+static bool flush_moves(gw_state *state)
+{
+    const size_t count = state->move_count;
+    state->move_count = 0;
+    return count == 0 || gw_rtree_put(state->tree, state->moves, count);
+}
+
+static bool leave_tree(gw_state *state, uint32_t handle)
+{
+    if (!state->tree) return true;
+    if (!flush_moves(state)) return false;
+    gw_rtree_remove(state->tree, handle);
+    return true;
+}
+
+static bool replace(gw_state *state, uint32_t handle, const gw_stored *after, gw_update_kind cause)
+{
+    if (!GW_RESERVE(state->changes, state->change_capacity, state->change_count + 1) ||
+        !GW_RESERVE(state->retired, state->retired_capacity, state->retired_count + 1))
+        return false;
+    const gw_stored *before = state->features[handle];
+    state->features[handle] = after;
+    state->changes[state->change_count++] = (gw_change){before, after, cause};
+    if (before) {
+        state->retired[state->retired_count++] = (gw_retired){before, state->sequence};
+        state->in_partition[before->partition]--;
+    }
+    if (after) state->in_partition[after->partition]++;
+    state->sequence++;
+    return true;
+}
+
+static bool remove_feature(gw_state *state, uint32_t handle, gw_update_kind cause)
+{
+    gw_handles *spare = &state->free_handles;
+    if (!GW_RESERVE(spare->handles, spare->capacity, spare->count + 1)) return false;
+    spare->handles[spare->count++] = handle;
+    const gw_text id = gw_stored_id(state->features[handle]);
+    gw_slots_remove(&state->ids, gw_state_hash(state, id), handle);
+    return leave_tree(state, handle) && replace(state, handle, NULL, cause);
+}
+
+static uint32_t add_handle(gw_state *state, uint32_t hash)
+{
+    gw_handles *spare = &state->free_handles;
+    if (!gw_slots_reserve(&state->ids, 1)) return GW_NO_NUMBER;
+    if (spare->count == 0 && state->handle_count == state->handle_capacity) {
+        const size_t size = state->handle_capacity * sizeof *state->features;
+        const size_t grown_size = size ? 2 * size : 4096;
+        const gw_stored **grown = gw_pages_grow((void *)state->features, size, grown_size);
+        if (!grown) return GW_NO_NUMBER;
+        state->features = grown;
+        state->handle_capacity = grown_size / sizeof *grown;
+    }
+    const uint32_t handle =
+        spare->count ? spare->handles[--spare->count] : (uint32_t)state->handle_count++;
+    gw_slots_add(&state->ids, hash, handle);
+    return handle;
+}
+
+static bool apply_change(gw_state *state, const gw_update *change, uint32_t hash, uint64_t *late)
+{
+    uint32_t handle = gw_state_find(state, gw_bytes_text(change->key), hash);
+    if (handle != GW_NO_NUMBER) {
+        const gw_stored *current = state->features[handle];
+        const gw_place place = gw_stored_place(current);
+        *late += change->time_ms < current->time_ms;
+        if (!gw_version_before(current->time_ms, &place, change->time_ms, &change->place))
+            return true;
+    } else {
+        if (change->time_ms < state->oldest_ms) return true;
+        handle = add_handle(state, hash);
+        if (handle == GW_NO_NUMBER) return false;
+        if (state->oldest_ms != INT64_MIN &&
+            !gw_deadlines_add(&state->deadlines, handle, change->time_ms))
+            return false;
+    }
+    const gw_stored *stored = gw_pool_store(&state->pool, change, state->sequence);
+    if (!stored || !replace(state, handle, stored, GW_UPDATE_CHANGE)) return false;
+    if (!change->summary.has_bounds) return leave_tree(state, handle);
+    if (state->tree) state->moves[state->move_count++] = (gw_rtree_item){change->summary.bounds, handle};
+    return true;
+}
+
+static bool is_before(const gw_stored *stored, const gw_update *update)
+{
+    const gw_place place = gw_stored_place(stored);
+    return gw_place_before(&place, &update->place);
+}
+
+static bool apply_delete(gw_state *state, const gw_update *update, uint32_t hash)
+{
+    const uint32_t handle = gw_state_find(state, gw_bytes_text(update->key), hash);
+    return handle == GW_NO_NUMBER || !is_before(state->features[handle], update) ||
+           remove_feature(state, handle, GW_UPDATE_DELETE);
+}
+
+static bool apply_clear(gw_state *state, const gw_update *update)
+{
+    const int partition = update->place.partition;
+    for (size_t i = state->handle_count; i-- > 0 && state->in_partition[partition] > 0;) {
+        const gw_stored *stored = state->features[i];
+        if (stored && stored->partition == partition && is_before(stored, update) &&
+            !remove_feature(state, (uint32_t)i, update->kind))
+            return false;
+    }
+    return true;
+}
+
+/* Releases the lock, and only then tells the watcher. */
+static gw_status publish(gw_state *state, bool done, const gw_watcher *watcher, gw_error *err)
+{
+    done = done && flush_moves(state);
+    pthread_rwlock_unlock(&state->lock);
+    if (watcher && state->change_count > 0) watcher->tell(state->changes, state->change_count, watcher->ctx);
+    state->change_count = 0;
+    gw_state_reclaim(state);
+    return done ? GW_OK : gw_fail_memory(err);
+}
+
+/* Finding a feature takes three dependent loads. Made for a whole batch in turn, they overlap. */
+static void prefetch(const gw_state *state, const gw_update *updates, size_t count, uint32_t *hashes)
+{
+    uint32_t handles[GW_UPDATE_BATCH];
+    for (size_t i = 0; i < count; i++) {
+        hashes[i] = gw_state_hash(state, gw_bytes_text(updates[i].key));
+        gw_slots_prefetch(&state->ids, hashes[i]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        handles[i] = gw_slots_next(&state->ids, hashes[i], &(size_t){hashes[i]});
+        if (handles[i] != GW_NO_NUMBER) __builtin_prefetch((const void *)&state->features[handles[i]]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (handles[i] == GW_NO_NUMBER) continue;
+        __builtin_prefetch(state->features[handles[i]]);
+        __builtin_prefetch((const char *)state->features[handles[i]] + 64);
+    }
+}
+
+gw_status gw_state_apply(gw_state *state, const gw_update *updates, size_t count,
+                         const gw_watcher *watcher, uint64_t *late, gw_error *err)
+{
+    uint32_t hashes[GW_UPDATE_BATCH];
+    prefetch(state, updates, count, hashes);
+    pthread_rwlock_wrlock(&state->lock);
+    bool done = true;
+    for (size_t i = 0; done && i < count; i++) {
+        switch (updates[i].kind) {
+        case GW_UPDATE_CHANGE: done = apply_change(state, &updates[i], hashes[i], late); break;
+        case GW_UPDATE_DELETE: done = apply_delete(state, &updates[i], hashes[i]); break;
+        /* What came before lost records may have been moved or deleted by them. */
+        case GW_UPDATE_LOST:
+        case GW_UPDATE_CLEAR: done = apply_clear(state, &updates[i]); break;
+        default: break;
+        }
+    }
+    return publish(state, done, watcher, err);
+}
+
+static bool expire_some(gw_state *state)
+{
+    uint32_t handle;
+    for (int i = 0; i < EXPIRY_BATCH && gw_deadlines_take(&state->deadlines, state->oldest_ms, &handle); i++) {
+        const gw_stored *stored = state->features[handle];
+        if (stored && !(stored->time_ms < state->oldest_ms
+                            ? remove_feature(state, handle, GW_UPDATE_NOTHING)
+                            : gw_deadlines_add(&state->deadlines, handle, stored->time_ms)))
+            return false;
+    }
+    return true;
+}
+
+gw_status gw_state_expire(gw_state *state, int64_t oldest_ms, const gw_watcher *watcher,
+                          gw_error *err)
+{
+    const bool begins = state->oldest_ms == INT64_MIN && oldest_ms != INT64_MIN;
+    for (uint32_t i = 0; begins && i < state->handle_count; i++)
+        if (state->features[i] && !gw_deadlines_add(&state->deadlines, i, state->features[i]->time_ms))
+            return gw_fail_memory(err);
+    state->oldest_ms = oldest_ms;
+    gw_status status = GW_OK;
+    while (status == GW_OK && gw_deadlines_due(&state->deadlines, oldest_ms)) {
+        pthread_rwlock_wrlock(&state->lock);
+        status = publish(state, expire_some(state), watcher, err);
+    }
+    return status;
+}

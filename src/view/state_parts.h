@@ -1,0 +1,65 @@
+/* The inside of a state, for the files that change it and read it. */
+#ifndef GW_VIEW_STATE_PARTS_H
+#define GW_VIEW_STATE_PARTS_H
+
+#include "base/hash.h"
+#include "base/slots.h"
+#include "base/text.h"
+#include "view/deadlines.h"
+#include "view/pool.h"
+#include "view/state.h"
+
+#include <pthread.h>
+
+/* A version that has left the state, but that a watcher or a selection may still be reading. */
+typedef struct {
+    const gw_stored *stored;
+    uint64_t left_at; /* The state's sequence then. */
+} gw_retired;
+
+struct gw_state {
+    /* Selections read under this lock. The changing thread takes it only to write. */
+    pthread_rwlock_t lock;
+    const gw_schema *schema;
+    uint64_t seed, sequence;
+    gw_slots ids;               /* Give handles. */
+    const gw_stored **features; /* By handle; NULL where the handle is free. */
+    size_t handle_count, handle_capacity;
+    gw_rtree *tree;
+
+    pthread_mutex_t readers_mutex;
+    gw_selection *readers;
+
+    /* The changing thread's own. */
+    gw_pool pool;
+    gw_handles free_handles;
+    uint32_t in_partition[GW_MAX_PARTITIONS];
+    int64_t oldest_ms;
+    gw_deadlines deadlines;
+    gw_rtree_item moves[GW_UPDATE_BATCH];
+    size_t move_count;
+    gw_change *changes;
+    size_t change_count, change_capacity;
+    gw_retired *retired;
+    size_t retired_count, retired_capacity, retired_kept, sweep_at;
+};
+
+static inline uint32_t gw_state_hash(const gw_state *state, gw_text id)
+{
+    return (uint32_t)gw_hash(id.data, id.size, state->seed);
+}
+
+/* The feature's handle, or GW_NO_NUMBER. */
+static inline uint32_t gw_state_find(const gw_state *state, gw_text id, uint32_t hash)
+{
+    size_t at = hash;
+    uint32_t handle;
+    while ((handle = gw_slots_next(&state->ids, hash, &at)) != GW_NO_NUMBER)
+        if (gw_text_equals(gw_stored_id(state->features[handle]), id)) break;
+    return handle;
+}
+
+/* Gives back the memory of the retired versions that no selection holds. */
+void gw_state_reclaim(gw_state *state);
+
+#endif

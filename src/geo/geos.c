@@ -147,14 +147,15 @@ static GEOSGeometry *dissolve(const gw_geos *g, GEOSGeometry *members)
     return united;
 }
 
-/* Repair is slow, and a test for intersection does not need it of the geometry that it tests. */
+/* Repair is slow. For what a test of intersection is given, it matters only if there are holes,
+ * which may stray outside their shell. */
 static layers make_layers(gw_geos *g, const gw_geometry *geometry, bool repair)
 {
     list lists[DIMENSIONS] = {0};
     gw_walk walk;
     gw_walk_start(&walk, geometry);
     for (gw_path path; gw_walk_next(&walk, &path);)
-        if (walk.part.type == GW_POLYGON && repair)
+        if (walk.part.type == GW_POLYGON && (repair || walk.part.count > 1))
             add_repaired(g, lists, make_polygon(g, &walk, path));
         else if (walk.part.type == GW_POLYGON)
             append(g, &lists[AREAS], make_polygon(g, &walk, path));

@@ -53,6 +53,11 @@ Test(shape, answers_every_relation)
         {"POINT (0.5 2)", "POLYGON ((0 0, 4 4, 4 0, 0 4, 0 0))", "intersects within covered"},
         {"POINT (2 0.5)", "POLYGON ((0 0, 4 4, 4 0, 0 4, 0 0))", "disjoint"},
         {"POLYGON ((0 0, 4 4, 4 0, 0 4, 0 0))", SQUARE, "intersects within covered"},
+        /* A hole outside its shell is an island, on either side. */
+        {"POINT (8 6)", "POLYGON ((0 0, 4 0, 4 4, 0 0), (5 5, 9 5, 9 9, 5 5))",
+         "intersects within covered"},
+        {"POLYGON ((0 0, 4 0, 4 4, 0 0), (5 5, 9 5, 9 9, 5 5))", "POINT (8 6)",
+         "intersects contains covers"},
         /* Members that overlap. */
         {"POINT (3 3)", "MULTIPOLYGON (((0 0, 4 0, 4 4, 0 4, 0 0)), ((2 2, 6 2, 6 6, 2 6, 2 2)))",
          "intersects within covered"},

@@ -1,7 +1,6 @@
 /* Grouping by hash. Each group ends as a stored feature, which is then sorted like any other. */
 #include "base/arena.h"
 #include "base/hash.h"
-#include "base/text.h"
 #include "feature/packed.h"
 #include "feature/schema.h"
 #include "view/group_measure.h"
@@ -52,10 +51,10 @@ static gw_status parse_grouping(table *t, const gw_grouping *grouping, const gw_
     return status;
 }
 
-static bool is_grouped_by(const table *t, const gw_schema *source, gw_text name)
+static bool is_grouped_by(const table *t, const gw_schema *source, const char *name)
 {
     for (size_t i = 0; i < t->by_count; i++)
-        if (gw_text_equals(name, gw_text_of(source->attributes[t->by[i]].name))) return true;
+        if (strcmp(name, source->attributes[t->by[i]].name) == 0) return true;
     return false;
 }
 
@@ -70,8 +69,8 @@ static gw_status make_schema(const table *t, const gw_schema *source, gw_schema 
     for (size_t i = 0; i < t->measure_count; i++) {
         const size_t start = spec.size;
         gw_measure_add_name(&t->measures[i], &spec);
-        while (!spec.failed &&
-               is_grouped_by(t, source, (gw_text){(char *)spec.data + start, spec.size - start}))
+        while (gw_buffer_string(&spec) &&
+               is_grouped_by(t, source, gw_buffer_text(&spec).data + start))
             gw_buffer_add_char(&spec, '_');
         gw_buffer_printf(&spec, ":%s%s", gw_measure_type_name(&t->measures[i]),
                          i + 1 < t->measure_count ? "," : "");

@@ -1,5 +1,4 @@
 /* The array operators, which take their operands as sets. */
-#include "base/arena.h"
 #include "filter/step.h"
 
 /* An array literal. It gives its items sorted. */
@@ -17,7 +16,7 @@ static bool set_of(const gw_step *step, const gw_value *list, gw_run *run, gw_se
 {
     *set = (gw_set){.values = step->state, .count = list->items.count};
     if (step->node->kind == GW_NODE_ARRAY) return true;
-    set->values = gw_arena_alloc(gw_run_scratch(run), set->count * sizeof *set->values);
+    set->values = gw_run_alloc(run, set->count * sizeof *set->values);
     if (!set->values) return false;
     gw_items items = list->items;
     for (size_t i = 0; i < set->count; i++)
@@ -40,7 +39,7 @@ static const gw_value *run_sets(gw_step *step, gw_run *run)
     for (size_t i = 0; i < 2; i++) {
         const gw_value *list = gw_step_run(step->operands[i], run);
         if (list->kind == GW_NULL) return list;
-        if (!set_of(step->operands[i], list, run, &sets[i])) return gw_run_out_of_memory(run);
+        if (!set_of(step->operands[i], list, run, &sets[i])) return &gw_unknown;
     }
     const gw_set a = sets[0], b = sets[1];
     switch ((gw_set_relation)step->variant) {

@@ -45,10 +45,10 @@ gw_step *gw_step_fold(gw_compiler *compiler, gw_step *step)
     if (!step) return NULL;
     for (size_t i = 0; i < step->count; i++)
         if (!gw_step_is_constant(step->operands[i])) return step;
-    gw_run run = {.scratch = compiler->arena};
-    const gw_value value = *step->run(step, &run);
-    if (run.error.status != GW_OK)
-        return gw_report_cause(&compiler->report, step->node->at, &run.error);
+    gw_run *run = &compiler->folding;
+    const gw_value value = *step->run(step, run);
+    if (run->error.status != GW_OK)
+        return gw_report_cause(&compiler->report, step->node->at, &run->error);
     step->result = value;
     step->run = NULL;
     return step;
@@ -160,7 +160,7 @@ static inline const gw_value *run_logic(gw_step *step, gw_run *run, bool decisiv
 {
     const gw_value *result = gw_truth(!decisive);
     /* Unless a step above holds some, a long chain need not keep each test's memory. */
-    const bool owns_scratch = !run->scratch_used;
+    const bool owns_scratch = !run->scratch_size;
     for (size_t i = 0; i < step->count; i++) {
         const gw_value *value = gw_step_run(step->operands[i], run);
         if (owns_scratch) gw_run_reset_scratch(run);

@@ -1,5 +1,4 @@
 /* Functions and arithmetic. Each gives null if any argument is null. */
-#include "base/arena.h"
 #include "feature/value_text.h"
 #include "filter/arithmetic.h"
 #include "filter/step.h"
@@ -39,42 +38,31 @@ static void calculate(const call *c)
 
 static void map_text(const call *c)
 {
-    gw_text mapped;
-    if (gw_text_map(c->arguments[0]->text, (gw_mapping)c->variant, gw_run_scratch(c->run), &mapped))
-        give_text(c, mapped);
-    else
-        gw_run_out_of_memory(c->run);
+    gw_text text = c->arguments[0]->text;
+    if (gw_run_map(c->run, (gw_mapping)c->variant, &text)) give_text(c, text);
+}
+
+static void give_joined(const call *c, gw_text a, gw_text b)
+{
+    char *joined = gw_run_alloc(c->run, a.size + b.size);
+    if (!joined) return;
+    memcpy(joined, a.data, a.size);
+    memcpy(joined + a.size, b.data, b.size);
+    give_text(c, (gw_text){joined, a.size + b.size});
 }
 
 static void to_text(const call *c)
 {
     gw_buffer buffer = {0};
     gw_buffer_add_value(&buffer, c->arguments[0]);
-    const char *copy =
-        buffer.failed ? NULL : gw_arena_copy(gw_run_scratch(c->run), buffer.data, buffer.size);
-    if (copy)
-        give_text(c, (gw_text){copy, buffer.size});
-    else
-        gw_run_out_of_memory(c->run);
+    if (gw_buffer_status(&buffer, &c->run->error) == GW_OK)
+        give_joined(c, gw_buffer_text(&buffer), gw_text_of(""));
     gw_buffer_free(&buffer);
 }
 
 static void concatenate(const call *c)
 {
-    const gw_text a = c->arguments[0]->text, b = c->arguments[1]->text;
-    if (a.size + b.size > GW_MAX_FEATURE_SIZE) {
-        gw_error_set(&c->run->error, GW_ERR_INVALID, "strConcat may give at most %d MiB",
-                     GW_MAX_FEATURE_SIZE >> 20);
-        return;
-    }
-    char *joined = gw_arena_alloc(gw_run_scratch(c->run), a.size + b.size);
-    if (!joined) {
-        gw_run_out_of_memory(c->run);
-        return;
-    }
-    memcpy(joined, a.data, a.size);
-    memcpy(joined + a.size, b.data, b.size);
-    give_text(c, (gw_text){joined, a.size + b.size});
+    give_joined(c, c->arguments[0]->text, c->arguments[1]->text);
 }
 
 static void trim(const call *c)
@@ -113,13 +101,9 @@ static void has_affix(const call *c)
 
 static void equals_ignoring_case(const call *c)
 {
-    gw_text a, b;
-    gw_arena *scratch = gw_run_scratch(c->run);
-    if (gw_text_map(c->arguments[0]->text, GW_FOLD_LETTERS, scratch, &a) &&
-        gw_text_map(c->arguments[1]->text, GW_FOLD_LETTERS, scratch, &b))
+    gw_text a = c->arguments[0]->text, b = c->arguments[1]->text;
+    if (gw_run_map(c->run, GW_FOLD_LETTERS, &a) && gw_run_map(c->run, GW_FOLD_LETTERS, &b))
         *c->result = *gw_truth(gw_text_equals(a, b));
-    else
-        gw_run_out_of_memory(c->run);
 }
 
 static void epoch_ms(const call *c)

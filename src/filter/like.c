@@ -1,6 +1,5 @@
 /* LIKE and ILIKE. The pieces between `%` are each matched as early as they can be, which is always
  * safe, so nothing is tried twice. */
-#include "base/arena.h"
 #include "filter/step.h"
 #include "filter/unicode.h"
 
@@ -8,16 +7,15 @@
 #define ANY_RUN '\xfe'
 #define ANY_CHARACTER '\xff'
 
-/* Text in the form that it is matched in. False if memory has run out. */
+/* Text in the form that it is matched in. */
 static bool fold(const gw_step *step, gw_run *run, gw_text *text)
 {
-    return !step->variant || gw_text_map(*text, GW_FOLD_LETTERS, gw_run_scratch(run), text);
+    return !step->variant || gw_run_map(run, GW_FOLD_LETTERS, text);
 }
 
 static bool prepare(const gw_step *step, gw_run *run, gw_text *pattern)
 {
-    char *out =
-        fold(step, run, pattern) ? gw_arena_alloc(gw_run_scratch(run), pattern->size) : NULL;
+    char *out = fold(step, run, pattern) ? gw_run_alloc(run, pattern->size) : NULL;
     if (!out) return false;
     size_t size = 0;
     for (const char *c = pattern->data, *end = c + pattern->size; c < end; c++) {
@@ -95,7 +93,7 @@ static const gw_value *run_like(gw_step *step, gw_run *run)
     if (subject->kind == GW_NULL || given->kind == GW_NULL) return &gw_unknown;
     gw_text text = subject->text, pattern = given->text;
     if (!fold(step, run, &text) || (!is_prepared && !prepare(step, run, &pattern)))
-        return gw_run_out_of_memory(run);
+        return &gw_unknown;
     return gw_truth(matches(pattern, text));
 }
 
@@ -109,9 +107,9 @@ gw_step *gw_compile_like(gw_compiler *compiler, const gw_node *node)
     if (!gw_step_as(compiler, subject, GW_STRING) || !gw_step_as(compiler, pattern, GW_STRING))
         return NULL;
     if (gw_step_is_constant(pattern) && pattern->result.kind == GW_STRING) {
-        gw_run run = {.scratch = compiler->arena};
         step->result = pattern->result;
-        if (!prepare(step, &run, &step->result.text)) return gw_report_memory(&compiler->report);
+        if (!prepare(step, &compiler->folding, &step->result.text))
+            return gw_report_cause(&compiler->report, pattern->node->at, &compiler->folding.error);
     }
     return gw_step_fold(compiler, step);
 }

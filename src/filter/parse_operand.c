@@ -236,6 +236,15 @@ static gw_node *other_end(gw_builder *builder, const gw_node *known, gw_span spa
 }
 
 /* A whole period in one pair of quotes. */
+static bool is_quoted_period(gw_token token)
+{
+    if (token.kind != GW_TOKEN_STRING || memchr(token.text.data + 1, '\'', token.text.size - 2))
+        return false;
+    const gw_token first = gw_token_read(token.text.data + 1, false);
+    return (first.kind == GW_TOKEN_TIME || first.kind == GW_TOKEN_WORD) &&
+           first.text.data[first.text.size] == '/';
+}
+
 static gw_node *parse_quoted_period(gw_parser *parser)
 {
     gw_parser inside = *parser;
@@ -249,10 +258,7 @@ static gw_node *parse_quoted_period(gw_parser *parser)
 
 gw_node *gw_parse_period(gw_parser *parser)
 {
-    const gw_token first = parser->token;
-    if (first.kind == GW_TOKEN_STRING && memchr(first.text.data, '/', first.text.size) &&
-        !memchr(first.text.data + 1, '\'', first.text.size - 2))
-        return parse_quoted_period(parser);
+    if (is_quoted_period(parser->token)) return parse_quoted_period(parser);
     const size_t at = gw_parser_place(parser);
     gw_node *start = NULL, *end = NULL;
     gw_span span;

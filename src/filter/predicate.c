@@ -44,6 +44,8 @@ gw_status gw_predicate_compile(const gw_filter *filter, const gw_schema *schema,
                             .filter = filter,
                             .schema = schema,
                             .crs = crs ? crs : &schema->crs,
+                            /* Counted as in use from the start, so that no step resets it. */
+                            .folding = {.scratch = made->arena, .scratch_size = 1},
                             .now_ms = gw_now_ms()};
     if (made->arena && made->run.scratch)
         compile(&compiler, made);

@@ -5,14 +5,7 @@
 
 #include "filter/order.h"
 #include "filter/predicate.h"
-
-/* The test of one feature. */
-typedef struct {
-    const gw_feature *feature;
-    gw_arena *scratch; /* Reset before the next feature, if `scratch_used`. */
-    bool scratch_used;
-    gw_error error; /* A step that fails sets this, and gives null. */
-} gw_run;
+#include "filter/run.h"
 
 typedef struct gw_step gw_step;
 typedef const gw_value *(*gw_step_fn)(gw_step *step, gw_run *run);
@@ -48,24 +41,6 @@ static inline bool gw_step_is_constant(const gw_step *step)
     return !step->run && step->value == &step->result;
 }
 
-static inline gw_arena *gw_run_scratch(gw_run *run)
-{
-    run->scratch_used = true;
-    return run->scratch;
-}
-
-static inline void gw_run_reset_scratch(gw_run *run)
-{
-    if (run->scratch_used) gw_arena_reset(run->scratch);
-    run->scratch_used = false;
-}
-
-static inline const gw_value *gw_run_out_of_memory(gw_run *run)
-{
-    (void)gw_fail_memory(&run->error);
-    return &gw_unknown;
-}
-
 typedef struct gw_spatial gw_spatial;
 
 typedef struct {
@@ -76,6 +51,7 @@ typedef struct {
     const gw_crs *crs; /* Of the filter's geometries. */
     gw_value *values;  /* Where each attribute is decoded to, */
     bool *named;       /* if the filter names it. */
+    gw_run folding;    /* Works out constants, in `arena`. */
     int64_t now_ms;
     gw_spatial *spatial; /* What gw_spatial_free must release. */
 } gw_compiler;

@@ -1,8 +1,11 @@
 #include "filter/unicode.h"
 
 #include "base/arena.h"
+#include "base/buffer.h"
 
 #include <utf8proc.h>
+
+#include <stdlib.h>
 
 /* No character's canonical decomposition, folded or not, is longer. */
 enum { LONGEST_DECOMPOSITION = 8 };
@@ -59,20 +62,22 @@ static size_t map_character(int32_t character, gw_mapping mapping,
 /* Character by character, as utf8proc_map takes quadratic time over a long run of marks. */
 static bool map_unicode(gw_text text, gw_mapping mapping, gw_arena *arena, gw_text *mapped)
 {
-    /* A character of n bytes maps to at most 2n. */
-    int32_t *characters =
-        gw_arena_alloc(arena, (2 * text.size + LONGEST_DECOMPOSITION) * sizeof *characters);
-    if (!characters) return false;
-    size_t count = 0;
-    while (text.size) {
+    int32_t *characters = NULL;
+    size_t count = 0, capacity = 0;
+    do {
+        if (!GW_RESERVE(characters, capacity, count + text.size + LONGEST_DECOMPOSITION)) {
+            free(characters);
+            return false;
+        }
         const int32_t character = gw_utf8_take(&text);
         count += map_character(character < 0 ? 0xfffd : character, mapping, characters + count);
-    }
+    } while (text.size);
     const bool decomposed = mapping == GW_FOLD_CASE || mapping == GW_FOLD_ACCENTS;
     const utf8proc_ssize_t size = utf8proc_reencode(
         characters, (utf8proc_ssize_t)count, decomposed ? UTF8PROC_COMPOSE | UTF8PROC_STABLE : 0);
-    *mapped = (gw_text){(const char *)characters, (size_t)size};
-    return size >= 0;
+    *mapped = (gw_text){gw_arena_copy(arena, characters, (size_t)size), (size_t)size};
+    free(characters);
+    return mapped->data != NULL;
 }
 
 bool gw_text_map(gw_text text, gw_mapping mapping, gw_arena *arena, gw_text *mapped)

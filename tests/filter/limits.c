@@ -105,3 +105,16 @@ Test(limits, size)
     expect_refusal(built("n IN (", "1,", GW_MAX_FILTER_TERMS, "1)"), "at most 1000000 terms");
     expect_refusal(built("", "%1024d", GW_MAX_FILTER_SIZE / 1024, "0"), "at most 16 MiB");
 }
+
+Test(limits, working_memory)
+{
+    built("name = ", "strConcat('', ", 200, "'");
+    repeat("%1024d", 2048);
+    gw_buffer_add_char(&text, '\'');
+    repeat(")", 200);
+    expect_refusal(gw_buffer_string(&text), "at most 256 MiB");
+
+    /* The tests of a chain each have it to themselves. */
+    TABLE("name:String", formatted("%s", built("a|", "%1024d", 1024, "")));
+    expect_ids(built("", "strConcat(name, %d) = '' OR ", 300, "TRUE"), "a");
+}

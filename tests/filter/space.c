@@ -7,7 +7,7 @@ static void fill(void)
 {
     TABLE("*geom:Geometry,home:Point", "i|POINT (1 1)|POINT (1 1.001)", "t|POINT (4 2)|POINT (4 2)",
           "x|LINESTRING (2 2, 6 2)|POINT (9 9)", "o|POLYGON ((2 2, 6 2, 6 6, 2 6, 2 2))",
-          "e|" SQUARE, "c|POLYGON ((-1 -1, 5 -1, 5 5, -1 5, -1 -1))|POINT (0 0)", "d|POINT (9 9)",
+          ("e|" SQUARE), "c|POLYGON ((-1 -1, 5 -1, 5 5, -1 5, -1 -1))|POINT (0 0)", "d|POINT (9 9)",
           "0|POINT EMPTY", "n");
 }
 
@@ -25,7 +25,7 @@ Test(space, relations_in_both_languages_and_both_orders)
         {"WITHIN", "CONTAINS", "ie"},
         {"CONTAINS", "WITHIN", "ec"},
     };
-    static const char *const squares[] = {SQUARE, "'" SQUARE "'", "BBOX(0, 0, 4, 4)",
+    static const char *const squares[] = {SQUARE, ("'" SQUARE "'"), "BBOX(0, 0, 4, 4)",
                                           "BBOX(0, 0, -9, 4, 4, 9)", "ENVELOPE(0, 4, 4, 0)"};
     for (size_t i = 0; i < GW_COUNT_OF(relations); i++) {
         for (size_t j = 0; j < GW_COUNT_OF(squares); j++) {

@@ -32,6 +32,7 @@ Test(times, spellings)
     expect_ids("dtg BETWEEN '2020-01-31' AND '2020-02-01'", "ab");
     expect_ids("dateToLong(until) - dateToLong(dtg) = 86400000", "a");
     expect_refusal("dtg > '2020-02-30'", "'2020-02-30' is not a time");
+    expect_refusal("dtg AFTER '01/31/2020'", "'01/31/2020' is not a time");
     expect_refusal("dtg > 2020-02-30", "2020-02-30 is not a real time");
     expect_refusal("dtg > DATE('31/01/2020')", "expected a real date");
     expect_refusal("dtg > 2020-1-31", "expected a time, but this is a number");

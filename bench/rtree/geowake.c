@@ -84,6 +84,16 @@ static double exact_distance(const exact_index *self, uint32_t id, const workloa
     return squared_distance(&item.box, origin);
 }
 
+/* The tree's choice stands if nothing left out can be nearer than the farthest of it. */
+static bool is_settled(const exact_index *self, const workload_point *origin, size_t count,
+                       double rest)
+{
+    bool settled = true;
+    for (size_t i = 0; i < count; i++)
+        settled &= exact_distance(self, self->found.handles[i], origin) <= rest;
+    return settled;
+}
+
 /* An insertion sort, since the tree's order is all but exact. */
 static void sort_exactly(exact_index *self, const workload_point *origin)
 {
@@ -108,9 +118,8 @@ static answer nearest(void *index, workload_point origin, size_t count)
         bench_require(gw_rtree_nearest(self->tree, squared_distance, &origin, asked, found, &rest),
                       "out of memory");
         if (found->count < count) return (answer){found->handles, found->count};
-        sort_exactly(self, &origin);
-        if (exact_distance(self, found->handles[count - 1], &origin) <= rest)
-            return (answer){found->handles, count};
+        if (asked > count) sort_exactly(self, &origin);
+        if (is_settled(self, &origin, count, rest)) return (answer){found->handles, count};
     }
 }
 

@@ -20,8 +20,8 @@ typedef struct {
     size_t count, capacity;
 } gw_handles;
 
-/* A lower bound, in any unit, of the distance to anything inside `box`. Rounding widens boxes a
- * little, so an edge may lie just past a pole, or at DBL_MAX. */
+/* A lower bound, in any unit and never negative, of the distance to anything inside `box`.
+ * Rounding widens boxes a little, so an edge may lie just past a pole, or at DBL_MAX. */
 typedef double (*gw_rtree_bound_fn)(const gw_box *box, const void *ctx);
 
 /* Functions that return bool give false if memory has run out, and leave the tree usable. */
@@ -41,7 +41,8 @@ void gw_rtree_remove(gw_rtree *tree, uint32_t handle);
 bool gw_rtree_search(const gw_rtree *tree, const gw_box *box, gw_handles *inside, gw_handles *edge);
 
 /* Appends the `count` items with the least bound, in order. `*rest` is no more than the bound of
- * any item left out: infinity if there is none. */
+ * any item left out: infinity if there is none. It calls `bound` for each entry of each node that
+ * it must open. */
 bool gw_rtree_nearest(const gw_rtree *tree, gw_rtree_bound_fn bound, const void *ctx, size_t count,
                       gw_handles *nearest, double *rest);
 

@@ -132,7 +132,8 @@ static rtree_entry pack_node(const packing *job, rtree_entry *items, size_t coun
 
 static bool pack_tree(gw_rtree *tree, rtree_shape shape, rtree_entry *items, size_t count)
 {
-    const size_t leaves = count / LEAST_FILL + 1, branches = leaves / (LEAST_FILL - 1) + 1;
+    const size_t leaves = count / (PACKED_FILL / 2) + 1,
+                 branches = leaves / (PACKED_FILL / 2 - 1) + 1;
     if (!gw_rtree_reserve_nodes(tree, shape, leaves + branches) ||
         !gw_rtree_reserve_nodes(tree, BOXES, branches))
         return false;

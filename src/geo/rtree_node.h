@@ -201,12 +201,21 @@ typedef struct {
 /* The slot that is harmed least by taking `box`. */
 rtree_offer gw_rtree_scan_cheapest(const rtree_node *branch, const rtree_box *box);
 
-/* Writes EDGES rows, each edge moved outward by as much as rounding could have moved it inward.
- * Returns how many slots are in use. */
-uint32_t gw_rtree_scan_unrounded(const rtree_node *node, double (*restrict rows)[FANOUT]);
+/* Writes EDGES rows, each edge moved outward by as much as rounding could have moved it inward. */
+void gw_rtree_scan_unrounded(const rtree_node *node, double (*restrict rows)[FANOUT]);
 
-/* The slots, of those in `among`, that have the least key. No key is negative. */
-rtree_slots gw_rtree_scan_least(const int32_t *keys, rtree_slots among);
+/* The bits of a double that is not negative, which order as it does. */
+typedef uint64_t rtree_key;
+#define NO_KEY ((rtree_key)INT64_MAX)
+
+typedef struct {
+    rtree_key keys[FANOUT + 1]; /* NO_KEY after the last. */
+    uint32_t refs[FANOUT];
+} rtree_order;
+
+/* Sorts a node's entries by the leading digits of their bounds, of which it reads FANOUT. False if
+ * that has left near ties out of order. */
+bool gw_rtree_scan_sort(const rtree_node *node, const double *bounds, rtree_order *restrict order);
 
 /* rtree_build.c */
 

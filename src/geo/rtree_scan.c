@@ -25,6 +25,13 @@
     }
 #endif
 
+/* GCC unrolls a loop only when told to. Clang, if told to, no longer vectorizes it. */
+#ifdef __clang__
+#define KEEP_IN_REGISTERS
+#else
+#define KEEP_IN_REGISTERS _Pragma("GCC unroll 4")
+#endif
+
 /* A table, since SSE2 cannot shift each lane by its own amount. */
 #define FOUR_BITS(first) 1U << (first), 2U << (first), 4U << (first), 8U << (first)
 static const rtree_slots slot_bits[FANOUT] = {FOUR_BITS(0),  FOUR_BITS(4),  FOUR_BITS(8),
@@ -65,10 +72,15 @@ ALWAYS_INLINE rtree_slots covering(const rtree_node *branch, const rtree_box *bo
     return slots & node_slots(branch);
 }
 
+/* Floats that are not negative order as their bits do, so the lowest bits can carry a slot. */
+ALWAYS_INLINE int32_t with_slot(int32_t bits, int slot)
+{
+    return (bits & -FANOUT) | slot;
+}
+
 /* The cost is the growth of the square of width + height, which unlike area also tells flat boxes
  * apart. A little of the square itself is added: otherwise a wide node would take the items of the
- * small ones under it. Floats that are not negative order as their bits do, so the lowest bits can
- * carry the slot. */
+ * small ones under it. */
 ALWAYS_INLINE rtree_offer cheapest(const rtree_node *branch, const rtree_box *box)
 {
     const float(*rows)[FANOUT] = branch->rows;
@@ -81,9 +93,9 @@ ALWAYS_INLINE rtree_offer cheapest(const rtree_node *branch, const rtree_box *bo
             (greater(rows[EAST][i], edge[EAST]) - lesser(rows[WEST][i], edge[WEST])) +
             (greater(rows[NORTH][i], edge[NORTH]) - lesser(rows[SOUTH][i], edge[SOUTH]));
         const float cost = (new_size - size) * (new_size + size) + size * size / 1024;
-        int32_t key;
-        memcpy(&key, &cost, sizeof key);
-        key = ((key & -FANOUT) | i | -(i >= count)) & INT32_MAX;
+        int32_t bits;
+        memcpy(&bits, &cost, sizeof bits);
+        const int32_t key = (with_slot(bits, i) | -(i >= count)) & INT32_MAX;
         least = key < least ? key : least;
     }
     return (rtree_offer){(uint32_t)least % FANOUT, (uint32_t)least / FANOUT};
@@ -94,7 +106,7 @@ ALWAYS_INLINE double rounding_error(float rounded)
     return fabsf(rounded) * (FLT_EPSILON / 2) + FLT_MIN;
 }
 
-ALWAYS_INLINE uint32_t unrounded(const rtree_node *node, double (*restrict rows)[FANOUT])
+ALWAYS_INLINE void unrounded(const rtree_node *node, double (*restrict rows)[FANOUT])
 {
     const float *west = node->rows[WEST], *east = node->rows[node->far_edges];
     const float *south = node->rows[SOUTH], *north = node->rows[node->far_edges + 1];
@@ -104,25 +116,44 @@ ALWAYS_INLINE uint32_t unrounded(const rtree_node *node, double (*restrict rows)
         rows[EAST][i] = east[i] + rounding_error(east[i]);
         rows[NORTH][i] = north[i] + rounding_error(north[i]);
     }
-    return node->count;
 }
 
-ALWAYS_INLINE rtree_slots least(const int32_t *keys, rtree_slots among)
+/* Counting what comes before each slot is more work than a sort, but has no branch to mispredict.
+ */
+ALWAYS_INLINE bool sort(const rtree_node *node, const double *bounds, rtree_order *restrict order)
 {
-    int32_t found = INT32_MAX;
+    const int count = (int)node->count;
+    rtree_key keys[FANOUT];
+    memcpy(keys, bounds, sizeof keys);
+    int32_t leading[FANOUT];
     for (int i = 0; i < FANOUT; i++) {
-        const int32_t key = (keys[i] | -!(among & slot_bits[i])) & INT32_MAX;
-        found = key < found ? key : found;
+        keys[i] = (keys[i] | -(rtree_key)(i >= count)) & NO_KEY;
+        leading[i] = with_slot((int32_t)(keys[i] >> 32), i);
     }
-    rtree_slots slots = 0;
+    uint32_t ranks[FANOUT];
+    KEEP_IN_REGISTERS
     for (int i = 0; i < FANOUT; i++)
-        slots |= bit_if(keys[i] == found, i);
-    return slots & among;
+        ranks[i] = leading[0] < leading[i];
+    for (int other = 1; other < FANOUT; other++) {
+        KEEP_IN_REGISTERS
+        for (int i = 0; i < FANOUT; i++)
+            ranks[i] += leading[other] < leading[i];
+    }
+    for (int i = 0; i < FANOUT; i++) {
+        order->keys[ranks[i]] = keys[i];
+        order->refs[ranks[i]] = node->refs[i];
+    }
+    order->keys[FANOUT] = NO_KEY;
+    rtree_key steps = 0;
+    for (int i = 0; i < FANOUT; i++)
+        steps |= order->keys[i + 1] - order->keys[i];
+    return steps <= NO_KEY;
 }
 
 EXPORT_SCAN(rtree_matches, window, (const rtree_node *node, const rtree_box *box), (node, box))
 EXPORT_SCAN(rtree_slots, covering, (const rtree_node *branch, const rtree_box *box), (branch, box))
 EXPORT_SCAN(rtree_offer, cheapest, (const rtree_node *branch, const rtree_box *box), (branch, box))
-EXPORT_SCAN(uint32_t, unrounded, (const rtree_node *node, double (*restrict rows)[FANOUT]),
+EXPORT_SCAN(void, unrounded, (const rtree_node *node, double (*restrict rows)[FANOUT]),
             (node, rows))
-EXPORT_SCAN(rtree_slots, least, (const int32_t *keys, rtree_slots among), (keys, among))
+EXPORT_SCAN(bool, sort, (const rtree_node *node, const double *bounds, rtree_order *restrict order),
+            (node, bounds, order))

@@ -4,6 +4,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 
 enum { HANDLES = 3000 };
 
@@ -255,6 +256,35 @@ Test(rtree, ignores_the_removal_of_an_unknown_handle)
     model *m = build(WORLD, 0, 10);
     gw_rtree_remove(m->tree, 10);
     gw_rtree_remove(m->tree, UINT32_MAX);
+    check(m);
+    finish(m);
+}
+
+Test(rtree, stays_usable_when_memory_runs_out)
+{
+    model *m = build(WORLD, 0, 0);
+    struct rlimit usual;
+    cr_assert_eq(getrlimit(RLIMIT_AS, &usual), 0);
+    put_some(m);
+    gw_rtree_item last = move(m, HANDLES - 1);
+    cr_assert(gw_rtree_put(m->tree, &last, 1));
+
+    cr_assert_eq(setrlimit(RLIMIT_AS, &(struct rlimit){0, usual.rlim_max}), 0);
+    uint32_t refused = HANDLES;
+    for (uint32_t handle = 0; handle < HANDLES && refused == HANDLES; handle++) {
+        if (m->present[handle]) continue;
+        last = move(m, handle);
+        if (!gw_rtree_put(m->tree, &last, 1)) refused = handle;
+    }
+    remove_some(m, HANDLES);
+    cr_assert_eq(setrlimit(RLIMIT_AS, &usual), 0);
+
+    cr_assert_lt(refused, HANDLES);
+    m->present[refused] = false;
+    check_window(m, (gw_box){-90, -90, 90, 90});
+    remove_some(m, 20 * HANDLES);
+    for (int i = 0; i < 50; i++)
+        put_some(m);
     check(m);
     finish(m);
 }

@@ -32,3 +32,9 @@ foreach(folder ${folders})
         add_test(NAME ${folder} COMMAND test-${folder})
     endif()
 endforeach()
+
+# The tests of the programs run them, and also call the load test's checker directly.
+add_dependencies(test-cli program-geowake program-quickstart program-loadtest)
+target_include_directories(test-cli PRIVATE ../tools)
+target_sources(test-cli PRIVATE ../tools/loadtest/fleet.c ../tools/loadtest/timing.c
+    ../tools/common/report.c)

@@ -120,7 +120,7 @@ static size_t size_before_lone_surrogate(escape_scan *scan, gw_text chunk)
         }
         const char c = chunk.data[i];
         if (scan->position < 2) {
-            const bool goes_on = c == "\\u"[scan->position];
+            const bool goes_on = c == (scan->position ? 'u' : '\\');
             if (!goes_on && scan->needs_low_surrogate) return i;
             scan->position = goes_on ? scan->position + 1 : 0;
             scan->unit = 0;

@@ -151,7 +151,7 @@ static bool parse_base64(gw_text text, uint8_t *out, gw_bytes *bytes)
     *bytes = (gw_bytes){out, 0};
     uint32_t bits = 0;
     for (size_t i = 0; i < text.size; i++) {
-        const char *digit = memchr(base64, text.data[i], 64);
+        const char *digit = text.data[i] ? strchr(base64, text.data[i]) : NULL;
         if (!digit) return false;
         bits = bits << 6 | (uint32_t)(digit - base64);
         if (i % 4) out[bytes->size++] = (uint8_t)(bits >> (6 - 2 * (i % 4)));

@@ -21,6 +21,9 @@ struct gw_json_stream {
     gw_error failure;
     size_t depth, bytes_since_token;
     escape_scan escape;
+    size_t token_end; /* In the chunk being parsed. */
+    bool in_string;
+    gw_buffer held; /* More of that string, which yajl has yet to see. */
 };
 
 static int emit(void *context, gw_json_kind kind, const void *data, size_t size)
@@ -29,6 +32,8 @@ static int emit(void *context, gw_json_kind kind, const void *data, size_t size)
     const gw_text text = {data, size};
     gw_error *err = &stream->failure;
     stream->bytes_since_token = 0;
+    stream->token_end = yajl_get_bytes_consumed(stream->parser);
+    stream->in_string = false;
     if (kind == GW_JSON_END) stream->depth--;
     if ((kind == GW_JSON_ARRAY || kind == GW_JSON_OBJECT) && ++stream->depth > GW_JSON_MAX_DEPTH)
         gw_error_set(err, GW_ERR_INVALID, "JSON is nested more than %d deep", GW_JSON_MAX_DEPTH);
@@ -104,7 +109,9 @@ gw_json_stream *gw_json_stream_new(gw_json_token_fn on_token, void *ctx)
 
 void gw_json_stream_free(gw_json_stream *stream)
 {
-    if (stream) yajl_free(stream->parser);
+    if (!stream) return;
+    yajl_free(stream->parser);
+    gw_buffer_free(&stream->held);
     free(stream);
 }
 
@@ -145,13 +152,45 @@ static void keep_syntax_error(gw_json_stream *stream)
     yajl_free_error(stream->parser, message);
 }
 
+static bool may_end_string(gw_text chunk)
+{
+    for (size_t i = 0; i < chunk.size; i++) {
+        if (chunk.data[i] == '\n' ||
+            (chunk.data[i] == '"' && (i == 0 || chunk.data[i - 1] != '\\')))
+            return true;
+        /* After two backslashes or more, only yajl can tell. */
+        if (chunk.data[i] == '"' && (i == 1 || chunk.data[i - 2] == '\\')) return true;
+    }
+    return false;
+}
+
+/* yajl reads an open string again from its start with each chunk, which takes quadratic time. So
+ * the chunks in the middle of a string are handed over together. */
+static yajl_status parse(gw_json_stream *stream, gw_text chunk)
+{
+    if (stream->in_string && !may_end_string(chunk)) {
+        gw_buffer_add(&stream->held, chunk.data, chunk.size);
+        stream->failure.status = gw_buffer_status(&stream->held, &stream->failure);
+        return stream->held.failed ? yajl_status_client_canceled : yajl_status_ok;
+    }
+    yajl_status status = yajl_status_ok;
+    if (stream->held.size)
+        status = yajl_parse(stream->parser, stream->held.data, stream->held.size);
+    stream->held.size = stream->token_end = 0;
+    if (status == yajl_status_ok)
+        status = yajl_parse(stream->parser, (const uint8_t *)chunk.data, chunk.size);
+    if (memchr(chunk.data + stream->token_end, '"', chunk.size - stream->token_end))
+        stream->in_string = true;
+    return status;
+}
+
 gw_status gw_json_stream_feed(gw_json_stream *stream, gw_text chunk, gw_error *err)
 {
     if (stream->failure.status != GW_OK || chunk.size == 0)
         return gw_error_copy(err, &stream->failure);
     const size_t sound = size_before_lone_surrogate(&stream->escape, chunk);
     stream->bytes_since_token += sound;
-    const yajl_status status = yajl_parse(stream->parser, (const uint8_t *)chunk.data, sound);
+    const yajl_status status = parse(stream, (gw_text){chunk.data, sound});
     if (status == yajl_status_error)
         keep_syntax_error(stream);
     else if (status == yajl_status_ok && sound < chunk.size)
@@ -176,5 +215,5 @@ gw_status gw_json_stream_finish(gw_json_stream *stream, gw_error *err)
 
 size_t gw_json_stream_consumed(const gw_json_stream *stream)
 {
-    return yajl_get_bytes_consumed(stream->parser);
+    return stream->held.size ? 0 : yajl_get_bytes_consumed(stream->parser);
 }

@@ -60,15 +60,17 @@ static gw_status note_token(gw_json_kind kind, gw_text text, void *ctx, gw_error
 
 Test(json, a_stream_may_be_cut_anywhere)
 {
-    const gw_text text = gw_text_of("{\"k\":\"\\ud83d\\ude00\\\\ud83d\"}\n[true]\n12");
-    for (size_t cut = 0; cut <= text.size; cut++) {
+    const gw_text text = gw_text_of("{\"k\":\"\\ud83d\\ude00\\\\ud83d\\\"\\\\\"}\n[true]\n12");
+    for (size_t size = 1; size <= text.size; size++) {
         gw_buffer_clear(&written);
         gw_json_stream *stream = gw_json_stream_new(note_token, NULL);
-        ASSERT_OK(gw_json_stream_feed(stream, (gw_text){text.data, cut}, &failure));
-        ASSERT_OK(gw_json_stream_feed(stream, gw_text_of(text.data + cut), &failure));
+        for (size_t at = 0; at < text.size; at += size) {
+            const gw_text chunk = {text.data + at, at + size < text.size ? size : text.size - at};
+            ASSERT_OK(gw_json_stream_feed(stream, chunk, &failure));
+        }
         ASSERT_OK(gw_json_stream_finish(stream, &failure));
         gw_json_stream_free(stream);
-        cr_assert_str_eq(gw_buffer_string(&written), "6 7k 4😀\\ud83d 8 5 2 8 312 ");
+        cr_assert_str_eq(gw_buffer_string(&written), "6 7k 4😀\\ud83d\"\\ 8 5 2 8 312 ");
     }
 }
 

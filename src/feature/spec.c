@@ -159,7 +159,7 @@ static const char escape_letters[] = "\\'bfnrt/\"", escaped_characters[] = "\\'\
 static void add_unit(gw_buffer *buffer, unsigned unit)
 {
     const char *escaped = unit && unit < 0x80 ? strchr(escaped_characters, (int)unit) : NULL;
-    if (escaped && unit != '/' && unit != '"')
+    if (escaped && unit != '/')
         gw_buffer_printf(buffer, "\\%c", escape_letters[escaped - escaped_characters]);
     else if (unit < ' ' || unit > '~')
         gw_buffer_printf(buffer, "\\u%04X", unit);

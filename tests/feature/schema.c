@@ -41,7 +41,7 @@ Test(spec, has_a_plain_form_that_reads_back)
         {"a:String:srid=1;k=1, geomesa.index.dtg = a b ,k=\"it's\"",
          "a:String:srid=1;k='it\\'s',geomesa.index.dtg='a b '"},
         {";k='é😀\\u00e9\\u0041\\/\\\"\\\\\\b\\f\\n\\r\\t\\u0000'",
-         ";k='\\u00E9\\uD83D\\uDE00\\u00E9A/\"\\\\\\b\\f\\n\\r\\t\\u0000'"},
+         ";k='\\u00E9\\uD83D\\uDE00\\u00E9A/\\\"\\\\\\b\\f\\n\\r\\t\\u0000'"},
     };
     for (size_t i = 0; i < GW_COUNT_OF(cases); i++) {
         for (int form = 0; form < 2; form++) {

@@ -10,9 +10,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-gw_path gw_path_of(const char *format, ...)
+gw_file_path gw_file_path_of(const char *format, ...)
 {
-    gw_path path;
+    gw_file_path path;
     va_list arguments;
     va_start(arguments, format);
     const int size = vsnprintf(path.text, sizeof path.text, format, arguments);
@@ -23,7 +23,7 @@ gw_path gw_path_of(const char *format, ...)
 
 gw_status gw_sync_entry(const char *path, gw_error *err)
 {
-    gw_path copy = gw_path_of("%s", path);
+    gw_file_path copy = gw_file_path_of("%s", path);
     const char *parent = dirname(copy.text);
     const int directory = open(parent, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (directory < 0) return gw_fail_errno(err, "open", parent);
@@ -36,7 +36,7 @@ gw_status gw_make_directories(const char *path, mode_t mode, gw_error *err)
 {
     int result = mkdir(path, mode);
     if (result != 0 && errno == ENOENT && strchr(path, '/')) {
-        gw_path copy = gw_path_of("%s", path);
+        gw_file_path copy = gw_file_path_of("%s", path);
         const gw_status status = gw_make_directories(dirname(copy.text), 0777, err);
         if (status != GW_OK) return status;
         result = mkdir(path, mode);
@@ -63,7 +63,7 @@ gw_status gw_file_read(const char *path, size_t limit, gw_buffer *contents, gw_e
 
 gw_status gw_file_replace(const char *path, gw_bytes contents, gw_error *err)
 {
-    const gw_path draft = gw_path_of("%s.%" PRIx64, path, gw_random());
+    const gw_file_path draft = gw_file_path_of("%s.%" PRIx64, path, gw_random());
     FILE *file = fopen(draft.text, "wxe");
     if (!file) return gw_fail_errno(err, "write", path);
     const bool done = (contents.size == 0 || fwrite(contents.data, contents.size, 1, file) == 1) &&

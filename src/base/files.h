@@ -13,10 +13,10 @@
 
 typedef struct {
     char text[PATH_MAX];
-} gw_path;
+} gw_file_path;
 
 /* A path that is too long is cut to a length that the system refuses, by name. */
-gw_path gw_path_of(const char *format, ...) GW_PRINTF(1);
+gw_file_path gw_file_path_of(const char *format, ...) GW_PRINTF(1);
 
 /* Like `mkdir -p`, and durable. */
 gw_status gw_make_directories(const char *path, mode_t mode, gw_error *err);

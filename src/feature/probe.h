@@ -1,6 +1,7 @@
 #ifndef GW_FEATURE_PROBE_H
 #define GW_FEATURE_PROBE_H
 
+#include "geo/geometry.h"
 #include "geo/rtree.h"
 
 /* Which features to collect: all, or the nearest, or else the union of the ids and the boxes. */
@@ -17,12 +18,8 @@ typedef struct {
 
 static inline bool gw_probe_meets(const gw_probe *probe, const gw_box *box)
 {
-    for (size_t i = 0; i < probe->box_count; i++) {
-        const gw_box *own = &probe->boxes[i];
-        if (own->west <= box->east && box->west <= own->east && own->south <= box->north &&
-            box->south <= own->north)
-            return true;
-    }
+    for (size_t i = 0; i < probe->box_count; i++)
+        if (gw_box_meets(&probe->boxes[i], box)) return true;
     return false;
 }
 

@@ -30,6 +30,9 @@ typedef double (*gw_rtree_bound_fn)(const gw_box *box, const void *ctx);
 gw_rtree *gw_rtree_build(const gw_rtree_item *items, size_t count);
 void gw_rtree_free(gw_rtree *tree);
 
+/* Lists the items' handles so that each `group` of them in turn lie close together. */
+bool gw_rtree_order(const gw_rtree_item *items, size_t count, size_t group, uint32_t *handles);
+
 /* Inserts or moves each item, in order. Batches of 32 or more hide the memory latency. */
 bool gw_rtree_put(gw_rtree *tree, const gw_rtree_item *items, size_t count);
 

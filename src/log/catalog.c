@@ -136,9 +136,9 @@ static gw_status read_until(gw_catalog *catalog, gw_position *position, int64_t 
     return status;
 }
 
-static gw_path copy_path(const gw_catalog *catalog)
+static gw_file_path copy_path(const gw_catalog *catalog)
 {
-    return gw_path_of("%s/%s.catalog", catalog->log->directory.text, catalog->topic);
+    return gw_file_path_of("%s/%s.catalog", catalog->log->directory.text, catalog->topic);
 }
 
 /* A history is of no use without its type, so a copy is kept for when the brokers are down. */

@@ -101,7 +101,7 @@ gw_status gw_catalog_create(gw_catalog *catalog, const gw_type_options *options,
                             const gw_schema **schema, gw_error *err)
 {
     /* A new topic for each creation: nothing of a dropped namesake can reach this type. */
-    const gw_path topic = gw_path_of("%s-%s-%08" PRIx32, catalog->topic,
+    const gw_file_path topic = gw_file_path_of("%s-%s-%08" PRIx32, catalog->topic,
                                      options->name ? options->name : "", (uint32_t)gw_random());
     gw_schema *first = NULL;
     gw_status status = gw_schema_new(options, topic.text, 1, &first, err);

@@ -8,7 +8,7 @@
 
 typedef struct {
     gw_log log;
-    gw_path data;
+    gw_file_path data;
 } embedded_log;
 
 typedef struct {
@@ -25,8 +25,8 @@ typedef struct {
 
 static gw_status open_topic(gw_log *log, const char *topic, bool create, gw_db **db, gw_error *err)
 {
-    const gw_path path = gw_log_file(log, topic);
-    return gw_db_open(&(gw_db_options){path.text, create, log->timeout_ms}, db, err);
+    const gw_file_path path = gw_log_file(log, topic);
+    return gw_connections_take(log->connections, &(gw_db_options){path.text, create, log->timeout_ms}, db, err);
 }
 
 static gw_status create_topic(gw_log *log, const char *topic, const gw_topic_options *options,
@@ -43,13 +43,14 @@ static gw_status create_topic(gw_log *log, const char *topic, const gw_topic_opt
         gw_db_run(db, "INSERT INTO partitions (partition) VALUES (?1)", i);
     gw_db_set_fact(db, "compacted", options->compacted);
     status = gw_db_end(db, status, err);
-    gw_db_close(db);
+    gw_connections_return(log->connections, db);
     return status;
 }
 
 static gw_status delete_topic(gw_log *log, const char *topic, gw_error *err)
 {
-    return gw_db_remove(&(gw_db_options){.path = gw_log_file(log, topic).text}, err);
+    gw_connections_close(log->connections);
+    return gw_db_remove(gw_log_file(log, topic).text, err);
 }
 
 /* The history prunes this file, by the retention in the catalog. */
@@ -68,7 +69,7 @@ static gw_status check_compacted(gw_log *log, const char *topic, gw_error *err)
     if (!gw_db_fact(db, "compacted"))
         status = gw_fail(err, GW_ERR_INVALID, "%s holds a type's records", topic);
     status = gw_db_end(db, status, err);
-    gw_db_close(db);
+    gw_connections_return(log->connections, db);
     return status;
 }
 
@@ -81,7 +82,7 @@ static gw_status ends(gw_log *log, const char *topic, int64_t timeout_ms, gw_pos
     if (status != GW_OK) return status;
     gw_db_begin_read(db);
     status = gw_db_end(db, gw_segments_span(db, NULL, positions, err), err);
-    gw_db_close(db);
+    gw_connections_return(log->connections, db);
     return status;
 }
 
@@ -122,7 +123,7 @@ static gw_status open_producer(gw_log *log, const char *topic, gw_producer **pro
     embedded_producer *opened = malloc(sizeof *opened);
     if (!opened) return gw_fail_memory(err);
     opened->producer = (gw_producer){produce, flush, count_records, close_producer};
-    const gw_path path = gw_log_file(log, topic);
+    const gw_file_path path = gw_log_file(log, topic);
     const gw_status status = gw_appender_open(&(gw_db_options){path.text, false, log->timeout_ms},
                                               GW_APPEND_NEW, &opened->appender, err);
     if (status == GW_OK)
@@ -190,7 +191,7 @@ gw_status gw_log_open_embedded(const gw_log_options *options, gw_log **log, gw_e
 {
     embedded_log *opened = malloc(sizeof *opened);
     if (!opened) return gw_fail_memory(err);
-    opened->data = gw_path_of("%s", options->data);
+    opened->data = gw_file_path_of("%s", options->data);
     opened->log = (gw_log){.create_topic = create_topic,
                            .delete_topic = delete_topic,
                            .set_retention = set_retention,
@@ -200,8 +201,9 @@ gw_status gw_log_open_embedded(const gw_log_options *options, gw_log **log, gw_e
                            .open_producer = open_producer,
                            .open_consumer = open_consumer,
                            .close = close_log,
-                           .directory = gw_path_of("%s/embedded", options->data),
-                           .timeout_ms = options->timeout_ms};
+                           .directory = gw_file_path_of("%s/embedded", options->data),
+                           .connections = options->connections,
+.timeout_ms = options->timeout_ms};
     *log = &opened->log;
     return GW_OK;
 }

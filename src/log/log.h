@@ -4,6 +4,7 @@
 #define GW_LOG_LOG_H
 
 #include "base/files.h"
+#include "segments/connections.h"
 #include "wire/record.h"
 
 #include <geowake/writer.h>
@@ -53,7 +54,8 @@ struct gw_log {
                                gw_consumer **, gw_error *);
     void (*close)(gw_log *);
 
-    gw_path directory; /* Where this machine keeps the log's SQLite files. */
+    gw_file_path directory; /* Where this machine keeps the log's SQLite files. */
+    gw_connections *connections;
     bool is_remote;    /* Those files hold copies. Otherwise they are the log. */
     int64_t timeout_ms;
 };
@@ -62,7 +64,8 @@ typedef struct {
     const char *brokers, *kafka_config; /* Either may be NULL. */
     const char *data;
     int64_t timeout_ms;
-    const gw_notifier *notifier; /* Must outlast the log. */
+    const gw_notifier *notifier; /* These two must outlast the log. */
+    gw_connections *connections;
 } gw_log_options;
 
 gw_status gw_log_open_embedded(const gw_log_options *options, gw_log **log, gw_error *err);
@@ -71,9 +74,9 @@ gw_status gw_log_open_embedded(const gw_log_options *options, gw_log **log, gw_e
  * history can be read; whatever needs them then fails with GW_ERR_UNAVAILABLE. */
 gw_status gw_log_open_kafka(const gw_log_options *options, gw_log **log, gw_error *err);
 
-static inline gw_path gw_log_file(const gw_log *log, const char *topic)
+static inline gw_file_path gw_log_file(const gw_log *log, const char *topic)
 {
-    return gw_path_of("%s/%s.sqlite", log->directory.text, topic);
+    return gw_file_path_of("%s/%s.sqlite", log->directory.text, topic);
 }
 
 /* Makes the data directory, which is private to its owner, and `directory` in it. */

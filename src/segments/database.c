@@ -24,7 +24,7 @@ struct gw_rows {
  * connection's checkpoint can damage the file. */
 struct gw_db {
     sqlite3 *connection;
-    gw_path path;
+    gw_file_path path;
     int64_t timeout_ms;
     gw_lock lock;
     bool locked;
@@ -57,17 +57,22 @@ static void execute(gw_db *db, const char *sql)
     if (db->failure.status == GW_OK) check(db, sqlite3_exec(db->connection, sql, NULL, NULL, NULL));
 }
 
+bool gw_db_is_stale(gw_db *db)
+{
+    int moved = 0;
+    sqlite3_file_control(db->connection, NULL, SQLITE_FCNTL_HAS_MOVED, &moved);
+    return moved;
+}
+
 static void take_lock(gw_db *db)
 {
     if (db->failure.status != GW_OK) return;
     db->locked = gw_lock_take(&db->lock, db->timeout_ms);
-    int moved = 0;
-    sqlite3_file_control(db->connection, NULL, SQLITE_FCNTL_HAS_MOVED, &moved);
     char waited[GW_TIME_TEXT_SIZE];
     if (!db->locked)
         gw_error_set(&db->failure, GW_ERR_UNAVAILABLE, "%s: another process has held it for %s",
                      db->path.text, gw_duration_format(db->timeout_ms, waited));
-    else if (moved)
+    else if (gw_db_is_stale(db))
         gw_error_set(&db->failure, GW_ERR_NOT_FOUND, "%s has been removed", db->path.text);
 }
 
@@ -204,9 +209,9 @@ gw_status gw_db_open(const gw_db_options *options, gw_db **db, gw_error *err)
                                : gw_fail_errno(err, "open", options->path);
     gw_db *opened = calloc(1, sizeof *opened);
     if (!opened) return gw_fail_memory(err);
-    opened->path = gw_path_of("%s", options->path);
+    opened->path = gw_file_path_of("%s", options->path);
     opened->timeout_ms = options->timeout_ms;
-    gw_status status = gw_lock_open(&opened->lock, gw_path_of("%s-lock", options->path).text, err);
+    gw_status status = gw_lock_open(&opened->lock, gw_file_path_of("%s-lock", options->path).text, err);
     if (status == GW_OK) {
         const int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX;
         check(opened, sqlite3_open_v2(options->path, &opened->connection,
@@ -243,12 +248,12 @@ void gw_db_close(gw_db *db)
     free(db);
 }
 
-gw_status gw_db_remove(const gw_db_options *options, gw_error *err)
+gw_status gw_db_remove(const char *path, gw_error *err)
 {
     static const char *const suffixes[] = {"", "-wal", "-shm", "-lock", "-indexer"};
     for (size_t i = 0; i < GW_COUNT_OF(suffixes); i++) {
-        const gw_path path = gw_path_of("%s%s", options->path, suffixes[i]);
-        if (unlink(path.text) != 0 && errno != ENOENT) return gw_fail_errno(err, "remove", path.text);
+        const gw_file_path file = gw_file_path_of("%s%s", path, suffixes[i]);
+        if (unlink(file.text) != 0 && errno != ENOENT) return gw_fail_errno(err, "remove", file.text);
     }
     return GW_OK;
 }
@@ -294,7 +299,7 @@ static uint64_t file_size(const char *path)
 
 uint64_t gw_db_size(const gw_db *db)
 {
-    return file_size(db->path.text) + file_size(gw_path_of("%s-wal", db->path.text).text);
+    return file_size(db->path.text) + file_size(gw_file_path_of("%s-wal", db->path.text).text);
 }
 
 const char *gw_db_path(const gw_db *db)

@@ -21,7 +21,7 @@ gw_status gw_db_open(const gw_db_options *options, gw_db **db, gw_error *err);
 void gw_db_close(gw_db *db);
 
 /* Removes the file and its companions, if they exist. */
-gw_status gw_db_remove(const gw_db_options *options, gw_error *err);
+gw_status gw_db_remove(const char *path, gw_error *err);
 
 /* Writes a consistent copy while others go on writing. */
 gw_status gw_db_copy(gw_db *db, const char *destination, gw_error *err);
@@ -31,6 +31,9 @@ gw_status gw_db_shrink(gw_db *db, gw_error *err);
 
 /* Of the file and its write-ahead log. */
 uint64_t gw_db_size(const gw_db *db);
+
+/* Whether the file was removed or replaced since it was opened. */
+bool gw_db_is_stale(gw_db *db);
 
 const char *gw_db_path(const gw_db *db);
 gw_lock *gw_db_lock(gw_db *db);

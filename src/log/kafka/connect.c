@@ -71,7 +71,7 @@ gw_status gw_kafka_reach(gw_kafka_log *log, gw_error *err)
 /* A small file remembers the cluster behind each list of brokers, for when they are down. */
 static gw_status find_directory(gw_kafka_log *log, const char *data, gw_error *err)
 {
-    const gw_path memo = gw_path_of("%s/kafka/brokers-%016" PRIx64, data,
+    const gw_file_path memo = gw_file_path_of("%s/kafka/brokers-%016" PRIx64, data,
                                     gw_hash(log->brokers, strlen(log->brokers), 0));
     gw_buffer known = {0};
     if (gw_file_read(memo.text, NAME_MAX - 1, &known, NULL) == GW_OK && gw_buffer_string(&known))
@@ -84,7 +84,7 @@ static gw_status find_directory(gw_kafka_log *log, const char *data, gw_error *e
     if (!reached && !log->cluster[0]) return gw_error_copy(err, &log->outage);
     const bool is_new = reached && strcmp(cluster, log->cluster) != 0;
     if (is_new) memcpy(log->cluster, cluster, sizeof cluster);
-    log->log.directory = gw_path_of("%s/kafka/%s", data, log->cluster);
+    log->log.directory = gw_file_path_of("%s/kafka/%s", data, log->cluster);
     const gw_status status = gw_log_make_directory(data, log->log.directory.text, err);
     if (status != GW_OK || !is_new) return status;
     return gw_file_replace(memo.text, (gw_bytes){(const uint8_t *)cluster, strlen(cluster)}, err);
@@ -125,7 +125,8 @@ gw_status gw_log_open_kafka(const gw_log_options *options, gw_log **log, gw_erro
                            .open_producer = gw_kafka_open_producer,
                            .open_consumer = gw_kafka_open_consumer,
                            .close = close_log,
-                           .is_remote = true,
+                           .connections = options->connections,
+.is_remote = true,
                            .timeout_ms = options->timeout_ms};
     opened->notifier = options->notifier;
     pthread_mutex_init(&opened->mutex, NULL);

@@ -1,0 +1,43 @@
+/* The state at one moment, read from a history: whole, or block by block as queries need it. */
+#ifndef GW_HISTORY_SNAPSHOT_H
+#define GW_HISTORY_SNAPSHOT_H
+
+#include "feature/probe.h"
+#include "history/history.h"
+#include "wire/tally.h"
+
+typedef struct {
+    int64_t at_ms;     /* No later than `known_ms`. */
+    int64_t known_ms;  /* Records with a later log time do not count. */
+    int64_t oldest_ms; /* Older features are left out. */
+} gw_moment;
+
+/* A state that takes whatever the sinks are given ends as the state at the moment. */
+typedef struct {
+    const gw_history *history;
+    gw_decoder *decoder;
+    gw_moment moment;
+    gw_update_sink indexed; /* Takes changes only, in no order. */
+    gw_update_sink recent;  /* Takes what the segments hold, in log order. */
+} gw_snapshot_source;
+
+typedef struct gw_snapshot gw_snapshot;
+
+/* Fills a zero `tally`, and `ends` with where the history ends. With `partial` NULL the whole state
+ * is read. Otherwise `*partial` is NULL if that happened all the same, or else the rest waits for
+ * gw_snapshot_fill. */
+gw_status gw_snapshot_read(const gw_snapshot_source *source, gw_tally *tally, gw_positions *ends,
+                           gw_snapshot **partial, gw_error *err);
+
+/* Reads enough for the state to give right answers to `probe`; for the nearest, right ones up to
+ * the bound `*rest`. GW_ERR_GONE if the epoch has been built again meanwhile: start over then. */
+gw_status gw_snapshot_fill(gw_snapshot *snapshot, const gw_probe *probe, double *rest, gw_error *err);
+
+bool gw_snapshot_is_whole(const gw_snapshot *snapshot);
+
+/* About how many features there are. */
+size_t gw_snapshot_size(const gw_snapshot *snapshot);
+
+void gw_snapshot_free(gw_snapshot *snapshot);
+
+#endif

@@ -1,0 +1,22 @@
+/* Decides when segments are indexed, late changes merged and old epochs pruned. */
+#ifndef GW_HISTORY_UPKEEP_H
+#define GW_HISTORY_UPKEEP_H
+
+#include "history/history.h"
+#include "wire/update.h"
+
+typedef struct {
+    /* How many versions may be rewritten just to make queries quicker. It is spent as that is done. */
+    int64_t budget;
+    /* The caller is about to leave: tidy whatever is worth it, and give free space back. */
+    bool finishing;
+    /* Does every step that is possible, whatever it costs. */
+    bool thorough;
+    const _Atomic bool *stop; /* Looked at between steps. May be NULL. */
+} gw_upkeep;
+
+/* Does nothing if another thread or process is at it. Can be killed at any moment. */
+gw_status gw_history_upkeep(const gw_history *history, gw_decoder *decoder, gw_upkeep *upkeep,
+                            gw_error *err);
+
+#endif

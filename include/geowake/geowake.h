@@ -3,6 +3,7 @@
 #define GEOWAKE_GEOWAKE_H
 
 #include <geowake/output.h>
+#include <geowake/history.h>
 #include <geowake/query.h>
 #include <geowake/store.h>
 #include <geowake/view.h>

@@ -35,7 +35,7 @@ typedef struct {
 
 /** Zero is the default for every field; a NULL options pointer means all defaults. */
 typedef struct {
-    /** Hears every record written after the call began, even while the view is loading. */
+    /** Hears of every record that the log takes while the view is loading, and after. */
     const gw_listener *listener;
     bool listen_from_start; /**< `listener` hears the records already in the log too. */
     bool without_history;   /**< With Kafka: neither read nor extend this machine's history. */
@@ -48,9 +48,8 @@ typedef struct {
     int64_t read_behind_ms;     /**< Hides older features, in place of the type's expiry. */
 } gw_replay_options;
 
-/** What a view has read. */
+/** What a view has read. A replay of the past may have left later records unread. */
 typedef struct {
-    uint64_t features;
     uint64_t records;
     uint64_t late;         /**< Changes older than the version they would replace. */
     uint64_t future_dated; /**< Changes whose event time is over a second after their log time. */
@@ -74,8 +73,14 @@ GW_API void gw_view_close(gw_view *view);
 /** Waits until a live view has applied, and told its listeners, all that the log now holds. */
 GW_API gw_status gw_view_sync(gw_view *view, gw_error *err);
 
-/** Adds a listener to a live view. `listener` is not copied, and must last until it is removed
- *  or the view is closed. */
+/** Moves a replay view that was opened with `at_ms` alone on to a later time. Its listeners hear
+ *  each change, removal and expiry on the way, in order of time, on the caller's thread. */
+GW_API gw_status gw_view_step(gw_view *view, int64_t to_ms, gw_error *err);
+
+/** Steps such a view to the present, and makes it a live view. Its listeners miss nothing. */
+GW_API gw_status gw_view_follow(gw_view *view, gw_error *err);
+
+/** `listener` is not copied, and must last until it is removed or the view is closed. */
 GW_API gw_status gw_view_listen(gw_view *view, const gw_listener *listener, gw_error *err);
 
 /** Once this returns, none of the listener's callbacks is running or will run. */

@@ -136,8 +136,9 @@ static gw_status read_until(gw_catalog *catalog, gw_position *position, int64_t 
     return status;
 }
 
-static gw_file_path copy_path(const gw_catalog *catalog)
+gw_file_path gw_catalog_file(const gw_catalog *catalog)
 {
+    if (!catalog->log->is_remote) return gw_log_file(catalog->log, catalog->topic);
     return gw_file_path_of("%s/%s.catalog", catalog->log->directory.text, catalog->topic);
 }
 
@@ -152,10 +153,10 @@ static void save_copy(gw_catalog *catalog)
         keep_field(&copy, gw_text_bytes(gw_text_of(catalog->entries[i]->value)));
     }
     pthread_mutex_unlock(&catalog->mutex);
-    gw_file_read(copy_path(catalog).text, MAX_COPY_SIZE, &old, NULL);
+    gw_file_read(gw_catalog_file(catalog).text, MAX_COPY_SIZE, &old, NULL);
     /* If it cannot be written, neither can the history, which says so. */
     if (!copy.failed && !gw_text_equals(gw_buffer_text(&copy), gw_buffer_text(&old)))
-        gw_file_replace(copy_path(catalog).text, gw_buffer_bytes(&copy), NULL);
+        gw_file_replace(gw_catalog_file(catalog).text, gw_buffer_bytes(&copy), NULL);
     gw_buffer_free(&copy);
     gw_buffer_free(&old);
 }
@@ -187,7 +188,7 @@ gw_status gw_catalog_refresh(gw_catalog *catalog, int64_t timeout_ms, gw_error *
     const gw_status status = read_news(catalog, timeout_ms, &records, err);
     gw_buffer_clear(&records);
     if (status == GW_ERR_UNAVAILABLE && catalog->count == 0 &&
-        gw_file_read(copy_path(catalog).text, MAX_COPY_SIZE, &records, NULL) == GW_OK)
+        gw_file_read(gw_catalog_file(catalog).text, MAX_COPY_SIZE, &records, NULL) == GW_OK)
         take_records(catalog, &records, true, NULL);
     pthread_mutex_unlock(&catalog->reading);
     gw_buffer_free(&records);

@@ -28,6 +28,9 @@ gw_status gw_catalog_find(gw_catalog *catalog, const char *name, const gw_schema
  * dropped, even if another has taken its name. */
 gw_status gw_catalog_renew(gw_catalog *catalog, const gw_schema **schema, gw_error *err);
 
+/* Where this machine keeps the catalog, or its copy of it. */
+gw_file_path gw_catalog_file(const gw_catalog *catalog);
+
 /* Appends the types' names in order, each with a NUL after it. */
 void gw_catalog_list(gw_catalog *catalog, gw_buffer *names);
 

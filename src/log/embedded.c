@@ -100,7 +100,7 @@ static gw_status produce(gw_producer *producer, const gw_record *record, int64_t
     return gw_appender_add(((embedded_producer *)producer)->appender, record, 1, event_time_ms, err);
 }
 
-static gw_status flush(gw_producer *producer, gw_positions *written, gw_error *err)
+static gw_status flush(gw_producer *producer, const gw_positions **written, gw_error *err)
 {
     (void)written;
     return gw_appender_flush(((embedded_producer *)producer)->appender, err);

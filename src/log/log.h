@@ -14,8 +14,8 @@ struct gw_producer {
     /* Only queues the record, for its place's partition. `event_time_ms` is its event time, or
      * INT64_MAX. Once a record has failed, `produce` and `flush` return that failure. */
     gw_status (*produce)(gw_producer *, const gw_record *record, int64_t event_time_ms, gw_error *);
-    /* Extends `written` to what was acknowledged, if the log's ends might not show it yet. */
-    gw_status (*flush)(gw_producer *, gw_positions *written, gw_error *);
+    /* Lends how far the acknowledged records reach, if the log's ends might not show it yet. */
+    gw_status (*flush)(gw_producer *, const gw_positions **written, gw_error *);
     gw_writer_counts (*count)(gw_producer *);
     void (*close)(gw_producer *);
 };
@@ -55,6 +55,7 @@ struct gw_log {
     void (*close)(gw_log *);
 
     gw_file_path directory; /* Where this machine keeps the log's SQLite files. */
+    gw_file_path cluster_file; /* With Kafka: names that directory while the brokers are down. */
     gw_connections *connections;
     bool is_remote;    /* Those files hold copies. Otherwise they are the log. */
     int64_t timeout_ms;

@@ -186,7 +186,7 @@ static gw_status fill(gw_groups *groups, table *t, const gw_plan *plan, gw_error
     /* As in SQL, the one group of an ungrouped query is there even if nothing matches. */
     if (!t->by_count && !find_group(t, &(gw_value){0})) return gw_fail_memory(err);
     gw_selection selection;
-    gw_status status = gw_state_select(plan->scope->state, &plan->probe, &selection, err);
+    gw_status status = plan->scope->select(plan->scope, &plan->probe, &selection, err);
     if (status == GW_OK)
         status = gw_plan_scan(plan, &selection, 0, &(gw_sink){.take = tally, .ctx = t}, err);
     gw_buffer packed = {0};

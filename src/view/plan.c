@@ -157,6 +157,11 @@ static gw_status test(const gw_plan *plan, const gw_sink *sink, bool in_box, gw_
     return status;
 }
 
+gw_status gw_plan_test(const gw_plan *plan, gw_feature *feature, bool *matches, gw_error *err)
+{
+    return test(plan, &(gw_sink){0}, false, feature, matches, err);
+}
+
 gw_status gw_plan_scan(const gw_plan *plan, const gw_selection *selection, size_t first,
                        gw_sink *sink, gw_error *err)
 {

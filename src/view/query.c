@@ -63,7 +63,7 @@ static gw_status select_and_rank(const gw_plan *plan, const gw_probe *probe, gw_
                                  gw_selection *selection, gw_error *err)
 {
     gw_sink sink = {.take = rank, .ctx = sorter, .measures = true, .farthest_m = INFINITY};
-    gw_status status = gw_state_select(plan->scope->state, probe, selection, err);
+    gw_status status = plan->scope->select(plan->scope, probe, selection, err);
     if (status == GW_OK) status = gw_plan_scan(plan, selection, 0, &sink, err);
     if (status == GW_OK) gw_sorter_finish(sorter);
     return status;
@@ -82,7 +82,7 @@ static gw_status find_sorted(const gw_plan *plan, gw_sorter *sorter, gw_selectio
 {
     gw_state *state = plan->scope->state;
     /* A search for more would hold the lock longer than collecting everything does. */
-    const size_t most = searches_outward(plan, sorter) ? 256 + gw_state_count(state) / 64 : 0;
+    const size_t most = searches_outward(plan, sorter) ? 256 + (plan->scope->unread + gw_state_count(state)) / 64 : 0;
     gw_probe outward = {.bound = steered_bound, .bound_ctx = plan};
     outward.nearest = sorter->limit + sorter->limit / 16 + SPARE_NEIGHBOURS;
     for (; sorter->limit < most && outward.nearest <= most; outward.nearest *= RETRY_FACTOR) {
@@ -139,12 +139,12 @@ static gw_status run_stream(const gw_plan *plan, stream *s, gw_error *err)
 {
     gw_state *state = plan->scope->state;
     const bool counts_unread = !s->visit && needs_only_box(plan);
-    if (counts_unread && !plan->box) {
+    if (counts_unread && !plan->box && !plan->scope->unread) {
         s->count = gw_state_count(state);
         return GW_OK;
     }
     gw_selection selection;
-    gw_status status = gw_state_select(state, &plan->probe, &selection, err);
+    gw_status status = plan->scope->select(plan->scope, &plan->probe, &selection, err);
     if (status == GW_OK) {
         s->count = counts_unread && plan->probe_is_box ? selection.inside : 0;
         status =

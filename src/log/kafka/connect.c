@@ -71,10 +71,11 @@ gw_status gw_kafka_reach(gw_kafka_log *log, gw_error *err)
 /* A small file remembers the cluster behind each list of brokers, for when they are down. */
 static gw_status find_directory(gw_kafka_log *log, const char *data, gw_error *err)
 {
-    const gw_file_path memo = gw_file_path_of("%s/kafka/brokers-%016" PRIx64, data,
+    const char *memo = log->log.cluster_file.text;
+    log->log.cluster_file = gw_file_path_of("%s/kafka/brokers-%016" PRIx64, data,
                                     gw_hash(log->brokers, strlen(log->brokers), 0));
     gw_buffer known = {0};
-    if (gw_file_read(memo.text, NAME_MAX - 1, &known, NULL) == GW_OK && gw_buffer_string(&known))
+    if (gw_file_read(memo, NAME_MAX - 1, &known, NULL) == GW_OK && gw_buffer_string(&known))
         memcpy(log->cluster, known.data, known.size + 1);
     gw_buffer_free(&known);
 
@@ -87,7 +88,7 @@ static gw_status find_directory(gw_kafka_log *log, const char *data, gw_error *e
     log->log.directory = gw_file_path_of("%s/kafka/%s", data, log->cluster);
     const gw_status status = gw_log_make_directory(data, log->log.directory.text, err);
     if (status != GW_OK || !is_new) return status;
-    return gw_file_replace(memo.text, (gw_bytes){(const uint8_t *)cluster, strlen(cluster)}, err);
+    return gw_file_replace(memo, (gw_bytes){(const uint8_t *)cluster, strlen(cluster)}, err);
 }
 
 static void close_log(gw_log *base)

@@ -73,7 +73,7 @@ static gw_status produce(gw_producer *producer, const gw_record *record, int64_t
     return report(self, err);
 }
 
-static gw_status flush(gw_producer *producer, gw_positions *written, gw_error *err)
+static gw_status flush(gw_producer *producer, const gw_positions **written, gw_error *err)
 {
     kafka_producer *self = (kafka_producer *)producer;
     const int64_t deadline = gw_monotonic_ms() + self->client.log->log.timeout_ms;
@@ -86,7 +86,7 @@ static gw_status flush(gw_producer *producer, gw_positions *written, gw_error *e
         counts->uncertain = counts->taken - counts->acknowledged;
         counts->failed = 0;
     }
-    if (written) gw_positions_extend(written, &self->written);
+    if (written) *written = &self->written;
     return report(self, err);
 }
 

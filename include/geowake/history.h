@@ -1,0 +1,48 @@
+/** The past of a type: every version in a span of time, and the care of the files that hold it. */
+#ifndef GEOWAKE_HISTORY_H
+#define GEOWAKE_HISTORY_H
+
+#include <geowake/view.h>
+
+/** A version must meet every condition. Zero is the default for every field; a NULL query matches
+ *  every version. With an `id`, the versions are that feature's track. */
+typedef struct {
+    const int64_t *from_ms; /**< Both ends are included. NULL: from the earliest time held. */
+    const int64_t *to_ms;   /**< NULL: to the end of the log. */
+    const char *id;
+    const gw_box *box;
+    const gw_filter *filter;
+    const char *crs; /**< Of `box` and the filter's geometries. NULL: the type's. */
+    size_t limit;    /**< 0: no limit. */
+} gw_history_query;
+
+/** Visits the versions in order of time, then of the log, also those deleted or cleared since.
+ *  `visit` runs on the caller's thread with no lock held.
+ *  Fails with GW_ERR_GONE before any visit if `from_ms` is set and records of the span are gone. */
+GW_API gw_status gw_type_history(gw_type *type, const gw_history_query *query, gw_feature_fn visit,
+                                 void *ctx, gw_error *err);
+
+typedef struct {
+    gw_view_info log;
+    uint64_t features;
+    uint64_t lag;       /**< Offsets in Kafka that this machine's history lacked until this call. */
+    uint64_t unindexed; /**< Records that are stored, but not yet in their epochs. */
+    uint64_t epochs;
+    uint64_t disk_bytes;
+    /** GW_TIME_MAX; or, if Kafka cannot be read, the time until which the history is whole. */
+    int64_t held_until_ms;
+} gw_type_info;
+
+/** Brings the history up to date, if Kafka can be read, and describes it. */
+GW_API gw_status gw_type_status(gw_type *type, gw_type_info *info, gw_error *err);
+
+/** Reads all of this machine's history of the type, and checks that it holds each record once and
+ *  undamaged. Tells `problem` (which may be NULL) of each fault, then fails with GW_ERR_CORRUPT. */
+GW_API gw_status gw_type_verify(gw_type *type, gw_notice_fn problem, void *ctx, uint64_t *records,
+                                gw_error *err);
+
+/** Copies the catalog and every type's history to `directory`, which must not exist, while others
+ *  go on writing. The copy is a data directory: open it as one. It has that name only once whole. */
+GW_API gw_status gw_store_backup(gw_store *store, const char *directory, gw_error *err);
+
+#endif

@@ -1,0 +1,118 @@
+#include "store/catch_up.h"
+
+#include "base/clock.h"
+#include "segments/reader.h"
+#include "store/feed.h"
+
+#include <inttypes.h>
+
+/* Noting that nothing is new costs an fsync, so it is not done at every query. */
+enum { WHOLE_STEP_MS = 1000, POLL_MS = 100 };
+
+gw_status gw_history_ends(gw_type *type, gw_positions *ends, gw_error *err)
+{
+    gw_db *db = NULL;
+    gw_status status = gw_history_begin(&type->history, &db, err);
+    if (status == GW_OK) status = gw_segments_span(db, NULL, ends, err);
+    return gw_history_end(&type->history, db, status, err);
+}
+
+static int64_t whole_until(gw_type *type)
+{
+    gw_db *db = NULL;
+    const gw_status status = gw_history_begin(&type->history, &db, NULL);
+    const int64_t time_ms = status == GW_OK ? gw_db_fact(db, "whole_until") : 0;
+    gw_history_end(&type->history, db, status, NULL);
+    return time_ms;
+}
+
+gw_status gw_history_note_whole(gw_type *type, int64_t time_ms, gw_error *err)
+{
+    gw_db *db = NULL;
+    const gw_status status = gw_history_connect(&type->history, &db, err);
+    if (status != GW_OK) return status;
+    gw_db_begin_write(db);
+    if (time_ms > gw_db_fact(db, "whole_until")) gw_db_set_fact(db, "whole_until", time_ms);
+    return gw_history_end(&type->history, db, GW_OK, err);
+}
+
+gw_status gw_topic_ends(gw_type *type, const gw_positions *read, int64_t timeout_ms, gw_positions *ends, gw_error *err)
+{
+    gw_log *log = type->store->log;
+    const gw_status status = gw_type_ends(type, timeout_ms, ends, err);
+    if (status != GW_OK || read->count == 0) return status;
+    return log->check_positions(log, gw_type_schema(type)->topic, read, ends, err);
+}
+
+gw_status gw_type_fail_stalled(gw_type *type, const gw_positions *reached, const gw_positions *ends, gw_error *err)
+{
+    int behind = 0;
+    while (behind + 1 < ends->count && reached->of[behind].offset >= ends->of[behind].offset)
+        behind++;
+    char waited[GW_TIME_TEXT_SIZE];
+    return gw_fail(err, GW_ERR_UNAVAILABLE,
+                   "%s has not caught up: partition %d has stood at offset %" PRId64 " of %" PRId64
+                   " for %s (is a broker down, or a transaction open?)",
+                   gw_type_schema(type)->name, behind, reached->of[behind].offset, ends->of[behind].offset,
+                   gw_duration_format(type->store->log->timeout_ms, waited));
+}
+
+static gw_status fetch(gw_feed *feed, const gw_positions *ends, gw_error *err)
+{
+    gw_type *type = feed->type;
+    gw_status status = gw_keeper_hold(type, true, err);
+    if (status != GW_OK) return status;
+    int64_t progress_ms = gw_monotonic_ms();
+    while (status == GW_OK && !gw_positions_reached(&feed->positions, ends)) {
+        bool idle;
+        status = gw_feed_poll(feed, POLL_MS, (gw_update_sink){0}, &idle, err);
+        if (!idle) progress_ms = gw_monotonic_ms();
+        if (status == GW_OK && gw_monotonic_ms() - progress_ms > type->store->log->timeout_ms)
+            status = gw_type_fail_stalled(type, &feed->positions, ends, err);
+    }
+    if (status == GW_OK) status = gw_feed_flush(feed, err);
+    gw_feed_close(feed);
+    gw_keeper_release(type, true);
+    return status;
+}
+
+static gw_status read_topic(gw_type *type, uint64_t *fetched, gw_error *err)
+{
+    gw_decoder decoder = gw_type_decoder(type, false);
+    gw_feed feed = {.type = type, .decoder = &decoder, .keeps_history = true};
+    gw_positions ends;
+    const int64_t asked_at_ms = gw_now_ms();
+    gw_status status = gw_history_ends(type, &feed.positions, err);
+    if (status == GW_OK) status = gw_topic_ends(type, &feed.positions, type->store->log->timeout_ms, &ends, err);
+    if (status != GW_OK) return status;
+    for (int i = 0; i < ends.count; i++)
+        *fetched += (uint64_t)(ends.of[i].offset - feed.positions.of[i].offset);
+    if (*fetched > 0) status = fetch(&feed, &ends, err);
+    if (status != GW_OK || (*fetched == 0 && asked_at_ms - whole_until(type) < WHOLE_STEP_MS)) return status;
+    /* On a full disk, what the history holds can still be read. */
+    if (gw_history_note_whole(type, asked_at_ms, NULL) == GW_OK) gw_keeper_finish(type, *fetched);
+    return GW_OK;
+}
+
+gw_status gw_type_catch_up(gw_type *type, int64_t needed_ms, gw_catch_up *result, gw_error *err)
+{
+    gw_catch_up unwanted;
+    if (!result) result = &unwanted;
+    *result = (gw_catch_up){0, GW_TIME_MAX};
+    gw_error failure;
+    gw_status status = gw_type_refresh(type, &failure);
+    if (status == GW_OK && type->store->log->is_remote) status = read_topic(type, &result->fetched, &failure);
+    if (status == GW_OK) return GW_OK;
+    const bool topic_failed = status == GW_ERR_UNAVAILABLE || status == GW_ERR_GONE || status == GW_ERR_NOT_FOUND;
+    if (!type || type->dropped || !topic_failed || !type->store->log->is_remote) return gw_error_copy(err, &failure);
+
+    *result = (gw_catch_up){0, whole_until(type)};
+    char until[GW_TIME_TEXT_SIZE];
+    gw_time_format(result->held_until_ms, until);
+    if (result->held_until_ms == 0) return gw_error_copy(err, &failure);
+    if (needed_ms > result->held_until_ms)
+        return gw_fail(err, status, "%s; this machine's history answers for times until %s", failure.message, until);
+    gw_notify(&type->store->notifier, "%s; answering from this machine's history, which has what was written until %s",
+              failure.message, until);
+    return GW_OK;
+}

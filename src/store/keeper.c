@@ -1,0 +1,125 @@
+#include "base/clock.h"
+#include "history/upkeep.h"
+#include "store/catch_up.h"
+#include "store/store.h"
+
+enum {
+    ROUND_MS = 100,
+    CATALOG_MS = 1000,
+    TOPIC_MS = 2000,
+    RETRY_MS = 1000,
+    /* Optional rewriting may take a small share of one core, and of the effort of a bulk load. */
+    BUDGET_PER_MS = 200,
+    MOST_BUDGET = 8 << 20,
+    BUDGET_PER_RECORD = 4
+};
+
+void gw_keeper_init(gw_keeper *keeper)
+{
+    pthread_mutex_init(&keeper->starting, NULL);
+    pthread_mutex_init(&keeper->mutex, NULL);
+    gw_cond_init(&keeper->wake);
+}
+
+static gw_status run_upkeep(gw_type *type, gw_upkeep *upkeep, bool reports, gw_error *failure)
+{
+    gw_decoder decoder = gw_type_decoder(type, false);
+    const gw_status status = gw_history_upkeep(&type->history, &decoder, upkeep, failure);
+    if (reports && status != GW_OK && status != GW_ERR_NOT_FOUND)
+        gw_notify(&type->store->notifier, "%s: its records are stored, but indexing them must wait: %s",
+                  decoder.schema->name, failure->message);
+    return status;
+}
+
+void gw_keeper_finish(gw_type *type, uint64_t added)
+{
+    gw_error failure;
+    run_upkeep(type, &(gw_upkeep){.budget = (int64_t)added * BUDGET_PER_RECORD, .finishing = true}, true, &failure);
+}
+
+typedef struct {
+    gw_positions ends;
+    int64_t asked_at_ms; /* 0 if `ends` is unknown. */
+} topic_sighting;
+
+/* Notices new partitions, and a topic that is no longer the one that was read. */
+static void watch_topic(gw_type *type, topic_sighting *last)
+{
+    gw_keeper *keeper = &type->keeper;
+    gw_positions stored = {0};
+    gw_error failure;
+    if (keeper->history_users > 0 && gw_history_ends(type, &stored, &failure) != GW_OK) return;
+    if (keeper->history_users > 0 && last->asked_at_ms && gw_positions_reached(&stored, &last->ends))
+        gw_history_note_whole(type, last->asked_at_ms, NULL);
+    last->asked_at_ms = gw_now_ms();
+    const gw_status status = gw_topic_ends(type, &stored, GW_BACKGROUND_TIMEOUT_MS, &last->ends, &failure);
+    if (status != GW_OK) last->asked_at_ms = 0;
+    if ((status != GW_ERR_GONE && status != GW_ERR_NOT_FOUND) || keeper->topic_failed) return;
+    /* A drop deletes the topic a moment before the catalog says so. */
+    gw_sleep_us(ROUND_MS * 1000);
+    gw_store_refresh(type->store, GW_BACKGROUND_TIMEOUT_MS, NULL);
+    keeper->topic_failure = failure;
+    keeper->topic_failed = true;
+}
+
+/* False if the keeper is to stop. */
+static bool await_round(gw_keeper *keeper, int64_t deadline_ms)
+{
+    pthread_mutex_lock(&keeper->mutex);
+    while (!keeper->stopping && gw_cond_wait_until(&keeper->wake, &keeper->mutex, deadline_ms))
+        continue;
+    pthread_mutex_unlock(&keeper->mutex);
+    return !keeper->stopping;
+}
+
+static void *run(void *argument)
+{
+    gw_type *type = argument;
+    gw_store *store = type->store;
+    gw_keeper *keeper = &type->keeper;
+    gw_upkeep upkeep = {.stop = &keeper->stopping};
+    topic_sighting sighting = {0};
+    gw_status upkeep_status = GW_OK;
+    int64_t round_ms = gw_monotonic_ms(), topic_ms = round_ms, upkeep_ms = 0;
+    while (await_round(keeper, round_ms + ROUND_MS) && !type->dropped) {
+        if (upkeep.budget < MOST_BUDGET) upkeep.budget += ROUND_MS * BUDGET_PER_MS;
+        round_ms = gw_monotonic_ms();
+        if (round_ms - store->refreshed_at_ms >= CATALOG_MS) gw_store_refresh(store, GW_BACKGROUND_TIMEOUT_MS, NULL);
+        if (store->log->is_remote && round_ms - topic_ms >= TOPIC_MS && !keeper->stopping) {
+            topic_ms = round_ms;
+            watch_topic(type, &sighting);
+        }
+        if (keeper->history_users == 0 || round_ms < upkeep_ms || type->dropped) continue;
+        gw_error failure;
+        upkeep_status = run_upkeep(type, &upkeep, upkeep_status == GW_OK, &failure);
+        if (upkeep_status != GW_OK) upkeep_ms = gw_monotonic_ms() + RETRY_MS;
+    }
+    return NULL;
+}
+
+gw_status gw_keeper_hold(gw_type *type, bool keeps_history, gw_error *err)
+{
+    gw_keeper *keeper = &type->keeper;
+    pthread_mutex_lock(&keeper->starting);
+    if (keeper->users == 0) keeper->stopping = keeper->topic_failed = false;
+    const bool runs = keeper->users > 0 || gw_thread_start(&keeper->thread, run, type);
+    keeper->users += runs;
+    keeper->history_users += runs && keeps_history;
+    pthread_mutex_unlock(&keeper->starting);
+    return runs ? GW_OK : gw_fail(err, GW_ERR_NOMEM, "cannot start a thread");
+}
+
+void gw_keeper_release(gw_type *type, bool keeps_history)
+{
+    gw_keeper *keeper = &type->keeper;
+    pthread_mutex_lock(&keeper->starting);
+    keeper->history_users -= keeps_history;
+    if (--keeper->users == 0) {
+        pthread_mutex_lock(&keeper->mutex);
+        keeper->stopping = true;
+        pthread_cond_signal(&keeper->wake);
+        pthread_mutex_unlock(&keeper->mutex);
+        pthread_join(keeper->thread, NULL);
+    }
+    pthread_mutex_unlock(&keeper->starting);
+}

@@ -1,0 +1,37 @@
+/* One thread for each type that has a writer or a live view. It does what would otherwise hold
+ * them up: it watches the catalog and the topic, and indexes and prunes the history. */
+#ifndef GW_STORE_KEEPER_H
+#define GW_STORE_KEEPER_H
+
+#include "base/error.h"
+
+#include <geowake/store.h>
+
+#include <pthread.h>
+
+/* For requests that will be made again soon, and that closing a view may have to wait for. */
+enum { GW_BACKGROUND_TIMEOUT_MS = 1000 };
+
+typedef struct {
+    pthread_mutex_t starting; /* Held while the thread is started or joined. Guards the next two. */
+    pthread_t thread;
+    int users;
+    _Atomic int history_users;
+    _Atomic bool stopping;
+
+    pthread_mutex_t mutex;
+    pthread_cond_t wake;
+    _Atomic bool topic_failed;
+    gw_error topic_failure; /* Set once, before `topic_failed`. */
+} gw_keeper;
+
+void gw_keeper_init(gw_keeper *keeper);
+
+gw_status gw_keeper_hold(gw_type *type, bool keeps_history, gw_error *err);
+void gw_keeper_release(gw_type *type, bool keeps_history);
+
+/* Tidies the history on the caller's thread, after `added` records. The records are safe whether
+ * or not that works, so a failure is only a notice. */
+void gw_keeper_finish(gw_type *type, uint64_t added);
+
+#endif

@@ -1,0 +1,135 @@
+#include "store/listeners.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+
+void gw_listeners_init(gw_listeners *listeners, const gw_notifier *notifier)
+{
+    listeners->notifier = notifier;
+    /* So that a listener which adds or removes one gets an error, and not a deadlock. */
+    pthread_mutexattr_t attributes;
+    pthread_mutexattr_init(&attributes);
+    pthread_mutexattr_settype(&attributes, PTHREAD_MUTEX_ERRORCHECK);
+    pthread_mutex_init(&listeners->mutex, &attributes);
+    pthread_mutexattr_destroy(&attributes);
+}
+
+void gw_listeners_free(gw_listeners *listeners)
+{
+    for (size_t i = 0; i < listeners->count; i++)
+        gw_predicate_free(listeners->all[i].predicate);
+    free(listeners->all);
+}
+
+/* An attribute that was widened needs the filter compiled again. */
+static gw_status compile(gw_subscription *subscription, const gw_schema *schema, gw_error *err)
+{
+    const gw_filter *filter = subscription->listener->filter;
+    if (!filter || subscription->compiled_for == schema) return GW_OK;
+    gw_predicate *predicate = NULL;
+    const gw_status status = gw_predicate_compile(filter, schema, NULL, &predicate, err);
+    if (status != GW_OK) return status;
+    gw_predicate_free(subscription->predicate);
+    *subscription = (gw_subscription){subscription->listener, predicate, schema};
+    return GW_OK;
+}
+
+gw_status gw_listeners_add(gw_listeners *listeners, const gw_listener *listener, const gw_schema *schema, gw_error *err)
+{
+    if (listener->filter && gw_filter_log_time(listener->filter))
+        return gw_fail(err, GW_ERR_INVALID, "a listener's filter cannot choose a " GW_LOG_TIME_ATTRIBUTE);
+    if (pthread_mutex_lock(&listeners->mutex) != 0)
+        return gw_fail(err, GW_ERR_INVALID, "a listener cannot add another to its own view");
+    gw_subscription subscription = {.listener = listener};
+    const size_t count = listeners->count;
+    const gw_status status = GW_RESERVE(listeners->all, listeners->capacity, count + 1)
+                                 ? compile(&subscription, schema, err)
+                                 : gw_fail_memory(err);
+    if (status == GW_OK) listeners->all[listeners->count++] = subscription;
+    pthread_mutex_unlock(&listeners->mutex);
+    return status;
+}
+
+void gw_listeners_remove(gw_listeners *listeners, const gw_listener *listener)
+{
+    if (pthread_mutex_lock(&listeners->mutex) != 0) {
+        gw_notify(listeners->notifier, "a listener cannot remove one from its own view");
+        return;
+    }
+    size_t kept = 0;
+    for (size_t i = 0; i < listeners->count; i++) {
+        if (listeners->all[i].listener == listener)
+            gw_predicate_free(listeners->all[i].predicate);
+        else
+            listeners->all[kept++] = listeners->all[i];
+    }
+    listeners->count = kept;
+    pthread_mutex_unlock(&listeners->mutex);
+}
+
+static bool matches(gw_listeners *listeners, gw_subscription *subscription, const gw_feature *feature)
+{
+    if (!feature || !subscription->predicate) return feature != NULL;
+    bool result = false;
+    gw_error failure;
+    if (compile(subscription, feature->schema, &failure) == GW_OK &&
+        gw_predicate_test(subscription->predicate, feature, &result, &failure) == GW_OK)
+        return result;
+    gw_notify(listeners->notifier, "a listener's filter failed on feature %s: %s", feature->id, failure.message);
+    return false;
+}
+
+static void tell_one(gw_listeners *listeners, gw_subscription *subscription, const gw_feature *before,
+                     const gw_feature *after, gw_update_kind cause)
+{
+    const gw_listener *listener = subscription->listener;
+    if (matches(listeners, subscription, after)) {
+        if (listener->changed) listener->changed(before, after, listener->ctx);
+    } else if (cause == GW_UPDATE_NOTHING) {
+        if (listener->expired && matches(listeners, subscription, before)) listener->expired(before, listener->ctx);
+    } else if (listener->removed && matches(listeners, subscription, before)) {
+        listener->removed(before,
+                          cause == GW_UPDATE_DELETE  ? GW_REMOVED_BY_DELETE
+                          : cause == GW_UPDATE_CLEAR ? GW_REMOVED_BY_CLEAR
+                          : cause == GW_UPDATE_LOST  ? GW_REMOVED_BY_GAP
+                                                     : GW_REMOVED_BY_FILTER,
+                          listener->ctx);
+    }
+}
+
+void gw_listeners_tell(gw_listeners *listeners, const gw_change *changes, size_t count, const gw_schema *schema)
+{
+    pthread_mutex_lock(&listeners->mutex);
+    const size_t listener_count = listeners->count;
+    uint64_t progress = listeners->progress;
+    for (const gw_change *change = changes; change < changes + count; change++) {
+        gw_feature before, after;
+        if (change->before) before = gw_stored_feature(change->before, schema, NULL);
+        if (change->after) after = gw_stored_feature(change->after, schema, NULL);
+        for (size_t i = 0; i < listener_count; i++)
+            tell_one(listeners, &listeners->all[i], change->before ? &before : NULL,
+                     change->after ? &after : NULL, change->cause);
+        atomic_store_explicit(&listeners->progress, ++progress, memory_order_relaxed);
+    }
+    pthread_mutex_unlock(&listeners->mutex);
+}
+
+void gw_listeners_tell_cleared(gw_listeners *listeners)
+{
+    pthread_mutex_lock(&listeners->mutex);
+    for (size_t i = 0; i < listeners->count; i++) {
+        const gw_listener *listener = listeners->all[i].listener;
+        if (listener->cleared) listener->cleared(listener->ctx);
+    }
+    pthread_mutex_unlock(&listeners->mutex);
+}
+
+void gw_listeners_tell_failed(gw_listeners *listeners, const gw_error *failure)
+{
+    pthread_mutex_lock(&listeners->mutex);
+    for (size_t i = 0; i < listeners->count; i++) {
+        const gw_listener *listener = listeners->all[i].listener;
+        if (listener->failed) listener->failed(failure, listener->ctx);
+    }
+    pthread_mutex_unlock(&listeners->mutex);
+}

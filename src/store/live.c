@@ -1,0 +1,229 @@
+/* The thread that keeps a view up with the log. */
+#include "base/clock.h"
+#include "history/epoch.h"
+#include "store/catch_up.h"
+#include "store/feed.h"
+#include "store/view.h"
+
+#include <stdlib.h>
+
+/* How late an expiry is told, and how long closing waits, at most. */
+enum { POLL_MS = 20 };
+
+struct gw_live {
+    gw_view *view;
+    pthread_t thread;
+    bool has_thread, has_keeper;
+    _Atomic bool closing;
+
+    /* The thread's own. */
+    enum { FROM_HISTORY, FROM_START, FROM_POSITIONS } origin;
+    gw_feed feed;
+    gw_positions heard_from;
+    const gw_schema *applied; /* Whose expiry is in force. */
+
+    /* Guarded by the view's mutex. */
+    pthread_cond_t moved;
+    bool is_loaded;
+    uint32_t revision;
+    gw_positions reached, goal;
+};
+
+static gw_status take(const gw_update *updates, size_t count, void *ctx, gw_error *err)
+{
+    gw_live *live = ctx;
+    gw_view *view = live->view;
+    if (live->closing) return gw_fail(err, GW_ERR_UNAVAILABLE, "the view is closing");
+    view->listeners.progress++;
+    /* So that a feature which has run out is heard to expire before it comes back. */
+    const gw_status status = view->read_behind_ms ? gw_view_expire(view, gw_now_ms(), live->is_loaded, err) : GW_OK;
+    return status == GW_OK ? gw_view_advance(view, updates, count, &view->tally, &live->heard_from, err) : status;
+}
+
+/* A longer expiry brings back features that the view had let go. */
+static gw_status apply_schema(gw_live *live, gw_error *err)
+{
+    gw_view *view = live->view;
+    const gw_schema *schema = live->applied = view->decoder.schema = gw_type_schema(view->type);
+    const bool is_longer = view->read_behind_ms && (!schema->expiry_ms || schema->expiry_ms > view->read_behind_ms);
+    view->read_behind_ms = schema->expiry_ms;
+    gw_status status = gw_view_expire(view, gw_now_ms(), live->is_loaded, err);
+    if (status != GW_OK || !is_longer) return status;
+    gw_view *present = NULL;
+    status = gw_view_open_replay(view->type, NULL, &present, err);
+    if (status == GW_OK) status = gw_view_adopt(view, present, &(gw_probe){.all = true}, &live->feed.positions, err);
+    gw_view_close(present);
+    return status;
+}
+
+static gw_status check_health(gw_type *type, gw_error *err)
+{
+    const gw_status status = gw_type_check(type, err);
+    return status == GW_OK && type->keeper.topic_failed ? gw_error_copy(err, &type->keeper.topic_failure) : status;
+}
+
+static gw_status follow_once(gw_live *live, gw_error *err)
+{
+    gw_view *view = live->view;
+    bool idle = false;
+    gw_status status = check_health(view->type, err);
+    if (status == GW_OK && live->applied != gw_type_schema(view->type)) status = apply_schema(live, err);
+    if (status == GW_OK) status = gw_feed_poll(&live->feed, POLL_MS, (gw_update_sink){take, live}, &idle, err);
+    if (status == GW_OK && idle && view->read_behind_ms) status = gw_view_expire(view, gw_now_ms(), live->is_loaded, err);
+    return status;
+}
+
+static void publish(gw_live *live, bool is_loaded)
+{
+    gw_view_publish(live->view);
+    pthread_mutex_lock(&live->view->mutex);
+    gw_positions_extend(&live->reached, &live->feed.positions);
+    live->revision = live->applied ? live->applied->revision : 0;
+    live->is_loaded = is_loaded;
+    pthread_cond_broadcast(&live->moved);
+    pthread_mutex_unlock(&live->view->mutex);
+}
+
+static gw_status is_pruned(gw_type *type, bool *pruned, gw_error *err)
+{
+    gw_db *db = NULL;
+    const gw_status status = gw_history_begin(&type->history, &db, err);
+    *pruned = status == GW_OK && gw_epoch_first(db).ordinal > 0;
+    return gw_history_end(&type->history, db, status, err);
+}
+
+static gw_status load(gw_live *live, gw_error *err)
+{
+    gw_view *view = live->view;
+    gw_type *type = view->type;
+    gw_status status = GW_OK;
+    /* With its start gone, the embedded log is heard as the features that it has left. */
+    if (live->origin == FROM_START && !type->store->log->is_remote) status = is_pruned(type, &view->is_heard, err);
+    if (status == GW_OK && live->feed.keeps_history && (live->origin == FROM_HISTORY || view->is_heard))
+        status = gw_view_load(view, true, &live->feed.positions, err);
+    gw_positions ends;
+    if (status == GW_OK) status = gw_topic_ends(type, &live->feed.positions, type->store->log->timeout_ms, &ends, err);
+    if (status != GW_OK) return status;
+    if (live->origin == FROM_HISTORY && type->store->log->is_remote) live->heard_from = ends;
+    pthread_mutex_lock(&view->mutex);
+    live->goal = ends;
+    pthread_mutex_unlock(&view->mutex);
+
+    status = apply_schema(live, err);
+    while (status == GW_OK && !live->closing && !gw_positions_reached(&live->feed.positions, &ends)) {
+        status = follow_once(live, err);
+        publish(live, false);
+    }
+    /* Packing the tree once is quicker than moving every old version through it. */
+    return status == GW_OK ? gw_state_build_tree(view->state, err) : status;
+}
+
+static void *run(void *argument)
+{
+    gw_live *live = argument;
+    gw_view *view = live->view;
+    gw_error failure;
+    gw_status status = load(live, &failure);
+    while (status == GW_OK && !live->closing) {
+        publish(live, true);
+        status = follow_once(live, &failure);
+    }
+    gw_feed_close(&live->feed);
+    if (live->closing) return NULL;
+    if (status == GW_ERR_NOT_FOUND) gw_type_check(view->type, &failure);
+    pthread_mutex_lock(&view->mutex);
+    view->failure = failure;
+    pthread_cond_broadcast(&live->moved);
+    pthread_mutex_unlock(&view->mutex);
+    if (live->is_loaded) gw_listeners_tell_failed(&view->listeners, &failure);
+    return NULL;
+}
+
+/* Waits for as long as the view makes progress. With `goal` NULL, until it is loaded. */
+static gw_status await(gw_live *live, const gw_positions *goal, uint32_t revision, gw_error *err)
+{
+    gw_view *view = live->view;
+    const int64_t timeout_ms = view->type->store->log->timeout_ms;
+    int64_t deadline = 0;
+    uint64_t progress = 0;
+    gw_status status = GW_OK;
+    pthread_mutex_lock(&view->mutex);
+    while ((status = gw_error_copy(err, &view->failure)) == GW_OK &&
+           !(live->is_loaded && live->revision >= revision && (!goal || gw_positions_reached(&live->reached, goal)))) {
+        /* Reading the history and packing the tree need no broker, and so no deadline. */
+        const bool is_local = !goal && (live->goal.count == 0 || gw_positions_reached(&live->reached, &live->goal));
+        if (!deadline || is_local || progress != view->listeners.progress) deadline = gw_monotonic_ms() + timeout_ms;
+        progress = view->listeners.progress;
+        if (gw_ms_until(deadline) == 0) {
+            status = gw_type_fail_stalled(view->type, &live->reached, goal ? goal : &live->goal, err);
+            break;
+        }
+        gw_cond_wait_until(&live->moved, &view->mutex, gw_monotonic_ms() + POLL_MS);
+    }
+    pthread_mutex_unlock(&view->mutex);
+    return status;
+}
+
+static gw_status start(gw_view *view, int origin, bool keeps_history, const gw_positions *positions, gw_error *err)
+{
+    gw_live *live = calloc(1, sizeof *live);
+    if (!live) return gw_fail_memory(err);
+    live->view = view;
+    live->origin = origin;
+    live->feed = (gw_feed){.type = view->type, .decoder = &view->decoder, .keeps_history = keeps_history};
+    if (positions) live->feed.positions = *positions;
+    gw_cond_init(&live->moved);
+    view->live = live;
+    const gw_status status = gw_keeper_hold(view->type, keeps_history, err);
+    live->has_keeper = status == GW_OK;
+    if (status != GW_OK) return status;
+    live->has_thread = gw_thread_start(&live->thread, run, live);
+    return live->has_thread ? await(live, NULL, 0, err) : gw_fail(err, GW_ERR_NOMEM, "cannot start a thread");
+}
+
+gw_status gw_live_resume(gw_view *view, const gw_positions *positions, gw_error *err)
+{
+    return start(view, FROM_POSITIONS, true, positions, err);
+}
+
+gw_status gw_view_open_live(gw_type *type, const gw_live_options *options, gw_view **view, gw_error *err)
+{
+    static const gw_live_options defaults;
+    if (!view) return gw_fail(err, GW_ERR_INVALID, "live: view is NULL");
+    *view = NULL;
+    if (!options) options = &defaults;
+    gw_view *opened = NULL;
+    gw_status status = gw_type_refresh(type, err);
+    if (status == GW_OK) status = gw_view_new(type, true, &opened, err);
+    if (status == GW_OK && options->listener) status = gw_view_listen(opened, options->listener, err);
+    if (status == GW_OK)
+        status = start(opened, options->listen_from_start ? FROM_START : FROM_HISTORY,
+                       !options->without_history || !type->store->log->is_remote, NULL, err);
+    if (status == GW_OK)
+        *view = opened;
+    else
+        gw_view_close(opened);
+    return status;
+}
+
+void gw_live_stop(gw_live *live)
+{
+    if (!live) return;
+    live->closing = true;
+    if (live->has_thread) pthread_join(live->thread, NULL);
+    if (live->has_keeper) gw_keeper_release(live->view->type, live->feed.keeps_history);
+    free(live);
+}
+
+gw_status gw_view_sync(gw_view *view, gw_error *err)
+{
+    if (!view) return gw_fail(err, GW_ERR_INVALID, "sync: view is NULL");
+    gw_live *live = view->live;
+    if (!live) return GW_OK;
+    if (pthread_equal(pthread_self(), live->thread))
+        return gw_fail(err, GW_ERR_INVALID, "a listener cannot sync its own view");
+    gw_positions ends;
+    gw_status status = gw_type_refresh(view->type, err);
+    if (status == GW_OK) status = gw_type_ends(view->type, view->type->store->log->timeout_ms, &ends, err);
+    return status == GW_OK ? await(live, &ends, gw_type_schema(view->type)->revision, err) : status;
+}

@@ -1,0 +1,119 @@
+/* Views of one moment, read from the history. */
+#include "feature/schema.h"
+#include "store/catch_up.h"
+#include "store/view.h"
+
+static gw_status take_recent(const gw_update *updates, size_t count, void *ctx, gw_error *err)
+{
+    gw_view *view = ctx;
+    view->listeners.progress++;
+    return gw_view_apply(view, updates, count, view->is_heard, err);
+}
+
+/* These come in no order, so one that is older than another says nothing. */
+static gw_status take_indexed(const gw_update *updates, size_t count, void *ctx, gw_error *err)
+{
+    gw_view *view = ctx;
+    const uint64_t late = view->tally.late;
+    const gw_status status = take_recent(updates, count, view, err);
+    view->tally.late = late;
+    return status;
+}
+
+gw_status gw_view_load(gw_view *view, bool whole, gw_positions *ends, gw_error *err)
+{
+    const gw_snapshot_source source = {&view->type->history, &view->decoder, view->moment, {take_indexed, view}, {take_recent, view}};
+    const gw_status status = gw_snapshot_read(&source, &view->tally, ends, whole ? NULL : &view->partial, err);
+    view->schema = view->decoder.schema;
+    if (view->partial) view->unread = gw_snapshot_size(view->partial) + 1;
+    return status;
+}
+
+/* The epoch was built again under the view. The new one gives the same moment. */
+static gw_status load_again(gw_view *view, gw_error *err)
+{
+    if (view->moment.at_ms == INT64_MAX)
+ view->moment.at_ms = view->moment.known_ms = view->tally.log_time_ms;
+    gw_state_drop_tree(view->state);
+    gw_update wipe = {.kind = GW_UPDATE_CLEAR, .place.offset = INT64_MAX};
+    gw_status status = GW_OK;
+    for (; status == GW_OK && gw_state_count(view->state) > 0; wipe.place.partition++)
+        status = gw_view_apply(view, &wipe, 1, false, err);
+    gw_tally_free(&view->tally);
+    return status == GW_OK ? gw_view_load(view, true, NULL, err) : status;
+}
+
+static gw_status read_for(gw_view *view, const gw_probe *probe, double *rest, gw_error *err)
+{
+    if (probe->all) gw_state_drop_tree(view->state);
+    gw_status status = gw_snapshot_fill(view->partial, probe, rest, err);
+    const bool is_replaced = status == GW_ERR_GONE;
+    if (is_replaced) {
+        *rest = INFINITY;
+        status = load_again(view, err);
+    }
+    if (status != GW_OK || (!is_replaced && !gw_snapshot_is_whole(view->partial))) return status;
+    gw_snapshot_free(view->partial);
+    view->partial = NULL;
+    view->unread = 0;
+    return GW_OK;
+}
+
+gw_status gw_view_select(gw_view *view, const gw_probe *probe, gw_selection *selection, gw_error *err)
+{
+    *selection = (gw_selection){0};
+    if (view->unread == 0) return gw_state_select(view->state, probe, selection, err);
+    double rest = INFINITY;
+    pthread_mutex_lock(&view->moving);
+    gw_status status = view->partial ? read_for(view, probe, &rest, err) : GW_OK;
+    if (status == GW_OK) status = gw_state_select(view->state, probe, selection, err);
+    pthread_mutex_unlock(&view->moving);
+    if (rest < selection->rest) selection->rest = rest;
+    return status;
+}
+
+static gw_status check_time(const int64_t *time_ms, gw_error *err)
+{
+    if (!time_ms || (*time_ms >= GW_TIME_MIN && *time_ms <= GW_TIME_MAX)) return GW_OK;
+    return gw_fail(err, GW_ERR_INVALID, "replay: the time is outside the years 0001 to 9999");
+}
+
+static gw_status load_moment(gw_view *view, const gw_replay_options *options, gw_error *err)
+{
+    const int64_t *at_ms = options->at_ms ? options->at_ms : options->log_time_ms;
+    if (options->read_behind_ms) view->read_behind_ms = options->read_behind_ms;
+    view->moment = gw_moment_now(view->read_behind_ms);
+    if (options->log_time_ms) view->moment.known_ms = *options->log_time_ms;
+    if (at_ms) {
+        view->moment.at_ms = *at_ms < view->moment.known_ms ? *at_ms : view->moment.known_ms;
+        view->moment.oldest_ms = gw_oldest_at(*at_ms, view->read_behind_ms);
+    }
+    view->can_step = options->at_ms && !options->log_time_ms;
+    gw_status status = gw_view_load(view, false, NULL, err);
+    if (status == GW_OK && options->log_time_ms)
+        status = gw_schema_with_log_time(view->decoder.schema, &view->schema_with_log_time, err);
+    gw_view_publish(view);
+    return status;
+}
+
+gw_status gw_view_open_replay(gw_type *type, const gw_replay_options *options, gw_view **view,
+                              gw_error *err)
+{
+    static const gw_replay_options present;
+    if (!view) return gw_fail(err, GW_ERR_INVALID, "replay: view is NULL");
+    *view = NULL;
+    if (!options) options = &present;
+    if (options->read_behind_ms < 0) return gw_fail(err, GW_ERR_INVALID, "replay: the read-behind is negative");
+    const int64_t *needed_ms = options->log_time_ms ? options->log_time_ms : options->at_ms;
+    gw_view *opened = NULL;
+    gw_status status = check_time(options->at_ms, err);
+    if (status == GW_OK) status = check_time(options->log_time_ms, err);
+    if (status == GW_OK) status = gw_type_catch_up(type, needed_ms ? *needed_ms : INT64_MAX, NULL, err);
+    if (status == GW_OK) status = gw_view_new(type, true, &opened, err);
+    if (status == GW_OK) status = load_moment(opened, options, err);
+    if (status == GW_OK)
+        *view = opened;
+    else
+        gw_view_close(opened);
+    return status;
+}

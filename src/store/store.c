@@ -1,0 +1,100 @@
+/* Opening and closing a store. */
+#include "store/store.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { DEFAULT_TIMEOUT_MS = 30000, LONGEST_TIMEOUT_MS = 24 * 3600 * 1000 };
+
+const char *gw_version(void)
+{
+    return GW_VERSION;
+}
+
+/* NULL if neither gives a value. */
+static const char *setting(const char *given, const char *variable)
+{
+    const char *value = given ? given : getenv(variable);
+    return value && *value ? value : NULL;
+}
+
+static gw_status choose_data(const char *given, gw_file_path *data, gw_error *err)
+{
+    const char *chosen = setting(given, "GEOWAKE_DATA"), *xdg = setting(NULL, "XDG_DATA_HOME"),
+               *home = setting(NULL, "HOME");
+    /* Made absolute, so that a later change of directory does not lead to another store. */
+    char here[PATH_MAX];
+    if (given && !chosen) return gw_fail(err, GW_ERR_INVALID, "the data directory's name is empty");
+    if (chosen && chosen[0] != '/' && !getcwd(here, sizeof here))
+        return gw_fail_errno(err, "find", "the current directory");
+    if (chosen)
+        *data = chosen[0] == '/' ? gw_file_path_of("%s", chosen) : gw_file_path_of("%s/%s", here, chosen);
+    else if (xdg && xdg[0] == '/')
+        *data = gw_file_path_of("%s/geowake", xdg);
+    else if (home)
+        *data = gw_file_path_of("%s/.local/share/geowake", home);
+    else
+        return gw_fail(err, GW_ERR_INVALID, "no data directory: HOME is not set, nor GEOWAKE_DATA");
+    return GW_OK;
+}
+
+static gw_status choose_timeout(int64_t *timeout_ms, gw_error *err)
+{
+    const char *text = setting(NULL, "GEOWAKE_TIMEOUT");
+    if (*timeout_ms == 0 && text && gw_duration_parse(text, timeout_ms, err) != GW_OK) {
+        gw_error_prefix(err, "GEOWAKE_TIMEOUT");
+        return GW_ERR_INVALID;
+    }
+    if (*timeout_ms == 0) *timeout_ms = DEFAULT_TIMEOUT_MS;
+    if (*timeout_ms > 0 && *timeout_ms <= LONGEST_TIMEOUT_MS) return GW_OK;
+    return gw_fail(err, GW_ERR_INVALID, "the timeout must be from 1ms to 1d");
+}
+
+static gw_status open_log(gw_store *store, const gw_store_options *options, gw_error *err)
+{
+    const char *catalog = setting(options->catalog, "GEOWAKE_CATALOG");
+    if (!catalog) catalog = GW_DEFAULT_CATALOG;
+    gw_log_options log = {.brokers = setting(options->brokers, "GEOWAKE_BROKERS"),
+                          .kafka_config = setting(options->kafka_config, "GEOWAKE_KAFKA_CONFIG"),
+                          .data = store->data.text,
+                          .timeout_ms = options->timeout_ms,
+                          .notifier = &store->notifier,
+                          .connections = &store->connections};
+    gw_status status = gw_catalog_check_name(catalog, err);
+    if (status == GW_OK) status = choose_data(options->data, &store->data, err);
+    if (status == GW_OK) status = choose_timeout(&log.timeout_ms, err);
+    if (status == GW_OK)
+        status = (log.brokers || log.kafka_config ? gw_log_open_kafka : gw_log_open_embedded)(&log, &store->log, err);
+    if (status != GW_OK) return status;
+    store->catalog = gw_catalog_new(store->log, catalog);
+    return store->catalog ? GW_OK : gw_fail_memory(err);
+}
+
+gw_status gw_store_open(const gw_store_options *options, gw_store **store, gw_error *err)
+{
+    if (!store) return gw_fail(err, GW_ERR_INVALID, "open: store is NULL");
+    static const gw_store_options defaults;
+    if (!options) options = &defaults;
+    gw_store *opened = *store = calloc(1, sizeof *opened);
+    if (!opened) return gw_fail_memory(err);
+    opened->notifier = (gw_notifier){options->notice, options->notice_ctx};
+    pthread_mutex_init(&opened->connections.mutex, NULL);
+    pthread_mutex_init(&opened->mutex, NULL);
+    const gw_status status = open_log(opened, options, err);
+    if (status == GW_OK) return GW_OK;
+    gw_store_close(opened);
+    *store = NULL;
+    return status;
+}
+
+void gw_store_close(gw_store *store)
+{
+    if (!store) return;
+    for (size_t i = 0; i < store->type_count; i++)
+        free(store->types[i]);
+    free((void *)store->types);
+    gw_catalog_free(store->catalog);
+    if (store->log) store->log->close(store->log);
+    gw_connections_close(&store->connections);
+    free(store);
+}

@@ -1,0 +1,54 @@
+/* The inside of a store and its types. */
+#ifndef GW_STORE_STORE_H
+#define GW_STORE_STORE_H
+
+#include "history/history.h"
+#include "log/catalog.h"
+#include "store/keeper.h"
+#include "wire/update.h"
+
+struct gw_store {
+    gw_notifier notifier;
+    gw_connections connections;
+    gw_file_path data;
+    gw_log *log;
+    gw_catalog *catalog;
+    _Atomic int64_t refreshed_at_ms;
+
+    pthread_mutex_t mutex; /* Guards the list. */
+    gw_type **types;
+    size_t type_count, type_capacity;
+};
+
+struct gw_type {
+    gw_store *store;
+    const gw_schema *_Atomic schema;
+    _Atomic bool dropped;
+    _Atomic int partitions; /* Of the topic, to which others may add. */
+    gw_history history;
+    gw_keeper keeper;
+
+    pthread_mutex_t mutex; /* Guards the rest. */
+    gw_positions written;  /* By this process. */
+    char path[];           /* Of the history. */
+};
+
+/* Reads the catalog, and gives each open type its newest schema. */
+gw_status gw_store_refresh(gw_store *store, int64_t timeout_ms, gw_error *err);
+
+/* gw_store_each_type, without reading the catalog. */
+gw_status gw_store_each_known_type(gw_store *store, gw_type_fn visit, void *ctx, gw_error *err);
+
+/* GW_ERR_NOT_FOUND if the type is known to be dropped. */
+gw_status gw_type_check(gw_type *type, gw_error *err);
+
+/* The same, after reading the catalog. */
+gw_status gw_type_refresh(gw_type *type, gw_error *err);
+
+/* With `reports`, the store's notice function hears of rejected records. */
+gw_decoder gw_type_decoder(gw_type *type, bool reports);
+
+/* Where the topic ends, this process's own writes included. */
+gw_status gw_type_ends(gw_type *type, int64_t timeout_ms, gw_positions *ends, gw_error *err);
+
+#endif

@@ -1,0 +1,200 @@
+/* Creating, opening, altering and dropping types. */
+#include "base/clock.h"
+#include "feature/schema.h"
+#include "store/store.h"
+
+#include <stdlib.h>
+
+static void renew_types(gw_store *store)
+{
+    pthread_mutex_lock(&store->mutex);
+    for (size_t i = 0; i < store->type_count; i++) {
+        gw_type *type = store->types[i];
+        const gw_schema *schema = type->schema;
+        if (type->dropped) continue;
+        type->dropped = gw_catalog_renew(store->catalog, &schema, NULL) == GW_ERR_NOT_FOUND;
+        type->schema = schema;
+    }
+    pthread_mutex_unlock(&store->mutex);
+}
+
+gw_status gw_store_refresh(gw_store *store, int64_t timeout_ms, gw_error *err)
+{
+    store->refreshed_at_ms = gw_monotonic_ms();
+    const gw_status status = gw_catalog_refresh(store->catalog, timeout_ms, err);
+    if (status == GW_OK) renew_types(store);
+    return status;
+}
+
+gw_status gw_type_check(gw_type *type, gw_error *err)
+{
+    if (!type) return gw_fail(err, GW_ERR_INVALID, "type is NULL");
+    if (!type->dropped) return GW_OK;
+    return gw_fail(err, GW_ERR_NOT_FOUND, "the type %s has been dropped", gw_type_schema(type)->name);
+}
+
+gw_status gw_type_refresh(gw_type *type, gw_error *err)
+{
+    gw_status status = gw_type_check(type, err);
+    if (status == GW_OK) status = gw_store_refresh(type->store, type->store->log->timeout_ms, err);
+    return status == GW_OK ? gw_type_check(type, err) : status;
+}
+
+static gw_type *add_type(gw_store *store, const gw_schema *schema)
+{
+    const gw_file_path path = gw_log_file(store->log, schema->topic);
+    if (!GW_RESERVE(store->types, store->type_capacity, store->type_count + 1)) return NULL;
+    gw_type *type = calloc(1, sizeof *type + strlen(path.text) + 1);
+    if (!type) return NULL;
+    memcpy(type->path, path.text, strlen(path.text) + 1);
+    type->store = store;
+    type->schema = schema;
+    type->history = (gw_history){&store->connections, {type->path, store->log->is_remote, store->log->timeout_ms}};
+    gw_keeper_init(&type->keeper);
+    pthread_mutex_init(&type->mutex, NULL);
+    return store->types[store->type_count++] = type;
+}
+
+static gw_status type_of(gw_store *store, const gw_schema *schema, gw_type **type, gw_error *err)
+{
+    gw_type *found = NULL;
+    pthread_mutex_lock(&store->mutex);
+    for (size_t i = 0; !found && i < store->type_count; i++)
+        if (!store->types[i]->dropped && strcmp(gw_type_schema(store->types[i])->topic, schema->topic) == 0)
+            found = store->types[i];
+    if (!found) found = add_type(store, schema);
+    pthread_mutex_unlock(&store->mutex);
+    if (type) *type = found;
+    return found ? GW_OK : gw_fail_memory(err);
+}
+
+gw_status gw_store_create_type(gw_store *store, const gw_type_options *options, gw_type **type,
+                               gw_error *err)
+{
+    if (!store || !options) return gw_fail(err, GW_ERR_INVALID, "create: %s is NULL", store ? "options" : "store");
+    const gw_schema *schema;
+    const gw_status status = gw_catalog_create(store->catalog, options, &schema, err);
+    return status == GW_OK ? type_of(store, schema, type, err) : status;
+}
+
+static bool is_same_shape(const gw_schema *a, const gw_schema *b)
+{
+    bool same = a->attribute_count == b->attribute_count && a->time_index == b->time_index &&
+                a->geometry_index == b->geometry_index && strcmp(a->crs.name, b->crs.name) == 0;
+    for (size_t i = 0; same && i < a->attribute_count; i++)
+        same = strcmp(a->attributes[i].name, b->attributes[i].name) == 0 &&
+               strcmp(a->attributes[i].type_name, b->attributes[i].type_name) == 0;
+    return same;
+}
+
+gw_status gw_store_ensure_type(gw_store *store, const gw_type_options *options, gw_type **type,
+                               gw_error *err)
+{
+    gw_status status = gw_store_create_type(store, options, type, err);
+    if (status != GW_ERR_EXISTS) return status;
+    const gw_schema *existing = NULL;
+    gw_schema *wanted = NULL;
+    status = gw_catalog_find(store->catalog, options->name, &existing, err);
+    if (status == GW_OK) status = gw_schema_new(options, existing->topic, 1, &wanted, err);
+    if (status == GW_OK && !is_same_shape(existing, wanted))
+        status = gw_fail(err, GW_ERR_EXISTS, "the type %s exists with other attributes, event time or CRS: %s",
+                         existing->name, existing->spec);
+    gw_schema_free(wanted);
+    renew_types(store);
+    return status == GW_OK ? type_of(store, existing, type, err) : status;
+}
+
+gw_status gw_store_open_type(gw_store *store, const char *name, gw_type **type, gw_error *err)
+{
+    if (!store || !name || !type) return gw_fail(err, GW_ERR_INVALID, "open: an argument is NULL");
+    gw_error outage = {0};
+    const gw_schema *schema = NULL;
+    gw_status status = gw_store_refresh(store, store->log->timeout_ms, &outage);
+    if (status != GW_OK && status != GW_ERR_UNAVAILABLE) return gw_error_copy(err, &outage);
+    /* With the brokers down, a type that this machine knows still has its history. */
+    status = gw_catalog_find(store->catalog, name, &schema, err);
+    if (status != GW_OK) return outage.status != GW_OK ? gw_error_copy(err, &outage) : status;
+    return type_of(store, schema, type, err);
+}
+
+gw_status gw_store_each_type(gw_store *store, gw_type_fn visit, void *ctx, gw_error *err)
+{
+    if (!store || !visit) return gw_fail(err, GW_ERR_INVALID, "types: %s is NULL", store ? "visit" : "store");
+    const gw_status status = gw_store_refresh(store, store->log->timeout_ms, err);
+    return status == GW_OK ? gw_store_each_known_type(store, visit, ctx, err) : status;
+}
+
+gw_status gw_store_each_known_type(gw_store *store, gw_type_fn visit, void *ctx, gw_error *err)
+{
+    gw_buffer names = {0};
+    gw_catalog_list(store->catalog, &names);
+    gw_status status = gw_buffer_status(&names, err);
+    for (size_t at = 0; status == GW_OK && at < names.size;) {
+        const char *name = (const char *)names.data + at;
+        at += strlen(name) + 1;
+        const gw_schema *schema;
+        gw_type *type;
+        gw_error trouble;
+        /* One that is dropped or unreadable does not hide the others. */
+        if (gw_catalog_find(store->catalog, name, &schema, &trouble) != GW_OK) {
+            if (trouble.status != GW_ERR_NOT_FOUND) gw_notify(&store->notifier, "%s", trouble.message);
+            continue;
+        }
+        status = type_of(store, schema, &type, err);
+        if (status == GW_OK && !visit(type, ctx)) break;
+    }
+    gw_buffer_free(&names);
+    return status;
+}
+
+const gw_schema *gw_type_schema(gw_type *type)
+{
+    return type->schema;
+}
+
+gw_status gw_type_alter(gw_type *type, const gw_alteration *alteration, gw_error *err)
+{
+    if (!alteration) return gw_fail(err, GW_ERR_INVALID, "alter: alteration is NULL");
+    gw_status status = gw_type_check(type, err);
+    if (status != GW_OK) return status;
+    status = gw_catalog_alter(type->store->catalog, type->schema, alteration, err);
+    renew_types(type->store);
+    if (status == GW_OK && alteration->retention_ms) gw_keeper_finish(type, 0);
+    return status;
+}
+
+gw_status gw_type_drop(gw_type *type, gw_error *err)
+{
+    gw_status status = gw_type_check(type, err);
+    if (status != GW_OK) return status;
+    status = gw_catalog_drop(type->store->catalog, type->schema, err);
+    renew_types(type->store);
+    gw_connections_close(&type->store->connections);
+    return status == GW_OK ? gw_db_remove(type->path, err) : status;
+}
+
+static gw_status refresh_schema(void *ctx, const gw_schema **schema, gw_error *err)
+{
+    gw_type *type = ctx;
+    const gw_status status = type->schema == *schema ? gw_type_refresh(type, err) : GW_OK;
+    *schema = type->schema;
+    return status;
+}
+
+gw_decoder gw_type_decoder(gw_type *type, bool reports)
+{
+    return (gw_decoder){type->schema, refresh_schema, type, reports ? &type->store->notifier : NULL, 0};
+}
+
+gw_status gw_type_ends(gw_type *type, int64_t timeout_ms, gw_positions *ends, gw_error *err)
+{
+    gw_log *log = type->store->log;
+    const gw_status status = log->ends(log, gw_type_schema(type)->topic, timeout_ms, ends, err);
+    if (status != GW_OK) return status;
+    /* Another writer's open transaction holds the ends back. */
+    pthread_mutex_lock(&type->mutex);
+    gw_positions_extend(ends, &type->written);
+    if (ends->count > type->partitions) type->partitions = ends->count;
+    pthread_mutex_unlock(&type->mutex);
+    return GW_OK;
+}

@@ -1,0 +1,139 @@
+/* What live and replay views have in common. */
+#include "store/view.h"
+
+#include "feature/schema.h"
+
+#include <stdlib.h>
+
+gw_status gw_view_new(gw_type *type, bool reports, gw_view **view, gw_error *err)
+{
+    gw_view *made = *view = calloc(1, sizeof *made);
+    if (!made) return gw_fail_memory(err);
+    made->type = type;
+    made->decoder = gw_type_decoder(type, reports);
+    made->schema = made->decoder.schema;
+    made->read_behind_ms = made->decoder.schema->expiry_ms;
+    made->moment = gw_moment_now(made->read_behind_ms);
+    made->state = gw_state_new(made->decoder.schema);
+    gw_listeners_init(&made->listeners, &type->store->notifier);
+    pthread_mutex_init(&made->moving, NULL);
+    pthread_mutex_init(&made->mutex, NULL);
+    return made->state ? GW_OK : gw_fail_memory(err);
+}
+
+void gw_view_close(gw_view *view)
+{
+    if (!view) return;
+    gw_live_stop(view->live);
+    gw_stepper_free(view->stepper);
+    gw_snapshot_free(view->partial);
+    gw_state_free(view->state);
+    gw_listeners_free(&view->listeners);
+    gw_tally_free(&view->tally);
+    gw_schema_free(view->schema_with_log_time);
+    free(view);
+}
+
+gw_moment gw_moment_now(int64_t read_behind_ms)
+{
+    return (gw_moment){INT64_MAX, INT64_MAX, gw_oldest_at(gw_now_ms(), read_behind_ms)};
+}
+
+static void tell(const gw_change *changes, size_t count, void *ctx)
+{
+    gw_view *view = ctx;
+    gw_listeners_tell(&view->listeners, changes, count, view->decoder.schema);
+}
+
+gw_status gw_view_apply(gw_view *view, const gw_update *updates, size_t count, bool heard, gw_error *err)
+{
+    if (view->schema != view->decoder.schema) view->schema = view->decoder.schema;
+    gw_state_set_schema(view->state, view->decoder.schema);
+    const gw_watcher watcher = {tell, view};
+    return gw_state_apply(view->state, updates, count, heard ? &watcher : NULL, &view->tally.late, err);
+}
+
+static bool is_at_or_after(const gw_update *update, const gw_positions *positions)
+{
+    return !positions || update->place.offset >= positions->of[update->place.partition].offset;
+}
+
+gw_status gw_view_advance(gw_view *view, const gw_update *updates, size_t count, gw_tally *clears,
+                          const gw_positions *heard_from, gw_error *err)
+{
+    gw_status status = GW_OK;
+    for (size_t first = 0, end = 0; status == GW_OK && first < count; first = end) {
+        const bool heard = is_at_or_after(&updates[first], heard_from);
+        const uint64_t finished = clears->finished_clears;
+        while (status == GW_OK && end < count && clears->finished_clears == finished &&
+               is_at_or_after(&updates[end], heard_from) == heard)
+            status = gw_tally_note(clears, &updates[end++], err);
+        if (status == GW_OK) status = gw_view_apply(view, updates + first, end - first, heard, err);
+        if (status == GW_OK && heard && clears->finished_clears > finished) gw_listeners_tell_cleared(&view->listeners);
+    }
+    return status;
+}
+
+gw_status gw_view_expire(gw_view *view, int64_t now_ms, bool heard, gw_error *err)
+{
+    const gw_watcher watcher = {tell, view};
+    return gw_state_expire(view->state, gw_oldest_at(now_ms, view->read_behind_ms), heard ? &watcher : NULL, err);
+}
+
+gw_status gw_view_adopt(gw_view *view, gw_view *other, const gw_probe *probe, const gw_positions *until, gw_error *err)
+{
+    gw_selection selection;
+    const uint64_t late = view->tally.late;
+    gw_status status = gw_view_select(other, probe, &selection, err);
+    if (status == GW_OK) status = gw_decoder_reach(&view->decoder, selection.schema->revision, err);
+    for (size_t i = 0; status == GW_OK && i < selection.count; i++) {
+        const gw_update update = gw_stored_update(selection.features[i], selection.schema);
+        if (!until || !is_at_or_after(&update, until)) status = gw_view_apply(view, &update, 1, true, err);
+    }
+    gw_state_release(other->state, &selection);
+    view->tally.late = late;
+    return status;
+}
+
+void gw_view_publish(gw_view *view)
+{
+    const gw_tally *tally = &view->tally;
+    /* A record that was lost later may have had an earlier event time. */
+    const int64_t bearing_ms = view->decoder.schema->time_index < 0 ? view->moment.at_ms : view->moment.known_ms;
+    const gw_view_info info = {.records = tally->records,
+                               .late = tally->late,
+                               .future_dated = tally->future_dated,
+                               .rejected = tally->rejected,
+                               .unfinished_clears = gw_tally_unfinished_clears(tally),
+                               .log_time_ms = tally->log_time_ms ? tally->log_time_ms : GW_TIME_MIN,
+                               .earliest_ms = gw_tally_earliest(tally),
+                               .partial = gw_tally_lost_before(tally, bearing_ms)};
+    pthread_mutex_lock(&view->mutex);
+    view->info = info;
+    pthread_mutex_unlock(&view->mutex);
+}
+
+gw_view_info gw_view_describe(gw_view *view)
+{
+    pthread_mutex_lock(&view->mutex);
+    const gw_view_info info = view->info;
+    pthread_mutex_unlock(&view->mutex);
+    return info;
+}
+
+const gw_schema *gw_view_schema(gw_view *view)
+{
+    if (view->schema_with_log_time) return view->schema_with_log_time;
+    return view->live ? gw_type_schema(view->type) : view->schema;
+}
+
+gw_status gw_view_listen(gw_view *view, const gw_listener *listener, gw_error *err)
+{
+    if (!view || !listener) return gw_fail(err, GW_ERR_INVALID, "listen: %s is NULL", view ? "listener" : "view");
+    return gw_listeners_add(&view->listeners, listener, gw_view_schema(view), err);
+}
+
+void gw_view_unlisten(gw_view *view, const gw_listener *listener)
+{
+    if (view) gw_listeners_remove(&view->listeners, listener);
+}

@@ -1,0 +1,77 @@
+/* The inside of a view. One thread at a time moves it: a live view's own, or else the one that
+ * holds `moving`. */
+#ifndef GW_STORE_VIEW_H
+#define GW_STORE_VIEW_H
+
+#include "history/snapshot.h"
+#include "store/listeners.h"
+#include "store/store.h"
+
+typedef struct gw_live gw_live;
+typedef struct gw_stepper gw_stepper;
+
+struct gw_view {
+    gw_type *type;
+    gw_state *state;
+    gw_listeners listeners;
+    const gw_schema *_Atomic schema;
+    gw_schema *schema_with_log_time; /* Of a replay by log time. */
+    bool can_step;
+    gw_live *_Atomic live;
+    _Atomic size_t unread; /* About how many features `partial` stands for; 0 once it has gone. */
+
+    pthread_mutex_t moving;
+    gw_decoder decoder;
+    gw_tally tally;
+    gw_moment moment;
+    int64_t read_behind_ms; /* Or the type's expiry; 0 for neither. */
+    gw_snapshot *partial;
+    gw_stepper *stepper;
+    bool is_heard; /* Listeners are told of what gw_view_load reads. */
+
+    pthread_mutex_t mutex; /* Guards the rest. */
+    gw_view_info info;
+    gw_error failure;
+};
+
+/* An empty view. */
+gw_status gw_view_new(gw_type *type, bool reports, gw_view **view, gw_error *err);
+
+/* Reads the history into the view, which is at its `moment`. Unless `whole`, blocks are left until
+ * a selection needs them. `ends` may be NULL. */
+gw_status gw_view_load(gw_view *view, bool whole, gw_positions *ends, gw_error *err);
+
+/* gw_state_select, after reading what is still on disk. */
+gw_status gw_view_select(gw_view *view, const gw_probe *probe, gw_selection *selection, gw_error *err);
+
+/* Applies updates, and tells the listeners if `heard`. */
+gw_status gw_view_apply(gw_view *view, const gw_update *updates, size_t count, bool heard, gw_error *err);
+
+/* Applies updates that come in order, with the notice for each clear that `clears` sees finish.
+ * Only those at or after `heard_from` are heard; it may be NULL. */
+gw_status gw_view_advance(gw_view *view, const gw_update *updates, size_t count, gw_tally *clears,
+                          const gw_positions *heard_from, gw_error *err);
+
+gw_status gw_view_expire(gw_view *view, int64_t now_ms, bool heard, gw_error *err);
+
+/* Takes over the features that `probe` finds in `other`, unless they lie at or after `until`. */
+gw_status gw_view_adopt(gw_view *view, gw_view *other, const gw_probe *probe, const gw_positions *until, gw_error *err);
+
+/* Makes the tally what gw_view_describe gives. */
+void gw_view_publish(gw_view *view);
+
+/* The present, as a moment. */
+gw_moment gw_moment_now(int64_t read_behind_ms);
+
+/* Follows the log from `positions` on, which is where the view's state is. */
+gw_status gw_live_resume(gw_view *view, const gw_positions *positions, gw_error *err);
+void gw_live_stop(gw_live *live);
+void gw_stepper_free(gw_stepper *stepper);
+
+static inline int64_t gw_oldest_at(int64_t time_ms, int64_t read_behind_ms)
+{
+    int64_t oldest_ms;
+    return read_behind_ms == 0 || __builtin_sub_overflow(time_ms, read_behind_ms, &oldest_ms) ? INT64_MIN : oldest_ms;
+}
+
+#endif

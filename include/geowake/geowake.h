@@ -2,8 +2,8 @@
 #ifndef GEOWAKE_GEOWAKE_H
 #define GEOWAKE_GEOWAKE_H
 
-#include <geowake/output.h>
 #include <geowake/history.h>
+#include <geowake/output.h>
 #include <geowake/query.h>
 #include <geowake/store.h>
 #include <geowake/view.h>

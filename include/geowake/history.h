@@ -42,7 +42,8 @@ GW_API gw_status gw_type_verify(gw_type *type, gw_notice_fn problem, void *ctx, 
                                 gw_error *err);
 
 /** Copies the catalog and every type's history to `directory`, which must not exist, while others
- *  go on writing. The copy is a data directory: open it as one. It has that name only once whole. */
+ *  go on writing. The copy is a data directory: open it as one. It has that name only once whole.
+ */
 GW_API gw_status gw_store_backup(gw_store *store, const char *directory, gw_error *err);
 
 #endif

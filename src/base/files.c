@@ -17,7 +17,8 @@ gw_file_path gw_file_path_of(const char *format, ...)
     va_start(arguments, format);
     const int size = vsnprintf(path.text, sizeof path.text, format, arguments);
     va_end(arguments);
-    if (size >= (int)sizeof path.text) memset(path.text + PATH_MAX - NAME_MAX - 2, '_', NAME_MAX + 1);
+    if (size >= (int)sizeof path.text)
+        memset(path.text + PATH_MAX - NAME_MAX - 2, '_', NAME_MAX + 1);
     return path;
 }
 
@@ -48,7 +49,8 @@ gw_status gw_make_directories(const char *path, mode_t mode, gw_error *err)
 gw_status gw_file_read(const char *path, size_t limit, gw_buffer *contents, gw_error *err)
 {
     FILE *file = fopen(path, "re");
-    if (!file && errno == ENOENT) return gw_fail(err, GW_ERR_NOT_FOUND, "there is no file %s", path);
+    if (!file && errno == ENOENT)
+        return gw_fail(err, GW_ERR_NOT_FOUND, "there is no file %s", path);
     if (!file) return gw_fail_errno(err, "read", path);
     char chunk[1 << 14];
     for (size_t size; contents->size <= limit && (size = fread(chunk, 1, sizeof chunk, file));)

@@ -27,9 +27,10 @@ static void add_version(gw_buffer *plain, const gw_entry *entry, const gw_run_ve
                                (moved ? NEW_PARTITION : 0));
     if (moved) at = gw_varint_put(at, entry->partition);
     at = gw_varint_put(at, gw_step_between(before->time_ms, entry->time_ms));
-    at = gw_varint_put(at, entry->log_time_ms == entry->time_ms
-                               ? 0
-                               : 1 + gw_step_between(before->place.log_time_ms, entry->log_time_ms));
+    at =
+        gw_varint_put(at, entry->log_time_ms == entry->time_ms
+                              ? 0
+                              : 1 + gw_step_between(before->place.log_time_ms, entry->log_time_ms));
     at = gw_varint_put(at, gw_step_between(before->place.offset, entry->offset));
     if (previous && previous->value_size == entry->value_size)
         exclusive_or(at, entry->value, previous->value, entry->value_size);
@@ -48,7 +49,8 @@ void gw_block_add_run(gw_block_writer *block, gw_text id, const gw_entry *const 
     gw_run_version before = block->first;
     for (size_t i = 0; i < count; i++) {
         add_version(plain, versions[i], &before, i ? versions[i - 1] : NULL);
-        before = (gw_run_version){.time_ms = versions[i]->time_ms, .place = gw_entry_place(versions[i])};
+        before =
+            (gw_run_version){.time_ms = versions[i]->time_ms, .place = gw_entry_place(versions[i])};
         if (i == 0) block->first = before;
     }
     if (handover_ms != GW_NO_HANDOVER)
@@ -99,7 +101,8 @@ gw_status gw_run_next(gw_run *run, gw_error *err)
         take_version(&unread, &version);
         run->versions[i] = version;
     }
-    run->handover_ms = head & 1 ? gw_step_from(version.time_ms, gw_take_varint(&unread)) : GW_NO_HANDOVER;
+    run->handover_ms =
+        head & 1 ? gw_step_from(version.time_ms, gw_take_varint(&unread)) : GW_NO_HANDOVER;
     if (unread.failed) return gw_fail(err, GW_ERR_CORRUPT, "a run is cut short");
     run->unread = unread;
     run->first = run->versions[0];

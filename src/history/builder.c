@@ -7,7 +7,8 @@ enum { TIME_SAMPLES = 4096 };
 /* Appends, newest first, the versions among an id's carried entries that can still be its current
  * one. That is the newest, and any older one that was written after a delete or clear which removes
  * the newer: it shows from that removal on. */
-static void add_survivors(gw_builder *builder, const gw_entry *entries, size_t count, int64_t floor_ms)
+static void add_survivors(gw_builder *builder, const gw_entry *entries, size_t count,
+                          int64_t floor_ms)
 {
     gw_contents *contents = &builder->contents;
     const gw_text id = builder->entries->ids[entries->id];
@@ -23,7 +24,8 @@ static void add_survivors(gw_builder *builder, const gw_entry *entries, size_t c
     any = false;
     for (size_t i = count; i-- > 0 && entries[i].time_ms >= floor_ms;) {
         const gw_place place = gw_entry_place(&entries[i]);
-        if (!(entries[i].flags & GW_ENTRY_CARRIED) || gw_removals_cover(&builder->removals, &deleted, &place) ||
+        if (!(entries[i].flags & GW_ENTRY_CARRIED) ||
+            gw_removals_cover(&builder->removals, &deleted, &place) ||
             (any && !gw_place_before(&latest, &place)))
             continue;
         if (!any || gw_removals_separate(&builder->removals, builder->db, id, &latest, &place))
@@ -121,7 +123,8 @@ static gw_status make_epoch(gw_builder *builder, gw_epoch epoch, int64_t until_m
                    entries->starts[id + 1] - entries->starts[id], until_ms, &epoch);
     gw_status status = gw_db_end(builder->db, GW_OK, err);
     if (status != GW_OK || (epoch.count == 0 && builder->count > 0)) return status;
-    if (!GW_RESERVE(builder->made, builder->capacity, builder->count + 1)) return gw_fail_memory(err);
+    if (!GW_RESERVE(builder->made, builder->capacity, builder->count + 1))
+        return gw_fail_memory(err);
     status = gw_pack_epoch(builder->db, &builder->contents, &epoch, err);
     builder->made[builder->count++] = epoch;
     for (size_t i = 0; i < entries->count; i++)
@@ -136,7 +139,7 @@ static int by_value(const void *left, const void *right)
 }
 
 /* Gives the last time of each epoch to make, and returns how many there are. */
-static size_t choose_cuts(const gw_entries *entries, int64_t cuts[TIME_SAMPLES])
+static size_t choose_cuts(gw_db *db, const gw_entries *entries, int64_t cuts[TIME_SAMPLES])
 {
     int64_t own = 0, carried_ids = 0;
     for (size_t i = 0; i < entries->count; i++) {
@@ -144,11 +147,12 @@ static size_t choose_cuts(const gw_entries *entries, int64_t cuts[TIME_SAMPLES])
         own += !carried;
         carried_ids += carried && i == entries->starts[entries->all[i].id];
     }
-    const int64_t target = gw_epoch_target((int64_t)entries->id_count, carried_ids,
+    const int64_t target = gw_epoch_target(db, (int64_t)entries->id_count, carried_ids,
                                            (int64_t)(entries->size / (entries->count + 1)));
     size_t pieces = (size_t)((own + target / 2) / target), samples = 0;
     for (size_t i = 0; pieces > 1 && i < TIME_SAMPLES; i++) {
-        const gw_entry *entry = &entries->all[(uint64_t)(uint32_t)(i * 2654435761U) * entries->count >> 32];
+        const gw_entry *entry =
+            &entries->all[(uint64_t)(uint32_t)(i * 2654435761U) * entries->count >> 32];
         if (!(entry->flags & GW_ENTRY_CARRIED)) cuts[samples++] = entry->time_ms;
     }
     if (pieces > samples) pieces = samples;
@@ -162,11 +166,11 @@ static size_t choose_cuts(const gw_entries *entries, int64_t cuts[TIME_SAMPLES])
 
 gw_epoch gw_epoch_after(const gw_epoch *epoch, int64_t expiry_ms)
 {
-    gw_epoch next = {.ordinal = epoch->ordinal + 1,
-                     .start_ms = epoch->max_ms,
-.floor_ms = epoch->floor_ms};
+    gw_epoch next = {
+        .ordinal = epoch->ordinal + 1, .start_ms = epoch->max_ms, .floor_ms = epoch->floor_ms};
     int64_t floor_ms;
-    if (expiry_ms && !__builtin_sub_overflow(next.start_ms, expiry_ms, &floor_ms) && floor_ms > next.floor_ms)
+    if (expiry_ms && !__builtin_sub_overflow(next.start_ms, expiry_ms, &floor_ms) &&
+        floor_ms > next.floor_ms)
         next.floor_ms = floor_ms;
     return next;
 }
@@ -183,12 +187,18 @@ gw_status gw_builder_run(gw_builder *builder, gw_error *err)
     gw_db_run(builder->db, "DELETE FROM parts WHERE id >= ?1",
               (gw_db_fact(builder->db, "last_epoch") + 1) * GW_PARTS_PER_EPOCH);
     gw_status status = gw_db_end(builder->db, GW_OK, err);
+    if (status != GW_OK) return status;
 
     int64_t cuts[TIME_SAMPLES];
-    const size_t pieces = choose_cuts(builder->entries, cuts);
+    gw_db_begin_read(builder->db);
+    const size_t pieces = choose_cuts(builder->db, builder->entries, cuts);
+    status = gw_db_end(builder->db, GW_OK, err);
     for (size_t i = 0; status == GW_OK && i < pieces; i++)
-        status = make_epoch(builder, i ? gw_epoch_after(&builder->made[builder->count - 1], builder->expiry_ms) : builder->first,
-                            cuts[i], err);
+        status =
+            make_epoch(builder,
+                       i ? gw_epoch_after(&builder->made[builder->count - 1], builder->expiry_ms)
+                         : builder->first,
+                       cuts[i], err);
     return status;
 }
 
@@ -202,7 +212,8 @@ gw_status gw_builder_find_news(gw_builder *builder, int64_t start_ms, gw_error *
                       entries->starts[id + 1] - entries->starts[id], INT64_MIN);
     size_t kept = 0;
     for (size_t i = 0; i < contents->version_count; i++)
-        if (contents->versions[i]->flags & GW_ENTRY_OVERLAY) contents->versions[kept++] = contents->versions[i];
+        if (contents->versions[i]->flags & GW_ENTRY_OVERLAY)
+            contents->versions[kept++] = contents->versions[i];
     contents->version_count = kept;
     return gw_db_end(builder->db, GW_OK, err);
 }
@@ -211,7 +222,8 @@ void gw_builder_commit(const gw_builder *builder, const gw_epoch *replaced)
 {
     if (replaced) {
         gw_epoch_delete(builder->db, replaced);
-        gw_db_run(builder->db, "UPDATE epochs SET ordinal = ordinal + ?2 WHERE ordinal > ?1 AND ?2 > 0",
+        gw_db_run(builder->db,
+                  "UPDATE epochs SET ordinal = ordinal + ?2 WHERE ordinal > ?1 AND ?2 > 0",
                   replaced->ordinal, (int64_t)builder->count - 1);
     }
     for (size_t i = 0; i < builder->count; i++)

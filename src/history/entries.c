@@ -11,8 +11,10 @@ gw_status gw_entries_reserve(gw_entries *entries, size_t count, gw_error *err)
 {
     if (count <= entries->capacity) return GW_OK;
     if (count < 2 * entries->capacity) count = 2 * entries->capacity;
-    gw_entry *grown = count < UINT32_MAX ? gw_pages_grow(entries->all, entries->capacity * sizeof *grown,
-                                    count * sizeof *grown) : NULL;
+    gw_entry *grown =
+        count < UINT32_MAX
+            ? gw_pages_grow(entries->all, entries->capacity * sizeof *grown, count * sizeof *grown)
+            : NULL;
     if (!grown) return gw_fail_memory(err);
     entries->all = grown;
     entries->capacity = count;
@@ -66,7 +68,8 @@ gw_status gw_entries_add(gw_entries *entries, const gw_update *updates, size_t c
                             .id = number_of(entries, gw_bytes_text(update->key), hashes[i]),
                             .partition = (uint16_t)update->place.partition,
                             .kind = (uint8_t)update->kind,
-                            .flags = (uint8_t)(flags | (update->carried ? GW_ENTRY_CARRIED : 0) | (has_bounds ? GW_ENTRY_HAS_BOUNDS : 0))};
+                            .flags = (uint8_t)(flags | (update->carried ? GW_ENTRY_CARRIED : 0) |
+                                               (has_bounds ? GW_ENTRY_HAS_BOUNDS : 0))};
         if (has_bounds) entry->bounds = update->summary.bounds;
         if (update->value.data)
             entry->value = gw_arena_copy(entries->values, update->value.data, update->value.size);
@@ -119,7 +122,8 @@ static int by_log(const void *left, const void *right)
 {
     const gw_entry *a = left, *b = right;
     if (a->log_time_ms != b->log_time_ms) return order_of(a->log_time_ms, b->log_time_ms);
-    return a->partition != b->partition ? a->partition - b->partition : order_of(a->offset, b->offset);
+    return a->partition != b->partition ? a->partition - b->partition
+                                        : order_of(a->offset, b->offset);
 }
 
 static int by_time(const void *left, const void *right)

@@ -34,8 +34,8 @@ gw_epoch gw_epoch_at(gw_db *db, int64_t time_ms)
 
 gw_epoch gw_epoch_from(gw_db *db, int64_t ordinal)
 {
-    return gw_epoch_next(
-        gw_db_query(db, "SELECT * FROM epochs WHERE ordinal >= ?1 ORDER BY ordinal LIMIT 1", ordinal));
+    return gw_epoch_next(gw_db_query(
+        db, "SELECT * FROM epochs WHERE ordinal >= ?1 ORDER BY ordinal LIMIT 1", ordinal));
 }
 
 void gw_epoch_insert(gw_db *db, const gw_epoch *epoch)
@@ -59,9 +59,11 @@ uint32_t gw_directory_hash(gw_text id)
     return (uint32_t)gw_hash(id.data, id.size, 0);
 }
 
-int64_t gw_epoch_target(int64_t features, int64_t carried, int64_t bytes_per_change)
+int64_t gw_epoch_target(gw_db *db, int64_t features, int64_t carried, int64_t bytes_per_change)
 {
-    int64_t target = features * CHANGES_PER_FEATURE;
+    int64_t target = gw_db_fact(db, "epoch_size");
+    if (target > 0) return target;
+    target = features * CHANGES_PER_FEATURE;
     if (target < LEAST_CHANGES) target = LEAST_CHANGES;
     if (target > MOST_CHANGES) target = MOST_CHANGES;
     if (target * bytes_per_change > MOST_BYTES) target = 1 + MOST_BYTES / bytes_per_change;

@@ -48,11 +48,12 @@ uint32_t gw_directory_hash(gw_text id);
 
 static inline int64_t gw_directory_part(const gw_epoch *epoch, uint32_t hash)
 {
-    return GW_FIRST_BLOCK_PART + epoch->blocks + (int64_t)((uint64_t)hash * (uint64_t)epoch->buckets >> 32);
+    return GW_FIRST_BLOCK_PART + epoch->blocks +
+           (int64_t)((uint64_t)hash * (uint64_t)epoch->buckets >> 32);
 }
 
 /* How many changes an epoch should hold. The more it holds for each feature, the less is stored
- * twice, and the more the state at a time must read. */
-int64_t gw_epoch_target(int64_t features, int64_t carried, int64_t bytes_per_change);
+ * twice, and the more the state at a time must read. Tests fix it with the fact `epoch_size`. */
+int64_t gw_epoch_target(gw_db *db, int64_t features, int64_t carried, int64_t bytes_per_change);
 
 #endif

@@ -35,7 +35,8 @@ static step *start(gw_db *db, gw_decoder *decoder, const gw_epoch *source)
     if (!job) return NULL;
     job->db = db;
     job->decoder = decoder;
-    job->builder = (gw_builder){.db = db, .entries = &job->changes, .source = *source, .first = *source};
+    job->builder =
+        (gw_builder){.db = db, .entries = &job->changes, .source = *source, .first = *source};
     return job;
 }
 
@@ -70,7 +71,9 @@ static gw_status read_source(step *job, bool whole, gw_error *err)
     gw_status status = gw_walk_epoch(&walker, source, err);
     collector.flags = GW_ENTRY_OVERLAY;
     if (status == GW_OK && whole)
-        status = gw_walk_overlay(&walker, gw_db_query(job->db, "SELECT id FROM overlay WHERE epoch = ?1", source->id), err);
+        status = gw_walk_overlay(
+            &walker, gw_db_query(job->db, "SELECT id FROM overlay WHERE epoch = ?1", source->id),
+            err);
     gw_walker_free(&walker);
     return status;
 }
@@ -107,11 +110,15 @@ static gw_status read_segments(step *job, const gw_index_request *request, gw_er
         status = gw_segment_reader_next(&reader, job->db, err);
         const int64_t log_time_ms = reader.count ? reader.records->place.log_time_ms : 0;
         if (reader.count && log_time_ms < first_ms) first_ms = log_time_ms;
-        if (reader.count && count > 0 && request->span_ms && log_time_ms - first_ms > request->span_ms) break;
+        if (reader.count && count > 0 && request->span_ms &&
+            log_time_ms - first_ms > request->span_ms)
+            break;
         job->last_segment = reader.segment_id;
         if (reader.count == 0) break;
-        status = gw_decode_all(job->decoder, reader.records, reader.count, (gw_update_sink){take_fresh, job}, err);
-        job->positions.of[reader.records->place.partition] = reached.of[reader.records->place.partition];
+        status = gw_decode_all(job->decoder, reader.records, reader.count,
+                               (gw_update_sink){take_fresh, job}, err);
+        job->positions.of[reader.records->place.partition] =
+            reached.of[reader.records->place.partition];
         job->positions.count = reached.count;
         count += (int64_t)reader.count;
         size += (int64_t)reader.plain.size;
@@ -121,7 +128,8 @@ static gw_status read_segments(step *job, const gw_index_request *request, gw_er
 }
 
 /* Counts as a live view would. An id's fresh entries come last, in log order. */
-static void count_late(step *job, const gw_removals *removals, const gw_entry *entries, size_t count)
+static void count_late(step *job, const gw_removals *removals, const gw_entry *entries,
+                       size_t count)
 {
     const gw_entry *current = entries;
     for (const gw_entry *entry = entries + 1; entry < entries + count; entry++) {
@@ -170,11 +178,14 @@ static gw_status list_earlier_epochs(step *job, destination **epochs, size_t *co
 {
     size_t capacity = 0;
     gw_db_begin_read(job->db);
-    gw_rows *rows = gw_db_query(job->db, "SELECT id, start_time FROM epochs WHERE ordinal < ?1 ORDER BY ordinal",
-                                job->builder.first.ordinal);
+    gw_rows *rows = gw_db_query(
+        job->db, "SELECT id, start_time FROM epochs WHERE ordinal < ?1 ORDER BY ordinal",
+        job->builder.first.ordinal);
     while (gw_rows_next(rows)) {
-        if (!GW_RESERVE(*epochs, capacity, *count + 1)) return gw_db_end(job->db, gw_fail_memory(err), err);
-        (*epochs)[(*count)++] = (destination){.id = gw_rows_number(rows, 0), .start_ms = gw_rows_number(rows, 1)};
+        if (!GW_RESERVE(*epochs, capacity, *count + 1))
+            return gw_db_end(job->db, gw_fail_memory(err), err);
+        (*epochs)[(*count)++] =
+            (destination){.id = gw_rows_number(rows, 0), .start_ms = gw_rows_number(rows, 1)};
     }
     return gw_db_end(job->db, GW_OK, err);
 }
@@ -197,7 +208,8 @@ static gw_status set_aside_late(step *job, gw_error *err)
             status = gw_fail_memory(err);
     }
     for (size_t i = 0; i < count; i++) {
-        gw_overlay_add(&job->overlay, job->db, &job->changes, epochs[i].changes, epochs[i].count, epochs[i].id, false, start_ms);
+        gw_overlay_add(&job->overlay, job->db, &job->changes, epochs[i].changes, epochs[i].count,
+                       epochs[i].id, false, start_ms);
         for (size_t j = 0; j < epochs[i].count; j++)
             all[epochs[i].changes[j] - all].flags |= GW_ENTRY_CARRIED;
         free((void *)epochs[i].changes);
@@ -216,8 +228,10 @@ static void retire_segments(step *job)
     gw_db *db = job->db;
     gw_db_run(db, "DELETE FROM segments WHERE id <= ?1", job->last_segment);
     for (int i = 0; i < job->positions.count; i++)
-        gw_db_run(db, "UPDATE partitions SET indexed_offset = ?2, indexed_log_time = ?3 WHERE partition = ?1",
-                  i, job->positions.of[i].offset, job->positions.of[i].log_time_ms);
+        gw_db_run(
+            db,
+            "UPDATE partitions SET indexed_offset = ?2, indexed_log_time = ?3 WHERE partition = ?1",
+            i, job->positions.of[i].offset, job->positions.of[i].log_time_ms);
     add_to_fact(db, "records", job->records);
     add_to_fact(db, "late", job->late);
     add_to_fact(db, "future_dated", job->future_dated);
@@ -235,13 +249,15 @@ gw_status gw_index_segments(gw_db *db, gw_decoder *decoder, const gw_index_reque
     if (!job) return gw_fail_memory(err);
     job->builder.expiry_ms = decoder->schema->expiry_ms;
     if (!last->id)
-        job->builder.source = job->builder.first = (gw_epoch){.start_ms = INT64_MIN, .floor_ms = INT64_MIN};
+        job->builder.source = job->builder.first =
+            (gw_epoch){.start_ms = INT64_MIN, .floor_ms = INT64_MIN};
     else if (!request->extends)
         job->builder.first = gw_epoch_after(last, decoder->schema->expiry_ms);
 
     gw_db_begin_read(db);
     const int64_t held = request->extends ? last->count + last->carried : last->features;
-    gw_status status = gw_entries_reserve(&job->changes, (size_t)(held + request->count + 16384), err);
+    gw_status status =
+        gw_entries_reserve(&job->changes, (size_t)(held + request->count + 16384), err);
     if (status == GW_OK) status = read_source(job, request->extends, err);
     if (status == GW_OK) status = read_segments(job, request, err);
     status = gw_db_end(db, status, err);
@@ -269,9 +285,12 @@ gw_status gw_index_overlay(gw_db *db, gw_decoder *decoder, const gw_epoch *epoch
     if (!job) return gw_fail_memory(err);
     gw_db_begin_read(db);
     const gw_epoch next = gw_epoch_from(db, epoch->ordinal + 1);
-    const int64_t absorbed_ms = gw_db_run(db, "SELECT max(absorbed_at) FROM overlay WHERE epoch = ?1", epoch->id);
-    const int64_t waiting = gw_db_run(db, "SELECT sum(count) FROM overlay WHERE epoch = ?1", epoch->id);
-    gw_status status = gw_entries_reserve(&job->changes, (size_t)(epoch->count + epoch->carried + waiting + GW_UPDATE_BATCH), err);
+    const int64_t absorbed_ms =
+        gw_db_run(db, "SELECT max(absorbed_at) FROM overlay WHERE epoch = ?1", epoch->id);
+    const int64_t waiting =
+        gw_db_run(db, "SELECT sum(count) FROM overlay WHERE epoch = ?1", epoch->id);
+    gw_status status = gw_entries_reserve(
+        &job->changes, (size_t)(epoch->count + epoch->carried + waiting + GW_UPDATE_BATCH), err);
     if (status == GW_OK) status = read_source(job, true, err);
     status = gw_db_end(db, status, err);
     if (status == GW_OK) status = sort_changes(job, err);
@@ -298,12 +317,14 @@ gw_status gw_prune_epoch(gw_db *db, const gw_epoch *first, gw_error *err)
         db,
         "DELETE FROM marks WHERE kind IN (1, 5) AND id <= (SELECT min(marks_seen) FROM epochs)"
         " AND time < (SELECT min(min(start_time), min(min_log_time)) FROM epochs)"
-        " AND offset < (SELECT indexed_offset FROM partitions p WHERE p.partition = marks.partition)"
+        " AND offset < (SELECT indexed_offset FROM partitions p WHERE p.partition = "
+        "marks.partition)"
         " RETURNING offset, time, partition, key",
         NULL, 0);
     for (; gw_rows_next(rows); count++)
         fingerprint += gw_fingerprint(gw_bytes_text(gw_rows_bytes(rows, 3)),
-                                      &(gw_place){gw_rows_number(rows, 0), gw_rows_number(rows, 1), (int32_t)gw_rows_number(rows, 2)});
+                                      &(gw_place){gw_rows_number(rows, 0), gw_rows_number(rows, 1),
+                                                  (int32_t)gw_rows_number(rows, 2)});
     add_to_fact(db, "fingerprint", 0 - fingerprint);
     add_to_fact(db, "pruned", count);
     return gw_db_end(db, GW_OK, err);

@@ -24,7 +24,8 @@ gw_status gw_marks_read(gw_rows *rows, gw_decoder *decoder, gw_update_sink sink,
         const gw_update_kind kind = (gw_update_kind)gw_rows_number(rows, 0);
         const gw_place place = {gw_rows_number(rows, 2), gw_rows_number(rows, 3),
                                 (int32_t)((uint64_t)gw_rows_number(rows, 1) % GW_MAX_PARTITIONS)};
-        const gw_record record = gw_record_of(kind, place, gw_rows_bytes(rows, 4), gw_rows_bytes(rows, 5));
+        const gw_record record =
+            gw_record_of(kind, place, gw_rows_bytes(rows, 4), gw_rows_bytes(rows, 5));
         gw_update update;
         status = gw_decode(decoder, &record, &update, err);
         /* Once rejected, always rejected, though the type may have changed to fit it. */
@@ -46,14 +47,16 @@ gw_status gw_marks_tally(gw_db *db, gw_decoder *decoder, gw_tally *tally, gw_err
     const int64_t partitions = gw_db_run_plain(db, "SELECT count(*) FROM partitions");
     gw_status status = gw_decoder_reach(decoder, gw_db_fact(db, "revision"), err);
     if (status == GW_OK && gw_db_run_plain(db, "SELECT max(id) FROM marks") > 0)
-        status = gw_marks_read(
-            gw_db_query(db,
-                        GW_SELECT_MARKS " AND m.id IN (SELECT id FROM marks WHERE kind IN (3, 4)"
-                        " UNION ALL SELECT * FROM (SELECT id FROM marks WHERE kind = 2 ORDER BY time DESC LIMIT ?1)"
-                        " UNION ALL SELECT * FROM (SELECT id FROM marks WHERE kind = 5 ORDER BY time LIMIT ?2))"
-                        " ORDER BY m.id",
-                        partitions * RECENT_CLEARS, GW_REJECTIONS_REPORTED),
-            decoder, sink, err);
+        status = gw_marks_read(gw_db_query(db,
+                                           GW_SELECT_MARKS
+                                           " AND m.id IN (SELECT id FROM marks WHERE kind IN (3, 4)"
+                                           " UNION ALL SELECT * FROM (SELECT id FROM marks WHERE "
+                                           "kind = 2 ORDER BY time DESC LIMIT ?1)"
+                                           " UNION ALL SELECT * FROM (SELECT id FROM marks WHERE "
+                                           "kind = 5 ORDER BY time LIMIT ?2))"
+                                           " ORDER BY m.id",
+                                           partitions * RECENT_CLEARS, GW_REJECTIONS_REPORTED),
+                               decoder, sink, err);
     tally->records = (uint64_t)gw_db_fact(db, "records");
     tally->late = (uint64_t)gw_db_fact(db, "late");
     tally->future_dated = (uint64_t)gw_db_fact(db, "future_dated");
@@ -105,7 +108,8 @@ void gw_removals_focus(gw_removals *removals, gw_db *db, const gw_epoch *epoch, 
         bits *= 2;
     removals->suspects = calloc(bits / 8, 1);
     removals->suspect_mask = bits - 1;
-    gw_rows *rows = gw_db_query(db, DELETES_THAT_BEAR, from_ms, removals->until_ms, epoch->marks_seen, most);
+    gw_rows *rows =
+        gw_db_query(db, DELETES_THAT_BEAR, from_ms, removals->until_ms, epoch->marks_seen, most);
     while (removals->suspects && gw_rows_next(rows)) {
         const size_t bit = gw_directory_hash(gw_bytes_text(gw_rows_bytes(rows, 0))) & (bits - 1);
         removals->suspects[bit / 8] |= (uint8_t)(1 << bit % 8);
@@ -126,11 +130,12 @@ gw_place gw_removals_last_delete(const gw_removals *removals, gw_db *db, gw_text
                                 " ORDER BY time DESC, id DESC LIMIT 1",
                                 removals->until_ms, removals->last_mark);
     if (!gw_rows_next(gw_rows_with(rows, 3, gw_text_bytes(id)))) return none;
-    return (gw_place){gw_rows_number(rows, 0), gw_rows_number(rows, 1), (int32_t)gw_rows_number(rows, 2)};
+    return (gw_place){gw_rows_number(rows, 0), gw_rows_number(rows, 1),
+                      (int32_t)gw_rows_number(rows, 2)};
 }
 
-bool gw_removals_separate(const gw_removals *removals, gw_db *db, gw_text id, const gw_place *earlier,
-                          const gw_place *later)
+bool gw_removals_separate(const gw_removals *removals, gw_db *db, gw_text id,
+                          const gw_place *earlier, const gw_place *later)
 {
     if (earlier->partition != later->partition) return removals->any_deletes || removals->any_wipes;
     if (removals->any_wipes &&
@@ -140,10 +145,11 @@ bool gw_removals_separate(const gw_removals *removals, gw_db *db, gw_text id, co
                   earlier->partition, earlier->offset, later->offset))
         return true;
     if (!removals->any_deletes) return false;
-    gw_rows *rows = gw_db_query(db,
-                                "SELECT 1 FROM marks INDEXED BY deletes_by_id WHERE kind = 1 AND key = ?6"
-                                " AND time BETWEEN ?4 AND ?5 AND (partition != ?1 OR offset BETWEEN ?2 AND ?3) LIMIT 1",
-                                earlier->partition, earlier->offset, later->offset,
-                                earlier->log_time_ms, later->log_time_ms);
+    gw_rows *rows = gw_db_query(
+        db,
+        "SELECT 1 FROM marks INDEXED BY deletes_by_id WHERE kind = 1 AND key = ?6"
+        " AND time BETWEEN ?4 AND ?5 AND (partition != ?1 OR offset BETWEEN ?2 AND ?3) LIMIT 1",
+        earlier->partition, earlier->offset, later->offset, earlier->log_time_ms,
+        later->log_time_ms);
     return gw_rows_run(gw_rows_with(rows, 6, gw_text_bytes(id)));
 }

@@ -36,17 +36,19 @@ void gw_removals_free(gw_removals *removals);
  * deletes bear on them. */
 void gw_removals_focus(gw_removals *removals, gw_db *db, const gw_epoch *epoch, int64_t most);
 
-/* The last delete of `id`, or a place before all. Without `focused`, for a version from anywhere. */
+/* The last delete of `id`, or a place before all. Without `focused`, for a version from anywhere.
+ */
 gw_place gw_removals_last_delete(const gw_removals *removals, gw_db *db, gw_text id, bool focused);
 
 static inline bool gw_removals_cover(const gw_removals *removals, const gw_place *last_delete,
                                      const gw_place *change)
 {
-    return change->offset < removals->wiped_to[change->partition] || gw_place_before(change, last_delete);
+    return change->offset < removals->wiped_to[change->partition] ||
+           gw_place_before(change, last_delete);
 }
 
 /* Whether a delete of `id` or a clear, at whatever time, lies between two of its changes. */
-bool gw_removals_separate(const gw_removals *removals, gw_db *db, gw_text id, const gw_place *earlier,
-                          const gw_place *later);
+bool gw_removals_separate(const gw_removals *removals, gw_db *db, gw_text id,
+                          const gw_place *earlier, const gw_place *later);
 
 #endif

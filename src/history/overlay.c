@@ -22,9 +22,10 @@ static size_t fill_chunk(gw_block_writer *block, const gw_entries *entries,
             if (entry->time_ms > row[MAX_TIME]) row[MAX_TIME] = entry->time_ms;
             if (entry->log_time_ms > row[MAX_LOG_TIME]) row[MAX_LOG_TIME] = entry->log_time_ms;
             /* A run is in order of time, as the entries are in memory. */
-        } while (done < count && done - first < LONGEST_RUN && versions[done]->id == versions[first]->id &&
-                 versions[done] > versions[done - 1]);
-        gw_block_add_run(block, entries->ids[versions[first]->id], versions + first, done - first, GW_NO_HANDOVER);
+        } while (done < count && done - first < LONGEST_RUN &&
+                 versions[done]->id == versions[first]->id && versions[done] > versions[done - 1]);
+        gw_block_add_run(block, entries->ids[versions[first]->id], versions + first, done - first,
+                         GW_NO_HANDOVER);
     }
     return done;
 }
@@ -55,7 +56,8 @@ gw_status gw_overlay_insert(const gw_overlay_draft *draft, gw_db *db, gw_error *
         int64_t row[FIELDS];
         memcpy(row, draft->rows.data + at, sizeof row);
         const gw_bytes blob = {draft->rows.data + at + sizeof row, (size_t)row[BLOB_SIZE]};
-        gw_rows *rows = gw_db_prepare(db, "INSERT INTO overlay VALUES (NULL,?,?,?,?,?,?,?,?)", row, BLOB_SIZE);
+        gw_rows *rows =
+            gw_db_prepare(db, "INSERT INTO overlay VALUES (NULL,?,?,?,?,?,?,?,?)", row, BLOB_SIZE);
         gw_rows_run(gw_rows_with(rows, FIELDS, blob));
         at += sizeof row + blob.size;
     }

@@ -11,7 +11,8 @@ typedef struct {
 } gw_overlay_draft;
 
 /* `versions` belong to one epoch, or with `is_copy` are carried into it. Those of an id are
- * together. Epochs that start at `absorbed_ms` or later carry them already. Needs no transaction. */
+ * together. Epochs that start at `absorbed_ms` or later carry them already. Needs no transaction.
+ */
 void gw_overlay_add(gw_overlay_draft *draft, gw_db *db, const gw_entries *entries,
                     const gw_entry *const *versions, size_t count, int64_t epoch, bool is_copy,
                     int64_t absorbed_ms);

@@ -60,7 +60,8 @@ static double run_reach(const gw_contents *contents)
         const size_t at = i - (i - 1 ? i * 2654435761U % stride : 0);
         const gw_entry *entry = contents->versions[at], *before = contents->versions[at - 1];
         if (entry->id == before->id) steps[step_count++] = step_between(entry, before);
-        gaps[gap_count++] = step_between(entry, contents->versions[at * 2654435761U % contents->version_count]);
+        gaps[gap_count++] =
+            step_between(entry, contents->versions[at * 2654435761U % contents->version_count]);
     }
     if (step_count == 0) return INFINITY;
     qsort(steps, step_count, sizeof *steps, by_value);
@@ -73,13 +74,15 @@ static bool plan_runs(packer *job)
 {
     const gw_contents *contents = job->contents;
     const double reach = run_reach(contents);
-    for (const gw_strand *strand = contents->strands; strand && strand < contents->strands + contents->strand_count; strand++) {
+    for (const gw_strand *strand = contents->strands;
+         strand && strand < contents->strands + contents->strand_count; strand++) {
         planned_run *run = NULL;
         size_t size = 0;
         for (uint32_t i = strand->first; i < strand->first + strand->count; i++) {
             const gw_entry *entry = contents->versions[i];
             if (!run || (!strand->indivisible &&
-                         (size > BLOCK_SIZE || step_between(entry, contents->versions[run->first]) > reach))) {
+                         (size > BLOCK_SIZE ||
+                          step_between(entry, contents->versions[run->first]) > reach))) {
                 if (run) run->handover_ms = entry->time_ms;
                 if (!GW_RESERVE(job->runs, job->run_capacity, job->run_count + 1)) return false;
                 run = &job->runs[job->run_count++];
@@ -106,7 +109,8 @@ static bool order_runs(packer *job)
         else
             job->order[--end] = i;
     }
-    const bool done = items && job->order && gw_rtree_order(items, placed, RUNS_PER_BLOCK, job->order);
+    const bool done =
+        items && job->order && gw_rtree_order(items, placed, RUNS_PER_BLOCK, job->order);
     free(items);
     return done;
 }
@@ -119,15 +123,17 @@ static gw_status write_parts(packer *job, gw_error *err)
         int64_t head[2];
         memcpy(head, job->unwritten.data + at, sizeof head);
         const gw_bytes blob = {job->unwritten.data + at + sizeof head, (size_t)head[1]};
-        gw_rows_run(gw_rows_with(
-            gw_db_query(job->db, "INSERT INTO parts VALUES (?1, ?2)", gw_part_id(job->epoch, head[0])), 2, blob));
+        gw_rows_run(gw_rows_with(gw_db_query(job->db, "INSERT INTO parts VALUES (?1, ?2)",
+                                             gw_part_id(job->epoch, head[0])),
+                                 2, blob));
         at += sizeof head + blob.size;
     }
     gw_buffer_clear(&job->unwritten);
     return gw_db_end(job->db, GW_OK, err);
 }
 
-static gw_status add_part(packer *job, int64_t part, gw_bytes plain, gw_blob_effort effort, gw_error *err)
+static gw_status add_part(packer *job, int64_t part, gw_bytes plain, gw_blob_effort effort,
+                          gw_error *err)
 {
     int64_t head[2] = {part, 0};
     const size_t start = job->unwritten.size;
@@ -146,12 +152,14 @@ static void prefetch_runs(const packer *job, size_t place)
     if (place + 8 >= job->run_count) return;
     __builtin_prefetch(&job->runs[job->order[place + 8]]);
     __builtin_prefetch((const void *)&versions[job->runs[job->order[place + 6]].first]);
-    const planned_run *later = &job->runs[job->order[place + 4]], *next = &job->runs[job->order[place + 2]];
+    const planned_run *later = &job->runs[job->order[place + 4]],
+                      *next = &job->runs[job->order[place + 2]];
     for (uint32_t i = 0; i < later->count && i < 16; i++)
         __builtin_prefetch(&versions[later->first + i]->value);
     for (uint32_t i = 0; i < next->count && i < 16; i++) {
         __builtin_prefetch(versions[next->first + i]->value);
-        __builtin_prefetch(versions[next->first + i]->value + versions[next->first + i]->value_size);
+        __builtin_prefetch(versions[next->first + i]->value +
+                           versions[next->first + i]->value_size);
     }
 }
 
@@ -168,10 +176,12 @@ static gw_status add_blocks(packer *job, gw_error *err)
         gw_block_add_run(&block, id, &contents->versions[run->first], run->count, run->handover_ms);
         gw_box_include(&box, &run->box);
         job->lines[i] = (uint64_t)gw_directory_hash(id) << 32 | (uint64_t)job->epoch->blocks;
-        if ((i + 1) % RUNS_PER_BLOCK && i + 1 < job->run_count && block.plain.size < BLOCK_SIZE) continue;
+        if ((i + 1) % RUNS_PER_BLOCK && i + 1 < job->run_count && block.plain.size < BLOCK_SIZE)
+            continue;
         status = gw_buffer_status(&block.plain, err);
         if (status == GW_OK)
-            status = add_part(job, GW_FIRST_BLOCK_PART + job->epoch->blocks++, gw_buffer_bytes(&block.plain), GW_BLOB_SMALL, err);
+            status = add_part(job, GW_FIRST_BLOCK_PART + job->epoch->blocks++,
+                              gw_buffer_bytes(&block.plain), GW_BLOB_SMALL, err);
         gw_buffer_add(&job->boxes, &box, sizeof box);
         gw_block_restart(&block);
         box = NO_BOX;
@@ -188,12 +198,15 @@ static gw_status add_directory(packer *job, gw_error *err)
     gw_buffer *buckets = calloc((size_t)epoch->buckets, sizeof *buckets);
     if (!buckets) return gw_fail_memory(err);
     for (size_t i = 0; i < job->run_count; i++)
-        gw_buffer_add(&buckets[gw_directory_part(epoch, (uint32_t)(job->lines[i] >> 32)) - first_part],
-                      &job->lines[i], sizeof *job->lines);
+        gw_buffer_add(
+            &buckets[gw_directory_part(epoch, (uint32_t)(job->lines[i] >> 32)) - first_part],
+            &job->lines[i], sizeof *job->lines);
     gw_status status = GW_OK;
     for (int64_t i = 0; i < epoch->buckets; i++) {
         if (status == GW_OK) status = gw_buffer_status(&buckets[i], err);
-        if (status == GW_OK) status = add_part(job, first_part + i, gw_buffer_bytes(&buckets[i]), GW_BLOB_QUICK, err);
+        if (status == GW_OK)
+            status =
+                add_part(job, first_part + i, gw_buffer_bytes(&buckets[i]), GW_BLOB_QUICK, err);
         gw_buffer_free(&buckets[i]);
     }
     free(buckets);
@@ -208,7 +221,8 @@ gw_status gw_pack_epoch(gw_db *db, const gw_contents *contents, gw_epoch *epoch,
                          (job.lines = malloc((job.run_count + 1) * sizeof *job.lines));
     gw_status status = planned ? add_blocks(&job, err) : gw_fail_memory(err);
     if (status == GW_OK) status = add_directory(&job, err);
-    if (status == GW_OK) status = add_part(&job, GW_BOXES_PART, gw_buffer_bytes(&job.boxes), GW_BLOB_QUICK, err);
+    if (status == GW_OK)
+        status = add_part(&job, GW_BOXES_PART, gw_buffer_bytes(&job.boxes), GW_BLOB_QUICK, err);
     if (status == GW_OK) status = write_parts(&job, err);
     free(job.runs);
     free(job.order);

@@ -19,12 +19,13 @@ struct gw_snapshot {
     gw_removals removals;
     gw_tally *tally;
     gw_epoch epoch;
-    bool in_blocks;     /* What is being read. */
+    bool in_blocks; /* What is being read. */
     bool trusts_handovers;
     gw_buffer boxes;
     uint8_t *is_read; /* By block. */
     int64_t unread;
-    /* Changes from outside the epoch that one in an unread block may supersede, wherever that is. */
+    /* Changes from outside the epoch that one in an unread block may supersede, wherever that is.
+     */
     gw_entries unsettled;
 };
 
@@ -32,13 +33,18 @@ static gw_status emit_current(gw_walker *walker, gw_run *run, gw_error *err)
 {
     gw_snapshot *self = walker->ctx;
     const gw_moment *moment = &self->source.moment;
-    if (self->trusts_handovers && run->handover_ms <= moment->at_ms && run->handover_ms != GW_NO_HANDOVER) return GW_OK;
+    if (self->trusts_handovers && run->handover_ms <= moment->at_ms &&
+        run->handover_ms != GW_NO_HANDOVER)
+        return GW_OK;
     gw_place deleted = {0};
     bool looked_up = false;
     for (size_t i = run->count; i-- > 0 && run->versions[i].time_ms >= moment->oldest_ms;) {
         const gw_run_version *version = &run->versions[i];
-        if (version->time_ms > moment->at_ms || version->place.log_time_ms > moment->known_ms) continue;
-        if (!looked_up) deleted = gw_removals_last_delete(&self->removals, walker->db, run->id, self->in_blocks);
+        if (version->time_ms > moment->at_ms || version->place.log_time_ms > moment->known_ms)
+            continue;
+        if (!looked_up)
+            deleted =
+                gw_removals_last_delete(&self->removals, walker->db, run->id, self->in_blocks);
         looked_up = true;
         if (!gw_removals_cover(&self->removals, &deleted, &version->place))
             return gw_walker_emit(walker, i, err);
@@ -60,7 +66,8 @@ static gw_status read_block(gw_snapshot *self, int64_t block, gw_error *err)
 static gw_status read_rest(gw_snapshot *self, gw_error *err)
 {
     if (self->unread == 0) return GW_OK;
-    if (!self->removals.suspects) gw_removals_focus(&self->removals, self->walker.db, &self->epoch, INT64_MAX);
+    if (!self->removals.suspects)
+        gw_removals_focus(&self->removals, self->walker.db, &self->epoch, INT64_MAX);
     gw_status status = GW_OK;
     for (int64_t block = 0; status == GW_OK && block < self->epoch.blocks; block++)
         status = read_block(self, block, err);
@@ -69,7 +76,8 @@ static gw_status read_rest(gw_snapshot *self, gw_error *err)
 
 static gw_status note_unsettled(gw_snapshot *self, const gw_update *update, gw_error *err)
 {
-    if (self->unread == 0 || update->time_ms > self->epoch.max_ms || !update->summary.has_bounds) return GW_OK;
+    if (self->unread == 0 || update->time_ms > self->epoch.max_ms || !update->summary.has_bounds)
+        return GW_OK;
     return gw_entries_add(&self->unsettled, update, 1, 0, err);
 }
 
@@ -79,7 +87,9 @@ static gw_status take_overlay(const gw_update *updates, size_t count, void *ctx,
     gw_status status = GW_OK;
     for (size_t i = 0; status == GW_OK && i < count; i++)
         status = note_unsettled(self, &updates[i], err);
-    return status == GW_OK ? self->source.indexed.take(updates, count, self->source.indexed.ctx, err) : status;
+    return status == GW_OK
+               ? self->source.indexed.take(updates, count, self->source.indexed.ctx, err)
+               : status;
 }
 
 static bool counts_at(const gw_moment *moment, const gw_update *update)
@@ -108,7 +118,8 @@ static gw_status take_recent(const gw_update *updates, size_t count, void *ctx, 
             status = read_rest(self, err);
         }
     }
-    if (status == GW_OK && count > first) status = sink.take(updates + first, count - first, sink.ctx, err);
+    if (status == GW_OK && count > first)
+        status = sink.take(updates + first, count - first, sink.ctx, err);
     if (status == GW_OK && self->unsettled.count > MOST_UNSETTLED) status = read_rest(self, err);
     return status;
 }
@@ -119,8 +130,10 @@ static gw_status read_recent(gw_snapshot *self, gw_positions *ends, gw_error *er
     gw_db *db = self->walker.db;
     gw_segment_reader reader = {.positions = &reached, .until_ms = self->source.moment.at_ms};
     gw_status status = gw_segments_span(db, &reached, ends, err);
-    while (status == GW_OK && (status = gw_segment_reader_next(&reader, db, err)) == GW_OK && reader.count > 0)
-        status = gw_decode_all(self->source.decoder, reader.records, reader.count, (gw_update_sink){take_recent, self}, err);
+    while (status == GW_OK && (status = gw_segment_reader_next(&reader, db, err)) == GW_OK &&
+           reader.count > 0)
+        status = gw_decode_all(self->source.decoder, reader.records, reader.count,
+                               (gw_update_sink){take_recent, self}, err);
     gw_segment_reader_free(&reader);
     return status;
 }
@@ -133,20 +146,23 @@ static gw_status find_start(gw_snapshot *self, gw_epoch *start, gw_error *err)
     const gw_moment *moment = &self->source.moment;
     int64_t latest = self->epoch.ordinal;
     if (moment->known_ms != INT64_MAX)
-        latest = gw_db_run(db,
-                           "SELECT min(?1, ifnull(min(ordinal) - 1, ?1)) FROM overlay o CROSS JOIN epochs e"
-                           " ON e.id = epoch WHERE is_copy AND o.max_log_time > ?2",
-                           latest, moment->known_ms);
-    *start = gw_epoch_next(gw_db_query(db,
-                                       "SELECT * FROM epochs WHERE ordinal <= ?1 AND carry_log_time <= ?2"
-                                       " AND carry_floor <= ?3 AND (id = ?4 OR max_time > start_time)"
-                                       " ORDER BY ordinal DESC LIMIT 1",
-                                       latest, moment->known_ms, moment->oldest_ms, self->epoch.id));
+        latest = gw_db_run(
+            db,
+            "SELECT min(?1, ifnull(min(ordinal) - 1, ?1)) FROM overlay o CROSS JOIN epochs e"
+            " ON e.id = epoch WHERE is_copy AND o.max_log_time > ?2",
+            latest, moment->known_ms);
+    *start = gw_epoch_next(
+        gw_db_query(db,
+                    "SELECT * FROM epochs WHERE ordinal <= ?1 AND carry_log_time <= ?2"
+                    " AND carry_floor <= ?3 AND (id = ?4 OR max_time > start_time)"
+                    " ORDER BY ordinal DESC LIMIT 1",
+                    latest, moment->known_ms, moment->oldest_ms, self->epoch.id));
     if (start->id) return GW_OK;
     *start = gw_epoch_first(db);
     char time[GW_TIME_TEXT_SIZE];
     if (start->carry_log_ms <= moment->known_ms) return GW_OK;
-    return gw_fail(err, GW_ERR_GONE, "the records of %s for that log time are gone: the earliest log time held is %s",
+    return gw_fail(err, GW_ERR_GONE,
+                   "the records of %s for that log time are gone: the earliest log time held is %s",
                    self->source.decoder->schema->name, gw_time_format(start->carry_log_ms, time));
 }
 
@@ -161,25 +177,29 @@ static gw_status read_indexed(gw_snapshot *self, bool whole, gw_error *err)
     if (!self->is_read) return gw_fail_memory(err);
     self->unread = self->epoch.blocks;
     /* A run is passed over for the next only if that one is sure to be known. */
-    self->trusts_handovers = start.id == self->epoch.id &&
-                             (self->epoch.max_log_ms <= moment->known_ms || self->source.decoder->schema->time_index < 0);
+    self->trusts_handovers =
+        start.id == self->epoch.id && (self->epoch.max_log_ms <= moment->known_ms ||
+                                       self->source.decoder->schema->time_index < 0);
     whole |= !self->trusts_handovers;
     gw_removals_open(&self->removals, db, moment->at_ms);
     gw_removals_focus(&self->removals, db, &start, whole ? INT64_MAX : FEW_DELETES);
 
     self->in_blocks = true;
     self->walker.batch.sink = self->source.indexed;
-    for (gw_epoch each = start; status == GW_OK && each.id && each.id != self->epoch.id; each = gw_epoch_from(db, each.ordinal + 1))
-        if (each.id == start.id || each.min_log_ms <= moment->known_ms) status = gw_walk_epoch(&self->walker, &each, err);
+    for (gw_epoch each = start; status == GW_OK && each.id && each.id != self->epoch.id;
+         each = gw_epoch_from(db, each.ordinal + 1))
+        if (each.id == start.id || each.min_log_ms <= moment->known_ms)
+            status = gw_walk_epoch(&self->walker, &each, err);
     if (status == GW_OK && whole) status = read_rest(self, err);
     if (status != GW_OK) return status;
 
     self->in_blocks = false;
     self->walker.batch.sink = (gw_update_sink){take_overlay, self};
-    return gw_walk_overlay(&self->walker,
-                           gw_db_query(db, "SELECT id FROM overlay WHERE absorbed_at > ?1 AND min_time <= ?2",
-                                       start.start_ms, moment->at_ms),
-                           err);
+    return gw_walk_overlay(
+        &self->walker,
+        gw_db_query(db, "SELECT id FROM overlay WHERE absorbed_at > ?1 AND min_time <= ?2",
+                    start.start_ms, moment->at_ms),
+        err);
 }
 
 gw_status gw_snapshot_read(const gw_snapshot_source *source, gw_tally *tally, gw_positions *ends,
@@ -221,16 +241,20 @@ static int by_bound(const void *left, const void *right)
 }
 
 /* Lists enough of the nearest blocks, and gives the bound of the next. */
-static gw_status find_nearest(gw_snapshot *self, const gw_probe *probe, gw_handles *blocks, double *rest, gw_error *err)
+static gw_status find_nearest(gw_snapshot *self, const gw_probe *probe, gw_handles *blocks,
+                              double *rest, gw_error *err)
 {
     const size_t wanted = 4 + probe->nearest / FEATURES_PER_BLOCK * 2 + probe->nearest / 8;
-    gw_status status = self->boxes.size ? GW_OK : gw_epoch_read_boxes(self->walker.db, &self->epoch, &self->boxes, err);
+    gw_status status = self->boxes.size
+                           ? GW_OK
+                           : gw_epoch_read_boxes(self->walker.db, &self->epoch, &self->boxes, err);
     if (status != GW_OK) return status;
     ranked_block *ranked = malloc((size_t)self->epoch.blocks * sizeof *ranked);
     size_t count = 0;
     for (uint32_t i = 0; ranked && i < self->epoch.blocks; i++) {
         const gw_box *box = (const gw_box *)self->boxes.data + i;
-        if (box->west <= box->east) ranked[count++] = (ranked_block){probe->bound(box, probe->bound_ctx), i};
+        if (box->west <= box->east)
+            ranked[count++] = (ranked_block){probe->bound(box, probe->bound_ctx), i};
     }
     if (ranked && GW_RESERVE(blocks->handles, blocks->capacity, wanted)) {
         qsort(ranked, count, sizeof *ranked, by_bound);
@@ -245,15 +269,19 @@ static gw_status find_nearest(gw_snapshot *self, const gw_probe *probe, gw_handl
 }
 
 /* Lists the blocks of the unsettled changes that the probe would find. */
-static gw_status find_rivals(gw_snapshot *self, const gw_probe *probe, double rest, gw_handles *blocks, gw_error *err)
+static gw_status find_rivals(gw_snapshot *self, const gw_probe *probe, double rest,
+                             gw_handles *blocks, gw_error *err)
 {
     gw_status status = GW_OK;
     int64_t asked = 0;
     for (size_t i = 0; status == GW_OK && i < self->unsettled.count; i++) {
         const gw_entry *entry = &self->unsettled.all[i];
-        if (!(probe->nearest ? probe->bound(&entry->bounds, probe->bound_ctx) <= rest : gw_probe_meets(probe, &entry->bounds))) continue;
+        if (!(probe->nearest ? probe->bound(&entry->bounds, probe->bound_ctx) <= rest
+                             : gw_probe_meets(probe, &entry->bounds)))
+            continue;
         if (++asked > self->unread) return read_rest(self, err);
-        status = gw_epoch_find_id(&self->walker, &self->epoch, self->unsettled.ids[entry->id], blocks, err);
+        status = gw_epoch_find_id(&self->walker, &self->epoch, self->unsettled.ids[entry->id],
+                                  blocks, err);
     }
     return status;
 }
@@ -265,7 +293,8 @@ static gw_status read_for(gw_snapshot *self, const gw_probe *probe, double *rest
     if (probe->all) return read_rest(self, err);
     gw_handles blocks = {0};
     gw_status status = probe->nearest ? find_nearest(self, probe, &blocks, rest, err)
-                                      : gw_epoch_find(&self->walker, &self->epoch, probe, &self->boxes, &blocks, err);
+                                      : gw_epoch_find(&self->walker, &self->epoch, probe,
+                                                      &self->boxes, &blocks, err);
     if (status == GW_OK) status = find_rivals(self, probe, *rest, &blocks, err);
     for (size_t i = 0; status == GW_OK && i < blocks.count; i++)
         status = read_block(self, blocks.handles[i], err);
@@ -273,7 +302,8 @@ static gw_status read_for(gw_snapshot *self, const gw_probe *probe, double *rest
     return status;
 }
 
-gw_status gw_snapshot_fill(gw_snapshot *snapshot, const gw_probe *probe, double *rest, gw_error *err)
+gw_status gw_snapshot_fill(gw_snapshot *snapshot, const gw_probe *probe, double *rest,
+                           gw_error *err)
 {
     *rest = INFINITY;
     gw_status status = gw_history_begin(snapshot->source.history, &snapshot->walker.db, err);

@@ -31,7 +31,8 @@ gw_status gw_snapshot_read(const gw_snapshot_source *source, gw_tally *tally, gw
 
 /* Reads enough for the state to give right answers to `probe`; for the nearest, right ones up to
  * the bound `*rest`. GW_ERR_GONE if the epoch has been built again meanwhile: start over then. */
-gw_status gw_snapshot_fill(gw_snapshot *snapshot, const gw_probe *probe, double *rest, gw_error *err);
+gw_status gw_snapshot_fill(gw_snapshot *snapshot, const gw_probe *probe, double *rest,
+                           gw_error *err);
 
 bool gw_snapshot_is_whole(const gw_snapshot *snapshot);
 

@@ -4,9 +4,9 @@
 #include "history/indexer.h"
 
 enum {
-    NEGLIGIBLE = 4096,     /* So many unindexed records hardly slow a query. */
-    WORTH_A_REWRITE = 8,   /* An epoch is rewritten for no less than an eighth of its size, */
-    MUST_MERGE = 2,        /* and always once its overlay is half its size. */
+    NEGLIGIBLE = 4096,   /* So many unindexed records hardly slow a query. */
+    WORTH_A_REWRITE = 8, /* An epoch is rewritten for no less than an eighth of its size, */
+    MUST_MERGE = 2,      /* and always once its overlay is half its size. */
     EPOCHS_PER_RETENTION = 4,
     MOST_SEGMENT_BYTES = 256 << 20,
     LOCK_WAIT_MS = 3000
@@ -32,25 +32,33 @@ static bool can_afford(planner *plan, int64_t cost)
 
 static action plan_segments(planner *plan)
 {
-    gw_rows *tail = gw_db_prepare(plan->db, "SELECT sum(count), sum(size), min(first_log_time), min(id) FROM segments", NULL, 0);
-    if (!gw_rows_next(tail) || gw_rows_number(tail, 0) == 0 || gw_rows_number(tail, 3) > plan->last_segment) return REST;
+    gw_rows *tail = gw_db_prepare(
+        plan->db, "SELECT sum(count), sum(size), min(first_log_time), min(id) FROM segments", NULL,
+        0);
+    if (!gw_rows_next(tail) || gw_rows_number(tail, 0) == 0 ||
+        gw_rows_number(tail, 3) > plan->last_segment)
+        return REST;
     const int64_t count = gw_rows_number(tail, 0), size = gw_rows_number(tail, 1);
     const int64_t oldest_ms = gw_rows_number(tail, 2);
     const gw_epoch last = gw_epoch_last(plan->db);
-    const int64_t target = gw_epoch_target(last.features, last.carried, (last.size + size) / (last.count + count));
+    const int64_t target = gw_epoch_target(plan->db, last.features, last.carried,
+                                           (last.size + size) / (last.count + count));
     /* Pruning goes by whole epochs, so none may span much of the retention. */
     const int64_t span_ms = plan->retention_ms ? plan->retention_ms / EPOCHS_PER_RETENTION + 1 : 0;
     const bool extends = last.id && last.count * 4 < target * 3 &&
                          !(span_ms && last.count && oldest_ms - last.min_log_ms > span_ms);
     const int64_t wanted = extends ? target - last.count : target;
-    plan->request = (gw_index_request){last, extends, wanted < count ? wanted : count, MOST_SEGMENT_BYTES, span_ms};
-    if (count >= wanted || plan->upkeep->thorough || (span_ms && plan->now_ms - oldest_ms > span_ms))
+    plan->request = (gw_index_request){last, extends, wanted < count ? wanted : count,
+                                       MOST_SEGMENT_BYTES, span_ms};
+    if (count >= wanted || plan->upkeep->thorough ||
+        (span_ms && plan->now_ms - oldest_ms > span_ms))
         return INDEX_SEGMENTS;
     if (count < NEGLIGIBLE) return REST;
 
     const int64_t cost = count + (extends ? last.count + last.carried : last.features);
     const bool worth_it = count * WORTH_A_REWRITE >= cost;
-    if (plan->upkeep->finishing ? worth_it || can_afford(plan, cost) : worth_it && can_afford(plan, cost))
+    if (plan->upkeep->finishing ? worth_it || can_afford(plan, cost)
+                                : worth_it && can_afford(plan, cost))
         return INDEX_SEGMENTS;
     return REST;
 }
@@ -63,16 +71,20 @@ static action plan_overlay(planner *plan)
     gw_rows *rows = gw_db_prepare(
         db,
         "SELECT ordinal, e.count + carried, waiting, own, far, sum(far) OVER () FROM"
-        " (SELECT epoch, sum(count) AS waiting, sum(count * NOT is_copy) AS own, sum(count * (absorbed_at >"
-        " (SELECT n.start_time FROM epochs e, epochs n WHERE e.id = epoch AND n.ordinal = e.ordinal + 1))) AS far"
+        " (SELECT epoch, sum(count) AS waiting, sum(count * NOT is_copy) AS own, sum(count * "
+        "(absorbed_at >"
+        " (SELECT n.start_time FROM epochs e, epochs n WHERE e.id = epoch AND n.ordinal = "
+        "e.ordinal + 1))) AS far"
         " FROM overlay GROUP BY epoch) CROSS JOIN epochs e ON e.id = epoch ORDER BY ordinal",
         NULL, 0);
     while (gw_rows_next(rows)) {
         const int64_t waiting = gw_rows_number(rows, 2), own = gw_rows_number(rows, 3);
         const int64_t cost = gw_rows_number(rows, 1) + waiting;
-        const bool slows_queries = waiting >= NEGLIGIBLE || (gw_rows_number(rows, 4) > 0 && gw_rows_number(rows, 5) >= NEGLIGIBLE);
+        const bool slows_queries = waiting >= NEGLIGIBLE || (gw_rows_number(rows, 4) > 0 &&
+                                                             gw_rows_number(rows, 5) >= NEGLIGIBLE);
         const int64_t share = plan->upkeep->finishing ? WORTH_A_REWRITE : MUST_MERGE + 1;
-        if (plan->upkeep->thorough || (slows_queries && (own * share >= cost || can_afford(plan, cost)))) {
+        if (plan->upkeep->thorough ||
+            (slows_queries && (own * share >= cost || can_afford(plan, cost)))) {
             plan->epoch = gw_epoch_from(db, gw_rows_number(rows, 0));
             return INDEX_OVERLAY;
         }
@@ -87,7 +99,8 @@ static action plan_pruning(planner *plan)
     const int64_t cut_ms = plan->now_ms - plan->retention_ms;
     const gw_epoch first = plan->epoch = gw_epoch_first(plan->db);
     if (!first.id || first.max_log_ms >= cut_ms) return REST;
-    const int64_t overlay_ms = gw_db_run(plan->db, "SELECT max(max_log_time) FROM overlay WHERE epoch = ?1", first.id);
+    const int64_t overlay_ms =
+        gw_db_run(plan->db, "SELECT max(max_log_time) FROM overlay WHERE epoch = ?1", first.id);
     if (overlay_ms) return overlay_ms < cut_ms ? INDEX_OVERLAY : REST;
     if (gw_epoch_last(plan->db).id != first.id) return PRUNE;
     plan->request = (gw_index_request){.last = first};
@@ -98,7 +111,8 @@ static action plan_pruning(planner *plan)
 static gw_status choose(planner *plan, action *next, gw_error *err)
 {
     gw_db_begin_read(plan->db);
-    if (!plan->last_segment) plan->last_segment = gw_db_run_plain(plan->db, "SELECT max(id) FROM segments");
+    if (!plan->last_segment)
+        plan->last_segment = gw_db_run_plain(plan->db, "SELECT max(id) FROM segments");
     const gw_upkeep leeway = *plan->upkeep;
     *plan->upkeep = (gw_upkeep){.stop = leeway.stop};
     *next = plan_overlay(plan);
@@ -128,7 +142,8 @@ static gw_status take_steps(planner *plan, gw_decoder *decoder, gw_error *err)
 gw_status gw_history_upkeep(const gw_history *history, gw_decoder *decoder, gw_upkeep *upkeep,
                             gw_error *err)
 {
-    planner plan = {.upkeep = upkeep, .retention_ms = decoder->schema->retention_ms, .now_ms = gw_now_ms()};
+    planner plan = {
+        .upkeep = upkeep, .retention_ms = decoder->schema->retention_ms, .now_ms = gw_now_ms()};
     gw_lock lock = {0};
     action next = REST;
     const int64_t budget = upkeep->budget;
@@ -138,7 +153,8 @@ gw_status gw_history_upkeep(const gw_history *history, gw_decoder *decoder, gw_u
     upkeep->budget = budget;
     if (status == GW_OK && next != REST)
         status = gw_lock_open(&lock, gw_file_path_of("%s-indexer", history->file.path).text, err);
-    if (status == GW_OK && next != REST && gw_lock_take(&lock, upkeep->finishing ? LOCK_WAIT_MS : 0)) {
+    if (status == GW_OK && next != REST &&
+        gw_lock_take(&lock, upkeep->finishing ? LOCK_WAIT_MS : 0)) {
         status = take_steps(&plan, decoder, err);
         gw_lock_release(&lock);
     }

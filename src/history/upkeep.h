@@ -6,7 +6,8 @@
 #include "wire/update.h"
 
 typedef struct {
-    /* How many versions may be rewritten just to make queries quicker. It is spent as that is done. */
+    /* How many versions may be rewritten just to make queries quicker. It is spent as that is done.
+     */
     int64_t budget;
     /* The caller is about to leave: tidy whatever is worth it, and give free space back. */
     bool finishing;

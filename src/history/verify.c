@@ -22,20 +22,25 @@ typedef struct {
 /* Damage is noted and the inspection goes on; any other failure ends it. */
 static gw_status note(inspection *job, gw_status status, gw_error *err)
 {
-    if (status != GW_ERR_CORRUPT || gw_db_status(job->walker.db, GW_OK, NULL) != GW_OK) return status;
+    if (status != GW_ERR_CORRUPT || gw_db_status(job->walker.db, GW_OK, NULL) != GW_OK)
+        return status;
     if (job->problem_count++ == 0) job->first_problem = *err;
     gw_notify(job->problems, "%s", err->message);
     return GW_OK;
 }
 
 #define note_damage(job, err, format, ...)                                                         \
-    note((job), gw_fail((err), GW_ERR_CORRUPT, "%s is damaged: " format, gw_db_path((job)->walker.db), __VA_ARGS__), (err))
+    note((job),                                                                                    \
+         gw_fail((err), GW_ERR_CORRUPT, "%s is damaged: " format, gw_db_path((job)->walker.db),    \
+                 __VA_ARGS__),                                                                     \
+         (err))
 
 static gw_status take(const gw_update *updates, size_t count, void *ctx, gw_error *err)
 {
     inspection *job = ctx;
     for (const gw_update *update = updates; update < updates + count; update++) {
-        if (job->box && update->summary.has_bounds && !gw_box_covers(job->box, &update->summary.bounds))
+        if (job->box && update->summary.has_bounds &&
+            !gw_box_covers(job->box, &update->summary.bounds))
             return gw_fail(err, GW_ERR_CORRUPT, "a feature lies outside its box");
         if (update->carried) continue;
         job->records += update->kind != GW_UPDATE_LOST && update->kind != GW_UPDATE_THINNED;
@@ -62,7 +67,8 @@ static gw_status check_directory(inspection *job, const gw_epoch *epoch, gw_erro
     gw_buffer *lines = &job->walker.plain;
     gw_status status = GW_OK;
     for (int64_t i = 0; status == GW_OK && i < epoch->buckets; i++) {
-        status = gw_epoch_read_part(job->walker.db, epoch, gw_directory_part(epoch, 0) + i, lines, err);
+        status =
+            gw_epoch_read_part(job->walker.db, epoch, gw_directory_part(epoch, 0) + i, lines, err);
         for (size_t at = 0; status == GW_OK && at < lines->size / sizeof(uint64_t); at++) {
             const uint64_t line = ((const uint64_t *)lines->data)[at];
             job->listed -= (line >> 32) * (2 * (uint64_t)(uint32_t)line + 1);
@@ -73,7 +79,8 @@ static gw_status check_directory(inspection *job, const gw_epoch *epoch, gw_erro
 
 static gw_status check_epoch(inspection *job, const gw_epoch *epoch, gw_error *err)
 {
-    const uint64_t records = job->records, fingerprint = job->fingerprint, problems = job->problem_count;
+    const uint64_t records = job->records, fingerprint = job->fingerprint,
+                   problems = job->problem_count;
     gw_buffer boxes = {0};
     job->listed = 0;
     gw_status status = note(job, gw_epoch_read_boxes(job->walker.db, epoch, &boxes, err), err);
@@ -85,8 +92,14 @@ static gw_status check_epoch(inspection *job, const gw_epoch *epoch, gw_error *e
     gw_buffer_free(&boxes);
     if (status == GW_OK) status = check_directory(job, epoch, err);
     if (status != GW_OK || job->problem_count > problems) return status;
-    if (job->records - records != (uint64_t)epoch->count || job->fingerprint - fingerprint != (uint64_t)epoch->fingerprint || job->listed != 0)
-        return note(job, gw_epoch_report(job->walker.db, gw_fail(err, GW_ERR_CORRUPT, "its records are not those that were indexed"), epoch, err), err);
+    if (job->records - records != (uint64_t)epoch->count ||
+        job->fingerprint - fingerprint != (uint64_t)epoch->fingerprint || job->listed != 0)
+        return note(job,
+                    gw_epoch_report(
+                        job->walker.db,
+                        gw_fail(err, GW_ERR_CORRUPT, "its records are not those that were indexed"),
+                        epoch, err),
+                    err);
     return GW_OK;
 }
 
@@ -95,22 +108,31 @@ static gw_status check_indexed(inspection *job, gw_error *err)
     gw_db *db = job->walker.db;
     gw_status status = GW_OK;
     gw_epoch before = {0};
-    for (gw_epoch epoch = gw_epoch_first(db); status == GW_OK && epoch.id; epoch = gw_epoch_from(db, epoch.ordinal + 1)) {
+    for (gw_epoch epoch = gw_epoch_first(db); status == GW_OK && epoch.id;
+         epoch = gw_epoch_from(db, epoch.ordinal + 1)) {
         if (before.id && (epoch.ordinal != before.ordinal + 1 || epoch.start_ms < before.max_ms))
-            status = note_damage(job, err, "epoch %" PRId64 " does not follow the one before", epoch.ordinal);
+            status = note_damage(job, err, "epoch %" PRId64 " does not follow the one before",
+                                 epoch.ordinal);
         if (status == GW_OK) status = check_epoch(job, &epoch, err);
         before = epoch;
     }
     if (status == GW_OK)
-        status = note(job, gw_walk_overlay(&job->walker, gw_db_prepare(db, "SELECT id FROM overlay", NULL, 0), err), err);
+        status = note(job,
+                      gw_walk_overlay(&job->walker,
+                                      gw_db_prepare(db, "SELECT id FROM overlay", NULL, 0), err),
+                      err);
     if (status == GW_OK)
-        status = gw_marks_read(gw_db_prepare(db, GW_SELECT_MARKS, NULL, 0), job->walker.decoder, job->walker.batch.sink, err);
+        status = gw_marks_read(gw_db_prepare(db, GW_SELECT_MARKS, NULL, 0), job->walker.decoder,
+                               job->walker.batch.sink, err);
     const uint64_t expected = (uint64_t)(gw_db_fact(db, "records") - gw_db_fact(db, "pruned"));
     if (status != GW_OK || job->problem_count > 0) return status;
     if (job->records != expected)
-        return note_damage(job, err, "its epochs hold %" PRIu64 " records, but %" PRIu64 " were indexed", job->records, expected);
+        return note_damage(job, err,
+                           "its epochs hold %" PRIu64 " records, but %" PRIu64 " were indexed",
+                           job->records, expected);
     if (job->fingerprint != (uint64_t)gw_db_fact(db, "fingerprint"))
-        return note_damage(job, err, "its %" PRIu64 " indexed records are not those that were written", expected);
+        return note_damage(
+            job, err, "its %" PRIu64 " indexed records are not those that were written", expected);
     return GW_OK;
 }
 
@@ -132,11 +154,14 @@ static gw_status check_segments(inspection *job, bool is_log, gw_error *err)
     for (int i = 0; status == GW_OK && job->problem_count == 0 && i < ends.count; i++) {
         written += (uint64_t)ends.of[i].offset;
         if (reached.of[i].offset != ends.of[i].offset)
-            status = note_damage(job, err, "partition %d ends at offset %" PRId64 ", not %" PRId64, i, reached.of[i].offset, ends.of[i].offset);
+            status = note_damage(job, err, "partition %d ends at offset %" PRId64 ", not %" PRId64,
+                                 i, reached.of[i].offset, ends.of[i].offset);
     }
     written -= (uint64_t)gw_db_fact(db, "pruned");
-    if (status != GW_OK || !is_log || job->problem_count > 0 || job->records == written) return status;
-    return note_damage(job, err, "it holds %" PRIu64 " records, but %" PRIu64 " were written", job->records, written);
+    if (status != GW_OK || !is_log || job->problem_count > 0 || job->records == written)
+        return status;
+    return note_damage(job, err, "it holds %" PRIu64 " records, but %" PRIu64 " were written",
+                       job->records, written);
 }
 
 static gw_status check_pages(inspection *job, gw_error *err)
@@ -145,7 +170,8 @@ static gw_status check_pages(inspection *job, gw_error *err)
     gw_rows *rows = gw_db_prepare(job->walker.db, "PRAGMA integrity_check(10)", NULL, 0);
     while (status == GW_OK && gw_rows_next(rows)) {
         const gw_text finding = gw_bytes_text(gw_rows_bytes(rows, 0));
-        if (!gw_text_is(finding, "ok")) status = note_damage(job, err, "%.*s", (int)finding.size, finding.data);
+        if (!gw_text_is(finding, "ok"))
+            status = note_damage(job, err, "%.*s", (int)finding.size, finding.data);
     }
     return status;
 }
@@ -153,8 +179,9 @@ static gw_status check_pages(inspection *job, gw_error *err)
 gw_status gw_history_verify(const gw_history *history, gw_decoder *decoder, bool is_log,
                             const gw_notifier *problems, uint64_t *records, gw_error *err)
 {
-    inspection job = {.walker = {.decoder = decoder, .visit = visit, .ctx = &job, .batch.sink = {take, &job}},
-                      .problems = problems};
+    inspection job = {
+        .walker = {.decoder = decoder, .visit = visit, .ctx = &job, .batch.sink = {take, &job}},
+        .problems = problems};
     gw_error failure;
     gw_status status = gw_history_begin(history, &job.walker.db, &failure);
     if (status == GW_OK) status = check_pages(&job, &failure);
@@ -165,5 +192,6 @@ gw_status gw_history_verify(const gw_history *history, gw_decoder *decoder, bool
     failure.status = gw_history_end(history, job.walker.db, status, &failure);
     if (failure.status != GW_OK) return gw_error_copy(err, &failure);
     if (job.problem_count <= 1) return gw_error_copy(err, &job.first_problem);
-    return gw_fail(err, GW_ERR_CORRUPT, "%s; and %" PRIu64 " more faults", job.first_problem.message, job.problem_count - 1);
+    return gw_fail(err, GW_ERR_CORRUPT, "%s; and %" PRIu64 " more faults",
+                   job.first_problem.message, job.problem_count - 1);
 }

@@ -31,7 +31,8 @@ gw_status gw_walk_overlay(gw_walker *walker, gw_rows *rows, gw_error *err);
 /* Passes `status` on, and names the epoch's span if it tells of damage. */
 gw_status gw_epoch_report(gw_db *db, gw_status status, const gw_epoch *epoch, gw_error *err);
 
-gw_status gw_epoch_read_part(gw_db *db, const gw_epoch *epoch, int64_t part, gw_buffer *plain, gw_error *err);
+gw_status gw_epoch_read_part(gw_db *db, const gw_epoch *epoch, int64_t part, gw_buffer *plain,
+                             gw_error *err);
 
 /* Gives `boxes` one gw_box for each block. That of a block without geometry meets nothing. */
 gw_status gw_epoch_read_boxes(gw_db *db, const gw_epoch *epoch, gw_buffer *boxes, gw_error *err);

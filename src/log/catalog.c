@@ -63,7 +63,8 @@ static gw_status take_record(gw_catalog *catalog, gw_text key, gw_text value, gw
 
 static int by_name_and_order(const void *left, const void *right)
 {
-    const gw_catalog_entry *a = *(gw_catalog_entry *const *)left, *b = *(gw_catalog_entry *const *)right;
+    const gw_catalog_entry *a = *(gw_catalog_entry *const *)left,
+                           *b = *(gw_catalog_entry *const *)right;
     const int order = strcmp(a->name, b->name);
     return order ? order : a->order < b->order ? -1 : 1;
 }
@@ -79,7 +80,8 @@ static void choose_revisions(gw_catalog *catalog)
         const gw_catalog_entry *last = chosen ? types[chosen - 1] : NULL;
         if (!last || strcmp(last->name, types[i]->name) != 0) {
             if (types[i]->revision == 1) types[chosen++] = types[i];
-        } else if (types[i]->revision == last->revision + 1 && strcmp(types[i]->topic, last->topic) == 0) {
+        } else if (types[i]->revision == last->revision + 1 &&
+                   strcmp(types[i]->topic, last->topic) == 0) {
             types[chosen - 1] = types[i];
         }
     }
@@ -96,7 +98,8 @@ static gw_status take_records(gw_catalog *catalog, gw_buffer *records, bool afre
     pthread_mutex_lock(&catalog->mutex);
     for (size_t i = 0; afresh && i < catalog->count; i++)
         catalog->entries[i]->removed = true;
-    for (const char *end = at + records->size; status == GW_OK && at < end && at + strlen(at) < end;) {
+    for (const char *end = at + records->size;
+         status == GW_OK && at < end && at + strlen(at) < end;) {
         const gw_text key = gw_text_of(at), value = gw_text_of(at + key.size + 1);
         status = take_record(catalog, key, value.size ? value : (gw_text){0}, err);
         at = value.data + value.size + 1;
@@ -108,7 +111,8 @@ static gw_status take_records(gw_catalog *catalog, gw_buffer *records, bool afre
 
 static void keep_field(gw_buffer *records, gw_bytes field)
 {
-    if (field.size) gw_buffer_add(records, field.data, strnlen((const char *)field.data, field.size));
+    if (field.size)
+        gw_buffer_add(records, field.data, strnlen((const char *)field.data, field.size));
     gw_buffer_add_char(records, 0);
 }
 
@@ -117,7 +121,8 @@ static gw_status read_until(gw_catalog *catalog, gw_position *position, int64_t 
 {
     gw_log *log = catalog->log;
     gw_consumer *consumer = NULL;
-    gw_status status = log->open_consumer(log, catalog->topic, &(gw_positions){1, {*position}}, &consumer, err);
+    gw_status status =
+        log->open_consumer(log, catalog->topic, &(gw_positions){1, {*position}}, &consumer, err);
     int64_t deadline = gw_monotonic_ms() + timeout_ms;
     while (status == GW_OK && position->offset < end) {
         const gw_record *batch;
@@ -130,7 +135,8 @@ static gw_status read_until(gw_catalog *catalog, gw_position *position, int64_t 
         }
         if (count > 0) deadline = gw_monotonic_ms() + timeout_ms;
         if (status == GW_OK && gw_ms_until(deadline) == 0)
-            status = gw_fail(err, GW_ERR_UNAVAILABLE, "timed out reading the catalog %s", catalog->topic);
+            status = gw_fail(err, GW_ERR_UNAVAILABLE, "timed out reading the catalog %s",
+                             catalog->topic);
     }
     if (consumer) consumer->close(consumer);
     return status;
@@ -161,7 +167,8 @@ static void save_copy(gw_catalog *catalog)
     gw_buffer_free(&old);
 }
 
-static gw_status read_news(gw_catalog *catalog, int64_t timeout_ms, gw_buffer *records, gw_error *err)
+static gw_status read_news(gw_catalog *catalog, int64_t timeout_ms, gw_buffer *records,
+                           gw_error *err)
 {
     gw_positions ends;
     gw_status status = catalog->log->ends(catalog->log, catalog->topic, timeout_ms, &ends, err);
@@ -171,7 +178,8 @@ static gw_status read_news(gw_catalog *catalog, int64_t timeout_ms, gw_buffer *r
     gw_position position = afresh ? (gw_position){0} : catalog->position;
     if (!afresh && end == position.offset) return GW_OK;
 
-    status = end > position.offset ? read_until(catalog, &position, end, timeout_ms, records, err) : GW_OK;
+    status = end > position.offset ? read_until(catalog, &position, end, timeout_ms, records, err)
+                                   : GW_OK;
     if (status == GW_OK) status = take_records(catalog, records, afresh, err);
     if (status != GW_OK) return status;
     catalog->position = position;
@@ -203,8 +211,9 @@ static int name_against_entry(const void *name, const void *entry)
 static gw_catalog_entry *find_entry(const gw_catalog *catalog, const char *name)
 {
     if (catalog->type_count == 0) return NULL;
-    gw_catalog_entry **found = (gw_catalog_entry **)bsearch(name, (const void *)catalog->types, catalog->type_count,
-                                       sizeof *catalog->types, name_against_entry);
+    gw_catalog_entry **found =
+        (gw_catalog_entry **)bsearch(name, (const void *)catalog->types, catalog->type_count,
+                                     sizeof *catalog->types, name_against_entry);
     return found ? *found : NULL;
 }
 
@@ -216,9 +225,10 @@ static gw_status fail_unknown(const gw_catalog *catalog, const char *name, gw_er
     if (suggestion.best)
         return gw_fail(err, GW_ERR_NOT_FOUND, "unknown type \"%.*s\"; did you mean %s?",
                        GW_QUOTED(suggestion.wanted), suggestion.best);
-    return gw_fail(err, GW_ERR_NOT_FOUND, "unknown type \"%.*s\": it is not in the catalog %s %s %s",
-                   GW_QUOTED(suggestion.wanted), catalog->topic, catalog->log->is_remote ? "on" : "in",
-                   catalog->log->is_remote ? "Kafka" : catalog->log->directory.text);
+    return gw_fail(
+        err, GW_ERR_NOT_FOUND, "unknown type \"%.*s\": it is not in the catalog %s %s %s",
+        GW_QUOTED(suggestion.wanted), catalog->topic, catalog->log->is_remote ? "on" : "in",
+        catalog->log->is_remote ? "Kafka" : catalog->log->directory.text);
 }
 
 gw_status gw_catalog_find(gw_catalog *catalog, const char *name, const gw_schema **schema,

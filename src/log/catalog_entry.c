@@ -11,7 +11,8 @@ enum { FORMAT_VERSION = 1, LONGEST_TOPIC = 230 };
 
 bool gw_is_topic_name(const char *name, size_t longest)
 {
-    static const char allowed[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-";
+    static const char allowed[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-";
     const size_t size = strlen(name);
     return size > 0 && size <= longest && name[0] != '.' && strspn(name, allowed) == size;
 }
@@ -27,13 +28,15 @@ void gw_catalog_entry_write(const gw_schema *schema, gw_buffer *key, gw_buffer *
 {
     const gw_type_options options = gw_schema_options(schema);
     gw_buffer_printf(key, "%s/%016" PRIx64, schema->name, gw_random());
-    gw_buffer_printf(value, "{\"format\":%d,\"revision\":%" PRIu32, FORMAT_VERSION, schema->revision);
+    gw_buffer_printf(value, "{\"format\":%d,\"revision\":%" PRIu32, FORMAT_VERSION,
+                     schema->revision);
     add_member(value, "name", schema->name);
     add_member(value, "topic", schema->topic);
     add_member(value, "spec", options.spec);
     add_member(value, "time", options.time_attribute);
     add_member(value, "crs", options.crs);
-    gw_buffer_printf(value, ",\"expiry_ms\":%" PRId64 ",\"retention_ms\":%" PRId64 ",\"partitions\":%d}",
+    gw_buffer_printf(value,
+                     ",\"expiry_ms\":%" PRId64 ",\"retention_ms\":%" PRId64 ",\"partitions\":%d}",
                      schema->expiry_ms, schema->retention_ms, schema->partitions);
 }
 
@@ -53,7 +56,8 @@ static int64_t integer_of(const gw_json *object, const char *name)
 bool gw_catalog_entry_read(gw_text key, gw_text value, gw_arena *arena, gw_catalog_entry *entry)
 {
     gw_json *json = NULL;
-    if (!memchr(key.data, '/', key.size) || gw_json_parse(value, arena, &json, NULL) != GW_OK) return false;
+    if (!memchr(key.data, '/', key.size) || gw_json_parse(value, arena, &json, NULL) != GW_OK)
+        return false;
     const int64_t partitions = integer_of(json, "partitions");
     *entry = (gw_catalog_entry){
         .key = gw_arena_copy(arena, key.data, key.size),
@@ -76,8 +80,9 @@ bool gw_catalog_entry_read(gw_text key, gw_text value, gw_arena *arena, gw_catal
 gw_status gw_catalog_entry_schema(gw_catalog_entry *entry, const gw_schema **schema, gw_error *err)
 {
     if (entry->format > FORMAT_VERSION)
-        return gw_fail(err, GW_ERR_CORRUPT, "the type %s has format %" PRId64 ", from a later release",
-                       entry->name, entry->format);
+        return gw_fail(err, GW_ERR_CORRUPT,
+                       "the type %s has format %" PRId64 ", from a later release", entry->name,
+                       entry->format);
     gw_error reason;
     if (!entry->schema && gw_schema_new(&entry->options, entry->topic, (uint32_t)entry->revision,
                                         &entry->schema, &reason) != GW_OK)

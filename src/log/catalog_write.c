@@ -86,10 +86,12 @@ static gw_status add_type(gw_catalog *catalog, const gw_schema *schema, gw_error
     gw_log *log = catalog->log;
     const gw_schema *existing;
     gw_status status = refresh(catalog, err);
-    if (status == GW_OK && gw_catalog_find(catalog, schema->name, &existing, NULL) != GW_ERR_NOT_FOUND)
+    if (status == GW_OK &&
+        gw_catalog_find(catalog, schema->name, &existing, NULL) != GW_ERR_NOT_FOUND)
         return gw_fail(err, GW_ERR_EXISTS, "the type %s exists already", schema->name);
     if (status == GW_OK) status = make_catalog(catalog, err);
-    const gw_topic_options topic = {.partitions = schema->partitions, .retention_ms = schema->retention_ms};
+    const gw_topic_options topic = {.partitions = schema->partitions,
+                                    .retention_ms = schema->retention_ms};
     if (status == GW_OK) status = log->create_topic(log, schema->topic, &topic, err);
     if (status != GW_OK) return status;
     status = claim_revision(catalog, schema, err);
@@ -101,8 +103,9 @@ gw_status gw_catalog_create(gw_catalog *catalog, const gw_type_options *options,
                             const gw_schema **schema, gw_error *err)
 {
     /* A new topic for each creation: nothing of a dropped namesake can reach this type. */
-    const gw_file_path topic = gw_file_path_of("%s-%s-%08" PRIx32, catalog->topic,
-                                     options->name ? options->name : "", (uint32_t)gw_random());
+    const gw_file_path topic =
+        gw_file_path_of("%s-%s-%08" PRIx32, catalog->topic, options->name ? options->name : "",
+                        (uint32_t)gw_random());
     gw_schema *first = NULL;
     gw_status status = gw_schema_new(options, topic.text, 1, &first, err);
     if (status == GW_OK) status = add_type(catalog, first, err);
@@ -123,11 +126,13 @@ gw_status gw_catalog_alter(gw_catalog *catalog, const gw_schema *schema,
         if (status == GW_OK) status = gw_catalog_renew(catalog, &schema, err);
         if (status == GW_OK) status = gw_schema_alter(schema, alteration, &next, err);
         if (status == GW_OK && alteration->retention_ms)
-            status = catalog->log->set_retention(catalog->log, next->topic, next->retention_ms, err);
+            status =
+                catalog->log->set_retention(catalog->log, next->topic, next->retention_ms, err);
         if (status == GW_OK) status = claim_revision(catalog, next, err);
         gw_schema_free(next);
     } while (status == GW_ERR_EXISTS && gw_catalog_renew(catalog, &schema, NULL) == GW_OK);
-    return status == GW_OK || status == GW_ERR_EXISTS ? gw_catalog_renew(catalog, &schema, err) : status;
+    return status == GW_OK || status == GW_ERR_EXISTS ? gw_catalog_renew(catalog, &schema, err)
+                                                      : status;
 }
 
 /* The topic goes first, so that a drop that is cut short can be repeated. */

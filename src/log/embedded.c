@@ -26,14 +26,16 @@ typedef struct {
 static gw_status open_topic(gw_log *log, const char *topic, bool create, gw_db **db, gw_error *err)
 {
     const gw_file_path path = gw_log_file(log, topic);
-    return gw_connections_take(log->connections, &(gw_db_options){path.text, create, log->timeout_ms}, db, err);
+    return gw_connections_take(log->connections,
+                               &(gw_db_options){path.text, create, log->timeout_ms}, db, err);
 }
 
 static gw_status create_topic(gw_log *log, const char *topic, const gw_topic_options *options,
                               gw_error *err)
 {
     gw_db *db = NULL;
-    gw_status status = gw_log_make_directory(((embedded_log *)log)->data.text, log->directory.text, err);
+    gw_status status =
+        gw_log_make_directory(((embedded_log *)log)->data.text, log->directory.text, err);
     if (status == GW_OK) status = open_topic(log, topic, true, &db, err);
     if (status != GW_OK) return status;
     gw_db_begin_write(db);
@@ -97,7 +99,8 @@ static gw_status check_positions(gw_log *log, const char *topic, const gw_positi
 static gw_status produce(gw_producer *producer, const gw_record *record, int64_t event_time_ms,
                          gw_error *err)
 {
-    return gw_appender_add(((embedded_producer *)producer)->appender, record, 1, event_time_ms, err);
+    return gw_appender_add(((embedded_producer *)producer)->appender, record, 1, event_time_ms,
+                           err);
 }
 
 static gw_status flush(gw_producer *producer, const gw_positions **written, gw_error *err)
@@ -203,7 +206,7 @@ gw_status gw_log_open_embedded(const gw_log_options *options, gw_log **log, gw_e
                            .close = close_log,
                            .directory = gw_file_path_of("%s/embedded", options->data),
                            .connections = options->connections,
-.timeout_ms = options->timeout_ms};
+                           .timeout_ms = options->timeout_ms};
     *log = &opened->log;
     return GW_OK;
 }

@@ -54,10 +54,10 @@ struct gw_log {
                                gw_consumer **, gw_error *);
     void (*close)(gw_log *);
 
-    gw_file_path directory; /* Where this machine keeps the log's SQLite files. */
+    gw_file_path directory;    /* Where this machine keeps the log's SQLite files. */
     gw_file_path cluster_file; /* With Kafka: names that directory while the brokers are down. */
     gw_connections *connections;
-    bool is_remote;    /* Those files hold copies. Otherwise they are the log. */
+    bool is_remote; /* Those files hold copies. Otherwise they are the log. */
     int64_t timeout_ms;
 };
 

@@ -85,7 +85,8 @@ gw_status gw_appender_add(gw_appender *appender, const gw_record *records, size_
         pthread_cond_wait(&appender->has_committed, &appender->mutex);
     const bool was_empty = appender->filling->records == 0;
     for (size_t i = 0; i < count && appender->failure.status == GW_OK; i++)
-        if (!add_record(appender, records[i], min_time_ms)) (void)gw_fail_memory(&appender->failure);
+        if (!add_record(appender, records[i], min_time_ms))
+            (void)gw_fail_memory(&appender->failure);
     if (was_empty || appender->filling->size >= BACKLOG_SIZE / 2)
         pthread_cond_signal(&appender->has_work);
     const gw_status status = gw_error_copy(err, &appender->failure);
@@ -105,8 +106,8 @@ static void insert(gw_appender *appender, draft *segment, int64_t log_time_ms)
     }
     if (segment->end.offset <= held) return;
     gw_rows *rows = gw_db_query(
-        db, "INSERT INTO segments VALUES (NULL, ?1, ?2, ?3, ?4, min(?4, ?5), ?6, ?7, ?8)", partition,
-        segment->first.offset, segment->end.offset, segment->first.log_time_ms,
+        db, "INSERT INTO segments VALUES (NULL, ?1, ?2, ?3, ?4, min(?4, ?5), ?6, ?7, ?8)",
+        partition, segment->first.offset, segment->end.offset, segment->first.log_time_ms,
         segment->min_time_ms, segment->count, (int64_t)segment->plain.size);
     gw_rows_run(gw_rows_with(
         rows, 8, (gw_bytes){appender->blobs.data + segment->blob_start, segment->blob_size}));
@@ -131,8 +132,8 @@ static gw_status commit(gw_appender *appender, batch *full, int64_t *log_time_ms
 
     gw_db_begin_write(db);
     /* Read under the lock, and never less than before, whatever the clock does. */
-    *log_time_ms = gw_db_run(db, "SELECT max(?1, ifnull(max(log_time), 0)) FROM partitions",
-                             gw_now_ms());
+    *log_time_ms =
+        gw_db_run(db, "SELECT max(?1, ifnull(max(log_time), 0)) FROM partitions", gw_now_ms());
     for (size_t i = 0; i < full->count; i++)
         insert(appender, &full->drafts[i], *log_time_ms);
     const gw_status status = gw_db_end(db, GW_OK, err);

@@ -42,9 +42,8 @@ static bool check(gw_db *db, int code)
     const gw_status status = code == SQLITE_NOMEM                              ? GW_ERR_NOMEM
                              : code == SQLITE_CORRUPT || code == SQLITE_NOTADB ? GW_ERR_CORRUPT
                                                                                : GW_ERR_IO;
-    const int cause = code == SQLITE_IOERR || code == SQLITE_CANTOPEN
-                          ? sqlite3_system_errno(db->connection)
-                          : 0;
+    const int cause =
+        code == SQLITE_IOERR || code == SQLITE_CANTOPEN ? sqlite3_system_errno(db->connection) : 0;
     const char *reason = code == SQLITE_FULL ? "the disk is full"
                          : cause             ? strerror(cause)
                                              : sqlite3_errmsg(db->connection);
@@ -205,13 +204,15 @@ gw_status gw_db_open(const gw_db_options *options, gw_db **db, gw_error *err)
 {
     *db = NULL;
     if (!options->create && access(options->path, F_OK) != 0)
-        return errno == ENOENT ? gw_fail(err, GW_ERR_NOT_FOUND, "there is no file %s", options->path)
-                               : gw_fail_errno(err, "open", options->path);
+        return errno == ENOENT
+                   ? gw_fail(err, GW_ERR_NOT_FOUND, "there is no file %s", options->path)
+                   : gw_fail_errno(err, "open", options->path);
     gw_db *opened = calloc(1, sizeof *opened);
     if (!opened) return gw_fail_memory(err);
     opened->path = gw_file_path_of("%s", options->path);
     opened->timeout_ms = options->timeout_ms;
-    gw_status status = gw_lock_open(&opened->lock, gw_file_path_of("%s-lock", options->path).text, err);
+    gw_status status =
+        gw_lock_open(&opened->lock, gw_file_path_of("%s-lock", options->path).text, err);
     if (status == GW_OK) {
         const int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX;
         check(opened, sqlite3_open_v2(options->path, &opened->connection,
@@ -253,7 +254,8 @@ gw_status gw_db_remove(const char *path, gw_error *err)
     static const char *const suffixes[] = {"", "-wal", "-shm", "-lock", "-indexer"};
     for (size_t i = 0; i < GW_COUNT_OF(suffixes); i++) {
         const gw_file_path file = gw_file_path_of("%s%s", path, suffixes[i]);
-        if (unlink(file.text) != 0 && errno != ENOENT) return gw_fail_errno(err, "remove", file.text);
+        if (unlink(file.text) != 0 && errno != ENOENT)
+            return gw_fail_errno(err, "remove", file.text);
     }
     return GW_OK;
 }

@@ -19,8 +19,9 @@ gw_status gw_lock_open(gw_lock *lock, const char *path, gw_error *err)
     struct stat info;
     const bool sized = fstat(file, &info) == 0 && info.st_size >= (off_t)sizeof *lock->rings;
     errno = sized ? 0 : posix_fallocate(file, 0, sizeof *lock->rings);
-    void *rings = errno ? MAP_FAILED
-                        : mmap(NULL, sizeof *lock->rings, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    void *rings =
+        errno ? MAP_FAILED
+              : mmap(NULL, sizeof *lock->rings, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     if (rings == MAP_FAILED) {
         const gw_status status = gw_fail_errno(err, "write", path);
         close(file);

@@ -31,7 +31,8 @@ gw_status gw_segments_span(gw_db *db, gw_positions *first, gw_positions *ends, g
         }
         if (first) {
             first->count = (int)partition + 1;
-            first->of[partition] = (gw_position){gw_rows_number(rows, 4), gw_rows_number(rows, 5), 0};
+            first->of[partition] =
+                (gw_position){gw_rows_number(rows, 4), gw_rows_number(rows, 5), 0};
         }
     }
     return gw_db_status(db, GW_OK, err);
@@ -41,7 +42,8 @@ static gw_status decode(gw_segment_reader *reader, gw_record record, int64_t end
                         gw_error *err)
 {
     const int64_t from = reader->positions->of[record.place.partition].offset;
-    for (gw_unread unread = gw_unread_of(gw_buffer_bytes(&reader->plain)); unread.at != unread.end;) {
+    for (gw_unread unread = gw_unread_of(gw_buffer_bytes(&reader->plain));
+         unread.at != unread.end;) {
         gw_segment_next(&unread, &record);
         if (unread.failed) return gw_fail(err, GW_ERR_CORRUPT, "a record is cut short");
         if (record.place.offset < from) continue;
@@ -72,7 +74,8 @@ gw_status gw_segment_reader_next(gw_segment_reader *reader, gw_db *db, gw_error 
         if (end_offset <= reader->positions->of[partition].offset) continue;
 
         const gw_place first = {gw_rows_number(rows, 2), gw_rows_number(rows, 4), (int)partition};
-        gw_rows *blob = gw_db_query(db, "SELECT data FROM segments WHERE id = ?1", reader->segment_id);
+        gw_rows *blob =
+            gw_db_query(db, "SELECT data FROM segments WHERE id = ?1", reader->segment_id);
         status = gw_blob_unpack(gw_db_codec(db),
                                 gw_rows_next(blob) ? gw_rows_bytes(blob, 0) : (gw_bytes){0},
                                 &reader->plain, err);

@@ -14,8 +14,8 @@ static inline uint64_t gw_segment_length(gw_bytes bytes)
 static inline void gw_segment_add(gw_buffer *segment, const gw_record *record,
                                   const gw_place *previous)
 {
-    uint8_t *at = gw_buffer_reserve(segment, 4 * GW_VARINT_MAX_SIZE + record->key.size +
-                                                 record->value.size);
+    uint8_t *at =
+        gw_buffer_reserve(segment, 4 * GW_VARINT_MAX_SIZE + record->key.size + record->value.size);
     if (!at) return;
     at = gw_varint_put(at, (uint64_t)(record->place.offset - previous->offset) << 2 | record->kind);
     at = gw_varint_put(at, gw_step_between(previous->log_time_ms, record->place.log_time_ms));

@@ -16,8 +16,9 @@ static gw_status measure_file(gw_type *type, gw_type_info *info, gw_error *err)
     gw_db *db = NULL;
     const gw_status status = gw_history_begin(&type->history, &db, err);
     if (status == GW_OK) {
-        info->unindexed = (uint64_t)(gw_db_run_plain(db, "SELECT sum(count) FROM segments") +
-                                     gw_db_run_plain(db, "SELECT sum(count) FROM overlay WHERE NOT is_copy"));
+        info->unindexed =
+            (uint64_t)(gw_db_run_plain(db, "SELECT sum(count) FROM segments") +
+                       gw_db_run_plain(db, "SELECT sum(count) FROM overlay WHERE NOT is_copy"));
         info->epochs = (uint64_t)gw_db_run_plain(db, "SELECT count(*) FROM epochs");
         info->disk_bytes = gw_db_size(db);
     }
@@ -44,7 +45,8 @@ gw_status gw_type_status(gw_type *type, gw_type_info *info, gw_error *err)
     return status;
 }
 
-gw_status gw_type_verify(gw_type *type, gw_notice_fn problem, void *ctx, uint64_t *records, gw_error *err)
+gw_status gw_type_verify(gw_type *type, gw_notice_fn problem, void *ctx, uint64_t *records,
+                         gw_error *err)
 {
     const gw_status status = gw_type_check(type, err);
     if (status != GW_OK) return status;
@@ -79,7 +81,8 @@ static bool copy_type(gw_type *type, void *ctx)
     if (job->status == GW_OK) job->status = gw_db_copy(db, twin.text, job->err);
     gw_connections_return(type->history.connections, db);
     job->copied += job->status == GW_OK;
-    if (job->status != GW_OK && gw_type_refresh(type, NULL) == GW_ERR_NOT_FOUND) job->status = GW_OK;
+    if (job->status != GW_OK && gw_type_refresh(type, NULL) == GW_ERR_NOT_FOUND)
+        job->status = GW_OK;
     return job->status == GW_OK;
 }
 
@@ -102,7 +105,8 @@ static gw_status copy_catalog(backup *job)
         return status == GW_OK ? copy_file(job, log->cluster_file.text) : status;
     }
     gw_db *db = NULL;
-    gw_status status = gw_db_open(&(gw_db_options){path.text, false, log->timeout_ms}, &db, job->err);
+    gw_status status =
+        gw_db_open(&(gw_db_options){path.text, false, log->timeout_ms}, &db, job->err);
     if (status == GW_OK) status = gw_db_copy(db, twin_of(job, path.text).text, job->err);
     gw_db_close(db);
     return status;
@@ -113,14 +117,17 @@ static gw_status copy_catalog(backup *job)
 static gw_status copy_store(backup *job)
 {
     gw_store *store = job->store;
-    gw_status status = gw_log_make_directory(job->root.text, twin_of(job, store->log->directory.text).text, job->err);
+    gw_status status = gw_log_make_directory(
+        job->root.text, twin_of(job, store->log->directory.text).text, job->err);
     for (size_t copied = SIZE_MAX; status == GW_OK && copied != job->copied;) {
         copied = job->copied;
         status = gw_store_refresh(store, store->log->timeout_ms, job->err);
-        if (status == GW_OK || status == GW_ERR_UNAVAILABLE) status = gw_store_each_known_type(store, copy_type, job, job->err);
+        if (status == GW_OK || status == GW_ERR_UNAVAILABLE)
+            status = gw_store_each_known_type(store, copy_type, job, job->err);
         if (status == GW_OK) status = job->status;
         if (status == GW_OK && job->copied == 0)
-            return gw_fail(job->err, GW_ERR_NOT_FOUND, "there is nothing to back up: the catalog has no types");
+            return gw_fail(job->err, GW_ERR_NOT_FOUND,
+                           "there is nothing to back up: the catalog has no types");
         if (status == GW_OK && copied != job->copied) status = copy_catalog(job);
     }
     return status;
@@ -134,14 +141,20 @@ static int remove_entry(const char *path, const struct stat *info, int kind, str
 
 gw_status gw_store_backup(gw_store *store, const char *directory, gw_error *err)
 {
-    if (!store || !directory || !*directory) return gw_fail(err, GW_ERR_INVALID, "backup: no store or no directory");
-    if (access(directory, F_OK) == 0) return gw_fail(err, GW_ERR_EXISTS, "%s exists: a backup needs a new directory", directory);
+    if (!store || !directory || !*directory)
+        return gw_fail(err, GW_ERR_INVALID, "backup: no store or no directory");
+    if (access(directory, F_OK) == 0)
+        return gw_fail(err, GW_ERR_EXISTS, "%s exists: a backup needs a new directory", directory);
     int size = (int)strnlen(directory, PATH_MAX);
     while (directory[size - 1] == '/')
         size--;
-    backup job = {store, gw_file_path_of("%.*s.unfinished-%08" PRIx32, size, directory, (uint32_t)gw_random()), .err = err};
+    backup job = {
+        store,
+        gw_file_path_of("%.*s.unfinished-%08" PRIx32, size, directory, (uint32_t)gw_random()),
+        .err = err};
     gw_status status = copy_store(&job);
-    if (status == GW_OK && rename(job.root.text, directory) != 0) status = gw_fail_errno(err, "make", directory);
+    if (status == GW_OK && rename(job.root.text, directory) != 0)
+        status = gw_fail_errno(err, "make", directory);
     if (status == GW_OK) return gw_sync_entry(directory, err);
     nftw(job.root.text, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
     return status;

@@ -36,7 +36,8 @@ gw_status gw_history_note_whole(gw_type *type, int64_t time_ms, gw_error *err)
     return gw_history_end(&type->history, db, GW_OK, err);
 }
 
-gw_status gw_topic_ends(gw_type *type, const gw_positions *read, int64_t timeout_ms, gw_positions *ends, gw_error *err)
+gw_status gw_topic_ends(gw_type *type, const gw_positions *read, int64_t timeout_ms,
+                        gw_positions *ends, gw_error *err)
 {
     gw_log *log = type->store->log;
     const gw_status status = gw_type_ends(type, timeout_ms, ends, err);
@@ -44,7 +45,8 @@ gw_status gw_topic_ends(gw_type *type, const gw_positions *read, int64_t timeout
     return log->check_positions(log, gw_type_schema(type)->topic, read, ends, err);
 }
 
-gw_status gw_type_fail_stalled(gw_type *type, const gw_positions *reached, const gw_positions *ends, gw_error *err)
+gw_status gw_type_fail_stalled(gw_type *type, const gw_positions *reached, const gw_positions *ends,
+                               gw_error *err)
 {
     int behind = 0;
     while (behind + 1 < ends->count && reached->of[behind].offset >= ends->of[behind].offset)
@@ -53,7 +55,8 @@ gw_status gw_type_fail_stalled(gw_type *type, const gw_positions *reached, const
     return gw_fail(err, GW_ERR_UNAVAILABLE,
                    "%s has not caught up: partition %d has stood at offset %" PRId64 " of %" PRId64
                    " for %s (is a broker down, or a transaction open?)",
-                   gw_type_schema(type)->name, behind, reached->of[behind].offset, ends->of[behind].offset,
+                   gw_type_schema(type)->name, behind, reached->of[behind].offset,
+                   ends->of[behind].offset,
                    gw_duration_format(type->store->log->timeout_ms, waited));
 }
 
@@ -83,12 +86,14 @@ static gw_status read_topic(gw_type *type, uint64_t *fetched, gw_error *err)
     gw_positions ends;
     const int64_t asked_at_ms = gw_now_ms();
     gw_status status = gw_history_ends(type, &feed.positions, err);
-    if (status == GW_OK) status = gw_topic_ends(type, &feed.positions, type->store->log->timeout_ms, &ends, err);
+    if (status == GW_OK)
+        status = gw_topic_ends(type, &feed.positions, type->store->log->timeout_ms, &ends, err);
     if (status != GW_OK) return status;
     for (int i = 0; i < ends.count; i++)
         *fetched += (uint64_t)(ends.of[i].offset - feed.positions.of[i].offset);
     if (*fetched > 0) status = fetch(&feed, &ends, err);
-    if (status != GW_OK || (*fetched == 0 && asked_at_ms - whole_until(type) < WHOLE_STEP_MS)) return status;
+    if (status != GW_OK || (*fetched == 0 && asked_at_ms - whole_until(type) < WHOLE_STEP_MS))
+        return status;
     /* On a full disk, what the history holds can still be read. */
     if (gw_history_note_whole(type, asked_at_ms, NULL) == GW_OK) gw_keeper_finish(type, *fetched);
     return GW_OK;
@@ -101,18 +106,23 @@ gw_status gw_type_catch_up(gw_type *type, int64_t needed_ms, gw_catch_up *result
     *result = (gw_catch_up){0, GW_TIME_MAX};
     gw_error failure;
     gw_status status = gw_type_refresh(type, &failure);
-    if (status == GW_OK && type->store->log->is_remote) status = read_topic(type, &result->fetched, &failure);
+    if (status == GW_OK && type->store->log->is_remote)
+        status = read_topic(type, &result->fetched, &failure);
     if (status == GW_OK) return GW_OK;
-    const bool topic_failed = status == GW_ERR_UNAVAILABLE || status == GW_ERR_GONE || status == GW_ERR_NOT_FOUND;
-    if (!type || type->dropped || !topic_failed || !type->store->log->is_remote) return gw_error_copy(err, &failure);
+    const bool topic_failed =
+        status == GW_ERR_UNAVAILABLE || status == GW_ERR_GONE || status == GW_ERR_NOT_FOUND;
+    if (!type || type->dropped || !topic_failed || !type->store->log->is_remote)
+        return gw_error_copy(err, &failure);
 
     *result = (gw_catch_up){0, whole_until(type)};
     char until[GW_TIME_TEXT_SIZE];
     gw_time_format(result->held_until_ms, until);
     if (result->held_until_ms == 0) return gw_error_copy(err, &failure);
     if (needed_ms > result->held_until_ms)
-        return gw_fail(err, status, "%s; this machine's history answers for times until %s", failure.message, until);
-    gw_notify(&type->store->notifier, "%s; answering from this machine's history, which has what was written until %s",
+        return gw_fail(err, status, "%s; this machine's history answers for times until %s",
+                       failure.message, until);
+    gw_notify(&type->store->notifier,
+              "%s; answering from this machine's history, which has what was written until %s",
               failure.message, until);
     return GW_OK;
 }

@@ -10,7 +10,8 @@ gw_status gw_history_ends(gw_type *type, gw_positions *ends, gw_error *err);
 gw_status gw_history_note_whole(gw_type *type, int64_t time_ms, gw_error *err);
 
 /* gw_type_ends; but GW_ERR_GONE if the topic is not the one in which `read` was reached. */
-gw_status gw_topic_ends(gw_type *type, const gw_positions *read, int64_t timeout_ms, gw_positions *ends, gw_error *err);
+gw_status gw_topic_ends(gw_type *type, const gw_positions *read, int64_t timeout_ms,
+                        gw_positions *ends, gw_error *err);
 
 typedef struct {
     uint64_t fetched;      /* Offsets. */
@@ -22,6 +23,7 @@ typedef struct {
 gw_status gw_type_catch_up(gw_type *type, int64_t needed_ms, gw_catch_up *result, gw_error *err);
 
 /* The failure of a wait that has seen no progress for the store's timeout. */
-gw_status gw_type_fail_stalled(gw_type *type, const gw_positions *reached, const gw_positions *ends, gw_error *err);
+gw_status gw_type_fail_stalled(gw_type *type, const gw_positions *reached, const gw_positions *ends,
+                               gw_error *err);
 
 #endif

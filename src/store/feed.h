@@ -1,4 +1,5 @@
-/* A type's updates from given positions on. What it reads from Kafka, it also puts in the history. */
+/* A type's updates from given positions on. What it reads from Kafka, it also puts in the history.
+ */
 #ifndef GW_STORE_FEED_H
 #define GW_STORE_FEED_H
 
@@ -18,7 +19,8 @@ typedef struct {
 } gw_feed;
 
 /* Hands on what has come, or waits up to `timeout_ms` for it. Sets `idle` if nothing came. */
-gw_status gw_feed_poll(gw_feed *feed, int timeout_ms, gw_update_sink sink, bool *idle, gw_error *err);
+gw_status gw_feed_poll(gw_feed *feed, int timeout_ms, gw_update_sink sink, bool *idle,
+                       gw_error *err);
 
 /* Waits until the history has all that was handed on. */
 gw_status gw_feed_flush(gw_feed *feed, gw_error *err);

@@ -19,7 +19,8 @@ static gw_status take(const gw_update *updates, size_t count, void *ctx, gw_erro
 {
     listing *job = ctx;
     gw_status status = GW_OK;
-    for (const gw_update *update = updates; status == GW_OK && job->left && update < updates + count; update++) {
+    for (const gw_update *update = updates;
+         status == GW_OK && job->left && update < updates + count; update++) {
         /* Entries keep a NUL after each id. */
         gw_feature feature = {.schema = job->scope.schema,
                               .id = (const char *)update->key.data,
@@ -29,7 +30,8 @@ static gw_status take(const gw_update *updates, size_t count, void *ctx, gw_erro
                               .distance_m = NAN};
         bool matches = false;
         status = gw_plan_test(&job->plan, &feature, &matches, err);
-        if (status == GW_OK && matches) job->left = job->visit(&feature, job->ctx) ? job->left - 1 : 0;
+        if (status == GW_OK && matches)
+            job->left = job->visit(&feature, job->ctx) ? job->left - 1 : 0;
     }
     return status;
 }
@@ -41,12 +43,14 @@ static gw_status make_plan(listing *job, gw_error *err)
     return gw_plan_open(&job->plan, &job->scope, &job->query, err);
 }
 
-static gw_status check_held(gw_type *type, const gw_tally *tally, const gw_span *span, gw_error *err)
+static gw_status check_held(gw_type *type, const gw_tally *tally, const gw_span *span,
+                            gw_error *err)
 {
     gw_error gone = {0};
     const char *name = gw_type_schema(type)->name;
     if (gw_tally_check_held(tally, name, span->from_ms, span->to_ms, &gone) == GW_OK) return GW_OK;
-    if (span->from_ms >= GW_TIME_MIN || gw_tally_check_held(tally, name, span->to_ms, span->to_ms, NULL) != GW_OK)
+    if (span->from_ms >= GW_TIME_MIN ||
+        gw_tally_check_held(tally, name, span->to_ms, span->to_ms, NULL) != GW_OK)
         return gw_error_copy(err, &gone);
     char earliest[GW_TIME_TEXT_SIZE];
     gw_notify(&type->store->notifier, "%s: some records from before %s are gone", name,
@@ -59,14 +63,17 @@ static gw_status list(gw_type *type, listing *job, gw_span span, gw_error *err)
     gw_window window = {0};
     const gw_entries *entries = &window.entries;
     gw_status status = make_plan(job, err);
-    for (int64_t earliest_ms = GW_TIME_MIN; status == GW_OK && job->left; earliest_ms = gw_tally_earliest(&window.tally)) {
+    for (int64_t earliest_ms = GW_TIME_MIN; status == GW_OK && job->left;
+         earliest_ms = gw_tally_earliest(&window.tally)) {
         status = gw_window_read(&window, &type->history, &job->decoder, &span, err);
         /* At first, and again if pruning may have overtaken a slow caller. */
         if (status == GW_OK && gw_tally_earliest(&window.tally) != earliest_ms)
             status = check_held(type, &window.tally, &span, err);
-        if (status == GW_OK && job->decoder.schema != job->scope.schema) status = make_plan(job, err);
+        if (status == GW_OK && job->decoder.schema != job->scope.schema)
+            status = make_plan(job, err);
         if (status == GW_OK)
-            status = gw_entries_emit(entries, entries->all, entries->count, &job->decoder, (gw_update_sink){take, job}, err);
+            status = gw_entries_emit(entries, entries->all, entries->count, &job->decoder,
+                                     (gw_update_sink){take, job}, err);
         if (window.until_ms == span.to_ms) break;
         span.from_ms = window.until_ms + 1;
     }
@@ -80,15 +87,18 @@ gw_status gw_type_history(gw_type *type, const gw_history_query *query, gw_featu
     static const gw_history_query everything;
     if (!visit) return gw_fail(err, GW_ERR_INVALID, "history: visit is NULL");
     if (!query) query = &everything;
-    listing job = {.query = {.id = query->id, .box = query->box, .filter = query->filter, .crs = query->crs},
-                   .visit = visit,
-                   .ctx = ctx,
-                   .left = query->limit ? query->limit : SIZE_MAX};
-    const gw_span span = {query->from_ms ? *query->from_ms : INT64_MIN, query->to_ms ? *query->to_ms : INT64_MAX,
-                          &job.plan.probe, false};
-    if (span.from_ms > span.to_ms) return gw_fail(err, GW_ERR_INVALID, "the span ends before it begins");
+    listing job = {
+        .query = {.id = query->id, .box = query->box, .filter = query->filter, .crs = query->crs},
+        .visit = visit,
+        .ctx = ctx,
+        .left = query->limit ? query->limit : SIZE_MAX};
+    const gw_span span = {query->from_ms ? *query->from_ms : INT64_MIN,
+                          query->to_ms ? *query->to_ms : INT64_MAX, &job.plan.probe, false};
+    if (span.from_ms > span.to_ms)
+        return gw_fail(err, GW_ERR_INVALID, "the span ends before it begins");
     if (query->filter && gw_filter_log_time(query->filter))
-        return gw_fail(err, GW_ERR_INVALID, GW_LOG_TIME_ATTRIBUTE " chooses one moment, not a span of history");
+        return gw_fail(err, GW_ERR_INVALID,
+                       GW_LOG_TIME_ATTRIBUTE " chooses one moment, not a span of history");
     gw_status status = gw_type_catch_up(type, span.to_ms, NULL, err);
     if (status != GW_OK) return status;
     job.decoder = gw_type_decoder(type, true);

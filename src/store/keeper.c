@@ -26,7 +26,8 @@ static gw_status run_upkeep(gw_type *type, gw_upkeep *upkeep, bool reports, gw_e
     gw_decoder decoder = gw_type_decoder(type, false);
     const gw_status status = gw_history_upkeep(&type->history, &decoder, upkeep, failure);
     if (reports && status != GW_OK && status != GW_ERR_NOT_FOUND)
-        gw_notify(&type->store->notifier, "%s: its records are stored, but indexing them must wait: %s",
+        gw_notify(&type->store->notifier,
+                  "%s: its records are stored, but indexing them must wait: %s",
                   decoder.schema->name, failure->message);
     return status;
 }
@@ -34,7 +35,8 @@ static gw_status run_upkeep(gw_type *type, gw_upkeep *upkeep, bool reports, gw_e
 void gw_keeper_finish(gw_type *type, uint64_t added)
 {
     gw_error failure;
-    run_upkeep(type, &(gw_upkeep){.budget = (int64_t)added * BUDGET_PER_RECORD, .finishing = true}, true, &failure);
+    run_upkeep(type, &(gw_upkeep){.budget = (int64_t)added * BUDGET_PER_RECORD, .finishing = true},
+               true, &failure);
 }
 
 typedef struct {
@@ -49,10 +51,12 @@ static void watch_topic(gw_type *type, topic_sighting *last)
     gw_positions stored = {0};
     gw_error failure;
     if (keeper->history_users > 0 && gw_history_ends(type, &stored, &failure) != GW_OK) return;
-    if (keeper->history_users > 0 && last->asked_at_ms && gw_positions_reached(&stored, &last->ends))
+    if (keeper->history_users > 0 && last->asked_at_ms &&
+        gw_positions_reached(&stored, &last->ends))
         gw_history_note_whole(type, last->asked_at_ms, NULL);
     last->asked_at_ms = gw_now_ms();
-    const gw_status status = gw_topic_ends(type, &stored, GW_BACKGROUND_TIMEOUT_MS, &last->ends, &failure);
+    const gw_status status =
+        gw_topic_ends(type, &stored, GW_BACKGROUND_TIMEOUT_MS, &last->ends, &failure);
     if (status != GW_OK) last->asked_at_ms = 0;
     if ((status != GW_ERR_GONE && status != GW_ERR_NOT_FOUND) || keeper->topic_failed) return;
     /* A drop deletes the topic a moment before the catalog says so. */
@@ -84,7 +88,8 @@ static void *run(void *argument)
     while (await_round(keeper, round_ms + ROUND_MS) && !type->dropped) {
         if (upkeep.budget < MOST_BUDGET) upkeep.budget += ROUND_MS * BUDGET_PER_MS;
         round_ms = gw_monotonic_ms();
-        if (round_ms - store->refreshed_at_ms >= CATALOG_MS) gw_store_refresh(store, GW_BACKGROUND_TIMEOUT_MS, NULL);
+        if (round_ms - store->refreshed_at_ms >= CATALOG_MS)
+            gw_store_refresh(store, GW_BACKGROUND_TIMEOUT_MS, NULL);
         if (store->log->is_remote && round_ms - topic_ms >= TOPIC_MS && !keeper->stopping) {
             topic_ms = round_ms;
             watch_topic(type, &sighting);

@@ -34,10 +34,12 @@ static gw_status compile(gw_subscription *subscription, const gw_schema *schema,
     return GW_OK;
 }
 
-gw_status gw_listeners_add(gw_listeners *listeners, const gw_listener *listener, const gw_schema *schema, gw_error *err)
+gw_status gw_listeners_add(gw_listeners *listeners, const gw_listener *listener,
+                           const gw_schema *schema, gw_error *err)
 {
     if (listener->filter && gw_filter_log_time(listener->filter))
-        return gw_fail(err, GW_ERR_INVALID, "a listener's filter cannot choose a " GW_LOG_TIME_ATTRIBUTE);
+        return gw_fail(err, GW_ERR_INVALID,
+                       "a listener's filter cannot choose a " GW_LOG_TIME_ATTRIBUTE);
     if (pthread_mutex_lock(&listeners->mutex) != 0)
         return gw_fail(err, GW_ERR_INVALID, "a listener cannot add another to its own view");
     gw_subscription subscription = {.listener = listener};
@@ -67,7 +69,8 @@ void gw_listeners_remove(gw_listeners *listeners, const gw_listener *listener)
     pthread_mutex_unlock(&listeners->mutex);
 }
 
-static bool matches(gw_listeners *listeners, gw_subscription *subscription, const gw_feature *feature)
+static bool matches(gw_listeners *listeners, gw_subscription *subscription,
+                    const gw_feature *feature)
 {
     if (!feature || !subscription->predicate) return feature != NULL;
     bool result = false;
@@ -75,18 +78,20 @@ static bool matches(gw_listeners *listeners, gw_subscription *subscription, cons
     if (compile(subscription, feature->schema, &failure) == GW_OK &&
         gw_predicate_test(subscription->predicate, feature, &result, &failure) == GW_OK)
         return result;
-    gw_notify(listeners->notifier, "a listener's filter failed on feature %s: %s", feature->id, failure.message);
+    gw_notify(listeners->notifier, "a listener's filter failed on feature %s: %s", feature->id,
+              failure.message);
     return false;
 }
 
-static void tell_one(gw_listeners *listeners, gw_subscription *subscription, const gw_feature *before,
-                     const gw_feature *after, gw_update_kind cause)
+static void tell_one(gw_listeners *listeners, gw_subscription *subscription,
+                     const gw_feature *before, const gw_feature *after, gw_update_kind cause)
 {
     const gw_listener *listener = subscription->listener;
     if (matches(listeners, subscription, after)) {
         if (listener->changed) listener->changed(before, after, listener->ctx);
     } else if (cause == GW_UPDATE_NOTHING) {
-        if (listener->expired && matches(listeners, subscription, before)) listener->expired(before, listener->ctx);
+        if (listener->expired && matches(listeners, subscription, before))
+            listener->expired(before, listener->ctx);
     } else if (listener->removed && matches(listeners, subscription, before)) {
         listener->removed(before,
                           cause == GW_UPDATE_DELETE  ? GW_REMOVED_BY_DELETE
@@ -97,7 +102,8 @@ static void tell_one(gw_listeners *listeners, gw_subscription *subscription, con
     }
 }
 
-void gw_listeners_tell(gw_listeners *listeners, const gw_change *changes, size_t count, const gw_schema *schema)
+void gw_listeners_tell(gw_listeners *listeners, const gw_change *changes, size_t count,
+                       const gw_schema *schema)
 {
     pthread_mutex_lock(&listeners->mutex);
     const size_t listener_count = listeners->count;

@@ -27,10 +27,12 @@ typedef struct {
 void gw_listeners_init(gw_listeners *listeners, const gw_notifier *notifier);
 void gw_listeners_free(gw_listeners *listeners);
 
-gw_status gw_listeners_add(gw_listeners *listeners, const gw_listener *listener, const gw_schema *schema, gw_error *err);
+gw_status gw_listeners_add(gw_listeners *listeners, const gw_listener *listener,
+                           const gw_schema *schema, gw_error *err);
 void gw_listeners_remove(gw_listeners *listeners, const gw_listener *listener);
 
-void gw_listeners_tell(gw_listeners *listeners, const gw_change *changes, size_t count, const gw_schema *schema);
+void gw_listeners_tell(gw_listeners *listeners, const gw_change *changes, size_t count,
+                       const gw_schema *schema);
 void gw_listeners_tell_cleared(gw_listeners *listeners);
 void gw_listeners_tell_failed(gw_listeners *listeners, const gw_error *failure);
 

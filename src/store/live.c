@@ -36,8 +36,11 @@ static gw_status take(const gw_update *updates, size_t count, void *ctx, gw_erro
     if (live->closing) return gw_fail(err, GW_ERR_UNAVAILABLE, "the view is closing");
     view->listeners.progress++;
     /* So that a feature which has run out is heard to expire before it comes back. */
-    const gw_status status = view->read_behind_ms ? gw_view_expire(view, gw_now_ms(), live->is_loaded, err) : GW_OK;
-    return status == GW_OK ? gw_view_advance(view, updates, count, &view->tally, &live->heard_from, err) : status;
+    const gw_status status =
+        view->read_behind_ms ? gw_view_expire(view, gw_now_ms(), live->is_loaded, err) : GW_OK;
+    return status == GW_OK
+               ? gw_view_advance(view, updates, count, &view->tally, &live->heard_from, err)
+               : status;
 }
 
 /* A longer expiry brings back features that the view had let go. */
@@ -45,13 +48,15 @@ static gw_status apply_schema(gw_live *live, gw_error *err)
 {
     gw_view *view = live->view;
     const gw_schema *schema = live->applied = view->decoder.schema = gw_type_schema(view->type);
-    const bool is_longer = view->read_behind_ms && (!schema->expiry_ms || schema->expiry_ms > view->read_behind_ms);
+    const bool is_longer =
+        view->read_behind_ms && (!schema->expiry_ms || schema->expiry_ms > view->read_behind_ms);
     view->read_behind_ms = schema->expiry_ms;
     gw_status status = gw_view_expire(view, gw_now_ms(), live->is_loaded, err);
     if (status != GW_OK || !is_longer) return status;
     gw_view *present = NULL;
     status = gw_view_open_replay(view->type, NULL, &present, err);
-    if (status == GW_OK) status = gw_view_adopt(view, present, &(gw_probe){.all = true}, &live->feed.positions, err);
+    if (status == GW_OK)
+        status = gw_view_adopt(view, present, &(gw_probe){.all = true}, &live->feed.positions, err);
     gw_view_close(present);
     return status;
 }
@@ -59,7 +64,9 @@ static gw_status apply_schema(gw_live *live, gw_error *err)
 static gw_status check_health(gw_type *type, gw_error *err)
 {
     const gw_status status = gw_type_check(type, err);
-    return status == GW_OK && type->keeper.topic_failed ? gw_error_copy(err, &type->keeper.topic_failure) : status;
+    return status == GW_OK && type->keeper.topic_failed
+               ? gw_error_copy(err, &type->keeper.topic_failure)
+               : status;
 }
 
 static gw_status follow_once(gw_live *live, gw_error *err)
@@ -67,9 +74,12 @@ static gw_status follow_once(gw_live *live, gw_error *err)
     gw_view *view = live->view;
     bool idle = false;
     gw_status status = check_health(view->type, err);
-    if (status == GW_OK && live->applied != gw_type_schema(view->type)) status = apply_schema(live, err);
-    if (status == GW_OK) status = gw_feed_poll(&live->feed, POLL_MS, (gw_update_sink){take, live}, &idle, err);
-    if (status == GW_OK && idle && view->read_behind_ms) status = gw_view_expire(view, gw_now_ms(), live->is_loaded, err);
+    if (status == GW_OK && live->applied != gw_type_schema(view->type))
+        status = apply_schema(live, err);
+    if (status == GW_OK)
+        status = gw_feed_poll(&live->feed, POLL_MS, (gw_update_sink){take, live}, &idle, err);
+    if (status == GW_OK && idle && view->read_behind_ms)
+        status = gw_view_expire(view, gw_now_ms(), live->is_loaded, err);
     return status;
 }
 
@@ -98,11 +108,15 @@ static gw_status load(gw_live *live, gw_error *err)
     gw_type *type = view->type;
     gw_status status = GW_OK;
     /* With its start gone, the embedded log is heard as the features that it has left. */
-    if (live->origin == FROM_START && !type->store->log->is_remote) status = is_pruned(type, &view->is_heard, err);
-    if (status == GW_OK && live->feed.keeps_history && (live->origin == FROM_HISTORY || view->is_heard))
+    if (live->origin == FROM_START && !type->store->log->is_remote)
+        status = is_pruned(type, &view->is_heard, err);
+    if (status == GW_OK && live->feed.keeps_history &&
+        (live->origin == FROM_HISTORY || view->is_heard))
         status = gw_view_load(view, true, &live->feed.positions, err);
     gw_positions ends;
-    if (status == GW_OK) status = gw_topic_ends(type, &live->feed.positions, type->store->log->timeout_ms, &ends, err);
+    if (status == GW_OK)
+        status =
+            gw_topic_ends(type, &live->feed.positions, type->store->log->timeout_ms, &ends, err);
     if (status != GW_OK) return status;
     if (live->origin == FROM_HISTORY && type->store->log->is_remote) live->heard_from = ends;
     pthread_mutex_lock(&view->mutex);
@@ -110,7 +124,8 @@ static gw_status load(gw_live *live, gw_error *err)
     pthread_mutex_unlock(&view->mutex);
 
     status = apply_schema(live, err);
-    while (status == GW_OK && !live->closing && !gw_positions_reached(&live->feed.positions, &ends)) {
+    while (status == GW_OK && !live->closing &&
+           !gw_positions_reached(&live->feed.positions, &ends)) {
         status = follow_once(live, err);
         publish(live, false);
     }
@@ -149,13 +164,17 @@ static gw_status await(gw_live *live, const gw_positions *goal, uint32_t revisio
     gw_status status = GW_OK;
     pthread_mutex_lock(&view->mutex);
     while ((status = gw_error_copy(err, &view->failure)) == GW_OK &&
-           !(live->is_loaded && live->revision >= revision && (!goal || gw_positions_reached(&live->reached, goal)))) {
+           !(live->is_loaded && live->revision >= revision &&
+             (!goal || gw_positions_reached(&live->reached, goal)))) {
         /* Reading the history and packing the tree need no broker, and so no deadline. */
-        const bool is_local = !goal && (live->goal.count == 0 || gw_positions_reached(&live->reached, &live->goal));
-        if (!deadline || is_local || progress != view->listeners.progress) deadline = gw_monotonic_ms() + timeout_ms;
+        const bool is_local =
+            !goal && (live->goal.count == 0 || gw_positions_reached(&live->reached, &live->goal));
+        if (!deadline || is_local || progress != view->listeners.progress)
+            deadline = gw_monotonic_ms() + timeout_ms;
         progress = view->listeners.progress;
         if (gw_ms_until(deadline) == 0) {
-            status = gw_type_fail_stalled(view->type, &live->reached, goal ? goal : &live->goal, err);
+            status =
+                gw_type_fail_stalled(view->type, &live->reached, goal ? goal : &live->goal, err);
             break;
         }
         gw_cond_wait_until(&live->moved, &view->mutex, gw_monotonic_ms() + POLL_MS);
@@ -164,13 +183,15 @@ static gw_status await(gw_live *live, const gw_positions *goal, uint32_t revisio
     return status;
 }
 
-static gw_status start(gw_view *view, int origin, bool keeps_history, const gw_positions *positions, gw_error *err)
+static gw_status start(gw_view *view, int origin, bool keeps_history, const gw_positions *positions,
+                       gw_error *err)
 {
     gw_live *live = calloc(1, sizeof *live);
     if (!live) return gw_fail_memory(err);
     live->view = view;
     live->origin = origin;
-    live->feed = (gw_feed){.type = view->type, .decoder = &view->decoder, .keeps_history = keeps_history};
+    live->feed =
+        (gw_feed){.type = view->type, .decoder = &view->decoder, .keeps_history = keeps_history};
     if (positions) live->feed.positions = *positions;
     gw_cond_init(&live->moved);
     view->live = live;
@@ -178,7 +199,8 @@ static gw_status start(gw_view *view, int origin, bool keeps_history, const gw_p
     live->has_keeper = status == GW_OK;
     if (status != GW_OK) return status;
     live->has_thread = gw_thread_start(&live->thread, run, live);
-    return live->has_thread ? await(live, NULL, 0, err) : gw_fail(err, GW_ERR_NOMEM, "cannot start a thread");
+    return live->has_thread ? await(live, NULL, 0, err)
+                            : gw_fail(err, GW_ERR_NOMEM, "cannot start a thread");
 }
 
 gw_status gw_live_resume(gw_view *view, const gw_positions *positions, gw_error *err)
@@ -186,7 +208,8 @@ gw_status gw_live_resume(gw_view *view, const gw_positions *positions, gw_error 
     return start(view, FROM_POSITIONS, true, positions, err);
 }
 
-gw_status gw_view_open_live(gw_type *type, const gw_live_options *options, gw_view **view, gw_error *err)
+gw_status gw_view_open_live(gw_type *type, const gw_live_options *options, gw_view **view,
+                            gw_error *err)
 {
     static const gw_live_options defaults;
     if (!view) return gw_fail(err, GW_ERR_INVALID, "live: view is NULL");
@@ -195,7 +218,8 @@ gw_status gw_view_open_live(gw_type *type, const gw_live_options *options, gw_vi
     gw_view *opened = NULL;
     gw_status status = gw_type_refresh(type, err);
     if (status == GW_OK) status = gw_view_new(type, true, &opened, err);
-    if (status == GW_OK && options->listener) status = gw_view_listen(opened, options->listener, err);
+    if (status == GW_OK && options->listener)
+        status = gw_view_listen(opened, options->listener, err);
     if (status == GW_OK)
         status = start(opened, options->listen_from_start ? FROM_START : FROM_HISTORY,
                        !options->without_history || !type->store->log->is_remote, NULL, err);
@@ -224,6 +248,7 @@ gw_status gw_view_sync(gw_view *view, gw_error *err)
         return gw_fail(err, GW_ERR_INVALID, "a listener cannot sync its own view");
     gw_positions ends;
     gw_status status = gw_type_refresh(view->type, err);
-    if (status == GW_OK) status = gw_type_ends(view->type, view->type->store->log->timeout_ms, &ends, err);
+    if (status == GW_OK)
+        status = gw_type_ends(view->type, view->type->store->log->timeout_ms, &ends, err);
     return status == GW_OK ? await(live, &ends, gw_type_schema(view->type)->revision, err) : status;
 }

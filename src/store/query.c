@@ -10,11 +10,13 @@ typedef struct {
     bool is_outdated;
 } attempt;
 
-static gw_status select_features(const gw_scope *scope, const gw_probe *probe, gw_selection *selection, gw_error *err)
+static gw_status select_features(const gw_scope *scope, const gw_probe *probe,
+                                 gw_selection *selection, gw_error *err)
 {
     attempt *current = (attempt *)scope;
     const gw_status status = gw_view_select(current->view, probe, selection, err);
-    if (status != GW_OK || current->view->schema_with_log_time || selection->schema->revision <= scope->schema->revision)
+    if (status != GW_OK || current->view->schema_with_log_time ||
+        selection->schema->revision <= scope->schema->revision)
         return status;
     /* No callback has run yet, so the query can start again. */
     current->is_outdated = true;
@@ -34,8 +36,11 @@ static bool next_attempt(attempt *current, gw_error *err)
                                    .unread = view->unread,
                                    .state = view->state,
                                    .schema = schema,
-                                   .oldest_ms = is_live && schema->expiry_ms ? gw_oldest_at(gw_now_ms(), schema->expiry_ms) : INT64_MIN,
-                                   .replay_log_time_ms = view->schema_with_log_time ? &view->moment.known_ms : NULL}};
+                                   .oldest_ms = is_live && schema->expiry_ms
+                                                    ? gw_oldest_at(gw_now_ms(), schema->expiry_ms)
+                                                    : INT64_MIN,
+                                   .replay_log_time_ms =
+                                       view->schema_with_log_time ? &view->moment.known_ms : NULL}};
     if (!is_live) return true;
     pthread_mutex_lock(&view->mutex);
     current->status = gw_error_copy(err, &view->failure);
@@ -44,7 +49,8 @@ static bool next_attempt(attempt *current, gw_error *err)
     return current->status == GW_OK;
 }
 
-gw_status gw_view_query(gw_view *view, const gw_query *query, gw_feature_fn visit, void *ctx, gw_error *err)
+gw_status gw_view_query(gw_view *view, const gw_query *query, gw_feature_fn visit, void *ctx,
+                        gw_error *err)
 {
     if (!visit) return gw_fail(err, GW_ERR_INVALID, "query: visit is NULL");
     attempt current = {.view = view};
@@ -66,10 +72,12 @@ gw_status gw_view_explain(gw_view *view, const gw_query *query, FILE *out, gw_er
 {
     if (!out) return gw_fail(err, GW_ERR_INVALID, "explain: out is NULL");
     attempt current = {.view = view};
-    return next_attempt(&current, err) ? gw_scope_explain(&current.scope, query, out, err) : current.status;
+    return next_attempt(&current, err) ? gw_scope_explain(&current.scope, query, out, err)
+                                       : current.status;
 }
 
-gw_status gw_view_group(gw_view *view, const gw_query *query, const gw_grouping *grouping, gw_groups **groups, gw_error *err)
+gw_status gw_view_group(gw_view *view, const gw_query *query, const gw_grouping *grouping,
+                        gw_groups **groups, gw_error *err)
 {
     if (!groups) return gw_fail(err, GW_ERR_INVALID, "query: groups is NULL");
     attempt current = {.view = view};

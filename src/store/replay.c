@@ -22,8 +22,13 @@ static gw_status take_indexed(const gw_update *updates, size_t count, void *ctx,
 
 gw_status gw_view_load(gw_view *view, bool whole, gw_positions *ends, gw_error *err)
 {
-    const gw_snapshot_source source = {&view->type->history, &view->decoder, view->moment, {take_indexed, view}, {take_recent, view}};
-    const gw_status status = gw_snapshot_read(&source, &view->tally, ends, whole ? NULL : &view->partial, err);
+    const gw_snapshot_source source = {&view->type->history,
+                                       &view->decoder,
+                                       view->moment,
+                                       {take_indexed, view},
+                                       {take_recent, view}};
+    const gw_status status =
+        gw_snapshot_read(&source, &view->tally, ends, whole ? NULL : &view->partial, err);
     view->schema = view->decoder.schema;
     if (view->partial) view->unread = gw_snapshot_size(view->partial) + 1;
     return status;
@@ -33,7 +38,7 @@ gw_status gw_view_load(gw_view *view, bool whole, gw_positions *ends, gw_error *
 static gw_status load_again(gw_view *view, gw_error *err)
 {
     if (view->moment.at_ms == INT64_MAX)
- view->moment.at_ms = view->moment.known_ms = view->tally.log_time_ms;
+        view->moment.at_ms = view->moment.known_ms = view->tally.log_time_ms;
     gw_state_drop_tree(view->state);
     gw_update wipe = {.kind = GW_UPDATE_CLEAR, .place.offset = INT64_MAX};
     gw_status status = GW_OK;
@@ -59,7 +64,8 @@ static gw_status read_for(gw_view *view, const gw_probe *probe, double *rest, gw
     return GW_OK;
 }
 
-gw_status gw_view_select(gw_view *view, const gw_probe *probe, gw_selection *selection, gw_error *err)
+gw_status gw_view_select(gw_view *view, const gw_probe *probe, gw_selection *selection,
+                         gw_error *err)
 {
     *selection = (gw_selection){0};
     if (view->unread == 0) return gw_state_select(view->state, probe, selection, err);
@@ -103,12 +109,14 @@ gw_status gw_view_open_replay(gw_type *type, const gw_replay_options *options, g
     if (!view) return gw_fail(err, GW_ERR_INVALID, "replay: view is NULL");
     *view = NULL;
     if (!options) options = &present;
-    if (options->read_behind_ms < 0) return gw_fail(err, GW_ERR_INVALID, "replay: the read-behind is negative");
+    if (options->read_behind_ms < 0)
+        return gw_fail(err, GW_ERR_INVALID, "replay: the read-behind is negative");
     const int64_t *needed_ms = options->log_time_ms ? options->log_time_ms : options->at_ms;
     gw_view *opened = NULL;
     gw_status status = check_time(options->at_ms, err);
     if (status == GW_OK) status = check_time(options->log_time_ms, err);
-    if (status == GW_OK) status = gw_type_catch_up(type, needed_ms ? *needed_ms : INT64_MAX, NULL, err);
+    if (status == GW_OK)
+        status = gw_type_catch_up(type, needed_ms ? *needed_ms : INT64_MAX, NULL, err);
     if (status == GW_OK) status = gw_view_new(type, true, &opened, err);
     if (status == GW_OK) status = load_moment(opened, options, err);
     if (status == GW_OK)

@@ -26,7 +26,8 @@ void gw_stepper_free(gw_stepper *stepper)
 
 static bool is_left_out(const gw_stepper *stepper, const gw_update *update)
 {
-    return stepper->until && update->place.offset >= stepper->until->of[update->place.partition].offset;
+    return stepper->until &&
+           update->place.offset >= stepper->until->of[update->place.partition].offset;
 }
 
 static gw_status take(const gw_update *updates, size_t count, void *ctx, gw_error *err)
@@ -42,11 +43,15 @@ static gw_status take(const gw_update *updates, size_t count, void *ctx, gw_erro
                (!view->read_behind_ms || updates[end].time_ms == updates[first].time_ms))
             end++;
         status = gw_view_expire(view, updates[first].time_ms, true, err);
-        if (status == GW_OK) status = gw_view_advance(view, updates + first, end - first, &stepper->clears, NULL, err);
+        if (status == GW_OK)
+            status =
+                gw_view_advance(view, updates + first, end - first, &stepper->clears, NULL, err);
     }
     for (size_t i = 0; status == GW_OK && view->decoder.schema->time_index >= 0 && i < count; i++) {
-        stepper->has_cleared |= updates[i].kind == GW_UPDATE_CLEAR || updates[i].kind == GW_UPDATE_LOST;
-        if (updates[i].kind == GW_UPDATE_DELETE) status = gw_entries_add(&stepper->deleted, &updates[i], 1, 0, err);
+        stepper->has_cleared |=
+            updates[i].kind == GW_UPDATE_CLEAR || updates[i].kind == GW_UPDATE_LOST;
+        if (updates[i].kind == GW_UPDATE_DELETE)
+            status = gw_entries_add(&stepper->deleted, &updates[i], 1, 0, err);
     }
     return status;
 }
@@ -55,7 +60,9 @@ static gw_status take(const gw_update *updates, size_t count, void *ctx, gw_erro
 static gw_status restore_rewritten(gw_stepper *stepper, gw_error *err)
 {
     gw_view *view = stepper->view, *fresh = NULL;
-    const gw_probe probe = {.all = stepper->has_cleared, .ids = stepper->deleted.ids, .id_count = stepper->deleted.id_count};
+    const gw_probe probe = {.all = stepper->has_cleared,
+                            .ids = stepper->deleted.ids,
+                            .id_count = stepper->deleted.id_count};
     if (!probe.all && probe.id_count == 0) return GW_OK;
     gw_status status = gw_view_new(view->type, false, &fresh, err);
     if (status == GW_OK) {
@@ -78,10 +85,12 @@ static gw_status read_ahead(gw_stepper *stepper, int64_t to_ms, gw_error *err)
     stepper->next = 0;
     gw_catch_up caught;
     gw_status status = gw_type_catch_up(view->type, to_ms, &caught, err);
-    if (status == GW_OK) status = gw_window_read(window, &view->type->history, &view->decoder, &span, err);
+    if (status == GW_OK)
+        status = gw_window_read(window, &view->type->history, &view->decoder, &span, err);
     /* The history's end is no promise about the time to come. */
     const int64_t known_ms = caught.held_until_ms < now_ms ? caught.held_until_ms : now_ms;
-    if (window->until_ms > known_ms && window->until_ms > to_ms) window->until_ms = known_ms > to_ms ? known_ms : to_ms;
+    if (window->until_ms > known_ms && window->until_ms > to_ms)
+        window->until_ms = known_ms > to_ms ? known_ms : to_ms;
     if (status != GW_OK) window->until_ms = INT64_MIN;
     return status;
 }
@@ -91,14 +100,17 @@ static gw_status step_within_window(gw_stepper *stepper, int64_t to_ms, gw_error
     gw_view *view = stepper->view;
     const gw_window *window = &stepper->window;
     if (to_ms > window->until_ms) to_ms = window->until_ms;
-    gw_status status = gw_tally_check_held(&window->tally, view->decoder.schema->name, view->moment.at_ms + 1, to_ms, err);
+    gw_status status = gw_tally_check_held(&window->tally, view->decoder.schema->name,
+                                           view->moment.at_ms + 1, to_ms, err);
     if (status != GW_OK) return status;
     const size_t first = stepper->next;
-    while (stepper->next < window->entries.count && window->entries.all[stepper->next].time_ms <= to_ms)
+    while (stepper->next < window->entries.count &&
+           window->entries.all[stepper->next].time_ms <= to_ms)
         stepper->next++;
     if (stepper->next > first)
-        status = gw_entries_emit(&window->entries, &window->entries.all[first], stepper->next - first, &view->decoder,
-                                 (gw_update_sink){take, stepper}, err);
+        status =
+            gw_entries_emit(&window->entries, &window->entries.all[first], stepper->next - first,
+                            &view->decoder, (gw_update_sink){take, stepper}, err);
     view->moment.at_ms = to_ms;
     return status;
 }
@@ -108,7 +120,8 @@ static gw_status step(gw_stepper *stepper, int64_t to_ms, gw_error *err)
     gw_view *view = stepper->view;
     gw_status status = GW_OK;
     while (status == GW_OK && view->moment.at_ms < to_ms) {
-        if (view->moment.at_ms >= stepper->window.until_ms) status = read_ahead(stepper, to_ms, err);
+        if (view->moment.at_ms >= stepper->window.until_ms)
+            status = read_ahead(stepper, to_ms, err);
         if (status == GW_OK) status = step_within_window(stepper, to_ms, err);
         const int64_t at_ms = view->moment.at_ms == INT64_MAX ? gw_now_ms() : view->moment.at_ms;
         view->moment.oldest_ms = gw_oldest_at(at_ms, view->read_behind_ms);
@@ -123,7 +136,8 @@ static gw_status begin(gw_view *view, gw_error *err)
 {
     if (!view) return gw_fail(err, GW_ERR_INVALID, "step: view is NULL");
     if (!view->can_step || view->live)
-        return gw_fail(err, GW_ERR_INVALID, "only a replay view that was opened with at_ms alone can be stepped");
+        return gw_fail(err, GW_ERR_INVALID,
+                       "only a replay view that was opened with at_ms alone can be stepped");
     if (view->unread) {
         gw_selection everything;
         const gw_status status = gw_view_select(view, &(gw_probe){.all = true}, &everything, err);
@@ -145,7 +159,8 @@ gw_status gw_view_step(gw_view *view, int64_t to_ms, gw_error *err)
     gw_status status = begin(view, err);
     if (status != GW_OK) return status;
     if (to_ms < view->moment.at_ms || to_ms > GW_TIME_MAX)
-        status = gw_fail(err, GW_ERR_INVALID, "step: a view moves only forward, and not past the year 9999");
+        status = gw_fail(err, GW_ERR_INVALID,
+                         "step: a view moves only forward, and not past the year 9999");
     else
         status = step(view->stepper, to_ms, err);
     pthread_mutex_unlock(&view->moving);
@@ -159,10 +174,14 @@ static gw_status remove_outdated(gw_view *view, gw_view *present, gw_error *err)
     gw_status status = gw_state_select(view->state, &(gw_probe){.all = true}, &own, err);
     for (size_t i = 0; status == GW_OK && i < own.count; i++) {
         const gw_text id = gw_stored_id(own.features[i]);
-        gw_update removal = {.kind = GW_UPDATE_DELETE, .place = gw_stored_place(own.features[i]), .key = gw_text_bytes(id)};
+        gw_update removal = {.kind = GW_UPDATE_DELETE,
+                             .place = gw_stored_place(own.features[i]),
+                             .key = gw_text_bytes(id)};
         gw_selection found;
-        status = gw_state_select(present->state, &(gw_probe){.ids = &id, .id_count = 1}, &found, err);
-        const bool stands = found.count > 0 && found.features[0]->time_ms >= own.features[i]->time_ms;
+        status =
+            gw_state_select(present->state, &(gw_probe){.ids = &id, .id_count = 1}, &found, err);
+        const bool stands =
+            found.count > 0 && found.features[0]->time_ms >= own.features[i]->time_ms;
         gw_state_release(present->state, &found);
         removal.place.offset++;
         if (status == GW_OK && !stands) status = gw_view_apply(view, &removal, 1, true, err);

@@ -28,7 +28,8 @@ static gw_status choose_data(const char *given, gw_file_path *data, gw_error *er
     if (chosen && chosen[0] != '/' && !getcwd(here, sizeof here))
         return gw_fail_errno(err, "find", "the current directory");
     if (chosen)
-        *data = chosen[0] == '/' ? gw_file_path_of("%s", chosen) : gw_file_path_of("%s/%s", here, chosen);
+        *data = chosen[0] == '/' ? gw_file_path_of("%s", chosen)
+                                 : gw_file_path_of("%s/%s", here, chosen);
     else if (xdg && xdg[0] == '/')
         *data = gw_file_path_of("%s/geowake", xdg);
     else if (home)
@@ -64,7 +65,8 @@ static gw_status open_log(gw_store *store, const gw_store_options *options, gw_e
     if (status == GW_OK) status = choose_data(options->data, &store->data, err);
     if (status == GW_OK) status = choose_timeout(&log.timeout_ms, err);
     if (status == GW_OK)
-        status = (log.brokers || log.kafka_config ? gw_log_open_kafka : gw_log_open_embedded)(&log, &store->log, err);
+        status = (log.brokers || log.kafka_config ? gw_log_open_kafka
+                                                  : gw_log_open_embedded)(&log, &store->log, err);
     if (status != GW_OK) return status;
     store->catalog = gw_catalog_new(store->log, catalog);
     return store->catalog ? GW_OK : gw_fail_memory(err);

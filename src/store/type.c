@@ -30,7 +30,8 @@ gw_status gw_type_check(gw_type *type, gw_error *err)
 {
     if (!type) return gw_fail(err, GW_ERR_INVALID, "type is NULL");
     if (!type->dropped) return GW_OK;
-    return gw_fail(err, GW_ERR_NOT_FOUND, "the type %s has been dropped", gw_type_schema(type)->name);
+    return gw_fail(err, GW_ERR_NOT_FOUND, "the type %s has been dropped",
+                   gw_type_schema(type)->name);
 }
 
 gw_status gw_type_refresh(gw_type *type, gw_error *err)
@@ -49,7 +50,8 @@ static gw_type *add_type(gw_store *store, const gw_schema *schema)
     memcpy(type->path, path.text, strlen(path.text) + 1);
     type->store = store;
     type->schema = schema;
-    type->history = (gw_history){&store->connections, {type->path, store->log->is_remote, store->log->timeout_ms}};
+    type->history = (gw_history){&store->connections,
+                                 {type->path, store->log->is_remote, store->log->timeout_ms}};
     gw_keeper_init(&type->keeper);
     pthread_mutex_init(&type->mutex, NULL);
     return store->types[store->type_count++] = type;
@@ -60,7 +62,8 @@ static gw_status type_of(gw_store *store, const gw_schema *schema, gw_type **typ
     gw_type *found = NULL;
     pthread_mutex_lock(&store->mutex);
     for (size_t i = 0; !found && i < store->type_count; i++)
-        if (!store->types[i]->dropped && strcmp(gw_type_schema(store->types[i])->topic, schema->topic) == 0)
+        if (!store->types[i]->dropped &&
+            strcmp(gw_type_schema(store->types[i])->topic, schema->topic) == 0)
             found = store->types[i];
     if (!found) found = add_type(store, schema);
     pthread_mutex_unlock(&store->mutex);
@@ -71,7 +74,8 @@ static gw_status type_of(gw_store *store, const gw_schema *schema, gw_type **typ
 gw_status gw_store_create_type(gw_store *store, const gw_type_options *options, gw_type **type,
                                gw_error *err)
 {
-    if (!store || !options) return gw_fail(err, GW_ERR_INVALID, "create: %s is NULL", store ? "options" : "store");
+    if (!store || !options)
+        return gw_fail(err, GW_ERR_INVALID, "create: %s is NULL", store ? "options" : "store");
     const gw_schema *schema;
     const gw_status status = gw_catalog_create(store->catalog, options, &schema, err);
     return status == GW_OK ? type_of(store, schema, type, err) : status;
@@ -97,7 +101,8 @@ gw_status gw_store_ensure_type(gw_store *store, const gw_type_options *options, 
     status = gw_catalog_find(store->catalog, options->name, &existing, err);
     if (status == GW_OK) status = gw_schema_new(options, existing->topic, 1, &wanted, err);
     if (status == GW_OK && !is_same_shape(existing, wanted))
-        status = gw_fail(err, GW_ERR_EXISTS, "the type %s exists with other attributes, event time or CRS: %s",
+        status = gw_fail(err, GW_ERR_EXISTS,
+                         "the type %s exists with other attributes, event time or CRS: %s",
                          existing->name, existing->spec);
     gw_schema_free(wanted);
     renew_types(store);
@@ -119,7 +124,8 @@ gw_status gw_store_open_type(gw_store *store, const char *name, gw_type **type, 
 
 gw_status gw_store_each_type(gw_store *store, gw_type_fn visit, void *ctx, gw_error *err)
 {
-    if (!store || !visit) return gw_fail(err, GW_ERR_INVALID, "types: %s is NULL", store ? "visit" : "store");
+    if (!store || !visit)
+        return gw_fail(err, GW_ERR_INVALID, "types: %s is NULL", store ? "visit" : "store");
     const gw_status status = gw_store_refresh(store, store->log->timeout_ms, err);
     return status == GW_OK ? gw_store_each_known_type(store, visit, ctx, err) : status;
 }
@@ -137,7 +143,8 @@ gw_status gw_store_each_known_type(gw_store *store, gw_type_fn visit, void *ctx,
         gw_error trouble;
         /* One that is dropped or unreadable does not hide the others. */
         if (gw_catalog_find(store->catalog, name, &schema, &trouble) != GW_OK) {
-            if (trouble.status != GW_ERR_NOT_FOUND) gw_notify(&store->notifier, "%s", trouble.message);
+            if (trouble.status != GW_ERR_NOT_FOUND)
+                gw_notify(&store->notifier, "%s", trouble.message);
             continue;
         }
         status = type_of(store, schema, &type, err);
@@ -183,7 +190,8 @@ static gw_status refresh_schema(void *ctx, const gw_schema **schema, gw_error *e
 
 gw_decoder gw_type_decoder(gw_type *type, bool reports)
 {
-    return (gw_decoder){type->schema, refresh_schema, type, reports ? &type->store->notifier : NULL, 0};
+    return (gw_decoder){type->schema, refresh_schema, type, reports ? &type->store->notifier : NULL,
+                        0};
 }
 
 gw_status gw_type_ends(gw_type *type, int64_t timeout_ms, gw_positions *ends, gw_error *err)

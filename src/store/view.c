@@ -45,12 +45,14 @@ static void tell(const gw_change *changes, size_t count, void *ctx)
     gw_listeners_tell(&view->listeners, changes, count, view->decoder.schema);
 }
 
-gw_status gw_view_apply(gw_view *view, const gw_update *updates, size_t count, bool heard, gw_error *err)
+gw_status gw_view_apply(gw_view *view, const gw_update *updates, size_t count, bool heard,
+                        gw_error *err)
 {
     if (view->schema != view->decoder.schema) view->schema = view->decoder.schema;
     gw_state_set_schema(view->state, view->decoder.schema);
     const gw_watcher watcher = {tell, view};
-    return gw_state_apply(view->state, updates, count, heard ? &watcher : NULL, &view->tally.late, err);
+    return gw_state_apply(view->state, updates, count, heard ? &watcher : NULL, &view->tally.late,
+                          err);
 }
 
 static bool is_at_or_after(const gw_update *update, const gw_positions *positions)
@@ -69,7 +71,8 @@ gw_status gw_view_advance(gw_view *view, const gw_update *updates, size_t count,
                is_at_or_after(&updates[end], heard_from) == heard)
             status = gw_tally_note(clears, &updates[end++], err);
         if (status == GW_OK) status = gw_view_apply(view, updates + first, end - first, heard, err);
-        if (status == GW_OK && heard && clears->finished_clears > finished) gw_listeners_tell_cleared(&view->listeners);
+        if (status == GW_OK && heard && clears->finished_clears > finished)
+            gw_listeners_tell_cleared(&view->listeners);
     }
     return status;
 }
@@ -77,10 +80,12 @@ gw_status gw_view_advance(gw_view *view, const gw_update *updates, size_t count,
 gw_status gw_view_expire(gw_view *view, int64_t now_ms, bool heard, gw_error *err)
 {
     const gw_watcher watcher = {tell, view};
-    return gw_state_expire(view->state, gw_oldest_at(now_ms, view->read_behind_ms), heard ? &watcher : NULL, err);
+    return gw_state_expire(view->state, gw_oldest_at(now_ms, view->read_behind_ms),
+                           heard ? &watcher : NULL, err);
 }
 
-gw_status gw_view_adopt(gw_view *view, gw_view *other, const gw_probe *probe, const gw_positions *until, gw_error *err)
+gw_status gw_view_adopt(gw_view *view, gw_view *other, const gw_probe *probe,
+                        const gw_positions *until, gw_error *err)
 {
     gw_selection selection;
     const uint64_t late = view->tally.late;
@@ -88,7 +93,8 @@ gw_status gw_view_adopt(gw_view *view, gw_view *other, const gw_probe *probe, co
     if (status == GW_OK) status = gw_decoder_reach(&view->decoder, selection.schema->revision, err);
     for (size_t i = 0; status == GW_OK && i < selection.count; i++) {
         const gw_update update = gw_stored_update(selection.features[i], selection.schema);
-        if (!until || !is_at_or_after(&update, until)) status = gw_view_apply(view, &update, 1, true, err);
+        if (!until || !is_at_or_after(&update, until))
+            status = gw_view_apply(view, &update, 1, true, err);
     }
     gw_state_release(other->state, &selection);
     view->tally.late = late;
@@ -99,7 +105,8 @@ void gw_view_publish(gw_view *view)
 {
     const gw_tally *tally = &view->tally;
     /* A record that was lost later may have had an earlier event time. */
-    const int64_t bearing_ms = view->decoder.schema->time_index < 0 ? view->moment.at_ms : view->moment.known_ms;
+    const int64_t bearing_ms =
+        view->decoder.schema->time_index < 0 ? view->moment.at_ms : view->moment.known_ms;
     const gw_view_info info = {.records = tally->records,
                                .late = tally->late,
                                .future_dated = tally->future_dated,
@@ -129,7 +136,8 @@ const gw_schema *gw_view_schema(gw_view *view)
 
 gw_status gw_view_listen(gw_view *view, const gw_listener *listener, gw_error *err)
 {
-    if (!view || !listener) return gw_fail(err, GW_ERR_INVALID, "listen: %s is NULL", view ? "listener" : "view");
+    if (!view || !listener)
+        return gw_fail(err, GW_ERR_INVALID, "listen: %s is NULL", view ? "listener" : "view");
     return gw_listeners_add(&view->listeners, listener, gw_view_schema(view), err);
 }
 

@@ -42,10 +42,12 @@ gw_status gw_view_new(gw_type *type, bool reports, gw_view **view, gw_error *err
 gw_status gw_view_load(gw_view *view, bool whole, gw_positions *ends, gw_error *err);
 
 /* gw_state_select, after reading what is still on disk. */
-gw_status gw_view_select(gw_view *view, const gw_probe *probe, gw_selection *selection, gw_error *err);
+gw_status gw_view_select(gw_view *view, const gw_probe *probe, gw_selection *selection,
+                         gw_error *err);
 
 /* Applies updates, and tells the listeners if `heard`. */
-gw_status gw_view_apply(gw_view *view, const gw_update *updates, size_t count, bool heard, gw_error *err);
+gw_status gw_view_apply(gw_view *view, const gw_update *updates, size_t count, bool heard,
+                        gw_error *err);
 
 /* Applies updates that come in order, with the notice for each clear that `clears` sees finish.
  * Only those at or after `heard_from` are heard; it may be NULL. */
@@ -55,7 +57,8 @@ gw_status gw_view_advance(gw_view *view, const gw_update *updates, size_t count,
 gw_status gw_view_expire(gw_view *view, int64_t now_ms, bool heard, gw_error *err);
 
 /* Takes over the features that `probe` finds in `other`, unless they lie at or after `until`. */
-gw_status gw_view_adopt(gw_view *view, gw_view *other, const gw_probe *probe, const gw_positions *until, gw_error *err);
+gw_status gw_view_adopt(gw_view *view, gw_view *other, const gw_probe *probe,
+                        const gw_positions *until, gw_error *err);
 
 /* Makes the tally what gw_view_describe gives. */
 void gw_view_publish(gw_view *view);
@@ -71,7 +74,9 @@ void gw_stepper_free(gw_stepper *stepper);
 static inline int64_t gw_oldest_at(int64_t time_ms, int64_t read_behind_ms)
 {
     int64_t oldest_ms;
-    return read_behind_ms == 0 || __builtin_sub_overflow(time_ms, read_behind_ms, &oldest_ms) ? INT64_MIN : oldest_ms;
+    return read_behind_ms == 0 || __builtin_sub_overflow(time_ms, read_behind_ms, &oldest_ms)
+               ? INT64_MIN
+               : oldest_ms;
 }
 
 #endif

@@ -37,7 +37,8 @@ gw_status gw_writer_open(gw_type *type, gw_writer **writer, gw_error *err)
 
 static gw_status check(gw_writer *writer, gw_error *err)
 {
-    return writer ? gw_type_check(writer->type, err) : gw_fail(err, GW_ERR_INVALID, "writer is NULL");
+    return writer ? gw_type_check(writer->type, err)
+                  : gw_fail(err, GW_ERR_INVALID, "writer is NULL");
 }
 
 static gw_status address(gw_writer *writer, const char *id, gw_record *record, gw_error *err)
@@ -47,7 +48,8 @@ static gw_status address(gw_writer *writer, const char *id, gw_record *record, g
     if (status == GW_OK) status = gw_id_check(text, err);
     if (status != GW_OK) return status;
     *record = (gw_record){.key = gw_text_bytes(text)};
-    record->place.partition = gw_partition_of(record->key, gw_type_schema(writer->type)->partitions);
+    record->place.partition =
+        gw_partition_of(record->key, gw_type_schema(writer->type)->partitions);
     return GW_OK;
 }
 
@@ -65,14 +67,16 @@ gw_status gw_writer_put(gw_writer *writer, const char *id, const gw_value *value
     record.value = gw_buffer_bytes(&writer->value);
     const size_t time = (size_t)schema->time_index;
     const bool has_event_time = time < count && values[time].kind != GW_NULL;
-    return writer->producer->produce(writer->producer, &record, has_event_time ? values[time].time_ms : INT64_MAX, err);
+    return writer->producer->produce(writer->producer, &record,
+                                     has_event_time ? values[time].time_ms : INT64_MAX, err);
 }
 
 gw_status gw_writer_delete(gw_writer *writer, const char *id, gw_error *err)
 {
     gw_record record;
     const gw_status status = address(writer, id, &record, err);
-    return status == GW_OK ? writer->producer->produce(writer->producer, &record, INT64_MAX, err) : status;
+    return status == GW_OK ? writer->producer->produce(writer->producer, &record, INT64_MAX, err)
+                           : status;
 }
 
 gw_status gw_writer_clear(gw_writer *writer, gw_error *err)
@@ -80,7 +84,8 @@ gw_status gw_writer_clear(gw_writer *writer, gw_error *err)
     /* To every partition, those added since the type was made included. */
     gw_positions ends;
     gw_status status = check(writer, err);
-    if (status == GW_OK) status = gw_type_ends(writer->type, writer->type->store->log->timeout_ms, &ends, err);
+    if (status == GW_OK)
+        status = gw_type_ends(writer->type, writer->type->store->log->timeout_ms, &ends, err);
     if (status != GW_OK) return status;
     gw_buffer_clear(&writer->value);
     gw_encode_clear(gw_random(), ends.count, &writer->value);

@@ -21,9 +21,9 @@ static size_t size_of(size_t id_size, size_t packed_size)
 static void *take(gw_pool *pool, size_t size)
 {
     if (size > GW_POOL_LARGEST) {
- pool->large_count++;
- return malloc(size);
-}
+        pool->large_count++;
+        return malloc(size);
+    }
     void **list = &pool->free[size / GW_POOL_STEP];
     void *memory = *list;
     if (memory) {

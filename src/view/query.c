@@ -82,7 +82,9 @@ static gw_status find_sorted(const gw_plan *plan, gw_sorter *sorter, gw_selectio
 {
     gw_state *state = plan->scope->state;
     /* A search for more would hold the lock longer than collecting everything does. */
-    const size_t most = searches_outward(plan, sorter) ? 256 + (plan->scope->unread + gw_state_count(state)) / 64 : 0;
+    const size_t most = searches_outward(plan, sorter)
+                            ? 256 + (plan->scope->unread + gw_state_count(state)) / 64
+                            : 0;
     gw_probe outward = {.bound = steered_bound, .bound_ctx = plan};
     outward.nearest = sorter->limit + sorter->limit / 16 + SPARE_NEIGHBOURS;
     for (; sorter->limit < most && outward.nearest <= most; outward.nearest *= RETRY_FACTOR) {

@@ -28,7 +28,9 @@ static gw_rtree *pack_tree(const gw_state *state)
     for (uint32_t i = 0; i < state->handle_count; i++) {
         if (i + PREFETCH_DISTANCE < state->handle_count) {
             __builtin_prefetch(state->features[i + PREFETCH_DISTANCE]);
-            __builtin_prefetch((const void *)((uintptr_t)state->features[i + PREFETCH_DISTANCE] + 64)); // NOLINT(performance-no-int-to-ptr): the pointer may be NULL.
+            __builtin_prefetch(
+                (const void *)((uintptr_t)state->features[i + PREFETCH_DISTANCE] +
+                               64)); // NOLINT(performance-no-int-to-ptr): the pointer may be NULL.
         }
         if (!state->features[i]) continue;
         const gw_summary summary = gw_stored_update(state->features[i], state->schema).summary;
@@ -58,7 +60,8 @@ void gw_state_drop_tree(gw_state *state)
 
 static bool collect_all(const gw_state *state, gw_selection *selection)
 {
-    selection->features = (const gw_stored **)malloc((state->ids.count + 1) * sizeof *selection->features);
+    selection->features =
+        (const gw_stored **)malloc((state->ids.count + 1) * sizeof *selection->features);
     if (!selection->features) return false;
     for (size_t i = 0; i < state->handle_count; i++) {
         selection->features[selection->count] = state->features[i];
@@ -71,12 +74,14 @@ static bool find_handles(const gw_state *state, const gw_probe *probe, gw_handle
                          gw_handles *edge, double *rest)
 {
     if (probe->nearest)
-        return gw_rtree_nearest(state->tree, probe->bound, probe->bound_ctx, probe->nearest, edge, rest);
+        return gw_rtree_nearest(state->tree, probe->bound, probe->bound_ctx, probe->nearest, edge,
+                                rest);
     for (size_t i = 0; i < probe->box_count; i++)
         if (!gw_rtree_search(state->tree, &probe->boxes[i], inside, edge)) return false;
     if (!GW_RESERVE(edge->handles, edge->capacity, edge->count + probe->id_count)) return false;
     for (size_t i = 0; i < probe->id_count; i++) {
-        const uint32_t handle = gw_state_find(state, probe->ids[i], gw_state_hash(state, probe->ids[i]));
+        const uint32_t handle =
+            gw_state_find(state, probe->ids[i], gw_state_hash(state, probe->ids[i]));
         if (handle != GW_NO_NUMBER) edge->handles[edge->count++] = handle;
     }
     return true;
@@ -100,7 +105,8 @@ static bool collect_some(const gw_state *state, const gw_probe *probe, gw_select
     const bool may_repeat = !probe->nearest && probe->box_count + probe->id_count > 1;
     uint8_t *seen = may_repeat ? calloc(state->handle_count / 8 + 1, 1) : NULL;
     if ((seen || !may_repeat) && find_handles(state, probe, &inside, &edge, &selection->rest))
-        selection->features = (const gw_stored **)malloc((inside.count + edge.count + 1) * sizeof *selection->features);
+        selection->features = (const gw_stored **)malloc((inside.count + edge.count + 1) *
+                                                         sizeof *selection->features);
     if (selection->features) {
         add_features(state, &inside, seen, selection);
         selection->inside = selection->count;
@@ -123,7 +129,8 @@ gw_status gw_state_select(gw_state *state, const gw_probe *probe, gw_selection *
         if (status != GW_OK) return status;
         pthread_rwlock_rdlock(&state->lock);
     }
-    const bool done = probe->all ? collect_all(state, selection) : collect_some(state, probe, selection);
+    const bool done =
+        probe->all ? collect_all(state, selection) : collect_some(state, probe, selection);
     if (done) {
         selection->schema = state->schema;
         selection->sequence = state->sequence;

@@ -30,7 +30,8 @@ size_t gw_state_count(gw_state *state);
 /* What a query runs on. */
 typedef struct gw_scope {
     /* gw_state_select, after whatever must be done first. */
- gw_status (*select)(const struct gw_scope *scope, const gw_probe *probe, gw_selection *selection, gw_error *err);
+    gw_status (*select)(const struct gw_scope *scope, const gw_probe *probe,
+                        gw_selection *selection, gw_error *err);
     size_t unread; /* About how many features there are, if the state does not hold them all yet. */
     gw_state *state;
     const gw_schema *schema; /* Stays the same for the whole query. */

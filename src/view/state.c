@@ -135,7 +135,8 @@ static bool apply_change(gw_state *state, const gw_update *change, uint32_t hash
     const gw_stored *stored = gw_pool_store(&state->pool, change, state->sequence);
     if (!stored || !replace(state, handle, stored, GW_UPDATE_CHANGE)) return false;
     if (!change->summary.has_bounds) return leave_tree(state, handle);
-    if (state->tree) state->moves[state->move_count++] = (gw_rtree_item){change->summary.bounds, handle};
+    if (state->tree)
+        state->moves[state->move_count++] = (gw_rtree_item){change->summary.bounds, handle};
     return true;
 }
 
@@ -169,14 +170,16 @@ static gw_status publish(gw_state *state, bool done, const gw_watcher *watcher, 
 {
     done = done && flush_moves(state);
     pthread_rwlock_unlock(&state->lock);
-    if (watcher && state->change_count > 0) watcher->tell(state->changes, state->change_count, watcher->ctx);
+    if (watcher && state->change_count > 0)
+        watcher->tell(state->changes, state->change_count, watcher->ctx);
     state->change_count = 0;
     gw_state_reclaim(state);
     return done ? GW_OK : gw_fail_memory(err);
 }
 
 /* Finding a feature takes three dependent loads. Made for a whole batch in turn, they overlap. */
-static void prefetch(const gw_state *state, const gw_update *updates, size_t count, uint32_t *hashes)
+static void prefetch(const gw_state *state, const gw_update *updates, size_t count,
+                     uint32_t *hashes)
 {
     uint32_t handles[GW_UPDATE_BATCH];
     for (size_t i = 0; i < count; i++) {
@@ -185,7 +188,8 @@ static void prefetch(const gw_state *state, const gw_update *updates, size_t cou
     }
     for (size_t i = 0; i < count; i++) {
         handles[i] = gw_slots_next(&state->ids, hashes[i], &(size_t){hashes[i]});
-        if (handles[i] != GW_NO_NUMBER) __builtin_prefetch((const void *)&state->features[handles[i]]);
+        if (handles[i] != GW_NO_NUMBER)
+            __builtin_prefetch((const void *)&state->features[handles[i]]);
     }
     for (size_t i = 0; i < count; i++) {
         if (handles[i] == GW_NO_NUMBER) continue;
@@ -217,7 +221,8 @@ gw_status gw_state_apply(gw_state *state, const gw_update *updates, size_t count
 static bool expire_some(gw_state *state)
 {
     uint32_t handle;
-    for (int i = 0; i < EXPIRY_BATCH && gw_deadlines_take(&state->deadlines, state->oldest_ms, &handle); i++) {
+    for (int i = 0;
+         i < EXPIRY_BATCH && gw_deadlines_take(&state->deadlines, state->oldest_ms, &handle); i++) {
         const gw_stored *stored = state->features[handle];
         if (stored && !(stored->time_ms < state->oldest_ms
                             ? remove_feature(state, handle, GW_UPDATE_NOTHING)
@@ -232,7 +237,8 @@ gw_status gw_state_expire(gw_state *state, int64_t oldest_ms, const gw_watcher *
 {
     const bool begins = state->oldest_ms == INT64_MIN && oldest_ms != INT64_MIN;
     for (uint32_t i = 0; begins && i < state->handle_count; i++)
-        if (state->features[i] && !gw_deadlines_add(&state->deadlines, i, state->features[i]->time_ms))
+        if (state->features[i] &&
+            !gw_deadlines_add(&state->deadlines, i, state->features[i]->time_ms))
             return gw_fail_memory(err);
     state->oldest_ms = oldest_ms;
     gw_status status = GW_OK;

@@ -6,7 +6,8 @@
 #include "view/selection.h"
 #include "wire/update.h"
 
-/* `before` or `after` may be NULL. `cause` is the update's kind, or GW_UPDATE_NOTHING for expiry. */
+/* `before` or `after` may be NULL. `cause` is the update's kind, or GW_UPDATE_NOTHING for expiry.
+ */
 typedef struct {
     const gw_stored *before, *after;
     gw_update_kind cause;

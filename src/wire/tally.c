@@ -33,11 +33,13 @@ gw_status gw_tally_note(gw_tally *tally, const gw_update *update, gw_error *err)
     if (update->kind == GW_UPDATE_NOTHING) return GW_OK;
     if (update->kind == GW_UPDATE_LOST || update->kind == GW_UPDATE_THINNED)
         return gw_tally_add_hole(
-            tally, (gw_hole){update->hole_start_ms, update->time_ms, update->kind == GW_UPDATE_LOST}, err);
+            tally,
+            (gw_hole){update->hole_start_ms, update->time_ms, update->kind == GW_UPDATE_LOST}, err);
     tally->records++;
     tally->future_dated += update->future_dated;
     tally->rejected += update->kind == GW_UPDATE_REJECTED;
-    if (update->place.log_time_ms > tally->log_time_ms) tally->log_time_ms = update->place.log_time_ms;
+    if (update->place.log_time_ms > tally->log_time_ms)
+        tally->log_time_ms = update->place.log_time_ms;
     return update->kind == GW_UPDATE_CLEAR ? note_clear(tally, update, err) : GW_OK;
 }
 
@@ -53,7 +55,8 @@ uint64_t gw_tally_unfinished_clears(const gw_tally *tally)
     uint64_t count = 0;
     const int64_t earliest_ms = gw_tally_earliest(tally);
     for (size_t i = 0; i < tally->clear_count; i++)
-        count += tally->clears[i].time_ms > tally->cleared_ms && tally->clears[i].time_ms > earliest_ms;
+        count +=
+            tally->clears[i].time_ms > tally->cleared_ms && tally->clears[i].time_ms > earliest_ms;
     return count;
 }
 
@@ -79,7 +82,8 @@ gw_status gw_tally_check_held(const gw_tally *tally, const char *type, int64_t f
     int64_t start_ms = INT64_MAX, held_ms = from_ms;
     for (bool moved = true; moved;) {
         moved = false;
-        for (const gw_hole *hole = tally->holes; hole && hole < tally->holes + tally->hole_count; hole++) {
+        for (const gw_hole *hole = tally->holes; hole && hole < tally->holes + tally->hole_count;
+             hole++) {
             if (hole->end_ms <= held_ms || hole->start_ms >= (to_ms > held_ms ? to_ms : held_ms))
                 continue;
             if (hole->start_ms < start_ms) start_ms = hole->start_ms;
@@ -92,8 +96,8 @@ gw_status gw_tally_check_held(const gw_tally *tally, const char *type, int64_t f
     gw_time_format(held_ms, held);
     if (start_ms < GW_TIME_MIN)
         return gw_fail(err, GW_ERR_GONE,
-                       "the records of %s for that time are gone: the earliest time held is %s", type,
-                       held);
+                       "the records of %s for that time are gone: the earliest time held is %s",
+                       type, held);
     return gw_fail(err, GW_ERR_GONE,
                    "the records of %s after %s are gone: the earliest time held after them is %s",
                    type, gw_time_format(start_ms, start), held);

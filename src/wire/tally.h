@@ -41,7 +41,8 @@ int64_t gw_tally_earliest(const gw_tally *tally);
 /* Whether records were lost before this log time. */
 bool gw_tally_lost_before(const gw_tally *tally, int64_t log_time_ms);
 
-/* GW_ERR_GONE, naming the earliest time held, if any time from `from_ms` to `to_ms` is in a hole. */
+/* GW_ERR_GONE, naming the earliest time held, if any time from `from_ms` to `to_ms` is in a hole.
+ */
 gw_status gw_tally_check_held(const gw_tally *tally, const char *type, int64_t from_ms,
                               int64_t to_ms, gw_error *err);
 

@@ -96,7 +96,8 @@ static inline gw_status gw_batch_keep(gw_batch *batch, gw_error *err)
 }
 
 /* Hands the records to `sink`, in batches. */
-gw_status gw_decode_all(gw_decoder *decoder, const gw_record *records, size_t count, gw_update_sink sink, gw_error *err);
+gw_status gw_decode_all(gw_decoder *decoder, const gw_record *records, size_t count,
+                        gw_update_sink sink, gw_error *err);
 
 gw_status gw_id_check(gw_text id, gw_error *err);
 

@@ -80,15 +80,14 @@ static gw_status print_status(gw_type *type, void *ctx, gw_error *err)
 {
     bool *printed_one = ctx;
     const char *name = gw_type_schema(type)->name;
-    gw_view *view;
-    const gw_status status = gw_view_open_replay(type, NULL, &view, err);
+    gw_type_info held;
+    const gw_status status = gw_type_status(type, &held, err);
     if (status != GW_OK) return status;
-    const gw_view_info info = gw_view_describe(view);
-    gw_view_close(view);
+    const gw_view_info info = held.log;
 
     printf("%s" LABEL "%s\n", *printed_one ? "\n" : "", "type:", name);
     *printed_one = true;
-    print_count("features:", info.features, "");
+    print_count("features:", held.features, "");
     print_count("records:", info.records, "");
     print_time("newest record:", info.log_time_ms, "none");
     print_time("replay from:", info.earliest_ms, "the start");

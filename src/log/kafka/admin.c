@@ -42,8 +42,8 @@ static gw_status await(request *call, gw_error *err)
 {
     while (!call->result)
         call->result = rd_kafka_queue_poll(call->queue, -1);
-    return check(call, rd_kafka_event_error(call->result), rd_kafka_event_error_string(call->result),
-                 err);
+    return check(call, rd_kafka_event_error(call->result),
+                 rd_kafka_event_error_string(call->result), err);
 }
 
 static gw_status end(request *call, gw_status status)
@@ -63,8 +63,8 @@ static gw_status await_topic(request *call,
     if (status != GW_OK) return status;
     size_t count;
     const rd_kafka_topic_result_t *topic = topics_of(call->result, &count)[0];
-    return check(call, rd_kafka_topic_result_error(topic), rd_kafka_topic_result_error_string(topic),
-                 err);
+    return check(call, rd_kafka_topic_result_error(topic),
+                 rd_kafka_topic_result_error_string(topic), err);
 }
 
 static gw_status
@@ -109,8 +109,10 @@ gw_status gw_kafka_create_topic(gw_log *log, const char *topic, const gw_topic_o
         rd_kafka_NewTopic_new(topic, options->partitions, -1, reason, sizeof reason);
     if (!wanted) return end(&call, gw_fail(err, GW_ERR_INVALID, "topic %s: %s", topic, reason));
     rd_kafka_NewTopic_set_config(wanted, "message.timestamp.type", "LogAppendTime");
-    rd_kafka_NewTopic_set_config(wanted, "cleanup.policy", options->compacted ? "compact" : "delete");
-    rd_kafka_NewTopic_set_config(wanted, "retention.ms", retention_text(options->retention_ms, retention));
+    rd_kafka_NewTopic_set_config(wanted, "cleanup.policy",
+                                 options->compacted ? "compact" : "delete");
+    rd_kafka_NewTopic_set_config(wanted, "retention.ms",
+                                 retention_text(options->retention_ms, retention));
     rd_kafka_NewTopic_set_config(wanted, "retention.bytes", "-1");
     rd_kafka_NewTopic_set_config(wanted, "max.message.bytes", GW_KAFKA_MAX_RECORD);
     rd_kafka_CreateTopics(call.log->control.handle, &wanted, 1, call.options, call.queue);
@@ -190,12 +192,15 @@ gw_status gw_kafka_set_retention(gw_log *log, const char *topic, int64_t retenti
     rd_kafka_ConfigResource_t *wanted = rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, topic);
     for (size_t i = 0; i < count; i++) {
         const char *name = rd_kafka_ConfigEntry_name(entries[i]);
-        if (rd_kafka_ConfigEntry_source(entries[i]) == RD_KAFKA_CONFIG_SOURCE_DYNAMIC_TOPIC_CONFIG &&
+        if (rd_kafka_ConfigEntry_source(entries[i]) ==
+                RD_KAFKA_CONFIG_SOURCE_DYNAMIC_TOPIC_CONFIG &&
             strcmp(name, "retention.ms") != 0)
-            rd_kafka_ConfigResource_set_config(wanted, name, rd_kafka_ConfigEntry_value(entries[i]));
+            rd_kafka_ConfigResource_set_config(wanted, name,
+                                               rd_kafka_ConfigEntry_value(entries[i]));
     }
     char retention[24];
-    rd_kafka_ConfigResource_set_config(wanted, "retention.ms", retention_text(retention_ms, retention));
+    rd_kafka_ConfigResource_set_config(wanted, "retention.ms",
+                                       retention_text(retention_ms, retention));
     rd_kafka_AlterConfigs(call.log->control.handle, &wanted, 1, call.options, call.queue);
     rd_kafka_ConfigResource_destroy(wanted);
     const rd_kafka_ConfigResource_t *config;

@@ -34,9 +34,17 @@ gw_status gw_kafka_client_open(gw_kafka_client *client, gw_kafka_log *log, rd_ka
                                rd_kafka_conf_t *conf, const char *const *defaults,
                                const char *const *fixed, gw_error *err)
 {
-    static const char *const common[] = {"client.id", "geowake", "socket.nagle.disable", "true",
-                                         "reconnect.backoff.max.ms", "1000", "message.max.bytes",
-                                         GW_KAFKA_MAX_RECORD, "allow.auto.create.topics", "false", NULL};
+    static const char *const common[] = {"client.id",
+                                         "geowake",
+                                         "socket.nagle.disable",
+                                         "true",
+                                         "reconnect.backoff.max.ms",
+                                         "1000",
+                                         "message.max.bytes",
+                                         GW_KAFKA_MAX_RECORD,
+                                         "allow.auto.create.topics",
+                                         "false",
+                                         NULL};
     *client = (gw_kafka_client){.log = log};
     pthread_mutex_init(&client->mutex, NULL);
     set_all(conf, common);
@@ -73,12 +81,12 @@ bool gw_kafka_client_lost_contact(gw_kafka_client *client)
 gw_status gw_kafka_fail(gw_kafka_client *client, const char *action, const char *topic,
                         rd_kafka_resp_err_t code, const char *detail, gw_error *err)
 {
-    const gw_status status =
-        code == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART || code == RD_KAFKA_RESP_ERR__UNKNOWN_TOPIC ||
-                code == RD_KAFKA_RESP_ERR__UNKNOWN_PARTITION
-            ? GW_ERR_NOT_FOUND
-        : code == RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS ? GW_ERR_EXISTS
-                                                         : GW_ERR_UNAVAILABLE;
+    const gw_status status = code == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART ||
+                                     code == RD_KAFKA_RESP_ERR__UNKNOWN_TOPIC ||
+                                     code == RD_KAFKA_RESP_ERR__UNKNOWN_PARTITION
+                                 ? GW_ERR_NOT_FOUND
+                             : code == RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS ? GW_ERR_EXISTS
+                                                                              : GW_ERR_UNAVAILABLE;
     /* The client's own codes, which are negative, say only that time ran out. */
     const bool is_local = status == GW_ERR_UNAVAILABLE && code < RD_KAFKA_RESP_ERR_UNKNOWN;
     pthread_mutex_lock(&client->mutex);

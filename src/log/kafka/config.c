@@ -23,13 +23,31 @@ static const struct {
                {"ssl.keystore.key", "ssl.key.pem"}};
 
 /* Java's own, and those that Geowake must set itself to keep its promises. */
-static const char *const IGNORED[] = {
-    "acks", "allow.auto.create.topics", "auto.commit.enable", "auto.offset.reset",
-    "client.dns.lookup", "default.api.timeout.ms", "delivery.report.only.error", "enable.auto.commit",
-    "enable.idempotence", "enable.partition.eof", "group.id", "isolation.level", "key.deserializer",
-    "key.serializer", "max.block.ms", "max.poll.records", "partitioner", "partitioner.class",
-    "request.required.acks", "ssl.enabled.protocols", "ssl.protocol", "ssl.truststore.password",
-    "transactional.id", "value.deserializer", "value.serializer"};
+static const char *const IGNORED[] = {"acks",
+                                      "allow.auto.create.topics",
+                                      "auto.commit.enable",
+                                      "auto.offset.reset",
+                                      "client.dns.lookup",
+                                      "default.api.timeout.ms",
+                                      "delivery.report.only.error",
+                                      "enable.auto.commit",
+                                      "enable.idempotence",
+                                      "enable.partition.eof",
+                                      "group.id",
+                                      "isolation.level",
+                                      "key.deserializer",
+                                      "key.serializer",
+                                      "max.block.ms",
+                                      "max.poll.records",
+                                      "partitioner",
+                                      "partitioner.class",
+                                      "request.required.acks",
+                                      "ssl.enabled.protocols",
+                                      "ssl.protocol",
+                                      "ssl.truststore.password",
+                                      "transactional.id",
+                                      "value.deserializer",
+                                      "value.serializer"};
 
 void gw_kafka_config_add(gw_buffer *settings, const char *name, gw_text value)
 {
@@ -73,8 +91,8 @@ static gw_status add_checked(gw_buffer *settings, const char *name, const char *
     rd_kafka_conf_destroy(trial);
     /* A line that is no setting may be a stray secret, so only a likely name is quoted. */
     if (result == RD_KAFKA_CONF_UNKNOWN)
-        return gw_fail(err, GW_ERR_INVALID, "librdkafka %s has no setting %s", rd_kafka_version_str(),
-                       strchr(name, '.') && *value ? name : "of that name");
+        return gw_fail(err, GW_ERR_INVALID, "librdkafka %s has no setting %s",
+                       rd_kafka_version_str(), strchr(name, '.') && *value ? name : "of that name");
     if (result != RD_KAFKA_CONF_OK)
         return gw_fail(err, GW_ERR_INVALID, "librdkafka does not take that value for %s", name);
     gw_kafka_config_add(settings, name, gw_text_of(value));
@@ -130,8 +148,9 @@ static gw_status translate(const char *name, const char *value, const gw_notifie
     if (is_trust_type || strcmp(name, "ssl.keystore.type") == 0) {
         const gw_text type = gw_text_of(value);
         if (gw_text_is(type, "PEM") || (!is_trust_type && gw_text_is(type, "PKCS12"))) return GW_OK;
-        return gw_fail(err, GW_ERR_INVALID, "%s must be %s: convert the store with keytool or openssl",
-                       name, is_trust_type ? "PEM" : "PKCS12 or PEM");
+        return gw_fail(err, GW_ERR_INVALID,
+                       "%s must be %s: convert the store with keytool or openssl", name,
+                       is_trust_type ? "PEM" : "PKCS12 or PEM");
     }
     int64_t bytes;
     if (strcmp(name, "buffer.memory") == 0 && gw_integer_parse(gw_text_of(value), &bytes)) {
@@ -172,7 +191,8 @@ gw_status gw_kafka_config_read(const char *path, const gw_notifier *notifier, gw
 {
     gw_buffer file = {0}, line = {0};
     gw_status status = gw_file_read(path, MAX_FILE_SIZE, &file, err);
-    if (status == GW_ERR_NOT_FOUND) status = gw_fail(err, GW_ERR_INVALID, "there is no file %s", path);
+    if (status == GW_ERR_NOT_FOUND)
+        status = gw_fail(err, GW_ERR_INVALID, "there is no file %s", path);
     const char *at = gw_buffer_string(&file);
     if (at && strncmp(at, "\xef\xbb\xbf", 3) == 0) at += 3;
     for (int line_number = 0; status == GW_OK && at && *at;) {

@@ -73,7 +73,7 @@ static gw_status find_directory(gw_kafka_log *log, const char *data, gw_error *e
 {
     const char *memo = log->log.cluster_file.text;
     log->log.cluster_file = gw_file_path_of("%s/kafka/brokers-%016" PRIx64, data,
-                                    gw_hash(log->brokers, strlen(log->brokers), 0));
+                                            gw_hash(log->brokers, strlen(log->brokers), 0));
     gw_buffer known = {0};
     if (gw_file_read(memo, NAME_MAX - 1, &known, NULL) == GW_OK && gw_buffer_string(&known))
         memcpy(log->cluster, known.data, known.size + 1);
@@ -127,7 +127,7 @@ gw_status gw_log_open_kafka(const gw_log_options *options, gw_log **log, gw_erro
                            .open_consumer = gw_kafka_open_consumer,
                            .close = close_log,
                            .connections = options->connections,
-.is_remote = true,
+                           .is_remote = true,
                            .timeout_ms = options->timeout_ms};
     opened->notifier = options->notifier;
     pthread_mutex_init(&opened->mutex, NULL);

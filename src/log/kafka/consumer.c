@@ -1,4 +1,5 @@
-/* Reads partitions by offset, with no consumer group, and notes the offsets that it is not given. */
+/* Reads partitions by offset, with no consumer group, and notes the offsets that it is not given.
+ */
 #include "base/clock.h"
 #include "log/kafka/kafka.h"
 #include "log/kafka/log_time.h"
@@ -75,7 +76,8 @@ static void note_hole(kafka_consumer *self, int partition, int64_t end, int64_t 
 
 static int64_t next_stamp(const kafka_consumer *self, size_t index)
 {
-    const rd_kafka_message_t *next = index + 1 < self->message_count ? self->messages[index + 1] : NULL;
+    const rd_kafka_message_t *next =
+        index + 1 < self->message_count ? self->messages[index + 1] : NULL;
     if (!next || next->err || next->partition != self->messages[index]->partition) return -1;
     return rd_kafka_message_timestamp(next, NULL);
 }
@@ -89,7 +91,8 @@ static void take_record(kafka_consumer *self, size_t index)
     const int64_t stamp_ms = rd_kafka_message_timestamp(message, &type);
     int64_t log_time_ms = stamp_ms > position->log_time_ms ? stamp_ms : position->log_time_ms;
     if (type != RD_KAFKA_TIMESTAMP_LOG_APPEND_TIME)
-        log_time_ms = gw_log_time_of(stamp_ms, position->log_time_ms, next_stamp(self, index), gw_now_ms());
+        log_time_ms =
+            gw_log_time_of(stamp_ms, position->log_time_ms, next_stamp(self, index), gw_now_ms());
     if (message->offset > position->offset)
         note_hole(self, message->partition, message->offset, log_time_ms);
     emit(self, &(gw_record){.place = {message->offset, log_time_ms, message->partition},
@@ -107,7 +110,8 @@ static gw_status start(kafka_consumer *self, int partition, int64_t offset, gw_e
     return gw_kafka_fail(&self->client, "read", topic_name(self), rd_kafka_last_error(), NULL, err);
 }
 
-/* Starts the partitions from `first` to `last` where they are, or else where the topic now begins. */
+/* Starts the partitions from `first` to `last` where they are, or else where the topic now begins.
+ */
 static gw_status resume(kafka_consumer *self, int first, int last, gw_error *err)
 {
     gw_kafka_log *log = self->client.log;
@@ -174,7 +178,8 @@ static void fetch(kafka_consumer *self, int timeout_ms)
 {
     /* The batch call waits out its whole timeout, so only a single record is waited for. */
     ssize_t count = rd_kafka_consume_batch_queue(self->queue, 0, self->messages, BATCH);
-    if (count <= 0 && (self->messages[0] = rd_kafka_consume_queue(self->queue, timeout_ms))) count = 1;
+    if (count <= 0 && (self->messages[0] = rd_kafka_consume_queue(self->queue, timeout_ms)))
+        count = 1;
     self->message_count = count > 0 ? (size_t)count : 0;
 }
 
@@ -214,11 +219,26 @@ static void close_consumer(gw_consumer *consumer)
 static gw_status connect_consumer(kafka_consumer *self, gw_kafka_log *log, const char *topic,
                                   gw_error *err)
 {
-    static const char *const defaults[] = {"fetch.wait.max.ms", "100", "fetch.error.backoff.ms", "50",
-                                           "fetch.queue.backoff.ms", "10", "queued.min.messages", "1000000",
-                                           "queued.max.messages.kbytes", "262144", NULL};
-    static const char *const fixed[] = {"enable.partition.eof", "true", "auto.offset.reset", "error",
-                                        "auto.commit.enable", "false", "enable.auto.offset.store", "false", NULL};
+    static const char *const defaults[] = {"fetch.wait.max.ms",
+                                           "100",
+                                           "fetch.error.backoff.ms",
+                                           "50",
+                                           "fetch.queue.backoff.ms",
+                                           "10",
+                                           "queued.min.messages",
+                                           "1000000",
+                                           "queued.max.messages.kbytes",
+                                           "262144",
+                                           NULL};
+    static const char *const fixed[] = {"enable.partition.eof",
+                                        "true",
+                                        "auto.offset.reset",
+                                        "error",
+                                        "auto.commit.enable",
+                                        "false",
+                                        "enable.auto.offset.store",
+                                        "false",
+                                        NULL};
     gw_positions ends;
     gw_status status = gw_kafka_ends(&log->log, topic, log->log.timeout_ms, &ends, err);
     if (status == GW_OK)

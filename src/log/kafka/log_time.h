@@ -10,14 +10,16 @@ enum { GW_CLOCK_TOLERANCE_MS = 60000 };
 
 /* For a timestamp that a producer chose. `previous_ms` is the partition's last log time (0 if none)
  * and `next_ms` the following timestamp (-1 if not known yet). One that lies in the future, or far
- * ahead of both its neighbours, would drag every later record along: it takes a neighbour's time. */
+ * ahead of both its neighbours, would drag every later record along: it takes a neighbour's time.
+ */
 static inline int64_t gw_log_time_of(int64_t stamp_ms, int64_t previous_ms, int64_t next_ms,
                                      int64_t now_ms)
 {
     const int64_t least_right_ms = stamp_ms - GW_CLOCK_TOLERANCE_MS;
     const bool next_is_sound = next_ms >= previous_ms && next_ms - GW_CLOCK_TOLERANCE_MS <= now_ms;
     const bool is_spike = previous_ms > 0 && next_is_sound && next_ms < least_right_ms;
-    if (least_right_ms <= now_ms && !is_spike) return stamp_ms > previous_ms ? stamp_ms : previous_ms;
+    if (least_right_ms <= now_ms && !is_spike)
+        return stamp_ms > previous_ms ? stamp_ms : previous_ms;
     if (next_is_sound) return next_ms;
     return previous_ms > 0 ? previous_ms : now_ms;
 }

@@ -22,8 +22,9 @@ static void on_delivery(rd_kafka_t *handle, const rd_kafka_message_t *message, v
     kafka_producer *self = (kafka_producer *)((char *)client - offsetof(kafka_producer, client));
     if (message->err) {
         /* A record that was sent may have arrived, whatever the client remembers of it. */
-        const bool uncertain = rd_kafka_message_status(message) != RD_KAFKA_MSG_STATUS_NOT_PERSISTED ||
-                               message->err == RD_KAFKA_RESP_ERR__MSG_TIMED_OUT;
+        const bool uncertain =
+            rd_kafka_message_status(message) != RD_KAFKA_MSG_STATUS_NOT_PERSISTED ||
+            message->err == RD_KAFKA_RESP_ERR__MSG_TIMED_OUT;
         ++*(uncertain ? &self->counts.uncertain : &self->counts.failed);
         if (!self->first_failure) self->first_failure = message->err;
         return;
@@ -40,8 +41,9 @@ static gw_status report(kafka_producer *self, gw_error *err)
     if (!self->first_failure) return GW_OK;
     char fatal[400];
     const bool is_fatal = rd_kafka_fatal_error(self->client.handle, fatal, sizeof fatal);
-    const gw_status status = gw_kafka_fail(&self->client, "write to", rd_kafka_topic_name(self->topic),
-                                           self->first_failure, is_fatal ? fatal : NULL, err);
+    const gw_status status =
+        gw_kafka_fail(&self->client, "write to", rd_kafka_topic_name(self->topic),
+                      self->first_failure, is_fatal ? fatal : NULL, err);
     if (self->counts.uncertain == 0) return status;
     return gw_fail(err, GW_ERR_UNCERTAIN,
                    "%s; the outcome is unknown: %" PRIu64 " record(s) may or may not be in the log",
@@ -117,18 +119,20 @@ gw_status gw_kafka_open_producer(gw_log *base, const char *topic, gw_producer **
 
     char timeout[24];
     snprintf(timeout, sizeof timeout, "%d", gw_ms_until(gw_monotonic_ms() + base->timeout_ms) + 2);
-    const char *const defaults[] = {"linger.ms", "1", "message.timeout.ms", timeout,
-                                    "queue.buffering.max.kbytes", "65536", NULL};
+    const char *const defaults[] = {
+        "linger.ms", "1", "message.timeout.ms", timeout, "queue.buffering.max.kbytes",
+        "65536",     NULL};
     static const char *const fixed[] = {"enable.idempotence", "true", NULL};
     rd_kafka_conf_t *conf = rd_kafka_conf_new();
     rd_kafka_conf_set_dr_msg_cb(conf, on_delivery);
-    status = gw_kafka_client_open(&opened->client, log, RD_KAFKA_PRODUCER, conf, defaults, fixed, err);
+    status =
+        gw_kafka_client_open(&opened->client, log, RD_KAFKA_PRODUCER, conf, defaults, fixed, err);
     if (status == GW_OK) {
         opened->topic = rd_kafka_topic_new(opened->client.handle, topic, NULL);
         /* Fetching the metadata now spares the first write a long wait. */
         int count;
-        status = gw_kafka_partition_count(&opened->client, topic,
-                                          gw_monotonic_ms() + gw_kafka_request_timeout(log), &count, err);
+        status = gw_kafka_partition_count(
+            &opened->client, topic, gw_monotonic_ms() + gw_kafka_request_timeout(log), &count, err);
     }
     if (status == GW_OK)
         *producer = &opened->producer;

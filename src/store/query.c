@@ -80,6 +80,7 @@ gw_status gw_view_group(gw_view *view, const gw_query *query, const gw_grouping 
                         gw_groups **groups, gw_error *err)
 {
     if (!groups) return gw_fail(err, GW_ERR_INVALID, "query: groups is NULL");
+    *groups = NULL;
     attempt current = {.view = view};
     while (next_attempt(&current, err))
         current.status = gw_scope_group(&current.scope, query, grouping, groups, err);

@@ -34,7 +34,7 @@ TEST_ON_BOTH_LOGS(commands, a_type_is_created_altered_and_dropped)
 
     GEOWAKE("drop", "t");
     ASSERT_TEXT(GEOWAKE("types"), "");
-    ASSERT_EXITS(RUN("geowake", "query", "t"), 1, "no type");
+    ASSERT_EXITS(RUN("geowake", "query", "t"), 1, "unknown type");
 }
 
 TEST_ON_BOTH_LOGS(commands, query_selects_by_time_place_and_filter)

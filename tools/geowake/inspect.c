@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#define LABEL "%-19s"
+#define LABEL "%-20s"
 
 static gw_status print_name(gw_type *type, void *ctx, gw_error *err)
 {
@@ -91,6 +91,9 @@ static gw_status print_status(gw_type *type, void *ctx, gw_error *err)
     print_count("records:", info.records, "");
     print_time("newest record:", info.log_time_ms, "none");
     print_time("replay from:", info.earliest_ms, "the start");
+    if (held.held_until_ms != GW_TIME_MAX)
+        print_time("Kafka unread after:", held.held_until_ms, "the start");
+    print_count("history bytes:", held.disk_bytes, "");
     printf(LABEL "%s\n", "partial:",
            info.partial ? "yes (records were lost; features silent since then are missing)" : "no");
     print_count("late:", info.late, " (older than the version that they would replace)");

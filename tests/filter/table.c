@@ -24,21 +24,9 @@ static gw_text take_cell(const char **row)
     return cell;
 }
 
-void table_add(gw_text id, const gw_value *values, size_t count)
-{
-    cr_assert(table.count < MOST_ROWS);
-    gw_buffer packed = {0};
-    ASSERT_OK(gw_attributes_pack(table.schema, values, count, &packed, &failure));
-    table.features[table.count++] =
-        (gw_feature){.schema = table.schema,
-                     .id = gw_arena_copy(table.arena, id.data, id.size),
-                     .packed = gw_arena_copy(table.arena, packed.data, packed.size)};
-    gw_buffer_free(&packed);
-}
-
 static void add_row(const char *row)
 {
-    cr_assert(table.schema->attribute_count <= MOST_COLUMNS);
+    cr_assert(table.count < MOST_ROWS && table.schema->attribute_count <= MOST_COLUMNS);
     const gw_text id = take_cell(&row);
     gw_value values[MOST_COLUMNS] = {0};
     size_t count = 0;
@@ -48,7 +36,13 @@ static void add_row(const char *row)
             ASSERT_OK(gw_value_parse(&table.schema->attributes[count], cell, table.arena,
                                      &values[count], &failure));
     }
-    table_add(id, values, count);
+    gw_buffer packed = {0};
+    ASSERT_OK(gw_attributes_pack(table.schema, values, count, &packed, &failure));
+    table.features[table.count++] =
+        (gw_feature){.schema = table.schema,
+                     .id = gw_arena_copy(table.arena, id.data, id.size),
+                     .packed = gw_arena_copy(table.arena, packed.data, packed.size)};
+    gw_buffer_free(&packed);
 }
 
 void table_fill(const char *spec, const char *const *rows)

@@ -11,8 +11,6 @@
 void table_fill(const char *spec, const char *const *rows);
 #define TABLE(spec, ...) table_fill((spec), (const char *const[]){__VA_ARGS__, NULL})
 
-void table_add(gw_text id, const gw_value *values, size_t count);
-
 /* A fixture's `.fini`. */
 void table_free(void);
 

@@ -21,15 +21,27 @@ target_compile_definitions(test_support PUBLIC
     SOURCE_DIR="${PROJECT_SOURCE_DIR}" PROGRAM_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 target_link_libraries(test_support PUBLIC geowake_internal PkgConfig::CRITERION)
 
+add_library(sanitized_runner OBJECT sanitized/runner.c)
+if(GEOWAKE_SANITIZE)
+    target_sources(test_support INTERFACE $<TARGET_OBJECTS:sanitized_runner>)
+endif()
+add_library(c11_threads OBJECT sanitized/c11_threads.c)
+if(GEOWAKE_SANITIZE STREQUAL thread)
+    target_sources(test_support INTERFACE $<TARGET_OBJECTS:c11_threads>)
+    target_sources(geowake INTERFACE $<TARGET_OBJECTS:c11_threads>)
+endif()
+
 # One program for each folder of tests.
 file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *)
-list(REMOVE_ITEM folders support fuzz)
+list(REMOVE_ITEM folders support fuzz sanitized)
 foreach(folder ${folders})
     file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.c)
     if(sources)
         add_executable(test-${folder} ${sources})
         target_link_libraries(test-${folder} test_support)
         add_test(NAME ${folder} COMMAND test-${folder})
+        set_tests_properties(${folder} PROPERTIES ENVIRONMENT
+            TSAN_OPTIONS=halt_on_error=1:suppressions=${CMAKE_CURRENT_SOURCE_DIR}/sanitized/thread.supp)
     endif()
 endforeach()
 

@@ -25,7 +25,7 @@ typedef struct {
 
 static bool can_afford(planner *plan, int64_t cost)
 {
-    if (plan->upkeep->budget < cost) return plan->upkeep->thorough;
+    if (plan->upkeep->budget < cost) return false;
     plan->upkeep->budget -= cost;
     return true;
 }
@@ -50,7 +50,7 @@ static action plan_segments(planner *plan)
     const int64_t wanted = extends ? target - last.count : target;
     plan->request = (gw_index_request){last, extends, wanted < count ? wanted : count,
                                        MOST_SEGMENT_BYTES, span_ms};
-    if (count >= wanted || plan->upkeep->thorough ||
+    if (count >= wanted || plan->upkeep->all_segments ||
         (span_ms && plan->now_ms - oldest_ms > span_ms))
         return INDEX_SEGMENTS;
     if (count < NEGLIGIBLE) return REST;
@@ -83,7 +83,7 @@ static action plan_overlay(planner *plan)
         const bool slows_queries = waiting >= NEGLIGIBLE || (gw_rows_number(rows, 4) > 0 &&
                                                              gw_rows_number(rows, 5) >= NEGLIGIBLE);
         const int64_t share = plan->upkeep->finishing ? WORTH_A_REWRITE : MUST_MERGE + 1;
-        if (plan->upkeep->thorough ||
+        if (plan->upkeep->all_overlay ||
             (slows_queries && (own * share >= cost || can_afford(plan, cost)))) {
             plan->epoch = gw_epoch_from(db, gw_rows_number(rows, 0));
             return INDEX_OVERLAY;

@@ -11,8 +11,8 @@ typedef struct {
     int64_t budget;
     /* The caller is about to leave: tidy whatever is worth it, and give free space back. */
     bool finishing;
-    /* Does every step that is possible, whatever it costs. */
-    bool thorough;
+    /* Whatever it costs. */
+    bool all_segments, all_overlay;
     const _Atomic bool *stop; /* Looked at between steps. May be NULL. */
 } gw_upkeep;
 

@@ -1,0 +1,33 @@
+/* Stores for tests of the library. After use_new_store, they are on the log that it chose. */
+#ifndef TESTS_SUPPORT_STORES_H
+#define TESTS_SUPPORT_STORES_H
+
+#include "support/process.h"
+
+#include <geowake/geowake.h>
+
+/* `machine` names its data directory; NULL for that of use_new_store. Notices are kept. */
+gw_store *open_store(const char *machine);
+
+/* Every notice so far, a line each. */
+const char *notices(void);
+
+gw_type *open_type(gw_store *store, const char *name);
+gw_writer *open_writer(gw_type *type);
+
+/* Makes the epochs of this machine's history hold about this many changes. */
+void set_epoch_size(gw_type *type, int64_t changes);
+
+/* Indexes every segment, and merges the overlay too if `thorough`. */
+void index_history(gw_type *type, bool thorough);
+
+/* The matches in id order, each as its id, `=`, and its first attribute: "a=1 b=2 ". */
+const char *state_of(gw_view *view, const gw_query *query);
+
+/* The same for a replay at these times, either of which may be NULL. */
+const char *replayed(gw_type *type, const int64_t *at_ms, const int64_t *log_time_ms);
+
+/* Returns once the clock has passed `time_ms`. */
+void wait_past(int64_t time_ms);
+
+#endif

@@ -1,4 +1,6 @@
 #include "cli/helpers.h"
+#include "support/kafka.h"
+#include "wire/update.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -86,6 +88,39 @@ TEST_ON_BOTH_LOGS(commands, deletes_and_clears_leave_the_past)
                 formatted("fid,KafkaLogTime\na,%s\n", before));
     ASSERT_EXITS(RUN("geowake", "query", "ships", filter, "--log-time", "-1h"), 1,
                  "different times");
+}
+
+Test(commands, status_tells_how_to_finish_a_clear)
+{
+    use_new_store(true);
+    make_ships();
+    gw_buffer clear = {0};
+    gw_encode_clear(1, 3, &clear);
+    rd_kafka_t *producer = kafka_client(RD_KAFKA_PRODUCER, NULL, NULL);
+    kafka_send(producer, word_after(GEOWAKE("describe", "ships"), "topic:"), 0, GW_CLEAR_KEY,
+               gw_buffer_bytes(&clear), 0);
+    rd_kafka_destroy(producer);
+    gw_buffer_free(&clear);
+    const char *status = GEOWAKE("status", "ships");
+    ASSERT_TEXT(word_after(status, "unfinished clears:"), "1");
+    ASSERT_HOLDS(status, "run 'geowake clear ships'");
+    GEOWAKE("clear", "ships");
+    ASSERT_TEXT(word_after(GEOWAKE("status", "ships"), "unfinished clears:"), "0");
+}
+
+Test(commands, a_partial_answer_says_so)
+{
+    use_new_store(true);
+    GEOWAKE("create", "t", "--spec", "n:Int");
+    GEOWAKE("put", "t", "lost", "n=1");
+    GEOWAKE("put", "t", "kept", "n=2");
+    kafka_delete_records(word_after(GEOWAKE("describe", "t"), "topic:"), 0, 1);
+    /* As on another machine, whose history never held the first record. */
+    const char *data = formatted("--data=%s", scratch_path("other"));
+    ASSERT_TEXT(ASSERT_EXITS(RUN("geowake", "query", "t", data), 0, "This answer is partial"),
+                "fid,n\nkept,2\n");
+    ASSERT_TEXT(word_after(GEOWAKE("status", "t", data), "partial:"), "yes");
+    ASSERT_EXITS(RUN("geowake", "query", "t", data, "--at", "-1h"), 1, "earliest");
 }
 
 Test(commands, a_bad_put_writes_nothing)

@@ -85,6 +85,14 @@ static gw_status print_count(gw_view *view, const request *r, gw_error *err)
     return status;
 }
 
+static void warn_if_partial(gw_view *view)
+{
+    if (gw_view_describe(view).partial)
+        say("This answer is partial: the log no longer holds every record of %s, so features that "
+            "have not reported since then are missing.",
+            gw_view_schema(view)->name);
+}
+
 static gw_status answer(gw_type *type, void *ctx, gw_error *err)
 {
     const request *r = ctx;

@@ -30,7 +30,7 @@ static void print_text(const trial_plan *plan, trial_result *result)
     printf("\n%-14s%12s%16s\n", "replay", "updates", "ms");
     for (size_t i = 0; i < result->replay_count; i++)
         printf("%-14zu%12" PRIu64 "%16.1f\n", i + 1, result->replays[i].updates,
-               result->replays[i].open_ms);
+               result->replays[i].elapsed_ms);
     printf("\nPeak memory: %.0f MiB while live, %.0f MiB with the replays.\n",
            result->live_peak_mib, result->peak_mib);
     printf("Passed: all %" PRIu64 " features are as written, live and in %zu replayed states.\n",
@@ -62,7 +62,7 @@ static void print_json(const trial_plan *plan, trial_result *result)
     printf("},\"replays\":[");
     for (size_t i = 0; i < result->replay_count; i++)
         printf("%s{\"updates\":%" PRIu64 ",\"ms\":%.3f}", i ? "," : "", result->replays[i].updates,
-               result->replays[i].open_ms);
+               result->replays[i].elapsed_ms);
     printf("],\"live_peak_mib\":%.1f,\"peak_mib\":%.1f}\n", result->live_peak_mib,
            result->peak_mib);
 }

@@ -173,8 +173,9 @@ static gw_status check_replay(gw_type *type, const fleet *f, replay_result *repl
     gw_status status =
         gw_view_open_replay(type, &(gw_replay_options){.at_ms = &replay->log_time_ms}, &view, err);
     if (status != GW_OK) return status;
-    replay->open_ms = (double)(now_ns() - start) / MS;
+    /* A replay reads the history only as its queries need it, so the check is timed too. */
     status = fleet_check(f, replay->updates, view, NULL, err);
+    replay->elapsed_ms = (double)(now_ns() - start) / MS;
     gw_view_close(view);
     if (status == GW_OK) return check_not_stopped(err);
     return fail(err, status, "in the state at %s, %s", time, err->message);

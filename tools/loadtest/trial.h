@@ -21,7 +21,7 @@ typedef struct {
 typedef struct {
     uint64_t updates; /* Written by that time. */
     int64_t log_time_ms;
-    double open_ms;
+    double elapsed_ms; /* To open the replay, and to read and check every feature. */
 } replay_result;
 
 typedef enum { BY_ID, BY_BOX, BY_NEAREST, QUERY_KINDS } query_kind;

@@ -22,6 +22,27 @@ typedef struct {
 GW_API gw_status gw_type_history(gw_type *type, const gw_history_query *query, gw_feature_fn visit,
                                  void *ctx, gw_error *err);
 
+/** One feature's versions, joined into a line. Opaque and immutable. */
+typedef struct gw_track gw_track;
+
+/** Joins the versions that match `query`, which must have an `id`. A version with no geometry is
+ *  left out, and a geometry that is no point counts as the centre of its bounds. */
+GW_API gw_status gw_type_track(gw_type *type, const gw_history_query *query, gw_track **track,
+                               gw_error *err);
+
+/** The sum of the steps, in metres: geodesic in a geographic CRS, otherwise on the plane. */
+GW_API double gw_track_distance(const gw_track *track);
+
+/** `start_time`, `end_time`, `points`, `distance` (to the millimetre) and `geom`. */
+GW_API const gw_schema *gw_track_schema(const gw_track *track);
+
+/** The track as a feature of that schema, until the track is freed; NULL if it has no point.
+ *  `geom` is a 2-D LineString; a MultiLineString if it is cut at the antimeridian; or a Point if
+ *  there is only one. */
+GW_API const gw_feature *gw_track_feature(const gw_track *track);
+
+GW_API void gw_track_free(gw_track *track);
+
 typedef struct {
     gw_view_info log;
     uint64_t features;

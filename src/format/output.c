@@ -50,20 +50,34 @@ static void add_attribute(gw_output *output, size_t index)
     if (output->value_count <= index) output->value_count = index + 1;
 }
 
-/* NULL if memory has run out. */
-static const char *distance_name(gw_output *output)
+/* A name that no attribute has. NULL if memory has run out. */
+static const char *unused_name(gw_output *output, const char *wanted)
 {
-    const size_t most_marks = output->schema->attribute_count;
-    char *marks = gw_arena_alloc(output->arena, most_marks + sizeof "distance");
+    const size_t most_marks = output->schema->attribute_count, size = strlen(wanted) + 1;
+    char *marks = gw_arena_alloc(output->arena, most_marks + size);
     if (!marks) return NULL;
-    char *name = memcpy(marks + most_marks, "distance", sizeof "distance");
+    char *name = memcpy(marks + most_marks, wanted, size);
     while (gw_schema_index(output->schema, name) >= 0)
         *--name = '_';
     return name;
 }
 
-/* Sets `*distance` to NULL once that column has its place. */
-static gw_status add_named_columns(gw_output *output, const char *names, const char **distance,
+/* Columns that are no attributes. One has no name if it is not wanted, or has its place. */
+enum { EXTRA_COLUMNS = 2 };
+
+/* With `name` NULL, places all that are left. */
+static bool place_extras(gw_output *output, gw_output_column *extras, const char *name)
+{
+    const size_t before = output->column_count;
+    for (gw_output_column *extra = extras; extra < extras + EXTRA_COLUMNS; extra++) {
+        if (!extra->name || (name && strcmp(name, extra->name) != 0)) continue;
+        output->columns[output->column_count++] = *extra;
+        extra->name = NULL;
+    }
+    return output->column_count > before;
+}
+
+static gw_status add_named_columns(gw_output *output, const char *names, gw_output_column *extras,
                                    gw_error *err)
 {
     bool *taken = gw_arena_alloc(output->arena, output->schema->attribute_count * sizeof *taken);
@@ -75,10 +89,8 @@ static gw_status add_named_columns(gw_output *output, const char *names, const c
         if (!name) return gw_fail_memory(err);
         more = names[size] != 0;
         names += size + 1;
-        if (*distance && strcmp(name, *distance) == 0) {
-            add_column(output, name, GW_DOUBLE, &output->distance);
-            *distance = NULL;
-        } else if (strcmp(name, "fid") != 0 || gw_schema_index(output->schema, name) >= 0) {
+        if (place_extras(output, extras, name)) continue;
+        if (strcmp(name, "fid") != 0 || gw_schema_index(output->schema, name) >= 0) {
             int index;
             const gw_status status = gw_schema_find(output->schema, name, &index, err);
             if (status != GW_OK) return status;
@@ -96,9 +108,15 @@ static gw_status choose_columns(gw_output *output, const gw_output_options *opti
     const gw_schema *schema = output->schema;
     const size_t count = schema->attribute_count;
     output->values = gw_arena_alloc(output->arena, count * sizeof *output->values);
-    output->columns = gw_arena_alloc(output->arena, (count + 2) * sizeof *output->columns);
-    const char *distance = options->with_distance ? distance_name(output) : NULL;
-    if (!output->values || !output->columns || (options->with_distance && !distance))
+    output->columns =
+        gw_arena_alloc(output->arena, (1 + count + EXTRA_COLUMNS) * sizeof *output->columns);
+    const char *time = options->with_time ? unused_name(output, "time") : NULL;
+    const char *distance = options->with_distance ? unused_name(output, "distance") : NULL;
+    gw_output_column extras[EXTRA_COLUMNS] = {
+        {.name = time, .kind = GW_DATE, .value = &output->time},
+        {.name = distance, .kind = GW_DOUBLE, .value = &output->distance}};
+    if (!output->values || !output->columns || (options->with_time && !time) ||
+        (options->with_distance && !distance))
         return gw_fail_memory(err);
 
     if (!options->without_id) add_column(output, "fid", GW_STRING, &output->id);
@@ -110,8 +128,8 @@ static gw_status choose_columns(gw_output *output, const gw_output_options *opti
     for (size_t i = 0; !options->columns && i < count; i++)
         add_attribute(output, i);
     const gw_status status =
-        options->columns ? add_named_columns(output, options->columns, &distance, err) : GW_OK;
-    if (distance) add_column(output, distance, GW_DOUBLE, &output->distance);
+        options->columns ? add_named_columns(output, options->columns, extras, err) : GW_OK;
+    place_extras(output, extras, NULL);
     return status;
 }
 
@@ -176,6 +194,7 @@ static void read_row(gw_output *output, const gw_feature *feature)
 {
     output->id = gw_string_value(gw_feature_id(feature));
     gw_feature_get_all(feature, output->values, output->value_count);
+    output->time = gw_time_value(gw_feature_time(feature));
     const double metres = gw_feature_distance(feature);
     output->distance =
         isfinite(metres) ? gw_real_value(round(metres * 1000) / 1000) : (gw_value){0};

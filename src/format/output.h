@@ -39,7 +39,7 @@ struct gw_output {
     gw_value *geometry; /* GeoJSON: the default geometry, which is then no column; or NULL. */
 
     /* The current row. */
-    gw_value id, distance, *values;
+    gw_value id, distance, time, *values;
     size_t value_count; /* Up to the last attribute that is wanted. */
     const char *event;
     bool has_feature;

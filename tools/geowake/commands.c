@@ -30,3 +30,11 @@ int act_on_types(const command_line *line, type_action *act, void *ctx)
     gw_store_close(store);
     return exit_status(status, &err) | visit.exit_status;
 }
+
+void warn_if_partial(gw_view *view)
+{
+    if (gw_view_describe(view).partial)
+        say("This answer is partial: the log no longer holds every record of %s, so features that "
+            "have not reported since then are missing.",
+            gw_view_schema(view)->name);
+}

@@ -13,12 +13,17 @@ command_fn run_create, run_alter, run_drop;
 command_fn run_types, run_describe, run_status;
 command_fn run_put, run_delete, run_clear;
 command_fn run_query;
+command_fn run_history, run_track;
 command_fn run_listen;
+command_fn run_verify, run_backup;
 
 typedef gw_status type_action(gw_type *type, void *ctx, gw_error *err);
 
 /* Opens the store, acts on the type that the first argument names (or, with no argument, on each
  * type), and returns the exit status. */
 int act_on_types(const command_line *line, type_action *act, void *ctx);
+
+/* Says on standard error if the view's answers may lack features. */
+void warn_if_partial(gw_view *view);
 
 #endif

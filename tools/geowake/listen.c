@@ -1,5 +1,7 @@
 #include "common/stop.h"
 #include "geowake/commands.h"
+#include "geowake/playback.h"
+#include "geowake/readers.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -126,6 +128,20 @@ static bool is_outage(const session *all, gw_status status)
     return all->ready && status == GW_ERR_UNAVAILABLE;
 }
 
+static subscription *new_subscription(session *all, gw_type *type)
+{
+    subscription *s = calloc(1, sizeof *s);
+    if (!s) {
+        keep_failure(all, &(gw_error){GW_ERR_NOMEM, "out of memory"});
+        return NULL;
+    }
+    s->session = all;
+    s->type = type;
+    s->listener =
+        (gw_listener){on_changed, on_removed, on_expired, on_cleared, on_failed, all->filter, s};
+    return s;
+}
+
 static bool subscribe_if_new(gw_type *type, void *ctx)
 {
     session *all = ctx;
@@ -134,15 +150,8 @@ static bool subscribe_if_new(gw_type *type, void *ctx)
     for (const subscription *s = all->subscriptions; s; s = s->next)
         if (s->type == type) return true;
 
-    subscription *s = calloc(1, sizeof *s);
-    if (!s) {
-        keep_failure(all, &(gw_error){GW_ERR_NOMEM, "out of memory"});
-        return false;
-    }
-    s->session = all;
-    s->type = type;
-    s->listener =
-        (gw_listener){on_changed, on_removed, on_expired, on_cleared, on_failed, all->filter, s};
+    subscription *s = new_subscription(all, type);
+    if (!s) return false;
     /* All the records of a type that appeared since the start are news. */
     const gw_live_options options = {.listener = &s->listener, .listen_from_start = all->ready};
     gw_error err;
@@ -207,7 +216,32 @@ static void listen_until_stopped(gw_store *store, session *all)
         if (!all->ready && wait_and_go_on(all, 0)) say_ready(all);
         all->ready = true;
     } while (wait_and_go_on(all, SEARCH_INTERVAL_MS));
+}
 
+static int session_status(const session *all)
+{
+    return all->reader_left ? 0 : exit_status(all->failure.status, &all->failure);
+}
+
+/* A step through the past cannot be called off, and each line has been flushed. */
+static void wait_or_exit(void *all, int wait_ms)
+{
+    if (!wait_and_go_on(all, wait_ms)) _exit(session_status(all));
+}
+
+/* True if the session is to go on live. */
+static bool play(gw_store *store, session *all, const playback *past)
+{
+    gw_type *type;
+    if (gw_store_open_type(store, all->type_name, &type, &all->failure) != GW_OK) return false;
+    subscription *s = all->subscriptions = new_subscription(all, type);
+    gw_error err;
+    if (s && play_past(type, past, &s->listener, &s->view, &err) != GW_OK) keep_failure(all, &err);
+    return !past->to.given && wait_and_go_on(all, 0);
+}
+
+static void close_subscriptions(session *all)
+{
     while (all->subscriptions) {
         subscription *s = all->subscriptions;
         all->subscriptions = s->next;
@@ -227,7 +261,11 @@ static gw_status read_format(const char *text, void *geojson, gw_error *err)
 int run_listen(int argc, char **argv)
 {
     session all = {.lock = PTHREAD_MUTEX_INITIALIZER};
+    playback past = {.wait = wait_or_exit, .ctx = &all};
     const option options[] = {
+        {"from", "TIME", read_time, &past.from, "first play the past, from this time"},
+        {"to", "TIME", read_time, &past.to, "end at this time, instead of going on live"},
+        {"speed", "N", read_speed, &past.speed, "at N times the real pace; default at once"},
         {"format", "FORMAT", read_format, &all.geojson,
          "text (the default), or geojsonl: a Feature with its event on each line"},
         {0},
@@ -246,14 +284,18 @@ int run_listen(int argc, char **argv)
     all.type_name = filter_only ? NULL : line.arguments[0];
     const char *filter = filter_only || line.count == 2 ? line.arguments[line.count - 1] : NULL;
 
+    check_playback(how.command, &past, all.type_name);
+
     gw_store *store = NULL;
     if (filter) gw_filter_parse(filter, &all.filter, &all.failure);
     if (all.filter && gw_filter_log_time(all.filter))
         exit_wrong_usage(how.command, GW_LOG_TIME_ATTRIBUTE " selects a past state: use query");
     catch_stop_signals();
-    if (all.failure.status == GW_OK && gw_store_open(&line.store, &store, &all.failure) == GW_OK)
+    if (all.failure.status == GW_OK && gw_store_open(&line.store, &store, &all.failure) == GW_OK &&
+        (!past.from.given || play(store, &all, &past)))
         listen_until_stopped(store, &all);
+    close_subscriptions(&all);
     gw_store_close(store);
     gw_filter_free(all.filter);
-    return all.reader_left ? 0 : exit_status(all.failure.status, &all.failure);
+    return session_status(&all);
 }

@@ -15,7 +15,11 @@ static const struct {
     {"delete", run_delete, "remove features by id"},
     {"clear", run_clear, "remove every feature; the past stays"},
     {"query", run_query, "find features, now or at any past time"},
-    {"listen", run_listen, "print changes as they happen"},
+    {"history", run_history, "list every version in a span of time"},
+    {"track", run_track, "show where one feature went, and how far"},
+    {"listen", run_listen, "print changes as they happen, or play the past"},
+    {"verify", run_verify, "check this machine's history for damage"},
+    {"backup", run_backup, "copy the store to a new data directory while it runs"},
 };
 
 enum { COMMAND_COUNT = sizeof commands / sizeof *commands };

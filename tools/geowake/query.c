@@ -1,7 +1,7 @@
 #include "geowake/commands.h"
+#include "geowake/readers.h"
 
 #include <inttypes.h>
-#include <unistd.h>
 
 typedef struct {
     gw_query query;
@@ -10,48 +10,6 @@ typedef struct {
     gw_output_options output;
     bool count, explain;
 } request;
-
-typedef struct {
-    double values[4];
-    bool given;
-} optional_numbers;
-
-static bool parse_numbers(const char *text, size_t count, optional_numbers *numbers)
-{
-    numbers->given = true;
-    for (size_t i = 0; i < count; i++) {
-        text += strspn(text, " ");
-        const gw_text number = {text, strcspn(text, ", ")};
-        text += number.size + strspn(text + number.size, " ");
-        if (!gw_real_parse(number, &numbers->values[i])) return false;
-        if (*text++ != (i + 1 < count ? ',' : 0)) return false;
-    }
-    return true;
-}
-
-static gw_status read_box(const char *text, void *target, gw_error *err)
-{
-    if (parse_numbers(text, 4, target)) return GW_OK;
-    return fail(err, GW_ERR_INVALID, "'%s' is not four numbers: west,south,east,north", text);
-}
-
-static gw_status read_point(const char *text, void *target, gw_error *err)
-{
-    if (parse_numbers(text, 2, target)) return GW_OK;
-    return fail(err, GW_ERR_INVALID, "'%s' is not two numbers: x,y (longitude first)", text);
-}
-
-static gw_status read_distance(const char *text, void *target, gw_error *err)
-{
-    optional_numbers *distance = target;
-    distance->given = true;
-    return gw_distance_parse(text, distance->values, err);
-}
-
-static gw_status read_format(const char *text, void *target, gw_error *err)
-{
-    return gw_output_format_parse(text, target, err);
-}
 
 static bool is_grouped(const request *r)
 {
@@ -83,14 +41,6 @@ static gw_status print_count(gw_view *view, const request *r, gw_error *err)
     const gw_status status = gw_view_count(view, &r->query, &count, err);
     if (status == GW_OK) printf("%" PRIu64 "\n", count);
     return status;
-}
-
-static void warn_if_partial(gw_view *view)
-{
-    if (gw_view_describe(view).partial)
-        say("This answer is partial: the log no longer holds every record of %s, so features that "
-            "have not reported since then are missing.",
-            gw_view_schema(view)->name);
 }
 
 static gw_status answer(gw_type *type, void *ctx, gw_error *err)
@@ -125,7 +75,7 @@ static int filter_and_answer(const command_line *line, request *r)
 
 int run_query(int argc, char **argv)
 {
-    request r = {.output.format = isatty(STDOUT_FILENO) ? GW_OUTPUT_TABLE : GW_OUTPUT_CSV};
+    request r = {0};
     optional_integer at = {0}, log_time = {0}, read_behind = {0}, limit = {0};
     optional_numbers bbox = {0}, near = {0}, within = {0};
     const option options[] = {
@@ -141,8 +91,7 @@ int run_query(int argc, char **argv)
         {"limit", "N", read_count, &limit, "at most this many rows"},
         {"columns", "A,B", read_text, &r.output.columns, "only these attributes, after the id"},
         {"crs", "CRS", read_text, &r.query.crs, "of the coordinates given and printed"},
-        {"format", "FORMAT", read_format, &r.output.format,
-         "table (on a terminal), csv (elsewhere), geojson or geojsonl"},
+        format_option(&r.output.format),
         {"count", NULL, read_flag, &r.count, "print only how many match"},
         {"group-by", "A,B", read_text, &r.grouping.by, "one row for each group, with its count"},
         {"aggregate", "LIST", read_text, &r.grouping.measures,
@@ -167,7 +116,7 @@ int run_query(int argc, char **argv)
         exit_wrong_usage(how.command, "--count cannot go with --aggregate: list count there");
     if (r.grouping.by) r.count = false; /* Each group has its count. */
 
-    const gw_box box = {bbox.values[0], bbox.values[1], bbox.values[2], bbox.values[3]};
+    const gw_box box = box_of(&bbox);
     const gw_point point = {near.values[0], near.values[1]};
     r.query.box = bbox.given ? &box : NULL;
     r.query.near = near.given ? &point : NULL;

@@ -1,7 +1,10 @@
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(LIBPQ REQUIRED IMPORTED_TARGET libpq)
+
 file(GLOB common CONFIGURE_DEPENDS common/*.c)
 add_library(bench_common OBJECT ${common})
 target_include_directories(bench_common PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(bench_common PUBLIC geowake_internal)
+target_link_libraries(bench_common PUBLIC geowake_internal PkgConfig::LIBPQ)
 
 # One program for each other folder. A folder that needs more says so in its folder.cmake.
 file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *)

@@ -10,7 +10,7 @@ build_packages=(build-essential cmake ninja-build pkg-config
 test_packages=(libcriterion-dev)
 broker_packages=('openjdk-17-jre-headless|openjdk-21-jre-headless' maven)
 lint_packages=(git clang clang-format clang-tidy libclang-rt-dev shellcheck)
-bench_packages=(libboost-dev postgresql postgresql-postgis)
+bench_packages=(libboost-dev libpq-dev postgresql postgresql-postgis)
 
 is_installed() {
     local -a choices

@@ -1,0 +1,109 @@
+#include "common/child.h"
+
+#include "common/bench.h"
+
+#include <fcntl.h>
+#include <ftw.h>
+#include <grp.h>
+#include <pwd.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* NULL if there is no need to change. */
+static const struct passwd *account_of(const char *user)
+{
+    if (!user || geteuid() != 0) return NULL;
+    const struct passwd *account = getpwnam(user);
+    bench_require(account != NULL, "there is no user %s", user);
+    return account;
+}
+
+static bool become(const struct passwd *account)
+{
+    return !account || (setgroups(0, NULL) == 0 && setgid(account->pw_gid) == 0 &&
+                        setuid(account->pw_uid) == 0 && chdir("/") == 0);
+}
+
+bench_child bench_start(const char *const *words, const char *user)
+{
+    const struct passwd *account = account_of(user);
+    int input[2] = {0}, output[2] = {0};
+    const pid_t pid = pipe2(input, O_CLOEXEC) == 0 && pipe2(output, O_CLOEXEC) == 0 ? fork() : -1;
+    bench_require(pid >= 0, "cannot start %s: %s", words[0], strerror(errno));
+    if (pid == 0) {
+        if (dup2(input[0], STDIN_FILENO) >= 0 && dup2(output[1], STDOUT_FILENO) >= 0 &&
+            become(account) && prctl(PR_SET_PDEATHSIG, SIGQUIT) == 0)
+            execvp(words[0], (char *const *)words);
+        perror(words[0]);
+        _exit(1);
+    }
+    close(input[0]);
+    close(output[1]);
+    const bench_child child = {pid, fdopen(input[1], "w"), fdopen(output[0], "r")};
+    bench_require(child.input && child.output, "out of memory");
+    return child;
+}
+
+bool bench_finish(bench_child child)
+{
+    fclose(child.input);
+    while (fgetc(child.output) != EOF)
+        continue;
+    fclose(child.output);
+    int status = 0;
+    return waitpid(child.pid, &status, 0) == child.pid && status == 0;
+}
+
+static gw_file_path root;
+static bench_child sweeper;
+
+static void sweep(void)
+{
+    bench_finish(sweeper);
+}
+
+static void make_root(void)
+{
+    const char *parent = getenv("TMPDIR");
+    root = gw_file_path_of("%s/geowake-bench-XXXXXX", parent && *parent ? parent : "/var/tmp");
+    bench_require(mkdtemp(root.text) && chmod(root.text, 0711) == 0, "cannot make %s: %s",
+                  root.text, strerror(errno));
+    /* Its input ends when this process does, even by a signal. */
+    sweeper = bench_start(
+        BENCH_WORDS("sh", "-c", "trap '' INT QUIT TERM HUP; read -r _; rm -rf \"$0\"", root.text),
+        NULL);
+    atexit(sweep);
+}
+
+gw_file_path bench_folder(const char *name, const char *user)
+{
+    if (!sweeper.pid) make_root();
+    const gw_file_path path = gw_file_path_of("%s/%s-XXXXXX", root.text, name);
+    gw_file_path made = path;
+    const struct passwd *account = account_of(user);
+    bench_require(mkdtemp(made.text) &&
+                      (!account || chown(made.text, account->pw_uid, account->pw_gid) == 0),
+                  "cannot make %s: %s", path.text, strerror(errno));
+    return made;
+}
+
+static double size_so_far; /* nftw passes no context. */
+
+static int add_size(const char *path, const struct stat *info, int kind, struct FTW *place)
+{
+    (void)path, (void)place;
+    if (kind == FTW_F) size_so_far += (double)info->st_size;
+    return 0;
+}
+
+double bench_folder_size(const char *path)
+{
+    size_so_far = 0;
+    bench_require(nftw(path, add_size, 8, FTW_PHYS) == 0, "cannot measure %s: %s", path,
+                  strerror(errno));
+    return size_so_far;
+}

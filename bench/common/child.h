@@ -1,0 +1,28 @@
+/* Other processes, and a folder to work in. None outlasts the benchmark, however that ends. */
+#ifndef BENCH_CHILD_H
+#define BENCH_CHILD_H
+
+#include "base/files.h"
+
+#include <stdio.h>
+
+#define BENCH_WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+typedef struct {
+    pid_t pid;
+    FILE *input, *output; /* Its standard streams. Its errors go to the benchmark's own. */
+} bench_child;
+
+/* `user` is whom a benchmark that runs as root becomes, or NULL. */
+bench_child bench_start(const char *const *words, const char *user);
+
+/* Ends its input and waits for it. Gives whether it succeeded. */
+bool bench_finish(bench_child child);
+
+/* Makes a folder in $TMPDIR, or else in /var/tmp: /tmp is often memory, where fsync is free. */
+gw_file_path bench_folder(const char *name, const char *user);
+
+/* The bytes of the files in a folder and below. */
+double bench_folder_size(const char *path);
+
+#endif

@@ -3,13 +3,6 @@
 #include <pty.h>
 #include <unistd.h>
 
-void check_text(const char *actual, const char *expected, bool whole, const char *file, int line)
-{
-    cr_assert(whole ? strcmp(actual, expected) == 0 : strstr(actual, expected) != NULL,
-              "%s:%d: got\n%.4000s\nexpected%s\n%s", file, line, actual, whole ? "" : " in it",
-              expected);
-}
-
 size_t occurrences(const char *text, const char *words)
 {
     size_t count = 0;

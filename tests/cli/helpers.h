@@ -3,11 +3,6 @@
 
 #include "support/process.h"
 
-/* Criterion's own string checks evaluate their arguments more than once. */
-#define ASSERT_TEXT(actual, expected) check_text((actual), (expected), true, __FILE__, __LINE__)
-#define ASSERT_HOLDS(actual, words) check_text((actual), (words), false, __FILE__, __LINE__)
-void check_text(const char *actual, const char *expected, bool whole, const char *file, int line);
-
 size_t occurrences(const char *text, const char *words);
 
 /* What follows `words` in `text`, up to the next white space. */

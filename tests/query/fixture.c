@@ -116,11 +116,6 @@ const char *plan_of(gw_query query)
     return read_file(scratch_path("plan")).data;
 }
 
-void check_text(const char *found, const char *wanted, int line)
-{
-    cr_assert_str_eq(found, wanted, "line %d: found '%s', expected '%s'", line, found, wanted);
-}
-
 void close_fixture(void)
 {
     gw_view_close(view);

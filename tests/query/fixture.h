@@ -30,8 +30,7 @@ extern double last_distance_m;
 
 const char *plan_of(gw_query query);
 
-#define ASSERT_IDS(wanted, ...) check_text(ids_of((gw_query){__VA_ARGS__}), (wanted), __LINE__)
-void check_text(const char *found, const char *wanted, int line);
+#define ASSERT_IDS(wanted, ...) ASSERT_TEXT(ids_of((gw_query){__VA_ARGS__}), (wanted))
 
 void close_fixture(void);
 

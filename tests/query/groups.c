@@ -35,7 +35,7 @@ static const char *table_of(gw_query query, const char *by, const char *measures
 }
 
 #define ASSERT_TABLE(wanted, by, measures, ...)                                                    \
-    check_text(table_of((gw_query){__VA_ARGS__}, (by), (measures)), (wanted), __LINE__)
+    ASSERT_TEXT(table_of((gw_query){__VA_ARGS__}, (by), (measures)), (wanted))
 
 static gw_status group(const char *by, const char *measures)
 {

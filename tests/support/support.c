@@ -15,12 +15,26 @@ static gw_arena *memory;
 static char scratch[256];
 static pid_t scratch_owner;
 
+static const char *context = "";
+
+void set_context(const char *text)
+{
+    context = formatted("%s: ", text);
+}
+
 void check_status(gw_status actual, gw_status expected, const char *words, const char *call,
                   const char *file, int line)
 {
     cr_assert(actual == expected && (actual == GW_OK || strstr(failure.message, words)),
-              "%s:%d: %s gave status %d \"%s\", expected %d \"%s\"", file, line, call, actual,
-              actual == GW_OK ? "" : failure.message, expected, words);
+              "%s:%d: %s%s gave status %d \"%s\", expected %d \"%s\"", file, line, context, call,
+              actual, actual == GW_OK ? "" : failure.message, expected, words);
+}
+
+void check_text(const char *actual, const char *expected, bool whole, const char *file, int line)
+{
+    cr_assert(whole ? strcmp(actual, expected) == 0 : strstr(actual, expected) != NULL,
+              "%s:%d: %sgot\n%.4000s\nexpected%s\n%s", file, line, context, actual,
+              whole ? "" : " in it", expected);
 }
 
 static const char *keep(const void *data, size_t size)

@@ -18,6 +18,14 @@ extern _Thread_local gw_error failure;
 void check_status(gw_status actual, gw_status expected, const char *words, const char *call,
                   const char *file, int line);
 
+/* Criterion's own string checks evaluate their arguments more than once. */
+#define ASSERT_TEXT(actual, expected) check_text((actual), (expected), true, __FILE__, __LINE__)
+#define ASSERT_HOLDS(actual, words) check_text((actual), (words), false, __FILE__, __LINE__)
+void check_text(const char *actual, const char *expected, bool whole, const char *file, int line);
+
+/* Failed checks name this, such as a seed. */
+void set_context(const char *text);
+
 /* printf into memory that lasts until the test ends. */
 const char *formatted(const char *format, ...) __attribute__((format(printf, 1, 2)));
 

@@ -1,0 +1,370 @@
+/* Long random histories with chosen log times, cut into tiny epochs, against the model. */
+#include "geo/geometry.h"
+#include "history/upkeep.h"
+#include "segments/appender.h"
+#include "store/model.h"
+#include "store/store.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+#define DAY_MS INT64_C(86400000)
+
+typedef enum { IN_ORDER, A_LITTLE_LATE, ANY_TIME, BY_VEHICLE, BACKWARDS, ORDERS } time_order;
+
+typedef struct {
+    uint64_t seed;
+    model log;
+    time_order order;
+    int64_t start_ms, clock_ms, expiry_ms, held_from_ms;
+    uint64_t removals; /* In a thousand records. */
+    gw_point positions[MODEL_IDS];
+    int64_t offsets[GW_MAX_PARTITIONS];
+    int clears;
+    gw_store *store;
+    gw_type *type;
+} trial;
+
+static uint64_t below(trial *run, uint64_t limit)
+{
+    return random_below(&run->seed, limit);
+}
+
+static void add_change(trial *run)
+{
+    model *log = &run->log;
+    const int turn = log->count, per_vehicle = 2400 / log->ids + 1;
+    const int id = run->order == BY_VEHICLE ? turn / per_vehicle % log->ids
+                                            : (int)below(run, (uint64_t)log->ids);
+    int64_t event_ms = run->clock_ms;
+    if (run->order == A_LITTLE_LATE) event_ms -= (int64_t)below(run, below(run, 20) ? 8 : 600) - 2;
+    if (run->order == ANY_TIME) event_ms = run->start_ms - 500 + (int64_t)below(run, 3000);
+    if (run->order == BY_VEHICLE) event_ms = run->start_ms - 9000 + turn % per_vehicle * 7;
+    if (run->order == BACKWARDS) event_ms = run->start_ms - turn / 2;
+    gw_point *at = &run->positions[id];
+    const double reach = at->x == 0 || below(run, 10) == 0 ? 20 : 0.1;
+    *at = (gw_point){fmod(at->x + random_between(&run->seed, 0, reach), 20),
+                     fmod(at->y + random_between(&run->seed, 0, reach), 20)};
+    log->records[log->count++] = (model_record){CHANGE,
+                                                id,
+                                                model_partition(log, id),
+                                                run->clock_ms,
+                                                below(run, 200) ? event_ms : NO_EVENT_TIME,
+                                                below(run, 30) != 0,
+                                                *at};
+}
+
+static void add_records(trial *run, int count)
+{
+    model *log = &run->log;
+    for (int i = 0; i < count; i++) {
+        run->clock_ms += (int64_t)below(run, 3);
+        const int id = (int)below(run, (uint64_t)log->ids);
+        if (below(run, 1000) >= run->removals) {
+            add_change(run);
+        } else if (below(run, 30)) {
+            log->records[log->count++] =
+                (model_record){DELETE, id, model_partition(log, id), .log_time_ms = run->clock_ms};
+        } else {
+            for (int partition = 0; partition < log->partitions; partition++)
+                log->records[log->count++] =
+                    (model_record){CLEAR, run->clears, partition, .log_time_ms = run->clock_ms};
+            run->clears++;
+        }
+    }
+}
+
+static void append(trial *run, gw_appender *appender, int serial)
+{
+    const model_record *source = &run->log.records[serial];
+    gw_buffer value = {0};
+    gw_value values[3];
+    model_values(&run->log, serial, values);
+    if (source->kind == CHANGE)
+        ASSERT_OK(gw_encode_change(run->type->schema, values, 3, &value, &failure));
+    if (source->kind == CLEAR) gw_encode_clear((uint64_t)source->id, run->log.partitions, &value);
+    const gw_record record = {
+        .place = {run->offsets[source->partition]++, source->log_time_ms, source->partition},
+        .key =
+            source->kind == CLEAR ? GW_CLEAR_KEY : gw_text_bytes(gw_text_of(model_id(source->id))),
+        .value = gw_buffer_bytes(&value)};
+    ASSERT_OK(gw_appender_add(appender, &record, 1, model_time(&run->log, source), &failure));
+    gw_buffer_free(&value);
+}
+
+/* A commit has a segment for each partition, so epochs see the partitions out of step. */
+static void write_more(trial *run)
+{
+    gw_appender *appender = NULL;
+    ASSERT_OK(gw_appender_open(&run->type->history.file, GW_APPEND_COPIES, &appender, &failure));
+    for (uint64_t commits = 1 + below(run, 3); commits > 0; commits--) {
+        const int first = run->log.count;
+        add_records(run, 1 + (int)below(run, 250));
+        for (int serial = first; serial < run->log.count; serial++)
+            append(run, appender, serial);
+        ASSERT_OK(gw_appender_flush(appender, &failure));
+    }
+    gw_appender_close(appender);
+}
+
+static void index_somehow(trial *run)
+{
+    gw_decoder decoder = gw_type_decoder(run->type, false);
+    gw_upkeep upkeep = {.all_segments = below(run, 2), .all_overlay = below(run, 4) == 0};
+    ASSERT_OK(gw_history_upkeep(&run->type->history, &decoder, &upkeep, &failure));
+}
+
+static int64_t random_time(trial *run)
+{
+    const model_record *record = &run->log.records[below(run, (uint64_t)run->log.count)];
+    const int64_t time_ms = (below(run, 3) ? model_time(&run->log, record) : record->log_time_ms) +
+                            (int64_t)below(run, 3) - 1;
+    return time_ms < run->held_from_ms ? run->held_from_ms + (int64_t)below(run, 50) : time_ms;
+}
+
+static gw_box random_box(trial *run)
+{
+    const double x = random_between(&run->seed, -1, 18), y = random_between(&run->seed, -1, 18);
+    return (gw_box){x, y, x + random_between(&run->seed, 0, 5),
+                    y + random_between(&run->seed, 0, 5)};
+}
+
+static const char *nearest_text(const trial *run, const int *shown, gw_point from, int limit)
+{
+    const char *text = "";
+    for (double last = -1; limit > 0; limit--) {
+        int best = -1;
+        double least = INFINITY;
+        for (int id = 0; id < run->log.ids; id++) {
+            if (shown[id] < 0 || !run->log.records[shown[id]].has_point) continue;
+            const gw_point at = run->log.records[shown[id]].point;
+            const double distance = hypot(at.x - from.x, at.y - from.y);
+            if (distance <= last || distance >= least) continue;
+            best = id;
+            least = distance;
+        }
+        if (best >= 0) text = formatted("%s%s=%d ", text, model_id(best), shown[best]);
+        last = least;
+    }
+    return text;
+}
+
+/* The narrow queries come first, while the view has read little. */
+static void check_replay(trial *run)
+{
+    const int64_t at_ms = random_time(run), log_time_ms = random_time(run);
+    const uint64_t form = below(run, run->held_from_ms > GW_TIME_MIN ? 2 : 5);
+    const bool reaches_behind = below(run, 4) == 0 && run->held_from_ms == GW_TIME_MIN;
+    const gw_replay_options options = {form != 2 ? &at_ms : NULL,
+                                       form >= 2 && form < 4 ? &log_time_ms : NULL,
+                                       reaches_behind ? 1 + (int64_t)below(run, 2000) : 0};
+    int shown[MODEL_IDS];
+    model_state(&run->log,
+                (model_moment){.at_ms = options.at_ms ? at_ms : log_time_ms,
+                               .log_time_ms = options.log_time_ms ? log_time_ms : INT64_MAX,
+                               .read_behind_ms = options.read_behind_ms ? options.read_behind_ms
+                                                                        : run->expiry_ms},
+                shown);
+    gw_view *view = NULL;
+    ASSERT_OK(gw_view_open_replay(run->type, &options, &view, &failure));
+    for (int i = 0; i < 3; i++) {
+        if (below(run, 10) == 0) index_somehow(run);
+        const gw_box box = random_box(run);
+        const gw_point from = {box.west, box.south};
+        const int id = (int)below(run, (uint64_t)run->log.ids);
+        switch (below(run, 3)) {
+        case 0:
+            ASSERT_TEXT(state_of(view, &(gw_query){.box = &box}),
+                        model_text(&run->log, shown, &box));
+            break;
+        case 1:
+            ASSERT_TEXT(state_of(view, &(gw_query){.near = &from, .limit = 3}),
+                        nearest_text(run, shown, from, 3));
+            break;
+        default:
+            ASSERT_TEXT(state_of(view, &(gw_query){.id = model_id(id)}),
+                        shown[id] < 0 ? "" : formatted("%s=%d ", model_id(id), shown[id]));
+        }
+    }
+    ASSERT_TEXT(state_of(view, NULL), model_text(&run->log, shown, NULL));
+    gw_view_close(view);
+}
+
+typedef struct {
+    const model *log;
+    int64_t last_ms;
+    int count, faults;
+    bool seen[MODEL_RECORDS];
+} listing;
+
+static bool list_version(const gw_feature *feature, void *ctx)
+{
+    listing *list = ctx;
+    const int64_t serial = gw_feature_get(feature, 0).integer;
+    list->faults += list->seen[serial] || gw_feature_time(feature) < list->last_ms ||
+                    gw_feature_log_time(feature) != list->log->records[serial].log_time_ms;
+    list->seen[serial] = true;
+    list->last_ms = gw_feature_time(feature);
+    return true;
+}
+
+static void check_history(trial *run)
+{
+    const int64_t from_ms = random_time(run), to_ms = from_ms + (int64_t)below(run, 1500);
+    const gw_box box = random_box(run);
+    const int id = (int)below(run, (uint64_t)run->log.ids);
+    const gw_history_query query = {&from_ms, &to_ms, below(run, 3) ? NULL : model_id(id),
+                                    .box = below(run, 3) ? NULL : &box};
+    listing list = {&run->log, .last_ms = INT64_MIN};
+    ASSERT_OK(gw_type_history(run->type, &query, list_version, &list, &failure));
+    cr_assert_eq(list.faults, 0);
+    for (int i = 0; i < run->log.count; i++) {
+        const model_record *record = &run->log.records[i];
+        const int64_t time_ms = model_time(&run->log, record);
+        const gw_box at = gw_box_of_point(record->point);
+        const bool wanted = record->kind == CHANGE && time_ms >= from_ms && time_ms <= to_ms &&
+                            (!query.id || record->id == id) &&
+                            (!query.box || (record->has_point && gw_box_meets(&box, &at)));
+        cr_assert_eq(list.seen[i], wanted, "version %d at %" PRId64 " from %" PRId64, i, time_ms,
+                     from_ms);
+    }
+}
+
+static void check_stepping(trial *run, bool follows)
+{
+    model_moment moment = {random_time(run), INT64_MAX, .read_behind_ms = run->expiry_ms};
+    int shown[MODEL_IDS];
+    model_state(&run->log, moment, shown);
+    mirror heard;
+    mirror_start(&heard, shown);
+    gw_view *view = NULL;
+    ASSERT_OK(gw_view_open_replay(run->type, &(gw_replay_options){.at_ms = &moment.at_ms}, &view,
+                                  &failure));
+    ASSERT_OK(gw_view_listen(view, &heard.listener, &failure));
+    for (int i = 0; i < 6; i++) {
+        moment.at_ms += (int64_t)below(run, i % 2 ? 10 : 700);
+        ASSERT_OK(gw_view_step(view, moment.at_ms, &failure));
+        ASSERT_TEXT(state_of(view, NULL), model_state_text(&run->log, moment));
+    }
+    if (follows) {
+        write_more(run);
+        ASSERT_OK(gw_view_follow(view, &failure));
+        write_more(run);
+        ASSERT_OK(gw_view_sync(view, &failure));
+        moment.at_ms = gw_now_ms();
+        ASSERT_TEXT(state_of(view, NULL), model_state_text(&run->log, moment));
+    }
+    gw_view_close(view);
+    ASSERT_TEXT(model_text(&run->log, heard.shown, NULL), model_state_text(&run->log, moment));
+    cr_assert_eq(heard.misfits, 0);
+}
+
+/* From the start, the live view gets its records back from the epochs. */
+static void check_live(trial *run, bool from_start)
+{
+    mirror heard;
+    mirror_start(&heard, NULL);
+    gw_view *view = NULL;
+    ASSERT_OK(gw_view_open_live(
+        run->type, &(gw_live_options){&heard.listener, .listen_from_start = from_start}, &view,
+        &failure));
+    const char *expected = model_state_text(
+        &run->log, (model_moment){INT64_MAX, INT64_MAX, run->expiry_ms, gw_now_ms()});
+    ASSERT_TEXT(state_of(view, NULL), expected);
+    const gw_view_info info = gw_view_describe(view);
+    gw_view_close(view);
+    cr_assert_eq(info.records, (uint64_t)run->log.count);
+    if (!run->expiry_ms) cr_assert_eq(info.late, model_late(&run->log));
+    if (from_start) ASSERT_TEXT(model_text(&run->log, heard.shown, NULL), expected);
+    cr_assert(heard.misfits == 0 && (from_start || heard.changes == 0));
+}
+
+static void check_all(trial *run)
+{
+    for (int i = 0; i < 10; i++)
+        check_replay(run);
+    check_history(run);
+    check_stepping(run, false);
+    ASSERT_OK(gw_type_verify(run->type, NULL, NULL, NULL, &failure));
+}
+
+/* Puts the retention's cut in the middle of the log. */
+static void check_pruning(trial *run)
+{
+    const int64_t cut_ms = (run->start_ms + run->clock_ms) / 2, retention_ms = gw_now_ms() - cut_ms;
+    ASSERT_OK(gw_type_alter(run->type, &(gw_alteration){.retention_ms = &retention_ms}, &failure));
+    ASSERT_OK(gw_type_alter(run->type, &(gw_alteration){.retention_ms = &(int64_t){0}}, &failure));
+    const int64_t latest_cut_ms = gw_now_ms() - retention_ms;
+    gw_type_info info;
+    ASSERT_OK(gw_type_status(run->type, &info, &failure));
+    run->held_from_ms = info.log.earliest_ms;
+    cr_assert(run->held_from_ms <= latest_cut_ms);
+    if (run->order == IN_ORDER && run->log.ids > 2 && !run->log.by_event_time)
+        cr_assert(run->held_from_ms > run->start_ms);
+    if (run->held_from_ms == GW_TIME_MIN) return;
+    char earliest[GW_TIME_TEXT_SIZE];
+    gw_view *view = NULL;
+    ASSERT_FAILS(gw_view_open_replay(
+                     run->type, &(gw_replay_options){.at_ms = &(int64_t){run->held_from_ms - 1}},
+                     &view, &failure),
+                 GW_ERR_GONE, gw_time_format(run->held_from_ms, earliest));
+    write_more(run);
+    index_somehow(run);
+    check_all(run);
+    check_live(run, false);
+}
+
+static void run_trial(uint64_t seed)
+{
+    static const int ids[] = {2, 30, MODEL_IDS};
+    static const uint64_t removals[] = {0, 20, 150};
+    static trial run;
+    run = (trial){seed, .order = seed % ORDERS, .held_from_ms = GW_TIME_MIN,
+                  .store = open_store(NULL)};
+    run.log.by_event_time = run.order != IN_ORDER || seed % 2;
+    run.log.partitions = below(&run, 2) ? 1 : 6;
+    run.log.ids = ids[below(&run, 3)];
+    run.removals = removals[below(&run, 3)];
+    run.expiry_ms = below(&run, 4) ? 0 : 300;
+    run.clock_ms = run.start_ms = gw_now_ms() - DAY_MS;
+    const gw_type_options options = {
+        formatted("seed%" PRIu64, seed),      MODEL_SPEC,
+        run.log.by_event_time ? "dtg" : NULL, "local",
+        .expiry_ms = run.expiry_ms,           .partitions = run.log.partitions};
+
+    ASSERT_OK(gw_store_create_type(run.store, &options, &run.type, &failure));
+    set_epoch_size(run.type, 20 + (int64_t)below(&run, 400));
+    while (run.log.count < 2400) {
+        write_more(&run);
+        if (below(&run, 4)) index_somehow(&run);
+        check_all(&run);
+    }
+    check_live(&run, false);
+    check_live(&run, true);
+    check_stepping(&run, true);
+    check_pruning(&run);
+    gw_store_close(run.store);
+}
+
+/* GEOWAKE_TEST_SEEDS=N tries N seeds in each test, in place of 10. */
+static void run_trials(uint64_t first_seed)
+{
+    const char *seeds = getenv("GEOWAKE_TEST_SEEDS");
+    use_new_store(false);
+    for (uint64_t seed = first_seed; seed < first_seed + (seeds ? strtoull(seeds, NULL, 10) : 10);
+         seed++) {
+        set_context(formatted("seed %" PRIu64, seed));
+        run_trial(seed);
+    }
+}
+
+Test(random_epochs, first_seeds)
+{
+    run_trials(0);
+}
+
+Test(random_epochs, second_seeds)
+{
+    run_trials(1000000);
+}

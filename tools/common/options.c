@@ -43,6 +43,11 @@ gw_status read_duration(const char *text, void *target, gw_error *err)
     return gw_duration_parse(text, &duration->value, err);
 }
 
+gw_status read_limit(const char *text, void *target, gw_error *err)
+{
+    return read_duration(strcmp(text, "never") == 0 ? "0" : text, target, err);
+}
+
 static struct {
     gw_store_options store;
     optional_integer timeout;

@@ -30,6 +30,7 @@ option_reader read_text;     /* const char * */
 option_reader read_count;    /* optional_integer, from 1 */
 option_reader read_time;     /* optional_integer, in milliseconds */
 option_reader read_duration; /* optional_integer, in milliseconds */
+option_reader read_limit;    /* The same, with `never` for 0. */
 
 enum { ANY_NUMBER = 1 << 30 };
 

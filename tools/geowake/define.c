@@ -4,12 +4,6 @@
 #include <strings.h>
 #include <unistd.h>
 
-/* A duration, or `never` for 0. */
-static gw_status read_limit(const char *text, void *target, gw_error *err)
-{
-    return read_duration(strcmp(text, "never") == 0 ? "0" : text, target, err);
-}
-
 int run_create(int argc, char **argv)
 {
     gw_type_options wanted = {0};

@@ -1,0 +1,31 @@
+/* The column names that readers have met. Each keeps its number, across rows and inputs. */
+#ifndef GW_FORMAT_COLUMNS_H
+#define GW_FORMAT_COLUMNS_H
+
+#include <geowake/schema.h>
+
+/* What a format itself gives a row, as opposed to what it holds under a name. No look-up finds
+ * these two, so a property may share their names. */
+enum { GW_OWN_ID, GW_OWN_GEOMETRY, GW_FIRST_NAMED_COLUMN };
+
+enum { GW_MAX_COLUMNS = GW_MAX_ATTRIBUTES + GW_FIRST_NAMED_COLUMN, GW_MAX_COLUMN_NAME = 1024 };
+
+typedef struct {
+    gw_text names[GW_MAX_COLUMNS]; /* A NUL follows each. */
+    uint32_t count;
+    /* Private. */
+    uint16_t slots[4 * GW_MAX_ATTRIBUTES];
+    uint64_t seed;
+    gw_arena *arena;
+} gw_columns;
+
+/* NULL if memory has run out. */
+gw_columns *gw_columns_new(void);
+void gw_columns_free(gw_columns *columns);
+
+bool gw_columns_find(const gw_columns *columns, gw_text name, uint32_t *column);
+
+/* Finds the name, or else adds it. */
+gw_status gw_columns_add(gw_columns *columns, gw_text name, uint32_t *column, gw_error *err);
+
+#endif

@@ -1,0 +1,25 @@
+/* What the reader needs of each format. */
+#ifndef GW_FORMAT_PARSER_H
+#define GW_FORMAT_PARSER_H
+
+#include "format/reader.h"
+
+typedef struct {
+    void *(*open)(const gw_reader_options *options); /* NULL if memory has run out. */
+    gw_status (*feed)(void *parser, gw_text chunk, gw_error *err);
+    gw_status (*finish)(void *parser, gw_error *err);
+    void (*close)(void *parser);
+} gw_parser;
+
+extern const gw_parser gw_csv_parser, gw_json_parser, gw_gpx_parser;
+
+/* Finds the separator and the header from the start of a file. Unless `must`, it leaves the format
+ * unknown if the sample is too short to tell. */
+gw_status gw_csv_find_layout(gw_text sample, bool must, gw_layout *layout, gw_error *err);
+
+/* Names the line of a fault in the file, and returns `status`. */
+gw_status gw_at_line(gw_status status, uint64_t line, gw_error *err);
+
+gw_status gw_fail_row_size(uint64_t line, gw_error *err);
+
+#endif

@@ -1,0 +1,192 @@
+/* Unzips, tells the format, and passes the text on to its parser. */
+#include "format/parser.h"
+
+#include "base/text.h"
+
+#define ZLIB_CONST
+#include <zlib.h>
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum { SAMPLE_SIZE = 64 << 10, UNZIPPED_SIZE = 128 << 10 };
+
+struct gw_reader {
+    gw_reader_options options;
+    char magic[2];
+    size_t magic_size;
+    char *unzipped; /* Not NULL once `zip` is in use. */
+    z_stream zip;
+    bool zip_ended;
+    gw_buffer sample; /* The text so far, until there is a parser. */
+    size_t wanted_sample_size;
+    const gw_parser *format;
+    void *parser;
+};
+
+bool gw_cell_says_missing(gw_text text)
+{
+    static const char *const words[] = {"na", "n/a", "#n/a", "null", "none", "nan", "\\n", "-"};
+    for (size_t i = 0; text.size <= 4 && i < GW_COUNT_OF(words); i++)
+        if (gw_text_is(text, words[i])) return true;
+    return false;
+}
+
+gw_status gw_at_line(gw_status status, uint64_t line, gw_error *err)
+{
+    if (status == GW_ERR_INVALID) gw_error_prefix(err, "line %" PRIu64, line);
+    return status;
+}
+
+gw_status gw_fail_row_size(uint64_t line, gw_error *err)
+{
+    gw_error_set(err, GW_ERR_INVALID, "the row is longer than %d MiB", GW_MAX_ROW_SIZE >> 20);
+    return gw_at_line(GW_ERR_INVALID, line, err);
+}
+
+gw_reader *gw_reader_new(const gw_reader_options *options)
+{
+    gw_reader *reader = calloc(1, sizeof *reader);
+    if (!reader) return NULL;
+    reader->options = *options;
+    reader->wanted_sample_size = SAMPLE_SIZE;
+    return reader;
+}
+
+void gw_reader_free(gw_reader *reader)
+{
+    if (!reader) return;
+    if (reader->parser) reader->format->close(reader->parser);
+    if (reader->unzipped) inflateEnd(&reader->zip);
+    free(reader->unzipped);
+    gw_buffer_free(&reader->sample);
+    free(reader);
+}
+
+static bool has_json_extension(const char *name)
+{
+    static const char *const extensions[] = {"json",     "jsonl",    "ndjson",    "geojson",
+                                             "geojsonl", "geojsons", "geojsonseq"};
+    gw_text rest = gw_text_of(name);
+    if (rest.size > 3 && gw_text_is(gw_text_of(name + rest.size - 3), ".gz")) rest.size -= 3;
+    const char *dot = memrchr(rest.data, '.', rest.size);
+    for (size_t i = 0; dot && i < GW_COUNT_OF(extensions); i++)
+        if (gw_text_is((gw_text){dot + 1, (size_t)(name + rest.size - dot - 1)}, extensions[i]))
+            return true;
+    return false;
+}
+
+static gw_status find_layout(const gw_reader *reader, gw_text sample, bool must, gw_error *err)
+{
+    gw_layout *layout = reader->options.layout;
+    const gw_text text = gw_text_trim(sample);
+    if (text.size == 0) return must ? gw_fail(err, GW_ERR_INVALID, "the input is empty") : GW_OK;
+    const char first = text.data[0];
+    const gw_text rest = gw_text_trim((gw_text){text.data + 1, text.size - 1});
+    if (memchr(text.data, 0, text.size < 16 ? text.size : 16))
+        return gw_fail(err, GW_ERR_INVALID,
+                       "this is not UTF-8 text: save it as CSV, GeoJSON, JSON lines or GPX in "
+                       "UTF-8, plain or gzipped");
+    if (first == '<')
+        layout->format = GW_INPUT_GPX;
+    else if (first == '{' || first == '\x1e' || has_json_extension(reader->options.name) ||
+             (first == '[' && rest.size && strchr("{[]", rest.data[0])))
+        layout->format = GW_INPUT_JSON;
+    else
+        return gw_csv_find_layout(sample, must, layout, err);
+    return GW_OK;
+}
+
+/* Opens the parser and gives it the sample, if that tells the layout. */
+static gw_status start(gw_reader *reader, bool must, gw_error *err)
+{
+    static const gw_parser *const parsers[] = {[GW_INPUT_CSV] = &gw_csv_parser,
+                                               [GW_INPUT_JSON] = &gw_json_parser,
+                                               [GW_INPUT_GPX] = &gw_gpx_parser};
+    const gw_layout *layout = reader->options.layout;
+    gw_text sample = gw_buffer_text(&reader->sample);
+    if (reader->parser || (sample.size < 3 && !must)) return GW_OK;
+    if (sample.size >= 3 && memcmp(sample.data, "\xef\xbb\xbf", 3) == 0)
+        sample = (gw_text){sample.data + 3, sample.size - 3};
+    gw_status status = layout->format ? GW_OK : find_layout(reader, sample, must, err);
+    if (status != GW_OK || !layout->format) return status;
+    reader->format = parsers[layout->format];
+    reader->parser = reader->format->open(&reader->options);
+    if (!reader->parser) return gw_fail_memory(err);
+    status = reader->format->feed(reader->parser, sample, err);
+    gw_buffer_free(&reader->sample);
+    return status;
+}
+
+static gw_status feed_text(gw_reader *reader, gw_text text, gw_error *err)
+{
+    if (reader->parser) return reader->format->feed(reader->parser, text, err);
+    gw_buffer_add(&reader->sample, text.data, text.size);
+    if (reader->sample.failed) return gw_fail_memory(err);
+    if (!reader->options.layout->format) {
+        if (reader->sample.size < reader->wanted_sample_size) return GW_OK;
+        reader->wanted_sample_size = 2 * reader->sample.size;
+    }
+    return start(reader, reader->sample.size > GW_MAX_ROW_SIZE / 4, err);
+}
+
+static gw_status feed_zipped(gw_reader *reader, gw_text chunk, gw_error *err)
+{
+    z_stream *zip = &reader->zip;
+    zip->next_in = (const Bytef *)chunk.data;
+    zip->avail_in = (uInt)chunk.size;
+    gw_status status = GW_OK;
+    while (status == GW_OK && (zip->avail_in || (zip->avail_out == 0 && !reader->zip_ended))) {
+        if (reader->zip_ended) inflateReset(zip); /* Zipped files may be joined end to end. */
+        zip->next_out = (Bytef *)reader->unzipped;
+        zip->avail_out = UNZIPPED_SIZE;
+        const int result = inflate(zip, Z_NO_FLUSH);
+        if (result == Z_MEM_ERROR) return gw_fail_memory(err);
+        if (result != Z_OK && result != Z_STREAM_END && result != Z_BUF_ERROR)
+            return gw_fail(err, GW_ERR_INVALID, "the gzip data is damaged: %s",
+                           zip->msg ? zip->msg : zError(result));
+        reader->zip_ended = result == Z_STREAM_END;
+        status =
+            feed_text(reader, (gw_text){reader->unzipped, UNZIPPED_SIZE - zip->avail_out}, err);
+    }
+    return status;
+}
+
+static gw_status feed_bytes(gw_reader *reader, gw_text chunk, gw_error *err)
+{
+    return reader->unzipped ? feed_zipped(reader, chunk, err) : feed_text(reader, chunk, err);
+}
+
+static gw_status feed_magic(gw_reader *reader, gw_error *err)
+{
+    if (memcmp(reader->magic, "\x1f\x8b", 2) == 0) {
+        reader->unzipped = malloc(UNZIPPED_SIZE);
+        if (!reader->unzipped || inflateInit2(&reader->zip, 16 + MAX_WBITS) != Z_OK)
+            return gw_fail_memory(err);
+    }
+    return feed_bytes(reader, (gw_text){reader->magic, reader->magic_size}, err);
+}
+
+gw_status gw_reader_feed(gw_reader *reader, gw_text chunk, gw_error *err)
+{
+    gw_status status = GW_OK;
+    for (; chunk.size && reader->magic_size < sizeof reader->magic; chunk.data++, chunk.size--) {
+        reader->magic[reader->magic_size++] = chunk.data[0];
+        if (reader->magic_size == sizeof reader->magic) status = feed_magic(reader, err);
+    }
+    return status == GW_OK && chunk.size ? feed_bytes(reader, chunk, err) : status;
+}
+
+gw_status gw_reader_hurry(gw_reader *reader, gw_error *err)
+{
+    return start(reader, false, err);
+}
+
+gw_status gw_reader_finish(gw_reader *reader, gw_error *err)
+{
+    if (reader->unzipped && !reader->zip_ended)
+        return gw_fail(err, GW_ERR_INVALID, "the gzip data ends too soon");
+    gw_status status = reader->magic_size == 1 ? feed_magic(reader, err) : GW_OK;
+    if (status == GW_OK) status = start(reader, true, err);
+    return status == GW_OK ? reader->format->finish(reader->parser, err) : status;
+}

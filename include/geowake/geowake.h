@@ -4,6 +4,7 @@
 
 #include <geowake/history.h>
 #include <geowake/output.h>
+#include <geowake/ingest.h>
 #include <geowake/query.h>
 #include <geowake/store.h>
 #include <geowake/view.h>

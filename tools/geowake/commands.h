@@ -11,6 +11,7 @@ typedef int command_fn(int argc, char **argv);
 
 command_fn run_create, run_alter, run_drop;
 command_fn run_types, run_describe, run_status;
+command_fn run_ingest;
 command_fn run_put, run_delete, run_clear;
 command_fn run_query;
 command_fn run_history, run_track;

@@ -1,0 +1,20 @@
+/* Longitudes that run from 0 to 360. */
+#ifndef GW_INGEST_ANTIMERIDIAN_H
+#define GW_INGEST_ANTIMERIDIAN_H
+
+#include <geowake/geometry.h>
+
+/* What AIS sends for a position that it does not have. */
+enum { GW_NO_LONGITUDE = 181, GW_NO_LATITUDE = 91 };
+
+/* Published outlines overshoot 180 by a rounding error, which does not count. */
+static inline bool gw_is_past_180(double longitude)
+{
+    return longitude > 180 + 1e-9;
+}
+
+/* Brings the longitudes into -180 to 180. A line that then leaps from one edge of the map to the
+ * other is cut there. A polygon that would is refused. The result borrows from `arena`. */
+gw_status gw_wrap_longitudes(gw_geometry *geometry, gw_arena *arena, gw_error *err);
+
+#endif

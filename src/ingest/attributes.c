@@ -1,0 +1,263 @@
+/* Giving each column an attribute, and making or altering the type to suit. */
+#include "ingest/inference.h"
+
+#include "base/arena.h"
+#include "base/text.h"
+
+#include <stdlib.h>
+
+/* Others may make or alter the type at the same moment. Then the draft is drawn up again. */
+enum { ATTEMPTS = 8 };
+
+enum { RENAMINGS_SHOWN = 10 };
+
+typedef struct {
+    gw_job *job;
+    gw_arena *arena;
+    bool more;
+    const char *geometry;              /* The name of the default geometry. */
+    const char *names[GW_MAX_COLUMNS]; /* Of each column's attribute, or NULL. */
+    gw_kind new_kinds[GW_MAX_COLUMNS]; /* Of those that are to be added. */
+    gw_buffer add, widen, name;
+} draft;
+
+static bool is_taken(const draft *d, const char *name)
+{
+    const gw_schema *schema = d->job->schema;
+    const int index = gw_schema_index(schema, name);
+    if (strcmp(name, GW_LOG_TIME_ATTRIBUTE) == 0 || (d->geometry && strcmp(name, d->geometry) == 0))
+        return true;
+    if (index >= 0 && index == schema->time_index && gw_role_column(d->job, GW_ROLE_TIME))
+        return true;
+    for (uint32_t i = 0; i < d->job->survey.count; i++)
+        if (d->names[i] && strcmp(name, d->names[i]) == 0) return true;
+    return false;
+}
+
+/* True if the column's role carries its values, so that it needs no attribute of its own. */
+static bool is_consumed(const gw_job *job, int column)
+{
+    const int *roles = job->roles;
+    if (column == roles[GW_ROLE_ID]) return column == GW_OWN_ID;
+    return column == roles[GW_ROLE_LON] || column == roles[GW_ROLE_LAT] ||
+           column == roles[GW_ROLE_GEOMETRY] ||
+           (column == roles[GW_ROLE_TIME] && job->schema && job->schema->time_index >= 0);
+}
+
+static bool awaits_name(const draft *d, uint32_t i)
+{
+    const gw_column_survey *column = &d->job->survey.columns[i];
+    if (d->names[i] || (int)i == d->job->roles[GW_ROLE_GEOMETRY]) return false;
+    if (i < GW_FIRST_NAMED_COLUMN) return column->filled && !is_consumed(d->job, (int)i);
+    return column->listed && (column->filled || !d->more || (int)i == d->job->roles[GW_ROLE_TIME]);
+}
+
+/* NULL if memory has run out. */
+static const char *plain_name(draft *d, uint32_t column, int copy)
+{
+    gw_buffer_clear(&d->name);
+    gw_buffer_add_attribute_name(&d->name, d->job->names->names[column]);
+    if (copy > 1) gw_buffer_printf(&d->name, "_%d", copy);
+    return d->name.failed ? NULL : gw_arena_copy(d->arena, d->name.data, d->name.size);
+}
+
+static const char *name_in_other_case(const draft *d, const char *name)
+{
+    const gw_schema *schema = d->job->schema;
+    if (!schema || gw_schema_index(schema, name) >= 0) return NULL;
+    for (size_t i = 0; i < schema->attribute_count; i++) {
+        const char *other = schema->attributes[i].name;
+        if (gw_text_is(gw_text_of(name), other) && !is_taken(d, other)) return other;
+    }
+    return NULL;
+}
+
+/* Columns that can keep their names go first. */
+static gw_status name_columns(draft *d, gw_error *err)
+{
+    const gw_job *job = d->job;
+    for (int round = 0; round < 2; round++)
+        for (uint32_t i = 0; i < job->survey.count; i++) {
+            if (!awaits_name(d, i)) continue;
+            const char *name = plain_name(d, i, 1);
+            if (!name) return gw_fail_memory(err);
+            const char *other = name_in_other_case(d, name);
+            if (round == 0 && (other || i < GW_FIRST_NAMED_COLUMN || is_taken(d, name) ||
+                               strcmp(name, job->names->names[i].data) != 0))
+                continue;
+            if (other) name = other;
+            for (int copy = 2; name && is_taken(d, name); copy++)
+                name = plain_name(d, i, copy);
+            if (!name) return gw_fail_memory(err);
+            if (!is_consumed(job, (int)i) || gw_schema_index(job->schema, name) >= 0)
+                d->names[i] = name;
+        }
+    return GW_OK;
+}
+
+static void start_entry(gw_buffer *spec, const char *star, const char *name)
+{
+    gw_buffer_printf(spec, "%s%s%s:", spec->size ? "," : "", star, name);
+}
+
+static void add_widening(draft *d, int index, const gw_column_survey *column)
+{
+    const gw_attribute *attribute = &d->job->schema->attributes[index];
+    const char *wider = gw_wider_type(d->job, attribute, column);
+    if (!wider) return;
+    start_entry(&d->widen, "", attribute->name);
+    gw_buffer_add_string(&d->widen, wider);
+}
+
+static void add_default_geometry(draft *d)
+{
+    const gw_job *job = d->job;
+    const gw_column_survey *column = gw_role_column(job, GW_ROLE_GEOMETRY);
+    if (job->schema) {
+        add_widening(d, job->schema->geometry_index,
+                     column ? column : gw_role_column(job, GW_ROLE_LON));
+        return;
+    }
+    start_entry(&d->add, "*", d->geometry);
+    if (column)
+        gw_buffer_add_inferred_type(&d->add, job, column);
+    else
+        gw_buffer_add_string(&d->add, "Point");
+    const char *code = strchr(job->crs.name, ':');
+    if (code) gw_buffer_printf(&d->add, ":srid=%s", code + 1);
+}
+
+static gw_status draw_up(draft *d, gw_error *err)
+{
+    gw_job *job = d->job;
+    const gw_schema *schema = job->schema;
+    const int geometry = job->roles[GW_ROLE_GEOMETRY];
+    if (gw_has_position(job)) {
+        d->geometry = schema
+                          ? schema->attributes[schema->geometry_index].name
+                          : plain_name(d, geometry >= 0 ? (uint32_t)geometry : GW_OWN_GEOMETRY, 1);
+        if (!d->geometry) return gw_fail_memory(err);
+    }
+    for (uint32_t i = 0; i < job->survey.count; i++)
+        d->names[i] = job->targets[i].attribute ? job->targets[i].attribute->name : NULL;
+    gw_status status = name_columns(d, err);
+    for (uint32_t i = 0; status == GW_OK && i < job->survey.count; i++) {
+        const gw_column_survey *column = &job->survey.columns[i];
+        const int index = gw_schema_index(schema, d->names[i]);
+        if ((int)i == geometry && i >= GW_FIRST_NAMED_COLUMN) add_default_geometry(d);
+        if (index >= 0) {
+            const gw_kind kind = schema->attributes[index].kind;
+            if (!job->writer && (kind == GW_DATE || kind == GW_TIMESTAMP))
+                status = gw_check_times(job, column, err);
+            add_widening(d, index, column);
+        } else if (d->names[i]) {
+            start_entry(&d->add, "", d->names[i]);
+            d->new_kinds[i] = gw_buffer_add_inferred_type(&d->add, job, column);
+        }
+    }
+    if (gw_has_position(job) && geometry < GW_FIRST_NAMED_COLUMN) add_default_geometry(d);
+    return status;
+}
+
+static gw_status commit(draft *d, gw_error *err)
+{
+    gw_job *job = d->job;
+    const char *add = gw_buffer_string(&d->add), *widen = gw_buffer_string(&d->widen);
+    if (!add || !widen) return gw_fail_memory(err);
+    gw_type_options options = job->options->type;
+    gw_status status = GW_OK;
+    if (!job->type) {
+        const int time = job->roles[GW_ROLE_TIME];
+        options.spec = add;
+        options.time_attribute = time == GW_NO_COLUMN ? NULL : d->names[time];
+        options.crs = job->crs.name;
+        status = gw_store_create_type(job->store, &options, &job->type, err);
+        if (status == GW_OK)
+            gw_notify(&job->notifier, "Created %s: %.600s%s", options.name, add,
+                      d->add.size > 600 ? "..." : "");
+    } else if (*add || *widen) {
+        const gw_alteration change = {.add = *add ? add : NULL, .widen = *widen ? widen : NULL};
+        status = gw_type_alter(job->type, &change, err);
+        if (status == GW_OK && *add)
+            gw_notify(&job->notifier, "Added to %s: %s", options.name, add);
+        if (status == GW_OK && *widen)
+            gw_notify(&job->notifier, "Widened in %s: %s", options.name, widen);
+    }
+    return status;
+}
+
+static void set_targets(draft *d)
+{
+    gw_job *job = d->job;
+    const gw_schema *schema = job->schema = gw_type_schema(job->type);
+    gw_buffer renamed = {0};
+    int renamings = 0;
+    for (uint32_t i = 0; i < job->survey.count; i++) {
+        gw_target *target = &job->targets[i];
+        const gw_column_survey *column = &job->survey.columns[i];
+        if (d->names[i] && !target->attribute && strcmp(d->names[i], column->name.data) != 0 &&
+            ++renamings <= RENAMINGS_SHOWN)
+            gw_buffer_printf(&renamed, "%s'%s' to %s", renamed.size ? ", " : "", column->name.data,
+                             d->names[i]);
+        if (d->new_kinds[i]) gw_explain_inference(job, column, d->new_kinds[i]);
+        target->index = gw_schema_index(schema, d->names[i]);
+        target->attribute = target->index >= 0 ? &schema->attributes[target->index] : NULL;
+        target->consumed = !target->attribute && is_consumed(job, (int)i);
+    }
+    if (renamings > RENAMINGS_SHOWN)
+        gw_buffer_printf(&renamed, ", and %d more", renamings - RENAMINGS_SHOWN);
+    if (renamed.size)
+        gw_notify(&job->notifier, "Renamed %.*s.", (int)renamed.size,
+                  gw_buffer_text(&renamed).data);
+    gw_buffer_free(&renamed);
+
+    /* The row's time is read once, with its time of day and its century. */
+    gw_target *time =
+        gw_role_column(job, GW_ROLE_TIME) ? &job->targets[job->roles[GW_ROLE_TIME]] : NULL;
+    job->time_index = time ? schema->time_index : -1;
+    if (time && time->attribute &&
+        (time->attribute->kind == GW_DATE || time->attribute->kind == GW_TIMESTAMP) &&
+        (schema->time_index < 0 || schema->time_index == time->index)) {
+        job->time_index = time->index;
+        time->consumed = true;
+    }
+}
+
+/* After a failure: true if another process changed the type meanwhile, in a way that can be met. */
+static bool lost_race(gw_job *job, gw_status status)
+{
+    if (status != GW_ERR_EXISTS && status != GW_ERR_INVALID) return false;
+    gw_type *type;
+    if (gw_store_open_type(job->store, job->options->type.name, &type, NULL) != GW_OK) return false;
+    const gw_schema *schema = gw_type_schema(type);
+    if (schema == job->schema || (job->type && type != job->type) ||
+        strcmp(schema->crs.name, job->crs.name) != 0 ||
+        (gw_has_position(job) && schema->geometry_index < 0))
+        return false;
+    job->type = type;
+    job->schema = schema;
+    return true;
+}
+
+gw_status gw_settle_attributes(gw_job *job, bool more, gw_error *err)
+{
+    gw_status status = GW_OK;
+    for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
+        draft *d = calloc(1, sizeof *d);
+        if (!d) return gw_fail_memory(err);
+        d->job = job;
+        d->more = more;
+        d->arena = gw_arena_new();
+        status = d->arena ? draw_up(d, err) : gw_fail_memory(err);
+        if (status == GW_OK) status = commit(d, err);
+        if (status == GW_OK) set_targets(d);
+        gw_buffer_free(&d->add);
+        gw_buffer_free(&d->widen);
+        gw_buffer_free(&d->name);
+        gw_arena_free(d->arena);
+        free(d);
+        if (!lost_race(job, status)) break;
+    }
+    job->survey.changed = false;
+    return status;
+}

@@ -1,0 +1,100 @@
+#include "ingest/inference.h"
+
+#include "feature/schema.h"
+#include "geo/geometry.h"
+
+static bool is_within(unsigned seen, unsigned classes)
+{
+    return seen && !(seen & ~classes);
+}
+
+static gw_kind scalar_kind(unsigned seen)
+{
+    if (seen == GW_IS_INTEGER) return GW_INTEGER;
+    if (is_within(seen, GW_IS_ANY_INTEGER)) return GW_LONG;
+    if (is_within(seen, GW_IS_INTEGER | GW_IS_LONG | GW_IS_WHOLE | GW_IS_REAL | GW_IS_NONFINITE))
+        return GW_DOUBLE;
+    if (seen == GW_IS_BOOLEAN) return GW_BOOLEAN;
+    if (seen == GW_IS_UUID) return GW_UUID;
+    return seen == GW_IS_TIME ? GW_DATE : GW_STRING;
+}
+
+/* Where commas mark decimals, a point may mark thousands. */
+static unsigned classes_of(const gw_job *job, const gw_column_survey *column)
+{
+    const unsigned seen = column->seen & ~GW_IS_MISSING;
+    if (!job->decimal_comma) return seen;
+    if (seen & (GW_IS_WHOLE | GW_IS_REAL)) return seen | GW_IS_TEXT;
+    return seen & GW_IS_COMMA ? (seen & ~GW_IS_COMMA) | GW_IS_REAL : seen;
+}
+
+static gw_geometry_type geometry_type(const gw_column_survey *column)
+{
+    const unsigned types = column->place.types;
+    return __builtin_popcount(types) == 1 ? (gw_geometry_type)__builtin_ctz(types)
+                                          : GW_ANY_GEOMETRY;
+}
+
+static gw_kind kind_of(const gw_job *job, const gw_column_survey *column)
+{
+    if (column == gw_role_column(job, GW_ROLE_TIME)) return GW_DATE;
+    if (column == gw_role_column(job, GW_ROLE_GEOMETRY)) return GW_GEOMETRY;
+    const unsigned seen = classes_of(job, column), items = column->items_seen;
+    const gw_place_survey *place = &column->place;
+    if (seen == GW_IS_GEOMETRY && gw_has_position(job) && !place->has_other_text &&
+        (!job->unstated_crs.geographic || (!place->outside && !place->past_180)))
+        return GW_GEOMETRY;
+    if ((seen == GW_IS_LIST || seen == GW_IS_MAP) &&
+        (scalar_kind(items) != GW_STRING ||
+         !(items & ~(GW_IS_TEXT | GW_IS_TIME | GW_IS_NONFINITE))))
+        return seen == GW_IS_LIST ? GW_LIST : GW_MAP;
+    const gw_kind kind = scalar_kind(seen);
+    if (kind == GW_DATE && (column->time.finer || gw_check_times(job, column, NULL) != GW_OK))
+        return GW_STRING;
+    return kind;
+}
+
+gw_kind gw_buffer_add_inferred_type(gw_buffer *spec, const gw_job *job,
+                                    const gw_column_survey *column)
+{
+    const gw_kind kind = kind_of(job, column);
+    gw_buffer_add_string(spec, kind == GW_GEOMETRY ? gw_geometry_type_name(geometry_type(column))
+                                                   : gw_kind_name(kind));
+    if (kind == GW_LIST || kind == GW_MAP)
+        gw_buffer_printf(spec, "[%s%s]", kind == GW_MAP ? "String," : "",
+                         gw_kind_name(scalar_kind(column->items_seen)));
+    return kind;
+}
+
+const char *gw_wider_type(const gw_job *job, const gw_attribute *attribute,
+                          const gw_column_survey *column)
+{
+    const unsigned seen = classes_of(job, column);
+    if (attribute->kind == GW_INTEGER && (seen & GW_IS_REAL)) return "Double";
+    if (attribute->kind == GW_INTEGER && (seen & (GW_IS_LONG | GW_IS_HUGE))) return "Long";
+    if (attribute->kind == GW_FLOAT && column->outgrows_float) return "Double";
+    const unsigned types = column->is_axis ? 1U << GW_POINT : column->place.types;
+    if (attribute->kind == GW_GEOMETRY && attribute->geometry_type != GW_ANY_GEOMETRY &&
+        (types & ~(1U << attribute->geometry_type)))
+        return "Geometry";
+    return NULL;
+}
+
+void gw_explain_inference(const gw_job *job, const gw_column_survey *column, gw_kind kind)
+{
+    const char *name = column->name.data;
+    gw_error why;
+    if (kind != GW_STRING) {
+        if (column->seen & GW_IS_MISSING)
+            gw_notify(&job->notifier, "In '%s', words such as NA or null are read as null.", name);
+    } else if (classes_of(job, column) == GW_IS_TIME) {
+        gw_notify(&job->notifier, "'%s' is kept as text: %s.", name,
+                  gw_check_times(job, column, &why) != GW_OK ? why.message
+                                                             : "it is finer than milliseconds");
+    } else if ((column->seen & (GW_IS_ANY_NUMBER | GW_IS_TIME)) && column->first_text.input &&
+               column != gw_role_column(job, GW_ROLE_ID) && !job->keeps_nulls) {
+        gw_notify(&job->notifier, "'%s' is kept as text, since " GW_EXAMPLE_FORMAT " is not a %s.",
+                  name, GW_EXAMPLE(column->first_text),
+                  column->seen & GW_IS_TIME ? "time" : "plain number");
+    }
+}

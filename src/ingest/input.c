@@ -1,0 +1,144 @@
+#include "ingest/input.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { WAIT_MS = 100 };
+
+static gw_status fail_to(const char *action, gw_error *err)
+{
+    return gw_fail(err, GW_ERR_IO, "cannot %s: %s", action, strerror(errno));
+}
+
+static bool is_standard_input(const gw_input *input)
+{
+    return !input->given.read && strcmp(input->given.name, "-") == 0;
+}
+
+gw_status gw_input_init(gw_input *input, const gw_ingest_input *given, gw_error *err)
+{
+    *input = (gw_input){.given = *given, .name = given->name, .fd = -1, .spool = -1};
+    if (given->read) return GW_OK;
+    const bool standard = is_standard_input(input);
+    if (standard) input->name = "stdin";
+    struct stat facts;
+    if ((standard ? fstat(STDIN_FILENO, &facts) : stat(given->name, &facts)) != 0)
+        return fail_to("read it", err);
+    if (S_ISDIR(facts.st_mode))
+        return gw_fail(err, GW_ERR_INVALID, "this is a directory: name the files in it");
+    input->is_file = S_ISREG(facts.st_mode);
+    const off_t start = standard && input->is_file ? lseek(STDIN_FILENO, 0, SEEK_CUR) : 0;
+    if (input->is_file && start >= 0 && start <= facts.st_size) {
+        input->start = (uint64_t)start;
+        input->size = (uint64_t)(facts.st_size - start);
+    }
+    return GW_OK;
+}
+
+static void close_fd(int *fd)
+{
+    if (*fd >= 0) close(*fd);
+    *fd = -1;
+}
+
+void gw_input_close(gw_input *input)
+{
+    close_fd(&input->fd);
+    close_fd(&input->spool);
+}
+
+void gw_input_rewind(gw_input *input)
+{
+    input->second_reading = true;
+    input->offset = 0;
+}
+
+/* A file is open only while it is read, so that there can be thousands. */
+static gw_status open_if_closed(gw_input *input, gw_error *err)
+{
+    if (input->fd < 0)
+        input->fd = is_standard_input(input) ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                                             : open(input->given.name, O_RDONLY | O_CLOEXEC);
+    return input->fd >= 0 ? GW_OK : fail_to("read it", err);
+}
+
+static gw_status read_stream(gw_input *input, char *buffer, size_t capacity, size_t *size,
+                             bool *ended, gw_error *err)
+{
+    const gw_ingest_input *given = &input->given;
+    if (given->read)
+        return given->read(buffer, capacity, WAIT_MS, size, ended, given->read_ctx, err);
+    const gw_status status = open_if_closed(input, err);
+    if (status != GW_OK) return status;
+    const int ready = poll(&(struct pollfd){.fd = input->fd, .events = POLLIN}, 1, WAIT_MS);
+    if (ready == 0) return GW_OK;
+    const ssize_t count = ready > 0 ? read(input->fd, buffer, capacity) : -1;
+    if (count < 0) return errno == EINTR || errno == EAGAIN ? GW_OK : fail_to("read it", err);
+    *size = (size_t)count;
+    *ended = count == 0;
+    return GW_OK;
+}
+
+static gw_status spool(gw_input *input, const char *data, size_t size, gw_error *err)
+{
+    static const char action[] = "keep a copy of the stream in TMPDIR";
+    if (size && input->spool < 0) {
+        const char *folder = getenv("TMPDIR");
+        char path[PATH_MAX];
+        snprintf(path, sizeof path, "%s/geowake-XXXXXX", folder && *folder ? folder : "/tmp");
+        input->spool = mkostemp(path, O_CLOEXEC);
+        if (input->spool < 0) return fail_to(action, err);
+        unlink(path);
+    }
+    for (size_t done = 0; done < size;) {
+        const ssize_t count = write(input->spool, data + done, size - done);
+        if (count < 0 && errno != EINTR) return fail_to(action, err);
+        if (count > 0) done += (size_t)count;
+    }
+    input->size += size;
+    return GW_OK;
+}
+
+/* Both readings stop at the same size, even if the file grows. */
+static gw_status read_stored(gw_input *input, char *buffer, size_t capacity, size_t *size,
+                             gw_error *err)
+{
+    const gw_status status = input->is_file ? open_if_closed(input, err) : GW_OK;
+    if (status != GW_OK) return status;
+    const uint64_t left = input->size - input->offset;
+    const ssize_t count =
+        pread(input->is_file ? input->fd : input->spool, buffer, left < capacity ? left : capacity,
+              (off_t)(input->start + input->offset));
+    if (count < 0) return errno == EINTR ? GW_OK : fail_to("read it", err);
+    if (count == 0) return gw_fail(err, GW_ERR_IO, "the file shrank while it was being read");
+    *size = (size_t)count;
+    input->offset += *size;
+    return GW_OK;
+}
+
+gw_status gw_input_read(gw_input *input, char *buffer, size_t capacity, size_t *size, bool *ended,
+                        gw_error *err)
+{
+    *size = 0;
+    *ended = false;
+    if ((input->is_file || input->second_reading) && input->offset < input->size)
+        return read_stored(input, buffer, capacity, size, err);
+    gw_status status = GW_OK;
+    if (input->is_file || input->ended)
+        *ended = true;
+    else
+        status = read_stream(input, buffer, capacity, size, ended, err);
+    if (input->second_reading)
+        close_fd(&input->spool);
+    else if (status == GW_OK)
+        status = spool(input, buffer, *size, err);
+    if (*ended) close_fd(&input->fd);
+    input->ended |= *ended && !input->second_reading;
+    return status;
+}

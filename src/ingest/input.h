@@ -1,0 +1,34 @@
+/* An input that can be read twice: a file from its start again, a stream from a spooled copy. */
+#ifndef GW_INGEST_INPUT_H
+#define GW_INGEST_INPUT_H
+
+#include "format/reader.h"
+
+#include <geowake/ingest.h>
+
+typedef struct {
+    gw_ingest_input given;
+    const char *name; /* For messages. */
+    bool is_file;     /* Otherwise a stream. */
+    uint64_t size;    /* Of the file, or of what is spooled. */
+    bool ended;       /* The first reading reached the end. */
+    uint64_t rows;    /* Those that the second reading has met. */
+    gw_layout layout;
+    /* Private. */
+    int fd, spool;
+    uint64_t start, offset;
+    bool second_reading;
+} gw_input;
+
+/* Fails if there is no such file. Call gw_input_close whatever the result. */
+gw_status gw_input_init(gw_input *input, const gw_ingest_input *given, gw_error *err);
+void gw_input_close(gw_input *input);
+
+/* As a gw_read_fn, which waits a tenth of a second at most. */
+gw_status gw_input_read(gw_input *input, char *buffer, size_t capacity, size_t *size, bool *ended,
+                        gw_error *err);
+
+/* Starts the second reading, which goes on into whatever of a stream the first left unread. */
+void gw_input_rewind(gw_input *input);
+
+#endif

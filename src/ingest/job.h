@@ -1,0 +1,106 @@
+/* One ingest, as its steps share it: survey, choose the roles, settle the attributes, load. */
+#ifndef GW_INGEST_JOB_H
+#define GW_INGEST_JOB_H
+
+#include "ingest/input.h"
+#include "ingest/survey.h"
+
+#include <geowake/writer.h>
+
+enum { GW_NO_COLUMN = -1 };
+
+/* Where a column's values go. */
+typedef struct {
+    const gw_attribute *attribute; /* NULL until it has one. */
+    int index;
+    bool consumed; /* Its role takes care of it, so it needs no attribute of its own. */
+} gw_target;
+
+typedef struct {
+    gw_store *store;
+    const gw_ingest_options *options;
+    gw_ingest_report *report;
+    gw_notifier notifier;
+    gw_input *inputs, *input; /* All of them, and the one being read. */
+    size_t input_count;
+    gw_columns *names;
+    gw_survey survey;
+    gw_arena *arena; /* For one row. */
+    gw_buffer text;
+
+    int roles[GW_ROLE_COUNT]; /* Columns, or GW_NO_COLUMN. */
+    bool keeps_nulls;         /* A literal row loads even with no position or time. */
+    bool decimal_comma;
+    int first_year;           /* For two-digit years. 0 if unknown. */
+    gw_crs unstated_crs, crs; /* Of an input that does not state one, and of the type. */
+    uint32_t srid;            /* The last that a geometry stated, */
+    gw_crs srid_crs;          /* and what it means. */
+
+    gw_type *type; /* NULL until it exists. */
+    const gw_schema *schema;
+    gw_writer *writer;
+    int time_index; /* The attribute that takes the time, or -1. */
+    gw_target targets[GW_MAX_COLUMNS];
+    gw_value values[GW_MAX_ATTRIBUTES];
+    size_t role_places[GW_ROLE_COUNT]; /* Where in the row before each role's cell was. */
+
+    bool row_failed; /* The failure is not the input's own. */
+    uint64_t wrapped;
+    const char *last_input; /* Where the last row that the writer took is. */
+    uint64_t last_line;
+    gw_ingest_progress progress;
+    int64_t next_progress_ms;
+    bool pace_started;
+    int64_t pace_clock_ms, pace_time_ms;
+} gw_job;
+
+static inline const gw_column_survey *gw_role_column(const gw_job *job, gw_role role)
+{
+    return job->roles[role] == GW_NO_COLUMN ? NULL : &job->survey.columns[job->roles[role]];
+}
+
+static inline bool gw_has_position(const gw_job *job)
+{
+    return gw_role_column(job, GW_ROLE_LON) || gw_role_column(job, GW_ROLE_GEOMETRY);
+}
+
+static inline bool gw_is_none(const char *column)
+{
+    return column && strcmp(column, "none") == 0;
+}
+
+/* roles.c: fails, naming the option that settles it, if the survey leaves a choice open. */
+gw_status gw_choose_roles(gw_job *job, gw_error *err);
+void gw_announce_roles(gw_job *job);
+
+/* position.c */
+gw_status gw_choose_crs(gw_job *job, gw_error *err);
+const gw_crs *gw_input_crs(const gw_job *job, const gw_input *input);
+
+/* Leaves `position` null if the cells say that there is none. */
+gw_status gw_read_position(gw_job *job, const gw_cell *const cells[GW_ROLE_COUNT],
+                           gw_value *position, gw_error *err);
+
+/* times.c: fails if the column's times have more than one reading. */
+gw_status gw_check_times(const gw_job *job, const gw_column_survey *column, gw_error *err);
+
+/* `cells` holds those of the roles if this is the time column; otherwise it is NULL. */
+gw_status gw_read_time(const gw_job *job, const gw_cell *cell, const gw_cell *const *cells,
+                       int64_t *time_ms, gw_error *err);
+
+/* attributes.c: makes or alters the type to hold what the survey has seen, and sets the targets.
+ * While `more` rows may come, a column that has had only nulls waits for its first value. */
+gw_status gw_settle_attributes(gw_job *job, bool more, gw_error *err);
+
+/* values.c: GW_ERR_INVALID if the attribute cannot hold the cell undamaged. */
+gw_status gw_read_value(gw_job *job, const gw_cell *cell, const gw_attribute *attribute,
+                        gw_value *value, gw_error *err);
+
+/* load.c: writes, skips or rejects a row. */
+gw_status gw_load_row(gw_job *job, const gw_row *row, gw_error *err);
+
+/* progress.c: these fail, and set report->stopped, once the caller asks for a stop. */
+gw_status gw_tell_progress(gw_job *job, gw_error *err);
+gw_status gw_keep_pace(gw_job *job, int64_t time_ms, gw_error *err);
+
+#endif

@@ -1,0 +1,41 @@
+/* What a column's name says: the role it may have, and what to call its attribute. */
+#ifndef GW_INGEST_NAMES_H
+#define GW_INGEST_NAMES_H
+
+#include "base/buffer.h"
+
+typedef enum {
+    GW_ROLE_ID,
+    GW_ROLE_TIME,
+    GW_ROLE_CLOCK,
+    GW_ROLE_CENTURY,
+    GW_ROLE_LON,
+    GW_ROLE_LAT,
+    GW_ROLE_GEOMETRY,
+    GW_ROLE_COUNT
+} gw_role;
+
+/* The higher the rank, the surer the role. 0 is no claim at all. */
+enum {
+    GW_RANK_LABEL = 1,    /* Ids: `name`, */
+    GW_RANK_ENDS_IN_ID,   /* `trip_id`, */
+    GW_RANK_ROW_ID,       /* `id`, */
+    GW_RANK_CALL_SIGN,    /* `imo`, */
+    GW_RANK_MOVING_THING, /* `mmsi`. */
+};
+enum { GW_RANK_EASTING = 1, GW_RANK_X, GW_RANK_DEGREES_WORD, GW_RANK_DEGREES };
+enum { GW_RANK_TIME_WORD = 1, GW_RANK_DATE, GW_RANK_UTC_WORD, GW_RANK_TIME };
+enum { GW_RANK_OF_TYPE = 9 }; /* The type already has it in that role. */
+
+int gw_name_rank(gw_text name, gw_role role);
+
+/* How well `name` matches what the user typed: exactly, in another case, or as its attribute. */
+int gw_name_match(gw_text name, const char *typed);
+
+/* True if the name says that its times lie ahead, as `ETA` does. */
+bool gw_name_is_forecast(gw_text name);
+
+/* Adds the name in a form that a spec can hold. */
+void gw_buffer_add_attribute_name(gw_buffer *buffer, gw_text name);
+
+#endif

@@ -1,0 +1,112 @@
+#include "ingest/numbers.h"
+
+#include "base/decimal.h"
+#include "base/text.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdio.h>
+
+enum { LONGEST_NUMBER = 64, DOUBLE_DIGITS = 17 };
+
+static const char *skip_digits(const char *at, const char *end)
+{
+    while (at < end && gw_is_digit(*at))
+        at++;
+    return at;
+}
+
+static unsigned integer_class(gw_text text)
+{
+    int64_t integer;
+    if (!gw_integer_parse(text, &integer)) return 0;
+    if (integer >= INT32_MIN && integer <= INT32_MAX) return GW_IS_INTEGER;
+    const int64_t exact = INT64_C(1) << 53;
+    return integer >= -exact && integer <= exact ? GW_IS_LONG : GW_IS_HUGE;
+}
+
+/* Copies the digits before any exponent, without zeros at either end, and counts them. */
+static size_t significant_digits(gw_text text, char digits[LONGEST_NUMBER])
+{
+    size_t count = 0;
+    for (size_t i = 0; i < text.size && (text.data[i] | 0x20) != 'e'; i++)
+        if (gw_is_digit(text.data[i]) && (count || text.data[i] != '0'))
+            digits[count++] = text.data[i];
+    while (count && digits[count - 1] == '0')
+        count--;
+    return count;
+}
+
+/* True if the digits are those of a double, as printf or a shortest printer gives them. A fraction
+ * of up to 17 digits passes unchecked: it is a measurement, and is kept to 1 part in 10^16. */
+static bool survives_as_double(gw_text text, bool is_whole)
+{
+    char digits[LONGEST_NUMBER], again[LONGEST_NUMBER], printed[LONGEST_NUMBER + 16];
+    double real;
+    if (text.size >= LONGEST_NUMBER || !gw_real_parse(text, &real)) return false;
+    const size_t count = significant_digits(text, digits);
+    if (count && real == 0) return false;
+    if (count <= (is_whole ? DBL_DIG : DOUBLE_DIGITS)) return true;
+    gw_text back = {printed, gw_decimal_from_double(real, printed)};
+    if (significant_digits(back, again) == count && memcmp(digits, again, count) == 0) return true;
+    back.size = (size_t)snprintf(printed, sizeof printed, "%.*e", (int)count - 1, real);
+    return significant_digits(back, again) == count && memcmp(digits, again, count) == 0;
+}
+
+unsigned gw_number_class(gw_text text)
+{
+    if (text.size == 0) return 0;
+    const char sign = text.data[0], *end = text.data + text.size;
+    const char *first = text.data + (sign == '-' || sign == '+'), *point = skip_digits(first, end);
+    const size_t digits = (size_t)(point - first);
+    if (digits > 1 && *first == '0') return 0;
+    if (point == end) {
+        if (digits == 0 || sign == '+') return 0;
+        if (sign == '-' && *first == '0') return GW_IS_WHOLE;
+        return digits < 10 ? GW_IS_INTEGER : integer_class(text);
+    }
+    if (*point != '.' && *point != ',') {
+        /* Hexadecimal ids such as 400e12 are no powers of ten. */
+        const bool is_power = (*point | 0x20) == 'e' && digits && point + 1 < end &&
+                              (digits == 1 || point[1] == '+' || point[1] == '-');
+        return is_power && survives_as_double(text, false) ? GW_IS_REAL : 0;
+    }
+    const char *fraction = point + 1;
+    while (fraction < end && *fraction == '0')
+        fraction++;
+    const char *rest = skip_digits(fraction, end);
+    if (rest - first == 1) return 0;
+    double real;
+    if (*point == ',') return digits && gw_comma_parse(text, &real) ? GW_IS_COMMA : 0;
+    if (fraction == end && digits < 10) return GW_IS_WHOLE;
+    if (rest == end && end - first <= (fraction == end ? DBL_DIG : DOUBLE_DIGITS) + 1)
+        return GW_IS_REAL;
+    return survives_as_double(text, fraction == end) ? GW_IS_REAL : 0;
+}
+
+bool gw_comma_parse(gw_text text, double *real)
+{
+    char copy[LONGEST_NUMBER];
+    const char *comma = text.size <= sizeof copy ? memchr(text.data, ',', text.size) : NULL;
+    if (!comma) return false;
+    memcpy(copy, text.data, text.size);
+    copy[comma - text.data] = '.';
+    return gw_real_parse((gw_text){copy, text.size}, real);
+}
+
+bool gw_coordinate_parse(gw_text text, double *real)
+{
+    if (gw_real_parse(text, real)) return true;
+    text = gw_text_trim(text);
+    return gw_real_parse(text, real) || gw_comma_parse(text, real);
+}
+
+bool gw_fits_float(gw_text text)
+{
+    double real, back;
+    char printed[GW_DECIMAL_SIZE];
+    if (!gw_coordinate_parse(text, &real)) return true;
+    if (fabs(real) > FLT_MAX) return false;
+    const gw_text shortest = {printed, gw_decimal_from_float((float)real, printed)};
+    return (double)(float)real == real || (gw_real_parse(shortest, &back) && back == real);
+}

@@ -1,0 +1,43 @@
+/* Which numbers a text can be without damage. */
+#ifndef GW_INGEST_NUMBERS_H
+#define GW_INGEST_NUMBERS_H
+
+#include <geowake/text.h>
+
+/* What a cell holds. A column gathers these bits, and they decide its type. */
+enum {
+    GW_IS_INTEGER = 1 << 0,
+    GW_IS_LONG = 1 << 1,  /* Too big for an Integer, but exact as a Double. */
+    GW_IS_HUGE = 1 << 2,  /* Exact as a Long only. */
+    GW_IS_WHOLE = 1 << 3, /* An Integer written as `60.0`. */
+    GW_IS_REAL = 1 << 4,
+    GW_IS_COMMA = 1 << 5,     /* A number if the file has decimal commas. */
+    GW_IS_NONFINITE = 1 << 6, /* `NaN`, `Infinity` */
+    GW_IS_BOOLEAN = 1 << 7,
+    GW_IS_TIME = 1 << 8,
+    GW_IS_CLOCK = 1 << 9,
+    GW_IS_MISSING = 1 << 10, /* `NA`: null among numbers, text among text. */
+    GW_IS_LIST = 1 << 11,
+    GW_IS_MAP = 1 << 12,
+    GW_IS_GEOMETRY = 1 << 13,
+    GW_IS_UUID = 1 << 14,
+    GW_IS_TEXT = 1 << 15,
+
+    GW_IS_ANY_INTEGER = GW_IS_INTEGER | GW_IS_LONG | GW_IS_HUGE,
+    GW_IS_ANY_NUMBER = GW_IS_ANY_INTEGER | GW_IS_WHOLE | GW_IS_REAL | GW_IS_COMMA,
+};
+
+/* One bit of GW_IS_ANY_NUMBER. 0 for text, and for what a number would change: `007`, `+4412`,
+ * `400e12`, or more digits than a Long or Double holds. */
+unsigned gw_number_class(gw_text text);
+
+/* Reads a number with a decimal comma. */
+bool gw_comma_parse(gw_text text, double *real);
+
+/* Reads a number with a decimal point or comma, and perhaps spaces around it. */
+bool gw_coordinate_parse(gw_text text, double *real);
+
+/* True if a Float holds `text` so well that it reads back as the same decimal. */
+bool gw_fits_float(gw_text text);
+
+#endif

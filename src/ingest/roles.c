@@ -1,0 +1,327 @@
+/* Choosing the columns that give a row its position, time and id. */
+#include "ingest/job.h"
+
+#include "base/text.h"
+
+static const char *const flags[GW_ROLE_COUNT] = {"--id",  "--time", "--time-of-day", "--century",
+                                                 "--lon", "--lat",  "--geometry"};
+static const char *const meanings[GW_ROLE_COUNT] = {"id",        "time",     "time of day", "year",
+                                                    "longitude", "latitude", "geometry"};
+
+/* How strong a column's claim to a role is; 0 if it has none. */
+typedef int (*claim_fn)(const gw_job *job, const gw_column_survey *column, gw_role role);
+
+/* A message about what no column answers to, with the columns that there are. */
+static gw_status fail_with_columns(const gw_job *job, gw_error *err)
+{
+    gw_buffer list = {0};
+    for (uint32_t i = GW_FIRST_NAMED_COLUMN; i < job->names->count; i++) {
+        const bool enough = list.size > 300;
+        gw_buffer_printf(&list, "%s%.60s", list.size ? ", " : ". The columns are: ",
+                         enough ? "..." : job->names->names[i].data);
+        if (enough) break;
+    }
+    const gw_error cause = *err;
+    gw_error_set(err, GW_ERR_INVALID, "%s%.*s", cause.message, (int)list.size,
+                 gw_buffer_text(&list).data);
+    gw_buffer_free(&list);
+    return GW_ERR_INVALID;
+}
+
+static gw_status fail_unknown(const gw_job *job, gw_role role, gw_error *err)
+{
+    gw_suggestion nearest = {.wanted = gw_text_of(job->survey.typed[role])};
+    for (uint32_t i = GW_FIRST_NAMED_COLUMN; i < job->names->count; i++)
+        gw_suggestion_offer(&nearest, job->names->names[i].data);
+    if (nearest.best)
+        return gw_fail(err, GW_ERR_INVALID, "%s: there is no column '%.*s'; did you mean '%s'?",
+                       flags[role], GW_QUOTED(nearest.wanted), nearest.best);
+    gw_error_set(err, GW_ERR_INVALID, "%s: there is no column '%.*s'", flags[role],
+                 GW_QUOTED(nearest.wanted));
+    return fail_with_columns(job, err);
+}
+
+static int by_rank(const gw_job *job, const gw_column_survey *column, gw_role role)
+{
+    (void)job;
+    return column->ranks[role];
+}
+
+/* Gives the role to the column that the user named, or else to the strongest claim, if any. */
+static gw_status choose(gw_job *job, gw_role role, claim_fn claim, gw_error *err)
+{
+    const gw_survey *survey = &job->survey;
+    int best = 0, rival = GW_NO_COLUMN;
+    for (int i = 0; i < (int)survey->count; i++) {
+        const gw_column_survey *column = &survey->columns[i];
+        if (i < GW_FIRST_NAMED_COLUMN && !column->listed) continue;
+        const int strength = (survey->typed[role] ? by_rank : claim)(job, column, role);
+        if (strength && strength == best && job->roles[role] >= GW_FIRST_NAMED_COLUMN) rival = i;
+        if (strength <= best) continue;
+        best = strength;
+        job->roles[role] = i;
+        rival = GW_NO_COLUMN;
+    }
+    if (!best) return survey->typed[role] ? fail_unknown(job, role, err) : GW_OK;
+    /* Results always read back, so in them the first stands. */
+    if (rival == GW_NO_COLUMN ||
+        (gw_survey_is_literal(survey) && role != GW_ROLE_LON && role != GW_ROLE_LAT))
+        return GW_OK;
+    return gw_fail(err, GW_ERR_INVALID, "both '%s' and '%s' could be the %s: choose with %s COLUMN",
+                   gw_role_column(job, role)->name.data, survey->columns[rival].name.data,
+                   meanings[role], flags[role]);
+}
+
+static int claims_axis(const gw_job *job, const gw_column_survey *column, gw_role role)
+{
+    const int rank = column->ranks[role];
+    const gw_crs *crs = &job->unstated_crs;
+    const bool planar = job->options->crs && !crs->geographic;
+    if (rank < GW_RANK_DEGREES && column->filled && !column->place.count) return 0;
+    return rank && planar && rank < GW_RANK_DEGREES_WORD ? rank + GW_RANK_DEGREES : rank;
+}
+
+static bool has_axes(const gw_job *job)
+{
+    int found[GW_ROLE_COUNT] = {0};
+    for (uint32_t i = GW_FIRST_NAMED_COLUMN; i < job->survey.count; i++)
+        for (gw_role role = GW_ROLE_LON; role <= GW_ROLE_LAT; role++)
+            found[role] |= claims_axis(job, &job->survey.columns[i], role);
+    return found[GW_ROLE_LON] && found[GW_ROLE_LAT];
+}
+
+static int claims_geometry(const gw_job *job, const gw_column_survey *column, gw_role role)
+{
+    const bool literal = gw_survey_is_literal(&job->survey);
+    const bool holds_some = (column->seen & GW_IS_GEOMETRY) && 2 * column->texts <= column->filled;
+    const int rank =
+        column == &job->survey.columns[GW_OWN_GEOMETRY] ? GW_RANK_OF_TYPE + 1 : column->ranks[role];
+    if (!holds_some && (!rank || column->filled)) return 0;
+    if (!literal && !(holds_some && rank) && has_axes(job)) return 0;
+    return rank + 1;
+}
+
+static gw_status choose_position(gw_job *job, gw_error *err)
+{
+    const gw_survey *survey = &job->survey;
+    const bool axes_typed = survey->typed[GW_ROLE_LON] || survey->typed[GW_ROLE_LAT];
+    if (survey->placeless) return GW_OK;
+    gw_status status = axes_typed ? GW_OK : choose(job, GW_ROLE_GEOMETRY, claims_geometry, err);
+    if (status == GW_OK && !gw_has_position(job) && (axes_typed || has_axes(job))) {
+        status = choose(job, GW_ROLE_LON, claims_axis, err);
+        if (status == GW_OK) status = choose(job, GW_ROLE_LAT, claims_axis, err);
+        if (!gw_role_column(job, GW_ROLE_LAT)) job->roles[GW_ROLE_LON] = GW_NO_COLUMN;
+    }
+    if (status != GW_OK) return status;
+    const gw_column_survey *lon = gw_role_column(job, GW_ROLE_LON);
+    if (lon && lon == gw_role_column(job, GW_ROLE_LAT))
+        return gw_fail(err, GW_ERR_INVALID,
+                       "'%s' cannot be both longitude and latitude: give --lon and --lat a column "
+                       "each",
+                       lon->name.data);
+    const gw_column_survey *chosen = lon ? lon : gw_role_column(job, GW_ROLE_GEOMETRY);
+    if (chosen && chosen->place.inputs && chosen->place.inputs < survey->inputs &&
+        !gw_survey_is_literal(survey))
+        return gw_fail(err, GW_ERR_INVALID,
+                       "only some of the inputs have their positions in '%s': load them apart",
+                       chosen->name.data);
+    if (chosen || (gw_survey_is_literal(survey) && !job->schema && !axes_typed)) return GW_OK;
+    /* Bare geometries and empty collections name no column, and broken rows speak for themselves.
+     */
+    if (job->names->count == GW_FIRST_NAMED_COLUMN && !survey->counted) {
+        job->roles[GW_ROLE_GEOMETRY] = GW_OWN_GEOMETRY;
+        return GW_OK;
+    }
+    gw_error_set(err, GW_ERR_INVALID,
+                 "cannot tell where the positions are: give --lon COLUMN and --lat COLUMN, "
+                 "--geometry COLUMN, or --geometry none");
+    return fail_with_columns(job, err);
+}
+
+static int claims_time(const gw_job *job, const gw_column_survey *column, gw_role role)
+{
+    const int rank = column->ranks[role];
+    const uint64_t times = column->time.count;
+    if (rank == GW_RANK_OF_TYPE) return rank;
+    /* In results a number is a number. */
+    if (job->keeps_nulls && !(column->seen & GW_IS_TIME)) return 0;
+    if (2 * times <= (rank == GW_RANK_TIME ? column->filled : job->survey.counted)) return 0;
+    return gw_name_is_forecast(column->name) ? 0 : rank;
+}
+
+/* With no name to go by, the only column of times is the one, in rows that have ids to follow. */
+static void choose_only_time(gw_job *job)
+{
+    int count = 0, only = GW_NO_COLUMN;
+    bool has_id = false;
+    for (int i = 0; i < (int)job->survey.count; i++) {
+        const gw_column_survey *column = &job->survey.columns[i];
+        has_id |=
+            column->filled && column->ranks[GW_ROLE_ID] >= (job->options->id ? 1 : GW_RANK_ROW_ID);
+        if (2 * column->time.count > job->survey.counted && (column->seen & GW_IS_TIME) &&
+            !gw_name_is_forecast(column->name))
+            count++, only = i;
+    }
+    if (count == 1 && (has_id || job->options->fixed_id)) job->roles[GW_ROLE_TIME] = only;
+}
+
+static int claims_clock(const gw_job *job, const gw_column_survey *column, gw_role role)
+{
+    (void)role;
+    const gw_column_survey *date = gw_role_column(job, GW_ROLE_TIME);
+    if (date->time.has_clock || job->keeps_nulls || !(column->seen & GW_IS_CLOCK)) return 0;
+    size_t shared = 0; /* UTC_TIME goes with UTC_DATE. */
+    while (shared < date->name.size && date->name.data[shared] == column->name.data[shared])
+        shared++;
+    const int rank = gw_name_rank(column->name, GW_ROLE_TIME);
+    return rank ? rank + (shared >= 3 ? GW_RANK_OF_TYPE : 0) : 0;
+}
+
+static gw_status fail_unread_times(const gw_column_survey *column, gw_error *err)
+{
+    return gw_fail(err, GW_ERR_INVALID,
+                   "cannot read the times in '%s', such as " GW_EXAMPLE_FORMAT ": describe them "
+                   "with --time-format, name another column with --time, or give --time none",
+                   column->name.data, GW_EXAMPLE(column->first));
+}
+
+static gw_status explain_no_time(const gw_job *job, gw_error *err)
+{
+    const gw_survey *survey = &job->survey;
+    for (uint32_t i = 0; i < survey->count && !job->keeps_nulls; i++) {
+        const gw_column_survey *column = &survey->columns[i];
+        if (column->ranks[GW_ROLE_TIME] == GW_RANK_TIME && (column->seen & ~GW_IS_MISSING))
+            return fail_unread_times(column, err);
+    }
+    if (job->options->speed > 0 || job->options->time_of_day)
+        gw_error_set(err, GW_ERR_INVALID, "%s needs a time: give --time COLUMN",
+                     job->options->time_of_day ? "--time-of-day" : "--speed");
+    else if (job->schema)
+        gw_error_set(err, GW_ERR_INVALID,
+                     "%s goes by the event time '%s', but no column is it: give --time COLUMN, or "
+                     "--time none to date the rows now",
+                     job->schema->name, job->schema->attributes[job->schema->time_index].name);
+    else
+        return GW_OK;
+    return fail_with_columns(job, err);
+}
+
+static gw_status choose_time(gw_job *job, gw_error *err)
+{
+    const gw_ingest_options *options = job->options;
+    const bool by_log_time = job->schema && job->schema->time_index < 0;
+    if (gw_is_none(options->time) || (by_log_time && !options->time && options->speed == 0))
+        return GW_OK;
+    gw_status status = choose(job, GW_ROLE_TIME, claims_time, err);
+    if (status != GW_OK) return status;
+    if (!gw_role_column(job, GW_ROLE_TIME)) choose_only_time(job);
+    const gw_column_survey *time = gw_role_column(job, GW_ROLE_TIME);
+    if (!time) return explain_no_time(job, err);
+    if (!time->time.count && (time->seen & ~GW_IS_MISSING)) return fail_unread_times(time, err);
+    status = choose(job, GW_ROLE_CLOCK, claims_clock, err);
+    if (status == GW_OK && job->survey.typed[GW_ROLE_CENTURY])
+        status = choose(job, GW_ROLE_CENTURY, by_rank, err);
+    return status == GW_OK ? gw_check_times(job, time, err) : status;
+}
+
+/* Rows with times follow things that move, so a ship's id beats a row's. Rows without are each a
+ * feature, and must not be merged under a name that merely ends in `id`. */
+static int claims_id(const gw_job *job, const gw_column_survey *column, gw_role role)
+{
+    const int rank = column->ranks[role];
+    if (!column->filled) return 0;
+    if (column == &job->survey.columns[GW_OWN_ID] &&
+        (job->keeps_nulls || job->inputs->layout.format == GW_INPUT_GPX))
+        return GW_RANK_OF_TYPE;
+    if (rank == GW_RANK_CALL_SIGN && column->filled < job->survey.counted) return 0;
+    if (gw_role_column(job, GW_ROLE_TIME))
+        return rank == GW_RANK_ROW_ID && !memchr(column->name.data, '.', column->name.size)
+                   ? 2 * GW_RANK_CALL_SIGN + 1
+                   : 2 * rank;
+    return rank == GW_RANK_ROW_ID ? GW_RANK_OF_TYPE : rank > GW_RANK_ROW_ID ? rank : 0;
+}
+
+static gw_status choose_id(gw_job *job, gw_error *err)
+{
+    if (gw_is_none(job->options->id) || job->options->fixed_id) return GW_OK;
+    const gw_status status = choose(job, GW_ROLE_ID, claims_id, err);
+    if (status != GW_OK || gw_role_column(job, GW_ROLE_ID) || !gw_role_column(job, GW_ROLE_TIME))
+        return status;
+    gw_error_set(err, GW_ERR_INVALID,
+                 "cannot tell which column is the id: give --id COLUMN, --fixed-id ID if the rows "
+                 "follow one thing, or --id none if each is a feature of its own");
+    return fail_with_columns(job, err);
+}
+
+gw_status gw_choose_roles(gw_job *job, gw_error *err)
+{
+    gw_survey_catch_up(&job->survey);
+    for (gw_role role = 0; role < GW_ROLE_COUNT; role++)
+        job->roles[role] = GW_NO_COLUMN;
+    gw_status status = choose_position(job, err);
+    if (status == GW_OK) status = gw_choose_crs(job, err);
+    if (status != GW_OK || !job->survey.counted) return status;
+    const gw_column_survey *lon = gw_role_column(job, GW_ROLE_LON);
+    const gw_column_survey *lat = gw_role_column(job, GW_ROLE_LAT);
+    const unsigned axes_seen = lon ? lon->seen | lat->seen : 0;
+    job->decimal_comma = (axes_seen & GW_IS_COMMA) && !(axes_seen & (GW_IS_REAL | GW_IS_WHOLE));
+    job->keeps_nulls = !lon && gw_survey_is_literal(&job->survey);
+    status = choose_time(job, err);
+    return status == GW_OK ? choose_id(job, err) : status;
+}
+
+static void announce_layout(const gw_job *job, const gw_input *input)
+{
+    const gw_layout *layout = &input->layout;
+    if (layout->has_title)
+        gw_notify(&job->notifier,
+                  "%s: the header is on line %" PRIu64 "; what is above is left out.", input->name,
+                  layout->header_line);
+    if (layout->units_line)
+        gw_notify(&job->notifier, "%s: line %" PRIu64 " holds units, and is left out.", input->name,
+                  layout->units_line);
+}
+
+static void add_role(gw_buffer *line, const gw_job *job, const char *lead, gw_role role)
+{
+    const gw_column_survey *column = gw_role_column(job, role);
+    if (!column) return;
+    if (job->roles[role] < GW_FIRST_NAMED_COLUMN)
+        gw_buffer_printf(line, "%sas given", lead);
+    else
+        gw_buffer_printf(line, "%s'%.60s'", lead, column->name.data);
+}
+
+void gw_announce_roles(gw_job *job)
+{
+    for (size_t i = 0; i < job->input_count; i++)
+        announce_layout(job, &job->inputs[i]);
+    if (!job->survey.counted) return;
+    gw_buffer line = {0};
+    add_role(&line, job, "Id: ", GW_ROLE_ID);
+    if (job->options->fixed_id) gw_buffer_printf(&line, "Id: always %.60s", job->options->fixed_id);
+    if (!line.size) gw_buffer_add_string(&line, "Id: none, so each row is a feature");
+
+    const gw_column_survey *time = gw_role_column(job, GW_ROLE_TIME);
+    gw_buffer_add_string(&line, time ? ". Time: " : ". Time: none");
+    add_role(&line, job, "", GW_ROLE_TIME);
+    add_role(&line, job, " and ", GW_ROLE_CLOCK);
+    const unsigned groups[] = {GW_DATE_READINGS, GW_NUMBER_READINGS};
+    for (size_t i = 0; time && !job->survey.spelling.pattern && i < GW_COUNT_OF(groups); i++)
+        if (__builtin_popcount(time->time.readings & groups[i]) == 1)
+            gw_buffer_printf(&line, " (%s)", gw_reading_name(time->time.readings & groups[i]));
+
+    gw_buffer_add_string(&line, gw_has_position(job) ? ". Position: " : ". Position: none");
+    add_role(&line, job, "", GW_ROLE_GEOMETRY);
+    add_role(&line, job, "", GW_ROLE_LON);
+    add_role(&line, job, " and ", GW_ROLE_LAT);
+    const gw_crs *crs = gw_input_crs(job, job->inputs);
+    if (gw_has_position(job)) gw_buffer_printf(&line, ", in %s", crs->name);
+    if (gw_has_position(job) && strcmp(crs->name, job->crs.name) != 0)
+        gw_buffer_printf(&line, ", converted to %s", job->crs.name);
+    gw_notify(&job->notifier, "%.*s.", (int)line.size, gw_buffer_text(&line).data);
+    gw_buffer_free(&line);
+    if (time && job->schema && job->schema->time_index < 0)
+        gw_notify(&job->notifier, "%s has no event time, so it replays by log time.",
+                  job->schema->name);
+}

@@ -1,0 +1,351 @@
+#include "ingest/survey.h"
+
+#include "base/text.h"
+#include "base/time.h"
+#include "geo/geojson.h"
+#include "geo/geometry.h"
+#include "geo/wkb.h"
+#include "ingest/antimeridian.h"
+
+#include <math.h>
+
+/* Once a column has this much text, it is a String whatever follows, and is read no further. */
+enum { ENOUGH_TEXTS = 16 };
+
+static const int64_t START_OF_1969_MS = -365 * INT64_C(86400000);
+
+typedef struct {
+    gw_survey *survey;
+    const gw_row *row;
+    const gw_cell *cell;
+    gw_column_survey *column;
+} sighting;
+
+static bool is_attribute(const gw_schema *schema, int index, gw_text name)
+{
+    return index >= 0 && gw_name_match(name, schema->attributes[index].name);
+}
+
+static void start_column(const gw_survey *survey, uint32_t index, gw_column_survey *column)
+{
+    const gw_text name = column->name = survey->names->names[index];
+    for (gw_role role = 0; role < GW_ROLE_COUNT; role++)
+        column->ranks[role] = survey->typed[role] ? gw_name_match(name, survey->typed[role])
+                                                  : gw_name_rank(name, role);
+    const char *id = survey->typed[GW_ROLE_ID];
+    if (index == GW_OWN_ID && id && strcmp(id, "id") == 0) column->ranks[GW_ROLE_ID] = 1;
+
+    const gw_schema *schema = survey->schema;
+    for (size_t i = 0; schema && i < schema->attribute_count; i++) {
+        const gw_kind kind = schema->attributes[i].kind;
+        const bool is_time = kind == GW_DATE || kind == GW_TIMESTAMP;
+        if (!(is_time || kind == GW_FLOAT) || !is_attribute(schema, (int)i, name)) continue;
+        column->is_float |= !is_time;
+        column->may_be_time |= is_time;
+    }
+    if (schema && !survey->typed[GW_ROLE_TIME] && is_attribute(schema, schema->time_index, name))
+        column->ranks[GW_ROLE_TIME] = GW_RANK_OF_TYPE;
+    if (schema && !survey->typed[GW_ROLE_GEOMETRY] &&
+        is_attribute(schema, schema->geometry_index, name))
+        column->ranks[GW_ROLE_GEOMETRY] = GW_RANK_OF_TYPE;
+    column->may_be_time |= column->ranks[GW_ROLE_TIME] > 0;
+    column->is_axis = column->ranks[GW_ROLE_LON] || column->ranks[GW_ROLE_LAT];
+
+    const unsigned given = survey->spelling.given;
+    const unsigned group = given & GW_DATE_READINGS ? GW_DATE_READINGS : GW_NUMBER_READINGS;
+    column->time.readings = GW_DATE_READINGS | GW_NUMBER_READINGS;
+    if (given) column->time.readings &= ~group | given;
+}
+
+void gw_survey_catch_up(gw_survey *survey)
+{
+    for (; survey->count < survey->names->count; survey->count++)
+        start_column(survey, survey->count, &survey->columns[survey->count]);
+}
+
+static void note_text(gw_example *example, const sighting *at, gw_text text)
+{
+    size_t size = text.size < sizeof example->text ? text.size : sizeof example->text - 1;
+    while (size && size < text.size && (text.data[size] & 0xc0) == 0x80)
+        size--;
+    *example = (gw_example){.input = at->survey->input, .line = at->row->line};
+    memcpy(example->text, text.data, size);
+}
+
+static inline void note_first(gw_example *example, const sighting *at)
+{
+    if (!example->input) note_text(example, at, at->cell->text);
+}
+
+static void add_stamp(const sighting *at, const gw_stamp *stamp)
+{
+    gw_time_survey *time = &at->column->time;
+    time->count++;
+    time->has_clock |= stamp->has_clock;
+    time->finer |= stamp->finer;
+    if (stamp->short_year) note_first(&time->short_year, at);
+    int64_t time_ms = 0;
+    const gw_stamp_result result = gw_stamp_time(stamp, time->readings, 2000, &time_ms);
+    time->has_old_year |= result != GW_STAMP_UNREAL && time_ms < START_OF_1969_MS;
+    if (!stamp->readings) return;
+    if (result == GW_STAMP_AMBIGUOUS) note_first(&time->ambiguous, at);
+
+    const unsigned group = stamp->has_date ? GW_DATE_READINGS : GW_NUMBER_READINGS;
+    if (!(time->readings & stamp->readings)) {
+        if (!(at->survey->spelling.given & group)) note_first(&time->contrary, at);
+    } else if (time->readings & group & ~stamp->readings) {
+        time->readings &= ~group | stamp->readings;
+        if (!time->contrary.input) note_text(&time->decisive, at, at->cell->text);
+    }
+}
+
+bool gw_cell_stamp(const gw_cell *cell, const gw_time_spelling *spelling, gw_stamp *stamp)
+{
+    return gw_stamp_parse(cell->text, spelling->pattern, stamp) ||
+           gw_stamp_parse_number(cell->text, spelling->given, stamp);
+}
+
+static void add_place(const sighting *at, bool outside)
+{
+    gw_place_survey *place = &at->column->place;
+    place->count++;
+    place->outside += outside;
+    if (outside) note_first(&place->first_outside, at);
+    place->inputs += place->last_input != at->survey->input;
+    place->last_input = at->survey->input;
+}
+
+static void add_longitudes(gw_place_survey *place, double west, double east)
+{
+    place->has_west |= west < 0;
+    if (west == GW_NO_LONGITUDE && east == GW_NO_LONGITUDE) return;
+    place->near_180 |= east >= 170 && west <= 190;
+    place->past_180 |= gw_is_past_180(east) && east <= 360;
+}
+
+static void add_coordinate(const sighting *at)
+{
+    double number;
+    if (!gw_coordinate_parse(at->cell->text, &number)) return;
+    if (at->column->ranks[GW_ROLE_LON]) {
+        add_place(at, number < -180 || number > 360);
+        add_longitudes(&at->column->place, number, number);
+    } else {
+        add_place(at, fabs(number) > 90 && number != GW_NO_LATITUDE);
+    }
+}
+
+gw_status gw_cell_geometry(const gw_cell *cell, gw_arena *arena, gw_geometry *geometry,
+                           gw_error *err)
+{
+    const gw_json *json = cell->json;
+    if (cell->kind == GW_CELL_GEOMETRY || cell->kind == GW_CELL_NESTED)
+        return gw_geometry_from_json(json, arena, geometry, err);
+    if (cell->text.size == 0 || cell->text.data[0] != '{')
+        return gw_geometry_parse(cell->text, arena, geometry, err);
+    gw_json *parsed;
+    const gw_status status = gw_json_parse(cell->text, arena, &parsed, err);
+    return status == GW_OK ? gw_geometry_from_json(parsed, arena, geometry, err) : status;
+}
+
+uint32_t gw_stated_srid(const gw_geometry *geometry)
+{
+    if (!geometry->wkb.data) return 0;
+    gw_walk walk;
+    gw_walk_start(&walk, geometry);
+    return gw_walk_part(&walk).srid;
+}
+
+static bool starts_with(gw_text text, const char *word)
+{
+    const size_t size = strlen(word);
+    return text.size > size && gw_text_is((gw_text){text.data, size}, word);
+}
+
+static bool looks_like_geometry(const gw_cell *cell)
+{
+    const gw_text text = cell->text;
+    if (text.size < sizeof "POINT(1 2)" - 1) return cell->kind == GW_CELL_GEOMETRY;
+    const char last = text.data[text.size - 1];
+    if (last == '}') return text.data[0] == '{' && memmem(text.data, text.size, "\"coord", 6);
+    if (last != ')' && !gw_text_is((gw_text){text.data + text.size - 6, 6}, " EMPTY")) return false;
+    for (gw_geometry_type type = GW_POINT; type <= GW_GEOMETRYCOLLECTION; type++)
+        if (starts_with(text, gw_geometry_type_name(type))) return true;
+    return starts_with(text, "SRID=");
+}
+
+static void add_geometry(const sighting *at)
+{
+    gw_survey *survey = at->survey;
+    gw_place_survey *place = &at->column->place;
+    gw_geometry geometry;
+    gw_box box = {0};
+    if (gw_cell_geometry(at->cell, survey->arena, &geometry, NULL) != GW_OK) {
+        place->has_other_text = true;
+        return;
+    }
+    if (at->cell->kind != GW_CELL_GEOMETRY && !at->column->ranks[GW_ROLE_GEOMETRY]) {
+        gw_buffer_clear(&survey->scratch);
+        gw_buffer_add_wkt(&survey->scratch, &geometry);
+        place->has_other_text |= !gw_text_equals(gw_buffer_text(&survey->scratch), at->cell->text);
+    }
+    const bool has_bounds = gw_geometry_bounds(&geometry, &box);
+    const bool is_nowhere = !geometry.wkb.data && geometry.point.y == GW_NO_LATITUDE;
+    if (has_bounds) add_longitudes(place, box.west, box.east);
+    add_place(at, has_bounds && !is_nowhere && !gw_stated_srid(&geometry) &&
+                      (gw_is_past_180(-box.west) || box.east > 360 ||
+                       gw_is_past_180(2 * fmax(box.north, -box.south))));
+    unsigned types = 1U << gw_geometry_type_of(&geometry);
+    if (types == 1U << GW_LINESTRING && box.west < 180 && gw_is_past_180(box.east))
+        types |= place->outside ? 0 : 1U << GW_MULTILINESTRING; /* It is cut in two. */
+    survey->changed |= (types & ~place->types) != 0;
+    place->types |= types;
+}
+
+static bool is_nonfinite(gw_text text)
+{
+    return gw_text_equals(text, gw_text_of("NaN")) ||
+           gw_text_equals(text, gw_text_of("Infinity")) ||
+           gw_text_equals(text, gw_text_of("-Infinity"));
+}
+
+static bool is_time_as_in_results(gw_text text)
+{
+    int64_t time_ms;
+    char again[GW_TIME_TEXT_SIZE];
+    return gw_time_parse_iso(text, &time_ms) &&
+           gw_text_equals(text, gw_text_of(gw_time_format(time_ms, again)));
+}
+
+static unsigned item_class(const gw_json *item)
+{
+    switch (item->kind) {
+    case GW_JSON_NULL: return 0;
+    case GW_JSON_FALSE:
+    case GW_JSON_TRUE: return GW_IS_BOOLEAN;
+    case GW_JSON_NUMBER:
+        return gw_number_class(item->text) ? gw_number_class(item->text) : GW_IS_LIST;
+    case GW_JSON_STRING:
+        if (is_nonfinite(item->text)) return GW_IS_NONFINITE;
+        return is_time_as_in_results(item->text) ? GW_IS_TIME : GW_IS_TEXT;
+    default: return GW_IS_LIST; /* No list can hold it. */
+    }
+}
+
+static unsigned nested_class(const sighting *at, const gw_json *json)
+{
+    for (const gw_json *item = json->first; item; item = item->next)
+        at->column->items_seen |= item_class(item);
+    return json->kind == GW_JSON_ARRAY ? GW_IS_LIST : GW_IS_MAP;
+}
+
+/* CSV results hold lists and maps as JSON, with no spaces. */
+static unsigned quoted_class(const sighting *at)
+{
+    const gw_text text = at->cell->text;
+    gw_buffer *again = &at->survey->scratch;
+    gw_json *json;
+    if (text.size == 0 || (text.data[0] != '[' && text.data[0] != '{') ||
+        gw_json_parse(text, at->survey->arena, &json, NULL) != GW_OK)
+        return GW_IS_TEXT;
+    gw_buffer_clear(again);
+    gw_json_add(again, json);
+    return gw_text_equals(gw_buffer_text(again), text) ? nested_class(at, json) : GW_IS_TEXT;
+}
+
+/* For what is no number. */
+static unsigned other_class(const sighting *at)
+{
+    const gw_cell *cell = at->cell;
+    const gw_text text = cell->text;
+    const bool literal = at->row->literal, is_string = cell->kind == GW_CELL_STRING;
+    if (cell->kind == GW_CELL_NESTED) return nested_class(at, cell->json);
+    gw_stamp stamp;
+    const bool may_be_time = !literal || !is_string || (cell->json && is_time_as_in_results(text));
+    if (!at->column->may_be_time && may_be_time && gw_stamp_parse(text, NULL, &stamp)) {
+        add_stamp(at, &stamp);
+        return GW_IS_TIME;
+    }
+    if (looks_like_geometry(cell)) {
+        add_geometry(at);
+        return GW_IS_GEOMETRY;
+    }
+    if (literal && !cell->json && text.size &&
+        (is_string || text.data[0] == '[' || text.data[0] == '{'))
+        return quoted_class(at);
+    gw_value uuid;
+    if (literal && !is_string &&
+        gw_value_parse(&(gw_attribute){.kind = GW_UUID}, text, at->survey->arena, &uuid, NULL) ==
+            GW_OK)
+        return GW_IS_UUID;
+    if (is_nonfinite(text)) return GW_IS_NONFINITE;
+    if (!is_string && (gw_text_is(text, "true") || gw_text_is(text, "false"))) return GW_IS_BOOLEAN;
+    if (!(literal && is_string) && (text.size == 0 || gw_cell_says_missing(text)))
+        return GW_IS_MISSING;
+    int64_t clock_ms;
+    return gw_clock_parse(text, &clock_ms) ? GW_IS_CLOCK : GW_IS_TEXT;
+}
+
+static unsigned cell_class(const sighting *at)
+{
+    const gw_cell *cell = at->cell;
+    gw_column_survey *column = at->column;
+    const unsigned number = cell->kind == GW_CELL_PLAIN ? gw_number_class(cell->text) : 0;
+    if (column->is_float && !column->outgrows_float && !gw_fits_float(cell->text))
+        column->outgrows_float = at->survey->changed = true;
+    if (column->is_axis) add_coordinate(at);
+    gw_stamp stamp;
+    const bool quoted_by_us = at->row->literal && cell->kind == GW_CELL_STRING && !cell->json &&
+                              !at->survey->typed[GW_ROLE_TIME] && !at->survey->schema;
+    if (column->may_be_time && !quoted_by_us &&
+        gw_cell_stamp(cell, &at->survey->spelling, &stamp)) {
+        add_stamp(at, &stamp);
+        if (!number && !stamp.number.size) return GW_IS_TIME;
+    }
+    return number ? number : other_class(at);
+}
+
+static bool may_have_position(const gw_survey *survey, const gw_row *row)
+{
+    double number;
+    for (const gw_cell *cell = row->cells; cell < row->cells + row->count; cell++) {
+        const gw_column_survey *column = &survey->columns[cell->column];
+        if (cell->kind == GW_CELL_NULL) continue;
+        if (column->ranks[GW_ROLE_LON]
+                ? gw_coordinate_parse(cell->text, &number)
+                : column->ranks[GW_ROLE_GEOMETRY] || looks_like_geometry(cell))
+            return true;
+    }
+    return false;
+}
+
+gw_status gw_survey_row(gw_survey *survey, const char *input, const gw_row *row, gw_error *err)
+{
+    survey->rows++;
+    gw_survey_catch_up(survey);
+    if (row->fault || !(row->literal || survey->placeless || may_have_position(survey, row)))
+        return GW_OK;
+    survey->counted++;
+    survey->literal += row->literal;
+    survey->inputs += survey->input != input;
+    survey->input = input;
+    gw_arena_reset(survey->arena);
+    sighting at = {.survey = survey, .row = row};
+    for (at.cell = row->cells; at.cell < row->cells + row->count; at.cell++) {
+        gw_column_survey *column = at.column = &survey->columns[at.cell->column];
+        column->listed = true;
+        if (at.cell->kind == GW_CELL_NULL) continue;
+        column->filled++;
+        if (column->texts >= ENOUGH_TEXTS && !column->may_be_time && !column->is_axis &&
+            !column->ranks[GW_ROLE_GEOMETRY] && !column->place.count)
+            continue;
+        const unsigned items_before = column->items_seen, class = cell_class(&at);
+        if (class == GW_IS_TEXT) column->texts++;
+        if ((column->seen & class) && column->items_seen == items_before) continue;
+        note_first(&column->first, &at);
+        if (class == GW_IS_TEXT || class == GW_IS_COMMA) note_first(&column->first_text, &at);
+        column->seen |= class;
+        survey->changed = true;
+    }
+    return gw_buffer_status(&survey->scratch, err);
+}

@@ -1,0 +1,97 @@
+/* What the rows hold, column by column, in memory that does not grow with their number. */
+#ifndef GW_INGEST_SURVEY_H
+#define GW_INGEST_SURVEY_H
+
+#include "format/reader.h"
+#include "ingest/names.h"
+#include "ingest/numbers.h"
+#include "ingest/stamp.h"
+
+#include <inttypes.h>
+
+/* A value that a message can point at. */
+typedef struct {
+    const char *input; /* NULL if there is none. */
+    uint64_t line;
+    char text[48];
+} gw_example;
+
+#define GW_EXAMPLE_FORMAT "'%s' (%s, line %" PRIu64 ")"
+#define GW_EXAMPLE(example) (example).text, (example).input, (example).line
+
+typedef struct {
+    uint64_t count;
+    unsigned readings; /* Those that every stamp so far allows. */
+    gw_example ambiguous, short_year;
+    gw_example decisive, contrary; /* One that ruled readings out, and one that needs them. */
+    bool has_clock, finer;
+    bool has_old_year; /* One is written in full, and lies before 1969. */
+} gw_time_survey;
+
+/* Of a column of geometries, or of one of their coordinates. */
+typedef struct {
+    uint64_t count, outside; /* The second cannot be degrees. */
+    gw_example first_outside;
+    bool has_west, near_180, past_180; /* What its longitudes reach. */
+    unsigned types;                    /* A bit for each gw_geometry_type. */
+    bool has_other_text;               /* Some WKT would not be written back as it was. */
+    const char *last_input;
+    size_t inputs; /* How many have a value in it. */
+} gw_place_survey;
+
+typedef struct {
+    gw_text name;
+    int ranks[GW_ROLE_COUNT];
+    bool may_be_time, is_axis, is_float;
+
+    bool listed; /* A row that counts has it, if only as null. */
+    unsigned seen, items_seen;
+    uint64_t filled, texts;
+    gw_example first, first_text;
+    bool outgrows_float;
+    gw_time_survey time;
+    gw_place_survey place;
+} gw_column_survey;
+
+typedef struct {
+    /* Set by the caller. */
+    const char *typed[GW_ROLE_COUNT]; /* The columns that the user named. */
+    gw_time_spelling spelling;
+    const gw_schema *schema; /* NULL if the type is new. */
+    bool placeless;          /* No row needs a position. */
+    const gw_columns *names;
+    gw_arena *arena;
+
+    uint64_t rows;
+    uint64_t counted; /* Rows that may have a position. Only they say anything of types. */
+    uint64_t literal; /* Of those. */
+    const char *input;
+    size_t inputs; /* How many have rows that count. */
+    bool changed;  /* The attributes may have to, since the caller last cleared this. */
+    gw_buffer scratch;
+    uint32_t count;
+    gw_column_survey columns[GW_MAX_COLUMNS];
+} gw_survey;
+
+/* Gives each name that the readers have met a column. */
+void gw_survey_catch_up(gw_survey *survey);
+
+gw_status gw_survey_row(gw_survey *survey, const char *input, const gw_row *row, gw_error *err);
+
+/* True if every row is written as results are. */
+static inline bool gw_survey_is_literal(const gw_survey *survey)
+{
+    return survey->counted && survey->literal == survey->counted;
+}
+
+/* Reads WKT or GeoJSON. */
+gw_status gw_cell_geometry(const gw_cell *cell, gw_arena *arena, gw_geometry *geometry,
+                           gw_error *err);
+
+/* The EPSG code that extended WKT gave it, or 0. */
+uint32_t gw_stated_srid(const gw_geometry *geometry);
+
+/* Reads a time in any spelling, be it a number. */
+bool gw_cell_stamp(const gw_cell *cell, const gw_time_spelling *spelling, gw_stamp *stamp);
+
+#endif

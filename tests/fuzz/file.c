@@ -1,0 +1,47 @@
+/* The file readers: the rows must not depend on where the bytes are cut. */
+#include "base/hash.h"
+#include "format/reader.h"
+
+#include <stdlib.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static gw_status digest_row(gw_row *row, void *ctx, gw_error *err)
+{
+    (void)err;
+    uint64_t *digest = ctx;
+    *digest = gw_hash(&row->line, sizeof row->line, *digest + (row->fault != NULL));
+    for (const gw_cell *cell = row->cells; !row->fault && cell < row->cells + row->count; cell++)
+        *digest =
+            gw_hash(cell->text.data, cell->text.size, *digest + cell->column * 8 + cell->kind);
+    return GW_OK;
+}
+
+/* 0 if the file is refused. */
+static uint64_t digest_file(gw_text file, size_t chunk_size, gw_layout *layout)
+{
+    uint64_t digest = 1;
+    gw_error err;
+    gw_columns *columns = gw_columns_new();
+    gw_reader *reader = gw_reader_new(&(gw_reader_options){
+        .name = "f", .layout = layout, .columns = columns, .on_row = digest_row, .ctx = &digest});
+    gw_status status = GW_OK;
+    for (size_t at = 0; at < file.size && status == GW_OK; at += chunk_size) {
+        const size_t left = file.size - at;
+        status = gw_reader_feed(
+            reader, (gw_text){file.data + at, left < chunk_size ? left : chunk_size}, &err);
+    }
+    if (status == GW_OK) status = gw_reader_finish(reader, &err);
+    gw_reader_free(reader);
+    gw_columns_free(columns);
+    return status == GW_OK ? digest : 0;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    const gw_text file = {(const char *)data, size};
+    gw_layout layout = {0};
+    const uint64_t whole = digest_file(file, size, &layout);
+    if (whole && whole != digest_file(file, 1 + size % 7, &layout)) abort();
+    return 0;
+}

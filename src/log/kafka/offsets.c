@@ -83,8 +83,8 @@ gw_status gw_kafka_ends(gw_log *base, const char *topic, int64_t timeout_ms, gw_
     return gw_kafka_find_offsets(log, topic, deadline, ends, err);
 }
 
-/* This librdkafka may not know topic ids. But in the same topic no partition gets shorter, and no
- * record that was read has a later timestamp than the greatest that was seen. */
+/* This librdkafka may not know topic ids. But in the same topic no partition gets shorter, and its
+ * first record is no newer than all that were read. */
 gw_status gw_kafka_check_positions(gw_log *base, const char *topic, const gw_positions *positions,
                                    const gw_positions *ends, gw_error *err)
 {
@@ -96,8 +96,7 @@ gw_status gw_kafka_check_positions(gw_log *base, const char *topic, const gw_pos
         log, topic, gw_monotonic_ms() + gw_kafka_request_timeout(log), &newer, err);
     for (int i = 0; status == GW_OK && i < positions->count; i++) {
         const gw_position *read = &positions->of[i];
-        const bool replaced = i < newer.count && read->stamp_ms > 0 && newer.of[i].offset >= 0 &&
-                              newer.of[i].offset < read->offset;
+        const bool replaced = i < newer.count && read->stamp_ms > 0 && newer.of[i].offset == 0;
         if (replaced || ends->of[i].offset < read->offset)
             return gw_fail(err, GW_ERR_GONE,
                            "the topic %s was deleted and made again, or cut back: partition %d no"

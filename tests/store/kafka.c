@@ -1,0 +1,145 @@
+/* What only Kafka, and other programs on it, can do to a type. */
+#include "support/kafka.h"
+
+#include "store/ships.h"
+#include "wire/update.h"
+
+#include <stdlib.h>
+
+static void start(void)
+{
+    use_new_store(true);
+}
+
+TestSuite(kafka, .init = start, .fini = close_ships);
+
+static const char *topic(void)
+{
+    return gw_type_schema(ships)->topic;
+}
+
+static void send_ship(rd_kafka_t *producer, const char *id, uint8_t serial, int64_t stamp_ms)
+{
+    const uint8_t value[] = {0x93, 1, 1, 0x91, serial};
+    kafka_send(producer, topic(), 0, gw_text_bytes(gw_text_of(id)), (gw_bytes){value, sizeof value},
+               stamp_ms);
+}
+
+static void assert_everywhere(const char *expected, const char *new_machine)
+{
+    ASSERT_TEXT(live_state(NULL), expected);
+    restart_ships(NULL);
+    ASSERT_TEXT(state_of(live_ships, NULL), expected);
+    restart_ships(new_machine);
+    ASSERT_TEXT(state_of(live_ships, NULL), expected);
+    ASSERT_TEXT(replayed(ships, NULL, NULL), expected);
+    cr_assert_eq(gw_view_describe(live_ships).earliest_ms, GW_TIME_MIN);
+}
+
+Test(kafka, transactions_neither_stall_a_view_nor_leak_aborted_records)
+{
+    open_ships((gw_type_options){0});
+    rd_kafka_t *producer = kafka_client(RD_KAFKA_PRODUCER, "transactional.id", topic());
+    cr_assert(!rd_kafka_init_transactions(producer, 60000) &&
+              !rd_kafka_begin_transaction(producer));
+    send_ship(producer, "a", 1, 0);
+    send_ship(producer, "b", 2, 0);
+    send_ship(producer, "c", 3, 0);
+    cr_assert_null(rd_kafka_commit_transaction(producer, 60000));
+    /* The commit's marker is written a moment later: a second transaction waits for it. */
+    cr_assert_null(rd_kafka_begin_transaction(producer));
+    send_ship(producer, "x", 9, 0);
+    assert_everywhere("a=1 b=2 c=3 ", "second");
+
+    /* The open transaction hides this write, so a sync has to wait for its offset. */
+    put_ship("d", 4, 0, 0);
+    cr_assert_null(rd_kafka_abort_transaction(producer, 60000));
+    assert_everywhere("a=1 b=2 c=3 d=4 ", "third");
+    rd_kafka_destroy(producer);
+    ASSERT_OK(gw_type_verify(ships, NULL, NULL, NULL, &failure));
+}
+
+Test(kafka, a_view_that_cannot_catch_up_says_so)
+{
+    setenv("GEOWAKE_TIMEOUT", "5s", 1);
+    open_ships((gw_type_options){0});
+    rd_kafka_t *producer = kafka_client(RD_KAFKA_PRODUCER, "transactional.id", topic());
+    cr_assert(!rd_kafka_init_transactions(producer, 60000) &&
+              !rd_kafka_begin_transaction(producer));
+    send_ship(producer, "x", 9, 0);
+    put_ship("a", 1, 0, 0);
+    ASSERT_FAILS(gw_view_sync(live_ships, &failure), GW_ERR_UNAVAILABLE,
+                 "partition 0 has stood at offset 0 of 2");
+    cr_assert_null(rd_kafka_abort_transaction(producer, 60000));
+    rd_kafka_destroy(producer);
+}
+
+Test(kafka, altering_the_retention_keeps_the_topics_other_settings)
+{
+    open_ships((gw_type_options){0});
+    ASSERT_TEXT(kafka_setting(topic(), "retention.ms"), "-1");
+    ASSERT_TEXT(kafka_setting(topic(), "message.timestamp.type"), "LogAppendTime");
+    ASSERT_TEXT(kafka_setting(getenv("GEOWAKE_CATALOG"), "cleanup.policy"), "compact");
+    kafka_configure(topic(),
+                    WORDS("segment.ms", "12345678", "message.timestamp.type", "LogAppendTime"));
+    ASSERT_OK(
+        gw_type_alter(ships, &(gw_alteration){.retention_ms = &(int64_t){7200000}}, &failure));
+    for (int tries = 0; strcmp(kafka_setting(topic(), "retention.ms"), "7200000") != 0; tries++)
+        cr_assert_lt(tries, 100);
+    ASSERT_TEXT(kafka_setting(topic(), "message.timestamp.type"), "LogAppendTime");
+    ASSERT_TEXT(kafka_setting(topic(), "segment.ms"), "12345678");
+}
+
+Test(kafka, producers_timestamps_never_fall_or_drag_later_ones)
+{
+    open_ships((gw_type_options){0});
+    kafka_configure(topic(), WORDS("message.timestamp.type", "CreateTime", "retention.ms", "-1"));
+    rd_kafka_t *producer = kafka_client(RD_KAFKA_PRODUCER, NULL, NULL);
+    const int64_t start_ms = gw_now_ms() - 10000;
+    send_ship(producer, "a", 1, start_ms);
+    send_ship(producer, "a", 2, start_ms - 5000);
+    send_ship(producer, "b", 3, start_ms + 1800000);
+    send_ship(producer, "b", 4, start_ms + 1000);
+    send_ship(producer, "c", 5, start_ms + 2000);
+    rd_kafka_destroy(producer);
+    assert_everywhere("a=2 b=4 c=5 ", "second");
+    ASSERT_TEXT(replayed(ships, &(int64_t){start_ms - 1}, NULL), "");
+    ASSERT_TEXT(replayed(ships, &(int64_t){start_ms + 1500}, NULL), "a=2 b=4 ");
+}
+
+Test(kafka, a_history_that_begins_in_mid_log_says_so)
+{
+    open_ships((gw_type_options){0});
+    const int64_t first_ms = put_ship("a", 1, 0, 0);
+    wait_past(first_ms);
+    const int64_t second_ms = put_ship("b", 2, 0, 0);
+    ASSERT_TEXT(live_state(NULL), "a=1 b=2 ");
+    kafka_delete_records(topic(), 0, 1);
+    restart_ships(NULL);
+    ASSERT_TEXT(replayed(ships, &first_ms, NULL), "a=1 ");
+    cr_assert_not(gw_view_describe(live_ships).partial);
+
+    restart_ships("newcomer");
+    ASSERT_TEXT(live_state(NULL), "b=2 ");
+    cr_assert(gw_view_describe(live_ships).partial);
+    gw_view *view = NULL;
+    char earliest[GW_TIME_TEXT_SIZE];
+    ASSERT_FAILS(
+        gw_view_open_replay(ships, &(gw_replay_options){.at_ms = &first_ms}, &view, &failure),
+        GW_ERR_GONE,
+        formatted("the earliest time held is %s", gw_time_format(second_ms, earliest)));
+    ASSERT_OK(
+        gw_view_open_replay(ships, &(gw_replay_options){.at_ms = &second_ms}, &view, &failure));
+    cr_assert(gw_view_describe(view).partial);
+    gw_view_close(view);
+}
+
+Test(kafka, a_topic_that_would_forget_is_refused_as_a_catalog)
+{
+    kafka_create_topic(getenv("GEOWAKE_CATALOG"), 1);
+    ships_store = open_store(NULL);
+    ASSERT_FAILS(gw_store_create_type(ships_store,
+                                      &(gw_type_options){.name = "t", .spec = "n:Long"}, &ships,
+                                      &failure),
+                 GW_ERR_INVALID, "cleanup.policy=delete");
+}

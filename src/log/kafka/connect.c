@@ -29,7 +29,6 @@ static gw_status ask_cluster(gw_kafka_log *log, char cluster[NAME_MAX], gw_error
 {
     rd_kafka_t *handle = log->control.handle;
     const int64_t deadline = gw_monotonic_ms() + gw_kafka_request_timeout(log);
-    gw_kafka_client_lost_contact(&log->control);
     for (int turn_ms = 250;; turn_ms *= 2) {
         const struct rd_kafka_metadata *metadata = NULL;
         const int left_ms = gw_ms_until(deadline);
@@ -57,6 +56,7 @@ gw_status gw_kafka_reach(gw_kafka_log *log, gw_error *err)
     pthread_mutex_lock(&log->mutex);
     if (log->outage.status != GW_OK && gw_ms_until(log->retry_at_ms) == 0) {
         char cluster[NAME_MAX];
+        gw_kafka_client_lost_contact(&log->control); /* Old news. */
         log->outage.status = ask_cluster(log, cluster, &log->outage);
         if (log->outage.status == GW_OK && strcmp(cluster, log->cluster) != 0)
             gw_error_set(&log->outage, GW_ERR_UNAVAILABLE,

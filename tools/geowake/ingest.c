@@ -1,6 +1,7 @@
 /* ingest: the command line, the progress bar, the rejects file and the summary. */
 #include "common/stop.h"
 #include "geowake/commands.h"
+#include "geowake/readers.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -148,12 +149,6 @@ static int ingest(const command_line *line, const gw_ingest_options *options, co
     const bool incomplete =
         (report.rejected && !c->rejects_path) || (report.stopped && !report.live);
     return exit_status(status, &err) || incomplete;
-}
-
-static gw_status read_speed(const char *text, void *speed, gw_error *err)
-{
-    if (gw_real_parse(gw_text_of(text), speed) && *(double *)speed > 0) return GW_OK;
-    return fail(err, GW_ERR_INVALID, "'%s' is not a number above 0", text);
 }
 
 int run_ingest(int argc, char **argv)

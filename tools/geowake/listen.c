@@ -276,7 +276,8 @@ int run_listen(int argc, char **argv)
         0,
         2,
         "Prints each change and removal from now on, until it is interrupted. With no TYPE it\n"
-        "listens to them all. A type that is created later is heard from its first record.",
+        "listens to them all. A type that is created later is heard from its first record.\n"
+        "With --from, it first plays the past of one type.",
         "geowake listen ships 'sog > 20' --format geojsonl",
         options};
     const command_line line = parse_command_line(&how, argc, argv);

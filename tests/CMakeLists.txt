@@ -63,3 +63,12 @@ add_custom_target(fixture
     COMMAND ${CMAKE_COMMAND} -E rm -rf ${stored}
     COMMAND ${CMAKE_COMMAND} -E copy_directory ${fresh} ${stored}
     DEPENDS test-fixtures VERBATIM)
+
+# The program in the manual.
+set(manual ${PROJECT_SOURCE_DIR}/docs/library.md)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${manual})
+file(READ ${manual} example)
+string(REGEX REPLACE ".*```c\n([^`]*)```.*" "\\1" example "${example}")
+file(CONFIGURE OUTPUT example.c CONTENT "${example}" @ONLY)
+add_executable(example ${CMAKE_CURRENT_BINARY_DIR}/example.c)
+target_link_libraries(example geowake)

@@ -105,8 +105,8 @@ void gw_view_publish(gw_view *view)
 {
     const gw_tally *tally = &view->tally;
     /* A record that was lost later may have had an earlier event time. */
-    const int64_t bearing_ms =
-        view->decoder.schema->time_index < 0 ? view->moment.at_ms : view->moment.known_ms;
+    const bool by_event_time = view->decoder.schema->time_index >= 0;
+    const int64_t bearing_ms = by_event_time ? view->moment.known_ms : view->moment.at_ms;
     const gw_view_info info = {.records = tally->records,
                                .late = tally->late,
                                .future_dated = tally->future_dated,
@@ -114,7 +114,7 @@ void gw_view_publish(gw_view *view)
                                .unfinished_clears = gw_tally_unfinished_clears(tally),
                                .log_time_ms = tally->log_time_ms ? tally->log_time_ms : GW_TIME_MIN,
                                .earliest_ms = gw_tally_earliest(tally),
-                               .partial = gw_tally_lost_before(tally, bearing_ms)};
+                               .partial = gw_tally_lost_before(tally, bearing_ms, by_event_time)};
     pthread_mutex_lock(&view->mutex);
     view->info = info;
     pthread_mutex_unlock(&view->mutex);

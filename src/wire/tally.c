@@ -68,10 +68,11 @@ int64_t gw_tally_earliest(const gw_tally *tally)
     return earliest_ms;
 }
 
-bool gw_tally_lost_before(const gw_tally *tally, int64_t log_time_ms)
+bool gw_tally_lost_before(const gw_tally *tally, int64_t log_time_ms, bool by_event_time)
 {
     for (size_t i = 0; i < tally->hole_count; i++)
-        if (tally->holes[i].lost && tally->holes[i].start_ms < log_time_ms) return true;
+        if ((tally->holes[i].lost || by_event_time) && tally->holes[i].start_ms < log_time_ms)
+            return true;
     return false;
 }
 

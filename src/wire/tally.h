@@ -38,8 +38,9 @@ uint64_t gw_tally_unfinished_clears(const gw_tally *tally);
 /* The end of the last hole; GW_TIME_MIN if there is none. */
 int64_t gw_tally_earliest(const gw_tally *tally);
 
-/* Whether records were lost before this log time. */
-bool gw_tally_lost_before(const gw_tally *tally, int64_t log_time_ms);
+/* Whether records that can still bear on the state were lost before this log time. Compaction
+ * keeps the last record of an id, which by event time need not be the newest. */
+bool gw_tally_lost_before(const gw_tally *tally, int64_t log_time_ms, bool by_event_time);
 
 /* GW_ERR_GONE, naming the earliest time held, if any time from `from_ms` to `to_ms` is in a hole.
  */

@@ -31,8 +31,11 @@ static void print_text(const trial_plan *plan, trial_result *result)
     for (size_t i = 0; i < result->replay_count; i++)
         printf("%-14zu%12" PRIu64 "%16.1f\n", i + 1, result->replays[i].updates,
                result->replays[i].elapsed_ms);
-    printf("\nPeak memory: %.0f MiB while live, %.0f MiB with the replays.\n",
-           result->live_peak_mib, result->peak_mib);
+    printf("\nLatency during the queries and replays: p50 %.3f ms, p99 %.3f ms.\n",
+           histogram_percentile_ms(&result->latency_during_reads, 0.5),
+           histogram_percentile_ms(&result->latency_during_reads, 0.99));
+    printf("Peak memory: %.0f MiB while live, %.0f MiB with the replays.\n", result->live_peak_mib,
+           result->peak_mib);
     printf("Passed: all %" PRIu64 " features are as written, live and in %zu replayed states.\n",
            plan->fleet.count, result->replay_count);
 }
@@ -63,8 +66,9 @@ static void print_json(const trial_plan *plan, trial_result *result)
     for (size_t i = 0; i < result->replay_count; i++)
         printf("%s{\"updates\":%" PRIu64 ",\"ms\":%.3f}", i ? "," : "", result->replays[i].updates,
                result->replays[i].elapsed_ms);
-    printf("],\"live_peak_mib\":%.1f,\"peak_mib\":%.1f}\n", result->live_peak_mib,
-           result->peak_mib);
+    printf("],\"latency_during_reads\":");
+    print_percentiles(&result->latency_during_reads);
+    printf(",\"live_peak_mib\":%.1f,\"peak_mib\":%.1f}\n", result->live_peak_mib, result->peak_mib);
 }
 
 /* The type is new, so that the test can neither harm users' data nor be misled by it. */

@@ -5,6 +5,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <pthread.h>
 #include <sys/resource.h>
 
 enum { MS = 1000000, GENTLE_RATE = 1000, GENTLE_MS = 2000, QUERIES = 200 };
@@ -18,6 +19,9 @@ typedef struct {
     /* Shared with the listener. */
     histogram *_Atomic latency;
     _Atomic int64_t last_heard_ns;
+    /* Shared with the thread that writes during the reads. */
+    _Atomic bool has_read;
+    gw_error writing_failure;
 } trial;
 
 static void on_changed(const gw_feature *before, const gw_feature *after, void *ctx)
@@ -126,7 +130,7 @@ static gw_status check_live(const trial *t, gw_error *err)
     gw_status status = fleet_check(&t->plan->fleet, t->updates, t->live, NULL, err);
     if (status == GW_OK) status = fleet_check(&t->plan->fleet, t->updates, t->live, &quarter, err);
     if (status == GW_ERR_CORRUPT) return fail(err, status, "in the live state, %s", err->message);
-    uint64_t heard = 0;
+    uint64_t heard = histogram_count(&t->result->latency_during_reads);
     for (size_t i = 0; i < t->result->phase_count; i++)
         heard += histogram_count(&t->result->phases[i].latency);
     if (status != GW_OK || heard == t->updates) return status;
@@ -141,12 +145,12 @@ static bool count_feature(const gw_feature *feature, void *count)
     return true;
 }
 
-/* Each query is aimed at a feature, and must find something. */
-static gw_status time_queries(const trial *t, gw_error *err)
+/* Each query is aimed at where a feature was after so many updates, and must find something. */
+static gw_status time_queries(const trial *t, uint64_t updates, gw_error *err)
 {
     const fleet *f = &t->plan->fleet;
     for (uint64_t i = 0; i < QUERIES * QUERY_KINDS; i++) {
-        const fleet_update aim = fleet_update_number(f, t->updates - 1 - i * 7919 % f->count);
+        const fleet_update aim = fleet_update_number(f, updates - 1 - i * 7919 % f->count);
         const gw_point at = aim.values[FLEET_GEOM].geometry.point;
         const gw_box box = {fmax(at.x - 1, -180), fmax(at.y - 1, -90), fmin(at.x + 1, 180),
                             fmin(at.y + 1, 90)};
@@ -159,7 +163,9 @@ static gw_status time_queries(const trial *t, gw_error *err)
             gw_view_query(t->live, &queries[i / QUERIES], count_feature, &found, err);
         histogram_add(&t->result->queries[i / QUERIES], now_ns() - start);
         if (status != GW_OK) return status;
-        if (!found) return fail(err, GW_ERR_CORRUPT, "a live query missed feature %s", aim.id);
+        /* Meanwhile the feature may have stepped over the antimeridian, and out of the box. */
+        if (!found && fabs(at.x) < 179)
+            return fail(err, GW_ERR_CORRUPT, "a live query missed feature %s", aim.id);
     }
     return GW_OK;
 }
@@ -188,6 +194,36 @@ static double peak_memory_mib(void)
     return (double)usage.ru_maxrss / 1024;
 }
 
+static void *keep_writing(void *ctx)
+{
+    trial *t = ctx;
+    gw_status status = GW_OK;
+    while (status == GW_OK && !t->has_read)
+        status = write_for(t, 10, t->plan->rate ? t->plan->rate : GENTLE_RATE, &t->writing_failure);
+    if (status == GW_OK) status = gw_writer_flush(t->writer, &t->writing_failure);
+    t->writing_failure.status = status;
+    return NULL;
+}
+
+/* Queries and replays run while the writer and the live view go on. */
+static gw_status read_while_writing(trial *t, gw_type *type, gw_error *err)
+{
+    const uint64_t updates = t->updates;
+    t->latency = &t->result->latency_during_reads;
+    pthread_t writing;
+    if (pthread_create(&writing, NULL, keep_writing, t) != 0)
+        return fail(err, GW_ERR_NOMEM, "cannot start a thread");
+    gw_status status = time_queries(t, updates, err);
+    t->result->live_peak_mib = peak_memory_mib();
+    for (size_t i = 0; status == GW_OK && i < t->result->replay_count; i++)
+        status = check_replay(type, &t->plan->fleet, &t->result->replays[i], err);
+    t->has_read = true;
+    pthread_join(writing, NULL);
+    if (status != GW_OK || t->writing_failure.status == GW_OK) return status;
+    *err = t->writing_failure;
+    return err->status;
+}
+
 gw_status run_trial(gw_type *type, const trial_plan *plan, trial_result *result, gw_error *err)
 {
     trial t = {.plan = plan, .result = result, .latency = &result->phases[0].latency};
@@ -196,14 +232,11 @@ gw_status run_trial(gw_type *type, const trial_plan *plan, trial_result *result,
         gw_view_open_live(type, &(gw_live_options){.listener = &listener}, &t.live, err);
     if (status == GW_OK) status = gw_writer_open(type, &t.writer, err);
     if (status == GW_OK) status = run_phases(&t, err);
+    if (status == GW_OK) status = read_while_writing(&t, type, err);
+    if (status == GW_OK) status = gw_view_sync(t.live, err);
     if (status == GW_OK) status = check_live(&t, err);
-    if (status == GW_OK) status = time_queries(&t, err);
-    result->live_peak_mib = peak_memory_mib();
     gw_writer_close(t.writer, NULL); /* All is flushed, or a failure is already on its way up. */
     gw_view_close(t.live);
-
-    for (size_t i = 0; status == GW_OK && i < result->replay_count; i++)
-        status = check_replay(type, &plan->fleet, &result->replays[i], err);
     result->peak_mib = peak_memory_mib();
     return status;
 }

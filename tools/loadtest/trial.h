@@ -30,7 +30,7 @@ typedef struct {
     phase_result phases[3];
     replay_result replays[4];
     size_t phase_count, replay_count;
-    histogram queries[QUERY_KINDS];
+    histogram queries[QUERY_KINDS], latency_during_reads;
     double live_peak_mib, peak_mib; /* Of the process: before the replays, and in the end. */
 } trial_result;
 

@@ -45,6 +45,7 @@ static gw_status report(kafka_producer *self, gw_error *err)
         gw_kafka_fail(&self->client, "write to", rd_kafka_topic_name(self->topic),
                       self->first_failure, is_fatal ? fatal : NULL, err);
     if (self->counts.uncertain == 0) return status;
+    if (!err) return GW_ERR_UNCERTAIN;
     return gw_fail(err, GW_ERR_UNCERTAIN,
                    "%s; the outcome is unknown: %" PRIu64 " record(s) may or may not be in the log",
                    err->message, self->counts.uncertain);

@@ -28,8 +28,14 @@ typedef struct {
 /** A failure ends the ingest. */
 typedef gw_status (*gw_reject_fn)(const gw_rejected_row *row, void *ctx, gw_error *err);
 
+typedef enum {
+    GW_INGEST_SURVEYING, /**< Nothing has been written. */
+    GW_INGEST_LOADING,
+    GW_INGEST_FINISHING /**< The log and the history catch up. Told once; it cannot be stopped. */
+} gw_ingest_stage;
+
 typedef struct {
-    bool loading;         /**< False while the inputs are surveyed, before anything is written. */
+    gw_ingest_stage stage;
     uint64_t rows, bytes; /**< Read so far in this stage. */
     uint64_t total_bytes; /**< 0 if unknown. */
 } gw_ingest_progress;

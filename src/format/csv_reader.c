@@ -14,7 +14,7 @@ typedef struct {
     size_t width, named_width; /* The second leaves out the unnamed columns at the end. */
     bool is_result;            /* It starts with `fid`, so it follows the conventions of results. */
     uint32_t columns[GW_MAX_COLUMNS];
-    bool taken[GW_MAX_COLUMNS], unnamed[GW_MAX_COLUMNS];
+    bool taken[GW_MAX_COLUMNS], unnamed[GW_MAX_COLUMNS], has_unnamed;
 } csv_reader;
 
 /* Results put an apostrophe before text that a spreadsheet would run as a formula. */
@@ -66,6 +66,7 @@ static gw_status read_header(csv_reader *csv, gw_row *record, gw_error *err)
         if (csv->is_result) remove_formula_guard(cell);
         cell->text = gw_text_trim(cell->text);
         csv->unnamed[i] = cell->text.size == 0;
+        csv->has_unnamed |= csv->unnamed[i];
         if (cell->text.size) csv->named_width = i + 1;
         uint32_t column;
         if (gw_columns_find(csv->options.columns, cell->text, &column) && !csv->taken[column])
@@ -81,9 +82,16 @@ static gw_status read_header(csv_reader *csv, gw_row *record, gw_error *err)
     return gw_buffer_status(&csv->header, err);
 }
 
-/* Names the cells, and returns the place after the last that holds anything. */
+/* Names the cells, and returns how far along any of them may hold something. */
 static size_t name_cells(const csv_reader *csv, gw_row *row)
 {
+    const size_t width = csv->width;
+    if (row->count == width && row->cells[0].kind != GW_CELL_NULL && !csv->has_unnamed &&
+        !csv->is_result && !memchr(row->source.data, '"', row->source.size)) {
+        for (size_t i = 0; i < width; i++) /* The usual row needs no more than this. */
+            row->cells[i].column = csv->columns[i];
+        return width;
+    }
     size_t filled = 0, kept = 0;
     for (size_t i = 0; i < row->count; i++) {
         gw_cell *cell = &row->cells[i];

@@ -11,7 +11,7 @@
 #include <stdlib.h>
 
 /* Cells past this many are not kept: the record is too wide for any header anyway. */
-enum { MAX_CELLS = GW_MAX_COLUMNS + 1 };
+enum { BLOCK_SIZE = 64, MAX_CELLS = GW_MAX_COLUMNS + 2 * BLOCK_SIZE };
 
 struct gw_csv_records {
     char separator, line_end;
@@ -149,15 +149,18 @@ static gw_status read_quoted_line(gw_csv_records *csv, gw_text line, gw_error *e
     return end_record(csv, (gw_text){(const char *)source->data, source->size - 1}, err);
 }
 
+/* Reads `*start` even if the cell is empty, to spare a branch that is hard to predict. */
 static inline void set_bare_cell(gw_cell *cell, const char *start, const char *end)
 {
-    cell->text = (gw_text){start, (size_t)(end - start)};
-    if (start != end && ((uint8_t)*start <= ' ' || (uint8_t)end[-1] <= ' '))
-        cell->text = gw_text_trim(cell->text);
-    cell->kind = cell->text.size ? GW_CELL_PLAIN : GW_CELL_NULL;
+    const bool filled = start != end;
+    gw_text text = {start, (size_t)(end - start)};
+    if (filled & (((uint8_t)*start <= ' ') | ((uint8_t)start[text.size - filled] <= ' ')))
+        text = gw_text_trim(text);
+    cell->text = text;
+    cell->kind = text.size ? GW_CELL_PLAIN : GW_CELL_NULL;
 }
 
-/* Has the top bit of each byte of the word at `text` that equals `c`, the first byte lowest. */
+/* A bit for each of the eight bytes at `text` that equals `c`, the first byte lowest. */
 static inline uint64_t matches_in_word(const char *text, char c)
 {
     const uint64_t ones = UINT64_MAX / 255, low_bits = ones * 0x7f;
@@ -165,26 +168,42 @@ static inline uint64_t matches_in_word(const char *text, char c)
     memcpy(&word, text, sizeof word);
     if (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__) word = __builtin_bswap64(word);
     word ^= ones * (uint8_t)c;
-    return ~(((word & low_bits) + low_bits) | word | low_bits);
+    const uint64_t top_bits = ~(((word & low_bits) + low_bits) | word | low_bits);
+    return top_bits * UINT64_C(0x0002040810204081) >> 56;
+}
+
+/* The same for up to 64 bytes. */
+static inline uint64_t matches_in_block(const char *text, size_t size, char c)
+{
+    uint64_t found = 0;
+    if (size < 8) {
+        for (size_t i = 0; i < size; i++)
+            found |= (uint64_t)(text[i] == c) << i;
+        return found;
+    }
+    for (size_t i = 0; i + 8 < size; i += 8)
+        found |= matches_in_word(text + i, c) << i;
+    return found | matches_in_word(text + size - 8, c) << (size - 8);
 }
 
 static size_t cut_line(gw_text line, char separator, gw_cell *cells)
 {
-    const char *start = line.data, *at = start, *end = start + line.size;
+    const char *start = line.data, *end = start + line.size;
     size_t count = 0;
-    for (; end - at >= 8 && count + 8 < MAX_CELLS; at += 8)
-        for (uint64_t found = matches_in_word(at, separator); found; found &= found - 1) {
-            const char *stop = at + __builtin_ctzll(found) / 8;
+    for (size_t at = 0; at < line.size && count + BLOCK_SIZE < MAX_CELLS; at += BLOCK_SIZE) {
+        const size_t size = line.size - at < BLOCK_SIZE ? line.size - at : BLOCK_SIZE;
+        for (uint64_t found = matches_in_block(line.data + at, size, separator); found;
+             found &= found - 1) {
+            const char *stop = line.data + at + __builtin_ctzll(found);
             set_bare_cell(&cells[count++], start, stop);
             start = stop + 1;
         }
-    for (; at < end && count + 1 < MAX_CELLS; at++)
-        if (*at == separator) {
-            set_bare_cell(&cells[count++], start, at);
-            start = at + 1;
-        }
-    set_bare_cell(&cells[count++], start, end);
-    return count;
+    }
+    if (start == end)
+        cells[count] = (gw_cell){.text = {start, 0}};
+    else
+        set_bare_cell(&cells[count], start, end);
+    return count + 1;
 }
 
 static bool has_quoted_cell(gw_text line, char separator)

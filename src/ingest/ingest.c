@@ -39,10 +39,15 @@ static void watch_flow(flow *f, const gw_input *input, int64_t waited_ms, size_t
                input->size >> 30 >= LIVE_SPOOL_GIB;
 }
 
+static bool is_loading(const gw_job *job)
+{
+    return job->progress.stage == GW_INGEST_LOADING;
+}
+
 static gw_status on_row(gw_row *row, void *ctx, gw_error *err)
 {
     gw_job *job = ctx;
-    const bool loading = job->progress.loading;
+    const bool loading = is_loading(job);
     gw_status status = GW_OK;
     job->progress.rows++;
     if (!loading || !job->input->ended)
@@ -97,7 +102,7 @@ static gw_status read_input(gw_job *job, gw_input *input, char *chunk, gw_error 
     gw_reader *reader = gw_reader_new(
         &(gw_reader_options){input->name, &input->layout, job->names, on_row, opens, job});
     if (!reader) return gw_fail_memory(err);
-    const bool watched = !job->progress.loading && !input->is_file && !job->options->whole;
+    const bool watched = !is_loading(job) && !input->is_file && !job->options->whole;
     flow f = {0};
     gw_status status = GW_OK;
     for (bool ended = false; status == GW_OK && !ended;) {
@@ -110,7 +115,7 @@ static gw_status read_input(gw_job *job, gw_input *input, char *chunk, gw_error 
         if (status == GW_OK && ended) status = gw_reader_finish(reader, err);
         if (status == GW_OK) status = gw_tell_progress(job, err);
         if (status != GW_OK || ended) break;
-        if (f.live || (job->progress.loading && !input->ended && size < CHUNK_SIZE))
+        if (f.live || (is_loading(job) && !input->ended && size < CHUNK_SIZE))
             status = size && !f.live ? gw_reader_hurry(reader, err) : use_pause(job, reader, err);
         if (status == GW_OK && f.live && can_start(job)) ended = job->report->live = true;
     }
@@ -130,9 +135,9 @@ static gw_status survey_inputs(gw_job *job, char *chunk, gw_error *err)
     return status;
 }
 
-static void start_stage(gw_job *job, bool loading)
+static void start_stage(gw_job *job, gw_ingest_stage stage)
 {
-    job->progress = (gw_ingest_progress){.loading = loading};
+    job->progress = (gw_ingest_progress){.stage = stage};
     job->next_progress_ms = 0;
     bool known = true;
     for (size_t i = 0; i < job->input_count; i++) {
@@ -246,12 +251,12 @@ static gw_status run(gw_job *job, const gw_ingest_input *inputs, size_t count, g
         if (status != GW_OK) gw_error_prefix(err, "%s", job->inputs[i].name);
     }
     if (status == GW_OK) status = open_type(job, err);
-    start_stage(job, false);
+    start_stage(job, GW_INGEST_SURVEYING);
     if (status == GW_OK) status = survey_inputs(job, chunk, err);
     if (status == GW_OK) status = gw_choose_roles(job, err);
     if (status == GW_OK) {
         gw_announce_roles(job);
-        start_stage(job, true);
+        start_stage(job, GW_INGEST_LOADING);
         status = load_inputs(job, chunk, err);
     }
     free(chunk);
@@ -263,6 +268,8 @@ static gw_status finish(gw_job *job, gw_status status, gw_error *err)
 {
     gw_ingest_report *report = job->report;
     if (job->writer) {
+        job->progress.stage = GW_INGEST_FINISHING;
+        if (job->options->progress) job->options->progress(&job->progress, job->options->ctx);
         const gw_status flushed = gw_writer_flush(job->writer, status == GW_OK ? err : NULL);
         const gw_writer_counts counts = gw_writer_count(job->writer);
         gw_writer_close(job->writer, NULL);

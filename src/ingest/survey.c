@@ -291,6 +291,7 @@ static unsigned cell_class(const sighting *at)
     const gw_cell *cell = at->cell;
     gw_column_survey *column = at->column;
     const unsigned number = cell->kind == GW_CELL_PLAIN ? gw_number_class(cell->text) : 0;
+    if (number && !(column->is_float | column->is_axis | column->may_be_time)) return number;
     if (column->is_float && !column->outgrows_float && !gw_fits_float(cell->text))
         column->outgrows_float = at->survey->changed = true;
     if (column->is_axis) add_coordinate(at);

@@ -4,8 +4,6 @@
 
 #include <stdlib.h>
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
-
 static gw_status digest_row(gw_row *row, void *ctx, gw_error *err)
 {
     (void)err;
@@ -36,6 +34,8 @@ static uint64_t digest_file(gw_text file, size_t chunk_size, gw_layout *layout)
     gw_columns_free(columns);
     return status == GW_OK ? digest : 0;
 }
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -4,8 +4,6 @@
 #include <ftw.h>
 #include <stdlib.h>
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
-
 static char folder[] = "/tmp/geowake-fuzz-XXXXXX";
 static gw_store *store;
 
@@ -41,6 +39,8 @@ static gw_status check_rejection(const gw_rejected_row *row, void *ctx, gw_error
     fprintf(stderr, "%s: %s\n", row->reason, row->detail);
     abort();
 }
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -75,7 +75,7 @@ Test(streams, a_failure_says_what_was_written)
 static bool stop_at_third_row(const gw_ingest_progress *progress, void *ctx)
 {
     (void)ctx;
-    return !progress->loading || progress->rows < 3;
+    return progress->stage != GW_INGEST_LOADING || progress->rows < 3;
 }
 
 Test(streams, speed_holds_a_row_back_until_its_time)

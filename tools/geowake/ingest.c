@@ -26,6 +26,7 @@ static void erase_bar(console *c)
 
 static bool show_progress(const gw_ingest_progress *progress, void *ctx)
 {
+    static const char *const stages[] = {"Surveying", "Loading", "Finishing"};
     console *c = ctx;
     if (c->rejects) fflush(c->rejects);
     if (c->on_terminal) {
@@ -37,8 +38,8 @@ static bool show_progress(const gw_ingest_progress *progress, void *ctx)
             snprintf(bar, sizeof bar, "[%-*.*s] %3.0f%% ", BAR_WIDTH, (int)(share * BAR_WIDTH),
                      done, share * 100);
         }
-        fprintf(stderr, "\r%-9s %s%" PRIu64 " rows\033[K",
-                progress->loading ? "Loading" : "Surveying", bar, progress->rows);
+        fprintf(stderr, "\r%-9s %s%" PRIu64 " rows\033[K", stages[progress->stage], bar,
+                progress->rows);
         c->bar_shown = true;
     }
     return !stop_requested();

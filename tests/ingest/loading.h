@@ -31,7 +31,4 @@ const char *rows(const char *columns);
 /* `at` may be NULL for the present, and `box` too. */
 uint64_t count_at(const char *at, const gw_box *box);
 
-#define ASSERT_HOLDS(text, words)                                                                  \
-    cr_assert(strstr((text), (words)), "expected '%s' in: %s", (words), (text))
-
 #endif

@@ -35,7 +35,7 @@ TEST_ON_BOTH_LOGS(care, status_describes_the_history_and_verify_finds_damage)
     gw_type *type = make_numbered_type(store, 20);
     GEOWAKE("create", "u", "--spec", "n:Long");
     const char *status = GEOWAKE("status", "t");
-    cr_assert(number_after(status, "lag:") == (*getenv("GEOWAKE_BROKERS") ? 20 : 0));
+    cr_assert(number_after(status, "lag:") == (store->log->is_remote ? 20 : 0));
     cr_assert(number_after(status, "unindexed:") == 20 && number_after(status, "epochs:") == 0);
     cr_assert(number_after(status, "history bytes:") >= (long)read_file(type->path).size);
 
@@ -66,9 +66,9 @@ static long count_numbered(void)
 
 TEST_ON_BOTH_LOGS(care, a_backup_under_a_writer_is_a_data_directory)
 {
-    const bool on_kafka = *getenv("GEOWAKE_BROKERS");
     const int64_t before = 1000;
     gw_store *store = open_store(NULL);
+    const bool on_kafka = store->log->is_remote;
     gw_type *type = make_numbered_type(store, before);
     set_epoch_size(type, 200);
     gw_writer *writer = open_writer(type);

@@ -7,7 +7,7 @@
 
 static void put_ship(const char *id, const char *wkt, int n, const char *clock)
 {
-    GEOWAKE("put", "ships", id, wkt, formatted("n=%d", n), formatted("dtg=" DAY "%sZ", clock));
+    GEOWAKE("put", "ships", id, wkt, formatted("n=%d", n), formatted("dtg=2020-06-30T%sZ", clock));
 }
 
 TEST_ON_BOTH_LOGS(history, lists_versions_in_order_of_time)
@@ -24,8 +24,8 @@ TEST_ON_BOTH_LOGS(history, lists_versions_in_order_of_time)
     ASSERT_TEXT(GEOWAKE("history", "ships", "--columns", "n"),
                 "fid,n,time\na,1," DAY "10:00:00Z\na,2," DAY "10:01:00Z\na,3," DAY
                 "10:02:00Z\nb,4," DAY "10:03:00Z\n");
-    ASSERT_TEXT(GEOWAKE("track", "ships", "a", "--from", DAY "10:01:00", "--to", DAY "10:02:00",
-                        "--columns", "time,geom"),
+    ASSERT_TEXT(GEOWAKE("track", "ships", "a", "--from", "2020-06-30T10:01:00", "--to",
+                        "2020-06-30T10:02:00", "--columns", "time,geom"),
                 "fid,time,geom\na," DAY "10:01:00Z,POINT (1 0)\na," DAY "10:02:00Z,POINT (2 0)\n");
     ASSERT_TEXT(GEOWAKE("history", "ships", "n > 1", "--bbox", "170,-9,1,9", "--count"), "2\n");
     ASSERT_TEXT(GEOWAKE("history", "ships", "n > 1", "--limit", "1", "--format", "table"),

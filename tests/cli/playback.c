@@ -28,26 +28,28 @@ static const char *events(const char *lines)
 static void write_morning(const char *expiry)
 {
     GEOWAKE("create", "t", "--spec", "n:Int,dtg:Date", "--time", "dtg", "--expire", expiry);
-    GEOWAKE("put", "t", "a", "n=1", "dtg=" DAY "10:00:00Z");
-    GEOWAKE("put", "t", "a", "n=4", "dtg=" DAY "10:20:00Z");
-    GEOWAKE("put", "t", "b", "n=2", "dtg=" DAY "10:01:00Z");
-    GEOWAKE("put", "t", "a", "n=3", "dtg=" DAY "10:09:00Z");
+    GEOWAKE("put", "t", "a", "n=1", "dtg=2020-06-30T10:00:00Z");
+    GEOWAKE("put", "t", "a", "n=4", "dtg=2020-06-30T10:20:00Z");
+    GEOWAKE("put", "t", "b", "n=2", "dtg=2020-06-30T10:01:00Z");
+    GEOWAKE("put", "t", "a", "n=3", "dtg=2020-06-30T10:09:00Z");
 }
 
 TEST_ON_BOTH_LOGS(playback, plays_a_span_with_both_ends)
 {
     write_morning("15m");
-    ASSERT_TEXT(PLAYED("--from", DAY "10:01:00", "--to", DAY "10:20:00"),
+    ASSERT_TEXT(PLAYED("--from", "2020-06-30T10:01:00", "--to", "2020-06-30T10:20:00"),
                 "changed b 2;changed a 3;expired b 2;changed a 4;");
-    ASSERT_TEXT(PLAYED("n < 3", "--from", "0001-01-01", "--to", DAY "10:10:00"),
+    ASSERT_TEXT(PLAYED("n < 3", "--from", "0001-01-01", "--to", "2020-06-30T10:10:00"),
                 "changed a 1;changed b 2;removed a 1;");
-    ASSERT_TEXT(GEOWAKE("listen", "t", "--from", DAY "10:00:00", "--to", DAY "10:00:00"),
-                "Received FeatureEvent of Type: CHANGED\nfid:a | n:1 | dtg:" DAY "10:00:00Z\n");
+    ASSERT_TEXT(
+        GEOWAKE("listen", "t", "--from", "2020-06-30T10:00:00", "--to", "2020-06-30T10:00:00"),
+        "Received FeatureEvent of Type: CHANGED\nfid:a | n:1 | dtg:" DAY "10:00:00Z\n");
 
     /* Twenty minutes in half a second. A busy machine can only make that longer. */
     const int64_t start_ms = gw_monotonic_ms();
-    ASSERT_TEXT(PLAYED("--from", DAY "10:00:00", "--to", DAY "10:20:00", "--speed", "2400"),
-                "changed a 1;changed b 2;changed a 3;expired b 2;changed a 4;");
+    ASSERT_TEXT(
+        PLAYED("--from", "2020-06-30T10:00:00", "--to", "2020-06-30T10:20:00", "--speed", "2400"),
+        "changed a 1;changed b 2;changed a 3;expired b 2;changed a 4;");
     cr_assert(gw_monotonic_ms() - start_ms >= 500);
 }
 
@@ -96,7 +98,7 @@ Test(playback, goes_live_when_an_old_feed_has_ended)
 {
     write_morning("never");
     process listener = START("geowake", "listen", "t", "--format", "geojsonl", "--from",
-                             DAY "10:05:00", "--speed", "500");
+                             "2020-06-30T10:05:00", "--speed", "500");
     wait_for_err(&listener, "Listening to");
     GEOWAKE("put", "t", "c", "n=5");
     wait_for_out(&listener, "\"n\":5");
@@ -107,7 +109,7 @@ Test(playback, stops_on_a_signal_or_when_its_reader_leaves)
 {
     write_morning("never");
     const char *const *slow =
-        WORDS("geowake", "listen", "t", "--from", DAY "10:00:00", "--speed", "0.01");
+        WORDS("geowake", "listen", "t", "--from", "2020-06-30T10:00:00", "--speed", "0.01");
     process listener = start_process(slow, (redirection){0});
     wait_for_out(&listener, "n:1");
     kill(listener.pid, SIGINT);

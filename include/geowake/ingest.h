@@ -54,10 +54,11 @@ typedef struct {
     const char *fixed_id;    /**< Instead of `id`: every row is a version of this one feature. */
     const char *time;        /**< `none`: go by log time. */
     const char *time_of_day; /**< If `time` holds only the date. */
-    const char *time_format; /**< `dmy`, `mdy`, `ymd`, `compact`, `epoch-s`, `epoch-ms`, `epoch-us`,
-                                  `epoch-ns`, or a strptime pattern with %f for a fraction. */
-    const char *century;     /**< For two-digit years: the first of the hundred years that they
-                                  mean, or a column whose values start with a year near each. */
+    const char
+        *time_format;    /**< `dmy`, `mdy`, `ymd`, `compact`, `excel`, `epoch-s`, `epoch-ms`,
+                            `epoch-us`,    `epoch-ns`, or a strptime pattern with %f for a fraction. */
+    const char *century; /**< For two-digit years: the first of the hundred years that they
+                              mean, or a column whose values start with a year near each. */
     const char *lon, *lat;
     const char *geometry; /**< WKT or GeoJSON. `none`: the rows have no position. */
     const char *crs;      /**< Of the inputs' coordinates. */

@@ -9,7 +9,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { MAX_DEPTH = 64, MAX_CELLS = GW_MAX_COLUMNS, NAMESPACE_END = ' ' };
+enum { MAX_DEPTH = 64, MAX_CELLS = 256, NAMESPACE_END = ' ' };
 
 typedef struct {
     gw_reader_options options;
@@ -23,8 +23,8 @@ typedef struct {
     gw_text group_name;
     gw_buffer text, scratch;
     gw_row row;
-    size_t group_cells; /* The first cells are the track's, and outlast each point. */
-    gw_cell cells[MAX_CELLS];
+    size_t group_cells;           /* The first cells are the track's, and outlast each point. */
+    gw_cell cells[MAX_CELLS + 1]; /* And the id. */
     gw_arena *group_arena, *point_arena;
 } gpx_reader;
 
@@ -74,7 +74,10 @@ static gw_status add_cell(gpx_reader *gpx, const char *name, gw_text text, gw_er
         while (i < gpx->row.count && gpx->cells[i].column != cell.column)
             i++;
     }
-    if (gpx->row.count + 1 >= MAX_CELLS) return gw_fail_row_size(current_line(gpx), err);
+    if (gpx->row.count == MAX_CELLS)
+        return gw_at_line(
+            gw_fail(err, GW_ERR_INVALID, "a point has more than %d values", MAX_CELLS),
+            current_line(gpx), err);
     gpx->cells[gpx->row.count++] = cell;
     if (gpx->point_depth) return GW_OK;
     gpx->group_cells = gpx->row.count;

@@ -9,10 +9,13 @@
 
 enum { RECORD_SEPARATOR = 0x1e }; /* RFC 8142 puts one before each record. */
 
+/* Room for the million vertices of the largest feature. */
+enum { MAX_ROW_VALUES = 4000000 };
+
 typedef struct {
     gw_json_builder tree;
     uint64_t line;
-    size_t size; /* About as its text would have. */
+    size_t size, values;
 } record;
 
 typedef struct {
@@ -39,7 +42,12 @@ static void start_record(record *next, uint64_t line)
 
 static gw_status build(record *into, gw_json_kind kind, gw_text text, gw_error *err)
 {
-    into->size += text.size + 3;
+    into->size += text.size;
+    into->values += kind < GW_JSON_KEY;
+    if (into->values > MAX_ROW_VALUES)
+        return gw_at_line(
+            gw_fail(err, GW_ERR_INVALID, "the row has more than %d values", MAX_ROW_VALUES),
+            into->line, err);
     if (into->size > GW_MAX_ROW_SIZE) return gw_fail_row_size(into->line, err);
     return gw_json_build(kind, text, &into->tree, err);
 }

@@ -86,6 +86,7 @@ static gw_status name_columns(draft *d, gw_error *err)
                                strcmp(name, job->names->names[i].data) != 0))
                 continue;
             if (other) name = other;
+            if (is_consumed(job, (int)i) && is_taken(d, name)) continue;
             for (int copy = 2; name && is_taken(d, name); copy++)
                 name = plain_name(d, i, copy);
             if (!name) return gw_fail_memory(err);

@@ -80,6 +80,13 @@ const char *gw_wider_type(const gw_job *job, const gw_attribute *attribute,
     return NULL;
 }
 
+/* As in 1,234.5 or 1 234,5. */
+static bool has_grouped_digits(const char *text)
+{
+    return text[strspn(text, "-0123456789.,' \u00a0\u202f")] == 0 && strpbrk(text, "0123456789") &&
+           strpbrk(text, ".,' \u00a0\u202f");
+}
+
 void gw_explain_inference(const gw_job *job, const gw_column_survey *column, gw_kind kind)
 {
     const char *name = column->name.data;
@@ -91,8 +98,14 @@ void gw_explain_inference(const gw_job *job, const gw_column_survey *column, gw_
         gw_notify(&job->notifier, "'%s' is kept as text: %s.", name,
                   gw_check_times(job, column, &why) != GW_OK ? why.message
                                                              : "it is finer than milliseconds");
-    } else if ((column->seen & (GW_IS_ANY_NUMBER | GW_IS_TIME)) && column->first_text.input &&
-               column != gw_role_column(job, GW_ROLE_ID) && !job->keeps_nulls) {
+    } else if (job->keeps_nulls || column == gw_role_column(job, GW_ROLE_ID)) {
+        return;
+    } else if (job->decimal_comma && (column->seen & (GW_IS_WHOLE | GW_IS_REAL))) {
+        gw_notify(&job->notifier,
+                  "'%s' is kept as text: beside decimal commas, its points may mark thousands.",
+                  name);
+    } else if (column->first_text.input && ((column->seen & (GW_IS_ANY_NUMBER | GW_IS_TIME)) ||
+                                            has_grouped_digits(column->first_text.text))) {
         gw_notify(&job->notifier, "'%s' is kept as text, since " GW_EXAMPLE_FORMAT " is not a %s.",
                   name, GW_EXAMPLE(column->first_text),
                   column->seen & GW_IS_TIME ? "time" : "plain number");

@@ -71,9 +71,15 @@ static void make_id(const gw_job *job, const gw_row *row, const gw_value *positi
     snprintf(id, GW_MAX_ID_SIZE + 1, "%" PRIu64 "-%010" PRIx64, job->input->rows, hash >> 24);
 }
 
-static gw_status copy_id(const gw_cell *cell, char id[GW_MAX_ID_SIZE + 1], gw_error *err)
+static gw_status copy_id(const gw_job *job, const gw_cell *cell, char id[GW_MAX_ID_SIZE + 1],
+                         gw_error *err)
 {
-    const gw_text text = cell->text;
+    gw_text text = cell->text;
+    /* Data frames write 17 as 17.0 once a column has a gap. It is still the same vehicle. */
+    const unsigned seen = job->survey.columns[cell->column].seen & ~(GW_IS_INTEGER | GW_IS_MISSING);
+    const char *point = seen == GW_IS_WHOLE ? memchr(text.data, '.', text.size) : NULL;
+    if (point && point > text.data && cell->column != GW_OWN_ID)
+        text.size = (size_t)(point - text.data);
     if (text.size == 0 || text.size > GW_MAX_ID_SIZE || memchr(text.data, 0, text.size))
         return gw_fail(err, GW_ERR_INVALID, "an id must be text of 1 to %d bytes, with no NUL",
                        GW_MAX_ID_SIZE);
@@ -111,7 +117,7 @@ static gw_status read_time_and_id(gw_job *job, parcel *p, bool keeps_nulls, gw_e
 
     p->reason = id ? "bad id" : "no id";
     p->id = job->options->fixed_id ? job->options->fixed_id : p->id_text;
-    if (id) return copy_id(id, p->id_text, err);
+    if (id) return copy_id(job, id, p->id_text, err);
     if (job->roles[GW_ROLE_ID] >= GW_FIRST_NAMED_COLUMN) return fail_empty(job, GW_ROLE_ID, err);
     if (!job->options->fixed_id) make_id(job, p->row, &p->position, p->id_text);
     return GW_OK;

@@ -188,11 +188,16 @@ static gw_status fail_unread_times(const gw_column_survey *column, gw_error *err
 static gw_status explain_no_time(const gw_job *job, gw_error *err)
 {
     const gw_survey *survey = &job->survey;
+    const gw_column_survey *unread = NULL;
     for (uint32_t i = 0; i < survey->count && !job->keeps_nulls; i++) {
         const gw_column_survey *column = &survey->columns[i];
-        if (column->ranks[GW_ROLE_TIME] == GW_RANK_TIME && (column->seen & ~GW_IS_MISSING))
-            return fail_unread_times(column, err);
+        const int rank = column->ranks[GW_ROLE_TIME];
+        const bool promising =
+            rank == GW_RANK_TIME || (rank == GW_RANK_DATE && !column->time.count);
+        if (promising && (column->seen & ~GW_IS_MISSING) && (!unread || unread->seen & GW_IS_CLOCK))
+            unread = column;
     }
+    if (unread) return fail_unread_times(unread, err);
     if (job->options->speed > 0 || job->options->time_of_day)
         gw_error_set(err, GW_ERR_INVALID, "%s needs a time: give --time COLUMN",
                      job->options->time_of_day ? "--time-of-day" : "--speed");

@@ -3,12 +3,13 @@
 #include "base/text.h"
 #include "base/time.h"
 
+#include <math.h>
 #include <time.h>
 
 enum { LONGEST_STAMP = 96, DAY_MS = 86400000, ANY_CENTURY = 2000 };
 
-static const char *const reading_names[] = {"dmy",      "mdy",      "ymd",      "epoch-s",
-                                            "epoch-ms", "epoch-us", "epoch-ns", "compact"};
+static const char *const reading_names[] = {
+    "dmy", "mdy", "ymd", "epoch-s", "epoch-ms", "epoch-us", "epoch-ns", "compact", "excel"};
 
 const char *gw_reading_name(unsigned reading)
 {
@@ -27,7 +28,7 @@ gw_status gw_time_spelling_parse(const char *format, gw_time_spelling *spelling,
     if (!strchr(format, '%') || strstr(format, "%Z") || strstr(format, "%s") ||
         strlen(format) >= LONGEST_STAMP)
         return gw_fail(err, GW_ERR_INVALID,
-                       "--time-format is '%.*s', expected dmy, mdy, ymd, compact, epoch-s, "
+                       "--time-format is '%.*s', expected dmy, mdy, ymd, compact, excel, epoch-s, "
                        "epoch-ms, epoch-us, epoch-ns, or a strptime pattern without %%Z, such as "
                        "'%%d/%%m/%%Y %%H:%%M:%%S'",
                        GW_QUOTED(gw_text_of(format)));
@@ -153,6 +154,11 @@ static bool take_date(const char **at, gw_stamp *stamp)
     stamp->has_date = true;
     stamp->short_year = year_digits != 4;
     if (digits[0] == 4) return true;
+    if (year_digits == 4 && !(digits[0] && digits[1])) { /* The month's name settles the order. */
+        const int *f = stamp->fields, year_first[] = {f[2], f[digits[0] != 0], f[digits[0] == 0]};
+        memcpy(stamp->fields, year_first, sizeof year_first);
+        return true;
+    }
     if (year_digits == 2 || year_digits == 4)
         stamp->readings = (digits[0] ? GW_DMY : 0) | (digits[1] ? GW_MDY : 0);
     if (digits[0] == 2 && digits[2] <= 2) stamp->readings |= GW_YMD;
@@ -208,6 +214,16 @@ static bool read_compact(gw_text text, int64_t *time_ms)
     return !*at && gw_time_from_civil(f[0], f[1], f[2], f[3], f[4], f[5], time_ms);
 }
 
+/* Spreadsheets take 1900 for a leap year, so their first sixty days are left out. */
+static bool read_serial(gw_text text, int64_t *time_ms)
+{
+    enum { FIRST_TRUE_DAY = 61, DAY_OF_1970 = 25569, DAY_OF_10000 = 2958466 };
+    double days;
+    if (!gw_real_parse(text, &days) || days < FIRST_TRUE_DAY || days >= DAY_OF_10000) return false;
+    *time_ms = llround((days - DAY_OF_1970) * DAY_MS);
+    return true;
+}
+
 static bool read_epoch(gw_text text, unsigned reading, int64_t *time_ms)
 {
     const char *point = memchr(text.data, '.', text.size);
@@ -255,6 +271,7 @@ static bool read_as(const gw_stamp *stamp, unsigned reading, int first_year, int
 {
     const bool read = stamp->has_date         ? read_date(stamp, reading, first_year, time_ms)
                       : reading == GW_COMPACT ? read_compact(stamp->number, time_ms)
+                      : reading == GW_SERIAL  ? read_serial(stamp->number, time_ms)
                                               : read_epoch(stamp->number, reading, time_ms);
     return read && *time_ms >= GW_TIME_MIN && *time_ms <= GW_TIME_MAX;
 }
@@ -303,7 +320,8 @@ bool gw_stamp_parse_number(gw_text text, unsigned given, gw_stamp *stamp)
     *stamp = (gw_stamp){.number = gw_text_trim(text), .readings = given & GW_NUMBER_READINGS};
     double real, least = 1e8;
     if (!gw_real_parse(stamp->number, &real)) return false;
-    stamp->has_clock = stamp->number.size != sizeof "20200630" - 1;
+    stamp->has_clock =
+        given == GW_SERIAL ? real != trunc(real) : stamp->number.size != sizeof "20200630" - 1;
     if (stamp->readings) return keep_real_readings(stamp);
     for (unsigned reading = GW_EPOCH_S; reading <= GW_EPOCH_NS; reading <<= 1, least *= 1000)
         if (real >= least && real < least * 100) stamp->readings = reading;

@@ -13,9 +13,11 @@ enum {
     GW_EPOCH_US = 1 << 5,
     GW_EPOCH_NS = 1 << 6,
     GW_COMPACT = 1 << 7, /* 20200630, 20200630121500 */
+    GW_SERIAL = 1 << 8,  /* Days, as spreadsheets count them. Never inferred. */
 
     GW_DATE_READINGS = GW_DMY | GW_MDY | GW_YMD,
-    GW_NUMBER_READINGS = GW_EPOCH_S | GW_EPOCH_MS | GW_EPOCH_US | GW_EPOCH_NS | GW_COMPACT,
+    GW_NUMBER_READINGS =
+        GW_EPOCH_S | GW_EPOCH_MS | GW_EPOCH_US | GW_EPOCH_NS | GW_COMPACT | GW_SERIAL,
 };
 
 /* What the user said of the times. */

@@ -98,3 +98,23 @@ Test(gpx, other_xml_is_refused)
     ASSERT_FAILS(LOAD("<gpx>\n<wpt></gpx>", 0), GW_ERR_INVALID, "line 2: invalid XML");
     ASSERT_FAILS(LOAD("<!DOCTYPE gpx [<!ENTITY a 'b'>]><gpx/>", 0), GW_ERR_INVALID, "entities");
 }
+
+static const char *repeated(const char *head, const char *piece, int count)
+{
+    gw_buffer text = {0};
+    gw_buffer_add_string(&text, head);
+    for (int i = 0; i < count; i++)
+        gw_buffer_printf(&text, piece, i);
+    const char *all = formatted("%s", gw_buffer_string(&text));
+    gw_buffer_free(&text);
+    return all;
+}
+
+Test(limits, each_is_named)
+{
+    ASSERT_FAILS(LOAD(repeated("lon,lat", ",c%d", 5000), 0), GW_ERR_INVALID, "4096 columns");
+    ASSERT_FAILS(LOAD(repeated("", "{\"k%d\":1}\n", 5000), 0), GW_ERR_INVALID,
+                 "4096 different columns");
+    ASSERT_FAILS(LOAD(repeated("<gpx>", "<e%d>", 100), 0), GW_ERR_INVALID, "64 deep");
+    ASSERT_FAILS(LOAD(repeated("<gpx><wpt>", "<e>%d</e>", 300), 0), GW_ERR_INVALID, "256 values");
+}

@@ -23,6 +23,8 @@ Test(times, spellings)
         {"1592057109250", NULL},
         {"1592057109250999999", NULL},
         {"1592057109250", "epoch-ms"},
+        {"43995.586912616", "excel"},
+        {"13-Jun-2020 14:05:09.25", "mdy"},
         {"165 of 2020, 15h05m09.25s+0100", "%j of %Y, %Hh%Mm%S.%fs%z"},
         {"13/06/20 14:05:09.25", "%d/%m/%y %H:%M:%S.%f"},
     };
@@ -94,6 +96,13 @@ Test(roles, a_vehicle_beats_a_row_number_when_there_are_times)
     ASSERT_HOLDS(told, "Id: 'vehicleId'. Time: 'ts'. Position: 'lon' and 'lat', in EPSG:4326.");
     ASSERT_OK(LOAD("lon,lat,ts\n1,2,2020-06-13\n3,4,2020-06-14\n", .fixed_id = "w"));
     cr_assert_str_eq(rows("geom"), "v,POINT (1 2)\nw,POINT (3 4)\n");
+}
+
+Test(roles, an_id_is_the_same_with_a_zero_fraction)
+{
+    ASSERT_OK(LOAD("id,lon,lat\n17.0,1,2\n", 0));
+    ASSERT_OK(LOAD("id,lon,lat\n17,3,4\n", 0));
+    cr_assert_str_eq(rows("geom"), "17,POINT (3 4)\n");
 }
 
 Test(roles, rows_without_ids_replace_only_themselves)

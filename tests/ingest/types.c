@@ -55,6 +55,9 @@ Test(types, decimal_commas_follow_the_coordinates)
 {
     ASSERT_OK(LOAD("id;lon;lat;v;w\na;1,5;2,5;1,234;1.234\n", 0));
     cr_assert_str_eq(rows("v,w"), "a,1.234,\"1.234\"\n");
+    ASSERT_HOLDS(told, "'w' is kept as text");
+    ASSERT_OK(LOAD("id,lon,lat,n\na,1,2,\"1,234.5\"\n", 0));
+    ASSERT_HOLDS(told, "'n' is kept as text, since '1,234.5'");
 }
 
 Test(types, an_existing_type_is_matched_by_name_then_extended_and_widened)

@@ -163,7 +163,7 @@ int run_ingest(int argc, char **argv)
         {"time", "COLUMN", read_text, &o.time, "the event time, or none to go by log time"},
         {"time-of-day", "COLUMN", read_text, &o.time_of_day, "if --time holds only the date"},
         {"time-format", "FORMAT", read_text, &o.time_format,
-         "dmy, mdy, ymd, compact, epoch-s, -ms, -us, -ns, or as for strptime"},
+         "dmy, mdy, ymd, compact, excel, epoch-s, -ms, -us, -ns, or as in strptime"},
         {"century", "YEAR|COLUMN", read_text, &o.century,
          "two-digit years run from YEAR, or are near the one in COLUMN"},
         {"lon", "COLUMN", read_text, &o.lon, "the longitude, or x"},

@@ -102,7 +102,8 @@ static gw_status copy_catalog(backup *job)
     const gw_file_path path = gw_catalog_file(job->store->catalog);
     if (log->is_remote) {
         const gw_status status = copy_file(job, path.text);
-        return status == GW_OK ? copy_file(job, log->cluster_file.text) : status;
+        return status == GW_OK && log->cluster_file.text[0] ? copy_file(job, log->cluster_file.text)
+                                                            : status;
     }
     gw_db *db = NULL;
     gw_status status =

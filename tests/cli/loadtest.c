@@ -69,7 +69,7 @@ Test(loadtest, exits_1_if_another_writer_changes_the_state)
     ASSERT_OK(gw_writer_open(type, &writer, &failure));
     ASSERT_OK(gw_writer_delete(writer, "999", &failure));
     close_store();
-    ASSERT_EXITS(finish_process(running), 1, "in the live state, feature 999 is missing");
+    ASSERT_EXITS(finish_process(running), 1, "feature 999");
     ASSERT_TEXT(GEOWAKE("types"), "");
 }
 

@@ -2,6 +2,7 @@
 #include "support/kafka.h"
 
 #include "store/ships.h"
+#include "store/store.h"
 #include "wire/update.h"
 
 #include <stdlib.h>
@@ -142,4 +143,21 @@ Test(kafka, a_topic_that_would_forget_is_refused_as_a_catalog)
                                       &(gw_type_options){.name = "t", .spec = "n:Long"}, &ships,
                                       &failure),
                  GW_ERR_INVALID, "cleanup.policy=delete");
+}
+
+Test(kafka, a_history_can_be_read_without_its_cluster)
+{
+    open_ships((gw_type_options){0});
+    const int64_t written_ms = put_ship("a", 1, 0, 0);
+    ASSERT_TEXT(replayed(ships, NULL, NULL), "a=1 ");
+    setenv("GEOWAKE_BROKERS",
+           formatted("history://%s", strrchr(ships_store->log->directory.text, '/') + 1), 1);
+    close_ships();
+    ships_store = open_store(NULL);
+    ships = open_type(ships_store, "ships");
+    ASSERT_TEXT(replayed(ships, &written_ms, NULL), "a=1 ");
+    ASSERT_FAILS(gw_writer_open(ships, &ships_writer, &failure), GW_ERR_UNAVAILABLE, "no brokers");
+    gw_store *store = NULL;
+    ASSERT_FAILS(gw_store_open(&(gw_store_options){.brokers = "history://x"}, &store, &failure),
+                 GW_ERR_NOT_FOUND, "no history");
 }

@@ -7,6 +7,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
+
+#define HISTORY_ONLY "history://"
 
 enum { RETRY_AFTER_MS = 1000, FIRST_WITH_WORKING_SCRAM = 0x020601ff };
 
@@ -71,11 +74,9 @@ gw_status gw_kafka_reach(gw_kafka_log *log, gw_error *err)
 /* A small file remembers the cluster behind each list of brokers, for when they are down. */
 static gw_status find_directory(gw_kafka_log *log, const char *data, gw_error *err)
 {
-    const char *memo = log->log.cluster_file.text;
-    log->log.cluster_file = gw_file_path_of("%s/kafka/brokers-%016" PRIx64, data,
-                                            gw_hash(log->brokers, strlen(log->brokers), 0));
     gw_buffer known = {0};
-    if (gw_file_read(memo, NAME_MAX - 1, &known, NULL) == GW_OK && gw_buffer_string(&known))
+    if (gw_file_read(log->log.cluster_file.text, NAME_MAX - 1, &known, NULL) == GW_OK &&
+        gw_buffer_string(&known))
         memcpy(log->cluster, known.data, known.size + 1);
     gw_buffer_free(&known);
 
@@ -84,11 +85,40 @@ static gw_status find_directory(gw_kafka_log *log, const char *data, gw_error *e
     log->retry_at_ms = gw_monotonic_ms() + RETRY_AFTER_MS;
     if (!reached && !log->cluster[0]) return gw_error_copy(err, &log->outage);
     const bool is_new = reached && strcmp(cluster, log->cluster) != 0;
+    if (is_new && log->cluster[0])
+        gw_notify(log->notifier,
+                  "Kafka at %s is now another cluster; the brokers \"" HISTORY_ONLY
+                  "%s\" read this machine's history of the earlier one",
+                  log->brokers, log->cluster);
     if (is_new) memcpy(log->cluster, cluster, sizeof cluster);
     log->log.directory = gw_file_path_of("%s/kafka/%s", data, log->cluster);
     const gw_status status = gw_log_make_directory(data, log->log.directory.text, err);
     if (status != GW_OK || !is_new) return status;
-    return gw_file_replace(memo, (gw_bytes){(const uint8_t *)cluster, strlen(cluster)}, err);
+    return gw_file_replace(log->log.cluster_file.text,
+                           (gw_bytes){(const uint8_t *)cluster, strlen(cluster)}, err);
+}
+
+static gw_status connect_to_brokers(gw_kafka_log *log, const char *data, gw_error *err)
+{
+    log->log.cluster_file = gw_file_path_of("%s/kafka/brokers-%016" PRIx64, data,
+                                            gw_hash(log->brokers, strlen(log->brokers), 0));
+    /* A consumer, so that the offsets it is told stop short of open transactions. */
+    const gw_status status = gw_kafka_client_open(&log->control, log, RD_KAFKA_CONSUMER,
+                                                  rd_kafka_conf_new(), NULL, NULL, err);
+    return status == GW_OK ? find_directory(log, data, err) : status;
+}
+
+/* A cluster that is gone for good is in an outage that never ends. */
+static gw_status open_history_only(gw_kafka_log *log, const char *data, gw_error *err)
+{
+    const char *cluster = log->brokers + strlen(HISTORY_ONLY);
+    log->log.directory = gw_file_path_of("%s/kafka/%s", data, cluster);
+    if (!*cluster || strpbrk(cluster, "/.") || access(log->log.directory.text, F_OK) != 0)
+        return gw_fail(err, GW_ERR_NOT_FOUND, "%s/kafka has no history of a cluster \"%s\"", data,
+                       cluster);
+    gw_error_set(&log->outage, GW_ERR_UNAVAILABLE, "%s names no brokers", log->brokers);
+    log->retry_at_ms = INT64_MAX;
+    return GW_OK;
 }
 
 static void close_log(gw_log *base)
@@ -132,11 +162,10 @@ gw_status gw_log_open_kafka(const gw_log_options *options, gw_log **log, gw_erro
     opened->notifier = options->notifier;
     pthread_mutex_init(&opened->mutex, NULL);
     gw_status status = read_settings(opened, options, err);
-    /* A consumer, so that the offsets it is told stop short of open transactions. */
     if (status == GW_OK)
-        status = gw_kafka_client_open(&opened->control, opened, RD_KAFKA_CONSUMER,
-                                      rd_kafka_conf_new(), NULL, NULL, err);
-    if (status == GW_OK) status = find_directory(opened, options->data, err);
+        status = strncmp(opened->brokers, HISTORY_ONLY, strlen(HISTORY_ONLY)) == 0
+                     ? open_history_only(opened, options->data, err)
+                     : connect_to_brokers(opened, options->data, err);
     if (status == GW_OK)
         *log = &opened->log;
     else

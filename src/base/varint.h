@@ -4,10 +4,24 @@
 
 #include "base/buffer.h"
 
+#include <endian.h>
+
 enum { GW_VARINT_MAX_SIZE = 10 };
 
+/* Sizes are hard to predict, so up to eight groups are handled at once, with no branch. */
+#define GW_VARINT_MARKS 0x8080808080808080U
+
+/* Needs GW_VARINT_MAX_SIZE bytes of room, whatever the value. */
 static inline uint8_t *gw_varint_put(uint8_t *at, uint64_t value)
 {
+    if (value >= 0x80 && value >> 56 == 0) {
+        value = (value & 0x000000000fffffff) | (value & 0x00fffffff0000000) << 4;
+        value = (value & 0x00003fff00003fff) | (value & 0x0fffc0000fffc000) << 2;
+        value = (value & 0x007f007f007f007f) | (value & 0x3f803f803f803f80) << 1;
+        const int more = (63 - __builtin_clzll(value)) / 8;
+        memcpy(at, &(uint64_t){htole64(value | GW_VARINT_MARKS >> (64 - 8 * more))}, sizeof value);
+        return at + more + 1;
+    }
     for (; value >= 0x80; value >>= 7)
         *at++ = (uint8_t)(value | 0x80);
     *at++ = (uint8_t)value;
@@ -46,6 +60,20 @@ static inline gw_unread gw_unread_of(gw_bytes bytes)
 static inline uint64_t gw_take_varint(gw_unread *unread)
 {
     uint64_t value = 0;
+    if (unread->end - unread->at >= 8) {
+        if (*unread->at < 0x80) return *unread->at++;
+        memcpy(&value, unread->at, sizeof value);
+        value = le64toh(value);
+        const uint64_t ends = ~value & GW_VARINT_MARKS;
+        if (ends) {
+            unread->at += __builtin_ctzll(ends) / 8 + 1;
+            value &= ends ^ (ends - 1);
+            value = (value & 0x007f007f007f007f) | (value & 0x7f007f007f007f00) >> 1;
+            value = (value & 0x00003fff00003fff) | (value & 0x3fff00003fff0000) >> 2;
+            return (value & 0x000000000fffffff) | (value & 0x0fffffff00000000) >> 4;
+        }
+        value = 0;
+    }
     for (int shift = 0; shift < 64 && unread->at != unread->end; shift += 7) {
         const uint8_t group = *unread->at++;
         value |= (uint64_t)(group & 0x7f) << shift;

@@ -43,8 +43,19 @@ static inline int64_t gw_part_id(const gw_epoch *epoch, int64_t part)
     return epoch->id * GW_PARTS_PER_EPOCH + part;
 }
 
-/* A directory lists the hash of each run's id above the number of its block. */
 uint32_t gw_directory_hash(gw_text id);
+
+static inline int gw_directory_block_bits(const gw_epoch *epoch)
+{
+    return 64 - __builtin_clzll((uint64_t)epoch->blocks % GW_PARTS_PER_EPOCH | 1);
+}
+
+/* A directory has a line for each run: the low bits of its id's hash, above its block's number.
+ * The high bits choose the part. */
+static inline uint32_t gw_directory_line(const gw_epoch *epoch, uint32_t hash, uint32_t block)
+{
+    return hash << gw_directory_block_bits(epoch) | block;
+}
 
 static inline int64_t gw_directory_part(const gw_epoch *epoch, uint32_t hash)
 {

@@ -14,7 +14,7 @@ static size_t fill_chunk(gw_block_writer *block, const gw_entries *entries,
     size_t done = 0;
     row[MIN_TIME] = INT64_MAX;
     row[MAX_TIME] = row[MAX_LOG_TIME] = INT64_MIN;
-    while (done < count && block->plain.size < CHUNK_SIZE) {
+    while (done < count && block->size < CHUNK_SIZE) {
         const size_t first = done;
         do {
             const gw_entry *entry = versions[done++];
@@ -41,12 +41,12 @@ void gw_overlay_add(gw_overlay_draft *draft, gw_db *db, const gw_entries *entrie
         row[COUNT] = (int64_t)fill_chunk(&block, entries, versions + done, count - done, row);
         const size_t start = draft->rows.size;
         gw_buffer_add(&draft->rows, row, sizeof row);
-        gw_blob_pack(gw_db_codec(db), gw_buffer_bytes(&block.plain), GW_BLOB_SMALL, &draft->rows);
+        gw_blob_pack(gw_db_codec(db), gw_buffer_bytes(&block.plain), &draft->rows);
         draft->rows.failed |= block.plain.failed;
         row[BLOB_SIZE] = (int64_t)(draft->rows.size - start - sizeof row);
         if (!draft->rows.failed) memcpy(draft->rows.data + start, row, sizeof row);
     }
-    gw_buffer_free(&block.plain);
+    gw_block_free(&block);
 }
 
 gw_status gw_overlay_insert(const gw_overlay_draft *draft, gw_db *db, gw_error *err)

@@ -25,13 +25,17 @@ typedef struct {
 } planned_run;
 
 typedef struct {
+    uint32_t hash, block;
+} located_run;
+
+typedef struct {
     gw_db *db;
     const gw_contents *contents;
     gw_epoch *epoch;
     planned_run *runs;
     size_t run_count, run_capacity;
     uint32_t *order;
-    uint64_t *lines; /* Of the directory. */
+    located_run *lines; /* Of the directory. */
     gw_buffer boxes;
     gw_buffer unwritten; /* For each part: its number, its size and its blob. */
 } packer;
@@ -132,13 +136,12 @@ static gw_status write_parts(packer *job, gw_error *err)
     return gw_db_end(job->db, GW_OK, err);
 }
 
-static gw_status add_part(packer *job, int64_t part, gw_bytes plain, gw_blob_effort effort,
-                          gw_error *err)
+static gw_status add_part(packer *job, int64_t part, gw_bytes plain, gw_error *err)
 {
     int64_t head[2] = {part, 0};
     const size_t start = job->unwritten.size;
     gw_buffer_add(&job->unwritten, head, sizeof head);
-    gw_blob_pack(gw_db_codec(job->db), plain, effort, &job->unwritten);
+    gw_blob_pack(gw_db_codec(job->db), plain, &job->unwritten);
     if (job->unwritten.failed) return gw_fail_memory(err);
     head[1] = (int64_t)(job->unwritten.size - start - sizeof head);
     memcpy(job->unwritten.data + start, head, sizeof head);
@@ -175,18 +178,17 @@ static gw_status add_blocks(packer *job, gw_error *err)
         const gw_text id = contents->entries->ids[contents->versions[run->first]->id];
         gw_block_add_run(&block, id, &contents->versions[run->first], run->count, run->handover_ms);
         gw_box_include(&box, &run->box);
-        job->lines[i] = (uint64_t)gw_directory_hash(id) << 32 | (uint64_t)job->epoch->blocks;
-        if ((i + 1) % RUNS_PER_BLOCK && i + 1 < job->run_count && block.plain.size < BLOCK_SIZE)
-            continue;
+        job->lines[i] = (located_run){gw_directory_hash(id), (uint32_t)job->epoch->blocks};
+        if ((i + 1) % RUNS_PER_BLOCK && i + 1 < job->run_count && block.size < BLOCK_SIZE) continue;
         status = gw_buffer_status(&block.plain, err);
         if (status == GW_OK)
             status = add_part(job, GW_FIRST_BLOCK_PART + job->epoch->blocks++,
-                              gw_buffer_bytes(&block.plain), GW_BLOB_SMALL, err);
+                              gw_buffer_bytes(&block.plain), err);
         gw_buffer_add(&job->boxes, &box, sizeof box);
         gw_block_restart(&block);
         box = NO_BOX;
     }
-    gw_buffer_free(&block.plain);
+    gw_block_free(&block);
     return status == GW_OK ? gw_buffer_status(&job->boxes, err) : status;
 }
 
@@ -197,16 +199,16 @@ static gw_status add_directory(packer *job, gw_error *err)
     const int64_t first_part = gw_directory_part(epoch, 0);
     gw_buffer *buckets = calloc((size_t)epoch->buckets, sizeof *buckets);
     if (!buckets) return gw_fail_memory(err);
-    for (size_t i = 0; i < job->run_count; i++)
-        gw_buffer_add(
-            &buckets[gw_directory_part(epoch, (uint32_t)(job->lines[i] >> 32)) - first_part],
-            &job->lines[i], sizeof *job->lines);
+    for (const located_run *run = job->lines; run < job->lines + job->run_count; run++) {
+        const uint32_t line = gw_directory_line(epoch, run->hash, run->block);
+        gw_buffer_add(&buckets[gw_directory_part(epoch, run->hash) - first_part], &line,
+                      sizeof line);
+    }
     gw_status status = GW_OK;
     for (int64_t i = 0; i < epoch->buckets; i++) {
         if (status == GW_OK) status = gw_buffer_status(&buckets[i], err);
         if (status == GW_OK)
-            status =
-                add_part(job, first_part + i, gw_buffer_bytes(&buckets[i]), GW_BLOB_QUICK, err);
+            status = add_part(job, first_part + i, gw_buffer_bytes(&buckets[i]), err);
         gw_buffer_free(&buckets[i]);
     }
     free(buckets);
@@ -221,8 +223,7 @@ gw_status gw_pack_epoch(gw_db *db, const gw_contents *contents, gw_epoch *epoch,
                          (job.lines = malloc((job.run_count + 1) * sizeof *job.lines));
     gw_status status = planned ? add_blocks(&job, err) : gw_fail_memory(err);
     if (status == GW_OK) status = add_directory(&job, err);
-    if (status == GW_OK)
-        status = add_part(&job, GW_BOXES_PART, gw_buffer_bytes(&job.boxes), GW_BLOB_QUICK, err);
+    if (status == GW_OK) status = add_part(&job, GW_BOXES_PART, gw_buffer_bytes(&job.boxes), err);
     if (status == GW_OK) status = write_parts(&job, err);
     free(job.runs);
     free(job.order);

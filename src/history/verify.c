@@ -16,6 +16,7 @@ typedef struct {
     uint64_t records, fingerprint; /* Of what has been read, copies aside. */
     const gw_box *box;             /* Of the block being read; NULL in the overlay. */
     uint64_t listed;               /* A sum over an epoch's runs, less one over its directory. */
+    gw_epoch epoch;
     int64_t block;
 } inspection;
 
@@ -52,7 +53,9 @@ static gw_status take(const gw_update *updates, size_t count, void *ctx, gw_erro
 static gw_status visit(gw_walker *walker, gw_run *run, gw_error *err)
 {
     inspection *job = walker->ctx;
-    job->listed += (uint64_t)gw_directory_hash(run->id) * (uint64_t)(2 * job->block + 1);
+    const uint32_t hash = gw_directory_hash(run->id);
+    job->listed += gw_directory_line(&job->epoch, hash, (uint32_t)job->block) *
+                   (uint64_t)gw_directory_part(&job->epoch, hash);
     gw_status status = GW_OK;
     for (size_t i = 0; status == GW_OK && i < run->count; i++) {
         if (i > 0 && run->versions[i].time_ms < run->versions[i - 1].time_ms)
@@ -67,12 +70,10 @@ static gw_status check_directory(inspection *job, const gw_epoch *epoch, gw_erro
     gw_buffer *lines = &job->walker.plain;
     gw_status status = GW_OK;
     for (int64_t i = 0; status == GW_OK && i < epoch->buckets; i++) {
-        status =
-            gw_epoch_read_part(job->walker.db, epoch, gw_directory_part(epoch, 0) + i, lines, err);
-        for (size_t at = 0; status == GW_OK && at < lines->size / sizeof(uint64_t); at++) {
-            const uint64_t line = ((const uint64_t *)lines->data)[at];
-            job->listed -= (line >> 32) * (2 * (uint64_t)(uint32_t)line + 1);
-        }
+        const int64_t part = gw_directory_part(epoch, 0) + i;
+        status = gw_epoch_read_part(job->walker.db, epoch, part, lines, err);
+        for (size_t at = 0; status == GW_OK && at < lines->size / sizeof(uint32_t); at++)
+            job->listed -= ((const uint32_t *)lines->data)[at] * (uint64_t)part;
     }
     return note(job, status, err);
 }
@@ -83,6 +84,7 @@ static gw_status check_epoch(inspection *job, const gw_epoch *epoch, gw_error *e
                    problems = job->problem_count;
     gw_buffer boxes = {0};
     job->listed = 0;
+    job->epoch = *epoch;
     gw_status status = note(job, gw_epoch_read_boxes(job->walker.db, epoch, &boxes, err), err);
     for (job->block = 0; status == GW_OK && job->block < epoch->blocks; job->block++) {
         job->box = boxes.size ? (const gw_box *)boxes.data + job->block : NULL;

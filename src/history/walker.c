@@ -1,11 +1,9 @@
 #include "history/walker.h"
 
-#include <stdlib.h>
-
 void gw_walker_free(gw_walker *walker)
 {
     gw_buffer_free(&walker->plain);
-    free(walker->run.versions);
+    gw_run_free(&walker->run);
 }
 
 static gw_status report_span(gw_db *db, gw_status status, int64_t from_ms, int64_t to_ms,
@@ -42,11 +40,10 @@ gw_status gw_epoch_read_part(gw_db *db, const gw_epoch *epoch, int64_t part, gw_
 gw_status gw_walker_emit(gw_walker *walker, size_t version, gw_error *err)
 {
     gw_run *run = &walker->run;
-    const gw_record record = {.place = run->versions[version].place,
-                              .key = gw_text_bytes(run->id),
-                              .value = gw_run_value(run, version)};
+    gw_record record = {.place = run->versions[version].place, .key = gw_text_bytes(run->id)};
     gw_update *update = gw_batch_next(&walker->batch);
-    const gw_status status = gw_decode(walker->decoder, &record, update, err);
+    gw_status status = gw_run_value(run, version, &record.value, err);
+    if (status == GW_OK) status = gw_decode(walker->decoder, &record, update, err);
     if (status != GW_OK) return status;
     if (update->kind != GW_UPDATE_CHANGE || update->time_ms != run->versions[version].time_ms)
         return gw_fail(err, GW_ERR_CORRUPT, "it holds a record that does not fit the type");
@@ -122,16 +119,17 @@ static gw_status add_block(gw_handles *blocks, int64_t block, gw_error *err)
 gw_status gw_epoch_find_id(gw_walker *walker, const gw_epoch *epoch, gw_text id, gw_handles *blocks,
                            gw_error *err)
 {
-    const uint32_t hash = gw_directory_hash(id);
+    const uint32_t hash = gw_directory_hash(id), wanted = gw_directory_line(epoch, hash, 0);
     gw_status status =
         gw_epoch_read_part(walker->db, epoch, gw_directory_part(epoch, hash), &walker->plain, err);
-    for (size_t at = 0; status == GW_OK && at + sizeof(uint64_t) <= walker->plain.size;
-         at += sizeof(uint64_t)) {
-        uint64_t line;
+    for (size_t at = 0; status == GW_OK && at + sizeof(uint32_t) <= walker->plain.size;
+         at += sizeof(uint32_t)) {
+        uint32_t line;
         memcpy(&line, walker->plain.data + at, sizeof line);
-        if (line >> 32 != hash) continue;
-        status = (uint32_t)line < epoch->blocks
-                     ? add_block(blocks, (uint32_t)line, err)
+        const uint32_t block = line ^ wanted;
+        if (block >> gw_directory_block_bits(epoch)) continue;
+        status = block < epoch->blocks
+                     ? add_block(blocks, block, err)
                      : gw_epoch_report(
                            walker->db,
                            gw_fail(err, GW_ERR_CORRUPT, "it names a block that does not exist"),

@@ -9,7 +9,7 @@ enum { SAMPLE_RECORDS = 200, COMPARED_CELLS = 64 };
 
 typedef struct {
     uint64_t line;
-    size_t width;                /* Its cells. */
+    size_t width, filled;        /* Its cells, and those that are not empty. */
     size_t names;                /* Those that could name a column, without repeats. */
     uint64_t words, numbers;     /* A bit for each of the first cells. */
     bool has_measure, is_remark; /* A decimal or a geometry; a line that starts with `#`. */
@@ -43,11 +43,10 @@ static gw_status add_outline(gw_row *record, void *ctx, gw_error *err)
     outline *shape = &sample->records[sample->count];
     *shape = (outline){.line = record->line, .width = record->count};
     shape->is_remark = record->source.size && record->source.data[0] == '#';
-    bool blank = !record->fault;
     for (size_t i = 0; i < record->count; i++) {
         const gw_text text = gw_text_trim(record->cells[i].text);
         if (text.size == 0) continue;
-        blank = false;
+        shape->filled++;
         const uint64_t bit = i < COMPARED_CELLS ? UINT64_C(1) << i : 0;
         shape->has_measure |= is_measure(text);
         if (starts_as_number(text)) {
@@ -57,7 +56,7 @@ static gw_status add_outline(gw_row *record, void *ctx, gw_error *err)
         if (!gw_cell_says_missing(text)) shape->words |= bit;
         shape->names += i == 0 || !gw_text_equals(record->cells[i].text, record->cells[i - 1].text);
     }
-    sample->count += !blank;
+    sample->count += shape->filled || record->fault;
     return GW_OK;
 }
 
@@ -91,6 +90,7 @@ static size_t find_header(const table *sample)
         if (record->has_measure && record->width >= sample->width) break;
         const bool fits = record->width == sample->width, fitted = header->width == sample->width;
         if (record->is_remark && !fits) continue;
+        if (i > best && record->numbers && fitted && header->filled == header->width) break;
         if (record->names > header->names || (header->is_remark && !fitted) ||
             (record->names == header->names && fits && !fitted))
             best = i;

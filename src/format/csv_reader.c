@@ -21,7 +21,9 @@ typedef struct {
 static void remove_formula_guard(gw_cell *cell)
 {
     const gw_text text = cell->text;
-    if (text.size < 2 || text.data[0] != '\'' || !memchr("=+-@\t\r'", text.data[1], 7)) return;
+    if (text.size < 2 || text.data[0] != '\'' || !text.data[1] ||
+        !strchr("=+-@\t\r'", text.data[1]))
+        return;
     cell->text = (gw_text){text.data + 1, text.size - 1};
     cell->kind = GW_CELL_STRING;
 }

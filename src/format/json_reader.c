@@ -66,14 +66,14 @@ static bool starts_features(const json_reader *json, gw_json_kind first)
 static gw_status end_outer(json_reader *json, gw_error *err)
 {
     const record *outer = &json->outer;
+    const gw_json *root = outer->tree.root;
     const bool had_items = json->has_items;
     json->has_items = false;
-    if (outer->tree.root->kind == GW_JSON_ARRAY && !json->by_lines) return GW_OK;
-    if (had_items)
-        return gw_json_rows_add_collection(&json->rows, outer->tree.root, outer->line, err);
-    json->by_lines |= outer->line == json->line && outer->tree.root->kind == GW_JSON_OBJECT &&
-                      !json->separated && !gw_json_get(outer->tree.root, "features");
-    return gw_json_rows_add(&json->rows, outer->tree.root, outer->line, err);
+    if (!root || (root->kind == GW_JSON_ARRAY && !json->by_lines)) return GW_OK;
+    if (had_items) return gw_json_rows_add_collection(&json->rows, root, outer->line, err);
+    json->by_lines |= outer->line == json->line && root->kind == GW_JSON_OBJECT &&
+                      !json->separated && !gw_json_get(root, "features");
+    return gw_json_rows_add(&json->rows, root, outer->line, err);
 }
 
 static gw_status take_token(json_reader *json, gw_json_kind kind, gw_text text, gw_error *err)

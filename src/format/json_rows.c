@@ -150,6 +150,7 @@ gw_status gw_json_rows_read_crs(gw_json_rows *rows, const gw_json *object, gw_er
 /* Passes on the cells gathered so far, unless `status` says that gathering them failed. */
 static gw_status pass_on(gw_json_rows *rows, gw_row *row, gw_status status, gw_error *err)
 {
+    if (!GW_RESERVE(rows->cells, rows->capacity, 1)) return gw_fail_memory(err);
     row->cells = rows->cells;
     row->count = rows->count;
     rows->count = 0;

@@ -56,6 +56,7 @@ static bool awaits_name(const draft *d, uint32_t i)
 static const char *plain_name(draft *d, uint32_t column, int copy)
 {
     gw_buffer_clear(&d->name);
+    if (column == GW_OWN_ID) gw_buffer_add_string(&d->name, "source_"); /* It is not the id now. */
     gw_buffer_add_attribute_name(&d->name, d->job->names->names[column]);
     if (copy > 1) gw_buffer_printf(&d->name, "_%d", copy);
     return d->name.failed ? NULL : gw_arena_copy(d->arena, d->name.data, d->name.size);
@@ -146,7 +147,7 @@ static gw_status draw_up(draft *d, gw_error *err)
         const gw_column_survey *column = &job->survey.columns[i];
         const int index = gw_schema_index(schema, d->names[i]);
         if ((int)i == geometry && i >= GW_FIRST_NAMED_COLUMN) add_default_geometry(d);
-        if (index >= 0) {
+        if (schema && index >= 0) {
             const gw_kind kind = schema->attributes[index].kind;
             if (!job->writer && (kind == GW_DATE || kind == GW_TIMESTAMP))
                 status = gw_check_times(job, column, err);

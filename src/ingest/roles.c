@@ -3,6 +3,8 @@
 
 #include "base/text.h"
 
+#include <limits.h>
+
 static const char *const flags[GW_ROLE_COUNT] = {"--id",  "--time", "--time-of-day", "--century",
                                                  "--lon", "--lat",  "--geometry"};
 static const char *const meanings[GW_ROLE_COUNT] = {"id",        "time",     "time of day", "year",
@@ -115,10 +117,11 @@ static gw_status choose_position(gw_job *job, gw_error *err)
     if (status != GW_OK) return status;
     const gw_column_survey *lon = gw_role_column(job, GW_ROLE_LON);
     if (lon && lon == gw_role_column(job, GW_ROLE_LAT))
-        return gw_fail(err, GW_ERR_INVALID,
-                       "'%s' cannot be both longitude and latitude: give --lon and --lat a column "
-                       "each",
-                       lon->name.data);
+        return gw_fail(
+            err, GW_ERR_INVALID,
+            "'%s' cannot be both longitude and latitude: give --lon and --lat a column "
+            "each, in a file whose cells are separated by commas, semicolons, tabs or bars",
+            lon->name.data);
     const gw_column_survey *chosen = lon ? lon : gw_role_column(job, GW_ROLE_GEOMETRY);
     if (chosen && chosen->place.inputs && chosen->place.inputs < survey->inputs &&
         !gw_survey_is_literal(survey))
@@ -237,7 +240,7 @@ static int claims_id(const gw_job *job, const gw_column_survey *column, gw_role 
     if (!column->filled) return 0;
     if (column == &job->survey.columns[GW_OWN_ID] &&
         (job->keeps_nulls || job->inputs->layout.format == GW_INPUT_GPX))
-        return GW_RANK_OF_TYPE;
+        return INT_MAX;
     if (rank == GW_RANK_CALL_SIGN && column->filled < job->survey.counted) return 0;
     if (gw_role_column(job, GW_ROLE_TIME))
         return rank == GW_RANK_ROW_ID && !memchr(column->name.data, '.', column->name.size)

@@ -4,6 +4,7 @@
 #include "base/time.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <time.h>
 
 enum { LONGEST_STAMP = 96, DAY_MS = 86400000, ANY_CENTURY = 2000 };
@@ -168,9 +169,10 @@ static bool take_date(const char **at, gw_stamp *stamp)
 /* strptime has no fractions, so the pattern is cut at %f. */
 static bool parse_by_pattern(const char *text, const char *pattern, gw_stamp *stamp)
 {
-    char head[LONGEST_STAMP] = {0};
+    char head[LONGEST_STAMP];
     const char *fraction = strstr(pattern, "%f");
-    memcpy(head, pattern, fraction ? (size_t)(fraction - pattern) : strlen(pattern));
+    snprintf(head, sizeof head, "%.*s", fraction ? (int)(fraction - pattern) : LONGEST_STAMP - 1,
+             pattern);
     struct tm parts = {.tm_year = -1900};
     const char *at = strptime(text, head, &parts);
     if (at && fraction) {
@@ -323,8 +325,10 @@ bool gw_stamp_parse_number(gw_text text, unsigned given, gw_stamp *stamp)
     stamp->has_clock =
         given == GW_SERIAL ? real != trunc(real) : stamp->number.size != sizeof "20200630" - 1;
     if (stamp->readings) return keep_real_readings(stamp);
-    for (unsigned reading = GW_EPOCH_S; reading <= GW_EPOCH_NS; reading <<= 1, least *= 1000)
+    for (unsigned reading = GW_EPOCH_S; reading <= GW_EPOCH_NS; reading <<= 1) {
         if (real >= least && real < least * 100) stamp->readings = reading;
+        least *= 1000;
+    }
     if (stamp->number.size >= 8 &&
         (memcmp(stamp->number.data, "19", 2) == 0 || memcmp(stamp->number.data, "20", 2) == 0))
         stamp->readings |= GW_COMPACT;

@@ -38,6 +38,12 @@ Test(csv, other_spellings_give_the_same_features)
     }
 }
 
+Test(csv, columns_may_be_named_by_numbers)
+{
+    ASSERT_OK(LOAD("id,lon,lat,2019,2020,2021\na,1,2,p,q,r\nb,1,2,s,t,u\n", 0));
+    cr_assert_str_eq(rows("2021"), "a,r\nb,u\n");
+}
+
 Test(csv, quotes_keep_separators_line_ends_and_spaces)
 {
     ASSERT_OK(

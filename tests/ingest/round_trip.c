@@ -95,6 +95,15 @@ Test(round_trip, geojson_lines)
     round_trip(GW_OUTPUT_GEOJSONL);
 }
 
+Test(round_trip, the_id_stands_beside_columns_that_look_like_ids)
+{
+    const char *file = "fid,MMSI,time,geom\na,7,2020-06-13T10:00:00Z,POINT (1 2)\n";
+    ASSERT_OK(LOAD(file, 0));
+    cr_assert_str_eq(state_as(GW_OUTPUT_CSV, NULL), file);
+    ASSERT_OK(LOAD(file, .id = "mmsi"));
+    cr_assert_str_eq(rows("source_fid"), "7,a\na,\n");
+}
+
 Test(round_trip, with_no_geometry_or_only_null_ones)
 {
     static const char *const files[] = {"fid,n\na,1\n", "fid\na\nb\n",

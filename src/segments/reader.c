@@ -62,10 +62,11 @@ static gw_status decode(gw_segment_reader *reader, gw_record record, int64_t end
 gw_status gw_segment_reader_next(gw_segment_reader *reader, gw_db *db, gw_error *err)
 {
     reader->count = 0;
-    gw_rows *rows = gw_db_query(db,
-                                "SELECT id, partition, first_offset, end_offset, first_log_time"
-                                " FROM segments WHERE id > ?1 AND min_time <= ?2 ORDER BY id",
-                                reader->segment_id, reader->until_ms);
+    gw_rows *rows =
+        gw_db_query(db,
+                    "SELECT id, partition, first_offset, end_offset, first_log_time, min_time"
+                    " FROM segments WHERE id > ?1 AND min_time <= ?2 ORDER BY id",
+                    reader->segment_id, reader->until_ms);
     while (gw_rows_next(rows)) {
         reader->segment_id = gw_rows_number(rows, 0);
         const int64_t partition = gw_rows_number(rows, 1), end_offset = gw_rows_number(rows, 3);
@@ -74,6 +75,7 @@ gw_status gw_segment_reader_next(gw_segment_reader *reader, gw_db *db, gw_error 
         if (end_offset <= reader->positions->of[partition].offset) continue;
 
         const gw_place first = {gw_rows_number(rows, 2), gw_rows_number(rows, 4), (int)partition};
+        const int64_t min_ms = gw_rows_number(rows, 5);
         gw_rows *blob =
             gw_db_query(db, "SELECT data FROM segments WHERE id = ?1", reader->segment_id);
         status = gw_blob_unpack(gw_db_codec(db),
@@ -82,13 +84,13 @@ gw_status gw_segment_reader_next(gw_segment_reader *reader, gw_db *db, gw_error 
         if (status == GW_OK) status = decode(reader, (gw_record){.place = first}, end_offset, err);
         status = gw_db_status(db, status, err);
         if (status != GW_OK) reader->count = 0;
-        char time[GW_TIME_TEXT_SIZE];
-        if (status == GW_ERR_CORRUPT)
-            gw_error_prefix(err,
-                            "%s is damaged in partition %d, offsets %" PRId64 " to %" PRId64
-                            ", logged from %s",
-                            gw_db_path(db), first.partition, first.offset, end_offset - 1,
-                            gw_time_format(first.log_time_ms, time));
+        if (status != GW_ERR_CORRUPT) return status;
+        char from[GW_TIME_TEXT_SIZE] = "the start";
+        if (min_ms >= GW_TIME_MIN) gw_time_format(min_ms, from);
+        gw_error_prefix(err,
+                        "%s is damaged in partition %d, offsets %" PRId64 " to %" PRId64
+                        ", of the span from %s to now",
+                        gw_db_path(db), first.partition, first.offset, end_offset - 1, from);
         return status;
     }
     return gw_db_status(db, GW_OK, err);

@@ -15,7 +15,7 @@ typedef enum {
     GW_ERR_EXISTS,      /**< A type of that name exists. */
     GW_ERR_GONE,        /**< The records for that time are no longer held. */
     GW_ERR_UNAVAILABLE, /**< The log refused, or did not answer in time. */
-    GW_ERR_UNCERTAIN,   /**< A write timed out, and may or may not be in the log. */
+    GW_ERR_UNCERTAIN,   /**< A write timed out or was not synced: it may be in the log. */
     GW_ERR_CORRUPT,     /**< Stored data is damaged, or comes from a later release. */
     GW_ERR_IO,
     GW_ERR_NOMEM

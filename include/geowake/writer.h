@@ -12,7 +12,7 @@ typedef struct {
     uint64_t taken;
     uint64_t acknowledged;
     uint64_t failed;     /**< Certainly not in the log. */
-    uint64_t uncertain;  /**< Timed out: they may be in the log. */
+    uint64_t uncertain;  /**< Timed out, or not synced: they may be in the log. */
     int64_t log_time_ms; /**< The latest log time acknowledged; 0 if none. */
 } gw_writer_counts;
 

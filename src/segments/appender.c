@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "segments/segment.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 enum {
@@ -137,7 +138,10 @@ static gw_status commit(gw_appender *appender, batch *full, int64_t *log_time_ms
         insert(appender, &full->drafts[i], *log_time_ms);
     const gw_status status = gw_db_end(db, GW_OK, err);
     if (status == GW_OK) gw_lock_ring(gw_db_lock(db));
-    return status;
+    if (appender->mode != GW_APPEND_NEW || !gw_db_is_in_doubt(db)) return status;
+    return gw_fail(err, GW_ERR_UNCERTAIN,
+                   "%s; the outcome is unknown: %" PRIu64 " record(s) may or may not be in the log",
+                   err->message, full->records);
 }
 
 /* False once there is nothing more to do. */
@@ -166,11 +170,15 @@ static void *run(void *argument)
 
         /* After a failure nothing is written, so what is in the log has no holes. */
         int64_t log_time_ms = 0;
-        const bool done =
-            failure.status == GW_OK && commit(appender, full, &log_time_ms, &failure) == GW_OK;
+        const gw_status status =
+            failure.status == GW_OK ? commit(appender, full, &log_time_ms, &failure) : GW_ERR_IO;
+        const bool done = status == GW_OK;
 
         pthread_mutex_lock(&appender->mutex);
-        *(done ? &appender->counts.acknowledged : &appender->counts.failed) += full->records;
+        gw_writer_counts *counts = &appender->counts;
+        *(done                         ? &counts->acknowledged
+          : status == GW_ERR_UNCERTAIN ? &counts->uncertain
+                                       : &counts->failed) += full->records;
         if (done) appender->counts.log_time_ms = log_time_ms;
         if (!done) appender->failure = failure;
         for (size_t i = 0; i < full->count; i++) {
@@ -222,7 +230,8 @@ gw_status gw_appender_flush(gw_appender *appender, gw_error *err)
     pthread_mutex_lock(&appender->mutex);
     appender->flushing = true;
     pthread_cond_signal(&appender->has_work);
-    while (appender->counts.acknowledged + appender->counts.failed < appender->counts.taken)
+    const gw_writer_counts *counts = &appender->counts;
+    while (counts->acknowledged + counts->failed + counts->uncertain < counts->taken)
         pthread_cond_wait(&appender->has_committed, &appender->mutex);
     appender->flushing = false;
     const gw_status status = gw_error_copy(err, &appender->failure);

@@ -27,7 +27,7 @@ struct gw_db {
     gw_file_path path;
     int64_t timeout_ms;
     gw_lock lock;
-    bool locked;
+    bool locked, in_doubt;
     gw_error failure;
     gw_blob_codec codec;
     size_t statement_count;
@@ -96,7 +96,13 @@ gw_status gw_db_end(gw_db *db, gw_status status, gw_error *err)
     for (size_t i = 0; i < db->statement_count; i++)
         if (sqlite3_stmt_busy(db->statements[i].statement))
             sqlite3_reset(db->statements[i].statement);
-    if (status == GW_OK && !sqlite3_get_autocommit(db->connection)) gw_db_run_plain(db, "COMMIT");
+    const bool commits =
+        gw_db_status(db, status, NULL) == GW_OK && !sqlite3_get_autocommit(db->connection);
+    if (commits) gw_db_run_plain(db, "COMMIT");
+    /* After any failure but that of a write, the write-ahead log may hold the whole commit. */
+    const int code = sqlite3_extended_errcode(db->connection);
+    db->in_doubt =
+        commits && db->failure.status != GW_OK && code != SQLITE_FULL && code != SQLITE_IOERR_WRITE;
     status = gw_db_status(db, status, err);
     db->failure.status = GW_OK;
     if (!sqlite3_get_autocommit(db->connection))
@@ -104,6 +110,11 @@ gw_status gw_db_end(gw_db *db, gw_status status, gw_error *err)
     if (db->locked) gw_lock_release(&db->lock);
     db->locked = false;
     return status;
+}
+
+bool gw_db_is_in_doubt(const gw_db *db)
+{
+    return db->in_doubt;
 }
 
 gw_rows *gw_db_prepare(gw_db *db, const char *sql, const int64_t *numbers, size_t count)

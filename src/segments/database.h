@@ -48,6 +48,9 @@ gw_status gw_db_status(gw_db *db, gw_status status, gw_error *err);
 /* Commits, durably, if gw_db_status is GW_OK, and otherwise rolls back. */
 gw_status gw_db_end(gw_db *db, gw_status status, gw_error *err);
 
+/* Whether the commit that has just failed may yet be recovered after a crash. */
+bool gw_db_is_in_doubt(const gw_db *db);
+
 /* `sql` is a literal: statements are cached by its address. `numbers` are bound from ?1 on. */
 gw_rows *gw_db_prepare(gw_db *db, const char *sql, const int64_t *numbers, size_t count);
 

@@ -7,12 +7,16 @@
 
 #include <stdlib.h>
 
-enum { BATCH = 1024, QUEUE_LOW = 100000 };
+enum {
+    BATCH = 1024,
+    SILENCE_MS = 100, /* Deleting a topic and making it again takes longer. */
+    LAG_MS = 1000     /* So does compacting a record. */
+};
 
 typedef struct {
     bool started;
-    bool after_loss; /* Retention passed this reader; the next record says until when. */
-    bool thinned;    /* Compaction has been noted. */
+    bool after_loss;    /* Retention passed this reader; the next record says until when. */
+    int64_t thinned_ms; /* When compaction was last noted, or 0. */
     int64_t backlog_end;
     uint8_t hole[GW_HOLE_VALUE_SIZE];
 } partition_state;
@@ -25,7 +29,8 @@ typedef struct {
     gw_positions positions;
     partition_state partitions[GW_MAX_PARTITIONS];
     enum { UNASKED, COMPACTS, KEEPS_ALL } policy;
-    bool out_of_contact;
+    bool out_of_contact, batch_is_checked;
+    int64_t last_stamp_ms, checked_at_ms;
     rd_kafka_message_t *messages[BATCH];
     size_t message_count, record_count;
     gw_record records[2 * BATCH];
@@ -42,10 +47,14 @@ static void emit(kafka_consumer *self, const gw_record *record)
     gw_position_pass(&self->positions.of[record->place.partition], record);
 }
 
-static bool was_compacted(kafka_consumer *self, int partition)
+/* Only a reader that is behind can meet compaction: from its start, or after a stall. */
+static bool was_compacted(kafka_consumer *self, int partition, int64_t until_ms)
 {
     const partition_state *state = &self->partitions[partition];
-    if (state->thinned || self->positions.of[partition].offset >= state->backlog_end) return false;
+    const bool is_news = self->positions.of[partition].offset < state->backlog_end
+                             ? !state->thinned_ms
+                             : until_ms > state->thinned_ms && until_ms < gw_now_ms() - LAG_MS;
+    if (!is_news) return false;
     if (self->policy == UNASKED)
         self->policy = gw_kafka_compacts(self->client.log, topic_name(self)) ? COMPACTS : KEEPS_ALL;
     return self->policy == COMPACTS;
@@ -60,11 +69,10 @@ static void note_hole(kafka_consumer *self, int partition, int64_t end, int64_t 
     if (state->after_loss) {
         note.kind = GW_RECORD_LOST;
         note.place.log_time_ms = until_ms;
-    } else if (was_compacted(self, partition)) {
+    } else if (was_compacted(self, partition, until_ms)) {
         /* What replaced the missing records may have been written at any time until now. */
         note.kind = GW_RECORD_THINNED;
-        note.place.log_time_ms = gw_now_ms();
-        state->thinned = true;
+        note.place.log_time_ms = state->thinned_ms = gw_now_ms();
     }
     if (note.kind != GW_RECORD_SKIP) {
         gw_encode_hole(last_ms ? last_ms : INT64_MIN, state->hole);
@@ -82,13 +90,28 @@ static int64_t next_stamp(const kafka_consumer *self, size_t index)
     return rd_kafka_message_timestamp(next, NULL);
 }
 
-static void take_record(kafka_consumer *self, size_t index)
+/* librdkafka reads on at the same offsets if the topic is made again. The sign of that is a record
+ * which was written after a silence, and since the last check. */
+static gw_status check_topic(kafka_consumer *self, int64_t stamp_ms, gw_error *err)
+{
+    const bool follows_silence = stamp_ms - SILENCE_MS > self->last_stamp_ms;
+    self->last_stamp_ms = stamp_ms;
+    if (!follows_silence || stamp_ms < self->checked_at_ms || self->batch_is_checked) return GW_OK;
+    self->checked_at_ms = gw_now_ms();
+    self->batch_is_checked = true;
+    return gw_kafka_check_positions(&self->client.log->log, topic_name(self), &self->positions,
+                                    &self->positions, err);
+}
+
+static gw_status take_record(kafka_consumer *self, size_t index, gw_error *err)
 {
     const rd_kafka_message_t *message = self->messages[index];
     const gw_position *position = &self->positions.of[message->partition];
-    if (message->offset < position->offset) return;
+    if (message->offset < position->offset) return GW_OK;
     rd_kafka_timestamp_type_t type;
     const int64_t stamp_ms = rd_kafka_message_timestamp(message, &type);
+    const gw_status status = check_topic(self, stamp_ms, err);
+    if (status != GW_OK) return status;
     int64_t log_time_ms = stamp_ms > position->log_time_ms ? stamp_ms : position->log_time_ms;
     if (type != RD_KAFKA_TIMESTAMP_LOG_APPEND_TIME)
         log_time_ms =
@@ -99,6 +122,7 @@ static void take_record(kafka_consumer *self, size_t index)
                             .stamp_ms = stamp_ms,
                             .key = {message->key, message->key_len},
                             .value = {message->payload, message->len}});
+    return GW_OK;
 }
 
 static gw_status start(kafka_consumer *self, int partition, int64_t offset, gw_error *err)
@@ -190,6 +214,7 @@ static gw_status poll_records(gw_consumer *consumer, int timeout_ms, const gw_re
     release_messages(self);
     fetch(self, timeout_ms);
     watch_contact(self);
+    self->batch_is_checked = false;
     gw_status status = GW_OK;
     for (size_t i = 0; status == GW_OK && i < self->message_count; i++) {
         const int partition = self->messages[i]->partition;
@@ -197,7 +222,7 @@ static gw_status poll_records(gw_consumer *consumer, int timeout_ms, const gw_re
         if (self->messages[i]->err)
             status = take_event(self, self->messages[i], err);
         else
-            take_record(self, i);
+            status = take_record(self, i, err);
     }
     *records = self->records;
     *count = status == GW_OK ? self->record_count : 0;
@@ -262,6 +287,7 @@ gw_status gw_kafka_open_consumer(gw_log *log, const char *topic, const gw_positi
     if (!opened) return gw_fail_memory(err);
     opened->consumer = (gw_consumer){poll_records, close_consumer};
     opened->positions = *from;
+    opened->checked_at_ms = gw_now_ms();
     gw_status status = connect_consumer(opened, (gw_kafka_log *)log, topic, err);
     if (status == GW_OK) status = resume(opened, 0, from->count - 1, err);
     if (status == GW_OK)

@@ -73,7 +73,7 @@ static gw_status fetch(gw_feed *feed, const gw_positions *ends, gw_error *err)
         if (status == GW_OK && gw_monotonic_ms() - progress_ms > type->store->log->timeout_ms)
             status = gw_type_fail_stalled(type, &feed->positions, ends, err);
     }
-    if (status == GW_OK) status = gw_feed_flush(feed, err);
+    if (status == GW_OK) status = gw_copier_flush(&feed->copier, err);
     gw_feed_close(feed);
     gw_keeper_release(type, true);
     return status;
@@ -82,7 +82,7 @@ static gw_status fetch(gw_feed *feed, const gw_positions *ends, gw_error *err)
 static gw_status read_topic(gw_type *type, uint64_t *fetched, gw_error *err)
 {
     gw_decoder decoder = gw_type_decoder(type, false);
-    gw_feed feed = {.type = type, .decoder = &decoder, .keeps_history = true};
+    gw_feed feed = {.type = type, .decoder = &decoder, .copier.type = type};
     gw_positions ends;
     const int64_t asked_at_ms = gw_now_ms();
     gw_status status = gw_history_ends(type, &feed.positions, err);
@@ -109,9 +109,9 @@ gw_status gw_type_catch_up(gw_type *type, int64_t needed_ms, gw_catch_up *result
     if (status == GW_OK && type->store->log->is_remote)
         status = read_topic(type, &result->fetched, &failure);
     if (status == GW_OK) return GW_OK;
-    const bool topic_failed =
-        status == GW_ERR_UNAVAILABLE || status == GW_ERR_GONE || status == GW_ERR_NOT_FOUND;
-    if (!type || type->dropped || !topic_failed || !type->store->log->is_remote)
+    const bool only_lags = status == GW_ERR_UNAVAILABLE || status == GW_ERR_GONE ||
+                           status == GW_ERR_NOT_FOUND || status == GW_ERR_IO;
+    if (!type || type->dropped || !only_lags || !type->store->log->is_remote)
         return gw_error_copy(err, &failure);
 
     *result = (gw_catch_up){0, whole_until(type)};

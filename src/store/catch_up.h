@@ -18,8 +18,9 @@ typedef struct {
     int64_t held_until_ms; /* GW_TIME_MAX unless the topic could not be read. */
 } gw_catch_up;
 
-/* Refreshes the type, and fetches what the history lacks. If the topic cannot be read, that is
- * only a notice, provided that the history is whole until `needed_ms`. `result` may be NULL. */
+/* Refreshes the type, and fetches what the history lacks. If the topic cannot be read, or the
+ * history written, that is only a notice, provided that the history is whole until `needed_ms`.
+ * `result` may be NULL. */
 gw_status gw_type_catch_up(gw_type *type, int64_t needed_ms, gw_catch_up *result, gw_error *err);
 
 /* The failure of a wait that has seen no progress for the store's timeout. */

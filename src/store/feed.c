@@ -1,5 +1,10 @@
 #include "store/feed.h"
 
+#include "base/clock.h"
+#include "store/catch_up.h"
+
+enum { RETRY_MS = 1000 };
+
 typedef struct {
     gw_update_sink sink;
     int64_t min_time_ms;
@@ -28,14 +33,36 @@ static gw_status open_consumer(gw_feed *feed, gw_error *err)
 {
     gw_log *log = feed->type->store->log;
     close_consumer(feed);
+    gw_positions ends;
+    const gw_status status =
+        log->is_remote && feed->partitions > 0
+            ? gw_topic_ends(feed->type, &feed->positions, log->timeout_ms, &ends, err)
+            : GW_OK;
+    if (status != GW_OK) return status;
     feed->partitions = feed->type->partitions;
     if (feed->partitions > feed->positions.count) feed->positions.count = feed->partitions;
-    gw_status status = GW_OK;
-    if (log->is_remote && feed->keeps_history && !feed->copies)
-        status = gw_appender_open(&feed->type->history.file, GW_APPEND_COPIES, &feed->copies, err);
-    if (status != GW_OK) return status;
     return log->open_consumer(log, feed->decoder->schema->topic, &feed->positions, &feed->consumer,
                               err);
+}
+
+static gw_status read_records(gw_feed *feed, int timeout_ms, const gw_record **records,
+                              size_t *count, gw_error *err)
+{
+    if (feed->retry_at_ms && gw_ms_until(feed->retry_at_ms) > 0) {
+        gw_sleep_us(timeout_ms * 1000);
+        return GW_OK;
+    }
+    gw_status status = !feed->consumer || feed->type->partitions > feed->partitions
+                           ? open_consumer(feed, err)
+                           : GW_OK;
+    if (status == GW_OK)
+        status = feed->consumer->poll(feed->consumer, timeout_ms, records, count, err);
+    const bool is_outage = status == GW_ERR_UNAVAILABLE && feed->outlasts_outages;
+    if (is_outage) close_consumer(feed);
+    if (is_outage && !feed->retry_at_ms)
+        gw_notify(&feed->type->store->notifier, "%s; still trying", err->message);
+    feed->retry_at_ms = is_outage ? gw_monotonic_ms() + RETRY_MS : 0;
+    return is_outage ? GW_OK : status;
 }
 
 /* The embedded log's segments go once they are indexed, however far behind a reader is. */
@@ -61,32 +88,26 @@ gw_status gw_feed_poll(gw_feed *feed, int timeout_ms, gw_update_sink sink, bool 
     const gw_record *records = NULL;
     size_t count = 0;
     *idle = false;
-    gw_status status = !feed->consumer || feed->type->partitions > feed->partitions
-                           ? open_consumer(feed, err)
-                           : GW_OK;
-    if (status == GW_OK)
-        status = feed->consumer->poll(feed->consumer, timeout_ms, &records, &count, err);
+    bool busy;
+    gw_status status = gw_copier_prepare(&feed->copier, &feed->positions, &busy, err);
+    if (status == GW_OK) status = read_records(feed, busy ? 0 : timeout_ms, &records, &count, err);
     if (status == GW_ERR_GONE && !feed->type->store->log->is_remote) return recall(feed, sink, err);
     *idle = count == 0;
-    if (status != GW_OK || count == 0) return status;
+    if (status != GW_OK) return status;
 
     timing_sink timing = {sink, INT64_MAX};
-    status = gw_decode_all(feed->decoder, records, count, (gw_update_sink){take, &timing}, err);
-    if (status == GW_OK && feed->copies)
-        status = gw_appender_add(feed->copies, records, count, timing.min_time_ms, err);
+    if (count > 0)
+        status = gw_decode_all(feed->decoder, records, count, (gw_update_sink){take, &timing}, err);
+    if (status == GW_OK)
+        status =
+            gw_copier_add(&feed->copier, &feed->positions, records, count, timing.min_time_ms, err);
     for (size_t i = 0; status == GW_OK && i < count; i++)
         gw_positions_pass(&feed->positions, &records[i]);
     return status;
 }
 
-gw_status gw_feed_flush(gw_feed *feed, gw_error *err)
-{
-    return feed->copies ? gw_appender_flush(feed->copies, err) : GW_OK;
-}
-
 void gw_feed_close(gw_feed *feed)
 {
     close_consumer(feed);
-    gw_appender_close(feed->copies);
-    feed->copies = NULL;
+    gw_copier_close(&feed->copier);
 }

@@ -13,7 +13,7 @@ enum { POLL_MS = 20 };
 struct gw_live {
     gw_view *view;
     pthread_t thread;
-    bool has_thread, has_keeper;
+    bool has_thread, has_keeper, keeps_history;
     _Atomic bool closing;
 
     /* The thread's own. */
@@ -35,6 +35,12 @@ static gw_status take(const gw_update *updates, size_t count, void *ctx, gw_erro
     gw_view *view = live->view;
     if (live->closing) return gw_fail(err, GW_ERR_UNAVAILABLE, "the view is closing");
     view->listeners.progress++;
+    for (size_t i = 0; live->is_loaded && i < count; i++)
+        if (updates[i].kind == GW_UPDATE_LOST)
+            gw_notify(&view->type->store->notifier,
+                      "%s: Kafka dropped records of partition %d before they were read; its "
+                      "features are missing until they report again",
+                      view->decoder.schema->name, updates[i].place.partition);
     /* So that a feature which has run out is heard to expire before it comes back. */
     const gw_status status =
         view->read_behind_ms ? gw_view_expire(view, gw_now_ms(), live->is_loaded, err) : GW_OK;
@@ -110,10 +116,12 @@ static gw_status load(gw_live *live, gw_error *err)
     /* With its start gone, the embedded log is heard as the features that it has left. */
     if (live->origin == FROM_START && !type->store->log->is_remote)
         status = is_pruned(type, &view->is_heard, err);
-    if (status == GW_OK && live->feed.keeps_history &&
-        (live->origin == FROM_HISTORY || view->is_heard))
-        status = gw_view_load(view, true, &live->feed.positions, err);
+    /* On a full disk the history may not even open. The topic then has to do. */
     gw_positions ends;
+    if (status == GW_OK && live->keeps_history &&
+        (live->origin == FROM_HISTORY || view->is_heard) &&
+        !(type->store->log->is_remote && gw_history_ends(type, &ends, NULL) == GW_ERR_IO))
+        status = gw_view_load(view, true, &live->feed.positions, err);
     if (status == GW_OK)
         status =
             gw_topic_ends(type, &live->feed.positions, type->store->log->timeout_ms, &ends, err);
@@ -139,6 +147,7 @@ static void *run(void *argument)
     gw_view *view = live->view;
     gw_error failure;
     gw_status status = load(live, &failure);
+    live->feed.outlasts_outages = true;
     while (status == GW_OK && !live->closing) {
         publish(live, true);
         status = follow_once(live, &failure);
@@ -190,8 +199,10 @@ static gw_status start(gw_view *view, int origin, bool keeps_history, const gw_p
     if (!live) return gw_fail_memory(err);
     live->view = view;
     live->origin = origin;
-    live->feed =
-        (gw_feed){.type = view->type, .decoder = &view->decoder, .keeps_history = keeps_history};
+    live->keeps_history = keeps_history;
+    live->feed = (gw_feed){.type = view->type, .decoder = &view->decoder};
+    if (keeps_history && view->type->store->log->is_remote)
+        live->feed.copier = (gw_copier){.type = view->type, .fills_gaps = true};
     if (positions) live->feed.positions = *positions;
     gw_cond_init(&live->moved);
     view->live = live;
@@ -235,7 +246,7 @@ void gw_live_stop(gw_live *live)
     if (!live) return;
     live->closing = true;
     if (live->has_thread) pthread_join(live->thread, NULL);
-    if (live->has_keeper) gw_keeper_release(live->view->type, live->feed.keeps_history);
+    if (live->has_keeper) gw_keeper_release(live->view->type, live->keeps_history);
     free(live);
 }
 

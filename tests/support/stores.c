@@ -8,7 +8,7 @@
 static pthread_mutex_t notices_mutex = PTHREAD_MUTEX_INITIALIZER;
 static gw_buffer heard;
 
-static void keep_notice(const char *message, void *ctx)
+void keep_notice(const char *message, void *ctx)
 {
     (void)ctx;
     pthread_mutex_lock(&notices_mutex);

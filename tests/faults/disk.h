@@ -1,0 +1,35 @@
+/* A SQLite VFS that plays a disk which fills up, or loses its power. */
+#ifndef TESTS_FAULTS_DISK_H
+#define TESTS_FAULTS_DISK_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* What SQLite is doing on the calling thread. */
+typedef enum { DISK_WRITING, DISK_CHECKPOINTING, DISK_RECOVERING } disk_activity;
+
+typedef struct {
+    /* Called before each write, truncation and sync, and each read that recovers a log. */
+    void (*before_step)(disk_activity activity);
+    bool can_lose_power;
+    bool ignores_syncs;
+} disk_options;
+
+/* Makes it this process's VFS. Nothing is really synced from then on. */
+void use_test_disk(disk_options options);
+
+/* So many more writes succeed, and the rest find the disk full. */
+void leave_room(int64_t writes);
+#define AMPLE_ROOM INT64_MAX
+
+/* Some file systems find out only at a sync that they are full. */
+void fail_syncs(bool failing);
+
+/* Sets each file aside as it was last synced, but for this share of the sectors written since.
+ * Every later write blocks, so the caller must die next. */
+void cut_power(double surviving_share, uint64_t seed);
+
+/* After that death, puts those files in place. */
+void restore_power(const char *directory);
+
+#endif

@@ -161,3 +161,11 @@ Test(kafka, a_history_can_be_read_without_its_cluster)
     ASSERT_FAILS(gw_store_open(&(gw_store_options){.brokers = "history://x"}, &store, &failure),
                  GW_ERR_NOT_FOUND, "no history");
 }
+
+Test(kafka, the_test_brokers_controller_port_is_refused_by_name)
+{
+    const char *port = strrchr(getenv("GEOWAKE_BROKERS"), ':') + 1;
+    const gw_store_options options = {.brokers =
+                                          formatted("127.0.0.1:%ld", strtol(port, NULL, 10) + 1)};
+    ASSERT_FAILS(gw_store_open(&options, &ships_store, &failure), GW_ERR_UNAVAILABLE, "controller");
+}

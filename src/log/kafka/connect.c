@@ -15,7 +15,11 @@ enum { RETRY_AFTER_MS = 1000, FIRST_WITH_WORKING_SCRAM = 0x020601ff };
 
 static gw_status fail_to_connect(gw_kafka_log *log, rd_kafka_resp_err_t code, gw_error *err)
 {
-    const gw_status status = gw_kafka_fail(&log->control, "connect", NULL, code, NULL, err);
+    const char *detail = code == RD_KAFKA_RESP_ERR__UNSUPPORTED_FEATURE
+                             ? "that port serves no clients (is it a controller's?)"
+                             : NULL;
+    rd_kafka_poll(log->control.handle, 0);
+    const gw_status status = gw_kafka_fail(&log->control, "connect", NULL, code, detail, err);
     const char *mechanism = gw_kafka_config_get(&log->settings, "sasl.mechanism");
     if (!mechanism) mechanism = gw_kafka_config_get(&log->settings, "sasl.mechanisms");
     if (mechanism && strstr(mechanism, "SCRAM") && strstr(err->message, "authentication") &&
@@ -27,23 +31,33 @@ static gw_status fail_to_connect(gw_kafka_log *log, rd_kafka_resp_err_t code, gw
     return status;
 }
 
-/* Asks in ever longer turns, so that a refused connection is noticed early. */
+/* Asks in ever longer turns, so that a refused connection is noticed early. Any topic will do: with
+ * none, librdkafka would ask for all of the cluster's. */
+static rd_kafka_resp_err_t await_answer(gw_kafka_client *client, int64_t deadline_ms)
+{
+    rd_kafka_topic_t *topic = rd_kafka_topic_new(client->handle, GW_DEFAULT_CATALOG, NULL);
+    rd_kafka_resp_err_t code;
+    for (int64_t turn_ms = 250;; turn_ms *= 2) {
+        const struct rd_kafka_metadata *metadata = NULL;
+        const int64_t turn_end_ms = gw_monotonic_ms() + turn_ms;
+        const int wait_ms = gw_ms_until(turn_end_ms < deadline_ms ? turn_end_ms : deadline_ms);
+        code = rd_kafka_metadata(client->handle, 0, topic, &metadata, wait_ms);
+        if (!code) rd_kafka_metadata_destroy(metadata);
+        const bool may_pass =
+            code == RD_KAFKA_RESP_ERR__TRANSPORT || code == RD_KAFKA_RESP_ERR__TIMED_OUT;
+        if (!may_pass || gw_kafka_client_lost_contact(client) || turn_end_ms >= deadline_ms) break;
+        gw_sleep_us(gw_ms_until(turn_end_ms) * INT64_C(1000));
+    }
+    if (topic) rd_kafka_topic_destroy(topic);
+    return code;
+}
+
 static gw_status ask_cluster(gw_kafka_log *log, char cluster[NAME_MAX], gw_error *err)
 {
     rd_kafka_t *handle = log->control.handle;
     const int64_t deadline = gw_monotonic_ms() + gw_kafka_request_timeout(log);
-    for (int turn_ms = 250;; turn_ms *= 2) {
-        const struct rd_kafka_metadata *metadata = NULL;
-        const int left_ms = gw_ms_until(deadline);
-        const rd_kafka_resp_err_t code =
-            rd_kafka_metadata(handle, 0, NULL, &metadata, turn_ms < left_ms ? turn_ms : left_ms);
-        if (!code) {
-            rd_kafka_metadata_destroy(metadata);
-            break;
-        }
-        if (gw_kafka_client_lost_contact(&log->control) || gw_ms_until(deadline) == 0)
-            return fail_to_connect(log, code, err);
-    }
+    const rd_kafka_resp_err_t code = await_answer(&log->control, deadline);
+    if (code) return fail_to_connect(log, code, err);
     char *id = rd_kafka_clusterid(handle, gw_ms_until(deadline));
     if (!id) return gw_fail(err, GW_ERR_UNAVAILABLE, "Kafka at %s has no cluster id", log->brokers);
     snprintf(cluster, NAME_MAX, "%s", id);

@@ -9,8 +9,10 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <unistd.h>
 
-enum { ROWS_PER_SHIP = 5, RUNS = 7 };
+/* A day of NOAA's data has a few hundred rows for each ship. */
+enum { ROWS_PER_SHIP = 250, FEW_ROWS_PER_SHIP = 5, RUNS = 7 };
 
 static gw_error err;
 
@@ -20,9 +22,9 @@ static void require(gw_status status)
 }
 
 /* The columns of NOAA's daily files. Each ship's rows have rising times. */
-static void write_file(const char *path, const bench_options *options)
+static void write_file(const char *path, const bench_options *options, size_t ships)
 {
-    workload *load = workload_new(WORKLOAD_CLUSTERED, options->size / ROWS_PER_SHIP, options->seed);
+    workload *load = workload_new(WORKLOAD_CLUSTERED, ships, options->seed);
     FILE *file = fopen(path, "w");
     bench_require(file, "cannot write %s", path);
     fputs("MMSI,BaseDateTime,LAT,LON,SOG,COG,Heading,VesselName,IMO,CallSign,VesselType,Status,"
@@ -113,21 +115,33 @@ static void compare_filter(const bench_options *options, gw_view *view, PGconn *
     bench_report(options, &(bench_row){cql, "ms", "PostGIS", ours * 1000, theirs * 1000, false, 2});
 }
 
+/* Leaves the rows in the table `ais`, and in the type `ais` of the store that it gives. */
+static gw_store *compare_loading(const bench_options *options, PGconn *postgres, size_t ships)
+{
+    const gw_file_path folder = bench_folder("files", NULL),
+                       path = gw_file_path_of("%s/ais.csv", folder.text);
+    write_file(path.text, options, ships);
+    postgres_run(postgres, "CHECKPOINT");
+    sync();
+    gw_store *store = NULL;
+    require(gw_store_open(&(gw_store_options){"", "", .data = folder.text}, &store, &err));
+    const double ours = load_geowake(store, path.text, options->size),
+                 theirs = load_postgis(postgres, path.text);
+    bench_require(postgres_count(postgres, "SELECT count(*) FROM ais") == options->size,
+                  "PostGIS lacks rows");
+    char name[64];
+    snprintf(name, sizeof name, "ingest CSV of %zu ships", ships);
+    bench_report(options, &(bench_row){name, "s", "PostGIS COPY and GiST", ours, theirs, false, 2});
+    return store;
+}
+
 int main(int argc, char **argv)
 {
     const bench_options options = bench_parse_options(argc, argv, 5000000);
-    const gw_file_path folder = bench_folder("files", NULL),
-                       path = gw_file_path_of("%s/ais.csv", folder.text);
-    write_file(path.text, &options);
-    gw_store *store = NULL;
-    require(gw_store_open(&(gw_store_options){"", "", .data = folder.text}, &store, &err));
-    const double ours = load_geowake(store, path.text, options.size);
     PGconn *postgres = postgres_connect();
-    const double theirs = load_postgis(postgres, path.text);
-    bench_require(postgres_count(postgres, "SELECT count(*) FROM ais") == options.size,
-                  "PostGIS lacks rows");
-    bench_report(&options,
-                 &(bench_row){"ingest CSV", "s", "PostGIS COPY and GiST", ours, theirs, false, 2});
+    gw_store_close(compare_loading(&options, postgres, options.size / ROWS_PER_SHIP + 1));
+    postgres_run(postgres, "DROP TABLE ais");
+    gw_store *store = compare_loading(&options, postgres, options.size / FEW_ROWS_PER_SHIP);
 
     postgres_run(postgres, "CREATE TABLE live AS SELECT DISTINCT ON (mmsi) * FROM ais ORDER BY "
                            "mmsi, time DESC; DROP TABLE ais");

@@ -6,7 +6,7 @@
 enum {
     NEGLIGIBLE = 4096,   /* So many unindexed records hardly slow a query. */
     WORTH_A_REWRITE = 8, /* An epoch is rewritten for no less than an eighth of its size, */
-    MUST_MERGE = 2,      /* and always once its overlay is half its size. */
+    MUST_MERGE = 2,      /* and always once its overlay is half of the whole. */
     EPOCHS_PER_RETENTION = 4,
     MOST_SEGMENT_BYTES = 256 << 20,
     LOCK_WAIT_MS = 3000
@@ -82,7 +82,7 @@ static action plan_overlay(planner *plan)
         const int64_t cost = gw_rows_number(rows, 1) + waiting;
         const bool slows_queries = waiting >= NEGLIGIBLE || (gw_rows_number(rows, 4) > 0 &&
                                                              gw_rows_number(rows, 5) >= NEGLIGIBLE);
-        const int64_t share = plan->upkeep->finishing ? WORTH_A_REWRITE : MUST_MERGE + 1;
+        const int64_t share = plan->upkeep->finishing ? WORTH_A_REWRITE : MUST_MERGE;
         if (plan->upkeep->all_overlay ||
             (slows_queries && (own * share >= cost || can_afford(plan, cost)))) {
             plan->epoch = gw_epoch_from(db, gw_rows_number(rows, 0));

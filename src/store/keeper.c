@@ -9,7 +9,7 @@ enum {
     TOPIC_MS = 2000,
     RETRY_MS = 1000,
     /* Optional rewriting may take a small share of one core, and of the effort of a bulk load. */
-    BUDGET_PER_MS = 200,
+    BUDGET_PER_MS = 50,
     MOST_BUDGET = 8 << 20,
     BUDGET_PER_RECORD = 4
 };

@@ -233,6 +233,8 @@ gw_status gw_db_open(const gw_db_options *options, gw_db **db, gw_error *err)
     if (status == GW_OK) {
         sqlite3_busy_timeout(opened->connection,
                              options->timeout_ms < INT_MAX ? (int)options->timeout_ms : INT_MAX);
+        /* The log's index keeps its room, without which a full disk could not even be read. */
+        sqlite3_file_control(opened->connection, NULL, SQLITE_FCNTL_PERSIST_WAL, &(int){1});
         /* Debian's default of zeroing freed pages would write every segment twice. */
         execute(opened, "PRAGMA synchronous = FULL; PRAGMA secure_delete = FAST;"
                         "PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 33554432");

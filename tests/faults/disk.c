@@ -8,6 +8,7 @@
 #include <sqlite3.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #define REMAINS ".after-the-cut"
 
@@ -29,6 +30,7 @@ typedef struct {
     sqlite3_io_methods methods;
     const sqlite3_io_methods *system;
     platter *platter;
+    const char *path;
     bool is_log;
 } test_file;
 
@@ -145,6 +147,14 @@ static int sync_file(sqlite3_file *file, int flags)
     return SQLITE_OK;
 }
 
+/* Even a reader needs the log's index, and that takes room unless its file is there. */
+static int map_index(sqlite3_file *file, int region, int size, int extend, void volatile **memory)
+{
+    if (room <= 0 && access(gw_file_path_of("%s-shm", test_part(file)->path).text, F_OK) != 0)
+        return SQLITE_FULL;
+    return test_part(file)->system->xShmMap(file, region, size, extend, memory);
+}
+
 /* The locks of the write-ahead log tell what SQLite is about to do. */
 static int lock_log(sqlite3_file *file, int first, int count, int flags)
 {
@@ -185,12 +195,13 @@ static int open_file(sqlite3_vfs *vfs, const char *path, sqlite3_file *file, int
     if (code == SQLITE_OK && path && flags & SQLITE_OPEN_READWRITE) {
         test_file *part = (test_file *)((char *)file + system_vfs->szOsFile);
         *part = (test_file){*file->pMethods, file->pMethods,
-                            options.can_lose_power ? platter_of(path, file) : NULL,
+                            options.can_lose_power ? platter_of(path, file) : NULL, path,
                             flags & SQLITE_OPEN_WAL};
         part->methods.xRead = read_bytes;
         part->methods.xWrite = write_bytes;
         part->methods.xTruncate = truncate_file;
         part->methods.xSync = sync_file;
+        part->methods.xShmMap = map_index;
         part->methods.xShmLock = lock_log;
         file->pMethods = &part->methods;
     }

@@ -75,6 +75,15 @@ Test(full_disk, indexing_may_run_out_of_room_at_any_write)
     finish(open_live(fleet, NULL));
 }
 
+Test(full_disk, a_closed_store_still_opens_and_answers)
+{
+    start(false);
+    ASSERT_OK(write_rounds(fleet, 0, 10));
+    close_fleet(fleet);
+    leave_room(0);
+    ASSERT_SOUND(fault_in_store(NULL));
+}
+
 static void fail_a_sync_and_die(int unused)
 {
     (void)unused;

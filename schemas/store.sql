@@ -1,4 +1,5 @@
 -- Format 1 of a Geowake SQLite file. docs/formats.md describes the blobs.
+-- An index also holds the other numbers of its rows, so that an integrity check finds their damage.
 -- Times are milliseconds since 1970. Every `data` blob is one checksummed zstd frame.
 PRAGMA application_id = 1196900683; -- "GWAK"
 PRAGMA user_version = 1;
@@ -31,6 +32,7 @@ CREATE TABLE segments (
     size INTEGER NOT NULL,                       -- Uncompressed.
     data BLOB NOT NULL
 );
+CREATE INDEX segments_by_id ON segments (id, partition, first_log_time, min_time);
 
 -- Spans of the type's time. An epoch holds the changes from its start to the next one's, both
 -- included, and the versions carried in from before: so the state at T needs one epoch.
@@ -52,7 +54,8 @@ CREATE TABLE epochs (
     blocks INTEGER NOT NULL,
     buckets INTEGER NOT NULL
 );
-CREATE INDEX epochs_by_ordinal ON epochs (ordinal);
+CREATE INDEX epochs_by_ordinal ON epochs (ordinal, max_time, min_log_time, max_log_time, size,
+    features, carried, carry_log_time, carry_floor, marks_seen);
 CREATE INDEX epochs_by_start ON epochs (start_time, ordinal);
 
 -- id = epoch * 2^24 + n. n is 0 for the blocks' boxes; the blocks follow, then the directory.
@@ -73,7 +76,7 @@ CREATE TABLE overlay (
     count INTEGER NOT NULL,
     data BLOB NOT NULL
 );
-CREATE INDEX overlay_by_epoch ON overlay (epoch);
+CREATE INDEX overlay_by_epoch ON overlay (epoch, id, is_copy, max_time, max_log_time, count);
 CREATE INDEX overlay_by_reach ON overlay (absorbed_at, min_time);
 
 -- Every indexed record that is no change. kind: 1 delete, 2 clear, 3 records lost, 4 records

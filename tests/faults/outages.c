@@ -5,6 +5,7 @@
 #include "base/clock.h"
 
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 
 static _Atomic bool *enough;
@@ -88,6 +89,41 @@ Test(broker, a_write_that_times_out_in_a_pause_has_an_unknown_outcome)
     /* The broker finds the request in its socket, so to call it failed would have been wrong. */
     AWAIT(gw_view_describe(live).records > ROUND);
     ASSERT_OK(write_rounds(fleet, 1, 3));
+    ASSERT_SOUND(fault_in_view(fleet, live));
+    ASSERT_SOUND(fault_in_history(fleet));
+    gw_view_close(live);
+    close_fleet(impatient);
+    close_fleet(fleet);
+}
+
+static void hold_back(const gw_feature *before, const gw_feature *after, void *is_holding)
+{
+    (void)before, (void)after;
+    *(_Atomic int *)is_holding |= 1;
+    while (*(_Atomic int *)is_holding == 1)
+        gw_sleep_us(1000);
+}
+
+/* A record that follows a silence makes the view ask the broker whether the topic is the same. */
+Test(broker, a_view_outlasts_a_request_that_fails)
+{
+    own_broker();
+    start_fleet(true, 0);
+    gw_type *fleet = open_fleet(NULL), *impatient = open_impatient_fleet();
+    _Atomic int is_holding = 0;
+    const gw_listener listener = {.changed = hold_back, .ctx = (void *)&is_holding};
+    gw_view *live = open_live(impatient, &(gw_live_options){.listener = &listener});
+    ASSERT_OK(write_rounds(fleet, 0, 1));
+    AWAIT(atomic_load(&is_holding));
+    gw_sleep_us(300000);
+    ASSERT_OK(write_rounds(fleet, 0, 1));
+    gw_sleep_us(500000); /* The view's client fetches them meanwhile. */
+
+    signal_broker(SIGSTOP);
+    is_holding = 2;
+    AWAIT(strstr(notices(), "still trying"));
+    signal_broker(SIGCONT);
+    AWAIT((int64_t)gw_view_describe(live).records == records_written());
     ASSERT_SOUND(fault_in_view(fleet, live));
     ASSERT_SOUND(fault_in_history(fleet));
     gw_view_close(live);

@@ -32,7 +32,7 @@ gw_type *open_fleet(const char *machine)
     gw_store *store = NULL;
     gw_type *fleet = NULL;
     const gw_store_options options = {.data = machine ? scratch_path(machine) : NULL,
-                                      .notice = keep_notice};
+                                      .notice = remember_notice};
     CHILD_OK(gw_store_open(&options, &store, &failure));
     CHILD_OK(gw_store_open_type(store, FLEET, &fleet, &failure));
     return fleet;

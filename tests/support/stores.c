@@ -8,7 +8,7 @@
 static pthread_mutex_t notices_mutex = PTHREAD_MUTEX_INITIALIZER;
 static gw_buffer heard;
 
-void keep_notice(const char *message, void *ctx)
+void remember_notice(const char *message, void *ctx)
 {
     (void)ctx;
     pthread_mutex_lock(&notices_mutex);
@@ -28,7 +28,7 @@ gw_store *open_store(const char *machine)
 {
     gw_store *store = NULL;
     const gw_store_options options = {.data = machine ? scratch_path(machine) : NULL,
-                                      .notice = keep_notice};
+                                      .notice = remember_notice};
     ASSERT_OK(gw_store_open(&options, &store, &failure));
     return store;
 }

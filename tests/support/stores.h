@@ -11,7 +11,7 @@ gw_store *open_store(const char *machine);
 
 /* Every notice so far, a line each. */
 const char *notices(void);
-void keep_notice(const char *message, void *ctx);
+void remember_notice(const char *message, void *ctx);
 
 gw_type *open_type(gw_store *store, const char *name);
 gw_writer *open_writer(gw_type *type);

@@ -4,10 +4,10 @@
 PRAGMA application_id = 1196900683; -- "GWAK"
 PRAGMA user_version = 1;
 
--- Named numbers; an absent one is 0.
+-- Named numbers, of which an absent one is 0; and `definition`, the type's catalog entry.
 CREATE TABLE facts (
     name TEXT PRIMARY KEY,
-    value INTEGER NOT NULL
+    value NOT NULL
 ) WITHOUT ROWID;
 
 CREATE TABLE partitions (

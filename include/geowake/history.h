@@ -63,8 +63,17 @@ GW_API gw_status gw_type_verify(gw_type *type, gw_notice_fn problem, void *ctx, 
                                 gw_error *err);
 
 /** Copies the catalog and every type's history to `directory`, which must not exist, while others
- *  go on writing. The copy is a data directory: open it as one. It has that name only once whole.
- */
+ *  go on writing. The copy is a data directory: open it as one. It has that name only once whole
+ *  and verified. */
 GW_API gw_status gw_store_backup(gw_store *store, const char *directory, gw_error *err);
+
+/** Makes a new type on the embedded log from a copy of a history file, of either log, with all its
+ *  log times. It needs no catalog and no broker. `name` may be NULL, for the name that the type
+ * had. The new type has no retention. */
+GW_API gw_status gw_store_restore(gw_store *store, const char *file, const char *name,
+                                  gw_type **type, gw_error *err);
+
+/** Gives `path` each history file of this log and catalog that belongs to none of its types. */
+GW_API gw_status gw_store_each_stray(gw_store *store, gw_notice_fn path, void *ctx, gw_error *err);
 
 #endif

@@ -36,8 +36,8 @@ GW_API void gw_store_close(gw_store *store);
 GW_API gw_status gw_store_create_type(gw_store *store, const gw_type_options *options,
                                       gw_type **type, gw_error *err);
 
-/** As gw_store_create_type, but opens an existing type that has the same attributes, event time
- *  and CRS. */
+/** As gw_store_create_type, but opens an existing type that has the same event time, CRS and
+ *  attributes, even if some have been widened or appended since. */
 GW_API gw_status gw_store_ensure_type(gw_store *store, const gw_type_options *options,
                                       gw_type **type, gw_error *err);
 

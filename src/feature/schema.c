@@ -241,7 +241,7 @@ gw_status gw_schema_with_log_time(const gw_schema *schema, gw_schema **extended,
     return make(&options, schema->topic, schema->revision, true, extended, err);
 }
 
-static bool holds_every_value(const gw_attribute *wide, const gw_attribute *narrow)
+bool gw_attribute_holds(const gw_attribute *wide, const gw_attribute *narrow)
 {
     return strcmp(wide->type_name, narrow->type_name) == 0 ||
            (wide->kind == GW_LONG && narrow->kind == GW_INTEGER) ||
@@ -257,7 +257,7 @@ static gw_status widen(const gw_schema *schema, const gw_spec_attribute *wide, g
     const gw_status status = gw_schema_find(schema, wide->attribute.name, &index, err);
     if (status != GW_OK) return status;
     gw_attribute *old = &spec->attributes[index].attribute;
-    if (!holds_every_value(&wide->attribute, old))
+    if (!gw_attribute_holds(&wide->attribute, old))
         return gw_fail(err, GW_ERR_INVALID,
                        "%s cannot change from %s to %s: Integer widens to Long or Double, Float to "
                        "Double, and a geometry to Geometry",

@@ -12,6 +12,9 @@ gw_status gw_schema_new(const gw_type_options *options, const char *topic, uint3
 /* The options that would make `schema`. They borrow from it. */
 gw_type_options gw_schema_options(const gw_schema *schema);
 
+/* Whether `wide` has the same type as `narrow`, or one that holds all its values. */
+bool gw_attribute_holds(const gw_attribute *wide, const gw_attribute *narrow);
+
 /* The next revision. */
 gw_status gw_schema_alter(const gw_schema *schema, const gw_alteration *alteration,
                           gw_schema **altered, gw_error *err);

@@ -63,8 +63,12 @@ gw_status gw_marks_tally(gw_db *db, gw_decoder *decoder, gw_tally *tally, gw_err
     tally->rejected = (uint64_t)gw_db_fact(db, "rejected");
     tally->log_time_ms = gw_db_run_plain(db, "SELECT max(indexed_log_time) FROM partitions");
     const gw_epoch first = gw_epoch_first(db);
+    /* An epoch's first instant is also the last of the one before. */
     if (status == GW_OK && first.ordinal > 0)
-        status = gw_tally_add_hole(tally, (gw_hole){INT64_MIN, first.start_ms, false}, err);
+        status = gw_tally_add_hole(
+            tally,
+            (gw_hole){INT64_MIN, first.start_ms + (first.start_ms > INT64_MIN), GW_HOLE_PRUNED},
+            err);
     return gw_db_status(db, status, err);
 }
 

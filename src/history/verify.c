@@ -160,7 +160,8 @@ static gw_status check_segments(inspection *job, bool is_log, gw_error *err)
                                  i, reached.of[i].offset, ends.of[i].offset);
     }
     written -= (uint64_t)gw_db_fact(db, "pruned");
-    if (status != GW_OK || !is_log || job->problem_count > 0 || job->records == written)
+    if (status != GW_OK || !is_log || gw_db_fact(db, "restored") || job->problem_count > 0 ||
+        job->records == written)
         return status;
     return note_damage(job, err, "it holds %" PRIu64 " records, but %" PRIu64 " were written",
                        job->records, written);

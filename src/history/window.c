@@ -22,6 +22,7 @@ void gw_window_free(gw_window *window)
 typedef struct {
     gw_window *window;
     const gw_span *span;
+    bool takes_carried; /* After pruning, the first epoch has the only copies of those. */
 } span_reading;
 
 /* Whether the id alone may let a change through, or else only its place can. */
@@ -41,7 +42,7 @@ static gw_status emit_in_span(gw_walker *walker, gw_run *run, gw_error *err)
     gw_status status = GW_OK;
     for (size_t i = 0; status == GW_OK && i < run->count; i++) {
         const gw_run_version *version = &run->versions[i];
-        if (!version->carried && version->time_ms >= span->from_ms &&
+        if ((!version->carried || reading->takes_carried) && version->time_ms >= span->from_ms &&
             version->time_ms <= reading->window->until_ms)
             status = gw_walker_emit(walker, i, err);
     }
@@ -93,17 +94,18 @@ static gw_status read_epochs(span_reading *reading, gw_walker *walker, gw_error 
     const gw_span *span = reading->span;
     gw_epoch epoch =
         span->from_ms > INT64_MIN ? gw_epoch_at(walker->db, span->from_ms - 1) : (gw_epoch){0};
-    if (!epoch.id) epoch = gw_epoch_first(walker->db);
+    const gw_epoch first = gw_epoch_first(walker->db);
+    if (!epoch.id) epoch = first;
     gw_status status = GW_OK;
-    for (; status == GW_OK && epoch.id && epoch.start_ms <= span->to_ms;
+    for (; status == GW_OK && epoch.id && (epoch.start_ms <= span->to_ms || epoch.id == first.id);
          epoch = gw_epoch_from(walker->db, epoch.ordinal + 1)) {
         /* An epoch's last instant can be the next one's first, so that instant is left out. */
         if (window->entries.count >= ENOUGH_ENTRIES && epoch.start_ms > span->from_ms + 1) {
             window->until_ms = epoch.start_ms - 1;
             break;
         }
-        if (epoch.count > 0 && epoch.max_ms >= span->from_ms)
-            status = read_epoch(walker, &epoch, span->probe, err);
+        reading->takes_carried = epoch.id == first.id;
+        if (epoch.max_ms >= span->from_ms) status = read_epoch(walker, &epoch, span->probe, err);
     }
     return status;
 }
@@ -139,7 +141,7 @@ gw_status gw_window_read(gw_window *window, const gw_history *history, gw_decode
 {
     gw_window_free(window);
     window->until_ms = span->to_ms;
-    span_reading reading = {window, span};
+    span_reading reading = {window, span, false};
     const gw_update_sink sink = {take_in_span, &reading};
     gw_walker walker = {
         .decoder = decoder, .visit = emit_in_span, .ctx = &reading, .batch.sink = sink};
@@ -190,7 +192,8 @@ static gw_status emit_in_range(gw_walker *walker, gw_run *run, gw_error *err)
     return status;
 }
 
-/* The embedded log has a record at every offset, so the search ends once all are found. */
+/* Unless it was restored from Kafka, the embedded log has a record at every offset, so the search
+ * ends once all are found. */
 static gw_status find_range(gw_walker *walker, offset_range *range, gw_entries *found,
                             gw_error *err)
 {
@@ -223,7 +226,7 @@ static gw_status find_range(gw_walker *walker, offset_range *range, gw_entries *
     for (gw_epoch epoch;
          status == GW_OK && found->count < wanted && (epoch = gw_epoch_next(epochs)).id;)
         status = gw_walk_epoch(walker, &epoch, err);
-    if (status != GW_OK || found->count == wanted) return status;
+    if (status != GW_OK || found->count == wanted || gw_db_fact(db, "pruned") == 0) return status;
     return gw_fail(err, GW_ERR_GONE,
                    "the reader of %s fell behind its retention, and missed records",
                    walker->decoder->schema->name);
@@ -243,5 +246,6 @@ gw_status gw_window_recall(gw_window *window, const gw_history *history, gw_deco
     if (status == GW_OK) status = find_range(&walker, &range, &window->entries, err);
     gw_walker_free(&walker);
     gw_entries_sort_by_log(window->entries.all, window->entries.count);
+    window->ends = range.until;
     return gw_history_end(history, walker.db, status, err);
 }

@@ -26,7 +26,8 @@ gw_status gw_window_read(gw_window *window, const gw_history *history, gw_decode
                          const gw_span *span, gw_error *err);
 
 /* Replaces the window with the records of the embedded log that come next after `positions`, in log
- * order, though their segments have gone. GW_ERR_GONE if they have been pruned. */
+ * order, though their segments have gone; `ends` is where they end. GW_ERR_GONE if they have been
+ * pruned. */
 gw_status gw_window_recall(gw_window *window, const gw_history *history, gw_decoder *decoder,
                            const gw_positions *positions, gw_error *err);
 

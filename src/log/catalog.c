@@ -79,7 +79,7 @@ static void choose_revisions(gw_catalog *catalog)
     for (size_t i = 0; i < held; i++) {
         const gw_catalog_entry *last = chosen ? types[chosen - 1] : NULL;
         if (!last || strcmp(last->name, types[i]->name) != 0) {
-            if (types[i]->revision == 1) types[chosen++] = types[i];
+            if (types[i]->is_first) types[chosen++] = types[i];
         } else if (types[i]->revision == last->revision + 1 &&
                    strcmp(types[i]->topic, last->topic) == 0) {
             types[chosen - 1] = types[i];
@@ -140,6 +140,11 @@ static gw_status read_until(gw_catalog *catalog, gw_position *position, int64_t 
     }
     if (consumer) consumer->close(consumer);
     return status;
+}
+
+const char *gw_catalog_topic(const gw_catalog *catalog)
+{
+    return catalog->topic;
 }
 
 gw_file_path gw_catalog_file(const gw_catalog *catalog)

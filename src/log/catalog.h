@@ -28,15 +28,24 @@ gw_status gw_catalog_find(gw_catalog *catalog, const char *name, const gw_schema
  * dropped, even if another has taken its name. */
 gw_status gw_catalog_renew(gw_catalog *catalog, const gw_schema **schema, gw_error *err);
 
+const char *gw_catalog_topic(const gw_catalog *catalog);
+
 /* Where this machine keeps the catalog, or its copy of it. */
 gw_file_path gw_catalog_file(const gw_catalog *catalog);
 
 /* Appends the types' names in order, each with a NUL after it. */
 void gw_catalog_list(gw_catalog *catalog, gw_buffer *names);
 
-/* Each refreshes the catalog first. */
+/* For a type that begins with records of its own, written up to that revision. */
+typedef struct {
+    uint32_t revision;
+    gw_status (*make_topic)(const gw_schema *schema, void *ctx, gw_error *err);
+    void *ctx;
+} gw_origin;
+
+/* Each refreshes the catalog first. `origin` may be NULL. */
 gw_status gw_catalog_create(gw_catalog *catalog, const gw_type_options *options,
-                            const gw_schema **schema, gw_error *err);
+                            const gw_origin *origin, const gw_schema **schema, gw_error *err);
 gw_status gw_catalog_alter(gw_catalog *catalog, const gw_schema *schema,
                            const gw_alteration *alteration, gw_error *err);
 gw_status gw_catalog_drop(gw_catalog *catalog, const gw_schema *schema, gw_error *err);

@@ -24,12 +24,14 @@ static void add_member(gw_buffer *json, const char *name, const char *value)
     gw_json_add_string(json, gw_text_of(value));
 }
 
-void gw_catalog_entry_write(const gw_schema *schema, gw_buffer *key, gw_buffer *value)
+void gw_catalog_entry_write(const gw_schema *schema, bool is_first, gw_buffer *key,
+                            gw_buffer *value)
 {
     const gw_type_options options = gw_schema_options(schema);
     gw_buffer_printf(key, "%s/%016" PRIx64, schema->name, gw_random());
     gw_buffer_printf(value, "{\"format\":%d,\"revision\":%" PRIu32, FORMAT_VERSION,
                      schema->revision);
+    if (is_first && schema->revision > 1) gw_buffer_add_string(value, ",\"first\":true");
     add_member(value, "name", schema->name);
     add_member(value, "topic", schema->topic);
     add_member(value, "spec", options.spec);
@@ -66,6 +68,7 @@ bool gw_catalog_entry_read(gw_text key, gw_text value, gw_arena *arena, gw_catal
         .topic = string_of(json, "topic"),
         .revision = integer_of(json, "revision"),
         .format = integer_of(json, "format"),
+        .is_first = integer_of(json, "revision") == 1 || gw_json_get(json, "first"),
         .options = {.name = string_of(json, "name"),
                     .spec = string_of(json, "spec"),
                     .time_attribute = string_of(json, "time"),

@@ -31,16 +31,16 @@ static gw_status write_records(gw_catalog *catalog, const gw_buffer *keys, gw_by
     return status == GW_OK ? refresh(catalog, err) : status;
 }
 
-static bool came_first(gw_catalog *catalog, const gw_schema *schema, const char *key)
+static bool came_first(gw_catalog *catalog, const gw_schema *schema, bool is_first, const char *key)
 {
     bool first = false;
     pthread_mutex_lock(&catalog->mutex);
     for (size_t i = 0; i < catalog->count; i++) {
         const gw_catalog_entry *entry = catalog->entries[i];
-        if (entry->removed || entry->revision != schema->revision ||
-            strcmp(entry->name, schema->name) != 0 ||
-            (entry->revision > 1 && strcmp(entry->topic, schema->topic) != 0))
-            continue;
+        const bool is_rival = is_first ? entry->is_first
+                                       : entry->revision == schema->revision &&
+                                             strcmp(entry->topic, schema->topic) == 0;
+        if (entry->removed || !is_rival || strcmp(entry->name, schema->name) != 0) continue;
         first = strcmp(entry->key, key) == 0;
         break;
     }
@@ -49,14 +49,15 @@ static bool came_first(gw_catalog *catalog, const gw_schema *schema, const char 
 }
 
 /* GW_ERR_EXISTS, with the claim withdrawn, if another process made that revision first. */
-static gw_status claim_revision(gw_catalog *catalog, const gw_schema *schema, gw_error *err)
+static gw_status claim_revision(gw_catalog *catalog, const gw_schema *schema, bool is_first,
+                                gw_error *err)
 {
     gw_buffer key = {0}, value = {0};
-    gw_catalog_entry_write(schema, &key, &value);
+    gw_catalog_entry_write(schema, is_first, &key, &value);
     gw_buffer_add_char(&key, 0);
     gw_status status = gw_buffer_status(&value, err);
     if (status == GW_OK) status = write_records(catalog, &key, gw_buffer_bytes(&value), err);
-    if (status == GW_OK && !came_first(catalog, schema, gw_buffer_text(&key).data)) {
+    if (status == GW_OK && !came_first(catalog, schema, is_first, gw_buffer_text(&key).data)) {
         write_records(catalog, &key, (gw_bytes){0}, NULL);
         status = gw_fail(err, GW_ERR_EXISTS, "the type %s exists already", schema->name);
     }
@@ -81,7 +82,8 @@ static gw_status make_catalog(gw_catalog *catalog, gw_error *err)
     return status;
 }
 
-static gw_status add_type(gw_catalog *catalog, const gw_schema *schema, gw_error *err)
+static gw_status add_type(gw_catalog *catalog, const gw_schema *schema, const gw_origin *origin,
+                          gw_error *err)
 {
     gw_log *log = catalog->log;
     const gw_schema *existing;
@@ -92,23 +94,26 @@ static gw_status add_type(gw_catalog *catalog, const gw_schema *schema, gw_error
     if (status == GW_OK) status = make_catalog(catalog, err);
     const gw_topic_options topic = {.partitions = schema->partitions,
                                     .retention_ms = schema->retention_ms};
-    if (status == GW_OK) status = log->create_topic(log, schema->topic, &topic, err);
+    if (status == GW_OK)
+        status = origin ? origin->make_topic(schema, origin->ctx, err)
+                        : log->create_topic(log, schema->topic, &topic, err);
     if (status != GW_OK) return status;
-    status = claim_revision(catalog, schema, err);
+    status = claim_revision(catalog, schema, true, err);
     if (status == GW_ERR_EXISTS) log->delete_topic(log, schema->topic, NULL);
     return status;
 }
 
 gw_status gw_catalog_create(gw_catalog *catalog, const gw_type_options *options,
-                            const gw_schema **schema, gw_error *err)
+                            const gw_origin *origin, const gw_schema **schema, gw_error *err)
 {
     /* A new topic for each creation: nothing of a dropped namesake can reach this type. */
     const gw_file_path topic =
         gw_file_path_of("%s-%s-%08" PRIx32, catalog->topic, options->name ? options->name : "",
                         (uint32_t)gw_random());
     gw_schema *first = NULL;
-    gw_status status = gw_schema_new(options, topic.text, 1, &first, err);
-    if (status == GW_OK) status = add_type(catalog, first, err);
+    gw_status status =
+        gw_schema_new(options, topic.text, origin ? origin->revision : 1, &first, err);
+    if (status == GW_OK) status = add_type(catalog, first, origin, err);
     *schema = first;
     if (status == GW_OK) status = gw_catalog_renew(catalog, schema, err);
     if (status != GW_OK) *schema = NULL;
@@ -128,7 +133,7 @@ gw_status gw_catalog_alter(gw_catalog *catalog, const gw_schema *schema,
         if (status == GW_OK && alteration->retention_ms)
             status =
                 catalog->log->set_retention(catalog->log, next->topic, next->retention_ms, err);
-        if (status == GW_OK) status = claim_revision(catalog, next, err);
+        if (status == GW_OK) status = claim_revision(catalog, next, false, err);
         gw_schema_free(next);
     } while (status == GW_ERR_EXISTS && gw_catalog_renew(catalog, &schema, NULL) == GW_OK);
     return status == GW_OK || status == GW_ERR_EXISTS ? gw_catalog_renew(catalog, &schema, err)

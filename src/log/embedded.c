@@ -200,6 +200,7 @@ gw_status gw_log_open_embedded(const gw_log_options *options, gw_log **log, gw_e
                            .set_retention = set_retention,
                            .check_compacted = check_compacted,
                            .ends = ends,
+                           .written_ends = ends,
                            .check_positions = check_positions,
                            .open_producer = open_producer,
                            .open_consumer = open_consumer,

@@ -45,6 +45,9 @@ struct gw_log {
     gw_status (*check_compacted)(gw_log *, const char *topic, gw_error *);
     /* The offsets at which the partitions now end. */
     gw_status (*ends)(gw_log *, const char *topic, int64_t timeout_ms, gw_positions *, gw_error *);
+    /* The same, but past the records that an open transaction still hides from consumers. */
+    gw_status (*written_ends)(gw_log *, const char *topic, int64_t timeout_ms, gw_positions *,
+                              gw_error *);
     /* GW_ERR_GONE if the topic is not the one in which a reader reached `positions`. */
     gw_status (*check_positions)(gw_log *, const char *topic, const gw_positions *positions,
                                  const gw_positions *ends, gw_error *);

@@ -1,15 +1,9 @@
-/* Status, verification and backup. */
-#include "base/hash.h"
+/* Status and verification. */
 #include "history/verify.h"
 #include "store/catch_up.h"
 #include "store/view.h"
 
 #include <geowake/history.h>
-
-#include <ftw.h>
-#include <inttypes.h>
-#include <stdio.h>
-#include <unistd.h>
 
 static gw_status measure_file(gw_type *type, gw_type_info *info, gw_error *err)
 {
@@ -54,109 +48,4 @@ gw_status gw_type_verify(gw_type *type, gw_notice_fn problem, void *ctx, uint64_
     gw_decoder decoder = gw_type_decoder(type, false);
     return gw_history_verify(&type->history, &decoder, !type->store->log->is_remote,
                              &(gw_notifier){problem, ctx}, records ? records : &unwanted, err);
-}
-
-typedef struct {
-    gw_store *store;
-    gw_file_path root;
-    gw_status status;
-    size_t copied;
-    gw_error *err;
-} backup;
-
-/* Where a file of the data directory goes in the copy. */
-static gw_file_path twin_of(const backup *job, const char *path)
-{
-    return gw_file_path_of("%s%s", job->root.text, path + strlen(job->store->data.text));
-}
-
-static bool copy_type(gw_type *type, void *ctx)
-{
-    backup *job = ctx;
-    const gw_file_path twin = twin_of(job, type->path);
-    if (access(twin.text, F_OK) == 0) return true;
-    gw_db *db = NULL;
-    job->status = gw_type_catch_up(type, INT64_MIN, NULL, job->err);
-    if (job->status == GW_OK) job->status = gw_history_connect(&type->history, &db, job->err);
-    if (job->status == GW_OK) job->status = gw_db_copy(db, twin.text, job->err);
-    gw_connections_return(type->history.connections, db);
-    job->copied += job->status == GW_OK;
-    if (job->status != GW_OK && gw_type_refresh(type, NULL) == GW_ERR_NOT_FOUND)
-        job->status = GW_OK;
-    return job->status == GW_OK;
-}
-
-static gw_status copy_file(backup *job, const char *path)
-{
-    gw_buffer contents = {0};
-    const gw_file_path twin = twin_of(job, path);
-    gw_status status = gw_file_read(path, SIZE_MAX / 2, &contents, job->err);
-    if (status == GW_OK) status = gw_file_replace(twin.text, gw_buffer_bytes(&contents), job->err);
-    gw_buffer_free(&contents);
-    return status == GW_OK ? gw_sync_entry(twin.text, job->err) : status;
-}
-
-static gw_status copy_catalog(backup *job)
-{
-    gw_log *log = job->store->log;
-    const gw_file_path path = gw_catalog_file(job->store->catalog);
-    if (log->is_remote) {
-        const gw_status status = copy_file(job, path.text);
-        return status == GW_OK && log->cluster_file.text[0] ? copy_file(job, log->cluster_file.text)
-                                                            : status;
-    }
-    gw_db *db = NULL;
-    gw_status status =
-        gw_db_open(&(gw_db_options){path.text, false, log->timeout_ms}, &db, job->err);
-    if (status == GW_OK) status = gw_db_copy(db, twin_of(job, path.text).text, job->err);
-    gw_db_close(db);
-    return status;
-}
-
-/* The catalog is copied after the records, so that it has every revision that they name; and again
- * if types were made meanwhile. */
-static gw_status copy_store(backup *job)
-{
-    gw_store *store = job->store;
-    gw_status status = gw_log_make_directory(
-        job->root.text, twin_of(job, store->log->directory.text).text, job->err);
-    for (size_t copied = SIZE_MAX; status == GW_OK && copied != job->copied;) {
-        copied = job->copied;
-        status = gw_store_refresh(store, store->log->timeout_ms, job->err);
-        if (status == GW_OK || status == GW_ERR_UNAVAILABLE)
-            status = gw_store_each_known_type(store, copy_type, job, job->err);
-        if (status == GW_OK) status = job->status;
-        if (status == GW_OK && job->copied == 0)
-            return gw_fail(job->err, GW_ERR_NOT_FOUND,
-                           "there is nothing to back up: the catalog has no types");
-        if (status == GW_OK && copied != job->copied) status = copy_catalog(job);
-    }
-    return status;
-}
-
-static int remove_entry(const char *path, const struct stat *info, int kind, struct FTW *walk)
-{
-    (void)info, (void)kind, (void)walk;
-    return remove(path);
-}
-
-gw_status gw_store_backup(gw_store *store, const char *directory, gw_error *err)
-{
-    if (!store || !directory || !*directory)
-        return gw_fail(err, GW_ERR_INVALID, "backup: no store or no directory");
-    if (access(directory, F_OK) == 0)
-        return gw_fail(err, GW_ERR_EXISTS, "%s exists: a backup needs a new directory", directory);
-    int size = (int)strnlen(directory, PATH_MAX);
-    while (directory[size - 1] == '/')
-        size--;
-    backup job = {
-        store,
-        gw_file_path_of("%.*s.unfinished-%08" PRIx32, size, directory, (uint32_t)gw_random()),
-        .err = err};
-    gw_status status = copy_store(&job);
-    if (status == GW_OK && rename(job.root.text, directory) != 0)
-        status = gw_fail_errno(err, "make", directory);
-    if (status == GW_OK) return gw_sync_entry(directory, err);
-    nftw(job.root.text, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
-    return status;
 }

@@ -1,6 +1,7 @@
 #include "store/catch_up.h"
 
 #include "base/clock.h"
+#include "log/catalog_entry.h"
 #include "segments/reader.h"
 #include "store/feed.h"
 
@@ -34,6 +35,30 @@ gw_status gw_history_note_whole(gw_type *type, int64_t time_ms, gw_error *err)
     gw_db_begin_write(db);
     if (time_ms > gw_db_fact(db, "whole_until")) gw_db_set_fact(db, "whole_until", time_ms);
     return gw_history_end(&type->history, db, GW_OK, err);
+}
+
+void gw_history_note_definition(gw_type *type)
+{
+    const gw_schema *schema = type->schema;
+    if (type->defined_revision >= schema->revision) return;
+    gw_db *db = NULL;
+    gw_buffer key = {0}, value = {0};
+    gw_status status = gw_history_begin(&type->history, &db, NULL);
+    const bool is_newer = status == GW_OK && gw_db_fact(db, "defined_revision") < schema->revision;
+    if (is_newer && (status = gw_db_end(db, GW_OK, NULL)) == GW_OK) {
+        gw_catalog_entry_write(schema, false, &key, &value);
+        gw_db_begin_write(db);
+        if (!value.failed && gw_db_fact(db, "defined_revision") < schema->revision) {
+            gw_rows_run(gw_rows_with(
+                gw_db_prepare(db, "REPLACE INTO facts VALUES ('definition', ?1)", NULL, 0), 1,
+                gw_buffer_bytes(&value)));
+            gw_db_set_fact(db, "defined_revision", schema->revision);
+        }
+    }
+    if (gw_history_end(&type->history, db, status, NULL) == GW_OK && !value.failed)
+        type->defined_revision = schema->revision;
+    gw_buffer_free(&key);
+    gw_buffer_free(&value);
 }
 
 gw_status gw_topic_ends(gw_type *type, const gw_positions *read, int64_t timeout_ms,
@@ -83,19 +108,28 @@ static gw_status read_topic(gw_type *type, uint64_t *fetched, gw_error *err)
 {
     gw_decoder decoder = gw_type_decoder(type, false);
     gw_feed feed = {.type = type, .decoder = &decoder, .copier.type = type};
-    gw_positions ends;
+    gw_positions written, ends;
+    gw_log *log = type->store->log;
     const int64_t asked_at_ms = gw_now_ms();
     gw_status status = gw_history_ends(type, &feed.positions, err);
     if (status == GW_OK)
-        status = gw_topic_ends(type, &feed.positions, type->store->log->timeout_ms, &ends, err);
+        status = log->written_ends(log, decoder.schema->topic, log->timeout_ms, &written, err);
+    if (status == GW_OK) status = gw_topic_ends(type, &feed.positions, log->timeout_ms, &ends, err);
     if (status != GW_OK) return status;
     for (int i = 0; i < ends.count; i++)
         *fetched += (uint64_t)(ends.of[i].offset - feed.positions.of[i].offset);
     if (*fetched > 0) status = fetch(&feed, &ends, err);
-    if (status != GW_OK || (*fetched == 0 && asked_at_ms - whole_until(type) < WHOLE_STEP_MS))
-        return status;
+    if (status != GW_OK) return status;
+    const bool is_whole = gw_positions_reached(&feed.positions, &written);
+    if (!is_whole)
+        gw_notify(
+            &type->store->notifier,
+            "%s: an open transaction hides the newest records, other writers' too, until it ends",
+            decoder.schema->name);
+    if (*fetched == 0 && asked_at_ms - whole_until(type) < WHOLE_STEP_MS) return GW_OK;
     /* On a full disk, what the history holds can still be read. */
-    if (gw_history_note_whole(type, asked_at_ms, NULL) == GW_OK) gw_keeper_finish(type, *fetched);
+    if (!is_whole || gw_history_note_whole(type, asked_at_ms, NULL) == GW_OK)
+        gw_keeper_finish(type, *fetched);
     return GW_OK;
 }
 
@@ -121,8 +155,9 @@ gw_status gw_type_catch_up(gw_type *type, int64_t needed_ms, gw_catch_up *result
     if (needed_ms > result->held_until_ms)
         return gw_fail(err, status, "%s; this machine's history answers for times until %s",
                        failure.message, until);
-    gw_notify(&type->store->notifier,
-              "%s; answering from this machine's history, which has what was written until %s",
-              failure.message, until);
+    gw_notify(
+        &type->store->notifier,
+        "%s; answering from this machine's history of %s, which has what was written until %s",
+        failure.message, gw_type_schema(type)->name, until);
     return GW_OK;
 }

@@ -9,6 +9,10 @@ gw_status gw_history_ends(gw_type *type, gw_positions *ends, gw_error *err);
 /* Records that the history has all that the topic had at that time. */
 gw_status gw_history_note_whole(gw_type *type, int64_t time_ms, gw_error *err);
 
+/* Keeps the type's definition in its history, so that the file can be restored with nothing else.
+ * If it cannot be written now, a later call does it. */
+void gw_history_note_definition(gw_type *type);
+
 /* gw_type_ends; but GW_ERR_GONE if the topic is not the one in which `read` was reached. */
 gw_status gw_topic_ends(gw_type *type, const gw_positions *read, int64_t timeout_ms,
                         gw_positions *ends, gw_error *err);

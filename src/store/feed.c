@@ -78,6 +78,7 @@ static gw_status recall(gw_feed *feed, gw_update_sink sink, gw_error *err)
     for (size_t i = 0; status == GW_OK && i < entries->count; i++)
         gw_positions_pass(&feed->positions,
                           &(gw_record){.place = gw_entry_place(&entries->all[i])});
+    if (status == GW_OK) gw_positions_extend(&feed->positions, &window.ends);
     gw_window_free(&window);
     return status;
 }

@@ -23,6 +23,7 @@ void gw_keeper_init(gw_keeper *keeper)
 
 static gw_status run_upkeep(gw_type *type, gw_upkeep *upkeep, bool reports, gw_error *failure)
 {
+    gw_history_note_definition(type);
     gw_decoder decoder = gw_type_decoder(type, false);
     const gw_status status = gw_history_upkeep(&type->history, &decoder, upkeep, failure);
     if (reports && status != GW_OK && status != GW_ERR_NOT_FOUND)
@@ -55,9 +56,13 @@ static void watch_topic(gw_type *type, topic_sighting *last)
         gw_positions_reached(&stored, &last->ends))
         gw_history_note_whole(type, last->asked_at_ms, NULL);
     last->asked_at_ms = gw_now_ms();
+    gw_log *log = type->store->log;
     const gw_status status =
         gw_topic_ends(type, &stored, GW_BACKGROUND_TIMEOUT_MS, &last->ends, &failure);
-    if (status != GW_OK) last->asked_at_ms = 0;
+    if (status != GW_OK || keeper->history_users == 0 ||
+        log->written_ends(log, gw_type_schema(type)->topic, GW_BACKGROUND_TIMEOUT_MS, &last->ends,
+                          NULL) != GW_OK)
+        last->asked_at_ms = 0;
     if ((status != GW_ERR_GONE && status != GW_ERR_NOT_FOUND) || keeper->topic_failed) return;
     /* A drop deletes the topic a moment before the catalog says so. */
     gw_sleep_us(ROUND_MS * 1000);
@@ -105,6 +110,7 @@ static void *run(void *argument)
 gw_status gw_keeper_hold(gw_type *type, bool keeps_history, gw_error *err)
 {
     gw_keeper *keeper = &type->keeper;
+    if (keeps_history) gw_history_note_definition(type);
     pthread_mutex_lock(&keeper->starting);
     if (keeper->users == 0) keeper->stopping = keeper->topic_failed = false;
     const bool runs = keeper->users > 0 || gw_thread_start(&keeper->thread, run, type);

@@ -24,7 +24,8 @@ struct gw_type {
     gw_store *store;
     const gw_schema *_Atomic schema;
     _Atomic bool dropped;
-    _Atomic int partitions; /* Of the topic, to which others may add. */
+    _Atomic int partitions;            /* Of the topic, to which others may add. */
+    _Atomic uint32_t defined_revision; /* That the history is known to have. */
     gw_history history;
     gw_keeper keeper;
 

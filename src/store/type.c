@@ -77,18 +77,23 @@ gw_status gw_store_create_type(gw_store *store, const gw_type_options *options, 
     if (!store || !options)
         return gw_fail(err, GW_ERR_INVALID, "create: %s is NULL", store ? "options" : "store");
     const gw_schema *schema;
-    const gw_status status = gw_catalog_create(store->catalog, options, &schema, err);
+    const gw_status status = gw_catalog_create(store->catalog, options, NULL, &schema, err);
     return status == GW_OK ? type_of(store, schema, type, err) : status;
 }
 
-static bool is_same_shape(const gw_schema *a, const gw_schema *b)
+/* Whether `existing` is `wanted`, or what appending and widening attributes can make of it. */
+static bool has_grown_from(const gw_schema *existing, const gw_schema *wanted)
 {
-    bool same = a->attribute_count == b->attribute_count && a->time_index == b->time_index &&
-                a->geometry_index == b->geometry_index && strcmp(a->crs.name, b->crs.name) == 0;
-    for (size_t i = 0; same && i < a->attribute_count; i++)
-        same = strcmp(a->attributes[i].name, b->attributes[i].name) == 0 &&
-               strcmp(a->attributes[i].type_name, b->attributes[i].type_name) == 0;
-    return same;
+    bool fits =
+        existing->attribute_count >= wanted->attribute_count &&
+        existing->time_index == wanted->time_index &&
+        (wanted->geometry_index < 0 || existing->geometry_index == wanted->geometry_index) &&
+        strcmp(existing->crs.name, wanted->crs.name) == 0;
+    for (size_t i = 0; fits && i < wanted->attribute_count; i++) {
+        const gw_attribute *now = &existing->attributes[i], *before = &wanted->attributes[i];
+        fits = strcmp(now->name, before->name) == 0 && gw_attribute_holds(now, before);
+    }
+    return fits;
 }
 
 gw_status gw_store_ensure_type(gw_store *store, const gw_type_options *options, gw_type **type,
@@ -100,7 +105,7 @@ gw_status gw_store_ensure_type(gw_store *store, const gw_type_options *options, 
     gw_schema *wanted = NULL;
     status = gw_catalog_find(store->catalog, options->name, &existing, err);
     if (status == GW_OK) status = gw_schema_new(options, existing->topic, 1, &wanted, err);
-    if (status == GW_OK && !is_same_shape(existing, wanted))
+    if (status == GW_OK && !has_grown_from(existing, wanted))
         status = gw_fail(err, GW_ERR_EXISTS,
                          "the type %s exists with other attributes, event time or CRS: %s",
                          existing->name, existing->spec);

@@ -34,7 +34,9 @@ gw_status gw_tally_note(gw_tally *tally, const gw_update *update, gw_error *err)
     if (update->kind == GW_UPDATE_LOST || update->kind == GW_UPDATE_THINNED)
         return gw_tally_add_hole(
             tally,
-            (gw_hole){update->hole_start_ms, update->time_ms, update->kind == GW_UPDATE_LOST}, err);
+            (gw_hole){update->hole_start_ms, update->time_ms,
+                      update->kind == GW_UPDATE_LOST ? GW_HOLE_LOST : GW_HOLE_THINNED},
+            err);
     tally->records++;
     tally->future_dated += update->future_dated;
     tally->rejected += update->kind == GW_UPDATE_REJECTED;
@@ -71,7 +73,8 @@ int64_t gw_tally_earliest(const gw_tally *tally)
 bool gw_tally_lost_before(const gw_tally *tally, int64_t log_time_ms, bool by_event_time)
 {
     for (size_t i = 0; i < tally->hole_count; i++)
-        if ((tally->holes[i].lost || by_event_time) && tally->holes[i].start_ms < log_time_ms)
+        if (tally->holes[i].cause >= (by_event_time ? GW_HOLE_THINNED : GW_HOLE_LOST) &&
+            tally->holes[i].start_ms < log_time_ms)
             return true;
     return false;
 }

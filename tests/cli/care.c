@@ -52,6 +52,7 @@ TEST_ON_BOTH_LOGS(care, status_describes_the_history_and_verify_finds_damage)
     ASSERT_OK(gw_history_end(&type->history, db, GW_OK, &failure));
     gw_store_close(store);
     ASSERT_TEXT(ASSERT_EXITS(RUN("geowake", "verify"), 1, "damaged"), "u: ok, 0 records checked\n");
+    ASSERT_EXITS(RUN("geowake", "backup", scratch_path("copy")), 1, "t fails verification");
     ASSERT_TEXT(ASSERT_EXITS(RUN("geowake", "history", "t"), 1, "damaged"), "");
 }
 

@@ -3,6 +3,7 @@
 
 #include "store/ships.h"
 #include "store/store.h"
+
 #include "wire/update.h"
 
 #include <stdlib.h>
@@ -71,6 +72,13 @@ Test(kafka, a_view_that_cannot_catch_up_says_so)
     put_ship("a", 1, 0, 0);
     ASSERT_FAILS(gw_view_sync(live_ships, &failure), GW_ERR_UNAVAILABLE,
                  "partition 0 has stood at offset 0 of 2");
+    /* Nor does another process take the history for whole. */
+    ASSERT_EXITS(RUN("geowake", "query", "ships"), 0,
+                 "an open transaction hides the newest records");
+    gw_db *db = NULL;
+    ASSERT_OK(gw_history_begin(&ships->history, &db, &failure));
+    cr_assert_lt(gw_db_fact(db, "whole_until"), gw_writer_count(ships_writer).log_time_ms);
+    ASSERT_OK(gw_history_end(&ships->history, db, GW_OK, &failure));
     cr_assert_null(rd_kafka_abort_transaction(producer, 60000));
     rd_kafka_destroy(producer);
 }
@@ -143,23 +151,6 @@ Test(kafka, a_topic_that_would_forget_is_refused_as_a_catalog)
                                       &(gw_type_options){.name = "t", .spec = "n:Long"}, &ships,
                                       &failure),
                  GW_ERR_INVALID, "cleanup.policy=delete");
-}
-
-Test(kafka, a_history_can_be_read_without_its_cluster)
-{
-    open_ships((gw_type_options){0});
-    const int64_t written_ms = put_ship("a", 1, 0, 0);
-    ASSERT_TEXT(replayed(ships, NULL, NULL), "a=1 ");
-    setenv("GEOWAKE_BROKERS",
-           formatted("history://%s", strrchr(ships_store->log->directory.text, '/') + 1), 1);
-    close_ships();
-    ships_store = open_store(NULL);
-    ships = open_type(ships_store, "ships");
-    ASSERT_TEXT(replayed(ships, &written_ms, NULL), "a=1 ");
-    ASSERT_FAILS(gw_writer_open(ships, &ships_writer, &failure), GW_ERR_UNAVAILABLE, "no brokers");
-    gw_store *store = NULL;
-    ASSERT_FAILS(gw_store_open(&(gw_store_options){.brokers = "history://x"}, &store, &failure),
-                 GW_ERR_NOT_FOUND, "no history");
 }
 
 Test(kafka, the_test_brokers_controller_port_is_refused_by_name)

@@ -299,7 +299,7 @@ static void check_pruning(trial *run)
     gw_type_info info;
     ASSERT_OK(gw_type_status(run->type, &info, &failure));
     run->held_from_ms = info.log.earliest_ms;
-    cr_assert(run->held_from_ms <= latest_cut_ms);
+    cr_assert(run->held_from_ms <= latest_cut_ms && !info.log.partial);
     if (run->order == IN_ORDER && run->log.ids > 2 && !run->log.by_event_time)
         cr_assert(run->held_from_ms > run->start_ms);
     if (run->held_from_ms == GW_TIME_MIN) return;

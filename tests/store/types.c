@@ -37,6 +37,9 @@ TEST_ON_BOTH_LOGS(types, unknown_and_taken_names_are_named)
                  "other attributes");
     ASSERT_OK(gw_store_ensure_type(store, &same, &type, &failure));
     cr_assert_eq(type, open_type(store, "ships"));
+    ASSERT_OK(gw_type_alter(type, &(gw_alteration){.add = "flag:String", .widen = "serial:Long"},
+                            &failure));
+    ASSERT_OK(gw_store_ensure_type(store, &same, &type, &failure));
     gw_store_close(store);
 }
 

@@ -1,4 +1,4 @@
-/* verify and backup. */
+/* verify, backup and restore. */
 #include "geowake/commands.h"
 
 #include <inttypes.h>
@@ -9,9 +9,31 @@ static void say_problem(const char *message, void *ctx)
     say("%s", message);
 }
 
-static gw_status verify(gw_type *type, void *ctx, gw_error *err)
+static void say_stray(const char *path, void *ctx)
 {
     (void)ctx;
+    say("%s belongs to no type in the catalog, and is left out; 'geowake restore' can read it.",
+        path);
+}
+
+/* A check of nothing is no success. */
+static int finish_verifying_all(const command_line *line, size_t type_count)
+{
+    gw_error err;
+    gw_store *store = NULL;
+    gw_status status = gw_store_open(&line->store, &store, &err);
+    if (status == GW_OK) status = gw_store_each_stray(store, say_stray, NULL, &err);
+    gw_store_close(store);
+    if (status == GW_OK && type_count == 0)
+        status = fail(&err, GW_ERR_NOT_FOUND,
+                      "there is nothing to verify: the catalog has no types (are --data, --brokers "
+                      "and --catalog right?)");
+    return exit_status(status, &err);
+}
+
+static gw_status verify(gw_type *type, void *ctx, gw_error *err)
+{
+    ++*(size_t *)ctx;
     uint64_t records;
     const gw_status status = gw_type_verify(type, say_problem, NULL, &records, err);
     if (status == GW_OK)
@@ -30,7 +52,9 @@ int run_verify(int argc, char **argv)
                  "that it holds each record once and undamaged. Writers may go on meanwhile.",
         .example = "geowake verify ships"};
     const command_line line = parse_command_line(&how, argc, argv);
-    return act_on_types(&line, verify, NULL);
+    size_t type_count = 0;
+    const int verified = act_on_types(&line, verify, &type_count);
+    return verified || line.count ? verified : finish_verifying_all(&line, type_count);
 }
 
 int run_backup(int argc, char **argv)
@@ -48,7 +72,33 @@ int run_backup(int argc, char **argv)
     gw_store *store = NULL;
     gw_status status = gw_store_open(&line.store, &store, &err);
     if (status == GW_OK) status = gw_store_backup(store, line.arguments[0], &err);
+    if (status == GW_OK) gw_store_each_stray(store, say_stray, NULL, NULL);
     gw_store_close(store);
     if (status == GW_OK) say("Backed up to %s.", line.arguments[0]);
+    return exit_status(status, &err);
+}
+
+int run_restore(int argc, char **argv)
+{
+    const usage how = {
+        .command = "geowake restore",
+        .arguments = "FILE [TYPE]",
+        .least = 1,
+        .most = 2,
+        .about =
+            "Makes a type on the embedded log from a history file, with its whole past. FILE is\n"
+            "a type's .sqlite file in a backup or a data directory, from Kafka or not.",
+        .example = "geowake restore /backups/monday/embedded/geowake-catalog-ships-1a2b3c4d.sqlite "
+                   "old_ships"};
+    const command_line line = parse_command_line(&how, argc, argv);
+    gw_error err;
+    gw_store *store = NULL;
+    gw_type *type = NULL;
+    gw_status status = gw_store_open(&line.store, &store, &err);
+    if (status == GW_OK)
+        status = gw_store_restore(store, line.arguments[0],
+                                  line.count > 1 ? line.arguments[1] : NULL, &type, &err);
+    if (status == GW_OK) say("Restored %s.", gw_type_schema(type)->name);
+    gw_store_close(store);
     return exit_status(status, &err);
 }

@@ -16,7 +16,7 @@ command_fn run_put, run_delete, run_clear;
 command_fn run_query;
 command_fn run_history, run_track;
 command_fn run_listen;
-command_fn run_verify, run_backup;
+command_fn run_verify, run_backup, run_restore;
 
 typedef gw_status type_action(gw_type *type, void *ctx, gw_error *err);
 

@@ -49,17 +49,41 @@ int run_create(int argc, char **argv)
     return exit_status(status, &err);
 }
 
-static gw_status alter(gw_type *type, void *alteration, gw_error *err)
+/* Only a person at a terminal is asked. */
+static bool agrees(bool confirmed, const char *question, const char *name)
 {
-    const gw_status status = gw_type_alter(type, alteration, err);
+    if (confirmed || !isatty(STDIN_FILENO)) return true;
+    fprintf(stderr, question, name);
+    fputs(" This cannot be undone. [y/N] ", stderr);
+    char answer[16];
+    return fgets(answer, sizeof answer, stdin) &&
+           (strcasecmp(answer, "y\n") == 0 || strcasecmp(answer, "yes\n") == 0);
+}
+
+typedef struct {
+    gw_alteration change;
+    bool confirmed;
+} alter_request;
+
+static gw_status alter(gw_type *type, void *ctx, gw_error *err)
+{
+    const alter_request *request = ctx;
     const gw_schema *schema = gw_type_schema(type);
-    if (status == GW_OK) say("Altered %s; it is at revision %u.", schema->name, schema->revision);
+    const int64_t retention_ms = request->change.retention_ms ? *request->change.retention_ms : 0;
+    if (retention_ms && (!schema->retention_ms || retention_ms < schema->retention_ms) &&
+        !agrees(request->confirmed,
+                "Shorten the retention of %s, and remove its older records now?", schema->name))
+        return fail(err, GW_ERR_INVALID, "%s was not altered", schema->name);
+    const gw_status status = gw_type_alter(type, &request->change, err);
+    if (status == GW_OK)
+        say("Altered %s; it is at revision %u.", schema->name, gw_type_schema(type)->revision);
     return status;
 }
 
 int run_alter(int argc, char **argv)
 {
     gw_alteration change = {0};
+    bool confirmed = false;
     optional_integer expiry = {0}, retention = {0};
     const option options[] = {
         {"add", "SPEC", read_text, &change.add, "append attributes; old records read as null"},
@@ -67,6 +91,7 @@ int run_alter(int argc, char **argv)
          "Integer to Long or Double, Float to Double, a geometry to Geometry"},
         {"expire", "DURATION", read_limit, &expiry, "a new expiry, or never"},
         {"retention", "DURATION", read_limit, &retention, "a new retention, or never"},
+        {"yes", NULL, read_flag, &confirmed, "do not ask before shortening the retention"},
         {0},
     };
     const usage how = {"geowake alter",
@@ -81,19 +106,14 @@ int run_alter(int argc, char **argv)
     change.retention_ms = if_given(&retention);
     if (!change.add && !change.widen && !expiry.given && !retention.given)
         exit_wrong_usage(how.command, "expected --add, --widen, --expire or --retention");
-    return act_on_types(&line, alter, &change);
+    return act_on_types(&line, alter, &(alter_request){change, confirmed});
 }
 
 static gw_status drop(gw_type *type, void *confirmed, gw_error *err)
 {
     const char *name = gw_type_schema(type)->name;
-    if (!*(const bool *)confirmed && isatty(STDIN_FILENO)) {
-        fprintf(stderr, "Drop %s and all its history? This cannot be undone. [y/N] ", name);
-        char answer[16];
-        if (!fgets(answer, sizeof answer, stdin) ||
-            (strcasecmp(answer, "y\n") != 0 && strcasecmp(answer, "yes\n") != 0))
-            return fail(err, GW_ERR_INVALID, "%s was not dropped", name);
-    }
+    if (!agrees(*(const bool *)confirmed, "Drop %s and all its history?", name))
+        return fail(err, GW_ERR_INVALID, "%s was not dropped", name);
     const gw_status status = gw_type_drop(type, err);
     if (status == GW_OK) say("Dropped %s.", name);
     return status;

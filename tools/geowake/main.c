@@ -21,6 +21,7 @@ static const struct {
     {"listen", run_listen, "print changes as they happen, or play the past"},
     {"verify", run_verify, "check this machine's history for damage"},
     {"backup", run_backup, "copy the store to a new data directory while it runs"},
+    {"restore", run_restore, "make a type from a history file, as after a mistaken drop"},
 };
 
 enum { COMMAND_COUNT = sizeof commands / sizeof *commands };

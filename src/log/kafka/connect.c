@@ -7,9 +7,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
-
-#define HISTORY_ONLY "history://"
 
 enum { RETRY_AFTER_MS = 1000, FIRST_WITH_WORKING_SCRAM = 0x020601ff };
 
@@ -101,9 +98,9 @@ static gw_status find_directory(gw_kafka_log *log, const char *data, gw_error *e
     const bool is_new = reached && strcmp(cluster, log->cluster) != 0;
     if (is_new && log->cluster[0])
         gw_notify(log->notifier,
-                  "Kafka at %s is now another cluster; the brokers \"" HISTORY_ONLY
-                  "%s\" read this machine's history of the earlier one",
-                  log->brokers, log->cluster);
+                  "Kafka at %s is now another cluster; the histories of the earlier one are in "
+                  "%s/kafka/%s, and `geowake restore` reads them",
+                  log->brokers, data, log->cluster);
     if (is_new) memcpy(log->cluster, cluster, sizeof cluster);
     log->log.directory = gw_file_path_of("%s/kafka/%s", data, log->cluster);
     const gw_status status = gw_log_make_directory(data, log->log.directory.text, err);
@@ -122,23 +119,11 @@ static gw_status connect_to_brokers(gw_kafka_log *log, const char *data, gw_erro
     return status == GW_OK ? find_directory(log, data, err) : status;
 }
 
-/* A cluster that is gone for good is in an outage that never ends. */
-static gw_status open_history_only(gw_kafka_log *log, const char *data, gw_error *err)
-{
-    const char *cluster = log->brokers + strlen(HISTORY_ONLY);
-    log->log.directory = gw_file_path_of("%s/kafka/%s", data, cluster);
-    if (!*cluster || strpbrk(cluster, "/.") || access(log->log.directory.text, F_OK) != 0)
-        return gw_fail(err, GW_ERR_NOT_FOUND, "%s/kafka has no history of a cluster \"%s\"", data,
-                       cluster);
-    gw_error_set(&log->outage, GW_ERR_UNAVAILABLE, "%s names no brokers", log->brokers);
-    log->retry_at_ms = INT64_MAX;
-    return GW_OK;
-}
-
 static void close_log(gw_log *base)
 {
     gw_kafka_log *log = (gw_kafka_log *)base;
     gw_kafka_client_close(&log->control);
+    gw_kafka_client_close(&log->uncommitted);
     gw_buffer_free(&log->settings);
     free(log);
 }
@@ -166,6 +151,7 @@ gw_status gw_log_open_kafka(const gw_log_options *options, gw_log **log, gw_erro
                            .set_retention = gw_kafka_set_retention,
                            .check_compacted = gw_kafka_check_compacted,
                            .ends = gw_kafka_ends,
+                           .written_ends = gw_kafka_written_ends,
                            .check_positions = gw_kafka_check_positions,
                            .open_producer = gw_kafka_open_producer,
                            .open_consumer = gw_kafka_open_consumer,
@@ -176,10 +162,7 @@ gw_status gw_log_open_kafka(const gw_log_options *options, gw_log **log, gw_erro
     opened->notifier = options->notifier;
     pthread_mutex_init(&opened->mutex, NULL);
     gw_status status = read_settings(opened, options, err);
-    if (status == GW_OK)
-        status = strncmp(opened->brokers, HISTORY_ONLY, strlen(HISTORY_ONLY)) == 0
-                     ? open_history_only(opened, options->data, err)
-                     : connect_to_brokers(opened, options->data, err);
+    if (status == GW_OK) status = connect_to_brokers(opened, options->data, err);
     if (status == GW_OK)
         *log = &opened->log;
     else

@@ -142,7 +142,7 @@ static gw_status resume(kafka_consumer *self, int first, int last, gw_error *err
     gw_positions lows = {.count = self->positions.count};
     for (int i = 0; i < lows.count; i++)
         lows.of[i].offset = RD_KAFKA_OFFSET_BEGINNING;
-    gw_status status = gw_kafka_find_offsets(log, topic_name(self),
+    gw_status status = gw_kafka_find_offsets(&log->control, topic_name(self),
                                              gw_monotonic_ms() + log->log.timeout_ms, &lows, err);
     for (int i = first; status == GW_OK && i <= last; i++) {
         const int64_t offset = self->positions.of[i].offset;

@@ -32,6 +32,7 @@ struct gw_kafka_log {
     gw_error outage;       /* Until the brokers have first answered. */
     int64_t retry_at_ms;
     char cluster[NAME_MAX];
+    gw_kafka_client uncommitted; /* Sees past open transactions. Opened when first needed. */
 };
 
 /* Settings are names and values in turn, ending in NULL: the user's file may override `defaults`,
@@ -62,11 +63,13 @@ gw_status gw_kafka_partition_count(gw_kafka_client *client, const char *topic, i
 
 /* Replaces each offset, which is a time or RD_KAFKA_OFFSET_BEGINNING or _END, with the first
  * offset at or after it, or -1 if there is none. */
-gw_status gw_kafka_find_offsets(gw_kafka_log *log, const char *topic, int64_t deadline_ms,
+gw_status gw_kafka_find_offsets(gw_kafka_client *client, const char *topic, int64_t deadline_ms,
                                 gw_positions *offsets, gw_error *err);
 
 gw_status gw_kafka_ends(gw_log *log, const char *topic, int64_t timeout_ms, gw_positions *ends,
                         gw_error *err);
+gw_status gw_kafka_written_ends(gw_log *log, const char *topic, int64_t timeout_ms,
+                                gw_positions *ends, gw_error *err);
 gw_status gw_kafka_check_positions(gw_log *log, const char *topic, const gw_positions *positions,
                                    const gw_positions *ends, gw_error *err);
 

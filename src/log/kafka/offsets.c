@@ -49,38 +49,57 @@ static rd_kafka_resp_err_t ask_offsets(rd_kafka_t *handle, const char *topic, in
 }
 
 /* A new topic, or one whose leader is changing, fails for a moment. */
-gw_status gw_kafka_find_offsets(gw_kafka_log *log, const char *topic, int64_t deadline_ms,
+gw_status gw_kafka_find_offsets(gw_kafka_client *client, const char *topic, int64_t deadline_ms,
                                 gw_positions *offsets, gw_error *err)
 {
     for (;;) {
         const rd_kafka_resp_err_t code =
-            ask_offsets(log->control.handle, topic, gw_ms_until(deadline_ms), offsets);
+            ask_offsets(client->handle, topic, gw_ms_until(deadline_ms), offsets);
         if (!code) return GW_OK;
         if (gw_ms_until(deadline_ms) == 0 || code == RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED)
-            return gw_kafka_fail(&log->control, "read the offsets of", topic, code, NULL, err);
+            return gw_kafka_fail(client, "read the offsets of", topic, code, NULL, err);
         gw_sleep_us(RETRY_US);
         int count;
-        const gw_status status =
-            gw_kafka_partition_count(&log->control, topic, deadline_ms, &count, err);
+        const gw_status status = gw_kafka_partition_count(client, topic, deadline_ms, &count, err);
         if (status != GW_OK) return status;
     }
 }
 
-gw_status gw_kafka_ends(gw_log *base, const char *topic, int64_t timeout_ms, gw_positions *ends,
-                        gw_error *err)
+static gw_status find_ends(gw_kafka_client *client, const char *topic, int64_t timeout_ms,
+                           gw_positions *ends, gw_error *err)
 {
-    gw_kafka_log *log = (gw_kafka_log *)base;
+    gw_kafka_log *log = client->log;
     memset(ends, 0, sizeof *ends);
     gw_status status = gw_kafka_reach(log, err);
     if (timeout_ms > gw_kafka_request_timeout(log)) timeout_ms = gw_kafka_request_timeout(log);
     const int64_t deadline = gw_monotonic_ms() + timeout_ms;
     int count = 0;
-    if (status == GW_OK)
-        status = gw_kafka_partition_count(&log->control, topic, deadline, &count, err);
+    if (status == GW_OK) status = gw_kafka_partition_count(client, topic, deadline, &count, err);
     if (status != GW_OK) return status;
     for (ends->count = 0; ends->count < count; ends->count++)
         ends->of[ends->count].offset = RD_KAFKA_OFFSET_END;
-    return gw_kafka_find_offsets(log, topic, deadline, ends, err);
+    return gw_kafka_find_offsets(client, topic, deadline, ends, err);
+}
+
+gw_status gw_kafka_ends(gw_log *log, const char *topic, int64_t timeout_ms, gw_positions *ends,
+                        gw_error *err)
+{
+    return find_ends(&((gw_kafka_log *)log)->control, topic, timeout_ms, ends, err);
+}
+
+/* librdkafka takes the isolation level from the client, and not from the request. */
+gw_status gw_kafka_written_ends(gw_log *base, const char *topic, int64_t timeout_ms,
+                                gw_positions *ends, gw_error *err)
+{
+    static const char *const fixed[] = {"isolation.level", "read_uncommitted", NULL};
+    gw_kafka_log *log = (gw_kafka_log *)base;
+    gw_status status = GW_OK;
+    pthread_mutex_lock(&log->mutex);
+    if (!log->uncommitted.handle)
+        status = gw_kafka_client_open(&log->uncommitted, log, RD_KAFKA_CONSUMER,
+                                      rd_kafka_conf_new(), NULL, fixed, err);
+    pthread_mutex_unlock(&log->mutex);
+    return status == GW_OK ? find_ends(&log->uncommitted, topic, timeout_ms, ends, err) : status;
 }
 
 /* This librdkafka may not know topic ids. But in the same topic no partition gets shorter, and its
@@ -93,14 +112,16 @@ gw_status gw_kafka_check_positions(gw_log *base, const char *topic, const gw_pos
     for (int i = 0; i < newer.count; i++)
         newer.of[i].offset = positions->of[i].stamp_ms + 1;
     const gw_status status = gw_kafka_find_offsets(
-        log, topic, gw_monotonic_ms() + gw_kafka_request_timeout(log), &newer, err);
+        &log->control, topic, gw_monotonic_ms() + gw_kafka_request_timeout(log), &newer, err);
     for (int i = 0; status == GW_OK && i < positions->count; i++) {
         const gw_position *read = &positions->of[i];
         const bool replaced = i < newer.count && read->stamp_ms > 0 && newer.of[i].offset == 0;
         if (replaced || ends->of[i].offset < read->offset)
             return gw_fail(err, GW_ERR_GONE,
                            "the topic %s was deleted and made again, or cut back: partition %d no"
-                           " longer holds what was read up to offset %" PRId64,
+                           " longer holds what was read up to offset %" PRId64
+                           " (to keep the past, `geowake restore` this machine's history before "
+                           "you drop the type)",
                            topic, i, read->offset);
     }
     return status;

@@ -1,0 +1,112 @@
+/* Bringing back a type from its history file alone. */
+#include "log/catalog_entry.h"
+#include "store/store.h"
+
+#include <geowake/history.h>
+
+#include <dirent.h>
+
+typedef struct {
+    gw_store *store;
+    gw_db *source;
+} restoration;
+
+static gw_status read_definition(gw_db *db, gw_arena *arena, gw_catalog_entry *entry, gw_error *err)
+{
+    gw_db_begin_read(db);
+    gw_rows *rows = gw_db_prepare(db, "SELECT value FROM facts WHERE name = 'definition'", NULL, 0);
+    const bool found =
+        gw_rows_next(rows) &&
+        gw_catalog_entry_read(gw_text_of("/"), gw_bytes_text(gw_rows_bytes(rows, 0)), arena, entry);
+    return gw_db_end(
+        db,
+        found ? GW_OK : gw_fail(err, GW_ERR_INVALID, "%s holds no type's records", gw_db_path(db)),
+        err);
+}
+
+/* A copy of Kafka has rows only for the partitions that had records, and offsets without any. */
+static gw_status make_into_log(const gw_history *history, const gw_schema *schema, gw_error *err)
+{
+    gw_db *db = NULL;
+    const gw_status status = gw_history_connect(history, &db, err);
+    if (status != GW_OK) return status;
+    gw_db_begin_write(db);
+    const int64_t last = gw_db_run(db, "SELECT max(?1, ifnull(max(partition), 0)) FROM partitions",
+                                   schema->partitions - 1);
+    for (int64_t i = 0; i <= last && i < GW_MAX_PARTITIONS; i++)
+        gw_db_run(db, "INSERT OR IGNORE INTO partitions (partition) VALUES (?1)", i);
+    gw_db_set_fact(db, "restored", 1);
+    gw_db_set_fact(db, "defined_revision", 0);
+    return gw_history_end(history, db, GW_OK, err);
+}
+
+static gw_status copy_records(const gw_schema *schema, void *ctx, gw_error *err)
+{
+    const restoration *job = ctx;
+    gw_log *log = job->store->log;
+    const gw_file_path path = gw_log_file(log, schema->topic);
+    const gw_history copy = {log->connections, {path.text, false, log->timeout_ms}};
+    gw_status status = gw_db_copy(job->source, path.text, err);
+    if (status == GW_OK) status = make_into_log(&copy, schema, err);
+    if (status != GW_OK) log->delete_topic(log, schema->topic, NULL);
+    return status;
+}
+
+gw_status gw_store_restore(gw_store *store, const char *file, const char *name, gw_type **type,
+                           gw_error *err)
+{
+    if (!store || !file || !type)
+        return gw_fail(err, GW_ERR_INVALID, "restore: an argument is NULL");
+    if (store->log->is_remote)
+        return gw_fail(err, GW_ERR_INVALID,
+                       "Kafka would give the records new log times: restore to the embedded log, "
+                       "without brokers");
+    gw_arena *arena = gw_arena_new();
+    if (!arena) return gw_fail_memory(err);
+    restoration job = {.store = store};
+    gw_catalog_entry entry = {0};
+    const gw_schema *schema = NULL;
+    gw_status status =
+        gw_db_open(&(gw_db_options){file, false, store->log->timeout_ms}, &job.source, err);
+    if (status == GW_OK) status = read_definition(job.source, arena, &entry, err);
+    if (name) entry.options.name = name;
+    entry.options.retention_ms = 0;
+    if (status == GW_OK)
+        status = gw_catalog_create(store->catalog, &entry.options,
+                                   &(gw_origin){(uint32_t)entry.revision, copy_records, &job},
+                                   &schema, err);
+    gw_db_close(job.source);
+    gw_arena_free(arena);
+    return status == GW_OK ? gw_store_open_type(store, schema->name, type, err) : status;
+}
+
+/* A type's file is named CATALOG-TYPE-SUFFIX.sqlite. */
+static bool is_stray(gw_store *store, const char *file)
+{
+    const char *catalog = gw_catalog_topic(store->catalog), *suffix = strrchr(file, '-');
+    const size_t skipped = strlen(catalog) + 1;
+    if (strncmp(file, catalog, skipped - 1) != 0 || file[skipped - 1] != '-' ||
+        suffix < file + skipped || strlen(suffix) != sizeof "-12345678.sqlite" - 1 ||
+        strcmp(suffix + 9, ".sqlite") != 0)
+        return false;
+    const gw_schema *schema = NULL;
+    const gw_file_path name =
+        gw_file_path_of("%.*s", (int)(suffix - file - (ptrdiff_t)skipped), file + skipped);
+    return gw_catalog_find(store->catalog, name.text, &schema, NULL) != GW_OK ||
+           strncmp(schema->topic, file, strlen(schema->topic)) != 0;
+}
+
+gw_status gw_store_each_stray(gw_store *store, gw_notice_fn path, void *ctx, gw_error *err)
+{
+    if (!store || !path) return gw_fail(err, GW_ERR_INVALID, "strays: an argument is NULL");
+    const gw_status status = gw_store_refresh(store, store->log->timeout_ms, err);
+    if (status != GW_OK) return status;
+    const char *folder = store->log->directory.text;
+    DIR *directory = opendir(folder);
+    if (!directory) return errno == ENOENT ? GW_OK : gw_fail_errno(err, "read", folder);
+    for (const struct dirent *entry; (entry = readdir(directory));)
+        if (is_stray(store, entry->d_name))
+            path(gw_file_path_of("%s/%s", folder, entry->d_name).text, ctx);
+    closedir(directory);
+    return GW_OK;
+}

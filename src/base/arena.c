@@ -1,5 +1,7 @@
 #include "base/arena.h"
 
+#include "base/pages.h"
+
 #include <stdalign.h>
 #include <stdlib.h>
 
@@ -22,7 +24,10 @@ static void free_blocks(block *newest)
 {
     while (newest) {
         block *older = newest->older;
-        free(newest);
+        if (newest->capacity < GW_HUGE_PAGE_SIZE)
+            free(newest);
+        else
+            gw_pages_free(newest, sizeof(block) + newest->capacity);
         newest = older;
     }
 }
@@ -50,7 +55,8 @@ static void *take(gw_arena *arena, size_t size)
     if (!current || current->capacity - current->used < size) {
         size_t capacity = current ? current->capacity * 2 : 1024;
         if (capacity < size) capacity = size;
-        current = malloc(sizeof(block) + capacity);
+        current = capacity < GW_HUGE_PAGE_SIZE ? malloc(sizeof(block) + capacity)
+                                               : gw_pages_grow(NULL, 0, sizeof(block) + capacity);
         if (!current) return NULL;
         *current = (block){.older = arena->newest, .capacity = capacity};
         arena->newest = current;

@@ -1,16 +1,31 @@
 #include "base/pages.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 
-enum { HUGE_PAGE_SIZE = 2 << 20 };
+enum { CACHE_LINE = 64 };
+
+/* A mapping of its own would cost a small view as much as its query. */
+static void *take_small(size_t size)
+{
+    void *memory = NULL;
+    return posix_memalign(&memory, CACHE_LINE, size) == 0 ? memset(memory, 0, size) : NULL;
+}
+
+static void *take_large(size_t size)
+{
+    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED) return NULL;
+    madvise(memory, size, MADV_HUGEPAGE);
+    return memory;
+}
 
 /* Copies rather than remaps: a moved mapping loses its huge pages, and TSan cannot follow it. */
 void *gw_pages_grow(void *memory, size_t old_size, size_t new_size)
 {
-    void *grown = mmap(NULL, new_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (grown == MAP_FAILED) return NULL;
-    if (new_size >= HUGE_PAGE_SIZE) madvise(grown, new_size, MADV_HUGEPAGE);
+    void *grown = new_size < GW_HUGE_PAGE_SIZE ? take_small(new_size) : take_large(new_size);
+    if (!grown) return NULL;
     if (memory) memcpy(grown, memory, old_size);
     gw_pages_free(memory, old_size);
     return grown;
@@ -18,5 +33,8 @@ void *gw_pages_grow(void *memory, size_t old_size, size_t new_size)
 
 void gw_pages_free(void *memory, size_t size)
 {
-    if (memory) munmap(memory, size);
+    if (size < GW_HUGE_PAGE_SIZE)
+        free(memory);
+    else if (memory)
+        munmap(memory, size);
 }

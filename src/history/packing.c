@@ -148,8 +148,8 @@ static gw_status add_part(packer *job, int64_t part, gw_bytes plain, gw_error *e
     return job->unwritten.size >= COMMIT_SIZE ? write_parts(job, err) : GW_OK;
 }
 
-/* Runs lie scattered, and so do their values. */
-static void prefetch_runs(const packer *job, size_t place)
+/* Runs lie scattered, and so do their values. Unless this is inlined first, GCC drops the call. */
+__attribute__((always_inline)) static inline void prefetch_runs(const packer *job, size_t place)
 {
     const gw_entry **versions = job->contents->versions;
     if (place + 8 >= job->run_count) return;

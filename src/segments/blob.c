@@ -7,7 +7,7 @@ enum { MAX_RATIO = 1 << 15 };
 
 /* Below 0, zstd only finds repeats. Its entropy coding gains little on deltas, and slows reading.
  */
-enum { LEVEL = -1 };
+enum { LEVEL = -3 };
 
 void gw_blob_pack(gw_blob_codec *codec, gw_bytes plain, gw_buffer *blob)
 {

@@ -51,6 +51,8 @@ target_include_directories(test-cli PRIVATE ../tools)
 target_sources(test-cli PRIVATE ../tools/loadtest/fleet.c ../tools/loadtest/timing.c
     ../tools/common/report.c)
 
+target_link_options(test-geo PRIVATE -Wl,--wrap=gw_pages_grow)
+
 # `fixture` writes the stored fixture again. Never do that to one of a format that was released.
 add_dependencies(test-fixtures program-geowake)
 target_sources(test-fixtures PRIVATE cli/helpers.c)

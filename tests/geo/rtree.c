@@ -4,7 +4,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 
 enum { HANDLES = 3000 };
 
@@ -260,16 +259,25 @@ Test(rtree, ignores_the_removal_of_an_unknown_handle)
     finish(m);
 }
 
+/* The linker sends every call of gw_pages_grow to `grow_or_refuse`. */
+void *grow(void *memory, size_t old_size, size_t new_size) __asm__("__real_gw_pages_grow");
+void *grow_or_refuse(void *memory, size_t old_size,
+                     size_t new_size) __asm__("__wrap_gw_pages_grow");
+static bool out_of_memory;
+
+void *grow_or_refuse(void *memory, size_t old_size, size_t new_size)
+{
+    return out_of_memory ? NULL : grow(memory, old_size, new_size);
+}
+
 Test(rtree, stays_usable_when_memory_runs_out)
 {
     model *m = build(WORLD, 0, 0);
-    struct rlimit usual;
-    cr_assert_eq(getrlimit(RLIMIT_AS, &usual), 0);
     put_some(m);
     gw_rtree_item last = move(m, HANDLES - 1);
     cr_assert(gw_rtree_put(m->tree, &last, 1));
 
-    cr_assert_eq(setrlimit(RLIMIT_AS, &(struct rlimit){0, usual.rlim_max}), 0);
+    out_of_memory = true;
     uint32_t refused = HANDLES;
     for (uint32_t handle = 0; handle < HANDLES && refused == HANDLES; handle++) {
         if (m->present[handle]) continue;
@@ -277,7 +285,7 @@ Test(rtree, stays_usable_when_memory_runs_out)
         if (!gw_rtree_put(m->tree, &last, 1)) refused = handle;
     }
     remove_some(m, HANDLES);
-    cr_assert_eq(setrlimit(RLIMIT_AS, &usual), 0);
+    out_of_memory = false;
 
     cr_assert_lt(refused, HANDLES);
     m->present[refused] = false;

@@ -7,6 +7,7 @@ enum {
     NEGLIGIBLE = 4096,   /* So many unindexed records hardly slow a query. */
     WORTH_A_REWRITE = 8, /* An epoch is rewritten for no less than an eighth of its size, */
     MUST_MERGE = 2,      /* and always once its overlay is half of the whole. */
+    WORTH_SHRINKING = 8, /* A file is shrunk when an eighth of it is free. */
     EPOCHS_PER_RETENTION = 4,
     MOST_SEGMENT_BYTES = 256 << 20,
     LOCK_WAIT_MS = 3000
@@ -139,6 +140,16 @@ static gw_status take_steps(planner *plan, gw_decoder *decoder, gw_error *err)
     }
 }
 
+/* Steps taken in the background leave the pages of their segments free, for later ones to use. */
+static gw_status shrink_if_slack(gw_db *db, gw_error *err)
+{
+    gw_db_begin_read(db);
+    const bool is_slack = gw_db_run_plain(db, "PRAGMA freelist_count") * WORTH_SHRINKING >
+                          gw_db_run_plain(db, "PRAGMA page_count");
+    const gw_status status = gw_db_end(db, GW_OK, err);
+    return status == GW_OK && is_slack ? gw_db_shrink(db, err) : status;
+}
+
 gw_status gw_history_upkeep(const gw_history *history, gw_decoder *decoder, gw_upkeep *upkeep,
                             gw_error *err)
 {
@@ -158,6 +169,8 @@ gw_status gw_history_upkeep(const gw_history *history, gw_decoder *decoder, gw_u
         status = take_steps(&plan, decoder, err);
         gw_lock_release(&lock);
     }
+    if (status == GW_OK && next == REST && upkeep->finishing)
+        status = shrink_if_slack(plan.db, err);
     gw_lock_close(&lock);
     gw_connections_return(history->connections, plan.db);
     return status;

@@ -41,7 +41,7 @@ void gw_overlay_add(gw_overlay_draft *draft, gw_db *db, const gw_entries *entrie
         row[COUNT] = (int64_t)fill_chunk(&block, entries, versions + done, count - done, row);
         const size_t start = draft->rows.size;
         gw_buffer_add(&draft->rows, row, sizeof row);
-        gw_blob_pack(gw_db_codec(db), gw_buffer_bytes(&block.plain), &draft->rows);
+        gw_blob_pack(gw_db_codec(db), gw_buffer_bytes(&block.plain), GW_BLOB_SMALL, &draft->rows);
         draft->rows.failed |= block.plain.failed;
         row[BLOB_SIZE] = (int64_t)(draft->rows.size - start - sizeof row);
         if (!draft->rows.failed) memcpy(draft->rows.data + start, row, sizeof row);

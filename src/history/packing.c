@@ -141,7 +141,7 @@ static gw_status add_part(packer *job, int64_t part, gw_bytes plain, gw_error *e
     int64_t head[2] = {part, 0};
     const size_t start = job->unwritten.size;
     gw_buffer_add(&job->unwritten, head, sizeof head);
-    gw_blob_pack(gw_db_codec(job->db), plain, &job->unwritten);
+    gw_blob_pack(gw_db_codec(job->db), plain, GW_BLOB_SMALL, &job->unwritten);
     if (job->unwritten.failed) return gw_fail_memory(err);
     head[1] = (int64_t)(job->unwritten.size - start - sizeof head);
     memcpy(job->unwritten.data + start, head, sizeof head);

@@ -125,7 +125,8 @@ static gw_status commit(gw_appender *appender, batch *full, int64_t *log_time_ms
     gw_buffer_clear(&appender->blobs);
     for (draft *segment = full->drafts; segment < full->drafts + full->count; segment++) {
         segment->blob_start = appender->blobs.size;
-        gw_blob_pack(gw_db_codec(db), gw_buffer_bytes(&segment->plain), &appender->blobs);
+        gw_blob_pack(gw_db_codec(db), gw_buffer_bytes(&segment->plain), GW_BLOB_QUICK,
+                     &appender->blobs);
         segment->blob_size = appender->blobs.size - segment->blob_start;
     }
     if (appender->blobs.failed) return gw_fail_memory(err);

@@ -5,11 +5,7 @@
 /* zstd cannot pack more than this into a byte; a damaged header may claim anything. */
 enum { MAX_RATIO = 1 << 15 };
 
-/* Below 0, zstd only finds repeats. Its entropy coding gains little on deltas, and slows reading.
- */
-enum { LEVEL = -3 };
-
-void gw_blob_pack(gw_blob_codec *codec, gw_bytes plain, gw_buffer *blob)
+void gw_blob_pack(gw_blob_codec *codec, gw_bytes plain, gw_blob_effort effort, gw_buffer *blob)
 {
     if (!codec->compressor) codec->compressor = ZSTD_createCCtx();
     const size_t bound = ZSTD_compressBound(plain.size);
@@ -19,7 +15,7 @@ void gw_blob_pack(gw_blob_codec *codec, gw_bytes plain, gw_buffer *blob)
         return;
     }
     ZSTD_CCtx_setParameter(codec->compressor, ZSTD_c_checksumFlag, 1);
-    ZSTD_CCtx_setParameter(codec->compressor, ZSTD_c_compressionLevel, LEVEL);
+    ZSTD_CCtx_setParameter(codec->compressor, ZSTD_c_compressionLevel, effort);
     const size_t size = ZSTD_compress2(codec->compressor, room, bound, plain.data, plain.size);
     if (ZSTD_isError(size))
         blob->failed = true;

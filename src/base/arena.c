@@ -1,7 +1,5 @@
 #include "base/arena.h"
 
-#include "base/pages.h"
-
 #include <stdalign.h>
 #include <stdlib.h>
 
@@ -24,10 +22,7 @@ static void free_blocks(block *newest)
 {
     while (newest) {
         block *older = newest->older;
-        if (newest->capacity < GW_HUGE_PAGE_SIZE)
-            free(newest);
-        else
-            gw_pages_free(newest, sizeof(block) + newest->capacity);
+        free(newest);
         newest = older;
     }
 }
@@ -55,8 +50,7 @@ static void *take(gw_arena *arena, size_t size)
     if (!current || current->capacity - current->used < size) {
         size_t capacity = current ? current->capacity * 2 : 1024;
         if (capacity < size) capacity = size;
-        current = capacity < GW_HUGE_PAGE_SIZE ? malloc(sizeof(block) + capacity)
-                                               : gw_pages_grow(NULL, 0, sizeof(block) + capacity);
+        current = malloc(sizeof(block) + capacity);
         if (!current) return NULL;
         *current = (block){.older = arena->newest, .capacity = capacity};
         arena->newest = current;

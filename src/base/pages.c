@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum { CACHE_LINE = 64 };
+enum { CACHE_LINE = 64, HUGE_PAGE_SIZE = 2 << 20 };
 
 /* A mapping of its own would cost a small view as much as its query. */
 static void *take_small(size_t size)
@@ -24,7 +24,7 @@ static void *take_large(size_t size)
 /* Copies rather than remaps: a moved mapping loses its huge pages, and TSan cannot follow it. */
 void *gw_pages_grow(void *memory, size_t old_size, size_t new_size)
 {
-    void *grown = new_size < GW_HUGE_PAGE_SIZE ? take_small(new_size) : take_large(new_size);
+    void *grown = new_size < HUGE_PAGE_SIZE ? take_small(new_size) : take_large(new_size);
     if (!grown) return NULL;
     if (memory) memcpy(grown, memory, old_size);
     gw_pages_free(memory, old_size);
@@ -33,7 +33,7 @@ void *gw_pages_grow(void *memory, size_t old_size, size_t new_size)
 
 void gw_pages_free(void *memory, size_t size)
 {
-    if (size < GW_HUGE_PAGE_SIZE)
+    if (size < HUGE_PAGE_SIZE)
         free(memory);
     else if (memory)
         munmap(memory, size);

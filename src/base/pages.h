@@ -4,8 +4,6 @@
 
 #include <stddef.h>
 
-enum { GW_HUGE_PAGE_SIZE = 2 << 20 };
-
 /* Grows `memory` (NULL at first) and zeroes the new part. It may move; the result is aligned to a
  * cache line. NULL, with `memory` untouched, if there is no room. */
 void *gw_pages_grow(void *memory, size_t old_size, size_t new_size);

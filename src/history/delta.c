@@ -105,7 +105,7 @@ __attribute__((flatten)) void gw_delta_add(gw_buffer *deltas, gw_fields *fields,
     gw_field next[GW_MOST_FIELDS];
     size_t count = 0;
     uint64_t changed = 0;
-    for (gw_unread unread = gw_unread_of(value); unread.at != unread.end; count++) {
+    for (gw_unread unread = gw_unread_of(value); unread.end && unread.at != unread.end; count++) {
         gw_field *before = &fields->of[count];
         if (count >= fields->count) *before = (gw_field){TAG, 0, NULL};
         next[count] = take_field(&unread, count + 1 == GW_MOST_FIELDS, before->kind, time_ms);

@@ -10,7 +10,9 @@ build_packages=(build-essential cmake ninja-build pkg-config
 test_packages=(libcriterion-dev)
 broker_packages=('openjdk-17-jre-headless|openjdk-21-jre-headless' maven)
 lint_packages=(git clang clang-format clang-tidy libclang-rt-dev shellcheck)
-bench_packages=(libboost-dev libpq-dev postgresql postgresql-postgis)
+bench_packages=(libboost-dev libpq-dev postgresql postgresql-postgis python3-venv)
+# From PyPI, since the distributions lack it.
+duckdb_package=duckdb-cli==1.5.6
 
 is_installed() {
     local -a choices
@@ -41,4 +43,12 @@ install() {
         chosen+=("$(first_available "$package")")
     done
     "${as_root[@]}" apt-get install -y -qq --no-install-recommends "${chosen[@]}" >&2
+}
+
+# install_duckdb FOLDER
+install_duckdb() {
+    [[ -x $1/bin/duckdb ]] && return
+    echo "Installing with pip, into $1: $duckdb_package" >&2
+    python3 -m venv "$1"
+    "$1/bin/pip" install --quiet --only-binary :all: "$duckdb_package" >&2
 }

@@ -105,10 +105,14 @@ static void print_table(const bench_row *row, double ratio)
     has_heading = true;
     char target[32] = "";
     if (row->target > 0)
-        snprintf(target, sizeof target, "%g %s", row->target,
+        snprintf(target, sizeof target, "%.3g %s", row->target,
                  ratio >= row->target ? "met" : "MISSED");
-    printf("%-40s %11.2f %11.2f %-6s %7.2f  %-12s %s\n", row->name, row->ours, row->peer, row->unit,
-           ratio, target, row->peer_name);
+    printf("%-40s %11.2f ", row->name, row->ours);
+    if (isnan(row->peer))
+        printf("%11s %s\n", "", row->unit);
+    else
+        printf("%11.2f %-6s %7.2f  %-12s %s\n", row->peer, row->unit, ratio, target,
+               row->peer_name);
 }
 
 void bench_report(const bench_options *options, const bench_row *row)

@@ -91,6 +91,12 @@ gw_file_path bench_folder(const char *name, const char *user)
     return made;
 }
 
+void bench_folder_remove(const char *path)
+{
+    bench_require(bench_finish(bench_start(BENCH_WORDS("rm", "-r", path), NULL)),
+                  "cannot remove %s", path);
+}
+
 static double size_so_far; /* nftw passes no context. */
 
 static int add_size(const char *path, const struct stat *info, int kind, struct FTW *place)

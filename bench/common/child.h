@@ -22,6 +22,9 @@ bool bench_finish(bench_child child);
 /* Makes a folder in $TMPDIR, or else in /var/tmp: /tmp is often memory, where fsync is free. */
 gw_file_path bench_folder(const char *name, const char *user);
 
+/* Spares the disk before the benchmark ends. */
+void bench_folder_remove(const char *path);
+
 /* The bytes of the files in a folder and below. */
 double bench_folder_size(const char *path);
 

@@ -6,6 +6,8 @@
 #include "filter/unicode.h"
 #include "geo/geometry.h"
 
+#include <strings.h>
+
 enum { MOST_ARGUMENTS = 3 };
 
 /* One application of a function. It leaves its value in `result`, which starts as null. */
@@ -229,7 +231,10 @@ gw_step *gw_compile_function(gw_compiler *compiler, const gw_node *node)
         if (gw_text_is(node->name, functions[i].name))
             return compile_call(compiler, node, &functions[i]);
 
-    gw_suggestion suggestion = {.wanted = node->name};
+    /* A PostGIS name that is only like one of ours is another function: ST_MakeEnvelope orders its
+     * edges differently from ENVELOPE. */
+    const size_t prefix = strncasecmp(node->name.data, "ST_", 3) == 0 ? 3 : 0;
+    gw_suggestion suggestion = {.wanted = {node->name.data + prefix, node->name.size - prefix}};
     for (size_t i = 0; i < GW_COUNT_OF(clock_functions); i++) {
         if (gw_text_is(node->name, clock_functions[i])) return compile_clock(compiler, node);
         gw_suggestion_offer(&suggestion, clock_functions[i]);
@@ -237,7 +242,7 @@ gw_step *gw_compile_function(gw_compiler *compiler, const gw_node *node)
     gw_suggest_operators(&suggestion);
     for (size_t i = 0; i < GW_COUNT_OF(functions); i++)
         if (functions[i].name[1]) gw_suggestion_offer(&suggestion, functions[i].name);
-    if (suggestion.best)
+    if (suggestion.best && (!prefix || gw_text_is(suggestion.wanted, suggestion.best)))
         return gw_report_at(&compiler->report, node->at,
                             "there is no function %.*s; did you mean %s?", GW_QUOTED(node->name),
                             suggestion.best);

@@ -44,10 +44,19 @@ static gw_node *parse_array_argument(gw_parser *parser)
     return opens(parser->token) ? gw_parse_list(parser) : gw_parse_expression(parser);
 }
 
+/* As in `2km)`. */
+static bool is_at_last_quantity(const gw_parser *parser)
+{
+    const gw_token unit = gw_parser_after(parser, parser->token);
+    return parser->token.kind == GW_TOKEN_NUMBER && unit.kind == GW_TOKEN_WORD &&
+           closes(gw_parser_after(parser, unit));
+}
+
 static gw_node *parse_argument(gw_parser *parser, gw_text function, size_t index)
 {
     if (index == 2 && gw_text_is(function, "RELATE")) return parse_bare_text(parser);
-    if (index == 3 && (gw_text_is(function, "DWITHIN") || gw_text_is(function, "BEYOND")))
+    if ((gw_text_is(function, "DWITHIN") || gw_text_is(function, "BEYOND")) &&
+        (index == 3 || (index == 2 && is_at_last_quantity(parser))))
         return parse_bare_text(parser);
     if (function.size > 2 && gw_text_is((gw_text){function.data, 2}, "A_"))
         return parse_array_argument(parser);

@@ -8,6 +8,8 @@
 #include "geo/transform.h"
 #include "geo/wkb.h"
 
+#include <stdio.h>
+
 /* The first operand is tested against the second, which is left out if it is prepared here. */
 struct gw_spatial {
     gw_shape *shape;
@@ -41,35 +43,11 @@ static gw_status literal_crs(const gw_compiler *compiler, const gw_node *node, g
                              gw_error *err)
 {
     *crs = *compiler->crs;
+    char code[12]; /* PostGIS quotes it with the WKT. */
+    if (gw_node_is_literal(node, GW_STRING) &&
+        sscanf(node->value.text.data, " %*[SRIDsrid] = %11[0-9]", code) == 1)
+        return gw_crs_parse(code, crs, err);
     return node->name.size ? gw_crs_parse(node->name.data, crs, err) : GW_OK;
-}
-
-static void add_rectangle(gw_buffer *wkb, gw_box box)
-{
-    const gw_point corners[] = {{box.west, box.south},
-                                {box.east, box.south},
-                                {box.east, box.north},
-                                {box.west, box.north},
-                                {box.west, box.south}};
-    gw_wkb_add_head(wkb, GW_POLYGON, false, false);
-    gw_wkb_add_count(wkb, 1);
-    gw_wkb_add_count(wkb, GW_COUNT_OF(corners));
-    for (size_t i = 0; i < GW_COUNT_OF(corners); i++)
-        gw_wkb_add_point(wkb, corners[i]);
-}
-
-static gw_status box_geometry(gw_box box, gw_arena *arena, gw_geometry *geometry, gw_error *err)
-{
-    gw_buffer wkb = {0};
-    gw_box halves[2];
-    const size_t count = gw_box_split(&box, halves);
-    gw_wkb_add_head(&wkb, GW_MULTIPOLYGON, false, false);
-    gw_wkb_add_count(&wkb, (uint32_t)count);
-    for (size_t i = 0; i < count; i++)
-        add_rectangle(&wkb, halves[i]);
-    const gw_status status = gw_wkb_finish(&wkb, arena, geometry, err);
-    gw_buffer_free(&wkb);
-    return status;
 }
 
 static gw_status literal_geometry(gw_compiler *compiler, const gw_node *node, const gw_crs *crs,
@@ -78,7 +56,8 @@ static gw_status literal_geometry(gw_compiler *compiler, const gw_node *node, co
     gw_status status = GW_OK;
     if (node->kind == GW_NODE_BOX) {
         status = gw_box_check(&node->box, crs, err);
-        return status == GW_OK ? box_geometry(node->box, compiler->arena, geometry, err) : status;
+        return status == GW_OK ? gw_geometry_of_box(&node->box, compiler->arena, geometry, err)
+                               : status;
     }
     if (node->value.kind == GW_STRING)
         status = gw_geometry_parse(node->value.text, compiler->arena, geometry, err);

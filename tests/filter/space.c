@@ -101,6 +101,9 @@ Test(space, literals_in_another_crs)
     TABLE("geom:Point", "a|POINT (1 1)", "b|POINT (2 1)");
     expect_ids("BBOX(geom, 111000, 111000, 112000, 112000, 'EPSG:3857')", "a");
     expect_ids("DWITHIN(geom, SRID=3857;POINT(111319 111325), 2, meters)", "a");
+    expect_ids("DWITHIN(geom, 'SRID=3857;POINT(111319 111325)', 2m)", "a");
+    expect_ids("BEYOND(geom, 'srid=3857;POINT(111319 111325)', 1.5 km)", "b");
+    expect_ids("INTERSECTS(geom, 'SRID=3857;POLYGON((0 0, 3e5 0, 0 3e5, 0 0))')", "a");
     cr_expect_str_eq(matching_in("EPSG:3857", "BBOX(geom, 111000, 111000, 112000, 112000)"), "a");
     cr_expect_str_eq(matching_in("EPSG:3857", "BBOX(geom, 1.5, 0, 3, 3, 'EPSG:4326')"), "b");
 }
@@ -119,4 +122,20 @@ Test(space, refusals)
     expect_refusal("DWITHIN(geom, home, -5, meters)", "distance of 0 or more");
     expect_refusal("RELATE(geom, home, TTTTTTTTTTTTTTTT)", "DE-9IM");
     expect_refusal("geom < home", "geom is a geometry, which cannot be compared");
+}
+
+Test(space, distances_to_boxes)
+{
+    TABLE("geom:Point", "a|POINT (179.5 0)", "b|POINT (-179.5 0)", "c|POINT (0 1.001)");
+    expect_ids("DWITHIN(geom, BBOX(179, -1, -179, 1), 1m)", "ab");
+    expect_ids("DWITHIN(geom, BBOX(0, 0, 0, 1), 111m)", "c");
+    expect_ids("DWITHIN(geom, BBOX(0, 1, 0, 1), 110m)", "");
+}
+
+Test(space, postgis_names_suggest_only_their_twins)
+{
+    TABLE("geom:Point", "a|POINT (1 1)");
+    expect_refusal("ST_DWithin(geom, geom, 5)", "did you mean DWITHIN?");
+    expect_refusal("INTERSECTS(geom, ST_MakeEnvelope(0, 0, 1, 1))",
+                   "no function ST_MakeEnvelope\n");
 }

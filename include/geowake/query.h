@@ -46,6 +46,10 @@ typedef struct gw_groups gw_groups;
 GW_API gw_status gw_view_group(gw_view *view, const gw_query *query, const gw_grouping *grouping,
                                gw_groups **groups, gw_error *err);
 
+/** Writes how gw_view_group would run. */
+GW_API gw_status gw_view_explain_groups(gw_view *view, const gw_query *query,
+                                        const gw_grouping *grouping, FILE *out, gw_error *err);
+
 /** The `by` attributes, then one for each measure: `count`, `max_speed`. */
 GW_API const gw_schema *gw_groups_schema(const gw_groups *groups);
 

@@ -171,8 +171,10 @@ static gw_status check_declared(const gw_schema *schema, gw_error *err)
     return GW_OK;
 }
 
+typedef enum { FOR_TYPE, FOR_REPLAY, FOR_RESULTS } purpose;
+
 static gw_status make(const gw_type_options *options, const char *topic, uint32_t revision,
-                      bool with_log_time, gw_schema **made, gw_error *err)
+                      purpose use, gw_schema **made, gw_error *err)
 {
     static const gw_spec_attribute log_time = {
         .attribute = {
@@ -196,10 +198,10 @@ static gw_status make(const gw_type_options *options, const char *topic, uint32_
     gw_spec spec = {0};
     status = schema->name && schema->topic ? gw_spec_parse(options->spec, arena, &spec, err)
                                            : gw_fail_memory(err);
-    if (status == GW_OK && with_log_time) status = append(&spec, log_time, err);
+    if (status == GW_OK && use == FOR_REPLAY) status = append(&spec, log_time, err);
     if (status == GW_OK) status = choose_geometry(&spec, &schema->geometry_index, err);
     if (status == GW_OK) status = set_attributes(schema, &spec, arena, err);
-    if (status == GW_OK && !with_log_time) status = check_declared(schema, err);
+    if (status == GW_OK && use == FOR_TYPE) status = check_declared(schema, err);
     if (status == GW_OK) status = choose_time(schema, options->time_attribute, err);
     if (status == GW_OK) status = choose_crs(&spec, options->crs, &schema->crs, err);
     gw_spec_free(&spec);
@@ -213,7 +215,12 @@ static gw_status make(const gw_type_options *options, const char *topic, uint32_
 gw_status gw_schema_new(const gw_type_options *options, const char *topic, uint32_t revision,
                         gw_schema **schema, gw_error *err)
 {
-    return make(options, topic, revision, false, schema, err);
+    return make(options, topic, revision, FOR_TYPE, schema, err);
+}
+
+gw_status gw_schema_of_results(const gw_type_options *options, gw_schema **schema, gw_error *err)
+{
+    return make(options, "", 1, FOR_RESULTS, schema, err);
 }
 
 void gw_schema_free(gw_schema *schema)
@@ -238,7 +245,7 @@ gw_type_options gw_schema_options(const gw_schema *schema)
 gw_status gw_schema_with_log_time(const gw_schema *schema, gw_schema **extended, gw_error *err)
 {
     const gw_type_options options = gw_schema_options(schema);
-    return make(&options, schema->topic, schema->revision, true, extended, err);
+    return make(&options, schema->topic, schema->revision, FOR_REPLAY, extended, err);
 }
 
 bool gw_attribute_holds(const gw_attribute *wide, const gw_attribute *narrow)

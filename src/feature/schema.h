@@ -22,6 +22,9 @@ gw_status gw_schema_alter(const gw_schema *schema, const gw_alteration *alterati
 /* The same, with GW_LOG_TIME_ATTRIBUTE (a Date) appended. */
 gw_status gw_schema_with_log_time(const gw_schema *schema, gw_schema **extended, gw_error *err);
 
+/* For rows that are worked out and never stored, which may have GW_LOG_TIME_ATTRIBUTE anywhere. */
+gw_status gw_schema_of_results(const gw_type_options *options, gw_schema **schema, gw_error *err);
+
 void gw_schema_free(gw_schema *schema);
 
 /* As a spec writes it: `Integer`, `List`, `Geometry`. */

@@ -7,7 +7,8 @@
 
 enum {
     PAGE_SIZE = 256 << 10,
-    WIDEST = 60, /* A longer cell is written whole, and pushes the rest of its row along. */
+    WIDEST = 60,       /* A longer cell is written whole, and pushes the rest of its row along. */
+    LONGEST_WKT = 120, /* A coastline would fill many screens. */
     GAP = 2
 };
 
@@ -15,6 +16,10 @@ static void hold_cell(gw_output *output, gw_output_column *column, const gw_valu
 {
     const size_t start = output->cells.size;
     gw_buffer_add_printable_value(&output->cells, value);
+    if (value->kind == GW_GEOMETRY && output->cells.size - start > LONGEST_WKT) {
+        output->cells.size = start + WIDEST - strlen("...");
+        gw_buffer_add_string(&output->cells, "...");
+    }
     const gw_text held = gw_buffer_text(&output->cells);
     const size_t width = gw_character_count((gw_text){held.data + start, held.size - start});
     if (width > column->width) column->width = width < WIDEST ? width : WIDEST;

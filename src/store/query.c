@@ -76,6 +76,16 @@ gw_status gw_view_explain(gw_view *view, const gw_query *query, FILE *out, gw_er
                                        : current.status;
 }
 
+gw_status gw_view_explain_groups(gw_view *view, const gw_query *query, const gw_grouping *grouping,
+                                 FILE *out, gw_error *err)
+{
+    if (!out) return gw_fail(err, GW_ERR_INVALID, "explain: out is NULL");
+    attempt current = {.view = view};
+    return next_attempt(&current, err)
+               ? gw_scope_explain_groups(&current.scope, query, grouping, out, err)
+               : current.status;
+}
+
 gw_status gw_view_group(gw_view *view, const gw_query *query, const gw_grouping *grouping,
                         gw_groups **groups, gw_error *err)
 {

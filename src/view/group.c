@@ -77,7 +77,7 @@ static gw_status make_schema(const table *t, const gw_schema *source, gw_schema 
     }
     const gw_type_options options = {.name = source->name, .spec = gw_buffer_string(&spec)};
     const gw_status status =
-        options.spec ? gw_schema_new(&options, "", 1, schema, err) : gw_fail_memory(err);
+        options.spec ? gw_schema_of_results(&options, schema, err) : gw_fail_memory(err);
     if (status != GW_OK) gw_error_prefix(err, "the groups' columns");
     gw_buffer_free(&spec);
     return status;
@@ -208,8 +208,10 @@ static gw_status set_order(gw_groups *groups, const table *t, const gw_query *qu
     return status;
 }
 
-gw_status gw_scope_group(const gw_scope *scope, const gw_query *query, const gw_grouping *grouping,
-                         gw_groups **groups, gw_error *err)
+/* With `explanation`, it writes the plan there and leaves the groups empty. */
+static gw_status make_groups(const gw_scope *scope, const gw_query *query,
+                             const gw_grouping *grouping, FILE *explanation, gw_groups **groups,
+                             gw_error *err)
 {
     gw_plan plan;
     gw_status status = gw_plan_open(&plan, scope, query, err);
@@ -220,7 +222,9 @@ gw_status gw_scope_group(const gw_scope *scope, const gw_query *query, const gw_
         status = parse_grouping(&t, grouping ? grouping : &(gw_grouping){0}, scope->schema, err);
     if (status == GW_OK) status = make_schema(&t, scope->schema, &made->schema, err);
     if (status == GW_OK) status = set_order(made, &t, &plan.query, err);
-    if (status == GW_OK) status = fill(made, &t, &plan, err);
+    if (status == GW_OK)
+        status = explanation ? gw_plan_explain(&plan, &made->sorter, made->schema, explanation, err)
+                             : fill(made, &t, &plan, err);
     if (status == GW_OK)
         *groups = made;
     else
@@ -228,6 +232,21 @@ gw_status gw_scope_group(const gw_scope *scope, const gw_query *query, const gw_
     free(t.slots);
     gw_arena_free(t.arena);
     gw_plan_close(&plan);
+    return status;
+}
+
+gw_status gw_scope_group(const gw_scope *scope, const gw_query *query, const gw_grouping *grouping,
+                         gw_groups **groups, gw_error *err)
+{
+    return make_groups(scope, query, grouping, NULL, groups, err);
+}
+
+gw_status gw_scope_explain_groups(const gw_scope *scope, const gw_query *query,
+                                  const gw_grouping *grouping, FILE *out, gw_error *err)
+{
+    gw_groups *groups = NULL;
+    const gw_status status = make_groups(scope, query, grouping, out, &groups, err);
+    gw_groups_free(groups);
     return status;
 }
 

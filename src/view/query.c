@@ -240,23 +240,31 @@ static void explain_order(const gw_sorter *sorter, const gw_schema *schema, gw_b
     if (sorter->limit) gw_buffer_printf(text, "limit: %zu\n", sorter->limit);
 }
 
+gw_status gw_plan_explain(const gw_plan *plan, const gw_sorter *sorter, const gw_schema *groups,
+                          FILE *out, gw_error *err)
+{
+    gw_buffer text = {0};
+    if (!groups && searches_outward(plan, sorter))
+        gw_buffer_add_string(&text, "R-tree: nearest first; if that must go far, then\n");
+    explain_probe(plan, &text);
+    explain_tests(plan, &text);
+    for (size_t i = 0; groups && i < groups->attribute_count; i++)
+        gw_buffer_printf(&text, "%s%s%s", i ? "," : "group into: ", groups->attributes[i].name,
+                         i + 1 == groups->attribute_count ? "\n" : "");
+    explain_order(sorter, groups ? groups : plan->scope->schema, &text);
+    gw_status status = gw_buffer_status(&text, err);
+    if (status == GW_OK && fwrite(text.data, 1, text.size, out) != text.size)
+        status = gw_fail(err, GW_ERR_IO, "cannot write the plan: %s", strerror(errno));
+    gw_buffer_free(&text);
+    return status;
+}
+
 gw_status gw_scope_explain(const gw_scope *scope, const gw_query *query, FILE *out, gw_error *err)
 {
     gw_plan plan;
     gw_sorter sorter;
-    gw_buffer text = {0};
     gw_status status = prepare(&plan, &sorter, scope, query, err);
-    if (status == GW_OK) {
-        if (searches_outward(&plan, &sorter))
-            gw_buffer_add_string(&text, "R-tree: nearest first; if that must go far, then\n");
-        explain_probe(&plan, &text);
-        explain_tests(&plan, &text);
-        explain_order(&sorter, scope->schema, &text);
-        status = gw_buffer_status(&text, err);
-    }
-    if (status == GW_OK && fwrite(text.data, 1, text.size, out) != text.size)
-        status = gw_fail(err, GW_ERR_IO, "cannot write the plan: %s", strerror(errno));
-    gw_buffer_free(&text);
+    if (status == GW_OK) status = gw_plan_explain(&plan, &sorter, NULL, out, err);
     gw_plan_close(&plan);
     return status;
 }

@@ -2,7 +2,9 @@
 #ifndef GW_VIEW_QUERY_H
 #define GW_VIEW_QUERY_H
 
+#include "view/plan.h"
 #include "view/selection.h"
+#include "view/sort.h"
 
 #include <geowake/query.h>
 
@@ -13,5 +15,11 @@ gw_status gw_scope_count(const gw_scope *scope, const gw_query *query, uint64_t 
 gw_status gw_scope_explain(const gw_scope *scope, const gw_query *query, FILE *out, gw_error *err);
 gw_status gw_scope_group(const gw_scope *scope, const gw_query *query, const gw_grouping *grouping,
                          gw_groups **groups, gw_error *err);
+gw_status gw_scope_explain_groups(const gw_scope *scope, const gw_query *query,
+                                  const gw_grouping *grouping, FILE *out, gw_error *err);
+
+/* `groups` is the schema of the groups that `sorter` orders, or NULL if it orders features. */
+gw_status gw_plan_explain(const gw_plan *plan, const gw_sorter *sorter, const gw_schema *groups,
+                          FILE *out, gw_error *err);
 
 #endif

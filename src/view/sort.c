@@ -69,6 +69,22 @@ static bool names(gw_text name, const char *built_in, const gw_schema *schema)
     return gw_text_equals(name, gw_text_of(built_in)) && gw_schema_index(schema, built_in) < 0;
 }
 
+/* Reads `-a`, `+a`, `a DESC` or `a ASC`, and leaves the name. */
+static bool take_direction(gw_text *item)
+{
+    const char sign = *item->data, *space = memrchr(item->data, ' ', item->size);
+    if (sign == '-' || sign == '+') {
+        *item = (gw_text){item->data + 1, item->size - 1};
+        return sign == '-';
+    }
+    if (!space) return false;
+    const size_t before = (size_t)(space - item->data);
+    const gw_text word = {space + 1, item->size - before - 1};
+    const bool descending = gw_text_is(word, "desc");
+    if (descending || gw_text_is(word, "asc")) *item = gw_text_trim((gw_text){item->data, before});
+    return descending;
+}
+
 gw_status gw_sorter_parse(gw_sorter *sorter, const char *text, const gw_schema *schema,
                           bool has_distance, gw_error *err)
 {
@@ -77,8 +93,7 @@ gw_status gw_sorter_parse(gw_sorter *sorter, const char *text, const gw_schema *
     gw_status status = gw_list_split(text, items, &count, err);
     for (size_t i = 0; i < count && status == GW_OK; i++) {
         gw_text name = items[i];
-        gw_sort_key key = {.descending = *name.data == '-'};
-        if (key.descending || *name.data == '+') name = (gw_text){name.data + 1, name.size - 1};
+        gw_sort_key key = {.descending = take_direction(&name)};
         if (names(name, "fid", schema))
             key.index = GW_SORT_BY_ID;
         else if (!names(name, "distance", schema))

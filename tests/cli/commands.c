@@ -63,10 +63,26 @@ Test(commands, query_groups_explains_and_reprojects)
     ASSERT_TEXT(GEOWAKE("query", "ships", "--aggregate", "count,mean(sog),max(sog)"),
                 "count,mean_sog,max_sog\n3,3.5,5.0\n");
     ASSERT_HOLDS(GEOWAKE("query", "ships", "--bbox", "0,0,1,1", "--explain"), "R-tree");
+    ASSERT_TEXT(GEOWAKE("query", "ships", "--near", "0,0", "--group-by", "flag", "--sort", "-count",
+                        "--limit", "1", "--explain"),
+                "scan: every feature\nmeasure: metres on the ellipsoid\ngroup into: flag,count\n"
+                "sort: -count,flag\nlimit: 1\n");
     const char *moved = GEOWAKE("query", "ships", "--crs", "EPSG:3857", "--bbox",
                                 "100000,-10,120000,10", "--format", "geojson");
     cr_assert_eq(occurrences(moved, "\"Feature\""), 1);
     ASSERT_HOLDS(moved, "\"coordinates\":[111319.49");
+}
+
+Test(commands, a_filter_may_be_in_a_file)
+{
+    make_ships();
+    const char *large = formatted(
+        "@%s", scratch_file("large", formatted("flag = 'US'%200000s\r\nAND sog < 3\r\n", "")));
+    ASSERT_TEXT(IDS(large), "fid\na\n");
+    ASSERT_TEXT(GEOWAKE("history", "ships", large, "--count"), "2\n");
+    ASSERT_EXITS(RUN("geowake", "query", "ships", "@/dev/zero"), 1, "not UTF-8 text");
+    ASSERT_EXITS(RUN("geowake", "listen", formatted("@%s", scratch_path("absent"))), 1,
+                 "cannot read the filter in");
 }
 
 TEST_ON_BOTH_LOGS(commands, deletes_and_clears_leave_the_past)

@@ -145,6 +145,17 @@ Test(table, aligns_and_escapes)
                                  "b              1000\n");
 }
 
+Test(table, shortens_long_geometries_only)
+{
+    ASSERT_OK(
+        open_output("g:LineString,note:String", (gw_output_options){.format = GW_OUTPUT_TABLE}));
+    const char *line = "0 0", *note = formatted("%0200d", 7);
+    for (int i = 0; i < 30; i++)
+        line = formatted("%s, 1 1", line);
+    ADD("a", formatted("LINESTRING (%s)", line), note);
+    ASSERT_HOLDS(finished(), formatted("a    LINESTRING (%.45s...  %s\n", line, note));
+}
+
 Test(geojson, is_a_collection_even_when_empty)
 {
     const char *spec = "d:Double,*g:Point,h:Point";

@@ -110,3 +110,19 @@ Test(groups, name_what_is_wrong)
     ASSERT_FAILS(group(NULL, "sum(flag)"), GW_ERR_INVALID, "sum needs numbers");
     ASSERT_FAILS(group(NULL, "count,count"), GW_ERR_INVALID, "two attributes are called count");
 }
+
+Test(groups, by_the_log_time_of_a_replay)
+{
+    create_fleet();
+    put("a", "NO|1|1|1|POINT (0 0)");
+    put("b", "DE|2|1|1|POINT (0 0)");
+    ASSERT_FAILS(group("KafkaLogTime", NULL), GW_ERR_INVALID, "no attribute 'KafkaLogTime'");
+    const int64_t log_time = gw_view_describe(current_view()).log_time_ms;
+    char time[GW_TIME_TEXT_SIZE];
+    gw_time_format(log_time, time);
+    replay((gw_replay_options){.log_time_ms = &log_time});
+    ASSERT_TABLE(formatted("KafkaLogTime:Date,count:Long 1:%s,2", time), "KafkaLogTime", NULL, 0);
+    ASSERT_TABLE(
+        formatted("KafkaLogTime:Date,flag:String,max_KafkaLogTime:Date 1:%s,NO,%s", time, time),
+        "KafkaLogTime,flag", "max(KafkaLogTime)", .sort = "KafkaLogTime,-flag", .limit = 1);
+}

@@ -97,6 +97,7 @@ Test(search, sorts_with_nulls_last_and_ties_by_id)
     ASSERT_IDS("c a d e b", .sort = "sog");
     ASSERT_IDS("e a d c b", .sort = "-sog");
     ASSERT_IDS("d b a e c", .sort = " name , -fid");
+    ASSERT_IDS("d b a e c", .sort = "name asc, fid  DESC");
     ASSERT_IDS("e d", .sort = "-sog,+name", .limit = 2);
     ASSERT_IDS("c d a", .sort = "sog", .near = &(gw_point){0, 0}, .limit = 3);
 }

@@ -95,7 +95,7 @@ int run_history(int argc, char **argv)
         .least = 1,
         .most = 2,
         .about = "Prints every version that matches, in order of time, also of features that have\n"
-                 "been deleted since. FILTER is CQL2 or ECQL.",
+                 "been deleted since. FILTER is CQL2, ECQL or @FILE.",
         .example = "geowake history ships --from -1h --to -30m --bbox -74.05,40.65,-74.0,40.7"};
     request r = {0};
     optional_numbers bbox = {0};
@@ -106,7 +106,7 @@ int run_history(int argc, char **argv)
 
     gw_error err;
     gw_filter *filter = NULL;
-    if (line.count > 1 && gw_filter_parse(line.arguments[1], &filter, &err) != GW_OK)
+    if (line.count > 1 && read_filter(line.arguments[1], &filter, &err) != GW_OK)
         return exit_status(err.status, &err);
     r.query.filter = filter;
     const int result = act_on_types(&line, print_versions, &r);

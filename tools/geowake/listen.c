@@ -281,14 +281,14 @@ int run_listen(int argc, char **argv)
         "geowake listen ships 'sog > 20' --format geojsonl",
         options};
     const command_line line = parse_command_line(&how, argc, argv);
-    const bool filter_only = line.count == 1 && strpbrk(line.arguments[0], " (){}<>=");
+    const bool filter_only = line.count == 1 && strpbrk(line.arguments[0], " (){}<>=@");
     all.type_name = filter_only ? NULL : line.arguments[0];
     const char *filter = filter_only || line.count == 2 ? line.arguments[line.count - 1] : NULL;
 
     check_playback(how.command, &past, all.type_name);
 
     gw_store *store = NULL;
-    if (filter) gw_filter_parse(filter, &all.filter, &all.failure);
+    if (filter) read_filter(filter, &all.filter, &all.failure);
     if (all.filter && gw_filter_log_time(all.filter))
         exit_wrong_usage(how.command, GW_LOG_TIME_ATTRIBUTE " selects a past state: use query");
     catch_stop_signals();

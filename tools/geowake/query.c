@@ -43,13 +43,19 @@ static gw_status print_count(gw_view *view, const request *r, gw_error *err)
     return status;
 }
 
+static gw_status print_plan(gw_view *view, const request *r, gw_error *err)
+{
+    return is_grouped(r) ? gw_view_explain_groups(view, &r->query, &r->grouping, stdout, err)
+                         : gw_view_explain(view, &r->query, stdout, err);
+}
+
 static gw_status answer(gw_type *type, void *ctx, gw_error *err)
 {
     const request *r = ctx;
     gw_view *view;
     gw_status status = gw_view_open_replay(type, &r->replay, &view, err);
     if (status != GW_OK) return status;
-    status = r->explain ? gw_view_explain(view, &r->query, stdout, err)
+    status = r->explain ? print_plan(view, r, err)
              : r->count ? print_count(view, r, err)
                         : print_rows(view, r, err);
     if (status == GW_OK) warn_if_partial(view);
@@ -61,7 +67,7 @@ static int filter_and_answer(const command_line *line, request *r)
 {
     gw_error err;
     gw_filter *filter = NULL;
-    gw_status status = line->count > 1 ? gw_filter_parse(line->arguments[1], &filter, &err) : GW_OK;
+    gw_status status = line->count > 1 ? read_filter(line->arguments[1], &filter, &err) : GW_OK;
     const int64_t *log_time = filter ? gw_filter_log_time(filter) : NULL;
     if (log_time && r->replay.log_time_ms && *log_time != *r->replay.log_time_ms)
         status = fail(&err, GW_ERR_INVALID,
@@ -104,7 +110,7 @@ int run_query(int argc, char **argv)
         "TYPE [FILTER]",
         1,
         2,
-        "Prints the features that match, now or at a past time. FILTER is CQL2 or ECQL.\n"
+        "Prints the features that match, now or at a past time. FILTER is CQL2, ECQL or @FILE.\n"
         "A TIME is ISO 8601 (UTC unless it says otherwise), epoch milliseconds, or relative: -5m.",
         "geowake query ships 'sog > 5' --at -10m --near -74.02,40.68 --within 2km --limit 5",
         options};

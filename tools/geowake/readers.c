@@ -2,6 +2,10 @@
 
 #include "common/report.h"
 
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 static bool parse_numbers(const char *text, size_t count, optional_numbers *numbers)
@@ -52,6 +56,26 @@ gw_status read_speed(const char *text, void *speed, gw_error *err)
 {
     if (gw_real_parse(gw_text_of(text), speed) && *(double *)speed > 0) return GW_OK;
     return fail(err, GW_ERR_INVALID, "'%s' is not a number above 0", text);
+}
+
+gw_status read_filter(const char *argument, gw_filter **filter, gw_error *err)
+{
+    if (*argument != '@') return gw_filter_parse(argument, filter, err);
+    const char *path = argument + 1;
+    enum { MOST_READ = 2 * GW_MAX_FILTER_SIZE }; /* So that the parser sees it is too long. */
+    char *text = calloc(MOST_READ + 1, 1);
+    FILE *file = text ? fopen(path, "re") : NULL;
+    const size_t size = file ? fread(text, 1, MOST_READ, file) : 0;
+    gw_status status;
+    if (!file || ferror(file))
+        status = fail(err, GW_ERR_IO, "cannot read the filter in %s: %s", path, strerror(errno));
+    else if (strlen(text) < size)
+        status = fail(err, GW_ERR_INVALID, "%s is not UTF-8 text: save it as UTF-8", path);
+    else
+        status = gw_filter_parse(text, filter, err);
+    if (file) fclose(file);
+    free(text);
+    return status;
 }
 
 void check_span(const char *command, const optional_integer *from, const optional_integer *to)

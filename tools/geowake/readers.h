@@ -4,6 +4,7 @@
 
 #include "common/options.h"
 
+#include <geowake/filter.h>
 #include <geowake/output.h>
 
 typedef struct {
@@ -21,6 +22,9 @@ static inline gw_box box_of(const optional_numbers *edges)
 
 /* Also sets `format` to its default. */
 option format_option(gw_output_format *format);
+
+/* Parses a filter, or with `@FILE` the one in that file: a command line holds no large polygon. */
+gw_status read_filter(const char *argument, gw_filter **filter, gw_error *err);
 
 /* Exits for wrong usage if the span ends before it begins. */
 void check_span(const char *command, const optional_integer *from, const optional_integer *to);

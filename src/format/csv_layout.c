@@ -13,6 +13,7 @@ typedef struct {
     size_t names;                /* Those that could name a column, without repeats. */
     uint64_t words, numbers;     /* A bit for each of the first cells. */
     bool has_measure, is_remark; /* A decimal or a geometry; a line that starts with `#`. */
+    bool quotes_number;          /* Its first cell is an integer in quotes. */
 } outline;
 
 typedef struct {
@@ -43,6 +44,9 @@ static gw_status add_outline(gw_row *record, void *ctx, gw_error *err)
     outline *shape = &sample->records[sample->count];
     *shape = (outline){.line = record->line, .width = record->count};
     shape->is_remark = record->source.size && record->source.data[0] == '#';
+    int64_t integer;
+    shape->quotes_number = record->count && record->cells[0].kind == GW_CELL_STRING &&
+                           gw_integer_parse(record->cells[0].text, &integer);
     for (size_t i = 0; i < record->count; i++) {
         const gw_text text = gw_text_trim(record->cells[i].text);
         if (text.size == 0) continue;
@@ -135,6 +139,7 @@ gw_status gw_csv_find_layout(gw_text sample, bool must, gw_layout *layout, gw_er
     if (!must && !shows_data && !is_result) return GW_OK;
     if (best.count) found.header_line = best.records[header].line;
     found.has_title = header > 0;
+    found.quotes_numbers = rows && below->quotes_number;
     if (rows > 1 && !is_result && is_units_row(below, below + 1)) found.units_line = below->line;
     *layout = found;
     return GW_OK;

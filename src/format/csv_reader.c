@@ -61,7 +61,10 @@ static gw_status read_header(csv_reader *csv, gw_row *record, gw_error *err)
         return gw_fail(err, GW_ERR_INVALID, "the header is not UTF-8 text: save the file as UTF-8");
     if (record->count > GW_MAX_ATTRIBUTES + 1)
         return gw_fail(err, GW_ERR_INVALID, "there are more than %d columns", GW_MAX_ATTRIBUTES);
-    csv->is_result = gw_text_equals(record->cells[0].text, gw_text_of("fid"));
+    /* GeoPackage layers have a `fid` too. QGIS quotes its numbers and R its name, unlike results.
+     */
+    csv->is_result = gw_text_equals(record->cells[0].text, gw_text_of("fid")) &&
+                     record->cells[0].kind == GW_CELL_PLAIN && !csv->options.layout->quotes_numbers;
     csv->width = record->count;
     for (size_t i = csv->is_result; i < csv->width; i++) {
         gw_cell *cell = &record->cells[i];

@@ -54,6 +54,7 @@ typedef struct {
     char separator, line_end;         /* Of CSV, */
     uint64_t header_line, units_line; /* and 0 if there is no such line. */
     bool has_title;                   /* Some text above the header is passed over. */
+    bool quotes_numbers;              /* Its first row starts with a number in quotes. */
     bool has_crs;
     gw_crs crs;
 } gw_layout;

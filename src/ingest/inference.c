@@ -92,7 +92,7 @@ void gw_explain_inference(const gw_job *job, const gw_column_survey *column, gw_
     const char *name = column->name.data;
     gw_error why;
     if (kind != GW_STRING) {
-        if (column->seen & GW_IS_MISSING)
+        if ((column->seen & GW_IS_MISSING) && column != gw_role_column(job, GW_ROLE_TIME))
             gw_notify(&job->notifier, "In '%s', words such as NA or null are read as null.", name);
     } else if (classes_of(job, column) == GW_IS_TIME) {
         gw_notify(&job->notifier, "'%s' is kept as text: %s.", name,
@@ -104,6 +104,12 @@ void gw_explain_inference(const gw_job *job, const gw_column_survey *column, gw_
         gw_notify(&job->notifier,
                   "'%s' is kept as text: beside decimal commas, its points may mark thousands.",
                   name);
+    } else if (gw_number_class(gw_text_of(column->first_text.text)) & ~GW_IS_COMMA) {
+        if (job->inputs->layout.format != GW_INPUT_GPX &&
+            (strchr(column->first_text.text, '.') || (column->seen & GW_IS_ANY_NUMBER)))
+            gw_notify(&job->notifier,
+                      "'%s' is kept as text, since " GW_EXAMPLE_FORMAT " is in quotes.", name,
+                      GW_EXAMPLE(column->first_text));
     } else if (column->first_text.input && ((column->seen & (GW_IS_ANY_NUMBER | GW_IS_TIME)) ||
                                             has_grouped_digits(column->first_text.text))) {
         gw_notify(&job->notifier, "'%s' is kept as text, since " GW_EXAMPLE_FORMAT " is not a %s.",

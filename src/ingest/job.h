@@ -45,8 +45,10 @@ typedef struct {
     size_t role_places[GW_ROLE_COUNT]; /* Where in the row before each role's cell was. */
 
     bool row_failed; /* The failure is not the input's own. */
+    bool told_of_repeat;
     uint64_t wrapped;
-    const char *last_input; /* Where the last row that the writer took is. */
+    uint64_t recent_ids[1 << 16]; /* Hashes, of rows without a time. */
+    const char *last_input;       /* Where the last row that the writer took is. */
     uint64_t last_line;
     gw_ingest_progress progress;
     int64_t next_progress_ms;

@@ -75,6 +75,12 @@ static gw_status copy_id(const gw_job *job, const gw_cell *cell, char id[GW_MAX_
                          gw_error *err)
 {
     gw_text text = cell->text;
+    double number;
+    if (text.size && memchr(text.data, '+', text.size) && memmem(text.data, text.size, "E+", 2) &&
+        cell->column != GW_OWN_ID && gw_coordinate_parse(text, &number))
+        return gw_fail(err, GW_ERR_INVALID,
+                       "a spreadsheet has rounded '%.*s', so it may stand for several ids",
+                       GW_QUOTED(text));
     /* Data frames write 17 as 17.0 once a column has a gap. It is still the same vehicle. */
     const unsigned seen = job->survey.columns[cell->column].seen & ~(GW_IS_INTEGER | GW_IS_MISSING);
     const char *point = seen == GW_IS_WHOLE ? memchr(text.data, '.', text.size) : NULL;
@@ -102,6 +108,25 @@ typedef struct {
 static gw_status fail_empty(const gw_job *job, gw_role role, gw_error *err)
 {
     return gw_fail(err, GW_ERR_INVALID, "'%s' is empty", gw_role_column(job, role)->name.data);
+}
+
+/* Without times, a repeated id is as likely a poor choice of column as an update. The table
+ * forgets, so a repeat that is rare and far apart may pass unnoticed. */
+static void notice_repeated_id(gw_job *job, const parcel *p)
+{
+    if (gw_role_column(job, GW_ROLE_TIME) || !p->cells[GW_ROLE_ID] || job->told_of_repeat ||
+        job->report->live)
+        return;
+    const uint64_t hash = gw_hash(p->id, strlen(p->id), 0);
+    uint64_t *slot = &job->recent_ids[hash % GW_COUNT_OF(job->recent_ids)];
+    job->told_of_repeat = *slot == hash;
+    *slot = hash;
+    if (job->told_of_repeat)
+        gw_notify(&job->notifier,
+                  "Ids repeat, such as '%.60s' (%s, line %" PRIu64
+                  "), and the last row of each is its "
+                  "feature. With --id none, every row is one.",
+                  p->id, job->input->name, p->row->line);
 }
 
 static gw_status read_time_and_id(gw_job *job, parcel *p, bool keeps_nulls, gw_error *err)
@@ -192,8 +217,10 @@ static gw_status deliver(gw_job *job, parcel *p, gw_error *err)
     if (status != GW_OK) return status;
     p->reason = "refused by the type";
     status = gw_writer_put(job->writer, p->id, job->values, job->schema->attribute_count, err);
-    if (status == GW_OK) job->last_input = job->input->name, job->last_line = row->line;
-    return status;
+    if (status != GW_OK) return status;
+    job->last_input = job->input->name, job->last_line = row->line;
+    notice_repeated_id(job, p);
+    return GW_OK;
 }
 
 gw_status gw_load_row(gw_job *job, const gw_row *row, gw_error *err)

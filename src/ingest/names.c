@@ -40,7 +40,8 @@ static const claim claims[GW_ROLE_COUNT][5] = {
                      {GW_RANK_DEGREES_WORD, "", " lat latitude "},
                      {GW_RANK_X, " y pointy ycoord posy ", ""},
                      {GW_RANK_EASTING, "", " northing "}},
-    [GW_ROLE_GEOMETRY] = {{2, " geom ", ""}, {1, " geometry wkt thegeom wkbgeometry shape ", ""}},
+    [GW_ROLE_GEOMETRY] = {{2, " geom ", ""},
+                          {1, " geometry wkt thegeom wkbgeometry shape wkb geog ", ""}},
 };
 
 /* dBase exports put the type after the name: `LATITUDE,N,12,7`. */

@@ -12,6 +12,8 @@ typedef enum {
     GW_ROLE_LON,
     GW_ROLE_LAT,
     GW_ROLE_GEOMETRY,
+    GW_ROLE_EAST_WEST, /* Found by place and content only. */
+    GW_ROLE_NORTH_SOUTH,
     GW_ROLE_COUNT
 } gw_role;
 

@@ -128,6 +128,12 @@ static gw_status read_coordinate(const gw_job *job, const gw_cell *cell, double 
     return GW_OK;
 }
 
+static void take_hemisphere(const gw_cell *cell, const char *negative, double *degrees)
+{
+    if (cell && *degrees > 0 && gw_text_is(gw_text_trim(cell->text), negative))
+        *degrees = -*degrees;
+}
+
 static gw_status stay(gw_point *point, void *ctx, gw_error *err)
 {
     (void)point, (void)ctx, (void)err;
@@ -169,6 +175,10 @@ gw_status gw_read_position(gw_job *job, const gw_cell *const cells[GW_ROLE_COUNT
         status = read_coordinate(job, cells[GW_ROLE_LON], &point->x, err);
         if (status == GW_OK) status = read_coordinate(job, cells[GW_ROLE_LAT], &point->y, err);
         if (status != GW_OK || isnan(point->x) || isnan(point->y)) return status;
+        if (crs->geographic) {
+            take_hemisphere(cells[GW_ROLE_EAST_WEST], "W", &point->x);
+            take_hemisphere(cells[GW_ROLE_NORTH_SOUTH], "S", &point->y);
+        }
     } else {
         if (is_blank(cells[GW_ROLE_GEOMETRY])) return GW_OK;
         status = gw_cell_geometry(cells[GW_ROLE_GEOMETRY], job->arena, geometry, err);

@@ -103,6 +103,23 @@ static int claims_geometry(const gw_job *job, const gw_column_survey *column, gw
     return rank + 1;
 }
 
+static bool is_followed_by(const gw_job *job, gw_role axis, const char *one, const char *other)
+{
+    const uint32_t next = (uint32_t)job->roles[axis] + 1;
+    if (!gw_role_column(job, axis) || next >= job->survey.count) return false;
+    const gw_text first = gw_text_of(job->survey.columns[next].first.text);
+    return gw_text_is(first, one) || gw_text_is(first, other);
+}
+
+/* GPS loggers write `40.5,N,74.1,W`. */
+static void choose_hemispheres(gw_job *job)
+{
+    if (!is_followed_by(job, GW_ROLE_LON, "E", "W") || !is_followed_by(job, GW_ROLE_LAT, "N", "S"))
+        return;
+    job->roles[GW_ROLE_EAST_WEST] = job->roles[GW_ROLE_LON] + 1;
+    job->roles[GW_ROLE_NORTH_SOUTH] = job->roles[GW_ROLE_LAT] + 1;
+}
+
 static gw_status choose_position(gw_job *job, gw_error *err)
 {
     const gw_survey *survey = &job->survey;
@@ -113,6 +130,7 @@ static gw_status choose_position(gw_job *job, gw_error *err)
         status = choose(job, GW_ROLE_LON, claims_axis, err);
         if (status == GW_OK) status = choose(job, GW_ROLE_LAT, claims_axis, err);
         if (!gw_role_column(job, GW_ROLE_LAT)) job->roles[GW_ROLE_LON] = GW_NO_COLUMN;
+        choose_hemispheres(job);
     }
     if (status != GW_OK) return status;
     const gw_column_survey *lon = gw_role_column(job, GW_ROLE_LON);
@@ -180,12 +198,38 @@ static int claims_clock(const gw_job *job, const gw_column_survey *column, gw_ro
     return rank ? rank + (shared >= 3 ? GW_RANK_OF_TYPE : 0) : 0;
 }
 
+/* Dated at midnight, a day's rows would tie, and the last in the file would pass for the newest. */
+static gw_status check_date_stands_alone(const gw_job *job, gw_error *err)
+{
+    const gw_column_survey *date = gw_role_column(job, GW_ROLE_TIME);
+    if (date->time.has_clock || job->keeps_nulls || job->options->time ||
+        gw_role_column(job, GW_ROLE_CLOCK))
+        return GW_OK;
+    for (uint32_t i = 0; i < job->survey.count; i++) {
+        const gw_column_survey *column = &job->survey.columns[i];
+        const unsigned seen = column->seen & ~GW_IS_MISSING;
+        if (seen == GW_IS_CLOCK ||
+            (seen && column != date && column->ranks[GW_ROLE_TIME] == GW_RANK_TIME))
+            return gw_fail(
+                err, GW_ERR_INVALID,
+                "'%s' has dates only, and '%s' may be their time of day: name that with "
+                "--time-of-day, if it is written like 14:05, or name the dates alone with --time",
+                date->name.data, column->name.data);
+    }
+    return GW_OK;
+}
+
 static gw_status fail_unread_times(const gw_column_survey *column, gw_error *err)
 {
+    const gw_example *unread = column->first_text.input ? &column->first_text : &column->first;
+    double days; /* A spreadsheet's, from 1954 to 2064. */
+    const bool serial =
+        gw_coordinate_parse(gw_text_of(unread->text), &days) && days >= 20000 && days < 60000;
     return gw_fail(err, GW_ERR_INVALID,
                    "cannot read the times in '%s', such as " GW_EXAMPLE_FORMAT ": describe them "
-                   "with --time-format, name another column with --time, or give --time none",
-                   column->name.data, GW_EXAMPLE(column->first));
+                   "with --time-format%s, name another column with --time, or give --time none",
+                   column->name.data, GW_EXAMPLE(*unread),
+                   serial ? " (excel, if they are a spreadsheet's days)" : "");
 }
 
 static gw_status explain_no_time(const gw_job *job, gw_error *err)
@@ -227,6 +271,7 @@ static gw_status choose_time(gw_job *job, gw_error *err)
     if (!time) return explain_no_time(job, err);
     if (!time->time.count && (time->seen & ~GW_IS_MISSING)) return fail_unread_times(time, err);
     status = choose(job, GW_ROLE_CLOCK, claims_clock, err);
+    if (status == GW_OK) status = check_date_stands_alone(job, err);
     if (status == GW_OK && job->survey.typed[GW_ROLE_CENTURY])
         status = choose(job, GW_ROLE_CENTURY, by_rank, err);
     return status == GW_OK ? gw_check_times(job, time, err) : status;
@@ -300,6 +345,29 @@ static void add_role(gw_buffer *line, const gw_job *job, const char *lead, gw_ro
         gw_buffer_printf(line, "%s'%.60s'", lead, column->name.data);
 }
 
+/* Other programs' files can look like results, in which the id is settled and no number is a
+ * time. This names the columns that would otherwise have been chosen. */
+static void announce_passed_over(const gw_job *job)
+{
+    const gw_survey *survey = &job->survey;
+    const gw_column_survey *own_id = &survey->columns[GW_OWN_ID];
+    if (!job->keeps_nulls || job->schema || gw_role_column(job, GW_ROLE_ID) != own_id) return;
+    for (uint32_t i = GW_FIRST_NAMED_COLUMN; i < survey->count; i++) {
+        const gw_column_survey *column = &survey->columns[i];
+        const char *name = column->name.data;
+        if (column->ranks[GW_ROLE_ID] == GW_RANK_MOVING_THING && column->filled &&
+            strcmp(column->first.text, own_id->first.text) != 0)
+            gw_notify(&job->notifier,
+                      "The rows have ids of their own. To follow each '%.60s' instead, name it "
+                      "with --id.",
+                      name);
+        if (!gw_role_column(job, GW_ROLE_TIME) && column->ranks[GW_ROLE_TIME] == GW_RANK_TIME &&
+            !job->options->time && column->time.count)
+            gw_notify(&job->notifier,
+                      "'%.60s' is kept as a number. If it is the time, name it with --time.", name);
+    }
+}
+
 void gw_announce_roles(gw_job *job)
 {
     for (size_t i = 0; i < job->input_count; i++)
@@ -322,13 +390,16 @@ void gw_announce_roles(gw_job *job)
     gw_buffer_add_string(&line, gw_has_position(job) ? ". Position: " : ". Position: none");
     add_role(&line, job, "", GW_ROLE_GEOMETRY);
     add_role(&line, job, "", GW_ROLE_LON);
+    add_role(&line, job, " with ", GW_ROLE_EAST_WEST);
     add_role(&line, job, " and ", GW_ROLE_LAT);
+    add_role(&line, job, " with ", GW_ROLE_NORTH_SOUTH);
     const gw_crs *crs = gw_input_crs(job, job->inputs);
     if (gw_has_position(job)) gw_buffer_printf(&line, ", in %s", crs->name);
     if (gw_has_position(job) && strcmp(crs->name, job->crs.name) != 0)
         gw_buffer_printf(&line, ", converted to %s", job->crs.name);
     gw_notify(&job->notifier, "%.*s.", (int)line.size, gw_buffer_text(&line).data);
     gw_buffer_free(&line);
+    announce_passed_over(job);
     if (time && job->schema && job->schema->time_index < 0)
         gw_notify(&job->notifier, "%s has no event time, so it replays by log time.",
                   job->schema->name);

@@ -135,12 +135,37 @@ static void add_coordinate(const sighting *at)
     }
 }
 
+/* PostGIS exports a geometry in hexadecimal, and a bytea with `\x` before that. Empty if the text
+ * is neither. */
+static gw_text hex_wkb_of(gw_text text)
+{
+    enum { SHORTEST = 18 };
+    if (text.size > 2 && memcmp(text.data, "\\x", 2) == 0) text.data += 2, text.size -= 2;
+    bool is_hex = text.size >= SHORTEST && text.size % 2 == 0 && text.data[0] == '0';
+    for (size_t i = 0; is_hex && i < text.size; i++)
+        is_hex = gw_hex_digit(text.data[i]) >= 0;
+    return (gw_text){text.data, is_hex ? text.size : 0};
+}
+
+static gw_status read_hex_wkb(gw_text hex, gw_arena *arena, gw_geometry *geometry, gw_error *err)
+{
+    gw_buffer wkb = {0};
+    for (size_t i = 0; i < hex.size; i += 2)
+        gw_buffer_add_char(&wkb,
+                           (char)(gw_hex_digit(hex.data[i]) * 16 + gw_hex_digit(hex.data[i + 1])));
+    const gw_status status = gw_wkb_finish(&wkb, arena, geometry, err);
+    gw_buffer_free(&wkb);
+    return status;
+}
+
 gw_status gw_cell_geometry(const gw_cell *cell, gw_arena *arena, gw_geometry *geometry,
                            gw_error *err)
 {
     const gw_json *json = cell->json;
     if (cell->kind == GW_CELL_GEOMETRY || cell->kind == GW_CELL_NESTED)
         return gw_geometry_from_json(json, arena, geometry, err);
+    const gw_text hex = hex_wkb_of(cell->text);
+    if (hex.size) return read_hex_wkb(hex, arena, geometry, err);
     if (cell->text.size == 0 || cell->text.data[0] != '{')
         return gw_geometry_parse(cell->text, arena, geometry, err);
     gw_json *parsed;
@@ -266,7 +291,9 @@ static unsigned other_class(const sighting *at)
         add_stamp(at, &stamp);
         return GW_IS_TIME;
     }
-    if (looks_like_geometry(cell)) {
+    /* Hashes are hexadecimal too, so for WKB the column's name must say so. */
+    if (looks_like_geometry(cell) ||
+        (at->column->ranks[GW_ROLE_GEOMETRY] && !(literal && is_string) && hex_wkb_of(text).size)) {
         add_geometry(at);
         return GW_IS_GEOMETRY;
     }

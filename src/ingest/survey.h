@@ -84,7 +84,7 @@ static inline bool gw_survey_is_literal(const gw_survey *survey)
     return survey->counted && survey->literal == survey->counted;
 }
 
-/* Reads WKT or GeoJSON. */
+/* Reads WKT, GeoJSON, or WKB in hexadecimal. */
 gw_status gw_cell_geometry(const gw_cell *cell, gw_arena *arena, gw_geometry *geometry,
                            gw_error *err);
 

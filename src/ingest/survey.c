@@ -371,6 +371,7 @@ gw_status gw_survey_row(gw_survey *survey, const char *input, const gw_row *row,
         if (class == GW_IS_TEXT) column->texts++;
         if ((column->seen & class) && column->items_seen == items_before) continue;
         note_first(&column->first, &at);
+        if (class == GW_IS_TEXT) column->first_text.input = NULL; /* A comma may prove decimal. */
         if (class == GW_IS_TEXT || class == GW_IS_COMMA) note_first(&column->first_text, &at);
         column->seen |= class;
         survey->changed = true;

@@ -79,6 +79,9 @@ Test(exports, messages_name_the_value_at_fault)
     drop_type();
     ASSERT_OK(LOAD("{\"lon\":1,\"lat\":2,\"sog\":\"12.5\"}\n", 0));
     ASSERT_HOLDS(told, "line 1) is in quotes.");
+    drop_type();
+    ASSERT_OK(LOAD("lon;lat;sog\n1,5;2;12,5\n1,5;2;1.234,5\n", 0));
+    ASSERT_HOLDS(told, "since '1.234,5'");
 }
 
 Test(exports, hemispheres_may_have_columns_of_their_own)

@@ -125,7 +125,7 @@ static void flip(const table *rows_of, int64_t first_id, int64_t last_id)
         const int64_t id = gw_rows_number(rows, 0);
         gw_buffer_clear(&blob);
         gw_buffer_add(&blob, gw_rows_bytes(rows, 1).data, gw_rows_bytes(rows, 1).size);
-        blob.data[blob.size / 2] ^= 0xff;
+        if (blob.data) blob.data[blob.size / 2] ^= 0xff;
         gw_rows_run(gw_rows_with(gw_db_query(db, rows_of->update, id), 2, gw_buffer_bytes(&blob)));
         first_id = id + 1;
     }

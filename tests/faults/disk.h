@@ -16,7 +16,7 @@ typedef struct {
 } disk_options;
 
 /* Makes it this process's VFS. Nothing is really synced from then on. */
-void use_test_disk(disk_options options);
+void use_test_disk(disk_options chosen);
 
 /* So many more writes succeed, and the rest find the disk full. */
 void leave_room(int64_t writes);

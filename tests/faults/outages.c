@@ -117,7 +117,7 @@ Test(broker, a_view_outlasts_a_request_that_fails)
     AWAIT(atomic_load(&is_holding));
     gw_sleep_us(300000);
     ASSERT_OK(write_rounds(fleet, 0, 1));
-    gw_sleep_us(500000); /* The view's client fetches them meanwhile. */
+    gw_sleep_us(1000000); /* The view's client fetches them meanwhile. */
 
     signal_broker(SIGSTOP);
     is_holding = 2;

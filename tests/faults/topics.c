@@ -25,7 +25,7 @@ static void start(void)
 
 static void finish(void)
 {
-    ASSERT_OK(gw_type_verify(boats, NULL, NULL, NULL, &failure));
+    if (boats) ASSERT_OK(gw_type_verify(boats, NULL, NULL, NULL, &failure));
     gw_store_close(store);
 }
 

@@ -34,8 +34,14 @@ gw_epoch gw_epoch_at(gw_db *db, int64_t time_ms)
 
 gw_epoch gw_epoch_from(gw_db *db, int64_t ordinal)
 {
-    return gw_epoch_next(gw_db_query(
+    const gw_epoch epoch = gw_epoch_next(gw_db_query(
         db, "SELECT * FROM epochs WHERE ordinal >= ?1 ORDER BY ordinal LIMIT 1", ordinal));
+    /* A walk from epoch to epoch, or over its parts, would never end. */
+    if (!epoch.id || (epoch.ordinal >= ordinal && epoch.ordinal < INT64_MAX &&
+                      (uint64_t)(epoch.blocks | epoch.buckets) < GW_PARTS_PER_EPOCH))
+        return epoch;
+    gw_db_note_damage(db, "its list of epochs is garbled");
+    return (gw_epoch){0};
 }
 
 void gw_epoch_insert(gw_db *db, const gw_epoch *epoch)

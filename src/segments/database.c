@@ -91,6 +91,12 @@ gw_status gw_db_status(gw_db *db, gw_status status, gw_error *err)
     return db->failure.status != GW_OK ? gw_error_copy(err, &db->failure) : status;
 }
 
+void gw_db_note_damage(gw_db *db, const char *what)
+{
+    if (db->failure.status == GW_OK)
+        gw_error_set(&db->failure, GW_ERR_CORRUPT, "%s is damaged: %s", db->path.text, what);
+}
+
 gw_status gw_db_end(gw_db *db, gw_status status, gw_error *err)
 {
     for (size_t i = 0; i < db->statement_count; i++)

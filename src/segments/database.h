@@ -45,6 +45,9 @@ void gw_db_begin_write(gw_db *db);
 /* The kept failure, which comes first since it may be the cause of `status`; or else `status`. */
 gw_status gw_db_status(gw_db *db, gw_status status, gw_error *err);
 
+/* Keeps a failure, as for a statement, when rows make no sense. */
+void gw_db_note_damage(gw_db *db, const char *what);
+
 /* Commits, durably, if gw_db_status is GW_OK, and otherwise rolls back. */
 gw_status gw_db_end(gw_db *db, gw_status status, gw_error *err);
 

@@ -231,6 +231,16 @@ static void flip_rows(const table *rows_of)
     ASSERT_OK(gw_type_verify(boats, NULL, NULL, NULL, &failure));
 }
 
+/* Text sorts after every number but reads as 0, which would lead a walk in a circle. */
+Test(damage, an_epoch_that_has_lost_its_place)
+{
+    gw_db *db = begin_tampering();
+    gw_db_run(db, "UPDATE epochs SET ordinal = '' WHERE ordinal = ?1", DAMAGED_ORDINAL);
+    ASSERT_OK(gw_history_end(&boats->history, db, GW_OK, &failure));
+    ASSERT_FAILS(gw_type_verify(boats, NULL, NULL, NULL, &failure), GW_ERR_CORRUPT,
+                 "its list of epochs is garbled");
+}
+
 Test(damage, a_row_of_the_overlay)
 {
     flip_rows(&OVERLAY);

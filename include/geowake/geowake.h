@@ -3,8 +3,8 @@
 #define GEOWAKE_GEOWAKE_H
 
 #include <geowake/history.h>
-#include <geowake/output.h>
 #include <geowake/ingest.h>
+#include <geowake/output.h>
 #include <geowake/query.h>
 #include <geowake/store.h>
 #include <geowake/view.h>

@@ -70,6 +70,10 @@ typedef struct {
     gw_reject_fn reject;
     gw_progress_fn progress;
     void *ctx; /**< For all three, which run on the caller's thread. */
+
+    /** `UTC` or an offset such as `-05:00`, for times to which neither their own text nor their
+     *  column's name gives one. */
+    const char *time_zone;
 } gw_ingest_options;
 
 #define GW_REJECT_REASONS 16

@@ -203,6 +203,10 @@ static void set_targets(draft *d)
                              d->names[i]);
         if (d->new_kinds[i]) gw_explain_inference(job, column, d->new_kinds[i]);
         target->index = gw_schema_index(schema, d->names[i]);
+        const gw_kind kind = target->index >= 0 ? schema->attributes[target->index].kind : GW_NULL;
+        if (!target->attribute && (kind == GW_DATE || kind == GW_TIMESTAMP) &&
+            (int)i != job->roles[GW_ROLE_TIME])
+            gw_announce_zone(job, column);
         target->attribute = target->index >= 0 ? &schema->attributes[target->index] : NULL;
         target->consumed = !target->attribute && is_consumed(job, (int)i);
     }

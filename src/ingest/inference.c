@@ -23,7 +23,7 @@ static gw_kind scalar_kind(unsigned seen)
 static unsigned classes_of(const gw_job *job, const gw_column_survey *column)
 {
     const unsigned seen = column->seen & ~GW_IS_MISSING;
-    if (!job->decimal_comma) return seen;
+    if (!gw_has_decimal_commas(job, column)) return seen;
     if (seen & (GW_IS_WHOLE | GW_IS_REAL)) return seen | GW_IS_TEXT;
     return seen & GW_IS_COMMA ? (seen & ~GW_IS_COMMA) | GW_IS_REAL : seen;
 }

@@ -50,6 +50,7 @@ static gw_status on_row(gw_row *row, void *ctx, gw_error *err)
     const bool loading = is_loading(job);
     gw_status status = GW_OK;
     job->progress.rows++;
+    job->survey.separator = job->input->layout.separator;
     if (!loading || !job->input->ended)
         status = gw_survey_row(&job->survey, job->input->name, row, err);
     if (status == GW_OK && loading) status = gw_load_row(job, row, err);
@@ -200,6 +201,14 @@ static gw_status take_options(gw_job *job, gw_error *err)
         return gw_fail(
             err, GW_ERR_INVALID,
             "--century is %" PRId64 ", expected the first of a hundred years, as in 1950", year);
+    if (options->time_zone) {
+        const gw_text zone = gw_text_of(options->time_zone);
+        job->zone.kind = GW_ZONE_FIXED;
+        if (!gw_zone_parse(zone, &job->zone.offset_ms))
+            return gw_fail(err, GW_ERR_INVALID,
+                           "--time-zone is '%.*s', expected UTC or an offset such as -05:00",
+                           GW_QUOTED(zone));
+    }
     job->first_year = is_year ? (int)year : 0;
     const char *const typed[GW_ROLE_COUNT] = {
         options->id,  options->time, options->time_of_day, is_year ? NULL : options->century,

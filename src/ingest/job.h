@@ -30,7 +30,9 @@ typedef struct {
 
     int roles[GW_ROLE_COUNT]; /* Columns, or GW_NO_COLUMN. */
     bool keeps_nulls;         /* A literal row loads even with no position or time. */
-    bool decimal_comma;
+    bool decimal_comma;       /* The coordinates have them, so every column does. */
+    gw_zone zone;             /* What the user said. */
+    int signs[GW_ROLE_COUNT]; /* Of a coordinate named west or south, that of its values. Or 0. */
     int first_year;           /* For two-digit years. 0 if unknown. */
     gw_crs unstated_crs, crs; /* Of an input that does not state one, and of the type. */
     uint32_t srid;            /* The last that a geometry stated, */
@@ -66,6 +68,14 @@ static inline bool gw_has_position(const gw_job *job)
     return gw_role_column(job, GW_ROLE_LON) || gw_role_column(job, GW_ROLE_GEOMETRY);
 }
 
+/* A feed cannot go back on its first rows, so in one a later point changes nothing. */
+static inline bool gw_has_decimal_commas(const gw_job *job, const gw_column_survey *column)
+{
+    return job->decimal_comma ||
+           (column->proves_comma &&
+            (job->report->live || !(column->seen & (GW_IS_WHOLE | GW_IS_REAL))));
+}
+
 static inline bool gw_is_none(const char *column)
 {
     return column && strcmp(column, "none") == 0;
@@ -79,12 +89,22 @@ void gw_announce_roles(gw_job *job);
 gw_status gw_choose_crs(gw_job *job, gw_error *err);
 const gw_crs *gw_input_crs(const gw_job *job, const gw_input *input);
 
+/* Fails if a coordinate that is named west or south has values of both signs. */
+gw_status gw_choose_signs(gw_job *job, gw_error *err);
+void gw_announce_signs(const gw_job *job);
+
 /* Leaves `position` null if the cells say that there is none. */
 gw_status gw_read_position(gw_job *job, const gw_cell *const cells[GW_ROLE_COUNT],
                            gw_value *position, gw_error *err);
 
 /* times.c: fails if the column's times have more than one reading. */
 gw_status gw_check_times(const gw_job *job, const gw_column_survey *column, gw_error *err);
+
+/* Fails if the event times need a zone, and their column's name gives only a vague one. */
+gw_status gw_check_zone(const gw_job *job, gw_error *err);
+
+/* Says in which zone a column of times is read, unless that is plainly UTC. */
+void gw_announce_zone(const gw_job *job, const gw_column_survey *column);
 
 /* `cells` holds those of the roles if this is the time column; otherwise it is NULL. */
 gw_status gw_read_time(const gw_job *job, const gw_cell *cell, const gw_cell *const *cells,

@@ -1,6 +1,10 @@
 #include "ingest/names.h"
 
 #include "base/text.h"
+#include "format/columns.h"
+#include "ingest/stamp.h"
+
+#include <stdio.h>
 
 enum { KEY_SIZE = 128 };
 
@@ -78,15 +82,24 @@ static bool is_listed(const char *list, gw_text text)
 }
 
 /* Words end at punctuation, and before a capital that follows a small letter. */
+static bool take_word(gw_text *rest, gw_text *word)
+{
+    const char *c = rest->data, *end = c + rest->size;
+    while (c < end && !is_word_part(*c))
+        c++;
+    if (c == end) return false;
+    const char *start = c++;
+    while (c < end && is_word_part(*c) && (!is_upper(*c) || is_upper(c[-1])))
+        c++;
+    *word = (gw_text){start, (size_t)(c - start)};
+    *rest = (gw_text){c, (size_t)(end - c)};
+    return true;
+}
+
 static bool has_listed_word(const char *list, gw_text name)
 {
-    for (size_t start = 0, i = 1; i <= name.size; i++) {
-        const bool goes_on = i < name.size && is_word_part(name.data[i]) &&
-                             (!is_upper(name.data[i]) || is_upper(name.data[i - 1]));
-        if (goes_on) continue;
-        if (is_listed(list, (gw_text){name.data + start, i - start})) return true;
-        start = i;
-    }
+    for (gw_text word; take_word(&name, &word);)
+        if (is_listed(list, word)) return true;
     return false;
 }
 
@@ -115,6 +128,121 @@ int gw_name_rank(gw_text name, gw_role role)
 bool gw_name_is_forecast(gw_text name)
 {
     return has_listed_word(" eta etd expires expiry due until ", name);
+}
+
+static bool names_vague_zone(gw_text name)
+{
+    static const char names[] =
+        " local localtime localdate localdatetime localtimestamp locale lokal ortszeit lmt lst ldt "
+        "est edt cst cdt mst mdt pst pdt akst akdt hst ast adt nst ndt brt clt bst cet cest mez "
+        "mesz eet eest msk trt sast gst pkt ist npt ict wib wita sgt myt pht hkt jst kst aest aedt "
+        "aet acst acdt awst nzst nzdt nzt eastern central mountain pacific atlantic america europe "
+        "asia africa australia antarctica ";
+    static const char also_words[] = " et ct mt pt lt wet west wat cat eat art cot pet idt ";
+    for (gw_text word; take_word(&name, &word);)
+        if (is_listed(names, word) ||
+            (is_listed(also_words, word) && is_upper(word.data[word.size - 1])))
+            return true;
+    return false;
+}
+
+/* The size of the sign at `at`, if a digit follows it. */
+static size_t sign_size(const char *at)
+{
+    const size_t size = *at == '+' || *at == '-' ? 1 : strncmp(at, "\u2212", 3) == 0 ? 3 : 0;
+    return size && gw_is_digit(at[size + (at[size] == ' ')]) ? size : 0;
+}
+
+/* True if the sign at `sign` starts an offset, unlike that of `time-1`. */
+static bool starts_offset(const char *name, const char *sign)
+{
+    const char *digits = sign + sign_size(sign), *end = sign;
+    while (end > name && end[-1] == ' ')
+        end--;
+    if (end - name >= 3 && is_listed(" utc gmt ", (gw_text){end - 3, 3})) return true;
+    const size_t count = strspn(digits, "0123456789");
+    return count && (digits[count] == ':' || (*sign == '+' && count == 4) ||
+                     (sign > name && strchr(" ([_", sign[-1])));
+}
+
+static gw_zone read_offset(const char *sign)
+{
+    const char *digits = sign + sign_size(sign);
+    digits += *digits == ' ';
+    const char *end = digits + strspn(digits, "0123456789:");
+    char text[16];
+    snprintf(text, sizeof text, "%c%.*s", *sign == '+' ? '+' : '-', (int)(end - digits), digits);
+    gw_zone zone = {.kind = GW_ZONE_FIXED};
+    /* Neither `UTC+5.5` nor `UTC+1/+2` is what it starts with. */
+    const bool goes_on = *end && (gw_is_digit(end[1]) || strchr(end, *sign));
+    return !goes_on && gw_zone_parse(gw_text_of(text), &zone.offset_ms)
+               ? zone
+               : (gw_zone){.kind = GW_ZONE_VAGUE};
+}
+
+/* As in `UTC_2` or `utc_minus_5`, which programs make of a name with a sign. */
+static bool has_garbled_offset(gw_text name)
+{
+    bool after_utc = false;
+    for (gw_text word; take_word(&name, &word); after_utc = is_listed(" utc gmt ", word)) {
+        if (after_utc && ((gw_is_digit(*word.data) && word.size <= 2) || *word.data == '0' ||
+                          is_listed(" plus minus ", word)))
+            return true;
+        if (word.size > 3 && gw_is_digit(word.data[3]) &&
+            is_listed(" utc gmt ", (gw_text){word.data, 3}))
+            return true;
+    }
+    return false;
+}
+
+gw_zone gw_name_zone(gw_text name)
+{
+    name = without_dbase_type(name);
+    char copy[GW_MAX_NAME_SIZE + 1];
+    snprintf(copy, sizeof copy, "%.*s", (int)name.size, name.data);
+    /* The signs of Etc/GMT+5 and its like run the other way. */
+    if (strcasestr(copy, "etc/gmt")) return (gw_zone){.kind = GW_ZONE_VAGUE};
+    for (const char *c = copy; *c; c++)
+        if (sign_size(c) && starts_offset(copy, c)) return read_offset(c);
+    if (names_vague_zone(name) || has_garbled_offset(name)) return (gw_zone){.kind = GW_ZONE_VAGUE};
+    return (gw_zone){.kind = has_listed_word(" utc gmt zulu ", name) ? GW_ZONE_FIXED
+                                                                     : GW_ZONE_UNSTATED};
+}
+
+bool gw_name_is_utc_time(gw_text name)
+{
+    gw_text rest = without_dbase_type(name);
+    for (gw_text word; take_word(&rest, &word);)
+        if (!is_listed(" utc gmt zulu time timestamp datetime date ts iso gps fix event ", word))
+            return false;
+    return gw_name_zone(name).kind == GW_ZONE_FIXED;
+}
+
+/* The character beside one of the `words` that gives it a sign, as in `+W` or `(-W)`; or 0. */
+static int sign_of_word(const char *words, gw_text name)
+{
+    gw_text rest = name;
+    for (gw_text word; take_word(&rest, &word);) {
+        if (!is_listed(words, word)) continue;
+        const size_t start = (size_t)(word.data - name.data);
+        if ((start && word.data[-1] == '+') || (rest.size && *rest.data == '+')) return '+';
+        if (start > 1 && word.data[-1] == '-' && !is_word_part(word.data[-2])) return '-';
+    }
+    return 0;
+}
+
+bool gw_name_is_reversed(gw_text name, gw_role axis, gw_text other)
+{
+    const bool is_lon = axis == GW_ROLE_LON;
+    const char *reversed = is_lon ? " w west degw \u00b0w " : " s south degs \u00b0s ";
+    const char *usual = is_lon ? " e east " : " n north ";
+    name = without_dbase_type(name);
+    /* What both names have is no direction: `s_lat` and `s_lon` are where a trip starts. */
+    if (!has_listed_word(reversed, name) || has_listed_word(reversed, without_dbase_type(other)))
+        return false;
+    const int sign = sign_of_word(reversed, name);
+    if (sign) return sign == '+';
+    return !has_listed_word(usual, name) && !has_listed_word(" negative neg minus ", name);
 }
 
 int gw_name_match(gw_text name, const char *typed)

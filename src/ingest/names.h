@@ -37,6 +37,24 @@ int gw_name_match(gw_text name, const char *typed);
 /* True if the name says that its times lie ahead, as `ETA` does. */
 bool gw_name_is_forecast(gw_text name);
 
+typedef struct {
+    enum {
+        GW_ZONE_UNSTATED,
+        GW_ZONE_FIXED, /* `UTC`, `UTC+2` */
+        GW_ZONE_VAGUE, /* `EST`, `local`: the offset depends on the country or the season. */
+    } kind;
+    int offset_ms; /* Ahead of UTC. */
+} gw_zone;
+
+gw_zone gw_name_zone(gw_text name);
+
+/* True of `utc_time`, but not of `uploaded_utc`, which may be the time of something else. */
+bool gw_name_is_utc_time(gw_text name);
+
+/* True if the name of a longitude says west, or that of a latitude south. `other` names the other
+ * coordinate. */
+bool gw_name_is_reversed(gw_text name, gw_role axis, gw_text other);
+
 /* Adds the name in a form that a spec can hold. */
 void gw_buffer_add_attribute_name(gw_buffer *buffer, gw_text name);
 

@@ -94,6 +94,14 @@ bool gw_comma_parse(gw_text text, double *real)
     return gw_real_parse((gw_text){copy, text.size}, real);
 }
 
+bool gw_comma_may_group(gw_text text)
+{
+    const char *first = text.data + !gw_is_digit(text.data[0]), *end = text.data + text.size;
+    const char *comma = skip_digits(first, end);
+    return *first != '0' && comma - first <= 3 && end - comma == 4 &&
+           skip_digits(comma + 1, end) == end;
+}
+
 bool gw_coordinate_parse(gw_text text, double *real)
 {
     if (gw_real_parse(text, real)) return true;

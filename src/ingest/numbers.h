@@ -34,6 +34,9 @@ unsigned gw_number_class(gw_text text);
 /* Reads a number with a decimal comma. */
 bool gw_comma_parse(gw_text text, double *real);
 
+/* For a GW_IS_COMMA: true of `1,234`, but not of `12,5`, `0,125` or `1234,567`. */
+bool gw_comma_may_group(gw_text text);
+
 /* Reads a number with a decimal point or comma, and perhaps spaces around it. */
 bool gw_coordinate_parse(gw_text text, double *real);
 

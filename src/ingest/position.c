@@ -99,6 +99,54 @@ gw_status gw_choose_crs(gw_job *job, gw_error *err)
     return status == GW_OK && all_degrees ? check_degrees(job, err) : status;
 }
 
+static const char *reverse_direction(gw_role axis)
+{
+    return axis == GW_ROLE_LON ? "west" : "south";
+}
+
+gw_status gw_choose_signs(gw_job *job, gw_error *err)
+{
+    if (!gw_role_column(job, GW_ROLE_LON) || gw_role_column(job, GW_ROLE_EAST_WEST) ||
+        !gw_input_crs(job, job->inputs)->geographic)
+        return GW_OK;
+    for (gw_role axis = GW_ROLE_LON; axis <= GW_ROLE_LAT; axis++) {
+        const gw_column_survey *column = gw_role_column(job, axis);
+        const gw_column_survey *other =
+            gw_role_column(job, axis == GW_ROLE_LON ? GW_ROLE_LAT : GW_ROLE_LON);
+        const gw_place_survey *place = &column->place;
+        if (!gw_name_is_reversed(column->name, axis, other->name)) continue;
+        if (place->positive.input && place->negative.input)
+            return gw_fail(err, GW_ERR_INVALID,
+                           "'%s' says %s, so its signs are ambiguous, as in " GW_EXAMPLE_FORMAT
+                           " and " GW_EXAMPLE_FORMAT ": make the values to the %s negative and the "
+                           "rest positive, if they are not, and rename the column to '%s'",
+                           column->name.data, reverse_direction(axis), GW_EXAMPLE(place->positive),
+                           GW_EXAMPLE(place->negative), reverse_direction(axis),
+                           axis == GW_ROLE_LON ? "lon" : "lat");
+        job->signs[axis] = place->negative.input ? -1 : 1;
+    }
+    return GW_OK;
+}
+
+void gw_announce_signs(const gw_job *job)
+{
+    for (gw_role axis = GW_ROLE_LON; axis <= GW_ROLE_LAT; axis++)
+        if (job->signs[axis])
+            gw_notify(&job->notifier, "'%.60s' is read as degrees %s, so its values %s negative.",
+                      gw_role_column(job, axis)->name.data, reverse_direction(axis),
+                      job->signs[axis] > 0 ? "become" : "stay");
+}
+
+/* A feed may bring the other sign after its survey. */
+static gw_status take_named_sign(const gw_job *job, gw_role axis, double *degrees, gw_error *err)
+{
+    if (*degrees * job->signs[axis] < 0)
+        return gw_fail(err, GW_ERR_INVALID, "the sign of %g is unlike the others in '%s'", *degrees,
+                       gw_role_column(job, axis)->name.data);
+    if (job->signs[axis] && *degrees > 0) *degrees = -*degrees;
+    return GW_OK;
+}
+
 static bool is_blank(const gw_cell *cell)
 {
     if (!cell) return true;
@@ -188,6 +236,13 @@ gw_status gw_read_position(gw_job *job, const gw_cell *const cells[GW_ROLE_COUNT
     if (crs->geographic && !geometry->wkb.data &&
         (point->y == GW_NO_LATITUDE || (point->x == GW_NO_LONGITUDE && !runs_to_360(x))))
         return GW_OK;
+
+    if (crs->geographic && gw_role_column(job, GW_ROLE_LON)) {
+        status = take_named_sign(job, GW_ROLE_LON, &point->x, err);
+        if (status == GW_OK) status = take_named_sign(job, GW_ROLE_LAT, &point->y, err);
+        if (status != GW_OK) return status;
+        if (job->signs[GW_ROLE_LON] > 0 && point->x < -180 && point->x >= -360) point->x += 360;
+    }
 
     gw_box box;
     if (crs->geographic && runs_to_360(x) && gw_geometry_bounds(geometry, &box) &&

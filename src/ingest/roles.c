@@ -170,6 +170,22 @@ static int claims_time(const gw_job *job, const gw_column_survey *column, gw_rol
     return gw_name_is_forecast(column->name) ? 0 : rank;
 }
 
+/* A local time yields to its twin in UTC. */
+static int claims_event_time(const gw_job *job, const gw_column_survey *column, gw_role role)
+{
+    const int rank = claims_time(job, column, role);
+    if (!rank || rank == GW_RANK_OF_TYPE || column->zone.kind != GW_ZONE_VAGUE ||
+        !column->time.zoneless.input)
+        return rank;
+    for (uint32_t i = 0; i < job->survey.count; i++) {
+        const gw_column_survey *other = &job->survey.columns[i];
+        if (claims_time(job, other, role) && other->time.has_clock >= column->time.has_clock &&
+            gw_name_is_utc_time(other->name))
+            return 0;
+    }
+    return rank;
+}
+
 /* With no name to go by, the only column of times is the one, in rows that have ids to follow. */
 static void choose_only_time(gw_job *job)
 {
@@ -264,7 +280,7 @@ static gw_status choose_time(gw_job *job, gw_error *err)
     const bool by_log_time = job->schema && job->schema->time_index < 0;
     if (gw_is_none(options->time) || (by_log_time && !options->time && options->speed == 0))
         return GW_OK;
-    gw_status status = choose(job, GW_ROLE_TIME, claims_time, err);
+    gw_status status = choose(job, GW_ROLE_TIME, claims_event_time, err);
     if (status != GW_OK) return status;
     if (!gw_role_column(job, GW_ROLE_TIME)) choose_only_time(job);
     const gw_column_survey *time = gw_role_column(job, GW_ROLE_TIME);
@@ -274,7 +290,8 @@ static gw_status choose_time(gw_job *job, gw_error *err)
     if (status == GW_OK) status = check_date_stands_alone(job, err);
     if (status == GW_OK && job->survey.typed[GW_ROLE_CENTURY])
         status = choose(job, GW_ROLE_CENTURY, by_rank, err);
-    return status == GW_OK ? gw_check_times(job, time, err) : status;
+    if (status == GW_OK) status = gw_check_times(job, time, err);
+    return status == GW_OK ? gw_check_zone(job, err) : status;
 }
 
 /* Rows with times follow things that move, so a ship's id beats a row's. Rows without are each a
@@ -313,6 +330,7 @@ gw_status gw_choose_roles(gw_job *job, gw_error *err)
         job->roles[role] = GW_NO_COLUMN;
     gw_status status = choose_position(job, err);
     if (status == GW_OK) status = gw_choose_crs(job, err);
+    if (status == GW_OK) status = gw_choose_signs(job, err);
     if (status != GW_OK || !job->survey.counted) return status;
     const gw_column_survey *lon = gw_role_column(job, GW_ROLE_LON);
     const gw_column_survey *lat = gw_role_column(job, GW_ROLE_LAT);
@@ -399,6 +417,8 @@ void gw_announce_roles(gw_job *job)
         gw_buffer_printf(&line, ", converted to %s", job->crs.name);
     gw_notify(&job->notifier, "%.*s.", (int)line.size, gw_buffer_text(&line).data);
     gw_buffer_free(&line);
+    if (time) gw_announce_zone(job, time);
+    gw_announce_signs(job);
     announce_passed_over(job);
     if (time && job->schema && job->schema->time_index < 0)
         gw_notify(&job->notifier, "%s has no event time, so it replays by log time.",

@@ -94,6 +94,7 @@ static void take_fraction(const char **at, gw_stamp *stamp)
 static bool take_zone(const char **at, gw_stamp *stamp)
 {
     skip_any(at, " ");
+    stamp->has_zone = **at != 0;
     if (strncmp(*at, "UTC", 3) == 0 || strncmp(*at, "GMT", 3) == 0)
         *at += 3;
     else if (take(at, 'Z'))
@@ -188,6 +189,8 @@ static bool parse_by_pattern(const char *text, const char *pattern, gw_stamp *st
     stamp->ms += ((parts.tm_hour * 60 + parts.tm_min) * 60 + parts.tm_sec) * 1000;
     stamp->has_clock = stamp->ms != 0;
     stamp->ms -= parts.tm_gmtoff * 1000;
+    stamp->has_zone = strstr(pattern, "%z") || strstr(pattern, "UTC") || strstr(pattern, "GMT") ||
+                      pattern[strlen(pattern) - 1] == 'Z';
     return true;
 }
 
@@ -296,6 +299,13 @@ static bool has_finer_digits(gw_text iso)
     return false;
 }
 
+static bool iso_has_zone(gw_text iso)
+{
+    for (size_t i = iso.size - 1; i >= sizeof "2020-06-30" - 1; i--)
+        if ((iso.data[i] | 0x20) == 'z' || iso.data[i] == '+' || iso.data[i] == '-') return true;
+    return false;
+}
+
 bool gw_stamp_parse(gw_text text, const char *pattern, gw_stamp *stamp)
 {
     char copy[LONGEST_STAMP];
@@ -307,6 +317,7 @@ bool gw_stamp_parse(gw_text text, const char *pattern, gw_stamp *stamp)
     }
     if (gw_time_parse_iso(text, &stamp->ms)) {
         stamp->has_clock = stamp->ms % DAY_MS != 0;
+        stamp->has_zone = iso_has_zone(text);
         stamp->finer = text.size > sizeof "2020-06-30T00:00:00.00" && has_finer_digits(text);
         return true;
     }
@@ -335,14 +346,24 @@ bool gw_stamp_parse_number(gw_text text, unsigned given, gw_stamp *stamp)
     return keep_real_readings(stamp);
 }
 
-bool gw_clock_parse(gw_text text, int64_t *ms)
+bool gw_clock_parse(gw_text text, gw_stamp *clock)
 {
     char copy[LONGEST_STAMP];
     const char *at = copy;
+    *clock = (gw_stamp){0};
+    return copy_text(text, copy) && take_clock(&at, clock);
+}
+
+bool gw_zone_parse(gw_text text, int *offset_ms)
+{
+    enum { FARTHEST_MS = 14 * 3600000 };
+    char copy[LONGEST_STAMP];
+    const char *at = copy;
     gw_stamp stamp = {0};
-    if (!copy_text(text, copy) || !take_clock(&at, &stamp)) return false;
-    *ms = stamp.ms;
-    return true;
+    const bool read = gw_text_is(text, "utc") ||
+                      (copy_text(text, copy) && take_zone(&at, &stamp) && stamp.has_zone);
+    *offset_ms = (int)-stamp.ms;
+    return read && stamp.ms >= -FARTHEST_MS && stamp.ms <= FARTHEST_MS;
 }
 
 gw_stamp_result gw_stamp_time(const gw_stamp *stamp, unsigned allowed, int first_year,

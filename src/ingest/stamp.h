@@ -38,6 +38,7 @@ typedef struct {
     int64_t ms;        /* To add to that date. With no date, the time itself. */
     gw_text number;
     bool has_date, has_clock;
+    bool has_zone; /* Its text gives one, which `ms` has taken off. */
     bool short_year;
     bool finer; /* It has digits past milliseconds. */
 } gw_stamp;
@@ -49,7 +50,17 @@ bool gw_stamp_parse(gw_text text, const char *pattern, gw_stamp *stamp);
 bool gw_stamp_parse_number(gw_text text, unsigned given, gw_stamp *stamp);
 
 /* A time of day, with any zone taken off. */
-bool gw_clock_parse(gw_text text, int64_t *ms);
+bool gw_clock_parse(gw_text text, gw_stamp *clock);
+
+/* `UTC`, `-05:00` or `UTC+2`, as how far its clocks are ahead of UTC. */
+bool gw_zone_parse(gw_text text, int *offset_ms);
+
+/* True if it is what a clock showed in an unstated zone. Times since 1970 never are. */
+static inline bool gw_stamp_lacks_zone(const gw_stamp *stamp, unsigned allowed)
+{
+    return stamp->number.size ? (stamp->readings & allowed & (GW_COMPACT | GW_SERIAL)) != 0
+                              : !stamp->has_zone;
+}
 
 typedef enum { GW_STAMP_OK, GW_STAMP_UNREAL, GW_STAMP_AMBIGUOUS } gw_stamp_result;
 

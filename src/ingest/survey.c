@@ -32,6 +32,7 @@ static void start_column(const gw_survey *survey, uint32_t index, gw_column_surv
     for (gw_role role = 0; role < GW_ROLE_COUNT; role++)
         column->ranks[role] = survey->typed[role] ? gw_name_match(name, survey->typed[role])
                                                   : gw_name_rank(name, role);
+    column->zone = gw_name_zone(name);
     const char *id = survey->typed[GW_ROLE_ID];
     if (index == GW_OWN_ID && id && strcmp(id, "id") == 0) column->ranks[GW_ROLE_ID] = 1;
 
@@ -83,6 +84,7 @@ static void add_stamp(const sighting *at, const gw_stamp *stamp)
     time->count++;
     time->has_clock |= stamp->has_clock;
     time->finer |= stamp->finer;
+    if (gw_stamp_lacks_zone(stamp, time->readings)) note_first(&time->zoneless, at);
     if (stamp->short_year) note_first(&time->short_year, at);
     int64_t time_ms = 0;
     const gw_stamp_result result = gw_stamp_time(stamp, time->readings, 2000, &time_ms);
@@ -127,9 +129,13 @@ static void add_coordinate(const sighting *at)
 {
     double number;
     if (!gw_coordinate_parse(at->cell->text, &number)) return;
-    if (at->column->ranks[GW_ROLE_LON]) {
+    gw_place_survey *place = &at->column->place;
+    const bool is_lon = at->column->ranks[GW_ROLE_LON];
+    if (number != 0 && fabs(number) <= (is_lon ? 360 : 90) && number != GW_NO_LONGITUDE)
+        note_first(number > 0 ? &place->positive : &place->negative, at);
+    if (is_lon) {
         add_place(at, number < -180 || number > 360);
-        add_longitudes(&at->column->place, number, number);
+        add_longitudes(place, number, number);
     } else {
         add_place(at, fabs(number) > 90 && number != GW_NO_LATITUDE);
     }
@@ -309,8 +315,18 @@ static unsigned other_class(const sighting *at)
     if (!is_string && (gw_text_is(text, "true") || gw_text_is(text, "false"))) return GW_IS_BOOLEAN;
     if (!(literal && is_string) && (text.size == 0 || gw_cell_says_missing(text)))
         return GW_IS_MISSING;
-    int64_t clock_ms;
-    return gw_clock_parse(text, &clock_ms) ? GW_IS_CLOCK : GW_IS_TEXT;
+    if (!gw_clock_parse(text, &stamp)) return GW_IS_TEXT;
+    if (!stamp.has_zone) note_first(&at->column->time.zoneless, at);
+    return GW_IS_CLOCK;
+}
+
+static void add_comma(const sighting *at)
+{
+    gw_column_survey *column = at->column;
+    const char separator = at->survey->separator;
+    if (!column->proves_comma && (separator == ';' || separator == '\t') &&
+        !(column->seen & (GW_IS_WHOLE | GW_IS_REAL)) && !gw_comma_may_group(at->cell->text))
+        column->proves_comma = at->survey->changed = true;
 }
 
 static unsigned cell_class(const sighting *at)
@@ -369,6 +385,7 @@ gw_status gw_survey_row(gw_survey *survey, const char *input, const gw_row *row,
             continue;
         const unsigned items_before = column->items_seen, class = cell_class(&at);
         if (class == GW_IS_TEXT) column->texts++;
+        if (class == GW_IS_COMMA) add_comma(&at);
         if ((column->seen & class) && column->items_seen == items_before) continue;
         note_first(&column->first, &at);
         if (class == GW_IS_TEXT) column->first_text.input = NULL; /* A comma may prove decimal. */

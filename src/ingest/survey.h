@@ -24,6 +24,7 @@ typedef struct {
     unsigned readings; /* Those that every stamp so far allows. */
     gw_example ambiguous, short_year;
     gw_example decisive, contrary; /* One that ruled readings out, and one that needs them. */
+    gw_example zoneless;           /* A time, or a time of day, that gives no zone. */
     bool has_clock, finer;
     bool has_old_year; /* One is written in full, and lies before 1969. */
 } gw_time_survey;
@@ -32,6 +33,7 @@ typedef struct {
 typedef struct {
     uint64_t count, outside; /* The second cannot be degrees. */
     gw_example first_outside;
+    gw_example positive, negative;     /* Of a coordinate that can be degrees. */
     bool has_west, near_180, past_180; /* What its longitudes reach. */
     unsigned types;                    /* A bit for each gw_geometry_type. */
     bool has_other_text;               /* Some WKT would not be written back as it was. */
@@ -42,6 +44,7 @@ typedef struct {
 typedef struct {
     gw_text name;
     int ranks[GW_ROLE_COUNT];
+    gw_zone zone; /* What its name says. */
     bool may_be_time, is_axis, is_float;
 
     bool listed; /* A row that counts has it, if only as null. */
@@ -49,6 +52,7 @@ typedef struct {
     uint64_t filled, texts;
     gw_example first, first_text;
     bool outgrows_float;
+    bool proves_comma; /* A comma that can only be decimal came before any point. */
     gw_time_survey time;
     gw_place_survey place;
 } gw_column_survey;
@@ -58,6 +62,7 @@ typedef struct {
     const char *typed[GW_ROLE_COUNT]; /* The columns that the user named. */
     gw_time_spelling spelling;
     const gw_schema *schema; /* NULL if the type is new. */
+    char separator;          /* Of the input being read, if it is CSV. */
     bool placeless;          /* No row needs a position. */
     const gw_columns *names;
     gw_arena *arena;

@@ -2,11 +2,15 @@
 #include "ingest/job.h"
 
 #include "base/text.h"
+#include "base/time.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 /* POSIX has %y mean 1969 to 2068. */
 enum { FIRST_YEAR_OF_STRPTIME = 1969 };
+
+enum { MINUTE_MS = 60000, DAY_MS = 86400000 };
 
 /* A column whose own dates leave the order open follows the time column. */
 static unsigned allowed_readings(const gw_job *job, const gw_column_survey *column)
@@ -77,6 +81,64 @@ gw_status gw_check_times(const gw_job *job, const gw_column_survey *column, gw_e
     return needs_century ? fail_century(job, column, err) : GW_OK;
 }
 
+/* The event time's clock readings may have a column of their own. */
+static const gw_column_survey *clock_column(const gw_job *job, const gw_column_survey *column)
+{
+    const gw_column_survey *clock = gw_role_column(job, GW_ROLE_CLOCK);
+    return clock && column == gw_role_column(job, GW_ROLE_TIME) ? clock : column;
+}
+
+/* The column whose name speaks for the zone of `column`. */
+static const gw_column_survey *zone_column(const gw_job *job, const gw_column_survey *column)
+{
+    const gw_column_survey *clock = clock_column(job, column);
+    return clock->zone.kind == GW_ZONE_UNSTATED ? column : clock;
+}
+
+static gw_zone zone_of(const gw_job *job, const gw_column_survey *column)
+{
+    const gw_zone named = zone_column(job, column)->zone;
+    return named.kind == GW_ZONE_FIXED || job->zone.kind == GW_ZONE_UNSTATED ? named : job->zone;
+}
+
+gw_status gw_check_zone(const gw_job *job, gw_error *err)
+{
+    const gw_column_survey *time = gw_role_column(job, GW_ROLE_TIME);
+    const gw_example *zoneless = &clock_column(job, time)->time.zoneless;
+    if (!zoneless->input || zone_of(job, time).kind != GW_ZONE_VAGUE) return GW_OK;
+    return gw_fail(err, GW_ERR_INVALID,
+                   "the time " GW_EXAMPLE_FORMAT " has no zone, and the one that '%s' names is "
+                   "ambiguous: give --time-zone with an offset such as -05:00, or with UTC",
+                   GW_EXAMPLE(*zoneless), zone_column(job, time)->name.data);
+}
+
+void gw_announce_zone(const gw_job *job, const gw_column_survey *column)
+{
+    if (!clock_column(job, column)->time.zoneless.input) return;
+    const gw_zone zone = zone_of(job, column);
+    const gw_column_survey *named = zone_column(job, column);
+    const int minutes = abs(zone.offset_ms) / MINUTE_MS;
+    if (zone.kind == GW_ZONE_VAGUE)
+        gw_notify(&job->notifier, "'%.60s' keeps its local clock readings, marked as UTC.",
+                  named->name.data);
+    else if (zone.offset_ms || job->zone.offset_ms)
+        gw_notify(&job->notifier, "Times in '%.60s' are read as UTC%c%02d:%02d, as %s says.",
+                  named->name.data, zone.offset_ms < 0 ? '-' : '+', minutes / 60, minutes % 60,
+                  named->zone.kind == GW_ZONE_FIXED ? "its name" : "--time-zone");
+}
+
+static gw_status take_zone_off(const gw_job *job, const gw_cell *cell, bool is_event_time,
+                               int64_t *time_ms, gw_error *err)
+{
+    const gw_zone zone = zone_of(job, &job->survey.columns[cell->column]);
+    if (zone.kind == GW_ZONE_VAGUE && is_event_time)
+        return gw_fail(err, GW_ERR_INVALID, "'%.*s' is ambiguous without --time-zone",
+                       GW_QUOTED(cell->text));
+    *time_ms -= zone.offset_ms;
+    if (*time_ms >= GW_TIME_MIN && *time_ms <= GW_TIME_MAX) return GW_OK;
+    return gw_fail(err, GW_ERR_INVALID, "'%.*s' is out of range in UTC", GW_QUOTED(cell->text));
+}
+
 gw_status gw_read_time(const gw_job *job, const gw_cell *cell, const gw_cell *const *cells,
                        int64_t *time_ms, gw_error *err)
 {
@@ -99,14 +161,19 @@ gw_status gw_read_time(const gw_job *job, const gw_cell *cell, const gw_cell *co
         return gw_fail(err, GW_ERR_INVALID, "'%.*s' %s", GW_QUOTED(cell->text),
                        result == GW_STAMP_AMBIGUOUS ? "is ambiguous without --time-format"
                                                     : "is not a time as this column writes them");
-    if (!cells || !gw_role_column(job, GW_ROLE_CLOCK)) return GW_OK;
+    if (!cells || !gw_role_column(job, GW_ROLE_CLOCK))
+        return gw_stamp_lacks_zone(&stamp, column->time.readings)
+                   ? take_zone_off(job, cell, cells != NULL, time_ms, err)
+                   : GW_OK;
     const gw_text clock = cells[GW_ROLE_CLOCK] ? cells[GW_ROLE_CLOCK]->text : gw_text_of("");
-    int64_t clock_ms;
+    gw_stamp of_day;
     if (stamp.has_clock)
         return gw_fail(err, GW_ERR_INVALID, "'%.*s' has a time of day already",
                        GW_QUOTED(cell->text));
-    if (!gw_clock_parse(clock, &clock_ms))
+    if (!gw_clock_parse(clock, &of_day))
         return gw_fail(err, GW_ERR_INVALID, "'%.*s' is not a time of day", GW_QUOTED(clock));
-    *time_ms += clock_ms;
-    return GW_OK;
+    const bool date_has_offset = stamp.has_zone && *time_ms % DAY_MS != 0;
+    *time_ms += of_day.ms;
+    return of_day.has_zone || date_has_offset ? GW_OK
+                                              : take_zone_off(job, cell, true, time_ms, err);
 }

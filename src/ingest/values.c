@@ -13,13 +13,13 @@ static gw_status refuse(gw_text text, const gw_attribute *attribute, gw_error *e
                    GW_QUOTED(text), attribute->type_name);
 }
 
-static bool read_integer(const gw_job *job, gw_text text, gw_kind kind, int64_t *integer)
+static bool read_integer(bool commas, gw_text text, gw_kind kind, int64_t *integer)
 {
     const unsigned class = gw_number_class(text);
     if (class & (kind == GW_LONG ? GW_IS_ANY_INTEGER : GW_IS_INTEGER))
         return gw_integer_parse(text, integer);
     double real;
-    if (!(class & (job->decimal_comma ? GW_IS_COMMA : GW_IS_WHOLE | GW_IS_REAL)) ||
+    if (!(class & (commas ? GW_IS_COMMA : GW_IS_WHOLE | GW_IS_REAL)) ||
         !gw_coordinate_parse(text, &real) || real != trunc(real) ||
         fabs(real) > (kind == GW_LONG ? 0x1p53 : INT32_MAX))
         return false;
@@ -27,10 +27,10 @@ static bool read_integer(const gw_job *job, gw_text text, gw_kind kind, int64_t 
     return true;
 }
 
-static bool read_real(const gw_job *job, gw_text text, double *real)
+static bool read_real(bool commas, gw_text text, double *real)
 {
-    if (job->decimal_comma && memchr(text.data, '.', text.size)) return false;
-    if (job->decimal_comma && gw_comma_parse(text, real)) return true;
+    if (commas && memchr(text.data, '.', text.size)) return false;
+    if (commas && gw_comma_parse(text, real)) return true;
     if (!gw_real_parse(text, real)) return false;
     /* What is short, and starts with no sign or zero that could be lost, is safe. */
     const bool plain = text.size < 16 && text.data[0] != '+' &&
@@ -68,17 +68,18 @@ gw_status gw_read_value(gw_job *job, const gw_cell *cell, const gw_attribute *at
         text = (gw_text){gw_arena_copy(job->arena, job->text.data, job->text.size), job->text.size};
         if (!text.data || job->text.failed) return gw_fail_memory(err);
     }
+    const bool commas = gw_has_decimal_commas(job, &job->survey.columns[cell->column]);
     gw_status status = GW_OK;
     switch (kind) {
     case GW_STRING: value->text = text; return GW_OK;
     case GW_INTEGER:
     case GW_LONG:
-        if (read_integer(job, text, kind, &value->integer)) return GW_OK;
+        if (read_integer(commas, text, kind, &value->integer)) return GW_OK;
         status = refuse(text, attribute, err);
         break;
     case GW_FLOAT:
     case GW_DOUBLE:
-        if (read_real(job, text, &value->real)) return GW_OK;
+        if (read_real(commas, text, &value->real)) return GW_OK;
         /* NaN and the infinities. */
         if (text.size > 1 && gw_is_letter(text.data[1]) && gw_is_letter(text.data[text.size - 1]) &&
             read_other(job, text, attribute, value, NULL) == GW_OK)

@@ -51,6 +51,25 @@ Test(types, a_decimal_may_first_appear_on_row_50000)
     cr_assert_str_eq(rows("v"), "a,49999.0\nb,29.5\n");
 }
 
+Test(types, a_column_can_prove_its_own_decimal_commas)
+{
+    static const char *const cases[][3] = {
+        {"1,234", "12,5", "Double"},    {"7", "-0,125", "Double"}, {"NA", "1234,567", "Double"},
+        {"1,234", "-12,500", "String"}, {"12,5", "1.5", "String"}, {"12,5", "1,2,3", "String"}};
+    for (size_t i = 0; i < GW_COUNT_OF(cases); i++) {
+        ASSERT_OK(
+            LOAD(formatted("id;lon;lat;v\na;1.5;2;%s\nb;1.5;2;%s\n", cases[i][0], cases[i][1]), 0));
+        ASSERT_HOLDS(spec(), formatted("v:%s", cases[i][2]));
+        cr_assert_eq(report.written, 2);
+        drop_type();
+    }
+    ASSERT_OK(LOAD("id\tlon\tlat\tv\tw\na\t1\t2\t12,5\t1.5\nb\t1\t2\t1,234\t2.5\n", 0));
+    ASSERT_TEXT(rows("v,w"), "a,12.5,1.5\nb,1.234,2.5\n");
+    drop_type();
+    ASSERT_OK(LOAD("id,lon,lat,v\na,1,2,\"12,5\"\n", 0));
+    ASSERT_HOLDS(spec(), "v:String");
+}
+
 Test(types, decimal_commas_follow_the_coordinates)
 {
     ASSERT_OK(LOAD("id;lon;lat;v;w\na;1,5;2,5;1,234;1.234\n", 0));

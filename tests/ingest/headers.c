@@ -1,0 +1,118 @@
+/* Zones and directions that a column's name states. */
+#include "ingest/loading.h"
+
+#include "base/buffer.h"
+
+static const char *timed(const char *names, const char *values)
+{
+    return formatted("id;lon;lat;%s\na;1;2;%s\n", names, values);
+}
+
+/* Loads one row, and checks that it happened at noon UTC on 13 June 2020. */
+static void assert_noon(const char *names, const char *values, gw_ingest_options options)
+{
+    cr_assert_eq(load_path(scratch_file("input", timed(names, values)), options), GW_OK, "%s: %s",
+                 names, failure.message);
+    cr_assert_eq(count_at("2020-06-13T11:59:59.999Z", NULL), 0, "%s: %s", names, values);
+    cr_assert_eq(count_at("2020-06-13T12:00:00Z", NULL), 1, "%s: %s", names, values);
+    drop_type();
+}
+
+Test(zones, an_offset_in_the_name_is_applied)
+{
+    static const char *const cases[][2] = {
+        {"time (GMT-05:00)", "2020-06-13 07:00"},
+        {"time (UTC \u2212 5)", "13.06.2020 07:00"},
+        {"time +0530", "2020-06-13T17:30"},
+        {"local time (EST, UTC-5)", "20200613070000"},
+        {"date;time (UTC+2)", "2020-06-13;14:00"},
+        {"date (UTC+2);time", "2020-06-13;14:00"},
+        {"time-1", "2020-06-13 12:00"},
+        {"timestamp UTC+2", "2020-06-13 14:00"},
+    };
+    for (size_t i = 0; i < GW_COUNT_OF(cases); i++)
+        assert_noon(cases[i][0], cases[i][1], (gw_ingest_options){0});
+    ASSERT_HOLDS(told, "'timestamp UTC+2' are read as UTC+02:00, as its name says");
+}
+
+Test(zones, a_vague_name_needs_the_option)
+{
+    static const char *const names[] = {"time (EST)",
+                                        "Time_CET",
+                                        "local_time",
+                                        "localTime",
+                                        "time (ET)",
+                                        "time (UTC+5.5)",
+                                        "time UTC+1/+2",
+                                        "time_utc_2",
+                                        "time GMT/BST",
+                                        "time Etc/GMT+5",
+                                        "time (America/New_York)"};
+    for (size_t i = 0; i < GW_COUNT_OF(names); i++) {
+        ASSERT_FAILS(LOAD(timed(names[i], "2020-06-13 07:00"), 0), GW_ERR_INVALID, "--time-zone");
+        assert_noon(names[i], "2020-06-13 07:00", (gw_ingest_options){.time_zone = "-05:00"});
+    }
+    ASSERT_FAILS(LOAD(timed("date;local_time", "2020-06-13;07:00"), 0), GW_ERR_INVALID,
+                 "'local_time' names");
+    assert_noon("local_time", "2020-06-13 12:00", (gw_ingest_options){.time_zone = "UTC"});
+    assert_noon("time", "43995.25",
+                (gw_ingest_options){.time_zone = "-06:00", .time_format = "excel"});
+    static const char *const bad[] = {"EST", "", "5", "+15:00"};
+    for (size_t i = 0; i < GW_COUNT_OF(bad); i++)
+        ASSERT_FAILS(LOAD(timed("time", "2020-06-13"), .time_zone = bad[i]), GW_ERR_INVALID,
+                     "expected UTC or an offset");
+}
+
+Test(zones, a_zone_that_is_known_stands)
+{
+    static const char *const cases[][2] = {
+        {"time (EST)", "2020-06-13T07:00-05:00"},
+        {"time UTC+2", "2020-06-13T12:00Z"},
+        {"local_time", "13 Jun 2020 12:00 GMT"},
+        {"local_time", "1592049600"},
+        {"date;local_time", "2020-06-13;14:00+02:00"},
+        {"time (EST);utc_time", "2020-06-13 07:00;2020-06-13 12:00"},
+    };
+    for (size_t i = 0; i < GW_COUNT_OF(cases); i++) {
+        assert_noon(cases[i][0], cases[i][1], (gw_ingest_options){0});
+        assert_noon(cases[i][0], cases[i][1], (gw_ingest_options){.time_zone = "+09:00"});
+    }
+}
+
+Test(zones, other_columns_never_refuse)
+{
+    ASSERT_OK(LOAD(
+        timed("time;local;seen UTC+2", "2020-06-13 12:00;2020-06-13 07:00;2020-06-13 14:00"), 0));
+    ASSERT_TEXT(rows("local,seen_UTC+2"), "a,2020-06-13T07:00:00Z,2020-06-13T12:00:00Z\n");
+    ASSERT_HOLDS(told, "'local' keeps its local clock readings");
+}
+
+Test(directions, west_and_south_are_negative)
+{
+    static const char *const cases[][2] = {
+        {"Lon (E/W);Lat (N/S)", "74 33"},
+        {"s_lon;s_lat", "74 33"},
+        {"lon (west negative);lat (-S)", "74 33"},
+        {"lon (+W, -E);lat", "-74 33"},
+        {"Longitude West;Latitude North", "-74 33"},
+        {"lon_e;lat [\u00b0S]", "74 -33"},
+        {"Lon (W);Lat (S)", "-74 -33"},
+    };
+    for (size_t i = 0; i < GW_COUNT_OF(cases); i++) {
+        ASSERT_OK(LOAD(formatted("id;%s\na;74;33\n", cases[i][0]), 0));
+        ASSERT_TEXT(rows("geom"), formatted("a,POINT (%s)\n", cases[i][1]));
+    }
+    ASSERT_HOLDS(told, "'Lat (S)' is read as degrees south, so its values become negative");
+    ASSERT_OK(LOAD("id,Lon (W),Lat (S)\na,200,0\nb,181,91\n", 0));
+    ASSERT_TEXT(rows("geom"), "a,POINT (160 0)\n");
+    cr_assert_eq(report.skipped, 1);
+}
+
+Test(directions, both_signs_are_refused)
+{
+    ASSERT_FAILS(LOAD("id,Lon (W),lat\na,74,1\nb,-3,1\n", 0), GW_ERR_INVALID,
+                 "rename the column to 'lon'");
+    cr_assert_not(type_exists());
+    ASSERT_OK(LOAD("id,Lon (W),lat\na,-74,1\n", 0));
+    ASSERT_TEXT(rows("geom"), "a,POINT (-74 1)\n");
+}

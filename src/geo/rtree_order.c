@@ -4,7 +4,7 @@
 
 static void gather(rtree_entry *entries, size_t count, size_t group)
 {
-    if (count <= group) return;
+    if (count <= group || group == 0) return;
     const size_t half = (count + group - 1) / group / 2 * group;
     gw_rtree_divide(entries, count, half, half);
     gather(entries, half, group);

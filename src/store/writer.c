@@ -66,7 +66,7 @@ gw_status gw_writer_put(gw_writer *writer, const char *id, const gw_value *value
     if (status != GW_OK) return status;
     record.value = gw_buffer_bytes(&writer->value);
     const size_t time = (size_t)schema->time_index;
-    const bool has_event_time = time < count && values[time].kind != GW_NULL;
+    const bool has_event_time = values && time < count && values[time].kind != GW_NULL;
     return writer->producer->produce(writer->producer, &record,
                                      has_event_time ? values[time].time_ms : INT64_MAX, err);
 }

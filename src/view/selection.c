@@ -26,11 +26,12 @@ static gw_rtree *pack_tree(const gw_state *state)
     if (!items) return NULL;
     size_t count = 0;
     for (uint32_t i = 0; i < state->handle_count; i++) {
-        if (i + PREFETCH_DISTANCE < state->handle_count) {
-            __builtin_prefetch(state->features[i + PREFETCH_DISTANCE]);
-            __builtin_prefetch(
-                (const void *)((uintptr_t)state->features[i + PREFETCH_DISTANCE] +
-                               64)); // NOLINT(performance-no-int-to-ptr): the pointer may be NULL.
+        const gw_stored *ahead = i + PREFETCH_DISTANCE < state->handle_count
+                                     ? state->features[i + PREFETCH_DISTANCE]
+                                     : NULL;
+        if (ahead) {
+            __builtin_prefetch(ahead);
+            __builtin_prefetch((const char *)ahead + 64);
         }
         if (!state->features[i]) continue;
         const gw_summary summary = gw_stored_update(state->features[i], state->schema).summary;

@@ -26,12 +26,12 @@ TEST_ON_BOTH_LOGS(restore, a_backups_file_alone_undoes_a_drop)
     const char *backup = scratch_path("backup");
     GEOWAKE("backup", backup);
     GEOWAKE("drop", "ships");
-    if (!*getenv("GEOWAKE_BROKERS"))
+    if (!*store_brokers())
         cr_assert_eq(unlink(formatted("%s/embedded/%s.sqlite", backup, getenv("GEOWAKE_CATALOG"))),
                      0);
     const process verified = RUN("geowake", "verify", "--data", backup);
     ASSERT_EXITS(verified, 1, "nothing to verify");
-    if (*getenv("GEOWAKE_BROKERS"))
+    if (*store_brokers())
         ASSERT_EXITS(RUN("geowake", "restore", stray_file(verified)), 1,
                      "restore to the embedded log");
 

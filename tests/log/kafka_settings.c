@@ -50,8 +50,8 @@ Test(kafka_settings, names_the_line_and_never_the_value)
 Test(kafka_settings, brokers_in_the_file_win)
 {
     use_new_store(true);
-    const char *file = scratch_file("client.properties",
-                                    formatted("bootstrap.servers=%s\n", getenv("GEOWAKE_BROKERS")));
+    const char *file =
+        scratch_file("client.properties", formatted("bootstrap.servers=%s\n", store_brokers()));
     gw_store *store = NULL;
     ASSERT_OK(
         gw_store_open(&(gw_store_options){.brokers = "", .kafka_config = file}, &store, &failure));

@@ -155,7 +155,7 @@ Test(kafka, a_topic_that_would_forget_is_refused_as_a_catalog)
 
 Test(kafka, the_test_brokers_controller_port_is_refused_by_name)
 {
-    const char *port = strrchr(getenv("GEOWAKE_BROKERS"), ':') + 1;
+    const char *port = strrchr(store_brokers(), ':') + 1;
     const gw_store_options options = {.brokers =
                                           formatted("127.0.0.1:%ld", strtol(port, NULL, 10) + 1)};
     ASSERT_FAILS(gw_store_open(&options, &ships_store, &failure), GW_ERR_UNAVAILABLE, "controller");

@@ -141,7 +141,7 @@ static void run_trial(uint64_t seed, int partitions, bool by_event_time)
     run = (trial){seed,
                   .log = {.by_event_time = by_event_time, .partitions = partitions, .ids = IDS}};
     for (int round = 0; round < ROUNDS; round++)
-        run_round(&run, round, getenv("GEOWAKE_BROKERS")[0]);
+        run_round(&run, round, store_brokers()[0]);
     ASSERT_TEXT(notices(), "");
 }
 

@@ -87,8 +87,10 @@ void kafka_configure(const char *topic, const char *const *settings)
     const session admin = begin();
     rd_kafka_ConfigResource_t *resource =
         rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, topic);
-    for (const char *const *setting = settings; *setting; setting += 2)
+    const char *const *setting = settings;
+    do
         rd_kafka_ConfigResource_set_config(resource, setting[0], setting[1]);
+    while (*(setting += 2));
     rd_kafka_AlterConfigs(admin.client, &resource, 1, NULL, admin.queue);
     rd_kafka_ConfigResource_destroy(resource);
     end(admin, await(admin.queue));

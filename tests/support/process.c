@@ -29,6 +29,12 @@ void use_new_store(bool kafka)
     has_store = true;
 }
 
+const char *store_brokers(void)
+{
+    const char *brokers = getenv("GEOWAKE_BROKERS");
+    return brokers ? brokers : "";
+}
+
 static _Noreturn void become(const char *path, const char *const *words, const process *self,
                              redirection streams)
 {

@@ -10,6 +10,9 @@
  * the embedded log. Until a test calls it, programs get an embedded store of that test's own. */
 void use_new_store(bool kafka);
 
+/* Those of the store that use_new_store chose: empty for the embedded log. */
+const char *store_brokers(void);
+
 /* Defines the test twice: NAME_embedded and NAME_kafka. */
 #define TEST_ON_BOTH_LOGS(suite, name)                                                             \
     static void suite##_##name(void);                                                              \

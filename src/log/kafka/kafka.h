@@ -68,9 +68,9 @@ gw_status gw_kafka_find_offsets(gw_kafka_client *client, const char *topic, int6
 
 gw_status gw_kafka_ends(gw_log *log, const char *topic, int64_t timeout_ms, gw_positions *ends,
                         gw_error *err);
-gw_status gw_kafka_written_ends(gw_log *log, const char *topic, int64_t timeout_ms,
+gw_status gw_kafka_written_ends(gw_log *base, const char *topic, int64_t timeout_ms,
                                 gw_positions *ends, gw_error *err);
-gw_status gw_kafka_check_positions(gw_log *log, const char *topic, const gw_positions *positions,
+gw_status gw_kafka_check_positions(gw_log *base, const char *topic, const gw_positions *positions,
                                    const gw_positions *ends, gw_error *err);
 
 gw_status gw_kafka_create_topic(gw_log *log, const char *topic, const gw_topic_options *options,
@@ -83,7 +83,7 @@ gw_status gw_kafka_check_compacted(gw_log *log, const char *topic, gw_error *err
 /* False also if the broker will not say. */
 bool gw_kafka_compacts(gw_kafka_log *log, const char *topic);
 
-gw_status gw_kafka_open_producer(gw_log *log, const char *topic, gw_producer **producer,
+gw_status gw_kafka_open_producer(gw_log *base, const char *topic, gw_producer **producer,
                                  gw_error *err);
 gw_status gw_kafka_open_consumer(gw_log *log, const char *topic, const gw_positions *from,
                                  gw_consumer **consumer, gw_error *err);

@@ -9,6 +9,7 @@
 
 /* How late an expiry is told, and how long closing waits, at most. */
 enum { POLL_MS = 20 };
+enum { RETRY_MS = 1000 };
 
 struct gw_live {
     gw_view *view;
@@ -21,6 +22,7 @@ struct gw_live {
     gw_feed feed;
     gw_positions heard_from;
     const gw_schema *applied; /* Whose expiry is in force. */
+    int64_t retry_schema_at_ms;
 
     /* Guarded by the view's mutex. */
     pthread_cond_t moved;
@@ -49,19 +51,24 @@ static gw_status take(const gw_update *updates, size_t count, void *ctx, gw_erro
                : status;
 }
 
-/* A longer expiry brings back features that the view had let go. */
+/* A longer expiry brings back features that the view had let go. If they cannot be read now, the
+ * old expiry stays in force until they can. */
 static gw_status apply_schema(gw_live *live, gw_error *err)
 {
-    gw_view *view = live->view;
-    const gw_schema *schema = live->applied = view->decoder.schema = gw_type_schema(view->type);
+    gw_view *view = live->view, *present = NULL;
+    const gw_schema *schema = view->decoder.schema = gw_type_schema(view->type);
     const bool is_longer =
         view->read_behind_ms && (!schema->expiry_ms || schema->expiry_ms > view->read_behind_ms);
+    if (is_longer && gw_ms_until(live->retry_schema_at_ms) > 0) return GW_OK;
+    gw_status status = is_longer ? gw_view_open_replay(view->type, NULL, &present, err) : GW_OK;
+    if (status == GW_ERR_UNAVAILABLE || status == GW_ERR_IO) {
+        live->retry_schema_at_ms = gw_monotonic_ms() + RETRY_MS;
+        return GW_OK;
+    }
+    live->applied = schema;
     view->read_behind_ms = schema->expiry_ms;
-    gw_status status = gw_view_expire(view, gw_now_ms(), live->is_loaded, err);
-    if (status != GW_OK || !is_longer) return status;
-    gw_view *present = NULL;
-    status = gw_view_open_replay(view->type, NULL, &present, err);
-    if (status == GW_OK)
+    if (status == GW_OK) status = gw_view_expire(view, gw_now_ms(), live->is_loaded, err);
+    if (status == GW_OK && present)
         status = gw_view_adopt(view, present, &(gw_probe){.all = true}, &live->feed.positions, err);
     gw_view_close(present);
     return status;

@@ -181,6 +181,8 @@ static gw_status take_event(kafka_consumer *self, const rd_kafka_message_t *even
 static void watch_contact(kafka_consumer *self)
 {
     if (self->message_count > 0) {
+        if (self->out_of_contact)
+            gw_notify(self->client.log->notifier, "reading %s again", topic_name(self));
         self->out_of_contact = false;
     } else if (gw_kafka_client_lost_contact(&self->client) && !self->out_of_contact) {
         self->out_of_contact = true;

@@ -53,19 +53,6 @@ target_sources(test-cli PRIVATE ../tools/loadtest/fleet.c ../tools/loadtest/timi
 
 target_link_options(test-geo PRIVATE -Wl,--wrap=gw_pages_grow)
 
-# `fixture` writes the stored fixture again. Never do that to one of a format that was released.
-add_dependencies(test-fixtures program-geowake)
-target_sources(test-fixtures PRIVATE cli/helpers.c)
-set(fresh ${CMAKE_CURRENT_BINARY_DIR}/fresh-fixture)
-set(stored ${CMAKE_CURRENT_SOURCE_DIR}/fixtures/format-1/data)
-add_custom_target(fixture
-    COMMAND ${CMAKE_COMMAND} -E rm -rf ${fresh}
-    COMMAND ${CMAKE_COMMAND} -E env GEOWAKE_TEST_KEEP_FIXTURE=${fresh}
-        $<TARGET_FILE:test-fixtures> --filter written/gives_the_same_answers
-    COMMAND ${CMAKE_COMMAND} -E rm -rf ${stored}
-    COMMAND ${CMAKE_COMMAND} -E copy_directory ${fresh} ${stored}
-    DEPENDS test-fixtures VERBATIM)
-
 # The program in the manual.
 set(manual ${PROJECT_SOURCE_DIR}/docs/library.md)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${manual})

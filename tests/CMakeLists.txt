@@ -53,6 +53,9 @@ target_sources(test-cli PRIVATE ../tools/loadtest/fleet.c ../tools/loadtest/timi
 
 target_link_options(test-geo PRIVATE -Wl,--wrap=gw_pages_grow)
 
+add_dependencies(test-fixtures program-geowake)
+target_sources(test-fixtures PRIVATE cli/helpers.c)
+
 # The program in the manual.
 set(manual ${PROJECT_SOURCE_DIR}/docs/library.md)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${manual})

@@ -9,6 +9,9 @@
 
 enum {
     BATCH = 1024,
+    QUEUED = 100000, /* librdkafka's defaults. */
+    QUEUED_KIB = 65536,
+    FIRST_THAT_WAKES = 0x02020000,
     SILENCE_MS = 100, /* Deleting a topic and making it again takes longer. */
     LAG_MS = 1000     /* So does compacting a record. */
 };
@@ -29,7 +32,8 @@ typedef struct {
     gw_positions positions;
     partition_state partitions[GW_MAX_PARTITIONS];
     enum { UNASKED, COMPACTS, KEEPS_ALL } policy;
-    bool out_of_contact, batch_is_checked;
+    bool out_of_contact, batch_is_checked, was_long;
+    size_t read_since_waking; /* Bytes. */
     int64_t last_stamp_ms, checked_at_ms;
     rd_kafka_message_t *messages[BATCH];
     size_t message_count, record_count;
@@ -200,6 +204,24 @@ static void release_messages(kafka_consumer *self)
     self->message_count = self->record_count = 0;
 }
 
+/* Before 2.2, librdkafka sleeps for up to a second once its queue is full, however soon that is
+ * emptied. Any request wakes it, so a small queue can do. */
+static void keep_fetching(kafka_consumer *self, size_t fetched)
+{
+    const size_t queued = rd_kafka_queue_length(self->queue);
+    const bool is_running_dry = queued < QUEUED / 2 && self->was_long;
+    self->was_long = queued >= QUEUED / 2;
+    self->read_since_waking += fetched;
+    if (rd_kafka_version() >= FIRST_THAT_WAKES ||
+        !(is_running_dry || (queued == 0 && self->read_since_waking >= QUEUED_KIB * 512)))
+        return;
+    self->read_since_waking = 0;
+    gw_positions ends = {.count = self->positions.count};
+    for (int i = 0; i < ends.count; i++)
+        ends.of[i].offset = RD_KAFKA_OFFSET_END;
+    gw_kafka_find_offsets(&self->client, topic_name(self), gw_monotonic_ms() + 2, &ends, NULL);
+}
+
 static void fetch(kafka_consumer *self, int timeout_ms)
 {
     /* The batch call waits out its whole timeout, so only a single record is waited for. */
@@ -207,6 +229,10 @@ static void fetch(kafka_consumer *self, int timeout_ms)
     if (count <= 0 && (self->messages[0] = rd_kafka_consume_queue(self->queue, timeout_ms)))
         count = 1;
     self->message_count = count > 0 ? (size_t)count : 0;
+    size_t size = 0;
+    for (size_t i = 0; i < self->message_count; i++)
+        size += self->messages[i]->len;
+    keep_fetching(self, size);
 }
 
 static gw_status poll_records(gw_consumer *consumer, int timeout_ms, const gw_record **records,
@@ -252,10 +278,7 @@ static gw_status connect_consumer(kafka_consumer *self, gw_kafka_log *log, const
                                            "50",
                                            "fetch.queue.backoff.ms",
                                            "10",
-                                           "queued.min.messages",
-                                           "1000000",
-                                           "queued.max.messages.kbytes",
-                                           "262144",
+
                                            NULL};
     static const char *const fixed[] = {"enable.partition.eof",
                                         "true",

@@ -30,6 +30,7 @@ typedef struct {
     bool stopped;      /* The failure is not one of syntax. */
     uint64_t line;
     gw_buffer source; /* The current line, while it may yet be passed on as a fault. */
+    bool in_line;     /* Its separators are over. */
     gw_error fault;   /* Of the current line. */
 } json_reader;
 
@@ -143,16 +144,19 @@ static gw_status end_line(json_reader *json, bool ends_record, gw_error *err)
         json->depth = json->item_depth = 0;
     }
     json->line++;
+    json->in_line = false;
     gw_buffer_clear(&json->source);
     return status;
 }
 
 static gw_status feed_line(json_reader *json, gw_text text, gw_error *err)
 {
-    if (json->source.size == 0 && json->depth == 0 && text.data[0] == RECORD_SEPARATOR) {
+    while (!json->in_line && json->depth == 0 && text.data[0] == RECORD_SEPARATOR) {
         json->separated = true;
         text = (gw_text){text.data + 1, text.size - 1};
+        if (text.size == 0) return GW_OK;
     }
+    json->in_line = true;
     if (!json->has_items) {
         if (json->source.size + text.size > GW_MAX_ROW_SIZE)
             return gw_fail_row_size(json->line, err);

@@ -45,6 +45,7 @@ Test(geojson, collections_and_sequences_give_the_same_features)
         "{\"features\":[" FEATURE("1") "," FEATURE("2") "],\"type\":\"FeatureCollection\"}",
         FEATURE("1") "\n" FEATURE("2") "\n",
         "\x1e" FEATURE("1") "\n\x1e" FEATURE("\n2") "\n",
+        "\x1e\x1e" FEATURE("1") "\n\x1e" FEATURE("2") "\n",
         FEATURE("\n1") FEATURE("\n2"),
         "[" FEATURE("1") "," FEATURE("2") "]",
     };

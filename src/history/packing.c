@@ -1,5 +1,6 @@
 #include "history/packing.h"
 
+#include "base/clock.h"
 #include "geo/geometry.h"
 #include "geo/rtree.h"
 #include "history/block.h"
@@ -12,6 +13,7 @@ enum {
     BLOCK_SIZE = 48 << 10, /* A block or a run ends early once it is this large. */
     LINES_PER_BUCKET = 256,
     COMMIT_SIZE = 4 << 20,
+    WORTH_A_THREAD = 20000, /* Versions. */
     STEP_SAMPLES = 1024,
     JUMP_IN_STEPS = 8
 };
@@ -29,7 +31,8 @@ typedef struct {
 } located_run;
 
 typedef struct {
-    gw_db *db;
+    gw_db *db; /* NULL in a second thread, whose parts wait for the first. */
+    gw_blob_codec *codec;
     const gw_contents *contents;
     gw_epoch *epoch;
     planned_run *runs;
@@ -141,11 +144,11 @@ static gw_status add_part(packer *job, int64_t part, gw_bytes plain, gw_error *e
     int64_t head[2] = {part, 0};
     const size_t start = job->unwritten.size;
     gw_buffer_add(&job->unwritten, head, sizeof head);
-    gw_blob_pack(gw_db_codec(job->db), plain, GW_BLOB_SMALL, &job->unwritten);
+    gw_blob_pack(job->codec, plain, GW_BLOB_SMALL, &job->unwritten);
     if (job->unwritten.failed) return gw_fail_memory(err);
     head[1] = (int64_t)(job->unwritten.size - start - sizeof head);
     memcpy(job->unwritten.data + start, head, sizeof head);
-    return job->unwritten.size >= COMMIT_SIZE ? write_parts(job, err) : GW_OK;
+    return job->db && job->unwritten.size >= COMMIT_SIZE ? write_parts(job, err) : GW_OK;
 }
 
 /* Runs lie scattered, and so do their values. Unless this is inlined first, GCC drops the call. */
@@ -166,20 +169,20 @@ __attribute__((always_inline)) static inline void prefetch_runs(const packer *jo
     }
 }
 
-static gw_status add_blocks(packer *job, gw_error *err)
+static gw_status add_blocks(packer *job, size_t first, size_t end, gw_error *err)
 {
     const gw_contents *contents = job->contents;
     gw_block_writer block = {0};
     gw_box box = NO_BOX;
     gw_status status = GW_OK;
-    for (size_t i = 0; status == GW_OK && i < job->run_count; i++) {
+    for (size_t i = first; status == GW_OK && i < end; i++) {
         prefetch_runs(job, i);
         const planned_run *run = &job->runs[job->order[i]];
         const gw_text id = contents->entries->ids[contents->versions[run->first]->id];
         gw_block_add_run(&block, id, &contents->versions[run->first], run->count, run->handover_ms);
         gw_box_include(&box, &run->box);
         job->lines[i] = (located_run){gw_directory_hash(id), (uint32_t)job->epoch->blocks};
-        if ((i + 1) % RUNS_PER_BLOCK && i + 1 < job->run_count && block.size < BLOCK_SIZE) continue;
+        if ((i + 1) % RUNS_PER_BLOCK && i + 1 < end && block.size < BLOCK_SIZE) continue;
         status = gw_buffer_status(&block.plain, err);
         if (status == GW_OK)
             status = add_part(job, GW_FIRST_BLOCK_PART + job->epoch->blocks++,
@@ -190,6 +193,63 @@ static gw_status add_blocks(packer *job, gw_error *err)
     }
     gw_block_free(&block);
     return status == GW_OK ? gw_buffer_status(&job->boxes, err) : status;
+}
+
+typedef struct {
+    packer job;
+    gw_epoch epoch; /* Counts its blocks from 0. */
+    gw_blob_codec codec;
+    size_t first;
+    gw_error failure;
+} second_half;
+
+static void *add_second_half(void *argument)
+{
+    second_half *half = argument;
+    half->failure.status = add_blocks(&half->job, half->first, half->job.run_count, &half->failure);
+    return NULL;
+}
+
+static gw_status join_halves(packer *job, const second_half *half, gw_error *err)
+{
+    const int64_t blocks_before = job->epoch->blocks;
+    job->epoch->blocks += half->epoch.blocks;
+    for (size_t i = half->first; i < job->run_count; i++)
+        job->lines[i].block += (uint32_t)blocks_before;
+    gw_buffer_add(&job->boxes, half->job.boxes.data, half->job.boxes.size);
+    gw_status status = gw_buffer_status(&job->boxes, err);
+    const gw_buffer *parts = &half->job.unwritten;
+    for (size_t at = 0; status == GW_OK && at < parts->size;) {
+        int64_t head[2];
+        memcpy(head, parts->data + at, sizeof head);
+        head[0] += blocks_before;
+        gw_buffer_add(&job->unwritten, head, sizeof head);
+        gw_buffer_add(&job->unwritten, parts->data + at + sizeof head, (size_t)head[1]);
+        at += sizeof head + (size_t)head[1];
+        if (job->unwritten.size >= COMMIT_SIZE) status = write_parts(job, err);
+    }
+    return status;
+}
+
+/* Encoding is most of the work of indexing, so a large epoch gets a second thread. */
+static gw_status add_all_blocks(packer *job, gw_error *err)
+{
+    second_half half = {.job = *job, .first = job->run_count / 2 / RUNS_PER_BLOCK * RUNS_PER_BLOCK};
+    half.job.db = NULL;
+    half.job.codec = &half.codec;
+    half.job.epoch = &half.epoch;
+    pthread_t thread;
+    if (job->contents->version_count < WORTH_A_THREAD ||
+        !gw_thread_start(&thread, add_second_half, &half))
+        return add_blocks(job, 0, job->run_count, err);
+    gw_status status = add_blocks(job, 0, half.first, err);
+    pthread_join(thread, NULL);
+    if (status == GW_OK) status = gw_error_copy(err, &half.failure);
+    if (status == GW_OK) status = join_halves(job, &half, err);
+    gw_blob_codec_free(&half.codec);
+    gw_buffer_free(&half.job.boxes);
+    gw_buffer_free(&half.job.unwritten);
+    return status;
 }
 
 static gw_status add_directory(packer *job, gw_error *err)
@@ -217,11 +277,11 @@ static gw_status add_directory(packer *job, gw_error *err)
 
 gw_status gw_pack_epoch(gw_db *db, const gw_contents *contents, gw_epoch *epoch, gw_error *err)
 {
-    packer job = {.db = db, .contents = contents, .epoch = epoch};
+    packer job = {.db = db, .codec = gw_db_codec(db), .contents = contents, .epoch = epoch};
     epoch->blocks = 0;
     const bool planned = plan_runs(&job) && order_runs(&job) &&
                          (job.lines = malloc((job.run_count + 1) * sizeof *job.lines));
-    gw_status status = planned ? add_blocks(&job, err) : gw_fail_memory(err);
+    gw_status status = planned ? add_all_blocks(&job, err) : gw_fail_memory(err);
     if (status == GW_OK) status = add_directory(&job, err);
     if (status == GW_OK) status = add_part(&job, GW_BOXES_PART, gw_buffer_bytes(&job.boxes), err);
     if (status == GW_OK) status = write_parts(&job, err);

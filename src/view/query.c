@@ -1,5 +1,6 @@
 #include "view/query.h"
 
+#include "base/clock.h"
 #include "base/number.h"
 #include "geo/geometry.h"
 #include "view/plan.h"
@@ -10,6 +11,7 @@
 enum {
     SPARE_NEIGHBOURS = 8, /* Bounds are a little short, so the first try takes a few more. */
     RETRY_FACTOR = 8,
+    WORTH_A_THREAD = 50000, /* Features to count. */
     MOST_STEERING_BOXES = 16
 };
 
@@ -137,6 +139,47 @@ static bool needs_only_box(const gw_plan *plan)
            plan->scope->oldest_ms == INT64_MIN;
 }
 
+typedef struct {
+    const gw_plan *model;
+    const gw_selection *selection;
+    size_t first;
+    stream counted;
+    gw_error failure;
+} count_share;
+
+/* With a plan of its own, since a plan serves one thread. */
+static void *count_rest(void *argument)
+{
+    count_share *share = argument;
+    gw_plan plan;
+    gw_status status =
+        gw_plan_open(&plan, share->model->scope, &share->model->query, &share->failure);
+    if (status == GW_OK)
+        status = gw_plan_scan(&plan, share->selection, share->first,
+                              &(gw_sink){.take = pass_on, .ctx = &share->counted}, &share->failure);
+    gw_plan_close(&plan);
+    share->failure.status = status;
+    return NULL;
+}
+
+/* A long count has no order to keep, so a second thread takes half. */
+static gw_status scan_stream(const gw_plan *plan, const gw_selection *selection, stream *s,
+                             gw_error *err)
+{
+    const size_t first = s->count, left = selection->count - first;
+    gw_selection front = *selection;
+    count_share share = {plan, selection, first + left / 2, .counted = {0}};
+    pthread_t thread;
+    const bool is_shared = !s->visit && !s->limit && left >= WORTH_A_THREAD &&
+                           gw_thread_start(&thread, count_rest, &share);
+    if (is_shared) front.count = share.first;
+    const gw_status status =
+        gw_plan_scan(plan, &front, first, &(gw_sink){.take = pass_on, .ctx = s}, err);
+    if (is_shared) pthread_join(thread, NULL);
+    s->count += share.counted.count;
+    return status == GW_OK ? gw_error_copy(err, &share.failure) : status;
+}
+
 static gw_status run_stream(const gw_plan *plan, stream *s, gw_error *err)
 {
     gw_state *state = plan->scope->state;
@@ -149,8 +192,7 @@ static gw_status run_stream(const gw_plan *plan, stream *s, gw_error *err)
     gw_status status = plan->scope->select(plan->scope, &plan->probe, &selection, err);
     if (status == GW_OK) {
         s->count = counts_unread && plan->probe_is_box ? selection.inside : 0;
-        status =
-            gw_plan_scan(plan, &selection, s->count, &(gw_sink){.take = pass_on, .ctx = s}, err);
+        status = scan_stream(plan, &selection, s, err);
     }
     gw_state_release(state, &selection);
     return status;

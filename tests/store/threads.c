@@ -118,3 +118,29 @@ Test(threads, a_reader_that_stands_still_stalls_nobody_and_keeps_its_moment)
         cr_assert_eq(seen.lap_of[id], 1);
     cr_assert_eq(faults, 0);
 }
+
+/* Enough for counting, and for encoding an epoch, to be shared with a second thread. */
+Test(threads, large_jobs_that_are_shared_lose_nothing)
+{
+    enum { COUNT = 60001 };
+    use_new_store(false);
+    ships_store = open_store(NULL);
+    ASSERT_OK(gw_store_create_type(ships_store, &(gw_type_options){.name = "t", .spec = MODEL_SPEC},
+                                   &ships, &failure));
+    gw_writer *writer = open_writer(ships);
+    for (int i = 0; i < COUNT; i++) {
+        const gw_value values[] = {gw_integer_value(i % 3), {0}, gw_point_value(i % 170, i % 80)};
+        ASSERT_OK(gw_writer_put(writer, formatted("%d", i), values, 3, &failure));
+    }
+    ASSERT_OK(gw_writer_close(writer, &failure));
+    index_history(ships, true);
+    ASSERT_OK(gw_type_verify(ships, NULL, NULL, NULL, &failure));
+    gw_filter *filter = NULL;
+    uint64_t count = 0;
+    ASSERT_OK(gw_filter_parse("serial = 0", &filter, &failure));
+    ASSERT_OK(gw_view_open_replay(ships, NULL, &live_ships, &failure));
+    ASSERT_TEXT(state_of(live_ships, &(gw_query){.id = "59999"}), "59999=2 ");
+    ASSERT_OK(gw_view_count(live_ships, &(gw_query){.filter = filter}, &count, &failure));
+    gw_filter_free(filter);
+    cr_assert_eq(count, COUNT / 3 + 1);
+}

@@ -164,8 +164,7 @@ gw_status gw_history_upkeep(const gw_history *history, gw_decoder *decoder, gw_u
     upkeep->budget = budget;
     if (status == GW_OK && next != REST)
         status = gw_lock_open(&lock, gw_file_path_of("%s-indexer", history->file.path).text, err);
-    if (status == GW_OK && next != REST &&
-        gw_lock_take(&lock, upkeep->finishing ? LOCK_WAIT_MS : 0)) {
+    if (status == GW_OK && next != REST && gw_lock_take(&lock, upkeep->waits ? LOCK_WAIT_MS : 0)) {
         status = take_steps(&plan, decoder, err);
         gw_lock_release(&lock);
     }

@@ -11,6 +11,7 @@ typedef struct {
     int64_t budget;
     /* The caller is about to leave: tidy whatever is worth it, and give free space back. */
     bool finishing;
+    bool waits; /* For a few seconds, if another is at it. */
     /* Whatever it costs. */
     bool all_segments, all_overlay;
     const _Atomic bool *stop; /* Looked at between steps. May be NULL. */

@@ -92,9 +92,10 @@ static gw_status fetch(gw_feed *feed, const gw_positions *ends, gw_error *err)
     if (status != GW_OK) return status;
     int64_t progress_ms = gw_monotonic_ms();
     while (status == GW_OK && !gw_positions_reached(&feed->positions, ends)) {
-        bool idle;
-        status = gw_feed_poll(feed, POLL_MS, (gw_update_sink){0}, &idle, err);
-        if (!idle) progress_ms = gw_monotonic_ms();
+        /* A busy partition is no progress in one that is stuck. */
+        const int64_t left = gw_positions_short_of(&feed->positions, ends);
+        status = gw_feed_poll(feed, POLL_MS, (gw_update_sink){0}, &(bool){false}, err);
+        if (gw_positions_short_of(&feed->positions, ends) < left) progress_ms = gw_monotonic_ms();
         if (status == GW_OK && gw_monotonic_ms() - progress_ms > type->store->log->timeout_ms)
             status = gw_type_fail_stalled(type, &feed->positions, ends, err);
     }
@@ -116,8 +117,7 @@ static gw_status read_topic(gw_type *type, uint64_t *fetched, gw_error *err)
         status = log->written_ends(log, decoder.schema->topic, log->timeout_ms, &written, err);
     if (status == GW_OK) status = gw_topic_ends(type, &feed.positions, log->timeout_ms, &ends, err);
     if (status != GW_OK) return status;
-    for (int i = 0; i < ends.count; i++)
-        *fetched += (uint64_t)(ends.of[i].offset - feed.positions.of[i].offset);
+    *fetched = (uint64_t)gw_positions_short_of(&feed.positions, &ends);
     if (*fetched > 0) status = fetch(&feed, &ends, err);
     if (status != GW_OK) return status;
     const bool is_whole = gw_positions_reached(&feed.positions, &written);
@@ -129,7 +129,7 @@ static gw_status read_topic(gw_type *type, uint64_t *fetched, gw_error *err)
     if (*fetched == 0 && asked_at_ms - whole_until(type) < WHOLE_STEP_MS) return GW_OK;
     /* On a full disk, what the history holds can still be read. */
     if (!is_whole || gw_history_note_whole(type, asked_at_ms, NULL) == GW_OK)
-        gw_keeper_finish(type, *fetched);
+        gw_keeper_finish(type, *fetched, false);
     return GW_OK;
 }
 

@@ -11,7 +11,8 @@ enum {
     /* Optional rewriting may take a small share of one core, and of the effort of a bulk load. */
     BUDGET_PER_MS = 50,
     MOST_BUDGET = 8 << 20,
-    BUDGET_PER_RECORD = 4
+    BUDGET_PER_RECORD = 4,
+    MANY_RECORDS = 1000
 };
 
 void gw_keeper_init(gw_keeper *keeper)
@@ -33,10 +34,13 @@ static gw_status run_upkeep(gw_type *type, gw_upkeep *upkeep, bool reports, gw_e
     return status;
 }
 
-void gw_keeper_finish(gw_type *type, uint64_t added)
+void gw_keeper_finish(gw_type *type, uint64_t added, bool insists)
 {
     gw_error failure;
-    run_upkeep(type, &(gw_upkeep){.budget = (int64_t)added * BUDGET_PER_RECORD, .finishing = true},
+    run_upkeep(type,
+               &(gw_upkeep){.budget = (int64_t)added * BUDGET_PER_RECORD,
+                            .finishing = true,
+                            .waits = insists || added >= MANY_RECORDS},
                true, &failure);
 }
 

@@ -31,7 +31,8 @@ gw_status gw_keeper_hold(gw_type *type, bool keeps_history, gw_error *err);
 void gw_keeper_release(gw_type *type, bool keeps_history);
 
 /* Tidies the history on the caller's thread, after `added` records. The records are safe whether
- * or not that works, so a failure is only a notice. */
-void gw_keeper_finish(gw_type *type, uint64_t added);
+ * or not that works, so a failure is only a notice. Unless it `insists` or added many, it does not
+ * wait for another process that is at it. */
+void gw_keeper_finish(gw_type *type, uint64_t added, bool insists);
 
 #endif

@@ -28,6 +28,7 @@ struct gw_live {
     pthread_cond_t moved;
     bool is_loaded;
     uint32_t revision;
+    uint64_t rounds;
     gw_positions reached, goal;
 };
 
@@ -103,6 +104,7 @@ static void publish(gw_live *live, bool is_loaded)
     gw_positions_extend(&live->reached, &live->feed.positions);
     live->revision = live->applied ? live->applied->revision : 0;
     live->is_loaded = is_loaded;
+    live->rounds++;
     pthread_cond_broadcast(&live->moved);
     pthread_mutex_unlock(&live->view->mutex);
 }
@@ -175,8 +177,8 @@ static gw_status await(gw_live *live, const gw_positions *goal, uint32_t revisio
 {
     gw_view *view = live->view;
     const int64_t timeout_ms = view->type->store->log->timeout_ms;
-    int64_t deadline = 0;
-    uint64_t progress = 0;
+    int64_t deadline = 0, left = 0;
+    uint64_t calls = 0, rounds = 0;
     gw_status status = GW_OK;
     pthread_mutex_lock(&view->mutex);
     while ((status = gw_error_copy(err, &view->failure)) == GW_OK &&
@@ -185,15 +187,21 @@ static gw_status await(gw_live *live, const gw_positions *goal, uint32_t revisio
         /* Reading the history and packing the tree need no broker, and so no deadline. */
         const bool is_local =
             !goal && (live->goal.count == 0 || gw_positions_reached(&live->reached, &live->goal));
-        if (!deadline || is_local || progress != view->listeners.progress)
+        /* Slow listeners within one round count as progress, but a busy partition beside one that
+         * is stuck does not. */
+        const int64_t now_left = gw_positions_short_of(&live->reached, goal ? goal : &live->goal);
+        const bool is_telling = rounds == live->rounds && calls != view->listeners.progress;
+        if (!deadline || is_local || is_telling || now_left != left)
             deadline = gw_monotonic_ms() + timeout_ms;
-        progress = view->listeners.progress;
+        left = now_left;
+        calls = view->listeners.progress;
+        rounds = live->rounds;
         if (gw_ms_until(deadline) == 0) {
             status =
                 gw_type_fail_stalled(view->type, &live->reached, goal ? goal : &live->goal, err);
             break;
         }
-        gw_cond_wait_until(&live->moved, &view->mutex, gw_monotonic_ms() + POLL_MS);
+        gw_cond_wait_until(&live->moved, &view->mutex, gw_monotonic_ms() + timeout_ms / 4 + 1);
     }
     pthread_mutex_unlock(&view->mutex);
     return status;

@@ -171,7 +171,7 @@ gw_status gw_type_alter(gw_type *type, const gw_alteration *alteration, gw_error
     if (status != GW_OK) return status;
     status = gw_catalog_alter(type->store->catalog, type->schema, alteration, err);
     renew_types(type->store);
-    if (status == GW_OK && alteration->retention_ms) gw_keeper_finish(type, 0);
+    if (status == GW_OK && alteration->retention_ms) gw_keeper_finish(type, 0, true);
     return status;
 }
 

@@ -121,7 +121,7 @@ gw_status gw_writer_close(gw_writer *writer, gw_error *err)
     const uint64_t written = gw_writer_count(writer).acknowledged;
     writer->producer->close(writer->producer);
     gw_keeper_release(writer->type, keeps_history(writer));
-    if (status == GW_OK && keeps_history(writer)) gw_keeper_finish(writer->type, written);
+    if (status == GW_OK && keeps_history(writer)) gw_keeper_finish(writer->type, written, false);
     gw_buffer_free(&writer->value);
     free(writer);
     return status;

@@ -60,11 +60,19 @@ static inline void gw_positions_pass(gw_positions *positions, const gw_record *r
     gw_position_pass(&positions->of[record->place.partition], record);
 }
 
+/* How many offsets are still to be read. */
+static inline int64_t gw_positions_short_of(const gw_positions *positions, const gw_positions *ends)
+{
+    int64_t count = 0;
+    for (int i = 0; i < ends->count; i++)
+        if (positions->of[i].offset < ends->of[i].offset)
+            count += ends->of[i].offset - positions->of[i].offset;
+    return count;
+}
+
 static inline bool gw_positions_reached(const gw_positions *positions, const gw_positions *ends)
 {
-    for (int i = 0; i < ends->count; i++)
-        if (positions->of[i].offset < ends->of[i].offset) return false;
-    return true;
+    return gw_positions_short_of(positions, ends) == 0;
 }
 
 /* Moves each offset on to that of `other`, where that is further. */

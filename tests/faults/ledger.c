@@ -130,7 +130,8 @@ gw_view *open_live(gw_type *type, const gw_live_options *options)
 gw_status tidy(gw_type *fleet)
 {
     gw_decoder decoder = gw_type_decoder(fleet, false);
-    gw_upkeep upkeep = {.finishing = true, .all_segments = true, .all_overlay = true};
+    gw_upkeep upkeep = {
+        .finishing = true, .waits = true, .all_segments = true, .all_overlay = true};
     return gw_history_upkeep(&fleet->history, &decoder, &upkeep, &failure);
 }
 

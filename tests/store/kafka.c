@@ -1,6 +1,7 @@
 /* What only Kafka, and other programs on it, can do to a type. */
 #include "support/kafka.h"
 
+#include "base/clock.h"
 #include "store/ships.h"
 #include "store/store.h"
 
@@ -79,6 +80,38 @@ Test(kafka, a_view_that_cannot_catch_up_says_so)
     ASSERT_OK(gw_history_begin(&ships->history, &db, &failure));
     cr_assert_lt(gw_db_fact(db, "whole_until"), gw_writer_count(ships_writer).log_time_ms);
     ASSERT_OK(gw_history_end(&ships->history, db, GW_OK, &failure));
+    cr_assert_null(rd_kafka_abort_transaction(producer, 60000));
+    rd_kafka_destroy(producer);
+}
+
+static _Atomic bool has_given_up;
+
+static void *keep_other_partition_busy(void *argument)
+{
+    (void)argument;
+    gw_writer *writer = NULL;
+    gw_writer_open(ships, &writer, NULL);
+    for (; !has_given_up; gw_sleep_us(5000))
+        gw_writer_put(writer, "d", NULL, 0, NULL);
+    gw_writer_close(writer, NULL);
+    return NULL;
+}
+
+Test(kafka, a_busy_partition_does_not_hide_a_stuck_one)
+{
+    setenv("GEOWAKE_TIMEOUT", "5s", 1);
+    open_ships((gw_type_options){.partitions = 2});
+    cr_assert_eq(gw_partition_of(gw_text_bytes(gw_text_of("a")), 2), 0);
+    rd_kafka_t *producer = kafka_client(RD_KAFKA_PRODUCER, "transactional.id", topic());
+    cr_assert(!rd_kafka_init_transactions(producer, 60000) &&
+              !rd_kafka_begin_transaction(producer));
+    send_ship(producer, "x", 9, 0);
+    put_ship("a", 1, 0, 0);
+    pthread_t thread;
+    cr_assert(gw_thread_start(&thread, keep_other_partition_busy, NULL));
+    ASSERT_FAILS(gw_view_sync(live_ships, &failure), GW_ERR_UNAVAILABLE, "partition 0 has stood");
+    has_given_up = true;
+    pthread_join(thread, NULL);
     cr_assert_null(rd_kafka_abort_transaction(producer, 60000));
     rd_kafka_destroy(producer);
 }

@@ -59,7 +59,8 @@ void set_epoch_size(gw_type *type, int64_t changes)
 void index_history(gw_type *type, bool thorough)
 {
     gw_decoder decoder = gw_type_decoder(type, false);
-    gw_upkeep upkeep = {.finishing = true, .all_segments = true, .all_overlay = thorough};
+    gw_upkeep upkeep = {
+        .finishing = true, .waits = true, .all_segments = true, .all_overlay = thorough};
     ASSERT_OK(gw_history_upkeep(&type->history, &decoder, &upkeep, &failure));
 }
 

@@ -1,5 +1,6 @@
 #include "history/snapshot.h"
 
+#include "base/clock.h"
 #include "history/marks.h"
 #include "history/walker.h"
 #include "segments/reader.h"
@@ -10,7 +11,8 @@
 enum {
     MOST_UNSETTLED = 1 << 16,
     FEW_DELETES = 1000, /* With more, a partial read asks about each id instead of listing them. */
-    FEATURES_PER_BLOCK = 32
+    FEATURES_PER_BLOCK = 32,
+    WORTH_A_THREAD = 100 /* Blocks. */
 };
 
 struct gw_snapshot {
@@ -24,8 +26,7 @@ struct gw_snapshot {
     gw_buffer boxes;
     uint8_t *is_read; /* By block. */
     int64_t unread;
-    /* Changes from outside the epoch that one in an unread block may supersede, wherever that is.
-     */
+    /* Changes from outside the epoch, which a version in any unread block may supersede. */
     gw_entries unsettled;
 };
 
@@ -63,11 +64,67 @@ static gw_status read_block(gw_snapshot *self, int64_t block, gw_error *err)
     return status;
 }
 
+/* Two threads take blocks in turn, and hand their versions on one at a time. */
+typedef struct {
+    gw_snapshot *snapshot;
+    _Atomic int64_t next, read;
+    pthread_mutex_t handing_on;
+} shared_reading;
+
+static gw_status hand_on(const gw_update *updates, size_t count, void *ctx, gw_error *err)
+{
+    shared_reading *shared = ctx;
+    const gw_update_sink sink = shared->snapshot->source.indexed;
+    pthread_mutex_lock(&shared->handing_on);
+    const gw_status status = sink.take(updates, count, sink.ctx, err);
+    pthread_mutex_unlock(&shared->handing_on);
+    return status;
+}
+
+/* A block that fails stays unread. */
+static void read_share(shared_reading *shared, gw_walker *walker)
+{
+    gw_snapshot *self = shared->snapshot;
+    walker->batch.sink = (gw_update_sink){hand_on, shared};
+    for (int64_t block; (block = shared->next++) < self->epoch.blocks;) {
+        if (self->is_read[block]) continue;
+        if (gw_walk_block(walker, &self->epoch, block, NULL) != GW_OK) return;
+        self->is_read[block] = true;
+        shared->read++;
+    }
+}
+
+/* Its transaction may be a later one. That does no harm: an epoch is either the same or gone. */
+static void *read_second_share(void *argument)
+{
+    shared_reading *shared = argument;
+    const gw_history *history = shared->snapshot->source.history;
+    gw_decoder decoder = {.schema = shared->snapshot->source.decoder->schema};
+    gw_walker walker = {.decoder = &decoder, .visit = emit_current, .ctx = shared->snapshot};
+    const gw_status status = gw_history_begin(history, &walker.db, NULL);
+    if (status == GW_OK) read_share(shared, &walker);
+    gw_history_end(history, walker.db, status, NULL);
+    gw_walker_free(&walker);
+    return NULL;
+}
+
+static void read_on_two_threads(gw_snapshot *self)
+{
+    shared_reading shared = {self, .handing_on = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP};
+    pthread_t thread;
+    self->in_blocks = true;
+    if (!gw_thread_start(&thread, read_second_share, &shared)) return;
+    read_share(&shared, &self->walker);
+    pthread_join(thread, NULL);
+    self->unread -= shared.read;
+}
+
 static gw_status read_rest(gw_snapshot *self, gw_error *err)
 {
     if (self->unread == 0) return GW_OK;
     if (!self->removals.suspects)
         gw_removals_focus(&self->removals, self->walker.db, &self->epoch, INT64_MAX);
+    if (self->unread >= WORTH_A_THREAD && !self->source.keeps_to_thread) read_on_two_threads(self);
     gw_status status = GW_OK;
     for (int64_t block = 0; status == GW_OK && block < self->epoch.blocks; block++)
         status = read_block(self, block, err);

@@ -19,6 +19,8 @@ typedef struct {
     gw_moment moment;
     gw_update_sink indexed; /* Takes changes only, in no order. */
     gw_update_sink recent;  /* Takes what the segments hold, in log order. */
+    bool
+        keeps_to_thread; /* Otherwise `indexed` may be called from another, though never at once. */
 } gw_snapshot_source;
 
 typedef struct gw_snapshot gw_snapshot;

@@ -22,11 +22,8 @@ static gw_status take_indexed(const gw_update *updates, size_t count, void *ctx,
 
 gw_status gw_view_load(gw_view *view, bool whole, gw_positions *ends, gw_error *err)
 {
-    const gw_snapshot_source source = {&view->type->history,
-                                       &view->decoder,
-                                       view->moment,
-                                       {take_indexed, view},
-                                       {take_recent, view}};
+    const gw_snapshot_source source = {&view->type->history, &view->decoder,      view->moment,
+                                       {take_indexed, view}, {take_recent, view}, view->is_heard};
     const gw_status status =
         gw_snapshot_read(&source, &view->tally, ends, whole ? NULL : &view->partial, err);
     view->schema = view->decoder.schema;
@@ -50,7 +47,10 @@ static gw_status load_again(gw_view *view, gw_error *err)
 
 static gw_status read_for(gw_view *view, const gw_probe *probe, double *rest, gw_error *err)
 {
-    if (probe->all) gw_state_drop_tree(view->state);
+    if (probe->all) {
+        gw_state_drop_tree(view->state);
+        gw_state_reserve(view->state, view->unread);
+    }
     gw_status status = gw_snapshot_fill(view->partial, probe, rest, err);
     const bool is_replaced = status == GW_ERR_GONE;
     if (is_replaced) {

@@ -5,7 +5,7 @@
 #include <sanitizer/asan_interface.h>
 #include <stdlib.h>
 
-enum { FIRST_CHUNK = 64 << 10, LARGEST_CHUNK = 8 << 20 };
+enum { FIRST_CHUNK = 16 << 10, LARGEST_CHUNK = 8 << 20 };
 
 typedef struct gw_pool_chunk {
     struct gw_pool_chunk *older;

@@ -45,6 +45,13 @@ void gw_state_free(gw_state *state)
     free(state);
 }
 
+void gw_state_reserve(gw_state *state, size_t count)
+{
+    pthread_rwlock_wrlock(&state->lock);
+    if (count > state->ids.count) gw_slots_reserve(&state->ids, count - state->ids.count);
+    pthread_rwlock_unlock(&state->lock);
+}
+
 void gw_state_set_schema(gw_state *state, const gw_schema *schema)
 {
     if (schema == state->schema) return;

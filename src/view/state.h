@@ -23,6 +23,9 @@ typedef struct {
 gw_state *gw_state_new(const gw_schema *schema);
 void gw_state_free(gw_state *state);
 
+/* Makes room for about `count` features in all, if it can, to save growing. */
+void gw_state_reserve(gw_state *state, size_t count);
+
 /* Call it before applying records of a newer revision. */
 void gw_state_set_schema(gw_state *state, const gw_schema *schema);
 

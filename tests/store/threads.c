@@ -119,7 +119,7 @@ Test(threads, a_reader_that_stands_still_stalls_nobody_and_keeps_its_moment)
     cr_assert_eq(faults, 0);
 }
 
-/* Enough for counting, and for encoding an epoch, to be shared with a second thread. */
+/* Enough for counting, and for encoding and reading an epoch, to be shared with a second thread. */
 Test(threads, large_jobs_that_are_shared_lose_nothing)
 {
     enum { COUNT = 60001 };

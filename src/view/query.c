@@ -167,7 +167,8 @@ static gw_status scan_stream(const gw_plan *plan, const gw_selection *selection,
                              gw_error *err)
 {
     const size_t first = s->count, left = selection->count - first;
-    gw_selection front = *selection;
+    /* Not a copy: other readers change the selection's private part. */
+    gw_selection front = {selection->features, selection->count, .inside = selection->inside};
     count_share share = {plan, selection, first + left / 2, .counted = {0}};
     pthread_t thread;
     const bool is_shared = !s->visit && !s->limit && left >= WORTH_A_THREAD &&

@@ -239,7 +239,7 @@ static gw_status add_all_blocks(packer *job, gw_error *err)
     half.job.codec = &half.codec;
     half.job.epoch = &half.epoch;
     pthread_t thread;
-    if (job->contents->version_count < WORTH_A_THREAD ||
+    if (job->run_count == 0 || job->contents->version_count < WORTH_A_THREAD ||
         !gw_thread_start(&thread, add_second_half, &half))
         return add_blocks(job, 0, job->run_count, err);
     gw_status status = add_blocks(job, 0, half.first, err);

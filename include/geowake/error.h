@@ -18,7 +18,8 @@ typedef enum {
     GW_ERR_UNCERTAIN,   /**< A write timed out or was not synced: it may be in the log. */
     GW_ERR_CORRUPT,     /**< Stored data is damaged, or comes from a later release. */
     GW_ERR_IO,
-    GW_ERR_NOMEM
+    GW_ERR_NOMEM,
+    GW_ERR_DENIED /**< A visibility label forbids that write. Nothing was changed. */
 } gw_status;
 
 /** Filled in on failure only. Needs no freeing; pass NULL if the status is enough. */

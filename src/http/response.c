@@ -123,6 +123,7 @@ static int code_of(gw_status status)
 {
     switch (status) {
     case GW_ERR_INVALID: return 400;
+    case GW_ERR_DENIED: return 403;
     case GW_ERR_NOT_FOUND: return 404;
     case GW_ERR_EXISTS: return 409;
     case GW_ERR_GONE: return 410;

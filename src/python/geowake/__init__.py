@@ -3,6 +3,7 @@
 from ._native import version as __version__
 from .errors import (
     CorruptError,
+    DeniedError,
     Error,
     ExistsError,
     GoneError,
@@ -18,6 +19,7 @@ from .view import View
 
 __all__ = [
     "CorruptError",
+    "DeniedError",
     "Error",
     "Events",
     "ExistsError",

@@ -33,18 +33,22 @@ class CorruptError(Error):
     """Stored data is damaged, or comes from a later release."""
 
 
-# In the order of gw_status.
-_CLASSES = (
-    InvalidError,
-    NotFoundError,
-    ExistsError,
-    GoneError,
-    UnavailableError,
-    UncertainError,
-    CorruptError,
-)
+class DeniedError(Error):
+    """A visibility label forbids that write."""
+
+
+# By gw_status.
+_CLASSES = {
+    1: InvalidError,
+    2: NotFoundError,
+    3: ExistsError,
+    4: GoneError,
+    5: UnavailableError,
+    6: UncertainError,
+    7: CorruptError,
+    10: DeniedError,
+}
 
 
 def _of(status: int, message: bytes) -> Error:
-    kind = _CLASSES[status - 1] if status <= len(_CLASSES) else Error
-    return kind(message.decode(errors="replace"))
+    return _CLASSES.get(status, Error)(message.decode(errors="replace"))

@@ -34,6 +34,9 @@ add_compile_options(-Wall -Wextra -Wshadow -Wvla -Wformat=2 -Wno-format-nonliter
     -fno-semantic-interposition
     "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes>"
     $<$<BOOL:${GEOWAKE_WERROR}>:-Werror>)
+# A fused multiply-add rounds one product and not the other, so a cross product that should be zero
+# is not, and a fence's corner falls outside it. Compilers fuse by default on every ARM64.
+add_compile_options(-ffp-contract=off)
 if(GEOWAKE_SANITIZE)
     add_compile_options(-fsanitize=${GEOWAKE_SANITIZE} -fno-sanitize-recover=all
         -fno-omit-frame-pointer -O1)

@@ -49,8 +49,10 @@ static gw_status open_webhook(gw_sink *sink, gw_store *store, gw_error *err)
     curl_easy_setopt(client, CURLOPT_TIMEOUT_MS, (long)self->timeout_ms);
     curl_easy_setopt(client, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(client, CURLOPT_WRITEFUNCTION, discard);
-    if (self->trust) curl_easy_setopt(client, CURLOPT_CAINFO, self->trust);
-    return GW_OK;
+    if (!self->trust) return GW_OK;
+    /* curl looks in the system's folder of authorities as well as in a file. */
+    curl_easy_setopt(client, CURLOPT_CAPATH, NULL);
+    return curl_easy_setopt(client, CURLOPT_CAINFO, self->trust) ? gw_fail_memory(err) : GW_OK;
 }
 
 /* GW_ERR_INVALID blames the record, and GW_ERR_UNAVAILABLE the moment. Any other failure would meet

@@ -1,13 +1,16 @@
 """The webhook sink, against a server of the test's own."""
 
 import json
+import shutil
 import ssl
+import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from support.certificates import make_certificates
-from support.pipelines import example, piped, run
+from support.pipelines import example, piped, run, save
+from support.programs import PROGRAM_DIR
 from support.running import Running
 
 RECORDS = [{"n": 1}, {"n": 2}]
@@ -65,17 +68,45 @@ def test_an_answer_that_every_record_would_get_ends_the_pipeline(geowake, server
     assert (result.records, server.bodies) == ([], RECORDS[:1])
 
 
-def test_https_needs_a_trusted_certificate(geowake, server, tmp_path):
-    make_certificates(tmp_path)
+def use_https(server, folder):
+    make_certificates(folder)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(tmp_path / "server-chain.pem", tmp_path / "server.key")
+    context.load_cert_chain(folder / "server-chain.pem", folder / "server.key")
     server.socket = context.wrap_socket(server.socket, server_side=True)
     server.url = server.url.replace("http", "https")
+
+
+def test_https_needs_a_trusted_certificate(geowake, server, tmp_path):
+    use_https(server, tmp_path)
     assert "certificate" in post(geowake, server, [], status=1).stderr
     assert server.bodies == []
     post(geowake, server, [], trust="root.pem", format="geojson")
     assert [body["properties"] for body in server.bodies] == RECORDS
     assert server.headers["Content-Type"] == "application/geo+json"
+
+
+def test_a_trust_file_takes_the_place_of_the_systems_authorities(geowake, server, tmp_path):
+    use_https(server, tmp_path)
+    system = tmp_path / "system"
+    system.mkdir()
+    shutil.copy(tmp_path / "root.pem", system / "ca-certificates.crt")
+    subprocess.run(["openssl", "rehash", system], check=True)
+    # Only the pipeline sees the folder in the system's place.
+    mount = 'mount --bind "$0" /etc/ssl/certs && exec "$@"'
+    private = ["unshare", "--map-root-user", "--mount", "sh", "-c", mount, system]
+    if subprocess.run([*private, "true"]).returncode:
+        pytest.skip("a process cannot have mounts of its own here")
+
+    def post_trusting(**fields):
+        path = save(geowake, piped(sinks={"webhook": server.url, **fields}))
+        command = [*private, PROGRAM_DIR / "geowake", "run", path]
+        return subprocess.run(command, env=geowake.env, input=b'{"n": 1}', capture_output=True)
+
+    refused = post_trusting(trust="stranger.pem")
+    assert server.bodies == []
+    assert b"certificate" in refused.stderr
+    post_trusting().check_returncode()
+    assert server.bodies == [{"n": 1}]
 
 
 def test_the_example_outlasts_its_retries(geowake, server):

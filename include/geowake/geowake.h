@@ -3,6 +3,7 @@
 #define GEOWAKE_GEOWAKE_H
 
 #include <geowake/arrow.h>
+#include <geowake/basis.h>
 #include <geowake/fence.h>
 #include <geowake/history.h>
 #include <geowake/ingest.h>

@@ -14,6 +14,9 @@ typedef struct {
     const gw_filter *filter;
     const char *crs; /**< Of `box` and the filter's geometries. NULL: the type's. */
     size_t limit;    /**< 0: no limit. */
+    /** Set before the first visit to what the answer rests on. NULL: the store's notice function
+     *  hears if that falls short. */
+    gw_basis *basis;
 } gw_history_query;
 
 /** Visits the versions in order of time, then of the log, also those deleted or cleared since.

@@ -2,6 +2,7 @@
 #ifndef GEOWAKE_OUTPUT_H
 #define GEOWAKE_OUTPUT_H
 
+#include <geowake/basis.h>
 #include <geowake/feature.h>
 
 /** Opaque. For one thread at a time. */
@@ -39,6 +40,9 @@ typedef struct {
     bool without_id; /**< For groups, whose ids mean nothing. */
     gw_sink_fn sink; /**< NULL: standard output. */
     void *sink_ctx;
+    /** What the features rest on, for GeoJSON and Arrow to say. It is read as they are written and
+     *  when the output is finished. May be NULL. */
+    const gw_basis *basis;
 } gw_output_options;
 
 /** Checks the columns and the CRS, and sends nothing yet. `schema` must outlast the output. */

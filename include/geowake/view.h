@@ -2,6 +2,7 @@
 #ifndef GEOWAKE_VIEW_H
 #define GEOWAKE_VIEW_H
 
+#include <geowake/basis.h>
 #include <geowake/feature.h>
 #include <geowake/filter.h>
 #include <geowake/store.h>
@@ -90,5 +91,8 @@ GW_API void gw_view_unlisten(gw_view *view, const gw_listener *listener);
 GW_API const gw_schema *gw_view_schema(gw_view *view);
 
 GW_API gw_view_info gw_view_describe(gw_view *view);
+
+/** What the view's answers rest on. That of a live view changes: ask with each query. */
+GW_API gw_basis gw_view_basis(gw_view *view);
 
 #endif

@@ -165,6 +165,7 @@ gw_status gw_output_open_as(const gw_output_writer *writer, const gw_schema *sch
     if (!opened) return gw_fail_memory(err);
     *opened = (gw_output){.writer = writer,
                           .schema = schema,
+                          .basis = opts.basis,
                           .sink = opts.sink ? opts.sink : gw_file_sink,
                           .sink_ctx = opts.sink ? opts.sink_ctx : stdout,
                           .arena = gw_arena_new()};

@@ -30,6 +30,7 @@ struct gw_output {
     const gw_schema *schema;
     gw_crs crs;
     bool swaps_axes;
+    const gw_basis *basis; /* May be NULL. */
     gw_sink_fn sink;
     void *sink_ctx;
     gw_arena *arena;     /* For as long as the output. */

@@ -2,6 +2,7 @@
 #include "format/output.h"
 
 #include "base/arena.h"
+#include "base/basis.h"
 #include "base/json.h"
 #include "feature/value_text.h"
 #include "geo/geojson.h"
@@ -82,7 +83,9 @@ static void add_to_collection(gw_output *output)
 
 static void end_collection(gw_output *output)
 {
-    gw_buffer_add_string(&output->text, "\n]}\n");
+    gw_buffer_add_string(&output->text, "\n]");
+    if (output->basis) gw_json_add_basis(&output->text, output->basis);
+    gw_buffer_add_string(&output->text, "}\n");
 }
 
 static void add_line(gw_output *output)
@@ -94,6 +97,7 @@ static void add_line(gw_output *output)
         add_member(text, ",\"typeName\":", output->schema->name);
     }
     add_crs(output);
+    if (output->basis) gw_json_add_basis(text, output->basis);
     if (output->has_feature)
         add_feature_members(output, text);
     else

@@ -6,7 +6,7 @@
 #ifndef GW_HTTP_HTTP_H
 #define GW_HTTP_HTTP_H
 
-#include "base/buffer.h"
+#include "base/basis.h"
 
 #include <geowake/query.h>
 #include <geowake/server.h>
@@ -131,6 +131,10 @@ gw_status gw_http_live_view(gw_http_request *request, const char *name, gw_view 
 /* The live view; or, with `at`, `log-time`, `read-behind` or a KafkaLogTime in `filter`, a replay
  * view. Others share it: never step it. */
 gw_status gw_http_view(gw_http_request *request, const char *name, gw_view **view, gw_error *err);
+
+/* What the answer rests on, which its headers will say. The request's views count by themselves:
+ * give this to a history's query. */
+gw_basis *gw_http_basis(gw_http_request *request);
 
 /* Those parameters. All is zero for the live view. */
 gw_status gw_http_moment(gw_http_request *request, gw_replay_options *moment, gw_error *err);

@@ -3,7 +3,7 @@
 #include "geo/geometry.h"
 #include "http/parts.h"
 #include "http/search.h"
-#include "store/store.h"
+#include "store/basis.h"
 
 #include <math.h>
 
@@ -29,7 +29,7 @@ gw_status gw_http_type(gw_http_request *request, const char *name, gw_type **typ
     gw_shared_view *live = gw_views_find_live(views, gw_http_store(request), name);
     if (live) {
         *type = live->type;
-        gw_views_release(views, &(gw_view_hold){live, NULL});
+        gw_views_release(views, &(gw_view_hold){.shared = live});
         return GW_OK;
     }
     return request->is_on_network ? gw_http_defer(request, err)
@@ -46,6 +46,7 @@ gw_status gw_http_open_type(gw_http_request *request, const char *name, gw_type 
                             gw_error *err)
 {
     const gw_status status = gw_store_open_type(gw_http_store(request), name, type, err);
+    if (status == GW_OK) gw_basis_include(&request->basis, gw_type_basis(*type));
     /* The store's own message may suggest a type that the token is not to know of. */
     if (status != GW_ERR_NOT_FOUND || !request->token) return status;
     return gw_fail(err, status, "there is no type %.200s", name);
@@ -75,8 +76,12 @@ static gw_status hold_view(gw_http_request *request, const char *name,
     if (!hold->shared) return status;
     hold->next = request->holds;
     request->holds = hold;
-    if (status == GW_OK) *view = hold->shared->view;
-    return status;
+    hold->is_read = status == GW_OK;
+    if (status != GW_OK) return status;
+    *view = hold->shared->view;
+    /* The view may catch up before the answer is sent. */
+    gw_basis_include(&request->basis, gw_view_basis(*view));
+    return GW_OK;
 }
 
 gw_status gw_http_live_view(gw_http_request *request, const char *name, gw_view **view,
@@ -145,7 +150,7 @@ static gw_status look_in(gw_views *views, gw_store *store, const char *name, con
     if (status == GW_OK) status = gw_views_live(views, store, type, &live, err);
     if (status == GW_OK) status = gw_view_sync(live->view, err);
     if (status == GW_OK) status = gw_view_count(live->view, &(gw_query){.id = id}, &count, err);
-    if (live) gw_views_release(views, &(gw_view_hold){live, NULL});
+    if (live) gw_views_release(views, &(gw_view_hold){.shared = live});
     *is_there = count > 0;
     return status;
 }

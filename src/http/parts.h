@@ -93,6 +93,7 @@ struct gw_http_request {
     const char *missed[GW_HTTP_MOST_MISSED]; /* Parameters that were looked for, and are absent. */
     size_t missed_count;
     gw_view_hold *holds;
+    gw_basis basis;
     bool is_on_network, is_deferred;
     int code, failure_code;
     const char *content_type;
@@ -156,6 +157,11 @@ gw_status gw_http_check_origins(const char *list, gw_error *err);
 
 /* The Origin header, if it names another site that is allowed; otherwise NULL. */
 const char *gw_http_allowed_origin(const gw_http_request *request);
+
+/* basis.c */
+
+/* Call it once, just before the response begins. */
+void gw_http_add_basis_headers(gw_http_request *request);
 
 /* response.c */
 

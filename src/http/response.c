@@ -48,6 +48,7 @@ bool gw_http_is_abandoned(gw_http_request *request)
 gw_status gw_http_flush(gw_http_request *request, gw_error *err)
 {
     if (request->is_on_network) return gw_http_defer(request, err);
+    if (!request->is_streamed) gw_http_add_basis_headers(request);
     if (request->own.body.failed) return gw_fail_memory(err);
     const int64_t since_ms = gw_monotonic_ms();
     pthread_mutex_lock(&request->own.mutex);
@@ -158,5 +159,7 @@ void gw_http_answer_problem(gw_http_request *request, const gw_error *problem)
     gw_buffer_printf(body, "{\"type\":\"about:blank\",\"title\":\"%s\",\"status\":%d,\"detail\":",
                      gw_http_reason(code), code);
     gw_http_add_message(body, problem->message);
+    gw_json_add_basis(body, gw_http_basis(request));
     gw_buffer_add_string(body, "}\n");
+    gw_http_add_basis_headers(request);
 }

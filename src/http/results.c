@@ -72,6 +72,7 @@ gw_status gw_results_open(gw_http_request *request, const gw_schema *schema, gw_
         options.crs = crs->name;
     options.sink = gw_http_sink;
     options.sink_ctx = request;
+    options.basis = gw_http_basis(request);
     gw_status status = gw_http_refuse_unread(request, err);
     if (status == GW_OK) status = gw_output_open(schema, &options, &results->output, err);
     if (status == GW_OK && results->crs.is_north_first)
@@ -96,6 +97,7 @@ gw_status gw_results_send_one(gw_http_request *request, const gw_results *result
     if (status != GW_OK || body->failed) return status;
     const char *type = gw_http_path_value(request, "type");
     body->size--; /* Opens the object again. */
+    gw_json_add_basis(body, gw_http_basis(request));
     gw_buffer_add_string(body, ",\"links\":[");
     gw_begin_link(body, request,
                   &(gw_link){"self", GW_GEOJSON_TYPE, "/items", type, gw_feature_id(feature)});

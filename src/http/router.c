@@ -153,6 +153,7 @@ void gw_http_run(gw_http_request *request)
     request->is_deferred = false;
     request->failure_code = 0;
     gw_status status = request->route->handle(request, &problem);
+    if (status == GW_OK) gw_http_add_basis_headers(request);
     if (status == GW_OK) status = gw_buffer_status(&request->own.body, &problem);
     /* The client may be slow to take its answer, and replays are few. */
     if (!request->is_on_network && !request->feed.ended && request->holders == 1)
@@ -174,6 +175,7 @@ void gw_http_run(gw_http_request *request)
         gw_http_answer_problem(request, &problem);
         return;
     }
+    request->basis = (gw_basis){0};
     gw_filter_free(request->filter);
     request->filter = NULL;
     for (gw_http_pair *pair = request->parameters; pair; pair = pair->next)

@@ -104,7 +104,7 @@ static bool measure_type(gw_type *type, void *ctx)
     uint64_t count = 0;
     const bool is_loaded = live && gw_view_count(live->view, NULL, &count, NULL) == GW_OK;
     const gw_view_info info = is_loaded ? gw_view_describe(live->view) : (gw_view_info){0};
-    if (live) gw_views_release(&server->views, &(gw_view_hold){live, NULL});
+    if (live) gw_views_release(&server->views, &(gw_view_hold){.shared = live});
     const double values[] = {is_loaded,
                              (double)count,
                              (double)info.records,

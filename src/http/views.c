@@ -267,7 +267,7 @@ static void count_records(gw_views *views, gw_shared_view *wanted)
     gw_shared_view *live = gw_views_find_live(views, wanted->store, name_of(wanted));
     const bool is_known = live && !views->is_cut_off && gw_view_sync(live->view, NULL) == GW_OK;
     const gw_view_info info = is_known ? gw_view_describe(live->view) : (gw_view_info){0};
-    if (live) gw_views_release(views, &(gw_view_hold){live, NULL});
+    if (live) gw_views_release(views, &(gw_view_hold){.shared = live});
 
     const gw_view_key *key = &wanted->key;
     wanted->records = is_known ? info.records : UINT64_MAX;
@@ -340,7 +340,7 @@ static bool load_type(gw_type *type, void *ctx)
     gw_shared_view *shared = NULL;
     if (!tokens->count || gw_tokens_read_type(tokens, type->store, gw_type_schema(type)->name))
         gw_views_live(l->views, type->store, type, &shared, NULL);
-    if (shared) gw_views_release(l->views, &(gw_view_hold){shared, NULL});
+    if (shared) gw_views_release(l->views, &(gw_view_hold){.shared = shared});
     return !*l->is_stopping;
 }
 

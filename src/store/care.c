@@ -24,8 +24,7 @@ gw_status gw_type_status(gw_type *type, gw_type_info *info, gw_error *err)
     if (!info) return gw_fail(err, GW_ERR_INVALID, "status: info is NULL");
     gw_catch_up caught;
     gw_view *view = NULL;
-    gw_status status = gw_type_catch_up(type, INT64_MIN, &caught, err);
-    if (status == GW_OK) status = gw_view_new(type, true, &view, err);
+    gw_status status = gw_view_new_caught_up(type, true, INT64_MIN, &caught, &view, err);
     if (status == GW_OK) status = gw_view_load(view, true, NULL, err);
     if (status == GW_OK) {
         gw_view_publish(view);

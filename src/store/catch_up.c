@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "history/upkeep.h"
+#include "log/horizon.h"
 #include "segments/reader.h"
 #include "store/feed.h"
 
@@ -117,14 +118,27 @@ static void reread_rejected(gw_type *type, const gw_schema *schema)
                   schema->name, failure.message);
 }
 
-static gw_status read_topic(gw_type *type, uint64_t *fetched, gw_error *err)
+int64_t gw_type_read_until(gw_type *type, const gw_positions *read, const gw_positions *written,
+                           int64_t asked_ms)
 {
+    if (gw_positions_reached(read, written)) return asked_ms;
+    int64_t until_ms = asked_ms;
+    for (int i = 0; i < written->count; i++)
+        if (read->of[i].offset < written->of[i].offset && read->of[i].log_time_ms < until_ms)
+            until_ms = read->of[i].log_time_ms;
+    const int64_t whole_ms = whole_until(type);
+    return whole_ms > until_ms && whole_ms < asked_ms ? whole_ms : until_ms;
+}
+
+static gw_status read_topic(gw_type *type, gw_catch_up *result, gw_error *err)
+{
+    uint64_t *fetched = &result->fetched;
     gw_decoder decoder = gw_type_decoder(type, false);
     const gw_schema *known = decoder.schema;
     gw_feed feed = {.type = type, .decoder = &decoder, .copier.type = type};
     gw_positions written, ends;
     gw_log *log = type->store->log;
-    const int64_t asked_at_ms = gw_now_ms();
+    const int64_t asked_at_ms = result->read_until_ms;
     gw_status status = gw_history_ends(type, &feed.positions, err);
     if (status == GW_OK)
         status = log->written_ends(log, decoder.schema->topic, log->timeout_ms, &written, err);
@@ -140,6 +154,9 @@ static gw_status read_topic(gw_type *type, uint64_t *fetched, gw_error *err)
             &type->store->notifier,
             "%s: an open transaction hides the newest records, other writers' too, until it ends",
             decoder.schema->name);
+    result->read_until_ms = gw_type_read_until(type, &feed.positions, &written, asked_at_ms);
+    if (asked_at_ms - result->read_until_ms > GW_FRESH_MS)
+        result->basis = (gw_basis){.stale = true, .as_of_ms = result->read_until_ms};
     if (*fetched == 0 && asked_at_ms - whole_until(type) < WHOLE_STEP_MS) return GW_OK;
     /* On a full disk, what the history holds can still be read. */
     if (!is_whole || gw_history_note_whole(type, asked_at_ms, NULL) == GW_OK)
@@ -151,20 +168,20 @@ gw_status gw_type_catch_up(gw_type *type, int64_t needed_ms, gw_catch_up *result
 {
     gw_catch_up unwanted;
     if (!result) result = &unwanted;
-    *result = (gw_catch_up){0, GW_TIME_MAX};
     gw_error failure;
     gw_status status = gw_type_refresh(type, &failure);
+    *result = (gw_catch_up){.held_until_ms = GW_TIME_MAX, .read_until_ms = gw_now_ms()};
     if (!type) return gw_error_copy(err, &failure);
     if (!type->dropped) type = type->source;
-    if (status == GW_OK && type->store->log->is_remote)
-        status = read_topic(type, &result->fetched, &failure);
+    if (status == GW_OK && type->store->log->is_remote) status = read_topic(type, result, &failure);
     if (status == GW_OK) return GW_OK;
     const bool only_lags = status == GW_ERR_UNAVAILABLE || status == GW_ERR_GONE ||
                            status == GW_ERR_NOT_FOUND || status == GW_ERR_IO;
     if (type->dropped || !only_lags || !type->store->log->is_remote)
         return gw_error_copy(err, &failure);
 
-    *result = (gw_catch_up){0, whole_until(type)};
+    const int64_t whole_ms = whole_until(type);
+    *result = (gw_catch_up){0, whole_ms, whole_ms, {.stale = true, .as_of_ms = whole_ms}};
     char until[GW_TIME_TEXT_SIZE];
     gw_time_format(result->held_until_ms, until);
     if (result->held_until_ms == 0) return gw_error_copy(err, &failure);

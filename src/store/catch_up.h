@@ -2,6 +2,7 @@
 #ifndef GW_STORE_CATCH_UP_H
 #define GW_STORE_CATCH_UP_H
 
+#include "base/basis.h"
 #include "store/store.h"
 
 gw_status gw_history_ends(gw_type *type, gw_positions *ends, gw_error *err);
@@ -17,9 +18,16 @@ void gw_history_note_definition(gw_type *type);
 gw_status gw_topic_ends(gw_type *type, const gw_positions *read, int64_t timeout_ms,
                         gw_positions *ends, gw_error *err);
 
+/* The time before which nothing is unread. That is `asked_ms`, when the topic had the `written`
+ * ends, unless an open transaction has kept the reader short of them. */
+int64_t gw_type_read_until(gw_type *type, const gw_positions *read, const gw_positions *written,
+                           int64_t asked_ms);
+
 typedef struct {
     uint64_t fetched;      /* Offsets. */
     int64_t held_until_ms; /* GW_TIME_MAX unless the topic could not be read. */
+    int64_t read_until_ms; /* The history has all that was written before this. */
+    gw_basis basis;        /* Stale if that is not just now. */
 } gw_catch_up;
 
 /* Refreshes the type, and fetches what the history lacks. If the topic cannot be read, or the

@@ -1,5 +1,6 @@
 /* Every version in a span of time. */
 #include "history/window.h"
+#include "store/basis.h"
 #include "store/catch_up.h"
 #include "store/lens.h"
 #include "store/versions.h"
@@ -17,6 +18,7 @@ typedef struct {
     void *ctx;
     gw_update_sink sink; /* In place of `visit`. */
     size_t left;         /* 0 once the caller has had enough. */
+    gw_basis *basis;
 } listing;
 
 static gw_status take(const gw_update *updates, size_t count, void *ctx, gw_error *err)
@@ -52,19 +54,15 @@ static gw_status make_plan(listing *job, gw_error *err)
     return gw_plan_open(&job->plan, &job->scope, &job->query, err);
 }
 
+/* A span with no start begins with what is left. */
 static gw_status check_held(gw_type *type, const gw_tally *tally, const gw_span *span,
                             gw_error *err)
 {
-    gw_error gone = {0};
     const char *name = gw_type_schema(type)->name;
-    if (gw_tally_check_held(tally, name, span->from_ms, span->to_ms, &gone) == GW_OK) return GW_OK;
-    if (span->from_ms >= GW_TIME_MIN ||
-        gw_tally_check_held(tally, name, span->to_ms, span->to_ms, NULL) != GW_OK)
-        return gw_error_copy(err, &gone);
-    char earliest[GW_TIME_TEXT_SIZE];
-    gw_notify(&type->store->notifier, "%s: some records from before %s are gone", name,
-              gw_time_format(gw_tally_earliest(tally), earliest));
-    return GW_OK;
+    if (span->from_ms < GW_TIME_MIN &&
+        gw_tally_check_held(tally, name, span->to_ms, span->to_ms, NULL) == GW_OK)
+        return GW_OK;
+    return gw_tally_check_held(tally, name, span->from_ms, span->to_ms, err);
 }
 
 static gw_status list(gw_type *type, listing *job, gw_span span, gw_error *err)
@@ -76,8 +74,11 @@ static gw_status list(gw_type *type, listing *job, gw_span span, gw_error *err)
          earliest_ms = gw_tally_earliest(&window.tally)) {
         status = gw_window_read(&window, &type->history, &job->decoder, &span, err);
         /* At first, and again if pruning may have overtaken a slow caller. */
-        if (status == GW_OK && gw_tally_earliest(&window.tally) != earliest_ms)
+        if (status == GW_OK && gw_tally_earliest(&window.tally) != earliest_ms) {
             status = check_held(type, &window.tally, &span, err);
+            gw_basis_include(job->basis,
+                             gw_span_basis(type, &window.tally, span.from_ms, span.to_ms));
+        }
         if (status == GW_OK && job->decoder.schema != job->lens.source)
             status = make_plan(job, err);
         if (status == GW_OK)
@@ -92,8 +93,11 @@ static gw_status list(gw_type *type, listing *job, gw_span span, gw_error *err)
 
 static gw_status run(gw_type *type, listing *job, gw_span span, gw_error *err)
 {
-    gw_status status = gw_type_catch_up(type, span.to_ms, NULL, err);
+    gw_catch_up caught;
+    gw_status status = gw_type_catch_up(type, span.to_ms, &caught, err);
     if (status != GW_OK) return status;
+    *job->basis = gw_type_basis(type);
+    gw_basis_include(job->basis, caught.basis);
     job->decoder = gw_type_decoder(type->source, true);
     job->lens.type = type;
     status = list(type->source, job, span, err);
@@ -104,7 +108,7 @@ static gw_status run(gw_type *type, listing *job, gw_span span, gw_error *err)
 
 gw_status gw_type_versions(gw_type *type, gw_update_sink sink, gw_error *err)
 {
-    listing job = {.sink = sink, .left = SIZE_MAX};
+    listing job = {.sink = sink, .left = SIZE_MAX, .basis = &(gw_basis){0}};
     return run(type, &job, (gw_span){INT64_MIN, INT64_MAX, &job.plan.probe, false}, err);
 }
 
@@ -114,7 +118,9 @@ gw_status gw_type_history(gw_type *type, const gw_history_query *query, gw_featu
     static const gw_history_query everything;
     if (!visit) return gw_fail(err, GW_ERR_INVALID, "history: visit is NULL");
     if (!query) query = &everything;
+    gw_basis unasked = {0};
     listing job = {
+        .basis = query->basis ? query->basis : &unasked,
         .query = {.id = query->id, .box = query->box, .filter = query->filter, .crs = query->crs},
         .visit = visit,
         .ctx = ctx,
@@ -126,5 +132,9 @@ gw_status gw_type_history(gw_type *type, const gw_history_query *query, gw_featu
     if (query->filter && gw_filter_log_time(query->filter))
         return gw_fail(err, GW_ERR_INVALID,
                        GW_LOG_TIME_ATTRIBUTE " chooses one moment, not a span of history");
-    return run(type, &job, span, err);
+    const gw_status status = run(type, &job, span, err);
+    const gw_notifier *notifier = status == GW_OK ? &type->store->notifier : NULL;
+    if (notifier)
+        gw_basis_explain(&unasked, gw_type_schema(type)->name, notifier->notice, notifier->ctx);
+    return status;
 }

@@ -1,10 +1,12 @@
 /* The thread that keeps a view up with the log. */
 #include "base/clock.h"
 #include "history/epoch.h"
+#include "log/horizon.h"
 #include "store/catch_up.h"
 #include "store/feed.h"
 #include "store/view.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 
 /* How late an expiry is told, and how long closing waits, at most. */
@@ -22,6 +24,7 @@ struct gw_live {
     /* The thread's own. */
     enum { FROM_HISTORY, FROM_START, FROM_POSITIONS } origin;
     gw_feed feed;
+    gw_horizon *horizon;
     gw_positions heard_from;
     const gw_schema *applied; /* Whose expiry is in force. */
     bool lacks_versions;      /* It has let go of some that now count. The history has them. */
@@ -50,6 +53,41 @@ static bool uncovers_versions(const gw_view *view, const gw_update *updates, siz
     return false;
 }
 
+/* Any thread may move the view's present on. It goes back only with the clock. */
+static void read_until(gw_view *view, int64_t time_ms)
+{
+    int64_t known_ms = view->read_until_ms;
+    while (time_ms && (time_ms > known_ms || known_ms > gw_now_ms()) &&
+           !atomic_compare_exchange_weak(&view->read_until_ms, &known_ms, time_ms))
+        continue;
+}
+
+static gw_status expire(gw_live *live, gw_error *err)
+{
+    const bool heard = live->is_loaded || live->origin == FROM_POSITIONS;
+    return gw_view_expire(live->view, live->view->read_until_ms, heard, err);
+}
+
+/* A feature that had run out is heard to expire before it comes back, however late that is read. */
+static gw_status advance_expiring(gw_live *live, const gw_update *updates, size_t count,
+                                  gw_error *err)
+{
+    gw_view *view = live->view;
+    gw_status status = GW_OK;
+    for (size_t first = 0, end = 0; status == GW_OK && first < count; first = end) {
+        const gw_place *place = &updates[first].place;
+        while (end < count &&
+               (!live->is_loaded || updates[end].place.log_time_ms == place->log_time_ms))
+            end++;
+        read_until(view, gw_horizon_before(live->horizon, place));
+        status = expire(live, err);
+        if (status == GW_OK)
+            status = gw_view_advance(view, updates + first, end - first, &view->tally,
+                                     &live->heard_from, err);
+    }
+    return status;
+}
+
 static gw_status take(const gw_update *updates, size_t count, void *ctx, gw_error *err)
 {
     gw_live *live = ctx;
@@ -64,12 +102,9 @@ static gw_status take(const gw_update *updates, size_t count, void *ctx, gw_erro
                       "%s: Kafka dropped records of partition %d before they were read; its "
                       "features are missing until they report again",
                       view->decoder.schema->name, updates[i].place.partition);
-    /* So that a feature which has run out is heard to expire before it comes back. */
-    const gw_status status =
-        view->read_behind_ms ? gw_view_expire(view, gw_now_ms(), live->is_loaded, err) : GW_OK;
-    return status == GW_OK
-               ? gw_view_advance(view, updates, count, &view->tally, &live->heard_from, err)
-               : status;
+    return view->read_behind_ms
+               ? advance_expiring(live, updates, count, err)
+               : gw_view_advance(view, updates, count, &view->tally, &live->heard_from, err);
 }
 
 /* A longer expiry brings back features that the view had let go, and a new schema may make rejected
@@ -94,7 +129,8 @@ static gw_status apply_schema(gw_live *live, gw_error *err)
     live->empty_polls = 0;
     live->lacks_versions = false;
     view->read_behind_ms = schema->expiry_ms;
-    if (status == GW_OK) status = gw_view_expire(view, gw_now_ms(), live->is_loaded, err);
+    gw_horizon_keep_close(live->horizon, schema->expiry_ms != 0);
+    if (status == GW_OK) status = expire(live, err);
     if (status == GW_OK && present) {
         const bool heard = live->is_loaded || live->origin != FROM_HISTORY;
         status = gw_view_adopt(view, present, &(gw_probe){.all = true}, &live->feed.positions,
@@ -131,14 +167,16 @@ static gw_status follow_once(gw_live *live, gw_error *err)
     gw_status status = check_health(view, err);
     if (status == GW_OK && live->applied != gw_type_schema(view->type))
         status = apply_schema(live, err);
+    const int64_t polled_ms = gw_now_ms();
     if (status == GW_OK)
         status = gw_feed_poll(&live->feed, poll_ms(live), (gw_update_sink){take, live}, &idle, err);
     live->empty_polls = idle ? live->empty_polls + 1 : 0;
     if (status == GW_OK && live->lacks_versions && live->is_loaded)
         status = apply_schema(live, err);
-    if (status == GW_OK && idle && view->read_behind_ms)
-        status = gw_view_expire(view, gw_now_ms(), live->is_loaded, err);
-    return status;
+    if (status != GW_OK) return status;
+    read_until(view, gw_horizon_after_poll(live->horizon, &live->feed.positions,
+                                           idle && !live->feed.retry_at_ms ? polled_ms : 0));
+    return view->read_behind_ms ? expire(live, err) : GW_OK;
 }
 
 static void publish(gw_live *live, bool is_loaded)
@@ -175,9 +213,14 @@ static gw_status load(gw_live *live, gw_error *err)
         (live->origin == FROM_HISTORY || view->is_heard) &&
         !(type->store->log->is_remote && gw_history_ends(type, &ends, NULL) == GW_ERR_IO))
         status = gw_view_load(view, true, &live->feed.positions, err);
+    const int64_t asked_ms = gw_now_ms();
+    gw_log *log = type->store->log;
+    gw_positions written;
     if (status == GW_OK)
         status =
-            gw_topic_ends(type, &live->feed.positions, type->store->log->timeout_ms, &ends, err);
+            log->written_ends(log, gw_type_schema(type)->topic, log->timeout_ms, &written, err);
+    if (status == GW_OK)
+        status = gw_topic_ends(type, &live->feed.positions, log->timeout_ms, &ends, err);
     if (status != GW_OK) return status;
     if (live->origin == FROM_HISTORY && type->store->log->is_remote) live->heard_from = ends;
     pthread_mutex_lock(&view->mutex);
@@ -194,6 +237,8 @@ static gw_status load(gw_live *live, gw_error *err)
         publish(live, false);
     }
     type->keeper.loading_views -= goes_first;
+    if (status == GW_OK && !live->closing)
+        view->read_until_ms = gw_type_read_until(type, &live->feed.positions, &written, asked_ms);
     if (status == GW_OK && live->lacks_versions) status = apply_schema(live, err);
     /* Packing the tree once is quicker than moving every old version through it. */
     return status == GW_OK ? gw_state_build_tree(view->state, err) : status;
@@ -271,8 +316,12 @@ static gw_status start(gw_view *view, int origin, bool keeps_history, const gw_p
     if (positions) live->feed.positions = *positions;
     gw_cond_init(&live->moved);
     view->live = live;
-    const gw_status status = gw_keeper_hold(view->type, keeps_history, err);
+    gw_status status = gw_keeper_hold(view->type, keeps_history, err);
     live->has_keeper = status == GW_OK;
+    const gw_schema *schema = gw_type_schema(view->type);
+    if (status == GW_OK)
+        status = gw_horizon_open(view->type->store->log, schema->topic, schema->expiry_ms != 0,
+                                 &live->horizon, err);
     if (status != GW_OK) return status;
     live->has_thread = gw_thread_start(&live->thread, run, live);
     return live->has_thread ? await(live, NULL, 0, err)
@@ -312,6 +361,7 @@ void gw_live_stop(gw_live *live)
     live->closing = true;
     gw_feed_wake(&live->feed);
     if (live->has_thread) pthread_join(live->thread, NULL);
+    gw_horizon_close(live->horizon);
     if (live->has_keeper) gw_keeper_release(live->view->type, live->keeps_history);
     free(live);
 }
@@ -325,7 +375,17 @@ gw_status gw_view_sync(gw_view *view, gw_error *err)
         return gw_fail(err, GW_ERR_INVALID, "a listener cannot sync its own view");
     gw_positions ends;
     gw_status status = gw_type_refresh(view->lens.type, err);
-    if (status == GW_OK)
-        status = gw_type_ends(view->type, view->type->store->log->timeout_ms, &ends, err);
-    return status == GW_OK ? await(live, &ends, gw_type_schema(view->type)->revision, err) : status;
+    const int64_t asked_ms = gw_now_ms();
+    gw_log *log = view->type->store->log;
+    const gw_schema *schema = gw_type_schema(view->type);
+    /* Only these ends show that no transaction hides records, and they cost a request. */
+    gw_positions written;
+    const bool moves_present = status == GW_OK && (schema->expiry_ms || gw_view_basis(view).stale);
+    if (moves_present)
+        status = log->written_ends(log, schema->topic, log->timeout_ms, &written, err);
+    if (status == GW_OK) status = gw_type_ends(view->type, log->timeout_ms, &ends, err);
+    if (status == GW_OK) status = await(live, &ends, schema->revision, err);
+    if (status == GW_OK && moves_present && gw_positions_reached(&ends, &written))
+        read_until(view, asked_ms);
+    return status;
 }

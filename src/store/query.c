@@ -31,16 +31,17 @@ static bool next_attempt(attempt *current, gw_error *err)
     if (!view || (current->scope.state && !current->is_outdated)) return false;
     const gw_schema *schema = gw_view_schema(view);
     const bool is_live = view->live != NULL;
-    *current = (attempt){.view = view,
-                         .scope = {.select = select_features,
-                                   .unread = view->unread,
-                                   .state = view->state,
-                                   .schema = schema,
-                                   .oldest_ms = is_live && schema->expiry_ms
-                                                    ? gw_oldest_at(gw_now_ms(), schema->expiry_ms)
-                                                    : INT64_MIN,
-                                   .replay_log_time_ms =
-                                       view->schema_with_log_time ? &view->moment.known_ms : NULL}};
+    *current =
+        (attempt){.view = view,
+                  .scope = {.select = select_features,
+                            .unread = view->unread,
+                            .state = view->state,
+                            .schema = schema,
+                            .oldest_ms = is_live && schema->expiry_ms
+                                             ? gw_oldest_at(view->read_until_ms, schema->expiry_ms)
+                                             : INT64_MIN,
+                            .replay_log_time_ms =
+                                view->schema_with_log_time ? &view->moment.known_ms : NULL}};
     if (!is_live) return true;
     pthread_mutex_lock(&view->mutex);
     current->status = gw_error_copy(err, &view->failure);

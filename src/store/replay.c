@@ -33,8 +33,8 @@ gw_status gw_view_load(gw_view *view, bool whole, gw_positions *ends, gw_error *
 
 gw_status gw_view_open_present(gw_view *view, gw_positions *ends, gw_view **present, gw_error *err)
 {
-    gw_status status = gw_type_catch_up(view->lens.type, INT64_MAX, NULL, err);
-    if (status == GW_OK) status = gw_view_new(view->lens.type, false, present, err);
+    const gw_status status =
+        gw_view_new_caught_up(view->lens.type, false, INT64_MAX, &(gw_catch_up){0}, present, err);
     return status == GW_OK ? gw_view_load(*present, true, ends, err) : status;
 }
 
@@ -95,7 +95,7 @@ static gw_status load_moment(gw_view *view, const gw_replay_options *options, gw
 {
     const int64_t *at_ms = options->at_ms ? options->at_ms : options->log_time_ms;
     if (options->read_behind_ms) view->read_behind_ms = options->read_behind_ms;
-    view->moment = gw_moment_now(view->read_behind_ms);
+    gw_view_aim_at_present(view);
     if (options->log_time_ms) view->moment.known_ms = *options->log_time_ms;
     if (at_ms) {
         view->moment.at_ms = *at_ms < view->moment.known_ms ? *at_ms : view->moment.known_ms;
@@ -123,8 +123,8 @@ gw_status gw_view_open_replay(gw_type *type, const gw_replay_options *options, g
     gw_status status = check_time(options->at_ms, err);
     if (status == GW_OK) status = check_time(options->log_time_ms, err);
     if (status == GW_OK)
-        status = gw_type_catch_up(type, needed_ms ? *needed_ms : INT64_MAX, NULL, err);
-    if (status == GW_OK) status = gw_view_new(type, true, &opened, err);
+        status = gw_view_new_caught_up(type, true, needed_ms ? *needed_ms : INT64_MAX,
+                                       &(gw_catch_up){0}, &opened, err);
     if (status == GW_OK) status = load_moment(opened, options, err);
     if (status == GW_OK)
         *view = opened;

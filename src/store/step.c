@@ -102,6 +102,7 @@ static gw_status read_ahead(gw_stepper *stepper, int64_t to_ms, gw_error *err)
     if (window->until_ms > known_ms && window->until_ms > to_ms)
         window->until_ms = known_ms > to_ms ? known_ms : to_ms;
     if (status != GW_OK) window->until_ms = INT64_MIN;
+    if (status == GW_OK && !stepper->until) gw_view_rest_on(view, &caught);
     return status;
 }
 
@@ -133,7 +134,8 @@ static gw_status step(gw_stepper *stepper, int64_t to_ms, gw_error *err)
         if (view->moment.at_ms >= stepper->window.until_ms)
             status = read_ahead(stepper, to_ms, err);
         if (status == GW_OK) status = step_within_window(stepper, to_ms, err);
-        const int64_t at_ms = view->moment.at_ms == INT64_MAX ? gw_now_ms() : view->moment.at_ms;
+        const int64_t at_ms =
+            view->moment.at_ms == INT64_MAX ? view->read_until_ms : view->moment.at_ms;
         view->moment.oldest_ms = gw_oldest_at(at_ms, view->read_behind_ms);
         if (status == GW_OK) status = gw_view_expire(view, at_ms, true, err);
         if (status == GW_OK) status = restore_rewritten(stepper, err);
@@ -232,13 +234,14 @@ static gw_status reach_present(gw_view *view, gw_positions *ends, gw_error *err)
 {
     gw_view *present = NULL;
     gw_status status = gw_view_open_present(view, ends, &present, err);
+    if (status == GW_OK) view->read_until_ms = present->read_until_ms;
     view->stepper->until = ends;
     view->stepper->window.until_ms = INT64_MIN;
     if (status == GW_OK) status = step(view->stepper, INT64_MAX, err);
     view->stepper->until = NULL;
     if (status == GW_OK) {
         view->read_behind_ms = present->read_behind_ms;
-        status = gw_view_expire(view, gw_now_ms(), true, err);
+        status = gw_view_expire(view, view->read_until_ms, true, err);
     }
     if (status == GW_OK) {
         const gw_update sweep = gw_sweep_at(gw_state_swept(present->state));

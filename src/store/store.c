@@ -51,6 +51,14 @@ static gw_status choose_timeout(int64_t *timeout_ms, gw_error *err)
     return gw_fail(err, GW_ERR_INVALID, "the timeout must be from 1ms to 1d");
 }
 
+static char *without_blanks(const char *text)
+{
+    char *copy = calloc(strlen(text) + 1, 1);
+    for (char *end = copy; copy && *text; text++)
+        if (strchr("0123456789,-", *text)) *end++ = *text;
+    return copy;
+}
+
 static gw_status open_log(gw_store *store, const gw_store_options *options, gw_error *err)
 {
     const char *catalog = setting(options->catalog, "GEOWAKE_CATALOG");
@@ -75,6 +83,8 @@ static gw_status open_log(gw_store *store, const gw_store_options *options, gw_e
                                                   : gw_log_open_embedded)(&log, &store->log, err);
     if (status != GW_OK) return status;
     store->log->subset = subset;
+    if (subset.is_partial && !(store->only_partitions = without_blanks(options->only_partitions)))
+        return gw_fail_memory(err);
     store->catalog = gw_catalog_new(store->log, catalog);
     return store->catalog ? GW_OK : gw_fail_memory(err);
 }
@@ -120,6 +130,7 @@ gw_status gw_store_open_for(gw_store *store, const char *authorizations, gw_stor
     (*other)->data = store->data;
     (*other)->log = store->log;
     (*other)->catalog = store->catalog;
+    (*other)->only_partitions = store->only_partitions;
     (*other)->borrows_log = true;
     return GW_OK;
 }
@@ -137,6 +148,7 @@ void gw_store_close(gw_store *store)
     for (size_t i = 0; i < store->type_count; i++)
         free(store->types[i]);
     free((void *)store->types);
+    if (!store->borrows_log) free(store->only_partitions);
     if (!store->borrows_log) gw_catalog_free(store->catalog);
     if (!store->borrows_log && store->log) store->log->close(store->log);
     gw_connections_close(&store->connections);

@@ -15,6 +15,7 @@ struct gw_store {
     gw_catalog *catalog;
     bool borrows_log; /* And the catalog, from the store that this one was opened for. */
     char *authorizations;
+    char *only_partitions; /* As given, without blanks. It goes with the log. */
     _Atomic int64_t refreshed_at_ms;
 
     pthread_mutex_t mutex; /* Guards the list. */

@@ -2,6 +2,8 @@
 #include "store/view.h"
 
 #include "feature/schema.h"
+#include "log/horizon.h"
+#include "store/basis.h"
 
 #include <stdlib.h>
 
@@ -13,12 +15,24 @@ gw_status gw_view_new(gw_type *type, bool reports, gw_view **view, gw_error *err
     made->lens.type = type;
     made->decoder = gw_type_decoder(type->source, reports);
     made->read_behind_ms = made->decoder.schema->expiry_ms;
-    made->moment = gw_moment_now(made->read_behind_ms);
+    made->read_until_ms = gw_now_ms();
+    gw_view_aim_at_present(made);
     made->state = gw_state_new(made->decoder.schema);
     gw_listeners_init(&made->listeners, &type->store->notifier);
     pthread_mutex_init(&made->moving, NULL);
     pthread_mutex_init(&made->mutex, NULL);
     return made->state ? gw_view_focus(made, err) : gw_fail_memory(err);
+}
+
+gw_status gw_view_new_caught_up(gw_type *type, bool reports, int64_t needed_ms, gw_catch_up *caught,
+                                gw_view **view, gw_error *err)
+{
+    gw_status status = gw_type_catch_up(type, needed_ms, caught, err);
+    if (status == GW_OK) status = gw_view_new(type, reports, view, err);
+    if (status != GW_OK) return status;
+    gw_view_rest_on(*view, caught);
+    gw_view_aim_at_present(*view);
+    return GW_OK;
 }
 
 void gw_view_close(gw_view *view)
@@ -35,9 +49,16 @@ void gw_view_close(gw_view *view)
     free(view);
 }
 
-gw_moment gw_moment_now(int64_t read_behind_ms)
+void gw_view_rest_on(gw_view *view, const gw_catch_up *caught)
 {
-    return (gw_moment){INT64_MAX, INT64_MAX, gw_oldest_at(gw_now_ms(), read_behind_ms)};
+    view->read_until_ms = caught->read_until_ms;
+    view->is_stale = caught->basis.stale;
+}
+
+void gw_view_aim_at_present(gw_view *view)
+{
+    view->moment =
+        (gw_moment){INT64_MAX, INT64_MAX, gw_oldest_at(view->read_until_ms, view->read_behind_ms)};
 }
 
 static void tell(const gw_change *changes, size_t count, void *ctx)
@@ -83,9 +104,12 @@ gw_status gw_view_advance(gw_view *view, const gw_update *updates, size_t count,
     for (size_t first = 0, end = 0; status == GW_OK && first < count; first = end) {
         const bool heard = is_heard(&updates[first], heard_from);
         const uint64_t finished = clears->finished_clears;
+        const size_t holes = view->tally.hole_count;
         while (status == GW_OK && end < count && clears->finished_clears == finished &&
                is_heard(&updates[end], heard_from) == heard)
             status = gw_tally_note(clears, &updates[end++], err);
+        /* So that no answer lacks the lost features before it says so. */
+        if (view->tally.hole_count > holes) gw_view_publish(view);
         if (status == GW_OK) status = gw_view_apply(view, updates + first, end - first, heard, err);
         if (status == GW_OK && heard && clears->finished_clears > finished)
             gw_listeners_tell_cleared(&view->listeners);
@@ -126,14 +150,21 @@ void gw_view_publish(gw_view *view)
     /* A record that was lost later may have had an earlier event time. */
     const bool by_event_time = view->decoder.schema->time_index >= 0;
     const int64_t bearing_ms = by_event_time ? view->moment.known_ms : view->moment.at_ms;
+    const int64_t earliest_ms = gw_tally_earliest(tally);
+    const int64_t oldest_ms = view->live ? gw_oldest_at(view->read_until_ms, view->read_behind_ms)
+                                         : view->moment.oldest_ms;
+    /* What would have expired anyway is not missed. */
+    const bool partial =
+        earliest_ms >= oldest_ms && gw_tally_lost_before(tally, bearing_ms, by_event_time);
+    view->gone_before_ms = partial ? earliest_ms : 0;
     const gw_view_info info = {.records = tally->records,
                                .late = tally->late,
                                .future_dated = tally->future_dated,
                                .rejected = tally->rejected,
                                .unfinished_clears = gw_tally_unfinished_clears(tally),
                                .log_time_ms = tally->log_time_ms ? tally->log_time_ms : GW_TIME_MIN,
-                               .earliest_ms = gw_tally_earliest(tally),
-                               .partial = gw_tally_lost_before(tally, bearing_ms, by_event_time)};
+                               .earliest_ms = earliest_ms,
+                               .partial = partial};
     pthread_mutex_lock(&view->mutex);
     view->info = info;
     pthread_mutex_unlock(&view->mutex);
@@ -145,6 +176,17 @@ gw_view_info gw_view_describe(gw_view *view)
     const gw_view_info info = view->info;
     pthread_mutex_unlock(&view->mutex);
     return info;
+}
+
+gw_basis gw_view_basis(gw_view *view)
+{
+    gw_basis basis = gw_type_basis(view->type);
+    basis.gone_before_ms = view->gone_before_ms;
+    basis.partial = basis.gone_before_ms != 0;
+    const int64_t read_until_ms = view->read_until_ms;
+    basis.stale = view->live ? gw_now_ms() - read_until_ms > GW_FRESH_MS : view->is_stale;
+    basis.as_of_ms = basis.stale ? read_until_ms : 0;
+    return basis;
 }
 
 const gw_schema *gw_view_schema(gw_view *view)

@@ -4,6 +4,7 @@
 #define GW_STORE_VIEW_H
 
 #include "history/snapshot.h"
+#include "store/catch_up.h"
 #include "store/lens.h"
 #include "store/listeners.h"
 #include "store/store.h"
@@ -20,6 +21,10 @@ struct gw_view {
     bool can_step;
     gw_live *_Atomic live;
     _Atomic size_t unread; /* About how many features `partial` stands for; 0 once it has gone. */
+    /* Nothing written before this is unread. It is the view's present: features expire by it. */
+    _Atomic int64_t read_until_ms;
+    _Atomic bool is_stale;          /* Of a replay. A live view goes by `read_until_ms`. */
+    _Atomic int64_t gone_before_ms; /* 0 unless it is partial. */
 
     pthread_mutex_t moving;
     gw_decoder decoder;
@@ -36,8 +41,12 @@ struct gw_view {
     gw_error failure;
 };
 
-/* An empty view. */
+/* An empty view, aimed at the present. */
 gw_status gw_view_new(gw_type *type, bool reports, gw_view **view, gw_error *err);
+
+/* The same, after gw_type_catch_up. */
+gw_status gw_view_new_caught_up(gw_type *type, bool reports, int64_t needed_ms, gw_catch_up *caught,
+                                gw_view **view, gw_error *err);
 
 /* Reads the history into the view, which is at its `moment`. Unless `whole`, blocks are left until
  * a selection needs them. `ends` may be NULL. */
@@ -71,8 +80,11 @@ gw_status gw_view_adopt(gw_view *view, gw_view *other, const gw_probe *probe,
 /* Makes the tally what gw_view_describe gives. */
 void gw_view_publish(gw_view *view);
 
-/* The present, as a moment. */
-gw_moment gw_moment_now(int64_t read_behind_ms);
+/* The view rests on that catch-up. */
+void gw_view_rest_on(gw_view *view, const gw_catch_up *caught);
+
+/* Gives the view the moment of its present, for gw_view_load. */
+void gw_view_aim_at_present(gw_view *view);
 
 /* Follows the log from `positions` on, which is where the view's state is. */
 gw_status gw_live_resume(gw_view *view, const gw_positions *positions, gw_error *err);

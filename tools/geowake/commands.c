@@ -31,10 +31,13 @@ int act_on_types(const command_line *line, type_action *act, void *ctx)
     return exit_status(status, &err) | visit.exit_status;
 }
 
-void warn_if_partial(gw_view *view)
+static void say_sentence(const char *sentence, void *ctx)
 {
-    if (gw_view_describe(view).partial)
-        say("This answer is partial: the log no longer holds every record of %s, so features that "
-            "have not reported since then are missing.",
-            gw_view_schema(view)->name);
+    (void)ctx;
+    say("%s", sentence);
+}
+
+void say_basis(gw_basis basis, gw_type *type)
+{
+    gw_basis_explain(&basis, gw_type_schema(type)->name, say_sentence, NULL);
 }

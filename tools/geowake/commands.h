@@ -25,7 +25,7 @@ typedef gw_status type_action(gw_type *type, void *ctx, gw_error *err);
  * type), and returns the exit status. */
 int act_on_types(const command_line *line, type_action *act, void *ctx);
 
-/* Says on standard error if the view's answers may lack features. */
-void warn_if_partial(gw_view *view);
+/* Says on standard error how an answer about the type may fall short, if it may. */
+void say_basis(gw_basis basis, gw_type *type);
 
 #endif

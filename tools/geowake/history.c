@@ -8,6 +8,7 @@ typedef struct {
     gw_history_query query;
     gw_output_options output;
     optional_integer from, to, limit;
+    gw_basis basis;
     bool count, line;
 } request;
 
@@ -41,6 +42,7 @@ static gw_status print_versions(gw_type *type, void *ctx, gw_error *err)
     if (status == GW_OK && r->count) printf("%" PRIu64 "\n", found.count);
     if (status == GW_OK && !r->count) status = gw_output_finish(found.output, err);
     if (status == GW_OK && r->query.id && found.count == 0) say_none(type, r, "version");
+    if (status == GW_OK) say_basis(r->basis, type);
     gw_output_free(found.output);
     return status;
 }
@@ -57,6 +59,7 @@ static gw_status print_line(gw_type *type, void *ctx, gw_error *err)
     if (status == GW_OK && line) status = gw_output_add(output, line, err);
     if (status == GW_OK) status = gw_output_finish(output, err);
     if (status == GW_OK && !line) say_none(type, r, "position");
+    if (status == GW_OK) say_basis(r->basis, type);
     gw_output_free(output);
     gw_track_free(track);
     return status;
@@ -85,6 +88,7 @@ static command_line parse_request(usage how, option own, int argc, char **argv, 
     r->query.to_ms = if_given(&r->to);
     r->query.limit = (size_t)r->limit.value;
     r->output.crs = r->query.crs;
+    r->output.basis = r->query.basis = &r->basis;
     return line;
 }
 

@@ -163,6 +163,7 @@ static bool subscribe_if_new(gw_type *type, void *ctx)
     }
     s->next = all->subscriptions;
     all->subscriptions = s;
+    if (status == GW_OK) say_basis(gw_view_basis(s->view), type);
     if (status == GW_OK && all->ready) say("Listening to the new type %s.", name);
     if (status == GW_ERR_INVALID && all->filter && !all->type_name)
         say("Not listening to %s: %s", name, err.message);

@@ -111,7 +111,7 @@ gw_status play_past(gw_type *type, const playback *past, const gw_listener *list
     if (status == GW_OK) status = gw_view_listen(*view, listener, err);
     if (status == GW_OK) status = gw_view_listen(*view, &counter, err);
     if (status != GW_OK) return status;
-    warn_if_partial(*view);
+    say_basis(gw_view_basis(*view), type);
     if (past->speed > 0) status = step_at_speed(&p, *view, err);
     if (status == GW_OK)
         status =

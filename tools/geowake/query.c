@@ -8,6 +8,7 @@ typedef struct {
     gw_replay_options replay;
     gw_grouping grouping;
     gw_output_options output;
+    gw_basis basis;
     bool count, explain;
 } request;
 
@@ -51,14 +52,16 @@ static gw_status print_plan(gw_view *view, const request *r, gw_error *err)
 
 static gw_status answer(gw_type *type, void *ctx, gw_error *err)
 {
-    const request *r = ctx;
+    request *r = ctx;
     gw_view *view;
     gw_status status = gw_view_open_replay(type, &r->replay, &view, err);
     if (status != GW_OK) return status;
+    r->basis = gw_view_basis(view);
+    r->output.basis = &r->basis;
     status = r->explain ? print_plan(view, r, err)
              : r->count ? print_count(view, r, err)
                         : print_rows(view, r, err);
-    if (status == GW_OK) warn_if_partial(view);
+    if (status == GW_OK) say_basis(r->basis, type);
     gw_view_close(view);
     return status;
 }

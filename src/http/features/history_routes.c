@@ -53,6 +53,7 @@ static gw_status read_question(gw_http_request *request, question *q, gw_error *
     q->query.filter = query.filter;
     q->query.crs = query.crs;
     q->query.limit = (size_t)limit;
+    q->query.basis = gw_http_basis(request);
     return GW_OK;
 }
 

@@ -64,7 +64,7 @@ static gw_status send_page(gw_listing *listing, gw_error *err)
         gw_buffer_add_string(body, ",\"numberMatched\":");
         gw_buffer_add_integer(body, listing->matched);
     }
-    if (gw_view_describe(listing->view).partial) gw_buffer_add_string(body, ",\"partial\":true");
+    gw_json_add_basis(body, gw_http_basis(listing->request));
     gw_buffer_add_string(body, ",\"links\":[");
     add_page_link(listing, "self", NULL);
     if (listing->has_more) {

@@ -110,7 +110,10 @@ static gw_status send_wakes(gw_http_request *request, gw_view *live, gw_error *e
     const int64_t earliest_ms = gw_view_describe(live).earliest_ms;
     if (query.from_ms && *query.from_ms < earliest_ms) query.from_ms = &earliest_ms;
 
+    gw_basis basis = {0};
+    query.basis = &basis;
     status = gw_type_history(type, &query, add_fix, &job, err);
+    gw_basis_include(gw_http_basis(request), basis);
     gw_buffer head = {0}, *body = gw_http_body(request);
     gw_buffer_printf(&head, "{\"tooMany\":%s}", job.seen > MOST_FIXES ? "true" : "false");
     gw_map_add_head(body, &head);

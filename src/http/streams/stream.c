@@ -153,10 +153,22 @@ static gw_status continue_snapshot(gw_stream *stream, gw_buffer *out, gw_error *
     end_snapshot(stream);
     stream->phase = GW_STREAM_FOLLOWING;
     add_id(stream, out);
-    gw_buffer_printf(out, "event: ready\ndata: {\"features\":%zu%s}\n\n", stream->sent,
-                     gw_view_describe(stream->channel->order.view).partial ? ",\"partial\":true"
-                                                                           : "");
+    gw_buffer_printf(out, "event: ready\ndata: {\"features\":%zu", stream->sent);
+    stream->basis = gw_view_basis(stream->channel->order.view);
+    gw_json_add_basis(out, &stream->basis);
+    gw_buffer_add_string(out, "}\n\n");
     return GW_OK;
+}
+
+static void tell_new_basis(gw_stream *stream, gw_buffer *out)
+{
+    const gw_basis basis = gw_view_basis(stream->channel->order.view);
+    if (!gw_basis_differs(&basis, &stream->basis)) return;
+    stream->basis = basis;
+    gw_buffer_printf(out, "event: basis\ndata: {\"whole\":%s",
+                     gw_basis_is_whole(&basis) ? "true" : "false");
+    gw_json_add_basis(out, &basis);
+    gw_buffer_add_string(out, "}\n\n");
 }
 
 static gw_status follow(gw_stream *stream, gw_buffer *out, gw_error *err)
@@ -197,6 +209,7 @@ bool gw_stream_pull(gw_stream *stream, gw_buffer *out)
         status = begin_snapshot(stream, out, &failure);
     if (status == GW_OK && stream->phase == GW_STREAM_IN_SNAPSHOT)
         status = continue_snapshot(stream, out, &failure);
+    if (status == GW_OK && stream->phase == GW_STREAM_FOLLOWING) tell_new_basis(stream, out);
     if (status == GW_OK && stream->phase == GW_STREAM_FOLLOWING)
         status = follow(stream, out, &failure);
     if (status != GW_OK) {

@@ -50,10 +50,15 @@ typedef struct {
 static bool sweep_channel(gw_streams *streams, gw_channel *channel, sweep *pass)
 {
     pthread_mutex_lock(&streams->mutex);
+    /* Only its streams keep the view open. */
+    const gw_basis basis =
+        LIST_EMPTY(&channel->streams) ? channel->basis : gw_view_basis(channel->order.view);
+    const bool has_news = gw_basis_differs(&basis, &channel->basis);
+    channel->basis = basis;
     gw_queue_trim(&channel->queue, &streams->journal);
     for (gw_stream *s = LIST_FIRST(&channel->streams); s; s = LIST_NEXT(s, link)) {
         s->owes_heartbeat |= pass->beats;
-        if (pass->beats || s->awaited_features) gw_channel_alert(channel);
+        if (pass->beats || has_news || s->awaited_features) gw_channel_alert(channel);
     }
     wake_streams(streams);
     const bool is_wanted = !LIST_EMPTY(&channel->streams) ||

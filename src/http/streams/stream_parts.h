@@ -11,6 +11,7 @@
 #ifndef GW_HTTP_STREAM_PARTS_H
 #define GW_HTTP_STREAM_PARTS_H
 
+#include "base/basis.h"
 #include "http/streams/stream.h"
 #include "view/plan.h"
 #include "view/watchlist.h"
@@ -116,7 +117,8 @@ typedef struct gw_channel {
     gw_queue queue;
     LIST_HEAD(, gw_stream) streams;
     int64_t idle_since_ms;
-    gw_error end; /* Why its streams must end, if they must. Only the dispatcher sets it. */
+    gw_basis basis; /* At the last sweep. */
+    gw_error end;   /* Why its streams must end, if they must. Only the dispatcher sets it. */
     bool has_news;
     SLIST_ENTRY(gw_channel) news_link;
 } gw_channel;
@@ -171,6 +173,7 @@ struct gw_stream {
     enum { GW_STREAM_STARTING, GW_STREAM_IN_SNAPSHOT, GW_STREAM_FOLLOWING } phase;
     const char *reason; /* For the next snapshot. */
     int falls;          /* Behind, since it was last up to date. */
+    gw_basis basis;     /* As the client was last told. */
     gw_stream_position position;
     gw_selection selection;
     size_t scanned, sent;

@@ -67,7 +67,6 @@ static gw_status get_tile(gw_http_request *request, gw_error *err)
     if (status != GW_OK) return status;
     gw_http_respond(request, 200, "application/vnd.mapbox-vector-tile");
     gw_http_add_header(request, "Geowake-Tile", is_summary ? "summary" : "features");
-    if (gw_view_describe(view).partial) gw_http_add_header(request, "Geowake-Partial", "true");
     return GW_OK;
 }
 

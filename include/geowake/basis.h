@@ -1,0 +1,25 @@
+/** What an answer rests on: whether it may lack something that was written. */
+#ifndef GEOWAKE_BASIS_H
+#define GEOWAKE_BASIS_H
+
+#include <geowake/error.h>
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/** All zero for an answer that rests on the whole log. */
+typedef struct {
+    bool partial;           /**< Records that bear on the answer are gone. */
+    bool stale;             /**< The log has not been read to its end. */
+    int64_t gone_before_ms; /**< If `partial`: they were all written before this time. */
+    int64_t as_of_ms;       /**< If `stale`: what was written after this time may be missing. */
+    /** NULL; or the only partitions that were read, as in `0-3,6`. It lasts as long as the store.
+     */
+    const char *partitions;
+} gw_basis;
+
+/** Gives `notice` one sentence for each way in which an answer about `type_name` may fall short. */
+GW_API void gw_basis_explain(const gw_basis *basis, const char *type_name, gw_notice_fn notice,
+                             void *ctx);
+
+#endif

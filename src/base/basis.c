@@ -1,0 +1,43 @@
+#include "base/basis.h"
+
+#include "base/error.h"
+#include "base/json.h"
+
+#include <geowake/text.h>
+
+void gw_basis_include(gw_basis *basis, gw_basis other)
+{
+    if (other.partial && (!basis->partial || other.gone_before_ms > basis->gone_before_ms))
+        basis->gone_before_ms = other.gone_before_ms;
+    if (other.stale && (!basis->stale || other.as_of_ms < basis->as_of_ms))
+        basis->as_of_ms = other.as_of_ms;
+    basis->partial |= other.partial;
+    basis->stale |= other.stale;
+    if (other.partitions) basis->partitions = other.partitions;
+}
+
+void gw_json_add_basis(gw_buffer *object, const gw_basis *basis)
+{
+    char time[GW_TIME_TEXT_SIZE];
+    if (basis->partial) gw_buffer_add_string(object, ",\"partial\":true");
+    if (basis->stale)
+        gw_buffer_printf(object, ",\"asOf\":\"%s\"", gw_time_format(basis->as_of_ms, time));
+    if (!basis->partitions) return;
+    gw_buffer_add_string(object, ",\"partitions\":");
+    gw_json_add_string(object, gw_text_of(basis->partitions));
+}
+
+void gw_basis_explain(const gw_basis *basis, const char *type_name, gw_notice_fn notice, void *ctx)
+{
+    const gw_notifier notifier = {notice, ctx};
+    char time[GW_TIME_TEXT_SIZE];
+    if (basis->partial)
+        gw_notify(&notifier, "This answer is partial: some records of %s from before %s are gone.",
+                  type_name, gw_time_format(basis->gone_before_ms, time));
+    if (basis->stale)
+        gw_notify(&notifier, "This answer is stale: it may lack what was written to %s after %s.",
+                  type_name, gw_time_format(basis->as_of_ms, time));
+    if (basis->partitions)
+        gw_notify(&notifier, "This answer covers only some partitions of %s: %s.", type_name,
+                  basis->partitions);
+}

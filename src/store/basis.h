@@ -1,0 +1,15 @@
+/* Working out what an answer about a type rests on. */
+#ifndef GW_STORE_BASIS_H
+#define GW_STORE_BASIS_H
+
+#include "base/basis.h"
+#include "store/store.h"
+#include "wire/tally.h"
+
+/* Of every answer: the partitions that the store reads, unless they are all that the type has. */
+gw_basis gw_type_basis(gw_type *type);
+
+/* Of the versions whose times are in that span. */
+gw_basis gw_span_basis(gw_type *type, const gw_tally *tally, int64_t from_ms, int64_t to_ms);
+
+#endif

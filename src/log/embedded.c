@@ -189,7 +189,7 @@ static gw_status open_consumer(gw_log *log, const char *topic, const gw_position
 {
     embedded_consumer *opened = calloc(1, sizeof *opened);
     if (!opened) return gw_fail_memory(err);
-    opened->consumer = (gw_consumer){poll_records, close_consumer, wake_consumer};
+    opened->consumer = (gw_consumer){poll_records, close_consumer, .wake = wake_consumer};
     opened->positions = *from;
     opened->reader = (gw_segment_reader){.positions = &opened->positions, .until_ms = INT64_MAX};
     const gw_status status = open_topic(log, topic, false, &opened->db, err);

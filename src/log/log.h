@@ -29,6 +29,7 @@ struct gw_consumer {
     void (*close)(gw_consumer *);
     /* Ends the wait of a poll, from any thread. NULL if the log cannot. */
     void (*wake)(gw_consumer *);
+    bool reads_labels; /* Set it for a plain topic. A type's labels are in its values. */
 };
 
 typedef struct {

@@ -33,7 +33,16 @@ typedef struct {
     gw_place place;
     int64_t stamp_ms;    /* Kafka's timestamp, before it was made a log time. Not stored. */
     gw_bytes key, value; /* NULL data is Kafka's null. */
+    const char *label;   /* Only of a plain topic's record: its visibility label, or NULL. */
 } gw_record;
+
+/* The Kafka header that holds it. */
+#define GW_LABEL_HEADER "geowake.label"
+
+static inline gw_text gw_record_label(const gw_record *record)
+{
+    return gw_text_of(record->label ? record->label : "");
+}
 
 /* How far a partition has been read. */
 typedef struct {

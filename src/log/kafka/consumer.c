@@ -2,6 +2,7 @@
  */
 #include "base/clock.h"
 #include "log/kafka/fetcher.h"
+#include "log/kafka/label.h"
 #include "log/kafka/log_time.h"
 #include "wire/update.h"
 
@@ -117,10 +118,12 @@ static gw_status take_record(kafka_consumer *self, size_t index, gw_error *err)
             gw_log_time_of(stamp_ms, position->log_time_ms, next_stamp(self, index), gw_now_ms());
     if (message->offset > position->offset)
         note_hole(self, message->partition, message->offset, log_time_ms);
-    emit(self, &(gw_record){.place = {message->offset, log_time_ms, message->partition},
-                            .stamp_ms = stamp_ms,
-                            .key = {message->key, message->key_len},
-                            .value = {message->payload, message->len}});
+    emit(self,
+         &(gw_record){.place = {message->offset, log_time_ms, message->partition},
+                      .stamp_ms = stamp_ms,
+                      .key = {message->key, message->key_len},
+                      .value = {message->payload, message->len},
+                      .label = self->consumer.reads_labels ? gw_kafka_label_of(message) : NULL});
     return GW_OK;
 }
 

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "log/cluster.h"
 #include "log/kafka/fetcher.h"
+#include "log/kafka/label.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -190,7 +191,8 @@ static gw_status take_message(gw_group *self, const rd_kafka_message_t *message,
         (gw_record){.place = {.offset = message->offset, .partition = message->partition},
                     .stamp_ms = rd_kafka_message_timestamp(message, NULL),
                     .key = {message->key, message->key_len},
-                    .value = {message->payload, message->len}};
+                    .value = {message->payload, message->len},
+                    .label = gw_kafka_label_of(message)};
     return GW_OK;
 }
 

@@ -61,16 +61,24 @@ static gw_status report(kafka_producer *self, gw_error *err)
                    err->message, self->counts.uncertain);
 }
 
+static bool has_header(const gw_record *record)
+{
+    return record->geomesa_header || record->label;
+}
+
 static rd_kafka_resp_err_t enqueue(kafka_producer *self, const gw_record *record)
 {
     void *value = (void *)record->value.data;
-    if (record->geomesa_header)
+    const bool is_labelled = record->label != NULL;
+    const char *header = is_labelled ? GW_LABEL_HEADER : GW_GEOMESA_HEADER;
+    const void *content = is_labelled ? (const void *)record->label : &record->geomesa_header;
+    if (has_header(record))
         return rd_kafka_producev(
             self->client.handle, RD_KAFKA_V_RKT(self->topic),
             RD_KAFKA_V_PARTITION(record->place.partition), RD_KAFKA_V_MSGFLAGS(RD_KAFKA_MSG_F_COPY),
             RD_KAFKA_V_KEY(record->key.data, record->key.size),
             RD_KAFKA_V_VALUE(value, record->value.size),
-            RD_KAFKA_V_HEADER(GW_GEOMESA_HEADER, &record->geomesa_header, 1), RD_KAFKA_V_END);
+            RD_KAFKA_V_HEADER(header, content, is_labelled ? -1 : 1), RD_KAFKA_V_END);
     return rd_kafka_produce(self->topic, record->place.partition, RD_KAFKA_MSG_F_COPY, value,
                             record->value.size, record->key.data, record->key.size, NULL) == 0
                ? RD_KAFKA_RESP_ERR_NO_ERROR
@@ -170,7 +178,7 @@ static gw_status produce(gw_producer *producer, const gw_record *record, int64_t
     serve_each_ms(self);
     /* librdkafka takes no headers in a batch. */
     const bool waits =
-        !record->geomesa_header && (self->outbox.count || unanswered(self) >= LONG_QUEUE);
+        !has_header(record) && (self->outbox.count || unanswered(self) >= LONG_QUEUE);
     const gw_status status = (waits ? gather : send_now)(self, record, err);
     pthread_mutex_unlock(&self->mutex);
     return status;

@@ -131,6 +131,11 @@ int64_t gw_horizon_after_poll(gw_horizon *self, const gw_positions *positions,
     return find_slowest(self);
 }
 
+int64_t gw_horizon_of(const gw_horizon *self, int partition)
+{
+    return self->of[self->log->is_remote ? partition : 0].until_ms;
+}
+
 int64_t gw_horizon_before(gw_horizon *self, const gw_place *place)
 {
     if (self->count == 0) return 0;

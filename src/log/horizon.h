@@ -20,10 +20,12 @@ void gw_horizon_keep_close(gw_horizon *horizon, bool is_close);
 
 /* Each gives a time before which nothing is unread, or 0 while there is none. */
 
-/* After a poll. `empty_since_ms` is when it began if nothing came, and otherwise 0. A partition
- * that is somebody else's to read has the offset INT64_MAX. */
+/* After a poll. `empty_since_ms` is when it began if nothing came, and otherwise 0. */
 int64_t gw_horizon_after_poll(gw_horizon *horizon, const gw_positions *positions,
                               int64_t empty_since_ms);
+
+/* The same, for one partition. */
+int64_t gw_horizon_of(const gw_horizon *horizon, int partition);
 
 /* Within a poll, when the record at `place` is next. */
 int64_t gw_horizon_before(gw_horizon *horizon, const gw_place *place);

@@ -3,6 +3,7 @@
 #define GW_PIPELINE_READING_H
 
 #include "base/clock.h"
+#include "log/horizon.h"
 #include "pipeline/stage.h"
 
 #define GW_READING_FIELDS "initial_position auto_commit consumer_timeout"
@@ -11,6 +12,8 @@ typedef struct {
     bool from_latest, commits;
     int64_t timeout_ms; /* 0: it never ends. */
     int64_t ends_at_ms; /* 0 while it is busy. */
+    gw_horizon *horizon;
+    int64_t opened_ms;
 } gw_reading;
 
 static inline gw_reading gw_reading_read(gw_config source)
@@ -24,6 +27,26 @@ static inline gw_reading gw_reading_read(gw_config source)
     if (timeout.json && reading.timeout_ms == 0)
         gw_config_fail(timeout, "must be above zero; leave it out to read for ever");
     return reading;
+}
+
+/* Before the source first looks at the topic. Close `horizon` with the source. */
+static inline gw_status gw_reading_open(gw_reading *reading, gw_log *log, const char *topic,
+                                        gw_error *err)
+{
+    reading->opened_ms = gw_now_ms();
+    return gw_horizon_open(log, topic, true, &reading->horizon, err);
+}
+
+/* Takes the arguments of gw_horizon_after_poll. */
+static inline void gw_reading_note_time(gw_reading *reading, const gw_positions *positions,
+                                        int64_t empty_since_ms, gw_progress *progress)
+{
+    gw_horizon_after_poll(reading->horizon, positions, empty_since_ms);
+    for (int i = 0; i < progress->partition_count; i++) {
+        const int64_t until_ms = gw_horizon_of(reading->horizon, i);
+        progress->of[i].caught_up_ms =
+            until_ms > reading->opened_ms ? until_ms : reading->opened_ms;
+    }
 }
 
 /* How long a poll may wait, so that the source ends on time. */

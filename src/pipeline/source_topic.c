@@ -15,6 +15,7 @@ typedef struct {
     gw_group_options options;
     gw_group *group;
     const gw_group_news *news;
+    gw_positions positions;
     gw_state_topic states; /* Open if a stage has state. */
     gw_buffer state;
     char (*committed)[GW_GROUP_NOTE_SIZE]; /* Each partition's note, as the group has it. */
@@ -28,6 +29,8 @@ static gw_status open_topic(gw_source *source, gw_store *store, gw_error *err)
     self->options.is_exclusive = pipeline->parts.spans_partitions;
     gw_status status = gw_connection_open(&self->connection, store, err);
     gw_log *cluster = self->connection.cluster;
+    if (status == GW_OK)
+        status = gw_reading_open(&self->reading, cluster, self->options.topic, err);
     if (status == GW_OK) status = gw_group_join(cluster, &self->options, &self->group, err);
     if (status != GW_OK || !pipeline->parts.has_state) return status;
     self->committed = calloc(GW_MAX_PARTITIONS, sizeof *self->committed);
@@ -140,8 +143,12 @@ static gw_status poll_topic(gw_source *source, int timeout_ms, gw_progress *prog
         self->group, gw_reading_wait_ms(&self->reading, timeout_ms), &self->news, err);
     if (status != GW_OK) return status;
     const gw_group_news *news = self->news;
-    for (int i = 0; i < progress->partition_count; i++)
+    self->positions.count = progress->partition_count;
+    for (int i = 0; i < progress->partition_count; i++) {
         progress->of[i].caught_up = news->partitions[i].caught_up;
+        self->positions.of[i].offset = news->partitions[i].offset;
+    }
+    gw_reading_note_time(&self->reading, &self->positions, 0, progress);
     gw_reading_note(&self->reading,
                     news->kind == GW_GROUP_RECORDS && news->is_settled && !news->count, progress);
     switch (news->kind) {
@@ -154,6 +161,7 @@ static gw_status poll_topic(gw_source *source, int timeout_ms, gw_progress *prog
 static void close_topic(gw_source *source)
 {
     topic_source *self = (topic_source *)source;
+    gw_horizon_close(self->reading.horizon);
     gw_group_leave(self->group);
     gw_state_topic_close(&self->states);
     gw_connection_close(&self->connection);

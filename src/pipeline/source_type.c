@@ -123,6 +123,8 @@ static gw_status open_type(gw_source *source, gw_store *store, gw_error *err)
     self->feed.decoder = &self->decoder;
     self->feed.outlasts_outages = true;
     status = take_checkpoint_file(self, store, err);
+    if (status == GW_OK)
+        status = gw_reading_open(&self->reading, store->log, self->decoder.schema->topic, err);
     if (status == GW_OK) self->holds_keeper = (status = gw_keeper_hold(type, false, err)) == GW_OK;
     if (status != GW_OK) return status;
 
@@ -211,6 +213,7 @@ static gw_status poll_type(gw_source *source, int timeout_ms, gw_progress *progr
     gw_status status = gw_type_check(self->screen.lens.type, err);
     if (status == GW_OK && type->keeper.topic_failed)
         status = gw_error_copy(err, &type->keeper.topic_failure);
+    const int64_t polled_ms = gw_now_ms();
     if (status == GW_OK)
         status = gw_feed_poll(&self->feed, timeout_ms, (gw_update_sink){take_updates, self},
                               &is_idle, err);
@@ -224,6 +227,7 @@ static gw_status poll_type(gw_source *source, int timeout_ms, gw_progress *progr
     for (int i = 0; i < progress->partition_count; i++)
         progress->of[i].caught_up =
             self->feed.positions.of[i].offset >= self->ends.of[i].offset && !self->feed.retry_at_ms;
+    gw_reading_note_time(&self->reading, &self->feed.positions, is_idle ? polled_ms : 0, progress);
     gw_reading_note(&self->reading, is_idle, progress);
     return GW_OK;
 }
@@ -231,6 +235,7 @@ static gw_status poll_type(gw_source *source, int timeout_ms, gw_progress *progr
 static void close_type(gw_source *source)
 {
     type_source *self = (type_source *)source;
+    gw_horizon_close(self->reading.horizon);
     gw_feed_close(&self->feed);
     if (self->holds_keeper) gw_keeper_release(self->feed.type, false);
     gw_screen_free(&self->screen);

@@ -16,6 +16,8 @@ typedef struct {
     bool assigned;        /* This process reads it. */
     bool caught_up;       /* Nothing more is waiting in it. */
     int64_t last_read_ms; /* When it last gave a record, or else was assigned. */
+    /* When `caught_up` was last known to be so. 0 from a source that is never in doubt. */
+    int64_t caught_up_ms;
 } gw_partition_progress;
 
 typedef struct {
@@ -26,6 +28,13 @@ typedef struct {
 } gw_progress;
 
 enum { GW_ALL_PARTITIONS = -1 };
+
+/* Of a partition that has caught up. A stage may take it as silent until then, and no longer. */
+static inline int64_t gw_progress_silent_until(const gw_progress *progress, int partition)
+{
+    const int64_t known_ms = progress->of[partition].caught_up_ms;
+    return known_ms && known_ms < progress->now_ms ? known_ms : progress->now_ms;
+}
 
 typedef struct gw_stage gw_stage;
 struct gw_stage {

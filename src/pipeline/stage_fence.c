@@ -186,10 +186,12 @@ static gw_status tick(gw_stage *stage, const gw_progress *progress, gw_error *er
 {
     fence_stage *self = (fence_stage *)stage;
     self->arrival_ms = self->reached_ms = progress->now_ms;
-    for (int i = 0; i < progress->partition_count; i++)
-        if (progress->of[i].assigned && !progress->of[i].caught_up &&
-            self->read_ms[i] < self->reached_ms)
-            self->reached_ms = self->read_ms[i];
+    for (int i = 0; i < progress->partition_count; i++) {
+        const int64_t silent_ms =
+            progress->of[i].caught_up ? gw_progress_silent_until(progress, i) : INT64_MIN;
+        const int64_t until_ms = silent_ms > self->read_ms[i] ? silent_ms : self->read_ms[i];
+        if (progress->of[i].assigned && until_ms < self->reached_ms) self->reached_ms = until_ms;
+    }
     if (self->type) self->schema = gw_type_schema(self->type);
     gw_status status = gw_fence_engine_set_schema(self->engine, self->schema, err);
     if (status == GW_OK) status = resume(self, err);

@@ -174,8 +174,8 @@ static gw_status follow_once(gw_live *live, gw_error *err)
     if (status == GW_OK && live->lacks_versions && live->is_loaded)
         status = apply_schema(live, err);
     if (status != GW_OK) return status;
-    read_until(view, gw_horizon_after_poll(live->horizon, &live->feed.positions,
-                                           idle && !live->feed.retry_at_ms ? polled_ms : 0));
+    read_until(view,
+               gw_horizon_after_poll(live->horizon, &live->feed.positions, idle ? polled_ms : 0));
     return view->read_behind_ms ? expire(live, err) : GW_OK;
 }
 

@@ -185,6 +185,8 @@ static gw_status take_message(gw_group *self, const rd_kafka_message_t *message,
     gw_group_partition *own = &self->partitions[message->partition];
     if (!own->assigned) return GW_OK;
     own->caught_up = message->err != RD_KAFKA_RESP_ERR_NO_ERROR;
+    /* The end lies past the markers of transactions, which are never delivered. */
+    if (own->caught_up && message->offset > own->offset) own->offset = message->offset;
     if (own->caught_up) return GW_OK;
     own->offset = message->offset + 1;
     self->records[self->news.count++] =

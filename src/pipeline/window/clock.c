@@ -46,21 +46,24 @@ void gw_window_clock_tick(gw_window_clock *clock, const gw_progress *progress)
 {
     const int64_t now_ms = progress->now_ms;
     if (!clock->silent_since_ms) clock->silent_since_ms = now_ms;
-    int64_t newest_ms = GW_WINDOW_DAWN, last_read_ms = 0;
+    int64_t newest_ms = GW_WINDOW_DAWN, last_read_ms = 0, silent_until_ms = now_ms;
     for (int i = 0; i < progress->partition_count; i++) {
         const gw_partition_progress *of = &progress->of[i];
         int64_t *since_ms = &clock->quiet_since_ms[i];
         if (!*since_ms || !of->assigned) *since_ms = now_ms;
-        clock->idle[i] = of->caught_up && now_ms - *since_ms >= clock->idle_ms &&
-                         now_ms >= clock->grace_until_ms;
+        const int64_t until_ms = gw_progress_silent_until(progress, i);
+        clock->idle[i] = of->caught_up && until_ms - *since_ms >= clock->idle_ms &&
+                         until_ms >= clock->grace_until_ms;
         if (!of->assigned) continue;
+        if (until_ms < silent_until_ms) silent_until_ms = until_ms;
         if (clock->newest_ms[i] > newest_ms) newest_ms = clock->newest_ms[i];
         if (*since_ms > last_read_ms) last_read_ms = *since_ms;
     }
     find_slowest(clock, progress);
     const bool all_idle = clock->slowest < 0 && newest_ms != GW_WINDOW_DAWN;
     if (all_idle) clock->shared_ms = newest_ms;
-    clock->run_on_ms = all_idle ? now_ms - last_read_ms - clock->idle_ms : 0;
+    clock->run_on_ms = all_idle ? silent_until_ms - last_read_ms - clock->idle_ms : 0;
+    if (clock->run_on_ms < 0) clock->run_on_ms = 0;
 }
 
 int64_t gw_window_clock_guess(const gw_window_clock *clock, int partition)

@@ -16,6 +16,11 @@ typedef struct gw_filter gw_filter;
 GW_API gw_status gw_filter_parse(const char *text, gw_filter **filter, gw_error *err);
 GW_API void gw_filter_free(gw_filter *filter);
 
+/** Makes a filter that only the features with these ids meet, and of those only the ones that meet
+ *  `text`, unless that is NULL. */
+GW_API gw_status gw_filter_of_ids(const gw_text *ids, size_t count, const char *text,
+                                  gw_filter **filter, gw_error *err);
+
 /** The L of the filter's `KafkaLogTime = L`, to open a replay view with; NULL if it has none.
  *  On any other view, a filter that has one fails. */
 GW_API const int64_t *gw_filter_log_time(const gw_filter *filter);

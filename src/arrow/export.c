@@ -57,10 +57,17 @@ static bool make_schema(gw_table *table, const char *format, const char *name, b
     return true;
 }
 
-static void add_counted(gw_buffer *metadata, const char *text)
+/* `texts` are keys and values in turn. */
+static bool set_metadata(struct ArrowSchema *schema, const gw_text *texts, size_t count)
 {
-    gw_buffer_add(metadata, &(int32_t){(int32_t)strlen(text)}, sizeof(int32_t));
-    gw_buffer_add_string(metadata, text);
+    gw_buffer *metadata = &((schema_node *)schema->private_data)->metadata;
+    gw_buffer_add(metadata, &(int32_t){(int32_t)(count / 2)}, sizeof(int32_t));
+    for (size_t i = 0; i < count; i++) {
+        gw_buffer_add(metadata, &(int32_t){(int32_t)texts[i].size}, sizeof(int32_t));
+        gw_buffer_add(metadata, texts[i].data, texts[i].size);
+    }
+    schema->metadata = (const char *)metadata->data;
+    return !metadata->failed;
 }
 
 /* GeoArrow puts x first whatever the CRS says, as we do. */
@@ -70,14 +77,9 @@ static bool mark_as_geometry(const gw_crs *crs, struct ArrowSchema *schema)
     if (strcmp(crs->name, "local") != 0)
         snprintf(details, sizeof details, "{\"crs\":\"%s\",\"crs_type\":\"authority_code\"}",
                  crs->name);
-    gw_buffer *metadata = &((schema_node *)schema->private_data)->metadata;
-    gw_buffer_add(metadata, &(int32_t){2}, sizeof(int32_t));
-    add_counted(metadata, "ARROW:extension:name");
-    add_counted(metadata, "geoarrow.wkb");
-    add_counted(metadata, "ARROW:extension:metadata");
-    add_counted(metadata, details);
-    schema->metadata = (const char *)metadata->data;
-    return !metadata->failed;
+    const gw_text texts[] = {gw_text_of("ARROW:extension:name"), gw_text_of("geoarrow.wkb"),
+                             gw_text_of("ARROW:extension:metadata"), gw_text_of(details)};
+    return set_metadata(schema, texts, GW_COUNT_OF(texts));
 }
 
 static bool describe_field(gw_table *table, const gw_table_field *field, struct ArrowSchema *out)
@@ -103,12 +105,12 @@ static int get_schema(struct ArrowArrayStream *stream, struct ArrowSchema *out)
 {
     gw_table *table = ((cursor *)stream->private_data)->table;
     if (!make_schema(table, "+s", "", false, table->field_count, out)) return ENOMEM;
-    for (size_t i = 0; i < table->field_count; i++) {
-        if (describe_field(table, &table->fields[i], out->children[i])) continue;
-        release_schema(out);
-        return ENOMEM;
-    }
-    return 0;
+    const gw_text basis[] = {gw_text_of("geowake:basis"), gw_buffer_text(&table->basis)};
+    bool is_made = !table->basis.size || set_metadata(out, basis, GW_COUNT_OF(basis));
+    for (size_t i = 0; is_made && i < table->field_count; i++)
+        is_made = describe_field(table, &table->fields[i], out->children[i]);
+    if (!is_made) release_schema(out);
+    return is_made ? 0 : ENOMEM;
 }
 
 static void release_array(struct ArrowArray *array)

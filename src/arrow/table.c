@@ -2,6 +2,7 @@
 #include "arrow/table.h"
 
 #include "base/arena.h"
+#include "base/basis.h"
 #include "feature/value_text.h"
 #include "format/output.h"
 #include "geo/wkb.h"
@@ -193,6 +194,9 @@ gw_status gw_table_finish(gw_table *table, gw_error *err)
     for (size_t i = 0; (vector = vector_at(table, i)); i++)
         if (vector->validity.failed || vector->offsets.failed || vector->data.failed)
             return gw_fail_memory(err);
+    const gw_basis *basis = table->output->basis;
+    if (basis && !gw_basis_is_whole(basis)) gw_json_add_basis_object(&table->basis, basis);
+    if (table->basis.failed) return gw_fail_memory(err);
     gw_output_free(table->output);
     table->output = NULL;
     return GW_OK;
@@ -213,6 +217,7 @@ void gw_table_free(gw_table *table)
         gw_buffer_free(&vector->data);
     }
     gw_output_free(table->output);
+    gw_buffer_free(&table->basis);
     gw_arena_free(table->arena);
     free(table->columns);
     free(table);

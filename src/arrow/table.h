@@ -36,6 +36,7 @@ struct gw_table {
     size_t batch_count, column_capacity;
     size_t batch_bytes; /* Of the values of varying size in the last batch. */
     uint64_t rows;
+    gw_buffer basis; /* A JSON object; empty if the rows rest on the whole log. */
 };
 
 /* Whether a vector of this kind has offsets. */

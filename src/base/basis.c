@@ -27,6 +27,13 @@ void gw_json_add_basis(gw_buffer *object, const gw_basis *basis)
     gw_json_add_string(object, gw_text_of(basis->partitions));
 }
 
+void gw_json_add_basis_object(gw_buffer *json, const gw_basis *basis)
+{
+    gw_buffer_printf(json, "{\"whole\":%s", gw_basis_is_whole(basis) ? "true" : "false");
+    gw_json_add_basis(json, basis);
+    gw_buffer_add_char(json, '}');
+}
+
 void gw_basis_explain(const gw_basis *basis, const char *type_name, gw_notice_fn notice, void *ctx)
 {
     const gw_notifier notifier = {notice, ctx};

@@ -23,4 +23,7 @@ void gw_basis_include(gw_basis *basis, gw_basis other);
 /* Appends `partial`, `asOf` and `partitions` where they apply, each after a comma. */
 void gw_json_add_basis(gw_buffer *object, const gw_basis *basis);
 
+/* An object of those members, after `whole`. */
+void gw_json_add_basis_object(gw_buffer *json, const gw_basis *basis);
+
 #endif

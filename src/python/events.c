@@ -16,6 +16,7 @@ typedef struct {
     gw_listener listener;
     gw_output *output;
     const gw_schema *output_schema;
+    gw_basis basis;
     bool has_ended;
 } subscription;
 
@@ -57,9 +58,10 @@ static void send_event(subscription *s, const char *event, const gw_feature *fea
         s->output = NULL;
         s->output_schema = schema;
         const gw_output_options options = {GW_OUTPUT_GEOJSONL, .crs = schema->crs.name,
-                                           .sink = send_all, .sink_ctx = s};
+                                           .sink = send_all, .sink_ctx = s, .basis = &s->basis};
         status = gw_output_open(schema, &options, &s->output, &err);
     }
+    s->basis = gw_view_basis(s->view);
     if (status == GW_OK) status = gw_output_add_event(s->output, event, feature, &err);
     if (status == GW_OK) status = gw_output_flush(s->output, &err);
     if (status != GW_OK) on_failed(&err, s);
@@ -135,7 +137,9 @@ PyObject *native_listen(PyObject *module, PyObject *arguments)
     const gw_status status = subscribe(s, filter, since.given, &err);
     if (status != GW_OK) close_subscription(s);
     native_end(&call);
-    return status == GW_OK ? native_wrap(s, close_subscription, handle) : native_raise(&err);
+    if (status != GW_OK) return native_raise(&err);
+    PyObject *basis = native_basis_of(gw_view_basis(s->view), gw_type_schema(type)->name);
+    return Py_BuildValue("NN", native_wrap(s, close_subscription, handle), basis);
 }
 
 PyObject *native_follow(PyObject *module, PyObject *arguments)

@@ -14,7 +14,9 @@ native_fn native_open_store, native_take_notices, native_type_names, native_open
 native_fn native_create_type, native_describe, native_drop;
 native_fn native_write, native_remove;
 native_fn native_open_view, native_sync, native_query, native_history, native_rows, native_export;
-native_fn native_listen, native_follow;
+native_fn native_listen, native_follow, native_basis;
+
+PyObject *native_basis_of(gw_basis basis, const char *type_name);
 
 /* Takes `object`, and keeps `parent` (which may be NULL) alive until it has been closed. */
 PyObject *native_wrap(void *object, void (*close)(void *), PyObject *parent);

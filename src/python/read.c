@@ -44,10 +44,8 @@ PyObject *native_open_view(PyObject *module, PyObject *arguments)
     native_call call = native_begin(NULL);
     const gw_status status = is_live ? gw_view_open_live(type, NULL, &view, &err)
                                      : open_replay(type, options, filter, &view, &err);
-    const bool is_partial = status == GW_OK && gw_view_describe(view).partial;
     native_end(&call);
-    if (status != GW_OK) return native_raise(&err);
-    return Py_BuildValue("NN", native_wrap(view, close_view, handle), PyBool_FromLong(is_partial));
+    return status == GW_OK ? native_wrap(view, close_view, handle) : native_raise(&err);
 }
 
 PyObject *native_sync(PyObject *module, PyObject *arguments)
@@ -90,12 +88,44 @@ static gw_box box_of(const numbers *box)
     return (gw_box){box->values[0], box->values[1], box->values[2], box->values[3]};
 }
 
+/* One NUL-terminated id after another. With NULL data, any id will do. */
+typedef struct {
+    const char *data;
+    Py_ssize_t size;
+} id_list;
+
+static const char *next_id(id_list ids, const char *id)
+{
+    id = id ? id + strlen(id) + 1 : ids.data;
+    return id && id < ids.data + ids.size ? id : NULL;
+}
+
 typedef struct {
     native_call call;
+    const char *type_name;
     gw_table *table;
     gw_filter *filter;
+    gw_basis basis;
     gw_error err;
 } reading;
+
+/* Makes the job's filter, and sets `only_id` if there is just one. */
+static gw_status choose_features(reading *job, const char *filter, id_list ids,
+                                 const char **only_id)
+{
+    size_t count = 0;
+    for (const char *id = NULL; (id = next_id(ids, id));)
+        count++;
+    if (count == 1) *only_id = ids.data;
+    if (count == 1 || !ids.data) return native_filter(filter, &job->filter, &job->err);
+    gw_text *texts = calloc(count + 1, sizeof *texts), *next = texts;
+    if (!texts) return (job->err = (gw_error){GW_ERR_NOMEM, "out of memory"}).status;
+    for (const char *id = NULL; (id = next_id(ids, id));)
+        *next++ = gw_text_of(id);
+    const gw_status status = gw_filter_of_ids(texts, count, filter, &job->filter, &job->err);
+    free(texts);
+    return status;
+}
 
 static bool add_row(const gw_feature *feature, void *ctx)
 {
@@ -109,15 +139,17 @@ static void close_table(void *table)
     gw_table_free(table);
 }
 
-/* Gives the table; or `count`, if there is none. */
+/* Gives the table, or `count` if there is none; and the basis. */
 static PyObject *finish(reading *job, gw_status status, uint64_t count)
 {
     if (status == GW_OK && job->table) status = gw_table_finish(job->table, &job->err);
     gw_filter_free(job->filter);
     native_end(&job->call);
     if (status == GW_OK && !job->call.is_stopped)
-        return job->table ? native_wrap_memory(job->table, close_table)
-                          : PyLong_FromUnsignedLongLong(count);
+        return Py_BuildValue("NN",
+                             job->table ? native_wrap_memory(job->table, close_table)
+                                        : PyLong_FromUnsignedLongLong(count),
+                             native_basis_of(job->basis, job->type_name));
     gw_table_free(job->table);
     return native_raise(status == GW_OK ? &(gw_error){GW_ERR_UNAVAILABLE, "stopped"} : &job->err);
 }
@@ -132,8 +164,9 @@ PyObject *native_query(PyObject *module, PyObject *arguments)
     Py_ssize_t limit;
     gw_query query = {0};
     gw_output_options output = {0};
-    if (!PyArg_ParseTuple(arguments, "OOpzzO&O&zzznz", &flag, &handle, &only_count, &filter,
-                          &query.id, to_box, &bbox, to_point, &near, &within, &query.crs,
+    id_list ids;
+    if (!PyArg_ParseTuple(arguments, "OOpzz#O&O&zzznz", &flag, &handle, &only_count, &filter,
+                          &ids.data, &ids.size, to_box, &bbox, to_point, &near, &within, &query.crs,
                           &query.sort, &limit, &output.columns))
         return NULL;
     gw_view *view = native_object(handle);
@@ -148,9 +181,10 @@ PyObject *native_query(PyObject *module, PyObject *arguments)
     output.crs = query.crs;
     output.with_distance = near.given;
 
-    reading job = {.call = native_begin(flag)};
+    reading job = {native_begin(flag), gw_view_schema(view)->name, .basis = gw_view_basis(view)};
+    output.basis = &job.basis;
     uint64_t count = 0;
-    gw_status status = native_filter(filter, &job.filter, &job.err);
+    gw_status status = choose_features(&job, filter, ids, &query.id);
     query.filter = job.filter;
     if (status == GW_OK && within) status = gw_distance_parse(within, &metres, &job.err);
     if (status == GW_OK)
@@ -160,16 +194,22 @@ PyObject *native_query(PyObject *module, PyObject *arguments)
     return finish(&job, status, count);
 }
 
-static gw_status read_line(reading *job, gw_type *type, const gw_history_query *query,
-                           const gw_output_options *output)
+/* The table borrows the first track's schema until it is finished. */
+static gw_status read_lines(reading *job, gw_type *type, gw_history_query query, id_list ids,
+                            const gw_output_options *output)
 {
-    gw_track *track = NULL;
-    gw_status status = gw_type_track(type, query, &track, &job->err);
-    if (status == GW_OK)
-        status = gw_table_open(gw_track_schema(track), output, &job->table, &job->err);
-    if (status == GW_OK && gw_track_feature(track)) add_row(gw_track_feature(track), job);
-    if (status == GW_OK) status = gw_table_finish(job->table, &job->err);
-    gw_track_free(track);
+    gw_track *first = NULL;
+    gw_status status = GW_OK;
+    for (query.id = NULL; status == GW_OK && (query.id = next_id(ids, query.id));) {
+        gw_track *track = NULL;
+        status = gw_type_track(type, &query, &track, &job->err);
+        if (status == GW_OK && !first)
+            status = gw_table_open(gw_track_schema(first = track), output, &job->table, &job->err);
+        if (status == GW_OK && gw_track_feature(track)) add_row(gw_track_feature(track), job);
+        if (track != first) gw_track_free(track);
+    }
+    if (status == GW_OK && job->table) status = gw_table_finish(job->table, &job->err);
+    gw_track_free(first);
     return status;
 }
 
@@ -184,9 +224,10 @@ PyObject *native_history(PyObject *module, PyObject *arguments)
     Py_ssize_t limit;
     gw_history_query query = {0};
     gw_output_options output = {0};
-    if (!PyArg_ParseTuple(arguments, "OOpzzO&O&O&znz", &flag, &handle, &as_line, &filter, &query.id,
-                          native_to_time, &from, native_to_time, &to, to_box, &bbox, &query.crs,
-                          &limit, &output.columns))
+    id_list ids;
+    if (!PyArg_ParseTuple(arguments, "OOpzz#O&O&O&znz", &flag, &handle, &as_line, &filter,
+                          &ids.data, &ids.size, native_to_time, &from, native_to_time, &to, to_box,
+                          &bbox, &query.crs, &limit, &output.columns))
         return NULL;
     gw_type *type = native_object(handle);
     if (!type) return NULL;
@@ -198,14 +239,14 @@ PyObject *native_history(PyObject *module, PyObject *arguments)
     output.crs = query.crs;
     output.with_time = !as_line;
 
-    reading job = {.call = native_begin(flag)};
-    gw_status status = native_filter(filter, &job.filter, &job.err);
+    reading job = {native_begin(flag), .type_name = gw_type_schema(type)->name};
+    output.basis = query.basis = &job.basis;
+    if (as_line) return finish(&job, read_lines(&job, type, query, ids, &output), 0);
+    gw_status status = choose_features(&job, filter, ids, &query.id);
     query.filter = job.filter;
     if (status == GW_OK)
-        status = as_line ? read_line(&job, type, &query, &output)
-                         : gw_table_open(gw_type_schema(type), &output, &job.table, &job.err);
-    if (status == GW_OK && !as_line)
-        status = gw_type_history(type, &query, add_row, &job, &job.err);
+        status = gw_table_open(gw_type_schema(type), &output, &job.table, &job.err);
+    if (status == GW_OK) status = gw_type_history(type, &query, add_row, &job, &job.err);
     return finish(&job, status, 0);
 }
 

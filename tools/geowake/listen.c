@@ -21,6 +21,7 @@ typedef struct subscription {
     gw_listener listener;
     gw_output *output; /* For GeoJSON lines, of `output_schema`. */
     const gw_schema *output_schema;
+    gw_basis basis;
     bool dropped;
     struct subscription *next;
 } subscription;
@@ -31,7 +32,8 @@ struct session {
     bool geojson, ready;
     subscription *subscriptions;
 
-    /* Each view calls from its own thread. This guards the output, `dropped` and what follows. */
+    /* Each view calls from its own thread. This guards the output, `view`, `dropped` and what
+     * follows. */
     pthread_mutex_t lock;
     gw_error failure;
     bool reader_left;
@@ -62,9 +64,10 @@ static gw_status print_geojson(subscription *s, const char *event, const gw_feat
         gw_output_free(s->output);
         s->output = NULL;
         s->output_schema = schema;
-        const gw_output_options options = {.format = GW_OUTPUT_GEOJSONL};
+        const gw_output_options options = {.format = GW_OUTPUT_GEOJSONL, .basis = &s->basis};
         status = gw_output_open(schema, &options, &s->output, err);
     }
+    if (s->view) s->basis = gw_view_basis(s->view);
     if (status == GW_OK) status = gw_output_add_event(s->output, event, feature, err);
     return status == GW_OK ? gw_output_flush(s->output, err) : status;
 }
@@ -155,7 +158,11 @@ static bool subscribe_if_new(gw_type *type, void *ctx)
     /* All the records of a type that appeared since the start are news. */
     const gw_live_options options = {.listener = &s->listener, .listen_from_start = all->ready};
     gw_error err;
-    const gw_status status = gw_view_open_live(type, &options, &s->view, &err);
+    gw_view *view;
+    const gw_status status = gw_view_open_live(type, &options, &view, &err);
+    pthread_mutex_lock(&all->lock);
+    s->view = view;
+    pthread_mutex_unlock(&all->lock);
     if (is_outage(all, status)) {
         gw_output_free(s->output);
         free(s);

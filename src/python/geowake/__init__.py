@@ -1,6 +1,7 @@
 """Where everything is now, and where it was at any past moment, as data frames."""
 
 from ._native import version as __version__
+from .basis import Basis, IncompleteWarning
 from .errors import (
     CorruptError,
     DeniedError,
@@ -18,12 +19,14 @@ from .table import Table
 from .view import View
 
 __all__ = [
+    "Basis",
     "CorruptError",
     "DeniedError",
     "Error",
     "Events",
     "ExistsError",
     "GoneError",
+    "IncompleteWarning",
     "InvalidError",
     "NotFoundError",
     "Store",

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future
 from datetime import date, timedelta
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from .errors import InvalidError
 
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 Time = str | date | timedelta | int
 Duration = str | timedelta
 Names = str | Sequence[str]
+Ids = str | int | Iterable[str | int]
 
 T = TypeVar("T")
 
@@ -67,11 +68,27 @@ def commas(value: str | Iterable[str] | None) -> str | None:
     return value if value is None or isinstance(value, str) else ",".join(value)
 
 
-def id(value: object) -> str | None:
+def _is_collection(value: object) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str | bytes)
+
+
+def _id(value: object) -> str:
     """As a frame's ids are written: pandas turns integers into reals beside a gap."""
+    if value is None or isinstance(value, bytes) or _is_collection(value):
+        raise TypeError(f"an id is text or a number, and no {type(value).__name__}")
     if isinstance(value, Real) and not isinstance(value, Integral) and float(value).is_integer():
         return f"{float(value):.0f}"
-    return text(value)
+    if "\0" in str(value):
+        raise InvalidError("an id cannot hold a NUL")
+    return str(value)
+
+
+def ids(value: Any) -> str | None:
+    """One id or many, each once and with a NUL after it."""
+    if value is None:
+        return None
+    each = dict.fromkeys(map(_id, value if _is_collection(value) else [value]))
+    return "".join(f"{id}\0" for id in each)
 
 
 def time(value: Time | None) -> str | None:

@@ -6,6 +6,8 @@ class Handle: ...
 
 version: str
 
+_Basis = tuple[bool, int | None, str | None, list[str]]
+
 def open_store(
     brokers: str | None,
     kafka_config: str | None,
@@ -57,16 +59,15 @@ def open_view(
     read_behind: str | None,
     filter: str | None,
     /,
-) -> tuple[Handle, bool]:
-    """The view, and whether it is partial."""
-
+) -> Handle: ...
+def basis(view: Handle, /) -> _Basis: ...
 def sync(view: Handle, /) -> None: ...
 def query(
     stop: bytearray | None,
     view: Handle,
     only_count: bool,
     filter: str | None,
-    id: str | None,
+    ids: str | None,
     bbox: Sequence[float] | None,
     near: Sequence[float] | None,
     within: str | None,
@@ -75,15 +76,15 @@ def query(
     limit: int,
     columns: str | None,
     /,
-) -> Any:
-    """A table's handle, or the count."""
+) -> tuple[Any, _Basis]:
+    """A table's handle, or the count. Each id ends with a NUL."""
 
 def history(
     stop: bytearray | None,
     type: Handle,
     as_line: bool,
     filter: str | None,
-    id: str | None,
+    ids: str | None,
     start: str | None,
     end: str | None,
     bbox: Sequence[float] | None,
@@ -91,8 +92,8 @@ def history(
     limit: int,
     columns: str | None,
     /,
-) -> Handle: ...
+) -> tuple[Handle, _Basis]: ...
 def rows(table: Handle, /) -> int: ...
 def export(table: Handle, /) -> object: ...
-def listen(type: Handle, filter: str | None, since: str | None, socket: int, /) -> Handle: ...
+def listen(type: Handle, filter: str | None, since: str | None, socket: int, /) -> tuple[Handle, _Basis]: ...
 def follow(subscription: Handle, /) -> None: ...

@@ -11,6 +11,7 @@ from typing import Any
 from typing_extensions import Self
 
 from . import _native, errors
+from .basis import basis_of
 
 
 class Events(Iterator[dict[str, Any]]):
@@ -24,9 +25,9 @@ class Events(Iterator[dict[str, Any]]):
         self._lines: Iterator[bytes] = iter(())
         self._rest = b""
         with sender:
-            self._handle: _native.Handle | None = _native.listen(
-                type, filter, since, sender.fileno()
-            )
+            handle, basis = _native.listen(type, filter, since, sender.fileno())
+        self._handle: _native.Handle | None = handle
+        self._first_basis = basis_of(basis)
         if since is not None:
             threading.Thread(target=_native.follow, args=[self._handle], daemon=True).start()
 

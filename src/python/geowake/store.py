@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import timedelta
 from os import PathLike
@@ -12,7 +11,8 @@ from typing import Any, TypedDict
 from typing_extensions import Self, Unpack
 
 from . import _calls, _native
-from ._calls import Duration, Names, T, Time
+from ._calls import Duration, Ids, Names, T, Time
+from .basis import Basis, basis_of, warn
 from .errors import InvalidError
 from .events import Events
 from .table import Table, stream_of
@@ -157,13 +157,7 @@ class Type:
         self._store.write(self.name, frame, **roles)
 
     def delete(self, *ids: str | int) -> None:
-        if None in map(_calls.id, ids):
-            raise TypeError("an id cannot be None")
-        if bad := [id for id in ids if hasattr(id, "__iter__") and not isinstance(id, str)]:
-            raise TypeError(f"an id is no {bad[0].__class__.__name__}: write delete(*ids)")
-        joined = "".join(f"{_calls.id(id)}\0" for id in ids)
-        if joined.count("\0") != len(ids):
-            raise InvalidError("an id cannot hold a NUL")
+        joined = _calls.ids(ids)
         self._call(lambda _, type: _native.remove(type, joined))
 
     def clear(self) -> None:
@@ -184,14 +178,7 @@ class Type:
         filter: str | None = None,
     ) -> _native.Handle:
         moment = (_calls.time(at), _calls.time(log_time), _calls.duration(read_behind))
-        view, is_partial = _native.open_view(type, live, *moment, filter)
-        if is_partial:
-            warnings.warn(
-                f"the log no longer holds every record of {self.name}, so features that have not "
-                "reported since then are missing",
-                stacklevel=1,
-            )
-        return view
+        return _native.open_view(type, live, *moment, filter)
 
     def live(self) -> View:
         """A view that follows the log."""
@@ -224,9 +211,10 @@ class Type:
 
         def run(stop: bytearray, type: _native.Handle) -> Table:
             view = self._open(type, False, at, log_time, read_behind, filter)
-            return Table(select(stop, view, False, filter, **selection), _geometry(type))
+            table, basis = select(stop, view, False, filter, **selection)
+            return Table(table, _geometry(type), basis)
 
-        return self._call(run)
+        return _with_warning(self._call(run))
 
     def count(
         self,
@@ -237,9 +225,18 @@ class Type:
         read_behind: Duration | None = None,
         **selection: Unpack[Selection],
     ) -> int:
-        def run(stop: bytearray, type: _native.Handle) -> int:
+        def run(stop: bytearray, type: _native.Handle) -> tuple[int, Basis]:
             view = self._open(type, False, at, log_time, read_behind, filter)
-            return int(select(stop, view, True, filter, **selection))
+            return select(stop, view, True, filter, **selection)
+
+        count, basis = self._call(run)
+        warn(basis)
+        return count
+
+    def _versions(self, line: bool, *arguments: Any) -> Table:
+        def run(stop: bytearray, type: _native.Handle) -> Table:
+            table, basis = _native.history(stop, type, line, *arguments)
+            return Table(table, None if line else _geometry(type), basis_of(basis))
 
         return self._call(run)
 
@@ -249,37 +246,31 @@ class Type:
         *,
         start: Time | None = None,
         end: Time | None = None,
-        id: str | int | None = None,
+        id: Ids | None = None,
         bbox: Sequence[float] | None = None,
         crs: str | int | None = None,
         limit: int | None = None,
         columns: Names | None = None,
     ) -> Table:
         """Every version in the span, both ends included, in order of time."""
-        span = (_calls.id(id), _calls.time(start), _calls.time(end), bbox)
+        span = (_calls.ids(id), _calls.time(start), _calls.time(end), bbox)
         rest = (_calls.text(crs), _calls.limit(limit), _calls.names(columns))
-        return self._call(
-            lambda stop, type: Table(
-                _native.history(stop, type, False, filter, *span, *rest), _geometry(type)
-            )
-        )
+        return _with_warning(self._versions(False, filter, *span, *rest))
 
     def track(
         self,
-        id: str | int,
+        id: Ids,
         *,
         start: Time | None = None,
         end: Time | None = None,
         line: bool = False,
         crs: str | int | None = None,
     ) -> Table:
-        """One feature's versions; or, with `line`, one row that joins them."""
-        if not line:
-            return self.history(id=id, start=start, end=end, crs=crs)
-        span = (_calls.id(id), _calls.time(start), _calls.time(end), None, _calls.text(crs))
-        return self._call(
-            lambda stop, type: Table(_native.history(stop, type, True, None, *span, 0, None), None)
-        )
+        """The versions of one feature or several; with `line`, one row for each that joins them."""
+        if not (ids := _calls.ids(id)):
+            raise InvalidError("a track needs an id")
+        span = (ids, _calls.time(start), _calls.time(end), None, _calls.text(crs))
+        return _with_warning(self._versions(line, None, *span, 0, None))
 
     def events(
         self,
@@ -290,7 +281,14 @@ class Type:
     ) -> Events:
         """Every change from now on, or from `since`. Stops after `idle` seconds without one."""
         seconds = idle.total_seconds() if isinstance(idle, timedelta) else idle
-        return self._call(lambda _, type: Events(type, filter, _calls.time(since), seconds))
+        events = self._call(lambda _, type: Events(type, filter, _calls.time(since), seconds))
+        warn(events._first_basis)
+        return events
+
+
+def _with_warning(table: Table) -> Table:
+    warn(table.basis, stacklevel=4)
+    return table
 
 
 def _geometry(type: _native.Handle) -> str | None:

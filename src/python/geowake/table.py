@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from . import _native
+from .basis import Basis
 
 if TYPE_CHECKING:
     import geopandas
@@ -15,9 +16,10 @@ if TYPE_CHECKING:
 class Table:
     """Rows in Arrow's layout. GeoPandas, Polars, DuckDB and PyArrow take it as it is."""
 
-    def __init__(self, handle: _native.Handle, geometry: str | None) -> None:
+    def __init__(self, handle: _native.Handle, geometry: str | None, basis: Basis) -> None:
         self._handle = handle
         self._geometry = geometry
+        self.basis = basis
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         return _native.export(self._handle)
@@ -26,7 +28,7 @@ class Table:
         return _native.rows(self._handle)
 
     def __repr__(self) -> str:
-        return f"<geowake.Table of {len(self)} rows>"
+        return f"<geowake.Table of {len(self)} rows{'' if self.basis.whole else ', incomplete'}>"
 
     def to_arrow(self) -> pyarrow.Table:
         import pyarrow

@@ -8,13 +8,14 @@ from typing import Any, TypedDict
 from typing_extensions import Self, Unpack
 
 from . import _calls, _native
+from .basis import Basis, basis_of, warn
 from .table import Table
 
 
 class Selection(TypedDict, total=False):
     """A feature must meet every condition."""
 
-    id: str | int | None
+    id: _calls.Ids | None
     bbox: Sequence[float] | None
     near: Sequence[float] | None
     within: str | float | None
@@ -30,7 +31,7 @@ def select(
     only_count: bool,
     filter: str | None,
     *,
-    id: str | int | None = None,
+    id: _calls.Ids | None = None,
     bbox: Sequence[float] | None = None,
     near: Sequence[float] | None = None,
     within: str | float | None = None,
@@ -38,13 +39,13 @@ def select(
     sort: _calls.Names | None = None,
     limit: int | None = None,
     columns: _calls.Names | None = None,
-) -> Any:
-    return _native.query(
+) -> tuple[Any, Basis]:
+    result, basis = _native.query(
         stop,
         view,
         only_count,
         filter,
-        _calls.id(id),
+        _calls.ids(id),
         bbox,
         near,
         _calls.distance(within),
@@ -53,6 +54,7 @@ def select(
         _calls.limit(limit),
         _calls.names(columns),
     )
+    return result, basis_of(basis)
 
 
 class View:
@@ -64,10 +66,19 @@ class View:
 
     def query(self, filter: str | None = None, **selection: Unpack[Selection]) -> Table:
         view = _calls.is_open(self._handle, "view")
-        return Table(select(None, view, False, filter, **selection), self._geometry)
+        table, basis = select(None, view, False, filter, **selection)
+        warn(basis)
+        return Table(table, self._geometry, basis)
 
     def count(self, filter: str | None = None, **selection: Unpack[Selection]) -> int:
-        return int(select(None, _calls.is_open(self._handle, "view"), True, filter, **selection))
+        count, basis = select(None, _calls.is_open(self._handle, "view"), True, filter, **selection)
+        warn(basis)
+        return int(count)
+
+    @property
+    def basis(self) -> Basis:
+        """What its answers rest on just now."""
+        return basis_of(_native.basis(_calls.is_open(self._handle, "view")))
 
     def sync(self) -> None:
         """Waits until a live view shows all that the log now holds."""

@@ -1,6 +1,7 @@
 /* Areas against GEOS, and against the geodesic distances of queries. */
 #include "fence/area.h"
 
+#include "fence/area_parts.h"
 #include "geo/distance.h"
 #include "geo/wkb.h"
 #include "support/support.h"
@@ -93,3 +94,44 @@ Test(area, agrees_with_shapes_and_rulers)
     gw_pool_free(&pool);
     gw_arena_free(arena);
 }
+
+Test(area, holds_its_own_corners)
+{
+    uint64_t seed = 2;
+    gw_arena *arena = gw_arena_new();
+    gw_pool pool = {0};
+    gw_area *area = NULL;
+    for (int round = 0; round < 500; round++) {
+        const gw_geometry geometry = random_polygons(&seed, loose_point, 3, arena);
+        cr_assert(gw_area_trace(&pool, &area, &geometry));
+        gw_walk walk;
+        gw_walk_start(&walk, &geometry);
+        for (gw_path ring; gw_walk_next(&walk, &ring);)
+            for (uint32_t i = 0; i < ring.count; i++)
+                cr_assert(gw_area_holds(area, gw_path_point(&ring, i)), "round %d", round);
+    }
+    gw_area_free(&pool, area);
+    gw_pool_free(&pool);
+    gw_arena_free(arena);
+}
+
+/* A compiler for x86 fuses only when it is told of the instruction, so the test above would pass
+ * there with build flags that fail on ARM64. */
+#ifdef __x86_64__
+__attribute__((target("fma"), flatten, noinline)) static double
+side_with_fma(gw_point a, gw_point b, gw_point point)
+{
+    return gw_side(a, b, point);
+}
+
+Test(area, the_build_fuses_no_multiply_and_add)
+{
+    if (!__builtin_cpu_supports("fma")) cr_skip_test("this processor cannot fuse");
+    uint64_t seed = 3;
+    for (int round = 0; round < 100; round++) {
+        const gw_point from = loose_point(&seed), to = loose_point(&seed);
+        const volatile gw_point same = to;
+        cr_assert_eq(side_with_fma(from, to, same), 0);
+    }
+}
+#endif

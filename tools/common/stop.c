@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 static _Atomic time_t asked_at;
+static atomic_bool has_hangup;
 
 /* Not simply the second signal: `timeout` and some shells send each one twice. */
 static void on_signal(int number)
@@ -23,6 +24,23 @@ void catch_stop_signals(void)
     /* Under nohup, a hang-up stays ignored. */
     if (signal(SIGHUP, SIG_IGN) != SIG_IGN) sigaction(SIGHUP, &action, NULL);
     signal(SIGPIPE, SIG_IGN);
+}
+
+static void on_hangup(int number)
+{
+    (void)number;
+    has_hangup = true;
+}
+
+void catch_server_signals(void)
+{
+    catch_stop_signals();
+    sigaction(SIGHUP, &(struct sigaction){.sa_handler = on_hangup, .sa_flags = SA_RESTART}, NULL);
+}
+
+bool take_hangup(void)
+{
+    return atomic_exchange(&has_hangup, false);
 }
 
 bool stop_requested(void)

@@ -5,9 +5,12 @@
 #include <geowake/server.h>
 
 #include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
 #include <strings.h>
 #include <sys/resource.h>
 #include <time.h>
+#include <unistd.h>
 
 enum { MOST_PIPELINE_FILES = 256 };
 
@@ -63,21 +66,37 @@ static gw_status open_access_log(const char *path, FILE **file, gw_error *err)
     return fail(err, GW_ERR_IO, "cannot write %s: %s", path, strerror(errno));
 }
 
+/* The stream stays, since the server is writing to it. A failure leaves the old file in use. */
+static void reopen_access_log(const char *path, FILE *log)
+{
+    gw_error err;
+    FILE *fresh = NULL;
+    if (open_access_log(path, &fresh, &err) != GW_OK) say("%s", err.message);
+    if (!fresh || fresh == stderr) return;
+    flockfile(log);
+    dup3(fileno(fresh), fileno(log), O_CLOEXEC);
+    funlockfile(log);
+    fclose(fresh);
+}
+
 static gw_status serve(const gw_store_options *store_options, const gw_server_options *options,
-                       gw_error *err)
+                       const char *log_path, gw_error *err)
 {
     gw_store *store = NULL;
     gw_server *server = NULL;
+    signal(SIGHUP, SIG_IGN);
     gw_status status = gw_store_open(store_options, &store, err);
-    catch_stop_signals();
+    catch_server_signals();
     if (status == GW_OK) status = gw_server_open(store, options, &server, err);
     if (status == GW_OK) {
         puts(gw_server_address(server));
         fflush(stdout);
         say("The map is at %s/map. Ctrl-C stops the server.", gw_server_address(server));
     }
-    while (status == GW_OK && !stop_requested())
+    while (status == GW_OK && !stop_requested()) {
+        if (take_hangup()) reopen_access_log(log_path, options->access_log_ctx);
         nanosleep(&(struct timespec){.tv_nsec = 50000000}, NULL);
+    }
     gw_server_close(server);
     gw_store_close(store);
     return status;
@@ -137,7 +156,7 @@ int run_serve(int argc, char **argv)
     gw_status status = open_access_log(log_path, &log, &err);
     s.access_log = log ? gw_file_sink : NULL;
     s.access_log_ctx = log;
-    if (status == GW_OK) status = serve(&line.store, &s, &err);
+    if (status == GW_OK) status = serve(&line.store, &s, log_path, &err);
     if (log && log != stderr) fclose(log);
     return exit_status(status, &err);
 }

@@ -1,6 +1,6 @@
 #include "base/hash.h"
 
-#include <stdlib.h>
+#include <time.h>
 #include <unistd.h>
 
 #define XXH_INLINE_ALL
@@ -14,6 +14,12 @@ uint64_t gw_hash(const void *data, size_t size, uint64_t seed)
 uint64_t gw_random(void)
 {
     uint64_t random;
-    if (getentropy(&random, sizeof random) != 0) abort(); /* Only on kernels before 3.17. */
-    return random;
+    if (getentropy(&random, sizeof random) == 0) return random;
+    /* A sandbox may forbid that call. Numbers must still differ, also between processes. */
+    static _Atomic uint64_t made;
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    const uint64_t parts[] = {(uint64_t)now.tv_sec, (uint64_t)now.tv_nsec, (uint64_t)getpid(),
+                              (uintptr_t)&now, made++};
+    return gw_hash(parts, sizeof parts, (uintptr_t)&made);
 }

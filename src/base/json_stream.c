@@ -1,9 +1,8 @@
 /* yajl, with the checks that it lacks: depth, size, strict UTF-8 and paired surrogates. */
 #include "base/json.h"
 
+#include "base/json_yajl.h"
 #include "base/text.h"
-
-#include <yajl/yajl_parse.h>
 
 #include <stdlib.h>
 
@@ -15,7 +14,7 @@ typedef struct {
 } escape_scan;
 
 struct gw_json_stream {
-    yajl_handle parser;
+    gw_yajl parser;
     gw_json_token_fn on_token;
     void *ctx;
     gw_error failure;
@@ -32,7 +31,7 @@ static int emit(void *context, gw_json_kind kind, const void *data, size_t size)
     const gw_text text = {data, size};
     gw_error *err = &stream->failure;
     stream->bytes_since_token = 0;
-    stream->token_end = yajl_get_bytes_consumed(stream->parser);
+    stream->token_end = yajl_get_bytes_consumed(stream->parser.handle);
     stream->in_string = false;
     if (kind == GW_JSON_END) stream->depth--;
     if ((kind == GW_JSON_ARRAY || kind == GW_JSON_OBJECT) && ++stream->depth > GW_JSON_MAX_DEPTH)
@@ -101,16 +100,15 @@ gw_json_stream *gw_json_stream_new(gw_json_token_fn on_token, void *ctx)
     if (!stream) return NULL;
     stream->on_token = on_token;
     stream->ctx = ctx;
-    stream->parser = yajl_alloc(&callbacks, NULL, stream);
-    yajl_config(stream->parser, yajl_allow_multiple_values, 1);
-    yajl_config(stream->parser, yajl_dont_validate_strings, 1);
-    return stream;
+    if (gw_yajl_open(&stream->parser, &callbacks, stream)) return stream;
+    gw_json_stream_free(stream);
+    return NULL;
 }
 
 void gw_json_stream_free(gw_json_stream *stream)
 {
     if (!stream) return;
-    yajl_free(stream->parser);
+    gw_yajl_close(&stream->parser);
     gw_buffer_free(&stream->held);
     free(stream);
 }
@@ -141,17 +139,6 @@ static size_t size_before_lone_surrogate(escape_scan *scan, gw_text chunk)
     return chunk.size;
 }
 
-static void keep_syntax_error(gw_json_stream *stream)
-{
-    unsigned char *message = yajl_get_error(stream->parser, 0, NULL, 0);
-    const char *colon = message ? strchr((const char *)message, ':') : NULL;
-    gw_text cause = gw_text_trim(gw_text_of(colon ? colon + 1 : "bad syntax"));
-    if (cause.size && cause.data[cause.size - 1] == '.') cause.size--;
-    gw_error_set(&stream->failure, GW_ERR_INVALID, "invalid JSON: %.*s", (int)cause.size,
-                 cause.data);
-    yajl_free_error(stream->parser, message);
-}
-
 static bool may_end_string(gw_text chunk)
 {
     for (size_t i = 0; i < chunk.size; i++) {
@@ -166,22 +153,20 @@ static bool may_end_string(gw_text chunk)
 
 /* yajl reads an open string again from its start with each chunk, which takes quadratic time. So
  * the chunks in the middle of a string are handed over together. */
-static yajl_status parse(gw_json_stream *stream, gw_text chunk)
+static bool parse(gw_json_stream *stream, gw_text chunk)
 {
     if (stream->in_string && !may_end_string(chunk)) {
         gw_buffer_add(&stream->held, chunk.data, chunk.size);
         stream->failure.status = gw_buffer_status(&stream->held, &stream->failure);
-        return stream->held.failed ? yajl_status_client_canceled : yajl_status_ok;
+        return !stream->held.failed;
     }
-    yajl_status status = yajl_status_ok;
-    if (stream->held.size)
-        status = yajl_parse(stream->parser, stream->held.data, stream->held.size);
+    bool goes_on = !stream->held.size ||
+                   gw_yajl_parse(&stream->parser, gw_buffer_text(&stream->held), &stream->failure);
     stream->held.size = stream->token_end = 0;
-    if (status == yajl_status_ok)
-        status = yajl_parse(stream->parser, (const uint8_t *)chunk.data, chunk.size);
+    if (goes_on) goes_on = gw_yajl_parse(&stream->parser, chunk, &stream->failure);
     if (memchr(chunk.data + stream->token_end, '"', chunk.size - stream->token_end))
         stream->in_string = true;
-    return status;
+    return goes_on;
 }
 
 gw_status gw_json_stream_feed(gw_json_stream *stream, gw_text chunk, gw_error *err)
@@ -190,10 +175,8 @@ gw_status gw_json_stream_feed(gw_json_stream *stream, gw_text chunk, gw_error *e
         return gw_error_copy(err, &stream->failure);
     const size_t sound = size_before_lone_surrogate(&stream->escape, chunk);
     stream->bytes_since_token += sound;
-    const yajl_status status = parse(stream, (gw_text){chunk.data, sound});
-    if (status == yajl_status_error)
-        keep_syntax_error(stream);
-    else if (status == yajl_status_ok && sound < chunk.size)
+    if (!parse(stream, (gw_text){chunk.data, sound})) return gw_error_copy(err, &stream->failure);
+    if (sound < chunk.size)
         gw_error_set(&stream->failure, GW_ERR_INVALID,
                      "invalid JSON: a \\u escape is half of a surrogate pair");
     else if (stream->bytes_since_token > GW_JSON_MAX_TOKEN_SIZE)
@@ -207,13 +190,16 @@ gw_status gw_json_stream_finish(gw_json_stream *stream, gw_error *err)
     if (stream->failure.status != GW_OK) return gw_error_copy(err, &stream->failure);
     /* A line end completes a number and is illegal in any other token, whereas
      * yajl_complete_parse overlooks an open string after a whole document. */
-    const yajl_status status = yajl_parse(stream->parser, (const uint8_t *)"\n", 1);
-    if (status == yajl_status_error || (status == yajl_status_ok && stream->depth > 0))
+    gw_error parsing = {0};
+    const bool is_sound = gw_yajl_parse(&stream->parser, gw_text_of("\n"), &parsing);
+    if (parsing.status == GW_ERR_NOMEM)
+        stream->failure = parsing;
+    else if (parsing.status != GW_OK || (is_sound && stream->depth > 0))
         gw_error_set(&stream->failure, GW_ERR_INVALID, "invalid JSON: the text ends too soon");
     return gw_error_copy(err, &stream->failure);
 }
 
 size_t gw_json_stream_consumed(const gw_json_stream *stream)
 {
-    return stream->held.size ? 0 : yajl_get_bytes_consumed(stream->parser);
+    return stream->held.size ? 0 : yajl_get_bytes_consumed(stream->parser.handle);
 }

@@ -38,14 +38,14 @@ gw_status gw_run_claim(gw_fence_run *run, const char *name, gw_error *err)
     gw_status status = gw_make_directories(folder.text, 0700, err);
     if (status == GW_OK)
         status = gw_lock_open(&bookmark->lock, gw_file_path_of("%s.lock", path.text).text, err);
-    if (status != GW_OK) return status;
-    if (!gw_lock_take(&bookmark->lock, CLAIM_MS))
+    if (status == GW_OK) status = gw_lock_take(&bookmark->lock, CLAIM_MS, err);
+    if (status == GW_ERR_UNAVAILABLE)
         return gw_fail(
             err, GW_ERR_EXISTS,
             "the same run on %s is already going: stop it, or give this one another name",
             gw_type_schema(gw_run_features(run))->name);
-    bookmark->path = path;
-    return GW_OK;
+    if (status == GW_OK) bookmark->path = path;
+    return status;
 }
 
 static void add_positions(gw_buffer *out, const gw_positions *positions)

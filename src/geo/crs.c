@@ -30,6 +30,7 @@ typedef struct {
 } session;
 
 static pthread_key_t session_key;
+static bool has_session_key;
 
 static void free_session(void *argument)
 {
@@ -42,7 +43,7 @@ static void free_session(void *argument)
 
 static void create_session_key(void)
 {
-    pthread_key_create(&session_key, free_session);
+    has_session_key = pthread_key_create(&session_key, free_session) == 0;
 }
 
 static void ignore_message(void *ctx, int level, const char *message)
@@ -55,6 +56,7 @@ static session *thread_session(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, create_session_key);
+    if (!has_session_key) return NULL;
     session *s = pthread_getspecific(session_key);
     if (s || !(s = calloc(1, sizeof *s))) return s;
     s->context = proj_context_create();

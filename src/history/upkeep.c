@@ -203,9 +203,14 @@ gw_status gw_history_upkeep(const gw_history *history, gw_decoder *decoder, gw_u
     upkeep->rests_until_ms =
         status == GW_OK && next == REST ? gw_monotonic_ms() + rest_ms(&plan, written_ms) : 0;
     if (status == GW_OK && next != REST) status = open_lock(history, &lock, err);
-    if (status == GW_OK && next != REST && gw_lock_take(&lock, upkeep->waits ? LOCK_WAIT_MS : 0)) {
-        status = take_steps(&plan, decoder, err);
-        gw_lock_release(&lock);
+    if (status == GW_OK && next != REST) {
+        status = gw_lock_take(&lock, upkeep->waits ? LOCK_WAIT_MS : 0, err);
+        if (status == GW_OK) {
+            status = take_steps(&plan, decoder, err);
+            gw_lock_release(&lock);
+        } else if (status == GW_ERR_UNAVAILABLE) {
+            status = GW_OK; /* Its holder does the work. */
+        }
     }
     if (status == GW_OK && next == REST && upkeep->finishing)
         status = shrink_if_slack(plan.db, err);
@@ -251,9 +256,7 @@ gw_status gw_history_reread(const gw_history *history, gw_decoder *decoder, uint
     gw_lock lock = {0};
     gw_status status = gw_history_connect(history, &db, err);
     if (status == GW_OK) status = open_lock(history, &lock, err);
-    if (status == GW_OK && !gw_lock_take(&lock, history->file.timeout_ms))
-        status =
-            gw_fail(err, GW_ERR_UNAVAILABLE, "another process is indexing %s", history->file.path);
+    if (status == GW_OK) status = gw_lock_take(&lock, history->file.timeout_ms, err);
     if (status == GW_OK) {
         status = reread(db, decoder, revision, err);
         gw_lock_release(&lock);

@@ -105,7 +105,8 @@ static gw_status take_checkpoint_file(type_source *self, gw_store *store, gw_err
     gw_status status = gw_make_directories(directory.text, 0777, err);
     if (status == GW_OK)
         status = gw_lock_open(&self->lock, gw_file_path_of("%s.lock", self->path.text).text, err);
-    if (status != GW_OK || gw_lock_take(&self->lock, 0)) return status;
+    if (status == GW_OK) status = gw_lock_take(&self->lock, 0, err);
+    if (status != GW_ERR_UNAVAILABLE) return status;
     return gw_fail(err, GW_ERR_EXISTS,
                    "another process runs this pipeline on the same data directory");
 }

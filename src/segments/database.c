@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { APPLICATION_ID = 0x4757414b, FORMAT_VERSION = 1, MAX_STATEMENTS = 128 };
+enum { APPLICATION_ID = 0x4757414b, FORMAT_VERSION = 1 };
 
 static const char DDL[] = {
 #include "store_sql.inc"
@@ -18,6 +18,7 @@ struct gw_rows {
     gw_db *db;
     const char *sql;
     sqlite3_stmt *statement;
+    gw_rows *next;
 };
 
 /* Every write and checkpoint holds `lock`: before SQLite 3.51.3, a commit that races another
@@ -30,8 +31,7 @@ struct gw_db {
     bool locked, in_doubt;
     gw_error failure;
     gw_blob_codec codec;
-    size_t statement_count;
-    gw_rows statements[MAX_STATEMENTS];
+    gw_rows *statements; /* In the order of their first use. */
 };
 
 static bool check(gw_db *db, int code)
@@ -66,12 +66,8 @@ bool gw_db_is_stale(gw_db *db)
 static void take_lock(gw_db *db)
 {
     if (db->failure.status != GW_OK) return;
-    db->locked = gw_lock_take(&db->lock, db->timeout_ms);
-    char waited[GW_TIME_TEXT_SIZE];
-    if (!db->locked)
-        gw_error_set(&db->failure, GW_ERR_UNAVAILABLE, "%s: another process has held it for %s",
-                     db->path.text, gw_duration_format(db->timeout_ms, waited));
-    else if (gw_db_is_stale(db))
+    db->locked = gw_lock_take(&db->lock, db->timeout_ms, &db->failure) == GW_OK;
+    if (db->locked && gw_db_is_stale(db))
         gw_error_set(&db->failure, GW_ERR_NOT_FOUND, "%s has been removed", db->path.text);
 }
 
@@ -99,9 +95,8 @@ void gw_db_note_damage(gw_db *db, const char *what)
 
 gw_status gw_db_end(gw_db *db, gw_status status, gw_error *err)
 {
-    for (size_t i = 0; i < db->statement_count; i++)
-        if (sqlite3_stmt_busy(db->statements[i].statement))
-            sqlite3_reset(db->statements[i].statement);
+    for (const gw_rows *rows = db->statements; rows; rows = rows->next)
+        if (sqlite3_stmt_busy(rows->statement)) sqlite3_reset(rows->statement);
     const bool commits =
         gw_db_status(db, status, NULL) == GW_OK && !sqlite3_get_autocommit(db->connection);
     if (commits) gw_db_run_plain(db, "COMMIT");
@@ -123,19 +118,28 @@ bool gw_db_is_in_doubt(const gw_db *db)
     return db->in_doubt;
 }
 
+static gw_rows *new_statement(gw_db *db, const char *sql)
+{
+    gw_rows *rows = malloc(sizeof *rows);
+    if (!rows) {
+        db->failure.status = gw_fail_memory(&db->failure);
+        return NULL;
+    }
+    *rows = (gw_rows){.db = db, .sql = sql};
+    if (check(db, sqlite3_prepare_v2(db->connection, sql, -1, &rows->statement, NULL))) return rows;
+    free(rows);
+    return NULL;
+}
+
 gw_rows *gw_db_prepare(gw_db *db, const char *sql, const int64_t *numbers, size_t count)
 {
     if (db->failure.status != GW_OK) return NULL;
-    gw_rows *rows = db->statements;
-    while (rows < db->statements + db->statement_count && rows->sql != sql)
-        rows++;
-    if (rows == db->statements + db->statement_count) {
-        if (db->statement_count == MAX_STATEMENTS) abort(); /* The program has fewer literals. */
-        *rows = (gw_rows){db, sql, NULL};
-        if (!check(db, sqlite3_prepare_v2(db->connection, sql, -1, &rows->statement, NULL)))
-            return NULL;
-        db->statement_count++;
-    }
+    gw_rows **link = &db->statements;
+    while (*link && (*link)->sql != sql)
+        link = &(*link)->next;
+    if (!*link) *link = new_statement(db, sql);
+    gw_rows *rows = *link;
+    if (!rows) return NULL;
     sqlite3_reset(rows->statement);
     for (size_t i = 0; i < count; i++)
         sqlite3_bind_int64(rows->statement, (int)i + 1, numbers[i]);
@@ -166,8 +170,10 @@ gw_bytes gw_rows_bytes(gw_rows *rows, int column)
 {
     if (sqlite3_column_type(rows->statement, column) == SQLITE_NULL) return (gw_bytes){0};
     const uint8_t *data = sqlite3_column_blob(rows->statement, column);
-    if (!data) return (gw_bytes){(const uint8_t *)"", 0};
-    return (gw_bytes){data, (size_t)sqlite3_column_bytes(rows->statement, column)};
+    if (data) return (gw_bytes){data, (size_t)sqlite3_column_bytes(rows->statement, column)};
+    /* SQLite gives NULL both for no bytes and for no memory. */
+    if (sqlite3_errcode(rows->db->connection) == SQLITE_NOMEM) check(rows->db, SQLITE_NOMEM);
+    return (gw_bytes){(const uint8_t *)"", 0};
 }
 
 int64_t gw_rows_run(gw_rows *rows)
@@ -256,10 +262,14 @@ gw_status gw_db_open(const gw_db_options *options, gw_db **db, gw_error *err)
 void gw_db_close(gw_db *db)
 {
     if (!db) return;
-    for (size_t i = 0; i < db->statement_count; i++)
-        sqlite3_finalize(db->statements[i].statement);
+    while (db->statements) {
+        gw_rows *rows = db->statements;
+        db->statements = rows->next;
+        sqlite3_finalize(rows->statement);
+        free(rows);
+    }
     /* If another holds the lock, it is not the last to close, and need not checkpoint. */
-    if (db->connection && !gw_lock_take(&db->lock, 0))
+    if (db->connection && gw_lock_take(&db->lock, 0, NULL) != GW_OK)
         sqlite3_db_config(db->connection, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
     sqlite3_close(db->connection);
     if (db->connection) gw_lock_release(&db->lock); /* A forked child may share the file. */

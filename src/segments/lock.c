@@ -5,6 +5,7 @@
 
 #include <fcntl.h>
 #include <linux/futex.h>
+#include <stdlib.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -27,8 +28,10 @@ gw_status gw_lock_open(gw_lock *lock, const char *path, gw_error *err)
         close(file);
         return status;
     }
-    *lock = (gw_lock){file, rings};
-    return GW_OK;
+    *lock = (gw_lock){file, strdup(path), rings};
+    if (lock->path) return GW_OK;
+    gw_lock_close(lock);
+    return gw_fail_memory(err);
 }
 
 void gw_lock_close(gw_lock *lock)
@@ -36,18 +39,23 @@ void gw_lock_close(gw_lock *lock)
     if (!lock->rings) return;
     munmap((void *)lock->rings, sizeof *lock->rings);
     close(lock->file);
+    free(lock->path);
     *lock = (gw_lock){0};
 }
 
 /* Polls, as a blocking flock has no deadline. */
-bool gw_lock_take(gw_lock *lock, int64_t timeout_ms)
+gw_status gw_lock_take(gw_lock *lock, int64_t timeout_ms, gw_error *err)
 {
     const int64_t deadline = gw_monotonic_ms() + timeout_ms;
     while (flock(lock->file, LOCK_EX | LOCK_NB) != 0) {
-        if (gw_ms_until(deadline) == 0) return false;
+        if (errno != EWOULDBLOCK && errno != EINTR) return gw_fail_errno(err, "lock", lock->path);
+        char waited[GW_TIME_TEXT_SIZE];
+        if (gw_ms_until(deadline) == 0)
+            return gw_fail(err, GW_ERR_UNAVAILABLE, "%s: another process has held it for %s",
+                           lock->path, gw_duration_format(timeout_ms, waited));
         gw_sleep_us(200);
     }
-    return true;
+    return GW_OK;
 }
 
 void gw_lock_release(gw_lock *lock)

@@ -12,14 +12,15 @@
 /* Zero is closed. */
 typedef struct {
     int file;
+    char *path;
     _Atomic uint32_t *rings; /* Shared through the file. */
 } gw_lock;
 
 gw_status gw_lock_open(gw_lock *lock, const char *path, gw_error *err);
 void gw_lock_close(gw_lock *lock);
 
-/* False if another holder keeps it for `timeout_ms`. */
-bool gw_lock_take(gw_lock *lock, int64_t timeout_ms);
+/* GW_ERR_UNAVAILABLE if another holder keeps it for `timeout_ms`, and only then. */
+gw_status gw_lock_take(gw_lock *lock, int64_t timeout_ms, gw_error *err);
 void gw_lock_release(gw_lock *lock);
 
 void gw_lock_ring(gw_lock *lock);

@@ -62,7 +62,7 @@ static rd_kafka_topic_partition_list_t *list_partitions(const gw_group *self, bo
             rd_kafka_topic_partition_list_add(list, self->options.topic, i);
         added->offset = own->offset;
         added->metadata = own->note[0] ? strdup(own->note) : NULL;
-        added->metadata_size = strlen(own->note);
+        added->metadata_size = added->metadata ? strlen(own->note) : 0;
     }
     return list;
 }

@@ -1,0 +1,75 @@
+/* When the system has no memory to give, or no random numbers. */
+#include "base/hash.h"
+#include "base/json.h"
+#include "support/support.h"
+
+#include <errno.h>
+
+static int allocations_left = -1; /* Before the one that fails. */
+static bool lacks_entropy;
+
+/* NOLINTBEGIN(bugprone-reserved-identifier): the linker's names. */
+void *__real_realloc(void *block, size_t size);
+void *__wrap_realloc(void *block, size_t size);
+int __real_getentropy(void *bytes, size_t size);
+int __wrap_getentropy(void *bytes, size_t size);
+
+void *__wrap_realloc(void *block, size_t size)
+{
+    return allocations_left >= 0 && allocations_left-- == 0 ? NULL : __real_realloc(block, size);
+}
+
+int __wrap_getentropy(void *bytes, size_t size)
+{
+    errno = ENOSYS;
+    return lacks_entropy ? -1 : __real_getentropy(bytes, size);
+}
+/* NOLINTEND(bugprone-reserved-identifier) */
+
+static gw_status ignore_token(gw_json_kind kind, gw_text text, void *ctx, gw_error *err)
+{
+    (void)kind, (void)text, (void)ctx, (void)err;
+    return GW_OK;
+}
+
+static gw_status parse_in_halves(const char *json)
+{
+    gw_json_stream *stream = gw_json_stream_new(ignore_token, NULL);
+    if (!stream) return GW_ERR_NOMEM;
+    const size_t half = strlen(json) / 2;
+    gw_json_stream_feed(stream, (gw_text){json, half}, &failure);
+    gw_json_stream_feed(stream, gw_text_of(json + half), &failure);
+    const gw_status status = gw_json_stream_finish(stream, &failure);
+    gw_json_stream_free(stream);
+    return status;
+}
+
+Test(scarcity, each_allocation_of_the_json_parser_may_fail)
+{
+    /* A long string with an escape, cut in two, needs both of the parser's buffers. */
+    const struct {
+        const char *json;
+        gw_status status;
+    } cases[] = {{formatted("[\"\\n%020000d\"]", 0), GW_OK},
+                 {formatted("[\"\\n%020000d\"}", 0), GW_ERR_INVALID}};
+    for (size_t i = 0; i < GW_COUNT_OF(cases); i++) {
+        int failed = 0;
+        gw_status status;
+        for (;; failed++) {
+            allocations_left = failed;
+            status = parse_in_halves(cases[i].json);
+            if (allocations_left >= 0) break;
+            cr_assert_eq(status, GW_ERR_NOMEM, "allocation %d", failed);
+        }
+        allocations_left = -1;
+        cr_assert_eq(status, cases[i].status);
+        cr_assert_geq(failed, 7);
+    }
+}
+
+Test(scarcity, random_numbers_differ_without_the_kernels)
+{
+    lacks_entropy = true;
+    const uint64_t first = gw_random(), second = gw_random();
+    cr_assert_neq(first, second);
+}

@@ -8,15 +8,27 @@
 static int allocations_left = -1; /* Before the one that fails. */
 static bool lacks_entropy;
 
+static bool must_fail(void)
+{
+    return allocations_left >= 0 && allocations_left-- == 0;
+}
+
 /* NOLINTBEGIN(bugprone-reserved-identifier): the linker's names. */
+void *__real_malloc(size_t size);
+void *__wrap_malloc(size_t size);
 void *__real_realloc(void *block, size_t size);
 void *__wrap_realloc(void *block, size_t size);
 int __real_getentropy(void *bytes, size_t size);
 int __wrap_getentropy(void *bytes, size_t size);
 
+void *__wrap_malloc(size_t size)
+{
+    return must_fail() ? NULL : __real_malloc(size);
+}
+
 void *__wrap_realloc(void *block, size_t size)
 {
-    return allocations_left >= 0 && allocations_left-- == 0 ? NULL : __real_realloc(block, size);
+    return must_fail() ? NULL : __real_realloc(block, size);
 }
 
 int __wrap_getentropy(void *bytes, size_t size)

@@ -1,5 +1,7 @@
 #include "base/arena.h"
 
+#include "base/task.h"
+
 #include <stdalign.h>
 #include <stdlib.h>
 
@@ -22,6 +24,7 @@ static void free_blocks(block *newest)
 {
     while (newest) {
         block *older = newest->older;
+        gw_task_count(-(int64_t)newest->capacity);
         free(newest);
         newest = older;
     }
@@ -54,6 +57,7 @@ static void *take(gw_arena *arena, size_t size)
         if (!current) return NULL;
         *current = (block){.older = arena->newest, .capacity = capacity};
         arena->newest = current;
+        gw_task_count((int64_t)capacity);
     }
     current->used += size;
     return current->data + current->used - size;

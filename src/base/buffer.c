@@ -1,5 +1,7 @@
 #include "base/buffer.h"
 
+#include "base/task.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -19,16 +21,17 @@ bool gw_array_grow(void *items_address, size_t *capacity, size_t needed, size_t 
 
 bool gw_buffer_grow(gw_buffer *buffer, size_t more)
 {
-    if (!buffer->failed && more < SIZE_MAX / 2 &&
-        GW_RESERVE(buffer->data, buffer->capacity, buffer->size + more + 1))
-        return true;
-    buffer->failed = true;
-    buffer->capacity = buffer->size; /* Sends every later addition here. */
-    return false;
+    const size_t before = buffer->capacity;
+    buffer->failed = buffer->failed || more >= SIZE_MAX / 2 ||
+                     !GW_RESERVE(buffer->data, buffer->capacity, buffer->size + more + 1);
+    if (buffer->failed) buffer->capacity = buffer->size; /* Sends every later addition here. */
+    gw_task_count((int64_t)buffer->capacity - (int64_t)before);
+    return !buffer->failed;
 }
 
 void gw_buffer_free(gw_buffer *buffer)
 {
+    if (buffer->capacity) gw_task_count(-(int64_t)buffer->capacity);
     free(buffer->data);
     *buffer = (gw_buffer){0};
 }

@@ -23,6 +23,13 @@ int64_t gw_monotonic_ms(void)
     return read_ms(CLOCK_MONOTONIC);
 }
 
+int64_t gw_monotonic_us(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000;
+}
+
 int gw_ms_until(int64_t deadline_ms)
 {
     const int64_t left = deadline_ms - gw_monotonic_ms();

@@ -7,6 +7,7 @@
 #include <stdint.h>
 
 int64_t gw_monotonic_ms(void);
+int64_t gw_monotonic_us(void);
 
 /* Milliseconds until a deadline, as the libraries take them: 0 once it has passed. */
 int gw_ms_until(int64_t deadline_ms);

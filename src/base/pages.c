@@ -1,5 +1,7 @@
 #include "base/pages.h"
 
+#include "base/task.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -26,6 +28,7 @@ void *gw_pages_grow(void *memory, size_t old_size, size_t new_size)
 {
     void *grown = new_size < HUGE_PAGE_SIZE ? take_small(new_size) : take_large(new_size);
     if (!grown) return NULL;
+    gw_task_count((int64_t)new_size);
     if (memory) memcpy(grown, memory, old_size);
     gw_pages_free(memory, old_size);
     return grown;
@@ -33,8 +36,10 @@ void *gw_pages_grow(void *memory, size_t old_size, size_t new_size)
 
 void gw_pages_free(void *memory, size_t size)
 {
+    if (!memory) return;
+    gw_task_count(-(int64_t)size);
     if (size < HUGE_PAGE_SIZE)
         free(memory);
-    else if (memory)
+    else
         munmap(memory, size);
 }

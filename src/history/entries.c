@@ -3,6 +3,7 @@
 #include "base/arena.h"
 #include "base/hash.h"
 #include "base/pages.h"
+#include "base/task.h"
 #include "base/text.h"
 
 #include <stdlib.h>
@@ -140,18 +141,20 @@ static int by_log(const void *left, const void *right)
                                         : order_of(a->offset, b->offset);
 }
 
-static int by_time(const void *left, const void *right)
+static int by_time(const void *left, const void *right, void *ctx)
 {
+    (void)ctx;
     const gw_entry *a = left, *b = right;
     return a->time_ms != b->time_ms ? order_of(a->time_ms, b->time_ms) : by_log(a, b);
 }
 
-void gw_entries_sort_by_time(gw_entry *entries, size_t count)
+gw_status gw_entries_sort_by_time(gw_entry *entries, size_t count, gw_error *err)
 {
     size_t sorted = 1;
-    while (sorted < count && by_time(&entries[sorted - 1], &entries[sorted]) <= 0)
+    while (sorted < count && by_time(&entries[sorted - 1], &entries[sorted], NULL) <= 0)
         sorted++;
-    if (sorted < count) qsort(entries, count, sizeof *entries, by_time);
+    return sorted < count ? gw_task_sort(entries, count, sizeof *entries, by_time, NULL, err)
+                          : GW_OK;
 }
 
 void gw_entries_sort_by_log(gw_entry *entries, size_t count)

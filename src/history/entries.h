@@ -58,7 +58,7 @@ void gw_entries_free(gw_entries *entries);
 gw_status gw_entries_group(gw_entries *entries, gw_error *err);
 
 /* From the oldest version to the newest. */
-void gw_entries_sort_by_time(gw_entry *entries, size_t count);
+gw_status gw_entries_sort_by_time(gw_entry *entries, size_t count, gw_error *err);
 void gw_entries_sort_by_log(gw_entry *entries, size_t count);
 
 static inline gw_place gw_entry_place(const gw_entry *entry)

@@ -169,17 +169,17 @@ static void count_late(step *job, const gw_removals *removals, const gw_entry *e
 static gw_status sort_changes(step *job, gw_error *err)
 {
     gw_entries *changes = &job->changes;
-    const gw_status status = gw_entries_group(changes, err);
+    gw_status status = gw_entries_group(changes, err);
     if (status != GW_OK) return status;
     gw_db_begin_read(job->db);
     gw_removals_open(&job->builder.removals, job->db, INT64_MAX);
-    for (size_t id = 0; id < changes->id_count; id++) {
+    for (size_t id = 0; status == GW_OK && id < changes->id_count; id++) {
         gw_entry *first = &changes->all[changes->starts[id]];
         const size_t count = changes->starts[id + 1] - changes->starts[id];
         count_late(job, &job->builder.removals, first, count);
-        gw_entries_sort_by_time(first, count);
+        status = gw_entries_sort_by_time(first, count, err);
     }
-    return gw_db_end(job->db, GW_OK, err);
+    return gw_db_end(job->db, status, err);
 }
 
 typedef struct {

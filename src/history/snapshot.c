@@ -1,6 +1,7 @@
 #include "history/snapshot.h"
 
 #include "base/clock.h"
+#include "base/task.h"
 #include "history/marks.h"
 #include "history/walker.h"
 #include "segments/reader.h"
@@ -58,7 +59,8 @@ static gw_status read_block(gw_snapshot *self, int64_t block, gw_error *err)
     if (self->is_read[block]) return GW_OK;
     self->in_blocks = true;
     self->walker.batch.sink = self->source.indexed;
-    const gw_status status = gw_walk_block(&self->walker, &self->epoch, block, err);
+    gw_status status = gw_task_check(err);
+    if (status == GW_OK) status = gw_walk_block(&self->walker, &self->epoch, block, err);
     self->is_read[block] = status == GW_OK;
     self->unread -= status == GW_OK;
     return status;
@@ -67,6 +69,7 @@ static gw_status read_block(gw_snapshot *self, int64_t block, gw_error *err)
 /* Two threads take blocks in turn, and hand their versions on one at a time. */
 typedef struct {
     gw_snapshot *snapshot;
+    gw_task *task;
     _Atomic int64_t next, read;
     pthread_mutex_t handing_on;
 } shared_reading;
@@ -86,7 +89,8 @@ static void read_share(shared_reading *shared, gw_walker *walker)
 {
     gw_snapshot *self = shared->snapshot;
     walker->batch.sink = (gw_update_sink){hand_on, shared};
-    for (int64_t block; (block = shared->next++) < self->epoch.blocks;) {
+    for (int64_t block;
+         gw_task_may_spread(shared->task) && (block = shared->next++) < self->epoch.blocks;) {
         if (self->is_read[block]) continue;
         if (gw_walk_block(walker, &self->epoch, block, NULL) != GW_OK) return;
         self->is_read[block] = true;
@@ -98,6 +102,7 @@ static void read_share(shared_reading *shared, gw_walker *walker)
 static void *read_second_share(void *argument)
 {
     shared_reading *shared = argument;
+    gw_task_enter(shared->task);
     const gw_history *history = shared->snapshot->source.history;
     gw_decoder decoder = {.schema = shared->snapshot->source.decoder->schema};
     gw_walker walker = {.decoder = &decoder, .visit = emit_current, .ctx = shared->snapshot};
@@ -110,10 +115,12 @@ static void *read_second_share(void *argument)
 
 static void read_on_two_threads(gw_snapshot *self)
 {
-    shared_reading shared = {self, .handing_on = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP};
+    shared_reading shared = {self, gw_thread_task,
+                             .handing_on = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP};
     pthread_t thread;
     self->in_blocks = true;
-    if (!gw_thread_start(&thread, read_second_share, &shared)) return;
+    if (!gw_task_may_spread(shared.task) || !gw_thread_start(&thread, read_second_share, &shared))
+        return;
     read_share(&shared, &self->walker);
     pthread_join(thread, NULL);
     self->unread -= shared.read;
@@ -137,10 +144,17 @@ static gw_status note_unsettled(gw_snapshot *self, const gw_update *update, gw_e
     return gw_entries_add(&self->unsettled, update, 1, 0, err);
 }
 
+static gw_status take_earlier(const gw_update *updates, size_t count, void *ctx, gw_error *err)
+{
+    const gw_update_sink sink = ((gw_snapshot *)ctx)->source.indexed;
+    const gw_status status = gw_task_check(err);
+    return status == GW_OK ? sink.take(updates, count, sink.ctx, err) : status;
+}
+
 static gw_status take_overlay(const gw_update *updates, size_t count, void *ctx, gw_error *err)
 {
     gw_snapshot *self = ctx;
-    gw_status status = GW_OK;
+    gw_status status = gw_task_check(err);
     for (size_t i = 0; status == GW_OK && i < count; i++)
         status = note_unsettled(self, &updates[i], err);
     return status == GW_OK
@@ -158,7 +172,7 @@ static gw_status take_recent(const gw_update *updates, size_t count, void *ctx, 
 {
     gw_snapshot *self = ctx;
     const gw_update_sink sink = self->source.recent;
-    gw_status status = GW_OK;
+    gw_status status = gw_task_check(err);
     size_t first = 0;
     for (size_t i = 0; status == GW_OK && i < count; i++) {
         const gw_update *update = &updates[i];
@@ -241,7 +255,7 @@ static gw_status read_indexed(gw_snapshot *self, bool whole, gw_error *err)
     gw_removals_focus(&self->removals, db, &start, whole ? INT64_MAX : FEW_DELETES);
 
     self->in_blocks = true;
-    self->walker.batch.sink = self->source.indexed;
+    self->walker.batch.sink = (gw_update_sink){take_earlier, self};
     for (gw_epoch each = start; status == GW_OK && each.id && each.id != self->epoch.id;
          each = gw_epoch_from(db, each.ordinal + 1))
         if (each.id == start.id || each.min_log_ms <= moment->known_ms)

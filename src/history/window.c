@@ -1,5 +1,6 @@
 #include "history/window.h"
 
+#include "base/task.h"
 #include "base/text.h"
 #include "history/marks.h"
 #include "history/walker.h"
@@ -10,7 +11,8 @@
 enum {
     ENOUGH_ENTRIES = 16 << 10, /* A window takes no further epoch once it has this many. */
     RECALLED_AT_ONCE = 512 << 10,
-    FEW_IDS = 16
+    FEW_IDS = 16,
+    CONNECTION_BYTES = 3 << 20 /* SQLite's cache of pages, and zstd's tables. */
 };
 
 void gw_window_free(gw_window *window)
@@ -67,6 +69,12 @@ static gw_status take_in_span(const gw_update *updates, size_t count, void *ctx,
     return status;
 }
 
+static gw_status check_and_take(const gw_update *updates, size_t count, void *ctx, gw_error *err)
+{
+    const gw_status status = gw_task_check(err);
+    return status == GW_OK ? take_in_span(updates, count, ctx, err) : status;
+}
+
 static int by_number(const void *left, const void *right)
 {
     const uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
@@ -81,7 +89,8 @@ static gw_status read_epoch(gw_walker *walker, const gw_epoch *epoch, const gw_p
     gw_status status = gw_epoch_find(walker, epoch, probe, &boxes, &blocks, err);
     if (blocks.count > 1) qsort(blocks.handles, blocks.count, sizeof *blocks.handles, by_number);
     for (size_t i = 0; status == GW_OK && i < blocks.count; i++)
-        if (i == 0 || blocks.handles[i] != blocks.handles[i - 1])
+        if ((i == 0 || blocks.handles[i] != blocks.handles[i - 1]) &&
+            (status = gw_task_check(err)) == GW_OK)
             status = gw_walk_block(walker, epoch, blocks.handles[i], err);
     gw_buffer_free(&boxes);
     free(blocks.handles);
@@ -117,7 +126,7 @@ static gw_status read_recent(span_reading *reading, gw_walker *walker, gw_error 
     gw_positions reached;
     gw_segment_reader reader = {.positions = &reached, .until_ms = window->until_ms};
     gw_status status = gw_segments_span(walker->db, &reached, &window->ends, err);
-    while (status == GW_OK &&
+    while (status == GW_OK && (status = gw_task_check(err)) == GW_OK &&
            (status = gw_segment_reader_next(&reader, walker->db, err)) == GW_OK &&
            reader.count > 0) {
         for (const gw_record *record = reader.records;
@@ -142,10 +151,12 @@ gw_status gw_window_read(gw_window *window, const gw_history *history, gw_decode
     gw_window_free(window);
     window->until_ms = span->to_ms;
     span_reading reading = {window, span, false};
-    const gw_update_sink sink = {take_in_span, &reading};
+    const gw_update_sink sink = {check_and_take, &reading};
     gw_walker walker = {
         .decoder = decoder, .visit = emit_in_span, .ctx = &reading, .batch.sink = sink};
-    gw_status status = gw_history_begin(history, &walker.db, err);
+    gw_task_count(CONNECTION_BYTES);
+    gw_status status = gw_task_check(err);
+    if (status == GW_OK) status = gw_history_begin(history, &walker.db, err);
     gw_db *db = walker.db;
     if (status == GW_OK) status = gw_marks_tally(db, decoder, &window->tally, err);
     if (status == GW_OK) status = read_epochs(&reading, &walker, err);
@@ -165,9 +176,10 @@ gw_status gw_window_read(gw_window *window, const gw_history *history, gw_decode
     if (status == GW_OK) status = read_recent(&reading, &walker, err);
     gw_walker_free(&walker);
     status = gw_history_end(history, db, status, err);
+    gw_task_count(-CONNECTION_BYTES);
 
     gw_entries *entries = &window->entries;
-    gw_entries_sort_by_time(entries->all, entries->count);
+    if (status == GW_OK) status = gw_entries_sort_by_time(entries->all, entries->count, err);
     while (entries->count > 0 && entries->all[entries->count - 1].time_ms > window->until_ms)
         entries->count--;
     return status;

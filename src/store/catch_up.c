@@ -1,6 +1,7 @@
 #include "store/catch_up.h"
 
 #include "base/clock.h"
+#include "base/task.h"
 #include "history/upkeep.h"
 #include "log/horizon.h"
 #include "segments/reader.h"
@@ -173,7 +174,13 @@ gw_status gw_type_catch_up(gw_type *type, int64_t needed_ms, gw_catch_up *result
     *result = (gw_catch_up){.held_until_ms = GW_TIME_MAX, .read_until_ms = gw_now_ms()};
     if (!type) return gw_error_copy(err, &failure);
     if (!type->dropped) type = type->source;
-    if (status == GW_OK && type->store->log->is_remote) status = read_topic(type, result, &failure);
+    if (status == GW_OK && type->store->log->is_remote) {
+        /* Every reader needs what this fetches, and waits for the locks that it takes. */
+        gw_task_rest(NULL);
+        gw_task *task = gw_task_enter(NULL);
+        status = read_topic(type, result, &failure);
+        gw_task_enter(task);
+    }
     if (status == GW_OK) return GW_OK;
     const bool only_lags = status == GW_ERR_UNAVAILABLE || status == GW_ERR_GONE ||
                            status == GW_ERR_NOT_FOUND || status == GW_ERR_IO;

@@ -1,4 +1,5 @@
 /* Every version in a span of time. */
+#include "base/task.h"
 #include "history/window.h"
 #include "store/basis.h"
 #include "store/catch_up.h"
@@ -24,7 +25,8 @@ typedef struct {
 static gw_status take(const gw_update *updates, size_t count, void *ctx, gw_error *err)
 {
     listing *job = ctx;
-    gw_status status = gw_lens_pass(&job->lens, &updates, count, err);
+    gw_status status = gw_task_check(err);
+    if (status == GW_OK) status = gw_lens_pass(&job->lens, &updates, count, err);
     if (status == GW_OK && job->sink.take)
         return job->sink.take(updates, count, job->sink.ctx, err);
     for (const gw_update *update = updates;

@@ -1,4 +1,5 @@
 /* Views of one moment, read from the history. */
+#include "base/task.h"
 #include "feature/schema.h"
 #include "store/catch_up.h"
 #include "store/view.h"
@@ -71,17 +72,31 @@ static gw_status read_for(gw_view *view, const gw_probe *probe, double *rest, gw
     return GW_OK;
 }
 
-gw_status gw_view_select(gw_view *view, const gw_probe *probe, gw_selection *selection,
-                         gw_error *err)
+static gw_status read_and_select(gw_view *view, const gw_probe *probe, gw_selection *selection,
+                                 gw_error *err)
 {
-    *selection = (gw_selection){0};
     if (view->unread == 0) return gw_state_select(view->state, probe, selection, err);
     double rest = INFINITY;
-    pthread_mutex_lock(&view->moving);
+    if (pthread_mutex_trylock(&view->moving) != 0) {
+        gw_task_rest(NULL);
+        pthread_mutex_lock(&view->moving);
+    }
     gw_status status = view->partial ? read_for(view, probe, &rest, err) : GW_OK;
     if (status == GW_OK) status = gw_state_select(view->state, probe, selection, err);
     pthread_mutex_unlock(&view->moving);
     if (rest < selection->rest) selection->rest = rest;
+    return status;
+}
+
+gw_status gw_view_select(gw_view *view, const gw_probe *probe, gw_selection *selection,
+                         gw_error *err)
+{
+    *selection = (gw_selection){0};
+    if (!gw_thread_task) return read_and_select(view, probe, selection, err);
+    const int64_t before = gw_task_memory();
+    gw_status status = gw_task_check(err);
+    if (status == GW_OK) status = read_and_select(view, probe, selection, err);
+    view->grown += gw_task_memory() - before - gw_selection_bytes(selection);
     return status;
 }
 

@@ -194,8 +194,7 @@ static gw_status fill(gw_groups *groups, table *t, const gw_plan *plan, gw_error
         if (t->slots[i]) status = add_row(groups, t, t->slots[i], &packed, err);
     gw_buffer_free(&packed);
     gw_state_release(plan->scope->state, &selection);
-    gw_sorter_finish(&groups->sorter);
-    return status;
+    return status == GW_OK ? gw_sorter_finish(&groups->sorter, err) : status;
 }
 
 static gw_status set_order(gw_groups *groups, const table *t, const gw_query *query, gw_error *err)

@@ -1,5 +1,6 @@
 #include "view/plan.h"
 
+#include "base/task.h"
 #include "geo/geometry.h"
 #include "geo/transform.h"
 
@@ -156,7 +157,7 @@ gw_status gw_plan_scan(const gw_plan *plan, const gw_selection *selection, size_
                        gw_sink *sink, gw_error *err)
 {
     /* Features lie scattered in memory, so a scan waits on little else. */
-    enum { PREFETCH_AHEAD = 16, CACHE_LINE = 64 };
+    enum { PREFETCH_AHEAD = 16, CACHE_LINE = 64, BETWEEN_CHECKS = 64 };
     const gw_scope *scope = plan->scope;
     const bool is_wide = scope->schema->attribute_count > 2;
     const size_t in_box = plan->probe_is_box ? selection->inside : 0;
@@ -169,8 +170,10 @@ gw_status gw_plan_scan(const gw_plan *plan, const gw_selection *selection, size_
         }
         const gw_stored *stored = selection->features[i];
         gw_feature feature = gw_stored_feature(stored, scope->schema, scope->replay_log_time_ms);
+        gw_status status = (i + 1) % BETWEEN_CHECKS ? GW_OK : gw_task_check(err);
+        if (status != GW_OK) return status;
         bool matches;
-        gw_status status = test(plan, sink, i < in_box, &feature, &matches, err);
+        status = test(plan, sink, i < in_box, &feature, &matches, err);
         if (status != GW_OK)
             gw_error_prefix(err, "feature %s", feature.id);
         else if (matches)

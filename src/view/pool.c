@@ -1,6 +1,7 @@
 #include "view/pool.h"
 
 #include "base/pages.h"
+#include "base/task.h"
 
 #include <sanitizer/asan_interface.h>
 #include <stdlib.h>
@@ -27,6 +28,7 @@ void *gw_pool_take(gw_pool *pool, size_t size)
     size = rounded(size);
     if (size > GW_POOL_LARGEST) {
         pool->large_count++;
+        gw_task_count((int64_t)size);
         return malloc(size);
     }
     void **list = &pool->free[size / GW_POOL_STEP];
@@ -78,6 +80,7 @@ void gw_pool_give_back(gw_pool *pool, void *memory, size_t size)
     size = rounded(size);
     if (size > GW_POOL_LARGEST) {
         pool->large_count--;
+        gw_task_count(-(int64_t)size);
         free(memory);
         return;
     }

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/number.h"
+#include "base/task.h"
 #include "geo/geometry.h"
 #include "view/plan.h"
 #include "view/sort.h"
@@ -12,6 +13,8 @@ enum {
     SPARE_NEIGHBOURS = 8, /* Bounds are a little short, so the first try takes a few more. */
     RETRY_FACTOR = 8,
     WORTH_A_THREAD = 50000, /* Features to count. */
+    HELPER_STEP = 256,
+    VISITS_BETWEEN_CHECKS = 64,
     MOST_STEERING_BOXES = 16
 };
 
@@ -81,8 +84,7 @@ static gw_status select_and_rank(const gw_plan *plan, const gw_probe *probe, gw_
     gw_sink sink = {.take = rank, .ctx = sorter, .measures = true, .farthest_m = INFINITY};
     gw_status status = plan->scope->select(plan->scope, probe, selection, err);
     if (status == GW_OK) status = gw_plan_scan(plan, selection, 0, &sink, err);
-    if (status == GW_OK) gw_sorter_finish(sorter);
-    return status;
+    return status == GW_OK ? gw_sorter_finish(sorter, err) : status;
 }
 
 /* Whether no feature left out, which is at least `rest` away, can be among the results. */
@@ -117,13 +119,14 @@ static gw_status visit_sorted(const gw_plan *plan, gw_sorter *sorter, gw_feature
 {
     const gw_scope *scope = plan->scope;
     gw_selection selection;
-    const gw_status status = find_sorted(plan, sorter, &selection, err);
+    gw_status status = find_sorted(plan, sorter, &selection, err);
     for (size_t i = 0; status == GW_OK && i < sorter->count; i++) {
         const gw_sort_row *row = gw_sorter_row(sorter, i);
         gw_feature feature =
             gw_stored_feature(row->stored, scope->schema, scope->replay_log_time_ms);
         feature.distance_m = row->distance_m;
         if (!visit(&feature, ctx)) break;
+        if ((i + 1) % VISITS_BETWEEN_CHECKS == 0) status = gw_task_check(err);
     }
     gw_sorter_clear(sorter);
     gw_state_release(scope->state, &selection);
@@ -156,7 +159,8 @@ static bool needs_only_box(const gw_plan *plan)
 typedef struct {
     const gw_plan *model;
     const gw_selection *selection;
-    size_t first;
+    size_t first; /* Of what is left to count. */
+    gw_task *task;
     stream counted;
     gw_error failure;
 } count_share;
@@ -168,9 +172,15 @@ static void *count_rest(void *argument)
     gw_plan plan;
     gw_status status =
         gw_plan_open(&plan, share->model->scope, &share->model->query, &share->failure);
-    if (status == GW_OK)
-        status = gw_plan_scan(&plan, share->selection, share->first,
+    const gw_selection *whole = share->selection;
+    while (status == GW_OK && share->first < whole->count && gw_task_may_spread(share->task)) {
+        const size_t end = share->first + HELPER_STEP;
+        const gw_selection step = {whole->features, end < whole->count ? end : whole->count,
+                                   .inside = whole->inside};
+        status = gw_plan_scan(&plan, &step, share->first,
                               &(gw_sink){.take = pass_on, .ctx = &share->counted}, &share->failure);
+        share->first = step.count;
+    }
     gw_plan_close(&plan);
     share->failure.status = status;
     return NULL;
@@ -183,16 +193,19 @@ static gw_status scan_stream(const gw_plan *plan, const gw_selection *selection,
     const size_t first = s->count, left = selection->count - first;
     /* Not a copy: other readers change the selection's private part. */
     gw_selection front = {selection->features, selection->count, .inside = selection->inside};
-    count_share share = {plan, selection, first + left / 2, .counted = {0}};
+    count_share share = {plan, selection, first + left / 2, gw_thread_task, .counted = {0}};
     pthread_t thread;
     const bool is_shared = !s->visit && !s->limit && left >= WORTH_A_THREAD &&
+                           gw_task_may_spread(share.task) &&
                            gw_thread_start(&thread, count_rest, &share);
     if (is_shared) front.count = share.first;
-    const gw_status status =
-        gw_plan_scan(plan, &front, first, &(gw_sink){.take = pass_on, .ctx = s}, err);
-    if (is_shared) pthread_join(thread, NULL);
+    gw_sink sink = {.take = pass_on, .ctx = s};
+    gw_status status = gw_plan_scan(plan, &front, first, &sink, err);
+    if (!is_shared) return status;
+    pthread_join(thread, NULL);
     s->count += share.counted.count;
-    return status == GW_OK ? gw_error_copy(err, &share.failure) : status;
+    if (status == GW_OK) status = gw_error_copy(err, &share.failure);
+    return status == GW_OK ? gw_plan_scan(plan, selection, share.first, &sink, err) : status;
 }
 
 static gw_status run_stream(const gw_plan *plan, stream *s, gw_error *err)

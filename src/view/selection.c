@@ -1,4 +1,5 @@
 /* Reading a state, and keeping alive what its readers hold. */
+#include "base/task.h"
 #include "geo/geometry.h"
 #include "view/selection_news.h"
 #include "view/state_parts.h"
@@ -161,6 +162,7 @@ gw_status gw_state_select(gw_state *state, const gw_probe *probe, gw_selection *
         probe->all ? collect_all(state, selection) : collect_some(state, probe, selection);
     if (done) {
         if (state->hidden_count > 0 && !probe->with_hidden) drop_hidden(selection);
+        gw_task_count(gw_selection_bytes(selection));
         selection->schema = state->schema;
         selection->sequence = state->sequence;
         pthread_mutex_lock(&state->readers_mutex);
@@ -181,6 +183,7 @@ void gw_state_release(gw_state *state, gw_selection *selection)
         link = &(*link)->next;
     *link = selection->next;
     pthread_mutex_unlock(&state->readers_mutex);
+    gw_task_count(-gw_selection_bytes(selection));
     free((void *)selection->features);
     *selection = (gw_selection){0};
 }

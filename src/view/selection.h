@@ -24,6 +24,11 @@ gw_status gw_state_select(gw_state *state, const gw_probe *probe, gw_selection *
 /* Also safe after a failed gw_state_select. */
 void gw_state_release(gw_state *state, gw_selection *selection);
 
+static inline int64_t gw_selection_bytes(const gw_selection *selection)
+{
+    return (int64_t)(selection->count * sizeof *selection->features);
+}
+
 size_t gw_state_count(gw_state *state);
 
 /* 0 if the R-tree has not been built. */

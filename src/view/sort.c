@@ -1,5 +1,6 @@
 #include "view/sort.h"
 
+#include "base/task.h"
 #include "base/text.h"
 
 #include <stdlib.h>
@@ -164,13 +165,16 @@ static bool sort_nearest(gw_sorter *sorter)
     return true;
 }
 
-void gw_sorter_finish(gw_sorter *sorter)
+gw_status gw_sorter_finish(gw_sorter *sorter, gw_error *err)
 {
-    if (sorter->count && !sort_nearest(sorter))
-        qsort_r(sorter->rows.data, sorter->count, row_size(sorter), row_order, sorter);
+    const gw_status status = !sorter->count || sort_nearest(sorter)
+                                 ? GW_OK
+                                 : gw_task_sort(sorter->rows.data, sorter->count, row_size(sorter),
+                                                row_order, sorter, err);
     sorter->trimmed = sorter->limit && sorter->count >= sorter->limit;
     if (sorter->trimmed) sorter->count = sorter->limit;
     sorter->rows.size = sorter->count * row_size(sorter);
+    return status;
 }
 
 gw_status gw_sorter_add(gw_sorter *sorter, const gw_stored *stored, const gw_feature *feature,
@@ -187,8 +191,8 @@ gw_status gw_sorter_add(gw_sorter *sorter, const gw_stored *stored, const gw_fea
         return GW_OK;
     sorter->rows.size += row_size(sorter);
     /* Sorting each time the rows reach twice the limit costs what a heap would. */
-    if (++sorter->count / 2 >= sorter->limit && sorter->limit) gw_sorter_finish(sorter);
-    return GW_OK;
+    return ++sorter->count / 2 >= sorter->limit && sorter->limit ? gw_sorter_finish(sorter, err)
+                                                                 : GW_OK;
 }
 
 void gw_sorter_clear(gw_sorter *sorter)

@@ -45,7 +45,7 @@ gw_status gw_sorter_add(gw_sorter *sorter, const gw_stored *stored, const gw_fea
                         gw_error *err);
 
 /* Leaves `count` rows, in order. */
-void gw_sorter_finish(gw_sorter *sorter);
+gw_status gw_sorter_finish(gw_sorter *sorter, gw_error *err);
 const gw_sort_row *gw_sorter_row(const gw_sorter *sorter, size_t index);
 
 /* Drops the rows, and keeps the keys. */

@@ -1,0 +1,17 @@
+/* What the machine, or the container, lets this process use. */
+#ifndef GW_BASE_MACHINE_H
+#define GW_BASE_MACHINE_H
+
+#include <stdint.h>
+
+/* The machine's memory, or less if a control group limits it. `root` is "", or in a test the folder
+ * that stands for `/`. */
+int64_t gw_machine_memory(const char *root);
+
+/* The same for cores, of which there is at least one. */
+int gw_machine_cores(const char *root);
+
+/* The memory that the process holds, without mapped files. 0 if that is unknown. */
+int64_t gw_resident_memory(void);
+
+#endif

@@ -1,0 +1,159 @@
+#include "http/shares.h"
+
+#include <stdlib.h>
+
+enum {
+    CONTENDED_FOR_US = 1000000,
+    LONGEST_QUICK_US = 500,
+    PAUSE_FOR_EACH_SLOW_US =
+        200 /* So that hardly one in a hundred of others' requests meets one. */
+};
+
+const char *const gw_limit_names[GW_LIMIT_COUNT] = {
+    [GW_LIMIT_CONNECTIONS] = "connections",   [GW_LIMIT_WORKERS] = "workers",
+    [GW_LIMIT_REPLAYS] = "past_moments",      [GW_LIMIT_FIRST_PAGES] = "first_pages",
+    [GW_LIMIT_LISTINGS] = "listings",         [GW_LIMIT_FILE_BYTES] = "temporary_bytes",
+    [GW_LIMIT_MEMORY] = "memory_bytes",       [GW_LIMIT_BODY_BYTES] = "body_bytes",
+    [GW_LIMIT_STREAM_BYTES] = "stream_bytes", [GW_LIMIT_PAGE_BYTES] = "page_bytes"};
+
+bool gw_shares_init(gw_shares *shares, size_t count, int cores)
+{
+    shares->each = calloc(count, sizeof *shares->each);
+    if (!shares->each) return false;
+    shares->count = count;
+    shares->cores = cores;
+    for (size_t i = 0; i < count; i++)
+        shares->each[i].all = shares;
+    pthread_mutex_init(&shares->mutex, NULL);
+    TAILQ_INIT(&shares->works);
+    return true;
+}
+
+void gw_shares_free(gw_shares *shares)
+{
+    free(shares->each);
+}
+
+void gw_shares_set_memory(gw_shares *shares, int64_t bytes)
+{
+    shares->capacity[GW_LIMIT_MEMORY] = bytes;
+    shares->capacity[GW_LIMIT_BODY_BYTES] = shares->capacity[GW_LIMIT_STREAM_BYTES] = bytes / 4;
+    shares->capacity[GW_LIMIT_PAGE_BYTES] = bytes / 16;
+}
+
+static int64_t part_of(const gw_share *share, int64_t left)
+{
+    return share->all->count == 1 ? left : left - left / 4;
+}
+
+int64_t gw_share_allowance(const gw_share *share, gw_limit limit)
+{
+    const gw_shares *all = share->all;
+    return part_of(share, all->capacity[limit] - (all->held[limit] - share->held[limit]));
+}
+
+int64_t gw_share_most(const gw_share *share, gw_limit limit)
+{
+    return part_of(share, share->all->capacity[limit]);
+}
+
+static bool fits(const gw_share *share, gw_limit limit, int64_t amount)
+{
+    return amount <= gw_share_allowance(share, limit) - share->held[limit];
+}
+
+bool gw_share_has_room(const gw_share *share, gw_limit limit, int64_t amount)
+{
+    return fits(share, limit, amount) &&
+           (limit <= GW_LIMIT_MEMORY || fits(share, GW_LIMIT_MEMORY, amount));
+}
+
+bool gw_share_take(gw_share *share, gw_limit limit, int64_t amount)
+{
+    pthread_mutex_lock(&share->all->mutex);
+    const bool has_room = gw_share_has_room(share, limit, amount);
+    if (has_room) gw_share_count(share, limit, amount);
+    pthread_mutex_unlock(&share->all->mutex);
+    return has_room;
+}
+
+void gw_share_count(gw_share *share, gw_limit limit, int64_t amount)
+{
+    gw_shares *all = share->all;
+    if (limit > GW_LIMIT_MEMORY) gw_share_count(share, GW_LIMIT_MEMORY, amount);
+    share->held[limit] += amount;
+    const int64_t held = all->held[limit] += amount;
+    if (limit != GW_LIMIT_MEMORY) return;
+    if (held > all->peak_memory) all->peak_memory = held;
+    if (amount < 0) all->freed_memory -= amount;
+}
+
+void gw_share_recount(gw_share *share, gw_limit limit, int64_t *counted, int64_t amount)
+{
+    if (amount == *counted) return;
+    gw_share_count(share, limit, amount - *counted);
+    *counted = amount;
+}
+
+bool gw_share_yields_to(const gw_share *holder, const gw_share *taker, gw_limit limit)
+{
+    return holder == taker || holder->held[limit] > taker->held[limit];
+}
+
+void gw_want_add(gw_want *want, gw_share *share, gw_limit limit)
+{
+    *want = (gw_want){.share = share, .limit = limit};
+    LIST_INSERT_HEAD(&share->all->wants, want, link);
+    share->all->waiting[limit]++;
+}
+
+void gw_want_remove(gw_want *want)
+{
+    LIST_REMOVE(want, link);
+    want->share->all->waiting[want->limit]--;
+    want->share = NULL;
+}
+
+void gw_want_begin(gw_want *want, gw_share *share, gw_limit limit)
+{
+    pthread_mutex_lock(&share->all->mutex);
+    gw_want_add(want, share, limit);
+    pthread_mutex_unlock(&share->all->mutex);
+}
+
+void gw_want_end(gw_want *want)
+{
+    if (!want->share) return;
+    gw_shares *all = want->share->all;
+    pthread_mutex_lock(&all->mutex);
+    gw_want_remove(want);
+    pthread_mutex_unlock(&all->mutex);
+}
+
+bool gw_share_must_yield(const gw_share *share, gw_limit limit)
+{
+    gw_shares *all = share->all;
+    if (!all->waiting[limit]) return false;
+    pthread_mutex_lock(&all->mutex);
+    const gw_want *want = LIST_FIRST(&all->wants);
+    while (want && !(want->limit == limit && gw_share_yields_to(share, want->share, limit)))
+        want = LIST_NEXT(want, link);
+    pthread_mutex_unlock(&all->mutex);
+    return want != NULL;
+}
+
+void gw_share_note_active(gw_share *share, int64_t now_us)
+{
+    gw_shares *all = share->all;
+    const gw_share *last = all->last_active;
+    if (last == share) return;
+    all->last_active = share;
+    if (last) all->contended_until_us = now_us + CONTENDED_FOR_US;
+}
+
+void gw_share_note_slow(gw_share *share, int64_t spent_us, int64_t now_us)
+{
+    if (spent_us <= LONGEST_QUICK_US || !gw_shares_are_contended(share->all, now_us)) return;
+    const int64_t pause_us = (spent_us - LONGEST_QUICK_US) * PAUSE_FOR_EACH_SLOW_US;
+    share->slow_until_us = now_us + (pause_us < CONTENDED_FOR_US ? pause_us : CONTENDED_FOR_US);
+}

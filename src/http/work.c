@@ -1,0 +1,311 @@
+#include "http/work.h"
+
+#include "base/clock.h"
+
+#include <stdatomic.h>
+
+enum {
+    TURN_US = 500,
+    LONGEST_TURN_US = 50000, /* Work that makes no check for so long is taken to be blocked. */
+    YOUNG_US = 2000,
+    GRANTED_AHEAD = 64 << 10,
+    RETRY_US = 10000
+};
+
+static const char *const lacks[GW_LIMIT_COUNT] = {
+    [GW_LIMIT_CONNECTIONS] = "connections",
+    [GW_LIMIT_WORKERS] = "workers",
+    [GW_LIMIT_REPLAYS] = "the past moments that can be read at once",
+    [GW_LIMIT_FIRST_PAGES] = "sorted listings",
+    [GW_LIMIT_LISTINGS] = "sorted listings",
+    [GW_LIMIT_FILE_BYTES] = "the room for temporary files",
+    [GW_LIMIT_MEMORY] = "the server's memory",
+    [GW_LIMIT_BODY_BYTES] = "the memory for bodies",
+    [GW_LIMIT_STREAM_BYTES] = "the memory for streams",
+    [GW_LIMIT_PAGE_BYTES] = "the memory for sorted listings"};
+
+gw_status gw_share_refuse(gw_share *share, gw_limit limit, gw_error *err)
+{
+    share->all->refusals[limit]++;
+    return gw_fail(err, GW_ERR_UNAVAILABLE, "%s of %s is in use; try again",
+                   share->all->count == 1 ? "all" : "all of this token's share", lacks[limit]);
+}
+
+static int64_t most_for_one(const gw_share *share, gw_limit limit)
+{
+    return limit == GW_LIMIT_MEMORY ? share->all->capacity[limit] / 2 : gw_share_most(share, limit);
+}
+
+gw_status gw_share_check_size(gw_share *share, gw_limit limit, int64_t bytes, gw_error *err)
+{
+    const int64_t most = most_for_one(share, limit);
+    if (bytes <= most) return GW_OK;
+    share->all->refusals[limit]++;
+    return gw_fail(err, GW_ERR_UNAVAILABLE,
+                   "the request is too large: one may use at most %.1f MiB of %s",
+                   (double)most / (1 << 20), lacks[limit]);
+}
+
+static gw_status tell_fate(const gw_work *work, gw_error *err)
+{
+    switch (work->fate) {
+    case GW_WORK_GOES_ON: return GW_OK;
+    case GW_WORK_STOPPED: return gw_fail(err, GW_ERR_UNAVAILABLE, "the connection has ended");
+    default: return gw_fail(err, GW_ERR_UNAVAILABLE, "the server's memory is in use; try again");
+    }
+}
+
+/* The functions from here to `schedule` need the mutex. */
+
+static void note_lack(gw_work *work, bool is_lacking, bool wants, int64_t now_us)
+{
+    if (!is_lacking || !work->lacking_since_us) work->lacking_since_us = is_lacking ? now_us : 0;
+    if (wants && !work->want.share) gw_want_add(&work->want, work->share, GW_LIMIT_MEMORY);
+    if (!wants && work->want.share) gw_want_remove(&work->want);
+}
+
+static void set_state(gw_work *work, int state, int64_t now_us)
+{
+    const int cores = (state == GW_WORK_RUNNING) - (work->state == GW_WORK_RUNNING);
+    if (work->state == GW_WORK_RUNNING) work->run_us += now_us - work->since_us;
+    work->share->cores += cores;
+    work->share->all->cores_taken += cores;
+    work->state = state;
+    work->since_us = now_us;
+    work->turn_ends_us = state == GW_WORK_RUNNING ? now_us + TURN_US : 0;
+    note_lack(work, false, false, now_us);
+}
+
+/* Work that rests may be waiting for its client, so the others must not wait for it to end. */
+static void measure(gw_shares *all)
+{
+    gw_work *work;
+    for (work = TAILQ_FIRST(&all->works); work; work = TAILQ_NEXT(work, link)) {
+        work->share->largest = NULL;
+        work->share->busy_bytes = 0;
+    }
+    for (work = TAILQ_FIRST(&all->works); work; work = TAILQ_NEXT(work, link)) {
+        gw_share *share = work->share;
+        if (work->state == GW_WORK_RESTING) continue;
+        share->busy_bytes += work->counted;
+        if (!share->largest || work->counted > share->largest->counted) share->largest = work;
+    }
+}
+
+static bool is_small(const gw_work *work)
+{
+    return work->counted <= work->share->all->capacity[GW_LIMIT_MEMORY] / 256;
+}
+
+static void judge_memory(gw_work *work, int64_t now_us)
+{
+    const gw_share *share = work->share;
+    const int64_t allowance = gw_share_allowance(share, GW_LIMIT_MEMORY);
+    const int64_t beside_largest = share->busy_bytes - share->largest->counted;
+    const bool grows = work->counted > work->granted;
+    const bool is_full = share->held[GW_LIMIT_MEMORY] > allowance;
+    const bool is_crowded =
+        work != share->largest && beside_largest > allowance / (is_small(work) ? 2 : 8);
+    note_lack(work, grows && (is_full || is_crowded), grows && is_full, now_us);
+}
+
+/* Whether it stands in the way of `blocked`, which is the largest of its share. */
+static bool should_make_way(const gw_work *work, const gw_work *blocked)
+{
+    return work != blocked && work->lacking_since_us && work->is_repeatable && work->granted > 0 &&
+           work->counted <= blocked->counted && (work->share == blocked->share || work->want.share);
+}
+
+static void displace_for(gw_shares *all, const gw_work *blocked)
+{
+    gw_work *work, *chosen = NULL;
+    for (work = TAILQ_FIRST(&all->works); work; work = TAILQ_NEXT(work, link)) {
+        if (work->fate == GW_WORK_DISPLACED) return; /* That may be enough. */
+        if (!is_small(work) && should_make_way(work, blocked)) chosen = work;
+    }
+    gw_work_fate fate = GW_WORK_GOES_ON;
+    if (chosen && atomic_compare_exchange_strong(&chosen->fate, &fate, GW_WORK_DISPLACED))
+        pthread_cond_signal(&chosen->called);
+}
+
+static bool has_core_for(const gw_share *share, int64_t now_us)
+{
+    const gw_shares *all = share->all;
+    return !share->cores || all->cores_taken < all->cores - gw_shares_are_contended(all, now_us);
+}
+
+/* In steps that grow, so that long work is seldom switched. */
+static int age_of(const gw_work *work)
+{
+    return (64 - __builtin_clzll((uint64_t)work->run_us / YOUNG_US * 2 + 1)) / 2;
+}
+
+static bool goes_before(const gw_work *work, const gw_work *other)
+{
+    return work->share->cores != other->share->cores ? work->share->cores < other->share->cores
+                                                     : age_of(work) < age_of(other);
+}
+
+static void schedule(gw_shares *all, int64_t now_us)
+{
+    measure(all);
+    gw_work *work;
+    for (work = TAILQ_FIRST(&all->works); work; work = TAILQ_NEXT(work, link))
+        if (work->state == GW_WORK_WAITING) judge_memory(work, now_us);
+    for (;;) {
+        gw_work *next = NULL;
+        for (work = TAILQ_FIRST(&all->works); work; work = TAILQ_NEXT(work, link))
+            if (work->state == GW_WORK_WAITING && !work->lacking_since_us &&
+                has_core_for(work->share, now_us) && (!next || goes_before(work, next)))
+                next = work;
+        if (!next) break;
+        set_state(next, GW_WORK_RUNNING, now_us);
+        if (next->counted > next->granted || next->counted + GRANTED_AHEAD < next->granted)
+            next->granted = next->counted + GRANTED_AHEAD;
+        pthread_cond_signal(&next->called);
+    }
+    for (work = TAILQ_FIRST(&all->works); work; work = TAILQ_NEXT(work, link))
+        if (work->want.share && work == work->share->largest) displace_for(all, work);
+}
+
+static void count_memory(gw_work *work)
+{
+    const int64_t memory = work->task.memory;
+    gw_share_recount(work->share, GW_LIMIT_MEMORY, &work->counted, memory > 0 ? memory : 0);
+}
+
+static void refuse(gw_work *work)
+{
+    atomic_compare_exchange_strong(&work->fate, &(gw_work_fate){GW_WORK_GOES_ON}, GW_WORK_REFUSED);
+}
+
+static gw_status check(gw_task *task, gw_error *err)
+{
+    gw_work *work = (gw_work *)task;
+    const int64_t now_us = gw_monotonic_us();
+    if (now_us < work->turn_ends_us && task->memory <= work->granted) return GW_OK;
+    gw_shares *all = work->share->all;
+    gw_share_note_active(work->share, now_us);
+    pthread_mutex_lock(&all->mutex);
+    count_memory(work);
+    if (work->counted > most_for_one(work->share, GW_LIMIT_MEMORY)) refuse(work);
+    set_state(work, GW_WORK_WAITING, now_us);
+    if (work->fate == GW_WORK_GOES_ON) schedule(all, now_us);
+    while (work->state == GW_WORK_WAITING && work->fate == GW_WORK_GOES_ON)
+        pthread_cond_wait(&work->called, &all->mutex);
+    const gw_work_fate fate = work->fate;
+    if (fate != GW_WORK_GOES_ON) set_state(work, GW_WORK_RESTING, now_us);
+    pthread_mutex_unlock(&all->mutex);
+    if (fate != GW_WORK_REFUSED) return tell_fate(work, err);
+    const gw_status status = gw_share_check_size(work->share, GW_LIMIT_MEMORY, task->memory, err);
+    return status == GW_OK ? gw_share_refuse(work->share, GW_LIMIT_MEMORY, err) : status;
+}
+
+static gw_status rest(gw_task *task, gw_error *err)
+{
+    gw_work *work = (gw_work *)task;
+    gw_shares *all = work->share->all;
+    pthread_mutex_lock(&all->mutex);
+    count_memory(work);
+    if (work->state != GW_WORK_RESTING) {
+        const int64_t now_us = gw_monotonic_us();
+        set_state(work, GW_WORK_RESTING, now_us);
+        schedule(all, now_us);
+    }
+    pthread_mutex_unlock(&all->mutex);
+    return tell_fate(work, err);
+}
+
+/* Only if there is a core for it, and memory to spare. The work's own thread makes no check
+ * meanwhile, so this keeps its turn. */
+static bool may_spread(gw_task *task)
+{
+    gw_work *work = (gw_work *)task;
+    gw_share *share = work->share;
+    const int64_t now_us = gw_monotonic_us();
+    gw_share_note_active(share, now_us);
+    pthread_mutex_lock(&share->all->mutex);
+    count_memory(work);
+    const bool may = work->fate == GW_WORK_GOES_ON && work->state == GW_WORK_RUNNING &&
+                     has_core_for(share, now_us) &&
+                     work->counted <= most_for_one(share, GW_LIMIT_MEMORY) &&
+                     gw_share_has_room(share, GW_LIMIT_MEMORY, 0);
+    if (may) set_state(work, GW_WORK_RUNNING, now_us);
+    pthread_mutex_unlock(&share->all->mutex);
+    return may;
+}
+
+void gw_work_begin(gw_work *work, gw_share *share, int64_t memory, int64_t patience_ms)
+{
+    work->task = (gw_task){memory, check, rest, may_spread};
+    work->share = share;
+    work->patience_ms = patience_ms;
+    work->is_repeatable = false;
+    gw_cond_init(&work->called);
+    pthread_mutex_lock(&share->all->mutex);
+    if (work->fate != GW_WORK_STOPPED) work->fate = GW_WORK_GOES_ON;
+    work->granted = work->run_us = 0;
+    TAILQ_INSERT_TAIL(&share->all->works, work, link);
+    pthread_mutex_unlock(&share->all->mutex);
+}
+
+void gw_work_end(gw_work *work)
+{
+    gw_shares *all = work->share->all;
+    const int64_t now_us = gw_monotonic_us();
+    pthread_mutex_lock(&all->mutex);
+    gw_share_recount(work->share, GW_LIMIT_MEMORY, &work->counted, 0);
+    set_state(work, GW_WORK_RESTING, now_us);
+    TAILQ_REMOVE(&all->works, work, link);
+    schedule(all, now_us);
+    pthread_mutex_unlock(&all->mutex);
+    pthread_cond_destroy(&work->called);
+}
+
+void gw_work_stop(gw_work *work, gw_share *share)
+{
+    pthread_mutex_lock(&share->all->mutex);
+    work->fate = GW_WORK_STOPPED;
+    work->turn_ends_us = 0;
+    if (work->state == GW_WORK_WAITING) pthread_cond_signal(&work->called);
+    pthread_mutex_unlock(&share->all->mutex);
+}
+
+gw_status gw_work_take(gw_work *work, gw_limit limit, int64_t amount, gw_error *err)
+{
+    gw_share *share = work->share;
+    if (gw_share_take(share, limit, amount)) return GW_OK;
+    const int64_t deadline_ms = gw_monotonic_ms() + work->patience_ms;
+    gw_want want = {0};
+    gw_status status;
+    while ((status = rest(&work->task, err)) == GW_OK && !gw_share_take(share, limit, amount)) {
+        if (gw_ms_until(deadline_ms) == 0) {
+            status = gw_share_refuse(share, limit, err);
+            break;
+        }
+        const bool lacks_memory =
+            limit > GW_LIMIT_MEMORY && !gw_share_has_room(share, GW_LIMIT_MEMORY, amount);
+        gw_want_end(&want);
+        gw_want_begin(&want, share, lacks_memory ? GW_LIMIT_MEMORY : limit);
+        gw_sleep_us(RETRY_US);
+    }
+    gw_want_end(&want);
+    return status;
+}
+
+void gw_work_tend(gw_shares *shares)
+{
+    const int64_t now_us = gw_monotonic_us();
+    pthread_mutex_lock(&shares->mutex);
+    gw_work *work;
+    for (work = TAILQ_FIRST(&shares->works); work; work = TAILQ_NEXT(work, link)) {
+        if (work->state == GW_WORK_RUNNING && now_us - work->since_us > LONGEST_TURN_US)
+            set_state(work, GW_WORK_RESTING, now_us);
+        if (!work->lacking_since_us || now_us - work->lacking_since_us < work->patience_ms * 1000)
+            continue;
+        refuse(work);
+        pthread_cond_signal(&work->called);
+    }
+    schedule(shares, now_us);
+    pthread_mutex_unlock(&shares->mutex);
+}

@@ -72,13 +72,14 @@ static rd_kafka_resp_err_t enqueue(kafka_producer *self, const gw_record *record
     const bool is_labelled = record->label != NULL;
     const char *header = is_labelled ? GW_LABEL_HEADER : GW_GEOMESA_HEADER;
     const void *content = is_labelled ? (const void *)record->label : &record->geomesa_header;
+    const size_t size = is_labelled ? strlen(record->label) : 1;
     if (has_header(record))
-        return rd_kafka_producev(
-            self->client.handle, RD_KAFKA_V_RKT(self->topic),
-            RD_KAFKA_V_PARTITION(record->place.partition), RD_KAFKA_V_MSGFLAGS(RD_KAFKA_MSG_F_COPY),
-            RD_KAFKA_V_KEY(record->key.data, record->key.size),
-            RD_KAFKA_V_VALUE(value, record->value.size),
-            RD_KAFKA_V_HEADER(header, content, is_labelled ? -1 : 1), RD_KAFKA_V_END);
+        return rd_kafka_producev(self->client.handle, RD_KAFKA_V_RKT(self->topic),
+                                 RD_KAFKA_V_PARTITION(record->place.partition),
+                                 RD_KAFKA_V_MSGFLAGS(RD_KAFKA_MSG_F_COPY),
+                                 RD_KAFKA_V_KEY(record->key.data, record->key.size),
+                                 RD_KAFKA_V_VALUE(value, record->value.size),
+                                 RD_KAFKA_V_HEADER(header, content, size), RD_KAFKA_V_END);
     return rd_kafka_produce(self->topic, record->place.partition, RD_KAFKA_MSG_F_COPY, value,
                             record->value.size, record->key.data, record->key.size, NULL) == 0
                ? RD_KAFKA_RESP_ERR_NO_ERROR

@@ -177,3 +177,21 @@ def test_the_manuals_example(tmp_path):
     code, printed = re.search(r"```python\n(.*?)```\s*```\n(.*?)```", manual, re.DOTALL).groups()
     result = run_python(code, tmp_path)
     assert (result.returncode, result.stdout) == (0, printed), result.stderr
+
+
+@pytest.mark.parametrize("kind", [list, tuple, set, iter, pd.Series, pd.Index])
+def test_several_ids(local_store, kind):
+    fixes = {"id": [1, 2, 3] * 2, "lon": [1.0] * 3 + [2.0] * 3, "lat": 1.0, "crew": range(6)}
+    ships = local_store.write("ships", pd.DataFrame(fixes))
+
+    def ids(table):
+        return sorted(table.to_arrow()["fid"].to_pylist())
+
+    assert ids(ships.history(id=kind([1, 3]))) == ["1", "1", "3", "3"]
+    assert ids(ships.history("crew > 2", id=kind([1, 3, 9]))) == ["1", "3"]
+    assert ids(ships.query(id=kind([3, 2, 3]))) == ["2", "3"]
+    assert ids(ships.track(kind([1, 2]), line=True)) == ["1", "2"]
+    assert ships.count(id=kind([2])) == 1
+    assert ships.count(id=kind([])) == 0
+    with pytest.raises(TypeError, match="no bytes"):
+        ships.history(id=b"1")

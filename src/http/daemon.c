@@ -282,12 +282,12 @@ static enum MHD_Result on_request(void *server, struct MHD_Connection *connectio
                                   const char *method, const char *version, const char *upload,
                                   size_t *upload_size, void **slot)
 {
-    (void)version;
     gw_http_request *request = *slot;
     if (!request) {
         *slot = request = gw_http_request_new(server);
         if (!request) return MHD_NO;
         request->connection = connection;
+        request->is_http_1_0 = strcmp(version, MHD_HTTP_VERSION_1_0) == 0;
         return begin(request, method, path);
     }
     const gw_text piece = {upload, *upload_size};

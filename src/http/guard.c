@@ -26,11 +26,9 @@ static gw_status check_host(gw_http_request *request, gw_error *err)
     const gw_server *server = request->server;
     const char *host = gw_http_header(request, "Host");
     if (!host) host = authority_of(server->address).data;
-    size_t size = 0;
-    while (gw_is_letter(host[size]) || gw_is_digit(host[size]) ||
-           (host[size] && strchr(".-_:[]", host[size])))
-        size++;
-    if (!size || host[size]) return gw_fail(err, GW_ERR_INVALID, "the Host header is malformed");
+    size_t size = strlen(host);
+    if (!gw_http_is_host((gw_text){host, size}))
+        return gw_fail(err, GW_ERR_INVALID, "the Host header is malformed");
     request->host = host;
     const char *colon = strrchr(host, ':');
     if (colon && !strchr(colon, ']')) size = (size_t)(colon - host);

@@ -82,7 +82,8 @@ const char *gw_http_header(const gw_http_request *request, const char *name);
 gw_text gw_http_upload(const gw_http_request *request);
 FILE *gw_http_upload_file(const gw_http_request *request); /* NULL if the body is empty. */
 
-/* `http://localhost:8080`, as the client knows the server. */
+/* `http://localhost:8080`, as the client knows the server. Empty if a proxy hides that, so that
+ * links start at the root. */
 const char *gw_http_base_url(const gw_http_request *request);
 
 /* The parameters in the order given, encoded again: `a=1&b=2`. NULL if memory has run out. */

@@ -75,6 +75,7 @@ struct gw_http_request {
 
     /* What was asked. */
     const char *method, *raw_path, *host;
+    bool is_http_1_0;
     char client[INET6_ADDRSTRLEN];
     gw_http_pair *headers, *parameters, *path_values;
     const gw_http_route *route;
@@ -204,5 +205,8 @@ void gw_http_drain(gw_server *server);
 /* Listens, and fills in the server's address. */
 gw_status gw_http_listen(gw_server *server, int *socket, gw_error *err);
 bool gw_http_is_loopback_name(gw_text host);
+
+/* Whether it is spelt as a host with an optional port, and so is safe in a URL and in JSON. */
+bool gw_http_is_host(gw_text host);
 
 #endif

@@ -126,14 +126,3 @@ FILE *gw_http_upload_file(const gw_http_request *request)
 {
     return request->upload_file;
 }
-
-const char *gw_http_base_url(const gw_http_request *request)
-{
-    const gw_server *server = request->server;
-    if (server->settings.public_url) return server->settings.public_url;
-    const size_t size = sizeof "https://" + strlen(request->host);
-    char *url = gw_arena_alloc(request->own.arena, size);
-    if (!url) return server->address;
-    stpcpy(stpcpy(url, server->settings.tls_key ? "https://" : "http://"), request->host);
-    return url;
-}

@@ -15,6 +15,15 @@ bool gw_http_is_loopback_name(gw_text host)
     return inet_pton(AF_INET, dotted, &address) == 1 && ntohl(address.s_addr) >> 24 == 127;
 }
 
+bool gw_http_is_host(gw_text host)
+{
+    for (size_t i = 0; i < host.size; i++)
+        if (!gw_is_letter(host.data[i]) && !gw_is_digit(host.data[i]) &&
+            !strchr(".-_:[]", host.data[i]))
+            return false;
+    return host.size > 0;
+}
+
 static gw_status resolve(const char *listen, struct addrinfo **found, gw_error *err)
 {
     const char *colon = strrchr(listen, ':');

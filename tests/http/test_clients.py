@@ -1,32 +1,11 @@
 """Other people's clients."""
 
 import json
-import os
-import subprocess
 
 from owslib.ogcapi.features import Features
 from support.features import ITEMS
+from support.gdal import export, gdal
 from support.server import Server
-
-
-def gdal(*words):
-    """What it prints, and the URLs that it fetched."""
-    result = subprocess.run(
-        [*words, "--debug", "on"],
-        env={**os.environ, "no_proxy": "*"},
-        text=True,
-        capture_output=True,
-        timeout=120,
-    )
-    assert result.returncode == 0, result.stderr
-    assert "ERROR" not in result.stderr
-    assert "Warning" not in result.stderr
-    return result.stdout, [line for line in result.stderr.splitlines() if "Fetch(" in line]
-
-
-def export(url, *options):
-    text, fetched = gdal("ogr2ogr", "-f", "GeoJSON", "/vsistdout/", f"OAPIF:{url}", *options)
-    return {each["properties"]["id"]: each for each in json.loads(text)["features"]}, fetched
 
 
 def test_ogr2ogr_exports_every_row_with_its_types(server):

@@ -16,6 +16,8 @@ static gw_status get_landing(gw_http_request *request, gw_error *err)
     gw_buffer *body = gw_http_body(request);
     const char *accepted = gw_http_header(request, "Accept");
     if (accepted && strncmp(accepted, "text/html", 9) == 0 && !gw_http_parameter(request, "f")) {
+        /* Relative, it also keeps the path that a proxy has put before the server's. */
+        if (!*gw_http_base_url(request)) gw_buffer_add_char(body, '.');
         gw_add_url(body, request, &(gw_link){.path = "/map"});
         gw_add_moment(body, request);
         gw_move_to_header(request, "Location");

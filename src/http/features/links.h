@@ -1,4 +1,5 @@
-/* The links of JSON documents. Each is absolute, and keeps the request's moment. */
+/* The links of JSON documents. Each starts with gw_http_base_url, and keeps the request's moment.
+ */
 #ifndef GW_HTTP_LINKS_H
 #define GW_HTTP_LINKS_H
 

@@ -87,7 +87,8 @@ static gw_status get_api(gw_http_request *request, gw_error *err)
     gw_buffer *body = writer.body;
     gw_http_respond(request, 200, GW_OPENAPI_TYPE);
     add_open_object(body, root, paths);
-    gw_buffer_printf(body, ",\n\"servers\":[{\"url\":\"%s\"}]", gw_http_base_url(request));
+    const char *base = gw_http_base_url(request);
+    gw_buffer_printf(body, ",\n\"servers\":[{\"url\":\"%s\"}]", *base ? base : "/");
     if (request->token)
         gw_buffer_add_string(body, ",\"security\":[{\"bearer\":[]},{\"basic\":[]}]");
     gw_buffer_add_string(body, ",\n\"paths\":");

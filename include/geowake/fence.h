@@ -3,6 +3,7 @@
 #ifndef GEOWAKE_FENCE_H
 #define GEOWAKE_FENCE_H
 
+#include <geowake/basis.h>
 #include <geowake/feature.h>
 #include <geowake/store.h>
 
@@ -120,5 +121,9 @@ typedef struct {
 } gw_fence_counts;
 
 GW_API gw_fence_counts gw_fence_run_count(const gw_fence_run *run);
+
+/** What the events of the past rest on, for as long as the run is open. The store's notice function
+ *  hears if that falls short. */
+GW_API const gw_basis *gw_fence_run_basis(const gw_fence_run *run);
 
 #endif

@@ -2,7 +2,7 @@
 #include "base/text.h"
 #include "fence/run.h"
 #include "geo/geometry.h"
-#include "history/marks.h"
+#include "store/basis.h"
 #include "store/catch_up.h"
 
 static bool is_replayed(const gw_fence_input *input)
@@ -77,24 +77,22 @@ static int64_t warm_up_from(const gw_fence_run *run)
 static gw_status skip_holes(gw_fence_input *input, int64_t *start_ms, gw_error *err)
 {
     const gw_fence_run *run = input->run;
-    const gw_history *history = &input->type->source->history;
-    const char *name = input->decoder.schema->name;
-    gw_db *db = NULL;
-    gw_tally tally = {0};
-    gw_status status = gw_history_begin(history, &db, err);
-    if (status == GW_OK) status = gw_marks_tally(db, &input->decoder, &tally, err);
-    status = gw_history_end(history, db, status, err);
+    /* A window has every hole, indexed or not, whatever its span. */
+    gw_window window = {0};
+    const gw_tally *tally = &window.tally;
+    const gw_span none = {GW_TIME_MIN - 1, GW_TIME_MIN - 1, &(gw_probe){0}, false};
+    gw_status status =
+        gw_window_read(&window, &input->type->source->history, &input->decoder, &none, err);
     if (status == GW_OK)
-        status = gw_tally_check_held(
-            &tally, name, run->from_ms > INT64_MIN ? run->from_ms : run->to_ms, run->to_ms, err);
-    for (size_t i = 0; i < tally.hole_count; i++)
-        if (tally.holes[i].end_ms > *start_ms && tally.holes[i].end_ms <= run->to_ms)
-            *start_ms = tally.holes[i].end_ms;
-    char start[GW_TIME_TEXT_SIZE];
-    if (status == GW_OK && run->from_ms == INT64_MIN && *start_ms >= GW_TIME_MIN)
-        gw_notify(&input->type->store->notifier, "%s: some records from before %s are gone", name,
-                  gw_time_format(*start_ms, start));
-    gw_tally_free(&tally);
+        status = gw_tally_check_held(tally, input->decoder.schema->name,
+                                     run->from_ms > INT64_MIN ? run->from_ms : run->to_ms,
+                                     run->to_ms, err);
+    for (size_t i = 0; i < tally->hole_count; i++)
+        if (tally->holes[i].end_ms > *start_ms && tally->holes[i].end_ms <= run->to_ms)
+            *start_ms = tally->holes[i].end_ms;
+    if (status == GW_OK)
+        gw_run_rest_on(input, gw_span_basis(input->type, tally, run->from_ms, run->to_ms));
+    gw_window_free(&window);
     return status;
 }
 
@@ -150,7 +148,7 @@ static gw_status take(const gw_update *updates, size_t count, void *ctx, gw_erro
 
 static gw_status end_past(gw_fence_run *run, gw_error *err)
 {
-    const int64_t now_ms = gw_now_ms(), end_ms = run->to_ms < now_ms ? run->to_ms : now_ms;
+    const int64_t end_ms = run->to_ms < run->read_until_ms ? run->to_ms : run->read_until_ms;
     gw_status status =
         gw_merge_release(&run->merge, INT64_MAX, run->engine, gw_run_apply, run, err);
     gw_backfill_free(&run->backfill);

@@ -30,6 +30,13 @@ static gw_status check_options(gw_type *type, const gw_fence_options *o, gw_erro
     return fault ? gw_fail(err, GW_ERR_INVALID, "fence: %s", fault) : GW_OK;
 }
 
+void gw_run_rest_on(const gw_fence_input *input, gw_basis basis)
+{
+    const gw_notifier *notifier = &input->type->store->notifier;
+    gw_basis_include(&input->run->basis, basis);
+    gw_basis_explain(&basis, gw_type_schema(input->type)->name, notifier->notice, notifier->ctx);
+}
+
 static gw_status open_input(gw_fence_run *run, gw_fence_side side, gw_type *type, gw_error *err)
 {
     gw_fence_input *input = &run->inputs[side];
@@ -38,13 +45,17 @@ static gw_status open_input(gw_fence_run *run, gw_fence_side side, gw_type *type
     input->type = type;
     if (!type) return GW_OK;
     const bool is_of_today = side == GW_OF_FENCES && !run->options.fences_of_the_time;
+    gw_catch_up caught;
     const gw_status status =
-        gw_type_catch_up(type, is_of_today ? INT64_MAX : run->to_ms, NULL, err);
+        gw_type_catch_up(type, is_of_today ? INT64_MAX : run->to_ms, &caught, err);
+    if (status != GW_OK) return status;
+    if (side == GW_OF_FEATURES) run->read_until_ms = caught.read_until_ms;
+    gw_run_rest_on(input, caught.basis);
     input->decoder = gw_type_decoder(type->source, true);
     const gw_schema *schema = gw_type_schema(type);
-    return status == GW_OK && schema->geometry_index < 0
+    return schema->geometry_index < 0
                ? gw_fail(err, GW_ERR_INVALID, "%s has no geometry", schema->name)
-               : status;
+               : GW_OK;
 }
 
 static gw_status make_engine(gw_fence_run *run, gw_error *err)
@@ -159,6 +170,11 @@ gw_status gw_fence_run_close(gw_fence_run *run, gw_error *err)
     if (status == GW_OK) status = gw_run_save(run, true, err);
     free_run(run);
     return status;
+}
+
+const gw_basis *gw_fence_run_basis(const gw_fence_run *run)
+{
+    return &run->basis;
 }
 
 gw_fence_counts gw_fence_run_count(const gw_fence_run *run)

@@ -55,8 +55,10 @@ struct gw_fence_run {
     gw_fence_input inputs[GW_SIDES];
     gw_merge merge;
     gw_backfill backfill;
-    gw_lens lens;     /* On the features. */
-    int64_t clock_ms; /* The latest arrival applied. */
+    gw_lens lens;          /* On the features. */
+    int64_t clock_ms;      /* The latest arrival applied. */
+    int64_t read_until_ms; /* Where the past ends: no timer fires later than what has been read. */
+    gw_basis basis;
 
     gw_view *fences; /* Moved by hand, so that edits fall between the right fixes. */
     gw_listener listener;
@@ -77,6 +79,11 @@ static inline gw_type *gw_run_features(const gw_fence_run *run)
 {
     return run->inputs[GW_OF_FEATURES].type;
 }
+
+/* run.c */
+
+/* The events rest on this too. */
+void gw_run_rest_on(const gw_fence_input *input, gw_basis basis);
 
 /* inputs.c */
 

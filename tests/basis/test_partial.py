@@ -47,6 +47,11 @@ def test_every_answer_says_whether_records_are_gone(on_kafka, is_lost):
 
     for words in [*COMMANDS, ("history", "ships", "--from", SPAN["from"], "--to", SPAN["to"])]:
         assert ways.command_marks(on_kafka, *words) == set(marks), words
+    on_kafka("create", "ports", "--spec", "*geom:Polygon")
+    for span in ((), ("--from", SPAN["from"], "--to", SPAN["to"])):
+        result = on_kafka("fence", "ships", "--fences", "ports", "--format", "geojson", *span)
+        assert ways.said(result.stderr) == set(marks)
+        assert ways.members(json.loads(result.stdout)) == marks
     with Server(on_kafka) as server:
         answers = ways.http_marks(server, ways.STATE_PATHS + ways.PAST_PATHS)
         answers += ways.http_marks(server, ways.STATE_PATHS, at="2020-01-02")

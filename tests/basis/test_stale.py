@@ -4,6 +4,7 @@ import fcntl
 import json
 import os
 import signal
+import subprocess
 import time
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
@@ -160,6 +161,23 @@ def test_a_stopped_reader_expires_nothing_that_went_on_reporting(tmp_path, log, 
         assert len(run.lines()) <= 2 + 2 * silences(times)
 
 
+def test_a_slow_run_over_the_past_expires_nothing_after_what_it_read(geowake):
+    geowake("create", "ships", "--spec", "*geom:Point", "--expire", f"{EXPIRY_S}s")
+    geowake("create", "ports", "--spec", "*geom:Polygon")
+    geowake("put", "ports", "P", "POLYGON ((0 0, 2 0, 2 2, 0 2, 0 0))")
+    fixes = pyarrow.table({"fid": range(5000), "lon": [1.0] * 5000, "lat": [1.0] * 5000})
+    with ways.python_ships(geowake) as ships:
+        times = [time.monotonic()]
+        ships.write(fixes)
+    with geowake.start("fence", "ships", "--fences", "ports", stdout=subprocess.PIPE) as run:
+        run.stdout.readline()
+        times.append(time.monotonic())
+        time.sleep(EXPIRY_S + 0.5)  # It waits for room in the pipe.
+        events = run.stdout.read()
+    assert events.count(",enter,") == 5000
+    assert silences(times) or ",exit," not in events
+
+
 def test_a_silent_broker_closes_no_window(on_kafka, brokers):
     topics = Topics(brokers)
     topic = topics.create("fixes")
@@ -174,6 +192,7 @@ def test_a_silent_broker_closes_no_window(on_kafka, brokers):
     with Running(on_kafka, {**definition, "sinks": {"file": "-"}, "checkpoint": "1h"}) as run:
         topics.send(topic, [{"t": f"2020-01-01T00:00:0{t}Z"} for t in (0, 2)], key="a")
         assert run.take()[0]["window_start"] == "2020-01-01T00:00:00Z"
+        time.sleep(0.5)  # For it to learn that it has read all.
         with broker_paused():
             before = len(run.lines())
             time.sleep(4)

@@ -76,6 +76,7 @@ static gw_status open_run(job *j, const char *type_name, gw_error *err)
         status = gw_store_open_type(j->store, j->fences, &options.fences, err);
     if (status == GW_OK) status = gw_fence_run_open(type, &options, &j->run, err);
     if (status != GW_OK || j->into) return status;
+    if (!j->follow) j->output_options.basis = gw_fence_run_basis(j->run);
     return gw_output_open(gw_fence_run_schema(j->run), &j->output_options, &j->output, err);
 }
 

@@ -21,18 +21,24 @@ GW_API gw_status gw_writer_open(gw_type *type, gw_writer **writer, gw_error *err
 /** Queues a whole feature; it is sent at once, in the background. `values` are in the order of the
  *  schema, and attributes past `count` are null. Keeps none of its arguments.
  *
- *  GW_ERR_INVALID refuses this feature only. Once the log has failed a record, this and every
- *  later call on the writer returns that failure: close it and open another. */
+ *  GW_ERR_INVALID refuses this feature only. So does GW_ERR_DENIED, for an id whose label the
+ *  writer cannot see. Once the log has failed a record, this and every later call on the writer
+ *  returns that failure: close it and open another. */
 GW_API gw_status gw_writer_put(gw_writer *writer, const char *id, const gw_value *values,
                                size_t count, gw_error *err);
 
 /** Gives the features put from now on a visibility label, such as `admin&(night|day)`: only stores
- *  whose authorizations satisfy it see them. NULL or empty: none. The label is copied. */
+ *  whose authorizations satisfy it see them. With NULL, as in a new writer, each feature keeps
+ *  the label that it has; "" removes it. The label is copied.
+ *
+ *  A writer can see the labels that its store satisfies, and those that it has been given here. */
 GW_API gw_status gw_writer_set_label(gw_writer *writer, const char *label, gw_error *err);
 
+/** GW_ERR_DENIED, for this feature only, if the writer cannot see its label. */
 GW_API gw_status gw_writer_delete(gw_writer *writer, const char *id, gw_error *err);
 
-/** Removes every feature written before it. The past stays. Safe to repeat. */
+/** Removes every feature written before it. The past stays. Safe to repeat. GW_ERR_DENIED, and
+ *  nothing is removed, if the writer cannot see the label of one of them. */
 GW_API gw_status gw_writer_clear(gw_writer *writer, gw_error *err);
 
 /** Waits until the log has acknowledged or failed every record taken. */

@@ -133,8 +133,10 @@ static gw_status find_store(gw_tokens *tokens, gw_store *origin, const char *aut
         if (strcmp((*found)->authorizations, authorizations) == 0) return GW_OK;
     }
     const gw_status status = gw_store_open_for(origin, authorizations, found, err);
-    if (status == GW_OK) tokens->stores[tokens->store_count++] = *found;
-    return status;
+    if (status != GW_OK) return status;
+    (*found)->must_hold_labels = true;
+    tokens->stores[tokens->store_count++] = *found;
+    return GW_OK;
 }
 
 gw_status gw_tokens_open_stores(gw_tokens *tokens, gw_store *store, gw_arena *arena, gw_error *err)

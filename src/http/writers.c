@@ -1,6 +1,7 @@
 #include "http/writers.h"
 
 #include "base/clock.h"
+#include "store/writer.h"
 
 #include <stdlib.h>
 
@@ -16,12 +17,16 @@ struct gw_writers {
     pthread_mutex_t mutex;
     idle_writer idle[MOST_IDLE]; /* The oldest first. */
     size_t count;
+    gw_write_turn *last_turn;
+    pthread_cond_t turn_ended;
 };
 
 gw_writers *gw_writers_new(void)
 {
     gw_writers *writers = calloc(1, sizeof *writers);
-    if (writers) pthread_mutex_init(&writers->mutex, NULL);
+    if (!writers) return NULL;
+    pthread_mutex_init(&writers->mutex, NULL);
+    gw_cond_init(&writers->turn_ended);
     return writers;
 }
 
@@ -51,11 +56,42 @@ gw_status gw_writers_take(gw_writers *writers, gw_type *type, gw_writer **writer
 
 void gw_writers_return(gw_writers *writers, gw_type *type, gw_writer *writer)
 {
+    gw_writer_forget_labels(writer);
     pthread_mutex_lock(&writers->mutex);
     gw_writer *oldest = writers->count == MOST_IDLE ? remove_at(writers, 0) : NULL;
     writers->idle[writers->count++] = (idle_writer){type, writer, gw_monotonic_ms()};
     pthread_mutex_unlock(&writers->mutex);
     gw_writer_close(oldest, NULL);
+}
+
+static bool must_wait(const gw_write_turn *turn)
+{
+    for (const gw_write_turn *other = turn->earlier; other; other = other->earlier)
+        if (strcmp(other->type_id, turn->type_id) == 0 &&
+            (!other->id || !turn->id || strcmp(other->id, turn->id) == 0))
+            return true;
+    return false;
+}
+
+void gw_writers_await_turn(gw_writers *writers, gw_write_turn *turn)
+{
+    pthread_mutex_lock(&writers->mutex);
+    turn->earlier = writers->last_turn;
+    writers->last_turn = turn;
+    while (must_wait(turn))
+        pthread_cond_wait(&writers->turn_ended, &writers->mutex);
+    pthread_mutex_unlock(&writers->mutex);
+}
+
+void gw_writers_end_turn(gw_writers *writers, gw_write_turn *turn)
+{
+    pthread_mutex_lock(&writers->mutex);
+    gw_write_turn **link = &writers->last_turn;
+    while (*link != turn)
+        link = &(*link)->earlier;
+    *link = turn->earlier;
+    pthread_cond_broadcast(&writers->turn_ended);
+    pthread_mutex_unlock(&writers->mutex);
 }
 
 void gw_writers_expire(gw_writers *writers)

@@ -15,6 +15,18 @@ gw_status gw_writers_take(gw_writers *writers, gw_type *type, gw_writer **writer
 /* Only for one that is flushed, and has not failed. */
 void gw_writers_return(gw_writers *writers, gw_type *type, gw_writer *writer);
 
+/* A request's claim on one feature, or on a whole type. Set the first two. */
+typedef struct gw_write_turn {
+    const char *type_id;
+    const char *id; /* NULL for a clear. */
+    struct gw_write_turn *earlier;
+} gw_write_turn;
+
+/* Requests that bear on the same feature take turns in the order of their coming, so that each is
+ * checked against what the last one wrote. */
+void gw_writers_await_turn(gw_writers *writers, gw_write_turn *turn);
+void gw_writers_end_turn(gw_writers *writers, gw_write_turn *turn);
+
 /* Closes those that have long been idle. */
 void gw_writers_expire(gw_writers *writers);
 

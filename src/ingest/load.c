@@ -217,6 +217,10 @@ static gw_status deliver(gw_job *job, parcel *p, gw_error *err)
     if (status != GW_OK) return status;
     p->reason = "refused by the type";
     status = gw_writer_put(job->writer, p->id, job->values, job->schema->attribute_count, err);
+    if (status == GW_ERR_DENIED) {
+        p->reason = "hidden by its label";
+        return GW_ERR_INVALID;
+    }
     if (status != GW_OK) return status;
     job->last_input = job->input->name, job->last_line = row->line;
     notice_repeated_id(job, p);

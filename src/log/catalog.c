@@ -76,8 +76,8 @@ bool gw_catalog_entry_stands(const gw_catalog *catalog, const gw_catalog_entry *
 {
     bool stands = !entry->source_id;
     for (size_t i = 0; !stands && i < catalog->count; i++)
-        stands =
-            !catalog->entries[i]->removed && strcmp(catalog->entries[i]->id, entry->source_id) == 0;
+        stands = !catalog->entries[i]->removed && catalog->entries[i]->revision > 0 &&
+                 strcmp(catalog->entries[i]->id, entry->source_id) == 0;
     return stands && !entry->removed;
 }
 
@@ -263,6 +263,19 @@ bool gw_catalog_has_id(gw_catalog *catalog, const char *id)
     const bool found = find_by_id(catalog, id, NULL) != NULL;
     pthread_mutex_unlock(&catalog->mutex);
     return found;
+}
+
+gw_label_note gw_catalog_label_note(gw_catalog *catalog, const char *id)
+{
+    gw_label_note note = GW_LABELS_UNKNOWN;
+    pthread_mutex_lock(&catalog->mutex);
+    for (size_t i = 0; i < catalog->count; i++) {
+        const gw_catalog_entry *entry = catalog->entries[i];
+        if (entry->labels > note && !entry->removed && strcmp(entry->id, id) == 0)
+            note = entry->labels;
+    }
+    pthread_mutex_unlock(&catalog->mutex);
+    return note;
 }
 
 void gw_catalog_list(gw_catalog *catalog, gw_buffer *names)

@@ -40,6 +40,9 @@ gw_status gw_catalog_project(gw_catalog *catalog, const gw_schema *source, const
 
 bool gw_catalog_has_id(gw_catalog *catalog, const char *id);
 
+/* Whether the type with that id has had labels, as of the last refresh. */
+gw_label_note gw_catalog_label_note(gw_catalog *catalog, const char *id);
+
 const char *gw_catalog_topic(const gw_catalog *catalog);
 
 /* Where this machine keeps the catalog, or its copy of it. */
@@ -66,5 +69,8 @@ gw_status gw_catalog_add_layer(gw_catalog *catalog, const gw_schema *source, gw_
 gw_status gw_catalog_alter(gw_catalog *catalog, const gw_schema *schema,
                            const gw_alteration *alteration, gw_error *err);
 gw_status gw_catalog_drop(gw_catalog *catalog, const gw_schema *schema, gw_error *err);
+
+gw_status gw_catalog_note_labels(gw_catalog *catalog, const gw_schema *schema, gw_label_note note,
+                                 gw_error *err);
 
 #endif

@@ -76,7 +76,10 @@ void gw_catalog_entry_write(const gw_catalog_entry *entry, gw_buffer *value)
     add_member(value, "name", entry->name);
     add_member(value, "topic", entry->topic);
     if (!is_plain) add_member(value, "id", entry->id);
-    (entry->source_id ? add_layer : add_type)(entry, value);
+    if (entry->revision > 0) (entry->source_id ? add_layer : add_type)(entry, value);
+    if (entry->labels != GW_LABELS_UNKNOWN)
+        gw_buffer_printf(value, ",\"labels\":\"%s\"",
+                         entry->labels == GW_LABELS_SOME ? "some" : "none");
     gw_buffer_add_char(value, '}');
 }
 
@@ -91,6 +94,12 @@ static int64_t integer_of(const gw_json *object, const char *name)
     const gw_json *member = gw_json_get(object, name);
     int64_t integer;
     return member && gw_integer_parse(member->text, &integer) ? integer : 0;
+}
+
+static gw_label_note labels_of(const gw_json *object)
+{
+    const char *note = string_of(object, "labels");
+    return !note ? GW_LABELS_UNKNOWN : strcmp(note, "none") == 0 ? GW_LABELS_NONE : GW_LABELS_SOME;
 }
 
 static bool read_columns(const gw_json *list, gw_arena *arena, gw_catalog_entry *entry)
@@ -125,6 +134,7 @@ bool gw_catalog_entry_read(gw_text key, gw_text value, gw_arena *arena, gw_catal
         .revision = integer_of(json, "revision"),
         .format = integer_of(json, "format"),
         .is_first = integer_of(json, "revision") == 1 || gw_json_get(json, "first"),
+        .labels = labels_of(json),
         .options = {.name = string_of(json, "name"),
                     .spec = string_of(json, "spec"),
                     .time_attribute = string_of(json, "time"),

@@ -15,13 +15,17 @@ typedef struct gw_projection {
     struct gw_projection *next;
 } gw_projection;
 
+/* Of a type's entries, the greatest counts. */
+typedef enum { GW_LABELS_UNKNOWN, GW_LABELS_NONE, GW_LABELS_SOME } gw_label_note;
+
 typedef struct {
     const char *key, *value, *name, *topic, *id;
     int64_t revision, format;
     size_t order; /* In the log. */
     bool removed;
-    bool is_first;  /* Revision 1, or that of a restored or listed type. */
-    bool is_listed; /* It stands for GeoMesa's own entries, and is in no topic. */
+    bool is_first;        /* Revision 1, or that of a restored or listed type. */
+    bool is_listed;       /* It stands for GeoMesa's own entries, and is in no topic. */
+    gw_label_note labels; /* An entry of revision 0 says only this. */
     gw_type_options options;
     gw_schema *schema; /* Made when first asked for, as a CRS takes time to look up. */
 

@@ -55,32 +55,49 @@ static gw_status fail_exists(const char *name, gw_error *err)
     return gw_fail(err, GW_ERR_EXISTS, "the type %s exists already", name);
 }
 
+/* Under a new key, which is left in `key`. */
+static gw_status write_entry(gw_catalog *catalog, const char *topic, const gw_catalog_entry *entry,
+                             gw_buffer *key, gw_error *err)
+{
+    gw_buffer value = {0};
+    gw_buffer_printf(key, "%s/%016" PRIx64, entry->name, gw_random());
+    gw_buffer_add_char(key, 0);
+    gw_catalog_entry_write(entry, &value);
+    gw_status status = gw_buffer_status(&value, err);
+    if (status == GW_OK)
+        status = gw_catalog_write(catalog, topic, key, gw_buffer_bytes(&value), err);
+    gw_buffer_free(&value);
+    return status;
+}
+
 /* GW_ERR_EXISTS, with the claim withdrawn, if another process made that revision first. */
 static gw_status claim(gw_catalog *catalog, const gw_catalog_entry *entry, gw_error *err)
 {
     const char *topic = gw_catalog_home(catalog);
-    gw_buffer key = {0}, value = {0};
-    gw_buffer_printf(&key, "%s/%016" PRIx64, entry->name, gw_random());
-    gw_buffer_add_char(&key, 0);
-    gw_catalog_entry_write(entry, &value);
-    gw_status status = gw_buffer_status(&value, err);
-    if (status == GW_OK)
-        status = gw_catalog_write(catalog, topic, &key, gw_buffer_bytes(&value), err);
+    gw_buffer key = {0};
+    gw_status status = write_entry(catalog, topic, entry, &key, err);
     if (status == GW_OK && !came_first(catalog, entry, gw_buffer_text(&key).data)) {
         gw_catalog_write(catalog, topic, &key, (gw_bytes){0}, NULL);
         status = fail_exists(entry->name, err);
     }
     gw_buffer_free(&key);
-    gw_buffer_free(&value);
     return status;
 }
 
-static gw_status claim_revision(gw_catalog *catalog, const gw_schema *schema, bool is_first,
-                                gw_error *err)
+static gw_status claim_revision(gw_catalog *catalog, const gw_schema *schema, gw_error *err)
 {
-    gw_catalog_entry entry = gw_catalog_entry_of(schema);
-    entry.is_first = is_first;
+    const gw_catalog_entry entry = gw_catalog_entry_of(schema);
     return claim(catalog, &entry, err);
+}
+
+gw_status gw_catalog_note_labels(gw_catalog *catalog, const gw_schema *schema, gw_label_note note,
+                                 gw_error *err)
+{
+    const gw_catalog_entry entry = {.name = schema->name, .topic = schema->topic, .labels = note};
+    gw_buffer key = {0};
+    const gw_status status = write_entry(catalog, gw_catalog_home(catalog), &entry, &key, err);
+    gw_buffer_free(&key);
+    return status;
 }
 
 /* Any other topic would sooner or later forget the types. */
@@ -126,7 +143,10 @@ static gw_status add_type(gw_catalog *catalog, const gw_schema *schema, const gw
         status = origin ? origin->make_topic(schema, origin->ctx, err)
                         : log->create_topic(log, schema->topic, &topic, err);
     if (status != GW_OK) return status;
-    status = claim_revision(catalog, schema, true, err);
+    gw_catalog_entry entry = gw_catalog_entry_of(schema);
+    entry.is_first = true;
+    if (!origin && !schema->attached) entry.labels = GW_LABELS_NONE;
+    status = claim(catalog, &entry, err);
     if (status == GW_ERR_EXISTS && !schema->attached) log->delete_topic(log, schema->topic, NULL);
     return status;
 }
@@ -239,7 +259,7 @@ gw_status gw_catalog_alter(gw_catalog *catalog, const gw_schema *schema,
                 catalog->log->set_retention(catalog->log, next->topic, next->retention_ms, err);
         if (status == GW_OK)
             status = is_listed(next) ? gw_listing_alter(catalog, next, err)
-                                     : claim_revision(catalog, next, false, err);
+                                     : claim_revision(catalog, next, err);
         gw_schema_free(next);
     } while (status == GW_ERR_EXISTS && gw_catalog_renew(catalog, &schema, NULL) == GW_OK);
     return status == GW_OK || status == GW_ERR_EXISTS ? gw_catalog_renew(catalog, &schema, err)

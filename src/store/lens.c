@@ -1,6 +1,7 @@
 #include "store/lens.h"
 
 #include "geomesa/label.h"
+#include "store/label_note.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -116,7 +117,12 @@ static bool has_labels(const gw_update *updates, size_t count)
 
 gw_status gw_lens_pass(gw_lens *lens, const gw_update **updates, size_t count, gw_error *err)
 {
-    if (!lens->predicate && !lens->columns && !has_labels(*updates, count)) return GW_OK;
+    const bool is_labelled = has_labels(*updates, count);
+    if (!lens->predicate && !lens->columns && !is_labelled) return GW_OK;
+    /* Another producer may have written them with no word to the catalog. */
+    if (is_labelled && !lens->has_met_labels && gw_type_label_note(lens->type) == GW_LABELS_NONE)
+        gw_type_note_found(lens->type, GW_LABELS_SOME);
+    lens->has_met_labels |= is_labelled;
     gw_update *passed = memcpy(lens->passed, *updates, count * sizeof *passed);
     *updates = passed;
     gw_buffer_clear(&lens->packed);

@@ -16,6 +16,7 @@ typedef struct {
     int *columns; /* NULL if every attribute is kept in its place. */
     gw_value *values;
     gw_buffer packed;
+    bool has_met_labels;
     gw_update passed[GW_UPDATE_BATCH];
 } gw_lens;
 

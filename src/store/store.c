@@ -1,6 +1,8 @@
 /* Opening and closing a store. */
 #include "store/store.h"
 
+#include "store/roster.h"
+
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -131,7 +133,8 @@ gw_status gw_store_open_for(gw_store *store, const char *authorizations, gw_stor
     (*other)->log = store->log;
     (*other)->catalog = store->catalog;
     (*other)->only_partitions = store->only_partitions;
-    (*other)->borrows_log = true;
+    (*other)->lender = store->lender ? store->lender : store;
+    (*other)->must_hold_labels = store->must_hold_labels;
     return GW_OK;
 }
 
@@ -146,11 +149,13 @@ void gw_store_close(gw_store *store)
 {
     if (!store) return;
     for (size_t i = 0; i < store->type_count; i++)
+        gw_roster_free(store->types[i]->roster);
+    for (size_t i = 0; i < store->type_count; i++)
         free(store->types[i]);
     free((void *)store->types);
-    if (!store->borrows_log) free(store->only_partitions);
-    if (!store->borrows_log) gw_catalog_free(store->catalog);
-    if (!store->borrows_log && store->log) store->log->close(store->log);
+    if (!store->lender) free(store->only_partitions);
+    if (!store->lender) gw_catalog_free(store->catalog);
+    if (!store->lender && store->log) store->log->close(store->log);
     gw_connections_close(&store->connections);
     free(store->authorizations);
     free(store);

@@ -7,14 +7,17 @@
 #include "store/keeper.h"
 #include "wire/update.h"
 
+typedef struct gw_roster gw_roster;
+
 struct gw_store {
     gw_notifier notifier;
     gw_connections connections; /* Reach them through the log. */
     gw_file_path data;
     gw_log *log;
     gw_catalog *catalog;
-    bool borrows_log; /* And the catalog, from the store that this one was opened for. */
+    gw_store *lender; /* Whose log and catalog it has, if it was opened for another. */
     char *authorizations;
+    bool must_hold_labels; /* Its writers may name only labels that it satisfies. */
     char *only_partitions; /* As given, without blanks. It goes with the log. */
     _Atomic int64_t refreshed_at_ms;
 
@@ -35,7 +38,10 @@ struct gw_type {
 
     pthread_mutex_t mutex; /* Guards the rest. */
     gw_positions written;  /* By this process. */
-    char path[];           /* Of the history. */
+    /* These two are kept only in the type that gw_type_shared gives. */
+    gw_roster *roster;
+    _Atomic gw_label_note label_note;
+    char path[]; /* Of the history. */
 };
 
 /* GW_ERR_INVALID, naming `user`, if the store reads only some partitions. */
@@ -46,6 +52,9 @@ gw_status gw_store_refresh(gw_store *store, int64_t timeout_ms, gw_error *err);
 
 /* The store's one type with that schema's id. `type` may be NULL. */
 gw_status gw_store_type_of(gw_store *store, const gw_schema *schema, gw_type **type, gw_error *err);
+
+/* The same type in the store that owns the log. */
+gw_status gw_type_shared(gw_type *type, gw_type **shared, gw_error *err);
 
 /* gw_store_each_type, without reading the catalog. */
 gw_status gw_store_each_known_type(gw_store *store, gw_type_fn visit, void *ctx, gw_error *err);

@@ -120,6 +120,13 @@ gw_status gw_store_type_of(gw_store *store, const gw_schema *schema, gw_type **t
     return found ? GW_OK : gw_fail_memory(err);
 }
 
+gw_status gw_type_shared(gw_type *type, gw_type **shared, gw_error *err)
+{
+    *shared = type;
+    gw_store *lender = type->store->lender;
+    return lender ? gw_store_type_of(lender, type->schema, shared, err) : GW_OK;
+}
+
 gw_status gw_store_create_type(gw_store *store, const gw_type_options *options, gw_type **type,
                                gw_error *err)
 {

@@ -1,9 +1,10 @@
+#include "store/writer.h"
+
 #include "base/clock.h"
 #include "base/hash.h"
 #include "geomesa/catalog.h"
-#include "geomesa/label.h"
 #include "log/listing.h"
-#include "store/store.h"
+#include "store/label_rule.h"
 #include "wire/transcoder.h"
 
 #include <stdlib.h>
@@ -11,7 +12,8 @@
 struct gw_writer {
     gw_type *type;
     gw_producer *producer;
-    gw_buffer value, label;
+    gw_label_rule rule;
+    gw_buffer value;
     uint8_t geomesa_header; /* 0 unless the topic is GeoMesa's. The next three are only for that. */
     bool uses_murmur3;
     gw_geomesa_form form;
@@ -58,12 +60,14 @@ gw_status gw_writer_open(gw_type *type, gw_writer **writer, gw_error *err)
     if (gw_type_schema(type)->wire == GW_WIRE_GEOMESA) status = prepare_for_geomesa(opened, err);
     if (status == GW_OK)
         status = log->open_producer(log, gw_type_schema(type)->topic, &opened->producer, err);
+    if (status == GW_OK) status = gw_label_rule_open(&opened->rule, opened, type, err);
     if (status == GW_OK) status = gw_keeper_hold(type, keeps_history(opened), err);
     if (status == GW_OK) {
         *writer = opened;
         return GW_OK;
     }
     if (opened->producer) opened->producer->close(opened->producer);
+    gw_label_rule_close(&opened->rule);
     free(opened);
     return status;
 }
@@ -96,20 +100,29 @@ static gw_status address(gw_writer *writer, const char *id, gw_record *record, g
 
 gw_status gw_writer_set_label(gw_writer *writer, const char *label, gw_error *err)
 {
-    const gw_text text = gw_text_of(label ? label : "");
-    gw_status status = check(writer, err);
-    if (status == GW_OK) status = gw_label_check(text, err);
-    if (status != GW_OK) return status;
-    if (!gw_buffer_reserve(&writer->label, text.size)) return gw_fail_memory(err);
-    gw_buffer_clear(&writer->label);
-    gw_buffer_add(&writer->label, text.data, text.size);
-    return GW_OK;
+    const gw_status status = check(writer, err);
+    return status == GW_OK ? gw_label_rule_name(&writer->rule, label, err) : status;
+}
+
+void gw_writer_forget_labels(gw_writer *writer)
+{
+    gw_label_rule_reset(&writer->rule);
+}
+
+gw_status gw_writer_check_id(gw_writer *writer, const char *id, gw_text *label, gw_error *err)
+{
+    gw_record record;
+    gw_status status = address(writer, id, &record, err);
+    if (status == GW_OK)
+        status =
+            gw_label_rule_check_put(&writer->rule, gw_bytes_text(record.key), false, label, err);
+    if (status == GW_OK) *label = writer->rule.standing.label;
+    return status;
 }
 
 static gw_status encode(gw_writer *writer, const gw_schema *schema, const gw_value *values,
-                        size_t count, gw_error *err)
+                        size_t count, gw_text label, gw_error *err)
 {
-    const gw_text label = gw_buffer_text(&writer->label);
     gw_buffer_clear(&writer->value);
     if (!writer->geomesa_header)
         return gw_encode_labelled(schema, values, count, label, &writer->value, err);
@@ -119,29 +132,50 @@ static gw_status encode(gw_writer *writer, const gw_schema *schema, const gw_val
                            : status;
 }
 
-gw_status gw_writer_put(gw_writer *writer, const char *id, const gw_value *values, size_t count,
-                        gw_error *err)
+static gw_status put(gw_writer *writer, const char *id, const gw_value *values, size_t count,
+                     bool must_be_new, gw_error *err)
 {
     if (!values && count) return gw_fail(err, GW_ERR_INVALID, "put: values is NULL");
     gw_record record;
     gw_status status = address(writer, id, &record, err);
     if (status != GW_OK) return status;
+    const gw_text key = gw_bytes_text(record.key);
+    gw_text label;
+    status = gw_label_rule_check_put(&writer->rule, key, must_be_new, &label, err);
     const gw_schema *schema = writer->type->schema;
-    status = encode(writer, schema, values, count, err);
+    if (status == GW_OK) status = encode(writer, schema, values, count, label, err);
     if (status != GW_OK) return status;
     record.value = gw_buffer_bytes(&writer->value);
     const size_t time = (size_t)schema->time_index;
     const bool has_event_time = values && time < count && values[time].kind != GW_NULL;
-    return writer->producer->produce(writer->producer, &record,
-                                     has_event_time ? values[time].time_ms : INT64_MAX, err);
+    const int64_t event_time_ms = has_event_time ? values[time].time_ms : INT64_MAX;
+    status = writer->producer->produce(writer->producer, &record, event_time_ms, err);
+    return status == GW_OK ? gw_label_rule_note_put(&writer->rule, key, event_time_ms, label, err)
+                           : status;
+}
+
+gw_status gw_writer_put(gw_writer *writer, const char *id, const gw_value *values, size_t count,
+                        gw_error *err)
+{
+    return put(writer, id, values, count, false, err);
+}
+
+gw_status gw_writer_put_new(gw_writer *writer, const char *id, const gw_value *values, size_t count,
+                            gw_error *err)
+{
+    return put(writer, id, values, count, true, err);
 }
 
 gw_status gw_writer_delete(gw_writer *writer, const char *id, gw_error *err)
 {
     gw_record record;
-    const gw_status status = address(writer, id, &record, err);
-    return status == GW_OK ? writer->producer->produce(writer->producer, &record, INT64_MAX, err)
-                           : status;
+    gw_status status = address(writer, id, &record, err);
+    if (status != GW_OK) return status;
+    const gw_text key = gw_bytes_text(record.key);
+    status = gw_label_rule_check_delete(&writer->rule, key, err);
+    if (status == GW_OK)
+        status = writer->producer->produce(writer->producer, &record, INT64_MAX, err);
+    return status == GW_OK ? gw_label_rule_note_delete(&writer->rule, key, err) : status;
 }
 
 /* Lets the log's clock move on from all that was written so far. */
@@ -169,6 +203,7 @@ gw_status gw_writer_clear(gw_writer *writer, gw_error *err)
     /* To every partition, those added since the type was made included. */
     gw_positions ends;
     gw_status status = check(writer, err);
+    if (status == GW_OK) status = gw_label_rule_check_clear(&writer->rule, err);
     if (status == GW_OK && writer->geomesa_header) return clear_as_geomesa(writer, err);
     if (status == GW_OK)
         status = gw_type_ends(writer->type, writer->type->store->log->timeout_ms, &ends, err);
@@ -190,6 +225,7 @@ gw_status gw_writer_flush(gw_writer *writer, gw_error *err)
     pthread_mutex_lock(&writer->type->mutex);
     if (written) gw_positions_extend(&writer->type->written, written);
     pthread_mutex_unlock(&writer->type->mutex);
+    writer->rule.is_due = true;
     /* A drop is the cause of whatever the log says then. */
     if (status != GW_OK) gw_store_refresh(writer->type->store, GW_BACKGROUND_TIMEOUT_MS, NULL);
     return writer->type->dropped ? check(writer, err) : status;
@@ -206,11 +242,11 @@ gw_status gw_writer_close(gw_writer *writer, gw_error *err)
     const gw_status status = gw_writer_flush(writer, err);
     const uint64_t written = gw_writer_count(writer).acknowledged;
     writer->producer->close(writer->producer);
+    gw_label_rule_close(&writer->rule);
     gw_keeper_release(writer->type, keeps_history(writer));
     if (status == GW_OK && keeps_history(writer)) gw_keeper_finish(writer->type, written, false);
     gw_geomesa_codec_free(writer->current.codec);
     gw_buffer_free(&writer->value);
-    gw_buffer_free(&writer->label);
     free(writer);
     return status;
 }

@@ -13,7 +13,8 @@ static void create_ships(void)
 static void put(const char *id, int serial, int second, const char *label)
 {
     GEOWAKE("put", "ships", id, formatted("POINT (%d 0)", serial), formatted("serial=%d", serial),
-            "name=Ada", formatted("dtg=2020-01-01T00:00:%02dZ", second), "--label", label);
+            "name=Ada", formatted("dtg=2020-01-01T00:00:%02dZ", second), "--label", label,
+            "--auths", "admin,day");
 }
 
 TEST_ON_BOTH_LOGS(hiding, a_label_hides_on_every_path)

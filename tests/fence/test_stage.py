@@ -45,7 +45,7 @@ def test_a_feature_that_a_label_hides_exits_as_in_the_command(geowake, define):
     fix(geowake, "a", 0, IN)
     fix(geowake, "a", 5, IN, "--label", "navy")
     fix(geowake, "b", 5, IN, "--label", "navy")
-    fix(geowake, "a", 9, IN)
+    fix(geowake, "a", 9, IN, "--label", "", "--auths", "navy")
     result = geowake("run", define())
     assert briefs(result) == ["enter a F moved", "exit a F filtered", "enter a F moved"]
     command = geowake("fence", "buses", "--fences", "districts", "--format", "geojsonl")

@@ -114,7 +114,7 @@ def test_layers_and_the_past_are_read_only(server):
 def test_a_label_is_not_removed_unawares(server):
     write_sub(server, "?label=navy")
     sub = server.get(f"{ITEMS}/sub", **NAVY).json()
-    assert "label" in server.request("PUT", f"{ITEMS}/sub", 409, json=sub, **NAVY).text
+    server.request("PUT", f"{ITEMS}/sub", 204, json=sub, **NAVY)
     server.post(ITEMS, 409, json=sub, **NAVY)
     server.request("PUT", f"{ITEMS}/sub?label=a%26", 400, json=sub, **NAVY)
     server.get(f"{ITEMS}/sub", 404, **PUBLIC)

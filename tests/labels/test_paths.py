@@ -28,7 +28,7 @@ def put(geowake, fid, second=10, label=None):
     time = f"dtg=2020-01-01T00:00:{second}Z"
     place = "POINT (50 50)" if is_spy else "POINT (1 1)"
     label = label or ("admin" if is_spy else "")
-    geowake("put", "ships", fid, place, f"name={fid}", time, "--label", label)
+    geowake("put", "ships", fid, place, f"name={fid}", time, "--label", label, "--auths", "admin")
 
 
 def run_pipeline(geowake, name, auths, stages=(), **reading):
@@ -171,7 +171,7 @@ def test_no_path_tells_of_a_labelled_feature(geowake, tmp_path, name):
     for fid in ["ferry", "spy", "retired-spy"]:
         put(geowake, fid)
     put(geowake, "spy", 20)
-    geowake("delete", "ships", "retired-spy")
+    geowake("delete", "ships", "retired-spy", "--auths", "admin")
     tokens = [
         {"token": f"{auths}-0123456789abcdef", "read": ["*"], "authorizations": [auths]}
         for auths in READERS
@@ -191,7 +191,7 @@ def test_no_path_tells_of_a_labelled_feature(geowake, tmp_path, name):
             auths: list(start_listeners(geowake, server, name, auths, stack)) for auths in READERS
         }
         put(geowake, "new-spy", 40)
-        geowake("delete", "ships", "spy")
+        geowake("delete", "ships", "spy", "--auths", "admin")
         put(geowake, "sentinel", 50)
         for auths in READERS:
             told[auths] += [(path, hears_of_spy(events)) for path, events in listeners[auths]]
@@ -211,7 +211,7 @@ def test_a_pipeline_deletes_what_it_saw_and_no_more_across_restarts(geowake):
     put(geowake, "a", 20, label="admin")
     put(geowake, "a", 30, label="admin")
     assert run() == [("a", "delete")]
-    geowake("delete", "ships", "spy", "b")
+    geowake("delete", "ships", "spy", "b", "--auths", "admin")
     put(geowake, "a", 40)
     assert run() == [("b", "delete"), ("a", "change")]
 
@@ -228,7 +228,7 @@ def test_a_pipeline_from_latest_hears_only_deletes_of_what_was_in_sight(geowake,
         put(geowake, "spy")
         put(geowake, "turned", 20, label="admin")
     assert run() == []
-    geowake("delete", "ships", "spy", "turned", "a")
+    geowake("delete", "ships", "spy", "turned", "a", "--auths", "admin")
     assert run() == (["a"] if has_labels else ["spy", "turned", "a"])
     geowake("delete", "ships", "b")
     assert run() == ["b"]
@@ -246,7 +246,7 @@ def test_a_dead_letter_has_no_bytes_of_a_record_whose_label_is_unread(tmp_path, 
     letter = json.loads(geowake("run", tmp_path / "p.json").stdout)
     assert (letter["offset"], letter["key"], letter["payload"]) == (0, None, None)
     assert run_pipeline(geowake, "stale", "guest", initial_position="latest") == []
-    geowake("delete", "ships", "spy")
+    geowake("delete", "ships", "spy", "--auths", "admin")
     assert run_pipeline(geowake, "stale", "guest", initial_position="latest") == []
     geowake("run", tmp_path / "p.json")
     assert "spy" not in (tmp_path / "out").read_text()

@@ -81,8 +81,8 @@ def test_a_label_hides_a_feature_from_streams_and_tiles(ships, tmp_path):
                 path = "/collections/ships/tiles/0/0/0"
                 tile = server.get(path, params=params, auth=("", token)).content
                 assert (b"submarine" in tile, b"secret" in tile) == (token == navy,) * 2
-        ships("delete", "ships", "submarine")
-        ships("put", "ships", "a", "POINT (4 4)")
+        ships("delete", "ships", "submarine", "--auths", "navy")
+        ships("put", "ships", "a", "POINT (4 4)", "--label", "", "--auths", "navy")
         name, a = other.next()
         assert (name, a["id"]) == ("change", "a")
 

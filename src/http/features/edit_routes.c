@@ -8,6 +8,7 @@
 #include "http/features/links.h"
 #include "http/search.h"
 #include "http/writers.h"
+#include "store/writer.h"
 
 #include <inttypes.h>
 #include <strings.h>
@@ -21,6 +22,7 @@ typedef struct {
     const char *id;   /* NULL for a clear. */
     gw_value *values; /* NULL for a delete. */
     const char *label;
+    bool must_be_new;
 } edit;
 
 static gw_status begin_edit(gw_http_request *request, bool is_change, edit *e, gw_error *err)
@@ -138,18 +140,15 @@ static gw_status read_feature(edit *e, gw_error *err)
     return status;
 }
 
-/* No answer tells a feature's label, so a client that sends back what it has read would remove it
- * unawares. */
-static gw_status check_label_kept(const edit *e, gw_error *err)
+static gw_status write_record(const edit *e, gw_writer *writer, gw_error *err)
 {
-    if (!e->id || e->label || !gw_http_may(e->request, GW_HTTP_READ, e->schema->name)) return GW_OK;
-    bool is_labelled;
-    const gw_status status = gw_http_sees_by_label(e->request, e->id, &is_labelled, err);
-    if (status != GW_OK || !is_labelled) return status;
-    return gw_fail(err, GW_ERR_EXISTS,
-                   "'%.100s' has a visibility label: give the new version's as label=LABEL, or "
-                   "label= to show it to everyone",
-                   e->id);
+    gw_status status = gw_writer_set_label(writer, e->label, err);
+    if (status == GW_OK)
+        status = e->values ? (e->must_be_new ? gw_writer_put_new : gw_writer_put)(
+                                 writer, e->id, e->values, e->schema->attribute_count, err)
+                 : e->id ? gw_writer_delete(writer, e->id, err)
+                         : gw_writer_clear(writer, err);
+    return status == GW_OK ? gw_writer_flush(writer, err) : status;
 }
 
 static gw_status apply(const edit *e, gw_error *err)
@@ -158,18 +157,15 @@ static gw_status apply(const edit *e, gw_error *err)
     gw_writer *writer;
     gw_status status = gw_writers_take(writers, e->type, &writer, err);
     if (status != GW_OK) return status;
-    status = gw_writer_set_label(writer, e->label, err);
-    if (status == GW_OK)
-        status = e->values
-                     ? gw_writer_put(writer, e->id, e->values, e->schema->attribute_count, err)
-                 : e->id ? gw_writer_delete(writer, e->id, err)
-                         : gw_writer_clear(writer, err);
-    if (status == GW_OK) status = gw_writer_flush(writer, err);
-    if (status != GW_OK) {
+    gw_write_turn turn = {.type_id = e->schema->id, .id = e->id};
+    gw_writers_await_turn(writers, &turn);
+    status = write_record(e, writer, err);
+    gw_writers_end_turn(writers, &turn);
+    if (status == GW_OK || status == GW_ERR_DENIED || status == GW_ERR_EXISTS)
+        gw_writers_return(writers, e->type, writer);
+    else
         gw_writer_close(writer, NULL);
-        return status;
-    }
-    gw_writers_return(writers, e->type, writer);
+    if (status != GW_OK) return status;
     gw_http_await_writes(e->request);
     gw_http_respond(e->request, 204, NULL);
     return GW_OK;
@@ -191,7 +187,7 @@ static gw_status post_item(gw_http_request *request, gw_error *err)
     edit e;
     gw_status status = begin_edit(request, true, &e, err);
     if (status == GW_OK) status = read_feature(&e, err);
-    if (status == GW_OK) status = check_label_kept(&e, err);
+    e.must_be_new = e.id != NULL;
     if (status == GW_OK && !e.id && !(e.id = new_id(e.arena))) status = gw_fail_memory(err);
     if (status == GW_OK) status = apply(&e, err);
     if (status != GW_OK) return status;
@@ -210,11 +206,10 @@ static gw_status put_item(gw_http_request *request, gw_error *err)
     edit e;
     gw_status status = begin_edit(request, true, &e, err);
     if (status == GW_OK) status = read_feature(&e, err);
-    if (status == GW_OK) status = check_label_kept(&e, err);
     return status == GW_OK ? apply(&e, err) : status;
 }
 
-/* A token that may only write is not told which features there are. */
+/* A token that may only write has no view to look in. */
 static gw_status check_exists(const edit *e, gw_error *err)
 {
     if (!gw_http_may(e->request, GW_HTTP_READ, e->schema->name)) return GW_OK;

@@ -1,0 +1,57 @@
+#include "store/label_note.h"
+
+#include "base/clock.h"
+
+enum { ANNOUNCING_MS = GW_LABEL_NOTE_AGE_MS + 300 };
+
+static bool is_geomesas(gw_type *type)
+{
+    return gw_type_schema(type->source)->wire == GW_WIRE_GEOMESA;
+}
+
+static gw_label_note note_in_catalog(gw_type *type)
+{
+    return gw_catalog_label_note(type->store->catalog, gw_type_schema(type->source)->id);
+}
+
+/* Takes in what this process knows, and gives the result. A note only ever rises. */
+static gw_label_note raise_note(gw_type *type, gw_label_note note)
+{
+    gw_type *shared = NULL;
+    if (gw_type_shared(type->source, &shared, NULL) != GW_OK) return note;
+    pthread_mutex_lock(&shared->mutex);
+    if (note > shared->label_note) shared->label_note = note;
+    pthread_mutex_unlock(&shared->mutex);
+    return shared->label_note;
+}
+
+gw_label_note gw_type_label_note(gw_type *type)
+{
+    return is_geomesas(type) ? GW_LABELS_UNKNOWN : raise_note(type, note_in_catalog(type));
+}
+
+static gw_status write_note(gw_type *type, gw_label_note note, gw_error *err)
+{
+    return gw_catalog_note_labels(type->store->catalog, type->source->schema, note, err);
+}
+
+gw_status gw_type_announce_labels(gw_type *type, gw_error *err)
+{
+    if (is_geomesas(type)) return GW_OK;
+    raise_note(type, GW_LABELS_SOME);
+    if (note_in_catalog(type) == GW_LABELS_SOME) return GW_OK;
+    const gw_status status = write_note(type, GW_LABELS_SOME, err);
+    if (status != GW_OK)
+        gw_error_prefix(err, "noting the first label of %s in the catalog",
+                        gw_type_schema(type)->name);
+    else if (type->store->log->is_remote)
+        gw_sleep_us(ANNOUNCING_MS * INT64_C(1000));
+    return status;
+}
+
+void gw_type_note_found(gw_type *type, gw_label_note found)
+{
+    if (is_geomesas(type) || gw_type_label_note(type) >= found) return;
+    raise_note(type, found);
+    write_note(type, found, NULL);
+}

@@ -1,0 +1,229 @@
+#include "store/label_rule.h"
+
+#include "base/clock.h"
+#include "geomesa/label.h"
+#include "store/label_note.h"
+
+#include <time.h>
+
+/* How long a writer that does not flush goes by what it has read. */
+enum { TRUST_MS = 200 };
+
+/* It is read for every record, and the exact clock would slow that down. */
+static int64_t coarse_ms(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+gw_status gw_label_rule_open(gw_label_rule *rule, gw_writer *writer, gw_type *type, gw_error *err)
+{
+    *rule = (gw_label_rule){.writer = writer, .type = type, .is_due = true};
+    const gw_status status = gw_type_shared(type, &rule->shared, err);
+    return status == GW_OK ? gw_roster_hold(type, &rule->roster, err) : status;
+}
+
+void gw_label_rule_reset(gw_label_rule *rule)
+{
+    rule->names_label = false;
+    gw_buffer_free(&rule->named);
+    gw_text_set_free(&rule->ever_named);
+}
+
+void gw_label_rule_close(gw_label_rule *rule)
+{
+    gw_label_rule_reset(rule);
+    gw_roster_release(rule->roster);
+    gw_standings_free(&rule->own);
+    gw_buffer_free(&rule->kept);
+}
+
+gw_status gw_store_check_label(const gw_store *store, gw_text label, gw_error *err)
+{
+    const gw_status status = gw_label_check(label, err);
+    if (status != GW_OK || !store->must_hold_labels ||
+        gw_label_allows(label, store->authorizations))
+        return status;
+    return gw_fail(err, GW_ERR_DENIED,
+                   "the label '%.*s' cannot be written without authorizations that satisfy it",
+                   GW_QUOTED(label));
+}
+
+gw_status gw_label_rule_name(gw_label_rule *rule, const char *label, gw_error *err)
+{
+    const gw_store *store = rule->type->store;
+    const gw_text text = gw_text_of(label ? label : "");
+    const gw_status status = gw_store_check_label(store, text, err);
+    if (status != GW_OK) return status;
+    if (!gw_buffer_reserve(&rule->named, text.size) ||
+        (!gw_label_allows(text, store->authorizations) &&
+         gw_text_set_add(&rule->ever_named, text) == GW_NO_NUMBER))
+        return gw_fail_memory(err);
+    gw_buffer_clear(&rule->named);
+    gw_buffer_add(&rule->named, text.data, text.size);
+    rule->names_label = label != NULL;
+    return GW_OK;
+}
+
+/* A program that labels what it writes must be able to write it again. */
+static bool sees(gw_text label, void *ctx)
+{
+    const gw_label_rule *rule = ctx;
+    return label.size == 0 || gw_label_allows(label, rule->type->store->authorizations) ||
+           gw_text_set_find(&rule->ever_named, label) != GW_NO_NUMBER;
+}
+
+static gw_status explain_reading(const gw_label_rule *rule, gw_status status, gw_error *err)
+{
+    if (status != GW_OK)
+        gw_error_prefix(err, "a writer must read %s for its labels",
+                        gw_type_schema(rule->type)->name);
+    /* Either would pass for the refusal of one record. */
+    if (status != GW_ERR_INVALID && status != GW_ERR_DENIED) return status;
+    if (err) err->status = GW_ERR_UNAVAILABLE;
+    return GW_ERR_UNAVAILABLE;
+}
+
+/* A type from before the notes is surveyed once, by its first writer. */
+static gw_status may_have_labels(gw_label_rule *rule, bool *may, gw_error *err)
+{
+    gw_type *type = rule->type;
+    gw_store *store = type->store;
+    *may = true;
+    if (gw_type_schema(type)->wire == GW_WIRE_GEOMESA || rule->shared->label_note == GW_LABELS_SOME)
+        return GW_OK;
+    /* With Kafka, the keeper does it in time. */
+    gw_status status =
+        !store->log->is_remote || gw_monotonic_ms() - store->refreshed_at_ms > GW_LABEL_NOTE_AGE_MS
+            ? gw_type_refresh(type, err)
+            : GW_OK;
+    if (status == GW_OK && gw_type_label_note(type) == GW_LABELS_UNKNOWN) {
+        status = explain_reading(rule, gw_roster_survey(rule->roster, type, may, err), err);
+        if (status == GW_OK) gw_type_note_found(type, *may ? GW_LABELS_SOME : GW_LABELS_NONE);
+    }
+    *may = rule->shared->label_note != GW_LABELS_NONE;
+    return status;
+}
+
+/* With `insists`, also of a type that has no labels. */
+static gw_status read_state(gw_label_rule *rule, bool insists, gw_error *err)
+{
+    bool may;
+    gw_status status = may_have_labels(rule, &may, err);
+    rule->reads = may || insists;
+    if (status == GW_OK && rule->reads) status = gw_writer_flush(rule->writer, err);
+    if (status == GW_OK && rule->reads)
+        status = explain_reading(rule, gw_roster_catch_up(rule->roster, rule->type, err), err);
+    if (rule->own_count) gw_standings_free(&rule->own);
+    rule->own_count = 0;
+    rule->is_due = status != GW_OK;
+    rule->due_at_ms = coarse_ms() + TRUST_MS;
+    return status;
+}
+
+static gw_status find_standing(gw_label_rule *rule, gw_text id, bool insists, gw_error *err)
+{
+    const bool starts_reading =
+        !rule->reads && (insists || rule->shared->label_note == GW_LABELS_SOME);
+    const gw_status status = rule->is_due || starts_reading || coarse_ms() >= rule->due_at_ms
+                                 ? read_state(rule, insists, err)
+                                 : GW_OK;
+    rule->standing = (gw_standing){0};
+    if (status != GW_OK || !rule->reads) return status;
+    if (!gw_standings_find(&rule->own, id, &rule->standing))
+        return explain_reading(
+            rule, gw_roster_find(rule->roster, id, &rule->standing, &rule->kept, err), err);
+    gw_buffer_clear(&rule->kept);
+    gw_buffer_add(&rule->kept, rule->standing.label.data, rule->standing.label.size);
+    rule->standing.label = gw_buffer_text(&rule->kept);
+    return gw_buffer_status(&rule->kept, err);
+}
+
+static gw_status fail_hidden(const gw_label_rule *rule, gw_text id, gw_error *err)
+{
+    return gw_fail(err, GW_ERR_DENIED,
+                   "'%.*s' of %s has a label that the writer's authorizations do not satisfy",
+                   GW_QUOTED(id), gw_type_schema(rule->type)->name);
+}
+
+static gw_status announce(gw_label_rule *rule, gw_error *err)
+{
+    if (rule->has_announced || rule->named.size == 0) return GW_OK;
+    const gw_status status = gw_type_announce_labels(rule->type, err);
+    rule->has_announced = status == GW_OK;
+    return status;
+}
+
+static bool is_live(const gw_label_rule *rule)
+{
+    const int64_t expiry_ms = gw_type_schema(rule->type)->expiry_ms;
+    return rule->standing.exists &&
+           (expiry_ms == 0 || gw_now_ms() - rule->standing.time_ms <= expiry_ms);
+}
+
+gw_status gw_label_rule_check_put(gw_label_rule *rule, gw_text id, bool must_be_new, gw_text *label,
+                                  gw_error *err)
+{
+    gw_status status = announce(rule, err);
+    if (status == GW_OK) status = find_standing(rule, id, must_be_new, err);
+    if (status != GW_OK) return status;
+    if (!sees(rule->standing.label, rule)) return fail_hidden(rule, id, err);
+    if (must_be_new && is_live(rule))
+        return gw_fail(err, GW_ERR_EXISTS, "%s has a feature '%.*s' already",
+                       gw_type_schema(rule->type)->name, GW_QUOTED(id));
+    *label = rule->names_label ? gw_buffer_text(&rule->named) : rule->standing.label;
+    return GW_OK;
+}
+
+gw_status gw_label_rule_check_delete(gw_label_rule *rule, gw_text id, gw_error *err)
+{
+    gw_status status = announce(rule, err);
+    if (status == GW_OK) status = find_standing(rule, id, false, err);
+    return status != GW_OK || !rule->standing.exists || sees(rule->standing.label, rule)
+               ? status
+               : fail_hidden(rule, id, err);
+}
+
+gw_status gw_label_rule_check_clear(gw_label_rule *rule, gw_error *err)
+{
+    bool sees_all = true;
+    gw_status status = read_state(rule, false, err);
+    if (status == GW_OK && rule->reads)
+        status = explain_reading(
+            rule, gw_roster_all_labels(rule->roster, sees, rule, &sees_all, err), err);
+    rule->is_due = true; /* So that the next write reads the clear back. */
+    if (status != GW_OK || sees_all) return status;
+    return gw_fail(err, GW_ERR_DENIED,
+                   "%s cannot be cleared: it has features whose labels the writer's authorizations "
+                   "do not satisfy",
+                   gw_type_schema(rule->type)->name);
+}
+
+/* Only versions that become current are kept, so their order is all that counts. */
+static gw_status note(gw_label_rule *rule, gw_update update, gw_text id, gw_error *err)
+{
+    update.key = gw_text_bytes(id);
+    update.place.offset = rule->own_count++;
+    return gw_standings_take(&update, 1, &rule->own, err);
+}
+
+gw_status gw_label_rule_note_put(gw_label_rule *rule, gw_text id, int64_t event_time_ms,
+                                 gw_text label, gw_error *err)
+{
+    if (!rule->reads) return GW_OK;
+    const gw_standing *before = &rule->standing;
+    if (before->exists && event_time_ms < before->time_ms) return GW_OK;
+    /* The log's clock may be ahead of this one, and never goes back. */
+    int64_t time_ms = gw_now_ms();
+    if (before->exists && before->time_ms > time_ms) time_ms = before->time_ms;
+    if (event_time_ms < time_ms) time_ms = event_time_ms;
+    return note(rule, (gw_update){GW_UPDATE_CHANGE, .time_ms = time_ms, .label = label}, id, err);
+}
+
+gw_status gw_label_rule_note_delete(gw_label_rule *rule, gw_text id, gw_error *err)
+{
+    if (!rule->standing.exists) return GW_OK;
+    const gw_status status = gw_label_rule_note_put(rule, id, INT64_MAX, rule->standing.label, err);
+    return status == GW_OK ? note(rule, (gw_update){.kind = GW_UPDATE_DELETE}, id, err) : status;
+}

@@ -1,0 +1,54 @@
+/* What a writer may write, and under which label. Every record that enters the store has passed
+ * through here, as every feature that leaves it has through the lens. docs/labels.md states the
+ * rule. */
+#ifndef GW_STORE_LABEL_RULE_H
+#define GW_STORE_LABEL_RULE_H
+
+#include "store/roster.h"
+
+/* One writer's. Only `is_due` and `standing` are for others. */
+typedef struct {
+    gw_writer *writer;
+    gw_type *type, *shared;
+    gw_roster *roster;
+
+    bool names_label; /* Otherwise it keeps each feature's. */
+    gw_buffer named;
+    gw_text_set ever_named; /* Those that its store does not satisfy. */
+    bool has_announced;
+
+    bool is_due; /* What it has read is too old for the next write. Set it after each flush. */
+    int64_t due_at_ms;
+    bool reads;           /* False while the type has no labels. */
+    gw_standings own;     /* What it has written since it read. */
+    int64_t own_count;    /* Of those records. */
+    gw_standing standing; /* Of the id that was checked last. */
+    gw_buffer kept;       /* Its label. */
+} gw_label_rule;
+
+/* Whether the writers of `store` may name that label. */
+gw_status gw_store_check_label(const gw_store *store, gw_text label, gw_error *err);
+
+/* Close it after a failure too. */
+gw_status gw_label_rule_open(gw_label_rule *rule, gw_writer *writer, gw_type *type, gw_error *err);
+void gw_label_rule_close(gw_label_rule *rule);
+
+/* As gw_writer_set_label. */
+gw_status gw_label_rule_name(gw_label_rule *rule, const char *label, gw_error *err);
+
+/* As if it had never been given a label. */
+void gw_label_rule_reset(gw_label_rule *rule);
+
+/* Each gives GW_ERR_DENIED if the record must not be written. `label` is the new version's, and
+ * lasts until the next call. With `must_be_new`, a feature that exists gives GW_ERR_EXISTS. */
+gw_status gw_label_rule_check_put(gw_label_rule *rule, gw_text id, bool must_be_new, gw_text *label,
+                                  gw_error *err);
+gw_status gw_label_rule_check_delete(gw_label_rule *rule, gw_text id, gw_error *err);
+gw_status gw_label_rule_check_clear(gw_label_rule *rule, gw_error *err);
+
+/* Call each once the record that was checked last has been taken. */
+gw_status gw_label_rule_note_put(gw_label_rule *rule, gw_text id, int64_t event_time_ms,
+                                 gw_text label, gw_error *err);
+gw_status gw_label_rule_note_delete(gw_label_rule *rule, gw_text id, gw_error *err);
+
+#endif

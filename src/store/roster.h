@@ -1,0 +1,28 @@
+/* A type's standings, as read from its history and its log. The writers of a process share one,
+ * whatever their authorizations. It reads only when asked, and for a few ids only those. */
+#ifndef GW_STORE_ROSTER_H
+#define GW_STORE_ROSTER_H
+
+#include "store/standings.h"
+#include "store/store.h"
+
+/* It lasts as long as the store, but follows the log only while it is held. */
+gw_status gw_roster_hold(gw_type *type, gw_roster **roster, gw_error *err);
+void gw_roster_release(gw_roster *roster);
+void gw_roster_free(gw_roster *roster);
+
+/* Reads as far as the log now goes, and all that was flushed to `type`. */
+gw_status gw_roster_catch_up(gw_roster *roster, gw_type *type, gw_error *err);
+
+/* The standing's label is a copy, in `label`. */
+gw_status gw_roster_find(gw_roster *roster, gw_text id, gw_standing *standing, gw_buffer *label,
+                         gw_error *err);
+
+/* gw_standings_all_labels, for every feature of the type. */
+gw_status gw_roster_all_labels(gw_roster *roster, bool (*accepts)(gw_text, void *ctx), void *ctx,
+                               bool *accepted, gw_error *err);
+
+/* Reads the whole type to see whether any id has a label, and keeps nothing if none has. */
+gw_status gw_roster_survey(gw_roster *roster, gw_type *type, bool *has_labels, gw_error *err);
+
+#endif

@@ -1,0 +1,47 @@
+/* How each id of a type stands: its current version's time and label, and whether a delete or a
+ * clear has removed that version. Nothing is hidden here, and nothing expires. */
+#ifndef GW_STORE_STANDINGS_H
+#define GW_STORE_STANDINGS_H
+
+#include "base/text_set.h"
+#include "wire/update.h"
+
+/* Zero is an id that was never written. */
+typedef struct {
+    bool exists;
+    int64_t time_ms;
+    gw_text label; /* That of a removed feature too. */
+} gw_standing;
+
+/* Zero is empty. */
+typedef struct {
+    gw_text_set ids, labels;
+    struct gw_last_version *versions; /* By id. */
+    size_t version_capacity;
+    struct gw_removal *removals;
+    size_t removal_count, removal_capacity;
+    uint32_t clears[GW_MAX_PARTITIONS], sweeps; /* Lists of removals. */
+} gw_standings;
+
+/* A gw_update_sink. Updates may come twice and in any order, but for a removal, which must come
+ * before the changes that follow it in the log. */
+gw_status gw_standings_take(const gw_update *updates, size_t count, void *standings, gw_error *err);
+
+/* False, with a zero standing, if no version of `id` was taken. The label lasts until the next
+ * update. */
+bool gw_standings_find(const gw_standings *standings, gw_text id, gw_standing *standing);
+
+/* Whether any version that was ever current had a label. */
+static inline bool gw_standings_have_labels(const gw_standings *standings)
+{
+    return standings->labels.count > 0;
+}
+
+/* Whether `accepts` the label of every labelled feature that exists. */
+bool gw_standings_all_labels(const gw_standings *standings, bool (*accepts)(gw_text, void *ctx),
+                             void *ctx);
+
+/* Leaves them empty. */
+void gw_standings_free(gw_standings *standings);
+
+#endif

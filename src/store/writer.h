@@ -1,0 +1,18 @@
+/* What the library's own writers can do beyond <geowake/writer.h>. */
+#ifndef GW_STORE_WRITER_H
+#define GW_STORE_WRITER_H
+
+#include <geowake/writer.h>
+
+/* gw_writer_put; but GW_ERR_EXISTS, for this feature only, if the type has one with that id. */
+gw_status gw_writer_put_new(gw_writer *writer, const char *id, const gw_value *values, size_t count,
+                            gw_error *err);
+
+/* Whether a put of `id` would be allowed, and the label that the id has now, which is lent until
+ * the writer's next call. */
+gw_status gw_writer_check_id(gw_writer *writer, const char *id, gw_text *label, gw_error *err);
+
+/* For a writer that passes to another user. */
+void gw_writer_forget_labels(gw_writer *writer);
+
+#endif

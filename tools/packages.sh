@@ -7,7 +7,7 @@ build_packages=(build-essential cmake ninja-build pkg-config
     librdkafka-dev libgeos-dev libproj-dev libsqlite3-dev 'libmsgpack-c-dev|libmsgpack-dev'
     libzstd-dev libxxhash-dev libyajl-dev libdouble-conversion-dev libcsv-dev libutf8proc-dev
     zlib1g-dev libexpat1-dev libmicrohttpd-dev libprotobuf-c-dev protobuf-c-compiler
-    libcurl4-openssl-dev libjavascriptcoregtk-4.1-dev)
+    libcurl4-openssl-dev libssl-dev libjavascriptcoregtk-4.1-dev)
 test_packages=(libcriterion-dev git python3-venv gdal-bin chromium openssl curl
     python3-dev dpkg-dev file man-db)
 broker_packages=('openjdk-17-jre-headless|openjdk-21-jre-headless' maven)
@@ -15,7 +15,8 @@ lint_packages=(git clang clang-format clang-tidy libclang-rt-dev shellcheck)
 bench_packages=(libboost-dev libpq-dev postgresql postgresql-postgis python3-venv libhiredis-dev
     redis-server)
 # From conda-forge, for `tools/dev newest`. zlib and expat supply the others' build files.
-newest_packages=('librdkafka>=2.14' 'geos>=3.14' 'msgpack-c>=6' proj sqlite zstd zlib expat libcurl)
+newest_packages=('librdkafka>=2.14' 'geos>=3.14' 'msgpack-c>=6' proj sqlite zstd zlib expat libcurl
+    openssl)
 # From PyPI, since the distributions lack it.
 duckdb_package=duckdb-cli==1.5.6
 

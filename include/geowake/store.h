@@ -9,6 +9,7 @@ typedef struct gw_store gw_store;
 typedef struct gw_type gw_type;
 
 #define GW_DEFAULT_CATALOG "geowake-catalog"
+#define GW_MAX_REPLICATION_FACTOR 32767
 
 /** Zero is the default for every field; a NULL options pointer means all defaults.
  *  A NULL string is taken from the environment variable named beside it. */
@@ -29,6 +30,10 @@ typedef struct {
      *  covers their features alone, from a history that is kept apart from the whole one. Writes
      *  go to all partitions. Fence runs, pipelines and GeoMesa types are refused. NULL: all. */
     const char *only_partitions;
+    /** With Kafka: the replicas of each topic that the store and its pipelines make. 0:
+     *  GEOWAKE_REPLICATION_FACTOR, or else `replication.factor` in `kafka_config`, or else the
+     *  cluster's default. */
+    int64_t replication_factor;
 } gw_store_options;
 
 GW_API const char *gw_version(void);

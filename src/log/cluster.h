@@ -8,6 +8,9 @@
 gw_status gw_cluster_setting_add(gw_buffer *settings, const char *name, const char *value,
                                  gw_error *err);
 
+/* Appends to the value of `sasl.oauthbearer.extensions`. */
+void gw_oauth_extension_add(gw_buffer *extensions, const char *name, const char *value);
+
 /* A log with no directory, which fails unless the brokers answer. `settings` come after those of
  * `options`. If these name no brokers, it has the brokers and settings of `own`; other brokers are
  * never shown its credentials. */
@@ -17,14 +20,14 @@ gw_status gw_cluster_open(const gw_log *own, const gw_log_options *options, gw_b
 /* What a topic accepts. */
 typedef struct {
     int partitions;
-    size_t max_record_size; /* Of key and value together. */
     bool needs_keys;
 } gw_topic_rules;
 
-/* Call it before the cluster is shared between threads: its later producers keep their batches
- * within the topic's limit. */
 gw_status gw_cluster_learn_rules(gw_log *cluster, const char *topic, gw_topic_rules *rules,
                                  gw_error *err);
+
+/* Of key and value together, as far as it is known. */
+size_t gw_cluster_max_record_size(gw_log *cluster, const char *topic);
 
 /* A member of a consumer group, for one thread. Every change of the group first takes all its
  * partitions away. */

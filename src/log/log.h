@@ -12,7 +12,8 @@
 typedef struct gw_producer gw_producer;
 struct gw_producer {
     /* Only queues the record, for its place's partition. `event_time_ms` is its event time, or
-     * INT64_MAX. Once a record has failed, `produce` and `flush` return that failure. */
+     * INT64_MAX. Once a record has failed, `produce` and `flush` return that failure. One that is
+     * too large for the topic gives GW_ERR_INVALID, is not counted, and fails no other. */
     gw_status (*produce)(gw_producer *, const gw_record *record, int64_t event_time_ms, gw_error *);
     /* Lends how far the acknowledged records reach, if the log's ends might not show it yet. */
     gw_status (*flush)(gw_producer *, const gw_positions **written, gw_error *);
@@ -75,6 +76,7 @@ typedef struct {
     const char *brokers, *kafka_config; /* Either may be NULL. */
     const char *data;
     int64_t timeout_ms;
+    int64_t replication_factor;  /* 0: that of `kafka_config`, or else the cluster's. */
     const gw_notifier *notifier; /* These two must outlast the log. */
     gw_connections *connections;
 } gw_log_options;

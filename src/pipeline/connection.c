@@ -51,24 +51,60 @@ static void set(gw_buffer *settings, gw_config config, const char *name, const c
         gw_config_fail(config, "%s", cause.message);
 }
 
-/* There is always TLS, so that no password travels in the clear. */
+static void set_secret(gw_buffer *settings, gw_config config, const char *name)
+{
+    if (config.json) set(settings, config, name, gw_config_secret(config));
+}
+
+static void read_extensions(gw_config object, gw_buffer *settings)
+{
+    if (!object.json) return;
+    if (object.json->kind != GW_JSON_OBJECT)
+        gw_config_fail(object, "expected an object of names and values");
+    gw_buffer list = {0};
+    for (gw_config each = gw_config_first(object); each.json && gw_config_ok(object);
+         each = gw_config_next(each)) {
+        const char *value = gw_config_secret(each);
+        if (value) gw_oauth_extension_add(&list, each.key, value);
+    }
+    set(settings, object, "sasl.oauthbearer.extensions", (const char *)keep(object, &list).data);
+}
+
+static void read_oauth(gw_config oauth, gw_buffer *settings)
+{
+    gw_config_allow(oauth, "token_endpoint client_id client_secret scope extensions trust");
+    set(settings, oauth, "sasl.mechanism", "OAUTHBEARER");
+    set_secret(settings, gw_config_need(oauth, "token_endpoint"),
+               "sasl.oauthbearer.token.endpoint.url");
+    set_secret(settings, gw_config_get(oauth, "client_id"), "sasl.oauthbearer.client.id");
+    set_secret(settings, gw_config_get(oauth, "client_secret"), "sasl.oauthbearer.client.secret");
+    set_secret(settings, gw_config_get(oauth, "scope"), "sasl.oauthbearer.scope");
+    read_extensions(gw_config_get(oauth, "extensions"), settings);
+    const gw_config trust = gw_config_get(oauth, "trust");
+    set(settings, trust, "https.ca.location", gw_config_readable_file(trust));
+}
+
+/* There is always TLS, so that no password or token travels in the clear. */
 static void read_security(gw_config security, gw_buffer *settings)
 {
     static const char *const MECHANISMS[] = {"PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"};
     if (!security.json) return;
-    gw_config_allow(security, "username password mechanism trust certificate certificate_password");
+    gw_config_allow(security,
+                    "username password mechanism oauth trust certificate certificate_password");
     const gw_config mechanism = gw_config_get(security, "mechanism");
+    const gw_config oauth = gw_config_get(security, "oauth");
     const bool has_user = mechanism.json || gw_config_get(security, "username").json ||
                           gw_config_get(security, "password").json;
-    set(settings, security, "security.protocol", has_user ? "SASL_SSL" : "SSL");
+    set(settings, security, "security.protocol", has_user || oauth.json ? "SASL_SSL" : "SSL");
     set(settings, security, "ssl.endpoint.identification.algorithm", "https");
+    if (has_user && oauth.json)
+        gw_config_fail(oauth, "takes the place of username, password and mechanism");
+    if (oauth.json) read_oauth(oauth, settings);
     if (has_user) {
         set(settings, mechanism, "sasl.mechanism",
             MECHANISMS[gw_config_choice(mechanism, "PLAIN|SCRAM-SHA-256|SCRAM-SHA-512", 0)]);
-        const gw_config user = gw_config_need(security, "username");
-        set(settings, user, "sasl.username", gw_config_secret(user));
-        const gw_config password = gw_config_need(security, "password");
-        set(settings, password, "sasl.password", gw_config_secret(password));
+        set_secret(settings, gw_config_need(security, "username"), "sasl.username");
+        set_secret(settings, gw_config_need(security, "password"), "sasl.password");
     }
     const gw_config trust = gw_config_get(security, "trust");
     set(settings, trust, "ssl.ca.location", gw_config_readable_file(trust));

@@ -33,10 +33,6 @@ static gw_status open_topic(gw_sink *sink, gw_store *store, gw_error *err)
 /* One record that the broker refuses would fail its whole batch, at every retry. */
 static gw_status check_record(const topic_sink *self, const gw_record *record, gw_error *err)
 {
-    const size_t size = record->key.size + record->value.size;
-    if (size > self->rules.max_record_size)
-        return gw_fail(err, GW_ERR_INVALID, "the record has %zu bytes, and %s takes %zu", size,
-                       self->connection.topic, self->rules.max_record_size);
     if (record->key.data || !self->rules.needs_keys) return GW_OK;
     return gw_fail(err, GW_ERR_INVALID, "%s is compacted, so a record needs an id as its key",
                    self->connection.topic);

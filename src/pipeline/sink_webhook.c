@@ -1,10 +1,9 @@
 /* Posts each record to a URL, in order. No message quotes the URL, which often holds a token. */
 #include "base/text.h"
+#include "base/web_client.h"
 #include "pipeline/encoder.h"
 #include "pipeline/engine.h"
 #include "pipeline/kinds.h"
-
-#include <curl/curl.h>
 
 enum {
     DEFAULT_TIMEOUT_MS = 10000,
@@ -30,29 +29,16 @@ static size_t discard(const char *data, size_t size, size_t count, void *ctx)
     return size * count;
 }
 
-static void start_curl(void)
-{
-    curl_global_init(CURL_GLOBAL_DEFAULT);
-}
-
 static gw_status open_webhook(gw_sink *sink, gw_store *store, gw_error *err)
 {
     (void)store;
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, start_curl);
     webhook_sink *self = (webhook_sink *)sink;
-    CURL *client = self->client = curl_easy_init();
-    if (!client) return gw_fail_memory(err);
-    curl_easy_setopt(client, CURLOPT_URL, self->url);
-    curl_easy_setopt(client, CURLOPT_HTTPHEADER, self->headers);
-    curl_easy_setopt(client, CURLOPT_USERAGENT, "geowake/" GW_VERSION);
-    curl_easy_setopt(client, CURLOPT_TIMEOUT_MS, (long)self->timeout_ms);
-    curl_easy_setopt(client, CURLOPT_NOSIGNAL, 1L);
-    curl_easy_setopt(client, CURLOPT_WRITEFUNCTION, discard);
-    if (!self->trust) return GW_OK;
-    /* curl looks in the system's folder of authorities as well as in a file. */
-    curl_easy_setopt(client, CURLOPT_CAPATH, NULL);
-    return curl_easy_setopt(client, CURLOPT_CAINFO, self->trust) ? gw_fail_memory(err) : GW_OK;
+    self->client = gw_web_client_new(
+        &(gw_web_options){self->url, self->timeout_ms, .trust_file = self->trust});
+    if (!self->client) return gw_fail_memory(err);
+    curl_easy_setopt(self->client, CURLOPT_HTTPHEADER, self->headers);
+    curl_easy_setopt(self->client, CURLOPT_WRITEFUNCTION, discard);
+    return GW_OK;
 }
 
 /* GW_ERR_INVALID blames the record, and GW_ERR_UNAVAILABLE the moment. Any other failure would meet

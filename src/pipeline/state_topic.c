@@ -10,7 +10,7 @@
 
 #define NOTE_START "geowake1"
 
-enum { PIECE_SIZE = 512 << 10, KEY_SIZE = 40, POLL_MS = 100 };
+enum { LARGEST_PIECE = 512 << 10, KEY_SIZE = 40, POLL_MS = 100 };
 
 /* What a note says. */
 typedef struct {
@@ -43,9 +43,10 @@ static gw_status write_pieces(gw_state_topic *states, const saved_state *saved, 
     for (size_t i = 0; status == GW_OK && i < saved->pieces; i++) {
         char key[KEY_SIZE];
         gw_record record = {.key = key_of(saved, i, key)};
-        const size_t start = i * PIECE_SIZE, left = state.size - start;
+        const size_t start = i * states->piece_size, left = state.size - start;
         if (state.data)
-            record.value = (gw_bytes){state.data + start, left < PIECE_SIZE ? left : PIECE_SIZE};
+            record.value = (gw_bytes){state.data + start,
+                                      left < states->piece_size ? left : states->piece_size};
         status = states->producer->produce(states->producer, &record, INT64_MAX, err);
     }
     return status;
@@ -68,8 +69,13 @@ gw_status gw_state_topic_write(gw_state_topic *states, gw_bytes state,
     if (parse_note(note, &saved) && saved.hash == hash) return GW_OK;
     const gw_status status = states->end < 0 ? find_end(states, &states->end, err) : GW_OK;
     if (status != GW_OK) return status;
-    saved = (saved_state){gw_random(), hash, (state.size + PIECE_SIZE - 1) / PIECE_SIZE,
-                          (uint64_t)states->end};
+    saved =
+        (saved_state){gw_random(), hash, (state.size + states->piece_size - 1) / states->piece_size,
+                      (uint64_t)states->end};
+    if (saved.pieces > UINT16_MAX)
+        return gw_fail(err, GW_ERR_IO,
+                       "a state of %zu bytes is too large for the max.message.bytes of %s",
+                       state.size, states->name);
     snprintf(note, GW_GROUP_NOTE_SIZE, NOTE_START " %" PRIx64 " %" PRIx64 " %" PRIx64 " %" PRIx64,
              saved.id, saved.hash, saved.pieces, saved.from);
     return write_pieces(states, &saved, state, err);
@@ -142,6 +148,9 @@ gw_status gw_state_topic_open(gw_state_topic *states, gw_log *cluster,
         status = cluster->create_topic(
             cluster, states->name, &(gw_topic_options){.partitions = 1, .compacted = true}, err);
     if (status != GW_OK && status != GW_ERR_EXISTS) return status;
+    const size_t room = gw_cluster_max_record_size(cluster, states->name);
+    states->piece_size =
+        room > KEY_SIZE && room - KEY_SIZE < LARGEST_PIECE ? room - KEY_SIZE : LARGEST_PIECE;
     return cluster->open_producer(cluster, states->name, &states->producer, err);
 }
 

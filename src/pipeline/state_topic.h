@@ -11,6 +11,7 @@ typedef struct {
     gw_log *cluster;
     char name[GW_STATE_NAME_SIZE + 20];
     gw_producer *producer;
+    size_t piece_size;
     int64_t end; /* Where the states since the last flush begin, or -1. */
 } gw_state_topic;
 

@@ -42,9 +42,9 @@ PyObject *native_open_store(PyObject *module, PyObject *arguments)
 {
     (void)module;
     gw_store_options options = {.notice = native_notice};
-    if (!PyArg_ParseTuple(arguments, "zzzzzO&", &options.brokers, &options.kafka_config,
+    if (!PyArg_ParseTuple(arguments, "zzzzzO&L", &options.brokers, &options.kafka_config,
                           &options.catalog, &options.data, &options.authorizations,
-                          native_to_duration, &options.timeout_ms))
+                          native_to_duration, &options.timeout_ms, &options.replication_factor))
         return NULL;
     native_store *store = options.notice_ctx = calloc(1, sizeof *store);
     if (!store) return PyErr_NoMemory();

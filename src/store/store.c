@@ -61,6 +61,16 @@ static char *without_blanks(const char *text)
     return copy;
 }
 
+static gw_status choose_replication(int64_t *factor, gw_error *err)
+{
+    const char *text = *factor ? NULL : setting(NULL, "GEOWAKE_REPLICATION_FACTOR");
+    if (text && !gw_integer_parse(gw_text_of(text), factor)) *factor = -1;
+    if (*factor >= (text ? 1 : 0) && *factor <= GW_MAX_REPLICATION_FACTOR) return GW_OK;
+    return gw_fail(err, GW_ERR_INVALID, "%s must be from 1 to %d",
+                   text ? "GEOWAKE_REPLICATION_FACTOR" : "the replication factor",
+                   GW_MAX_REPLICATION_FACTOR);
+}
+
 static gw_status open_log(gw_store *store, const gw_store_options *options, gw_error *err)
 {
     const char *catalog = setting(options->catalog, "GEOWAKE_CATALOG");
@@ -69,6 +79,7 @@ static gw_status open_log(gw_store *store, const gw_store_options *options, gw_e
                           .kafka_config = setting(options->kafka_config, "GEOWAKE_KAFKA_CONFIG"),
                           .data = store->data.text,
                           .timeout_ms = options->timeout_ms,
+                          .replication_factor = options->replication_factor,
                           .notifier = &store->notifier,
                           .connections = &store->connections};
     gw_subset subset;
@@ -80,6 +91,7 @@ static gw_status open_log(gw_store *store, const gw_store_options *options, gw_e
     if (status == GW_OK) status = gw_catalog_check_name(catalog, err);
     if (status == GW_OK) status = choose_data(options->data, &store->data, err);
     if (status == GW_OK) status = choose_timeout(&log.timeout_ms, err);
+    if (status == GW_OK) status = choose_replication(&log.replication_factor, err);
     if (status == GW_OK)
         status = (log.brokers || log.kafka_config ? gw_log_open_kafka
                                                   : gw_log_open_embedded)(&log, &store->log, err);

@@ -33,6 +33,37 @@ Test(kafka_settings, reads_a_java_file)
     cr_assert_null(gw_kafka_config_get(&settings, "acks"));
 }
 
+Test(kafka_settings, takes_escapes_and_separators_as_java_does)
+{
+    static const char *const cases[][2] = {
+        {"sasl.password=a\\=b\\:c\\ d\\\\e\\#", "a=b:c d\\e#"},
+        {"sasl.password\t\f: =a", "=a"},
+        {"sasl.pass\\\n\tword a:b", "a:b"},
+        {"sasl\\.password=a\\tb\\rc\\fd\\ne", "a\tb\rc\fd\ne"},
+        {"sasl.password=\\u00e9\\u20AC\\uD83D\\uDE00", "é€😀"},
+        {"sasl.password=\xe9\\\xe8", "éè"},
+        {"sasl.password=é", "é"},
+        {"! x\rsasl.password=a\\\r  #b\rclient.id=c", "a#b"},
+        {"sasl.password=a\\\\\nclient.id=b", "a\\"},
+        {"sasl.password=a\\\n\nclient.id=b", "a"},
+        {"sasl.password=first\nsasl.password=a\\", "a"},
+        {"sasl.jaas.config=m required /* password=\"no\" */ username=u\\n// password=x\\n"
+         "password=\"a//b /*c\";",
+         "a//b /*c"}};
+    for (size_t i = 0; i < GW_COUNT_OF(cases); i++) {
+        ASSERT_OK(read_settings(cases[i][0]));
+        ASSERT_TEXT(gw_kafka_config_get(&settings, "sasl.password"), cases[i][1]);
+    }
+}
+
+Test(kafka_settings, takes_the_standard_names_of_ciphers)
+{
+    ASSERT_OK(read_settings("ssl.cipher.suites=TLS_AES_128_GCM_SHA256, "
+                            "TLS_ECDHE_RSA_WITH_AES_256_GCM_SHA384"));
+    ASSERT_TEXT(gw_kafka_config_get(&settings, "ssl.cipher.suites"),
+                "ECDHE-RSA-AES256-GCM-SHA384:");
+}
+
 Test(kafka_settings, names_the_line_and_never_the_value)
 {
     static const char *const cases[][2] = {
@@ -40,7 +71,21 @@ Test(kafka_settings, names_the_line_and_never_the_value)
         {"hunter2.", "line 1: librdkafka"},
         {"security.protocol=hunter2", "value for security.protocol"},
         {"sasl.jaas.config=x required password=hunter2;", "username"},
-        {"ssl.truststore.type=JKS", "must be PEM"}};
+        {"sasl.jaas.config=x required password=\"hunter2;", "lacks a closing quote"},
+        {"a\\\n  b\r\n\r\rsasl.password=hunter2", "line 1: librdkafka"},
+        {"client.id=a\\\n  b\r\n\r\rsasl.password=hunter2\\users", "line 5: a \\u names no"},
+        {"sasl.password=hunter2\\ud83d", "a \\u names no"},
+        {"ssl.keystore.key=-----BEGIN PRIVATE KEY-----\nhunter2", "line 1: expected PEM"},
+        {"replication.factor=0", "from 1 to 32767"},
+        {"fetch.max.bytes=hunter2", "value for fetch.max.bytes"},
+        {"sasl.mechanism=AWS_MSK_IAM", "MSK's IAM authentication is not supported"},
+        {"sasl.jaas.config=software.amazon.msk.auth.iam.IAMLoginModule required;", "MSK's IAM"},
+        {"sasl.login.callback.handler.class=software.amazon.msk.auth.iam."
+         "IAMOAuthBearerLoginCallbackHandler",
+         "MSK's IAM"},
+        {"sasl.login.callback.handler.class=com.example.hunter2", "cannot run Java classes"},
+        {"sasl.oauthbearer.assertion.private.key.file=hunter2", "client id and secret"},
+        {"config.providers=file", "put the values themselves"}};
     for (size_t i = 0; i < GW_COUNT_OF(cases); i++) {
         ASSERT_FAILS(read_settings(cases[i][0]), GW_ERR_INVALID, cases[i][1]);
         cr_assert_null(strstr(failure.message, "hunter2"));

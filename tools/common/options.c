@@ -50,7 +50,7 @@ gw_status read_limit(const char *text, void *target, gw_error *err)
 
 static struct {
     gw_store_options store;
-    optional_integer timeout;
+    optional_integer timeout, replication_factor;
     const char *zookeepers, *zk_path;
 } common;
 
@@ -59,6 +59,8 @@ static const option store_options[] = {
      "Kafka brokers; without them, the embedded log (GEOWAKE_BROKERS)"},
     {"kafka-config", "FILE", read_text, &common.store.kafka_config,
      "Java or librdkafka properties (GEOWAKE_KAFKA_CONFIG)"},
+    {"replication-factor", "N", read_count, &common.replication_factor,
+     "replicas of each new topic (GEOWAKE_REPLICATION_FACTOR)"},
     {"catalog", "TOPIC", read_text, &common.store.catalog,
      "the catalog of types; default " GW_DEFAULT_CATALOG " (GEOWAKE_CATALOG)"},
     {"data", "DIR", read_text, &common.store.data,
@@ -187,6 +189,7 @@ static gw_store_options chosen_store(const usage *how)
     if (common.timeout.given && common.timeout.value == 0)
         exit_wrong_usage(how->command, "--timeout must be more than 0");
     store.timeout_ms = common.timeout.value;
+    store.replication_factor = common.replication_factor.value;
     store.notice = print_notice;
     if (common.zk_path && !store.catalog) store.catalog = catalog_of_zk_path(how, common.zk_path);
     if (common.zookeepers) say("-zookeepers is not needed: Geowake does not use ZooKeeper.");

@@ -1,50 +1,39 @@
-/* Making, changing and deleting topics. */
-#include "base/clock.h"
-#include "log/cluster.h"
-#include "log/kafka/kafka.h"
+#include "log/kafka/admin.h"
 
-#include <inttypes.h>
-#include <stdio.h>
+#include "base/clock.h"
+
+enum { PATIENCE_MS = 500, RETRY_US = 100000 };
 
 /* One administrative request, from its options to its result. */
-typedef struct {
+typedef struct request request;
+struct request {
     gw_kafka_log *log;
     const char *action, *topic;
+    int64_t timeout_ms;
+    int32_t broker;
+    void *subject; /* What `send` passes to librdkafka. */
+    void (*send)(rd_kafka_t *, request *);
     rd_kafka_queue_t *queue;
     rd_kafka_AdminOptions_t *options;
     rd_kafka_event_t *result;
-} request;
+};
 
-static gw_status begin(request *call, gw_log *log, const char *action, const char *topic,
-                       gw_error *err)
+static request request_for(gw_kafka_log *log, const char *action, const char *topic,
+                           void (*send)(rd_kafka_t *, request *), void *subject)
 {
-    *call = (request){.log = (gw_kafka_log *)log, .action = action, .topic = topic};
-    const gw_status status = gw_kafka_reach(call->log, err);
-    if (status != GW_OK) return status;
-    rd_kafka_t *handle = call->log->control.handle;
-    const int timeout_ms = gw_ms_until(gw_monotonic_ms() + log->timeout_ms);
-    char reason[256];
-    call->queue = rd_kafka_queue_new(handle);
-    call->options = rd_kafka_AdminOptions_new(handle, RD_KAFKA_ADMIN_OP_ANY);
-    rd_kafka_AdminOptions_set_request_timeout(call->options, timeout_ms, reason, sizeof reason);
-    rd_kafka_AdminOptions_set_operation_timeout(call->options, timeout_ms, reason, sizeof reason);
-    return GW_OK;
+    return (request){log, action, topic, log->log.timeout_ms, GW_ANY_BROKER, subject, .send = send};
 }
 
 static gw_status check(request *call, rd_kafka_resp_err_t code, const char *detail, gw_error *err)
 {
     if (!code) return GW_OK;
-    return gw_kafka_fail(&call->log->control, call->action, call->topic, code,
-                         detail && *detail ? detail : NULL, err);
-}
-
-/* librdkafka answers by the request's timeout, with an error if need be. */
-static gw_status await(request *call, gw_error *err)
-{
-    while (!call->result)
-        call->result = rd_kafka_queue_poll(call->queue, -1);
-    return check(call, rd_kafka_event_error(call->result),
-                 rd_kafka_event_error_string(call->result), err);
+    const gw_status status = gw_kafka_fail(&call->log->control, call->action, call->topic, code,
+                                           detail && *detail ? detail : NULL, err);
+    if (code != RD_KAFKA_RESP_ERR_POLICY_VIOLATION && code != RD_KAFKA_RESP_ERR_INVALID_CONFIG &&
+        code != RD_KAFKA_RESP_ERR_INVALID_REQUEST)
+        return status;
+    if (err) err->status = GW_ERR_INVALID;
+    return GW_ERR_INVALID;
 }
 
 static gw_status end(request *call, gw_status status)
@@ -55,12 +44,45 @@ static gw_status end(request *call, gw_status status)
     return status;
 }
 
-static gw_status await_topic(request *call,
-                             const rd_kafka_topic_result_t **(*topics_of)(const rd_kafka_event_t *,
-                                                                          size_t *),
-                             gw_error *err)
+/* librdkafka answers by the request's timeout, with an error if need be. It waits for the broker
+ * that the last metadata named, so that is renewed in case the broker has died. */
+static void send_and_await(request *call, int timeout_ms)
 {
-    const gw_status status = await(call, err);
+    gw_kafka_client *control = &call->log->control;
+    char reason[256];
+    rd_kafka_AdminOptions_set_request_timeout(call->options, timeout_ms, reason, sizeof reason);
+    rd_kafka_AdminOptions_set_operation_timeout(call->options, timeout_ms, reason, sizeof reason);
+    if (call->broker != GW_ANY_BROKER)
+        rd_kafka_AdminOptions_set_broker(call->options, call->broker, reason, sizeof reason);
+    call->send(control->handle, call);
+    while (!(call->result = rd_kafka_queue_poll(call->queue, PATIENCE_MS)))
+        gw_kafka_partition_count(control, call->topic, gw_monotonic_ms() + PATIENCE_MS, &(int){0},
+                                 NULL);
+}
+
+/* A broker drops the connection at the first request after a login has expired, so that is tried
+ * again. */
+static gw_status perform(request *call, gw_error *err)
+{
+    const gw_status status = gw_kafka_reach(call->log, err);
+    if (status != GW_OK) return status;
+    call->queue = rd_kafka_queue_new(call->log->control.handle);
+    call->options = rd_kafka_AdminOptions_new(call->log->control.handle, RD_KAFKA_ADMIN_OP_ANY);
+    for (const int64_t deadline_ms = gw_monotonic_ms() + call->timeout_ms;; gw_sleep_us(RETRY_US)) {
+        send_and_await(call, gw_ms_until(deadline_ms));
+        const rd_kafka_resp_err_t code = rd_kafka_event_error(call->result);
+        if (code != RD_KAFKA_RESP_ERR__TRANSPORT || gw_ms_until(deadline_ms) < PATIENCE_MS)
+            return check(call, code, rd_kafka_event_error_string(call->result), err);
+        rd_kafka_event_destroy(call->result);
+    }
+}
+
+static gw_status
+perform_on_topic(request *call,
+                 const rd_kafka_topic_result_t **(*topics_of)(const rd_kafka_event_t *, size_t *),
+                 gw_error *err)
+{
+    const gw_status status = perform(call, err);
     if (status != GW_OK) return status;
     size_t count;
     const rd_kafka_topic_result_t *topic = topics_of(call->result, &count)[0];
@@ -68,12 +90,14 @@ static gw_status await_topic(request *call,
                  rd_kafka_topic_result_error_string(topic), err);
 }
 
-static gw_status
-await_config(request *call,
-             const rd_kafka_ConfigResource_t **(*resources_of)(const rd_kafka_event_t *, size_t *),
-             const rd_kafka_ConfigResource_t **config, gw_error *err)
+/* Destroys the subject. `config` lasts until the request is ended. */
+static gw_status perform_on_config(
+    request *call,
+    const rd_kafka_ConfigResource_t **(*resources_of)(const rd_kafka_event_t *, size_t *),
+    const rd_kafka_ConfigResource_t **config, gw_error *err)
 {
-    const gw_status status = await(call, err);
+    const gw_status status = perform(call, err);
+    rd_kafka_ConfigResource_destroy(call->subject);
     if (status != GW_OK) return status;
     size_t count;
     *config = resources_of(call->result, &count)[0];
@@ -81,163 +105,113 @@ await_config(request *call,
                  rd_kafka_ConfigResource_error_string(*config), err);
 }
 
-static const char *retention_text(int64_t retention_ms, char text[24])
+static void send_create(rd_kafka_t *handle, request *call)
 {
-    snprintf(text, 24, "%" PRId64, retention_ms ? retention_ms : -1);
-    return text;
+    rd_kafka_CreateTopics(handle, &(rd_kafka_NewTopic_t *){call->subject}, 1, call->options,
+                          call->queue);
 }
 
-/* The controller knows of a new topic before the brokers do. */
-static gw_status await_ready(gw_log *log, const char *topic, gw_error *err)
+gw_status gw_kafka_admin_create(gw_kafka_log *log, const char *topic, int partitions,
+                                const char *const *settings, gw_error *err)
 {
-    const int64_t deadline = gw_monotonic_ms() + log->timeout_ms;
-    for (;;) {
-        gw_positions ends;
-        const gw_status status = gw_kafka_ends(log, topic, gw_ms_until(deadline), &ends, err);
-        if (status != GW_ERR_NOT_FOUND || gw_ms_until(deadline) == 0) return status;
-        gw_sleep_us(5000);
-    }
-}
-
-gw_status gw_kafka_create_topic(gw_log *log, const char *topic, const gw_topic_options *options,
-                                gw_error *err)
-{
-    request call;
-    gw_status status = begin(&call, log, "create the topic", topic, err);
-    if (status != GW_OK) return status;
-    char reason[256], retention[24];
+    const int replicas = (int)gw_kafka_config_number(&log->settings, "replication.factor", -1);
+    char reason[256];
     rd_kafka_NewTopic_t *wanted =
-        rd_kafka_NewTopic_new(topic, options->partitions, -1, reason, sizeof reason);
-    if (!wanted) return end(&call, gw_fail(err, GW_ERR_INVALID, "topic %s: %s", topic, reason));
-    rd_kafka_NewTopic_set_config(wanted, "message.timestamp.type", "LogAppendTime");
-    rd_kafka_NewTopic_set_config(wanted, "cleanup.policy",
-                                 options->compacted ? "compact" : "delete");
-    rd_kafka_NewTopic_set_config(wanted, "retention.ms",
-                                 retention_text(options->retention_ms, retention));
-    rd_kafka_NewTopic_set_config(wanted, "retention.bytes", "-1");
-    rd_kafka_NewTopic_set_config(wanted, "max.message.bytes", GW_KAFKA_MAX_RECORD);
-    rd_kafka_CreateTopics(call.log->control.handle, &wanted, 1, call.options, call.queue);
+        rd_kafka_NewTopic_new(topic, partitions, replicas, reason, sizeof reason);
+    if (!wanted) return gw_fail(err, GW_ERR_INVALID, "topic %s: %s", topic, reason);
+    for (; *settings; settings += 2)
+        if (settings[1]) rd_kafka_NewTopic_set_config(wanted, settings[0], settings[1]);
+    request call = request_for(log, "create the topic", topic, send_create, wanted);
+    const gw_status status = perform_on_topic(&call, rd_kafka_CreateTopics_result_topics, err);
     rd_kafka_NewTopic_destroy(wanted);
-    status = end(&call, await_topic(&call, rd_kafka_CreateTopics_result_topics, err));
-    if (status != GW_OK && status != GW_ERR_EXISTS) return status;
-    const gw_status ready = await_ready(log, topic, err);
-    return ready == GW_OK ? status : ready;
+    return end(&call, status);
+}
+
+static void send_delete(rd_kafka_t *handle, request *call)
+{
+    rd_kafka_DeleteTopics(handle, &(rd_kafka_DeleteTopic_t *){call->subject}, 1, call->options,
+                          call->queue);
 }
 
 gw_status gw_kafka_delete_topic(gw_log *log, const char *topic, gw_error *err)
 {
-    request call;
-    const gw_status status = begin(&call, log, "delete the topic", topic, err);
-    if (status != GW_OK) return status;
-    rd_kafka_DeleteTopic_t *unwanted = rd_kafka_DeleteTopic_new(topic);
-    rd_kafka_DeleteTopics(call.log->control.handle, &unwanted, 1, call.options, call.queue);
-    rd_kafka_DeleteTopic_destroy(unwanted);
-    return end(&call, await_topic(&call, rd_kafka_DeleteTopics_result_topics, err));
+    request call = request_for((gw_kafka_log *)log, "delete the topic", topic, send_delete,
+                               rd_kafka_DeleteTopic_new(topic));
+    const gw_status status = perform_on_topic(&call, rd_kafka_DeleteTopics_result_topics, err);
+    rd_kafka_DeleteTopic_destroy(call.subject);
+    return end(&call, status);
+}
+
+static void send_describe(rd_kafka_t *handle, request *call)
+{
+    rd_kafka_DescribeConfigs(handle, &(rd_kafka_ConfigResource_t *){call->subject}, 1,
+                             call->options, call->queue);
+}
+
+static request request_to_describe(gw_kafka_log *log, const char *topic)
+{
+    return request_for(log, "read the settings of", topic, send_describe,
+                       rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, topic));
 }
 
 /* The entries last until the request is ended. */
-static gw_status describe(request *call, gw_log *log, const char *topic,
-                          const rd_kafka_ConfigEntry_t ***entries, size_t *count, gw_error *err)
+static gw_status describe(request *call, const rd_kafka_ConfigEntry_t ***entries, size_t *count,
+                          gw_error *err)
 {
     *count = 0;
-    gw_status status = begin(call, log, "read the settings of", topic, err);
-    if (status != GW_OK) return status;
-    rd_kafka_ConfigResource_t *wanted = rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, topic);
-    rd_kafka_DescribeConfigs(call->log->control.handle, &wanted, 1, call->options, call->queue);
-    rd_kafka_ConfigResource_destroy(wanted);
     const rd_kafka_ConfigResource_t *config = NULL;
-    status = await_config(call, rd_kafka_DescribeConfigs_result_resources, &config, err);
+    const gw_status status =
+        perform_on_config(call, rd_kafka_DescribeConfigs_result_resources, &config, err);
     if (status == GW_OK) *entries = rd_kafka_ConfigResource_configs(config, count);
     return status;
 }
 
-static gw_status cleanup_policy(gw_log *log, const char *topic, char policy[32], gw_error *err)
+gw_status gw_kafka_admin_describe(gw_kafka_log *log, const char *topic, int32_t broker,
+                                  int64_t timeout_ms, gw_buffer *settings, gw_error *err)
 {
-    request call;
+    request call = request_to_describe(log, topic);
+    call.broker = broker;
+    call.timeout_ms = timeout_ms;
     const rd_kafka_ConfigEntry_t **entries = NULL;
     size_t count;
-    const gw_status status = describe(&call, log, topic, &entries, &count, err);
-    policy[0] = 0;
-    for (size_t i = 0; i < count; i++)
-        if (strcmp(rd_kafka_ConfigEntry_name(entries[i]), "cleanup.policy") == 0)
-            snprintf(policy, 32, "%s", rd_kafka_ConfigEntry_value(entries[i]));
-    return end(&call, status);
-}
-
-gw_status gw_kafka_check_compacted(gw_log *log, const char *topic, gw_error *err)
-{
-    char policy[32];
-    const gw_status status = cleanup_policy(log, topic, policy, err);
-    if (status != GW_OK || strcmp(policy, "compact") == 0) return status;
-    return gw_fail(err, GW_ERR_INVALID, "the topic %s has cleanup.policy=%s, not compact", topic,
-                   policy);
-}
-
-bool gw_kafka_compacts(gw_kafka_log *log, const char *topic)
-{
-    char policy[32];
-    return cleanup_policy(&log->log, topic, policy, NULL) == GW_OK && strstr(policy, "compact");
-}
-
-/* An account that may only write cannot read the settings: Kafka's defaults are then assumed. */
-gw_status gw_cluster_learn_rules(gw_log *cluster, const char *topic, gw_topic_rules *rules,
-                                 gw_error *err)
-{
-    enum { DEFAULT_BATCH_SIZE = 1000000, DEFAULT_LIMIT = 1 << 20, FRAMING = 128 };
-    gw_kafka_log *log = (gw_kafka_log *)cluster;
-    *rules = (gw_topic_rules){0};
-    const gw_status status = gw_kafka_partition_count(
-        &log->control, topic, gw_monotonic_ms() + gw_kafka_request_timeout(log), &rules->partitions,
-        err);
-    if (status != GW_OK) return status;
-    request call;
-    const rd_kafka_ConfigEntry_t **entries = NULL;
-    size_t count;
-    int64_t limit = DEFAULT_LIMIT, own_limit = 0;
-    (void)describe(&call, cluster, topic, &entries, &count, NULL);
+    const gw_status status = describe(&call, &entries, &count, err);
     for (size_t i = 0; i < count; i++) {
-        const char *name = rd_kafka_ConfigEntry_name(entries[i]);
         const char *value = rd_kafka_ConfigEntry_value(entries[i]);
-        if (!value) continue;
-        if (strcmp(name, "cleanup.policy") == 0)
-            rules->needs_keys = strstr(value, "compact") != NULL;
-        if (strcmp(name, "max.message.bytes") == 0) gw_integer_parse(gw_text_of(value), &limit);
+        if (value)
+            gw_kafka_config_add(settings, rd_kafka_ConfigEntry_name(entries[i]), gw_text_of(value));
     }
-    const char *own = gw_kafka_config_get(&log->settings, "message.max.bytes");
-    if (gw_integer_parse(gw_text_of(own ? own : GW_KAFKA_MAX_RECORD), &own_limit) &&
-        own_limit < limit)
-        limit = own_limit;
-    rules->max_record_size = limit > FRAMING ? (size_t)(limit - FRAMING) : 0;
-    if (limit < DEFAULT_BATCH_SIZE) log->batch_size = limit;
-    return end(&call, GW_OK);
+    return end(&call, status == GW_OK ? gw_buffer_status(settings, err) : status);
 }
 
-/* AlterConfigs resets what it does not name, so every override is sent again. */
-gw_status gw_kafka_set_retention(gw_log *log, const char *topic, int64_t retention_ms,
-                                 gw_error *err)
+static void send_alter(rd_kafka_t *handle, request *call)
 {
-    request current, call;
+    rd_kafka_AlterConfigs(handle, &(rd_kafka_ConfigResource_t *){call->subject}, 1, call->options,
+                          call->queue);
+}
+
+/* AlterConfigs resets what it does not name, so every override is sent again. Not those that a
+ * provider made read-only: it would refuse them. */
+gw_status gw_kafka_admin_alter(gw_kafka_log *log, const char *topic, const char *action,
+                               const char *name, const char *value, gw_error *err)
+{
+    request current = request_to_describe(log, topic);
     const rd_kafka_ConfigEntry_t **entries = NULL;
     size_t count;
-    gw_status status = describe(&current, log, topic, &entries, &count, err);
-    if (status == GW_OK) status = begin(&call, log, "set the retention of", topic, err);
+    gw_status status = describe(&current, &entries, &count, err);
     if (status != GW_OK) return end(&current, status);
 
     rd_kafka_ConfigResource_t *wanted = rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, topic);
     for (size_t i = 0; i < count; i++) {
-        const char *name = rd_kafka_ConfigEntry_name(entries[i]);
+        const char *other = rd_kafka_ConfigEntry_name(entries[i]);
         if (rd_kafka_ConfigEntry_source(entries[i]) ==
                 RD_KAFKA_CONFIG_SOURCE_DYNAMIC_TOPIC_CONFIG &&
-            strcmp(name, "retention.ms") != 0)
-            rd_kafka_ConfigResource_set_config(wanted, name,
+            rd_kafka_ConfigEntry_is_read_only(entries[i]) != 1 && strcmp(other, name) != 0)
+            rd_kafka_ConfigResource_set_config(wanted, other,
                                                rd_kafka_ConfigEntry_value(entries[i]));
     }
-    char retention[24];
-    rd_kafka_ConfigResource_set_config(wanted, "retention.ms",
-                                       retention_text(retention_ms, retention));
-    rd_kafka_AlterConfigs(call.log->control.handle, &wanted, 1, call.options, call.queue);
-    rd_kafka_ConfigResource_destroy(wanted);
+    rd_kafka_ConfigResource_set_config(wanted, name, value);
+    request call = request_for(log, action, topic, send_alter, wanted);
     const rd_kafka_ConfigResource_t *config;
-    status = await_config(&call, rd_kafka_AlterConfigs_result_resources, &config, err);
+    status = perform_on_config(&call, rd_kafka_AlterConfigs_result_resources, &config, err);
     return end(&current, end(&call, status));
 }

@@ -1,8 +1,10 @@
 #include "log/kafka/kafka.h"
+#include "log/kafka/tls.h"
 
 #include <stdio.h>
+#include <unistd.h>
 
-enum { FIRST_WITH_WORKING_SCRAM = 0x020601ff, FIRST_THAT_SENDS_CHAINS = 0x020800ff };
+enum { FIRST_WITH_WORKING_SCRAM = 0x020601ff };
 
 /* What librdkafka's and OpenSSL's words mean to a user, to go before them. */
 static const char *explain(const gw_kafka_log *log, const char *reason)
@@ -13,19 +15,15 @@ static const char *explain(const gw_kafka_log *log, const char *reason)
                "the "
                "right password; use 2.6.1 or later: ";
     if (strstr(reason, "SASL authentication error"))
-        return "the broker refused the user name or password: ";
+        return log->oauth ? "the broker refused the token: "
+                          : "the broker refused the user name or password: ";
     if (strstr(reason, "certificate verify failed"))
         return "the broker's certificate is not trusted, has expired, or is for another host: ";
-    if (strstr(reason, "PKCS#12"))
-        return "cannot open the client certificate; is its password right? ";
-    if (!strstr(reason, "alert") ||
-        !(strstr(reason, "certificate") || strstr(reason, "unknown ca")))
-        return "";
-    if (gw_kafka_config_get(&log->settings, "ssl.keystore.location") &&
-        rd_kafka_version() < FIRST_THAT_SENDS_CHAINS)
-        return "the broker wants a client certificate that it trusts (librdkafka before 2.8 sends "
-               "an intermediate certificate only if the trust file has it): ";
-    return "the broker wants a client certificate that it trusts: ";
+    if (strstr(reason, "ssl.key.pem failed") || strstr(reason, "ssl.key.location failed"))
+        return "cannot open the client certificate's key; is its password right? ";
+    if (strstr(reason, "alert") && (strstr(reason, "certificate") || strstr(reason, "unknown ca")))
+        return "the broker wants a client certificate that it trusts: ";
+    return "";
 }
 
 static void on_error(rd_kafka_t *handle, int code, const char *reason, void *opaque)
@@ -69,31 +67,42 @@ gw_status gw_kafka_client_open(gw_kafka_client *client, gw_kafka_log *log, rd_ka
                                          "true",
                                          "reconnect.backoff.max.ms",
                                          "1000",
-                                         "message.max.bytes",
-                                         GW_KAFKA_MAX_RECORD,
                                          "allow.auto.create.topics",
                                          "false",
                                          NULL};
     *client = (gw_kafka_client){.log = log};
     pthread_mutex_init(&client->mutex, NULL);
+    char largest[24];
+    snprintf(largest, sizeof largest, "%d", GW_KAFKA_MAX_RECORD);
     set_all(conf, common);
+    set_all(conf, (const char *const[]){"message.max.bytes", largest, NULL});
     set_all(conf, defaults);
     gw_kafka_config_apply(&log->settings, conf);
     set_all(conf, fixed);
+    gw_kafka_config_reconcile(&log->settings, type, conf);
     rd_kafka_conf_set_opaque(conf, client);
     rd_kafka_conf_set_error_cb(conf, on_error);
     rd_kafka_conf_set_log_cb(conf, on_log);
 
     char reason[512];
-    client->handle = rd_kafka_new(type, conf, reason, sizeof reason);
-    if (client->handle) return GW_OK;
-    rd_kafka_conf_destroy(conf);
-    return gw_fail(err, GW_ERR_INVALID, "Kafka settings: %s%s", explain(log, reason), reason);
+    int chain_file;
+    gw_status status = gw_kafka_tls_apply(&log->settings, conf, &chain_file, err);
+    if (status == GW_OK && !(client->handle = rd_kafka_new(type, conf, reason, sizeof reason)))
+        status = gw_fail(err, GW_ERR_INVALID, "Kafka settings: %s%s", explain(log, reason), reason);
+    if (chain_file >= 0) close(chain_file);
+    if (status == GW_OK)
+        status = gw_oauth_join(log->oauth, client->handle, err);
+    else
+        rd_kafka_conf_destroy(conf);
+    if (status != GW_OK) gw_kafka_client_close(client);
+    return status;
 }
 
 void gw_kafka_client_close(gw_kafka_client *client)
 {
-    if (client->handle) rd_kafka_destroy(client->handle);
+    if (!client->handle) return;
+    gw_oauth_leave(client->log->oauth, client->handle);
+    rd_kafka_destroy(client->handle);
     client->handle = NULL;
 }
 
@@ -118,6 +127,9 @@ gw_status gw_kafka_fail(gw_kafka_client *client, const char *action, const char 
                                                                               : GW_ERR_UNAVAILABLE;
     /* The client's own codes, which are negative, say only that time ran out. */
     const bool is_local = status == GW_ERR_UNAVAILABLE && code < RD_KAFKA_RESP_ERR_UNKNOWN;
+    gw_error no_token;
+    if (is_local && gw_oauth_check(client->log->oauth, &no_token) != GW_OK)
+        detail = no_token.message;
     pthread_mutex_lock(&client->mutex);
     if (!detail) detail = is_local && client->trouble[0] ? client->trouble : rd_kafka_err2str(code);
     gw_error_set(err, status, "Kafka at %s: cannot %s%s%s: %s", client->log->brokers, action,

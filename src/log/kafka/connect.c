@@ -45,7 +45,9 @@ static gw_status ask_cluster(gw_kafka_log *log, char cluster[NAME_MAX], gw_error
 {
     rd_kafka_t *handle = log->control.handle;
     const int64_t deadline = gw_monotonic_ms() + gw_kafka_request_timeout(log);
-    const rd_kafka_resp_err_t code = await_answer(&log->control, deadline);
+    const rd_kafka_resp_err_t code = gw_oauth_check(log->oauth, NULL) == GW_OK
+                                         ? await_answer(&log->control, deadline)
+                                         : RD_KAFKA_RESP_ERR__AUTHENTICATION;
     if (code) return fail_to_connect(log, code, err);
     char *id = rd_kafka_clusterid(handle, gw_ms_until(deadline));
     if (!id) return gw_fail(err, GW_ERR_UNAVAILABLE, "Kafka at %s has no cluster id", log->brokers);
@@ -104,6 +106,9 @@ static gw_status find_directory(gw_kafka_log *log, const char *data, gw_error *e
 /* A consumer, so that the offsets it is told stop short of open transactions. */
 static gw_status open_control(gw_kafka_log *log, gw_error *err)
 {
+    const gw_status status = gw_oauth_open(&log->settings, log->notifier,
+                                           gw_kafka_request_timeout(log), &log->oauth, err);
+    if (status != GW_OK) return status;
     return gw_kafka_client_open(&log->control, log, RD_KAFKA_CONSUMER, rd_kafka_conf_new(), NULL,
                                 NULL, err);
 }
@@ -121,6 +126,7 @@ static void close_log(gw_log *base)
     gw_kafka_log *log = (gw_kafka_log *)base;
     gw_kafka_client_close(&log->control);
     gw_kafka_client_close(&log->uncommitted);
+    gw_oauth_close(log->oauth);
     gw_buffer_free(&log->settings);
     free(log);
 }
@@ -134,9 +140,13 @@ static gw_status read_settings(gw_kafka_log *log, const gw_log_options *options,
     if (options->kafka_config)
         status = gw_kafka_config_read(options->kafka_config, log->notifier, &log->settings, err);
     gw_buffer_add(&log->settings, more.data, more.size);
+    char replicas[24];
+    snprintf(replicas, sizeof replicas, "%" PRId64, options->replication_factor);
+    if (options->replication_factor)
+        gw_kafka_config_add(&log->settings, "replication.factor", gw_text_of(replicas));
     if (status == GW_OK) status = gw_buffer_status(&log->settings, err);
     log->brokers = gw_kafka_config_get(&log->settings, "bootstrap.servers");
-    if (status != GW_OK || (log->brokers && *log->brokers)) return status;
+    if (status != GW_OK || log->brokers) return status;
     return gw_fail(err, GW_ERR_INVALID, "%s has no bootstrap.servers, and no brokers were given",
                    options->kafka_config);
 }
@@ -168,10 +178,9 @@ gw_status gw_cluster_open(const gw_log *own, const gw_log_options *options, gw_b
 {
     gw_kafka_log *opened = new_log(options);
     if (!opened) return gw_fail_memory(err);
-    if (!options->brokers && !options->kafka_config) {
-        const gw_buffer *inherited = &((const gw_kafka_log *)own)->settings;
-        gw_buffer_add(&opened->settings, inherited->data, inherited->size);
-    }
+    if (!options->brokers && !options->kafka_config)
+        gw_kafka_config_inherit(&opened->settings, &((const gw_kafka_log *)own)->settings,
+                                settings);
     gw_status status = read_settings(opened, options, settings, err);
     if (status == GW_OK) status = open_control(opened, err);
     if (status == GW_OK) status = ask_cluster(opened, opened->cluster, err);

@@ -2,13 +2,10 @@
 #ifndef GW_LOG_KAFKA_KAFKA_H
 #define GW_LOG_KAFKA_KAFKA_H
 
-#include "log/kafka/config.h"
+#include "log/kafka/oauth.h"
 #include "log/log.h"
 
 #include <pthread.h>
-
-/* Room for the largest feature, its id and Kafka's framing. */
-#define GW_KAFKA_MAX_RECORD "17000000"
 
 typedef struct gw_kafka_log gw_kafka_log;
 
@@ -26,7 +23,7 @@ struct gw_kafka_log {
     gw_buffer settings;
     const char *brokers;
     const gw_notifier *notifier;
-    int64_t batch_size; /* The most that producers may send at once. 0: librdkafka's default. */
+    gw_oauth *oauth;         /* NULL unless the brokers want a token. */
     gw_kafka_client control; /* For offsets, metadata and administration. */
 
     pthread_mutex_t mutex; /* Guards the rest. */
@@ -80,6 +77,21 @@ gw_status gw_kafka_delete_topic(gw_log *log, const char *topic, gw_error *err);
 gw_status gw_kafka_set_retention(gw_log *log, const char *topic, int64_t retention_ms,
                                  gw_error *err);
 gw_status gw_kafka_check_compacted(gw_log *log, const char *topic, gw_error *err);
+
+/* Empty if the topic has no such setting. */
+gw_status gw_kafka_topic_setting(gw_log *log, const char *topic, const char *name, char value[32],
+                                 gw_error *err);
+
+/* What Kafka adds to a record that is alone in its batch, at most. */
+enum { GW_KAFKA_FRAMING = 128 };
+
+typedef struct {
+    int64_t size;
+    bool is_topics; /* Otherwise it is the client's own. */
+} gw_size_limit;
+
+/* Of a batch. It is the client's own also if the account may not read the topic's settings. */
+gw_size_limit gw_kafka_size_limit(gw_kafka_log *log, const char *topic);
 
 /* False also if the broker will not say. */
 bool gw_kafka_compacts(gw_kafka_log *log, const char *topic);

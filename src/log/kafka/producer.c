@@ -10,6 +10,9 @@
  * and its thread spins until then. So behind a long queue, records wait in the outbox instead. */
 enum { LONG_QUEUE = 1024, MOST_GATHERED = 32768, MOST_GATHERED_BYTES = 4 << 20 };
 
+/* librdkafka's default, and a size that hardly any topic refuses. */
+enum { USUAL_BATCH_SIZE = 1000000, SMALL_RECORD_SIZE = 32 << 10 };
+
 /* The caller's own calls empty the outbox. The sweeper does it when they pause. */
 typedef struct {
     gw_producer producer;
@@ -19,6 +22,8 @@ typedef struct {
     gw_positions written;
     rd_kafka_resp_err_t first_failure;
     int64_t polled_at_ms;
+    gw_size_limit limit;
+    int64_t proven_size; /* A larger record is sent alone. */
     gw_outbox outbox;
     pthread_mutex_t mutex; /* Guards all else, and is held while delivery reports are served. */
     pthread_cond_t wake;
@@ -51,9 +56,14 @@ static gw_status report(kafka_producer *self, gw_error *err)
     if (!self->first_failure) return GW_OK;
     char fatal[400];
     const bool is_fatal = rd_kafka_fatal_error(self->client.handle, fatal, sizeof fatal);
+    const char *detail = is_fatal ? fatal : NULL;
+    if (self->first_failure == RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE)
+        detail =
+            "a batch was over its max.message.bytes; a new writer keeps within that if it may read "
+            "the topic's settings, or if the Kafka setting max.request.size says the same";
     const gw_status status =
         gw_kafka_fail(&self->client, "write to", rd_kafka_topic_name(self->topic),
-                      self->first_failure, is_fatal ? fatal : NULL, err);
+                      self->first_failure, detail, err);
     if (self->counts.uncertain == 0) return status;
     if (!err) return GW_ERR_UNCERTAIN;
     return gw_fail(err, GW_ERR_UNCERTAIN,
@@ -170,6 +180,62 @@ static gw_status send_now(kafka_producer *self, const gw_record *record, gw_erro
     return report(self, err);
 }
 
+static int64_t smaller(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+static int64_t framed_size(const gw_record *record)
+{
+    const size_t label_size = record->label ? sizeof GW_LABEL_HEADER + strlen(record->label) : 0;
+    return (int64_t)(record->key.size + record->value.size + label_size) + GW_KAFKA_FRAMING;
+}
+
+static void learn_limit(kafka_producer *self)
+{
+    self->limit = gw_kafka_size_limit(self->client.log, rd_kafka_topic_name(self->topic));
+    self->proven_size = smaller(self->proven_size, self->limit.size);
+}
+
+static gw_status refuse_size(const kafka_producer *self, int64_t size, gw_error *err)
+{
+    const char *topic = rd_kafka_topic_name(self->topic);
+    if (size <= self->limit.size)
+        return gw_fail(err, GW_ERR_INVALID,
+                       "the record takes %" PRId64
+                       " bytes in Kafka, over the limit of the topic %s (max.message.bytes)",
+                       size, topic);
+    return gw_fail(err, GW_ERR_INVALID,
+                   "the record takes %" PRId64 " bytes in Kafka, over the limit of %" PRId64
+                   " for the topic %s (%s)",
+                   size, self->limit.size, topic,
+                   self->limit.is_topics ? "max.message.bytes"
+                                         : "the Kafka setting max.request.size");
+}
+
+/* The topic's limit may be hidden from this account, or have changed. If the broker refuses a
+ * record that was sent by itself, no other has failed, and the producer can go on. */
+static gw_status send_alone(kafka_producer *self, const gw_record *record, int64_t size,
+                            gw_error *err)
+{
+    if (size > self->limit.size) learn_limit(self);
+    if (size > self->limit.size) return refuse_size(self, size, err);
+    empty_outbox(self);
+    await_deliveries(self);
+    const gw_writer_counts before = self->counts;
+    const gw_status status = send_now(self, record, err);
+    if (status != GW_OK) return status;
+    await_deliveries(self);
+    if (self->first_failure == RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE) {
+        self->first_failure = RD_KAFKA_RESP_ERR_NO_ERROR;
+        self->counts = before;
+        learn_limit(self);
+        return refuse_size(self, size, err);
+    }
+    self->proven_size = smaller(size, USUAL_BATCH_SIZE);
+    return GW_OK;
+}
+
 static gw_status produce(gw_producer *producer, const gw_record *record, int64_t event_time_ms,
                          gw_error *err)
 {
@@ -180,7 +246,10 @@ static gw_status produce(gw_producer *producer, const gw_record *record, int64_t
     /* librdkafka takes no headers in a batch. */
     const bool waits =
         !has_header(record) && (self->outbox.count || unanswered(self) >= LONG_QUEUE);
-    const gw_status status = (waits ? gather : send_now)(self, record, err);
+    const int64_t size = framed_size(record);
+    const gw_status status = size > self->proven_size
+                                 ? send_alone(self, record, size, err)
+                                 : (waits ? gather : send_now)(self, record, err);
     pthread_mutex_unlock(&self->mutex);
     return status;
 }
@@ -235,10 +304,13 @@ gw_status gw_kafka_open_producer(gw_log *base, const char *topic, gw_producer **
     const char *const defaults[] = {
         "linger.ms", "1", "message.timeout.ms", timeout, "queue.buffering.max.kbytes",
         "65536",     NULL};
+    opened->limit = gw_kafka_size_limit(log, topic);
+    opened->proven_size = smaller(opened->limit.size, SMALL_RECORD_SIZE);
     char batch_size[24];
-    snprintf(batch_size, sizeof batch_size, "%" PRId64, log->batch_size);
-    const char *const fixed[] = {"enable.idempotence", "true",
-                                 log->batch_size ? "batch.size" : NULL, batch_size, NULL};
+    snprintf(batch_size, sizeof batch_size, "%" PRId64,
+             smaller(opened->limit.size,
+                     gw_kafka_config_number(&log->settings, "batch.size", USUAL_BATCH_SIZE)));
+    const char *const fixed[] = {"enable.idempotence", "true", "batch.size", batch_size, NULL};
     rd_kafka_conf_t *conf = rd_kafka_conf_new();
     rd_kafka_conf_set_dr_msg_cb(conf, on_delivery);
     status =

@@ -15,6 +15,7 @@ def open_store(
     data: str | None,
     authorizations: str | None,
     timeout: str | None,
+    replication_factor: int,
     /,
 ) -> Handle: ...
 def take_notices(store: Handle, /) -> list[str]: ...

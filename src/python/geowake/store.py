@@ -47,6 +47,7 @@ class Store:
         catalog: str | None = None,
         authorizations: str | Iterable[str] | None = None,
         timeout: Duration | None = None,
+        replication_factor: int | None = None,
     ) -> None:
         settings = (
             _calls.commas(brokers),
@@ -56,7 +57,9 @@ class Store:
             _calls.commas(authorizations),
         )
         self._handle: _native.Handle | None = _calls.interruptible(
-            lambda _: _native.open_store(*settings, _calls.duration(timeout))
+            lambda _: _native.open_store(
+                *settings, _calls.duration(timeout), replication_factor or 0
+            )
         )
 
     def _call(self, call: Callable[[bytearray, _native.Handle], T]) -> T:

@@ -1,0 +1,205 @@
+#include "log/kafka/oauth.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "log/kafka/token.h"
+
+#include <stdlib.h>
+
+enum { SHORTEST_PAUSE_MS = 250, LONGEST_PAUSE_MS = 10000, MAX_EXTENSIONS = 64 };
+
+struct gw_oauth {
+    const gw_buffer *settings;
+    const gw_notifier *notifier;
+    int64_t timeout_ms, due_at_ms, pause_ms;
+    char *extension_text;
+    const char *extensions[2 * MAX_EXTENSIONS]; /* Names and values in turn. */
+    size_t extension_words;
+    pthread_t renewer;
+    bool has_renewer;
+    _Atomic bool is_closing;
+
+    pthread_mutex_t mutex; /* Guards the rest. */
+    pthread_cond_t wake;
+    gw_oauth_token token;
+    gw_error trouble; /* Of the last try. */
+    rd_kafka_t **handles;
+    size_t handle_count, handle_capacity;
+};
+
+/* Cuts at the first `stop` that no backslash guards, and returns what follows. */
+static char *cut(char *text, char stop)
+{
+    char *kept = text;
+    for (; *text && *text != stop; text++) {
+        text += *text == '\\' && text[1];
+        *kept++ = *text;
+    }
+    char *rest = text + (*text != 0);
+    *kept = 0;
+    return rest;
+}
+
+/* By the rules of RFC 7628. librdkafka's own complaint would quote the value. */
+static bool is_extension(const char *name, const char *value)
+{
+    for (const char *c = name; *c; c++)
+        if (!gw_is_letter(*c)) return false;
+    for (const char *c = value; *c; c++)
+        if (*c < ' ' || *c > '~') return false;
+    return *name && strcmp(name, "auth") != 0;
+}
+
+static gw_status read_extensions(gw_oauth *self, gw_error *err)
+{
+    const char *list = gw_oauth_setting(self->settings, "extensions");
+    char *rest = self->extension_text = strdup(list ? list : "");
+    if (!rest) return gw_fail_memory(err);
+    while (*(rest += strspn(rest, " ,"))) {
+        char *name = rest;
+        rest = cut(rest, ',');
+        char *value = strchr(name, '=');
+        if (value) *value++ = 0;
+        if (!value || !is_extension(name, value) ||
+            self->extension_words == GW_COUNT_OF(self->extensions))
+            return gw_fail(err, GW_ERR_INVALID,
+                           "OAUTHBEARER takes up to %d extensions, each with a name of letters "
+                           "other than `auth`, and a value in ASCII",
+                           MAX_EXTENSIONS);
+        self->extensions[self->extension_words++] = name;
+        self->extensions[self->extension_words++] = value;
+    }
+    return GW_OK;
+}
+
+/* The client refuses only a token that has expired, and then waits for the next. */
+static void hand_token(gw_oauth *self, rd_kafka_t *handle)
+{
+    char reason[512];
+    if (self->token.text.size)
+        rd_kafka_oauthbearer_set_token(handle, (const char *)self->token.text.data,
+                                       self->token.expires_at_ms, "geowake", self->extensions,
+                                       self->extension_words, reason, sizeof reason);
+}
+
+/* The next try is after four fifths of the token's life, or after ever longer pauses. */
+static void renew(gw_oauth *self)
+{
+    gw_oauth_token token = {0};
+    gw_error trouble = {0};
+    trouble.status =
+        gw_oauth_fetch(self->settings, self->timeout_ms, &self->is_closing, &token, &trouble);
+    const bool is_renewed = trouble.status == GW_OK;
+    self->pause_ms = is_renewed ? SHORTEST_PAUSE_MS : 2 * self->pause_ms;
+    if (self->pause_ms > LONGEST_PAUSE_MS) self->pause_ms = LONGEST_PAUSE_MS;
+    const int64_t now_ms = gw_now_ms(), rest_ms = (token.expires_at_ms - now_ms) / 5 * 4;
+    self->due_at_ms = now_ms + (rest_ms > self->pause_ms ? rest_ms : self->pause_ms);
+
+    pthread_mutex_lock(&self->mutex);
+    const bool is_news = self->token.text.size && is_renewed != (self->trouble.status == GW_OK);
+    self->trouble = trouble;
+    gw_buffer_free(is_renewed ? &self->token.text : &token.text);
+    if (is_renewed) self->token = token;
+    for (size_t i = 0; is_renewed && i < self->handle_count; i++)
+        hand_token(self, self->handles[i]);
+    pthread_mutex_unlock(&self->mutex);
+    if (!is_news || self->is_closing) return;
+    if (is_renewed)
+        gw_notify(self->notifier, "got a token for Kafka again");
+    else
+        gw_notify(self->notifier, "%s; still trying", trouble.message);
+}
+
+/* Tokens expire by the wall clock, which goes on while the machine sleeps. */
+static void *keep_renewing(void *argument)
+{
+    gw_oauth *self = argument;
+    pthread_mutex_lock(&self->mutex);
+    while (!self->is_closing) {
+        const int64_t wait_ms = self->due_at_ms - gw_now_ms();
+        if (wait_ms > 0) {
+            gw_cond_wait_until(&self->wake, &self->mutex,
+                               gw_monotonic_ms() +
+                                   (wait_ms < LONGEST_PAUSE_MS ? wait_ms : LONGEST_PAUSE_MS));
+            continue;
+        }
+        pthread_mutex_unlock(&self->mutex);
+        renew(self);
+        pthread_mutex_lock(&self->mutex);
+    }
+    pthread_mutex_unlock(&self->mutex);
+    return NULL;
+}
+
+static bool setting_is(const gw_buffer *settings, const char *name, const char *word)
+{
+    const char *value = gw_kafka_config_get(settings, name);
+    return value && strcasestr(value, word);
+}
+
+gw_status gw_oauth_open(const gw_buffer *settings, const gw_notifier *notifier, int64_t timeout_ms,
+                        gw_oauth **oauth, gw_error *err)
+{
+    if (!setting_is(settings, "security.protocol", "SASL") ||
+        !setting_is(settings, "sasl.mechanism", "OAUTHBEARER") ||
+        setting_is(settings, "enable.sasl.oauthbearer.unsecure.jwt", "true"))
+        return GW_OK;
+    gw_status status = gw_oauth_check_settings(settings, err);
+    if (status != GW_OK) return status;
+    gw_oauth *self = *oauth = calloc(1, sizeof *self);
+    if (!self) return gw_fail_memory(err);
+    self->settings = settings;
+    self->notifier = notifier;
+    self->timeout_ms = timeout_ms;
+    self->pause_ms = SHORTEST_PAUSE_MS;
+    pthread_mutex_init(&self->mutex, NULL);
+    gw_cond_init(&self->wake);
+    status = read_extensions(self, err);
+    if (status != GW_OK) return status;
+    renew(self);
+    self->has_renewer = gw_thread_start(&self->renewer, keep_renewing, self);
+    return self->has_renewer ? GW_OK : gw_fail_memory(err);
+}
+
+void gw_oauth_close(gw_oauth *oauth)
+{
+    if (!oauth) return;
+    oauth->is_closing = true;
+    gw_cond_raise(&oauth->wake, &oauth->mutex, &(bool){false});
+    if (oauth->has_renewer) pthread_join(oauth->renewer, NULL);
+    gw_buffer_free(&oauth->token.text);
+    free(oauth->extension_text);
+    free((void *)oauth->handles);
+    free(oauth);
+}
+
+gw_status gw_oauth_check(gw_oauth *oauth, gw_error *err)
+{
+    if (!oauth) return GW_OK;
+    pthread_mutex_lock(&oauth->mutex);
+    const gw_status status =
+        oauth->token.expires_at_ms > gw_now_ms() ? GW_OK : gw_error_copy(err, &oauth->trouble);
+    pthread_mutex_unlock(&oauth->mutex);
+    return status;
+}
+
+gw_status gw_oauth_join(gw_oauth *oauth, rd_kafka_t *handle, gw_error *err)
+{
+    if (!oauth) return GW_OK;
+    pthread_mutex_lock(&oauth->mutex);
+    const bool has_room =
+        GW_RESERVE(oauth->handles, oauth->handle_capacity, oauth->handle_count + 1);
+    if (has_room) oauth->handles[oauth->handle_count++] = handle;
+    hand_token(oauth, handle);
+    pthread_mutex_unlock(&oauth->mutex);
+    return has_room ? GW_OK : gw_fail_memory(err);
+}
+
+void gw_oauth_leave(gw_oauth *oauth, rd_kafka_t *handle)
+{
+    if (!oauth) return;
+    pthread_mutex_lock(&oauth->mutex);
+    for (size_t i = oauth->handle_count; i-- > 0;)
+        if (oauth->handles[i] == handle) oauth->handles[i] = oauth->handles[--oauth->handle_count];
+    pthread_mutex_unlock(&oauth->mutex);
+}

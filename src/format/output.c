@@ -213,6 +213,10 @@ static void read_row(gw_output *output, const gw_feature *feature)
     if (output->distance.kind) output->distance.real = round(feature->distance_m * 1000) / 1000;
     if (!output->row_arena) return;
     gw_arena_reset(output->row_arena);
+    /* Before reprojection, which can tear a ring apart at the antimeridian or around a pole. */
+    if (output->winds_rings && output->geometry->kind == GW_GEOMETRY)
+        gw_geometry_wind(&output->geometry->geometry, output->is_mirrored, output->row_arena,
+                         &output->failure);
     reproject(output, output->geometry);
     for (size_t i = 0; i < output->column_count; i++)
         reproject(output, output->columns[i].value);
@@ -247,11 +251,17 @@ gw_status gw_output_write_feature(gw_output *output, const gw_feature *feature, 
     return gw_error_copy(err, &output->failure);
 }
 
-gw_status gw_output_swap_axes(gw_output *output, gw_error *err)
+gw_status gw_output_orient(gw_output *output, bool swaps_axes, gw_error *err)
 {
-    output->swaps_axes = true;
+    const gw_schema *schema = output->schema;
+    output->swaps_axes = swaps_axes;
+    output->winds_rings =
+        output->geometry && schema->attributes[schema->geometry_index].geometry_type != GW_POINT;
+    if (!swaps_axes && !output->winds_rings) return GW_OK;
     if (!output->row_arena) output->row_arena = gw_arena_new();
-    return output->row_arena ? GW_OK : gw_fail_memory(err);
+    if (!output->row_arena) return gw_fail_memory(err);
+    return output->winds_rings ? gw_crs_is_mirrored(&schema->crs, &output->is_mirrored, err)
+                               : GW_OK;
 }
 
 bool gw_output_visit(const gw_feature *feature, void *output)

@@ -29,12 +29,12 @@ struct gw_output {
     const gw_output_writer *writer;
     const gw_schema *schema;
     gw_crs crs;
-    bool swaps_axes;
-    const gw_basis *basis; /* May be NULL. */
+    bool swaps_axes, winds_rings, is_mirrored; /* The last is of the schema's CRS. */
+    const gw_basis *basis;                     /* May be NULL. */
     gw_sink_fn sink;
     void *sink_ctx;
     gw_arena *arena;     /* For as long as the output. */
-    gw_arena *row_arena; /* NULL unless geometries are reprojected. */
+    gw_arena *row_arena; /* NULL unless geometries are reprojected or oriented. */
 
     gw_output_column *columns; /* The id, if it is wanted, is the first. */
     size_t column_count;
@@ -56,8 +56,9 @@ struct gw_output {
 gw_status gw_output_open_as(const gw_output_writer *writer, const gw_schema *schema,
                             const gw_output_options *options, gw_output **output, gw_error *err);
 
-/* From now on y is written before x, as some systems officially have it. */
-gw_status gw_output_swap_axes(gw_output *output, gw_error *err);
+/* As OGC API wants it: from now on, GeoJSON's shells run counterclockwise on the ground and its
+ * holes clockwise. With `swaps_axes`, y is written before x, as some systems officially have it. */
+gw_status gw_output_orient(gw_output *output, bool swaps_axes, gw_error *err);
 
 /* For GeoJSON: appends one Feature to `text`, and leaves the output's own document alone. */
 gw_status gw_output_write_feature(gw_output *output, const gw_feature *feature, gw_buffer *text,

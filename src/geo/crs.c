@@ -148,17 +148,63 @@ gw_status gw_crs_parse(const char *text, gw_crs *crs, gw_error *err)
     return GW_OK;
 }
 
-gw_status gw_crs_is_north_first(const gw_crs *crs, bool *is_north_first, gw_error *err)
+typedef struct {
+    char name[64], direction[32];
+} axis;
+
+static bool read_axes(PJ_CONTEXT *context, const PJ *system, axis axes[2])
+{
+    PJ *horizontal = proj_get_type(system) == PJ_TYPE_COMPOUND_CRS
+                         ? proj_crs_get_sub_crs(context, system, 0)
+                         : NULL;
+    PJ *list = proj_crs_get_coordinate_system(context, horizontal ? horizontal : system);
+    int count = 0;
+    for (const char *name, *direction; list && count < 2 &&
+                                       proj_cs_get_axis_info(context, list, count, &name, NULL,
+                                                             &direction, NULL, NULL, NULL, NULL);
+         count++) {
+        snprintf(axes[count].name, sizeof axes->name, "%s", name);
+        snprintf(axes[count].direction, sizeof axes->direction, "%s", direction);
+    }
+    proj_destroy(list);
+    proj_destroy(horizontal);
+    return count == 2;
+}
+
+/* The axes in their official order, and as x and y. */
+static gw_status find_axes(const gw_crs *crs, axis official[2], axis own[2], gw_error *err)
 {
     const session *s = thread_session();
     if (!s) return gw_fail_memory(err);
-    PJ *official = proj_create(s->context, crs->name);
-    PJ *east_first = official ? proj_normalize_for_visualization(s->context, official) : NULL;
-    const bool is_known = east_first != NULL;
-    *is_north_first = is_known && !proj_is_equivalent_to(official, east_first, PJ_COMP_EQUIVALENT);
+    PJ *system = proj_create(s->context, crs->name);
+    PJ *east_first = system ? proj_normalize_for_visualization(s->context, system) : NULL;
+    const bool is_known = east_first && read_axes(s->context, system, official) &&
+                          read_axes(s->context, east_first, own);
     proj_destroy(east_first);
-    proj_destroy(official);
+    proj_destroy(system);
     return is_known ? GW_OK : gw_fail(err, GW_ERR_INVALID, "unknown CRS %s", crs->name);
+}
+
+gw_status gw_crs_is_north_first(const gw_crs *crs, bool *is_north_first, gw_error *err)
+{
+    axis official[2], own[2];
+    const gw_status status = find_axes(crs, official, own, err);
+    /* By name: at a pole, both axes have the same direction. */
+    *is_north_first = status == GW_OK && strcmp(official->name, own->name) != 0;
+    return status;
+}
+
+gw_status gw_crs_is_mirrored(const gw_crs *crs, bool *is_mirrored, gw_error *err)
+{
+    static const char *const clockwise[] = {"north", "east", "south", "west", "north"};
+    *is_mirrored = false;
+    if (crs->geographic || gw_crs_equals(crs, &LOCAL)) return GW_OK;
+    axis official[2], own[2];
+    const gw_status status = find_axes(crs, official, own, err);
+    for (size_t i = 1; status == GW_OK && i < GW_COUNT_OF(clockwise); i++)
+        *is_mirrored |= strcmp(own[0].direction, clockwise[i - 1]) == 0 &&
+                        strcmp(own[1].direction, clockwise[i]) == 0;
+    return status;
 }
 
 static gw_status find_operation(const gw_crs *from, const gw_crs *to, PJ **operation, gw_error *err)

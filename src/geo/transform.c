@@ -1,5 +1,6 @@
 #include "geo/transform.h"
 
+#include "base/arena.h"
 #include "geo/geometry.h"
 #include "geo/wkb.h"
 
@@ -34,6 +35,40 @@ static gw_status swap_point(gw_point *point, void *ctx, gw_error *err)
 gw_status gw_geometry_swap_axes(gw_geometry *geometry, gw_arena *arena, gw_error *err)
 {
     return gw_geometry_map(geometry, swap_point, NULL, arena, geometry, err);
+}
+
+/* Positive for a counterclockwise ring. Measured from its first corner, so that a small ring far
+ * from the origin keeps its sign. */
+static double twice_the_area(const gw_path *ring)
+{
+    const gw_point origin = gw_path_point(ring, 0);
+    double sum = 0;
+    for (uint32_t i = 2; i < ring->count; i++) {
+        const gw_point a = gw_path_point(ring, i - 1), b = gw_path_point(ring, i);
+        sum += (a.x - origin.x) * (b.y - origin.y) - (a.y - origin.y) * (b.x - origin.x);
+    }
+    return sum;
+}
+
+gw_status gw_geometry_wind(gw_geometry *geometry, bool is_mirrored, gw_arena *arena, gw_error *err)
+{
+    const gw_geometry given = *geometry;
+    uint8_t *copy = NULL;
+    gw_walk walk;
+    gw_walk_start(&walk, &given);
+    for (gw_path ring; gw_walk_next(&walk, &ring);) {
+        if (walk.part.type != GW_POLYGON) continue;
+        const double area = twice_the_area(&ring);
+        if ((walk.ring > 0) == is_mirrored ? area >= 0 : area <= 0) continue;
+        if (!copy) copy = gw_arena_copy(arena, given.wkb.data, given.wkb.size);
+        if (!copy) return gw_fail_memory(err);
+        uint8_t *turned = copy + (ring.data - given.wkb.data);
+        const size_t size = ring.dimensions * sizeof(double);
+        for (size_t i = 0; i < ring.count; i++)
+            memcpy(turned + i * size, ring.data + (ring.count - 1 - i) * size, size);
+        geometry->wkb.data = copy;
+    }
+    return GW_OK;
 }
 
 enum { GRID_STEPS = 16 };

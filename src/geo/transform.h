@@ -23,6 +23,13 @@ gw_status gw_transform_geometry(const gw_crs *from, const gw_crs *to, const gw_g
 /* Exchanges x and y. The geometry then borrows from `arena`. */
 gw_status gw_geometry_swap_axes(gw_geometry *geometry, gw_arena *arena, gw_error *err);
 
+/* Turns rings round, so that in x and y shells run counterclockwise and holes clockwise; or the
+ * opposite if `is_mirrored`. If any is turned, the geometry then borrows from `arena`. */
+gw_status gw_geometry_wind(gw_geometry *geometry, bool is_mirrored, gw_arena *arena, gw_error *err);
+
+/* Whether what is counterclockwise on the ground is clockwise in x and y, as with Krovak's. */
+gw_status gw_crs_is_mirrored(const gw_crs *crs, bool *is_mirrored, gw_error *err);
+
 /* Whether the official order of its axes is latitude or northing first. */
 gw_status gw_crs_is_north_first(const gw_crs *crs, bool *is_north_first, gw_error *err);
 

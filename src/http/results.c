@@ -75,8 +75,8 @@ gw_status gw_results_open(gw_http_request *request, const gw_schema *schema, gw_
     options.basis = gw_http_basis(request);
     gw_status status = gw_http_refuse_unread(request, err);
     if (status == GW_OK) status = gw_output_open(schema, &options, &results->output, err);
-    if (status == GW_OK && results->crs.is_north_first)
-        status = gw_output_swap_axes(results->output, err);
+    if (status == GW_OK)
+        status = gw_output_orient(results->output, results->crs.is_north_first, err);
     if (status != GW_OK) return status;
 
     gw_http_respond(request, 200, content_types[options.format]);

@@ -1,7 +1,6 @@
 #include "http/features/schemas.h"
 
 #include "base/json.h"
-#include "geo/geometry.h"
 #include "http/features/links.h"
 #include "http/search.h"
 
@@ -41,15 +40,10 @@ void gw_add_json_schema_of(gw_buffer *text, gw_kind kind)
 
 typedef enum { RETURNABLES, QUERYABLES, SORTABLES, FOR_GDAL } purpose;
 
-static void add_geometry(gw_buffer *body, const gw_attribute *attribute, purpose use,
-                         bool is_default)
+static void add_geometry(gw_buffer *body, const gw_attribute *attribute, bool is_default)
 {
     gw_buffer_printf(body, "\"format\":\"geometry-%s\"", shapes[attribute->geometry_type].json);
     if (is_default) gw_buffer_add_string(body, ",\"x-ogc-role\":\"primary-geometry\"");
-    /* Older releases of QGIS know a geometry only by this. */
-    if (use == QUERYABLES)
-        gw_buffer_printf(body, ",\"$ref\":\"https://geojson.org/schema/%s.json\"",
-                         gw_geometry_type_name(attribute->geometry_type));
 }
 
 static void add_property(gw_buffer *body, const gw_schema *schema, int index, purpose use)
@@ -59,7 +53,7 @@ static void add_property(gw_buffer *body, const gw_schema *schema, int index, pu
     gw_json_add_string(body, gw_text_of(attribute->name));
     gw_buffer_add_string(body, ":{");
     if (is_default || (attribute->kind == GW_GEOMETRY && use == QUERYABLES))
-        add_geometry(body, attribute, use, is_default);
+        add_geometry(body, attribute, is_default);
     else /* GDAL would cut a Long to 32 bits. */
         gw_add_json_schema_of(
             body, use == FOR_GDAL && attribute->kind == GW_LONG ? GW_STRING : attribute->kind);
@@ -79,9 +73,24 @@ static void add_property(gw_buffer *body, const gw_schema *schema, int index, pu
 static bool is_listed(const gw_schema *schema, int index, purpose use)
 {
     const gw_attribute *attribute = &schema->attributes[index];
-    return use == SORTABLES    ? gw_http_is_plain(attribute)
-           : use == QUERYABLES ? attribute->kind != GW_MAP
-                               : use != FOR_GDAL || index != schema->geometry_index;
+    return use == SORTABLES ? gw_http_is_plain(attribute)
+                            : use != FOR_GDAL || index != schema->geometry_index;
+}
+
+/* The list says that it is complete, so it has the names that are no attributes too. */
+static void add_built_in(gw_buffer *body, const gw_schema *schema, purpose use,
+                         const char *separator)
+{
+    if ((use == QUERYABLES || use == SORTABLES) && gw_schema_index(schema, "fid") < 0) {
+        gw_buffer_printf(body, "%s\"fid\":{\"type\":\"string\",\"x-ogc-role\":\"id\"}", separator);
+        separator = ",\n";
+    }
+    if (use == QUERYABLES)
+        gw_buffer_printf(body,
+                         "%s\"" GW_LOG_TIME_ATTRIBUTE
+                         "\":{\"type\":\"string\",\"format\":\"date-time\","
+                         "\"description\":\"With =, chooses the log time to replay.\"}",
+                         separator);
 }
 
 static gw_status find_schema(gw_http_request *request, const gw_schema **schema, gw_error *err)
@@ -122,6 +131,7 @@ static gw_status send_json_schema(gw_http_request *request, const char *path, pu
         add_property(body, schema, i, use);
         separator = ",\n";
     }
+    add_built_in(body, schema, use, separator);
     gw_buffer_add_string(body, use == FOR_GDAL ? "}}}}\n" : "}}\n");
     return GW_OK;
 }

@@ -18,8 +18,7 @@ static gw_status open_output(gw_stream_form *form, gw_error *err)
                                        .sink = take_piece,
                                        .sink_ctx = form};
     const gw_status status = gw_output_open(form->schema, &options, &form->output, err);
-    return status == GW_OK && form->is_north_first ? gw_output_swap_axes(form->output, err)
-                                                   : status;
+    return status == GW_OK ? gw_output_orient(form->output, form->is_north_first, err) : status;
 }
 
 gw_status gw_form_new(const gw_schema *schema, const gw_stream_order *order, gw_stream_form **form,

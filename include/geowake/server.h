@@ -40,10 +40,16 @@ typedef struct {
 
     const char *const *pipeline_files; /**< Pipelines to run while the server does. */
     size_t pipeline_file_count;
+
+    /** For all requests together. 0: half of what the machine's memory, or the limit of the
+     *  process's control group, leaves beside the live views. */
+    size_t max_memory_bytes;
+    size_t max_temporary_bytes; /**< Of temporary files. 0: half of what is free in TMPDIR. */
 } gw_server_options;
 
 /** Returns once the server listens. Its types load in the background, and a request for one that
- *  is loading waits. `store` must outlast the server. */
+ *  is loading waits. `store` must outlast the server. To keep within its memory, the server sets
+ *  malloc, for the whole process, to give large blocks back to the system once they are freed. */
 GW_API gw_status gw_server_open(gw_store *store, const gw_server_options *options,
                                 gw_server **server, gw_error *err);
 

@@ -23,11 +23,21 @@ int64_t gw_monotonic_ms(void)
     return read_ms(CLOCK_MONOTONIC);
 }
 
-int64_t gw_monotonic_us(void)
+static int64_t read_us(clockid_t clock)
 {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(clock, &now);
     return (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000;
+}
+
+int64_t gw_monotonic_us(void)
+{
+    return read_us(CLOCK_MONOTONIC);
+}
+
+int64_t gw_thread_cpu_us(void)
+{
+    return read_us(CLOCK_THREAD_CPUTIME_ID);
 }
 
 int gw_ms_until(int64_t deadline_ms)

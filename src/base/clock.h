@@ -9,6 +9,9 @@
 int64_t gw_monotonic_ms(void);
 int64_t gw_monotonic_us(void);
 
+/* How long the calling thread has had a core. */
+int64_t gw_thread_cpu_us(void);
+
 /* Milliseconds until a deadline, as the libraries take them: 0 once it has passed. */
 int gw_ms_until(int64_t deadline_ms);
 

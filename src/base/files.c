@@ -79,10 +79,15 @@ gw_status gw_file_replace(const char *path, gw_bytes contents, gw_error *err)
     return status;
 }
 
-gw_status gw_scratch_file(FILE **file, gw_error *err)
+const char *gw_scratch_folder(void)
 {
     const char *folder = getenv("TMPDIR");
-    if (!folder || !*folder) folder = "/tmp";
+    return folder && *folder ? folder : "/tmp";
+}
+
+gw_status gw_scratch_file(FILE **file, gw_error *err)
+{
+    const char *folder = gw_scratch_folder();
     gw_file_path path = gw_file_path_of("%s/geowake-XXXXXX", folder);
     const int fd = mkostemp(path.text, O_CLOEXEC);
     if (fd < 0) return gw_fail_errno(err, "make a temporary file in", folder);

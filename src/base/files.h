@@ -31,6 +31,9 @@ gw_status gw_file_read(const char *path, size_t limit, gw_buffer *contents, gw_e
 /* Readers see the old contents or the new, also after a power cut. */
 gw_status gw_file_replace(const char *path, gw_bytes contents, gw_error *err);
 
+/* TMPDIR, or else /tmp. */
+const char *gw_scratch_folder(void);
+
 /* A file in TMPDIR that has no name, and so is gone once it is closed. */
 gw_status gw_scratch_file(FILE **file, gw_error *err);
 

@@ -1,9 +1,11 @@
 /* The network threads: all that calls libmicrohttpd. */
 #include "base/arena.h"
+#include "base/clock.h"
 #include "base/files.h"
 #include "http/parts.h"
 
 #include <microhttpd.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 enum {
@@ -11,7 +13,8 @@ enum {
     CONNECTION_MEMORY = 32 << 10, /* Holds the URL and the headers. */
     /* So much of a refused body is still read, or its sender might never see the answer. */
     MOST_DISCARDED = 4 << 20,
-    LARGEST_IDLE_BUFFER = 16 << 10
+    LARGEST_IDLE_BUFFER = 16 << 10,
+    SPOOL_PIECE = 32 << 10
 };
 
 const char *gw_http_reason(int code)
@@ -31,6 +34,23 @@ void gw_http_resume(gw_http_request *request)
     request->is_suspended = false;
 }
 
+/* False if the server is stopping. */
+static bool hand_to_worker(gw_http_request *request, gw_http_step *step)
+{
+    if (!request->is_lasting)
+        request->socket =
+            MHD_get_connection_info(request->connection, MHD_CONNECTION_INFO_CONNECTION_FD)
+                ->connect_fd;
+    if (!gw_http_enlist(request)) return false;
+    pthread_mutex_lock(&request->own.mutex);
+    request->step = step;
+    request->is_working = true;
+    suspend(request);
+    pthread_mutex_unlock(&request->own.mutex);
+    gw_http_start_step(request);
+    return true;
+}
+
 static void swap(gw_buffer *a, gw_buffer *b)
 {
     const gw_buffer kept = *a;
@@ -38,17 +58,20 @@ static void swap(gw_buffer *a, gw_buffer *b)
     *b = kept;
 }
 
-typedef enum { FILLED, SUSPENDED, FINISHED, CUT } refill_result;
+typedef enum { FILLED, SUSPENDED, FINISHED, CUT, FOR_WORKER } refill_result;
 
 /* With the mutex held, which it lets go of while it pulls. */
 static refill_result refill_from_feed(gw_http_request *request)
 {
     while (request->feed.pull && !request->is_last_piece && !request->server->is_stopping) {
+        const bool has_news = request->is_woken || !request->is_dry;
         request->is_woken = false;
+        if (request->feed.is_slow(request->feed.ctx)) return has_news ? FOR_WORKER : SUSPENDED;
+        request->is_dry = false;
         pthread_mutex_unlock(&request->own.mutex);
         request->is_last_piece = !request->feed.pull(request->feed.ctx, &request->sending);
         pthread_mutex_lock(&request->own.mutex);
-        if (request->sending.failed) return CUT;
+        if (request->sending.failed || request->is_cut) return CUT;
         if (request->sending.size) return FILLED;
         if (request->is_woken || request->is_last_piece) continue;
         if (request->sending.capacity > LARGEST_IDLE_BUFFER) gw_buffer_free(&request->sending);
@@ -65,7 +88,7 @@ static refill_result refill(gw_http_request *request)
     request->sending_at = 0;
     refill_result result = FILLED;
     pthread_mutex_lock(&request->own.mutex);
-    if (request->is_cut) {
+    if (request->is_cut || (!request->is_working && request->own.body.failed)) {
         result = CUT;
     } else if (request->flushed.size) {
         swap(&request->sending, &request->flushed);
@@ -79,7 +102,17 @@ static refill_result refill(gw_http_request *request)
     }
     if (result == SUSPENDED) suspend(request);
     pthread_mutex_unlock(&request->own.mutex);
-    return result;
+    if (result != FOR_WORKER) return result;
+    return hand_to_worker(request, gw_http_pull) ? SUSPENDED : FINISHED;
+}
+
+static ssize_t read_spool(void *ctx, uint64_t position, char *out, size_t room)
+{
+    gw_http_request *request = ctx;
+    const ssize_t size = pread(fileno(request->spool), out, room, (off_t)position);
+    if (size <= 0) return MHD_CONTENT_READER_END_WITH_ERROR;
+    request->sent_bytes = position + (uint64_t)size;
+    return size;
 }
 
 static ssize_t read_stream(void *ctx, uint64_t position, char *out, size_t room)
@@ -87,6 +120,7 @@ static ssize_t read_stream(void *ctx, uint64_t position, char *out, size_t room)
     (void)position;
     gw_http_request *request = ctx;
     switch (request->sending_at < request->sending.size ? FILLED : refill(request)) {
+    case FOR_WORKER:
     case SUSPENDED: return 0;
     case FINISHED: return MHD_CONTENT_READER_END_OF_STREAM;
     case CUT: return MHD_CONTENT_READER_END_WITH_ERROR;
@@ -109,7 +143,7 @@ static bool add_headers(const gw_http_request *request, struct MHD_Response *res
         {"Vary", request->server->settings.allowed_origins ? "Origin" : NULL},
         {"Access-Control-Allow-Origin", origin},
         {"Access-Control-Expose-Headers", origin ? "*" : NULL},
-        {"Connection", request->server->is_stopping ? "close" : NULL}};
+        {"Connection", request->server->is_stopping || request->closes ? "close" : NULL}};
     bool is_whole = true;
     for (size_t i = 0; i < GW_COUNT_OF(common); i++)
         if (common[i][1]) is_whole &= MHD_add_response_header(response, common[i][0], common[i][1]);
@@ -129,6 +163,9 @@ static enum MHD_Result send_response(gw_http_request *request)
     if (is_streamed) {
         response =
             MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, 4096, read_stream, request, NULL);
+    } else if (request->spool) {
+        response = MHD_create_response_from_callback((uint64_t)request->spool_bytes, SPOOL_PIECE,
+                                                     read_spool, request, NULL);
     } else {
         const gw_bytes body =
             request->lent.data ? request->lent : gw_buffer_bytes(&request->own.body);
@@ -138,7 +175,7 @@ static enum MHD_Result send_response(gw_http_request *request)
     }
     if (!response) return MHD_NO;
     request->sent_code = request->code;
-    request->answer_us = gw_http_now_us() - request->started_us;
+    request->answer_us = gw_monotonic_us() - request->started_us;
     const enum MHD_Result result =
         add_headers(request, response)
             ? MHD_queue_response(request->connection, (unsigned)request->code, response)
@@ -192,18 +229,36 @@ static void name_client(gw_http_request *request)
     inet_ntop(address->sa_family, number, request->client, sizeof request->client);
 }
 
-static size_t upload_limit(const gw_http_request *request)
+/* A connection counts for the last token that it has carried. */
+static gw_status assign_share(gw_http_request *request, gw_error *err)
 {
-    const gw_server_options *settings = &request->server->settings;
-    return request->route && request->route->takes_file ? settings->max_ingest_bytes
-                                                        : settings->max_body_bytes;
+    gw_server *server = request->server;
+    if (server->shares.count == 1 || !request->token) return GW_OK;
+    gw_share *share = request->share = gw_http_share_of(server, request->token);
+    gw_share_note_active(share, request->started_us);
+    gw_share **holder = (gw_share **)MHD_get_connection_info(request->connection,
+                                                             MHD_CONNECTION_INFO_SOCKET_CONTEXT)
+                            ->socket_context;
+    if (!holder) return gw_fail_memory(err);
+    if (*holder == share) return GW_OK;
+    if (*holder) gw_share_count(*holder, GW_LIMIT_CONNECTIONS, -1);
+    request->closes = !gw_share_take(share, GW_LIMIT_CONNECTIONS, 1);
+    *holder = request->closes ? NULL : share;
+    return request->closes ? gw_share_refuse(share, GW_LIMIT_CONNECTIONS, err) : GW_OK;
 }
 
-static gw_status check_upload(gw_http_request *request, uint64_t size, gw_error *err)
+/* For a request that was refused at its headers. An answer before the body has come closes the
+ * connection. */
+static enum MHD_Result turn_away(gw_http_request *request)
 {
-    if (size <= upload_limit(request)) return GW_OK;
-    return gw_http_fail(request, 413, err, "a body here may have at most %zu bytes",
-                        upload_limit(request));
+    return request->declared_size > MOST_DISCARDED || gw_http_header(request, "Expect")
+               ? send_response(request)
+               : MHD_YES;
+}
+
+static void refuse_while_stopping(gw_http_request *request)
+{
+    refuse(request, &(gw_error){GW_ERR_UNAVAILABLE, "the server is stopping"});
 }
 
 static enum MHD_Result begin(gw_http_request *request, const char *method, const char *path)
@@ -218,28 +273,25 @@ static enum MHD_Result begin(gw_http_request *request, const char *method, const
     MHD_get_connection_values_n(request->connection, MHD_HEADER_KIND | MHD_GET_ARGUMENT_KIND,
                                 take_value, &r);
     const char *length = gw_http_header(request, "Content-Length");
-    int64_t size = 0;
-    if (length && !gw_integer_parse(gw_text_of(length), &size)) size = INT64_MAX;
-    if (r.problem.status == GW_OK && gw_http_admit(request, &r.problem) == GW_OK &&
-        check_upload(request, (uint64_t)size, &r.problem) == GW_OK)
-        return MHD_YES;
-    refuse(request, &r.problem);
-    /* An answer before the body has come closes the connection. */
-    return size > MOST_DISCARDED || gw_http_header(request, "Expect") ? send_response(request)
-                                                                      : MHD_YES;
-}
-
-static gw_status keep_upload(gw_http_request *request, gw_text piece, gw_error *err)
-{
-    /* Such a body means nothing, and may come from someone without a token. */
-    if (!request->route->method || strcmp(request->route->method, "GET") == 0) return GW_OK;
-    if (!request->route->takes_file) {
-        gw_buffer_add(&request->upload, piece.data, piece.size);
-        return gw_buffer_status(&request->upload, err);
+    if (length && !gw_integer_parse(gw_text_of(length), &request->declared_size))
+        request->declared_size = INT64_MAX;
+    gw_status status =
+        r.problem.status == GW_OK ? gw_http_admit(request, &r.problem) : r.problem.status;
+    /* Also if the token may not do what it asks. */
+    if (assign_share(request, &r.problem) != GW_OK)
+        status = r.problem.status, request->failure_code = 0;
+    if (status == GW_OK && !length) return MHD_YES;
+    if (status == GW_OK) status = gw_http_check_upload(request, request->declared_size, &r.problem);
+    if (status != GW_OK) {
+        refuse(request, &r.problem);
+        return turn_away(request);
     }
-    const gw_status status =
-        request->upload_file ? GW_OK : gw_scratch_file(&request->upload_file, err);
-    return status == GW_OK ? gw_file_sink(piece, request->upload_file, err) : status;
+    if (gw_http_take_upload_room(request)) return MHD_YES;
+    request->awaits_room = true;
+    if (hand_to_worker(request, gw_http_make_room)) return MHD_YES;
+    request->awaits_room = false;
+    refuse_while_stopping(request);
+    return turn_away(request);
 }
 
 static enum MHD_Result take_upload(gw_http_request *request, gw_text piece)
@@ -247,34 +299,37 @@ static enum MHD_Result take_upload(gw_http_request *request, gw_text piece)
     request->upload_size += piece.size;
     if (request->is_answered) return request->upload_size <= MOST_DISCARDED ? MHD_YES : MHD_NO;
     gw_error problem;
-    if (check_upload(request, request->upload_size, &problem) != GW_OK ||
-        keep_upload(request, piece, &problem) != GW_OK) {
+    if (gw_http_keep_upload(request, piece, &problem) != GW_OK) {
+        gw_http_drop_upload(request);
         refuse(request, &problem);
         request->upload_size = 0;
     }
     return MHD_YES;
 }
 
+static void run_quickly(gw_http_request *request)
+{
+    /* The thread's own clock costs a system call, but counts no time that others have taken. */
+    const bool is_timed = gw_shares_are_contended(&request->server->shares, request->started_us);
+    const int64_t since_us = is_timed ? gw_thread_cpu_us() : 0;
+    request->is_on_network = true;
+    gw_http_run(request);
+    request->is_on_network = false;
+    if (is_timed)
+        gw_share_note_slow(request->share, gw_thread_cpu_us() - since_us, request->started_us);
+}
+
 static enum MHD_Result answer(gw_http_request *request)
 {
     if (request->is_answered) return send_response(request);
     request->is_answered = true;
-    if (request->route->is_quick) {
-        request->is_on_network = true;
-        gw_http_run(request);
-        request->is_on_network = false;
-        if (request->feed.ended && !request->is_deferred) gw_http_enlist(request, false);
+    if (request->route->is_quick && gw_share_may_hurry(request->share, request->started_us)) {
+        run_quickly(request);
         if (!request->is_deferred) return send_response(request);
     }
-    if (!gw_http_enlist(request, true)) {
-        refuse(request, &(gw_error){GW_ERR_UNAVAILABLE, "the server is stopping"});
-        return send_response(request);
-    }
-    pthread_mutex_lock(&request->own.mutex);
-    suspend(request);
-    pthread_mutex_unlock(&request->own.mutex);
-    gw_http_start_work(request);
-    return MHD_YES;
+    if (hand_to_worker(request, gw_http_handle)) return MHD_YES;
+    refuse_while_stopping(request);
+    return send_response(request);
 }
 
 /* Called for the headers, for each piece of a body, at its end, and again once resumed. */
@@ -292,6 +347,10 @@ static enum MHD_Result on_request(void *server, struct MHD_Connection *connectio
     }
     const gw_text piece = {upload, *upload_size};
     *upload_size = 0;
+    if (request->awaits_room) {
+        request->awaits_room = false;
+        if (!piece.size) return request->is_answered ? turn_away(request) : MHD_YES;
+    }
     return piece.size ? take_upload(request, piece) : answer(request);
 }
 
@@ -306,9 +365,19 @@ static void on_end(void *server, struct MHD_Connection *connection, void **slot,
 static void on_connection(void *ctx, struct MHD_Connection *connection, void **slot,
                           enum MHD_ConnectionNotificationCode event)
 {
-    (void)connection, (void)slot;
+    (void)connection;
     gw_server *server = ctx;
-    server->counts.connections += event == MHD_CONNECTION_NOTIFY_STARTED ? 1 : -1;
+    const bool has_started = event == MHD_CONNECTION_NOTIFY_STARTED;
+    server->counts.connections += has_started ? 1 : -1;
+    gw_share **holder = (gw_share **)*slot;
+    if (server->shares.count == 1) {
+        gw_share_count(server->shares.each, GW_LIMIT_CONNECTIONS, has_started ? 1 : -1);
+    } else if (has_started) {
+        *slot = calloc(1, sizeof *holder);
+    } else {
+        if (holder && *holder) gw_share_count(*holder, GW_LIMIT_CONNECTIONS, -1);
+        free((void *)holder);
+    }
 }
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): the library sets the signature. */

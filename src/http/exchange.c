@@ -3,20 +3,16 @@
 #include "base/clock.h"
 #include "http/parts.h"
 
-enum {
-    GRACE_MS = 5000,        /* How long shutdown lets responses go on. */
-    LONGEST_STALL_MS = 2000 /* Of a client that others are waiting for. */
-};
+enum { GRACE_MS = 5000 }; /* How long shutdown lets responses go on. */
 
-bool gw_http_enlist(gw_http_request *request, bool needs_worker)
+bool gw_http_enlist(gw_http_request *request)
 {
     gw_server *server = request->server;
     pthread_mutex_lock(&server->mutex);
-    const bool is_taken = !needs_worker || !server->is_stopping;
-    if (is_taken) {
+    const bool is_taken = !server->is_stopping;
+    server->working += is_taken;
+    if (is_taken && !request->is_lasting) {
         request->is_lasting = true;
-        request->is_working = needs_worker;
-        server->working += needs_worker;
         request->next = server->lasting;
         if (request->next) request->next->previous = request;
         server->lasting = request;
@@ -40,11 +36,55 @@ static void dispose(void *ctx)
     gw_http_release(request);
 }
 
+static void begin_work(gw_http_request *request, int64_t memory)
+{
+    gw_work_begin(&request->work, request->share, memory,
+                  request->server->settings.query_timeout_ms);
+}
+
+void gw_http_handle(gw_http_request *request)
+{
+    do {
+        begin_work(request, GW_HTTP_WORKER_BYTES);
+        request->work.is_repeatable = true;
+        gw_task_enter(&request->work.task);
+        gw_http_run(request);
+        gw_task_enter(NULL);
+        gw_work_end(&request->work);
+    } while (request->is_deferred);
+    gw_http_drop_upload(request);
+}
+
+void gw_http_make_room(gw_http_request *request)
+{
+    gw_error problem;
+    begin_work(request, 0);
+    request->is_answered = gw_http_await_upload_room(request, &problem) != GW_OK;
+    gw_work_end(&request->work);
+    if (request->is_answered) gw_http_answer_problem(request, &problem);
+}
+
+/* The work is not the thread's task, since a feed may take locks that others need. */
+void gw_http_pull(gw_http_request *request)
+{
+    gw_task *task = &request->work.task;
+    begin_work(request, 0);
+    if (task->check(task, NULL) == GW_OK)
+        request->is_last_piece = !request->feed.pull(request->feed.ctx, &request->own.body);
+    gw_work_end(&request->work);
+    request->is_dry = !request->own.body.size;
+}
+
+void gw_http_pace(gw_http_request *request)
+{
+    request->work.task.check(&request->work.task, NULL);
+}
+
 static void work(void *ctx)
 {
     gw_http_request *request = ctx;
     gw_server *server = request->server;
-    if (!gw_http_is_abandoned(request)) gw_http_run(request);
+    if (!gw_http_is_abandoned(request)) request->step(request);
     pthread_mutex_lock(&request->own.mutex);
     request->is_working = false;
     const bool has_ended = request->has_ended;
@@ -58,10 +98,10 @@ static void work(void *ctx)
     pthread_mutex_unlock(&server->mutex);
 }
 
-void gw_http_start_work(gw_http_request *request)
+void gw_http_start_step(gw_http_request *request)
 {
-    request->job = (gw_job){.run = work, .ctx = request};
-    gw_workers_submit(&request->server->workers, &request->job);
+    gw_workers_submit(&request->server->workers, &request->job,
+                      (gw_job){.run = work, .ctx = request, .share = request->share});
 }
 
 static void record(const gw_http_request *request)
@@ -74,7 +114,7 @@ static void record(const gw_http_request *request)
                               .path = request->raw_path,
                               .code = request->sent_code,
                               .bytes = request->sent_bytes,
-                              .duration_us = gw_http_now_us() - request->started_us};
+                              .duration_us = gw_monotonic_us() - request->started_us};
     size_t bucket = 0;
     while (bucket < GW_HTTP_TIME_BUCKETS && request->answer_us > gw_http_bucket_us[bucket])
         bucket++;
@@ -91,44 +131,28 @@ void gw_http_end(gw_http_request *request)
     pthread_mutex_lock(&request->own.mutex);
     request->has_ended = true;
     request->is_suspended = false;
+    if (request->is_watched) gw_http_unwatch(request);
     const bool is_working = request->is_working;
+    if (is_working) gw_work_stop(&request->work, request->share);
     pthread_cond_signal(&request->own.taken);
     pthread_mutex_unlock(&request->own.mutex);
     if (is_working) return;
-    request->job = (gw_job){.run = dispose, .ctx = request};
     if (request->feed.ended)
-        gw_workers_submit(&request->server->workers, &request->job);
+        gw_workers_submit(&request->server->workers, &request->job,
+                          (gw_job){.run = dispose, .ctx = request});
     else
         dispose(request);
 }
 
-static void cut(gw_http_request *request)
+void gw_http_cut(gw_http_request *request)
 {
     pthread_mutex_lock(&request->own.mutex);
     request->is_cut = true;
+    gw_work_stop(&request->work, request->share);
     pthread_cond_signal(&request->own.taken);
+    if (!request->is_working) gw_http_resume(request);
     pthread_mutex_unlock(&request->own.mutex);
-}
-
-void gw_http_shed_stalled(gw_server *server)
-{
-    size_t for_workers = gw_workers_waiting(&server->workers);
-    size_t for_replays = server->views.replay_waiters;
-    const int64_t latest_ms = gw_monotonic_ms() - LONGEST_STALL_MS;
-    pthread_mutex_lock(&server->mutex);
-    for (gw_http_request *request = server->lasting; request && (for_workers || for_replays);
-         request = request->next) {
-        pthread_mutex_lock(&request->own.mutex);
-        /* A worker that is stalled leaves its holds alone. */
-        const bool is_stalled = request->stalled_at_ms && request->stalled_at_ms < latest_ms;
-        const bool frees_replay = is_stalled && for_replays && gw_views_hold_replay(request->holds);
-        pthread_mutex_unlock(&request->own.mutex);
-        if (!frees_replay && !(is_stalled && for_workers)) continue;
-        cut(request);
-        for_workers -= for_workers > 0;
-        for_replays -= frees_replay;
-    }
-    pthread_mutex_unlock(&server->mutex);
+    gw_workers_hasten(&request->server->workers, &request->job);
 }
 
 void gw_http_drain(gw_server *server)
@@ -140,7 +164,7 @@ void gw_http_drain(gw_server *server)
     while (server->lasting && gw_cond_wait_until(&server->changed, &server->mutex, deadline_ms))
         continue;
     for (gw_http_request *request = server->lasting; request; request = request->next)
-        cut(request);
+        gw_http_cut(request);
     while (server->working)
         pthread_cond_wait(&server->changed, &server->mutex);
     pthread_mutex_unlock(&server->mutex);

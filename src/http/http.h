@@ -2,11 +2,16 @@
  *
  * A file src/http/NAME_routes.c defines `const gw_http_module gw_http_NAME_routes`, and the build
  * finds it. A few network threads move all the bytes, and must never wait. So a handler runs on a
- * worker thread, where it may, unless its route says that it is quick. */
+ * worker thread, where it may, unless its route says that it is quick.
+ *
+ * On a worker, the handler of a GET has a task (base/task.h), so its queries take turns and stop
+ * with its client. Until it has flushed, it may fail for lack of memory and be run again. Any other
+ * handler waits for its memory beforehand, and is then run once and to its end. */
 #ifndef GW_HTTP_HTTP_H
 #define GW_HTTP_HTTP_H
 
 #include "base/basis.h"
+#include "http/shares.h"
 
 #include <geowake/query.h>
 #include <geowake/server.h>
@@ -34,6 +39,7 @@ typedef struct {
      * gw_http_defer. */
     bool is_quick;
     bool takes_file; /* The body goes to gw_http_upload_file, under the limit for bulk ingest. */
+    bool is_vital;   /* It starts without waiting for a turn or for memory. */
     bool is_quiet;   /* Only its failures go to the access log. */
 } gw_http_route;
 
@@ -92,6 +98,18 @@ const char *gw_http_parameters(gw_http_request *request);
 /* Appends the same with a `?` before it, but for the one called `without`, which may be NULL.
  * False if there are none. */
 bool gw_http_add_parameters(const gw_http_request *request, const char *without, gw_buffer *url);
+
+/* That of the request's token. */
+gw_share *gw_http_share(const gw_http_request *request);
+
+/* For a long handler that has no task: waits for its turn on a core. Call it every few
+ * milliseconds. */
+void gw_http_pace(gw_http_request *request);
+
+/* Appends to a temporary file, which it makes if `*file` is NULL, once the share has room. Give
+ * `*counted` back to GW_LIMIT_FILE_BYTES when the file is closed. On a worker only. */
+gw_status gw_http_write_scratch(gw_http_request *request, gw_text piece, FILE **file,
+                                int64_t *counted, gw_error *err);
 
 /* Keeps the request's memory, filter and views past the end of its response. Release it from any
  * thread, at the latest in the module's `close`. */
@@ -169,7 +187,7 @@ gw_buffer *gw_http_body(gw_http_request *request);
 void gw_http_lend_body(gw_http_request *request, gw_bytes bytes);
 
 /* Sends the headers and the body so far, and waits while the client is behind. Fails if the client
- * has gone. On a worker only. */
+ * has gone. On a worker only. In HTTP/1.0 nothing is sent before the body is whole. */
 gw_status gw_http_flush(gw_http_request *request, gw_error *err);
 
 /* Call it as the body grows: it flushes once that is worth it, or defers on the network thread. */
@@ -187,17 +205,23 @@ bool gw_http_on_network_thread(const gw_http_request *request);
 /* On the network thread: return this failure, and the handler starts again on a worker. */
 gw_status gw_http_defer(gw_http_request *request, gw_error *err);
 
-/* A response that goes on after its handler has returned, and holds no thread. */
+/* A response that goes on after its handler has returned, and holds no thread. That handler must be
+ * on a worker. */
 typedef struct {
     /* On a network thread, whenever the client has taken all that went before: appends what is
      * ready to `out`. If that is nothing, it is called again only after gw_http_wake. False ends
-     * the response after `out`. A client that has gone is noticed only by writing to it. */
+     * the response after `out`. */
     bool (*pull)(void *ctx, gw_buffer *out);
+    /* Whether the next pull may take long. It is then made on a worker, in its turn. */
+    bool (*is_slow)(void *ctx);
     /* Exactly once, on a worker, however the response ends, also if the handler goes on to fail.
      * Nothing may call gw_http_wake once this has returned. */
     void (*ended)(void *ctx);
     void *ctx;
 } gw_http_feed;
+
+/* Before a feed is made: waits until the share has the memory for one more. */
+gw_status gw_http_prepare_feed(gw_http_request *request, gw_error *err);
 
 /* What the handler has put in the body is sent first. Shutdown ends the response. */
 void gw_http_continue(gw_http_request *request, gw_http_feed feed);

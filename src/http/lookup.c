@@ -38,6 +38,7 @@ gw_status gw_http_type(gw_http_request *request, const char *name, gw_type **typ
 
 void gw_http_refresh_types(gw_http_request *request)
 {
+    gw_task_rest(NULL);
     if (!request->server->views.is_cut_off)
         gw_store_refresh(gw_http_store(request), CATALOG_PATIENCE_MS, NULL);
 }
@@ -45,6 +46,7 @@ void gw_http_refresh_types(gw_http_request *request)
 gw_status gw_http_open_type(gw_http_request *request, const char *name, gw_type **type,
                             gw_error *err)
 {
+    gw_task_rest(NULL);
     const gw_status status = gw_store_open_type(gw_http_store(request), name, type, err);
     if (status == GW_OK) gw_basis_include(&request->basis, gw_type_basis(*type));
     /* The store's own message may suggest a type that the token is not to know of. */
@@ -69,7 +71,7 @@ static gw_status hold_view(gw_http_request *request, const char *name,
         status = gw_http_type(request, name, &type, err);
         if (status != GW_OK) return status;
         status =
-            moment ? gw_views_replay(views, store, type, moment,
+            moment ? gw_views_replay(views, request->share, store, type, moment,
                                      request->server->settings.query_timeout_ms, &hold->shared, err)
                    : gw_views_live(views, store, type, &hold->shared, err);
     }

@@ -6,11 +6,15 @@
 #include "http/http.h"
 #include "http/tokens.h"
 #include "http/views.h"
+#include "http/work.h"
 #include "http/workers.h"
 
 #include <arpa/inet.h>
 
 enum { GW_HTTP_CODES = 600, GW_HTTP_MOST_MISSED = 32 };
+
+/* What a handler on a worker takes beside what its task counts: its stack, and small blocks. */
+enum { GW_HTTP_WORKER_BYTES = 128 << 10 };
 
 extern const gw_http_module *const gw_http_modules[]; /* NULL ends it. */
 
@@ -20,7 +24,7 @@ extern const int64_t gw_http_bucket_us[GW_HTTP_TIME_BUCKETS];
 
 typedef struct {
     _Atomic uint64_t by_code[GW_HTTP_CODES], by_time[GW_HTTP_TIME_BUCKETS + 1];
-    _Atomic uint64_t total_us, sent_bytes;
+    _Atomic uint64_t total_us, sent_bytes, abandoned;
     _Atomic int64_t connections;
 } gw_http_counts;
 
@@ -33,6 +37,8 @@ struct gw_server {
     gw_tokens tokens;
     gw_buffer certificate, key;
     struct MHD_Daemon *daemon;
+    gw_shares shares;
+    int64_t machine_memory; /* 0 unless the budget follows it. */
     gw_workers workers;
     gw_views views;
     gw_access_log log;
@@ -40,15 +46,17 @@ struct gw_server {
     void **states; /* Of the modules that are open. */
     size_t state_count;
     pthread_t tender;
-    bool has_tender;
-    _Atomic bool is_stopping;
+    pthread_t watcher;
+    bool has_tender, has_watcher;
+    int hangups; /* An epoll of the sockets whose requests are to stop with their clients. */
+    _Atomic bool is_stopping, has_drained;
 
     pthread_mutex_t mutex; /* Guards the rest. Take it before a request's. */
     pthread_cond_t changed, stopping;
     gw_http_request *lasting; /* Those that have a worker or a feed. */
     size_t working;           /* How many of them have a handler yet to return. */
     gw_http_request *spare;
-    size_t spare_count;
+    size_t spare_count, spare_bytes;
 };
 
 typedef struct gw_http_pair {
@@ -56,6 +64,9 @@ typedef struct gw_http_pair {
     bool is_asked, is_read; /* Of a parameter: by its name; and with this value. */
     struct gw_http_pair *next;
 } gw_http_pair;
+
+/* Something that a worker does for a request. */
+typedef void gw_http_step(gw_http_request *request);
 
 /* What a request keeps when it is used again. */
 typedef struct {
@@ -71,7 +82,9 @@ struct gw_http_request {
     struct MHD_Connection *connection; /* Not to be used once `has_ended`. */
     gw_http_request *next, *previous;
     gw_job job;
+    gw_work work;
     _Atomic size_t holders;
+    int watches; /* How often the watcher has seen it. Guarded by the server's mutex. */
 
     /* What was asked. */
     const char *method, *raw_path, *host;
@@ -81,9 +94,11 @@ struct gw_http_request {
     const gw_http_route *route;
     void *state;
     const gw_token *token; /* NULL on a server without tokens, and for a public route. */
+    gw_share *share;
     gw_buffer upload;
     FILE *upload_file;
     size_t upload_size;
+    int64_t declared_size, upload_room; /* The latter is what the share has counted. */
     int64_t started_us;
 
     /* The handler's own. */
@@ -100,11 +115,16 @@ struct gw_http_request {
     const char *content_type;
     gw_http_pair *response_headers;
     gw_bytes lent;
+    FILE *spool; /* Has the whole body. */
+    int64_t spool_bytes;
+    int64_t answer_bytes, feed_bytes; /* The memory that the share counts for them. */
     gw_http_feed feed;
-    bool is_streamed;
+    bool has_flushed, is_streamed;
 
     /* The network thread's own. */
-    bool is_answered, is_lasting, is_last_piece;
+    bool is_answered, is_lasting, is_last_piece, awaits_room, closes;
+    bool is_dry; /* The last pull on a worker gave nothing. */
+    int socket;
     int sent_code;
     int64_t answer_us; /* Until the response began. */
     gw_buffer sending;
@@ -112,18 +132,20 @@ struct gw_http_request {
     uint64_t sent_bytes;
 
     /* Guarded by the mutex. */
+    gw_http_step *step;
     gw_buffer flushed;
     int64_t stalled_at_ms; /* Since when its worker waits for the client; otherwise 0. */
-    bool is_working, is_suspended, is_woken, is_cut, has_ended;
+    bool is_working, is_suspended, is_woken, is_cut, is_watched, has_ended;
 };
 
 /* request.c and parameters.c */
 
-int64_t gw_http_now_us(void);
-
 /* NULL if memory has run out. */
 gw_http_request *gw_http_request_new(gw_server *server);
 void gw_http_free_spares(gw_server *server);
+
+/* Whether it changes nothing, and so may be stopped or run again. */
+bool gw_http_is_safe(const gw_http_request *request);
 
 /* Puts the pair first in the list, without copying its text. False if either text is NULL. */
 bool gw_http_pair_add(gw_http_request *request, gw_http_pair **list, const char *name,
@@ -142,7 +164,8 @@ gw_status gw_http_parse_time(gw_http_request *request, const char *name, gw_text
 /* Checks who asks, and finds the route. A failure is the answer. */
 gw_status gw_http_admit(gw_http_request *request, gw_error *err);
 
-/* Runs the handler, and turns its failure into the response. */
+/* Runs the handler, and turns its failure into the response, unless `is_deferred` says that it is
+ * to be run again. */
 void gw_http_run(gw_http_request *request);
 
 /* guard.c */
@@ -171,8 +194,52 @@ void gw_http_add_message(gw_buffer *body, const char *message);
 
 void gw_http_answer_problem(gw_http_request *request, const gw_error *problem);
 
+/* Once the handler has succeeded: completes the body, and counts what the request keeps. */
+gw_status gw_http_finish_body(gw_http_request *request, gw_error *err);
+
+/* Closes the temporary file of the body, if there is one. */
+void gw_http_drop_spool(gw_http_request *request);
+
 /* Whether the client has gone, or the server has given up on the request. */
 bool gw_http_is_abandoned(gw_http_request *request);
+
+/* upload.c */
+
+/* Fails if the body could never have that size. */
+gw_status gw_http_check_upload(gw_http_request *request, int64_t size, gw_error *err);
+
+/* Takes room for the declared size from the share. The first never waits; the second is for work.
+ */
+bool gw_http_take_upload_room(gw_http_request *request);
+gw_status gw_http_await_upload_room(gw_http_request *request, gw_error *err);
+
+/* `upload_size` includes the piece. */
+gw_status gw_http_keep_upload(gw_http_request *request, gw_text piece, gw_error *err);
+
+/* About how much memory its handler will need. */
+int64_t gw_http_upload_cost(const gw_http_request *request);
+
+void gw_http_drop_upload(gw_http_request *request);
+
+/* budget.c */
+
+/* Makes a share for each token, and sets the capacities. */
+gw_status gw_http_open_shares(gw_server *server, gw_error *err);
+
+/* Requests without a token have a share between them. */
+gw_share *gw_http_share_of(gw_server *server, const gw_token *token);
+
+/* Gives freed memory back to the system, and has the default budget follow the live views. */
+void gw_http_tend_budget(gw_server *server);
+
+/* watcher.c */
+
+/* Starts the thread that stops the work of clients that have gone, and takes back from stalled
+ * ones what others wait for. It ends once `has_drained` is set. */
+bool gw_http_start_watcher(gw_server *server);
+
+/* With the request's mutex held, while its socket is still open. */
+void gw_http_unwatch(gw_http_request *request);
 
 /* daemon.c: all that calls libmicrohttpd. */
 
@@ -187,15 +254,19 @@ void gw_http_resume(gw_http_request *request);
 
 /* exchange.c: the life of a request that outlasts a call on the network thread. */
 
-/* False if the server is stopping. */
-bool gw_http_enlist(gw_http_request *request, bool needs_worker);
-void gw_http_start_work(gw_http_request *request);
+/* Before each job. False if the server is stopping. */
+bool gw_http_enlist(gw_http_request *request);
+
+gw_http_step gw_http_handle, gw_http_make_room, gw_http_pull;
+
+/* Has a worker take the step of a request that is enlisted and suspended, and then resume it. */
+void gw_http_start_step(gw_http_request *request);
+
+/* Stops its work, and breaks its response off. With the server's mutex held. */
+void gw_http_cut(gw_http_request *request);
 
 /* The response has ended, well or not. */
 void gw_http_end(gw_http_request *request);
-
-/* While requests wait for a worker or a replay, cuts responses whose clients are holding one up. */
-void gw_http_shed_stalled(gw_server *server);
 
 /* Ends the feeds, and returns once no handler runs and no connection is suspended. */
 void gw_http_drain(gw_server *server);

@@ -5,17 +5,9 @@
 
 #include <stdlib.h>
 #include <strings.h>
-#include <time.h>
 
 /* Fresh memory for each response would cost more in page faults than writing it does. */
-enum { MOST_SPARES = 64, LARGEST_SPARE_BODY = 1 << 20 };
-
-int64_t gw_http_now_us(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000;
-}
+enum { MOST_SPARES = 64, MOST_SPARE_BYTES = 8 << 20, LARGEST_SPARE_BODY = 1 << 20 };
 
 static void destroy(gw_http_request *request)
 {
@@ -30,7 +22,11 @@ gw_http_request *gw_http_request_new(gw_server *server)
 {
     pthread_mutex_lock(&server->mutex);
     gw_http_request *request = server->spare;
-    if (request) server->spare = request->next, server->spare_count--;
+    if (request) {
+        server->spare = request->next;
+        server->spare_count--;
+        server->spare_bytes -= request->own.body.capacity;
+    }
     pthread_mutex_unlock(&server->mutex);
     if (!request && (request = malloc(sizeof *request))) {
         request->own = (gw_http_equipment){.arena = gw_arena_new()};
@@ -44,9 +40,10 @@ gw_http_request *gw_http_request_new(gw_server *server)
     if (!request) return NULL;
     memset((char *)request + sizeof request->own, 0, sizeof *request - sizeof request->own);
     request->server = server;
+    request->share = gw_http_share_of(server, NULL);
     request->holders = 1;
     request->code = 200;
-    request->started_us = gw_http_now_us();
+    request->started_us = gw_monotonic_us();
     return request;
 }
 
@@ -61,8 +58,12 @@ void gw_http_release(gw_http_request *request)
     gw_server *server = request->server;
     gw_views_release(&server->views, request->holds);
     gw_filter_free(request->filter);
-    if (request->upload_file) fclose(request->upload_file);
-    gw_buffer_free(&request->upload);
+    if (request->upload_room) gw_http_drop_upload(request);
+    if (request->spool_bytes) gw_http_drop_spool(request);
+    if (request->answer_bytes)
+        gw_share_count(request->share, GW_LIMIT_MEMORY, -request->answer_bytes);
+    if (request->feed_bytes)
+        gw_share_count(request->share, GW_LIMIT_STREAM_BYTES, -request->feed_bytes);
     gw_buffer_free(&request->sending);
     gw_buffer_free(&request->flushed);
     gw_arena_reset(request->own.arena);
@@ -71,11 +72,13 @@ void gw_http_release(gw_http_request *request)
     pthread_mutex_lock(&server->mutex);
     /* A worker's request may have a large arena. */
     const bool is_kept = server->spare_count < MOST_SPARES && !request->is_lasting &&
+                         server->spare_bytes < MOST_SPARE_BYTES &&
                          request->own.body.capacity <= LARGEST_SPARE_BODY;
     if (is_kept) {
         request->next = server->spare;
         server->spare = request;
         server->spare_count++;
+        server->spare_bytes += request->own.body.capacity;
     }
     pthread_mutex_unlock(&server->mutex);
     if (!is_kept) destroy(request);
@@ -103,6 +106,16 @@ void *gw_http_state(const gw_http_request *request)
 gw_arena *gw_http_arena(gw_http_request *request)
 {
     return request->own.arena;
+}
+
+gw_share *gw_http_share(const gw_http_request *request)
+{
+    return request->share;
+}
+
+bool gw_http_is_safe(const gw_http_request *request)
+{
+    return !request->route->method || strcmp(request->route->method, "GET") == 0;
 }
 
 bool gw_http_is_head(const gw_http_request *request)

@@ -1,15 +1,23 @@
 /* What a handler says, and how a long body passes from its worker to the network thread. */
 #include "base/arena.h"
 #include "base/clock.h"
+#include "base/files.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "filter/amend.h"
 #include "http/parts.h"
 
+#include <geowake/output.h>
+
 #include <stdarg.h>
 
 /* A body that stays under the first is sent whole, so that a late failure still gets its code. */
 enum { LARGEST_WHOLE_BODY = 1 << 20, PIECE_SIZE = 128 << 10 };
+
+enum {
+    LARGEST_UNCOUNTED_BODY = 64 << 10,
+    FEED_BYTES = 32 << 10 /* For the piece that is being sent. */
+};
 
 void gw_http_respond(gw_http_request *request, int code, const char *content_type)
 {
@@ -45,14 +53,47 @@ bool gw_http_is_abandoned(gw_http_request *request)
     return is_abandoned;
 }
 
+gw_status gw_http_write_scratch(gw_http_request *request, gw_text piece, FILE **file,
+                                int64_t *counted, gw_error *err)
+{
+    const int64_t size = (int64_t)piece.size;
+    gw_status status =
+        gw_share_check_size(request->share, GW_LIMIT_FILE_BYTES, *counted + size, err);
+    if (status == GW_OK) status = gw_work_take(&request->work, GW_LIMIT_FILE_BYTES, size, err);
+    if (status != GW_OK) return status;
+    *counted += size;
+    if (!*file) status = gw_scratch_file(file, err);
+    return status == GW_OK ? gw_file_sink(piece, *file, err) : status;
+}
+
+/* In HTTP/1.0, a body of no stated length ends where the connection does, so that nobody could tell
+ * a cut one from a whole one. That is how nginx asks, unless it is told otherwise. */
+static gw_status spool(gw_http_request *request, gw_error *err)
+{
+    const gw_text piece = gw_buffer_text(&request->own.body);
+    request->own.body.size = 0;
+    return gw_http_write_scratch(request, piece, &request->spool, &request->spool_bytes, err);
+}
+
+void gw_http_drop_spool(gw_http_request *request)
+{
+    if (request->spool) fclose(request->spool);
+    request->spool = NULL;
+    gw_share_recount(request->share, GW_LIMIT_FILE_BYTES, &request->spool_bytes, 0);
+}
+
 gw_status gw_http_flush(gw_http_request *request, gw_error *err)
 {
     if (request->is_on_network) return gw_http_defer(request, err);
     if (!request->is_streamed) gw_http_add_basis_headers(request);
     if (request->own.body.failed) return gw_fail_memory(err);
+    request->has_flushed = true;
+    if (request->is_http_1_0 && !gw_http_is_head(request)) return spool(request, err);
+    request->work.is_repeatable = false;
     const int64_t since_ms = gw_monotonic_ms();
     pthread_mutex_lock(&request->own.mutex);
     request->stalled_at_ms = since_ms;
+    if (request->flushed.size) gw_task_rest(NULL);
     while (request->flushed.size && !request->has_ended && !request->is_cut)
         pthread_cond_wait(&request->own.taken, &request->own.mutex);
     request->stalled_at_ms = 0;
@@ -72,9 +113,35 @@ gw_status gw_http_flush(gw_http_request *request, gw_error *err)
 
 gw_status gw_http_flush_if_full(gw_http_request *request, gw_error *err)
 {
-    const size_t full = request->is_streamed ? PIECE_SIZE : LARGEST_WHOLE_BODY;
+    const size_t full = request->has_flushed ? PIECE_SIZE : LARGEST_WHOLE_BODY;
     return request->own.body.size < full ? gw_buffer_status(&request->own.body, err)
                                          : gw_http_flush(request, err);
+}
+
+/* The client may take long to read its answer. */
+static gw_status count_answer(gw_http_request *request, gw_error *err)
+{
+    /* A streamed body goes round in three buffers, one of which held its first part. */
+    const int64_t bytes =
+        (int64_t)request->own.body.capacity + (request->is_streamed ? 2 * LARGEST_WHOLE_BODY : 0);
+    if (!request->is_on_network)
+        gw_share_count(request->share, GW_LIMIT_MEMORY, bytes);
+    else if (!gw_share_take(request->share, GW_LIMIT_MEMORY, bytes))
+        return gw_http_defer(request, err);
+    request->answer_bytes = bytes;
+    return GW_OK;
+}
+
+gw_status gw_http_finish_body(gw_http_request *request, gw_error *err)
+{
+    if (request->own.body.failed) return gw_fail_memory(err);
+    if (request->spool) {
+        const gw_status status = spool(request, err);
+        gw_buffer_free(&request->own.body);
+        return status;
+    }
+    const bool is_large = request->own.body.size > LARGEST_UNCOUNTED_BODY || request->is_streamed;
+    return is_large ? count_answer(request, err) : GW_OK;
 }
 
 gw_status gw_http_sink(gw_text piece, void *request, gw_error *err)
@@ -105,8 +172,21 @@ gw_status gw_http_defer(gw_http_request *request, gw_error *err)
     return gw_fail(err, GW_ERR_UNAVAILABLE, "this takes a worker");
 }
 
+gw_status gw_http_prepare_feed(gw_http_request *request, gw_error *err)
+{
+    const int64_t bytes = FEED_BYTES + gw_task_memory() - GW_HTTP_WORKER_BYTES;
+    gw_status status = gw_share_check_size(request->share, GW_LIMIT_STREAM_BYTES, bytes, err);
+    if (status == GW_OK) status = gw_work_take(&request->work, GW_LIMIT_STREAM_BYTES, bytes, err);
+    if (status != GW_OK) return status;
+    request->feed_bytes = bytes;
+    request->work.is_repeatable = false;
+    return gw_task_rest(err);
+}
+
 void gw_http_continue(gw_http_request *request, gw_http_feed feed)
 {
+    gw_share_recount(request->share, GW_LIMIT_STREAM_BYTES, &request->feed_bytes,
+                     FEED_BYTES + gw_task_memory() - GW_HTTP_WORKER_BYTES);
     pthread_mutex_lock(&request->own.mutex);
     request->feed = feed;
     pthread_mutex_unlock(&request->own.mutex);

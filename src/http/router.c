@@ -141,9 +141,30 @@ gw_status gw_http_admit(gw_http_request *request, gw_error *err)
 static void forget_response(gw_http_request *request)
 {
     gw_buffer_clear(&request->own.body);
+    gw_http_drop_spool(request);
+    request->has_flushed = false;
     request->response_headers = NULL;
     request->lent = (gw_bytes){0};
     gw_http_respond(request, 200, NULL);
+}
+
+static gw_status handle_in_turn(gw_http_request *request, gw_error *err)
+{
+    const bool is_safe = gw_http_is_safe(request);
+    if (!is_safe) gw_task_count(gw_http_upload_cost(request));
+    gw_status status = request->route->is_vital ? GW_OK : gw_task_check(err);
+    if (status != GW_OK) return status;
+    if (is_safe) {
+        status = request->route->handle(request, err);
+        /* A handler may pass over a query that has failed, as it would over a broken type. */
+        return status == GW_OK ? gw_task_rest(err) : status;
+    }
+    request->work.is_repeatable = false;
+    gw_task_rest(NULL);
+    gw_task *task = gw_task_enter(NULL);
+    status = request->route->handle(request, err);
+    gw_task_enter(task);
+    return status;
 }
 
 void gw_http_run(gw_http_request *request)
@@ -152,9 +173,10 @@ void gw_http_run(gw_http_request *request)
     problem.message[0] = 0;
     request->is_deferred = false;
     request->failure_code = 0;
-    gw_status status = request->route->handle(request, &problem);
+    gw_status status = request->is_on_network ? request->route->handle(request, &problem)
+                                              : handle_in_turn(request, &problem);
     if (status == GW_OK) gw_http_add_basis_headers(request);
-    if (status == GW_OK) status = gw_buffer_status(&request->own.body, &problem);
+    if (status == GW_OK) status = gw_http_finish_body(request, &problem);
     /* The client may be slow to take its answer, and replays are few. */
     if (!request->is_on_network && !request->feed.ended && request->holders == 1)
         gw_http_release_views(request);
@@ -170,6 +192,8 @@ void gw_http_run(gw_http_request *request)
     }
     forget_response(request);
     request->feed.pull = NULL;
+    request->is_deferred |= request->work.fate == GW_WORK_DISPLACED;
+    if (!request->is_on_network) gw_buffer_free(&request->own.body);
     if (!request->is_deferred) {
         if (request->failure_code == 405) add_methods(request, "Allow", PERMITTED_READS);
         gw_http_answer_problem(request, &problem);

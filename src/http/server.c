@@ -78,7 +78,7 @@ static void *tend(void *argument)
     gw_server *server = argument;
     while (!server->is_stopping) {
         gw_views_tend(&server->views, &server->is_stopping);
-        gw_http_shed_stalled(server);
+        gw_http_tend_budget(server);
         for (size_t i = 0; i < server->state_count; i++)
             if (gw_http_modules[i]->tend) gw_http_modules[i]->tend(server->states[i]);
         pthread_mutex_lock(&server->mutex);
@@ -100,13 +100,14 @@ static gw_status start(gw_server *server, gw_error *err)
         status = gw_tokens_open_stores(&server->tokens, server->store, server->arena, err);
     if (status == GW_OK) status = read_pem(settings->tls_certificate, &server->certificate, err);
     if (status == GW_OK) status = read_pem(settings->tls_key, &server->key, err);
+    if (status == GW_OK) status = gw_http_open_shares(server, err);
     int socket = -1;
     if (status == GW_OK) status = gw_http_listen(server, &socket, err);
     if (status != GW_OK) return status;
 
     if (!gw_access_log_open(&server->log, settings->access_log, settings->access_log_ctx,
                             &server->notifier) ||
-        !gw_workers_start(&server->workers))
+        !gw_workers_start(&server->workers) || !gw_http_start_watcher(server))
         status = gw_fail(err, GW_ERR_NOMEM, "cannot start a thread");
     if (status == GW_OK) status = open_modules(server, err);
     if (status == GW_OK && !(server->has_tender = gw_thread_start(&server->tender, tend, server)))
@@ -150,6 +151,11 @@ void gw_server_close(gw_server *server)
         if (gw_http_modules[i]->stop) gw_http_modules[i]->stop(server->states[i]);
     gw_http_drain(server);
     gw_http_stop(server);
+    server->has_drained = true;
+    if (server->has_watcher) {
+        pthread_join(server->watcher, NULL);
+        close(server->hangups);
+    }
     gw_workers_close(&server->workers);
     if (server->has_tender) pthread_join(server->tender, NULL);
     for (size_t i = server->state_count; i-- > 0;)
@@ -158,6 +164,7 @@ void gw_server_close(gw_server *server)
     gw_tokens_close_stores(&server->tokens);
     gw_access_log_close(&server->log);
     gw_http_free_spares(server);
+    gw_shares_free(&server->shares);
     gw_buffer_free(&server->certificate);
     gw_buffer_free(&server->key);
     gw_arena_free(server->arena);

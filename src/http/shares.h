@@ -51,8 +51,7 @@ typedef struct gw_shares {
     size_t count;
     int cores;
     _Atomic int64_t capacity[GW_LIMIT_COUNT], held[GW_LIMIT_COUNT];
-    _Atomic uint64_t refusals[GW_LIMIT_COUNT];
-    _Atomic int64_t waiting[GW_LIMIT_COUNT];
+    _Atomic int64_t waiting[GW_LIMIT_COUNT], refusals[GW_LIMIT_COUNT];
     _Atomic int64_t peak_memory, freed_memory;
     gw_share *_Atomic last_active;
     _Atomic int64_t contended_until_us;

@@ -67,12 +67,38 @@ static void add_http_metrics(gw_buffer *text, const gw_server *server)
                (double)counts->sent_bytes);
     add_single(text, "geowake_http_connections", "gauge", "Open connections.",
                (double)counts->connections);
+    add_single(text, "geowake_http_abandoned_total", "counter",
+               "Requests and streams that were stopped because their client had gone.",
+               (double)counts->abandoned);
     add_single(text, "geowake_http_unlogged_total", "counter",
                "Requests left out of an access log that had fallen behind.",
                (double)server->log.dropped);
     add_single(text, "geowake_replay_steps_total", "counter",
                "Past moments reached from an earlier one, without reading them afresh.",
                (double)server->views.steps);
+}
+
+static void add_limit_metrics(gw_buffer *text, const gw_share *share)
+{
+    const gw_shares *all = share->all;
+    const struct {
+        const char *name, *kind, *help;
+        const _Atomic int64_t *values;
+    } metrics[] = {
+        {"geowake_limit_capacity", "gauge", "What all requests may hold together.", all->capacity},
+        {"geowake_limit_used", "gauge", "What they hold.", all->held},
+        {"geowake_limit_used_by_token", "gauge", "What the asking token holds.", share->held},
+        {"geowake_limit_waiting", "gauge", "Requests that wait for more.", all->waiting},
+        {"geowake_limit_refusals_total", "counter", "Requests refused for lack of it.",
+         all->refusals}};
+    for (size_t i = 0; i < GW_COUNT_OF(metrics); i++) {
+        gw_metric_begin(text, metrics[i].name, metrics[i].kind, metrics[i].help);
+        for (int limit = 0; limit < GW_LIMIT_COUNT; limit++)
+            gw_metric_add(text, metrics[i].name, "limit", gw_limit_names[limit],
+                          (double)metrics[i].values[limit]);
+    }
+    add_single(text, "geowake_memory_peak_bytes", "gauge",
+               "The most of the memory budget that has been in use.", (double)all->peak_memory);
 }
 
 static const struct {
@@ -124,6 +150,7 @@ static gw_status get_metrics(gw_http_request *request, gw_error *err)
     gw_buffer *text = gw_http_body(request);
     gw_http_respond(request, 200, "text/plain; version=0.0.4; charset=utf-8");
     add_http_metrics(text, server);
+    add_limit_metrics(text, request->share);
     add_single(text, "geowake_ready", "gauge", "1 if the types are loaded and the log answers.",
                gw_views_check_ready(&request->server->views, NULL) == GW_OK);
     survey s = {.request = request};
@@ -160,5 +187,5 @@ const gw_http_module gw_http_status_routes = {
     .routes = (const gw_http_route[]){
         {"GET", "/health", get_health, GW_HTTP_PUBLIC, .is_quick = true, .is_quiet = true},
         {"GET", "/ready", get_readiness, GW_HTTP_PUBLIC, .is_quick = true, .is_quiet = true},
-        {"GET", "/metrics", get_metrics, GW_HTTP_READ, .is_quiet = true},
+        {"GET", "/metrics", get_metrics, GW_HTTP_READ, .is_vital = true, .is_quiet = true},
         {0}}};

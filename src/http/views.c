@@ -3,15 +3,18 @@
 #include "base/clock.h"
 #include "store/step.h"
 #include "store/store.h"
+#include "store/view.h"
 
 #include <geowake/query.h>
 
+#include <stdatomic.h>
 #include <stdlib.h>
 
 enum {
     CATALOG_PATIENCE_MS = 3000,
     RETRY_MS = 2000,
-    MOST_IDLE_REPLAYS = 4,
+    MOST_IDLE_REPLAYS = 4, /* Of one share. */
+    LOOK_UP_MS = 25,       /* From a wait, to see whether its task has stopped. */
     LONGEST_IDLE_MS = 30000,
     /* A record reaches readers within this time of its log time. */
     SETTLING_MS = 60000
@@ -38,7 +41,14 @@ static const char *name_of(const gw_shared_view *shared)
 static void close_shared(gw_shared_view *shared)
 {
     if (shared->has_loader) pthread_join(shared->loader, NULL);
+    /* The memory is not that of the task which happens to close it. */
+    gw_task *task = gw_task_enter(NULL);
     gw_view_close(shared->view);
+    gw_task_enter(task);
+    if (shared->share) {
+        gw_share_count(shared->share, GW_LIMIT_MEMORY, -shared->memory);
+        gw_share_count(shared->share, GW_LIMIT_REPLAYS, -1);
+    }
     free(shared);
 }
 
@@ -52,30 +62,34 @@ static bool is_spent(const gw_shared_view *shared, int64_t now_ms)
                               : !shared->view && idle_ms > RETRY_MS);
 }
 
-/* One that nobody uses, and that is spent or is the oldest of too many; or NULL. */
-static gw_shared_view **find_unwanted(gw_views *views)
+static bool is_idle(const gw_shared_view *shared)
+{
+    return !shared->users && !shared->is_loading;
+}
+
+static bool is_in_the_way(const gw_views *views, const gw_shared_view *replay)
+{
+    size_t idle = 0;
+    for (const gw_shared_view *other = views->first; other; other = other->next)
+        idle += other->share == replay->share && is_idle(other);
+    return idle > MOST_IDLE_REPLAYS || gw_share_must_yield(replay->share, GW_LIMIT_REPLAYS) ||
+           gw_share_must_yield(replay->share, GW_LIMIT_MEMORY);
+}
+
+/* One that nobody uses, and that is spent or is the oldest of those in the way; or NULL. */
+static gw_shared_view **find_unwanted(gw_views *views, bool only_replays)
 {
     const int64_t now_ms = gw_monotonic_ms();
     gw_shared_view **oldest = NULL;
-    size_t idle = 0, replays = 0;
     for (gw_shared_view **link = &views->first; *link; link = &(*link)->next) {
         const gw_shared_view *shared = *link;
-        replays += is_replay(shared);
-        if (shared->users || shared->is_loading) continue;
+        if (!is_idle(shared) || (only_replays && !is_replay(shared))) continue;
         if (is_spent(shared, now_ms)) return link;
-        if (!is_replay(shared)) continue;
-        idle++;
-        if (!oldest || shared->used_at_ms <= (*oldest)->used_at_ms) oldest = link;
+        if (is_replay(shared) && (!oldest || shared->used_at_ms <= (*oldest)->used_at_ms) &&
+            is_in_the_way(views, shared))
+            oldest = link;
     }
-    return idle > MOST_IDLE_REPLAYS || replays >= GW_MOST_REPLAYS ? oldest : NULL;
-}
-
-static size_t count_replays(const gw_views *views)
-{
-    size_t count = 0;
-    for (const gw_shared_view *shared = views->first; shared; shared = shared->next)
-        count += is_replay(shared);
-    return count;
+    return oldest;
 }
 
 /* Whether no record that bears on the wanted moment has come since `shared` was opened. */
@@ -93,8 +107,9 @@ static bool is_current(const gw_shared_view *shared, const gw_shared_view *wante
 static bool differs_only_in_time(const gw_shared_view *shared, const gw_shared_view *wanted)
 {
     const gw_view_key *a = &shared->key, *b = &wanted->key;
-    return !shared->is_retired && shared->type == wanted->type && a->revision == b->revision &&
-           a->log_time_ms == b->log_time_ms && a->read_behind_ms == b->read_behind_ms;
+    return !shared->is_retired && shared->type == wanted->type && shared->share == wanted->share &&
+           a->revision == b->revision && a->log_time_ms == b->log_time_ms &&
+           a->read_behind_ms == b->read_behind_ms;
 }
 
 static gw_shared_view *find(gw_views *views, const gw_shared_view *wanted)
@@ -114,46 +129,81 @@ static gw_shared_view *find_earlier(gw_views *views, const gw_shared_view *wante
     gw_shared_view *nearest = NULL;
     for (gw_shared_view *shared = views->first; shared; shared = shared->next)
         if (differs_only_in_time(shared, wanted) && shared->key.at_ms < wanted->key.at_ms &&
-            !shared->users && !shared->is_loading && is_current(shared, wanted) &&
+            is_idle(shared) && is_current(shared, wanted) &&
             gw_view_is_ready_to_step(shared->view) &&
             (!nearest || shared->key.at_ms > nearest->key.at_ms))
             nearest = shared;
     return nearest;
 }
 
-/* Lets go of the mutex while it closes a view. */
-static void sweep(gw_views *views)
+/* Lets go of the mutex while it closes a view. False if there was none to close. */
+static bool close_unwanted(gw_views *views, bool only_replays)
 {
-    for (gw_shared_view **link; (link = find_unwanted(views));) {
-        gw_shared_view *shared = *link;
-        *link = shared->next;
-        pthread_mutex_unlock(&views->mutex);
-        close_shared(shared);
-        pthread_mutex_lock(&views->mutex);
-        pthread_cond_broadcast(&views->changed);
+    gw_shared_view **link = find_unwanted(views, only_replays);
+    if (!link) return false;
+    gw_shared_view *shared = *link;
+    *link = shared->next;
+    pthread_mutex_unlock(&views->mutex);
+    close_shared(shared);
+    pthread_mutex_lock(&views->mutex);
+    pthread_cond_broadcast(&views->changed);
+    return true;
+}
+
+static void sweep(gw_views *views, bool only_replays)
+{
+    while (close_unwanted(views, only_replays))
+        continue;
+}
+
+static gw_status read_moment(gw_shared_view *shared, gw_view **view, gw_error *err)
+{
+    const gw_view_key *key = &shared->key;
+    const gw_replay_options moment = {key->at_ms == INT64_MIN ? NULL : &key->at_ms,
+                                      key->log_time_ms == INT64_MIN ? NULL : &key->log_time_ms,
+                                      key->read_behind_ms};
+    *view = shared->earlier;
+    shared->earlier = NULL;
+    if (*view && gw_view_step_if_near(*view, key->at_ms)) {
+        shared->owner->steps++;
+        return GW_OK;
     }
+    gw_view_close(*view);
+    shared->loading.task.memory = 0;
+    return gw_view_open_replay(shared->type, &moment, view, err);
+}
+
+/* While it is read, its memory is counted as that of the work. */
+static gw_status open_replay(gw_shared_view *shared, gw_view **view, gw_error *err)
+{
+    gw_work *work = &shared->loading;
+    gw_status status;
+    do {
+        gw_work_begin(work, shared->share, shared->memory, shared->patience_ms);
+        work->is_repeatable = true;
+        gw_task_enter(&work->task);
+        gw_share_recount(shared->share, GW_LIMIT_MEMORY, &shared->memory, 0);
+        status = read_moment(shared, view, err);
+        gw_task_enter(NULL);
+        if (status == GW_OK) {
+            (*view)->grown = 0;
+            gw_share_recount(shared->share, GW_LIMIT_MEMORY, &shared->memory, work->task.memory);
+        }
+        gw_work_end(work);
+    } while (status != GW_OK && work->fate == GW_WORK_DISPLACED);
+    return status;
 }
 
 static void *open_view(void *argument)
 {
     gw_shared_view *shared = argument;
-    const gw_view_key *key = &shared->key;
-    const gw_replay_options moment = {key->at_ms == INT64_MIN ? NULL : &key->at_ms,
-                                      key->log_time_ms == INT64_MIN ? NULL : &key->log_time_ms,
-                                      key->read_behind_ms};
-    gw_view *view = shared->earlier;
-    shared->earlier = NULL;
+    gw_view *view = NULL;
     gw_error failure = {0};
-    gw_status status = GW_OK;
-    if (view && gw_view_step_if_near(view, key->at_ms)) {
-        shared->owner->steps++;
-    } else {
-        gw_view_close(view);
-        view = NULL;
-        status = is_replay(shared) ? gw_view_open_replay(shared->type, &moment, &view, &failure)
-                                   : gw_view_open_live(shared->type, NULL, &view, &failure);
-    }
-    failure.status = status;
+    /* A live view is everybody's, whichever request has it loaded. */
+    gw_task *task = gw_task_enter(NULL);
+    failure.status = is_replay(shared) ? open_replay(shared, &view, &failure)
+                                       : gw_view_open_live(shared->type, NULL, &view, &failure);
+    gw_task_enter(task);
     gw_views *views = shared->owner;
     pthread_mutex_lock(&views->mutex);
     shared->is_loading = false;
@@ -180,18 +230,35 @@ static void load(gw_views *views, gw_shared_view *shared)
     pthread_mutex_lock(&views->mutex);
 }
 
+/* With the mutex. It may return before any change. */
+static gw_status await_change(gw_views *views, int64_t deadline_ms, gw_error *err)
+{
+    const gw_status status = gw_task_rest(err);
+    const int64_t soon_ms = gw_monotonic_ms() + LOOK_UP_MS;
+    if (status == GW_OK)
+        gw_cond_wait_until(&views->changed, &views->mutex,
+                           soon_ms < deadline_ms ? soon_ms : deadline_ms);
+    return status;
+}
+
 /* With the mutex. */
-static gw_status await_loading(gw_views *views, const gw_shared_view *shared, int64_t deadline_ms,
+static gw_status await_loading(gw_views *views, gw_shared_view *shared, int64_t deadline_ms,
                                gw_error *err)
 {
-    while (shared->is_loading) {
-        if (!is_replay(shared))
-            pthread_cond_wait(&views->changed, &views->mutex);
-        else if (!gw_cond_wait_until(&views->changed, &views->mutex, deadline_ms))
-            return gw_fail(err, GW_ERR_UNAVAILABLE,
-                           "reading that moment has run past the query's time limit; try again");
+    gw_status status = GW_OK;
+    shared->waiters++;
+    while (status == GW_OK && shared->is_loading && gw_ms_until(deadline_ms) > 0)
+        status = await_change(views, deadline_ms, err);
+    shared->waiters--;
+    if (!shared->is_loading) return status == GW_OK ? gw_error_copy(err, &shared->failure) : status;
+    if (status == GW_OK)
+        return gw_fail(err, GW_ERR_UNAVAILABLE,
+                       "reading that moment has run past the query's time limit; try again");
+    if (is_replay(shared) && !shared->waiters) {
+        shared->is_retired = true;
+        gw_work_stop(&shared->loading, shared->share);
     }
-    return gw_error_copy(err, &shared->failure);
+    return status;
 }
 
 /* With the mutex. Playback asks for one moment after another, so a replay takes over the view of
@@ -203,28 +270,42 @@ static void inherit(gw_views *views, gw_shared_view *shared)
     shared->earlier = donor->view;
     shared->records = donor->records;
     shared->settled_ms = donor->settled_ms;
+    shared->memory = donor->memory;
+    donor->memory = 0;
     donor->view = NULL;
     donor->is_retired = true;
 }
 
-static gw_status acquire(gw_views *views, const gw_shared_view *wanted, int64_t patience_ms,
-                         gw_shared_view **shared, gw_error *err)
+/* With the mutex. Finds the replay, or else takes a place for it. */
+static gw_status await_place(gw_views *views, const gw_shared_view *wanted, int64_t deadline_ms,
+                             gw_shared_view **shared, gw_error *err)
 {
-    const int64_t deadline_ms = gw_monotonic_ms() + patience_ms;
+    gw_want want = {0};
+    gw_status status = GW_OK;
+    sweep(views, true);
+    while (status == GW_OK && !(*shared = find(views, wanted)) &&
+           !gw_share_take(wanted->share, GW_LIMIT_REPLAYS, 1)) {
+        if (!want.share) gw_want_begin(&want, wanted->share, GW_LIMIT_REPLAYS);
+        if (close_unwanted(views, true)) continue;
+        status = gw_ms_until(deadline_ms) > 0
+                     ? await_change(views, deadline_ms, err)
+                     : gw_share_refuse(wanted->share, GW_LIMIT_REPLAYS, err);
+    }
+    gw_want_end(&want);
+    return status;
+}
+
+static gw_status acquire(gw_views *views, const gw_shared_view *wanted, gw_shared_view **shared,
+                         gw_error *err)
+{
+    const int64_t deadline_ms =
+        is_replay(wanted) ? gw_monotonic_ms() + wanted->patience_ms : INT64_MAX;
     gw_status status = GW_OK;
     pthread_mutex_lock(&views->mutex);
-    for (;;) {
-        if (is_replay(wanted)) sweep(views);
+    if (is_replay(wanted))
+        status = await_place(views, wanted, deadline_ms, shared, err);
+    else
         *shared = find(views, wanted);
-        if (*shared || !is_replay(wanted) || count_replays(views) < GW_MOST_REPLAYS) break;
-        views->replay_waiters++;
-        const bool is_in_time = gw_cond_wait_until(&views->changed, &views->mutex, deadline_ms);
-        views->replay_waiters--;
-        if (is_in_time) continue;
-        status = gw_fail(err, GW_ERR_UNAVAILABLE, "%d other past moments are being read; try again",
-                         GW_MOST_REPLAYS);
-        break;
-    }
     if (*shared) {
         (*shared)->users++;
     } else if (status == GW_OK && (*shared = malloc(sizeof **shared))) {
@@ -233,6 +314,7 @@ static gw_status acquire(gw_views *views, const gw_shared_view *wanted, int64_t 
         if (is_replay(wanted)) inherit(views, *shared);
         load(views, *shared);
     } else if (status == GW_OK) {
+        if (wanted->share) gw_share_count(wanted->share, GW_LIMIT_REPLAYS, -1);
         status = gw_fail_memory(err);
     }
     if (*shared) status = await_loading(views, *shared, deadline_ms, err);
@@ -257,7 +339,7 @@ gw_status gw_views_live(gw_views *views, gw_store *store, gw_type *type, gw_shar
                         gw_error *err)
 {
     const gw_shared_view wanted = {.store = store, .type = type};
-    return acquire(views, &wanted, 0, shared, err);
+    return acquire(views, &wanted, shared, err);
 }
 
 /* Any new record may be a late one, so a replay is good only while the log has no more. The live
@@ -276,19 +358,22 @@ static void count_records(gw_views *views, gw_shared_view *wanted)
     wanted->is_retired = !is_known || (key->at_ms == INT64_MIN && key->log_time_ms == INT64_MIN);
 }
 
-gw_status gw_views_replay(gw_views *views, gw_store *store, gw_type *type,
+gw_status gw_views_replay(gw_views *views, gw_share *share, gw_store *store, gw_type *type,
                           const gw_replay_options *moment, int64_t patience_ms,
                           gw_shared_view **shared, gw_error *err)
 {
     gw_shared_view wanted = {
         .store = store,
         .type = type,
+        .share = share,
+        .patience_ms = patience_ms,
         .key = {.at_ms = moment->at_ms ? *moment->at_ms : INT64_MIN,
                 .log_time_ms = moment->log_time_ms ? *moment->log_time_ms : INT64_MIN,
                 .read_behind_ms = moment->read_behind_ms}};
+    gw_task_rest(NULL);
     count_records(views, &wanted);
     wanted.key.revision = gw_type_schema(type)->revision;
-    return acquire(views, &wanted, patience_ms, shared, err);
+    return acquire(views, &wanted, shared, err);
 }
 
 void gw_views_sync(gw_views *views, const char *name)
@@ -321,6 +406,9 @@ void gw_views_release(gw_views *views, const gw_view_hold *holds)
     pthread_mutex_lock(&views->mutex);
     for (; holds; holds = holds->next) {
         gw_shared_view *shared = holds->shared;
+        if (is_replay(shared) && shared->view)
+            gw_share_recount(shared->share, GW_LIMIT_MEMORY, &shared->memory,
+                             shared->memory + atomic_exchange(&shared->view->grown, 0));
         if (--shared->users || !is_replay(shared)) continue;
         shared->used_at_ms = gw_monotonic_ms();
         pthread_cond_broadcast(&views->changed);
@@ -378,7 +466,14 @@ void gw_views_tend(gw_views *views, const _Atomic bool *is_stopping)
     views->is_cut_off = status != GW_OK;
     views->has_loaded |= status == GW_OK;
     retire_failed(views);
-    sweep(views);
+    sweep(views, false);
+    pthread_mutex_unlock(&views->mutex);
+}
+
+void gw_views_shed(gw_views *views)
+{
+    pthread_mutex_lock(&views->mutex);
+    close_unwanted(views, true);
     pthread_mutex_unlock(&views->mutex);
 }
 
@@ -397,6 +492,7 @@ void gw_views_close(gw_views *views)
     while (views->first) {
         gw_shared_view *shared = views->first;
         views->first = shared->next;
+        if (is_replay(shared)) gw_work_stop(&shared->loading, shared->share);
         close_shared(shared);
     }
 }

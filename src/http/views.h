@@ -1,15 +1,17 @@
-/* The views that requests share: one live view of each type, and a few recent replays. */
+/* The views that requests share: one live view of each type, and for each share a few recent
+ * replays. */
 #ifndef GW_HTTP_VIEWS_H
 #define GW_HTTP_VIEWS_H
 
 #include "base/error.h"
 #include "http/tokens.h"
+#include "http/work.h"
 
 #include <geowake/view.h>
 
 #include <pthread.h>
 
-enum { GW_MOST_REPLAYS = 16 }; /* Each can hold a whole copy of its type's state. */
+enum { GW_MOST_REPLAYS = 32 };
 
 typedef struct {
     int64_t at_ms, log_time_ms; /* INT64_MIN if not given. */
@@ -21,6 +23,7 @@ typedef struct gw_shared_view {
     gw_store *store;
     gw_type *type;
     gw_view_key key;
+    gw_share *share; /* A replay's, which counts it and its memory. */
     /* How many records the log held before the replay was read, and the log time before which no
      * more could come. */
     uint64_t records;
@@ -29,12 +32,15 @@ typedef struct gw_shared_view {
     struct gw_views *owner;
     pthread_t loader; /* A replay's, so that its requests can stop waiting. */
     bool has_loader;
+    gw_work loading;
+    int64_t patience_ms;
 
     /* Guarded by the mutex. Once it is not loading, it has a view or a failure. */
     bool is_loading, is_retired;
     gw_view *view;
     gw_error failure;
-    size_t users;
+    size_t users, waiters;
+    int64_t memory;
     int64_t used_at_ms;
     struct gw_shared_view *next;
 } gw_shared_view;
@@ -50,7 +56,6 @@ typedef struct gw_views {
     gw_store *store; /* Of requests, unless there are tokens. */
     const gw_tokens *tokens;
     const gw_notifier *notifier;
-    _Atomic size_t replay_waiters;
     _Atomic uint64_t steps;  /* Replays that were reached by stepping an earlier one. */
     _Atomic bool is_cut_off; /* The last reading of the catalog failed. */
 
@@ -65,6 +70,10 @@ void gw_views_init(gw_views *views, gw_store *store, const gw_tokens *tokens,
 
 /* Loads the new types that somebody may read, and closes the views that are no longer of use. */
 void gw_views_tend(gw_views *views, const _Atomic bool *is_stopping);
+
+/* Closes a replay that nobody uses, if somebody waits for its memory. */
+void gw_views_shed(gw_views *views);
+
 void gw_views_close(gw_views *views);
 
 /* Each of these three gives a view to release, also if it fails with `*shared` set. */
@@ -75,8 +84,8 @@ gw_status gw_views_live(gw_views *views, gw_store *store, gw_type *type, gw_shar
                         gw_error *err);
 
 /* Waits up to `patience_ms` for its turn and for the reading, which goes on after that, so that a
- * later call may find it done. */
-gw_status gw_views_replay(gw_views *views, gw_store *store, gw_type *type,
+ * later call may find it done. The reading stops if the tasks of all who wait for it do. */
+gw_status gw_views_replay(gw_views *views, gw_share *share, gw_store *store, gw_type *type,
                           const gw_replay_options *moment, int64_t patience_ms,
                           gw_shared_view **shared, gw_error *err);
 

@@ -244,7 +244,7 @@ void gw_work_begin(gw_work *work, gw_share *share, int64_t memory, int64_t patie
     gw_cond_init(&work->called);
     pthread_mutex_lock(&share->all->mutex);
     if (work->fate != GW_WORK_STOPPED) work->fate = GW_WORK_GOES_ON;
-    work->granted = work->run_us = 0;
+    work->granted = 0;
     TAILQ_INSERT_TAIL(&share->all->works, work, link);
     pthread_mutex_unlock(&share->all->mutex);
 }

@@ -17,7 +17,7 @@
 
 typedef enum { GW_WORK_GOES_ON, GW_WORK_DISPLACED, GW_WORK_REFUSED, GW_WORK_STOPPED } gw_work_fate;
 
-/* Zero it at first. It can be begun again after it has ended. */
+/* Zero it at first. It can be begun again after it has ended, and keeps its age. */
 typedef struct gw_work {
     gw_task task;
     gw_share *share;

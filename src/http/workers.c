@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 
-enum { LONGEST_IDLE_MS = 60000 };
+enum { LONGEST_IDLE_MS = 60000, MOST_THREADS = GW_MAX_WORKERS + 8 /* For short jobs. */ };
 
 typedef struct gw_worker {
     pthread_cond_t called;
@@ -36,19 +36,55 @@ static bool rest(gw_workers *workers, gw_worker *self)
     return workers->count == 1;
 }
 
+static void *work(void *argument);
+
+static void add_worker(gw_workers *workers)
+{
+    pthread_t thread;
+    workers->count += gw_thread_start(&thread, work, workers);
+}
+
+static void make_ready(gw_workers *workers, gw_job *job)
+{
+    if (job->want.share) TAILQ_REMOVE(&workers->held_back, job, link);
+    gw_want_end(&job->want);
+    TAILQ_INSERT_TAIL(&workers->ready, job, link);
+    if (workers->idle)
+        call_idle(workers);
+    else if (workers->count < MOST_THREADS)
+        add_worker(workers);
+}
+
+static bool take_worker(const gw_job *job)
+{
+    return !job->share || (gw_share_has_room(job->share, GW_LIMIT_WORKERS, 1) &&
+                           gw_share_take(job->share, GW_LIMIT_WORKERS, 1));
+}
+
+static void give_back(gw_workers *workers, gw_share *share)
+{
+    gw_share_count(share, GW_LIMIT_WORKERS, -1);
+    for (gw_job *job = TAILQ_FIRST(&workers->held_back), *next; job; job = next) {
+        next = TAILQ_NEXT(job, link);
+        if (take_worker(job)) make_ready(workers, job);
+    }
+}
+
 static void *work(void *argument)
 {
     gw_workers *workers = argument;
     gw_worker self;
     gw_cond_init(&self.called);
     pthread_mutex_lock(&workers->mutex);
-    while (workers->first || rest(workers, &self)) {
-        const gw_job *job = workers->first;
+    while (!TAILQ_EMPTY(&workers->ready) || rest(workers, &self)) {
+        gw_job *job = TAILQ_FIRST(&workers->ready);
         if (!job) continue;
-        workers->first = job->next;
+        TAILQ_REMOVE(&workers->ready, job, link);
+        gw_share *share = job->share; /* The job may free itself. */
         pthread_mutex_unlock(&workers->mutex);
         job->run(job->ctx);
         pthread_mutex_lock(&workers->mutex);
+        if (share) give_back(workers, share);
     }
     const pthread_t before = workers->unjoined;
     const bool joins = workers->has_unjoined;
@@ -62,15 +98,11 @@ static void *work(void *argument)
     return NULL;
 }
 
-static void add_worker(gw_workers *workers)
-{
-    pthread_t thread;
-    workers->count += gw_thread_start(&thread, work, workers);
-}
-
 void gw_workers_init(gw_workers *workers)
 {
     *workers = (gw_workers){0};
+    TAILQ_INIT(&workers->ready);
+    TAILQ_INIT(&workers->held_back);
     pthread_mutex_init(&workers->mutex, NULL);
     gw_cond_init(&workers->ended);
 }
@@ -84,28 +116,27 @@ bool gw_workers_start(gw_workers *workers)
     return is_open;
 }
 
-void gw_workers_submit(gw_workers *workers, gw_job *job)
+void gw_workers_submit(gw_workers *workers, gw_job *job, gw_job order)
 {
-    job->next = NULL;
     pthread_mutex_lock(&workers->mutex);
-    *(workers->first ? &workers->last->next : &workers->first) = job;
-    workers->last = job;
-    if (workers->idle)
-        call_idle(workers);
-    else if (workers->count < GW_MAX_WORKERS)
-        add_worker(workers);
+    *job = order;
+    if (take_worker(job)) {
+        make_ready(workers, job);
+    } else {
+        gw_want_begin(&job->want, job->share, GW_LIMIT_WORKERS);
+        TAILQ_INSERT_TAIL(&workers->held_back, job, link);
+    }
     pthread_mutex_unlock(&workers->mutex);
 }
 
-size_t gw_workers_waiting(gw_workers *workers)
+void gw_workers_hasten(gw_workers *workers, gw_job *job)
 {
-    size_t count = 0;
     pthread_mutex_lock(&workers->mutex);
-    if (workers->count == GW_MAX_WORKERS && !workers->idle)
-        for (const gw_job *job = workers->first; job; job = job->next)
-            count++;
+    if (job->want.share) {
+        job->share = NULL;
+        make_ready(workers, job);
+    }
     pthread_mutex_unlock(&workers->mutex);
-    return count;
 }
 
 void gw_workers_close(gw_workers *workers)

@@ -2,8 +2,8 @@
 #ifndef GW_HTTP_WORKERS_H
 #define GW_HTTP_WORKERS_H
 
-#include <pthread.h>
-#include <stdbool.h>
+#include "http/shares.h"
+
 #include <stddef.h>
 
 enum { GW_MAX_WORKERS = 512 };
@@ -11,13 +11,15 @@ enum { GW_MAX_WORKERS = 512 };
 typedef struct gw_job {
     void (*run)(void *ctx);
     void *ctx;
-    struct gw_job *next;
+    gw_share *share; /* Whose worker it takes. NULL for a short job, which is never held back. */
+    gw_want want;    /* While it is held back. */
+    TAILQ_ENTRY(gw_job) link;
 } gw_job;
 
 typedef struct {
     pthread_mutex_t mutex;
     pthread_cond_t ended;
-    gw_job *first, *last;
+    TAILQ_HEAD(, gw_job) ready, held_back;
     struct gw_worker *idle; /* The latest first, whose caches are warm. */
     size_t count;
     pthread_t unjoined; /* The last to end. Each joins the one before. */
@@ -29,11 +31,11 @@ void gw_workers_init(gw_workers *workers);
 /* Starts one, which stays, so that every job runs even if no other thread can be started. */
 bool gw_workers_start(gw_workers *workers);
 
-/* The job waits its turn if all are busy. */
-void gw_workers_submit(gw_workers *workers, gw_job *job);
+/* Keeps `order` in `job` until it runs. It is held back while its share has no worker to spare. */
+void gw_workers_submit(gw_workers *workers, gw_job *job, gw_job order);
 
-/* How many jobs wait because no more threads may be started. */
-size_t gw_workers_waiting(gw_workers *workers);
+/* If the job is held back, makes it a short one: it has nothing left to do but end. */
+void gw_workers_hasten(gw_workers *workers, gw_job *job);
 
 /* Runs the jobs that are left. */
 void gw_workers_close(gw_workers *workers);

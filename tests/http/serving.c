@@ -13,7 +13,7 @@
     "{\"type\":\"Feature\",\"geometry\":{\"type\":\"Point\",\"coordinates\":[" xy "]}}"
 
 /* More than the sockets between a server and a client can hold. */
-enum { LARGE_COUNT = 4000, LARGE_NOTE = 4000 };
+enum { LARGE_COUNT = 2000, LARGE_NOTE = 4000 };
 
 static size_t count_of(const char *text, const char *word)
 {

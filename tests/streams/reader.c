@@ -9,6 +9,7 @@
 
 enum { DEADLINE_MS = 60000, MOST_READERS = 4096 };
 
+static gw_shares shares;
 static _Atomic int holds;
 static reader *readers[MOST_READERS];
 static size_t reader_count;
@@ -22,7 +23,9 @@ stage open_stage(const gw_stream_limits *limits, int64_t expiry_ms)
     ASSERT_OK(gw_store_create_type(s.store, &options, &s.type, &failure));
     s.writer = open_writer(s.type);
     ASSERT_OK(gw_view_open_live(s.type, NULL, &s.view, &failure));
-    ASSERT_OK(gw_streams_new(limits, &s.streams, &failure));
+    cr_assert(gw_shares_init(&shares, 1, 2));
+    gw_shares_set_memory(&shares, (int64_t)4 << 30);
+    ASSERT_OK(gw_streams_new(limits, shares.each, &s.streams, &failure));
     return s;
 }
 
@@ -32,6 +35,8 @@ void close_stage(stage *s)
         hang_up(readers[i]);
     gw_streams_free(s->streams);
     cr_assert_eq(holds, 0);
+    cr_assert_eq(shares.held[GW_LIMIT_MEMORY], 0);
+    gw_shares_free(&shares);
     for (size_t i = 0; i < reader_count; i++) {
         gw_filter_free((gw_filter *)readers[i]->order.query.filter);
         gw_buffer_free(&readers[i]->transcript);

@@ -8,10 +8,10 @@
 
 uint64_t gw_listing_key(const gw_listing *listing)
 {
-    /* A type belongs to one store, and so to one set of authorizations. */
     gw_type *type = NULL;
     gw_http_type(listing->request, NULL, &type, NULL);
-    const uint64_t parts[] = {(uint64_t)listing->serial, (uintptr_t)type};
+    const uint64_t parts[] = {(uint64_t)listing->serial, (uintptr_t)type,
+                              (uintptr_t)gw_http_share(listing->request)};
     return gw_http_hash_parameters(listing->request, "cursor",
                                    gw_hash(parts, sizeof parts, listing->paging->seed));
 }

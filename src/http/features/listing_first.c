@@ -70,6 +70,18 @@ static gw_status count_matches(gw_listing *listing, gw_error *err)
     return status;
 }
 
+/* Takes over `hashes`. */
+static gw_status note_first(gw_listing *listing, gw_buffer *hashes, gw_error *err)
+{
+    gw_batch *first = gw_batch_new(gw_http_share(listing->request), gw_listing_key(listing), 0);
+    if (!first) return gw_fail_memory(err);
+    first->ids = *hashes;
+    *hashes = (gw_buffer){0};
+    gw_paging_keep(listing->paging, first);
+    gw_batch_release(first);
+    return GW_OK;
+}
+
 static gw_status add_sorted(gw_listing *listing, gw_error *err)
 {
     const bool is_ranked = gw_listing_is_ranked(listing);
@@ -87,7 +99,7 @@ static gw_status add_sorted(gw_listing *listing, gw_error *err)
     if (!listing->has_more) listing->matched = (int64_t)listing->count;
     if (listing->has_more) listing->serial = (int64_t)listing->paging->serial++;
     if (status == GW_OK && listing->has_more && is_ranked)
-        gw_paging_note_first(listing->paging, gw_listing_key(listing), &p.hashes);
+        status = note_first(listing, &p.hashes, err);
     gw_buffer_free(&p.hashes);
     if (status != GW_OK || listing->matched > (int64_t)listing->count || !listing->has_more ||
         query.near)

@@ -41,8 +41,9 @@ static bool was_sent(const filling *f, const char *id)
 static gw_status write_text(filling *f)
 {
     gw_status status = gw_buffer_status(&f->text, f->err);
-    if (status == GW_OK && !f->batch->file) status = gw_scratch_file(&f->batch->file, f->err);
-    if (status == GW_OK) status = gw_file_sink(gw_buffer_text(&f->text), f->batch->file, f->err);
+    if (status == GW_OK)
+        status = gw_http_write_scratch(f->listing->request, gw_buffer_text(&f->text),
+                                       &f->batch->file, &f->batch->file_bytes, f->err);
     f->written += f->text.size;
     f->text.size = 0;
     return status;
@@ -81,9 +82,12 @@ static bool take(const gw_feature *feature, void *ctx)
 static gw_status ask_for_rest(filling *f, uint64_t key)
 {
     f->most = SIZE_MAX;
-    if (f->listing->number != 1 || !gw_paging_recall_first(f->listing->paging, key, &f->sent))
+    gw_batch *first = f->listing->number == 1 ? gw_paging_find(f->listing->paging, key, 0) : NULL;
+    if (!first)
         return gw_fail(f->err, GW_ERR_GONE,
                        "these pages are no longer held: start again from the first");
+    gw_buffer_add(&f->sent, first->ids.data, first->ids.size);
+    gw_batch_release(first);
     if (f->sent.failed) return gw_fail_memory(f->err);
     qsort(f->sent.data, f->sent.size / sizeof(uint64_t), sizeof(uint64_t), compare_hashes);
     return GW_OK;
@@ -148,16 +152,15 @@ gw_status gw_listing_add_later(gw_listing *listing, gw_error *err)
     gw_batch *batch = gw_paging_find(listing->paging, key, number);
     gw_status status = GW_OK;
     if (!batch) {
-        batch = malloc(sizeof *batch);
+        batch = gw_batch_new(gw_http_share(listing->request), key, number);
         if (!batch) return gw_fail_memory(err);
-        *batch = (gw_batch){.key = key, .first_number = number, .holders = 1};
         status = fill(listing, batch, err);
-        if (status == GW_OK && batch->page_count) gw_paging_keep(listing->paging, key, batch);
+        if (status == GW_OK && batch->page_count) gw_paging_keep(listing->paging, batch);
     }
     if (status == GW_OK && batch->page_count) status = send_page(listing, batch, err);
     /* Ranked pages stay, as the last could not be made again if its client asked twice. */
     if (status == GW_OK && !listing->has_more && !gw_listing_is_ranked(listing))
-        gw_paging_keep(listing->paging, key, NULL);
+        gw_paging_drop(listing->paging, key);
     gw_batch_release(batch);
     return status;
 }

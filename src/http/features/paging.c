@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-enum { LONGEST_IDLE_MS = 5 * 60 * 1000 };
+enum { LONGEST_IDLE_MS = 5 * 60 * 1000, FILES_SHED_AT_ONCE = 4 };
 
 gw_paging *gw_paging_new(void)
 {
@@ -14,99 +14,140 @@ gw_paging *gw_paging_new(void)
     paging->seed = gw_random();
     paging->serial = gw_random() >> 2;
     pthread_mutex_init(&paging->mutex, NULL);
+    TAILQ_INIT(&paging->batches);
     return paging;
+}
+
+gw_batch *gw_batch_new(gw_share *share, uint64_t key, uint64_t first_number)
+{
+    gw_batch *batch = malloc(sizeof *batch);
+    if (batch)
+        *batch = (gw_batch){.share = share, .key = key, .first_number = first_number, .holders = 1};
+    return batch;
 }
 
 void gw_batch_release(gw_batch *batch)
 {
     if (!batch || --batch->holders) return;
     if (batch->file) fclose(batch->file);
+    gw_share_count(batch->share, GW_LIMIT_FILE_BYTES, -batch->file_bytes);
     free(batch->pages);
     gw_buffer_free(&batch->ids);
     free(batch);
 }
 
+static gw_limit limit_of(const gw_batch *batch)
+{
+    return batch->first_number ? GW_LIMIT_LISTINGS : GW_LIMIT_FIRST_PAGES;
+}
+
+/* The functions from here to `make_room` need the mutex. */
+
+static void count(const gw_batch *batch, int sign)
+{
+    gw_share_count(batch->share, limit_of(batch), sign);
+    gw_share_count(batch->share, GW_LIMIT_PAGE_BYTES, sign * batch->memory);
+}
+
+/* Lets go of the mutex meanwhile, since closing a large file takes long. */
+static void drop(gw_paging *paging, gw_batch *batch)
+{
+    TAILQ_REMOVE(&paging->batches, batch, link);
+    count(batch, -1);
+    pthread_mutex_unlock(&paging->mutex);
+    gw_batch_release(batch);
+    pthread_mutex_lock(&paging->mutex);
+}
+
+static gw_batch *find(const gw_paging *paging, uint64_t key, gw_limit kind)
+{
+    gw_batch *batch = TAILQ_FIRST(&paging->batches);
+    while (batch && (batch->key != key || limit_of(batch) != kind))
+        batch = TAILQ_NEXT(batch, link);
+    return batch;
+}
+
+static void append(gw_paging *paging, gw_batch *batch)
+{
+    batch->holders++;
+    batch->used_at_ms = gw_monotonic_ms();
+    TAILQ_INSERT_TAIL(&paging->batches, batch, link);
+}
+
+static void make_room(gw_paging *paging, const gw_batch *kept, gw_limit limit)
+{
+    const gw_share *share = kept->share;
+    while (share->held[limit] > gw_share_allowance(share, limit)) {
+        gw_batch *chosen = NULL;
+        for (gw_batch *b = TAILQ_FIRST(&paging->batches); b; b = TAILQ_NEXT(b, link))
+            if (b != kept && (limit == GW_LIMIT_PAGE_BYTES || limit == limit_of(b)) &&
+                gw_share_yields_to(b->share, share, limit) &&
+                (!chosen || b->share->held[limit] > chosen->share->held[limit]))
+                chosen = b;
+        if (!chosen) return;
+        drop(paging, chosen);
+    }
+}
+
 void gw_paging_free(gw_paging *paging)
 {
-    for (size_t i = 0; i < GW_MOST_BATCHES; i++)
-        gw_batch_release(paging->batches[i]);
-    for (size_t i = 0; i < GW_MOST_FIRST_PAGES; i++)
-        gw_buffer_free(&paging->first_pages[i].hashes);
+    pthread_mutex_lock(&paging->mutex);
+    while (!TAILQ_EMPTY(&paging->batches))
+        drop(paging, TAILQ_FIRST(&paging->batches));
+    pthread_mutex_unlock(&paging->mutex);
     free(paging);
 }
 
 void gw_paging_expire(gw_paging *paging)
 {
     const int64_t oldest_ms = gw_monotonic_ms() - LONGEST_IDLE_MS;
-    for (size_t i = 0; i < GW_MOST_BATCHES; i++) {
-        pthread_mutex_lock(&paging->mutex);
-        gw_batch *batch = paging->batches[i];
-        const bool is_old = batch && batch->used_at_ms < oldest_ms;
-        if (is_old) paging->batches[i] = NULL;
-        pthread_mutex_unlock(&paging->mutex);
-        if (is_old) gw_batch_release(batch);
-    }
-}
-
-void gw_paging_note_first(gw_paging *paging, uint64_t key, gw_buffer *hashes)
-{
+    int shed = 0;
     pthread_mutex_lock(&paging->mutex);
-    const size_t i = paging->first_page_count++ % GW_MOST_FIRST_PAGES;
-    gw_buffer old = paging->first_pages[i].hashes;
-    paging->first_pages[i].key = key;
-    paging->first_pages[i].hashes = *hashes;
-    pthread_mutex_unlock(&paging->mutex);
-    *hashes = (gw_buffer){0};
-    gw_buffer_free(&old);
-}
-
-bool gw_paging_recall_first(gw_paging *paging, uint64_t key, gw_buffer *hashes)
-{
-    bool is_found = false;
-    pthread_mutex_lock(&paging->mutex);
-    for (size_t i = 0; i < GW_MOST_FIRST_PAGES && !is_found; i++) {
-        const gw_buffer *kept = &paging->first_pages[i].hashes;
-        is_found = paging->first_pages[i].key == key && kept->size;
-        if (is_found) gw_buffer_add(hashes, kept->data, kept->size);
+    for (gw_batch *batch = TAILQ_FIRST(&paging->batches); batch && shed < FILES_SHED_AT_ONCE;) {
+        const bool is_in_the_way =
+            batch->file && gw_share_must_yield(batch->share, GW_LIMIT_FILE_BYTES);
+        if (is_in_the_way || (batch->file && batch->used_at_ms < oldest_ms)) {
+            shed += is_in_the_way;
+            drop(paging, batch);
+            batch = TAILQ_FIRST(&paging->batches);
+        } else {
+            batch = TAILQ_NEXT(batch, link);
+        }
     }
     pthread_mutex_unlock(&paging->mutex);
-    return is_found;
 }
 
 gw_batch *gw_paging_find(gw_paging *paging, uint64_t key, uint64_t number)
 {
-    gw_batch *found = NULL;
     pthread_mutex_lock(&paging->mutex);
-    for (size_t i = 0; i < GW_MOST_BATCHES && !found; i++) {
-        gw_batch *batch = paging->batches[i];
-        if (!batch || batch->key != key || number - batch->first_number >= batch->page_count)
-            continue;
-        found = batch;
-        found->holders++;
-        found->used_at_ms = gw_monotonic_ms();
-    }
-    pthread_mutex_unlock(&paging->mutex);
-    return found;
-}
-
-/* Which makes way first: the one with the key, then an empty place, then the longest unused. */
-static int64_t worth(const gw_batch *batch, uint64_t key)
-{
-    return !batch ? -1 : batch->key == key ? -2 : batch->used_at_ms;
-}
-
-void gw_paging_keep(gw_paging *paging, uint64_t key, gw_batch *batch)
-{
-    pthread_mutex_lock(&paging->mutex);
-    gw_batch **place = paging->batches;
-    for (size_t i = 1; i < GW_MOST_BATCHES; i++)
-        if (worth(paging->batches[i], key) < worth(*place, key)) place = &paging->batches[i];
-    gw_batch *old = batch || (*place && (*place)->key == key) ? *place : NULL;
-    if (batch || old) *place = batch;
+    gw_batch *batch = find(paging, key, number ? GW_LIMIT_LISTINGS : GW_LIMIT_FIRST_PAGES);
+    if (batch && number && number - batch->first_number >= batch->page_count) batch = NULL;
     if (batch) {
-        batch->holders++;
-        batch->used_at_ms = gw_monotonic_ms();
+        TAILQ_REMOVE(&paging->batches, batch, link);
+        append(paging, batch);
     }
     pthread_mutex_unlock(&paging->mutex);
-    gw_batch_release(old);
+    return batch;
+}
+
+void gw_paging_keep(gw_paging *paging, gw_batch *batch)
+{
+    batch->memory =
+        (int64_t)(sizeof *batch + batch->ids.capacity + batch->page_capacity * sizeof(gw_page));
+    pthread_mutex_lock(&paging->mutex);
+    for (gw_batch *old; (old = find(paging, batch->key, limit_of(batch)));)
+        drop(paging, old);
+    append(paging, batch);
+    count(batch, 1);
+    make_room(paging, batch, limit_of(batch));
+    make_room(paging, batch, GW_LIMIT_PAGE_BYTES);
+    pthread_mutex_unlock(&paging->mutex);
+}
+
+void gw_paging_drop(gw_paging *paging, uint64_t key)
+{
+    pthread_mutex_lock(&paging->mutex);
+    gw_batch *batch = find(paging, key, GW_LIMIT_LISTINGS);
+    if (batch) drop(paging, batch);
+    pthread_mutex_unlock(&paging->mutex);
 }

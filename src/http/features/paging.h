@@ -9,6 +9,7 @@
 #define GW_HTTP_PAGING_H
 
 #include "base/buffer.h"
+#include "http/shares.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -19,50 +20,49 @@ typedef struct {
     size_t last_id_at; /* In `ids`. */
 } gw_page;
 
-/* Pages that were written ahead. Immutable once it is shared. */
-typedef struct {
+/* Pages that were written ahead, or else what a first page had. Immutable once it is shared. */
+typedef struct gw_batch {
+    gw_share *share;
     uint64_t key, first_number;
     FILE *file;
+    int64_t file_bytes, memory; /* As counted for the share. */
     gw_page *pages;
     size_t page_count, page_capacity;
-    gw_buffer ids;
+    gw_buffer ids; /* The last of each page; or the hashes of all on a first page. */
     bool has_more; /* After its last page. */
     _Atomic size_t holders;
-    int64_t used_at_ms; /* Guarded by the mutex. */
-} gw_batch;
 
-enum { GW_MOST_BATCHES = 32, GW_MOST_FIRST_PAGES = 2048 };
+    /* Guarded by the mutex. */
+    int64_t used_at_ms;
+    TAILQ_ENTRY(gw_batch) link;
+} gw_batch;
 
 typedef struct {
     uint64_t seed;
     _Atomic uint64_t serial;
-    pthread_mutex_t mutex; /* Guards the rest. */
-    gw_batch *batches[GW_MOST_BATCHES];
-    struct {
-        uint64_t key;
-        gw_buffer hashes;
-    } first_pages[GW_MOST_FIRST_PAGES];
-    size_t first_page_count;
+    pthread_mutex_t mutex;          /* Guards the rest. */
+    TAILQ_HEAD(, gw_batch) batches; /* The longest unused first. */
 } gw_paging;
 
 /* NULL if memory has run out. */
 gw_paging *gw_paging_new(void);
 void gw_paging_free(gw_paging *paging);
 
-/* Drops the batches that nobody has come back for. */
+/* Drops the batches that nobody has come back for, and some whose files are in the way. */
 void gw_paging_expire(gw_paging *paging);
 
-/* Takes over `hashes`, those of the ids on a first page. The oldest makes way. */
-void gw_paging_note_first(gw_paging *paging, uint64_t key, gw_buffer *hashes);
+/* To be released. NULL if memory has run out. */
+gw_batch *gw_batch_new(gw_share *share, uint64_t key, uint64_t first_number);
 
-/* Appends them. False if they are forgotten. */
-bool gw_paging_recall_first(gw_paging *paging, uint64_t key, gw_buffer *hashes);
-
-/* The batch that has that page, to be released; or NULL. */
+/* The batch that has that page, to be released; or NULL. Number 0 is a first page. */
 gw_batch *gw_paging_find(gw_paging *paging, uint64_t key, uint64_t number);
 
-/* Holds `batch`, in place of any with that key. With NULL, only drops that one. */
-void gw_paging_keep(gw_paging *paging, uint64_t key, gw_batch *batch);
+/* Holds `batch`, in place of any like it with its key. If its share then has too much, the longest
+ * unused batch of the share that has most makes way. */
+void gw_paging_keep(gw_paging *paging, gw_batch *batch);
+
+/* Drops the pages that were written ahead under that key. */
+void gw_paging_drop(gw_paging *paging, uint64_t key);
 
 void gw_batch_release(gw_batch *batch);
 

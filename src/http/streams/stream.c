@@ -33,8 +33,10 @@ static size_t charge_for(size_t features)
 /* Under `mutex`. */
 static bool has_room(const gw_streams *streams, size_t features)
 {
+    const size_t most =
+        gw_streams_room(streams, streams->limits.snapshot_features, 4 * sizeof(gw_stored *));
     return !features || !streams->snapshot_features ||
-           streams->snapshot_features + features <= streams->limits.snapshot_features;
+           streams->snapshot_features + features <= most;
 }
 
 /* Under `mutex`. With no features, the stream stops waiting. */
@@ -193,7 +195,8 @@ static gw_status follow(gw_stream *stream, gw_buffer *out, gw_error *err)
         return gw_fail(err, GW_ERR_UNAVAILABLE, "the client cannot keep up: narrow the filter");
     stream->phase = GW_STREAM_STARTING;
     stream->reason = "behind";
-    return begin_snapshot(stream, out, err);
+    gw_buffer_add_string(out, HEARTBEAT); /* So as to be pulled again. */
+    return GW_OK;
 }
 
 bool gw_stream_pull(gw_stream *stream, gw_buffer *out)
@@ -220,6 +223,11 @@ bool gw_stream_pull(gw_stream *stream, gw_buffer *out)
         gw_buffer_add_string(out, HEARTBEAT);
     }
     return status == GW_OK && !out->failed;
+}
+
+bool gw_stream_is_slow(const gw_stream *stream)
+{
+    return stream->phase != GW_STREAM_FOLLOWING;
 }
 
 /* Under `mutex`. */
@@ -251,6 +259,7 @@ gw_status gw_stream_open(gw_streams *streams, const gw_stream_order *order, gw_s
         pthread_mutex_lock(&streams->mutex);
         choose_start(made, order, resumed);
         LIST_INSERT_HEAD(&made->channel->streams, made, link);
+        made->channel->stream_count++;
         streams->counts.streams++;
         pthread_mutex_unlock(&streams->mutex);
         *stream = made;
@@ -270,6 +279,7 @@ void gw_stream_close(gw_stream *stream)
     await_room(stream, 0);
     LIST_REMOVE(stream, link);
     stream->channel->idle_since_ms = gw_monotonic_ms();
+    stream->channel->stream_count--;
     streams->counts.streams--;
     pthread_mutex_unlock(&streams->mutex);
     free(stream);

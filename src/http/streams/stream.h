@@ -4,6 +4,7 @@
 #define GW_HTTP_STREAM_H
 
 #include "base/buffer.h"
+#include "http/shares.h"
 
 #include <geowake/query.h>
 
@@ -23,7 +24,10 @@ typedef struct {
 
 extern const gw_stream_limits gw_default_stream_limits;
 
-gw_status gw_streams_new(const gw_stream_limits *limits, gw_streams **streams, gw_error *err);
+/* The streams of one share, with a thread of their own. The limits on memory are lower where the
+ * share's allowance is. */
+gw_status gw_streams_new(const gw_stream_limits *limits, gw_share *share, gw_streams **streams,
+                         gw_error *err);
 
 /* Close every stream first. */
 void gw_streams_free(gw_streams *streams);
@@ -61,6 +65,9 @@ gw_status gw_stream_open(gw_streams *streams, const gw_stream_order *order, gw_s
 
 /* Appends a bounded piece of what is ready, and returns soon. False once the stream has ended. */
 bool gw_stream_pull(gw_stream *stream, gw_buffer *out);
+
+/* Whether the next pull is part of a snapshot, and so may take milliseconds. */
+bool gw_stream_is_slow(const gw_stream *stream);
 
 void gw_stream_close(gw_stream *stream);
 

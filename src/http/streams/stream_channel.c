@@ -76,6 +76,13 @@ static void free_parts(gw_channel *channel)
     free(channel);
 }
 
+static void count_filter(gw_streams *streams, int change)
+{
+    pthread_mutex_lock(&streams->mutex);
+    streams->counts.filters += (size_t)change;
+    pthread_mutex_unlock(&streams->mutex);
+}
+
 static gw_status make(gw_hub *hub, const gw_stream_order *order, const gw_schema *schema,
                       gw_channel **channel, gw_error *err)
 {
@@ -97,6 +104,7 @@ static gw_status make(gw_hub *hub, const gw_stream_order *order, const gw_schema
         return status;
     }
     order->client.hold(order->client.ctx);
+    count_filter(hub->owner, 1);
     *channel = made;
     return GW_OK;
 }
@@ -119,10 +127,12 @@ void gw_channel_free(gw_channel *channel)
 {
     gw_hub *hub = channel->hub;
     const gw_stream_client client = channel->order.client;
+    gw_streams *streams = hub->owner;
     gw_watchlist_remove(&hub->index, channel->slot, &channel->plan.probe);
     free_parts(channel);
     gw_hub_free_if_unused(hub);
     client.release(client.ctx);
+    count_filter(streams, -1);
 }
 
 void gw_channel_alert(gw_channel *channel)

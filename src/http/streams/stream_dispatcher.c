@@ -6,7 +6,8 @@
 
 enum {
     SWEEP_MS = 1000,
-    PAUSE_US = 4000,           /* Between rounds, so that a busy stream gets events in bulk. */
+    PAUSE_US = 4000, /* Between rounds, so that a busy stream gets events in bulk. */
+    SHORT_ROUND_US = 1000,
     EVENTS_BETWEEN_WAKES = 512 /* In a long round. */
 };
 
@@ -32,17 +33,40 @@ static void wake_streams(gw_streams *streams)
     }
 }
 
+size_t gw_streams_room(const gw_streams *streams, size_t limit, int parts)
+{
+    const int64_t room = gw_share_allowance(streams->share, GW_LIMIT_STREAM_BYTES) / parts;
+    return room < 0 ? 0 : (size_t)room < limit ? (size_t)room : limit;
+}
+
+void gw_streams_pace(gw_streams *streams)
+{
+    gw_task *task = &streams->work.task;
+    if (gw_monotonic_us() >= streams->paced_from_us) task->check(task, NULL);
+}
+
+/* Under `mutex`. */
+static void count_memory(gw_streams *streams)
+{
+    const size_t bytes = streams->journal.bytes + streams->inbox_bytes +
+                         streams->snapshot_features * sizeof(gw_stored *);
+    gw_share_recount(streams->share, GW_LIMIT_STREAM_BYTES, &streams->counted_bytes,
+                     (int64_t)bytes);
+}
+
 void gw_streams_deliver(gw_streams *streams, bool at_once)
 {
     pthread_mutex_lock(&streams->mutex);
-    gw_journal_trim(&streams->journal, streams->limits.journal_bytes);
-    if (at_once || streams->journal.added - streams->woken_at >= EVENTS_BETWEEN_WAKES)
+    gw_journal_trim(&streams->journal, gw_streams_room(streams, streams->limits.journal_bytes, 4));
+    if (at_once || streams->journal.added - streams->woken_at >= EVENTS_BETWEEN_WAKES) {
+        count_memory(streams);
         wake_streams(streams);
+    }
     pthread_mutex_unlock(&streams->mutex);
 }
 
 typedef struct {
-    bool beats, is_last;
+    bool beats, drops_lingering;
     size_t lingering;
 } sweep;
 
@@ -62,7 +86,7 @@ static bool sweep_channel(gw_streams *streams, gw_channel *channel, sweep *pass)
     }
     wake_streams(streams);
     const bool is_wanted = !LIST_EMPTY(&channel->streams) ||
-                           (!pass->is_last && channel->end.status == GW_OK &&
+                           (!pass->drops_lingering && channel->end.status == GW_OK &&
                             gw_ms_until(channel->idle_since_ms + streams->limits.linger_ms) > 0 &&
                             pass->lingering++ < streams->limits.lingering);
     pthread_mutex_unlock(&streams->mutex);
@@ -95,6 +119,7 @@ static void sweep_all(gw_streams *streams, sweep pass)
     }
     pthread_mutex_lock(&streams->mutex);
     if (LIST_EMPTY(&streams->hubs)) gw_journal_trim(&streams->journal, 0);
+    count_memory(streams);
     pthread_mutex_unlock(&streams->mutex);
 }
 
@@ -111,6 +136,18 @@ static bool await_arrivals(gw_streams *streams, int64_t deadline_ms)
     return goes_on;
 }
 
+/* Its work is not the thread's task, since it must neither stop nor wait for memory. */
+static void dispatch(gw_streams *streams)
+{
+    gw_work_begin(&streams->work, streams->share, 0, 0);
+    streams->work.run_us = 0;
+    streams->paced_from_us = gw_monotonic_us() + SHORT_ROUND_US;
+    for (gw_hub *hub = LIST_FIRST(&streams->hubs); hub; hub = LIST_NEXT(hub, link))
+        gw_hub_dispatch(hub);
+    gw_streams_deliver(streams, true);
+    gw_work_end(&streams->work);
+}
+
 static void *run(void *argument)
 {
     gw_streams *streams = argument;
@@ -119,16 +156,16 @@ static void *run(void *argument)
     int64_t sweep_at = gw_monotonic_ms() + sweep_ms;
     for (int64_t sweeps = 0; await_arrivals(streams, sweep_at); gw_sleep_us(PAUSE_US)) {
         pthread_mutex_lock(&streams->routing);
-        for (gw_hub *hub = LIST_FIRST(&streams->hubs); hub; hub = LIST_NEXT(hub, link))
-            gw_hub_dispatch(hub);
-        gw_streams_deliver(streams, true);
+        dispatch(streams);
         if (gw_ms_until(sweep_at) == 0) {
-            sweep_all(streams, (sweep){.beats = ++sweeps % (heartbeat_ms / sweep_ms) == 0});
+            sweep_all(streams, (sweep){.beats = ++sweeps % (heartbeat_ms / sweep_ms) == 0,
+                                       .drops_lingering = gw_share_must_yield(
+                                           streams->share, GW_LIMIT_STREAM_BYTES)});
             sweep_at = gw_monotonic_ms() + sweep_ms;
         }
         pthread_mutex_unlock(&streams->routing);
     }
-    sweep_all(streams, (sweep){.is_last = true});
+    sweep_all(streams, (sweep){.drops_lingering = true});
     return NULL;
 }
 
@@ -139,11 +176,13 @@ static void free_parts(gw_streams *streams)
     free(streams);
 }
 
-gw_status gw_streams_new(const gw_stream_limits *limits, gw_streams **streams, gw_error *err)
+gw_status gw_streams_new(const gw_stream_limits *limits, gw_share *share, gw_streams **streams,
+                         gw_error *err)
 {
     gw_streams *made = calloc(1, sizeof *made);
     if (!made) return gw_fail_memory(err);
     made->limits = *limits;
+    made->share = share;
     TAILQ_INIT(&made->waiting);
     pthread_mutex_init(&made->routing, NULL);
     pthread_mutex_init(&made->inbox_mutex, NULL);
@@ -167,14 +206,10 @@ void gw_streams_free(gw_streams *streams)
 
 gw_stream_counts gw_streams_count(gw_streams *streams)
 {
-    pthread_mutex_lock(&streams->routing);
     pthread_mutex_lock(&streams->mutex);
     gw_stream_counts counts = streams->counts;
     counts.events = streams->journal.added;
     counts.journal_bytes = streams->journal.bytes;
-    for (gw_hub *hub = LIST_FIRST(&streams->hubs); hub; hub = LIST_NEXT(hub, link))
-        counts.filters += hub->index.count;
     pthread_mutex_unlock(&streams->mutex);
-    pthread_mutex_unlock(&streams->routing);
     return counts;
 }

@@ -9,6 +9,13 @@
 #include <stddef.h>
 #include <stdlib.h>
 
+enum {
+    TESTS_BETWEEN_PACES = 64,
+    /* Of the time, a filter may take one of so many parts; and so may all that have no stream. */
+    PARTS_FOR_FILTER = 2,
+    PARTS_FOR_LINGERING = 20
+};
+
 /* In the inbox. Copies of the versions follow it. With neither, it is the notice of a clear. */
 typedef struct {
     gw_stream_position position;
@@ -38,7 +45,7 @@ static void add_version(gw_buffer *inbox, const gw_stored *stored)
 static void add_note(gw_hub *hub, const gw_change *change, const gw_schema *schema,
                      gw_stream_position position)
 {
-    const bool is_full = hub->inbox.size > hub->owner->limits.inbox_bytes;
+    const bool is_full = hub->inbox.size > hub->room;
     const note head = {position, schema, padded_size(change->before), padded_size(change->after),
                        change->cause};
     if (!is_full) {
@@ -52,8 +59,21 @@ static void add_note(gw_hub *hub, const gw_change *change, const gw_schema *sche
     hub->overflowed = position;
 }
 
-static void announce_and_unlock(gw_streams *streams)
+/* The room is what the other hubs leave. */
+static void lock_inbox(gw_hub *hub)
 {
+    gw_streams *streams = hub->owner;
+    pthread_mutex_lock(&streams->inbox_mutex);
+    const size_t others = streams->inbox_bytes -= hub->inbox.size;
+    const size_t room = gw_streams_room(streams, SIZE_MAX, 4);
+    hub->room = room > others ? room - others : 0;
+    if (hub->room > streams->limits.inbox_bytes) hub->room = streams->limits.inbox_bytes;
+}
+
+static void announce_and_unlock(const gw_hub *hub)
+{
+    gw_streams *streams = hub->owner;
+    streams->inbox_bytes += hub->inbox.size;
     if (!streams->has_arrivals) pthread_cond_signal(&streams->arrived);
     streams->has_arrivals = true;
     pthread_mutex_unlock(&streams->inbox_mutex);
@@ -65,12 +85,12 @@ static void hear(gw_hub *hub, const gw_feature *feature)
     const gw_news news = gw_state_news(hub->view->state);
     if (hub->sequence == news.sequence) return;
     hub->sequence = news.sequence;
-    pthread_mutex_lock(&hub->owner->inbox_mutex);
+    lock_inbox(hub);
     for (size_t i = 0; i < news.count; i++)
         if (news.changes[i].before || news.changes[i].after) /* Else the view hides both. */
             add_note(hub, &news.changes[i], feature->schema,
                      gw_position_of(news.sequence - news.count + i + 1));
-    announce_and_unlock(hub->owner);
+    announce_and_unlock(hub);
 }
 
 static void hear_change(const gw_feature *before, const gw_feature *after, void *hub)
@@ -94,12 +114,12 @@ static void hear_clear(void *ctx)
 {
     gw_hub *hub = ctx;
     const uint64_t sequence = gw_state_news(hub->view->state).sequence;
-    pthread_mutex_lock(&hub->owner->inbox_mutex);
+    lock_inbox(hub);
     const gw_stream_position last =
         hub->heard > gw_position_of(sequence) ? hub->heard : gw_position_of(sequence);
     /* Of hundreds of clears with no change between them, the last go untold. */
     if (last + 1 < gw_position_of(sequence + 1)) add_note(hub, &(gw_change){0}, NULL, last + 1);
-    announce_and_unlock(hub->owner);
+    announce_and_unlock(hub);
 }
 
 gw_status gw_hub_for(gw_streams *streams, gw_view *view, gw_hub **hub, gw_error *err)
@@ -131,6 +151,7 @@ void gw_hub_free_if_unused(gw_hub *hub)
     gw_view_unlisten(hub->view, &hub->listener);
     LIST_REMOVE(hub, link);
     gw_watchlist_free(&hub->index);
+    hub->owner->inbox_bytes -= hub->inbox.size;
     gw_buffer_free(&hub->inbox);
     free(hub);
 }
@@ -206,13 +227,20 @@ static gw_status test(gw_channel *channel, const gw_stored *stored, bool *matche
     return status;
 }
 
-/* All filters share this thread, so one that would keep it busy must go. */
+/* All the share's filters are tested on this thread, so one that would keep it busy must go. One
+ * whose clients have gone is followed only in case they resume, and so only while that is cheap. */
 static gw_status charge(gw_channel *channel, int64_t since_ms, int64_t now_ms, gw_error *err)
 {
-    if (channel->paid_at_ms < since_ms) channel->paid_at_ms = since_ms;
-    channel->paid_at_ms += 2 * (now_ms - since_ms);
-    if (channel->paid_at_ms - now_ms <= channel->hub->owner->limits.filter_debt_ms) return GW_OK;
-    return gw_fail(err, GW_ERR_UNAVAILABLE, "the filter is too slow for so many changes");
+    gw_streams *streams = channel->hub->owner;
+    if (now_ms == since_ms) return GW_OK;
+    const bool lingers = !channel->stream_count;
+    int64_t *paid_at_ms = lingers ? &streams->lingering_paid_at_ms : &channel->paid_at_ms;
+    const int64_t due_ms = (*paid_at_ms > since_ms ? *paid_at_ms : since_ms) +
+                           (lingers ? PARTS_FOR_LINGERING : PARTS_FOR_FILTER) * (now_ms - since_ms);
+    if (due_ms - now_ms > streams->limits.filter_debt_ms)
+        return gw_fail(err, GW_ERR_UNAVAILABLE, "the filter is too slow for so many changes");
+    *paid_at_ms = due_ms;
+    return GW_OK;
 }
 
 static void route(gw_hub *hub, const gw_change *change, const note *head)
@@ -231,7 +259,8 @@ static void route(gw_hub *hub, const gw_change *change, const note *head)
             continue;
         }
         bool is_in = false, was_in = false;
-        const bool is_timed = channel->plan.predicate != NULL;
+        const bool is_timed = channel->plan.predicate || !channel->stream_count;
+        if (is_timed || (i + 1) % TESTS_BETWEEN_PACES == 0) gw_streams_pace(hub->owner);
         pthread_mutex_lock(&channel->testing);
         const int64_t since_ms = is_timed ? gw_monotonic_ms() : 0;
         gw_status status = test(channel, change->after, &is_in, &failure);
@@ -260,6 +289,7 @@ void gw_hub_dispatch(gw_hub *hub)
     hub->overflowed = 0;
     pthread_mutex_unlock(&streams->inbox_mutex);
 
+    if (notes.size) gw_share_note_active(streams->share, gw_monotonic_us());
     if (overflowed) send_to_all(hub, NULL, overflowed);
     for (size_t at = 0; at < notes.size;) {
         const note *head = (const note *)(notes.data + at);
@@ -274,6 +304,8 @@ void gw_hub_dispatch(gw_hub *hub)
             send_to_all(hub, record_text(streams), head->position);
         }
         gw_streams_deliver(streams, false);
+        gw_streams_pace(streams);
     }
+    streams->inbox_bytes -= notes.size;
     free(notes.data);
 }

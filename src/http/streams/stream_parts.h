@@ -7,12 +7,15 @@
  * size. A stream is only a position in its channel's queue, so a slow one holds nothing back: when
  * what it needs has left the journal, it starts again from a snapshot.
  *
+ * Each share has all of this to itself, so that no token's filters delay another's events.
+ *
  * `routing` is taken before any other lock. Network threads never take it. */
 #ifndef GW_HTTP_STREAM_PARTS_H
 #define GW_HTTP_STREAM_PARTS_H
 
 #include "base/basis.h"
 #include "http/streams/stream.h"
+#include "http/work.h"
 #include "view/plan.h"
 #include "view/watchlist.h"
 
@@ -112,6 +115,7 @@ typedef struct gw_channel {
 
     pthread_mutex_t testing; /* Snapshots use the plan too, so as to agree with the events. */
     gw_plan plan;
+    _Atomic size_t stream_count;
 
     /* Under `mutex`. */
     gw_queue queue;
@@ -134,21 +138,29 @@ struct gw_hub {
 
     /* Under `inbox_mutex`. */
     gw_buffer inbox;
+    size_t room;
     gw_stream_position heard, overflowed; /* The last that came, and that did not fit. */
     uint64_t sequence;                    /* The view's thread's own. */
 };
 
 struct gw_streams {
     gw_stream_limits limits;
+    gw_share *share;
     pthread_t dispatcher;
 
     pthread_mutex_t routing;
     LIST_HEAD(, gw_hub) hubs;
-    gw_buffer text; /* The dispatcher's own. */
+    /* The dispatcher's own. */
+    gw_buffer text;
+    gw_work work;
+    int64_t paced_from_us;        /* A round that is over by then takes no turn on a core. */
+    int64_t lingering_paid_at_ms; /* As a channel's `paid_at_ms`, for all that have no stream. */
+    int64_t counted_bytes;
 
     pthread_mutex_t inbox_mutex;
     pthread_cond_t arrived;
     bool has_arrivals, is_closing;
+    _Atomic size_t inbox_bytes; /* Of all the hubs, and of what is being dispatched. */
 
     pthread_mutex_t mutex;
     gw_journal journal;
@@ -205,6 +217,12 @@ void gw_hub_dispatch(gw_hub *hub);
 
 /* A channel's plan and form suit one revision. */
 extern const gw_error gw_type_altered;
+
+/* `limit`, or one of so many `parts` of the share's allowance if that is less. */
+size_t gw_streams_room(const gw_streams *streams, size_t limit, int parts);
+
+/* Between tests: waits for a turn on a core, once the round has become long. */
+void gw_streams_pace(gw_streams *streams);
 
 /* Between changes: keeps the journal within its size, and wakes streams if enough is waiting. */
 void gw_streams_deliver(gw_streams *streams, bool at_once);

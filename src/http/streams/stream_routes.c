@@ -2,8 +2,8 @@
 #include "base/arena.h"
 #include "http/http.h"
 #include "http/search.h"
-#include "http/streams/stream.h"
 #include "http/streams/stream_paths.h"
+#include "http/streams/stream_table.h"
 
 static void wake(void *request)
 {
@@ -23,6 +23,11 @@ static void release(void *request)
 static bool pull(void *stream, gw_buffer *out)
 {
     return gw_stream_pull(stream, out);
+}
+
+static bool is_slow(void *stream)
+{
+    return gw_stream_is_slow(stream);
 }
 
 static void ended(void *stream)
@@ -63,33 +68,39 @@ static gw_status get_stream(gw_http_request *request, gw_error *err)
     gw_stream_order order;
     gw_stream *stream = NULL;
     gw_status status = read_order(request, &order, err);
-    if (status == GW_OK) status = gw_stream_open(gw_http_state(request), &order, &stream, err);
+    if (status == GW_OK) status = gw_http_prepare_feed(request, err);
+    if (status == GW_OK)
+        status = gw_stream_table_open(gw_http_state(request), gw_http_share(request), &order,
+                                      &stream, err);
     if (status != GW_OK) return status;
     gw_http_respond(request, 200, "text/event-stream");
     gw_http_add_header(request, "X-Accel-Buffering", "no"); /* For nginx. */
     gw_buffer_add_string(gw_http_body(request), "retry: 1000\n\n");
-    gw_http_continue(request, (gw_http_feed){pull, ended, stream});
+    gw_http_continue(request, (gw_http_feed){pull, is_slow, ended, stream});
     return GW_OK;
 }
 
 static gw_status open_streams(gw_server *server, void **state, gw_error *err)
 {
     (void)server;
-    gw_streams *streams = NULL;
-    const gw_status status = gw_streams_new(&gw_default_stream_limits, &streams, err);
-    *state = streams;
-    return status;
+    *state = gw_stream_table_new();
+    return *state ? GW_OK : gw_fail_memory(err);
 }
 
-static void close_streams(void *streams)
+static void close_streams(void *table)
 {
-    gw_streams_free(streams);
+    gw_stream_table_free(table);
 }
 
-static void add_metrics(void *streams, gw_http_request *request, gw_buffer *text)
+static void tend_streams(void *table)
+{
+    gw_stream_table_tend(table);
+}
+
+static void add_metrics(void *table, gw_http_request *request, gw_buffer *text)
 {
     (void)request;
-    const gw_stream_counts counts = gw_streams_count(streams);
+    const gw_stream_counts counts = gw_stream_table_count(table);
     const struct {
         const char *name, *kind, *help;
         uint64_t value;
@@ -122,4 +133,5 @@ const gw_http_module gw_http_stream_routes = {.routes = routes,
                                               .openapi_paths = paths,
                                               .open = open_streams,
                                               .close = close_streams,
+                                              .tend = tend_streams,
                                               .add_metrics = add_metrics};

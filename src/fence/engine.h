@@ -86,6 +86,9 @@ gw_status gw_fence_engine_restore(gw_fence_engine *engine, int partition, gw_byt
 /* That of the last fix of a feature that an event names. */
 int gw_fence_engine_partition(const gw_fence_engine *engine, const char *id);
 
+/* Another id for the event, which only the runs with that label give it. */
+void gw_fence_event_own_id(const gw_fence_event *event, gw_text label, char id[static 33]);
+
 /* Sets `fences` and `late`. */
 void gw_fence_engine_count(const gw_fence_engine *engine, gw_fence_counts *counts);
 

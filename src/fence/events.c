@@ -17,6 +17,16 @@ static void write_hex(uint32_t bits, char *out)
     memcpy(out, &digits, sizeof digits);
 }
 
+static void write_hash(const uint64_t *parts, size_t size, char *id)
+{
+    for (size_t half = 0; half < 2; half++) {
+        const uint64_t hash = gw_hash(parts, size, half);
+        write_hex((uint32_t)(hash >> 32), id + 16 * half);
+        write_hex((uint32_t)hash, id + 16 * half + 8);
+    }
+    id[32] = '\0';
+}
+
 /* Users keep these ids, so the recipe must never change. */
 static void write_id(const gw_fence_engine *engine, const mover *m, const gw_fence *fence,
                      uint64_t cause, gw_fence_event *event)
@@ -24,12 +34,14 @@ static void write_id(const gw_fence_engine *engine, const mover *m, const gw_fen
     const uint64_t parts[] = {htole64(gw_hash(m->id, m->id_size, engine->salt)),
                               htole64(fence->id_hash), htole64((uint64_t)event->kind),
                               htole64((uint64_t)event->time_ms), htole64(cause)};
-    for (size_t half = 0; half < 2; half++) {
-        const uint64_t hash = gw_hash(parts, sizeof parts, half);
-        write_hex((uint32_t)(hash >> 32), event->id + 16 * half);
-        write_hex((uint32_t)hash, event->id + 16 * half + 8);
-    }
-    event->id[32] = '\0';
+    write_hash(parts, sizeof parts, event->id);
+}
+
+void gw_fence_event_own_id(const gw_fence_event *event, gw_text label, char id[static 33])
+{
+    uint64_t parts[5] = {htole64(gw_hash(label.data, label.size, 0))};
+    memcpy(parts + 1, event->id, 32);
+    write_hash(parts, sizeof parts, id);
 }
 
 gw_fence_event *gw_event_queue(gw_fence_engine *engine, gw_fence_kind kind, const mover *m,

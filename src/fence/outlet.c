@@ -24,7 +24,9 @@ gw_status gw_run_open_outlet(gw_fence_run *run, const char *into, gw_error *err)
             status =
                 gw_fail(err, GW_ERR_INVALID, "events cannot go into %s, which the run reads", into);
     if (status == GW_OK) status = gw_writer_open(type, &outlet->writer, err);
-    if (status == GW_OK) status = gw_writer_label_derived(outlet->writer, store, err);
+    if (status == GW_OK) status = gw_store_derived_label(store, &outlet->label, err);
+    if (status == GW_OK && outlet->label.size)
+        status = gw_writer_set_label(outlet->writer, gw_buffer_string(&outlet->label), err);
     const gw_replay_options everything = {.read_behind_ms = GW_TIME_MAX - GW_TIME_MIN};
     return status == GW_OK ? gw_view_open_replay(type, &everything, &outlet->written, err) : status;
 }
@@ -35,20 +37,42 @@ void gw_run_close_outlet(gw_fence_run *run)
     gw_writer_close(run->outlet.writer, NULL);
     gw_schema_free(run->outlet.schema);
     gw_buffer_free(&run->outlet.packed);
+    gw_buffer_free(&run->outlet.label);
 }
 
-static gw_status write_once(gw_fence_outlet *outlet, const gw_fence_event *event, gw_error *err)
+static gw_status was_written(gw_fence_outlet *outlet, const char *id, bool *found, gw_error *err)
 {
     uint64_t count = 0;
     gw_status status = GW_OK;
     if (outlet->written && outlet->lookups++ == MOST_LOOKUPS)
         status = gw_view_count(outlet->written, NULL, &count, err);
     if (outlet->written && status == GW_OK)
-        status = gw_view_count(outlet->written, &(gw_query){.id = event->id}, &count, err);
-    if (status != GW_OK || count > 0) return status;
+        status = gw_view_count(outlet->written, &(gw_query){.id = id}, &count, err);
+    *found = count > 0;
+    return status;
+}
+
+/* Runs with other authorizations find some of the same events. Under one id, the later write would
+ * be refused, or hide the event from the readers of the earlier. So the event's usual id is left to
+ * runs with no authorizations, and these too take their own if a hidden feature has it. */
+static gw_status write_once(gw_fence_outlet *outlet, const gw_fence_event *event, gw_error *err)
+{
+    bool found = false;
+    gw_status status = was_written(outlet, event->id, &found, err);
+    if (status != GW_OK || found) return status;
     gw_value values[GW_FENCE_EVENT_ATTRIBUTES];
     gw_fence_event_values(event, values);
-    return gw_writer_put(outlet->writer, event->id, values, GW_FENCE_EVENT_ATTRIBUTES, err);
+    if (outlet->label.size == 0) {
+        status = gw_writer_put(outlet->writer, event->id, values, GW_COUNT_OF(values), err);
+        if (status != GW_ERR_DENIED) return status;
+    }
+    char id[sizeof event->id];
+    gw_fence_event_own_id(event, gw_buffer_text(&outlet->label), id);
+    status = was_written(outlet, id, &found, err);
+    if (status != GW_OK || found) return status;
+    status = gw_writer_put(outlet->writer, id, values, GW_COUNT_OF(values), err);
+    /* The type has this very event then, and someone has hidden it since. */
+    return status == GW_ERR_DENIED ? GW_OK : status;
 }
 
 gw_status gw_run_emit(const gw_fence_event *event, void *ctx, gw_error *err)

@@ -30,6 +30,7 @@ typedef struct {
     gw_buffer packed;
     gw_feature feature;
     gw_writer *writer;
+    gw_buffer label;
     gw_view *written; /* The events of earlier runs, until this one has caught up. */
     size_t lookups;
 } gw_fence_outlet;

@@ -16,7 +16,6 @@ typedef struct {
      * that gives messages other ids clears it. */
     bool ids_keep_partition;
     const char *source_type; /* If the messages at the stage being read come from a type. */
-    bool reads_types;        /* So what it writes to a type may tell of labelled features. */
     gw_error error;
 } gw_definition;
 

@@ -1,6 +1,7 @@
 #include "pipeline/connection.h"
 
 #include "base/text.h"
+#include "pipeline/engine.h"
 #include "store/store.h"
 
 enum { LONGEST_TOPIC = 249 };
@@ -145,8 +146,9 @@ gw_connection gw_connection_read(gw_config config, const char *name)
     return connection;
 }
 
-gw_status gw_connection_open(gw_connection *connection, gw_store *store, gw_error *err)
+gw_status gw_connection_open(gw_connection *connection, gw_pipeline *pipeline, gw_error *err)
 {
+    gw_store *store = pipeline->store;
     if (!connection->brokers && !connection->kafka_config && !store->log->is_remote)
         return gw_fail(err, GW_ERR_INVALID, "the topic %s needs Kafka, and no brokers were given",
                        connection->topic);

@@ -16,7 +16,7 @@ typedef struct {
 
 /* `name` is the field of `config` that names the topic. */
 gw_connection gw_connection_read(gw_config config, const char *name);
-gw_status gw_connection_open(gw_connection *connection, gw_store *store, gw_error *err);
+gw_status gw_connection_open(gw_connection *connection, gw_pipeline *pipeline, gw_error *err);
 void gw_connection_close(gw_connection *connection);
 
 #endif

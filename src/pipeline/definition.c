@@ -71,6 +71,7 @@ static void read_stages(gw_config list, gw_parts *parts)
         *end = stage;
         end = &stage->next;
         parts->has_state |= stage->save != NULL;
+        parts->remembers |= !stage->is_memoryless;
         parts->spans_partitions |= stage->spans_partitions;
     }
 }
@@ -165,6 +166,7 @@ static void free_pipeline(gw_pipeline *pipeline)
     if (pipeline->has_thread) pthread_join(pipeline->thread, NULL);
     gw_parts_close(&pipeline->parts);
     gw_buffer_free(&pipeline->rejected_record);
+    gw_buffer_free(&pipeline->visibility.label);
     gw_arena_free(pipeline->file_arena);
     free(pipeline);
 }

@@ -24,6 +24,16 @@ void gw_pipeline_log(gw_pipeline *pipeline, const char *format, ...)
     gw_notify(&pipeline->store->notifier, "%s: %s", pipeline->info.name, line);
 }
 
+static void log_notice(const char *message, void *pipeline)
+{
+    gw_pipeline_log(pipeline, "%s", message);
+}
+
+gw_notifier gw_pipeline_notifier(gw_pipeline *pipeline)
+{
+    return (gw_notifier){log_notice, pipeline};
+}
+
 const gw_progress *gw_pipeline_progress(gw_pipeline *pipeline)
 {
     return &pipeline->progress;
@@ -136,13 +146,12 @@ static gw_status open_parts(gw_pipeline *pipeline, gw_error *err)
     const gw_parts *parts = &pipeline->parts;
     gw_status status = GW_OK;
     for (gw_stage *stage = parts->stages; stage && status == GW_OK; stage = stage->next)
-        if (stage->open && (status = stage->open(stage, pipeline->store, err)) != GW_OK)
+        if (stage->open && (status = stage->open(stage, err)) != GW_OK)
             gw_error_prefix(err, "%s", stage->label);
     for (gw_sink *sink = parts->sinks; sink && status == GW_OK; sink = sink->next)
         if (sink->open && (status = sink->open(sink, pipeline->store, err)) != GW_OK && sink->label)
             gw_error_prefix(err, "%s", sink->label);
-    if (status == GW_OK &&
-        (status = parts->source->open(parts->source, pipeline->store, err)) != GW_OK)
+    if (status == GW_OK && (status = parts->source->open(parts->source, err)) != GW_OK)
         gw_error_prefix(err, "source");
     return status;
 }
@@ -209,7 +218,8 @@ static void *run(void *argument)
 {
     gw_pipeline *pipeline = argument;
     gw_error err;
-    const gw_status status = work_through_outages(pipeline, &err);
+    gw_status status = gw_visibility_open(pipeline, &err);
+    if (status == GW_OK) status = work_through_outages(pipeline, &err);
     gw_pipeline_log_unlogged(pipeline, true);
     pipeline->info.partitions = 0;
     pipeline->info.state = status != GW_OK            ? GW_PIPELINE_FAILED

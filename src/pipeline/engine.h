@@ -3,6 +3,7 @@
 #define GW_PIPELINE_ENGINE_H
 
 #include "pipeline/stage.h"
+#include "wire/record.h"
 
 #include <pthread.h>
 
@@ -15,7 +16,15 @@ typedef struct {
     gw_sink *sinks, *dead_letters;
     int64_t checkpoint_ms;
     bool is_active, has_state, spans_partitions;
+    bool remembers; /* A stage's output may tell of earlier messages. */
 } gw_parts;
+
+typedef struct {
+    gw_buffer label;           /* Asks for all the store's authorizations. Set at the start. */
+    bool is_in_force;          /* For the message at hand. */
+    bool is_lasting;           /* For all later ones too. */
+    _Atomic bool was_in_force; /* For any so far. */
+} gw_visibility;
 
 struct gw_pipeline {
     gw_arena *file_arena; /* Holds the JSON, the directory and the name. */
@@ -28,6 +37,7 @@ struct gw_pipeline {
 
     /* The thread's own. */
     gw_parts parts;
+    gw_visibility visibility;
     gw_progress progress;
     gw_pipeline_info info;
     bool has_news; /* Since the last checkpoint. */
@@ -73,13 +83,33 @@ gw_status gw_pipeline_checkpoint(gw_pipeline *pipeline, gw_error *err);
 
 /* rejects.c */
 
-/* If `status` is GW_ERR_INVALID, rejects the message for the reason in `err`, which arose at
- * `label`. Otherwise returns `status`. */
+/* If `status` is GW_ERR_INVALID or GW_ERR_DENIED, rejects the message for the reason in `err`,
+ * which arose at `label`. Otherwise returns `status`. */
 gw_status gw_pipeline_settle(gw_pipeline *pipeline, const char *label, const gw_message *message,
                              gw_status status, gw_error *err);
 
+/* Rejects a record for the reason in `err`, and tells only its place: its bytes may be labelled. */
+gw_status gw_pipeline_reject_unread(gw_pipeline *pipeline, const gw_place *place, gw_error *err);
+
 /* Says how many bad records went unlogged, once their span of time is over or `at_once`. */
 void gw_pipeline_log_unlogged(gw_pipeline *pipeline, bool at_once);
+
+/* visibility.c */
+
+gw_status gw_visibility_open(gw_pipeline *pipeline, gw_error *err);
+
+/* The one that gw_pipeline_visibility gives while it is in force. */
+const char *gw_pipeline_strictest_label(const gw_pipeline *pipeline);
+
+/* Call it with the label, which may be empty, of each record of a topic and each saved state.
+ * False if that is hidden from the run. Otherwise what is made from it is labelled. */
+bool gw_pipeline_admits(gw_pipeline *pipeline, gw_text label);
+
+/* For a record that was not admitted. */
+gw_status gw_pipeline_reject_hidden(gw_pipeline *pipeline, const gw_place *place, gw_error *err);
+
+/* Whether `reader` may see all that the pipeline has read so far. From any thread. */
+bool gw_pipeline_is_open_to(const gw_pipeline *pipeline, const gw_store *reader);
 
 /* state.c. Partition 0 also holds the state of stages that span partitions. */
 

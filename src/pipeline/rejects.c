@@ -42,6 +42,11 @@ gw_status gw_emit_late(gw_stage *stage, gw_sink *sink, const gw_message *message
     return gw_pipeline_settle(pipeline, sink->label, message, sink->write(sink, message, err), err);
 }
 
+static bool is_refusal(gw_status status)
+{
+    return status == GW_ERR_INVALID || status == GW_ERR_DENIED;
+}
+
 static gw_status write_dead_letter(gw_pipeline *pipeline, const gw_message *message,
                                    const char *reason, gw_error *err)
 {
@@ -70,14 +75,18 @@ static gw_status write_dead_letter(gw_pipeline *pipeline, const gw_message *mess
                          .offset = message->offset};
     gw_sink *sink = pipeline->parts.dead_letters;
     gw_status status = sink->write(sink, &letter, err);
-    if (status == GW_ERR_INVALID) { /* Too large: its place still leads to the record. */
-        letter.count -= 2;
-        letter.id = (gw_text){0};
+    char place[GW_MAX_ID_SIZE + 1];
+    if (is_refusal(status)) {
+        snprintf(place, sizeof place, "%s/%d/%" PRId64, pipeline->info.name, message->partition,
+                 message->offset);
+        /* Unless a hidden feature has its key, it is too large: its place leads to the record. */
+        if (status == GW_ERR_INVALID) letter.count -= 2;
+        letter.id = gw_text_of(place);
         status = sink->write(sink, &letter, err);
     }
     if (status == GW_OK) return GW_OK;
     gw_error_prefix(err, "dead_letters");
-    return err->status = status == GW_ERR_INVALID ? GW_ERR_IO : status;
+    return err->status = is_refusal(status) ? GW_ERR_IO : status;
 }
 
 /* A message that quotes a value may have cut it in the middle of a character. */
@@ -104,10 +113,17 @@ gw_status gw_pipeline_reject(gw_pipeline *pipeline, const gw_message *message,
     return pipeline->parts.dead_letters ? write_dead_letter(pipeline, message, kept, err) : GW_OK;
 }
 
+gw_status gw_pipeline_reject_unread(gw_pipeline *pipeline, const gw_place *place, gw_error *err)
+{
+    const gw_message empty = {
+        .kind = GW_MESSAGE_TEXT, .partition = place->partition, .offset = place->offset};
+    return gw_pipeline_reject(pipeline, &empty, err, err);
+}
+
 gw_status gw_pipeline_settle(gw_pipeline *pipeline, const char *label, const gw_message *message,
                              gw_status status, gw_error *err)
 {
-    if (status != GW_ERR_INVALID) return status;
+    if (!is_refusal(status)) return status;
     if (label) gw_error_prefix(err, "%s", label);
     return gw_pipeline_reject(pipeline, message, err, err);
 }

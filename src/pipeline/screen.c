@@ -1,6 +1,7 @@
 #include "pipeline/screen.h"
 
 #include "base/hash.h"
+#include "store/label_note.h"
 #include "store/versions.h"
 
 #include <geowake/view.h>
@@ -26,13 +27,17 @@ static bool rejects_are_secret(const gw_screen *screen)
     return screen->lens.source->wire == GW_WIRE_GEOMESA;
 }
 
-static gw_status recall_rejects(gw_screen *screen, gw_error *err)
+/* The history shows no hidden version, but it may have lost one, or be unable to read it. */
+static gw_status recall_unread(gw_screen *screen, gw_error *err)
 {
     gw_view *present = NULL;
     const gw_status status = gw_view_open_replay(screen->lens.type, NULL, &present, err);
-    if (status == GW_OK && gw_view_describe(present).rejected > 0) screen->secrecy = GW_SOME_HIDDEN;
+    if (status != GW_OK) return status;
+    const gw_view_info info = gw_view_describe(present);
+    if (info.earliest_ms > GW_TIME_MIN || (info.rejected > 0 && rejects_are_secret(screen)))
+        screen->secrecy = GW_SOME_HIDDEN;
     gw_view_close(present);
-    return status;
+    return GW_OK;
 }
 
 typedef struct {
@@ -69,8 +74,7 @@ static gw_status recall_shown(gw_screen *screen, gw_error *err)
     recollection job = {.screen = screen};
     gw_status status =
         gw_type_versions(screen->lens.type, (gw_update_sink){recall_some, &job}, err);
-    if (status == GW_OK && screen->secrecy == GW_MAYBE_HIDDEN && rejects_are_secret(screen))
-        status = recall_rejects(screen, err);
+    if (status == GW_OK && screen->secrecy == GW_MAYBE_HIDDEN) status = recall_unread(screen, err);
     if (status == GW_OK && screen->secrecy == GW_MAYBE_HIDDEN) screen->secrecy = GW_NONE_HIDDEN;
     if (status != GW_OK || screen->secrecy == GW_NONE_HIDDEN) gw_slots_free(&screen->shown);
     return status;
@@ -91,6 +95,19 @@ static bool survey(gw_screen *screen, const gw_update *updates, size_t count)
     return removes;
 }
 
+/* In a type with labels, even a delete with no change before it may tell of a hidden id: a pipeline
+ * with authorizations may have copied it there alone. */
+static gw_status ask_catalog(gw_screen *screen, gw_error *err)
+{
+    gw_type *type = screen->lens.type;
+    /* With Kafka, a type's first label waits until every process has read the note. */
+    const gw_status status = type->store->log->is_remote ? GW_OK : gw_type_refresh(type, err);
+    const gw_label_note note = gw_type_label_note(type);
+    if (note == GW_LABELS_SOME) screen->secrecy = GW_SOME_HIDDEN;
+    if (note == GW_LABELS_NONE && !screen->lens.predicate) screen->secrecy = GW_NONE_HIDDEN;
+    return status;
+}
+
 gw_status gw_screen_pass(gw_screen *screen, const gw_schema *schema, const gw_update **updates,
                          size_t count, gw_error *err)
 {
@@ -98,7 +115,8 @@ gw_status gw_screen_pass(gw_screen *screen, const gw_schema *schema, const gw_up
     if (status == GW_OK) status = gw_lens_pass(&screen->lens, updates, count, err);
     if (status != GW_OK) return status;
     const bool removes = survey(screen, *updates, count);
-    if (removes && screen->secrecy != GW_NONE_HIDDEN && !screen->shown.slots)
+    if (removes && screen->secrecy != GW_SOME_HIDDEN) status = ask_catalog(screen, err);
+    if (status == GW_OK && removes && screen->secrecy != GW_NONE_HIDDEN && !screen->shown.slots)
         status = recall_shown(screen, err);
     for (const gw_update *update = *updates; update < *updates + count; update++)
         gw_positions_pass(&screen->passed, &(gw_record){.place = update->place});

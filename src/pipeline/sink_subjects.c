@@ -7,8 +7,10 @@
 #include "base/text.h"
 #include "feature/feature.h"
 #include "feature/packed.h"
+#include "pipeline/engine.h"
 #include "pipeline/kinds.h"
 #include "pipeline/target.h"
+#include "store/writer.h"
 
 #include <geowake/query.h>
 
@@ -16,10 +18,12 @@
 
 typedef struct {
     char *id;
-    uint64_t flushes; /* When it was read from the view. */
-    gw_buffer packed; /* Empty if there is no such feature. */
-    int64_t time_ms;  /* Of its newest measurement. */
-    int64_t *times;   /* Of each attribute's newest measurement. */
+    uint64_t flushes;     /* When it was read from the view. */
+    gw_buffer packed;     /* Empty if there is no such feature. */
+    gw_buffer read_label; /* That it had then. */
+    const char *label;    /* That the measurements since then ask for, or NULL. */
+    int64_t time_ms;      /* Of its newest measurement. */
+    int64_t *times;       /* Of each attribute's newest measurement. */
     size_t time_count;
 } subject;
 
@@ -58,19 +62,35 @@ static void unpack(subjects_sink *self, const gw_buffer *packed)
         memset(self->values, 0, count * sizeof *self->values);
 }
 
-static gw_status put(subjects_sink *self, const char *id, const gw_buffer *packed, gw_error *err)
+static gw_status put(subjects_sink *self, const subject *each, const gw_buffer *packed,
+                     const char *label, gw_error *err)
 {
+    if (!label && each->read_label.size) {
+        gw_text kept;
+        const gw_status status = gw_writer_check_id(self->target.writer, each->id, &kept, err);
+        if (status != GW_OK) return status;
+        /* Someone has given it another label, which may not cover the values that were copied. */
+        if (!gw_text_equals(kept, gw_buffer_text(&each->read_label)))
+            label = gw_pipeline_strictest_label(self->sink.pipeline);
+    }
     unpack(self, packed);
-    return gw_writer_put(self->target.writer, id, self->values, self->schema->attribute_count, err);
+    return gw_target_put(&self->target, each->id, self->values, self->schema->attribute_count,
+                         label, err);
 }
 
 static gw_status send_unwritten(gw_sink *sink, gw_error *err)
 {
     subjects_sink *self = (subjects_sink *)sink;
     if (self->unwritten == GW_NO_NUMBER) return GW_OK;
-    const subject *waiting = &self->subjects[self->unwritten];
+    subject *waiting = &self->subjects[self->unwritten];
     self->unwritten = GW_NO_NUMBER;
-    return put(self, waiting->id, &waiting->packed, err);
+    const gw_status status = put(self, waiting, &waiting->packed, waiting->label, err);
+    if (status != GW_ERR_DENIED) return status;
+    /* The fault is not that of the message at hand, whose label may not even cover this id. */
+    waiting->flushes = 0;
+    gw_error_set(err, status, "%s: a subject was hidden while its measurements were being merged",
+                 sink->label);
+    return gw_pipeline_reject_unread(sink->pipeline, &(gw_place){.offset = -1}, err);
 }
 
 typedef struct {
@@ -136,11 +156,18 @@ static gw_status find_subject(subjects_sink *self, const char *id, uint32_t *num
     }
     subject *found = &self->subjects[*number];
     if (!reserve_times(found, self->schema->attribute_count)) return gw_fail_memory(err);
-    if (found->flushes == self->flushes) return GW_OK;
+    /* A subject that is hidden is refused now, while the measurement is still at hand. */
+    gw_text label;
+    gw_status status = gw_writer_check_id(self->target.writer, id, &label, err);
+    if (status != GW_OK || found->flushes == self->flushes) return status;
     found->flushes = self->flushes;
+    found->label = NULL;
+    gw_buffer_clear(&found->read_label);
+    gw_buffer_add(&found->read_label, label.data, label.size);
     gw_buffer_clear(&found->packed);
-    lookup result = {self, found, err, GW_OK};
-    const gw_status status = gw_view_query(self->view, &query, copy_feature, &result, err);
+    lookup result = {self, found, err, gw_buffer_status(&found->read_label, err)};
+    if (result.status == GW_OK)
+        status = gw_view_query(self->view, &query, copy_feature, &result, err);
     return status == GW_OK ? result.status : status;
 }
 
@@ -171,10 +198,13 @@ static gw_status merge(subjects_sink *self, uint32_t number, const measurement *
     gw_buffer_clear(&self->merged);
     status = gw_attributes_pack(schema, self->values, schema->attribute_count, &self->merged, err);
     if (status != GW_OK) return status;
-    if (is_late) return put(self, each->id, &self->merged, err);
+    const char *label = gw_pipeline_visibility(self->sink.pipeline);
+    if (!label) label = each->label;
+    if (is_late) return put(self, each, &self->merged, label, err);
 
     const gw_buffer replaced = each->packed;
     each->packed = self->merged;
+    each->label = label;
     self->merged = replaced;
     each->time_ms = time_ms;
     each->times[taken->index] = self->unwritten_ms = taken->time_ms;
@@ -270,6 +300,7 @@ static void close_subjects(gw_sink *sink)
         free(self->subjects[i].id);
         free(self->subjects[i].times);
         gw_buffer_free(&self->subjects[i].packed);
+        gw_buffer_free(&self->subjects[i].read_label);
     }
     free(self->subjects);
     free(self->values);

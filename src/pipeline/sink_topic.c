@@ -1,4 +1,4 @@
-/* JSON or GeoJSON to a Kafka topic, with the id as the key. */
+/* JSON or GeoJSON to a Kafka topic, with the id as the key and any label as a header. */
 #include "pipeline/connection.h"
 #include "pipeline/encoder.h"
 #include "pipeline/kinds.h"
@@ -16,8 +16,9 @@ typedef struct {
 
 static gw_status open_topic(gw_sink *sink, gw_store *store, gw_error *err)
 {
+    (void)store;
     topic_sink *self = (topic_sink *)sink;
-    gw_status status = gw_connection_open(&self->connection, store, err);
+    gw_status status = gw_connection_open(&self->connection, sink->pipeline, err);
     if (status != GW_OK) return status;
     gw_log *cluster = self->connection.cluster;
     const char *topic = self->connection.topic;
@@ -48,7 +49,8 @@ static gw_status write_record(gw_sink *sink, const gw_message *message, gw_error
     const gw_text key = message->id_is_key && message->key.data ? message->key : message->id;
     const gw_text value = is_text ? message->payload : gw_buffer_text(&self->value);
     gw_record record = {.key = {(const uint8_t *)key.data, key.size},
-                        .value = {(const uint8_t *)value.data, value.size}};
+                        .value = {(const uint8_t *)value.data, value.size},
+                        .label = gw_pipeline_visibility(sink->pipeline)};
     if (status == GW_OK) status = check_record(self, &record, err);
 
     const int count = self->rules.partitions;

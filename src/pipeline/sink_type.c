@@ -125,11 +125,12 @@ static gw_status write_feature(gw_sink *sink, const gw_message *message, gw_erro
     gw_status status = field ? gw_value_as_id(field, target->arena, &id, err) : GW_OK;
     if (status == GW_OK) status = gw_target_id(target, id, &string, err);
     if (status != GW_OK) return status;
-    if (message->kind == GW_MESSAGE_DELETE) return gw_writer_delete(target->writer, string, err);
+    const char *label = gw_pipeline_visibility(sink->pipeline);
+    if (message->kind == GW_MESSAGE_DELETE) return gw_target_delete(target, string, label, err);
     status = fill_values(self, message, field, err);
     if (status == GW_OK) status = check_not_blank(self, message, err);
     if (status != GW_OK) return status;
-    return gw_writer_put(target->writer, string, self->values, self->schema->attribute_count, err);
+    return gw_target_put(target, string, self->values, self->schema->attribute_count, label, err);
 }
 
 static gw_status open_type(gw_sink *sink, gw_store *store, gw_error *err)

@@ -28,9 +28,8 @@ static const char *name_of(const file_source *self)
     return self->path ? self->path : "standard input";
 }
 
-static gw_status open_file(gw_source *source, gw_store *store, gw_error *err)
+static gw_status open_file(gw_source *source, gw_error *err)
 {
-    (void)store;
     file_source *self = (file_source *)source;
     self->file = self->path ? open(self->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : STDIN_FILENO;
     struct stat facts;

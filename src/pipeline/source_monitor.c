@@ -1,6 +1,7 @@
 /* A sample of a topic's records, for a set time. It joins no group, so it disturbs no reader. */
 #include "base/clock.h"
 #include "pipeline/connection.h"
+#include "pipeline/engine.h"
 #include "pipeline/kinds.h"
 
 enum { DEFAULT_DURATION_MS = 10000 };
@@ -15,10 +16,10 @@ typedef struct {
     gw_json_values keys, values;
 } monitor_source;
 
-static gw_status open_monitor(gw_source *source, gw_store *store, gw_error *err)
+static gw_status open_monitor(gw_source *source, gw_error *err)
 {
     monitor_source *self = (monitor_source *)source;
-    gw_status status = gw_connection_open(&self->connection, store, err);
+    gw_status status = gw_connection_open(&self->connection, source->pipeline, err);
     gw_log *cluster = self->connection.cluster;
     const char *topic = self->connection.topic;
     gw_positions from;
@@ -31,12 +32,13 @@ static gw_status open_monitor(gw_source *source, gw_store *store, gw_error *err)
     for (int i = 0; self->from_earliest && i < from.count; i++)
         if (self->partition == GW_ALL_PARTITIONS || self->partition == i) from.of[i].offset = 0;
     status = cluster->open_consumer(cluster, topic, &from, &self->consumer, err);
+    if (status != GW_OK) return status;
+    self->consumer->reads_labels = true;
     char duration[GW_TIME_TEXT_SIZE];
-    if (status == GW_OK)
-        gw_pipeline_log(source->pipeline, "sampling %s for %s", topic,
-                        gw_duration_format(self->duration_ms, duration));
+    gw_pipeline_log(source->pipeline, "sampling %s for %s", topic,
+                    gw_duration_format(self->duration_ms, duration));
     self->ends_at_ms = gw_monotonic_ms() + self->duration_ms;
-    return status;
+    return GW_OK;
 }
 
 /* JSON stays JSON. */
@@ -53,6 +55,9 @@ static gw_member describe(gw_json_values *reader, gw_bytes bytes, const char *na
 
 static gw_status take_record(monitor_source *self, const gw_record *record, gw_error *err)
 {
+    self->left--;
+    if (!gw_pipeline_admits(self->source.pipeline, gw_record_label(record)))
+        return gw_pipeline_reject_hidden(self->source.pipeline, &record->place, err);
     const bool has_time = record->stamp_ms >= 0 && record->stamp_ms <= GW_TIME_MAX;
     const gw_member fields[] = {
         {gw_text_of("partition"), gw_integer_value(record->place.partition)},
@@ -66,7 +71,6 @@ static gw_status take_record(monitor_source *self, const gw_record *record, gw_e
                                 .log_time_ms = record->place.log_time_ms,
                                 .partition = record->place.partition,
                                 .offset = record->place.offset};
-    self->left--;
     return gw_pipeline_take(self->source.pipeline, &message, err);
 }
 

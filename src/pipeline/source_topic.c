@@ -21,13 +21,13 @@ typedef struct {
     char (*committed)[GW_GROUP_NOTE_SIZE]; /* Each partition's note, as the group has it. */
 } topic_source;
 
-static gw_status open_topic(gw_source *source, gw_store *store, gw_error *err)
+static gw_status open_topic(gw_source *source, gw_error *err)
 {
     topic_source *self = (topic_source *)source;
     const gw_pipeline *pipeline = source->pipeline;
     if (!self->options.group) self->options.group = pipeline->info.name;
     self->options.is_exclusive = pipeline->parts.spans_partitions;
-    gw_status status = gw_connection_open(&self->connection, store, err);
+    gw_status status = gw_connection_open(&self->connection, source->pipeline, err);
     gw_log *cluster = self->connection.cluster;
     if (status == GW_OK)
         status = gw_reading_open(&self->reading, cluster, self->options.topic, err);
@@ -35,7 +35,8 @@ static gw_status open_topic(gw_source *source, gw_store *store, gw_error *err)
     if (status != GW_OK || !pipeline->parts.has_state) return status;
     self->committed = calloc(GW_MAX_PARTITIONS, sizeof *self->committed);
     if (!self->committed) return gw_fail_memory(err);
-    return gw_state_topic_open(&self->states, cluster, &self->options, err);
+    return gw_state_topic_open(&self->states, cluster, &self->options,
+                               gw_pipeline_strictest_label(pipeline), err);
 }
 
 static gw_status write_states(topic_source *self, gw_error *err)
@@ -48,6 +49,7 @@ static gw_status write_states(topic_source *self, gw_error *err)
         status = gw_pipeline_save(self->source.pipeline, i, &self->state, err);
         if (status == GW_OK)
             status = gw_state_topic_write(&self->states, gw_buffer_bytes(&self->state),
+                                          gw_pipeline_visibility(self->source.pipeline),
                                           partition->note, err);
     }
     return status == GW_OK ? gw_state_topic_flush(&self->states, err) : status;
@@ -123,6 +125,10 @@ static gw_status take_records(topic_source *self, gw_error *err)
     gw_status status = GW_OK;
     for (size_t i = 0; status == GW_OK && i < self->news->count; i++) {
         const gw_record *record = &self->news->records[i];
+        if (!gw_pipeline_admits(self->source.pipeline, gw_record_label(record))) {
+            status = gw_pipeline_reject_hidden(self->source.pipeline, &record->place, err);
+            continue;
+        }
         const bool has_time = record->stamp_ms >= 0 && record->stamp_ms <= GW_TIME_MAX;
         gw_message message = {.time_ms = has_time ? record->stamp_ms : now_ms,
                               .partition = record->place.partition,

@@ -41,7 +41,10 @@ static gw_status commit(gw_source *source, gw_error *err)
     gw_buffer_add_varint(&file, CHECKPOINT_VERSION);
     const int count = source->pipeline->progress.partition_count;
     gw_buffer_add_varint(&file, (uint64_t)count);
-    gw_buffer_add_varint(&file, self->screen.secrecy);
+    /* The next run may lack the authorizations by which this one saw every change. */
+    const bool is_in_doubt =
+        self->screen.secrecy == GW_NONE_HIDDEN && gw_pipeline_visibility(source->pipeline);
+    gw_buffer_add_varint(&file, is_in_doubt ? GW_MAYBE_HIDDEN : self->screen.secrecy);
     gw_status status = GW_OK;
     for (int i = 0; status == GW_OK && i < count; i++) {
         gw_buffer_clear(&state);
@@ -111,9 +114,10 @@ static gw_status take_checkpoint_file(type_source *self, gw_store *store, gw_err
                    "another process runs this pipeline on the same data directory");
 }
 
-static gw_status open_type(gw_source *source, gw_store *store, gw_error *err)
+static gw_status open_type(gw_source *source, gw_error *err)
 {
     type_source *self = (type_source *)source;
+    gw_store *store = gw_pipeline_read_store(source->pipeline);
     gw_type *type = NULL;
     gw_status status = gw_store_open_type(store, self->name, &type, err);
     if (status != GW_OK) return status;
@@ -183,10 +187,10 @@ static gw_status take_update(type_source *self, const gw_update *update, gw_erro
         message.id = gw_bytes_text(update->key);
         return gw_pipeline_take(pipeline, &message, err);
     case GW_UPDATE_CLEAR: return gw_pipeline_take(pipeline, &message, err);
-    case GW_UPDATE_REJECTED: /* Its bytes stay behind, since they may hold a label. */
+    case GW_UPDATE_REJECTED:
         pipeline->info.read++;
         gw_error_set(err, GW_ERR_INVALID, "the record is no feature of %s", self->name);
-        return gw_pipeline_reject(pipeline, &message, err, err);
+        return gw_pipeline_reject_unread(pipeline, &update->place, err);
     case GW_UPDATE_LOST:
         gw_pipeline_log(pipeline, "retention removed records of partition %d before they were read",
                         message.partition);
@@ -255,7 +259,6 @@ gw_source *gw_type_source_read(gw_config config)
     self->name = name;
     self->reading = gw_reading_read(config);
     config.definition->source_type = name;
-    config.definition->reads_types = true;
     config.definition->ids_keep_partition = true;
     return &self->source;
 }

@@ -5,7 +5,9 @@
  * The engine repeats: poll the source, then tick each stage in order. Now and then it takes a
  * checkpoint: it flushes the sinks, and stores the stages' state with the source's position, as
  * one. After a crash, or when a partition changes hands, it restores that state and reads on from
- * that position. So state counts each record once, and sinks get each result at least once. */
+ * that position. So state counts each record once, and sinks get each result at least once.
+ *
+ * A message has no visibility label, so no stage can drop one: the pipeline has it. */
 #ifndef GW_PIPELINE_STAGE_H
 #define GW_PIPELINE_STAGE_H
 
@@ -43,7 +45,7 @@ struct gw_stage {
     gw_status (*push)(gw_stage *, const gw_message *, gw_error *);
 
     /* The rest may be NULL. */
-    gw_status (*open)(gw_stage *, gw_store *, gw_error *);
+    gw_status (*open)(gw_stage *, gw_error *);
     /* After each batch, and about ten times a second while nothing comes. Emit here whatever has
      * been held back and will not be saved. */
     gw_status (*tick)(gw_stage *, const gw_progress *, gw_error *);
@@ -58,6 +60,8 @@ struct gw_stage {
      * and the pipeline refuses to be shared: one member of its group reads every partition, and the
      * others stand by. */
     bool spans_partitions;
+    /* What it emits comes from the message at hand alone, before `push` returns. */
+    bool is_memoryless;
 
     /* Set by the engine. */
     gw_pipeline *pipeline;
@@ -69,7 +73,7 @@ struct gw_stage {
 typedef struct gw_sink gw_sink;
 struct gw_sink {
     gw_status (*open)(gw_sink *, gw_store *, gw_error *);
-    /* GW_ERR_INVALID refuses this message only. */
+    /* GW_ERR_INVALID and GW_ERR_DENIED refuse this message only. */
     gw_status (*write)(gw_sink *, const gw_message *, gw_error *);
     /* Sends what has gathered, after each batch. May be NULL. */
     gw_status (*send)(gw_sink *, gw_error *);
@@ -86,7 +90,7 @@ struct gw_sink {
 
 typedef struct gw_source gw_source;
 struct gw_source {
-    gw_status (*open)(gw_source *, gw_store *, gw_error *);
+    gw_status (*open)(gw_source *, gw_error *);
     /* Gives a batch to gw_pipeline_take, or waits up to `timeout_ms` for one. Keeps `progress`
      * true, all but its times. */
     gw_status (*poll)(gw_source *, int timeout_ms, gw_progress *progress, gw_error *);
@@ -97,6 +101,13 @@ struct gw_source {
     bool has_lines;        /* Its offsets are line numbers. */
     gw_pipeline *pipeline; /* Set by the engine. */
 };
+
+/* For sources and stages: the only way to the store's features. From now on the output may tell of
+ * any that the store can see, and so it is labelled with all its authorizations. */
+gw_store *gw_pipeline_read_store(gw_pipeline *pipeline);
+
+/* For sinks: the label that the message at hand must carry, or NULL. The text lasts for the run. */
+const char *gw_pipeline_visibility(const gw_pipeline *pipeline);
 
 /* For stages. None of these returns GW_ERR_INVALID, so a caller may pass their status on. */
 
@@ -120,6 +131,7 @@ void gw_pipeline_count_filtered(gw_pipeline *pipeline);
 
 /* One line, after the pipeline's name. */
 void gw_pipeline_log(gw_pipeline *pipeline, const char *format, ...) GW_PRINTF(2);
+gw_notifier gw_pipeline_notifier(gw_pipeline *pipeline);
 
 /* A further sink, which the engine opens, flushes and closes. NULL if the field is absent. */
 gw_sink *gw_config_side_sink(gw_config config);

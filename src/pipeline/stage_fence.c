@@ -8,7 +8,7 @@
 #include "fence/watch.h"
 #include "geo/transform.h"
 #include "pipeline/kinds.h"
-#include "store/store.h"
+#include "wire/update.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -216,23 +216,24 @@ static gw_status restore(gw_stage *stage, int partition, gw_bytes state, gw_erro
     return gw_fence_engine_restore(self->engine, partition, state, err);
 }
 
-static gw_status open_spatial_type(gw_store *store, const char *name, gw_type **type, gw_error *err)
+static gw_status open_spatial_type(gw_stage *stage, const char *name, gw_type **type, gw_error *err)
 {
-    const gw_status status = gw_store_open_type(store, name, type, err);
+    const gw_status status =
+        gw_store_open_type(gw_pipeline_read_store(stage->pipeline), name, type, err);
     return status == GW_OK && gw_type_schema(*type)->geometry_index < 0
                ? gw_fail(err, GW_ERR_INVALID, "%s has no geometry", name)
                : status;
 }
 
-static gw_status open_fence(gw_stage *stage, gw_store *store, gw_error *err)
+static gw_status open_fence(gw_stage *stage, gw_error *err)
 {
     fence_stage *self = (fence_stage *)stage;
     gw_type *fences = NULL;
     gw_status status = (self->arena = gw_arena_new()) ? GW_OK : gw_fail_memory(err);
     if (status == GW_OK && self->fences)
-        status = open_spatial_type(store, self->fences, &fences, err);
+        status = open_spatial_type(stage, self->fences, &fences, err);
     if (status == GW_OK && !self->own_schema)
-        status = open_spatial_type(store, self->source_type, &self->type, err);
+        status = open_spatial_type(stage, self->source_type, &self->type, err);
     if (status != GW_OK) return status;
     self->schema = self->type ? gw_type_schema(self->type) : self->own_schema;
     const gw_type_options events = gw_fence_event_type("events", self->schema);
@@ -241,7 +242,7 @@ static gw_status open_fence(gw_stage *stage, gw_store *store, gw_error *err)
                                              .rules = self->rules,
                                              .emit = emit,
                                              .ctx = self,
-                                             .notifier = store->notifier,
+                                             .notifier = gw_pipeline_notifier(stage->pipeline),
                                              .out_of_step = true};
     status = gw_schema_of_results(&events, &self->event_schema, err);
     if (status == GW_OK) status = gw_fence_engine_new(&options, &self->engine, err);
@@ -315,6 +316,5 @@ gw_stage *gw_fence_stage_read(gw_config config)
                    .spans_partitions = !self->fences || !config.definition->ids_keep_partition};
     config.definition->ids_keep_partition = false;
     config.definition->source_type = NULL;
-    config.definition->reads_types |= self->fences != NULL;
     return &self->stage;
 }

@@ -203,9 +203,8 @@ static gw_status tick(gw_stage *stage, const gw_progress *progress, gw_error *er
     return GW_OK;
 }
 
-static gw_status open_filter(gw_stage *stage, gw_store *store, gw_error *err)
+static gw_status open_filter(gw_stage *stage, gw_error *err)
 {
-    (void)store;
     filter_stage *self = (filter_stage *)stage;
     self->arena = gw_arena_new();
     return self->arena ? GW_OK : gw_fail_memory(err);
@@ -288,8 +287,11 @@ gw_stage *gw_filter_stage_read(gw_config config)
 {
     filter_stage *self = gw_config_alloc(config, sizeof *self);
     if (!self || !(self->filter = gw_config_filter(config))) return NULL;
-    self->stage =
-        (gw_stage){.push = push, .open = open_filter, .tick = tick, .close = close_filter};
+    self->stage = (gw_stage){.push = push,
+                             .open = open_filter,
+                             .tick = tick,
+                             .close = close_filter,
+                             .is_memoryless = true};
     if (gw_filter_log_time(self->filter))
         gw_config_fail(config, GW_LOG_TIME_ATTRIBUTE " is for replays, not pipelines");
     collect_names(self, self->filter->root, config);

@@ -139,9 +139,8 @@ static gw_status push(gw_stage *stage, const gw_message *message, gw_error *err)
     return gw_emit(stage, &mapped, err);
 }
 
-static gw_status open_map(gw_stage *stage, gw_store *store, gw_error *err)
+static gw_status open_map(gw_stage *stage, gw_error *err)
 {
-    (void)store;
     return (((map_stage *)stage)->arena = gw_arena_new()) ? GW_OK : gw_fail_memory(err);
 }
 
@@ -224,7 +223,8 @@ gw_stage *gw_map_stage_read(gw_config config)
     map_stage *self = gw_config_alloc(config, sizeof *self);
     rule *rules = gw_config_alloc(config, count * sizeof *rules);
     if (!self || !rules) return NULL;
-    self->stage = (gw_stage){.push = push, .open = open_map, .tick = tick, .close = close_map};
+    self->stage = (gw_stage){
+        .push = push, .open = open_map, .tick = tick, .close = close_map, .is_memoryless = true};
     self->rules = rules;
     for (gw_config each = gw_config_first(config); each.json; each = gw_config_next(each)) {
         if (gw_json_get(config.json, each.key) != each.json) gw_config_fail(each, "is given twice");

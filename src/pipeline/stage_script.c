@@ -160,9 +160,8 @@ static gw_status push(gw_stage *stage, const gw_message *message, gw_error *err)
     return ++self->count == BATCH || self->size > BATCH_SIZE ? drain(stage, NULL, err) : GW_OK;
 }
 
-static gw_status open_script(gw_stage *stage, gw_store *store, gw_error *err)
+static gw_status open_script(gw_stage *stage, gw_error *err)
 {
-    (void)store;
     script_stage *self = (script_stage *)stage;
     return (self->arena = gw_arena_new()) ? gw_script_open(self->script, err) : gw_fail_memory(err);
 }

@@ -1,14 +1,18 @@
 /* The stages' state as bytes: a version, then for each stage that has any, its kind, how many of
- * that kind come before it, and its own bytes. So other stages may be added or removed. */
+ * that kind come before it, and its own bytes. So other stages may be added or removed. The
+ * state's visibility label is stored as if it were a stage's. */
 #include "base/hash.h"
 #include "base/text.h"
 #include "base/varint.h"
 #include "pipeline/engine.h"
+#include "wire/update.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
 enum { STATE_VERSION = 1 };
+
+#define LABEL_KIND "label"
 
 static bool holds(const gw_stage *stage, int partition)
 {
@@ -23,6 +27,15 @@ static uint64_t ordinal_of(const gw_stage *stage)
     return ordinal;
 }
 
+static void add_part(gw_buffer *state, const char *kind, uint64_t ordinal, gw_bytes own)
+{
+    gw_buffer_add_varint(state, strlen(kind));
+    gw_buffer_add_string(state, kind);
+    gw_buffer_add_varint(state, ordinal);
+    gw_buffer_add_varint(state, own.size);
+    gw_buffer_add(state, own.data, own.size);
+}
+
 gw_status gw_pipeline_save(gw_pipeline *pipeline, int partition, gw_buffer *state, gw_error *err)
 {
     gw_buffer own = {0};
@@ -34,17 +47,15 @@ gw_status gw_pipeline_save(gw_pipeline *pipeline, int partition, gw_buffer *stat
         status =
             stage->save(stage, stage->spans_partitions ? GW_ALL_PARTITIONS : partition, &own, err);
         if (status == GW_OK) status = gw_buffer_status(&own, err);
-        gw_buffer_add_varint(state, strlen(stage->kind));
-        gw_buffer_add_string(state, stage->kind);
-        gw_buffer_add_varint(state, ordinal_of(stage));
-        gw_buffer_add_varint(state, own.size);
-        gw_buffer_add(state, own.data, own.size);
+        add_part(state, stage->kind, ordinal_of(stage), gw_buffer_bytes(&own));
     }
+    const char *label = gw_pipeline_visibility(pipeline);
+    if (label) add_part(state, LABEL_KIND, 0, gw_text_bytes(gw_text_of(label)));
     gw_buffer_free(&own);
     return status == GW_OK ? gw_buffer_status(state, err) : status;
 }
 
-static bool find_own(const gw_stage *stage, gw_bytes state, gw_bytes *own)
+static bool find_part(gw_bytes state, const char *own_kind, uint64_t own_ordinal, gw_bytes *own)
 {
     *own = (gw_bytes){0};
     if (state.size == 0) return true;
@@ -54,8 +65,7 @@ static bool find_own(const gw_stage *stage, gw_bytes state, gw_bytes *own)
         const gw_bytes kind = gw_take_bytes(&unread, gw_take_varint(&unread));
         const uint64_t ordinal = gw_take_varint(&unread);
         const gw_bytes bytes = gw_take_bytes(&unread, gw_take_varint(&unread));
-        if (ordinal == ordinal_of(stage) &&
-            gw_text_equals((gw_text){(const char *)kind.data, kind.size}, gw_text_of(stage->kind)))
+        if (ordinal == own_ordinal && gw_text_equals(gw_bytes_text(kind), gw_text_of(own_kind)))
             *own = bytes;
     }
     return !unread.failed;
@@ -65,11 +75,17 @@ gw_status gw_pipeline_restore(gw_pipeline *pipeline, int partition, gw_bytes sta
 {
     gw_status status = GW_OK;
     for (gw_stage *stage = pipeline->parts.stages; stage && status == GW_OK; stage = stage->next) {
-        gw_bytes own;
+        gw_bytes own, label;
         if (!holds(stage, partition)) continue;
-        if (!find_own(stage, state, &own))
+        if (!find_part(state, stage->kind, ordinal_of(stage), &own) ||
+            !find_part(state, LABEL_KIND, 0, &label))
             return gw_fail(err, GW_ERR_CORRUPT,
                            "the saved state is damaged, or of a later release");
+        if (own.size && !gw_pipeline_admits(pipeline, gw_bytes_text(label)))
+            return gw_fail(err, GW_ERR_DENIED,
+                           "the saved state was made with authorizations that this run lacks: "
+                           "give them again, or give the pipeline a new name and group to start "
+                           "anew");
         status = stage->restore(stage, stage->spans_partitions ? GW_ALL_PARTITIONS : partition, own,
                                 err);
         if (status != GW_OK) gw_error_prefix(err, "%s", stage->label);

@@ -37,12 +37,12 @@ static gw_bytes key_of(const saved_state *saved, uint64_t piece, char key[KEY_SI
 
 /* With NULL data, it writes tombstones. */
 static gw_status write_pieces(gw_state_topic *states, const saved_state *saved, gw_bytes state,
-                              gw_error *err)
+                              const char *label, gw_error *err)
 {
     gw_status status = GW_OK;
     for (size_t i = 0; status == GW_OK && i < saved->pieces; i++) {
         char key[KEY_SIZE];
-        gw_record record = {.key = key_of(saved, i, key)};
+        gw_record record = {.key = key_of(saved, i, key), .label = label};
         const size_t start = i * states->piece_size, left = state.size - start;
         if (state.data)
             record.value = (gw_bytes){state.data + start,
@@ -61,7 +61,7 @@ static gw_status find_end(gw_state_topic *states, int64_t *end, gw_error *err)
     return status;
 }
 
-gw_status gw_state_topic_write(gw_state_topic *states, gw_bytes state,
+gw_status gw_state_topic_write(gw_state_topic *states, gw_bytes state, const char *label,
                                char note[GW_GROUP_NOTE_SIZE], gw_error *err)
 {
     const uint64_t hash = gw_hash(state.data, state.size, 0);
@@ -78,7 +78,7 @@ gw_status gw_state_topic_write(gw_state_topic *states, gw_bytes state,
                        state.size, states->name);
     snprintf(note, GW_GROUP_NOTE_SIZE, NOTE_START " %" PRIx64 " %" PRIx64 " %" PRIx64 " %" PRIx64,
              saved.id, saved.hash, saved.pieces, saved.from);
-    return write_pieces(states, &saved, state, err);
+    return write_pieces(states, &saved, state, label, err);
 }
 
 gw_status gw_state_topic_flush(gw_state_topic *states, gw_error *err)
@@ -90,7 +90,8 @@ gw_status gw_state_topic_flush(gw_state_topic *states, gw_error *err)
 gw_status gw_state_topic_forget(gw_state_topic *states, const char *note, gw_error *err)
 {
     saved_state saved;
-    return parse_note(note, &saved) ? write_pieces(states, &saved, (gw_bytes){0}, err) : GW_OK;
+    return parse_note(note, &saved) ? write_pieces(states, &saved, (gw_bytes){0}, NULL, err)
+                                    : GW_OK;
 }
 
 static gw_status gather(gw_state_topic *states, gw_consumer *consumer, const saved_state *saved,
@@ -137,7 +138,8 @@ gw_status gw_state_topic_read(gw_state_topic *states, const char *note, gw_buffe
 }
 
 gw_status gw_state_topic_open(gw_state_topic *states, gw_log *cluster,
-                              const gw_group_options *group, gw_error *err)
+                              const gw_group_options *group, const char *longest_label,
+                              gw_error *err)
 {
     char name[GW_STATE_NAME_SIZE];
     gw_state_name(group->group, group->topic, name);
@@ -149,8 +151,9 @@ gw_status gw_state_topic_open(gw_state_topic *states, gw_log *cluster,
             cluster, states->name, &(gw_topic_options){.partitions = 1, .compacted = true}, err);
     if (status != GW_OK && status != GW_ERR_EXISTS) return status;
     const size_t room = gw_cluster_max_record_size(cluster, states->name);
+    const size_t taken = KEY_SIZE + gw_label_header_size(longest_label);
     states->piece_size =
-        room > KEY_SIZE && room - KEY_SIZE < LARGEST_PIECE ? room - KEY_SIZE : LARGEST_PIECE;
+        room > taken && room - taken < LARGEST_PIECE ? room - taken : LARGEST_PIECE;
     return cluster->open_producer(cluster, states->name, &states->producer, err);
 }
 

@@ -17,11 +17,12 @@ typedef struct {
 
 /* Creates it if need be. */
 gw_status gw_state_topic_open(gw_state_topic *states, gw_log *cluster,
-                              const gw_group_options *group, gw_error *err);
+                              const gw_group_options *group, const char *longest_label,
+                              gw_error *err);
 void gw_state_topic_close(gw_state_topic *states);
 
 /* Queues the state, and replaces the note with one that names it, unless it does so already. */
-gw_status gw_state_topic_write(gw_state_topic *states, gw_bytes state,
+gw_status gw_state_topic_write(gw_state_topic *states, gw_bytes state, const char *label,
                                char note[GW_GROUP_NOTE_SIZE], gw_error *err);
 gw_status gw_state_topic_flush(gw_state_topic *states, gw_error *err);
 

@@ -3,14 +3,12 @@
 #include "base/arena.h"
 #include "feature/schema.h"
 #include "geo/transform.h"
-#include "store/derived.h"
 #include "wire/update.h"
 
 void gw_target_read(gw_config sink, const char *name, gw_target *target)
 {
     const gw_config crs = gw_config_get(sink, "crs");
     gw_type_options *options = &target->options;
-    target->definition = sink.definition;
     options->name = gw_config_string(gw_config_need(sink, name), NULL);
     options->spec = gw_config_string(gw_config_get(sink, "spec"), NULL);
     options->time_attribute = gw_config_string(gw_config_get(sink, "time"), NULL);
@@ -38,10 +36,30 @@ gw_status gw_target_open(gw_target *target, gw_store *store, gw_error *err)
                                      : gw_store_open_type(store, options->name, &target->type, err);
     if (status == GW_ERR_NOT_FOUND && !options->spec)
         return gw_fail(err, status, "%s; create it, or give this sink a spec", err->message);
-    if (status == GW_OK) status = gw_writer_open(target->type, &target->writer, err);
-    return status == GW_OK && target->definition->reads_types
-               ? gw_writer_label_derived(target->writer, store, err)
-               : status;
+    return status == GW_OK ? gw_writer_open(target->type, &target->writer, err) : status;
+}
+
+static gw_status use_label(gw_target *target, const char *label, gw_error *err)
+{
+    const gw_status status =
+        label == target->label ? GW_OK : gw_writer_set_label(target->writer, label, err);
+    if (status == GW_OK) target->label = label;
+    return status;
+}
+
+gw_status gw_target_put(gw_target *target, const char *id, const gw_value *values, size_t count,
+                        const char *label, gw_error *err)
+{
+    const gw_status status = use_label(target, label, err);
+    return status == GW_OK ? gw_writer_put(target->writer, id, values, count, err) : status;
+}
+
+/* A delete has no label. But the writer then notes that the type has some, and so its readers keep
+ * quiet about deletes of what they have not seen. */
+gw_status gw_target_delete(gw_target *target, const char *id, const char *label, gw_error *err)
+{
+    const gw_status status = use_label(target, label, err);
+    return status == GW_OK ? gw_writer_delete(target->writer, id, err) : status;
 }
 
 void gw_target_close(gw_target *target)

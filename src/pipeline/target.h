@@ -9,17 +9,22 @@
 #define GW_TARGET_FIELDS "spec time crs expire retention partitions"
 
 typedef struct {
-    const gw_definition *definition;
     gw_type_options options; /* With a spec, the type is created if need be. */
     gw_type *type;
     gw_writer *writer;
-    gw_arena *arena; /* For one message. */
+    const char *label; /* That the writer was last given. */
+    gw_arena *arena;   /* For one message. */
 } gw_target;
 
 /* `name` is the field of `sink` that names the type. */
 void gw_target_read(gw_config sink, const char *name, gw_target *target);
 gw_status gw_target_open(gw_target *target, gw_store *store, gw_error *err);
 void gw_target_close(gw_target *target);
+
+/* `label` is from gw_pipeline_visibility. With NULL, the feature keeps the label that it has. */
+gw_status gw_target_put(gw_target *target, const char *id, const gw_value *values, size_t count,
+                        const char *label, gw_error *err);
+gw_status gw_target_delete(gw_target *target, const char *id, const char *label, gw_error *err);
 
 /* Makes the value fit the attribute, and a geometry in `crs` (which may be NULL) fit the type. */
 gw_status gw_target_convert(gw_target *target, const gw_schema *schema, int index,

@@ -2,10 +2,13 @@
 #ifndef GW_STORE_DERIVED_H
 #define GW_STORE_DERIVED_H
 
-#include <geowake/writer.h>
+#include "base/buffer.h"
 
-/* They may tell of anything that `store` can see, so their label asks for all its authorizations.
- */
-gw_status gw_writer_label_derived(gw_writer *writer, const gw_store *store, gw_error *err);
+#include <geowake/store.h>
+
+/* They may tell of anything that `store` can see, so their label asks for all its authorizations,
+ * and implies any label that they replace. Fills `label` with a string, which is empty if there are
+ * none, and the same in whatever order they were given. */
+gw_status gw_store_derived_label(const gw_store *store, gw_buffer *label, gw_error *err);
 
 #endif

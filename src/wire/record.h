@@ -39,6 +39,11 @@ typedef struct {
 /* The Kafka header that holds it. */
 #define GW_LABEL_HEADER "geowake.label"
 
+static inline size_t gw_label_header_size(const char *label)
+{
+    return label ? sizeof GW_LABEL_HEADER + strlen(label) : 0;
+}
+
 static inline gw_text gw_record_label(const gw_record *record)
 {
     return gw_text_of(record->label ? record->label : "");

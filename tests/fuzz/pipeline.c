@@ -39,7 +39,7 @@ static bool open_stages(gw_pipeline *pipeline, gw_error *err)
     gw_parts *parts = &pipeline->parts;
     for (gw_stage *stage = parts->stages; stage != &parts->outlet; stage = stage->next)
         if ((strcmp(stage->kind, "map") != 0 && strcmp(stage->kind, "filter") != 0) ||
-            stage->open(stage, NULL, err) != GW_OK)
+            stage->open(stage, err) != GW_OK)
             return false;
     parts->outlet.push = check_output;
     parts->dead_letters = NULL;

@@ -54,7 +54,7 @@ static void start(rig *r, const char *window, int partitions)
     r->progress->partition_count = partitions;
     for (int i = 0; i < partitions; i++)
         r->progress->of[i].assigned = true;
-    ASSERT_OK(r->window->open(r->window, NULL, &failure));
+    ASSERT_OK(r->window->open(r->window, &failure));
 }
 
 static void finish(rig *r)

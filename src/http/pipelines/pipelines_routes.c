@@ -4,6 +4,7 @@
 
 #include "base/arena.h"
 #include "base/text.h"
+#include "pipeline/engine.h"
 #include "pipeline/objects/source.h"
 
 #include <inttypes.h>
@@ -41,19 +42,32 @@ static void add_time(gw_buffer *out, const char *name, int64_t time_ms)
     if (time_ms) gw_buffer_printf(out, ",\"%s\":\"%s\"", name, gw_time_format(time_ms, text));
 }
 
-/* Why a record was refused stays in the log: it quotes the record, which may carry a label. */
-static void add_pipeline(gw_buffer *out, const gw_pipeline_info *info)
+/* Its counts and times tell of all that it reads, as those of a type's records do. */
+static bool may_count(const gw_http_request *request, const gw_pipeline *pipeline)
 {
+    return gw_http_has_role(request, "monitor") ||
+           gw_pipeline_is_open_to(pipeline, gw_http_store(request));
+}
+
+/* Why a record was refused stays in the log: it quotes the record, which may carry a label. So may
+ * the error that stopped the pipeline. */
+static void add_pipeline(gw_buffer *out, const gw_http_request *request, gw_pipeline *pipeline)
+{
+    const gw_pipeline_info info = gw_pipeline_describe(pipeline);
+    const bool shows_counts = may_count(request, pipeline);
     gw_buffer_add_string(out, "{\"name\":");
-    gw_json_add_string(out, gw_text_of(info->name));
-    gw_buffer_printf(out, ",\"state\":\"%s\",\"partitions\":%d",
-                     gw_pipeline_state_name(info->state), info->partitions);
-    for (size_t i = 0; i < GW_COUNT_OF(COUNTERS); i++)
-        gw_buffer_printf(out, ",\"%s\":%" PRIu64, COUNTERS[i].name, counter_of(info, i));
-    add_time(out, "started", info->started_ms);
-    add_time(out, "last_read", info->last_read_ms);
-    if (info->error.status != GW_OK) {
-        gw_text message = gw_text_of(info->error.message);
+    gw_json_add_string(out, gw_text_of(info.name));
+    gw_buffer_printf(out, ",\"state\":\"%s\",\"partitions\":%d", gw_pipeline_state_name(info.state),
+                     info.partitions);
+    for (size_t i = 0; shows_counts && i < GW_COUNT_OF(COUNTERS); i++)
+        gw_buffer_printf(out, ",\"%s\":%" PRIu64, COUNTERS[i].name, counter_of(&info, i));
+    add_time(out, "started", info.started_ms);
+    if (shows_counts) add_time(out, "last_read", info.last_read_ms);
+    if (info.error.status != GW_OK) {
+        gw_text message =
+            gw_text_of(gw_pipeline_is_open_to(pipeline, gw_http_store(request))
+                           ? info.error.message
+                           : "it may tell of labelled features: see the server's log");
         while (!gw_utf8_valid(message)) /* It may have been cut inside a character. */
             message.size--;
         gw_buffer_add_string(out, ",\"error\":");
@@ -69,9 +83,8 @@ static gw_status list_pipelines(gw_http_request *request, gw_error *err)
     gw_http_respond(request, 200, "application/json");
     gw_buffer_add_string(out, "{\"pipelines\":[");
     for (size_t i = 0; i < pipelines->count; i++) {
-        const gw_pipeline_info info = gw_pipeline_describe(pipelines->items[i]);
         if (i) gw_buffer_add_char(out, ',');
-        add_pipeline(out, &info);
+        add_pipeline(out, request, pipelines->items[i]);
     }
     gw_buffer_add_string(out, "]}");
     return gw_http_refuse_unread(request, err);
@@ -82,10 +95,9 @@ static gw_status show_pipeline(gw_http_request *request, gw_error *err)
     const gw_pipelines *pipelines = &gw_http_hosted(request)->pipelines;
     const char *name = gw_http_path_value(request, "name");
     for (size_t i = 0; i < pipelines->count; i++) {
-        const gw_pipeline_info info = gw_pipeline_describe(pipelines->items[i]);
-        if (strcmp(info.name, name) != 0) continue;
+        if (strcmp(gw_pipeline_describe(pipelines->items[i]).name, name) != 0) continue;
         gw_http_respond(request, 200, "application/json");
-        add_pipeline(gw_http_body(request), &info);
+        add_pipeline(gw_http_body(request), request, pipelines->items[i]);
         return gw_http_refuse_unread(request, err);
     }
     return gw_fail(err, GW_ERR_NOT_FOUND, "there is no pipeline '%s'", name);
@@ -103,7 +115,8 @@ static void add_metrics(void *state, gw_http_request *request, gw_buffer *text)
         gw_metric_begin(text, name, "counter", COUNTERS[i].help);
         for (size_t j = 0; j < pipelines->count; j++) {
             const gw_pipeline_info info = gw_pipeline_describe(pipelines->items[j]);
-            gw_metric_add(text, name, "pipeline", info.name, (double)counter_of(&info, i));
+            if (may_count(request, pipelines->items[j]))
+                gw_metric_add(text, name, "pipeline", info.name, (double)counter_of(&info, i));
         }
     }
     static const struct {

@@ -187,7 +187,7 @@ static int64_t smaller(int64_t a, int64_t b)
 
 static int64_t framed_size(const gw_record *record)
 {
-    const size_t label_size = record->label ? sizeof GW_LABEL_HEADER + strlen(record->label) : 0;
+    const size_t label_size = gw_label_header_size(record->label);
     return (int64_t)(record->key.size + record->value.size + label_size) + GW_KAFKA_FRAMING;
 }
 

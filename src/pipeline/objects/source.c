@@ -28,16 +28,11 @@ typedef struct {
     int64_t period_end_ms;
 } object_source;
 
-static void notice(const char *message, void *pipeline)
-{
-    gw_pipeline_log(pipeline, "%s", message);
-}
-
-static gw_status open_source(gw_source *source, gw_store *store, gw_error *err)
+static gw_status open_source(gw_source *source, gw_error *err)
 {
     object_source *s = (object_source *)source;
-    gw_status status =
-        gw_objects_new(&s->view, store, (gw_notifier){notice, source->pipeline}, &s->objects, err);
+    gw_status status = gw_objects_new(&s->view, gw_pipeline_read_store(source->pipeline),
+                                      gw_pipeline_notifier(source->pipeline), &s->objects, err);
     /* A view that is only read over HTTP is worked out for each reader. */
     if (status != GW_OK || !s->view.transports) return status;
     size_t count = 1;

@@ -244,14 +244,15 @@ static gw_status restore(gw_stage *stage, int partition, gw_bytes state, gw_erro
     return gw_fail(err, GW_ERR_CORRUPT, "the saved windows are damaged, or do not fit in memory");
 }
 
-static gw_status open_stage(gw_stage *stage, gw_store *store, gw_error *err)
+static gw_status open_stage(gw_stage *stage, gw_error *err)
 {
     gw_window_stage *window = (gw_window_stage *)stage;
     window->arena = gw_arena_new();
     window->result_arena = gw_arena_new();
     gw_status status = window->arena && window->result_arena ? GW_OK : gw_fail_memory(err);
     if (status == GW_OK && window->plan.fences)
-        status = gw_store_open_type(store, window->plan.fences, &window->fences, err);
+        status = gw_store_open_type(gw_pipeline_read_store(stage->pipeline), window->plan.fences,
+                                    &window->fences, err);
     if (status == GW_OK && window->fences && gw_type_schema(window->fences)->geometry_index < 0)
         status = gw_fail(err, GW_ERR_INVALID, "fences: %s has no geometry", window->plan.fences);
     return status == GW_OK && window->plan.reduce ? gw_script_open(window->plan.reduce, err)

@@ -1,0 +1,3 @@
+from connectors.conftest import on_kafka, topics
+
+__all__ = ["on_kafka", "topics"]

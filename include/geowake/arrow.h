@@ -76,10 +76,12 @@ typedef struct {
     gw_notice_fn notice; /**< Hears what was chosen, made or altered. */
     bool (*should_stop)(void *ctx); /**< Asked every few thousand rows. */
     void *ctx;
+    const char *label; /**< Of every row, as for gw_writer_set_label. NULL: each keeps its own. */
 } gw_arrow_options;
 
 /** Reads all of `stream` and checks every row; then makes the type or adds attributes to it, and
  *  writes the rows in order. So GW_ERR_INVALID, which names the row and column, changes nothing.
+ *  Nor does GW_ERR_DENIED, for an id whose label the store cannot see.
  *  `written` counts the rows that the log acknowledged. The caller releases `stream`. */
 GW_API gw_status gw_arrow_write(gw_store *store, struct ArrowArrayStream *stream,
                                 const gw_arrow_options *options, uint64_t *written, gw_error *err);

@@ -74,6 +74,10 @@ typedef struct {
     /** `UTC` or an offset such as `-05:00`, for times to which neither their own text nor their
      *  column's name gives one. */
     const char *time_zone;
+
+    const char *label; /**< Of every row, as for gw_writer_set_label. NULL: each keeps its own. */
+    /** GW_ERR_DENIED, if the type would have to be made or altered. */
+    bool only_features;
 } gw_ingest_options;
 
 #define GW_REJECT_REASONS 16
@@ -107,6 +111,7 @@ typedef struct {
  *
  *  Fails with GW_ERR_INVALID before it changes anything if the inputs are malformed or ambiguous;
  *  the message names the option that settles it. Skipped and rejected rows are no failure.
+ *  A row whose id has a label that the store cannot see is among the rejected.
  *  `report` is filled in whatever the result, and a failure's message says what was written. */
 GW_API gw_status gw_ingest(gw_store *store, const gw_ingest_input *inputs, size_t input_count,
                            const gw_ingest_options *options, gw_ingest_report *report,

@@ -7,9 +7,8 @@
 #include "feature/value_text.h"
 #include "geo/geometry.h"
 #include "geo/transform.h"
-#include "wire/update.h"
-
-#include <geowake/writer.h>
+#include "store/label_rule.h"
+#include "store/writer.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -161,9 +160,9 @@ static gw_status read_values(gw_frame *frame, const gw_frame_row *row, const gw_
     return status;
 }
 
-/* With no writer, only checks the rows. */
+/* A check of the rows has no writer if the type is yet to be made. */
 static gw_status put_rows(gw_frame *frame, const gw_schema *schema, gw_writer *writer,
-                          gw_error *err)
+                          bool only_checks, gw_error *err)
 {
     const gw_arrow_options *options = frame->options;
     const size_t count = schema->attribute_count;
@@ -178,8 +177,10 @@ static gw_status put_rows(gw_frame *frame, const gw_schema *schema, gw_writer *w
         if (status == GW_OK) status = read_values(frame, &row, schema, values, err);
         if (status != GW_OK) break;
         scratch.size = 0;
-        status = writer ? gw_writer_put(writer, (const char *)id.data, values, count, err)
-                        : gw_encode_change(schema, values, count, &scratch, err);
+        status = only_checks ? gw_encode_change(schema, values, count, &scratch, err)
+                             : gw_writer_put(writer, (const char *)id.data, values, count, err);
+        if (status == GW_OK && only_checks && writer)
+            status = gw_writer_check_id(writer, (const char *)id.data, &(gw_text){0}, err);
         gw_frame_blame(&row, NULL, status, err);
     }
     gw_buffer_free(&id);
@@ -197,9 +198,16 @@ static gw_type_options new_type_options(const gw_frame *frame, const char *spec)
     return options;
 }
 
+static gw_status open_writer(const gw_frame *frame, gw_type *type, gw_writer **writer,
+                             gw_error *err)
+{
+    const gw_status status = gw_writer_open(type, writer, err);
+    return status == GW_OK ? gw_writer_set_label(*writer, frame->options->label, err) : status;
+}
+
 /* Changes the catalog only once every row is known to fit what it will say. */
 static gw_status prepare(gw_frame *frame, gw_store *store, gw_type **type, const gw_schema *schema,
-                         const char *missing, gw_error *err)
+                         const char *missing, gw_writer **writer, gw_error *err)
 {
     const gw_type_options options = new_type_options(frame, missing);
     const gw_alteration alteration = {.add = missing};
@@ -208,7 +216,10 @@ static gw_status prepare(gw_frame *frame, gw_store *store, gw_type **type, const
                        : *missing ? gw_schema_alter(schema, &alteration, &planned, err)
                                   : GW_OK;
     const gw_schema *checked = planned ? planned : schema;
-    if (status == GW_OK && checked) status = put_rows(frame, checked, NULL, err);
+    gw_writer_close(*writer, NULL);
+    *writer = NULL;
+    if (status == GW_OK && schema) status = open_writer(frame, *type, writer, err);
+    if (status == GW_OK && checked) status = put_rows(frame, checked, *writer, true, err);
     gw_schema_free(planned);
     if (status != GW_OK || (schema && !*missing)) return status;
     status = schema ? gw_type_alter(*type, &alteration, err)
@@ -232,7 +243,8 @@ static const gw_schema *current_schema(gw_store *store, const char *name, gw_typ
 }
 
 /* Tries again if another process has made or altered the type meanwhile. */
-static gw_status settle_type(gw_frame *frame, gw_store *store, gw_type **type, gw_error *err)
+static gw_status settle_type(gw_frame *frame, gw_store *store, gw_type **type, gw_writer **writer,
+                             gw_error *err)
 {
     const char *name = frame->options->type.name;
     gw_status status, reopened;
@@ -242,7 +254,7 @@ static gw_status settle_type(gw_frame *frame, gw_store *store, gw_type **type, g
         status = gw_frame_assign(frame, schema, err);
         if (status == GW_OK) status = list_missing(frame, schema, &missing, err);
         if (status == GW_OK)
-            status = prepare(frame, store, type, schema, (char *)missing.data, err);
+            status = prepare(frame, store, type, schema, (char *)missing.data, writer, err);
         gw_buffer_free(&missing);
         if ((status != GW_ERR_EXISTS && status != GW_ERR_INVALID) || attempt == ATTEMPTS) break;
         const gw_schema *now = current_schema(store, name, type, &reopened, NULL);
@@ -262,16 +274,17 @@ gw_status gw_arrow_write(gw_store *store, struct ArrowArrayStream *stream,
     gw_type *type = NULL;
     gw_writer *writer = NULL;
     gw_status status = gw_frame_read(stream, options, &frame, err);
-    if (status == GW_OK) status = settle_type(&frame, store, &type, err);
-    if (status == GW_OK) status = gw_writer_open(type, &writer, err);
+    if (status == GW_OK) status = gw_store_check_label(store, options->label, err);
+    if (status == GW_OK) status = settle_type(&frame, store, &type, &writer, err);
+    if (status == GW_OK && !writer) status = open_writer(&frame, type, &writer, err);
     if (status == GW_OK) {
-        status = put_rows(&frame, gw_type_schema(type), writer, err);
+        status = put_rows(&frame, gw_type_schema(type), writer, false, err);
         const gw_status flushed = gw_writer_flush(writer, status == GW_OK ? err : NULL);
         *written = gw_writer_count(writer).acknowledged;
-        gw_writer_close(writer, NULL);
         if (status == GW_OK) status = flushed;
         if (status != GW_OK) gw_error_prefix(err, "after writing %" PRIu64 " rows", *written);
     }
+    gw_writer_close(writer, NULL);
     gw_frame_free(&frame);
     return status;
 }

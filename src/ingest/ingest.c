@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "feature/schema.h"
+#include "store/label_rule.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -226,6 +227,9 @@ static gw_status open_type(gw_job *job, gw_error *err)
     const gw_type_options *wanted = &options->type;
     gw_status status = gw_store_open_type(job->store, wanted->name, &job->type, err);
     if (status != GW_OK) job->type = NULL;
+    if (status == GW_ERR_NOT_FOUND && options->only_features)
+        return gw_fail(err, GW_ERR_DENIED,
+                       "there is no type %.200s, and this ingest may not make it", wanted->name);
     if (status != GW_OK) return status == GW_ERR_NOT_FOUND ? GW_OK : status;
     const gw_schema *schema = job->survey.schema = job->schema = gw_type_schema(job->type);
     gw_crs crs = schema->crs;
@@ -322,6 +326,7 @@ gw_status gw_ingest(gw_store *store, const gw_ingest_input *inputs, size_t input
         return gw_fail(err, GW_ERR_INVALID,
                        "ingest: expected a store, options, a report, and inputs with names");
     gw_status status = check_options(options, err);
+    if (status == GW_OK) status = gw_store_check_label(store, options->label, err);
     if (status != GW_OK) return status;
     gw_job *job = calloc(1, sizeof *job);
     if (!job) return gw_fail_memory(err);

@@ -181,8 +181,9 @@ static gw_status prepare_writer(gw_job *job, gw_error *err)
     gw_status status = GW_OK;
     if (job->survey.changed || !job->writer)
         status = gw_settle_attributes(job, job->report->live, err);
-    if (status == GW_OK && !job->writer) status = gw_writer_open(job->type, &job->writer, err);
-    return status;
+    if (status != GW_OK || job->writer) return status;
+    status = gw_writer_open(job->type, &job->writer, err);
+    return status == GW_OK ? gw_writer_set_label(job->writer, job->options->label, err) : status;
 }
 
 static gw_status deliver(gw_job *job, parcel *p, gw_error *err)

@@ -22,9 +22,9 @@ PyObject *native_write(PyObject *module, PyObject *arguments)
     PyObject *store, *capsule, *flag;
     writing job;
     gw_arrow_options options = {.notice = pass_on_notice, .should_stop = should_stop, .ctx = &job};
-    if (!PyArg_ParseTuple(arguments, "OOOszzzzzz", &flag, &store, &capsule, &options.type.name,
+    if (!PyArg_ParseTuple(arguments, "OOOszzzzzzz", &flag, &store, &capsule, &options.type.name,
                           &options.id, &options.time, &options.geometry, &options.lon, &options.lat,
-                          &options.crs))
+                          &options.crs, &options.label))
         return NULL;
     struct ArrowArrayStream *stream = PyCapsule_GetPointer(capsule, "arrow_array_stream");
     job.store = stream ? native_object(store) : NULL;

@@ -39,22 +39,22 @@ void gw_label_rule_close(gw_label_rule *rule)
     gw_buffer_free(&rule->kept);
 }
 
-gw_status gw_store_check_label(const gw_store *store, gw_text label, gw_error *err)
+gw_status gw_store_check_label(const gw_store *store, const char *label, gw_error *err)
 {
-    const gw_status status = gw_label_check(label, err);
-    if (status != GW_OK || !store->must_hold_labels ||
-        gw_label_allows(label, store->authorizations))
+    const gw_text text = gw_text_of(label ? label : "");
+    const gw_status status = gw_label_check(text, err);
+    if (status != GW_OK || !store->must_hold_labels || gw_label_allows(text, store->authorizations))
         return status;
     return gw_fail(err, GW_ERR_DENIED,
                    "the label '%.*s' cannot be written without authorizations that satisfy it",
-                   GW_QUOTED(label));
+                   GW_QUOTED(text));
 }
 
 gw_status gw_label_rule_name(gw_label_rule *rule, const char *label, gw_error *err)
 {
     const gw_store *store = rule->type->store;
     const gw_text text = gw_text_of(label ? label : "");
-    const gw_status status = gw_store_check_label(store, text, err);
+    const gw_status status = gw_store_check_label(store, label, err);
     if (status != GW_OK) return status;
     if (!gw_buffer_reserve(&rule->named, text.size) ||
         (!gw_label_allows(text, store->authorizations) &&

@@ -26,8 +26,8 @@ typedef struct {
     gw_buffer kept;       /* Its label. */
 } gw_label_rule;
 
-/* Whether the writers of `store` may name that label. */
-gw_status gw_store_check_label(const gw_store *store, gw_text label, gw_error *err);
+/* Whether the writers of `store` may name that label, which may be NULL. */
+gw_status gw_store_check_label(const gw_store *store, const char *label, gw_error *err);
 
 /* Close it after a failure too. */
 gw_status gw_label_rule_open(gw_label_rule *rule, gw_writer *writer, gw_type *type, gw_error *err);

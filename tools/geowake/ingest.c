@@ -172,6 +172,8 @@ int run_ingest(int argc, char **argv)
         {"lat", "COLUMN", read_text, &o.lat, "the latitude, or y"},
         {"geometry", "COLUMN", read_text, &o.geometry, "WKT or GeoJSON, or none"},
         {"crs", "CRS", read_text, &o.crs, "of the file's coordinates: an EPSG code, or local"},
+        {"label", "LABEL", read_text, &o.label,
+         "of every row, or '' for none; default: each keeps its own"},
         {"rejects", "FILE", read_text, &c.rejects_path, "write the rows that cannot be used here"},
         {"speed", "N", read_speed, &o.speed, "play the rows at N times their own pace"},
         {"whole", NULL, read_flag, &o.whole, "survey a pipe to its end, however slow it is"},

@@ -85,9 +85,9 @@ static gw_status put(gw_type *type, void *ctx, gw_error *err)
 int run_put(int argc, char **argv)
 {
     const char *label = NULL;
-    const option options[] = {
-        {"label", "LABEL", read_text, &label, "show it only to readers whose --auths satisfy this"},
-        {0}};
+    const option options[] = {{"label", "LABEL", read_text, &label,
+                               "whose --auths may see it, or '' for all; default: as before"},
+                              {0}};
     const usage how = {
         .command = "geowake put",
         .options = options,
@@ -117,7 +117,8 @@ static gw_status delete_features(gw_type *type, void *ctx, gw_error *err)
         status = gw_writer_delete(writer, ids[taken], err);
         taken += status == GW_OK;
     }
-    if (status == GW_ERR_INVALID && taken > 0 && gw_writer_flush(writer, NULL) == GW_OK)
+    if ((status == GW_ERR_INVALID || status == GW_ERR_DENIED) && taken > 0 &&
+        gw_writer_flush(writer, NULL) == GW_OK)
         set_error(err, status, "id %d: %s; the ids before it were deleted", taken + 1,
                   err->message);
     return finish_writing(writer, status, err);

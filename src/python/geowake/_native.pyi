@@ -47,6 +47,7 @@ def write(
     lon: str | None,
     lat: str | None,
     crs: str | None,
+    label: str | None,
     /,
 ) -> int: ...
 def remove(type: Handle, ids: str | None, /) -> None:

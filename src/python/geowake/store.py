@@ -109,11 +109,15 @@ class Store:
         lon: str | None = None,
         lat: str | None = None,
         crs: str | int | None = None,
+        label: str | None = None,
     ) -> Type:
-        """Writes every row, or none if one is bad. Makes the type, or adds to it, if need be."""
+        """Writes every row, or none if one is bad. Makes the type, or adds to it, if need be.
+
+        Each feature keeps its visibility label, unless `label` names another; "" removes it.
+        """
         stream = stream_of(frame)
         roles = map(
-            _calls.text, (id, time, geometry or _active_geometry(frame, lon), lon, lat, crs)
+            _calls.text, (id, time, geometry or _active_geometry(frame, lon), lon, lat, crs, label)
         )
         self._call(lambda stop, store: _native.write(stop, store, stream, name, *roles))
         return Type(self, name)
@@ -156,8 +160,8 @@ class Type:
     def crs(self) -> str:
         return self._call(lambda _, type: _native.describe(type))[1]
 
-    def write(self, frame: Any, **roles: Unpack[Roles]) -> None:
-        self._store.write(self.name, frame, **roles)
+    def write(self, frame: Any, *, label: str | None = None, **roles: Unpack[Roles]) -> None:
+        self._store.write(self.name, frame, label=label, **roles)
 
     def delete(self, *ids: str | int) -> None:
         joined = _calls.ids(ids)

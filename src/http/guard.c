@@ -137,6 +137,13 @@ const char *gw_http_challenge(const gw_http_request *request)
                : "Basic realm=\"Geowake\"";
 }
 
+/* A browser adds a Basic login that was given elsewhere on the site to the map's requests too, and
+ * the map could neither show it nor end it. */
+static bool is_of_the_map(const gw_http_request *request)
+{
+    return header_is(request, "X-Requested-With", "geowake-map");
+}
+
 gw_status gw_http_authenticate(gw_http_request *request, gw_error *err)
 {
     const gw_tokens *tokens = &request->server->tokens;
@@ -144,7 +151,7 @@ gw_status gw_http_authenticate(gw_http_request *request, gw_error *err)
     const char *given = gw_http_header(request, "Authorization");
     if (is_bearer(given))
         request->token = gw_tokens_find(tokens, gw_text_trim(gw_text_of(given + 7)));
-    else if (given && strncasecmp(given, "Basic ", 6) == 0)
+    else if (given && strncasecmp(given, "Basic ", 6) == 0 && !is_of_the_map(request))
         request->token = gw_tokens_find(tokens, secret_of_basic(request, given + 6));
     if (request->token) return GW_OK;
     return gw_http_fail(request, 401, err, "%s: send one as a Bearer token, or as the password",
@@ -164,6 +171,22 @@ bool gw_http_has_role(const gw_http_request *request, const char *role)
 {
     return !request->server->tokens.count ||
            (request->token && gw_token_list_has(request->token->roles, role));
+}
+
+static bool note_type(gw_type *type, void *is_found)
+{
+    (void)type;
+    *(bool *)is_found = true;
+    return false;
+}
+
+gw_status gw_http_require_reader(gw_http_request *request, gw_error *err)
+{
+    bool is_reader = gw_http_may(request, GW_HTTP_READ, "*");
+    const gw_status status =
+        is_reader ? GW_OK : gw_http_each_type(request, note_type, &is_reader, err);
+    if (status != GW_OK || is_reader) return status;
+    return gw_http_fail(request, 403, err, "this token may read no type");
 }
 
 gw_status gw_http_require(gw_http_request *request, gw_http_access access, const char *type,

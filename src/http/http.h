@@ -135,6 +135,10 @@ void gw_buffer_add_url_part(gw_buffer *buffer, const char *text);
 bool gw_http_may(const gw_http_request *request, gw_http_access access, const char *type);
 bool gw_http_has_role(const gw_http_request *request, const char *role);
 
+/* What belongs to the whole site, such as its floor plan, is for a token that may read some type.
+ * Fails with 403 for any other. On a worker only. */
+gw_status gw_http_require_reader(gw_http_request *request, gw_error *err);
+
 /* Types and views, as the request's token sees them. Views belong to the server, and stay open
  * until the handler returns, or with a feed until the response ends. `name` NULL means the path's
  * {type}. Each checks that the token may read the type. On the network thread, they defer whatever

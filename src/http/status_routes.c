@@ -146,6 +146,9 @@ static bool measure_type(gw_type *type, void *ctx)
 
 static gw_status get_metrics(gw_http_request *request, gw_error *err)
 {
+    gw_status status =
+        gw_http_has_role(request, "monitor") ? GW_OK : gw_http_require_reader(request, err);
+    if (status != GW_OK) return status;
     const gw_server *server = request->server;
     gw_buffer *text = gw_http_body(request);
     gw_http_respond(request, 200, "text/plain; version=0.0.4; charset=utf-8");
@@ -154,7 +157,7 @@ static gw_status get_metrics(gw_http_request *request, gw_error *err)
     add_single(text, "geowake_ready", "gauge", "1 if the types are loaded and the log answers.",
                gw_views_check_ready(&request->server->views, NULL) == GW_OK);
     survey s = {.request = request};
-    const gw_status status = gw_http_each_type(request, measure_type, &s, err);
+    status = gw_http_each_type(request, measure_type, &s, err);
     for (size_t i = 0; i < GW_COUNT_OF(type_metrics); i++) {
         gw_metric_begin(text, type_metrics[i].name, type_metrics[i].kind, type_metrics[i].help);
         gw_buffer_add(text, s.samples[i].data, s.samples[i].size);

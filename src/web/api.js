@@ -66,8 +66,8 @@ export const parseJson = (bytes) => JSON.parse(new TextDecoder().decode(bytes));
  * @param {object} [feature] Sent as GeoJSON.
  */
 export async function request(url, method = "GET", feature) {
-  // The first header keeps the browser's own password prompt away.
-  const headers = new Headers({ "X-Requested-With": "fetch" });
+  // The first header keeps the browser's own logins away: its prompt, and those that it remembers.
+  const headers = new Headers({ "X-Requested-With": "geowake-map" });
   if (hasToken()) headers.set("Authorization", `Bearer ${sessionStorage.getItem(TOKEN_ITEM)}`);
   if (feature) headers.set("Content-Type", "application/geo+json");
   let response, body;
@@ -98,12 +98,24 @@ export async function request(url, method = "GET", feature) {
 /** Only late data changes the past, so it is asked for again this seldom. */
 const PAST_FRESHNESS = 5000;
 
+/**
+ * @typedef {object} Basis What an answer may lack.
+ * @property {boolean} isPartial Records that bear on it are gone.
+ * @property {string | null} asOf What was written after this time may be missing.
+ * @property {string | null} partitions It covers only these.
+ */
+
+/** @type {Basis} */
+const WHOLE = { isPartial: false, asOf: null, partitions: null };
+
 /** Asks for one thing again and again, and is sent it only if the type or the URL has changed. */
 export class Feed {
   #url = "";
   /** @type {string | null} */
   #revision = null;
   #askedAt = 0;
+  /** Of the last answer. */
+  basis = WHOLE;
 
   /**
    * @param {string[]} path
@@ -115,16 +127,30 @@ export class Feed {
     const held = url === this.#url ? this.#revision : null;
     const isPast = parameters.at ?? parameters.to;
     if (held && isPast && performance.now() - this.#askedAt < PAST_FRESHNESS) return null;
-    this.forget();
+    this.#url = "";
     const { status, headers, body } = await request(urlOf(path, { ...parameters, held }));
     this.#url = url;
     this.#revision = headers.get("Map-Revision");
     this.#askedAt = performance.now();
+    this.#noteBasis({
+      // To say that nothing has changed, the server does not read the past again.
+      isPartial: headers.has("Geowake-Partial") || (status === 204 && this.basis.isPartial),
+      asOf: headers.get("Geowake-As-Of"),
+      partitions: headers.get("Geowake-Partitions"),
+    });
     return status === 204 ? null : body;
   }
 
-  /** Makes the next answer a whole one. */
+  /** @param {Basis} basis */
+  #noteBasis(basis) {
+    if (JSON.stringify(basis) === JSON.stringify(this.basis)) return;
+    this.basis = basis;
+    announce("basis");
+  }
+
+  /** For when the last answer is not shown any more. */
   forget() {
     this.#url = "";
+    this.#noteBasis(WHOLE);
   }
 }

@@ -27,6 +27,7 @@ export const map = new ol.Map({
 /** Until the user or the first features have chosen a view, the next features may. */
 let isUnaimed = !state.place;
 let hasPlane = false;
+let drawnBackground = "";
 
 /** @type {import("./plane.js").Canvas | null} */
 let settled = null;
@@ -60,12 +61,21 @@ function usePlane(plane) {
       multiWorld: true,
     }),
   );
-  background.setLayers(new ol.Collection(baseLayers(plane, catalog.background)));
-  const { credit, tiles, floorPlan } = catalog.background;
-  setText(find("#credit", HTMLElement), plane === world && tiles ? credit : "");
+  const { floorPlan } = catalog.background;
   if (plane === floor && floorPlan && isUnaimed) fit([floorPlan], 0);
   // OpenLayers tells of the first view only after a second frame, which a bare floor never causes.
   map.once("postrender", () => map.render());
+}
+
+/** The background comes and goes with the right to read a type. */
+function useBackground() {
+  if (!catalog.background) return;
+  const { credit, tiles, floorPlan } = catalog.background;
+  const wanted = JSON.stringify([scene.plane === world, credit, tiles, floorPlan]);
+  if (wanted === drawnBackground) return;
+  drawnBackground = wanted;
+  background.setLayers(new ol.Collection(baseLayers(scene.plane, catalog.background)));
+  setText(find("#credit", HTMLElement), scene.plane === world && tiles ? credit : "");
 }
 
 /**
@@ -151,6 +161,7 @@ map.on("moveend", () => {
 listen(["layers"], () => {
   const hasOnlyPlan = !layers.size && catalog.background?.floorPlan;
   usePlane(shownLayers()[0]?.plane ?? (hasOnlyPlan ? floor : scene.plane));
+  useBackground();
   aim();
 });
 listen(["summary"], aim);

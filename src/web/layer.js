@@ -52,7 +52,7 @@ const [LONGEST_GLIDE, SEEKING_GLIDE] = [2000, 120];
 
 /** Fetches where features have been, over a shorter span whenever that is too much. */
 export class WakeFeed {
-  #feed = new Feed();
+  feed = new Feed();
   #share = 1;
   #duration = 0;
   /** @type {import("./frame.js").Wakes | null} */
@@ -71,12 +71,12 @@ export class WakeFeed {
     if (!duration || duration * this.#share < 1) {
       const had = this.wakes !== null;
       this.wakes = null;
-      this.#feed.forget();
+      this.feed.forget();
       return had;
     }
     const from = isoTime(layer.latest() - duration * this.#share);
     const parameters = { ...canvas, id, from, to: layer.moment() };
-    const bytes = await this.#feed.next([...layer.path, "wakes"], parameters);
+    const bytes = await this.feed.next([...layer.path, "wakes"], parameters);
     if (!bytes) return false;
     this.wakes = readWakes(bytes, canvas);
     if (!this.wakes) this.#share /= 4;
@@ -95,6 +95,7 @@ export class Layer {
   isTimeless = false;
   /** Whether a fence has been drawn in it on this page. */
   wasDrawnIn = false;
+  positionFeed = new Feed();
   wakeFeed = new WakeFeed();
   /** @type {{positions: Poller, summary: Poller} | null} */
   pollers = null;
@@ -169,15 +170,14 @@ export class Layer {
     return state.wake ?? (Math.round(Math.min(span / 4, fixes * betweenFixes)) || 0);
   }
 
-  /** @param {Feed} feed */
-  async #refreshPositions(feed) {
+  async #refreshPositions() {
     const screen = this.surroundings.screen();
     if (!screen) return false;
     const canvas = withMargin(screen);
     const attribute = this.colourAttribute();
     const circles = this.isFence && hasCircles(this.description);
     const [bytes, hasNewWakes] = await Promise.all([
-      feed.next([...this.path, "positions"], {
+      this.positionFeed.next([...this.path, "positions"], {
         ...canvas,
         // A circle can reach into the view from a centre outside it.
         bbox: circles ? null : boxOf(canvas, this.plane),
@@ -230,9 +230,10 @@ export class Layer {
     for (const poller of Object.values(this.pollers ?? {})) poller.stop();
     this.pollers = this.frame = this.motion = null;
     if (!isShown) return;
-    const [positions, summary] = [new Feed(), new Feed()];
+    this.positionFeed = new Feed();
+    const summary = new Feed();
     this.pollers = {
-      positions: new Poller(() => this.#refreshPositions(positions), 250, () => announce("data")),
+      positions: new Poller(() => this.#refreshPositions(), 250, () => announce("data")),
       summary: new Poller(() => this.#refreshSummary(summary), 1000),
     };
   }

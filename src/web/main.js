@@ -1,5 +1,6 @@
 /** Starts the page. Each module sets up its own part, and they meet in state.js. */
 import "./session.js";
+import "./basis.js";
 import "./events.js";
 import "./keyboard.js";
 import { settledScreen } from "./camera.js";

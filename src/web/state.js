@@ -3,7 +3,7 @@ import { formatDuration, isoTime, parseDuration, parseTime } from "./format.js";
 
 /**
  * @typedef {"layers" | "data" | "summary" | "time" | "tick" | "view" | "choice" | "selection"
- *   | "connection"} News
+ *   | "connection" | "basis"} News
  * `time` is a jump, and `tick` a step of playback.
  */
 
@@ -86,5 +86,12 @@ listen(["layers", "time", "tick", "view", "choice", "selection"], () => {
     if (address() !== location.hash) history.replaceState(null, "", address());
   }, SAVING_DELAY);
 });
+
+/** Leaves nothing in the address, from now until the page is loaded again. */
+export function clearAddress() {
+  clearTimeout(saving);
+  saving = -1;
+  history.replaceState(null, "", location.pathname);
+}
 
 addEventListener("hashchange", () => location.reload());

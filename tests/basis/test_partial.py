@@ -1,15 +1,13 @@
 """Answers after Kafka has dropped records, and from some of the partitions."""
 
 import json
-import re
 import subprocess
 
 import pytest
 from basis import ways
-from confluent_kafka import TopicPartition
-from confluent_kafka.admin import AdminClient
 from support.events import Events
 from support.features import ITEMS, found
+from support.mishaps import drop_records_before
 from support.server import Server
 
 COMMANDS = [
@@ -27,13 +25,6 @@ SPAN = {"from": "2020-01-01", "to": "2020-01-02"}
 def load(geowake, minutes):
     rows = "".join(f"a,2020-01-01T00:{m:02}:00Z,{m / 100},1,3\n" for m in minutes)
     geowake("ingest", "ships", "-", stdin="id,time,lon,lat,crew\n" + rows)
-
-
-def drop_records_before(geowake, offset):
-    topic = re.search(r"test-\S+-ships-\w+", geowake("describe", "ships").stdout)[0]
-    admin = AdminClient({"bootstrap.servers": geowake.env["GEOWAKE_BROKERS"]})
-    for done in admin.delete_records([TopicPartition(topic, 0, offset)]).values():
-        done.result()
 
 
 @pytest.mark.parametrize("is_lost", [False, True])

@@ -14,9 +14,9 @@ from pathlib import Path
 import pyarrow
 import pytest
 from basis import ways
-from confluent_kafka import Producer
 from support.events import Events
 from support.features import ITEMS, found
+from support.mishaps import open_transaction
 from support.programs import Geowake
 from support.running import Running
 from support.server import DEADLINE_S, Server, wait_until
@@ -83,15 +83,10 @@ def test_the_past_in_an_outage_is_stale(on_kafka):
             assert set(ways.members(json.loads(result.stdout))) == {"asOf"}
 
 
-def test_an_open_transaction_makes_answers_stale(on_kafka, brokers):
+def test_an_open_transaction_makes_answers_stale(on_kafka):
     on_kafka("create", "ships", *SPEC)
     on_kafka("put", "ships", "a", "POINT (1 1)")
-    topic = next(w for w in on_kafka("describe", "ships").stdout.split() if "-ships-" in w)
-    other = Producer({"bootstrap.servers": brokers, "transactional.id": topic})
-    other.init_transactions(DEADLINE_S)
-    other.begin_transaction()
-    other.produce(topic, None, "z")
-    other.flush(DEADLINE_S)
+    other = open_transaction(on_kafka)
     on_kafka("put", "ships", "b", "POINT (1 1)")
     written_at = now()
     with Server(on_kafka) as server:

@@ -21,7 +21,8 @@ def wait_until(condition):
 class Server:
     """`with Server(geowake, "--max-page", 5) as server: server.get("/collections").json()`"""
 
-    def __init__(self, geowake, *options):
+    def __init__(self, geowake, *options, listen="127.0.0.1:0"):
+        self.listen = listen
         self.geowake = geowake
         self.options = options
         self.session = requests.Session()
@@ -29,7 +30,7 @@ class Server:
 
     def __enter__(self):
         self.stderr = tempfile.NamedTemporaryFile("a")
-        words = ["serve", "--listen", "127.0.0.1:0", *self.options]
+        words = ["serve", "--listen", self.listen, *self.options]
         self.process = self.geowake.start(*words, stdout=subprocess.PIPE, stderr=self.stderr)
         self.url = self.process.stdout.readline().strip()
         assert self.url, self.messages()

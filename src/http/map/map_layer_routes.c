@@ -48,7 +48,10 @@ static bool add_layer(gw_type *type, void *request)
 
 static gw_status get_layers(gw_http_request *request, gw_error *err)
 {
-    const gw_server_options *options = gw_server_settings(gw_http_server(request));
+    static const gw_server_options no_background;
+    const gw_server_options *options = gw_http_require_reader(request, NULL) == GW_OK
+                                           ? gw_server_settings(gw_http_server(request))
+                                           : &no_background;
     gw_buffer *json = gw_http_body(request);
     gw_http_respond(request, 200, "application/json");
     gw_buffer_printf(json, "{\"now\":%" PRId64 ",", gw_now_ms());

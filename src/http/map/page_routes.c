@@ -67,15 +67,30 @@ static gw_status get_floor_plan(gw_http_request *request, gw_error *err)
 {
     const page_state *state = gw_http_state(request);
     const char *path = gw_server_settings(gw_http_server(request))->floor_plan;
+    const gw_status status = gw_http_require_reader(request, err);
+    if (status != GW_OK) return status;
     if (!path) return gw_fail(err, GW_ERR_NOT_FOUND, "the server has no floor plan");
     /* An SVG file can hold scripts. */
     send_file(request, path, gw_buffer_bytes(&state->floor_plan), "sandbox; default-src 'none'");
     return GW_OK;
 }
 
-/* Adds the tile server to the places that images may come from. */
-static gw_status allow_tiles(gw_buffer *policy, const char *url, gw_error *err)
+/* A page cannot make its browser forget a Basic login, but can put another in its place. The
+ * browser does so once that one, `logged-out:none`, has answered this challenge. */
+static gw_status replace_login(gw_http_request *request, gw_error *err)
 {
+    const char *given = gw_http_header(request, "Authorization");
+    if (!given || strcmp(given, "Basic bG9nZ2VkLW91dDpub25l") != 0)
+        return gw_http_fail(request, 401, err, "this path takes only the login that ends another");
+    gw_http_respond(request, 204, NULL);
+    return GW_OK;
+}
+
+/* Adds the tile server to the places that images may come from. Anyone can read the policy, so
+ * with tokens it names only the scheme: the host may be private, or hold a key. */
+static gw_status allow_tiles(gw_buffer *policy, const gw_server_options *options, gw_error *err)
+{
+    const char *url = options->tiles_url;
     const size_t scheme = strncmp(url, "https://", 8) == 0 ? 8 : strncmp(url, "http://", 7) ? 0 : 7;
     const size_t origin = scheme + strspn(url + scheme, "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
                                                         "abcdefghijklmnopqrstuvwxyz0123456789.-:");
@@ -84,7 +99,8 @@ static gw_status allow_tiles(gw_buffer *policy, const char *url, gw_error *err)
         return gw_fail(err, GW_ERR_INVALID,
                        "the tile URL must name one host, and be like "
                        "https://tiles.example.org/{z}/{x}/{y}.png");
-    gw_buffer_printf(policy, " %.*s", (int)origin, url);
+    gw_buffer_printf(policy, " %.*s", (int)(options->tokens_file ? scheme - strlen("//") : origin),
+                     url);
     return GW_OK;
 }
 
@@ -119,8 +135,7 @@ static gw_status open_page(gw_server *server, void **opened, gw_error *err)
                                          "connect-src 'self'; worker-src blob:; base-uri 'none'; "
                                          "form-action 'none'; frame-ancestors 'none'; "
                                          "img-src 'self' blob:");
-    gw_status status =
-        options->tiles_url ? allow_tiles(&state->policy, options->tiles_url, err) : GW_OK;
+    gw_status status = options->tiles_url ? allow_tiles(&state->policy, options, err) : GW_OK;
     if (status == GW_OK && !gw_buffer_string(&state->policy)) status = gw_fail_memory(err);
     if (status == GW_OK && options->floor_plan)
         status = read_floor_plan(options, &state->floor_plan, err);
@@ -138,6 +153,7 @@ const gw_http_module gw_http_page_routes = {
             {"GET", "/map/files/{name...}", get_page_file, .access = GW_HTTP_PUBLIC,
              .is_quiet = true},
             {"GET", "/map/floor-plan", get_floor_plan, .access = GW_HTTP_READ},
+            {"POST", "/map/log-out", replace_login, .access = GW_HTTP_PUBLIC},
             {0},
         },
     .open = open_page,

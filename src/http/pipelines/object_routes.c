@@ -16,6 +16,8 @@ static bool has_role(const gw_http_request *request, const gw_object_view *view)
 
 static gw_status list_views(gw_http_request *request, gw_error *err)
 {
+    const gw_status status = gw_http_require_reader(request, err);
+    if (status != GW_OK) return status;
     const gw_hosted *hosted = gw_http_hosted(request);
     gw_buffer *out = gw_http_body(request);
     gw_http_respond(request, 200, "application/json");
@@ -85,6 +87,8 @@ static gw_status write_objects(gw_http_request *request, const gw_object_view *v
 
 static gw_status show_view(gw_http_request *request, gw_error *err)
 {
+    gw_status status = gw_http_require_reader(request, err);
+    if (status != GW_OK) return status;
     const gw_hosted *hosted = gw_http_hosted(request);
     const char *name = gw_http_path_value(request, "name");
     const gw_object_view *view = NULL;
@@ -94,7 +98,7 @@ static gw_status show_view(gw_http_request *request, gw_error *err)
     if (!has_role(request, view))
         return gw_http_fail(request, 403, err, "the token has none of the roles of '%s'", name);
     gw_objects *objects = NULL;
-    gw_status status = gw_http_refuse_unread(request, err);
+    status = gw_http_refuse_unread(request, err);
     if (status != GW_OK) return status;
     status = gw_objects_new(view, gw_http_store(request), (gw_notifier){0}, &objects, err);
     /* The reason names types and attributes, which this token may have no right to know. */

@@ -1,6 +1,7 @@
 import csv
 import re
 import shlex
+import subprocess
 import time
 from contextlib import contextmanager
 
@@ -33,6 +34,15 @@ def test_a_name_may_be_a_number(geowake):
     geowake("create", "buses", "--spec", "*geom:Point")
     geowake("put", "buses", "a", IN)
     assert '"fence_name":"12"' in geowake(*FENCE).stdout
+
+
+def test_a_full_disk_is_an_error(geowake):
+    create(geowake)
+    fix(geowake, "a", 0, IN)
+    with open("/dev/full", "w") as full:
+        process = geowake.start(*FENCE, stdout=full, stderr=subprocess.PIPE)
+        assert "No space left" in process.communicate()[1]
+    assert process.returncode == 1
 
 
 def test_a_feature_is_lost_when_retention_passes_a_stopped_run(brokers, tmp_path):

@@ -26,6 +26,7 @@ void say(const char *format, ...)
 
 void set_error(gw_error *err, gw_status status, const char *format, ...)
 {
+    if (!err) return;
     /* Apart from `err`, whose old message may be among the arguments. */
     gw_error fresh = {.status = status};
     va_list arguments;

@@ -12,6 +12,7 @@ void disarm_controls(char *text, bool keep_newlines);
 /* Writes a message and a newline, from any thread. */
 void say(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+/* `err` may be NULL, as it is in the library's calls to a callback while it closes. */
 void set_error(gw_error *err, gw_status status, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 

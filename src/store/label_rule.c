@@ -4,18 +4,8 @@
 #include "geomesa/label.h"
 #include "store/label_note.h"
 
-#include <time.h>
-
 /* How long a writer that does not flush goes by what it has read. */
 enum { TRUST_MS = 200 };
-
-/* It is read for every record, and the exact clock would slow that down. */
-static int64_t coarse_ms(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
 
 gw_status gw_label_rule_open(gw_label_rule *rule, gw_writer *writer, gw_type *type, gw_error *err)
 {
@@ -118,17 +108,14 @@ static gw_status read_state(gw_label_rule *rule, bool insists, gw_error *err)
     if (rule->own_count) gw_standings_free(&rule->own);
     rule->own_count = 0;
     rule->is_due = status != GW_OK;
-    rule->due_at_ms = coarse_ms() + TRUST_MS;
+    rule->due_at_ns = (gw_monotonic_ms() + TRUST_MS) * 1000000;
     return status;
 }
 
 static gw_status find_standing(gw_label_rule *rule, gw_text id, bool insists, gw_error *err)
 {
-    const bool starts_reading =
-        !rule->reads && (insists || rule->shared->label_note == GW_LABELS_SOME);
-    const gw_status status = rule->is_due || starts_reading || coarse_ms() >= rule->due_at_ms
-                                 ? read_state(rule, insists, err)
-                                 : GW_OK;
+    const bool must_read = gw_label_rule_is_due(rule) || (insists && !rule->reads);
+    const gw_status status = must_read ? read_state(rule, insists, err) : GW_OK;
     rule->standing = (gw_standing){0};
     if (status != GW_OK || !rule->reads) return status;
     if (!gw_standings_find(&rule->own, id, &rule->standing))

@@ -6,6 +6,8 @@
 
 #include "store/roster.h"
 
+#include <time.h>
+
 /* One writer's. Only `is_due` and `standing` are for others. */
 typedef struct {
     gw_writer *writer;
@@ -18,7 +20,7 @@ typedef struct {
     bool has_announced;
 
     bool is_due; /* What it has read is too old for the next write. Set it after each flush. */
-    int64_t due_at_ms;
+    int64_t due_at_ns;
     bool reads;           /* False while the type has no labels. */
     gw_standings own;     /* What it has written since it read. */
     int64_t own_count;    /* Of those records. */
@@ -38,6 +40,21 @@ gw_status gw_label_rule_name(gw_label_rule *rule, const char *label, gw_error *e
 
 /* As if it had never been given a label. */
 void gw_label_rule_reset(gw_label_rule *rule);
+
+/* The exact clock would slow each write down. */
+static inline bool gw_label_rule_is_due(const gw_label_rule *rule)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+    return rule->is_due || now.tv_sec * INT64_C(1000000000) + now.tv_nsec >= rule->due_at_ns ||
+           (!rule->reads && rule->shared->label_note == GW_LABELS_SOME);
+}
+
+/* True while neither the type nor the writer has a label: a put then needs no check or note. */
+static inline bool gw_label_rule_is_idle(const gw_label_rule *rule)
+{
+    return !rule->reads && rule->named.size == 0 && !gw_label_rule_is_due(rule);
+}
 
 /* Each gives GW_ERR_DENIED if the record must not be written. `label` is the new version's, and
  * lasts until the next call. With `must_be_new`, a feature that exists gives GW_ERR_EXISTS. */

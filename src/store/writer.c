@@ -132,16 +132,18 @@ static gw_status encode(gw_writer *writer, const gw_schema *schema, const gw_val
                            : status;
 }
 
-static gw_status put(gw_writer *writer, const char *id, const gw_value *values, size_t count,
-                     bool must_be_new, gw_error *err)
+static inline __attribute__((always_inline)) gw_status put(gw_writer *writer, const char *id,
+                                                           const gw_value *values, size_t count,
+                                                           bool must_be_new, gw_error *err)
 {
     if (!values && count) return gw_fail(err, GW_ERR_INVALID, "put: values is NULL");
     gw_record record;
     gw_status status = address(writer, id, &record, err);
     if (status != GW_OK) return status;
     const gw_text key = gw_bytes_text(record.key);
-    gw_text label;
-    status = gw_label_rule_check_put(&writer->rule, key, must_be_new, &label, err);
+    gw_text label = {0};
+    const bool is_ruled = must_be_new || !gw_label_rule_is_idle(&writer->rule);
+    if (is_ruled) status = gw_label_rule_check_put(&writer->rule, key, must_be_new, &label, err);
     const gw_schema *schema = writer->type->schema;
     if (status == GW_OK) status = encode(writer, schema, values, count, label, err);
     if (status != GW_OK) return status;
@@ -150,8 +152,9 @@ static gw_status put(gw_writer *writer, const char *id, const gw_value *values, 
     const bool has_event_time = values && time < count && values[time].kind != GW_NULL;
     const int64_t event_time_ms = has_event_time ? values[time].time_ms : INT64_MAX;
     status = writer->producer->produce(writer->producer, &record, event_time_ms, err);
-    return status == GW_OK ? gw_label_rule_note_put(&writer->rule, key, event_time_ms, label, err)
-                           : status;
+    return status == GW_OK && is_ruled
+               ? gw_label_rule_note_put(&writer->rule, key, event_time_ms, label, err)
+               : status;
 }
 
 gw_status gw_writer_put(gw_writer *writer, const char *id, const gw_value *values, size_t count,

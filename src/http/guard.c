@@ -164,6 +164,7 @@ bool gw_http_may(const gw_http_request *request, gw_http_access access, const ch
     if (access == GW_HTTP_PUBLIC || !request->server->tokens.count) return true;
     if (!token) return false;
     if (access == GW_HTTP_WRITE) return gw_token_list_has(token->write, type ? type : "*");
+    if (access == GW_HTTP_MANAGE) return gw_token_list_has(token->manage, type ? type : "*");
     return !type || gw_token_list_has(token->read, type);
 }
 
@@ -193,6 +194,11 @@ gw_status gw_http_require(gw_http_request *request, gw_http_access access, const
                           gw_error *err)
 {
     if (gw_http_may(request, access, type)) return GW_OK;
+    if (!type) type = "every type";
+    if (access == GW_HTTP_MANAGE)
+        return gw_http_fail(request, 403, err,
+                            "this token may not make, alter or clear %s: it lacks the right manage",
+                            type);
     return gw_http_fail(request, 403, err, "this token may not %s %s",
-                        access == GW_HTTP_WRITE ? "write" : "read", type ? type : "every type");
+                        access == GW_HTTP_WRITE ? "write" : "read", type);
 }

@@ -24,9 +24,10 @@ typedef struct gw_http_request gw_http_request;
 typedef gw_status gw_http_handler(gw_http_request *request, gw_error *err);
 
 typedef enum {
-    GW_HTTP_READ,  /* A valid token, which may read the path's {type} if it has one. */
-    GW_HTTP_WRITE, /* A token that may write the path's {type}; without one, every type. */
-    GW_HTTP_PUBLIC /* No token. */
+    GW_HTTP_READ,   /* A valid token, which may read the path's {type} if it has one. */
+    GW_HTTP_WRITE,  /* A token that may write the path's {type}; without one, every type. */
+    GW_HTTP_MANAGE, /* The same, for making, altering and clearing it. */
+    GW_HTTP_PUBLIC  /* No token. */
 } gw_http_access;
 
 typedef struct {

@@ -142,39 +142,19 @@ gw_status gw_http_check_writable(gw_http_request *request, gw_type *type, gw_err
     return gw_fail(err, GW_ERR_INVALID, "the past cannot be changed: leave out at and log-time");
 }
 
-static gw_status look_in(gw_views *views, gw_store *store, const char *name, const char *id,
-                         bool *is_there, gw_error *err)
+gw_status gw_http_sees(gw_http_request *request, const char *id, bool *is_seen, gw_error *err)
 {
+    gw_views *views = &request->server->views;
+    gw_store *store = gw_http_store(request);
     gw_type *type;
     gw_shared_view *live = NULL;
     uint64_t count = 0;
-    gw_status status = gw_store_open_type(store, name, &type, err);
+    gw_status status = gw_store_open_type(store, gw_http_path_value(request, "type"), &type, err);
     if (status == GW_OK) status = gw_views_live(views, store, type, &live, err);
     if (status == GW_OK) status = gw_view_sync(live->view, err);
     if (status == GW_OK) status = gw_view_count(live->view, &(gw_query){.id = id}, &count, err);
     if (live) gw_views_release(views, &(gw_view_hold){.shared = live});
-    *is_there = count > 0;
-    return status;
-}
-
-gw_status gw_http_sees(gw_http_request *request, const char *id, bool *is_seen, gw_error *err)
-{
-    return look_in(&request->server->views, gw_http_store(request),
-                   gw_http_path_value(request, "type"), id, is_seen, err);
-}
-
-gw_status gw_http_sees_by_label(gw_http_request *request, const char *id, bool *is_labelled,
-                                gw_error *err)
-{
-    gw_server *server = request->server;
-    *is_labelled = false;
-    if (!*gw_http_store(request)->authorizations) return GW_OK;
-    gw_status status = gw_http_sees(request, id, is_labelled, err);
-    bool is_open = false;
-    if (status == GW_OK && *is_labelled)
-        status = look_in(&server->views, server->tokens.stores[0],
-                         gw_http_path_value(request, "type"), id, &is_open, err);
-    *is_labelled &= !is_open;
+    *is_seen = count > 0;
     return status;
 }
 

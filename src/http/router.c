@@ -75,7 +75,7 @@ static bool is_chosen(const gw_http_request *request, method_choice choice)
 {
     const gw_http_access access = request->route->access;
     return choice == EVERY_METHOD ||
-           ((choice == PERMITTED || access != GW_HTTP_WRITE) &&
+           ((choice == PERMITTED || (access != GW_HTTP_WRITE && access != GW_HTTP_MANAGE)) &&
             gw_http_may(request, access, gw_http_path_value(request, "type")));
 }
 

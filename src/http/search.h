@@ -59,11 +59,9 @@ gw_status gw_http_check_writable(gw_http_request *request, gw_type *type, gw_err
 /* Waits until every token sees all that has been written to the path's {type}. */
 void gw_http_await_writes(gw_http_request *request);
 
-/* Whether the path's {type} now shows that feature to the request's authorizations; and whether it
- * does so only thanks to them. Neither checks a permission. */
+/* Whether the path's {type} now shows that feature to the request's authorizations. It checks no
+ * permission. */
 gw_status gw_http_sees(gw_http_request *request, const char *id, bool *is_seen, gw_error *err);
-gw_status gw_http_sees_by_label(gw_http_request *request, const char *id, bool *is_labelled,
-                                gw_error *err);
 
 /* As gw_http_type, but reads the catalog and checks no permission. */
 gw_status gw_http_open_type(gw_http_request *request, const char *name, gw_type **type,

@@ -69,12 +69,14 @@ static gw_status read_member(const gw_json *member, gw_arena *arena, gw_token *t
     if (strcmp(key, "token") == 0) return read_secret(member, token, err);
     if (strcmp(key, "read") == 0) return read_list(member, &token->read, err);
     if (strcmp(key, "write") == 0) return read_list(member, &token->write, err);
+    if (strcmp(key, "manage") == 0) return read_list(member, &token->manage, err);
     if (strcmp(key, "roles") == 0) return read_list(member, &token->roles, err);
     if (strcmp(key, "authorizations") == 0) return read_authorizations(member, arena, token, err);
     /* The key is not quoted: it may be a secret in the wrong place. */
     if (strcmp(key, "name") != 0)
-        return gw_fail(err, GW_ERR_INVALID,
-                       "a member is none of name, token, read, write, roles and authorizations");
+        return gw_fail(
+            err, GW_ERR_INVALID,
+            "a member is none of name, token, read, write, manage, roles and authorizations");
     token->name = member->text.data;
     return member->kind == GW_JSON_STRING ? GW_OK
                                           : gw_fail(err, GW_ERR_INVALID, "name must be a string");
@@ -141,10 +143,9 @@ static gw_status find_store(gw_tokens *tokens, gw_store *origin, const char *aut
 
 gw_status gw_tokens_open_stores(gw_tokens *tokens, gw_store *store, gw_arena *arena, gw_error *err)
 {
-    tokens->stores = (gw_store **)gw_arena_alloc(arena, (tokens->count + 1) * sizeof(gw_store *));
+    tokens->stores = (gw_store **)gw_arena_alloc(arena, tokens->count * sizeof(gw_store *));
     if (!tokens->stores) return gw_fail_memory(err);
-    gw_store *uncleared;
-    gw_status status = find_store(tokens, store, "", &uncleared, err);
+    gw_status status = GW_OK;
     for (size_t i = 0; status == GW_OK && i < tokens->count; i++) {
         gw_token *token = &tokens->items[i];
         status = find_store(tokens, store, token->authorizations, &token->store, err);

@@ -9,15 +9,15 @@
 typedef struct {
     const char *name;
     gw_text secret;
-    const gw_json *read, *write, *roles; /* Arrays of strings, or NULL. */
-    const char *authorizations;          /* Sorted, with commas between. */
-    gw_store *store;                     /* That has those authorizations. */
+    const gw_json *read, *write, *manage, *roles; /* Arrays of strings, or NULL. */
+    const char *authorizations;                   /* Sorted, with commas between. */
+    gw_store *store;                              /* That has those authorizations. */
 } gw_token;
 
 typedef struct {
     gw_token *items;
     size_t count;
-    gw_store **stores; /* One for each set of authorizations. The first has none. */
+    gw_store **stores; /* One for each set of authorizations. */
     size_t store_count;
 } gw_tokens;
 

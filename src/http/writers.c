@@ -56,7 +56,7 @@ gw_status gw_writers_take(gw_writers *writers, gw_type *type, gw_writer **writer
 
 void gw_writers_return(gw_writers *writers, gw_type *type, gw_writer *writer)
 {
-    gw_writer_forget_labels(writer);
+    gw_writer_reset(writer);
     pthread_mutex_lock(&writers->mutex);
     gw_writer *oldest = writers->count == MOST_IDLE ? remove_at(writers, 0) : NULL;
     writers->idle[writers->count++] = (idle_writer){type, writer, gw_monotonic_ms()};

@@ -180,9 +180,9 @@ static gw_status commit(draft *d, gw_error *err)
             gw_notify(&job->notifier, "Created %s: %.600s%s", options.name, add,
                       d->add.size > 600 ? "..." : "");
     } else if ((*add || *widen) && job->options->only_features) {
-        status =
-            gw_fail(err, GW_ERR_DENIED, "this ingest may not alter %s, and would have to %s %.300s",
-                    options.name, *add ? "add" : "widen", *add ? add : widen);
+        status = gw_fail(err, GW_ERR_DENIED,
+                         "altering %s takes the right to manage it, and these rows would %s %.300s",
+                         options.name, *add ? "add" : "widen", *add ? add : widen);
     } else if (*add || *widen) {
         const gw_alteration change = {.add = *add ? add : NULL, .widen = *widen ? widen : NULL};
         status = gw_type_alter(job->type, &change, err);

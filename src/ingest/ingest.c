@@ -229,7 +229,8 @@ static gw_status open_type(gw_job *job, gw_error *err)
     if (status != GW_OK) job->type = NULL;
     if (status == GW_ERR_NOT_FOUND && options->only_features)
         return gw_fail(err, GW_ERR_DENIED,
-                       "there is no type %.200s, and this ingest may not make it", wanted->name);
+                       "there is no type %.200s, and making one takes the right to manage it",
+                       wanted->name);
     if (status != GW_OK) return status == GW_ERR_NOT_FOUND ? GW_OK : status;
     const gw_schema *schema = job->survey.schema = job->schema = gw_type_schema(job->type);
     gw_crs crs = schema->crs;

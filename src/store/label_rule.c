@@ -17,6 +17,7 @@ gw_status gw_label_rule_open(gw_label_rule *rule, gw_writer *writer, gw_type *ty
 void gw_label_rule_reset(gw_label_rule *rule)
 {
     rule->names_label = false;
+    rule->is_due = true;
     gw_buffer_free(&rule->named);
     gw_text_set_free(&rule->ever_named);
 }

@@ -38,7 +38,7 @@ void gw_label_rule_close(gw_label_rule *rule);
 /* As gw_writer_set_label. */
 gw_status gw_label_rule_name(gw_label_rule *rule, const char *label, gw_error *err);
 
-/* As if it had never been given a label. */
+/* As if it had never been given a label, and had read nothing. */
 void gw_label_rule_reset(gw_label_rule *rule);
 
 /* The exact clock would slow each write down. */

@@ -104,7 +104,7 @@ gw_status gw_writer_set_label(gw_writer *writer, const char *label, gw_error *er
     return status == GW_OK ? gw_label_rule_name(&writer->rule, label, err) : status;
 }
 
-void gw_writer_forget_labels(gw_writer *writer)
+void gw_writer_reset(gw_writer *writer)
 {
     gw_label_rule_reset(&writer->rule);
 }

@@ -12,7 +12,7 @@ gw_status gw_writer_put_new(gw_writer *writer, const char *id, const gw_value *v
  * the writer's next call. */
 gw_status gw_writer_check_id(gw_writer *writer, const char *id, gw_text *label, gw_error *err);
 
-/* For a writer that passes to another user. */
-void gw_writer_forget_labels(gw_writer *writer);
+/* For a flushed writer that passes to another user: it forgets its labels, and reads afresh. */
+void gw_writer_reset(gw_writer *writer);
 
 #endif

@@ -44,6 +44,7 @@ def server(ships, tmp_path):
             "token": "navy-0123456789abcdef",
             "read": ["*"],
             "write": ["*"],
+            "manage": ["*"],
             "roles": ["monitor"],
             "authorizations": ["night", "navy"],
         },

@@ -250,7 +250,7 @@ const gw_http_module gw_http_edit_routes = {
             {"POST", "/collections/{type}/items", post_item, .access = GW_HTTP_WRITE},
             {"PUT", "/collections/{type}/items/{id}", put_item, .access = GW_HTTP_WRITE},
             {"DELETE", "/collections/{type}/items/{id}", remove_items, .access = GW_HTTP_WRITE},
-            {"POST", "/collections/{type}/clear", remove_items, .access = GW_HTTP_WRITE},
+            {"POST", "/collections/{type}/clear", remove_items, .access = GW_HTTP_MANAGE},
             {0}},
     .open = open_writers,
     .close = close_writers,

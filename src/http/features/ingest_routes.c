@@ -10,16 +10,19 @@
 
 typedef struct {
     gw_http_request *request;
+    FILE *file;
     gw_buffer notices;
 } upload;
 
 static gw_status read_upload(void *buffer, size_t capacity, int timeout_ms, size_t *size,
-                             bool *ended, void *file, gw_error *err)
+                             bool *ended, void *ctx, gw_error *err)
 {
     (void)timeout_ms;
-    *size = fread(buffer, 1, capacity, file);
-    *ended = feof((FILE *)file);
-    return ferror((FILE *)file) ? gw_fail_errno(err, "read", "a temporary file") : GW_OK;
+    const upload *u = ctx;
+    gw_http_pace(u->request);
+    *size = fread(buffer, 1, capacity, u->file);
+    *ended = feof(u->file);
+    return ferror(u->file) ? gw_fail_errno(err, "read", "a temporary file") : GW_OK;
 }
 
 static void keep_notice(const char *message, void *ctx)
@@ -68,6 +71,7 @@ static gw_status read_options(gw_http_request *request, gw_ingest_options *o, gw
     if (status == GW_OK)
         status = gw_http_integer(request, "partitions", 1, GW_MAX_PARTITIONS, &partitions, err);
     o->type.partitions = (int)partitions;
+    o->only_features = !gw_http_may(request, GW_HTTP_MANAGE, o->type.name);
     return status == GW_OK ? gw_http_refuse_unread(request, err) : status;
 }
 
@@ -130,15 +134,16 @@ static gw_status post_file(gw_http_request *request, gw_error *err)
                                  .ctx = &u};
     gw_status status = read_options(request, &options, err);
     if (status != GW_OK) return status;
-    FILE *file = gw_http_upload_file(request);
-    if (!file) return gw_fail(err, GW_ERR_INVALID, "the body is empty: send the file as the body");
+    u.file = gw_http_upload_file(request);
+    if (!u.file)
+        return gw_fail(err, GW_ERR_INVALID, "the body is empty: send the file as the body");
     const char *content_type = gw_http_header(request, "Content-Type");
     if (content_type && strstr(content_type, "multipart/"))
         return gw_http_fail(request, 415, err, "send the file itself as the body, not in a form");
-    if (fseek(file, 0, SEEK_SET) != 0) return gw_fail_errno(err, "read", "a temporary file");
+    if (fseek(u.file, 0, SEEK_SET) != 0) return gw_fail_errno(err, "read", "a temporary file");
 
     gw_ingest_report report;
-    status = gw_ingest(gw_http_store(request), &(gw_ingest_input){"body", read_upload, file}, 1,
+    status = gw_ingest(gw_http_store(request), &(gw_ingest_input){"body", read_upload, &u}, 1,
                        &options, &report, err);
     if (status != GW_OK) explain_options(err);
     if (report.written) gw_http_await_writes(request);

@@ -158,7 +158,7 @@ const gw_http_module gw_http_map_layer_routes = {
         (const gw_http_route[]){
             {"GET", "/map/layers", get_layers, .is_quiet = true},
             {"GET", "/map/layers/{type}", get_summary, .is_quiet = true},
-            {"PUT", "/map/layers/{type}", put_fence_type, .access = GW_HTTP_WRITE},
+            {"PUT", "/map/layers/{type}", put_fence_type, .access = GW_HTTP_MANAGE},
             {"GET", "/map/layers/{type}/bounds", get_bounds, .is_quiet = true},
             {0},
         },

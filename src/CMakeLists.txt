@@ -4,6 +4,7 @@ pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
     rdkafka>=1.8 geos>=3.10 proj sqlite3 libzstd libxxhash yajl)
 pkg_search_module(MSGPACK REQUIRED IMPORTED_TARGET msgpack-c msgpack)
 find_library(DOUBLE_CONVERSION double-conversion REQUIRED)
+find_library(CCTZ cctz REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c *.cc)
 list(FILTER sources EXCLUDE REGEX "/src/python/[^/]*$")
@@ -15,7 +16,7 @@ target_include_directories(geowake_internal
     PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_definitions(geowake_internal PRIVATE GW_VERSION="${PROJECT_VERSION}")
 target_link_libraries(geowake_internal
-    PUBLIC PkgConfig::LIBRARIES PkgConfig::MSGPACK ${DOUBLE_CONVERSION} Threads::Threads m)
+    PUBLIC PkgConfig::LIBRARIES PkgConfig::MSGPACK ${DOUBLE_CONVERSION} ${CCTZ} Threads::Threads m)
 
 # A folder that generates sources or needs a library of its own says so in its folder.cmake.
 file(GLOB folder_rules CONFIGURE_DEPENDS */folder.cmake)

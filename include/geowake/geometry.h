@@ -42,6 +42,9 @@ typedef struct {
 /** Reads `EPSG:N`, `N`, an OGC URI or URN, `CRS84`, `WGS84` or `local`. NULL means WGS 84. */
 GW_API gw_status gw_crs_parse(const char *text, gw_crs *crs, gw_error *err);
 
+/** Reads `west,south,east,north`. */
+GW_API gw_status gw_box_parse(const char *text, gw_box *box, gw_error *err);
+
 /** Reads WKT, with Z and M. The geometry borrows from `arena`. */
 GW_API gw_status gw_geometry_parse(gw_text wkt, gw_arena *arena, gw_geometry *geometry,
                                    gw_error *err);

@@ -10,6 +10,7 @@
 #include <geowake/output.h>
 #include <geowake/pipeline.h>
 #include <geowake/query.h>
+#include <geowake/question.h>
 #include <geowake/server.h>
 #include <geowake/store.h>
 #include <geowake/view.h>

@@ -2,7 +2,7 @@
 #ifndef GEOWAKE_HISTORY_H
 #define GEOWAKE_HISTORY_H
 
-#include <geowake/view.h>
+#include <geowake/query.h>
 
 /** A version must meet every condition. Zero is the default for every field; a NULL query matches
  *  every version. With an `id`, the versions are that feature's track. */
@@ -11,12 +11,16 @@ typedef struct {
     const int64_t *to_ms;   /**< NULL: to the end of the log. */
     const char *id;
     const gw_box *box;
-    const gw_filter *filter;
-    const char *crs; /**< Of `box` and the filter's geometries. NULL: the type's. */
-    size_t limit;    /**< 0: no limit. */
+    const gw_filter *filter; /**< Its KafkaLogTime is each version's own. */
+    const char *crs;         /**< Of `box` and the filter's geometries. NULL: the type's. */
+    size_t limit;            /**< 0: no limit. */
     /** Set before the first visit to what the answer rests on. NULL: the store's notice function
      *  hears if that falls short. */
     gw_basis *basis;
+    /** Of two versions with one id and event time, leaves out the earlier in the log. Lines and
+     *  groups always do. */
+    bool corrected;
+    const char *sort; /**< For groups only, as in gw_query. */
 } gw_history_query;
 
 /** Visits the versions in order of time, then of the log, also those deleted or cleared since.
@@ -24,6 +28,11 @@ typedef struct {
  *  Fails with GW_ERR_GONE before any visit if `from_ms` is set and records of the span are gone. */
 GW_API gw_status gw_type_history(gw_type *type, const gw_history_query *query, gw_feature_fn visit,
                                  void *ctx, gw_error *err);
+
+/** Groups the versions that match. Here `sort` and `limit` apply to the groups. A grouping may also
+ *  name the versions' `time` and `KafkaLogTime`. */
+GW_API gw_status gw_type_group(gw_type *type, const gw_history_query *query,
+                               const gw_grouping *grouping, gw_groups **groups, gw_error *err);
 
 /** One feature's versions, joined into a line. Opaque and immutable. */
 typedef struct gw_track gw_track;

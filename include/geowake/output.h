@@ -36,7 +36,9 @@ typedef struct {
     /** Adds gw_feature_distance, to the millimetre, as the column `distance`. While an attribute
      *  has that name, `_` is put before it. */
     bool with_distance;
-    bool with_time;  /**< Adds gw_feature_time as the column `time`, named in the same way. */
+    /** Adds gw_feature_time as the column `time`, named in the same way. `columns` may then also
+     *  name `KafkaLogTime`. */
+    bool with_time;
     bool without_id; /**< For groups, whose ids mean nothing. */
     gw_sink_fn sink; /**< NULL: standard output. */
     void *sink_ctx;

@@ -38,17 +38,23 @@ GW_API gw_status gw_view_count_leaves(gw_view *view, const gw_box *box, uint64_t
 /** What to work out for each group of features. Zero is the default for every field; a NULL
  *  grouping counts the matches. */
 typedef struct {
-    const char *by; /**< Attributes: `flag,class`. Nulls form a group. NULL: all in one group. */
-    /** `count`, or `count`, `min`, `max`, `mean` or `sum` of an attribute: `count,max(speed)`.
-     *  As in SQL, nulls are left out. NULL: `count`. */
+    /** Attributes or `fid`: `flag,class`. Nulls form a group. NULL: all in one group. */
+    const char *by;
+    /** `count`; or `count`, `distinct`, `sum`, `mean`, `median`, `min`, `max`, `first` or `last` of
+     *  an attribute or `fid`: `count,max(speed)`. Nulls and NaN are left out. NULL: `count`. */
     const char *measures;
+    int64_t every_ms;      /**< Also groups by time, in buckets of this length. */
+    const char *time_zone; /**< Whose clocks they follow: `Europe/Oslo` or `-05:00`. NULL: UTC. */
+    double grid;           /**< Also groups by place, in square cells with this side. */
+    const char *grid_crs;  /**< Of the cells, and of the groups' geometries. NULL: the type's. */
+    gw_type *zones;        /**< For a history, in place of a grid: by the fences of this type. */
 } gw_grouping;
 
 /** Opaque and immutable. It does not need the view once it is made. */
 typedef struct gw_groups gw_groups;
 
 /** Groups the query's matches. Here `sort` and `limit` apply to the groups, which are otherwise
- *  in the order of their `by` attributes. Fails if a sum of integers does not fit 64 bits. */
+ *  in the order of their first columns. */
 GW_API gw_status gw_view_group(gw_view *view, const gw_query *query, const gw_grouping *grouping,
                                gw_groups **groups, gw_error *err);
 
@@ -56,7 +62,8 @@ GW_API gw_status gw_view_group(gw_view *view, const gw_query *query, const gw_gr
 GW_API gw_status gw_view_explain_groups(gw_view *view, const gw_query *query,
                                         const gw_grouping *grouping, FILE *out, gw_error *err);
 
-/** The `by` attributes, then one for each measure: `count`, `max_speed`. */
+/** As far as they apply: `start_time` and `end_time`; the `by` attributes; `cell_x` and `cell_y`,
+ * or `zone` and `zone_name`; one for each measure, such as `max_speed`; and the cell's `geom`. */
 GW_API const gw_schema *gw_groups_schema(const gw_groups *groups);
 
 /** Visits each group as a feature of that schema. Its id is its place in the result, from 1. */

@@ -9,7 +9,7 @@ static size_t capacity_of(const gw_slots *table)
 
 bool gw_slots_reserve(gw_slots *table, size_t more)
 {
-    size_t capacity = table->slots ? table->mask + 1 : 512;
+    size_t capacity = table->slots ? table->mask + 1 : 8;
     while ((table->count + more) * 5 > capacity * 3)
         capacity *= 2;
     if (capacity == capacity_of(table)) return true;

@@ -124,3 +124,14 @@ void gw_suggestion_offer(gw_suggestion *suggestion, const char *candidate)
     suggestion->best = candidate;
     suggestion->best_distance = distance;
 }
+
+size_t gw_reals_parse(const char *text, double *numbers, size_t most)
+{
+    for (size_t count = 0; count < most; text++) {
+        const size_t size = strcspn(text, ",");
+        if (!gw_real_parse(gw_text_trim((gw_text){text, size}), &numbers[count++])) break;
+        text += size;
+        if (!*text) return count;
+    }
+    return 0;
+}

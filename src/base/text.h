@@ -75,4 +75,7 @@ typedef struct {
 
 void gw_suggestion_offer(gw_suggestion *suggestion, const char *candidate);
 
+/* How many numbers there are between the commas; 0 if there is anything else, or too many. */
+size_t gw_reals_parse(const char *text, double *numbers, size_t most);
+
 #endif

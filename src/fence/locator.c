@@ -11,8 +11,8 @@ struct gw_locator {
     gw_fence_index index;
     gw_fence_watch *watch;
     bool changed;
-    const char **ids;
-    size_t id_capacity;
+    gw_zone_name *zones;
+    size_t zone_capacity;
 };
 
 static gw_status edit(void *ctx, const char *id, const gw_feature *fence,
@@ -49,7 +49,7 @@ void gw_locator_close(gw_locator *locator)
     if (!locator) return;
     gw_fence_watch_close(locator->watch);
     gw_fence_index_free(&locator->index);
-    free((void *)locator->ids);
+    free(locator->zones);
     free(locator);
 }
 
@@ -61,31 +61,37 @@ gw_status gw_locator_refresh(gw_locator *locator, bool *changed, gw_error *err)
     return status;
 }
 
-static int by_text(const void *a, const void *b)
+static int by_id(const void *a, const void *b)
 {
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
+    return strcmp(((const gw_zone_name *)a)->id, ((const gw_zone_name *)b)->id);
 }
 
 gw_status gw_locator_find(gw_locator *locator, gw_point point, const gw_feature *feature,
-                          const char *const **ids, size_t *count, gw_error *err)
+                          const gw_zone_name **zones, size_t *count, gw_error *err)
 {
     gw_fence_index *index = &locator->index;
     gw_handles *found = &index->found;
-    *ids = NULL;
+    *zones = NULL;
     *count = found->count = 0;
     if (!gw_fence_index_project(index, &point)) return GW_OK;
     const gw_box box = gw_box_of_point(point);
     const gw_status status = gw_fence_index_search(index, &box, err);
     if (status != GW_OK) return status;
-    if (!GW_RESERVE(locator->ids, locator->id_capacity, found->count)) return gw_fail_memory(err);
+    if (!GW_RESERVE(locator->zones, locator->zone_capacity, found->count))
+        return gw_fail_memory(err);
     for (size_t i = 0; i < found->count; i++) {
         gw_fence *fence = &index->all[found->handles[i]];
         const gw_zone zone = gw_fence_zone(index, fence, 0);
         if (!fence->is_tripwire && gw_zone_holds(&zone, point) &&
             (!feature || gw_fence_admits(index, fence, feature)))
-            locator->ids[(*count)++] = fence->id;
+            locator->zones[(*count)++] = (gw_zone_name){fence->id, fence->name};
     }
-    if (*count > 1) qsort((void *)locator->ids, *count, sizeof *locator->ids, by_text);
-    *ids = locator->ids;
+    if (*count > 1) qsort(locator->zones, *count, sizeof *locator->zones, by_id);
+    *zones = locator->zones;
     return GW_OK;
+}
+
+gw_basis gw_locator_basis(const gw_locator *locator)
+{
+    return gw_fence_watch_basis(locator->watch);
 }

@@ -3,6 +3,8 @@
 #ifndef GW_FENCE_LOCATOR_H
 #define GW_FENCE_LOCATOR_H
 
+#include "view/grouper.h"
+
 #include <geowake/fence.h>
 
 typedef struct gw_locator gw_locator;
@@ -14,9 +16,12 @@ void gw_locator_close(gw_locator *locator);
 /* Takes in the edits heard since the last call, and says if there were any. Cheap if not. */
 gw_status gw_locator_refresh(gw_locator *locator, bool *changed, gw_error *err);
 
-/* The ids of the fences that hold `point`, edges included, in strcmp order. They last until the
+/* The fences that hold `point`, edges included, in the order of their ids. They last until the
  * next call on the locator. The fences' filters judge `feature`; if it is NULL they are ignored. */
 gw_status gw_locator_find(gw_locator *locator, gw_point point, const gw_feature *feature,
-                          const char *const **ids, size_t *count, gw_error *err);
+                          const gw_zone_name **zones, size_t *count, gw_error *err);
+
+/* What its fences rest on. */
+gw_basis gw_locator_basis(const gw_locator *locator);
 
 #endif

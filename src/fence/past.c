@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "fence/run.h"
 #include "geo/geometry.h"
+#include "history/corrections.h"
 #include "store/basis.h"
 #include "store/catch_up.h"
 
@@ -15,13 +16,17 @@ static gw_status read_window(gw_fence_input *input, const gw_probe *probe, int64
                              gw_update_sink sink, gw_error *err)
 {
     gw_window window = {0};
-    const gw_entries *entries = &window.entries;
+    gw_entries *entries = &window.entries;
     const gw_span span = {*read_ms + 1, input->run->to_ms, probe, true};
     gw_status status =
         gw_window_read(&window, &input->type->source->history, &input->decoder, &span, err);
     if (status == GW_OK)
         status = gw_tally_check_held(&window.tally, input->decoder.schema->name, span.from_ms,
                                      window.until_ms, err);
+    /* With the fences of the time, a run gives what a live run saw, mistakes and all. */
+    if (status == GW_OK && !input->run->options.fences_of_the_time)
+        status =
+            gw_entries_correct(entries, &input->decoder, (gw_correcting){INT64_MAX, true}, err);
     if (status == GW_OK)
         status = gw_entries_emit(entries, entries->all, entries->count, &input->decoder, sink, err);
     *read_ms = window.until_ms;

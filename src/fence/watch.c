@@ -155,3 +155,8 @@ gw_status gw_fence_watch_drain(gw_fence_watch *watch, gw_fence_edit_fn edit, voi
     }
     return status;
 }
+
+gw_basis gw_fence_watch_basis(const gw_fence_watch *watch)
+{
+    return gw_view_basis(watch->view);
+}

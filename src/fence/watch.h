@@ -18,4 +18,6 @@ void gw_fence_watch_close(gw_fence_watch *watch);
 gw_status gw_fence_watch_drain(gw_fence_watch *watch, gw_fence_edit_fn edit, void *ctx,
                                gw_error *err);
 
+gw_basis gw_fence_watch_basis(const gw_fence_watch *watch);
+
 #endif

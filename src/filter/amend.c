@@ -70,6 +70,11 @@ void gw_filter_require_known_at(gw_filter *filter, int64_t log_time_ms)
     filter->known_at_ms = log_time_ms;
 }
 
+int64_t gw_filter_known_at(const gw_filter *filter)
+{
+    return filter ? filter->known_at_ms : INT64_MAX;
+}
+
 static gw_status swap_axes(gw_node *node, gw_arena *arena, gw_error *err)
 {
     gw_status status = GW_OK;

@@ -20,6 +20,9 @@ gw_status gw_filter_require_box(gw_filter *filter, gw_requirement wanted, const 
 /* Adds that the log had taken the version by then. */
 void gw_filter_require_known_at(gw_filter *filter, int64_t log_time_ms);
 
+/* That time; INT64_MAX if there is none, or no filter. */
+int64_t gw_filter_known_at(const gw_filter *filter);
+
 /* Exchanges x and y in each geometry and box that names no CRS of its own. */
 gw_status gw_filter_swap_axes(gw_filter *filter, gw_error *err);
 

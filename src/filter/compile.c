@@ -94,8 +94,16 @@ static gw_step *unknown_attribute(gw_compiler *compiler, const gw_node *node)
                         follows_equals ? " (text goes in single quotes)" : "");
 }
 
+static const gw_value *run_own_log_time(gw_step *step, gw_run *run)
+{
+    step->result = gw_time_value(run->feature->log_time_ms);
+    return &step->result;
+}
+
 static gw_step *compile_property(gw_compiler *compiler, const gw_node *node)
 {
+    if (compiler->of_versions && strcmp(node->name.data, GW_LOG_TIME_ATTRIBUTE) == 0)
+        return gw_step_new(compiler, node, run_own_log_time, GW_DATE, 0);
     const int index = gw_schema_index(compiler->schema, node->name.data);
     if (index < 0)
         return names_id(node) ? gw_step_new(compiler, node, run_id, GW_STRING, 0)
@@ -137,6 +145,7 @@ static const gw_value *run_log_time(gw_step *step, gw_run *run)
 
 static gw_step *compile_log_time(gw_compiler *compiler, const gw_node *node)
 {
+    if (compiler->of_versions) return gw_compile_comparison(compiler, node);
     gw_step *step = gw_step_new(compiler, node, run_log_time, GW_BOOLEAN, 0);
     if (step) step->result.time_ms = compiler->filter->log_time_ms;
     return step;

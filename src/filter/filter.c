@@ -43,6 +43,7 @@ static bool find_log_time(gw_filter *filter, gw_report *report, gw_node *node)
     if (literal) {
         set_log_time(filter, report, literal);
         node->kind = GW_NODE_LOG_TIME;
+        node->variant = GW_SAME;
         return true;
     }
     if (is_log_time(node))
@@ -61,6 +62,17 @@ static bool find_log_time(gw_filter *filter, gw_report *report, gw_node *node)
         gw_report_at(report, without->at,
                      "this branch of the OR lacks the " GW_LOG_TIME_ATTRIBUTE " that another has");
     return true;
+}
+
+/* A history may compare KafkaLogTime in any way, so what selects no moment fails only later. */
+static void note_log_time(gw_filter *filter, gw_report *report)
+{
+    gw_report moment = {.source = report->source};
+    find_log_time(filter, &moment, filter->root);
+    if (!gw_report_failed(&moment)) return;
+    filter->has_log_time = false;
+    filter->moment_fault = gw_arena_copy(filter->arena, &moment.error, sizeof moment.error);
+    if (!filter->moment_fault) gw_report_memory(report);
 }
 
 static gw_node *parse(gw_builder *builder)
@@ -106,7 +118,7 @@ gw_status gw_filter_parse(const char *text, gw_filter **filter, gw_error *err)
     gw_builder builder = {.report.source = source, .arena = arena};
     *made = (gw_filter){
         .arena = arena, .source = source, .root = parse(&builder), .known_at_ms = INT64_MAX};
-    if (made->root) find_log_time(made, &builder.report, made->root);
+    if (made->root) note_log_time(made, &builder.report);
     if (gw_report_failed(&builder.report))
         gw_arena_free(arena);
     else

@@ -37,10 +37,11 @@ static void compile(gw_compiler *compiler, gw_predicate *predicate)
         if (compiler->named[i]) predicate->indexes[predicate->index_count++] = (int)i;
 }
 
-gw_status gw_predicate_compile(const gw_filter *filter, const gw_schema *schema, const gw_crs *crs,
-                               gw_predicate **predicate, gw_error *err)
+static gw_status make(const gw_filter *filter, const gw_schema *schema, const gw_crs *crs,
+                      bool of_versions, gw_predicate **predicate, gw_error *err)
 {
     *predicate = NULL;
+    if (!of_versions && filter->moment_fault) return gw_error_copy(err, filter->moment_fault);
     gw_predicate *made = calloc(1, sizeof *made);
     if (!made) return gw_fail_memory(err);
     made->filter = filter;
@@ -50,6 +51,7 @@ gw_status gw_predicate_compile(const gw_filter *filter, const gw_schema *schema,
                             .arena = made->arena,
                             .filter = filter,
                             .schema = schema,
+                            .of_versions = of_versions,
                             .crs = crs ? crs : &schema->crs,
                             /* Counted as in use from the start, so that no step resets it. */
                             .folding = {.scratch = made->arena, .scratch_size = 1},
@@ -63,6 +65,19 @@ gw_status gw_predicate_compile(const gw_filter *filter, const gw_schema *schema,
     else
         *predicate = made;
     return gw_error_copy(err, &compiler.report.error);
+}
+
+gw_status gw_predicate_compile(const gw_filter *filter, const gw_schema *schema, const gw_crs *crs,
+                               gw_predicate **predicate, gw_error *err)
+{
+    return make(filter, schema, crs, false, predicate, err);
+}
+
+gw_status gw_predicate_compile_for_versions(const gw_filter *filter, const gw_schema *schema,
+                                            const gw_crs *crs, gw_predicate **predicate,
+                                            gw_error *err)
+{
+    return make(filter, schema, crs, true, predicate, err);
 }
 
 void gw_predicate_free(gw_predicate *predicate)

@@ -13,6 +13,11 @@ typedef struct gw_predicate gw_predicate;
  * filter and the schema, and also suits features of the schema's later revisions. */
 gw_status gw_predicate_compile(const gw_filter *filter, const gw_schema *schema, const gw_crs *crs,
                                gw_predicate **predicate, gw_error *err);
+
+/* The same, where KafkaLogTime is each version's own, and selects no moment. */
+gw_status gw_predicate_compile_for_versions(const gw_filter *filter, const gw_schema *schema,
+                                            const gw_crs *crs, gw_predicate **predicate,
+                                            gw_error *err);
 void gw_predicate_free(gw_predicate *predicate);
 
 /* Matches only if the filter is true: not if it is false or unknown. */

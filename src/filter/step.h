@@ -53,6 +53,7 @@ typedef struct {
     bool *named;       /* if the filter names it. */
     gw_run folding;    /* Works out constants, in `arena`. */
     int64_t now_ms;
+    bool of_versions;
     gw_spatial *spatial; /* What gw_spatial_free must release. */
 } gw_compiler;
 

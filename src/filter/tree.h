@@ -76,8 +76,9 @@ struct gw_filter {
     gw_node *root;
     bool has_log_time;
     int64_t log_time_ms;
-    int64_t known_at_ms;         /* No version with a later log time matches. */
-    _Atomic int64_t deadline_ms; /* On the monotonic clock; 0 for none. */
+    const gw_error *moment_fault; /* Why its KafkaLogTime selects no moment, or NULL. */
+    int64_t known_at_ms;          /* No version with a later log time matches. */
+    _Atomic int64_t deadline_ms;  /* On the monotonic clock; 0 for none. */
 };
 
 typedef struct {

@@ -64,7 +64,7 @@ static const char *unused_name(gw_output *output, const char *wanted)
 }
 
 /* Columns that are no attributes. One has no name if it is not wanted, or has its place. */
-enum { EXTRA_COLUMNS = 2 };
+enum { EXTRA_COLUMNS = 3, LOG_TIME_COLUMN = 2 };
 
 /* With `name` NULL, places all that are left. */
 static bool place_extras(gw_output *output, gw_output_column *extras, const char *name)
@@ -115,7 +115,10 @@ static gw_status choose_columns(gw_output *output, const gw_output_options *opti
     const char *distance = options->with_distance ? unused_name(output, "distance") : NULL;
     gw_output_column extras[EXTRA_COLUMNS] = {
         {.name = time, .kind = GW_DATE, .value = &output->time},
-        {.name = distance, .kind = GW_DOUBLE, .value = &output->distance}};
+        {.name = distance, .kind = GW_DOUBLE, .value = &output->distance},
+        {.name = options->with_time ? GW_LOG_TIME_ATTRIBUTE : NULL,
+         .kind = GW_DATE,
+         .value = &output->log_time}};
     if (!output->values || !output->columns || (options->with_time && !time) ||
         (options->with_distance && !distance))
         return gw_fail_memory(err);
@@ -130,6 +133,7 @@ static gw_status choose_columns(gw_output *output, const gw_output_options *opti
         add_attribute(output, i);
     const gw_status status =
         options->columns ? add_named_columns(output, options->columns, extras, err) : GW_OK;
+    extras[LOG_TIME_COLUMN].name = NULL; /* It comes only by name. */
     place_extras(output, extras, NULL);
     return status;
 }
@@ -209,6 +213,8 @@ static void read_row(gw_output *output, const gw_feature *feature)
     gw_feature_get_all(feature, output->values, output->value_count);
     output->time.kind = GW_DATE;
     output->time.time_ms = feature->time_ms;
+    output->log_time.kind = GW_DATE;
+    output->log_time.time_ms = feature->log_time_ms;
     output->distance.kind = isfinite(feature->distance_m) ? GW_DOUBLE : GW_NULL;
     if (output->distance.kind) output->distance.real = round(feature->distance_m * 1000) / 1000;
     if (!output->row_arena) return;

@@ -41,7 +41,7 @@ struct gw_output {
     gw_value *geometry; /* GeoJSON: the default geometry, which is then no column; or NULL. */
 
     /* The current row. */
-    gw_value id, distance, time, *values;
+    gw_value id, distance, time, log_time, *values;
     size_t value_count; /* Up to the last attribute that is wanted. */
     const char *event;
     bool has_feature;

@@ -1,5 +1,6 @@
 #include "geo/geometry.h"
 
+#include "base/text.h"
 #include "geo/wkb.h"
 
 #include <math.h>
@@ -170,4 +171,14 @@ bool gw_geometry_bounds(const gw_geometry *geometry, gw_box *bounds)
             gw_box_include(bounds, &vertex);
         }
     return bounds->west <= bounds->east;
+}
+
+gw_status gw_box_parse(const char *text, gw_box *box, gw_error *err)
+{
+    double n[4];
+    if (gw_reals_parse(text, n, 4) != 4)
+        return gw_fail(err, GW_ERR_INVALID, "'%.*s' is not four numbers: west,south,east,north",
+                       GW_QUOTED(gw_text_of(text)));
+    *box = (gw_box){n[0], n[1], n[2], n[3]};
+    return GW_OK;
 }

@@ -49,6 +49,7 @@ typedef struct {
     const gw_http_route *routes;
     /* Members of the OpenAPI document's `paths`, as JSON text: `"/a":{...},"/b":{...}`. */
     const char *openapi_paths;
+    void (*add_openapi_paths)(gw_buffer *paths); /* Appends more, each after a comma. */
     /* Before the server listens. If it fails, neither `stop` nor `close` is called. */
     gw_status (*open)(gw_server *server, void **state, gw_error *err);
     /* Shutdown begins: release any handler that waits on the module. Requests may still come. */

@@ -72,18 +72,6 @@ static gw_status require(gw_http_request *request, gw_requirement wanted, gw_val
     return status == GW_OK ? gw_filter_require(request->filter, wanted, value, err) : status;
 }
 
-/* How many numbers there are between the commas; 0 if there is anything else, or too many. */
-static size_t read_numbers(const char *text, double *numbers, size_t most)
-{
-    for (size_t count = 0; count < most; text++) {
-        const size_t size = strcspn(text, ",");
-        if (!gw_real_parse(gw_text_trim((gw_text){text, size}), &numbers[count++])) break;
-        text += size;
-        if (!*text) return count;
-    }
-    return 0;
-}
-
 static gw_status read_near(gw_http_request *request, const gw_http_crs *crs, gw_query *query,
                            gw_error *err)
 {
@@ -96,7 +84,7 @@ static gw_status read_near(gw_http_request *request, const gw_http_crs *crs, gw_
     } *kept = gw_arena_alloc(request->own.arena, sizeof *kept);
     if (!kept) return gw_fail_memory(err);
     double n[2];
-    if (near && read_numbers(near, n, 2) != 2)
+    if (near && gw_reals_parse(near, n, 2) != 2)
         return gw_fail(err, GW_ERR_INVALID, "near is '%.60s', expected X,Y", near);
     if (near) {
         kept->point = (gw_point){n[crs->is_north_first], n[!crs->is_north_first]};
@@ -123,7 +111,7 @@ static gw_status read_box(gw_http_request *request, const gw_schema *schema, gw_
     gw_status status = gw_http_parse_crs(request, "bbox-crs", crs_text, schema, &kept->named, err);
     if (status != GW_OK || !text) return status;
     double low[6];
-    const size_t count = read_numbers(text, low, 6);
+    const size_t count = gw_reals_parse(text, low, 6);
     if (count != 4 && count != 6)
         return gw_fail(err, GW_ERR_INVALID, "bbox is '%.100s', expected WEST,SOUTH,EAST,NORTH",
                        text);

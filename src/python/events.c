@@ -103,7 +103,7 @@ static void close_subscription(void *object)
 static gw_status subscribe(subscription *s, const char *filter, const int64_t *since_ms,
                            gw_error *err)
 {
-    gw_status status = native_filter(filter, &s->filter, err);
+    gw_status status = filter ? gw_filter_parse(filter, &s->filter, err) : GW_OK;
     if (status != GW_OK) return status;
     s->listener =
         (gw_listener){on_changed, on_removed, on_expired, on_cleared, on_failed, s->filter, s};

@@ -127,12 +127,6 @@ int native_to_duration(PyObject *text, void *duration_ms)
     return parse(text, gw_duration_parse, duration_ms);
 }
 
-gw_status native_filter(const char *text, gw_filter **filter, gw_error *err)
-{
-    *filter = NULL;
-    return text ? gw_filter_parse(text, filter, err) : GW_OK;
-}
-
 #define METHOD(name)                                                                               \
     {                                                                                              \
 #name, native_##name, METH_VARARGS, NULL                                                   \
@@ -149,8 +143,8 @@ static PyMethodDef methods[] = {METHOD(open_store),
                                 METHOD(remove),
                                 METHOD(open_view),
                                 METHOD(sync),
-                                METHOD(query),
-                                METHOD(history),
+                                METHOD(ask),
+                                METHOD(options),
                                 METHOD(rows),
                                 METHOD(export),
                                 METHOD(listen),

@@ -13,7 +13,7 @@ typedef PyObject *native_fn(PyObject *module, PyObject *arguments);
 native_fn native_open_store, native_take_notices, native_type_names, native_open_type;
 native_fn native_create_type, native_describe, native_drop;
 native_fn native_write, native_remove;
-native_fn native_open_view, native_sync, native_query, native_history, native_rows, native_export;
+native_fn native_open_view, native_sync, native_ask, native_options, native_rows, native_export;
 native_fn native_listen, native_follow, native_basis;
 
 PyObject *native_basis_of(gw_basis basis, const char *type_name);
@@ -59,8 +59,5 @@ typedef struct {
 /* These are "O&" converters, and take None. */
 int native_to_time(PyObject *text, void *time);
 int native_to_duration(PyObject *text, void *duration_ms);
-
-/* Leaves `filter` NULL if `text` is. */
-gw_status native_filter(const char *text, gw_filter **filter, gw_error *err);
 
 #endif

@@ -156,9 +156,7 @@ PyObject *native_describe(PyObject *module, PyObject *arguments)
     gw_type *type = native_only_argument(arguments);
     if (!type) return NULL;
     const gw_schema *schema = gw_type_schema(type);
-    const int geometry = schema->geometry_index;
-    return Py_BuildValue("ssz", schema->spec, schema->crs.name,
-                         geometry < 0 ? NULL : schema->attributes[geometry].name);
+    return Py_BuildValue("ss", schema->spec, schema->crs.name);
 }
 
 PyObject *native_drop(PyObject *module, PyObject *arguments)

@@ -1,5 +1,7 @@
 /* Every version in a span of time. */
 #include "base/task.h"
+#include "filter/amend.h"
+#include "history/corrections.h"
 #include "history/window.h"
 #include "store/basis.h"
 #include "store/catch_up.h"
@@ -20,6 +22,7 @@ typedef struct {
     gw_update_sink sink; /* In place of `visit`. */
     size_t left;         /* 0 once the caller has had enough. */
     gw_basis *basis;
+    bool is_corrected;
 } listing;
 
 static gw_status take(const gw_update *updates, size_t count, void *ctx, gw_error *err)
@@ -50,10 +53,15 @@ static gw_status take(const gw_update *updates, size_t count, void *ctx, gw_erro
 static gw_status make_plan(listing *job, gw_error *err)
 {
     gw_plan_close(&job->plan);
-    const gw_status status = gw_lens_focus(&job->lens, job->decoder.schema, err);
+    gw_status status = gw_lens_focus(&job->lens, job->decoder.schema, err);
     if (status != GW_OK) return status;
-    job->scope = (gw_scope){.schema = job->lens.schema, .oldest_ms = INT64_MIN};
-    return gw_plan_open(&job->plan, &job->scope, &job->query, err);
+    job->scope =
+        (gw_scope){.schema = job->lens.schema, .oldest_ms = INT64_MIN, .of_versions = true};
+    status = gw_plan_open(&job->plan, &job->scope, &job->query, err);
+    /* A correction outside a box still replaces a version within it. */
+    if (job->is_corrected && job->plan.probe.box_count && job->lens.source->time_index >= 0)
+        job->plan.probe = (gw_probe){.all = true};
+    return status;
 }
 
 /* A span with no start begins with what is left. */
@@ -70,7 +78,8 @@ static gw_status check_held(gw_type *type, const gw_tally *tally, const gw_span 
 static gw_status list(gw_type *type, listing *job, gw_span span, gw_error *err)
 {
     gw_window window = {0};
-    const gw_entries *entries = &window.entries;
+    gw_entries *entries = &window.entries;
+    const gw_correcting correcting = {.known_ms = gw_filter_known_at(job->query.filter)};
     gw_status status = make_plan(job, err);
     for (int64_t earliest_ms = GW_TIME_MIN; status == GW_OK && job->left;
          earliest_ms = gw_tally_earliest(&window.tally)) {
@@ -83,6 +92,8 @@ static gw_status list(gw_type *type, listing *job, gw_span span, gw_error *err)
         }
         if (status == GW_OK && job->decoder.schema != job->lens.source)
             status = make_plan(job, err);
+        if (status == GW_OK && job->is_corrected)
+            status = gw_entries_correct(entries, &job->decoder, correcting, err);
         if (status == GW_OK)
             status = gw_entries_emit(entries, entries->all, entries->count, &job->decoder,
                                      (gw_update_sink){take, job}, err);
@@ -124,6 +135,7 @@ gw_status gw_type_history(gw_type *type, const gw_history_query *query, gw_featu
     listing job = {
         .basis = query->basis ? query->basis : &unasked,
         .query = {.id = query->id, .box = query->box, .filter = query->filter, .crs = query->crs},
+        .is_corrected = query->corrected,
         .visit = visit,
         .ctx = ctx,
         .left = query->limit ? query->limit : SIZE_MAX};
@@ -131,9 +143,8 @@ gw_status gw_type_history(gw_type *type, const gw_history_query *query, gw_featu
                           query->to_ms ? *query->to_ms : INT64_MAX, &job.plan.probe, false};
     if (span.from_ms > span.to_ms)
         return gw_fail(err, GW_ERR_INVALID, "the span ends before it begins");
-    if (query->filter && gw_filter_log_time(query->filter))
-        return gw_fail(err, GW_ERR_INVALID,
-                       GW_LOG_TIME_ATTRIBUTE " chooses one moment, not a span of history");
+    if (query->sort)
+        return gw_fail(err, GW_ERR_INVALID, "only groups can be sorted: versions go by time");
     const gw_status status = run(type, &job, span, err);
     const gw_notifier *notifier = status == GW_OK ? &type->store->notifier : NULL;
     if (notifier)

@@ -157,7 +157,9 @@ gw_status gw_type_track(gw_type *type, const gw_history_query *query, gw_track *
     drawing d = {0};
     gw_surface_init(&d.surface, &schema->crs);
     gw_status status = gw_schema_of_results(&options, &made->schema, err);
-    if (status == GW_OK) status = gw_type_history(type, query, draw_version, &d, err);
+    gw_history_query versions = *query;
+    versions.corrected = true;
+    if (status == GW_OK) status = gw_type_history(type, &versions, draw_version, &d, err);
     if (status == GW_OK && d.points > 0) status = make_feature(made, &d, err);
     gw_buffer_free(&d.lines);
     if (status == GW_OK)

@@ -29,7 +29,7 @@ static gw_status check_query(const gw_plan *plan, gw_error *err)
     if (q->within_m && !(*q->within_m >= 0))
         return gw_fail(err, GW_ERR_INVALID, "within is %g, expected 0 metres or more",
                        *q->within_m);
-    return q->filter ? check_log_time(plan, err) : GW_OK;
+    return q->filter && !plan->scope->of_versions ? check_log_time(plan, err) : GW_OK;
 }
 
 static gw_status make_ruler(gw_plan *plan, const gw_crs *crs, gw_error *err)
@@ -94,7 +94,8 @@ gw_status gw_plan_open(gw_plan *plan, const gw_scope *scope, const gw_query *que
     gw_status status = check_query(plan, err);
     if (status == GW_OK && q->crs) status = gw_crs_parse(q->crs, &crs, err);
     if (status == GW_OK && q->filter)
-        status = gw_predicate_compile(q->filter, schema, &crs, &plan->predicate, err);
+        status = (scope->of_versions ? gw_predicate_compile_for_versions : gw_predicate_compile)(
+            q->filter, schema, &crs, &plan->predicate, err);
     if (status == GW_OK && q->box)
         status = gw_shape_of_box(q->box, &crs, &schema->crs, &plan->box, err);
     if (status == GW_OK && q->near) status = make_ruler(plan, &crs, err);

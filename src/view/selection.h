@@ -44,6 +44,7 @@ typedef struct gw_scope {
     const gw_schema *schema; /* Stays the same for the whole query. */
     int64_t oldest_ms;       /* Features with an earlier time are hidden. INT64_MIN: none is. */
     const int64_t *replay_log_time_ms; /* As in gw_feature. */
+    bool of_versions; /* Not a state, but versions that each have a KafkaLogTime of their own. */
 } gw_scope;
 
 #endif

@@ -26,8 +26,8 @@ typedef struct {
 
 /* Zero it, set `limit` and add the keys, then add features. Ties go by id. */
 typedef struct {
-    size_t limit; /* 0: none. */
-    gw_sort_key keys[2 * GW_MAX_KEYS];
+    size_t limit;                          /* 0: none. */
+    gw_sort_key keys[2 * GW_MAX_KEYS + 4]; /* Those asked for, then all that tell a group. */
     size_t key_count, value_count;
     gw_buffer rows;
     size_t count;

@@ -37,7 +37,7 @@ Test(options, wrong_usage_exits_2_and_names_the_cause)
         {WORDS("geowake", "query", "t", "--at", "2020-02-30"), "not a time"},
         {WORDS("geowake", "query", "t", "--bbox", "1,2,3"), "not four numbers"},
         {WORDS("geowake", "query", "t", "--near", "1,2,3"), "not two numbers"},
-        {WORDS("geowake", "query", "t", "--within", "2km"), "needs --near"},
+        {WORDS("geowake", "query", "t", "--within", "2km"), "within needs near"},
         {WORDS("geowake", "query", "t", "--limit", "0"), "from 1 up"},
         {WORDS("geowake", "query", "t", "--format", "xml"), "not a format"},
         {WORDS("geowake", "create", "t"), "expected --spec"},

@@ -154,15 +154,15 @@ Test(runs, a_locator_follows_the_fences)
     open_usual_world((gw_fence_rules){0});
     put_wkt(zones, "C", "POINT (0.005 0.005)", "radius", "10m");
     gw_locator *locator = NULL;
-    const char *const *ids;
+    const gw_zone_name *ids;
     size_t count;
     ASSERT_OK(gw_locator_open(zones, &gw_type_schema(ships)->crs, &locator, &failure));
     ASSERT_OK(gw_locator_find(locator, (gw_point){IN}, NULL, &ids, &count, &failure));
-    cr_assert(count == 2 && strcmp(ids[0], "C") == 0 && strcmp(ids[1], "F") == 0);
+    cr_assert(count == 2 && strcmp(ids[0].id, "C") == 0 && strcmp(ids[1].id, "F") == 0);
     remove_id(zone_writer, "C");
     for (bool changed = false; !changed; wait_past(gw_now_ms()))
         ASSERT_OK(gw_locator_refresh(locator, &changed, &failure));
     ASSERT_OK(gw_locator_find(locator, (gw_point){IN}, NULL, &ids, &count, &failure));
-    cr_assert(count == 1 && strcmp(ids[0], "F") == 0);
+    cr_assert(count == 1 && strcmp(ids[0].id, "F") == 0);
     gw_locator_close(locator);
 }

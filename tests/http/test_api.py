@@ -27,7 +27,13 @@ SAMPLES = {
     "filter-lang": {"filter-lang": "cql2-text"},
     "f": {"f": "json"},
     "cursor": {},
+    "group-by": {"group-by": "fid"},
+    "aggregate": {"aggregate": "median(sog)"},
+    **dict.fromkeys(("every", "time-zone"), {"every": "1h", "time-zone": "+02:00"}),
+    "grid": {"grid": 5},
+    "zones": {"zones": "ships"},
 }
+OF_GROUPS = {name: {name: "count"} for name in ("sortby", "properties")}
 
 
 def resolved(api, node):
@@ -60,7 +66,8 @@ def test_each_read_takes_its_parameters_and_gives_what_is_promised(server):
         if path == ITEMS or path.startswith(("/pipelines", "/views")):
             continue
         parameters = [resolved(api, each) for each in read.get("parameters", [])]
-        tries = [SAMPLES[each["name"]] for each in parameters if each["in"] == "query"]
+        samples = SAMPLES | OF_GROUPS if path.endswith("/groups") else SAMPLES
+        tries = [samples[each["name"]] for each in parameters if each["in"] == "query"]
         moments = [] if path.endswith("/stream") else [{"at": "now"}, {"log-time": "now"}]
         for params in [{}, *tries, *moments]:
             with server.get(path.format(**PLACES), params=params, stream=True) as response:

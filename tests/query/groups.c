@@ -23,8 +23,8 @@ static bool add_row(const gw_feature *feature, void *text)
 static const char *table_of(gw_query query, const char *by, const char *measures)
 {
     gw_groups *groups;
-    ASSERT_OK(
-        gw_view_group(current_view(), &query, &(gw_grouping){by, measures}, &groups, &failure));
+    ASSERT_OK(gw_view_group(current_view(), &query, &(gw_grouping){by, .measures = measures},
+                            &groups, &failure));
     gw_buffer text = {0};
     gw_buffer_add_string(&text, gw_groups_schema(groups)->spec);
     gw_groups_each(groups, add_row, &text);
@@ -40,8 +40,8 @@ static const char *table_of(gw_query query, const char *by, const char *measures
 static gw_status group(const char *by, const char *measures)
 {
     gw_groups *groups;
-    const gw_status status =
-        gw_view_group(current_view(), NULL, &(gw_grouping){by, measures}, &groups, &failure);
+    const gw_status status = gw_view_group(
+        current_view(), NULL, &(gw_grouping){by, .measures = measures}, &groups, &failure);
     gw_groups_free(groups);
     return status;
 }
@@ -75,7 +75,9 @@ Test(groups, sums_are_exact)
     ASSERT_TABLE("sum_tons:Long,sum_sog:Double 1:9223372036854775806,1.0", NULL,
                  "sum(tons),sum(sog)", 0);
     put("d", "x|2");
-    ASSERT_FAILS(group(NULL, "sum(tons)"), GW_ERR_INVALID, "does not fit 64 bits");
+    put("e", "y|3");
+    ASSERT_TABLE("flag:String,sum_tons:Double 1:x,9223372036854776000.0 2:y,3.0", "flag",
+                 "sum(tons)", 0);
     ASSERT_OK(group(NULL, "mean(tons)"));
 }
 
@@ -87,6 +89,22 @@ Test(groups, equal_numbers_share_a_group)
     put("c", "||NaN");
     put("d", "||NaN");
     ASSERT_TABLE("sog:Double,count:Long 1:NaN,2", "sog", NULL, .sort = "count,-sog", .limit = 1);
+}
+
+Test(groups, leave_out_nan_and_go_by_the_log_among_equal_times)
+{
+    create_fleet();
+    put("c", "DE|4|NaN");
+    put("a", "NO|1|2");
+    put("b", "NO|1|-0.0");
+    put("d", "SE|2|0");
+    ASSERT_TABLE("count_sog:Long,distinct_sog:Long,max_sog:Double,median_tons:Double,"
+                 "distinct_fid:Long,first_fid:String,last_flag:String,first_sog:Double "
+                 "1:3,2,2.0,1.5,4,c,SE,2.0",
+                 NULL,
+                 "count(sog),distinct(sog),max(sog),median(tons),distinct(fid),first(fid),"
+                 "last(flag),first(sog)",
+                 0);
 }
 
 Test(groups, many_groups_keep_their_order)
@@ -105,7 +123,9 @@ Test(groups, name_what_is_wrong)
     create_fleet();
     ASSERT_FAILS(group("flga", NULL), GW_ERR_INVALID, "did you mean flag?");
     ASSERT_FAILS(group("geom", NULL), GW_ERR_INVALID, "geom is a Point");
-    ASSERT_FAILS(group(NULL, "median(sog)"), GW_ERR_INVALID, "cannot read 'median(sog)'");
+    ASSERT_FAILS(group(NULL, "mode(sog)"), GW_ERR_INVALID, "cannot read 'mode(sog)'");
+    ASSERT_FAILS(group(NULL, "distance"), GW_ERR_INVALID, "cannot read 'distance'");
+    ASSERT_FAILS(group(NULL, "median(fid)"), GW_ERR_INVALID, "median needs numbers");
     ASSERT_FAILS(group(NULL, "sum"), GW_ERR_INVALID, "cannot read 'sum'");
     ASSERT_FAILS(group(NULL, "sum(flag)"), GW_ERR_INVALID, "sum needs numbers");
     ASSERT_FAILS(group(NULL, "count,count"), GW_ERR_INVALID, "two attributes are called count");

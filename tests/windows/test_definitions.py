@@ -61,7 +61,7 @@ def test_what_does_not_apply_is_ignored(check, changes):
         ({"size": "2d", "slide": 1}, "slide: a record would lie in more than"),
         ({"aggregates": None}, 'needs "aggregates"'),
         ({"aggregates": ["count"]}, "aggregates: expected an object"),
-        ({"aggregates": {"a": "median(x)"}}, "aggregates.a: cannot read 'median(x)'"),
+        ({"aggregates": {"a": "mode(x)"}}, "aggregates.a: cannot read 'mode(x)'"),
         ({"aggregates": {"a": "sum"}}, "aggregates.a: cannot read 'sum'"),
         ({"aggregates": {"bus": "count"}}, "aggregates.bus: "),
         ({"aggregates": {"window_end": "count"}}, "aggregates.window_end: "),

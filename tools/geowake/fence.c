@@ -14,7 +14,7 @@ enum { WAIT_MS = 100, NAME_SIZE = 512 };
 typedef struct {
     const char *fences, *into, *name;
     optional_integer hold, dwell, from, to, backfill;
-    optional_numbers margin, radius, near;
+    optional_distance margin, radius, near;
     bool follow, fences_of_the_time, fresh;
     gw_output_options output_options;
 
@@ -49,8 +49,8 @@ static gw_status flush_events(void *ctx, gw_error *err)
 
 static gw_status open_run(job *j, const char *type_name, gw_error *err)
 {
-    const gw_fence_rules rules = {j->hold.value, j->dwell.value, j->margin.values[0],
-                                  j->near.given ? j->near.values[0] : j->radius.values[0]};
+    const gw_fence_rules rules = {j->hold.value, j->dwell.value, j->margin.metres,
+                                  j->near.given ? j->near.metres : j->radius.metres};
     /* A type of events keeps its run when the rules change, so that each enter gets its exit. */
     char name[NAME_SIZE];
     if (j->into)
@@ -132,7 +132,7 @@ static void check_usage(const char *command, const job *j)
     const char *fault = NULL;
     if (!j->fences == !j->near.given)
         fault = "give either --fences TYPE or --near DIST";
-    else if (j->near.given && (j->radius.given || j->near.values[0] == 0))
+    else if (j->near.given && (j->radius.given || j->near.metres == 0))
         fault = "--near takes a distance above 0, and no --radius";
     else if (j->follow && j->to.given)
         fault = "--follow has no end, so it takes no --to";

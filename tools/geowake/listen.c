@@ -297,7 +297,10 @@ int run_listen(int argc, char **argv)
     check_playback(how.command, &past, all.type_name);
 
     gw_store *store = NULL;
-    if (filter) read_filter(filter, &all.filter, &all.failure);
+    char *text = NULL;
+    if (filter && read_filter_text(filter, &text, &all.failure) == GW_OK)
+        gw_filter_parse(text, &all.filter, &all.failure);
+    free(text);
     if (all.filter && gw_filter_log_time(all.filter))
         exit_wrong_usage(how.command, GW_LOG_TIME_ATTRIBUTE " selects a past state: use query");
     catch_stop_signals();

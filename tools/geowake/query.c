@@ -1,140 +1,150 @@
+/* query, history and track. Their options are the library's. */
 #include "geowake/commands.h"
 #include "geowake/readers.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
+
+enum { MOST_OPTIONS = 64 };
 
 typedef struct {
-    gw_query query;
-    gw_replay_options replay;
-    gw_grouping grouping;
-    gw_output_options output;
-    gw_basis basis;
-    bool count, explain;
+    gw_question *question;
+    gw_output_format format;
+    bool explains;
+    const char *tracked; /* The id of a track. */
+    bool has_span, is_line;
+    gw_output *output;
 } request;
 
-static bool is_grouped(const request *r)
+typedef struct {
+    request *of;
+    const char *name;
+} setting;
+
+static gw_status read_setting(const char *text, void *target, gw_error *err)
 {
-    return r->grouping.by || r->grouping.measures;
+    const setting *chosen = target;
+    chosen->of->has_span |= strcmp(chosen->name, "from") == 0 || strcmp(chosen->name, "to") == 0;
+    chosen->of->is_line |= strcmp(chosen->name, "line") == 0;
+    return gw_question_set(chosen->of->question, chosen->name, text, err);
 }
 
-static gw_status print_rows(gw_view *view, const request *r, gw_error *err)
-{
-    gw_groups *groups = NULL;
-    gw_output *output = NULL;
-    gw_status status =
-        is_grouped(r) ? gw_view_group(view, &r->query, &r->grouping, &groups, err) : GW_OK;
-    if (status == GW_OK)
-        status = gw_output_open(groups ? gw_groups_schema(groups) : gw_view_schema(view),
-                                &r->output, &output, err);
-    if (status == GW_OK && groups)
-        gw_groups_each(groups, gw_output_visit, output);
-    else if (status == GW_OK)
-        status = gw_view_query(view, &r->query, gw_output_visit, output, err);
-    if (status == GW_OK) status = gw_output_finish(output, err);
-    gw_output_free(output);
-    gw_groups_free(groups);
-    return status;
-}
-
-static gw_status print_count(gw_view *view, const request *r, gw_error *err)
-{
-    uint64_t count;
-    const gw_status status = gw_view_count(view, &r->query, &count, err);
-    if (status == GW_OK) printf("%" PRIu64 "\n", count);
-    return status;
-}
-
-static gw_status print_plan(gw_view *view, const request *r, gw_error *err)
-{
-    return is_grouped(r) ? gw_view_explain_groups(view, &r->query, &r->grouping, stdout, err)
-                         : gw_view_explain(view, &r->query, stdout, err);
-}
-
-static gw_status answer(gw_type *type, void *ctx, gw_error *err)
+static gw_status open_output(const gw_schema *schema, const gw_output_options *options, void *ctx,
+                             gw_error *err)
 {
     request *r = ctx;
-    gw_view *view;
-    gw_status status = gw_view_open_replay(type, &r->replay, &view, err);
+    gw_output_options chosen = *options;
+    chosen.format = r->format;
+    return gw_output_open(schema, &chosen, &r->output, err);
+}
+
+static bool print_row(const gw_feature *feature, void *ctx)
+{
+    return gw_output_visit(feature, ((request *)ctx)->output);
+}
+
+static gw_status finish_output(void *ctx, gw_error *err)
+{
+    return gw_output_finish(((request *)ctx)->output, err);
+}
+
+static gw_status print_answer(gw_type *type, void *ctx, gw_error *err)
+{
+    request *r = ctx;
+    if (r->explains) return gw_type_explain(type, r->question, stdout, err);
+    gw_answer answer;
+    const gw_receiver printer = {open_output, print_row, finish_output, r};
+    const gw_status status = gw_type_ask(type, r->question, &printer, &answer, err);
+    gw_output_free(r->output);
     if (status != GW_OK) return status;
-    r->basis = gw_view_basis(view);
-    r->output.basis = &r->basis;
-    status = r->explain ? print_plan(view, r, err)
-             : r->count ? print_count(view, r, err)
-                        : print_rows(view, r, err);
-    if (status == GW_OK) say_basis(r->basis, type);
-    gw_view_close(view);
+    if (answer.is_count) printf("%" PRIu64 "\n", answer.count);
+    /* An empty track is more often a mistyped id than an answer. */
+    if (r->tracked && answer.count == 0)
+        say("%s holds no %s of '%s'%s.", gw_type_schema(type)->name, r->is_line ? "position" : "version", r->tracked, r->has_span ? " in that span" : "");
+    say_basis(answer.basis, type);
+    return GW_OK;
+}
+
+/* The second argument is a track's id, and otherwise a filter. */
+static gw_status take_argument(request *r, gw_question_kind kind, const char *argument,
+                               gw_error *err)
+{
+    if (kind == GW_ASK_TRACK) return gw_question_set(r->question, "id", r->tracked = argument, err);
+    char *filter = NULL;
+    gw_status status = read_filter_text(argument, &filter, err);
+    if (status == GW_OK) status = gw_question_set(r->question, "filter", filter, err);
+    free(filter);
     return status;
 }
 
-static int filter_and_answer(const command_line *line, request *r)
+static int ask(gw_question_kind kind, usage how, int argc, char **argv)
 {
+    request r = {0};
     gw_error err;
-    gw_filter *filter = NULL;
-    gw_status status = line->count > 1 ? read_filter(line->arguments[1], &filter, &err) : GW_OK;
-    const int64_t *log_time = filter ? gw_filter_log_time(filter) : NULL;
-    if (log_time && r->replay.log_time_ms && *log_time != *r->replay.log_time_ms)
-        status = fail(&err, GW_ERR_INVALID,
-                      "--log-time and the filter's " GW_LOG_TIME_ATTRIBUTE " are different times");
-    if (log_time) r->replay.log_time_ms = log_time;
-    r->query.filter = filter;
-    const int result = status == GW_OK ? act_on_types(line, answer, r) : exit_status(status, &err);
-    gw_filter_free(filter);
+    gw_status status = gw_question_new(kind, &r.question, &err);
+    if (status != GW_OK) return exit_status(status, &err);
+    setting settings[MOST_OPTIONS];
+    option options[MOST_OPTIONS] = {0}, *next = options;
+    const gw_question_option *known;
+    for (size_t i = 0; (known = gw_question_option_at(kind, i)); i++) {
+        if (strcmp(known->name, kind == GW_ASK_TRACK ? "id" : "filter") == 0) continue;
+        settings[i] = (setting){&r, known->name};
+        *next++ =
+            (option){known->name, known->placeholder, read_setting, &settings[i], known->help};
+    }
+    *next++ = format_option(&r.format);
+    if (kind == GW_ASK_QUERY)
+        *next++ =
+            (option){"explain", NULL, read_flag, &r.explains, "print how the query would run"};
+    *next = only_partitions_option();
+    how.options = options;
+    const command_line line = parse_command_line(&how, argc, argv);
+    if (line.count > 1) status = take_argument(&r, kind, line.arguments[1], &err);
+    if (status == GW_OK && gw_question_check(r.question, &err) != GW_OK)
+        exit_wrong_usage(how.command, "%s", err.message);
+    const int result =
+        status == GW_OK ? act_on_types(&line, print_answer, &r) : exit_status(status, &err);
+    gw_question_free(r.question);
     return result;
 }
 
 int run_query(int argc, char **argv)
 {
-    request r = {0};
-    optional_integer at = {0}, log_time = {0}, read_behind = {0}, limit = {0};
-    optional_numbers bbox = {0}, near = {0}, within = {0};
-    const option options[] = {
-        {"at", "TIME", read_time, &at, "the state at this time; default now"},
-        {"log-time", "TIME", read_time, &log_time, "as the log knew it at this time"},
-        {"read-behind", "DURATION", read_duration, &read_behind,
-         "hide features that were silent for longer"},
-        {"id", "ID", read_text, &r.query.id, "only this feature"},
-        {"bbox", "W,S,E,N", read_box, &bbox, "only features that meet this box"},
-        {"near", "X,Y", read_point, &near, "nearest first, with the distance in metres"},
-        {"within", "DISTANCE", read_distance, &within, "with --near: no farther, as in 2km"},
-        {"sort", "A,-B", read_text, &r.query.sort, "by attributes, fid or distance; - reverses"},
-        {"limit", "N", read_count, &limit, "at most this many rows"},
-        {"columns", "A,B", read_text, &r.output.columns, "only these attributes, after the id"},
-        {"crs", "CRS", read_text, &r.query.crs, "of the coordinates given and printed"},
-        format_option(&r.output.format),
-        {"count", NULL, read_flag, &r.count, "print only how many match"},
-        {"group-by", "A,B", read_text, &r.grouping.by, "one row for each group, with its count"},
-        {"aggregate", "LIST", read_text, &r.grouping.measures,
-         "count, min(A), max(A), mean(A) or sum(A), with commas between"},
-        {"explain", NULL, read_flag, &r.explain, "print how the query would run"},
-        only_partitions_option(),
-        {0},
-    };
     const usage how = {
-        "geowake query",
-        "TYPE [FILTER]",
-        1,
-        2,
-        "Prints the features that match, now or at a past time. FILTER is CQL2, ECQL or @FILE.\n"
-        "A TIME is ISO 8601 (UTC unless it says otherwise), epoch milliseconds, or relative: -5m.",
-        "geowake query ships 'sog > 5' --at -10m --near -74.02,40.68 --within 2km --limit 5",
-        options};
-    const command_line line = parse_command_line(&how, argc, argv);
-    if (within.given && !near.given) exit_wrong_usage(how.command, "--within needs --near");
-    if (read_behind.given && read_behind.value == 0)
-        exit_wrong_usage(how.command, "--read-behind must be more than 0");
-    if (r.count && r.grouping.measures)
-        exit_wrong_usage(how.command, "--count cannot go with --aggregate: list count there");
-    if (r.grouping.by) r.count = false; /* Each group has its count. */
+        .command = "geowake query",
+        .arguments = "TYPE [FILTER]",
+        .least = 1,
+        .most = 2,
+        .about = "Prints the features that match, now or at a past time. FILTER is CQL2, ECQL or "
+                 "@FILE.\n"
+                 "A TIME is ISO 8601 (UTC unless it says otherwise), epoch milliseconds, or "
+                 "relative: -5m.",
+        .example =
+            "geowake query ships 'sog > 5' --at -10m --near -74.02,40.68 --within 2km --limit 5"};
+    return ask(GW_ASK_QUERY, how, argc, argv);
+}
 
-    const gw_box box = box_of(&bbox);
-    const gw_point point = {near.values[0], near.values[1]};
-    r.query.box = bbox.given ? &box : NULL;
-    r.query.near = near.given ? &point : NULL;
-    r.query.within_m = within.given ? within.values : NULL;
-    r.query.limit = (size_t)limit.value;
-    r.replay = (gw_replay_options){if_given(&at), if_given(&log_time), read_behind.value};
-    r.output.crs = r.query.crs;
-    r.output.without_id = is_grouped(&r);
-    r.output.with_distance = near.given && !is_grouped(&r);
-    return filter_and_answer(&line, &r);
+int run_history(int argc, char **argv)
+{
+    const usage how = {
+        .command = "geowake history",
+        .arguments = "TYPE [FILTER]",
+        .least = 1,
+        .most = 2,
+        .about = "Prints every version that matches, in order of time, also of features that have\n"
+                 "been deleted since; or groups them. FILTER is CQL2, ECQL or @FILE.",
+        .example =
+            "geowake history ships --from -7d --every 1d --aggregate 'distinct(fid),mean(sog)'"};
+    return ask(GW_ASK_HISTORY, how, argc, argv);
+}
+
+int run_track(int argc, char **argv)
+{
+    const usage how = {.command = "geowake track",
+                       .arguments = "TYPE ID",
+                       .least = 2,
+                       .most = 2,
+                       .about = "Prints one feature's versions in order of time, or as one line.",
+                       .example = "geowake track ships 367000140 --from -1h --line"};
+    return ask(GW_ASK_TRACK, how, argc, argv);
 }

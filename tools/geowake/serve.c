@@ -106,7 +106,7 @@ int run_serve(int argc, char **argv)
 {
     gw_server_options s = {0};
     optional_integer connections = {0}, page = {0};
-    optional_numbers bounds = {0};
+    optional_box bounds = {0};
     file_list pipelines = {0};
     const char *log_path = NULL;
     const option options[] = {
@@ -145,8 +145,7 @@ int run_serve(int argc, char **argv)
                        "geowake serve --listen 0.0.0.0:8080 --tokens tokens.json",
                        options};
     const command_line line = parse_command_line(&how, argc, argv);
-    const gw_box box = box_of(&bounds);
-    s.floor_plan_bounds = bounds.given ? &box : NULL;
+    s.floor_plan_bounds = bounds.given ? &bounds.value : NULL;
     s.max_connections = (size_t)connections.value;
     s.max_page = (size_t)page.value;
     s.pipeline_files = pipelines.paths;

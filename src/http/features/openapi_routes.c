@@ -93,9 +93,10 @@ static gw_status get_api(gw_http_request *request, gw_error *err)
         gw_buffer_add_string(body, ",\"security\":[{\"bearer\":[]},{\"basic\":[]}]");
     gw_buffer_add_string(body, ",\n\"paths\":");
     add_open_object(body, paths, NULL);
-    for (size_t i = 0; gw_http_modules[i]; i++)
-        if (gw_http_modules[i]->openapi_paths)
-            gw_buffer_printf(body, ",\n%s", gw_http_modules[i]->openapi_paths);
+    for (const gw_http_module *const *module = gw_http_modules; *module; module++) {
+        if ((*module)->openapi_paths) gw_buffer_printf(body, ",\n%s", (*module)->openapi_paths);
+        if ((*module)->add_openapi_paths) (*module)->add_openapi_paths(body);
+    }
     status = gw_http_each_type(request, add_items_path, &writer, err);
     gw_buffer_add_string(body, "}}\n");
     return status;

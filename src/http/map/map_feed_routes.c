@@ -101,7 +101,7 @@ static gw_status send_wakes(gw_http_request *request, gw_view *live, gw_error *e
 {
     wake_job job = {0};
     gw_type *type = NULL;
-    gw_history_query query = {.id = gw_http_parameter(request, "id")};
+    gw_history_query query = {.id = gw_http_parameter(request, "id"), .corrected = true};
     gw_status status = read_canvas(request, gw_view_schema(live), &job.canvas, err);
     if (status == GW_OK) status = gw_http_time(request, "from", &query.from_ms, err);
     if (status == GW_OK) status = gw_http_time(request, "to", &query.to_ms, err);

@@ -1,10 +1,10 @@
 /* From a record to its groups. */
 #include "pipeline/window/stage.h"
 
+#include "aggregate/grid.h"
 #include "base/hash.h"
 #include "geo/geometry.h"
-
-#include <math.h>
+#include "pipeline/window/input.h"
 
 typedef struct {
     gw_window_stage *window;
@@ -12,7 +12,7 @@ typedef struct {
     const gw_message *message;
     bool has_position;
     gw_window_fix fix; /* Holds the time and position, with or without a distance to measure. */
-    const char *const *fences;
+    const gw_zone_name *fences;
     size_t group_count, key_size; /* The size of the part that all its groups share. */
 } entry;
 
@@ -42,10 +42,8 @@ static gw_status read_position(entry *e, const gw_crs *crs, gw_error *err)
     gw_status status = read_geometry(e, &value, err);
     if (status == GW_OK && value.kind) status = gw_geometry_check(&value.geometry, crs, err);
     if (status != GW_OK) gw_error_prefix(err, "position");
-    gw_box box;
-    e->has_position = status == GW_OK && value.kind && gw_geometry_bounds(&value.geometry, &box);
-    if (e->has_position)
-        e->fix.point = (gw_point){(box.west + box.east) / 2, (box.south + box.north) / 2};
+    e->has_position =
+        status == GW_OK && value.kind && gw_grid_position(&value.geometry, &e->fix.point);
     return status;
 }
 
@@ -61,20 +59,6 @@ static gw_status find_fences(entry *e, const gw_crs *crs, gw_error *err)
                            : status;
 }
 
-/* 7 and 7.0 are one key. */
-static gw_value plain_key(const gw_value *value)
-{
-    if (value->kind == GW_DOUBLE && fabs(value->real) < 0x1p63 && value->real == trunc(value->real))
-        return (gw_value){GW_LONG, .integer = (int64_t)value->real};
-    return value->kind == GW_INTEGER ? (gw_value){GW_LONG, .integer = value->integer} : *value;
-}
-
-static void put_key(gw_buffer *out, const gw_value *value)
-{
-    const gw_value plain = plain_key(value);
-    gw_window_put_value(out, &plain);
-}
-
 static gw_status read_mover(entry *e, gw_error *err)
 {
     const gw_window_plan *plan = &e->window->plan;
@@ -88,8 +72,7 @@ static gw_status read_mover(entry *e, gw_error *err)
                        "column of distance(COLUMN)");
     gw_buffer *bytes = &e->window->key;
     gw_buffer_clear(bytes);
-    const gw_value plain = plain_key(mover);
-    gw_window_spell_key(bytes, &plain);
+    gw_spell_key(bytes, mover);
     e->fix.mover = gw_hash(bytes->data, bytes->size, 0);
     return gw_buffer_status(bytes, err);
 }
@@ -114,12 +97,13 @@ static gw_status read_entry(entry *e, gw_error *err)
     gw_status status =
         plan->fences || plan->grid > 0 || plan->distance ? read_place(e, err) : GW_OK;
     for (size_t i = 0; status == GW_OK && i < plan->aggregate_count; i++)
-        status = gw_total_input(&plan->aggregates[i], e->message, &window->inputs[i], err);
+        status = gw_window_input(&plan->aggregates[i], e->message, &window->inputs[i], err);
     gw_buffer_clear(&window->key);
-    put_key(&window->key, plan->key ? gw_field_path_get(plan->key, e->message) : &(gw_value){0});
+    gw_put_key(&window->key, plan->key ? gw_field_path_get(plan->key, e->message) : &(gw_value){0});
     if (plan->grid > 0) {
-        put_key(&window->key, &(gw_value){GW_DOUBLE, .real = floor(e->fix.point.x / plan->grid)});
-        put_key(&window->key, &(gw_value){GW_DOUBLE, .real = floor(e->fix.point.y / plan->grid)});
+        const gw_point cell = gw_grid_cell(e->fix.point, plan->grid);
+        gw_put_key(&window->key, &(gw_value){GW_DOUBLE, .real = cell.x});
+        gw_put_key(&window->key, &(gw_value){GW_DOUBLE, .real = cell.y});
     }
     e->key_size = window->key.size;
     return status;
@@ -131,7 +115,7 @@ static uint32_t find_group(const entry *e, gw_window_pane *pane, size_t index)
     gw_buffer *key = &e->window->key;
     key->size = e->key_size;
     if (e->fences)
-        gw_window_put_value(key, &(gw_value){GW_STRING, .text = gw_text_of(e->fences[index])});
+        gw_put_value(key, &(gw_value){GW_STRING, .text = gw_text_of(e->fences[index].id)});
     return pane && !key->failed ? gw_window_group_of(e->panes, pane, gw_buffer_bytes(key))
                                 : GW_NO_NUMBER;
 }
@@ -160,7 +144,7 @@ static gw_status call_reduce(gw_window_stage *window, const gw_buffer *reduced, 
             return status;
         }
     }
-    gw_window_put_bytes(&window->answers, answer.data, answer.size);
+    gw_put_sized(&window->answers, answer.data, answer.size);
     return gw_buffer_status(&window->answers, err);
 }
 
@@ -181,7 +165,7 @@ static gw_status reduce_windows(const entry *e, gw_unread *answers, gw_error *er
                 status = call_reduce(e->window, reduced, err);
                 continue;
             }
-            const gw_bytes answer = gw_window_take_bytes(answers);
+            const gw_bytes answer = gw_take_sized(answers);
             pane->bytes -= reduced->capacity;
             gw_buffer_clear(reduced);
             gw_buffer_add(reduced, answer.data, answer.size);
@@ -218,10 +202,14 @@ static bool add_to_pane(entry *e)
             return false;
         gw_window_group *group = pane->groups[e->fix.group];
         group->records++;
-        for (size_t j = 0; j < plan->aggregate_count; j++)
-            if (!gw_total_add(&group->totals[j], &plan->aggregates[j], &e->window->inputs[j],
-                              e->fix.time_ms, &pane->bytes))
+        for (size_t j = 0; j < plan->aggregate_count; j++) {
+            const gw_aggregate_function function = plan->aggregates[j].function;
+            gw_total *total = &group->totals[j];
+            const size_t before = gw_total_bytes(total, function);
+            if (!gw_total_add(total, function, &e->window->inputs[j], (gw_turn){e->fix.time_ms, 0}))
                 return false;
+            pane->bytes += gw_total_bytes(total, function) - before;
+        }
     }
     return e->group_count || !keeps_fix || gw_window_add_fix(pane, &e->fix);
 }

@@ -1,11 +1,10 @@
 /* From a group of a closed window to a message. */
 #include "pipeline/window/stage.h"
 
+#include "aggregate/grid.h"
 #include "base/arena.h"
 #include "base/text.h"
-#include "geo/geometry.h"
-
-#include <math.h>
+#include "filter/order.h"
 
 /* The key, the window's start and end, and three for a cell. */
 enum { MOST_OWN_FIELDS = 6 };
@@ -35,46 +34,27 @@ static void add_escaped(gw_buffer *id, gw_text text)
 /* Takes the next part of the group's key, which is a part of the message's id too. */
 static gw_value add_key_part(result *r, const char *name)
 {
-    const gw_value value = gw_window_take_value(&r->key, r->window->result_arena);
+    const gw_value value = gw_take_value(&r->key, r->window->result_arena);
     if (!name) return value;
     gw_buffer *id = &r->window->id;
     if (r->count) gw_buffer_add_char(id, '/');
     if (r->count && value.kind == GW_STRING)
         add_escaped(id, value.text);
     else
-        gw_window_spell_key(id, &value);
+        gw_spell_key(id, &value);
     add_field(r, name, value);
     return value;
-}
-
-static double cell_edge(const gw_value *cell, int step, double side, double limit)
-{
-    const double number = cell->kind == GW_LONG ? (double)cell->integer : cell->real;
-    /* Dividing gives 0.3 for the third cell of 0.1, where multiplying would not. */
-    const double per_unit = 1 / side;
-    const double edge =
-        per_unit == round(per_unit) ? (number + step) / per_unit : (number + step) * side;
-    return fmax(-limit, fmin(limit, edge));
 }
 
 static gw_status add_cell(result *r, const gw_crs *crs, gw_error *err)
 {
     const gw_value x = add_key_part(r, "cell_x"), y = add_key_part(r, "cell_y");
-    const double side = r->window->plan.grid;
-    const gw_box extent = gw_crs_extent(crs);
-    const double west = cell_edge(&x, 0, side, extent.east),
-                 east = cell_edge(&x, 1, side, extent.east);
-    const double south = cell_edge(&y, 0, side, extent.north);
-    const double north = cell_edge(&y, 1, side, extent.north);
-    static const uint8_t ring_of_five[] = {1, GW_POLYGON, 0, 0, 0, 1, 0, 0, 0, 5, 0, 0, 0};
-    const double corners[] = {west, south, east, south, east, north, west, north, west, south};
-    gw_buffer *wkb = &r->window->outline;
-    gw_buffer_clear(wkb);
-    gw_buffer_add(wkb, ring_of_five, sizeof ring_of_five);
-    for (size_t i = 0; i < GW_COUNT_OF(corners); i++)
-        gw_window_put_real(wkb, corners[i]);
-    add_field(r, "geom", (gw_value){GW_GEOMETRY, .geometry.wkb = gw_buffer_bytes(wkb)});
-    return gw_buffer_status(wkb, err);
+    gw_value outline = {.kind = GW_GEOMETRY};
+    const gw_status status =
+        gw_grid_outline((gw_point){gw_real_of(&x), gw_real_of(&y)}, r->window->plan.grid, crs,
+                        r->window->result_arena, &outline.geometry, err);
+    add_field(r, "geom", outline);
+    return status;
 }
 
 /* The stage's own fields and the aggregates win over those of the same name. */
@@ -121,8 +101,8 @@ gw_status gw_window_emit(int64_t start_ms, const gw_window_group *group, void *c
     for (size_t i = 0; whole && i < plan->aggregate_count; i++) {
         gw_member *field = &r.fields[r.count++];
         field->name = plan->aggregates[i].name;
-        whole = gw_total_result(&group->totals[i], &plan->aggregates[i], window->result_arena,
-                                &field->value);
+        whole = gw_total_result(&group->totals[i], plan->aggregates[i].function,
+                                window->result_arena, &field->value);
     }
     if (status != GW_OK || !whole) return gw_fail_memory(err);
     add_reduced(&r, reduced, reduced_count);

@@ -2,7 +2,7 @@
 
 #include "base/arena.h"
 #include "base/hash.h"
-#include "pipeline/window/value.h"
+#include "feature/value_bytes.h"
 
 #include <stdlib.h>
 
@@ -15,9 +15,12 @@ void gw_window_panes_init(gw_window_panes *panes, const gw_window_plan *plan)
     gw_surface_init(&panes->surface, &plan->crs);
 }
 
-/* Frees all that a pane of merged groups owns: their buffers are borrowed. */
-static void free_tables(gw_window_pane *pane)
+/* Frees all that a pane of merged groups owns: what was reduced is borrowed. */
+static void free_tables(const gw_window_plan *plan, gw_window_pane *pane)
 {
+    for (size_t i = 0; i < pane->group_count; i++)
+        for (size_t j = 0; j < plan->aggregate_count; j++)
+            gw_total_free(&pane->groups[i]->totals[j], plan->aggregates[j].function);
     gw_arena_free(pane->arena);
     gw_slots_free(&pane->slots);
     free((void *)pane->groups);
@@ -26,12 +29,9 @@ static void free_tables(gw_window_pane *pane)
 
 static void free_pane(const gw_window_plan *plan, gw_window_pane *pane)
 {
-    for (size_t i = 0; i < pane->group_count; i++) {
+    for (size_t i = 0; i < pane->group_count; i++)
         gw_buffer_free(&pane->groups[i]->reduced);
-        for (size_t j = 0; j < plan->aggregate_count; j++)
-            gw_total_free(&pane->groups[i]->totals[j], &plan->aggregates[j]);
-    }
-    free_tables(pane);
+    free_tables(plan, pane);
     free(pane);
 }
 
@@ -79,11 +79,11 @@ static bool work_out_identity(gw_window_panes *panes, gw_bytes key)
 {
     if (!panes->identity_arena && !(panes->identity_arena = gw_arena_new())) return false;
     gw_unread in = gw_unread_of(key);
-    const gw_value first = gw_window_take_value(&in, panes->identity_arena);
+    const gw_value first = gw_take_value(&in, panes->identity_arena);
     if (in.failed) return false;
     gw_buffer_clear(&panes->identity);
-    gw_window_put_bytes(&panes->identity, in.at, (size_t)(in.end - in.at));
-    gw_window_spell_key(&panes->identity, &first);
+    gw_put_sized(&panes->identity, in.at, (size_t)(in.end - in.at));
+    gw_spell_key(&panes->identity, &first);
     if (first.kind == GW_LIST || first.kind == GW_MAP) gw_arena_reset(panes->identity_arena);
     return !panes->identity.failed;
 }
@@ -145,7 +145,9 @@ static bool merge_pane(const gw_window_panes *panes, gw_window_pane *window, gw_
         merged->records += group->records;
         if (pane->start_ms == window->start_ms) merged->reduced = group->reduced;
         for (size_t j = 0; j < plan->aggregate_count; j++)
-            gw_total_merge(&merged->totals[j], &plan->aggregates[j], &group->totals[j]);
+            if (!gw_total_merge(&merged->totals[j], plan->aggregates[j].function,
+                                &group->totals[j]))
+                return false;
     }
     return true;
 }
@@ -187,7 +189,9 @@ static bool add_distances(const gw_window_panes *panes, size_t pane_count)
         if (fix->leg_from != from->arrival)
             fix->leg_m = gw_surface_between_points(&panes->surface, from->point, fix->point);
         fix->leg_from = from->arrival;
-        at->group->totals[panes->plan->distance - panes->plan->aggregates].real += fix->leg_m;
+        gw_total_add(&at->group->totals[panes->plan->distance - panes->plan->aggregates],
+                     GW_AGGREGATE_DISTANCE, &(gw_value){GW_DOUBLE, .real = fix->leg_m},
+                     (gw_turn){0});
     }
     free(stops);
     return true;
@@ -206,7 +210,7 @@ static gw_status give_window(gw_window_panes *panes, int64_t start_ms, gw_window
     gw_status status = whole && add_distances(panes, count) ? GW_OK : gw_fail_memory(err);
     for (size_t i = 0; status == GW_OK && i < window.group_count; i++)
         if (window.groups[i]->records) status = give(start_ms, window.groups[i], ctx, err);
-    free_tables(&window);
+    free_tables(panes->plan, &window);
     return status;
 }
 

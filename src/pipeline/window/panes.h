@@ -2,13 +2,14 @@
 #ifndef GW_PIPELINE_WINDOW_PANES_H
 #define GW_PIPELINE_WINDOW_PANES_H
 
+#include "aggregate/total.h"
 #include "base/slots.h"
 #include "geo/surface.h"
 #include "pipeline/window/clock.h"
-#include "pipeline/window/total.h"
+#include "pipeline/window/plan.h"
 
 typedef struct gw_window_group {
-    gw_bytes key;      /* Values, from gw_window_put_value, as its first record had them. */
+    gw_bytes key;      /* Values, from gw_put_value, as its first record had them. */
     gw_bytes identity; /* The same for every key that is spelt alike. */
     uint64_t records;
     /* JSON. A reduce function need not be associative, so it is not worked out by panes: this is

@@ -1,14 +1,11 @@
 #include "pipeline/window/plan.h"
 
+#include "aggregate/grid.h"
 #include "base/text.h"
 
 static const int64_t LONGEST_MS = INT64_C(3660) * 24 * 3600 * 1000;
 static const int64_t DEFAULT_MEMORY = INT64_C(2) << 30;
-static const double SMALLEST_CELL = 1e-7;
 enum { DEFAULT_IDLE_MS = 5000 };
-
-static const char *const FUNCTION_NAMES[] = {"count", "sum",   "mean", "min",
-                                             "max",   "first", "last", "distance"};
 
 static int64_t read_seconds(gw_config config)
 {
@@ -55,9 +52,10 @@ static void read_groups(gw_config config, gw_window_plan *plan)
     if (gw_config_get(config, "fences").json)
         plan->fences = gw_config_string(gw_config_need(config, "fences"), NULL);
     const gw_config grid = gw_config_get(config, "grid");
-    if (grid.json && !(gw_real_parse(grid.json->text, &plan->grid) && plan->grid >= SMALLEST_CELL))
-        gw_config_fail(grid, "expected a cell's side in the units of the coordinates, at least "
-                             "1e-7, such as 0.01");
+    gw_error failure;
+    if (grid.json && !gw_real_parse(grid.json->text, &plan->grid)) plan->grid = 0;
+    if (grid.json && gw_grid_check(plan->grid, &failure) != GW_OK)
+        gw_config_fail(grid, "%s", failure.message);
     if (grid.json && plan->fences) gw_config_fail(grid, "group by fences or by grid, not by both");
 }
 
@@ -85,29 +83,14 @@ static gw_field_path *read_column(gw_config config, gw_text column)
 
 static void read_aggregate(gw_config config, gw_aggregate *aggregate)
 {
-    const gw_text text = gw_text_trim(gw_text_of(gw_config_string(config, "")));
-    gw_text name = text, column = {"", 0};
-    const char *open = memchr(text.data, '(', text.size);
-    if (open && text.data[text.size - 1] == ')') {
-        const size_t before = (size_t)(open - text.data);
-        name = gw_text_trim((gw_text){text.data, before});
-        column = gw_text_trim((gw_text){open + 1, text.size - before - 2});
-    }
-    if (gw_text_is(column, "*")) column.size = 0;
-    if (gw_text_is(name, "avg")) name = gw_text_of("mean");
-    size_t function = 0;
-    while (function < GW_COUNT_OF(FUNCTION_NAMES) && !gw_text_is(name, FUNCTION_NAMES[function]))
-        function++;
-    if (function == GW_COUNT_OF(FUNCTION_NAMES) ||
-        (!column.size && function != GW_AGGREGATE_COUNT && function != GW_AGGREGATE_DISTANCE)) {
-        gw_config_fail(config,
-                       "cannot read '%.*s': expected count, distance, or count, sum, mean, min, "
-                       "max, first or last of a column, as in max(speed)",
-                       GW_QUOTED(text));
-        return;
-    }
-    *aggregate = (gw_aggregate){config.json->key, (gw_aggregate_function)function,
-                                column.size ? read_column(config, column) : NULL};
+    gw_text column;
+    gw_error failure;
+    aggregate->name = config.json->key;
+    if (gw_aggregate_parse(gw_text_of(gw_config_string(config, "")), true, &aggregate->function,
+                           &column, &failure) != GW_OK)
+        gw_config_fail(config, "%s", failure.message);
+    else if (column.size)
+        aggregate->column = read_column(config, column);
 }
 
 static bool is_taken(const gw_window_plan *plan, gw_text name)

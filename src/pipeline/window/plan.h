@@ -5,23 +5,12 @@
 #ifndef GW_PIPELINE_WINDOW_PLAN_H
 #define GW_PIPELINE_WINDOW_PLAN_H
 
+#include "aggregate/function.h"
 #include "pipeline/path.h"
 #include "pipeline/script.h"
 #include "pipeline/stage.h"
 
 enum { GW_WINDOW_MAX_AGGREGATES = 1024, GW_WINDOW_MAX_OVERLAP = 100000 };
-
-/* Saved state depends on these numbers. */
-typedef enum {
-    GW_AGGREGATE_COUNT,
-    GW_AGGREGATE_SUM,
-    GW_AGGREGATE_MEAN,
-    GW_AGGREGATE_MIN,
-    GW_AGGREGATE_MAX,
-    GW_AGGREGATE_FIRST,
-    GW_AGGREGATE_LAST,
-    GW_AGGREGATE_DISTANCE
-} gw_aggregate_function;
 
 typedef struct {
     gw_text name;

@@ -6,15 +6,15 @@
 
 static void save_pane(const gw_window_plan *plan, const gw_window_pane *pane, gw_buffer *out)
 {
-    gw_window_put_integer(out, pane->start_ms);
+    gw_put_integer(out, pane->start_ms);
     gw_buffer_add_varint(out, pane->group_count);
     for (size_t i = 0; i < pane->group_count; i++) {
         const gw_window_group *group = pane->groups[i];
-        gw_window_put_bytes(out, group->key.data, group->key.size);
+        gw_put_sized(out, group->key.data, group->key.size);
         gw_buffer_add_varint(out, group->records);
-        gw_window_put_bytes(out, group->reduced.data, group->reduced.size);
+        gw_put_sized(out, group->reduced.data, group->reduced.size);
         for (size_t j = 0; j < plan->aggregate_count; j++)
-            gw_total_save(&group->totals[j], &plan->aggregates[j], out);
+            gw_total_save(&group->totals[j], plan->aggregates[j].function, out);
     }
     gw_buffer_add_varint(out, pane->fix_count);
     for (size_t i = 0; i < pane->fix_count; i++) {
@@ -23,16 +23,16 @@ static void save_pane(const gw_window_plan *plan, const gw_window_pane *pane, gw
         gw_buffer_add_varint(out, fix->arrival);
         gw_buffer_add_varint(out, (uint64_t)(fix->time_ms - pane->start_ms));
         gw_buffer_add_varint(out, (uint32_t)(fix->group + 1));
-        gw_window_put_real(out, fix->point.x);
-        gw_window_put_real(out, fix->point.y);
+        gw_put_real(out, fix->point.x);
+        gw_put_real(out, fix->point.y);
     }
 }
 
 void gw_window_panes_save(const gw_window_panes *panes, gw_buffer *out)
 {
-    gw_window_put_integer(out, panes->closed_ms);
+    gw_put_integer(out, panes->closed_ms);
     gw_buffer_add_varint(out, panes->arrivals);
-    gw_window_put_bytes(out, panes->surface.crs.name, strlen(panes->surface.crs.name));
+    gw_put_sized(out, panes->surface.crs.name, strlen(panes->surface.crs.name));
     gw_buffer_add_varint(out, panes->count);
     for (size_t i = 0; i < panes->count; i++)
         save_pane(panes->plan, panes->panes[i], out);
@@ -42,17 +42,20 @@ static void restore_group(gw_window_panes *panes, gw_window_pane *pane, gw_unrea
                           gw_arena *scratch)
 {
     const size_t expected = pane->group_count;
-    const gw_bytes key = gw_window_take_bytes(in);
+    const gw_bytes key = gw_take_sized(in);
     in->failed |= in->failed || gw_window_group_of(panes, pane, key) != expected;
     if (in->failed) return;
     gw_window_group *group = pane->groups[expected];
     group->records = gw_take_varint(in);
-    const gw_bytes reduced = gw_window_take_bytes(in);
+    const gw_bytes reduced = gw_take_sized(in);
     gw_buffer_add(&group->reduced, reduced.data, reduced.size);
     pane->bytes += group->reduced.capacity;
     in->failed |= group->reduced.failed;
-    for (size_t i = 0; i < panes->plan->aggregate_count; i++)
-        gw_total_restore(&group->totals[i], &panes->plan->aggregates[i], in, scratch, &pane->bytes);
+    for (size_t i = 0; i < panes->plan->aggregate_count; i++) {
+        const gw_aggregate_function function = panes->plan->aggregates[i].function;
+        gw_total_restore(&group->totals[i], function, in, scratch);
+        pane->bytes += gw_total_bytes(&group->totals[i], function);
+    }
     gw_arena_reset(scratch);
 }
 
@@ -63,14 +66,14 @@ static void restore_fix(const gw_window_plan *plan, gw_window_pane *pane, gw_unr
     fix.time_ms = (int64_t)((uint64_t)pane->start_ms + gw_take_varint(in));
     const uint64_t group = gw_take_varint(in);
     fix.group = (uint32_t)group - 1;
-    fix.point.x = gw_window_take_real(in);
-    fix.point.y = gw_window_take_real(in);
+    fix.point.x = gw_take_real(in);
+    fix.point.y = gw_take_real(in);
     in->failed |= !plan->distance || group > pane->group_count || !gw_window_add_fix(pane, &fix);
 }
 
 static int64_t take_time(gw_unread *in)
 {
-    const int64_t time_ms = gw_window_take_integer(in);
+    const int64_t time_ms = gw_take_integer(in);
     in->failed |= time_ms < GW_WINDOW_DAWN || time_ms > GW_WINDOW_DUSK / 2;
     return time_ms;
 }
@@ -79,7 +82,7 @@ void gw_window_panes_restore(gw_window_panes *panes, gw_unread *in, gw_arena *sc
 {
     panes->closed_ms = take_time(in);
     panes->arrivals = gw_take_varint(in);
-    const gw_bytes name = gw_window_take_bytes(in);
+    const gw_bytes name = gw_take_sized(in);
     const char *crs_name = gw_arena_copy(scratch, name.data, name.size);
     gw_crs crs;
     in->failed |= !crs_name || gw_crs_parse(crs_name, &crs, NULL) != GW_OK;

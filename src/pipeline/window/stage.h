@@ -25,7 +25,7 @@ typedef struct {
     /* For the result being emitted. */
     gw_arena *result_arena;
     gw_json_values reader;
-    gw_buffer id, outline;
+    gw_buffer id;
     const gw_window_panes *closing;
     int closing_partition;
 } gw_window_stage;

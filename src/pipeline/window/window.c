@@ -158,7 +158,7 @@ static gw_status tick(gw_stage *stage, const gw_progress *progress, gw_error *er
 
 static void put_text(gw_buffer *out, const char *text)
 {
-    gw_window_put_bytes(out, text, text ? strlen(text) : 0);
+    gw_put_sized(out, text, text ? strlen(text) : 0);
 }
 
 static void put_column(gw_buffer *out, const gw_field_path *column)
@@ -172,12 +172,12 @@ static void put_fingerprint(gw_window_stage *window, gw_buffer *state)
     const gw_window_plan *plan = &window->plan;
     gw_buffer *out = &window->call;
     gw_buffer_clear(out);
-    gw_window_put_integer(out, plan->size_ms);
-    gw_window_put_integer(out, plan->slide_ms);
+    gw_put_integer(out, plan->size_ms);
+    gw_put_integer(out, plan->slide_ms);
     put_column(out, plan->time);
     put_column(out, plan->key);
     put_text(out, plan->fences);
-    gw_window_put_real(out, plan->grid);
+    gw_put_real(out, plan->grid);
     gw_buffer_add_varint(out, plan->reduce != NULL);
     for (size_t i = 0; i < plan->aggregate_count; i++) {
         gw_buffer_add_varint(out, plan->aggregates[i].function);
@@ -202,7 +202,7 @@ static gw_status save(gw_stage *stage, int partition, gw_buffer *state, gw_error
     for (int i = 0; i < GW_MAX_PARTITIONS; i++) {
         if (!covers(partition, i) || window->clock.newest_ms[i] == GW_WINDOW_DAWN) continue;
         gw_buffer_add_varint(state, (uint64_t)i + 1);
-        gw_window_put_integer(state, window->clock.newest_ms[i]);
+        gw_put_integer(state, window->clock.newest_ms[i]);
     }
     gw_buffer_add_varint(state, 0);
     gw_window_panes_save(panes, state);
@@ -232,7 +232,7 @@ static gw_status restore(gw_stage *stage, int partition, gw_bytes state, gw_erro
     const gw_status status = check_header(window, &in, err);
     if (status != GW_OK) return status;
     for (uint64_t after; (after = gw_take_varint(&in)) != 0 && !in.failed;) {
-        const int64_t newest_ms = gw_window_take_integer(&in);
+        const int64_t newest_ms = gw_take_integer(&in);
         in.failed |=
             after > GW_MAX_PARTITIONS || newest_ms < GW_TIME_MIN || newest_ms > GW_TIME_MAX;
         if (!in.failed) window->clock.newest_ms[after - 1] = newest_ms;
@@ -270,7 +270,7 @@ static void close_stage(gw_stage *stage)
     gw_arena_free(window->result_arena);
     gw_json_values_free(&window->reader);
     gw_buffer *const buffers[] = {&window->key,     &window->record, &window->call,
-                                  &window->answers, &window->id,     &window->outline};
+                                  &window->answers, &window->id};
     for (size_t i = 0; i < GW_COUNT_OF(buffers); i++)
         gw_buffer_free(buffers[i]);
 }

@@ -78,17 +78,12 @@ def _id(value: object) -> str:
         raise TypeError(f"an id is text or a number, and no {type(value).__name__}")
     if isinstance(value, Real) and not isinstance(value, Integral) and float(value).is_integer():
         return f"{float(value):.0f}"
-    if "\0" in str(value):
-        raise InvalidError("an id cannot hold a NUL")
     return str(value)
 
 
-def ids(value: Any) -> str | None:
-    """One id or many, each once and with a NUL after it."""
-    if value is None:
-        return None
-    each = dict.fromkeys(map(_id, value if _is_collection(value) else [value]))
-    return "".join(f"{id}\0" for id in each)
+def each_id(value: Any) -> list[str]:
+    """One id or many, each once."""
+    return list(dict.fromkeys(map(_id, value if _is_collection(value) else [value])))
 
 
 def time(value: Time | None) -> str | None:
@@ -109,9 +104,3 @@ def distance(value: str | float | None) -> str | None:
 
 def names(value: Names | None) -> str | None:
     return value if value is None or isinstance(value, str) else ",".join(value) or "fid"
-
-
-def limit(value: int | None) -> int:
-    if value is not None and value < 1:
-        raise InvalidError(f"limit is {value}, expected 1 or more")
-    return value or 0

@@ -1,5 +1,4 @@
-from collections.abc import Sequence
-from typing import Any, final
+from typing import final
 
 @final
 class Handle: ...
@@ -32,8 +31,8 @@ def create_type(
     partitions: int,
     /,
 ) -> Handle: ...
-def describe(type: Handle, /) -> tuple[str, str, str | None]:
-    """The spec, the CRS and the default geometry."""
+def describe(type: Handle, /) -> tuple[str, str]:
+    """The spec and the CRS."""
 
 def drop(type: Handle, /) -> None: ...
 def write(
@@ -59,42 +58,18 @@ def open_view(
     at: str | None,
     log_time: str | None,
     read_behind: str | None,
-    filter: str | None,
     /,
 ) -> Handle: ...
 def basis(view: Handle, /) -> _Basis: ...
 def sync(view: Handle, /) -> None: ...
-def query(
-    stop: bytearray | None,
-    view: Handle,
-    only_count: bool,
-    filter: str | None,
-    ids: str | None,
-    bbox: Sequence[float] | None,
-    near: Sequence[float] | None,
-    within: str | None,
-    crs: str | None,
-    sort: str | None,
-    limit: int,
-    columns: str | None,
-    /,
-) -> tuple[Any, _Basis]:
-    """A table's handle, or the count. Each id ends with a NUL."""
+def options(kind: int, /) -> dict[str, str | None]:
+    """The placeholder of each option's value."""
 
-def history(
-    stop: bytearray | None,
-    type: Handle,
-    as_line: bool,
-    filter: str | None,
-    ids: str | None,
-    start: str | None,
-    end: str | None,
-    bbox: Sequence[float] | None,
-    crs: str | None,
-    limit: int,
-    columns: str | None,
-    /,
-) -> tuple[Handle, _Basis]: ...
+def ask(
+    stop: bytearray | None, asked: Handle, is_view: bool, kind: int, settings: str, /
+) -> tuple[Handle | int, str, _Basis]:
+    """A table's handle or the count, and the name of its geometry."""
+
 def rows(table: Handle, /) -> int: ...
 def export(table: Handle, /) -> object: ...
 def listen(

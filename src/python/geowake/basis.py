@@ -34,7 +34,7 @@ def basis_of(native: tuple[bool, int | None, str | None, list[str]]) -> Basis:
     return Basis(partial, as_of, partitions, tuple(sentences))
 
 
-def warn(basis: Basis, stacklevel: int = 3) -> None:
-    """By default, at the line that called the caller."""
+def warn(basis: Basis, stacklevel: int = 4) -> None:
+    """By default, at the line that called the caller's caller."""
     for sentence in basis._sentences:
         warnings.warn(sentence, IncompleteWarning, stacklevel)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from datetime import timedelta
 from os import PathLike
 from typing import Any, TypedDict
@@ -11,12 +11,13 @@ from typing import Any, TypedDict
 from typing_extensions import Self, Unpack
 
 from . import _calls, _native
-from ._calls import Duration, Ids, Names, T, Time
-from .basis import Basis, basis_of, warn
+from ._calls import Duration, Ids, T, Time
+from .basis import warn
 from .errors import InvalidError
 from .events import Events
+from .question import HistoryOptions, Kind, QueryOptions, ask
 from .table import Table, stream_of
-from .view import Selection, View, select
+from .view import View
 
 _log = logging.getLogger("geowake")
 
@@ -164,7 +165,10 @@ class Type:
         self._store.write(self.name, frame, label=label, **roles)
 
     def delete(self, *ids: str | int) -> None:
-        joined = _calls.ids(ids)
+        each = _calls.each_id(ids)
+        if any("\0" in id for id in each):
+            raise InvalidError("an id cannot hold a NUL")
+        joined = "".join(f"{id}\0" for id in each)
         self._call(lambda _, type: _native.remove(type, joined))
 
     def clear(self) -> None:
@@ -175,21 +179,9 @@ class Type:
         """Removes the type and all its records, for good."""
         self._call(lambda _, type: _native.drop(type))
 
-    def _open(
-        self,
-        type: _native.Handle,
-        live: bool,
-        at: Time | None = None,
-        log_time: Time | None = None,
-        read_behind: Duration | None = None,
-        filter: str | None = None,
-    ) -> _native.Handle:
-        moment = (_calls.time(at), _calls.time(log_time), _calls.duration(read_behind))
-        return _native.open_view(type, live, *moment, filter)
-
     def live(self) -> View:
         """A view that follows the log."""
-        return self._call(lambda _, type: View(self._open(type, True), _geometry(type)))
+        return View(self._call(lambda _, type: _native.open_view(type, True, None, None, None)))
 
     def replay(
         self,
@@ -199,11 +191,13 @@ class Type:
         read_behind: Duration | None = None,
     ) -> View:
         """A view that stands still."""
-        return self._call(
-            lambda _, type: View(
-                self._open(type, False, at, log_time, read_behind), _geometry(type)
-            )
-        )
+        moment = (_calls.time(at), _calls.time(log_time), _calls.duration(read_behind))
+        return View(self._call(lambda _, type: _native.open_view(type, False, *moment)))
+
+    def _ask(self, kind: Kind, /, **options: Any) -> Any:
+        result, basis = self._call(lambda stop, type: ask(stop, type, False, kind, **options))
+        warn(basis)
+        return result
 
     def query(
         self,
@@ -212,16 +206,12 @@ class Type:
         at: Time | None = None,
         log_time: Time | None = None,
         read_behind: Duration | None = None,
-        **selection: Unpack[Selection],
+        **options: Unpack[QueryOptions],
     ) -> Table:
-        """The features that match, now or at a past time."""
-
-        def run(stop: bytearray, type: _native.Handle) -> Table:
-            view = self._open(type, False, at, log_time, read_behind, filter)
-            table, basis = select(stop, view, False, filter, **selection)
-            return Table(table, _geometry(type), basis)
-
-        return _with_warning(self._call(run))
+        """The features that match, now or at a past time; or their groups."""
+        moment = {"at": at, "log_time": log_time, "read_behind": read_behind}
+        table: Table = self._ask(Kind.QUERY, filter=filter, **moment, **options)
+        return table
 
     def count(
         self,
@@ -230,22 +220,10 @@ class Type:
         at: Time | None = None,
         log_time: Time | None = None,
         read_behind: Duration | None = None,
-        **selection: Unpack[Selection],
+        **options: Unpack[QueryOptions],
     ) -> int:
-        def run(stop: bytearray, type: _native.Handle) -> tuple[int, Basis]:
-            view = self._open(type, False, at, log_time, read_behind, filter)
-            return select(stop, view, True, filter, **selection)
-
-        count, basis = self._call(run)
-        warn(basis)
-        return count
-
-    def _versions(self, line: bool, *arguments: Any) -> Table:
-        def run(stop: bytearray, type: _native.Handle) -> Table:
-            table, basis = _native.history(stop, type, line, *arguments)
-            return Table(table, None if line else _geometry(type), basis_of(basis))
-
-        return self._call(run)
+        moment = {"at": at, "log_time": log_time, "read_behind": read_behind}
+        return int(self._ask(Kind.QUERY, filter=filter, count=True, **moment, **options))
 
     def history(
         self,
@@ -253,16 +231,12 @@ class Type:
         *,
         start: Time | None = None,
         end: Time | None = None,
-        id: Ids | None = None,
-        bbox: Sequence[float] | None = None,
-        crs: str | int | None = None,
-        limit: int | None = None,
-        columns: Names | None = None,
+        **options: Unpack[HistoryOptions],
     ) -> Table:
-        """Every version in the span, both ends included, in order of time."""
-        span = (_calls.ids(id), _calls.time(start), _calls.time(end), bbox)
-        rest = (_calls.text(crs), _calls.limit(limit), _calls.names(columns))
-        return _with_warning(self._versions(False, filter, *span, *rest))
+        """Every version in the span, both ends included, in order of time; or their groups."""
+        span = {"from": start, "to": end}
+        table: Table = self._ask(Kind.HISTORY, filter=filter, **span, **options)
+        return table
 
     def track(
         self,
@@ -274,10 +248,10 @@ class Type:
         crs: str | int | None = None,
     ) -> Table:
         """The versions of one feature or several; with `line`, one row for each that joins them."""
-        if not (ids := _calls.ids(id)):
-            raise InvalidError("a track needs an id")
-        span = (ids, _calls.time(start), _calls.time(end), None, _calls.text(crs))
-        return _with_warning(self._versions(line, None, *span, 0, None))
+        table: Table = self._ask(
+            Kind.TRACK, id=id, line=line, crs=crs, **{"from": start, "to": end}
+        )
+        return table
 
     def events(
         self,
@@ -289,14 +263,5 @@ class Type:
         """Every change from now on, or from `since`. Stops after `idle` seconds without one."""
         seconds = idle.total_seconds() if isinstance(idle, timedelta) else idle
         events = self._call(lambda _, type: Events(type, filter, _calls.time(since), seconds))
-        warn(events._first_basis)
+        warn(events._first_basis, stacklevel=3)
         return events
-
-
-def _with_warning(table: Table) -> Table:
-    warn(table.basis, stacklevel=4)
-    return table
-
-
-def _geometry(type: _native.Handle) -> str | None:
-    return _native.describe(type)[2]

@@ -1,0 +1,60 @@
+/** Queries whose options come by name and as text, as from a command line or a URL. The commands,
+ *  the server and Python ask through this, so an option means the same in each. */
+#ifndef GEOWAKE_QUESTION_H
+#define GEOWAKE_QUESTION_H
+
+#include <geowake/history.h>
+#include <geowake/output.h>
+
+/** Opaque. Once its options are set, threads may share it. */
+typedef struct gw_question gw_question;
+
+/** As the commands of these names. */
+typedef enum { GW_ASK_QUERY, GW_ASK_HISTORY, GW_ASK_TRACK } gw_question_kind;
+
+typedef struct {
+    const char *name;        /**< `group-by` */
+    const char *placeholder; /**< For its value, such as `TIME`. NULL for `true` or `false`. */
+    const char *help;
+} gw_question_option;
+
+/** The options of a kind, from 0 until it gives NULL. They last for ever. */
+GW_API const gw_question_option *gw_question_option_at(gw_question_kind kind, size_t index);
+
+GW_API gw_status gw_question_new(gw_question_kind kind, gw_question **question, gw_error *err);
+GW_API void gw_question_free(gw_question *question);
+
+/** Copies the text. Each `id` adds one. The message of a failure does not repeat the name. */
+GW_API gw_status gw_question_set(gw_question *question, const char *name, const char *text,
+                                 gw_error *err);
+
+/** Fails if the options do not go together. Asking checks that too. */
+GW_API gw_status gw_question_check(const gw_question *question, gw_error *err);
+
+/** Takes an answer's rows. `begin` comes first, and what it gets lasts until `end` has returned. */
+typedef struct {
+    gw_status (*begin)(const gw_schema *schema, const gw_output_options *options, void *ctx,
+                       gw_error *err);
+    gw_feature_fn row;
+    gw_status (*end)(void *ctx, gw_error *err);
+    void *ctx;
+} gw_receiver;
+
+typedef struct {
+    uint64_t count; /**< Of the rows; or with the option `count`, of the matches. */
+    bool is_count;  /**< The receiver was not called. */
+    gw_basis basis;
+} gw_answer;
+
+GW_API gw_status gw_type_ask(gw_type *type, const gw_question *question,
+                             const gw_receiver *receiver, gw_answer *answer, gw_error *err);
+
+/** For a GW_ASK_QUERY that names no moment: the view has its own. */
+GW_API gw_status gw_view_ask(gw_view *view, const gw_question *question,
+                             const gw_receiver *receiver, gw_answer *answer, gw_error *err);
+
+/** Writes how a GW_ASK_QUERY would run. */
+GW_API gw_status gw_type_explain(gw_type *type, const gw_question *question, FILE *out,
+                                 gw_error *err);
+
+#endif

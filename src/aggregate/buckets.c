@@ -1,0 +1,94 @@
+#include "aggregate/buckets.h"
+
+#include "base/text.h"
+#include "base/time.h"
+
+#include <stdio.h>
+
+static const int64_t DAY_MS = 86400000, FIRST_MONDAY_MS = 4 * INT64_C(86400000);
+
+static bool read_offset(const char *text, int64_t *offset_ms)
+{
+    char midnight[40];
+    snprintf(midnight, sizeof midnight, "1970-01-01T00:00:00%s", text);
+    int64_t time_ms;
+    if ((*text != '+' && *text != '-') || !gw_time_parse_iso(gw_text_of(midnight), &time_ms))
+        return false;
+    *offset_ms = -time_ms;
+    return true;
+}
+
+gw_status gw_buckets_open(gw_buckets *buckets, int64_t length_ms, const char *zone, gw_error *err)
+{
+    *buckets = (gw_buckets){.length_ms = length_ms};
+    if (length_ms < 1 || length_ms > 36600 * DAY_MS)
+        return gw_fail(err, GW_ERR_INVALID, "every: expected from 1ms to 36600d");
+    if (!zone || gw_text_is(gw_text_of(zone), "UTC") || read_offset(zone, &buckets->offset_ms) ||
+        (buckets->zone = gw_time_zone_open(zone)))
+        return GW_OK;
+    return gw_fail(err, GW_ERR_INVALID,
+                   "'%.*s' is no time zone: expected a name such as America/New_York, with its "
+                   "capitals, or an offset such as -05:00",
+                   GW_QUOTED(gw_text_of(zone)));
+}
+
+void gw_buckets_close(gw_buckets *buckets)
+{
+    gw_time_zone_close(buckets->zone);
+}
+
+static gw_clock_period period_of(const gw_buckets *buckets, int64_t time_ms)
+{
+    return buckets->zone ? gw_time_zone_period(buckets->zone, time_ms)
+                         : (gw_clock_period){INT64_MIN, INT64_MAX, buckets->offset_ms};
+}
+
+/* What the clocks showed when the bucket began, if they have not been changed since. */
+static int64_t rounded_down(const gw_buckets *buckets, int64_t clock_ms)
+{
+    const int64_t length_ms = buckets->length_ms;
+    const int64_t past = (clock_ms - (length_ms % (7 * DAY_MS) ? 0 : FIRST_MONDAY_MS)) % length_ms;
+    return clock_ms - past - (past < 0 ? length_ms : 0);
+}
+
+/* Whether a bucket begins with that change of the clocks. An hour that comes twice is two buckets,
+ * but a day goes on when its midnight comes again. */
+static bool is_edge(const gw_buckets *buckets, int64_t change_ms)
+{
+    const int64_t before_ms = change_ms - 1 + period_of(buckets, change_ms - 1).offset_ms;
+    const int64_t after_ms = change_ms + period_of(buckets, change_ms).offset_ms;
+    const int64_t start_ms = rounded_down(buckets, after_ms);
+    return start_ms != rounded_down(buckets, before_ms) ||
+           (start_ms == after_ms && buckets->length_ms < DAY_MS);
+}
+
+static int64_t start_of(const gw_buckets *buckets, int64_t time_ms)
+{
+    for (;;) {
+        const gw_clock_period period = period_of(buckets, time_ms);
+        const int64_t start_ms =
+            rounded_down(buckets, time_ms + period.offset_ms) - period.offset_ms;
+        if (start_ms > period.start_ms) return start_ms;
+        if (is_edge(buckets, period.start_ms)) return period.start_ms;
+        time_ms = period.start_ms - 1;
+    }
+}
+
+static int64_t end_of(const gw_buckets *buckets, int64_t time_ms)
+{
+    for (;;) {
+        const gw_clock_period period = period_of(buckets, time_ms);
+        const int64_t end_ms = rounded_down(buckets, time_ms + period.offset_ms) -
+                               period.offset_ms + buckets->length_ms;
+        if (end_ms < period.end_ms) return end_ms;
+        if (is_edge(buckets, period.end_ms)) return period.end_ms;
+        time_ms = period.end_ms;
+    }
+}
+
+gw_bucket gw_bucket_of(gw_buckets *buckets, int64_t time_ms)
+{
+    if (time_ms < buckets->last.start_ms || time_ms >= buckets->last.end_ms)
+        buckets->last = (gw_bucket){start_of(buckets, time_ms), end_of(buckets, time_ms)};
+    return buckets->last;
+}

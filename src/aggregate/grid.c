@@ -1,0 +1,49 @@
+#include "aggregate/grid.h"
+
+#include "geo/geometry.h"
+#include "geo/wkb.h"
+
+gw_status gw_grid_check(double side, gw_error *err)
+{
+    if (side >= 1e-7 && isfinite(side)) return GW_OK;
+    return gw_fail(err, GW_ERR_INVALID,
+                   "expected a cell's side in the units of the coordinates, at least 1e-7, such as "
+                   "0.01");
+}
+
+bool gw_grid_position(const gw_geometry *geometry, gw_point *position)
+{
+    gw_box box;
+    if (!gw_geometry_bounds(geometry, &box)) return false;
+    *position = (gw_point){(box.west + box.east) / 2, (box.south + box.north) / 2};
+    return true;
+}
+
+static double edge_of(double cell, double side, double limit)
+{
+    /* Dividing gives 0.3 for the third cell of 0.1, where multiplying would not. */
+    const double per_unit = 1 / side;
+    const double edge = per_unit == round(per_unit) ? cell / per_unit : cell * side;
+    return fmax(-limit, fmin(limit, edge));
+}
+
+gw_status gw_grid_outline(gw_point cell, double side, const gw_crs *crs, gw_arena *arena,
+                          gw_geometry *outline, gw_error *err)
+{
+    const gw_box extent = gw_crs_extent(crs);
+    const double west = edge_of(cell.x, side, extent.east),
+                 east = edge_of(cell.x + 1, side, extent.east);
+    const double south = edge_of(cell.y, side, extent.north),
+                 north = edge_of(cell.y + 1, side, extent.north);
+    const gw_point ring[] = {
+        {west, south}, {east, south}, {east, north}, {west, north}, {west, south}};
+    gw_buffer wkb = {0};
+    gw_wkb_add_head(&wkb, GW_POLYGON, false, false);
+    gw_wkb_add_count(&wkb, 1);
+    gw_wkb_add_count(&wkb, GW_COUNT_OF(ring));
+    for (size_t i = 0; i < GW_COUNT_OF(ring); i++)
+        gw_wkb_add_point(&wkb, ring[i]);
+    const gw_status status = gw_wkb_finish(&wkb, arena, outline, err);
+    gw_buffer_free(&wkb);
+    return status;
+}

@@ -1,0 +1,62 @@
+/* Groups of the versions in a history. */
+#include "base/basis.h"
+#include "fence/locator.h"
+#include "store/store.h"
+#include "view/grouper.h"
+
+#include <geowake/history.h>
+
+typedef struct {
+    gw_grouper *grouper;
+    gw_error failure;
+} grouping_job;
+
+static gw_status find_zones(void *locator, gw_point position, const gw_feature *feature,
+                            const gw_zone_name **zones, size_t *count, gw_error *err)
+{
+    return gw_locator_find(locator, position, feature, zones, count, err);
+}
+
+static bool add_version(const gw_feature *feature, void *ctx)
+{
+    grouping_job *job = ctx;
+    return gw_grouper_add(job->grouper, feature, 0, &job->failure) == GW_OK;
+}
+
+static gw_status open_zones(gw_type *zones, const gw_crs *crs, gw_locator **locator, gw_error *err)
+{
+    const gw_schema *schema = gw_type_schema(zones);
+    gw_status status = gw_store_check_whole(zones->store, "a grouping by zones", err);
+    if (status == GW_OK && schema->geometry_index < 0)
+        status = gw_fail(err, GW_ERR_INVALID, "%s has no geometry, so no zones", schema->name);
+    return status == GW_OK ? gw_locator_open(zones, crs, locator, err) : status;
+}
+
+gw_status gw_type_group(gw_type *type, const gw_history_query *query, const gw_grouping *grouping,
+                        gw_groups **groups, gw_error *err)
+{
+    if (!groups) return gw_fail(err, GW_ERR_INVALID, "history: groups is NULL");
+    *groups = NULL;
+    gw_status status = gw_type_check(type, err);
+    if (status != GW_OK) return status;
+    gw_history_query versions = query ? *query : (gw_history_query){0};
+    const gw_schema *schema = gw_type_schema(type);
+    gw_locator *locator = NULL;
+    if (grouping && grouping->zones)
+        status = open_zones(grouping->zones, &schema->crs, &locator, err);
+    const gw_grouper_options options = {schema,         true,       grouping, versions.sort,
+                                        versions.limit, find_zones, locator};
+    versions.sort = NULL;
+    versions.limit = 0;
+    versions.corrected = true;
+    grouping_job job = {0};
+    if (status == GW_OK) status = gw_grouper_open(&options, &job.grouper, err);
+    if (status == GW_OK) status = gw_type_history(type, &versions, add_version, &job, err);
+    if (status == GW_OK) status = gw_error_copy(err, &job.failure);
+    if (status == GW_OK) status = gw_grouper_finish(job.grouper, groups, err);
+    if (status == GW_OK && locator && versions.basis)
+        gw_basis_include(versions.basis, gw_locator_basis(locator));
+    gw_grouper_free(job.grouper);
+    gw_locator_close(locator);
+    return status;
+}

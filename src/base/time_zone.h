@@ -1,0 +1,29 @@
+/* The world's time zones, from the system's database. */
+#ifndef GW_BASE_TIME_ZONE_H
+#define GW_BASE_TIME_ZONE_H
+
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct gw_time_zone gw_time_zone;
+
+/* `America/New_York`. NULL if there is no such zone. */
+gw_time_zone *gw_time_zone_open(const char *name);
+void gw_time_zone_close(gw_time_zone *zone);
+
+/* A time during which the clocks are not changed. */
+typedef struct {
+    int64_t start_ms, end_ms; /* The end is not part of it. Either may be the extreme of int64_t. */
+    int64_t offset_ms;        /* What the clocks are ahead of UTC. */
+} gw_clock_period;
+
+gw_clock_period gw_time_zone_period(const gw_time_zone *zone, int64_t time_ms);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

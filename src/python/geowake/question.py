@@ -1,0 +1,98 @@
+"""Asks a type or a view. The options are those of the library's table, and so of the commands."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from enum import IntEnum
+from functools import cache
+from typing import Any, TypedDict
+
+from . import _calls, _native
+from .basis import Basis, basis_of
+from .errors import InvalidError
+from .table import Table
+
+
+class Kind(IntEnum):
+    QUERY = 0
+    HISTORY = 1
+    TRACK = 2
+
+
+class Selection(TypedDict, total=False):
+    """A feature must meet every condition."""
+
+    id: _calls.Ids | None
+    bbox: Sequence[float] | None
+    crs: str | int | None
+    sort: _calls.Names | None
+    limit: int | None
+    columns: _calls.Names | None
+    group_by: _calls.Names | None
+    aggregate: _calls.Names | None
+    every: _calls.Duration | None
+    time_zone: object
+    grid: float | None
+
+
+class QueryOptions(Selection, total=False):
+    near: Sequence[float] | None
+    within: str | float | None
+
+
+class HistoryOptions(Selection, total=False):
+    zones: str | None
+
+
+def _numbers(values: Sequence[float]) -> str:
+    return ",".join(repr(float(each)) for each in values)
+
+
+def _filter(text: object) -> str:
+    if not isinstance(text, str):
+        raise TypeError(f"a filter is text, and no {type(text).__name__}")
+    return text
+
+
+# By the placeholder of the option's value. Any other is `str`.
+_SPELLINGS: dict[str | None, Callable[[Any], str | None]] = {
+    None: lambda flag: "true" if flag else "false",
+    "FILTER": _filter,
+    "TIME": _calls.time,
+    "DURATION": _calls.duration,
+    "DISTANCE": _calls.distance,
+    "W,S,E,N": _numbers,
+    "X,Y": _numbers,
+    "A,B": _calls.names,
+    "A,-B": _calls.names,
+    "LIST": _calls.commas,
+}
+
+_placeholders = cache(_native.options)
+
+
+def _settings(kind: Kind, options: Mapping[str, Any]) -> Iterator[str]:
+    placeholders = _placeholders(kind)
+    for keyword, value in options.items():
+        name = keyword.replace("_", "-")
+        if name not in placeholders:
+            raise TypeError(f"unexpected keyword argument {keyword!r}")
+        if value is None:
+            continue
+        spell = _SPELLINGS.get(placeholders[name], str)
+        texts = _calls.each_id(value) if name == "id" else [str(spell(value))]
+        if not texts and kind != Kind.TRACK:
+            texts = [""]  # No feature has that id.
+        if any("\0" in text for text in texts):
+            raise InvalidError(f"{keyword} cannot hold a NUL")
+        yield from (f"{name}\0{text}\0" for text in texts)
+
+
+def ask(
+    stop: bytearray | None, asked: _native.Handle, is_view: bool, kind: Kind, /, **options: Any
+) -> tuple[Any, Basis]:
+    """A table, or with `count` a number."""
+    settings = "".join(_settings(kind, options))
+    result, geometry, native_basis = _native.ask(stop, asked, is_view, kind, settings)
+    basis = basis_of(native_basis)
+    return result if isinstance(result, int) else Table(result, geometry or None, basis), basis

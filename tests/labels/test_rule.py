@@ -185,7 +185,7 @@ def test_one_post_of_an_id_wins(request, tmp_path, on_kafka):
     with serve(geowake) as server, ThreadPoolExecutor(6) as pool:
 
         def post(id, racer):
-            feature = {**ship(3, 3, name=str(racer)), "id": id}
+            feature = {**ship(3, 3, name=f"racer{racer}"), "id": id}
             token = (NAVY, PUBLIC, PHONE)[racer % 3]
             return server.session.post(server.url + ITEMS, json=feature, **token).status_code
 
@@ -193,7 +193,7 @@ def test_one_post_of_an_id_wins(request, tmp_path, on_kafka):
         for id in "abcdefgh":
             statuses = list(pool.map(post, [id] * 6, range(6)))
             assert sorted(statuses) == [201] + [409] * 5
-            winners[id] = str(statuses.index(201))
+            winners[id] = f"racer{statuses.index(201)}"
         assert names(geowake) == winners
         geowake("put", "ships", "local", "POINT (1 1)")
         geowake("delete", "ships", "a")

@@ -49,9 +49,10 @@ static gw_status take_record(gw_catalog *catalog, gw_text key, gw_text value, gw
     for (size_t i = 0; !value.data && i < catalog->count; i++)
         if (gw_text_equals(gw_text_of(catalog->entries[i]->key), key))
             catalog->entries[i]->removed = true;
+    if (!key.data || !value.data) return GW_OK;
     gw_catalog_entry entry;
-    if (!key.data || !value.data || !gw_catalog_entry_read(key, value, catalog->arena, &entry))
-        return GW_OK;
+    const gw_status status = gw_catalog_entry_read(key, value, catalog->arena, &entry);
+    if (status != GW_OK) return status == GW_ERR_NOMEM ? gw_fail_memory(err) : GW_OK;
     entry.order = catalog->count;
     if (!GW_RESERVE(catalog->entries, catalog->capacity, catalog->count + 1) ||
         !GW_RESERVE(catalog->types, catalog->type_capacity, catalog->count + 1) ||

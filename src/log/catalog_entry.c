@@ -102,25 +102,27 @@ static gw_label_note labels_of(const gw_json *object)
     return !note ? GW_LABELS_UNKNOWN : strcmp(note, "none") == 0 ? GW_LABELS_NONE : GW_LABELS_SOME;
 }
 
-static bool read_columns(const gw_json *list, gw_arena *arena, gw_catalog_entry *entry)
+static gw_status read_columns(const gw_json *list, gw_arena *arena, gw_catalog_entry *entry)
 {
-    if (!list) return true;
+    if (!list) return GW_OK;
     int *columns = gw_arena_alloc(arena, (list->count + 1) * sizeof *columns);
     entry->columns = columns;
     for (const gw_json *item = list->first; columns && item; item = item->next) {
         int64_t index;
         if (!gw_integer_parse(item->text, &index) || index < 0 || index >= GW_MAX_ATTRIBUTES)
-            return false;
+            return GW_ERR_INVALID;
         columns[entry->column_count++] = (int)index;
     }
-    return columns != NULL;
+    return columns ? GW_OK : GW_ERR_NOMEM;
 }
 
-bool gw_catalog_entry_read(gw_text key, gw_text value, gw_arena *arena, gw_catalog_entry *entry)
+gw_status gw_catalog_entry_read(gw_text key, gw_text value, gw_arena *arena,
+                                gw_catalog_entry *entry)
 {
     gw_json *json = NULL;
-    if (!memchr(key.data, '/', key.size) || gw_json_parse(value, arena, &json, NULL) != GW_OK)
-        return false;
+    const gw_status status =
+        memchr(key.data, '/', key.size) ? gw_json_parse(value, arena, &json, NULL) : GW_ERR_INVALID;
+    if (status != GW_OK) return status;
     const int64_t partitions = integer_of(json, "partitions");
     *entry = (gw_catalog_entry){
         .key = gw_arena_copy(arena, key.data, key.size),
@@ -143,9 +145,10 @@ bool gw_catalog_entry_read(gw_text key, gw_text value, gw_arena *arena, gw_catal
                     .retention_ms = integer_of(json, "retention_ms"),
                     .partitions = partitions == (int)partitions ? (int)partitions : -1,
                     .wire = gw_json_get(json, "wire") ? GW_WIRE_GEOMESA : GW_WIRE_GEOWAKE}};
-    return entry->key && entry->value && entry->name && entry->topic && entry->id &&
-           entry->format > 0 && gw_is_topic_name(entry->id, LONGEST_ID) &&
-           read_columns(gw_json_get(json, "columns"), arena, entry);
+    if (!entry->key || !entry->value) return GW_ERR_NOMEM;
+    const bool is_ours = entry->name && entry->topic && entry->id && entry->format > 0 &&
+                         gw_is_topic_name(entry->id, LONGEST_ID);
+    return is_ours ? read_columns(gw_json_get(json, "columns"), arena, entry) : GW_ERR_INVALID;
 }
 
 static gw_status make_layer(const gw_catalog_entry *entry, const gw_schema *source,

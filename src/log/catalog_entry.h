@@ -46,8 +46,9 @@ gw_catalog_entry gw_catalog_entry_of(const gw_schema *schema);
 
 void gw_catalog_entry_write(const gw_catalog_entry *entry, gw_buffer *value);
 
-/* False for a record that is not ours. The entry borrows from `arena`. */
-bool gw_catalog_entry_read(gw_text key, gw_text value, gw_arena *arena, gw_catalog_entry *entry);
+/* GW_ERR_INVALID for a record that is not ours, or GW_ERR_NOMEM. The entry borrows from `arena`. */
+gw_status gw_catalog_entry_read(gw_text key, gw_text value, gw_arena *arena,
+                                gw_catalog_entry *entry);
 
 /* `source` is the schema of a layer's type, and NULL for other entries. */
 gw_status gw_catalog_entry_schema(gw_catalog_entry *entry, const gw_schema *source,

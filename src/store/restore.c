@@ -22,13 +22,15 @@ static gw_status read_definition(gw_db *db, gw_arena *arena, gw_catalog_entry *e
                                  gw_db_path(db)),
                          err);
     gw_rows *rows = gw_db_prepare(db, "SELECT value FROM facts WHERE name = 'definition'", NULL, 0);
-    const bool found =
-        gw_rows_next(rows) &&
-        gw_catalog_entry_read(gw_text_of("/"), gw_bytes_text(gw_rows_bytes(rows, 0)), arena, entry);
-    return gw_db_end(
-        db,
-        found ? GW_OK : gw_fail(err, GW_ERR_INVALID, "%s holds no type's records", gw_db_path(db)),
-        err);
+    gw_status status = GW_ERR_INVALID;
+    if (gw_rows_next(rows))
+        status = gw_catalog_entry_read(gw_text_of("/"), gw_bytes_text(gw_rows_bytes(rows, 0)),
+                                       arena, entry);
+    if (status == GW_ERR_NOMEM)
+        status = gw_fail_memory(err);
+    else if (status != GW_OK)
+        status = gw_fail(err, GW_ERR_INVALID, "%s holds no type's records", gw_db_path(db));
+    return gw_db_end(db, status, err);
 }
 
 /* A copy of Kafka has rows only for the partitions that had records, and offsets without any. */

@@ -1,6 +1,7 @@
 /* When the system has no memory to give, or no random numbers. */
 #include "base/hash.h"
 #include "base/json.h"
+#include "log/catalog_parts.h"
 #include "support/support.h"
 
 #include <errno.h>
@@ -13,7 +14,7 @@ static bool must_fail(void)
     return allocations_left >= 0 && allocations_left-- == 0;
 }
 
-/* NOLINTBEGIN(bugprone-reserved-identifier): the linker's names. */
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl*): the linker's names. */
 void *__real_malloc(size_t size);
 void *__wrap_malloc(size_t size);
 void *__real_realloc(void *block, size_t size);
@@ -36,7 +37,7 @@ int __wrap_getentropy(void *bytes, size_t size)
     errno = ENOSYS;
     return lacks_entropy ? -1 : __real_getentropy(bytes, size);
 }
-/* NOLINTEND(bugprone-reserved-identifier) */
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl*) */
 
 static gw_status ignore_token(gw_json_kind kind, gw_text text, void *ctx, gw_error *err)
 {
@@ -84,4 +85,29 @@ Test(scarcity, random_numbers_differ_without_the_kernels)
     lacks_entropy = true;
     const uint64_t first = gw_random(), second = gw_random();
     cr_assert_neq(first, second);
+}
+
+static gw_status find_in_catalog(gw_buffer *records)
+{
+    gw_log log = {0};
+    gw_catalog *catalog = gw_catalog_new(&log, "catalog");
+    const gw_status status = gw_catalog_take(catalog, records, true, &failure);
+    if (status == GW_OK) cr_assert(gw_catalog_has_id(catalog, "topic"));
+    gw_catalog_free(catalog);
+    return status;
+}
+
+Test(scarcity, a_catalog_passes_over_no_entry_in_silence)
+{
+    static const char record[] =
+        "ships/1\0{\"format\":1,\"revision\":1,\"name\":\"ships\",\"topic\":\"topic\"}";
+    gw_buffer records = {0};
+    gw_buffer_add(&records, record, sizeof record);
+    cr_assert(gw_buffer_string(&records));
+    int failed = 0;
+    for (; allocations_left = failed, find_in_catalog(&records) != GW_OK; failed++)
+        cr_assert_eq(failure.status, GW_ERR_NOMEM);
+    allocations_left = -1;
+    cr_assert_gt(failed, 0);
+    gw_buffer_free(&records);
 }

@@ -10,7 +10,7 @@ build_packages=(build-essential cmake ninja-build pkg-config
     libcurl4-openssl-dev libssl-dev libjavascriptcoregtk-4.1-dev libcctz-dev tzdata)
 test_packages=(libcriterion-dev git python3-venv gdal-bin chromium openssl curl
     python3-dev dpkg-dev file man-db)
-broker_packages=('openjdk-17-jre-headless|openjdk-21-jre-headless' maven)
+broker_packages=('openjdk-17-jdk-headless|openjdk-21-jdk-headless' maven)
 lint_packages=(git clang clang-format clang-tidy libclang-rt-dev shellcheck)
 bench_packages=(libboost-dev libpq-dev postgresql postgresql-postgis python3-venv libhiredis-dev
     redis-server)

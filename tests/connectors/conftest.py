@@ -1,6 +1,14 @@
 import pytest
 from support.programs import Geowake
+from support.secure_broker import SecureBroker
 from support.topics import Topics
+
+
+@pytest.fixture(scope="session")
+def broker(brokers, tmp_path_factory):
+    """It needs `brokers` only to be skipped along with the other tests of Kafka."""
+    with SecureBroker(tmp_path_factory.mktemp("secure")) as started:
+        yield started
 
 
 @pytest.fixture

@@ -1,74 +1,17 @@
 """TLS, passwords, client certificates and outages, on a broker of these tests' own."""
 
-import contextlib
 import ctypes
 import re
-import socket
 import subprocess
 from pathlib import Path
-from types import SimpleNamespace
 
 import confluent_kafka
 import pytest
-from confluent_kafka.admin import ScramCredentialInfo, ScramMechanism, UserScramCredentialUpsertion
-from support.certificates import STORE_PASSWORD, make_certificates
+from support.certificates import STORE_PASSWORD
 from support.pipelines import example, piped, rows, run
-from support.programs import PROGRAM_DIR, SOURCE_DIR, Geowake
+from support.programs import PROGRAM_DIR, Geowake
 from support.running import Running
-from support.topics import Topics
-
-PASSWORD = "right-secret"
-SETTINGS = """
-listeners=PLAINTEXT://{plain},CONTROLLER://{controller},SASL_SSL://{sasl},SSL://{tls}
-controller.quorum.voters=1@{controller}
-listener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SASL_SSL:SASL_SSL,SSL:SSL
-ssl.keystore.type=PKCS12
-ssl.keystore.location={folder}/server.p12
-ssl.keystore.password={store_password}
-ssl.truststore.type=PEM
-ssl.truststore.location={folder}/root.pem
-listener.name.ssl.ssl.client.auth=required
-sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256,SCRAM-SHA-512
-listener.name.sasl_ssl.plain.sasl.jaas.config={module}.plain.PlainLoginModule required \
-    user_fleet="{password}";
-listener.name.sasl_ssl.scram-sha-256.sasl.jaas.config={module}.scram.ScramLoginModule required;
-listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config={module}.scram.ScramLoginModule required;
-"""
-
-
-def free_addresses(*names):
-    with contextlib.ExitStack() as stack:
-        held = {name: stack.enter_context(socket.create_server(("127.0.0.1", 0))) for name in names}
-        return {name: f"127.0.0.1:{each.getsockname()[1]}" for name, each in held.items()}
-
-
-@pytest.fixture(scope="module")
-def broker(brokers, tmp_path_factory):
-    """It needs `brokers` only to be skipped along with the other tests of Kafka."""
-    folder = tmp_path_factory.mktemp("secure")
-    make_certificates(folder)
-    addresses = free_addresses("plain", "controller", "sasl", "tls")
-    secrets = {"password": PASSWORD, "store_password": STORE_PASSWORD}
-    (folder / "more.properties").write_text(
-        SETTINGS.format(
-            **addresses, **secrets, folder=folder, module="org.apache.kafka.common.security"
-        )
-    )
-
-    def control(action):
-        port = addresses["plain"].split(":")[1]
-        subprocess.run([SOURCE_DIR / "tools/kafka/broker", action, folder, port], check=True)
-
-    control("start")
-    try:
-        topics = Topics(addresses["plain"])
-        for mechanism in ScramMechanism.SCRAM_SHA_256, ScramMechanism.SCRAM_SHA_512:
-            info = ScramCredentialInfo(mechanism, 4096)
-            user = UserScramCredentialUpsertion("fleet", info, PASSWORD.encode(), b"salt")
-            topics.admin.alter_user_scram_credentials([user])["fleet"].result()
-        yield SimpleNamespace(**addresses, folder=folder, topics=topics, control=control)
-    finally:
-        control("stop")
+from support.secure_broker import PASSWORD, check_round_trip
 
 
 def connection(broker, address, **security):
@@ -87,13 +30,6 @@ def certified(broker, name="client", password=STORE_PASSWORD, **security):
     return connection(
         broker, broker.tls, certificate=f"{name}.p12", certificate_password=password, **security
     )
-
-
-def check_round_trip(geowake, settings):
-    topic = geowake.env["GEOWAKE_CATALOG"]
-    run(geowake, piped(sinks={"topic": topic, **settings}), [{"n": 1}])
-    source = {"topic": topic, "group": topic, "consumer_timeout": 1, **settings}
-    assert run(geowake, piped(source=source)).records == [{"n": 1}]
 
 
 def refusal(geowake, settings):
@@ -127,10 +63,8 @@ def use_new_librdkafka(geowake, folder):
     geowake.env["LD_LIBRARY_PATH"] = f"{folder}:{library.parent}"
 
 
-def test_a_client_certificate(geowake, broker, tmp_path):
-    chain = [(broker.folder / f"{name}.pem").read_text() for name in ("middle", "root")]
-    (tmp_path / "chain.pem").write_text("".join(chain))
-    check_round_trip(geowake, certified(broker, trust=tmp_path / "chain.pem"))
+def test_a_client_certificate_is_sent_with_its_chain(geowake, broker):
+    check_round_trip(geowake, certified(broker))
 
 
 def test_a_new_librdkafka_sends_the_certificate_s_own_chain(geowake, broker, tmp_path):
@@ -191,9 +125,9 @@ def test_a_connector_outlasts_an_outage(geowake, broker):
     broker.topics.send(topic, [1])
     with Running(geowake, piped(source={"topic": topic, **login(broker)})) as running:
         assert running.take() == [1]
-        broker.control("stop")
+        broker.stop()
         running.wait_until(lambda: "trying again" in running.err.read_text())
-        broker.control("start")
+        broker.start()
         broker.topics.send(topic, [2])
         running.wait_until(lambda: 2 in running.lines())
         running.stop()

@@ -1,15 +1,26 @@
 """Topics of a test's own, through another client."""
 
 import json
+import re
 import uuid
 
 from confluent_kafka import OFFSET_BEGINNING, Consumer, Producer, TopicPartition
-from confluent_kafka.admin import AdminClient, NewTopic
+from confluent_kafka.admin import (
+    AdminClient,
+    AlterConfigOpType,
+    ConfigEntry,
+    ConfigResource,
+    NewTopic,
+)
 from support.server import DEADLINE_S, wait_until
 
 
 def encode(value):
     return value if value is None or isinstance(value, bytes | str) else json.dumps(value)
+
+
+def topic_of(geowake, type_name):
+    return re.search(r"^topic:? +(\S+)", geowake("describe", type_name).stdout, re.M | re.I)[1]
 
 
 class Topics:
@@ -34,6 +45,16 @@ class Topics:
         self.admin.create_topics([NewTopic(topic, partitions, config=config or {})])[topic].result()
         wait_until(lambda: len(self.partitions(topic)) == partitions)
         return topic
+
+    def settings_of(self, topic):
+        (described,) = self.admin.describe_configs([ConfigResource("topic", topic)]).values()
+        return {name: entry.value for name, entry in described.result().items()}
+
+    def alter(self, topic, name, value):
+        entry = ConfigEntry(name, str(value), incremental_operation=AlterConfigOpType.SET)
+        resource = ConfigResource("topic", topic, incremental_configs=[entry])
+        self.admin.incremental_alter_configs([resource])[resource].result()
+        wait_until(lambda: self.settings_of(topic)[name] == str(value))
 
     def send(self, topic, values, key=None, partition=0):
         for value in values:

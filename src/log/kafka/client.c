@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-enum { FIRST_WITH_WORKING_SCRAM = 0x020601ff };
+enum { FIRST_WITH_WORKING_SCRAM = 0x020601ff, RECONNECT_MS = 3000 };
 
 /* What librdkafka's and OpenSSL's words mean to a user, to go before them. */
 static const char *explain(const gw_kafka_log *log, const char *reason)
@@ -106,14 +106,27 @@ void gw_kafka_client_close(gw_kafka_client *client)
     client->handle = NULL;
 }
 
+static bool reconnects(gw_kafka_client *client)
+{
+    const struct rd_kafka_metadata *metadata = NULL;
+    if (gw_oauth_check(client->log->oauth, NULL) != GW_OK ||
+        rd_kafka_metadata(client->handle, 0, NULL, &metadata, RECONNECT_MS))
+        return false;
+    rd_kafka_metadata_destroy(metadata);
+    return true;
+}
+
+/* A broker hangs up on a client whose token has expired, and takes it back with the next. */
 bool gw_kafka_client_lost_contact(gw_kafka_client *client)
 {
     rd_kafka_poll(client->handle, 0);
     pthread_mutex_lock(&client->mutex);
     const bool lost = client->all_down || client->refused;
+    const bool may_be_expiry =
+        client->log->oauth && !client->refused && strstr(client->trouble, "in state UP");
     client->all_down = client->refused = false;
     pthread_mutex_unlock(&client->mutex);
-    return lost;
+    return lost && !(may_be_expiry && reconnects(client));
 }
 
 gw_status gw_kafka_fail(gw_kafka_client *client, const char *action, const char *topic,

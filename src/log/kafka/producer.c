@@ -1,6 +1,7 @@
 #include "base/clock.h"
 #include "geomesa/codec.h"
 #include "log/kafka/outbox.h"
+#include "log/kafka/topics.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -21,6 +22,7 @@ typedef struct {
     gw_writer_counts counts;
     gw_positions written;
     rd_kafka_resp_err_t first_failure;
+    bool is_diagnosed, lacks_replicas;
     int64_t polled_at_ms;
     gw_size_limit limit;
     int64_t proven_size; /* A larger record is sent alone. */
@@ -56,14 +58,18 @@ static gw_status report(kafka_producer *self, gw_error *err)
     if (!self->first_failure) return GW_OK;
     char fatal[400];
     const bool is_fatal = rd_kafka_fatal_error(self->client.handle, fatal, sizeof fatal);
-    const char *detail = is_fatal ? fatal : NULL;
+    const char *topic = rd_kafka_topic_name(self->topic), *detail = is_fatal ? fatal : NULL;
+    /* librdkafka takes the broker's word for that as a reason to try again, until time is up. */
+    if (!self->is_diagnosed && self->first_failure == RD_KAFKA_RESP_ERR__MSG_TIMED_OUT)
+        self->lacks_replicas = gw_kafka_lacks_replicas(self->client.log, topic);
+    self->is_diagnosed = true;
+    if (self->lacks_replicas) detail = "too few of its replicas are in sync (min.insync.replicas)";
     if (self->first_failure == RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE)
         detail =
             "a batch was over its max.message.bytes; a new writer keeps within that if it may read "
             "the topic's settings, or if the Kafka setting max.request.size says the same";
     const gw_status status =
-        gw_kafka_fail(&self->client, "write to", rd_kafka_topic_name(self->topic),
-                      self->first_failure, detail, err);
+        gw_kafka_fail(&self->client, "write to", topic, self->first_failure, detail, err);
     if (self->counts.uncertain == 0) return status;
     if (!err) return GW_ERR_UNCERTAIN;
     return gw_fail(err, GW_ERR_UNCERTAIN,

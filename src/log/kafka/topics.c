@@ -1,5 +1,7 @@
 /* The settings that Geowake gives its topics, as far as a cluster allows, and those that it finds.
  */
+#include "log/kafka/topics.h"
+
 #include "base/clock.h"
 #include "log/cluster.h"
 #include "log/kafka/admin.h"
@@ -28,20 +30,23 @@ static gw_status describe(gw_kafka_log *log, const char *topic, gw_buffer *setti
 }
 
 typedef struct {
-    int replicas, broker_count;
+    int replicas, fewest_in_sync, broker_count;
     int32_t brokers[MOST_ASKED_BROKERS];
 } placement;
 
 /* Zero if the cluster does not say. */
-static placement placement_of(gw_kafka_log *log, const char *topic)
+static placement placement_of(gw_kafka_log *log, const char *topic, int64_t timeout_ms)
 {
     placement found = {0};
     rd_kafka_topic_t *handle = rd_kafka_topic_new(log->control.handle, topic, NULL);
     const struct rd_kafka_metadata *metadata = NULL;
-    if (handle && !rd_kafka_metadata(log->control.handle, 0, handle, &metadata,
-                                     (int)gw_kafka_request_timeout(log))) {
-        if (metadata->topic_cnt && metadata->topics->partition_cnt)
-            found.replicas = metadata->topics->partitions->replica_cnt;
+    if (handle && !rd_kafka_metadata(log->control.handle, 0, handle, &metadata, (int)timeout_ms)) {
+        for (int i = 0; metadata->topic_cnt && i < metadata->topics->partition_cnt; i++) {
+            const struct rd_kafka_metadata_partition *partition = &metadata->topics->partitions[i];
+            found.replicas = partition->replica_cnt;
+            if (i == 0 || partition->isr_cnt < found.fewest_in_sync)
+                found.fewest_in_sync = partition->isr_cnt;
+        }
         for (int i = 0; i < metadata->broker_cnt && i < MOST_ASKED_BROKERS; i++)
             found.brokers[found.broker_count++] = metadata->brokers[i].id;
         rd_kafka_metadata_destroy(metadata);
@@ -54,7 +59,7 @@ static placement placement_of(gw_kafka_log *log, const char *topic)
  * a little for them to know the topic, and the `value` of the setting `name` if there is one. */
 static void await_spread(gw_kafka_log *log, const char *topic, const char *name, const char *value)
 {
-    const placement place = placement_of(log, topic);
+    const placement place = placement_of(log, topic, gw_kafka_request_timeout(log));
     const int64_t deadline_ms = gw_monotonic_ms() + SPREAD_MS;
     for (int i = 0; i < place.broker_count && gw_ms_until(deadline_ms);) {
         gw_buffer settings = {0};
@@ -135,7 +140,7 @@ static gw_status create_as_allowed(gw_kafka_log *log, const char *topic,
  * with it. With two replicas that is left so, since the loss of either would stop all writes. */
 static void require_two_copies(gw_kafka_log *log, const char *topic)
 {
-    const placement place = placement_of(log, topic);
+    const placement place = placement_of(log, topic, gw_kafka_request_timeout(log));
     if (place.replicas == 1 && place.broker_count > 1 &&
         gw_kafka_config_number(&log->settings, "replication.factor", -1) == -1)
         gw_notify(log->notifier,
@@ -198,6 +203,13 @@ bool gw_kafka_compacts(gw_kafka_log *log, const char *topic)
     char policy[32];
     return gw_kafka_topic_setting(&log->log, topic, "cleanup.policy", policy, NULL) == GW_OK &&
            strstr(policy, "compact");
+}
+
+bool gw_kafka_lacks_replicas(gw_kafka_log *log, const char *topic)
+{
+    enum { BRIEF_MS = 500 };
+    const placement place = placement_of(log, topic, BRIEF_MS);
+    return place.replicas > 2 && place.fewest_in_sync < 2;
 }
 
 gw_size_limit gw_kafka_size_limit(gw_kafka_log *log, const char *topic)

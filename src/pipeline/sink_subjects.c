@@ -32,6 +32,7 @@ typedef struct {
     gw_target target;
     bool creates;
     gw_view *view;
+    int64_t writer_read_ms; /* The writer has read at least up to this log time. */
     const gw_schema *schema;
     uint64_t seed, flushes;
     gw_slots slots;
@@ -98,6 +99,7 @@ typedef struct {
     subject *subject;
     gw_error *err;
     gw_status status;
+    int64_t log_time_ms;
 } lookup;
 
 static bool copy_feature(const gw_feature *feature, void *ctx)
@@ -105,6 +107,7 @@ static bool copy_feature(const gw_feature *feature, void *ctx)
     lookup *found = ctx;
     subjects_sink *self = found->self;
     subject *each = found->subject;
+    found->log_time_ms = feature->log_time_ms;
     const size_t count = self->schema->attribute_count;
     gw_feature_get_all(feature, self->values, count);
     found->status =
@@ -116,6 +119,22 @@ static bool copy_feature(const gw_feature *feature, void *ctx)
     for (size_t i = 0; i < count; i++)
         if (self->values[i].kind != GW_NULL) each->times[i] = time_ms;
     return false;
+}
+
+/* The writer knows the label that covers the copied values only if it has read as far as the view.
+ * A flush makes it read. */
+static gw_status copy_subject(subjects_sink *self, subject *each, gw_error *err)
+{
+    gw_buffer_clear(&each->packed);
+    lookup found = {self, each, err, GW_OK, GW_TIME_MIN};
+    gw_status status =
+        gw_view_query(self->view, &(gw_query){.id = each->id}, copy_feature, &found, err);
+    if (status == GW_OK) status = found.status;
+    if (status != GW_OK || found.log_time_ms <= self->writer_read_ms ||
+        !gw_pipeline_strictest_label(self->sink.pipeline))
+        return status;
+    self->writer_read_ms = gw_view_describe(self->view).log_time_ms;
+    return gw_writer_flush(self->target.writer, err);
 }
 
 static bool add_subject(subjects_sink *self, const char *id, uint32_t hash)
@@ -156,19 +175,17 @@ static gw_status find_subject(subjects_sink *self, const char *id, uint32_t *num
     }
     subject *found = &self->subjects[*number];
     if (!reserve_times(found, self->schema->attribute_count)) return gw_fail_memory(err);
+    const bool is_copied = found->flushes == self->flushes;
+    gw_status status = is_copied ? GW_OK : copy_subject(self, found, err);
     /* A subject that is hidden is refused now, while the measurement is still at hand. */
     gw_text label;
-    gw_status status = gw_writer_check_id(self->target.writer, id, &label, err);
-    if (status != GW_OK || found->flushes == self->flushes) return status;
+    if (status == GW_OK) status = gw_writer_check_id(self->target.writer, id, &label, err);
+    if (status != GW_OK || is_copied) return status;
     found->flushes = self->flushes;
     found->label = NULL;
     gw_buffer_clear(&found->read_label);
     gw_buffer_add(&found->read_label, label.data, label.size);
-    gw_buffer_clear(&found->packed);
-    lookup result = {self, found, err, gw_buffer_status(&found->read_label, err)};
-    if (result.status == GW_OK)
-        status = gw_view_query(self->view, &query, copy_feature, &result, err);
-    return status == GW_OK ? result.status : status;
+    return gw_buffer_status(&found->read_label, err);
 }
 
 static gw_status merge(subjects_sink *self, uint32_t number, const measurement *taken,

@@ -2,10 +2,13 @@
 
 import json
 import re
+import subprocess
+import time
+from contextlib import contextmanager
 
 import pytest
 from confluent_kafka import TopicPartition
-from labels.test_paths import following
+from labels.test_paths import following, open_store
 from support.features import bearer
 from support.pipelines import parse_lines, save
 from support.server import Server, wait_until
@@ -68,6 +71,46 @@ def test_a_record_for_a_hidden_feature_is_a_bad_record(geowake, sink, records):
     cars = seen(geowake, "cars", "navy")
     assert {car: cars[car]["Fuel"] for car in cars} == {"c1": None, "c2": 7, "c3": 7}
     assert cars["c1"]["owner"] == "SECRET"
+
+
+@contextmanager
+def merging(geowake):
+    """Gives a function that has a running sink merge a measurement, which it never flushes."""
+    sinks = [{"subjects": "cars"}, OUT]
+    path = save(geowake, {"name": "p", "source": OUT, "sinks": sinks, "checkpoint": "1h"})
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with geowake.start("run", path, "--auths", "navy", **pipes) as process:
+
+        def merge(car):
+            print(json.dumps(fuel(car)[0]), file=process.stdin, flush=True)
+            assert car in process.stdout.readline()
+
+        yield merge
+    assert process.returncode == 0
+
+
+def test_values_that_a_merge_has_copied_stay_hidden_when_the_label_is_removed(geowake):
+    make_cars(geowake)
+    with merging(geowake) as merge:
+        merge("c1")
+        wait_until(lambda: seen(geowake, "cars", "navy")["c1"]["Fuel"])
+        geowake("put", "cars", "c1", "POINT (1 1)", "owner=Ada", "--label", "", "--auths", "navy")
+        time.sleep(0.3)  # Until the sink's writer reads the label again.
+        merge("c1")
+    assert "SECRET" not in geowake("history", "cars").stdout
+
+
+def test_a_merge_of_a_subject_that_was_just_labelled_keeps_the_label(geowake):
+    import pyarrow
+
+    make_cars(geowake)
+    with open_store(geowake, "") as store, merging(geowake) as merge:
+        for number in range(20):
+            merge("c2")
+            table = pyarrow.table({"fid": [f"new{number}"], "owner": ["SECRET"]})
+            store["cars"].write(table, geometry="none", label="navy")
+            merge(f"new{number}")
+    assert "SECRET" not in geowake("history", "cars").stdout
 
 
 def test_a_mirror_cannot_delete_a_hidden_feature(geowake):

@@ -80,7 +80,8 @@ typedef struct {
     const char *name;
     bool fresh; /**< Ignores what was saved. */
 
-    /** A type to write the events to, each once. It is created if need be. */
+    /** A type to write the events to, each once. It is created if need be. With
+     *  authorizations they are labelled, and stored under other ids: see docs/fences.md. */
     const char *into;
     gw_fence_event_fn event;
     /** Called before the place is saved. Events given so far will not be given again. */

@@ -8,6 +8,7 @@
 
 typedef struct {
     const gw_text *id;
+    bool gives_all;
     bool takes_carried; /* After pruning, the first epoch has the only copies of those. */
 } search;
 
@@ -41,7 +42,7 @@ static gw_status emit_last(gw_walker *walker, gw_run *run, gw_error *err)
     gw_status status = GW_OK;
     for (size_t i = run->count; status == GW_OK && i-- > 0;) {
         const gw_run_version *version = &run->versions[i];
-        if (last && gw_place_before(&version->place, last)) continue;
+        if (last && !wanted->gives_all && gw_place_before(&version->place, last)) continue;
         last = &version->place;
         if (!version->carried || wanted->takes_carried) status = gw_walker_emit(walker, i, err);
     }
@@ -62,7 +63,7 @@ static gw_status read_blocks_of(gw_latest *latest, gw_walker *walker, const gw_e
 
 static gw_status read_changes(gw_latest *latest, gw_db *db, const gw_text *id, gw_error *err)
 {
-    search wanted = {id, true};
+    search wanted = {id, latest->gives_all, true};
     gw_walker walker = {db, latest->decoder, emit_last, &wanted, .batch.sink = latest->sink};
     gw_status status =
         gw_walk_overlay(&walker, gw_db_prepare(db, "SELECT id FROM overlay", NULL, 0), err);

@@ -11,6 +11,7 @@ typedef struct {
     const gw_history *history;
     gw_decoder *decoder;
     gw_update_sink sink;
+    bool gives_all;              /* May be set, to leave out no change. */
     int64_t blocks, blocks_read; /* That the history has, and that have been read so far. */
 } gw_latest;
 

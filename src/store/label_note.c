@@ -41,11 +41,7 @@ gw_status gw_type_announce_labels(gw_type *type, gw_error *err)
     raise_note(type, GW_LABELS_SOME);
     if (note_in_catalog(type) == GW_LABELS_SOME) return GW_OK;
     const gw_status status = write_note(type, GW_LABELS_SOME, err);
-    if (status != GW_OK)
-        gw_error_prefix(err, "noting the first label of %s in the catalog",
-                        gw_type_schema(type)->name);
-    else if (type->store->log->is_remote)
-        gw_sleep_us(ANNOUNCING_MS * INT64_C(1000));
+    if (status == GW_OK && type->store->log->is_remote) gw_sleep_us(ANNOUNCING_MS * INT64_C(1000));
     return status;
 }
 

@@ -65,33 +65,50 @@ static bool sees(gw_text label, void *ctx)
            gw_text_set_find(&rule->ever_named, label) != GW_NO_NUMBER;
 }
 
-static gw_status explain_reading(const gw_label_rule *rule, gw_status status, gw_error *err)
+/* For a failure that is in `rule->failure`. Nothing is written after it, as after one of the log.
+ */
+static gw_status give_up(gw_label_rule *rule, gw_status status, const char *doing, gw_error *err)
 {
-    if (status != GW_OK)
-        gw_error_prefix(err, "a writer must read %s for its labels",
-                        gw_type_schema(rule->type)->name);
-    /* Either would pass for the refusal of one record. */
-    if (status != GW_ERR_INVALID && status != GW_ERR_DENIED) return status;
-    if (err) err->status = GW_ERR_UNAVAILABLE;
-    return GW_ERR_UNAVAILABLE;
+    gw_error *failure = &rule->failure;
+    if (status == GW_OK) return failure->status = GW_OK;
+    /* These would pass for the refusal of one record. */
+    const bool is_mild =
+        status == GW_ERR_INVALID || status == GW_ERR_DENIED || status == GW_ERR_EXISTS;
+    failure->status = is_mild ? GW_ERR_UNAVAILABLE : status;
+    if (status != GW_ERR_NOT_FOUND)
+        gw_error_prefix(failure, "a writer of %s must %s", gw_type_schema(rule->type)->name, doing);
+    rule->is_due = true;
+    return gw_error_copy(err, failure);
+}
+
+static gw_status check_reading(gw_label_rule *rule, gw_status status, gw_error *err)
+{
+    return give_up(rule, status, "read it for its labels", err);
+}
+
+/* With Kafka the keeper does it in time, unless it is busy. While the brokers are down, records
+ * are queued as ever. */
+static gw_status refresh_note(gw_type *type, gw_error *err)
+{
+    gw_store *store = type->store;
+    if (!store->log->is_remote) return gw_type_refresh(type, err);
+    if (gw_monotonic_ms() - store->refreshed_at_ms > GW_LABEL_NOTE_AGE_MS)
+        gw_store_refresh(store, GW_BACKGROUND_TIMEOUT_MS, NULL);
+    return GW_OK;
 }
 
 /* A type from before the notes is surveyed once, by its first writer. */
 static gw_status may_have_labels(gw_label_rule *rule, bool *may, gw_error *err)
 {
     gw_type *type = rule->type;
-    gw_store *store = type->store;
     *may = true;
     if (gw_type_schema(type)->wire == GW_WIRE_GEOMESA || rule->shared->label_note == GW_LABELS_SOME)
         return GW_OK;
-    /* With Kafka, the keeper does it in time. */
-    gw_status status =
-        !store->log->is_remote || gw_monotonic_ms() - store->refreshed_at_ms > GW_LABEL_NOTE_AGE_MS
-            ? gw_type_refresh(type, err)
-            : GW_OK;
+    gw_status status = refresh_note(type, err);
     if (status == GW_OK && gw_type_label_note(type) == GW_LABELS_UNKNOWN) {
-        status = explain_reading(rule, gw_roster_survey(rule->roster, type, may, err), err);
-        if (status == GW_OK) gw_type_note_found(type, *may ? GW_LABELS_SOME : GW_LABELS_NONE);
+        gw_label_note found;
+        status = gw_roster_survey(rule->roster, &found, err);
+        if (status == GW_OK) gw_type_note_found(type, found);
     }
     *may = rule->shared->label_note != GW_LABELS_NONE;
     return status;
@@ -100,12 +117,15 @@ static gw_status may_have_labels(gw_label_rule *rule, bool *may, gw_error *err)
 /* With `insists`, also of a type that has no labels. */
 static gw_status read_state(gw_label_rule *rule, bool insists, gw_error *err)
 {
-    bool may;
-    gw_status status = may_have_labels(rule, &may, err);
+    bool may = true;
+    gw_status status = gw_error_copy(err, &rule->failure);
+    if (status == GW_OK)
+        status = check_reading(rule, may_have_labels(rule, &may, &rule->failure), err);
     rule->reads = may || insists;
     if (status == GW_OK && rule->reads) status = gw_writer_flush(rule->writer, err);
     if (status == GW_OK && rule->reads)
-        status = explain_reading(rule, gw_roster_catch_up(rule->roster, rule->type, err), err);
+        status =
+            check_reading(rule, gw_roster_catch_up(rule->roster, rule->type, &rule->failure), err);
     if (rule->own_count) gw_standings_free(&rule->own);
     rule->own_count = 0;
     rule->is_due = status != GW_OK;
@@ -116,16 +136,14 @@ static gw_status read_state(gw_label_rule *rule, bool insists, gw_error *err)
 static gw_status find_standing(gw_label_rule *rule, gw_text id, bool insists, gw_error *err)
 {
     const bool must_read = gw_label_rule_is_due(rule) || (insists && !rule->reads);
-    const gw_status status = must_read ? read_state(rule, insists, err) : GW_OK;
-    rule->standing = (gw_standing){0};
+    gw_status status = must_read ? read_state(rule, insists, err) : GW_OK;
+    gw_standing *standing = &rule->standing;
+    *standing = (gw_standing){0};
     if (status != GW_OK || !rule->reads) return status;
-    if (!gw_standings_find(&rule->own, id, &rule->standing))
-        return explain_reading(
-            rule, gw_roster_find(rule->roster, id, &rule->standing, &rule->kept, err), err);
-    gw_buffer_clear(&rule->kept);
-    gw_buffer_add(&rule->kept, rule->standing.label.data, rule->standing.label.size);
-    rule->standing.label = gw_buffer_text(&rule->kept);
-    return gw_buffer_status(&rule->kept, err);
+    status = gw_standings_find(&rule->own, id, standing)
+                 ? gw_standing_copy_label(standing, &rule->kept, &rule->failure)
+                 : gw_roster_find(rule->roster, id, standing, &rule->kept, &rule->failure);
+    return check_reading(rule, status, err);
 }
 
 static gw_status fail_hidden(const gw_label_rule *rule, gw_text id, gw_error *err)
@@ -137,10 +155,11 @@ static gw_status fail_hidden(const gw_label_rule *rule, gw_text id, gw_error *er
 
 static gw_status announce(gw_label_rule *rule, gw_error *err)
 {
+    if (rule->failure.status != GW_OK) return gw_error_copy(err, &rule->failure);
     if (rule->has_announced || rule->named.size == 0) return GW_OK;
-    const gw_status status = gw_type_announce_labels(rule->type, err);
-    rule->has_announced = status == GW_OK;
-    return status;
+    rule->has_announced = true;
+    return give_up(rule, gw_type_announce_labels(rule->type, &rule->failure),
+                   "note its first label in the catalog", err);
 }
 
 static bool is_live(const gw_label_rule *rule)
@@ -178,8 +197,8 @@ gw_status gw_label_rule_check_clear(gw_label_rule *rule, gw_error *err)
     bool sees_all = true;
     gw_status status = read_state(rule, false, err);
     if (status == GW_OK && rule->reads)
-        status = explain_reading(
-            rule, gw_roster_all_labels(rule->roster, sees, rule, &sees_all, err), err);
+        status = check_reading(
+            rule, gw_roster_all_labels(rule->roster, sees, rule, &sees_all, &rule->failure), err);
     rule->is_due = true; /* So that the next write reads the clear back. */
     if (status != GW_OK || sees_all) return status;
     return gw_fail(err, GW_ERR_DENIED,
@@ -193,7 +212,7 @@ static gw_status note(gw_label_rule *rule, gw_update update, gw_text id, gw_erro
 {
     update.key = gw_text_bytes(id);
     update.place.offset = rule->own_count++;
-    return gw_standings_take(&update, 1, &rule->own, err);
+    return check_reading(rule, gw_standings_take(&update, 1, &rule->own, &rule->failure), err);
 }
 
 gw_status gw_label_rule_note_put(gw_label_rule *rule, gw_text id, int64_t event_time_ms,

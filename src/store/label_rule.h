@@ -8,11 +8,12 @@
 
 #include <time.h>
 
-/* One writer's. Only `is_due` and `standing` are for others. */
+/* One writer's. Only `is_due`, `standing` and `failure` are for others. */
 typedef struct {
     gw_writer *writer;
     gw_type *type, *shared;
     gw_roster *roster;
+    gw_error failure; /* Why it can check no more. */
 
     bool names_label; /* Otherwise it keeps each feature's. */
     gw_buffer named;

@@ -108,7 +108,7 @@ static gw_status pass_change(gw_lens *lens, gw_update *change, gw_error *err)
     return status;
 }
 
-static bool has_labels(const gw_update *updates, size_t count)
+bool gw_updates_have_labels(const gw_update *updates, size_t count)
 {
     for (size_t i = 0; i < count; i++)
         if (updates[i].kind == GW_UPDATE_CHANGE && updates[i].label.size > 0) return true;
@@ -117,7 +117,7 @@ static bool has_labels(const gw_update *updates, size_t count)
 
 gw_status gw_lens_pass(gw_lens *lens, const gw_update **updates, size_t count, gw_error *err)
 {
-    const bool is_labelled = has_labels(*updates, count);
+    const bool is_labelled = gw_updates_have_labels(*updates, count);
     if (!lens->predicate && !lens->columns && !is_labelled) return GW_OK;
     /* Another producer may have written them with no word to the catalog. */
     if (is_labelled && !lens->has_met_labels && gw_type_label_note(lens->type) == GW_LABELS_NONE)

@@ -29,4 +29,6 @@ gw_status gw_lens_pass(gw_lens *lens, const gw_update **updates, size_t count, g
 
 void gw_lens_free(gw_lens *lens);
 
+bool gw_updates_have_labels(const gw_update *updates, size_t count);
+
 #endif

@@ -4,13 +4,14 @@
 #include "history/latest.h"
 #include "store/catch_up.h"
 #include "store/feed.h"
+#include "store/lens.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 enum {
     POLL_MS = 100,
-    /* One that is further behind than this, and than it has ids, starts again from the history. */
-    LONG_BACKLOG = 1 << 20,
+    MANY = 1 << 20, /* Records or ids. */
     /* Ids are looked up one by one until that has cost this part of reading them all. */
     LOOK_UP_SHARE = 8
 };
@@ -19,8 +20,10 @@ struct gw_roster {
     gw_type *type;         /* Of the store that owns the log. */
     pthread_mutex_t mutex; /* Guards the rest. */
     int users;
+    gw_label_note surveyed;
     bool has_begun, is_whole;
     gw_standings standings;
+    size_t size_read;      /* Of those, when the history had been read whole; or 0. */
     gw_text_set looked_up; /* Until it is whole: the ids whose indexed records have been read. */
     gw_decoder decoder;
     gw_latest history;
@@ -41,6 +44,7 @@ static void forget(gw_roster *self)
     gw_standings_free(&self->standings);
     gw_text_set_free(&self->looked_up);
     self->has_begun = self->is_whole = false;
+    self->size_read = 0;
     self->decoder = gw_type_decoder(self->type, false);
     self->history = (gw_latest){.history = &self->type->history,
                                 .decoder = &self->decoder,
@@ -78,7 +82,8 @@ void gw_roster_release(gw_roster *roster)
 {
     if (!roster) return;
     pthread_mutex_lock(&roster->mutex);
-    if (--roster->users == 0) stop_following(roster);
+    const bool is_needed = roster->type->label_note != GW_LABELS_NONE && !roster->type->dropped;
+    if (--roster->users == 0) (is_needed ? stop_following : forget)(roster);
     pthread_mutex_unlock(&roster->mutex);
 }
 
@@ -86,24 +91,6 @@ void gw_roster_free(gw_roster *roster)
 {
     if (roster) forget(roster);
     free(roster);
-}
-
-/* With `copies`, Kafka's records go into the history, so that the next program need not read them.
- * On a full disk the topic alone has to do. */
-static gw_status begin(gw_roster *self, bool copies, gw_error *err)
-{
-    const bool is_remote = self->type->store->log->is_remote;
-    gw_status status =
-        is_remote && copies ? gw_type_catch_up(self->type, INT64_MAX, NULL, err) : GW_OK;
-    if (status == GW_OK || status == GW_ERR_IO)
-        status = gw_latest_read_recent(&self->history, &self->feed.positions, err);
-    if (status == GW_ERR_IO && is_remote) {
-        forget(self);
-        self->is_whole = true;
-        status = GW_OK;
-    }
-    self->has_begun = true;
-    return status;
 }
 
 static gw_status poll_unmasked(gw_roster *self, int partitions, gw_error *err)
@@ -145,31 +132,71 @@ static gw_status follow(gw_roster *self, const gw_positions *ends, gw_error *err
     return status;
 }
 
-static gw_status find_ends(gw_roster *self, gw_type *written, gw_positions *ends, gw_error *err)
+/* Kafka may have lost some of what was `read`. */
+static gw_status ask_ends(gw_type *type, const gw_positions *read, gw_positions *ends,
+                          gw_error *err)
 {
-    gw_log *log = self->type->store->log;
-    const gw_status status =
-        log->subset.is_partial && gw_type_schema(written)->wire != GW_WIRE_GEOMESA
-            ? log->ends(log, gw_type_schema(written)->topic, log->timeout_ms, ends, err)
-            : gw_type_ends(self->type, log->timeout_ms, ends, err);
-    pthread_mutex_lock(&written->mutex);
-    if (status == GW_OK) gw_positions_extend(ends, &written->written);
-    pthread_mutex_unlock(&written->mutex);
+    gw_log *log = type->store->log;
+    if (log->subset.is_partial)
+        return log->ends(log, gw_type_schema(type)->topic, log->timeout_ms, ends, err);
+    return gw_topic_ends(type, read, log->timeout_ms, ends, err);
+}
+
+/* A writer outlasts an outage for the store's timeout, which is longer than that of one request. */
+static gw_status find_ends(gw_type *type, const gw_positions *read, gw_positions *ends,
+                           gw_error *err)
+{
+    const int64_t deadline_ms = gw_monotonic_ms() + type->store->log->timeout_ms;
+    for (;;) {
+        const gw_status status = ask_ends(type, read, ends, err);
+        if (status != GW_ERR_UNAVAILABLE || gw_ms_until(deadline_ms) <= POLL_MS) return status;
+        gw_sleep_us(POLL_MS * INT64_C(1000));
+    }
+}
+
+/* Reads all but the indexed records. On a full disk the topic alone has to do. */
+static gw_status read_recent(gw_roster *self, gw_error *err)
+{
+    gw_positions *read = &self->feed.positions, ends;
+    gw_status status = gw_latest_read_recent(&self->history, read, err);
+    if (status == GW_ERR_IO && self->type->store->log->is_remote) {
+        *read = (gw_positions){0};
+        self->is_whole = true;
+        status = GW_OK;
+    }
+    if (status == GW_OK) status = find_ends(self->type, read, &ends, err);
+    if (status == GW_OK && gw_positions_short_of(read, &ends) > MANY)
+        gw_notify(&self->type->store->notifier, "%s: reading %" PRId64 " records for their labels",
+                  self->decoder.schema->name, gw_positions_short_of(read, &ends));
+    return status == GW_OK ? follow(self, &ends, err) : status;
+}
+
+/* Kafka's records go into the history, so that the next program need not fetch them. */
+static gw_status read_afresh(gw_roster *self, gw_error *err)
+{
+    forget(self);
+    gw_status status = self->type->store->log->is_remote
+                           ? gw_type_catch_up(self->type, INT64_MAX, NULL, err)
+                           : GW_OK;
+    if (status == GW_OK || status == GW_ERR_IO) status = read_recent(self, err);
+    if (status != GW_OK) forget(self);
+    self->has_begun = status == GW_OK;
     return status;
 }
 
-static gw_status read_to(gw_roster *self, const gw_positions *ends, bool copies, gw_error *err)
+static size_t size_of(const gw_roster *self)
 {
-    const int64_t backlog = gw_positions_short_of(&self->feed.positions, ends);
-    const bool goes_on =
-        self->has_begun && (backlog < LONG_BACKLOG || (size_t)backlog < self->standings.ids.count);
-    gw_status status = goes_on ? follow(self, ends, err) : GW_ERR_GONE;
-    if (status != GW_ERR_GONE) return status;
-    forget(self);
-    status = begin(self, copies, err);
-    if (status == GW_OK) status = follow(self, ends, err);
-    if (status != GW_OK) forget(self);
-    return status;
+    return self->standings.ids.count + self->standings.removal_count;
+}
+
+/* Whether the history would give the same sooner, or has since let go of much of it. */
+static bool is_outworn(const gw_roster *self, const gw_positions *ends)
+{
+    const size_t size = size_of(self);
+    const size_t backlog = (size_t)gw_positions_short_of(&self->feed.positions, ends);
+    const bool is_pruned = self->size_read && gw_type_schema(self->type)->retention_ms;
+    return (backlog > MANY && backlog > size) ||
+           (is_pruned && size > MANY && size > 2 * self->size_read);
 }
 
 static gw_status unlock(gw_roster *self, gw_status status)
@@ -181,25 +208,29 @@ static gw_status unlock(gw_roster *self, gw_status status)
 
 gw_status gw_roster_catch_up(gw_roster *roster, gw_type *type, gw_error *err)
 {
-    gw_positions ends;
-    const gw_status status = find_ends(roster, type, &ends, err);
-    if (status != GW_OK) return status;
+    /* The other writers need not wait for this round trip. */
     pthread_mutex_lock(&roster->mutex);
-    return unlock(roster, read_to(roster, &ends, true, err));
-}
-
-/* Another writer may have failed half way, and left nothing. */
-static gw_status begin_again(gw_roster *self, gw_error *err)
-{
+    const gw_positions read = roster->feed.positions;
+    pthread_mutex_unlock(&roster->mutex);
     gw_positions ends;
-    const gw_status status = find_ends(self, self->type, &ends, err);
-    return status == GW_OK ? read_to(self, &ends, true, err) : status;
+    gw_status status = find_ends(roster->type, &read, &ends, err);
+    if (status != GW_OK && status != GW_ERR_GONE) return status;
+    /* Another writer's open transaction holds the ends back. */
+    pthread_mutex_lock(&type->mutex);
+    if (status == GW_OK) gw_positions_extend(&ends, &type->written);
+    pthread_mutex_unlock(&type->mutex);
+
+    pthread_mutex_lock(&roster->mutex);
+    if (status == GW_OK)
+        status = roster->has_begun && !is_outworn(roster, &ends) ? follow(roster, &ends, err)
+                                                                 : GW_ERR_GONE;
+    return unlock(roster, status == GW_ERR_GONE ? read_afresh(roster, err) : status);
 }
 
 /* With `id` NULL, of all. */
 static gw_status read_indexed(gw_roster *self, const gw_text *id, gw_error *err)
 {
-    gw_status status = self->has_begun ? GW_OK : begin_again(self, err);
+    gw_status status = self->has_begun ? GW_OK : read_afresh(self, err);
     if (status != GW_OK || self->is_whole ||
         (id && gw_text_set_find(&self->looked_up, *id) != GW_NO_NUMBER))
         return status;
@@ -209,6 +240,7 @@ static gw_status read_indexed(gw_roster *self, const gw_text *id, gw_error *err)
     if (id)
         return gw_text_set_add(&self->looked_up, *id) == GW_NO_NUMBER ? gw_fail_memory(err) : GW_OK;
     self->is_whole = true;
+    self->size_read = size_of(self) + 1;
     gw_text_set_free(&self->looked_up);
     return GW_OK;
 }
@@ -219,10 +251,7 @@ gw_status gw_roster_find(gw_roster *roster, gw_text id, gw_standing *standing, g
     pthread_mutex_lock(&roster->mutex);
     const gw_status status = read_indexed(roster, &id, err);
     gw_standings_find(&roster->standings, id, standing);
-    gw_buffer_clear(label);
-    gw_buffer_add(label, standing->label.data, standing->label.size);
-    standing->label = gw_buffer_text(label);
-    return unlock(roster, status == GW_OK ? gw_buffer_status(label, err) : status);
+    return unlock(roster, status == GW_OK ? gw_standing_copy_label(standing, label, err) : status);
 }
 
 gw_status gw_roster_all_labels(gw_roster *roster, bool (*accepts)(gw_text, void *ctx), void *ctx,
@@ -234,15 +263,32 @@ gw_status gw_roster_all_labels(gw_roster *roster, bool (*accepts)(gw_text, void 
     return unlock(roster, status);
 }
 
-gw_status gw_roster_survey(gw_roster *roster, gw_type *type, bool *has_labels, gw_error *err)
+static gw_status look_for_label(const gw_update *updates, size_t count, void *found, gw_error *err)
 {
-    gw_positions ends;
-    gw_status status = find_ends(roster, type, &ends, err);
-    if (status != GW_OK) return status;
+    if (!gw_updates_have_labels(updates, count)) return GW_OK;
+    *(bool *)found = true;
+    return gw_fail(err, GW_ERR_EXISTS, "there is no need to read on");
+}
+
+static gw_status survey(gw_roster *self, gw_error *err)
+{
+    bool found = false;
+    forget(self);
+    self->history.sink = (gw_update_sink){look_for_label, &found};
+    self->history.gives_all = true;
+    gw_status status = read_recent(self, err);
+    if (status == GW_OK && !self->is_whole)
+        status = gw_latest_read_indexed(&self->history, NULL, err);
+    forget(self);
+    if (status != GW_OK && !found) return status;
+    self->surveyed = found ? GW_LABELS_SOME : GW_LABELS_NONE;
+    return GW_OK;
+}
+
+gw_status gw_roster_survey(gw_roster *roster, gw_label_note *found, gw_error *err)
+{
     pthread_mutex_lock(&roster->mutex);
-    status = read_to(roster, &ends, false, err);
-    if (status == GW_OK) status = read_indexed(roster, NULL, err);
-    *has_labels = gw_standings_have_labels(&roster->standings);
-    if (!*has_labels) forget(roster);
+    const gw_status status = roster->surveyed == GW_LABELS_UNKNOWN ? survey(roster, err) : GW_OK;
+    *found = roster->surveyed;
     return unlock(roster, status);
 }

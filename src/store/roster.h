@@ -6,7 +6,8 @@
 #include "store/standings.h"
 #include "store/store.h"
 
-/* It lasts as long as the store, but follows the log only while it is held. */
+/* It follows the log only while it is held. What it has read of a labelled type stays for the
+ * next writer. */
 gw_status gw_roster_hold(gw_type *type, gw_roster **roster, gw_error *err);
 void gw_roster_release(gw_roster *roster);
 void gw_roster_free(gw_roster *roster);
@@ -22,7 +23,7 @@ gw_status gw_roster_find(gw_roster *roster, gw_text id, gw_standing *standing, g
 gw_status gw_roster_all_labels(gw_roster *roster, bool (*accepts)(gw_text, void *ctx), void *ctx,
                                bool *accepted, gw_error *err);
 
-/* Reads the whole type to see whether any id has a label, and keeps nothing if none has. */
-gw_status gw_roster_survey(gw_roster *roster, gw_type *type, bool *has_labels, gw_error *err);
+/* Reads the type, once, to see whether any version has a label. It keeps and copies no record. */
+gw_status gw_roster_survey(gw_roster *roster, gw_label_note *found, gw_error *err);
 
 #endif

@@ -117,6 +117,14 @@ bool gw_standings_find(const gw_standings *standings, gw_text id, gw_standing *s
     return is_known;
 }
 
+gw_status gw_standing_copy_label(gw_standing *standing, gw_buffer *copy, gw_error *err)
+{
+    gw_buffer_clear(copy);
+    gw_buffer_add(copy, standing->label.data, standing->label.size);
+    standing->label = gw_buffer_text(copy);
+    return gw_buffer_status(copy, err);
+}
+
 bool gw_standings_all_labels(const gw_standings *standings, bool (*accepts)(gw_text, void *ctx),
                              void *ctx)
 {

@@ -31,11 +31,8 @@ gw_status gw_standings_take(const gw_update *updates, size_t count, void *standi
  * update. */
 bool gw_standings_find(const gw_standings *standings, gw_text id, gw_standing *standing);
 
-/* Whether any version that was ever current had a label. */
-static inline bool gw_standings_have_labels(const gw_standings *standings)
-{
-    return standings->labels.count > 0;
-}
+/* Makes the label last, in `copy`. */
+gw_status gw_standing_copy_label(gw_standing *standing, gw_buffer *copy, gw_error *err);
 
 /* Whether `accepts` the label of every labelled feature that exists. */
 bool gw_standings_all_labels(const gw_standings *standings, bool (*accepts)(gw_text, void *ctx),

@@ -231,7 +231,8 @@ gw_status gw_writer_flush(gw_writer *writer, gw_error *err)
     writer->rule.is_due = true;
     /* A drop is the cause of whatever the log says then. */
     if (status != GW_OK) gw_store_refresh(writer->type->store, GW_BACKGROUND_TIMEOUT_MS, NULL);
-    return writer->type->dropped ? check(writer, err) : status;
+    if (writer->type->dropped) return check(writer, err);
+    return status == GW_OK ? gw_error_copy(err, &writer->rule.failure) : status;
 }
 
 gw_writer_counts gw_writer_count(gw_writer *writer)

@@ -273,8 +273,11 @@ TEST_ON_BOTH_LOGS(label_rule, a_type_with_no_note_is_surveyed_once)
                                     &(gw_type_options){.name = name, .spec = MODEL_SPEC},
                                     &(gw_origin){1, make_topic, store->log}, &schema, &failure));
         produce_labelled(open_type(store, name), "a", is_labelled ? "navy" : "");
+        /* A label that is only in the past counts too. */
+        if (is_labelled) produce_labelled(open_type(store, name), "a", "");
+        if (!store->log->is_remote) index_history(open_type(store, name), true);
         cr_assert_eq(note_for_stranger(name), GW_LABELS_UNKNOWN);
-        ASSERT_TEXT(label_for_stranger(name, "a"), is_labelled ? "hidden" : "");
+        ASSERT_TEXT(label_for_stranger(name, "a"), "");
         cr_assert_eq(note_for_stranger(name), is_labelled ? GW_LABELS_SOME : GW_LABELS_NONE);
         cr_assert_eq(gw_type_schema(open_type(store, name))->revision, 1);
     }

@@ -112,6 +112,8 @@ def test_an_account_that_may_not_read_the_limit(broker, store):
     arrived, said = ingest(geowake, [10, 7 * MIB, 9 * MIB, 10, 9 * MIB, 7 * MIB])
     assert arrived == [0, 1, 3, 5]
     assert "over the limit of the topic" in said
+    broker.topics.alter(topic[1], "max.message.bytes", 20000)
+    assert "max.request.size says the same" in ingest(geowake, [1000] * 5000)[1]
 
 
 def test_the_client_s_own_limit_is_named(store):

@@ -13,7 +13,13 @@ from urllib.parse import parse_qs, quote
 import pytest
 from support.pipelines import piped, run
 from support.running import Running
-from support.secure_broker import MODULES, check_round_trip, check_store, configured
+from support.secure_broker import (
+    MODULES,
+    check_round_trip,
+    check_store,
+    configured,
+    use_new_librdkafka,
+)
 from support.server import Server, wait_until
 
 SECRET = "a+b/c:%&=-secret"
@@ -50,7 +56,7 @@ SPELLINGS = {
 
 
 def make_token(client, scope, life_s):
-    claims = {"sub": client, "scope": scope.split(), "exp": time.time() + life_s}
+    claims = {"sub": client, "scope": scope.split(), "exp": int(time.time()) + life_s + 1}
     parts = [json.dumps(part).encode() for part in ({"alg": "none"}, claims)]
     return "".join(f"{base64.urlsafe_b64encode(part).decode().rstrip('=')}." for part in parts)
 
@@ -58,6 +64,8 @@ def make_token(client, scope, life_s):
 class Handler(BaseHTTPRequestHandler):
     def answer(self):
         form = parse_qs(self.rfile.read(int(self.headers["Content-Length"])).decode())
+        if form.get("assertion") == ["signed-elsewhere"]:
+            return 200, {"access_token": make_token("fleet", "kafka", 600)}
         login = base64.b64decode(self.headers["Authorization"].removeprefix("Basic ")).decode()
         client, secret = login.split(":", 1)
         if self.server.fault:
@@ -73,6 +81,7 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         status, body = self.answer()
         self.send_response(status)
+        self.send_header("Content-Type", "application/json")
         self.send_header("Location", "/elsewhere")
         self.send_header("Content-Length", len(json.dumps(body)))
         self.end_headers()
@@ -116,6 +125,19 @@ def refusal(geowake, *words):
 def test_a_store_logs_in_with_one_token_for_each_command(client, endpoint, spelling):
     assert "Kafka" not in check_store(client(SPELLINGS[spelling]))
     assert endpoint.issued == 3
+
+
+def test_a_new_librdkafka_takes_the_same_token_and_keeps_its_own_grants(client, endpoint, tmp_path):
+    (tmp_path / "assertion").write_text("signed-elsewhere")
+    own_grant = f"""
+        sasl.oauthbearer.grant.type=urn:ietf:params:oauth:grant-type:jwt-bearer
+        sasl.oauthbearer.assertion.file={tmp_path}/assertion"""
+    for name, more in ("ours", ""), ("its", own_grant):
+        geowake = client(SPELLINGS["librdkafka's"] + more)
+        (tmp_path / name).mkdir()
+        use_new_librdkafka(geowake, tmp_path / name)
+        check_store(geowake)
+        assert endpoint.issued == 3
 
 
 def test_a_token_from_a_file(client, tmp_path):
@@ -209,7 +231,7 @@ def test_readers_and_writers_outlive_their_tokens_and_an_outage(client, broker, 
         Running(geowake, piped(source={"topic": topic, "group": topic})) as connector,
     ):
         write_and_read()
-        all_expired_at = time.time() + endpoint.life_s
+        all_expired_at = time.time() + endpoint.life_s + 1
         wait_until(lambda: write_and_read() or time.time() > all_expired_at)
         write_and_read()
         assert "Kafka" not in server.messages() and "trying" not in connector.err.read_text()

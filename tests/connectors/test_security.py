@@ -3,15 +3,13 @@
 import ctypes
 import re
 import subprocess
-from pathlib import Path
 
-import confluent_kafka
 import pytest
 from support.certificates import STORE_PASSWORD
 from support.pipelines import example, piped, rows, run
 from support.programs import PROGRAM_DIR, Geowake
 from support.running import Running
-from support.secure_broker import PASSWORD, check_round_trip
+from support.secure_broker import PASSWORD, check_round_trip, use_new_librdkafka
 
 
 def connection(broker, address, **security):
@@ -55,12 +53,6 @@ def test_the_example_with_a_password_from_the_environment(geowake, broker):
     geowake.env["PARTNER_PASSWORD"] = PASSWORD
     run(geowake, definition)
     assert rows(geowake, "partner") == ["a,Ada,POINT (1 2)"]
-
-
-def use_new_librdkafka(geowake, folder):
-    (library,) = Path(confluent_kafka.__file__).parents[1].glob("confluent_kafka.libs/librdkafka*")
-    (folder / "librdkafka.so.1").symlink_to(library)
-    geowake.env["LD_LIBRARY_PATH"] = f"{folder}:{library.parent}"
 
 
 def test_a_client_certificate_is_sent_with_its_chain(geowake, broker):

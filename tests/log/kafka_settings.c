@@ -84,7 +84,7 @@ Test(kafka_settings, names_the_line_and_never_the_value)
          "IAMOAuthBearerLoginCallbackHandler",
          "MSK's IAM"},
         {"sasl.login.callback.handler.class=com.example.hunter2", "cannot run Java classes"},
-        {"sasl.oauthbearer.assertion.private.key.file=hunter2", "client id and secret"},
+        {"sasl.oauthbearer.jwt.retriever.class=JwtBearerJwtRetriever", "client id and secret"},
         {"config.providers=file", "put the values themselves"}};
     for (size_t i = 0; i < GW_COUNT_OF(cases); i++) {
         ASSERT_FAILS(read_settings(cases[i][0]), GW_ERR_INVALID, cases[i][1]);

@@ -4,6 +4,7 @@ import subprocess
 import uuid
 from pathlib import Path
 
+import confluent_kafka
 from confluent_kafka.admin import ScramCredentialInfo, ScramMechanism, UserScramCredentialUpsertion
 from support.brokers import Broker, class_path, free_addresses
 from support.certificates import STORE_PASSWORD, make_certificates
@@ -94,6 +95,12 @@ def configured(folder, properties):
     path.write_text(properties)
     geowake.env |= {"GEOWAKE_KAFKA_CONFIG": str(path), "no_proxy": "*"}
     return geowake
+
+
+def use_new_librdkafka(geowake, folder):
+    (library,) = Path(confluent_kafka.__file__).parents[1].glob("confluent_kafka.libs/librdkafka*")
+    (folder / "librdkafka.so.1").symlink_to(library)
+    geowake.env["LD_LIBRARY_PATH"] = f"{folder}:{library.parent}"
 
 
 def check_store(geowake):

@@ -38,6 +38,21 @@ int64_t gw_kafka_config_number(const gw_buffer *settings, const char *name, int6
     return value && gw_integer_parse(gw_text_of(value), &number) ? number : otherwise;
 }
 
+bool gw_kafka_config_says(const gw_buffer *settings, const char *name, const char *word)
+{
+    const char *value = gw_kafka_config_get(settings, name);
+    return value && strcasestr(value, word);
+}
+
+bool gw_kafka_config_has_own_grant(const gw_buffer *settings)
+{
+    static const char identity[] = GW_OAUTH "metadata.authentication.type";
+    return gw_kafka_config_says(settings, "enable.sasl.oauthbearer.unsecure.jwt", "true") ||
+           gw_kafka_config_says(settings, GW_OAUTH "grant.type", "jwt-bearer") ||
+           (gw_kafka_config_get(settings, identity) &&
+            !gw_kafka_config_says(settings, identity, "none"));
+}
+
 void gw_kafka_config_inherit(gw_buffer *settings, const gw_buffer *inherited, gw_bytes own)
 {
     const gw_buffer later = {.data = (uint8_t *)own.data, .size = own.size};
@@ -52,8 +67,10 @@ void gw_kafka_config_apply(const gw_buffer *settings, rd_kafka_conf_t *conf)
 {
     const char *name, *value;
     char reason[512];
+    const bool has_own_grant = gw_kafka_config_has_own_grant(settings);
     for (size_t at = 0; next_setting(settings, &at, &name, &value);)
-        if (!gw_kafka_setting_is_geowakes(name))
+        if (!gw_kafka_setting_is_geowakes(name) ||
+            (has_own_grant && !gw_kafka_name_matches(name, "ssl.*")))
             rd_kafka_conf_set(conf, name, value, reason, sizeof reason);
 }
 

@@ -22,6 +22,12 @@ gw_status gw_kafka_config_read(const char *path, const gw_notifier *notifier, gw
 
 void gw_kafka_config_add(gw_buffer *settings, const char *name, gw_text value);
 
+/* Whether the setting's value holds `word`, in any case. */
+bool gw_kafka_config_says(const gw_buffer *settings, const char *name, const char *word);
+
+/* Whether the settings ask for a kind of token that only librdkafka can get. */
+bool gw_kafka_config_has_own_grant(const gw_buffer *settings);
+
 /* Appends `inherited`, but not the secrets for its token endpoint if `own` names another. */
 void gw_kafka_config_inherit(gw_buffer *settings, const gw_buffer *inherited, gw_bytes own);
 

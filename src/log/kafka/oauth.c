@@ -17,7 +17,7 @@ struct gw_oauth {
     size_t extension_words;
     pthread_t renewer;
     bool has_renewer;
-    _Atomic bool is_closing;
+    _Atomic bool is_closing; /* A request in flight watches it too. */
 
     pthread_mutex_t mutex; /* Guards the rest. */
     pthread_cond_t wake;
@@ -131,18 +131,12 @@ static void *keep_renewing(void *argument)
     return NULL;
 }
 
-static bool setting_is(const gw_buffer *settings, const char *name, const char *word)
-{
-    const char *value = gw_kafka_config_get(settings, name);
-    return value && strcasestr(value, word);
-}
-
 gw_status gw_oauth_open(const gw_buffer *settings, const gw_notifier *notifier, int64_t timeout_ms,
                         gw_oauth **oauth, gw_error *err)
 {
-    if (!setting_is(settings, "security.protocol", "SASL") ||
-        !setting_is(settings, "sasl.mechanism", "OAUTHBEARER") ||
-        setting_is(settings, "enable.sasl.oauthbearer.unsecure.jwt", "true"))
+    if (!gw_kafka_config_says(settings, "security.protocol", "SASL") ||
+        !gw_kafka_config_says(settings, "sasl.mechanism", "OAUTHBEARER") ||
+        gw_kafka_config_has_own_grant(settings))
         return GW_OK;
     gw_status status = gw_oauth_check_settings(settings, err);
     if (status != GW_OK) return status;
@@ -164,8 +158,10 @@ gw_status gw_oauth_open(const gw_buffer *settings, const gw_notifier *notifier, 
 void gw_oauth_close(gw_oauth *oauth)
 {
     if (!oauth) return;
+    pthread_mutex_lock(&oauth->mutex);
     oauth->is_closing = true;
-    gw_cond_raise(&oauth->wake, &oauth->mutex, &(bool){false});
+    pthread_cond_signal(&oauth->wake);
+    pthread_mutex_unlock(&oauth->mutex);
     if (oauth->has_renewer) pthread_join(oauth->renewer, NULL);
     gw_buffer_free(&oauth->token.text);
     free(oauth->extension_text);

@@ -14,7 +14,8 @@ static char unescaped(char c)
 {
     static const char letters[] = "tnrf", meanings[] = "\t\n\r\f";
     const char *letter = strchr(letters, c);
-    return letter ? meanings[letter - letters] : c;
+    if (letter) c = meanings[letter - letters];
+    return c;
 }
 
 static void add_code_point(gw_buffer *text, int32_t code_point)
@@ -29,8 +30,9 @@ static int32_t code_unit(const char *c)
     if (c[0] != '\\' || c[1] != 'u') return -1;
     int32_t unit = 0;
     for (int i = 2; i < 6; i++) {
-        if (gw_hex_digit(c[i]) < 0) return -1;
-        unit = unit << 4 | gw_hex_digit(c[i]);
+        const int digit = gw_hex_digit(c[i]);
+        if (digit < 0) return -1;
+        unit = unit * 16 + digit;
     }
     return unit;
 }
@@ -166,8 +168,10 @@ static bool read_word(const char **at, gw_buffer *word)
     const char *c = *at, quote = *c;
     if (quote == '"' || quote == '\'') {
         for (c++; *c != quote; c++) {
-            if (!*c) return false;
-            gw_buffer_add_char(word, *c == '\\' && c[1] ? unescaped(*++c) : *c);
+            char byte = *c;
+            if (!byte) return false;
+            if (byte == '\\' && c[1]) byte = unescaped(*++c);
+            gw_buffer_add_char(word, byte);
         }
         c++;
     } else {

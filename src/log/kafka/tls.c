@@ -72,8 +72,7 @@ gw_status gw_kafka_tls_apply(const gw_buffer *settings, rd_kafka_conf_t *conf, i
                              gw_error *err)
 {
     *chain_file = -1;
-    const char *protocol = gw_kafka_config_get(settings, "security.protocol");
-    if (!protocol || !strcasestr(protocol, "SSL")) return GW_OK;
+    if (!gw_kafka_config_says(settings, "security.protocol", "SSL")) return GW_OK;
     const gw_status status = apply_trust(settings, conf, err);
     return status == GW_OK ? apply_identity(settings, conf, chain_file, err) : status;
 }

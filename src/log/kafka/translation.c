@@ -50,11 +50,11 @@ static const renaming JAAS_OPTIONS[] = {{"username", "sasl.username"},
                                         {"oauth.token.endpoint.uri", GW_OAUTH_ENDPOINT}};
 
 static const char *const GEOWAKES[] = {
-    "https.ca.location",     "https.ca.password",         "https.ca.pem",
-    "replication.factor",    GW_OAUTH "client.id",        GW_OAUTH "client.secret",
-    GW_OAUTH "extensions",   GW_OAUTH "header.urlencode", GW_OAUTH "scope",
-    GW_OAUTH_ENDPOINT,       GW_OAUTH_JAAS "*",           "ssl.ca.password",
-    "ssl.keystore.location", "ssl.keystore.password"};
+    "https.ca.location",   "https.ca.password",         "https.ca.pem",
+    "replication.factor",  GW_OAUTH "client.id",        GW_OAUTH "client.secret",
+    GW_OAUTH "extensions", GW_OAUTH "header.urlencode", GW_OAUTH "method",
+    GW_OAUTH "scope",      GW_OAUTH_ENDPOINT,           GW_OAUTH_JAAS "*",
+    "ssl.ca.password",     "ssl.keystore.location",     "ssl.keystore.password"};
 
 /* They tune parts of Java's client, or of the programs around it, that are not here. A store's type
  * is told from its contents. */
@@ -90,15 +90,15 @@ static const char *const NEEDLESS[] = {"auto.commit.interval.ms",
                                        "sasl.login.read.timeout.ms",
                                        "sasl.login.refresh.*",
                                        "sasl.login.retry.*",
-                                       GW_OAUTH "assertion.algorithm",
-                                       GW_OAUTH "assertion.claim.*",
-                                       GW_OAUTH "clock.skew.seconds",
-                                       GW_OAUTH "expected.*",
-                                       GW_OAUTH "jwks.*",
-                                       GW_OAUTH "jwt.validator.class",
-                                       GW_OAUTH "method",
-                                       GW_OAUTH "scope.claim.name",
-                                       GW_OAUTH "sub.claim.name",
+                                       "sasl.oauthbearer.assertion.algorithm",
+                                       "sasl.oauthbearer.assertion.claim.*",
+                                       "sasl.oauthbearer.clock.skew.seconds",
+                                       "sasl.oauthbearer.expected.*",
+                                       "sasl.oauthbearer.jwks.*",
+                                       "sasl.oauthbearer.jwt.validator.class",
+
+                                       "sasl.oauthbearer.scope.claim.name",
+                                       "sasl.oauthbearer.sub.claim.name",
                                        "schema.registry.*",
                                        "security.providers",
                                        "share.*",
@@ -393,7 +393,6 @@ static gw_status add_jaas(gw_buffer *settings, const char *value, gw_error *err)
 static bool asks_for_msk_iam(const char *name, const char *value)
 {
     return gw_kafka_name_matches(name, "sasl.*") && (gw_text_is(gw_text_of(value), "AWS_MSK_IAM") ||
-                                                     gw_text_is(gw_text_of(value), "aws_iam") ||
                                                      strstr(value, "software.amazon.msk.auth.iam"));
 }
 
@@ -404,6 +403,11 @@ gw_status gw_cluster_setting_add(gw_buffer *settings, const char *name, const ch
         return gw_fail(err, GW_ERR_INVALID,
                        "Amazon MSK's IAM authentication is not supported: use SCRAM or a client "
                        "certificate");
+    /* Later versions of librdkafka have grants of their own. */
+    const char *ours = renamed(name, RENAMED, GW_COUNT_OF(RENAMED));
+    if (!ours && gw_kafka_name_matches(name, GW_OAUTH "*") &&
+        add_checked(settings, name, value, NULL) == GW_OK)
+        return GW_OK;
     if (is_among(name, NEEDLESS, GW_COUNT_OF(NEEDLESS))) return GW_OK;
     const demand *own = decided(name);
     if (own && meets(own, value)) return GW_OK;
@@ -414,7 +418,6 @@ gw_status gw_cluster_setting_add(gw_buffer *settings, const char *name, const ch
         return gw_fail(err, GW_ERR_INVALID, "%s is not supported: %s", name, LIMITED[i].why_not);
     }
     if (strcmp(name, "sasl.jaas.config") == 0) return add_jaas(settings, value, err);
-    const char *ours = renamed(name, RENAMED, GW_COUNT_OF(RENAMED));
     return add_translated(settings, ours ? ours : name, value, err);
 }
 

@@ -74,6 +74,19 @@ GW_API gw_status gw_type_status(gw_type *type, gw_type_info *info, gw_error *err
 GW_API gw_status gw_type_verify(gw_type *type, gw_notice_fn problem, void *ctx, uint64_t *records,
                                 gw_error *err);
 
+/** Records that Kafka had acknowledged and that were read on this machine, but which Kafka has lost
+ *  since: in a power cut, say, or an unclean election. Other records may have their offsets. */
+typedef struct {
+    int partition;
+    int64_t first_offset, last_offset;
+    int64_t found_ms; /**< When the loss was noticed. */
+} gw_loss;
+
+typedef void (*gw_loss_fn)(const gw_loss *loss, void *ctx);
+
+/** Looks for a new loss, if Kafka can be read, and gives each that this machine has ever found. */
+GW_API gw_status gw_type_each_loss(gw_type *type, gw_loss_fn visit, void *ctx, gw_error *err);
+
 /** Copies the catalog and every type's history to `directory`, which must not exist, while others
  *  go on writing. The copy is a data directory: open it as one. It has that name only once whole
  *  and verified. */

@@ -3,13 +3,13 @@
  * from their history. */
 #include "base/clock.h"
 #include "base/hash.h"
-#include "base/varint.h"
 #include "fence/run.h"
+#include "wire/position.h"
 
 #include <inttypes.h>
 
 enum {
-    VERSION = 1,
+    VERSION = 2,
     CLAIM_MS = 2000,   /* A run that was killed a moment ago may still hold the lock. */
     QUIET_MS = 5000,   /* Between saves while there are no events. */
     COSTS_BETWEEN = 20 /* So that saving takes a twentieth of the time at most. */
@@ -51,23 +51,17 @@ gw_status gw_run_claim(gw_fence_run *run, const char *name, gw_error *err)
 static void add_positions(gw_buffer *out, const gw_positions *positions)
 {
     gw_buffer_add_varint(out, (uint64_t)positions->count);
-    for (const gw_position *p = positions->of; p < positions->of + positions->count; p++) {
-        gw_buffer_add_varint(out, (uint64_t)p->offset);
-        gw_buffer_add_varint(out, (uint64_t)p->log_time_ms);
-        gw_buffer_add_varint(out, (uint64_t)p->stamp_ms);
-    }
+    for (const gw_position *p = positions->of; p < positions->of + positions->count; p++)
+        gw_position_save(p, out);
 }
 
-static void take_positions(gw_unread *in, gw_positions *positions)
+static void take_positions(gw_unread *in, uint64_t version, gw_positions *positions)
 {
     const uint64_t count = gw_take_varint(in);
     in->failed |= count > GW_MAX_PARTITIONS;
     positions->count = in->failed ? 0 : (int)count;
-    for (gw_position *p = positions->of; p < positions->of + positions->count; p++) {
-        p->offset = (int64_t)gw_take_varint(in);
-        p->log_time_ms = (int64_t)gw_take_varint(in);
-        p->stamp_ms = (int64_t)gw_take_varint(in);
-    }
+    for (int i = 0; i < positions->count; i++)
+        positions->of[i] = gw_take_position(in, version);
 }
 
 static uint64_t checksum(const gw_buffer *file)
@@ -126,12 +120,13 @@ static gw_status read_file(gw_fence_run *run, const gw_buffer *file, gw_error *e
 {
     gw_unread in = gw_unread_of(gw_buffer_bytes(file));
     const gw_bytes sum = gw_take_bytes(&in, sizeof(uint64_t));
+    const uint64_t version = gw_take_varint(&in);
     in.failed = in.failed || memcmp(sum.data, &(uint64_t){checksum(file)}, sum.size) != 0 ||
-                gw_take_varint(&in) != VERSION;
+                version > VERSION;
     run->clock_ms = (int64_t)gw_take_varint(&in);
     run->from_ms = (int64_t)gw_take_varint(&in);
     for (int side = 0; side < GW_SIDES; side++)
-        take_positions(&in, &run->inputs[side].done);
+        take_positions(&in, version, &run->inputs[side].done);
     if (in.failed)
         return gw_fail(err, GW_ERR_CORRUPT,
                        "%s is damaged, or comes from a later release: start the run fresh",

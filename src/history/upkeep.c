@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "history/indexer.h"
+#include "segments/leap.h"
 
 #include <sys/stat.h>
 
@@ -26,6 +27,8 @@ typedef struct {
     gw_db *db;
     gw_upkeep *upkeep;
     int64_t retention_ms, now_ms;
+    int64_t confirmed_ms; /* Now, as far as the records confirm it. */
+    gw_leap leap;
     int64_t last_segment; /* Later ones are left to their own writers, so that this call ends. */
     gw_index_request request;
     gw_epoch epoch;
@@ -40,11 +43,22 @@ static bool can_afford(planner *plan, int64_t cost)
     return true;
 }
 
+/* Records can be dated anew only in their segments, so a few after a leap wait there. */
+static int64_t indexable_before_ms(const planner *plan)
+{
+    const bool waits =
+        plan->leap.to_ms && !plan->upkeep->all_segments &&
+        gw_db_run(plan->db, "SELECT sum(count) FROM segments WHERE first_log_time >= ?1",
+                  plan->leap.to_ms) < NEGLIGIBLE;
+    return waits ? plan->leap.to_ms : INT64_MAX;
+}
+
 static action plan_segments(planner *plan)
 {
-    gw_rows *tail = gw_db_prepare(
-        plan->db, "SELECT sum(count), sum(size), min(first_log_time), min(id) FROM segments", NULL,
-        0);
+    gw_rows *tail = gw_db_query(plan->db,
+                                "SELECT sum(count), sum(size), min(first_log_time), min(id)"
+                                " FROM segments WHERE first_log_time < ?1",
+                                indexable_before_ms(plan));
     if (!gw_rows_next(tail) || gw_rows_number(tail, 0) == 0 ||
         gw_rows_number(tail, 3) > plan->last_segment)
         return REST;
@@ -61,7 +75,7 @@ static action plan_segments(planner *plan)
     plan->request = (gw_index_request){
         last, extends, wanted < count ? wanted : count, MOST_SEGMENT_BYTES, span_ms, NULL};
     if (count >= wanted || plan->upkeep->all_segments ||
-        (span_ms && plan->now_ms - oldest_ms > span_ms))
+        (span_ms && plan->confirmed_ms - oldest_ms > span_ms))
         return INDEX_SEGMENTS;
     if (count < NEGLIGIBLE) return REST;
 
@@ -105,8 +119,8 @@ static action plan_overlay(planner *plan)
 /* Goes by log time, so that old data which was loaded today is kept for the whole retention. */
 static action plan_pruning(planner *plan)
 {
-    if (!plan->retention_ms || plan->retention_ms > plan->now_ms) return REST;
-    const int64_t cut_ms = plan->now_ms - plan->retention_ms;
+    if (!plan->retention_ms || plan->retention_ms > plan->confirmed_ms) return REST;
+    const int64_t cut_ms = plan->confirmed_ms - plan->retention_ms;
     const gw_epoch first = plan->epoch = gw_epoch_first(plan->db);
     if (!first.id || first.max_log_ms >= cut_ms) return REST;
     const int64_t overlay_ms =
@@ -123,6 +137,9 @@ static gw_status choose(planner *plan, action *next, gw_error *err)
     gw_db_begin_read(plan->db);
     if (!plan->last_segment)
         plan->last_segment = gw_db_run_plain(plan->db, "SELECT max(id) FROM segments");
+    plan->leap = gw_leap_read(plan->db);
+    const int64_t confirmed_ms = gw_leap_confirmed(&plan->leap);
+    plan->confirmed_ms = confirmed_ms < plan->now_ms ? confirmed_ms : plan->now_ms;
     const gw_upkeep leeway = *plan->upkeep;
     *plan->upkeep = (gw_upkeep){.stop = leeway.stop};
     *next = plan_overlay(plan);

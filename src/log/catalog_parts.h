@@ -23,10 +23,11 @@ struct gw_catalog {
     char topic[GW_LONGEST_CATALOG + 1];
     char annex[GW_LONGEST_CATALOG + sizeof GW_ANNEX_SUFFIX];
 
-    pthread_mutex_t reading; /* Held while waiting for the log. Guards the next three. */
+    pthread_mutex_t reading; /* Held while waiting for the log. Guards the next four. */
     gw_catalog_progress progress;
     gw_listing listing;
     bool has_read;
+    int64_t checks_at_ms;
 
     pthread_mutex_t mutex; /* Never held while waiting. Guards the rest. */
     gw_arena *arena;

@@ -2,16 +2,19 @@
 #include "base/clock.h"
 #include "geomesa/catalog.h"
 #include "log/catalog_parts.h"
+#include "log/scan.h"
 #include "wire/update.h"
 
-enum { MAX_COPY_SIZE = 1 << 30 };
+enum { MAX_COPY_SIZE = 1 << 30, CHECK_EVERY_MS = 1000 };
 
 typedef struct {
     gw_catalog *catalog;
     int64_t timeout_ms;
     gw_catalog_progress progress;
     gw_buffer records;
-    bool is_cut_back; /* A topic ends before where it had been read to. */
+    bool is_main, goes_on; /* Of the topic being read. */
+    bool checks;           /* Whether a topic without news still holds what was read. */
+    bool has_missed;       /* What was read before no longer leads to what the topics hold. */
 } reading;
 
 static void keep_field(gw_buffer *records, gw_bytes field)
@@ -35,27 +38,38 @@ static gw_status keep(reading *job, const gw_record *record, bool is_main, gw_er
     return status;
 }
 
+/* A hole may be a removal that compaction has dropped since. */
+static gw_status take(const gw_record *records, size_t count, void *ctx, gw_error *err)
+{
+    reading *job = ctx;
+    gw_status status = GW_OK;
+    for (size_t i = 0; status == GW_OK && i < count; i++) {
+        job->has_missed |= job->goes_on && records[i].kind != GW_RECORD_DATA;
+        status = keep(job, &records[i], job->is_main, err);
+    }
+    return status;
+}
+
 static gw_status read_until(reading *job, const char *topic, gw_position *position, int64_t end,
                             gw_error *err)
 {
+    gw_scan scan = {topic, {1, {*position}}, {1, {{.offset = end}}}, job->timeout_ms, take, job};
+    job->is_main = topic == job->catalog->topic;
+    job->goes_on = position->offset > 0;
+    const gw_status status = gw_scan_run(&scan, job->catalog->log, err);
+    job->has_missed |= status == GW_ERR_GONE && job->goes_on;
+    *position = scan.from.of[0];
+    return status;
+}
+
+static gw_status check_unchanged(reading *job, const char *topic, const gw_position *position,
+                                 gw_error *err)
+{
     gw_log *log = job->catalog->log;
-    gw_consumer *consumer = NULL;
-    gw_status status =
-        log->open_consumer(log, topic, &(gw_positions){1, {*position}}, &consumer, err);
-    int64_t deadline = gw_monotonic_ms() + job->timeout_ms;
-    while (status == GW_OK && position->offset < end) {
-        const gw_record *batch;
-        size_t count;
-        status = consumer->poll(consumer, 100, &batch, &count, err);
-        for (size_t i = 0; status == GW_OK && i < count; i++) {
-            gw_position_pass(position, &batch[i]);
-            status = keep(job, &batch[i], topic == job->catalog->topic, err);
-        }
-        if (count > 0) deadline = gw_monotonic_ms() + job->timeout_ms;
-        if (status == GW_OK && gw_ms_until(deadline) == 0)
-            status = gw_fail(err, GW_ERR_UNAVAILABLE, "timed out reading the catalog %s", topic);
-    }
-    if (consumer) consumer->close(consumer);
+    const gw_positions read = {1, {*position}};
+    gw_changed changed = {0};
+    const gw_status status = log->check_positions(log, topic, &read, &read, false, &changed, err);
+    job->has_missed |= changed.any;
     return status;
 }
 
@@ -70,7 +84,9 @@ static gw_status read_topic(reading *job, const char *topic, gw_position *positi
         (status == GW_ERR_UNAVAILABLE && topic == job->catalog->annex && position->offset == 0);
     if (status != GW_OK && !is_absent) return status;
     const int64_t end = is_absent ? 0 : ends.of[0].offset;
-    job->is_cut_back |= end < position->offset;
+    job->has_missed |= end < position->offset;
+    if (job->checks && end > 0 && end == position->offset)
+        return check_unchanged(job, topic, position, err);
     return end > position->offset ? read_until(job, topic, position, end, err) : GW_OK;
 }
 
@@ -124,7 +140,7 @@ static gw_status read_news(reading *job, gw_error *err)
 {
     gw_catalog *catalog = job->catalog;
     gw_status status = read_topics(job, !catalog->has_read, err);
-    if (job->is_cut_back) {
+    if (job->has_missed) {
         catalog->has_read = false;
         status = read_topics(job, true, err);
     }
@@ -145,6 +161,8 @@ gw_status gw_catalog_refresh(gw_catalog *catalog, int64_t timeout_ms, gw_error *
 {
     reading job = {.catalog = catalog, .timeout_ms = timeout_ms};
     pthread_mutex_lock(&catalog->reading);
+    job.checks = gw_ms_until(catalog->checks_at_ms) == 0;
+    if (job.checks) catalog->checks_at_ms = gw_monotonic_ms() + CHECK_EVERY_MS;
     const gw_status status = read_news(&job, err);
     gw_buffer_clear(&job.records);
     if (status == GW_ERR_UNAVAILABLE && catalog->count == 0 &&

@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "log/log.h"
 #include "segments/appender.h"
+#include "segments/leap.h"
 #include "segments/reader.h"
 
 #include <stdlib.h>
@@ -46,6 +47,7 @@ static gw_status create_topic(gw_log *log, const char *topic, const gw_topic_opt
     for (int i = 0; status == GW_OK && i < options->partitions; i++)
         gw_db_run(db, "INSERT INTO partitions (partition) VALUES (?1)", i);
     gw_db_set_fact(db, "compacted", options->compacted);
+    gw_db_set_fact(db, "leap_from", gw_now_ms());
     status = gw_db_end(db, status, err);
     gw_connections_return(log->connections, db);
     return status;
@@ -92,9 +94,11 @@ static gw_status ends(gw_log *log, const char *topic, int64_t timeout_ms, gw_pos
 
 /* Positions come from the very file that holds the records. */
 static gw_status check_positions(gw_log *log, const char *topic, const gw_positions *positions,
-                                 const gw_positions *log_ends, gw_error *err)
+                                 const gw_positions *log_ends, bool rereads, gw_changed *changed,
+                                 gw_error *err)
 {
-    (void)log, (void)topic, (void)positions, (void)log_ends, (void)err;
+    (void)log, (void)topic, (void)positions, (void)log_ends, (void)rereads, (void)err;
+    *changed = (gw_changed){0};
     return GW_OK;
 }
 
@@ -138,6 +142,19 @@ static gw_status open_producer(gw_log *log, const char *topic, gw_producer **pro
     return status;
 }
 
+/* The next write will date a segment from the future anew. Meanwhile it counts as written now,
+ * unless the past lies in the future too, and so it is this clock that is wrong. */
+static void date_segment(embedded_consumer *self)
+{
+    gw_record *records = self->reader.records;
+    const int64_t now_ms = gw_now_ms(), latest_ms = now_ms + GW_CLOCK_TOLERANCE_MS;
+    if (records->place.log_time_ms <= latest_ms) return;
+    const gw_leap leap = gw_leap_read(self->db);
+    if (!leap.to_ms || leap.from_ms > latest_ms) return;
+    for (size_t i = 0; i < self->reader.count; i++)
+        records[i].place.log_time_ms = leap.from_ms > now_ms ? leap.from_ms : now_ms;
+}
+
 /* A writer rings after each commit, unless it is killed just then. */
 static gw_status read_segment(embedded_consumer *self, gw_error *err)
 {
@@ -149,6 +166,7 @@ static gw_status read_segment(embedded_consumer *self, gw_error *err)
     if (status == GW_OK && !gw_positions_reached(&self->positions, &self->first))
         status = gw_fail(err, GW_ERR_GONE, "the next records have moved into the history");
     if (status == GW_OK) status = gw_segment_reader_next(&self->reader, self->db, err);
+    if (status == GW_OK && self->reader.count > 0) date_segment(self);
     status = gw_db_end(self->db, status, err);
     self->rings_when_empty = rings;
     self->trusted_until_ms =

@@ -1,6 +1,7 @@
 #include "log/horizon.h"
 
 #include "base/clock.h"
+#include "wire/branch.h"
 
 #include <stdlib.h>
 
@@ -125,7 +126,8 @@ int64_t gw_horizon_after_poll(gw_horizon *self, const gw_positions *positions,
     for (int i = 0; i < self->count; i++) {
         const gw_position *position = &positions->of[i];
         extend(&self->of[i], position->log_time_ms, now_ms);
-        approach(&self->of[i], position->offset, self->ends.of[i].offset, self->asked_ms, now_ms);
+        approach(&self->of[i], gw_kafka_offset(position->offset), self->ends.of[i].offset,
+                 self->asked_ms, now_ms);
     }
     pthread_mutex_unlock(&self->mutex);
     return find_slowest(self);

@@ -30,7 +30,8 @@ struct gw_consumer {
     void (*close)(gw_consumer *);
     /* Ends the wait of a poll, from any thread. NULL if the log cannot. */
     void (*wake)(gw_consumer *);
-    bool reads_labels; /* Set it for a plain topic. A type's labels are in its values. */
+    bool reads_labels;       /* Set it for a plain topic. A type's labels are in its values. */
+    bool ignores_compaction; /* Set it if GW_RECORD_SKIP will do for GW_RECORD_THINNED. */
 };
 
 typedef struct {
@@ -40,6 +41,11 @@ typedef struct {
 } gw_topic_options;
 
 #define GW_NOT_READ INT64_C(-1)
+
+/* The partitions that no longer hold what a reader has read. */
+typedef struct {
+    bool any, of[GW_MAX_PARTITIONS];
+} gw_changed;
 
 typedef struct gw_log gw_log;
 struct gw_log {
@@ -55,9 +61,10 @@ struct gw_log {
      * zero outside the subset. */
     gw_status (*written_ends)(gw_log *, const char *topic, int64_t timeout_ms, gw_positions *,
                               gw_error *);
-    /* GW_ERR_GONE if the topic is not the one in which a reader reached `positions`. */
+    /* Goes by the topic's ends and timestamps, which is quick. If it `rereads`, it also compares
+     * the last record before each position, as a consumer does when it starts. */
     gw_status (*check_positions)(gw_log *, const char *topic, const gw_positions *positions,
-                                 const gw_positions *ends, gw_error *);
+                                 const gw_positions *ends, bool rereads, gw_changed *, gw_error *);
     gw_status (*open_producer)(gw_log *, const char *topic, gw_producer **, gw_error *);
     /* Reads the first `from->count` partitions, except those at GW_NOT_READ. */
     gw_status (*open_consumer)(gw_log *, const char *topic, const gw_positions *from,

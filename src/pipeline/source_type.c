@@ -1,7 +1,6 @@
 /* A type's changes, deletes and clears, in log order. The checkpoint is a file beside the type's
  * history: a version, the partition count, whether a change has been hidden, then each partition's
  * position and state. */
-#include "base/varint.h"
 #include "feature/feature.h"
 #include "pipeline/engine.h"
 #include "pipeline/kinds.h"
@@ -10,11 +9,13 @@
 #include "segments/lock.h"
 #include "store/catch_up.h"
 #include "store/feed.h"
+#include "store/rejoin.h"
+#include "wire/position.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-enum { CHECKPOINT_VERSION = 1, ENDS_EVERY_MS = 1000 };
+enum { CHECKPOINT_VERSION = 2, ENDS_EVERY_MS = 1000 };
 
 typedef struct {
     gw_source source;
@@ -49,9 +50,7 @@ static gw_status commit(gw_source *source, gw_error *err)
     for (int i = 0; status == GW_OK && i < count; i++) {
         gw_buffer_clear(&state);
         status = gw_pipeline_save(source->pipeline, i, &state, err);
-        gw_buffer_add_varint(&file, (uint64_t)positions->of[i].offset);
-        gw_buffer_add_varint(&file, (uint64_t)positions->of[i].log_time_ms);
-        gw_buffer_add_varint(&file, (uint64_t)positions->of[i].stamp_ms);
+        gw_position_save(&positions->of[i], &file);
         gw_buffer_add_varint(&file, state.size);
         gw_buffer_add(&file, state.data, state.size);
     }
@@ -83,12 +82,10 @@ static gw_status restore(type_source *self, gw_bytes file, gw_error *err)
     const uint64_t version = gw_take_varint(&unread), count = gw_take_varint(&unread);
     const uint64_t secrecy = gw_take_varint(&unread);
     self->screen.secrecy = secrecy < GW_MAYBE_HIDDEN ? (gw_secrecy)secrecy : GW_MAYBE_HIDDEN;
-    unread.failed |= version != CHECKPOINT_VERSION || count > GW_MAX_PARTITIONS;
+    unread.failed |= version < 1 || version > CHECKPOINT_VERSION || count > GW_MAX_PARTITIONS;
     gw_status status = GW_OK;
     for (int i = 0; status == GW_OK && !unread.failed && i < (int)count; i++) {
-        positions->of[i].offset = (int64_t)gw_take_varint(&unread);
-        positions->of[i].log_time_ms = (int64_t)gw_take_varint(&unread);
-        positions->of[i].stamp_ms = (int64_t)gw_take_varint(&unread);
+        positions->of[i] = gw_take_position(&unread, version);
         const gw_bytes state = gw_take_bytes(&unread, gw_take_varint(&unread));
         positions->count = pipeline->progress.partition_count = i + 1;
         pipeline->progress.of[i].assigned = true;
@@ -147,7 +144,8 @@ static gw_status open_type(gw_source *source, gw_error *err)
     if (!gw_positions_reached(&self->feed.positions, &self->ends))
         self->screen.secrecy = GW_MAYBE_HIDDEN;
     self->screen.passed = self->feed.positions = self->ends;
-    return commit(source, err);
+    status = gw_type_anchor(type, &self->feed.positions, err);
+    return status == GW_OK ? commit(source, err) : status;
 }
 
 static gw_status take_change(type_source *self, const gw_update *update, gw_error *err)

@@ -1,6 +1,7 @@
 #include "segments/appender.h"
 
 #include "base/clock.h"
+#include "segments/leap.h"
 #include "segments/segment.h"
 
 #include <inttypes.h>
@@ -25,6 +26,8 @@ typedef struct {
     draft *drafts;
     size_t count, capacity, size;
     uint64_t records;
+    int64_t first_ms; /* Of copies: the first log time, and the leap among them. */
+    gw_leap leap;
     uint32_t open[GW_MAX_PARTITIONS]; /* One more than the index of the partition's last draft. */
 } batch;
 
@@ -60,20 +63,30 @@ static draft *draft_for(batch *filling, const gw_record *record)
     return fresh;
 }
 
+static void add_to_draft(draft *segment, const gw_record *record)
+{
+    gw_segment_add(&segment->plain, record, &segment->last);
+    segment->last = record->place;
+    segment->count++;
+    gw_position_pass(&segment->end, record);
+}
+
 static bool add_record(gw_appender *appender, gw_record record, int64_t min_time_ms)
 {
+    batch *filling = appender->filling;
     if (appender->mode == GW_APPEND_NEW) record.place.offset = record.place.log_time_ms = 0;
-    draft *segment = draft_for(appender->filling, &record);
+    draft *segment = draft_for(filling, &record);
     if (!segment) return false;
     if (appender->mode == GW_APPEND_NEW) record.place.offset = segment->count;
+    if (record.place.log_time_ms > filling->leap.newest_ms && record.kind == GW_RECORD_DATA) {
+        if (!filling->leap.newest_ms) filling->first_ms = record.place.log_time_ms;
+        gw_leap_step(&filling->leap, record.place.log_time_ms);
+    }
     const size_t size_before = segment->plain.size;
-    gw_segment_add(&segment->plain, &record, &segment->last);
-    segment->last = record.place;
-    segment->count++;
-    gw_position_pass(&segment->end, &record);
+    add_to_draft(segment, &record);
     if (min_time_ms < segment->min_time_ms) segment->min_time_ms = min_time_ms;
-    appender->filling->size += segment->plain.size - size_before;
-    appender->filling->records++;
+    filling->size += segment->plain.size - size_before;
+    filling->records++;
     appender->counts.taken++;
     return !segment->plain.failed;
 }
@@ -95,48 +108,90 @@ gw_status gw_appender_add(gw_appender *appender, const gw_record *records, size_
     return status;
 }
 
-static void insert(gw_appender *appender, draft *segment, int64_t log_time_ms)
+static void pack(gw_db *db, draft *segment, gw_buffer *blobs)
 {
-    gw_db *db = appender->db;
+    segment->blob_start = blobs->size;
+    gw_blob_pack(gw_db_codec(db), gw_buffer_bytes(&segment->plain), GW_BLOB_QUICK, blobs);
+    segment->blob_size = blobs->size - segment->blob_start;
+}
+
+/* New records get their places from `log_time_ms`, which is 0 for copies. */
+static void insert(gw_db *db, draft *segment, const gw_buffer *blobs, int64_t log_time_ms)
+{
     const int partition = segment->first.partition;
     const int64_t held =
         gw_db_run(db, "SELECT end_offset FROM partitions WHERE partition = ?1", partition);
-    if (appender->mode == GW_APPEND_NEW) {
+    if (log_time_ms) {
         segment->first = (gw_place){held, log_time_ms, partition};
-        segment->end = (gw_position){held + segment->count, log_time_ms, 0};
+        segment->end = (gw_position){.offset = held + segment->count, .log_time_ms = log_time_ms};
     }
     if (segment->end.offset <= held) return;
     gw_rows *rows = gw_db_query(
         db, "INSERT INTO segments VALUES (NULL, ?1, ?2, ?3, ?4, min(?4, ?5), ?6, ?7, ?8)",
         partition, segment->first.offset, segment->end.offset, segment->first.log_time_ms,
         segment->min_time_ms, segment->count, (int64_t)segment->plain.size);
-    gw_rows_run(gw_rows_with(
-        rows, 8, (gw_bytes){appender->blobs.data + segment->blob_start, segment->blob_size}));
+    gw_rows_run(
+        gw_rows_with(rows, 8, (gw_bytes){blobs->data + segment->blob_start, segment->blob_size}));
     gw_db_run(db,
               "INSERT INTO partitions (partition, end_offset, log_time, stamp)"
               " VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE"
               " SET end_offset = ?2, log_time = max(log_time, ?3), stamp = max(stamp, ?4)",
               partition, segment->end.offset, segment->end.log_time_ms, segment->end.stamp_ms);
+    if (segment->end.print) gw_segments_set_print(db, partition, segment->end.print);
+}
+
+void gw_segments_set_print(gw_db *db, int partition, uint64_t print)
+{
+    gw_db_run(db, "REPLACE INTO facts VALUES ('print ' || ?1, ?2)", partition, (int64_t)print);
+}
+
+gw_status gw_segments_append(gw_db *db, const gw_record *records, size_t count, gw_error *err)
+{
+    draft segment = {.first = records->place, .last = records->place, .min_time_ms = INT64_MAX};
+    for (size_t i = 0; i < count; i++)
+        add_to_draft(&segment, &records[i]);
+    gw_buffer blob = {0};
+    pack(db, &segment, &blob);
+    const bool failed = segment.plain.failed || blob.failed;
+    if (!failed) insert(db, &segment, &blob, 0);
+    gw_buffer_free(&segment.plain);
+    gw_buffer_free(&blob);
+    return failed ? gw_fail_memory(err) : GW_OK;
+}
+
+/* Gives the log time of new records: read under the lock, and never less than that of the last,
+ * whatever the clock does. */
+static int64_t pass_time(gw_appender *appender, const batch *full)
+{
+    const gw_leap before = gw_leap_read(appender->db);
+    gw_leap leap = before;
+    if (appender->mode == GW_APPEND_NEW) {
+        const int64_t now_ms = gw_now_ms();
+        gw_leap_undo(appender->db, &leap, now_ms);
+        /* The clock that made the log may have been the wrong one. */
+        if (leap.newest_ms > now_ms &&
+            !gw_db_run_plain(appender->db, "SELECT max(log_time) FROM partitions"))
+            leap = (gw_leap){0};
+        gw_leap_step(&leap, now_ms);
+    } else if (full->leap.newest_ms) {
+        gw_leap_join(&leap, full->first_ms, &full->leap);
+    }
+    gw_leap_write(appender->db, &leap, &before);
+    return appender->mode == GW_APPEND_NEW ? leap.newest_ms : 0;
 }
 
 static gw_status commit(gw_appender *appender, batch *full, int64_t *log_time_ms, gw_error *err)
 {
     gw_db *db = appender->db;
     gw_buffer_clear(&appender->blobs);
-    for (draft *segment = full->drafts; segment < full->drafts + full->count; segment++) {
-        segment->blob_start = appender->blobs.size;
-        gw_blob_pack(gw_db_codec(db), gw_buffer_bytes(&segment->plain), GW_BLOB_QUICK,
-                     &appender->blobs);
-        segment->blob_size = appender->blobs.size - segment->blob_start;
-    }
+    for (size_t i = 0; i < full->count; i++)
+        pack(db, &full->drafts[i], &appender->blobs);
     if (appender->blobs.failed) return gw_fail_memory(err);
 
     gw_db_begin_write(db);
-    /* Read under the lock, and never less than before, whatever the clock does. */
-    *log_time_ms =
-        gw_db_run(db, "SELECT max(?1, ifnull(max(log_time), 0)) FROM partitions", gw_now_ms());
+    *log_time_ms = pass_time(appender, full);
     for (size_t i = 0; i < full->count; i++)
-        insert(appender, &full->drafts[i], *log_time_ms);
+        insert(db, &full->drafts[i], &appender->blobs, *log_time_ms);
     const gw_status status = gw_db_end(db, GW_OK, err);
     if (status == GW_OK) gw_lock_ring(gw_db_lock(db));
     if (appender->mode != GW_APPEND_NEW || !gw_db_is_in_doubt(db)) return status;
@@ -188,6 +243,7 @@ static void *run(void *argument)
                 gw_buffer_free(&full->drafts[i].plain);
         }
         full->count = full->size = full->records = 0;
+        full->leap = (gw_leap){0};
         pthread_cond_broadcast(&appender->has_committed);
     }
     pthread_mutex_unlock(&appender->mutex);

@@ -29,4 +29,9 @@ gw_writer_counts gw_appender_count(gw_appender *appender);
 /* Commits what is left. */
 void gw_appender_close(gw_appender *appender);
 
+/* These two are for a write transaction of the caller's. The first adds copies of one partition,
+ * whose times are their log times. */
+gw_status gw_segments_append(gw_db *db, const gw_record *records, size_t count, gw_error *err);
+void gw_segments_set_print(gw_db *db, int partition, uint64_t print);
+
 #endif

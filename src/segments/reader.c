@@ -16,23 +16,27 @@ gw_status gw_segments_span(gw_db *db, gw_positions *first, gw_positions *ends, g
 {
     if (first) memset(first, 0, sizeof *first);
     if (ends) memset(ends, 0, sizeof *ends);
-    gw_rows *rows = gw_db_prepare(db,
-                                  "SELECT partition, end_offset, log_time, stamp, indexed_offset,"
-                                  " indexed_log_time FROM partitions ORDER BY partition",
-                                  NULL, 0);
+    gw_rows *rows =
+        gw_db_prepare(db,
+                      "SELECT partition, end_offset, log_time, stamp, indexed_offset,"
+                      " indexed_log_time, CASE WHEN stamp > 0 THEN"
+                      " (SELECT value FROM facts WHERE name = 'print ' || partition) END"
+                      " FROM partitions ORDER BY partition",
+                      NULL, 0);
     while (gw_rows_next(rows)) {
         const int64_t partition = gw_rows_number(rows, 0);
         const gw_status status = check_partition(db, partition, err);
         if (status != GW_OK) return status;
         if (ends) {
             ends->count = (int)partition + 1;
-            ends->of[partition] = (gw_position){gw_rows_number(rows, 1), gw_rows_number(rows, 2),
-                                                gw_rows_number(rows, 3)};
+            ends->of[partition] =
+                (gw_position){gw_rows_number(rows, 1), gw_rows_number(rows, 2),
+                              gw_rows_number(rows, 3), (uint64_t)gw_rows_number(rows, 6)};
         }
         if (first) {
             first->count = (int)partition + 1;
             first->of[partition] =
-                (gw_position){gw_rows_number(rows, 4), gw_rows_number(rows, 5), 0};
+                (gw_position){gw_rows_number(rows, 4), gw_rows_number(rows, 5), 0, 0};
         }
     }
     return gw_db_status(db, GW_OK, err);

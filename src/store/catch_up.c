@@ -6,6 +6,8 @@
 #include "log/horizon.h"
 #include "segments/reader.h"
 #include "store/feed.h"
+#include "store/rejoin.h"
+#include "wire/branch.h"
 
 #include <inttypes.h>
 
@@ -67,10 +69,8 @@ void gw_history_note_definition(gw_type *type)
 gw_status gw_topic_ends(gw_type *type, const gw_positions *read, int64_t timeout_ms,
                         gw_positions *ends, gw_error *err)
 {
-    gw_log *log = type->store->log;
-    const gw_status status = gw_type_ends(type, timeout_ms, ends, err);
-    if (status != GW_OK || read->count == 0) return status;
-    return log->check_positions(log, gw_type_schema(type)->topic, read, ends, err);
+    gw_positions positions = *read;
+    return gw_type_rejoin(type, &positions, false, timeout_ms, ends, err);
 }
 
 gw_status gw_type_fail_stalled(gw_type *type, const gw_positions *reached, const gw_positions *ends,
@@ -83,12 +83,12 @@ gw_status gw_type_fail_stalled(gw_type *type, const gw_positions *reached, const
     return gw_fail(err, GW_ERR_UNAVAILABLE,
                    "%s has not caught up: partition %d has stood at offset %" PRId64 " of %" PRId64
                    " for %s (is a broker down, or a transaction open?)",
-                   gw_type_schema(type)->name, behind, reached->of[behind].offset,
-                   ends->of[behind].offset,
+                   gw_type_schema(type)->name, behind, gw_kafka_offset(reached->of[behind].offset),
+                   gw_kafka_offset(ends->of[behind].offset),
                    gw_duration_format(type->store->log->timeout_ms, waited));
 }
 
-static gw_status fetch(gw_feed *feed, const gw_positions *ends, gw_error *err)
+static gw_status fetch(gw_feed *feed, gw_positions *ends, gw_error *err)
 {
     gw_type *type = feed->type;
     gw_status status = gw_keeper_hold(type, true, err);
@@ -98,6 +98,7 @@ static gw_status fetch(gw_feed *feed, const gw_positions *ends, gw_error *err)
         /* A busy partition is no progress in one that is stuck. */
         const int64_t left = gw_positions_short_of(&feed->positions, ends);
         status = gw_feed_poll(feed, POLL_MS, (gw_update_sink){0}, &(bool){false}, err);
+        gw_positions_align(ends, &feed->positions);
         if (gw_positions_short_of(&feed->positions, ends) < left) progress_ms = gw_monotonic_ms();
         if (status == GW_OK && gw_monotonic_ms() - progress_ms > type->store->log->timeout_ms)
             status = gw_type_fail_stalled(type, &feed->positions, ends, err);
@@ -122,40 +123,67 @@ static void reread_rejected(gw_type *type, const gw_schema *schema)
 int64_t gw_type_read_until(gw_type *type, const gw_positions *read, const gw_positions *written,
                            int64_t asked_ms)
 {
-    if (gw_positions_reached(read, written)) return asked_ms;
+    gw_positions goal = *written;
+    gw_positions_align(&goal, read);
+    if (gw_positions_reached(read, &goal)) return asked_ms;
     int64_t until_ms = asked_ms;
     for (int i = 0; i < written->count; i++)
-        if (read->of[i].offset < written->of[i].offset && read->of[i].log_time_ms < until_ms)
+        if (read->of[i].offset < goal.of[i].offset && read->of[i].log_time_ms < until_ms)
             until_ms = read->of[i].log_time_ms;
     const int64_t whole_ms = whole_until(type);
     return whole_ms > until_ms && whole_ms < asked_ms ? whole_ms : until_ms;
 }
 
+/* With nothing to fetch, no consumer sees that the last records are still there. Timestamps show
+ * most losses, so they are read again only once for each process. */
+static gw_status rejoin_history(gw_type *type, gw_positions *held, gw_positions *ends,
+                                gw_error *err)
+{
+    const int64_t timeout_ms = type->store->log->timeout_ms;
+    gw_status status = gw_history_rejoin(type, false, timeout_ms, held, ends, err);
+    if (status == GW_OK && !type->has_reread && gw_positions_reached(held, ends))
+        status = gw_history_rejoin(type, true, timeout_ms, held, ends, err);
+    if (status == GW_OK) type->has_reread = true;
+    return status;
+}
+
+/* If another reader takes the history to a new branch meanwhile, the copies are not taken. */
+static gw_status fetch_news(gw_type *type, gw_positions *held, uint64_t *fetched, gw_error *err)
+{
+    for (;;) {
+        gw_decoder decoder = gw_type_decoder(type, false);
+        gw_feed feed = {.type = type, .decoder = &decoder, .copier.type = type};
+        gw_positions ends;
+        gw_status status = rejoin_history(type, held, &ends, err);
+        if (status != GW_OK || gw_positions_reached(held, &ends)) return status;
+        *fetched += (uint64_t)gw_positions_short_of(held, &ends);
+        feed.positions = *held;
+        status = fetch(&feed, &ends, err);
+        if (status == GW_OK) status = gw_history_ends(type, held, err);
+        gw_positions_align(&ends, held);
+        if (status != GW_OK || gw_positions_reached(held, &ends)) return status;
+    }
+}
+
 static gw_status read_topic(gw_type *type, gw_catch_up *result, gw_error *err)
 {
     uint64_t *fetched = &result->fetched;
-    gw_decoder decoder = gw_type_decoder(type, false);
-    const gw_schema *known = decoder.schema;
-    gw_feed feed = {.type = type, .decoder = &decoder, .copier.type = type};
-    gw_positions written, ends;
+    const gw_schema *known = gw_type_schema(type);
+    gw_positions written, held;
     gw_log *log = type->store->log;
     const int64_t asked_at_ms = result->read_until_ms;
-    gw_status status = gw_history_ends(type, &feed.positions, err);
-    if (status == GW_OK)
-        status = log->written_ends(log, decoder.schema->topic, log->timeout_ms, &written, err);
-    if (status == GW_OK) status = gw_topic_ends(type, &feed.positions, log->timeout_ms, &ends, err);
-    if (status != GW_OK) return status;
-    *fetched = (uint64_t)gw_positions_short_of(&feed.positions, &ends);
-    if (*fetched > 0) status = fetch(&feed, &ends, err);
+    gw_status status = log->written_ends(log, known->topic, log->timeout_ms, &written, err);
+    if (status == GW_OK) status = fetch_news(type, &held, fetched, err);
     if (status != GW_OK) return status;
     reread_rejected(type, known);
-    const bool is_whole = gw_positions_reached(&feed.positions, &written);
+    gw_positions_align(&written, &held);
+    const bool is_whole = gw_positions_reached(&held, &written);
     if (!is_whole)
         gw_notify(
             &type->store->notifier,
             "%s: an open transaction hides the newest records, other writers' too, until it ends",
-            decoder.schema->name);
-    result->read_until_ms = gw_type_read_until(type, &feed.positions, &written, asked_at_ms);
+            known->name);
+    result->read_until_ms = gw_type_read_until(type, &held, &written, asked_at_ms);
     if (asked_at_ms - result->read_until_ms > GW_FRESH_MS)
         result->basis = (gw_basis){.stale = true, .as_of_ms = result->read_until_ms};
     if (*fetched == 0 && asked_at_ms - whole_until(type) < WHOLE_STEP_MS) return GW_OK;

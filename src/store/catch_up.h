@@ -14,7 +14,7 @@ gw_status gw_history_note_whole(gw_type *type, int64_t time_ms, gw_error *err);
  * If it cannot be written now, a later call does it. */
 void gw_history_note_definition(gw_type *type);
 
-/* gw_type_ends; but GW_ERR_GONE if the topic is not the one in which `read` was reached. */
+/* gw_type_rejoin, for a reader whose feed will move its positions. */
 gw_status gw_topic_ends(gw_type *type, const gw_positions *read, int64_t timeout_ms,
                         gw_positions *ends, gw_error *err);
 

@@ -4,6 +4,8 @@
 #include "history/marks.h"
 #include "store/catch_up.h"
 #include "store/feed.h"
+#include "store/rejoin.h"
+#include "wire/branch.h"
 
 #include <stdlib.h>
 
@@ -52,10 +54,13 @@ static gw_status survey(gw_copier *copier, const gw_positions *positions, gw_err
     gw_positions held, ends;
     gw_status status = gw_history_ends(type, &held, err);
     if (status != GW_OK) return status;
+    const bool is_abreast =
+        gw_positions_reached(&held, positions) && gw_positions_reached(positions, &held);
+    if (is_abreast && !copier->has_gap) return GW_OK;
+    status = gw_history_rejoin(type, false, type->store->log->timeout_ms, &held, &ends, err);
+    if (status != GW_OK) return status;
     copier->has_gap |= !gw_positions_reached(&held, positions);
-    if (!copier->has_gap && gw_positions_reached(positions, &held)) return GW_OK;
-    status = gw_topic_ends(type, &held, type->store->log->timeout_ms, &ends, err);
-    if (status != GW_OK || !copier->has_gap) return status;
+    if (!copier->has_gap) return GW_OK;
 
     struct gw_filler *filler = copier->filler = malloc(sizeof *filler);
     if (!filler) return gw_fail_memory(err);
@@ -76,6 +81,7 @@ static gw_status fill(gw_copier *copier, const gw_positions *positions, bool *bu
     for (int turn = 0; !gw_positions_reached(&feed->positions, &copier->filler->goal); turn++) {
         if (status != GW_OK || idle || turn == FILLER_TURNS) return status;
         status = gw_feed_poll(feed, 0, (gw_update_sink){0}, &idle, err);
+        gw_positions_align(&copier->filler->goal, &feed->positions);
         *busy = !idle;
     }
     status = gw_copier_flush(&feed->copier, err);
@@ -151,4 +157,12 @@ gw_status gw_copier_add(gw_copier *copier, const gw_positions *positions, const 
 gw_status gw_copier_flush(gw_copier *copier, gw_error *err)
 {
     return copier->appender ? gw_appender_flush(copier->appender, err) : GW_OK;
+}
+
+gw_status gw_copier_restart(gw_copier *copier, gw_error *err)
+{
+    gw_error failure;
+    const gw_status status = absorb(copier, gw_copier_flush(copier, &failure), &failure, err);
+    gw_copier_close(copier);
+    return status;
 }

@@ -27,6 +27,9 @@ gw_status gw_copier_add(gw_copier *copier, const gw_positions *positions, const 
                         size_t count, int64_t min_time_ms, gw_error *err);
 
 gw_status gw_copier_flush(gw_copier *copier, gw_error *err);
+
+/* Stores what it has, and starts afresh at the next read: the feed is about to move. */
+gw_status gw_copier_restart(gw_copier *copier, gw_error *err);
 void gw_copier_close(gw_copier *copier);
 
 #endif

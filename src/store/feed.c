@@ -1,7 +1,11 @@
 #include "store/feed.h"
 
 #include "base/clock.h"
-#include "store/catch_up.h"
+#include "history/branches.h"
+#include "segments/reader.h"
+#include "store/rejoin.h"
+
+#include <stdlib.h>
 
 enum { RETRY_MS = 1000 };
 
@@ -42,21 +46,50 @@ static void close_consumer(gw_feed *feed)
     gw_consumer *consumer = feed->consumer;
     set_consumer(feed, NULL);
     if (consumer) consumer->close(consumer);
+    feed->unread_count = 0;
+}
+
+/* Such a feed reads for the history alone. */
+static bool is_copying_only(const gw_feed *feed)
+{
+    return feed->copier.type && !feed->copier.fills_gaps;
+}
+
+/* Its copies are stored first, since Kafka may no longer have them. */
+static gw_status rejoin(gw_feed *feed, gw_error *err)
+{
+    gw_type *type = feed->type;
+    const int64_t timeout_ms = type->store->log->timeout_ms;
+    gw_positions ends;
+    gw_status status = gw_copier_restart(&feed->copier, err);
+    if (status == GW_OK)
+        status =
+            is_copying_only(feed)
+                ? gw_history_rejoin(type, feed->is_adrift, timeout_ms, &feed->positions, &ends, err)
+                : gw_type_rejoin(type, &feed->positions, feed->is_adrift, timeout_ms, &ends, err);
+    if (status == GW_OK) feed->is_adrift = false;
+    return status;
+}
+
+static bool has_branched(gw_feed *feed)
+{
+    const int branchings = feed->type->branchings;
+    if (branchings == feed->branchings) return false;
+    if (gw_type_has_branched(feed->type, &feed->positions)) return true;
+    feed->branchings = branchings;
+    return false;
 }
 
 static gw_status open_consumer(gw_feed *feed, gw_error *err)
 {
     gw_log *log = feed->type->store->log;
     close_consumer(feed);
-    gw_positions ends;
     gw_status status =
-        log->is_remote && feed->partitions > 0
-            ? gw_topic_ends(feed->type, &feed->positions, log->timeout_ms, &ends, err)
-            : GW_OK;
+        log->is_remote && (feed->partitions > 0 || has_branched(feed)) ? rejoin(feed, err) : GW_OK;
     if (status != GW_OK) return status;
     feed->partitions = feed->type->partitions;
     if (feed->partitions > feed->positions.count) feed->positions.count = feed->partitions;
-    gw_positions from = feed->positions;
+    gw_positions from = log->is_remote ? gw_positions_in_kafka(&feed->positions) : feed->positions;
     gw_subset_mask(&log->subset, GW_NOT_READ, &from);
     gw_consumer *consumer = NULL;
     status = log->open_consumer(log, feed->decoder->schema->topic, &from, &consumer, err);
@@ -64,6 +97,72 @@ static gw_status open_consumer(gw_feed *feed, gw_error *err)
     return status;
 }
 
+static gw_status poll_consumer(gw_feed *feed, int timeout_ms, gw_error *err)
+{
+    gw_status status =
+        feed->consumer->poll(feed->consumer, timeout_ms, &feed->unread, &feed->unread_count, err);
+    if (status == GW_OK && feed->unread_count > 0 && feed->decoder->schema->wire == GW_WIRE_GEOMESA)
+        status =
+            gw_transcode(&feed->transcoder, feed->decoder, &feed->unread, feed->unread_count, err);
+    if (status != GW_OK) feed->unread_count = 0;
+    feed->has_sought_deletes = false;
+    feed->is_adrift = status == GW_ERR_GONE && feed->type->store->log->is_remote;
+    if (feed->is_adrift) close_consumer(feed);
+    return feed->is_adrift ? GW_OK : status;
+}
+
+static gw_status seek_deletes(gw_feed *feed, const gw_record **records, size_t *count,
+                              gw_error *err)
+{
+    const int partition = feed->unread->place.partition;
+    const gw_thinned_reader reader = {feed->type, partition, feed->positions.of[partition],
+                                      feed->state, feed->copier.type || !feed->state};
+    bool is_stored = false;
+    gw_status status = gw_copier_restart(&feed->copier, err);
+    if (status == GW_OK) status = gw_vanished_find(&feed->vanished, &reader, &is_stored, err);
+    feed->has_sought_deletes = true;
+    /* The history is elsewhere, and this feed will join it there. */
+    if (status != GW_OK || (is_copying_only(feed) && !is_stored)) return status;
+    *records = feed->vanished.deletes;
+    *count = feed->vanished.count;
+    return GW_OK;
+}
+
+static gw_status put_on_branches(gw_feed *feed, const gw_record **records, size_t count,
+                                 gw_error *err)
+{
+    if (!GW_RESERVE(feed->branched, feed->branched_capacity, count)) return gw_fail_memory(err);
+    for (size_t i = 0; i < count; i++) {
+        gw_place *place = &feed->branched[i].place;
+        feed->branched[i] = (*records)[i];
+        const gw_position *position = &feed->positions.of[place->partition];
+        place->offset = gw_offset_on(gw_branch_of(position->offset), place->offset);
+        /* The consumer knows nothing of the deletes that were made up for. */
+        if (place->log_time_ms < position->log_time_ms) place->log_time_ms = position->log_time_ms;
+    }
+    *records = feed->branched;
+    return GW_OK;
+}
+
+/* Takes the records up to the next place where deletes may be missing, or else those deletes. */
+static gw_status take_unread(gw_feed *feed, const gw_record **records, size_t *count, gw_error *err)
+{
+    if (feed->unread->hides_deletes && !feed->has_sought_deletes)
+        return seek_deletes(feed, records, count, err);
+    const bool is_remote = feed->type->store->log->is_remote;
+    size_t taken = is_remote ? 1 : feed->unread_count;
+    while (taken < feed->unread_count && !feed->unread[taken].hides_deletes)
+        taken++;
+    *records = feed->unread;
+    *count = taken;
+    feed->unread += taken;
+    feed->unread_count -= taken;
+    feed->has_sought_deletes = false;
+    return is_remote && feed->type->branchings > 0 ? put_on_branches(feed, records, taken, err)
+                                                   : GW_OK;
+}
+
+/* Gives none in the turn in which it closes the copier, so that no record is left uncopied. */
 static gw_status read_records(gw_feed *feed, int timeout_ms, const gw_record **records,
                               size_t *count, gw_error *err)
 {
@@ -71,13 +170,14 @@ static gw_status read_records(gw_feed *feed, int timeout_ms, const gw_record **r
         gw_sleep_us(timeout_ms * 1000);
         return GW_OK;
     }
-    gw_status status = !feed->consumer || feed->type->partitions > feed->partitions
-                           ? open_consumer(feed, err)
-                           : GW_OK;
-    if (status == GW_OK)
-        status = feed->consumer->poll(feed->consumer, timeout_ms, records, count, err);
-    if (status == GW_OK && *count > 0 && feed->decoder->schema->wire == GW_WIRE_GEOMESA)
-        status = gw_transcode(&feed->transcoder, feed->decoder, records, *count, err);
+    const bool was_copying = feed->copier.appender;
+    gw_status status =
+        !feed->consumer || feed->type->partitions > feed->partitions || has_branched(feed)
+            ? open_consumer(feed, err)
+            : GW_OK;
+    if (status == GW_OK && was_copying == !!feed->copier.appender && feed->unread_count == 0)
+        status = poll_consumer(feed, timeout_ms, err);
+    if (status == GW_OK && feed->unread_count > 0) status = take_unread(feed, records, count, err);
     if (status != GW_OK) *count = 0;
     const bool is_outage = status == GW_ERR_UNAVAILABLE && feed->outlasts_outages;
     if (is_outage) close_consumer(feed);
@@ -87,14 +187,32 @@ static gw_status read_records(gw_feed *feed, int timeout_ms, const gw_record **r
     return is_outage ? GW_OK : status;
 }
 
+/* A history that was restored from Kafka may have branches; and a record may have been dated anew
+ * since it was read. */
+static gw_status adjust_for_recall(gw_feed *feed, gw_error *err)
+{
+    const gw_history *history = &feed->type->history;
+    gw_db *db = NULL;
+    gw_positions held = {0};
+    gw_status status = gw_history_begin(history, &db, err);
+    if (status == GW_OK) status = gw_segments_span(db, NULL, &held, err);
+    if (status == GW_OK) gw_branches_cross(db, &feed->positions);
+    for (int i = 0; i < held.count; i++)
+        if (feed->positions.of[i].log_time_ms > held.of[i].log_time_ms)
+            feed->positions.of[i].log_time_ms = 0;
+    return gw_history_end(history, db, status, err);
+}
+
 /* The embedded log's segments go once they are indexed, however far behind a reader is. */
 static gw_status recall(gw_feed *feed, gw_update_sink sink, gw_error *err)
 {
     gw_window window = {0};
     const gw_entries *entries = &window.entries;
     close_consumer(feed);
-    gw_status status =
-        gw_window_recall(&window, &feed->type->history, feed->decoder, &feed->positions, err);
+    gw_status status = adjust_for_recall(feed, err);
+    if (status == GW_OK)
+        status =
+            gw_window_recall(&window, &feed->type->history, feed->decoder, &feed->positions, err);
     if (status == GW_OK)
         status = gw_entries_emit(entries, entries->all, entries->count, feed->decoder, sink, err);
     for (size_t i = 0; status == GW_OK && i < entries->count; i++)
@@ -115,7 +233,7 @@ gw_status gw_feed_poll(gw_feed *feed, int timeout_ms, gw_update_sink sink, bool 
     gw_status status = gw_copier_prepare(&feed->copier, &feed->positions, &busy, err);
     if (status == GW_OK) status = read_records(feed, busy ? 0 : timeout_ms, &records, &count, err);
     if (status == GW_ERR_GONE && !feed->type->store->log->is_remote) return recall(feed, sink, err);
-    *idle = count == 0;
+    *idle = count == 0 && feed->unread_count == 0 && !feed->is_adrift;
     if (status != GW_OK) return status;
 
     timing_sink timing = {sink, INT64_MAX};
@@ -134,4 +252,8 @@ void gw_feed_close(gw_feed *feed)
     close_consumer(feed);
     gw_transcoder_free(&feed->transcoder);
     gw_copier_close(&feed->copier);
+    gw_vanished_free(&feed->vanished);
+    free(feed->branched);
+    feed->branched = NULL;
+    feed->branched_capacity = 0;
 }

@@ -4,6 +4,7 @@
 
 #include "history/window.h"
 #include "store/copier.h"
+#include "store/vanished.h"
 #include "wire/transcoder.h"
 
 /* Set the first three, and `positions`; leave the rest zero. */
@@ -12,12 +13,21 @@ typedef struct {
     gw_decoder *decoder;
     gw_copier copier;
     gw_positions positions; /* Past all that has been handed on. */
+    gw_state *state;        /* May be set: what the reader has made of all that. */
     gw_consumer *consumer;
     pthread_mutex_t waking; /* Held to change `consumer`, and by other threads to use it. */
     gw_transcoder transcoder;
-    int partitions;        /* That the consumer reads. */
-    bool outlasts_outages; /* May be set at any time: a log that is unavailable is tried again. */
-    int64_t retry_at_ms;   /* 0 unless it is. */
+    int partitions;          /* That the consumer reads. */
+    bool outlasts_outages;   /* May be set at any time: a log that is unavailable is tried again. */
+    int64_t retry_at_ms;     /* 0 unless it is. */
+    int branchings;          /* Of the type, that it has followed. */
+    bool is_adrift;          /* The topic no longer holds what it has read. */
+    const gw_record *unread; /* What is left of the consumer's last poll. */
+    size_t unread_count;
+    bool has_sought_deletes; /* For the first of those. */
+    gw_vanished vanished;
+    gw_record *branched; /* Records with their offsets on the reader's branches. */
+    size_t branched_capacity;
 } gw_feed;
 
 /* Hands on what has come, or waits up to `timeout_ms` for it. Sets `idle` if nothing came. */

@@ -1,7 +1,8 @@
 #include "base/clock.h"
 #include "history/upkeep.h"
 #include "store/catch_up.h"
-#include "store/store.h"
+#include "store/rejoin.h"
+#include "wire/branch.h"
 
 enum {
     ROUND_MS = 100,
@@ -59,13 +60,17 @@ static void watch_topic(gw_type *type, topic_sighting *last)
     gw_positions stored = {0};
     gw_error failure;
     if (keeper->history_users > 0 && gw_history_ends(type, &stored, &failure) != GW_OK) return;
+    stored = gw_positions_in_kafka(&stored);
     if (keeper->history_users > 0 && last->asked_at_ms &&
         gw_positions_reached(&stored, &last->ends))
         gw_history_note_whole(type, last->asked_at_ms, NULL);
     last->asked_at_ms = gw_now_ms();
     gw_log *log = type->store->log;
     const gw_status status =
-        gw_topic_ends(type, &stored, GW_BACKGROUND_TIMEOUT_MS, &last->ends, &failure);
+        keeper->history_users > 0
+            ? gw_history_rejoin(type, false, GW_BACKGROUND_TIMEOUT_MS, &stored, &last->ends,
+                                &failure)
+            : gw_type_ends(type, GW_BACKGROUND_TIMEOUT_MS, &last->ends, &failure);
     if (status != GW_OK || keeper->history_users == 0 ||
         log->written_ends(log, gw_type_schema(type)->topic, GW_BACKGROUND_TIMEOUT_MS, &last->ends,
                           NULL) != GW_OK)

@@ -5,6 +5,7 @@
 #include "store/catch_up.h"
 #include "store/feed.h"
 #include "store/view.h"
+#include "wire/branch.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -88,6 +89,19 @@ static gw_status advance_expiring(gw_live *live, const gw_update *updates, size_
     return status;
 }
 
+/* When a clock that was ahead is put right, the embedded log dates its last records anew. The view
+ * may have read them before, and let features expire by that clock. */
+static gw_status follow_clock_back(gw_live *live, int64_t log_time_ms, gw_error *err)
+{
+    gw_view *view = live->view;
+    const int64_t right_ms = view->tally.log_time_ms - GW_CLOCK_TOLERANCE_MS;
+    if (log_time_ms >= right_ms || view->type->store->log->is_remote || gw_now_ms() >= right_ms)
+        return GW_OK;
+    view->tally.log_time_ms = log_time_ms;
+    live->lacks_versions |= view->read_behind_ms != 0;
+    return gw_state_redate(view->state, log_time_ms, err);
+}
+
 static gw_status take(const gw_update *updates, size_t count, void *ctx, gw_error *err)
 {
     gw_live *live = ctx;
@@ -102,6 +116,8 @@ static gw_status take(const gw_update *updates, size_t count, void *ctx, gw_erro
                       "%s: Kafka dropped records of partition %d before they were read; its "
                       "features are missing until they report again",
                       view->decoder.schema->name, updates[i].place.partition);
+    const gw_status status = follow_clock_back(live, updates->place.log_time_ms, err);
+    if (status != GW_OK) return status;
     return view->read_behind_ms
                ? advance_expiring(live, updates, count, err)
                : gw_view_advance(view, updates, count, &view->tally, &live->heard_from, err);
@@ -184,6 +200,7 @@ static void publish(gw_live *live, bool is_loaded)
     gw_view_publish(live->view);
     pthread_mutex_lock(&live->view->mutex);
     gw_positions_extend(&live->reached, &live->feed.positions);
+    if (!is_loaded) gw_positions_align(&live->goal, &live->reached);
     live->revision = live->applied ? live->applied->revision : 0;
     live->is_loaded = is_loaded;
     live->rounds++;
@@ -234,6 +251,7 @@ static gw_status load(gw_live *live, gw_error *err)
     while (status == GW_OK && !live->closing &&
            !gw_positions_reached(&live->feed.positions, &ends)) {
         status = follow_once(live, err);
+        gw_positions_align(&ends, &live->feed.positions);
         publish(live, false);
     }
     type->keeper.loading_views -= goes_first;
@@ -266,8 +284,14 @@ static void *run(void *argument)
     return NULL;
 }
 
+static bool has_reached(const gw_live *live, gw_positions *goal)
+{
+    gw_positions_align(goal, &live->reached);
+    return gw_positions_reached(&live->reached, goal);
+}
+
 /* Waits for as long as the view makes progress. With `goal` NULL, until it is loaded. */
-static gw_status await(gw_live *live, const gw_positions *goal, uint32_t revision, gw_error *err)
+static gw_status await(gw_live *live, gw_positions *goal, uint32_t revision, gw_error *err)
 {
     gw_view *view = live->view;
     const int64_t timeout_ms = view->type->store->log->timeout_ms;
@@ -276,8 +300,7 @@ static gw_status await(gw_live *live, const gw_positions *goal, uint32_t revisio
     gw_status status = GW_OK;
     pthread_mutex_lock(&view->mutex);
     while ((status = gw_error_copy(err, &view->failure)) == GW_OK &&
-           !(live->is_loaded && live->revision >= revision &&
-             (!goal || gw_positions_reached(&live->reached, goal)))) {
+           !(live->is_loaded && live->revision >= revision && (!goal || has_reached(live, goal)))) {
         if (live->revision < revision) gw_feed_wake(&live->feed);
         /* Reading the history and packing the tree need no broker, and so no deadline. */
         const bool is_local =
@@ -310,7 +333,7 @@ static gw_status start(gw_view *view, int origin, bool keeps_history, const gw_p
     live->view = view;
     live->origin = origin;
     live->keeps_history = keeps_history;
-    live->feed = (gw_feed){.type = view->type, .decoder = &view->decoder};
+    live->feed = (gw_feed){.type = view->type, .decoder = &view->decoder, .state = view->state};
     if (keeps_history && view->type->store->log->is_remote)
         live->feed.copier = (gw_copier){.type = view->type, .fills_gaps = true};
     if (positions) live->feed.positions = *positions;
@@ -366,6 +389,18 @@ void gw_live_stop(gw_live *live)
     free(live);
 }
 
+/* A topic that has lost its tail and grown again may end just where the view is. */
+static gw_status find_goal(gw_live *live, gw_positions *goal, gw_error *err)
+{
+    gw_type *type = live->view->type;
+    const gw_log *log = type->store->log;
+    if (!log->is_remote) return gw_type_ends(type, log->timeout_ms, goal, err);
+    pthread_mutex_lock(&live->view->mutex);
+    const gw_positions reached = live->reached;
+    pthread_mutex_unlock(&live->view->mutex);
+    return gw_topic_ends(type, &reached, log->timeout_ms, goal, err);
+}
+
 gw_status gw_view_sync(gw_view *view, gw_error *err)
 {
     if (!view) return gw_fail(err, GW_ERR_INVALID, "sync: view is NULL");
@@ -383,9 +418,10 @@ gw_status gw_view_sync(gw_view *view, gw_error *err)
     const bool moves_present = status == GW_OK && (schema->expiry_ms || gw_view_basis(view).stale);
     if (moves_present)
         status = log->written_ends(log, schema->topic, log->timeout_ms, &written, err);
-    if (status == GW_OK) status = gw_type_ends(view->type, log->timeout_ms, &ends, err);
+    if (status == GW_OK) status = find_goal(live, &ends, err);
     if (status == GW_OK) status = await(live, &ends, schema->revision, err);
-    if (status == GW_OK && moves_present && gw_positions_reached(&ends, &written))
-        read_until(view, asked_ms);
-    return status;
+    if (status != GW_OK || !moves_present) return status;
+    gw_positions_align(&written, &ends);
+    if (gw_positions_reached(&ends, &written)) read_until(view, asked_ms);
+    return GW_OK;
 }

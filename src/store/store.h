@@ -33,11 +33,15 @@ struct gw_type {
     _Atomic bool dropped;
     _Atomic int partitions;            /* Of the topic, to which others may add. */
     _Atomic uint32_t defined_revision; /* That the history is known to have. */
+    _Atomic int branchings;            /* Goes up with each change of `branches`. */
+    _Atomic bool has_reread;           /* The history's last records have been found in Kafka. */
     gw_history history;
     gw_keeper keeper;
 
     pthread_mutex_t mutex; /* Guards the rest. */
     gw_positions written;  /* By this process. */
+    /* By partition: the branch that readers are to be on, and the last whose loss was told. */
+    uint16_t branches[GW_MAX_PARTITIONS], told_branches[GW_MAX_PARTITIONS];
     /* These two are kept only in the type that gw_type_shared gives. */
     gw_roster *roster;
     _Atomic gw_label_note label_note;
@@ -71,7 +75,8 @@ gw_status gw_type_refresh(gw_type *type, gw_error *err);
 /* With `reports`, the store's notice function hears of rejected records. */
 gw_decoder gw_type_decoder(gw_type *type, bool reports);
 
-/* Where the topic ends, this process's own writes included. Zero outside the store's subset. */
+/* Where the topic ends, this process's own writes included, on the type's branches. Zero outside
+ * the store's subset. */
 gw_status gw_type_ends(gw_type *type, int64_t timeout_ms, gw_positions *ends, gw_error *err);
 
 #endif

@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "feature/schema.h"
 #include "store/store.h"
+#include "wire/branch.h"
 
 #include <dirent.h>
 #include <fnmatch.h>
@@ -273,6 +274,32 @@ gw_decoder gw_type_decoder(gw_type *type, bool reports)
                         &type->store->log->subset};
 }
 
+/* Another writer's open transaction holds the ends back. But Kafka may also have lost the writes.
+ */
+static gw_status add_own_writes(gw_type *type, int64_t timeout_ms, gw_positions *ends,
+                                gw_error *err)
+{
+    gw_log *log = type->store->log;
+    pthread_mutex_lock(&type->mutex);
+    gw_positions own = {0};
+    if (!gw_positions_reached(ends, &type->written)) own = type->written;
+    pthread_mutex_unlock(&type->mutex);
+    if (own.count == 0) return GW_OK;
+    gw_positions written;
+    const gw_status status =
+        log->written_ends(log, gw_type_schema(type)->topic, timeout_ms, &written, err);
+    if (status != GW_OK) return status;
+    pthread_mutex_lock(&type->mutex);
+    for (int i = 0; i < own.count; i++) {
+        if (own.of[i].offset <= written.of[i].offset) continue;
+        if (type->written.of[i].offset == own.of[i].offset) type->written.of[i] = written.of[i];
+        own.of[i] = written.of[i];
+    }
+    pthread_mutex_unlock(&type->mutex);
+    gw_positions_extend(ends, &own);
+    return GW_OK;
+}
+
 gw_status gw_type_ends(gw_type *type, int64_t timeout_ms, gw_positions *ends, gw_error *err)
 {
     gw_log *log = type->store->log;
@@ -282,10 +309,11 @@ gw_status gw_type_ends(gw_type *type, int64_t timeout_ms, gw_positions *ends, gw
                            : GW_OK;
     if (status == GW_OK)
         status = log->ends(log, gw_type_schema(type)->topic, timeout_ms, ends, err);
+    if (status == GW_OK && log->is_remote) status = add_own_writes(type, timeout_ms, ends, err);
     if (status != GW_OK) return status;
-    /* Another writer's open transaction holds the ends back. */
     pthread_mutex_lock(&type->mutex);
-    gw_positions_extend(ends, &type->written);
+    for (int i = 0; log->is_remote && i < ends->count; i++)
+        ends->of[i].offset = gw_offset_on(type->branches[i], ends->of[i].offset);
     const bool has_grown = ends->count > type->partitions;
     if (has_grown) type->partitions = ends->count;
     pthread_mutex_unlock(&type->mutex);

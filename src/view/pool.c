@@ -60,8 +60,8 @@ gw_stored *gw_pool_store(gw_pool *pool, const gw_update *change, uint64_t sequen
     *stored = (gw_stored){.time_ms = change->time_ms,
                           .log_time_ms = change->place.log_time_ms,
                           .sequence = sequence,
-                          .offset = (uint64_t)change->place.offset,
-                          .partition = (uint64_t)change->place.partition,
+                          .offset = change->place.offset,
+                          .partition = (uint16_t)change->place.partition,
                           .packed_size = (uint32_t)change->packed.size,
                           .id_size = (uint16_t)change->key.size};
     char *id_end = mempcpy(stored->id, change->key.data, change->key.size);

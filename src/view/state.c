@@ -159,6 +159,17 @@ static uint32_t add_handle(gw_state *state, uint32_t hash)
     return handle;
 }
 
+static inline bool store_change(gw_state *state, uint32_t handle, const gw_update *change)
+{
+    const gw_stored *stored = gw_pool_store(&state->pool, change, state->sequence);
+    if (!stored || !replace(state, handle, stored, GW_UPDATE_CHANGE)) return false;
+    if (!change->summary.has_bounds)
+        return leave_tree(state, handle) && (!if_shown(stored) || mark_placeless(state, handle));
+    if (state->tree)
+        state->moves[state->move_count++] = (gw_rtree_item){change->summary.bounds, handle};
+    return true;
+}
+
 static bool apply_change(gw_state *state, const gw_update *change, uint32_t hash, uint64_t *late)
 {
     if (change->place.log_time_ms < state->swept_ms) return true;
@@ -177,13 +188,7 @@ static bool apply_change(gw_state *state, const gw_update *change, uint32_t hash
             !gw_deadlines_add(&state->deadlines, handle, change->time_ms))
             return false;
     }
-    const gw_stored *stored = gw_pool_store(&state->pool, change, state->sequence);
-    if (!stored || !replace(state, handle, stored, GW_UPDATE_CHANGE)) return false;
-    if (!change->summary.has_bounds)
-        return leave_tree(state, handle) && (!if_shown(stored) || mark_placeless(state, handle));
-    if (state->tree)
-        state->moves[state->move_count++] = (gw_rtree_item){change->summary.bounds, handle};
-    return true;
+    return store_change(state, handle, change);
 }
 
 static bool is_before(const gw_stored *stored, const gw_update *update)
@@ -279,6 +284,22 @@ gw_status gw_state_apply(gw_state *state, const gw_update *updates, size_t count
         }
     }
     return publish(state, done, watcher, err);
+}
+
+gw_status gw_state_redate(gw_state *state, int64_t log_time_ms, gw_error *err)
+{
+    pthread_rwlock_wrlock(&state->lock);
+    bool done = true;
+    for (uint32_t i = 0; done && i < state->handle_count; i++) {
+        if (!state->features[i] || state->features[i]->log_time_ms <= log_time_ms) continue;
+        gw_update change = gw_stored_update(state->features[i], state->schema);
+        change.place.log_time_ms = log_time_ms;
+        if (change.time_ms > log_time_ms) change.time_ms = log_time_ms;
+        done = store_change(state, i, &change) && flush_moves(state) &&
+               (state->oldest_ms == INT64_MIN ||
+                gw_deadlines_add(&state->deadlines, i, change.time_ms));
+    }
+    return publish(state, done, NULL, err);
 }
 
 static bool expire_some(gw_state *state)

@@ -10,9 +10,9 @@
 typedef struct {
     int64_t time_ms, log_time_ms;
     uint64_t sequence; /* How many changes the state had made before this one. */
-    uint64_t offset : 53, partition : 11;
+    int64_t offset;
     uint32_t packed_size;
-    uint16_t id_size;
+    uint16_t id_size, partition;
     char id[]; /* Then a NUL, then the packed attributes. */
 } gw_stored;
 
@@ -34,7 +34,7 @@ static inline gw_text gw_stored_id(const gw_stored *stored)
 
 static inline gw_place gw_stored_place(const gw_stored *stored)
 {
-    return (gw_place){(int64_t)stored->offset, stored->log_time_ms, (int32_t)stored->partition};
+    return (gw_place){stored->offset, stored->log_time_ms, stored->partition};
 }
 
 static inline gw_feature gw_stored_feature(const gw_stored *stored, const gw_schema *schema,

@@ -4,6 +4,9 @@
 
 #include <geowake/schema.h>
 
+/* A clock may be this far ahead before its times count as wrong. */
+enum { GW_CLOCK_TOLERANCE_MS = 60000 };
+
 typedef struct {
     int64_t offset;
     int64_t log_time_ms; /* Never falls within a partition. */
@@ -30,7 +33,9 @@ typedef enum {
 typedef struct {
     gw_record_kind kind;
     uint8_t geomesa_header; /* For a producer, which writes none for 0. */
+    bool hides_deletes;     /* THINNED: so long after that a delete may have gone unread. */
     gw_place place;
+    uint64_t print;      /* Only the last of a partition's records in a poll of Kafka has one. */
     int64_t stamp_ms;    /* Kafka's timestamp, before it was made a log time. Not stored. */
     gw_bytes key, value; /* NULL data is Kafka's null. */
     const char *label;   /* Only of a plain topic's record: its visibility label, or NULL. */
@@ -54,6 +59,7 @@ typedef struct {
     int64_t offset;      /* Of the next record. */
     int64_t log_time_ms; /* Of the last one, or 0. */
     int64_t stamp_ms;    /* The greatest so far. */
+    uint64_t print;      /* Of the last one, or 0. See wire/branch.h. */
 } gw_position;
 
 /* Partitions from `count` on are at zero. */
@@ -65,7 +71,10 @@ typedef struct {
 static inline void gw_position_pass(gw_position *position, const gw_record *record)
 {
     position->offset = record->place.offset + 1;
-    if (record->kind == GW_RECORD_DATA) position->log_time_ms = record->place.log_time_ms;
+    if (record->kind == GW_RECORD_DATA) {
+        position->log_time_ms = record->place.log_time_ms;
+        position->print = record->print;
+    }
     if (record->stamp_ms > position->stamp_ms) position->stamp_ms = record->stamp_ms;
 }
 

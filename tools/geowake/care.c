@@ -31,15 +31,28 @@ static int finish_verifying_all(const command_line *line, size_t type_count)
     return exit_status(status, &err);
 }
 
+void print_loss(const gw_loss *loss)
+{
+    char found[GW_TIME_TEXT_SIZE];
+    printf("offsets %" PRId64 " to %" PRId64 " of partition %d (found at %s)\n", loss->first_offset,
+           loss->last_offset, loss->partition, gw_time_format(loss->found_ms, found));
+}
+
+static void print_divergence(const gw_loss *loss, void *type)
+{
+    printf("%s: differs from Kafka, which has lost ", gw_type_schema(type)->name);
+    print_loss(loss);
+}
+
 static gw_status verify(gw_type *type, void *ctx, gw_error *err)
 {
     ++*(size_t *)ctx;
     uint64_t records;
     const gw_status status = gw_type_verify(type, say_problem, NULL, &records, err);
-    if (status == GW_OK)
-        printf("%s: ok, %" PRIu64 " record%s checked\n", gw_type_schema(type)->name, records,
-               records == 1 ? "" : "s");
-    return status;
+    if (status != GW_OK) return status;
+    printf("%s: ok, %" PRIu64 " record%s checked\n", gw_type_schema(type)->name, records,
+           records == 1 ? "" : "s");
+    return gw_type_each_loss(type, print_divergence, type, err);
 }
 
 int run_verify(int argc, char **argv)
@@ -49,7 +62,8 @@ int run_verify(int argc, char **argv)
         .arguments = "[TYPE]",
         .most = 1,
         .about = "Reads all of this machine's history of a type, or of every type, and checks\n"
-                 "that it holds each record once and undamaged. Writers may go on meanwhile.",
+                 "that it holds each record once and undamaged. Writers may go on meanwhile.\n"
+                 "It also lists the records that Kafka has lost since they were read.",
         .example = "geowake verify ships"};
     const command_line line = parse_command_line(&how, argc, argv);
     size_t type_count = 0;

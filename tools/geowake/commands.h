@@ -28,4 +28,7 @@ int act_on_types(const command_line *line, type_action *act, void *ctx);
 /* Says on standard error how an answer about the type may fall short, if it may. */
 void say_basis(gw_basis basis, gw_type *type);
 
+/* Ends a line with what Kafka has lost. */
+void print_loss(const gw_loss *loss);
+
 #endif

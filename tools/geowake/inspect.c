@@ -80,6 +80,13 @@ static void print_time(const char *label, int64_t time_ms, const char *if_none)
     printf(LABEL "%s\n", label, time_ms == GW_TIME_MIN ? if_none : gw_time_format(time_ms, text));
 }
 
+static void print_lost(const gw_loss *loss, void *ctx)
+{
+    (void)ctx;
+    printf(LABEL, "lost by Kafka:");
+    print_loss(loss);
+}
+
 static gw_status print_status(gw_type *type, void *ctx, gw_error *err)
 {
     bool *printed_one = ctx;
@@ -111,7 +118,7 @@ static gw_status print_status(gw_type *type, void *ctx, gw_error *err)
     if (info.unfinished_clears)
         printf("To finish, run 'geowake clear %s'. That also removes the features written since.\n",
                name);
-    return GW_OK;
+    return gw_type_each_loss(type, print_lost, NULL, err);
 }
 
 int run_status(int argc, char **argv)

@@ -68,8 +68,12 @@ gw_status gw_kafka_ends(gw_log *log, const char *topic, int64_t timeout_ms, gw_p
                         gw_error *err);
 gw_status gw_kafka_written_ends(gw_log *base, const char *topic, int64_t timeout_ms,
                                 gw_positions *ends, gw_error *err);
+/* The same, whatever the subset. */
+gw_status gw_kafka_uncommitted_ends(gw_log *base, const char *topic, int64_t timeout_ms,
+                                    gw_positions *ends, gw_error *err);
 gw_status gw_kafka_check_positions(gw_log *base, const char *topic, const gw_positions *positions,
-                                   const gw_positions *ends, gw_error *err);
+                                   const gw_positions *ends, bool rereads, gw_changed *changed,
+                                   gw_error *err);
 
 gw_status gw_kafka_create_topic(gw_log *log, const char *topic, const gw_topic_options *options,
                                 gw_error *err);
@@ -92,9 +96,6 @@ typedef struct {
 
 /* Of a batch. It is the client's own also if the account may not read the topic's settings. */
 gw_size_limit gw_kafka_size_limit(gw_kafka_log *log, const char *topic);
-
-/* False also if the broker will not say. */
-bool gw_kafka_compacts(gw_kafka_log *log, const char *topic);
 
 gw_status gw_kafka_open_producer(gw_log *base, const char *topic, gw_producer **producer,
                                  gw_error *err);

@@ -2,26 +2,38 @@
 #include "base/clock.h"
 #include "log/kafka/kafka.h"
 
-#include <inttypes.h>
+enum { RETRY_US = 10000, FIRST_TURN_MS = 500, LONGEST_TURN_MS = 4000 };
 
-enum { RETRY_US = 10000 };
+/* librdkafka waits out a whole timeout for a broker that has died, so requests are made in turns.
+ */
+static int take_turn(int *turn_ms, int64_t deadline_ms)
+{
+    *turn_ms = !*turn_ms ? FIRST_TURN_MS : *turn_ms < LONGEST_TURN_MS ? 2 * *turn_ms : *turn_ms;
+    const int left_ms = gw_ms_until(deadline_ms);
+    return left_ms < *turn_ms ? left_ms : *turn_ms;
+}
 
 gw_status gw_kafka_partition_count(gw_kafka_client *client, const char *topic, int64_t deadline_ms,
                                    int *count, gw_error *err)
 {
+    /* Brokers that answer get the whole timeout to elect a leader, but silent ones do not. */
+    const int64_t silent_ms = gw_monotonic_ms() + gw_kafka_request_timeout(client->log);
+    if (deadline_ms > silent_ms) deadline_ms = silent_ms;
     rd_kafka_topic_t *handle = rd_kafka_topic_new(client->handle, topic, NULL);
     rd_kafka_resp_err_t code = handle ? RD_KAFKA_RESP_ERR_NO_ERROR : rd_kafka_last_error();
     *count = 0;
-    while (handle) {
+    for (int turn_ms = 0; handle;) {
         const struct rd_kafka_metadata *metadata = NULL;
-        code = rd_kafka_metadata(client->handle, 0, handle, &metadata, gw_ms_until(deadline_ms));
+        code = rd_kafka_metadata(client->handle, 0, handle, &metadata,
+                                 take_turn(&turn_ms, deadline_ms));
         if (!code) {
             code = metadata->topic_cnt ? metadata->topics->err : RD_KAFKA_RESP_ERR__UNKNOWN_TOPIC;
             if (!code) *count = metadata->topics->partition_cnt;
             rd_kafka_metadata_destroy(metadata);
         }
-        const bool passing =
-            code == RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE || code == RD_KAFKA_RESP_ERR__TRANSPORT;
+        const bool passing = code == RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE ||
+                             code == RD_KAFKA_RESP_ERR__TRANSPORT ||
+                             code == RD_KAFKA_RESP_ERR__TIMED_OUT;
         if (!passing || gw_ms_until(deadline_ms) == 0) break;
         gw_sleep_us(RETRY_US);
     }
@@ -52,9 +64,9 @@ static rd_kafka_resp_err_t ask_offsets(rd_kafka_t *handle, const char *topic, in
 gw_status gw_kafka_find_offsets(gw_kafka_client *client, const char *topic, int64_t deadline_ms,
                                 gw_positions *offsets, gw_error *err)
 {
-    for (;;) {
+    for (int turn_ms = 0;;) {
         const rd_kafka_resp_err_t code =
-            ask_offsets(client->handle, topic, gw_ms_until(deadline_ms), offsets);
+            ask_offsets(client->handle, topic, take_turn(&turn_ms, deadline_ms), offsets);
         if (!code) return GW_OK;
         if (gw_ms_until(deadline_ms) == 0 || code == RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED)
             return gw_kafka_fail(client, "read the offsets of", topic, code, NULL, err);
@@ -71,7 +83,6 @@ static gw_status find_ends(gw_kafka_client *client, const char *topic, int64_t t
     gw_kafka_log *log = client->log;
     memset(ends, 0, sizeof *ends);
     gw_status status = gw_kafka_reach(log, err);
-    if (timeout_ms > gw_kafka_request_timeout(log)) timeout_ms = gw_kafka_request_timeout(log);
     const int64_t deadline = gw_monotonic_ms() + timeout_ms;
     int count = 0;
     if (status == GW_OK) status = gw_kafka_partition_count(client, topic, deadline, &count, err);
@@ -88,8 +99,8 @@ gw_status gw_kafka_ends(gw_log *log, const char *topic, int64_t timeout_ms, gw_p
 }
 
 /* librdkafka takes the isolation level from the client, and not from the request. */
-gw_status gw_kafka_written_ends(gw_log *base, const char *topic, int64_t timeout_ms,
-                                gw_positions *ends, gw_error *err)
+gw_status gw_kafka_uncommitted_ends(gw_log *base, const char *topic, int64_t timeout_ms,
+                                    gw_positions *ends, gw_error *err)
 {
     static const char *const fixed[] = {"isolation.level", "read_uncommitted", NULL};
     gw_kafka_log *log = (gw_kafka_log *)base;
@@ -99,32 +110,13 @@ gw_status gw_kafka_written_ends(gw_log *base, const char *topic, int64_t timeout
         status = gw_kafka_client_open(&log->uncommitted, log, RD_KAFKA_CONSUMER,
                                       rd_kafka_conf_new(), NULL, fixed, err);
     pthread_mutex_unlock(&log->mutex);
-    if (status == GW_OK) status = find_ends(&log->uncommitted, topic, timeout_ms, ends, err);
-    if (status == GW_OK) gw_subset_mask(&base->subset, 0, ends);
-    return status;
+    return status == GW_OK ? find_ends(&log->uncommitted, topic, timeout_ms, ends, err) : status;
 }
 
-/* This librdkafka may not know topic ids. But in the same topic no partition gets shorter, and its
- * first record is no newer than all that were read. */
-gw_status gw_kafka_check_positions(gw_log *base, const char *topic, const gw_positions *positions,
-                                   const gw_positions *ends, gw_error *err)
+gw_status gw_kafka_written_ends(gw_log *base, const char *topic, int64_t timeout_ms,
+                                gw_positions *ends, gw_error *err)
 {
-    gw_kafka_log *log = (gw_kafka_log *)base;
-    gw_positions newer = {.count = ends->count};
-    for (int i = 0; i < newer.count; i++)
-        newer.of[i].offset = positions->of[i].stamp_ms + 1;
-    const gw_status status = gw_kafka_find_offsets(
-        &log->control, topic, gw_monotonic_ms() + gw_kafka_request_timeout(log), &newer, err);
-    for (int i = 0; status == GW_OK && i < positions->count; i++) {
-        const gw_position *read = &positions->of[i];
-        const bool replaced = i < newer.count && read->stamp_ms > 0 && newer.of[i].offset == 0;
-        if (replaced || ends->of[i].offset < read->offset)
-            return gw_fail(err, GW_ERR_GONE,
-                           "the topic %s was deleted and made again, or cut back: partition %d no"
-                           " longer holds what was read up to offset %" PRId64
-                           " (to keep the past, `geowake restore` this machine's history before "
-                           "you drop the type)",
-                           topic, i, read->offset);
-    }
+    const gw_status status = gw_kafka_uncommitted_ends(base, topic, timeout_ms, ends, err);
+    if (status == GW_OK) gw_subset_mask(&base->subset, 0, ends);
     return status;
 }

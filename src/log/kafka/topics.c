@@ -198,7 +198,8 @@ gw_status gw_kafka_check_compacted(gw_log *log, const char *topic, gw_error *err
                    policy);
 }
 
-bool gw_kafka_compacts(gw_kafka_log *log, const char *topic)
+/* False also if the broker will not say. */
+static bool compacts(gw_kafka_log *log, const char *topic)
 {
     char policy[32];
     return gw_kafka_topic_setting(&log->log, topic, "cleanup.policy", policy, NULL) == GW_OK &&
@@ -232,7 +233,7 @@ gw_status gw_cluster_learn_rules(gw_log *cluster, const char *topic, gw_topic_ru
     const gw_status status = gw_kafka_partition_count(
         &log->control, topic, gw_monotonic_ms() + gw_kafka_request_timeout(log), &rules->partitions,
         err);
-    if (status == GW_OK) rules->needs_keys = gw_kafka_compacts(log, topic);
+    if (status == GW_OK) rules->needs_keys = compacts(log, topic);
     return status;
 }
 

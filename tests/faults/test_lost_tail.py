@@ -1,0 +1,322 @@
+"""A broker loses the end of its logs, as in a power cut at replication 1.
+
+A broker takes seconds to start, so the stories share two power cuts: each yields to wait for one.
+"""
+
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from functools import partial
+
+import pytest
+from confluent_kafka import Producer
+from faults.machines import VALUE, Follower, Listener, Machine, named, run_pipeline, stopped
+from support.brokers import Broker, free_addresses
+from support.server import DEADLINE_S, Server, wait_until
+from support.topics import Topics
+
+KEPT, LOST = named("kept", 10), named("lost", 10)
+NOTICE = "Kafka has lost offsets 10 to 19 of partition 0"
+
+
+class Disk:
+    """Loses, at the next power cut, what a topic has taken since it was last synced."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.sizes = {}
+
+    def sync(self, topic):
+        for log in self.folder.glob(f"{topic}-[0-9]/*.log"):
+            self.sizes[log] = log.stat().st_size
+
+    def cut(self):
+        for log, size in self.sizes.items():
+            with log.open("r+b") as file:
+                file.truncate(size)
+            for pattern in ("*index", "*.snapshot"):
+                for derived in log.parent.glob(pattern):
+                    derived.unlink()
+        self.sizes = {}
+
+
+def begin(machine, disk, *options):
+    topic = machine.create(*options)
+    machine.write(KEPT)
+    disk.sync(topic)
+    machine.write(LOST)
+    return topic
+
+
+def assert_reported(machine, *spans):
+    for command, label in (("status", "lost by Kafka:"), ("verify", "differs from Kafka")):
+        lines = [line for line in machine(command, "cars").stdout.splitlines() if label in line]
+        assert len(lines) == len(spans), lines
+        assert all(f"offsets {span}" in line for span, line in zip(spans, lines, strict=True))
+
+
+def stopped_history(count, machine, disk):
+    begin(machine, disk)
+    assert machine.ids() == KEPT + LOST
+    assert_reported(machine)
+    yield
+    new = named("new", count)
+    if new:
+        machine.write(new)
+    assert NOTICE in machine("query", "cars").stderr
+    assert machine.ids() == machine.versions() == KEPT + LOST + new
+    assert_reported(machine, "10 to 19")
+    stranger = machine.another()
+    assert stranger.ids() == KEPT + new
+    assert_reported(stranger)
+
+
+def verify_is_the_first_to_look(machine, disk):
+    begin(machine, disk)
+    machine.ids()
+    yield
+    assert "has lost offsets 10 to 19" in machine("verify", "cars").stdout
+
+
+def running_view(count, machine, disk):
+    topic = machine.create()
+    with Listener(machine) as listener:
+        machine.write(KEPT)
+        disk.sync(topic)
+        machine.write(LOST)
+        listener.hear(KEPT + LOST)
+        wait_until(lambda: "20 records" in machine("verify", "cars").stdout)
+        new = named("new", count)
+        with stopped(listener.process.pid):
+            yield
+            machine.another().write(new)
+        listener.hear(KEPT + LOST + new)
+        listener.wait_for_notice(NOTICE)
+    assert machine.versions() == KEPT + LOST + new
+    assert_reported(machine, "10 to 19")
+
+
+def server_that_wrote_the_lost_records(machine, disk):
+    topic = machine.create()
+    with Server(machine) as server:
+
+        def put(name):
+            feature = {"type": "Feature", "geometry": None}
+            return server.session.put(
+                f"{server.url}/collections/cars/items/{name}", json=feature
+            ).ok
+
+        def served():
+            return sorted(f["id"] for f in server.get("/collections/cars/items").json()["features"])
+
+        put("a")
+        disk.sync(topic)
+        for name in "bcd":
+            put(name)
+        wait_until(lambda: served() == list("abcd"))
+        yield
+        server.session.close()
+        assert put("e") or put("e")  # The broker refuses a producer whose records it has lost.
+        wait_until(lambda: served() == list("abcde"))
+    assert machine.versions() == list("abcde")
+
+
+def twice_with_partitions(machine, disk):
+    """The second loss reaches back past the first. The history is indexed in between."""
+    topic = machine.create("--partitions", 3)
+    many = named("many", 5000)
+    with Listener(machine) as listener:
+        machine.write(KEPT)
+        disk.sync(topic)
+        first_sync = dict(disk.sizes)
+        machine.write(LOST)
+        disk.sync(topic)
+        machine.write(many)
+        listener.hear(KEPT + LOST + many)
+        machine.ids()
+        yield
+        machine.write(named("new", 20))
+        listener.hear(KEPT + LOST + many + named("new", 20))
+        machine.ids()
+        disk.sizes |= {log: size for log, size in first_sync.items() if topic in str(log)}
+        yield
+        machine.write(named("newer", 40))
+        machine("delete", "cars", "lost00")
+        written = sorted(KEPT + LOST + many + named("new", 20) + named("newer", 40))
+        listener.hear(written)
+        listener.hear(["lost00"], "removed")
+    assert machine.versions() == written
+    assert machine.ids() == [each for each in written if each != "lost00"]
+    assert machine("verify", "cars").stdout.count("differs from Kafka") == 6
+    assert machine.another().ids() == KEPT + named("newer", 40)
+
+    embedded = machine.twin(GEOWAKE_BROKERS="")
+    embedded("restore", *machine.data.glob("kafka/*/*-cars-*.sqlite"))
+    embedded.write(named("restored", 5000))
+    assert run_pipeline(embedded) == sorted(written + named("restored", 5000))
+    embedded("verify", "cars")
+
+
+def pipeline(count, history_reads, machine, disk):
+    begin(machine, disk)
+    assert run_pipeline(machine) == KEPT + LOST
+    yield
+    machine.write(named("new", count))
+    if history_reads:
+        assert machine.ids() == KEPT + named("new", count)
+    assert run_pipeline(machine) == named("new", count)
+    machine.write(["last"])
+    assert run_pipeline(machine) == ["last"]
+    assert machine.versions() == KEPT + ["last"] + named("new", count)
+    assert_reported(machine, "10 to 19")
+
+
+def pipeline_that_began_at_the_end(machine, disk):
+    begin(machine, disk)
+    assert run_pipeline(machine, initial_position="latest") == []
+    yield
+    machine.write(named("new", 15))
+    assert run_pipeline(machine, initial_position="latest") == named("new", 15)
+
+
+def fence_run(machine, disk):
+    def assert_enters(ids):
+        words = ("fence", "cars", "--fences", "zones", "--follow", "--from", "-1h")
+        with Follower(machine, *words, "--format", "geojsonl") as run:
+            run.wait_until(lambda: len(run.lines()) >= len(ids))
+            run.process.terminate()
+            assert run.process.wait(DEADLINE_S) == 0
+            assert sorted(line["properties"]["feature"] for line in run.lines()) == ids
+
+    machine("create", "zones", "--spec", "*geom:Polygon")
+    machine("put", "zones", "z", "POLYGON ((0 0, 5 0, 5 5, 0 5, 0 0))")
+    begin(machine, disk)
+    assert_enters(KEPT + LOST)
+    yield
+    machine.write(named("new", 15))
+    assert_enters(named("new", 15))
+
+
+def catalog(machine, disk):
+    machine.create()
+    disk.sync(machine.env["GEOWAKE_CATALOG"])
+    machine("create", "lost", "--spec", "*geom:Point")
+    with Server(machine) as server:
+
+        def listed():
+            return sorted(each["id"] for each in server.get("/collections").json()["collections"])
+
+        assert listed() == ["cars", "lost"]
+        with stopped(server.process.pid):
+            yield
+            machine.another()("create", "new", "--spec", "*geom:Point")
+        server.session.close()
+        wait_until(lambda: listed() == ["cars", "new"])
+
+
+def send_with_old_stamps(machine, topic, ids):
+    producer = Producer({"bootstrap.servers": machine.env["GEOWAKE_BROKERS"]})
+    for each in ids:
+        producer.produce(topic, VALUE, each, timestamp=1_600_000_000_000)
+    assert producer.flush(DEADLINE_S) == 0
+
+
+def stamps_that_tell_nothing(count, machine, disk):
+    topic = machine.create()
+    machine.configure(topic, {"message.timestamp.type": "CreateTime"})
+    send_with_old_stamps(machine, topic, KEPT)
+    disk.sync(topic)
+    send_with_old_stamps(machine, topic, LOST)
+    assert run_pipeline(machine) == machine.ids() == KEPT + LOST
+    yield
+    send_with_old_stamps(machine, topic, named("new", count))
+    assert machine.versions() == KEPT + LOST + named("new", count)
+    assert run_pipeline(machine) == named("new", count)
+    assert_reported(machine, "10 to 19")
+
+
+def restart_that_loses_nothing(machine, disk):
+    topic = machine.create()
+    with Listener(machine) as listener:
+        machine.write(KEPT)
+        listener.hear(KEPT)
+        disk.sync(topic)
+        yield
+        machine.write(["new"])
+        listener.hear([*KEPT, "new"])
+    assert machine.versions() == [*KEPT, "new"]
+    assert_reported(machine)
+
+
+REGROWTH = {"less": 5, "exactly": 10, "more": 15}
+STORIES = {
+    "stopped_history_not_regrown": partial(stopped_history, 0),
+    **{
+        f"{story.__name__}_regrown_{name}": partial(story, count)
+        for story in (stopped_history, running_view, stamps_that_tell_nothing)
+        for name, count in REGROWTH.items()
+    },
+    "pipeline_alone": partial(pipeline, 10, False),
+    "pipeline_after_the_history": partial(pipeline, 15, True),
+    **{
+        story.__name__: story
+        for story in (
+            verify_is_the_first_to_look,
+            server_that_wrote_the_lost_records,
+            twice_with_partitions,
+            pipeline_that_began_at_the_end,
+            fence_run,
+            catalog,
+            restart_that_loses_nothing,
+        )
+    },
+}
+
+
+@pytest.fixture(scope="module")
+def endings(tmp_path_factory):
+    """Each story's last step, which is a future."""
+    address, controller = free_addresses(2)
+    broker = Broker(
+        tmp_path_factory.mktemp("broker"),
+        address,
+        f"listeners=PLAINTEXT://{address},CONTROLLER://{controller}\n"
+        f"controller.quorum.voters=1@{controller}\n",
+    )
+    disk = Disk(broker.folder / "data")
+    with ExitStack() as stack:
+        stack.callback(broker.kill)
+        broker.start()
+        going, steps = {}, {}
+        for name, story in STORIES.items():
+            going[name] = story(Machine(tmp_path_factory.mktemp(name) / "data", address), disk)
+            stack.callback(going[name].close)
+        while True:
+            with ThreadPoolExecutor(4) as pool:
+                steps |= {name: pool.submit(next, story, True) for name, story in going.items()}
+            going = {
+                name: story
+                for name, story in going.items()
+                if not steps[name].exception() and not steps[name].result()
+            }
+            if not going:
+                return steps
+            broker.stop()
+            disk.cut()
+            broker.start()
+            await_leaders(address)
+
+
+def await_leaders(address):
+    admin = Topics(address).admin
+    wait_until(
+        lambda: all(
+            partition.leader >= 0
+            for topic in admin.list_topics(timeout=DEADLINE_S).topics.values()
+            for partition in topic.partitions.values()
+        )
+    )
+
+
+@pytest.mark.parametrize("story", STORIES)
+def test_no_new_record_is_skipped(endings, story):
+    endings[story].result()

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 import pytest
 from confluent_kafka import TopicPartition
-from labels.test_paths import following, open_store
+from labels.clients import following, open_store
 from support.features import bearer
 from support.pipelines import parse_lines, save
 from support.server import Server, wait_until
@@ -196,7 +196,10 @@ def test_no_delete_tells_of_an_id_whose_hidden_versions_are_gone(on_kafka, topic
     deleted.result()
     on_kafka.env["GEOWAKE_DATA"] += "-of-another-machine"
     records = parse_lines(run(on_kafka, "", {"type": "cars", **DRAINED}, OUT).stdout)
-    assert [(each["fid"], each.get("event")) for each in records] == [("c2", None), ("c2", "delete")]
+    assert [(each["fid"], each.get("event")) for each in records] == [
+        ("c2", None),
+        ("c2", "delete"),
+    ]
 
 
 def test_after_pruning_a_pipeline_hears_the_deletes_of_what_was_in_sight(geowake):
@@ -346,7 +349,9 @@ def test_an_event_whose_id_is_taken_by_a_hidden_feature_is_not_lost(geowake):
     assert seen(geowake, "visits", "navy")[event["id"]]["fence"] == "lair"
 
 
-def test_the_server_tells_of_a_labelled_pipeline_only_to_those_who_hold_its_label(geowake, tmp_path):
+def test_the_server_tells_of_a_labelled_pipeline_only_to_those_who_hold_its_label(
+    geowake, tmp_path
+):
     make_cars(geowake)
     geowake("create", "dead", "--spec", "pipeline:Integer")
     source, refuse = {"type": "cars"}, {"map": {"x": {"from": "owner", "as": "Integer"}}}

@@ -6,18 +6,14 @@ same paths, which shows that each of them can tell.
 
 import json
 import struct
-import subprocess
-import sys
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 
 import pytest
-from support.programs import BUILD_DIR, Geowake
+from labels.clients import CANVAS, following, open_store
+from support.programs import Geowake
 from support.server import Server
 
-sys.path.insert(0, str(BUILD_DIR / "python"))
-
 START, THEN = "2020-01-01T00:00:00Z", "2020-01-01T00:00:30Z"
-CANVAS = {"left": -2e7, "top": 2e7, "resolution": 4e4, "width": 1000, "height": 1000}
 ZONE = "POLYGON ((0 0, 60 0, 60 60, 0 60, 0 0))"
 READERS = ["admin", "guest"]
 
@@ -69,13 +65,6 @@ def walk_commands(geowake, name, auths):
     yield "a labelled fence in a stage", "lair" in visits
 
 
-def open_store(geowake, auths):
-    from geowake import Store
-
-    brokers, catalog = (geowake.env[f"GEOWAKE_{name}"] for name in ("BROKERS", "CATALOG"))
-    return Store(geowake.data, brokers=brokers, catalog=catalog, authorizations=auths)
-
-
 def walk_python(geowake, name, auths):
     with open_store(geowake, auths) as store:
         ships = store[name]
@@ -122,17 +111,6 @@ def walk_server(server, name, auths):
         frame = ask(f"{layer}/{path}", **CANVAS, **params).content
         (head_size,) = struct.unpack_from("<I", frame)
         yield f"map {path} {params}", len(frame) != 4 + head_size + 12
-
-
-@contextmanager
-def following(geowake, *words):
-    """Gives the command's lines, once it has said that it follows."""
-    with geowake.start(*words, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
-        try:
-            assert any(line.startswith(("Listening", "Following")) for line in process.stderr)
-            yield process.stdout
-        finally:
-            process.terminate()
 
 
 def start_listeners(geowake, server, name, auths, stack):

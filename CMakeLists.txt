@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(geowake VERSION 0.2.0
+project(geowake VERSION 0.3.0
     DESCRIPTION "A geospatial stream store, with replay of any past moment" LANGUAGES C CXX)
 include(GNUInstallDirs)
 

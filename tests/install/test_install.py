@@ -57,7 +57,7 @@ def git_url(tmp_path_factory):
 
 
 def test_the_library_exports_only_its_own_names(prefix):
-    (library,) = prefix.glob("lib*/**/libgeowake.so.0.2")
+    (library,) = prefix.glob("lib*/**/libgeowake.so.0.3")
     names = run("nm", "--dynamic", "--defined-only", "--format=just-symbols", library).split()
     headers = "".join(path.read_text() for path in prefix.glob("include/geowake/*.h"))
     assert set(names) == set(re.findall(r"^GW_API [^(]*?(gw_\w+)\(", headers, re.MULTILINE))

@@ -25,6 +25,8 @@ typedef struct {
     /* A longitude stands for the point that it makes with `lat`. */
     gw_frame_column *columns, *id, *time, *geometry, *lat;
     size_t column_count;
+    size_t largest_size; /* Of the rows that have been checked: encoded, with the id. */
+    uint64_t largest_number;
 } gw_frame;
 
 /* Reads the whole stream. Free the frame after a failure too. */

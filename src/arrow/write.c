@@ -7,6 +7,7 @@
 #include "feature/value_text.h"
 #include "geo/geometry.h"
 #include "geo/transform.h"
+#include "log/cluster.h"
 #include "store/label_rule.h"
 #include "store/writer.h"
 
@@ -182,6 +183,10 @@ static gw_status put_rows(gw_frame *frame, const gw_schema *schema, gw_writer *w
         if (status == GW_OK && only_checks && writer)
             status = gw_writer_check_id(writer, (const char *)id.data, &(gw_text){0}, err);
         gw_frame_blame(&row, NULL, status, err);
+        if (only_checks && id.size + scratch.size > frame->largest_size) {
+            frame->largest_size = id.size + scratch.size;
+            frame->largest_number = row.number;
+        }
     }
     gw_buffer_free(&id);
     gw_buffer_free(&scratch);
@@ -264,6 +269,17 @@ static gw_status settle_type(gw_frame *frame, gw_store *store, gw_type **type, g
     return status;
 }
 
+/* A topic may take less than the largest feature. Small rows are not worth the question. */
+static gw_status check_largest(const gw_frame *frame, gw_log *log, const char *topic, gw_error *err)
+{
+    enum { SMALL_SIZE = 16 << 10 };
+    const char *label = frame->options->label;
+    const size_t size = frame->largest_size + (label ? strlen(label) : 0);
+    if (!log->is_remote || size <= SMALL_SIZE) return GW_OK;
+    return gw_frame_blame(&(gw_frame_row){.number = frame->largest_number}, NULL,
+                          gw_cluster_check_size(log, topic, size, err), err);
+}
+
 gw_status gw_arrow_write(gw_store *store, struct ArrowArrayStream *stream,
                          const gw_arrow_options *options, uint64_t *written, gw_error *err)
 {
@@ -276,6 +292,8 @@ gw_status gw_arrow_write(gw_store *store, struct ArrowArrayStream *stream,
     gw_status status = gw_frame_read(stream, options, &frame, err);
     if (status == GW_OK) status = gw_store_check_label(store, options->label, err);
     if (status == GW_OK) status = settle_type(&frame, store, &type, &writer, err);
+    if (status == GW_OK)
+        status = check_largest(&frame, store->log, gw_type_schema(type)->topic, err);
     if (status == GW_OK && !writer) status = open_writer(&frame, type, &writer, err);
     if (status == GW_OK) {
         status = put_rows(&frame, gw_type_schema(type), writer, false, err);

@@ -29,6 +29,9 @@ gw_status gw_cluster_learn_rules(gw_log *cluster, const char *topic, gw_topic_ru
 /* Of key and value together, as far as it is known. */
 size_t gw_cluster_max_record_size(gw_log *cluster, const char *topic);
 
+/* Fails, as a producer would, if a key and value of that size are known to be too large. */
+gw_status gw_cluster_check_size(gw_log *cluster, const char *topic, size_t size, gw_error *err);
+
 /* A member of a consumer group, for one thread. Every change of the group first takes all its
  * partitions away. */
 typedef struct gw_group gw_group;

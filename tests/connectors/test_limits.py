@@ -1,5 +1,8 @@
 """Clusters that cap what a topic takes. TopicPolicy.java says which topics get which caps."""
 
+import sys
+
+import pyarrow
 import pytest
 from confluent_kafka.admin import (
     AclBinding,
@@ -9,10 +12,13 @@ from confluent_kafka.admin import (
     ResourceType,
 )
 from support.pipelines import piped
+from support.programs import BUILD_DIR
 from support.running import Running
 from support.secure_broker import configured
 from support.server import Server
 from support.topics import topic_of
+
+sys.path.insert(0, str(BUILD_DIR / "python"))
 
 MIB = 1 << 20
 SPEC = "text:String,*geom:Point"
@@ -52,6 +58,17 @@ def test_a_type_works_within_the_cap_and_a_larger_feature_is_refused_alone(broke
     settings = broker.topics.settings_of(topic)
     assert (settings["retention.ms"], settings["max.message.bytes"]) == ("172800000", str(8 * MIB))
     assert settings["message.timestamp.type"] == "LogAppendTime"
+
+
+def test_a_frame_with_a_row_over_the_cap_writes_nothing(broker, tmp_path):
+    import geowake
+
+    frame = pyarrow.table({"id": ["a", "b", "c"], "text": ["x", "x" * 8 * MIB, "x"]})
+    with geowake.Store(tmp_path, brokers=broker.address, catalog="capped-frames") as store:
+        notes = store.create("notes", SPEC)
+        with pytest.raises(geowake.InvalidError, match=f"row 1: .* limit of {8 * MIB}"):
+            notes.write(frame, geometry="none")
+        assert notes.count() == 0
 
 
 def test_a_cluster_that_keeps_its_own_sizes(store):

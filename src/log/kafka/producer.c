@@ -1,5 +1,6 @@
 #include "base/clock.h"
 #include "geomesa/codec.h"
+#include "log/cluster.h"
 #include "log/kafka/outbox.h"
 #include "log/kafka/topics.h"
 
@@ -203,10 +204,9 @@ static void learn_limit(kafka_producer *self)
     self->proven_size = smaller(self->proven_size, self->limit.size);
 }
 
-static gw_status refuse_size(const kafka_producer *self, int64_t size, gw_error *err)
+static gw_status refuse_size(gw_size_limit limit, const char *topic, int64_t size, gw_error *err)
 {
-    const char *topic = rd_kafka_topic_name(self->topic);
-    if (size <= self->limit.size)
+    if (size <= limit.size)
         return gw_fail(err, GW_ERR_INVALID,
                        "the record takes %" PRId64
                        " bytes in Kafka, over the limit of the topic %s (max.message.bytes)",
@@ -214,9 +214,15 @@ static gw_status refuse_size(const kafka_producer *self, int64_t size, gw_error 
     return gw_fail(err, GW_ERR_INVALID,
                    "the record takes %" PRId64 " bytes in Kafka, over the limit of %" PRId64
                    " for the topic %s (%s)",
-                   size, self->limit.size, topic,
-                   self->limit.is_topics ? "max.message.bytes"
-                                         : "the Kafka setting max.request.size");
+                   size, limit.size, topic,
+                   limit.is_topics ? "max.message.bytes" : "the Kafka setting max.request.size");
+}
+
+gw_status gw_cluster_check_size(gw_log *cluster, const char *topic, size_t size, gw_error *err)
+{
+    const gw_size_limit limit = gw_kafka_size_limit((gw_kafka_log *)cluster, topic);
+    const int64_t framed = (int64_t)size + GW_KAFKA_FRAMING;
+    return framed > limit.size ? refuse_size(limit, topic, framed, err) : GW_OK;
 }
 
 /* The topic's limit may be hidden from this account, or have changed. If the broker refuses a
@@ -224,8 +230,9 @@ static gw_status refuse_size(const kafka_producer *self, int64_t size, gw_error 
 static gw_status send_alone(kafka_producer *self, const gw_record *record, int64_t size,
                             gw_error *err)
 {
+    const char *topic = rd_kafka_topic_name(self->topic);
     if (size > self->limit.size) learn_limit(self);
-    if (size > self->limit.size) return refuse_size(self, size, err);
+    if (size > self->limit.size) return refuse_size(self->limit, topic, size, err);
     empty_outbox(self);
     await_deliveries(self);
     const gw_writer_counts before = self->counts;
@@ -236,7 +243,7 @@ static gw_status send_alone(kafka_producer *self, const gw_record *record, int64
         self->first_failure = RD_KAFKA_RESP_ERR_NO_ERROR;
         self->counts = before;
         learn_limit(self);
-        return refuse_size(self, size, err);
+        return refuse_size(self->limit, topic, size, err);
     }
     self->proven_size = smaller(size, USUAL_BATCH_SIZE);
     return GW_OK;

@@ -81,7 +81,8 @@ typedef struct {
 
 /** Reads all of `stream` and checks every row; then makes the type or adds attributes to it, and
  *  writes the rows in order. So GW_ERR_INVALID, which names the row and column, changes nothing.
- *  Nor does GW_ERR_DENIED, for an id whose label the store cannot see.
+ *  Nor does GW_ERR_DENIED, for an id whose label the store cannot see. Only a Kafka topic's limit
+ *  is checked later: once the type is made, or on writing if the account may not read that limit.
  *  `written` counts the rows that the log acknowledged. The caller releases `stream`. */
 GW_API gw_status gw_arrow_write(gw_store *store, struct ArrowArrayStream *stream,
                                 const gw_arrow_options *options, uint64_t *written, gw_error *err);

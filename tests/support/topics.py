@@ -27,7 +27,7 @@ class Topics:
     """Every name ends in `suffix`, and those topics are deleted by `close`."""
 
     def __init__(self, brokers):
-        self.settings = {"bootstrap.servers": brokers}
+        self.settings = {"bootstrap.servers": brokers, "log_level": 2}
         self.suffix = f"-{uuid.uuid4().hex[:12]}"
         self.admin = AdminClient(self.settings)
         self.producer = Producer({**self.settings, "enable.idempotence": True})

@@ -38,10 +38,9 @@ def test_a_server_with_no_file_for_its_log_goes_on(geowake, options):
 
 
 def test_another_command_ends_in_good_order(ships):
-    with ships.start("listen", "ships", stdout=subprocess.PIPE) as listener:
+    with ships.start("listen", "ships", stderr=subprocess.PIPE) as listener:
         try:
-            ships("put", "ships", "new", "POINT (1 2)")
-            assert listener.stdout.readline()
+            assert any(line.startswith("Listening") for line in listener.stderr)
             listener.send_signal(signal.SIGHUP)
             assert listener.wait(DEADLINE_S) == 0
         finally:

@@ -9,7 +9,7 @@ build_packages=(build-essential cmake ninja-build pkg-config
     zlib1g-dev libexpat1-dev libmicrohttpd-dev libprotobuf-c-dev protobuf-c-compiler
     libcurl4-openssl-dev libssl-dev libjavascriptcoregtk-4.1-dev libcctz-dev tzdata)
 test_packages=(libcriterion-dev git python3-venv gdal-bin chromium openssl curl
-    python3-dev dpkg-dev file man-db)
+    python3-dev dpkg-dev file man-db libfaketime)
 broker_packages=('openjdk-17-jdk-headless|openjdk-21-jdk-headless' maven)
 lint_packages=(git clang clang-format clang-tidy libclang-rt-dev shellcheck)
 bench_packages=(libboost-dev libpq-dev postgresql postgresql-postgis python3-venv libhiredis-dev

@@ -161,13 +161,15 @@ gw_status gw_segments_append(gw_db *db, const gw_record *records, size_t count, 
 
 /* Gives the log time of new records: read under the lock, and never less than that of the last,
  * whatever the clock does. */
-static int64_t pass_time(gw_appender *appender, const batch *full)
+static gw_status pass_time(gw_appender *appender, const batch *full, int64_t *log_time_ms,
+                           gw_error *err)
 {
+    gw_status status = GW_OK;
     const gw_leap before = gw_leap_read(appender->db);
     gw_leap leap = before;
     if (appender->mode == GW_APPEND_NEW) {
         const int64_t now_ms = gw_now_ms();
-        gw_leap_undo(appender->db, &leap, now_ms);
+        status = gw_leap_undo(appender->db, &leap, now_ms, err);
         /* The clock that made the log may have been the wrong one. */
         if (leap.newest_ms > now_ms &&
             !gw_db_run_plain(appender->db, "SELECT max(log_time) FROM partitions"))
@@ -177,7 +179,8 @@ static int64_t pass_time(gw_appender *appender, const batch *full)
         gw_leap_join(&leap, full->first_ms, &full->leap);
     }
     gw_leap_write(appender->db, &leap, &before);
-    return appender->mode == GW_APPEND_NEW ? leap.newest_ms : 0;
+    *log_time_ms = appender->mode == GW_APPEND_NEW ? leap.newest_ms : 0;
+    return status;
 }
 
 static gw_status commit(gw_appender *appender, batch *full, int64_t *log_time_ms, gw_error *err)
@@ -189,10 +192,10 @@ static gw_status commit(gw_appender *appender, batch *full, int64_t *log_time_ms
     if (appender->blobs.failed) return gw_fail_memory(err);
 
     gw_db_begin_write(db);
-    *log_time_ms = pass_time(appender, full);
-    for (size_t i = 0; i < full->count; i++)
+    gw_status status = pass_time(appender, full, log_time_ms, err);
+    for (size_t i = 0; status == GW_OK && i < full->count; i++)
         insert(db, &full->drafts[i], &appender->blobs, *log_time_ms);
-    const gw_status status = gw_db_end(db, GW_OK, err);
+    status = gw_db_end(db, status, err);
     if (status == GW_OK) gw_lock_ring(gw_db_lock(db));
     if (appender->mode != GW_APPEND_NEW || !gw_db_is_in_doubt(db)) return status;
     return gw_fail(err, GW_ERR_UNCERTAIN,

@@ -1,5 +1,8 @@
 #include "segments/leap.h"
 
+#include "segments/reader.h"
+#include "segments/segment.h"
+
 /* A leap is confirmed by records that go on for as long as it was, or for this long. */
 enum { LONGEST_DOUBT_MS = 3600000 };
 
@@ -43,22 +46,60 @@ void gw_leap_write(gw_db *db, const gw_leap *leap, const gw_leap *before)
     if (leap->to_ms != before->to_ms) gw_db_set_fact(db, "leap_to", leap->to_ms);
 }
 
-void gw_leap_undo(gw_db *db, gw_leap *leap, int64_t now_ms)
+static gw_status rewrite(gw_db *db, const gw_segment_reader *segment, int64_t time_ms,
+                         gw_error *err)
+{
+    gw_buffer plain = {0}, blob = {0};
+    for (size_t i = 0; i < segment->count; i++) {
+        gw_record *record = &segment->records[i];
+        if (record->place.log_time_ms > time_ms) record->place.log_time_ms = time_ms;
+        gw_segment_add(&plain, record, &segment->records[i ? i - 1 : 0].place);
+    }
+    gw_blob_pack(gw_db_codec(db), gw_buffer_bytes(&plain), GW_BLOB_QUICK, &blob);
+    const bool failed = plain.failed || blob.failed;
+    const gw_place *first = &segment->records->place;
+    gw_rows *update = gw_db_query(db,
+                                  "UPDATE segments SET first_offset = ?2, first_log_time = ?3,"
+                                  " min_time = min(min_time, ?3), count = ?4, size = ?5, data = ?6"
+                                  " WHERE id = ?1",
+                                  segment->segment_id, first->offset, first->log_time_ms,
+                                  (int64_t)segment->count, (int64_t)plain.size);
+    if (!failed) gw_rows_run(gw_rows_with(update, 6, gw_buffer_bytes(&blob)));
+    gw_buffer_free(&plain);
+    gw_buffer_free(&blob);
+    return failed ? gw_fail_memory(err) : GW_OK;
+}
+
+/* No record that is right is later than `latest_ms`, and those keep their times. */
+static gw_status redate(gw_db *db, int64_t *time_ms, int64_t latest_ms, gw_error *err)
+{
+    gw_positions reached;
+    gw_segment_reader reader = {.positions = &reached, .until_ms = INT64_MAX};
+    gw_status status = gw_segments_span(db, &reached, NULL, err);
+    while (status == GW_OK && (status = gw_segment_reader_next(&reader, db, err)) == GW_OK &&
+           reader.count > 0) {
+        bool is_ahead = false;
+        for (size_t i = 0; i < reader.count; i++) {
+            const int64_t log_time_ms = reader.records[i].place.log_time_ms;
+            is_ahead |= log_time_ms > latest_ms;
+            if (log_time_ms <= latest_ms && log_time_ms > *time_ms) *time_ms = log_time_ms;
+        }
+        if (is_ahead) status = rewrite(db, &reader, *time_ms, err);
+    }
+    gw_segment_reader_free(&reader);
+    gw_db_run(db, "UPDATE partitions SET log_time = ?1 WHERE log_time > ?1", *time_ms);
+    return status;
+}
+
+gw_status gw_leap_undo(gw_db *db, gw_leap *leap, int64_t now_ms, gw_error *err)
 {
     const int64_t latest_ms = now_ms + GW_CLOCK_TOLERANCE_MS;
-    if (!leap->to_ms || leap->newest_ms <= latest_ms || leap->from_ms > latest_ms) return;
+    if (!leap->to_ms || leap->newest_ms <= latest_ms || leap->from_ms > latest_ms) return GW_OK;
     const int64_t indexed_ms = gw_db_run_plain(db, "SELECT max(indexed_log_time) FROM partitions");
-    if (indexed_ms > latest_ms) return;
-    /* All the records of an embedded segment have its first log time. */
-    leap->newest_ms = gw_db_run(db,
-                                "SELECT max(?1, ?2, ifnull(max(first_log_time), 0)) FROM segments"
-                                " WHERE first_log_time <= ?3",
-                                now_ms, indexed_ms, latest_ms);
-    gw_db_run(db,
-              "UPDATE segments SET first_log_time = ?1, min_time = min(min_time, ?1)"
-              " WHERE first_log_time > ?1",
-              leap->newest_ms);
-    gw_db_run(db, "UPDATE partitions SET log_time = ?1 WHERE log_time > ?1", leap->newest_ms);
+    if (indexed_ms > latest_ms) return GW_OK;
+    leap->newest_ms = indexed_ms > now_ms ? indexed_ms : now_ms;
+    const gw_status status = redate(db, &leap->newest_ms, latest_ms, err);
     if (leap->to_ms > leap->newest_ms)
         leap->to_ms = leap->newest_ms - GW_CLOCK_TOLERANCE_MS > leap->from_ms ? leap->newest_ms : 0;
+    return status;
 }

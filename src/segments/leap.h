@@ -28,8 +28,8 @@ gw_leap gw_leap_read(gw_db *db);
 /* Writes what differs from `before`. */
 void gw_leap_write(gw_db *db, const gw_leap *leap, const gw_leap *before);
 
-/* For the embedded log, before a write at `now_ms`. Gives that time to the records in doubt that
- * are over a minute ahead of it, unless it is the clock that has gone back. */
-void gw_leap_undo(gw_db *db, gw_leap *leap, int64_t now_ms);
+/* Before a record of `now_ms` is added. Gives that time to the records in doubt that are over a
+ * minute ahead of it, unless it is the clock that has gone back. */
+gw_status gw_leap_undo(gw_db *db, gw_leap *leap, int64_t now_ms, gw_error *err);
 
 #endif

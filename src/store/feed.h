@@ -22,6 +22,8 @@ typedef struct {
     int64_t retry_at_ms;     /* 0 unless it is. */
     int branchings;          /* Of the type, that it has followed. */
     bool is_adrift;          /* The topic no longer holds what it has read. */
+    int64_t newest_ms;       /* The latest log time that it has read from Kafka. */
+    bool keeps_times;        /* Though they are ahead of both clocks. */
     const gw_record *unread; /* What is left of the consumer's last poll. */
     size_t unread_count;
     bool has_sought_deletes; /* For the first of those. */

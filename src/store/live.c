@@ -29,6 +29,7 @@ struct gw_live {
     gw_positions heard_from;
     const gw_schema *applied; /* Whose expiry is in force. */
     bool lacks_versions;      /* It has let go of some that now count. The history has them. */
+    int64_t expired_by_ms;    /* The present, when it last let features expire. */
     int64_t retry_at_ms;
     uint64_t empty_polls;
 
@@ -66,7 +67,13 @@ static void read_until(gw_view *view, int64_t time_ms)
 static gw_status expire(gw_live *live, gw_error *err)
 {
     const bool heard = live->is_loaded || live->origin == FROM_POSITIONS;
-    return gw_view_expire(live->view, live->view->read_until_ms, heard, err);
+    const int64_t present_ms = live->view->read_until_ms;
+    /* A clock that was ahead has been put right. */
+    live->lacks_versions |= live->view->read_behind_ms &&
+                            gw_now_ms() < live->expired_by_ms - GW_CLOCK_TOLERANCE_MS &&
+                            present_ms < live->expired_by_ms;
+    live->expired_by_ms = present_ms;
+    return gw_view_expire(live->view, present_ms, heard, err);
 }
 
 /* A feature that had run out is heard to expire before it comes back, however late that is read. */
@@ -89,17 +96,15 @@ static gw_status advance_expiring(gw_live *live, const gw_update *updates, size_
     return status;
 }
 
-/* When a clock that was ahead is put right, the embedded log dates its last records anew. The view
- * may have read them before, and let features expire by that clock. */
+/* When a clock that was ahead is put right, the history dates its last records anew. The view
+ * may have read them before. */
 static gw_status follow_clock_back(gw_live *live, int64_t log_time_ms, gw_error *err)
 {
     gw_view *view = live->view;
     const int64_t right_ms = view->tally.log_time_ms - GW_CLOCK_TOLERANCE_MS;
-    if (log_time_ms >= right_ms || view->type->store->log->is_remote || gw_now_ms() >= right_ms)
-        return GW_OK;
+    if (log_time_ms >= right_ms || gw_now_ms() >= right_ms) return GW_OK;
     view->tally.log_time_ms = log_time_ms;
-    live->lacks_versions |= view->read_behind_ms != 0;
-    return gw_state_redate(view->state, log_time_ms, err);
+    return gw_state_redate(view->state, gw_now_ms() + GW_CLOCK_TOLERANCE_MS, log_time_ms, err);
 }
 
 static gw_status take(const gw_update *updates, size_t count, void *ctx, gw_error *err)
@@ -153,6 +158,8 @@ static gw_status apply_schema(gw_live *live, gw_error *err)
                                heard, err);
         if (present->tally.rejected < view->tally.rejected)
             view->tally.rejected = present->tally.rejected;
+        if (present->tally.log_time_ms - GW_CLOCK_TOLERANCE_MS > gw_now_ms())
+            view->tally.log_time_ms = present->tally.log_time_ms;
     }
     gw_view_close(present);
     return status;

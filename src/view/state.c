@@ -286,12 +286,12 @@ gw_status gw_state_apply(gw_state *state, const gw_update *updates, size_t count
     return publish(state, done, watcher, err);
 }
 
-gw_status gw_state_redate(gw_state *state, int64_t log_time_ms, gw_error *err)
+gw_status gw_state_redate(gw_state *state, int64_t latest_ms, int64_t log_time_ms, gw_error *err)
 {
     pthread_rwlock_wrlock(&state->lock);
     bool done = true;
     for (uint32_t i = 0; done && i < state->handle_count; i++) {
-        if (!state->features[i] || state->features[i]->log_time_ms <= log_time_ms) continue;
+        if (!state->features[i] || state->features[i]->log_time_ms <= latest_ms) continue;
         gw_update change = gw_stored_update(state->features[i], state->schema);
         change.place.log_time_ms = log_time_ms;
         if (change.time_ms > log_time_ms) change.time_ms = log_time_ms;

@@ -39,8 +39,8 @@ gw_status gw_state_apply(gw_state *state, const gw_update *updates, size_t count
 gw_status gw_state_expire(gw_state *state, int64_t oldest_ms, const gw_watcher *watcher,
                           gw_error *err);
 
-/* Gives that log time to the features that have a later one. */
-gw_status gw_state_redate(gw_state *state, int64_t log_time_ms, gw_error *err);
+/* Gives that log time to the features that have one after `latest_ms`. */
+gw_status gw_state_redate(gw_state *state, int64_t latest_ms, int64_t log_time_ms, gw_error *err);
 
 /* The log time of the latest sweep. For the changing thread. */
 int64_t gw_state_swept(const gw_state *state);

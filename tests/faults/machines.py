@@ -21,7 +21,8 @@ VALUE = b"\x93\x01\x01\x91\x07"  # A car with n = 7.
 def with_faketime(**settings):
     """The environment for a program whose clock, but not its deadlines, libfaketime moves."""
     (library,) = glob("/usr/lib/*/faketime/libfaketimeMT.so.1")
-    return {"LD_PRELOAD": library, "FAKETIME_DONT_FAKE_MONOTONIC": "1", **settings}
+    monotonic = {"FAKETIME_DONT_FAKE_MONOTONIC": "1", "FAKETIME_FORCE_MONOTONIC_FIX": "0"}
+    return {"LD_PRELOAD": library, **monotonic, **settings}
 
 
 @contextmanager

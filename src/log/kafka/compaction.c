@@ -4,7 +4,7 @@
 
 /* Each transaction leaves a hole, so after the first few only one larger than any is looked into.
  */
-enum { FIRST_HOLES = 32, MOST_BATCHES = 32, WAIT_US = 200 };
+enum { FIRST_HOLES = 32, MOST_BATCHES = 32, WAKING_MS = 100, WAIT_US = 200 };
 
 void gw_compaction_close(gw_compaction *self)
 {
@@ -37,6 +37,8 @@ static gw_status open_probe(gw_compaction *self, gw_kafka_log *log, const char *
                                         "queued.min.messages",
                                         "1",
                                         "fetch.wait.max.ms",
+                                        "10",
+                                        "fetch.queue.backoff.ms",
                                         "10",
                                         "enable.partition.eof",
                                         "true",
@@ -73,6 +75,11 @@ static gw_status pass_batch(gw_compaction *self, int partition, int64_t *offset,
     rd_kafka_consume_start_queue(self->topic, partition, start, self->queue);
     bool is_answered = false;
     while (!is_answered && gw_ms_until(deadline_ms) > 0) {
+        /* Once its queue has been full, librdkafka sleeps for a second unless it is asked
+         * something. */
+        if (rd_kafka_queue_length(self->queue) == 0)
+            rd_kafka_query_watermark_offsets(self->client.handle, rd_kafka_topic_name(self->topic),
+                                             partition, &(int64_t){0}, &(int64_t){0}, WAKING_MS);
         gw_sleep_us(WAIT_US);
         size_t queued = rd_kafka_queue_length(self->queue);
         if (queued == 0) continue;

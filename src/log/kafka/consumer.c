@@ -289,6 +289,9 @@ static gw_status take_event(kafka_consumer *self, const rd_kafka_message_t *even
             return note_hole(self, event->partition, event->offset, gw_now_ms(), err);
         if (event->offset == self->positions.of[event->partition].offset) return GW_OK;
         __attribute__((fallthrough));
+#if RD_KAFKA_VERSION >= 0x02010000
+    case RD_KAFKA_RESP_ERR__LOG_TRUNCATION:
+#endif
     case RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET:
     case RD_KAFKA_RESP_ERR_OFFSET_OUT_OF_RANGE: {
         gw_log *log = &self->client.log->log;

@@ -22,6 +22,13 @@ void gw_label_rule_reset(gw_label_rule *rule)
     gw_text_set_free(&rule->ever_named);
 }
 
+void gw_label_rule_note_flush(gw_label_rule *rule, const gw_positions *written)
+{
+    rule->is_due = true;
+    rule->written = written;
+    if (written && rule->shared != rule->type) gw_type_note_written(rule->shared, written);
+}
+
 void gw_label_rule_close(gw_label_rule *rule)
 {
     gw_label_rule_reset(rule);
@@ -124,8 +131,8 @@ static gw_status read_state(gw_label_rule *rule, bool insists, gw_error *err)
     rule->reads = may || insists;
     if (status == GW_OK && rule->reads) status = gw_writer_flush(rule->writer, err);
     if (status == GW_OK && rule->reads)
-        status =
-            check_reading(rule, gw_roster_catch_up(rule->roster, rule->type, &rule->failure), err);
+        status = check_reading(
+            rule, gw_roster_catch_up(rule->roster, rule->written, &rule->failure), err);
     if (rule->own_count) gw_standings_free(&rule->own);
     rule->own_count = 0;
     rule->is_due = status != GW_OK;

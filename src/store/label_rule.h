@@ -8,19 +8,20 @@
 
 #include <time.h>
 
-/* One writer's. Only `is_due`, `standing` and `failure` are for others. */
+/* One writer's. Others may read `standing` and `failure`. */
 typedef struct {
     gw_writer *writer;
     gw_type *type, *shared;
     gw_roster *roster;
-    gw_error failure; /* Why it can check no more. */
+    const gw_positions *written; /* As of the last flush. May be NULL. */
+    gw_error failure;            /* Why it can check no more. */
 
     bool names_label; /* Otherwise it keeps each feature's. */
     gw_buffer named;
     gw_text_set ever_named; /* Those that its store does not satisfy. */
     bool has_announced;
 
-    bool is_due; /* What it has read is too old for the next write. Set it after each flush. */
+    bool is_due; /* What it has read is too old for the next write. */
     int64_t due_at_ns;
     bool reads;           /* False while the type has no labels. */
     gw_standings own;     /* What it has written since it read. */
@@ -38,6 +39,9 @@ void gw_label_rule_close(gw_label_rule *rule);
 
 /* As gw_writer_set_label. */
 gw_status gw_label_rule_name(gw_label_rule *rule, const char *label, gw_error *err);
+
+/* Call it after each flush, with what the producer lent. */
+void gw_label_rule_note_flush(gw_label_rule *rule, const gw_positions *written);
 
 /* As if it had never been given a label, and had read nothing. */
 void gw_label_rule_reset(gw_label_rule *rule);

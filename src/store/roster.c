@@ -5,6 +5,7 @@
 #include "store/catch_up.h"
 #include "store/feed.h"
 #include "store/lens.h"
+#include "wire/branch.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -101,27 +102,57 @@ static gw_status poll_unmasked(gw_roster *self, int partitions, gw_error *err)
         stop_following(self);
         positions->count = partitions;
     }
+    const gw_positions from = gw_positions_in_kafka(positions);
     gw_status status = self->unmasked ? GW_OK
-                                      : log->open_consumer(log, self->decoder.schema->topic,
-                                                           positions, &self->unmasked, err);
+                                      : log->open_consumer(log, self->decoder.schema->topic, &from,
+                                                           &self->unmasked, err);
     const gw_record *records = NULL;
     size_t count = 0;
     if (status == GW_OK)
         status = self->unmasked->poll(self->unmasked, POLL_MS, &records, &count, err);
-    if (status == GW_OK)
-        status = gw_decode_all(&self->decoder, records, count, self->history.sink, err);
-    for (size_t i = 0; status == GW_OK && i < count; i++)
-        gw_positions_pass(positions, &records[i]);
+    for (size_t i = 0; status == GW_OK && i < count; i++) {
+        gw_record record = records[i];
+        const int branch = gw_branch_of(positions->of[record.place.partition].offset);
+        record.place.offset = gw_offset_on(branch, record.place.offset);
+        status = gw_decode_all(&self->decoder, &record, 1, self->history.sink, err);
+        if (status == GW_OK) gw_positions_pass(positions, &record);
+    }
     return status;
 }
 
-static gw_status follow(gw_roster *self, const gw_positions *ends, gw_error *err)
+/* GW_ERR_GONE if Kafka has lost some of what was `read`. */
+static gw_status ask_unmasked_ends(gw_type *type, const gw_positions *read, gw_positions *ends,
+                                   gw_error *err)
+{
+    gw_log *log = type->store->log;
+    const char *topic = gw_type_schema(type)->topic;
+    const gw_positions in_kafka = gw_positions_in_kafka(read);
+    gw_changed changed = {0};
+    gw_status status = log->ends(log, topic, log->timeout_ms, ends, err);
+    if (status == GW_OK && read->count > 0)
+        status = log->check_positions(log, topic, &in_kafka, ends, false, &changed, err);
+    if (status != GW_OK || !changed.any) return status;
+    return gw_fail(err, GW_ERR_GONE, "the topic %s no longer holds what was read", topic);
+}
+
+/* In records, whatever their branches. */
+static int64_t backlog_of(const gw_roster *self, const gw_positions *ends)
+{
+    const gw_positions read = gw_positions_in_kafka(&self->feed.positions);
+    const gw_positions goal = gw_positions_in_kafka(ends);
+    return gw_positions_short_of(&read, &goal);
+}
+
+static gw_status follow(gw_roster *self, gw_positions *ends, gw_error *err)
 {
     const gw_log *log = self->type->store->log;
     const gw_positions *reached = &self->feed.positions;
     gw_status status = GW_OK;
     int64_t progress_ms = gw_monotonic_ms();
-    for (int64_t left; status == GW_OK && (left = gw_positions_short_of(reached, ends)) > 0;) {
+    while (status == GW_OK) {
+        gw_positions_align(ends, reached);
+        const int64_t left = gw_positions_short_of(reached, ends);
+        if (left == 0) break;
         status = log->subset.is_partial
                      ? poll_unmasked(self, ends->count, err)
                      : gw_feed_poll(&self->feed, POLL_MS, self->history.sink, &(bool){false}, err);
@@ -132,23 +163,16 @@ static gw_status follow(gw_roster *self, const gw_positions *ends, gw_error *err
     return status;
 }
 
-/* Kafka may have lost some of what was `read`. */
-static gw_status ask_ends(gw_type *type, const gw_positions *read, gw_positions *ends,
-                          gw_error *err)
-{
-    gw_log *log = type->store->log;
-    if (log->subset.is_partial)
-        return log->ends(log, gw_type_schema(type)->topic, log->timeout_ms, ends, err);
-    return gw_topic_ends(type, read, log->timeout_ms, ends, err);
-}
-
 /* A writer outlasts an outage for the store's timeout, which is longer than that of one request. */
 static gw_status find_ends(gw_type *type, const gw_positions *read, gw_positions *ends,
                            gw_error *err)
 {
-    const int64_t deadline_ms = gw_monotonic_ms() + type->store->log->timeout_ms;
+    const gw_log *log = type->store->log;
+    const int64_t deadline_ms = gw_monotonic_ms() + log->timeout_ms;
     for (;;) {
-        const gw_status status = ask_ends(type, read, ends, err);
+        const gw_status status = log->subset.is_partial
+                                     ? ask_unmasked_ends(type, read, ends, err)
+                                     : gw_topic_ends(type, read, log->timeout_ms, ends, err);
         if (status != GW_ERR_UNAVAILABLE || gw_ms_until(deadline_ms) <= POLL_MS) return status;
         gw_sleep_us(POLL_MS * INT64_C(1000));
     }
@@ -165,9 +189,9 @@ static gw_status read_recent(gw_roster *self, gw_error *err)
         status = GW_OK;
     }
     if (status == GW_OK) status = find_ends(self->type, read, &ends, err);
-    if (status == GW_OK && gw_positions_short_of(read, &ends) > MANY)
+    if (status == GW_OK && backlog_of(self, &ends) > MANY)
         gw_notify(&self->type->store->notifier, "%s: reading %" PRId64 " records for their labels",
-                  self->decoder.schema->name, gw_positions_short_of(read, &ends));
+                  self->decoder.schema->name, backlog_of(self, &ends));
     return status == GW_OK ? follow(self, &ends, err) : status;
 }
 
@@ -193,7 +217,7 @@ static size_t size_of(const gw_roster *self)
 static bool is_outworn(const gw_roster *self, const gw_positions *ends)
 {
     const size_t size = size_of(self);
-    const size_t backlog = (size_t)gw_positions_short_of(&self->feed.positions, ends);
+    const size_t backlog = (size_t)backlog_of(self, ends);
     const bool is_pruned = self->size_read && gw_type_schema(self->type)->retention_ms;
     return (backlog > MANY && backlog > size) ||
            (is_pruned && size > MANY && size > 2 * self->size_read);
@@ -206,7 +230,7 @@ static gw_status unlock(gw_roster *self, gw_status status)
     return status;
 }
 
-gw_status gw_roster_catch_up(gw_roster *roster, gw_type *type, gw_error *err)
+gw_status gw_roster_catch_up(gw_roster *roster, const gw_positions *written, gw_error *err)
 {
     /* The other writers need not wait for this round trip. */
     pthread_mutex_lock(&roster->mutex);
@@ -215,10 +239,9 @@ gw_status gw_roster_catch_up(gw_roster *roster, gw_type *type, gw_error *err)
     gw_positions ends;
     gw_status status = find_ends(roster->type, &read, &ends, err);
     if (status != GW_OK && status != GW_ERR_GONE) return status;
-    /* Another writer's open transaction holds the ends back. */
-    pthread_mutex_lock(&type->mutex);
-    if (status == GW_OK) gw_positions_extend(&ends, &type->written);
-    pthread_mutex_unlock(&type->mutex);
+    /* An open transaction holds the ends back. The type's own allow for that. */
+    if (status == GW_OK && written && roster->type->store->log->subset.is_partial)
+        gw_positions_extend(&ends, written);
 
     pthread_mutex_lock(&roster->mutex);
     if (status == GW_OK)

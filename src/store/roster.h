@@ -12,8 +12,9 @@ gw_status gw_roster_hold(gw_type *type, gw_roster **roster, gw_error *err);
 void gw_roster_release(gw_roster *roster);
 void gw_roster_free(gw_roster *roster);
 
-/* Reads as far as the log now goes, and all that was flushed to `type`. */
-gw_status gw_roster_catch_up(gw_roster *roster, gw_type *type, gw_error *err);
+/* Reads as far as the log now goes, and all that this process has flushed. `written` is as the
+ * caller's last flush gave it. */
+gw_status gw_roster_catch_up(gw_roster *roster, const gw_positions *written, gw_error *err);
 
 /* The standing's label is a copy, in `label`. */
 gw_status gw_roster_find(gw_roster *roster, gw_text id, gw_standing *standing, gw_buffer *label,

@@ -75,6 +75,9 @@ gw_status gw_type_refresh(gw_type *type, gw_error *err);
 /* With `reports`, the store's notice function hears of rejected records. */
 gw_decoder gw_type_decoder(gw_type *type, bool reports);
 
+/* How far this process's acknowledged records reach. */
+void gw_type_note_written(gw_type *type, const gw_positions *written);
+
 /* Where the topic ends, this process's own writes included, on the type's branches. Zero outside
  * the store's subset. */
 gw_status gw_type_ends(gw_type *type, int64_t timeout_ms, gw_positions *ends, gw_error *err);

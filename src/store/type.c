@@ -274,6 +274,13 @@ gw_decoder gw_type_decoder(gw_type *type, bool reports)
                         &type->store->log->subset};
 }
 
+void gw_type_note_written(gw_type *type, const gw_positions *written)
+{
+    pthread_mutex_lock(&type->mutex);
+    gw_positions_extend(&type->written, written);
+    pthread_mutex_unlock(&type->mutex);
+}
+
 /* Another writer's open transaction holds the ends back. But Kafka may also have lost the writes.
  */
 static gw_status add_own_writes(gw_type *type, int64_t timeout_ms, gw_positions *ends,

@@ -225,10 +225,8 @@ gw_status gw_writer_flush(gw_writer *writer, gw_error *err)
     if (!writer) return check(writer, err);
     const gw_positions *written = NULL;
     const gw_status status = writer->producer->flush(writer->producer, &written, err);
-    pthread_mutex_lock(&writer->type->mutex);
-    if (written) gw_positions_extend(&writer->type->written, written);
-    pthread_mutex_unlock(&writer->type->mutex);
-    writer->rule.is_due = true;
+    if (written) gw_type_note_written(writer->type, written);
+    gw_label_rule_note_flush(&writer->rule, written);
     /* A drop is the cause of whatever the log says then. */
     if (status != GW_OK) gw_store_refresh(writer->type->store, GW_BACKGROUND_TIMEOUT_MS, NULL);
     if (writer->type->dropped) return check(writer, err);

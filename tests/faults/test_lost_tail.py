@@ -120,6 +120,31 @@ def server_that_wrote_the_lost_records(machine, disk):
     assert machine.versions() == list("abcde")
 
 
+def server_that_checks_labels(options, machine, disk):
+    topic = machine.create("--partitions", 2)
+
+    def hide(ids):
+        rows = "id,n,lon,lat\n" + "".join(f"{each},0,1,2\n" for each in ids)
+        machine("ingest", "cars", "-", "--id", "id", "--label", "navy", stdin=rows)
+
+    with Server(machine, *options) as server:
+
+        def assert_refused(ids):
+            for each in ids:
+                feature = {"type": "Feature", "geometry": None}
+                server.request("PUT", f"/collections/cars/items/{each}", 403, json=feature)
+
+        hide(KEPT)
+        for cut in ("first", "second"):
+            disk.sync(topic)
+            hide(named(f"lost-{cut}", 30))
+            assert_refused(named(f"lost-{cut}", 3))
+            yield
+            server.session.close()
+            hide(named(cut, 8))
+            assert_refused(KEPT + named(cut, 8))
+
+
 def twice_with_partitions(machine, disk):
     """The second loss reaches back past the first. The history is indexed in between."""
     topic = machine.create("--partitions", 3)
@@ -255,6 +280,8 @@ STORIES = {
         for story in (stopped_history, running_view, stamps_that_tell_nothing)
         for name, count in REGROWTH.items()
     },
+    "labels": partial(server_that_checks_labels, []),
+    "labels_of_other_partitions": partial(server_that_checks_labels, ["--only-partitions", "0"]),
     "pipeline_alone": partial(pipeline, 10, False),
     "pipeline_after_the_history": partial(pipeline, 15, True),
     **{

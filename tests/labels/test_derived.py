@@ -358,7 +358,9 @@ def test_the_server_tells_of_a_labelled_pipeline_only_to_those_who_hold_its_labe
     stops = {"source": source, "stages": refuse, "sinks": OUT, "dead_letters": {"type": "dead"}}
     plain = {"name": "plain", "source": {"file": "absent"}, "sinks": OUT}
     rights = {"guest": {}, "monitor": {"roles": ["monitor"]}, "navy": {"authorizations": ["navy"]}}
-    tokens = [{"token": name * 4, "write": ["*"], **more} for name, more in rights.items()]
+    tokens = [
+        {"token": name * 4, "read": ["*"], "write": ["*"], **more} for name, more in rights.items()
+    ]
     (tmp_path / "tokens.json").write_text(json.dumps({"tokens": tokens}))
     options = ["--run", save(geowake, [{"name": "p", **stops}, plain]), "--auths", "navy"]
     with Server(geowake, *options, "--tokens", tmp_path / "tokens.json") as server:

@@ -16,7 +16,7 @@ static gw_status obey(gw_writer *writer, char ***words, gw_error *err)
     char **given = *words;
     *words += 3;
     const gw_value values[] = {gw_string_value(given[0]),
-                               {GW_NULL},
+                               {.kind = GW_NULL},
                                gw_time_value(strtoll(given[1], NULL, 10)),
                                gw_point_value(strtod(given[2], NULL), 1)};
     return gw_writer_put(writer, object, values, sizeof values / sizeof *values, err);

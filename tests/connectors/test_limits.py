@@ -6,6 +6,7 @@ import pyarrow
 import pytest
 from confluent_kafka.admin import (
     AclBinding,
+    AclBindingFilter,
     AclOperation,
     AclPermissionType,
     ResourcePatternType,
@@ -15,7 +16,7 @@ from support.pipelines import piped
 from support.programs import BUILD_DIR
 from support.running import Running
 from support.secure_broker import configured
-from support.server import Server
+from support.server import Server, wait_until
 from support.topics import topic_of
 
 sys.path.insert(0, str(BUILD_DIR / "python"))
@@ -126,6 +127,8 @@ def test_an_account_that_may_not_read_the_limit(broker, store):
     ]
     for made in broker.topics.admin.create_acls(rights).values():
         made.result()
+    every = AclBindingFilter(*topic, None, None, AclOperation.ANY, AclPermissionType.ANY)
+    wait_until(lambda: len(broker.topics.admin.describe_acls(every).result()) == len(rights))
     arrived, said = ingest(geowake, [10, 7 * MIB, 9 * MIB, 10, 9 * MIB, 7 * MIB])
     assert arrived == [0, 1, 3, 5]
     assert "over the limit of the topic" in said
@@ -150,6 +153,7 @@ def test_a_connector_s_topics_and_saved_state_keep_within_the_cap(broker, store)
     )
     broker.topics.send(source, [{"bus": bus, "t": "2020-01-01T00:00:00Z"} for bus in range(1000)])
     with Running(geowake, {**definition, "checkpoint": "50ms"}) as first:
+        first.wait_until(lambda: "connected to" in first.err.read_text())
         first.wait_until(lambda: broker.topics.committed(out, source) == 1000)
         first.stop()
     broker.topics.send(source, [{"bus": 0, "t": "2020-01-02T00:00:00Z"}])

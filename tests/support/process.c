@@ -26,6 +26,7 @@ void use_new_store(bool kafka)
     setenv("GEOWAKE_DATA", scratch_path(unique), 1);
     unsetenv("GEOWAKE_KAFKA_CONFIG");
     unsetenv("GEOWAKE_TIMEOUT");
+    unsetenv("GEOWAKE_REPLICATION_FACTOR");
     has_store = true;
 }
 

@@ -60,7 +60,7 @@ static gw_status report(kafka_producer *self, gw_error *err)
     char fatal[400];
     const bool is_fatal = rd_kafka_fatal_error(self->client.handle, fatal, sizeof fatal);
     const char *topic = rd_kafka_topic_name(self->topic), *detail = is_fatal ? fatal : NULL;
-    /* librdkafka takes the broker's word for that as a reason to try again, until time is up. */
+    /* When replicas are lacking, librdkafka tries again until time is up, and reports only that. */
     if (!self->is_diagnosed && self->first_failure == RD_KAFKA_RESP_ERR__MSG_TIMED_OUT)
         self->lacks_replicas = gw_kafka_lacks_replicas(self->client.log, topic);
     self->is_diagnosed = true;
@@ -317,6 +317,7 @@ gw_status gw_kafka_open_producer(gw_log *base, const char *topic, gw_producer **
     const char *const defaults[] = {
         "linger.ms", "1", "message.timeout.ms", timeout, "queue.buffering.max.kbytes",
         "65536",     NULL};
+    const int64_t deadline_ms = gw_monotonic_ms() + gw_kafka_request_timeout(log);
     opened->limit = gw_kafka_size_limit(log, topic);
     opened->proven_size = smaller(opened->limit.size, SMALL_RECORD_SIZE);
     char batch_size[24];
@@ -332,8 +333,7 @@ gw_status gw_kafka_open_producer(gw_log *base, const char *topic, gw_producer **
         opened->topic = rd_kafka_topic_new(opened->client.handle, topic, NULL);
         /* Fetching the metadata now spares the first write a long wait. */
         int count;
-        status = gw_kafka_partition_count(
-            &opened->client, topic, gw_monotonic_ms() + gw_kafka_request_timeout(log), &count, err);
+        status = gw_kafka_partition_count(&opened->client, topic, deadline_ms, &count, err);
     }
     if (status == GW_OK)
         *producer = &opened->producer;

@@ -213,10 +213,11 @@ bool gw_kafka_lacks_replicas(gw_kafka_log *log, const char *topic)
     return place.replicas > 2 && place.fewest_in_sync < 2;
 }
 
+/* It leaves half of a request's time to the caller, whose own request will find an outage. */
 gw_size_limit gw_kafka_size_limit(gw_kafka_log *log, const char *topic)
 {
     gw_buffer settings = {0};
-    (void)gw_kafka_admin_describe(log, topic, GW_ANY_BROKER, gw_kafka_request_timeout(log),
+    (void)gw_kafka_admin_describe(log, topic, GW_ANY_BROKER, gw_kafka_request_timeout(log) / 2,
                                   &settings, NULL);
     const int64_t topics = gw_kafka_config_number(&settings, "max.message.bytes", INT64_MAX);
     gw_buffer_free(&settings);

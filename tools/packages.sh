@@ -9,7 +9,7 @@ build_packages=(build-essential cmake ninja-build pkg-config
     zlib1g-dev libexpat1-dev libmicrohttpd-dev libprotobuf-c-dev protobuf-c-compiler
     libcurl4-openssl-dev libssl-dev libjavascriptcoregtk-4.1-dev libcctz-dev tzdata)
 test_packages=(libcriterion-dev git python3-venv gdal-bin chromium openssl curl
-    python3-dev dpkg-dev file man-db libfaketime)
+    python3-dev dpkg-dev file man-db nginx-light libfaketime)
 broker_packages=('openjdk-17-jdk-headless|openjdk-21-jdk-headless' maven)
 lint_packages=(git clang clang-format clang-tidy libclang-rt-dev shellcheck)
 bench_packages=(libboost-dev libpq-dev postgresql postgresql-postgis python3-venv libhiredis-dev
@@ -48,6 +48,11 @@ install() {
     for package in "${missing[@]}"; do
         chosen+=("$(first_available "$package")")
     done
+    # The tests start an nginx of their own. A masked service is started neither now nor at a boot.
+    if [[ ${chosen[*]} == *nginx* && ! -e /usr/sbin/nginx && -d /run/systemd/system ]]; then
+        echo "Masking nginx.service; 'systemctl unmask nginx' undoes that" >&2
+        "${as_root[@]}" systemctl mask nginx.service >&2
+    fi
     "${as_root[@]}" apt-get install -y -qq --no-install-recommends "${chosen[@]}" >&2
 }
 

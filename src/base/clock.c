@@ -23,7 +23,7 @@ int64_t gw_monotonic_ms(void)
     return read_ms(CLOCK_MONOTONIC);
 }
 
-static int64_t read_us(clockid_t clock)
+int64_t gw_clock_us(clockid_t clock)
 {
     struct timespec now;
     clock_gettime(clock, &now);
@@ -32,18 +32,25 @@ static int64_t read_us(clockid_t clock)
 
 int64_t gw_monotonic_us(void)
 {
-    return read_us(CLOCK_MONOTONIC);
-}
-
-int64_t gw_thread_cpu_us(void)
-{
-    return read_us(CLOCK_THREAD_CPUTIME_ID);
+    return gw_clock_us(CLOCK_MONOTONIC);
 }
 
 int gw_ms_until(int64_t deadline_ms)
 {
     const int64_t left = deadline_ms - gw_monotonic_ms();
     return left < 0 ? 0 : left > INT_MAX ? INT_MAX : (int)left;
+}
+
+void gw_stride_renew(gw_stride *stride)
+{
+    enum { QUICK_US = 200 };
+    const int64_t now_us = gw_monotonic_us();
+    if (!stride->length || now_us - stride->since_us > QUICK_US)
+        stride->length = 1;
+    else if (stride->length < GW_LONGEST_STRIDE)
+        stride->length *= 2;
+    stride->left = stride->length;
+    stride->since_us = now_us;
 }
 
 void gw_sleep_us(int64_t microseconds)

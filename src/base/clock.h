@@ -9,11 +9,29 @@
 int64_t gw_monotonic_ms(void);
 int64_t gw_monotonic_us(void);
 
-/* How long the calling thread has had a core. */
-int64_t gw_thread_cpu_us(void);
+/* Reads any clock, such as a thread's own. */
+int64_t gw_clock_us(clockid_t clock);
 
 /* Milliseconds until a deadline, as the libraries take them: 0 once it has passed. */
 int gw_ms_until(int64_t deadline_ms);
+
+/* Tells a loop when to look up from its steps: seldom while they are quick, and after each if they
+ * are slow. Zero it at first. */
+typedef struct {
+    int left, length;
+    int64_t since_us;
+} gw_stride;
+
+enum { GW_LONGEST_STRIDE = 64 };
+
+void gw_stride_renew(gw_stride *stride);
+
+static inline bool gw_stride_ends(gw_stride *stride)
+{
+    if (--stride->left > 0) return false;
+    gw_stride_renew(stride);
+    return true;
+}
 
 void gw_sleep_us(int64_t microseconds);
 

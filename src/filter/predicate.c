@@ -4,12 +4,9 @@
 
 #include <stdlib.h>
 
-/* Reading the clock costs more than most tests do. */
-enum { TESTS_BETWEEN_CLOCKS = 16 };
-
 struct gw_predicate {
     const gw_filter *filter;
-    unsigned tests;
+    gw_stride stride; /* Reading the clock costs more than most tests do. */
     gw_step *root;
     gw_value *values; /* By attribute index. Only those at `indexes` are decoded. */
     int *indexes;
@@ -91,9 +88,8 @@ void gw_predicate_free(gw_predicate *predicate)
 
 static bool is_overdue(gw_predicate *predicate)
 {
-    if (++predicate->tests % TESTS_BETWEEN_CLOCKS) return false;
     const int64_t deadline_ms = predicate->filter->deadline_ms;
-    return deadline_ms && gw_ms_until(deadline_ms) == 0;
+    return deadline_ms && gw_stride_ends(&predicate->stride) && gw_ms_until(deadline_ms) == 0;
 }
 
 gw_status gw_predicate_test(gw_predicate *predicate, const gw_feature *feature, bool *matches,

@@ -11,8 +11,7 @@
 enum {
     ENOUGH_ENTRIES = 16 << 10, /* A window takes no further epoch once it has this many. */
     RECALLED_AT_ONCE = 512 << 10,
-    FEW_IDS = 16,
-    CONNECTION_BYTES = 3 << 20 /* SQLite's cache of pages, and zstd's tables. */
+    FEW_IDS = 16
 };
 
 void gw_window_free(gw_window *window)
@@ -154,9 +153,7 @@ gw_status gw_window_read(gw_window *window, const gw_history *history, gw_decode
     const gw_update_sink sink = {check_and_take, &reading};
     gw_walker walker = {
         .decoder = decoder, .visit = emit_in_span, .ctx = &reading, .batch.sink = sink};
-    gw_task_count(CONNECTION_BYTES);
-    gw_status status = gw_task_check(err);
-    if (status == GW_OK) status = gw_history_begin(history, &walker.db, err);
+    gw_status status = gw_history_begin(history, &walker.db, err);
     gw_db *db = walker.db;
     if (status == GW_OK) status = gw_marks_tally(db, decoder, &window->tally, err);
     if (status == GW_OK) status = read_epochs(&reading, &walker, err);
@@ -176,7 +173,6 @@ gw_status gw_window_read(gw_window *window, const gw_history *history, gw_decode
     if (status == GW_OK) status = read_recent(&reading, &walker, err);
     gw_walker_free(&walker);
     status = gw_history_end(history, db, status, err);
-    gw_task_count(-CONNECTION_BYTES);
 
     gw_entries *entries = &window->entries;
     if (status == GW_OK) status = gw_entries_sort_by_time(entries->all, entries->count, err);

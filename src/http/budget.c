@@ -7,7 +7,7 @@
 #include <sys/statvfs.h>
 
 enum {
-    LEAST_MEMORY = 32 << 20,
+    LEAST_MEMORY = 64 << 20,
     MOST_FIRST_PAGES = 2048,
     MOST_LISTINGS = 128,
     /* Above the buffer of a quick answer, which would be slow to map each time. */
@@ -19,13 +19,17 @@ static int64_t at_most_int64(size_t size)
     return size < INT64_MAX / 2 ? (int64_t)size : INT64_MAX / 2;
 }
 
-/* The other half is for live views that grow, for indexing, and for the system's cache. */
-static void follow_machine(gw_server *server)
+static int64_t uncounted_memory(const gw_server *server)
 {
-    gw_shares *shares = &server->shares;
-    const int64_t others = gw_resident_memory() - shares->held[GW_LIMIT_MEMORY];
-    const int64_t half = (server->machine_memory - (others > 0 ? others : 0)) / 2;
-    gw_shares_set_memory(shares, half > LEAST_MEMORY ? half : LEAST_MEMORY);
+    const int64_t bytes = gw_resident_memory() - server->shares.held[GW_LIMIT_MEMORY];
+    return bytes > 0 ? bytes : 0;
+}
+
+/* The other half is for live views that grow, for indexing, and for the system's cache. */
+static void follow_machine(gw_server *server, int64_t uncounted)
+{
+    const int64_t half = (server->machine_memory - uncounted) / 2;
+    gw_shares_set_memory(&server->shares, half > LEAST_MEMORY ? half : LEAST_MEMORY);
 }
 
 /* If the folder cannot be used, making a file there says why. */
@@ -59,11 +63,11 @@ gw_status gw_http_open_shares(gw_server *server, gw_error *err)
         gw_shares_set_memory(shares, at_most_int64(settings->max_memory_bytes));
     } else {
         server->machine_memory = gw_machine_memory("");
-        follow_machine(server);
+        follow_machine(server, uncounted_memory(server));
     }
     /* Left to itself, glibc comes to keep up to 64 MiB of freed blocks in each thread's arena. */
     mallopt(M_MMAP_THRESHOLD, LARGEST_KEPT_BLOCK);
-    mallopt(M_TRIM_THRESHOLD, 2 * LARGEST_KEPT_BLOCK);
+    mallopt(M_TRIM_THRESHOLD, LARGEST_KEPT_BLOCK);
     return GW_OK;
 }
 
@@ -73,12 +77,18 @@ gw_share *gw_http_share_of(gw_server *server, const gw_token *token)
     return &server->shares.each[has_own ? token - server->tokens.items + 1 : 0];
 }
 
+/* Trimming holds up each thread in turn, so it is done only when much may be gained. */
 void gw_http_tend_budget(gw_server *server)
 {
     gw_shares *shares = &server->shares;
-    if (shares->freed_memory > shares->capacity[GW_LIMIT_MEMORY] / 8) {
+    const int64_t worthwhile = shares->capacity[GW_LIMIT_MEMORY] / 16;
+    int64_t uncounted = uncounted_memory(server);
+    if (!server->least_uncounted || uncounted < server->least_uncounted)
+        server->least_uncounted = uncounted;
+    if (shares->freed_memory > worthwhile && uncounted - server->least_uncounted > worthwhile) {
         shares->freed_memory = 0;
         malloc_trim(0);
+        server->least_uncounted = uncounted = uncounted_memory(server);
     }
-    if (server->machine_memory) follow_machine(server);
+    if (server->machine_memory) follow_machine(server, uncounted);
 }

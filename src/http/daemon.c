@@ -311,12 +311,13 @@ static void run_quickly(gw_http_request *request)
 {
     /* The thread's own clock costs a system call, but counts no time that others have taken. */
     const bool is_timed = gw_shares_are_contended(&request->server->shares, request->started_us);
-    const int64_t since_us = is_timed ? gw_thread_cpu_us() : 0;
+    const int64_t since_us = is_timed ? gw_clock_us(CLOCK_THREAD_CPUTIME_ID) : 0;
     request->is_on_network = true;
     gw_http_run(request);
     request->is_on_network = false;
     if (is_timed)
-        gw_share_note_slow(request->share, gw_thread_cpu_us() - since_us, request->started_us);
+        gw_share_note_slow(request->share, gw_clock_us(CLOCK_THREAD_CPUTIME_ID) - since_us,
+                           request->started_us);
 }
 
 static enum MHD_Result answer(gw_http_request *request)

@@ -45,7 +45,7 @@ static void begin_work(gw_http_request *request, int64_t memory)
 void gw_http_handle(gw_http_request *request)
 {
     do {
-        begin_work(request, GW_HTTP_WORKER_BYTES);
+        begin_work(request, GW_THREAD_BYTES);
         request->work.is_repeatable = true;
         gw_task_enter(&request->work.task);
         gw_http_run(request);

@@ -13,9 +13,6 @@
 
 enum { GW_HTTP_CODES = 600, GW_HTTP_MOST_MISSED = 32 };
 
-/* What a handler on a worker takes beside what its task counts: its stack, and small blocks. */
-enum { GW_HTTP_WORKER_BYTES = 128 << 10 };
-
 extern const gw_http_module *const gw_http_modules[]; /* NULL ends it. */
 
 /* Upper bounds of the histogram of response times. The last count is for all that is slower. */
@@ -38,7 +35,8 @@ struct gw_server {
     gw_buffer certificate, key;
     struct MHD_Daemon *daemon;
     gw_shares shares;
-    int64_t machine_memory; /* 0 unless the budget follows it. */
+    int64_t machine_memory;  /* 0 unless the budget follows it. */
+    int64_t least_uncounted; /* Resident bytes outside the budget, since malloc was trimmed. */
     gw_workers workers;
     gw_views views;
     gw_access_log log;

@@ -174,7 +174,7 @@ gw_status gw_http_defer(gw_http_request *request, gw_error *err)
 
 gw_status gw_http_prepare_feed(gw_http_request *request, gw_error *err)
 {
-    const int64_t bytes = FEED_BYTES + gw_task_memory() - GW_HTTP_WORKER_BYTES;
+    const int64_t bytes = FEED_BYTES + gw_task_memory() - GW_THREAD_BYTES;
     gw_status status = gw_share_check_size(request->share, GW_LIMIT_STREAM_BYTES, bytes, err);
     if (status == GW_OK) status = gw_work_take(&request->work, GW_LIMIT_STREAM_BYTES, bytes, err);
     if (status != GW_OK) return status;
@@ -186,7 +186,7 @@ gw_status gw_http_prepare_feed(gw_http_request *request, gw_error *err)
 void gw_http_continue(gw_http_request *request, gw_http_feed feed)
 {
     gw_share_recount(request->share, GW_LIMIT_STREAM_BYTES, &request->feed_bytes,
-                     FEED_BYTES + gw_task_memory() - GW_HTTP_WORKER_BYTES);
+                     FEED_BYTES + gw_task_memory() - GW_THREAD_BYTES);
     pthread_mutex_lock(&request->own.mutex);
     request->feed = feed;
     pthread_mutex_unlock(&request->own.mutex);

@@ -4,6 +4,7 @@
 
 enum {
     CONTENDED_FOR_US = 1000000,
+    IDLE_BYTES = 12 << 20, /* In connections to histories, threads and requests that are kept. */
     LONGEST_QUICK_US = 500,
     PAUSE_FOR_EACH_SLOW_US =
         200 /* So that hardly one in a hundred of others' requests meets one. */
@@ -41,6 +42,13 @@ void gw_shares_set_memory(gw_shares *shares, int64_t bytes)
     shares->capacity[GW_LIMIT_PAGE_BYTES] = bytes / 16;
 }
 
+/* Work learns that it has grown too much only afterwards, and small blocks go uncounted. */
+static int64_t usable(const gw_shares *all, gw_limit limit)
+{
+    const int64_t capacity = all->capacity[limit];
+    return limit == GW_LIMIT_MEMORY ? capacity - capacity / 4 - IDLE_BYTES : capacity;
+}
+
 static int64_t part_of(const gw_share *share, int64_t left)
 {
     return share->all->count == 1 ? left : left - left / 4;
@@ -49,12 +57,12 @@ static int64_t part_of(const gw_share *share, int64_t left)
 int64_t gw_share_allowance(const gw_share *share, gw_limit limit)
 {
     const gw_shares *all = share->all;
-    return part_of(share, all->capacity[limit] - (all->held[limit] - share->held[limit]));
+    return part_of(share, usable(all, limit) - (all->held[limit] - share->held[limit]));
 }
 
 int64_t gw_share_most(const gw_share *share, gw_limit limit)
 {
-    return part_of(share, share->all->capacity[limit]);
+    return part_of(share, usable(share->all, limit));
 }
 
 static bool fits(const gw_share *share, gw_limit limit, int64_t amount)

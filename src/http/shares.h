@@ -34,7 +34,7 @@ typedef struct gw_share {
     _Atomic int64_t slow_until_us; /* See gw_share_note_slow. */
 
     /* Guarded by the mutex, and kept by work.c. */
-    int cores;
+    int cores, overruns;
     struct gw_work *largest;
     int64_t busy_bytes;
 } gw_share;

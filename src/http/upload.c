@@ -6,7 +6,8 @@
 
 enum {
     COPIES_OF_BODY = 4, /* As text, as values, as a record, and in the writer's batch. */
-    INGEST_BYTES = 8 << 20
+    LEAST_FOR_INGEST = 1 << 20,
+    MOST_FOR_INGEST = 20 << 20 /* It is read in pieces, and its writer's backlog is bounded. */
 };
 
 static gw_limit limit_of(const gw_http_request *request)
@@ -68,7 +69,11 @@ gw_status gw_http_keep_upload(gw_http_request *request, gw_text piece, gw_error 
 
 int64_t gw_http_upload_cost(const gw_http_request *request)
 {
-    if (request->route->takes_file) return INGEST_BYTES;
+    if (request->route->takes_file) {
+        const int64_t cost =
+            LEAST_FOR_INGEST + (COPIES_OF_BODY + 1) * (int64_t)request->upload_size;
+        return cost < MOST_FOR_INGEST ? cost : MOST_FOR_INGEST;
+    }
     size_t values = 0;
     for (size_t i = 0; i < request->upload.size; i++) {
         const uint8_t c = request->upload.data[i];

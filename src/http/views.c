@@ -169,8 +169,10 @@ static gw_status read_moment(gw_shared_view *shared, gw_view **view, gw_error *e
         return GW_OK;
     }
     gw_view_close(*view);
-    shared->loading.task.memory = 0;
-    return gw_view_open_replay(shared->type, &moment, view, err);
+    *view = NULL;
+    shared->loading.task.memory = GW_THREAD_BYTES;
+    const gw_status status = gw_task_check(err);
+    return status == GW_OK ? gw_view_open_replay(shared->type, &moment, view, err) : status;
 }
 
 /* While it is read, its memory is counted as that of the work. */
@@ -182,12 +184,15 @@ static gw_status open_replay(gw_shared_view *shared, gw_view **view, gw_error *e
         gw_work_begin(work, shared->share, shared->memory, shared->patience_ms);
         work->is_repeatable = true;
         gw_task_enter(&work->task);
+        gw_task_rest(NULL);
         gw_share_recount(shared->share, GW_LIMIT_MEMORY, &shared->memory, 0);
         status = read_moment(shared, view, err);
         gw_task_enter(NULL);
         if (status == GW_OK) {
             (*view)->grown = 0;
-            gw_share_recount(shared->share, GW_LIMIT_MEMORY, &shared->memory, work->task.memory);
+            const int64_t memory = atomic_exchange(&work->task.memory, 0);
+            work->task.rest(&work->task, NULL);
+            gw_share_recount(shared->share, GW_LIMIT_MEMORY, &shared->memory, memory);
         }
         gw_work_end(work);
     } while (status != GW_OK && work->fate == GW_WORK_DISPLACED);
@@ -400,15 +405,22 @@ bool gw_views_hold_replay(const gw_view_hold *holds)
     return holds != NULL;
 }
 
+/* With the mutex. What a task has read into a replay outlasts that task. */
+static void count_growth(gw_shared_view *replay)
+{
+    const int64_t grown = atomic_exchange(&replay->view->grown, 0);
+    gw_task_count(-grown);
+    gw_task_rest(NULL);
+    gw_share_recount(replay->share, GW_LIMIT_MEMORY, &replay->memory, replay->memory + grown);
+}
+
 void gw_views_release(gw_views *views, const gw_view_hold *holds)
 {
     if (!holds) return;
     pthread_mutex_lock(&views->mutex);
     for (; holds; holds = holds->next) {
         gw_shared_view *shared = holds->shared;
-        if (is_replay(shared) && shared->view)
-            gw_share_recount(shared->share, GW_LIMIT_MEMORY, &shared->memory,
-                             shared->memory + atomic_exchange(&shared->view->grown, 0));
+        if (is_replay(shared) && shared->view) count_growth(shared);
         if (--shared->users || !is_replay(shared)) continue;
         shared->used_at_ms = gw_monotonic_ms();
         pthread_cond_broadcast(&views->changed);

@@ -6,9 +6,10 @@
 
 enum {
     TURN_US = 500,
-    LONGEST_TURN_US = 50000, /* Work that makes no check for so long is taken to be blocked. */
+    LONGEST_TURN_US = 50000, /* Of work that makes no check. */
     YOUNG_US = 2000,
     GRANTED_AHEAD = 64 << 10,
+    ALWAYS_SMALL = 3 << 20, /* Opening a history takes most of it. */
     RETRY_US = 10000
 };
 
@@ -33,7 +34,8 @@ gw_status gw_share_refuse(gw_share *share, gw_limit limit, gw_error *err)
 
 static int64_t most_for_one(const gw_share *share, gw_limit limit)
 {
-    return limit == GW_LIMIT_MEMORY ? share->all->capacity[limit] / 2 : gw_share_most(share, limit);
+    const int64_t most = gw_share_most(share, limit);
+    return limit == GW_LIMIT_MEMORY ? most - most / 4 : most; /* The rest is for small work. */
 }
 
 gw_status gw_share_check_size(gw_share *share, gw_limit limit, int64_t bytes, gw_error *err)
@@ -55,7 +57,7 @@ static gw_status tell_fate(const gw_work *work, gw_error *err)
     }
 }
 
-/* The functions from here to `schedule` need the mutex. */
+/* The functions from here to `count_memory` need the mutex. */
 
 static void note_lack(gw_work *work, bool is_lacking, bool wants, int64_t now_us)
 {
@@ -68,6 +70,8 @@ static void set_state(gw_work *work, int state, int64_t now_us)
 {
     const int cores = (state == GW_WORK_RUNNING) - (work->state == GW_WORK_RUNNING);
     if (work->state == GW_WORK_RUNNING) work->run_us += now_us - work->since_us;
+    work->share->overruns -= work->overruns;
+    work->overruns = false;
     work->share->cores += cores;
     work->share->all->cores_taken += cores;
     work->state = state;
@@ -79,12 +83,11 @@ static void set_state(gw_work *work, int state, int64_t now_us)
 /* Work that rests may be waiting for its client, so the others must not wait for it to end. */
 static void measure(gw_shares *all)
 {
-    gw_work *work;
-    for (work = TAILQ_FIRST(&all->works); work; work = TAILQ_NEXT(work, link)) {
+    for (gw_work *work = TAILQ_FIRST(&all->works); work; work = TAILQ_NEXT(work, link)) {
         work->share->largest = NULL;
         work->share->busy_bytes = 0;
     }
-    for (work = TAILQ_FIRST(&all->works); work; work = TAILQ_NEXT(work, link)) {
+    for (gw_work *work = TAILQ_FIRST(&all->works); work; work = TAILQ_NEXT(work, link)) {
         gw_share *share = work->share;
         if (work->state == GW_WORK_RESTING) continue;
         share->busy_bytes += work->counted;
@@ -94,34 +97,39 @@ static void measure(gw_shares *all)
 
 static bool is_small(const gw_work *work)
 {
-    return work->counted <= work->share->all->capacity[GW_LIMIT_MEMORY] / 256;
+    return work->needed <= ALWAYS_SMALL + work->share->all->capacity[GW_LIMIT_MEMORY] / 256;
 }
 
 static void judge_memory(gw_work *work, int64_t now_us)
 {
     const gw_share *share = work->share;
     const int64_t allowance = gw_share_allowance(share, GW_LIMIT_MEMORY);
-    const int64_t beside_largest = share->busy_bytes - share->largest->counted;
-    const bool grows = work->counted > work->granted;
-    const bool is_full = share->held[GW_LIMIT_MEMORY] > allowance;
+    const int64_t uncounted = work->needed - work->counted;
+    const int64_t beside_largest = share->busy_bytes - share->largest->counted + uncounted;
+    const bool is_full = share->held[GW_LIMIT_MEMORY] + uncounted > allowance;
+    /* Any turn may end with a large block more, so a share that is full gives few. */
+    const bool grows =
+        work->needed > work->granted || (is_full && work->is_repeatable && work != share->largest);
     const bool is_crowded =
-        work != share->largest && beside_largest > allowance / (is_small(work) ? 2 : 8);
+        work != share->largest && beside_largest > allowance / (is_small(work) ? 4 : 8);
     note_lack(work, grows && (is_full || is_crowded), grows && is_full, now_us);
 }
 
 /* Whether it stands in the way of `blocked`, which is the largest of its share. */
 static bool should_make_way(const gw_work *work, const gw_work *blocked)
 {
-    return work != blocked && work->lacking_since_us && work->is_repeatable && work->granted > 0 &&
-           work->counted <= blocked->counted && (work->share == blocked->share || work->want.share);
+    return work != blocked && work->lacking_since_us && work->is_repeatable && work->counted &&
+           work->counted <= blocked->counted &&
+           (work->share == blocked->share || (work->want.share && !is_small(work)));
 }
 
 static void displace_for(gw_shares *all, const gw_work *blocked)
 {
-    gw_work *work, *chosen = NULL;
-    for (work = TAILQ_FIRST(&all->works); work; work = TAILQ_NEXT(work, link)) {
+    gw_work *chosen = NULL;
+    for (gw_work *work = TAILQ_FIRST(&all->works); work; work = TAILQ_NEXT(work, link)) {
         if (work->fate == GW_WORK_DISPLACED) return; /* That may be enough. */
-        if (!is_small(work) && should_make_way(work, blocked)) chosen = work;
+        if (should_make_way(work, blocked) && (!chosen || work->counted >= chosen->counted))
+            chosen = work;
     }
     gw_work_fate fate = GW_WORK_GOES_ON;
     if (chosen && atomic_compare_exchange_strong(&chosen->fate, &fate, GW_WORK_DISPLACED))
@@ -146,32 +154,40 @@ static bool goes_before(const gw_work *work, const gw_work *other)
                                                      : age_of(work) < age_of(other);
 }
 
-static void schedule(gw_shares *all, int64_t now_us)
+static gw_work *choose_next(gw_shares *all, int64_t now_us)
 {
     measure(all);
-    gw_work *work;
-    for (work = TAILQ_FIRST(&all->works); work; work = TAILQ_NEXT(work, link))
-        if (work->state == GW_WORK_WAITING) judge_memory(work, now_us);
-    for (;;) {
-        gw_work *next = NULL;
-        for (work = TAILQ_FIRST(&all->works); work; work = TAILQ_NEXT(work, link))
-            if (work->state == GW_WORK_WAITING && !work->lacking_since_us &&
-                has_core_for(work->share, now_us) && (!next || goes_before(work, next)))
-                next = work;
-        if (!next) break;
+    gw_work *next = NULL;
+    for (gw_work *work = TAILQ_FIRST(&all->works); work; work = TAILQ_NEXT(work, link)) {
+        if (work->state != GW_WORK_WAITING) continue;
+        judge_memory(work, now_us);
+        if (!work->lacking_since_us && has_core_for(work->share, now_us) &&
+            (!next || goes_before(work, next)))
+            next = work;
+    }
+    return next;
+}
+
+static void schedule(gw_shares *all, int64_t now_us)
+{
+    for (gw_work *next; (next = choose_next(all, now_us));) {
         set_state(next, GW_WORK_RUNNING, now_us);
-        if (next->counted > next->granted || next->counted + GRANTED_AHEAD < next->granted)
-            next->granted = next->counted + GRANTED_AHEAD;
+        gw_share_recount(next->share, GW_LIMIT_MEMORY, &next->counted, next->needed);
+        if (next->needed > next->granted || next->needed + GRANTED_AHEAD < next->granted)
+            next->granted = next->needed + GRANTED_AHEAD;
         pthread_cond_signal(&next->called);
     }
-    for (work = TAILQ_FIRST(&all->works); work; work = TAILQ_NEXT(work, link))
+    for (gw_work *work = TAILQ_FIRST(&all->works); work; work = TAILQ_NEXT(work, link))
         if (work->want.share && work == work->share->largest) displace_for(all, work);
 }
 
-static void count_memory(gw_work *work)
+/* Work that has yet to start holds nothing: what it has counted is what it will need. */
+static void count_memory(gw_work *work, bool has_started)
 {
     const int64_t memory = work->task.memory;
-    gw_share_recount(work->share, GW_LIMIT_MEMORY, &work->counted, memory > 0 ? memory : 0);
+    work->needed = memory > 0 ? memory : 0;
+    if (has_started || work->needed < work->counted)
+        gw_share_recount(work->share, GW_LIMIT_MEMORY, &work->counted, work->needed);
 }
 
 static void refuse(gw_work *work)
@@ -187,8 +203,8 @@ static gw_status check(gw_task *task, gw_error *err)
     gw_shares *all = work->share->all;
     gw_share_note_active(work->share, now_us);
     pthread_mutex_lock(&all->mutex);
-    count_memory(work);
-    if (work->counted > most_for_one(work->share, GW_LIMIT_MEMORY)) refuse(work);
+    count_memory(work, work->granted > 0);
+    if (work->needed > most_for_one(work->share, GW_LIMIT_MEMORY)) refuse(work);
     set_state(work, GW_WORK_WAITING, now_us);
     if (work->fate == GW_WORK_GOES_ON) schedule(all, now_us);
     while (work->state == GW_WORK_WAITING && work->fate == GW_WORK_GOES_ON)
@@ -206,7 +222,7 @@ static gw_status rest(gw_task *task, gw_error *err)
     gw_work *work = (gw_work *)task;
     gw_shares *all = work->share->all;
     pthread_mutex_lock(&all->mutex);
-    count_memory(work);
+    count_memory(work, true);
     if (work->state != GW_WORK_RESTING) {
         const int64_t now_us = gw_monotonic_us();
         set_state(work, GW_WORK_RESTING, now_us);
@@ -225,7 +241,7 @@ static bool may_spread(gw_task *task)
     const int64_t now_us = gw_monotonic_us();
     gw_share_note_active(share, now_us);
     pthread_mutex_lock(&share->all->mutex);
-    count_memory(work);
+    count_memory(work, true);
     const bool may = work->fate == GW_WORK_GOES_ON && work->state == GW_WORK_RUNNING &&
                      has_core_for(share, now_us) &&
                      work->counted <= most_for_one(share, GW_LIMIT_MEMORY) &&
@@ -241,6 +257,7 @@ void gw_work_begin(gw_work *work, gw_share *share, int64_t memory, int64_t patie
     work->share = share;
     work->patience_ms = patience_ms;
     work->is_repeatable = false;
+    pthread_getcpuclockid(pthread_self(), &work->clock);
     gw_cond_init(&work->called);
     pthread_mutex_lock(&share->all->mutex);
     if (work->fate != GW_WORK_STOPPED) work->fate = GW_WORK_GOES_ON;
@@ -293,14 +310,26 @@ gw_status gw_work_take(gw_work *work, gw_limit limit, int64_t amount, gw_error *
     return status;
 }
 
+/* Work that is blocked has no use for its core. Work that is busy would keep its share's small
+ * requests waiting, so one such may run on out of turn. */
+static void end_long_turn(gw_work *work, int64_t now_us)
+{
+    const int64_t clock_us = gw_clock_us(work->clock);
+    const bool is_busy = clock_us != work->clock_us;
+    work->clock_us = clock_us;
+    if (is_busy && work->share->overruns) return;
+    set_state(work, GW_WORK_RESTING, now_us);
+    work->overruns = is_busy;
+    work->share->overruns += is_busy;
+}
+
 void gw_work_tend(gw_shares *shares)
 {
     const int64_t now_us = gw_monotonic_us();
     pthread_mutex_lock(&shares->mutex);
-    gw_work *work;
-    for (work = TAILQ_FIRST(&shares->works); work; work = TAILQ_NEXT(work, link)) {
+    for (gw_work *work = TAILQ_FIRST(&shares->works); work; work = TAILQ_NEXT(work, link)) {
         if (work->state == GW_WORK_RUNNING && now_us - work->since_us > LONGEST_TURN_US)
-            set_state(work, GW_WORK_RESTING, now_us);
+            end_long_turn(work, now_us);
         if (!work->lacking_since_us || now_us - work->lacking_since_us < work->patience_ms * 1000)
             continue;
         refuse(work);

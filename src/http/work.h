@@ -15,6 +15,9 @@
 #include "base/task.h"
 #include "http/shares.h"
 
+/* What a thread takes beside what its task counts: its stack, and small blocks. */
+enum { GW_THREAD_BYTES = 32 << 10 };
+
 typedef enum { GW_WORK_GOES_ON, GW_WORK_DISPLACED, GW_WORK_REFUSED, GW_WORK_STOPPED } gw_work_fate;
 
 /* Zero it at first. It can be begun again after it has ended, and keeps its age. */
@@ -29,7 +32,10 @@ typedef struct gw_work {
     /* Guarded by the shares' mutex. Its own thread reads the atomic ones without. */
     enum { GW_WORK_RESTING, GW_WORK_WAITING, GW_WORK_RUNNING } state;
     _Atomic int64_t granted, turn_ends_us;
-    int64_t counted, run_us, since_us;
+    int64_t needed, counted, run_us, since_us;
+    clockid_t clock;
+    int64_t clock_us;         /* How long its thread had run when it was last seen to be overdue. */
+    bool overruns;            /* It has lost its turn, but has not stopped. */
     int64_t lacking_since_us; /* 0 unless it waits for memory. */
     gw_want want;
     TAILQ_ENTRY(gw_work) link;

@@ -2,7 +2,11 @@
 
 #include "base/clock.h"
 
-enum { LONGEST_IDLE_MS = 60000, MOST_THREADS = GW_MAX_WORKERS + 8 /* For short jobs. */ };
+enum {
+    LONGEST_IDLE_MS = 60000,
+    MOST_IDLE = 16, /* Each keeps its stack, and what PROJ and malloc hold for it. */
+    MOST_THREADS = GW_MAX_WORKERS + 8 /* For short jobs. */
+};
 
 typedef struct gw_worker {
     pthread_cond_t called;
@@ -14,6 +18,7 @@ static void call_idle(gw_workers *workers)
 {
     gw_worker *worker = workers->idle;
     workers->idle = worker->next;
+    workers->idle_count--;
     worker->is_called = true;
     pthread_cond_signal(&worker->called);
 }
@@ -21,7 +26,8 @@ static void call_idle(gw_workers *workers)
 /* False if the thread is to end. */
 static bool rest(gw_workers *workers, gw_worker *self)
 {
-    if (workers->is_closing) return false;
+    if (workers->is_closing || workers->idle_count == MOST_IDLE) return false;
+    workers->idle_count++;
     self->is_called = false;
     self->next = workers->idle;
     workers->idle = self;
@@ -33,6 +39,7 @@ static bool rest(gw_workers *workers, gw_worker *self)
     while (*link != self)
         link = &(*link)->next;
     *link = self->next;
+    workers->idle_count--;
     return workers->count == 1;
 }
 

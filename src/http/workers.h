@@ -21,7 +21,7 @@ typedef struct {
     pthread_cond_t ended;
     TAILQ_HEAD(, gw_job) ready, held_back;
     struct gw_worker *idle; /* The latest first, whose caches are warm. */
-    size_t count;
+    size_t count, idle_count;
     pthread_t unjoined; /* The last to end. Each joins the one before. */
     bool has_unjoined, is_closing;
 } gw_workers;

@@ -1,5 +1,9 @@
 #include "segments/connections.h"
 
+#include "base/task.h"
+
+enum { CONNECTION_BYTES = 5 << 19 }; /* SQLite's cache of pages, and zstd's tables. */
+
 static gw_db *remove_at(gw_connections *connections, size_t index)
 {
     gw_db *db = connections->idle[index];
@@ -17,14 +21,19 @@ gw_status gw_connections_take(gw_connections *connections, const gw_db_options *
         if (strcmp(gw_db_path(connections->idle[i]), options->path) == 0)
             *db = remove_at(connections, i);
     pthread_mutex_unlock(&connections->mutex);
-    if (*db && !gw_db_is_stale(*db)) return GW_OK;
-    gw_db_close(*db);
-    return gw_db_open(options, db, err);
+    gw_status status = GW_OK;
+    if (!*db || gw_db_is_stale(*db)) {
+        gw_db_close(*db);
+        status = gw_db_open(options, db, err);
+    }
+    if (*db) gw_task_count(CONNECTION_BYTES);
+    return status;
 }
 
 void gw_connections_return(gw_connections *connections, gw_db *db)
 {
     if (!db) return;
+    gw_task_count(-CONNECTION_BYTES);
     pthread_mutex_lock(&connections->mutex);
     gw_db *oldest = connections->count == GW_IDLE_CONNECTIONS ? remove_at(connections, 0) : NULL;
     connections->idle[connections->count++] = db;

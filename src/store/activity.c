@@ -1,5 +1,6 @@
 #include "store/activity.h"
 
+#include "base/task.h"
 #include "history/walker.h"
 #include "segments/reader.h"
 #include "store/lens.h"
@@ -102,8 +103,11 @@ static gw_status read_epochs(counting *job, gw_error *err)
         const int64_t step = job->found.is_whole ? 1
                              : is_first          ? 1 + (epoch.count + epoch.carried) / MOST_READ
                                                  : stride;
-        for (block = step == 1 ? 0 : block; status == GW_OK && block < epoch.blocks; block += step)
-            status = gw_walk_block(&job->walker, &epoch, block, err);
+        for (block = step == 1 ? 0 : block; status == GW_OK && block < epoch.blocks;
+             block += step) {
+            status = gw_task_check(err);
+            if (status == GW_OK) status = gw_walk_block(&job->walker, &epoch, block, err);
+        }
         block -= epoch.blocks;
         estimate(job, is_first ? job->found.first_ms : epoch.start_ms, epoch.max_ms, epoch.count);
     }

@@ -1,4 +1,5 @@
 /* Every version in a span of time. */
+#include "base/clock.h"
 #include "base/task.h"
 #include "filter/amend.h"
 #include "history/corrections.h"
@@ -17,6 +18,7 @@ typedef struct {
     gw_scope scope;
     gw_query query;
     gw_plan plan;
+    gw_stride stride;
     gw_feature_fn visit;
     void *ctx;
     gw_update_sink sink; /* In place of `visit`. */
@@ -28,13 +30,13 @@ typedef struct {
 static gw_status take(const gw_update *updates, size_t count, void *ctx, gw_error *err)
 {
     listing *job = ctx;
-    gw_status status = gw_task_check(err);
-    if (status == GW_OK) status = gw_lens_pass(&job->lens, &updates, count, err);
+    gw_status status = gw_lens_pass(&job->lens, &updates, count, err);
     if (status == GW_OK && job->sink.take)
         return job->sink.take(updates, count, job->sink.ctx, err);
     for (const gw_update *update = updates;
          status == GW_OK && job->left && update < updates + count; update++) {
-        if (gw_update_is_hidden(update)) continue;
+        if (gw_stride_ends(&job->stride)) status = gw_task_check(err);
+        if (status != GW_OK || gw_update_is_hidden(update)) continue;
         /* Entries keep a NUL after each id. */
         gw_feature feature = {.schema = job->scope.schema,
                               .id = (const char *)update->key.data,

@@ -1,5 +1,6 @@
 #include "view/plan.h"
 
+#include "base/clock.h"
 #include "base/task.h"
 #include "geo/geometry.h"
 #include "geo/transform.h"
@@ -158,9 +159,11 @@ gw_status gw_plan_scan(const gw_plan *plan, const gw_selection *selection, size_
                        gw_sink *sink, gw_error *err)
 {
     /* Features lie scattered in memory, so a scan waits on little else. */
-    enum { PREFETCH_AHEAD = 16, CACHE_LINE = 64, BETWEEN_CHECKS = 64 };
+    enum { PREFETCH_AHEAD = 16, CACHE_LINE = 64 };
     const gw_scope *scope = plan->scope;
     const bool is_wide = scope->schema->attribute_count > 2;
+    const bool has_task = gw_thread_task != NULL;
+    gw_stride stride = {0};
     const size_t in_box = plan->probe_is_box ? selection->inside : 0;
     for (size_t i = first, fetched = first; i < selection->count && !sink->full; i++) {
         while (fetched <= i + PREFETCH_AHEAD && fetched < selection->count) {
@@ -171,7 +174,7 @@ gw_status gw_plan_scan(const gw_plan *plan, const gw_selection *selection, size_
         }
         const gw_stored *stored = selection->features[i];
         gw_feature feature = gw_stored_feature(stored, scope->schema, scope->replay_log_time_ms);
-        gw_status status = (i + 1) % BETWEEN_CHECKS ? GW_OK : gw_task_check(err);
+        gw_status status = has_task && gw_stride_ends(&stride) ? gw_task_check(err) : GW_OK;
         if (status != GW_OK) return status;
         bool matches;
         status = test(plan, sink, i < in_box, &feature, &matches, err);

@@ -147,6 +147,17 @@ static void drop_hidden(gw_selection *selection)
     selection->count = kept;
 }
 
+/* The packing makes no checks, so the task asks for its working memory beforehand. */
+static gw_status build_tree_in_turn(gw_state *state, gw_error *err)
+{
+    const int64_t scratch = (int64_t)(gw_state_count(state) * 2 * sizeof(gw_rtree_item));
+    gw_task_count(scratch);
+    gw_status status = gw_task_check(err);
+    if (status == GW_OK) status = gw_state_build_tree(state, err);
+    gw_task_count(-scratch);
+    return status;
+}
+
 gw_status gw_state_select(gw_state *state, const gw_probe *probe, gw_selection *selection,
                           gw_error *err)
 {
@@ -154,7 +165,7 @@ gw_status gw_state_select(gw_state *state, const gw_probe *probe, gw_selection *
     pthread_rwlock_rdlock(&state->lock);
     while (!state->tree && !probe->all && (probe->nearest || probe->box_count)) {
         pthread_rwlock_unlock(&state->lock);
-        const gw_status status = gw_state_build_tree(state, err);
+        const gw_status status = build_tree_in_turn(state, err);
         if (status != GW_OK) return status;
         pthread_rwlock_rdlock(&state->lock);
     }

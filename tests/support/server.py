@@ -50,6 +50,12 @@ class Server:
         self.process.terminate()
         assert self.process.wait(DEADLINE_S) == 0, self.messages()
 
+    def kill(self):
+        """Ends it as a crash would. Nothing is then checked of its end."""
+        self.process.kill()
+        self.process.wait(DEADLINE_S)
+        self.process.returncode = 0
+
     def messages(self):
         """All that the server has written to standard error."""
         with open(self.stderr.name) as file:

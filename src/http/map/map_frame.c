@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/json.h"
+#include "base/task.h"
 #include "base/text.h"
 #include "fence/definition.h"
 #include "geo/geometry.h"
@@ -91,10 +92,16 @@ static void count_in_cell(gw_map_frame *frame, const mark *point)
     frame->cells[row * columns + (point->x * columns >> 16)]++;
 }
 
+static size_t cell_bytes(const gw_map_frame *frame)
+{
+    return cells_along(frame->canvas.width) * cells_along(frame->canvas.height) *
+           sizeof *frame->cells;
+}
+
 static void turn_to_cells(gw_map_frame *frame)
 {
-    frame->cells = calloc(cells_along(frame->canvas.width) * cells_along(frame->canvas.height),
-                          sizeof *frame->cells);
+    frame->cells = calloc(1, cell_bytes(frame));
+    if (frame->cells) gw_task_count((int64_t)cell_bytes(frame));
     frame->failed |= !frame->cells;
     const mark *points = (const mark *)frame->points.marks.data;
     for (size_t i = 0; frame->cells && i < frame->points.marks.size / sizeof *points; i++)
@@ -251,5 +258,6 @@ void gw_map_frame_free(gw_map_frame *frame)
     for (size_t i = 0; i < GW_COUNT_OF(buffers); i++)
         gw_buffer_free(buffers[i]);
     gw_slots_free(&frame->colours.slots);
+    if (frame->cells) gw_task_count(-(int64_t)cell_bytes(frame));
     free(frame->cells);
 }

@@ -9,7 +9,6 @@
 
 enum {
     PIECE_BYTES = 16 << 10,
-    SCAN_STEP = 64,        /* Features tested under one hold of the plan. */
     SCAN_MS = 2,           /* Then other clients have their turn. */
     SMALL_SNAPSHOT = 4096, /* Features. It never waits for room. */
     MOST_FALLS = 3
@@ -101,7 +100,7 @@ static gw_status begin_snapshot(gw_stream *stream, gw_buffer *out, gw_error *err
 }
 
 typedef struct {
-    const gw_stored *features[SCAN_STEP];
+    const gw_stored *features[GW_LONGEST_STRIDE];
     size_t count;
 } matches;
 
@@ -118,7 +117,8 @@ static gw_status scan_some(gw_stream *stream, gw_buffer *out, gw_error *err)
 {
     gw_channel *channel = stream->channel;
     const gw_selection *whole = &stream->selection;
-    const size_t end = stream->scanned + SCAN_STEP;
+    gw_stride_renew(&stream->stride);
+    const size_t end = stream->scanned + (size_t)stream->stride.length;
     const gw_selection step = {whole->features, .count = end < whole->count ? end : whole->count};
     matches kept = {.count = 0};
     pthread_mutex_lock(&channel->testing);

@@ -14,6 +14,7 @@
 #define GW_HTTP_STREAM_PARTS_H
 
 #include "base/basis.h"
+#include "base/clock.h"
 #include "http/streams/stream.h"
 #include "http/work.h"
 #include "view/plan.h"
@@ -189,6 +190,7 @@ struct gw_stream {
     gw_stream_position position;
     gw_selection selection;
     size_t scanned, sent;
+    gw_stride stride; /* Its length is how many features are tested under one hold of the plan. */
     int64_t snapshot_deadline_ms;
     gw_stream_form *form;
 };

@@ -1,6 +1,7 @@
 #include "http/tiles/tile.h"
 
 #include "base/arena.h"
+#include "base/task.h"
 #include "base/text.h"
 #include "format/output.h"
 #include "geo/geometry.h"
@@ -173,6 +174,8 @@ gw_status gw_tile_make(gw_view *view, const gw_tile_order *order, gw_buffer *til
                   .pen = {.frame = &job.frame, .bends = schema->crs.geographic},
                   .values = calloc(schema->attribute_count, sizeof *job.values),
                   .cells = calloc((size_t)CELLS * CELLS, sizeof *job.cells)};
+    const int64_t cell_bytes = (int64_t)CELLS * CELLS * sizeof *job.cells;
+    gw_task_count(cell_bytes);
     gw_status status = gw_crs_parse(is_local ? schema->crs.name : NULL, &job.frame_crs, err);
     const bool reprojects = !gw_crs_equals(&schema->crs, &job.frame_crs);
     if (reprojects) job.reprojected = gw_arena_new();
@@ -189,5 +192,6 @@ gw_status gw_tile_make(gw_view *view, const gw_tile_order *order, gw_buffer *til
     gw_arena_free(job.reprojected);
     free(job.values);
     free(job.cells);
+    gw_task_count(-cell_bytes);
     return status;
 }

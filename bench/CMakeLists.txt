@@ -6,7 +6,9 @@ add_library(bench_common OBJECT ${common})
 target_include_directories(bench_common PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(bench_common PUBLIC geowake_internal PkgConfig::PEER_CLIENTS)
 target_compile_definitions(bench_common PRIVATE
-    PYTHON_PROGRAM="${GEOWAKE_PYTHON}" BENCH_SOURCE_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
+    PYTHON_PROGRAM="${GEOWAKE_PYTHON}" BENCH_SOURCE_DIR="${CMAKE_CURRENT_SOURCE_DIR}"
+    GEOWAKE_PROGRAM="$<TARGET_FILE:program-geowake>")
+add_dependencies(bench_common program-geowake)
 
 # One program for each other folder. A folder that needs more says so in its folder.cmake.
 file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *)

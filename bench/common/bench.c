@@ -67,6 +67,17 @@ double bench_cpu_seconds(void)
     return read_seconds(CLOCK_PROCESS_CPUTIME_ID);
 }
 
+static int compare_reals(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+double bench_percentile(double *samples, size_t count, size_t percent)
+{
+    qsort(samples, count, sizeof *samples, compare_reals);
+    return samples[count * percent / 100];
+}
+
 static void add_text(gw_buffer *line, const char *key, const char *text)
 {
     gw_buffer_printf(line, "%c\"%s\":", line->size ? ',' : '{', key);

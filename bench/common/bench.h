@@ -21,6 +21,9 @@ double bench_wall_seconds(void);
 /* Of all this process's threads. Other work on the machine disturbs it less. */
 double bench_cpu_seconds(void);
 
+/* Sorts the samples. */
+double bench_percentile(double *samples, size_t count, size_t percent);
+
 /* One job, done by Geowake and by a peer. */
 typedef struct {
     const char *name, *unit, *peer_name;

@@ -45,11 +45,6 @@ static void await_turn(trial *t, double start)
     t->written++;
 }
 
-static int compare_reals(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 static double p99_ms(trial *t)
 {
     const double deadline = bench_wall_seconds() + WAIT_SECONDS;
@@ -58,9 +53,7 @@ static double p99_ms(trial *t)
                       t->count - t->arrived);
         gw_sleep_us(1000);
     }
-    const size_t measured = t->count - WARM_UP;
-    qsort(t->seconds + WARM_UP, measured, sizeof *t->seconds, compare_reals);
-    return 1000 * t->seconds[WARM_UP + measured * 99 / 100];
+    return 1000 * bench_percentile(t->seconds + WARM_UP, t->count - WARM_UP, 99);
 }
 
 static void on_changed(const gw_feature *before, const gw_feature *after, void *ctx)
@@ -137,10 +130,9 @@ int main(int argc, char **argv)
         workload_free(load);
     }
     gw_store_close(store);
-    for (int i = 0; i < 2; i++)
-        qsort(results[i], (size_t)rounds, sizeof **results, compare_reals);
     bench_report(&options,
                  &(bench_row){"write to listener, p99", "ms", "bare librdkafka",
-                              results[1][rounds / 2], results[0][rounds / 2], .target = 1 / 1.5});
+                              bench_percentile(results[1], (size_t)rounds, 50),
+                              bench_percentile(results[0], (size_t)rounds, 50), .target = 1 / 1.5});
     return 0;
 }

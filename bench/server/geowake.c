@@ -5,14 +5,13 @@
 #include "base/json.h"
 #include "base/number.h"
 #include "common/bench.h"
-#include "common/child.h"
+#include "common/server.h"
 
 #include <geowake/writer.h>
 
-#include <arpa/inet.h>
 #include <math.h>
-#include <signal.h>
 #include <stdlib.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 enum { READ_SIZE = 256 << 10, SETTLE_SECONDS = 60 };
@@ -21,8 +20,7 @@ static gw_file_path folder;
 static gw_store *store;
 static gw_type *type;
 static gw_writer *writer;
-static bench_child server;
-static int port;
+static bench_server server;
 static workload_move last_move;
 static _Thread_local gw_error err;
 
@@ -53,19 +51,13 @@ static void start(const workload *load)
         store, &(gw_type_options){.name = "points", .spec = "*geom:Point"}, &type, &err));
     require_ok(gw_writer_open(type, &writer, &err));
     load_in_batches(load, update);
-    server = bench_start(BENCH_WORDS(GEOWAKE_PROGRAM, "serve", "--brokers=", "--data", folder.text,
-                                     "--listen", "127.0.0.1:0", "--access-log", "none"),
-                         NULL);
-    char address[64];
-    bench_require(fgets(address, sizeof address, server.output), "the server did not start");
-    port = (int)strtol(strrchr(address, ':') + 1, NULL, 10);
+    server = bench_server_start(folder.text, (const char *const[]){NULL});
     geowake_settle();
 }
 
 static void stop(void)
 {
-    kill(server.pid, SIGTERM);
-    bench_require(bench_finish(server), "the server failed");
+    bench_server_stop(server);
     require_ok(gw_writer_close(writer, &err));
     gw_store_close(store);
     bench_folder_remove(folder.text);
@@ -80,18 +72,12 @@ gw_view *geowake_open_view(void)
 
 double geowake_megabytes(void)
 {
-    return bench_resident_bytes(server.pid) / 1e6;
+    return bench_resident_bytes(server.child.pid) / 1e6;
 }
 
 int geowake_dial(void)
 {
-    const struct sockaddr_in address = {
-        .sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
-    const int made = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    bench_require(made >= 0 &&
-                      connect(made, (const struct sockaddr *)&address, sizeof address) == 0,
-                  "cannot connect to the server: %s", strerror(errno));
-    return made;
+    return bench_server_dial(&server);
 }
 
 void geowake_request(int socket, const char *rest, const char *version)
@@ -99,7 +85,7 @@ void geowake_request(int socket, const char *rest, const char *version)
     char text[256];
     const int size = snprintf(text, sizeof text,
                               "GET /collections/points/%s HTTP/%s\r\nHost: 127.0.0.1:%d\r\n\r\n",
-                              rest, version, port);
+                              rest, version, server.port);
     bench_require(send(socket, text, (size_t)size, MSG_NOSIGNAL) == size, "cannot send a request");
 }
 
@@ -232,7 +218,7 @@ void geowake_settle(void)
 static pid_t process(void *client)
 {
     (void)client;
-    return server.pid;
+    return server.child.pid;
 }
 
 const contender geowake_contender = {"Geowake",    0,   0,      start, stop, update, open_client,

@@ -1,6 +1,7 @@
 #include "wire/update.h"
 
 #include "feature/msgpack.h"
+#include "wire/branch.h"
 
 #include <inttypes.h>
 
@@ -257,7 +258,7 @@ static void report(gw_decoder *decoder, const gw_place *place, const char *reaso
     if (decoder->reported == GW_REJECTIONS_REPORTED) return;
     const bool is_last = ++decoder->reported == GW_REJECTIONS_REPORTED;
     gw_notify(decoder->notifier, "%s: skipped the record at partition %d, offset %" PRId64 ": %s%s",
-              decoder->schema->name, place->partition, place->offset, reason,
+              decoder->schema->name, place->partition, gw_kafka_offset(place->offset), reason,
               is_last ? " (any more are only counted)" : "");
 }
 

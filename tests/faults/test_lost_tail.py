@@ -9,6 +9,7 @@ from functools import partial
 
 import pytest
 from confluent_kafka import Producer
+from confluent_kafka.admin import NewTopic
 from faults.machines import VALUE, Follower, Listener, Machine, named, run_pipeline, stopped
 from support.brokers import Broker, free_addresses
 from support.server import DEADLINE_S, Server, wait_until
@@ -272,6 +273,21 @@ def restart_that_loses_nothing(machine, disk):
     assert_reported(machine)
 
 
+def topic_refilled_with_the_old_stamps(count, machine, disk):
+    topic = machine.create()
+    machine.configure(topic, {"message.timestamp.type": "CreateTime"})
+    send_with_old_stamps(machine, topic, KEPT)
+    assert machine.ids() == KEPT
+    disk.sync(topic)
+    yield
+    admin = Topics(machine.env["GEOWAKE_BROKERS"]).admin
+    admin.delete_topics([topic])[topic].result()
+    admin.create_topics([NewTopic(topic, 1, config={"retention.ms": "-1"})])[topic].result()
+    send_with_old_stamps(machine, topic, named("impostor", count))
+    assert "made again" in machine("query", "cars", status=1).stderr
+    assert machine.ids("--at", "2021-01-01") == KEPT
+
+
 REGROWTH = {"less": 5, "exactly": 10, "more": 15}
 STORIES = {
     "stopped_history_not_regrown": partial(stopped_history, 0),
@@ -282,6 +298,8 @@ STORIES = {
     },
     "labels": partial(server_that_checks_labels, []),
     "labels_of_other_partitions": partial(server_that_checks_labels, ["--only-partitions", "0"]),
+    "refilled_exactly": partial(topic_refilled_with_the_old_stamps, 10),
+    "refilled_longer": partial(topic_refilled_with_the_old_stamps, 15),
     "pipeline_alone": partial(pipeline, 10, False),
     "pipeline_after_the_history": partial(pipeline, 15, True),
     **{

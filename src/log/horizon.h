@@ -15,19 +15,19 @@ typedef struct gw_horizon gw_horizon;
  * of time. */
 gw_status gw_horizon_open(gw_log *log, const char *topic, bool is_close, gw_horizon **horizon,
                           gw_error *err);
-void gw_horizon_close(gw_horizon *horizon);
-void gw_horizon_keep_close(gw_horizon *horizon, bool is_close);
+void gw_horizon_close(gw_horizon *self);
+void gw_horizon_keep_close(gw_horizon *self, bool is_close);
 
 /* Each gives a time before which nothing is unread, or 0 while there is none. */
 
 /* After a poll. `empty_since_ms` is when it began if nothing came, and otherwise 0. */
-int64_t gw_horizon_after_poll(gw_horizon *horizon, const gw_positions *positions,
+int64_t gw_horizon_after_poll(gw_horizon *self, const gw_positions *positions,
                               int64_t empty_since_ms);
 
 /* The same, for one partition. */
-int64_t gw_horizon_of(const gw_horizon *horizon, int partition);
+int64_t gw_horizon_of(const gw_horizon *self, int partition);
 
 /* Within a poll, when the record at `place` is next. */
-int64_t gw_horizon_before(gw_horizon *horizon, const gw_place *place);
+int64_t gw_horizon_before(gw_horizon *self, const gw_place *place);
 
 #endif

@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "history/branches.h"
-#include "segments/leap.h"
 #include "segments/reader.h"
 #include "store/rejoin.h"
 
@@ -90,54 +89,13 @@ static gw_status open_consumer(gw_feed *feed, gw_error *err)
     if (status != GW_OK) return status;
     feed->partitions = feed->type->partitions;
     if (feed->partitions > feed->positions.count) feed->positions.count = feed->partitions;
-    feed->newest_ms = 0;
-    for (int i = 0; i < feed->positions.count; i++)
-        if (feed->positions.of[i].log_time_ms > feed->newest_ms)
-            feed->newest_ms = feed->positions.of[i].log_time_ms;
+    feed->redating = gw_redating_from(&feed->positions);
     gw_positions from = log->is_remote ? gw_positions_in_kafka(&feed->positions) : feed->positions;
     gw_subset_mask(&log->subset, GW_NOT_READ, &from);
     gw_consumer *consumer = NULL;
     status = log->open_consumer(log, feed->decoder->schema->topic, &from, &consumer, err);
     set_consumer(feed, consumer);
     return status;
-}
-
-/* False if the history keeps times that are ahead: it is then the clocks that have gone back. */
-static bool redate_history(gw_type *type, int64_t time_ms)
-{
-    gw_db *db = NULL;
-    if (gw_history_connect(&type->history, &db, NULL) != GW_OK) return false;
-    gw_db_begin_write(db);
-    const gw_leap before = gw_leap_read(db);
-    gw_leap leap = before;
-    gw_error failure;
-    const gw_status status = gw_leap_undo(db, &leap, time_ms, &failure);
-    gw_leap_write(db, &leap, &before);
-    return gw_history_end(&type->history, db, status, NULL) == GW_OK &&
-           leap.newest_ms - GW_CLOCK_TOLERANCE_MS <= gw_now_ms();
-}
-
-/* If this machine's clock was ahead along with the broker's, the consumer believed them both. Once
- * they are right again, what was read meanwhile takes the time of the poll, which is made again. */
-static void follow_clocks_back(gw_feed *feed)
-{
-    const gw_record *last = &feed->unread[feed->unread_count - 1];
-    if (last->kind != GW_RECORD_DATA || feed->keeps_times) return;
-    if (last->place.log_time_ms > feed->newest_ms) feed->newest_ms = last->place.log_time_ms;
-    if (last->stamp_ms >= feed->newest_ms - GW_CLOCK_TOLERANCE_MS) return;
-    const int64_t latest_ms = gw_now_ms() + GW_CLOCK_TOLERANCE_MS;
-    if (feed->newest_ms <= latest_ms || last->stamp_ms > latest_ms) return;
-    int64_t time_ms = last->stamp_ms;
-    for (const gw_record *record = feed->unread; record < last; record++)
-        if (record->kind == GW_RECORD_DATA && record->stamp_ms < time_ms)
-            time_ms = record->stamp_ms;
-    feed->keeps_times =
-        gw_copier_flush(&feed->copier, NULL) != GW_OK || !redate_history(feed->type, time_ms);
-    if (feed->keeps_times) return;
-    for (int i = 0; i < feed->positions.count; i++)
-        if (feed->positions.of[i].log_time_ms > latest_ms)
-            feed->positions.of[i].log_time_ms = time_ms;
-    close_consumer(feed);
 }
 
 static gw_status poll_consumer(gw_feed *feed, int timeout_ms, gw_error *err)
@@ -148,7 +106,10 @@ static gw_status poll_consumer(gw_feed *feed, int timeout_ms, gw_error *err)
         status =
             gw_transcode(&feed->transcoder, feed->decoder, &feed->unread, feed->unread_count, err);
     if (status != GW_OK) feed->unread_count = 0;
-    if (feed->unread_count > 0 && feed->type->store->log->is_remote) follow_clocks_back(feed);
+    if (feed->unread_count > 0 && feed->type->store->log->is_remote &&
+        gw_redating_poll(&feed->redating, feed->type, &feed->copier, &feed->positions, feed->unread,
+                         feed->unread_count))
+        close_consumer(feed);
     feed->has_sought_deletes = false;
     feed->is_adrift = status == GW_ERR_GONE && feed->type->store->log->is_remote;
     if (feed->is_adrift) close_consumer(feed);
@@ -277,7 +238,7 @@ gw_status gw_feed_poll(gw_feed *feed, int timeout_ms, gw_update_sink sink, bool 
     gw_status status = gw_copier_prepare(&feed->copier, &feed->positions, &busy, err);
     if (status == GW_OK) status = read_records(feed, busy ? 0 : timeout_ms, &records, &count, err);
     if (status == GW_ERR_GONE && !feed->type->store->log->is_remote) return recall(feed, sink, err);
-    *idle = count == 0 && feed->unread_count == 0 && !feed->is_adrift;
+    *idle = count == 0 && feed->unread_count == 0 && (feed->consumer || feed->retry_at_ms);
     if (status != GW_OK) return status;
 
     timing_sink timing = {sink, INT64_MAX};

@@ -3,7 +3,7 @@
 #define GW_STORE_FEED_H
 
 #include "history/window.h"
-#include "store/copier.h"
+#include "store/redating.h"
 #include "store/vanished.h"
 #include "wire/transcoder.h"
 
@@ -17,13 +17,12 @@ typedef struct {
     gw_consumer *consumer;
     pthread_mutex_t waking; /* Held to change `consumer`, and by other threads to use it. */
     gw_transcoder transcoder;
-    int partitions;          /* That the consumer reads. */
-    bool outlasts_outages;   /* May be set at any time: a log that is unavailable is tried again. */
-    int64_t retry_at_ms;     /* 0 unless it is. */
-    int branchings;          /* Of the type, that it has followed. */
-    bool is_adrift;          /* The topic no longer holds what it has read. */
-    int64_t newest_ms;       /* The latest log time that it has read from Kafka. */
-    bool keeps_times;        /* Though they are ahead of both clocks. */
+    int partitions;        /* That the consumer reads. */
+    bool outlasts_outages; /* May be set at any time: a log that is unavailable is tried again. */
+    int64_t retry_at_ms;   /* 0 unless it is. */
+    int branchings;        /* Of the type, that it has followed. */
+    bool is_adrift;        /* The topic no longer holds what it has read. */
+    gw_redating redating;
     const gw_record *unread; /* What is left of the consumer's last poll. */
     size_t unread_count;
     bool has_sought_deletes; /* For the first of those. */

@@ -3,10 +3,9 @@
 import fcntl
 import json
 import os
-import signal
 import subprocess
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from datetime import UTC, datetime
 from itertools import pairwise
 from pathlib import Path
@@ -20,21 +19,11 @@ from support.mishaps import open_transaction
 from support.programs import Geowake
 from support.running import Running
 from support.server import DEADLINE_S, Server, wait_until
+from support.stopping import stopped
 from support.topics import Topics
 
 EXPIRY_S = 3
 SPEC = ("--spec", "dtg:Date,*geom:Point", "--time", "dtg")
-
-
-@contextmanager
-def stopped(pid):
-    os.kill(pid, signal.SIGSTOP)
-    try:
-        threads = Path(f"/proc/{pid}/task")
-        wait_until(lambda: all(") T " in each.read_text() for each in threads.glob("*/stat")))
-        yield
-    finally:
-        os.kill(pid, signal.SIGCONT)
 
 
 def broker_paused():

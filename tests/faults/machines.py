@@ -2,11 +2,8 @@
 
 import csv
 import json
-import os
-import signal
 import tempfile
 import time
-from contextlib import contextmanager
 from glob import glob
 from pathlib import Path
 
@@ -23,17 +20,6 @@ def with_faketime(**settings):
     (library,) = glob("/usr/lib/*/faketime/libfaketimeMT.so.1")
     monotonic = {"FAKETIME_DONT_FAKE_MONOTONIC": "1", "FAKETIME_FORCE_MONOTONIC_FIX": "0"}
     return {"LD_PRELOAD": library, **monotonic, **settings}
-
-
-@contextmanager
-def stopped(pid):
-    os.kill(pid, signal.SIGSTOP)
-    try:
-        threads = Path(f"/proc/{pid}/task")
-        wait_until(lambda: all(") T " in each.read_text() for each in threads.glob("*/stat")))
-        yield
-    finally:
-        os.kill(pid, signal.SIGCONT)
 
 
 class Machine(Geowake):

@@ -25,7 +25,7 @@ RIGHTS = {
 
 
 @pytest.fixture(scope="module")
-def addresses(tmp_path_factory):
+def addresses(brokers, tmp_path_factory):
     """That of the superuser, and that for logins."""
     open_to_all, logins, controller = free_addresses(3)
     users = " ".join(f'user_{name}="secret"' for name in RIGHTS)

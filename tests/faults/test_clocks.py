@@ -107,7 +107,7 @@ def test_a_view_whose_own_clock_jumps_comes_back(embedded, tmp_path):
 
 
 @pytest.fixture(scope="module")
-def jumping_broker(tmp_path_factory):
+def jumping_broker(brokers, tmp_path_factory):
     """Its address, and a way to move its clock for a while."""
     folder = tmp_path_factory.mktemp("broker")
     address, controller = free_addresses(2)

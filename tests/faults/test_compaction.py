@@ -5,8 +5,9 @@ import time
 from datetime import UTC, datetime
 
 import pytest
-from faults.machines import Listener, compact, run_pipeline, stopped
+from faults.machines import Listener, compact, run_pipeline
 from support.server import Server, wait_until
+from support.stopping import stopped
 
 
 def now():

@@ -10,9 +10,10 @@ from functools import partial
 import pytest
 from confluent_kafka import Producer
 from confluent_kafka.admin import NewTopic
-from faults.machines import VALUE, Follower, Listener, Machine, named, run_pipeline, stopped
+from faults.machines import VALUE, Follower, Listener, Machine, named, run_pipeline
 from support.brokers import Broker, free_addresses
 from support.server import DEADLINE_S, Server, wait_until
+from support.stopping import stopped
 from support.topics import Topics
 
 KEPT, LOST = named("kept", 10), named("lost", 10)
@@ -318,7 +319,7 @@ STORIES = {
 
 
 @pytest.fixture(scope="module")
-def endings(tmp_path_factory):
+def endings(brokers, tmp_path_factory):
     """Each story's last step, which is a future."""
     address, controller = free_addresses(2)
     broker = Broker(

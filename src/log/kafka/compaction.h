@@ -18,9 +18,9 @@ typedef struct {
 
 /* Learns, if need be, whether the topic compacts, for a reader that was not given the offsets from
  * `from` to before `until`. */
-gw_status gw_compaction_learn(gw_compaction *compaction, gw_kafka_log *log, const char *topic,
+gw_status gw_compaction_learn(gw_compaction *self, gw_kafka_log *log, const char *topic,
                               int partition, int64_t from, int64_t until, gw_error *err);
 
-void gw_compaction_close(gw_compaction *compaction);
+void gw_compaction_close(gw_compaction *self);
 
 #endif

@@ -8,7 +8,8 @@
 typedef struct {
     const gw_positions *read;
     gw_changed *changed;
-    bool is_settled[GW_MAX_PARTITIONS];
+    bool is_judged[GW_MAX_PARTITIONS];
+    bool stops_at_first;
     gw_scan scan;
 } comparison;
 
@@ -20,16 +21,17 @@ static gw_status compare(const gw_record *records, size_t count, void *ctx, gw_e
         const int partition = record->place.partition;
         const gw_position *read = &job->read->of[partition];
         if (record->kind != GW_RECORD_DATA || record->place.offset >= read->offset ||
-            job->is_settled[partition])
+            job->scan.until.of[partition].offset == GW_NOT_READ)
             continue;
         job->changed->any |= job->changed->of[partition] = gw_position_disowns(read, record);
-        job->is_settled[partition] = true;
-        job->scan.until.of[partition].offset = GW_NOT_READ;
+        job->is_judged[partition] = true;
+        if (job->changed->of[partition] || job->stops_at_first)
+            job->scan.until.of[partition].offset = GW_NOT_READ;
     }
     return GW_OK;
 }
 
-/* Judges each partition that is still in doubt by its first record from `starts` on. */
+/* Judges each partition that is still in doubt by its records from `starts` on. */
 static gw_status compare_from(comparison *job, gw_log *log, const char *topic,
                               const gw_positions *starts, const gw_positions *ends, gw_error *err)
 {
@@ -38,7 +40,7 @@ static gw_status compare_from(comparison *job, gw_log *log, const char *topic,
     for (int i = 0; i < starts->count; i++) {
         const int64_t start = starts->of[i].offset, read = job->read->of[i].offset;
         const int64_t until = read < ends->of[i].offset ? read : ends->of[i].offset;
-        if (!job->is_settled[i] && start >= 0 && start < until)
+        if (!job->is_judged[i] && start >= 0 && start < until)
             gw_scan_include(&job->scan, i, start, until);
     }
     return gw_scan_run(&job->scan, log, err);
@@ -51,7 +53,7 @@ static gw_status find_shortened(comparison *job, gw_log *log, const char *topic,
     const gw_status status = gw_kafka_uncommitted_ends(log, topic, log->timeout_ms, &written, err);
     for (int i = 0; status == GW_OK && i < job->read->count; i++)
         if (written.of[i].offset < job->read->of[i].offset)
-            job->changed->any = job->changed->of[i] = job->is_settled[i] = true;
+            job->changed->any = job->changed->of[i] = job->is_judged[i] = true;
     return status;
 }
 
@@ -77,5 +79,6 @@ gw_status gw_kafka_check_positions(gw_log *base, const char *topic, const gw_pos
     }
     if (status == GW_OK) status = compare_from(&job, base, topic, &last, ends, err);
     /* Compaction may have taken the last record. */
+    job.stops_at_first = true;
     return status == GW_OK ? compare_from(&job, base, topic, &newer, ends, err) : status;
 }

@@ -59,7 +59,7 @@ void gw_http_release(gw_http_request *request)
     gw_views_release(&server->views, request->holds);
     gw_filter_free(request->filter);
     if (request->upload_room) gw_http_drop_upload(request);
-    if (request->spool_bytes) gw_http_drop_spool(request);
+    if (request->spool || request->spool_bytes) gw_http_drop_spool(request);
     if (request->answer_bytes)
         gw_share_count(request->share, GW_LIMIT_MEMORY, -request->answer_bytes);
     if (request->feed_bytes)

@@ -85,10 +85,11 @@ void gw_http_drop_spool(gw_http_request *request)
 gw_status gw_http_flush(gw_http_request *request, gw_error *err)
 {
     if (request->is_on_network) return gw_http_defer(request, err);
-    if (!request->is_streamed) gw_http_add_basis_headers(request);
+    const bool spools = request->is_http_1_0 && !gw_http_is_head(request);
+    if (!spools && !request->is_streamed) gw_http_add_basis_headers(request);
     if (request->own.body.failed) return gw_fail_memory(err);
     request->has_flushed = true;
-    if (request->is_http_1_0 && !gw_http_is_head(request)) return spool(request, err);
+    if (spools) return spool(request, err);
     request->work.is_repeatable = false;
     const int64_t since_ms = gw_monotonic_ms();
     pthread_mutex_lock(&request->own.mutex);

@@ -2,13 +2,15 @@
 
 import json
 import subprocess
+from itertools import product
 
 import pytest
 from basis import ways
 from support.events import Events
 from support.features import ITEMS, found
 from support.mishaps import drop_records_before
-from support.server import Server
+from support.nginx import Nginx
+from support.server import DEADLINE_S, Server
 
 COMMANDS = [
     ("query", "ships"),
@@ -71,11 +73,12 @@ def test_a_long_response_says_so_before_its_first_byte(on_kafka):
     rows = "".join(f"s{i},2020-01-01,1,1,{'x' * 100}\n" for i in range(20000))
     on_kafka("ingest", "ships", "-", stdin="id,time,lon,lat,note\n" + rows)
     drop_records_before(on_kafka, 5)
-    with Server(on_kafka) as server:
-        for path in (ITEMS, "/collections/ships/history"):
-            response = server.get(path, params={"f": "csv"})
+    # nginx asks in HTTP/1.0, for which the answer is gathered piece by piece.
+    with Server(on_kafka) as server, Nginx(server.url) as proxy:
+        for base, path in product((server.url, proxy.url), (ITEMS, "/collections/ships/history")):
+            response = server.session.get(base + path, params={"f": "csv"}, timeout=DEADLINE_S)
             assert len(response.content) > 2 << 20
-            assert ways.marks(response)["partial"]
+            assert response.headers["Geowake-Partial"] == "true"
 
 
 def test_answers_from_some_partitions_name_them(on_kafka):

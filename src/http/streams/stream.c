@@ -167,10 +167,9 @@ static void tell_new_basis(gw_stream *stream, gw_buffer *out)
     const gw_basis basis = gw_view_basis(stream->channel->order.view);
     if (!gw_basis_differs(&basis, &stream->basis)) return;
     stream->basis = basis;
-    gw_buffer_printf(out, "event: basis\ndata: {\"whole\":%s",
-                     gw_basis_is_whole(&basis) ? "true" : "false");
-    gw_json_add_basis(out, &basis);
-    gw_buffer_add_string(out, "}\n\n");
+    gw_buffer_add_string(out, "event: basis\ndata: ");
+    gw_json_add_basis_object(out, &basis);
+    gw_buffer_add_string(out, "\n\n");
 }
 
 static gw_status follow(gw_stream *stream, gw_buffer *out, gw_error *err)

@@ -266,14 +266,16 @@ bool gw_catalog_has_id(gw_catalog *catalog, const char *id)
     return found;
 }
 
-gw_label_note gw_catalog_label_note(gw_catalog *catalog, const char *id)
+gw_label_note gw_catalog_label_note(gw_catalog *catalog, const char *id, int64_t *noted_ms)
 {
     gw_label_note note = GW_LABELS_UNKNOWN;
+    *noted_ms = 0;
     pthread_mutex_lock(&catalog->mutex);
     for (size_t i = 0; i < catalog->count; i++) {
         const gw_catalog_entry *entry = catalog->entries[i];
-        if (entry->labels > note && !entry->removed && strcmp(entry->id, id) == 0)
-            note = entry->labels;
+        if (entry->labels <= note || entry->removed || strcmp(entry->id, id) != 0) continue;
+        note = entry->labels;
+        *noted_ms = entry->noted_ms;
     }
     pthread_mutex_unlock(&catalog->mutex);
     return note;

@@ -40,8 +40,9 @@ gw_status gw_catalog_project(gw_catalog *catalog, const gw_schema *source, const
 
 bool gw_catalog_has_id(gw_catalog *catalog, const char *id);
 
-/* Whether the type with that id has had labels, as of the last refresh. */
-gw_label_note gw_catalog_label_note(gw_catalog *catalog, const char *id);
+/* Whether the type with that id has had labels, as of the last refresh; and when that was first
+ * noted, by its noter's clock. */
+gw_label_note gw_catalog_label_note(gw_catalog *catalog, const char *id, int64_t *noted_ms);
 
 const char *gw_catalog_topic(const gw_catalog *catalog);
 

@@ -80,6 +80,7 @@ void gw_catalog_entry_write(const gw_catalog_entry *entry, gw_buffer *value)
     if (entry->labels != GW_LABELS_UNKNOWN)
         gw_buffer_printf(value, ",\"labels\":\"%s\"",
                          entry->labels == GW_LABELS_SOME ? "some" : "none");
+    if (entry->noted_ms) gw_buffer_printf(value, ",\"noted_ms\":%" PRId64, entry->noted_ms);
     gw_buffer_add_char(value, '}');
 }
 
@@ -137,6 +138,7 @@ gw_status gw_catalog_entry_read(gw_text key, gw_text value, gw_arena *arena,
         .format = integer_of(json, "format"),
         .is_first = integer_of(json, "revision") == 1 || gw_json_get(json, "first"),
         .labels = labels_of(json),
+        .noted_ms = integer_of(json, "noted_ms"),
         .options = {.name = string_of(json, "name"),
                     .spec = string_of(json, "spec"),
                     .time_attribute = string_of(json, "time"),

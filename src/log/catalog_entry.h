@@ -25,7 +25,8 @@ typedef struct {
     bool removed;
     bool is_first;        /* Revision 1, or that of a restored or listed type. */
     bool is_listed;       /* It stands for GeoMesa's own entries, and is in no topic. */
-    gw_label_note labels; /* An entry of revision 0 says only this. */
+    gw_label_note labels; /* An entry of revision 0 says only this, */
+    int64_t noted_ms;     /* and when it was made. */
     gw_type_options options;
     gw_schema *schema; /* Made when first asked for, as a CRS takes time to look up. */
 

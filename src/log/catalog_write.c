@@ -93,7 +93,8 @@ static gw_status claim_revision(gw_catalog *catalog, const gw_schema *schema, gw
 gw_status gw_catalog_note_labels(gw_catalog *catalog, const gw_schema *schema, gw_label_note note,
                                  gw_error *err)
 {
-    const gw_catalog_entry entry = {.name = schema->name, .topic = schema->topic, .labels = note};
+    const gw_catalog_entry entry = {
+        .name = schema->name, .topic = schema->topic, .labels = note, .noted_ms = gw_now_ms()};
     gw_buffer key = {0};
     const gw_status status = write_entry(catalog, gw_catalog_home(catalog), &entry, &key, err);
     gw_buffer_free(&key);

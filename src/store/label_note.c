@@ -9,9 +9,9 @@ static bool is_geomesas(gw_type *type)
     return gw_type_schema(type->source)->wire == GW_WIRE_GEOMESA;
 }
 
-static gw_label_note note_in_catalog(gw_type *type)
+static gw_label_note note_in_catalog(gw_type *type, int64_t *noted_ms)
 {
-    return gw_catalog_label_note(type->store->catalog, gw_type_schema(type->source)->id);
+    return gw_catalog_label_note(type->store->catalog, gw_type_schema(type->source)->id, noted_ms);
 }
 
 /* Takes in what this process knows, and gives the result. A note only ever rises. */
@@ -27,7 +27,8 @@ static gw_label_note raise_note(gw_type *type, gw_label_note note)
 
 gw_label_note gw_type_label_note(gw_type *type)
 {
-    return is_geomesas(type) ? GW_LABELS_UNKNOWN : raise_note(type, note_in_catalog(type));
+    return is_geomesas(type) ? GW_LABELS_UNKNOWN
+                             : raise_note(type, note_in_catalog(type, &(int64_t){0}));
 }
 
 static gw_status write_note(gw_type *type, gw_label_note note, gw_error *err)
@@ -35,13 +36,25 @@ static gw_status write_note(gw_type *type, gw_label_note note, gw_error *err)
     return gw_catalog_note_labels(type->store->catalog, type->source->schema, note, err);
 }
 
+/* The noter's clock may be ahead of this one. */
+static void await_readers(int64_t noted_ms)
+{
+    const int64_t now_ms = gw_now_ms();
+    if (noted_ms <= now_ms - ANNOUNCING_MS) return;
+    gw_sleep_us((ANNOUNCING_MS - (noted_ms < now_ms ? now_ms - noted_ms : 0)) * 1000);
+}
+
 gw_status gw_type_announce_labels(gw_type *type, gw_error *err)
 {
     if (is_geomesas(type)) return GW_OK;
     raise_note(type, GW_LABELS_SOME);
-    if (note_in_catalog(type) == GW_LABELS_SOME) return GW_OK;
-    const gw_status status = write_note(type, GW_LABELS_SOME, err);
-    if (status == GW_OK && type->store->log->is_remote) gw_sleep_us(ANNOUNCING_MS * INT64_C(1000));
+    int64_t noted_ms;
+    gw_status status = GW_OK;
+    if (note_in_catalog(type, &noted_ms) != GW_LABELS_SOME) {
+        status = write_note(type, GW_LABELS_SOME, err);
+        noted_ms = gw_now_ms();
+    }
+    if (status == GW_OK && type->store->log->is_remote) await_readers(noted_ms);
     return status;
 }
 

@@ -4,11 +4,12 @@
 #include "aggregate/grid.h"
 #include "aggregate/total.h"
 #include "base/arena.h"
-#include "base/hash.h"
 #include "base/task.h"
+#include "base/text_set.h"
 #include "feature/packed.h"
 #include "feature/schema.h"
 #include "geo/transform.h"
+#include "wire/update.h"
 
 #include <stdlib.h>
 
@@ -18,47 +19,36 @@ struct gw_groups {
     gw_sorter sorter;
 };
 
-typedef struct {
-    gw_bytes key; /* The first columns of its row. */
-    gw_total totals[];
-} group;
-
 struct gw_grouper {
     gw_grouper_options options;
     gw_group_plan plan;
     gw_groups *result;
     gw_arena *arena, *scratch;
-    gw_buffer key, groups; /* The second holds pointers. */
-    gw_slots slots;
-    uint64_t seed;
+    gw_buffer key;
+    gw_text_set keys; /* By group: the first columns of its row. */
+    gw_buffer totals; /* By group: a pointer to one total for each measure. */
 };
 
-static group *group_at(const gw_grouper *self, size_t number)
+static size_t group_count(const gw_grouper *self)
 {
-    return ((group **)self->groups.data)[number];
+    return self->totals.size / sizeof(gw_total *);
 }
 
-/* That of the grouper's `key`, which is made if it is new. NULL if memory has run out. */
-static group *find_group(gw_grouper *self)
+static gw_total *totals_of(const gw_grouper *self, size_t group)
 {
-    const gw_buffer *key = &self->key;
-    if (key->failed || !gw_slots_reserve(&self->slots, 1)) return NULL;
-    const uint32_t hash = (uint32_t)gw_hash(key->data, key->size, self->seed);
-    uint32_t number;
-    for (size_t at = hash; (number = gw_slots_next(&self->slots, hash, &at)) != GW_NO_NUMBER;) {
-        group *found = group_at(self, number);
-        if (found->key.size == key->size &&
-            (!key->size || memcmp(found->key.data, key->data, key->size) == 0))
-            return found;
-    }
-    const size_t totals = self->plan.measure_count;
-    group *made = gw_arena_alloc(self->arena, sizeof *made + totals * sizeof(gw_total) + key->size);
-    if (made) gw_buffer_add(&self->groups, (const void *)&made, sizeof made);
-    if (!made || self->groups.failed) return NULL;
-    made->key = (gw_bytes){(uint8_t *)(made->totals + totals), key->size};
-    if (key->size) memcpy(made->totals + totals, key->data, key->size);
-    gw_slots_add(&self->slots, hash, (uint32_t)self->slots.count);
-    return made;
+    return ((gw_total **)self->totals.data)[group];
+}
+
+/* Those of the grouper's `key`, whose group is made if it is new. NULL if memory has run out. */
+static gw_total *find_totals(gw_grouper *self)
+{
+    const uint32_t group =
+        self->key.failed ? GW_NO_NUMBER : gw_text_set_add(&self->keys, gw_buffer_text(&self->key));
+    if (group < group_count(self)) return totals_of(self, group);
+    if (group > group_count(self)) return NULL;
+    gw_total *made = gw_arena_alloc(self->arena, self->plan.measure_count * sizeof *made);
+    if (made) gw_buffer_add(&self->totals, (const void *)&made, sizeof made);
+    return self->totals.failed ? NULL : made;
 }
 
 static gw_value value_of(const gw_feature *feature, int index)
@@ -75,13 +65,13 @@ static gw_value value_of(const gw_feature *feature, int index)
 static gw_status add_to_group(gw_grouper *self, const gw_feature *feature, int64_t rank,
                               gw_error *err)
 {
-    group *found = find_group(self);
-    bool is_added = found != NULL;
+    gw_total *totals = find_totals(self);
+    bool is_added = totals != NULL;
     for (size_t i = 0; is_added && i < self->plan.measure_count; i++) {
         const gw_measure *measure = &self->plan.measures[i];
         const gw_value value = value_of(feature, measure->source.index);
-        is_added = gw_total_add(&found->totals[i], measure->function, &value,
-                                (gw_turn){feature->time_ms, rank});
+        is_added =
+            gw_total_add(&totals[i], measure->function, &value, (gw_turn){feature->time_ms, rank});
     }
     return is_added ? GW_OK : gw_fail_memory(err);
 }
@@ -153,17 +143,18 @@ gw_status gw_grouper_add(gw_grouper *self, const gw_feature *feature, int64_t ra
 }
 
 /* Into `values`, which borrow from the group and `scratch`. */
-static gw_status read_row(gw_grouper *self, const group *g, gw_value *values, gw_error *err)
+static gw_status read_row(gw_grouper *self, uint32_t group, gw_value *values, gw_error *err)
 {
     const gw_group_plan *plan = &self->plan;
-    gw_unread key = gw_unread_of(g->key);
+    gw_unread key = gw_unread_of(gw_text_bytes(gw_text_set_get(&self->keys, group)));
+    const gw_total *totals = totals_of(self, group);
     const size_t keys = gw_group_plan_keys(plan);
     for (size_t i = 0; i < keys; i++)
         values[i] = gw_take_value(&key, self->scratch);
     gw_status status = GW_OK;
     for (size_t i = 0; status == GW_OK && i < plan->measure_count; i++) {
         gw_value *value = &values[keys + i];
-        if (!gw_total_result(&g->totals[i], plan->measures[i].function, self->scratch, value))
+        if (!gw_total_result(&totals[i], plan->measures[i].function, self->scratch, value))
             return gw_fail_memory(err);
         if (value->kind == GW_LONG && plan->measures[i].overflows)
             *value = gw_real_value((double)value->integer);
@@ -178,14 +169,14 @@ static gw_status read_row(gw_grouper *self, const group *g, gw_value *values, gw
     return gw_grid_outline(cell, plan->grid, &plan->crs, self->scratch, &outline->geometry, err);
 }
 
-static gw_status add_row(gw_grouper *self, const group *g, gw_buffer *packed, gw_error *err)
+static gw_status add_row(gw_grouper *self, uint32_t group, gw_buffer *packed, gw_error *err)
 {
     gw_groups *groups = self->result;
     gw_value values[GW_MOST_GROUP_COLUMNS];
     gw_arena_reset(self->scratch);
     gw_buffer_clear(packed);
     gw_status status = gw_task_check(err);
-    if (status == GW_OK) status = read_row(self, g, values, err);
+    if (status == GW_OK) status = read_row(self, group, values, err);
     if (status == GW_OK)
         status = gw_attributes_pack(groups->schema, values, groups->schema->attribute_count, packed,
                                     err);
@@ -208,9 +199,9 @@ static gw_status widen_sums(gw_grouper *self, gw_error *err)
     for (size_t i = 0; i < plan->measure_count; i++) {
         gw_measure *measure = &plan->measures[i];
         if (measure->function != GW_AGGREGATE_SUM || columns[i].kind != GW_LONG) continue;
-        for (size_t j = 0; j < self->slots.count && !measure->overflows; j++) {
+        for (size_t j = 0; j < group_count(self) && !measure->overflows; j++) {
             gw_value sum;
-            gw_total_result(&group_at(self, j)->totals[i], measure->function, NULL, &sum);
+            gw_total_result(&totals_of(self, j)[i], measure->function, NULL, &sum);
             measure->overflows = sum.kind == GW_DOUBLE;
         }
         is_wider |= measure->overflows;
@@ -224,11 +215,11 @@ static gw_status widen_sums(gw_grouper *self, gw_error *err)
 gw_status gw_grouper_finish(gw_grouper *self, gw_groups **groups, gw_error *err)
 {
     /* As in SQL, the one group of an ungrouped query is there even if nothing matches. */
-    if (gw_group_plan_keys(&self->plan) == 0 && !find_group(self)) return gw_fail_memory(err);
+    if (gw_group_plan_keys(&self->plan) == 0 && !find_totals(self)) return gw_fail_memory(err);
     gw_status status = widen_sums(self, err);
     gw_buffer packed = {0};
-    for (size_t i = 0; status == GW_OK && i < self->slots.count; i++)
-        status = add_row(self, group_at(self, i), &packed, err);
+    for (uint32_t i = 0; status == GW_OK && i < group_count(self); i++)
+        status = add_row(self, i, &packed, err);
     gw_buffer_free(&packed);
     if (status == GW_OK) status = gw_sorter_finish(&self->result->sorter, err);
     if (status != GW_OK) return status;
@@ -245,7 +236,6 @@ gw_status gw_grouper_open(const gw_grouper_options *options, gw_grouper **groupe
         !(result->arena = gw_arena_new()))
         return gw_fail_memory(err);
     self->options = *options;
-    self->seed = gw_random();
     result->sorter.limit = options->limit;
     gw_status status = gw_group_plan_open(&self->plan, options->schema, options->of_versions,
                                           options->grouping, err);
@@ -262,14 +252,14 @@ gw_status gw_grouper_open(const gw_grouper_options *options, gw_grouper **groupe
 void gw_grouper_free(gw_grouper *self)
 {
     if (!self) return;
-    for (size_t i = 0; i < self->slots.count; i++)
+    for (size_t i = 0; i < group_count(self); i++)
         for (size_t j = 0; j < self->plan.measure_count; j++)
-            gw_total_free(&group_at(self, i)->totals[j], self->plan.measures[j].function);
+            gw_total_free(&totals_of(self, i)[j], self->plan.measures[j].function);
     gw_groups_free(self->result);
     gw_group_plan_close(&self->plan);
-    gw_slots_free(&self->slots);
+    gw_text_set_free(&self->keys);
     gw_buffer_free(&self->key);
-    gw_buffer_free(&self->groups);
+    gw_buffer_free(&self->totals);
     gw_arena_free(self->arena);
     gw_arena_free(self->scratch);
     free(self);

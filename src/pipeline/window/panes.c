@@ -1,17 +1,16 @@
 #include "pipeline/window/panes.h"
 
 #include "base/arena.h"
-#include "base/hash.h"
 #include "feature/value_bytes.h"
 
 #include <stdlib.h>
 
 /* Roughly what a pane's arena and table take while they are empty, and what a group adds. */
-enum { PANE_OVERHEAD = 6000, GROUP_OVERHEAD = 32 };
+enum { PANE_OVERHEAD = 6000, GROUP_OVERHEAD = 48 };
 
 void gw_window_panes_init(gw_window_panes *panes, const gw_window_plan *plan)
 {
-    *panes = (gw_window_panes){plan, .closed_ms = GW_WINDOW_DAWN, .seed = gw_random()};
+    *panes = (gw_window_panes){plan, .closed_ms = GW_WINDOW_DAWN};
     gw_surface_init(&panes->surface, &plan->crs);
 }
 
@@ -22,7 +21,7 @@ static void free_tables(const gw_window_plan *plan, gw_window_pane *pane)
         for (size_t j = 0; j < plan->aggregate_count; j++)
             gw_total_free(&pane->groups[i]->totals[j], plan->aggregates[j].function);
     gw_arena_free(pane->arena);
-    gw_slots_free(&pane->slots);
+    gw_text_set_free(&pane->identities);
     free((void *)pane->groups);
     free(pane->fixes);
 }
@@ -89,40 +88,27 @@ static bool work_out_identity(gw_window_panes *panes, gw_bytes key)
 }
 
 static uint32_t find_or_add(const gw_window_panes *panes, gw_window_pane *pane, gw_bytes key,
-                            gw_bytes identity)
+                            gw_text identity)
 {
-    const uint32_t hash = (uint32_t)gw_hash(identity.data, identity.size, panes->seed);
-    size_t at = hash;
-    uint32_t number;
-    while (pane->group_count && (number = gw_slots_next(&pane->slots, hash, &at)) != GW_NO_NUMBER) {
-        const gw_bytes found = pane->groups[number]->identity;
-        if (found.size == identity.size && memcmp(found.data, identity.data, found.size) == 0)
-            return number;
-    }
+    const uint32_t number = gw_text_set_add(&pane->identities, identity);
+    if (number != pane->group_count) return number < pane->group_count ? number : GW_NO_NUMBER;
     if (!pane->arena) pane->arena = gw_arena_new();
-    if (!pane->arena || !gw_slots_reserve(&pane->slots, 1) ||
-        !GW_RESERVE(pane->groups, pane->group_capacity, pane->group_count + 1))
+    if (!pane->arena || !GW_RESERVE(pane->groups, pane->group_capacity, pane->group_count + 1))
         return GW_NO_NUMBER;
     const size_t totals = panes->plan->aggregate_count;
-    const size_t size =
-        sizeof(gw_window_group) + totals * sizeof(gw_total) + key.size + identity.size;
+    const size_t size = sizeof(gw_window_group) + totals * sizeof(gw_total) + key.size;
     gw_window_group *group = gw_arena_alloc(pane->arena, size);
     if (!group) return GW_NO_NUMBER;
-    uint8_t *room = (uint8_t *)(group->totals + totals);
-    group->key = (gw_bytes){memcpy(room, key.data, key.size), key.size};
-    group->identity =
-        (gw_bytes){memcpy(room + key.size, identity.data, identity.size), identity.size};
-    number = (uint32_t)pane->group_count++;
-    pane->groups[number] = group;
-    pane->bytes += size + GROUP_OVERHEAD;
-    gw_slots_add(&pane->slots, hash, number);
+    group->key = (gw_bytes){memcpy(group->totals + totals, key.data, key.size), key.size};
+    pane->groups[pane->group_count++] = group;
+    pane->bytes += size + identity.size + GROUP_OVERHEAD;
     return number;
 }
 
 uint32_t gw_window_group_of(gw_window_panes *panes, gw_window_pane *pane, gw_bytes key)
 {
     return work_out_identity(panes, key)
-               ? find_or_add(panes, pane, key, gw_buffer_bytes(&panes->identity))
+               ? find_or_add(panes, pane, key, gw_buffer_text(&panes->identity))
                : GW_NO_NUMBER;
 }
 
@@ -137,9 +123,10 @@ bool gw_window_add_fix(gw_window_pane *pane, const gw_window_fix *fix)
 static bool merge_pane(const gw_window_panes *panes, gw_window_pane *window, gw_window_pane *pane)
 {
     const gw_window_plan *plan = panes->plan;
-    for (size_t i = 0; i < pane->group_count; i++) {
+    for (uint32_t i = 0; i < pane->group_count; i++) {
         gw_window_group *group = pane->groups[i];
-        const uint32_t number = find_or_add(panes, window, group->key, group->identity);
+        const uint32_t number =
+            find_or_add(panes, window, group->key, gw_text_set_get(&pane->identities, i));
         if (number == GW_NO_NUMBER) return false;
         gw_window_group *merged = group->merged = window->groups[number];
         merged->records += group->records;

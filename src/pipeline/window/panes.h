@@ -3,14 +3,13 @@
 #define GW_PIPELINE_WINDOW_PANES_H
 
 #include "aggregate/total.h"
-#include "base/slots.h"
+#include "base/text_set.h"
 #include "geo/surface.h"
 #include "pipeline/window/clock.h"
 #include "pipeline/window/plan.h"
 
 typedef struct gw_window_group {
-    gw_bytes key;      /* Values, from gw_put_value, as its first record had them. */
-    gw_bytes identity; /* The same for every key that is spelt alike. */
+    gw_bytes key; /* Values, from gw_put_value, as its first record had them. */
     uint64_t records;
     /* JSON. A reduce function need not be associative, so it is not worked out by panes: this is
      * its result so far for the window that starts with this pane. */
@@ -33,7 +32,7 @@ typedef struct {
 typedef struct {
     int64_t start_ms;
     gw_arena *arena;
-    gw_slots slots;
+    gw_text_set identities; /* By group. Keys that are spelt alike have the same. */
     gw_window_group **groups;
     size_t group_count, group_capacity;
     gw_window_fix *fixes;
@@ -46,7 +45,7 @@ typedef struct {
     gw_window_pane **panes; /* In order of time. */
     size_t count, capacity;
     int64_t closed_ms; /* Every window that ends by this time has been emitted. */
-    uint64_t seed, arrivals;
+    uint64_t arrivals;
     gw_surface surface; /* On which the fixes lie. */
     gw_buffer identity; /* Room to work one out. */
     gw_arena *identity_arena;

@@ -112,8 +112,8 @@ static gw_status give_lines(asking *a, gw_type *type, gw_history_query query, gw
 {
     gw_track *first = NULL;
     gw_status status = GW_OK;
-    for (size_t i = 0, goes_on = true; status == GW_OK && goes_on && i < a->question->id_count;
-         i++) {
+    bool goes_on = true;
+    for (size_t i = 0; status == GW_OK && goes_on && i < a->question->id_count; i++) {
         gw_track *track = NULL;
         gw_basis basis = {0};
         query.id = a->question->ids[i].data;

@@ -6,23 +6,6 @@
 #include <signal.h>
 #include <time.h>
 
-static int64_t read_ms(clockid_t clock)
-{
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
-
-int64_t gw_now_ms(void)
-{
-    return read_ms(CLOCK_REALTIME);
-}
-
-int64_t gw_monotonic_ms(void)
-{
-    return read_ms(CLOCK_MONOTONIC);
-}
-
 int64_t gw_clock_us(clockid_t clock)
 {
     struct timespec now;
@@ -33,6 +16,16 @@ int64_t gw_clock_us(clockid_t clock)
 int64_t gw_monotonic_us(void)
 {
     return gw_clock_us(CLOCK_MONOTONIC);
+}
+
+int64_t gw_monotonic_ms(void)
+{
+    return gw_monotonic_us() / 1000;
+}
+
+int64_t gw_now_ms(void)
+{
+    return gw_clock_us(CLOCK_REALTIME) / 1000;
 }
 
 int gw_ms_until(int64_t deadline_ms)

@@ -3,7 +3,7 @@
  * state's visibility label is stored as if it were a stage's. */
 #include "base/hash.h"
 #include "base/text.h"
-#include "base/varint.h"
+#include "feature/value_bytes.h"
 #include "pipeline/engine.h"
 #include "wire/update.h"
 
@@ -29,11 +29,9 @@ static uint64_t ordinal_of(const gw_stage *stage)
 
 static void add_part(gw_buffer *state, const char *kind, uint64_t ordinal, gw_bytes own)
 {
-    gw_buffer_add_varint(state, strlen(kind));
-    gw_buffer_add_string(state, kind);
+    gw_put_sized(state, kind, strlen(kind));
     gw_buffer_add_varint(state, ordinal);
-    gw_buffer_add_varint(state, own.size);
-    gw_buffer_add(state, own.data, own.size);
+    gw_put_sized(state, own.data, own.size);
 }
 
 gw_status gw_pipeline_save(gw_pipeline *pipeline, int partition, gw_buffer *state, gw_error *err)
@@ -62,9 +60,9 @@ static bool find_part(gw_bytes state, const char *own_kind, uint64_t own_ordinal
     gw_unread unread = gw_unread_of(state);
     if (gw_take_varint(&unread) != STATE_VERSION) return false;
     while (unread.at != unread.end && !unread.failed) {
-        const gw_bytes kind = gw_take_bytes(&unread, gw_take_varint(&unread));
+        const gw_bytes kind = gw_take_sized(&unread);
         const uint64_t ordinal = gw_take_varint(&unread);
-        const gw_bytes bytes = gw_take_bytes(&unread, gw_take_varint(&unread));
+        const gw_bytes bytes = gw_take_sized(&unread);
         if (ordinal == own_ordinal && gw_text_equals(gw_bytes_text(kind), gw_text_of(own_kind)))
             *own = bytes;
     }

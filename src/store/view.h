@@ -25,8 +25,7 @@ struct gw_view {
     _Atomic int64_t read_until_ms;
     _Atomic bool is_stale;          /* Of a replay. A live view goes by `read_until_ms`. */
     _Atomic int64_t gone_before_ms; /* 0 unless it is partial. */
-    _Atomic int64_t
-        grown; /* Bytes that tasks' selections have added to it: blocks, and the tree. */
+    _Atomic int64_t grown; /* Bytes of blocks and tree that tasks' selections have added. */
 
     pthread_mutex_t moving;
     gw_decoder decoder;

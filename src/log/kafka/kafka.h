@@ -86,6 +86,9 @@ gw_status gw_kafka_check_compacted(gw_log *log, const char *topic, gw_error *err
 gw_status gw_kafka_topic_setting(gw_log *log, const char *topic, const char *name, char value[32],
                                  gw_error *err);
 
+/* Whether a partition with three replicas or more has under two in sync. */
+bool gw_kafka_lacks_replicas(gw_kafka_log *log, const char *topic);
+
 /* What Kafka adds to a record that is alone in its batch, at most. */
 enum { GW_KAFKA_FRAMING = 128 };
 

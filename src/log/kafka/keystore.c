@@ -1,6 +1,7 @@
 #include "log/kafka/keystore.h"
 
 #include "base/files.h"
+#include "base/varint.h"
 
 #include <openssl/err.h>
 #include <openssl/pem.h>
@@ -91,17 +92,9 @@ static const char *read_pkcs12(reading *self)
     return NULL;
 }
 
-/* Past the end it gives nothing, and `rest` loses its data. */
-static gw_bytes next_bytes(gw_bytes *rest, size_t size)
+static size_t next_number(gw_unread *rest, size_t size)
 {
-    if (!rest->data || size > rest->size) return *rest = (gw_bytes){0};
-    *rest = (gw_bytes){rest->data + size, rest->size - size};
-    return (gw_bytes){rest->data - size, size};
-}
-
-static size_t next_number(gw_bytes *rest, size_t size)
-{
-    const gw_bytes digits = next_bytes(rest, size);
+    const gw_bytes digits = gw_take_bytes(rest, size);
     size_t number = 0;
     for (size_t i = 0; i < digits.size; i++)
         number = number << 8 | digits.data[i];
@@ -163,30 +156,30 @@ static bool take_jks_key(reading *self, gw_bytes entry)
  */
 static const char *read_jks(reading *self)
 {
-    gw_bytes rest = self->file;
-    next_bytes(&rest, strlen(JKS_MAGIC));
+    gw_unread rest = gw_unread_of(self->file);
+    gw_take_bytes(&rest, strlen(JKS_MAGIC));
     if (next_number(&rest, 4) != 2) return DAMAGED; /* The version. */
     for (size_t entries = next_number(&rest, 4); entries > 0; entries--) {
         const size_t kind = next_number(&rest, 4);
         if (kind != JKS_KEY && kind != JKS_CERTIFICATE) return DAMAGED;
-        next_bytes(&rest, next_number(&rest, 2) + sizeof(int64_t)); /* A name and a date. */
+        gw_take_bytes(&rest, next_number(&rest, 2) + sizeof(int64_t)); /* A name and a date. */
         const gw_bytes key =
-            kind == JKS_KEY ? next_bytes(&rest, next_number(&rest, 4)) : (gw_bytes){0};
+            kind == JKS_KEY ? gw_take_bytes(&rest, next_number(&rest, 4)) : (gw_bytes){0};
         const bool is_chain = !self->store->key.size && take_jks_key(self, key);
         for (size_t count = kind == JKS_KEY ? next_number(&rest, 4) : 1; count > 0; count--) {
-            next_bytes(&rest, next_number(&rest, 2)); /* "X.509" */
-            gw_bytes der = next_bytes(&rest, next_number(&rest, 4));
+            gw_take_bytes(&rest, next_number(&rest, 2)); /* "X.509" */
+            gw_bytes der = gw_take_bytes(&rest, next_number(&rest, 4));
             if (!der.size ||
                 !take_certificate(self, d2i_X509(NULL, &der.data, (long)der.size), is_chain))
                 return DAMAGED;
         }
     }
-    if (rest.size != SHA_DIGEST_LENGTH) return DAMAGED;
+    if (rest.failed || rest.end - rest.at != SHA_DIGEST_LENGTH) return DAMAGED;
     uint8_t digest[SHA_DIGEST_LENGTH];
-    const gw_bytes body = {self->file.data, self->file.size - rest.size};
+    const gw_bytes body = {self->file.data, self->file.size - sizeof digest};
     const bool is_sound =
         !self->password || (jks_digest(self->password, "Mighty Aphrodite", body, digest) &&
-                            memcmp(digest, rest.data, sizeof digest) == 0);
+                            memcmp(digest, rest.at, sizeof digest) == 0);
     return is_sound ? NULL : WRONG_PASSWORD;
 }
 

@@ -2,7 +2,6 @@
 #include "geomesa/codec.h"
 #include "log/cluster.h"
 #include "log/kafka/outbox.h"
-#include "log/kafka/topics.h"
 
 #include <inttypes.h>
 #include <stdio.h>

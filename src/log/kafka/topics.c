@@ -1,7 +1,5 @@
 /* The settings that Geowake gives its topics, as far as a cluster allows, and those that it finds.
  */
-#include "log/kafka/topics.h"
-
 #include "base/clock.h"
 #include "log/cluster.h"
 #include "log/kafka/admin.h"

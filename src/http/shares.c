@@ -1,5 +1,6 @@
 #include "http/shares.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 
 enum {
@@ -90,7 +91,7 @@ void gw_share_count(gw_share *share, gw_limit limit, int64_t amount)
     gw_shares *all = share->all;
     if (limit > GW_LIMIT_MEMORY) gw_share_count(share, GW_LIMIT_MEMORY, amount);
     share->held[limit] += amount;
-    const int64_t held = all->held[limit] += amount;
+    const int64_t held = atomic_fetch_add(&all->held[limit], amount) + amount;
     if (limit != GW_LIMIT_MEMORY) return;
     if (held > all->peak_memory) all->peak_memory = held;
     if (amount < 0) all->freed_memory -= amount;

@@ -76,14 +76,22 @@ static bool is_in_the_way(const gw_views *views, const gw_shared_view *replay)
            gw_share_must_yield(replay->share, GW_LIMIT_MEMORY);
 }
 
+/* Closing takes time, which a request should spend only on its own token's replays. */
+typedef struct {
+    bool only_replays;
+    const gw_share *only_of; /* May be NULL. */
+} view_choice;
+
 /* One that nobody uses, and that is spent or is the oldest of those in the way; or NULL. */
-static gw_shared_view **find_unwanted(gw_views *views, bool only_replays)
+static gw_shared_view **find_unwanted(gw_views *views, view_choice choice)
 {
     const int64_t now_ms = gw_monotonic_ms();
     gw_shared_view **oldest = NULL;
     for (gw_shared_view **link = &views->first; *link; link = &(*link)->next) {
         const gw_shared_view *shared = *link;
-        if (!is_idle(shared) || (only_replays && !is_replay(shared))) continue;
+        if (!is_idle(shared) || (choice.only_replays && !is_replay(shared)) ||
+            (choice.only_of && shared->share != choice.only_of))
+            continue;
         if (is_spent(shared, now_ms)) return link;
         if (is_replay(shared) && (!oldest || shared->used_at_ms <= (*oldest)->used_at_ms) &&
             is_in_the_way(views, shared))
@@ -137,9 +145,9 @@ static gw_shared_view *find_earlier(gw_views *views, const gw_shared_view *wante
 }
 
 /* Lets go of the mutex while it closes a view. False if there was none to close. */
-static bool close_unwanted(gw_views *views, bool only_replays)
+static bool close_unwanted(gw_views *views, view_choice choice)
 {
-    gw_shared_view **link = find_unwanted(views, only_replays);
+    gw_shared_view **link = find_unwanted(views, choice);
     if (!link) return false;
     gw_shared_view *shared = *link;
     *link = shared->next;
@@ -150,9 +158,9 @@ static bool close_unwanted(gw_views *views, bool only_replays)
     return true;
 }
 
-static void sweep(gw_views *views, bool only_replays)
+static void sweep(gw_views *views, view_choice choice)
 {
-    while (close_unwanted(views, only_replays))
+    while (close_unwanted(views, choice))
         continue;
 }
 
@@ -287,11 +295,11 @@ static gw_status await_place(gw_views *views, const gw_shared_view *wanted, int6
 {
     gw_want want = {0};
     gw_status status = GW_OK;
-    sweep(views, true);
+    sweep(views, (view_choice){.only_of = wanted->share});
     while (status == GW_OK && !(*shared = find(views, wanted)) &&
            !gw_share_take(wanted->share, GW_LIMIT_REPLAYS, 1)) {
         if (!want.share) gw_want_begin(&want, wanted->share, GW_LIMIT_REPLAYS);
-        if (close_unwanted(views, true)) continue;
+        if (close_unwanted(views, (view_choice){.only_replays = true})) continue;
         status = gw_ms_until(deadline_ms) > 0
                      ? await_change(views, deadline_ms, err)
                      : gw_share_refuse(wanted->share, GW_LIMIT_REPLAYS, err);
@@ -478,14 +486,14 @@ void gw_views_tend(gw_views *views, const _Atomic bool *is_stopping)
     views->is_cut_off = status != GW_OK;
     views->has_loaded |= status == GW_OK;
     retire_failed(views);
-    sweep(views, false);
+    sweep(views, (view_choice){0});
     pthread_mutex_unlock(&views->mutex);
 }
 
 void gw_views_shed(gw_views *views)
 {
     pthread_mutex_lock(&views->mutex);
-    close_unwanted(views, true);
+    close_unwanted(views, (view_choice){.only_replays = true});
     pthread_mutex_unlock(&views->mutex);
 }
 

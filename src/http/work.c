@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 
+#include <sched.h>
 #include <stdatomic.h>
 
 enum {
@@ -50,7 +51,7 @@ gw_status gw_share_check_size(gw_share *share, gw_limit limit, int64_t bytes, gw
 
 static gw_status tell_fate(const gw_work *work, gw_error *err)
 {
-    switch (work->fate) {
+    switch (atomic_load(&work->fate)) {
     case GW_WORK_GOES_ON: return GW_OK;
     case GW_WORK_STOPPED: return gw_fail(err, GW_ERR_UNAVAILABLE, "the connection has ended");
     default: return gw_fail(err, GW_ERR_UNAVAILABLE, "the server's memory is in use; try again");
@@ -202,6 +203,9 @@ static gw_status check(gw_task *task, gw_error *err)
     if (now_us < work->turn_ends_us && task->memory <= work->granted) return GW_OK;
     gw_shares *all = work->share->all;
     gw_share_note_active(work->share, now_us);
+    /* The system would let it keep the core for milliseconds, while another's request is ready. */
+    if (work->turn_ends_us && now_us >= work->turn_ends_us && gw_shares_are_contended(all, now_us))
+        sched_yield();
     pthread_mutex_lock(&all->mutex);
     count_memory(work, work->granted > 0);
     if (work->needed > most_for_one(work->share, GW_LIMIT_MEMORY)) refuse(work);

@@ -197,6 +197,7 @@ gw_status gw_type_catch_up(gw_type *type, int64_t needed_ms, gw_catch_up *result
 {
     gw_catch_up unwanted;
     if (!result) result = &unwanted;
+    if (type && type->store->log->is_remote) gw_task_rest(NULL);
     gw_error failure;
     gw_status status = gw_type_refresh(type, &failure);
     *result = (gw_catch_up){.held_until_ms = GW_TIME_MAX, .read_until_ms = gw_now_ms()};
@@ -204,7 +205,6 @@ gw_status gw_type_catch_up(gw_type *type, int64_t needed_ms, gw_catch_up *result
     if (!type->dropped) type = type->source;
     if (status == GW_OK && type->store->log->is_remote) {
         /* Every reader needs what this fetches, and waits for the locks that it takes. */
-        gw_task_rest(NULL);
         gw_task *task = gw_task_enter(NULL);
         status = read_topic(type, result, &failure);
         gw_task_enter(task);

@@ -1,6 +1,7 @@
 #include "client.h"
 
 #include "base/arena.h"
+#include "base/clock.h"
 #include "base/text.h"
 #include "http/parts.h"
 
@@ -127,6 +128,49 @@ Test(serving, stalled_clients_give_up_their_replays)
     ASSERT_HOLDS(expect(&s, "GET", ITEMS "/7?at=now", NULL, 200), "[7,1]");
     for (int i = 0; i < GW_MOST_REPLAYS; i++)
         close(stalled[i]);
+    close_site(&s);
+}
+
+typedef struct {
+    const site *site;
+    gw_work work;
+    gw_status status;
+} asker;
+
+static void *ask_for_moment(void *argument)
+{
+    asker *a = argument;
+    gw_server *server = a->site->server;
+    gw_shared_view *shared = NULL;
+    gw_work_begin(&a->work, server->shares.each, 0, 0);
+    gw_task_enter(&a->work.task);
+    a->status = gw_views_replay(&server->views, server->shares.each, a->site->store, a->site->type,
+                                &(gw_replay_options){0}, 3600000, &shared, NULL);
+    if (shared) gw_views_release(&server->views, &(gw_view_hold){.shared = shared});
+    gw_work_end(&a->work);
+    return NULL;
+}
+
+static void await_count(const _Atomic int64_t *count, int64_t value)
+{
+    for (const int64_t deadline_ms = gw_monotonic_ms() + 120000; *count != value; gw_sleep_us(1000))
+        cr_assert(gw_ms_until(deadline_ms), "a count never came to %d", (int)value);
+}
+
+Test(serving, opening_a_past_moment_stops_with_the_last_who_waits_for_it)
+{
+    use_new_store(false);
+    const site s = open_site((gw_server_options){.max_memory_bytes = 64 << 20}, 10, 1);
+    gw_shares *shares = &s.server->shares;
+    gw_share_count(shares->each, GW_LIMIT_MEMORY, 64 << 20); /* So that the opening cannot end. */
+    asker a = {.site = &s};
+    pthread_t thread;
+    cr_assert(gw_thread_start(&thread, ask_for_moment, &a));
+    await_count(&shares->waiting[GW_LIMIT_MEMORY], 1);
+    gw_work_stop(&a.work, shares->each);
+    pthread_join(thread, NULL);
+    cr_assert_eq(a.status, GW_ERR_UNAVAILABLE);
+    await_count(&shares->held[GW_LIMIT_REPLAYS], 0);
     close_site(&s);
 }
 

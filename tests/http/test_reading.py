@@ -118,6 +118,7 @@ def test_a_projected_type_is_served_in_wgs84(geowake):
 def test_time_travel_sees_late_data(server, ships):
     assert position(server, "s03", at=EARLY) == [3, 10]
     assert server.get(f"{ITEMS}/s03?at=2020-06-30T02:05:00+02:00").json()["id"] == "s03"
+    server.get(ITEMS)  # The metrics wait for no live view.
     before = server.get("/metrics").text.split('timestamp_seconds{type="ships"} ')[1].split()[0]
     known = round(float(before) * 1000)
     ships("put", "ships", "s03", "POINT (7 7)", "dtg=2020-06-30T00:04:00Z")

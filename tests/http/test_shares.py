@@ -38,22 +38,21 @@ def held():
 
 
 def test_slow_downloads_of_the_past_leave_moments_for_others(notes, held):
-    def download(year):
-        return held(begin(held(send(server, f"{NOTES}/items?f=geojsonl&at={year}-01-01"))))
+    def download(year, token=GREEDY):
+        with send(server, f"{NOTES}/items?f=geojsonl&at={year}-01-01", token) as connection:
+            return held(begin(connection))
 
     with shared_server(notes) as server:
         downloads = [download(2900 + i) for i in range(24)]
         server.get(f"{ITEMS}?at=now", **bearer(MODEST))
-        assert downloads[0].read().count(b"\n") == NOTE_COUNT
-        downloads[0] = download(2950)
+        await_metric(server, len(downloads) + 1, "limit_used", "workers")
 
         # Beyond its share, a token makes room at its own cost.
-        modest = held(begin(held(send(server, f"{NOTES}/items?f=geojsonl&at=now", MODEST))))
+        modest = download(2999, MODEST)
         server.get(f"{ITEMS}?at=now", **bearer(GREEDY))
         assert modest.read().count(b"\n") == NOTE_COUNT
         with pytest.raises(http.client.IncompleteRead):
             [each.read() for each in downloads]
-        server.process.terminate()
         for each in downloads:
             each.close()
 

@@ -88,7 +88,7 @@ static gw_status ask_for_rest(filling *f, uint64_t key)
                        "these pages are no longer held: start again from the first");
     gw_buffer_add(&f->sent, first->ids.data, first->ids.size);
     gw_batch_release(first);
-    if (f->sent.failed) return gw_fail_memory(f->err);
+    if (!f->sent.data) return gw_fail_memory(f->err);
     qsort(f->sent.data, f->sent.size / sizeof(uint64_t), sizeof(uint64_t), compare_hashes);
     return GW_OK;
 }

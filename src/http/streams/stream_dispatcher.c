@@ -139,8 +139,8 @@ static bool await_arrivals(gw_streams *streams, int64_t deadline_ms)
 /* Its work is not the thread's task, since it must neither stop nor wait for memory. */
 static void dispatch(gw_streams *streams)
 {
-    gw_work_begin(&streams->work, streams->share, 0, 0);
     streams->work.run_us = 0;
+    gw_work_begin(&streams->work, streams->share, 0, 0);
     streams->paced_from_us = gw_monotonic_us() + SHORT_ROUND_US;
     for (gw_hub *hub = LIST_FIRST(&streams->hubs); hub; hub = LIST_NEXT(hub, link))
         gw_hub_dispatch(hub);

@@ -64,7 +64,8 @@ static void lock_inbox(gw_hub *hub)
 {
     gw_streams *streams = hub->owner;
     pthread_mutex_lock(&streams->inbox_mutex);
-    const size_t others = streams->inbox_bytes -= hub->inbox.size;
+    streams->inbox_bytes -= hub->inbox.size;
+    const size_t others = streams->inbox_bytes;
     const size_t room = gw_streams_room(streams, SIZE_MAX, 4);
     hub->room = room > others ? room - others : 0;
     if (hub->room > streams->limits.inbox_bytes) hub->room = streams->limits.inbox_bytes;

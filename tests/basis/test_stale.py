@@ -20,7 +20,6 @@ from support.programs import Geowake
 from support.running import Running
 from support.server import DEADLINE_S, Server, wait_until
 from support.stopping import stopped
-from support.topics import Topics
 
 EXPIRY_S = 3
 SPEC = ("--spec", "dtg:Date,*geom:Point", "--time", "dtg")
@@ -162,8 +161,7 @@ def test_a_slow_run_over_the_past_expires_nothing_after_what_it_read(geowake):
     assert silences(times) or ",exit," not in events
 
 
-def test_a_silent_broker_closes_no_window(on_kafka, brokers):
-    topics = Topics(brokers)
+def test_a_silent_broker_closes_no_window(on_kafka, topics):
     topic = topics.create("fixes")
     window = {"assigner": "tumbling", "size": "1s", "type": "event_time", "key": "$id"}
     window |= {

@@ -1,7 +1,5 @@
 """Clusters that cap what a topic takes. TopicPolicy.java says which topics get which caps."""
 
-import sys
-
 import pyarrow
 import pytest
 from confluent_kafka.admin import (
@@ -13,13 +11,10 @@ from confluent_kafka.admin import (
     ResourceType,
 )
 from support.pipelines import piped
-from support.programs import BUILD_DIR
 from support.running import Running
 from support.secure_broker import configured
 from support.server import Server, wait_until
 from support.topics import topic_of
-
-sys.path.insert(0, str(BUILD_DIR / "python"))
 
 MIB = 1 << 20
 SPEC = "text:String,*geom:Point"
@@ -94,7 +89,7 @@ def test_a_cap_on_retention_is_never_accepted_unasked(store):
 def test_batches_keep_within_a_limit_that_was_lowered(broker, store):
     geowake = store("open")
     geowake("create", "notes", "--spec", SPEC)
-    broker.topics.alter(topic_of(geowake, "notes"), "max.message.bytes", 20000)
+    broker.topics.alter(topic_of(geowake, "notes"), {"max.message.bytes": 20000})
     arrived, said = ingest(geowake, [1000] * 5000 + [20000, 19000])
     assert arrived == [*range(5000), 5001] and "over the limit of 20000" in said
 
@@ -109,10 +104,10 @@ def test_a_writer_that_is_open_follows_the_limit(broker, store):
 
     with Server(geowake) as server:
         put(10)
-        broker.topics.alter(topic_of(geowake, "notes"), "max.message.bytes", 100000)
+        broker.topics.alter(topic_of(geowake, "notes"), {"max.message.bytes": 100000})
         assert "over the limit of 100000" in put(200000, 400).text
         put(90000)
-        broker.topics.alter(topic_of(geowake, "notes"), "max.message.bytes", 300000)
+        broker.topics.alter(topic_of(geowake, "notes"), {"max.message.bytes": 300000})
         put(200000)
     assert geowake("history", "notes", "--count").stdout == "3\n"
 
@@ -132,7 +127,7 @@ def test_an_account_that_may_not_read_the_limit(broker, store):
     arrived, said = ingest(geowake, [10, 7 * MIB, 9 * MIB, 10, 9 * MIB, 7 * MIB])
     assert arrived == [0, 1, 3, 5]
     assert "over the limit of the topic" in said
-    broker.topics.alter(topic[1], "max.message.bytes", 20000)
+    broker.topics.alter(topic[1], {"max.message.bytes": 20000})
     assert "max.request.size says the same" in ingest(geowake, [1000] * 5000)[1]
 
 

@@ -7,10 +7,9 @@ import time
 from glob import glob
 from pathlib import Path
 
-from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource
 from support.programs import Geowake
 from support.server import wait_until
-from support.topics import Topics
+from support.topics import Topics, topic_of
 
 VALUE = b"\x93\x01\x01\x91\x07"  # A car with n = 7.
 
@@ -36,22 +35,10 @@ class Machine(Geowake):
     def create(self, *options):
         """Gives the topic."""
         self("create", "cars", "--spec", "n:Integer,*geom:Point", *options)
-        return next(word for word in self("describe", "cars").stdout.split() if "-cars-" in word)
+        return topic_of(self, "cars")
 
     def configure(self, topic, settings):
-        admin = AdminClient({"bootstrap.servers": self.env["GEOWAKE_BROKERS"]})
-        entries = [
-            ConfigEntry(name, value, incremental_operation=AlterConfigOpType.SET)
-            for name, value in settings.items()
-        ]
-        change = ConfigResource("topic", topic, incremental_configs=entries)
-        admin.incremental_alter_configs([change])[change].result()
-
-        def is_in_force():
-            held = admin.describe_configs([change])[change].result()
-            return all(held[name].value == value for name, value in settings.items())
-
-        wait_until(is_in_force)
+        Topics(self.env["GEOWAKE_BROKERS"]).alter(topic, settings)
 
     def write(self, ids, n=0):
         rows = "".join(f"{each},{n},1,2\n" for each in ids)

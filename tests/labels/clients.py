@@ -1,12 +1,7 @@
 """What the tests of labels need to reach a store."""
 
 import subprocess
-import sys
 from contextlib import contextmanager
-
-from support.programs import BUILD_DIR
-
-sys.path.insert(0, str(BUILD_DIR / "python"))
 
 CANVAS = {"left": -2e7, "top": 2e7, "resolution": 4e4, "width": 1000, "height": 1000}
 

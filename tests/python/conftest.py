@@ -1,10 +1,6 @@
-import sys
 import uuid
 
 import pytest
-from support.programs import BUILD_DIR
-
-sys.path.insert(0, str(BUILD_DIR / "python"))
 
 
 @pytest.fixture(params=["embedded", "kafka"])

@@ -3,7 +3,6 @@
 import json
 import signal
 import subprocess
-import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -11,11 +10,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from support.brokers import Broker, free_addresses
 from support.pipelines import piped, run
-from support.programs import BUILD_DIR, Geowake
+from support.programs import Geowake
 from support.server import DEADLINE_S, wait_until
 from support.topics import Topics, topic_of
-
-sys.path.insert(0, str(BUILD_DIR / "python"))
 
 CONTROLLER = 1  # The one node that is never killed.
 CARS = 60

@@ -1,14 +1,9 @@
 """What can befall the topic of the type `ships` on Kafka."""
 
-import re
-
 from confluent_kafka import Producer, TopicPartition
 from confluent_kafka.admin import AdminClient
 from support.server import DEADLINE_S
-
-
-def topic_of_ships(geowake):
-    return re.search(r"test-\S+-ships-\w+", geowake("describe", "ships").stdout)[0]
+from support.topics import topic_of
 
 
 def settings(geowake):
@@ -17,13 +12,15 @@ def settings(geowake):
 
 def drop_records_before(geowake, offset):
     admin = AdminClient(settings(geowake))
-    for done in admin.delete_records([TopicPartition(topic_of_ships(geowake), 0, offset)]).values():
+    for done in admin.delete_records(
+        [TopicPartition(topic_of(geowake, "ships"), 0, offset)]
+    ).values():
         done.result()
 
 
 def open_transaction(geowake):
     """No reader gets past it until the producer that is returned ends it."""
-    topic = topic_of_ships(geowake)
+    topic = topic_of(geowake, "ships")
     producer = Producer({**settings(geowake), "transactional.id": topic})
     producer.init_transactions(DEADLINE_S)
     producer.begin_transaction()

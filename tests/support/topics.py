@@ -50,11 +50,15 @@ class Topics:
         (described,) = self.admin.describe_configs([ConfigResource("topic", topic)]).values()
         return {name: entry.value for name, entry in described.result().items()}
 
-    def alter(self, topic, name, value):
-        entry = ConfigEntry(name, str(value), incremental_operation=AlterConfigOpType.SET)
-        resource = ConfigResource("topic", topic, incremental_configs=[entry])
+    def alter(self, topic, settings):
+        wanted = {name: str(value) for name, value in settings.items()}
+        entries = [
+            ConfigEntry(name, value, incremental_operation=AlterConfigOpType.SET)
+            for name, value in wanted.items()
+        ]
+        resource = ConfigResource("topic", topic, incremental_configs=entries)
         self.admin.incremental_alter_configs([resource])[resource].result()
-        wait_until(lambda: self.settings_of(topic)[name] == str(value))
+        wait_until(lambda: self.settings_of(topic).items() >= wanted.items())
 
     def send(self, topic, values, key=None, partition=0):
         for value in values:

@@ -29,7 +29,8 @@ GW_API gw_status gw_writer_put(gw_writer *writer, const char *id, const gw_value
 
 /** Gives the features put from now on a visibility label, such as `admin&(night|day)`: only stores
  *  whose authorizations satisfy it see them. With NULL, as in a new writer, each feature keeps
- *  the label that it has; "" removes it. The label is copied.
+ *  the label that it has, and a late version also gets those of its own time; "" removes them.
+ *  The label is copied.
  *
  *  A writer can see the labels that its store satisfies, and those that it has been given here. */
 GW_API gw_status gw_writer_set_label(gw_writer *writer, const char *label, gw_error *err);

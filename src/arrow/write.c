@@ -181,7 +181,8 @@ static gw_status put_rows(gw_frame *frame, const gw_schema *schema, gw_writer *w
         status = only_checks ? gw_encode_change(schema, values, count, &scratch, err)
                              : gw_writer_put(writer, (const char *)id.data, values, count, err);
         if (status == GW_OK && only_checks && writer)
-            status = gw_writer_check_id(writer, (const char *)id.data, &(gw_text){0}, err);
+            status = gw_writer_check_put(writer, (const char *)id.data, values, count,
+                                         &(gw_text){0}, err);
         gw_frame_blame(&row, NULL, status, err);
         if (only_checks && id.size + scratch.size > frame->largest_size) {
             frame->largest_size = id.size + scratch.size;

@@ -103,3 +103,62 @@ gw_status gw_label_check(gw_text label, gw_error *err)
     return gw_fail(err, GW_ERR_INVALID, "the visibility label '%.*s', character %zu: %s",
                    GW_QUOTED(label), place + 1, p.fault);
 }
+
+/* Takes the first of the terms that `rest` joins by &; or all of it, if it joins them by |. */
+static gw_text take_term(gw_text *rest)
+{
+    parser p = {.at = rest->data, .end = rest->data + rest->size};
+    read_term(&p, 0);
+    const char *end = p.at;
+    if (!accept(&p, '&')) end = p.at = p.end;
+    const gw_text term = {rest->data, (size_t)(end - rest->data)};
+    *rest = (gw_text){p.at, (size_t)(p.end - p.at)};
+    return term;
+}
+
+static bool is_one_term(gw_text label)
+{
+    parser p = {.at = label.data, .end = label.data + label.size};
+    read_term(&p, 0);
+    return p.at == p.end;
+}
+
+static gw_text without_parentheses(gw_text term)
+{
+    return term.data[0] == '(' && is_one_term(term) ? (gw_text){term.data + 1, term.size - 2}
+                                                    : term;
+}
+
+static bool has_term(gw_text label, gw_text term)
+{
+    while (label.size)
+        if (gw_text_equals(without_parentheses(take_term(&label)), without_parentheses(term)))
+            return true;
+    return false;
+}
+
+/* Puts the end of `label`, from `start` on, in parentheses if it joins terms by |. */
+static void enclose(gw_buffer *label, size_t start)
+{
+    gw_text rest = {(const char *)label->data + start, label->size - start};
+    if (label->failed || is_one_term(take_term(&rest))) return;
+    const size_t size = label->size - start;
+    gw_buffer_add_string(label, "))");
+    if (label->failed) return;
+    memmove(label->data + start + 1, label->data + start, size);
+    label->data[start] = '(';
+}
+
+void gw_label_join(gw_buffer *joined, gw_text label)
+{
+    if (joined->size == 0) gw_buffer_add(joined, label.data, label.size);
+    while (label.size && !joined->failed) {
+        const gw_text term = take_term(&label);
+        if (has_term(gw_buffer_text(joined), term)) continue;
+        enclose(joined, 0);
+        gw_buffer_add_char(joined, '&');
+        const size_t start = joined->size;
+        gw_buffer_add(joined, term.data, term.size);
+        enclose(joined, start);
+    }
+}

@@ -2,6 +2,7 @@
 #ifndef GW_GEOMESA_LABEL_H
 #define GW_GEOMESA_LABEL_H
 
+#include "base/buffer.h"
 #include "base/error.h"
 
 #include <geowake/text.h>
@@ -14,5 +15,9 @@ bool gw_label_allows(gw_text label, const char *authorizations);
 
 /* For writers: names the place where a label is malformed. */
 gw_status gw_label_check(gw_text label, gw_error *err);
+
+/* Makes the label in `joined` ask for `label` too. It repeats no term, so that labels do not grow
+ * by being joined again. Both must be well formed. */
+void gw_label_join(gw_buffer *joined, gw_text label);
 
 #endif

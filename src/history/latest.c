@@ -8,7 +8,6 @@
 
 typedef struct {
     const gw_text *id;
-    bool gives_all;
     bool takes_carried; /* After pruning, the first epoch has the only copies of those. */
 } search;
 
@@ -34,18 +33,14 @@ gw_status gw_latest_read_recent(gw_latest *latest, gw_positions *ends, gw_error 
     return gw_history_end(latest->history, db, status, err);
 }
 
-static gw_status emit_last(gw_walker *walker, gw_run *run, gw_error *err)
+static gw_status emit_run(gw_walker *walker, gw_run *run, gw_error *err)
 {
     const search *wanted = walker->ctx;
     if (wanted->id && !gw_text_equals(*wanted->id, run->id)) return GW_OK;
-    const gw_place *last = NULL;
     gw_status status = GW_OK;
-    for (size_t i = run->count; status == GW_OK && i-- > 0;) {
-        const gw_run_version *version = &run->versions[i];
-        if (last && !wanted->gives_all && gw_place_before(&version->place, last)) continue;
-        last = &version->place;
-        if (!version->carried || wanted->takes_carried) status = gw_walker_emit(walker, i, err);
-    }
+    for (size_t i = 0; status == GW_OK && i < run->count; i++)
+        if (!run->versions[i].carried || wanted->takes_carried)
+            status = gw_walker_emit(walker, i, err);
     return status;
 }
 
@@ -63,8 +58,8 @@ static gw_status read_blocks_of(gw_latest *latest, gw_walker *walker, const gw_e
 
 static gw_status read_changes(gw_latest *latest, gw_db *db, const gw_text *id, gw_error *err)
 {
-    search wanted = {id, latest->gives_all, true};
-    gw_walker walker = {db, latest->decoder, emit_last, &wanted, .batch.sink = latest->sink};
+    search wanted = {id, true};
+    gw_walker walker = {db, latest->decoder, emit_run, &wanted, .batch.sink = latest->sink};
     gw_status status =
         gw_walk_overlay(&walker, gw_db_prepare(db, "SELECT id FROM overlay", NULL, 0), err);
     latest->blocks_read += 1 + gw_db_run_plain(db, "SELECT count(*) FROM overlay");

@@ -68,7 +68,8 @@ static gw_status put(subjects_sink *self, const subject *each, const gw_buffer *
 {
     if (!label && each->read_label.size) {
         gw_text kept;
-        const gw_status status = gw_writer_check_id(self->target.writer, each->id, &kept, err);
+        const gw_status status =
+            gw_writer_check_put(self->target.writer, each->id, NULL, 0, &kept, err);
         if (status != GW_OK) return status;
         /* Someone has given it another label, which may not cover the values that were copied. */
         if (!gw_text_equals(kept, gw_buffer_text(&each->read_label)))
@@ -179,7 +180,8 @@ static gw_status find_subject(subjects_sink *self, const char *id, uint32_t *num
     gw_status status = is_copied ? GW_OK : copy_subject(self, found, err);
     /* A subject that is hidden is refused now, while the measurement is still at hand. */
     gw_text label;
-    if (status == GW_OK) status = gw_writer_check_id(self->target.writer, id, &label, err);
+    if (status == GW_OK)
+        status = gw_writer_check_put(self->target.writer, id, NULL, 0, &label, err);
     if (status != GW_OK || is_copied) return status;
     found->flushes = self->flushes;
     found->label = NULL;

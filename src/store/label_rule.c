@@ -35,6 +35,7 @@ void gw_label_rule_close(gw_label_rule *rule)
     gw_roster_release(rule->roster);
     gw_standings_free(&rule->own);
     gw_buffer_free(&rule->kept);
+    gw_buffer_free(&rule->joined);
 }
 
 gw_status gw_store_check_label(const gw_store *store, const char *label, gw_error *err)
@@ -176,17 +177,42 @@ static bool is_live(const gw_label_rule *rule)
            (expiry_ms == 0 || gw_now_ms() - rule->standing.time_ms <= expiry_ms);
 }
 
-gw_status gw_label_rule_check_put(gw_label_rule *rule, gw_text id, bool must_be_new, gw_text *label,
-                                  gw_error *err)
+static bool join_if_seen(gw_text label, void *ctx)
+{
+    gw_label_rule *rule = ctx;
+    const bool is_seen = sees(label, rule);
+    if (is_seen) gw_label_join(&rule->joined, label);
+    return is_seen;
+}
+
+/* A version of another time than the current one's may correct a hidden version, or be its copy. */
+static gw_status join_labels_at(gw_label_rule *rule, gw_text id, int64_t time_ms, gw_error *err)
+{
+    const gw_standing *standing = &rule->standing;
+    gw_buffer_clear(&rule->joined);
+    gw_buffer_add(&rule->joined, standing->label.data, standing->label.size);
+    gw_status status = GW_OK;
+    bool is_seen = sees(standing->label, rule);
+    if (is_seen && rule->reads && time_ms != INT64_MAX && time_ms != standing->time_ms)
+        status = check_reading(rule,
+                               gw_roster_labels_at(rule->roster, &rule->own, id, time_ms,
+                                                   join_if_seen, rule, &is_seen, &rule->failure),
+                               err);
+    if (status != GW_OK) return status;
+    return is_seen ? gw_buffer_status(&rule->joined, err) : fail_hidden(rule, id, err);
+}
+
+gw_status gw_label_rule_check_put(gw_label_rule *rule, gw_text id, int64_t event_time_ms,
+                                  bool must_be_new, gw_text *label, gw_error *err)
 {
     gw_status status = announce(rule, err);
     if (status == GW_OK) status = find_standing(rule, id, must_be_new, err);
+    if (status == GW_OK) status = join_labels_at(rule, id, event_time_ms, err);
     if (status != GW_OK) return status;
-    if (!sees(rule->standing.label, rule)) return fail_hidden(rule, id, err);
     if (must_be_new && is_live(rule))
         return gw_fail(err, GW_ERR_EXISTS, "%s has a feature '%.*s' already",
                        gw_type_schema(rule->type)->name, GW_QUOTED(id));
-    *label = rule->names_label ? gw_buffer_text(&rule->named) : rule->standing.label;
+    *label = gw_buffer_text(rule->names_label ? &rule->named : &rule->joined);
     return GW_OK;
 }
 
@@ -214,7 +240,7 @@ gw_status gw_label_rule_check_clear(gw_label_rule *rule, gw_error *err)
                    gw_type_schema(rule->type)->name);
 }
 
-/* Only versions that become current are kept, so their order is all that counts. */
+/* Their places are made up, since their order is all that counts. */
 static gw_status note(gw_label_rule *rule, gw_update update, gw_text id, gw_error *err)
 {
     update.key = gw_text_bytes(id);
@@ -222,22 +248,38 @@ static gw_status note(gw_label_rule *rule, gw_update update, gw_text id, gw_erro
     return check_reading(rule, gw_standings_take(&update, 1, &rule->own, &rule->failure), err);
 }
 
+static gw_status note_change(gw_label_rule *rule, gw_text id, int64_t time_ms, gw_text label,
+                             gw_error *err)
+{
+    return note(rule, (gw_update){GW_UPDATE_CHANGE, .time_ms = time_ms, .label = label}, id, err);
+}
+
+/* What is noted next for the id is then weighed against its current version. */
+static gw_status note_current(gw_label_rule *rule, gw_text id, gw_error *err)
+{
+    return note_change(rule, id, rule->standing.time_ms, rule->standing.label, err);
+}
+
 gw_status gw_label_rule_note_put(gw_label_rule *rule, gw_text id, int64_t event_time_ms,
                                  gw_text label, gw_error *err)
 {
     if (!rule->reads) return GW_OK;
     const gw_standing *before = &rule->standing;
-    if (before->exists && event_time_ms < before->time_ms) return GW_OK;
+    if (before->exists && event_time_ms < before->time_ms) {
+        if (label.size == 0) return GW_OK;
+        const gw_status status = note_current(rule, id, err);
+        return status == GW_OK ? note_change(rule, id, event_time_ms, label, err) : status;
+    }
     /* The log's clock may be ahead of this one, and never goes back. */
     int64_t time_ms = gw_now_ms();
     if (before->exists && before->time_ms > time_ms) time_ms = before->time_ms;
     if (event_time_ms < time_ms) time_ms = event_time_ms;
-    return note(rule, (gw_update){GW_UPDATE_CHANGE, .time_ms = time_ms, .label = label}, id, err);
+    return note_change(rule, id, time_ms, label, err);
 }
 
 gw_status gw_label_rule_note_delete(gw_label_rule *rule, gw_text id, gw_error *err)
 {
     if (!rule->standing.exists) return GW_OK;
-    const gw_status status = gw_label_rule_note_put(rule, id, INT64_MAX, rule->standing.label, err);
+    const gw_status status = note_current(rule, id, err);
     return status == GW_OK ? note(rule, (gw_update){.kind = GW_UPDATE_DELETE}, id, err) : status;
 }

@@ -28,6 +28,7 @@ typedef struct {
     int64_t own_count;    /* Of those records. */
     gw_standing standing; /* Of the id that was checked last. */
     gw_buffer kept;       /* Its label. */
+    gw_buffer joined;     /* That, and the labels of the time that was checked last. */
 } gw_label_rule;
 
 /* Whether the writers of `store` may name that label, which may be NULL. */
@@ -63,8 +64,8 @@ static inline bool gw_label_rule_is_idle(const gw_label_rule *rule)
 
 /* Each gives GW_ERR_DENIED if the record must not be written. `label` is the new version's, and
  * lasts until the next call. With `must_be_new`, a feature that exists gives GW_ERR_EXISTS. */
-gw_status gw_label_rule_check_put(gw_label_rule *rule, gw_text id, bool must_be_new, gw_text *label,
-                                  gw_error *err);
+gw_status gw_label_rule_check_put(gw_label_rule *rule, gw_text id, int64_t event_time_ms,
+                                  bool must_be_new, gw_text *label, gw_error *err);
 gw_status gw_label_rule_check_delete(gw_label_rule *rule, gw_text id, gw_error *err);
 gw_status gw_label_rule_check_clear(gw_label_rule *rule, gw_error *err);
 

@@ -277,6 +277,17 @@ gw_status gw_roster_find(gw_roster *roster, gw_text id, gw_standing *standing, g
     return unlock(roster, status == GW_OK ? gw_standing_copy_label(standing, label, err) : status);
 }
 
+gw_status gw_roster_labels_at(gw_roster *roster, const gw_standings *more, gw_text id,
+                              int64_t time_ms, bool (*accepts)(gw_text, void *ctx), void *ctx,
+                              bool *accepted, gw_error *err)
+{
+    pthread_mutex_lock(&roster->mutex);
+    const gw_status status = read_indexed(roster, &id, err);
+    *accepted = status == GW_OK &&
+                gw_standings_labels_at(&roster->standings, more, id, time_ms, accepts, ctx);
+    return unlock(roster, status);
+}
+
 gw_status gw_roster_all_labels(gw_roster *roster, bool (*accepts)(gw_text, void *ctx), void *ctx,
                                bool *accepted, gw_error *err)
 {
@@ -298,7 +309,6 @@ static gw_status survey(gw_roster *self, gw_error *err)
     bool found = false;
     forget(self);
     self->history.sink = (gw_update_sink){look_for_label, &found};
-    self->history.gives_all = true;
     gw_status status = read_recent(self, err);
     if (status == GW_OK && !self->is_whole)
         status = gw_latest_read_indexed(&self->history, NULL, err);

@@ -6,8 +6,14 @@
 typedef struct gw_last_version {
     gw_place place; /* At offset -1 if only deletes are known. */
     int64_t time_ms;
-    uint32_t label, deletes;
+    uint32_t label, deletes, spans;
 } last_version;
+
+/* The times of the first and the last version of one id that have this label. */
+typedef struct gw_label_span {
+    int64_t first_ms, last_ms;
+    uint32_t label, next;
+} label_span;
 
 /* A list has the latest in the log first. */
 typedef struct gw_removal {
@@ -71,19 +77,46 @@ static gw_text label_of(const gw_standings *self, const last_version *version)
     return version->label ? gw_text_set_get(&self->labels, version->label - 1) : gw_text_of("");
 }
 
+static label_span *find_span(const gw_standings *self, uint32_t list, gw_text label)
+{
+    for (; list; list = self->spans[list - 1].next)
+        if (gw_text_equals(label, gw_text_set_get(&self->labels, self->spans[list - 1].label - 1)))
+            return &self->spans[list - 1];
+    return NULL;
+}
+
+/* Gives the number of the change's label; 0 if memory has run out. */
+static uint32_t extend_span(gw_standings *self, last_version *held, const gw_update *change)
+{
+    const int64_t time_ms = change->time_ms;
+    label_span *span = find_span(self, held->spans, change->label);
+    if (span) {
+        if (time_ms < span->first_ms) span->first_ms = time_ms;
+        if (time_ms > span->last_ms) span->last_ms = time_ms;
+        return span->label;
+    }
+    const uint32_t label = gw_text_set_add(&self->labels, change->label) + 1;
+    if (!label || self->span_count == UINT32_MAX ||
+        !GW_RESERVE(self->spans, self->span_capacity, self->span_count + 1))
+        return 0;
+    self->spans[self->span_count++] = (label_span){time_ms, time_ms, label, held->spans};
+    held->spans = (uint32_t)self->span_count;
+    return label;
+}
+
 static gw_status take_for_id(gw_standings *self, const gw_update *update, gw_error *err)
 {
     last_version *held = version_of(self, gw_bytes_text(update->key));
     if (!held) return gw_fail_memory(err);
     if (update->kind == GW_UPDATE_DELETE)
         return add_removal(self, &held->deletes, update->place, err);
+    const uint32_t label = update->label.size ? extend_span(self, held, update) : 0;
+    if (update->label.size && !label) return gw_fail_memory(err);
     if (!supersedes(self, update, held)) return GW_OK;
     held->place = update->place;
     held->time_ms = update->time_ms;
-    if (update->label.size == 0) held->label = 0;
-    if (gw_text_equals(update->label, label_of(self, held))) return GW_OK;
-    held->label = gw_text_set_add(&self->labels, update->label) + 1;
-    return held->label ? GW_OK : gw_fail_memory(err);
+    held->label = label;
+    return GW_OK;
 }
 
 gw_status gw_standings_take(const gw_update *updates, size_t count, void *standings, gw_error *err)
@@ -137,11 +170,40 @@ bool gw_standings_all_labels(const gw_standings *standings, bool (*accepts)(gw_t
     return true;
 }
 
+static uint32_t spans_of(const gw_standings *self, gw_text id)
+{
+    const uint32_t number = gw_text_set_find(&self->ids, id);
+    return number == GW_NO_NUMBER ? 0 : self->versions[number].spans;
+}
+
+static bool accepts_spans(const gw_standings *self, uint32_t list, const gw_standings *other,
+                          uint32_t other_list, int64_t time_ms, bool (*accepts)(gw_text, void *ctx),
+                          void *ctx)
+{
+    for (; list; list = self->spans[list - 1].next) {
+        const label_span *span = &self->spans[list - 1];
+        const gw_text label = gw_text_set_get(&self->labels, span->label - 1);
+        if (span->first_ms > time_ms) continue;
+        if (span->last_ms < time_ms) span = find_span(other, other_list, label);
+        if (span && span->last_ms >= time_ms && !accepts(label, ctx)) return false;
+    }
+    return true;
+}
+
+bool gw_standings_labels_at(const gw_standings *some, const gw_standings *more, gw_text id,
+                            int64_t time_ms, bool (*accepts)(gw_text, void *ctx), void *ctx)
+{
+    const uint32_t in_some = spans_of(some, id), in_more = spans_of(more, id);
+    return accepts_spans(some, in_some, more, in_more, time_ms, accepts, ctx) &&
+           accepts_spans(more, in_more, some, in_some, time_ms, accepts, ctx);
+}
+
 void gw_standings_free(gw_standings *standings)
 {
     gw_text_set_free(&standings->ids);
     gw_text_set_free(&standings->labels);
     free(standings->versions);
     free(standings->removals);
+    free(standings->spans);
     *standings = (gw_standings){0};
 }

@@ -1,5 +1,6 @@
 /* How each id of a type stands: its current version's time and label, and whether a delete or a
- * clear has removed that version. Nothing is hidden here, and nothing expires. */
+ * clear has removed that version; and over which span of time it has had each label. Nothing is
+ * hidden here, and nothing expires. */
 #ifndef GW_STORE_STANDINGS_H
 #define GW_STORE_STANDINGS_H
 
@@ -20,6 +21,8 @@ typedef struct {
     size_t version_capacity;
     struct gw_removal *removals;
     size_t removal_count, removal_capacity;
+    struct gw_label_span *spans;
+    size_t span_count, span_capacity;
     uint32_t clears[GW_MAX_PARTITIONS], sweeps; /* Lists of removals. */
 } gw_standings;
 
@@ -37,6 +40,11 @@ gw_status gw_standing_copy_label(gw_standing *standing, gw_buffer *copy, gw_erro
 /* Whether `accepts` the label of every labelled feature that exists. */
 bool gw_standings_all_labels(const gw_standings *standings, bool (*accepts)(gw_text, void *ctx),
                              void *ctx);
+
+/* Whether `accepts` each label that versions of `id` have both at or before `time_ms`, and at or
+ * after it, in the two standings together. */
+bool gw_standings_labels_at(const gw_standings *some, const gw_standings *more, gw_text id,
+                            int64_t time_ms, bool (*accepts)(gw_text, void *ctx), void *ctx);
 
 /* Leaves them empty. */
 void gw_standings_free(gw_standings *standings);

@@ -109,13 +109,23 @@ void gw_writer_reset(gw_writer *writer)
     gw_label_rule_reset(&writer->rule);
 }
 
-gw_status gw_writer_check_id(gw_writer *writer, const char *id, gw_text *label, gw_error *err)
+/* INT64_MAX if there is none. */
+static int64_t event_time_of(const gw_schema *schema, const gw_value *values, size_t count)
+{
+    const size_t time = (size_t)schema->time_index;
+    return values && time < count && values[time].kind != GW_NULL ? values[time].time_ms
+                                                                  : INT64_MAX;
+}
+
+gw_status gw_writer_check_put(gw_writer *writer, const char *id, const gw_value *values,
+                              size_t count, gw_text *label, gw_error *err)
 {
     gw_record record;
     gw_status status = address(writer, id, &record, err);
     if (status == GW_OK)
-        status =
-            gw_label_rule_check_put(&writer->rule, gw_bytes_text(record.key), false, label, err);
+        status = gw_label_rule_check_put(&writer->rule, gw_bytes_text(record.key),
+                                         event_time_of(writer->type->schema, values, count), false,
+                                         label, err);
     if (status == GW_OK) *label = writer->rule.standing.label;
     return status;
 }
@@ -141,16 +151,16 @@ static inline __attribute__((always_inline)) gw_status put(gw_writer *writer, co
     gw_status status = address(writer, id, &record, err);
     if (status != GW_OK) return status;
     const gw_text key = gw_bytes_text(record.key);
+    const gw_schema *schema = writer->type->schema;
+    const int64_t event_time_ms = event_time_of(schema, values, count);
     gw_text label = {0};
     const bool is_ruled = must_be_new || !gw_label_rule_is_idle(&writer->rule);
-    if (is_ruled) status = gw_label_rule_check_put(&writer->rule, key, must_be_new, &label, err);
-    const gw_schema *schema = writer->type->schema;
+    if (is_ruled)
+        status =
+            gw_label_rule_check_put(&writer->rule, key, event_time_ms, must_be_new, &label, err);
     if (status == GW_OK) status = encode(writer, schema, values, count, label, err);
     if (status != GW_OK) return status;
     record.value = gw_buffer_bytes(&writer->value);
-    const size_t time = (size_t)schema->time_index;
-    const bool has_event_time = values && time < count && values[time].kind != GW_NULL;
-    const int64_t event_time_ms = has_event_time ? values[time].time_ms : INT64_MAX;
     status = writer->producer->produce(writer->producer, &record, event_time_ms, err);
     return status == GW_OK && is_ruled
                ? gw_label_rule_note_put(&writer->rule, key, event_time_ms, label, err)

@@ -8,9 +8,10 @@
 gw_status gw_writer_put_new(gw_writer *writer, const char *id, const gw_value *values, size_t count,
                             gw_error *err);
 
-/* Whether a put of `id` would be allowed, and the label that the id has now, which is lent until
- * the writer's next call. */
-gw_status gw_writer_check_id(gw_writer *writer, const char *id, gw_text *label, gw_error *err);
+/* Whether that put would be allowed, and the label that the id has now, which is lent until the
+ * writer's next call. Without values, it goes for a version of the present. */
+gw_status gw_writer_check_put(gw_writer *writer, const char *id, const gw_value *values,
+                              size_t count, gw_text *label, gw_error *err);
 
 /* For a flushed writer that passes to another user: it forgets its labels, and reads afresh. */
 void gw_writer_reset(gw_writer *writer);

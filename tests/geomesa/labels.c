@@ -70,3 +70,27 @@ Test(labels, nesting_has_a_limit)
     ASSERT_FAILS(gw_label_check(gw_text_of(formatted("(%s)", label)), &failure), GW_ERR_INVALID,
                  "nested too deep");
 }
+
+Test(labels, joining_asks_for_both_and_repeats_nothing)
+{
+    const char *const cases[][3] = {
+        {"", "", ""},
+        {"", "a|b", "a|b"},
+        {"a|b", "", "a|b"},
+        {"a|b", "a|b", "a|b"},
+        {"a", "b", "a&b"},
+        {"a&b", "b&c&a", "a&b&c"},
+        {"a|b", "c|d", "(a|b)&(c|d)"},
+        {"(a|b)&c", "a|b", "(a|b)&c"},
+        {"(a&b)|c", "a&b", "((a&b)|c)&a&b"},
+        {"(a)|(b)", "a", "((a)|(b))&a"},
+        {"\"a&b\"", "a&\"a|b\"", "\"a&b\"&a&\"a|b\""},
+    };
+    for (size_t i = 0; i < GW_COUNT_OF(cases); i++) {
+        gw_buffer joined = {0};
+        gw_buffer_add_string(&joined, cases[i][0]);
+        gw_label_join(&joined, gw_text_of(cases[i][1]));
+        cr_assert_str_eq(gw_buffer_string(&joined), cases[i][2]);
+        gw_buffer_free(&joined);
+    }
+}

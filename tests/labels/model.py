@@ -26,7 +26,7 @@ class Version:
     second: int
     name: str | None = None
     note: str | None = None
-    label: str | None = ""  # None if Geowake has spelt it.
+    label: str = ""
     audience: frozenset = EVERYONE
 
     def values(self):
@@ -42,20 +42,34 @@ class Model:
         self.current = {}
         self.last = {}  # Outlasts a delete or clear.
 
-    def may_put(self, fid, auths, label):
-        before = self.last.get(fid, Version(fid, 0))
-        return auths in before.audience or (label is not None and label == before.label)
+    def givers(self, version):
+        """The versions whose labels this one takes, unless it names its own."""
+        past = [each for each in self.versions if each.fid == version.fid]
+        return [self.last.get(version.fid, Version(version.fid, 0))] + [
+            earlier
+            for earlier in past
+            for later in past
+            if earlier.label and earlier.label == later.label
+            if earlier.second <= version.second <= later.second
+        ]
+
+    def may_put(self, version, auths, label):
+        return all(auths in each.audience or label == each.label for each in self.givers(version))
 
     def put(self, version, auths, label=None, derived=False):
-        if not self.may_put(version.fid, auths, label):
+        if not self.may_put(version, auths, label):
             return False
         before = self.last.get(version.fid, Version(version.fid, 0))
         if label is None:
-            version = replace(version, label=before.label, audience=before.audience)
+            givers = self.givers(version)
+            terms = dict.fromkeys(term for each in givers for term in each.label.split("&") if term)
+            audience = EVERYONE.intersection(*(each.audience for each in givers))
+            version = replace(version, label="&".join(terms), audience=audience)
         else:
             version = replace(version, label=label, audience=AUDIENCES[label])
         if derived and auths:
-            version = replace(version, label=None, audience=version.audience & holders_of(auths))
+            quoted = "&".join(f'"{name}"' for name in auths.split(","))
+            version = replace(version, label=quoted, audience=holders_of(auths))
         self.versions.append(version)
         if version.fid not in self.current or version.second >= before.second:
             self.current[version.fid] = self.last[version.fid] = version

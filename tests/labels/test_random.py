@@ -60,7 +60,7 @@ class Trial:
         if verb == "delete" and step.path.has_token and step.rows[0].fid not in model.current:
             return True
         if step.path.is_all_or_none and not all(
-            model.may_put(row.fid, auths, step.label) for row in step.rows
+            model.may_put(row, auths, step.label) for row in step.rows
         ):
             return True
         if verb == "delete":

@@ -44,7 +44,7 @@ static void write_labelled(gw_type *type, const char *id, int serial, const char
 static const char *label_of(gw_writer *writer, const char *id)
 {
     gw_text label;
-    const gw_status status = gw_writer_check_id(writer, id, &label, &failure);
+    const gw_status status = gw_writer_check_put(writer, id, NULL, 0, &label, &failure);
     if (status == GW_ERR_DENIED) return "hidden";
     ASSERT_OK(status);
     return formatted("%.*s", (int)label.size, label.size ? label.data : "");
@@ -80,6 +80,7 @@ typedef struct {
         bool exists;
         int64_t time_ms;
         int label;
+        int64_t first_ms[GW_COUNT_OF(labels)], last_ms[GW_COUNT_OF(labels)]; /* Or 0. */
     } ids[IDS];
     unsigned needed[WRITES]; /* The bit of each serial's label, or 0 if it was not written. */
     unsigned seen;           /* By the present writer. */
@@ -119,6 +120,16 @@ static void clear_all(trial *run)
         run->ids[id].exists = false;
 }
 
+/* A bit for each label that a version of that time would take. */
+static unsigned labels_at(const trial *run, int id, int64_t time_ms)
+{
+    unsigned found = 1U << run->ids[id].label;
+    for (size_t i = 0; time_ms != run->ids[id].time_ms && i < GW_COUNT_OF(labels); i++)
+        if (run->ids[id].first_ms[i] <= time_ms && time_ms <= run->ids[id].last_ms[i])
+            found |= 1U << i;
+    return found & ~1U;
+}
+
 static void write_one(trial *run, int serial)
 {
     const int id = below(run, below(run, 2) ? BUSY_IDS : IDS), kept = run->ids[id].label;
@@ -132,9 +143,17 @@ static void write_one(trial *run, int serial)
         return;
     }
     const int64_t time_ms = IN_2020 + (below(run, 4) ? serial : below(run, serial + 1)) / 10;
-    cr_assert_eq(put(run->writer, model_id(id), serial, time_ms), sees ? GW_OK : GW_ERR_DENIED);
-    if (!sees) return;
-    const int label = run->named < 0 ? kept : run->named;
+    const unsigned taken = labels_at(run, id, time_ms);
+    const bool may = (taken & ~run->seen) == 0;
+    /* The model has no number for a joined label. */
+    if (may && run->named < 0 && __builtin_popcount(taken) > 1) return;
+    cr_assert_eq(put(run->writer, model_id(id), serial, time_ms), may ? GW_OK : GW_ERR_DENIED);
+    if (!may) return;
+    const int unnamed = taken ? __builtin_ctz(taken) : 0;
+    const int label = run->named < 0 ? unnamed : run->named;
+    int64_t *first_ms = &run->ids[id].first_ms[label], *last_ms = &run->ids[id].last_ms[label];
+    if (!*first_ms || time_ms < *first_ms) *first_ms = time_ms;
+    if (time_ms > *last_ms) *last_ms = time_ms;
     run->needed[serial] = 1U << label;
     if (exists && time_ms < run->ids[id].time_ms) return;
     run->ids[id].exists = true;

@@ -3,6 +3,8 @@
 #include "geo/geometry.h"
 #include "geo/wkb.h"
 
+#include <math.h>
+
 gw_status gw_grid_check(double side, gw_error *err)
 {
     if (side >= 1e-7 && isfinite(side)) return GW_OK;
@@ -17,6 +19,18 @@ bool gw_grid_position(const gw_geometry *geometry, gw_point *position)
     if (!gw_geometry_bounds(geometry, &box)) return false;
     *position = (gw_point){(box.west + box.east) / 2, (box.south + box.north) / 2};
     return true;
+}
+
+static double cell_of(double coordinate, double side, double limit)
+{
+    return coordinate >= limit ? ceil(limit / side) - 1 : floor(fmax(coordinate, -limit) / side);
+}
+
+gw_point gw_grid_cell(gw_point position, double side, const gw_crs *crs)
+{
+    const gw_box extent = gw_crs_extent(crs);
+    return (gw_point){cell_of(position.x, side, extent.east),
+                      cell_of(position.y, side, extent.north)};
 }
 
 static double edge_of(double cell, double side, double limit)

@@ -6,17 +6,13 @@
 
 #include <geowake/geometry.h>
 
-#include <math.h>
-
 gw_status gw_grid_check(double side, gw_error *err);
 
 /* Where a geometry counts: at the centre of its bounds. False if it is empty. */
 bool gw_grid_position(const gw_geometry *geometry, gw_point *position);
 
-static inline gw_point gw_grid_cell(gw_point position, double side)
-{
-    return (gw_point){floor(position.x / side), floor(position.y / side)};
-}
+/* What lies on the edge of the CRS, such as the pole, counts in the last cell within it. */
+gw_point gw_grid_cell(gw_point position, double side, const gw_crs *crs);
 
 /* A polygon in `arena`, cut to the extent of the CRS. */
 gw_status gw_grid_outline(gw_point cell, double side, const gw_crs *crs, gw_arena *arena,

@@ -112,7 +112,7 @@ static gw_status add_to_cell(gw_grouper *self, const gw_feature *feature, gw_poi
     const gw_group_plan *plan = &self->plan;
     const gw_status status = gw_transform_point(&plan->schema->crs, &plan->crs, &position, err);
     if (status != GW_OK) return status;
-    const gw_point cell = gw_grid_cell(position, plan->grid);
+    const gw_point cell = gw_grid_cell(position, plan->grid, &plan->crs);
     if (fmax(fabs(cell.x), fabs(cell.y)) >= 0x1p53)
         return gw_fail(err, GW_ERR_INVALID, "grid: the cells are too small for these coordinates");
     gw_put_value(&self->key, &(gw_value){GW_LONG, .integer = (int64_t)cell.x});

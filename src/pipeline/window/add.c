@@ -77,10 +77,15 @@ static gw_status read_mover(entry *e, gw_error *err)
     return gw_buffer_status(bytes, err);
 }
 
+static const gw_crs *crs_of(const entry *e)
+{
+    return e->message->crs ? e->message->crs : &e->window->plan.crs;
+}
+
 static gw_status read_place(entry *e, gw_error *err)
 {
     const gw_window_plan *plan = &e->window->plan;
-    const gw_crs *crs = e->message->crs ? e->message->crs : &plan->crs;
+    const gw_crs *crs = crs_of(e);
     gw_status status = read_position(e, crs, err);
     if (plan->fences || plan->grid > 0) e->group_count = e->has_position;
     if (status != GW_OK || !e->has_position) return status;
@@ -101,7 +106,7 @@ static gw_status read_entry(entry *e, gw_error *err)
     gw_buffer_clear(&window->key);
     gw_put_key(&window->key, plan->key ? gw_field_path_get(plan->key, e->message) : &(gw_value){0});
     if (plan->grid > 0) {
-        const gw_point cell = gw_grid_cell(e->fix.point, plan->grid);
+        const gw_point cell = gw_grid_cell(e->fix.point, plan->grid, crs_of(e));
         gw_put_key(&window->key, &(gw_value){GW_DOUBLE, .real = cell.x});
         gw_put_key(&window->key, &(gw_value){GW_DOUBLE, .real = cell.y});
     }

@@ -58,7 +58,7 @@ static gw_status read_lists(gw_group_plan *plan, bool of_versions, const gw_grou
     if (!plan->measure_count) items[plan->measure_count++] = gw_text_of("count");
     for (size_t i = 0; i < plan->measure_count && status == GW_OK; i++)
         status = read_measure(plan->schema, of_versions, items[i], &plan->measures[i], err);
-    if (status != GW_OK) gw_error_prefix(err, "measures");
+    if (status != GW_OK) gw_error_prefix(err, "aggregate");
     return status;
 }
 

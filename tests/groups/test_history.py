@@ -9,7 +9,7 @@ import geopandas
 import numpy as np
 import pandas as pd
 import pytest
-from groups.asking import assert_same, by_command, by_every_way
+from groups.asking import assert_same, by_command, by_every_way, by_python
 from support.features import bearer
 from support.server import Server
 
@@ -122,6 +122,25 @@ def test_cells_have_outlines_in_the_crs_asked_for(geowake):
     assert cells.last_geom[0].startswith("POINT (111.3")
 
 
+def test_the_edge_of_the_world_is_in_a_cell_with_an_area(geowake):
+    geowake("create", "ships", "--spec", "*geom:Point")
+    for id, position in enumerate(["175 85", "180 90", "-180 -90"]):
+        geowake("put", "ships", id, f"POINT ({position})")
+    assert by_command(geowake, "history", "ships", grid=10).values.tolist() == [
+        [-18, -9, 1, "POLYGON ((-180 -90, -170 -90, -170 -80, -180 -80, -180 -90))"],
+        [17, 8, 2, "POLYGON ((170 80, 180 80, 180 90, 170 90, 170 80))"],
+    ]
+
+
+def test_an_empty_list_in_python_names_no_attribute(geowake, fixes):
+    def ask(**options):
+        return by_python(geowake, "history", "ships", **options)
+
+    assert ask(group_by=[], sort=[], aggregate="count").values.tolist() == [[len(fixes)]]
+    assert ask(sort=[]).equals(ask())
+    assert list(ask(columns=[]).columns) == ["fid", "_time"]
+
+
 @pytest.mark.parametrize(
     ("zone", "day"),
     [
@@ -187,7 +206,7 @@ def test_real_buses_by_hour_and_neighbourhood(geowake, shared_data):
         (["--grid", "1", "--zones", "ships"], "not by both"),
         (["--grid", "1e-9"], "at least 1e-7"),
         (["--sort", "fid"], "only groups can be sorted"),
-        (["--aggregate", "median(time)"], "median needs numbers"),
+        (["--aggregate", "median(time)"], "aggregate: median needs numbers"),
     ],
 )
 def test_mistakes_are_named(geowake, words, message):

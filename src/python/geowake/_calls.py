@@ -100,7 +100,3 @@ def duration(value: Duration | None) -> str | None:
 
 def distance(value: str | float | None) -> str | None:
     return value if value is None or isinstance(value, str) else f"{value:f}m"
-
-
-def names(value: Names | None) -> str | None:
-    return value if value is None or isinstance(value, str) else ",".join(value) or "fid"

@@ -63,8 +63,8 @@ _SPELLINGS: dict[str | None, Callable[[Any], str | None]] = {
     "DISTANCE": _calls.distance,
     "W,S,E,N": _numbers,
     "X,Y": _numbers,
-    "A,B": _calls.names,
-    "A,-B": _calls.names,
+    "A,B": _calls.commas,
+    "A,-B": _calls.commas,
     "LIST": _calls.commas,
 }
 
@@ -81,6 +81,10 @@ def _settings(kind: Kind, options: Mapping[str, Any]) -> Iterator[str]:
             continue
         spell = _SPELLINGS.get(placeholders[name], str)
         texts = _calls.each_id(value) if name == "id" else [str(spell(value))]
+        if spell is _calls.commas and texts == [""]:
+            if name != "columns":
+                continue
+            texts = ["fid"]
         if not texts and kind != Kind.TRACK:
             texts = [""]  # No feature has that id.
         if any("\0" in text for text in texts):

@@ -193,12 +193,13 @@ static gw_status scan_stream(const gw_plan *plan, const gw_selection *selection,
     const size_t first = s->count, left = selection->count - first;
     /* Not a copy: other readers change the selection's private part. */
     gw_selection front = {selection->features, selection->count, .inside = selection->inside};
-    count_share share = {plan, selection, first + left / 2, gw_thread_task, .counted = {0}};
+    const size_t middle = first + left / 2;
+    count_share share = {plan, selection, middle, gw_thread_task, .counted = {0}};
     pthread_t thread;
     const bool is_shared = !s->visit && !s->limit && left >= WORTH_A_THREAD &&
                            gw_task_may_spread(share.task) &&
                            gw_thread_start(&thread, count_rest, &share);
-    if (is_shared) front.count = share.first;
+    if (is_shared) front.count = middle;
     gw_sink sink = {.take = pass_on, .ctx = s};
     gw_status status = gw_plan_scan(plan, &front, first, &sink, err);
     if (!is_shared) return status;

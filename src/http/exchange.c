@@ -3,7 +3,11 @@
 #include "base/clock.h"
 #include "http/parts.h"
 
-enum { GRACE_MS = 5000 }; /* How long shutdown lets responses go on. */
+enum {
+    GRACE_MS = 5000, /* How long shutdown lets responses go on. */
+    PULLS_AT_ONCE = 12,
+    BULK_BYTES = 512 << 10 /* For so many pieces being made, and as many being sent. */
+};
 
 bool gw_http_enlist(gw_http_request *request)
 {
@@ -64,15 +68,39 @@ void gw_http_make_room(gw_http_request *request)
     if (request->is_answered) gw_http_answer_problem(request, &problem);
 }
 
+/* Whether the feed has more to pull at once. */
+static bool pull_piece(gw_http_request *request, gw_buffer *piece)
+{
+    gw_buffer_clear(piece);
+    request->is_last_piece = !request->feed.pull(request->feed.ctx, piece);
+    gw_buffer_add(&request->own.body, piece->data, piece->size);
+    request->own.body.failed |= piece->failed;
+    return piece->size && !request->is_last_piece && request->feed.is_slow(request->feed.ctx);
+}
+
+/* Passing a piece between threads costs more than making it, so a long feed is pulled in bulk while
+ * its share has the memory. */
+static bool takes_bulk(gw_http_request *request)
+{
+    if (!request->bulk_bytes &&
+        gw_share_has_room(request->share, GW_LIMIT_STREAM_BYTES, 16 * BULK_BYTES))
+        gw_share_recount(request->share, GW_LIMIT_STREAM_BYTES, &request->bulk_bytes, BULK_BYTES);
+    return request->bulk_bytes > 0;
+}
+
 /* The work is not the thread's task, since a feed may take locks that others need. */
 void gw_http_pull(gw_http_request *request)
 {
     gw_task *task = &request->work.task;
+    gw_buffer piece = {0};
     begin_work(request, 0);
-    if (task->check(task, NULL) == GW_OK)
-        request->is_last_piece = !request->feed.pull(request->feed.ctx, &request->own.body);
+    for (int i = 0; i < PULLS_AT_ONCE && task->check(task, NULL) == GW_OK; i++)
+        if (!pull_piece(request, &piece) || !takes_bulk(request)) break;
     gw_work_end(&request->work);
+    gw_buffer_free(&piece);
     request->is_dry = !request->own.body.size;
+    if (!request->feed.is_slow(request->feed.ctx))
+        gw_share_recount(request->share, GW_LIMIT_STREAM_BYTES, &request->bulk_bytes, 0);
 }
 
 void gw_http_pace(gw_http_request *request)

@@ -115,7 +115,7 @@ struct gw_http_request {
     gw_bytes lent;
     FILE *spool; /* Has the whole body. */
     int64_t spool_bytes;
-    int64_t answer_bytes, feed_bytes; /* The memory that the share counts for them. */
+    int64_t answer_bytes, feed_bytes, bulk_bytes; /* The memory that the share counts for them. */
     gw_http_feed feed;
     bool has_flushed, is_streamed;
 

@@ -63,7 +63,8 @@ void gw_http_release(gw_http_request *request)
     if (request->answer_bytes)
         gw_share_count(request->share, GW_LIMIT_MEMORY, -request->answer_bytes);
     if (request->feed_bytes)
-        gw_share_count(request->share, GW_LIMIT_STREAM_BYTES, -request->feed_bytes);
+        gw_share_count(request->share, GW_LIMIT_STREAM_BYTES,
+                       -request->feed_bytes - request->bulk_bytes);
     gw_buffer_free(&request->sending);
     gw_buffer_free(&request->flushed);
     gw_arena_reset(request->own.arena);

@@ -7,9 +7,7 @@ import pandas as pd
 
 
 def frame_of(text):
-    frame = pd.read_csv(
-        io.StringIO(text), dtype={"fid": str, "zone": str}
-    )
+    frame = pd.read_csv(io.StringIO(text), dtype={"fid": str, "zone": str})
     for name in frame.columns:
         if name.endswith(("time", "Time")):
             frame[name] = pd.to_datetime(frame[name], format="ISO8601", utc=True).dt.as_unit("ms")

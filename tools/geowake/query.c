@@ -60,7 +60,8 @@ static gw_status print_answer(gw_type *type, void *ctx, gw_error *err)
     if (answer.is_count) printf("%" PRIu64 "\n", answer.count);
     /* An empty track is more often a mistyped id than an answer. */
     if (r->tracked && answer.count == 0)
-        say("%s holds no %s of '%s'%s.", gw_type_schema(type)->name, r->is_line ? "position" : "version", r->tracked, r->has_span ? " in that span" : "");
+        say("%s holds no %s of '%s'%s.", gw_type_schema(type)->name,
+            r->is_line ? "position" : "version", r->tracked, r->has_span ? " in that span" : "");
     say_basis(answer.basis, type);
     return GW_OK;
 }

@@ -269,8 +269,8 @@ static void close_stage(gw_stage *stage)
     gw_arena_free(window->arena);
     gw_arena_free(window->result_arena);
     gw_json_values_free(&window->reader);
-    gw_buffer *const buffers[] = {&window->key,     &window->record, &window->call,
-                                  &window->answers, &window->id};
+    gw_buffer *const buffers[] = {&window->key, &window->record, &window->call, &window->answers,
+                                  &window->id};
     for (size_t i = 0; i < GW_COUNT_OF(buffers); i++)
         gw_buffer_free(buffers[i]);
 }

@@ -21,15 +21,12 @@ gw_status gw_latest_read_recent(gw_latest *latest, gw_positions *ends, gw_error 
 {
     gw_db *db = NULL;
     gw_positions reached;
-    gw_segment_reader reader = {.positions = &reached, .until_ms = INT64_MAX};
     gw_status status = gw_history_begin(latest->history, &db, err);
     if (status == GW_OK) status = read_clears(latest, db, err);
     if (status == GW_OK) status = gw_segments_span(db, &reached, ends, err);
-    while (status == GW_OK && (status = gw_segment_reader_next(&reader, db, err)) == GW_OK &&
-           reader.count > 0)
-        status = gw_decode_all(latest->decoder, reader.records, reader.count, latest->sink, err);
+    if (status == GW_OK)
+        status = gw_segments_decode(db, &reached, INT64_MAX, latest->decoder, latest->sink, err);
     if (status == GW_OK) latest->blocks = gw_db_run_plain(db, "SELECT sum(blocks) FROM epochs");
-    gw_segment_reader_free(&reader);
     return gw_history_end(latest->history, db, status, err);
 }
 

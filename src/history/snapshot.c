@@ -198,14 +198,10 @@ static gw_status read_recent(gw_snapshot *self, gw_positions *ends, gw_error *er
 {
     gw_positions reached;
     gw_db *db = self->walker.db;
-    gw_segment_reader reader = {.positions = &reached, .until_ms = self->source.moment.at_ms};
-    gw_status status = gw_segments_span(db, &reached, ends, err);
-    while (status == GW_OK && (status = gw_segment_reader_next(&reader, db, err)) == GW_OK &&
-           reader.count > 0)
-        status = gw_decode_all(self->source.decoder, reader.records, reader.count,
-                               (gw_update_sink){take_recent, self}, err);
-    gw_segment_reader_free(&reader);
-    return status;
+    const gw_status status = gw_segments_span(db, &reached, ends, err);
+    if (status != GW_OK) return status;
+    return gw_segments_decode(db, &reached, self->source.moment.at_ms, self->source.decoder,
+                              (gw_update_sink){take_recent, self}, err);
 }
 
 /* What an epoch carries in is of no use if it was not yet known, or if it leaves out features

@@ -43,16 +43,12 @@ static gw_status emit_own(gw_walker *walker, gw_run *run, gw_error *err)
 static gw_status read_segments(gw_walker *walker, int partition, gw_error *err)
 {
     gw_positions reached;
-    gw_segment_reader reader = {.positions = &reached, .until_ms = INT64_MAX};
-    gw_status status = gw_segments_span(walker->db, &reached, NULL, err);
+    const gw_status status = gw_segments_span(walker->db, &reached, NULL, err);
+    if (status != GW_OK) return status;
     for (int i = 0; i < GW_MAX_PARTITIONS; i++)
         if (i != partition) reached.of[i].offset = INT64_MAX;
-    while (status == GW_OK &&
-           (status = gw_segment_reader_next(&reader, walker->db, err)) == GW_OK && reader.count > 0)
-        status =
-            gw_decode_all(walker->decoder, reader.records, reader.count, walker->batch.sink, err);
-    gw_segment_reader_free(&reader);
-    return status;
+    return gw_segments_decode(walker->db, &reached, INT64_MAX, walker->decoder, walker->batch.sink,
+                              err);
 }
 
 static gw_status read_changes(gw_walker *walker, const tail *job, gw_error *err)

@@ -105,3 +105,15 @@ void gw_segment_reader_free(gw_segment_reader *reader)
     free(reader->records);
     gw_buffer_free(&reader->plain);
 }
+
+gw_status gw_segments_decode(gw_db *db, gw_positions *positions, int64_t until_ms,
+                             gw_decoder *decoder, gw_update_sink sink, gw_error *err)
+{
+    gw_segment_reader reader = {.positions = positions, .until_ms = until_ms};
+    gw_status status = GW_OK;
+    while (status == GW_OK && (status = gw_segment_reader_next(&reader, db, err)) == GW_OK &&
+           reader.count > 0)
+        status = gw_decode_all(decoder, reader.records, reader.count, sink, err);
+    gw_segment_reader_free(&reader);
+    return status;
+}

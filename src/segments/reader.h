@@ -3,7 +3,7 @@
 #define GW_SEGMENTS_READER_H
 
 #include "segments/database.h"
-#include "wire/record.h"
+#include "wire/update.h"
 
 /* Where the file's records end, and where its segments begin. Either may be NULL. */
 gw_status gw_segments_span(gw_db *db, gw_positions *first, gw_positions *ends, gw_error *err);
@@ -21,5 +21,9 @@ typedef struct {
 /* Reads the next segment that has anything new. `count` is 0 if there is none. */
 gw_status gw_segment_reader_next(gw_segment_reader *reader, gw_db *db, gw_error *err);
 void gw_segment_reader_free(gw_segment_reader *reader);
+
+/* Decodes all that a reader with these `positions` and `until_ms` would read. */
+gw_status gw_segments_decode(gw_db *db, gw_positions *positions, int64_t until_ms,
+                             gw_decoder *decoder, gw_update_sink sink, gw_error *err);
 
 #endif

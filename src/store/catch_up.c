@@ -88,21 +88,36 @@ gw_status gw_type_fail_stalled(gw_type *type, const gw_positions *reached, const
                    gw_duration_format(type->store->log->timeout_ms, waited));
 }
 
+gw_status gw_type_read_to(gw_type *type, const gw_positions *reached, gw_positions *ends,
+                          gw_poll_fn *poll, void *ctx, gw_error *err)
+{
+    int64_t left = INT64_MAX, progress_ms = 0;
+    for (;;) {
+        gw_positions_align(ends, reached);
+        /* A busy partition is no progress in one that is stuck. */
+        const int64_t before = left;
+        left = gw_positions_short_of(reached, ends);
+        if (left == 0) return GW_OK;
+        if (left < before) progress_ms = gw_monotonic_ms();
+        if (gw_monotonic_ms() - progress_ms > type->store->log->timeout_ms)
+            return gw_type_fail_stalled(type, reached, ends, err);
+        const gw_status status = poll(ctx, ends, POLL_MS, err);
+        if (status != GW_OK) return status;
+    }
+}
+
+static gw_status copy_some(void *feed, const gw_positions *ends, int timeout_ms, gw_error *err)
+{
+    (void)ends;
+    return gw_feed_poll(feed, timeout_ms, (gw_update_sink){0}, &(bool){false}, err);
+}
+
 static gw_status fetch(gw_feed *feed, gw_positions *ends, gw_error *err)
 {
     gw_type *type = feed->type;
     gw_status status = gw_keeper_hold(type, true, err);
     if (status != GW_OK) return status;
-    int64_t progress_ms = gw_monotonic_ms();
-    while (status == GW_OK && !gw_positions_reached(&feed->positions, ends)) {
-        /* A busy partition is no progress in one that is stuck. */
-        const int64_t left = gw_positions_short_of(&feed->positions, ends);
-        status = gw_feed_poll(feed, POLL_MS, (gw_update_sink){0}, &(bool){false}, err);
-        gw_positions_align(ends, &feed->positions);
-        if (gw_positions_short_of(&feed->positions, ends) < left) progress_ms = gw_monotonic_ms();
-        if (status == GW_OK && gw_monotonic_ms() - progress_ms > type->store->log->timeout_ms)
-            status = gw_type_fail_stalled(type, &feed->positions, ends, err);
-    }
+    status = gw_type_read_to(type, &feed->positions, ends, copy_some, feed, err);
     if (status == GW_OK) status = gw_copier_flush(&feed->copier, err);
     gw_feed_close(feed);
     gw_keeper_release(type, true);

@@ -35,6 +35,12 @@ typedef struct {
  * `result` may be NULL. */
 gw_status gw_type_catch_up(gw_type *type, int64_t needed_ms, gw_catch_up *result, gw_error *err);
 
+typedef gw_status gw_poll_fn(void *ctx, const gw_positions *ends, int timeout_ms, gw_error *err);
+
+/* Polls for as long as that brings `reached` nearer to `ends`, which follow it to its branches. */
+gw_status gw_type_read_to(gw_type *type, const gw_positions *reached, gw_positions *ends,
+                          gw_poll_fn *poll, void *ctx, gw_error *err);
+
 /* The failure of a wait that has seen no progress for the store's timeout. */
 gw_status gw_type_fail_stalled(gw_type *type, const gw_positions *reached, const gw_positions *ends,
                                gw_error *err);

@@ -11,7 +11,7 @@
 #include <stdlib.h>
 
 enum {
-    POLL_MS = 100,
+    RETRY_MS = 100,
     MANY = 1 << 20, /* Records or ids. */
     /* Ids are looked up one by one until that has cost this part of reading them all. */
     LOOK_UP_SHARE = 8
@@ -94,7 +94,7 @@ void gw_roster_free(gw_roster *roster)
     free(roster);
 }
 
-static gw_status poll_unmasked(gw_roster *self, int partitions, gw_error *err)
+static gw_status poll_unmasked(gw_roster *self, int partitions, int timeout_ms, gw_error *err)
 {
     gw_log *log = self->type->store->log;
     gw_positions *positions = &self->feed.positions;
@@ -109,7 +109,7 @@ static gw_status poll_unmasked(gw_roster *self, int partitions, gw_error *err)
     const gw_record *records = NULL;
     size_t count = 0;
     if (status == GW_OK)
-        status = self->unmasked->poll(self->unmasked, POLL_MS, &records, &count, err);
+        status = self->unmasked->poll(self->unmasked, timeout_ms, &records, &count, err);
     for (size_t i = 0; status == GW_OK && i < count; i++) {
         gw_record record = records[i];
         const int branch = gw_branch_of(positions->of[record.place.partition].offset);
@@ -143,24 +143,17 @@ static int64_t backlog_of(const gw_roster *self, const gw_positions *ends)
     return gw_positions_short_of(&read, &goal);
 }
 
+static gw_status read_some(void *roster, const gw_positions *ends, int timeout_ms, gw_error *err)
+{
+    gw_roster *self = roster;
+    return self->type->store->log->subset.is_partial
+               ? poll_unmasked(self, ends->count, timeout_ms, err)
+               : gw_feed_poll(&self->feed, timeout_ms, self->history.sink, &(bool){false}, err);
+}
+
 static gw_status follow(gw_roster *self, gw_positions *ends, gw_error *err)
 {
-    const gw_log *log = self->type->store->log;
-    const gw_positions *reached = &self->feed.positions;
-    gw_status status = GW_OK;
-    int64_t progress_ms = gw_monotonic_ms();
-    while (status == GW_OK) {
-        gw_positions_align(ends, reached);
-        const int64_t left = gw_positions_short_of(reached, ends);
-        if (left == 0) break;
-        status = log->subset.is_partial
-                     ? poll_unmasked(self, ends->count, err)
-                     : gw_feed_poll(&self->feed, POLL_MS, self->history.sink, &(bool){false}, err);
-        if (gw_positions_short_of(reached, ends) < left) progress_ms = gw_monotonic_ms();
-        if (status == GW_OK && gw_monotonic_ms() - progress_ms > log->timeout_ms)
-            status = gw_type_fail_stalled(self->type, reached, ends, err);
-    }
-    return status;
+    return gw_type_read_to(self->type, &self->feed.positions, ends, read_some, self, err);
 }
 
 /* A writer outlasts an outage for the store's timeout, which is longer than that of one request. */
@@ -173,8 +166,8 @@ static gw_status find_ends(gw_type *type, const gw_positions *read, gw_positions
         const gw_status status = log->subset.is_partial
                                      ? ask_unmasked_ends(type, read, ends, err)
                                      : gw_topic_ends(type, read, log->timeout_ms, ends, err);
-        if (status != GW_ERR_UNAVAILABLE || gw_ms_until(deadline_ms) <= POLL_MS) return status;
-        gw_sleep_us(POLL_MS * INT64_C(1000));
+        if (status != GW_ERR_UNAVAILABLE || gw_ms_until(deadline_ms) <= RETRY_MS) return status;
+        gw_sleep_us(RETRY_MS * INT64_C(1000));
     }
 }
 

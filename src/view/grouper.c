@@ -137,7 +137,7 @@ gw_status gw_grouper_add(gw_grouper *self, const gw_feature *feature, int64_t ra
     }
     if (plan->grid == 0 && !plan->has_zones) return add_to_group(self, feature, rank, err);
     const gw_value shape = gw_feature_geometry(feature);
-    gw_point position;
+    gw_point position = {0};
     if (shape.kind != GW_GEOMETRY || !gw_grid_position(&shape.geometry, &position)) return GW_OK;
     return (plan->has_zones ? add_to_zones : add_to_cell)(self, feature, position, rank, err);
 }
@@ -172,7 +172,7 @@ static gw_status read_row(gw_grouper *self, uint32_t group, gw_value *values, gw
 static gw_status add_row(gw_grouper *self, uint32_t group, gw_buffer *packed, gw_error *err)
 {
     gw_groups *groups = self->result;
-    gw_value values[GW_MOST_GROUP_COLUMNS];
+    gw_value values[GW_MOST_GROUP_COLUMNS] = {0};
     gw_arena_reset(self->scratch);
     gw_buffer_clear(packed);
     gw_status status = gw_task_check(err);

@@ -24,15 +24,14 @@ typedef struct {
 
 /* Free it after a failure too. */
 gw_status gw_grouper_open(const gw_grouper_options *options, gw_grouper **grouper, gw_error *err);
-void gw_grouper_free(gw_grouper *grouper);
+void gw_grouper_free(gw_grouper *self);
 
 /* `rank` orders features of one time, for `first` and `last`. Among equals, arrival does. */
-gw_status gw_grouper_add(gw_grouper *grouper, const gw_feature *feature, int64_t rank,
-                         gw_error *err);
+gw_status gw_grouper_add(gw_grouper *self, const gw_feature *feature, int64_t rank, gw_error *err);
 
-gw_status gw_grouper_finish(gw_grouper *grouper, gw_groups **groups, gw_error *err);
+gw_status gw_grouper_finish(gw_grouper *self, gw_groups **groups, gw_error *err);
 
 /* How the groups will be ordered. */
-const gw_sorter *gw_grouper_sorter(const gw_grouper *grouper, const gw_schema **schema);
+const gw_sorter *gw_grouper_sorter(const gw_grouper *self, const gw_schema **schema);
 
 #endif

@@ -1,16 +1,13 @@
 """What a writer may write, by the commands, Python and HTTP; and which rights a token needs."""
 
 import json
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pyarrow
 import pytest
 from support.features import ITEMS, bearer, ship
-from support.programs import BUILD_DIR, Geowake
+from support.programs import Geowake
 from support.server import Server
-
-sys.path.insert(0, str(BUILD_DIR / "python"))
 
 ALL = {"read": ["*"], "write": ["*"]}
 TOKENS = {

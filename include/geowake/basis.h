@@ -16,6 +16,9 @@ typedef struct {
     /** NULL; or the only partitions that were read, as in `0-3,6`. It lasts as long as the store.
      */
     const char *partitions;
+    /** If `partial`: NULL for the type that was asked about, or the name of another whose records
+     *  are gone, such as its zones. It lasts as long as the store. */
+    const char *gone_from;
 } gw_basis;
 
 /** Gives `notice` one sentence for each way in which an answer about `type_name` may fall short. */

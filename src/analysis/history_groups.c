@@ -32,6 +32,18 @@ static gw_status open_zones(gw_type *zones, const gw_crs *crs, gw_locator **loca
     return status == GW_OK ? gw_locator_open(zones, crs, locator, err) : status;
 }
 
+/* With `basis` NULL, the store's notice function hears of it. */
+static void rest_on_zones(gw_type *zones, const gw_locator *locator, gw_basis *basis)
+{
+    const gw_notifier *notifier = &zones->store->notifier;
+    gw_basis of_zones = gw_locator_basis(locator);
+    of_zones.gone_from = gw_type_schema(zones)->name;
+    if (basis)
+        gw_basis_include(basis, of_zones);
+    else
+        gw_basis_explain(&of_zones, of_zones.gone_from, notifier->notice, notifier->ctx);
+}
+
 gw_status gw_type_group(gw_type *type, const gw_history_query *query, const gw_grouping *grouping,
                         gw_groups **groups, gw_error *err)
 {
@@ -54,8 +66,7 @@ gw_status gw_type_group(gw_type *type, const gw_history_query *query, const gw_g
     if (status == GW_OK) status = gw_type_history(type, &versions, add_version, &job, err);
     if (status == GW_OK) status = gw_error_copy(err, &job.failure);
     if (status == GW_OK) status = gw_grouper_finish(job.grouper, groups, err);
-    if (status == GW_OK && locator && versions.basis)
-        gw_basis_include(versions.basis, gw_locator_basis(locator));
+    if (status == GW_OK && locator) rest_on_zones(grouping->zones, locator, versions.basis);
     gw_grouper_free(job.grouper);
     gw_locator_close(locator);
     return status;

@@ -7,8 +7,10 @@
 
 void gw_basis_include(gw_basis *basis, gw_basis other)
 {
-    if (other.partial && (!basis->partial || other.gone_before_ms > basis->gone_before_ms))
+    if (other.partial && (!basis->partial || other.gone_before_ms > basis->gone_before_ms)) {
         basis->gone_before_ms = other.gone_before_ms;
+        basis->gone_from = other.gone_from;
+    }
     if (other.stale && (!basis->stale || other.as_of_ms < basis->as_of_ms))
         basis->as_of_ms = other.as_of_ms;
     basis->partial |= other.partial;
@@ -40,7 +42,8 @@ void gw_basis_explain(const gw_basis *basis, const char *type_name, gw_notice_fn
     char time[GW_TIME_TEXT_SIZE];
     if (basis->partial)
         gw_notify(&notifier, "This answer is partial: some records of %s from before %s are gone.",
-                  type_name, gw_time_format(basis->gone_before_ms, time));
+                  basis->gone_from ? basis->gone_from : type_name,
+                  gw_time_format(basis->gone_before_ms, time));
     if (basis->stale)
         gw_notify(&notifier, "This answer is stale: it may lack what was written to %s after %s.",
                   type_name, gw_time_format(basis->as_of_ms, time));

@@ -62,6 +62,11 @@ gw_status gw_run_load(gw_fence_run *run, gw_fence_side side, const gw_moment *mo
         view->moment.oldest_ms = gw_oldest_at(moment->at_ms, view->read_behind_ms);
     }
     if (status == GW_OK) status = gw_view_load(view, true, moment ? NULL : &input->done, err);
+    /* What is replayed from a moment has the basis of its span. */
+    if (status == GW_OK && !moment) {
+        gw_view_publish(view);
+        gw_run_rest_on(input, gw_view_basis(view));
+    }
     if (status == GW_OK) status = hand_over(run, side, view, err);
     if (status != GW_OK || side == GW_OF_FEATURES) {
         gw_view_close(view);

@@ -105,3 +105,17 @@ def test_answers_from_some_partitions_name_them(on_kafka):
             assert ways.members(json.loads(listener.stdout.readline())) == marks
         finally:
             listener.kill()
+
+
+def test_an_answer_names_fences_or_zones_whose_records_are_gone(on_kafka):
+    on_kafka("create", "ships", "--spec", "*geom:Polygon")
+    for id in "ab":
+        on_kafka("put", "ships", id, "POLYGON ((0 0, 2 0, 2 2, 0 2, 0 0))")
+    drop_records_before(on_kafka, 1)
+    on_kafka("ingest", "divers", "-", stdin="id,time,lon,lat\nd,2020-01-01,1,1\n")
+    elsewhere = ("--data", on_kafka.data.with_name("elsewhere"))
+    for words in (("fence", "divers", "--fences"), ("history", "divers", "--zones")):
+        result = on_kafka(*words, "ships", "--format", "geojson", *elsewhere)
+        assert "partial: some records of ships " in result.stderr
+        assert "divers" not in result.stderr
+        assert ways.members(json.loads(result.stdout)) == {"partial": True}

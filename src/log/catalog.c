@@ -29,6 +29,7 @@ gw_catalog *gw_catalog_new(gw_log *log, const char *topic)
     snprintf(catalog->annex, sizeof catalog->annex, "%s" GW_ANNEX_SUFFIX, topic);
     pthread_mutex_init(&catalog->reading, NULL);
     pthread_mutex_init(&catalog->mutex, NULL);
+    pthread_cond_init(&catalog->refreshed, NULL);
     return catalog;
 }
 

@@ -30,6 +30,12 @@ struct gw_catalog {
     int64_t checks_at_ms;
 
     pthread_mutex_t mutex; /* Never held while waiting. Guards the rest. */
+    bool is_refreshing;
+    pthread_cond_t refreshed;
+    struct {
+        int64_t began_ms, timeout_ms;
+        gw_error error;
+    } outage; /* The last refresh that the log did not answer. */
     gw_arena *arena;
     gw_catalog_entry **entries; /* In log order. */
     size_t count, capacity;

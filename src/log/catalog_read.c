@@ -157,7 +157,7 @@ static gw_status read_news(reading *job, gw_error *err)
     return GW_OK;
 }
 
-gw_status gw_catalog_refresh(gw_catalog *catalog, int64_t timeout_ms, gw_error *err)
+static gw_status refresh(gw_catalog *catalog, int64_t timeout_ms, gw_error *err)
 {
     reading job = {.catalog = catalog, .timeout_ms = timeout_ms};
     pthread_mutex_lock(&catalog->reading);
@@ -171,4 +171,41 @@ gw_status gw_catalog_refresh(gw_catalog *catalog, int64_t timeout_ms, gw_error *
     pthread_mutex_unlock(&catalog->reading);
     gw_buffer_free(&job.records);
     return status;
+}
+
+/* Callers that queue in an outage share one failure, or each would wait out those of all the rest.
+ */
+static gw_status await_turn(gw_catalog *catalog, int64_t timeout_ms, gw_error *err)
+{
+    const int64_t asked_ms = gw_monotonic_ms();
+    gw_status status = GW_OK;
+    pthread_mutex_lock(&catalog->mutex);
+    while (status == GW_OK && catalog->is_refreshing) {
+        pthread_cond_wait(&catalog->refreshed, &catalog->mutex);
+        if (catalog->outage.began_ms > asked_ms && catalog->outage.timeout_ms >= timeout_ms)
+            status = gw_error_copy(err, &catalog->outage.error);
+    }
+    if (status == GW_OK) catalog->is_refreshing = true;
+    pthread_mutex_unlock(&catalog->mutex);
+    return status;
+}
+
+gw_status gw_catalog_refresh(gw_catalog *catalog, int64_t timeout_ms, gw_error *err)
+{
+    const gw_status status = await_turn(catalog, timeout_ms, err);
+    if (status != GW_OK) return status;
+    const int64_t began_ms = gw_monotonic_ms();
+    gw_error failure;
+    failure.status = refresh(catalog, timeout_ms, &failure);
+    pthread_mutex_lock(&catalog->mutex);
+    catalog->is_refreshing = false;
+    if (failure.status == GW_ERR_UNAVAILABLE) {
+        catalog->outage.began_ms = began_ms;
+        catalog->outage.timeout_ms = timeout_ms;
+        catalog->outage.error = failure;
+        pthread_cond_broadcast(&catalog->refreshed);
+    }
+    pthread_cond_signal(&catalog->refreshed);
+    pthread_mutex_unlock(&catalog->mutex);
+    return gw_error_copy(err, &failure);
 }

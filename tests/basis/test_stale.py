@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from datetime import UTC, datetime
 from itertools import pairwise
@@ -12,6 +13,7 @@ from pathlib import Path
 
 import pyarrow
 import pytest
+import requests
 from basis import ways
 from support.events import Events
 from support.features import ITEMS, found
@@ -58,6 +60,21 @@ def test_an_outage_gives_the_last_known_state_and_its_time(on_kafka):
         ]
         wait_until(lambda: not ways.marks(server.get(ITEMS)))
         assert found(server) == []
+
+
+def test_requests_in_an_outage_do_not_wait_for_the_broker_one_after_another(on_kafka):
+    on_kafka("create", "ships", *SPEC)
+    on_kafka("put", "ships", "a", "POINT (1 1)", "dtg=2020-01-01")
+    on_kafka("query", "ships")
+    # In turn they would take far longer than a client's deadline.
+    count = DEADLINE_S
+    with Server(on_kafka, "--timeout", "2s") as server, ThreadPoolExecutor(count) as pool:
+        url = f"{server.url}/collections/ships/history?to=2020-01-02"
+        requests.get(url, timeout=DEADLINE_S).raise_for_status()
+        with broker_paused():
+            answers = list(pool.map(lambda _: requests.get(url, timeout=DEADLINE_S), range(count)))
+    assert [set(ways.marks(each)) for each in answers] == [{"asOf"}] * count
+    assert {each.status_code for each in answers} == {200}
 
 
 def test_the_past_in_an_outage_is_stale(on_kafka):

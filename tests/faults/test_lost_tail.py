@@ -3,18 +3,19 @@
 A broker takes seconds to start, so the stories share two power cuts: each yields to wait for one.
 """
 
+import json
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from functools import partial
 
 import pytest
-from confluent_kafka import Producer
+from confluent_kafka import Consumer, Producer, TopicPartition
 from confluent_kafka.admin import NewTopic
 from faults.machines import VALUE, Follower, Listener, Machine, named, run_pipeline
 from support.brokers import Broker, free_addresses
 from support.server import DEADLINE_S, Server, wait_until
 from support.stopping import stopped
-from support.topics import Topics
+from support.topics import Topics, topic_of
 
 KEPT, LOST = named("kept", 10), named("lost", 10)
 NOTICE = "Kafka has lost offsets 10 to 19 of partition 0"
@@ -197,6 +198,24 @@ def pipeline(count, history_reads, machine, disk):
     assert_reported(machine, "10 to 19")
 
 
+def bad_record(machine, disk):
+    """Its place must lead to it in Kafka."""
+    begin(machine, disk)
+    path, letters = machine.data.with_suffix(".json"), machine.data.with_suffix(".jsonl")
+    definition = {
+        "name": "copy",
+        "source": {"type": "cars", "consumer_timeout": "200ms"},
+        "sinks": [{"file": "-"}],
+        "dead_letters": {"file": str(letters)},
+    }
+    path.write_text(json.dumps(definition))
+    machine("run", path)
+    yield
+    Topics(machine.env["GEOWAKE_BROKERS"]).send(topic_of(machine, "cars"), [b"\x93junk"], "bad", 0)
+    assert "copy: partition 0, offset 10: " in machine("run", path).stderr
+    assert json.loads(letters.read_text())["offset"] == 10
+
+
 def pipeline_that_began_at_the_end(machine, disk):
     begin(machine, disk)
     assert run_pipeline(machine, initial_position="latest") == []
@@ -240,10 +259,10 @@ def catalog(machine, disk):
         wait_until(lambda: listed() == ["cars", "new"])
 
 
-def send_with_old_stamps(machine, topic, ids):
+def send_with_old_stamps(machine, topic, ids, value_of=lambda _: VALUE):
     producer = Producer({"bootstrap.servers": machine.env["GEOWAKE_BROKERS"]})
     for each in ids:
-        producer.produce(topic, VALUE, each, timestamp=1_600_000_000_000)
+        producer.produce(topic, value_of(each), each, timestamp=1_600_000_000_000)
     assert producer.flush(DEADLINE_S) == 0
 
 
@@ -289,14 +308,101 @@ def topic_refilled_with_the_old_stamps(count, machine, disk):
     assert machine.ids("--at", "2021-01-01") == KEPT
 
 
+def connector(machine, **source):
+    """Gives a plain topic, and the words that read it."""
+    topic = f"plain-{machine.env['GEOWAKE_CATALOG']}"
+    admin = Topics(machine.env["GEOWAKE_BROKERS"]).admin
+    admin.create_topics([NewTopic(topic, 1, config={"retention.ms": "-1"})])[topic].result()
+    path = machine.data.with_suffix(".json")
+    source = {"topic": topic, **source}
+    path.write_text(json.dumps({"name": topic, "source": source, "sinks": [{"file": "-"}]}))
+    return topic, ("run", path)
+
+
+def group_of(machine, name):
+    return Consumer({"bootstrap.servers": machine.env["GEOWAKE_BROKERS"], "group.id": name})
+
+
+def send_json(machine, topic, ids):
+    send_with_old_stamps(machine, topic, ids, lambda each: json.dumps({"fid": each}))
+
+
+def assert_read_again(ids, new, log):
+    """Offset 8 is the latest of the records that a connector remembers and Kafka still has."""
+    assert ids == KEPT[9:] + new
+    assert "Kafka has lost records of partition 0, which was read up to offset 19" in log
+
+
+def stopped_connector(count, machine, disk, position="earliest"):
+    topic, words = connector(machine, consumer_timeout="200ms", initial_position=position)
+
+    def run():
+        result = machine(*words)
+        return [json.loads(line)["fid"] for line in result.stdout.splitlines()], result.stderr
+
+    send_json(machine, topic, KEPT)
+    disk.sync(topic)
+    send_json(machine, topic, LOST)
+    assert run()[0] == (KEPT + LOST if position == "earliest" else [])
+    yield
+    send_json(machine, topic, named("new", count))
+    ids, log = run()
+    assert_read_again(ids, named("new", count), log)
+    send_json(machine, topic, ["last"])
+    ids, log = run()
+    assert ids == ["last"] and "has lost" not in log
+
+
+def connector_whose_offset_is_moved(machine, disk):
+    """Its metadata stays, as in a mirror of the cluster. That is no loss."""
+    topic, words = connector(machine, consumer_timeout="200ms")
+    send_json(machine, topic, KEPT)
+    of_offset_5 = f" @5 {1_600_000_000_000:x} abc000004"
+    with closing(group_of(machine, topic)) as group:
+        group.commit(offsets=[TopicPartition(topic, 0, 9, of_offset_5)], asynchronous=False)
+    disk.sync(topic)
+    yield
+    assert [json.loads(line)["fid"] for line in machine(*words).stdout.splitlines()] == KEPT[9:]
+
+
+def running_connector(count, machine, disk):
+    topic, words = connector(machine, kafka={"session.timeout.ms": "300000"})
+    send_json(machine, topic, KEPT)
+    disk.sync(topic)
+    send_json(machine, topic, LOST)
+    with Follower(machine, *words) as run:
+
+        def read_until(last):
+            run.wait_until(lambda: last in (line["fid"] for line in run.lines()))
+            return [line["fid"] for line in run.lines()]
+
+        assert read_until(LOST[-1]) == KEPT + LOST
+        with closing(group_of(machine, topic)) as group:
+            places = [TopicPartition(topic, 0)]
+            wait_until(lambda: group.committed(places, DEADLINE_S)[0].offset == 20)
+        new = named("new", count)
+        with stopped(run.process.pid):
+            yield
+            send_json(machine, topic, new)
+        send_json(machine, topic, ["last"])
+        assert_read_again(read_until("last")[20:], [*new, "last"], run.err.read_text())
+
+
 REGROWTH = {"less": 5, "exactly": 10, "more": 15}
 STORIES = {
     "stopped_history_not_regrown": partial(stopped_history, 0),
     **{
         f"{story.__name__}_regrown_{name}": partial(story, count)
-        for story in (stopped_history, running_view, stamps_that_tell_nothing)
+        for story in (
+            stopped_history,
+            running_view,
+            stamps_that_tell_nothing,
+            stopped_connector,
+            running_connector,
+        )
         for name, count in REGROWTH.items()
     },
+    "connector_that_began_at_the_end": partial(stopped_connector, 15, position="latest"),
     "labels": partial(server_that_checks_labels, []),
     "labels_of_other_partitions": partial(server_that_checks_labels, ["--only-partitions", "0"]),
     "refilled_exactly": partial(topic_refilled_with_the_old_stamps, 10),
@@ -310,6 +416,8 @@ STORIES = {
             server_that_wrote_the_lost_records,
             twice_with_partitions,
             pipeline_that_began_at_the_end,
+            bad_record,
+            connector_whose_offset_is_moved,
             fence_run,
             catalog,
             restart_that_loses_nothing,

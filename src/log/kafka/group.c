@@ -4,9 +4,18 @@
 #include "log/cluster.h"
 #include "log/kafka/fetcher.h"
 #include "log/kafka/label.h"
+#include "log/kafka/trail.h"
 
+#include <inttypes.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
+
+/* What is committed with an offset is the note, this, and the trail. */
+#define BEFORE_TRAIL " @"
+
+enum { METADATA_SIZE = GW_GROUP_NOTE_SIZE + sizeof BEFORE_TRAIL + GW_TRAIL_TEXT_SIZE };
 
 struct gw_group {
     gw_kafka_client client;
@@ -16,6 +25,10 @@ struct gw_group {
     enum { KEEPING, ASKED_BACK, GIVING_BACK, LEAVING } hold;
     gw_group_news news;
     gw_group_partition partitions[GW_MAX_PARTITIONS];
+    gw_trail trails[GW_MAX_PARTITIONS];
+    int32_t brokers[GW_MAX_PARTITIONS]; /* Which gave the last record; -1 if none has. */
+    atomic_bool is_in_doubt;            /* Kafka may have lost records since the last check. */
+    bool has_dropped;                   /* Messages, in that doubt. They must be fetched again. */
     gw_record records[GW_FETCH_BATCH];
 };
 
@@ -38,6 +51,13 @@ static void on_rebalance(rd_kafka_t *handle, rd_kafka_resp_err_t code,
         self->hold = ASKED_BACK;
 }
 
+/* A broker that has started again may have lost what it gave before. */
+static int close_socket(int socket, void *client)
+{
+    ((gw_group *)client)->is_in_doubt = true;
+    return close(socket);
+}
+
 static int64_t deadline_of(const gw_group *self)
 {
     return gw_monotonic_ms() + self->client.log->log.timeout_ms;
@@ -50,7 +70,7 @@ static rd_kafka_resp_err_t first_error(const rd_kafka_topic_partition_list_t *li
     return RD_KAFKA_RESP_ERR_NO_ERROR;
 }
 
-/* The assigned partitions, or all, with their offsets and notes. */
+/* The assigned partitions, or all, with their offsets, notes and trails. */
 static rd_kafka_topic_partition_list_t *list_partitions(const gw_group *self, bool all)
 {
     rd_kafka_topic_partition_list_t *list =
@@ -61,8 +81,11 @@ static rd_kafka_topic_partition_list_t *list_partitions(const gw_group *self, bo
         rd_kafka_topic_partition_t *added =
             rd_kafka_topic_partition_list_add(list, self->options.topic, i);
         added->offset = own->offset;
-        added->metadata = own->note[0] ? strdup(own->note) : NULL;
-        added->metadata_size = added->metadata ? strlen(own->note) : 0;
+        char trail[GW_TRAIL_TEXT_SIZE], metadata[METADATA_SIZE];
+        gw_trail_write(&self->trails[i], own->offset, trail);
+        snprintf(metadata, sizeof metadata, "%s" BEFORE_TRAIL "%s", own->note, trail);
+        added->metadata = strdup(metadata);
+        added->metadata_size = added->metadata ? strlen(metadata) : 0;
     }
     return list;
 }
@@ -70,8 +93,7 @@ static rd_kafka_topic_partition_list_t *list_partitions(const gw_group *self, bo
 static rd_kafka_resp_err_t send_commit(gw_group *self, const rd_kafka_topic_partition_list_t *list)
 {
     for (int i = 0; i < list->cnt; i++)
-        if (list->elems[i].metadata_size && !list->elems[i].metadata)
-            return RD_KAFKA_RESP_ERR__CRIT_SYS_RESOURCE;
+        if (!list->elems[i].metadata) return RD_KAFKA_RESP_ERR__CRIT_SYS_RESOURCE;
     rd_kafka_queue_t *queue = rd_kafka_queue_new(self->client.handle);
     rd_kafka_resp_err_t code = rd_kafka_commit_queue(self->client.handle, list, queue, NULL, NULL);
     rd_kafka_event_t *answer =
@@ -116,14 +138,59 @@ static gw_status read_committed(gw_group *self, bool *is_known, gw_error *err)
         gw_group_partition *own = &self->partitions[found->partition];
         own->offset = found->offset;
         *is_known |= found->offset >= 0;
+        char metadata[METADATA_SIZE] = "";
         if (found->metadata)
-            snprintf(own->note, sizeof own->note, "%.*s", (int)found->metadata_size,
+            snprintf(metadata, sizeof metadata, "%.*s", (int)found->metadata_size,
                      (const char *)found->metadata);
+        const char *trail = strstr(metadata, BEFORE_TRAIL);
+        snprintf(own->note, sizeof own->note, "%.*s",
+                 trail ? (int)(trail - metadata) : GW_GROUP_NOTE_SIZE - 1, metadata);
+        self->trails[found->partition] =
+            gw_trail_parse(trail ? trail + strlen(BEFORE_TRAIL) : "", own->offset);
     }
     rd_kafka_topic_partition_list_destroy(list);
     return code ? gw_kafka_fail(&self->client, "read the offsets of the group", self->options.group,
                                 code, NULL, err)
                 : GW_OK;
+}
+
+static gw_status go_back(gw_group *self, int partition, int64_t end, gw_error *err)
+{
+    gw_kafka_log *log = self->client.log;
+    int64_t *offset = &self->partitions[partition].offset;
+    const int64_t last_read = *offset - 1;
+    const gw_status status = gw_trail_retrace(&self->trails[partition], &log->log,
+                                              self->options.topic, partition, end, offset, err);
+    if (status == GW_OK)
+        gw_notify(log->notifier,
+                  "%s: Kafka has lost records of partition %d, which was read up to offset %" PRId64
+                  "; reading again from offset %" PRId64 ", so some records may come twice",
+                  self->options.topic, partition, last_read, *offset);
+    return status;
+}
+
+/* Moves back in each partition that no longer holds what was read: the assigned ones, or all. */
+static gw_status check_trails(gw_group *self, bool all, gw_error *err)
+{
+    gw_log *log = &self->client.log->log;
+    const char *topic = self->options.topic;
+    self->is_in_doubt = false;
+    gw_positions ends, read = {.count = self->news.partition_count};
+    for (int i = 0; i < read.count; i++) {
+        self->brokers[i] = -1;
+        if (!all && !self->partitions[i].assigned) continue;
+        read.of[i] = self->trails[i].read;
+        read.of[i].offset = self->partitions[i].offset;
+    }
+    gw_changed changed = {0};
+    gw_status status = gw_kafka_ends(log, topic, log->timeout_ms, &ends, err);
+    if (status == GW_OK)
+        status = gw_kafka_check_positions(log, topic, &read, &ends, true, &changed, err);
+    if (status == GW_OK) status = gw_trails_begin(self->trails, log, topic, &read, &ends, err);
+    for (int i = 0; status == GW_OK && i < read.count; i++)
+        if (changed.of[i]) status = go_back(self, i, ends.of[i].offset, err);
+    if (status != GW_OK) self->is_in_doubt = true;
+    return status;
 }
 
 /* A partition that was added after the group began is read from its start, so nothing is missed. */
@@ -141,7 +208,9 @@ static gw_status find_starts(gw_group *self, gw_error *err)
     if (status != GW_OK) return status;
     for (int i = 0; i < edges.count; i++)
         if (self->partitions[i].offset < 0) self->partitions[i].offset = edges.of[i].offset;
-    return from_latest && self->options.commits ? commit(self, true, &(bool){false}, err) : GW_OK;
+    const bool commits = from_latest && self->options.commits;
+    status = check_trails(self, commits, err);
+    return status == GW_OK && commits ? commit(self, true, &(bool){false}, err) : status;
 }
 
 static gw_status accept_offer(gw_group *self, gw_error *err)
@@ -151,13 +220,17 @@ static gw_status accept_offer(gw_group *self, gw_error *err)
     memset(self->partitions, 0, sizeof self->partitions);
     gw_status status = gw_kafka_partition_count(&self->client, topic, deadline_of(self),
                                                 &news->partition_count, err);
-    if (status == GW_OK) status = find_starts(self, err);
-    if (status != GW_OK) return status;
-    for (int i = 0; i < news->partition_count; i++)
+    for (int i = 0; status == GW_OK && i < news->partition_count; i++)
         self->partitions[i].assigned =
             rd_kafka_topic_partition_list_find(self->offered, topic,
                                                self->options.is_exclusive ? 0 : i) != NULL;
+    if (status == GW_OK) status = find_starts(self, err);
+    if (status != GW_OK) {
+        memset(self->partitions, 0, sizeof self->partitions);
+        return status;
+    }
     drop_offer(self);
+    self->has_dropped = false;
     rd_kafka_topic_partition_list_t *list = list_partitions(self, false);
     const rd_kafka_resp_err_t code = rd_kafka_assign(self->client.handle, list);
     rd_kafka_topic_partition_list_destroy(list);
@@ -171,6 +244,7 @@ static void give_back(gw_group *self)
     rd_kafka_assign(self->client.handle, NULL);
     memset(self->partitions, 0, sizeof self->partitions);
     self->hold = KEEPING;
+    self->has_dropped = false;
 }
 
 static gw_status take_message(gw_group *self, const rd_kafka_message_t *message, gw_error *err)
@@ -184,7 +258,15 @@ static gw_status take_message(gw_group *self, const rd_kafka_message_t *message,
     if (message->partition < 0 || message->partition >= self->news.partition_count) return GW_OK;
     gw_group_partition *own = &self->partitions[message->partition];
     if (!own->assigned) return GW_OK;
-    own->caught_up = message->err != RD_KAFKA_RESP_ERR_NO_ERROR;
+    /* A new leader may lack the end of what the old one gave. */
+    int32_t *broker = &self->brokers[message->partition];
+    const int32_t sender = message->err ? *broker : rd_kafka_message_broker_id(message);
+    if ((*broker >= 0 && sender != *broker) || (!message->err && message->offset < own->offset))
+        self->is_in_doubt = true;
+    *broker = sender;
+    self->has_dropped |= self->is_in_doubt;
+    own->caught_up = message->err && !self->has_dropped;
+    if (self->has_dropped) return GW_OK;
     /* The end lies past the markers of transactions, which are never delivered. */
     if (own->caught_up && message->offset > own->offset) own->offset = message->offset;
     if (own->caught_up) return GW_OK;
@@ -195,6 +277,30 @@ static gw_status take_message(gw_group *self, const rd_kafka_message_t *message,
                     .key = {message->key, message->key_len},
                     .value = {message->payload, message->len},
                     .label = gw_kafka_label_of(message)};
+    return GW_OK;
+}
+
+static void extend_trails(gw_group *self)
+{
+    const gw_record *end = self->records + self->news.count;
+    for (const gw_record *record = self->records; record < end; record++)
+        gw_trail_pass(&self->trails[record->place.partition], record,
+                      record + 1 == end || record[1].place.partition != record->place.partition);
+}
+
+/* A seek fails while the group rebalances. It is tried again, unless the partitions go. */
+static gw_status fetch_again(gw_group *self, gw_error *err)
+{
+    const gw_status status = check_trails(self, false, err);
+    if (status != GW_OK) return status;
+    for (int i = 0; i < self->news.partition_count; i++)
+        self->partitions[i].caught_up = false;
+    rd_kafka_topic_partition_list_t *list = list_partitions(self, false);
+    rd_kafka_error_t *failure =
+        rd_kafka_seek_partitions(self->client.handle, list, gw_ms_until(deadline_of(self)));
+    self->has_dropped = failure || first_error(list);
+    if (failure) rd_kafka_error_destroy(failure);
+    rd_kafka_topic_partition_list_destroy(list);
     return GW_OK;
 }
 
@@ -220,12 +326,14 @@ gw_status gw_group_poll(gw_group *group, int timeout_ms, const gw_group_news **n
         return GW_OK;
     }
     if (group->offered) return accept_offer(group, err);
+    gw_status status = group->has_dropped ? fetch_again(group, err) : GW_OK;
+    if (status != GW_OK) return status;
     gw_fetcher *fetcher = &group->fetcher;
     gw_fetcher_fetch(fetcher, &group->client, group->options.topic, group->news.partition_count,
                      timeout_ms);
-    gw_status status = GW_OK;
     for (size_t i = 0; status == GW_OK && i < fetcher->count; i++)
         status = take_message(group, fetcher->messages[i], err);
+    extend_trails(group);
     return status == GW_OK && !fetcher->count ? check_contact(group, err) : status;
 }
 
@@ -257,6 +365,7 @@ static gw_status subscribe(gw_group *self, gw_kafka_log *log, gw_error *err)
                                  NULL};
     rd_kafka_conf_t *conf = rd_kafka_conf_new();
     rd_kafka_conf_set_rebalance_cb(conf, on_rebalance);
+    rd_kafka_conf_set_closesocket_cb(conf, close_socket);
     gw_status status =
         gw_kafka_client_open(&self->client, log, RD_KAFKA_CONSUMER, conf, defaults, fixed, err);
     if (status == GW_OK)

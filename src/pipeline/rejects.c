@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "pipeline/engine.h"
+#include "wire/branch.h"
 
 #include <inttypes.h>
 
@@ -24,7 +25,7 @@ static void log_with_place(gw_pipeline *pipeline, const gw_message *message, con
         gw_pipeline_log(pipeline, "line %" PRId64 ": %s", message->offset, reason);
     else
         gw_pipeline_log(pipeline, "partition %d, offset %" PRId64 ": %s", message->partition,
-                        message->offset, reason);
+                        gw_kafka_offset(message->offset), reason);
 }
 
 gw_status gw_emit_late(gw_stage *stage, gw_sink *sink, const gw_message *message,
@@ -58,12 +59,13 @@ static gw_status write_dead_letter(gw_pipeline *pipeline, const gw_message *mess
     }
     const gw_text key = message->key.data ? message->key : message->id;
     const gw_value key_value = gw_value_of_payload(key), value = gw_value_of_payload(payload);
+    const int64_t offset = message->offset < 0 ? -1 : gw_kafka_offset(message->offset);
     const gw_member fields[] = {
         {gw_text_of("pipeline"), gw_string_value(pipeline->info.name)},
         {gw_text_of("reason"), gw_string_value(reason)},
         {gw_text_of("time"), gw_time_value(gw_now_ms())},
         {gw_text_of("partition"), gw_integer_value(message->partition)},
-        {gw_text_of("offset"), gw_integer_value(message->offset)},
+        {gw_text_of("offset"), gw_integer_value(offset)},
         {gw_text_of(key_value.kind == GW_BYTES ? "key_base64" : "key"), key_value},
         {gw_text_of(value.kind == GW_BYTES ? "payload_base64" : "payload"), value}};
     gw_message letter = {.id = key,

@@ -38,7 +38,10 @@ class Machine(Geowake):
         return topic_of(self, "cars")
 
     def configure(self, topic, settings):
-        Topics(self.env["GEOWAKE_BROKERS"]).alter(topic, settings)
+        topics = Topics(self.env["GEOWAKE_BROKERS"])
+        topics.alter(topic, settings)
+        # A broker shows a change before it applies it, but applies it before it shows the next.
+        topics.create("next")
 
     def write(self, ids, n=0):
         rows = "".join(f"{each},{n},1,2\n" for each in ids)

@@ -27,14 +27,15 @@ static gw_store *open_store_with_features(bool on_kafka)
     return store;
 }
 
-/* Each starts once the one before has written `count` records. */
+/* Each starts once the one before has read everything and written `count` records. */
 static void run_until_written(gw_store *store, const gw_pipelines *pipelines, uint64_t count)
 {
     for (size_t i = 0; i < pipelines->count; i++) {
         gw_pipeline *pipeline = pipelines->items[i];
         ASSERT_OK(gw_pipeline_start(pipeline, store, &failure));
         const int64_t deadline_ms = gw_monotonic_ms() + DEADLINE_MS;
-        while (gw_pipeline_describe(pipeline).written < count)
+        while (gw_pipeline_describe(pipeline).read < FEATURES ||
+               gw_pipeline_describe(pipeline).written < count)
             cr_assert(!gw_pipeline_wait(pipeline, 5) && gw_ms_until(deadline_ms), "%s", notices());
     }
     for (size_t i = 0; i < pipelines->count; i++) {

@@ -6,7 +6,7 @@
 #include <stdatomic.h>
 
 enum {
-    TURN_US = 500,
+    TURN_US = 200,
     LONGEST_TURN_US = 50000, /* Of work that makes no check. */
     YOUNG_US = 2000,
     GRANTED_AHEAD = 64 << 10,

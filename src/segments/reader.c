@@ -1,6 +1,7 @@
 #include "segments/reader.h"
 
 #include "segments/segment.h"
+#include "wire/branch.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -57,7 +58,7 @@ static gw_status decode(gw_segment_reader *reader, gw_record record, int64_t end
     }
     if (record.place.offset != end_offset - 1)
         return gw_fail(err, GW_ERR_CORRUPT, "its records end at offset %" PRId64,
-                       record.place.offset);
+                       gw_kafka_offset(record.place.offset));
     for (size_t i = 0; i < reader->count; i++)
         gw_positions_pass(reader->positions, &reader->records[i]);
     return GW_OK;
@@ -94,7 +95,8 @@ gw_status gw_segment_reader_next(gw_segment_reader *reader, gw_db *db, gw_error 
         gw_error_prefix(err,
                         "%s is damaged in partition %d, offsets %" PRId64 " to %" PRId64
                         ", of the span from %s to now",
-                        gw_db_path(db), first.partition, first.offset, end_offset - 1, from);
+                        gw_db_path(db), first.partition, gw_kafka_offset(first.offset),
+                        gw_kafka_offset(end_offset - 1), from);
         return status;
     }
     return gw_db_status(db, GW_OK, err);

@@ -4,6 +4,7 @@ A broker takes seconds to start, so the stories share two power cuts: each yield
 """
 
 import json
+import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from functools import partial
@@ -78,6 +79,18 @@ def verify_is_the_first_to_look(machine, disk):
     machine.ids()
     yield
     assert "has lost offsets 10 to 19" in machine("verify", "cars").stdout
+
+
+def damage_is_named_by_kafkas_offsets(machine, disk):
+    begin(machine, disk)
+    machine.ids()
+    yield
+    machine.write(["new"])
+    machine.ids()
+    (history,) = machine.data.glob("kafka/*/*-cars-*.sqlite")
+    with closing(sqlite3.connect(history)) as db, db:
+        db.execute("UPDATE segments SET data = x'00' WHERE id = (SELECT max(id) FROM segments)")
+    assert "partition 0, offsets 10 to 10," in machine("history", "cars", status=1).stderr
 
 
 def running_view(count, machine, disk):
@@ -413,6 +426,7 @@ STORIES = {
         story.__name__: story
         for story in (
             verify_is_the_first_to_look,
+            damage_is_named_by_kafkas_offsets,
             server_that_wrote_the_lost_records,
             twice_with_partitions,
             pipeline_that_began_at_the_end,

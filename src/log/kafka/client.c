@@ -72,10 +72,9 @@ gw_status gw_kafka_client_open(gw_kafka_client *client, gw_kafka_log *log, rd_ka
                                          NULL};
     *client = (gw_kafka_client){.log = log};
     pthread_mutex_init(&client->mutex, NULL);
-    char largest[24];
-    snprintf(largest, sizeof largest, "%d", GW_KAFKA_MAX_RECORD);
+    const gw_number_text largest = gw_kafka_config_text(GW_KAFKA_MAX_RECORD);
     set_all(conf, common);
-    set_all(conf, (const char *const[]){"message.max.bytes", largest, NULL});
+    set_all(conf, (const char *const[]){"message.max.bytes", largest.text, NULL});
     set_all(conf, defaults);
     gw_kafka_config_apply(&log->settings, conf);
     set_all(conf, fixed);

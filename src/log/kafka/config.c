@@ -38,6 +38,13 @@ int64_t gw_kafka_config_number(const gw_buffer *settings, const char *name, int6
     return value && gw_integer_parse(gw_text_of(value), &number) ? number : otherwise;
 }
 
+gw_number_text gw_kafka_config_text(int64_t number)
+{
+    gw_number_text made;
+    snprintf(made.text, sizeof made.text, "%" PRId64, number);
+    return made;
+}
+
 bool gw_kafka_config_says(const gw_buffer *settings, const char *name, const char *word)
 {
     const char *value = gw_kafka_config_get(settings, name);
@@ -87,9 +94,9 @@ static void keep_within(rd_kafka_conf_t *conf, const char *name, int64_t least, 
 {
     const int64_t number = number_of(conf, name);
     if (number >= least && number <= most) return;
-    char text[24], reason[512];
-    snprintf(text, sizeof text, "%" PRId64, number < least && least < most ? least : most);
-    rd_kafka_conf_set(conf, name, text, reason, sizeof reason);
+    const int64_t kept = number < least && least < most ? least : most;
+    char reason[512];
+    rd_kafka_conf_set(conf, name, gw_kafka_config_text(kept).text, reason, sizeof reason);
 }
 
 static void at_least(rd_kafka_conf_t *conf, const char *name, int64_t least)

@@ -36,6 +36,13 @@ const char *gw_kafka_config_get(const gw_buffer *settings, const char *name);
 
 int64_t gw_kafka_config_number(const gw_buffer *settings, const char *name, int64_t otherwise);
 
+typedef struct {
+    char text[24];
+} gw_number_text;
+
+/* A number as the value of a setting. */
+gw_number_text gw_kafka_config_text(int64_t number);
+
 /* Sets those that librdkafka acts on. */
 void gw_kafka_config_apply(const gw_buffer *settings, rd_kafka_conf_t *conf);
 

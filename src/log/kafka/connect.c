@@ -140,10 +140,9 @@ static gw_status read_settings(gw_kafka_log *log, const gw_log_options *options,
     if (options->kafka_config)
         status = gw_kafka_config_read(options->kafka_config, log->notifier, &log->settings, err);
     gw_buffer_add(&log->settings, more.data, more.size);
-    char replicas[24];
-    snprintf(replicas, sizeof replicas, "%" PRId64, options->replication_factor);
+    const gw_number_text replicas = gw_kafka_config_text(options->replication_factor);
     if (options->replication_factor)
-        gw_kafka_config_add(&log->settings, "replication.factor", gw_text_of(replicas));
+        gw_kafka_config_add(&log->settings, "replication.factor", gw_text_of(replicas.text));
     if (status == GW_OK) status = gw_buffer_status(&log->settings, err);
     log->brokers = gw_kafka_config_get(&log->settings, "bootstrap.servers");
     if (status != GW_OK || log->brokers) return status;

@@ -319,11 +319,10 @@ gw_status gw_kafka_open_producer(gw_log *base, const char *topic, gw_producer **
     const int64_t deadline_ms = gw_monotonic_ms() + gw_kafka_request_timeout(log);
     opened->limit = gw_kafka_size_limit(log, topic);
     opened->proven_size = smaller(opened->limit.size, SMALL_RECORD_SIZE);
-    char batch_size[24];
-    snprintf(batch_size, sizeof batch_size, "%" PRId64,
-             smaller(opened->limit.size,
-                     gw_kafka_config_number(&log->settings, "batch.size", USUAL_BATCH_SIZE)));
-    const char *const fixed[] = {"enable.idempotence", "true", "batch.size", batch_size, NULL};
+    const gw_number_text batch_size = gw_kafka_config_text(
+        smaller(opened->limit.size,
+                gw_kafka_config_number(&log->settings, "batch.size", USUAL_BATCH_SIZE)));
+    const char *const fixed[] = {"enable.idempotence", "true", "batch.size", batch_size.text, NULL};
     rd_kafka_conf_t *conf = rd_kafka_conf_new();
     rd_kafka_conf_set_dr_msg_cb(conf, on_delivery);
     status =

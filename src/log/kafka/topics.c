@@ -4,23 +4,11 @@
 #include "log/cluster.h"
 #include "log/kafka/admin.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 
 enum { RETRY_US = 5000, SPREAD_MS = 3000, MOST_ASKED_BROKERS = 8 };
 
 #define MIN_IN_SYNC "min.insync.replicas"
-
-typedef struct {
-    char text[24];
-} number_text;
-
-static number_text text_of(int64_t number)
-{
-    number_text made;
-    snprintf(made.text, sizeof made.text, "%" PRId64, number);
-    return made;
-}
 
 static gw_status describe(gw_kafka_log *log, const char *topic, gw_buffer *settings, gw_error *err)
 {
@@ -84,7 +72,7 @@ gw_status gw_kafka_set_retention(gw_log *log, const char *topic, int64_t retenti
                                  gw_error *err)
 {
     return change((gw_kafka_log *)log, topic, "set the retention of", "retention.ms",
-                  text_of(retention_ms ? retention_ms : -1).text, err);
+                  gw_kafka_config_text(retention_ms ? retention_ms : -1).text, err);
 }
 
 static gw_status await_ready(gw_kafka_log *log, const char *topic, gw_error *err)
@@ -107,12 +95,13 @@ static gw_status create_as_allowed(gw_kafka_log *log, const char *topic,
 {
     /* The last leaves it to the cluster. */
     static const int64_t SIZES[] = {GW_KAFKA_MAX_RECORD, 10 << 20, 8 << 20, 4 << 20, 2 << 20, 0};
-    const number_text retention = text_of(options->retention_ms ? options->retention_ms : -1);
+    const gw_number_text retention =
+        gw_kafka_config_text(options->retention_ms ? options->retention_ms : -1);
     gw_status status = GW_ERR_INVALID;
     for (size_t i = 0; status == GW_ERR_INVALID && i < 2 * GW_COUNT_OF(SIZES); i++) {
         *is_unbounded = i < GW_COUNT_OF(SIZES);
         const int64_t size = SIZES[i % GW_COUNT_OF(SIZES)];
-        const number_text size_text = text_of(size);
+        const gw_number_text size_text = gw_kafka_config_text(size);
         const char *const settings[] = {"message.timestamp.type",
                                         "LogAppendTime",
                                         "cleanup.policy",

@@ -6,7 +6,6 @@
 #include "log/kafka/properties.h"
 
 #include <geowake/store.h>
-#include <inttypes.h>
 #include <openssl/ssl.h>
 #include <stdio.h>
 
@@ -169,28 +168,30 @@ static const struct {
     {{GW_OAUTH "metadata.authentication.type", {"none"}}, OTHER_GRANT},
     {{"ssl.engine.factory.class", {"DefaultSslEngineFactory"}}, JAVA_CODE}};
 
-/* librdkafka's ranges, where Java's are wider. Java's -1 and librdkafka's 0 both mean "unset". */
-static const struct {
+typedef struct {
     const char *name;
     int64_t least, most;
-} RANGES[] = {{"batch.size", 1, INT32_MAX},
-              {"connections.max.idle.ms", 0, INT32_MAX},
-              {"fetch.max.bytes", 1000, 2000000000},
-              {"fetch.min.bytes", 1, 100000000},
-              {"fetch.wait.max.ms", 0, 300000},
-              {"linger.ms", 0, 900000},
-              {"max.partition.fetch.bytes", 1, 1000000000},
-              {"max.poll.interval.ms", 1, 86400000},
-              {"message.max.bytes", 1000, 1000000000},
-              {"metadata.max.age.ms", 1000, 86400000},
-              {"reconnect.backoff.max.ms", 0, 3600000},
-              {"reconnect.backoff.ms", 0, 3600000},
-              {"request.timeout.ms", 1, 900000},
-              {"retry.backoff.max.ms", 1, 300000},
-              {"retry.backoff.ms", 1, 300000},
-              {"socket.connection.setup.timeout.ms", 1000, INT32_MAX},
-              {"socket.receive.buffer.bytes", 0, 100000000},
-              {"socket.send.buffer.bytes", 0, 100000000}};
+} range;
+
+/* librdkafka's ranges, where Java's are wider. Java's -1 and librdkafka's 0 both mean "unset". */
+static const range RANGES[] = {{"batch.size", 1, INT32_MAX},
+                               {"connections.max.idle.ms", 0, INT32_MAX},
+                               {"fetch.max.bytes", 1000, 2000000000},
+                               {"fetch.min.bytes", 1, 100000000},
+                               {"fetch.wait.max.ms", 0, 300000},
+                               {"linger.ms", 0, 900000},
+                               {"max.partition.fetch.bytes", 1, 1000000000},
+                               {"max.poll.interval.ms", 1, 86400000},
+                               {"message.max.bytes", 1000, 1000000000},
+                               {"metadata.max.age.ms", 1000, 86400000},
+                               {"reconnect.backoff.max.ms", 0, 3600000},
+                               {"reconnect.backoff.ms", 0, 3600000},
+                               {"request.timeout.ms", 1, 900000},
+                               {"retry.backoff.max.ms", 1, 300000},
+                               {"retry.backoff.ms", 1, 300000},
+                               {"socket.connection.setup.timeout.ms", 1000, INT32_MAX},
+                               {"socket.receive.buffer.bytes", 0, 100000000},
+                               {"socket.send.buffer.bytes", 0, 100000000}};
 
 bool gw_kafka_name_matches(const char *name, const char *pattern)
 {
@@ -253,23 +254,22 @@ static gw_status add_checked(gw_buffer *settings, const char *name, const char *
     return GW_OK;
 }
 
-static gw_status add_number(gw_buffer *settings, const char *name, int64_t number, gw_error *err)
-{
-    for (size_t i = 0; i < GW_COUNT_OF(RANGES); i++) {
-        if (strcmp(name, RANGES[i].name) != 0) continue;
-        if (number >= -1 && number < RANGES[i].least) number = RANGES[i].least;
-        if (number > RANGES[i].most) number = RANGES[i].most;
-    }
-    char text[24];
-    snprintf(text, sizeof text, "%" PRId64, number);
-    return add_checked(settings, name, text, err);
-}
-
-static bool has_range(const char *name)
+static const range *range_of(const char *name)
 {
     for (size_t i = 0; i < GW_COUNT_OF(RANGES); i++)
-        if (strcmp(name, RANGES[i].name) == 0) return true;
-    return false;
+        if (strcmp(name, RANGES[i].name) == 0) return &RANGES[i];
+    return NULL;
+}
+
+static int64_t kept_within(const range *allowed, int64_t number)
+{
+    if (number >= -1 && number < allowed->least) return allowed->least;
+    return number > allowed->most ? allowed->most : number;
+}
+
+static gw_status add_number(gw_buffer *settings, const char *name, int64_t number, gw_error *err)
+{
+    return add_checked(settings, name, gw_kafka_config_text(number).text, err);
 }
 
 static gw_status add_and_free(gw_buffer *settings, const char *name, gw_buffer *value,
@@ -335,7 +335,8 @@ static gw_status add_translated(gw_buffer *settings, const char *name, const cha
     if (is_number && strcmp(name, "buffer.memory") == 0)
         return add_number(settings, "queue.buffering.max.kbytes", number < 1024 ? 1 : number / 1024,
                           err);
-    if (is_number && has_range(name)) return add_number(settings, name, number, err);
+    const range *allowed = is_number ? range_of(name) : NULL;
+    if (allowed) return add_number(settings, name, kept_within(allowed, number), err);
     if (strcmp(name, "ssl.cipher.suites") == 0) return add_ciphers(settings, name, value, err);
     const char *ending = strrchr(name, '.');
     if (ending && strcmp(ending, ".pem") == 0) return add_pem(settings, name, value, err);

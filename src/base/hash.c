@@ -11,6 +11,12 @@ uint64_t gw_hash(const void *data, size_t size, uint64_t seed)
     return XXH3_64bits_withSeed(data, size, seed);
 }
 
+int gw_hash_order(const void *left, const void *right)
+{
+    const uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
+    return (a > b) - (a < b);
+}
+
 uint64_t gw_random(void)
 {
     uint64_t random;

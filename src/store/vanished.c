@@ -29,12 +29,6 @@ void gw_vanished_free(gw_vanished *vanished)
     *vanished = (gw_vanished){0};
 }
 
-static int by_hash(const void *left, const void *right)
-{
-    const uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
-    return (a > b) - (a < b);
-}
-
 static gw_status note_keys(const gw_record *records, size_t count, void *ctx, gw_error *err)
 {
     census *job = ctx;
@@ -71,7 +65,7 @@ static gw_status read_keys(census *job, gw_error *err)
                         ends.of[partition].offset);
         status = gw_scan_run(&scan, log, err);
     }
-    if (job->kept_count) qsort(job->kept, job->kept_count, sizeof *job->kept, by_hash);
+    if (job->kept_count) qsort(job->kept, job->kept_count, sizeof *job->kept, gw_hash_order);
     return status;
 }
 
@@ -79,7 +73,7 @@ static gw_status suspect(census *job, gw_bytes id, gw_error *err)
 {
     gw_vanished *vanished = job->vanished;
     const uint64_t hash = gw_hash(id.data, id.size, job->seed);
-    if (job->kept_count && bsearch(&hash, job->kept, job->kept_count, sizeof hash, by_hash))
+    if (job->kept_count && bsearch(&hash, job->kept, job->kept_count, sizeof hash, gw_hash_order))
         return GW_OK;
     id.data = gw_arena_copy(vanished->ids, id.data, id.size);
     if (!id.data || !GW_RESERVE(vanished->deletes, vanished->capacity, vanished->count + 1))

@@ -25,17 +25,11 @@ typedef struct {
     gw_status status;
 } filling;
 
-static int compare_hashes(const void *a, const void *b)
-{
-    const uint64_t x = *(const uint64_t *)a, y = *(const uint64_t *)b;
-    return (x > y) - (x < y);
-}
-
 static bool was_sent(const filling *f, const char *id)
 {
     if (!f->sent.size) return false;
     const uint64_t hash = gw_hash(id, strlen(id), f->listing->paging->seed);
-    return bsearch(&hash, f->sent.data, f->sent.size / sizeof hash, sizeof hash, compare_hashes);
+    return bsearch(&hash, f->sent.data, f->sent.size / sizeof hash, sizeof hash, gw_hash_order);
 }
 
 static gw_status write_text(filling *f)
@@ -89,7 +83,7 @@ static gw_status ask_for_rest(filling *f, uint64_t key)
     gw_buffer_add(&f->sent, first->ids.data, first->ids.size);
     gw_batch_release(first);
     if (!f->sent.data) return gw_fail_memory(f->err);
-    qsort(f->sent.data, f->sent.size / sizeof(uint64_t), sizeof(uint64_t), compare_hashes);
+    qsort(f->sent.data, f->sent.size / sizeof(uint64_t), sizeof(uint64_t), gw_hash_order);
     return GW_OK;
 }
 

@@ -197,4 +197,3 @@ def test_a_silent_broker_closes_no_window(on_kafka, topics):
             time.sleep(4)
             assert len(run.lines()) == before
         assert run.take()[0]["window_start"] == "2020-01-01T00:00:02Z"
-    topics.close()

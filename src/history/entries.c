@@ -164,9 +164,9 @@ void gw_entries_sort_by_log(gw_entry *entries, size_t count)
 
 gw_record gw_record_of(gw_update_kind kind, gw_place place, gw_bytes key, gw_bytes value)
 {
-    const gw_record_kind record_kind = kind == GW_UPDATE_LOST      ? GW_RECORD_LOST
-                                       : kind == GW_UPDATE_THINNED ? GW_RECORD_THINNED
-                                                                   : GW_RECORD_DATA;
+    const gw_record_kind record_kind = kind == GW_UPDATE_LOST        ? GW_RECORD_LOST
+                                       : kind == GW_UPDATE_COMPACTED ? GW_RECORD_COMPACTED
+                                                                     : GW_RECORD_DATA;
     return (gw_record){.kind = record_kind, .place = place, .key = key, .value = value};
 }
 

@@ -94,7 +94,7 @@ static gw_status take_fresh(const gw_update *updates, size_t count, void *ctx, g
     for (size_t i = 0; i < count; i++) {
         if (updates[i].kind == GW_UPDATE_NOTHING) continue;
         job->fingerprint += gw_fingerprint(gw_bytes_text(updates[i].key), &updates[i].place);
-        job->records += updates[i].kind != GW_UPDATE_LOST && updates[i].kind != GW_UPDATE_THINNED;
+        job->records += updates[i].kind != GW_UPDATE_LOST && updates[i].kind != GW_UPDATE_COMPACTED;
         job->future_dated += updates[i].future_dated;
         job->rejected += updates[i].kind == GW_UPDATE_REJECTED;
     }

@@ -44,7 +44,7 @@ static gw_status take(const gw_update *updates, size_t count, void *ctx, gw_erro
             !gw_box_covers(job->box, &update->summary.bounds))
             return gw_fail(err, GW_ERR_CORRUPT, "a feature lies outside its box");
         if (update->carried) continue;
-        job->records += update->kind != GW_UPDATE_LOST && update->kind != GW_UPDATE_THINNED;
+        job->records += update->kind != GW_UPDATE_LOST && update->kind != GW_UPDATE_COMPACTED;
         job->fingerprint += gw_fingerprint(gw_bytes_text(update->key), &update->place);
     }
     return GW_OK;

@@ -31,7 +31,7 @@ struct gw_consumer {
     /* Ends the wait of a poll, from any thread. NULL if the log cannot. */
     void (*wake)(gw_consumer *);
     bool reads_labels;       /* Set it for a plain topic. A type's labels are in its values. */
-    bool ignores_compaction; /* Set it if GW_RECORD_SKIP will do for GW_RECORD_THINNED. */
+    bool ignores_compaction; /* Set it if GW_RECORD_SKIP will do for GW_RECORD_COMPACTED. */
 };
 
 typedef struct {

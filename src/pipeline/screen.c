@@ -85,7 +85,7 @@ static bool survey(gw_screen *screen, const gw_update *updates, size_t count)
 {
     bool removes = false;
     for (const gw_update *update = updates; update < updates + count; update++) {
-        const bool is_hole = update->kind == GW_UPDATE_LOST || update->kind == GW_UPDATE_THINNED;
+        const bool is_hole = update->kind == GW_UPDATE_LOST || update->kind == GW_UPDATE_COMPACTED;
         if (is_hole && screen->secrecy == GW_NONE_HIDDEN) screen->secrecy = GW_MAYBE_HIDDEN;
         if (gw_update_is_hidden(update) ||
             (update->kind == GW_UPDATE_REJECTED && rejects_are_secret(screen)))

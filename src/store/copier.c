@@ -114,7 +114,7 @@ static gw_status check_holes(gw_copier *copier, const gw_positions *positions,
                              const gw_record *records, size_t count, gw_error *err)
 {
     size_t i = 0;
-    while (i < count && records[i].kind != GW_RECORD_LOST && records[i].kind != GW_RECORD_THINNED)
+    while (i < count && records[i].kind != GW_RECORD_LOST && records[i].kind != GW_RECORD_COMPACTED)
         i++;
     if (i == count) return GW_OK;
     gw_positions held;

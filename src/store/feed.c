@@ -20,7 +20,7 @@ static gw_status take(const gw_update *updates, size_t count, void *ctx, gw_erro
     for (size_t i = 0; i < count; i++) {
         /* A hole bears on every time. */
         const bool is_hole =
-            updates[i].kind == GW_UPDATE_LOST || updates[i].kind == GW_UPDATE_THINNED;
+            updates[i].kind == GW_UPDATE_LOST || updates[i].kind == GW_UPDATE_COMPACTED;
         const int64_t time_ms = is_hole ? INT64_MIN : updates[i].time_ms;
         if (time_ms < timing->min_time_ms) timing->min_time_ms = time_ms;
     }
@@ -120,8 +120,8 @@ static gw_status seek_deletes(gw_feed *feed, const gw_record **records, size_t *
                               gw_error *err)
 {
     const int partition = feed->unread->place.partition;
-    const gw_thinned_reader reader = {feed->type, partition, feed->positions.of[partition],
-                                      feed->state, feed->copier.type || !feed->state};
+    const gw_compacted_reader reader = {feed->type, partition, feed->positions.of[partition],
+                                        feed->state, feed->copier.type || !feed->state};
     bool is_stored = false;
     gw_status status = gw_copier_restart(&feed->copier, err);
     if (status == GW_OK) status = gw_vanished_find(&feed->vanished, &reader, &is_stored, err);

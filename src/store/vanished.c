@@ -12,7 +12,7 @@
 #include <stdlib.h>
 
 typedef struct {
-    const gw_thinned_reader *reader;
+    const gw_compacted_reader *reader;
     gw_vanished *vanished;
     gw_decoder decoder;
     gw_transcoder transcoder;
@@ -105,7 +105,7 @@ static gw_status suspect_deleted(const gw_update *update, size_t count, void *ct
 
 static gw_status suspect_history(census *job, gw_error *err)
 {
-    const gw_thinned_reader *reader = job->reader;
+    const gw_compacted_reader *reader = job->reader;
     gw_view *present = NULL;
     gw_positions held;
     gw_status status = gw_view_new(reader->type, false, &present, err);
@@ -131,7 +131,7 @@ static int by_key(const void *left, const void *right)
 }
 
 /* They are dated at the start of the span that compaction has made unknowable. */
-static gw_status place_deletes(gw_vanished *vanished, const gw_thinned_reader *reader,
+static gw_status place_deletes(gw_vanished *vanished, const gw_compacted_reader *reader,
                                gw_error *err)
 {
     gw_record *deletes = vanished->deletes;
@@ -150,7 +150,7 @@ static gw_status place_deletes(gw_vanished *vanished, const gw_thinned_reader *r
     return status;
 }
 
-static bool store(const gw_vanished *vanished, const gw_thinned_reader *reader)
+static bool store(const gw_vanished *vanished, const gw_compacted_reader *reader)
 {
     const gw_history *history = &reader->type->history;
     gw_db *db = NULL;
@@ -164,8 +164,8 @@ static bool store(const gw_vanished *vanished, const gw_thinned_reader *reader)
     return gw_history_end(history, db, status, NULL) == GW_OK && fits;
 }
 
-gw_status gw_vanished_find(gw_vanished *vanished, const gw_thinned_reader *reader, bool *is_stored,
-                           gw_error *err)
+gw_status gw_vanished_find(gw_vanished *vanished, const gw_compacted_reader *reader,
+                           bool *is_stored, gw_error *err)
 {
     gw_vanished_free(vanished);
     census job = {.reader = reader,

@@ -19,13 +19,13 @@ typedef struct {
     /* What tells the features that it may have: its state, the history or both. */
     gw_state *state;
     bool asks_history;
-} gw_thinned_reader;
+} gw_compacted_reader;
 
 /* Gives a delete for each feature of the reader of which the topic has no record left. They lead
  * up to its position on a new branch. If the history ends where the reader is, it takes them too,
  * and `is_stored` is set. */
-gw_status gw_vanished_find(gw_vanished *vanished, const gw_thinned_reader *reader, bool *is_stored,
-                           gw_error *err);
+gw_status gw_vanished_find(gw_vanished *vanished, const gw_compacted_reader *reader,
+                           bool *is_stored, gw_error *err);
 
 void gw_vanished_free(gw_vanished *vanished);
 

@@ -22,18 +22,18 @@ static inline bool gw_place_before(const gw_place *a, const gw_place *b)
 }
 
 /* All but DATA are notes that a Kafka reader puts at an offset that it was not given. For LOST and
- * THINNED, the log time is when the hole ends. These numbers are stored. */
+ * COMPACTED, the log time is when the hole ends. These numbers are stored. */
 typedef enum {
     GW_RECORD_DATA,
-    GW_RECORD_SKIP,   /* Transaction markers or aborted records. */
-    GW_RECORD_LOST,   /* Removed by retention before they were read. */
-    GW_RECORD_THINNED /* Removed by compaction, in favour of later ones. */
+    GW_RECORD_SKIP,     /* Transaction markers or aborted records. */
+    GW_RECORD_LOST,     /* Removed by retention before they were read. */
+    GW_RECORD_COMPACTED /* Removed by compaction, in favour of later ones. */
 } gw_record_kind;
 
 typedef struct {
     gw_record_kind kind;
     uint8_t geomesa_header; /* For a producer, which writes none for 0. */
-    bool hides_deletes;     /* THINNED: so long after that a delete may have gone unread. */
+    bool hides_deletes;     /* COMPACTED: so long after that a delete may have gone unread. */
     gw_place place;
     uint64_t print;      /* Only the last of a partition's records in a poll of Kafka has one. */
     int64_t stamp_ms;    /* Kafka's timestamp, before it was made a log time. Not stored. */

@@ -31,11 +31,11 @@ gw_status gw_tally_add_hole(gw_tally *tally, gw_hole hole, gw_error *err)
 gw_status gw_tally_note(gw_tally *tally, const gw_update *update, gw_error *err)
 {
     if (update->kind == GW_UPDATE_NOTHING) return GW_OK;
-    if (update->kind == GW_UPDATE_LOST || update->kind == GW_UPDATE_THINNED)
+    if (update->kind == GW_UPDATE_LOST || update->kind == GW_UPDATE_COMPACTED)
         return gw_tally_add_hole(
             tally,
             (gw_hole){update->hole_start_ms, update->time_ms,
-                      update->kind == GW_UPDATE_LOST ? GW_HOLE_LOST : GW_HOLE_THINNED},
+                      update->kind == GW_UPDATE_LOST ? GW_HOLE_LOST : GW_HOLE_COMPACTED},
             err);
     tally->records++;
     tally->future_dated += update->future_dated;
@@ -73,7 +73,7 @@ int64_t gw_tally_earliest(const gw_tally *tally)
 bool gw_tally_lost_before(const gw_tally *tally, int64_t log_time_ms, bool by_event_time)
 {
     for (size_t i = 0; i < tally->hole_count; i++)
-        if (tally->holes[i].cause >= (by_event_time ? GW_HOLE_THINNED : GW_HOLE_LOST) &&
+        if (tally->holes[i].cause >= (by_event_time ? GW_HOLE_COMPACTED : GW_HOLE_LOST) &&
             tally->holes[i].start_ms < log_time_ms)
             return true;
     return false;

@@ -13,7 +13,7 @@ typedef struct {
 /* The state between these two times, both excluded, cannot be known. */
 typedef struct {
     int64_t start_ms, end_ms;
-    enum { GW_HOLE_PRUNED, GW_HOLE_THINNED, GW_HOLE_LOST } cause;
+    enum { GW_HOLE_PRUNED, GW_HOLE_COMPACTED, GW_HOLE_LOST } cause;
 } gw_hole;
 
 /* Zero is a log without records. */

@@ -278,7 +278,7 @@ gw_status gw_decode(gw_decoder *decoder, const gw_record *record, gw_update *upd
         update->kind = GW_UPDATE_REJECTED;
         report(decoder, &record->place, reason.message);
     } else if (record->kind != GW_RECORD_SKIP) {
-        update->kind = record->kind == GW_RECORD_LOST ? GW_UPDATE_LOST : GW_UPDATE_THINNED;
+        update->kind = record->kind == GW_RECORD_LOST ? GW_UPDATE_LOST : GW_UPDATE_COMPACTED;
         if (!decode_integer(record->value, &update->hole_start_ms))
             update->hole_start_ms = INT64_MIN;
     }

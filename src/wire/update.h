@@ -12,7 +12,7 @@ typedef enum {
     GW_UPDATE_DELETE,
     GW_UPDATE_CLEAR,
     GW_UPDATE_LOST,
-    GW_UPDATE_THINNED,
+    GW_UPDATE_COMPACTED,
     GW_UPDATE_REJECTED,
     GW_UPDATE_NOTHING
 } gw_update_kind;
@@ -36,7 +36,7 @@ typedef struct {
             int copies;
             bool is_sweep; /* It also removes what other partitions took at earlier log times. */
         };
-        int64_t hole_start_ms; /* Lost or thinned: the last log time before the hole. */
+        int64_t hole_start_ms; /* Lost or compacted: the last log time before the hole. */
     };
 } gw_update;
 

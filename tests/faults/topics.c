@@ -176,7 +176,7 @@ static void compact_behind_the_history(bool then_from_start)
     const int64_t held_ms = put("a b c", 1);
     put("a b", 2);
     cr_assert_str_eq(at(held_ms), "a=1 b=1 c=1 ");
-    const int64_t thinned_ms = put("a", 3);
+    const int64_t compacted_ms = put("a", 3);
     put("a", 4);
     const int fillers = await_compaction(3);
     if (then_from_start) listen_from_start(7 + fillers);
@@ -185,7 +185,7 @@ static void compact_behind_the_history(bool then_from_start)
     cr_assert(strstr(present, " a=4 b=2 c=1 "), "%s", present);
     for (int indexed = 0; indexed < 2; indexed++, index_history(boats, true)) {
         assert_present(present, false);
-        assert_gone(boats, thinned_ms);
+        assert_gone(boats, compacted_ms);
         cr_assert_str_eq(at(held_ms), "a=1 b=1 c=1 ");
     }
 }
@@ -204,14 +204,14 @@ Test(topics, compaction_passes_a_running_view)
 {
     allow_compaction();
     process follower = stopped_follower();
-    const int64_t thinned_ms = put("c", 2), replaced_ms = put("c", 3);
+    const int64_t compacted_ms = put("c", 2), replaced_ms = put("c", 3);
     await_compaction(3);
     wait_past(replaced_ms + 1000);
     cr_assert(kill(follower.pid, SIGCONT) == 0);
     wait_for_out(&follower, "fid:c | n:3");
     cr_assert(kill(follower.pid, SIGTERM) == 0);
     ASSERT_EXITS(finish_process(follower), 0, "");
-    assert_gone(boats, thinned_ms);
+    assert_gone(boats, compacted_ms);
 }
 
 /* The new topic is longer than the old, so that its offsets alone give nothing away. */

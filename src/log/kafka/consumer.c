@@ -25,7 +25,7 @@ typedef struct {
     bool after_loss;         /* Retention passed this reader; the next record says until when. */
     bool has_warned;         /* Of hidden deletes, in the last poll. */
     int32_t broker;          /* That gave the last record. */
-    int64_t thinned_ms;      /* When compaction was last noted, or 0. */
+    int64_t compacted_ms;    /* When compaction was last noted, or 0. */
     int64_t deletes_seen_ms; /* It had missed no delete by then; 0 if that is not known. */
     int64_t backlog_end;
     uint8_t hole[GW_HOLE_VALUE_SIZE];
@@ -96,11 +96,12 @@ static gw_status note_compaction(kafka_consumer *self, int64_t until_ms, gw_reco
     if (status != GW_OK || self->compaction.policy != GW_POLICY_COMPACTS) return status;
     note->hides_deletes = !state->has_warned && may_miss_deletes(self, partition, in_backlog);
     self->has_warned |= state->has_warned |= note->hides_deletes;
-    if (!note->hides_deletes && (in_backlog ? state->thinned_ms : until_ms <= state->thinned_ms))
+    if (!note->hides_deletes &&
+        (in_backlog ? state->compacted_ms : until_ms <= state->compacted_ms))
         return GW_OK;
     /* What replaced the missing records may have been written at any time until now. */
-    note->kind = GW_RECORD_THINNED;
-    note->place.log_time_ms = state->thinned_ms = self->now_ms;
+    note->kind = GW_RECORD_COMPACTED;
+    note->place.log_time_ms = state->compacted_ms = self->now_ms;
     return GW_OK;
 }
 

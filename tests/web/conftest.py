@@ -41,7 +41,7 @@ def open_map(browser):
     pages = []
 
     def open_page(url, fragment="", **options):
-        pages.append(MapPage(browser, f"{url}/map#{fragment}", **options))
+        pages.append(MapPage(browser, f"{url}/map#{fragment}".removesuffix("#"), **options))
         return pages[-1]
 
     yield open_page

@@ -29,7 +29,8 @@ def mercator(x, y):
 
 
 class MapPage:
-    def __init__(self, browser, url, **options):
+    def __init__(self, browser, url, before=None, **options):
+        """`before` is given the tab while no map is open, and so no request is under way."""
         self.context = browser.new_context(
             **{"viewport": {"width": 1200, "height": 800}, **options}
         )
@@ -40,6 +41,8 @@ class MapPage:
         self.project = mercator
         self.page.on("pageerror", lambda error: self.errors.append(error.stack))
         self.page.on("console", self.note_message)
+        if before:
+            before(self.page)
         self.page.goto(url)
 
     def note_message(self, message):

@@ -54,28 +54,34 @@ def browser_status(tab):
     )
 
 
+def give_basic_login(tab, server):
+    """No map may be open without a token: Chromium forgets a login that one of its requests is
+    refused with, and a map can still send one while its tab is being taken elsewhere."""
+    tab.goto(server.url.replace("//", f"//me:{READER}@") + "/collections")
+    tab.goto(f"{server.url}/health")
+    assert browser_status(tab) == 200
+
+
 def test_logging_out_ends_a_basic_login_too(server, open_map):
     page = log_in(open_map, server)
     elsewhere = page.context.new_page()
-    elsewhere.goto(server.url.replace("//", f"//me:{READER}@") + "/collections")
-    elsewhere.goto(f"{server.url}/health")
-    assert browser_status(elsewhere) == 200
+    give_basic_login(elsewhere, server)
 
-    page("#log-out").click()
-    check_logged_out(page)
+    # The next page's first request would end the login too, and so is kept from the server.
+    page.page.route("**/map/layers", lambda request: request.abort())
+    with page.page.expect_event("load"):
+        page("#log-out").click()
     assert browser_status(elsewhere) == 401
+    page.page.unroute("**/map/layers")
+    check_logged_out(page)
     page.enter(page("#login input"), READER)
     expect(page.layer("ships", ".filter")).to_have_value("")
     expect(page("#details")).to_be_hidden()
 
 
 def test_the_map_takes_no_basic_login_that_it_could_not_end(server, open_map):
-    page = open_map(server.url)
+    page = open_map(server.url, before=lambda tab: give_basic_login(tab, server))
     page.expected_errors += ["status of 401", "status of 404"]
-    page.page.goto(server.url.replace("//", f"//me:{READER}@") + "/collections")
-    page.page.goto(f"{server.url}/health")
-    assert browser_status(page.page) == 200
-    page.page.goto(f"{server.url}/map")
     check_logged_out(page)
 
 

@@ -39,7 +39,7 @@ typedef struct {
     int64_t time_ms;
     int64_t exit_ms;     /**< When a cross ended. For other events, `time_ms`. */
     int64_t detected_ms; /**< When it became certain: at a later fix, or after a hold. */
-    gw_point position;   /**< In the CRS of the moving features. */
+    gw_point position;   /**< In the CRS of the moving features. NaN if it has been erased. */
 } gw_fence_event;
 
 /** As results spell them: `enter`, `fence-edited`, `left-to-right`. */

@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <ftw.h>
 #include <inttypes.h>
@@ -77,6 +78,34 @@ gw_status gw_file_replace(const char *path, gw_bytes contents, gw_error *err)
     fclose(file);
     if (!done) unlink(draft.text);
     return status;
+}
+
+static bool visit_drafts(const char *path, int (*visit)(const char *draft))
+{
+    gw_file_path folder = gw_file_path_of("%s", path);
+    const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+    const size_t size = strlen(name);
+    DIR *directory = opendir(dirname(folder.text));
+    bool found = false;
+    for (const struct dirent *entry; directory && (entry = readdir(directory));) {
+        if (strncmp(entry->d_name, name, size) != 0 || entry->d_name[size] != '.') continue;
+        const char *digits = entry->d_name + size + 1;
+        if (digits[strspn(digits, "0123456789abcdef")]) continue;
+        found = true;
+        if (visit) visit(gw_file_path_of("%s.%s", path, digits).text);
+    }
+    if (directory) closedir(directory);
+    return found;
+}
+
+bool gw_file_has_drafts(const char *path)
+{
+    return visit_drafts(path, NULL);
+}
+
+void gw_file_remove_drafts(const char *path)
+{
+    visit_drafts(path, unlink);
 }
 
 const char *gw_scratch_folder(void)

@@ -31,6 +31,10 @@ gw_status gw_file_read(const char *path, size_t limit, gw_buffer *contents, gw_e
 /* Readers see the old contents or the new, also after a power cut. */
 gw_status gw_file_replace(const char *path, gw_bytes contents, gw_error *err);
 
+/* A process that dies while it replaces a file leaves a draft beside it. */
+bool gw_file_has_drafts(const char *path);
+void gw_file_remove_drafts(const char *path);
+
 /* TMPDIR, or else /tmp. */
 const char *gw_scratch_folder(void);
 

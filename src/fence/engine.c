@@ -72,6 +72,12 @@ int gw_fence_engine_partition(const gw_fence_engine *engine, const char *id)
     return gw_mover_find(engine, gw_text_of(id))->partition;
 }
 
+uint64_t gw_fence_engine_id_hash(const gw_fence_engine *engine, const char *id)
+{
+    const uint64_t renamed_from = gw_mover_find(engine, gw_text_of(id))->renamed_from;
+    return renamed_from ? renamed_from : gw_id_hash(gw_text_of(id));
+}
+
 static gw_status arrive(gw_fence_engine *engine, const gw_fence_origin *origin, gw_error *err)
 {
     return engine->options.out_of_step ? GW_OK
@@ -332,7 +338,9 @@ gw_status gw_fence_engine_put(gw_fence_engine *engine, const gw_feature *feature
     m->lag_ms = origin->arrival_ms > m->time_ms ? origin->arrival_ms - m->time_ms : 0;
     m->cause = cause_of(origin);
     m->partition = (uint16_t)origin->partition;
-    m->has_expired = false;
+    m->renamed_from = origin->renamed_from;
+    engine->has_renamed |= m->renamed_from != 0;
+    m->has_expired = m->is_erased = false;
     m->is_new = engine->is_paused;
     if (engine->is_paused) return GW_OK;
     if (!has_position) return settle(engine, m, m->time_ms, err);
@@ -390,6 +398,34 @@ gw_status gw_fence_engine_remove(gw_fence_engine *engine, const char *id, gw_fen
     return status;
 }
 
+/* Gives whether it must go. */
+static bool blank(gw_fence_engine *engine, mover *m, const gw_erasure *erasure)
+{
+    const bool goes =
+        gw_erasure_spans(erasure, m->placed_ms) || gw_erasure_spans(erasure, m->time_ms);
+    if (goes) m->position = m->at = (gw_point){NAN, NAN};
+    for (uint32_t i = m->visits; i; i = engine->visits[i].next) {
+        occasion *change = &engine->visits[i].change;
+        if (goes || gw_erasure_spans(erasure, change->time_ms))
+            change->position = (gw_point){NAN, NAN};
+    }
+    return goes;
+}
+
+gw_status gw_fence_engine_erase(gw_fence_engine *engine, const gw_erasure *erasure,
+                                const gw_fence_origin *origin, gw_error *err)
+{
+    gw_status status = arrive(engine, origin, err);
+    mover *m = gw_mover_find(engine, erasure->id);
+    if (status == GW_OK && m && !m->renamed_from && blank(engine, m, erasure))
+        status = remove_mover(engine, m, GW_FENCE_DELETED, origin, err);
+    const uint64_t id_hash = gw_id_hash(erasure->id);
+    for (size_t i = 0; status == GW_OK && engine->has_renamed && i < engine->mover_count; i++)
+        if ((m = engine->movers[i]) && m->renamed_from == id_hash && blank(engine, m, erasure))
+            status = remove_mover(engine, m, GW_FENCE_DELETED, origin, err);
+    return status;
+}
+
 void gw_fence_engine_pause(gw_fence_engine *engine)
 {
     engine->is_paused = true;
@@ -417,6 +453,11 @@ gw_status gw_fence_engine_resume(gw_fence_engine *engine, int64_t arrival_ms, gw
     for (size_t i = 0; status == GW_OK && i < engine->mover_count; i++) {
         mover *m = engine->movers[i];
         if (!m) continue;
+        if (m->is_erased) {
+            status = retire(engine, m, GW_FENCE_DELETED, arrival_ms, 0, err);
+            gw_mover_forget(engine, m);
+            continue;
+        }
         occasion now = m->is_new ? occasion_for(m, GW_FENCE_STARTED, m->time_ms, 0)
                                  : occasion_for(m, GW_FENCE_EDITED, arrival_ms, 0);
         now.own_ms = m->time_ms;

@@ -3,7 +3,7 @@
 #ifndef GW_FENCE_ENGINE_H
 #define GW_FENCE_ENGINE_H
 
-#include "base/buffer.h"
+#include "wire/erasure.h"
 
 #include <geowake/fence.h>
 
@@ -28,6 +28,7 @@ typedef struct {
     int64_t arrival_ms; /* When it became known. Timers that are due by then fire first. */
     int64_t offset;     /* Tells apart the ids of events that are otherwise alike. */
     int32_t partition;
+    uint64_t renamed_from; /* The gw_id_hash of a fix's id in its type, if it has another here. */
 } gw_fence_origin;
 
 gw_status gw_fence_engine_new(const gw_fence_engine_options *options, gw_fence_engine **engine,
@@ -54,6 +55,11 @@ enum { GW_FENCE_EVERY_PARTITION = -1, GW_FENCE_EARLIER_ARRIVALS = -2 };
 /* With `id` NULL, removes every feature of the origin's partition, which may be one of those. */
 gw_status gw_fence_engine_remove(gw_fence_engine *engine, const char *id, gw_fence_reason reason,
                                  const gw_fence_origin *origin, gw_error *err);
+
+/* If its last fix is erased, the feature leaves its fences as deleted. No event that follows has an
+ * erased position. */
+gw_status gw_fence_engine_erase(gw_fence_engine *engine, const gw_erasure *erasure,
+                                const gw_fence_origin *origin, gw_error *err);
 
 /* Adds, replaces or, if `fence` is NULL, removes the fence `id`. */
 gw_status gw_fence_engine_edit(gw_fence_engine *engine, const char *id, const gw_feature *fence,
@@ -83,8 +89,15 @@ gw_status gw_fence_engine_save(const gw_fence_engine *engine, int partition, gw_
 gw_status gw_fence_engine_restore(gw_fence_engine *engine, int partition, gw_bytes state,
                                   gw_error *err);
 
+/* Appends saved state without what is erased. Those features leave their fences when it is next
+ * restored. False if it is damaged. */
+bool gw_fence_state_erase(gw_bytes state, const gw_erased *erased, gw_buffer *out);
+
 /* That of the last fix of a feature that an event names. */
 int gw_fence_engine_partition(const gw_fence_engine *engine, const char *id);
+
+/* The gw_id_hash that such a feature has in its type. */
+uint64_t gw_fence_engine_id_hash(const gw_fence_engine *engine, const char *id);
 
 /* Another id for the event, which only the runs with that label give it. */
 void gw_fence_event_own_id(const gw_fence_event *event, gw_text label, char id[static 33]);

@@ -54,7 +54,7 @@ typedef struct {
     int64_t placed_ms; /* The time of that fix. */
     int64_t time_ms;   /* Of the last fix of all. */
     int64_t lag_ms;    /* By which that arrived later. */
-    uint64_t cause;
+    uint64_t cause, renamed_from;
     vicinity around;
     uint32_t handle, visits;
     uint32_t packed_size, capacity; /* No size: it has had no position yet. */
@@ -62,6 +62,7 @@ typedef struct {
     bool is_point;
     bool is_new;      /* It came while the engine was paused. */
     bool has_expired; /* Or is hidden. It is kept a while, so that no late fix revives it. */
+    bool is_erased;   /* While it was saved. */
     bool has_timer;
     bool has_moved; /* Since it was last put in the tree. */
     char id[];      /* Then a NUL, then the packed attributes. */
@@ -82,7 +83,7 @@ struct gw_fence_engine {
     gw_fence_engine_options options;
     const gw_schema *schema;
     int64_t expiry_ms;
-    bool is_paused;
+    bool is_paused, has_renamed;
     uint64_t salt, seed, stamp, late;
 
     mover **movers; /* By handle; NULL in a free place. */

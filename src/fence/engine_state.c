@@ -7,7 +7,16 @@
 #include <math.h>
 
 enum { VERSION = 1 };
-enum { IS_NEW = 1, HAS_EXPIRED = 2, IS_PLACED = 4 };
+enum { IS_NEW = 1, HAS_EXPIRED = 2, IS_PLACED = 4, IS_ERASED = 8, IS_RENAMED = 16 };
+
+/* The numbers of a mover and of a visit, in the order in which they are saved. */
+enum { FLAGS, PARTITION, PLACED_MS, TIME_MS, LAG_MS, CAUSE, RENAMED_FROM, MOVER_NUMBERS };
+enum { CHANGE_MS = 6, VISIT_NUMBERS = 12 };
+
+static size_t mover_numbers(uint64_t flags)
+{
+    return flags & IS_RENAMED ? MOVER_NUMBERS : RENAMED_FROM;
+}
 
 static void add_bytes(gw_buffer *out, const void *data, size_t size)
 {
@@ -44,18 +53,18 @@ static void save_visit(const gw_fence_engine *engine, const visit *v, gw_buffer 
 {
     const char *fence = engine->index.all[v->fence].id;
     add_bytes(out, fence, strlen(fence) + 1);
-    uint64_t numbers[] = {0,
-                          0,
-                          v->phase,
-                          v->direction,
-                          v->has_dwelt,
-                          v->change.reason,
-                          (uint64_t)v->change.time_ms,
-                          (uint64_t)v->change.own_ms,
-                          v->change.cause,
-                          (uint64_t)v->entered_ms,
-                          (uint64_t)v->entered_own_ms,
-                          v->entered_cause};
+    uint64_t numbers[VISIT_NUMBERS] = {0,
+                                       0,
+                                       v->phase,
+                                       v->direction,
+                                       v->has_dwelt,
+                                       v->change.reason,
+                                       (uint64_t)v->change.time_ms,
+                                       (uint64_t)v->change.own_ms,
+                                       v->change.cause,
+                                       (uint64_t)v->entered_ms,
+                                       (uint64_t)v->entered_own_ms,
+                                       v->entered_cause};
     memcpy(numbers, &v->change.position, sizeof v->change.position);
     add_numbers(out, numbers, GW_COUNT_OF(numbers));
 }
@@ -92,13 +101,16 @@ static void save_mover(const gw_fence_engine *engine, const mover *m, gw_buffer 
     add_bytes(out, m->id, m->id_size);
     add_bytes(out, feature_of_mover(engine, m).packed, m->packed_size);
     const uint64_t numbers[] = {(m->is_new ? IS_NEW : 0U) | (m->has_expired ? HAS_EXPIRED : 0U) |
-                                    (isnan(m->at.x) ? 0U : IS_PLACED),
+                                    (isnan(m->at.x) ? 0U : IS_PLACED) |
+                                    (m->is_erased ? IS_ERASED : 0U) |
+                                    (m->renamed_from ? IS_RENAMED : 0U),
                                 m->partition,
                                 (uint64_t)m->placed_ms,
                                 (uint64_t)m->time_ms,
                                 (uint64_t)m->lag_ms,
-                                m->cause};
-    add_numbers(out, numbers, GW_COUNT_OF(numbers));
+                                m->cause,
+                                m->renamed_from};
+    add_numbers(out, numbers, mover_numbers(numbers[FLAGS]));
     for (uint32_t i = m->visits; i; i = engine->visits[i].next)
         save_visit(engine, &engine->visits[i], out);
     gw_buffer_add_varint(out, 0);
@@ -125,6 +137,10 @@ static void restore_mover(gw_fence_engine *engine, gw_unread *in)
     m->time_ms = take_time(in);
     m->lag_ms = take_time(in);
     m->cause = gw_take_varint(in);
+    m->renamed_from = flags & IS_RENAMED ? gw_take_varint(in) : 0;
+    engine->has_renamed |= m->renamed_from != 0;
+    m->is_erased = flags & IS_ERASED;
+    if (m->is_erased) m->position = (gw_point){NAN, NAN};
     if (summary.has_bounds) {
         const gw_feature feature = feature_of_mover(engine, m);
         const gw_value geometry = gw_feature_geometry(&feature);
@@ -169,4 +185,51 @@ gw_status gw_fence_engine_restore(gw_fence_engine *engine, int partition, gw_byt
     return in.failed ? gw_fail(err, GW_ERR_CORRUPT,
                                "the saved visits are damaged, or come from a later release")
                      : GW_OK;
+}
+
+static void take_numbers(gw_unread *in, uint64_t *numbers, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        numbers[i] = gw_take_varint(in);
+}
+
+static bool meets(const gw_erased *erased, uint64_t id_hash, uint64_t time_ms)
+{
+    return gw_erased_meets(erased, id_hash, (int64_t)time_ms, (int64_t)time_ms);
+}
+
+static void erase_mover(gw_unread *in, const gw_erased *erased, gw_buffer *out)
+{
+    const gw_bytes key = take_bytes(in), packed = take_bytes(in);
+    uint64_t own[MOVER_NUMBERS] = {gw_take_varint(in)};
+    take_numbers(in, own + 1, mover_numbers(own[FLAGS]) - 1);
+    const uint64_t id_hash = own[FLAGS] & IS_RENAMED
+                                 ? own[RENAMED_FROM]
+                                 : gw_id_hash((gw_text){(const char *)key.data, key.size});
+    const bool goes =
+        meets(erased, id_hash, own[PLACED_MS]) || meets(erased, id_hash, own[TIME_MS]);
+    if (goes) own[FLAGS] = (own[FLAGS] & ~(uint64_t)IS_PLACED) | IS_ERASED;
+    add_bytes(out, key.data, key.size);
+    add_bytes(out, packed.data, goes ? 0 : packed.size);
+    add_numbers(out, own, mover_numbers(own[FLAGS]));
+    for (gw_bytes name; (name = take_bytes(in)).size > 0 && !in->failed;) {
+        uint64_t numbers[VISIT_NUMBERS];
+        take_numbers(in, numbers, VISIT_NUMBERS);
+        if (goes || meets(erased, id_hash, numbers[CHANGE_MS]))
+            memcpy(numbers, &(gw_point){NAN, NAN}, sizeof(gw_point));
+        add_bytes(out, name.data, name.size);
+        add_numbers(out, numbers, VISIT_NUMBERS);
+    }
+    gw_buffer_add_varint(out, 0);
+}
+
+bool gw_fence_state_erase(gw_bytes state, const gw_erased *erased, gw_buffer *out)
+{
+    if (state.size == 0) return true;
+    gw_unread in = gw_unread_of(state);
+    in.failed = gw_take_varint(&in) != VERSION;
+    gw_buffer_add_varint(out, VERSION);
+    while (in.at != in.end && !in.failed)
+        erase_mover(&in, erased, out);
+    return !in.failed;
 }

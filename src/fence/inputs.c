@@ -3,7 +3,8 @@
 
 static gw_fence_origin origin_of(const gw_update *update, int64_t arrival_ms)
 {
-    return (gw_fence_origin){arrival_ms, update->place.offset, update->place.partition};
+    return (gw_fence_origin){arrival_ms, update->place.offset,
+                             .partition = update->place.partition};
 }
 
 static void edit(gw_fence_run *run, const char *id, const gw_feature *fence,
@@ -88,9 +89,20 @@ static gw_status expire_fences(gw_fence_run *run, int64_t arrival_ms, gw_error *
     return status == GW_OK ? gw_error_copy(err, &run->failure) : status;
 }
 
+/* While the log is out of reach, those fences are missing. */
+static gw_status uncover_fences(gw_fence_run *run, gw_error *err)
+{
+    const gw_status status =
+        run->fences ? gw_view_uncover(run->fences, NULL, &run->inputs[GW_OF_FENCES].done, true, err)
+                    : GW_OK;
+    return status == GW_OK || status == GW_ERR_UNAVAILABLE ? gw_error_copy(err, &run->failure)
+                                                           : status;
+}
+
 gw_status gw_run_advance(gw_fence_run *run, int64_t arrival_ms, gw_error *err)
 {
-    const gw_status status = expire_fences(run, arrival_ms, err);
+    gw_status status = expire_fences(run, arrival_ms, err);
+    if (status == GW_OK) status = uncover_fences(run, err);
     return status == GW_OK ? gw_fence_engine_advance(run->engine, arrival_ms, err) : status;
 }
 
@@ -123,6 +135,19 @@ static gw_status apply_change(gw_fence_run *run, const gw_update *update,
     return gw_fence_engine_put(run->engine, &feature, origin, err);
 }
 
+/* What the history gives lacks the erased versions already. */
+static gw_status apply_erasure(gw_fence_run *run, gw_fence_side side, const gw_update *update,
+                               const gw_fence_origin *origin, gw_error *err)
+{
+    if (run->phase == GW_RUN_PAST) return GW_OK;
+    run->bookmark.is_urgent = true;
+    if (side == GW_OF_FEATURES)
+        return gw_fence_engine_erase(run->engine, &update->erasure, origin, err);
+    gw_status status = apply_to_fences(run, update, origin->arrival_ms, err);
+    if (status == GW_OK) status = gw_view_note_erasure(run->fences, &update->erasure, err);
+    return status == GW_OK ? uncover_fences(run, err) : status;
+}
+
 gw_status gw_run_apply(gw_fence_side side, const gw_update *update, int64_t arrival_ms, void *ctx,
                        gw_error *err)
 {
@@ -130,6 +155,8 @@ gw_status gw_run_apply(gw_fence_side side, const gw_update *update, int64_t arri
     gw_fence_origin origin = origin_of(update, arrival_ms);
     gw_status status = expire_fences(run, arrival_ms, err);
     run->steps++;
+    if (status == GW_OK && update->kind == GW_UPDATE_ERASURE)
+        return apply_erasure(run, side, update, &origin, err);
     if (status != GW_OK || update->kind > GW_UPDATE_LOST) return status;
     if (side == GW_OF_FENCES) return apply_to_fences(run, update, arrival_ms, err);
     if (update->kind == GW_UPDATE_CHANGE) return apply_change(run, update, &origin, err);

@@ -2,7 +2,8 @@
 
 #include <stdlib.h>
 
-/* Its key, a NUL, its attributes and its label lie at `start` of the bytes. */
+/* Its key, a NUL, its attributes and its label lie at `start` of the bytes. An erasure has its id
+ * and its span in place of a key and attributes. */
 struct gw_held_update {
     gw_arrival arrival;
     gw_place place;
@@ -34,24 +35,27 @@ gw_status gw_merge_hold(gw_merge *merge, gw_fence_side side, const gw_update *up
 {
     if (!GW_RESERVE(merge->all, merge->capacity, merge->count + 1)) return gw_fail_memory(err);
     const bool is_change = update->kind == GW_UPDATE_CHANGE;
-    const bool has_id = is_change || update->kind == GW_UPDATE_DELETE;
+    gw_bytes key = is_change || update->kind == GW_UPDATE_DELETE ? update->key : (gw_bytes){0};
+    gw_bytes packed = is_change ? update->packed : (gw_bytes){0};
+    if (update->kind == GW_UPDATE_ERASURE) {
+        key = gw_text_bytes(update->erasure.id);
+        packed = (gw_bytes){(const uint8_t *)&update->erasure, sizeof update->erasure};
+    }
     gw_held_update *held = &merge->all[merge->count++];
     *held = (gw_held_update){.arrival = arrival,
                              .place = update->place,
                              .time_ms = update->time_ms,
                              .start = merge->bytes.size,
-                             .packed_size = is_change ? (uint32_t)update->packed.size : 0,
+                             .packed_size = (uint32_t)packed.size,
                              .label_size = is_change ? (uint32_t)update->label.size : 0,
-                             .key_size = has_id ? (uint16_t)update->key.size : 0,
+                             .key_size = (uint16_t)key.size,
                              .side = (uint8_t)side,
                              .kind = (uint8_t)update->kind,
                              .is_sweep = update->kind == GW_UPDATE_CLEAR && update->is_sweep};
-    gw_buffer_add(&merge->bytes, update->key.data, held->key_size);
+    gw_buffer_add(&merge->bytes, key.data, key.size);
     gw_buffer_add_char(&merge->bytes, '\0');
-    if (is_change) {
-        gw_buffer_add(&merge->bytes, update->packed.data, held->packed_size);
-        gw_buffer_add(&merge->bytes, update->label.data, held->label_size);
-    }
+    gw_buffer_add(&merge->bytes, packed.data, packed.size);
+    if (is_change) gw_buffer_add(&merge->bytes, update->label.data, held->label_size);
     if (merge->count == 1 || arrival.time_ms < merge->first_ms) merge->first_ms = arrival.time_ms;
     merge->is_unsorted |= merge->count > 1 && by_arrival(held - 1, held) > 0;
     return gw_buffer_status(&merge->bytes, err);
@@ -67,6 +71,9 @@ static gw_update update_of(const gw_merge *merge, const gw_held_update *held)
     if (update.kind == GW_UPDATE_CHANGE) {
         update.packed = (gw_bytes){packed, held->packed_size};
         update.label = (gw_text){(const char *)packed + held->packed_size, held->label_size};
+    } else if (update.kind == GW_UPDATE_ERASURE) {
+        memcpy(&update.erasure, packed, sizeof update.erasure);
+        update.erasure.id = gw_bytes_text(update.key);
     } else {
         update.is_sweep = held->is_sweep;
     }

@@ -29,10 +29,10 @@ static gw_status apply(gw_fence_side side, const gw_update *update, int64_t arri
                        gw_error *err)
 {
     gw_fence_run *run = ctx;
-    const gw_record record = {.kind =
-                                  update->kind <= GW_UPDATE_CLEAR ? GW_RECORD_DATA : GW_RECORD_SKIP,
+    const bool is_data = update->kind <= GW_UPDATE_CLEAR || update->kind == GW_UPDATE_ERASURE;
+    const gw_record record = {.kind = is_data ? GW_RECORD_DATA : GW_RECORD_SKIP,
                               .place = update->place,
-                              .stamp_ms = update->kind <= GW_UPDATE_CLEAR ? arrival_ms : 0};
+                              .stamp_ms = is_data ? arrival_ms : 0};
     gw_positions_pass(&run->inputs[side].done, &record);
     return gw_run_apply(side, update, arrival_ms, run, err);
 }

@@ -2,6 +2,8 @@
 
 #include "base/buffer.h"
 
+#include <math.h>
+
 #define NAME_AT(names, index) ((size_t)(index) < GW_COUNT_OF(names) ? (names)[index] : "")
 
 const char *gw_fence_kind_name(gw_fence_kind kind)
@@ -48,5 +50,6 @@ void gw_fence_event_values(const gw_fence_event *event, gw_value values[GW_FENCE
     *values++ = event->kind == GW_FENCE_CROSS ? gw_time_value(event->exit_ms) : null;
     *values++ = gw_time_value(event->detected_ms);
     *values++ = event->fence_name ? gw_string_value(event->fence_name) : null;
-    *values = gw_point_value(event->position.x, event->position.y);
+    *values =
+        isnan(event->position.x) ? null : gw_point_value(event->position.x, event->position.y);
 }

@@ -41,6 +41,7 @@ typedef struct {
     gw_lock lock;
     uint64_t steps, events; /* At the last save. */
     int64_t saved_at_ms, cost_ms;
+    bool is_urgent; /* The file may hold what has been erased since. */
 } gw_fence_bookmark;
 
 struct gw_fence_run {

@@ -148,7 +148,7 @@ gw_status gw_fence_watch_drain(gw_fence_watch *watch, gw_fence_edit_fn edit, voi
     watch->has_news = status != GW_OK;
     pthread_mutex_unlock(&watch->mutex);
     for (; next; next = free_edit(next)) {
-        const gw_fence_origin origin = {next->arrival_ms, next->fence.log_time_ms, 0};
+        const gw_fence_origin origin = {next->arrival_ms, .offset = next->fence.log_time_ms};
         if (status == GW_OK)
             status =
                 edit(ctx, next->fence.id, next->fence.schema ? &next->fence : NULL, &origin, err);

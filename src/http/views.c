@@ -108,8 +108,9 @@ static bool is_current(const gw_shared_view *shared, const gw_shared_view *wante
     const int64_t known_ms = key->log_time_ms != INT64_MIN ? key->log_time_ms
                              : by_log_time                 ? key->at_ms
                                                            : INT64_MIN;
-    return shared->records >= wanted->records ||
-           (known_ms != INT64_MIN && known_ms < shared->settled_ms);
+    return shared->erasures >= wanted->erasures &&
+           (shared->records >= wanted->records ||
+            (known_ms != INT64_MIN && known_ms < shared->settled_ms));
 }
 
 static bool differs_only_in_time(const gw_shared_view *shared, const gw_shared_view *wanted)
@@ -366,6 +367,7 @@ static void count_records(gw_views *views, gw_shared_view *wanted)
 
     const gw_view_key *key = &wanted->key;
     wanted->records = is_known ? info.records : UINT64_MAX;
+    wanted->erasures = wanted->type->source->erasures;
     wanted->settled_ms = is_known ? info.log_time_ms - SETTLING_MS : INT64_MIN;
     /* The present moves on by itself. */
     wanted->is_retired = !is_known || (key->at_ms == INT64_MIN && key->log_time_ms == INT64_MIN);

@@ -28,7 +28,8 @@ typedef struct gw_shared_view {
      * more could come. */
     uint64_t records;
     int64_t settled_ms;
-    gw_view *earlier; /* For the loader to step on to this moment, or to close. May be NULL. */
+    uint64_t erasures; /* Of its type, by then. */
+    gw_view *earlier;  /* For the loader to step on to this moment, or to close. May be NULL. */
     struct gw_views *owner;
     pthread_t loader; /* A replay's, so that its requests can stop waiting. */
     bool has_loader;

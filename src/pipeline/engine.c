@@ -70,6 +70,11 @@ gw_status gw_pipeline_take(gw_pipeline *pipeline, const gw_message *message, gw_
 gw_status gw_outlet_push(gw_stage *outlet, const gw_message *message, gw_error *err)
 {
     gw_pipeline *pipeline = outlet->pipeline;
+    if (message->kind == GW_MESSAGE_ERASURE) {
+        gw_pipeline_count_filtered(pipeline);
+        pipeline->checkpoint_at_ms = gw_monotonic_ms(); /* The last one may hold what is erased. */
+        return GW_OK;
+    }
     bool is_taken = true;
     for (gw_sink *sink = pipeline->parts.sinks; sink; sink = sink->next) {
         gw_status status = sink->is_side ? GW_OK : sink->write(sink, message, err);

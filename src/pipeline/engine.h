@@ -116,6 +116,9 @@ bool gw_pipeline_is_open_to(const gw_pipeline *pipeline, const gw_store *reader)
 gw_status gw_pipeline_save(gw_pipeline *pipeline, int partition, gw_buffer *state, gw_error *err);
 gw_status gw_pipeline_restore(gw_pipeline *pipeline, int partition, gw_bytes state, gw_error *err);
 
+/* Appends saved state without what is erased. False if it is damaged. */
+bool gw_pipeline_state_erase(gw_bytes state, const gw_erased *erased, gw_buffer *out);
+
 /* A name for a file or topic that belongs to the pair: some of `name`, and a hash of both. */
 enum { GW_STATE_NAME_SIZE = 100 };
 void gw_state_name(const char *name, const char *topic, char out[GW_STATE_NAME_SIZE]);

@@ -3,6 +3,7 @@
 #define GW_PIPELINE_MESSAGE_H
 
 #include "base/json.h"
+#include "wire/erasure.h"
 
 #include <geowake/feature.h>
 
@@ -19,8 +20,16 @@ typedef enum {
     GW_MESSAGE_CLEAR,  /* Of all that came before it in its partition. No id and no fields. */
     /* No fields: sinks write `payload` as it is, and `id` as its key. For a topic, NULL data is a
      * tombstone, and the partition GW_ALL_PARTITIONS gives each partition a copy. */
-    GW_MESSAGE_TEXT
+    GW_MESSAGE_TEXT,
+    GW_MESSAGE_ERASURE /* No fields. Every stage passes it on, and no sink gets it. */
 } gw_message_kind;
+
+/* The version of a type's feature that a message was made from, whatever stages have done to its
+ * id and time. */
+typedef struct {
+    uint64_t id_hash; /* 0 if there is none. */
+    int64_t time_ms;
+} gw_ancestor;
 
 typedef struct {
     gw_message_kind kind;
@@ -36,7 +45,9 @@ typedef struct {
     const gw_feature *feature; /* Not NULL while the fields are exactly this feature's. */
     const gw_value *key_value; /* The key, if it is a JSON object or array. Otherwise NULL. */
     const gw_crs *crs; /* Of its geometries. NULL if no one has said: WGS 84, or a type's. */
-    bool id_is_key;    /* The id is a Kafka key that no stage has replaced. */
+    gw_ancestor ancestor;
+    const gw_erasure *erasure; /* Only of that kind. */
+    bool id_is_key;            /* The id is a Kafka key that no stage has replaced. */
     bool is_hidden; /* A delete that stands for a change at `time_ms` to a version out of sight. */
 } gw_message;
 

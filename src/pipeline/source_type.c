@@ -1,7 +1,10 @@
 /* A type's changes, deletes and clears, in log order. The checkpoint is a file beside the type's
- * history: a version, the partition count, whether a change has been hidden, then each partition's
- * position and state. */
+ * history: a version, the topic's hash, the partition count, whether a change has been hidden, then
+ * each partition's position and state. */
+#include "pipeline/source_type.h"
+
 #include "feature/feature.h"
+#include "feature/value_bytes.h"
 #include "pipeline/engine.h"
 #include "pipeline/kinds.h"
 #include "pipeline/reading.h"
@@ -15,7 +18,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { CHECKPOINT_VERSION = 2, ENDS_EVERY_MS = 1000 };
+enum { CHECKPOINT_VERSION = 3, FIRST_WITH_TOPIC = 3, ENDS_EVERY_MS = 1000 };
 
 typedef struct {
     gw_source source;
@@ -33,6 +36,12 @@ typedef struct {
     size_t capacity;
 } type_source;
 
+static uint64_t hash_of_topic(const gw_type *type)
+{
+    const char *topic = type->schema->topic;
+    return gw_hash(topic, strlen(topic), 0);
+}
+
 static gw_status commit(gw_source *source, gw_error *err)
 {
     type_source *self = (type_source *)source;
@@ -40,6 +49,7 @@ static gw_status commit(gw_source *source, gw_error *err)
     const gw_positions *positions = &self->feed.positions;
     gw_buffer file = {0}, state = {0};
     gw_buffer_add_varint(&file, CHECKPOINT_VERSION);
+    gw_buffer_add_varint(&file, hash_of_topic(self->feed.type));
     const int count = source->pipeline->progress.partition_count;
     gw_buffer_add_varint(&file, (uint64_t)count);
     /* The next run may lack the authorizations by which this one saw every change. */
@@ -51,8 +61,7 @@ static gw_status commit(gw_source *source, gw_error *err)
         gw_buffer_clear(&state);
         status = gw_pipeline_save(source->pipeline, i, &state, err);
         gw_position_save(&positions->of[i], &file);
-        gw_buffer_add_varint(&file, state.size);
-        gw_buffer_add(&file, state.data, state.size);
+        gw_put_sized(&file, state.data, state.size);
     }
     if (status == GW_OK) status = gw_buffer_status(&file, err);
     if (status == GW_OK) status = gw_file_replace(self->path.text, gw_buffer_bytes(&file), err);
@@ -74,19 +83,60 @@ static gw_status assign_up_to(type_source *self, int count, gw_error *err)
     return status;
 }
 
+typedef struct {
+    uint64_t version, topic, count, secrecy;
+} heading;
+
+static heading take_heading(gw_unread *in)
+{
+    heading head = {.version = gw_take_varint(in)};
+    if (head.version >= FIRST_WITH_TOPIC) head.topic = gw_take_varint(in);
+    head.count = gw_take_varint(in);
+    head.secrecy = gw_take_varint(in);
+    in->failed |=
+        head.version < 1 || head.version > CHECKPOINT_VERSION || head.count > GW_MAX_PARTITIONS;
+    return head;
+}
+
+gw_saved_kind gw_checkpoint_erase(gw_bytes file, const gw_type *type, const gw_erased *erased,
+                                  gw_positions *reached, gw_buffer *out)
+{
+    gw_unread in = gw_unread_of(file);
+    const heading head = take_heading(&in);
+    if (in.failed || head.version < FIRST_WITH_TOPIC) return GW_SAVED_UNKNOWN;
+    if (head.topic != hash_of_topic(type)) return GW_SAVED_OF_ANOTHER;
+    gw_buffer_add(out, file.data, (size_t)(in.at - file.data));
+    gw_buffer state = {0};
+    for (; !in.failed && reached->count < (int)head.count; reached->count++) {
+        reached->of[reached->count] = gw_take_position(&in, head.version);
+        gw_position_save(&reached->of[reached->count], out);
+        gw_buffer_clear(&state);
+        const bool is_sound = gw_pipeline_state_erase(gw_take_sized(&in), erased, &state);
+        in.failed |= !is_sound;
+        out->failed |= state.failed;
+        gw_put_sized(out, state.data, state.size);
+    }
+    gw_buffer_free(&state);
+    return in.failed ? GW_SAVED_UNKNOWN : GW_SAVED_OF_TYPE;
+}
+
+gw_file_path gw_checkpoints_folder(const gw_store *store)
+{
+    return gw_file_path_of("%s/pipelines", store->log->directory.text);
+}
+
 static gw_status restore(type_source *self, gw_bytes file, gw_error *err)
 {
     gw_pipeline *pipeline = self->source.pipeline;
     gw_positions *positions = &self->feed.positions;
     gw_unread unread = gw_unread_of(file);
-    const uint64_t version = gw_take_varint(&unread), count = gw_take_varint(&unread);
-    const uint64_t secrecy = gw_take_varint(&unread);
-    self->screen.secrecy = secrecy < GW_MAYBE_HIDDEN ? (gw_secrecy)secrecy : GW_MAYBE_HIDDEN;
-    unread.failed |= version < 1 || version > CHECKPOINT_VERSION || count > GW_MAX_PARTITIONS;
+    const heading head = take_heading(&unread);
+    self->screen.secrecy =
+        head.secrecy < GW_MAYBE_HIDDEN ? (gw_secrecy)head.secrecy : GW_MAYBE_HIDDEN;
     gw_status status = GW_OK;
-    for (int i = 0; status == GW_OK && !unread.failed && i < (int)count; i++) {
-        positions->of[i] = gw_take_position(&unread, version);
-        const gw_bytes state = gw_take_bytes(&unread, gw_take_varint(&unread));
+    for (int i = 0; status == GW_OK && !unread.failed && i < (int)head.count; i++) {
+        positions->of[i] = gw_take_position(&unread, head.version);
+        const gw_bytes state = gw_take_sized(&unread);
         positions->count = pipeline->progress.partition_count = i + 1;
         pipeline->progress.of[i].assigned = true;
         status = gw_pipeline_restore(pipeline, i, state, err);
@@ -99,13 +149,14 @@ static gw_status take_checkpoint_file(type_source *self, gw_store *store, gw_err
 {
     char name[GW_STATE_NAME_SIZE];
     gw_state_name(self->source.pipeline->info.name, self->decoder.schema->topic, name);
-    const gw_file_path directory = gw_file_path_of("%s/pipelines", store->log->directory.text);
+    const gw_file_path directory = gw_checkpoints_folder(store);
     self->path = gw_file_path_of("%s/%s", directory.text, name);
     if (!self->reading.commits) return GW_OK;
     gw_status status = gw_make_directories(directory.text, 0777, err);
     if (status == GW_OK)
         status = gw_lock_open(&self->lock, gw_file_path_of("%s.lock", self->path.text).text, err);
     if (status == GW_OK) status = gw_lock_take(&self->lock, 0, err);
+    if (status == GW_OK) gw_file_remove_drafts(self->path.text);
     if (status != GW_ERR_UNAVAILABLE) return status;
     return gw_fail(err, GW_ERR_EXISTS,
                    "another process runs this pipeline on the same data directory");
@@ -165,6 +216,7 @@ static gw_status take_change(type_source *self, const gw_update *update, gw_erro
     gw_message message = gw_message_of_feature(&feature, self->fields);
     message.partition = update->place.partition;
     message.offset = update->place.offset;
+    message.ancestor = (gw_ancestor){gw_id_hash(message.id), update->time_ms};
     return gw_pipeline_take(self->source.pipeline, &message, err);
 }
 
@@ -185,6 +237,10 @@ static gw_status take_update(type_source *self, const gw_update *update, gw_erro
         message.id = gw_bytes_text(update->key);
         return gw_pipeline_take(pipeline, &message, err);
     case GW_UPDATE_CLEAR: return gw_pipeline_take(pipeline, &message, err);
+    case GW_UPDATE_ERASURE:
+        message.kind = GW_MESSAGE_ERASURE;
+        message.erasure = &update->erasure;
+        return gw_pipeline_take(pipeline, &message, err);
     case GW_UPDATE_REJECTED:
         pipeline->info.read++;
         gw_error_set(err, GW_ERR_INVALID, "the record is no feature of %s", self->name);
@@ -257,6 +313,6 @@ gw_source *gw_type_source_read(gw_config config)
     self->name = name;
     self->reading = gw_reading_read(config);
     config.definition->source_type = name;
-    config.definition->ids_keep_partition = true;
+    config.definition->ids_keep_partition = config.definition->has_ancestors = true;
     return &self->source;
 }

@@ -28,7 +28,7 @@ typedef struct {
     const gw_schema *schema;
     gw_fence_engine *engine;
     gw_fence_watch *watch;
-    bool is_paused;
+    bool is_paused, has_ancestors;
     int64_t read_ms[GW_MAX_PARTITIONS]; /* The log time of each one's last record. */
     int64_t reached_ms;                 /* Every partition has been read up to here. */
     int64_t arrival_ms;                 /* Of the record or tick at hand. */
@@ -47,15 +47,18 @@ static gw_status emit(const gw_fence_event *event, void *ctx, gw_error *err)
     gw_fence_event_values(event, values);
     for (size_t i = 0; i < GW_FENCE_EVENT_ATTRIBUTES; i++)
         fields[i] = (gw_member){gw_text_of(self->event_schema->attributes[i].name), values[i]};
-    const gw_message message = {.id = gw_text_of(event->id),
-                                .fields = fields,
-                                .count = GW_FENCE_EVENT_ATTRIBUTES,
-                                .time_ms = event->time_ms,
-                                .log_time_ms = self->arrival_ms,
-                                .partition =
-                                    gw_fence_engine_partition(self->engine, event->feature),
-                                .offset = -1,
-                                .crs = &self->schema->crs};
+    const gw_message message = {
+        .id = gw_text_of(event->id),
+        .ancestor = {self->has_ancestors ? gw_fence_engine_id_hash(self->engine, event->feature)
+                                         : 0,
+                     event->time_ms},
+        .fields = fields,
+        .count = GW_FENCE_EVENT_ATTRIBUTES,
+        .time_ms = event->time_ms,
+        .log_time_ms = self->arrival_ms,
+        .partition = gw_fence_engine_partition(self->engine, event->feature),
+        .offset = -1,
+        .crs = &self->schema->crs};
     return gw_emit(&self->stage, &message, err);
 }
 
@@ -154,10 +157,16 @@ static gw_status push(gw_stage *stage, const gw_message *message, gw_error *err)
                        "%s.near: the source must have one partition; `geowake fence --near` takes "
                        "any number",
                        stage->label);
-    const gw_fence_origin origin = {message->log_time_ms, message->offset, message->partition};
+    const uint64_t id_hash = message->ancestor.id_hash;
+    const gw_fence_origin origin = {message->log_time_ms, message->offset, message->partition,
+                                    id_hash && id_hash != gw_id_hash(message->id) ? id_hash : 0};
     self->arrival_ms = self->read_ms[message->partition] = message->log_time_ms;
     gw_status status = resume(self, err);
     if (status != GW_OK) return status;
+    if (message->kind == GW_MESSAGE_ERASURE) {
+        status = gw_fence_engine_erase(self->engine, message->erasure, &origin, err);
+        return status == GW_OK ? gw_emit(stage, message, err) : status;
+    }
     if (message->kind == GW_MESSAGE_CLEAR)
         return gw_fence_engine_remove(self->engine, NULL, GW_FENCE_CLEARED, &origin, err);
     if (!message->id.data)
@@ -303,6 +312,7 @@ gw_stage *gw_fence_stage_read(gw_config config)
     gw_config_allow(config, "fences near radius hold margin dwell attributes crs expire late");
     fence_stage *self = gw_config_alloc(config, sizeof *self);
     if (!self) return NULL;
+    self->has_ancestors = config.definition->has_ancestors;
     read_rules(self, config);
     read_schema(self, config);
     self->late = gw_config_side_sink(gw_config_get(config, "late"));

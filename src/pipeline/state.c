@@ -4,7 +4,9 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "feature/value_bytes.h"
+#include "fence/engine.h"
 #include "pipeline/engine.h"
+#include "pipeline/window/window.h"
 #include "wire/update.h"
 
 #include <inttypes.h>
@@ -27,9 +29,9 @@ static uint64_t ordinal_of(const gw_stage *stage)
     return ordinal;
 }
 
-static void add_part(gw_buffer *state, const char *kind, uint64_t ordinal, gw_bytes own)
+static void add_part(gw_buffer *state, gw_text kind, uint64_t ordinal, gw_bytes own)
 {
-    gw_put_sized(state, kind, strlen(kind));
+    gw_put_sized(state, kind.data, kind.size);
     gw_buffer_add_varint(state, ordinal);
     gw_put_sized(state, own.data, own.size);
 }
@@ -45,10 +47,10 @@ gw_status gw_pipeline_save(gw_pipeline *pipeline, int partition, gw_buffer *stat
         status =
             stage->save(stage, stage->spans_partitions ? GW_ALL_PARTITIONS : partition, &own, err);
         if (status == GW_OK) status = gw_buffer_status(&own, err);
-        add_part(state, stage->kind, ordinal_of(stage), gw_buffer_bytes(&own));
+        add_part(state, gw_text_of(stage->kind), ordinal_of(stage), gw_buffer_bytes(&own));
     }
     const char *label = gw_pipeline_visibility(pipeline);
-    if (label) add_part(state, LABEL_KIND, 0, gw_text_bytes(gw_text_of(label)));
+    if (label) add_part(state, gw_text_of(LABEL_KIND), 0, gw_text_bytes(gw_text_of(label)));
     gw_buffer_free(&own);
     return status == GW_OK ? gw_buffer_status(state, err) : status;
 }
@@ -89,6 +91,30 @@ gw_status gw_pipeline_restore(gw_pipeline *pipeline, int partition, gw_bytes sta
         if (status != GW_OK) gw_error_prefix(err, "%s", stage->label);
     }
     return status;
+}
+
+bool gw_pipeline_state_erase(gw_bytes state, const gw_erased *erased, gw_buffer *out)
+{
+    gw_unread in = gw_unread_of(state);
+    bool is_sound = gw_take_varint(&in) == STATE_VERSION;
+    gw_buffer_add_varint(out, STATE_VERSION);
+    gw_buffer own = {0};
+    while (is_sound && in.at != in.end && !in.failed) {
+        const gw_text kind = gw_bytes_text(gw_take_sized(&in));
+        const uint64_t ordinal = gw_take_varint(&in);
+        const gw_bytes saved = gw_take_sized(&in);
+        gw_buffer_clear(&own);
+        if (gw_text_is(kind, "fence"))
+            is_sound = gw_fence_state_erase(saved, erased, &own);
+        else if (gw_text_is(kind, "window"))
+            is_sound = gw_window_state_erase(saved, erased, &own);
+        else
+            gw_buffer_add(&own, saved.data, saved.size);
+        out->failed |= own.failed;
+        add_part(out, kind, ordinal, gw_buffer_bytes(&own));
+    }
+    gw_buffer_free(&own);
+    return is_sound && !in.failed;
 }
 
 void gw_state_name(const char *name, const char *topic, char out[GW_STATE_NAME_SIZE])

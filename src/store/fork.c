@@ -42,7 +42,7 @@ static gw_status hold(const gw_update *update, size_t count, void *ctx, gw_error
 {
     (void)count;
     search *job = ctx;
-    if (update->kind > GW_UPDATE_CLEAR && update->kind != GW_UPDATE_REJECTED) return GW_OK;
+    if (!gw_update_is_record(update)) return GW_OK;
     if (!GW_RESERVE(job->held, job->held_capacity, job->held_count + 1)) return gw_fail_memory(err);
     job->held[job->held_count++] =
         (held_record){gw_kafka_offset(update->place.offset), hash_of(job, update)};

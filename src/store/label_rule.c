@@ -195,7 +195,7 @@ static gw_status join_labels_at(gw_label_rule *rule, gw_text id, int64_t time_ms
     bool is_seen = sees(standing->label, rule);
     if (is_seen && rule->reads && time_ms != INT64_MAX && time_ms != standing->time_ms)
         status = check_reading(rule,
-                               gw_roster_labels_at(rule->roster, &rule->own, id, time_ms,
+                               gw_roster_labels_in(rule->roster, &rule->own, id, time_ms, time_ms,
                                                    join_if_seen, rule, &is_seen, &rule->failure),
                                err);
     if (status != GW_OK) return status;
@@ -223,6 +223,19 @@ gw_status gw_label_rule_check_delete(gw_label_rule *rule, gw_text id, gw_error *
     return status != GW_OK || !rule->standing.exists || sees(rule->standing.label, rule)
                ? status
                : fail_hidden(rule, id, err);
+}
+
+gw_status gw_label_rule_check_erasure(gw_label_rule *rule, const gw_erasure *erasure, gw_error *err)
+{
+    bool sees_all = true;
+    gw_status status = find_standing(rule, erasure->id, false, err);
+    if (status == GW_OK && rule->reads)
+        status = check_reading(rule,
+                               gw_roster_labels_in(rule->roster, &rule->own, erasure->id,
+                                                   erasure->from_ms, erasure->to_ms, sees, rule,
+                                                   &sees_all, &rule->failure),
+                               err);
+    return status != GW_OK || sees_all ? status : fail_hidden(rule, erasure->id, err);
 }
 
 gw_status gw_label_rule_check_clear(gw_label_rule *rule, gw_error *err)

@@ -67,6 +67,8 @@ static inline bool gw_label_rule_is_idle(const gw_label_rule *rule)
 gw_status gw_label_rule_check_put(gw_label_rule *rule, gw_text id, int64_t event_time_ms,
                                   bool must_be_new, gw_text *label, gw_error *err);
 gw_status gw_label_rule_check_delete(gw_label_rule *rule, gw_text id, gw_error *err);
+gw_status gw_label_rule_check_erasure(gw_label_rule *rule, const gw_erasure *erasure,
+                                      gw_error *err);
 gw_status gw_label_rule_check_clear(gw_label_rule *rule, gw_error *err);
 
 /* Call each once the record that was checked last has been taken. */

@@ -165,6 +165,17 @@ static gw_status apply_schema(gw_live *live, gw_error *err)
     return status;
 }
 
+/* Until the history can be read, those features are missing. */
+static gw_status uncover(gw_live *live, gw_error *err)
+{
+    if (gw_ms_until(live->retry_at_ms) > 0) return GW_OK;
+    const bool heard = live->is_loaded || live->origin != FROM_HISTORY;
+    const gw_status status = gw_view_uncover(live->view, NULL, &live->feed.positions, heard, err);
+    if (status != GW_ERR_UNAVAILABLE && status != GW_ERR_IO) return status;
+    live->retry_at_ms = gw_monotonic_ms() + RETRY_MS;
+    return GW_OK;
+}
+
 static gw_status check_health(gw_view *view, gw_error *err)
 {
     gw_type *type = view->type;
@@ -196,6 +207,8 @@ static gw_status follow_once(gw_live *live, gw_error *err)
     live->empty_polls = idle ? live->empty_polls + 1 : 0;
     if (status == GW_OK && live->lacks_versions && live->is_loaded)
         status = apply_schema(live, err);
+    if (status == GW_OK && view->uncovered.ids.count > 0 && live->is_loaded)
+        status = uncover(live, err);
     if (status != GW_OK) return status;
     read_until(view,
                gw_horizon_after_poll(live->horizon, &live->feed.positions, idle ? polled_ms : 0));
@@ -265,6 +278,8 @@ static gw_status load(gw_live *live, gw_error *err)
     if (status == GW_OK && !live->closing)
         view->read_until_ms = gw_type_read_until(type, &live->feed.positions, &written, asked_ms);
     if (status == GW_OK && live->lacks_versions) status = apply_schema(live, err);
+    if (status == GW_OK) status = uncover(live, err);
+    type->erasures++;
     /* Packing the tree once is quicker than moving every old version through it. */
     return status == GW_OK ? gw_state_build_tree(view->state, err) : status;
 }

@@ -23,6 +23,7 @@ struct gw_roster {
     int users;
     gw_label_note surveyed;
     bool has_begun, is_whole;
+    bool holds_erased; /* The history has let go of versions that it has taken. */
     gw_standings standings;
     size_t size_read;      /* Of those, when the history had been read whole; or 0. */
     gw_text_set looked_up; /* Until it is whole: the ids whose indexed records have been read. */
@@ -44,7 +45,7 @@ static void forget(gw_roster *self)
     stop_following(self);
     gw_standings_free(&self->standings);
     gw_text_set_free(&self->looked_up);
-    self->has_begun = self->is_whole = false;
+    self->has_begun = self->is_whole = self->holds_erased = false;
     self->size_read = 0;
     self->decoder = gw_type_decoder(self->type, false);
     self->history = (gw_latest){.history = &self->type->history,
@@ -143,12 +144,21 @@ static int64_t backlog_of(const gw_roster *self, const gw_positions *ends)
     return gw_positions_short_of(&read, &goal);
 }
 
+static gw_status take_news(const gw_update *updates, size_t count, void *roster, gw_error *err)
+{
+    gw_roster *self = roster;
+    for (size_t i = 0; i < count; i++)
+        self->holds_erased |= updates[i].kind == GW_UPDATE_ERASURE;
+    return self->history.sink.take(updates, count, self->history.sink.ctx, err);
+}
+
 static gw_status read_some(void *roster, const gw_positions *ends, int timeout_ms, gw_error *err)
 {
     gw_roster *self = roster;
     return self->type->store->log->subset.is_partial
                ? poll_unmasked(self, ends->count, timeout_ms, err)
-               : gw_feed_poll(&self->feed, timeout_ms, self->history.sink, &(bool){false}, err);
+               : gw_feed_poll(&self->feed, timeout_ms, (gw_update_sink){take_news, self},
+                              &(bool){false}, err);
 }
 
 static gw_status follow(gw_roster *self, gw_positions *ends, gw_error *err)
@@ -197,6 +207,8 @@ static gw_status read_afresh(gw_roster *self, gw_error *err)
                            : GW_OK;
     if (status == GW_OK || status == GW_ERR_IO) status = read_recent(self, err);
     if (status != GW_OK) forget(self);
+    /* With no history to go by, it would only meet the same erasures again. */
+    self->holds_erased &= !self->is_whole;
     self->has_begun = status == GW_OK;
     return status;
 }
@@ -240,7 +252,8 @@ gw_status gw_roster_catch_up(gw_roster *roster, const gw_positions *written, gw_
     if (status == GW_OK)
         status = roster->has_begun && !is_outworn(roster, &ends) ? follow(roster, &ends, err)
                                                                  : GW_ERR_GONE;
-    return unlock(roster, status == GW_ERR_GONE ? read_afresh(roster, err) : status);
+    const bool starts_over = status == GW_ERR_GONE || (status == GW_OK && roster->holds_erased);
+    return unlock(roster, starts_over ? read_afresh(roster, err) : status);
 }
 
 /* With `id` NULL, of all. */
@@ -270,14 +283,14 @@ gw_status gw_roster_find(gw_roster *roster, gw_text id, gw_standing *standing, g
     return unlock(roster, status == GW_OK ? gw_standing_copy_label(standing, label, err) : status);
 }
 
-gw_status gw_roster_labels_at(gw_roster *roster, const gw_standings *more, gw_text id,
-                              int64_t time_ms, bool (*accepts)(gw_text, void *ctx), void *ctx,
-                              bool *accepted, gw_error *err)
+gw_status gw_roster_labels_in(gw_roster *roster, const gw_standings *more, gw_text id,
+                              int64_t from_ms, int64_t to_ms, bool (*accepts)(gw_text, void *ctx),
+                              void *ctx, bool *accepted, gw_error *err)
 {
     pthread_mutex_lock(&roster->mutex);
     const gw_status status = read_indexed(roster, &id, err);
     *accepted = status == GW_OK &&
-                gw_standings_labels_at(&roster->standings, more, id, time_ms, accepts, ctx);
+                gw_standings_labels_in(&roster->standings, more, id, from_ms, to_ms, accepts, ctx);
     return unlock(roster, status);
 }
 

@@ -20,10 +20,10 @@ gw_status gw_roster_catch_up(gw_roster *roster, const gw_positions *written, gw_
 gw_status gw_roster_find(gw_roster *roster, gw_text id, gw_standing *standing, gw_buffer *label,
                          gw_error *err);
 
-/* As gw_standings_labels_at. */
-gw_status gw_roster_labels_at(gw_roster *roster, const gw_standings *more, gw_text id,
-                              int64_t time_ms, bool (*accepts)(gw_text, void *ctx), void *ctx,
-                              bool *accepted, gw_error *err);
+/* As gw_standings_labels_in. */
+gw_status gw_roster_labels_in(gw_roster *roster, const gw_standings *more, gw_text id,
+                              int64_t from_ms, int64_t to_ms, bool (*accepts)(gw_text, void *ctx),
+                              void *ctx, bool *accepted, gw_error *err);
 
 /* gw_standings_all_labels, for every feature of the type. */
 gw_status gw_roster_all_labels(gw_roster *roster, bool (*accepts)(gw_text, void *ctx), void *ctx,

@@ -119,6 +119,22 @@ static gw_status take_for_id(gw_standings *self, const gw_update *update, gw_err
     return GW_OK;
 }
 
+/* The version that shows in place of an erased one may have the latest label from before. */
+static void take_erasure(gw_standings *self, const gw_update *update)
+{
+    const gw_erasure *erasure = &update->erasure;
+    const uint32_t number = gw_text_set_find(&self->ids, erasure->id);
+    last_version *held = number == GW_NO_NUMBER ? NULL : &self->versions[number];
+    if (!held || !gw_erasure_covers(erasure, &update->place, held->time_ms, &held->place)) return;
+    int64_t latest_ms = INT64_MIN;
+    for (uint32_t list = held->spans; list; list = self->spans[list - 1].next) {
+        const label_span *span = &self->spans[list - 1];
+        if (span->first_ms >= erasure->from_ms || span->last_ms < latest_ms) continue;
+        latest_ms = span->last_ms;
+        held->label = span->label;
+    }
+}
+
 gw_status gw_standings_take(const gw_update *updates, size_t count, void *standings, gw_error *err)
 {
     gw_standings *self = standings;
@@ -130,6 +146,8 @@ gw_status gw_standings_take(const gw_update *updates, size_t count, void *standi
             status = add_removal(self, &self->sweeps, update->place, err);
         else if (update->kind == GW_UPDATE_CLEAR || update->kind == GW_UPDATE_LOST)
             status = add_removal(self, &self->clears[update->place.partition], update->place, err);
+        else if (update->kind == GW_UPDATE_ERASURE)
+            take_erasure(self, update);
     }
     return status;
 }
@@ -177,25 +195,26 @@ static uint32_t spans_of(const gw_standings *self, gw_text id)
 }
 
 static bool accepts_spans(const gw_standings *self, uint32_t list, const gw_standings *other,
-                          uint32_t other_list, int64_t time_ms, bool (*accepts)(gw_text, void *ctx),
-                          void *ctx)
+                          uint32_t other_list, int64_t from_ms, int64_t to_ms,
+                          bool (*accepts)(gw_text, void *ctx), void *ctx)
 {
     for (; list; list = self->spans[list - 1].next) {
         const label_span *span = &self->spans[list - 1];
         const gw_text label = gw_text_set_get(&self->labels, span->label - 1);
-        if (span->first_ms > time_ms) continue;
-        if (span->last_ms < time_ms) span = find_span(other, other_list, label);
-        if (span && span->last_ms >= time_ms && !accepts(label, ctx)) return false;
+        if (span->first_ms > to_ms) continue;
+        if (span->last_ms < from_ms) span = find_span(other, other_list, label);
+        if (span && span->last_ms >= from_ms && !accepts(label, ctx)) return false;
     }
     return true;
 }
 
-bool gw_standings_labels_at(const gw_standings *some, const gw_standings *more, gw_text id,
-                            int64_t time_ms, bool (*accepts)(gw_text, void *ctx), void *ctx)
+bool gw_standings_labels_in(const gw_standings *some, const gw_standings *more, gw_text id,
+                            int64_t from_ms, int64_t to_ms, bool (*accepts)(gw_text, void *ctx),
+                            void *ctx)
 {
     const uint32_t in_some = spans_of(some, id), in_more = spans_of(more, id);
-    return accepts_spans(some, in_some, more, in_more, time_ms, accepts, ctx) &&
-           accepts_spans(more, in_more, some, in_some, time_ms, accepts, ctx);
+    return accepts_spans(some, in_some, more, in_more, from_ms, to_ms, accepts, ctx) &&
+           accepts_spans(more, in_more, some, in_some, from_ms, to_ms, accepts, ctx);
 }
 
 void gw_standings_free(gw_standings *standings)

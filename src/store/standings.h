@@ -27,7 +27,8 @@ typedef struct {
 } gw_standings;
 
 /* A gw_update_sink. Updates may come twice and in any order, but for a removal, which must come
- * before the changes that follow it in the log. */
+ * before the changes that follow it in the log. They cannot forget what an erasure removes, and
+ * only err on the side of its labels. */
 gw_status gw_standings_take(const gw_update *updates, size_t count, void *standings, gw_error *err);
 
 /* False, with a zero standing, if no version of `id` was taken. The label lasts until the next
@@ -41,10 +42,11 @@ gw_status gw_standing_copy_label(gw_standing *standing, gw_buffer *copy, gw_erro
 bool gw_standings_all_labels(const gw_standings *standings, bool (*accepts)(gw_text, void *ctx),
                              void *ctx);
 
-/* Whether `accepts` each label that versions of `id` have both at or before `time_ms`, and at or
- * after it, in the two standings together. */
-bool gw_standings_labels_at(const gw_standings *some, const gw_standings *more, gw_text id,
-                            int64_t time_ms, bool (*accepts)(gw_text, void *ctx), void *ctx);
+/* Whether `accepts` each label that versions of `id` have both at or before `to_ms`, and at or
+ * after `from_ms`, in the two standings together. */
+bool gw_standings_labels_in(const gw_standings *some, const gw_standings *more, gw_text id,
+                            int64_t from_ms, int64_t to_ms, bool (*accepts)(gw_text, void *ctx),
+                            void *ctx);
 
 /* Leaves them empty. */
 void gw_standings_free(gw_standings *standings);

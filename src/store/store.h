@@ -35,6 +35,9 @@ struct gw_type {
     _Atomic uint32_t defined_revision; /* That the history is known to have. */
     _Atomic int branchings;            /* Goes up with each change of `branches`. */
     _Atomic bool has_reread;           /* The history's last records have been found in Kafka. */
+    /* Goes up when a view meets an erasure or may have missed one: earlier replays are then out of
+     * date, whatever their moment. */
+    _Atomic uint64_t erasures;
     gw_history history;
     gw_keeper keeper;
 

@@ -44,6 +44,7 @@ void gw_view_close(gw_view *view)
     gw_state_free(view->state);
     gw_listeners_free(&view->listeners);
     gw_tally_free(&view->tally);
+    gw_uncovered_free(&view->uncovered);
     gw_lens_free(&view->lens);
     gw_schema_free(view->schema_with_log_time);
     free(view);
@@ -106,8 +107,12 @@ gw_status gw_view_advance(gw_view *view, const gw_update *updates, size_t count,
         const uint64_t finished = clears->finished_clears;
         const size_t holes = view->tally.hole_count;
         while (status == GW_OK && end < count && clears->finished_clears == finished &&
-               is_heard(&updates[end], heard_from) == heard)
-            status = gw_tally_note(clears, &updates[end++], err);
+               is_heard(&updates[end], heard_from) == heard) {
+            const gw_update *update = &updates[end++];
+            status = gw_tally_note(clears, update, err);
+            if (status == GW_OK && update->kind == GW_UPDATE_ERASURE)
+                status = gw_view_note_erasure(view, &update->erasure, err);
+        }
         /* So that no answer lacks the lost features before it says so. */
         if (view->tally.hole_count > holes) gw_view_publish(view);
         if (status == GW_OK) status = gw_view_apply(view, updates + first, end - first, heard, err);

@@ -8,6 +8,7 @@
 #include "store/lens.h"
 #include "store/listeners.h"
 #include "store/store.h"
+#include "store/uncovered.h"
 
 typedef struct gw_live gw_live;
 typedef struct gw_stepper gw_stepper;
@@ -35,7 +36,8 @@ struct gw_view {
     int64_t read_behind_ms; /* Or the type's expiry; 0 for neither. */
     gw_snapshot *partial;
     gw_stepper *stepper;
-    bool is_heard; /* Listeners are told of what gw_view_load reads. */
+    gw_uncovered uncovered; /* By the erasures that gw_view_advance has applied. */
+    bool is_heard;          /* Listeners are told of what gw_view_load reads. */
 
     pthread_mutex_t mutex; /* Guards the rest. */
     gw_view_info info;

@@ -191,6 +191,49 @@ gw_status gw_writer_delete(gw_writer *writer, const char *id, gw_error *err)
     return status == GW_OK ? gw_label_rule_note_delete(&writer->rule, key, err) : status;
 }
 
+/* The delete is for those who know no erasure: earlier releases, sinks, and Kafka's compaction. */
+static gw_status erase_in(gw_writer *writer, int partition, const gw_erasure *erasure,
+                          gw_error *err)
+{
+    gw_producer *producer = writer->producer;
+    uint8_t key[GW_ERASURE_KEY_SIZE];
+    gw_buffer_clear(&writer->value);
+    gw_encode_erasure(erasure, key, &writer->value);
+    const gw_record record = {.place.partition = partition,
+                              .key = {key, sizeof key},
+                              .value = gw_buffer_bytes(&writer->value)};
+    const gw_record delete = {.place.partition = partition, .key = gw_text_bytes(erasure->id)};
+    gw_status status = gw_buffer_status(&writer->value, err);
+    if (status == GW_OK) status = producer->produce(producer, &record, INT64_MAX, err);
+    return status == GW_OK && gw_erasure_is_whole(erasure)
+               ? producer->produce(producer, &delete, INT64_MAX, err)
+               : status;
+}
+
+gw_status gw_writer_erase(gw_writer *writer, const gw_erasure *erasures, size_t count,
+                          gw_error *err)
+{
+    gw_type *type = writer->type;
+    const gw_schema *schema = gw_type_schema(type);
+    if (writer->geomesa_header)
+        return gw_fail(err, GW_ERR_INVALID,
+                       "%s is a GeoMesa topic, and GeoMesa has no record that erases",
+                       schema->name);
+    gw_positions ends;
+    gw_status status = check(writer, err);
+    if (status == GW_OK) status = gw_type_ends(type, type->store->log->timeout_ms, &ends, err);
+    for (size_t i = 0; status == GW_OK && i < count; i++)
+        status = gw_label_rule_check_erasure(&writer->rule, &erasures[i], err);
+    for (size_t i = 0; status == GW_OK && i < count; i++) {
+        const int own = gw_partition_of(gw_text_bytes(erasures[i].id), schema->partitions);
+        /* Once a topic has gained partitions, other producers may have put the id in any. */
+        for (int each = 0; status == GW_OK && each < ends.count; each++)
+            if (each == own || ends.count > schema->partitions)
+                status = erase_in(writer, each, &erasures[i], err);
+    }
+    return status == GW_OK ? gw_writer_flush(writer, err) : status;
+}
+
 /* Lets the log's clock move on from all that was written so far. */
 static gw_status flush_and_pause(gw_writer *writer, gw_error *err)
 {

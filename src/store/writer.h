@@ -2,6 +2,8 @@
 #ifndef GW_STORE_WRITER_H
 #define GW_STORE_WRITER_H
 
+#include "wire/erasure.h"
+
 #include <geowake/writer.h>
 
 /* gw_writer_put; but GW_ERR_EXISTS, for this feature only, if the type has one with that id. */
@@ -12,6 +14,11 @@ gw_status gw_writer_put_new(gw_writer *writer, const char *id, const gw_value *v
  * writer's next call. Without values, it goes for a version of the present. */
 gw_status gw_writer_check_put(gw_writer *writer, const char *id, const gw_value *values,
                               size_t count, gw_text *label, gw_error *err);
+
+/* Writes the erasures and flushes them; or none, if one is refused. The files are left as they are:
+ * gw_type_erase does the rest. */
+gw_status gw_writer_erase(gw_writer *writer, const gw_erasure *erasures, size_t count,
+                          gw_error *err);
 
 /* For a flushed writer that passes to another user: it forgets its labels, and reads afresh. */
 void gw_writer_reset(gw_writer *writer);

@@ -204,6 +204,18 @@ static bool apply_delete(gw_state *state, const gw_update *update, uint32_t hash
            remove_feature(state, handle, GW_UPDATE_DELETE);
 }
 
+/* To watchers it is a delete. */
+static bool apply_erasure(gw_state *state, const gw_update *update)
+{
+    const gw_erasure *erasure = &update->erasure;
+    const uint32_t handle = gw_state_find(state, erasure->id, gw_state_hash(state, erasure->id));
+    if (handle == GW_NO_NUMBER) return true;
+    const gw_stored *stored = state->features[handle];
+    const gw_place place = gw_stored_place(stored);
+    return !gw_erasure_covers(erasure, &update->place, stored->time_ms, &place) ||
+           remove_feature(state, handle, GW_UPDATE_DELETE);
+}
+
 static bool apply_clear(gw_state *state, const gw_update *update)
 {
     const int partition = update->place.partition;
@@ -274,6 +286,7 @@ gw_status gw_state_apply(gw_state *state, const gw_update *updates, size_t count
         switch (updates[i].kind) {
         case GW_UPDATE_CHANGE: done = apply_change(state, &updates[i], hashes[i], late); break;
         case GW_UPDATE_DELETE: done = apply_delete(state, &updates[i], hashes[i]); break;
+        case GW_UPDATE_ERASURE: done = apply_erasure(state, &updates[i]); break;
         /* What came before lost records may have been moved or deleted by them. */
         case GW_UPDATE_LOST: done = apply_clear(state, &updates[i]); break;
         case GW_UPDATE_CLEAR:

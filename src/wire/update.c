@@ -127,6 +127,51 @@ bool gw_decode_unread(gw_bytes value, gw_record *record, gw_text *reason)
     return decode_bytes(decode_bytes(at, end, &record->key), end, &record->value) == end;
 }
 
+static void encode_bound(int64_t time_ms, int64_t open_ms, gw_buffer *out)
+{
+    msgpack_packer packer = gw_msgpack_packer(out);
+    if (time_ms == open_ms)
+        msgpack_pack_nil(&packer);
+    else
+        msgpack_pack_int64(&packer, time_ms);
+}
+
+void gw_encode_erasure(const gw_erasure *erasure, uint8_t key[GW_ERASURE_KEY_SIZE],
+                       gw_buffer *value)
+{
+    memcpy(mempcpy(key, GW_ERASURE_KEY_START, sizeof GW_ERASURE_KEY_START - 1),
+           &(uint64_t){gw_random()}, sizeof(uint64_t));
+    encode_format_2_head(value);
+    encode_bytes(gw_text_bytes(erasure->id), msgpack_pack_str, value);
+    encode_bound(erasure->from_ms, INT64_MIN, value);
+    encode_bound(erasure->to_ms, INT64_MAX, value);
+}
+
+static const uint8_t *decode_bound(const uint8_t *at, const uint8_t *end, int64_t open_ms,
+                                   int64_t *time_ms)
+{
+    gw_msgpack_item item = {0};
+    if (at) at = gw_msgpack_next(at, end, &item);
+    *time_ms = item.kind == GW_MSGPACK_INTEGER ? item.integer : open_ms;
+    return item.kind == GW_MSGPACK_INTEGER || item.kind == GW_MSGPACK_NIL ? at : NULL;
+}
+
+gw_status gw_decode_erasure(gw_bytes value, gw_erasure *erasure, gw_error *err)
+{
+    if (value.size == 0) return gw_fail(err, GW_ERR_INVALID, "the erasure has no value");
+    const uint8_t *end = value.data + value.size;
+    gw_msgpack_item array, version, id;
+    const uint8_t *at = gw_msgpack_expect(value.data, end, GW_MSGPACK_ARRAY, &array);
+    at = gw_msgpack_expect(at, end, GW_MSGPACK_INTEGER, &version);
+    at = gw_msgpack_expect(at, end, GW_MSGPACK_STRING, &id);
+    at = decode_bound(at, end, INT64_MIN, &erasure->from_ms);
+    at = decode_bound(at, end, INT64_MAX, &erasure->to_ms);
+    if (at != end || array.size != 4 || version.integer != LABELS_VERSION)
+        return gw_fail(err, GW_ERR_INVALID, "the erasure does not give an id and a span of time");
+    erasure->id = (gw_text){(const char *)id.data, id.size};
+    return gw_id_check(erasure->id, err);
+}
+
 void gw_encode_clear(uint64_t clear_id, int copies, gw_buffer *out)
 {
     encode_head(clear_id & INT64_MAX, out);
@@ -229,6 +274,10 @@ static gw_status decode_reserved(const gw_decoder *decoder, gw_update *update, g
 {
     gw_text reason;
     if (gw_bytes_equal(update->key, GW_CLEAR_KEY)) return decode_clear(decoder, update, err);
+    if (gw_is_erasure_key(update->key)) {
+        update->kind = GW_UPDATE_ERASURE;
+        return gw_decode_erasure(update->value, &update->erasure, err);
+    }
     if (gw_bytes_equal(update->key, GW_UNREAD_KEY) &&
         gw_decode_unread(update->value, &(gw_record){0}, &reason))
         return gw_fail(err, GW_ERR_INVALID, "%.*s", (int)reason.size, reason.data);

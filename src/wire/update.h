@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "feature/packed.h"
+#include "wire/erasure.h"
 #include "wire/subset.h"
 
 /* These numbers are stored. */
@@ -14,7 +15,8 @@ typedef enum {
     GW_UPDATE_LOST,
     GW_UPDATE_COMPACTED,
     GW_UPDATE_REJECTED,
-    GW_UPDATE_NOTHING
+    GW_UPDATE_NOTHING,
+    GW_UPDATE_ERASURE
 } gw_update_kind;
 
 /* Borrows from its record. */
@@ -37,12 +39,20 @@ typedef struct {
             bool is_sweep; /* It also removes what other partitions took at earlier log times. */
         };
         int64_t hole_start_ms; /* Lost or compacted: the last log time before the hole. */
+        gw_erasure erasure;    /* Its id is not the key. */
     };
 } gw_update;
 
 static inline bool gw_update_is_hidden(const gw_update *update)
 {
     return update->kind == GW_UPDATE_CHANGE && update->packed.size == 0;
+}
+
+/* False for a hole, and for offsets that hold nothing. */
+static inline bool gw_update_is_record(const gw_update *update)
+{
+    return update->kind != GW_UPDATE_LOST && update->kind != GW_UPDATE_COMPACTED &&
+           update->kind != GW_UPDATE_NOTHING;
 }
 
 /* A sweep that stands for no record. */

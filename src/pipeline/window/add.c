@@ -5,6 +5,7 @@
 #include "base/hash.h"
 #include "geo/geometry.h"
 #include "pipeline/window/input.h"
+#include "pipeline/window/shares.h"
 
 typedef struct {
     gw_window_stage *window;
@@ -170,6 +171,8 @@ static gw_status reduce_windows(const entry *e, gw_unread *answers, gw_error *er
                 status = call_reduce(e->window, reduced, err);
                 continue;
             }
+            if (!gw_window_note_share(plan, pane, number, e->fix.ancestor))
+                return gw_fail_memory(err);
             const gw_bytes answer = gw_take_sized(answers);
             pane->bytes -= reduced->capacity;
             gw_buffer_clear(reduced);
@@ -203,7 +206,8 @@ static bool add_to_pane(entry *e)
     e->fix.arrival = ++e->panes->arrivals;
     for (size_t i = 0; i < e->group_count; i++) {
         e->fix.group = find_group(e, pane, i);
-        if (e->fix.group == GW_NO_NUMBER || (keeps_fix && !gw_window_add_fix(pane, &e->fix)))
+        if (e->fix.group == GW_NO_NUMBER || (keeps_fix && !gw_window_add_fix(pane, &e->fix)) ||
+            !gw_window_note_share(plan, pane, e->fix.group, e->fix.ancestor))
             return false;
         gw_window_group *group = pane->groups[e->fix.group];
         group->records++;
@@ -222,7 +226,8 @@ static bool add_to_pane(entry *e)
 gw_status gw_window_add(gw_window_stage *window, gw_window_panes *panes, const gw_message *message,
                         int64_t time_ms, gw_error *err)
 {
-    entry e = {window, panes, message, .fix = {.time_ms = time_ms, .group = GW_NO_NUMBER},
+    entry e = {window, panes, message,
+               .fix = {.time_ms = time_ms, .ancestor = message->ancestor, .group = GW_NO_NUMBER},
                .group_count = 1};
     gw_status status = read_entry(&e, err);
     if (status == GW_OK && window->plan.reduce) status = reduce(&e, err);

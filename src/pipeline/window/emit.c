@@ -5,6 +5,7 @@
 #include "base/arena.h"
 #include "base/text.h"
 #include "filter/order.h"
+#include "pipeline/window/shares.h"
 
 /* The key, the window's start and end, and three for a cell. */
 enum { MOST_OWN_FIELDS = 6 };
@@ -77,7 +78,7 @@ gw_status gw_window_emit(int64_t start_ms, const gw_window_group *group, void *c
     const gw_crs *crs = &window->closing->surface.crs;
     const gw_member *reduced = NULL;
     size_t reduced_count = 0;
-    gw_status status = group->reduced.size
+    gw_status status = group->reduced.size && !group->is_spoiled
                            ? gw_json_read_fields(&window->reader, gw_buffer_text(&group->reduced),
                                                  &reduced, &reduced_count, err)
                            : GW_OK;
@@ -90,7 +91,9 @@ gw_status gw_window_emit(int64_t start_ms, const gw_window_group *group, void *c
                 gw_arena_alloc(window->result_arena, most * sizeof(gw_member)), 0};
     if (!r.fields) return gw_fail_memory(err);
 
-    add_key_part(&r, plan->key ? plan->key_name.data : NULL);
+    const gw_value key = add_key_part(&r, plan->key ? plan->key_name.data : NULL);
+    const bool is_of_one =
+        plan->tracks_shares && key.kind == GW_STRING && gw_field_path_is_id(plan->key);
     if (plan->fences) add_key_part(&r, "fence");
     if (plan->grid > 0) status = add_cell(&r, crs, err);
     if (!r.count) gw_buffer_add_string(&window->id, "all");
@@ -100,7 +103,8 @@ gw_status gw_window_emit(int64_t start_ms, const gw_window_group *group, void *c
     bool whole = !r.key.failed && !window->id.failed;
     for (size_t i = 0; whole && i < plan->aggregate_count; i++) {
         gw_member *field = &r.fields[r.count++];
-        field->name = plan->aggregates[i].name;
+        *field = (gw_member){.name = plan->aggregates[i].name};
+        if (group->is_spoiled && gw_aggregate_keeps_values(plan->aggregates[i].function)) continue;
         whole = gw_total_result(&group->totals[i], plan->aggregates[i].function,
                                 window->result_arena, &field->value);
     }
@@ -114,6 +118,7 @@ gw_status gw_window_emit(int64_t start_ms, const gw_window_group *group, void *c
                                 .log_time_ms = end_ms - 1,
                                 .partition = window->closing_partition,
                                 .offset = -1,
-                                .crs = crs};
+                                .crs = crs,
+                                .ancestor = {is_of_one ? gw_id_hash(key.text) : 0, end_ms - 1}};
     return gw_emit(&window->stage, &message, err);
 }

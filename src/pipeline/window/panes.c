@@ -2,6 +2,7 @@
 
 #include "base/arena.h"
 #include "feature/value_bytes.h"
+#include "pipeline/window/shares.h"
 
 #include <stdlib.h>
 
@@ -24,13 +25,20 @@ static void free_tables(const gw_window_plan *plan, gw_window_pane *pane)
     gw_text_set_free(&pane->identities);
     free((void *)pane->groups);
     free(pane->fixes);
+    free(pane->shares);
+    gw_slots_free(&pane->share_slots);
 }
 
-static void free_pane(const gw_window_plan *plan, gw_window_pane *pane)
+static void empty_pane(const gw_window_plan *plan, gw_window_pane *pane)
 {
     for (size_t i = 0; i < pane->group_count; i++)
         gw_buffer_free(&pane->groups[i]->reduced);
     free_tables(plan, pane);
+}
+
+static void free_pane(const gw_window_plan *plan, gw_window_pane *pane)
+{
+    empty_pane(plan, pane);
     free(pane);
 }
 
@@ -120,6 +128,51 @@ bool gw_window_add_fix(gw_window_pane *pane, const gw_window_fix *fix)
     return true;
 }
 
+static bool move_group(const gw_window_panes *panes, gw_window_pane *from, uint32_t number,
+                       gw_window_pane *to, uint32_t *moved_number)
+{
+    const gw_window_plan *plan = panes->plan;
+    gw_window_group *group = from->groups[number];
+    *moved_number = find_or_add(panes, to, group->key, gw_text_set_get(&from->identities, number));
+    if (*moved_number == GW_NO_NUMBER) return false;
+    gw_window_group *moved = to->groups[*moved_number];
+    const gw_bytes key = moved->key;
+    const size_t size = sizeof *group + plan->aggregate_count * sizeof(gw_total);
+    memcpy(moved, group, size);
+    memset(group, 0, size);
+    moved->key = key;
+    to->bytes += moved->reduced.capacity;
+    for (size_t i = 0; i < plan->aggregate_count; i++)
+        to->bytes += gw_total_bytes(&moved->totals[i], plan->aggregates[i].function);
+    return true;
+}
+
+bool gw_window_drop_empty_groups(gw_window_panes *panes, gw_window_pane *pane)
+{
+    gw_window_pane kept = {pane->start_ms, .bytes = PANE_OVERHEAD};
+    uint32_t *numbers = calloc(pane->group_count + 1, sizeof *numbers);
+    bool whole = numbers != NULL;
+    for (uint32_t i = 0; whole && i < pane->group_count; i++) {
+        numbers[i] = GW_NO_NUMBER;
+        if (pane->groups[i]->additions) whole = move_group(panes, pane, i, &kept, &numbers[i]);
+    }
+    for (size_t i = 0; whole && i < pane->fix_count; i++) {
+        gw_window_fix fix = pane->fixes[i];
+        if (fix.group != GW_NO_NUMBER) fix.group = numbers[fix.group];
+        whole = gw_window_add_fix(&kept, &fix);
+    }
+    for (size_t i = 0; whole && i < pane->share_count; i++) {
+        gw_window_share share = pane->shares[i];
+        share.group = numbers[share.group];
+        if (share.additions && share.group != GW_NO_NUMBER)
+            whole = gw_window_add_share(&kept, &share);
+    }
+    free(numbers);
+    empty_pane(panes->plan, pane);
+    *pane = kept;
+    return whole;
+}
+
 static bool merge_pane(const gw_window_panes *panes, gw_window_pane *window, gw_window_pane *pane)
 {
     const gw_window_plan *plan = panes->plan;
@@ -130,6 +183,7 @@ static bool merge_pane(const gw_window_panes *panes, gw_window_pane *window, gw_
         if (number == GW_NO_NUMBER) return false;
         gw_window_group *merged = group->merged = window->groups[number];
         merged->records += group->records;
+        merged->is_spoiled |= group->is_spoiled;
         if (pane->start_ms == window->start_ms) merged->reduced = group->reduced;
         for (size_t j = 0; j < plan->aggregate_count; j++)
             if (!gw_total_merge(&merged->totals[j], plan->aggregates[j].function,

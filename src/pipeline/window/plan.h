@@ -33,6 +33,7 @@ typedef struct {
     gw_script *reduce;
     gw_sink *late;
     size_t memory_limit;
+    bool tracks_shares; /* Its records come from a type, and may be erased. */
 } gw_window_plan;
 
 void gw_window_plan_read(gw_config config, gw_window_plan *plan);

@@ -3,6 +3,7 @@
 
 #include "base/arena.h"
 #include "geo/geometry.h"
+#include "pipeline/window/shares.h"
 
 static void save_pane(const gw_window_plan *plan, const gw_window_pane *pane, gw_buffer *out)
 {
@@ -28,14 +29,35 @@ static void save_pane(const gw_window_plan *plan, const gw_window_pane *pane, gw
     }
 }
 
+static void save_shares(const gw_window_pane *pane, gw_buffer *out)
+{
+    for (size_t i = 0; i < pane->group_count; i++)
+        gw_buffer_add_varint(out, pane->groups[i]->additions << 1 | pane->groups[i]->is_spoiled);
+    for (size_t i = 0; i < pane->fix_count; i++) {
+        gw_buffer_add_varint(out, pane->fixes[i].ancestor.id_hash);
+        gw_put_integer(out, pane->fixes[i].ancestor.time_ms);
+    }
+    gw_buffer_add_varint(out, pane->share_count);
+    for (size_t i = 0; i < pane->share_count; i++) {
+        const gw_window_share *share = &pane->shares[i];
+        gw_buffer_add_varint(out, share->id_hash);
+        gw_buffer_add_varint(out, share->additions);
+        gw_put_integer(out, share->first_ms);
+        gw_put_integer(out, share->last_ms);
+        gw_buffer_add_varint(out, share->group);
+    }
+}
+
 void gw_window_panes_save(const gw_window_panes *panes, gw_buffer *out)
 {
     gw_put_integer(out, panes->closed_ms);
     gw_buffer_add_varint(out, panes->arrivals);
     gw_put_sized(out, panes->surface.crs.name, strlen(panes->surface.crs.name));
     gw_buffer_add_varint(out, panes->count);
-    for (size_t i = 0; i < panes->count; i++)
+    for (size_t i = 0; i < panes->count; i++) {
         save_pane(panes->plan, panes->panes[i], out);
+        if (panes->plan->tracks_shares) save_shares(panes->panes[i], out);
+    }
 }
 
 static void restore_group(gw_window_panes *panes, gw_window_pane *pane, gw_unread *in,
@@ -47,6 +69,7 @@ static void restore_group(gw_window_panes *panes, gw_window_pane *pane, gw_unrea
     if (in->failed) return;
     gw_window_group *group = pane->groups[expected];
     group->records = gw_take_varint(in);
+    group->additions = 1;
     const gw_bytes reduced = gw_take_sized(in);
     gw_buffer_add(&group->reduced, reduced.data, reduced.size);
     pane->bytes += group->reduced.capacity;
@@ -71,6 +94,28 @@ static void restore_fix(const gw_window_plan *plan, gw_window_pane *pane, gw_unr
     in->failed |= !plan->distance || group > pane->group_count || !gw_window_add_fix(pane, &fix);
 }
 
+static void restore_shares(gw_window_pane *pane, gw_unread *in)
+{
+    for (size_t i = 0; i < pane->group_count; i++) {
+        const uint64_t number = gw_take_varint(in);
+        pane->groups[i]->additions = number >> 1;
+        pane->groups[i]->is_spoiled = number & 1;
+    }
+    for (size_t i = 0; i < pane->fix_count; i++) {
+        pane->fixes[i].ancestor.id_hash = gw_take_varint(in);
+        pane->fixes[i].ancestor.time_ms = gw_take_integer(in);
+    }
+    for (uint64_t left = gw_take_varint(in); left && !in->failed; left--) {
+        gw_window_share share = {.id_hash = gw_take_varint(in)};
+        share.additions = gw_take_varint(in);
+        share.first_ms = gw_take_integer(in);
+        share.last_ms = gw_take_integer(in);
+        const uint64_t group = gw_take_varint(in);
+        share.group = (uint32_t)group;
+        in->failed |= group >= pane->group_count || !gw_window_add_share(pane, &share);
+    }
+}
+
 static int64_t take_time(gw_unread *in)
 {
     const int64_t time_ms = gw_take_integer(in);
@@ -78,7 +123,8 @@ static int64_t take_time(gw_unread *in)
     return time_ms;
 }
 
-void gw_window_panes_restore(gw_window_panes *panes, gw_unread *in, gw_arena *scratch)
+void gw_window_panes_restore(gw_window_panes *panes, gw_unread *in, bool has_shares,
+                             gw_arena *scratch)
 {
     panes->closed_ms = take_time(in);
     panes->arrivals = gw_take_varint(in);
@@ -95,5 +141,6 @@ void gw_window_panes_restore(gw_window_panes *panes, gw_unread *in, gw_arena *sc
             restore_group(panes, pane, in, scratch);
         for (uint64_t fixes = gw_take_varint(in); fixes && !in->failed; fixes--)
             restore_fix(panes->plan, pane, in);
+        if (has_shares && !in->failed) restore_shares(pane, in);
     }
 }

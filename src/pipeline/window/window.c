@@ -1,12 +1,16 @@
 /* The window stage: when records count, and when windows close. */
 #include "pipeline/window/window.h"
 
+#include "base/arena.h"
 #include "base/hash.h"
+#include "pipeline/window/shares.h"
 #include "pipeline/window/stage.h"
 
 #include <stdlib.h>
 
-enum { STATE_VERSION = 1 };
+/* The second has shares. It also names its aggregates, so that it can be read with no definition.
+ */
+enum { STATE_VERSION = 1, SHARES_VERSION = 2 };
 
 static int slot_of(const gw_window_stage *window, int partition)
 {
@@ -115,9 +119,26 @@ static gw_status push_by_clock(gw_window_stage *window, gw_window_panes *panes,
     return GW_OK;
 }
 
+static gw_status erase(gw_window_stage *window, const gw_message *message, gw_error *err)
+{
+    const gw_erasure *erasure = message->erasure;
+    const gw_erased erased = {&(uint64_t){gw_id_hash(erasure->id)}, 1, erasure->from_ms,
+                              erasure->to_ms};
+    gw_window_panes *panes = window->panes[slot_of(window, message->partition)];
+    size_t spoiled = 0;
+    if (panes && !gw_window_erase(panes, &erased, &spoiled)) return gw_fail_memory(err);
+    if (spoiled)
+        gw_pipeline_log(window->stage.pipeline,
+                        "%s: an erased feature shared open windows with others; their aggregates "
+                        "are null, except counts, sums, means and distances",
+                        window->stage.label);
+    return gw_emit(&window->stage, message, err);
+}
+
 static gw_status push(gw_stage *stage, const gw_message *message, gw_error *err)
 {
     gw_window_stage *window = (gw_window_stage *)stage;
+    if (message->kind == GW_MESSAGE_ERASURE) return erase(window, message, err);
     if (message->kind != GW_MESSAGE_CHANGE) {
         gw_pipeline_count_filtered(stage->pipeline);
         return GW_OK;
@@ -197,7 +218,13 @@ static gw_status save(gw_stage *stage, int partition, gw_buffer *state, gw_error
     gw_window_stage *window = (gw_window_stage *)stage;
     const gw_window_panes *panes = window->panes[slot_of(window, partition)];
     if (!panes) return GW_OK;
-    gw_buffer_add_varint(state, STATE_VERSION);
+    const gw_window_plan *plan = &window->plan;
+    gw_buffer_add_varint(state, plan->tracks_shares ? SHARES_VERSION : STATE_VERSION);
+    if (plan->tracks_shares) {
+        gw_buffer_add_varint(state, plan->aggregate_count);
+        for (size_t i = 0; i < plan->aggregate_count; i++)
+            gw_buffer_add_char(state, (char)plan->aggregates[i].function);
+    }
     put_fingerprint(window, state);
     for (int i = 0; i < GW_MAX_PARTITIONS; i++) {
         if (!covers(partition, i) || window->clock.newest_ms[i] == GW_WINDOW_DAWN) continue;
@@ -209,10 +236,14 @@ static gw_status save(gw_stage *stage, int partition, gw_buffer *state, gw_error
     return gw_buffer_status(state, err);
 }
 
-static gw_status check_header(gw_window_stage *window, gw_unread *in, gw_error *err)
+static gw_status check_header(gw_window_stage *window, gw_unread *in, bool *has_shares,
+                              gw_error *err)
 {
-    if (gw_take_varint(in) != STATE_VERSION)
+    const uint64_t version = gw_take_varint(in);
+    *has_shares = version == SHARES_VERSION;
+    if (version != STATE_VERSION && !*has_shares)
         return gw_fail(err, GW_ERR_CORRUPT, "the saved windows come from a later release");
+    if (*has_shares) gw_take_sized(in);
     gw_buffer_clear(&window->key);
     put_fingerprint(window, &window->key);
     gw_unread own = gw_unread_of(gw_buffer_bytes(&window->key));
@@ -229,7 +260,8 @@ static gw_status restore(gw_stage *stage, int partition, gw_bytes state, gw_erro
     gw_window_clock_forget(&window->clock, partition);
     if (!state.size) return GW_OK;
     gw_unread in = gw_unread_of(state);
-    const gw_status status = check_header(window, &in, err);
+    bool has_shares;
+    const gw_status status = check_header(window, &in, &has_shares, err);
     if (status != GW_OK) return status;
     for (uint64_t after; (after = gw_take_varint(&in)) != 0 && !in.failed;) {
         const int64_t newest_ms = gw_take_integer(&in);
@@ -239,9 +271,55 @@ static gw_status restore(gw_stage *stage, int partition, gw_bytes state, gw_erro
     }
     gw_window_panes *panes = panes_of(window, partition);
     if (!panes) return gw_fail_memory(err);
-    gw_window_panes_restore(panes, &in, window->arena);
+    gw_window_panes_restore(panes, &in, has_shares, window->arena);
     if (!in.failed && in.at == in.end) return GW_OK;
     return gw_fail(err, GW_ERR_CORRUPT, "the saved windows are damaged, or do not fit in memory");
+}
+
+/* As much of the plan as reading and saving panes takes. */
+static void take_plan(gw_unread *in, gw_arena *arena, gw_window_plan *plan)
+{
+    const gw_bytes functions = gw_take_sized(in);
+    *plan = (gw_window_plan){.aggregates =
+                                 gw_arena_alloc(arena, (functions.size + 1) * sizeof(gw_aggregate)),
+                             .tracks_shares = true};
+    in->failed |= !plan->aggregates || gw_crs_parse(NULL, &plan->crs, NULL) != GW_OK;
+    for (; !in->failed && plan->aggregate_count < functions.size; plan->aggregate_count++) {
+        gw_aggregate *aggregate = &plan->aggregates[plan->aggregate_count];
+        aggregate->function = (gw_aggregate_function)functions.data[plan->aggregate_count];
+        in->failed |= aggregate->function > GW_AGGREGATE_DISTINCT;
+        if (aggregate->function == GW_AGGREGATE_DISTANCE) plan->distance = aggregate;
+    }
+}
+
+static void erase_saved(gw_bytes state, gw_unread *in, const gw_window_plan *plan,
+                        const gw_erased *erased, gw_buffer *out)
+{
+    gw_take_varint(in); /* The fingerprint, and then the clock. */
+    while (gw_take_varint(in) != 0 && !in->failed)
+        gw_take_integer(in);
+    gw_buffer_add(out, state.data, (size_t)(in->at - state.data));
+    gw_arena *scratch = gw_arena_new();
+    gw_window_panes panes;
+    gw_window_panes_init(&panes, plan);
+    if (scratch) gw_window_panes_restore(&panes, in, true, scratch);
+    out->failed |= !scratch || (!in->failed && !gw_window_erase(&panes, erased, &(size_t){0}));
+    if (!in->failed && !out->failed) gw_window_panes_save(&panes, out);
+    gw_window_panes_free(&panes);
+    gw_arena_free(scratch);
+}
+
+bool gw_window_state_erase(gw_bytes state, const gw_erased *erased, gw_buffer *out)
+{
+    if (state.size == 0) return true;
+    gw_unread in = gw_unread_of(state);
+    gw_arena *arena = gw_arena_new();
+    gw_window_plan plan;
+    in.failed = gw_take_varint(&in) != SHARES_VERSION || !arena;
+    if (!in.failed) take_plan(&in, arena, &plan);
+    if (!in.failed) erase_saved(state, &in, &plan, erased, out);
+    gw_arena_free(arena);
+    return !in.failed;
 }
 
 static gw_status open_stage(gw_stage *stage, gw_error *err)
@@ -281,6 +359,7 @@ gw_stage *gw_window_stage_read(gw_config config)
     if (!window) return NULL;
     gw_window_plan *plan = &window->plan;
     gw_window_plan_read(config, plan);
+    plan->tracks_shares = config.definition->has_ancestors;
     gw_window_columns_init(&window->columns, config, plan);
     window->clock.idle_ms = plan->idle_ms;
     gw_window_clock_forget(&window->clock, GW_ALL_PARTITIONS);

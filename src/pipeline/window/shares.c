@@ -1,0 +1,103 @@
+#include "pipeline/window/shares.h"
+
+static uint32_t hash_of(uint64_t id_hash, uint32_t group)
+{
+    return (uint32_t)id_hash + group * 0x9e3779b1;
+}
+
+static gw_window_share *find(const gw_window_pane *pane, uint64_t id_hash, uint32_t group)
+{
+    const uint32_t hash = hash_of(id_hash, group);
+    uint32_t number;
+    for (size_t at = hash; pane->share_count &&
+                           (number = gw_slots_next(&pane->share_slots, hash, &at)) != GW_NO_NUMBER;)
+        if (pane->shares[number].id_hash == id_hash && pane->shares[number].group == group)
+            return &pane->shares[number];
+    return NULL;
+}
+
+bool gw_window_add_share(gw_window_pane *pane, const gw_window_share *share)
+{
+    if (!GW_RESERVE(pane->shares, pane->share_capacity, pane->share_count + 1) ||
+        !gw_slots_reserve(&pane->share_slots, 1))
+        return false;
+    gw_slots_add(&pane->share_slots, hash_of(share->id_hash, share->group),
+                 (uint32_t)pane->share_count);
+    pane->shares[pane->share_count++] = *share;
+    pane->bytes += sizeof *share + sizeof(gw_slot);
+    return true;
+}
+
+static bool keeps_values(const gw_window_plan *plan)
+{
+    for (size_t i = 0; i < plan->aggregate_count; i++)
+        if (gw_aggregate_keeps_values(plan->aggregates[i].function)) return true;
+    return plan->reduce != NULL;
+}
+
+bool gw_window_note_share(const gw_window_plan *plan, gw_window_pane *pane, uint32_t group,
+                          gw_ancestor ancestor)
+{
+    const bool is_first = pane->groups[group]->additions++ == 0;
+    if (!ancestor.id_hash) return true;
+    gw_window_share *share = find(pane, ancestor.id_hash, group);
+    if (share) {
+        share->additions++;
+        if (ancestor.time_ms < share->first_ms) share->first_ms = ancestor.time_ms;
+        if (ancestor.time_ms > share->last_ms) share->last_ms = ancestor.time_ms;
+        return true;
+    }
+    /* Counts and sums tell of a feature only while it is alone in its group. */
+    if (!is_first && !keeps_values(plan)) return true;
+    return gw_window_add_share(
+        pane, &(gw_window_share){ancestor.id_hash, 1, ancestor.time_ms, ancestor.time_ms, group});
+}
+
+/* Gives whether it has lost anything. */
+static bool spoil(const gw_window_plan *plan, gw_window_group *group)
+{
+    bool has_lost = group->reduced.size > 0;
+    gw_buffer_free(&group->reduced);
+    for (size_t i = 0; i < plan->aggregate_count; i++) {
+        const gw_aggregate_function function = plan->aggregates[i].function;
+        if (!gw_aggregate_keeps_values(function)) continue;
+        gw_total_free(&group->totals[i], function);
+        group->totals[i] = (gw_total){0};
+        has_lost = true;
+    }
+    group->is_spoiled |= has_lost;
+    return has_lost;
+}
+
+/* Gives whether the pane had anything of them. */
+static bool erase_from(const gw_window_plan *plan, gw_window_pane *pane, const gw_erased *erased,
+                       size_t *spoiled)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < pane->fix_count; i++) {
+        const gw_ancestor ancestor = pane->fixes[i].ancestor;
+        if (!gw_erased_meets(erased, ancestor.id_hash, ancestor.time_ms, ancestor.time_ms))
+            pane->fixes[kept++] = pane->fixes[i];
+    }
+    bool has_changed = kept < pane->fix_count;
+    pane->fix_count = kept;
+    for (size_t i = 0; i < pane->share_count; i++) {
+        gw_window_share *share = &pane->shares[i];
+        if (!gw_erased_meets(erased, share->id_hash, share->first_ms, share->last_ms)) continue;
+        gw_window_group *group = pane->groups[share->group];
+        group->additions -= share->additions;
+        share->additions = 0;
+        *spoiled += group->additions > 0 && spoil(plan, group);
+        has_changed = true;
+    }
+    return has_changed;
+}
+
+bool gw_window_erase(gw_window_panes *panes, const gw_erased *erased, size_t *spoiled)
+{
+    for (size_t i = 0; i < panes->count; i++)
+        if (erase_from(panes->plan, panes->panes[i], erased, spoiled) &&
+            !gw_window_drop_empty_groups(panes, panes->panes[i]))
+            return false;
+    return true;
+}

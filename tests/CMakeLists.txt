@@ -75,8 +75,3 @@ string(REGEX REPLACE ".*```c\n([^`]*)```.*" "\\1" example "${example}")
 file(CONFIGURE OUTPUT example.c CONTENT "${example}" @ONLY)
 add_executable(example ${CMAKE_CURRENT_BINARY_DIR}/example.c)
 target_link_libraries(example geowake)
-
-# The tests of faults watch which step the indexer is in, and also run the programs.
-target_link_options(test-faults PRIVATE
-    LINKER:--wrap=gw_index_segments,--wrap=gw_index_overlay,--wrap=gw_prune_epoch)
-add_dependencies(test-faults program-geowake)

@@ -17,13 +17,19 @@ typedef struct {
     int64_t timeout_ms; /* The longest wait for another writer. */
 } gw_db_options;
 
+/* Upgrades a file of format 1, which no other program may have open. */
 gw_status gw_db_open(const gw_db_options *options, gw_db **db, gw_error *err);
+
+/* Only to read and copy. The file keeps its format, and may lie on read-only media. */
+gw_status gw_db_open_source(const char *path, int64_t timeout_ms, gw_db **db, gw_error *err);
+
 void gw_db_close(gw_db *db);
 
 /* Removes the file and its companions, if they exist. */
 gw_status gw_db_remove(const char *path, gw_error *err);
 
-/* Writes a consistent copy while others go on writing. */
+/* Writes a consistent copy in the current format, with no free pages, while others go on writing.
+ */
 gw_status gw_db_copy(gw_db *db, const char *destination, gw_error *err);
 
 /* Gives the free pages, and the write-ahead log if no reader needs it, back to the system. */

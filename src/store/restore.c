@@ -75,8 +75,7 @@ gw_status gw_store_restore(gw_store *store, const char *file, const char *name, 
     restoration job = {.store = store};
     gw_catalog_entry entry = {0};
     const gw_schema *schema = NULL;
-    gw_status status =
-        gw_db_open(&(gw_db_options){file, false, store->log->timeout_ms}, &job.source, err);
+    gw_status status = gw_db_open_source(file, store->log->timeout_ms, &job.source, err);
     if (status == GW_OK) status = read_definition(job.source, arena, &entry, err);
     if (name) entry.options.name = name;
     entry.options.retention_ms = 0;

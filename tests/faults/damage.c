@@ -7,7 +7,6 @@
 
 enum { STAGES = 6, TICKS_PER_STAGE = 5, TICKS = STAGES * TICKS_PER_STAGE, BOATS = 100 };
 enum { TICK_MS = 60000, LATE_TICK = 7, DAMAGED_ORDINAL = 2 };
-enum { PAGE_SIZE_AT = 16, NEARLY_EMPTY = 800 };
 
 static const int64_t START_MS = 1600000000000;
 
@@ -249,49 +248,4 @@ Test(damage, a_row_of_the_overlay)
 Test(damage, a_segment)
 {
     flip_rows(&SEGMENTS);
-}
-
-static void reopen_with(const char *path, gw_text contents, size_t at, int flipped_bits)
-{
-    FILE *file = fopen(path, "r+");
-    cr_assert(file && fwrite(contents.data, 1, contents.size, file) == contents.size &&
-              fseek(file, (long)at, SEEK_SET) == 0 &&
-              fputc(contents.data[at] ^ flipped_bits, file) != EOF && fclose(file) == 0);
-    store = open_store(NULL);
-    boats = open_type(store, "boats");
-}
-
-static bool answers_wrongly(void)
-{
-    for (int i = 0; i < TICKS * QUESTIONS; i++) {
-        const char *answer = ask(i / QUESTIONS, (question)(i % QUESTIONS));
-        if (answer && strcmp(answer, answers[i / QUESTIONS][i % QUESTIONS]) != 0) return true;
-    }
-    return false;
-}
-
-/* The rows around the blobs have no checksums. Their pages are the ones that are nearly empty. */
-Test(damage, verification_finds_a_flipped_bit_in_a_row_if_it_changes_an_answer)
-{
-    const char *path = formatted("%s", boats->path);
-    gw_store_close(store);
-    const gw_text sound = read_file(path);
-    const size_t page_size = (size_t)(uint8_t)sound.data[PAGE_SIZE_AT] << 8;
-    uint64_t seed = 1;
-    int found = 0;
-    for (size_t page = page_size; page < sound.size; page += page_size) {
-        size_t used = 0;
-        for (size_t at = page; at < page + page_size; at++)
-            used += sound.data[at] != 0;
-        for (size_t at = page; used < NEARLY_EMPTY && at < page + page_size; at++) {
-            if (!sound.data[at] || random_below(&seed, 2)) continue;
-            reopen_with(path, sound, at, 1 << random_below(&seed, 8));
-            const bool passes = gw_type_verify(boats, NULL, NULL, NULL, NULL) == GW_OK;
-            cr_assert(!passes || !answers_wrongly(), "damage at byte %zu goes unseen", at);
-            found += !passes;
-            gw_store_close(store);
-        }
-    }
-    cr_assert(found > 100);
-    reopen_with(path, sound, 0, 0);
 }

@@ -209,18 +209,42 @@ static int open_file(sqlite3_vfs *vfs, const char *path, sqlite3_file *file, int
     return code;
 }
 
+static void forget(const char *path)
+{
+    platter *file = find_platter(path);
+    if (!file) return;
+    free(file->path);
+    file->path = NULL;
+    file->synced.size = file->changes.size = 0;
+}
+
 static int delete_file(sqlite3_vfs *vfs, const char *path, int sync_directory)
 {
     (void)vfs;
     pthread_mutex_lock(&power);
-    platter *file = find_platter(path);
-    if (file) {
-        free(file->path);
-        file->path = NULL;
-        file->synced.size = file->changes.size = 0;
-    }
+    forget(path);
     const int code = system_vfs->xDelete(system_vfs, path, sync_directory);
     pthread_mutex_unlock(&power);
+    return code;
+}
+
+WRAP(rename);
+
+int wrap_rename(const char *from, const char *to)
+{
+    pthread_mutex_lock(&power);
+    const bool is_ours = find_platter(from);
+    pthread_mutex_unlock(&power);
+    if (!is_ours) return real_rename(from, to);
+    take_step();
+    pthread_mutex_lock(&power);
+    forget(to);
+    platter *file = find_platter(from);
+    free(file->path);
+    file->path = strdup(to);
+    const int code = real_rename(from, to);
+    pthread_mutex_unlock(&power);
+    take_step();
     return code;
 }
 

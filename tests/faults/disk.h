@@ -5,6 +5,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* The linker routes calls of `name` to wrap_NAME: see folder.cmake. */
+#define WRAP(name)                                                                                 \
+    __typeof__(name) real_##name __asm__("__real_" #name), wrap_##name __asm__("__wrap_" #name)
+
 /* What SQLite is doing on the calling thread. */
 typedef enum { DISK_WRITING, DISK_CHECKPOINTING, DISK_RECOVERING } disk_activity;
 

@@ -19,9 +19,6 @@ phase current_phase(disk_activity activity)
                                             : indexing;
 }
 
-#define WRAP(name)                                                                                 \
-    __typeof__(name) real_##name __asm__("__real_" #name), wrap_##name __asm__("__wrap_" #name)
-
 WRAP(gw_index_segments);
 WRAP(gw_index_overlay);
 WRAP(gw_prune_epoch);

@@ -90,6 +90,10 @@ def damage_is_named_by_kafkas_offsets(machine, disk):
     (history,) = machine.data.glob("kafka/*/*-cars-*.sqlite")
     with closing(sqlite3.connect(history)) as db, db:
         db.execute("UPDATE segments SET data = x'00' WHERE id = (SELECT max(id) FROM segments)")
+    pages = bytearray(history.read_bytes())
+    for end in range(4096, len(pages) + 1, 4096):
+        pages[end - 8 : end] = bytes(8)  # Without checksums, the damage reaches the segment.
+    history.write_bytes(pages)
     assert "partition 0, offsets 10 to 10," in machine("history", "cars", status=1).stderr
 
 

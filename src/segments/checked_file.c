@@ -1,0 +1,337 @@
+#include "segments/checked_file.h"
+
+#include "base/hash.h"
+#include "segments/frames.h"
+
+#include <endian.h>
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define VFS_NAME "geowake"
+
+enum { CHECKSUM_SIZE = sizeof(uint64_t), FIRST_CHECKED_FORMAT = 2 };
+
+/* SQLite's own numbers. */
+enum { HEADER_SIZE = 100, PAGE_SIZE_AT = 16, RESERVE_AT = 20, FORMAT_AT = 60, APPLICATION_AT = 68 };
+enum { SMALLEST_PAGE = 512, LARGEST_PAGE = 65536, WRITE_LOCK = 0 };
+
+typedef struct checked_file {
+    sqlite3_file base;
+    sqlite3_file *real;
+    struct checked_file *database; /* Of a write-ahead log. */
+    /* The rest is of a database. */
+    int page_size; /* 0 until it has a header. */
+    bool lacks_checksums, is_writing;
+    int64_t uncommitted_from; /* In its log. Such frames may get their checksums later. */
+    uint8_t *scratch;
+    int scratch_page_size;
+    gw_page_damage damage;
+} checked_file;
+
+#define REAL(file) (((checked_file *)(file))->real)
+#define PASS_ON(file, method, ...) REAL(file)->pMethods->method(REAL(file), __VA_ARGS__)
+
+static bool is_page_size(int size)
+{
+    return size >= SMALLEST_PAGE && size <= LARGEST_PAGE && (size & (size - 1)) == 0;
+}
+
+static uint32_t number_at(const uint8_t *at)
+{
+    uint32_t number;
+    memcpy(&number, at, sizeof number);
+    return be32toh(number);
+}
+
+/* Either of two signs is enough, so that no flipped bit turns the checks off. */
+static void take_header(checked_file *file, const uint8_t *header)
+{
+    const int size = header[PAGE_SIZE_AT] << 8 | header[PAGE_SIZE_AT + 1] << 16;
+    file->page_size = is_page_size(size) ? size : 0;
+    file->lacks_checksums = *header && header[RESERVE_AT] != CHECKSUM_SIZE &&
+                            (number_at(header + APPLICATION_AT) != GW_APPLICATION_ID ||
+                             number_at(header + FORMAT_AT) < FIRST_CHECKED_FORMAT);
+}
+
+/* The file may have been empty when it was opened, and its first page in the log ever since. */
+static int learn_header(checked_file *file)
+{
+    uint8_t header[HEADER_SIZE];
+    if (file->page_size) return SQLITE_OK;
+    const int code = PASS_ON(file, xRead, header, sizeof header, 0);
+    if (code == SQLITE_OK) take_header(file, header);
+    return code == SQLITE_IOERR_SHORT_READ ? SQLITE_OK : code;
+}
+
+static uint8_t *scratch_for(checked_file *file, int page_size)
+{
+    if (page_size > file->scratch_page_size) {
+        free(file->scratch);
+        file->scratch = malloc(2 * (size_t)(GW_FRAME_HEADER_SIZE + page_size));
+        file->scratch_page_size = file->scratch ? page_size : 0;
+    }
+    return file->scratch;
+}
+
+/* Never 0, which is no checksum. */
+static uint64_t checksum_of(const uint8_t *page, int size, int64_t number)
+{
+    const uint64_t hash = gw_hash(page, (size_t)size - CHECKSUM_SIZE, (uint64_t)number);
+    return htole64(hash ? hash : 1);
+}
+
+static bool is_blank(const uint8_t *page, int size)
+{
+    return !*page && memcmp(page, page + 1, (size_t)size - 1) == 0;
+}
+
+/* SQLite is given pages with no checksum, and so the log has none: any program may recover it. A
+ * checkpoint by a program without this VFS leaves such pages in the file, and they must be read. */
+static bool take_checksum(uint8_t *page, int size, int64_t number)
+{
+    uint64_t stored;
+    memcpy(&stored, page + size - CHECKSUM_SIZE, sizeof stored);
+    memset(page + size - CHECKSUM_SIZE, 0, CHECKSUM_SIZE);
+    return stored ? stored == checksum_of(page, size, number) : !is_blank(page, size);
+}
+
+static int read_page(checked_file *file, uint8_t *page, int size, int64_t offset)
+{
+    const int64_t number = offset / size + 1;
+    /* Page 1 is read once before the log's locks keep checkpoints away from it. */
+    for (int tries = number == 1 ? 3 : 1; tries > 0; tries--) {
+        const int code = PASS_ON(file, xRead, page, size, offset);
+        if (code != SQLITE_OK && code != SQLITE_IOERR_SHORT_READ) return code;
+        if (code != SQLITE_OK && !file->page_size) return code; /* It may be no database. */
+        /* To make a table, SQLite may read a new page that it has yet to write. */
+        const bool may_be_new = !file->page_size || (file->is_writing && code != SQLITE_OK);
+        if (may_be_new && number > 1 && is_blank(page, size)) return code;
+        if (code == SQLITE_OK && take_checksum(page, size, number)) return SQLITE_OK;
+    }
+    snprintf(file->damage.text, sizeof file->damage.text, "page %" PRId64 " fails its checksum",
+             number);
+    return SQLITE_CORRUPT;
+}
+
+static int read_database(sqlite3_file *base, void *data, int size, sqlite3_int64 offset)
+{
+    checked_file *file = (checked_file *)base;
+    /* SQLite relies on the header only once it has read all of page 1. */
+    if (offset + size <= HEADER_SIZE) return PASS_ON(file, xRead, data, size, offset);
+    int code = learn_header(file);
+    if (code != SQLITE_OK) return code;
+    if (file->lacks_checksums) return PASS_ON(file, xRead, data, size, offset);
+    const int page_size = file->page_size;
+    if (size == page_size || (is_page_size(size) && (offset == 0 || !page_size)))
+        return read_page(file, data, size, offset);
+    /* Some builds of SQLite read only a part of an overflow page. */
+    if (!page_size || offset % page_size + size > page_size) return SQLITE_CORRUPT;
+    uint8_t *page = scratch_for(file, page_size);
+    if (!page) return SQLITE_IOERR_NOMEM;
+    code = read_page(file, page, page_size, offset - offset % page_size);
+    memcpy(data, page + offset % page_size, (size_t)size);
+    return code;
+}
+
+/* Only whole pages are written. A copy gets its header last. */
+static int write_database(sqlite3_file *base, const void *data, int size, sqlite3_int64 offset)
+{
+    checked_file *file = (checked_file *)base;
+    if (offset == 0) take_header(file, data);
+    const int code = learn_header(file);
+    if (code != SQLITE_OK) return code;
+    if (file->lacks_checksums) return PASS_ON(file, xWrite, data, size, offset);
+    uint8_t *page = scratch_for(file, size);
+    if (!page) return SQLITE_IOERR_NOMEM;
+    memcpy(mempcpy(page, data, (size_t)size - CHECKSUM_SIZE),
+           &(uint64_t){checksum_of(data, size, offset / size + 1)}, CHECKSUM_SIZE);
+    return PASS_ON(file, xWrite, page, size, offset);
+}
+
+static int read_log(sqlite3_file *log, void *data, int size, sqlite3_int64 offset)
+{
+    checked_file *file = ((checked_file *)log)->database;
+    const bool recovers = offset == 0 && learn_header(file) == SQLITE_OK && file->page_size;
+    if (!recovers && (!is_page_size(size) || offset >= file->uncommitted_from))
+        return PASS_ON(log, xRead, data, size, offset);
+    uint8_t *scratch = scratch_for(file, recovers ? file->page_size : size);
+    if (!scratch) return SQLITE_IOERR_NOMEM;
+    int64_t frame = 0;
+    const int code = recovers ? gw_wal_check(REAL(log), file->page_size, scratch, &frame)
+                              : gw_wal_read(REAL(log), data, size, offset, scratch, &frame);
+    if (code == SQLITE_CORRUPT)
+        snprintf(file->damage.text, sizeof file->damage.text,
+                 "frame %" PRId64 " of its write-ahead log fails its checksum", frame);
+    return recovers && code == SQLITE_OK ? PASS_ON(log, xRead, data, size, offset) : code;
+}
+
+static int write_log(sqlite3_file *log, const void *data, int size, sqlite3_int64 offset)
+{
+    checked_file *file = ((checked_file *)log)->database;
+    if (offset < file->uncommitted_from) file->uncommitted_from = offset;
+    return PASS_ON(log, xWrite, data, size, offset);
+}
+
+static int lock_log(sqlite3_file *base, int first, int count, int flags)
+{
+    checked_file *file = (checked_file *)base;
+    const int code = PASS_ON(file, xShmLock, first, count, flags);
+    if (first == WRITE_LOCK) {
+        file->is_writing = code == SQLITE_OK && flags & SQLITE_SHM_LOCK;
+        file->uncommitted_from = INT64_MAX;
+    }
+    return code;
+}
+
+/* A connection that has waited for an upgrade holds the old file, and must keep off the new log. */
+static int lock_file(sqlite3_file *file, int level)
+{
+    int moved = 0;
+    const int code = PASS_ON(file, xLock, level);
+    if (code == SQLITE_OK && level == SQLITE_LOCK_SHARED)
+        PASS_ON(file, xFileControl, SQLITE_FCNTL_HAS_MOVED, &moved);
+    if (moved) PASS_ON(file, xUnlock, SQLITE_LOCK_NONE);
+    return moved ? SQLITE_IOERR_LOCK : code;
+}
+
+static int close_file(sqlite3_file *file)
+{
+    const int code = REAL(file)->pMethods ? REAL(file)->pMethods->xClose(REAL(file)) : SQLITE_OK;
+    free(REAL(file));
+    free(((checked_file *)file)->scratch);
+    file->pMethods = NULL;
+    return code;
+}
+
+static int read_other(sqlite3_file *file, void *data, int size, sqlite3_int64 offset)
+{
+    return PASS_ON(file, xRead, data, size, offset);
+}
+
+static int write_other(sqlite3_file *file, const void *data, int size, sqlite3_int64 offset)
+{
+    return PASS_ON(file, xWrite, data, size, offset);
+}
+
+static int truncate_file(sqlite3_file *file, sqlite3_int64 size)
+{
+    return PASS_ON(file, xTruncate, size);
+}
+
+static int sync_file(sqlite3_file *file, int flags)
+{
+    return PASS_ON(file, xSync, flags);
+}
+
+static int measure_file(sqlite3_file *file, sqlite3_int64 *size)
+{
+    return PASS_ON(file, xFileSize, size);
+}
+
+static int unlock_file(sqlite3_file *file, int level)
+{
+    return PASS_ON(file, xUnlock, level);
+}
+
+static int find_writer(sqlite3_file *file, int *found)
+{
+    return PASS_ON(file, xCheckReservedLock, found);
+}
+
+static int control_file(sqlite3_file *file, int operation, void *argument)
+{
+    return PASS_ON(file, xFileControl, operation, argument);
+}
+
+static int sector_size(sqlite3_file *file)
+{
+    return REAL(file)->pMethods->xSectorSize(REAL(file));
+}
+
+static int device_traits(sqlite3_file *file)
+{
+    return REAL(file)->pMethods->xDeviceCharacteristics(REAL(file));
+}
+
+static int map_index(sqlite3_file *file, int region, int size, int extend, void volatile **memory)
+{
+    return PASS_ON(file, xShmMap, region, size, extend, memory);
+}
+
+static void order_index(sqlite3_file *file)
+{
+    REAL(file)->pMethods->xShmBarrier(REAL(file));
+}
+
+static int unmap_index(sqlite3_file *file, int removes)
+{
+    return PASS_ON(file, xShmUnmap, removes);
+}
+
+/* Version 2 has no mapped pages, which would pass unchecked. */
+#define METHODS(read, write)                                                                       \
+    {                                                                                              \
+        2, close_file, (read), (write), truncate_file, sync_file, measure_file, lock_file,         \
+            unlock_file, find_writer, control_file, sector_size, device_traits, map_index,         \
+            lock_log, order_index, unmap_index, NULL, NULL                                         \
+    }
+
+static const sqlite3_io_methods DATABASE = METHODS(read_database, write_database),
+                                LOG = METHODS(read_log, write_log),
+                                OTHER = METHODS(read_other, write_other);
+
+/* The default VFS is looked up each time, since a program may set its own at any time. */
+static int open_file(sqlite3_vfs *vfs, const char *path, sqlite3_file *base, int flags, int *got)
+{
+    vfs = sqlite3_vfs_find(NULL);
+    checked_file *file = (checked_file *)base;
+    *file = (checked_file){.real = calloc(1, (size_t)vfs->szOsFile), .uncommitted_from = INT64_MAX};
+    if (!file->real) return SQLITE_NOMEM;
+    if (flags & SQLITE_OPEN_WAL)
+        file->database = (checked_file *)sqlite3_database_file_object(path);
+    base->pMethods = file->database ? &LOG : flags & SQLITE_OPEN_MAIN_DB ? &DATABASE : &OTHER;
+    const int code = vfs->xOpen(vfs, path, file->real, flags, got);
+    if (code != SQLITE_OK) close_file(base);
+    return code;
+}
+
+static int delete_file(sqlite3_vfs *vfs, const char *path, int syncs_directory)
+{
+    vfs = sqlite3_vfs_find(NULL);
+    return vfs->xDelete(vfs, path, syncs_directory);
+}
+
+static void register_vfs(void)
+{
+    static sqlite3_vfs vfs;
+    const sqlite3_vfs *system = sqlite3_vfs_find("unix");
+    if (!system) return;
+    vfs = *system;
+    vfs.zName = VFS_NAME;
+    vfs.szOsFile = sizeof(checked_file);
+    vfs.xOpen = open_file;
+    vfs.xDelete = delete_file;
+    sqlite3_vfs_register(&vfs, 0);
+}
+
+int gw_checked_open(const char *name, int flags, sqlite3 **connection, gw_page_damage **damage)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, register_vfs);
+    const int code = sqlite3_open_v2(name, connection, flags, VFS_NAME);
+    if (code != SQLITE_OK) return code;
+    checked_file *file = NULL;
+    sqlite3_file_control(*connection, NULL, SQLITE_FCNTL_FILE_POINTER, (void *)&file);
+    *damage = &file->damage;
+    return SQLITE_OK;
+}
+
+int gw_checked_reserve(sqlite3 *connection)
+{
+    return sqlite3_file_control(connection, NULL, SQLITE_FCNTL_RESERVE_BYTES,
+                                &(int){CHECKSUM_SIZE});
+}

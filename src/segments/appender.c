@@ -1,6 +1,7 @@
 #include "segments/appender.h"
 
 #include "base/clock.h"
+#include "segments/erasures.h"
 #include "segments/leap.h"
 #include "segments/segment.h"
 
@@ -17,6 +18,7 @@ typedef struct {
     gw_place first, last;
     gw_position end;
     int64_t min_time_ms, count;
+    bool has_erasure;
     gw_buffer plain;
     size_t blob_start, blob_size;
 } draft;
@@ -68,6 +70,7 @@ static void add_to_draft(draft *segment, const gw_record *record)
     gw_segment_add(&segment->plain, record, &segment->last);
     segment->last = record->place;
     segment->count++;
+    segment->has_erasure |= gw_is_erasure_key(record->key);
     gw_position_pass(&segment->end, record);
 }
 
@@ -137,6 +140,8 @@ static void insert(gw_db *db, draft *segment, const gw_buffer *blobs, int64_t lo
               " VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE"
               " SET end_offset = ?2, log_time = max(log_time, ?3), stamp = max(stamp, ?4)",
               partition, segment->end.offset, segment->end.log_time_ms, segment->end.stamp_ms);
+    if (segment->has_erasure)
+        gw_erasures_note_segment(db, gw_buffer_bytes(&segment->plain), segment->first);
     if (segment->end.print) gw_segments_set_print(db, partition, segment->end.print);
 }
 

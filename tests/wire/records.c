@@ -181,3 +181,37 @@ Test(records, choose_partitions_as_java_does)
     cr_assert_eq(gw_partition_of(gw_text_bytes(gw_text_of("2")), INT32_MAX), 0x26ae77e8);
     cr_assert_eq(gw_partition_of(gw_text_bytes(gw_text_of("fid-42")), INT32_MAX), 0x740f343f);
 }
+
+#define ERASURE_KEY gw_text_bytes(gw_text_of("\377erase01234567"))
+
+Test(records, an_erasure_has_a_key_of_its_own_and_the_published_value)
+{
+    use_spec("s:String", NULL);
+    uint8_t keys[2][GW_ERASURE_KEY_SIZE];
+    const gw_erasure written = {gw_text_of("a"), INT64_MIN, 300};
+    for (int i = 0; i < 2; i++) {
+        gw_buffer_clear(&text);
+        gw_encode_erasure(&written, keys[i], &text);
+    }
+    cr_assert(memcmp(keys[0], keys[1], GW_ERASURE_KEY_SIZE) != 0);
+    cr_assert(gw_bytes_equal(gw_buffer_bytes(&text), from_hex("94 02 a1 61 c0 cd 01 2c")));
+    const gw_update update = decoded(ERASURE_KEY, from_hex("94 02 a1 61 ff c0"));
+    cr_assert(update.kind == GW_UPDATE_ERASURE && gw_text_equals(update.erasure.id, written.id));
+    cr_assert(update.erasure.from_ms == -1 && update.erasure.to_ms == INT64_MAX);
+}
+
+Test(records, a_malformed_erasure_is_rejected)
+{
+    static const char *const values[] = {"",
+                                         "94 02 a1 61 c0",
+                                         "94 03 a1 61 c0 c0",
+                                         "94 02 a0 c0 c0",
+                                         "94 02 a1 61 a0 c0",
+                                         "94 02 01 c0 c0",
+                                         "93 02 a1 61 c0 c0",
+                                         "94 02 a1 61 c0 c0 c0"};
+    use_spec("s:String", NULL);
+    for (size_t i = 0; i < GW_COUNT_OF(values); i++)
+        cr_assert_eq(decoded(ERASURE_KEY, from_hex(values[i])).kind, GW_UPDATE_REJECTED, "%s",
+                     values[i]);
+}

@@ -1,0 +1,38 @@
+/* The erasures that a file has stored, but not yet carried out. Each is noted in the commit of its
+ * segment, so no reader can see the one without the other. */
+#ifndef GW_SEGMENTS_ERASURES_H
+#define GW_SEGMENTS_ERASURES_H
+
+#include "base/text_set.h"
+#include "segments/database.h"
+#include "wire/erasure.h"
+
+/* Does nothing unless the record is an erasure. */
+void gw_erasure_note(gw_db *db, const gw_record *record);
+
+/* The same for each record of an uncompressed segment. */
+void gw_erasures_note_segment(gw_db *db, gw_bytes segment, gw_place first);
+
+bool gw_erasures_exist(gw_db *db);
+
+/* Zero is empty. */
+typedef struct {
+    gw_text_set ids;
+    struct gw_noted_erasure *all;
+    size_t count, capacity;
+    uint32_t *lists; /* By id: its last erasure, from 1. */
+    size_t list_capacity;
+} gw_erasures;
+
+gw_status gw_erasures_read(gw_erasures *erasures, gw_db *db, gw_error *err);
+void gw_erasures_free(gw_erasures *erasures);
+
+/* Whether one of them removes that version. */
+bool gw_erasures_cover(const gw_erasures *erasures, gw_text id, int64_t time_ms,
+                       const gw_place *place);
+
+/* Call it once no indexed record is one that they remove. It leaves those that a segment may still
+ * hold versions for. */
+void gw_erasures_settle(const gw_erasures *erasures, gw_db *db);
+
+#endif

@@ -8,9 +8,12 @@
 #include <libgen.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 enum { FORMAT_VERSION = 2, UPGRADE_WAIT_MS = 3000 };
+
+enum { LARGE_FILE_SIZE = 64 << 20, SLOW_BYTES_PER_MS = 20000 };
 
 #define UPGRADE_SUFFIX "-upgrade"
 
@@ -75,10 +78,23 @@ bool gw_db_is_stale(gw_db *db)
     return moved;
 }
 
+static uint64_t file_size(const char *path)
+{
+    struct stat info;
+    return stat(path, &info) == 0 ? (uint64_t)info.st_size : 0;
+}
+
 static void take_lock(gw_db *db)
 {
     if (db->failure.status != GW_OK) return;
     db->locked = gw_lock_take(&db->lock, db->timeout_ms, &db->failure) == GW_OK;
+    /* gw_db_rewrite holds the lock for as long as it takes to copy the file. */
+    const uint64_t size = db->locked ? 0 : file_size(db->path.text);
+    if (size >= LARGE_FILE_SIZE && db->failure.status == GW_ERR_UNAVAILABLE) {
+        db->failure.status = GW_OK;
+        db->locked =
+            gw_lock_take(&db->lock, (int64_t)(size / SLOW_BYTES_PER_MS), &db->failure) == GW_OK;
+    }
     if (db->locked && gw_db_is_stale(db))
         gw_error_set(&db->failure, GW_ERR_NOT_FOUND, "%s has been removed", db->path.text);
 }
@@ -408,12 +424,6 @@ gw_status gw_db_open(const gw_db_options *options, gw_db **db, gw_error *err)
     return close_if_failed(db, status);
 }
 
-static uint64_t file_size(const char *path)
-{
-    struct stat info;
-    return stat(path, &info) == 0 ? (uint64_t)info.st_size : 0;
-}
-
 /* SQLite cannot make a write-ahead log on read-only media, and needs none for a file at rest. */
 static bool is_frozen(const char *path)
 {
@@ -489,10 +499,30 @@ gw_status gw_db_shrink(gw_db *db, gw_error *err)
         const gw_status status = gw_db_end(db, GW_OK, err);
         if (status != GW_OK) return status;
     }
+    return gw_db_empty_log(db, &(bool){false}, err);
+}
+
+gw_status gw_db_rewrite(gw_db *db, gw_error *err)
+{
+    /* Trying would fill the disk for everyone else. */
+    struct statvfs disk;
+    const uint64_t size = gw_db_size(db);
+    if (statvfs(db->path.text, &disk) == 0 && disk.f_blocks > 0 &&
+        (uint64_t)disk.f_bavail * disk.f_frsize < size)
+        return gw_fail(err, GW_ERR_IO,
+                       "%s: writing it anew takes %" PRIu64 " free bytes on its disk",
+                       db->path.text, size);
+    take_lock(db);
+    execute(db, "VACUUM");
+    return gw_db_end(db, GW_OK, err);
+}
+
+gw_status gw_db_empty_log(gw_db *db, bool *is_empty, gw_error *err)
+{
     take_lock(db);
     const int64_t timeout_ms = gw_db_run_plain(db, "PRAGMA busy_timeout");
     sqlite3_busy_timeout(db->connection, 0);
-    gw_db_run_plain(db, "PRAGMA wal_checkpoint(TRUNCATE)");
+    *is_empty = !gw_db_run_plain(db, "PRAGMA wal_checkpoint(TRUNCATE)");
     sqlite3_busy_timeout(db->connection, (int)timeout_ms);
     return gw_db_end(db, GW_OK, err);
 }

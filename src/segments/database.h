@@ -35,6 +35,13 @@ gw_status gw_db_copy(gw_db *db, const char *destination, gw_error *err);
 /* Gives the free pages, and the write-ahead log if no reader needs it, back to the system. */
 gw_status gw_db_shrink(gw_db *db, gw_error *err);
 
+/* Writes every page anew. Nothing else leaves no trace of deleted rows: SQLite reuses pages without
+ * clearing them. The old pages are gone once the write-ahead log has been emptied. */
+gw_status gw_db_rewrite(gw_db *db, gw_error *err);
+
+/* It does not wait for readers that still need the log. */
+gw_status gw_db_empty_log(gw_db *db, bool *is_empty, gw_error *err);
+
 /* Of the file and its write-ahead log. */
 uint64_t gw_db_size(const gw_db *db);
 

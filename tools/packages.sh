@@ -13,12 +13,12 @@ test_packages=(libcriterion-dev git python3-venv gdal-bin chromium openssl curl
 broker_packages=('openjdk-17-jdk-headless|openjdk-21-jdk-headless' maven)
 lint_packages=(git clang clang-format clang-tidy libclang-rt-dev shellcheck)
 bench_packages=(libboost-dev libpq-dev postgresql postgresql-postgis python3-venv libhiredis-dev
-    redis-server)
+    redis-server time)
 # From conda-forge, for `tools/dev newest`. zlib and expat supply the others' build files.
 newest_packages=('librdkafka>=2.14' 'geos>=3.14' 'msgpack-c>=6' proj sqlite zstd zlib expat libcurl
     openssl)
-# From PyPI, since the distributions lack it.
-duckdb_package=duckdb-cli==1.5.6
+# From PyPI. It is large, and only a benchmark needs it, so it is not in tools/requirements.txt.
+clickhouse_packages=(chdb==4.6.0 chdb-core==26.12.0)
 
 is_installed() {
     local -a choices
@@ -68,10 +68,9 @@ install_python() {
     cp "$requirements" "$1"
 }
 
-# install_duckdb FOLDER
-install_duckdb() {
-    [[ -x $1/bin/duckdb ]] && return
-    echo "Installing with pip, into $1: $duckdb_package" >&2
-    python3 -m venv "$1"
-    "$1/bin/pip" install --quiet --only-binary :all: "$duckdb_package" >&2
+# install_clickhouse FOLDER: into that virtual environment.
+install_clickhouse() {
+    [[ $("$1/bin/pip" freeze | grep -cxF "${clickhouse_packages[@]/#/-e}") == "${#clickhouse_packages[@]}" ]] && return
+    echo "Installing with pip, into $1: ${clickhouse_packages[*]}" >&2
+    "$1/bin/pip" install --quiet --only-binary :all: "${clickhouse_packages[@]}" >&2
 }

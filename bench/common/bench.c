@@ -11,10 +11,15 @@
 #include <stdlib.h>
 #include <time.h>
 
+static const char *const *part_names;
+
 static _Noreturn void exit_with_usage(void)
 {
-    fprintf(stderr, "usage: %s [--seed N] [--size N] [--quick] [--json]\n",
+    fprintf(stderr, "usage: %s [--seed N] [--size N] [--quick] [--json]",
             program_invocation_short_name);
+    for (size_t i = 0; part_names[i]; i++)
+        fprintf(stderr, "%s%s", i ? "," : " [--alone] [--only ", part_names[i]);
+    fputs(*part_names ? "]\n" : "\n", stderr);
     exit(2);
 }
 
@@ -28,19 +33,53 @@ static uint64_t parse_number(const char *option, const char *text, int64_t least
     exit_with_usage();
 }
 
+static unsigned parse_parts(char *list)
+{
+    unsigned chosen = 0;
+    for (const char *name; (name = strsep(&list, ","));) {
+        size_t i = 0;
+        while (part_names[i] && strcmp(part_names[i], name) != 0)
+            i++;
+        if (!part_names[i]) {
+            fprintf(stderr, "no part is named '%s'\n", name);
+            exit_with_usage();
+        }
+        chosen |= 1U << i;
+    }
+    return chosen;
+}
+
+bool bench_has_part(const bench_options *options, size_t part)
+{
+    return !options->parts || options->parts >> part & 1;
+}
+
 bench_options bench_parse_options(int argc, char **argv, size_t default_size)
 {
-    static const struct option known[] = {{"seed", required_argument, NULL, 's'},
-                                          {"size", required_argument, NULL, 'n'},
-                                          {"quick", no_argument, NULL, 'q'},
-                                          {"json", no_argument, NULL, 'j'},
-                                          {0}};
+    return bench_parse_parts(argc, argv, default_size, (const char *const[]){NULL});
+}
+
+bench_options bench_parse_parts(int argc, char **argv, size_t default_size,
+                                const char *const *parts)
+{
+    enum { FOR_PARTS = 2 };
+    static const struct option all[] = {{"only", required_argument, NULL, 'o'},
+                                        {"alone", no_argument, NULL, 'a'},
+                                        {"seed", required_argument, NULL, 's'},
+                                        {"size", required_argument, NULL, 'n'},
+                                        {"quick", no_argument, NULL, 'q'},
+                                        {"json", no_argument, NULL, 'j'},
+                                        {0}};
+    const struct option *known = *parts ? all : all + FOR_PARTS;
+    part_names = parts;
     bench_options options = {.seed = 1};
     for (int option; (option = getopt_long_only(argc, argv, "", known, NULL)) != -1;) {
         switch (option) {
         case 's': options.seed = parse_number("--seed", optarg, 0); break;
         case 'n': options.size = parse_number("--size", optarg, 1); break;
         case 'q': options.quick = true; break;
+        case 'o': options.parts |= parse_parts(optarg); break;
+        case 'a': options.alone = true; break;
         case 'j': options.json = true; break;
         default: exit_with_usage();
         }

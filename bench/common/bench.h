@@ -7,14 +7,21 @@
 #include <stdint.h>
 
 typedef struct {
-    uint64_t seed; /* --seed */
-    size_t size;   /* --size; else the program's default, or a tenth of it with --quick. */
-    bool quick;    /* --quick: finish within seconds. */
-    bool json;     /* --json: one object per line, not a table. */
+    uint64_t seed;  /* --seed */
+    size_t size;    /* --size; else the program's default, or a tenth of it with --quick. */
+    bool quick;     /* --quick: finish within seconds. */
+    bool json;      /* --json: one object per line, not a table. */
+    bool alone;     /* --alone: without the peers. */
+    unsigned parts; /* --only A,B: a bit for each. Zero is all of them. */
 } bench_options;
 
 /* Exits with status 2 on wrong usage. */
 bench_options bench_parse_options(int argc, char **argv, size_t default_size);
+
+/* For a benchmark that also takes --only and --alone. NULL ends the names of its parts. */
+bench_options bench_parse_parts(int argc, char **argv, size_t default_size,
+                                const char *const *parts);
+bool bench_has_part(const bench_options *options, size_t part);
 
 double bench_wall_seconds(void);
 

@@ -1,10 +1,12 @@
 #include "common/child.h"
 
+#include "base/clock.h"
 #include "common/bench.h"
 
 #include <fcntl.h>
 #include <ftw.h>
 #include <grp.h>
+#include <malloc.h>
 #include <pwd.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -139,6 +141,15 @@ double bench_peak_bytes(pid_t pid)
     return status_bytes(pid, "VmHWM:");
 }
 
+double bench_reset_peak(void)
+{
+    malloc_trim(0);
+    FILE *control = fopen("/proc/self/clear_refs", "w");
+    bench_require(control && fputs("5", control) >= 0 && fclose(control) == 0,
+                  "cannot reset the peak of memory: %s", strerror(errno));
+    return bench_resident_bytes(getpid());
+}
+
 double bench_child_cpu_seconds(pid_t pid)
 {
     clockid_t clock;
@@ -146,4 +157,17 @@ double bench_child_cpu_seconds(pid_t pid)
     bench_require(clock_getcpuclockid(pid, &clock) == 0 && clock_gettime(clock, &used) == 0,
                   "cannot read the CPU time of %d", (int)pid);
     return (double)used.tv_sec + (double)used.tv_nsec * 1e-9;
+}
+
+double bench_await_rest(pid_t pid)
+{
+    enum { GLANCE_US = 20000, BUSY_US = GLANCE_US / 4, REST_SECONDS = 2 };
+    double busy_until = bench_wall_seconds();
+    while (bench_wall_seconds() < busy_until + REST_SECONDS) {
+        const double before = bench_child_cpu_seconds(pid);
+        gw_sleep_us(GLANCE_US);
+        if (bench_child_cpu_seconds(pid) > before + BUSY_US * 1e-6)
+            busy_until = bench_wall_seconds();
+    }
+    return busy_until;
 }

@@ -32,6 +32,12 @@ double bench_folder_size(const char *path);
 double bench_resident_bytes(pid_t pid);
 double bench_peak_bytes(pid_t pid);
 
+/* Gives this process's free memory back and starts its peak afresh, from what it then holds. */
+double bench_reset_peak(void);
+
 double bench_child_cpu_seconds(pid_t pid);
+
+/* Waits until a process has been nearly idle for a while. Gives the wall time when that began. */
+double bench_await_rest(pid_t pid);
 
 #endif

@@ -7,6 +7,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 gw_error ships_error;
 
@@ -125,6 +126,19 @@ void ships_fill(gw_type *type, workload *load, size_t records)
         ships_put(writer, &report);
     }
     ships_require(gw_writer_close(writer, &ships_error));
+}
+
+double ships_await_indexing(gw_type *type, double *peak_bytes)
+{
+    enum { LONGEST_TAIL = 10000 };
+    const double end = bench_await_rest(getpid());
+    if (peak_bytes) *peak_bytes = bench_peak_bytes(getpid());
+    gw_type_info info;
+    ships_require(gw_type_status(type, &info, &ships_error));
+    bench_require(info.lag + info.unindexed <= LONGEST_TAIL,
+                  "at rest, %" PRIu64 " records are not in the history and %" PRIu64 " not indexed",
+                  info.lag, info.unindexed);
+    return end;
 }
 
 static bool check_position(const gw_feature *feature, void *ctx)

@@ -51,6 +51,10 @@ void ships_put(gw_writer *writer, const ship_report *report);
 /* Writes the first `records` reports. */
 void ships_fill(gw_type *type, workload *load, size_t records);
 
+/* Waits until this process has done what the type's records left it to do, and exits if more than a
+ * short tail is then unindexed. Gives the wall time when the work ended. */
+double ships_await_indexing(gw_type *type, double *peak_bytes);
+
 /* Exits unless the view has every ship where the workload has it. */
 void ships_check(gw_view *view, const workload *load);
 

@@ -1,2 +1,5 @@
-target_compile_definitions(bench-history PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}"
-    DUCKDB_PROGRAM="${PROJECT_SOURCE_DIR}/build/duckdb/bin/duckdb")
+target_compile_definitions(bench-history PRIVATE
+    GEOWAKE_PROGRAM="$<TARGET_FILE:program-geowake>" PACKAGE_DIR="${PROJECT_BINARY_DIR}/python")
+if(GEOWAKE_PYTHON)
+    add_dependencies(bench-history python_module)
+endif()

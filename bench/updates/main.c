@@ -1,7 +1,7 @@
-/* Updates that are acknowledged and can be queried, and the memory that the ships take, beside
- * pipelined Tile38 and Redis. Those two write nothing to disk, and Redis keeps only positions. */
+/* Updates until they are acknowledged, can be queried and are indexed in the history, and the
+ * memory that they take, beside pipelined Tile38 and Redis. Those two write nothing to disk, and
+ * Redis keeps only positions. */
 #include "base/buffer.h"
-#include "base/clock.h"
 #include "base/number.h"
 #include "common/bench.h"
 #include "common/resp.h"
@@ -11,12 +11,13 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 enum {
-    UPDATES_PER_SHIP = 3,
-    LEAST_UPDATES = 300000,
+    UPDATES_PER_SHIP = 40,
     TARGET_SIZE = 1000000,
     PIPELINE = 1000,
+    SPELT_AT_ONCE = 1000 * PIPELINE,
     CHECKS = 1000
 };
 
@@ -33,9 +34,9 @@ typedef struct {
     double rate, megabytes, peak_megabytes;
 } result;
 
-static double rate_since(const work *w, double start)
+static double rate_of(const work *w, double seconds)
 {
-    return (double)(w->count - w->load->count) / (bench_wall_seconds() - start) / 1000;
+    return (double)(w->count - w->load->count) / seconds / 1000;
 }
 
 static void write_through(gw_writer *writer, gw_view *view, const ship_report *reports,
@@ -47,25 +48,9 @@ static void write_through(gw_writer *writer, gw_view *view, const ship_report *r
     ships_require(gw_view_sync(view, err));
 }
 
-static void note_memory(pid_t pid, result *measured)
-{
-    measured->megabytes = bench_resident_bytes(pid) / 1e6;
-    measured->peak_megabytes = bench_peak_bytes(pid) / 1e6;
-}
-
-static void await_rest(pid_t pid)
-{
-    double before;
-    do {
-        before = bench_child_cpu_seconds(pid);
-        gw_sleep_us(500000);
-    } while (bench_child_cpu_seconds(pid) > before + 0.02);
-}
-
 /* The memory of a `geowake listen` on the same data directory, once it has shown a write made after
  * it began and has indexed what the history still lacked. */
-static void measure_reader(gw_type *type, const ship_report *last, const char *brokers,
-                           result *measured)
+static double reader_megabytes(gw_type *type, const ship_report *last, const char *brokers)
 {
     const gw_store_options store = ships_last_options();
     const bench_child reader =
@@ -80,14 +65,16 @@ static void measure_reader(gw_type *type, const ship_report *last, const char *b
     while (poll(&output, 1, 500) == 0);
     bench_require(fgetc(reader.output) != EOF, "geowake listen failed");
     ships_require(gw_writer_close(writer, err));
-    await_rest(reader.pid);
-    note_memory(reader.pid, measured);
+    bench_await_rest(reader.pid);
+    const double bytes = bench_resident_bytes(reader.pid);
     kill(reader.pid, SIGTERM);
     bench_finish(reader);
+    return bytes / 1e6;
 }
 
 static result run_geowake(const work *w, const char *brokers)
 {
+    const double bytes_before = bench_reset_peak();
     gw_store *store = ships_open_store(brokers);
     gw_type *type = w->reports->has_hull ? ships_create_with_hulls(store) : ships_create(store, 1);
     gw_writer *writer = NULL;
@@ -95,13 +82,16 @@ static result run_geowake(const work *w, const char *brokers)
     ships_require(gw_view_open_live(type, NULL, &view, err));
     ships_require(gw_writer_open(type, &writer, err));
     write_through(writer, view, w->reports, w->load->count);
+    bench_await_rest(getpid());
     const double start = bench_wall_seconds();
     write_through(writer, view, w->reports + w->load->count, w->count - w->load->count);
-    result measured = {.rate = rate_since(w, start)};
-    ships_check(view, w->load);
     ships_require(gw_writer_close(writer, err));
+    double peak_bytes;
+    result measured = {.rate = rate_of(w, ships_await_indexing(type, &peak_bytes) - start)};
+    measured.peak_megabytes = (peak_bytes - bytes_before) / 1e6;
+    ships_check(view, w->load);
     gw_view_close(view);
-    measure_reader(type, &w->reports[w->count - 1], brokers, &measured);
+    measured.megabytes = reader_megabytes(type, &w->reports[w->count - 1], brokers);
     ships_require(gw_type_drop(type, err));
     gw_store_close(store);
     return measured;
@@ -163,8 +153,8 @@ static void add_redis_geoadd(gw_buffer *command, const ship_report *report)
 }
 
 /* The commands are spelt out before the clock starts, and one pipeline is always in flight. */
-static double send_reports(redisContext *connection, resp_kind kind, const ship_report *reports,
-                           size_t count)
+static double send_some(redisContext *connection, resp_kind kind, const ship_report *reports,
+                        size_t count)
 {
     const size_t batches = (count + PIPELINE - 1) / PIPELINE;
     gw_buffer *commands = bench_array(batches, sizeof *commands);
@@ -182,7 +172,18 @@ static double send_reports(redisContext *connection, resp_kind kind, const ship_
     }
     resp_drain(connection, count - (batches - 1) * PIPELINE);
     free(commands);
-    return start;
+    return bench_wall_seconds() - start;
+}
+
+/* Gives the seconds that the peer took. */
+static double send_reports(redisContext *connection, resp_kind kind, const ship_report *reports,
+                           size_t count)
+{
+    double seconds = 0;
+    for (size_t sent = 0; sent < count; sent += SPELT_AT_ONCE)
+        seconds += send_some(connection, kind, reports + sent,
+                             count - sent < SPELT_AT_ONCE ? count - sent : SPELT_AT_ONCE);
+    return seconds;
 }
 
 /* Redis rounds a position to under a metre, and Tile38 gives the middle of a hull. */
@@ -205,39 +206,39 @@ static void check_peer(redisContext *connection, resp_kind kind, const work *w)
     }
 }
 
-static result run_peer(const work *w, resp_kind kind)
+static result run_peer(const bench_options *options, const work *w, resp_kind kind)
 {
-    if (kind == RESP_TILE38 && !resp_has_tile38()) return (result){NAN, NAN, NAN};
+    if (options->alone || (kind == RESP_TILE38 && !resp_has_tile38()))
+        return (result){NAN, NAN, NAN};
     const resp_server server = resp_start(kind);
     redisContext *connection = resp_connect(server);
     const size_t ships = w->load->count;
     send_reports(connection, kind, w->reports, ships);
-    result measured = {.rate = rate_since(w, send_reports(connection, kind, w->reports + ships,
-                                                          w->count - ships))};
+    result measured = {
+        .rate = rate_of(w, send_reports(connection, kind, w->reports + ships, w->count - ships))};
     check_peer(connection, kind, w);
     /* Tile38 at its smallest: after it has collected its garbage and given the memory back. */
     if (kind == RESP_TILE38) freeReplyObject(redisCommand(connection, "GC"));
-    note_memory(server.child.pid, &measured);
+    measured.megabytes = bench_resident_bytes(server.child.pid) / 1e6;
+    measured.peak_megabytes = bench_peak_bytes(server.child.pid) / 1e6;
     redisFree(connection);
     resp_stop(server);
     return measured;
 }
 
-static void compare(const bench_options *options, size_t size, workload_spread spread,
-                    bool has_hulls)
+static void compare(const bench_options *options, size_t size, size_t updates,
+                    workload_spread spread, bool has_hulls)
 {
-    const size_t updates = size * UPDATES_PER_SHIP;
-    work w = {workload_new(spread, size, options->seed),
-              .count = size + (updates > LEAST_UPDATES ? updates : LEAST_UPDATES)};
+    work w = {workload_new(spread, size, options->seed), .count = size + updates};
     w.reports = bench_array(w.count, sizeof *w.reports);
     for (size_t i = 0; i < w.count; i++) {
         w.reports[i] = ships_report(w.load, i);
         w.reports[i].has_hull = has_hulls;
     }
-    const result tile38 = run_peer(&w, RESP_TILE38);
+    const result tile38 = run_peer(options, &w, RESP_TILE38);
     /* Redis takes only points, and none near the poles. */
     const bool skips_redis = has_hulls || spread == WORKLOAD_UNIFORM;
-    const result redis = skips_redis ? (result){0} : run_peer(&w, RESP_REDIS);
+    const result redis = skips_redis ? (result){0} : run_peer(options, &w, RESP_REDIS);
     for (int on_kafka = 0; on_kafka < 2; on_kafka++) {
         const result ours = run_geowake(&w, on_kafka ? ships_brokers() : "");
         char work_name[48];
@@ -245,8 +246,8 @@ static void compare(const bench_options *options, size_t size, workload_spread s
                  has_hulls ? "polygons" : "points", on_kafka ? "Kafka" : "embedded");
         const bench_row rows[] = {
             {"memory", "MB", "Tile38", ours.megabytes, tile38.megabytes, false, 2},
-            {"peak", "MB", "Tile38", ours.peak_megabytes, tile38.peak_megabytes, false, 0},
-            {"SET", "k/s", "Tile38", ours.rate, tile38.rate, true, 10},
+            {"peak", "MB", "Tile38", ours.peak_megabytes, tile38.peak_megabytes, false, 2},
+            {"SET", "k/s", "Tile38", ours.rate, tile38.rate, true, on_kafka ? 15 : 30},
             {"GEOADD", "k/s", "Redis", ours.rate, redis.rate, true, 4}};
         for (size_t i = 0; i < GW_COUNT_OF(rows) - skips_redis; i++) {
             char name[64];
@@ -263,11 +264,19 @@ static void compare(const bench_options *options, size_t size, workload_spread s
 
 int main(int argc, char **argv)
 {
-    const bench_options options = bench_parse_options(argc, argv, TARGET_SIZE);
-    compare(&options, options.size, WORKLOAD_CLUSTERED, false);
-    if (options.quick || options.size < TARGET_SIZE) return 0;
-    compare(&options, 100000, WORKLOAD_UNIFORM, false);
-    compare(&options, 100000, WORKLOAD_CLUSTERED, true);
-    compare(&options, 1000, WORKLOAD_CLUSTERED, false);
+    enum { POINTS, UNIFORM, POLYGONS, FEW };
+    const bench_options options = bench_parse_parts(
+        argc, argv, TARGET_SIZE, BENCH_WORDS("points", "uniform", "polygons", "few"));
+    const size_t size = options.size, tenth = (size + 9) / 10, thousandth = (size + 999) / 1000;
+    const size_t updates = size * (options.quick ? 10 : UPDATES_PER_SHIP);
+    if (bench_has_part(&options, POINTS))
+        compare(&options, size, updates, WORKLOAD_CLUSTERED, false);
+    if (options.quick && !options.parts) return 0;
+    if (bench_has_part(&options, UNIFORM))
+        compare(&options, tenth, 2 * size, WORKLOAD_UNIFORM, false);
+    if (bench_has_part(&options, POLYGONS))
+        compare(&options, tenth, 2 * size, WORKLOAD_CLUSTERED, true);
+    if (bench_has_part(&options, FEW))
+        compare(&options, thousandth, 2 * size, WORKLOAD_CLUSTERED, false);
     return 0;
 }

@@ -13,7 +13,14 @@
 
 #define VFS_NAME "geowake"
 
-enum { CHECKSUM_SIZE = sizeof(uint64_t), FIRST_CHECKED_FORMAT = 2 };
+/* Ends each page. SQLite has summed a frame of its log before it is written here. That sum is
+ * linear, and `balance` makes every seal add as much to it as zeros do: so the frame stays valid.
+ */
+typedef struct {
+    uint32_t hash[2], balance[2];
+} seal;
+
+enum { SEAL_SIZE = sizeof(seal), FIRST_CHECKED_FORMAT = 2 };
 
 /* SQLite's own numbers. */
 enum { HEADER_SIZE = 100, PAGE_SIZE_AT = 16, RESERVE_AT = 20, FORMAT_AT = 60, APPLICATION_AT = 68 };
@@ -26,7 +33,8 @@ typedef struct checked_file {
     /* The rest is of a database. */
     int page_size; /* 0 until it has a header. */
     bool lacks_checksums, is_writing;
-    int64_t uncommitted_from; /* In its log. Such frames may get their checksums later. */
+    int64_t frame_page_at; /* Where the page goes whose frame's header was written last, */
+    uint32_t frame_number; /* and that page's number. */
     uint8_t *scratch;
     int scratch_page_size;
     gw_page_damage damage;
@@ -52,7 +60,7 @@ static void take_header(checked_file *file, const uint8_t *header)
 {
     const int size = header[PAGE_SIZE_AT] << 8 | header[PAGE_SIZE_AT + 1] << 16;
     file->page_size = is_page_size(size) ? size : 0;
-    file->lacks_checksums = *header && header[RESERVE_AT] != CHECKSUM_SIZE &&
+    file->lacks_checksums = *header && header[RESERVE_AT] != SEAL_SIZE &&
                             (number_at(header + APPLICATION_AT) != GW_APPLICATION_ID ||
                              number_at(header + FORMAT_AT) < FIRST_CHECKED_FORMAT);
 }
@@ -71,17 +79,31 @@ static uint8_t *scratch_for(checked_file *file, int page_size)
 {
     if (page_size > file->scratch_page_size) {
         free(file->scratch);
-        file->scratch = malloc(2 * (size_t)(GW_FRAME_HEADER_SIZE + page_size));
+        file->scratch = malloc(GW_FRAME_HEADER_SIZE + (size_t)page_size);
         file->scratch_page_size = file->scratch ? page_size : 0;
     }
     return file->scratch;
 }
 
-/* Never 0, which is no checksum. */
-static uint64_t checksum_of(const uint8_t *page, int size, int64_t number)
+static seal balanced(uint32_t low, uint32_t high)
 {
-    const uint64_t hash = gw_hash(page, (size_t)size - CHECKSUM_SIZE, (uint64_t)number);
-    return htole64(hash ? hash : 1);
+    return (seal){{low, high}, {0 - (2 * low + high), 0 - (low + high)}};
+}
+
+static seal seal_of(const uint8_t *page, int size, int64_t number)
+{
+    const uint64_t hash = gw_hash(page, (size_t)size - SEAL_SIZE, (uint64_t)number);
+    return balanced((uint32_t)hash, (uint32_t)(hash >> 32));
+}
+
+static bool ends_in(const uint8_t *page, int size, seal expected)
+{
+    return memcmp(page + size - SEAL_SIZE, &expected, SEAL_SIZE) == 0;
+}
+
+static bool is_sealed(const uint8_t *page, int size, int64_t number)
+{
+    return ends_in(page, size, seal_of(page, size, number));
 }
 
 static bool is_blank(const uint8_t *page, int size)
@@ -89,14 +111,30 @@ static bool is_blank(const uint8_t *page, int size)
     return !*page && memcmp(page, page + 1, (size_t)size - 1) == 0;
 }
 
-/* SQLite is given pages with no checksum, and so the log has none: any program may recover it. A
- * checkpoint by a program without this VFS leaves such pages in the file, and they must be read. */
-static bool take_checksum(uint8_t *page, int size, int64_t number)
+static int note_damage(checked_file *file, const char *unit, int64_t number, const char *place)
 {
-    uint64_t stored;
-    memcpy(&stored, page + size - CHECKSUM_SIZE, sizeof stored);
-    memset(page + size - CHECKSUM_SIZE, 0, CHECKSUM_SIZE);
-    return stored ? stored == checksum_of(page, size, number) : !is_blank(page, size);
+    snprintf(file->damage.text, sizeof file->damage.text, "%s %" PRId64 "%s fails its checksum",
+             unit, number, place);
+    return SQLITE_CORRUPT;
+}
+
+static int note_damaged_frame(checked_file *file, int64_t frame)
+{
+    return note_damage(file, "frame", frame, " of its write-ahead log");
+}
+
+/* To the database or its log. The page must come with zeros, or an earlier seal. */
+static int write_sealed(checked_file *file, sqlite3_file *target, const uint8_t *page, int size,
+                        int64_t offset, int64_t number)
+{
+    seal ending;
+    memcpy(&ending, page + size - SEAL_SIZE, SEAL_SIZE);
+    if (!ends_in(page, size, balanced(ending.hash[0], ending.hash[1]))) return SQLITE_IOERR_WRITE;
+    uint8_t *copy = scratch_for(file, size);
+    if (!copy) return SQLITE_IOERR_NOMEM;
+    ending = seal_of(page, size, number);
+    memcpy(mempcpy(copy, page, (size_t)size - SEAL_SIZE), &ending, SEAL_SIZE);
+    return PASS_ON(target, xWrite, copy, size, offset);
 }
 
 static int read_page(checked_file *file, uint8_t *page, int size, int64_t offset)
@@ -110,11 +148,9 @@ static int read_page(checked_file *file, uint8_t *page, int size, int64_t offset
         /* To make a table, SQLite may read a new page that it has yet to write. */
         const bool may_be_new = !file->page_size || (file->is_writing && code != SQLITE_OK);
         if (may_be_new && number > 1 && is_blank(page, size)) return code;
-        if (code == SQLITE_OK && take_checksum(page, size, number)) return SQLITE_OK;
+        if (code == SQLITE_OK && is_sealed(page, size, number)) return SQLITE_OK;
     }
-    snprintf(file->damage.text, sizeof file->damage.text, "page %" PRId64 " fails its checksum",
-             number);
-    return SQLITE_CORRUPT;
+    return note_damage(file, "page", number, "");
 }
 
 static int read_database(sqlite3_file *base, void *data, int size, sqlite3_int64 offset)
@@ -145,45 +181,60 @@ static int write_database(sqlite3_file *base, const void *data, int size, sqlite
     const int code = learn_header(file);
     if (code != SQLITE_OK) return code;
     if (file->lacks_checksums) return PASS_ON(file, xWrite, data, size, offset);
-    uint8_t *page = scratch_for(file, size);
-    if (!page) return SQLITE_IOERR_NOMEM;
-    memcpy(mempcpy(page, data, (size_t)size - CHECKSUM_SIZE),
-           &(uint64_t){checksum_of(data, size, offset / size + 1)}, CHECKSUM_SIZE);
-    return PASS_ON(file, xWrite, page, size, offset);
+    return write_sealed(file, base, data, size, offset, offset / size + 1);
+}
+
+static int check_before_recovery(checked_file *file, sqlite3_file *log)
+{
+    uint8_t *scratch = scratch_for(file, file->page_size);
+    if (!scratch) return SQLITE_IOERR_NOMEM;
+    int64_t frame = 0;
+    const int code = gw_wal_check(REAL(log), file->page_size, scratch, &frame);
+    return code == SQLITE_CORRUPT ? note_damaged_frame(file, frame) : code;
 }
 
 static int read_log(sqlite3_file *log, void *data, int size, sqlite3_int64 offset)
 {
     checked_file *file = ((checked_file *)log)->database;
-    const bool recovers = offset == 0 && learn_header(file) == SQLITE_OK && file->page_size;
-    if (!recovers && (!is_page_size(size) || offset >= file->uncommitted_from))
+    int code = learn_header(file);
+    if (code == SQLITE_OK && offset == 0 && file->page_size)
+        code = check_before_recovery(file, log);
+    if (code != SQLITE_OK) return code;
+    if (file->lacks_checksums || !is_page_size(size))
         return PASS_ON(log, xRead, data, size, offset);
-    uint8_t *scratch = scratch_for(file, recovers ? file->page_size : size);
-    if (!scratch) return SQLITE_IOERR_NOMEM;
-    int64_t frame = 0;
-    const int code = recovers ? gw_wal_check(REAL(log), file->page_size, scratch, &frame)
-                              : gw_wal_read(REAL(log), data, size, offset, scratch, &frame);
-    if (code == SQLITE_CORRUPT)
-        snprintf(file->damage.text, sizeof file->damage.text,
-                 "frame %" PRId64 " of its write-ahead log fails its checksum", frame);
-    return recovers && code == SQLITE_OK ? PASS_ON(log, xRead, data, size, offset) : code;
+    uint8_t *frame = scratch_for(file, size);
+    if (!frame) return SQLITE_IOERR_NOMEM;
+    const int frame_size = GW_FRAME_HEADER_SIZE + size;
+    code = PASS_ON(log, xRead, frame, frame_size, offset - GW_FRAME_HEADER_SIZE);
+    if (code != SQLITE_OK && code != SQLITE_IOERR_SHORT_READ) return code;
+    memcpy(data, frame + GW_FRAME_HEADER_SIZE, (size_t)size);
+    if (code == SQLITE_OK && is_sealed(data, size, number_at(frame))) return SQLITE_OK;
+    return note_damaged_frame(file, 1 + (offset - GW_LOG_HEADER_SIZE) / frame_size);
 }
 
+/* A page follows its frame's header, unless it is written again within a transaction. */
 static int write_log(sqlite3_file *log, const void *data, int size, sqlite3_int64 offset)
 {
     checked_file *file = ((checked_file *)log)->database;
-    if (offset < file->uncommitted_from) file->uncommitted_from = offset;
-    return PASS_ON(log, xWrite, data, size, offset);
+    const bool follows_header = offset == file->frame_page_at;
+    file->frame_page_at = size == GW_FRAME_HEADER_SIZE ? offset + size : 0;
+    if (file->frame_page_at) file->frame_number = number_at(data);
+    if (file->lacks_checksums || !is_page_size(size))
+        return PASS_ON(log, xWrite, data, size, offset);
+    if (!follows_header) {
+        uint8_t header[GW_FRAME_HEADER_SIZE];
+        const int code = PASS_ON(log, xRead, header, sizeof header, offset - GW_FRAME_HEADER_SIZE);
+        if (code != SQLITE_OK) return code;
+        file->frame_number = number_at(header);
+    }
+    return write_sealed(file, log, data, size, offset, file->frame_number);
 }
 
-static int lock_log(sqlite3_file *base, int first, int count, int flags)
+static int lock_log(sqlite3_file *file, int first, int count, int flags)
 {
-    checked_file *file = (checked_file *)base;
     const int code = PASS_ON(file, xShmLock, first, count, flags);
-    if (first == WRITE_LOCK) {
-        file->is_writing = code == SQLITE_OK && flags & SQLITE_SHM_LOCK;
-        file->uncommitted_from = INT64_MAX;
-    }
+    if (first == WRITE_LOCK)
+        ((checked_file *)file)->is_writing = code == SQLITE_OK && flags & SQLITE_SHM_LOCK;
     return code;
 }
 
@@ -252,9 +303,11 @@ static int sector_size(sqlite3_file *file)
     return REAL(file)->pMethods->xSectorSize(REAL(file));
 }
 
+/* That trait is SQLite's default. Without it, a frame's page may be written in pieces. */
 static int device_traits(sqlite3_file *file)
 {
-    return REAL(file)->pMethods->xDeviceCharacteristics(REAL(file));
+    return REAL(file)->pMethods->xDeviceCharacteristics(REAL(file)) |
+           SQLITE_IOCAP_POWERSAFE_OVERWRITE;
 }
 
 static int map_index(sqlite3_file *file, int region, int size, int extend, void volatile **memory)
@@ -289,7 +342,7 @@ static int open_file(sqlite3_vfs *vfs, const char *path, sqlite3_file *base, int
 {
     vfs = sqlite3_vfs_find(NULL);
     checked_file *file = (checked_file *)base;
-    *file = (checked_file){.real = calloc(1, (size_t)vfs->szOsFile), .uncommitted_from = INT64_MAX};
+    *file = (checked_file){.real = calloc(1, (size_t)vfs->szOsFile)};
     if (!file->real) return SQLITE_NOMEM;
     if (flags & SQLITE_OPEN_WAL)
         file->database = (checked_file *)sqlite3_database_file_object(path);
@@ -332,6 +385,5 @@ int gw_checked_open(const char *name, int flags, sqlite3 **connection, gw_page_d
 
 int gw_checked_reserve(sqlite3 *connection)
 {
-    return sqlite3_file_control(connection, NULL, SQLITE_FCNTL_RESERVE_BYTES,
-                                &(int){CHECKSUM_SIZE});
+    return sqlite3_file_control(connection, NULL, SQLITE_FCNTL_RESERVE_BYTES, &(int){SEAL_SIZE});
 }

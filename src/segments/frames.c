@@ -43,22 +43,6 @@ static bool follows(checksum before, const uint8_t *frame, int page_size)
     return is_same(sum, stored_sum(frame, GW_FRAME_HEADER_SIZE));
 }
 
-int gw_wal_read(sqlite3_file *log, void *page, int page_size, int64_t offset, uint8_t *scratch,
-                int64_t *frame)
-{
-    const int frame_size = GW_FRAME_HEADER_SIZE + page_size;
-    *frame = 1 + (offset - GW_LOG_HEADER_SIZE) / frame_size;
-    /* From the checksum before, which this one goes on from, in one read. */
-    const int lead = SUM_SIZE + (*frame == 1 ? 0 : page_size) + GW_FRAME_HEADER_SIZE;
-    const int code = log->pMethods->xRead(log, scratch, lead + page_size, offset - lead);
-    if (code != SQLITE_OK && code != SQLITE_IOERR_SHORT_READ) return code;
-    memcpy(page, scratch + lead, (size_t)page_size);
-    return code == SQLITE_OK && follows(stored_sum(scratch, SUM_SIZE),
-                                        scratch + lead - GW_FRAME_HEADER_SIZE, page_size)
-               ? SQLITE_OK
-               : SQLITE_CORRUPT;
-}
-
 /* A frame goes on from a commit only once that commit, and all before it, has been synced. */
 int gw_wal_check(sqlite3_file *log, int page_size, uint8_t *scratch, int64_t *frame)
 {

@@ -95,6 +95,8 @@ Test(checksums, a_page_may_be_misplaced_blank_or_cut_short)
     assert_damaged(sound.size / PAGE);
     overwrite(path, last, (gw_text){(char[PAGE]){0}, PAGE});
     assert_damaged(sound.size / PAGE);
+    overwrite(path, last, (gw_text){sound.data + last, PAGE / 2});
+    assert_damaged(sound.size / PAGE);
     lay_file(path, (gw_text){sound.data, sound.size - 1});
     assert_damaged(sound.size / PAGE);
 }
@@ -146,20 +148,6 @@ Test(checksums, a_damaged_frame_is_neither_read_nor_checkpointed)
     ASSERT_OK(read_rows());
 }
 
-/* SQLite then writes frames over again, and sums them only as it commits. */
-Test(checksums, a_transaction_may_outgrow_the_cache)
-{
-    gw_db *db = write_rows();
-    gw_db_run_plain(db, "PRAGMA cache_size = 2");
-    gw_db_begin_write(db);
-    for (const char *letter = "abcx"; *letter; letter++)
-        gw_db_run(db, "UPDATE facts SET value = printf('%.9000c', char(?1))", *letter);
-    ASSERT_OK(gw_db_end(db, GW_OK, &failure));
-    ASSERT_OK(read_rows());
-    gw_db_close(db);
-    ASSERT_OK(read_rows());
-}
-
 /* Its root takes the place of a page that is not yet on the disk. */
 Test(checksums, a_table_may_be_made_after_a_large_row)
 {
@@ -198,10 +186,25 @@ Test(checksums, recovery_does_not_take_a_damaged_frame_for_the_end)
     ASSERT_OK(read_rows());
 }
 
+/* SQLite then writes frames over again, and sums them only as it commits. */
+static void outgrow_the_cache_and_die(int unused)
+{
+    (void)unused;
+    gw_db *db = write_rows();
+    gw_db_run_plain(db, "PRAGMA cache_size = 2");
+    for (const char *letters = "ab\0cdx\0"; *letters; letters++) {
+        gw_db_begin_write(db);
+        for (; *letters; letters++)
+            gw_db_run(db, "UPDATE facts SET value = printf('%.9000c', char(?1))", *letters);
+        CHILD_OK(gw_db_end(db, GW_OK, &failure));
+    }
+    raise(SIGKILL);
+}
+
 /* As an earlier release does before it refuses the file. */
 Test(checksums, plain_sqlite_may_recover_and_checkpoint)
 {
-    cr_assert_eq(finish_child(start_child(write_and_die, 0)), 128 + SIGKILL);
+    cr_assert_eq(finish_child(start_child(outgrow_the_cache_and_die, 0)), 128 + SIGKILL);
     sqlite3 *plain = NULL;
     cr_assert_eq(sqlite3_open(path, &plain), SQLITE_OK);
     cr_assert_eq(sqlite3_exec(plain, "PRAGMA user_version", NULL, NULL, NULL), SQLITE_OK);

@@ -3,8 +3,10 @@
 A broker takes seconds to start, so the stories share two power cuts: each yields to wait for one.
 """
 
+import ctypes
 import json
 import sqlite3
+import struct
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from functools import partial
@@ -81,6 +83,18 @@ def verify_is_the_first_to_look(machine, disk):
     assert "has lost offsets 10 to 19" in machine("verify", "cars").stdout
 
 
+def seal_pages(path):
+    """Gives each page its checksum, so that damage within it reaches the reader."""
+    xxh3 = ctypes.CDLL("libxxhash.so.0").XXH3_64bits_withSeed
+    xxh3.argtypes = ctypes.c_char_p, ctypes.c_size_t, ctypes.c_uint64
+    xxh3.restype = ctypes.c_uint64
+    pages = bytearray(path.read_bytes())
+    for number, start in enumerate(range(0, len(pages), 4096), 1):
+        b, a = divmod(xxh3(bytes(pages[start : start + 4080]), 4080, number), 2**32)
+        struct.pack_into("<4I", pages, start + 4080, a, b, -(2 * a + b) % 2**32, -(a + b) % 2**32)
+    path.write_bytes(pages)
+
+
 def damage_is_named_by_kafkas_offsets(machine, disk):
     begin(machine, disk)
     machine.ids()
@@ -90,10 +104,7 @@ def damage_is_named_by_kafkas_offsets(machine, disk):
     (history,) = machine.data.glob("kafka/*/*-cars-*.sqlite")
     with closing(sqlite3.connect(history)) as db, db:
         db.execute("UPDATE segments SET data = x'00' WHERE id = (SELECT max(id) FROM segments)")
-    pages = bytearray(history.read_bytes())
-    for end in range(4096, len(pages) + 1, 4096):
-        pages[end - 8 : end] = bytes(8)  # Without checksums, the damage reaches the segment.
-    history.write_bytes(pages)
+    seal_pages(history)
     assert "partition 0, offsets 10 to 10," in machine("history", "cars", status=1).stderr
 
 

@@ -56,7 +56,8 @@ bool bench_has_part(const bench_options *options, size_t part)
 
 bench_options bench_parse_options(int argc, char **argv, size_t default_size)
 {
-    return bench_parse_parts(argc, argv, default_size, (const char *const[]){NULL});
+    static const char *const none[] = {NULL};
+    return bench_parse_parts(argc, argv, default_size, none);
 }
 
 bench_options bench_parse_parts(int argc, char **argv, size_t default_size,

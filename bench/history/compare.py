@@ -45,7 +45,7 @@ def unit_of(measure: str) -> str:
 
 
 def note(who: str, figures: Figures) -> Figures:
-    listed = "; ".join(f"{name} {value:.3g} {unit_of(name)}" for name, value in figures.items())
+    listed = "; ".join(f"{name} {value:.4g} {unit_of(name)}" for name, value in figures.items())
     print(f"  {who}: {listed}", file=sys.stderr)
     return figures
 

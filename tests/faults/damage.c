@@ -1,99 +1,14 @@
 /* Stored bytes change. Every question then gets its old answer, or an error that names the span. */
+#include "faults/boats.h"
 #include "faults/ledger.h"
 
 #include "base/buffer.h"
 #include "history/epoch.h"
 #include "store/store.h"
 
-enum { STAGES = 6, TICKS_PER_STAGE = 5, TICKS = STAGES * TICKS_PER_STAGE, BOATS = 100 };
-enum { TICK_MS = 60000, LATE_TICK = 7, DAMAGED_ORDINAL = 2 };
+enum { DAMAGED_ORDINAL = 2 };
 
-static const int64_t START_MS = 1600000000000;
-
-typedef enum { WHOLE, BY_BOX, BY_ID, VERSIONS, TRACK, QUESTIONS } question;
-
-static gw_store *store;
-static gw_type *boats;
-static const char *answers[TICKS][QUESTIONS];
-
-static int64_t time_of(int tick)
-{
-    return START_MS + (int64_t)tick * TICK_MS;
-}
-
-static void write_ticks(int first, int count, int64_t delay_ms)
-{
-    gw_writer *writer = open_writer(boats);
-    for (int i = first * BOATS; i < (first + count) * BOATS; i++) {
-        const int tick = i / BOATS, boat = i % BOATS;
-        const gw_value values[] = {gw_integer_value(i + delay_ms),
-                                   gw_time_value(time_of(tick) + delay_ms),
-                                   gw_point_value(boat, tick * 1e-3)};
-        ASSERT_OK(gw_writer_put(writer, formatted("%d", boat), values, 3, &failure));
-    }
-    ASSERT_OK(gw_writer_close(writer, &failure));
-}
-
-static bool add_feature(const gw_feature *feature, void *text)
-{
-    gw_buffer_printf(text, "%s=%d ", gw_feature_id(feature),
-                     (int)gw_feature_get(feature, 0).integer);
-    return true;
-}
-
-/* About the middle of a tick. NULL if it fails. */
-static const char *ask(int tick, question what)
-{
-    const int64_t from_ms = time_of(tick), at_ms = from_ms + TICK_MS / 2;
-    const char *id = what == BY_ID || what == TRACK ? "42" : NULL;
-    const gw_box *box = what == BY_BOX ? &(gw_box){40, -1, 45, 1} : NULL;
-    gw_buffer text = {0};
-    gw_view *view = NULL;
-    gw_status status =
-        what >= VERSIONS
-            ? gw_type_history(boats, &(gw_history_query){&from_ms, &at_ms, .id = id}, add_feature,
-                              &text, &failure)
-            : gw_view_open_replay(boats, &(gw_replay_options){.at_ms = &at_ms}, &view, &failure);
-    if (view)
-        status = gw_view_query(view, &(gw_query){.id = id, .box = box, .sort = "fid"}, add_feature,
-                               &text, &failure);
-    gw_view_close(view);
-    cr_assert(status == GW_OK || text.size == 0, "features came before the error");
-    const char *answer = status == GW_OK ? formatted("%s", gw_buffer_string(&text)) : NULL;
-    gw_buffer_free(&text);
-    return answer;
-}
-
-/* Epochs, an overlay on the second of them, and a last stage that is still in segments. */
-static void start(void)
-{
-    use_new_store(false);
-    store = open_store(NULL);
-    const gw_type_options options = {
-        .name = "boats", .spec = "n:Integer,dtg:Date,*geom:Point", .time_attribute = "dtg"};
-    ASSERT_OK(gw_store_create_type(store, &options, &boats, &failure));
-    set_epoch_size(boats, TICKS_PER_STAGE * BOATS);
-    for (int stage = 0; stage < STAGES - 1; stage++) {
-        write_ticks(stage * TICKS_PER_STAGE, TICKS_PER_STAGE, 0);
-        if (stage == STAGES - 2) write_ticks(LATE_TICK, 1, 1);
-        index_history(boats, false);
-    }
-    set_epoch_size(boats, 1000000);
-    write_ticks(TICKS - TICKS_PER_STAGE, TICKS_PER_STAGE, 0);
-    for (int i = 0; i < TICKS * QUESTIONS; i++) {
-        const char *answer = answers[i / QUESTIONS][i % QUESTIONS] =
-            ask(i / QUESTIONS, (question)(i % QUESTIONS));
-        cr_assert(answer && *answer);
-    }
-    ASSERT_OK(gw_type_verify(boats, NULL, NULL, NULL, &failure));
-}
-
-static void finish(void)
-{
-    gw_store_close(store);
-}
-
-TestSuite(damage, .init = start, .fini = finish);
+TestSuite(damage, .init = start_boats, .fini = close_boats);
 
 static gw_db *begin_tampering(void)
 {

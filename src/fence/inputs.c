@@ -92,9 +92,10 @@ static gw_status expire_fences(gw_fence_run *run, int64_t arrival_ms, gw_error *
 /* While the log is out of reach, those fences are missing. */
 static gw_status uncover_fences(gw_fence_run *run, gw_error *err)
 {
-    const gw_status status =
-        run->fences ? gw_view_uncover(run->fences, NULL, &run->inputs[GW_OF_FENCES].done, true, err)
-                    : GW_OK;
+    const gw_status status = run->fences
+                                 ? gw_view_uncover(run->fences, GW_FROM_PRESENT,
+                                                   &run->inputs[GW_OF_FENCES].done, true, err)
+                                 : GW_OK;
     return status == GW_OK || status == GW_ERR_UNAVAILABLE ? gw_error_copy(err, &run->failure)
                                                            : status;
 }

@@ -35,17 +35,18 @@ bool gw_erasures_exist(gw_db *db)
     return gw_db_run_plain(db, "SELECT 1" NOTED " LIMIT 1");
 }
 
-static bool add(gw_erasures *self, gw_erasure erasure, gw_place place)
+bool gw_erasures_add(gw_erasures *erasures, gw_erasure erasure, gw_place place)
 {
-    const size_t known = self->ids.count;
-    if (!GW_RESERVE(self->all, self->capacity, self->count + 1) ||
-        !GW_RESERVE(self->lists, self->list_capacity, known + 1))
+    const size_t known = erasures->ids.count;
+    if (!GW_RESERVE(erasures->all, erasures->capacity, erasures->count + 1) ||
+        !GW_RESERVE(erasures->lists, erasures->list_capacity, known + 1))
         return false;
-    const uint32_t number = gw_text_set_add(&self->ids, erasure.id);
+    const uint32_t number = gw_text_set_add(&erasures->ids, erasure.id);
     if (number == GW_NO_NUMBER) return false;
     erasure.id = (gw_text){0};
-    self->all[self->count++] = (noted){erasure, place, number == known ? 0 : self->lists[number]};
-    self->lists[number] = (uint32_t)self->count;
+    erasures->all[erasures->count++] =
+        (noted){erasure, place, number == known ? 0 : erasures->lists[number]};
+    erasures->lists[number] = (uint32_t)erasures->count;
     return true;
 }
 
@@ -61,7 +62,7 @@ gw_status gw_erasures_read(gw_erasures *erasures, gw_db *db, gw_error *err)
         gw_erasure erasure;
         if (gw_decode_erasure(gw_rows_bytes(rows, 0), &erasure, NULL) != GW_OK)
             gw_db_note_damage(db, "an erasure cannot be read");
-        else if (!add(erasures, erasure, place))
+        else if (!gw_erasures_add(erasures, erasure, place))
             return gw_fail_memory(err);
     }
     return gw_db_status(db, GW_OK, err);

@@ -24,6 +24,10 @@ typedef struct {
     size_t list_capacity;
 } gw_erasures;
 
+/* False if memory has run out. */
+bool gw_erasures_add(gw_erasures *erasures, gw_erasure erasure, gw_place place);
+
+/* Adds those that the file has noted. */
 gw_status gw_erasures_read(gw_erasures *erasures, gw_db *db, gw_error *err);
 void gw_erasures_free(gw_erasures *erasures);
 

@@ -165,12 +165,17 @@ static gw_status apply_schema(gw_live *live, gw_error *err)
     return status;
 }
 
-/* Until the history can be read, those features are missing. */
+/* On a full disk the topic has to do. While neither can be read, those features are missing. */
 static gw_status uncover(gw_live *live, gw_error *err)
 {
     if (gw_ms_until(live->retry_at_ms) > 0) return GW_OK;
     const bool heard = live->is_loaded || live->origin != FROM_HISTORY;
-    const gw_status status = gw_view_uncover(live->view, NULL, &live->feed.positions, heard, err);
+    gw_view *view = live->view;
+    const gw_positions *until = &live->feed.positions;
+    gw_status status =
+        live->keeps_history ? gw_view_uncover(view, GW_FROM_PRESENT, until, heard, err) : GW_ERR_IO;
+    if (status == GW_ERR_IO && view->type->store->log->is_remote)
+        status = gw_view_uncover(view, GW_FROM_TOPIC, until, heard, err);
     if (status != GW_ERR_UNAVAILABLE && status != GW_ERR_IO) return status;
     live->retry_at_ms = gw_monotonic_ms() + RETRY_MS;
     return GW_OK;

@@ -1,10 +1,10 @@
-/* A view holds only each feature's current version. When that is erased, the history has the one
- * that shows in its place. */
+/* A view holds only each feature's current version. When that is erased, the one that shows in its
+ * place has to be read again. */
 #ifndef GW_STORE_UNCOVERED_H
 #define GW_STORE_UNCOVERED_H
 
 #include "base/text_set.h"
-#include "history/snapshot.h"
+#include "wire/erasure.h"
 
 #include <geowake/view.h>
 
@@ -19,9 +19,15 @@ void gw_uncovered_free(gw_uncovered *uncovered);
 
 gw_status gw_view_note_erasure(gw_view *view, const gw_erasure *erasure, gw_error *err);
 
-/* Gives the features noted so far the versions that they have at `moment`, or if that is NULL at
- * present. The rest is as for gw_view_adopt. After a failure they stay noted. */
-gw_status gw_view_uncover(gw_view *view, const gw_moment *moment, const gw_positions *until,
-                          bool heard, gw_error *err);
+typedef enum {
+    GW_FROM_PRESENT, /* Of the history, which first catches up. */
+    GW_FROM_MOMENT,  /* Of the history, at the view's own. */
+    GW_FROM_TOPIC    /* Of Kafka, up to `until`. */
+} gw_uncovering;
+
+/* Gives the features noted so far the versions that they have there. The rest is as for
+ * gw_view_adopt. After a failure they stay noted. */
+gw_status gw_view_uncover(gw_view *view, gw_uncovering how, const gw_positions *until, bool heard,
+                          gw_error *err);
 
 #endif

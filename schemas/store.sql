@@ -1,8 +1,6 @@
--- Format 1 of a Geowake SQLite file. docs/formats.md describes the blobs.
--- An index also holds the other numbers of its rows, so that an integrity check finds their damage.
--- Times are milliseconds since 1970. Every `data` blob is one checksummed zstd frame.
+-- Format 2 of a Geowake SQLite file. docs/formats.md describes the blobs.
+-- Times are milliseconds since 1970.
 PRAGMA application_id = 1196900683; -- "GWAK"
-PRAGMA user_version = 1;
 
 -- Named numbers, of which an absent one is 0; and `definition`, the type's catalog entry.
 CREATE TABLE facts (
@@ -34,60 +32,65 @@ CREATE TABLE segments (
 );
 CREATE INDEX segments_by_id ON segments (id, partition, first_log_time, min_time);
 
--- Spans of the type's time. An epoch holds the changes from its start to the next one's, both
--- included, and the versions carried in from before: so the state at T needs one epoch.
-CREATE TABLE epochs (
-    id INTEGER PRIMARY KEY,                      -- Never used again: an epoch does not change.
-    ordinal INTEGER NOT NULL,                    -- Consecutive, in order of time.
-    start_time INTEGER NOT NULL,
-    max_time INTEGER NOT NULL,                   -- This and the next five are of its own changes.
+-- Indexed changes. Each is in exactly one slab that is no part of a keyframe. Slabs may overlap in
+-- time, and never change but for their stage.
+CREATE TABLE slabs (
+    id INTEGER PRIMARY KEY,                      -- Never used again.
+    keyframe INTEGER NOT NULL,                   -- The one that it is a part of, or 0.
+    stage INTEGER NOT NULL,                      -- 0 open, 1 stray, 2 closed, 3 settled, 4 remnant.
+    generation INTEGER NOT NULL,                 -- Its versions were all in slabs up to this id.
+    min_time INTEGER NOT NULL,
+    max_time INTEGER NOT NULL,
     min_log_time INTEGER NOT NULL,
     max_log_time INTEGER NOT NULL,
     count INTEGER NOT NULL,
-    size INTEGER NOT NULL,
+    size INTEGER NOT NULL,                       -- Of its values, as they were written.
     fingerprint INTEGER NOT NULL,
     features INTEGER NOT NULL,
-    carried INTEGER NOT NULL,
-    carry_log_time INTEGER NOT NULL,             -- What is carried holds from this log time on,
-    carry_floor INTEGER NOT NULL,                -- and leaves out what had expired before this.
-    marks_seen INTEGER NOT NULL,                 -- The last mark when it was built.
     blocks INTEGER NOT NULL,
-    buckets INTEGER NOT NULL
+    columns INTEGER NOT NULL,
+    buckets INTEGER NOT NULL,
+    bytes INTEGER NOT NULL
 );
-CREATE INDEX epochs_by_ordinal ON epochs (ordinal, max_time, min_log_time, max_log_time, size,
-    features, carried, carry_log_time, carry_floor, marks_seen);
-CREATE INDEX epochs_by_start ON epochs (start_time, ordinal);
+CREATE INDEX slabs_by_time ON slabs (keyframe, max_time, min_time);
+CREATE INDEX slabs_by_generation ON slabs (keyframe, generation, max_time);
+CREATE INDEX unsettled_slabs ON slabs (stage, max_time) WHERE stage < 3;
 
--- id = epoch * 2^24 + n. n is 0 for the blocks' boxes; the blocks follow, then the directory.
-CREATE TABLE parts (
+-- The bytes of slabs, 4,040 in each row but a slab's last. id = slab * 2^24 + n.
+CREATE TABLE chunks (
     id INTEGER PRIMARY KEY,
     data BLOB NOT NULL
 );
 
--- Changes that came after their epoch was built, as blocks, until it is built again.
-CREATE TABLE overlay (
-    id INTEGER PRIMARY KEY,
-    epoch INTEGER NOT NULL,
-    is_copy INTEGER NOT NULL,                    -- Carried in from an earlier epoch.
-    absorbed_at INTEGER NOT NULL,                -- Epochs that start from then on carry them.
-    min_time INTEGER NOT NULL,
-    max_time INTEGER NOT NULL,
-    max_log_time INTEGER NOT NULL,
-    count INTEGER NOT NULL,
-    data BLOB NOT NULL
+-- Copies of the state, which spare reading the slabs before them.
+CREATE TABLE keyframes (
+    id INTEGER NOT NULL,
+    time INTEGER PRIMARY KEY,
+    seen INTEGER NOT NULL,                       -- It was made from the generations up to this,
+    log_time INTEGER NOT NULL,                   -- holds from this log time on,
+    floor INTEGER NOT NULL,                      -- leaves out versions before this, as expired,
+    marks_seen INTEGER NOT NULL,                 -- and allows for the marks up to this.
+    count INTEGER NOT NULL
 );
-CREATE INDEX overlay_by_epoch ON overlay (epoch, id, is_copy, max_time, max_log_time, count);
-CREATE INDEX overlay_by_reach ON overlay (absorbed_at, min_time);
+
+-- The versions that one in another slab corrects, with the log time of that.
+CREATE TABLE corrections (
+    time INTEGER NOT NULL,
+    partition INTEGER NOT NULL,
+    offset INTEGER NOT NULL,
+    log_time INTEGER NOT NULL,
+    PRIMARY KEY (time, partition, offset)
+) WITHOUT ROWID;
 
 -- Every indexed record that is no change. kind: 1 delete, 2 clear, 3 records lost, 4 records
--- compacted, 5 undecodable. A mark may be written while its segment still stands.
+-- compacted, 5 undecodable.
 CREATE TABLE marks (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     kind INTEGER NOT NULL,
     partition INTEGER NOT NULL,
     offset INTEGER NOT NULL,
     time INTEGER NOT NULL,
-    late INTEGER NOT NULL,                       -- A delete that came after its epoch was over.
+    late INTEGER NOT NULL,                       -- A delete that came after a later keyframe.
     key BLOB,
     value BLOB,
     UNIQUE (partition, offset)

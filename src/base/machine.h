@@ -14,4 +14,12 @@ int gw_machine_cores(const char *root);
 /* The memory that the process holds, without mapped files. 0 if that is unknown. */
 int64_t gw_resident_memory(void);
 
+/* Compiles a function a second time, for the processors that have AVX2. The choice is made before a
+ * sanitizer is ready, so builds with one go without. */
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(GW_SANITIZED)
+#define GW_VECTORISED __attribute__((target_clones("avx2", "default")))
+#else
+#define GW_VECTORISED
+#endif
+
 #endif

@@ -19,6 +19,22 @@ static inline msgpack_packer gw_msgpack_packer(gw_buffer *out)
     return (msgpack_packer){out, gw_msgpack_write};
 }
 
+static inline int gw_msgpack_write_at(void *cursor, const char *data, size_t size)
+{
+    uint8_t **at = cursor;
+    *at = mempcpy(*at, data, size);
+    return 0;
+}
+
+/* In its shortest form, of at most 9 bytes. Returns where it ends. */
+static inline uint8_t *gw_msgpack_put_integer(uint8_t *at, int64_t integer)
+{
+    msgpack_pack_int64(&(msgpack_packer){(void *)&at, gw_msgpack_write_at}, integer);
+    return at;
+}
+
+enum { GW_MSGPACK_PAIR_TAG = 0x92, GW_MSGPACK_FLOAT_TAG = 0xca, GW_MSGPACK_DOUBLE_TAG = 0xcb };
+
 typedef enum {
     GW_MSGPACK_NIL,
     GW_MSGPACK_BOOLEAN,
@@ -138,6 +154,17 @@ GW_ALWAYS_INLINE const uint8_t *gw_msgpack_expect(const uint8_t *at, const uint8
     *item = (gw_msgpack_item){.kind = GW_MSGPACK_NIL};
     if (at) at = gw_msgpack_next(at, end, item);
     return item->kind == kind ? at : NULL;
+}
+
+/* Passes over items of checked bytes, each with all its members. */
+GW_ALWAYS_INLINE const uint8_t *gw_msgpack_skip(const uint8_t *at, size_t count)
+{
+    for (; count > 0 && at; count--) {
+        gw_msgpack_item item;
+        at = gw_msgpack_next(at, NULL, &item);
+        if (item.kind >= GW_MSGPACK_ARRAY) count += item.size;
+    }
+    return at;
 }
 
 #endif

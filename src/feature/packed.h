@@ -26,4 +26,7 @@ gw_status gw_attributes_check(const gw_schema *schema, gw_bytes packed, gw_summa
 void gw_attributes_read(const gw_schema *schema, const uint8_t *packed, const int *indexes,
                         size_t count, gw_value *values);
 
+/* Decodes one attribute's item; no bytes are null. False if it is of another kind. */
+bool gw_attribute_read(const gw_attribute *attribute, gw_bytes item, gw_value *value);
+
 #endif

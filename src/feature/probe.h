@@ -26,4 +26,19 @@ static inline bool gw_probe_meets(const gw_probe *probe, const gw_box *box)
     return false;
 }
 
+/* Whether it wants any features besides its ids. */
+static inline bool gw_probe_goes_by_place(const gw_probe *probe)
+{
+    return probe->box_count > 0 || probe->with_placeless || probe->nearest > 0;
+}
+
+/* Whether it wants a feature for its `bounds`, which are NULL if it has none. The nearest are those
+ * whose bound is at most `reach`. */
+static inline bool gw_probe_finds(const gw_probe *probe, double reach, const gw_box *bounds)
+{
+    if (!bounds) return probe->with_placeless;
+    return probe->nearest ? probe->bound(bounds, probe->bound_ctx) <= reach
+                          : gw_probe_meets(probe, bounds);
+}
+
 #endif

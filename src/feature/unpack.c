@@ -150,14 +150,10 @@ gw_status gw_attributes_check(const gw_schema *schema, gw_bytes packed, gw_summa
     return at == end ? GW_OK : gw_fail(err, GW_ERR_INVALID, "bytes follow the attributes");
 }
 
-GW_ALWAYS_INLINE const uint8_t *skip(const uint8_t *at, size_t count)
+bool gw_attribute_read(const gw_attribute *attribute, gw_bytes item, gw_value *value)
 {
-    for (; count > 0 && at; count--) {
-        gw_msgpack_item item;
-        at = gw_msgpack_next(at, NULL, &item);
-        if (item.kind >= GW_MSGPACK_ARRAY) count += item.size;
-    }
-    return at;
+    value->kind = GW_NULL;
+    return item.size == 0 || decode(item.data, item.data + item.size, attribute, value) != NULL;
 }
 
 /* Reads attributes in ascending order. */
@@ -176,7 +172,7 @@ GW_ALWAYS_INLINE cursor cursor_open(const uint8_t *packed)
 GW_ALWAYS_INLINE void cursor_read(cursor *from, const gw_schema *schema, size_t index,
                                   gw_value *value)
 {
-    const uint8_t *at = index < from->count ? skip(from->at, index - from->next) : NULL;
+    const uint8_t *at = index < from->count ? gw_msgpack_skip(from->at, index - from->next) : NULL;
     from->at = at ? decode(at, NULL, &schema->attributes[index], value) : NULL;
     from->next = index + 1;
     if (!from->at) value->kind = GW_NULL;

@@ -17,7 +17,7 @@ static gw_status read_window(gw_fence_input *input, const gw_probe *probe, int64
 {
     gw_window window = {0};
     gw_entries *entries = &window.entries;
-    const gw_span span = {*read_ms + 1, input->run->to_ms, probe, true};
+    const gw_span span = {*read_ms + 1, input->run->to_ms, probe, .with_removals = true};
     gw_status status =
         gw_window_read(&window, &input->type->source->history, &input->decoder, &span, err);
     if (status == GW_OK)
@@ -25,8 +25,7 @@ static gw_status read_window(gw_fence_input *input, const gw_probe *probe, int64
                                      window.until_ms, err);
     /* With the fences of the time, a run gives what a live run saw, mistakes and all. */
     if (status == GW_OK && !input->run->options.fences_of_the_time)
-        status =
-            gw_entries_correct(entries, &input->decoder, (gw_correcting){INT64_MAX, true}, err);
+        status = gw_entries_correct_in_place(entries, err);
     if (status == GW_OK)
         status = gw_entries_emit(entries, entries->all, entries->count, &input->decoder, sink, err);
     *read_ms = window.until_ms;
@@ -85,7 +84,7 @@ static gw_status skip_holes(gw_fence_input *input, int64_t *start_ms, gw_error *
     /* A window has every hole, indexed or not, whatever its span. */
     gw_window window = {0};
     const gw_tally *tally = &window.tally;
-    const gw_span none = {GW_TIME_MIN - 1, GW_TIME_MIN - 1, &(gw_probe){0}, false};
+    const gw_span none = {GW_TIME_MIN - 1, GW_TIME_MIN - 1, .probe = &(gw_probe){0}};
     gw_status status =
         gw_window_read(&window, &input->type->source->history, &input->decoder, &none, err);
     if (status == GW_OK)

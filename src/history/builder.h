@@ -1,37 +1,39 @@
-/* Makes epochs of entries: decides where they are cut, and what each carries in. */
+/* Makes slabs of entries. Nothing reads them until they are committed, so a process can die at any
+ * point. The caller holds the file's indexer lock. */
 #ifndef GW_HISTORY_BUILDER_H
 #define GW_HISTORY_BUILDER_H
 
-#include "history/marks.h"
-#include "history/packing.h"
+#include "history/entries.h"
+#include "history/removals.h"
+#include "history/slab.h"
 
-/* Set the first six, and leave the rest zero. */
 typedef struct {
     gw_db *db;
-    gw_entries *entries; /* Grouped, and each id's in order of time. */
-    gw_epoch source;     /* What entries were read from, if any. */
-    gw_epoch first;      /* The ordinal, start and floor of the first epoch to make. */
-    bool awaits_sweeps;  /* One may yet come between any two log times, from another partition. */
-    int64_t expiry_ms;   /* 0 unless later ones may leave out what has expired. */
-    gw_epoch *made;
-    size_t count, capacity;
+    gw_decoder *decoder;
+    gw_slab_limits limits;
     gw_removals removals;
-    gw_contents contents;
+    gw_entries entries; /* What the next slabs are made of. */
+    gw_slabs made;
+    /* Private. */
+    int64_t last_id;
+    gw_buffer unwritten; /* The bytes of the last slabs that were made. */
+    size_t written;
 } gw_builder;
 
-/* The ordinal, start and floor of an epoch that follows `epoch`. */
-gw_epoch gw_epoch_after(const gw_epoch *epoch, int64_t expiry_ms);
-
-/* Writes the parts of one epoch, or of several if the entries are too many for one. It makes its
- * own transactions. Afterwards every entry is marked as carried. */
-gw_status gw_builder_run(gw_builder *builder, gw_error *err);
-
-/* Leaves in `contents.versions` those from the overlay that an epoch at `start_ms` would carry. */
-gw_status gw_builder_find_news(gw_builder *builder, int64_t start_ms, gw_error *err);
-
-/* Makes the epochs visible, in place of `replaced` if it is not NULL. */
-void gw_builder_commit(const gw_builder *builder, const gw_epoch *replaced);
-
+/* Its removals are those up to `until_ms`. Free it after a failure too. */
+gw_status gw_builder_open(gw_builder *builder, gw_db *db, gw_decoder *decoder, int64_t until_ms,
+                          gw_error *err);
 void gw_builder_free(gw_builder *builder);
+
+/* Uses up the entries, which are sorted by feature. The slabs get the keyframe, stage and
+ * generation of `kind`. If that is open or stray, they are cut by time, and closed if they are
+ * large enough. It makes its own transactions. */
+gw_status gw_builder_run(gw_builder *builder, gw_slab kind, gw_error *err);
+
+/* Makes the slabs visible in place of `replaced`. What only those held counts as taken away. */
+void gw_builder_commit(gw_builder *builder, const gw_slab *replaced, size_t count);
+
+/* Adds to a count or a fingerprint, modulo 2^64. */
+void gw_add_to_fact(gw_db *db, const char *name, uint64_t amount);
 
 #endif

@@ -1,55 +1,242 @@
 #include "history/corrections.h"
 
 #include "base/pages.h"
-#include "feature/feature.h"
+#include "base/sort.h"
+#include "history/scan.h"
 
-/* A version whose event time is null or lies ahead goes by its log time, which many may share. */
-static gw_status goes_by_event_time(const gw_entries *entries, const gw_entry *entry,
-                                    gw_decoder *decoder, bool *does, gw_error *err)
+#include <stdlib.h>
+
+enum { SUSPECTS = 1 << 18 };
+
+static gw_status add(gw_corrections *list, gw_correction correction, gw_error *err)
 {
-    *does = true;
-    if (entry->time_ms < entry->log_time_ms) return GW_OK;
-    const gw_record record = gw_entry_record(entries, entry);
-    gw_update update;
-    const gw_status status = gw_decode(decoder, &record, &update, err);
-    if (status != GW_OK || update.kind != GW_UPDATE_CHANGE) return status;
-    const gw_feature feature = {.schema = decoder->schema, .packed = update.packed.data};
-    const gw_value time = gw_feature_get(&feature, decoder->schema->time_index);
-    *does = time.kind != GW_NULL && time.time_ms == entry->time_ms;
+    if (!GW_RESERVE(list->all, list->capacity, list->count + 1)) return gw_fail_memory(err);
+    list->all[list->count++] = correction;
     return GW_OK;
 }
 
-static void correct(gw_entry *earlier, gw_entry *later, bool keeps_places)
+typedef struct {
+    const gw_entries *entries;
+    gw_corrections *found;
+} search;
+
+static const gw_entry *entries_of(const gw_entries *entries, gw_text id, const gw_entry **end)
 {
-    if (keeps_places) {
-        earlier->value = later->value;
-        earlier->value_size = later->value_size;
-    }
-    (keeps_places ? later : earlier)->kind = GW_UPDATE_NOTHING;
+    const uint32_t number = gw_entries_find_id(entries, id);
+    *end = entries->all + (number == GW_NO_NUMBER ? 0 : entries->starts[number + 1]);
+    return entries->all + (number == GW_NO_NUMBER ? 0 : entries->starts[number]);
 }
 
-gw_status gw_entries_correct(gw_entries *entries, gw_decoder *decoder, gw_correcting how,
-                             gw_error *err)
+static gw_status choose_ties(gw_lane *lane, gw_error *err)
 {
-    if (decoder->schema->time_index < 0 || entries->count < 2) return GW_OK;
-    const size_t size = entries->id_count * sizeof(gw_entry *);
-    gw_entry **standing = (gw_entry **)gw_pages_grow(NULL, 0, size),
-             *end = entries->all + entries->count;
-    if (!standing) return gw_fail_memory(err);
-    gw_status status = GW_OK;
-    for (gw_entry *entry = entries->all; status == GW_OK && entry < end; entry++) {
-        if (entry->kind != GW_UPDATE_CHANGE || entry->log_time_ms > how.known_ms) continue;
-        gw_entry *earlier = standing[entry->id];
-        bool corrects = earlier && earlier->time_ms == entry->time_ms;
-        if (corrects) status = goes_by_event_time(entries, entry, decoder, &corrects, err);
-        if (corrects && status == GW_OK)
-            status = goes_by_event_time(entries, earlier, decoder, &corrects, err);
-        if (corrects) correct(earlier, entry, how.keeps_places);
-        if (!corrects || !how.keeps_places) standing[entry->id] = entry;
+    const search *job = lane->scan->ctx;
+    gw_block *block = lane->block;
+    gw_status status = gw_block_read(block, GW_COLUMN_IDS, err);
+    if (status == GW_OK) status = gw_block_read(block, GW_COLUMN_TIME, err);
+    const gw_runs runs = block->context.runs;
+    for (size_t run = 0; status == GW_OK && run < runs.count; run++) {
+        if (!gw_block_any_chosen(block, runs.starts[run], runs.starts[run + 1])) continue;
+        const gw_entry *end, *entry = entries_of(job->entries, gw_block_id(block, run), &end);
+        for (size_t row = runs.starts[run]; row < runs.starts[run + 1]; row++) {
+            const int64_t time_ms = gw_block_numbers(block, GW_COLUMN_TIME)[row];
+            if (entry < end && entry->time_ms < time_ms)
+                entry = gw_entries_first_from(entry, end, time_ms);
+            block->chosen[row] &= entry < end && entry->time_ms == time_ms;
+        }
     }
-    gw_pages_free((void *)standing, size);
-    entries->count = 0;
-    for (const gw_entry *entry = entries->all; entry < end; entry++)
-        if (entry->kind != GW_UPDATE_NOTHING) entries->all[entries->count++] = *entry;
     return status;
+}
+
+static gw_status note_tie(const search *job, const gw_update *stored, gw_error *err)
+{
+    const gw_entry *end, *entry = entries_of(job->entries, gw_bytes_text(stored->key), &end);
+    const int64_t time_ms = stored->time_ms;
+    gw_status status = GW_OK;
+    for (entry = gw_entries_first_from(entry, end, time_ms);
+         status == GW_OK && entry < end && entry->time_ms == time_ms; entry++) {
+        if (!(entry->flags & GW_ENTRY_BY_EVENT_TIME)) continue;
+        const gw_place place = gw_entry_place(entry);
+        if (gw_place_before(&stored->place, &place))
+            return add(job->found, (gw_correction){time_ms, stored->place, place.log_time_ms}, err);
+        if (gw_place_before(&place, &stored->place))
+            status =
+                add(job->found, (gw_correction){time_ms, place, stored->place.log_time_ms}, err);
+    }
+    return status;
+}
+
+static gw_status note_ties(const gw_update *updates, size_t count, void *ctx, gw_error *err)
+{
+    gw_status status = GW_OK;
+    for (size_t i = 0; status == GW_OK && i < count; i++)
+        if (gw_update_goes_by_event_time(&updates[i])) status = note_tie(ctx, &updates[i], err);
+    return status;
+}
+
+/* Lists the ids and the times of the entries up to `until_ms`. The times count from GW_TIME_MIN. */
+static gw_status list_suspects(const gw_entries *entries, int64_t until_ms, gw_buffer *ids,
+                               gw_buffer *times, gw_error *err)
+{
+    for (size_t id = 0; id < entries->id_count; id++) {
+        const gw_entry *first = entries->all + entries->starts[id], *entry = first;
+        for (; entry < entries->all + entries->starts[id + 1] && entry->time_ms <= until_ms;
+             entry++)
+            gw_buffer_add(times, &(int64_t){entry->time_ms - GW_TIME_MIN}, sizeof(int64_t));
+        if (entry > first) gw_buffer_add(ids, &entries->ids[id], sizeof(gw_text));
+    }
+    return !ids->failed && !times->failed &&
+                   gw_sort_numbers((uint64_t *)times->data, times->size / sizeof(int64_t), 0)
+               ? GW_OK
+               : gw_fail_memory(err);
+}
+
+/* One stray time must not make every slab since then worth reading. */
+static void keep_slabs_with(gw_slabs *slabs, const int64_t *times, size_t count)
+{
+    size_t kept = 0, next = 0;
+    for (size_t i = 0; i < slabs->count; i++) {
+        while (next < count && times[next] + GW_TIME_MIN < slabs->all[i].min_ms)
+            next++;
+        if (next < count && times[next] + GW_TIME_MIN <= slabs->all[i].max_ms)
+            slabs->all[kept++] = slabs->all[i];
+    }
+    slabs->count = kept;
+}
+
+gw_status gw_corrections_find(gw_corrections *found, gw_db *db, gw_decoder *decoder,
+                              const gw_entries *entries, gw_error *err)
+{
+    if (decoder->schema->time_index < 0) return GW_OK;
+    gw_buffer ids = {0}, times = {0};
+    gw_slabs slabs = {0};
+    gw_history_scan scan = gw_history_scan_of_all(db, decoder);
+    gw_status status = list_suspects(entries, gw_slabs_latest_ms(db), &ids, &times, err);
+    const size_t count = times.size / sizeof(int64_t);
+    if (status == GW_OK && count > 0) {
+        scan.from_ms = ((int64_t *)times.data)[0] + GW_TIME_MIN;
+        scan.to_ms = ((int64_t *)times.data)[count - 1] + GW_TIME_MIN;
+        status = gw_slabs_read(&slabs, db,
+                               gw_db_query(db,
+                                           GW_SELECT_SLABS " AND max_time >= ?1 AND min_time <= ?2"
+                                                           " ORDER BY min_time",
+                                           scan.from_ms, scan.to_ms),
+                               err);
+        keep_slabs_with(&slabs, (int64_t *)times.data, count);
+    }
+    search job = {entries, found};
+    const gw_probe probe = {.ids = (gw_text *)ids.data, .id_count = ids.size / sizeof(gw_text)};
+    if (probe.id_count < GW_MANY_IDS) scan.probe = &probe;
+    scan.visit = choose_ties;
+    scan.ctx = &job;
+    scan.sink = (gw_update_sink){note_ties, &job};
+    if (status == GW_OK) status = gw_history_scan_run(&scan, slabs.all, slabs.count, err);
+    gw_history_scan_free(&scan);
+    gw_slabs_free(&slabs);
+    gw_buffer_free(&ids);
+    gw_buffer_free(&times);
+    return status;
+}
+
+void gw_corrections_insert(gw_db *db, const gw_corrections *corrections)
+{
+    for (size_t i = 0; i < corrections->count; i++) {
+        const gw_correction *each = &corrections->all[i];
+        gw_db_run(db,
+                  "INSERT INTO corrections VALUES (?1, ?2, ?3, ?4)"
+                  " ON CONFLICT DO UPDATE SET log_time = min(log_time, ?4)",
+                  each->time_ms, each->place.partition, each->place.offset, each->log_time_ms);
+    }
+}
+
+gw_status gw_corrections_list_settled(gw_corrections *settled, const gw_entries *entries,
+                                      gw_error *err)
+{
+    gw_status status = GW_OK;
+    for (size_t i = 0; status == GW_OK && i + 1 < entries->count; i++) {
+        const gw_entry *entry = &entries->all[i];
+        if (gw_entry_corrects(entry + 1, entry))
+            status = add(settled, (gw_correction){entry->time_ms, gw_entry_place(entry), 0}, err);
+    }
+    return status;
+}
+
+void gw_corrections_delete(gw_db *db, const gw_corrections *corrections)
+{
+    for (size_t i = 0; i < corrections->count; i++) {
+        const gw_correction *each = &corrections->all[i];
+        gw_db_run(db, "DELETE FROM corrections WHERE time = ?1 AND partition = ?2 AND offset = ?3",
+                  each->time_ms, each->place.partition, each->place.offset);
+    }
+}
+
+static gw_status add_place(gw_places *places, int64_t time_ms, int64_t partition, int64_t offset,
+                           gw_error *err)
+{
+    if (places->set.count == 0 || time_ms < places->min_ms) places->min_ms = time_ms;
+    if (places->set.count == 0 || time_ms > places->max_ms) places->max_ms = time_ms;
+    if (!places->suspects) places->suspects = calloc(SUSPECTS / 8, 1);
+    const int64_t key[] = {partition, offset};
+    if (!places->suspects ||
+        gw_text_set_add(&places->set, (gw_text){(const char *)key, sizeof key}) == GW_NO_NUMBER)
+        return gw_fail_memory(err);
+    places->suspects[(uint64_t)offset % SUSPECTS / 8] |= (uint8_t)(1 << (uint64_t)offset % 8);
+    return GW_OK;
+}
+
+gw_status gw_places_add_corrected(gw_places *places, gw_db *db, const gw_corrections *more,
+                                  int64_t from_ms, int64_t to_ms, int64_t known_ms, gw_error *err)
+{
+    gw_rows *rows = gw_db_query(db,
+                                "SELECT time, partition, offset FROM corrections"
+                                " WHERE time BETWEEN ?1 AND ?2 AND log_time <= ?3",
+                                from_ms, to_ms, known_ms);
+    gw_status status = GW_OK;
+    while (status == GW_OK && gw_rows_next(rows))
+        status = add_place(places, gw_rows_number(rows, 0), gw_rows_number(rows, 1),
+                           gw_rows_number(rows, 2), err);
+    for (size_t i = 0; status == GW_OK && i < more->count; i++) {
+        const gw_correction *each = &more->all[i];
+        if (each->time_ms >= from_ms && each->time_ms <= to_ms && each->log_time_ms <= known_ms)
+            status =
+                add_place(places, each->time_ms, each->place.partition, each->place.offset, err);
+    }
+    return gw_db_status(db, status, err);
+}
+
+bool gw_places_have(const gw_places *places, const gw_place *place)
+{
+    const uint64_t offset = (uint64_t)place->offset;
+    const int64_t key[] = {place->partition, place->offset};
+    return places->suspects[offset % SUSPECTS / 8] >> offset % 8 & 1 &&
+           gw_text_set_find(&places->set, (gw_text){(const char *)key, sizeof key}) != GW_NO_NUMBER;
+}
+
+void gw_places_free(gw_places *places)
+{
+    gw_text_set_free(&places->set);
+    free(places->suspects);
+    places->suspects = NULL;
+}
+
+gw_status gw_entries_correct_in_place(gw_entries *entries, gw_error *err)
+{
+    if (entries->count < 2) return GW_OK;
+    const size_t size = entries->id_count * sizeof(gw_entry *);
+    gw_entry **standing = (gw_entry **)gw_pages_grow(NULL, 0, size);
+    if (!standing) return gw_fail_memory(err);
+    size_t kept = 0;
+    for (size_t i = 0; i < entries->count; i++) {
+        const gw_entry entry = entries->all[i];
+        gw_entry *earlier = entry.kind == GW_UPDATE_CHANGE ? standing[entry.id] : NULL;
+        if (earlier && gw_entry_corrects(&entry, earlier)) {
+            earlier->value = entry.value;
+            earlier->value_size = entry.value_size;
+            continue;
+        }
+        if (entry.kind == GW_UPDATE_CHANGE) standing[entry.id] = &entries->all[kept];
+        entries->all[kept++] = entry;
+    }
+    entries->count = kept;
+    gw_pages_free((void *)standing, size);
+    return GW_OK;
 }

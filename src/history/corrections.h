@@ -1,17 +1,56 @@
-/* Of two versions with one id and event time, the later in the log corrects the earlier. */
+/* Of two versions with one id and event time, the later in the log corrects the earlier. A slab
+ * notes the corrections within it. Those between slabs are rows of a table. */
 #ifndef GW_HISTORY_CORRECTIONS_H
 #define GW_HISTORY_CORRECTIONS_H
 
+#include "base/text_set.h"
 #include "history/entries.h"
+#include "segments/database.h"
 
 typedef struct {
-    int64_t known_ms;  /* A version with a later log time corrects nothing. */
-    bool keeps_places; /* A correction takes the place in the log of the first version. */
-} gw_correcting;
+    int64_t time_ms;
+    gw_place place;      /* Of the version that is corrected. */
+    int64_t log_time_ms; /* Of its correction. */
+} gw_correction;
 
-/* Leaves one version of each id and event time. The entries are in order of time, and have every
- * version of their ids at their times. */
-gw_status gw_entries_correct(gw_entries *entries, gw_decoder *decoder, gw_correcting how,
-                             gw_error *err);
+/* Zero is none. */
+typedef struct {
+    gw_correction *all;
+    size_t count, capacity;
+} gw_corrections;
+
+/* Finds those between the slabs and entries that no slab has yet, which are sorted by feature. */
+gw_status gw_corrections_find(gw_corrections *found, gw_db *db, gw_decoder *decoder,
+                              const gw_entries *entries, gw_error *err);
+
+void gw_corrections_insert(gw_db *db, const gw_corrections *corrections);
+
+/* Lists the entries that the next one corrects: once they share a slab, they need no row. */
+gw_status gw_corrections_list_settled(gw_corrections *settled, const gw_entries *entries,
+                                      gw_error *err);
+void gw_corrections_delete(gw_db *db, const gw_corrections *corrections);
+
+/* The places of some versions, and the span of their times. Zero is empty. */
+typedef struct {
+    gw_text_set set;
+    uint8_t *suspects; /* A bit for the low bits of each offset. */
+    int64_t min_ms, max_ms;
+} gw_places;
+
+/* Adds the versions of a span that the table or `more` has corrected by the log time `known_ms`. */
+gw_status gw_places_add_corrected(gw_places *places, gw_db *db, const gw_corrections *more,
+                                  int64_t from_ms, int64_t to_ms, int64_t known_ms, gw_error *err);
+
+static inline bool gw_places_meet(const gw_places *places, int64_t from_ms, int64_t to_ms)
+{
+    return places->set.count > 0 && places->min_ms <= to_ms && places->max_ms >= from_ms;
+}
+
+bool gw_places_have(const gw_places *places, const gw_place *place);
+void gw_places_free(gw_places *places);
+
+/* Gives each corrected entry its correction's value, and leaves that one out. The entries are in
+ * order of time, and have every version of their ids at their times. */
+gw_status gw_entries_correct_in_place(gw_entries *entries, gw_error *err);
 
 #endif

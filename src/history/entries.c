@@ -3,7 +3,6 @@
 #include "base/arena.h"
 #include "base/hash.h"
 #include "base/pages.h"
-#include "base/task.h"
 #include "base/text.h"
 
 #include <stdlib.h>
@@ -35,12 +34,29 @@ static bool make_room(gw_entries *entries, size_t more)
            gw_entries_reserve(entries, needed < 256 ? 256 : needed, NULL) == GW_OK;
 }
 
-static uint32_t number_of(gw_entries *entries, gw_text id, uint32_t hash)
+static uint32_t hash_of(const gw_entries *entries, gw_text id)
+{
+    return (uint32_t)gw_hash(id.data, id.size, entries->seed);
+}
+
+static inline uint32_t find_id(const gw_entries *entries, gw_text id, uint32_t hash)
 {
     size_t at = hash;
     uint32_t number;
     while ((number = gw_slots_next(&entries->slots, hash, &at)) != GW_NO_NUMBER)
-        if (gw_text_equals(entries->ids[number], id)) return number;
+        if (gw_text_equals(entries->ids[number], id)) break;
+    return number;
+}
+
+uint32_t gw_entries_find_id(const gw_entries *entries, gw_text id)
+{
+    return entries->id_count ? find_id(entries, id, hash_of(entries, id)) : GW_NO_NUMBER;
+}
+
+static uint32_t number_of(gw_entries *entries, gw_text id, uint32_t hash)
+{
+    uint32_t number = find_id(entries, id, hash);
+    if (number != GW_NO_NUMBER) return number;
     id.data = gw_arena_copy(entries->id_texts, id.data, id.size);
     if (!id.data) return GW_NO_NUMBER;
     number = (uint32_t)entries->id_count++;
@@ -55,7 +71,7 @@ static void prefetch_ids(const gw_entries *entries, const gw_update *updates, si
 {
     uint32_t numbers[GW_UPDATE_BATCH];
     for (size_t i = 0; i < count; i++) {
-        hashes[i] = (uint32_t)gw_hash(updates[i].key.data, updates[i].key.size, entries->seed);
+        hashes[i] = hash_of(entries, gw_bytes_text(updates[i].key));
         gw_slots_prefetch(&entries->slots, hashes[i]);
     }
     for (size_t i = 0; i < count; i++) {
@@ -66,15 +82,21 @@ static void prefetch_ids(const gw_entries *entries, const gw_update *updates, si
         if (numbers[i] != GW_NO_NUMBER) __builtin_prefetch(entries->ids[numbers[i]].data);
 }
 
-gw_status gw_entries_add(gw_entries *entries, const gw_update *updates, size_t count, int flags,
-                         gw_error *err)
+static uint8_t flags_of(const gw_update *update)
+{
+    if (update->kind != GW_UPDATE_CHANGE) return 0;
+    return (update->summary.has_bounds ? GW_ENTRY_HAS_BOUNDS : 0) |
+           (update->label.size ? GW_ENTRY_HAS_LABEL : 0) |
+           (gw_update_goes_by_event_time(update) ? GW_ENTRY_BY_EVENT_TIME : 0);
+}
+
+gw_status gw_entries_add(gw_entries *entries, const gw_update *updates, size_t count, gw_error *err)
 {
     if (!make_room(entries, count)) return gw_fail_memory(err);
     uint32_t hashes[GW_UPDATE_BATCH];
     prefetch_ids(entries, updates, count, hashes);
     for (size_t i = 0; i < count; i++) {
         const gw_update *update = &updates[i];
-        const bool has_bounds = update->kind == GW_UPDATE_CHANGE && update->summary.has_bounds;
         gw_entry *entry = &entries->all[entries->count];
         *entry = (gw_entry){.time_ms = update->time_ms,
                             .offset = update->place.offset,
@@ -83,9 +105,8 @@ gw_status gw_entries_add(gw_entries *entries, const gw_update *updates, size_t c
                             .id = number_of(entries, gw_bytes_text(update->key), hashes[i]),
                             .partition = (uint16_t)update->place.partition,
                             .kind = (uint8_t)update->kind,
-                            .flags = (uint8_t)(flags | (update->carried ? GW_ENTRY_CARRIED : 0) |
-                                               (has_bounds ? GW_ENTRY_HAS_BOUNDS : 0))};
-        if (has_bounds) entry->bounds = update->summary.bounds;
+                            .flags = flags_of(update)};
+        if (entry->flags & GW_ENTRY_HAS_BOUNDS) entry->bounds = update->summary.bounds;
         if (update->value.data)
             entry->value = gw_arena_copy(entries->values, update->value.data, update->value.size);
         if (entry->id == GW_NO_NUMBER || (update->value.data && !entry->value))
@@ -128,38 +149,36 @@ gw_status gw_entries_group(gw_entries *entries, gw_error *err)
     return GW_OK;
 }
 
-static int order_of(int64_t a, int64_t b)
+gw_status gw_entries_sort_by_feature(gw_entries *entries, gw_error *err)
 {
-    return (a > b) - (a < b);
+    gw_status status = entries->starts ? GW_OK : gw_entries_group(entries, err);
+    for (size_t id = 0; status == GW_OK && id < entries->id_count; id++)
+        status = gw_entries_sort_by_time(&entries->all[entries->starts[id]],
+                                         entries->starts[id + 1] - entries->starts[id], err);
+    return status;
 }
 
-static int by_log(const void *left, const void *right)
+void gw_entries_compact(gw_entries *entries)
 {
-    const gw_entry *a = left, *b = right;
-    if (a->log_time_ms != b->log_time_ms) return order_of(a->log_time_ms, b->log_time_ms);
-    return a->partition != b->partition ? a->partition - b->partition
-                                        : order_of(a->offset, b->offset);
+    uint32_t kept = 0;
+    for (size_t id = 0, i = 0; id < entries->id_count; id++) {
+        for (const size_t end = entries->starts[id + 1]; i < end; i++)
+            if (entries->all[i].kind != GW_UPDATE_NOTHING) entries->all[kept++] = entries->all[i];
+        entries->starts[id + 1] = kept;
+    }
+    entries->count = kept;
 }
 
-static int by_time(const void *left, const void *right, void *ctx)
+const gw_entry *gw_entries_first_from(const gw_entry *first, const gw_entry *end, int64_t time_ms)
 {
-    (void)ctx;
-    const gw_entry *a = left, *b = right;
-    return a->time_ms != b->time_ms ? order_of(a->time_ms, b->time_ms) : by_log(a, b);
-}
-
-gw_status gw_entries_sort_by_time(gw_entry *entries, size_t count, gw_error *err)
-{
-    size_t sorted = 1;
-    while (sorted < count && by_time(&entries[sorted - 1], &entries[sorted], NULL) <= 0)
-        sorted++;
-    return sorted < count ? gw_task_sort(entries, count, sizeof *entries, by_time, NULL, err)
-                          : GW_OK;
-}
-
-void gw_entries_sort_by_log(gw_entry *entries, size_t count)
-{
-    if (count > 1) qsort(entries, count, sizeof *entries, by_log);
+    while (first < end) {
+        const gw_entry *middle = first + (end - first) / 2;
+        if (middle->time_ms < time_ms)
+            first = middle + 1;
+        else
+            end = middle;
+    }
+    return first;
 }
 
 gw_record gw_record_of(gw_update_kind kind, gw_place place, gw_bytes key, gw_bytes value)
@@ -176,21 +195,30 @@ gw_record gw_entry_record(const gw_entries *entries, const gw_entry *entry)
                         (gw_bytes){entry->value, entry->value_size});
 }
 
-uint64_t gw_fingerprint(gw_text key, const gw_place *place)
+uint64_t gw_fingerprint_seed(gw_text key)
+{
+    return gw_hash(key.data, key.size, 0);
+}
+
+uint64_t gw_fingerprint_with(uint64_t seed, const gw_place *place)
 {
     const int64_t numbers[] = {place->partition, place->offset, place->log_time_ms};
-    return gw_hash(numbers, sizeof numbers, gw_hash(key.data, key.size, 0));
+    return gw_hash(numbers, sizeof numbers, seed);
 }
 
-static gw_status collect(const gw_update *updates, size_t count, void *ctx, gw_error *err)
+uint64_t gw_fingerprint(gw_text key, const gw_place *place)
 {
-    const gw_collector *collector = ctx;
-    return gw_entries_add(collector->entries, updates, count, collector->flags, err);
+    return gw_fingerprint_with(gw_fingerprint_seed(key), place);
 }
 
-gw_update_sink gw_collector_sink(gw_collector *collector)
+static gw_status collect(const gw_update *updates, size_t count, void *entries, gw_error *err)
 {
-    return (gw_update_sink){collect, collector};
+    return gw_entries_add(entries, updates, count, err);
+}
+
+gw_update_sink gw_entries_sink(gw_entries *entries)
+{
+    return (gw_update_sink){collect, entries};
 }
 
 gw_status gw_entries_emit(const gw_entries *entries, const gw_entry *first, size_t count,

@@ -1,16 +1,11 @@
-/* Updates gathered in memory, to be sorted: an epoch in the making, or a window of the past. */
+/* Updates gathered in memory, to be sorted: a slab in the making, or a window of the past. */
 #ifndef GW_HISTORY_ENTRIES_H
 #define GW_HISTORY_ENTRIES_H
 
 #include "base/slots.h"
 #include "wire/update.h"
 
-enum {
-    GW_ENTRY_CARRIED = 1, /* It belongs to an earlier epoch. */
-    GW_ENTRY_FRESH = 2,   /* It comes from the segments, */
-    GW_ENTRY_OVERLAY = 4, /* or from the overlay. */
-    GW_ENTRY_HAS_BOUNDS = 8
-};
+enum { GW_ENTRY_HAS_BOUNDS = 1, GW_ENTRY_HAS_LABEL = 2, GW_ENTRY_BY_EVENT_TIME = 4 };
 
 typedef struct {
     int64_t time_ms, offset, log_time_ms;
@@ -38,15 +33,14 @@ typedef struct {
 /* Makes room for `count` entries in all, to save growing. */
 gw_status gw_entries_reserve(gw_entries *entries, size_t count, gw_error *err);
 
-gw_status gw_entries_add(gw_entries *entries, const gw_update *updates, size_t count, int flags,
+gw_status gw_entries_add(gw_entries *entries, const gw_update *updates, size_t count,
                          gw_error *err);
-/* A sink that adds what it takes, with these flags. */
-typedef struct {
-    gw_entries *entries;
-    int flags;
-} gw_collector;
 
-gw_update_sink gw_collector_sink(gw_collector *collector);
+/* A sink that adds what it takes. */
+gw_update_sink gw_entries_sink(gw_entries *entries);
+
+/* Its index in `ids`, or GW_NO_NUMBER. */
+uint32_t gw_entries_find_id(const gw_entries *entries, gw_text id);
 
 /* Hands `count` entries to `sink` as the updates that they were made from. */
 gw_status gw_entries_emit(const gw_entries *entries, const gw_entry *first, size_t count,
@@ -57,13 +51,34 @@ void gw_entries_free(gw_entries *entries);
 /* Brings each id's entries together, and keeps their order. */
 gw_status gw_entries_group(gw_entries *entries, gw_error *err);
 
+/* The same, with each id's in order of time. If they are grouped already, it only sorts them. */
+gw_status gw_entries_sort_by_feature(gw_entries *entries, gw_error *err);
+
+/* Takes out those of the kind GW_UPDATE_NOTHING. They stay grouped. */
+void gw_entries_compact(gw_entries *entries);
+
 /* From the oldest version to the newest. */
 gw_status gw_entries_sort_by_time(gw_entry *entries, size_t count, gw_error *err);
-void gw_entries_sort_by_log(gw_entry *entries, size_t count);
+gw_status gw_entries_sort_by_log(gw_entry *entries, size_t count, gw_error *err);
+
+/* Of entries in order of time, the first at that time or later; or their end. */
+const gw_entry *gw_entries_first_from(const gw_entry *first, const gw_entry *end, int64_t time_ms);
 
 static inline gw_place gw_entry_place(const gw_entry *entry)
 {
     return (gw_place){entry->offset, entry->log_time_ms, entry->partition};
+}
+
+/* A version whose event time is null or lies ahead goes by its log time, which many may share. */
+static inline bool gw_update_goes_by_event_time(const gw_update *change)
+{
+    return change->summary.has_event_time && change->summary.event_time_ms == change->time_ms;
+}
+
+static inline bool gw_entry_corrects(const gw_entry *later, const gw_entry *earlier)
+{
+    return later->time_ms == earlier->time_ms && later->id == earlier->id &&
+           later->flags & earlier->flags & GW_ENTRY_BY_EVENT_TIME;
 }
 
 /* The record that the entry was made from. */
@@ -74,5 +89,9 @@ gw_record gw_record_of(gw_update_kind kind, gw_place place, gw_bytes key, gw_byt
 
 /* The sum of these over a history's records shows whether one is missing or doubled. */
 uint64_t gw_fingerprint(gw_text key, const gw_place *place);
+
+/* The same in two steps, for many records with one key. */
+uint64_t gw_fingerprint_seed(gw_text key);
+uint64_t gw_fingerprint_with(uint64_t seed, const gw_place *place);
 
 #endif

@@ -1,4 +1,4 @@
-/* A type's history: one SQLite file of segments, and of the epochs that they are indexed into.
+/* A type's history: one SQLite file of segments, and of the slabs that they are indexed into.
  * docs/architecture.md explains how the parts fit. */
 #ifndef GW_HISTORY_HISTORY_H
 #define GW_HISTORY_HISTORY_H

@@ -1,30 +1,47 @@
-/* The steps that change a history's epochs. Each makes its own transactions, shows its result in
- * one of them, and needs the caller to hold the file's indexer lock. */
+/* The steps that make and change a history's slabs. Each makes its own transactions, shows its
+ * result in one of them, and needs the caller to hold the file's indexer lock. */
 #ifndef GW_HISTORY_INDEXER_H
 #define GW_HISTORY_INDEXER_H
 
-#include "history/epoch.h"
-#include "wire/update.h"
+#include "history/entries.h"
+#include "history/slab.h"
 
 typedef struct {
-    gw_epoch last;
-    bool extends;    /* Build `last` again with the new changes, rather than follow it. */
-    int64_t count;   /* Take segments until they hold this many records, */
-    int64_t size;    /* or this many bytes, */
-    int64_t span_ms; /* or, unless this is 0, would span more log time than this. */
+    int64_t count;   /* Take segments until they hold this many records, or a slab is full, */
+    int64_t span_ms; /* or, unless this is 0, they would span more log time than this. */
     /* If set, rejected records after this mark are tried again in place of segments, and it is
      * moved on: to INT64_MAX after the last. */
     int64_t *reread_after;
 } gw_index_request;
 
-/* Moves the oldest segments into epochs. With no segments it adds an epoch that only carries. */
+/* Moves the oldest segments into slabs and marks. */
 gw_status gw_index_segments(gw_db *db, gw_decoder *decoder, const gw_index_request *request,
                             gw_error *err);
 
-/* Builds an epoch again with its overlay, and hands on what that changes for the next. */
-gw_status gw_index_overlay(gw_db *db, gw_decoder *decoder, const gw_epoch *epoch, gw_error *err);
+/* Runs in the transaction that shows a step's result. */
+typedef struct {
+    void (*run)(gw_db *db, void *ctx); /* May be NULL. */
+    void *ctx;
+} gw_commit_hook;
 
-/* Removes the first epoch, which has no overlay and is not the last. */
-gw_status gw_prune_epoch(gw_db *db, const gw_epoch *first, gw_error *err);
+/* Uses up changes that no slab has, and that the file's counts and marks already allow for. With
+ * `is_remnant` they are the last versions of what was pruned. */
+gw_status gw_index_entries(gw_db *db, gw_decoder *decoder, gw_entries *changes, bool is_remnant,
+                           gw_commit_hook hook, gw_error *err);
+
+typedef struct {
+    const gw_slab *slabs; /* Either all or none are remnants. They are read into memory at once. */
+    size_t count;
+    bool closes; /* The result is not to be merged again. */
+    /* Sees one feature's versions, in order of time, and sets the kind of those that are to go to
+     * GW_UPDATE_NOTHING. May be NULL. */
+    void (*sift)(gw_text id, gw_entry *versions, size_t count, void *ctx);
+    void *ctx;
+    gw_commit_hook hook;
+} gw_rewrite;
+
+/* Replaces slabs with new ones, and drops the keyframes that may hold a version which goes. */
+gw_status gw_index_rewrite(gw_db *db, gw_decoder *decoder, const gw_rewrite *rewrite,
+                           gw_error *err);
 
 #endif

@@ -17,21 +17,20 @@ static gw_status try_again(gw_transcoder *transcoder, gw_decoder *decoder, gw_ro
 }
 
 gw_status gw_reread(gw_rereading *rereading, gw_db *db, gw_decoder *decoder,
-                    const gw_index_request *request, gw_update_sink sink, gw_error *err)
+                    const gw_slab_limits *limits, int64_t *after, gw_update_sink sink,
+                    gw_error *err)
 {
     gw_transcoder transcoder = {0};
     gw_decoder fixed = {.schema = decoder->schema};
     gw_rows *rows = gw_db_query(db,
                                 "SELECT id, offset, time, partition, value FROM marks NOT INDEXED "
-                                "WHERE id > ?1 AND kind = 5 AND offset <"
-                                " (SELECT indexed_offset FROM partitions p WHERE p.partition = "
-                                "marks.partition) ORDER BY id",
-                                *request->reread_after);
+                                "WHERE id > ?1 AND kind = 5 ORDER BY id",
+                                *after);
     gw_status status = GW_OK;
     for (int64_t size = 0;
-         status == GW_OK && (int64_t)rereading->count < request->count && size < request->size;) {
+         status == GW_OK && (int64_t)rereading->count < limits->changes && size < limits->bytes;) {
         const bool has_more = gw_rows_next(rows);
-        *request->reread_after = has_more ? gw_rows_number(rows, 0) : INT64_MAX;
+        *after = has_more ? gw_rows_number(rows, 0) : INT64_MAX;
         if (!has_more) break;
         gw_update update = {.kind = GW_UPDATE_REJECTED};
         status = try_again(&transcoder, &fixed, rows, &update, err);
@@ -39,7 +38,7 @@ gw_status gw_reread(gw_rereading *rereading, gw_db *db, gw_decoder *decoder,
         status = GW_RESERVE(rereading->marks, rereading->capacity, rereading->count + 1)
                      ? sink.take(&update, 1, sink.ctx, err)
                      : gw_fail_memory(err);
-        if (status == GW_OK) rereading->marks[rereading->count++] = *request->reread_after;
+        if (status == GW_OK) rereading->marks[rereading->count++] = *after;
         rereading->fingerprint += gw_fingerprint(gw_bytes_text(GW_UNREAD_KEY), &update.place);
         size += (int64_t)update.value.size;
     }

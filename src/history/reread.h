@@ -2,7 +2,8 @@
 #ifndef GW_HISTORY_REREAD_H
 #define GW_HISTORY_REREAD_H
 
-#include "history/indexer.h"
+#include "history/slab.h"
+#include "wire/update.h"
 
 /* The marks of the records that could now be read. Zero is empty. */
 typedef struct {
@@ -11,8 +12,10 @@ typedef struct {
     uint64_t fingerprint;
 } gw_rereading;
 
-/* Hands those records to `sink`, as many as the request allows. */
+/* Hands those records to `sink`, as many as fit a slab, from the mark after `*after` on. It
+ * moves that on: to INT64_MAX after the last. */
 gw_status gw_reread(gw_rereading *rereading, gw_db *db, gw_decoder *decoder,
-                    const gw_index_request *request, gw_update_sink sink, gw_error *err);
+                    const gw_slab_limits *limits, int64_t *after, gw_update_sink sink,
+                    gw_error *err);
 
 #endif

@@ -2,15 +2,9 @@
 #ifndef GW_HISTORY_SNAPSHOT_H
 #define GW_HISTORY_SNAPSHOT_H
 
-#include "feature/probe.h"
 #include "history/history.h"
+#include "history/sources.h"
 #include "wire/tally.h"
-
-typedef struct {
-    int64_t at_ms;     /* No later than `known_ms`. */
-    int64_t known_ms;  /* Records with a later log time do not count. */
-    int64_t oldest_ms; /* Older features are left out. */
-} gw_moment;
 
 /* A state that takes whatever the sinks are given ends as the state at the moment. */
 typedef struct {
@@ -32,7 +26,7 @@ gw_status gw_snapshot_read(const gw_snapshot_source *source, gw_tally *tally, gw
                            gw_snapshot **partial, gw_error *err);
 
 /* Reads enough for the state to give right answers to `probe`; for the nearest, right ones up to
- * the bound `*rest`. GW_ERR_GONE if the epoch has been built again meanwhile: start over then. */
+ * the bound `*rest`. GW_ERR_GONE if a slab has been replaced meanwhile: start over then. */
 gw_status gw_snapshot_fill(gw_snapshot *snapshot, const gw_probe *probe, double *rest,
                            gw_error *err);
 

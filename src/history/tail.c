@@ -1,7 +1,7 @@
 #include "history/tail.h"
 
 #include "history/marks.h"
-#include "history/walker.h"
+#include "history/scan.h"
 #include "segments/reader.h"
 #include "wire/branch.h"
 
@@ -30,57 +30,61 @@ static gw_status take(const gw_update *updates, size_t count, void *ctx, gw_erro
     return status;
 }
 
-static gw_status emit_own(gw_walker *walker, gw_run *run, gw_error *err)
+static gw_status choose_own(gw_lane *lane, gw_error *err)
 {
-    const tail *job = walker->ctx;
-    gw_status status = GW_OK;
-    for (size_t i = 0; status == GW_OK && i < run->count; i++)
-        if (!run->versions[i].carried && run->versions[i].place.partition == job->partition)
-            status = gw_walker_emit(walker, i, err);
+    const int partition = ((const tail *)lane->scan->ctx)->partition;
+    gw_block *block = lane->block;
+    const gw_status status = gw_block_read(block, GW_COLUMN_PARTITION, err);
+    if (status == GW_OK)
+        gw_block_choose_between(block, gw_block_numbers(block, GW_COLUMN_PARTITION), partition,
+                                partition);
     return status;
 }
 
-static gw_status read_segments(gw_walker *walker, int partition, gw_error *err)
+static gw_status read_segments(const gw_history_scan *scan, int partition, gw_error *err)
 {
     gw_positions reached;
-    const gw_status status = gw_segments_span(walker->db, &reached, NULL, err);
+    const gw_status status = gw_segments_span(scan->db, &reached, NULL, err);
     if (status != GW_OK) return status;
     for (int i = 0; i < GW_MAX_PARTITIONS; i++)
         if (i != partition) reached.of[i].offset = INT64_MAX;
-    return gw_segments_decode(walker->db, &reached, INT64_MAX, walker->decoder, walker->batch.sink,
-                              err);
+    return gw_segments_decode(scan->db, &reached, INT64_MAX, scan->decoder, scan->sink, err);
 }
 
-static gw_status read_changes(gw_walker *walker, const tail *job, gw_error *err)
+static gw_status read_changes(gw_history_scan *scan, const tail *job, gw_error *err)
 {
-    gw_db *db = walker->db;
-    gw_status status = GW_OK;
-    gw_rows *epochs = gw_db_prepare(db, "SELECT * FROM epochs ORDER BY max_log_time DESC", NULL, 0);
-    for (gw_epoch epoch; status == GW_OK && (epoch = gw_epoch_next(epochs)).id &&
-                         epoch.max_log_ms >= job->since_ms;)
-        status = gw_walk_epoch(walker, &epoch, err);
-    if (status != GW_OK) return status;
-    return gw_walk_overlay(
-        walker,
-        gw_db_query(db, "SELECT id FROM overlay WHERE max_log_time >= ?1 AND NOT is_copy",
-                    job->since_ms),
-        err);
+    gw_slabs slabs = {0};
+    gw_status status = gw_decoder_reach(scan->decoder, gw_db_fact(scan->db, "revision"), err);
+    if (status == GW_OK)
+        status = gw_slabs_read(
+            &slabs, scan->db,
+            gw_db_query(scan->db, GW_SELECT_SLABS " AND stage < ?1 ORDER BY max_log_time DESC",
+                        GW_SLAB_REMNANT),
+            err);
+    for (size_t i = 0;
+         status == GW_OK && i < slabs.count && slabs.all[i].max_log_ms >= job->since_ms; i++)
+        status = gw_history_scan_run(scan, &slabs.all[i], 1, err);
+    gw_slabs_free(&slabs);
+    return status;
 }
 
 static gw_status read_tail(const gw_history *history, gw_decoder *decoder, tail *job, gw_error *err)
 {
-    gw_walker walker = {
-        .decoder = decoder, .visit = emit_own, .ctx = job, .batch.sink = {take, job}};
-    gw_status status = gw_history_begin(history, &walker.db, err);
-    if (status == GW_OK) status = read_segments(&walker, job->partition, err);
-    if (status == GW_OK && !job->only_deletes) status = read_changes(&walker, job, err);
+    gw_history_scan scan = gw_history_scan_of_all(NULL, decoder);
+    scan.visit = choose_own;
+    scan.ctx = job;
+    scan.sink = (gw_update_sink){take, job};
+    scan.keeps_to_thread = true;
+    gw_status status = gw_history_begin(history, &scan.db, err);
+    if (status == GW_OK) status = read_segments(&scan, job->partition, err);
+    if (status == GW_OK && !job->only_deletes) status = read_changes(&scan, job, err);
     if (status == GW_OK)
-        status = gw_marks_read(gw_db_query(walker.db,
-                                           GW_SELECT_MARKS " AND m.partition = ?1 AND time >= ?2",
+        status = gw_marks_read(gw_db_query(scan.db,
+                                           GW_SELECT_MARKS " WHERE partition = ?1 AND time >= ?2",
                                            job->partition, job->since_ms),
-                               decoder, walker.batch.sink, err);
-    gw_walker_free(&walker);
-    return gw_history_end(history, walker.db, status, err);
+                               decoder, scan.sink, err);
+    gw_history_scan_free(&scan);
+    return gw_history_end(history, scan.db, status, err);
 }
 
 gw_status gw_history_tail(const gw_history *history, gw_decoder *decoder, int partition,

@@ -3,25 +3,27 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "history/indexer.h"
+#include "history/keyframes.h"
+#include "history/pruning.h"
 #include "segments/leap.h"
 
 #include <sys/stat.h>
 
 enum {
-    NEGLIGIBLE = 4096,   /* So many unindexed records hardly slow a query. */
-    WORTH_A_REWRITE = 8, /* An epoch is rewritten for no less than an eighth of its size, */
-    MUST_MERGE = 2,      /* and always once its overlay is half of the whole. */
+    NEGLIGIBLE = 2048, /* So many unindexed records hardly slow a query. */
+    SEGMENT_COST = 16, /* Opening one takes about as long as reading this many records. */
+    MOST_IN_DOUBT = 4096,
+    BETWEEN_SEALS_MS = 400,
+    MERGED_AT_ONCE = 4,  /* A slab is merged only with three times as much again. */
     WORTH_SHRINKING = 8, /* A file is shrunk when an eighth of it is free. */
-    EPOCHS_PER_RETENTION = 4,
-    MOST_SEGMENT_BYTES = 256 << 20,
-    REREAD_AT_ONCE = 1 << 20,
+    SLABS_PER_RETENTION = 4,
     LOCK_WAIT_MS = 3000,
     SETTLING_MS = 1000, /* A file's time is coarse, and is set before its commit can be seen. */
     LONGEST_REST_MS = 60000,
     LOOKS_PER_RETENTION = 64
 };
 
-typedef enum { REST, INDEX_SEGMENTS, INDEX_OVERLAY, PRUNE } action;
+typedef enum { REST, SEAL, CLOSE, SETTLE, MERGE, PRUNE } action;
 
 typedef struct {
     gw_db *db;
@@ -29,18 +31,17 @@ typedef struct {
     int64_t retention_ms, now_ms;
     int64_t confirmed_ms; /* Now, as far as the records confirm it. */
     gw_leap leap;
+    gw_slab_limits limits;
     int64_t last_segment; /* Later ones are left to their own writers, so that this call ends. */
     gw_index_request request;
-    gw_epoch epoch;
-    bool lacks_budget;
+    gw_slabs slabs; /* To settle or to merge. */
+    bool has_put_off;
 } planner;
 
-static bool can_afford(planner *plan, int64_t cost)
+/* Pruning goes by whole slabs, so none may span much of the retention. 0 if there is none. */
+static int64_t longest_span_ms(const planner *plan)
 {
-    plan->lacks_budget |= plan->upkeep->budget < cost;
-    if (plan->upkeep->budget < cost) return false;
-    plan->upkeep->budget -= cost;
-    return true;
+    return plan->retention_ms ? plan->retention_ms / SLABS_PER_RETENTION + 1 : 0;
 }
 
 /* Records can be dated anew only in their segments, so a few after a leap wait there. */
@@ -49,105 +50,148 @@ static int64_t indexable_before_ms(const planner *plan)
     const bool waits =
         plan->leap.to_ms && !plan->upkeep->all_segments &&
         gw_db_run(plan->db, "SELECT sum(count) FROM segments WHERE first_log_time >= ?1",
-                  plan->leap.to_ms) < NEGLIGIBLE;
+                  plan->leap.to_ms) < MOST_IN_DOUBT;
     return waits ? plan->leap.to_ms : INT64_MAX;
 }
 
-static action plan_segments(planner *plan)
+static action plan_sealing(planner *plan)
 {
     gw_rows *tail = gw_db_query(plan->db,
-                                "SELECT sum(count), sum(size), min(first_log_time), min(id)"
+                                "SELECT sum(count), count(*), min(first_log_time), min(id)"
                                 " FROM segments WHERE first_log_time < ?1",
                                 indexable_before_ms(plan));
     if (!gw_rows_next(tail) || gw_rows_number(tail, 0) == 0 ||
         gw_rows_number(tail, 3) > plan->last_segment)
         return REST;
-    const int64_t count = gw_rows_number(tail, 0), size = gw_rows_number(tail, 1);
-    const int64_t oldest_ms = gw_rows_number(tail, 2);
-    const gw_epoch last = gw_epoch_last(plan->db);
-    const int64_t target = gw_epoch_target(plan->db, last.features, last.carried,
-                                           (last.size + size) / (last.count + count));
-    /* Pruning goes by whole epochs, so none may span much of the retention. */
-    const int64_t span_ms = plan->retention_ms ? plan->retention_ms / EPOCHS_PER_RETENTION + 1 : 0;
-    const bool extends = last.id && last.count * 4 < target * 3 &&
-                         !(span_ms && last.count && oldest_ms - last.min_log_ms > span_ms);
-    const int64_t wanted = extends ? target - last.count : target;
-    plan->request = (gw_index_request){
-        last, extends, wanted < count ? wanted : count, MOST_SEGMENT_BYTES, span_ms, NULL};
-    if (count >= wanted || plan->upkeep->all_segments ||
-        (span_ms && plan->confirmed_ms - oldest_ms > span_ms))
-        return INDEX_SEGMENTS;
-    if (count < NEGLIGIBLE) return REST;
-
-    const int64_t cost = count + (extends ? last.count + last.carried : last.features);
-    const bool worth_it = count * WORTH_A_REWRITE >= cost;
-    if (plan->upkeep->finishing ? worth_it || can_afford(plan, cost)
-                                : worth_it && can_afford(plan, cost))
-        return INDEX_SEGMENTS;
-    return REST;
+    const int64_t count = gw_rows_number(tail, 0), span_ms = longest_span_ms(plan);
+    const int64_t fixed = plan->limits.fixed_target;
+    plan->request = (gw_index_request){count, span_ms, NULL};
+    if (plan->upkeep->all_segments || count >= (fixed ? fixed : plan->limits.changes) ||
+        (span_ms && plan->confirmed_ms - gw_rows_number(tail, 2) > span_ms))
+        return SEAL;
+    if (count + gw_rows_number(tail, 1) * SEGMENT_COST < NEGLIGIBLE) return REST;
+    plan->has_put_off = !plan->upkeep->finishing &&
+                        gw_monotonic_ms() - plan->upkeep->sealed_at_ms < BETWEEN_SEALS_MS;
+    return plan->has_put_off ? REST : SEAL;
 }
 
-/* Takes epochs in order of time, since merging one hands copies on to the next. */
-static action plan_overlay(planner *plan)
+#define SELECT_UNSETTLED                                                                           \
+    "SELECT * FROM slabs INDEXED BY unsettled_slabs WHERE stage < 3 AND stage = ?1"
+
+static bool fills_a_slab(const planner *plan, int64_t count, int64_t size)
 {
-    gw_db *db = plan->db;
-    /* What reaches past the next epoch's start is read by queries on later epochs too. */
-    gw_rows *rows = gw_db_prepare(
-        db,
-        "SELECT ordinal, e.count + carried, waiting, own, far, sum(far) OVER () FROM"
-        " (SELECT epoch, sum(count) AS waiting, sum(count * NOT is_copy) AS own, sum(count * "
-        "(absorbed_at >"
-        " (SELECT n.start_time FROM epochs e, epochs n WHERE e.id = epoch AND n.ordinal = "
-        "e.ordinal + 1))) AS far"
-        " FROM overlay GROUP BY epoch) CROSS JOIN epochs e ON e.id = epoch ORDER BY ordinal",
-        NULL, 0);
-    while (gw_rows_next(rows)) {
-        const int64_t waiting = gw_rows_number(rows, 2), own = gw_rows_number(rows, 3);
-        const int64_t cost = gw_rows_number(rows, 1) + waiting;
-        const bool slows_queries = waiting >= NEGLIGIBLE || (gw_rows_number(rows, 4) > 0 &&
-                                                             gw_rows_number(rows, 5) >= NEGLIGIBLE);
-        const int64_t share = plan->upkeep->finishing ? WORTH_A_REWRITE : MUST_MERGE;
-        if (plan->upkeep->all_overlay ||
-            (slows_queries && (own * share >= cost || can_afford(plan, cost)))) {
-            plan->epoch = gw_epoch_from(db, gw_rows_number(rows, 0));
-            return INDEX_OVERLAY;
-        }
+    return count * 2 >= plan->limits.changes || size * 2 >= plan->limits.bytes;
+}
+
+/* Open slabs that a closed one has overtaken are closed too: merged with later ones, they would
+ * stretch over its span. */
+static gw_status plan_closing(planner *plan, action *next, gw_error *err)
+{
+    gw_slabs *slabs = &plan->slabs;
+    const gw_status status = gw_slabs_read(
+        slabs, plan->db,
+        gw_db_query(plan->db,
+                    SELECT_UNSETTLED
+                    " AND generation < (SELECT max(generation) FROM slabs INDEXED BY"
+                    " unsettled_slabs WHERE stage < 3 AND stage = ?2) ORDER BY generation",
+                    GW_SLAB_OPEN, GW_SLAB_CLOSED),
+        err);
+    size_t taken = 0;
+    const int64_t span_ms = longest_span_ms(plan);
+    for (int64_t count = 0, size = 0; taken < slabs->count && !fills_a_slab(plan, count, size);
+         taken++) {
+        if (span_ms && taken > 0 && slabs->all[taken].max_log_ms - slabs->all->min_log_ms > span_ms)
+            break;
+        count += slabs->all[taken].count;
+        size += slabs->all[taken].size;
     }
-    return REST;
+    slabs->count = taken;
+    if (taken > 0) *next = taken > 1 ? CLOSE : SETTLE;
+    return status;
+}
+
+/* In order of time, since each keyframe is made from the one before. */
+static gw_status plan_settling(planner *plan, action *next, gw_error *err)
+{
+    const gw_status status = gw_slabs_read(
+        &plan->slabs, plan->db,
+        gw_db_query(plan->db, SELECT_UNSETTLED " ORDER BY max_time LIMIT 1", GW_SLAB_CLOSED), err);
+    if (plan->slabs.count > 0) *next = SETTLE;
+    return status;
+}
+
+/* The smallest of a stage, up to the last that is small beside those before it. A version is thus
+ * written again only when its slab grows severalfold. */
+static gw_status plan_merging(planner *plan, int64_t stage, action *next, gw_error *err)
+{
+    gw_slabs *slabs = &plan->slabs;
+    const gw_status status = gw_slabs_read(
+        slabs, plan->db,
+        gw_db_query(plan->db,
+                    SELECT_UNSETTLED " AND (?2 = 0 OR min_log_time >= (SELECT max(indexed_log_time)"
+                                     " FROM partitions) - ?2) ORDER BY count",
+                    stage, longest_span_ms(plan)),
+        err);
+    size_t taken = 0;
+    int64_t count = 0, size = 0;
+    for (size_t i = 0; i < slabs->count && !fills_a_slab(plan, count, size); i++) {
+        count += slabs->all[i].count;
+        size += slabs->all[i].size;
+        if (i > 0 &&
+            (fills_a_slab(plan, count, size) || count >= MERGED_AT_ONCE * slabs->all[i].count))
+            taken = i + 1;
+    }
+    slabs->count = taken;
+    if (taken > 0) *next = MERGE;
+    return status;
 }
 
 /* Goes by log time, so that old data which was loaded today is kept for the whole retention. */
-static action plan_pruning(planner *plan)
+static int64_t retention_cut_ms(const planner *plan)
 {
-    if (!plan->retention_ms || plan->retention_ms > plan->confirmed_ms) return REST;
-    const int64_t cut_ms = plan->confirmed_ms - plan->retention_ms;
-    const gw_epoch first = plan->epoch = gw_epoch_first(plan->db);
-    if (!first.id || first.max_log_ms >= cut_ms) return REST;
-    const int64_t overlay_ms =
-        gw_db_run(plan->db, "SELECT max(max_log_time) FROM overlay WHERE epoch = ?1", first.id);
-    if (overlay_ms) return overlay_ms < cut_ms ? INDEX_OVERLAY : REST;
-    if (gw_epoch_last(plan->db).id != first.id) return PRUNE;
-    plan->request = (gw_index_request){.last = first};
-    return first.count > 0 ? INDEX_SEGMENTS : REST;
+    return plan->retention_ms && plan->retention_ms <= plan->confirmed_ms
+               ? plan->confirmed_ms - plan->retention_ms
+               : INT64_MIN;
 }
 
-/* The overlay comes first, so that it cannot outgrow memory behind a stream of segments. */
+/* What sealing leaves to do comes first, so that a stream of segments cannot put it off. */
 static gw_status choose(planner *plan, action *next, gw_error *err)
 {
     gw_db_begin_read(plan->db);
     if (!plan->last_segment)
         plan->last_segment = gw_db_run_plain(plan->db, "SELECT max(id) FROM segments");
     plan->leap = gw_leap_read(plan->db);
+    plan->limits = gw_slab_limits_read(plan->db);
     const int64_t confirmed_ms = gw_leap_confirmed(&plan->leap);
     plan->confirmed_ms = confirmed_ms < plan->now_ms ? confirmed_ms : plan->now_ms;
-    const gw_upkeep leeway = *plan->upkeep;
-    *plan->upkeep = (gw_upkeep){.stop = leeway.stop};
-    *next = plan_overlay(plan);
-    *plan->upkeep = leeway;
-    if (*next == REST) *next = plan_segments(plan);
-    if (*next == REST) *next = plan_overlay(plan);
-    if (*next == REST) *next = plan_pruning(plan);
-    return gw_db_end(plan->db, GW_OK, err);
+    *next = REST;
+    plan->slabs.count = 0;
+    gw_status status = plan_closing(plan, next, err);
+    if (status == GW_OK && *next == REST) status = plan_settling(plan, next, err);
+    if (status == GW_OK && *next == REST) status = plan_merging(plan, GW_SLAB_OPEN, next, err);
+    if (status == GW_OK && *next == REST) status = plan_merging(plan, GW_SLAB_STRAY, next, err);
+    if (*next == REST) *next = plan_sealing(plan);
+    if (*next == REST && plan->retention_ms && gw_pruning_is_due(plan->db, retention_cut_ms(plan)))
+        *next = PRUNE;
+    return gw_db_end(plan->db, status, err);
+}
+
+static gw_status take_step(planner *plan, action step, gw_decoder *decoder, gw_error *err)
+{
+    switch (step) {
+    case SETTLE: return gw_index_keyframe(plan->db, decoder, plan->slabs.all, err);
+    case CLOSE:
+    case MERGE:
+        return gw_index_rewrite(plan->db, decoder,
+                                &(gw_rewrite){.slabs = plan->slabs.all,
+                                              .count = plan->slabs.count,
+                                              .closes = step == CLOSE},
+                                err);
+    case PRUNE: return gw_index_prune(plan->db, decoder, retention_cut_ms(plan), err);
+    default:
+        plan->upkeep->sealed_at_ms = gw_monotonic_ms();
+        return gw_index_segments(plan->db, decoder, &plan->request, err);
+    }
 }
 
 static gw_status take_steps(planner *plan, gw_decoder *decoder, gw_error *err)
@@ -158,9 +202,7 @@ static gw_status take_steps(planner *plan, gw_decoder *decoder, gw_error *err)
         gw_status status = choose(plan, &next, err);
         if (status != GW_OK) return status;
         if (next == REST) return frees_space ? gw_db_shrink(plan->db, err) : GW_OK;
-        status = next == INDEX_SEGMENTS  ? gw_index_segments(plan->db, decoder, &plan->request, err)
-                 : next == INDEX_OVERLAY ? gw_index_overlay(plan->db, decoder, &plan->epoch, err)
-                                         : gw_prune_epoch(plan->db, &plan->epoch, err);
+        status = take_step(plan, next, decoder, err);
         if (status != GW_OK) return status;
         frees_space |= next == PRUNE || plan->upkeep->finishing;
     }
@@ -189,10 +231,11 @@ static int64_t last_written_ms(const gw_history *history)
     return info.st_mtim.tv_sec * INT64_C(1000) + info.st_mtim.tv_nsec / 1000000;
 }
 
-/* With no new write, only more budget or the passing of the retention can bring work. */
+/* With no new write, only a seal that was put off, or the passing of the retention, can bring work.
+ */
 static int64_t rest_ms(const planner *plan, int64_t written_ms)
 {
-    if (plan->lacks_budget || written_ms == INT64_MAX) return 0;
+    if (plan->has_put_off || written_ms == INT64_MAX) return 0;
     const int64_t share_ms = plan->retention_ms / LOOKS_PER_RETENTION;
     const int64_t most_ms = written_ms > plan->now_ms - SETTLING_MS ? SETTLING_MS : LONGEST_REST_MS;
     return plan->retention_ms && share_ms < most_ms ? share_ms : most_ms;
@@ -210,11 +253,9 @@ gw_status gw_history_upkeep(const gw_history *history, gw_decoder *decoder, gw_u
         return GW_OK;
     gw_lock lock = {0};
     action next = REST;
-    const int64_t budget = upkeep->budget;
     gw_status status = gw_history_connect(history, &plan.db, err);
     /* Mostly there is nothing to do, and then no lock is needed to find out. */
     if (status == GW_OK) status = choose(&plan, &next, err);
-    upkeep->budget = budget;
     upkeep->seen_written_ms = written_ms;
     upkeep->seen_revision = decoder->schema->revision;
     upkeep->rests_until_ms =
@@ -231,6 +272,7 @@ gw_status gw_history_upkeep(const gw_history *history, gw_decoder *decoder, gw_u
     }
     if (status == GW_OK && next == REST && upkeep->finishing)
         status = shrink_if_slack(plan.db, err);
+    gw_slabs_free(&plan.slabs);
     gw_lock_close(&lock);
     gw_connections_return(history->connections, plan.db);
     return status;
@@ -241,10 +283,10 @@ static gw_status reread(gw_db *db, gw_decoder *decoder, uint32_t revision, gw_er
 {
     planner plan = {.db = db, .upkeep = &(gw_upkeep){.all_segments = true}};
     gw_status status = take_steps(&plan, decoder, err);
+    gw_slabs_free(&plan.slabs);
     for (int64_t after = 0; status == GW_OK && after != INT64_MAX;) {
         gw_db_begin_read(db);
-        const gw_index_request request = {gw_epoch_last(db),  true, REREAD_AT_ONCE,
-                                          MOST_SEGMENT_BYTES, 0,    &after};
+        const gw_index_request request = {.reread_after = &after};
         const bool any = gw_db_fact(db, "rejected") > 0;
         status = gw_db_end(db, GW_OK, err);
         if (!any) break;

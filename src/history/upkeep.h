@@ -1,4 +1,4 @@
-/* Decides when segments are indexed, late changes merged and old epochs pruned. */
+/* Decides when segments are indexed, slabs merged, keyframes made and the past pruned. */
 #ifndef GW_HISTORY_UPKEEP_H
 #define GW_HISTORY_UPKEEP_H
 
@@ -6,17 +6,13 @@
 #include "wire/update.h"
 
 typedef struct {
-    /* How many versions may be rewritten just to make queries quicker. It is spent as that is done.
-     */
-    int64_t budget;
-    /* The caller is about to leave: tidy whatever is worth it, and give free space back. */
+    /* The caller is about to leave: index at once, and give free space back. */
     bool finishing;
-    bool waits; /* For a few seconds, if another is at it. */
-    /* Whatever it costs. */
-    bool all_segments, all_overlay;
+    bool waits;               /* For a few seconds, if another is at it. */
+    bool all_segments;        /* However few. */
     const _Atomic bool *stop; /* Looked at between steps. May be NULL. */
     /* Kept between calls, so that a history at rest is not opened again and again. */
-    int64_t rests_until_ms, seen_written_ms;
+    int64_t rests_until_ms, seen_written_ms, sealed_at_ms;
     uint32_t seen_revision;
 } gw_upkeep;
 

@@ -1,30 +1,29 @@
 #include "history/verify.h"
 
+#include "base/sort.h"
 #include "base/text.h"
 #include "history/marks.h"
-#include "history/walker.h"
+#include "history/scan.h"
 #include "segments/reader.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
 typedef struct {
-    gw_walker walker;
+    gw_db *db;
+    gw_history_scan scan;
     const gw_notifier *problems;
     gw_error first_problem;
     uint64_t problem_count;
-    uint64_t records, fingerprint; /* Of what has been read, copies aside. */
-    const gw_box *box;             /* Of the block being read; NULL in the overlay. */
-    uint64_t listed;               /* A sum over an epoch's runs, less one over its directory. */
-    gw_epoch epoch;
-    int64_t block;
+    uint64_t records, fingerprint; /* Of what has been read. */
+    const gw_block_summary *block; /* That is being read; NULL for the marks. */
+    gw_buffer lines; /* What the slab's directory must have: for each run, its hash and block. */
 } inspection;
 
 /* Damage is noted and the inspection goes on; any other failure ends it. */
 static gw_status note(inspection *job, gw_status status, gw_error *err)
 {
-    if (status != GW_ERR_CORRUPT || gw_db_status(job->walker.db, GW_OK, NULL) != GW_OK)
-        return status;
+    if (status != GW_ERR_CORRUPT || gw_db_status(job->db, GW_OK, NULL) != GW_OK) return status;
     if (job->problem_count++ == 0) job->first_problem = *err;
     gw_notify(job->problems, "%s", err->message);
     return GW_OK;
@@ -32,106 +31,125 @@ static gw_status note(inspection *job, gw_status status, gw_error *err)
 
 #define note_damage(job, err, format, ...)                                                         \
     note((job),                                                                                    \
-         gw_fail((err), GW_ERR_CORRUPT, "%s is damaged: " format, gw_db_path((job)->walker.db),    \
+         gw_fail((err), GW_ERR_CORRUPT, "%s is damaged: " format, gw_db_path((job)->db),           \
                  __VA_ARGS__),                                                                     \
          (err))
+
+static bool fits(const gw_block_summary *block, const gw_update *change)
+{
+    const gw_box box = gw_summary_box(block);
+    return change->time_ms >= block->min_ms && change->time_ms <= block->max_ms &&
+           (change->label.size == 0 || block->flags & GW_HAS_LABELS) &&
+           (change->summary.has_bounds ? gw_box_covers(&box, &change->summary.bounds)
+                                       : block->flags & GW_HAS_PLACELESS);
+}
 
 static gw_status take(const gw_update *updates, size_t count, void *ctx, gw_error *err)
 {
     inspection *job = ctx;
     for (const gw_update *update = updates; update < updates + count; update++) {
-        if (job->box && update->summary.has_bounds &&
-            !gw_box_covers(job->box, &update->summary.bounds))
-            return gw_fail(err, GW_ERR_CORRUPT, "a feature lies outside its box");
-        if (update->carried) continue;
-        job->records += update->kind != GW_UPDATE_LOST && update->kind != GW_UPDATE_COMPACTED;
+        if (job->block && !fits(job->block, update))
+            return gw_fail(err, GW_ERR_CORRUPT, "a version lies outside its block's bounds");
+        job->records += gw_update_is_record(update);
         job->fingerprint += gw_fingerprint(gw_bytes_text(update->key), &update->place);
     }
     return GW_OK;
 }
 
-static gw_status visit(gw_walker *walker, gw_run *run, gw_error *err)
+static gw_status visit(gw_lane *lane, gw_error *err)
 {
-    inspection *job = walker->ctx;
-    const uint32_t hash = gw_directory_hash(run->id);
-    job->listed += gw_directory_line(&job->epoch, hash, (uint32_t)job->block) *
-                   (uint64_t)gw_directory_part(&job->epoch, hash);
-    gw_status status = GW_OK;
-    for (size_t i = 0; status == GW_OK && i < run->count; i++) {
-        if (i > 0 && run->versions[i].time_ms < run->versions[i - 1].time_ms)
-            return gw_fail(err, GW_ERR_CORRUPT, "its versions are out of order");
-        status = gw_walker_emit(walker, i, err);
+    inspection *job = lane->scan->ctx;
+    gw_block *block = lane->block;
+    job->block = lane->summary;
+    gw_status status = gw_block_read(block, GW_COLUMN_IDS, err);
+    if (status == GW_OK) status = gw_block_read(block, GW_COLUMN_TIME, err);
+    if (status == GW_OK) status = gw_block_read(block, GW_COLUMN_CORRECTED, err);
+    const gw_runs runs = block->context.runs;
+    for (size_t run = 0; status == GW_OK && run < runs.count; run++) {
+        const uint64_t line =
+            (uint64_t)gw_directory_hash(gw_block_id(block, run)) << 32 | lane->reader.at;
+        gw_buffer_add(&job->lines, &line, sizeof line);
+        const int64_t *times = gw_block_numbers(block, GW_COLUMN_TIME);
+        for (size_t row = runs.starts[run] + 1; row < runs.starts[run + 1]; row++)
+            if (times[row] < times[row - 1])
+                return gw_fail(err, GW_ERR_CORRUPT, "its versions are out of order");
     }
     return status;
 }
 
-static gw_status check_directory(inspection *job, const gw_epoch *epoch, gw_error *err)
+static gw_status check_index(inspection *job, const gw_slab *slab, gw_error *err)
 {
-    gw_buffer *lines = &job->walker.plain;
-    gw_status status = GW_OK;
-    for (int64_t i = 0; status == GW_OK && i < epoch->buckets; i++) {
-        const int64_t part = gw_directory_part(epoch, 0) + i;
-        status = gw_epoch_read_part(job->walker.db, epoch, part, lines, err);
-        for (size_t at = 0; status == GW_OK && at < lines->size / sizeof(uint32_t); at++)
-            job->listed -= ((const uint32_t *)lines->data)[at] * (uint64_t)part;
+    gw_slab_reader reader = {.db = job->db};
+    const uint64_t *wanted = (uint64_t *)job->lines.data;
+    const size_t count = job->lines.size / sizeof *wanted;
+    if (job->lines.failed || !gw_sort_numbers((uint64_t *)job->lines.data, count, 0))
+        return gw_fail_memory(err);
+    gw_status status =
+        gw_slab_read_sketch(&reader, slab, &(const uint32_t *){0}, &(size_t){0}, err);
+    for (size_t bucket = 0, next = 0; status == GW_OK && bucket < (size_t)slab->buckets; bucket++) {
+        const int64_t *lines = NULL;
+        size_t line_count;
+        status = gw_slab_read_bucket(&reader, slab, bucket, &lines, &line_count, err);
+        for (size_t from = 0; status == GW_OK && next < count; next++) {
+            const uint32_t hash = (uint32_t)(wanted[next] >> 32);
+            if (gw_directory_bucket(slab, hash) != bucket) break;
+            while (from < line_count && lines[from] < gw_directory_line(slab, hash, 0))
+                from++;
+            size_t at = from;
+            while (at < line_count &&
+                   lines[at] != gw_directory_line(slab, hash, (uint32_t)wanted[next]))
+                at++;
+            if (at == line_count)
+                status = gw_fail(err, GW_ERR_CORRUPT, "its directory lacks a run");
+        }
+    }
+    gw_slab_reader_free(&reader);
+    return status;
+}
+
+static gw_status check_slab(inspection *job, const gw_slab *slab, gw_error *err)
+{
+    const uint64_t records = job->records, fingerprint = job->fingerprint;
+    gw_buffer_clear(&job->lines);
+    gw_status status = gw_history_scan_run(&job->scan, slab, 1, err);
+    if (status == GW_OK) {
+        status = job->records - records == (uint64_t)slab->count &&
+                         job->fingerprint - fingerprint == (uint64_t)slab->fingerprint
+                     ? check_index(job, slab, err)
+                     : gw_fail(err, GW_ERR_CORRUPT, "its records are not those that were indexed");
+        status = gw_slab_report(job->db, slab, status, err);
+    }
+    job->block = NULL;
+    if (slab->keyframe) {
+        job->records = records;
+        job->fingerprint = fingerprint;
     }
     return note(job, status, err);
 }
 
-static gw_status check_epoch(inspection *job, const gw_epoch *epoch, gw_error *err)
-{
-    const uint64_t records = job->records, fingerprint = job->fingerprint,
-                   problems = job->problem_count;
-    gw_buffer boxes = {0};
-    job->listed = 0;
-    job->epoch = *epoch;
-    gw_status status = note(job, gw_epoch_read_boxes(job->walker.db, epoch, &boxes, err), err);
-    for (job->block = 0; status == GW_OK && job->block < epoch->blocks; job->block++) {
-        job->box = boxes.size ? (const gw_box *)boxes.data + job->block : NULL;
-        status = note(job, gw_walk_block(&job->walker, epoch, job->block, err), err);
-    }
-    job->box = NULL;
-    gw_buffer_free(&boxes);
-    if (status == GW_OK) status = check_directory(job, epoch, err);
-    if (status != GW_OK || job->problem_count > problems) return status;
-    if (job->records - records != (uint64_t)epoch->count ||
-        job->fingerprint - fingerprint != (uint64_t)epoch->fingerprint || job->listed != 0)
-        return note(job,
-                    gw_epoch_report(
-                        job->walker.db,
-                        gw_fail(err, GW_ERR_CORRUPT, "its records are not those that were indexed"),
-                        epoch, err),
-                    err);
-    return GW_OK;
-}
-
 static gw_status check_indexed(inspection *job, gw_error *err)
 {
-    gw_db *db = job->walker.db;
-    gw_status status = GW_OK;
-    gw_epoch before = {0};
-    for (gw_epoch epoch = gw_epoch_first(db); status == GW_OK && epoch.id;
-         epoch = gw_epoch_from(db, epoch.ordinal + 1)) {
-        if (before.id && (epoch.ordinal != before.ordinal + 1 || epoch.start_ms < before.max_ms))
-            status = note_damage(job, err, "epoch %" PRId64 " does not follow the one before",
-                                 epoch.ordinal);
-        if (status == GW_OK) status = check_epoch(job, &epoch, err);
-        before = epoch;
-    }
+    gw_db *db = job->db;
+    gw_slabs slabs = {0};
+    gw_status status = gw_decoder_reach(job->scan.decoder, gw_db_fact(db, "revision"), err);
     if (status == GW_OK)
-        status = note(job,
-                      gw_walk_overlay(&job->walker,
-                                      gw_db_prepare(db, "SELECT id FROM overlay", NULL, 0), err),
-                      err);
+        status = gw_slabs_read(&slabs, db, gw_db_prepare(db, "SELECT * FROM slabs", NULL, 0), err);
+    for (size_t i = 0; status == GW_OK && i < slabs.count; i++)
+        status = check_slab(job, &slabs.all[i], err);
+    gw_slabs_free(&slabs);
+    if (status == GW_OK &&
+        gw_db_run_plain(db, "SELECT 1 FROM keyframes k WHERE count !="
+                            " (SELECT total(count) FROM slabs WHERE keyframe = k.id)"))
+        status = note_damage(job, err, "%s", "a keyframe lacks a slab");
     if (status == GW_OK)
-        status = gw_marks_read(gw_db_prepare(db, GW_SELECT_MARKS, NULL, 0), job->walker.decoder,
-                               job->walker.batch.sink, err);
+        status = gw_marks_read(gw_db_prepare(db, GW_SELECT_MARKS, NULL, 0), job->scan.decoder,
+                               job->scan.sink, err);
     const uint64_t expected = (uint64_t)(gw_db_fact(db, "records") - gw_db_fact(db, "pruned"));
     if (status != GW_OK || job->problem_count > 0) return status;
     if (job->records != expected)
-        return note_damage(job, err,
-                           "its epochs hold %" PRIu64 " records, but %" PRIu64 " were indexed",
-                           job->records, expected);
+        return note_damage(
+            job, err, "its slabs and marks hold %" PRIu64 " records, but %" PRIu64 " were indexed",
+            job->records, expected);
     if (job->fingerprint != (uint64_t)gw_db_fact(db, "fingerprint"))
         return note_damage(
             job, err, "its %" PRIu64 " indexed records are not those that were written", expected);
@@ -140,7 +158,7 @@ static gw_status check_indexed(inspection *job, gw_error *err)
 
 static gw_status check_segments(inspection *job, bool is_log, gw_error *err)
 {
-    gw_db *db = job->walker.db;
+    gw_db *db = job->db;
     gw_positions reached, ends;
     gw_segment_reader reader = {.positions = &reached, .until_ms = INT64_MAX};
     gw_status status = gw_segments_span(db, &reached, &ends, err);
@@ -170,7 +188,7 @@ static gw_status check_segments(inspection *job, bool is_log, gw_error *err)
 static gw_status check_pages(inspection *job, gw_error *err)
 {
     gw_status status = GW_OK;
-    gw_rows *rows = gw_db_prepare(job->walker.db, "PRAGMA integrity_check(10)", NULL, 0);
+    gw_rows *rows = gw_db_prepare(job->db, "PRAGMA integrity_check(10)", NULL, 0);
     while (status == GW_OK && gw_rows_next(rows)) {
         const gw_text finding = gw_bytes_text(gw_rows_bytes(rows, 0));
         if (!gw_text_is(finding, "ok"))
@@ -182,17 +200,21 @@ static gw_status check_pages(inspection *job, gw_error *err)
 gw_status gw_history_verify(const gw_history *history, gw_decoder *decoder, bool is_log,
                             const gw_notifier *problems, uint64_t *records, gw_error *err)
 {
-    inspection job = {
-        .walker = {.decoder = decoder, .visit = visit, .ctx = &job, .batch.sink = {take, &job}},
-        .problems = problems};
+    inspection job = {.problems = problems};
     gw_error failure;
-    gw_status status = gw_history_begin(history, &job.walker.db, &failure);
+    gw_status status = gw_history_begin(history, &job.db, &failure);
+    job.scan = gw_history_scan_of_all(job.db, decoder);
+    job.scan.visit = visit;
+    job.scan.ctx = &job;
+    job.scan.sink = (gw_update_sink){take, &job};
+    job.scan.keeps_to_thread = true;
     if (status == GW_OK) status = check_pages(&job, &failure);
     if (status == GW_OK) status = check_indexed(&job, &failure);
     if (status == GW_OK) status = check_segments(&job, is_log, &failure);
-    gw_walker_free(&job.walker);
+    gw_history_scan_free(&job.scan);
+    gw_buffer_free(&job.lines);
     *records = job.records;
-    failure.status = gw_history_end(history, job.walker.db, status, &failure);
+    failure.status = gw_history_end(history, job.db, status, &failure);
     if (failure.status != GW_OK) return gw_error_copy(err, &failure);
     if (job.problem_count <= 1) return gw_error_copy(err, &job.first_problem);
     return gw_fail(err, GW_ERR_CORRUPT, "%s; and %" PRIu64 " more faults",

@@ -2,16 +2,8 @@
 #ifndef GW_HISTORY_WINDOW_H
 #define GW_HISTORY_WINDOW_H
 
-#include "feature/probe.h"
-#include "history/entries.h"
 #include "history/history.h"
-#include "wire/tally.h"
-
-typedef struct {
-    int64_t from_ms, to_ms; /* Of the records' time, both included. */
-    const gw_probe *probe;  /* May let other changes through too. */
-    bool with_removals;     /* Deletes, clears and holes as well as changes. */
-} gw_span;
+#include "history/span.h"
 
 /* Zero is empty. */
 typedef struct {
@@ -19,7 +11,13 @@ typedef struct {
     int64_t until_ms;  /* The entries are all that the span has up to here. */
     gw_positions ends; /* Of the history, when they were read. */
     gw_tally tally;    /* Only its holes are complete. */
+    /* How many stored versions the next read looks through. 0 leaves that to the span; each read
+     * then adapts it to what was found. */
+    int64_t breadth;
 } gw_window;
+
+/* For a reader that may want only the first few. */
+enum { GW_NARROW_WINDOW = 8 << 10 };
 
 /* Replaces the window with the first records of the span, in order of time. */
 gw_status gw_window_read(gw_window *window, const gw_history *history, gw_decoder *decoder,

@@ -10,11 +10,10 @@ typedef struct {
     struct ZSTD_DCtx_s *decompressor;
 } gw_blob_codec;
 
-/* The values are zstd's levels. Below 0 it only finds repeats: its entropy coding gains little on
- * deltas, and slows reading. */
+/* The values are zstd's levels. Below 0 it only finds repeats. */
 typedef enum {
     GW_BLOB_QUICK = -5, /* For what is soon read and rewritten. */
-    GW_BLOB_SMALL = -1
+    GW_BLOB_SMALL = 3
 } gw_blob_effort;
 
 /* Appends to `blob`, whose `failed` tells of a lack of memory. */

@@ -1,7 +1,7 @@
 #include "store/activity.h"
 
 #include "base/task.h"
-#include "history/walker.h"
+#include "history/scan.h"
 #include "segments/reader.h"
 #include "store/lens.h"
 #include "store/store.h"
@@ -9,12 +9,12 @@
 #include <math.h>
 
 enum {
-    MOST_READ = 100000, /* Records, from each of epochs, overlay and segments. */
+    MOST_READ = 100000, /* Records, from the slabs and from the segments. */
     SEGMENT_COST = 32,  /* Opening one takes about as long as reading this many records. */
-    SAMPLED_BLOCKS = 64
+    SAMPLED_BLOCKS = 8
 };
 
-/* What was found in one epoch, row of the overlay or segment. */
+/* What was found in one slab or segment. */
 typedef struct {
     bool is_whole; /* All of it is read, so its changes are counted one by one. */
     int64_t seen, visible, first_ms, last_ms;
@@ -24,7 +24,8 @@ typedef struct {
     gw_activity *activity;
     int64_t to_ms;
     gw_lens lens;
-    gw_walker walker;
+    gw_history_scan scan;
+    int64_t stride, blocks_met; /* One block in `stride` is read. */
     sample found;
     double visible_share; /* In the last sample. */
 } counting;
@@ -49,7 +50,7 @@ static gw_status take(const gw_update *updates, size_t count, void *ctx, gw_erro
 {
     counting *job = ctx;
     sample *found = &job->found;
-    const gw_schema *schema = job->walker.decoder->schema;
+    const gw_schema *schema = job->scan.decoder->schema;
     gw_status status = schema == job->lens.source ? GW_OK : gw_lens_focus(&job->lens, schema, err);
     if (status == GW_OK) status = gw_lens_pass(&job->lens, &updates, count, err);
     for (const gw_update *at = updates; status == GW_OK && at < updates + count; at++) {
@@ -73,62 +74,41 @@ static void estimate(counting *job, int64_t first_ms, int64_t last_ms, int64_t c
     job->activity->is_estimate |= first_ms < job->to_ms && last_ms >= job->activity->from_ms;
 }
 
-static gw_status emit_own_changes(gw_walker *walker, gw_run *run, gw_error *err)
+static gw_status choose_sample(gw_lane *lane, gw_error *err)
 {
-    gw_status status = GW_OK;
-    for (size_t i = 0; status == GW_OK && i < run->count; i++)
-        if (!run->versions[i].carried) status = gw_walker_emit(walker, i, err);
-    return status;
+    (void)err;
+    counting *job = lane->scan->ctx;
+    if (job->blocks_met++ % job->stride) memset(lane->block->chosen, 0, lane->block->rows);
+    return GW_OK;
 }
 
-static gw_status read_epochs(counting *job, gw_error *err)
+static bool meets_slices(const counting *job, const gw_slab *slab)
 {
-    gw_db *db = job->walker.db;
-    const int64_t from_ms = job->activity->from_ms;
-    const bool is_busy =
-        gw_db_run(db,
-                  "SELECT sum(count + carried) FROM epochs WHERE max_time >= ? AND start_time < ?",
-                  from_ms, job->to_ms) > MOST_READ;
-    const int64_t stride =
-        1 + gw_db_run_plain(db, "SELECT sum(blocks) FROM epochs") / SAMPLED_BLOCKS;
-    gw_rows *rows = gw_db_query(db, "SELECT * FROM epochs WHERE count > ? ORDER BY ordinal", 0);
-    gw_status status = GW_OK;
-    int64_t block = 0;
-    bool is_first = true;
-    for (gw_epoch epoch; status == GW_OK && (epoch = gw_epoch_next(rows)).id; is_first = false) {
-        job->found =
-            (sample){.is_whole = !is_busy && epoch.max_ms >= from_ms && epoch.start_ms < job->to_ms,
-                     .first_ms = epoch.max_ms};
-        /* The table does not say when the first epoch's changes begin, so more of it is read. */
-        const int64_t step = job->found.is_whole ? 1
-                             : is_first          ? 1 + (epoch.count + epoch.carried) / MOST_READ
-                                                 : stride;
-        for (block = step == 1 ? 0 : block; status == GW_OK && block < epoch.blocks;
-             block += step) {
-            status = gw_task_check(err);
-            if (status == GW_OK) status = gw_walk_block(&job->walker, &epoch, block, err);
-        }
-        block -= epoch.blocks;
-        estimate(job, is_first ? job->found.first_ms : epoch.start_ms, epoch.max_ms, epoch.count);
-    }
-    return status;
+    return slab->max_ms >= job->activity->from_ms && slab->min_ms < job->to_ms;
 }
 
-static gw_status read_overlay(counting *job, gw_error *err)
+static gw_status read_slabs(counting *job, gw_error *err)
 {
-    gw_db *db = job->walker.db;
-    const int64_t stride =
-        1 + gw_db_run_plain(db, "SELECT sum(count) FROM overlay WHERE NOT is_copy") / MOST_READ;
-    gw_rows *rows = gw_db_prepare(
-        db, "SELECT id, min_time, max_time, count FROM overlay WHERE NOT is_copy", NULL, 0);
-    gw_status status = GW_OK;
-    for (int64_t place = 0; status == GW_OK && gw_rows_next(rows); place++) {
-        job->found = (sample){.is_whole = place % stride == 0};
-        if (job->found.is_whole)
-            status = gw_walk_overlay(&job->walker,
-                                     gw_db_query(db, "SELECT ?", gw_rows_number(rows, 0)), err);
-        estimate(job, gw_rows_number(rows, 1), gw_rows_number(rows, 2), gw_rows_number(rows, 3));
+    gw_db *db = job->scan.db;
+    gw_slabs slabs = {0};
+    gw_status status = gw_decoder_reach(job->scan.decoder, gw_db_fact(db, "revision"), err);
+    if (status == GW_OK)
+        status = gw_slabs_read(
+            &slabs, db, gw_db_query(db, GW_SELECT_SLABS " AND stage < ?1", GW_SLAB_REMNANT), err);
+    int64_t wanted = 0;
+    for (size_t i = 0; i < slabs.count; i++)
+        wanted += meets_slices(job, &slabs.all[i]) ? slabs.all[i].count : 0;
+    for (size_t i = 0; status == GW_OK && i < slabs.count; i++) {
+        const gw_slab *slab = &slabs.all[i];
+        job->found = (sample){.is_whole = wanted <= MOST_READ && meets_slices(job, slab)};
+        job->stride =
+            job->found.is_whole ? 1 : 1 + slab->blocks * (int64_t)slabs.count / SAMPLED_BLOCKS;
+        job->blocks_met = 0;
+        if (job->found.is_whole || i % (1 + slabs.count / SAMPLED_BLOCKS) == 0)
+            status = gw_history_scan_run(&job->scan, slab, 1, err);
+        estimate(job, slab->min_ms, slab->max_ms, slab->count);
     }
+    gw_slabs_free(&slabs);
     return status;
 }
 
@@ -136,7 +116,7 @@ static gw_status read_overlay(counting *job, gw_error *err)
  * end, so each is taken to be as wide as the last that was read. */
 static gw_status read_segments(counting *job, gw_error *err)
 {
-    gw_db *db = job->walker.db;
+    gw_db *db = job->scan.db;
     const int64_t stride =
         1 + gw_db_run(db, "SELECT sum(count + ?) FROM segments", SEGMENT_COST) / MOST_READ;
     const int64_t last_id = gw_db_run_plain(db, "SELECT max(id) FROM segments");
@@ -160,8 +140,8 @@ static gw_status read_segments(counting *job, gw_error *err)
         reader.segment_id = id - 1;
         status = gw_segment_reader_next(&reader, db, err);
         if (status == GW_OK)
-            status = gw_decode_all(job->walker.decoder, reader.records, reader.count,
-                                   job->walker.batch.sink, err);
+            status =
+                gw_decode_all(job->scan.decoder, reader.records, reader.count, job->scan.sink, err);
         width_ms = job->found.last_ms - job->found.first_ms;
     }
     gw_segment_reader_free(&reader);
@@ -175,15 +155,17 @@ gw_status gw_type_activity(gw_type *type, gw_activity *activity, gw_error *err)
     counting job = {.activity = activity,
                     .to_ms = activity->from_ms + activity->step_ms * (int64_t)activity->slices,
                     .lens.type = type,
-                    .walker = {.decoder = &decoder, .visit = emit_own_changes}};
-    job.walker.batch.sink = (gw_update_sink){take, &job};
+                    .scan = gw_history_scan_of_all(NULL, &decoder)};
+    job.scan.visit = choose_sample;
+    job.scan.ctx = &job;
+    job.scan.keeps_to_thread = true;
+    job.scan.sink = (gw_update_sink){take, &job};
     activity->first_ms = INT64_MAX;
     activity->last_ms = INT64_MIN;
-    gw_status status = gw_history_begin(history, &job.walker.db, err);
-    if (status == GW_OK) status = read_epochs(&job, err);
-    if (status == GW_OK) status = read_overlay(&job, err);
+    gw_status status = gw_history_begin(history, &job.scan.db, err);
+    if (status == GW_OK) status = read_slabs(&job, err);
     if (status == GW_OK) status = read_segments(&job, err);
-    gw_walker_free(&job.walker);
+    gw_history_scan_free(&job.scan);
     gw_lens_free(&job.lens);
-    return gw_history_end(history, job.walker.db, status, err);
+    return gw_history_end(history, job.scan.db, status, err);
 }

@@ -10,10 +10,9 @@ static gw_status measure_file(gw_type *type, gw_type_info *info, gw_error *err)
     gw_db *db = NULL;
     const gw_status status = gw_history_begin(&type->history, &db, err);
     if (status == GW_OK) {
-        info->unindexed =
-            (uint64_t)(gw_db_run_plain(db, "SELECT sum(count) FROM segments") +
-                       gw_db_run_plain(db, "SELECT sum(count) FROM overlay WHERE NOT is_copy"));
-        info->epochs = (uint64_t)gw_db_run_plain(db, "SELECT count(*) FROM epochs");
+        info->unindexed = (uint64_t)gw_db_run_plain(db, "SELECT sum(count) FROM segments");
+        info->epochs =
+            (uint64_t)gw_db_run_plain(db, "SELECT count(*) FROM slabs WHERE keyframe = 0");
         info->disk_bytes = gw_db_size(db);
     }
     return gw_history_end(&type->history, db, status, err);

@@ -2,7 +2,6 @@
 #include "base/clock.h"
 #include "base/task.h"
 #include "filter/amend.h"
-#include "history/corrections.h"
 #include "history/window.h"
 #include "store/basis.h"
 #include "store/catch_up.h"
@@ -60,9 +59,6 @@ static gw_status make_plan(listing *job, gw_error *err)
     job->scope =
         (gw_scope){.schema = job->lens.schema, .oldest_ms = INT64_MIN, .of_versions = true};
     status = gw_plan_open(&job->plan, &job->scope, &job->query, err);
-    /* A correction outside a box still replaces a version within it. */
-    if (job->is_corrected && job->plan.probe.box_count && job->lens.source->time_index >= 0)
-        job->plan.probe = (gw_probe){.all = true};
     return status;
 }
 
@@ -81,7 +77,9 @@ static gw_status list(gw_type *type, listing *job, gw_span span, gw_error *err)
 {
     gw_window window = {0};
     gw_entries *entries = &window.entries;
-    const gw_correcting correcting = {.known_ms = gw_filter_known_at(job->query.filter)};
+    const int64_t known_ms = gw_filter_known_at(job->query.filter);
+    span.known_ms = &known_ms;
+    span.is_corrected = job->is_corrected;
     gw_status status = make_plan(job, err);
     for (int64_t earliest_ms = GW_TIME_MIN; status == GW_OK && job->left;
          earliest_ms = gw_tally_earliest(&window.tally)) {
@@ -94,8 +92,6 @@ static gw_status list(gw_type *type, listing *job, gw_span span, gw_error *err)
         }
         if (status == GW_OK && job->decoder.schema != job->lens.source)
             status = make_plan(job, err);
-        if (status == GW_OK && job->is_corrected)
-            status = gw_entries_correct(entries, &job->decoder, correcting, err);
         if (status == GW_OK)
             status = gw_entries_emit(entries, entries->all, entries->count, &job->decoder,
                                      (gw_update_sink){take, job}, err);
@@ -124,7 +120,7 @@ static gw_status run(gw_type *type, listing *job, gw_span span, gw_error *err)
 gw_status gw_type_versions(gw_type *type, gw_update_sink sink, gw_error *err)
 {
     listing job = {.sink = sink, .left = SIZE_MAX, .basis = &(gw_basis){0}};
-    return run(type, &job, (gw_span){INT64_MIN, INT64_MAX, &job.plan.probe, false}, err);
+    return run(type, &job, (gw_span){INT64_MIN, INT64_MAX, .probe = &job.plan.probe}, err);
 }
 
 gw_status gw_type_history(gw_type *type, const gw_history_query *query, gw_feature_fn visit,
@@ -142,7 +138,7 @@ gw_status gw_type_history(gw_type *type, const gw_history_query *query, gw_featu
         .ctx = ctx,
         .left = query->limit ? query->limit : SIZE_MAX};
     const gw_span span = {query->from_ms ? *query->from_ms : INT64_MIN,
-                          query->to_ms ? *query->to_ms : INT64_MAX, &job.plan.probe, false};
+                          query->to_ms ? *query->to_ms : INT64_MAX, .probe = &job.plan.probe};
     if (span.from_ms > span.to_ms)
         return gw_fail(err, GW_ERR_INVALID, "the span ends before it begins");
     if (query->sort)

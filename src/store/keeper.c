@@ -7,15 +7,9 @@
 enum {
     ROUND_MS = 100,
     RESTING_ROUND_MS = 500, /* A thousand idle types must not keep a core busy. */
-    BURST_PER_MS = 200,
-    BURST_END_MS = 1000,
     CATALOG_MS = 900,
     TOPIC_MS = 2000,
     RETRY_MS = 1000,
-    /* Optional rewriting may take a small share of one core, and of the effort of a bulk load. */
-    BUDGET_PER_MS = 50,
-    MOST_BUDGET = 8 << 20,
-    BUDGET_PER_RECORD = 4,
     MANY_RECORDS = 1000
 };
 
@@ -41,10 +35,7 @@ static gw_status run_upkeep(gw_type *type, gw_upkeep *upkeep, bool reports, gw_e
 void gw_keeper_finish(gw_type *type, uint64_t added, bool insists)
 {
     gw_error failure;
-    run_upkeep(type,
-               &(gw_upkeep){.budget = (int64_t)added * BUDGET_PER_RECORD,
-                            .finishing = true,
-                            .waits = insists || added >= MANY_RECORDS},
+    run_upkeep(type, &(gw_upkeep){.finishing = true, .waits = insists || added >= MANY_RECORDS},
                true, &failure);
 }
 
@@ -93,19 +84,6 @@ static bool await_round(gw_keeper *keeper, int64_t deadline_ms)
     return !keeper->stopping;
 }
 
-typedef struct {
-    int64_t followed, size, calm_ms;
-} burst;
-
-static bool goes_on(burst *last, int64_t followed, int64_t elapsed_ms)
-{
-    const int64_t added = followed - last->followed;
-    last->followed = followed;
-    last->calm_ms = added >= elapsed_ms * BURST_PER_MS ? 0 : last->calm_ms + elapsed_ms;
-    last->size = last->calm_ms < BURST_END_MS ? last->size + added : 0;
-    return last->size > 0 && last->size <= GW_MOST_UNINDEXED;
-}
-
 static int round_length_ms(const gw_upkeep *upkeep)
 {
     return gw_ms_until(upkeep->rests_until_ms) > RESTING_ROUND_MS ? RESTING_ROUND_MS : ROUND_MS;
@@ -118,24 +96,17 @@ static void *run(void *argument)
     gw_keeper *keeper = &type->keeper;
     gw_upkeep upkeep = {.stop = &keeper->stopping};
     topic_sighting sighting = {0};
-    burst traffic = {.followed = keeper->followed, .calm_ms = BURST_END_MS};
     gw_status upkeep_status = GW_OK;
     int64_t round_ms = gw_monotonic_ms(), topic_ms = round_ms, upkeep_ms = 0;
     while (await_round(keeper, round_ms + round_length_ms(&upkeep)) && !type->dropped) {
-        const int64_t elapsed_ms = gw_monotonic_ms() - round_ms;
-        round_ms += elapsed_ms;
-        if (upkeep.budget < MOST_BUDGET)
-            upkeep.budget +=
-                (elapsed_ms < RESTING_ROUND_MS ? elapsed_ms : RESTING_ROUND_MS) * BUDGET_PER_MS;
-        const bool yields =
-            goes_on(&traffic, keeper->followed, elapsed_ms) || keeper->loading_views > 0;
+        round_ms = gw_monotonic_ms();
         if (round_ms - store->refreshed_at_ms >= CATALOG_MS)
             gw_store_refresh(store, GW_BACKGROUND_TIMEOUT_MS, NULL);
         if (store->log->is_remote && round_ms - topic_ms >= TOPIC_MS && !keeper->stopping) {
             topic_ms = round_ms;
             watch_topic(type, &sighting);
         }
-        if (keeper->history_users == 0 || yields || round_ms < upkeep_ms || type->dropped) continue;
+        if (keeper->history_users == 0 || round_ms < upkeep_ms || type->dropped) continue;
         gw_error failure;
         upkeep_status = run_upkeep(type, &upkeep, upkeep_status == GW_OK, &failure);
         if (upkeep_status != GW_OK) upkeep_ms = gw_monotonic_ms() + RETRY_MS;

@@ -12,18 +12,12 @@
 /* For requests that will be made again soon, and that closing a view may have to wait for. */
 enum { GW_BACKGROUND_TIMEOUT_MS = 1000 };
 
-/* Indexing leaves the cores to a live view that is loading or taking a burst, but for no more
- * records than this, since segments take more disk than epochs and are slower to replay. */
-enum { GW_MOST_UNINDEXED = 10000000 };
-
 typedef struct {
     pthread_mutex_t starting; /* Held while the thread is started or joined. Guards the next two. */
     pthread_t thread;
     int users;
     _Atomic int history_users;
     _Atomic bool stopping;
-    _Atomic int loading_views;
-    _Atomic int64_t followed; /* Records that live views have taken since they loaded. */
 
     pthread_mutex_t mutex;
     pthread_cond_t wake;

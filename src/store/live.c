@@ -1,6 +1,6 @@
 /* The thread that keeps a view up with the log. */
 #include "base/clock.h"
-#include "history/epoch.h"
+#include "history/pruning.h"
 #include "log/horizon.h"
 #include "store/catch_up.h"
 #include "store/feed.h"
@@ -113,7 +113,6 @@ static gw_status take(const gw_update *updates, size_t count, void *ctx, gw_erro
     gw_view *view = live->view;
     if (live->closing) return gw_fail(err, GW_ERR_UNAVAILABLE, "the view is closing");
     view->listeners.progress++;
-    if (live->is_loaded) view->type->keeper.followed += (int64_t)count;
     live->lacks_versions |= uncovers_versions(view, updates, count);
     for (size_t i = 0; live->is_loaded && i < count; i++)
         if (updates[i].kind == GW_UPDATE_LOST)
@@ -237,7 +236,7 @@ static gw_status is_pruned(gw_type *type, bool *pruned, gw_error *err)
 {
     gw_db *db = NULL;
     const gw_status status = gw_history_begin(&type->history, &db, err);
-    *pruned = status == GW_OK && gw_epoch_first(db).ordinal > 0;
+    *pruned = status == GW_OK && gw_pruned_log_time(db) != 0;
     return gw_history_end(&type->history, db, status, err);
 }
 
@@ -270,16 +269,12 @@ static gw_status load(gw_live *live, gw_error *err)
     pthread_mutex_unlock(&view->mutex);
 
     status = apply_schema(live, err);
-    const bool goes_first =
-        gw_positions_short_of(&live->feed.positions, &ends) <= GW_MOST_UNINDEXED;
-    type->keeper.loading_views += goes_first;
     while (status == GW_OK && !live->closing &&
            !gw_positions_reached(&live->feed.positions, &ends)) {
         status = follow_once(live, err);
         gw_positions_align(&ends, &live->feed.positions);
         publish(live, false);
     }
-    type->keeper.loading_views -= goes_first;
     if (status == GW_OK && !live->closing)
         view->read_until_ms = gw_type_read_until(type, &live->feed.positions, &written, asked_ms);
     if (status == GW_OK && live->lacks_versions) status = apply_schema(live, err);

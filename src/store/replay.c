@@ -39,7 +39,7 @@ gw_status gw_view_open_present(gw_view *view, gw_positions *ends, gw_view **pres
     return status == GW_OK ? gw_view_load(*present, true, ends, err) : status;
 }
 
-/* The epoch was built again under the view. The new one gives the same moment. */
+/* A slab was replaced under the view. The new ones give the same moment. */
 static gw_status load_again(gw_view *view, gw_error *err)
 {
     if (view->moment.at_ms == INT64_MAX)

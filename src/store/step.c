@@ -16,7 +16,7 @@ enum {
 
 struct gw_stepper {
     gw_view *view;
-    gw_window window; /* Read ahead, since an epoch is read whole however short the step. */
+    gw_window window; /* Read ahead, since a block is read whole however short the step. */
     int64_t reach_ms; /* How far past a step to read ahead, unless it is 0. */
     size_t next;
     gw_tally clears;
@@ -60,7 +60,7 @@ static gw_status take(const gw_update *updates, size_t count, void *ctx, gw_erro
         stepper->has_cleared |=
             updates[i].kind == GW_UPDATE_CLEAR || updates[i].kind == GW_UPDATE_LOST;
         if (updates[i].kind == GW_UPDATE_DELETE)
-            status = gw_entries_add(&stepper->deleted, &updates[i], 1, 0, err);
+            status = gw_entries_add(&stepper->deleted, &updates[i], 1, err);
     }
     return status;
 }
@@ -91,7 +91,8 @@ static gw_status read_ahead(gw_stepper *stepper, int64_t to_ms, gw_error *err)
     gw_window *window = &stepper->window;
     const int64_t now_ms = gw_now_ms();
     const int64_t end_ms = stepper->reach_ms ? to_ms + stepper->reach_ms : INT64_MAX;
-    const gw_span span = {view->moment.at_ms + 1, end_ms, &(gw_probe){.all = true}, true};
+    const gw_span span = {view->moment.at_ms + 1, end_ms, &(gw_probe){.all = true},
+                          .with_removals = true};
     stepper->next = 0;
     gw_catch_up caught;
     gw_status status = gw_type_catch_up(view->lens.type, to_ms, &caught, err);

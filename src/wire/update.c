@@ -314,7 +314,7 @@ static void report(gw_decoder *decoder, const gw_place *place, const char *reaso
 gw_status gw_decode(gw_decoder *decoder, const gw_record *record, gw_update *update, gw_error *err)
 {
     update->kind = GW_UPDATE_NOTHING;
-    update->future_dated = update->carried = false;
+    update->future_dated = false;
     update->place = record->place;
     update->time_ms = record->place.log_time_ms;
     update->key = record->key;

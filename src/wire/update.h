@@ -23,7 +23,6 @@ typedef enum {
 typedef struct {
     gw_update_kind kind;
     bool future_dated;
-    bool carried; /* The history gives it as a version from before the span that was read. */
     gw_place place;
     int64_t time_ms;
     gw_bytes key, value;

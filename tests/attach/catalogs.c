@@ -138,7 +138,7 @@ static void check_early_records(bool attached)
     cr_assert_eq(gw_view_describe(view).rejected, 5);
     ASSERT_HOLDS(notices(), "partition 0, offset 3: it has 3 attributes, but the type has 2");
     ASSERT_TEXT(replayed(type, NULL, NULL), "a=1 f=6 ");
-    if (attached) index_history(type, false);
+    if (attached) index_history(type);
 
     /* The history alone has them now. */
     kafka_delete_records(mesa_topic("ships"), 0, -1);

@@ -124,7 +124,7 @@ static void run_trial(uint64_t seed, bool by_event_time)
     gw_view *live = NULL, *restarted = NULL;
     ASSERT_OK(
         gw_view_open_live(type, &(gw_live_options){.listener = &heard.listener}, &live, &failure));
-    set_epoch_size(type, 20);
+    set_slab_size(type, 20);
 
     for (int round = 0; run.sent.count < RECORDS; round++) {
         send_some(&run);
@@ -132,7 +132,7 @@ static void run_trial(uint64_t seed, bool by_event_time)
         ASSERT_TEXT(synced_state(live), expected);
         ASSERT_TEXT(model_text(&run.sent, heard.shown, NULL), expected);
         check_replays(&run, type);
-        if (below(&run, 2)) index_history(type, below(&run, 2));
+        if (below(&run, 2)) index_history(type);
         if (round == 8) restarted = open_live(type);
         if (restarted) ASSERT_TEXT(synced_state(restarted), expected);
     }

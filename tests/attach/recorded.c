@@ -171,7 +171,7 @@ Test(recorded, topics_give_the_live_state)
     for (const gw_json *features = types->first; features; features = features->next) {
         gw_type *type = open_type(store, features->key.data);
         check_view(open_live(type), features);
-        index_history(type, false);
+        index_history(type);
         gw_view *replay = NULL;
         ASSERT_OK(gw_view_open_replay(type, &(gw_replay_options){.at_ms = &(int64_t){gw_now_ms()}},
                                       &replay, &failure));

@@ -39,7 +39,7 @@ TEST_ON_BOTH_LOGS(care, status_describes_the_history_and_verify_finds_damage)
     cr_assert(number_after(status, "unindexed:") == 20 && number_after(status, "epochs:") == 0);
     cr_assert(number_after(status, "history bytes:") >= (long)read_file(type->path).size);
 
-    index_history(type, true);
+    index_history(type);
     status = GEOWAKE("status", "t");
     cr_assert(number_after(status, "lag:") == 0 && number_after(status, "unindexed:") == 0 &&
               number_after(status, "epochs:") == 1);
@@ -71,7 +71,7 @@ TEST_ON_BOTH_LOGS(care, a_backup_under_a_writer_is_a_data_directory)
     gw_store *store = open_store(NULL);
     const bool on_kafka = store->log->is_remote;
     gw_type *type = make_numbered_type(store, before);
-    set_epoch_size(type, 200);
+    set_slab_size(type, 200);
     gw_writer *writer = open_writer(type);
     const char *copy = scratch_path("copy");
     const process backup = START("geowake", "backup", copy);

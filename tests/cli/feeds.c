@@ -55,7 +55,7 @@ static void write_fixes(void)
     GEOWAKE("create", "t", "--spec", "row:Int,dtg:Date,*geom:Point", "--time", "dtg");
     gw_store *store = open_store(NULL);
     gw_type *type = open_type(store, "t");
-    set_epoch_size(type, 2000);
+    set_slab_size(type, 2000);
     gw_writer *writer = open_writer(type);
     for (const fix *at = fixes; at < fixes + fix_count; at++) {
         const gw_value values[] = {gw_integer_value(at->row), gw_time_value(at->time_s * 1000),

@@ -86,13 +86,13 @@ void start_boats(void)
                                      .time_attribute = "dtg",
                                      .partitions = 2};
     ASSERT_OK(gw_store_create_type(store, &options, &boats, &failure));
-    set_epoch_size(boats, TICKS_PER_STAGE * BOATS);
+    set_slab_size(boats, TICKS_PER_STAGE * BOATS);
     for (int stage = 0; stage < STAGES - 1; stage++) {
         write_ticks(stage * TICKS_PER_STAGE, TICKS_PER_STAGE, 0);
         if (stage == STAGES - 2) write_ticks(LATE_TICK, 1, 1);
-        index_history(boats, false);
+        index_history(boats);
     }
-    set_epoch_size(boats, 1000000);
+    set_slab_size(boats, 1000000);
     write_ticks(TICKS - TICKS_PER_STAGE, TICKS_PER_STAGE, 0);
     for (int i = 0; i < TICKS * QUESTIONS; i++) {
         const char *answer = answers[i / QUESTIONS][i % QUESTIONS] =

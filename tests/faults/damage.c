@@ -101,7 +101,7 @@ static void flip_parts(int64_t first, int64_t last, question must_fail)
     assert_contained(must_fail);
     /* The present is elsewhere, and takes writes. */
     write_ticks(TICKS, 1, 0);
-    index_history(boats, false);
+    index_history(boats);
     gw_view *live = NULL;
     ASSERT_OK(gw_view_open_live(boats, NULL, &live, &failure));
     cr_assert_str_eq(state_of(live, &(gw_query){.id = "0"}), formatted("0=%d ", TICKS * BOATS));
@@ -139,7 +139,7 @@ static void flip_rows(const table *rows_of)
     assert_contained(WHOLE);
     ASSERT_FAILS(tidy(boats), GW_ERR_CORRUPT, "is damaged");
     flip(rows_of, 0, INT64_MAX);
-    index_history(boats, true);
+    index_history(boats);
     for (int tick = 0; tick < TICKS; tick++)
         cr_assert_str_eq(ask(tick, WHOLE), answers[tick][WHOLE]);
     ASSERT_OK(gw_type_verify(boats, NULL, NULL, NULL, &failure));

@@ -23,7 +23,7 @@ void start_fleet(bool kafka, int64_t retention_ms)
                                      .retention_ms = retention_ms,
                                      .partitions = PARTITIONS};
     ASSERT_OK(gw_store_create_type(store, &options, &fleet, &failure));
-    set_epoch_size(fleet, EPOCH_SIZE);
+    set_slab_size(fleet, EPOCH_SIZE);
     gw_store_close(store);
 }
 
@@ -130,8 +130,7 @@ gw_view *open_live(gw_type *type, const gw_live_options *options)
 gw_status tidy(gw_type *fleet)
 {
     gw_decoder decoder = gw_type_decoder(fleet, false);
-    gw_upkeep upkeep = {
-        .finishing = true, .waits = true, .all_segments = true, .all_overlay = true};
+    gw_upkeep upkeep = {.finishing = true, .waits = true, .all_segments = true};
     return gw_history_upkeep(&fleet->history, &decoder, &upkeep, &failure);
 }
 

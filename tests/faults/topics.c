@@ -81,7 +81,7 @@ Test(topics, the_history_answers_for_times_that_the_topic_has_dropped)
     kafka_delete_records(topic, 0, -1);
     put("c", 3);
     listen_from_start(5);
-    for (int indexed = 0; indexed < 2; indexed++, index_history(boats, true)) {
+    for (int indexed = 0; indexed < 2; indexed++, index_history(boats)) {
         cr_assert_str_eq(at(first_ms), "a=1 b=1 ");
         assert_present("a=1 b=2 c=3 ", false);
     }
@@ -101,7 +101,7 @@ static void pass_the_stored_offset(bool then_from_start)
     put("d", 3);
     kafka_delete_records(topic, 0, 4);
     if (then_from_start) listen_from_start(5);
-    for (int indexed = 0; indexed < 2; indexed++, index_history(boats, true)) {
+    for (int indexed = 0; indexed < 2; indexed++, index_history(boats)) {
         assert_present("d=3 ", true);
         assert_gone(boats, lost_ms);
         cr_assert_str_eq(at(last_read_ms), "a=1 b=1 ");
@@ -183,7 +183,7 @@ static void compact_behind_the_history(bool then_from_start)
 
     const char *present = replayed(boats, NULL, NULL);
     cr_assert(strstr(present, " a=4 b=2 c=1 "), "%s", present);
-    for (int indexed = 0; indexed < 2; indexed++, index_history(boats, true)) {
+    for (int indexed = 0; indexed < 2; indexed++, index_history(boats)) {
         assert_present(present, false);
         assert_gone(boats, compacted_ms);
         cr_assert_str_eq(at(held_ms), "a=1 b=1 c=1 ");

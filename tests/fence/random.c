@@ -60,13 +60,13 @@ static void try_history(uint64_t seed, gw_fence_rules rules)
     epoch_ms = gw_now_ms() - STEPS * 100000;
     open_world((gw_type_options){.time_attribute = "dtg", .partitions = 3},
                (gw_type_options){.partitions = 2});
-    set_epoch_size(ships, 40);
+    set_slab_size(ships, 40);
     ASSERT_OK(try_run(&live, options, is_proximity));
     for (int step = 0; step < STEPS; step++) {
         act(&seed, step);
         const uint64_t choice = random_below(&seed, 60);
         if (choice < 10) ASSERT_OK(gw_fence_run_poll(live.run, 0, &(bool){false}, &failure));
-        if (choice == 10) index_history(ships, false);
+        if (choice == 10) index_history(ships);
         if (choice > 1) continue;
         stop_run(&live);
         ASSERT_OK(try_run(&live, options, is_proximity));
@@ -100,13 +100,13 @@ Test(random, spans_add_up_to_the_whole)
 {
     uint64_t seed = 5;
     open_world((gw_type_options){.time_attribute = "dtg", .partitions = 2}, (gw_type_options){0});
-    set_epoch_size(ships, 30);
+    set_slab_size(ships, 30);
     put_zone("F", "POLYGON ((0 0, 0.02 0, 0 0.02, 0 0))");
     for (int i = 0; i < STEPS; i++) {
         const double hours = random_between(&seed, 0, 200), x = random_between(&seed, -0.01, 0.02);
         fix(i % 2 ? "a" : "d", hours * 3600, x, random_between(&seed, 0, 0.02));
     }
-    index_history(ships, true);
+    index_history(ships);
     gw_fence_options options = {.rules = {.hold_ms = 1800000, .dwell_ms = 7200000}};
     const char *whole, *part;
     past_events(options, &whole);

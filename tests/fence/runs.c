@@ -23,7 +23,7 @@ TEST_ON_BOTH_LOGS(runs, a_restart_loses_nothing_and_repeats_nothing)
     remove_id(zone_writer, "F");
     fix("b", 20, OUT);
     put_zone("F", BOX);
-    index_history(ships, true);
+    index_history(ships);
     start_live(options);
     cr_assert(gw_fence_run_count(live.run).resumed);
     ASSERT_NEWS("enter b F 10; exit b F now fence-removed; exit a F now fence-removed; "

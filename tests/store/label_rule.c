@@ -102,7 +102,7 @@ static void change_writer(trial *run)
         gw_store_close(run->root);
         run->root = open_store(NULL);
     }
-    if (below(run, 2)) index_history(open_type(run->root, "ships"), below(run, 3) == 0);
+    if (below(run, 2)) index_history(open_type(run->root, "ships"));
     const int who = below(run, 4);
     ASSERT_OK(gw_store_open_for(run->root, authorizations[who], &run->store, &failure));
     run->writer = open_writer(open_type(run->store, "ships"));
@@ -183,7 +183,7 @@ static void run_trial(uint64_t seed, int writes_per_writer)
 {
     trial run = {.seed = seed, .root = open_store(NULL)};
     gw_type *type = create(run.root, (gw_type_options){.partitions = 3});
-    set_epoch_size(type, 40);
+    set_slab_size(type, 40);
     change_writer(&run);
     for (int serial = 0; serial < WRITES; serial++) {
         if (below(&run, writes_per_writer) == 0) change_writer(&run);
@@ -294,7 +294,7 @@ TEST_ON_BOTH_LOGS(label_rule, a_type_with_no_note_is_surveyed_once)
         produce_labelled(open_type(store, name), "a", is_labelled ? "navy" : "");
         /* A label that is only in the past counts too. */
         if (is_labelled) produce_labelled(open_type(store, name), "a", "");
-        if (!store->log->is_remote) index_history(open_type(store, name), true);
+        if (!store->log->is_remote) index_history(open_type(store, name));
         cr_assert_eq(note_for_stranger(name), GW_LABELS_UNKNOWN);
         ASSERT_TEXT(label_for_stranger(name, "a"), "");
         cr_assert_eq(note_for_stranger(name), is_labelled ? GW_LABELS_SOME : GW_LABELS_NONE);
@@ -333,13 +333,13 @@ Test(label_rule, a_label_outlasts_the_retention_with_its_feature)
     use_new_store(false);
     gw_store *store = open_store(NULL);
     gw_type *type = create(store, (gw_type_options){0});
-    set_epoch_size(type, 10);
+    set_slab_size(type, 10);
     write_labelled(type, "sub", 1, "navy");
     gw_writer *writer = open_writer(type);
     for (int i = 1; i <= 200; i++)
         ASSERT_OK(put(writer, "ferry", i, IN_2020 + i));
     ASSERT_OK(gw_writer_flush(writer, &failure));
-    index_history(type, true);
+    index_history(type);
     wait_past(gw_now_ms() + 2);
     ASSERT_OK(gw_type_alter(type, &(gw_alteration){.retention_ms = &(int64_t){1}}, &failure));
     gw_view *view = NULL;

@@ -101,7 +101,7 @@ static void run_round(trial *run, int round, bool kafka)
         .time_attribute = run->log.by_event_time ? "dtg" : NULL,
         .partitions = run->log.partitions};
     ASSERT_OK(gw_store_ensure_type(store, &options, &type, &failure));
-    set_epoch_size(type, 25);
+    set_slab_size(type, 25);
     int shown[MODEL_IDS];
     model_state(&run->log, MODEL_PRESENT, shown);
     mirror heard;
@@ -129,7 +129,7 @@ static void run_round(trial *run, int round, bool kafka)
     cr_assert(info.records == (uint64_t)run->log.count && info.late == model_late(&run->log));
 
     check_replays(run, type);
-    index_history(type, round % 2);
+    index_history(type);
     check_replays(run, type);
     ASSERT_OK(gw_type_verify(type, NULL, NULL, NULL, &failure));
     gw_store_close(store);

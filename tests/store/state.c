@@ -49,7 +49,7 @@ TEST_ON_BOTH_LOGS(state, a_bad_record_is_skipped_counted_and_reported)
     cr_assert_eq(gw_view_describe(live_ships).rejected, 1);
     close_ships();
     ships_store = open_store(NULL);
-    index_history(open_type(ships_store, "ships"), true);
+    index_history(open_type(ships_store, "ships"));
     restart_ships(NULL);
     ASSERT_TEXT(notices(), formatted("%s%s", notice, notice));
     cr_assert_eq(gw_view_describe(live_ships).rejected, 1);
@@ -92,7 +92,7 @@ TEST_ON_BOTH_LOGS(state, a_clear_cut_short_is_reported_until_repeated)
     for (int indexed = 0; indexed < 2; indexed++) {
         ASSERT_OK(gw_type_status(ships, &info, &failure));
         cr_assert_eq(info.log.unfinished_clears, 1);
-        index_history(ships, true);
+        index_history(ships);
     }
     ASSERT_OK(gw_writer_clear(ships_writer, &failure));
     ASSERT_TEXT(events(), "d:2>gone cleared ");

@@ -75,7 +75,7 @@ static void query_from_listener(const gw_feature *before, const gw_feature *afte
 TEST_ON_BOTH_LOGS(threads, each_query_sees_one_moment)
 {
     open_ships((gw_type_options){0});
-    set_epoch_size(ships, 4000);
+    set_slab_size(ships, 4000);
     write_lap(1);
     events();
     const gw_listener listener = {.changed = query_from_listener};
@@ -133,7 +133,7 @@ Test(threads, large_jobs_that_are_shared_lose_nothing)
         ASSERT_OK(gw_writer_put(writer, formatted("%d", i), values, 3, &failure));
     }
     ASSERT_OK(gw_writer_close(writer, &failure));
-    index_history(ships, true);
+    index_history(ships);
     ASSERT_OK(gw_type_verify(ships, NULL, NULL, NULL, &failure));
     gw_filter *filter = NULL;
     uint64_t count = 0;

@@ -172,6 +172,6 @@ TEST_ON_BOTH_LOGS(types, take_features_up_to_the_size_limit)
     ASSERT_OK(gw_writer_put(ships_writer, "a", values, 2, &failure));
     ASSERT_OK(gw_writer_flush(ships_writer, &failure));
     ASSERT_TEXT(replayed(ships, NULL, NULL), "a=1 ");
-    index_history(ships, true);
+    index_history(ships);
     ASSERT_TEXT(replayed(ships, NULL, NULL), "a=1 ");
 }

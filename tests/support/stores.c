@@ -47,20 +47,19 @@ gw_writer *open_writer(gw_type *type)
     return writer;
 }
 
-void set_epoch_size(gw_type *type, int64_t changes)
+void set_slab_size(gw_type *type, int64_t changes)
 {
     gw_db *db = NULL;
     ASSERT_OK(gw_history_connect(&type->history, &db, &failure));
     gw_db_begin_write(db);
-    gw_db_set_fact(db, "epoch_size", changes);
+    gw_db_set_fact(db, "slab_size", changes);
     ASSERT_OK(gw_history_end(&type->history, db, GW_OK, &failure));
 }
 
-void index_history(gw_type *type, bool thorough)
+void index_history(gw_type *type)
 {
     gw_decoder decoder = gw_type_decoder(type, false);
-    gw_upkeep upkeep = {
-        .finishing = true, .waits = true, .all_segments = true, .all_overlay = thorough};
+    gw_upkeep upkeep = {.finishing = true, .waits = true, .all_segments = true};
     ASSERT_OK(gw_history_upkeep(&type->history, &decoder, &upkeep, &failure));
 }
 

@@ -16,11 +16,11 @@ void remember_notice(const char *message, void *ctx);
 gw_type *open_type(gw_store *store, const char *name);
 gw_writer *open_writer(gw_type *type);
 
-/* Makes the epochs of this machine's history hold about this many changes. */
-void set_epoch_size(gw_type *type, int64_t changes);
+/* Makes the slabs of this machine's history hold about this many changes. */
+void set_slab_size(gw_type *type, int64_t changes);
 
-/* Indexes every segment, and merges the overlay too if `thorough`. */
-void index_history(gw_type *type, bool thorough);
+/* Indexes every segment. */
+void index_history(gw_type *type);
 
 /* The matches in id order, each as its id, `=`, and its first attribute: "a=1 b=2 ". */
 const char *state_of(gw_view *view, const gw_query *query);

@@ -1,4 +1,4 @@
-/* Long random histories with chosen log times, cut into tiny epochs, against the model. */
+/* Long random histories with chosen log times, cut into tiny slabs, against the model. */
 #include "geo/geometry.h"
 #include "history/upkeep.h"
 #include "segments/appender.h"
@@ -96,7 +96,7 @@ static void append(trial *run, gw_appender *appender, int serial)
     gw_buffer_free(&value);
 }
 
-/* A commit has a segment for each partition, so epochs see the partitions out of step. */
+/* A commit has a segment for each partition, so slabs see the partitions out of step. */
 static void write_more(trial *run)
 {
     gw_appender *appender = NULL;
@@ -114,7 +114,7 @@ static void write_more(trial *run)
 static void index_somehow(trial *run)
 {
     gw_decoder decoder = gw_type_decoder(run->type, false);
-    gw_upkeep upkeep = {.all_segments = below(run, 2), .all_overlay = below(run, 4) == 0};
+    gw_upkeep upkeep = {.all_segments = below(run, 2)};
     ASSERT_OK(gw_history_upkeep(&run->type->history, &decoder, &upkeep, &failure));
 }
 
@@ -263,7 +263,7 @@ static void check_stepping(trial *run, bool follows)
     cr_assert_eq(heard.misfits, 0);
 }
 
-/* From the start, the live view gets its records back from the epochs. */
+/* From the start, the live view gets its records back from the slabs. */
 static void check_live(trial *run, bool from_start)
 {
     mirror heard;
@@ -292,19 +292,18 @@ static void check_all(trial *run)
     ASSERT_OK(gw_type_verify(run->type, NULL, NULL, NULL, &failure));
 }
 
-/* Puts the retention's cut in the middle of the log. */
+/* Puts the retention's cut in the middle of the log. It counts from the newest record. */
 static void check_pruning(trial *run)
 {
-    const int64_t cut_ms = (run->start_ms + run->clock_ms) / 2, retention_ms = gw_now_ms() - cut_ms;
+    const int64_t cut_ms = (run->start_ms + run->clock_ms) / 2;
+    const int64_t retention_ms = run->clock_ms + GW_CLOCK_TOLERANCE_MS - cut_ms;
     ASSERT_OK(gw_type_alter(run->type, &(gw_alteration){.retention_ms = &retention_ms}, &failure));
     ASSERT_OK(gw_type_alter(run->type, &(gw_alteration){.retention_ms = &(int64_t){0}}, &failure));
-    const int64_t latest_cut_ms = gw_now_ms() - retention_ms;
     gw_type_info info;
     ASSERT_OK(gw_type_status(run->type, &info, &failure));
     run->held_from_ms = info.log.earliest_ms;
-    cr_assert(run->held_from_ms <= latest_cut_ms && !info.log.partial);
-    if (run->order == IN_ORDER && run->log.ids > 2 && !run->log.by_event_time)
-        cr_assert(run->held_from_ms > run->start_ms);
+    cr_assert(run->held_from_ms <= cut_ms && !info.log.partial);
+    if (run->order == IN_ORDER) cr_assert(run->held_from_ms > run->start_ms);
     if (run->held_from_ms == GW_TIME_MIN) return;
     char earliest[GW_TIME_TEXT_SIZE];
     gw_view *view = NULL;
@@ -338,7 +337,7 @@ static void run_trial(uint64_t seed)
         .expiry_ms = run.expiry_ms,           .partitions = run.log.partitions};
 
     ASSERT_OK(gw_store_create_type(run.store, &options, &run.type, &failure));
-    set_epoch_size(run.type, 20 + (int64_t)below(&run, 400));
+    set_slab_size(run.type, 20 + (int64_t)below(&run, 400));
     while (run.log.count < 2400) {
         write_more(&run);
         if (below(&run, 4)) index_somehow(&run);
@@ -363,12 +362,12 @@ static void run_trials(uint64_t first_seed)
     }
 }
 
-Test(random_epochs, first_seeds)
+Test(random_slabs, first_seeds)
 {
     run_trials(0);
 }
 
-Test(random_epochs, second_seeds)
+Test(random_slabs, second_seeds)
 {
     run_trials(1000000);
 }

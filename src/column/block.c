@@ -1,0 +1,201 @@
+#include "column/block.h"
+
+#include "base/machine.h"
+#include "column/ids.h"
+#include "geo/geometry.h"
+
+#include <stdlib.h>
+
+enum { VALUES_AT_ONCE = 32 << 10 }; /* Bytes. */
+
+static gw_status fail_garbled(gw_error *err)
+{
+    return gw_fail(err, GW_ERR_CORRUPT, "a block is garbled");
+}
+
+static bool reserve_columns(gw_block *block, size_t count)
+{
+    if (count <= block->capacity) return true;
+    gw_column *columns = realloc(block->columns, count * sizeof *columns);
+    if (columns) block->columns = columns;
+    bool *is_read = columns ? realloc(block->is_read, count) : NULL;
+    if (!is_read) return false;
+    block->is_read = is_read;
+    memset(columns + block->capacity, 0, (count - block->capacity) * sizeof *columns);
+    block->capacity = count;
+    return true;
+}
+
+/* The column's numbers are the handovers, and the starts lie after them. */
+static gw_status read_runs(gw_block *block, gw_bytes stored, gw_error *err)
+{
+    gw_column *column = &block->columns[GW_COLUMN_RUNS];
+    gw_unread in = gw_unread_of(stored);
+    const uint64_t count = gw_take_varint(&in);
+    if (count == 0 || count > UINT16_MAX) return fail_garbled(err);
+    int64_t *numbers = column->numbers = gw_column_reserve(column, 0, 2 * count + GW_NUMBER_SLACK);
+    if (!numbers) return gw_fail_memory(err);
+    uint32_t *starts = (uint32_t *)(numbers + count + GW_NUMBER_SLACK);
+    gw_unrelated_numbers_take(&in, numbers, count);
+    starts[0] = 0;
+    for (size_t run = 0; run < count && !in.failed; run++) {
+        in.failed = numbers[run] < 1 || numbers[run] > GW_MOST_BLOCK_ROWS - starts[run];
+        starts[run + 1] = starts[run] + (uint32_t)numbers[run];
+    }
+    gw_unrelated_numbers_take(&in, numbers, count);
+    if (in.failed || in.at != in.end) return fail_garbled(err);
+    block->context.runs = (gw_runs){starts, count};
+    block->rows = starts[count];
+    return GW_OK;
+}
+
+gw_status gw_block_begin(gw_block *block, size_t column_count, size_t most_columns, gw_error *err)
+{
+    if (!reserve_columns(block, column_count > most_columns ? column_count : most_columns))
+        return gw_fail_memory(err);
+    memset(block->is_read, 0, block->capacity);
+    block->column_count = column_count;
+    block->context.times = NULL;
+    gw_bytes stored;
+    gw_status status = block->fetch(block, GW_COLUMN_RUNS, &stored, err);
+    if (status == GW_OK) status = read_runs(block, stored, err);
+    if (status != GW_OK) return status;
+    block->chosen = gw_buffer_reserve(&block->chosen_memory, block->rows + sizeof(uint64_t));
+    if (!block->chosen) return gw_fail_memory(err);
+    memset(block->chosen, 1, block->rows);
+    memset(block->chosen + block->rows, 0, sizeof(uint64_t));
+    return GW_OK;
+}
+
+void gw_block_free(gw_block *block)
+{
+    for (size_t i = 0; i < block->capacity; i++)
+        gw_column_free(&block->columns[i]);
+    free(block->columns);
+    free(block->is_read);
+    gw_column_context_free(&block->context);
+    gw_buffer_free(&block->chosen_memory);
+    gw_buffer_free(&block->values);
+}
+
+static bool has_its_form(const gw_column *column, size_t index)
+{
+    if (index == GW_COLUMN_HEAD) return column->form == GW_FORM_NONE;
+    return index == GW_COLUMN_IDS || index >= GW_FIRST_ATTRIBUTE_COLUMN ||
+           (column->form == GW_FORM_INTEGER && !column->codes);
+}
+
+gw_status gw_block_read(gw_block *block, size_t index, gw_error *err)
+{
+    if (block->is_read[index]) return GW_OK;
+    gw_column *column = &block->columns[index];
+    gw_bytes stored = {0};
+    gw_status status =
+        index < block->column_count ? block->fetch(block, index, &stored, err) : GW_OK;
+    if (status == GW_OK && index > GW_COLUMN_TIME && gw_column_needs_times(stored))
+        status = gw_block_read(block, GW_COLUMN_TIME, err);
+    if (status == GW_OK)
+        status = (index == GW_COLUMN_IDS ? gw_ids_read : gw_column_read)(column, stored,
+                                                                         &block->context, err);
+    if (status != GW_OK) return status;
+    if (!has_its_form(column, index)) return fail_garbled(err);
+    if (index == GW_COLUMN_TIME) block->context.times = column->numbers;
+    block->is_read[index] = true;
+    return GW_OK;
+}
+
+gw_status gw_block_read_places(gw_block *block, gw_error *err)
+{
+    gw_status status = GW_OK;
+    for (size_t i = GW_COLUMN_LOG_TIME; status == GW_OK && i <= GW_COLUMN_OFFSET; i++)
+        status = gw_block_read(block, i, err);
+    return status;
+}
+
+GW_VECTORISED static void keep_within(uint8_t *restrict chosen, const int64_t *restrict numbers,
+                                      size_t rows, int64_t least, int64_t most)
+{
+    for (size_t row = 0; row < rows; row++)
+        chosen[row] &= (numbers[row] >= least) & (numbers[row] <= most);
+}
+
+void gw_block_choose_between(gw_block *block, const int64_t *numbers, int64_t least, int64_t most)
+{
+    keep_within(block->chosen, numbers, block->rows, least, most);
+}
+
+size_t gw_block_count_chosen(const gw_block *block)
+{
+    size_t count = 0;
+    for (size_t row = 0; row < block->rows; row += sizeof(uint64_t)) {
+        uint64_t eight;
+        memcpy(&eight, block->chosen + row, sizeof eight);
+        count += eight * UINT64_C(0x0101010101010101) >> 56;
+    }
+    return count;
+}
+
+gw_status gw_block_bounds(const gw_block *block, const gw_schema *schema, size_t row,
+                          gw_box *bounds, bool *has_bounds, gw_error *err)
+{
+    const int index = schema->geometry_index;
+    gw_value shape;
+    const gw_status status = gw_column_value(&block->columns[GW_FIRST_ATTRIBUTE_COLUMN + index],
+                                             row, &schema->attributes[index], &shape, err);
+    *has_bounds =
+        status == GW_OK && shape.kind == GW_GEOMETRY && gw_geometry_bounds(&shape.geometry, bounds);
+    return status;
+}
+
+static gw_status read_all(gw_block *block, size_t *widest, gw_error *err)
+{
+    gw_status status = GW_OK;
+    *widest = 0;
+    for (size_t i = GW_COLUMN_IDS; status == GW_OK && i < block->column_count; i++) {
+        if (i != GW_COLUMN_CORRECTED) status = gw_block_read(block, i, err);
+        if (i >= GW_COLUMN_HEAD) *widest += block->columns[i].widest;
+    }
+    return status;
+}
+
+/* Moves `*at` past the value that it writes there. */
+static gw_status emit_row(const gw_block *block, size_t run, size_t row, uint8_t **at,
+                          gw_decoder *decoder, gw_batch *batch, gw_error *err)
+{
+    gw_record record = {.place = gw_block_place(block, row),
+                        .key = gw_text_bytes(gw_block_id(block, run)),
+                        .value.data = *at};
+    for (size_t i = GW_COLUMN_HEAD; i < block->column_count; i++)
+        *at = gw_column_put_cell(&block->columns[i], row, *at);
+    record.value.size = (size_t)(*at - record.value.data);
+    gw_update *update = gw_batch_next(batch);
+    const gw_status status = gw_decode(decoder, &record, update, err);
+    if (status != GW_OK) return status;
+    if (update->kind != GW_UPDATE_CHANGE || update->time_ms != block->context.times[row])
+        return gw_fail(err, GW_ERR_CORRUPT, "it holds a record that does not fit the type");
+    return gw_batch_keep(batch, err);
+}
+
+gw_status gw_block_emit(gw_block *block, gw_decoder *decoder, gw_batch *batch, gw_error *err)
+{
+    if (!gw_block_any_chosen(block, 0, block->rows)) return GW_OK;
+    size_t widest;
+    gw_status status = read_all(block, &widest, err);
+    if (status != GW_OK) return status;
+    uint8_t *const start = gw_buffer_reserve(&block->values, VALUES_AT_ONCE + widest), *at = start;
+    if (!start) return gw_fail_memory(err);
+    batch->count = 0;
+    for (size_t row = 0, run = 0; status == GW_OK && row < block->rows; row++) {
+        if (!block->chosen[row]) {
+            const uint8_t *next = memchr(block->chosen + row, 1, block->rows - row);
+            if (!next) break;
+            row = (size_t)(next - block->chosen);
+        }
+        while (row >= block->context.runs.starts[run + 1])
+            run++;
+        status = emit_row(block, run, row, &at, decoder, batch, err);
+        if (status == GW_OK && at - start > VALUES_AT_ONCE) status = gw_batch_flush(batch, err);
+        if (batch->count == 0) at = start;
+    }
+    return status == GW_OK ? gw_batch_flush(batch, err) : status;
+}

@@ -1,0 +1,155 @@
+/* Reading a column. */
+#include "column/column.h"
+
+#include "feature/msgpack.h"
+#include "feature/packed.h"
+
+enum { WIDEST_NUMBER = 19 };
+
+const double gw_powers_of_ten[GW_MOST_PLACES + 1] = {1,   1e1, 1e2, 1e3, 1e4,
+                                                     1e5, 1e6, 1e7, 1e8, 1e9};
+
+static gw_status fail_garbled(gw_error *err)
+{
+    return gw_fail(err, GW_ERR_CORRUPT, "a column is garbled");
+}
+
+void gw_column_context_free(gw_column_context *context)
+{
+    gw_buffer_free(&context->work[0]);
+    gw_buffer_free(&context->work[1]);
+}
+
+void gw_column_free(gw_column *column)
+{
+    gw_buffer_free(&column->memory);
+    gw_buffer_free(&column->texts);
+}
+
+int64_t *gw_column_reserve(gw_column *column, size_t items, size_t numbers)
+{
+    column->item_count = items;
+    column->items = (gw_bytes *)gw_buffer_reserve(
+        &column->memory, items * sizeof(gw_bytes) + (numbers + GW_NUMBER_SLACK) * sizeof(int64_t));
+    return column->items ? (int64_t *)(column->items + items) : NULL;
+}
+
+gw_status gw_column_read_items(gw_column *column, gw_unread *in, gw_column_context *context,
+                               gw_error *err)
+{
+    int64_t *sizes = (int64_t *)gw_buffer_reserve(
+        &context->work[0], (column->item_count + GW_NUMBER_SLACK) * sizeof *sizes);
+    if (!sizes) return gw_fail_memory(err);
+    gw_unrelated_numbers_take(in, sizes, column->item_count);
+    const uint64_t head = gw_take_varint(in);
+    gw_bytes texts = gw_take_bytes(in, head >> 1);
+    if (in->failed) return fail_garbled(err);
+    if (head & 1) {
+        const gw_status status = gw_blob_unpack(context->codec, texts, &column->texts, err);
+        if (status != GW_OK) return status;
+        texts = gw_buffer_bytes(&column->texts);
+    }
+    gw_unread unread = gw_unread_of(texts);
+    for (size_t i = 0; i < column->item_count; i++) {
+        column->items[i] = gw_take_bytes(&unread, (uint64_t)sizes[i]);
+        if (column->items[i].size > column->widest) column->widest = column->items[i].size;
+    }
+    return unread.failed ? fail_garbled(err) : GW_OK;
+}
+
+static bool codes_fit(const gw_column *column, size_t rows)
+{
+    const uint64_t least = column->form == GW_FORM_NONE;
+    bool fit = true;
+    for (size_t i = 0; i < rows; i++)
+        fit &= (uint64_t)column->codes[i] - least <= column->item_count - least;
+    return fit;
+}
+
+gw_status gw_column_read(gw_column *column, gw_bytes stored, gw_column_context *context,
+                         gw_error *err)
+{
+    /* One empty item, which every row has. */
+    static const uint8_t absent[10 + GW_NUMBER_SLACK] = {GW_FORM_NONE, 0, 1, 0, 0, 0, 0, 0, 2};
+    gw_unread in = gw_unread_of(stored.size ? stored : (gw_bytes){absent, 9});
+    const size_t rows = gw_runs_rows(context->runs);
+    const uint64_t form = gw_take_varint(&in), places = gw_take_varint(&in),
+                   items = gw_take_varint(&in);
+    if (form >= GW_FORMS || places > GW_AS_BITS || items > rows || (!form && !items))
+        return fail_garbled(err);
+    const size_t arrays = (items > 0) + (form != GW_FORM_NONE) + (form == GW_FORM_POINT);
+    int64_t *room = gw_column_reserve(column, items, arrays * rows);
+    if (!room) return gw_fail_memory(err);
+    column->form = (gw_form)form;
+    column->places = (int)places;
+    column->widest = WIDEST_NUMBER;
+    column->codes = items ? room : NULL;
+    column->numbers = room + (items ? rows : 0);
+    column->ys = column->numbers + (form == GW_FORM_POINT ? rows : 0);
+    const gw_status status = items ? gw_column_read_items(column, &in, context, err) : GW_OK;
+    if (status != GW_OK) return status;
+
+    int64_t *scratch = (int64_t *)gw_buffer_reserve(
+        &context->work[0], (2 * context->runs.count + GW_NUMBER_SLACK) * sizeof *scratch);
+    if (!scratch) return gw_fail_memory(err);
+    for (size_t i = 0; i < arrays; i++)
+        gw_numbers_take(&in, room + i * rows, context->runs, scratch);
+    if (in.failed || in.at != in.end || (items && !codes_fit(column, rows)))
+        return fail_garbled(err);
+    if (form != GW_FORM_TIME) return GW_OK;
+    if (!context->times) return fail_garbled(err);
+    for (size_t i = 0; i < rows; i++)
+        column->numbers[i] = (int64_t)((uint64_t)column->numbers[i] + (uint64_t)context->times[i]);
+    column->form = GW_FORM_INTEGER;
+    return GW_OK;
+}
+
+/* Bits are copied as they are, since a conversion could change those of a NaN. */
+static uint8_t *put_real(const gw_column *column, int64_t number, uint8_t *at)
+{
+    const double real = gw_real_from(column->form, column->places, number);
+    uint64_t bits = (uint64_t)number;
+    if (column->form == GW_FORM_FLOAT) {
+        if (column->places != GW_AS_BITS) memcpy(&bits, &(float){(float)real}, sizeof(float));
+        *at++ = GW_MSGPACK_FLOAT_TAG;
+        return mempcpy(at, &(uint32_t){htobe32((uint32_t)bits)}, sizeof(uint32_t));
+    }
+    if (column->places != GW_AS_BITS) memcpy(&bits, &real, sizeof bits);
+    *at++ = GW_MSGPACK_DOUBLE_TAG;
+    return mempcpy(at, &(uint64_t){htobe64(bits)}, sizeof bits);
+}
+
+__attribute__((flatten)) uint8_t *gw_column_put_cell(const gw_column *column, size_t row,
+                                                     uint8_t *at)
+{
+    if (!gw_column_has_number(column, row)) {
+        const gw_bytes item = column->items[column->codes[row] - 1];
+        return item.size ? mempcpy(at, item.data, item.size) : at;
+    }
+    if (column->form == GW_FORM_INTEGER) return gw_msgpack_put_integer(at, column->numbers[row]);
+    if (column->form != GW_FORM_POINT) return put_real(column, column->numbers[row], at);
+    *at++ = GW_MSGPACK_PAIR_TAG;
+    return put_real(column, column->ys[row], put_real(column, column->numbers[row], at));
+}
+
+gw_status gw_column_value(const gw_column *column, size_t row, const gw_attribute *attribute,
+                          gw_value *value, gw_error *err)
+{
+    const gw_kind kind = attribute->kind;
+    gw_bytes cell;
+    uint8_t bytes[WIDEST_NUMBER];
+    if (!gw_column_has_number(column, row)) {
+        cell = column->items[column->codes[row] - 1];
+    } else if (column->form == GW_FORM_DOUBLE && kind == GW_DOUBLE) {
+        *value = gw_real_value(gw_real_from(column->form, column->places, column->numbers[row]));
+        return GW_OK;
+    } else if (column->form == GW_FORM_POINT && kind == GW_GEOMETRY) {
+        *value = (gw_value){GW_GEOMETRY, .geometry.point = gw_column_point(column, row)};
+        return GW_OK;
+    } else if (column->form == GW_FORM_POINT) {
+        return fail_garbled(err);
+    } else {
+        cell = (gw_bytes){bytes, (size_t)(gw_column_put_cell(column, row, bytes) - bytes)};
+    }
+    return gw_attribute_read(attribute, cell, value) ? GW_OK : fail_garbled(err);
+}

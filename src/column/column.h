@@ -1,0 +1,110 @@
+/* One attribute of a block's versions. A cell is a MessagePack item, and comes back byte for byte:
+ * from its number if it has the column's form, and otherwise from the column's list of items. */
+#ifndef GW_COLUMN_COLUMN_H
+#define GW_COLUMN_COLUMN_H
+
+#include "column/numbers.h"
+#include "segments/blob.h"
+
+#include <geowake/schema.h>
+
+/* These numbers are stored. */
+typedef enum {
+    GW_FORM_NONE,
+    GW_FORM_INTEGER,
+    GW_FORM_TIME, /* Integers that are stored less the versions' times. */
+    GW_FORM_FLOAT,
+    GW_FORM_DOUBLE,
+    GW_FORM_POINT,
+    GW_FORMS
+} gw_form;
+
+/* A real is a whole number over 10^places; or with GW_AS_BITS, its own bits. */
+enum { GW_MOST_PLACES = 9, GW_AS_BITS = 10 };
+
+extern const double gw_powers_of_ten[GW_MOST_PLACES + 1];
+
+/* Zero is ready to be read into. */
+typedef struct {
+    gw_form form;
+    int places;
+    int64_t *numbers, *ys; /* A point's x is its number. */
+    int64_t *codes; /* 0 for a number, or one more than the index of an item. NULL: all are 0. */
+    gw_bytes *items; /* An empty one is an attribute that the record ends before. */
+    size_t item_count;
+    size_t widest; /* No cell has more bytes. */
+    gw_buffer memory, texts;
+} gw_column;
+
+/* What the columns of a block share while they are read or written. */
+typedef struct {
+    gw_runs runs;
+    const int64_t *times; /* Needed only for GW_FORM_TIME. */
+    gw_blob_codec *codec;
+    gw_buffer work[2];
+} gw_column_context;
+
+void gw_column_context_free(gw_column_context *context);
+
+typedef struct {
+    gw_number_habit codes, numbers, ys;
+} gw_column_habit;
+
+void gw_column_add(gw_buffer *out, const gw_bytes *cells, bool is_geometry,
+                   gw_column_context *context, gw_column_habit *habit);
+
+/* The same for cells that are all integers. They are spoilt. */
+void gw_column_add_integers(gw_buffer *out, int64_t *numbers, gw_column_context *context,
+                            gw_column_habit *habit);
+
+static inline bool gw_column_needs_times(gw_bytes stored)
+{
+    return stored.size > 0 && stored.data[0] == GW_FORM_TIME;
+}
+
+/* No bytes stand for a column of empty cells. The column borrows from them. */
+gw_status gw_column_read(gw_column *column, gw_bytes stored, gw_column_context *context,
+                         gw_error *err);
+void gw_column_free(gw_column *column);
+
+/* A list of texts, as a column holds its items. Reserve them before reading. */
+void gw_column_add_items(gw_buffer *out, const gw_bytes *items, size_t count,
+                         gw_column_context *context);
+gw_status gw_column_read_items(gw_column *column, gw_unread *in, gw_column_context *context,
+                               gw_error *err);
+
+/* Makes room for `items`, and gives that for `numbers` more numbers. NULL if memory has run out. */
+int64_t *gw_column_reserve(gw_column *column, size_t items, size_t numbers);
+
+static inline bool gw_column_has_number(const gw_column *column, size_t row)
+{
+    return !column->codes || column->codes[row] == 0;
+}
+
+static inline double gw_real_from(gw_form form, int places, int64_t number)
+{
+    double real;
+    float short_real;
+    if (places != GW_AS_BITS) {
+        real = (double)number / gw_powers_of_ten[places];
+        return form == GW_FORM_FLOAT ? (double)(float)real : real;
+    }
+    memcpy(&real, &number, sizeof real);
+    memcpy(&short_real, &number, sizeof short_real);
+    return form == GW_FORM_FLOAT ? (double)short_real : real;
+}
+
+static inline gw_point gw_column_point(const gw_column *column, size_t row)
+{
+    return (gw_point){gw_real_from(GW_FORM_POINT, column->places, column->numbers[row]),
+                      gw_real_from(GW_FORM_POINT, column->places, column->ys[row])};
+}
+
+/* Writes the cell at `at`, and returns where it ends. */
+uint8_t *gw_column_put_cell(const gw_column *column, size_t row, uint8_t *at);
+
+/* As gw_feature_get would give it. GW_ERR_CORRUPT if it does not fit the attribute. */
+gw_status gw_column_value(const gw_column *column, size_t row, const gw_attribute *attribute,
+                          gw_value *value, gw_error *err);
+
+#endif

@@ -1,0 +1,218 @@
+/* Writing a column. */
+#include "base/text_set.h"
+#include "column/column.h"
+#include "feature/msgpack.h"
+#include "wire/update.h"
+
+#include <math.h>
+
+enum {
+    SAMPLES = 48,
+    SHARE_OF_EXCEPTIONS = 8, /* With more than one in this many, reals are stored as bits. */
+    WORTH_COMPRESSING = 96,  /* Bytes. */
+    REAL_SIZE = 9
+};
+
+static gw_form form_of(gw_bytes cell)
+{
+    const uint8_t tag = cell.size ? cell.data[0] : 0xc0;
+    if (tag < 0x80 || tag >= 0xe0 || (tag >= 0xcc && tag <= 0xd3)) return GW_FORM_INTEGER;
+    if (tag == GW_MSGPACK_FLOAT_TAG) return GW_FORM_FLOAT;
+    if (tag == GW_MSGPACK_DOUBLE_TAG) return GW_FORM_DOUBLE;
+    return tag == GW_MSGPACK_PAIR_TAG && cell.size == 1 + 2 * REAL_SIZE &&
+                   cell.data[1] == GW_MSGPACK_DOUBLE_TAG &&
+                   cell.data[1 + REAL_SIZE] == GW_MSGPACK_DOUBLE_TAG
+               ? GW_FORM_POINT
+               : GW_FORM_NONE;
+}
+
+/* Most measurements were once text with a few decimals, and as such take far fewer bits. */
+GW_ALWAYS_INLINE bool take_real(const uint8_t *at, gw_form form, int places, int64_t *number)
+{
+    const int64_t bits = (int64_t)(form == GW_FORM_FLOAT ? gw_msgpack_load(at + 1, sizeof(float))
+                                                         : gw_msgpack_load(at + 1, sizeof(double)));
+    *number = bits;
+    if (places == GW_AS_BITS) return true;
+    const double real = gw_real_from(form, GW_AS_BITS, bits);
+    const double scaled = real * gw_powers_of_ten[places];
+    if (!(fabs(scaled) < 0x1p53)) return false;
+    *number = (int64_t)(scaled + copysign(0.5, scaled));
+    return gw_real_from(form, places, *number) == real && (*number != 0 || bits == 0);
+}
+
+GW_ALWAYS_INLINE bool take_number(gw_bytes cell, gw_form form, int places, int64_t *x, int64_t *y)
+{
+    if (form == GW_FORM_NONE || form_of(cell) != form) return false;
+    if (form == GW_FORM_POINT)
+        return take_real(cell.data + 1, form, places, x) &&
+               take_real(cell.data + 1 + REAL_SIZE, form, places, y);
+    if (form != GW_FORM_INTEGER) return take_real(cell.data, form, places, x);
+    gw_msgpack_item item;
+    uint8_t shortest[REAL_SIZE];
+    gw_msgpack_next(cell.data, NULL, &item);
+    gw_msgpack_put_integer(shortest, *x = item.integer);
+    return *shortest == *cell.data;
+}
+
+static size_t sample_row(size_t sample, size_t rows)
+{
+    return (2 * sample + 1) * rows / (2 * SAMPLES);
+}
+
+/* A list of two doubles has the bytes of a point, but its value must have bytes to borrow. */
+static gw_form choose_form(const gw_bytes *cells, size_t rows, bool may_be_points)
+{
+    size_t votes[GW_FORMS] = {0};
+    for (size_t i = 0; i < SAMPLES; i++)
+        votes[form_of(cells[sample_row(i, rows)])]++;
+    votes[GW_FORM_NONE] = 0;
+    if (!may_be_points) votes[GW_FORM_POINT] = 0;
+    gw_form form = GW_FORM_NONE;
+    for (gw_form each = GW_FORM_INTEGER; each < GW_FORMS; each++)
+        if (votes[each] > votes[form]) form = each;
+    return form;
+}
+
+static int choose_places(const gw_bytes *cells, size_t rows, gw_form form)
+{
+    int most = 0;
+    size_t reals = 0, exceptions = 0;
+    for (size_t i = 0; i < SAMPLES && form >= GW_FORM_FLOAT; i++) {
+        const gw_bytes cell = cells[sample_row(i, rows)];
+        if (form_of(cell) != form) continue;
+        int places = most;
+        while (!take_number(cell, form, places, &(int64_t){0}, &(int64_t){0}))
+            places++;
+        reals++;
+        exceptions += places == GW_AS_BITS;
+        if (places != GW_AS_BITS) most = places;
+    }
+    return exceptions * SHARE_OF_EXCEPTIONS > reals ? GW_AS_BITS : most;
+}
+
+void gw_column_add_items(gw_buffer *out, const gw_bytes *items, size_t count,
+                         gw_column_context *context)
+{
+    gw_buffer *work = &context->work[1];
+    int64_t *sizes = (int64_t *)gw_buffer_reserve(work, count * sizeof *sizes);
+    if ((out->failed |= !sizes)) return;
+    for (size_t i = 0; i < count; i++)
+        sizes[i] = (int64_t)items[i].size;
+    gw_unrelated_numbers_add(out, sizes, count);
+    for (size_t i = 0; i < count; i++)
+        gw_buffer_add(work, items[i].data, items[i].size);
+    gw_buffer packed = {0};
+    if (work->size >= WORTH_COMPRESSING)
+        gw_blob_pack(context->codec, gw_buffer_bytes(work), GW_BLOB_SMALL, &packed);
+    const bool is_packed = packed.size > 0 && packed.size < work->size - work->size / 8;
+    const gw_buffer *texts = is_packed ? &packed : work;
+    gw_buffer_add_varint(out, texts->size << 1 | is_packed);
+    gw_buffer_add(out, texts->data, texts->size);
+    out->failed |= work->failed;
+    gw_buffer_clear(work);
+    gw_buffer_free(&packed);
+}
+
+static bool follows_times(const int64_t *numbers, const gw_column_context *context)
+{
+    const size_t rows = gw_runs_rows(context->runs);
+    size_t equal = 0;
+    for (size_t i = 0; context->times && i < SAMPLES; i++)
+        equal += numbers[sample_row(i, rows)] == context->times[sample_row(i, rows)];
+    return equal > SAMPLES / 2;
+}
+
+static gw_form relate_to_times(int64_t *numbers, const int64_t *codes,
+                               const gw_column_context *context)
+{
+    if (!follows_times(numbers, context)) return GW_FORM_INTEGER;
+    for (size_t i = 0; i < gw_runs_rows(context->runs); i++)
+        numbers[i] =
+            codes && codes[i] ? 0 : (int64_t)((uint64_t)numbers[i] - (uint64_t)context->times[i]);
+    return GW_FORM_TIME;
+}
+
+static void add_head(gw_buffer *out, gw_form form, int places, size_t items)
+{
+    gw_buffer_add_varint(out, form);
+    gw_buffer_add_varint(out, (uint64_t)places);
+    gw_buffer_add_varint(out, items);
+}
+
+void gw_column_add_integers(gw_buffer *out, int64_t *numbers, gw_column_context *context,
+                            gw_column_habit *habit)
+{
+    add_head(out, relate_to_times(numbers, NULL, context), 0, 0);
+    gw_numbers_add(out, numbers, context->runs, &habit->numbers, &context->work[1]);
+}
+
+/* A row that has an item repeats the number before it, which costs least. */
+GW_ALWAYS_INLINE bool sort_cells(gw_column *column, const gw_bytes *cells, size_t rows,
+                                 gw_form form)
+{
+    gw_text_set items = {0};
+    int64_t x = 0, y = 0;
+    for (size_t i = 0; i < rows && !take_number(cells[i], form, column->places, &x, &y); i++)
+        x = y = 0;
+    bool has_memory = true;
+    for (size_t i = 0; has_memory && i < rows; i++) {
+        int64_t new_x = 0, new_y = 0;
+        if (take_number(cells[i], form, column->places, &new_x, &new_y)) {
+            x = new_x;
+            y = new_y;
+            column->codes[i] = 0;
+        } else if (i > 0 && gw_bytes_equal(cells[i], cells[i - 1])) {
+            column->codes[i] = column->codes[i - 1];
+        } else {
+            const uint32_t item = gw_text_set_add(&items, gw_bytes_text(cells[i]));
+            if ((has_memory = item != GW_NO_NUMBER)) column->items[item] = cells[i];
+            column->codes[i] = (int64_t)item + 1;
+        }
+        column->numbers[i] = x;
+        column->ys[i] = y;
+    }
+    column->item_count = items.count;
+    gw_text_set_free(&items);
+    return has_memory;
+}
+
+/* Each form gets a loop of its own. */
+__attribute__((flatten)) static bool sort_cells_of_form(gw_column *column, const gw_bytes *cells,
+                                                        size_t rows)
+{
+    switch (column->form) {
+    case GW_FORM_INTEGER: return sort_cells(column, cells, rows, GW_FORM_INTEGER);
+    case GW_FORM_FLOAT: return sort_cells(column, cells, rows, GW_FORM_FLOAT);
+    case GW_FORM_DOUBLE: return sort_cells(column, cells, rows, GW_FORM_DOUBLE);
+    case GW_FORM_POINT: return sort_cells(column, cells, rows, GW_FORM_POINT);
+    default: return sort_cells(column, cells, rows, GW_FORM_NONE);
+    }
+}
+
+void gw_column_add(gw_buffer *out, const gw_bytes *cells, bool is_geometry,
+                   gw_column_context *context, gw_column_habit *habit)
+{
+    const size_t rows = gw_runs_rows(context->runs);
+    gw_column column = {choose_form(cells, rows, is_geometry), .memory = context->work[0]};
+    column.places = choose_places(cells, rows, column.form);
+    column.codes = gw_column_reserve(&column, rows, 3 * rows);
+    context->work[0] = column.memory;
+    if ((out->failed |= !column.codes)) return;
+    column.numbers = column.codes + rows;
+    column.ys = column.numbers + rows;
+    if ((out->failed |= !sort_cells_of_form(&column, cells, rows))) return;
+    if (column.form == GW_FORM_NONE && column.item_count == 1 && cells[0].size == 0) return;
+    if (column.form == GW_FORM_INTEGER)
+        column.form = relate_to_times(column.numbers, column.codes, context);
+
+    gw_buffer *scratch = &context->work[1];
+    add_head(out, column.form, column.places, column.item_count);
+    if (column.item_count) {
+        gw_column_add_items(out, column.items, column.item_count, context);
+        gw_numbers_add(out, column.codes, context->runs, &habit->codes, scratch);
+    }
+    if (column.form != GW_FORM_NONE)
+        gw_numbers_add(out, column.numbers, context->runs, &habit->numbers, scratch);
+    if (column.form == GW_FORM_POINT)
+        gw_numbers_add(out, column.ys, context->runs, &habit->ys, scratch);
+}

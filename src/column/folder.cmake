@@ -1,0 +1,5 @@
+# GCC makes vector instructions of these loops only at -O3.
+if(NOT GEOWAKE_SANITIZE AND NOT CMAKE_BUILD_TYPE STREQUAL Debug)
+    file(GLOB column_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*.c)
+    set_source_files_properties(${column_sources} PROPERTIES COMPILE_OPTIONS -O3)
+endif()

@@ -1,0 +1,107 @@
+#include "history/pruning.h"
+
+#include "history/keyframes.h"
+#include "history/survivors.h"
+
+/* Remnants are written again only beside this share of their size, or ids that never repeat would
+ * be copied over and over. */
+enum { WORTH_A_REWRITE = 4 };
+
+bool gw_pruning_is_due(gw_db *db, int64_t cut_ms)
+{
+    return gw_db_run(db,
+                     "SELECT 1 FROM slabs WHERE keyframe = 0 AND stage < ?2 AND max_log_time < ?1"
+                     " LIMIT 1",
+                     cut_ms, GW_SLAB_REMNANT);
+}
+
+typedef struct {
+    gw_sources sources;
+    gw_slab
+        whole; /* The greatest generation and times among them, and among those pruned before. */
+    bool has_remnants;
+} selection;
+
+static gw_status select_slabs(selection *old, gw_db *db, int64_t cut_ms, gw_error *err)
+{
+    old->has_remnants = gw_db_run(
+        db,
+        "SELECT total(count * (stage < ?2)) * ?3 >= total(count * (stage = ?2)) FROM slabs"
+        " WHERE keyframe = 0 AND (max_log_time < ?1 OR stage = ?2)",
+        cut_ms, GW_SLAB_REMNANT, WORTH_A_REWRITE);
+    gw_slabs *slabs = &old->sources.slabs;
+    const gw_status status =
+        gw_slabs_read(slabs, db,
+                      gw_db_query(db, GW_SELECT_SLABS " AND iif(stage = ?2, ?3, max_log_time < ?1)",
+                                  cut_ms, GW_SLAB_REMNANT, old->has_remnants),
+                      err);
+    gw_slab *whole = &old->whole;
+    whole->max_log_ms = gw_pruned_log_time(db);
+    whole->max_ms = whole->max_log_ms ? gw_db_fact(db, "pruned_time") : INT64_MIN;
+    for (const gw_slab *slab = slabs->all; slab && slab < slabs->all + slabs->count; slab++) {
+        if (slab->max_ms > whole->max_ms) whole->max_ms = slab->max_ms;
+        if (slab->max_log_ms > whole->max_log_ms) whole->max_log_ms = slab->max_log_ms;
+        if (slab->generation > whole->generation) whole->generation = slab->generation;
+    }
+    gw_slabs_sort_by_reach(slabs);
+    old->sources.deletes_from_ms = INT64_MIN;
+    return status;
+}
+
+/* A delete can go once every remnant and keyframe has taken account of it, and no other change
+ * before it is left. So can a rejected record, and the note of a correction. */
+static void prune_marks(gw_db *db, int64_t until_ms)
+{
+    const int64_t before_ms = gw_db_run(
+        db, "SELECT ifnull(min(min_log_time), ?1) FROM slabs WHERE keyframe = 0 AND stage < ?2",
+        INT64_MAX, GW_SLAB_REMNANT);
+    gw_rows *rows =
+        gw_db_query(db,
+                    "DELETE FROM marks WHERE kind IN (1, 5) AND time <= ?1 AND time < ?2"
+                    " AND id <= (SELECT ifnull(min(marks_seen), ?3) FROM keyframes)"
+                    " RETURNING offset, time, partition, key",
+                    until_ms, before_ms, INT64_MAX);
+    uint64_t fingerprint = 0, count = 0;
+    for (; gw_rows_next(rows); count++)
+        fingerprint -= gw_fingerprint(gw_bytes_text(gw_rows_bytes(rows, 3)),
+                                      &(gw_place){gw_rows_number(rows, 0), gw_rows_number(rows, 1),
+                                                  (int32_t)gw_rows_number(rows, 2)});
+    gw_add_to_fact(db, "fingerprint", fingerprint);
+    gw_add_to_fact(db, "pruned", count);
+    gw_db_run(db, "DELETE FROM corrections WHERE time <= ?1 AND log_time < ?2", until_ms,
+              before_ms);
+}
+
+static void commit(gw_builder *builder, const selection *old)
+{
+    gw_db *db = builder->db;
+    gw_builder_commit(builder, old->sources.slabs.all, old->sources.slabs.count);
+    gw_keyframes_drop(db, INT64_MIN, old->whole.max_ms);
+    gw_db_set_fact(db, "pruned_time", old->whole.max_ms);
+    gw_db_set_fact(db, "pruned_log_time", old->whole.max_log_ms > 0 ? old->whole.max_log_ms : 1);
+    if (old->has_remnants) prune_marks(db, old->whole.max_ms);
+}
+
+gw_status gw_index_prune(gw_db *db, gw_decoder *decoder, int64_t cut_ms, gw_error *err)
+{
+    gw_builder builder = {0};
+    selection old = {.whole.stage = GW_SLAB_REMNANT};
+    int64_t ids = 0;
+    gw_db_begin_read(db);
+    gw_status status = select_slabs(&old, db, cut_ms, err);
+    if (status == GW_OK) status = gw_builder_open(&builder, db, decoder, old.whole.max_ms, err);
+    if (status == GW_OK) status = gw_slabs_count_ids(&old.sources.slabs, db, &ids, err);
+    status = gw_db_end(db, status, err);
+    if (status == GW_OK)
+        status =
+            gw_build_survivors(&builder, &old.sources, ids,
+                               gw_expiry_floor(decoder->schema, old.whole.max_ms), old.whole, err);
+    if (status == GW_OK) {
+        gw_db_begin_write(db);
+        commit(&builder, &old);
+        status = gw_db_end(db, GW_OK, err);
+    }
+    gw_slabs_free(&old.sources.slabs);
+    gw_builder_free(&builder);
+    return status;
+}

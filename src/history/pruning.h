@@ -1,0 +1,20 @@
+/* Removing what the retention no longer covers. */
+#ifndef GW_HISTORY_PRUNING_H
+#define GW_HISTORY_PRUNING_H
+
+#include "segments/database.h"
+#include "wire/update.h"
+
+bool gw_pruning_is_due(gw_db *db, int64_t cut_ms);
+
+/* Replaces the slabs whose log times all lie before `cut_ms` with a remnant: each feature's last
+ * version in them. It makes its own transactions, and the caller holds the file's indexer lock. */
+gw_status gw_index_prune(gw_db *db, gw_decoder *decoder, int64_t cut_ms, gw_error *err);
+
+/* No record that was pruned had a later log time. 0 if none was. */
+static inline int64_t gw_pruned_log_time(gw_db *db)
+{
+    return gw_db_fact(db, "pruned_log_time");
+}
+
+#endif

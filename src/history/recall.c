@@ -1,0 +1,91 @@
+/* Windows in log order. */
+#include "history/marks.h"
+#include "history/pruning.h"
+#include "history/window.h"
+#include "segments/reader.h"
+
+enum { RECALLED_AT_ONCE = 512 << 10 };
+
+typedef struct {
+    const gw_positions *from;
+    gw_positions until;
+    size_t count;
+    int64_t since_ms; /* No record in it has an earlier log time. */
+} offset_range;
+
+static gw_status choose_in_range(gw_lane *lane, gw_error *err)
+{
+    const offset_range *range = lane->scan->ctx;
+    gw_block *block = lane->block;
+    const gw_status status = gw_block_read_places(block, err);
+    for (size_t row = 0; status == GW_OK && row < block->rows; row++) {
+        const gw_place place = gw_block_place(block, row);
+        block->chosen[row] = gw_place_at_or_after(&place, range->from) &&
+                             !gw_place_at_or_after(&place, &range->until);
+    }
+    return status;
+}
+
+static gw_status read_marks(gw_history_scan *scan, offset_range *range, gw_error *err)
+{
+    gw_status status = gw_segments_span(scan->db, &range->until, NULL, err);
+    for (int i = 0; status == GW_OK && i < range->until.count; i++) {
+        const gw_position *from = &range->from->of[i];
+        int64_t *until = &range->until.of[i].offset;
+        if (*until <= from->offset) continue;
+        if (*until - from->offset > RECALLED_AT_ONCE / range->until.count)
+            *until = from->offset + RECALLED_AT_ONCE / range->until.count;
+        range->count += (size_t)(*until - from->offset);
+        if (from->log_time_ms < range->since_ms) range->since_ms = from->log_time_ms;
+        status = gw_marks_read(gw_db_query(scan->db,
+                                           GW_SELECT_MARKS
+                                           " WHERE partition = ?1 AND offset >= ?2 AND offset < ?3",
+                                           i, from->offset, *until),
+                               scan->decoder, scan->sink, err);
+    }
+    return status;
+}
+
+/* The embedded log has a record at nearly every offset, so the search ends once all are found. */
+static gw_status find_range(gw_history_scan *scan, offset_range *range, const gw_entries *found,
+                            gw_error *err)
+{
+    gw_db *db = scan->db;
+    gw_slabs slabs = {0};
+    gw_status status = gw_decoder_reach(scan->decoder, gw_db_fact(db, "revision"), err);
+    if (status == GW_OK) status = read_marks(scan, range, err);
+    if (status == GW_OK)
+        status = gw_slabs_read(
+            &slabs, db,
+            gw_db_query(db, GW_SELECT_SLABS " AND max_log_time >= ?1 ORDER BY min_log_time",
+                        range->since_ms),
+            err);
+    for (size_t i = 0; status == GW_OK && found->count < range->count && i < slabs.count; i++)
+        status = gw_history_scan_run(scan, &slabs.all[i], 1, err);
+    gw_slabs_free(&slabs);
+    const int64_t pruned_ms = gw_pruned_log_time(db);
+    if (status != GW_OK || found->count == range->count || !pruned_ms ||
+        pruned_ms < range->since_ms)
+        return status;
+    return gw_fail(err, GW_ERR_GONE,
+                   "the reader of %s fell behind its retention, and missed records",
+                   scan->decoder->schema->name);
+}
+
+gw_status gw_window_recall(gw_window *window, const gw_history *history, gw_decoder *decoder,
+                           const gw_positions *positions, gw_error *err)
+{
+    gw_window_free(window);
+    offset_range range = {.from = positions, .since_ms = INT64_MAX};
+    gw_history_scan scan = gw_history_scan_of_all(NULL, decoder);
+    scan.visit = choose_in_range;
+    scan.ctx = &range;
+    scan.sink = gw_entries_sink(&window->entries);
+    gw_status status = gw_history_begin(history, &scan.db, err);
+    if (status == GW_OK) status = find_range(&scan, &range, &window->entries, err);
+    gw_history_scan_free(&scan);
+    window->ends = range.until;
+    status = gw_history_end(history, scan.db, status, err);
+    return status == GW_OK ? gw_entries_sort_by_log(window->entries.all, window->entries.count, err)
+                           : status;
+}

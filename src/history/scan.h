@@ -1,0 +1,77 @@
+/* The one way to read slabs: a block at a time, on several cores, in no order. Blocks are passed
+ * over by their times, their boxes and the directory, and rows are chosen on their columns. */
+#ifndef GW_HISTORY_SCAN_H
+#define GW_HISTORY_SCAN_H
+
+#include "base/parallel.h"
+#include "base/text_set.h"
+#include "feature/probe.h"
+#include "history/corrections.h"
+#include "history/removals.h"
+#include "history/slab_reader.h"
+
+/* A visit that looks up each run's id itself gains nothing from a probe with so many. */
+enum { GW_MANY_IDS = 16 << 10 };
+
+typedef struct gw_history_scan gw_history_scan;
+
+/* What one of a scan's threads is looking at. */
+typedef struct {
+    gw_slab_reader reader;
+    gw_block *block; /* Some of its rows are chosen. */
+    const gw_block_summary *summary;
+    gw_history_scan *scan;
+    size_t index; /* Below GW_MOST_THREADS. Lane 0 is on the caller's thread. */
+    gw_decoder decoder;
+    gw_batch batch;
+    gw_blob_codec codec;
+    gw_error failure;
+} gw_lane;
+
+/* May read more of the block, and choose fewer rows. */
+typedef gw_status gw_lane_fn(gw_lane *lane, gw_error *err);
+
+/* Start with gw_history_scan_of_all, then narrow it. The fields may change between runs. */
+struct gw_history_scan {
+    gw_db *db;
+    gw_decoder *decoder; /* It has reached the history's revision. */
+    int64_t from_ms, to_ms;
+    int64_t known_ms; /* Versions with a later log time are left out. */
+    const gw_probe *probe;
+    double reach; /* With a probe for the nearest: the greatest bound that is wanted. */
+    /* If set, only the version of each run that is current at `to_ms`, unless these remove it. */
+    const gw_removals *removals;
+    /* If set, corrected versions are left out: these, and those that the history knows of. */
+    const gw_corrections *corrections;
+    gw_lane_fn *visit; /* May be NULL. */
+    void *ctx;
+    gw_update_sink sink; /* If set, it then takes the chosen versions, from one lane at a time. */
+    bool keeps_to_thread;
+    int64_t blocks_read;
+    /* Private. */
+    struct gw_scan_work *work;
+};
+
+static inline gw_history_scan gw_history_scan_of_all(gw_db *db, gw_decoder *decoder)
+{
+    static const gw_probe all = {.all = true};
+    return (gw_history_scan){db, decoder, INT64_MIN, INT64_MAX, INT64_MAX, .probe = &all};
+}
+
+/* Within a transaction. Damage is reported with the span that it affects. */
+gw_status gw_history_scan_run(gw_history_scan *scan, const gw_slab *slabs, size_t count,
+                              gw_error *err);
+
+/* Runs it on the rows of a `SELECT * FROM slabs`. */
+gw_status gw_history_scan_rows(gw_history_scan *scan, gw_rows *rows, gw_error *err);
+
+void gw_history_scan_free(gw_history_scan *scan);
+
+/* Whether each feature has only one run in the slab that is current at a time. */
+static inline bool gw_slab_hands_over(const gw_slab *slab, const gw_schema *schema,
+                                      int64_t known_ms)
+{
+    return slab->max_log_ms <= known_ms || schema->time_index < 0;
+}
+
+#endif

@@ -1,0 +1,128 @@
+#include "history/span.h"
+
+#include "base/task.h"
+#include "history/marks.h"
+#include "history/packing.h"
+#include "segments/reader.h"
+
+#include <stdlib.h>
+
+enum { FEW_IDS = 16 };
+
+typedef struct {
+    const gw_span *span;
+    gw_history_scan scan;
+    gw_update_sink sink;
+    gw_entries recent; /* The changes in the segments. */
+    gw_corrections corrections;
+    gw_slabs slabs;
+    gw_buffer bytes; /* Of a slab that is made of those. */
+} reading;
+
+/* Whether a change with this id could be wanted, or correct one that is. */
+static bool may_want(const gw_probe *probe, gw_text id)
+{
+    bool wanted = probe->all || gw_probe_goes_by_place(probe) || probe->id_count > FEW_IDS;
+    for (size_t i = 0; !wanted && i < probe->id_count; i++)
+        wanted = gw_text_equals(probe->ids[i], id);
+    return wanted;
+}
+
+static gw_status take_recent(reading *job, const gw_update *update, gw_error *err)
+{
+    const gw_span *span = job->span;
+    if (update->time_ms < span->from_ms || update->time_ms > span->to_ms) return GW_OK;
+    if (update->kind != GW_UPDATE_CHANGE)
+        return span->with_removals && update->kind <= GW_UPDATE_LOST
+                   ? job->sink.take(update, 1, job->sink.ctx, err)
+                   : GW_OK;
+    const gw_box *bounds = update->summary.has_bounds ? &update->summary.bounds : NULL;
+    const bool is_wanted = span->probe->all || span->probe->id_count > 0 || span->is_corrected ||
+                           gw_probe_finds(span->probe, 0, bounds);
+    return is_wanted ? gw_entries_add(&job->recent, update, 1, err) : GW_OK;
+}
+
+static gw_status read_recent(reading *job, gw_tally *tally, gw_positions *ends, gw_error *err)
+{
+    gw_db *db = job->scan.db;
+    gw_positions reached;
+    gw_segment_reader reader = {.positions = &reached, .until_ms = job->span->to_ms};
+    gw_status status = gw_segments_span(db, &reached, ends, err);
+    while (status == GW_OK && (status = gw_task_check(err)) == GW_OK &&
+           (status = gw_segment_reader_next(&reader, db, err)) == GW_OK && reader.count > 0) {
+        for (const gw_record *record = reader.records;
+             status == GW_OK && record < reader.records + reader.count; record++) {
+            if (record->kind == GW_RECORD_DATA && !job->span->with_removals &&
+                !may_want(job->span->probe, gw_bytes_text(record->key)))
+                continue;
+            gw_update update;
+            status = gw_decode(job->scan.decoder, record, &update, err);
+            if (status == GW_OK && record->kind != GW_RECORD_DATA)
+                status = gw_tally_note(tally, &update, err);
+            if (status == GW_OK) status = take_recent(job, &update, err);
+        }
+    }
+    gw_segment_reader_free(&reader);
+    return status;
+}
+
+/* Made into a slab, they need no way of their own to be chosen and grouped. */
+static gw_status pack_recent(reading *job, gw_error *err)
+{
+    gw_entries *recent = &job->recent;
+    gw_contents contents = {.entries = recent};
+    gw_slab slab = {0};
+    gw_status status = gw_entries_sort_by_feature(recent, err);
+    if (status == GW_OK && job->span->is_corrected)
+        status =
+            gw_corrections_find(&job->corrections, job->scan.db, job->scan.decoder, recent, err);
+    for (size_t id = 0; status == GW_OK && id < recent->id_count; id++)
+        status = gw_contents_add(
+            &contents,
+            (gw_strand){recent->starts[id], recent->starts[id + 1] - recent->starts[id], false},
+            err);
+    if (status == GW_OK)
+        status = gw_pack_slab(&contents, job->scan.decoder->schema, &slab, &job->bytes, err);
+    free(contents.strands);
+    gw_entries_free(recent);
+    slab.memory = job->bytes.data;
+    return status == GW_OK ? gw_slabs_add(&job->slabs, &slab, err) : status;
+}
+
+gw_status gw_span_slabs(gw_slabs *slabs, gw_db *db, const gw_span *span, gw_error *err)
+{
+    return gw_slabs_read(slabs, db,
+                         gw_db_query(db, GW_SELECT_SLABS " AND max_time >= ?1 AND min_time <= ?2",
+                                     span->from_ms, span->to_ms),
+                         err);
+}
+
+gw_status gw_span_scan(gw_db *db, gw_decoder *decoder, const gw_span *span, gw_tally *tally,
+                       gw_positions *ends, gw_update_sink sink, gw_error *err)
+{
+    reading job = {span, gw_history_scan_of_all(db, decoder), .sink = sink};
+    gw_history_scan *scan = &job.scan;
+    scan->from_ms = span->from_ms;
+    scan->to_ms = span->to_ms;
+    if (span->known_ms) scan->known_ms = *span->known_ms;
+    if (span->is_corrected) scan->corrections = &job.corrections;
+    scan->probe = span->probe;
+    scan->visit = span->visit;
+    scan->ctx = span->ctx;
+    scan->sink = sink;
+    gw_status status = gw_span_slabs(&job.slabs, db, span, err);
+    if (status == GW_OK && span->with_removals)
+        status = gw_marks_read(
+            gw_db_query(db, GW_SELECT_MARKS " WHERE kind IN (1, 2, 3) AND time BETWEEN ?1 AND ?2",
+                        span->from_ms, span->to_ms),
+            decoder, sink, err);
+    if (status == GW_OK) status = read_recent(&job, tally, ends, err);
+    if (status == GW_OK && job.recent.count > 0) status = pack_recent(&job, err);
+    if (status == GW_OK) status = gw_history_scan_run(scan, job.slabs.all, job.slabs.count, err);
+    gw_history_scan_free(scan);
+    gw_entries_free(&job.recent);
+    free(job.corrections.all);
+    gw_slabs_free(&job.slabs);
+    gw_buffer_free(&job.bytes);
+    return status;
+}

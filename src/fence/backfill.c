@@ -33,7 +33,7 @@ gw_status gw_backfill_note(gw_backfill *backfill, gw_fence_side side, const gw_u
 {
     const gw_place *place = &update->place;
     const int64_t time_ms = place->log_time_ms;
-    if (gw_is_backfilled(backfill, update) || update->kind == GW_UPDATE_ERASURE) return GW_OK;
+    if (gw_is_backfilled(backfill, update)) return GW_OK;
     if (side == GW_OF_FENCES)
         return add(backfill, (gw_barrier){EVERYTHING, time_ms, {time_ms, -1}}, err);
     const uint64_t scope =

@@ -93,7 +93,7 @@ static gw_status expire_fences(gw_fence_run *run, int64_t arrival_ms, gw_error *
 static gw_status uncover_fences(gw_fence_run *run, gw_error *err)
 {
     const gw_status status = run->fences
-                                 ? gw_view_uncover(run->fences, GW_FROM_PRESENT,
+                                 ? gw_view_uncover(run->fences, GW_FROM_HISTORY,
                                                    &run->inputs[GW_OF_FENCES].done, true, err)
                                  : GW_OK;
     return status == GW_OK || status == GW_ERR_UNAVAILABLE ? gw_error_copy(err, &run->failure)
@@ -136,11 +136,9 @@ static gw_status apply_change(gw_fence_run *run, const gw_update *update,
     return gw_fence_engine_put(run->engine, &feature, origin, err);
 }
 
-/* What the history gives lacks the erased versions already. */
 static gw_status apply_erasure(gw_fence_run *run, gw_fence_side side, const gw_update *update,
                                const gw_fence_origin *origin, gw_error *err)
 {
-    if (run->phase == GW_RUN_PAST) return GW_OK;
     run->bookmark.is_urgent = true;
     if (side == GW_OF_FEATURES)
         return gw_fence_engine_erase(run->engine, &update->erasure, origin, err);

@@ -90,6 +90,27 @@ gw_status gw_choose_probed(const gw_lane *lane, const gw_text_set *ids, gw_error
     return status;
 }
 
+gw_status gw_choose_unerased(const gw_lane *lane, gw_error *err)
+{
+    const gw_erasures *erasures = lane->scan->erasures;
+    gw_block *block = lane->block;
+    gw_status status = gw_block_read(block, GW_COLUMN_IDS, err);
+    const gw_runs runs = block->context.runs;
+    for (size_t run = 0; status == GW_OK && run < runs.count; run++) {
+        if (!gw_erasures_name(erasures, gw_block_id(block, run))) continue;
+        status = gw_block_read(block, GW_COLUMN_TIME, err);
+        if (status == GW_OK) status = gw_block_read_places(block, err);
+        for (size_t row = runs.starts[run]; status == GW_OK && row < runs.starts[run + 1]; row++) {
+            const gw_place place = gw_block_place(block, row);
+            block->chosen[row] &=
+                !lane->scan->removals &&
+                !gw_erasures_cover(erasures, gw_block_id(block, run),
+                                   gw_block_numbers(block, GW_COLUMN_TIME)[row], &place);
+        }
+    }
+    return status;
+}
+
 /* `*current` is the run's end if it has none. */
 static gw_status find_current(const gw_lane *lane, size_t run, size_t *current, gw_error *err)
 {

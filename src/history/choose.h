@@ -10,6 +10,7 @@ gw_status gw_choose_span(const gw_lane *lane, gw_error *err);
 /* `ids` has those of the probe, or is empty if they are few. */
 gw_status gw_choose_probed(const gw_lane *lane, const gw_text_set *ids, gw_error *err);
 
+gw_status gw_choose_unerased(const gw_lane *lane, gw_error *err);
 gw_status gw_choose_current(const gw_lane *lane, gw_error *err);
 
 /* `elsewhere` has the versions that other slabs correct. */

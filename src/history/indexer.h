@@ -14,6 +14,13 @@ typedef struct {
     int64_t *reread_after;
 } gw_index_request;
 
+/* Pruning goes by whole slabs, so none may span much of the retention. 0 if there is none. */
+static inline int64_t gw_longest_slab_span_ms(int64_t retention_ms)
+{
+    enum { SLABS_PER_RETENTION = 4 };
+    return retention_ms ? retention_ms / SLABS_PER_RETENTION + 1 : 0;
+}
+
 /* Moves the oldest segments into slabs and marks. */
 gw_status gw_index_segments(gw_db *db, gw_decoder *decoder, const gw_index_request *request,
                             gw_error *err);

@@ -20,7 +20,50 @@ typedef struct {
     gw_slab
         whole; /* The greatest generation and times among them, and among those pruned before. */
     bool has_remnants;
+    int64_t ends[GW_MAX_PARTITIONS]; /* Of the offsets in them. */
 } selection;
+
+bool gw_pruning_has_passed(gw_db *db, int partition, const gw_position *position)
+{
+    const int64_t pruned_ms = gw_pruned_log_time(db);
+    if (!pruned_ms || pruned_ms < position->log_time_ms) return false;
+    /* Earlier releases noted no offsets. */
+    return !gw_db_run(db, "SELECT value <= ?2 FROM facts WHERE name = 'pruned ' || ?1", partition,
+                      position->offset);
+}
+
+static void note_pruned(gw_db *db, int64_t partition, int64_t end)
+{
+    gw_db_run(db,
+              "INSERT INTO facts VALUES ('pruned ' || ?1, ?2)"
+              " ON CONFLICT DO UPDATE SET value = max(value, ?2)",
+              partition, end);
+}
+
+static gw_status extend_ends(gw_lane *lane, gw_error *err)
+{
+    int64_t *ends = lane->scan->ctx;
+    const gw_status status = gw_block_read_places(lane->block, err);
+    for (size_t row = 0; status == GW_OK && row < lane->block->rows; row++) {
+        const gw_place place = gw_block_place(lane->block, row);
+        if (place.offset >= ends[place.partition]) ends[place.partition] = place.offset + 1;
+    }
+    return status;
+}
+
+/* Erasing leaves out offsets too, so a missing one does not show that a reader has missed anything.
+ */
+static gw_status find_ends(selection *old, gw_db *db, gw_decoder *decoder, gw_error *err)
+{
+    gw_history_scan scan = gw_history_scan_of_all(db, decoder);
+    scan.visit = extend_ends;
+    scan.ctx = old->ends;
+    scan.keeps_to_thread = true;
+    const gw_status status =
+        gw_history_scan_run(&scan, old->sources.slabs.all, old->sources.slabs.count, err);
+    gw_history_scan_free(&scan);
+    return status;
+}
 
 static gw_status select_slabs(selection *old, gw_db *db, int64_t cut_ms, gw_error *err)
 {
@@ -50,7 +93,7 @@ static gw_status select_slabs(selection *old, gw_db *db, int64_t cut_ms, gw_erro
 
 /* A delete can go once every remnant and keyframe has taken account of it, and no other change
  * before it is left. So can a rejected record, and the note of a correction. */
-static void prune_marks(gw_db *db, int64_t until_ms)
+static void prune_marks(gw_db *db, int64_t until_ms, int64_t *ends)
 {
     const int64_t before_ms = gw_db_run(
         db, "SELECT ifnull(min(min_log_time), ?1) FROM slabs WHERE keyframe = 0 AND stage < ?2",
@@ -62,24 +105,30 @@ static void prune_marks(gw_db *db, int64_t until_ms)
                     " RETURNING offset, time, partition, key",
                     until_ms, before_ms, INT64_MAX);
     uint64_t fingerprint = 0, count = 0;
-    for (; gw_rows_next(rows); count++)
-        fingerprint -= gw_fingerprint(gw_bytes_text(gw_rows_bytes(rows, 3)),
-                                      &(gw_place){gw_rows_number(rows, 0), gw_rows_number(rows, 1),
-                                                  (int32_t)gw_rows_number(rows, 2)});
+    for (; gw_rows_next(rows); count++) {
+        const gw_place place = {gw_rows_number(rows, 0), gw_rows_number(rows, 1),
+                                (int32_t)((uint64_t)gw_rows_number(rows, 2) % GW_MAX_PARTITIONS)};
+        fingerprint -= gw_fingerprint(gw_bytes_text(gw_rows_bytes(rows, 3)), &place);
+        if (place.offset >= ends[place.partition]) ends[place.partition] = place.offset + 1;
+    }
     gw_add_to_fact(db, "fingerprint", fingerprint);
     gw_add_to_fact(db, "pruned", count);
     gw_db_run(db, "DELETE FROM corrections WHERE time <= ?1 AND log_time < ?2", until_ms,
               before_ms);
 }
 
-static void commit(gw_builder *builder, const selection *old)
+static void commit(gw_builder *builder, selection *old)
 {
     gw_db *db = builder->db;
+    const bool is_first = !gw_pruned_log_time(db);
     gw_builder_commit(builder, old->sources.slabs.all, old->sources.slabs.count);
     gw_keyframes_drop(db, INT64_MIN, old->whole.max_ms);
     gw_db_set_fact(db, "pruned_time", old->whole.max_ms);
     gw_db_set_fact(db, "pruned_log_time", old->whole.max_log_ms > 0 ? old->whole.max_log_ms : 1);
-    if (old->has_remnants) prune_marks(db, old->whole.max_ms);
+    if (old->has_remnants) prune_marks(db, old->whole.max_ms, old->ends);
+    const int partitions = builder->decoder->schema->partitions;
+    for (int i = 0; i < GW_MAX_PARTITIONS; i++)
+        if (old->ends[i] || (is_first && i < partitions)) note_pruned(db, i, old->ends[i]);
 }
 
 gw_status gw_index_prune(gw_db *db, gw_decoder *decoder, int64_t cut_ms, gw_error *err)
@@ -90,6 +139,7 @@ gw_status gw_index_prune(gw_db *db, gw_decoder *decoder, int64_t cut_ms, gw_erro
     gw_db_begin_read(db);
     gw_status status = select_slabs(&old, db, cut_ms, err);
     if (status == GW_OK) status = gw_builder_open(&builder, db, decoder, old.whole.max_ms, err);
+    if (status == GW_OK) status = find_ends(&old, db, decoder, err);
     if (status == GW_OK) status = gw_slabs_count_ids(&old.sources.slabs, db, &ids, err);
     status = gw_db_end(db, status, err);
     if (status == GW_OK)

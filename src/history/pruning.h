@@ -11,6 +11,9 @@ bool gw_pruning_is_due(gw_db *db, int64_t cut_ms);
  * version in them. It makes its own transactions, and the caller holds the file's indexer lock. */
 gw_status gw_index_prune(gw_db *db, gw_decoder *decoder, int64_t cut_ms, gw_error *err);
 
+/* Whether a reader at that position may have missed a record that was pruned. */
+bool gw_pruning_has_passed(gw_db *db, int partition, const gw_position *position);
+
 /* No record that was pruned had a later log time. 0 if none was. */
 static inline int64_t gw_pruned_log_time(gw_db *db)
 {

@@ -20,8 +20,8 @@ static gw_status choose_in_range(gw_lane *lane, gw_error *err)
     const gw_status status = gw_block_read_places(block, err);
     for (size_t row = 0; status == GW_OK && row < block->rows; row++) {
         const gw_place place = gw_block_place(block, row);
-        block->chosen[row] = gw_place_at_or_after(&place, range->from) &&
-                             !gw_place_at_or_after(&place, &range->until);
+        block->chosen[row] &= gw_place_at_or_after(&place, range->from) &&
+                              !gw_place_at_or_after(&place, &range->until);
     }
     return status;
 }
@@ -63,10 +63,11 @@ static gw_status find_range(gw_history_scan *scan, offset_range *range, const gw
     for (size_t i = 0; status == GW_OK && found->count < range->count && i < slabs.count; i++)
         status = gw_history_scan_run(scan, &slabs.all[i], 1, err);
     gw_slabs_free(&slabs);
-    const int64_t pruned_ms = gw_pruned_log_time(db);
-    if (status != GW_OK || found->count == range->count || !pruned_ms ||
-        pruned_ms < range->since_ms)
-        return status;
+    bool is_pruned = false;
+    for (int i = 0; found->count < range->count && i < range->until.count; i++)
+        is_pruned |= range->from->of[i].offset < range->until.of[i].offset &&
+                     gw_pruning_has_passed(db, i, &range->from->of[i]);
+    if (status != GW_OK || !is_pruned) return status;
     return gw_fail(err, GW_ERR_GONE,
                    "the reader of %s fell behind its retention, and missed records",
                    scan->decoder->schema->name);
@@ -80,10 +81,14 @@ gw_status gw_window_recall(gw_window *window, const gw_history *history, gw_deco
     gw_history_scan scan = gw_history_scan_of_all(NULL, decoder);
     scan.visit = choose_in_range;
     scan.ctx = &range;
+    gw_erasures erasures = {0};
+    scan.erasures = &erasures;
     scan.sink = gw_entries_sink(&window->entries);
     gw_status status = gw_history_begin(history, &scan.db, err);
+    if (status == GW_OK) status = gw_erasures_read(&erasures, scan.db, err);
     if (status == GW_OK) status = find_range(&scan, &range, &window->entries, err);
     gw_history_scan_free(&scan);
+    gw_erasures_free(&erasures);
     window->ends = range.until;
     status = gw_history_end(history, scan.db, status, err);
     return status == GW_OK ? gw_entries_sort_by_log(window->entries.all, window->entries.count, err)

@@ -160,6 +160,8 @@ static gw_status read_block(gw_lane *lane, const listed_block *listed, gw_error 
         gw_slab_begin_block(&lane->reader, listed->number, lane->decoder.schema, err);
     if (status == GW_OK && !scan->removals) status = gw_choose_span(lane, err);
     if (goes_on(lane, status)) status = gw_choose_probed(lane, &scan->work->ids, err);
+    if (scan->erasures && scan->erasures->count && goes_on(lane, status))
+        status = gw_choose_unerased(lane, err);
     if (scan->removals && goes_on(lane, status)) status = gw_choose_current(lane, err);
     if (scan->corrections && goes_on(lane, status))
         status = gw_choose_uncorrected(lane, &scan->work->corrected, err);

@@ -9,6 +9,7 @@
 #include "history/corrections.h"
 #include "history/removals.h"
 #include "history/slab_reader.h"
+#include "segments/erasures.h"
 
 /* A visit that looks up each run's id itself gains nothing from a probe with so many. */
 enum { GW_MANY_IDS = 16 << 10 };
@@ -43,6 +44,8 @@ struct gw_history_scan {
     const gw_removals *removals;
     /* If set, corrected versions are left out: these, and those that the history knows of. */
     const gw_corrections *corrections;
+    /* If set, what these remove is left out; with `removals`, every version of their ids. */
+    const gw_erasures *erasures;
     gw_lane_fn *visit; /* May be NULL. */
     void *ctx;
     gw_update_sink sink; /* If set, it then takes the chosen versions, from one lane at a time. */

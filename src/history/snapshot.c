@@ -20,6 +20,7 @@ struct gw_snapshot {
     gw_snapshot_source source;
     gw_history_scan scan;
     gw_removals removals;
+    gw_erasures erasures;
     gw_sources sources;
     gw_tally *tally;
     bool is_whole;
@@ -66,7 +67,8 @@ static gw_status take_recent(const gw_update *updates, size_t count, void *ctx, 
     for (size_t i = 0; status == GW_OK && i < count; i++) {
         status = gw_tally_note(self->tally, &updates[i], err);
         if (status != GW_OK) break;
-        if (!counts_at(&self->source.moment, &updates[i])) {
+        if (!counts_at(&self->source.moment, &updates[i]) ||
+            gw_erasures_hide(&self->erasures, &updates[i])) {
             if (i > first) status = sink.take(updates + first, i - first, sink.ctx, err);
             first = i + 1;
         } else if (!self->is_whole) {
@@ -100,6 +102,41 @@ static gw_status check_known(const gw_snapshot *self, gw_error *err)
                    self->source.decoder->schema->name, gw_time_format(pruned_ms, time));
 }
 
+static gw_status take_unremoved(const gw_update *updates, size_t count, void *ctx, gw_error *err)
+{
+    const gw_snapshot *self = ctx;
+    const gw_update_sink sink = self->source.indexed;
+    gw_status status = GW_OK;
+    for (const gw_update *update = updates; status == GW_OK && update < updates + count; update++) {
+        gw_place deleted;
+        status = gw_removals_last_delete(&self->removals, self->scan.db, NULL,
+                                         gw_bytes_text(update->key), &deleted, err);
+        if (status == GW_OK && !gw_removals_cover(&self->removals, &deleted, &update->place))
+            status = sink.take(update, 1, sink.ctx, err);
+    }
+    return status;
+}
+
+/* Until an erasure is carried out, keyframes and handovers are wrong about its feature. */
+static gw_status read_erased_features(gw_snapshot *self, gw_error *err)
+{
+    gw_db *db = self->scan.db;
+    gw_text *ids = gw_erasures_list_ids(&self->erasures);
+    if (!ids) return gw_fail_memory(err);
+    const gw_probe probe = {.ids = ids, .id_count = self->erasures.ids.count};
+    gw_history_scan scan =
+        gw_history_scan_of_moment(db, self->source.decoder, self->source.moment, NULL);
+    scan.probe = &probe;
+    scan.erasures = &self->erasures;
+    scan.sink = (gw_update_sink){take_unremoved, self};
+    scan.keeps_to_thread = true;
+    const gw_status status =
+        gw_history_scan_rows(&scan, gw_db_prepare(db, GW_SELECT_SLABS, NULL, 0), err);
+    gw_history_scan_free(&scan);
+    free(ids);
+    return status;
+}
+
 static gw_status read_indexed(gw_snapshot *self, bool whole, gw_error *err)
 {
     gw_db *db = self->scan.db;
@@ -107,9 +144,12 @@ static gw_status read_indexed(gw_snapshot *self, bool whole, gw_error *err)
     const gw_slabs *slabs = &self->sources.slabs;
     gw_status status = check_known(self, err);
     if (status == GW_OK) status = gw_sources_find(&self->sources, db, *moment, err);
+    if (status == GW_OK) status = gw_erasures_read(&self->erasures, db, err);
     self->is_whole = slabs->count == 0;
     if (status != GW_OK || self->is_whole) return status;
     gw_removals_open(&self->removals, db, moment->at_ms);
+    if (self->erasures.count > 0 && (status = read_erased_features(self, err)) != GW_OK)
+        return status;
     for (size_t i = 0; i < slabs->count; i++)
         whole |=
             !gw_slab_hands_over(&slabs->all[i], self->source.decoder->schema, moment->known_ms);
@@ -135,6 +175,7 @@ gw_status gw_snapshot_read(const gw_snapshot_source *source, gw_tally *tally, gw
     self->source = *source;
     self->tally = tally;
     self->scan = gw_history_scan_of_moment(NULL, source->decoder, source->moment, &self->removals);
+    self->scan.erasures = &self->erasures;
     const char *name = source->decoder->schema->name;
     const int64_t at_ms = source->moment.at_ms;
 
@@ -366,6 +407,7 @@ void gw_snapshot_free(gw_snapshot *snapshot)
 {
     if (!snapshot) return;
     gw_removals_free(&snapshot->removals);
+    gw_erasures_free(&snapshot->erasures);
     gw_slabs_free(&snapshot->sources.slabs);
     gw_entries_free(&snapshot->unsettled);
     free(snapshot);

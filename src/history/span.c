@@ -15,6 +15,7 @@ typedef struct {
     gw_update_sink sink;
     gw_entries recent; /* The changes in the segments. */
     gw_corrections corrections;
+    gw_erasures erasures;
     gw_slabs slabs;
     gw_buffer bytes; /* Of a slab that is made of those. */
 } reading;
@@ -31,7 +32,9 @@ static bool may_want(const gw_probe *probe, gw_text id)
 static gw_status take_recent(reading *job, const gw_update *update, gw_error *err)
 {
     const gw_span *span = job->span;
-    if (update->time_ms < span->from_ms || update->time_ms > span->to_ms) return GW_OK;
+    if (update->time_ms < span->from_ms || update->time_ms > span->to_ms ||
+        gw_erasures_hide(&job->erasures, update))
+        return GW_OK;
     if (update->kind != GW_UPDATE_CHANGE)
         return span->with_removals && update->kind <= GW_UPDATE_LOST
                    ? job->sink.take(update, 1, job->sink.ctx, err)
@@ -110,7 +113,9 @@ gw_status gw_span_scan(gw_db *db, gw_decoder *decoder, const gw_span *span, gw_t
     scan->visit = span->visit;
     scan->ctx = span->ctx;
     scan->sink = sink;
-    gw_status status = gw_span_slabs(&job.slabs, db, span, err);
+    scan->erasures = &job.erasures;
+    gw_status status = gw_erasures_read(&job.erasures, db, err);
+    if (status == GW_OK) status = gw_span_slabs(&job.slabs, db, span, err);
     if (status == GW_OK && span->with_removals)
         status = gw_marks_read(
             gw_db_query(db, GW_SELECT_MARKS " WHERE kind IN (1, 2, 3) AND time BETWEEN ?1 AND ?2",
@@ -122,6 +127,7 @@ gw_status gw_span_scan(gw_db *db, gw_decoder *decoder, const gw_span *span, gw_t
     gw_history_scan_free(scan);
     gw_entries_free(&job.recent);
     free(job.corrections.all);
+    gw_erasures_free(&job.erasures);
     gw_slabs_free(&job.slabs);
     gw_buffer_free(&job.bytes);
     return status;

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/files.h"
+#include "history/erasure.h"
 #include "history/indexer.h"
 #include "history/keyframes.h"
 #include "history/pruning.h"
@@ -14,16 +15,18 @@ enum {
     SEGMENT_COST = 16, /* Opening one takes about as long as reading this many records. */
     MOST_IN_DOUBT = 4096,
     BETWEEN_SEALS_MS = 400,
-    MERGED_AT_ONCE = 4,  /* A slab is merged only with three times as much again. */
-    WORTH_SHRINKING = 8, /* A file is shrunk when an eighth of it is free. */
-    SLABS_PER_RETENTION = 4,
+    MERGED_AT_ONCE = 4,      /* A slab is merged only with three times as much again. */
+    WORTH_SHRINKING = 8,     /* A file is shrunk when an eighth of it is free. */
+    RESTS_PER_CLEANING = 10, /* Writers wait while a file is cleaned of what was erased. */
     LOCK_WAIT_MS = 3000,
+    WRITERS_TURN_MS = 200,
+    REWRITES_PER_ERASING = 10, /* Making slabs is about so much slower than copying them. */
     SETTLING_MS = 1000, /* A file's time is coarse, and is set before its commit can be seen. */
     LONGEST_REST_MS = 60000,
     LOOKS_PER_RETENTION = 64
 };
 
-typedef enum { REST, SEAL, CLOSE, SETTLE, MERGE, PRUNE } action;
+typedef enum { REST, SEAL, CLOSE, SETTLE, MERGE, PRUNE, ERASE } action;
 
 typedef struct {
     gw_db *db;
@@ -35,13 +38,14 @@ typedef struct {
     int64_t last_segment; /* Later ones are left to their own writers, so that this call ends. */
     gw_index_request request;
     gw_slabs slabs; /* To settle or to merge. */
+    gw_erasing erasing;
+    int64_t cleaning_ms;
     bool has_put_off;
 } planner;
 
-/* Pruning goes by whole slabs, so none may span much of the retention. 0 if there is none. */
 static int64_t longest_span_ms(const planner *plan)
 {
-    return plan->retention_ms ? plan->retention_ms / SLABS_PER_RETENTION + 1 : 0;
+    return gw_longest_slab_span_ms(plan->retention_ms);
 }
 
 /* Records can be dated anew only in their segments, so a few after a leap wait there. */
@@ -164,16 +168,33 @@ static gw_status choose(planner *plan, action *next, gw_error *err)
     plan->limits = gw_slab_limits_read(plan->db);
     const int64_t confirmed_ms = gw_leap_confirmed(&plan->leap);
     plan->confirmed_ms = confirmed_ms < plan->now_ms ? confirmed_ms : plan->now_ms;
-    *next = REST;
+    plan->erasing = gw_erasing_left(plan->db);
+    *next = plan->erasing == GW_ERASING_VERSIONS ? ERASE : REST;
     plan->slabs.count = 0;
-    gw_status status = plan_closing(plan, next, err);
+    gw_status status = *next == REST ? plan_closing(plan, next, err) : GW_OK;
     if (status == GW_OK && *next == REST) status = plan_settling(plan, next, err);
     if (status == GW_OK && *next == REST) status = plan_merging(plan, GW_SLAB_OPEN, next, err);
     if (status == GW_OK && *next == REST) status = plan_merging(plan, GW_SLAB_STRAY, next, err);
     if (*next == REST) *next = plan_sealing(plan);
     if (*next == REST && plan->retention_ms && gw_pruning_is_due(plan->db, retention_cut_ms(plan)))
         *next = PRUNE;
+    if (*next == REST && plan->erasing != GW_ERASING_DONE) {
+        const bool is_due = gw_ms_until(plan->upkeep->cleans_at_ms) == 0;
+        plan->has_put_off |= !is_due;
+        if (is_due) *next = ERASE;
+    }
     return gw_db_end(plan->db, status, err);
+}
+
+static gw_status erase(planner *plan, gw_decoder *decoder, gw_error *err)
+{
+    const int64_t began_ms = gw_monotonic_ms();
+    const gw_status status = gw_index_erasing(plan->db, decoder, plan->erasing, err);
+    if (plan->erasing == GW_ERASING_VERSIONS) return status;
+    plan->cleaning_ms += gw_monotonic_ms() - began_ms;
+    if (status != GW_OK || plan->erasing == GW_ERASING_LOG)
+        plan->upkeep->cleans_at_ms = gw_monotonic_ms() + 1 + plan->cleaning_ms * RESTS_PER_CLEANING;
+    return status;
 }
 
 static gw_status take_step(planner *plan, action step, gw_decoder *decoder, gw_error *err)
@@ -187,6 +208,7 @@ static gw_status take_step(planner *plan, action step, gw_decoder *decoder, gw_e
                                               .count = plan->slabs.count,
                                               .closes = step == CLOSE},
                                 err);
+    case ERASE: return erase(plan, decoder, err);
     case PRUNE: return gw_index_prune(plan->db, decoder, retention_cut_ms(plan), err);
     default:
         plan->upkeep->sealed_at_ms = gw_monotonic_ms();
@@ -275,6 +297,55 @@ gw_status gw_history_upkeep(const gw_history *history, gw_decoder *decoder, gw_u
     gw_slabs_free(&plan.slabs);
     gw_lock_close(&lock);
     gw_connections_return(history->connections, plan.db);
+    return status;
+}
+
+static gw_status find_erasing(gw_db *db, gw_erasing *left, gw_error *err)
+{
+    gw_db_begin_read(db);
+    *left = gw_erasing_left(db);
+    return gw_db_end(db, GW_OK, err);
+}
+
+bool gw_history_awaits_erasing(const gw_history *history)
+{
+    gw_db *db = NULL;
+    gw_erasing left = GW_ERASING_DONE;
+    if (gw_history_connect(history, &db, NULL) == GW_OK) find_erasing(db, &left, NULL);
+    gw_connections_return(history->connections, db);
+    return left != GW_ERASING_DONE;
+}
+
+/* Erasures that come meanwhile are left to their own writers, so that this call ends. */
+static gw_status erase_all(gw_db *db, gw_decoder *decoder, int64_t timeout_ms, gw_error *err)
+{
+    gw_erasing left;
+    gw_status status = find_erasing(db, &left, err);
+    for (; status == GW_OK && left != GW_ERASING_DONE; left--) {
+        const int64_t deadline_ms = gw_monotonic_ms() + timeout_ms;
+        while ((status = gw_index_erasing(db, decoder, left, err)) == GW_ERR_UNAVAILABLE &&
+               gw_ms_until(deadline_ms) > 0)
+            gw_sleep_us(WRITERS_TURN_MS * INT64_C(1000));
+    }
+    return status;
+}
+
+gw_status gw_history_erase(const gw_history *history, gw_decoder *decoder, gw_error *err)
+{
+    gw_db *db = NULL;
+    gw_lock lock = {0};
+    const int64_t timeout_ms = history->file.timeout_ms;
+    gw_status status = gw_history_connect(history, &db, err);
+    if (status == GW_OK) status = open_lock(history, &lock, err);
+    /* Its holder may be carrying out the same erasures. */
+    if (status == GW_OK)
+        status = gw_lock_take(&lock, timeout_ms + REWRITES_PER_ERASING * gw_db_rewrite_ms(db), err);
+    if (status == GW_OK) {
+        status = erase_all(db, decoder, timeout_ms, err);
+        gw_lock_release(&lock);
+    }
+    gw_lock_close(&lock);
+    gw_connections_return(history->connections, db);
     return status;
 }
 

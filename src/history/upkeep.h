@@ -1,4 +1,5 @@
-/* Decides when segments are indexed, slabs merged, keyframes made and the past pruned. */
+/* Decides when segments are indexed, slabs merged, keyframes made the past pruned and erasures
+ * carried out. */
 #ifndef GW_HISTORY_UPKEEP_H
 #define GW_HISTORY_UPKEEP_H
 
@@ -12,13 +13,18 @@ typedef struct {
     bool all_segments;        /* However few. */
     const _Atomic bool *stop; /* Looked at between steps. May be NULL. */
     /* Kept between calls, so that a history at rest is not opened again and again. */
-    int64_t rests_until_ms, seen_written_ms, sealed_at_ms;
+    int64_t rests_until_ms, seen_written_ms, sealed_at_ms, cleans_at_ms;
     uint32_t seen_revision;
 } gw_upkeep;
 
 /* Does nothing if another thread or process is at it. Can be killed at any moment. */
 gw_status gw_history_upkeep(const gw_history *history, gw_decoder *decoder, gw_upkeep *upkeep,
                             gw_error *err);
+
+bool gw_history_awaits_erasing(const gw_history *history);
+
+/* Succeeds only once the files have nothing of what the erasures stored so far remove. */
+gw_status gw_history_erase(const gw_history *history, gw_decoder *decoder, gw_error *err);
 
 /* Whether the history may hold GeoMesa records that were rejected under an earlier schema. */
 bool gw_history_awaits_rereading(const gw_history *history, const gw_schema *schema);

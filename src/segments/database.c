@@ -84,16 +84,21 @@ static uint64_t file_size(const char *path)
     return stat(path, &info) == 0 ? (uint64_t)info.st_size : 0;
 }
 
+int64_t gw_db_rewrite_ms(const gw_db *db)
+{
+    const uint64_t size = file_size(db->path.text);
+    return size < LARGE_FILE_SIZE ? 0 : (int64_t)(size / SLOW_BYTES_PER_MS);
+}
+
 static void take_lock(gw_db *db)
 {
     if (db->failure.status != GW_OK) return;
     db->locked = gw_lock_take(&db->lock, db->timeout_ms, &db->failure) == GW_OK;
     /* gw_db_rewrite holds the lock for as long as it takes to copy the file. */
-    const uint64_t size = db->locked ? 0 : file_size(db->path.text);
-    if (size >= LARGE_FILE_SIZE && db->failure.status == GW_ERR_UNAVAILABLE) {
+    const int64_t more_ms = db->locked ? 0 : gw_db_rewrite_ms(db);
+    if (more_ms && db->failure.status == GW_ERR_UNAVAILABLE) {
         db->failure.status = GW_OK;
-        db->locked =
-            gw_lock_take(&db->lock, (int64_t)(size / SLOW_BYTES_PER_MS), &db->failure) == GW_OK;
+        db->locked = gw_lock_take(&db->lock, more_ms, &db->failure) == GW_OK;
     }
     if (db->locked && gw_db_is_stale(db))
         gw_error_set(&db->failure, GW_ERR_NOT_FOUND, "%s has been removed", db->path.text);
@@ -499,7 +504,7 @@ gw_status gw_db_shrink(gw_db *db, gw_error *err)
         const gw_status status = gw_db_end(db, GW_OK, err);
         if (status != GW_OK) return status;
     }
-    return gw_db_empty_log(db, &(bool){false}, err);
+    return gw_db_empty_log(db, 0, &(bool){false}, err);
 }
 
 gw_status gw_db_rewrite(gw_db *db, gw_error *err)
@@ -517,11 +522,11 @@ gw_status gw_db_rewrite(gw_db *db, gw_error *err)
     return gw_db_end(db, GW_OK, err);
 }
 
-gw_status gw_db_empty_log(gw_db *db, bool *is_empty, gw_error *err)
+gw_status gw_db_empty_log(gw_db *db, int wait_ms, bool *is_empty, gw_error *err)
 {
     take_lock(db);
     const int64_t timeout_ms = gw_db_run_plain(db, "PRAGMA busy_timeout");
-    sqlite3_busy_timeout(db->connection, 0);
+    sqlite3_busy_timeout(db->connection, wait_ms);
     *is_empty = !gw_db_run_plain(db, "PRAGMA wal_checkpoint(TRUNCATE)");
     sqlite3_busy_timeout(db->connection, (int)timeout_ms);
     return gw_db_end(db, GW_OK, err);

@@ -39,8 +39,11 @@ gw_status gw_db_shrink(gw_db *db, gw_error *err);
  * clearing them. The old pages are gone once the write-ahead log has been emptied. */
 gw_status gw_db_rewrite(gw_db *db, gw_error *err);
 
-/* It does not wait for readers that still need the log. */
-gw_status gw_db_empty_log(gw_db *db, bool *is_empty, gw_error *err);
+/* Longer than gw_db_rewrite takes; 0 for a small file. */
+int64_t gw_db_rewrite_ms(const gw_db *db);
+
+/* It waits so long for readers that still need the log. */
+gw_status gw_db_empty_log(gw_db *db, int wait_ms, bool *is_empty, gw_error *err);
 
 /* Of the file and its write-ahead log. */
 uint64_t gw_db_size(const gw_db *db);

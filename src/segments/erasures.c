@@ -11,14 +11,15 @@ typedef struct gw_noted_erasure {
     uint32_t next;
 } noted;
 
-void gw_erasure_note(gw_db *db, const gw_record *record)
+bool gw_erasure_note(gw_db *db, const gw_record *record)
 {
     if (!gw_is_erasure_key(record->key) ||
         gw_decode_erasure(record->value, &(gw_erasure){0}, NULL) != GW_OK)
-        return;
+        return false;
     gw_rows *rows = gw_db_query(db, "REPLACE INTO facts VALUES (" NAME ", ?3)",
                                 record->place.partition, record->place.offset);
     gw_rows_run(gw_rows_with(rows, 3, record->value));
+    return true;
 }
 
 void gw_erasures_note_segment(gw_db *db, gw_bytes segment, gw_place first)
@@ -74,6 +75,14 @@ void gw_erasures_free(gw_erasures *erasures)
     free(erasures->all);
     free(erasures->lists);
     *erasures = (gw_erasures){0};
+}
+
+gw_text *gw_erasures_list_ids(const gw_erasures *erasures)
+{
+    gw_text *ids = calloc(erasures->ids.count + 1, sizeof *ids);
+    for (uint32_t i = 0; ids && i < erasures->ids.count; i++)
+        ids[i] = gw_text_set_get(&erasures->ids, i);
+    return ids;
 }
 
 bool gw_erasures_cover(const gw_erasures *erasures, gw_text id, int64_t time_ms,

@@ -224,6 +224,10 @@ gw_status gw_type_catch_up(gw_type *type, int64_t needed_ms, gw_catch_up *result
         status = read_topic(type, result, &failure);
         gw_task_enter(task);
     }
+    /* What a process that died has left undone; a keeper would see to it. */
+    if (!type->dropped && type->keeper.history_users == 0 &&
+        gw_history_awaits_erasing(&type->history))
+        gw_keeper_finish(type, 0, false);
     if (status == GW_OK) return GW_OK;
     const bool only_lags = status == GW_ERR_UNAVAILABLE || status == GW_ERR_GONE ||
                            status == GW_ERR_NOT_FOUND || status == GW_ERR_IO;

@@ -172,7 +172,7 @@ static gw_status uncover(gw_live *live, gw_error *err)
     gw_view *view = live->view;
     const gw_positions *until = &live->feed.positions;
     gw_status status =
-        live->keeps_history ? gw_view_uncover(view, GW_FROM_PRESENT, until, heard, err) : GW_ERR_IO;
+        live->keeps_history ? gw_view_uncover(view, GW_FROM_HISTORY, until, heard, err) : GW_ERR_IO;
     if (status == GW_ERR_IO && view->type->store->log->is_remote)
         status = gw_view_uncover(view, GW_FROM_TOPIC, until, heard, err);
     if (status != GW_ERR_UNAVAILABLE && status != GW_ERR_IO) return status;

@@ -63,9 +63,8 @@ static gw_status reread_update(rereading *job, const gw_update *update, gw_error
                    : gw_fail_memory(err);
     const gw_text id = gw_bytes_text(update->key);
     const bool is_passed_over =
-        update->kind == GW_UPDATE_CHANGE &&
-        (gw_text_set_find(job->ids, id) == GW_NO_NUMBER ||
-         gw_erasures_cover(&job->erasures, id, update->time_ms, &update->place));
+        update->kind == GW_UPDATE_CHANGE && (gw_text_set_find(job->ids, id) == GW_NO_NUMBER ||
+                                             gw_erasures_hide(&job->erasures, update));
     return is_passed_over ? GW_OK : gw_view_apply(job->fresh, update, 1, false, err);
 }
 
@@ -114,13 +113,12 @@ static gw_status load(gw_view *view, gw_uncovering how, const gw_probe *probe,
 {
     gw_type *type = view->lens.type;
     const gw_status status =
-        how == GW_FROM_PRESENT
+        how == GW_FROM_HISTORY
             ? gw_view_new_caught_up(type, false, INT64_MAX, &(gw_catch_up){0}, fresh, err)
             : gw_view_new(type, false, fresh, err);
     if (status != GW_OK) return status;
-    if (how == GW_FROM_TOPIC) return load_from_topic(view, probe, until, *fresh, err);
-    if (how == GW_FROM_MOMENT) (*fresh)->moment = view->moment;
-    return gw_view_load(*fresh, false, NULL, err);
+    return how == GW_FROM_TOPIC ? load_from_topic(view, probe, until, *fresh, err)
+                                : gw_view_load(*fresh, false, NULL, err);
 }
 
 gw_status gw_view_uncover(gw_view *view, gw_uncovering how, const gw_positions *until, bool heard,

@@ -20,8 +20,7 @@ void gw_uncovered_free(gw_uncovered *uncovered);
 gw_status gw_view_note_erasure(gw_view *view, const gw_erasure *erasure, gw_error *err);
 
 typedef enum {
-    GW_FROM_PRESENT, /* Of the history, which first catches up. */
-    GW_FROM_MOMENT,  /* Of the history, at the view's own. */
+    GW_FROM_HISTORY, /* It first catches up. */
     GW_FROM_TOPIC    /* Of Kafka, up to `until`. */
 } gw_uncovering;
 

@@ -34,6 +34,37 @@ void model_values(const model *log, int serial, gw_value values[3])
         record->has_point ? gw_point_value(record->point.x, record->point.y) : (gw_value){0};
 }
 
+static int64_t random_bound(const model *log, int id, int64_t open_ms, uint64_t *seed)
+{
+    uint64_t newer = random_below(seed, 4);
+    if (newer == 3) return open_ms;
+    for (int i = log->count - 1; i >= 0; i--) {
+        const model_record *record = &log->records[i];
+        if (record->kind == CHANGE && record->id == id && newer-- == 0)
+            return model_time(log, record) + (int64_t)random_below(seed, 5) / 4;
+    }
+    return open_ms;
+}
+
+gw_erasure model_erase(model *log, int id, int64_t log_time_ms, uint64_t *seed)
+{
+    gw_erasure erasure = {gw_text_of(model_id(id)),
+                          .from_ms = random_bound(log, id, INT64_MIN, seed)};
+    erasure.to_ms = random_bound(log, id, INT64_MAX, seed);
+    if (erasure.from_ms > erasure.to_ms) erasure.to_ms = erasure.from_ms;
+    for (model_record *record = log->records; record < log->records + log->count; record++)
+        record->is_erased |= record->kind == CHANGE && record->id == id &&
+                             model_time(log, record) >= erasure.from_ms &&
+                             model_time(log, record) <= erasure.to_ms;
+    log->records[log->count++] = (model_record){ERASURE,
+                                                id,
+                                                model_partition(log, id),
+                                                log_time_ms,
+                                                .from_ms = erasure.from_ms,
+                                                .to_ms = erasure.to_ms};
+    return erasure;
+}
+
 static bool is_swept(const model *log, const model_record *change, model_moment moment)
 {
     for (const model_record *sweep = log->records; sweep < log->records + log->count; sweep++)
@@ -54,7 +85,8 @@ void model_state(const model *log, model_moment moment, int shown[MODEL_IDS])
     for (int i = log->count - 1; i >= 0; i--) {
         const model_record *record = &log->records[i];
         const int64_t time_ms = model_time(log, record);
-        if (record->log_time_ms > moment.log_time_ms || time_ms > moment.at_ms) continue;
+        if (record->is_erased || record->log_time_ms > moment.log_time_ms || time_ms > moment.at_ms)
+            continue;
         if (record->kind == DELETE) deleted[record->id] = true;
         if (record->kind == CLEAR) cleared[record->partition] = true;
         if (record->kind != CHANGE || deleted[record->id] || cleared[record->partition]) continue;

@@ -3,6 +3,7 @@
 #define TESTS_STORE_MODEL_H
 
 #include "support/stores.h"
+#include "wire/erasure.h"
 
 #define MODEL_SPEC "serial:Integer,dtg:Date,*geom:Point"
 #define NO_EVENT_TIME INT64_MAX
@@ -10,12 +11,14 @@
 enum { MODEL_RECORDS = 6000, MODEL_IDS = 400 };
 
 typedef struct {
-    enum { CHANGE, DELETE, CLEAR, SWEEP /* GeoMesa's clear. */ } kind;
+    enum { CHANGE, DELETE, CLEAR, SWEEP /* GeoMesa's clear. */, ERASURE } kind;
     int id, partition;
     int64_t log_time_ms, event_time_ms;
     bool has_point;
     gw_point point;
     bool is_hidden; /* By its label, or by a layer's filter. */
+    bool is_erased;
+    int64_t from_ms, to_ms; /* Of an erasure. */
 } model_record;
 
 /* A record's serial is its index here. Those of a partition are in log order. */
@@ -38,6 +41,9 @@ const char *model_id(int id);
 int model_partition(const model *log, int id);
 int64_t model_time(const model *log, const model_record *record);
 void model_values(const model *log, int serial, gw_value values[3]);
+
+/* Adds an erasure of a random span, which often begins or ends at a version of `id`. */
+gw_erasure model_erase(model *log, int id, int64_t log_time_ms, uint64_t *seed);
 
 /* For each id, the serial of the version shown, or -1. */
 void model_state(const model *log, model_moment moment, int shown[MODEL_IDS]);

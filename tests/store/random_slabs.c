@@ -18,10 +18,11 @@ typedef struct {
     model log;
     time_order order;
     int64_t start_ms, clock_ms, expiry_ms, held_from_ms;
-    uint64_t removals, secrets; /* In a thousand records. */
+    uint64_t removals, secrets, erasures; /* In a thousand records. */
     gw_point positions[MODEL_IDS];
     int64_t offsets[GW_MAX_PARTITIONS];
     int clears;
+    bool is_pruned;
     gw_store *store;
     gw_type *type;
 } trial;
@@ -53,7 +54,7 @@ static void add_change(trial *run)
                                                 below(run, 200) ? event_ms : NO_EVENT_TIME,
                                                 below(run, 30) != 0,
                                                 *at,
-                                                below(run, 1000) < run->secrets};
+                                                .is_hidden = below(run, 1000) < run->secrets};
 }
 
 static void add_records(trial *run, int count)
@@ -62,7 +63,9 @@ static void add_records(trial *run, int count)
     for (int i = 0; i < count; i++) {
         run->clock_ms += (int64_t)below(run, 3);
         const int id = (int)below(run, (uint64_t)log->ids);
-        if (below(run, 1000) >= run->removals) {
+        if (run->erasures && !run->is_pruned && below(run, 1000) < run->erasures) {
+            model_erase(log, id, run->clock_ms, &run->seed);
+        } else if (below(run, 1000) >= run->removals) {
             add_change(run);
         } else if (below(run, 30)) {
             log->records[log->count++] =
@@ -87,11 +90,18 @@ static void append(trial *run, gw_appender *appender, int serial)
                                      gw_text_of(source->is_hidden ? "secret" : ""), &value,
                                      &failure));
     if (source->kind == CLEAR) gw_encode_clear((uint64_t)source->id, run->log.partitions, &value);
-    const gw_record record = {
+    gw_record record = {
         .place = {run->offsets[source->partition]++, source->log_time_ms, source->partition},
         .key =
             source->kind == CLEAR ? GW_CLEAR_KEY : gw_text_bytes(gw_text_of(model_id(source->id))),
         .value = gw_buffer_bytes(&value)};
+    uint8_t key[GW_ERASURE_KEY_SIZE];
+    if (source->kind == ERASURE) {
+        gw_encode_erasure(&(gw_erasure){gw_bytes_text(record.key), source->from_ms, source->to_ms},
+                          key, &value);
+        record.key = (gw_bytes){key, sizeof key};
+        record.value = gw_buffer_bytes(&value);
+    }
     ASSERT_OK(gw_appender_add(appender, &record, 1, model_time(&run->log, source), &failure));
     gw_buffer_free(&value);
 }
@@ -226,8 +236,9 @@ static void check_history(trial *run)
         const model_record *record = &run->log.records[i];
         const int64_t time_ms = model_time(&run->log, record);
         const gw_box at = gw_box_of_point(record->point);
-        const bool wanted = record->kind == CHANGE && !record->is_hidden && time_ms >= from_ms &&
-                            time_ms <= to_ms && (!query.id || record->id == id) &&
+        const bool wanted = record->kind == CHANGE && !record->is_hidden && !record->is_erased &&
+                            time_ms >= from_ms && time_ms <= to_ms &&
+                            (!query.id || record->id == id) &&
                             (!query.box || (record->has_point && gw_box_meets(&box, &at)));
         cr_assert_eq(list.seen[i], wanted, "version %d at %" PRId64 " from %" PRId64, i, time_ms,
                      from_ms);
@@ -277,8 +288,8 @@ static void check_live(trial *run, bool from_start)
     ASSERT_TEXT(state_of(view, NULL), expected);
     const gw_view_info info = gw_view_describe(view);
     gw_view_close(view);
-    cr_assert_eq(info.records, (uint64_t)run->log.count);
-    if (!run->expiry_ms) cr_assert_eq(info.late, model_late(&run->log));
+    if (!(run->erasures && from_start)) cr_assert_eq(info.records, (uint64_t)run->log.count);
+    if (!run->expiry_ms && !run->erasures) cr_assert_eq(info.late, model_late(&run->log));
     if (from_start) ASSERT_TEXT(model_text(&run->log, heard.shown, NULL), expected);
     cr_assert(heard.misfits == 0 && (from_start || heard.changes == 0));
 }
@@ -311,10 +322,18 @@ static void check_pruning(trial *run)
                      run->type, &(gw_replay_options){.at_ms = &(int64_t){run->held_from_ms - 1}},
                      &view, &failure),
                  GW_ERR_GONE, gw_time_format(run->held_from_ms, earliest));
+    /* The model keeps the pruned versions, which an erasure would uncover. */
+    run->is_pruned = true;
     write_more(run);
     index_somehow(run);
     check_all(run);
     check_live(run, false);
+}
+
+static void hold_indexer(gw_type *type, gw_lock *lock)
+{
+    ASSERT_OK(gw_lock_open(lock, formatted("%s-indexer", type->path), &failure));
+    ASSERT_OK(gw_lock_take(lock, 0, &failure));
 }
 
 static void run_trial(uint64_t seed)
@@ -329,6 +348,7 @@ static void run_trial(uint64_t seed)
     run.log.ids = ids[below(&run, 3)];
     run.removals = removals[below(&run, 3)];
     run.secrets = seed % 3 ? 0 : 300;
+    run.erasures = seed % 4 < 2 ? 0 : 15;
     run.expiry_ms = below(&run, 4) ? 0 : 300;
     run.clock_ms = run.start_ms = gw_now_ms() - DAY_MS;
     const gw_type_options options = {
@@ -340,8 +360,12 @@ static void run_trial(uint64_t seed)
     set_slab_size(run.type, 20 + (int64_t)below(&run, 400));
     while (run.log.count < 2400) {
         write_more(&run);
-        if (below(&run, 4)) index_somehow(&run);
+        if (below(&run, run.erasures ? 2 : 4)) index_somehow(&run);
+        /* Otherwise a reader would carry the erasures out before it answers. */
+        gw_lock indexer = {0};
+        if (run.erasures && below(&run, 4)) hold_indexer(run.type, &indexer);
         check_all(&run);
+        gw_lock_close(&indexer);
     }
     check_live(&run, false);
     check_live(&run, true);

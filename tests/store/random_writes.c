@@ -1,5 +1,6 @@
 /* Random histories through the public API, on both logs, against the model. */
 #include "store/model.h"
+#include "store/writer.h"
 
 #include <stdlib.h>
 
@@ -9,6 +10,7 @@ typedef struct {
     uint64_t seed;
     model log;
     int clears;
+    bool erases;
     /* A clear's copies get their log times between these two, and the model knows only the last. */
     int64_t clearing_ms[ROUNDS * WRITES_PER_ROUND][2];
 } trial;
@@ -59,6 +61,20 @@ static void write_one(trial *run, gw_writer *writer)
     for (int i = first; i < log->count; i++)
         log->records[i].log_time_ms = gw_writer_count(writer).log_time_ms;
     if (record->kind == CLEAR) run->clearing_ms[run->clears++][1] = record->log_time_ms;
+}
+
+/* Only the records are written, so the history carries them out at any moment, or not yet. */
+static void erase_some(trial *run, gw_writer *writer)
+{
+    model *log = &run->log;
+    const int id = (int)random_below(&run->seed, IDS), first = log->count;
+    const gw_erasure erasure = model_erase(log, id, 0, &run->seed);
+    if (gw_erasure_is_whole(&erasure))
+        log->records[log->count++] =
+            (model_record){DELETE, id, .partition = model_partition(log, id)};
+    ASSERT_OK(gw_writer_erase(writer, &erasure, 1, &failure));
+    for (int i = first; i < log->count; i++)
+        log->records[i].log_time_ms = gw_writer_count(writer).log_time_ms;
 }
 
 static int64_t random_time(trial *run)
@@ -115,7 +131,7 @@ static void run_round(trial *run, int round, bool kafka)
 
     gw_writer *writer = open_writer(type);
     for (int i = 0; i < WRITES_PER_ROUND; i++)
-        write_one(run, writer);
+        (run->erases && i % 6 == 5 ? erase_some : write_one)(run, writer);
     ASSERT_OK(gw_writer_close(writer, &failure));
     ASSERT_OK(gw_view_sync(view, &failure));
     model_state(&run->log, MODEL_PRESENT, shown);
@@ -126,7 +142,9 @@ static void run_round(trial *run, int round, bool kafka)
     gw_view_close(view);
     ASSERT_TEXT(model_text(&run->log, heard.shown, NULL), model_text(&run->log, shown, NULL));
     cr_assert(heard.misfits == 0 && heard.clears == run->clears - clears_unheard);
-    cr_assert(info.records == (uint64_t)run->log.count && info.late == model_late(&run->log));
+    /* A reader counts the erased records only if it was in time for them. */
+    if (!run->erases)
+        cr_assert(info.records == (uint64_t)run->log.count && info.late == model_late(&run->log));
 
     check_replays(run, type);
     index_history(type);
@@ -135,11 +153,12 @@ static void run_round(trial *run, int round, bool kafka)
     gw_store_close(store);
 }
 
-static void run_trial(uint64_t seed, int partitions, bool by_event_time)
+static void run_trial(uint64_t seed, int partitions, bool by_event_time, bool erases)
 {
     static trial run;
-    run = (trial){seed,
-                  .log = {.by_event_time = by_event_time, .partitions = partitions, .ids = IDS}};
+    run =
+        (trial){seed, .log = {.by_event_time = by_event_time, .partitions = partitions, .ids = IDS},
+                .erases = erases};
     for (int round = 0; round < ROUNDS; round++)
         run_round(&run, round, store_brokers()[0]);
     ASSERT_TEXT(notices(), "");
@@ -147,12 +166,18 @@ static void run_trial(uint64_t seed, int partitions, bool by_event_time)
 
 TEST_ON_BOTH_LOGS(random_writes, one_partition)
 {
-    run_trial(1, 1, true);
-    run_trial(2, 1, false);
+    run_trial(1, 1, true, false);
+    run_trial(2, 1, false, false);
 }
 
 TEST_ON_BOTH_LOGS(random_writes, six_partitions)
 {
-    run_trial(3, 6, true);
-    run_trial(4, 6, false);
+    run_trial(3, 6, true, false);
+    run_trial(4, 6, false, false);
+}
+
+TEST_ON_BOTH_LOGS(random_writes, with_erasures)
+{
+    run_trial(5, 3, true, true);
+    run_trial(6, 1, false, true);
 }

@@ -8,11 +8,20 @@
 typedef struct {
     gw_connections *connections;
     gw_db_options file;
+    /* Runs on each connection before its use, so that nothing meets the epochs of an earlier
+     * release. May be NULL. */
+    gw_status (*upgrade)(void *ctx, gw_db *db, gw_error *err);
+    void *ctx;
 } gw_history;
 
 static inline gw_status gw_history_connect(const gw_history *history, gw_db **db, gw_error *err)
 {
-    return gw_connections_take(history->connections, &history->file, db, err);
+    gw_status status = gw_connections_take(history->connections, &history->file, db, err);
+    if (status == GW_OK && history->upgrade) status = history->upgrade(history->ctx, *db, err);
+    if (status == GW_OK) return GW_OK;
+    gw_connections_return(history->connections, *db);
+    *db = NULL;
+    return status;
 }
 
 /* Connects, and begins to read. End it with gw_history_end, also after a failure. */

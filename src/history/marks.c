@@ -1,5 +1,7 @@
 #include "history/marks.h"
 
+#include "history/upgrade.h"
+
 /* A clear that is still on its way is among the last few of each partition. */
 enum { RECENT_CLEARS = 16 };
 
@@ -83,5 +85,6 @@ gw_status gw_marks_tally(gw_db *db, gw_decoder *decoder, gw_tally *tally, gw_err
     if (status == GW_OK && gw_db_fact(db, "pruned_log_time"))
         status = gw_tally_add_hole(
             tally, (gw_hole){INT64_MIN, gw_db_fact(db, "pruned_time") + 1, GW_HOLE_PRUNED}, err);
+    if (status == GW_OK) status = gw_upgrade_add_losses(db, tally, err);
     return gw_db_status(db, status, err);
 }

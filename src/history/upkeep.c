@@ -240,7 +240,7 @@ static gw_status shrink_if_slack(gw_db *db, gw_error *err)
     return status == GW_OK && is_slack ? gw_db_shrink(db, err) : status;
 }
 
-static gw_status open_lock(const gw_history *history, gw_lock *lock, gw_error *err)
+gw_status gw_history_open_lock(const gw_history *history, gw_lock *lock, gw_error *err)
 {
     return gw_lock_open(lock, gw_file_path_of("%s-indexer", history->file.path).text, err);
 }
@@ -282,7 +282,7 @@ gw_status gw_history_upkeep(const gw_history *history, gw_decoder *decoder, gw_u
     upkeep->seen_revision = decoder->schema->revision;
     upkeep->rests_until_ms =
         status == GW_OK && next == REST ? gw_monotonic_ms() + rest_ms(&plan, written_ms) : 0;
-    if (status == GW_OK && next != REST) status = open_lock(history, &lock, err);
+    if (status == GW_OK && next != REST) status = gw_history_open_lock(history, &lock, err);
     if (status == GW_OK && next != REST) {
         status = gw_lock_take(&lock, upkeep->waits ? LOCK_WAIT_MS : 0, err);
         if (status == GW_OK) {
@@ -336,7 +336,7 @@ gw_status gw_history_erase(const gw_history *history, gw_decoder *decoder, gw_er
     gw_lock lock = {0};
     const int64_t timeout_ms = history->file.timeout_ms;
     gw_status status = gw_history_connect(history, &db, err);
-    if (status == GW_OK) status = open_lock(history, &lock, err);
+    if (status == GW_OK) status = gw_history_open_lock(history, &lock, err);
     /* Its holder may be carrying out the same erasures. */
     if (status == GW_OK)
         status = gw_lock_take(&lock, timeout_ms + REWRITES_PER_ERASING * gw_db_rewrite_ms(db), err);
@@ -346,6 +346,18 @@ gw_status gw_history_erase(const gw_history *history, gw_decoder *decoder, gw_er
     }
     gw_lock_close(&lock);
     gw_connections_return(history->connections, db);
+    return status;
+}
+
+gw_status gw_history_settle(gw_db *db, gw_decoder *decoder, gw_error *err)
+{
+    /* With no clock, nothing is old enough to go. */
+    planner plan = {.db = db,
+                    .upkeep = &(gw_upkeep){.cleans_at_ms = INT64_MAX},
+                    .retention_ms = decoder->schema->retention_ms,
+                    .last_segment = -1};
+    const gw_status status = take_steps(&plan, decoder, err);
+    gw_slabs_free(&plan.slabs);
     return status;
 }
 
@@ -385,7 +397,7 @@ gw_status gw_history_reread(const gw_history *history, gw_decoder *decoder, uint
     gw_db *db = NULL;
     gw_lock lock = {0};
     gw_status status = gw_history_connect(history, &db, err);
-    if (status == GW_OK) status = open_lock(history, &lock, err);
+    if (status == GW_OK) status = gw_history_open_lock(history, &lock, err);
     if (status == GW_OK) status = gw_lock_take(&lock, history->file.timeout_ms, err);
     if (status == GW_OK) {
         status = reread(db, decoder, revision, err);

@@ -26,6 +26,12 @@ bool gw_history_awaits_erasing(const gw_history *history);
 /* Succeeds only once the files have nothing of what the erasures stored so far remove. */
 gw_status gw_history_erase(const gw_history *history, gw_decoder *decoder, gw_error *err);
 
+/* The lock that the steps of upkeep need. */
+gw_status gw_history_open_lock(const gw_history *history, gw_lock *lock, gw_error *err);
+
+/* Merges slabs and makes keyframes, but neither indexes nor prunes. The caller holds that lock. */
+gw_status gw_history_settle(gw_db *db, gw_decoder *decoder, gw_error *err);
+
 /* Whether the history may hold GeoMesa records that were rejected under an earlier schema. */
 bool gw_history_awaits_rereading(const gw_history *history, const gw_schema *schema);
 

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "history/marks.h"
 #include "history/scan.h"
+#include "history/upgrade.h"
 #include "segments/reader.h"
 
 #include <inttypes.h>
@@ -211,6 +212,7 @@ gw_status gw_history_verify(const gw_history *history, gw_decoder *decoder, bool
     if (status == GW_OK) status = check_pages(&job, &failure);
     if (status == GW_OK) status = check_indexed(&job, &failure);
     if (status == GW_OK) status = check_segments(&job, is_log, &failure);
+    if (status == GW_OK) status = note(&job, gw_upgrade_check_losses(job.db, &failure), &failure);
     gw_history_scan_free(&job.scan);
     gw_buffer_free(&job.lines);
     *records = job.records;

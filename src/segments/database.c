@@ -235,6 +235,11 @@ void gw_db_set_fact(gw_db *db, const char *name, int64_t value)
     gw_rows_run(with_name(gw_db_query(db, "REPLACE INTO facts VALUES (?2, ?1)", value), name));
 }
 
+void gw_db_complete_schema(gw_db *db)
+{
+    execute(db, DDL);
+}
+
 static void stamp_format(gw_db *db)
 {
     char sql[40];
@@ -253,7 +258,7 @@ static gw_status check_format(gw_db *db, bool create, gw_error *err)
     if (db->format == 0 && create) {
         check(db, gw_checked_reserve(db->connection));
         execute(db, "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL; BEGIN IMMEDIATE");
-        execute(db, DDL);
+        gw_db_complete_schema(db);
         stamp_format(db);
         return gw_sync_entry(db->path.text, err);
     }

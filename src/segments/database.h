@@ -94,6 +94,9 @@ static inline int64_t gw_db_run_plain(gw_db *db, const char *sql)
     return gw_rows_run(gw_db_prepare(db, sql, NULL, 0));
 }
 
+/* Makes the tables and indexes that the file lacks. */
+void gw_db_complete_schema(gw_db *db);
+
 int64_t gw_db_fact(gw_db *db, const char *name);
 void gw_db_set_fact(gw_db *db, const char *name, int64_t value);
 

@@ -34,6 +34,7 @@ struct gw_type {
     _Atomic int partitions;            /* Of the topic, to which others may add. */
     _Atomic uint32_t defined_revision; /* That the history is known to have. */
     _Atomic int branchings;            /* Goes up with each change of `branches`. */
+    _Atomic bool has_upgraded;         /* The history is known to have no epochs. */
     _Atomic bool has_reread;           /* The history's last records have been found in Kafka. */
     /* Goes up when a view meets an erasure or may have missed one: earlier replays are then out of
      * date, whatever their moment. */
@@ -77,6 +78,9 @@ gw_status gw_type_refresh(gw_type *type, gw_error *err);
 
 /* With `reports`, the store's notice function hears of rejected records. */
 gw_decoder gw_type_decoder(gw_type *type, bool reports);
+
+/* The `upgrade` of a type's history, whose `ctx` is the type. */
+gw_status gw_type_upgrade_history(void *ctx, gw_db *db, gw_error *err);
 
 /* How far this process's acknowledged records reach. */
 void gw_type_note_written(gw_type *type, const gw_positions *written);

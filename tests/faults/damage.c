@@ -1,12 +1,13 @@
-/* Stored bytes change. Every question then gets its old answer, or an error that names the span. */
+/* Bytes are wrong before their pages get checksums. Every question then gets its old answer, or an
+ * error that names the span. */
 #include "faults/boats.h"
 #include "faults/ledger.h"
 
 #include "base/buffer.h"
-#include "history/epoch.h"
+#include "history/slab.h"
 #include "store/store.h"
 
-enum { DAMAGED_ORDINAL = 2 };
+enum { DAMAGED_TICK = 12 };
 
 TestSuite(damage, .init = start_boats, .fini = close_boats);
 
@@ -28,10 +29,10 @@ typedef struct {
             "UPDATE " name " SET data = ?2 WHERE id = ?1"                                          \
     }
 
-static const table PARTS = TABLE("parts"), OVERLAY = TABLE("overlay"), SEGMENTS = TABLE("segments");
+static const table CHUNKS = TABLE("chunks"), SEGMENTS = TABLE("segments");
 
-/* Flips bits in the middle of each blob; a second call mends them. */
-static void flip(const table *rows_of, int64_t first_id, int64_t last_id)
+/* Flips bits in a byte of each blob, or else in its middle; a second call mends them. */
+static void flip(const table *rows_of, int64_t first_id, int64_t last_id, const size_t *place)
 {
     gw_db *db = begin_tampering();
     gw_buffer blob = {0};
@@ -39,7 +40,7 @@ static void flip(const table *rows_of, int64_t first_id, int64_t last_id)
         const int64_t id = gw_rows_number(rows, 0);
         gw_buffer_clear(&blob);
         gw_buffer_add(&blob, gw_rows_bytes(rows, 1).data, gw_rows_bytes(rows, 1).size);
-        if (blob.data) blob.data[blob.size / 2] ^= 0xff;
+        if (blob.data) blob.data[place ? *place : blob.size / 2] ^= 0xff;
         gw_rows_run(gw_rows_with(gw_db_query(db, rows_of->update, id), 2, gw_buffer_bytes(&blob)));
         first_id = id + 1;
     }
@@ -48,13 +49,22 @@ static void flip(const table *rows_of, int64_t first_id, int64_t last_id)
     ASSERT_OK(gw_history_end(&boats->history, db, GW_OK, &failure));
 }
 
-static gw_epoch damaged_epoch(void)
+/* That of the changes around DAMAGED_TICK, or else of the keyframe before. */
+static gw_slab damaged_slab(bool of_keyframe)
 {
     gw_db *db = begin_tampering();
-    const gw_epoch epoch = gw_epoch_from(db, DAMAGED_ORDINAL);
+    gw_slabs slabs = {0};
+    ASSERT_OK(gw_slabs_read(&slabs, db,
+                            gw_db_query(db,
+                                        "SELECT * FROM slabs WHERE (keyframe > 0) = ?1"
+                                        " AND min_time <= ?2 ORDER BY min_time DESC",
+                                        of_keyframe, time_of(DAMAGED_TICK)),
+                            &failure));
     ASSERT_OK(gw_history_end(&boats->history, db, GW_OK, &failure));
-    cr_assert(epoch.id);
-    return epoch;
+    cr_assert(slabs.count > 0);
+    const gw_slab slab = *slabs.all;
+    gw_slabs_free(&slabs);
+    return slab;
 }
 
 /* Reads the span in the last failure's message. */
@@ -94,12 +104,15 @@ static void assert_contained(question must_fail)
     cr_assert(failed > 0 && outside > 0);
 }
 
-static void flip_parts(int64_t first, int64_t last, question must_fail)
+static void flip_byte(const gw_slab *slab, size_t place)
 {
-    const gw_epoch epoch = damaged_epoch();
-    flip(&PARTS, gw_part_id(&epoch, first), gw_part_id(&epoch, last));
-    assert_contained(must_fail);
-    /* The present is elsewhere, and takes writes. */
+    const int64_t chunk = gw_chunk_id(slab->id, place);
+    flip(&CHUNKS, chunk, chunk, &(size_t){place % GW_CHUNK_SIZE});
+}
+
+/* The present is elsewhere, and takes writes. */
+static void assert_present_works(void)
+{
     write_ticks(TICKS, 1, 0);
     index_history(boats);
     gw_view *live = NULL;
@@ -110,57 +123,54 @@ static void flip_parts(int64_t first, int64_t last, question must_fail)
 
 Test(damage, a_block)
 {
-    flip_parts(GW_FIRST_BLOCK_PART, GW_FIRST_BLOCK_PART, WHOLE);
-}
-
-Test(damage, the_boxes)
-{
-    flip_parts(GW_BOXES_PART, GW_BOXES_PART, BY_BOX);
-}
-
-Test(damage, the_directory)
-{
-    flip_parts(GW_FIRST_BLOCK_PART + damaged_epoch().blocks, GW_PARTS_PER_EPOCH - 1, TRACK);
-}
-
-Test(damage, a_missing_block)
-{
-    const gw_epoch epoch = damaged_epoch();
-    gw_db *db = begin_tampering();
-    gw_db_run(db, "DELETE FROM parts WHERE id = ?1", gw_part_id(&epoch, GW_FIRST_BLOCK_PART));
-    ASSERT_OK(gw_history_end(&boats->history, db, GW_OK, &failure));
+    const gw_slab slab = damaged_slab(false);
+    flip_byte(&slab, (size_t)slab.bytes - 1);
     assert_contained(VERSIONS);
+    assert_present_works();
+}
+
+Test(damage, a_keyframe)
+{
+    const gw_slab slab = damaged_slab(true);
+    flip_byte(&slab, 0);
+    assert_contained(WHOLE);
+    assert_present_works();
+}
+
+Test(damage, a_missing_chunk)
+{
+    const gw_slab slab = damaged_slab(false);
+    gw_db *db = begin_tampering();
+    gw_db_run(db, "DELETE FROM chunks WHERE id = ?1", gw_chunk_id(slab.id, 0));
+    ASSERT_OK(gw_history_end(&boats->history, db, GW_OK, &failure));
+    assert_contained(TRACK);
+}
+
+Test(damage, any_byte_of_a_slab)
+{
+    const gw_slab slab = damaged_slab(false);
+    uint64_t seed = 1;
+    for (size_t place = 0; place < (size_t)slab.bytes; place += 1 + random_below(&seed, 8)) {
+        set_context(formatted("byte %zu", place));
+        flip_byte(&slab, place);
+        ASSERT_FAILS(gw_type_verify(boats, NULL, NULL, NULL, &failure), GW_ERR_CORRUPT, "the span");
+        for (question what = 0; what < QUESTIONS; what++) {
+            const char *answer = ask(DAMAGED_TICK, what);
+            if (answer) ASSERT_TEXT(answer, answers[DAMAGED_TICK][what]);
+        }
+        flip_byte(&slab, place);
+    }
 }
 
 /* Indexing must neither drop the damaged rows nor build on them: once mended, they all count. */
-static void flip_rows(const table *rows_of)
+Test(damage, a_segment)
 {
-    flip(rows_of, 0, INT64_MAX);
+    flip(&SEGMENTS, 0, INT64_MAX, NULL);
     assert_contained(WHOLE);
     ASSERT_FAILS(tidy(boats), GW_ERR_CORRUPT, "is damaged");
-    flip(rows_of, 0, INT64_MAX);
+    flip(&SEGMENTS, 0, INT64_MAX, NULL);
     index_history(boats);
     for (int tick = 0; tick < TICKS; tick++)
         cr_assert_str_eq(ask(tick, WHOLE), answers[tick][WHOLE]);
     ASSERT_OK(gw_type_verify(boats, NULL, NULL, NULL, &failure));
-}
-
-/* Text sorts after every number but reads as 0, which would lead a walk in a circle. */
-Test(damage, an_epoch_that_has_lost_its_place)
-{
-    gw_db *db = begin_tampering();
-    gw_db_run(db, "UPDATE epochs SET ordinal = '' WHERE ordinal = ?1", DAMAGED_ORDINAL);
-    ASSERT_OK(gw_history_end(&boats->history, db, GW_OK, &failure));
-    ASSERT_FAILS(gw_type_verify(boats, NULL, NULL, NULL, &failure), GW_ERR_CORRUPT,
-                 "its list of epochs is garbled");
-}
-
-Test(damage, a_row_of_the_overlay)
-{
-    flip_rows(&OVERLAY);
-}
-
-Test(damage, a_segment)
-{
-    flip_rows(&SEGMENTS);
 }

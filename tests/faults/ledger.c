@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-enum { EPOCH_SIZE = 300, ONE_DELETE_IN = 25, ONE_LATE_IN = 8, LATEST_MS = 150, ID_SIZE = 24 };
+enum { SLAB_SIZE = 300, ONE_DELETE_IN = 25, ONE_LATE_IN = 8, LATEST_MS = 150, ID_SIZE = 24 };
 
 ledger_lane *ledger;
 
@@ -23,7 +23,7 @@ void start_fleet(bool kafka, int64_t retention_ms)
                                      .retention_ms = retention_ms,
                                      .partitions = PARTITIONS};
     ASSERT_OK(gw_store_create_type(store, &options, &fleet, &failure));
-    set_slab_size(fleet, EPOCH_SIZE);
+    set_slab_size(fleet, SLAB_SIZE);
     gw_store_close(store);
 }
 

@@ -28,7 +28,7 @@ typedef struct {
 
 extern ledger_lane *ledger; /* One for each lane. */
 
-/* Makes a new store with the type FLEET in tiny epochs, and an empty ledger. */
+/* Makes a new store with the type FLEET in tiny slabs, and an empty ledger. */
 void start_fleet(bool kafka, int64_t retention_ms);
 
 /* Opens a store, with notices kept, and FLEET in it. Children may call it. */

@@ -1,14 +1,15 @@
 #include "faults/phases.h"
 
 #include "history/indexer.h"
+#include "history/keyframes.h"
+#include "history/pruning.h"
 
 static _Thread_local phase indexing = INGEST;
 
 const char *phase_name(phase which)
 {
-    static const char *const names[PHASES] = {"ingest",     "epoch building", "overlay merging",
-                                              "pruning",    "checkpoints",    "recovery",
-                                              "at any time"};
+    static const char *const names[PHASES] = {"ingest",  "indexing",    "merging",  "keyframes",
+                                              "pruning", "checkpoints", "recovery", "at any time"};
     return names[which];
 }
 
@@ -20,8 +21,9 @@ phase current_phase(disk_activity activity)
 }
 
 WRAP(gw_index_segments);
-WRAP(gw_index_overlay);
-WRAP(gw_prune_epoch);
+WRAP(gw_index_rewrite);
+WRAP(gw_index_keyframe);
+WRAP(gw_index_prune);
 
 static gw_status leave(gw_status status)
 {
@@ -36,15 +38,21 @@ gw_status wrap_gw_index_segments(gw_db *db, gw_decoder *decoder, const gw_index_
     return leave(real_gw_index_segments(db, decoder, request, err));
 }
 
-gw_status wrap_gw_index_overlay(gw_db *db, gw_decoder *decoder, const gw_epoch *epoch,
+gw_status wrap_gw_index_rewrite(gw_db *db, gw_decoder *decoder, const gw_rewrite *rewrite,
                                 gw_error *err)
 {
     indexing = MERGING;
-    return leave(real_gw_index_overlay(db, decoder, epoch, err));
+    return leave(real_gw_index_rewrite(db, decoder, rewrite, err));
 }
 
-gw_status wrap_gw_prune_epoch(gw_db *db, const gw_epoch *first, gw_error *err)
+gw_status wrap_gw_index_keyframe(gw_db *db, gw_decoder *decoder, const gw_slab *slab, gw_error *err)
+{
+    indexing = KEYFRAMES;
+    return leave(real_gw_index_keyframe(db, decoder, slab, err));
+}
+
+gw_status wrap_gw_index_prune(gw_db *db, gw_decoder *decoder, int64_t cut_ms, gw_error *err)
 {
     indexing = PRUNING;
-    return leave(real_gw_prune_epoch(db, first, err));
+    return leave(real_gw_index_prune(db, decoder, cut_ms, err));
 }

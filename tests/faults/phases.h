@@ -4,7 +4,17 @@
 
 #include "faults/disk.h"
 
-typedef enum { INGEST, BUILDING, MERGING, PRUNING, CHECKPOINT, RECOVERY, ANY_TIME, PHASES } phase;
+typedef enum {
+    INGEST,
+    BUILDING,
+    MERGING,
+    KEYFRAMES,
+    PRUNING,
+    CHECKPOINT,
+    RECOVERY,
+    ANY_TIME,
+    PHASES
+} phase;
 
 const char *phase_name(phase which);
 

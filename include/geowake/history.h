@@ -29,6 +29,10 @@ typedef struct {
 GW_API gw_status gw_type_history(gw_type *type, const gw_history_query *query, gw_feature_fn visit,
                                  void *ctx, gw_error *err);
 
+/** How many versions gw_type_history would visit. It reads only the columns that it needs. */
+GW_API gw_status gw_type_count(gw_type *type, const gw_history_query *query, uint64_t *count,
+                               gw_error *err);
+
 /** Groups the versions that match. Here `sort` and `limit` apply to the groups. A grouping may also
  *  name the versions' `time` and `KafkaLogTime`. */
 GW_API gw_status gw_type_group(gw_type *type, const gw_history_query *query,

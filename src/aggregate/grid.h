@@ -14,6 +14,11 @@ bool gw_grid_position(const gw_geometry *geometry, gw_point *position);
 /* What lies on the edge of the CRS, such as the pole, counts in the last cell within it. */
 gw_point gw_grid_cell(gw_point position, double side, const gw_crs *crs);
 
+/* The same along one axis, whose coordinates are `numbers` over `scale` and end at `limit`. False
+ * if that cannot be done quickly, as for some on an edge. */
+bool gw_grid_cells(const int64_t *numbers, size_t count, double scale, double side, double limit,
+                   int64_t *cells);
+
 /* A polygon in `arena`, cut to the extent of the CRS. */
 gw_status gw_grid_outline(gw_point cell, double side, const gw_crs *crs, gw_arena *arena,
                           gw_geometry *outline, gw_error *err);

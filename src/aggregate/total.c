@@ -55,8 +55,10 @@ static void offer_extreme(gw_total *total, gw_aggregate_function function, const
 /* True if the caller is to put the value of that turn in `kept`. */
 static bool takes_turn(gw_total *total, gw_aggregate_function function, gw_turn turn)
 {
-    const bool is_later = turn.time_ms != total->turn.time_ms ? turn.time_ms > total->turn.time_ms
-                                                              : turn.rank >= total->turn.rank;
+    const gw_turn *held = &total->turn;
+    const bool is_later = turn.time_ms != held->time_ms ? turn.time_ms > held->time_ms
+                          : turn.rank != held->rank     ? turn.rank > held->rank
+                                                        : turn.place >= held->place;
     if (total->count && is_later != (function == GW_AGGREGATE_LAST)) return false;
     total->turn = turn;
     total->kept.size = 0;
@@ -218,7 +220,7 @@ static void restore_value(gw_total *total, gw_aggregate_function function, gw_un
                           gw_arena *scratch)
 {
     const int64_t before = total->count;
-    const gw_turn turn = {is_by_turn(function) ? gw_take_integer(in) : 0, 0};
+    const gw_turn turn = {.time_ms = is_by_turn(function) ? gw_take_integer(in) : 0};
     const gw_value value = function == GW_AGGREGATE_MEDIAN ? gw_real_value(gw_take_real(in))
                                                            : gw_take_value(in, scratch);
     in->failed |= !gw_total_add(total, function, &value, turn) || total->count == before;

@@ -8,7 +8,7 @@
 
 /* What `first` and `last` go by. Of equal ones, the one that is added later is the later. */
 typedef struct {
-    int64_t time_ms, rank;
+    int64_t time_ms, rank, place;
 } gw_turn;
 
 /* Zero is the start. It keeps nothing of what it is given. */

@@ -151,6 +151,7 @@ static gw_status ask_history(asking *a, gw_type *type, gw_error *err)
         if (status == GW_OK) status = gw_type_group(type, &query, &a->grouping, &groups, err);
         return status == GW_OK ? give_groups(a, groups, err) : status;
     }
+    if (a->answer->is_count) return gw_type_count(type, &query, &a->answer->count, err);
     gw_status status = begin(a, gw_type_schema(type), err);
     if (status == GW_OK) status = gw_type_history(type, &query, give_row, a, err);
     return status == GW_OK ? end(a, err) : status;

@@ -1,13 +1,15 @@
 /* Groups of the versions in a history. */
 #include "base/basis.h"
+#include "base/parallel.h"
 #include "fence/locator.h"
-#include "store/store.h"
+#include "store/versions.h"
 #include "view/grouper.h"
 
 #include <geowake/history.h>
 
 typedef struct {
-    gw_grouper *grouper;
+    const gw_grouper_options *options;
+    gw_grouper *groupers[GW_MOST_THREADS]; /* One for each thread. */
     gw_error failure;
 } grouping_job;
 
@@ -20,7 +22,15 @@ static gw_status find_zones(void *locator, gw_point position, const gw_feature *
 static bool add_version(const gw_feature *feature, void *ctx)
 {
     grouping_job *job = ctx;
-    return gw_grouper_add(job->grouper, feature, 0, &job->failure) == GW_OK;
+    return gw_grouper_add(job->groupers[0], feature, 0, &job->failure) == GW_OK;
+}
+
+static gw_status add_block(const gw_cells *cells, size_t thread, void *ctx, gw_error *err)
+{
+    grouping_job *job = ctx;
+    gw_grouper **grouper = &job->groupers[thread];
+    const gw_status status = *grouper ? GW_OK : gw_grouper_open(job->options, grouper, err);
+    return status == GW_OK ? gw_grouper_add_block(*grouper, cells, err) : status;
 }
 
 static gw_status open_zones(gw_type *zones, const gw_crs *crs, gw_locator **locator, gw_error *err)
@@ -61,13 +71,21 @@ gw_status gw_type_group(gw_type *type, const gw_history_query *query, const gw_g
     versions.sort = NULL;
     versions.limit = 0;
     versions.corrected = true;
-    grouping_job job = {0};
-    if (status == GW_OK) status = gw_grouper_open(&options, &job.grouper, err);
-    if (status == GW_OK) status = gw_type_history(type, &versions, add_version, &job, err);
+    grouping_job job = {.options = &options};
+    if (status == GW_OK) status = gw_grouper_open(&options, &job.groupers[0], err);
+    /* A zone may test a whole feature. */
+    if (status == GW_OK)
+        status = locator ? gw_type_history(type, &versions, add_version, &job, err)
+                         : gw_type_scan(type, &versions, add_block, &job, err);
     if (status == GW_OK) status = gw_error_copy(err, &job.failure);
-    if (status == GW_OK) status = gw_grouper_finish(job.grouper, groups, err);
+    for (size_t i = 1; i < GW_MOST_THREADS; i++) {
+        if (status == GW_OK && job.groupers[i])
+            status = gw_grouper_merge(job.groupers[0], job.groupers[i], err);
+        gw_grouper_free(job.groupers[i]);
+    }
+    if (status == GW_OK) status = gw_grouper_finish(job.groupers[0], groups, err);
     if (status == GW_OK && locator) rest_on_zones(grouping->zones, locator, versions.basis);
-    gw_grouper_free(job.grouper);
+    gw_grouper_free(job.groupers[0]);
     gw_locator_close(locator);
     return status;
 }

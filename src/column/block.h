@@ -24,11 +24,12 @@ enum {
 /* A block ends long before this, unless it has a run that cannot be split. */
 enum { GW_MOST_BLOCK_ROWS = 1 << 26 };
 
-/* Set the first two, and leave the rest zero. For one thread at a time. */
+/* Set the first three, and leave the rest zero. For one thread at a time. */
 typedef struct gw_block {
     /* Lends a column's bytes, and GW_NUMBER_SLACK more, until the block is next begun. */
     gw_status (*fetch)(struct gw_block *block, size_t column, gw_bytes *bytes, gw_error *err);
     gw_column_context context; /* Set its codec. */
+    bool may_wait;             /* Its thread may check its task: see base/task.h. */
     size_t rows;
     size_t column_count; /* Later ones read as empty cells. */
     uint8_t *chosen;     /* By row: 1 or 0. */

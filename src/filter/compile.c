@@ -100,20 +100,27 @@ static const gw_value *run_own_log_time(gw_step *step, gw_run *run)
     return &step->result;
 }
 
+static gw_step *compile_of_feature(gw_compiler *compiler, const gw_node *node, gw_step_fn run,
+                                   gw_kind kind)
+{
+    compiler->reads_feature |= gw_term_bit(compiler->term);
+    return gw_step_new(compiler, node, run, kind, 0);
+}
+
 static gw_step *compile_property(gw_compiler *compiler, const gw_node *node)
 {
     if (compiler->of_versions && strcmp(node->name.data, GW_LOG_TIME_ATTRIBUTE) == 0)
-        return gw_step_new(compiler, node, run_own_log_time, GW_DATE, 0);
+        return compile_of_feature(compiler, node, run_own_log_time, GW_DATE);
     const int index = gw_schema_index(compiler->schema, node->name.data);
     if (index < 0)
-        return names_id(node) ? gw_step_new(compiler, node, run_id, GW_STRING, 0)
+        return names_id(node) ? compile_of_feature(compiler, node, run_id, GW_STRING)
                               : unknown_attribute(compiler, node);
     const gw_attribute *attribute = &compiler->schema->attributes[index];
     gw_step *step = gw_step_new(compiler, node, NULL, attribute->kind, 0);
     if (!step) return NULL;
     step->item_kind = attribute->item_kind;
     step->value = &compiler->values[index];
-    compiler->named[index] = true;
+    compiler->named_by[index] |= gw_term_bit(compiler->term);
     return step;
 }
 
@@ -212,7 +219,9 @@ static gw_step *compile_logic(gw_compiler *compiler, const gw_node *node)
     gw_step *step = gw_step_new(compiler, node, is_or ? run_or : run_and, GW_BOOLEAN, node->count);
     if (!step) return NULL;
     step->count = 0;
+    if (!is_or && node == compiler->filter->root) compiler->conjunction = step;
     for (const gw_node *child = node->first; child; child = child->next) {
+        if (step == compiler->conjunction) compiler->term = step->count;
         gw_step *test = is_or ? gw_compile_branch(compiler, &child) : gw_compile(compiler, child);
         if (!gw_step_as(compiler, test, GW_BOOLEAN)) return NULL;
         step->operands[step->count++] = test;
@@ -228,7 +237,7 @@ gw_step *gw_compile(gw_compiler *compiler, const gw_node *node)
                                                : gw_step_constant(compiler, node, node->value);
     case GW_NODE_BOX: return gw_compile_geometry(compiler, node);
     case GW_NODE_PROPERTY: return compile_property(compiler, node);
-    case GW_NODE_ID: return gw_step_new(compiler, node, run_id, GW_STRING, 0);
+    case GW_NODE_ID: return compile_of_feature(compiler, node, run_id, GW_STRING);
     case GW_NODE_FUNCTION: return gw_compile_function(compiler, node);
     case GW_NODE_AND:
     case GW_NODE_OR: return compile_logic(compiler, node);

@@ -1,27 +1,25 @@
-#include "base/clock.h"
 #include "feature/packed.h"
-#include "filter/step.h"
+#include "filter/terms.h"
 
 #include <stdlib.h>
 
-struct gw_predicate {
-    const gw_filter *filter;
-    gw_stride stride; /* Reading the clock costs more than most tests do. */
-    gw_step *root;
-    gw_value *values; /* By attribute index. Only those at `indexes` are decoded. */
-    int *indexes;
-    size_t index_count;
-    gw_run run;
-    gw_reach reach;
-    gw_spatial *spatial;
-    gw_arena *arena;
-};
+static void list_terms(gw_compiler *compiler, gw_predicate *predicate)
+{
+    gw_step *root = predicate->root;
+    const bool is_split = root == compiler->conjunction && gw_step_is_and(root);
+    predicate->term_count = is_split ? root->count : 1;
+    predicate->terms = gw_compiler_alloc(compiler, predicate->term_count, sizeof(gw_term));
+    for (size_t i = 0; predicate->terms && i < predicate->term_count; i++)
+        predicate->terms[i].test = is_split ? root->operands[i] : root;
+    predicate->named_by = compiler->named_by;
+    predicate->reads_feature = compiler->reads_feature;
+}
 
 static void compile(gw_compiler *compiler, gw_predicate *predicate)
 {
     const size_t count = compiler->schema->attribute_count;
     compiler->values = predicate->values = gw_compiler_alloc(compiler, count, sizeof(gw_value));
-    compiler->named = gw_compiler_alloc(compiler, count, sizeof(bool));
+    compiler->named_by = gw_compiler_alloc(compiler, count, sizeof(uint64_t));
     predicate->indexes = gw_compiler_alloc(compiler, count, sizeof(int));
     if (gw_report_failed(&compiler->report)) return;
 
@@ -29,9 +27,10 @@ static void compile(gw_compiler *compiler, gw_predicate *predicate)
         gw_step_as(compiler, gw_compile(compiler, compiler->filter->root), GW_BOOLEAN);
     predicate->spatial = compiler->spatial;
     if (!predicate->root) return;
+    list_terms(compiler, predicate);
     predicate->reach = gw_reach_of(compiler, predicate->root);
     for (size_t i = 0; i < count; i++)
-        if (compiler->named[i]) predicate->indexes[predicate->index_count++] = (int)i;
+        if (compiler->named_by[i]) predicate->indexes[predicate->index_count++] = (int)i;
 }
 
 static gw_status make(const gw_filter *filter, const gw_schema *schema, const gw_crs *crs,
@@ -80,35 +79,47 @@ gw_status gw_predicate_compile_for_versions(const gw_filter *filter, const gw_sc
 void gw_predicate_free(gw_predicate *predicate)
 {
     if (!predicate) return;
+    for (size_t i = 0; predicate->terms && i < predicate->term_count; i++)
+        gw_buffer_free(&predicate->terms[i].verdicts);
+    gw_buffer_free(&predicate->item_verdicts);
     gw_spatial_free(predicate->spatial);
     gw_arena_free(predicate->run.scratch);
     gw_arena_free(predicate->arena);
     free(predicate);
 }
 
-static bool is_overdue(gw_predicate *predicate)
+gw_status gw_predicate_check_time(const gw_predicate *predicate, gw_error *err)
 {
     const int64_t deadline_ms = predicate->filter->deadline_ms;
-    return deadline_ms && gw_stride_ends(&predicate->stride) && gw_ms_until(deadline_ms) == 0;
+    if (!deadline_ms || gw_ms_until(deadline_ms) > 0) return GW_OK;
+    return gw_fail(err, GW_ERR_UNAVAILABLE, "the query has run past its time limit");
 }
 
-gw_status gw_predicate_test(gw_predicate *predicate, const gw_feature *feature, bool *matches,
-                            gw_error *err)
+gw_status gw_predicate_run(gw_predicate *predicate, gw_step *test, const gw_feature *feature,
+                           bool *matches, gw_error *err)
 {
     *matches = false;
-    if (is_overdue(predicate))
-        return gw_fail(err, GW_ERR_UNAVAILABLE, "the query has run past its time limit");
-    if (feature->log_time_ms > predicate->filter->known_at_ms) return GW_OK;
+    if (predicate->filter->deadline_ms && gw_stride_ends(&predicate->stride) &&
+        gw_predicate_check_time(predicate, err) != GW_OK)
+        return GW_ERR_UNAVAILABLE;
     gw_run *run = &predicate->run;
     run->feature = feature;
     run->error.status = GW_OK;
-    if (predicate->index_count)
-        gw_attributes_read(feature->schema, feature->packed, predicate->indexes,
-                           predicate->index_count, predicate->values);
-    const gw_value *value = gw_step_run(predicate->root, run);
+    const gw_value *value = gw_step_run(test, run);
     *matches = value->kind == GW_BOOLEAN && value->boolean;
     gw_run_reset_scratch(run);
     return gw_error_copy(err, &run->error);
+}
+
+__attribute__((flatten)) gw_status
+gw_predicate_test(gw_predicate *predicate, const gw_feature *feature, bool *matches, gw_error *err)
+{
+    *matches = false;
+    if (feature->log_time_ms > predicate->filter->known_at_ms) return GW_OK;
+    if (predicate->index_count)
+        gw_attributes_read(feature->schema, feature->packed, predicate->indexes,
+                           predicate->index_count, predicate->values);
+    return gw_predicate_run(predicate, predicate->root, feature, matches, err);
 }
 
 gw_reach gw_predicate_reach(const gw_predicate *predicate)

@@ -2,6 +2,7 @@
 #ifndef GW_FILTER_PREDICATE_H
 #define GW_FILTER_PREDICATE_H
 
+#include "column/cells.h"
 #include "feature/feature.h"
 #include "feature/probe.h"
 
@@ -22,6 +23,11 @@ void gw_predicate_free(gw_predicate *predicate);
 
 /* Matches only if the filter is true: not if it is false or unknown. */
 gw_status gw_predicate_test(gw_predicate *predicate, const gw_feature *feature, bool *matches,
+                            gw_error *err);
+
+/* Leaves chosen only the rows that match, whatever their log times. If it `forgives`, a row on
+ * which the filter fails is one that does not. */
+gw_status gw_predicate_sift(gw_predicate *predicate, const gw_cells *cells, bool forgives,
                             gw_error *err);
 
 /* Where the matches must be: anywhere, or else among `ids` or with a default geometry that meets

@@ -48,14 +48,23 @@ typedef struct {
     gw_arena *arena;
     const gw_filter *filter;
     const gw_schema *schema;
-    const gw_crs *crs; /* Of the filter's geometries. */
-    gw_value *values;  /* Where each attribute is decoded to, */
-    bool *named;       /* if the filter names it. */
-    gw_run folding;    /* Works out constants, in `arena`. */
+    const gw_crs *crs;      /* Of the filter's geometries. */
+    gw_value *values;       /* Where each attribute is decoded to, */
+    uint64_t *named_by;     /* if the filter names it: a bit for each term that does. */
+    uint64_t reads_feature; /* The same, for the id and the log time. */
+    size_t term;            /* That is being compiled: see filter/terms.h. */
+    gw_step *conjunction;   /* The AND at the filter's top, if its operands are the terms. */
+    gw_run folding;         /* Works out constants, in `arena`. */
     int64_t now_ms;
     bool of_versions;
     gw_spatial *spatial; /* What gw_spatial_free must release. */
 } gw_compiler;
+
+/* The last terms share a bit. */
+static inline uint64_t gw_term_bit(size_t term)
+{
+    return UINT64_C(1) << (term < 63 ? term : 63);
+}
 
 /* Each of these returns NULL once it has reported a failure, or if it is given a NULL step. */
 

@@ -38,6 +38,7 @@ static gw_lane *open_lane(gw_history_scan *scan, size_t index)
     gw_lane *opened = *lane;
     opened->block = &opened->reader.block;
     opened->block->context.codec = index ? &opened->codec : gw_db_codec(scan->db);
+    opened->block->may_wait = index == 0;
     opened->reader.db = scan->db;
     opened->reader.mutex = &scan->work->reading;
     opened->scan = scan;

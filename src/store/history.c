@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/task.h"
 #include "filter/amend.h"
+#include "history/marks.h"
 #include "history/window.h"
 #include "store/basis.h"
 #include "store/catch_up.h"
@@ -9,27 +10,75 @@
 #include "store/versions.h"
 #include "view/plan.h"
 
-#include <geowake/history.h>
+#include <stdlib.h>
 
+/* What one thread needs to tell the matches. It points into itself. */
 typedef struct {
-    gw_decoder decoder;
     gw_lens lens;
     gw_scope scope;
-    gw_query query;
     gw_plan plan;
+} matcher;
+
+typedef struct {
+    gw_type *type;
+    gw_decoder decoder;
+    gw_query query;
+    gw_span span;
+    int64_t known_ms;
+    matcher own;                       /* Its plan has the probe. */
+    matcher *helpers[GW_MOST_THREADS]; /* Of the lanes but the first. */
+    gw_lens output;                    /* Follows the schema, while the matchers keep theirs. */
     gw_stride stride;
+    /* One of these three takes the versions. */
     gw_feature_fn visit;
+    gw_cells_fn *visit_block;
+    gw_update_sink sink;
     void *ctx;
-    gw_update_sink sink; /* In place of `visit`. */
-    size_t left;         /* 0 once the caller has had enough. */
+    size_t left; /* 0 once the caller has had enough. */
     gw_basis *basis;
-    bool is_corrected;
 } listing;
+
+static gw_status open_matcher(const listing *job, matcher *self, const gw_schema *source,
+                              gw_error *err)
+{
+    self->lens.type = job->type;
+    const gw_status status = gw_lens_focus(&self->lens, source, err);
+    self->scope =
+        (gw_scope){.schema = self->lens.schema, .oldest_ms = INT64_MIN, .of_versions = true};
+    return status == GW_OK ? gw_plan_open(&self->plan, &self->scope, &job->query, err) : status;
+}
+
+static void close_matcher(matcher *self)
+{
+    gw_plan_close(&self->plan);
+    gw_lens_free(&self->lens);
+}
+
+static gw_status choose_matches(gw_lane *lane, gw_error *err)
+{
+    listing *job = lane->scan->ctx;
+    matcher *self = lane->index ? job->helpers[lane->index] : &job->own;
+    gw_status status = GW_OK;
+    if (!self) {
+        if (!(self = job->helpers[lane->index] = calloc(1, sizeof *self)))
+            return gw_fail_memory(err);
+        status = open_matcher(job, self, job->own.lens.source, err);
+    }
+    gw_cells cells = {lane->block, lane->decoder.schema, NULL};
+    if (status == GW_OK)
+        status = gw_lens_sift(&self->lens, &cells, lane->summary->flags & GW_HAS_LABELS, err);
+    if (status == GW_OK) status = gw_plan_sift(&self->plan, &cells, err);
+    if (status != GW_OK || !job->visit_block ||
+        !gw_block_any_chosen(lane->block, 0, lane->block->rows))
+        return status;
+    return job->visit_block(&cells, lane->index, job->ctx, err);
+}
 
 static gw_status take(const gw_update *updates, size_t count, void *ctx, gw_error *err)
 {
     listing *job = ctx;
-    gw_status status = gw_lens_pass(&job->lens, &updates, count, err);
+    gw_status status = gw_lens_focus(&job->output, job->decoder.schema, err);
+    if (status == GW_OK) status = gw_lens_pass(&job->output, &updates, count, err);
     if (status == GW_OK && job->sink.take)
         return job->sink.take(updates, count, job->sink.ctx, err);
     for (const gw_update *update = updates;
@@ -37,28 +86,14 @@ static gw_status take(const gw_update *updates, size_t count, void *ctx, gw_erro
         if (gw_stride_ends(&job->stride)) status = gw_task_check(err);
         if (status != GW_OK || gw_update_is_hidden(update)) continue;
         /* Entries keep a NUL after each id. */
-        gw_feature feature = {.schema = job->scope.schema,
-                              .id = (const char *)update->key.data,
-                              .packed = update->packed.data,
-                              .time_ms = update->time_ms,
-                              .log_time_ms = update->place.log_time_ms,
-                              .distance_m = NAN};
-        bool matches = false;
-        status = gw_plan_test(&job->plan, &feature, &matches, err);
-        if (status == GW_OK && matches)
-            job->left = job->visit(&feature, job->ctx) ? job->left - 1 : 0;
+        const gw_feature feature = {.schema = job->output.schema,
+                                    .id = (const char *)update->key.data,
+                                    .packed = update->packed.data,
+                                    .time_ms = update->time_ms,
+                                    .log_time_ms = update->place.log_time_ms,
+                                    .distance_m = NAN};
+        job->left = job->visit(&feature, job->ctx) ? job->left - 1 : 0;
     }
-    return status;
-}
-
-static gw_status make_plan(listing *job, gw_error *err)
-{
-    gw_plan_close(&job->plan);
-    gw_status status = gw_lens_focus(&job->lens, job->decoder.schema, err);
-    if (status != GW_OK) return status;
-    job->scope =
-        (gw_scope){.schema = job->lens.schema, .oldest_ms = INT64_MIN, .of_versions = true};
-    status = gw_plan_open(&job->plan, &job->scope, &job->query, err);
     return status;
 }
 
@@ -73,79 +108,145 @@ static gw_status check_held(gw_type *type, const gw_tally *tally, const gw_span 
     return gw_tally_check_held(tally, name, span->from_ms, span->to_ms, err);
 }
 
-static gw_status list(gw_type *type, listing *job, gw_span span, gw_error *err)
+static gw_status rest_on(listing *job, const gw_tally *tally, gw_error *err)
 {
-    gw_window window = {0};
+    gw_type *source = job->type->source;
+    gw_basis_include(job->basis, gw_span_basis(source, tally, job->span.from_ms, job->span.to_ms));
+    return check_held(source, tally, &job->span, err);
+}
+
+static gw_status list_in_order(listing *job, gw_error *err)
+{
+    gw_window window = {.breadth = job->left < SIZE_MAX ? GW_NARROW_WINDOW : 0};
     gw_entries *entries = &window.entries;
-    const int64_t known_ms = gw_filter_known_at(job->query.filter);
-    span.known_ms = &known_ms;
-    span.is_corrected = job->is_corrected;
-    gw_status status = make_plan(job, err);
+    gw_status status = GW_OK;
     for (int64_t earliest_ms = GW_TIME_MIN; status == GW_OK && job->left;
          earliest_ms = gw_tally_earliest(&window.tally)) {
-        status = gw_window_read(&window, &type->history, &job->decoder, &span, err);
+        status =
+            gw_window_read(&window, &job->type->source->history, &job->decoder, &job->span, err);
         /* At first, and again if pruning may have overtaken a slow caller. */
-        if (status == GW_OK && gw_tally_earliest(&window.tally) != earliest_ms) {
-            status = check_held(type, &window.tally, &span, err);
-            gw_basis_include(job->basis,
-                             gw_span_basis(type, &window.tally, span.from_ms, span.to_ms));
-        }
-        if (status == GW_OK && job->decoder.schema != job->lens.source)
-            status = make_plan(job, err);
+        if (status == GW_OK && gw_tally_earliest(&window.tally) != earliest_ms)
+            status = rest_on(job, &window.tally, err);
         if (status == GW_OK)
             status = gw_entries_emit(entries, entries->all, entries->count, &job->decoder,
                                      (gw_update_sink){take, job}, err);
-        if (window.until_ms == span.to_ms) break;
-        span.from_ms = window.until_ms + 1;
+        if (window.until_ms == job->span.to_ms) break;
+        job->span.from_ms = window.until_ms + 1;
     }
     gw_window_free(&window);
     return status;
 }
 
-static gw_status run(gw_type *type, listing *job, gw_span span, gw_error *err)
+static gw_status list_blocks(listing *job, gw_error *err)
+{
+    const gw_history *history = &job->type->source->history;
+    gw_db *db = NULL;
+    gw_tally tally = {0};
+    gw_status status = gw_history_begin(history, &db, err);
+    if (status == GW_OK) status = gw_marks_tally(db, &job->decoder, &tally, err);
+    if (status == GW_OK) status = check_held(job->type->source, &tally, &job->span, err);
+    if (status == GW_OK)
+        status =
+            gw_span_scan(db, &job->decoder, &job->span, &tally, NULL, (gw_update_sink){0}, err);
+    status = gw_history_end(history, db, status, err);
+    if (status == GW_OK) status = rest_on(job, &tally, err);
+    gw_tally_free(&tally);
+    return status;
+}
+
+static gw_status run(listing *job, gw_error *err)
 {
     gw_catch_up caught;
-    gw_status status = gw_type_catch_up(type, span.to_ms, &caught, err);
+    gw_status status = gw_type_catch_up(job->type, job->span.to_ms, &caught, err);
     if (status != GW_OK) return status;
-    *job->basis = gw_type_basis(type);
+    *job->basis = gw_type_basis(job->type);
     gw_basis_include(job->basis, caught.basis);
-    job->decoder = gw_type_decoder(type->source, true);
-    job->lens.type = type;
-    status = list(type->source, job, span, err);
-    gw_plan_close(&job->plan);
-    gw_lens_free(&job->lens);
+    job->decoder = gw_type_decoder(job->type->source, true);
+    job->output.type = job->type;
+    job->known_ms = gw_filter_known_at(job->query.filter);
+    job->span.known_ms = &job->known_ms;
+    job->span.probe = &job->own.plan.probe;
+    job->span.visit = job->sink.take ? NULL : choose_matches;
+    job->span.ctx = job;
+    status = open_matcher(job, &job->own, job->decoder.schema, err);
+    if (status == GW_OK)
+        status = job->visit_block ? list_blocks(job, err) : list_in_order(job, err);
+    close_matcher(&job->own);
+    for (size_t i = 0; i < GW_MOST_THREADS; i++) {
+        if (job->helpers[i]) close_matcher(job->helpers[i]);
+        free(job->helpers[i]);
+    }
+    gw_lens_free(&job->output);
     return status;
 }
 
 gw_status gw_type_versions(gw_type *type, gw_update_sink sink, gw_error *err)
 {
-    listing job = {.sink = sink, .left = SIZE_MAX, .basis = &(gw_basis){0}};
-    return run(type, &job, (gw_span){INT64_MIN, INT64_MAX, .probe = &job.plan.probe}, err);
+    return run(&(listing){type, .span = {.from_ms = INT64_MIN, .to_ms = INT64_MAX}, .sink = sink,
+                          .left = SIZE_MAX, .basis = &(gw_basis){0}},
+               err);
+}
+
+static gw_status answer(listing *job, const gw_history_query *query, gw_error *err)
+{
+    static const gw_history_query everything;
+    if (!query) query = &everything;
+    gw_basis unasked = {0};
+    job->basis = query->basis ? query->basis : &unasked;
+    job->query =
+        (gw_query){.id = query->id, .box = query->box, .filter = query->filter, .crs = query->crs};
+    job->left = query->limit ? query->limit : SIZE_MAX;
+    job->span =
+        (gw_span){query->from_ms ? *query->from_ms : INT64_MIN,
+                  query->to_ms ? *query->to_ms : INT64_MAX, .is_corrected = query->corrected};
+    gw_status status = job->span.from_ms > job->span.to_ms
+                           ? gw_fail(err, GW_ERR_INVALID, "the span ends before it begins")
+                       : query->sort ? gw_fail(err, GW_ERR_INVALID,
+                                               "only groups can be sorted: versions go by time")
+                                     : run(job, err);
+    const gw_notifier *notifier = status == GW_OK ? &job->type->store->notifier : NULL;
+    if (notifier)
+        gw_basis_explain(&unasked, gw_type_schema(job->type)->name, notifier->notice,
+                         notifier->ctx);
+    job->basis = NULL;
+    return status;
 }
 
 gw_status gw_type_history(gw_type *type, const gw_history_query *query, gw_feature_fn visit,
                           void *ctx, gw_error *err)
 {
-    static const gw_history_query everything;
     if (!visit) return gw_fail(err, GW_ERR_INVALID, "history: visit is NULL");
-    if (!query) query = &everything;
-    gw_basis unasked = {0};
-    listing job = {
-        .basis = query->basis ? query->basis : &unasked,
-        .query = {.id = query->id, .box = query->box, .filter = query->filter, .crs = query->crs},
-        .is_corrected = query->corrected,
-        .visit = visit,
-        .ctx = ctx,
-        .left = query->limit ? query->limit : SIZE_MAX};
-    const gw_span span = {query->from_ms ? *query->from_ms : INT64_MIN,
-                          query->to_ms ? *query->to_ms : INT64_MAX, .probe = &job.plan.probe};
-    if (span.from_ms > span.to_ms)
-        return gw_fail(err, GW_ERR_INVALID, "the span ends before it begins");
-    if (query->sort)
-        return gw_fail(err, GW_ERR_INVALID, "only groups can be sorted: versions go by time");
-    const gw_status status = run(type, &job, span, err);
-    const gw_notifier *notifier = status == GW_OK ? &type->store->notifier : NULL;
-    if (notifier)
-        gw_basis_explain(&unasked, gw_type_schema(type)->name, notifier->notice, notifier->ctx);
+    return answer(&(listing){type, .visit = visit, .ctx = ctx}, query, err);
+}
+
+gw_status gw_type_scan(gw_type *type, const gw_history_query *query, gw_cells_fn *visit, void *ctx,
+                       gw_error *err)
+{
+    return answer(&(listing){type, .visit_block = visit, .ctx = ctx}, query, err);
+}
+
+static gw_status count_block(const gw_cells *cells, size_t thread, void *count, gw_error *err)
+{
+    (void)thread, (void)err;
+    *(_Atomic uint64_t *)count += gw_block_count_chosen(cells->block);
+    return GW_OK;
+}
+
+static bool count_feature(const gw_feature *feature, void *count)
+{
+    (void)feature;
+    ++*(_Atomic uint64_t *)count;
+    return true;
+}
+
+gw_status gw_type_count(gw_type *type, const gw_history_query *query, uint64_t *count,
+                        gw_error *err)
+{
+    if (!count) return gw_fail(err, GW_ERR_INVALID, "history: count is NULL");
+    _Atomic uint64_t found = 0;
+    const gw_status status = query && query->limit
+                                 ? gw_type_history(type, query, count_feature, (void *)&found, err)
+                                 : gw_type_scan(type, query, count_block, (void *)&found, err);
+    *count = status == GW_OK ? found : 0;
     return status;
 }

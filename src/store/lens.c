@@ -64,11 +64,16 @@ gw_status gw_lens_focus(gw_lens *lens, const gw_schema *source, gw_error *err)
     return GW_OK;
 }
 
+static bool allows(const gw_lens *lens, gw_text label)
+{
+    return label.size == 0 || gw_label_allows(label, lens->type->store->authorizations);
+}
+
 /* A feature on which the filter fails is not known to match it. */
 static gw_status is_shown(gw_lens *lens, const gw_feature *feature, gw_text label, bool *shown,
                           gw_error *err)
 {
-    *shown = label.size == 0 || gw_label_allows(label, lens->type->store->authorizations);
+    *shown = allows(lens, label);
     if (!*shown || !lens->predicate) return GW_OK;
     const gw_status status = gw_predicate_test(lens->predicate, feature, shown, err);
     *shown &= status == GW_OK;
@@ -115,14 +120,47 @@ bool gw_updates_have_labels(const gw_update *updates, size_t count)
     return false;
 }
 
+/* Another producer may have written them with no word to the catalog. */
+static void note_labels(gw_lens *lens)
+{
+    if (!lens->has_met_labels && gw_type_label_note(lens->type) == GW_LABELS_NONE)
+        gw_type_note_found(lens->type, GW_LABELS_SOME);
+    lens->has_met_labels = true;
+}
+
+static gw_status sift_by_label(gw_lens *lens, gw_block *block, gw_error *err)
+{
+    note_labels(lens);
+    gw_status status = gw_block_read(block, GW_COLUMN_HEAD, err);
+    if (status != GW_OK) return status;
+    const gw_column *heads = &block->columns[GW_COLUMN_HEAD];
+    gw_buffer_clear(&lens->packed);
+    uint8_t *shown = gw_buffer_reserve(&lens->packed, heads->item_count);
+    if (!shown) return gw_fail_memory(err);
+    for (size_t i = 0; status == GW_OK && i < heads->item_count; i++) {
+        gw_text label;
+        status = gw_decode_label(heads->items[i], &label, err);
+        shown[i] = status == GW_OK && allows(lens, label);
+    }
+    for (size_t row = 0; status == GW_OK && row < block->rows; row++)
+        block->chosen[row] &= shown[heads->codes[row] - 1];
+    return status;
+}
+
+gw_status gw_lens_sift(gw_lens *lens, gw_cells *cells, bool has_labels, gw_error *err)
+{
+    gw_status status = has_labels ? sift_by_label(lens, cells->block, err) : GW_OK;
+    if (status == GW_OK && lens->predicate)
+        status = gw_predicate_sift(lens->predicate, cells, true, err);
+    cells->indexes = lens->columns;
+    return status;
+}
+
 gw_status gw_lens_pass(gw_lens *lens, const gw_update **updates, size_t count, gw_error *err)
 {
     const bool is_labelled = gw_updates_have_labels(*updates, count);
     if (!lens->predicate && !lens->columns && !is_labelled) return GW_OK;
-    /* Another producer may have written them with no word to the catalog. */
-    if (is_labelled && !lens->has_met_labels && gw_type_label_note(lens->type) == GW_LABELS_NONE)
-        gw_type_note_found(lens->type, GW_LABELS_SOME);
-    lens->has_met_labels |= is_labelled;
+    if (is_labelled) note_labels(lens);
     gw_update *passed = memcpy(lens->passed, *updates, count * sizeof *passed);
     *updates = passed;
     gw_buffer_clear(&lens->packed);

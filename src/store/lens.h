@@ -27,6 +27,10 @@ gw_status gw_lens_focus(gw_lens *lens, const gw_schema *source, gw_error *err);
  * see keeps only its id, time and place: see gw_update_is_hidden. */
 gw_status gw_lens_pass(gw_lens *lens, const gw_update **updates, size_t count, gw_error *err);
 
+/* Leaves chosen only the rows of a block that the reader may see, and has `cells`, which number the
+ * attributes as they are stored, number them as the reader does. */
+gw_status gw_lens_sift(gw_lens *lens, gw_cells *cells, bool has_labels, gw_error *err);
+
 void gw_lens_free(gw_lens *lens);
 
 bool gw_updates_have_labels(const gw_update *updates, size_t count);

@@ -1,11 +1,22 @@
-/* A type's history as updates, for code that must also know of what a reader cannot see. */
+/* A type's history in the forms that only the library's own code takes. */
 #ifndef GW_STORE_VERSIONS_H
 #define GW_STORE_VERSIONS_H
 
+#include "column/cells.h"
 #include "store/store.h"
+
+#include <geowake/history.h>
 
 /* Gives every change that the history holds, in order of time and through the type's lens, hidden
  * ones included. */
 gw_status gw_type_versions(gw_type *type, gw_update_sink sink, gw_error *err);
+
+/* Takes a block whose chosen rows match. Calls with one `thread`, which is below GW_MOST_THREADS,
+ * never overlap. */
+typedef gw_status gw_cells_fn(const gw_cells *cells, size_t thread, void *ctx, gw_error *err);
+
+/* As gw_type_history, but on several threads, in no order and with no limit. */
+gw_status gw_type_scan(gw_type *type, const gw_history_query *query, gw_cells_fn *visit, void *ctx,
+                       gw_error *err);
 
 #endif

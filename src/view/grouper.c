@@ -1,15 +1,12 @@
 /* Grouping by hash. Each group ends as a stored feature, which is then sorted like any other. */
-#include "view/grouper.h"
-
 #include "aggregate/grid.h"
-#include "aggregate/total.h"
 #include "base/arena.h"
+#include "base/clock.h"
 #include "base/task.h"
-#include "base/text_set.h"
 #include "feature/packed.h"
 #include "feature/schema.h"
 #include "geo/transform.h"
-#include "wire/update.h"
+#include "view/grouper_parts.h"
 
 #include <stdlib.h>
 
@@ -17,16 +14,6 @@ struct gw_groups {
     gw_schema *schema;
     gw_arena *arena; /* Holds the rows' features. */
     gw_sorter sorter;
-};
-
-struct gw_grouper {
-    gw_grouper_options options;
-    gw_group_plan plan;
-    gw_groups *result;
-    gw_arena *arena, *scratch;
-    gw_buffer key;
-    gw_text_set keys; /* By group: the first columns of its row. */
-    gw_buffer totals; /* By group: a pointer to one total for each measure. */
 };
 
 static size_t group_count(const gw_grouper *self)
@@ -39,8 +26,7 @@ static gw_total *totals_of(const gw_grouper *self, size_t group)
     return ((gw_total **)self->totals.data)[group];
 }
 
-/* Those of the grouper's `key`, whose group is made if it is new. NULL if memory has run out. */
-static gw_total *find_totals(gw_grouper *self)
+gw_total *gw_grouper_find_totals(gw_grouper *self)
 {
     const uint32_t group =
         self->key.failed ? GW_NO_NUMBER : gw_text_set_add(&self->keys, gw_buffer_text(&self->key));
@@ -65,13 +51,13 @@ static gw_value value_of(const gw_feature *feature, int index)
 static gw_status add_to_group(gw_grouper *self, const gw_feature *feature, int64_t rank,
                               gw_error *err)
 {
-    gw_total *totals = find_totals(self);
+    gw_total *totals = gw_grouper_find_totals(self);
     bool is_added = totals != NULL;
     for (size_t i = 0; is_added && i < self->plan.measure_count; i++) {
         const gw_measure *measure = &self->plan.measures[i];
         const gw_value value = value_of(feature, measure->source.index);
-        is_added =
-            gw_total_add(&totals[i], measure->function, &value, (gw_turn){feature->time_ms, rank});
+        is_added = gw_total_add(&totals[i], measure->function, &value,
+                                (gw_turn){feature->time_ms, rank, 0});
     }
     return is_added ? GW_OK : gw_fail_memory(err);
 }
@@ -106,40 +92,86 @@ static gw_status add_to_zones(gw_grouper *self, const gw_feature *feature, gw_po
     return status;
 }
 
-static gw_status add_to_cell(gw_grouper *self, const gw_feature *feature, gw_point position,
-                             int64_t rank, gw_error *err)
+gw_status gw_grouper_find_cell(const gw_grouper *self, gw_point position, int64_t cell[2],
+                               gw_error *err)
 {
     const gw_group_plan *plan = &self->plan;
     const gw_status status = gw_transform_point(&plan->schema->crs, &plan->crs, &position, err);
     if (status != GW_OK) return status;
-    const gw_point cell = gw_grid_cell(position, plan->grid, &plan->crs);
-    if (fmax(fabs(cell.x), fabs(cell.y)) >= 0x1p53)
+    const gw_point found = gw_grid_cell(position, plan->grid, &plan->crs);
+    if (fmax(fabs(found.x), fabs(found.y)) >= 0x1p53)
         return gw_fail(err, GW_ERR_INVALID, "grid: the cells are too small for these coordinates");
-    gw_put_value(&self->key, &(gw_value){GW_LONG, .integer = (int64_t)cell.x});
-    gw_put_value(&self->key, &(gw_value){GW_LONG, .integer = (int64_t)cell.y});
-    return add_to_group(self, feature, rank, err);
+    cell[0] = (int64_t)found.x;
+    cell[1] = (int64_t)found.y;
+    return GW_OK;
 }
 
-gw_status gw_grouper_add(gw_grouper *self, const gw_feature *feature, int64_t rank, gw_error *err)
+void gw_grouper_put_cell(gw_grouper *self, const int64_t cell[2])
+{
+    gw_put_value(&self->key, &(gw_value){GW_LONG, .integer = cell[0]});
+    gw_put_value(&self->key, &(gw_value){GW_LONG, .integer = cell[1]});
+}
+
+void gw_grouper_begin_key(gw_grouper *self, int64_t time_ms, gw_value *by)
 {
     gw_group_plan *plan = &self->plan;
     self->key.size = 0;
     if (plan->buckets.length_ms) {
-        const gw_bucket bucket = gw_bucket_of(&plan->buckets, feature->time_ms);
+        const gw_bucket bucket = gw_bucket_of(&plan->buckets, time_ms);
         put_time(&self->key, bucket.start_ms);
         put_time(&self->key, bucket.end_ms);
     }
-    for (size_t i = 0; i < plan->by_count; i++) {
-        gw_value value = value_of(feature, plan->by[i].index);
-        if (value.kind == GW_FLOAT || value.kind == GW_DOUBLE)
-            value.real = isnan(value.real) ? (double)NAN : value.real + 0.0; /* One NaN, one 0. */
-        gw_put_value(&self->key, &value);
+    for (gw_value *value = by; value < by + plan->by_count; value++) {
+        if (value->kind == GW_FLOAT || value->kind == GW_DOUBLE)
+            value->real =
+                isnan(value->real) ? (double)NAN : value->real + 0.0; /* One NaN, one 0. */
+        gw_put_value(&self->key, value);
     }
+}
+
+gw_status gw_grouper_add(gw_grouper *self, const gw_feature *feature, int64_t rank, gw_error *err)
+{
+    const gw_group_plan *plan = &self->plan;
+    gw_value by[GW_MAX_KEYS];
+    for (size_t i = 0; i < plan->by_count; i++)
+        by[i] = value_of(feature, plan->by[i].index);
+    gw_grouper_begin_key(self, feature->time_ms, by);
     if (plan->grid == 0 && !plan->has_zones) return add_to_group(self, feature, rank, err);
     const gw_value shape = gw_feature_geometry(feature);
     gw_point position = {0};
     if (shape.kind != GW_GEOMETRY || !gw_grid_position(&shape.geometry, &position)) return GW_OK;
-    return (plan->has_zones ? add_to_zones : add_to_cell)(self, feature, position, rank, err);
+    if (plan->has_zones) return add_to_zones(self, feature, position, rank, err);
+    int64_t cell[2];
+    const gw_status status = gw_grouper_find_cell(self, position, cell, err);
+    if (status != GW_OK) return status;
+    gw_grouper_put_cell(self, cell);
+    return add_to_group(self, feature, rank, err);
+}
+
+/* A total that is still at its start takes the other's memory. */
+gw_status gw_grouper_merge(gw_grouper *self, gw_grouper *other, gw_error *err)
+{
+    gw_status status = GW_OK;
+    for (uint32_t group = 0; status == GW_OK && group < group_count(other); group++) {
+        const gw_text key = gw_text_set_get(&other->keys, group);
+        self->key.size = 0;
+        gw_buffer_add(&self->key, key.data, key.size);
+        gw_total *totals = gw_grouper_find_totals(self), *more = totals_of(other, group);
+        bool is_added = totals != NULL;
+        for (size_t i = 0; is_added && i < self->plan.measure_count; i++) {
+            if (totals[i].count > 0) {
+                is_added = gw_total_merge(&totals[i], self->plan.measures[i].function, &more[i]);
+                continue;
+            }
+            const gw_total start = totals[i];
+            totals[i] = more[i];
+            more[i] = start;
+        }
+        status = !is_added                   ? gw_fail_memory(err)
+                 : group % GW_LONGEST_STRIDE ? GW_OK
+                                             : gw_task_check(err);
+    }
+    return status;
 }
 
 /* Into `values`, which borrow from the group and `scratch`. */
@@ -215,7 +247,8 @@ static gw_status widen_sums(gw_grouper *self, gw_error *err)
 gw_status gw_grouper_finish(gw_grouper *self, gw_groups **groups, gw_error *err)
 {
     /* As in SQL, the one group of an ungrouped query is there even if nothing matches. */
-    if (gw_group_plan_keys(&self->plan) == 0 && !find_totals(self)) return gw_fail_memory(err);
+    if (gw_group_plan_keys(&self->plan) == 0 && !gw_grouper_find_totals(self))
+        return gw_fail_memory(err);
     gw_status status = widen_sums(self, err);
     gw_buffer packed = {0};
     for (uint32_t i = 0; status == GW_OK && i < group_count(self); i++)
@@ -260,6 +293,7 @@ void gw_grouper_free(gw_grouper *self)
     gw_text_set_free(&self->keys);
     gw_buffer_free(&self->key);
     gw_buffer_free(&self->totals);
+    gw_buffer_free(&self->work);
     gw_arena_free(self->arena);
     gw_arena_free(self->scratch);
     free(self);

@@ -1,7 +1,8 @@
-/* Makes groups of features that come one at a time, from a state or from the history. */
+/* Makes groups of features from a state or from the history. */
 #ifndef GW_VIEW_GROUPER_H
 #define GW_VIEW_GROUPER_H
 
+#include "column/cells.h"
 #include "view/group_plan.h"
 
 typedef struct gw_grouper gw_grouper;
@@ -28,6 +29,12 @@ void gw_grouper_free(gw_grouper *self);
 
 /* `rank` orders features of one time, for `first` and `last`. Among equals, arrival does. */
 gw_status gw_grouper_add(gw_grouper *self, const gw_feature *feature, int64_t rank, gw_error *err);
+
+/* Adds the chosen rows of a block of the history. Not for a grouping with zones. */
+gw_status gw_grouper_add_block(gw_grouper *self, const gw_cells *cells, gw_error *err);
+
+/* Adds the groups of another with the same options, which can then only be freed. */
+gw_status gw_grouper_merge(gw_grouper *self, gw_grouper *other, gw_error *err);
 
 gw_status gw_grouper_finish(gw_grouper *self, gw_groups **groups, gw_error *err);
 

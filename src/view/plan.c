@@ -155,6 +155,42 @@ gw_status gw_plan_test(const gw_plan *plan, gw_feature *feature, bool *matches, 
     return test(plan, &(gw_sink){0}, false, feature, matches, err);
 }
 
+static gw_status sift_by_id(const gw_plan *plan, gw_block *block, gw_error *err)
+{
+    const gw_status status = gw_block_read(block, GW_COLUMN_IDS, err);
+    const gw_runs runs = block->context.runs;
+    for (size_t run = 0; status == GW_OK && run < runs.count; run++)
+        if (!gw_text_equals(gw_block_id(block, run), plan->id))
+            memset(block->chosen + runs.starts[run], 0, runs.starts[run + 1] - runs.starts[run]);
+    return status;
+}
+
+static gw_status sift_by_box(const gw_plan *plan, const gw_cells *cells, gw_error *err)
+{
+    const int index = plan->scope->schema->geometry_index;
+    uint8_t *chosen = cells->block->chosen;
+    gw_status status = gw_cells_read(cells, index, err);
+    for (size_t row = 0; status == GW_OK && row < cells->block->rows; row++) {
+        if (!chosen[row]) continue;
+        gw_value shape;
+        bool matches = plan->query.box_takes_null;
+        status = gw_cells_value(cells, index, row, &shape, err);
+        if (status == GW_OK && shape.kind == GW_GEOMETRY)
+            status = gw_shape_test(plan->box, GW_INTERSECTS, &shape.geometry, &matches, err);
+        chosen[row] = matches;
+    }
+    return status;
+}
+
+gw_status gw_plan_sift(const gw_plan *plan, const gw_cells *cells, gw_error *err)
+{
+    gw_status status = plan->query.id ? sift_by_id(plan, cells->block, err) : GW_OK;
+    if (status == GW_OK && plan->box) status = sift_by_box(plan, cells, err);
+    if (status == GW_OK && plan->predicate)
+        status = gw_predicate_sift(plan->predicate, cells, false, err);
+    return status;
+}
+
 gw_status gw_plan_scan(const gw_plan *plan, const gw_selection *selection, size_t first,
                        gw_sink *sink, gw_error *err)
 {

@@ -30,6 +30,9 @@ void gw_plan_close(gw_plan *plan);
 /* Whether one feature matches. It is not given its distance. */
 gw_status gw_plan_test(const gw_plan *plan, gw_feature *feature, bool *matches, gw_error *err);
 
+/* The same for the chosen rows of a block, with a query that has no distance. */
+gw_status gw_plan_sift(const gw_plan *plan, const gw_cells *cells, gw_error *err);
+
 /* Takes the matches of a scan. */
 typedef struct gw_sink {
     /* `feature` has its distance if the scan measures. A failure ends the scan. */

@@ -210,6 +210,12 @@ static gw_status decode_head(gw_bytes value, int64_t *second, gw_text *label, gw
     return GW_OK;
 }
 
+gw_status gw_decode_label(gw_bytes head, gw_text *label, gw_error *err)
+{
+    *label = (gw_text){0};
+    return decode_head(head, &(int64_t){0}, label, &(gw_bytes){0}, err);
+}
+
 static bool decode_integer(gw_bytes bytes, int64_t *integer)
 {
     if (bytes.size == 0) return false;

@@ -97,6 +97,9 @@ gw_status gw_decoder_reach(gw_decoder *decoder, int64_t revision, gw_error *err)
 /* A record that cannot be decoded is no failure: it gives GW_UPDATE_REJECTED. */
 gw_status gw_decode(gw_decoder *decoder, const gw_record *record, gw_update *update, gw_error *err);
 
+/* From the start of a change's value. It is empty if there is none. */
+gw_status gw_decode_label(gw_bytes head, gw_text *label, gw_error *err);
+
 /* Gathers updates for a sink. Flush it before the bytes that they borrow go away. */
 typedef struct {
     gw_update_sink sink;

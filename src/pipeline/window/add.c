@@ -215,7 +215,8 @@ static bool add_to_pane(entry *e)
             const gw_aggregate_function function = plan->aggregates[j].function;
             gw_total *total = &group->totals[j];
             const size_t before = gw_total_bytes(total, function);
-            if (!gw_total_add(total, function, &e->window->inputs[j], (gw_turn){e->fix.time_ms, 0}))
+            if (!gw_total_add(total, function, &e->window->inputs[j],
+                              (gw_turn){.time_ms = e->fix.time_ms}))
                 return false;
             pane->bytes += gw_total_bytes(total, function) - before;
         }

@@ -5,6 +5,7 @@
 
 #include <ftw.h>
 #include <pthread.h>
+#include <signal.h>
 #include <sqlite3.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -260,6 +261,23 @@ void use_test_disk(disk_options chosen)
     vfs.xOpen = open_file;
     vfs.xDelete = delete_file;
     sqlite3_vfs_register(&vfs, 1);
+}
+
+static _Atomic int steps_left;
+
+static void die_in_time(disk_activity now)
+{
+    (void)now;
+    const int left = atomic_fetch_sub(&steps_left, 3);
+    if (left >= 3) return;
+    if (left > 0) cut_power(left == 1 ? 0 : 0.5, 1);
+    raise(SIGKILL);
+}
+
+void die_at_step(int number)
+{
+    steps_left = number;
+    use_test_disk((disk_options){die_in_time, .can_lose_power = true});
 }
 
 void leave_room(int64_t writes)

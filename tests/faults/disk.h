@@ -33,6 +33,10 @@ void fail_syncs(bool failing);
  * Every later write blocks, so the caller must die next. */
 void cut_power(double surviving_share, uint64_t seed);
 
+/* Uses the test disk, and dies at its step `number / 3`: by a kill, or by a power cut that keeps
+ * none or half of what is unsynced. */
+void die_at_step(int number);
+
 /* After that death, puts those files in place. */
 void restore_power(const char *directory);
 

@@ -74,21 +74,9 @@ static void write_and_die(int unused)
     raise(SIGKILL);
 }
 
-static int steps_left;
-
-/* An even step has a power cut, and an odd one a kill. */
-static void die_in_time(disk_activity activity)
-{
-    (void)activity;
-    if ((steps_left -= 2) >= 0) return;
-    if (steps_left == -2) cut_power(getpid() % 2 * 0.5, 1);
-    raise(SIGKILL);
-}
-
 static void open_until(int step)
 {
-    steps_left = step;
-    use_test_disk((disk_options){die_in_time, .can_lose_power = true});
+    die_at_step(step);
     gw_db *db = NULL;
     CHILD_OK(open_file(&db, 60000));
 }

@@ -1,5 +1,7 @@
 #include "faults/boats.h"
 
+#include "faults/disk.h"
+
 #include "feature/value_text.h"
 
 enum { LATE_TICK = 7 };
@@ -79,6 +81,7 @@ const char *ask(int tick, question what)
 /* Some changes come late, and the last stage is still in segments. */
 void start_boats(void)
 {
+    use_test_disk((disk_options){0});
     use_new_store(false);
     store = open_store(NULL);
     const gw_type_options options = {.name = "boats",

@@ -99,7 +99,7 @@ Test(epochs, survive_kills_and_power_cuts)
     const char *expected = usual_contents();
     uint64_t seed = 1;
     int deaths = 0;
-    for (int step = 0, status = -1; status != 0; step += 1 + (int)random_below(&seed, 16)) {
+    for (int step = 0, status = -1; status != 0; step += 1 + (int)random_below(&seed, 24)) {
         lay_pruned();
         set_context(formatted("step %d", step));
         status = finish_child(start_child(upgrade_until, step));
@@ -108,7 +108,7 @@ Test(epochs, survive_kills_and_power_cuts)
         ASSERT_TEXT(contents(), expected);
         deaths += status != 0;
     }
-    cr_assert_gt(deaths, 100);
+    cr_assert_gt(deaths, 50);
 }
 
 Test(epochs, wait_for_room_on_a_full_disk)

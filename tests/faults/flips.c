@@ -1,6 +1,5 @@
 /* A bit flips anywhere in a history's file. */
 #include "faults/boats.h"
-#include "faults/disk.h"
 #include "faults/files.h"
 
 #include "store/store.h"
@@ -28,7 +27,6 @@ static bool is_unused(gw_text file, size_t page)
 
 Test(flips, give_no_other_answer_and_verification_finds_them, .fini = close_boats)
 {
-    use_test_disk((disk_options){0});
     start_boats();
     const char *path = formatted("%s", boats->path);
     close_boats();

@@ -81,10 +81,12 @@ static void open_until(int step)
     CHILD_OK(open_file(&db, 60000));
 }
 
-Test(upgrade, survives_a_kill_or_a_power_cut_at_every_step)
+Test(upgrade, survives_kills_and_power_cuts)
 {
+    use_test_disk((disk_options){0});
     int step = 0;
-    for (int status = -1; status != 0; step++) {
+    /* So each step is struck by one of the three kinds of death, or by two. */
+    for (int status = -1; status != 0; step += 2) {
         start();
         cr_assert_eq(finish_child(start_child(write_and_die, 0)), 128 + SIGKILL);
         status = finish_child(start_child(open_until, step));

@@ -83,7 +83,7 @@ CREATE TABLE corrections (
 ) WITHOUT ROWID;
 
 -- Every indexed record that is no change. kind: 1 delete, 2 clear, 3 records lost, 4 records
--- compacted, 5 undecodable.
+-- compacted, 5 undecodable, 7 erasure.
 CREATE TABLE marks (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     kind INTEGER NOT NULL,

@@ -11,7 +11,7 @@
 typedef struct gw_view gw_view;
 
 typedef enum {
-    GW_REMOVED_BY_DELETE,
+    GW_REMOVED_BY_DELETE, /**< Or its current version was erased. */
     GW_REMOVED_BY_CLEAR,
     GW_REMOVED_BY_FILTER, /**< It changed, and a filter or its label now hides it. */
     GW_REMOVED_BY_GAP     /**< The log lost records that this view had not read. */

@@ -1,4 +1,5 @@
-/** Writing changes, deletes and clears. A write is done only once a flush or close succeeds. */
+/** Writing changes, deletes, clears and erasures. A write is done only once a flush or close
+ * succeeds. */
 #ifndef GEOWAKE_WRITER_H
 #define GEOWAKE_WRITER_H
 
@@ -41,6 +42,16 @@ GW_API gw_status gw_writer_delete(gw_writer *writer, const char *id, gw_error *e
 /** Removes every feature written before it. The past stays. Safe to repeat. GW_ERR_DENIED, and
  *  nothing is removed, if the writer cannot see the label of one of them. */
 GW_API gw_status gw_writer_clear(gw_writer *writer, gw_error *err);
+
+/** Removes for good the versions of these ids that have a time from `from_ms` to `to_ms`, both
+ *  included; NULL leaves that end open. They leave every view and every history, at every log time.
+ *  Versions written later stay. When it succeeds, this machine's history and its stopped jobs no
+ *  longer hold them. Safe to repeat, which also finishes one that has failed.
+ *
+ *  Nothing is erased after GW_ERR_DENIED, for a version whose label the store does not satisfy, or
+ *  GW_ERR_INVALID, as for a layer or a GeoMesa topic. */
+GW_API gw_status gw_type_erase(gw_type *type, const char *const *ids, size_t count,
+                               const int64_t *from_ms, const int64_t *to_ms, gw_error *err);
 
 /** Waits until the log has acknowledged or failed every record taken. */
 GW_API gw_status gw_writer_flush(gw_writer *writer, gw_error *err);

@@ -12,7 +12,7 @@ typedef PyObject *native_fn(PyObject *module, PyObject *arguments);
 
 native_fn native_open_store, native_take_notices, native_type_names, native_open_type;
 native_fn native_create_type, native_describe, native_drop;
-native_fn native_write, native_remove;
+native_fn native_write, native_remove, native_erase;
 native_fn native_open_view, native_sync, native_ask, native_options, native_rows, native_export;
 native_fn native_listen, native_follow, native_basis;
 

@@ -1,4 +1,4 @@
-/* Changes, deletes and clears. */
+/* Changes, deletes, clears and erasures. */
 #include "native.h"
 
 typedef struct {
@@ -63,5 +63,30 @@ PyObject *native_remove(PyObject *module, PyObject *arguments)
     native_call call = native_begin(NULL);
     const gw_status status = remove_features(type, ids, (size_t)size, &err);
     native_end(&call);
+    return status == GW_OK ? Py_NewRef(Py_None) : native_raise(&err);
+}
+
+PyObject *native_erase(PyObject *module, PyObject *arguments)
+{
+    (void)module;
+    PyObject *handle;
+    const char *joined; /* As for remove_features. */
+    Py_ssize_t size;
+    native_time from, to;
+    if (!PyArg_ParseTuple(arguments, "Os#O&O&", &handle, &joined, &size, native_to_time, &from,
+                          native_to_time, &to))
+        return NULL;
+    gw_type *type = native_object(handle);
+    if (!type) return NULL;
+    const char **ids = (const char **)PyMem_Calloc((size_t)size + 1, sizeof *ids);
+    if (!ids) return PyErr_NoMemory();
+    size_t count = 0;
+    for (const char *id = joined; id < joined + size; id += strlen(id) + 1)
+        ids[count++] = id;
+    gw_error err;
+    native_call call = native_begin(NULL);
+    const gw_status status = gw_type_erase(type, ids, count, from.given, to.given, &err);
+    native_end(&call);
+    PyMem_Free((void *)ids);
     return status == GW_OK ? Py_NewRef(Py_None) : native_raise(&err);
 }

@@ -76,6 +76,19 @@ def stopped_history(count, machine, disk):
     assert_reported(stranger)
 
 
+def erased_records_lie_around_the_fork(machine, disk):
+    begin(machine, disk)
+    machine.ids()
+    machine("erase", "cars", *KEPT[8:], *LOST[:2])
+    yield
+    new = named("new", 30)
+    machine.write(new)
+    assert machine.ids() == machine.versions() == KEPT[:8] + LOST[2:] + new
+    assert_reported(machine, "10 to 27")
+    machine("erase", "cars", KEPT[0], LOST[2], new[0])
+    assert machine.versions() == KEPT[1:8] + LOST[3:] + new[1:]
+
+
 def verify_is_the_first_to_look(machine, disk):
     begin(machine, disk)
     machine.ids()
@@ -418,6 +431,7 @@ def running_connector(count, machine, disk):
 
 REGROWTH = {"less": 5, "exactly": 10, "more": 15}
 STORIES = {
+    "erased": erased_records_lie_around_the_fork,
     "stopped_history_not_regrown": partial(stopped_history, 0),
     **{
         f"{story.__name__}_regrown_{name}": partial(story, count)

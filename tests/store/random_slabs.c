@@ -314,7 +314,7 @@ static void check_pruning(trial *run)
     ASSERT_OK(gw_type_status(run->type, &info, &failure));
     run->held_from_ms = info.log.earliest_ms;
     cr_assert(run->held_from_ms <= cut_ms && !info.log.partial);
-    if (run->order == IN_ORDER) cr_assert(run->held_from_ms > run->start_ms);
+    if (run->order == IN_ORDER && !run->erasures) cr_assert(run->held_from_ms > run->start_ms);
     if (run->held_from_ms == GW_TIME_MIN) return;
     char earliest[GW_TIME_TEXT_SIZE];
     gw_view *view = NULL;

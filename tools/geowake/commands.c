@@ -1,5 +1,8 @@
 #include "geowake/commands.h"
 
+#include <strings.h>
+#include <unistd.h>
+
 typedef struct {
     type_action *act;
     void *ctx;
@@ -40,4 +43,14 @@ static void say_sentence(const char *sentence, void *ctx)
 void say_basis(gw_basis basis, gw_type *type)
 {
     gw_basis_explain(&basis, gw_type_schema(type)->name, say_sentence, NULL);
+}
+
+bool agrees(bool confirmed, const char *question, const char *name)
+{
+    if (confirmed || !isatty(STDIN_FILENO)) return true;
+    fprintf(stderr, question, name);
+    fputs(" This cannot be undone. [y/N] ", stderr);
+    char answer[16];
+    return fgets(answer, sizeof answer, stdin) &&
+           (strcasecmp(answer, "y\n") == 0 || strcasecmp(answer, "yes\n") == 0);
 }

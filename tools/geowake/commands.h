@@ -12,7 +12,7 @@ typedef int command_fn(int argc, char **argv);
 command_fn run_create, run_alter, run_drop;
 command_fn run_types, run_describe, run_status;
 command_fn run_ingest;
-command_fn run_put, run_delete, run_clear;
+command_fn run_put, run_delete, run_clear, run_erase;
 command_fn run_query;
 command_fn run_history, run_track;
 command_fn run_listen;
@@ -27,6 +27,9 @@ int act_on_types(const command_line *line, type_action *act, void *ctx);
 
 /* Says on standard error how an answer about the type may fall short, if it may. */
 void say_basis(gw_basis basis, gw_type *type);
+
+/* Asks a person at a terminal, unless it is `confirmed`. `question` has a %s for `name`. */
+bool agrees(bool confirmed, const char *question, const char *name);
 
 /* Ends a line with what Kafka has lost. */
 void print_loss(const gw_loss *loss);

@@ -2,7 +2,6 @@
 #include "geowake/commands.h"
 
 #include <strings.h>
-#include <unistd.h>
 
 static gw_status read_wire(const char *text, void *target, gw_error *err)
 {
@@ -57,17 +56,6 @@ int run_create(int argc, char **argv)
     if (status == GW_OK) say("Created %s.", wanted.name);
     gw_store_close(store);
     return exit_status(status, &err);
-}
-
-/* Only a person at a terminal is asked. */
-static bool agrees(bool confirmed, const char *question, const char *name)
-{
-    if (confirmed || !isatty(STDIN_FILENO)) return true;
-    fprintf(stderr, question, name);
-    fputs(" This cannot be undone. [y/N] ", stderr);
-    char answer[16];
-    return fgets(answer, sizeof answer, stdin) &&
-           (strcasecmp(answer, "y\n") == 0 || strcasecmp(answer, "yes\n") == 0);
 }
 
 typedef struct {

@@ -15,6 +15,7 @@ static const struct {
     {"put", run_put, "write one feature"},
     {"delete", run_delete, "remove features by id"},
     {"clear", run_clear, "remove every feature; the past stays"},
+    {"erase", run_erase, "remove features' versions from every history, for good"},
     {"query", run_query, "find features, now or at any past time"},
     {"history", run_history, "list every version in a span of time"},
     {"track", run_track, "show where one feature went, and how far"},

@@ -1,4 +1,4 @@
-/* put, delete and clear. */
+/* put, delete, clear and erase. */
 #include "geowake/commands.h"
 
 #include <stdlib.h>
@@ -130,7 +130,8 @@ int run_delete(int argc, char **argv)
                        .arguments = "TYPE ID...",
                        .least = 2,
                        .most = ANY_NUMBER,
-                       .about = "Removes features from now on. Their past stays.",
+                       .about =
+                           "Removes features from now on. Their past stays: erase removes that.",
                        .example = "geowake delete ships 367000140 366999618"};
     const command_line line = parse_command_line(&how, argc, argv);
     return act_on_types(&line, delete_features, line.arguments + 1);
@@ -155,4 +156,56 @@ int run_clear(int argc, char **argv)
                        .example = "geowake clear ships"};
     const command_line line = parse_command_line(&how, argc, argv);
     return act_on_types(&line, clear, NULL);
+}
+
+typedef struct {
+    const char *const *ids;
+    size_t count;
+    optional_integer from, to;
+    bool confirmed;
+} erase_request;
+
+static gw_status erase(gw_type *type, void *ctx, gw_error *err)
+{
+    const erase_request *request = ctx;
+    const char *name = gw_type_schema(type)->name;
+    char from[GW_TIME_TEXT_SIZE], to[GW_TIME_TEXT_SIZE], what[512];
+    snprintf(what, sizeof what, "the versions of %zu id%s of %s%s%s%s%s", request->count,
+             request->count == 1 ? "" : "s", name, request->from.given ? " from " : "",
+             request->from.given ? gw_time_format(request->from.value, from) : "",
+             request->to.given ? " to " : "",
+             request->to.given ? gw_time_format(request->to.value, to) : "");
+    if (!agrees(request->confirmed, "Erase %s from every history?", what))
+        return fail(err, GW_ERR_INVALID, "nothing was erased");
+    const gw_status status = gw_type_erase(type, request->ids, request->count,
+                                           if_given(&request->from), if_given(&request->to), err);
+    if (status == GW_OK)
+        say("Erased %s. Any Kafka topic, backups, derived types and sinks keep their own copies.",
+            what);
+    return status;
+}
+
+int run_erase(int argc, char **argv)
+{
+    erase_request request = {0};
+    const option options[] = {
+        {"from", "TIME", read_time, &request.from, "only versions of this time or later"},
+        {"to", "TIME", read_time, &request.to, "only versions of this time or earlier"},
+        {"yes", NULL, read_flag, &request.confirmed, "do not ask first"},
+        {0}};
+    const usage how = {
+        .command = "geowake erase",
+        .options = options,
+        .arguments = "TYPE ID...",
+        .least = 2,
+        .most = ANY_NUMBER,
+        .about =
+            "Removes features' versions from the present, from every machine's history and from\n"
+            "its files, for good. On a terminal it asks first. Versions written later stay.\n"
+            "Kafka's topic, backups, derived types and sinks keep their own copies.",
+        .example = "geowake erase ships 367000140 --from 2020-06-30 --yes"};
+    const command_line line = parse_command_line(&how, argc, argv);
+    request.ids = (const char *const *)line.arguments + 1;
+    request.count = (size_t)line.count - 1;
+    return act_on_types(&line, erase, &request);
 }

@@ -86,6 +86,14 @@ def each_id(value: Any) -> list[str]:
     return list(dict.fromkeys(map(_id, value if _is_collection(value) else [value])))
 
 
+def joined_ids(value: Any) -> str:
+    """Each ends with a NUL."""
+    each = each_id(value)
+    if any("\0" in id for id in each):
+        raise InvalidError("an id cannot hold a NUL")
+    return "".join(f"{id}\0" for id in each)
+
+
 def time(value: Time | None) -> str | None:
     if isinstance(value, timedelta):
         return f"{value // timedelta(milliseconds=1):+}ms"

@@ -49,6 +49,9 @@ def write(
     label: str | None,
     /,
 ) -> int: ...
+def erase(type: Handle, ids: str, start: str | None, end: str | None, /) -> None:
+    """Each id ends with a NUL."""
+
 def remove(type: Handle, ids: str | None, /) -> None:
     """Each id ends with a NUL. None clears the type."""
 

@@ -13,7 +13,6 @@ from typing_extensions import Self, Unpack
 from . import _calls, _native
 from ._calls import Duration, Ids, T, Time
 from .basis import warn
-from .errors import InvalidError
 from .events import Events
 from .question import HistoryOptions, Kind, QueryOptions, ask
 from .table import Table, stream_of
@@ -165,11 +164,13 @@ class Type:
         self._store.write(self.name, frame, label=label, **roles)
 
     def delete(self, *ids: str | int) -> None:
-        each = _calls.each_id(ids)
-        if any("\0" in id for id in each):
-            raise InvalidError("an id cannot hold a NUL")
-        joined = "".join(f"{id}\0" for id in each)
+        joined = _calls.joined_ids(ids)
         self._call(lambda _, type: _native.remove(type, joined))
+
+    def erase(self, *ids: str | int, start: Time | None = None, end: Time | None = None) -> None:
+        """Removes their versions, or those from `start` to `end`, from every history, for good."""
+        joined, span = _calls.joined_ids(ids), (_calls.time(start), _calls.time(end))
+        self._call(lambda _, type: _native.erase(type, joined, *span))
 
     def clear(self) -> None:
         """Removes every feature. The past stays."""

@@ -45,8 +45,13 @@ static _Noreturn void *keep_writing(void *fleet)
 {
     gw_writer *writer = NULL;
     CHILD_OK(gw_writer_open(fleet, &writer, &failure));
-    for (;; gw_sleep_us(PAUSE_US))
+    for (;; gw_sleep_us(PAUSE_US)) {
         CHILD_OK(write_round(fleet, writer, 0));
+        if (plan->target != MERGING) continue;
+        /* Only small slabs are merged, so the writer must not outrun the indexer. */
+        CHILD_OK(gw_type_status(fleet, &(gw_type_info){0}, &failure));
+        CHILD_OK(tidy(fleet));
+    }
 }
 
 static _Noreturn void *keep_tidying(void *fleet)

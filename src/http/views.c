@@ -477,7 +477,8 @@ void gw_views_tend(gw_views *views, const _Atomic bool *is_stopping)
 {
     const gw_tokens *tokens = views->tokens;
     gw_status status = GW_OK;
-    for (size_t i = 0; status == GW_OK && i < tokens->store_count && !*is_stopping; i++) {
+    const size_t store_count = tokens->count ? tokens->store_count : 1;
+    for (size_t i = 0; status == GW_OK && i < store_count && !*is_stopping; i++) {
         gw_store *store = tokens->count ? tokens->stores[i] : views->store;
         status = gw_store_refresh(store, CATALOG_PATIENCE_MS, NULL);
         if (status == GW_OK)

@@ -216,3 +216,10 @@ def test_health_metrics_and_the_access_log(server):
     server.stop()
     assert f" 127.0.0.1 - GET {ITEMS}/nobody 400 " in server.messages()
     assert "hunter2" not in server.messages()
+
+
+def test_a_server_without_tokens_loads_its_types_unasked(geowake):
+    geowake("create", "boats", "--spec", "*geom:Point")
+    with Server(geowake) as server:
+        wait_until(lambda: server.session.get(f"{server.url}/ready").ok)
+        assert 'geowake_type_loaded{type="boats"} 1' in server.get("/metrics").text

@@ -19,6 +19,8 @@ typedef struct {
     /** If `partial`: NULL for the type that was asked about, or the name of another whose records
      *  are gone, such as its zones. It lasts as long as the store. */
     const char *gone_from;
+    bool thinned;              /**< It touches a span of which only some versions are kept. */
+    int64_t thinned_before_ms; /**< If `thinned`: the span ends at this time. */
 } gw_basis;
 
 /** Gives `notice` one sentence for each way in which an answer about `type_name` may fall short. */

@@ -47,6 +47,7 @@ typedef struct {
     bool attached;            /**< The topic is another's: dropping the type leaves it alone. */
     const char *layer_of;     /**< The name of the type that a layer shows. NULL for other types. */
     const char *layer_filter; /**< NULL if there is none. */
+    int64_t thin_after_ms, keep_every_ms; /**< 0: the past is not thinned. */
 } gw_schema;
 
 /** How to make a type. Zero is the default for every field but `name` and `spec`. */
@@ -59,6 +60,9 @@ typedef struct {
     int64_t retention_ms;
     int partitions; /**< 0: one. */
     gw_wire wire;   /**< GW_WIRE_GEOMESA makes a type that GeoMesa finds in the catalog too. */
+    /** Give both or neither. Of the versions that were written more than `thin_after_ms` ago, each
+     *  feature keeps the last in each interval of `keep_every_ms`. */
+    int64_t thin_after_ms, keep_every_ms;
 } gw_type_options;
 
 /** How to change a type. Zero leaves a thing as it is. */
@@ -66,8 +70,10 @@ typedef struct {
     const char *add;   /**< A spec of attributes to append. Old records read as null there. */
     const char *widen; /**< A spec of attributes with wider types, which hold every old value:
                             Integer to Long or Double, Float to Double, a geometry to Geometry. */
-    const int64_t *expiry_ms;    /**< Points at 0 to remove the expiry. */
-    const int64_t *retention_ms; /**< Points at 0 to keep records for ever. */
+    const int64_t *expiry_ms;     /**< Points at 0 to remove the expiry. */
+    const int64_t *retention_ms;  /**< Points at 0 to keep records for ever. */
+    const int64_t *thin_after_ms; /**< Points at 0 to thin no more. */
+    const int64_t *keep_every_ms;
 } gw_alteration;
 
 /** The index of the attribute called `name`, or -1. */

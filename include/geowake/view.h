@@ -59,6 +59,7 @@ typedef struct {
     int64_t log_time_ms;        /**< Of the newest record; GW_TIME_MIN if there is none. */
     int64_t earliest_ms; /**< Replay is whole from here on; GW_TIME_MIN if nothing is gone. */
     bool partial; /**< Records were lost: features that have not reported since are missing. */
+    int64_t thinned_before_ms; /**< GW_TIME_MIN if no version has been thinned away. */
 } gw_view_info;
 
 /** Returns once the view has caught up with the log as it stood at the call. */

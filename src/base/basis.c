@@ -13,6 +13,9 @@ void gw_basis_include(gw_basis *basis, gw_basis other)
     }
     if (other.stale && (!basis->stale || other.as_of_ms < basis->as_of_ms))
         basis->as_of_ms = other.as_of_ms;
+    if (other.thinned && (!basis->thinned || other.thinned_before_ms > basis->thinned_before_ms))
+        basis->thinned_before_ms = other.thinned_before_ms;
+    basis->thinned |= other.thinned;
     basis->partial |= other.partial;
     basis->stale |= other.stale;
     if (other.partitions) basis->partitions = other.partitions;
@@ -24,6 +27,9 @@ void gw_json_add_basis(gw_buffer *object, const gw_basis *basis)
     if (basis->partial) gw_buffer_add_string(object, ",\"partial\":true");
     if (basis->stale)
         gw_buffer_printf(object, ",\"asOf\":\"%s\"", gw_time_format(basis->as_of_ms, time));
+    if (basis->thinned)
+        gw_buffer_printf(object, ",\"thinnedBefore\":\"%s\"",
+                         gw_time_format(basis->thinned_before_ms, time));
     if (!basis->partitions) return;
     gw_buffer_add_string(object, ",\"partitions\":");
     gw_json_add_string(object, gw_text_of(basis->partitions));
@@ -47,6 +53,10 @@ void gw_basis_explain(const gw_basis *basis, const char *type_name, gw_notice_fn
     if (basis->stale)
         gw_notify(&notifier, "This answer is stale: it may lack what was written to %s after %s.",
                   type_name, gw_time_format(basis->as_of_ms, time));
+    if (basis->thinned)
+        gw_notify(&notifier,
+                  "This answer is thinned: %s has only some of its versions from before %s.",
+                  type_name, gw_time_format(basis->thinned_before_ms, time));
     if (basis->partitions)
         gw_notify(&notifier, "This answer covers only some partitions of %s: %s.", type_name,
                   basis->partitions);

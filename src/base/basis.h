@@ -8,7 +8,7 @@
 
 static inline bool gw_basis_is_whole(const gw_basis *basis)
 {
-    return !basis->partial && !basis->stale && !basis->partitions;
+    return !basis->partial && !basis->stale && !basis->partitions && !basis->thinned;
 }
 
 /* In kind: the times do not count. */
@@ -20,7 +20,7 @@ static inline bool gw_basis_differs(const gw_basis *a, const gw_basis *b)
 /* For an answer that rests on both. */
 void gw_basis_include(gw_basis *basis, gw_basis other);
 
-/* Appends `partial`, `asOf` and `partitions` where they apply, each after a comma. */
+/* Appends a member for each way in which it falls short, each after a comma. */
 void gw_json_add_basis(gw_buffer *object, const gw_basis *basis);
 
 /* An object of those members, after `whole`. */

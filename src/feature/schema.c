@@ -66,6 +66,25 @@ static bool is_printable(const char *name)
     return *name && strlen(name) <= GW_MAX_NAME_SIZE && gw_utf8_valid(gw_text_of(name));
 }
 
+static gw_status check_durations(const gw_type_options *options, gw_error *err)
+{
+    const struct {
+        const char *name;
+        int64_t ms;
+    } durations[] = {{"expiry", options->expiry_ms},
+                     {"retention", options->retention_ms},
+                     {"age at which versions are thinned", options->thin_after_ms},
+                     {"interval of thinning", options->keep_every_ms}};
+    for (size_t i = 0; i < GW_COUNT_OF(durations); i++)
+        if (durations[i].ms < 0 || durations[i].ms > GW_TIME_MAX - GW_TIME_MIN)
+            return gw_fail(err, GW_ERR_INVALID, "the %s is negative or over 9999 years",
+                           durations[i].name);
+    if (!options->thin_after_ms == !options->keep_every_ms) return GW_OK;
+    return gw_fail(err, GW_ERR_INVALID, "thinning %s needs %s too", options->name,
+                   options->thin_after_ms ? "the interval in which to keep one version"
+                                          : "the age at which versions are thinned");
+}
+
 static gw_status check_options(const gw_type_options *options, bool takes_any_name, gw_error *err)
 {
     if (!options->name) return gw_fail(err, GW_ERR_INVALID, "a type needs a name");
@@ -80,12 +99,7 @@ static gw_status check_options(const gw_type_options *options, bool takes_any_na
     if (options->partitions < 0 || options->partitions > GW_MAX_PARTITIONS)
         return gw_fail(err, GW_ERR_INVALID, "partitions is %d, expected 1 to %d",
                        options->partitions, GW_MAX_PARTITIONS);
-    const int64_t longest = GW_TIME_MAX - GW_TIME_MIN;
-    const bool bad_expiry = options->expiry_ms < 0 || options->expiry_ms > longest;
-    if (bad_expiry || options->retention_ms < 0 || options->retention_ms > longest)
-        return gw_fail(err, GW_ERR_INVALID, "the %s is negative or over 9999 years",
-                       bad_expiry ? "expiry" : "retention");
-    return GW_OK;
+    return check_durations(options, err);
 }
 
 /* Stars it in `spec` too, if it is only implied. */
@@ -219,7 +233,9 @@ static gw_status make(const gw_type_options *options, const gw_identity *identit
                           .expiry_ms = options->expiry_ms,
                           .retention_ms = options->retention_ms,
                           .partitions = options->partitions ? options->partitions : 1,
-                          .wire = options->wire};
+                          .wire = options->wire,
+                          .thin_after_ms = options->thin_after_ms,
+                          .keep_every_ms = options->keep_every_ms};
     gw_spec spec = {0};
     status = schema->name && set_identity(schema, identity, arena)
                  ? gw_spec_parse(options->spec, arena, &spec, err)
@@ -279,6 +295,8 @@ gw_type_options gw_schema_options(const gw_schema *schema)
         .retention_ms = schema->retention_ms,
         .partitions = schema->partitions,
         .wire = schema->wire,
+        .thin_after_ms = schema->thin_after_ms,
+        .keep_every_ms = schema->keep_every_ms,
     };
 }
 
@@ -347,6 +365,15 @@ static gw_status alter_spec(const gw_schema *schema, const char *text, bool wide
     return status;
 }
 
+static void alter_settings(const gw_alteration *alteration, gw_type_options *options)
+{
+    if (alteration->expiry_ms) options->expiry_ms = *alteration->expiry_ms;
+    if (alteration->retention_ms) options->retention_ms = *alteration->retention_ms;
+    if (alteration->thin_after_ms) options->thin_after_ms = *alteration->thin_after_ms;
+    if (!options->thin_after_ms) options->keep_every_ms = 0;
+    if (alteration->keep_every_ms) options->keep_every_ms = *alteration->keep_every_ms;
+}
+
 gw_status gw_schema_alter(const gw_schema *schema, const gw_alteration *alteration,
                           gw_schema **altered, gw_error *err)
 {
@@ -362,8 +389,7 @@ gw_status gw_schema_alter(const gw_schema *schema, const gw_alteration *alterati
         gw_buffer_add_spec(&text, &spec);
         gw_type_options options = gw_schema_options(schema);
         options.spec = gw_buffer_string(&text);
-        if (alteration->expiry_ms) options.expiry_ms = *alteration->expiry_ms;
-        if (alteration->retention_ms) options.retention_ms = *alteration->retention_ms;
+        alter_settings(alteration, &options);
         gw_identity identity = gw_schema_identity(schema);
         identity.revision++;
         status =

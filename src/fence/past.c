@@ -23,6 +23,9 @@ static gw_status read_window(gw_fence_input *input, const gw_probe *probe, int64
     if (status == GW_OK)
         status = gw_tally_check_held(&window.tally, input->decoder.schema->name, span.from_ms,
                                      window.until_ms, err);
+    /* The warm-up may reach into the thinned span, and thinning may overtake the run. */
+    if (status == GW_OK && !input->run->basis.thinned)
+        gw_run_rest_on(input, gw_thinning_basis(&window.tally, span.from_ms));
     /* With the fences of the time, a run gives what a live run saw, mistakes and all. */
     if (status == GW_OK && !input->run->options.fences_of_the_time)
         status = gw_entries_correct_in_place(entries, err);

@@ -45,6 +45,8 @@ typedef struct {
     void (*sift)(gw_text id, gw_entry *versions, size_t count, void *ctx);
     void *ctx;
     gw_commit_hook hook;
+    /* If set, no version that goes is current after this time, which spares later keyframes. */
+    const int64_t *superseded_by_ms;
 } gw_rewrite;
 
 /* Replaces slabs with new ones, and drops the keyframes that may hold a version which goes. */

@@ -1,5 +1,6 @@
 #include "history/marks.h"
 
+#include "history/thinning.h"
 #include "history/upgrade.h"
 
 /* A clear that is still on its way is among the last few of each partition. */
@@ -82,6 +83,7 @@ gw_status gw_marks_tally(gw_db *db, gw_decoder *decoder, gw_tally *tally, gw_err
     tally->future_dated = (uint64_t)gw_db_fact(db, "future_dated");
     tally->rejected = (uint64_t)gw_db_fact(db, "rejected");
     tally->log_time_ms = gw_db_run_plain(db, "SELECT max(indexed_log_time) FROM partitions");
+    tally->thinned_before_ms = gw_thinned_before(db);
     if (status == GW_OK && gw_db_fact(db, "pruned_log_time"))
         status = gw_tally_add_hole(
             tally, (gw_hole){INT64_MIN, gw_db_fact(db, "pruned_time") + 1, GW_HOLE_PRUNED}, err);

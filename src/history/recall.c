@@ -1,6 +1,7 @@
 /* Windows in log order. */
 #include "history/marks.h"
 #include "history/pruning.h"
+#include "history/thinning.h"
 #include "history/window.h"
 #include "segments/reader.h"
 
@@ -11,17 +12,21 @@ typedef struct {
     gw_positions until;
     size_t count;
     int64_t since_ms; /* No record in it has an earlier log time. */
+    /* By partition: the log time of a record that was met after it, or 0. */
+    _Atomic int64_t beyond_ms[GW_MAX_PARTITIONS];
 } offset_range;
 
 static gw_status choose_in_range(gw_lane *lane, gw_error *err)
 {
-    const offset_range *range = lane->scan->ctx;
+    offset_range *range = lane->scan->ctx;
     gw_block *block = lane->block;
     const gw_status status = gw_block_read_places(block, err);
     for (size_t row = 0; status == GW_OK && row < block->rows; row++) {
         const gw_place place = gw_block_place(block, row);
-        block->chosen[row] &= gw_place_at_or_after(&place, range->from) &&
-                              !gw_place_at_or_after(&place, &range->until);
+        const bool is_beyond = gw_place_at_or_after(&place, &range->until);
+        block->chosen[row] &= gw_place_at_or_after(&place, range->from) && !is_beyond;
+        if (is_beyond && !range->beyond_ms[place.partition])
+            range->beyond_ms[place.partition] = place.log_time_ms;
     }
     return status;
 }
@@ -46,7 +51,16 @@ static gw_status read_marks(gw_history_scan *scan, offset_range *range, gw_error
     return status;
 }
 
-/* The embedded log has a record at nearly every offset, so the search ends once all are found. */
+static bool lies_beyond(const offset_range *range, const gw_slab *slab)
+{
+    for (int i = 0; i < range->until.count; i++)
+        if (range->from->of[i].offset < range->until.of[i].offset &&
+            (!range->beyond_ms[i] || range->beyond_ms[i] >= slab->min_log_ms))
+            return false;
+    return true;
+}
+
+/* Unless it is thinned, the log has a record at nearly every offset, and all are soon found. */
 static gw_status find_range(gw_history_scan *scan, offset_range *range, const gw_entries *found,
                             gw_error *err)
 {
@@ -60,7 +74,9 @@ static gw_status find_range(gw_history_scan *scan, offset_range *range, const gw
             gw_db_query(db, GW_SELECT_SLABS " AND max_log_time >= ?1 ORDER BY min_log_time",
                         range->since_ms),
             err);
-    for (size_t i = 0; status == GW_OK && found->count < range->count && i < slabs.count; i++)
+    for (size_t i = 0; status == GW_OK && found->count < range->count && i < slabs.count &&
+                       !lies_beyond(range, &slabs.all[i]);
+         i++)
         status = gw_history_scan_run(scan, &slabs.all[i], 1, err);
     gw_slabs_free(&slabs);
     bool is_pruned = false;
@@ -71,6 +87,20 @@ static gw_status find_range(gw_history_scan *scan, offset_range *range, const gw
     return gw_fail(err, GW_ERR_GONE,
                    "the reader of %s fell behind its retention, and missed records",
                    scan->decoder->schema->name);
+}
+
+/* The record at the end of a range may be gone, and a later log time than that of the last which
+ * was found would make the next range miss slabs. */
+static void set_ends(gw_window *window, const offset_range *range)
+{
+    window->ends = *range->from;
+    for (size_t i = 0; i < window->entries.count; i++)
+        gw_positions_pass(&window->ends,
+                          &(gw_record){.place = gw_entry_place(&window->entries.all[i])});
+    if (range->until.count > window->ends.count) window->ends.count = range->until.count;
+    for (int i = 0; i < range->until.count; i++)
+        if (range->until.of[i].offset > window->ends.of[i].offset)
+            window->ends.of[i].offset = range->until.of[i].offset;
 }
 
 gw_status gw_window_recall(gw_window *window, const gw_history *history, gw_decoder *decoder,
@@ -89,8 +119,12 @@ gw_status gw_window_recall(gw_window *window, const gw_history *history, gw_deco
     if (status == GW_OK) status = find_range(&scan, &range, &window->entries, err);
     gw_history_scan_free(&scan);
     gw_erasures_free(&erasures);
-    window->ends = range.until;
+    if (status == GW_OK && window->entries.count < range.count &&
+        range.since_ms < gw_thinned_before(scan.db))
+        window->tally.thinned_before_ms = gw_thinned_before(scan.db);
     status = gw_history_end(history, scan.db, status, err);
-    return status == GW_OK ? gw_entries_sort_by_log(window->entries.all, window->entries.count, err)
-                           : status;
+    if (status == GW_OK)
+        status = gw_entries_sort_by_log(window->entries.all, window->entries.count, err);
+    if (status == GW_OK) set_ends(window, &range);
+    return status;
 }

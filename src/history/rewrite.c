@@ -38,6 +38,8 @@ static disturbance sift(gw_entries *entries, const gw_rewrite *rewrite)
         note_gone(versions, count, &span);
     }
     if (rewrite->sift) gw_entries_compact(entries);
+    if (rewrite->superseded_by_ms && *rewrite->superseded_by_ms < span.until_ms)
+        span.until_ms = *rewrite->superseded_by_ms;
     return span;
 }
 

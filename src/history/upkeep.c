@@ -6,6 +6,7 @@
 #include "history/indexer.h"
 #include "history/keyframes.h"
 #include "history/pruning.h"
+#include "history/thinning.h"
 #include "segments/leap.h"
 
 #include <sys/stat.h>
@@ -26,11 +27,13 @@ enum {
     LOOKS_PER_RETENTION = 64
 };
 
-typedef enum { REST, SEAL, CLOSE, SETTLE, MERGE, PRUNE, ERASE } action;
+typedef enum { REST, SEAL, CLOSE, SETTLE, MERGE, PRUNE, THIN, ERASE } action;
 
 typedef struct {
     gw_db *db;
     gw_upkeep *upkeep;
+    const gw_history *history;
+    const gw_schema *schema; /* NULL if nothing is to be thinned. */
     int64_t retention_ms, now_ms;
     int64_t confirmed_ms; /* Now, as far as the records confirm it. */
     gw_leap leap;
@@ -70,7 +73,11 @@ static action plan_sealing(planner *plan)
     const int64_t count = gw_rows_number(tail, 0), span_ms = longest_span_ms(plan);
     const int64_t fixed = plan->limits.fixed_target;
     plan->request = (gw_index_request){count, span_ms, NULL};
-    if (plan->upkeep->all_segments || count >= (fixed ? fixed : plan->limits.changes) ||
+    const bool is_to_be_thinned =
+        plan->schema && gw_rows_number(tail, 2) <
+                            gw_thinning_wants_before(plan->db, plan->schema, plan->confirmed_ms);
+    if (plan->upkeep->all_segments || is_to_be_thinned ||
+        count >= (fixed ? fixed : plan->limits.changes) ||
         (span_ms && plan->confirmed_ms - gw_rows_number(tail, 2) > span_ms))
         return SEAL;
     if (count + gw_rows_number(tail, 1) * SEGMENT_COST < NEGLIGIBLE) return REST;
@@ -178,6 +185,9 @@ static gw_status choose(planner *plan, action *next, gw_error *err)
     if (*next == REST) *next = plan_sealing(plan);
     if (*next == REST && plan->retention_ms && gw_pruning_is_due(plan->db, retention_cut_ms(plan)))
         *next = PRUNE;
+    if (*next == REST && plan->schema &&
+        gw_thinning_is_due(plan->db, plan->schema, plan->confirmed_ms))
+        *next = THIN;
     if (*next == REST && plan->erasing != GW_ERASING_DONE) {
         const bool is_due = gw_ms_until(plan->upkeep->cleans_at_ms) == 0;
         plan->has_put_off |= !is_due;
@@ -210,6 +220,11 @@ static gw_status take_step(planner *plan, action step, gw_decoder *decoder, gw_e
                                 err);
     case ERASE: return erase(plan, decoder, err);
     case PRUNE: return gw_index_prune(plan->db, decoder, retention_cut_ms(plan), err);
+    case THIN:
+        return gw_index_thin(
+            plan->db, decoder,
+            &(gw_thinning){plan->history, plan->schema, plan->confirmed_ms, plan->upkeep->stop},
+            err);
     default:
         plan->upkeep->sealed_at_ms = gw_monotonic_ms();
         return gw_index_segments(plan->db, decoder, &plan->request, err);
@@ -226,7 +241,7 @@ static gw_status take_steps(planner *plan, gw_decoder *decoder, gw_error *err)
         if (next == REST) return frees_space ? gw_db_shrink(plan->db, err) : GW_OK;
         status = take_step(plan, next, decoder, err);
         if (status != GW_OK) return status;
-        frees_space |= next == PRUNE || plan->upkeep->finishing;
+        frees_space |= next == PRUNE || next == THIN || plan->upkeep->finishing;
     }
 }
 
@@ -253,21 +268,29 @@ static int64_t last_written_ms(const gw_history *history)
     return info.st_mtim.tv_sec * INT64_C(1000) + info.st_mtim.tv_nsec / 1000000;
 }
 
-/* With no new write, only a seal that was put off, or the passing of the retention, can bring work.
+/* With no new write, only a seal that was put off, or the ageing of records, can bring work.
  */
 static int64_t rest_ms(const planner *plan, int64_t written_ms)
 {
     if (plan->has_put_off || written_ms == INT64_MAX) return 0;
-    const int64_t share_ms = plan->retention_ms / LOOKS_PER_RETENTION;
+    const int64_t thin_after_ms = plan->schema->thin_after_ms;
+    const int64_t age_ms =
+        thin_after_ms && (!plan->retention_ms || thin_after_ms < plan->retention_ms)
+            ? thin_after_ms
+            : plan->retention_ms;
+    const int64_t share_ms = age_ms / LOOKS_PER_RETENTION;
     const int64_t most_ms = written_ms > plan->now_ms - SETTLING_MS ? SETTLING_MS : LONGEST_REST_MS;
-    return plan->retention_ms && share_ms < most_ms ? share_ms : most_ms;
+    return age_ms && share_ms < most_ms ? share_ms : most_ms;
 }
 
 gw_status gw_history_upkeep(const gw_history *history, gw_decoder *decoder, gw_upkeep *upkeep,
                             gw_error *err)
 {
-    planner plan = {
-        .upkeep = upkeep, .retention_ms = decoder->schema->retention_ms, .now_ms = gw_now_ms()};
+    planner plan = {.upkeep = upkeep,
+                    .history = history,
+                    .schema = decoder->schema,
+                    .retention_ms = decoder->schema->retention_ms,
+                    .now_ms = gw_now_ms()};
     const int64_t written_ms = last_written_ms(history);
     if (written_ms == upkeep->seen_written_ms &&
         decoder->schema->revision == upkeep->seen_revision &&

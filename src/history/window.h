@@ -25,7 +25,7 @@ gw_status gw_window_read(gw_window *window, const gw_history *history, gw_decode
 
 /* Replaces the window with the records of the embedded log that come next after `positions`, in log
  * order, though their segments have gone; `ends` is where they end. GW_ERR_GONE if they have been
- * pruned. */
+ * pruned. If some may have been thinned away, its tally says so. */
 gw_status gw_window_recall(gw_window *window, const gw_history *history, gw_decoder *decoder,
                            const gw_positions *positions, gw_error *err);
 

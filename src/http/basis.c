@@ -15,5 +15,8 @@ void gw_http_add_basis_headers(gw_http_request *request)
     if (basis->partial) gw_http_add_header(request, "Geowake-Partial", "true");
     if (basis->stale)
         gw_http_add_header(request, "Geowake-As-Of", gw_time_format(basis->as_of_ms, time));
+    if (basis->thinned)
+        gw_http_add_header(request, "Geowake-Thinned-Before",
+                           gw_time_format(basis->thinned_before_ms, time));
     if (basis->partitions) gw_http_add_header(request, "Geowake-Partitions", basis->partitions);
 }

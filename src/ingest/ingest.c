@@ -240,6 +240,9 @@ static gw_status open_type(gw_job *job, gw_error *err)
     if (wanted->partitions && wanted->partitions != schema->partitions) other = "partition count";
     if (wanted->expiry_ms && wanted->expiry_ms != schema->expiry_ms) other = "expiry";
     if (wanted->retention_ms && wanted->retention_ms != schema->retention_ms) other = "retention";
+    if (wanted->thin_after_ms && (wanted->thin_after_ms != schema->thin_after_ms ||
+                                  wanted->keep_every_ms != schema->keep_every_ms))
+        other = "thinning";
     if (status == GW_OK && other)
         return gw_fail(err, GW_ERR_INVALID,
                        "%s exists with another %s, which only a new type takes from ingest",

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 
 /* An entry has the lowest format that can say it, so that earlier releases read what they can. */
-enum { PLAIN_FORMAT = 1, LATEST_FORMAT = 2, LONGEST_ID = 230 };
+enum { PLAIN_FORMAT = 1, FORMAT_WITH_ID = 2, LATEST_FORMAT = 3, LONGEST_ID = 230 };
 
 bool gw_is_topic_name(const char *name, size_t longest)
 {
@@ -65,13 +65,23 @@ static void add_type(const gw_catalog_entry *entry, gw_buffer *value)
     gw_buffer_printf(value,
                      ",\"expiry_ms\":%" PRId64 ",\"retention_ms\":%" PRId64 ",\"partitions\":%d",
                      options->expiry_ms, options->retention_ms, options->partitions);
+    if (options->thin_after_ms)
+        gw_buffer_printf(value, ",\"thin_after_ms\":%" PRId64 ",\"keep_every_ms\":%" PRId64,
+                         options->thin_after_ms, options->keep_every_ms);
+}
+
+bool gw_options_need_latest_format(const gw_type_options *options)
+{
+    return options->thin_after_ms != 0;
 }
 
 void gw_catalog_entry_write(const gw_catalog_entry *entry, gw_buffer *value)
 {
     const bool is_plain = !entry->source_id && entry->options.wire == GW_WIRE_GEOWAKE;
-    gw_buffer_printf(value, "{\"format\":%d,\"revision\":%" PRId64,
-                     is_plain ? PLAIN_FORMAT : LATEST_FORMAT, entry->revision);
+    const int format = gw_options_need_latest_format(&entry->options) ? LATEST_FORMAT
+                       : is_plain                                     ? PLAIN_FORMAT
+                                                                      : FORMAT_WITH_ID;
+    gw_buffer_printf(value, "{\"format\":%d,\"revision\":%" PRId64, format, entry->revision);
     if (entry->is_first && entry->revision > 1) gw_buffer_add_string(value, ",\"first\":true");
     add_member(value, "name", entry->name);
     add_member(value, "topic", entry->topic);
@@ -146,7 +156,9 @@ gw_status gw_catalog_entry_read(gw_text key, gw_text value, gw_arena *arena,
                     .expiry_ms = integer_of(json, "expiry_ms"),
                     .retention_ms = integer_of(json, "retention_ms"),
                     .partitions = partitions == (int)partitions ? (int)partitions : -1,
-                    .wire = gw_json_get(json, "wire") ? GW_WIRE_GEOMESA : GW_WIRE_GEOWAKE}};
+                    .wire = gw_json_get(json, "wire") ? GW_WIRE_GEOMESA : GW_WIRE_GEOWAKE,
+                    .thin_after_ms = integer_of(json, "thin_after_ms"),
+                    .keep_every_ms = integer_of(json, "keep_every_ms")}};
     if (!entry->key || !entry->value) return GW_ERR_NOMEM;
     const bool is_ours = entry->name && entry->topic && entry->id && entry->format > 0 &&
                          gw_is_topic_name(entry->id, LONGEST_ID);

@@ -45,6 +45,9 @@ gw_status gw_topic_check_name(const char *topic, gw_error *err);
 /* It borrows from the schema, which is no layer's. */
 gw_catalog_entry gw_catalog_entry_of(const gw_schema *schema);
 
+/* Whether they have a setting that earlier releases would pass over, and drop when they alter. */
+bool gw_options_need_latest_format(const gw_type_options *options);
+
 void gw_catalog_entry_write(const gw_catalog_entry *entry, gw_buffer *value);
 
 /* GW_ERR_INVALID for a record that is not ours, or GW_ERR_NOMEM. The entry borrows from `arena`. */

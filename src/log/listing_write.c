@@ -70,6 +70,13 @@ static gw_status has_any_user_data(const char *text, bool *any, gw_error *err)
 static gw_status add_spec(gw_buffer *out, const gw_schema *schema, const char *topic, bool is_new,
                           gw_error *err)
 {
+    gw_type_options options = gw_schema_options(schema);
+    /* These entries have no format, by which an earlier release could refuse them. */
+    if (gw_options_need_latest_format(&options))
+        return gw_fail(err, GW_ERR_INVALID,
+                       "GeoMesa's catalog cannot say that %s is thinned: "
+                       "attach its topic as another type",
+                       schema->name);
     gw_buffer spec = {0};
     gw_schema *whole = NULL;
     bool any = false;
@@ -78,7 +85,6 @@ static gw_status add_spec(gw_buffer *out, const gw_schema *schema, const char *t
     const size_t end = spec.size;
     add_settings(&spec, schema, is_new);
     if (!any && spec.size > end) spec.data[end] = ';';
-    gw_type_options options = gw_schema_options(schema);
     options.spec = gw_buffer_string(&spec);
     if (status == GW_OK) status = gw_buffer_status(&spec, err);
     if (status == GW_OK) status = gw_schema_new(&options, topic, 1, &whole, err);

@@ -8,14 +8,19 @@ static void append_sentence(const char *sentence, void *ctx)
     Py_XDECREF(text);
 }
 
+static PyObject *time_if(bool applies, int64_t time_ms)
+{
+    return applies ? PyLong_FromLongLong(time_ms) : Py_NewRef(Py_None);
+}
+
 PyObject *native_basis_of(gw_basis basis, const char *type_name)
 {
     PyObject *sentences = PyList_New(0);
     gw_basis_explain(&basis, type_name, append_sentence, (void *)&sentences);
     if (!sentences) return NULL;
-    return Py_BuildValue("NNzN", PyBool_FromLong(basis.partial),
-                         basis.stale ? PyLong_FromLongLong(basis.as_of_ms) : Py_NewRef(Py_None),
-                         basis.partitions, sentences);
+    return Py_BuildValue("NNzNN", PyBool_FromLong(basis.partial),
+                         time_if(basis.stale, basis.as_of_ms), basis.partitions,
+                         time_if(basis.thinned, basis.thinned_before_ms), sentences);
 }
 
 PyObject *native_basis(PyObject *module, PyObject *arguments)

@@ -15,6 +15,7 @@ gw_basis gw_span_basis(gw_type *type, const gw_tally *tally, int64_t from_ms, in
     /* A record that was written after the span may have had an event time within it. */
     const bool by_event_time = gw_type_schema(type->source)->time_index >= 0;
     gw_basis basis = gw_type_basis(type);
+    gw_basis_include(&basis, gw_thinning_basis(tally, from_ms));
     for (size_t i = 0; i < tally->hole_count; i++) {
         const gw_hole *hole = &tally->holes[i];
         if (hole->end_ms > from_ms && (by_event_time || hole->start_ms < to_ms))

@@ -9,6 +9,14 @@
 /* Of every answer: the partitions that the store reads, unless they are all that the type has. */
 gw_basis gw_type_basis(gw_type *type);
 
+/* Of an answer that reaches back to `from_ms`, as far as thinning goes. */
+static inline gw_basis gw_thinning_basis(const gw_tally *tally, int64_t from_ms)
+{
+    const bool thinned = tally->thinned_before_ms && from_ms < tally->thinned_before_ms;
+    return (gw_basis){.thinned = thinned,
+                      .thinned_before_ms = thinned ? tally->thinned_before_ms : 0};
+}
+
 /* Of the versions whose times are in that span. */
 gw_basis gw_span_basis(gw_type *type, const gw_tally *tally, int64_t from_ms, int64_t to_ms);
 

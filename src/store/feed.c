@@ -218,12 +218,17 @@ static gw_status recall(gw_feed *feed, gw_update_sink sink, gw_error *err)
     if (status == GW_OK)
         status =
             gw_window_recall(&window, &feed->type->history, feed->decoder, &feed->positions, err);
+    if (status == GW_OK && window.tally.thinned_before_ms && !feed->has_met_thinning) {
+        char time[GW_TIME_TEXT_SIZE];
+        gw_notify(&feed->type->store->notifier,
+                  "%s is thinned: this reader gets only some of its versions from before %s",
+                  feed->decoder->schema->name,
+                  gw_time_format(window.tally.thinned_before_ms, time));
+        feed->has_met_thinning = true;
+    }
     if (status == GW_OK)
         status = gw_entries_emit(entries, entries->all, entries->count, feed->decoder, sink, err);
-    for (size_t i = 0; status == GW_OK && i < entries->count; i++)
-        gw_positions_pass(&feed->positions,
-                          &(gw_record){.place = gw_entry_place(&entries->all[i])});
-    if (status == GW_OK) gw_positions_extend(&feed->positions, &window.ends);
+    if (status == GW_OK) feed->positions = window.ends;
     gw_window_free(&window);
     return status;
 }

@@ -22,6 +22,7 @@ typedef struct {
     int64_t retry_at_ms;   /* 0 unless it is. */
     int branchings;        /* Of the type, that it has followed. */
     bool is_adrift;        /* The topic no longer holds what it has read. */
+    bool has_met_thinning;
     gw_redating redating;
     const gw_record *unread; /* What is left of the consumer's last poll. */
     size_t unread_count;

@@ -124,8 +124,9 @@ static gw_status list_in_order(listing *job, gw_error *err)
          earliest_ms = gw_tally_earliest(&window.tally)) {
         status =
             gw_window_read(&window, &job->type->source->history, &job->decoder, &job->span, err);
-        /* At first, and again if pruning may have overtaken a slow caller. */
-        if (status == GW_OK && gw_tally_earliest(&window.tally) != earliest_ms)
+        /* At first, and again if pruning or thinning may have overtaken a slow caller. */
+        if (status == GW_OK && (gw_tally_earliest(&window.tally) != earliest_ms ||
+                                gw_thinning_basis(&window.tally, job->span.from_ms).thinned))
             status = rest_on(job, &window.tally, err);
         if (status == GW_OK)
             status = gw_entries_emit(entries, entries->all, entries->count, &job->decoder,

@@ -50,7 +50,9 @@ static gw_status load_again(gw_view *view, gw_error *err)
     for (; status == GW_OK && wipe.place.partition < GW_MAX_PARTITIONS; wipe.place.partition++)
         status = gw_view_apply(view, &wipe, 1, false, err);
     gw_tally_free(&view->tally);
-    return status == GW_OK ? gw_view_load(view, true, NULL, err) : status;
+    if (status == GW_OK) status = gw_view_load(view, true, NULL, err);
+    gw_view_publish(view);
+    return status;
 }
 
 static gw_status read_for(gw_view *view, const gw_probe *probe, double *rest, gw_error *err)

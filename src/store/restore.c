@@ -78,7 +78,7 @@ gw_status gw_store_restore(gw_store *store, const char *file, const char *name, 
     gw_status status = gw_db_open_source(file, store->log->timeout_ms, &job.source, err);
     if (status == GW_OK) status = read_definition(job.source, arena, &entry, err);
     if (name) entry.options.name = name;
-    entry.options.retention_ms = 0;
+    entry.options.retention_ms = entry.options.thin_after_ms = entry.options.keep_every_ms = 0;
     entry.options.wire = GW_WIRE_GEOWAKE;
     if (status == GW_OK)
         status = gw_catalog_create(store->catalog, &entry.options,

@@ -3,6 +3,7 @@
 
 #include "history/window.h"
 #include "store/activity.h"
+#include "store/basis.h"
 #include "store/catch_up.h"
 #include "store/view.h"
 
@@ -115,6 +116,7 @@ static gw_status step_within_window(gw_stepper *stepper, int64_t to_ms, gw_error
     gw_status status = gw_tally_check_held(&window->tally, view->decoder.schema->name,
                                            view->moment.at_ms + 1, to_ms, err);
     if (status != GW_OK) return status;
+    view->thinned_before_ms = gw_thinning_basis(&window->tally, view->moment.at_ms).thinned_before_ms;
     const size_t first = stepper->next;
     while (stepper->next < window->entries.count &&
            window->entries.all[stepper->next].time_ms <= to_ms)
@@ -124,6 +126,7 @@ static gw_status step_within_window(gw_stepper *stepper, int64_t to_ms, gw_error
             gw_entries_emit(&window->entries, &window->entries.all[first], stepper->next - first,
                             &view->decoder, (gw_update_sink){take, stepper}, err);
     view->moment.at_ms = to_ms;
+    view->thinned_before_ms = gw_thinning_basis(&window->tally, to_ms).thinned_before_ms;
     return status;
 }
 

@@ -162,14 +162,17 @@ void gw_view_publish(gw_view *view)
     const bool partial =
         earliest_ms >= oldest_ms && gw_tally_lost_before(tally, bearing_ms, by_event_time);
     view->gone_before_ms = partial ? earliest_ms : 0;
-    const gw_view_info info = {.records = tally->records,
-                               .late = tally->late,
-                               .future_dated = tally->future_dated,
-                               .rejected = tally->rejected,
-                               .unfinished_clears = gw_tally_unfinished_clears(tally),
-                               .log_time_ms = tally->log_time_ms ? tally->log_time_ms : GW_TIME_MIN,
-                               .earliest_ms = earliest_ms,
-                               .partial = partial};
+    view->thinned_before_ms = gw_thinning_basis(tally, view->moment.at_ms).thinned_before_ms;
+    const gw_view_info info = {
+        .records = tally->records,
+        .late = tally->late,
+        .future_dated = tally->future_dated,
+        .rejected = tally->rejected,
+        .unfinished_clears = gw_tally_unfinished_clears(tally),
+        .log_time_ms = tally->log_time_ms ? tally->log_time_ms : GW_TIME_MIN,
+        .earliest_ms = earliest_ms,
+        .partial = partial,
+        .thinned_before_ms = tally->thinned_before_ms ? tally->thinned_before_ms : GW_TIME_MIN};
     pthread_mutex_lock(&view->mutex);
     view->info = info;
     pthread_mutex_unlock(&view->mutex);
@@ -188,6 +191,8 @@ gw_basis gw_view_basis(gw_view *view)
     gw_basis basis = gw_type_basis(view->type);
     basis.gone_before_ms = view->gone_before_ms;
     basis.partial = basis.gone_before_ms != 0;
+    basis.thinned_before_ms = view->thinned_before_ms;
+    basis.thinned = basis.thinned_before_ms != 0;
     const int64_t read_until_ms = view->read_until_ms;
     basis.stale = view->live ? gw_now_ms() - read_until_ms > GW_FRESH_MS : view->is_stale;
     basis.as_of_ms = basis.stale ? read_until_ms : 0;

@@ -24,8 +24,9 @@ struct gw_view {
     _Atomic size_t unread; /* About how many features `partial` stands for; 0 once it has gone. */
     /* Nothing written before this is unread. It is the view's present: features expire by it. */
     _Atomic int64_t read_until_ms;
-    _Atomic bool is_stale;          /* Of a replay. A live view goes by `read_until_ms`. */
-    _Atomic int64_t gone_before_ms; /* 0 unless it is partial. */
+    _Atomic bool is_stale;             /* Of a replay. A live view goes by `read_until_ms`. */
+    _Atomic int64_t gone_before_ms;    /* 0 unless it is partial. */
+    _Atomic int64_t thinned_before_ms; /* 0 unless its moment is in a thinned span. */
     _Atomic int64_t grown; /* Bytes of blocks and tree that tasks' selections have added. */
 
     pthread_mutex_t moving;

@@ -102,11 +102,12 @@ const PAST_FRESHNESS = 5000;
  * @typedef {object} Basis What an answer may lack.
  * @property {boolean} isPartial Records that bear on it are gone.
  * @property {string | null} asOf What was written after this time may be missing.
+ * @property {string | null} thinnedBefore Only some versions from before this time are kept.
  * @property {string | null} partitions It covers only these.
  */
 
 /** @type {Basis} */
-const WHOLE = { isPartial: false, asOf: null, partitions: null };
+const WHOLE = { isPartial: false, asOf: null, thinnedBefore: null, partitions: null };
 
 /** Asks for one thing again and again, and is sent it only if the type or the URL has changed. */
 export class Feed {
@@ -132,9 +133,11 @@ export class Feed {
     this.#url = url;
     this.#revision = headers.get("Map-Revision");
     this.#askedAt = performance.now();
+    // To say that nothing has changed, the server does not read the past again.
+    const ofPast = status === 204 ? this.basis : WHOLE;
     this.#noteBasis({
-      // To say that nothing has changed, the server does not read the past again.
-      isPartial: headers.has("Geowake-Partial") || (status === 204 && this.basis.isPartial),
+      isPartial: headers.has("Geowake-Partial") || ofPast.isPartial,
+      thinnedBefore: headers.get("Geowake-Thinned-Before") ?? ofPast.thinnedBefore,
       asOf: headers.get("Geowake-As-Of"),
       partitions: headers.get("Geowake-Partitions"),
     });

@@ -10,15 +10,22 @@ import { listen } from "./state.js";
 const card = find("#basis", HTMLElement);
 let told = "";
 
+/** @param {string} time */
+const inUtc = (time) => `${formatTime(Date.parse(time))} UTC`;
+
 /** @param {Layer} layer */
 function sentencesOf(layer) {
   const { isPartial, asOf, partitions } = layer.positionFeed.basis;
   const pasts = [layer.wakeFeed, ...(layer === selection.layer ? [selection.wakeFeed] : [])];
   const hasGaps = pasts.some(({ feed }) => feed.basis.isPartial);
+  const thinnedBefore = [layer.positionFeed, ...pasts.map(({ feed }) => feed)]
+    .map(({ basis }) => basis.thinnedBefore)
+    .find(Boolean);
   return [
-    asOf && `Not up to date. Changes after ${formatTime(Date.parse(asOf))} UTC may be missing.`,
+    asOf && `Not up to date. Changes after ${inUtc(asOf)} may be missing.`,
     isPartial && "Some records were lost, so features may be missing or out of place.",
     !isPartial && hasGaps && "Some records were lost, so wakes and trails may have gaps.",
+    thinnedBefore && `The past is thinned. Only some reports before ${inUtc(thinnedBefore)} are kept.`,
     partitions && `This server has only some of the features: those of partitions ${partitions}.`,
   ].filter((sentence) => typeof sentence === "string");
 }

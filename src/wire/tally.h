@@ -26,6 +26,7 @@ typedef struct {
     uint64_t finished_clears; /* Goes up with the last copy of each. */
     gw_hole *holes;
     size_t hole_count, hole_capacity;
+    int64_t thinned_before_ms; /* Only some earlier versions are left. 0 if none was thinned. */
 } gw_tally;
 
 gw_status gw_tally_note(gw_tally *tally, const gw_update *update, gw_error *err);

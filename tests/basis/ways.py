@@ -12,8 +12,14 @@ HEADERS = {
     "partial": "Geowake-Partial",
     "asOf": "Geowake-As-Of",
     "partitions": "Geowake-Partitions",
+    "thinnedBefore": "Geowake-Thinned-Before",
 }
-SENTENCES = {"partial": "is partial", "asOf": "is stale", "partitions": "only some partitions"}
+SENTENCES = {
+    "partial": "is partial",
+    "asOf": "is stale",
+    "partitions": "only some partitions",
+    "thinnedBefore": "is thinned",
+}
 FORMATS = ("json", "geojsonl", "csv")
 STATE_PATHS = (ITEMS, f"{ITEMS}/a")
 PAST_PATHS = ("/collections/ships/history", f"{ITEMS}/a/history", f"{ITEMS}/a/track")

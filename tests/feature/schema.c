@@ -137,7 +137,7 @@ Test(schema, holds_the_most_attributes_and_no_more)
 Test(schema, an_alteration_rewrites_the_spec_and_keeps_the_rest)
 {
     ASSERT_OK(make_with((gw_type_options){"ships", "n:Int:index=true,t:Date,g:Point:srid=3857;k=v",
-                                          "t", NULL, 1000, 2000, 6, GW_WIRE_GEOWAKE}));
+                                          "t", NULL, 1000, 2000, .partitions = 6}));
     ASSERT_OK(alter((gw_alteration){
         .add = "h:Polygon,tags:List", .widen = "g:Geometry,n:Double", .expiry_ms = &(int64_t){0}}));
     cr_assert_str_eq(altered->spec, "n:Double:index=true,t:Date,*g:Geometry:srid=3857,h:Polygon,"

@@ -25,6 +25,7 @@ GIVEN = {
     "docs/tutorial.md": [],
     "docs/filters.md": ["geowake ingest ships ais.csv"],
     "docs/history.md": ["geowake ingest ships ais.csv"],
+    "docs/thinning.md": ["geowake ingest ships ais.csv"],
     "docs/commands.md": ["geowake ingest buses ais.csv", "geowake ingest districts ports.geojson"],
 }
 

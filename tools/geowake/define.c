@@ -11,10 +11,14 @@ static gw_status read_wire(const char *text, void *target, gw_error *err)
     return fail(err, GW_ERR_INVALID, "'%s' is not geowake or geomesa", text);
 }
 
+#define THIN_AFTER_HELP "thin the versions that were written longer ago"
+#define KEEP_EVERY_HELP "thinning keeps each feature's last version in each such interval"
+
 int run_create(int argc, char **argv)
 {
     gw_type_options wanted = {0};
-    optional_integer expiry = {0}, retention = {0}, partitions = {0};
+    optional_integer expiry = {0}, retention = {0}, partitions = {0}, thin_after = {0},
+                     keep_every = {0};
     const option options[] = {
         {"spec", "SPEC", read_text, &wanted.spec,
          "the attributes, as name:Type,...; * marks the default geometry"},
@@ -23,6 +27,8 @@ int run_create(int argc, char **argv)
         {"expire", "DURATION", read_limit, &expiry, "hide features that are silent for this long"},
         {"retention", "DURATION", read_limit, &retention,
          "let the log drop older records; default never"},
+        {"thin-after", "DURATION", read_limit, &thin_after, THIN_AFTER_HELP "; default never"},
+        {"keep-every", "DURATION", read_limit, &keep_every, KEEP_EVERY_HELP},
         {"crs", "CRS", read_text, &wanted.crs, "an EPSG code, or local; default EPSG:4326"},
         {"partitions", "N", read_count, &partitions, "default 1"},
         {"wire", "FORMAT", read_wire, &wanted.wire,
@@ -43,9 +49,13 @@ int run_create(int argc, char **argv)
     if (!wanted.spec || !*wanted.spec) exit_wrong_usage(how.command, "expected --spec SPEC");
     if (partitions.value > GW_MAX_PARTITIONS)
         exit_wrong_usage(how.command, "--partitions: expected 1 to %d", GW_MAX_PARTITIONS);
+    if (!thin_after.value != !keep_every.value)
+        exit_wrong_usage(how.command, "expected both --thin-after and --keep-every, or neither");
     wanted.name = line.arguments[0];
     wanted.expiry_ms = expiry.value;
     wanted.retention_ms = retention.value;
+    wanted.thin_after_ms = thin_after.value;
+    wanted.keep_every_ms = keep_every.value;
     wanted.partitions = (int)partitions.value;
 
     gw_error err;
@@ -63,15 +73,36 @@ typedef struct {
     bool confirmed;
 } alter_request;
 
+/* A limit of 0 is none. */
+static bool shortens(const int64_t *wanted_ms, int64_t limit_ms)
+{
+    return wanted_ms && *wanted_ms && (!limit_ms || *wanted_ms < limit_ms);
+}
+
+static bool thins_more(const gw_alteration *change, const gw_schema *schema)
+{
+    const int64_t *every_ms = change->keep_every_ms;
+    return shortens(change->thin_after_ms, schema->thin_after_ms) ||
+           (every_ms && *every_ms && schema->keep_every_ms % *every_ms != 0);
+}
+
+static bool agrees_to_losses(const alter_request *request, const gw_schema *schema)
+{
+    const gw_alteration *change = &request->change;
+    const bool confirmed = request->confirmed || schema->layer_of;
+    return (!shortens(change->retention_ms, schema->retention_ms) ||
+            agrees(confirmed, "Shorten the retention of %s, and remove its older records now?",
+                   schema->name)) &&
+           (!thins_more(change, schema) ||
+            agrees(confirmed, "Thin the past of %s, and remove most of its older versions now?",
+                   schema->name));
+}
+
 static gw_status alter(gw_type *type, void *ctx, gw_error *err)
 {
     const alter_request *request = ctx;
     const gw_schema *schema = gw_type_schema(type);
-    const int64_t retention_ms = request->change.retention_ms ? *request->change.retention_ms : 0;
-    if (retention_ms && !schema->layer_of &&
-        (!schema->retention_ms || retention_ms < schema->retention_ms) &&
-        !agrees(request->confirmed,
-                "Shorten the retention of %s, and remove its older records now?", schema->name))
+    if (!agrees_to_losses(request, schema))
         return fail(err, GW_ERR_INVALID, "%s was not altered", schema->name);
     const gw_status status = gw_type_alter(type, &request->change, err);
     if (status == GW_OK)
@@ -83,14 +114,16 @@ int run_alter(int argc, char **argv)
 {
     gw_alteration change = {0};
     bool confirmed = false;
-    optional_integer expiry = {0}, retention = {0};
+    optional_integer expiry = {0}, retention = {0}, thin_after = {0}, keep_every = {0};
     const option options[] = {
         {"add", "SPEC", read_text, &change.add, "append attributes; old records read as null"},
         {"widen", "SPEC", read_text, &change.widen,
          "Integer to Long or Double, Float to Double, a geometry to Geometry"},
         {"expire", "DURATION", read_limit, &expiry, "a new expiry, or never"},
         {"retention", "DURATION", read_limit, &retention, "a new retention, or never"},
-        {"yes", NULL, read_flag, &confirmed, "do not ask before shortening the retention"},
+        {"thin-after", "DURATION", read_limit, &thin_after, THIN_AFTER_HELP ", or never"},
+        {"keep-every", "DURATION", read_limit, &keep_every, KEEP_EVERY_HELP},
+        {"yes", NULL, read_flag, &confirmed, "do not ask before removing old records"},
         {0},
     };
     const usage how = {"geowake alter",
@@ -103,8 +136,13 @@ int run_alter(int argc, char **argv)
     const command_line line = parse_command_line(&how, argc, argv);
     change.expiry_ms = if_given(&expiry);
     change.retention_ms = if_given(&retention);
-    if (!change.add && !change.widen && !expiry.given && !retention.given)
-        exit_wrong_usage(how.command, "expected --add, --widen, --expire or --retention");
+    change.thin_after_ms = if_given(&thin_after);
+    change.keep_every_ms = if_given(&keep_every);
+    if (!change.add && !change.widen && !expiry.given && !retention.given && !thin_after.given &&
+        !keep_every.given)
+        exit_wrong_usage(
+            how.command,
+            "expected --add, --widen, --expire, --retention, --thin-after or --keep-every");
     return act_on_types(&line, alter, &(alter_request){change, confirmed});
 }
 

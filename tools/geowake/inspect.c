@@ -28,6 +28,15 @@ static void print_limit(const char *label, int64_t limit_ms)
     printf(LABEL "%s\n", label, limit_ms ? gw_duration_format(limit_ms, text) : "none");
 }
 
+static void print_thinning(const gw_schema *schema)
+{
+    char after[GW_TIME_TEXT_SIZE], every[GW_TIME_TEXT_SIZE];
+    if (schema->thin_after_ms)
+        printf(LABEL "after %s, keep every %s\n",
+               "thinning:", gw_duration_format(schema->thin_after_ms, after),
+               gw_duration_format(schema->keep_every_ms, every));
+}
+
 static gw_status describe(gw_type *type, void *ctx, gw_error *err)
 {
     (void)ctx, (void)err;
@@ -42,6 +51,7 @@ static gw_status describe(gw_type *type, void *ctx, gw_error *err)
                                   : schema->attributes[schema->time_index].name);
     print_limit("expiry:", schema->expiry_ms);
     print_limit("retention:", schema->retention_ms);
+    print_thinning(schema);
     printf(LABEL "%d\n", "partitions:", schema->partitions);
     printf(LABEL "%s\n", "topic:", schema->topic);
     if (schema->wire == GW_WIRE_GEOMESA)
@@ -102,6 +112,8 @@ static gw_status print_status(gw_type *type, void *ctx, gw_error *err)
     print_count("records:", info.records, "");
     print_time("newest record:", info.log_time_ms, "none");
     print_time("replay from:", info.earliest_ms, "the start");
+    if (gw_type_schema(type)->thin_after_ms || info.thinned_before_ms != GW_TIME_MIN)
+        print_time("thinned before:", info.thinned_before_ms, "nothing yet");
     if (held.held_until_ms != GW_TIME_MAX)
         print_time("Kafka unread after:", held.held_until_ms, "the start");
     else

@@ -5,7 +5,7 @@ class Handle: ...
 
 version: str
 
-_Basis = tuple[bool, int | None, str | None, list[str]]
+_Basis = tuple[bool, int | None, str | None, int | None, list[str]]
 
 def open_store(
     brokers: str | None,
@@ -29,6 +29,8 @@ def create_type(
     expiry: str | None,
     retention: str | None,
     partitions: int,
+    thin_after: str | None,
+    keep_every: str | None,
     /,
 ) -> Handle: ...
 def describe(type: Handle, /) -> tuple[str, str]:

@@ -5,12 +5,16 @@ from __future__ import annotations
 import warnings
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta, timezone
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ._native import _Basis
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 
 
 class IncompleteWarning(UserWarning):
-    """An answer may lack something: it is partial, stale or for some partitions only."""
+    """An answer may lack something: its `Basis` says what."""
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,8 @@ class Basis:
     """Unless None, the answer is stale: what was written after this time may be missing."""
     partitions: str | None = None
     """Unless None, the only partitions that were read."""
+    thinned_before: datetime | None = None
+    """Unless None, only some of the versions from before this time are kept."""
     _sentences: tuple[str, ...] = field(default=(), repr=False, compare=False)
 
     @property
@@ -28,10 +34,13 @@ class Basis:
         return self == Basis()
 
 
-def basis_of(native: tuple[bool, int | None, str | None, list[str]]) -> Basis:
-    partial, as_of_ms, partitions, sentences = native
-    as_of = None if as_of_ms is None else _EPOCH + timedelta(milliseconds=as_of_ms)
-    return Basis(partial, as_of, partitions, tuple(sentences))
+def _time(ms: int | None) -> datetime | None:
+    return None if ms is None else _EPOCH + timedelta(milliseconds=ms)
+
+
+def basis_of(native: _Basis) -> Basis:
+    partial, as_of, partitions, thinned_before, sentences = native
+    return Basis(partial, _time(as_of), partitions, _time(thinned_before), tuple(sentences))
 
 
 def warn(basis: Basis, stacklevel: int = 4) -> None:

@@ -93,8 +93,17 @@ class Store:
         expire: Duration | None = None,
         retention: Duration | None = None,
         partitions: int = 1,
+        thin_after: Duration | None = None,
+        keep_every: Duration | None = None,
     ) -> Type:
-        rest = (_calls.text(crs), _calls.duration(expire), _calls.duration(retention), partitions)
+        rest = (
+            _calls.text(crs),
+            _calls.duration(expire),
+            _calls.duration(retention),
+            partitions,
+            _calls.duration(thin_after),
+            _calls.duration(keep_every),
+        )
         self._call(lambda _, store: _native.create_type(store, name, spec, time, *rest))
         return Type(self, name)
 

@@ -162,7 +162,7 @@ static int read_database(sqlite3_file *base, void *data, int size, sqlite3_int64
     if (code != SQLITE_OK) return code;
     if (file->lacks_checksums) return PASS_ON(file, xRead, data, size, offset);
     const int page_size = file->page_size;
-    if (size == page_size || (is_page_size(size) && (offset == 0 || !page_size)))
+    if (is_page_size(size) && (size == page_size || offset == 0 || !page_size))
         return read_page(file, data, size, offset);
     /* Some builds of SQLite read only a part of an overflow page. */
     if (!page_size || offset % page_size + size > page_size) return SQLITE_CORRUPT;

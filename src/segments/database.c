@@ -11,7 +11,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-enum { FORMAT_VERSION = 2, UPGRADE_WAIT_MS = 3000 };
+enum { FORMAT_VERSION = 2, UPGRADE_WAIT_MS = 3000, MOST_REPLACEMENTS = 5 };
 
 enum { LARGE_FILE_SIZE = 64 << 20, SLOW_BYTES_PER_MS = 20000 };
 
@@ -387,7 +387,7 @@ static gw_status upgrade(gw_db *db, gw_error *err)
 
 static gw_status connect_to_current(gw_db *db, bool create, gw_error *err)
 {
-    for (;;) {
+    for (int tries = 0; tries < MOST_REPLACEMENTS; tries++) {
         gw_status status = connect_to(
             db, db->path.text, SQLITE_OPEN_READWRITE | (create ? SQLITE_OPEN_CREATE : 0), err);
         if (status != GW_OK) return status;
@@ -401,6 +401,7 @@ static gw_status connect_to_current(gw_db *db, bool create, gw_error *err)
         if (access(db->path.text, F_OK) != 0)
             return gw_fail(err, GW_ERR_NOT_FOUND, "%s has been removed", db->path.text);
     }
+    return gw_fail(err, GW_ERR_IO, "%s is replaced each time it is opened", db->path.text);
 }
 
 static gw_status new_db(const gw_db_options *options, gw_db **db, gw_error *err)

@@ -35,7 +35,7 @@ void write_ticks(int first, int count, int64_t delay_ms)
 static bool add_feature(const gw_feature *feature, void *text)
 {
     gw_buffer_add_string(text, gw_feature_id(feature));
-    for (size_t i = 0; i < 3; i++) {
+    for (int i = 0; i < 3; i++) {
         const gw_value value = gw_feature_get(feature, i);
         gw_buffer_add_char(text, ' ');
         gw_buffer_add_value(text, &value);

@@ -22,7 +22,7 @@ static void lay_pruned(void)
 {
     use_new_store(false);
     unsetenv("GEOWAKE_CATALOG");
-    copy_store(SOURCE_DIR "/tests/fixtures/format-1-pruned/data", getenv("GEOWAKE_DATA"), false);
+    copy_store(SOURCE_DIR "/tests/fixtures/format-1-pruned/data", getenv("GEOWAKE_DATA"));
 }
 
 /* As an earlier release might have left the type's file. Gives the first number of the last row. */

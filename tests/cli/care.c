@@ -48,7 +48,7 @@ TEST_ON_BOTH_LOGS(care, status_describes_the_history_and_verify_finds_damage)
     gw_db *db = NULL;
     ASSERT_OK(gw_history_connect(&type->history, &db, &failure));
     gw_db_begin_write(db);
-    gw_db_run_plain(db, "UPDATE chunks SET data = zeroblob(length(data)) WHERE id % 256 = 1");
+    gw_db_run_plain(db, "UPDATE chunks SET data = zeroblob(length(data))");
     ASSERT_OK(gw_history_end(&type->history, db, GW_OK, &failure));
     gw_store_close(store);
     ASSERT_TEXT(ASSERT_EXITS(RUN("geowake", "verify"), 1, "damaged"), "u: ok, 0 records checked\n");

@@ -58,6 +58,14 @@ static inline bool gw_block_any_chosen(const gw_block *block, size_t first, size
     return memchr(block->chosen + first, 1, end - first) != NULL;
 }
 
+/* Its place in `chosen`, or NULL. */
+static inline uint8_t *gw_block_first_chosen(const gw_block *block, size_t run)
+{
+    const uint32_t *starts = block->context.runs.starts;
+    uint8_t *first = block->chosen + starts[run];
+    return *first ? first : memchr(first, 1, starts[run + 1] - starts[run]);
+}
+
 /* Hands the chosen versions to the batch as they were written, and flushes it. */
 gw_status gw_block_emit(gw_block *block, gw_decoder *decoder, gw_batch *batch, gw_error *err);
 

@@ -1,6 +1,7 @@
 /* Reading a column. */
 #include "column/column.h"
 
+#include "base/machine.h"
 #include "feature/msgpack.h"
 #include "feature/packed.h"
 
@@ -57,13 +58,14 @@ gw_status gw_column_read_items(gw_column *column, gw_unread *in, gw_column_conte
     return unread.failed ? fail_garbled(err) : GW_OK;
 }
 
-static bool codes_fit(const gw_column *column, size_t rows)
+GW_VECTORISED static bool codes_fit(const gw_column *column, size_t rows)
 {
     const uint64_t least = column->form == GW_FORM_NONE;
-    bool fit = true;
+    const uint64_t *codes = (const uint64_t *)column->codes, most = column->item_count;
+    uint64_t below_zero = 0;
     for (size_t i = 0; i < rows; i++)
-        fit &= (uint64_t)column->codes[i] - least <= column->item_count - least;
-    return fit;
+        below_zero |= (codes[i] - least) | (most - codes[i]);
+    return below_zero >> 63 == 0;
 }
 
 gw_status gw_column_read(gw_column *column, gw_bytes stored, gw_column_context *context,

@@ -23,8 +23,7 @@ static gw_status note_current(gw_lane *lane, gw_error *err)
     if (status == GW_OK) status = gw_block_read_places(block, err);
     const gw_runs runs = block->context.runs;
     for (size_t run = 0; status == GW_OK && run < runs.count; run++) {
-        const uint8_t *chosen =
-            memchr(block->chosen + runs.starts[run], 1, runs.starts[run + 1] - runs.starts[run]);
+        const uint8_t *chosen = gw_block_first_chosen(block, run);
         const uint32_t id =
             chosen ? gw_entries_find_id(job->entries, gw_block_id(block, run)) : GW_NO_NUMBER;
         if (id == GW_NO_NUMBER) continue;

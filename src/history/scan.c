@@ -139,6 +139,11 @@ static gw_status list_blocks(gw_lane *lane, const gw_slab *slab, gw_error *err)
                                    scan->known_ms, err);
 }
 
+pthread_mutex_t *gw_history_scan_sink_mutex(const gw_history_scan *scan)
+{
+    return &scan->work->handing_on;
+}
+
 static gw_status hand_on(const gw_update *updates, size_t count, void *ctx, gw_error *err)
 {
     const gw_history_scan *scan = ctx;
@@ -160,10 +165,13 @@ static gw_status read_block(gw_lane *lane, const listed_block *listed, gw_error 
     gw_status status =
         gw_slab_begin_block(&lane->reader, listed->number, lane->decoder.schema, err);
     if (status == GW_OK && !scan->removals) status = gw_choose_span(lane, err);
-    if (goes_on(lane, status)) status = gw_choose_probed(lane, &scan->work->ids, err);
+    /* The cheaper test comes first: a distance costs more than finding the current version. */
+    const bool measures = scan->probe->nearest > 0;
+    if (!measures && goes_on(lane, status)) status = gw_choose_probed(lane, &scan->work->ids, err);
     if (scan->erasures && scan->erasures->count && goes_on(lane, status))
         status = gw_choose_unerased(lane, err);
     if (scan->removals && goes_on(lane, status)) status = gw_choose_current(lane, err);
+    if (measures && goes_on(lane, status)) status = gw_choose_probed(lane, &scan->work->ids, err);
     if (scan->corrections && goes_on(lane, status))
         status = gw_choose_uncorrected(lane, &scan->work->corrected, err);
     if (scan->visit && goes_on(lane, status)) status = scan->visit(lane, err);

@@ -28,13 +28,47 @@ struct gw_snapshot {
     gw_entries unsettled;
 };
 
+static void drop_superseded(const gw_snapshot *self, gw_lane *lane, uint8_t **chosen, size_t count)
+{
+    bool has_newer[GW_UPDATE_BATCH];
+    pthread_mutex_lock(gw_history_scan_sink_mutex(lane->scan));
+    self->source.find_newer(lane->batch.updates, count, has_newer, self->source.indexed.ctx);
+    pthread_mutex_unlock(gw_history_scan_sink_mutex(lane->scan));
+    for (size_t i = 0; i < count; i++)
+        *chosen[i] = !has_newer[i];
+}
+
+/* The sources come newest first, so most versions in the later ones are not worth putting together.
+ */
+static gw_status choose_unsuperseded(gw_lane *lane, gw_error *err)
+{
+    const gw_snapshot *self = lane->scan->ctx;
+    gw_block *block = lane->block;
+    if (lane->reader.slab == self->sources.slabs.all) return GW_OK;
+    const gw_status status = gw_block_read(block, GW_COLUMN_IDS, err);
+    uint8_t *chosen[GW_UPDATE_BATCH];
+    size_t count = 0;
+    for (size_t run = 0; status == GW_OK && run < block->context.runs.count; run++) {
+        if (!(chosen[count] = gw_block_first_chosen(block, run))) continue;
+        lane->batch.updates[count].key = gw_text_bytes(gw_block_id(block, run));
+        lane->batch.updates[count].time_ms =
+            gw_block_numbers(block, GW_COLUMN_TIME)[chosen[count] - block->chosen];
+        if (++count < GW_UPDATE_BATCH) continue;
+        drop_superseded(self, lane, chosen, count);
+        count = 0;
+    }
+    if (count > 0) drop_superseded(self, lane, chosen, count);
+    return status;
+}
+
 static gw_status read_whole(gw_snapshot *self, gw_error *err)
 {
     const gw_sources *sources = &self->sources;
     gw_removals_focus(&self->removals, self->scan.db, sources->deletes_from_ms, sources->marks_seen,
                       INT64_MAX);
     self->scan.probe = gw_history_scan_of_all(NULL, NULL).probe;
-    self->scan.visit = NULL;
+    self->scan.visit = choose_unsuperseded;
+    self->scan.ctx = self;
     self->scan.sink = self->source.indexed;
     self->scan.keeps_to_thread = self->source.keeps_to_thread;
     const gw_status status =
@@ -299,8 +333,7 @@ static gw_status choose_newest(gw_lane *lane, gw_error *err)
     const gw_status status = gw_block_read(block, GW_COLUMN_IDS, err);
     const gw_runs runs = block->context.runs;
     for (size_t run = 0; status == GW_OK && run < runs.count; run++) {
-        uint8_t *chosen =
-            memchr(block->chosen + runs.starts[run], 1, runs.starts[run + 1] - runs.starts[run]);
+        uint8_t *chosen = gw_block_first_chosen(block, run);
         if (chosen)
             *chosen =
                 note_sighting(found, gw_block_id(block, run),

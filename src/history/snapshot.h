@@ -15,6 +15,9 @@ typedef struct {
     gw_update_sink recent;  /* Takes what the segments hold, in log order. */
     bool
         keeps_to_thread; /* Otherwise `indexed` may be called from another, though never at once. */
+    /* Says for each change, of which only the key and time are set, whether the state has a newer
+     * version. It is called as `indexed` is, with its context. */
+    void (*find_newer)(const gw_update *changes, size_t count, bool *has_newer, void *ctx);
 } gw_snapshot_source;
 
 typedef struct gw_snapshot gw_snapshot;

@@ -13,7 +13,7 @@ typedef struct {
 /* The values are zstd's levels. Below 0 it only finds repeats. */
 typedef enum {
     GW_BLOB_QUICK = -5, /* For what is soon read and rewritten. */
-    GW_BLOB_SMALL = 3
+    GW_BLOB_SMALL = 1
 } gw_blob_effort;
 
 /* Appends to `blob`, whose `failed` tells of a lack of memory. */

@@ -21,10 +21,16 @@ static gw_status take_indexed(const gw_update *updates, size_t count, void *ctx,
     return status;
 }
 
+static void find_newer(const gw_update *changes, size_t count, bool *has_newer, void *view)
+{
+    gw_state_find_newer(((gw_view *)view)->state, changes, count, has_newer);
+}
+
 gw_status gw_view_load(gw_view *view, bool whole, gw_positions *ends, gw_error *err)
 {
-    const gw_snapshot_source source = {&view->type->history, &view->decoder,      view->moment,
-                                       {take_indexed, view}, {take_recent, view}, view->is_heard};
+    const gw_snapshot_source source = {
+        &view->type->history, &view->decoder, view->moment, {take_indexed, view},
+        {take_recent, view},  view->is_heard, find_newer};
     gw_status status =
         gw_snapshot_read(&source, &view->tally, ends, whole ? NULL : &view->partial, err);
     if (status == GW_OK) status = gw_view_focus(view, err);

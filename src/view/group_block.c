@@ -11,7 +11,7 @@
 enum { MOST_PARTS = 2 * GW_MAX_KEYS + 3 };
 
 typedef struct {
-    gw_total *totals;
+    uint32_t group;    /* The grouper's. */
     uint32_t row, run; /* Its first row. The run of that, and later of the last that was added. */
     uint32_t count;
 } local_group;
@@ -27,6 +27,7 @@ typedef struct {
     size_t group_count;
     uint32_t *group_of, *slots;
     size_t slot_mask;
+    gw_bucket bucket, other_bucket; /* The last two met. */
 } dealing;
 
 static bool make_room(dealing *job)
@@ -75,22 +76,29 @@ static inline gw_status value_of(const dealing *job, int index, size_t run, size
     return GW_OK;
 }
 
+/* Each run tends to cross the same edge. */
+static inline gw_bucket bucket_of(dealing *job, int64_t time_ms)
+{
+    if (time_ms < job->bucket.start_ms || time_ms >= job->bucket.end_ms) {
+        const gw_bucket other = job->other_bucket;
+        job->other_bucket = job->bucket;
+        job->bucket = time_ms >= other.start_ms && time_ms < other.end_ms
+                          ? other
+                          : gw_bucket_of(&job->grouper->plan.buckets, time_ms);
+    }
+    return job->bucket;
+}
+
 static gw_status part_by_bucket(dealing *job, gw_error *err)
 {
     const gw_status status = gw_block_read(job->block, GW_COLUMN_TIME, err);
     if (status != GW_OK) return status;
     const int64_t *times = gw_block_numbers(job->block, GW_COLUMN_TIME);
-    gw_bucket bucket = {0}, other = {0};
-    for (size_t row = 0; row < job->block->rows; row++) {
-        /* Each run tends to cross the same edge. */
-        if (times[row] < bucket.start_ms || times[row] >= bucket.end_ms) {
-            const gw_bucket left = bucket;
-            bucket = times[row] >= other.start_ms && times[row] < other.end_ms
-                         ? other
-                         : gw_bucket_of(&job->grouper->plan.buckets, times[row]);
-            other = left;
-        }
-        job->buckets[row] = bucket.start_ms;
+    for (size_t row = 0, rows = job->block->rows; row < rows;) {
+        const gw_bucket bucket = bucket_of(job, times[row]);
+        do
+            job->buckets[row++] = bucket.start_ms;
+        while (row < rows && times[row] >= bucket.start_ms && times[row] < bucket.end_ms);
     }
     job->parts[job->part_count++] = job->buckets;
     return GW_OK;
@@ -173,7 +181,7 @@ static inline uint32_t group_of_row(dealing *job, size_t parts, size_t run, size
     for (;; hash++) {
         uint32_t *slot = &job->slots[hash & job->slot_mask];
         if (!*slot) {
-            job->groups[job->group_count] = (local_group){NULL, (uint32_t)row, (uint32_t)run, 0};
+            job->groups[job->group_count] = (local_group){0, (uint32_t)row, (uint32_t)run, 0};
             *slot = (uint32_t)++job->group_count;
         }
         if (agree(job, parts, row, job->groups[*slot - 1].row)) return *slot - 1;
@@ -205,7 +213,7 @@ __attribute__((flatten)) static void deal(dealing *job)
     }
 }
 
-static gw_status find_totals(const dealing *job, local_group *group, gw_error *err)
+static gw_status find_group(dealing *job, local_group *group, gw_error *err)
 {
     gw_grouper *grouper = job->grouper;
     const gw_group_plan *plan = &grouper->plan;
@@ -215,11 +223,13 @@ static gw_status find_totals(const dealing *job, local_group *group, gw_error *e
             value_of(job, plan->by[i].index, group->run, group->row, &by[i], err);
         if (status != GW_OK) return status;
     }
-    gw_grouper_begin_key(grouper, plan->buckets.length_ms ? job->buckets[group->row] : 0, by);
+    gw_grouper_begin_key(
+        grouper,
+        plan->buckets.length_ms ? bucket_of(job, job->buckets[group->row]) : (gw_bucket){0}, by);
     if (plan->grid > 0)
         gw_grouper_put_cell(grouper, (int64_t[]){job->xs[group->row], job->ys[group->row]});
-    group->totals = gw_grouper_find_totals(grouper);
-    return group->totals ? GW_OK : gw_fail_memory(err);
+    group->group = gw_grouper_find_group(grouper);
+    return group->group != GW_NO_NUMBER ? GW_OK : gw_fail_memory(err);
 }
 
 static gw_turn turn_of(const gw_block *block, size_t row)
@@ -234,35 +244,55 @@ static gw_status add_measure(dealing *job, size_t number, gw_error *err)
 {
     const gw_measure *measure = &job->grouper->plan.measures[number];
     const int index = measure->source.index;
+    if (gw_measure_counts_ids(measure)) return GW_OK;
     if (measure->function == GW_AGGREGATE_COUNT && index < 0) {
         for (size_t i = 0; i < job->group_count; i++)
-            job->groups[i].totals[number].count += job->groups[i].count;
+            gw_grouper_totals(job->grouper, job->groups[i].group)[number].count +=
+                job->groups[i].count;
         return GW_OK;
     }
     gw_block *block = job->block;
     const bool goes_by_turn =
         measure->function == GW_AGGREGATE_FIRST || measure->function == GW_AGGREGATE_LAST;
-    const bool once_a_run = index == GW_OF_ID && measure->function == GW_AGGREGATE_DISTINCT;
     gw_status status = read_source(job, index, err);
     if (status == GW_OK && goes_by_turn) status = gw_block_read(block, GW_COLUMN_TIME, err);
     if (status == GW_OK && goes_by_turn) status = gw_block_read_places(block, err);
-    for (size_t i = 0; i < job->group_count; i++)
-        job->groups[i].run = UINT32_MAX;
     const gw_runs runs = block->context.runs;
     for (uint32_t run = 0; status == GW_OK && run < runs.count; run++) {
         for (size_t row = runs.starts[run]; status == GW_OK && row < runs.starts[run + 1]; row++) {
             if (!block->chosen[row]) continue;
-            local_group *group = &job->groups[job->group_of[row]];
-            if (once_a_run && group->run == run) continue;
-            group->run = run;
+            const local_group *group = &job->groups[job->group_of[row]];
             gw_value value;
             status = value_of(job, index, run, row, &value, err);
-            if (status == GW_OK && !gw_total_add(&group->totals[number], measure->function, &value,
-                                                 goes_by_turn ? turn_of(block, row) : (gw_turn){0}))
+            if (status == GW_OK &&
+                !gw_total_add(&gw_grouper_totals(job->grouper, group->group)[number],
+                              measure->function, &value,
+                              goes_by_turn ? turn_of(block, row) : (gw_turn){0}))
                 status = gw_fail_memory(err);
         }
     }
     return status;
+}
+
+static gw_status add_members(const dealing *job, gw_error *err)
+{
+    gw_members *members = &job->grouper->members;
+    const gw_status status = gw_block_read(job->block, GW_COLUMN_IDS, err);
+    if (status != GW_OK) return status;
+    for (size_t i = 0; i < job->group_count; i++)
+        job->groups[i].run = UINT32_MAX;
+    const gw_runs runs = job->block->context.runs;
+    for (uint32_t run = 0; run < runs.count; run++) {
+        if (!gw_block_any_chosen(job->block, runs.starts[run], runs.starts[run + 1])) continue;
+        const uint32_t id = gw_members_number(members, gw_block_id(job->block, run));
+        for (size_t row = runs.starts[run]; row < runs.starts[run + 1]; row++) {
+            local_group *group = job->block->chosen[row] ? &job->groups[job->group_of[row]] : NULL;
+            if (!group || group->run == run) continue;
+            group->run = run;
+            gw_members_add(members, group->group, id);
+        }
+    }
+    return gw_members_tidy(members, err);
 }
 
 gw_status gw_grouper_add_block(gw_grouper *self, const gw_cells *cells, gw_error *err)
@@ -276,8 +306,8 @@ gw_status gw_grouper_add_block(gw_grouper *self, const gw_cells *cells, gw_error
     if (status == GW_OK && plan->grid > 0) status = part_by_cell(&job, err);
     if (status == GW_OK) deal(&job);
     for (size_t i = 0; status == GW_OK && i < job.group_count; i++)
-        status = find_totals(&job, &job.groups[i], err);
+        status = find_group(&job, &job.groups[i], err);
     for (size_t i = 0; status == GW_OK && i < plan->measure_count; i++)
         status = add_measure(&job, i, err);
-    return status;
+    return status == GW_OK && self->counts_ids ? add_members(&job, err) : status;
 }

@@ -18,23 +18,21 @@ struct gw_groups {
 
 static size_t group_count(const gw_grouper *self)
 {
-    return self->totals.size / sizeof(gw_total *);
+    return self->keys.count;
 }
 
-static gw_total *totals_of(const gw_grouper *self, size_t group)
+/* The totals come first, so that every key has its own. */
+uint32_t gw_grouper_find_group(gw_grouper *self)
 {
-    return ((gw_total **)self->totals.data)[group];
-}
-
-gw_total *gw_grouper_find_totals(gw_grouper *self)
-{
+    const size_t size = self->plan.measure_count * sizeof(gw_total), count = group_count(self);
+    uint8_t *room = self->key.failed ? NULL : gw_buffer_reserve(&self->totals, size);
     const uint32_t group =
-        self->key.failed ? GW_NO_NUMBER : gw_text_set_add(&self->keys, gw_buffer_text(&self->key));
-    if (group < group_count(self)) return totals_of(self, group);
-    if (group > group_count(self)) return NULL;
-    gw_total *made = gw_arena_alloc(self->arena, self->plan.measure_count * sizeof *made);
-    if (made) gw_buffer_add(&self->totals, (const void *)&made, sizeof made);
-    return self->totals.failed ? NULL : made;
+        room ? gw_text_set_add(&self->keys, gw_buffer_text(&self->key)) : GW_NO_NUMBER;
+    if (room && group == count) {
+        memset(room, 0, size);
+        self->totals.size += size;
+    }
+    return group;
 }
 
 static gw_value value_of(const gw_feature *feature, int index)
@@ -51,15 +49,20 @@ static gw_value value_of(const gw_feature *feature, int index)
 static gw_status add_to_group(gw_grouper *self, const gw_feature *feature, int64_t rank,
                               gw_error *err)
 {
-    gw_total *totals = gw_grouper_find_totals(self);
-    bool is_added = totals != NULL;
+    const uint32_t group = gw_grouper_find_group(self);
+    bool is_added = group != GW_NO_NUMBER;
     for (size_t i = 0; is_added && i < self->plan.measure_count; i++) {
         const gw_measure *measure = &self->plan.measures[i];
+        if (gw_measure_counts_ids(measure)) continue;
         const gw_value value = value_of(feature, measure->source.index);
-        is_added = gw_total_add(&totals[i], measure->function, &value,
+        is_added = gw_total_add(&gw_grouper_totals(self, group)[i], measure->function, &value,
                                 (gw_turn){feature->time_ms, rank, 0});
     }
-    return is_added ? GW_OK : gw_fail_memory(err);
+    if (!is_added) return gw_fail_memory(err);
+    if (!self->counts_ids) return GW_OK;
+    gw_members_add(&self->members, group,
+                   gw_members_number(&self->members, gw_text_of(feature->id)));
+    return gw_members_tidy(&self->members, err);
 }
 
 static void put_time(gw_buffer *key, int64_t time_ms)
@@ -112,12 +115,11 @@ void gw_grouper_put_cell(gw_grouper *self, const int64_t cell[2])
     gw_put_value(&self->key, &(gw_value){GW_LONG, .integer = cell[1]});
 }
 
-void gw_grouper_begin_key(gw_grouper *self, int64_t time_ms, gw_value *by)
+void gw_grouper_begin_key(gw_grouper *self, gw_bucket bucket, gw_value *by)
 {
-    gw_group_plan *plan = &self->plan;
+    const gw_group_plan *plan = &self->plan;
     self->key.size = 0;
     if (plan->buckets.length_ms) {
-        const gw_bucket bucket = gw_bucket_of(&plan->buckets, time_ms);
         put_time(&self->key, bucket.start_ms);
         put_time(&self->key, bucket.end_ms);
     }
@@ -135,7 +137,11 @@ gw_status gw_grouper_add(gw_grouper *self, const gw_feature *feature, int64_t ra
     gw_value by[GW_MAX_KEYS];
     for (size_t i = 0; i < plan->by_count; i++)
         by[i] = value_of(feature, plan->by[i].index);
-    gw_grouper_begin_key(self, feature->time_ms, by);
+    gw_grouper_begin_key(self,
+                         plan->buckets.length_ms
+                             ? gw_bucket_of(&self->plan.buckets, feature->time_ms)
+                             : (gw_bucket){0},
+                         by);
     if (plan->grid == 0 && !plan->has_zones) return add_to_group(self, feature, rank, err);
     const gw_value shape = gw_feature_geometry(feature);
     gw_point position = {0};
@@ -149,28 +155,52 @@ gw_status gw_grouper_add(gw_grouper *self, const gw_feature *feature, int64_t ra
 }
 
 /* A total that is still at its start takes the other's memory. */
+static bool merge_totals(const gw_group_plan *plan, gw_total *totals, gw_total *more)
+{
+    bool is_added = true;
+    for (size_t i = 0; is_added && i < plan->measure_count; i++) {
+        const gw_total held = totals[i];
+        if (held.count > 0) {
+            is_added = gw_total_merge(&totals[i], plan->measures[i].function, &more[i]);
+        } else {
+            totals[i] = more[i];
+            more[i] = held;
+        }
+    }
+    return is_added;
+}
+
 gw_status gw_grouper_merge(gw_grouper *self, gw_grouper *other, gw_error *err)
 {
+    uint32_t *groups =
+        (uint32_t *)gw_buffer_reserve(&self->work, group_count(other) * sizeof *groups);
+    if (!groups) return gw_fail_memory(err);
     gw_status status = GW_OK;
-    for (uint32_t group = 0; status == GW_OK && group < group_count(other); group++) {
-        const gw_text key = gw_text_set_get(&other->keys, group);
+    for (uint32_t i = 0; status == GW_OK && i < group_count(other); i++) {
+        const gw_text key = gw_text_set_get(&other->keys, i);
         self->key.size = 0;
         gw_buffer_add(&self->key, key.data, key.size);
-        gw_total *totals = gw_grouper_find_totals(self), *more = totals_of(other, group);
-        bool is_added = totals != NULL;
-        for (size_t i = 0; is_added && i < self->plan.measure_count; i++) {
-            if (totals[i].count > 0) {
-                is_added = gw_total_merge(&totals[i], self->plan.measures[i].function, &more[i]);
-                continue;
-            }
-            const gw_total start = totals[i];
-            totals[i] = more[i];
-            more[i] = start;
-        }
-        status = !is_added                   ? gw_fail_memory(err)
-                 : group % GW_LONGEST_STRIDE ? GW_OK
-                                             : gw_task_check(err);
+        groups[i] = gw_grouper_find_group(self);
+        if (groups[i] == GW_NO_NUMBER ||
+            !merge_totals(&self->plan, gw_grouper_totals(self, groups[i]),
+                          gw_grouper_totals(other, i)))
+            return gw_fail_memory(err);
+        if (i % GW_LONGEST_STRIDE == 0) status = gw_task_check(err);
     }
+    return status == GW_OK ? gw_members_merge(&self->members, &other->members, groups, err)
+                           : status;
+}
+
+static gw_status count_members(gw_grouper *self, gw_error *err)
+{
+    const size_t size = group_count(self) * sizeof(uint32_t);
+    uint32_t *counts = (uint32_t *)gw_buffer_reserve(&self->work, size);
+    if (!counts) return gw_fail_memory(err);
+    const gw_status status = gw_members_count(&self->members, memset(counts, 0, size), err);
+    for (size_t i = 0; i < self->plan.measure_count; i++)
+        for (size_t group = 0;
+             gw_measure_counts_ids(&self->plan.measures[i]) && group < group_count(self); group++)
+            gw_grouper_totals(self, group)[i].count = counts[group];
     return status;
 }
 
@@ -179,14 +209,17 @@ static gw_status read_row(gw_grouper *self, uint32_t group, gw_value *values, gw
 {
     const gw_group_plan *plan = &self->plan;
     gw_unread key = gw_unread_of(gw_text_bytes(gw_text_set_get(&self->keys, group)));
-    const gw_total *totals = totals_of(self, group);
+    const gw_total *totals = gw_grouper_totals(self, group);
     const size_t keys = gw_group_plan_keys(plan);
     for (size_t i = 0; i < keys; i++)
         values[i] = gw_take_value(&key, self->scratch);
     gw_status status = GW_OK;
     for (size_t i = 0; status == GW_OK && i < plan->measure_count; i++) {
         gw_value *value = &values[keys + i];
-        if (!gw_total_result(&totals[i], plan->measures[i].function, self->scratch, value))
+        const gw_aggregate_function function = gw_measure_counts_ids(&plan->measures[i])
+                                                   ? GW_AGGREGATE_COUNT
+                                                   : plan->measures[i].function;
+        if (!gw_total_result(&totals[i], function, self->scratch, value))
             return gw_fail_memory(err);
         if (value->kind == GW_LONG && plan->measures[i].overflows)
             *value = gw_real_value((double)value->integer);
@@ -204,7 +237,8 @@ static gw_status read_row(gw_grouper *self, uint32_t group, gw_value *values, gw
 static gw_status add_row(gw_grouper *self, uint32_t group, gw_buffer *packed, gw_error *err)
 {
     gw_groups *groups = self->result;
-    gw_value values[GW_MOST_GROUP_COLUMNS] = {0};
+    gw_value values[GW_MOST_GROUP_COLUMNS];
+    memset(values, 0, groups->schema->attribute_count * sizeof *values);
     gw_arena_reset(self->scratch);
     gw_buffer_clear(packed);
     gw_status status = gw_task_check(err);
@@ -233,7 +267,7 @@ static gw_status widen_sums(gw_grouper *self, gw_error *err)
         if (measure->function != GW_AGGREGATE_SUM || columns[i].kind != GW_LONG) continue;
         for (size_t j = 0; j < group_count(self) && !measure->overflows; j++) {
             gw_value sum;
-            gw_total_result(&totals_of(self, j)[i], measure->function, NULL, &sum);
+            gw_total_result(&gw_grouper_totals(self, j)[i], measure->function, NULL, &sum);
             measure->overflows = sum.kind == GW_DOUBLE;
         }
         is_wider |= measure->overflows;
@@ -247,9 +281,10 @@ static gw_status widen_sums(gw_grouper *self, gw_error *err)
 gw_status gw_grouper_finish(gw_grouper *self, gw_groups **groups, gw_error *err)
 {
     /* As in SQL, the one group of an ungrouped query is there even if nothing matches. */
-    if (gw_group_plan_keys(&self->plan) == 0 && !gw_grouper_find_totals(self))
+    if (gw_group_plan_keys(&self->plan) == 0 && gw_grouper_find_group(self) == GW_NO_NUMBER)
         return gw_fail_memory(err);
     gw_status status = widen_sums(self, err);
+    if (status == GW_OK && self->counts_ids) status = count_members(self, err);
     gw_buffer packed = {0};
     for (uint32_t i = 0; status == GW_OK && i < group_count(self); i++)
         status = add_row(self, i, &packed, err);
@@ -265,11 +300,11 @@ gw_status gw_grouper_open(const gw_grouper_options *options, gw_grouper **groupe
 {
     gw_grouper *self = *grouper = calloc(1, sizeof *self);
     gw_groups *result = self ? self->result = calloc(1, sizeof *result) : NULL;
-    if (!result || !(self->arena = gw_arena_new()) || !(self->scratch = gw_arena_new()) ||
-        !(result->arena = gw_arena_new()))
+    if (!result || !(self->scratch = gw_arena_new()) || !(result->arena = gw_arena_new()))
         return gw_fail_memory(err);
     self->options = *options;
     result->sorter.limit = options->limit;
+    result->sorter.has_no_ties = true;
     gw_status status = gw_group_plan_open(&self->plan, options->schema, options->of_versions,
                                           options->grouping, err);
     if (status == GW_OK && self->plan.has_zones && !options->find_zones)
@@ -277,6 +312,8 @@ gw_status gw_grouper_open(const gw_grouper_options *options, gw_grouper **groupe
     if (status == GW_OK) status = gw_group_plan_schema(&self->plan, &result->schema, err);
     if (status == GW_OK)
         status = gw_sorter_parse(&result->sorter, options->sort, result->schema, false, err);
+    for (size_t i = 0; status == GW_OK && i < self->plan.measure_count; i++)
+        self->counts_ids |= gw_measure_counts_ids(&self->plan.measures[i]);
     for (size_t i = 0; status == GW_OK && i < gw_group_plan_keys(&self->plan); i++)
         gw_sorter_add_key(&result->sorter, (gw_sort_key){.index = (int)i});
     return status;
@@ -287,14 +324,14 @@ void gw_grouper_free(gw_grouper *self)
     if (!self) return;
     for (size_t i = 0; i < group_count(self); i++)
         for (size_t j = 0; j < self->plan.measure_count; j++)
-            gw_total_free(&totals_of(self, i)[j], self->plan.measures[j].function);
+            gw_total_free(&gw_grouper_totals(self, i)[j], self->plan.measures[j].function);
     gw_groups_free(self->result);
     gw_group_plan_close(&self->plan);
     gw_text_set_free(&self->keys);
     gw_buffer_free(&self->key);
     gw_buffer_free(&self->totals);
     gw_buffer_free(&self->work);
-    gw_arena_free(self->arena);
+    gw_members_free(&self->members);
     gw_arena_free(self->scratch);
     free(self);
 }
@@ -313,6 +350,12 @@ const gw_schema *gw_groups_schema(const gw_groups *groups)
 void gw_groups_each(const gw_groups *groups, gw_feature_fn visit, void *ctx)
 {
     for (size_t i = 0; i < groups->sorter.count; i++) {
+        enum { AHEAD = 8 };
+        if (i + AHEAD < groups->sorter.count) {
+            const gw_stored *later = gw_sorter_row(&groups->sorter, i + AHEAD)->stored;
+            __builtin_prefetch(later);
+            __builtin_prefetch(later + 2);
+        }
         char id[24];
         snprintf(id, sizeof id, "%zu", i + 1);
         gw_feature feature =

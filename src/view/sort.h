@@ -29,6 +29,7 @@ typedef struct {
     size_t limit;                          /* 0: none. */
     gw_sort_key keys[2 * GW_MAX_KEYS + 4]; /* Those asked for, then all that tell a group. */
     size_t key_count, value_count;
+    bool has_no_ties; /* The keys alone tell the rows apart. */
     gw_buffer rows;
     size_t count;
     bool trimmed; /* The first `limit` rows are in order, and nothing after the last can stay. */

@@ -36,13 +36,13 @@ static gw_status read_runs(gw_block *block, gw_bytes stored, gw_error *err)
     int64_t *numbers = column->numbers = gw_column_reserve(column, 0, 2 * count + GW_NUMBER_SLACK);
     if (!numbers) return gw_fail_memory(err);
     uint32_t *starts = (uint32_t *)(numbers + count + GW_NUMBER_SLACK);
-    gw_unrelated_numbers_take(&in, numbers, count);
+    gw_bits_take(&in, numbers, count);
     starts[0] = 0;
     for (size_t run = 0; run < count && !in.failed; run++) {
         in.failed = numbers[run] < 1 || numbers[run] > GW_MOST_BLOCK_ROWS - starts[run];
         starts[run + 1] = starts[run] + (uint32_t)numbers[run];
     }
-    gw_unrelated_numbers_take(&in, numbers, count);
+    gw_bits_take(&in, numbers, count);
     if (in.failed || in.at != in.end) return fail_garbled(err);
     block->context.runs = (gw_runs){starts, count};
     block->rows = starts[count];
@@ -56,6 +56,7 @@ gw_status gw_block_begin(gw_block *block, size_t column_count, size_t most_colum
     memset(block->is_read, 0, block->capacity);
     block->column_count = column_count;
     block->context.times = NULL;
+    block->context.ids = NULL;
     gw_bytes stored;
     gw_status status = block->fetch(block, GW_COLUMN_RUNS, &stored, err);
     if (status == GW_OK) status = read_runs(block, stored, err);
@@ -94,12 +95,15 @@ gw_status gw_block_read(gw_block *block, size_t index, gw_error *err)
         index < block->column_count ? block->fetch(block, index, &stored, err) : GW_OK;
     if (status == GW_OK && index > GW_COLUMN_TIME && gw_column_needs_times(stored))
         status = gw_block_read(block, GW_COLUMN_TIME, err);
+    if (status == GW_OK && index > GW_COLUMN_IDS && gw_column_needs_ids(stored))
+        status = gw_block_read(block, GW_COLUMN_IDS, err);
     if (status == GW_OK)
         status = (index == GW_COLUMN_IDS ? gw_ids_read : gw_column_read)(column, stored,
                                                                          &block->context, err);
     if (status != GW_OK) return status;
     if (!has_its_form(column, index)) return fail_garbled(err);
     if (index == GW_COLUMN_TIME) block->context.times = column->numbers;
+    if (index == GW_COLUMN_IDS) block->context.ids = column->items;
     block->is_read[index] = true;
     return GW_OK;
 }

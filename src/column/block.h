@@ -13,7 +13,7 @@ enum {
     GW_COLUMN_LOG_TIME,
     GW_COLUMN_PARTITION,
     GW_COLUMN_OFFSET,
-    GW_COLUMN_CORRECTED, /* The log time of the slab's correction of the version, or 0. */
+    GW_COLUMN_CORRECTED, /* 0; or 1 more than the log time from it to its correction in the slab. */
     GW_COLUMN_HEAD,      /* The value's bytes before its first attribute, with any label. */
     GW_FIRST_ATTRIBUTE_COLUMN
 };
@@ -28,8 +28,9 @@ enum { GW_MOST_BLOCK_ROWS = 1 << 26 };
 typedef struct gw_block {
     /* Lends a column's bytes, and GW_NUMBER_SLACK more, until the block is next begun. */
     gw_status (*fetch)(struct gw_block *block, size_t column, gw_bytes *bytes, gw_error *err);
+    /* Slow work that has changed nothing but `chosen` calls this in place of gw_task_check. */
+    gw_status (*check)(struct gw_block *block, gw_error *err);
     gw_column_context context; /* Set its codec. */
-    bool may_wait;             /* Its thread may check its task: see base/task.h. */
     size_t rows;
     size_t column_count; /* Later ones read as empty cells. */
     uint8_t *chosen;     /* By row: 1 or 0. */

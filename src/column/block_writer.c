@@ -25,8 +25,8 @@ static void add_runs(gw_block_writer *writer, int64_t *lengths, gw_buffer *out)
     for (size_t run = 0; run < runs.count; run++)
         lengths[run] = runs.starts[run + 1] - runs.starts[run];
     gw_buffer_add_varint(out, runs.count);
-    gw_unrelated_numbers_add(out, lengths, runs.count);
-    gw_unrelated_numbers_add(out, (int64_t *)writer->waits.data, runs.count);
+    gw_bits_add(out, lengths, runs.count, false);
+    gw_bits_add(out, (int64_t *)writer->waits.data, runs.count, false);
 }
 
 static void gather_numbers(const gw_block_row *rows, size_t count, size_t column, int64_t *numbers)
@@ -36,7 +36,7 @@ static void gather_numbers(const gw_block_row *rows, size_t count, size_t column
                      : column == GW_COLUMN_LOG_TIME  ? rows[i].place.log_time_ms
                      : column == GW_COLUMN_PARTITION ? rows[i].place.partition
                      : column == GW_COLUMN_OFFSET    ? rows[i].place.offset
-                                                     : rows[i].corrected_ms;
+                                                     : rows[i].correction;
 }
 
 /* A value is an array whose last item is that of the attributes. */
@@ -102,6 +102,7 @@ void gw_block_finish(gw_block_writer *writer, gw_buffer *out, size_t *ends)
     writer->context.runs =
         (gw_runs){(const uint32_t *)writer->starts.data, writer->ids.size / sizeof(gw_bytes)};
     writer->context.times = NULL;
+    writer->context.ids = (const gw_bytes *)writer->ids.data;
     writer->context.codec = &writer->codec;
     for (size_t column = 0; column < columns; column++) {
         if (!out->failed) add_column(writer, column, out);

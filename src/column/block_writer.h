@@ -5,7 +5,8 @@
 #include "column/block.h"
 
 typedef struct {
-    int64_t time_ms, corrected_ms;
+    int64_t time_ms;
+    int64_t correction; /* See GW_COLUMN_CORRECTED. */
     gw_place place;
     gw_bytes value; /* Of a change that has been decoded. It is borrowed until the block is made. */
 } gw_block_row;

@@ -41,7 +41,7 @@ gw_status gw_column_read_items(gw_column *column, gw_unread *in, gw_column_conte
     int64_t *sizes = (int64_t *)gw_buffer_reserve(
         &context->work[0], (column->item_count + GW_NUMBER_SLACK) * sizeof *sizes);
     if (!sizes) return gw_fail_memory(err);
-    gw_unrelated_numbers_take(in, sizes, column->item_count);
+    gw_bits_take(in, sizes, column->item_count);
     const uint64_t head = gw_take_varint(in);
     gw_bytes texts = gw_take_bytes(in, head >> 1);
     if (in->failed) return fail_garbled(err);
@@ -68,6 +68,45 @@ GW_VECTORISED static bool codes_fit(const gw_column *column, size_t rows)
     return below_zero >> 63 == 0;
 }
 
+uint8_t *gw_put_id_cell(gw_bytes id, gw_form form, uint8_t *at)
+{
+    enum { MOST_DIGITS = 18 };
+    if (form == GW_FORM_ID) {
+        msgpack_pack_str_with_body(&(msgpack_packer){(void *)&at, gw_msgpack_write_at}, id.data,
+                                   id.size);
+        return at;
+    }
+    uint64_t number = 0;
+    for (size_t i = 0; i < id.size && i < MOST_DIGITS; i++)
+        number = number * 10 + (id.data[i] & 15);
+    return gw_msgpack_put_integer(at, (int64_t)number);
+}
+
+/* It is read as a column with an item for each run. */
+static gw_status read_ids(gw_column *column, gw_form form, const gw_column_context *context,
+                          gw_error *err)
+{
+    const gw_runs runs = context->runs;
+    if (!context->ids) return fail_garbled(err);
+    size_t size = 0;
+    for (size_t run = 0; run < runs.count; run++)
+        size += context->ids[run].size + GW_ID_CELL_EXTRA;
+    gw_buffer_clear(&column->texts);
+    uint8_t *at = gw_buffer_reserve(&column->texts, size);
+    column->codes = gw_column_reserve(column, runs.count, gw_runs_rows(runs));
+    if (!at || !column->codes) return gw_fail_memory(err);
+    column->form = GW_FORM_NONE;
+    column->widest = GW_MAX_ID_SIZE + GW_ID_CELL_EXTRA;
+    for (size_t run = 0; run < runs.count; run++) {
+        uint8_t *end = gw_put_id_cell(context->ids[run], form, at);
+        column->items[run] = (gw_bytes){at, (size_t)(end - at)};
+        at = end;
+        for (size_t row = runs.starts[run]; row < runs.starts[run + 1]; row++)
+            column->codes[row] = (int64_t)run + 1;
+    }
+    return GW_OK;
+}
+
 gw_status gw_column_read(gw_column *column, gw_bytes stored, gw_column_context *context,
                          gw_error *err)
 {
@@ -77,7 +116,9 @@ gw_status gw_column_read(gw_column *column, gw_bytes stored, gw_column_context *
     const size_t rows = gw_runs_rows(context->runs);
     const uint64_t form = gw_take_varint(&in), places = gw_take_varint(&in),
                    items = gw_take_varint(&in);
-    if (form >= GW_FORMS || places > GW_AS_BITS || items > rows || (!form && !items))
+    if (form == GW_FORM_ID || form == GW_FORM_ID_NUMBER)
+        return read_ids(column, (gw_form)form, context, err);
+    if (form > GW_FORM_POINT || places > GW_AS_BITS || items > rows || (!form && !items))
         return fail_garbled(err);
     const size_t arrays = (items > 0) + (form != GW_FORM_NONE) + (form == GW_FORM_POINT);
     int64_t *room = gw_column_reserve(column, items, arrays * rows);
@@ -88,14 +129,10 @@ gw_status gw_column_read(gw_column *column, gw_bytes stored, gw_column_context *
     column->codes = items ? room : NULL;
     column->numbers = room + (items ? rows : 0);
     column->ys = column->numbers + (form == GW_FORM_POINT ? rows : 0);
-    const gw_status status = items ? gw_column_read_items(column, &in, context, err) : GW_OK;
+    gw_status status = items ? gw_column_read_items(column, &in, context, err) : GW_OK;
+    for (size_t i = 0; status == GW_OK && i < arrays; i++)
+        status = gw_numbers_take(&in, room + i * rows, context->runs, &context->work[0], err);
     if (status != GW_OK) return status;
-
-    int64_t *scratch = (int64_t *)gw_buffer_reserve(
-        &context->work[0], (2 * context->runs.count + GW_NUMBER_SLACK) * sizeof *scratch);
-    if (!scratch) return gw_fail_memory(err);
-    for (size_t i = 0; i < arrays; i++)
-        gw_numbers_take(&in, room + i * rows, context->runs, scratch);
     if (in.failed || in.at != in.end || (items && !codes_fit(column, rows)))
         return fail_garbled(err);
     if (form != GW_FORM_TIME) return GW_OK;

@@ -16,7 +16,8 @@ typedef enum {
     GW_FORM_FLOAT,
     GW_FORM_DOUBLE,
     GW_FORM_POINT,
-    GW_FORMS
+    GW_FORM_ID,       /* Each cell is its version's id, as a string, */
+    GW_FORM_ID_NUMBER /* or as an integer. Neither stores anything. */
 } gw_form;
 
 /* A real is a whole number over 10^places; or with GW_AS_BITS, its own bits. */
@@ -29,7 +30,7 @@ typedef struct {
     gw_form form;
     int places;
     int64_t *numbers, *ys; /* A point's x is its number. */
-    int64_t *codes; /* 0 for a number, or one more than the index of an item. NULL: all are 0. */
+    int64_t *codes;  /* 0 for a number, or one more than the index of an item. NULL: all are 0. */
     gw_bytes *items; /* An empty one is an attribute that the record ends before. */
     size_t item_count;
     size_t widest; /* No cell has more bytes. */
@@ -40,6 +41,7 @@ typedef struct {
 typedef struct {
     gw_runs runs;
     const int64_t *times; /* Needed only for GW_FORM_TIME. */
+    const gw_bytes *ids;  /* By run. Needed only for the forms of ids. */
     gw_blob_codec *codec;
     gw_buffer work[2];
 } gw_column_context;
@@ -61,6 +63,15 @@ static inline bool gw_column_needs_times(gw_bytes stored)
 {
     return stored.size > 0 && stored.data[0] == GW_FORM_TIME;
 }
+
+static inline bool gw_column_needs_ids(gw_bytes stored)
+{
+    return stored.size > 0 && stored.data[0] >= GW_FORM_ID;
+}
+
+/* Writes the cell that an id has in that form, which is at most this much longer than the id. */
+enum { GW_ID_CELL_EXTRA = 9 };
+uint8_t *gw_put_id_cell(gw_bytes id, gw_form form, uint8_t *at);
 
 /* No bytes stand for a column of empty cells. The column borrows from them. */
 gw_status gw_column_read(gw_column *column, gw_bytes stored, gw_column_context *context,

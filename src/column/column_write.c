@@ -62,13 +62,13 @@ static size_t sample_row(size_t sample, size_t rows)
 /* A list of two doubles has the bytes of a point, but its value must have bytes to borrow. */
 static gw_form choose_form(const gw_bytes *cells, size_t rows, bool may_be_points)
 {
-    size_t votes[GW_FORMS] = {0};
+    size_t votes[GW_FORM_POINT + 1] = {0};
     for (size_t i = 0; i < SAMPLES; i++)
         votes[form_of(cells[sample_row(i, rows)])]++;
     votes[GW_FORM_NONE] = 0;
     if (!may_be_points) votes[GW_FORM_POINT] = 0;
     gw_form form = GW_FORM_NONE;
-    for (gw_form each = GW_FORM_INTEGER; each < GW_FORMS; each++)
+    for (gw_form each = GW_FORM_INTEGER; each <= GW_FORM_POINT; each++)
         if (votes[each] > votes[form]) form = each;
     return form;
 }
@@ -98,7 +98,7 @@ void gw_column_add_items(gw_buffer *out, const gw_bytes *items, size_t count,
     if ((out->failed |= !sizes)) return;
     for (size_t i = 0; i < count; i++)
         sizes[i] = (int64_t)items[i].size;
-    gw_unrelated_numbers_add(out, sizes, count);
+    gw_bits_add(out, sizes, count, false);
     for (size_t i = 0; i < count; i++)
         gw_buffer_add(work, items[i].data, items[i].size);
     gw_buffer packed = {0};
@@ -189,9 +189,27 @@ __attribute__((flatten)) static bool sort_cells_of_form(gw_column *column, const
     }
 }
 
+static bool repeats_ids(const gw_bytes *cells, gw_form form, const gw_column_context *context)
+{
+    const gw_runs runs = context->runs;
+    for (size_t run = 0; run < runs.count; run++) {
+        uint8_t bytes[GW_MAX_ID_SIZE + GW_ID_CELL_EXTRA];
+        const gw_bytes id = {bytes,
+                             (size_t)(gw_put_id_cell(context->ids[run], form, bytes) - bytes)};
+        for (size_t row = runs.starts[run]; row < runs.starts[run + 1]; row++)
+            if (!gw_bytes_equal(cells[row], id)) return false;
+    }
+    return true;
+}
+
 void gw_column_add(gw_buffer *out, const gw_bytes *cells, bool is_geometry,
                    gw_column_context *context, gw_column_habit *habit)
 {
+    const gw_form id_form = form_of(*cells) == GW_FORM_INTEGER ? GW_FORM_ID_NUMBER : GW_FORM_ID;
+    if (repeats_ids(cells, id_form, context)) {
+        add_head(out, id_form, 0, 0);
+        return;
+    }
     const size_t rows = gw_runs_rows(context->runs);
     gw_column column = {choose_form(cells, rows, is_geometry), .memory = context->work[0]};
     column.places = choose_places(cells, rows, column.form);

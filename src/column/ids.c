@@ -49,7 +49,7 @@ void gw_ids_add(gw_buffer *out, const gw_bytes *ids, gw_column_context *context)
     gw_buffer_add_varint(out, prefix);
     gw_buffer_add(out, ids->data, prefix);
     gw_buffer_add_varint(out, least_digits);
-    gw_unrelated_numbers_add(out, numbers, count);
+    gw_bits_add(out, numbers, count, false);
 }
 
 /* Each is written backwards from the end of its room. */
@@ -57,7 +57,7 @@ static gw_status read_numbered(gw_column *column, gw_unread *in, int64_t *number
 {
     const gw_bytes prefix = gw_take_bytes(in, gw_take_varint(in));
     const uint64_t least_digits = gw_take_varint(in);
-    gw_unrelated_numbers_take(in, numbers, column->item_count);
+    gw_bits_take(in, numbers, column->item_count);
     if ((in->failed |= least_digits > MOST_DIGITS || prefix.size > GW_MAX_ID_SIZE)) return GW_OK;
     const size_t room = prefix.size + sizeof "18446744073709551615";
     gw_buffer_clear(&column->texts);

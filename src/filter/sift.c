@@ -1,6 +1,5 @@
 /* A predicate on the columns of a block. A term that names one attribute is run once for each of
  * its values, and the rest is a look-up. */
-#include "base/task.h"
 #include "filter/terms.h"
 
 #include <math.h>
@@ -23,20 +22,20 @@ typedef struct {
 static uint8_t judge(sifting *job, size_t row)
 {
     gw_predicate *predicate = job->predicate;
-    if (job->status == GW_OK && job->cells->block->may_wait && gw_stride_ends(&job->stride))
-        job->status = gw_task_check(job->err);
+    if (job->status == GW_OK && gw_stride_ends(&job->stride))
+        job->status = job->cells->block->check(job->cells->block, job->err);
     for (size_t i = 0; job->status == GW_OK && i < predicate->index_count; i++) {
         const int index = predicate->indexes[i];
         if (predicate->named_by[index] & job->bit)
             job->status =
                 gw_cells_value(job->cells, index, row, &predicate->values[index], job->err);
     }
-    if (job->status != GW_OK) return MISSES;
+    if (job->status != GW_OK) return UNTESTED;
     bool matches;
     const gw_status status =
         gw_predicate_run(predicate, job->term->test, &job->feature, &matches, job->err);
     if (!job->forgives || status == GW_ERR_NOMEM) job->status = status;
-    return status == GW_OK && matches ? MATCHES : MISSES;
+    return job->status != GW_OK ? UNTESTED : status == GW_OK && matches ? MATCHES : MISSES;
 }
 
 static void sift_by_feature(sifting *job)

@@ -175,9 +175,12 @@ gw_status gw_choose_uncorrected(const gw_lane *lane, const gw_places *elsewhere,
     gw_status status = GW_OK;
     if (lane->summary->flags & GW_HAS_CORRECTED) {
         status = gw_block_read(block, GW_COLUMN_CORRECTED, err);
-        const int64_t *log_times = gw_block_numbers(block, GW_COLUMN_CORRECTED);
+        if (status == GW_OK) status = gw_block_read(block, GW_COLUMN_LOG_TIME, err);
+        const int64_t *waits = gw_block_numbers(block, GW_COLUMN_CORRECTED),
+                      *log_times = gw_block_numbers(block, GW_COLUMN_LOG_TIME);
         for (size_t row = 0; status == GW_OK && row < block->rows; row++)
-            block->chosen[row] &= !log_times[row] || log_times[row] > lane->scan->known_ms;
+            block->chosen[row] &=
+                !waits[row] || log_times[row] + (waits[row] - 1) > lane->scan->known_ms;
     }
     if (status != GW_OK || !gw_places_meet(elsewhere, lane->summary->min_ms, lane->summary->max_ms))
         return status;

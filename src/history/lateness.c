@@ -4,6 +4,8 @@
 
 #include <stdlib.h>
 
+enum { STRAY_SHARE = 16 };
+
 typedef struct {
     int64_t time_ms;
     gw_place place;
@@ -46,16 +48,20 @@ static gw_status find_current(gw_builder *builder, search *job, gw_error *err)
     const int64_t latest_ms = gw_slabs_latest_ms(builder->db);
     gw_moment moment = {INT64_MAX, INT64_MAX, INT64_MAX};
     gw_buffer ids = {0};
+    size_t suspects = 0;
     for (size_t i = 0, listed = SIZE_MAX; i < entries->count; i++) {
         const gw_entry *entry = &entries->all[i];
         if (entry->time_ms >= latest_ms) continue;
+        suspects++;
         if (entry->time_ms < moment.oldest_ms) moment.oldest_ms = entry->time_ms + 1;
         if (entry->id != listed)
             gw_buffer_add(&ids, &entries->ids[listed = entry->id], sizeof(gw_text));
     }
     if (ids.size == 0) return gw_buffer_status(&ids, err);
     const int64_t floor_ms = gw_expiry_floor(builder->decoder->schema, latest_ms);
-    if (moment.oldest_ms < floor_ms) moment.oldest_ms = floor_ms;
+    /* No keyframe has what had expired, and a few stray times are not worth reading every slab. */
+    if (moment.oldest_ms < floor_ms && suspects * STRAY_SHARE < entries->count)
+        moment.oldest_ms = floor_ms;
 
     gw_sources sources = {0};
     gw_removals marked;

@@ -61,7 +61,8 @@ static bool add_run(const packer *job, const gw_planned_run *run, gw_block_write
     for (; row && entry < end; entry++, row++) {
         const bool is_corrected =
             (entry + 1 < end || run->hands_over) && gw_entry_corrects(entry + 1, entry);
-        *row = (gw_block_row){entry->time_ms, is_corrected ? entry[1].log_time_ms : 0,
+        *row = (gw_block_row){entry->time_ms,
+                              is_corrected ? entry[1].log_time_ms - entry->log_time_ms + 1 : 0,
                               gw_entry_place(entry), .value = {entry->value, entry->value_size}};
         add_totals(&notes->totals,
                    &(gw_slab){.min_ms = entry->time_ms,

@@ -14,7 +14,7 @@ enum {
     IDS_PER_BLOCK = 16 /* With more to look up, nearly every block has one. */
 };
 
-typedef struct {
+typedef struct gw_listed_block {
     const gw_slab *slab;
     uint32_t number;
     gw_block_summary summary;
@@ -27,9 +27,18 @@ typedef struct gw_scan_work {
     gw_places corrected;
     listed_block *blocks;
     size_t count, capacity, next, at_once;
-    bool has_failed;
-    pthread_mutex_t reading, handing_on; /* The first guards the connection, and the last three. */
+    _Atomic bool has_failed;
+    pthread_mutex_t reading, handing_on; /* The first guards the connection, and `next`. */
 } work;
+
+/* Only the caller's thread may wait for its turn. The others make way. */
+static gw_status check(gw_block *block, gw_error *err)
+{
+    gw_lane *lane = (gw_lane *)block;
+    if (lane->index == 0) return gw_task_check(err);
+    lane->has_given_up = lane->scan->work->has_failed || !gw_task_may_spread(gw_thread_task);
+    return lane->has_given_up ? GW_ERR_UNAVAILABLE : GW_OK;
+}
 
 static gw_lane *open_lane(gw_history_scan *scan, size_t index)
 {
@@ -38,13 +47,12 @@ static gw_lane *open_lane(gw_history_scan *scan, size_t index)
     gw_lane *opened = *lane;
     opened->block = &opened->reader.block;
     opened->block->context.codec = index ? &opened->codec : gw_db_codec(scan->db);
-    opened->block->may_wait = index == 0;
+    opened->block->check = check;
     opened->reader.db = scan->db;
     opened->reader.mutex = &scan->work->reading;
     opened->scan = scan;
     opened->index = index;
     opened->decoder = (gw_decoder){.schema = scan->decoder->schema};
-    opened->failure.status = GW_OK;
     return opened;
 }
 
@@ -181,41 +189,48 @@ static gw_status read_block(gw_lane *lane, const listed_block *listed, gw_error 
 }
 
 /* Some that follow each other in one slab, so that their columns are fetched together. */
-static size_t take_blocks(work *own, const listed_block **first)
+static bool take_blocks(work *own, gw_lane *lane)
 {
     pthread_mutex_lock(&own->reading);
-    const listed_block *blocks = *first = own->blocks + own->next;
+    const listed_block *blocks = own->blocks + own->next;
     size_t count = 0;
     while (!own->has_failed && count < own->at_once && own->next + count < own->count &&
            blocks[count].slab == blocks->slab && blocks[count].number == blocks->number + count)
         count++;
     own->next += count;
     pthread_mutex_unlock(&own->reading);
-    return count;
+    lane->next = blocks;
+    lane->end = blocks + count;
+    return count > 0;
+}
+
+static bool read_taken(gw_lane *lane)
+{
+    work *own = lane->scan->work;
+    gw_error *err = &lane->failure;
+    const gw_slab *slab = lane->next->slab;
+    gw_status status = gw_slab_seek(&lane->reader, slab, lane->next->number,
+                                    (size_t)(lane->end - lane->next), err);
+    while (status == GW_OK && lane->next < lane->end) {
+        status = check(lane->block, err);
+        if (status == GW_OK) status = read_block(lane, lane->next, err);
+        lane->next += status == GW_OK;
+    }
+    err->status = lane->has_given_up ? GW_OK : status;
+    if (err->status == GW_OK) return status == GW_OK;
+    own->has_failed = true;
+    pthread_mutex_lock(&own->reading);
+    gw_slab_report(lane->scan->db, slab, status, err);
+    pthread_mutex_unlock(&own->reading);
+    return false;
 }
 
 static void run_lane(size_t index, void *ctx)
 {
     gw_history_scan *scan = ctx;
     gw_lane *lane = index ? open_lane(scan, index) : scan->work->lanes[0];
-    if (!lane) return;
-    gw_error *err = &lane->failure;
-    gw_status status = GW_OK;
-    const listed_block *blocks = NULL;
-    for (size_t count; status == GW_OK && (index == 0 || gw_task_may_spread(gw_thread_task)) &&
-                       (count = take_blocks(scan->work, &blocks)) > 0;) {
-        status = gw_slab_seek(&lane->reader, blocks->slab, blocks->number, count, err);
-        for (size_t i = 0; status == GW_OK && i < count; i++) {
-            if (index == 0) status = gw_task_check(err);
-            if (status == GW_OK) status = read_block(lane, &blocks[i], err);
-        }
-    }
-    err->status = status;
-    if (status == GW_OK) return;
-    pthread_mutex_lock(&scan->work->reading);
-    scan->work->has_failed = true;
-    gw_slab_report(scan->db, blocks->slab, status, err);
-    pthread_mutex_unlock(&scan->work->reading);
+    while (lane && take_blocks(scan->work, lane) && read_taken(lane))
+        continue;
 }
 
 static gw_status run_round(gw_history_scan *scan, gw_error *err)
@@ -228,15 +243,23 @@ static gw_status run_round(gw_history_scan *scan, gw_error *err)
     own->next = 0;
     own->has_failed = false;
     if (own->count > 0) gw_run_in_parallel(threads, run_lane, scan);
+    gw_status status = GW_OK;
+    gw_lane *first = own->lanes[0];
+    for (size_t i = threads; i-- > 0;) {
+        gw_lane *lane = own->lanes[i];
+        if (!lane) continue;
+        if (lane->has_given_up && !own->has_failed) {
+            first->next = lane->next;
+            first->end = lane->end;
+            read_taken(first);
+        }
+        if (lane->failure.status != GW_OK) status = gw_error_copy(err, &lane->failure);
+        lane->failure.status = GW_OK;
+        lane->has_given_up = false;
+    }
     scan->blocks_read += (int64_t)own->count;
     own->count = 0;
     gw_places_free(&own->corrected);
-    gw_status status = GW_OK;
-    for (size_t i = threads; i-- > 0;) {
-        if (!own->lanes[i] || own->lanes[i]->failure.status == GW_OK) continue;
-        status = gw_error_copy(err, &own->lanes[i]->failure);
-        own->lanes[i]->failure.status = GW_OK;
-    }
     return status;
 }
 

@@ -26,6 +26,8 @@ typedef struct {
     gw_decoder decoder;
     gw_batch batch;
     gw_blob_codec codec;
+    const struct gw_listed_block *next, *end; /* That it has taken. */
+    bool has_given_up;                        /* It leaves those to lane 0. */
     gw_error failure;
 } gw_lane;
 

@@ -105,11 +105,11 @@ gw_status gw_slab_read_bucket(gw_slab_reader *reader, const gw_slab *slab, size_
     gw_unread in = gw_unread_of(part);
     const uint64_t length = gw_take_varint(&in);
     if (length > 0 && length <= GW_MOST_BLOCK_ROWS) {
-        int64_t scratch[2 + GW_NUMBER_SLACK], *room;
-        room =
+        int64_t *room =
             (int64_t *)gw_buffer_reserve(&reader->lines, (length + GW_NUMBER_SLACK) * sizeof *room);
-        if (!room) return gw_fail_memory(err);
-        gw_numbers_take(&in, room, (gw_runs){(uint32_t[]){0, (uint32_t)length}, 1}, scratch);
+        const gw_runs one = {(uint32_t[]){0, (uint32_t)length}, 1};
+        if (!room || gw_numbers_take(&in, room, one, &reader->block.context.work[0], err) != GW_OK)
+            return gw_fail_memory(err);
         *lines = room;
         *count = in.failed ? 0 : length;
     }

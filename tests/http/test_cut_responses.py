@@ -20,7 +20,7 @@ from support.nginx import Nginx
 from support.programs import Geowake
 from support.server import DEADLINE_S, Server, wait_until
 
-# Two megabytes come at once, and the rest would take a minute.
+# Two megabytes of items come at once, and the rest would take a minute.
 STALLING = f"n < 500 OR {slow_filter()}"
 EXPORTS = ["history?f=csv", "history?f=geojsonl", "history?f=json", "items?f=csv"]
 
@@ -58,7 +58,7 @@ def test_the_end_of_the_server_is_a_failure(notes, end):
         Nginx(server.url) as proxy,
         ThreadPoolExecutor() as clients,
     ):
-        urls = [f"{start}{NOTES}/{EXPORTS[0]}" for start in (proxy.url, server.url)]
+        urls = [f"{start}{NOTES}/{EXPORTS[-1]}" for start in (proxy.url, server.url)]
         failures = [clients.submit(fails, server, url) for url in urls]
         wait_until(lambda: metric(server, "limit_used", "temporary_bytes") > 1 << 20)
         end(server)

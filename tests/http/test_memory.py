@@ -30,7 +30,7 @@ def memory(server, field):
 @pytest.mark.parametrize(
     "path",
     [
-        "history?limit=1",
+        "history?properties=speed&f=csv",
         "items?at=29{:02}-01-01&limit=1",
         "items?sortby=speed,id,fid&limit=30000&properties=speed&f=csv",
     ],
@@ -55,12 +55,13 @@ def test_requests_wait_their_turn_under_a_cap_on_memory(fleet, path):
         assert metric(server, "memory_peak_bytes") > BUDGET / 8
 
 
-@pytest.mark.parametrize("path", ["history?limit=1", "items?at=now&bbox=-180,-90,180,90"])
-def test_what_could_never_fit_is_refused_without_waiting(fleet, path):
+def test_what_could_never_fit_is_refused_without_waiting(fleet):
+    path = "items?at=now&bbox=-180,-90,180,90"
     with Server(fleet, "--max-memory", "64MiB", "--query-timeout", "1h") as server:
         assert "at most 27.0 MiB of the server's memory" in server.get(f"{FLEET}/{path}", 503).text
         assert metric(server, "limit_refusals_total", "memory_bytes") == 1
         assert server.get(f"{FLEET}/items/7/history").json()["features"]
+        assert len(server.get(f"{FLEET}/history?limit=1").json()["features"]) == 1
 
 
 def test_memory_is_given_back_when_clients_go(fleet):

@@ -6,7 +6,10 @@ import sqlite3
 import struct
 import tempfile
 from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path
+
+from support.server import wait_until
 
 SECRET = "Qx7Zk2Vw9Jb4Ym8"
 X, Y = 0.004321987654321012, 0.006789123456789011
@@ -74,15 +77,19 @@ def with_frames(data):
         yield room[: plain.used]
 
 
+def joined(rows):
+    return b"".join(cell for row in rows for cell in row if isinstance(cell, bytes))
+
+
 def blobs(path):
     """Each table's, joined, as pages and rows cut them up. A connection would change the files."""
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, suppress(sqlite3.DatabaseError):
         for file in path.parent.glob(f"{path.name}*"):
             shutil.copy(file, folder)
         with closing(sqlite3.connect(Path(folder) / path.name)) as db:
-            for (table,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'"):
-                rows = db.execute(f"SELECT * FROM {table}")
-                yield b"".join(cell for row in rows for cell in row if isinstance(cell, bytes))
+            tables = db.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
+            return [joined(db.execute(f"SELECT * FROM {table}")) for (table,) in tables]
+    return None  # A writer has torn the copy.
 
 
 def holders(machine):
@@ -90,7 +97,9 @@ def holders(machine):
     found = set()
     for path in machine.data.rglob("*"):
         with suppress(FileNotFoundError, IsADirectoryError):
-            parts = [path.read_bytes(), *(blobs(path) if path.suffix == ".sqlite" else ())]
+            parts = [path.read_bytes()]
+            if path.suffix == ".sqlite":
+                parts += wait_until(partial(blobs, path))
             plains = (plain for part in parts for plain in with_frames(part))
             if any(trace in plain for plain in plains for trace in TRACES):
                 found.add("history" if ".sqlite" in path.name else path.parent.name)

@@ -16,7 +16,7 @@ import pyarrow as pa
 from feeds import Feed, times_as_milliseconds
 from questions import BUCKET_MS, CELL_DEGREES, GROUP_COLUMNS, SPAN_MS, Job, Question
 
-MOST_UNINDEXED_SHARE = 0.001
+LONGEST_TAIL = 4096
 WKB_POINT = np.dtype([("head", "V5"), ("lon", "<f8"), ("lat", "<f8")])
 
 
@@ -47,7 +47,7 @@ def ingest(data: Path, file: Path) -> Run:
     run = command(data, "ingest", "fixes", file, *roles)
     status = command(data, "status", "fixes").output
     counts = dict(re.findall(r"^(\w+): +(\d+)", status, re.MULTILINE))
-    if int(counts["unindexed"]) > int(counts["records"]) * MOST_UNINDEXED_SHARE:
+    if int(counts["unindexed"]) > min(LONGEST_TAIL, int(counts["records"]) // 10):
         sys.exit(f"ingest has left records unindexed:\n{status}")
     return run
 

@@ -21,6 +21,8 @@ typedef struct {
     const char *gone_from;
     bool thinned;              /**< It touches a span of which only some versions are kept. */
     int64_t thinned_before_ms; /**< If `thinned`: the span ends at this time. */
+    bool newest_only; /**< It is from a live view that has evicted the older events of its type. */
+    int64_t events_from_ms; /**< If `newest_only`: it has those with this time or a later one. */
 } gw_basis;
 
 /** Gives `notice` one sentence for each way in which an answer about `type_name` may fall short. */

@@ -48,6 +48,7 @@ typedef struct {
     const char *layer_of;     /**< The name of the type that a layer shows. NULL for other types. */
     const char *layer_filter; /**< NULL if there is none. */
     int64_t thin_after_ms, keep_every_ms; /**< 0: the past is not thinned. */
+    bool of_events;
 } gw_schema;
 
 /** How to make a type. Zero is the default for every field but `name` and `spec`. */
@@ -63,6 +64,9 @@ typedef struct {
     /** Give both or neither. Of the versions that were written more than `thin_after_ms` ago, each
      *  feature keeps the last in each interval of `keep_every_ms`. */
     int64_t thin_after_ms, keep_every_ms;
+    /** Its ids never repeat. So a live view holds only the newest features, and the retention keeps
+     *  no last versions. */
+    bool of_events;
 } gw_type_options;
 
 /** How to change a type. Zero leaves a thing as it is. */
@@ -74,6 +78,7 @@ typedef struct {
     const int64_t *retention_ms;  /**< Points at 0 to keep records for ever. */
     const int64_t *thin_after_ms; /**< Points at 0 to thin no more. */
     const int64_t *keep_every_ms;
+    const bool *of_events;
 } gw_alteration;
 
 /** The index of the attribute called `name`, or -1. */

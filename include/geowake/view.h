@@ -7,6 +7,10 @@
 #include <geowake/filter.h>
 #include <geowake/store.h>
 
+/** A live view of a type of events holds the newest, up to both of these. */
+#define GW_MAX_LIVE_EVENTS 100000
+#define GW_MAX_LIVE_EVENT_BYTES (64 << 20) /**< Of their encoded attributes. */
+
 /** Opaque; may be shared between threads. */
 typedef struct gw_view gw_view;
 
@@ -32,6 +36,8 @@ typedef struct {
     void (*failed)(const gw_error *error, void *ctx);
     const gw_filter *filter; /**< NULL: every feature. Must outlast the listener. */
     void *ctx;
+    /** An older event leaves a live view, but not its type. Its delete would go unheard. */
+    void (*evicted)(const gw_feature *before, void *ctx);
 } gw_listener;
 
 /** Zero is the default for every field; a NULL options pointer means all defaults. */
@@ -40,6 +46,7 @@ typedef struct {
     const gw_listener *listener;
     bool listen_from_start; /**< `listener` hears the records already in the log too. */
     bool without_history;   /**< With Kafka: neither read nor extend this machine's history. */
+    bool all_events;        /**< Of a type of events, hold them all, whatever memory that takes. */
 } gw_live_options;
 
 /** With all of it zero, the replay is of the present: what a live view would show now. */

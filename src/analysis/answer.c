@@ -78,19 +78,25 @@ static gw_query query_of(const asking *a)
                       .limit = (size_t)of[GW_OPTION_LIMIT].integer};
 }
 
-static gw_status ask_view(asking *a, gw_view *view, gw_error *err)
+static gw_status select_rows(asking *a, gw_view *view, gw_groups **groups, gw_error *err)
 {
     const gw_query query = query_of(a);
-    a->answer->basis = gw_view_basis(view);
     if (a->answer->is_count) return gw_view_count(view, &query, &a->answer->count, err);
-    if (gw_question_is_grouped(a->question)) {
-        gw_groups *groups;
-        const gw_status status = gw_view_group(view, &query, &a->grouping, &groups, err);
-        return status == GW_OK ? give_groups(a, groups, err) : status;
-    }
-    gw_status status = begin(a, gw_view_schema(view), err);
-    if (status == GW_OK) status = gw_view_query(view, &query, give_row, a, err);
-    return status == GW_OK ? end(a, err) : status;
+    if (gw_question_is_grouped(a->question))
+        return gw_view_group(view, &query, &a->grouping, groups, err);
+    const gw_status status = begin(a, gw_view_schema(view), err);
+    return status == GW_OK ? gw_view_query(view, &query, give_row, a, err) : status;
+}
+
+static gw_status ask_view(asking *a, gw_view *view, gw_error *err)
+{
+    gw_groups *groups = NULL;
+    a->answer->basis = gw_view_basis(view);
+    const gw_status status = select_rows(a, view, &groups, err);
+    if (status != GW_OK) return status;
+    /* Meanwhile the view may have evicted events, or found its moment thinned. */
+    gw_basis_include(&a->answer->basis, gw_view_basis(view));
+    return groups ? give_groups(a, groups, err) : end(a, err);
 }
 
 static gw_status open_moment(const asking *a, gw_type *type, gw_view **view, gw_error *err)

@@ -15,6 +15,9 @@ void gw_basis_include(gw_basis *basis, gw_basis other)
         basis->as_of_ms = other.as_of_ms;
     if (other.thinned && (!basis->thinned || other.thinned_before_ms > basis->thinned_before_ms))
         basis->thinned_before_ms = other.thinned_before_ms;
+    if (other.newest_only && (!basis->newest_only || other.events_from_ms > basis->events_from_ms))
+        basis->events_from_ms = other.events_from_ms;
+    basis->newest_only |= other.newest_only;
     basis->thinned |= other.thinned;
     basis->partial |= other.partial;
     basis->stale |= other.stale;
@@ -30,6 +33,9 @@ void gw_json_add_basis(gw_buffer *object, const gw_basis *basis)
     if (basis->thinned)
         gw_buffer_printf(object, ",\"thinnedBefore\":\"%s\"",
                          gw_time_format(basis->thinned_before_ms, time));
+    if (basis->newest_only)
+        gw_buffer_printf(object, ",\"eventsFrom\":\"%s\"",
+                         gw_time_format(basis->events_from_ms, time));
     if (!basis->partitions) return;
     gw_buffer_add_string(object, ",\"partitions\":");
     gw_json_add_string(object, gw_text_of(basis->partitions));
@@ -57,6 +63,9 @@ void gw_basis_explain(const gw_basis *basis, const char *type_name, gw_notice_fn
         gw_notify(&notifier,
                   "This answer is thinned: %s has only some of its versions from before %s.",
                   type_name, gw_time_format(basis->thinned_before_ms, time));
+    if (basis->newest_only)
+        gw_notify(&notifier, "This live view holds only the newest events of %s: those from %s on.",
+                  type_name, gw_time_format(basis->events_from_ms, time));
     if (basis->partitions)
         gw_notify(&notifier, "This answer covers only some partitions of %s: %s.", type_name,
                   basis->partitions);

@@ -8,13 +8,14 @@
 
 static inline bool gw_basis_is_whole(const gw_basis *basis)
 {
-    return !basis->partial && !basis->stale && !basis->partitions && !basis->thinned;
+    return !basis->partial && !basis->stale && !basis->partitions && !basis->thinned &&
+           !basis->newest_only;
 }
 
 /* In kind: the times do not count. */
 static inline bool gw_basis_differs(const gw_basis *a, const gw_basis *b)
 {
-    return a->partial != b->partial || a->stale != b->stale;
+    return a->partial != b->partial || a->stale != b->stale || a->newest_only != b->newest_only;
 }
 
 /* For an answer that rests on both. */

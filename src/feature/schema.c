@@ -235,7 +235,8 @@ static gw_status make(const gw_type_options *options, const gw_identity *identit
                           .partitions = options->partitions ? options->partitions : 1,
                           .wire = options->wire,
                           .thin_after_ms = options->thin_after_ms,
-                          .keep_every_ms = options->keep_every_ms};
+                          .keep_every_ms = options->keep_every_ms,
+                          .of_events = options->of_events};
     gw_spec spec = {0};
     status = schema->name && set_identity(schema, identity, arena)
                  ? gw_spec_parse(options->spec, arena, &spec, err)
@@ -297,6 +298,7 @@ gw_type_options gw_schema_options(const gw_schema *schema)
         .wire = schema->wire,
         .thin_after_ms = schema->thin_after_ms,
         .keep_every_ms = schema->keep_every_ms,
+        .of_events = schema->of_events,
     };
 }
 
@@ -372,6 +374,7 @@ static void alter_settings(const gw_alteration *alteration, gw_type_options *opt
     if (alteration->thin_after_ms) options->thin_after_ms = *alteration->thin_after_ms;
     if (!options->thin_after_ms) options->keep_every_ms = 0;
     if (alteration->keep_every_ms) options->keep_every_ms = *alteration->keep_every_ms;
+    if (alteration->of_events) options->of_events = *alteration->of_events;
 }
 
 gw_status gw_schema_alter(const gw_schema *schema, const gw_alteration *alteration,

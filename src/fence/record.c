@@ -33,7 +33,8 @@ gw_type_options gw_fence_event_type(const char *name, const gw_schema *features)
         .spec = "event:String,feature:String,fence:String,time:Date,reason:String,direction:String,"
                 "exit_time:Date,detected:Date,fence_name:String,*geom:Point",
         .time_attribute = "time",
-        .crs = features->crs.name};
+        .crs = features->crs.name,
+        .of_events = true};
 }
 
 void gw_fence_event_values(const gw_fence_event *event, gw_value values[GW_FENCE_EVENT_ATTRIBUTES])

@@ -104,7 +104,8 @@ gw_status gw_fence_watch_open(gw_type *fences, gw_fence_watch **watch, gw_error 
                                    .expired = on_expired,
                                    .failed = on_failed,
                                    .ctx = made};
-    gw_status status = gw_view_open_live(fences, NULL, &made->view, err);
+    gw_status status =
+        gw_view_open_live(fences, &(gw_live_options){.all_events = true}, &made->view, err);
     if (status == GW_OK) status = gw_view_listen(made->view, &made->listener, err);
     /* Under the lock, so that no newer edit gets ahead of these. */
     pthread_mutex_lock(&made->mutex);

@@ -1,5 +1,6 @@
 #include "history/pruning.h"
 
+#include "history/indexer.h"
 #include "history/keyframes.h"
 #include "history/survivors.h"
 
@@ -7,8 +8,16 @@
  * be copied over and over. */
 enum { WORTH_A_REWRITE = 4 };
 
-bool gw_pruning_is_due(gw_db *db, int64_t cut_ms)
+/* A slab with events on both sides of the cut is written again only so often. */
+enum { REWRITES_PER_RETENTION = 8 };
+
+bool gw_pruning_is_due(gw_db *db, const gw_schema *schema, int64_t cut_ms)
 {
+    if (schema->of_events)
+        return gw_db_run(db,
+                         "SELECT 1 FROM slabs WHERE keyframe = 0 AND (max_log_time < ?1 OR "
+                         "min_log_time + ?2 < ?1) LIMIT 1",
+                         cut_ms, schema->retention_ms / REWRITES_PER_RETENTION);
     return gw_db_run(db,
                      "SELECT 1 FROM slabs WHERE keyframe = 0 AND stage < ?2 AND max_log_time < ?1"
                      " LIMIT 1",
@@ -65,6 +74,19 @@ static gw_status find_ends(selection *old, gw_db *db, gw_decoder *decoder, gw_er
     return status;
 }
 
+static void find_reach(selection *old, gw_db *db)
+{
+    const gw_slabs *slabs = &old->sources.slabs;
+    gw_slab *whole = &old->whole;
+    whole->max_log_ms = gw_pruned_log_time(db);
+    whole->max_ms = whole->max_log_ms ? gw_db_fact(db, "pruned_time") : INT64_MIN;
+    for (const gw_slab *slab = slabs->all; slab && slab < slabs->all + slabs->count; slab++) {
+        if (slab->max_ms > whole->max_ms) whole->max_ms = slab->max_ms;
+        if (slab->max_log_ms > whole->max_log_ms) whole->max_log_ms = slab->max_log_ms;
+        if (slab->generation > whole->generation) whole->generation = slab->generation;
+    }
+}
+
 static gw_status select_slabs(selection *old, gw_db *db, int64_t cut_ms, gw_error *err)
 {
     old->has_remnants = gw_db_run(
@@ -78,14 +100,7 @@ static gw_status select_slabs(selection *old, gw_db *db, int64_t cut_ms, gw_erro
                       gw_db_query(db, GW_SELECT_SLABS " AND iif(stage = ?2, ?3, max_log_time < ?1)",
                                   cut_ms, GW_SLAB_REMNANT, old->has_remnants),
                       err);
-    gw_slab *whole = &old->whole;
-    whole->max_log_ms = gw_pruned_log_time(db);
-    whole->max_ms = whole->max_log_ms ? gw_db_fact(db, "pruned_time") : INT64_MIN;
-    for (const gw_slab *slab = slabs->all; slab && slab < slabs->all + slabs->count; slab++) {
-        if (slab->max_ms > whole->max_ms) whole->max_ms = slab->max_ms;
-        if (slab->max_log_ms > whole->max_log_ms) whole->max_log_ms = slab->max_log_ms;
-        if (slab->generation > whole->generation) whole->generation = slab->generation;
-    }
+    find_reach(old, db);
     gw_slabs_sort_by_reach(slabs);
     old->sources.deletes_from_ms = INT64_MIN;
     return status;
@@ -117,18 +132,22 @@ static void prune_marks(gw_db *db, int64_t until_ms, int64_t *ends)
               before_ms);
 }
 
+static void note_reach(gw_db *db, const selection *old, int partitions)
+{
+    const bool is_first = !gw_pruned_log_time(db);
+    gw_db_set_fact(db, "pruned_time", old->whole.max_ms);
+    gw_db_set_fact(db, "pruned_log_time", old->whole.max_log_ms > 0 ? old->whole.max_log_ms : 1);
+    for (int i = 0; i < GW_MAX_PARTITIONS; i++)
+        if (old->ends[i] || (is_first && i < partitions)) note_pruned(db, i, old->ends[i]);
+}
+
 static void commit(gw_builder *builder, selection *old)
 {
     gw_db *db = builder->db;
-    const bool is_first = !gw_pruned_log_time(db);
     gw_builder_commit(builder, old->sources.slabs.all, old->sources.slabs.count);
     gw_keyframes_drop(db, INT64_MIN, old->whole.max_ms);
-    gw_db_set_fact(db, "pruned_time", old->whole.max_ms);
-    gw_db_set_fact(db, "pruned_log_time", old->whole.max_log_ms > 0 ? old->whole.max_log_ms : 1);
     if (old->has_remnants) prune_marks(db, old->whole.max_ms, old->ends);
-    const int partitions = builder->decoder->schema->partitions;
-    for (int i = 0; i < GW_MAX_PARTITIONS; i++)
-        if (old->ends[i] || (is_first && i < partitions)) note_pruned(db, i, old->ends[i]);
+    note_reach(db, old, builder->decoder->schema->partitions);
 }
 
 gw_status gw_index_prune(gw_db *db, gw_decoder *decoder, int64_t cut_ms, gw_error *err)
@@ -154,4 +173,79 @@ gw_status gw_index_prune(gw_db *db, gw_decoder *decoder, int64_t cut_ms, gw_erro
     gw_slabs_free(&old.sources.slabs);
     gw_builder_free(&builder);
     return status;
+}
+
+typedef struct {
+    selection old;
+    int64_t cut_ms;
+    int partitions;
+} event_pruning;
+
+static void sift_events(gw_text id, gw_entry *versions, size_t count, void *ctx)
+{
+    (void)id;
+    event_pruning *job = ctx;
+    for (gw_entry *version = versions; version < versions + count; version++) {
+        if (version->log_time_ms >= job->cut_ms) continue;
+        version->kind = GW_UPDATE_NOTHING;
+        int64_t *end = &job->old.ends[version->partition];
+        if (version->offset >= *end) *end = version->offset + 1;
+        if (version->time_ms > job->old.whole.max_ms) job->old.whole.max_ms = version->time_ms;
+    }
+}
+
+/* Every change that a delete before the cut removes was written before the cut too. */
+static void commit_events(gw_db *db, void *ctx)
+{
+    event_pruning *job = ctx;
+    if (job->old.whole.max_log_ms < job->cut_ms) job->old.whole.max_log_ms = job->cut_ms - 1;
+    gw_keyframes_renew(db, GW_TIME_MIN, GW_TIME_MAX, 0);
+    if (!gw_db_run(db, "SELECT 1 FROM slabs WHERE keyframe = 0 AND min_log_time < ?1", job->cut_ms))
+        prune_marks(db, job->cut_ms - 1, job->old.ends);
+    note_reach(db, &job->old, job->partitions);
+}
+
+gw_status gw_index_prune_events(gw_db *db, gw_decoder *decoder, int64_t cut_ms, gw_error *err)
+{
+    event_pruning job = {.cut_ms = cut_ms, .partitions = decoder->schema->partitions};
+    gw_slabs *whole = &job.old.sources.slabs, partly = {0};
+    gw_db_begin_read(db);
+    gw_status status = gw_decoder_reach(decoder, gw_db_fact(db, "revision"), err);
+    if (status == GW_OK)
+        status = gw_slabs_read(
+            whole, db, gw_db_query(db, GW_SELECT_SLABS " AND max_log_time < ?1", cut_ms), err);
+    if (status == GW_OK)
+        status = gw_slabs_read(
+            &partly, db,
+            gw_db_query(db, GW_SELECT_SLABS " AND min_log_time < ?1 AND max_log_time >= ?1",
+                        cut_ms),
+            err);
+    if (status == GW_OK) status = find_ends(&job.old, db, decoder, err);
+    find_reach(&job.old, db);
+    status = gw_db_end(db, status, err);
+    if (status == GW_OK && whole->count > 0) {
+        gw_db_begin_write(db);
+        gw_builder_commit(&(gw_builder){.db = db}, whole->all, whole->count);
+        commit_events(db, &job);
+        status = gw_db_end(db, GW_OK, err);
+    }
+    for (size_t i = 0; status == GW_OK && i < partly.count; i++)
+        status = gw_index_rewrite(db, decoder,
+                                  &(gw_rewrite){&partly.all[i], 1, .sift = sift_events, .ctx = &job,
+                                                .hook = {commit_events, &job}},
+                                  err);
+    gw_slabs_free(whole);
+    gw_slabs_free(&partly);
+    return status;
+}
+
+int64_t gw_pruned_wholly_before(gw_db *db)
+{
+    const int64_t pruned_ms = gw_pruned_log_time(db);
+    return pruned_ms
+               ? gw_db_run(
+                     db,
+                     "SELECT min(ifnull(min(min_log_time), ?1), ?1) FROM slabs WHERE keyframe = 0",
+                     pruned_ms + 1)
+               : 0;
 }

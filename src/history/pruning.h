@@ -5,11 +5,18 @@
 #include "segments/database.h"
 #include "wire/update.h"
 
-bool gw_pruning_is_due(gw_db *db, int64_t cut_ms);
+bool gw_pruning_is_due(gw_db *db, const gw_schema *schema, int64_t cut_ms);
 
 /* Replaces the slabs whose log times all lie before `cut_ms` with a remnant: each feature's last
  * version in them. It makes its own transactions, and the caller holds the file's indexer lock. */
 gw_status gw_index_prune(gw_db *db, gw_decoder *decoder, int64_t cut_ms, gw_error *err);
+
+/* The same for a type of events: it removes every change before `cut_ms`, and leaves no remnant. */
+gw_status gw_index_prune_events(gw_db *db, gw_decoder *decoder, int64_t cut_ms, gw_error *err);
+
+/* Pruning has left no change with an earlier log time, not even in a remnant. 0 if there was none.
+ */
+int64_t gw_pruned_wholly_before(gw_db *db);
 
 /* Whether a reader at that position may have missed a record that was pruned. */
 bool gw_pruning_has_passed(gw_db *db, int partition, const gw_position *position);

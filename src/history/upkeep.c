@@ -33,7 +33,7 @@ typedef struct {
     gw_db *db;
     gw_upkeep *upkeep;
     const gw_history *history;
-    const gw_schema *schema; /* NULL if nothing is to be thinned. */
+    const gw_schema *schema; /* NULL if nothing is to be pruned or thinned. */
     int64_t retention_ms, now_ms;
     int64_t confirmed_ms; /* Now, as far as the records confirm it. */
     gw_leap leap;
@@ -183,7 +183,8 @@ static gw_status choose(planner *plan, action *next, gw_error *err)
     if (status == GW_OK && *next == REST) status = plan_merging(plan, GW_SLAB_OPEN, next, err);
     if (status == GW_OK && *next == REST) status = plan_merging(plan, GW_SLAB_STRAY, next, err);
     if (*next == REST) *next = plan_sealing(plan);
-    if (*next == REST && plan->retention_ms && gw_pruning_is_due(plan->db, retention_cut_ms(plan)))
+    if (*next == REST && plan->retention_ms &&
+        gw_pruning_is_due(plan->db, plan->schema, retention_cut_ms(plan)))
         *next = PRUNE;
     if (*next == REST && plan->schema &&
         gw_thinning_is_due(plan->db, plan->schema, plan->confirmed_ms))
@@ -219,7 +220,9 @@ static gw_status take_step(planner *plan, action step, gw_decoder *decoder, gw_e
                                               .closes = step == CLOSE},
                                 err);
     case ERASE: return erase(plan, decoder, err);
-    case PRUNE: return gw_index_prune(plan->db, decoder, retention_cut_ms(plan), err);
+    case PRUNE:
+        return (plan->schema->of_events ? gw_index_prune_events : gw_index_prune)(
+            plan->db, decoder, retention_cut_ms(plan), err);
     case THIN:
         return gw_index_thin(
             plan->db, decoder,

@@ -157,6 +157,13 @@ gw_status gw_http_live_view(gw_http_request *request, const char *name, gw_view 
  * view. Others share it: never step it. */
 gw_status gw_http_view(gw_http_request *request, const char *name, gw_view **view, gw_error *err);
 
+/* The same, but the live view even if it has only the newest events of its type. */
+gw_status gw_http_newest_view(gw_http_request *request, const char *name, gw_view **view,
+                              gw_error *err);
+
+/* The live view of the path's type, for its schema and its counts of records. */
+gw_status gw_http_unqueried_view(gw_http_request *request, gw_view **view, gw_error *err);
+
 /* What the answer rests on, which its headers will say. The request's views count by themselves:
  * give this to a history's query. */
 gw_basis *gw_http_basis(gw_http_request *request);

@@ -54,9 +54,9 @@ gw_status gw_http_open_type(gw_http_request *request, const char *name, gw_type 
     return gw_fail(err, status, "there is no type %.200s", name);
 }
 
-/* With `moment` NULL, the live view. */
+/* With `moment` NULL, the live view. On success it is the first of the request's holds. */
 static gw_status hold_view(gw_http_request *request, const char *name,
-                           const gw_replay_options *moment, gw_view **view, gw_error *err)
+                           const gw_replay_options *moment, gw_error *err)
 {
     gw_status status = check_name(request, &name, err);
     if (status != GW_OK) return status;
@@ -79,17 +79,30 @@ static gw_status hold_view(gw_http_request *request, const char *name,
     hold->next = request->holds;
     request->holds = hold;
     hold->is_read = status == GW_OK;
-    if (status != GW_OK) return status;
-    *view = hold->shared->view;
+    return status;
+}
+
+static gw_status use_view(gw_http_request *request, gw_view **view)
+{
+    *view = request->holds->shared->view;
     /* The view may catch up before the answer is sent. */
-    gw_basis_include(&request->basis, gw_view_basis(*view));
+    gw_http_rest_on(request, request->holds);
     return GW_OK;
 }
 
 gw_status gw_http_live_view(gw_http_request *request, const char *name, gw_view **view,
                             gw_error *err)
 {
-    return hold_view(request, name, NULL, view, err);
+    const gw_status status = hold_view(request, name, NULL, err);
+    return status == GW_OK ? use_view(request, view) : status;
+}
+
+gw_status gw_http_unqueried_view(gw_http_request *request, gw_view **view, gw_error *err)
+{
+    const gw_status status = hold_view(request, NULL, NULL, err);
+    if (status != GW_OK) return status;
+    request->holds->is_unqueried = true;
+    return use_view(request, view);
 }
 
 gw_status gw_http_moment(gw_http_request *request, gw_replay_options *moment, gw_error *err)
@@ -111,13 +124,37 @@ gw_status gw_http_moment(gw_http_request *request, gw_replay_options *moment, gw
     return GW_OK;
 }
 
-gw_status gw_http_view(gw_http_request *request, const char *name, gw_view **view, gw_error *err)
+static gw_status hold_moment(gw_http_request *request, const char *name, gw_error *err)
 {
     gw_replay_options moment;
     const gw_status status = gw_http_moment(request, &moment, err);
     if (status != GW_OK) return status;
     const bool is_replay = moment.at_ms || moment.log_time_ms || moment.read_behind_ms;
-    return hold_view(request, name, is_replay ? &moment : NULL, view, err);
+    return hold_view(request, name, is_replay ? &moment : NULL, err);
+}
+
+gw_status gw_http_newest_view(gw_http_request *request, const char *name, gw_view **view,
+                              gw_error *err)
+{
+    const gw_status status = hold_moment(request, name, err);
+    return status == GW_OK ? use_view(request, view) : status;
+}
+
+/* A replay of the present needs the log. Without it, the newest events are better than none. */
+static bool needs_replay(const gw_http_request *request, gw_view *view)
+{
+    return gw_view_schema(view)->of_events && gw_view_basis(view).newest_only &&
+           !request->server->views.is_cut_off;
+}
+
+gw_status gw_http_view(gw_http_request *request, const char *name, gw_view **view, gw_error *err)
+{
+    gw_status status = hold_moment(request, name, err);
+    if (status == GW_OK && needs_replay(request, request->holds->shared->view)) {
+        request->holds->is_read = false;
+        status = hold_view(request, name, &(gw_replay_options){0}, err);
+    }
+    return status == GW_OK ? use_view(request, view) : status;
 }
 
 bool gw_http_names_moment(gw_http_request *request)
@@ -153,6 +190,12 @@ gw_status gw_http_sees(gw_http_request *request, const char *id, bool *is_seen, 
     if (status == GW_OK) status = gw_views_live(views, store, type, &live, err);
     if (status == GW_OK) status = gw_view_sync(live->view, err);
     if (status == GW_OK) status = gw_view_count(live->view, &(gw_query){.id = id}, &count, err);
+    if (status == GW_OK && count == 0 && needs_replay(request, live->view)) {
+        gw_view *present = NULL;
+        status = gw_view_open_replay(type, NULL, &present, err);
+        if (status == GW_OK) status = gw_view_count(present, &(gw_query){.id = id}, &count, err);
+        gw_view_close(present);
+    }
     if (live) gw_views_release(views, &(gw_view_hold){.shared = live});
     *is_seen = count > 0;
     return status;

@@ -182,6 +182,8 @@ const char *gw_http_allowed_origin(const gw_http_request *request);
 
 /* basis.c */
 
+void gw_http_rest_on(gw_http_request *request, const gw_view_hold *hold);
+
 /* Call it once, just before the response begins. */
 void gw_http_add_basis_headers(gw_http_request *request);
 

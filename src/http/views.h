@@ -50,7 +50,8 @@ typedef struct gw_shared_view {
 typedef struct gw_view_hold {
     gw_shared_view *shared;
     struct gw_view_hold *next;
-    bool is_read; /* It has loaded, and the answer rests on it. */
+    bool is_read;      /* It has loaded, and the answer rests on it. */
+    bool is_unqueried; /* The answer's features come from elsewhere. */
 } gw_view_hold;
 
 typedef struct gw_views {

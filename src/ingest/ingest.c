@@ -243,6 +243,7 @@ static gw_status open_type(gw_job *job, gw_error *err)
     if (wanted->thin_after_ms && (wanted->thin_after_ms != schema->thin_after_ms ||
                                   wanted->keep_every_ms != schema->keep_every_ms))
         other = "thinning";
+    if (wanted->of_events && !schema->of_events) other = "kind of feature than events";
     if (status == GW_OK && other)
         return gw_fail(err, GW_ERR_INVALID,
                        "%s exists with another %s, which only a new type takes from ingest",

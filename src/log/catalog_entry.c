@@ -68,11 +68,12 @@ static void add_type(const gw_catalog_entry *entry, gw_buffer *value)
     if (options->thin_after_ms)
         gw_buffer_printf(value, ",\"thin_after_ms\":%" PRId64 ",\"keep_every_ms\":%" PRId64,
                          options->thin_after_ms, options->keep_every_ms);
+    if (options->of_events) gw_buffer_add_string(value, ",\"events\":true");
 }
 
 bool gw_options_need_latest_format(const gw_type_options *options)
 {
-    return options->thin_after_ms != 0;
+    return options->thin_after_ms || options->of_events;
 }
 
 void gw_catalog_entry_write(const gw_catalog_entry *entry, gw_buffer *value)
@@ -158,7 +159,8 @@ gw_status gw_catalog_entry_read(gw_text key, gw_text value, gw_arena *arena,
                     .partitions = partitions == (int)partitions ? (int)partitions : -1,
                     .wire = gw_json_get(json, "wire") ? GW_WIRE_GEOMESA : GW_WIRE_GEOWAKE,
                     .thin_after_ms = integer_of(json, "thin_after_ms"),
-                    .keep_every_ms = integer_of(json, "keep_every_ms")}};
+                    .keep_every_ms = integer_of(json, "keep_every_ms"),
+                    .of_events = gw_json_get(json, "events") != NULL}};
     if (!entry->key || !entry->value) return GW_ERR_NOMEM;
     const bool is_ours = entry->name && entry->topic && entry->id && entry->format > 0 &&
                          gw_is_topic_name(entry->id, LONGEST_ID);

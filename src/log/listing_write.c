@@ -74,9 +74,9 @@ static gw_status add_spec(gw_buffer *out, const gw_schema *schema, const char *t
     /* These entries have no format, by which an earlier release could refuse them. */
     if (gw_options_need_latest_format(&options))
         return gw_fail(err, GW_ERR_INVALID,
-                       "GeoMesa's catalog cannot say that %s is thinned: "
+                       "GeoMesa's catalog cannot say that %s is %s: "
                        "attach its topic as another type",
-                       schema->name);
+                       schema->name, schema->of_events ? "a type of events" : "thinned");
     gw_buffer spec = {0};
     gw_schema *whole = NULL;
     bool any = false;

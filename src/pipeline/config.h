@@ -15,6 +15,7 @@ typedef struct {
     /* Whether each message's id is known to stay in one partition at the stage being read. A stage
      * that gives messages other ids clears it. */
     bool ids_keep_partition;
+    bool ids_never_repeat;   /* Likewise: each message is an event, with an id of its own. */
     const char *source_type; /* If the messages at the stage being read come from a type. */
     bool has_ancestors;      /* The pipeline reads a type, and so may meet erasures. */
     gw_error error;

@@ -126,6 +126,7 @@ static void read_plain(gw_config config, gw_parts *parts)
         gw_pipeline_add_sink(pipeline, gw_sink_read(each));
         if (passes_every_record(parts)) refuse_loop(source, each);
     }
+    config.definition->ids_never_repeat = false;
     const gw_config dead_letters = gw_config_get(config, "dead_letters");
     parts->dead_letters = gw_config_side_sink(dead_letters);
     refuse_loop(source, dead_letters);

@@ -307,7 +307,10 @@ static gw_status open_subjects(gw_sink *sink, gw_store *store, gw_error *err)
     subjects_sink *self = (subjects_sink *)sink;
     self->seed = gw_random();
     const gw_status status = gw_target_open(&self->target, store, err);
-    return status == GW_OK ? gw_view_open_live(self->target.type, NULL, &self->view, err) : status;
+    return status == GW_OK
+               ? gw_view_open_live(self->target.type, &(gw_live_options){.all_events = true},
+                                   &self->view, err)
+               : status;
 }
 
 static void close_subjects(gw_sink *sink)

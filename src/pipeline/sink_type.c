@@ -153,11 +153,14 @@ static void close_type(gw_sink *sink)
 
 gw_sink *gw_type_sink_read(gw_config config)
 {
-    gw_config_allow(config, "type " GW_TARGET_FIELDS);
+    gw_config_allow(config, "type events " GW_TARGET_FIELDS);
     type_sink *self = gw_config_alloc(config, sizeof *self);
     if (!self) return NULL;
     self->sink = (gw_sink){
         .open = open_type, .write = write_feature, .flush = flush_type, .close = close_type};
     gw_target_read(config, "type", &self->target);
+    const gw_config events = gw_config_get(config, "events");
+    self->target.options.of_events = gw_config_boolean(events, config.definition->ids_never_repeat);
+    if (events.json) gw_config_need(config, "spec");
     return &self->sink;
 }

@@ -325,6 +325,7 @@ gw_stage *gw_fence_stage_read(gw_config config)
                    .close = close_fence,
                    .spans_partitions = !self->fences || !config.definition->ids_keep_partition};
     config.definition->ids_keep_partition = false;
+    config.definition->ids_never_repeat = true;
     config.definition->source_type = NULL;
     return &self->stage;
 }

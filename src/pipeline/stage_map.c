@@ -210,7 +210,7 @@ static void read_rule(gw_config config, map_stage *self)
             gw_config_need((gw_config){config.definition, config.parent, NULL, ""}, config.key));
     self->reads |= gw_field_path_reads(each->from) | gw_field_path_reads(each->y);
     if (each->target == ID && !(each->from && gw_field_path_is_id(each->from)))
-        config.definition->ids_keep_partition = false;
+        config.definition->ids_keep_partition = config.definition->ids_never_repeat = false;
 }
 
 gw_stage *gw_map_stage_read(gw_config config)

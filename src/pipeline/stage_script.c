@@ -185,6 +185,6 @@ gw_stage *gw_script_stage_read(gw_config config)
     self->stage =
         (gw_stage){.push = push, .open = open_script, .tick = drain, .close = close_script};
     self->script = script;
-    config.definition->ids_keep_partition = false;
+    config.definition->ids_keep_partition = config.definition->ids_never_repeat = false;
     return &self->stage;
 }

@@ -18,9 +18,10 @@ PyObject *native_basis_of(gw_basis basis, const char *type_name)
     PyObject *sentences = PyList_New(0);
     gw_basis_explain(&basis, type_name, append_sentence, (void *)&sentences);
     if (!sentences) return NULL;
-    return Py_BuildValue("NNzNN", PyBool_FromLong(basis.partial),
+    return Py_BuildValue("NNzNNN", PyBool_FromLong(basis.partial),
                          time_if(basis.stale, basis.as_of_ms), basis.partitions,
-                         time_if(basis.thinned, basis.thinned_before_ms), sentences);
+                         time_if(basis.thinned, basis.thinned_before_ms),
+                         time_if(basis.newest_only, basis.events_from_ms), sentences);
 }
 
 PyObject *native_basis(PyObject *module, PyObject *arguments)

@@ -105,8 +105,8 @@ static gw_status subscribe(subscription *s, const char *filter, const int64_t *s
 {
     gw_status status = filter ? gw_filter_parse(filter, &s->filter, err) : GW_OK;
     if (status != GW_OK) return status;
-    s->listener =
-        (gw_listener){on_changed, on_removed, on_expired, on_cleared, on_failed, s->filter, s};
+    s->listener = (gw_listener){on_changed, on_removed, on_expired, on_cleared,
+                                on_failed,  s->filter,  .ctx = s};
     /* The view stands just before `since`, so that what happened at that moment is heard too. */
     const int64_t before_ms = since_ms && *since_ms > GW_TIME_MIN ? *since_ms - 1 : GW_TIME_MIN;
     status = since_ms ? gw_view_open_replay(s->type, &(gw_replay_options){.at_ms = &before_ms},

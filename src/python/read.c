@@ -14,11 +14,12 @@ PyObject *native_open_view(PyObject *module, PyObject *arguments)
 {
     (void)module;
     PyObject *handle;
-    int is_live;
+    int is_live, all_events;
     native_time at, log_time;
     gw_replay_options options = {0};
-    if (!PyArg_ParseTuple(arguments, "OpO&O&O&", &handle, &is_live, native_to_time, &at,
-                          native_to_time, &log_time, native_to_duration, &options.read_behind_ms))
+    if (!PyArg_ParseTuple(arguments, "OppO&O&O&", &handle, &is_live, &all_events, native_to_time,
+                          &at, native_to_time, &log_time, native_to_duration,
+                          &options.read_behind_ms))
         return NULL;
     gw_type *type = native_object(handle);
     if (!type) return NULL;
@@ -27,8 +28,9 @@ PyObject *native_open_view(PyObject *module, PyObject *arguments)
     gw_view *view = NULL;
     gw_error err;
     native_call call = native_begin(NULL);
-    const gw_status status = is_live ? gw_view_open_live(type, NULL, &view, &err)
-                                     : gw_view_open_replay(type, &options, &view, &err);
+    const gw_status status =
+        is_live ? gw_view_open_live(type, &(gw_live_options){.all_events = all_events}, &view, &err)
+                : gw_view_open_replay(type, &options, &view, &err);
     native_end(&call);
     return status == GW_OK ? native_wrap(view, close_view, handle) : native_raise(&err);
 }

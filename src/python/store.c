@@ -142,12 +142,14 @@ PyObject *native_create_type(PyObject *module, PyObject *arguments)
     (void)module;
     PyObject *store;
     gw_type_options options = {0};
-    if (!PyArg_ParseTuple(arguments, "OsszzO&O&iO&O&", &store, &options.name, &options.spec,
+    int of_events = 0;
+    if (!PyArg_ParseTuple(arguments, "OsszzO&O&iO&O&p", &store, &options.name, &options.spec,
                           &options.time_attribute, &options.crs, native_to_duration,
                           &options.expiry_ms, native_to_duration, &options.retention_ms,
                           &options.partitions, native_to_duration, &options.thin_after_ms,
-                          native_to_duration, &options.keep_every_ms))
+                          native_to_duration, &options.keep_every_ms, &of_events))
         return NULL;
+    options.of_events = of_events;
     return get_type(store, &options);
 }
 

@@ -89,14 +89,16 @@ static bool matches(gw_listeners *listeners, gw_subscription *subscription,
 }
 
 static void tell_one(gw_listeners *listeners, gw_subscription *subscription,
-                     const gw_feature *before, const gw_feature *after, gw_update_kind cause)
+                     const gw_feature *before, const gw_feature *after, const gw_change *change)
 {
+    const gw_update_kind cause = change->cause;
     const gw_listener *listener = subscription->listener;
     if (matches(listeners, subscription, after)) {
         if (listener->changed) listener->changed(before, after, listener->ctx);
     } else if (cause == GW_UPDATE_NOTHING) {
-        if (listener->expired && matches(listeners, subscription, before))
-            listener->expired(before, listener->ctx);
+        void (*const tell)(const gw_feature *, void *) =
+            change->is_evicted ? listener->evicted : listener->expired;
+        if (tell && matches(listeners, subscription, before)) tell(before, listener->ctx);
     } else if (listener->removed && matches(listeners, subscription, before)) {
         listener->removed(before,
                           cause == GW_UPDATE_DELETE  ? GW_REMOVED_BY_DELETE
@@ -140,7 +142,7 @@ void gw_listeners_tell(gw_listeners *listeners, const gw_change *changes, size_t
         const bool is_narrowed = list->count > 0 && gw_watchlist_search(list, change, schema);
         for (size_t i = 0; i < (is_narrowed ? list->found.count : listener_count); i++)
             tell_one(listeners, &listeners->all[is_narrowed ? list->found.handles[i] : i],
-                     change->before ? &before : NULL, change->after ? &after : NULL, change->cause);
+                     change->before ? &before : NULL, change->after ? &after : NULL, change);
         atomic_store_explicit(&listeners->progress, ++progress, memory_order_relaxed);
     }
     pthread_mutex_unlock(&listeners->mutex);

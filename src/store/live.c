@@ -14,12 +14,12 @@
 enum { POLL_MS = 20 };
 /* After so many empty polls, one that can be woken and has nothing to expire waits longer. */
 enum { POLLS_BEFORE_DOZING = 5, DOZE_MS = 500 };
-enum { RETRY_MS = 1000 };
+enum { RETRY_MS = 1000, PRUNING_CHECK_MS = 1000 };
 
 struct gw_live {
     gw_view *view;
     pthread_t thread;
-    bool has_thread, has_keeper, keeps_history;
+    bool has_thread, has_keeper, keeps_history, all_events;
     _Atomic bool closing;
 
     /* The thread's own. */
@@ -31,6 +31,7 @@ struct gw_live {
     bool lacks_versions;      /* It has let go of some that now count. The history has them. */
     int64_t expired_by_ms;    /* The present, when it last let features expire. */
     int64_t retry_at_ms;
+    int64_t checks_pruning_at_ms, pruned_records;
     uint64_t empty_polls;
 
     /* Guarded by the view's mutex. */
@@ -127,6 +128,11 @@ static gw_status take(const gw_update *updates, size_t count, void *ctx, gw_erro
                : gw_view_advance(view, updates, count, &view->tally, &live->heard_from, err);
 }
 
+static bool is_limited(const gw_live *live, const gw_schema *schema)
+{
+    return schema->of_events && !live->all_events;
+}
+
 /* A longer expiry brings back features that the view had let go, and a new schema may make rejected
  * records readable. If they cannot be read now, the old schema stays in force until they can. */
 static gw_status apply_schema(gw_live *live, gw_error *err)
@@ -137,10 +143,13 @@ static gw_status apply_schema(gw_live *live, gw_error *err)
         view->read_behind_ms && (!schema->expiry_ms || schema->expiry_ms > view->read_behind_ms);
     live->lacks_versions |=
         schema->wire == GW_WIRE_GEOMESA && view->tally.rejected > 0 && schema != live->applied;
-    const bool needs_history = is_longer || live->lacks_versions;
+    const bool limited = is_limited(live, schema);
+    const bool needs_history = is_longer || live->lacks_versions ||
+                               (!limited && gw_state_whole_from(view->state) != INT64_MIN);
     if (needs_history && gw_ms_until(live->retry_at_ms) > 0) return GW_OK;
     gw_status status = gw_view_focus(view, err);
-    if (status == GW_OK && needs_history) status = gw_view_open_present(view, NULL, &present, err);
+    if (status == GW_OK && needs_history)
+        status = gw_view_open_present(view, limited, NULL, &present, err);
     if (status == GW_ERR_UNAVAILABLE || status == GW_ERR_IO) {
         live->retry_at_ms = gw_monotonic_ms() + RETRY_MS;
         return GW_OK;
@@ -150,11 +159,13 @@ static gw_status apply_schema(gw_live *live, gw_error *err)
     live->lacks_versions = false;
     view->read_behind_ms = schema->expiry_ms;
     gw_horizon_keep_close(live->horizon, schema->expiry_ms != 0);
+    if (status == GW_OK) status = gw_state_limit(view->state, limited, err);
     if (status == GW_OK) status = expire(live, err);
     if (status == GW_OK && present) {
         const bool heard = live->is_loaded || live->origin != FROM_HISTORY;
         status = gw_view_adopt(view, present, &(gw_probe){.all = true}, &live->feed.positions,
                                heard, err);
+        gw_state_adopt_evictions(view->state, present->state);
         if (present->tally.rejected < view->tally.rejected)
             view->tally.rejected = present->tally.rejected;
         if (present->tally.log_time_ms - GW_CLOCK_TOLERANCE_MS > gw_now_ms())
@@ -178,6 +189,22 @@ static gw_status uncover(gw_live *live, gw_error *err)
     if (status != GW_ERR_UNAVAILABLE && status != GW_ERR_IO) return status;
     live->retry_at_ms = gw_monotonic_ms() + RETRY_MS;
     return GW_OK;
+}
+
+/* Any process may prune the history. While that cannot be read, the events stay. */
+static gw_status follow_pruning(gw_live *live, gw_error *err)
+{
+    if (!live->keeps_history || gw_ms_until(live->checks_pruning_at_ms) > 0) return GW_OK;
+    live->checks_pruning_at_ms = gw_monotonic_ms() + PRUNING_CHECK_MS;
+    const gw_history *history = &live->view->type->history;
+    gw_db *db = NULL;
+    const gw_status status = gw_history_begin(history, &db, NULL);
+    const int64_t records = status == GW_OK ? gw_db_fact(db, "pruned") : 0;
+    const int64_t before_ms =
+        status == GW_OK && records != live->pruned_records ? gw_pruned_wholly_before(db) : 0;
+    if (gw_history_end(history, db, status, NULL) != GW_OK) return GW_OK;
+    live->pruned_records = records;
+    return before_ms ? gw_view_prune(live->view, before_ms, err) : GW_OK;
 }
 
 static gw_status check_health(gw_view *view, gw_error *err)
@@ -213,6 +240,8 @@ static gw_status follow_once(gw_live *live, gw_error *err)
         status = apply_schema(live, err);
     if (status == GW_OK && view->uncovered.ids.count > 0 && live->is_loaded)
         status = uncover(live, err);
+    if (status == GW_OK && view->decoder.schema->of_events && live->is_loaded)
+        status = follow_pruning(live, err);
     if (status != GW_OK) return status;
     read_until(view,
                gw_horizon_after_poll(live->horizon, &live->feed.positions, idle ? polled_ms : 0));
@@ -347,13 +376,18 @@ static gw_status await(gw_live *live, gw_positions *goal, uint32_t revision, gw_
     return status;
 }
 
-static gw_status start(gw_view *view, int origin, bool keeps_history, const gw_positions *positions,
+/* `positions` is NULL for a view that is still empty. */
+static gw_status start(gw_view *view, const gw_live_options *options, const gw_positions *positions,
                        gw_error *err)
 {
+    const bool keeps_history = !options->without_history || !view->type->store->log->is_remote;
     gw_live *live = calloc(1, sizeof *live);
     if (!live) return gw_fail_memory(err);
     live->view = view;
-    live->origin = origin;
+    live->origin = positions                    ? FROM_POSITIONS
+                   : options->listen_from_start ? FROM_START
+                                                : FROM_HISTORY;
+    live->all_events = options->all_events;
     live->keeps_history = keeps_history;
     live->feed = (gw_feed){.type = view->type, .decoder = &view->decoder, .state = view->state};
     if (keeps_history && view->type->store->log->is_remote)
@@ -364,6 +398,7 @@ static gw_status start(gw_view *view, int origin, bool keeps_history, const gw_p
     gw_status status = gw_keeper_hold(view->type, keeps_history, err);
     live->has_keeper = status == GW_OK;
     const gw_schema *schema = gw_type_schema(view->type);
+    if (status == GW_OK) status = gw_state_limit(view->state, is_limited(live, schema), err);
     if (status == GW_OK)
         status = gw_horizon_open(view->type->store->log, schema->topic, schema->expiry_ms != 0,
                                  &live->horizon, err);
@@ -375,7 +410,7 @@ static gw_status start(gw_view *view, int origin, bool keeps_history, const gw_p
 
 gw_status gw_live_resume(gw_view *view, const gw_positions *positions, gw_error *err)
 {
-    return start(view, FROM_POSITIONS, true, positions, err);
+    return start(view, &(gw_live_options){0}, positions, err);
 }
 
 gw_status gw_view_open_live(gw_type *type, const gw_live_options *options, gw_view **view,
@@ -390,9 +425,7 @@ gw_status gw_view_open_live(gw_type *type, const gw_live_options *options, gw_vi
     if (status == GW_OK) status = gw_view_new(type, true, &opened, err);
     if (status == GW_OK && options->listener)
         status = gw_view_listen(opened, options->listener, err);
-    if (status == GW_OK)
-        status = start(opened, options->listen_from_start ? FROM_START : FROM_HISTORY,
-                       !options->without_history || !type->store->log->is_remote, NULL, err);
+    if (status == GW_OK) status = start(opened, options, NULL, err);
     if (status == GW_OK)
         *view = opened;
     else

@@ -237,7 +237,7 @@ static gw_status remove_outdated(gw_view *view, gw_view *present, gw_error *err)
 static gw_status reach_present(gw_view *view, gw_positions *ends, gw_error *err)
 {
     gw_view *present = NULL;
-    gw_status status = gw_view_open_present(view, ends, &present, err);
+    gw_status status = gw_view_open_present(view, false, ends, &present, err);
     if (status == GW_OK) view->read_until_ms = present->read_until_ms;
     view->stepper->until = ends;
     view->stepper->window.until_ms = INT64_MIN;

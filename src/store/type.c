@@ -242,8 +242,8 @@ gw_status gw_type_alter(gw_type *type, const gw_alteration *alteration, gw_error
     if (status != GW_OK) return status;
     status = gw_catalog_alter(type->store->catalog, type->schema, alteration, err);
     renew_types(type->store);
-    const bool may_remove =
-        alteration->retention_ms || alteration->thin_after_ms || alteration->keep_every_ms;
+    const bool may_remove = alteration->retention_ms || alteration->thin_after_ms ||
+                            alteration->keep_every_ms || alteration->of_events;
     if (status == GW_OK && may_remove) gw_keeper_finish(type, 0, true);
     return status;
 }

@@ -129,6 +129,11 @@ gw_status gw_view_expire(gw_view *view, int64_t now_ms, bool heard, gw_error *er
                            heard ? &watcher : NULL, err);
 }
 
+gw_status gw_view_prune(gw_view *view, int64_t log_time_ms, gw_error *err)
+{
+    return gw_state_prune(view->state, log_time_ms, &(gw_watcher){tell, view}, err);
+}
+
 gw_status gw_view_adopt(gw_view *view, gw_view *other, const gw_probe *probe,
                         const gw_positions *until, bool heard, gw_error *err)
 {
@@ -193,6 +198,9 @@ gw_basis gw_view_basis(gw_view *view)
     basis.partial = basis.gone_before_ms != 0;
     basis.thinned_before_ms = view->thinned_before_ms;
     basis.thinned = basis.thinned_before_ms != 0;
+    const int64_t whole_from_ms = gw_state_whole_from(view->state);
+    basis.newest_only = whole_from_ms != INT64_MIN;
+    basis.events_from_ms = basis.newest_only ? whole_from_ms : 0;
     const int64_t read_until_ms = view->read_until_ms;
     basis.stale = view->live ? gw_now_ms() - read_until_ms > GW_FRESH_MS : view->is_stale;
     basis.as_of_ms = basis.stale ? read_until_ms : 0;

@@ -57,7 +57,8 @@ gw_status gw_view_new_caught_up(gw_type *type, bool reports, int64_t needed_ms, 
 gw_status gw_view_load(gw_view *view, bool whole, gw_positions *ends, gw_error *err);
 
 /* Another view of the same type, with all that the log now holds. Close it after a failure too. */
-gw_status gw_view_open_present(gw_view *view, gw_positions *ends, gw_view **present, gw_error *err);
+gw_status gw_view_open_present(gw_view *view, bool is_limited, gw_positions *ends,
+                               gw_view **present, gw_error *err);
 
 /* gw_state_select, after reading what is still on disk. */
 gw_status gw_view_select(gw_view *view, const gw_probe *probe, gw_selection *selection,
@@ -76,6 +77,9 @@ gw_status gw_view_advance(gw_view *view, const gw_update *updates, size_t count,
                           const gw_positions *heard_from, gw_error *err);
 
 gw_status gw_view_expire(gw_view *view, int64_t now_ms, bool heard, gw_error *err);
+
+/* The features that were written before that time are heard to expire. */
+gw_status gw_view_prune(gw_view *view, int64_t log_time_ms, gw_error *err);
 
 /* Takes over the features that `probe` finds in `other`, unless they lie at or after `until`. */
 gw_status gw_view_adopt(gw_view *view, gw_view *other, const gw_probe *probe,

@@ -2,6 +2,8 @@
 #include "base/pages.h"
 #include "view/state_parts.h"
 
+#include <geowake/view.h>
+
 #include <stdlib.h>
 
 /* So many features expire under one hold of the lock. */
@@ -24,6 +26,7 @@ gw_state *gw_state_new(const gw_schema *schema)
     state->schema = schema;
     state->seed = gw_random();
     state->oldest_ms = state->swept_ms = INT64_MIN;
+    state->whole_from_ms = INT64_MIN;
     return state;
 }
 
@@ -43,6 +46,7 @@ void gw_state_free(gw_state *state)
     free(state->placeless);
     free(state->changes);
     free(state->retired);
+    free(state->evicted);
     pthread_rwlock_destroy(&state->lock);
     free(state);
 }
@@ -114,15 +118,19 @@ static bool replace(gw_state *state, uint32_t handle, const gw_stored *after, gw
     const gw_stored *before = state->features[handle];
     state->features[handle] = after;
     unmark_placeless(state, handle);
-    const gw_change change = {if_shown(before), if_shown(after), cause};
+    const gw_change change = {if_shown(before), if_shown(after), .cause = cause};
     state->changes[state->change_count++] = change;
     state->hidden_count += after != change.after;
     state->hidden_count -= before != change.before;
     if (before) {
         state->retired[state->retired_count++] = (gw_retired){before, state->sequence};
         state->in_partition[before->partition]--;
+        state->packed_bytes -= before->packed_size;
     }
-    if (after) state->in_partition[after->partition]++;
+    if (after) {
+        state->in_partition[after->partition]++;
+        state->packed_bytes += after->packed_size;
+    }
     if (after && (!before || before->partition != after->partition))
         state->partition_tags[handle] = (uint8_t)after->partition;
     state->sequence++;
@@ -170,6 +178,71 @@ static inline bool store_change(gw_state *state, uint32_t handle, const gw_updat
     return true;
 }
 
+static bool has_deadlines(const gw_state *state)
+{
+    return state->oldest_ms != INT64_MIN || state->is_limited;
+}
+
+static bool queue_all(gw_state *state)
+{
+    for (uint32_t i = 0; i < state->handle_count; i++)
+        if (state->features[i] &&
+            !gw_deadlines_add(&state->deadlines, i, state->features[i]->time_ms))
+            return false;
+    return true;
+}
+
+static bool is_overfull(const gw_state *state)
+{
+    return state->ids.count > GW_MAX_LIVE_EVENTS || state->packed_bytes > GW_MAX_LIVE_EVENT_BYTES;
+}
+
+static void note_evicted(gw_state *state, int partition, int64_t end, int64_t log_time_ms)
+{
+    gw_position *last = &state->evicted->of[partition];
+    if (partition >= state->evicted->count) state->evicted->count = partition + 1;
+    if (end > last->offset) last->offset = end;
+    if (log_time_ms > last->log_time_ms) last->log_time_ms = log_time_ms;
+}
+
+/* Features of one time go together, and a late one at once, so that one time says what is held. */
+static bool evict(gw_state *state)
+{
+    gw_deadlines *deadlines = &state->deadlines;
+    while (gw_deadlines_due(deadlines, is_overfull(state) ? INT64_MAX : state->whole_from_ms)) {
+        if (!gw_deadlines_due(deadlines, state->whole_from_ms))
+            state->whole_from_ms = deadlines->heap[0].time_ms + 1;
+        uint32_t handle;
+        const gw_stored *stored = gw_deadlines_take(deadlines, state->whole_from_ms, &handle)
+                                      ? state->features[handle]
+                                      : NULL;
+        if (!stored) continue;
+        if (stored->time_ms >= state->whole_from_ms) {
+            if (!gw_deadlines_add(deadlines, handle, stored->time_ms)) return false;
+            continue;
+        }
+        note_evicted(state, stored->partition, stored->offset + 1, stored->log_time_ms);
+        if (!remove_feature(state, handle, GW_UPDATE_NOTHING)) return false;
+        state->changes[state->change_count - 1].is_evicted = true;
+    }
+    return true;
+}
+
+/* What was evicted is missed no more if it was written before that time, or before `clear`. */
+static void forget_evicted(gw_state *state, int64_t log_time_ms, const gw_place *clear)
+{
+    if (state->whole_from_ms == INT64_MIN) return;
+    bool lacks_any = false;
+    for (int i = 0; i < state->evicted->count; i++) {
+        gw_position *last = &state->evicted->of[i];
+        if (last->log_time_ms < log_time_ms ||
+            (clear && clear->partition == i && last->offset <= clear->offset))
+            *last = (gw_position){0};
+        lacks_any |= last->offset > 0;
+    }
+    if (!lacks_any) state->whole_from_ms = INT64_MIN;
+}
+
 static bool apply_change(gw_state *state, const gw_update *change, uint32_t hash, uint64_t *late)
 {
     if (change->place.log_time_ms < state->swept_ms) return true;
@@ -184,8 +257,7 @@ static bool apply_change(gw_state *state, const gw_update *change, uint32_t hash
         if (change->time_ms < state->oldest_ms) return true;
         handle = add_handle(state, hash);
         if (handle == GW_NO_NUMBER) return false;
-        if (state->oldest_ms != INT64_MIN &&
-            !gw_deadlines_add(&state->deadlines, handle, change->time_ms))
+        if (has_deadlines(state) && !gw_deadlines_add(&state->deadlines, handle, change->time_ms))
             return false;
     }
     return store_change(state, handle, change);
@@ -219,6 +291,7 @@ static bool apply_erasure(gw_state *state, const gw_update *update)
 static bool apply_clear(gw_state *state, const gw_update *update)
 {
     const int partition = update->place.partition;
+    forget_evicted(state, 0, &update->place);
     for (size_t i = state->handle_count; state->in_partition[partition] > 0;) {
         const uint8_t *tag = memrchr(state->partition_tags, (uint8_t)partition, i);
         if (!tag) break;
@@ -231,15 +304,21 @@ static bool apply_clear(gw_state *state, const gw_update *update)
     return true;
 }
 
+static bool remove_written_before(gw_state *state, int64_t log_time_ms, gw_update_kind cause)
+{
+    forget_evicted(state, log_time_ms, NULL);
+    for (size_t i = state->handle_count; i-- > 0;)
+        if (state->features[i] && state->features[i]->log_time_ms < log_time_ms &&
+            !remove_feature(state, (uint32_t)i, cause))
+            return false;
+    return true;
+}
+
 static bool apply_sweep(gw_state *state, int64_t log_time_ms)
 {
     if (log_time_ms <= state->swept_ms) return true;
     state->swept_ms = log_time_ms;
-    for (size_t i = state->handle_count; i-- > 0;)
-        if (state->features[i] && state->features[i]->log_time_ms < log_time_ms &&
-            !remove_feature(state, (uint32_t)i, GW_UPDATE_CLEAR))
-            return false;
-    return true;
+    return remove_written_before(state, log_time_ms, GW_UPDATE_CLEAR);
 }
 
 /* Releases the lock, and only then tells the watcher. */
@@ -308,7 +387,37 @@ gw_status gw_state_apply(gw_state *state, const gw_update *updates, size_t count
         default: break;
         }
     }
-    return publish(state, done, watcher, err);
+    return publish(state, done && (!state->is_limited || evict(state)), watcher, err);
+}
+
+gw_status gw_state_limit(gw_state *state, bool is_limited, gw_error *err)
+{
+    if (is_limited && !state->evicted) state->evicted = calloc(1, sizeof *state->evicted);
+    if (is_limited && (!state->evicted || (!has_deadlines(state) && !queue_all(state))))
+        return gw_fail_memory(err);
+    state->is_limited = is_limited;
+    return GW_OK;
+}
+
+int64_t gw_state_whole_from(const gw_state *state)
+{
+    return state->whole_from_ms;
+}
+
+void gw_state_adopt_evictions(gw_state *state, const gw_state *other)
+{
+    if (!state->is_limited) forget_evicted(state, INT64_MAX, NULL);
+    if (other->whole_from_ms > state->whole_from_ms) state->whole_from_ms = other->whole_from_ms;
+    for (int i = 0; other->evicted && i < other->evicted->count; i++)
+        note_evicted(state, i, other->evicted->of[i].offset, other->evicted->of[i].log_time_ms);
+}
+
+gw_status gw_state_prune(gw_state *state, int64_t log_time_ms, const gw_watcher *watcher,
+                         gw_error *err)
+{
+    pthread_rwlock_wrlock(&state->lock);
+    return publish(state, remove_written_before(state, log_time_ms, GW_UPDATE_NOTHING), watcher,
+                   err);
 }
 
 gw_status gw_state_redate(gw_state *state, int64_t latest_ms, int64_t log_time_ms, gw_error *err)
@@ -321,8 +430,7 @@ gw_status gw_state_redate(gw_state *state, int64_t latest_ms, int64_t log_time_m
         change.place.log_time_ms = log_time_ms;
         if (change.time_ms > log_time_ms) change.time_ms = log_time_ms;
         done = store_change(state, i, &change) && flush_moves(state) &&
-               (state->oldest_ms == INT64_MIN ||
-                gw_deadlines_add(&state->deadlines, i, change.time_ms));
+               (!has_deadlines(state) || gw_deadlines_add(&state->deadlines, i, change.time_ms));
     }
     return publish(state, done, NULL, err);
 }
@@ -344,16 +452,16 @@ static bool expire_some(gw_state *state)
 gw_status gw_state_expire(gw_state *state, int64_t oldest_ms, const gw_watcher *watcher,
                           gw_error *err)
 {
-    const bool begins = state->oldest_ms == INT64_MIN && oldest_ms != INT64_MIN;
-    for (uint32_t i = 0; begins && i < state->handle_count; i++)
-        if (state->features[i] &&
-            !gw_deadlines_add(&state->deadlines, i, state->features[i]->time_ms))
-            return gw_fail_memory(err);
+    if (oldest_ms != INT64_MIN && !has_deadlines(state) && !queue_all(state))
+        return gw_fail_memory(err);
     state->oldest_ms = oldest_ms;
+    if (oldest_ms >= state->whole_from_ms) forget_evicted(state, INT64_MAX, NULL);
     gw_status status = GW_OK;
     while (status == GW_OK && gw_deadlines_due(&state->deadlines, oldest_ms)) {
         pthread_rwlock_wrlock(&state->lock);
         status = publish(state, expire_some(state), watcher, err);
     }
-    return status;
+    if (status != GW_OK || !state->is_limited || !is_overfull(state)) return status;
+    pthread_rwlock_wrlock(&state->lock);
+    return publish(state, evict(state), watcher, err);
 }

@@ -7,10 +7,11 @@
 #include "wire/update.h"
 
 /* `before` and `after` are NULL for a version that is absent or hidden. `cause` is the update's
- * kind, or GW_UPDATE_NOTHING for expiry. */
+ * kind, or GW_UPDATE_NOTHING for expiry and eviction. */
 typedef struct {
     const gw_stored *before, *after;
     gw_update_kind cause;
+    bool is_evicted;
 } gw_change;
 
 /* Is told of changes after they are made, with no lock held. */
@@ -38,6 +39,20 @@ gw_status gw_state_apply(gw_state *state, const gw_update *updates, size_t count
 /* Removes the features with an earlier time, and from now on ignores such changes. */
 gw_status gw_state_expire(gw_state *state, int64_t oldest_ms, const gw_watcher *watcher,
                           gw_error *err);
+
+/* While it is limited, a state evicts its oldest features to stay within GW_MAX_LIVE_EVENTS and
+ * GW_MAX_LIVE_EVENT_BYTES, whenever it applies updates or expires features. */
+gw_status gw_state_limit(gw_state *state, bool is_limited, gw_error *err);
+
+/* It has evicted only features with an earlier time; INT64_MIN if it lacks none. For any thread. */
+int64_t gw_state_whole_from(const gw_state *state);
+
+/* Call it once the state has taken over the features of `other`, which had read the whole log. */
+void gw_state_adopt_evictions(gw_state *state, const gw_state *other);
+
+/* Features that were written before this time expire. */
+gw_status gw_state_prune(gw_state *state, int64_t log_time_ms, const gw_watcher *watcher,
+                         gw_error *err);
 
 /* Gives that log time to the features that have one after `latest_ms`. */
 gw_status gw_state_redate(gw_state *state, int64_t latest_ms, int64_t log_time_ms, gw_error *err);

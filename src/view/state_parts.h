@@ -30,6 +30,8 @@ struct gw_state {
     uint64_t *placeless; /* A bit for each handle whose feature is shown, but has no bounds. */
     size_t placeless_words, placeless_count;
 
+    _Atomic int64_t whole_from_ms;
+
     pthread_mutex_t readers_mutex;
     gw_selection *readers;
 
@@ -42,6 +44,10 @@ struct gw_state {
     int64_t oldest_ms;
     int64_t swept_ms; /* Changes with an earlier log time are cleared, whenever they come. */
     gw_deadlines deadlines;
+    size_t packed_bytes;
+    bool is_limited;
+    /* By partition, once it has been limited: past the last feature that it lacks by eviction. */
+    gw_positions *evicted;
     gw_rtree_item moves[GW_UPDATE_BATCH];
     size_t move_count;
     gw_change *changes;

@@ -103,11 +103,12 @@ const PAST_FRESHNESS = 5000;
  * @property {boolean} isPartial Records that bear on it are gone.
  * @property {string | null} asOf What was written after this time may be missing.
  * @property {string | null} thinnedBefore Only some versions from before this time are kept.
+ * @property {string | null} eventsFrom Older events are left out.
  * @property {string | null} partitions It covers only these.
  */
 
 /** @type {Basis} */
-const WHOLE = { isPartial: false, asOf: null, thinnedBefore: null, partitions: null };
+const WHOLE = { isPartial: false, asOf: null, thinnedBefore: null, eventsFrom: null, partitions: null };
 
 /** Asks for one thing again and again, and is sent it only if the type or the URL has changed. */
 export class Feed {
@@ -138,6 +139,7 @@ export class Feed {
     this.#noteBasis({
       isPartial: headers.has("Geowake-Partial") || ofPast.isPartial,
       thinnedBefore: headers.get("Geowake-Thinned-Before") ?? ofPast.thinnedBefore,
+      eventsFrom: headers.get("Geowake-Events-From") ?? ofPast.eventsFrom,
       asOf: headers.get("Geowake-As-Of"),
       partitions: headers.get("Geowake-Partitions"),
     });

@@ -15,7 +15,7 @@ const inUtc = (time) => `${formatTime(Date.parse(time))} UTC`;
 
 /** @param {Layer} layer */
 function sentencesOf(layer) {
-  const { isPartial, asOf, partitions } = layer.positionFeed.basis;
+  const { isPartial, asOf, eventsFrom, partitions } = layer.positionFeed.basis;
   const pasts = [layer.wakeFeed, ...(layer === selection.layer ? [selection.wakeFeed] : [])];
   const hasGaps = pasts.some(({ feed }) => feed.basis.isPartial);
   const thinnedBefore = [layer.positionFeed, ...pasts.map(({ feed }) => feed)]
@@ -26,6 +26,7 @@ function sentencesOf(layer) {
     isPartial && "Some records were lost, so features may be missing or out of place.",
     !isPartial && hasGaps && "Some records were lost, so wakes and trails may have gaps.",
     thinnedBefore && `The past is thinned. Only some reports before ${inUtc(thinnedBefore)} are kept.`,
+    eventsFrom && "Only the newest events are shown. Go back in time to see older ones.",
     partitions && `This server has only some of the features: those of partitions ${partitions}.`,
   ].filter((sentence) => typeof sentence === "string");
 }

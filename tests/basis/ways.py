@@ -13,12 +13,14 @@ HEADERS = {
     "asOf": "Geowake-As-Of",
     "partitions": "Geowake-Partitions",
     "thinnedBefore": "Geowake-Thinned-Before",
+    "eventsFrom": "Geowake-Events-From",
 }
 SENTENCES = {
     "partial": "is partial",
     "asOf": "is stale",
     "partitions": "only some partitions",
     "thinnedBefore": "is thinned",
+    "eventsFrom": "only the newest events",
 }
 FORMATS = ("json", "geojsonl", "csv")
 STATE_PATHS = (ITEMS, f"{ITEMS}/a")

@@ -26,6 +26,7 @@ GIVEN = {
     "docs/filters.md": ["geowake ingest ships ais.csv"],
     "docs/history.md": ["geowake ingest ships ais.csv"],
     "docs/thinning.md": ["geowake ingest ships ais.csv"],
+    "docs/events.md": [],
     "docs/commands.md": ["geowake ingest buses ais.csv", "geowake ingest districts ports.geojson"],
 }
 

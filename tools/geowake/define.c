@@ -13,6 +13,7 @@ static gw_status read_wire(const char *text, void *target, gw_error *err)
 
 #define THIN_AFTER_HELP "thin the versions that were written longer ago"
 #define KEEP_EVERY_HELP "thinning keeps each feature's last version in each such interval"
+#define EVENTS_HELP "its ids never repeat, so servers and the retention let old ones go"
 
 int run_create(int argc, char **argv)
 {
@@ -29,6 +30,7 @@ int run_create(int argc, char **argv)
          "let the log drop older records; default never"},
         {"thin-after", "DURATION", read_limit, &thin_after, THIN_AFTER_HELP "; default never"},
         {"keep-every", "DURATION", read_limit, &keep_every, KEEP_EVERY_HELP},
+        {"events", NULL, read_flag, &wanted.of_events, EVENTS_HELP},
         {"crs", "CRS", read_text, &wanted.crs, "an EPSG code, or local; default EPSG:4326"},
         {"partitions", "N", read_count, &partitions, "default 1"},
         {"wire", "FORMAT", read_wire, &wanted.wire,
@@ -90,7 +92,13 @@ static bool agrees_to_losses(const alter_request *request, const gw_schema *sche
 {
     const gw_alteration *change = &request->change;
     const bool confirmed = request->confirmed || schema->layer_of;
-    return (!shortens(change->retention_ms, schema->retention_ms) ||
+    const bool loses_last_versions =
+        change->of_events && *change->of_events && !schema->of_events &&
+        (change->retention_ms ? *change->retention_ms : schema->retention_ms);
+    return (!loses_last_versions ||
+            agrees(confirmed, "Remove the features of %s that are older than its retention now?",
+                   schema->name)) &&
+           (!shortens(change->retention_ms, schema->retention_ms) ||
             agrees(confirmed, "Shorten the retention of %s, and remove its older records now?",
                    schema->name)) &&
            (!thins_more(change, schema) ||
@@ -113,7 +121,7 @@ static gw_status alter(gw_type *type, void *ctx, gw_error *err)
 int run_alter(int argc, char **argv)
 {
     gw_alteration change = {0};
-    bool confirmed = false;
+    bool confirmed = false, events = false, no_events = false;
     optional_integer expiry = {0}, retention = {0}, thin_after = {0}, keep_every = {0};
     const option options[] = {
         {"add", "SPEC", read_text, &change.add, "append attributes; old records read as null"},
@@ -123,6 +131,8 @@ int run_alter(int argc, char **argv)
         {"retention", "DURATION", read_limit, &retention, "a new retention, or never"},
         {"thin-after", "DURATION", read_limit, &thin_after, THIN_AFTER_HELP ", or never"},
         {"keep-every", "DURATION", read_limit, &keep_every, KEEP_EVERY_HELP},
+        {"events", NULL, read_flag, &events, EVENTS_HELP},
+        {"no-events", NULL, read_flag, &no_events, "undo --events"},
         {"yes", NULL, read_flag, &confirmed, "do not ask before removing old records"},
         {0},
     };
@@ -138,11 +148,13 @@ int run_alter(int argc, char **argv)
     change.retention_ms = if_given(&retention);
     change.thin_after_ms = if_given(&thin_after);
     change.keep_every_ms = if_given(&keep_every);
+    change.of_events = events || no_events ? &events : NULL;
+    if (events && no_events)
+        exit_wrong_usage(how.command, "expected --events or --no-events, not both");
     if (!change.add && !change.widen && !expiry.given && !retention.given && !thin_after.given &&
-        !keep_every.given)
-        exit_wrong_usage(
-            how.command,
-            "expected --add, --widen, --expire, --retention, --thin-after or --keep-every");
+        !keep_every.given && !change.of_events)
+        exit_wrong_usage(how.command, "expected --add, --widen, --expire, --retention, "
+                                      "--thin-after, --keep-every or --events");
     return act_on_types(&line, alter, &(alter_request){change, confirmed});
 }
 

@@ -52,6 +52,7 @@ static gw_status describe(gw_type *type, void *ctx, gw_error *err)
     print_limit("expiry:", schema->expiry_ms);
     print_limit("retention:", schema->retention_ms);
     print_thinning(schema);
+    if (schema->of_events) printf(LABEL "%s\n", "events:", "yes (its ids never repeat)");
     printf(LABEL "%d\n", "partitions:", schema->partitions);
     printf(LABEL "%s\n", "topic:", schema->topic);
     if (schema->wire == GW_WIRE_GEOMESA)

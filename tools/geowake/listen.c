@@ -140,8 +140,8 @@ static subscription *new_subscription(session *all, gw_type *type)
     }
     s->session = all;
     s->type = type;
-    s->listener =
-        (gw_listener){on_changed, on_removed, on_expired, on_cleared, on_failed, all->filter, s};
+    s->listener = (gw_listener){on_changed, on_removed,  on_expired, on_cleared,
+                                on_failed,  all->filter, .ctx = s};
     return s;
 }
 

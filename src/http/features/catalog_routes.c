@@ -96,8 +96,10 @@ static gw_status add_extent(gw_http_request *request, const gw_schema *schema, g
     gw_http_crs shown;
     const gw_box *own = NULL;
     gw_box box;
-    gw_status status = gw_http_view(request, schema->name, &view, err);
-    if (status == GW_OK) status = gw_http_bounds(request, view, &own, err);
+    gw_status status = gw_http_newest_view(request, schema->name, &view, err);
+    /* Clients would take the extent of the newest events for that of all. */
+    if (status == GW_OK && !gw_view_basis(view).newest_only)
+        status = gw_http_bounds(request, view, &own, err);
     gw_http_release_views(request);
     if (status != GW_OK || !own) return status;
     status = gw_http_parse_crs(request, "crs", NULL, schema, &shown, err);

@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "base/json.h"
 #include "base/number.h"
+#include "store/view.h"
 
 #include <inttypes.h>
 
@@ -10,12 +11,13 @@ gw_status gw_map_if_changed(gw_http_request *request, gw_map_handler *handle, gw
 {
     gw_view *live = NULL;
     const char *held = gw_http_parameter(request, "held");
-    const gw_status status = gw_http_live_view(request, NULL, &live, err);
+    const gw_status status = gw_http_unqueried_view(request, &live, err);
     if (status != GW_OK) return status;
     const gw_schema *schema = gw_view_schema(live);
     const gw_view_info info = gw_view_describe(live);
-    /* Features expire with no record to tell of it. */
+    /* Features expire, and events pass the retention, with no record to tell of it. */
     const int64_t parts[] = {(int64_t)info.records, info.log_time_ms, schema->revision,
+                             schema->of_events ? (int64_t)gw_state_count(live->state) : 0,
                              schema->expiry_ms ? gw_now_ms() / 1000 : 0};
     char revision[17];
     snprintf(revision, sizeof revision, "%" PRIx64, gw_hash(parts, sizeof parts, (uintptr_t)live));

@@ -51,7 +51,7 @@ static gw_status read_query(gw_http_request *request, gw_view **view, gw_query *
 {
     int64_t latest = 0;
     gw_status status = gw_http_integer(request, "latest", 1, MOST_ROWS, &latest, err);
-    if (status == GW_OK) status = gw_http_view(request, NULL, view, err);
+    if (status == GW_OK) status = gw_http_newest_view(request, NULL, view, err);
     if (status == GW_OK) status = gw_http_query(request, gw_view_schema(*view), query, err);
     query->sort = latest ? "-time" : NULL;
     query->limit = (size_t)latest;

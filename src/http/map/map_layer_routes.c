@@ -104,6 +104,7 @@ static gw_status send_summary(gw_http_request *request, gw_view *live, gw_error 
     gw_buffer_add_char(json, '{');
     uint64_t count = 0;
     gw_status status = add_activity(request, json, err);
+    if (status == GW_OK) status = gw_http_live_view(request, NULL, &live, err);
     if (status == GW_OK) status = gw_view_count(live, NULL, &count, err);
     gw_buffer_printf(json, "\"features\":%" PRIu64 "}", count);
     gw_http_respond(request, 200, "application/json");
@@ -127,7 +128,7 @@ static gw_status get_bounds(gw_http_request *request, gw_error *err)
 {
     gw_view *view = NULL;
     gw_map_extent extent = GW_NO_EXTENT;
-    gw_status status = gw_http_view(request, NULL, &view, err);
+    gw_status status = gw_http_newest_view(request, NULL, &view, err);
     if (status == GW_OK) status = gw_view_query(view, NULL, include_feature, &extent, err);
     if (status != GW_OK) return status;
     gw_canvas canvas;

@@ -135,7 +135,8 @@ gw_status gw_hub_for(gw_streams *streams, gw_view *view, gw_hub **hub, gw_error 
                                   .removed = hear_removal,
                                   .expired = hear_expiry,
                                   .cleared = hear_clear,
-                                  .ctx = made}};
+                                  .ctx = made,
+                                  .evicted = hear_expiry}};
     const gw_status status = gw_view_listen(view, &made->listener, err);
     if (status != GW_OK) {
         free(made);
@@ -296,7 +297,8 @@ void gw_hub_dispatch(gw_hub *hub)
         const note *head = (const note *)(notes.data + at);
         const uint8_t *before = (const uint8_t *)(head + 1), *after = before + head->before_size;
         const gw_change change = {head->before_size ? (const gw_stored *)before : NULL,
-                                  head->after_size ? (const gw_stored *)after : NULL, head->cause};
+                                  head->after_size ? (const gw_stored *)after : NULL,
+                                  .cause = head->cause};
         at += sizeof *head + head->before_size + head->after_size;
         if (change.before || change.after) {
             route(hub, &change, head);

@@ -5,7 +5,7 @@ class Handle: ...
 
 version: str
 
-_Basis = tuple[bool, int | None, str | None, int | None, list[str]]
+_Basis = tuple[bool, int | None, str | None, int | None, int | None, list[str]]
 
 def open_store(
     brokers: str | None,
@@ -31,6 +31,7 @@ def create_type(
     partitions: int,
     thin_after: str | None,
     keep_every: str | None,
+    events: bool,
     /,
 ) -> Handle: ...
 def describe(type: Handle, /) -> tuple[str, str]:
@@ -60,6 +61,7 @@ def remove(type: Handle, ids: str | None, /) -> None:
 def open_view(
     type: Handle,
     live: bool,
+    all_events: bool,
     at: str | None,
     log_time: str | None,
     read_behind: str | None,

@@ -27,6 +27,8 @@ class Basis:
     """Unless None, the only partitions that were read."""
     thinned_before: datetime | None = None
     """Unless None, only some of the versions from before this time are kept."""
+    events_from: datetime | None = None
+    """Unless None, a live view has evicted the events from before this time."""
     _sentences: tuple[str, ...] = field(default=(), repr=False, compare=False)
 
     @property
@@ -39,8 +41,15 @@ def _time(ms: int | None) -> datetime | None:
 
 
 def basis_of(native: _Basis) -> Basis:
-    partial, as_of, partitions, thinned_before, sentences = native
-    return Basis(partial, _time(as_of), partitions, _time(thinned_before), tuple(sentences))
+    partial, as_of, partitions, thinned_before, events_from, sentences = native
+    return Basis(
+        partial,
+        _time(as_of),
+        partitions,
+        _time(thinned_before),
+        _time(events_from),
+        tuple(sentences),
+    )
 
 
 def warn(basis: Basis, stacklevel: int = 4) -> None:

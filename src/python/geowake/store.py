@@ -95,6 +95,7 @@ class Store:
         partitions: int = 1,
         thin_after: Duration | None = None,
         keep_every: Duration | None = None,
+        events: bool = False,
     ) -> Type:
         rest = (
             _calls.text(crs),
@@ -103,6 +104,7 @@ class Store:
             partitions,
             _calls.duration(thin_after),
             _calls.duration(keep_every),
+            events,
         )
         self._call(lambda _, store: _native.create_type(store, name, spec, time, *rest))
         return Type(self, name)
@@ -189,9 +191,10 @@ class Type:
         """Removes the type and all its records, for good."""
         self._call(lambda _, type: _native.drop(type))
 
-    def live(self) -> View:
-        """A view that follows the log."""
-        return View(self._call(lambda _, type: _native.open_view(type, True, None, None, None)))
+    def live(self, *, all_events: bool = False) -> View:
+        """A view that follows the log. Of a type of events it holds the newest, or else all."""
+        now = (None, None, None)
+        return View(self._call(lambda _, type: _native.open_view(type, True, all_events, *now)))
 
     def replay(
         self,
@@ -202,7 +205,7 @@ class Type:
     ) -> View:
         """A view that stands still."""
         moment = (_calls.time(at), _calls.time(log_time), _calls.duration(read_behind))
-        return View(self._call(lambda _, type: _native.open_view(type, False, *moment)))
+        return View(self._call(lambda _, type: _native.open_view(type, False, False, *moment)))
 
     def _ask(self, kind: Kind, /, **options: Any) -> Any:
         result, basis = self._call(lambda stop, type: ask(stop, type, False, kind, **options))

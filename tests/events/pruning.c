@@ -59,8 +59,10 @@ TEST_ON_BOTH_LOGS(pruning, just_the_events_written_before_the_cut_leave_the_hist
     prune(type, cut_ms);
     ASSERT_TEXT(replayed(type, NULL, NULL), "22=22 23=23 ");
     ASSERT_OK(gw_type_verify(type, NULL, NULL, NULL, &failure));
-    for (const int64_t deadline_ms = gw_monotonic_ms() + 60000; expired < 22; gw_sleep_us(5000))
-        cr_assert(gw_ms_until(deadline_ms) > 0);
+    const int64_t deadline_ms = gw_monotonic_ms() + 60000;
+    while (expired < 22 && gw_ms_until(deadline_ms) > 0)
+        gw_sleep_us(5000);
+    cr_assert_eq(expired, 22);
     ASSERT_TEXT(state_of(view, NULL), "22=22 23=23 ");
     gw_view_close(view);
     gw_store_close(store);

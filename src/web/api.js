@@ -108,7 +108,13 @@ const PAST_FRESHNESS = 5000;
  */
 
 /** @type {Basis} */
-const WHOLE = { isPartial: false, asOf: null, thinnedBefore: null, eventsFrom: null, partitions: null };
+const WHOLE = {
+  isPartial: false,
+  asOf: null,
+  thinnedBefore: null,
+  eventsFrom: null,
+  partitions: null,
+};
 
 /** Asks for one thing again and again, and is sent it only if the type or the URL has changed. */
 export class Feed {

@@ -25,7 +25,8 @@ function sentencesOf(layer) {
     asOf && `Not up to date. Changes after ${inUtc(asOf)} may be missing.`,
     isPartial && "Some records were lost, so features may be missing or out of place.",
     !isPartial && hasGaps && "Some records were lost, so wakes and trails may have gaps.",
-    thinnedBefore && `The past is thinned. Only some reports before ${inUtc(thinnedBefore)} are kept.`,
+    thinnedBefore &&
+      `The past is thinned. Only some reports before ${inUtc(thinnedBefore)} are kept.`,
     eventsFrom && "Only the newest events are shown. Go back in time to see older ones.",
     partitions && `This server has only some of the features: those of partitions ${partitions}.`,
   ].filter((sentence) => typeof sentence === "string");

@@ -4,6 +4,7 @@
 #include "base/machine.h"
 #include "feature/msgpack.h"
 #include "feature/packed.h"
+#include "geo/geometry.h"
 
 enum { WIDEST_NUMBER = 19 };
 
@@ -190,5 +191,9 @@ gw_status gw_column_value(const gw_column *column, size_t row, const gw_attribut
     } else {
         cell = (gw_bytes){bytes, (size_t)(gw_column_put_cell(column, row, bytes) - bytes)};
     }
-    return gw_attribute_read(attribute, cell, value) ? GW_OK : fail_garbled(err);
+    if (!gw_attribute_read(attribute, cell, value)) return fail_garbled(err);
+    /* Readers of WKB trust its counts. */
+    const bool is_wkb = value->kind == GW_GEOMETRY && value->geometry.wkb.data;
+    return is_wkb && gw_geometry_check(&value->geometry, NULL, NULL) != GW_OK ? fail_garbled(err)
+                                                                              : GW_OK;
 }

@@ -44,7 +44,7 @@ typedef struct gw_block {
 gw_status gw_block_begin(gw_block *block, size_t column_count, size_t most_columns, gw_error *err);
 void gw_block_free(gw_block *block);
 
-gw_status gw_block_read(gw_block *block, size_t column, gw_error *err);
+gw_status gw_block_read(gw_block *block, size_t index, gw_error *err);
 
 /* Reads what gw_block_place needs. */
 gw_status gw_block_read_places(gw_block *block, gw_error *err);

@@ -44,7 +44,7 @@ static const uint8_t *skip_head(const uint8_t *at)
 {
     gw_msgpack_item array;
     at = gw_msgpack_next(at, NULL, &array);
-    return gw_msgpack_next(gw_msgpack_skip(at, array.size - 1), NULL, &array);
+    return gw_msgpack_expect(gw_msgpack_skip(at, array.size - 1), NULL, GW_MSGPACK_ARRAY, &array);
 }
 
 /* Each row's value is used up, a cell at a time. */
@@ -105,7 +105,7 @@ void gw_block_finish(gw_block_writer *writer, gw_buffer *out, size_t *ends)
     writer->context.ids = (const gw_bytes *)writer->ids.data;
     writer->context.codec = &writer->codec;
     for (size_t column = 0; column < columns; column++) {
-        if (!out->failed) add_column(writer, column, out);
+        if (writer->context.runs.starts && !out->failed) add_column(writer, column, out);
         ends[column] = out->size;
     }
     writer->rows.size = writer->starts.size = writer->ids.size = writer->waits.size = 0;

@@ -92,7 +92,7 @@ static size_t look_up(uint8_t *restrict chosen, const int64_t *restrict keys,
 static void sift_by_value(sifting *job, const gw_column *column)
 {
     gw_block *block = job->cells->block;
-    const bool has_numbers = column->form != GW_FORM_NONE;
+    const bool has_numbers = !column->codes || column->form != GW_FORM_NONE;
     uint8_t *numbers = has_numbers ? verdicts_on_numbers(job->term, column) : NULL;
     uint8_t *items = gw_buffer_reserve(&job->predicate->item_verdicts, column->item_count + 1);
     if (!items || (has_numbers && !numbers)) {

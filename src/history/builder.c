@@ -183,7 +183,7 @@ gw_status gw_builder_run(gw_builder *builder, gw_slab kind, gw_error *err)
     gw_buffer next = {0};
     if (entries->count > 0) {
         gw_buffer_add(&next, entries->starts, entries->id_count * sizeof *entries->starts);
-        status = next.failed ? gw_fail_memory(err)
+        status = !next.data ? gw_fail_memory(err)
                  : kind.stage < GW_SLAB_CLOSED
                      ? cut_by_time(builder, (uint32_t *)next.data, kind, err)
                      : make_slab(builder, (uint32_t *)next.data, INT64_MAX, kind, err);

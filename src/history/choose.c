@@ -74,7 +74,7 @@ gw_status gw_choose_probed(const gw_lane *lane, const gw_text_set *ids, gw_error
     const int geometry = lane->decoder.schema->geometry_index;
     if (probe->all || (geometry < 0 && probe->with_placeless)) return GW_OK;
     const bool goes_by_place = geometry >= 0 && gw_probe_goes_by_place(probe);
-    const size_t column = (size_t)(GW_FIRST_ATTRIBUTE_COLUMN + geometry);
+    const size_t column = GW_FIRST_ATTRIBUTE_COLUMN + (size_t)geometry;
     gw_status status = probe->id_count ? gw_block_read(block, GW_COLUMN_IDS, err) : GW_OK;
     if (status == GW_OK && goes_by_place) status = gw_block_read(block, column, err);
     if (status == GW_OK && goes_by_place) choose_near_boxes(block, &block->columns[column], probe);

@@ -103,7 +103,7 @@ static bool cut_strand(run_list *list, const gw_entry *entries, const gw_strand 
 static bool order_runs(gw_layout *layout, const run_list *list, size_t group)
 {
     uint32_t *order = malloc((list->count + 1) * sizeof *order);
-    layout->runs = malloc((list->count + 1) * sizeof *layout->runs);
+    layout->runs = calloc(list->count + 1, sizeof *layout->runs);
     const bool done =
         order && layout->runs && gw_rtree_order(list->boxes, list->box_count, group, order);
     for (size_t i = 0; done && i < list->box_count; i++)

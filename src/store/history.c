@@ -59,7 +59,7 @@ static gw_status choose_matches(gw_lane *lane, gw_error *err)
     listing *job = lane->scan->ctx;
     matcher *self = lane->index ? job->helpers[lane->index] : &job->own;
     gw_status status = GW_OK;
-    if (!self) {
+    if (lane->index && !self) {
         if (!(self = job->helpers[lane->index] = calloc(1, sizeof *self)))
             return gw_fail_memory(err);
         status = open_matcher(job, self, job->own.lens.source, err);

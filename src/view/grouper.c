@@ -118,12 +118,14 @@ void gw_grouper_put_cell(gw_grouper *self, const int64_t cell[2])
 void gw_grouper_begin_key(gw_grouper *self, gw_bucket bucket, gw_value *by)
 {
     const gw_group_plan *plan = &self->plan;
+    const size_t by_count = plan->by_count;
     self->key.size = 0;
     if (plan->buckets.length_ms) {
         put_time(&self->key, bucket.start_ms);
         put_time(&self->key, bucket.end_ms);
     }
-    for (gw_value *value = by; value < by + plan->by_count; value++) {
+    for (size_t i = 0; i < by_count; i++) {
+        gw_value *value = &by[i];
         if (value->kind == GW_FLOAT || value->kind == GW_DOUBLE)
             value->real =
                 isnan(value->real) ? (double)NAN : value->real + 0.0; /* One NaN, one 0. */
@@ -134,14 +136,13 @@ void gw_grouper_begin_key(gw_grouper *self, gw_bucket bucket, gw_value *by)
 gw_status gw_grouper_add(gw_grouper *self, const gw_feature *feature, int64_t rank, gw_error *err)
 {
     const gw_group_plan *plan = &self->plan;
+    const gw_bucket bucket = plan->buckets.length_ms
+                                 ? gw_bucket_of(&self->plan.buckets, feature->time_ms)
+                                 : (gw_bucket){0};
     gw_value by[GW_MAX_KEYS];
     for (size_t i = 0; i < plan->by_count; i++)
         by[i] = value_of(feature, plan->by[i].index);
-    gw_grouper_begin_key(self,
-                         plan->buckets.length_ms
-                             ? gw_bucket_of(&self->plan.buckets, feature->time_ms)
-                             : (gw_bucket){0},
-                         by);
+    gw_grouper_begin_key(self, bucket, by);
     if (plan->grid == 0 && !plan->has_zones) return add_to_group(self, feature, rank, err);
     const gw_value shape = gw_feature_geometry(feature);
     gw_point position = {0};

@@ -1,0 +1,216 @@
+#include "column/numbers.h"
+
+#include "history/stored.h"
+
+enum { MOST = 2500 };
+
+/* The first byte of what is stored, as docs/formats.md gives it. */
+enum { CONSTANT, ABOVE_BASE, AROUND_BASE, SPARSE = 4, MASKED = 8, RANKED = 3 };
+
+typedef struct {
+    int64_t numbers[MOST];
+    uint32_t starts[MOST + 1];
+    gw_runs runs;
+    size_t count;
+} sample;
+
+static uint64_t of_width(uint64_t *seed, uint64_t width)
+{
+    return width ? random_next(seed) >> (64 - width) : 0;
+}
+
+static uint64_t of_any_width(uint64_t *seed)
+{
+    return of_width(seed, random_below(seed, 65));
+}
+
+static uint64_t edgy_number(uint64_t *seed)
+{
+    static const int64_t edges[] = {0, 1, -1, INT64_MIN, INT64_MAX, INT64_MIN + 1, INT64_MIN / 2};
+    return random_below(seed, 2) ? (uint64_t)edges[random_below(seed, GW_COUNT_OF(edges))]
+                                 : of_any_width(seed);
+}
+
+static void cut_runs(uint64_t *seed, sample *made)
+{
+    static const uint64_t longest_runs[] = {1, 2, 3, 40, MOST};
+    const uint64_t longest = longest_runs[random_below(seed, GW_COUNT_OF(longest_runs))];
+    made->count = 1 + random_below(seed, random_below(seed, 8) ? 200 : MOST);
+    made->runs = (gw_runs){made->starts, 0};
+    for (size_t at = 0; at < made->count; at += 1 + random_below(seed, longest))
+        made->starts[made->runs.count++] = (uint32_t)at;
+    made->starts[made->runs.count] = (uint32_t)made->count;
+}
+
+/* Noise of some width, on some share of the rows, is scaled, summed up to twice within each run,
+ * and at times spread far apart. */
+static void make_sample(uint64_t *seed, sample *made)
+{
+    static const uint64_t rarities[] = {1, 1, 3, 10, 60, UINT64_MAX};
+    cut_runs(seed, made);
+    const uint64_t rarity = rarities[random_below(seed, GW_COUNT_OF(rarities))],
+                   width = random_below(seed, random_below(seed, 2) ? 65 : 6),
+                   middle = random_below(seed, 2) ? of_width(seed, width) : 0,
+                   factor = random_below(seed, 3) ? 1 : edgy_number(seed),
+                   sums = random_below(seed, 3), base = edgy_number(seed);
+    const bool has_edges = random_below(seed, 8) == 0, is_spread = random_below(seed, 4) == 0;
+    for (size_t run = 0; run < made->runs.count; run++) {
+        uint64_t terms[3] = {0, sums ? of_width(seed, 9) : 0, of_width(seed, 20)};
+        for (size_t row = made->starts[run]; row < made->starts[run + 1]; row++) {
+            terms[0] = random_below(seed, rarity)
+                           ? 0
+                           : (has_edges ? edgy_number(seed) : of_width(seed, width) - middle);
+            terms[1] += terms[0];
+            terms[2] += terms[1];
+            const uint64_t term = terms[sums], few = term % 50;
+            made->numbers[row] =
+                (int64_t)(base + factor * (is_spread ? few * few * few << 20 ^ few : term));
+        }
+    }
+}
+
+/* With no runs, reads plain bits. False if the bytes are refused. */
+static bool take(gw_bytes bytes, const gw_runs *runs, int64_t *numbers, size_t count)
+{
+    uint8_t *stored = copy_with_slack(bytes.data, bytes.size);
+    int64_t *room = calloc(count + GW_NUMBER_SLACK, sizeof *room);
+    gw_unread in = gw_unread_of((gw_bytes){stored, bytes.size});
+    gw_buffer scratch = {0};
+    if (!room) abort();
+    if (runs)
+        ASSERT_OK(gw_numbers_take(&in, room, *runs, &scratch, &failure));
+    else
+        gw_bits_take(&in, room, count);
+    cr_assert(in.at <= in.end);
+    const bool fits = !in.failed && in.at == in.end;
+    memcpy(numbers, room, count * sizeof *room);
+    gw_buffer_free(&scratch);
+    free(room);
+    free(stored);
+    return fits;
+}
+
+static bool comes_back(const gw_buffer *out, const gw_runs *runs, const int64_t *numbers,
+                       size_t count)
+{
+    int64_t taken[MOST];
+    return !out->failed && take(gw_buffer_bytes(out), runs, taken, count) &&
+           memcmp(taken, numbers, count * sizeof *taken) == 0;
+}
+
+static void pack_bits(gw_buffer *out, const int64_t *numbers, size_t count, bool are_steps)
+{
+    int64_t spoilt[MOST];
+    gw_buffer_clear(out);
+    gw_bits_add(out, memcpy(spoilt, numbers, count * sizeof *numbers), count, are_steps);
+}
+
+static void pack_numbers(gw_buffer *out, const sample *made, gw_number_habit *habit)
+{
+    gw_buffer scratch = {0};
+    gw_buffer_clear(out);
+    gw_numbers_add(out, made->numbers, made->runs, habit, &scratch);
+    gw_buffer_free(&scratch);
+}
+
+Test(numbers, come_back_from_every_layout)
+{
+    static const int layouts[] = {CONSTANT,
+                                  ABOVE_BASE,
+                                  AROUND_BASE,
+                                  ABOVE_BASE | SPARSE,
+                                  AROUND_BASE | SPARSE,
+                                  ABOVE_BASE | MASKED,
+                                  AROUND_BASE | MASKED};
+    int met[256] = {0};
+    sample made;
+    gw_buffer out = {0};
+    uint64_t seed = 1;
+    for (int trial = 0; trial < 4000; trial++) {
+        make_sample(&seed, &made);
+        pack_bits(&out, made.numbers, made.count, trial % 2);
+        cr_assert(comes_back(&out, NULL, made.numbers, made.count), "trial %d", trial);
+        met[out.data[0]]++;
+    }
+    for (size_t i = 0; i < GW_COUNT_OF(layouts); i++)
+        cr_assert_geq(met[layouts[i]], 10, "layout %d", layouts[i]);
+    gw_buffer_free(&out);
+}
+
+Test(numbers, take_their_width_once_divided)
+{
+    enum { COUNT = 203, GROUPS = (COUNT + 7) / 8, HEAD_SIZE = 21 };
+    int64_t numbers[COUNT];
+    gw_buffer out = {0};
+    uint64_t seed = 2;
+    for (uint64_t width = 1; width <= 64; width++) {
+        const uint64_t divisor = width <= 54 ? 1000 : 1;
+        for (size_t i = 0; i < COUNT; i++) {
+            const uint64_t code = i < 2    ? i
+                                  : i == 2 ? UINT64_MAX >> (64 - width)
+                                           : of_width(&seed, width);
+            numbers[i] = (int64_t)((uint64_t)INT64_MIN + code * divisor);
+        }
+        pack_bits(&out, numbers, COUNT, false);
+        cr_assert(comes_back(&out, NULL, numbers, COUNT), "width %d", (int)width);
+        cr_assert_leq(out.size, HEAD_SIZE + GROUPS * ((width > 56 ? 64 : width) + 2), "width %d",
+                      (int)width);
+    }
+    gw_buffer_free(&out);
+}
+
+/* A habit may come from a block that was quite unlike this one. */
+Test(numbers, come_back_in_every_way_whether_it_suits_them_or_not)
+{
+    enum { WAYS = RANKED + 2 };
+    int chosen[WAYS] = {0};
+    sample made;
+    gw_buffer out = {0};
+    uint64_t seed = 3;
+    for (int trial = 0; trial < 1500; trial++) {
+        make_sample(&seed, &made);
+        for (int way = -1; way < WAYS; way++) {
+            gw_number_habit habit = way < 0 ? (gw_number_habit){0} : (gw_number_habit){way, 1};
+            pack_numbers(&out, &made, &habit);
+            cr_assert(comes_back(&out, &made.runs, made.numbers, made.count), "trial %d, way %d",
+                      trial, way);
+            cr_assert_eq(out.data[0], habit.way < RANKED ? habit.way : RANKED);
+            if (way < 0) chosen[habit.way]++;
+        }
+    }
+    for (int way = 0; way < WAYS; way++)
+        cr_assert_geq(chosen[way], 10, "way %d", way);
+    gw_buffer_free(&out);
+}
+
+Test(numbers, are_ranked_only_while_the_ranks_fit)
+{
+    sample made = {.starts = {0, MOST}, .runs = {made.starts, 1}, .count = MOST};
+    gw_buffer out = {0};
+    for (uint64_t distinct = 1023; distinct <= 1025; distinct++) {
+        for (size_t i = 0; i < MOST; i++)
+            made.numbers[i] = (int64_t)random_next(&(uint64_t){i % distinct});
+        pack_numbers(&out, &made, &(gw_number_habit){RANKED, 1});
+        cr_assert_eq(out.data[0] == RANKED, distinct <= 1024);
+        cr_assert(comes_back(&out, &made.runs, made.numbers, MOST));
+    }
+    gw_buffer_free(&out);
+}
+
+Test(numbers, that_are_mangled_are_read_within_bounds_and_refused_if_cut_short)
+{
+    sample made;
+    int64_t taken[MOST];
+    gw_buffer out = {0};
+    uint64_t seed = 4;
+    for (int trial = 0; trial < 6000; trial++) {
+        make_sample(&seed, &made);
+        pack_numbers(&out, &made, &(gw_number_habit){trial % 5, 1});
+        cr_assert_not(take((gw_bytes){out.data, random_below(&seed, out.size)}, &made.runs, taken,
+                           made.count),
+                      "trial %d", trial);
+        mangle(&seed, out.data, &out.size);
+        take(gw_buffer_bytes(&out), &made.runs, taken, made.count);
+    }
+    gw_buffer_free(&out);
+}

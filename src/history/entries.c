@@ -66,12 +66,12 @@ static uint32_t number_of(gw_entries *entries, gw_text id, uint32_t hash)
 }
 
 /* Finding an id takes three loads, each from the one before, so a batch's are started together. */
-static void prefetch_ids(const gw_entries *entries, const gw_update *updates, size_t count,
+static void prefetch_ids(const gw_entries *entries, const gw_bytes *ids, size_t count,
                          uint32_t *hashes)
 {
     uint32_t numbers[GW_UPDATE_BATCH];
     for (size_t i = 0; i < count; i++) {
-        hashes[i] = hash_of(entries, gw_bytes_text(updates[i].key));
+        hashes[i] = hash_of(entries, gw_bytes_text(ids[i]));
         gw_slots_prefetch(&entries->slots, hashes[i]);
     }
     for (size_t i = 0; i < count; i++) {
@@ -80,6 +80,15 @@ static void prefetch_ids(const gw_entries *entries, const gw_update *updates, si
     }
     for (size_t i = 0; i < count; i++)
         if (numbers[i] != GW_NO_NUMBER) __builtin_prefetch(entries->ids[numbers[i]].data);
+}
+
+void gw_entries_find_ids(const gw_entries *entries, const gw_bytes *ids, size_t count,
+                         uint32_t *numbers)
+{
+    if (entries->id_count > 0) prefetch_ids(entries, ids, count, numbers);
+    for (size_t i = 0; i < count; i++)
+        numbers[i] =
+            entries->id_count ? find_id(entries, gw_bytes_text(ids[i]), numbers[i]) : GW_NO_NUMBER;
 }
 
 static uint8_t flags_of(const gw_update *update)
@@ -94,7 +103,10 @@ gw_status gw_entries_add(gw_entries *entries, const gw_update *updates, size_t c
 {
     if (!make_room(entries, count)) return gw_fail_memory(err);
     uint32_t hashes[GW_UPDATE_BATCH];
-    prefetch_ids(entries, updates, count, hashes);
+    gw_bytes ids[GW_UPDATE_BATCH];
+    for (size_t i = 0; i < count; i++)
+        ids[i] = updates[i].key;
+    prefetch_ids(entries, ids, count, hashes);
     for (size_t i = 0; i < count; i++) {
         const gw_update *update = &updates[i];
         gw_entry *entry = &entries->all[entries->count];
@@ -132,6 +144,11 @@ gw_status gw_entries_group(gw_entries *entries, gw_error *err)
 {
     /* Two places on, so that filling leaves each start where it belongs. */
     uint32_t *starts = entries->starts = calloc(entries->id_count + 2, sizeof *starts);
+    if (starts && entries->id_count == entries->count) {
+        for (uint32_t i = 0; i <= entries->count; i++)
+            starts[i] = i;
+        return GW_OK;
+    }
     gw_entry *grouped = gw_pages_grow(NULL, 0, (entries->count + 1) * sizeof *grouped);
     if (!starts || !grouped) {
         gw_pages_free(grouped, (entries->count + 1) * sizeof *grouped);

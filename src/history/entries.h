@@ -42,6 +42,10 @@ gw_update_sink gw_entries_sink(gw_entries *entries);
 /* Its index in `ids`, or GW_NO_NUMBER. */
 uint32_t gw_entries_find_id(const gw_entries *entries, gw_text id);
 
+/* The same for a batch, which is quicker. */
+void gw_entries_find_ids(const gw_entries *entries, const gw_bytes *ids, size_t count,
+                         uint32_t *numbers);
+
 /* Hands `count` entries to `sink` as the updates that they were made from. */
 gw_status gw_entries_emit(const gw_entries *entries, const gw_entry *first, size_t count,
                           gw_decoder *decoder, gw_update_sink sink, gw_error *err);

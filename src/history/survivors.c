@@ -10,10 +10,9 @@ typedef struct {
 } collection;
 
 /* Only a version that no newer one follows in the log can become current again. */
-static void choose_in_run(const collection *job, gw_block *block, size_t run)
+static void choose_in_run(const collection *job, gw_block *block, size_t run, uint32_t id)
 {
     const gw_entries *entries = &job->builder->entries;
-    const uint32_t id = gw_entries_find_id(entries, gw_block_id(block, run));
     const gw_entry *rival = id == GW_NO_NUMBER ? NULL : &entries->all[job->newest[id]];
     const gw_place rival_place = rival ? gw_entry_place(rival) : (gw_place){0};
     gw_place latest = {-1, INT64_MIN, -1};
@@ -28,6 +27,18 @@ static void choose_in_run(const collection *job, gw_block *block, size_t run)
     }
 }
 
+static void find_rivals(const collection *job, const gw_block *block, size_t first, uint32_t *ids)
+{
+    const size_t left = block->context.runs.count - first,
+                 count = left < GW_UPDATE_BATCH ? left : GW_UPDATE_BATCH;
+    gw_entries_find_ids(&job->builder->entries, block->context.ids + first, count, ids);
+    for (size_t i = 0; i < count; i++)
+        if (ids[i] != GW_NO_NUMBER) __builtin_prefetch(&job->newest[ids[i]]);
+    for (size_t i = 0; i < count; i++)
+        if (ids[i] != GW_NO_NUMBER)
+            __builtin_prefetch(&job->builder->entries.all[job->newest[ids[i]]]);
+}
+
 static gw_status choose_unfollowed(gw_lane *lane, gw_error *err)
 {
     const collection *job = lane->scan->ctx;
@@ -36,11 +47,13 @@ static gw_status choose_unfollowed(gw_lane *lane, gw_error *err)
     if (status == GW_OK) status = gw_block_read(block, GW_COLUMN_TIME, err);
     if (status == GW_OK) status = gw_block_read_places(block, err);
     const gw_runs runs = block->context.runs;
+    uint32_t ids[GW_UPDATE_BATCH];
     for (size_t run = 0; status == GW_OK && run < runs.count; run++) {
+        if (run % GW_UPDATE_BATCH == 0) find_rivals(job, block, run, ids);
         if (gw_block_handover(block, run) > lane->scan->to_ms &&
             (job->shares == 1 ||
              gw_directory_hash(gw_block_id(block, run)) % job->shares == job->share))
-            choose_in_run(job, block, run);
+            choose_in_run(job, block, run, ids[run % GW_UPDATE_BATCH]);
         else
             memset(block->chosen + runs.starts[run], 0, runs.starts[run + 1] - runs.starts[run]);
     }

@@ -101,6 +101,7 @@ static uint8_t flags_of(const gw_update *update)
 
 gw_status gw_entries_add(gw_entries *entries, const gw_update *updates, size_t count, gw_error *err)
 {
+    if (count == 0) return GW_OK;
     if (!make_room(entries, count)) return gw_fail_memory(err);
     uint32_t hashes[GW_UPDATE_BATCH];
     gw_bytes ids[GW_UPDATE_BATCH];

@@ -2,6 +2,7 @@
 
 #include "base/task.h"
 #include "history/marks.h"
+#include "history/probing.h"
 #include "history/pruning.h"
 #include "segments/reader.h"
 
@@ -10,10 +11,8 @@
 
 enum {
     MOST_UNSETTLED = 1 << 16,
-    FEW_DELETES = 64,   /* With more, a partial read asks about each id instead of listing them. */
-    PARTIAL_PASSES = 3, /* Once queries have read each block so often, the whole is cheaper. */
-    FEATURES_PER_BLOCK = 32,
-    NO_SOURCE = -1
+    FEW_DELETES = 64,  /* With more, a partial read asks about each id instead of listing them. */
+    PARTIAL_PASSES = 3 /* Once queries have read each block so often, the whole is cheaper. */
 };
 
 struct gw_snapshot {
@@ -228,176 +227,6 @@ gw_status gw_snapshot_read(const gw_snapshot_source *source, gw_tally *tally, gw
     return status;
 }
 
-static int by_value(const void *left, const void *right)
-{
-    const double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
-/* `otherwise` if there are too few. */
-static double nth_least(gw_buffer *bounds, size_t n, double otherwise)
-{
-    const size_t count = bounds->size / sizeof(double);
-    if (count <= n) return otherwise;
-    qsort(bounds->data, count, sizeof(double), by_value);
-    return ((const double *)bounds->data)[n];
-}
-
-static gw_status list_block_bounds(gw_snapshot *self, gw_buffer *bounds, gw_error *err)
-{
-    const gw_probe *probe = self->scan.probe;
-    gw_slab_reader reader = {.db = self->scan.db};
-    gw_status status = GW_OK;
-    for (size_t i = 0; status == GW_OK && i < self->sources.slabs.count; i++) {
-        const gw_slab *slab = &self->sources.slabs.all[i];
-        const gw_block_summary *summaries;
-        status = gw_slab_report(reader.db, slab,
-                                gw_slab_read_summaries(&reader, slab, &summaries, err), err);
-        for (int64_t block = 0; status == GW_OK && block < slab->blocks; block++) {
-            const gw_box box = gw_summary_box(&summaries[block]);
-            const double bound = box.west <= box.east ? probe->bound(&box, probe->bound_ctx) : 0;
-            if (bound > 0) gw_buffer_add(bounds, &bound, sizeof bound);
-        }
-    }
-    gw_slab_reader_free(&reader);
-    return status;
-}
-
-static gw_status list_row_bounds(gw_lane *lane, gw_error *err)
-{
-    const gw_probe *probe = lane->scan->probe;
-    gw_status status = GW_OK;
-    for (size_t row = 0; status == GW_OK && row < lane->block->rows; row++) {
-        gw_box box;
-        bool has_box = false;
-        if (lane->block->chosen[row])
-            status = gw_block_bounds(lane->block, lane->decoder.schema, row, &box, &has_box, err);
-        if (has_box)
-            gw_buffer_add(lane->scan->ctx, &(double){probe->bound(&box, probe->bound_ctx)},
-                          sizeof(double));
-    }
-    return status;
-}
-
-/* Any reach gives right answers up to it. This is a guess at the least that gives enough. */
-static gw_status choose_reach(gw_snapshot *self, gw_error *err)
-{
-    gw_history_scan *scan = &self->scan;
-    const gw_slabs *slabs = &self->sources.slabs;
-    const size_t wanted = scan->probe->nearest * slabs->count;
-    gw_buffer bounds = {0};
-    gw_status status = list_block_bounds(self, &bounds, err);
-    scan->reach = nth_least(&bounds, slabs->count + wanted / FEATURES_PER_BLOCK * 2, INFINITY);
-    bounds.size = 0;
-    scan->visit = list_row_bounds;
-    scan->ctx = &bounds;
-    scan->sink.take = NULL;
-    if (status == GW_OK) status = gw_history_scan_run(scan, slabs->all, slabs->count, err);
-    scan->reach = nth_least(&bounds, wanted, scan->reach);
-    if (status == GW_OK) status = gw_buffer_status(&bounds, err);
-    gw_buffer_free(&bounds);
-    return status;
-}
-
-/* The newest version of a feature that has been met, and the source that has it. */
-typedef struct {
-    int64_t time_ms, source;
-} sighting;
-
-typedef struct {
-    gw_text_set ids;
-    gw_buffer sightings; /* By id. */
-    int64_t source;      /* That is being read. */
-} finding;
-
-/* False if a newer one has been met. */
-static bool note_sighting(finding *found, gw_text id, int64_t time_ms)
-{
-    const sighting seen = {time_ms, found->source};
-    const uint32_t number = gw_text_set_add(&found->ids, id);
-    if ((found->sightings.failed |= number == GW_NO_NUMBER)) return false;
-    if (number == found->sightings.size / sizeof seen) {
-        gw_buffer_add(&found->sightings, &seen, sizeof seen);
-        return true;
-    }
-    sighting *known = (sighting *)found->sightings.data + number;
-    if (known->time_ms > time_ms) return false;
-    *known = seen;
-    return true;
-}
-
-static gw_status choose_newest(gw_lane *lane, gw_error *err)
-{
-    finding *found = lane->scan->ctx;
-    gw_block *block = lane->block;
-    const gw_status status = gw_block_read(block, GW_COLUMN_IDS, err);
-    const gw_runs runs = block->context.runs;
-    for (size_t run = 0; status == GW_OK && run < runs.count; run++) {
-        uint8_t *chosen = gw_block_first_chosen(block, run);
-        if (chosen)
-            *chosen =
-                note_sighting(found, gw_block_id(block, run),
-                              gw_block_numbers(block, GW_COLUMN_TIME)[chosen - block->chosen]);
-    }
-    return status == GW_OK ? gw_buffer_status(&found->sightings, err) : status;
-}
-
-/* A feature that was found in one source may have moved away in another. */
-static gw_status read_rivals(gw_snapshot *self, finding *found, gw_error *err)
-{
-    const gw_slab *slab = &self->sources.slabs.all[found->source];
-    gw_buffer ids = {0};
-    for (uint32_t i = 0; i < found->ids.count; i++) {
-        const sighting *seen = (const sighting *)found->sightings.data + i;
-        const gw_text id = gw_text_set_get(&found->ids, i);
-        if (seen->source != found->source && seen->time_ms <= slab->max_ms)
-            gw_buffer_add(&ids, &id, sizeof id);
-    }
-    const gw_probe probe = {.ids = (gw_text *)ids.data, .id_count = ids.size / sizeof(gw_text)};
-    self->scan.probe = &probe;
-    gw_status status = gw_buffer_status(&ids, err);
-    if (status == GW_OK && probe.id_count > 0)
-        status = gw_history_scan_run(&self->scan, slab, 1, err);
-    self->scan.probe = NULL;
-    gw_buffer_free(&ids);
-    return status;
-}
-
-static gw_status read_probed(gw_snapshot *self, const gw_probe *probe, gw_error *err)
-{
-    gw_history_scan *scan = &self->scan;
-    const gw_slabs *slabs = &self->sources.slabs;
-    gw_probe places = *probe;
-    places.id_count = 0;
-    scan->probe = &places;
-    scan->keeps_to_thread = true;
-    gw_status status = probe->nearest ? choose_reach(self, err) : GW_OK;
-
-    finding found = {.source = NO_SOURCE};
-    for (size_t i = 0; i < probe->id_count; i++)
-        note_sighting(&found, probe->ids[i], INT64_MIN);
-    for (size_t i = 0; i < self->unsettled.count; i++) {
-        const gw_entry *entry = &self->unsettled.all[i];
-        if (gw_probe_finds(probe, scan->reach,
-                           entry->flags & GW_ENTRY_HAS_BOUNDS ? &entry->bounds : NULL))
-            note_sighting(&found, self->unsettled.ids[entry->id], INT64_MIN);
-    }
-    if (status == GW_OK) status = gw_buffer_status(&found.sightings, err);
-    scan->visit = choose_newest;
-    scan->ctx = &found;
-    scan->sink = self->source.indexed;
-    const int64_t count = (int64_t)slabs->count;
-    for (found.source = 0; status == GW_OK && gw_probe_goes_by_place(probe) && found.source < count;
-         found.source++)
-        status = gw_history_scan_run(scan, &slabs->all[found.source], 1, err);
-    for (found.source = 0; status == GW_OK && found.source < count; found.source++)
-        status = read_rivals(self, &found, err);
-    scan->probe = scan->ctx = NULL;
-    gw_text_set_free(&found.ids);
-    gw_buffer_free(&found.sightings);
-    return status;
-}
-
 static gw_status read_for(gw_snapshot *self, const gw_probe *probe, gw_error *err)
 {
     int64_t blocks = 0;
@@ -409,7 +238,8 @@ static gw_status read_for(gw_snapshot *self, const gw_probe *probe, gw_error *er
     }
     return probe->all || self->scan.blocks_read > PARTIAL_PASSES * blocks
                ? read_whole(self, err)
-               : read_probed(self, probe, err);
+               : gw_read_probed(&self->scan, &self->sources.slabs, probe, &self->unsettled,
+                                self->source.indexed, err);
 }
 
 gw_status gw_snapshot_fill(gw_snapshot *snapshot, const gw_probe *probe, double *rest,

@@ -61,6 +61,20 @@ static int64_t indexable_before_ms(const planner *plan)
     return waits ? plan->leap.to_ms : INT64_MAX;
 }
 
+/* While changes come in order of time, one slab's worth is enough to see at once. Otherwise the
+ * more are cut by time together, the fewer slabs overlap. */
+static int64_t batch_size(const planner *plan)
+{
+    const int64_t features = gw_db_run_plain(
+        plan->db,
+        "SELECT max(features) * (min(min_time) + (max(max_time) - min(min_time)) / 2 > ifnull("
+        " (SELECT max(max_time) FROM (SELECT max_time FROM slabs WHERE keyframe = 0 AND stage != 1"
+        "  AND generation < last ORDER BY generation DESC LIMIT 1)), max(max_time)))"
+        " FROM (SELECT max(generation) AS last FROM slabs WHERE keyframe = 0) CROSS JOIN slabs"
+        " WHERE keyframe = 0 AND generation = last AND stage != 1");
+    return features ? gw_slab_target(&plan->limits, features) : plan->limits.changes;
+}
+
 static action plan_sealing(planner *plan)
 {
     gw_rows *tail = gw_db_query(plan->db,
@@ -72,12 +86,12 @@ static action plan_sealing(planner *plan)
         return REST;
     const int64_t count = gw_rows_number(tail, 0), span_ms = longest_span_ms(plan);
     const int64_t fixed = plan->limits.fixed_target;
-    plan->request = (gw_index_request){count, span_ms, NULL};
+    const int64_t batch = count > NEGLIGIBLE && !fixed ? batch_size(plan) : plan->limits.changes;
+    plan->request = (gw_index_request){count < batch ? count : batch, span_ms, NULL};
     const bool is_to_be_thinned =
         plan->schema && gw_rows_number(tail, 2) <
                             gw_thinning_wants_before(plan->db, plan->schema, plan->confirmed_ms);
-    if (plan->upkeep->all_segments || is_to_be_thinned ||
-        count >= (fixed ? fixed : plan->limits.changes) ||
+    if (plan->upkeep->all_segments || is_to_be_thinned || count >= (fixed ? fixed : batch) ||
         (span_ms && plan->confirmed_ms - gw_rows_number(tail, 2) > span_ms))
         return SEAL;
     if (count + gw_rows_number(tail, 1) * SEGMENT_COST < NEGLIGIBLE) return REST;

@@ -6,6 +6,12 @@
 
 enum { DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS, FEW = 48, WORTH_KEYS = 512 };
 
+int gw_double_order(const void *left, const void *right)
+{
+    const double a = *(const double *)left, b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
 static void sort_few(uint64_t *numbers, size_t count, int lowest_bit)
 {
     for (size_t i = 1; i < count; i++) {

@@ -11,6 +11,9 @@
  * change, if memory has run out. */
 bool gw_sort_numbers(uint64_t *numbers, size_t count, int lowest_bit);
 
+/* For qsort. */
+int gw_double_order(const void *left, const void *right);
+
 /* Puts a field of each item in `values`. False if some item has no such number. */
 typedef bool gw_field_fn(const void *items, size_t count, int field, int64_t *values, void *ctx);
 

@@ -214,6 +214,9 @@ void gw_builder_commit(gw_builder *builder, const gw_slab *replaced, size_t coun
         fingerprint += (uint64_t)builder->made.all[i].fingerprint;
     }
     gw_add_to_fact(db, "last_slab", builder->made.count);
+    /* Also if it has made none: what a builder left as it died may be due to be erased. */
+    gw_db_run(db, "DELETE FROM chunks WHERE id >= ?1",
+              gw_chunk_id(gw_db_fact(db, "last_slab") + 1, 0));
     if (count == 0) return;
     gw_add_to_fact(db, "pruned", gone);
     gw_add_to_fact(db, "fingerprint", fingerprint);

@@ -169,6 +169,24 @@ gw_status gw_choose_current(const gw_lane *lane, gw_error *err)
     return status;
 }
 
+static gw_status look_up_corrected(const gw_lane *lane, gw_error *err)
+{
+    const gw_history_scan *scan = lane->scan;
+    gw_block *block = lane->block;
+    gw_status status = gw_block_read(block, GW_COLUMN_TIME, err);
+    pthread_mutex_lock(lane->reader.mutex);
+    for (size_t row = 0; status == GW_OK && row < block->rows; row++) {
+        const gw_place place = gw_block_place(block, row);
+        if (block->chosen[row] &&
+            gw_is_corrected(scan->db, gw_block_numbers(block, GW_COLUMN_TIME)[row], &place,
+                            scan->known_ms))
+            block->chosen[row] = 0;
+    }
+    status = gw_db_status(scan->db, status, err);
+    pthread_mutex_unlock(lane->reader.mutex);
+    return status;
+}
+
 gw_status gw_choose_uncorrected(const gw_lane *lane, const gw_places *elsewhere, gw_error *err)
 {
     gw_block *block = lane->block;
@@ -189,5 +207,5 @@ gw_status gw_choose_uncorrected(const gw_lane *lane, const gw_places *elsewhere,
         const gw_place place = gw_block_place(block, row);
         if (block->chosen[row] && gw_places_have(elsewhere, &place)) block->chosen[row] = 0;
     }
-    return status;
+    return status == GW_OK && elsewhere->are_too_many ? look_up_corrected(lane, err) : status;
 }

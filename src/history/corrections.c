@@ -2,7 +2,7 @@
 
 #include "base/pages.h"
 #include "base/sort.h"
-#include "history/scan.h"
+#include "history/choose.h"
 
 #include <stdlib.h>
 
@@ -27,12 +27,14 @@ static const gw_entry *entries_of(const gw_entries *entries, gw_text id, const g
     return entries->all + (number == GW_NO_NUMBER ? 0 : entries->starts[number]);
 }
 
+/* Of several in a slab only the last is taken, or a stuck clock would cost more and more. */
 static gw_status choose_ties(gw_lane *lane, gw_error *err)
 {
     const search *job = lane->scan->ctx;
     gw_block *block = lane->block;
     gw_status status = gw_block_read(block, GW_COLUMN_IDS, err);
     if (status == GW_OK) status = gw_block_read(block, GW_COLUMN_TIME, err);
+    if (status == GW_OK) status = gw_choose_uncorrected(lane, &(gw_places){0}, err);
     const gw_runs runs = block->context.runs;
     for (size_t run = 0; status == GW_OK && run < runs.count; run++) {
         if (!gw_block_any_chosen(block, runs.starts[run], runs.starts[run + 1])) continue;
@@ -90,38 +92,32 @@ static gw_status list_suspects(const gw_entries *entries, int64_t until_ms, gw_b
                : gw_fail_memory(err);
 }
 
-/* One stray time must not make every slab since then worth reading. */
-static void keep_slabs_with(gw_slabs *slabs, const int64_t *times, size_t count)
+static int by_time(const void *left, const void *right)
 {
-    size_t kept = 0, next = 0;
-    for (size_t i = 0; i < slabs->count; i++) {
-        while (next < count && times[next] + GW_TIME_MIN < slabs->all[i].min_ms)
-            next++;
-        if (next < count && times[next] + GW_TIME_MIN <= slabs->all[i].max_ms)
-            slabs->all[kept++] = slabs->all[i];
-    }
-    slabs->count = kept;
+    const int64_t *time_ms = right;
+    const gw_slab *slab = left;
+    return (*time_ms + GW_TIME_MIN < slab->min_ms) - (*time_ms + GW_TIME_MIN > slab->max_ms);
 }
 
 gw_status gw_corrections_find(gw_corrections *found, gw_db *db, gw_decoder *decoder,
-                              const gw_entries *entries, gw_error *err)
+                              const gw_slabs *others, const gw_entries *entries, gw_error *err)
 {
-    if (decoder->schema->time_index < 0) return GW_OK;
+    if (decoder->schema->time_index < 0 || others->count == 0) return GW_OK;
+    int64_t latest_ms = INT64_MIN;
+    for (size_t i = 0; i < others->count; i++)
+        if (others->all[i].max_ms > latest_ms) latest_ms = others->all[i].max_ms;
     gw_buffer ids = {0}, times = {0};
     gw_slabs slabs = {0};
     gw_history_scan scan = gw_history_scan_of_all(db, decoder);
-    gw_status status = list_suspects(entries, gw_slabs_latest_ms(db), &ids, &times, err);
+    gw_status status = list_suspects(entries, latest_ms, &ids, &times, err);
     const size_t count = times.size / sizeof(int64_t);
-    if (status == GW_OK && count > 0) {
+    /* One stray time must not make every slab since then worth reading. */
+    for (size_t i = 0; status == GW_OK && count > 0 && i < others->count; i++)
+        if (bsearch(&others->all[i], times.data, count, sizeof(int64_t), by_time))
+            status = gw_slabs_add(&slabs, &others->all[i], err);
+    if (slabs.count > 0) {
         scan.from_ms = ((int64_t *)times.data)[0] + GW_TIME_MIN;
         scan.to_ms = ((int64_t *)times.data)[count - 1] + GW_TIME_MIN;
-        status = gw_slabs_read(&slabs, db,
-                               gw_db_query(db,
-                                           GW_SELECT_SLABS " AND max_time >= ?1 AND min_time <= ?2"
-                                                           " ORDER BY min_time",
-                                           scan.from_ms, scan.to_ms),
-                               err);
-        keep_slabs_with(&slabs, (int64_t *)times.data, count);
     }
     search job = {entries, found};
     const gw_probe probe = {.ids = (gw_text *)ids.data, .id_count = ids.size / sizeof(gw_text)};
@@ -155,7 +151,9 @@ gw_status gw_corrections_list_settled(gw_corrections *settled, const gw_entries 
     for (size_t i = 0; status == GW_OK && i + 1 < entries->count; i++) {
         const gw_entry *entry = &entries->all[i];
         if (gw_entry_corrects(entry + 1, entry))
-            status = add(settled, (gw_correction){entry->time_ms, gw_entry_place(entry), 0}, err);
+            status = add(
+                settled,
+                (gw_correction){entry->time_ms, gw_entry_place(entry), entry[1].log_time_ms}, err);
     }
     return status;
 }
@@ -164,8 +162,10 @@ void gw_corrections_delete(gw_db *db, const gw_corrections *corrections)
 {
     for (size_t i = 0; i < corrections->count; i++) {
         const gw_correction *each = &corrections->all[i];
-        gw_db_run(db, "DELETE FROM corrections WHERE time = ?1 AND partition = ?2 AND offset = ?3",
-                  each->time_ms, each->place.partition, each->place.offset);
+        gw_db_run(db,
+                  "DELETE FROM corrections WHERE time = ?1 AND partition = ?2 AND offset = ?3"
+                  " AND log_time >= ?4",
+                  each->time_ms, each->place.partition, each->place.offset, each->log_time_ms);
     }
 }
 
@@ -184,16 +184,20 @@ static gw_status add_place(gw_places *places, int64_t time_ms, int64_t partition
 }
 
 gw_status gw_places_add_corrected(gw_places *places, gw_db *db, const gw_corrections *more,
-                                  int64_t from_ms, int64_t to_ms, int64_t known_ms, gw_error *err)
+                                  int64_t from_ms, int64_t to_ms, int64_t known_ms, size_t most,
+                                  gw_error *err)
 {
     gw_rows *rows = gw_db_query(db,
                                 "SELECT time, partition, offset FROM corrections"
                                 " WHERE time BETWEEN ?1 AND ?2 AND log_time <= ?3",
                                 from_ms, to_ms, known_ms);
     gw_status status = GW_OK;
-    while (status == GW_OK && gw_rows_next(rows))
+    for (size_t left = most; status == GW_OK && !places->are_too_many && gw_rows_next(rows);
+         left--) {
+        places->are_too_many = left == 0;
         status = add_place(places, gw_rows_number(rows, 0), gw_rows_number(rows, 1),
                            gw_rows_number(rows, 2), err);
+    }
     for (size_t i = 0; status == GW_OK && i < more->count; i++) {
         const gw_correction *each = &more->all[i];
         if (each->time_ms >= from_ms && each->time_ms <= to_ms && each->log_time_ms <= known_ms)
@@ -201,6 +205,14 @@ gw_status gw_places_add_corrected(gw_places *places, gw_db *db, const gw_correct
                 add_place(places, each->time_ms, each->place.partition, each->place.offset, err);
     }
     return gw_db_status(db, status, err);
+}
+
+bool gw_is_corrected(gw_db *db, int64_t time_ms, const gw_place *place, int64_t known_ms)
+{
+    return gw_db_run(db,
+                     "SELECT 1 FROM corrections WHERE time = ?1 AND partition = ?2 AND offset = ?3"
+                     " AND log_time <= ?4",
+                     time_ms, place->partition, place->offset, known_ms);
 }
 
 bool gw_places_have(const gw_places *places, const gw_place *place)
@@ -216,6 +228,7 @@ void gw_places_free(gw_places *places)
     gw_text_set_free(&places->set);
     free(places->suspects);
     places->suspects = NULL;
+    places->are_too_many = false;
 }
 
 gw_status gw_entries_correct_in_place(gw_entries *entries, gw_error *err)

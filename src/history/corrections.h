@@ -5,7 +5,7 @@
 
 #include "base/text_set.h"
 #include "history/entries.h"
-#include "segments/database.h"
+#include "history/slab.h"
 
 typedef struct {
     int64_t time_ms;
@@ -19,9 +19,9 @@ typedef struct {
     size_t count, capacity;
 } gw_corrections;
 
-/* Finds those between the slabs and entries that no slab has yet, which are sorted by feature. */
+/* Finds those between some slabs and entries that no slab has yet, which are sorted by feature. */
 gw_status gw_corrections_find(gw_corrections *found, gw_db *db, gw_decoder *decoder,
-                              const gw_entries *entries, gw_error *err);
+                              const gw_slabs *others, const gw_entries *entries, gw_error *err);
 
 void gw_corrections_insert(gw_db *db, const gw_corrections *corrections);
 
@@ -35,18 +35,23 @@ typedef struct {
     gw_text_set set;
     uint8_t *suspects; /* A bit for the low bits of each offset. */
     int64_t min_ms, max_ms;
+    bool are_too_many; /* It lacks some of the table's, so ask gw_is_corrected too. */
 } gw_places;
 
-/* Adds the versions of a span that the table or `more` has corrected by the log time `known_ms`. */
+/* Adds the versions of a span that the table or `more` has corrected by the log time `known_ms`: of
+ * the table's, about `most` at most. */
 gw_status gw_places_add_corrected(gw_places *places, gw_db *db, const gw_corrections *more,
-                                  int64_t from_ms, int64_t to_ms, int64_t known_ms, gw_error *err);
+                                  int64_t from_ms, int64_t to_ms, int64_t known_ms, size_t most,
+                                  gw_error *err);
 
 static inline bool gw_places_meet(const gw_places *places, int64_t from_ms, int64_t to_ms)
 {
-    return places->set.count > 0 && places->min_ms <= to_ms && places->max_ms >= from_ms;
+    return places->are_too_many ||
+           (places->set.count > 0 && places->min_ms <= to_ms && places->max_ms >= from_ms);
 }
 
 bool gw_places_have(const gw_places *places, const gw_place *place);
+bool gw_is_corrected(gw_db *db, int64_t time_ms, const gw_place *place, int64_t known_ms);
 void gw_places_free(gw_places *places);
 
 /* Gives each corrected entry its correction's value, and leaves that one out. The entries are in

@@ -96,14 +96,31 @@ static gw_status read_fresh(step *job, const gw_index_request *request, gw_error
     return status;
 }
 
+static gw_status find_corrections(step *job, gw_error *err)
+{
+    gw_builder *builder = &job->builder;
+    const gw_entries *entries = &builder->entries;
+    int64_t from_ms = INT64_MAX;
+    for (size_t id = 0; id < entries->id_count; id++)
+        if (entries->all[entries->starts[id]].time_ms < from_ms)
+            from_ms = entries->all[entries->starts[id]].time_ms;
+    gw_slabs slabs = {0};
+    gw_status status = gw_slabs_read(
+        &slabs, builder->db,
+        gw_db_query(builder->db, GW_SELECT_SLABS " AND max_time >= ?1", from_ms), err);
+    if (status == GW_OK)
+        status = gw_corrections_find(&job->corrections, builder->db, builder->decoder, &slabs,
+                                     entries, err);
+    gw_slabs_free(&slabs);
+    return status;
+}
+
 /* Ends the read transaction, and leaves the new slabs ready for their commit. */
 static gw_status build(step *job, int64_t stage, gw_status status, gw_error *err)
 {
     gw_builder *builder = &job->builder;
     if (status == GW_OK) status = gw_entries_sort_by_feature(&builder->entries, err);
-    if (status == GW_OK)
-        status = gw_corrections_find(&job->corrections, builder->db, builder->decoder,
-                                     &builder->entries, err);
+    if (status == GW_OK) status = find_corrections(job, err);
     status = gw_db_end(builder->db, status, err);
     const gw_slab kind = {.stage = stage, .generation = builder->last_id + 1};
     return status == GW_OK ? gw_builder_run(builder, kind, err) : status;

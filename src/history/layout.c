@@ -1,5 +1,6 @@
 #include "history/layout.h"
 
+#include "base/sort.h"
 #include "geo/geometry.h"
 #include "geo/rtree.h"
 
@@ -32,12 +33,6 @@ static double step_between(const gw_entry *a, const gw_entry *b)
     return across > up ? across : up;
 }
 
-static int by_value(const void *left, const void *right)
-{
-    const double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
 /* How long a step must be to count as a jump, which would stretch a block's box too much: several
  * ordinary steps, and no less than features typically lie apart. */
 static double jump_length(const gw_contents *contents)
@@ -55,8 +50,8 @@ static double jump_length(const gw_contents *contents)
         gaps[count++] = step_between(entry, &entries[other->first]);
     }
     if (count == 0) return INFINITY;
-    qsort(steps, count, sizeof *steps, by_value);
-    qsort(gaps, count, sizeof *gaps, by_value);
+    qsort(steps, count, sizeof *steps, gw_double_order);
+    qsort(gaps, count, sizeof *gaps, gw_double_order);
     const double apart = gaps[count / 10] / sqrt((double)contents->strand_count);
     /* Where a usual step is as long as a usual gap, every step is a jump. */
     if (steps[count / 2] > gaps[count / 10] && gaps[count / 10] > 0) return apart;

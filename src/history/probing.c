@@ -1,22 +1,18 @@
 #include "history/probing.h"
 
+#include "base/sort.h"
+
 #include <math.h>
 #include <stdlib.h>
 
 enum { FEATURES_PER_BLOCK = 32, NO_SOURCE = -1 };
-
-static int by_value(const void *left, const void *right)
-{
-    const double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
-}
 
 /* `otherwise` if there are too few. */
 static double nth_least(gw_buffer *bounds, size_t n, double otherwise)
 {
     const size_t count = bounds->size / sizeof(double);
     if (count <= n) return otherwise;
-    qsort(bounds->data, count, sizeof(double), by_value);
+    qsort(bounds->data, count, sizeof(double), gw_double_order);
     return ((const double *)bounds->data)[n];
 }
 

@@ -106,19 +106,9 @@ static gw_status select_slabs(selection *old, gw_db *db, int64_t cut_ms, gw_erro
     return status;
 }
 
-/* A delete can go once every remnant and keyframe has taken account of it, and no other change
- * before it is left. So can a rejected record, and the note of a correction. */
-static void prune_marks(gw_db *db, int64_t until_ms, int64_t *ends)
+/* `rows` give the offset, time, partition and key of each mark that is deleted. */
+static void forget_marks(gw_db *db, gw_rows *rows, int64_t *ends)
 {
-    const int64_t before_ms = gw_db_run(
-        db, "SELECT ifnull(min(min_log_time), ?1) FROM slabs WHERE keyframe = 0 AND stage < ?2",
-        INT64_MAX, GW_SLAB_REMNANT);
-    gw_rows *rows =
-        gw_db_query(db,
-                    "DELETE FROM marks WHERE kind IN (1, 5) AND time <= ?1 AND time < ?2"
-                    " AND id <= (SELECT ifnull(min(marks_seen), ?3) FROM keyframes)"
-                    " RETURNING offset, time, partition, key",
-                    until_ms, before_ms, INT64_MAX);
     uint64_t fingerprint = 0, count = 0;
     for (; gw_rows_next(rows); count++) {
         const gw_place place = {gw_rows_number(rows, 0), gw_rows_number(rows, 1),
@@ -128,6 +118,40 @@ static void prune_marks(gw_db *db, int64_t until_ms, int64_t *ends)
     }
     gw_add_to_fact(db, "fingerprint", fingerprint);
     gw_add_to_fact(db, "pruned", count);
+}
+
+bool gw_rejected_are_due(gw_db *db, int64_t cut_ms)
+{
+    return gw_db_run(db, "SELECT 1 FROM marks WHERE kind = 5 AND time < ?1 LIMIT 1", cut_ms);
+}
+
+/* A reader that misses them has missed nothing. */
+gw_status gw_index_prune_rejected(gw_db *db, int64_t cut_ms, gw_error *err)
+{
+    gw_db_begin_write(db);
+    forget_marks(
+        db,
+        gw_db_query(
+            db,
+            "DELETE FROM marks WHERE kind = 5 AND time < ?1 RETURNING offset, time, partition, key",
+            cut_ms),
+        (int64_t[GW_MAX_PARTITIONS]){0});
+    return gw_db_end(db, GW_OK, err);
+}
+
+/* A delete can go once every remnant and keyframe has taken account of it, and no other change
+ * before it is left. So can the note of a correction. */
+static void prune_marks(gw_db *db, int64_t until_ms, int64_t *ends)
+{
+    const int64_t before_ms = gw_db_run(
+        db, "SELECT ifnull(min(min_log_time), ?1) FROM slabs WHERE keyframe = 0 AND stage < ?2",
+        INT64_MAX, GW_SLAB_REMNANT);
+    gw_rows *rows = gw_db_query(db,
+                                "DELETE FROM marks WHERE kind = 1 AND time <= ?1 AND time < ?2"
+                                " AND id <= (SELECT ifnull(min(marks_seen), ?3) FROM keyframes)"
+                                " RETURNING offset, time, partition, key",
+                                until_ms, before_ms, INT64_MAX);
+    forget_marks(db, rows, ends);
     gw_db_run(db, "DELETE FROM corrections WHERE time <= ?1 AND log_time < ?2", until_ms,
               before_ms);
 }

@@ -21,6 +21,10 @@ int64_t gw_pruned_wholly_before(gw_db *db);
 /* Whether a reader at that position may have missed a record that was pruned. */
 bool gw_pruning_has_passed(gw_db *db, int partition, const gw_position *position);
 
+/* The same for the records that could not be read. */
+bool gw_rejected_are_due(gw_db *db, int64_t cut_ms);
+gw_status gw_index_prune_rejected(gw_db *db, int64_t cut_ms, gw_error *err);
+
 /* No record that was pruned had a later log time. 0 if none was. */
 static inline int64_t gw_pruned_log_time(gw_db *db)
 {

@@ -5,7 +5,7 @@
 #include "history/window.h"
 #include "segments/reader.h"
 
-enum { RECALLED_AT_ONCE = 512 << 10 };
+enum { RECALLED_AT_ONCE = 512 << 10, RECALLED_BYTES = 64 << 20 };
 
 typedef struct {
     const gw_positions *from;
@@ -33,13 +33,16 @@ static gw_status choose_in_range(gw_lane *lane, gw_error *err)
 
 static gw_status read_marks(gw_history_scan *scan, offset_range *range, gw_error *err)
 {
+    const int64_t most =
+        gw_db_run(scan->db, "SELECT min(?1, ?2 / (ifnull(max(size / count), 0) + 1)) FROM slabs",
+                  RECALLED_AT_ONCE, RECALLED_BYTES);
     gw_status status = gw_segments_span(scan->db, &range->until, NULL, err);
+    const int64_t share = most / (range->until.count ? range->until.count : 1) + 1;
     for (int i = 0; status == GW_OK && i < range->until.count; i++) {
         const gw_position *from = &range->from->of[i];
         int64_t *until = &range->until.of[i].offset;
         if (*until <= from->offset) continue;
-        if (*until - from->offset > RECALLED_AT_ONCE / range->until.count)
-            *until = from->offset + RECALLED_AT_ONCE / range->until.count;
+        if (*until - from->offset > share) *until = from->offset + share;
         range->count += (size_t)(*until - from->offset);
         if (from->log_time_ms < range->since_ms) range->since_ms = from->log_time_ms;
         status = gw_marks_read(gw_db_query(scan->db,

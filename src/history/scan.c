@@ -7,7 +7,10 @@
 #include <stdlib.h>
 
 enum {
-    BLOCKS_PER_ROUND = 4096, /* Bounds the list of work, and the corrections held for it. */
+    BLOCKS_PER_ROUND = 4096,
+    MOST_CORRECTIONS = 2 << 20, /* That are listed for one slab. */
+    CORRECTIONS_PER_ROUND = 256 << 10,
+    CORRECTIONS_PER_BLOCK = 128,
     BLOCKS_AT_ONCE = 16,
     BLOCKS_PER_THREAD = 12,
     FEW_IDS = 4,
@@ -141,10 +144,13 @@ static gw_status list_blocks(gw_lane *lane, const gw_slab *slab, gw_error *err)
         own->blocks[own->count++] = (listed_block){slab, i, summaries[i]};
     }
     if (status != GW_OK || !scan->corrections || own->count == had) return status;
+    /* For a few rows it is quicker to ask about each. */
+    const size_t most =
+        scan->probe->all ? MOST_CORRECTIONS : (own->count - had) * CORRECTIONS_PER_BLOCK;
     return gw_places_add_corrected(&own->corrected, scan->db, scan->corrections,
                                    slab->min_ms > scan->from_ms ? slab->min_ms : scan->from_ms,
                                    slab->max_ms < scan->to_ms ? slab->max_ms : scan->to_ms,
-                                   scan->known_ms, err);
+                                   scan->known_ms, most, err);
 }
 
 pthread_mutex_t *gw_history_scan_sink_mutex(const gw_history_scan *scan)
@@ -278,7 +284,9 @@ gw_status gw_history_scan_run(gw_history_scan *scan, const gw_slab *slabs, size_
         status = gw_task_check(err);
         if (status == GW_OK)
             status = gw_slab_report(scan->db, &slabs[i], list_blocks(first, &slabs[i], err), err);
-        if (status == GW_OK && (scan->work->count >= BLOCKS_PER_ROUND || i + 1 == count))
+        if (status == GW_OK &&
+            (scan->work->count >= BLOCKS_PER_ROUND ||
+             scan->work->corrected.set.count >= CORRECTIONS_PER_ROUND || i + 1 == count))
             status = run_round(scan, err);
     }
     return status;

@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-enum { FEW_IDS = 16 };
+enum { FEW_IDS = 16, PACKED_AT_ONCE = 128 << 10, PACKED_SIZE = 16 << 20 };
 
 typedef struct {
     const gw_span *span;
@@ -17,7 +17,7 @@ typedef struct {
     gw_corrections corrections;
     gw_erasures erasures;
     gw_slabs slabs;
-    gw_buffer bytes; /* Of a slab that is made of those. */
+    gw_buffer memories; /* A buffer for each slab that is made of those. */
 } reading;
 
 /* Whether a change with this id could be wanted, or correct one that is. */
@@ -45,6 +45,34 @@ static gw_status take_recent(reading *job, const gw_update *update, gw_error *er
     return is_wanted ? gw_entries_add(&job->recent, update, 1, err) : GW_OK;
 }
 
+/* Made into slabs, they take little memory, and need no way of their own to be chosen and grouped.
+ */
+static gw_status pack_recent(reading *job, gw_error *err)
+{
+    gw_entries *recent = &job->recent;
+    gw_contents contents = {.entries = recent};
+    gw_slab slab = {0};
+    gw_buffer bytes = {0};
+    gw_status status = gw_entries_sort_by_feature(recent, err);
+    if (status == GW_OK && job->span->is_corrected)
+        status = gw_corrections_find(&job->corrections, job->scan.db, job->scan.decoder,
+                                     &job->slabs, recent, err);
+    for (size_t id = 0; status == GW_OK && id < recent->id_count; id++)
+        status = gw_contents_add(
+            &contents,
+            (gw_strand){recent->starts[id], recent->starts[id + 1] - recent->starts[id], false},
+            err);
+    if (status == GW_OK)
+        status = gw_pack_slab(&contents, job->scan.decoder->schema, &slab, &bytes, err);
+    free(contents.strands);
+    gw_entries_free(recent);
+    slab.memory = bytes.data;
+    gw_buffer_add(&job->memories, &bytes, sizeof bytes);
+    if (job->memories.failed) gw_buffer_free(&bytes);
+    if (status == GW_OK) status = gw_buffer_status(&job->memories, err);
+    return status == GW_OK ? gw_slabs_add(&job->slabs, &slab, err) : status;
+}
+
 static gw_status read_recent(reading *job, gw_tally *tally, gw_positions *ends, gw_error *err)
 {
     gw_db *db = job->scan.db;
@@ -64,32 +92,12 @@ static gw_status read_recent(reading *job, gw_tally *tally, gw_positions *ends, 
                 status = gw_tally_note(tally, &update, err);
             if (status == GW_OK) status = take_recent(job, &update, err);
         }
+        if (status == GW_OK &&
+            (job->recent.count >= PACKED_AT_ONCE || job->recent.size >= PACKED_SIZE))
+            status = pack_recent(job, err);
     }
     gw_segment_reader_free(&reader);
     return status;
-}
-
-/* Made into a slab, they need no way of their own to be chosen and grouped. */
-static gw_status pack_recent(reading *job, gw_error *err)
-{
-    gw_entries *recent = &job->recent;
-    gw_contents contents = {.entries = recent};
-    gw_slab slab = {0};
-    gw_status status = gw_entries_sort_by_feature(recent, err);
-    if (status == GW_OK && job->span->is_corrected)
-        status =
-            gw_corrections_find(&job->corrections, job->scan.db, job->scan.decoder, recent, err);
-    for (size_t id = 0; status == GW_OK && id < recent->id_count; id++)
-        status = gw_contents_add(
-            &contents,
-            (gw_strand){recent->starts[id], recent->starts[id + 1] - recent->starts[id], false},
-            err);
-    if (status == GW_OK)
-        status = gw_pack_slab(&contents, job->scan.decoder->schema, &slab, &job->bytes, err);
-    free(contents.strands);
-    gw_entries_free(recent);
-    slab.memory = job->bytes.data;
-    return status == GW_OK ? gw_slabs_add(&job->slabs, &slab, err) : status;
 }
 
 gw_status gw_span_slabs(gw_slabs *slabs, gw_db *db, const gw_span *span, gw_error *err)
@@ -129,6 +137,8 @@ gw_status gw_span_scan(gw_db *db, gw_decoder *decoder, const gw_span *span, gw_t
     free(job.corrections.all);
     gw_erasures_free(&job.erasures);
     gw_slabs_free(&job.slabs);
-    gw_buffer_free(&job.bytes);
+    for (size_t i = 0; i < job.memories.size / sizeof(gw_buffer); i++)
+        gw_buffer_free((gw_buffer *)job.memories.data + i);
+    gw_buffer_free(&job.memories);
     return status;
 }

@@ -27,7 +27,7 @@ enum {
     LOOKS_PER_RETENTION = 64
 };
 
-typedef enum { REST, SEAL, CLOSE, SETTLE, MERGE, PRUNE, THIN, ERASE } action;
+typedef enum { REST, SEAL, CLOSE, SETTLE, MERGE, PRUNE_REJECTED, PRUNE, THIN, ERASE } action;
 
 typedef struct {
     gw_db *db;
@@ -200,6 +200,9 @@ static gw_status choose(planner *plan, action *next, gw_error *err)
     if (*next == REST && plan->retention_ms &&
         gw_pruning_is_due(plan->db, plan->schema, retention_cut_ms(plan)))
         *next = PRUNE;
+    if (*next == REST && plan->retention_ms &&
+        gw_rejected_are_due(plan->db, retention_cut_ms(plan)))
+        *next = PRUNE_REJECTED;
     if (*next == REST && plan->schema &&
         gw_thinning_is_due(plan->db, plan->schema, plan->confirmed_ms))
         *next = THIN;
@@ -234,6 +237,7 @@ static gw_status take_step(planner *plan, action step, gw_decoder *decoder, gw_e
                                               .closes = step == CLOSE},
                                 err);
     case ERASE: return erase(plan, decoder, err);
+    case PRUNE_REJECTED: return gw_index_prune_rejected(plan->db, retention_cut_ms(plan), err);
     case PRUNE:
         return (plan->schema->of_events ? gw_index_prune_events : gw_index_prune)(
             plan->db, decoder, retention_cut_ms(plan), err);

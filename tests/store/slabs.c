@@ -94,7 +94,8 @@ Test(slabs, of_a_fleet_get_keyframes_of_its_size)
 {
     enum { FLEET = 100 };
     create(0, 0);
-    for (int i = 0; i < 3; i++)
+    /* So many close a slab, however the writer's own indexing cuts them up. */
+    for (int i = 0; i < 5; i++)
         report(WORTH_A_KEYFRAME, FLEET);
     const int64_t keyframes = ask("SELECT count(*) FROM keyframes");
     cr_assert_gt(keyframes, 0);

@@ -164,7 +164,7 @@ static void put_batch(gw_fence_engine *engine, const features *fixes, size_t fir
     gw_fence_engine_expect(engine, ids, count);
     gw_status status = GW_OK;
     for (size_t i = first; status == GW_OK && i < first + count; i++) {
-        const gw_fence_origin origin = {fixes->all[i].log_time_ms, (int64_t)i, 0};
+        const gw_fence_origin origin = {fixes->all[i].log_time_ms, (int64_t)i, .partition = 0};
         status = gw_fence_engine_put(engine, &fixes->all[i], &origin, err);
     }
     ships_require(status);

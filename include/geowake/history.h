@@ -63,8 +63,8 @@ typedef struct {
     gw_view_info log;
     uint64_t features;
     uint64_t lag;       /**< Offsets in Kafka that this machine's history lacked until this call. */
-    uint64_t unindexed; /**< Records that are stored, but not yet in their epochs. */
-    uint64_t epochs;
+    uint64_t unindexed; /**< Records that are stored, but not yet indexed into slabs. */
+    uint64_t epochs;    /**< The number of slabs. */
     uint64_t disk_bytes;
     /** GW_TIME_MAX; or, if Kafka cannot be read, the time until which the history is whole. */
     int64_t held_until_ms;

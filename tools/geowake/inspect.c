@@ -119,7 +119,7 @@ static gw_status print_status(gw_type *type, void *ctx, gw_error *err)
         print_time("Kafka unread after:", held.held_until_ms, "the start");
     else
         print_count("lag:", held.lag, " (offsets that the history lacked, and has now fetched)");
-    print_count("unindexed:", held.unindexed, " (stored and queried, but not yet in epochs)");
+    print_count("unindexed:", held.unindexed, " (stored and queried, but not yet in slabs)");
     print_count("epochs:", held.epochs, "");
     print_count("history bytes:", held.disk_bytes, "");
     printf(LABEL "%s\n", "partial:",

@@ -2,6 +2,7 @@
 #include "column/column.h"
 
 #include "base/machine.h"
+#include "column/ids.h"
 #include "feature/msgpack.h"
 #include "feature/packed.h"
 #include "geo/geometry.h"
@@ -71,14 +72,13 @@ GW_VECTORISED static bool codes_fit(const gw_column *column, size_t rows)
 
 uint8_t *gw_put_id_cell(gw_bytes id, gw_form form, uint8_t *at)
 {
-    enum { MOST_DIGITS = 18 };
     if (form == GW_FORM_ID) {
         msgpack_pack_str_with_body(&(msgpack_packer){(void *)&at, gw_msgpack_write_at}, id.data,
                                    id.size);
         return at;
     }
     uint64_t number = 0;
-    for (size_t i = 0; i < id.size && i < MOST_DIGITS; i++)
+    for (size_t i = 0; i < id.size && i < GW_MOST_ID_DIGITS; i++)
         number = number * 10 + (id.data[i] & 15);
     return gw_msgpack_put_integer(at, (int64_t)number);
 }

@@ -3,8 +3,6 @@
 /* These numbers are stored. */
 enum { AS_TEXTS, NUMBERED };
 
-enum { MOST_DIGITS = 18 };
-
 static bool is_digit(uint8_t byte)
 {
     return byte >= '0' && byte <= '9';
@@ -15,10 +13,10 @@ static bool find_numbers(const gw_bytes *ids, size_t count, size_t prefix, size_
                          int64_t *numbers)
 {
     size_t longest_padded = 0;
-    *least_digits = MOST_DIGITS;
+    *least_digits = GW_MOST_ID_DIGITS;
     for (size_t i = 0; i < count; i++) {
         const size_t digits = ids[i].size - prefix;
-        if (ids[i].size <= prefix || digits > MOST_DIGITS ||
+        if (ids[i].size <= prefix || digits > GW_MOST_ID_DIGITS ||
             memcmp(ids[i].data, ids[0].data, prefix) != 0)
             return false;
         numbers[i] = 0;
@@ -58,7 +56,8 @@ static gw_status read_numbered(gw_column *column, gw_unread *in, int64_t *number
     const gw_bytes prefix = gw_take_bytes(in, gw_take_varint(in));
     const uint64_t least_digits = gw_take_varint(in);
     gw_bits_take(in, numbers, column->item_count);
-    if ((in->failed |= least_digits > MOST_DIGITS || prefix.size > GW_MAX_ID_SIZE)) return GW_OK;
+    if ((in->failed |= least_digits > GW_MOST_ID_DIGITS || prefix.size > GW_MAX_ID_SIZE))
+        return GW_OK;
     const size_t room = prefix.size + sizeof "18446744073709551615";
     gw_buffer_clear(&column->texts);
     uint8_t *end = gw_buffer_reserve(&column->texts, column->item_count * room);

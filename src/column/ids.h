@@ -4,6 +4,8 @@
 
 #include "column/column.h"
 
+enum { GW_MOST_ID_DIGITS = 18 }; /* So many always fit a 64-bit integer. */
+
 /* There is one for each of the context's runs. */
 void gw_ids_add(gw_buffer *out, const gw_bytes *ids, gw_column_context *context);
 

@@ -12,8 +12,8 @@
 #include <sys/stat.h>
 
 enum {
-    NEGLIGIBLE = 2048, /* So many unindexed records hardly slow a query. */
-    SEGMENT_COST = 16, /* Opening one takes about as long as reading this many records. */
+    NEGLIGIBLE = 2048,  /* So many unindexed records hardly slow a query. */
+    FEW_SEGMENTS = 256, /* The same, for those of a slow feed. */
     MOST_IN_DOUBT = 4096,
     BETWEEN_SEALS_MS = 400,
     MERGED_AT_ONCE = 4,      /* A slab is merged only with three times as much again. */
@@ -94,7 +94,7 @@ static action plan_sealing(planner *plan)
     if (plan->upkeep->all_segments || is_to_be_thinned || count >= (fixed ? fixed : batch) ||
         (span_ms && plan->confirmed_ms - gw_rows_number(tail, 2) > span_ms))
         return SEAL;
-    if (count + gw_rows_number(tail, 1) * SEGMENT_COST < NEGLIGIBLE) return REST;
+    if (count < NEGLIGIBLE && (fixed || gw_rows_number(tail, 1) < FEW_SEGMENTS)) return REST;
     plan->has_put_off = !plan->upkeep->finishing &&
                         gw_monotonic_ms() - plan->upkeep->sealed_at_ms < BETWEEN_SEALS_MS;
     return plan->has_put_off ? REST : SEAL;

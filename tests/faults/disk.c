@@ -65,7 +65,8 @@ static void settle(platter *file, double share, uint64_t *seed)
         if (next.size == 0) resize(&file->synced, next.offset);
         if (next.offset + next.size > file->synced.size)
             resize(&file->synced, next.offset + next.size);
-        memcpy(file->synced.data + next.offset, file->changes.data + at - next.size, next.size);
+        if (next.size > 0)
+            memcpy(file->synced.data + next.offset, file->changes.data + at - next.size, next.size);
     }
     gw_buffer_clear(&file->changes);
 }

@@ -97,8 +97,8 @@ static void crash(cause how, phase target, uint64_t *seed)
     } while (plan->struck != target);
 }
 
-/* Each store goes through every phase. Every other one keeps all its records, and so never prunes.
- */
+/* Every other store keeps all its records, and so never prunes. The rest prune so soon that on a
+ * slow machine no slab would grow large enough to be merged or to get a keyframe. */
 static void crash_often(cause how, bool kafka, int wanted, uint64_t seed)
 {
     int total = 0;
@@ -108,7 +108,7 @@ static void crash_often(cause how, bool kafka, int wanted, uint64_t seed)
         const int first = (int)random_below(&seed, PHASES);
         for (int i = 0; i < PHASES && total < wanted; i++) {
             const phase target = (phase)((first + i) % PHASES);
-            if (target == PRUNING && !prunes) continue;
+            if (prunes ? target == MERGING || target == KEYFRAMES : target == PRUNING) continue;
             crash(how, target, &seed);
             const char *fault = fault_in_store(NULL);
             cr_assert(!fault, "after crash %d, in %s: %s", total, phase_name(target), fault);

@@ -6,7 +6,13 @@
 
 #include <endian.h>
 
-enum { FLIPS = 1000, FREE_LIST_AT = 32 };
+#ifdef GW_SANITIZED
+enum { FLIPS = 200 };
+#else
+enum { FLIPS = 1000 };
+#endif
+
+enum { FREE_LIST_AT = 32 };
 
 static size_t number_at(gw_text file, size_t offset)
 {

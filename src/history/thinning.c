@@ -44,7 +44,8 @@ int64_t gw_thinning_wants_before(gw_db *db, const gw_schema *schema, int64_t now
 bool gw_thinning_is_due(gw_db *db, const gw_schema *schema, int64_t now_ms)
 {
     if (!schema->thin_after_ms) return false;
-    const int64_t wanted_ms = gw_thinning_wants_before(db, schema, now_ms), last_ms = last_cut(db, schema);
+    const int64_t wanted_ms = gw_thinning_wants_before(db, schema, now_ms),
+                  last_ms = last_cut(db, schema);
     return gw_db_run(db, SELECT_PENDING " AND (?2 < ?1 OR generation > ?3) LIMIT 1", wanted_ms,
                      last_ms, gw_db_fact(db, "thinning_seen"), GW_SLAB_REMNANT);
 }
@@ -90,7 +91,8 @@ static gw_status take_versions(const gw_update *updates, size_t count, void *ctx
     pass *job = ctx;
     gw_status status = GW_OK;
     for (const gw_update *update = updates; status == GW_OK && update < updates + count; update++)
-        if (update->kind == GW_UPDATE_CHANGE && !gw_place_at_or_after(&update->place, &job->indexed))
+        if (update->kind == GW_UPDATE_CHANGE &&
+            !gw_place_at_or_after(&update->place, &job->indexed))
             status = gw_thinner_take(&job->thinner, update, err);
     return status;
 }
@@ -101,7 +103,8 @@ static gw_status find_drops(pass *job, gw_span span, gw_error *err)
     const gw_entries *entries = &window.entries;
     gw_status status = GW_OK;
     gw_thinner_reset(&job->thinner);
-    for (; status == GW_OK && span.from_ms <= span.to_ms && !is_stopped(job); span.from_ms = window.until_ms + 1) {
+    for (; status == GW_OK && span.from_ms <= span.to_ms && !is_stopped(job);
+         span.from_ms = window.until_ms + 1) {
         status = gw_window_read(&window, job->request->history, job->decoder, &span, err);
         if (status == GW_OK)
             status = gw_entries_emit(entries, entries->all, entries->count, job->decoder,
@@ -150,7 +153,8 @@ static gw_status thin_slab(pass *job, const gw_slab *slab, const gw_span *span, 
     status = gw_db_end(job->db, status, err);
     if (status != GW_OK || !job->has_drops) return status;
     return gw_index_rewrite(job->db, job->decoder,
-                            &(gw_rewrite){slab, 1, .sift = sift, .ctx = job, .hook = {note_thinned, job},
+                            &(gw_rewrite){slab, 1, .sift = sift, .ctx = job,
+                                          .hook = {note_thinned, job},
                                           .superseded_by_ms = &span->to_ms},
                             err);
 }
@@ -162,8 +166,9 @@ static gw_status apply_drops(pass *job, const gw_span *span, gw_error *err)
     gw_db_begin_read(job->db);
     gw_status status = gw_slabs_read(
         &slabs, job->db,
-        gw_db_query(job->db, GW_SELECT_SLABS " AND max_time >= ?1 AND min_time <= ?2"
-                    " AND min_log_time < ?3 AND stage < ?4 ORDER BY generation",
+        gw_db_query(job->db,
+                    GW_SELECT_SLABS " AND max_time >= ?1 AND min_time <= ?2"
+                                    " AND min_log_time < ?3 AND stage < ?4 ORDER BY generation",
                     span->from_ms, span->to_ms, job->cut_ms, GW_SLAB_REMNANT),
         err);
     status = gw_db_end(job->db, status, err);
@@ -185,15 +190,21 @@ static gw_status thin_span(pass *job, int64_t from_ms, int64_t to_ms, gw_error *
     gw_span span = {from_ms, .probe = &(gw_probe){.all = true}, .known_ms = &known_ms};
     gw_status status = GW_OK;
     if (to_ms > known_ms) to_ms = known_ms;
-    for (; status == GW_OK && span.from_ms <= to_ms && !is_stopped(job); span.from_ms = span.to_ms + 1) {
+    for (; status == GW_OK && span.from_ms <= to_ms && !is_stopped(job);
+         span.from_ms = span.to_ms + 1) {
         gw_db_begin_read(job->db);
-        span.to_ms = interval_end(job, gw_db_run(job->db,
-            "SELECT ifnull((SELECT max_time FROM slabs WHERE keyframe = 0 AND max_time >= ?1"
-            " ORDER BY max_time LIMIT 1 OFFSET ?3), ?2)", span.from_ms, to_ms, SLABS_PER_ROUND - 1));
+        span.to_ms = interval_end(
+            job,
+            gw_db_run(
+                job->db,
+                "SELECT ifnull((SELECT max_time FROM slabs WHERE keyframe = 0 AND max_time >= ?1"
+                " ORDER BY max_time LIMIT 1 OFFSET ?3), ?2)",
+                span.from_ms, to_ms, SLABS_PER_ROUND - 1));
         if (span.to_ms > to_ms) span.to_ms = to_ms;
         status = gw_db_end(job->db, GW_OK, err);
         if (status == GW_OK) status = find_drops(job, span, err);
-        if (status == GW_OK && gw_thinner_drops_any(&job->thinner)) status = apply_drops(job, &span, err);
+        if (status == GW_OK && gw_thinner_drops_any(&job->thinner))
+            status = apply_drops(job, &span, err);
     }
     return status;
 }
@@ -206,8 +217,10 @@ static gw_status thin_pending(pass *job, gw_error *err)
     for (size_t first = 0, end = 0; status == GW_OK && first < job->pending.count; first = end) {
         int64_t to_ms = slabs[first].min_ms;
         for (; end < job->pending.count && slabs[end].min_ms <= to_ms + 1; end++)
-            if (interval_end(job, slabs[end].max_ms) > to_ms) to_ms = interval_end(job, slabs[end].max_ms);
-        status = thin_span(job, gw_thinner_interval(&job->thinner, slabs[first].min_ms), to_ms, err);
+            if (interval_end(job, slabs[end].max_ms) > to_ms)
+                to_ms = interval_end(job, slabs[end].max_ms);
+        status =
+            thin_span(job, gw_thinner_interval(&job->thinner, slabs[first].min_ms), to_ms, err);
     }
     return status;
 }

@@ -48,8 +48,7 @@ static uint64_t scope_of_id(gw_bytes id)
 /* A sweep goes by log time alone, so it stands before the records of its instant. */
 static bool add_removal(gw_thinner *self, uint64_t scope, gw_place place)
 {
-    if (!GW_RESERVE(self->removals, self->removal_capacity, self->removal_count + 1))
-        return false;
+    if (!GW_RESERVE(self->removals, self->removal_capacity, self->removal_count + 1)) return false;
     if (scope == ALL_PARTITIONS) place = (gw_place){place.log_time_ms, place.log_time_ms, -1};
     self->removals[self->removal_count++] = (removal){scope, place};
     return true;
@@ -104,7 +103,7 @@ static bool outlasts(const gw_thinner *self, const gw_update *change, gw_place o
     const gw_place new = change->place;
     return new.partition == old.partition &&
            (new.offset > old.offset || !(lies_between(self, scope_of_id(change->key), new, old) ||
-                                         lies_between(self, (uint64_t)new.partition, new, old) ||
+                                         lies_between(self, (uint64_t) new.partition, new, old) ||
                                          lies_between(self, ALL_PARTITIONS, new, old)));
 }
 
@@ -134,11 +133,13 @@ static stretch *stretch_of(gw_thinner *self, const gw_update *change)
 {
     const size_t known = self->ids.count;
     const uint32_t id = gw_text_set_add(&self->ids, gw_bytes_text(change->key));
-    const uint32_t label = gw_text_set_add(&self->labels, change->label.size ? change->label : gw_text_of(""));
+    const uint32_t label =
+        gw_text_set_add(&self->labels, change->label.size ? change->label : gw_text_of(""));
     if (id == GW_NO_NUMBER || label == GW_NO_NUMBER ||
         !GW_RESERVE(self->stretches, self->stretch_capacity, known + 1))
         return NULL;
-    if (id == known || self->stretches[id].label != label) self->stretches[id] = (stretch){.label = label};
+    if (id == known || self->stretches[id].label != label)
+        self->stretches[id] = (stretch){.label = label};
     return &self->stretches[id];
 }
 
@@ -152,16 +153,19 @@ gw_status gw_thinner_take(gw_thinner *thinner, const gw_update *change, gw_error
     thinner->start_ms = start_ms;
 
     stretch *own = stretch_of(thinner, change);
-    if (!own || !GW_RESERVE(thinner->candidates, thinner->candidate_capacity, thinner->candidate_count + 1))
+    if (!own ||
+        !GW_RESERVE(thinner->candidates, thinner->candidate_capacity, thinner->candidate_count + 1))
         return gw_fail_memory(err);
-    candidate next = {change->time_ms, change->place, own->latest, !own->latest && change->label.size > 0};
+    candidate next = {change->time_ms, change->place, own->latest,
+                      !own->latest && change->label.size > 0};
     uint32_t spare = 0;
     while (next.earlier && outlasts(thinner, change, thinner->candidates[next.earlier - 1].place)) {
         const candidate *old = &thinner->candidates[next.earlier - 1];
         /* A correction takes the place of what it corrects. */
         const bool is_corrected = old->time_ms == next.time_ms;
         next.is_pinned |= old->is_pinned && is_corrected;
-        if ((is_corrected || !old->is_pinned) && !drop(thinner, old->place.partition, old->place.offset))
+        if ((is_corrected || !old->is_pinned) &&
+            !drop(thinner, old->place.partition, old->place.offset))
             return gw_fail_memory(err);
         spare = next.earlier;
         next.earlier = old->earlier;

@@ -116,7 +116,8 @@ static gw_status step_within_window(gw_stepper *stepper, int64_t to_ms, gw_error
     gw_status status = gw_tally_check_held(&window->tally, view->decoder.schema->name,
                                            view->moment.at_ms + 1, to_ms, err);
     if (status != GW_OK) return status;
-    view->thinned_before_ms = gw_thinning_basis(&window->tally, view->moment.at_ms).thinned_before_ms;
+    view->thinned_before_ms =
+        gw_thinning_basis(&window->tally, view->moment.at_ms).thinned_before_ms;
     const size_t first = stepper->next;
     while (stepper->next < window->entries.count &&
            window->entries.all[stepper->next].time_ms <= to_ms)

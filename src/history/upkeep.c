@@ -197,11 +197,11 @@ static gw_status choose(planner *plan, action *next, gw_error *err)
     if (status == GW_OK && *next == REST) status = plan_merging(plan, GW_SLAB_OPEN, next, err);
     if (status == GW_OK && *next == REST) status = plan_merging(plan, GW_SLAB_STRAY, next, err);
     if (*next == REST) *next = plan_sealing(plan);
-    if (*next == REST && plan->retention_ms &&
+    const bool prunes = plan->schema && plan->retention_ms;
+    if (*next == REST && prunes &&
         gw_pruning_is_due(plan->db, plan->schema, retention_cut_ms(plan)))
         *next = PRUNE;
-    if (*next == REST && plan->retention_ms &&
-        gw_rejected_are_due(plan->db, retention_cut_ms(plan)))
+    if (*next == REST && prunes && gw_rejected_are_due(plan->db, retention_cut_ms(plan)))
         *next = PRUNE_REJECTED;
     if (*next == REST && plan->schema &&
         gw_thinning_is_due(plan->db, plan->schema, plan->confirmed_ms))

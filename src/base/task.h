@@ -46,7 +46,8 @@ static inline gw_status gw_task_check(gw_error *err)
     return gw_thread_task ? gw_thread_task->check(gw_thread_task, err) : GW_OK;
 }
 
-/* Before a wait: lets other work have the core until the next check. Fails as a check does. */
+/* Before a wait: lets other work have the core until the next check. Fails as a check does, and
+ * also if the task's thread must not wait. */
 static inline gw_status gw_task_rest(gw_error *err)
 {
     return gw_thread_task ? gw_thread_task->rest(gw_thread_task, err) : GW_OK;

@@ -55,10 +55,10 @@ PyObject *native_ask(PyObject *module, PyObject *arguments)
 {
     (void)module;
     PyObject *flag, *handle;
-    int is_view, kind;
-    const char *settings;
+    int kind;
+    const char *name, *settings;
     Py_ssize_t size;
-    if (!PyArg_ParseTuple(arguments, "OOpis#", &flag, &handle, &is_view, &kind, &settings, &size))
+    if (!PyArg_ParseTuple(arguments, "OOzis#", &flag, &handle, &name, &kind, &settings, &size))
         return NULL;
     void *asked = native_object(handle);
     if (!asked) return NULL;
@@ -66,18 +66,22 @@ PyObject *native_ask(PyObject *module, PyObject *arguments)
     const gw_receiver receiver = {open_table, add_row, finish_table, &job};
     gw_question *question = NULL;
     gw_answer answer = {0};
+    gw_type *type = NULL;
     gw_error err;
-    gw_status status = make_question(kind, settings, (size_t)size, &question, &err);
+    /* A view's checks may hold its lock, which a signal's handler that asked it would wait for. */
+    if (name) native_watch(&job.call);
+    gw_status status = name ? gw_store_open_type(native_store_of(asked), name, &type, &err) : GW_OK;
+    if (status == GW_OK) status = make_question(kind, settings, (size_t)size, &question, &err);
     if (status == GW_OK)
-        status = is_view ? gw_view_ask(asked, question, &receiver, &answer, &err)
-                         : gw_type_ask(asked, question, &receiver, &answer, &err);
+        status = type ? gw_type_ask(type, question, &receiver, &answer, &err)
+                      : gw_view_ask(asked, question, &receiver, &answer, &err);
     gw_question_free(question);
     native_end(&job.call);
     if (status != GW_OK || job.call.is_stopped) {
         gw_table_free(job.table);
         return native_raise(status == GW_OK ? &(gw_error){GW_ERR_UNAVAILABLE, "stopped"} : &err);
     }
-    const gw_schema *schema = is_view ? gw_view_schema(asked) : gw_type_schema(asked);
+    const gw_schema *schema = type ? gw_type_schema(type) : gw_view_schema(asked);
     return Py_BuildValue("NsN",
                          answer.is_count ? PyLong_FromUnsignedLongLong(answer.count)
                                          : native_wrap_memory(job.table, close_table),

@@ -1,6 +1,8 @@
 /* What an answer rests on, as basis.py takes it. */
 #include "native.h"
 
+#include "base/basis.h"
+
 static void append_sentence(const char *sentence, void *ctx)
 {
     PyObject **list = ctx, *text = *list ? PyUnicode_FromString(sentence) : NULL;
@@ -15,6 +17,7 @@ static PyObject *time_if(bool applies, int64_t time_ms)
 
 PyObject *native_basis_of(gw_basis basis, const char *type_name)
 {
+    if (gw_basis_is_whole(&basis)) return Py_NewRef(Py_None);
     PyObject *sentences = PyList_New(0);
     gw_basis_explain(&basis, type_name, append_sentence, (void *)&sentences);
     if (!sentences) return NULL;

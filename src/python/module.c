@@ -83,27 +83,6 @@ PyObject *native_raise(const gw_error *err)
     return NULL;
 }
 
-native_call native_begin(PyObject *flag)
-{
-    const bool has_flag = flag && PyByteArray_Check(flag) && PyByteArray_Size(flag) > 0;
-    const char *address = has_flag ? PyByteArray_AsString(flag) : NULL;
-    return (native_call){.flag = address, .thread = PyEval_SaveThread()};
-}
-
-void native_end(native_call *call)
-{
-    PyEval_RestoreThread(call->thread);
-}
-
-bool native_should_stop(native_call *call)
-{
-    if (call->flag) return call->is_stopped = __atomic_load_n(call->flag, __ATOMIC_RELAXED);
-    PyEval_RestoreThread(call->thread);
-    call->is_stopped = PyErr_CheckSignals() != 0;
-    call->thread = PyEval_SaveThread();
-    return call->is_stopped;
-}
-
 static int parse(PyObject *object, gw_status (*read)(const char *, int64_t *, gw_error *),
                  int64_t *ms)
 {

@@ -6,6 +6,8 @@
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
 
+#include "base/task.h"
+
 #include <geowake/geowake.h>
 
 typedef PyObject *native_fn(PyObject *module, PyObject *arguments);
@@ -39,14 +41,21 @@ void native_notice(const char *message, void *ctx);
 /* Lets a long call end early: once `flag`, a bytearray, is set by another thread; or, if it is
  * None, on Ctrl-C. */
 typedef struct {
+    gw_task task;
+    gw_task *outer_task; /* That of the call which a signal's handler has interrupted. */
     const char *flag;
     PyThreadState *thread;
-    bool is_stopped;
+    int64_t signals_due_ms;
+    _Atomic bool is_stopped;
 } native_call;
 
 /* These release the GIL, and take it back. */
 native_call native_begin(PyObject *flag);
 void native_end(native_call *call);
+
+/* Has the library's own loops ask whether the call should stop. Ctrl-C could not end a wait, so a
+ * call without a flag stops before one, with BlockingIOError. */
+void native_watch(native_call *call);
 
 bool native_should_stop(native_call *call);
 

@@ -114,13 +114,14 @@ PyObject *native_type_names(PyObject *module, PyObject *arguments)
     return native_raise(&err);
 }
 
-static PyObject *get_type(PyObject *handle, const gw_type_options *options)
+static PyObject *get_type(PyObject *flag, PyObject *handle, const gw_type_options *options)
 {
     native_store *store = native_object(handle);
     if (!store) return NULL;
     gw_type *type = NULL;
     gw_error err;
-    native_call call = native_begin(NULL);
+    native_call call = native_begin(flag);
+    if (flag) native_watch(&call);
     const gw_status status = options->spec
                                  ? gw_store_create_type(store->store, options, &type, &err)
                                  : gw_store_open_type(store->store, options->name, &type, &err);
@@ -131,10 +132,10 @@ static PyObject *get_type(PyObject *handle, const gw_type_options *options)
 PyObject *native_open_type(PyObject *module, PyObject *arguments)
 {
     (void)module;
-    PyObject *store;
+    PyObject *flag, *store;
     gw_type_options options = {0};
-    return PyArg_ParseTuple(arguments, "Os", &store, &options.name) ? get_type(store, &options)
-                                                                    : NULL;
+    if (!PyArg_ParseTuple(arguments, "OOs", &flag, &store, &options.name)) return NULL;
+    return get_type(flag, store, &options);
 }
 
 PyObject *native_create_type(PyObject *module, PyObject *arguments)
@@ -150,7 +151,7 @@ PyObject *native_create_type(PyObject *module, PyObject *arguments)
                           native_to_duration, &options.keep_every_ms, &of_events))
         return NULL;
     options.of_events = of_events;
-    return get_type(store, &options);
+    return get_type(NULL, store, &options);
 }
 
 PyObject *native_describe(PyObject *module, PyObject *arguments)

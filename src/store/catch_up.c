@@ -212,9 +212,12 @@ gw_status gw_type_catch_up(gw_type *type, int64_t needed_ms, gw_catch_up *result
 {
     gw_catch_up unwanted;
     if (!result) result = &unwanted;
-    if (type && type->store->log->is_remote) gw_task_rest(NULL);
+    /* No check can end a wait for the brokers, or the upgrade of a history at its first use. */
+    const bool may_wait = type && (type->store->log->is_remote || !type->source->has_upgraded);
+    gw_status status = may_wait ? gw_task_rest(err) : GW_OK;
+    if (status != GW_OK) return status;
     gw_error failure;
-    gw_status status = gw_type_refresh(type, &failure);
+    status = gw_type_refresh(type, &failure);
     *result = (gw_catch_up){.held_until_ms = GW_TIME_MAX, .read_until_ms = gw_now_ms()};
     if (!type) return gw_error_copy(err, &failure);
     if (!type->dropped) type = type->source;
@@ -226,8 +229,11 @@ gw_status gw_type_catch_up(gw_type *type, int64_t needed_ms, gw_catch_up *result
     }
     /* What a process that died has left undone; a keeper would see to it. */
     if (!type->dropped && type->keeper.history_users == 0 &&
-        gw_history_awaits_erasing(&type->history))
+        gw_history_awaits_erasing(&type->history)) {
+        const gw_status rested = gw_task_rest(err);
+        if (rested != GW_OK) return rested;
         gw_keeper_finish(type, 0, false);
+    }
     if (status == GW_OK) return GW_OK;
     const bool only_lags = status == GW_ERR_UNAVAILABLE || status == GW_ERR_GONE ||
                            status == GW_ERR_NOT_FOUND || status == GW_ERR_IO;

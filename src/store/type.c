@@ -1,6 +1,7 @@
 /* Creating, opening, altering and dropping types. */
 #include "base/clock.h"
 #include "base/hash.h"
+#include "base/task.h"
 #include "feature/schema.h"
 #include "store/store.h"
 #include "wire/branch.h"
@@ -188,9 +189,11 @@ gw_status gw_store_ensure_type(gw_store *store, const gw_type_options *options, 
 gw_status gw_store_open_type(gw_store *store, const char *name, gw_type **type, gw_error *err)
 {
     if (!store || !name || !type) return gw_fail(err, GW_ERR_INVALID, "open: an argument is NULL");
+    gw_status status = store->log->is_remote ? gw_task_rest(err) : GW_OK;
+    if (status != GW_OK) return status;
     gw_error outage;
     const gw_schema *schema = NULL;
-    gw_status status = outage.status = gw_store_refresh(store, store->log->timeout_ms, &outage);
+    status = outage.status = gw_store_refresh(store, store->log->timeout_ms, &outage);
     if (status != GW_OK && status != GW_ERR_UNAVAILABLE) return gw_error_copy(err, &outage);
     /* With the brokers down, a type that this machine knows still has its history. */
     status = gw_catalog_find(store->catalog, name, &schema, err);

@@ -50,6 +50,19 @@ def interruptible(call: Callable[[bytearray], T]) -> T:
         raise
 
 
+def in_place(call: Callable[[bytearray | None], T]) -> T:
+    """Spares a thread for a call that looks for signals itself, and changes nothing.
+
+    It refuses to start a wait, during which it could not look.
+    """
+    try:
+        return call(None)
+    except BlockingIOError as error:
+        if error.args:  # From a signal's handler.
+            raise
+    return interruptible(call)
+
+
 def is_open(handle: Handle | None, what: str) -> Handle:
     if handle is None:
         raise InvalidError(f"the {what} is closed")
@@ -83,6 +96,8 @@ def _id(value: object) -> str:
 
 def each_id(value: Any) -> list[str]:
     """One id or many, each once."""
+    if isinstance(value, str):
+        return [str(value)]
     return list(dict.fromkeys(map(_id, value if _is_collection(value) else [value])))
 
 

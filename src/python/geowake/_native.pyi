@@ -5,7 +5,9 @@ class Handle: ...
 
 version: str
 
-_Basis = tuple[bool, int | None, str | None, int | None, int | None, list[str]]
+_Basis = tuple[bool, int | None, str | None, int | None, int | None, list[str]] | None
+"""None for a whole answer."""
+_Answer = tuple[Handle | int, str, _Basis]
 
 def open_store(
     brokers: str | None,
@@ -19,7 +21,7 @@ def open_store(
 ) -> Handle: ...
 def take_notices(store: Handle, /) -> list[str]: ...
 def type_names(store: Handle, /) -> list[str]: ...
-def open_type(store: Handle, name: str, /) -> Handle: ...
+def open_type(stop: bytearray | None, store: Handle, name: str, /) -> Handle: ...
 def create_type(
     store: Handle,
     name: str,
@@ -73,9 +75,9 @@ def options(kind: int, /) -> dict[str, str | None]:
     """The placeholder of each option's value."""
 
 def ask(
-    stop: bytearray | None, asked: Handle, is_view: bool, kind: int, settings: str, /
-) -> tuple[Handle | int, str, _Basis]:
-    """A table's handle or the count, and the name of its geometry."""
+    stop: bytearray | None, asked: Handle, name: str | None, kind: int, settings: str, /
+) -> _Answer:
+    """Asks a store's type, or with no name a view. Gives a table or a count, and its geometry."""
 
 def rows(table: Handle, /) -> int: ...
 def export(table: Handle, /) -> object: ...

@@ -33,7 +33,10 @@ class Basis:
 
     @property
     def whole(self) -> bool:
-        return self == Basis()
+        return self == _WHOLE
+
+
+_WHOLE = Basis()
 
 
 def _time(ms: int | None) -> datetime | None:
@@ -41,6 +44,8 @@ def _time(ms: int | None) -> datetime | None:
 
 
 def basis_of(native: _Basis) -> Basis:
+    if native is None:
+        return _WHOLE
     partial, as_of, partitions, thinned_before, events_from, sentences = native
     return Basis(
         partial,
@@ -52,7 +57,6 @@ def basis_of(native: _Basis) -> Basis:
     )
 
 
-def warn(basis: Basis, stacklevel: int = 4) -> None:
-    """By default, at the line that called the caller's caller."""
+def warn(basis: Basis, stacklevel: int) -> None:
     for sentence in basis._sentences:
         warnings.warn(sentence, IncompleteWarning, stacklevel)

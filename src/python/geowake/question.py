@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from enum import IntEnum
 from functools import cache
 from typing import Any, TypedDict
 
 from . import _calls, _native
-from .basis import Basis, basis_of
+from .basis import basis_of, warn
 from .errors import InvalidError
 from .table import Table
 
@@ -45,7 +45,7 @@ class HistoryOptions(Selection, total=False):
 
 
 def _numbers(values: Sequence[float]) -> str:
-    return ",".join(repr(float(each)) for each in values)
+    return ",".join(map(repr, map(float, values)))
 
 
 def _filter(text: object) -> str:
@@ -68,18 +68,26 @@ _SPELLINGS: dict[str | None, Callable[[Any], str | None]] = {
     "LIST": _calls.commas,
 }
 
-_placeholders = cache(_native.options)
+
+@cache
+def _options(kind: Kind) -> dict[str, tuple[str, Callable[[Any], str | None]]]:
+    """By keyword: the option's name, and how its value is spelt."""
+    return {
+        name.replace("-", "_"): (name, _SPELLINGS.get(placeholder, str))
+        for name, placeholder in _native.options(kind).items()
+    }
 
 
-def _settings(kind: Kind, options: Mapping[str, Any]) -> Iterator[str]:
-    placeholders = _placeholders(kind)
+def settings_of(kind: Kind, options: Mapping[str, Any]) -> str:
+    """Names and values in turn, each with a NUL after it."""
+    known = _options(kind)
+    settings = []
     for keyword, value in options.items():
-        name = keyword.replace("_", "-")
-        if name not in placeholders:
+        if keyword not in known:
             raise TypeError(f"unexpected keyword argument {keyword!r}")
         if value is None:
             continue
-        spell = _SPELLINGS.get(placeholders[name], str)
+        name, spell = known[keyword]
         texts = _calls.each_id(value) if name == "id" else [str(spell(value))]
         if spell is _calls.commas and texts == [""]:
             if name != "columns":
@@ -87,16 +95,16 @@ def _settings(kind: Kind, options: Mapping[str, Any]) -> Iterator[str]:
             texts = ["fid"]
         if not texts and kind != Kind.TRACK:
             texts = [""]  # No feature has that id.
-        if any("\0" in text for text in texts):
-            raise InvalidError(f"{keyword} cannot hold a NUL")
-        yield from (f"{name}\0{text}\0" for text in texts)
+        for text in texts:
+            if "\0" in text:
+                raise InvalidError(f"{keyword} cannot hold a NUL")
+            settings.append(f"{name}\0{text}\0")
+    return "".join(settings)
 
 
-def ask(
-    stop: bytearray | None, asked: _native.Handle, is_view: bool, kind: Kind, /, **options: Any
-) -> tuple[Any, Basis]:
-    """A table, or with `count` a number."""
-    settings = "".join(_settings(kind, options))
-    result, geometry, native_basis = _native.ask(stop, asked, is_view, kind, settings)
+def result_of(answer: _native._Answer) -> Any:
+    """A table, or with `count` a number. Warns at the line that called the caller's caller."""
+    result, geometry, native_basis = answer
     basis = basis_of(native_basis)
-    return result if isinstance(result, int) else Table(result, geometry or None, basis), basis
+    warn(basis, stacklevel=5)
+    return result if isinstance(result, int) else Table(result, geometry or None, basis)

@@ -14,7 +14,7 @@ from . import _calls, _native
 from ._calls import Duration, Ids, T, Time
 from .basis import warn
 from .events import Events
-from .question import HistoryOptions, Kind, QueryOptions, ask
+from .question import HistoryOptions, Kind, QueryOptions, result_of, settings_of
 from .table import Table, stream_of
 from .view import View
 
@@ -62,10 +62,14 @@ class Store:
             )
         )
 
-    def _call(self, call: Callable[[bytearray, _native.Handle], T]) -> T:
+    def _call(
+        self,
+        call: Callable[[bytearray | None, _native.Handle], T],
+        run: Callable[[Callable[[bytearray | None], T]], T] = _calls.interruptible,
+    ) -> T:
         store = _calls.is_open(self._handle, "store")
         try:
-            return _calls.interruptible(lambda stop: call(stop, store))
+            return run(lambda stop: call(stop, store))
         finally:
             for notice in _native.take_notices(store):
                 _log.warning("%s", notice)
@@ -80,7 +84,7 @@ class Store:
         return name in self.types()
 
     def __getitem__(self, name: str) -> Type:
-        self._call(lambda _, store: _native.open_type(store, name))
+        self._call(lambda stop, store: _native.open_type(stop, store, name), _calls.in_place)
         return Type(self, name)
 
     def create(
@@ -158,43 +162,43 @@ class Type:
     def __repr__(self) -> str:
         return f"<geowake.Type {self.name}>"
 
-    def _call(self, call: Callable[[bytearray, _native.Handle], T]) -> T:
+    def _call(self, call: Callable[[_native.Handle], T]) -> T:
         return self._store._call(
-            lambda stop, store: call(stop, _native.open_type(store, self.name))
+            lambda stop, store: call(_native.open_type(stop, store, self.name))
         )
 
     @property
     def spec(self) -> str:
-        return self._call(lambda _, type: _native.describe(type))[0]
+        return self._call(_native.describe)[0]
 
     @property
     def crs(self) -> str:
-        return self._call(lambda _, type: _native.describe(type))[1]
+        return self._call(_native.describe)[1]
 
     def write(self, frame: Any, *, label: str | None = None, **roles: Unpack[Roles]) -> None:
         self._store.write(self.name, frame, label=label, **roles)
 
     def delete(self, *ids: str | int) -> None:
         joined = _calls.joined_ids(ids)
-        self._call(lambda _, type: _native.remove(type, joined))
+        self._call(lambda type: _native.remove(type, joined))
 
     def erase(self, *ids: str | int, start: Time | None = None, end: Time | None = None) -> None:
         """Removes their versions, or those from `start` to `end`, from every history, for good."""
         joined, span = _calls.joined_ids(ids), (_calls.time(start), _calls.time(end))
-        self._call(lambda _, type: _native.erase(type, joined, *span))
+        self._call(lambda type: _native.erase(type, joined, *span))
 
     def clear(self) -> None:
         """Removes every feature. The past stays."""
-        self._call(lambda _, type: _native.remove(type, None))
+        self._call(lambda type: _native.remove(type, None))
 
     def drop(self) -> None:
         """Removes the type and all its records, for good."""
-        self._call(lambda _, type: _native.drop(type))
+        self._call(_native.drop)
 
     def live(self, *, all_events: bool = False) -> View:
         """A view that follows the log. Of a type of events it holds the newest, or else all."""
         now = (None, None, None)
-        return View(self._call(lambda _, type: _native.open_view(type, True, all_events, *now)))
+        return View(self._call(lambda type: _native.open_view(type, True, all_events, *now)))
 
     def replay(
         self,
@@ -205,12 +209,14 @@ class Type:
     ) -> View:
         """A view that stands still."""
         moment = (_calls.time(at), _calls.time(log_time), _calls.duration(read_behind))
-        return View(self._call(lambda _, type: _native.open_view(type, False, False, *moment)))
+        return View(self._call(lambda type: _native.open_view(type, False, False, *moment)))
 
     def _ask(self, kind: Kind, /, **options: Any) -> Any:
-        result, basis = self._call(lambda stop, type: ask(stop, type, False, kind, **options))
-        warn(basis)
-        return result
+        settings = settings_of(kind, options)
+        answer = self._store._call(
+            lambda stop, store: _native.ask(stop, store, self.name, kind, settings), _calls.in_place
+        )
+        return result_of(answer)
 
     def query(
         self,
@@ -275,6 +281,6 @@ class Type:
     ) -> Events:
         """Every change from now on, or from `since`. Stops after `idle` seconds without one."""
         seconds = idle.total_seconds() if isinstance(idle, timedelta) else idle
-        events = self._call(lambda _, type: Events(type, filter, _calls.time(since), seconds))
+        events = self._call(lambda type: Events(type, filter, _calls.time(since), seconds))
         warn(events._first_basis, stacklevel=3)
         return events

@@ -33,7 +33,8 @@ class Table:
     def to_arrow(self) -> pyarrow.Table:
         import pyarrow
 
-        return pyarrow.table(self)
+        # `pyarrow.table` would import pandas, to see whether this is one of its frames.
+        return pyarrow.RecordBatchReader.from_stream(self).read_all()
 
     def to_pandas(self) -> pandas.DataFrame:
         """Geometries stay WKB."""

@@ -7,8 +7,8 @@ from typing import Any
 from typing_extensions import Self, Unpack
 
 from . import _calls, _native
-from .basis import Basis, basis_of, warn
-from .question import Kind, QueryOptions, ask
+from .basis import Basis, basis_of
+from .question import Kind, QueryOptions, result_of, settings_of
 from .table import Table
 
 
@@ -19,9 +19,10 @@ class View:
         self._handle: _native.Handle | None = handle
 
     def _ask(self, **options: Any) -> Any:
-        result, basis = ask(None, _calls.is_open(self._handle, "view"), True, Kind.QUERY, **options)
-        warn(basis)
-        return result
+        view = _calls.is_open(self._handle, "view")
+        return result_of(
+            _native.ask(None, view, None, Kind.QUERY, settings_of(Kind.QUERY, options))
+        )
 
     def query(self, filter: str | None = None, **options: Unpack[QueryOptions]) -> Table:
         table: Table = self._ask(filter=filter, **options)

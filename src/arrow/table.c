@@ -12,13 +12,25 @@
 /* With the largest feature added, a batch's offsets still fit 32 bits. */
 enum { BATCH_ROWS = 1 << 17, BATCH_BYTES = 1 << 28 };
 
-static void add_bit(gw_buffer *bits, int64_t index, bool bit)
+enum { FIRST_ROOM = 1000 }; /* Bytes of each buffer, in the first batch. */
+
+/* Bits are 1 unless they are cleared, so a column without nulls spends nothing on them. */
+static void extend_bits(gw_buffer *bits, int64_t count)
 {
-    if (index % 8 == 0) gw_buffer_add_char(bits, 0);
-    if (!bits->failed) bits->data[index / 8] |= (uint8_t)(bit << index % 8);
+    const size_t more = (size_t)(count + 7) / 8 - bits->size;
+    uint8_t *room = gw_buffer_reserve(bits, more);
+    if (!room) return;
+    memset(room, 0xff, more);
+    bits->size += more;
 }
 
-static void add_offset(gw_vector *vector, size_t offset)
+static void clear_bit(gw_buffer *bits, int64_t index)
+{
+    extend_bits(bits, index + 1);
+    if (!bits->failed) bits->data[index / 8] &= (uint8_t) ~(1 << index % 8);
+}
+
+static inline void add_offset(gw_vector *vector, size_t offset)
 {
     gw_buffer_add(&vector->offsets, &(int32_t){(int32_t)offset}, sizeof(int32_t));
 }
@@ -33,53 +45,64 @@ static void add_geometry(gw_buffer *data, const gw_geometry *geometry)
     gw_wkb_add_point(data, geometry->point);
 }
 
-/* A null takes the room of a zero. A list's or map's offset is left to the caller. */
-static void add_value(gw_table *table, gw_vector *vector, const gw_value *given)
+/* A null takes the room of a zero. A list's or map's offset is left to the caller. Returns the
+ * bytes of a value of varying size. */
+__attribute__((always_inline)) static inline size_t add_value(gw_vector *vector,
+                                                              const gw_value *value)
 {
     static const gw_value zero;
-    const bool is_null = given->kind == GW_NULL;
-    const gw_value *value = is_null ? &zero : given;
+    const int64_t index = vector->length++;
+    if (value->kind == GW_NULL) {
+        clear_bit(&vector->validity, index);
+        vector->null_count++;
+        value = &zero;
+    }
     gw_buffer *data = &vector->data;
     const size_t before = data->size;
     switch (vector->kind) {
-    case GW_INTEGER: gw_buffer_add(data, &(int32_t){(int32_t)value->integer}, 4); break;
-    case GW_FLOAT: gw_buffer_add(data, &(float){(float)value->real}, 4); break;
+    case GW_INTEGER: gw_buffer_add(data, &(int32_t){(int32_t)value->integer}, 4); return 0;
+    case GW_FLOAT: gw_buffer_add(data, &(float){(float)value->real}, 4); return 0;
     case GW_LONG:
     case GW_DOUBLE:
     case GW_DATE:
-    case GW_TIMESTAMP: gw_buffer_add(data, &value->integer, 8); break;
-    case GW_BOOLEAN: add_bit(data, vector->length, value->boolean); break;
+    case GW_TIMESTAMP: gw_buffer_add(data, &value->integer, 8); return 0;
+    case GW_BOOLEAN:
+        if (!value->boolean) clear_bit(data, index);
+        return 0;
     case GW_STRING:
     case GW_BYTES: gw_buffer_add(data, value->bytes.data, value->bytes.size); break;
     case GW_UUID: gw_buffer_add_value(data, value); break;
     case GW_GEOMETRY:
-        if (!is_null) add_geometry(data, &value->geometry);
+        if (value != &zero) add_geometry(data, &value->geometry);
         break;
-    default: break;
+    default: return 0;
     }
-    if (gw_kind_varies(vector->kind) && vector->kind != GW_LIST && vector->kind != GW_MAP)
-        add_offset(vector, data->size);
-    table->batch_bytes += data->size - before + 1;
-    add_bit(&vector->validity, vector->length++, !is_null);
-    vector->null_count += is_null;
+    add_offset(vector, data->size);
+    return data->size - before;
 }
 
-static void add_cell(gw_table *table, gw_table_column *column, const gw_value *value)
+/* Each item counts as a byte more, since offsets number them too. */
+static size_t add_items(gw_table_column *column, const gw_value *value)
 {
-    add_value(table, &column->values, value);
     const bool is_map = column->values.kind == GW_MAP;
-    if (!is_map && column->values.kind != GW_LIST) return;
     gw_items items = value->kind == GW_NULL ? (gw_items){0} : value->items;
+    size_t bytes = items.count;
     gw_value item;
     for (size_t i = 0; gw_items_next(&items, &item); i++)
-        add_value(table, &column->items[is_map && i % 2], &item);
+        bytes += add_value(&column->items[is_map && i % 2], &item);
     add_offset(&column->values, (size_t)column->items[0].length);
+    return bytes;
 }
 
-static gw_vector new_vector(gw_kind kind)
+/* Growing would copy, so it starts with a little more room than the batch before has filled. */
+static gw_vector new_vector(gw_kind kind, const gw_vector *before)
 {
     gw_vector vector = {.kind = kind};
-    if (gw_kind_varies(kind)) add_offset(&vector, 0);
+    if (kind == GW_NULL) return vector;
+    gw_buffer_reserve(&vector.data, before ? before->data.size / 8 * 9 : FIRST_ROOM);
+    if (!gw_kind_varies(kind)) return vector;
+    gw_buffer_reserve(&vector.offsets, before ? before->offsets.size : FIRST_ROOM);
+    add_offset(&vector, 0);
     return vector;
 }
 
@@ -90,9 +113,11 @@ static bool start_batch(gw_table *table)
         return false;
     for (size_t i = 0; i < table->field_count; i++) {
         const gw_table_field *field = &table->fields[i];
-        table->columns[start + i] =
-            (gw_table_column){new_vector(field->kind),
-                              {new_vector(field->item_kinds[0]), new_vector(field->item_kinds[1])}};
+        gw_table_column *column = &table->columns[start + i];
+        column->values =
+            new_vector(field->kind, start ? &(column - table->field_count)->values : NULL);
+        column->items[0] = new_vector(field->item_kinds[0], NULL);
+        column->items[1] = new_vector(field->item_kinds[1], NULL);
     }
     table->batch_count++;
     table->batch_bytes = 0;
@@ -114,8 +139,14 @@ static void add_row(gw_output *output)
         return;
     }
     gw_table_column *columns = last_batch(table);
-    for (size_t i = 0; i < table->field_count; i++)
-        add_cell(table, &columns[i], output->columns[i].value);
+    size_t bytes = 0;
+    for (size_t i = 0; i < table->field_count; i++) {
+        const gw_kind kind = columns[i].values.kind;
+        bytes += add_value(&columns[i].values, output->columns[i].value);
+        if (kind == GW_LIST || kind == GW_MAP)
+            bytes += add_items(&columns[i], output->columns[i].value);
+    }
+    table->batch_bytes += bytes;
     table->rows++;
 }
 
@@ -190,10 +221,13 @@ gw_status gw_table_finish(gw_table *table, gw_error *err)
     if (!table->output) return GW_OK;
     const gw_status status = gw_output_finish(table->output, err);
     if (status != GW_OK) return status;
-    const gw_vector *vector;
-    for (size_t i = 0; (vector = vector_at(table, i)); i++)
+    gw_vector *vector;
+    for (size_t i = 0; (vector = vector_at(table, i)); i++) {
+        if (vector->null_count) extend_bits(&vector->validity, vector->length);
+        if (vector->kind == GW_BOOLEAN) extend_bits(&vector->data, vector->length);
         if (vector->validity.failed || vector->offsets.failed || vector->data.failed)
             return gw_fail_memory(err);
+    }
     const gw_basis *basis = table->output->basis;
     if (basis && !gw_basis_is_whole(basis)) gw_json_add_basis_object(&table->basis, basis);
     if (table->basis.failed) return gw_fail_memory(err);

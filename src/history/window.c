@@ -56,6 +56,7 @@ static gw_status choose_end(gw_db *db, gw_span *part, int64_t breadth, int64_t *
 
 typedef struct {
     gw_entries *entries;
+    bool is_bare;
     int64_t usual; /* Entries. */
     int64_t to_ms;
     bool is_full; /* Then `to_ms` is where a shorter span could end. */
@@ -82,14 +83,20 @@ static gw_status collect(const gw_update *updates, size_t count, void *ctx, gw_e
         job->is_full = early_ms < job->to_ms;
         job->to_ms = early_ms;
     }
-    return job->is_full ? gw_fail(err, GW_ERR_UNAVAILABLE, "the window is full")
-                        : gw_entries_add(entries, updates, count, err);
+    if (job->is_full) return gw_fail(err, GW_ERR_UNAVAILABLE, "the window is full");
+    if (!job->is_bare) return gw_entries_add(entries, updates, count, err);
+    gw_update bare[GW_UPDATE_BATCH];
+    for (size_t i = 0; i < count; i++) {
+        bare[i] = updates[i];
+        if (bare[i].kind == GW_UPDATE_CHANGE) bare[i].value = updates[i].packed;
+    }
+    return gw_entries_add(entries, bare, count, err);
 }
 
 static gw_status fill(gw_window *window, gw_db *db, gw_decoder *decoder, gw_span part,
-                      gw_error *err)
+                      size_t expected, gw_error *err)
 {
-    collection job = {.entries = &window->entries};
+    collection job = {&window->entries, .is_bare = window->is_bare};
     gw_status status = choose_end(db, &part, window->breadth, &job.usual, err);
     for (bool starts = status == GW_OK; starts; starts = job.is_full) {
         if (job.is_full) part.to_ms = job.to_ms;
@@ -97,7 +104,8 @@ static gw_status fill(gw_window *window, gw_db *db, gw_decoder *decoder, gw_span
         job.is_full = false;
         job.to_ms = window->until_ms = part.to_ms;
         gw_window_free(window);
-        status = gw_marks_tally(db, decoder, &window->tally, err);
+        status = gw_entries_reserve(&window->entries, expected, err);
+        if (status == GW_OK) status = gw_marks_tally(db, decoder, &window->tally, err);
         if (status == GW_OK)
             status = gw_span_scan(db, decoder, &part, &window->tally, &window->ends,
                                   (gw_update_sink){collect, &job}, err);
@@ -113,11 +121,13 @@ gw_status gw_window_read(gw_window *window, const gw_history *history, gw_decode
 {
     if (window->breadth == 0)
         window->breadth = span->probe->all ? USUAL_ENTRIES : USUAL_ENTRIES * SELECTIVE;
+    /* Growing would copy them, and clear twice the memory. */
+    const size_t expected = window->entries.count / 8 * 9;
     gw_window_free(window);
     window->until_ms = span->to_ms;
     gw_db *db = NULL;
     gw_status status = gw_history_begin(history, &db, err);
-    if (status == GW_OK) status = fill(window, db, decoder, *span, err);
+    if (status == GW_OK) status = fill(window, db, decoder, *span, expected, err);
     status = gw_history_end(history, db, status, err);
     gw_entries *entries = &window->entries;
     return status == GW_OK ? gw_entries_sort_by_time(entries->all, entries->count, err) : status;

@@ -14,6 +14,8 @@ typedef struct {
     /* How many stored versions the next read looks through. 0 leaves that to the span; each read
      * then adapts it to what was found. */
     int64_t breadth;
+    /* If set, a change's value is only its checked attributes, which need no decoding again. */
+    bool is_bare;
 } gw_window;
 
 /* For a reader that may want only the first few. */

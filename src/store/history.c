@@ -74,27 +74,47 @@ static gw_status choose_matches(gw_lane *lane, gw_error *err)
     return job->visit_block(&cells, lane->index, job->ctx, err);
 }
 
-static gw_status take(const gw_update *updates, size_t count, void *ctx, gw_error *err)
+static gw_status pass_updates(const gw_update *updates, size_t count, void *ctx, gw_error *err)
 {
     listing *job = ctx;
-    gw_status status = gw_lens_focus(&job->output, job->decoder.schema, err);
-    if (status == GW_OK) status = gw_lens_pass(&job->output, &updates, count, err);
-    if (status == GW_OK && job->sink.take)
-        return job->sink.take(updates, count, job->sink.ctx, err);
-    for (const gw_update *update = updates;
-         status == GW_OK && job->left && update < updates + count; update++) {
-        if (gw_stride_ends(&job->stride)) status = gw_task_check(err);
-        if (status != GW_OK || gw_update_is_hidden(update)) continue;
+    const gw_status status = gw_lens_pass(&job->output, &updates, count, err);
+    return status == GW_OK ? job->sink.take(updates, count, job->sink.ctx, err) : status;
+}
+
+/* choose_matches has left out what the reader may not see. */
+static gw_status visit_matches(listing *job, const gw_entries *entries, gw_error *err)
+{
+    enum { AHEAD = 8 };
+    gw_status status = GW_OK;
+    for (size_t i = 0; status == GW_OK && job->left && i < entries->count; i++) {
+        const gw_entry *entry = &entries->all[i];
+        if (i + AHEAD < entries->count) {
+            __builtin_prefetch(entry[AHEAD].value);
+            __builtin_prefetch(entry[AHEAD].value + entry[AHEAD].value_size / 2);
+            __builtin_prefetch(entry[AHEAD].value + entry[AHEAD].value_size - 1);
+            __builtin_prefetch(entries->ids[entry[AHEAD].id].data);
+        }
         /* Entries keep a NUL after each id. */
-        const gw_feature feature = {.schema = job->output.schema,
-                                    .id = (const char *)update->key.data,
-                                    .packed = update->packed.data,
-                                    .time_ms = update->time_ms,
-                                    .log_time_ms = update->place.log_time_ms,
-                                    .distance_m = NAN};
-        job->left = job->visit(&feature, job->ctx) ? job->left - 1 : 0;
+        gw_feature feature = {.schema = job->output.source,
+                              .id = entries->ids[entry->id].data,
+                              .packed = entry->value,
+                              .time_ms = entry->time_ms,
+                              .log_time_ms = entry->log_time_ms,
+                              .distance_m = NAN};
+        status = gw_lens_project(&job->output, &feature, err);
+        if (status == GW_OK && gw_stride_ends(&job->stride)) status = gw_task_check(err);
+        if (status == GW_OK) job->left = job->visit(&feature, job->ctx) ? job->left - 1 : 0;
     }
     return status;
+}
+
+static gw_status give_window(listing *job, const gw_entries *entries, gw_error *err)
+{
+    const gw_status status = gw_lens_focus(&job->output, job->decoder.schema, err);
+    if (status != GW_OK) return status;
+    return job->visit ? visit_matches(job, entries, err)
+                      : gw_entries_emit(entries, entries->all, entries->count, &job->decoder,
+                                        (gw_update_sink){pass_updates, job}, err);
 }
 
 /* A span with no start begins with what is left. */
@@ -117,8 +137,8 @@ static gw_status rest_on(listing *job, const gw_tally *tally, gw_error *err)
 
 static gw_status list_in_order(listing *job, gw_error *err)
 {
-    gw_window window = {.breadth = job->left < SIZE_MAX ? GW_NARROW_WINDOW : 0};
-    gw_entries *entries = &window.entries;
+    gw_window window = {.breadth = job->left < SIZE_MAX ? GW_NARROW_WINDOW : 0,
+                        .is_bare = job->visit != NULL};
     gw_status status = GW_OK;
     for (int64_t earliest_ms = GW_TIME_MIN; status == GW_OK && job->left;
          earliest_ms = gw_tally_earliest(&window.tally)) {
@@ -128,9 +148,7 @@ static gw_status list_in_order(listing *job, gw_error *err)
         if (status == GW_OK && (gw_tally_earliest(&window.tally) != earliest_ms ||
                                 gw_thinning_basis(&window.tally, job->span.from_ms).thinned))
             status = rest_on(job, &window.tally, err);
-        if (status == GW_OK)
-            status = gw_entries_emit(entries, entries->all, entries->count, &job->decoder,
-                                     (gw_update_sink){take, job}, err);
+        if (status == GW_OK) status = give_window(job, &window.entries, err);
         if (window.until_ms == job->span.to_ms) break;
         job->span.from_ms = window.until_ms + 1;
     }

@@ -90,6 +90,18 @@ static gw_status add_columns(gw_lens *lens, const gw_feature *feature, gw_error 
                               err);
 }
 
+gw_status gw_lens_project(gw_lens *lens, gw_feature *feature, gw_error *err)
+{
+    gw_status status = GW_OK;
+    if (lens->columns) {
+        gw_buffer_clear(&lens->packed);
+        status = add_columns(lens, feature, err);
+        feature->packed = lens->packed.data;
+    }
+    feature->schema = lens->schema;
+    return status;
+}
+
 static gw_status pass_change(gw_lens *lens, gw_update *change, gw_error *err)
 {
     char id[GW_MAX_ID_SIZE + 1];

@@ -31,6 +31,9 @@ gw_status gw_lens_pass(gw_lens *lens, const gw_update **updates, size_t count, g
  * attributes as they are stored, number them as the reader does. */
 gw_status gw_lens_sift(gw_lens *lens, gw_cells *cells, bool has_labels, gw_error *err);
 
+/* Gives the layer's attributes, until the next call, to a version that gw_lens_sift has left. */
+gw_status gw_lens_project(gw_lens *lens, gw_feature *feature, gw_error *err);
+
 void gw_lens_free(gw_lens *lens);
 
 bool gw_updates_have_labels(const gw_update *updates, size_t count);

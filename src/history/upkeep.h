@@ -1,9 +1,9 @@
-/* Decides when segments are indexed, slabs merged, keyframes made the past pruned and erasures
+/* Decides when segments are indexed, slabs merged, keyframes made, the past pruned and erasures
  * carried out. */
 #ifndef GW_HISTORY_UPKEEP_H
 #define GW_HISTORY_UPKEEP_H
 
-#include "history/history.h"
+#include "history/turn.h"
 #include "wire/update.h"
 
 typedef struct {
@@ -26,11 +26,12 @@ bool gw_history_awaits_erasing(const gw_history *history);
 /* Succeeds only once the files have nothing of what the erasures stored so far remove. */
 gw_status gw_history_erase(const gw_history *history, gw_decoder *decoder, gw_error *err);
 
-/* The lock that the steps of upkeep need. */
-gw_status gw_history_open_lock(const gw_history *history, gw_lock *lock, gw_error *err);
-
-/* Merges slabs and makes keyframes, but neither indexes nor prunes. The caller holds that lock. */
+/* Merges slabs and makes keyframes, but neither indexes nor prunes. The caller holds the indexer
+ * lock. */
 gw_status gw_history_settle(gw_db *db, gw_decoder *decoder, gw_error *err);
+
+/* The same, and it indexes every segment that is there when it begins. */
+gw_status gw_history_index_all(gw_db *db, gw_decoder *decoder, gw_error *err);
 
 /* Whether the history may hold GeoMesa records that were rejected under an earlier schema. */
 bool gw_history_awaits_rereading(const gw_history *history, const gw_schema *schema);

@@ -2,6 +2,7 @@
 
 #include <double-conversion/double-conversion.h>
 
+#include <charconv>
 #include <cmath>
 
 using double_conversion::DoubleToStringConverter;
@@ -35,6 +36,10 @@ size_t gw_decimal_from_float(float real, char out[GW_DECIMAL_SIZE])
 
 double gw_decimal_to_double(const char *text, int size)
 {
+    /* This is several times as fast, but takes no plus sign, and gives nothing for `1e-999`. */
+    double real = 0;
+    const auto [end, failure] = std::from_chars(text, text + size, real);
+    if (failure == std::errc()) return end == text + size && std::isfinite(real) ? real : NAN;
     int used;
     return parser().StringToDouble(text, size, &used);
 }

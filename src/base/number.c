@@ -1,7 +1,7 @@
 #include "base/number.h"
 
 #include "base/decimal.h"
-#include "base/text.h"
+#include "base/digits.h"
 
 #include <endian.h>
 #include <limits.h>
@@ -26,28 +26,6 @@ bool gw_integer_parse(gw_text text, int64_t *out)
     return true;
 }
 
-/* When the digits and the power of ten are both exact doubles, one division rounds correctly
- * (Clinger, "How to read floating point numbers accurately"). */
-static bool parse_short_decimal(gw_text text, double *out)
-{
-    static const double powers[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8, 1e9,
-                                    1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18};
-    if (text.size > GW_COUNT_OF(powers)) return false;
-    const char *first = text.data + sign_size(text), *c = first, *end = text.data + text.size;
-    uint64_t digits = 0;
-    for (; c < end && gw_is_digit(*c); c++)
-        digits = digits * 10 + (uint64_t)(*c - '0');
-    if (c == first) return false;
-    if (c < end && *c == '.') c++;
-    const char *fraction = c;
-    for (; c < end && gw_is_digit(*c); c++)
-        digits = digits * 10 + (uint64_t)(*c - '0');
-    if (c != end || digits > UINT64_C(1) << 53) return false;
-    const double magnitude = (double)(int64_t)digits / powers[end - fraction];
-    *out = text.data[0] == '-' ? -magnitude : magnitude;
-    return true;
-}
-
 static bool starts_like_number(gw_text text)
 {
     return text.size > 0 && text.size <= INT_MAX &&
@@ -56,8 +34,9 @@ static bool starts_like_number(gw_text text)
 
 bool gw_real_parse(gw_text text, double *out)
 {
+    gw_digits digits;
+    if (gw_digits_scan(text, &digits) && gw_digits_to_double(text, &digits, out)) return true;
     if (!starts_like_number(text)) return false;
-    if (parse_short_decimal(text, out)) return true;
     const double real = gw_decimal_to_double(text.data, (int)text.size);
     if (isfinite(real)) *out = real;
     return isfinite(real);

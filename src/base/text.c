@@ -14,8 +14,31 @@ static size_t sequence_size(const uint8_t *s, size_t left)
     return size;
 }
 
+/* The last load overlaps the one before it, which spares a loop over single bytes. */
+static bool is_ascii(gw_text text)
+{
+    uint64_t bits = 0, word;
+    uint32_t halves[2];
+    if (text.size >= sizeof word) {
+        for (size_t i = 0; i + sizeof word < text.size; i += sizeof word) {
+            memcpy(&word, text.data + i, sizeof word);
+            bits |= word;
+        }
+        memcpy(&word, text.data + text.size - sizeof word, sizeof word);
+        bits |= word;
+    } else if (text.size >= sizeof *halves) {
+        memcpy(&halves[0], text.data, sizeof *halves);
+        memcpy(&halves[1], text.data + text.size - sizeof *halves, sizeof *halves);
+        bits = halves[0] | halves[1];
+    } else if (text.size) {
+        bits = (uint8_t)(text.data[0] | text.data[text.size / 2] | text.data[text.size - 1]);
+    }
+    return !(bits & 0x8080808080808080U);
+}
+
 bool gw_utf8_valid(gw_text text)
 {
+    if (is_ascii(text)) return true;
     const uint8_t *s = (const uint8_t *)text.data;
     for (size_t i = 0; i < text.size;) {
         uint64_t word;

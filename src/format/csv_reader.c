@@ -10,6 +10,7 @@
 typedef struct {
     gw_reader_options options;
     gw_csv_records *records;
+    uint64_t lines_before; /* Those that a branch started with. */
     gw_buffer header;
     size_t width, named_width; /* The second leaves out the unnamed columns at the end. */
     bool is_result;            /* It starts with `fid`, so it follows the conventions of results. */
@@ -92,7 +93,7 @@ static size_t name_cells(const csv_reader *csv, gw_row *row)
 {
     const size_t width = csv->width;
     if (row->count == width && row->cells[0].kind != GW_CELL_NULL && !csv->has_unnamed &&
-        !csv->is_result && !memchr(row->source.data, '"', row->source.size)) {
+        !csv->is_result && row->is_bare) {
         for (size_t i = 0; i < width; i++) /* The usual row needs no more than this. */
             row->cells[i].column = csv->columns[i];
         return width;
@@ -129,7 +130,7 @@ static gw_status on_record(gw_row *row, void *ctx, gw_error *err)
         (csv->width > 1 && gw_text_equals(row->source, row->header)))
         return GW_OK;
     char detail[80];
-    if (!gw_utf8_valid(row->source)) {
+    if (!row->is_ascii && !gw_utf8_valid(row->source)) {
         row->fault = "not UTF-8";
         row->detail = "save the file as UTF-8, or convert it with iconv";
     } else if (!fits) {
@@ -174,3 +175,39 @@ static gw_status finish_csv(void *parser, gw_error *err)
 }
 
 const gw_parser gw_csv_parser = {open_csv, feed_csv, finish_csv, close_csv};
+
+bool gw_csv_can_branch(const void *parser)
+{
+    const csv_reader *csv = parser;
+    return csv->width && gw_csv_records_lines(csv->records) >= csv->options.layout->units_line;
+}
+
+void *gw_csv_branch(const void *parser, const gw_reader_options *options)
+{
+    const csv_reader *csv = parser;
+    csv_reader *branch = open_csv(options);
+    if (!branch) return NULL;
+    gw_csv_records *records = branch->records;
+    *branch = *csv;
+    branch->options = *options;
+    branch->records = records;
+    branch->lines_before = gw_csv_records_lines(csv->records);
+    gw_csv_records_pass(records, branch->lines_before);
+    branch->header = (gw_buffer){0};
+    gw_buffer_add(&branch->header, csv->header.data, csv->header.size);
+    if (!branch->header.failed) return branch;
+    close_csv(branch);
+    return NULL;
+}
+
+bool gw_csv_is_between_rows(const void *parser)
+{
+    return gw_csv_records_are_whole(((const csv_reader *)parser)->records);
+}
+
+void gw_csv_pass(void *parser, const void *branch)
+{
+    const csv_reader *other = branch;
+    gw_csv_records_pass(((csv_reader *)parser)->records,
+                        gw_csv_records_lines(other->records) - other->lines_before);
+}

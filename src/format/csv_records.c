@@ -1,17 +1,15 @@
-/* libcsv reads each record that has a quoted cell. Any other line is cut where it lies, which is
- * several times as fast, and lets a bare cell hold a quote, as in `5" gun`. */
+/* Nearly every record is one line that can be cut where it lies, which is many times as fast as
+ * libcsv, and lets a bare cell hold a quote, as in `5" gun`. libcsv reads the rest. */
 #include "format/csv_records.h"
 
 #include "base/arena.h"
 #include "base/text.h"
+#include "format/csv_line.h"
 #include "format/parser.h"
 
 #include <csv.h>
 
 #include <stdlib.h>
-
-/* Cells past this many are not kept: the record is too wide for any header anyway. */
-enum { BLOCK_SIZE = 64, MAX_CELLS = GW_MAX_COLUMNS + 2 * BLOCK_SIZE };
 
 struct gw_csv_records {
     char separator, line_end;
@@ -20,7 +18,7 @@ struct gw_csv_records {
     void *ctx;
     gw_buffer partial_line;
     gw_row record;
-    gw_cell cells[MAX_CELLS];
+    gw_cell cells[GW_CSV_MOST_CELLS];
 
     struct csv_parser quoted;
     bool in_quoted_record, out_of_memory;
@@ -39,22 +37,30 @@ static int is_return(unsigned char c)
     return c == '\r';
 }
 
-static int is_padding(unsigned char c)
-{
-    return c == ' ' || c == '\t' || c == '\r';
-}
-
 static int is_padding_but_tab(unsigned char c)
 {
     return c == ' ' || c == '\r';
 }
 
+static int is_padding_but_return(unsigned char c)
+{
+    return c == ' ' || c == '\t';
+}
+
+static int is_space(unsigned char c)
+{
+    return c == ' ';
+}
+
 static void start_libcsv(gw_csv_records *csv)
 {
+    /* libcsv would pass over a separator or a line's end that is padding too. */
+    static int (*const paddings[2][2])(unsigned char) = {{gw_csv_is_padding, is_padding_but_tab},
+                                                         {is_padding_but_return, is_space}};
     csv_init(&csv->quoted, CSV_STRICT | CSV_EMPTY_IS_NULL);
     csv_set_delim(&csv->quoted, (unsigned char)csv->separator);
     csv_set_term_func(&csv->quoted, csv->line_end == '\n' ? is_line_feed : is_return);
-    csv_set_space_func(&csv->quoted, csv->separator == '\t' ? is_padding_but_tab : is_padding);
+    csv_set_space_func(&csv->quoted, paddings[csv->line_end == '\r'][csv->separator == '\t']);
     csv_set_blk_size(&csv->quoted, 64 << 10);
 }
 
@@ -89,7 +95,7 @@ void gw_csv_records_free(gw_csv_records *csv)
 static bool pass_cell(gw_csv_records *csv, gw_text text)
 {
     const char *source = (const char *)csv->quoted_source.data, *at = source + csv->cell_start;
-    while (*at != csv->separator && *at != csv->line_end && is_padding((uint8_t)*at))
+    while (*at != csv->separator && *at != csv->line_end && gw_csv_is_padding((uint8_t)*at))
         at++;
     const bool quoted = *at == '"';
     for (size_t i = 0; quoted && i <= text.size; i++)
@@ -103,7 +109,7 @@ static bool pass_cell(gw_csv_records *csv, gw_text text)
 static void on_libcsv_cell(void *data, size_t size, void *ctx)
 {
     gw_csv_records *csv = ctx;
-    if (csv->record.count == MAX_CELLS) return;
+    if (csv->record.count == GW_CSV_MOST_CELLS) return;
     gw_cell *cell = &csv->cells[csv->record.count++];
     const bool quoted = pass_cell(csv, (gw_text){data, size});
     cell->kind = quoted ? GW_CELL_STRING : size ? GW_CELL_PLAIN : GW_CELL_NULL;
@@ -117,11 +123,10 @@ static void on_libcsv_record(int terminator, void *ctx)
     ((gw_csv_records *)ctx)->in_quoted_record = false;
 }
 
-static gw_status end_record(gw_csv_records *csv, gw_text source, gw_error *err)
+static gw_text without_return(gw_text source)
 {
     source.size -= source.size && source.data[source.size - 1] == '\r';
-    csv->record.source = source;
-    return csv->on_record(&csv->record, csv->ctx, err);
+    return source;
 }
 
 static gw_status read_quoted_line(gw_csv_records *csv, gw_text line, gw_error *err)
@@ -146,87 +151,18 @@ static gw_status read_quoted_line(gw_csv_records *csv, gw_text line, gw_error *e
     }
     if (csv->out_of_memory) return gw_fail_memory(err);
     if (csv->in_quoted_record) return GW_OK;
-    return end_record(csv, (gw_text){(const char *)source->data, source->size - 1}, err);
+    csv->record.source = without_return((gw_text){(const char *)source->data, source->size - 1});
+    return csv->on_record(&csv->record, csv->ctx, err);
 }
 
-/* Reads `*start` even if the cell is empty, to spare a branch that is hard to predict. */
-static inline void set_bare_cell(gw_cell *cell, const char *start, const char *end)
-{
-    const bool filled = start != end;
-    gw_text text = {start, (size_t)(end - start)};
-    if (filled & (((uint8_t)*start <= ' ') | ((uint8_t)start[text.size - filled] <= ' ')))
-        text = gw_text_trim(text);
-    cell->text = text;
-    cell->kind = text.size ? GW_CELL_PLAIN : GW_CELL_NULL;
-}
-
-/* A bit for each of the eight bytes at `text` that equals `c`, the first byte lowest. */
-static inline uint64_t matches_in_word(const char *text, char c)
-{
-    const uint64_t ones = UINT64_MAX / 255, low_bits = ones * 0x7f;
-    uint64_t word;
-    memcpy(&word, text, sizeof word);
-    if (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__) word = __builtin_bswap64(word);
-    word ^= ones * (uint8_t)c;
-    const uint64_t top_bits = ~(((word & low_bits) + low_bits) | word | low_bits);
-    return top_bits * UINT64_C(0x0002040810204081) >> 56;
-}
-
-/* The same for up to 64 bytes. */
-static inline uint64_t matches_in_block(const char *text, size_t size, char c)
-{
-    uint64_t found = 0;
-    if (size < 8) {
-        for (size_t i = 0; i < size; i++)
-            found |= (uint64_t)(text[i] == c) << i;
-        return found;
-    }
-    for (size_t i = 0; i + 8 < size; i += 8)
-        found |= matches_in_word(text + i, c) << i;
-    return found | matches_in_word(text + size - 8, c) << (size - 8);
-}
-
-static size_t cut_line(gw_text line, char separator, gw_cell *cells)
-{
-    const char *start = line.data, *end = start + line.size;
-    size_t count = 0;
-    for (size_t at = 0; at < line.size && count + BLOCK_SIZE < MAX_CELLS; at += BLOCK_SIZE) {
-        const size_t size = line.size - at < BLOCK_SIZE ? line.size - at : BLOCK_SIZE;
-        for (uint64_t found = matches_in_block(line.data + at, size, separator); found;
-             found &= found - 1) {
-            const char *stop = line.data + at + __builtin_ctzll(found);
-            set_bare_cell(&cells[count++], start, stop);
-            start = stop + 1;
-        }
-    }
-    if (start == end)
-        cells[count] = (gw_cell){.text = {start, 0}};
-    else
-        set_bare_cell(&cells[count], start, end);
-    return count + 1;
-}
-
-static bool has_quoted_cell(gw_text line, char separator)
-{
-    const char *end = line.data + line.size;
-    for (const char *at = line.data; (at = memchr(at, '"', (size_t)(end - at))); at++) {
-        const char *start = at;
-        while (start > line.data && start[-1] != separator && is_padding((uint8_t)start[-1]))
-            start--;
-        if (start == line.data || start[-1] == separator) return true;
-    }
-    return false;
-}
-
-static gw_status read_line(gw_csv_records *csv, gw_text line, gw_error *err)
+static gw_status read_line(gw_csv_records *csv, gw_text line, size_t readable, gw_error *err)
 {
     if (++csv->lines < csv->first_line) return GW_OK;
     if (csv->in_quoted_record) return read_quoted_line(csv, line, err);
-    csv->record = (gw_row){.line = csv->lines, .cells = csv->cells};
-    if (!has_quoted_cell(line, csv->separator)) {
-        csv->record.count = cut_line(line, csv->separator, csv->cells);
-        return end_record(csv, line, err);
-    }
+    gw_row *record = &csv->record;
+    *record = (gw_row){.line = csv->lines, .cells = csv->cells, .source = without_return(line)};
+    if (gw_csv_cut_line(record->source, readable, csv->separator, record))
+        return csv->on_record(record, csv->ctx, err);
     csv->in_quoted_record = true;
     csv->cell_start = 0;
     gw_buffer_clear(&csv->quoted_source);
@@ -241,6 +177,7 @@ gw_status gw_csv_records_feed(gw_csv_records *csv, gw_text chunk, gw_error *err)
     while (chunk.size && status == GW_OK) {
         const char *end = memchr(chunk.data, csv->line_end, chunk.size);
         gw_text line = {chunk.data, end ? (size_t)(end - chunk.data) : chunk.size};
+        size_t readable = chunk.size;
         if (end) chunk = (gw_text){end + 1, chunk.size - line.size - 1};
         if (!end || partial->size) {
             if (partial->size + line.size > GW_MAX_ROW_SIZE)
@@ -248,18 +185,34 @@ gw_status gw_csv_records_feed(gw_csv_records *csv, gw_text chunk, gw_error *err)
             gw_buffer_add(partial, line.data, line.size);
             if (!end || partial->failed) return gw_buffer_status(partial, err);
             line = gw_buffer_text(partial);
+            readable = line.size;
             partial->size = 0;
         }
-        status = read_line(csv, line, err);
+        status = read_line(csv, line, readable, err);
     }
     return status;
 }
 
 gw_status gw_csv_records_finish(gw_csv_records *csv, gw_error *err)
 {
-    const gw_status status =
-        csv->partial_line.size ? read_line(csv, gw_buffer_text(&csv->partial_line), err) : GW_OK;
+    const gw_text last = gw_buffer_text(&csv->partial_line);
+    const gw_status status = last.size ? read_line(csv, last, last.size, err) : GW_OK;
     if (status != GW_OK || !csv->in_quoted_record) return status;
     return gw_at_line(gw_fail(err, GW_ERR_INVALID, "a quote opens here and never closes"),
                       csv->record.line, err);
+}
+
+uint64_t gw_csv_records_lines(const gw_csv_records *csv)
+{
+    return csv->lines;
+}
+
+void gw_csv_records_pass(gw_csv_records *csv, uint64_t lines)
+{
+    csv->lines += lines;
+}
+
+bool gw_csv_records_are_whole(const gw_csv_records *csv)
+{
+    return !csv->partial_line.size && !csv->in_quoted_record;
 }

@@ -14,4 +14,12 @@ gw_status gw_csv_records_feed(gw_csv_records *csv, gw_text chunk, gw_error *err)
 gw_status gw_csv_records_finish(gw_csv_records *csv, gw_error *err);
 void gw_csv_records_free(gw_csv_records *csv);
 
+uint64_t gw_csv_records_lines(const gw_csv_records *csv);
+
+/* Counts lines that were read elsewhere. */
+void gw_csv_records_pass(gw_csv_records *csv, uint64_t lines);
+
+/* True if no part of a record waits for its rest. */
+bool gw_csv_records_are_whole(const gw_csv_records *csv);
+
 #endif

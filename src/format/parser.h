@@ -13,6 +13,12 @@ typedef struct {
 
 extern const gw_parser gw_csv_parser, gw_json_parser, gw_gpx_parser;
 
+/* As their namesakes in reader.h. */
+bool gw_csv_can_branch(const void *parser);
+void *gw_csv_branch(const void *parser, const gw_reader_options *options);
+bool gw_csv_is_between_rows(const void *parser);
+void gw_csv_pass(void *parser, const void *branch);
+
 /* Finds the separator and the header from the start of a file. Unless `must`, it leaves the format
  * unknown if the sample is too short to tell. */
 gw_status gw_csv_find_layout(gw_text sample, bool must, gw_layout *layout, gw_error *err);

@@ -190,3 +190,33 @@ gw_status gw_reader_finish(gw_reader *reader, gw_error *err)
     if (status == GW_OK) status = start(reader, true, err);
     return status == GW_OK ? reader->format->finish(reader->parser, err) : status;
 }
+
+bool gw_reader_can_branch(const gw_reader *reader)
+{
+    return reader->parser && reader->format == &gw_csv_parser && !reader->unzipped &&
+           gw_csv_can_branch(reader->parser);
+}
+
+gw_reader *gw_reader_branch(const gw_reader *reader, gw_row_fn on_row, void *ctx)
+{
+    gw_reader *branch = gw_reader_new(&reader->options);
+    if (!branch) return NULL;
+    branch->options.on_row = on_row;
+    branch->options.ctx = ctx;
+    branch->magic_size = sizeof branch->magic;
+    branch->format = reader->format;
+    branch->parser = gw_csv_branch(reader->parser, &branch->options);
+    if (branch->parser) return branch;
+    gw_reader_free(branch);
+    return NULL;
+}
+
+bool gw_reader_is_between_rows(const gw_reader *reader)
+{
+    return gw_csv_is_between_rows(reader->parser);
+}
+
+void gw_reader_pass(gw_reader *reader, const gw_reader *branch)
+{
+    gw_csv_pass(reader->parser, branch->parser);
+}

@@ -33,6 +33,8 @@ typedef struct {
     size_t count;
     /* It names its own id as results do, so a null in it is meant, and is no gap in a feed. */
     bool literal;
+    bool is_ascii;              /* Its source is known to be. */
+    bool is_bare;               /* It is known to have no quoted cell. */
     const char *fault, *detail; /* Why it cannot be read: the kind of fault, and this one. */
     gw_text header, source;     /* As the file has them, if it is read by lines, */
     const gw_json *json;        /* or else as a tree. */
@@ -81,5 +83,18 @@ gw_status gw_reader_feed(gw_reader *reader, gw_text chunk, gw_error *err);
 gw_status gw_reader_hurry(gw_reader *reader, gw_error *err);
 
 gw_status gw_reader_finish(gw_reader *reader, gw_error *err);
+
+/* True if later lines can be read on their own: it is CSV, not zipped, and past its header. */
+bool gw_reader_can_branch(const gw_reader *reader);
+
+/* A reader of some later rows, for any thread. It cannot know the numbers of their lines. NULL if
+ * memory has run out. */
+gw_reader *gw_reader_branch(const gw_reader *reader, gw_row_fn on_row, void *ctx);
+
+/* For a reader that can branch: false within a line, or within a quoted cell. */
+bool gw_reader_is_between_rows(const gw_reader *reader);
+
+/* Counts the lines that a branch has read, as if the reader had been fed them. */
+void gw_reader_pass(gw_reader *reader, const gw_reader *branch);
 
 #endif

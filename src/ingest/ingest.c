@@ -116,6 +116,10 @@ static gw_status read_input(gw_job *job, gw_input *input, char *chunk, gw_error 
         if (status == GW_OK) status = gw_reader_feed(reader, (gw_text){chunk, size}, err);
         if (status == GW_OK && ended) status = gw_reader_finish(reader, err);
         if (status == GW_OK) status = gw_tell_progress(job, err);
+        for (bool advanced = !is_loading(job); status == GW_OK && advanced;) {
+            status = gw_survey_ahead(job, reader, &advanced, err);
+            if (status == GW_OK) status = gw_tell_progress(job, err);
+        }
         if (status != GW_OK || ended) break;
         if (f.live || (is_loading(job) && !input->ended && size < CHUNK_SIZE))
             status = size && !f.live ? gw_reader_hurry(reader, err) : use_pause(job, reader, err);

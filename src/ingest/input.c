@@ -106,20 +106,25 @@ static gw_status spool(gw_input *input, const char *data, size_t size, gw_error 
 }
 
 /* Both readings stop at the same size, even if the file grows. */
+gw_status gw_input_read_at(const gw_input *input, uint64_t offset, char *buffer, size_t capacity,
+                           size_t *size, gw_error *err)
+{
+    const uint64_t left = input->size - offset;
+    const ssize_t count = pread(input->is_file ? input->fd : input->spool, buffer,
+                                left < capacity ? left : capacity, (off_t)(input->start + offset));
+    *size = count > 0 ? (size_t)count : 0;
+    if (count < 0) return errno == EINTR ? GW_OK : fail_to("read it", err);
+    return count ? GW_OK : gw_fail(err, GW_ERR_IO, "the file shrank while it was being read");
+}
+
 static gw_status read_stored(gw_input *input, char *buffer, size_t capacity, size_t *size,
                              gw_error *err)
 {
-    const gw_status status = input->is_file ? open_if_closed(input, err) : GW_OK;
-    if (status != GW_OK) return status;
-    const uint64_t left = input->size - input->offset;
-    const ssize_t count =
-        pread(input->is_file ? input->fd : input->spool, buffer, left < capacity ? left : capacity,
-              (off_t)(input->start + input->offset));
-    if (count < 0) return errno == EINTR ? GW_OK : fail_to("read it", err);
-    if (count == 0) return gw_fail(err, GW_ERR_IO, "the file shrank while it was being read");
-    *size = (size_t)count;
+    gw_status status = input->is_file ? open_if_closed(input, err) : GW_OK;
+    if (status == GW_OK)
+        status = gw_input_read_at(input, input->offset, buffer, capacity, size, err);
     input->offset += *size;
-    return GW_OK;
+    return status;
 }
 
 gw_status gw_input_read(gw_input *input, char *buffer, size_t capacity, size_t *size, bool *ended,

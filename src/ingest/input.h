@@ -13,10 +13,11 @@ typedef struct {
     uint64_t size;    /* Of the file, or of what is spooled. */
     bool ended;       /* The first reading reached the end. */
     uint64_t rows;    /* Those that the second reading has met. */
+    uint64_t offset;  /* How far the file, or the spool, has been read. */
     gw_layout layout;
     /* Private. */
     int fd, spool;
-    uint64_t start, offset;
+    uint64_t start;
     bool second_reading;
 } gw_input;
 
@@ -27,6 +28,10 @@ void gw_input_close(gw_input *input);
 /* As a gw_read_fn, which waits a tenth of a second at most. */
 gw_status gw_input_read(gw_input *input, char *buffer, size_t capacity, size_t *size, bool *ended,
                         gw_error *err);
+
+/* Reads a file that is open, from an offset before its end. Any thread may call it. */
+gw_status gw_input_read_at(const gw_input *input, uint64_t offset, char *buffer, size_t capacity,
+                           size_t *size, gw_error *err);
 
 /* Starts the second reading, which goes on into whatever of a stream the first left unread. */
 void gw_input_rewind(gw_input *input);

@@ -44,6 +44,8 @@ typedef struct {
     int time_index; /* The attribute that takes the time, or -1. */
     gw_target targets[GW_MAX_COLUMNS];
     gw_value values[GW_MAX_ATTRIBUTES];
+    gw_last_time last_time;            /* Of the event times, */
+    int64_t last_time_ms;              /* and what it was read as. */
     size_t role_places[GW_ROLE_COUNT]; /* Where in the row before each role's cell was. */
 
     bool row_failed; /* The failure is not the input's own. */
@@ -80,6 +82,10 @@ static inline bool gw_is_none(const char *column)
 {
     return column && strcmp(column, "none") == 0;
 }
+
+/* survey_ahead.c: takes the survey through some more of the input on several cores, if that is a
+ * large CSV file. */
+gw_status gw_survey_ahead(gw_job *job, gw_reader *reader, bool *advanced, gw_error *err);
 
 /* roles.c: fails, naming the option that settles it, if the survey leaves a choice open. */
 gw_status gw_choose_roles(gw_job *job, gw_error *err);

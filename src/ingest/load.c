@@ -129,12 +129,29 @@ static void notice_repeated_id(gw_job *job, const parcel *p)
                   p->id, job->input->name, p->row->line);
 }
 
+/* A text is read the same way again, unless other cells or a feed's later rows have a say. */
+static gw_status read_event_time(gw_job *job, parcel *p, gw_error *err)
+{
+    const gw_cell *time = p->cells[GW_ROLE_TIME];
+    if (gw_last_time_is(&job->last_time, time->text)) {
+        p->time.time_ms = job->last_time_ms;
+        return GW_OK;
+    }
+    const gw_status status = gw_read_time(job, time, p->cells, &p->time.time_ms, err);
+    if (status == GW_OK && !job->report->live && !gw_role_column(job, GW_ROLE_CLOCK) &&
+        !gw_role_column(job, GW_ROLE_CENTURY)) {
+        gw_last_time_set(&job->last_time, time->text);
+        job->last_time_ms = p->time.time_ms;
+    }
+    return status;
+}
+
 static gw_status read_time_and_id(gw_job *job, parcel *p, bool keeps_nulls, gw_error *err)
 {
     const gw_cell *time = p->cells[GW_ROLE_TIME], *id = p->cells[GW_ROLE_ID];
     p->reason = time ? "bad time" : "no time";
     p->time.kind = time ? GW_DATE : GW_NULL;
-    gw_status status = time ? gw_read_time(job, time, p->cells, &p->time.time_ms, err) : GW_OK;
+    gw_status status = time ? read_event_time(job, p, err) : GW_OK;
     /* Dated now, it would hide every true report of its feature. */
     if (!time && gw_role_column(job, GW_ROLE_TIME) && !keeps_nulls)
         status = fail_empty(job, GW_ROLE_TIME, err);
@@ -159,6 +176,11 @@ static gw_status read_values(gw_job *job, parcel *p, gw_error *err)
         if (cell->kind == GW_CELL_NULL || target->consumed) continue;
         if (!target->attribute)
             return gw_fail(err, GW_ERR_IO, "the file changed while it was read");
+        if (target->attribute->kind == GW_STRING && cell->kind <= GW_CELL_STRING) {
+            values[target->index].kind = GW_STRING;
+            values[target->index].text = cell->text;
+            continue;
+        }
         const gw_status status =
             gw_read_value(job, cell, target->attribute, &values[target->index], err);
         if (status == GW_OK) continue;

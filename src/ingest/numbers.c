@@ -1,7 +1,7 @@
 #include "ingest/numbers.h"
 
 #include "base/decimal.h"
-#include "base/text.h"
+#include "base/digits.h"
 
 #include <float.h>
 #include <math.h>
@@ -74,20 +74,36 @@ static bool survives_as_double(gw_text text, bool is_whole)
     return significant_digits(back, again) == count && memcmp(digits, again, count) == 0;
 }
 
-unsigned gw_number_class(gw_text text)
+static inline unsigned class_of_digits(gw_text text, const gw_digits *digits)
+{
+    const char sign = text.data[0], first = text.data[!gw_is_digit(sign)];
+    if (digits->whole_count > 1 && first == '0') return 0;
+    if (!digits->has_point) {
+        if (sign == '+') return 0;
+        if (sign == '-' && first == '0') return GW_IS_WHOLE;
+        return digits->whole_count < 10 ? GW_IS_INTEGER : integer_class(text);
+    }
+    if (digits->is_whole && digits->whole_count < 10) return GW_IS_WHOLE;
+    const size_t most = digits->is_whole ? DBL_DIG : DOUBLE_DIGITS;
+    return digits->whole_count + digits->fraction_count <= most ||
+                   survives_as_double(text, digits->is_whole)
+               ? GW_IS_REAL
+               : 0;
+}
+
+/* For what is long, or has a decimal comma, an exponent, U+2212 or no digit before its point. */
+static unsigned unusual_class(gw_text text)
 {
     if (text.size == 0) return 0;
     char copy[LONGEST_NUMBER];
+    gw_digits scanned;
     text = with_plain_sign(text, copy);
+    if (text.data == copy && gw_digits_scan(text, &scanned)) return class_of_digits(text, &scanned);
     const char sign = text.data[0], *end = text.data + text.size;
     const char *first = text.data + (sign == '-' || sign == '+'), *point = skip_digits(first, end);
     const size_t digits = (size_t)(point - first);
     if (digits > 1 && *first == '0') return 0;
-    if (point == end) {
-        if (digits == 0 || sign == '+') return 0;
-        if (sign == '-' && *first == '0') return GW_IS_WHOLE;
-        return digits < 10 ? GW_IS_INTEGER : integer_class(text);
-    }
+    if (point == end) return sign == '+' ? 0 : integer_class(text);
     if (*point != '.' && *point != ',') {
         /* Hexadecimal ids such as 400e12 are no powers of ten. */
         const bool is_power = (*point | 0x20) == 'e' && digits && point + 1 < end &&
@@ -102,9 +118,22 @@ unsigned gw_number_class(gw_text text)
     double real;
     if (*point == ',') return digits && gw_comma_parse(text, &real) ? GW_IS_COMMA : 0;
     if (fraction == end && digits < 10) return GW_IS_WHOLE;
-    if (rest == end && end - first <= (fraction == end ? DBL_DIG : DOUBLE_DIGITS) + 1)
-        return GW_IS_REAL;
     return survives_as_double(text, fraction == end) ? GW_IS_REAL : 0;
+}
+
+unsigned gw_number_class(gw_text text)
+{
+    gw_digits digits;
+    return gw_digits_scan(text, &digits) ? class_of_digits(text, &digits) : unusual_class(text);
+}
+
+unsigned gw_number_read(gw_text text, double *real)
+{
+    gw_digits digits;
+    const bool scanned = gw_digits_scan(text, &digits);
+    if (!(scanned && gw_digits_to_double(text, &digits, real)) && !gw_coordinate_parse(text, real))
+        *real = NAN;
+    return scanned ? class_of_digits(text, &digits) : unusual_class(text);
 }
 
 bool gw_comma_parse(gw_text text, double *real)

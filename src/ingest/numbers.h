@@ -31,6 +31,9 @@ enum {
  * `400e12`, or more digits than a Long or Double holds. */
 unsigned gw_number_class(gw_text text);
 
+/* The same, and in one pass what gw_coordinate_parse reads, or else NaN. */
+unsigned gw_number_read(gw_text text, double *real);
+
 /* Reads a number with a decimal comma. */
 bool gw_comma_parse(gw_text text, double *real);
 

@@ -1,6 +1,5 @@
 #include "ingest/survey.h"
 
-#include "base/text.h"
 #include "base/time.h"
 #include "geo/geojson.h"
 #include "geo/geometry.h"
@@ -9,9 +8,6 @@
 
 #include <math.h>
 
-/* Once a column has this much text, it is a String whatever follows, and is read no further. */
-enum { ENOUGH_TEXTS = 16 };
-
 static const int64_t START_OF_1969_MS = -365 * INT64_C(86400000);
 
 typedef struct {
@@ -19,6 +15,10 @@ typedef struct {
     const gw_row *row;
     const gw_cell *cell;
     gw_column_survey *column;
+    /* The longitude that showed that the row has a position, so that it is read only once. */
+    const gw_cell *read_cell;
+    unsigned read_class;
+    double read_number;
 } sighting;
 
 static bool is_attribute(const gw_schema *schema, int index, gw_text name)
@@ -81,6 +81,7 @@ static inline void note_first(gw_example *example, const sighting *at)
 static void add_stamp(const sighting *at, const gw_stamp *stamp)
 {
     gw_time_survey *time = &at->column->time;
+    at->survey->last[at->cell->column].time.size = 0;
     time->count++;
     time->has_clock |= stamp->has_clock;
     time->finer |= stamp->finer;
@@ -107,7 +108,7 @@ bool gw_cell_stamp(const gw_cell *cell, const gw_time_spelling *spelling, gw_sta
            gw_stamp_parse_number(cell->text, spelling->given, stamp);
 }
 
-static void add_place(const sighting *at, bool outside)
+static inline void add_place(const sighting *at, bool outside)
 {
     gw_place_survey *place = &at->column->place;
     place->count++;
@@ -117,7 +118,7 @@ static void add_place(const sighting *at, bool outside)
     place->last_input = at->survey->input;
 }
 
-static void add_longitudes(gw_place_survey *place, double west, double east)
+static inline void add_longitudes(gw_place_survey *place, double west, double east)
 {
     place->has_west |= west < 0;
     if (west == GW_NO_LONGITUDE && east == GW_NO_LONGITUDE) return;
@@ -125,10 +126,8 @@ static void add_longitudes(gw_place_survey *place, double west, double east)
     place->past_180 |= gw_is_past_180(east) && east <= 360;
 }
 
-static void add_coordinate(const sighting *at)
+static void add_coordinate(const sighting *at, double number)
 {
-    double number;
-    if (!gw_coordinate_parse(at->cell->text, &number)) return;
     gw_place_survey *place = &at->column->place;
     const bool is_lon = at->column->ranks[GW_ROLE_LON];
     if (number != 0 && fabs(number) <= (is_lon ? 360 : 90) && number != GW_NO_LONGITUDE)
@@ -329,15 +328,13 @@ static void add_comma(const sighting *at)
         column->proves_comma = at->survey->changed = true;
 }
 
-static unsigned cell_class(const sighting *at)
+/* For what may be more than a number. */
+static unsigned uncertain_class(const sighting *at, unsigned number)
 {
     const gw_cell *cell = at->cell;
     gw_column_survey *column = at->column;
-    const unsigned number = cell->kind == GW_CELL_PLAIN ? gw_number_class(cell->text) : 0;
-    if (number && !(column->is_float | column->is_axis | column->may_be_time)) return number;
     if (column->is_float && !column->outgrows_float && !gw_fits_float(cell->text))
         column->outgrows_float = at->survey->changed = true;
-    if (column->is_axis) add_coordinate(at);
     gw_stamp stamp;
     const bool quoted_by_us = at->row->literal && cell->kind == GW_CELL_STRING && !cell->json &&
                               !at->survey->typed[GW_ROLE_TIME] && !at->survey->schema;
@@ -349,42 +346,80 @@ static unsigned cell_class(const sighting *at)
     return number ? number : other_class(at);
 }
 
-static bool may_have_position(const gw_survey *survey, const gw_row *row)
+static inline unsigned cell_class(const sighting *at)
 {
-    double number;
-    for (const gw_cell *cell = row->cells; cell < row->cells + row->count; cell++) {
-        const gw_column_survey *column = &survey->columns[cell->column];
-        if (cell->kind == GW_CELL_NULL) continue;
-        if (column->ranks[GW_ROLE_LON]
-                ? gw_coordinate_parse(cell->text, &number)
-                : column->ranks[GW_ROLE_GEOMETRY] || looks_like_geometry(cell))
+    const gw_cell *cell = at->cell;
+    gw_column_survey *column = at->column;
+    const bool is_plain = cell->kind == GW_CELL_PLAIN;
+    gw_last_time *last = &at->survey->last[cell->column].time;
+    unsigned *last_class = &at->survey->last[cell->column].class, number = 0;
+    if (column->is_axis) {
+        double real = at->read_number;
+        number = cell == at->read_cell ? at->read_class : gw_number_read(cell->text, &real);
+        if (!isnan(real)) add_coordinate(at, real);
+        if (!is_plain) number = 0;
+    } else if (is_plain) {
+        if (gw_last_time_is(last, cell->text)) {
+            column->time.count++;
+            return *last_class;
+        }
+        number = gw_number_class(cell->text);
+    }
+    if (number && !(column->is_float | column->may_be_time)) return number;
+    const uint64_t times = column->time.count;
+    const unsigned class = uncertain_class(at, number);
+    if (is_plain && column->time.count > times && (number || class == GW_IS_TIME)) {
+        gw_last_time_set(last, cell->text);
+        *last_class = class;
+    }
+    return class;
+}
+
+static bool may_have_position(sighting *at)
+{
+    const gw_cell *cells = at->row->cells, *end = cells + at->row->count;
+    const gw_column_survey *columns = at->survey->columns;
+    for (const gw_cell *cell = cells; cell < end; cell++) {
+        if (cell->kind == GW_CELL_NULL || !columns[cell->column].ranks[GW_ROLE_LON]) continue;
+        at->read_cell = cell;
+        at->read_class = gw_number_read(cell->text, &at->read_number);
+        if (!isnan(at->read_number)) return true;
+    }
+    for (const gw_cell *cell = cells; cell < end; cell++) {
+        const gw_column_survey *column = &columns[cell->column];
+        if (cell->kind != GW_CELL_NULL && !column->ranks[GW_ROLE_LON] &&
+            (column->ranks[GW_ROLE_GEOMETRY] || looks_like_geometry(cell)))
             return true;
     }
     return false;
+}
+
+static void count_text(gw_column_survey *column)
+{
+    column->is_text = ++column->texts >= GW_ENOUGH_TEXTS && !column->may_be_time &&
+                      !column->is_axis && !column->ranks[GW_ROLE_GEOMETRY] && !column->place.count;
 }
 
 gw_status gw_survey_row(gw_survey *survey, const char *input, const gw_row *row, gw_error *err)
 {
     survey->rows++;
     gw_survey_catch_up(survey);
-    if (row->fault || !(row->literal || survey->placeless || may_have_position(survey, row)))
-        return GW_OK;
+    sighting at = {.survey = survey, .row = row};
+    if (row->fault || !(row->literal || survey->placeless || may_have_position(&at))) return GW_OK;
     survey->counted++;
     survey->literal += row->literal;
     survey->inputs += survey->input != input;
     survey->input = input;
     gw_arena_reset(survey->arena);
-    sighting at = {.survey = survey, .row = row};
-    for (at.cell = row->cells; at.cell < row->cells + row->count; at.cell++) {
-        gw_column_survey *column = at.column = &survey->columns[at.cell->column];
+    for (const gw_cell *cell = row->cells, *end = cell + row->count; cell < end; cell++) {
+        gw_column_survey *column = &survey->columns[cell->column];
         column->listed = true;
-        if (at.cell->kind == GW_CELL_NULL) continue;
+        if (cell->kind == GW_CELL_NULL) continue;
         column->filled++;
-        if (column->texts >= ENOUGH_TEXTS && !column->may_be_time && !column->is_axis &&
-            !column->ranks[GW_ROLE_GEOMETRY] && !column->place.count)
-            continue;
+        if (column->is_text) continue;
+        at.cell = cell, at.column = column;
         const unsigned items_before = column->items_seen, class = cell_class(&at);
-        if (class == GW_IS_TEXT) column->texts++;
+        if (class == GW_IS_TEXT) count_text(column);
         if (class == GW_IS_COMMA) add_comma(&at);
         if ((column->seen & class) && column->items_seen == items_before) continue;
         note_first(&column->first, &at);

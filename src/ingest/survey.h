@@ -2,12 +2,16 @@
 #ifndef GW_INGEST_SURVEY_H
 #define GW_INGEST_SURVEY_H
 
+#include "base/text.h"
 #include "format/reader.h"
 #include "ingest/names.h"
 #include "ingest/numbers.h"
 #include "ingest/stamp.h"
 
 #include <inttypes.h>
+
+/* Once a column has this much text, it is a String whatever follows, and is read no further. */
+enum { GW_ENOUGH_TEXTS = 16 };
 
 /* A value that a message can point at. */
 typedef struct {
@@ -41,13 +45,15 @@ typedef struct {
     size_t inputs; /* How many have a value in it. */
 } gw_place_survey;
 
+/* survey_ahead.c adds up the counts in here. */
 typedef struct {
     gw_text name;
     int ranks[GW_ROLE_COUNT];
     gw_zone zone; /* What its name says. */
     bool may_be_time, is_axis, is_float;
 
-    bool listed; /* A row that counts has it, if only as null. */
+    bool is_text; /* Nothing that follows can matter. */
+    bool listed;  /* A row that counts has it, if only as null. */
     unsigned seen, items_seen;
     uint64_t filled, texts;
     gw_example first, first_text;
@@ -56,6 +62,23 @@ typedef struct {
     gw_time_survey time;
     gw_place_survey place;
 } gw_column_survey;
+
+/* The last time that a column had. In a feed, the next row often has the same. */
+typedef struct {
+    size_t size; /* 0 if there is none. */
+    char text[40];
+} gw_last_time;
+
+static inline bool gw_last_time_is(const gw_last_time *last, gw_text text)
+{
+    return text.size && gw_text_equals(text, (gw_text){last->text, last->size});
+}
+
+static inline void gw_last_time_set(gw_last_time *last, gw_text text)
+{
+    last->size = text.size <= sizeof last->text ? text.size : 0;
+    if (last->size) memcpy(last->text, text.data, last->size);
+}
 
 typedef struct {
     /* Set by the caller. */
@@ -76,6 +99,10 @@ typedef struct {
     gw_buffer scratch;
     uint32_t count;
     gw_column_survey columns[GW_MAX_COLUMNS];
+    struct {
+        gw_last_time time;
+        unsigned class;
+    } last[GW_MAX_COLUMNS];
 } gw_survey;
 
 /* Gives each name that the readers have met a column. */

@@ -15,13 +15,12 @@ static gw_status refuse(gw_text text, const gw_attribute *attribute, gw_error *e
 
 static bool read_integer(bool commas, gw_text text, gw_kind kind, int64_t *integer)
 {
-    const unsigned class = gw_number_class(text);
-    if (class & (kind == GW_LONG ? GW_IS_ANY_INTEGER : GW_IS_INTEGER))
-        return gw_cell_integer_parse(text, integer);
     double real;
-    if (!(class & (commas ? GW_IS_COMMA : GW_IS_WHOLE | GW_IS_REAL)) ||
-        !gw_coordinate_parse(text, &real) || real != trunc(real) ||
-        fabs(real) > (kind == GW_LONG ? 0x1p53 : INT32_MAX))
+    const unsigned class = gw_number_read(text, &real);
+    if (class == GW_IS_HUGE) return kind == GW_LONG && gw_cell_integer_parse(text, integer);
+    const unsigned decimals = commas ? GW_IS_COMMA : GW_IS_WHOLE | GW_IS_REAL;
+    if (class != GW_IS_INTEGER && (!(class & (GW_IS_LONG | decimals)) || real != trunc(real) ||
+                                   fabs(real) > (kind == GW_LONG ? 0x1p53 : INT32_MAX)))
         return false;
     *integer = (int64_t)real;
     return true;
@@ -31,7 +30,7 @@ static bool read_real(bool commas, gw_text text, double *real)
 {
     if (commas && memchr(text.data, '.', text.size)) return false;
     if (commas && gw_comma_parse(text, real)) return true;
-    if (!gw_cell_real_parse(text, real)) return false;
+    if (!gw_real_parse(text, real) && !gw_cell_real_parse(text, real)) return false;
     /* What is short, and starts with no sign or zero that could be lost, is safe. */
     const bool plain = text.size < 16 && text.data[0] != '+' &&
                        (text.data[0] != '0' || text.size == 1 || text.data[1] == '.');

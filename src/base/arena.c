@@ -1,14 +1,14 @@
 #include "base/arena.h"
 
+#include "base/pages.h"
 #include "base/task.h"
 
 #include <stdalign.h>
 #include <stdlib.h>
 
 typedef struct block {
-    struct block *older;
-    size_t used, capacity;
-    alignas(max_align_t) uint8_t data[];
+    alignas(max_align_t) struct block *older;
+    size_t used, size; /* Both with this header. */
 } block;
 
 struct gw_arena {
@@ -24,8 +24,12 @@ static void free_blocks(block *newest)
 {
     while (newest) {
         block *older = newest->older;
-        gw_task_count(-(int64_t)newest->capacity);
-        free(newest);
+        if (newest->size >= GW_HUGE_PAGE_SIZE) {
+            gw_pages_free(newest, newest->size);
+        } else {
+            gw_task_count(-(int64_t)newest->size);
+            free(newest);
+        }
         newest = older;
     }
 }
@@ -36,7 +40,7 @@ void gw_arena_reset(gw_arena *arena)
     if (!arena->newest) return;
     free_blocks(arena->newest->older);
     arena->newest->older = NULL;
-    arena->newest->used = 0;
+    arena->newest->used = sizeof(block);
 }
 
 void gw_arena_free(gw_arena *arena)
@@ -45,35 +49,52 @@ void gw_arena_free(gw_arena *arena)
     free(arena);
 }
 
-static void *take(gw_arena *arena, size_t size)
+static block *add_block(gw_arena *arena, size_t room)
 {
-    if (size > SIZE_MAX / 4) return NULL;
-    size = (size + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
+    if (room > SIZE_MAX / 4) return NULL;
+    size_t size = arena->newest ? arena->newest->size * 2 : 1024;
+    if (size < sizeof(block) + room) size = sizeof(block) + room;
+    const bool is_large = size >= GW_HUGE_PAGE_SIZE;
+    block *fresh = is_large ? gw_pages_grow(NULL, 0, size) : malloc(size);
+    if (!fresh) return NULL;
+    if (!is_large) gw_task_count((int64_t)size);
+    *fresh = (block){arena->newest, sizeof(block), size};
+    return arena->newest = fresh;
+}
+
+static inline void *take(gw_arena *arena, size_t size, size_t alignment)
+{
     block *current = arena->newest;
-    if (!current || current->capacity - current->used < size) {
-        size_t capacity = current ? current->capacity * 2 : 1024;
-        if (capacity < size) capacity = size;
-        current = malloc(sizeof(block) + capacity);
-        if (!current) return NULL;
-        *current = (block){.older = arena->newest, .capacity = capacity};
-        arena->newest = current;
-        gw_task_count((int64_t)capacity);
+    size_t start = current ? (current->used + alignment - 1) & ~(alignment - 1) : 0;
+    if (!current || start > current->size || size > current->size - start) {
+        if (!(current = add_block(arena, size))) return NULL;
+        start = current->used;
     }
-    current->used += size;
-    return current->data + current->used - size;
+    current->used = start + size;
+    return (uint8_t *)current + start;
 }
 
 void *gw_arena_alloc(gw_arena *arena, size_t size)
 {
-    void *memory = take(arena, size);
+    void *memory = take(arena, size, alignof(max_align_t));
     return memory ? memset(memory, 0, size) : NULL;
+}
+
+static inline void *copy(gw_arena *arena, const void *data, size_t size, size_t alignment)
+{
+    uint8_t *room = take(arena, size + 1, alignment);
+    if (!room) return NULL;
+    if (size) memcpy(room, data, size);
+    room[size] = 0;
+    return room;
 }
 
 void *gw_arena_copy(gw_arena *arena, const void *data, size_t size)
 {
-    uint8_t *copy = take(arena, size + 1);
-    if (!copy) return NULL;
-    if (size) memcpy(copy, data, size);
-    copy[size] = 0;
-    return copy;
+    return copy(arena, data, size, alignof(max_align_t));
+}
+
+void *gw_arena_copy_bytes(gw_arena *arena, const void *data, size_t size)
+{
+    return copy(arena, data, size, 1);
 }

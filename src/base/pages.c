@@ -2,11 +2,12 @@
 
 #include "base/task.h"
 
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 
-enum { CACHE_LINE = 64, HUGE_PAGE_SIZE = 2 << 20 };
+enum { CACHE_LINE = 64 };
 
 /* A mapping of its own would cost a small view as much as its query. */
 static void *take_small(size_t size)
@@ -26,7 +27,7 @@ static void *take_large(size_t size)
 /* Copies rather than remaps: a moved mapping loses its huge pages, and TSan cannot follow it. */
 void *gw_pages_grow(void *memory, size_t old_size, size_t new_size)
 {
-    void *grown = new_size < HUGE_PAGE_SIZE ? take_small(new_size) : take_large(new_size);
+    void *grown = new_size < GW_HUGE_PAGE_SIZE ? take_small(new_size) : take_large(new_size);
     if (!grown) return NULL;
     gw_task_count((int64_t)new_size);
     if (memory) memcpy(grown, memory, old_size);
@@ -34,11 +35,24 @@ void *gw_pages_grow(void *memory, size_t old_size, size_t new_size)
     return grown;
 }
 
+bool gw_pages_grow_array(void *items_address, size_t *capacity, size_t needed, size_t item_size)
+{
+    if (needed < 2 * *capacity) needed = 2 * *capacity;
+    if (needed > SIZE_MAX / 2 / item_size) return false;
+    void *items;
+    memcpy(&items, items_address, sizeof items);
+    items = gw_pages_grow(items, *capacity * item_size, needed * item_size);
+    if (!items) return false;
+    memcpy(items_address, &items, sizeof items);
+    *capacity = needed;
+    return true;
+}
+
 void gw_pages_free(void *memory, size_t size)
 {
     if (!memory) return;
     gw_task_count(-(int64_t)size);
-    if (size < HUGE_PAGE_SIZE)
+    if (size < GW_HUGE_PAGE_SIZE)
         free(memory);
     else
         munmap(memory, size);

@@ -33,9 +33,27 @@ static inline int gw_hex_digit(char c)
     return (c | 0x20) >= 'a' && (c | 0x20) <= 'f' ? (c | 0x20) - 'a' + 10 : -1;
 }
 
+/* Whether their first `width` bytes are the same, and their last. */
+static inline bool gw_text_ends_equal(gw_text a, gw_text b, size_t width)
+{
+    return (memcmp(a.data, b.data, width) == 0) &
+           (memcmp(a.data + a.size - width, b.data + a.size - width, width) == 0);
+}
+
+/* For a short text, a call of memcmp may wait for the next line of the cache too. */
 static inline bool gw_text_equals(gw_text a, gw_text b)
 {
-    return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
+    if (a.size != b.size) return false;
+    if (a.size >= 8 && a.size <= 16) return gw_text_ends_equal(a, b, 8);
+    if (a.size >= 4 && a.size < 8) return gw_text_ends_equal(a, b, 4);
+    return a.size == 0 || memcmp(a.data, b.data, a.size) == 0;
+}
+
+/* Asks for the lines of the cache in which it starts and ends. */
+static inline __attribute__((always_inline)) void gw_text_prefetch(gw_text text)
+{
+    __builtin_prefetch(text.data);
+    __builtin_prefetch(text.data + text.size - (text.size > 0));
 }
 
 /* U+2212, which takes three bytes. */

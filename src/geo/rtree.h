@@ -48,8 +48,16 @@ typedef void (*gw_rtree_bounds_fn)(const gw_rtree_boxes *boxes, double *restrict
 gw_rtree *gw_rtree_build(const gw_rtree_item *items, size_t count);
 void gw_rtree_free(gw_rtree *tree);
 
-/* Lists the items' handles so that each `group` of them in turn lie close together. */
-bool gw_rtree_order(const gw_rtree_item *items, size_t count, size_t group, uint32_t *handles);
+/* Puts boxes in an order in which each `group` of them in turn lie close together. */
+typedef struct gw_rtree_order gw_rtree_order;
+
+/* For `most` boxes at most. NULL if memory has run out. */
+gw_rtree_order *gw_rtree_order_new(size_t most);
+void gw_rtree_order_add(gw_rtree_order *order, const gw_box *box, uint32_t handle);
+
+/* Gives the handles in that order. They last until it is freed. */
+const uint32_t *gw_rtree_order_finish(gw_rtree_order *order, size_t group);
+void gw_rtree_order_free(gw_rtree_order *order);
 
 /* Inserts or moves each item, in order. Batches of 32 or more hide the memory latency. */
 bool gw_rtree_put(gw_rtree *tree, const gw_rtree_item *items, size_t count);

@@ -1,6 +1,26 @@
 #include "geo/rtree_node.h"
 
-#include <stdlib.h>
+#include "base/pages.h"
+
+#include <string.h>
+
+struct gw_rtree_order {
+    size_t size, count;
+    rtree_entry entries[];
+};
+
+gw_rtree_order *gw_rtree_order_new(size_t most)
+{
+    const size_t size = sizeof(gw_rtree_order) + most * sizeof(rtree_entry);
+    gw_rtree_order *order = gw_pages_grow(NULL, 0, size);
+    if (order) order->size = size;
+    return order;
+}
+
+void gw_rtree_order_add(gw_rtree_order *order, const gw_box *box, uint32_t handle)
+{
+    order->entries[order->count++] = (rtree_entry){box_rounded(box), handle};
+}
 
 static void gather(rtree_entry *entries, size_t count, size_t group)
 {
@@ -11,15 +31,17 @@ static void gather(rtree_entry *entries, size_t count, size_t group)
     gather(entries + half, count - half, group);
 }
 
-bool gw_rtree_order(const gw_rtree_item *items, size_t count, size_t group, uint32_t *handles)
+/* The handles take the place of the first entries. */
+const uint32_t *gw_rtree_order_finish(gw_rtree_order *order, size_t group)
 {
-    rtree_entry *entries = malloc((count + 1) * sizeof *entries);
-    if (!entries) return false;
-    for (size_t i = 0; i < count; i++)
-        entries[i] = (rtree_entry){box_rounded(&items[i].box), items[i].handle};
-    gather(entries, count, group);
-    for (size_t i = 0; i < count; i++)
-        handles[i] = entries[i].ref;
-    free(entries);
-    return true;
+    gather(order->entries, order->count, group);
+    uint32_t *handles = (uint32_t *)order->entries;
+    for (size_t i = 0; i < order->count; i++)
+        memcpy(&handles[i], &order->entries[i].ref, sizeof *handles);
+    return handles;
+}
+
+void gw_rtree_order_free(gw_rtree_order *order)
+{
+    if (order) gw_pages_free(order, order->size);
 }

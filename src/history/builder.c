@@ -1,5 +1,6 @@
 #include "history/builder.h"
 
+#include "base/pages.h"
 #include "base/sort.h"
 #include "history/packing.h"
 
@@ -11,9 +12,15 @@ enum {
     STRAY_SAMPLES = 16, /* At each end. */
     STRAY_IN_SPANS = 4,
     LEAST_STRAY_MS = 600000,
-    COMMIT_SIZE = 1024 * GW_CHUNK_SIZE,
+    CHUNKS_PER_COMMIT = 1024,
     LARGE_JOB = 100000 /* Changes. */
 };
+
+typedef struct gw_unwritten_chunk {
+    int64_t id;
+    size_t size;
+    uint8_t data[GW_CHUNK_SIZE];
+} chunk;
 
 gw_status gw_builder_open(gw_builder *builder, gw_db *db, gw_decoder *decoder, int64_t until_ms,
                           gw_error *err)
@@ -32,61 +39,71 @@ void gw_builder_free(gw_builder *builder)
     gw_removals_free(&builder->removals);
     gw_entries_free(&builder->entries);
     gw_slabs_free(&builder->made);
-    gw_buffer_free(&builder->unwritten);
+    free(builder->unwritten);
     if (changes >= LARGE_JOB) malloc_trim(0); /* Or a server would keep that memory. */
 }
 
 /* Before the first, it removes those of a builder that died. */
-static void insert_chunks(gw_builder *builder, const gw_slab *slab, const uint8_t *bytes,
-                          size_t start, size_t end)
-{
-    if (slab == builder->made.all && start == 0)
-        gw_db_run(builder->db, "DELETE FROM chunks WHERE id >= ?1", gw_chunk_id(slab->id, 0));
-    for (size_t at = start; at < end; at += GW_CHUNK_SIZE) {
-        gw_rows *rows = gw_db_query(builder->db, "INSERT INTO chunks VALUES (?1, ?2)",
-                                    gw_chunk_id(slab->id, at));
-        const size_t size = end - at < GW_CHUNK_SIZE ? end - at : GW_CHUNK_SIZE;
-        gw_rows_run(gw_rows_with(rows, 2, (gw_bytes){bytes + at, size}));
-    }
-}
-
 static void insert_unwritten(gw_builder *builder)
 {
-    for (const uint8_t *bytes = builder->unwritten.data; builder->written < builder->made.count;) {
-        const gw_slab *slab = &builder->made.all[builder->written++];
-        insert_chunks(builder, slab, bytes, 0, (size_t)slab->bytes);
-        bytes += slab->bytes;
+    if (builder->unwritten_count == 0) return;
+    if (!builder->has_written)
+        gw_db_run(builder->db, "DELETE FROM chunks WHERE id >= ?1", builder->unwritten->id);
+    builder->has_written = true;
+    for (size_t i = 0; i < builder->unwritten_count; i++) {
+        const chunk *each = &builder->unwritten[i];
+        gw_rows *rows = gw_db_query(builder->db, "INSERT INTO chunks VALUES (?1, ?2)", each->id);
+        gw_rows_run(gw_rows_with(rows, 2, (gw_bytes){each->data, each->size}));
     }
-    gw_buffer_clear(&builder->unwritten);
+    builder->unwritten_count = 0;
+}
+
+static int64_t next_slab_id(const gw_builder *builder)
+{
+    return builder->last_id + 1 + (int64_t)builder->made.count;
 }
 
 /* A small slab waits for the commit. A large one takes several, so that writers get their turns. */
-static gw_status keep(gw_builder *builder, const gw_slab *slab, gw_bytes bytes, gw_error *err)
+static gw_status begin_chunk(gw_builder *builder, gw_error *err)
 {
-    if (builder->unwritten.size + bytes.size <= COMMIT_SIZE) {
-        gw_buffer_add(&builder->unwritten, bytes.data, bytes.size);
-        return builder->unwritten.failed ? gw_fail_memory(err)
-                                         : gw_slabs_add(&builder->made, slab, err);
-    }
-    gw_status status = GW_OK;
-    for (size_t at = 0; status == GW_OK && at < bytes.size; at += COMMIT_SIZE) {
+    if (builder->unwritten_count == CHUNKS_PER_COMMIT) {
         gw_db_begin_write(builder->db);
         insert_unwritten(builder);
-        if (at == 0) status = gw_slabs_add(&builder->made, slab, err);
-        builder->written = builder->made.count;
-        if (status == GW_OK)
-            insert_chunks(builder, &builder->made.all[builder->written - 1], bytes.data, at,
-                          bytes.size - at < COMMIT_SIZE ? bytes.size : at + COMMIT_SIZE);
-        status = gw_db_end(builder->db, status, err);
+        const gw_status status = gw_db_end(builder->db, GW_OK, err);
+        if (status != GW_OK) return status;
     }
-    return status;
+    if (!GW_RESERVE(builder->unwritten, builder->unwritten_capacity, builder->unwritten_count + 1))
+        return gw_fail_memory(err);
+    chunk *fresh = &builder->unwritten[builder->unwritten_count++];
+    fresh->id = gw_chunk_id(next_slab_id(builder), builder->packed_size);
+    fresh->size = 0;
+    return GW_OK;
+}
+
+static gw_status keep(gw_bytes bytes, void *ctx, gw_error *err)
+{
+    gw_builder *builder = ctx;
+    while (bytes.size > 0) {
+        const gw_status status =
+            builder->packed_size % GW_CHUNK_SIZE ? GW_OK : begin_chunk(builder, err);
+        if (status != GW_OK) return status;
+        chunk *last = &builder->unwritten[builder->unwritten_count - 1];
+        const size_t room = GW_CHUNK_SIZE - last->size,
+                     size = bytes.size < room ? bytes.size : room;
+        memcpy(last->data + last->size, bytes.data, size);
+        last->size += size;
+        builder->packed_size += size;
+        bytes = (gw_bytes){bytes.data + size, bytes.size - size};
+    }
+    return GW_OK;
 }
 
 /* A change written after a delete, but dated before it, shows from that delete on. */
 static bool is_indivisible(gw_builder *builder, const gw_entry *versions, size_t count)
 {
     const gw_schema *schema = builder->decoder->schema;
-    if (!gw_removals_any(&builder->removals) && schema->wire != GW_WIRE_GEOMESA) return false;
+    if (count == 1 || (!gw_removals_any(&builder->removals) && schema->wire != GW_WIRE_GEOMESA))
+        return false;
     gw_place latest = gw_entry_place(versions);
     for (size_t i = 1; i < count; i++) {
         const gw_place place = gw_entry_place(&versions[i]);
@@ -104,12 +121,13 @@ static gw_status list_strands(gw_builder *builder, uint32_t *next, int64_t until
                               gw_contents *contents, gw_error *err)
 {
     const gw_entries *entries = &builder->entries;
+    if (until_ms < entries->min_ms) return GW_OK;
     gw_status status = GW_OK;
     gw_db_begin_read(builder->db);
     for (size_t id = 0; status == GW_OK && id < entries->id_count; id++) {
         const gw_entry *first = entries->all + next[id],
                        *end = entries->all + entries->starts[id + 1];
-        if (until_ms < INT64_MAX) end = gw_entries_first_from(first, end, until_ms + 1);
+        if (until_ms < entries->max_ms) end = gw_entries_first_from(first, end, until_ms + 1);
         const uint32_t count = (uint32_t)(end - first);
         if (count > 0)
             status = gw_contents_add(
@@ -124,15 +142,15 @@ static gw_status make_slab(gw_builder *builder, uint32_t *next, int64_t until_ms
 {
     const int64_t fixed = builder->limits.fixed_target;
     gw_contents contents = {&builder->entries, .block_rows = (size_t)(fixed ? fixed / 32 + 2 : 0)};
-    gw_buffer bytes = {0};
-    slab.id = builder->last_id + 1 + (int64_t)builder->made.count;
+    slab.id = next_slab_id(builder);
+    builder->packed_size = 0;
     gw_status status = list_strands(builder, next, until_ms, &contents, err);
     if (status == GW_OK && contents.version_count > 0)
-        status = gw_pack_slab(&contents, builder->decoder->schema, &slab, &bytes, err);
+        status = gw_pack_slab(&contents, builder->decoder->schema, &slab,
+                              (gw_slab_sink){keep, builder}, err);
     if (status == GW_OK && contents.version_count > 0)
-        status = keep(builder, &slab, gw_buffer_bytes(&bytes), err);
-    free(contents.strands);
-    gw_buffer_free(&bytes);
+        status = gw_slabs_add(&builder->made, &slab, err);
+    gw_contents_free(&contents);
     return status;
 }
 
@@ -180,15 +198,15 @@ gw_status gw_builder_run(gw_builder *builder, gw_slab kind, gw_error *err)
 {
     gw_entries *entries = &builder->entries;
     gw_status status = GW_OK;
-    gw_buffer next = {0};
+    gw_entries_freeze(entries);
     if (entries->count > 0) {
-        gw_buffer_add(&next, entries->starts, entries->id_count * sizeof *entries->starts);
-        status = !next.data ? gw_fail_memory(err)
-                 : kind.stage < GW_SLAB_CLOSED
-                     ? cut_by_time(builder, (uint32_t *)next.data, kind, err)
-                     : make_slab(builder, (uint32_t *)next.data, INT64_MAX, kind, err);
+        uint32_t *next = gw_pages_grow(NULL, 0, entries->id_count * sizeof *next);
+        if (next) memcpy(next, entries->starts, entries->id_count * sizeof *next);
+        status = !next                         ? gw_fail_memory(err)
+                 : kind.stage < GW_SLAB_CLOSED ? cut_by_time(builder, next, kind, err)
+                                               : make_slab(builder, next, INT64_MAX, kind, err);
+        GW_FREE_PAGES(next, entries->id_count);
     }
-    gw_buffer_free(&next);
     gw_entries_free(entries);
     return status;
 }

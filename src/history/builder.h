@@ -16,8 +16,10 @@ typedef struct {
     gw_slabs made;
     /* Private. */
     int64_t last_id;
-    gw_buffer unwritten; /* The bytes of the last slabs that were made. */
-    size_t written;
+    struct gw_unwritten_chunk *unwritten;
+    size_t unwritten_count, unwritten_capacity;
+    size_t packed_size; /* So far, of the slab that is being made. */
+    bool has_written;
 } gw_builder;
 
 /* Its removals are those up to `until_ms`. Free it after a failure too. */

@@ -9,28 +9,23 @@
 
 gw_status gw_entries_reserve(gw_entries *entries, size_t count, gw_error *err)
 {
-    if (count <= entries->capacity) return GW_OK;
-    if (count < 2 * entries->capacity) count = 2 * entries->capacity;
-    gw_entry *grown =
-        count < UINT32_MAX
-            ? gw_pages_grow(entries->all, entries->capacity * sizeof *grown, count * sizeof *grown)
-            : NULL;
-    if (!grown) return gw_fail_memory(err);
-    entries->all = grown;
-    entries->capacity = count;
-    return GW_OK;
+    return count < UINT32_MAX && GW_RESERVE_PAGES(entries->all, entries->capacity, count)
+               ? GW_OK
+               : gw_fail_memory(err);
 }
 
 static bool make_room(gw_entries *entries, size_t more)
 {
     if (!entries->values) {
         entries->seed = gw_random();
+        entries->min_ms = INT64_MAX;
+        entries->max_ms = INT64_MIN;
         entries->values = gw_arena_new();
         entries->id_texts = gw_arena_new();
     }
     const size_t needed = entries->count + more;
     return entries->values && entries->id_texts && gw_slots_reserve(&entries->slots, more) &&
-           GW_RESERVE(entries->ids, entries->id_capacity, entries->id_count + more) &&
+           GW_RESERVE_PAGES(entries->ids, entries->id_capacity, entries->id_count + more) &&
            gw_entries_reserve(entries, needed < 256 ? 256 : needed, NULL) == GW_OK;
 }
 
@@ -57,7 +52,7 @@ static uint32_t number_of(gw_entries *entries, gw_text id, uint32_t hash)
 {
     uint32_t number = find_id(entries, id, hash);
     if (number != GW_NO_NUMBER) return number;
-    id.data = gw_arena_copy(entries->id_texts, id.data, id.size);
+    id.data = gw_arena_copy_bytes(entries->id_texts, id.data, id.size);
     if (!id.data) return GW_NO_NUMBER;
     number = (uint32_t)entries->id_count++;
     entries->ids[number] = id;
@@ -79,7 +74,7 @@ static void prefetch_ids(const gw_entries *entries, const gw_bytes *ids, size_t 
         if (numbers[i] != GW_NO_NUMBER) __builtin_prefetch(&entries->ids[numbers[i]]);
     }
     for (size_t i = 0; i < count; i++)
-        if (numbers[i] != GW_NO_NUMBER) __builtin_prefetch(entries->ids[numbers[i]].data);
+        if (numbers[i] != GW_NO_NUMBER) gw_text_prefetch(entries->ids[numbers[i]]);
 }
 
 void gw_entries_find_ids(const gw_entries *entries, const gw_bytes *ids, size_t count,
@@ -97,6 +92,23 @@ static uint8_t flags_of(const gw_update *update)
     return (update->summary.has_bounds ? GW_ENTRY_HAS_BOUNDS : 0) |
            (update->label.size ? GW_ENTRY_HAS_LABEL : 0) |
            (gw_update_goes_by_event_time(update) ? GW_ENTRY_BY_EVENT_TIME : 0);
+}
+
+/* With no branch, since every second edge takes the step. */
+static inline float rounded_down(double edge)
+{
+    float rounded = (float)edge;
+    int32_t bits;
+    memcpy(&bits, &rounded, sizeof bits);
+    bits -= ((double)rounded > edge) * (bits < 0 ? -1 : 1);
+    memcpy(&rounded, &bits, sizeof bits);
+    return rounded;
+}
+
+static inline gw_rough_box rough_box_of(const gw_box *box)
+{
+    return (gw_rough_box){rounded_down(box->west), rounded_down(box->south),
+                          -rounded_down(-box->east), -rounded_down(-box->north)};
 }
 
 gw_status gw_entries_add(gw_entries *entries, const gw_update *updates, size_t count, gw_error *err)
@@ -119,9 +131,13 @@ gw_status gw_entries_add(gw_entries *entries, const gw_update *updates, size_t c
                             .partition = (uint16_t)update->place.partition,
                             .kind = (uint8_t)update->kind,
                             .flags = flags_of(update)};
-        if (entry->flags & GW_ENTRY_HAS_BOUNDS) entry->bounds = update->summary.bounds;
+        entry->bounds = entry->flags & GW_ENTRY_HAS_BOUNDS ? rough_box_of(&update->summary.bounds)
+                                                           : GW_NO_ROUGH_BOX;
+        if (entry->time_ms < entries->min_ms) entries->min_ms = entry->time_ms;
+        if (entry->time_ms > entries->max_ms) entries->max_ms = entry->time_ms;
         if (update->value.data)
-            entry->value = gw_arena_copy(entries->values, update->value.data, update->value.size);
+            entry->value =
+                gw_arena_copy_bytes(entries->values, update->value.data, update->value.size);
         if (entry->id == GW_NO_NUMBER || (update->value.data && !entry->value))
             return gw_fail_memory(err);
         entries->count++;
@@ -130,49 +146,97 @@ gw_status gw_entries_add(gw_entries *entries, const gw_update *updates, size_t c
     return GW_OK;
 }
 
+void gw_entries_freeze(gw_entries *entries)
+{
+    gw_slots_free(&entries->slots);
+}
+
 void gw_entries_free(gw_entries *entries)
 {
-    gw_pages_free(entries->all, entries->capacity * sizeof *entries->all);
-    free(entries->ids);
-    free(entries->starts);
+    GW_FREE_PAGES(entries->all, entries->capacity);
+    GW_FREE_PAGES(entries->ids, entries->id_capacity);
+    GW_FREE_PAGES(entries->starts, entries->id_count + 2);
     gw_slots_free(&entries->slots);
     gw_arena_free(entries->values);
     gw_arena_free(entries->id_texts);
     *entries = (gw_entries){0};
 }
 
+enum { STRETCH = 4096 };
+
+/* Swaps away the entries of other stretches. `filled` is how far each has only its own. */
+static void fill_stretch(gw_entry *all, uint32_t *filled, size_t stretch, size_t end)
+{
+    /* Each swap settles one entry, and does not wait for the one before. */
+    while (filled[stretch] < end)
+        for (size_t i = filled[stretch]; i < end; i++) {
+            const gw_entry entry = all[i];
+            gw_entry *place = &all[filled[entry.id / STRETCH]++];
+            __builtin_prefetch(place + 2, 1);
+            all[i] = *place;
+            *place = entry;
+        }
+}
+
+/* Moves each entry to the index that stands in place of its id, with no second array: first to the
+ * right stretch, and then within that. */
+static bool move_to_indexes(gw_entries *entries)
+{
+    gw_entry *all = entries->all;
+    const size_t count = entries->count, stretches = count / STRETCH + 1;
+    uint32_t *filled = malloc(stretches * sizeof *filled), id = 0;
+    gw_entry *ordered = malloc((count < STRETCH ? count : STRETCH) * sizeof *ordered);
+    const bool has_memory = filled && ordered;
+    for (size_t i = 0; has_memory && i < stretches; i++)
+        filled[i] = (uint32_t)(i * STRETCH);
+    for (size_t start = 0; has_memory && start < count; start += STRETCH) {
+        const size_t end = start + STRETCH < count ? start + STRETCH : count;
+        fill_stretch(all, filled, start / STRETCH, end);
+        for (size_t i = start; i < end; i++)
+            ordered[all[i].id - start] = all[i];
+        for (size_t i = start; i < end; i++) {
+            while (entries->starts[id + 1] <= i)
+                id++;
+            all[i] = ordered[i - start];
+            all[i].id = id;
+        }
+    }
+    free(filled);
+    free(ordered);
+    return has_memory;
+}
+
 gw_status gw_entries_group(gw_entries *entries, gw_error *err)
 {
     /* Two places on, so that filling leaves each start where it belongs. */
-    uint32_t *starts = entries->starts = calloc(entries->id_count + 2, sizeof *starts);
-    if (starts && entries->id_count == entries->count) {
+    uint32_t *starts = entries->starts =
+        gw_pages_grow(NULL, 0, (entries->id_count + 2) * sizeof *starts);
+    if (!starts) return gw_fail_memory(err);
+    gw_entry *all = entries->all;
+    size_t in_turn = 0;
+    while (in_turn < entries->count && all[in_turn].id == in_turn)
+        in_turn++;
+    if (in_turn == entries->count && in_turn == entries->id_count) {
         for (uint32_t i = 0; i <= entries->count; i++)
             starts[i] = i;
         return GW_OK;
     }
-    gw_entry *grouped = gw_pages_grow(NULL, 0, (entries->count + 1) * sizeof *grouped);
-    if (!starts || !grouped) {
-        gw_pages_free(grouped, (entries->count + 1) * sizeof *grouped);
-        return gw_fail_memory(err);
-    }
     for (size_t i = 0; i < entries->count; i++)
-        starts[entries->all[i].id + 2]++;
+        starts[all[i].id + 2]++;
     for (size_t i = 2; i < entries->id_count + 2; i++)
         starts[i] += starts[i - 1];
     for (size_t i = 0; i < entries->count; i++)
-        grouped[starts[entries->all[i].id + 1]++] = entries->all[i];
-    gw_pages_free(entries->all, entries->capacity * sizeof *grouped);
-    entries->all = grouped;
-    entries->capacity = entries->count + 1;
-    return GW_OK;
+        all[i].id = starts[all[i].id + 1]++;
+    return entries->count == 0 || move_to_indexes(entries) ? GW_OK : gw_fail_memory(err);
 }
 
 gw_status gw_entries_sort_by_feature(gw_entries *entries, gw_error *err)
 {
     gw_status status = entries->starts ? GW_OK : gw_entries_group(entries, err);
     for (size_t id = 0; status == GW_OK && id < entries->id_count; id++)
-        status = gw_entries_sort_by_time(&entries->all[entries->starts[id]],
-                                         entries->starts[id + 1] - entries->starts[id], err);
+        if (entries->starts[id + 1] - entries->starts[id] > 1)
+            status = gw_entries_sort_by_time(&entries->all[entries->starts[id]],
+                                             entries->starts[id + 1] - entries->starts[id], err);
     return status;
 }
 

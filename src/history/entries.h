@@ -5,8 +5,31 @@
 #include "base/slots.h"
 #include "wire/update.h"
 
+#include <math.h>
+
 enum { GW_ENTRY_HAS_BOUNDS = 1, GW_ENTRY_HAS_LABEL = 2, GW_ENTRY_BY_EVENT_TIME = 4 };
 
+/* A box whose edges are rounded outwards. */
+typedef struct {
+    float west, south, east, north;
+} gw_rough_box;
+
+#define GW_NO_ROUGH_BOX ((gw_rough_box){INFINITY, INFINITY, -INFINITY, -INFINITY})
+
+static inline void gw_rough_box_include(gw_rough_box *box, const gw_rough_box *other)
+{
+    box->west = other->west < box->west ? other->west : box->west;
+    box->south = other->south < box->south ? other->south : box->south;
+    box->east = other->east > box->east ? other->east : box->east;
+    box->north = other->north > box->north ? other->north : box->north;
+}
+
+static inline gw_box gw_box_of_rough(const gw_rough_box *box)
+{
+    return (gw_box){box->west, box->south, box->east, box->north};
+}
+
+/* It fills one line of the cache. */
 typedef struct {
     int64_t time_ms, offset, log_time_ms;
     const uint8_t *value;
@@ -14,14 +37,15 @@ typedef struct {
     uint32_t id; /* An index into the ids. */
     uint16_t partition;
     uint8_t kind, flags;
-    gw_box bounds;
+    gw_rough_box bounds; /* GW_NO_ROUGH_BOX if it has none. */
 } gw_entry;
 
 /* Zero is empty. */
 typedef struct {
     gw_entry *all;
     size_t count, capacity;
-    size_t size; /* Of the values. */
+    size_t size;            /* Of the values. */
+    int64_t min_ms, max_ms; /* Of all that were ever added. */
     gw_text *ids;
     size_t id_count, id_capacity;
     uint32_t *starts; /* Once grouped: where each id's entries start, and then `count`. */
@@ -45,6 +69,10 @@ uint32_t gw_entries_find_id(const gw_entries *entries, gw_text id);
 /* The same for a batch, which is quicker. */
 void gw_entries_find_ids(const gw_entries *entries, const gw_bytes *ids, size_t count,
                          uint32_t *numbers);
+
+/* Saves the memory that it takes to add entries and to find ids, which is then no longer possible.
+ */
+void gw_entries_freeze(gw_entries *entries);
 
 /* Hands `count` entries to `sink` as the updates that they were made from. */
 gw_status gw_entries_emit(const gw_entries *entries, const gw_entry *first, size_t count,

@@ -100,14 +100,11 @@ static gw_status find_corrections(step *job, gw_error *err)
 {
     gw_builder *builder = &job->builder;
     const gw_entries *entries = &builder->entries;
-    int64_t from_ms = INT64_MAX;
-    for (size_t id = 0; id < entries->id_count; id++)
-        if (entries->all[entries->starts[id]].time_ms < from_ms)
-            from_ms = entries->all[entries->starts[id]].time_ms;
+    if (entries->count == 0) return GW_OK;
     gw_slabs slabs = {0};
     gw_status status = gw_slabs_read(
         &slabs, builder->db,
-        gw_db_query(builder->db, GW_SELECT_SLABS " AND max_time >= ?1", from_ms), err);
+        gw_db_query(builder->db, GW_SELECT_SLABS " AND max_time >= ?1", entries->min_ms), err);
     if (status == GW_OK)
         status = gw_corrections_find(&job->corrections, builder->db, builder->decoder, &slabs,
                                      entries, err);

@@ -46,6 +46,7 @@ static gw_status find_current(gw_builder *builder, search *job, gw_error *err)
 {
     const gw_entries *entries = job->entries;
     const int64_t latest_ms = gw_slabs_latest_ms(builder->db);
+    if (entries->min_ms >= latest_ms) return GW_OK;
     gw_moment moment = {INT64_MAX, INT64_MAX, INT64_MAX};
     gw_buffer ids = {0};
     size_t suspects = 0;

@@ -1,7 +1,7 @@
 #include "history/layout.h"
 
+#include "base/pages.h"
 #include "base/sort.h"
-#include "geo/geometry.h"
 #include "geo/rtree.h"
 
 #include <math.h>
@@ -18,19 +18,27 @@ enum {
 
 gw_status gw_contents_add(gw_contents *contents, gw_strand strand, gw_error *err)
 {
-    if (!GW_RESERVE(contents->strands, contents->strand_capacity, contents->strand_count + 1))
+    if (!GW_RESERVE_PAGES(contents->strands, contents->strand_capacity, contents->strand_count + 1))
         return gw_fail_memory(err);
     contents->strands[contents->strand_count++] = strand;
     contents->version_count += strand.count;
     return GW_OK;
 }
 
+void gw_contents_free(gw_contents *contents)
+{
+    GW_FREE_PAGES(contents->strands, contents->strand_capacity);
+    contents->strands = NULL;
+    contents->strand_capacity = 0;
+}
+
 static double step_between(const gw_entry *a, const gw_entry *b)
 {
     if (!(a->flags & b->flags & GW_ENTRY_HAS_BOUNDS)) return 0;
-    const double across = fabs(a->bounds.west - b->bounds.west),
-                 up = fabs(a->bounds.south - b->bounds.south);
-    return across > up ? across : up;
+    const float across = fabsf(a->bounds.west - b->bounds.west),
+                up = fabsf(a->bounds.south - b->bounds.south);
+    const float step = across > up ? across : up;
+    return step > 0 ? step : 0; /* Edges beyond a float's range give no number. */
 }
 
 /* How long a step must be to count as a jump, which would stretch a block's box too much: several
@@ -58,59 +66,53 @@ static double jump_length(const gw_contents *contents)
     return fmax(JUMP_IN_STEPS * steps[count * 19 / 20], apart);
 }
 
+/* It has room for a run of each version. Those with no geometry fill it from the end. */
 typedef struct {
     gw_planned_run *runs;
-    gw_rtree_item *boxes; /* Of the runs that have one. */
-    size_t count, capacity, box_count, box_capacity;
+    size_t capacity, placed, placeless;
+    gw_rtree_order *order;
 } run_list;
 
-static bool add_run(run_list *list, gw_planned_run run, const gw_box *box)
+static void add_run(run_list *list, gw_planned_run run, const gw_rough_box *bounds)
 {
-    if (!GW_RESERVE(list->runs, list->capacity, list->count + 1) ||
-        !GW_RESERVE(list->boxes, list->box_capacity, list->box_count + 1))
-        return false;
-    if (box->west <= box->east)
-        list->boxes[list->box_count++] = (gw_rtree_item){*box, (uint32_t)list->count};
-    list->runs[list->count++] = run;
-    return true;
+    const gw_box box = gw_box_of_rough(bounds);
+    if (box.west > box.east) {
+        list->runs[list->capacity - ++list->placeless] = run;
+        return;
+    }
+    gw_rtree_order_add(list->order, &box, (uint32_t)list->placed);
+    list->runs[list->placed++] = run;
 }
 
-static bool cut_strand(run_list *list, const gw_entry *entries, const gw_strand *strand,
+static void cut_strand(run_list *list, const gw_entry *entries, const gw_strand *strand,
                        size_t longest, double jump)
 {
     for (uint32_t at = strand->first, end = at + strand->count; at < end;) {
-        gw_planned_run run = {.first = at};
-        gw_box box = {INFINITY, INFINITY, -INFINITY, -INFINITY};
+        const uint32_t first = at;
+        uint32_t size = 0;
+        gw_rough_box box = GW_NO_ROUGH_BOX;
         do {
-            run.count++;
-            run.size += entries[at].value_size;
-            if (entries[at].flags & GW_ENTRY_HAS_BOUNDS) gw_box_include(&box, &entries[at].bounds);
+            size += entries[at].value_size;
+            gw_rough_box_include(&box, &entries[at].bounds);
         } while (++at < end && (strand->is_indivisible ||
-                                (run.count < longest && run.size < BLOCK_SIZE &&
+                                (at - first < longest && size < BLOCK_SIZE &&
                                  !(step_between(&entries[at - 1], &entries[at]) > jump))));
-        run.hands_over = at < end;
-        if (!add_run(list, run, &box)) return false;
+        add_run(list, (gw_planned_run){first, at - first, size & INT32_MAX, at < end}, &box);
     }
-    return true;
 }
 
 /* Runs with no geometry come last. */
 static bool order_runs(gw_layout *layout, const run_list *list, size_t group)
 {
-    uint32_t *order = malloc((list->count + 1) * sizeof *order);
-    layout->runs = calloc(list->count + 1, sizeof *layout->runs);
-    const bool done =
-        order && layout->runs && gw_rtree_order(list->boxes, list->box_count, group, order);
-    for (size_t i = 0; done && i < list->box_count; i++)
-        layout->runs[layout->run_count++] = list->runs[order[i]];
-    for (size_t i = 0, placed = 0; done && i < list->count; i++) {
-        if (placed < list->box_count && list->boxes[placed].handle == i)
-            placed++;
-        else
-            layout->runs[layout->run_count++] = list->runs[i];
-    }
-    free(order);
-    return done;
+    layout->run_count = list->placed + list->placeless;
+    layout->runs = gw_pages_grow(NULL, 0, layout->run_count * sizeof *layout->runs);
+    if (!layout->runs) return false;
+    const uint32_t *order = gw_rtree_order_finish(list->order, group);
+    for (size_t i = 0; i < list->placed; i++)
+        layout->runs[i] = list->runs[order[i]];
+    for (size_t i = 0; i < list->placeless; i++)
+        layout->runs[list->placed + i] = list->runs[list->capacity - 1 - i];
+    return true;
 }
 
 static bool cut_blocks(gw_layout *layout, size_t group, size_t most_rows)
@@ -129,26 +131,27 @@ static bool cut_blocks(gw_layout *layout, size_t group, size_t most_rows)
     }
 }
 
-gw_status gw_layout_plan(gw_layout *layout, const gw_contents *contents, gw_error *err)
+gw_status gw_layout_plan(gw_layout *layout, gw_contents *contents, gw_error *err)
 {
     *layout = (gw_layout){0};
     const size_t block_rows = contents->block_rows ? contents->block_rows : BLOCK_ROWS;
     const double jump = jump_length(contents);
-    run_list list = {0};
-    bool done = true;
+    run_list list = {.order = gw_rtree_order_new(contents->version_count)};
+    bool done = list.order && GW_RESERVE_PAGES(list.runs, list.capacity, contents->version_count);
     for (size_t i = 0; done && i < contents->strand_count; i++)
-        done = cut_strand(&list, contents->entries->all, &contents->strands[i],
-                          block_rows / LEAST_RUNS_PER_BLOCK + 2, jump);
-    size_t group = block_rows * list.count / contents->version_count + 1;
+        cut_strand(&list, contents->entries->all, &contents->strands[i],
+                   block_rows / LEAST_RUNS_PER_BLOCK + 2, jump);
+    gw_contents_free(contents);
+    size_t group = block_rows * (list.placed + list.placeless) / contents->version_count + 1;
     if (group > RUNS_PER_BLOCK) group = RUNS_PER_BLOCK;
     done = done && order_runs(layout, &list, group) && cut_blocks(layout, group, 2 * block_rows);
-    free(list.runs);
-    free(list.boxes);
+    GW_FREE_PAGES(list.runs, list.capacity);
+    gw_rtree_order_free(list.order);
     return done ? GW_OK : gw_fail_memory(err);
 }
 
 void gw_layout_free(gw_layout *layout)
 {
-    free(layout->runs);
+    GW_FREE_PAGES(layout->runs, layout->run_count);
     free(layout->block_starts);
 }

@@ -20,10 +20,13 @@ typedef struct {
 
 gw_status gw_contents_add(gw_contents *contents, gw_strand strand, gw_error *err);
 
+/* The counts stay. */
+void gw_contents_free(gw_contents *contents);
+
 typedef struct {
     uint32_t first, count; /* Of the entries. */
-    uint32_t size;
-    bool hands_over; /* To the run that begins with the next entry. */
+    uint32_t size : 31;
+    uint32_t hands_over : 1; /* To the run that begins with the next entry. */
 } gw_planned_run;
 
 typedef struct {
@@ -33,8 +36,8 @@ typedef struct {
     size_t block_count;
 } gw_layout;
 
-/* The contents have a version. Free the layout after a failure too. */
-gw_status gw_layout_plan(gw_layout *layout, const gw_contents *contents, gw_error *err);
+/* The contents have a version. It frees them. Free the layout after a failure too. */
+gw_status gw_layout_plan(gw_layout *layout, gw_contents *contents, gw_error *err);
 void gw_layout_free(gw_layout *layout);
 
 #endif

@@ -1,18 +1,20 @@
 #include "history/packing.h"
 
+#include "base/arena.h"
+#include "base/pages.h"
 #include "base/parallel.h"
 #include "base/sort.h"
 #include "column/block_writer.h"
-#include "geo/geometry.h"
 
-#include <math.h>
+#include <stdalign.h>
 #include <stdlib.h>
 
-enum { LINES_PER_BUCKET = 256, BLOCKS_PER_THREAD = 8, BLOCKS_AT_ONCE = 4 };
+enum { LINES_PER_BUCKET = 256, BLOCKS_PER_THREAD = 8, BLOCKS_AT_ONCE = 4, AHEAD = 8 };
 
 /* What one thread has made. */
 typedef struct {
-    gw_buffer bytes;
+    alignas(64) gw_buffer bytes; /* Of its last block. */
+    gw_arena *blocks;
     gw_slab totals;
 } share;
 
@@ -24,14 +26,15 @@ typedef struct {
     _Atomic size_t next;
     share shares[GW_MOST_THREADS];
     gw_block_summary *summaries;
-    size_t *places;  /* For each block: its share, its start there, and where each column ends. */
-    uint64_t *lines; /* For each run: its id's hash, above its block. */
+    const uint8_t **blocks; /* The columns of each. */
+    size_t *edges;          /* For each block: 0, and where each column ends. */
+    uint64_t *lines;        /* For each run: its id's hash, above its block. */
 } packer;
 
 static const gw_slab NO_VERSIONS = {
     .min_ms = INT64_MAX, .max_ms = INT64_MIN, .min_log_ms = INT64_MAX, .max_log_ms = INT64_MIN};
 
-static void add_totals(gw_slab *slab, const gw_slab *more)
+static inline void add_totals(gw_slab *slab, const gw_slab *more)
 {
     if (more->min_ms < slab->min_ms) slab->min_ms = more->min_ms;
     if (more->max_ms > slab->max_ms) slab->max_ms = more->max_ms;
@@ -42,19 +45,32 @@ static void add_totals(gw_slab *slab, const gw_slab *more)
     slab->fingerprint = (int64_t)((uint64_t)slab->fingerprint + (uint64_t)more->fingerprint);
 }
 
+static inline void add_version(gw_slab *slab, const gw_entry *entry, uint64_t fingerprint)
+{
+    add_totals(slab, &(gw_slab){.min_ms = entry->time_ms,
+                                .max_ms = entry->time_ms,
+                                .min_log_ms = entry->log_time_ms,
+                                .max_log_ms = entry->log_time_ms,
+                                .count = 1,
+                                .size = entry->value_size,
+                                .fingerprint = (int64_t)fingerprint});
+}
+
 typedef struct {
     gw_slab totals;
-    gw_box box;
+    gw_rough_box box;
     int64_t handover_ms;
     uint32_t flags;
 } block_notes;
 
-static bool add_run(const packer *job, const gw_planned_run *run, gw_block_writer *writer,
+static bool add_run(const packer *job, size_t index, size_t block, gw_block_writer *writer,
                     block_notes *notes)
 {
+    const gw_planned_run *run = &job->layout.runs[index];
     const gw_entry *entry = &job->entries->all[run->first], *const end = entry + run->count;
     const gw_text id = job->entries->ids[entry->id];
     const uint64_t id_hash = gw_fingerprint_seed(id);
+    job->lines[index] = (uint64_t)gw_directory_hash(id) << 32 | block;
     const int64_t handover_ms = run->hands_over ? end->time_ms : GW_NO_HANDOVER;
     if (handover_ms > notes->handover_ms) notes->handover_ms = handover_ms;
     gw_block_row *row = gw_block_add_run(writer, id, run->count, end[-1].time_ms, handover_ms);
@@ -64,15 +80,8 @@ static bool add_run(const packer *job, const gw_planned_run *run, gw_block_write
         *row = (gw_block_row){entry->time_ms,
                               is_corrected ? entry[1].log_time_ms - entry->log_time_ms + 1 : 0,
                               gw_entry_place(entry), .value = {entry->value, entry->value_size}};
-        add_totals(&notes->totals,
-                   &(gw_slab){.min_ms = entry->time_ms,
-                              .max_ms = entry->time_ms,
-                              .min_log_ms = entry->log_time_ms,
-                              .max_log_ms = entry->log_time_ms,
-                              .count = 1,
-                              .size = entry->value_size,
-                              .fingerprint = (int64_t)gw_fingerprint_with(id_hash, &row->place)});
-        if (entry->flags & GW_ENTRY_HAS_BOUNDS) gw_box_include(&notes->box, &entry->bounds);
+        add_version(&notes->totals, entry, gw_fingerprint_with(id_hash, &row->place));
+        gw_rough_box_include(&notes->box, &entry->bounds);
         notes->flags |= (entry->flags & GW_ENTRY_HAS_BOUNDS ? 0 : GW_HAS_PLACELESS) |
                         (entry->flags & GW_ENTRY_HAS_LABEL ? GW_HAS_LABELS : 0) |
                         (is_corrected ? GW_HAS_CORRECTED : 0);
@@ -80,49 +89,42 @@ static bool add_run(const packer *job, const gw_planned_run *run, gw_block_write
     return row != NULL;
 }
 
-static float rounded_towards(double edge, float direction)
+static size_t *edges_of(const packer *job, size_t block)
 {
-    const float rounded = (float)edge;
-    const bool is_inside = direction < 0 ? (double)rounded > edge : (double)rounded < edge;
-    return is_inside ? nextafterf(rounded, direction) : rounded;
+    return job->edges + block * (job->columns + 1);
 }
 
-static size_t *places_of(const packer *job, size_t block)
+/* A run leads to its entries, those to its id, and that to the id's text. */
+static inline __attribute__((always_inline)) void prefetch_runs(const gw_entries *entries,
+                                                                const gw_planned_run *runs)
 {
-    return job->places + block * (job->columns + 2);
+    const gw_planned_run *far = &runs[3 * AHEAD];
+    for (size_t i = 0; i < 4 && i < (size_t)far->count + far->hands_over; i++)
+        __builtin_prefetch(&entries->all[far->first + i]);
+    __builtin_prefetch(&entries->ids[entries->all[runs[2 * AHEAD].first].id]);
+    gw_text_prefetch(entries->ids[entries->all[runs[AHEAD].first].id]);
 }
 
 static void pack_block(packer *job, size_t block, size_t thread, gw_block_writer *writer)
 {
     share *own = &job->shares[thread];
-    block_notes notes = {NO_VERSIONS, {INFINITY, INFINITY, -INFINITY, -INFINITY}, INT64_MIN, 0};
-    const gw_planned_run *runs = job->layout.runs;
-    const gw_entry *entries = job->entries->all;
+    block_notes notes = {NO_VERSIONS, GW_NO_ROUGH_BOX, INT64_MIN, 0};
     for (size_t i = job->layout.block_starts[block]; i < job->layout.block_starts[block + 1]; i++) {
-        if (i + 8 < job->layout.run_count) {
-            __builtin_prefetch(&entries[runs[i + 8].first]);
-            __builtin_prefetch(&entries[runs[i + 8].first].bounds.north);
-            __builtin_prefetch(&job->entries->ids[entries[runs[i + 5].first].id]);
-            __builtin_prefetch(job->entries->ids[entries[runs[i + 2].first].id].data);
-        }
-        own->bytes.failed |= !add_run(job, &runs[i], writer, &notes);
-        const gw_text id = job->entries->ids[entries[runs[i].first].id];
-        job->lines[i] = (uint64_t)gw_directory_hash(id) << 32 | block;
+        if (i + 3 * AHEAD < job->layout.run_count)
+            prefetch_runs(job->entries, &job->layout.runs[i]);
+        own->bytes.failed |= !add_run(job, i, block, writer, &notes);
     }
-    size_t *places = places_of(job, block);
-    places[0] = thread;
-    places[1] = own->bytes.size;
-    gw_block_finish(writer, &own->bytes, places + 2);
+    size_t *edges = edges_of(job, block);
+    edges[0] = own->bytes.size = 0;
+    gw_block_finish(writer, &own->bytes, edges + 1);
+    job->blocks[block] =
+        own->blocks ? gw_arena_copy_bytes(own->blocks, own->bytes.data, own->bytes.size) : NULL;
+    own->bytes.failed |= !job->blocks[block];
     add_totals(&own->totals, &notes.totals);
-    job->summaries[block] = (gw_block_summary){notes.totals.min_ms,
-                                               notes.totals.max_ms,
-                                               notes.handover_ms,
-                                               rounded_towards(notes.box.west, -INFINITY),
-                                               rounded_towards(notes.box.south, -INFINITY),
-                                               rounded_towards(notes.box.east, INFINITY),
-                                               rounded_towards(notes.box.north, INFINITY),
-                                               (uint32_t)notes.totals.count,
-                                               notes.flags};
+    job->summaries[block] = (gw_block_summary){
+        notes.totals.min_ms, notes.totals.max_ms, notes.handover_ms, notes.box.west,
+        notes.box.south,     notes.box.east,      notes.box.north,   (uint32_t)notes.totals.count,
+        notes.flags};
 }
 
 static void pack_share(size_t thread, void *ctx)
@@ -130,24 +132,25 @@ static void pack_share(size_t thread, void *ctx)
     packer *job = ctx;
     gw_block_writer writer = {.schema = job->schema};
     const size_t count = job->layout.block_count;
+    job->shares[thread].blocks = gw_arena_new();
     for (size_t first; (first = (job->next += BLOCKS_AT_ONCE) - BLOCKS_AT_ONCE) < count;)
         for (size_t block = first; block < first + BLOCKS_AT_ONCE && block < count; block++)
             pack_block(job, block, thread, &writer);
     gw_block_writer_free(&writer);
 }
 
-/* Notes in the table, at `entry`, that something begins or ends here. */
-static void note_edge(gw_buffer *bytes, size_t entry)
+/* Notes in the table, at `entry`, that something begins or ends at `place`. */
+static void note_edge(gw_buffer *bytes, size_t entry, size_t place)
 {
     if (!bytes->failed)
-        memcpy(bytes->data + entry * sizeof(uint32_t), &(uint32_t){(uint32_t)bytes->size},
+        memcpy(bytes->data + entry * sizeof(uint32_t), &(uint32_t){(uint32_t)place},
                sizeof(uint32_t));
 }
 
 static void add_part(const gw_slab *slab, gw_buffer *bytes, size_t entry, gw_bytes part)
 {
     const uint32_t sum = gw_part_checksum(slab, bytes->size, part);
-    note_edge(bytes, entry);
+    note_edge(bytes, entry, bytes->size);
     gw_buffer_add(bytes, part.data, part.size);
     gw_buffer_add(bytes, &sum, sizeof sum);
 }
@@ -183,28 +186,50 @@ static void add_directory(packer *job, const gw_slab *slab, gw_buffer *bytes)
         }
         add_part(slab, bytes, GW_FIRST_BUCKET_PART + bucket, gw_buffer_bytes(&part));
     }
-    note_edge(bytes, GW_FIRST_BUCKET_PART + (size_t)slab->buckets);
+    note_edge(bytes, GW_FIRST_BUCKET_PART + (size_t)slab->buckets, bytes->size);
     bytes->failed |= part.failed;
     gw_buffer_free(&part);
     gw_buffer_free(&scratch);
 }
 
-/* Each column's blocks lie together, for the scans that read few columns. */
-static void add_columns(const packer *job, const gw_slab *slab, gw_buffer *bytes)
+static gw_bytes column_of(const packer *job, size_t block, size_t column)
 {
-    const size_t table = gw_column_table_place(slab) / sizeof(uint32_t);
-    for (size_t column = 0; column < job->columns; column++) {
-        for (size_t block = 0; block < job->layout.block_count; block++) {
-            const size_t *places = places_of(job, block), start = places[column + 1];
-            add_part(
-                slab, bytes, table + block * job->columns + column,
-                (gw_bytes){job->shares[places[0]].bytes.data + start, places[column + 2] - start});
-        }
-        note_edge(bytes, table + job->layout.block_count * job->columns + column);
-    }
+    const size_t *edges = edges_of(job, block);
+    return (gw_bytes){job->blocks[block] + edges[column], edges[column + 1] - edges[column]};
 }
 
-static void assemble(packer *job, gw_slab *slab, gw_buffer *bytes)
+/* They follow the index. Each column's blocks lie together, for the scans that read few columns. */
+static void place_columns(const packer *job, gw_slab *slab, gw_buffer *index)
+{
+    const size_t table = gw_column_table_place(slab) / sizeof(uint32_t);
+    size_t place = index->size;
+    for (size_t column = 0; column < job->columns; column++) {
+        for (size_t block = 0; block < job->layout.block_count; block++) {
+            note_edge(index, table + block * job->columns + column, place);
+            place += column_of(job, block, column).size + sizeof(uint32_t);
+        }
+        note_edge(index, table + job->layout.block_count * job->columns + column, place);
+    }
+    slab->bytes = (int64_t)place;
+}
+
+static gw_status emit_columns(const packer *job, const gw_slab *slab, size_t place,
+                              gw_slab_sink sink, gw_error *err)
+{
+    gw_status status = GW_OK;
+    for (size_t column = 0; column < job->columns; column++)
+        for (size_t block = 0; status == GW_OK && block < job->layout.block_count; block++) {
+            const gw_bytes part = column_of(job, block, column);
+            const uint32_t sum = gw_part_checksum(slab, place, part);
+            status = sink.take(part, sink.ctx, err);
+            if (status == GW_OK)
+                status = sink.take((gw_bytes){(const uint8_t *)&sum, sizeof sum}, sink.ctx, err);
+            place += part.size + sizeof sum;
+        }
+    return status;
+}
+
+static void make_index(packer *job, gw_slab *slab, gw_buffer *bytes)
 {
     const size_t blocks = job->layout.block_count;
     slab->blocks = (int64_t)blocks;
@@ -219,26 +244,27 @@ static void assemble(packer *job, gw_slab *slab, gw_buffer *bytes)
              (gw_bytes){(uint8_t *)job->summaries, blocks * sizeof *job->summaries});
     add_sketch(job, slab, bytes);
     add_directory(job, slab, bytes);
-    add_columns(job, slab, bytes);
-    slab->bytes = (int64_t)bytes->size;
+    place_columns(job, slab, bytes);
 }
 
-gw_status gw_pack_slab(const gw_contents *contents, const gw_schema *schema, gw_slab *slab,
-                       gw_buffer *bytes, gw_error *err)
+gw_status gw_pack_slab(gw_contents *contents, const gw_schema *schema, gw_slab *slab,
+                       gw_slab_sink sink, gw_error *err)
 {
     packer job = {contents->entries, schema, .columns = gw_column_count(schema)};
     gw_status status = gw_layout_plan(&job.layout, contents, err);
     const size_t blocks = job.layout.block_count;
     if (status == GW_OK &&
         (!(job.summaries = malloc(blocks * sizeof *job.summaries)) ||
-         !(job.places = malloc(blocks * (job.columns + 2) * sizeof *job.places)) ||
-         !(job.lines = malloc(job.layout.run_count * sizeof *job.lines))))
+         !(job.blocks = (const uint8_t **)malloc(blocks * sizeof *job.blocks)) ||
+         !(job.edges = malloc(blocks * (job.columns + 1) * sizeof *job.edges)) ||
+         !(job.lines = gw_pages_grow(NULL, 0, job.layout.run_count * sizeof *job.lines))))
         status = gw_fail_memory(err);
     for (size_t i = 0; i < GW_MOST_THREADS; i++)
         job.shares[i].totals = NO_VERSIONS;
     if (status == GW_OK)
         gw_run_in_parallel(gw_threads_for(blocks, BLOCKS_PER_THREAD), pack_share, &job);
 
+    gw_buffer index = {0};
     gw_slab made = NO_VERSIONS;
     made.id = slab->id;
     made.keyframe = slab->keyframe;
@@ -247,15 +273,22 @@ gw_status gw_pack_slab(const gw_contents *contents, const gw_schema *schema, gw_
     made.features = (int64_t)contents->strand_count;
     for (size_t i = 0; i < GW_MOST_THREADS; i++) {
         add_totals(&made, &job.shares[i].totals);
-        bytes->failed |= job.shares[i].bytes.failed;
+        index.failed |= job.shares[i].bytes.failed;
     }
-    if (status == GW_OK) assemble(&job, &made, bytes);
+    if (status == GW_OK) make_index(&job, &made, &index);
+    GW_FREE_PAGES(job.lines, job.layout.run_count);
     *slab = made;
-    for (size_t i = 0; i < GW_MOST_THREADS; i++)
+    if (status == GW_OK) status = gw_buffer_status(&index, err);
+    if (status == GW_OK) status = sink.take(gw_buffer_bytes(&index), sink.ctx, err);
+    if (status == GW_OK) status = emit_columns(&job, slab, index.size, sink, err);
+    for (size_t i = 0; i < GW_MOST_THREADS; i++) {
         gw_buffer_free(&job.shares[i].bytes);
+        gw_arena_free(job.shares[i].blocks);
+    }
+    gw_buffer_free(&index);
     gw_layout_free(&job.layout);
     free(job.summaries);
-    free(job.places);
-    free(job.lines);
-    return status == GW_OK ? gw_buffer_status(bytes, err) : status;
+    free((void *)job.blocks);
+    free(job.edges);
+    return status;
 }

@@ -5,8 +5,14 @@
 #include "history/layout.h"
 #include "history/slab.h"
 
-/* Fills an empty `bytes`, and the fields of `slab` from `min_ms` to `bytes`. */
-gw_status gw_pack_slab(const gw_contents *contents, const gw_schema *schema, gw_slab *slab,
-                       gw_buffer *bytes, gw_error *err);
+/* Takes a slab's bytes in turn, a few at a time. */
+typedef struct {
+    gw_status (*take)(gw_bytes bytes, void *ctx, gw_error *err);
+    void *ctx;
+} gw_slab_sink;
+
+/* Fills the fields of `slab` from `min_ms` to `bytes`, and frees the contents. */
+gw_status gw_pack_slab(gw_contents *contents, const gw_schema *schema, gw_slab *slab,
+                       gw_slab_sink sink, gw_error *err);
 
 #endif

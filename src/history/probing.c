@@ -172,8 +172,8 @@ gw_status gw_read_probed(gw_history_scan *scan, const gw_slabs *slabs, const gw_
         note_sighting(&found, probe->ids[i], INT64_MIN);
     for (size_t i = 0; i < unsettled->count; i++) {
         const gw_entry *entry = &unsettled->all[i];
-        if (gw_probe_finds(probe, scan->reach,
-                           entry->flags & GW_ENTRY_HAS_BOUNDS ? &entry->bounds : NULL))
+        const gw_box bounds = gw_box_of_rough(&entry->bounds);
+        if (gw_probe_finds(probe, scan->reach, entry->flags & GW_ENTRY_HAS_BOUNDS ? &bounds : NULL))
             note_sighting(&found, unsettled->ids[entry->id], INT64_MIN);
     }
     if (status == GW_OK) status = gw_buffer_status(&found.sightings, err);

@@ -45,6 +45,12 @@ static gw_status take_recent(reading *job, const gw_update *update, gw_error *er
     return is_wanted ? gw_entries_add(&job->recent, update, 1, err) : GW_OK;
 }
 
+static gw_status keep_in_memory(gw_bytes bytes, void *memory, gw_error *err)
+{
+    gw_buffer_add(memory, bytes.data, bytes.size);
+    return gw_buffer_status(memory, err);
+}
+
 /* Made into slabs, they take little memory, and need no way of their own to be chosen and grouped.
  */
 static gw_status pack_recent(reading *job, gw_error *err)
@@ -63,8 +69,9 @@ static gw_status pack_recent(reading *job, gw_error *err)
             (gw_strand){recent->starts[id], recent->starts[id + 1] - recent->starts[id], false},
             err);
     if (status == GW_OK)
-        status = gw_pack_slab(&contents, job->scan.decoder->schema, &slab, &bytes, err);
-    free(contents.strands);
+        status = gw_pack_slab(&contents, job->scan.decoder->schema, &slab,
+                              (gw_slab_sink){keep_in_memory, &bytes}, err);
+    gw_contents_free(&contents);
     gw_entries_free(recent);
     slab.memory = bytes.data;
     gw_buffer_add(&job->memories, &bytes, sizeof bytes);

@@ -1,6 +1,6 @@
 #include "history/survivors.h"
 
-#include <stdlib.h>
+#include "base/pages.h"
 
 typedef struct {
     gw_builder *builder;
@@ -66,7 +66,8 @@ static gw_status collect(const gw_update *updates, size_t count, void *ctx, gw_e
     gw_entries *entries = &job->builder->entries;
     const gw_status status = gw_entries_add(entries, updates, count, err);
     if (status != GW_OK) return status;
-    if (!GW_RESERVE(job->newest, job->capacity, entries->id_count)) return gw_fail_memory(err);
+    if (!GW_RESERVE_PAGES(job->newest, job->capacity, entries->id_count))
+        return gw_fail_memory(err);
     for (size_t i = entries->count - count; i < entries->count; i++) {
         const gw_entry *entry = &entries->all[i];
         const bool is_new = entry->id == job->id_count;
@@ -143,6 +144,6 @@ gw_status gw_build_survivors(gw_builder *builder, const gw_sources *sources, int
         status = find_share(&job, sources, floor_ms, err);
         if (status == GW_OK) status = gw_builder_run(builder, kind, err);
     }
-    free(job.newest);
+    GW_FREE_PAGES(job.newest, job.capacity);
     return status;
 }

@@ -50,3 +50,15 @@ Test(text, suggests_only_near_names)
     cr_assert_str_eq(suggested("heading"), "(none)");
     cr_assert_str_eq(suggested(formatted("%1000s", "name")), "(none)");
 }
+
+Test(text, differs_by_any_one_byte)
+{
+    char a[40], b[40];
+    memset(a, 'x', sizeof a);
+    for (size_t size = 0; size < sizeof a; size++)
+        for (size_t changed = 0; changed <= size; changed++) {
+            memcpy(b, a, sizeof b);
+            b[changed] = 'y';
+            cr_assert_eq(gw_text_equals((gw_text){a, size}, (gw_text){b, size}), changed == size);
+        }
+}

@@ -3,6 +3,7 @@
 
 #include "base/arena.h"
 #include "base/basis.h"
+#include "base/pages.h"
 #include "feature/value_text.h"
 #include "format/output.h"
 #include "geo/wkb.h"
@@ -10,9 +11,10 @@
 #include <stdlib.h>
 
 /* With the largest feature added, a batch's offsets still fit 32 bits. */
-enum { BATCH_ROWS = 1 << 17, BATCH_BYTES = 1 << 28 };
+enum { BATCH_BYTES = 1 << 28 };
 
-enum { FIRST_ROOM = 1000 }; /* Bytes of each buffer, in the first batch. */
+/* The first batch shows how much room a row takes. The others are large enough for huge pages. */
+enum { FIRST_BATCH_ROWS = 1 << 17, GROWTH = 8, FIRST_ROOM = 1000 };
 
 /* Bits are 1 unless they are cleared, so a column without nulls spends nothing on them. */
 static void extend_bits(gw_buffer *bits, int64_t count)
@@ -94,14 +96,19 @@ static size_t add_items(gw_table_column *column, const gw_value *value)
     return bytes;
 }
 
-/* Growing would copy, so it starts with a little more room than the batch before has filled. */
-static gw_vector new_vector(gw_kind kind, const gw_vector *before)
+/* Growing would copy, so it starts with a little more room than `before` makes likely. */
+static void make_room(gw_buffer *buffer, const gw_buffer *before, size_t growth)
+{
+    if (gw_buffer_reserve(buffer, before ? before->size / 8 * 9 * growth : FIRST_ROOM))
+        gw_pages_prefer_huge(buffer->data, buffer->capacity);
+}
+
+static gw_vector new_vector(gw_kind kind, const gw_vector *before, size_t growth)
 {
     gw_vector vector = {.kind = kind};
-    if (kind == GW_NULL) return vector;
-    gw_buffer_reserve(&vector.data, before ? before->data.size / 8 * 9 : FIRST_ROOM);
+    if (kind != GW_NULL) make_room(&vector.data, before ? &before->data : NULL, growth);
     if (!gw_kind_varies(kind)) return vector;
-    gw_buffer_reserve(&vector.offsets, before ? before->offsets.size : FIRST_ROOM);
+    make_room(&vector.offsets, before ? &before->offsets : NULL, growth);
     add_offset(&vector, 0);
     return vector;
 }
@@ -111,13 +118,14 @@ static bool start_batch(gw_table *table)
     const size_t start = table->batch_count * table->field_count;
     if (!GW_RESERVE(table->columns, table->column_capacity, start + table->field_count))
         return false;
+    const bool grows = table->batch_count == 1 && table->batch_bytes < BATCH_BYTES / GROWTH;
     for (size_t i = 0; i < table->field_count; i++) {
         const gw_table_field *field = &table->fields[i];
         gw_table_column *column = &table->columns[start + i];
-        column->values =
-            new_vector(field->kind, start ? &(column - table->field_count)->values : NULL);
-        column->items[0] = new_vector(field->item_kinds[0], NULL);
-        column->items[1] = new_vector(field->item_kinds[1], NULL);
+        const gw_vector *before = start ? &(column - table->field_count)->values : NULL;
+        column->values = new_vector(field->kind, before, grows ? GROWTH : 1);
+        column->items[0] = new_vector(field->item_kinds[0], NULL, 1);
+        column->items[1] = new_vector(field->item_kinds[1], NULL, 1);
     }
     table->batch_count++;
     table->batch_bytes = 0;
@@ -129,10 +137,16 @@ static gw_table_column *last_batch(gw_table *table)
     return &table->columns[(table->batch_count - 1) * table->field_count];
 }
 
+static int64_t batch_rows(const gw_table *table)
+{
+    return table->batch_count > 1 ? GROWTH * FIRST_BATCH_ROWS : FIRST_BATCH_ROWS;
+}
+
 static void add_row(gw_output *output)
 {
     gw_table *table = output->sink_ctx;
-    const bool is_full = !table->batch_count || last_batch(table)->values.length == BATCH_ROWS ||
+    const bool is_full = !table->batch_count ||
+                         last_batch(table)->values.length == batch_rows(table) ||
                          table->batch_bytes > BATCH_BYTES;
     if (is_full && !start_batch(table)) {
         output->failure.status = gw_fail_memory(&output->failure);

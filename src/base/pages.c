@@ -57,3 +57,11 @@ void gw_pages_free(void *memory, size_t size)
     else
         munmap(memory, size);
 }
+
+void gw_pages_prefer_huge(void *memory, size_t size)
+{
+    const size_t skipped = -(uintptr_t)memory % GW_HUGE_PAGE_SIZE;
+    if (size >= skipped + GW_HUGE_PAGE_SIZE)
+        madvise((char *)memory + skipped, (size - skipped) / GW_HUGE_PAGE_SIZE * GW_HUGE_PAGE_SIZE,
+                MADV_HUGEPAGE);
+}

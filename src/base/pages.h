@@ -12,6 +12,9 @@ enum { GW_HUGE_PAGE_SIZE = 2 << 20 };
 void *gw_pages_grow(void *memory, size_t old_size, size_t new_size);
 void gw_pages_free(void *memory, size_t size);
 
+/* For other memory that is about to be filled, which then takes far fewer page faults. */
+void gw_pages_prefer_huge(void *memory, size_t size);
+
 bool gw_pages_grow_array(void *items_address, size_t *capacity, size_t needed, size_t item_size);
 
 /* As GW_RESERVE. Room that is never written takes no memory, if the array is large. */

@@ -24,8 +24,9 @@ void native_end(native_call *call)
 
 bool native_should_stop(native_call *call)
 {
-    if (call->flag) return call->is_stopped = __atomic_load_n(call->flag, __ATOMIC_RELAXED);
-    if (call->is_stopped || gw_ms_until(call->signals_due_ms) > 0) return call->is_stopped;
+    if (call->flag && __atomic_load_n(call->flag, __ATOMIC_RELAXED)) call->is_stopped = true;
+    if (call->flag || call->is_stopped || gw_ms_until(call->signals_due_ms) > 0)
+        return call->is_stopped;
     PyEval_RestoreThread(call->thread);
     call->is_stopped = PyErr_CheckSignals() != 0;
     call->thread = PyEval_SaveThread();

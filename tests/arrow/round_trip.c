@@ -16,7 +16,7 @@ static const struct {
                {"Map[String,Double]", "{\"a\":1.5}"},
                {"Geometry", "POLYGON ((0 0, 1 0, 1 1, 0 0))"}};
 
-enum { ROWS = 70000, COUNT = GW_COUNT_OF(COLUMNS) };
+enum { ROWS = 135000 /* More than one batch. */, COUNT = GW_COUNT_OF(COLUMNS) };
 
 /* Each column is null in a different set of rows. */
 static gw_type *filled_type(gw_store *store, size_t rows)

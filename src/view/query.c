@@ -1,7 +1,7 @@
 #include "view/query.h"
 
-#include "base/clock.h"
 #include "base/number.h"
+#include "base/parallel.h"
 #include "base/task.h"
 #include "geo/geometry.h"
 #include "view/plan.h"
@@ -12,8 +12,8 @@
 enum {
     SPARE_NEIGHBOURS = 8, /* Bounds are a little short, so the first try takes a few more. */
     RETRY_FACTOR = 8,
-    WORTH_A_THREAD = 50000, /* Features to count. */
-    HELPER_STEP = 256,
+    WORTH_A_THREAD = 25000, /* Features to count. */
+    COUNTED_AT_ONCE = 256,
     VISITS_BETWEEN_CHECKS = 64,
     MOST_STEERING_BOXES = 16
 };
@@ -159,54 +159,54 @@ static bool needs_only_box(const gw_plan *plan)
 typedef struct {
     const gw_plan *model;
     const gw_selection *selection;
-    size_t first; /* Of what is left to count. */
-    gw_task *task;
-    stream counted;
-    gw_error failure;
-} count_share;
+    _Atomic size_t next; /* The first feature that no thread has taken. */
+    uint64_t counts[GW_MOST_THREADS];
+    gw_error failures[GW_MOST_THREADS];
+} counting;
 
-/* With a plan of its own, since a plan serves one thread. */
-static void *count_rest(void *argument)
+/* The other threads have plans of their own, since a plan serves one thread. */
+static void count_share(size_t thread, void *ctx)
 {
-    count_share *share = argument;
-    gw_plan plan;
+    counting *job = ctx;
+    gw_error *err = &job->failures[thread];
+    /* A scan checks its task, which only the first thread may. */
+    gw_task *task = gw_task_enter(thread ? NULL : gw_thread_task);
+    gw_plan own;
     gw_status status =
-        gw_plan_open(&plan, share->model->scope, &share->model->query, &share->failure);
-    const gw_selection *whole = share->selection;
-    while (status == GW_OK && share->first < whole->count && gw_task_may_spread(share->task)) {
-        const size_t end = share->first + HELPER_STEP;
+        thread ? gw_plan_open(&own, job->model->scope, &job->model->query, err) : GW_OK;
+    const gw_selection *whole = job->selection;
+    stream counted = {0};
+    while (status == GW_OK && (thread == 0 || gw_task_may_spread(task))) {
+        const size_t end = job->next += COUNTED_AT_ONCE, first = end - COUNTED_AT_ONCE;
+        if (first >= whole->count) break;
+        /* Not a copy: other readers change the selection's private part. */
         const gw_selection step = {whole->features, end < whole->count ? end : whole->count,
                                    .inside = whole->inside};
-        status = gw_plan_scan(&plan, &step, share->first,
-                              &(gw_sink){.take = pass_on, .ctx = &share->counted}, &share->failure);
-        share->first = step.count;
+        status = gw_plan_scan(thread ? &own : job->model, &step, first,
+                              &(gw_sink){.take = pass_on, .ctx = &counted}, err);
     }
-    gw_plan_close(&plan);
-    share->failure.status = status;
-    return NULL;
+    if (thread) gw_plan_close(&own);
+    if (status != GW_OK) job->next = whole->count;
+    job->counts[thread] = counted.count;
+    err->status = status;
 }
 
-/* A long count has no order to keep, so a second thread takes half. */
+/* A long count has no order to keep, so the cores share it. */
 static gw_status scan_stream(const gw_plan *plan, const gw_selection *selection, stream *s,
                              gw_error *err)
 {
-    const size_t first = s->count, left = selection->count - first;
-    /* Not a copy: other readers change the selection's private part. */
-    gw_selection front = {selection->features, selection->count, .inside = selection->inside};
-    const size_t middle = first + left / 2;
-    count_share share = {plan, selection, middle, gw_thread_task, .counted = {0}};
-    pthread_t thread;
-    const bool is_shared = !s->visit && !s->limit && left >= WORTH_A_THREAD &&
-                           gw_task_may_spread(share.task) &&
-                           gw_thread_start(&thread, count_rest, &share);
-    if (is_shared) front.count = middle;
-    gw_sink sink = {.take = pass_on, .ctx = s};
-    gw_status status = gw_plan_scan(plan, &front, first, &sink, err);
-    if (!is_shared) return status;
-    pthread_join(thread, NULL);
-    s->count += share.counted.count;
-    if (status == GW_OK) status = gw_error_copy(err, &share.failure);
-    return status == GW_OK ? gw_plan_scan(plan, selection, share.first, &sink, err) : status;
+    const size_t threads =
+        s->visit || s->limit ? 1 : gw_threads_for(selection->count - s->count, WORTH_A_THREAD);
+    if (threads == 1)
+        return gw_plan_scan(plan, selection, s->count, &(gw_sink){.take = pass_on, .ctx = s}, err);
+    counting job = {plan, selection, .next = s->count};
+    gw_run_in_parallel(threads, count_share, &job);
+    gw_status status = GW_OK;
+    for (size_t i = 0; status == GW_OK && i < threads; i++) {
+        s->count += job.counts[i];
+        status = gw_error_copy(err, &job.failures[i]);
+    }
+    return status;
 }
 
 static gw_status run_stream(const gw_plan *plan, stream *s, gw_error *err)

@@ -59,6 +59,29 @@ Test(events, resume_without_loss_or_say_that_they_cannot)
     close_stage(&s);
 }
 
+Test(events, do_not_resume_with_what_has_been_erased)
+{
+    stage s = open_stage(&gw_default_stream_limits, 0);
+    reader *away = open_reader(&s, BOX), *prompt = open_reader(&s, BOX);
+    read_until(away, "ready:0 ");
+    read_until(prompt, "ready:0 ");
+    hang_up(away);
+    put(&s, 1, 1, 5, 5);
+    ASSERT_OK(gw_writer_delete(s.writer, "1", &failure));
+    put(&s, 2, 1, 5, 5);
+    read_until(prompt, "change:2 ");
+    hang_up(prompt);
+    ASSERT_OK(gw_type_erase(s.type, (const char *[]){"1"}, 1, NULL, NULL, &failure));
+    settle(&s);
+    resume(&s, away);
+    resume(&s, prompt);
+    read_until_current(&s, away);
+    ASSERT_TEXT(read_until(away, " "), "snapshot:cannot-resume ready:1 ");
+    put(&s, 2, 2, 6, 5);
+    ASSERT_TEXT(read_until(prompt, "change:2 "), "change:2 ");
+    close_stage(&s);
+}
+
 Test(events, do_not_resume_on_half_a_snapshot)
 {
     gw_stream_limits limits = gw_default_stream_limits;

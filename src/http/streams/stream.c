@@ -235,7 +235,9 @@ static void choose_start(gw_stream *stream, const gw_stream_order *order, const 
     gw_streams *streams = stream->owner;
     int64_t position = 0;
     stream->reason = order->last_event_id ? "cannot-resume" : "start";
+    gw_channel_note_erasures(stream->channel);
     if (resumed && gw_integer_parse(gw_text_of(resumed), &position) && position >= 0 &&
+        (gw_stream_position)position >= stream->channel->erased &&
         gw_queue_find(&stream->channel->queue, &streams->journal, (gw_stream_position)position,
                       &(size_t){0})) {
         stream->phase = GW_STREAM_FOLLOWING;

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "filter/tree.h"
 #include "http/streams/stream_parts.h"
+#include "store/view.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -92,7 +93,8 @@ static gw_status make(gw_hub *hub, const gw_stream_order *order, const gw_schema
     *made = (gw_channel){.hub = hub,
                          .order = *order,
                          .scope = {.schema = schema, .oldest_ms = INT64_MIN},
-                         .idle_since_ms = gw_monotonic_ms()};
+                         .idle_since_ms = gw_monotonic_ms(),
+                         .erasures = hub->view->type->erasures};
     snprintf(made->id_prefix, sizeof made->id_prefix, "%012" PRIx64 "-", gw_random() >> 16);
     pthread_mutex_init(&made->testing, NULL);
     gw_status status = gw_plan_open(&made->plan, &made->scope, &order->query, err);
@@ -140,6 +142,15 @@ void gw_channel_alert(gw_channel *channel)
     if (channel->has_news || LIST_EMPTY(&channel->streams)) return;
     channel->has_news = true;
     SLIST_INSERT_HEAD(&channel->hub->owner->news, channel, news_link);
+}
+
+void gw_channel_note_erasures(gw_channel *channel)
+{
+    const uint64_t erasures = channel->hub->view->type->erasures;
+    const gw_queue *queue = &channel->queue;
+    if (erasures != channel->erasures && queue->count > 0)
+        channel->erased = queue->entries[queue->count - 1].position;
+    channel->erasures = erasures;
 }
 
 void gw_channel_end(gw_channel *channel, const gw_error *why)

@@ -79,6 +79,7 @@ static bool sweep_channel(gw_streams *streams, gw_channel *channel, sweep *pass)
         LIST_EMPTY(&channel->streams) ? channel->basis : gw_view_basis(channel->order.view);
     const bool has_news = gw_basis_differs(&basis, &channel->basis);
     channel->basis = basis;
+    gw_channel_note_erasures(channel);
     gw_queue_trim(&channel->queue, &streams->journal);
     for (gw_stream *s = LIST_FIRST(&channel->streams); s; s = LIST_NEXT(s, link)) {
         s->owes_heartbeat |= pass->beats;

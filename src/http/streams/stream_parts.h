@@ -122,8 +122,10 @@ typedef struct gw_channel {
     gw_queue queue;
     LIST_HEAD(, gw_stream) streams;
     int64_t idle_since_ms;
-    gw_basis basis; /* At the last sweep. */
-    gw_error end;   /* Why its streams must end, if they must. Only the dispatcher sets it. */
+    uint64_t erasures;         /* The type's count of them, when it was last looked at. */
+    gw_stream_position erased; /* The events up to here may tell of erased versions. */
+    gw_basis basis;            /* At the last sweep. */
+    gw_error end; /* Why its streams must end, if they must. Only the dispatcher sets it. */
     bool has_news;
     SLIST_ENTRY(gw_channel) news_link;
 } gw_channel;
@@ -203,6 +205,9 @@ void gw_channel_free(gw_channel *channel);
 
 /* Has the dispatcher wake its streams. Under `mutex`. */
 void gw_channel_alert(gw_channel *channel);
+
+/* Brings `erased` up to date. Under `mutex`. */
+void gw_channel_note_erasures(gw_channel *channel);
 
 /* Ends its streams. Takes `mutex`. */
 void gw_channel_end(gw_channel *channel, const gw_error *why);

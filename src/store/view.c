@@ -154,6 +154,16 @@ gw_status gw_view_adopt(gw_view *view, gw_view *other, const gw_probe *probe,
     return status;
 }
 
+/* Whether they are events, all of which the retention would have removed by now. */
+static bool are_losses_outlived(const gw_tally *tally, const gw_schema *schema)
+{
+    bool are_outlived = schema->of_events && schema->retention_ms;
+    for (size_t i = 0; are_outlived && i < tally->hole_count; i++)
+        are_outlived = tally->holes[i].cause == GW_HOLE_PRUNED ||
+                       tally->holes[i].end_ms < tally->log_time_ms - schema->retention_ms;
+    return are_outlived;
+}
+
 void gw_view_publish(gw_view *view)
 {
     const gw_tally *tally = &view->tally;
@@ -163,9 +173,10 @@ void gw_view_publish(gw_view *view)
     const int64_t earliest_ms = gw_tally_earliest(tally);
     const int64_t oldest_ms = view->live ? gw_oldest_at(view->read_until_ms, view->read_behind_ms)
                                          : view->moment.oldest_ms;
-    /* What would have expired anyway is not missed. */
-    const bool partial =
-        earliest_ms >= oldest_ms && gw_tally_lost_before(tally, bearing_ms, by_event_time);
+    /* What would have gone anyway is not missed. */
+    const bool partial = earliest_ms >= oldest_ms &&
+                         !are_losses_outlived(tally, view->decoder.schema) &&
+                         gw_tally_lost_before(tally, bearing_ms, by_event_time);
     view->gone_before_ms = partial ? earliest_ms : 0;
     view->thinned_before_ms = gw_thinning_basis(tally, view->moment.at_ms).thinned_before_ms;
     const gw_view_info info = {

@@ -1,13 +1,17 @@
 """Types of events, through the commands, HTTP and Python."""
 
 import json
+import time
 from datetime import datetime, timedelta, timezone
 
 import pytest
 from basis import ways
+from faults.machines import Machine
 from support.events import Events
 from support.features import ITEMS, found, ids, pages
+from support.mishaps import drop_records_before
 from support.server import Server, wait_until
+from support.topics import topic_of
 
 from fence import harbour
 
@@ -171,3 +175,16 @@ def test_events_leave_with_the_retention_and_other_features_do_not(geowake):
     assert held_ids(geowake, "query") == []
     assert ways.said(geowake("history", "ships").stderr) == {"partial"}
     assert "ok, 0 records" in geowake("verify", "ships").stdout
+
+
+@pytest.mark.parametrize(("kind", "marks"), [(["--events"], set()), ([], {"partial"})])
+def test_lost_events_are_not_missed_beyond_the_retention(tmp_path, brokers, kind, marks):
+    machine = Machine(tmp_path / "data", brokers)
+    machine("create", "ships", "--spec", SPEC, "--retention", "100ms", *kind)
+    machine.configure(topic_of(machine, "ships"), {"retention.ms": "-1"})
+    load(machine, range(2))
+    drop_records_before(machine, 1)
+    assert ways.said(machine("query", "ships").stderr) == {"partial"}
+    time.sleep(0.11)  # The next event is a retention younger than those.
+    load(machine, [2])
+    assert ways.said(machine("query", "ships").stderr) == marks

@@ -20,6 +20,7 @@ static _Noreturn void become(const char *const *command, const char *directory, 
     setpgid(0, 0);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     signal(SIGPIPE, SIG_DFL);
+    signal(SIGXFSZ, SIG_DFL);
     sigprocmask(SIG_SETMASK, &none, NULL);
     close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC);
     if (getppid() == parent && dup2(pipes[INPUT][READ_END], STDIN_FILENO) >= 0 &&

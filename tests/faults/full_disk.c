@@ -113,7 +113,6 @@ Test(full_disk, a_program_names_the_file_and_the_cause)
     GEOWAKE("put", "boats", "a", "POINT (1 2)");
     struct rlimit usual;
     cr_assert(getrlimit(RLIMIT_FSIZE, &usual) == 0);
-    signal(SIGXFSZ, SIG_IGN);
     cr_assert(setrlimit(RLIMIT_FSIZE, &(struct rlimit){4096, usual.rlim_max}) == 0);
     const process refused = START("geowake", "put", "boats", "b", "POINT (1 2)");
     cr_assert(setrlimit(RLIMIT_FSIZE, &usual) == 0);

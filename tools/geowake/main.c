@@ -1,5 +1,7 @@
 #include "geowake/commands.h"
 
+#include <signal.h>
+
 static const struct {
     const char *name;
     command_fn *run;
@@ -8,7 +10,7 @@ static const struct {
     {"create", run_create, "make a type from a spec"},
     {"types", run_types, "list the types"},
     {"describe", run_describe, "show a type's attributes and settings"},
-    {"alter", run_alter, "add or widen attributes; set the expiry or retention"},
+    {"alter", run_alter, "add or widen attributes; set the expiry, retention or thinning"},
     {"drop", run_drop, "remove a type and all its records, for good"},
     {"status", run_status, "show what a type's log holds, and anything wrong with it"},
     {"ingest", run_ingest, "load CSV, GeoJSON, JSON lines or GPX"},
@@ -54,6 +56,8 @@ static command_fn *find_command(const char *name)
 
 int main(int argc, char **argv)
 {
+    /* A limit on the size of files is then an error like a full disk, and no silent death. */
+    signal(SIGXFSZ, SIG_IGN);
     /* Store options, which all take a value, may come before the command. */
     int at = 1;
     for (const char *name; at < argc && (name = option_name(argv[at]));) {

@@ -68,6 +68,8 @@ typedef struct {
     uint64_t disk_bytes;
     /** GW_TIME_MAX; or, if Kafka cannot be read, the time until which the history is whole. */
     int64_t held_until_ms;
+    bool erasing; /**< This machine's history has read an erasure, but its files are not clean yet.
+                   */
 } gw_type_info;
 
 /** Brings the history up to date, if Kafka can be read, and describes it. */

@@ -45,8 +45,9 @@ GW_API gw_status gw_writer_clear(gw_writer *writer, gw_error *err);
 
 /** Removes for good the versions of these ids that have a time from `from_ms` to `to_ms`, both
  *  included; NULL leaves that end open. They leave every view and every history, at every log time.
- *  Versions written later stay. When it succeeds, this machine's history and its stopped jobs no
- *  longer hold them. Safe to repeat, which also finishes one that has failed.
+ *  Versions written later stay. When it succeeds, this machine's histories and its stopped jobs no
+ *  longer hold them. Safe to repeat, which also finishes one that has failed. The store's notice
+ *  function hears of ids of which this machine's history had no such version.
  *
  *  Nothing is erased after GW_ERR_DENIED, for a version whose label the store does not satisfy, or
  *  GW_ERR_INVALID, as for a layer or a GeoMesa topic. */

@@ -1,11 +1,15 @@
 /* Erasing: the records, and then this machine's files. */
+#include "erase/subsets.h"
 #include "fence/bookmark.h"
 #include "history/upkeep.h"
+#include "history/window.h"
 #include "pipeline/source_type.h"
 #include "store/catch_up.h"
 #include "store/writer.h"
 
 #include <stdlib.h>
+
+enum { MOST_NAMED = 10 }; /* Of the ids that had no version. */
 
 static gw_status read_span(const int64_t *from_ms, const int64_t *to_ms, gw_erased *erased,
                            gw_error *err)
@@ -20,17 +24,23 @@ static gw_status read_span(const int64_t *from_ms, const int64_t *to_ms, gw_eras
                : GW_OK;
 }
 
+static gw_status check_ids(const char *const *ids, size_t count, gw_error *err)
+{
+    gw_status status = GW_OK;
+    for (size_t i = 0; status == GW_OK && i < count; i++) {
+        status = gw_id_check(gw_text_of(ids[i] ? ids[i] : ""), err);
+        if (status != GW_OK) gw_error_prefix(err, "id %zu", i + 1);
+    }
+    return status;
+}
+
 static gw_status write_erasures(gw_type *type, const char *const *ids, const gw_erased *erased,
                                 gw_error *err)
 {
     gw_erasure *erasures = calloc(erased->count, sizeof *erasures);
     gw_status status = erasures ? GW_OK : gw_fail_memory(err);
-    for (size_t i = 0; status == GW_OK && i < erased->count; i++) {
-        erasures[i] =
-            (gw_erasure){gw_text_of(ids[i] ? ids[i] : ""), erased->from_ms, erased->to_ms};
-        status = gw_id_check(erasures[i].id, err);
-        if (status != GW_OK) gw_error_prefix(err, "id %zu", i + 1);
-    }
+    for (size_t i = 0; status == GW_OK && i < erased->count; i++)
+        erasures[i] = (gw_erasure){gw_text_of(ids[i]), erased->from_ms, erased->to_ms};
     gw_writer *writer = NULL;
     if (status == GW_OK) status = gw_writer_open(type, &writer, err);
     if (status == GW_OK) status = gw_writer_erase(writer, erasures, erased->count, err);
@@ -61,14 +71,84 @@ static gw_status clean_jobs(gw_type *type, const char *const *ids, gw_erased era
 }
 
 /* A machine that has no history of the topic need not fetch one. */
-static gw_status clean_history(gw_type *type, gw_error *err)
+static gw_status catch_up_if_held(gw_type *type, bool *is_held, gw_error *err)
 {
     gw_positions held;
-    gw_status status = gw_history_ends(type, &held, err);
-    if (status != GW_OK || held.count == 0) return status;
-    status = gw_type_catch_up(type, INT64_MAX, NULL, err);
+    const gw_status status = gw_history_ends(type, &held, err);
+    *is_held = status == GW_OK && (held.count > 0 || !type->store->log->is_remote);
+    return *is_held ? gw_type_catch_up(type, INT64_MAX, NULL, err) : status;
+}
+
+static gw_status clean_history(gw_type *type, gw_error *err)
+{
+    bool is_held;
+    const gw_status status = catch_up_if_held(type, &is_held, err);
     gw_decoder decoder = gw_type_decoder(type, false);
-    return status == GW_OK ? gw_history_erase(&type->history, &decoder, err) : status;
+    return status == GW_OK && is_held ? gw_history_erase(&type->history, &decoder, err) : status;
+}
+
+/* Each kind of file is cleaned whatever became of the others, and the first failure is told. */
+static gw_status clean_files(gw_type *type, const char *const *ids, gw_erased erased,
+                             const gw_positions *since, gw_error *err)
+{
+    const gw_status jobs = clean_jobs(type, ids, erased, err);
+    const gw_status history = clean_history(type, jobs ? NULL : err);
+    const gw_status subsets = gw_subsets_erase(type, since, jobs || history ? NULL : err);
+    if (!jobs && !history && !subsets) return GW_OK;
+    gw_error_prefix(err, "the erasure is in the log, but this machine's files may still hold the "
+                         "versions; erase them again to finish");
+    return jobs ? jobs : history ? history : subsets;
+}
+
+static gw_status note_ids(const gw_update *updates, size_t count, void *found, gw_error *err)
+{
+    for (size_t i = 0; i < count; i++)
+        if (gw_text_set_add(found, gw_bytes_text(updates[i].key)) == GW_NO_NUMBER)
+            return gw_fail_memory(err);
+    return GW_OK;
+}
+
+/* Which of the ids have versions in the span. False if this machine cannot tell. */
+static bool find_ids(gw_type *type, const char *const *ids, const gw_erased *erased,
+                     gw_text_set *found)
+{
+    gw_text *texts = calloc(erased->count, sizeof *texts);
+    for (size_t i = 0; texts && i < erased->count; i++)
+        texts[i] = gw_text_of(ids[i]);
+    gw_span span = {erased->from_ms, erased->to_ms,
+                    .probe = &(gw_probe){.ids = texts, .id_count = erased->count}};
+    bool knows = false;
+    knows = texts && catch_up_if_held(type, &knows, NULL) == GW_OK && knows;
+    gw_decoder decoder = gw_type_decoder(type, false);
+    gw_window window = {0};
+    const gw_entries *entries = &window.entries;
+    while (knows) {
+        knows = gw_window_read(&window, &type->history, &decoder, &span, NULL) == GW_OK &&
+                gw_entries_emit(entries, entries->all, entries->count, &decoder,
+                                (gw_update_sink){note_ids, found}, NULL) == GW_OK;
+        if (window.until_ms == span.to_ms) break;
+        span.from_ms = window.until_ms + 1;
+    }
+    gw_window_free(&window);
+    free(texts);
+    return knows;
+}
+
+/* An id that is misspelt would otherwise pass for erased. */
+static void tell_of_missing(gw_type *type, const char *const *ids, const gw_erased *erased,
+                            const gw_text_set *found)
+{
+    const bool has_span = erased->from_ms != INT64_MIN || erased->to_ms != INT64_MAX;
+    const gw_notifier *notifier = &type->store->notifier;
+    const char *name = gw_type_schema(type)->name, *where = has_span ? " in that span" : "";
+    size_t missing = 0;
+    for (size_t i = 0; i < erased->count; i++)
+        if (gw_text_set_find(found, gw_text_of(ids[i])) == GW_NO_NUMBER && ++missing <= MOST_NAMED)
+            gw_notify(notifier, "this machine's history of %s had no version of '%.*s'%s", name,
+                      GW_QUOTED(gw_text_of(ids[i])), where);
+    if (missing > MOST_NAMED)
+        gw_notify(notifier, "this machine's history of %s had no version of %zu of the ids%s", name,
+                  missing, where);
 }
 
 gw_status gw_type_erase(gw_type *type, const char *const *ids, size_t count, const int64_t *from_ms,
@@ -76,15 +156,17 @@ gw_status gw_type_erase(gw_type *type, const char *const *ids, size_t count, con
 {
     if (!ids || count == 0) return gw_fail(err, GW_ERR_INVALID, "erase: no id is given");
     gw_erased erased = {.count = count};
+    gw_positions since;
     gw_status status = gw_type_check_writable(type, err);
     if (status == GW_OK) status = gw_store_check_whole(type->store, "erasing", err);
     if (status == GW_OK) status = read_span(from_ms, to_ms, &erased, err);
-    if (status == GW_OK) status = write_erasures(type, ids, &erased, err);
+    if (status == GW_OK) status = check_ids(ids, count, err);
+    if (status == GW_OK) status = gw_type_ends(type, type->store->log->timeout_ms, &since, err);
     if (status != GW_OK) return status;
-    status = clean_jobs(type, ids, erased, err);
-    const gw_status cleaned = clean_history(type, status == GW_OK ? err : NULL);
-    if (status == GW_OK && cleaned == GW_OK) return GW_OK;
-    gw_error_prefix(err, "the erasure is in the log, but this machine's files may still hold the "
-                         "versions; erase them again to finish");
-    return status == GW_OK ? cleaned : status;
+    gw_text_set found = {0};
+    const bool knows_ids = find_ids(type, ids, &erased, &found);
+    status = write_erasures(type, ids, &erased, err);
+    if (status == GW_OK && knows_ids) tell_of_missing(type, ids, &erased, &found);
+    gw_text_set_free(&found);
+    return status == GW_OK ? clean_files(type, ids, erased, &since, err) : status;
 }

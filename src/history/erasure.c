@@ -3,6 +3,7 @@
 #include "history/builder.h"
 #include "history/indexer.h"
 #include "history/keyframes.h"
+#include "history/pruning.h"
 #include "history/scan.h"
 #include "segments/reader.h"
 
@@ -135,6 +136,7 @@ gw_status gw_index_erasing(gw_db *db, gw_decoder *decoder, gw_erasing step, gw_e
                                                    : empty_log(db, err);
     if (status == GW_OK) {
         gw_db_begin_write(db);
+        if (step == GW_ERASING_VERSIONS) gw_erase_rejected(db, &job.erasures);
         gw_erasures_settle(&job.erasures, db);
         gw_db_set_fact(db, "erasing", (int64_t)step - 1);
         status = gw_db_end(db, GW_OK, err);

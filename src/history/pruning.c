@@ -106,13 +106,18 @@ static gw_status select_slabs(selection *old, gw_db *db, int64_t cut_ms, gw_erro
     return status;
 }
 
+static gw_place mark_place(gw_rows *rows)
+{
+    return (gw_place){gw_rows_number(rows, 0), gw_rows_number(rows, 1),
+                      (int32_t)((uint64_t)gw_rows_number(rows, 2) % GW_MAX_PARTITIONS)};
+}
+
 /* `rows` give the offset, time, partition and key of each mark that is deleted. */
 static void forget_marks(gw_db *db, gw_rows *rows, int64_t *ends)
 {
     uint64_t fingerprint = 0, count = 0;
     for (; gw_rows_next(rows); count++) {
-        const gw_place place = {gw_rows_number(rows, 0), gw_rows_number(rows, 1),
-                                (int32_t)((uint64_t)gw_rows_number(rows, 2) % GW_MAX_PARTITIONS)};
+        const gw_place place = mark_place(rows);
         fingerprint -= gw_fingerprint(gw_bytes_text(gw_rows_bytes(rows, 3)), &place);
         if (place.offset >= ends[place.partition]) ends[place.partition] = place.offset + 1;
     }
@@ -137,6 +142,25 @@ gw_status gw_index_prune_rejected(gw_db *db, int64_t cut_ms, gw_error *err)
             cut_ms),
         (int64_t[GW_MAX_PARTITIONS]){0});
     return gw_db_end(db, GW_OK, err);
+}
+
+void gw_erase_rejected(gw_db *db, const gw_erasures *erasures)
+{
+    gw_rows *rows =
+        gw_db_query(db, "SELECT offset, time, partition, key, id FROM marks WHERE kind = ?1",
+                    GW_UPDATE_REJECTED);
+    int64_t ends[GW_MAX_PARTITIONS] = {0};
+    while (gw_rows_next(rows)) {
+        const gw_place place = mark_place(rows);
+        if (gw_erasures_cover(erasures, gw_bytes_text(gw_rows_bytes(rows, 3)), place.log_time_ms,
+                              &place))
+            forget_marks(
+                db,
+                gw_db_query(
+                    db, "DELETE FROM marks WHERE id = ?1 RETURNING offset, time, partition, key",
+                    gw_rows_number(rows, 4)),
+                ends);
+    }
 }
 
 /* A delete can go once every remnant and keyframe has taken account of it, and no other change

@@ -2,7 +2,7 @@
 #ifndef GW_HISTORY_PRUNING_H
 #define GW_HISTORY_PRUNING_H
 
-#include "segments/database.h"
+#include "segments/erasures.h"
 #include "wire/update.h"
 
 bool gw_pruning_is_due(gw_db *db, const gw_schema *schema, int64_t cut_ms);
@@ -24,6 +24,9 @@ bool gw_pruning_has_passed(gw_db *db, int partition, const gw_position *position
 /* The same for the records that could not be read. */
 bool gw_rejected_are_due(gw_db *db, int64_t cut_ms);
 gw_status gw_index_prune_rejected(gw_db *db, int64_t cut_ms, gw_error *err);
+
+/* Within a write transaction: removes those of them that an erasure covers, by key and log time. */
+void gw_erase_rejected(gw_db *db, const gw_erasures *erasures);
 
 /* No record that was pruned had a later log time. 0 if none was. */
 static inline int64_t gw_pruned_log_time(gw_db *db)

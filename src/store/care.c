@@ -1,4 +1,5 @@
 /* Status and verification. */
+#include "history/erasure.h"
 #include "history/verify.h"
 #include "store/catch_up.h"
 #include "store/view.h"
@@ -14,6 +15,7 @@ static gw_status measure_file(gw_type *type, gw_type_info *info, gw_error *err)
         info->epochs =
             (uint64_t)gw_db_run_plain(db, "SELECT count(*) FROM slabs WHERE keyframe = 0");
         info->disk_bytes = gw_db_size(db);
+        info->erasing = gw_erasing_left(db) != GW_ERASING_DONE;
     }
     return gw_history_end(&type->history, db, status, err);
 }

@@ -26,9 +26,11 @@ static gw_status run_upkeep(gw_type *type, gw_upkeep *upkeep, bool reports, gw_e
     gw_decoder decoder = gw_type_decoder(type, false);
     const gw_status status = gw_history_upkeep(&type->history, &decoder, upkeep, failure);
     if (reports && status != GW_OK && status != GW_ERR_NOT_FOUND)
-        gw_notify(&type->store->notifier,
-                  "%s: its records are stored, but indexing them must wait: %s",
-                  decoder.schema->name, failure->message);
+        gw_notify(&type->store->notifier, "%s: %s must wait: %s", decoder.schema->name,
+                  gw_history_awaits_erasing(&type->history)
+                      ? "its files may still hold erased versions, and cleaning them"
+                      : "its records are stored, but indexing them",
+                  failure->message);
     return status;
 }
 

@@ -76,6 +76,11 @@ gw_status gw_type_check_writable(gw_type *type, gw_error *err);
 /* gw_type_check, after reading the catalog. */
 gw_status gw_type_refresh(gw_type *type, gw_error *err);
 
+typedef gw_status gw_file_fn(const char *path, void *ctx, gw_error *err);
+
+/* Visits the histories that readers of some of its partitions keep in the data directory. */
+gw_status gw_type_each_subset_file(gw_type *type, gw_file_fn *visit, void *ctx, gw_error *err);
+
 /* With `reports`, the store's notice function hears of rejected records. */
 gw_decoder gw_type_decoder(gw_type *type, bool reports);
 

@@ -66,18 +66,35 @@ static gw_file_path history_path(const gw_log *log, const char *id)
     return gw_log_file(log, gw_file_path_of("%s" SUBSET_MARK "%016" PRIx64, id, hash).text);
 }
 
-static gw_status remove_histories(const gw_log *log, const char *id, gw_error *err)
+gw_status gw_type_each_subset_file(gw_type *type, gw_file_fn *visit, void *ctx, gw_error *err)
 {
-    gw_status status = gw_db_remove(gw_log_file(log, id).text, err);
-    DIR *directory = log->is_remote ? opendir(log->directory.text) : NULL;
-    if (!directory) return status;
-    const gw_file_path pattern = gw_file_path_of("%s" SUBSET_MARK "*.sqlite", id);
+    const gw_log *log = type->store->log;
+    if (!log->is_remote) return GW_OK;
+    DIR *directory = opendir(log->directory.text);
+    if (!directory)
+        return errno == ENOENT ? GW_OK : gw_fail_errno(err, "read", log->directory.text);
+    const gw_file_path pattern =
+        gw_file_path_of("%s" SUBSET_MARK "*.sqlite", gw_type_schema(type)->id);
+    gw_status status = GW_OK;
     for (const struct dirent *entry; status == GW_OK && (entry = readdir(directory));)
         if (fnmatch(pattern.text, entry->d_name, 0) == 0)
-            status = gw_db_remove(gw_file_path_of("%s/%s", log->directory.text, entry->d_name).text,
-                                  err);
+            status =
+                visit(gw_file_path_of("%s/%s", log->directory.text, entry->d_name).text, ctx, err);
     closedir(directory);
     return status;
+}
+
+static gw_status remove_file(const char *path, void *ctx, gw_error *err)
+{
+    (void)ctx;
+    return gw_db_remove(path, err);
+}
+
+static gw_status remove_histories(gw_type *type, gw_error *err)
+{
+    const gw_status status =
+        gw_db_remove(gw_log_file(type->store->log, gw_type_schema(type)->id).text, err);
+    return status == GW_OK ? gw_type_each_subset_file(type, remove_file, NULL, err) : status;
 }
 
 static gw_type *add_type(gw_store *store, const gw_schema *schema, gw_type *source)
@@ -258,9 +275,7 @@ gw_status gw_type_drop(gw_type *type, gw_error *err)
     status = gw_catalog_drop(type->store->catalog, type->schema, err);
     renew_types(type->store);
     gw_connections_close(type->store->log->connections);
-    return status == GW_OK && type->source == type
-               ? remove_histories(type->store->log, gw_type_schema(type)->id, err)
-               : status;
+    return status == GW_OK && type->source == type ? remove_histories(type, err) : status;
 }
 
 static gw_status refresh_schema(void *ctx, const gw_schema **schema, gw_error *err)

@@ -3,9 +3,11 @@
 import fcntl
 import os
 import pty
+import resource
 import subprocess
 import time
 from datetime import UTC, datetime
+from functools import partial
 
 import geowake
 import pytest
@@ -64,6 +66,52 @@ def test_a_machine_with_some_partitions_and_a_topic_that_has_gained_more(remote)
     assert holders(shard) == set()
 
 
+def test_the_histories_of_some_partitions_are_cleaned_too(remote):
+    create(remote, "--partitions", 2)
+    load_crowd(remote, range(100))
+    shares = [("--only-partitions", partition) for partition in (0, 1)]
+
+    def held():
+        return sorted(each for share in shares for each in names(remote, *share, command="history"))
+
+    others = [each for each in held() if SECRET not in each]
+    put(remote, "eve", 101, SECRET)
+    remote("erase", "people", "eve")
+    assert holders(remote) == set()
+    put(remote, "eve", 0, "again")
+    assert held() == sorted([*others, "eve=again"])
+    assert holders(remote) == set()
+
+
+def test_a_record_that_cannot_be_read_goes_with_its_id(remote):
+    create(remote)
+    topic, topics = topic_of(remote, "people"), Topics(remote.env["GEOWAKE_BROKERS"])
+    topics.send(topic, [{"name": SECRET}], "eve")
+    topics.send(topic, [{"name": "bob"}], "bob")
+    assert names(remote) == []
+    assert holders(remote) == {"history"}
+    remote("erase", "people", "eve")
+    assert holders(remote) == set()
+    assert "ok, 3 records" in remote("verify", "people").stdout
+
+
+def test_ids_that_had_no_version_are_named(machine):
+    create(machine)
+    load_crowd(machine, range(2))
+    names(machine)
+    machine("delete", "people", "p1", "gone")
+    put(machine, "new", 0, "new")
+
+    def missing(*words):
+        lines = machine("erase", "people", *words).stderr.splitlines()
+        return [line.partition("had no version of ")[2] for line in lines[:-1]]
+
+    assert missing("p0", "p1", "new", "p2,p3", "gone") == ["'p2,p3'", "'gone'"]
+    assert missing("eve", "--from", at(2)) == ["'eve' in that span"]
+    assert missing("eve", "--from", at(1)) == []
+    assert missing(*range(12))[-2:] == ["'9'", "12 of the ids"]
+
+
 def test_no_answer_shows_them_while_another_indexer_is_at_work(local):
     create(local)
     load_crowd(local, range(100))
@@ -78,6 +126,27 @@ def test_no_answer_shows_them_while_another_indexer_is_at_work(local):
         assert [row["dtg"] for row in local.rows("query", "people", "--id", "eve")] == [at(0)]
         local("erase", "people", "eve", "--timeout", "1s", status=1)
         assert holders(local) == {"history"}
+        assert "erased versions" in local("status", "people").stdout
+    assert "erased versions" not in local("status", "people").stdout
+    assert names(local, "--id", "eve") == []
+    assert holders(local) == set()
+
+
+def test_a_full_disk_is_told_of_and_the_next_reader_with_room_finishes(local):
+    create(local)
+    load_crowd(local, range(100), people=500)
+
+    def cramped(*words):
+        limit = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (64 << 10, 64 << 10))
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        with local.start(*words, preexec_fn=limit, **pipes) as process:
+            return (*process.communicate(), process.returncode)
+
+    _, said, status = cramped("erase", "people", "eve")
+    assert status == 1 and "the erasure is in the log" in said
+    count, said, status = cramped("history", "people", "--count")
+    assert (count, status) == ("50000\n", 0) and "may still hold erased versions" in said
+    assert holders(local) == {"history"}
     assert names(local, "--id", "eve") == []
     assert holders(local) == set()
 

@@ -122,6 +122,8 @@ static gw_status print_status(gw_type *type, void *ctx, gw_error *err)
     print_count("unindexed:", held.unindexed, " (stored and queried, but not yet in slabs)");
     print_count("epochs:", held.epochs, "");
     print_count("history bytes:", held.disk_bytes, "");
+    if (held.erasing)
+        printf(LABEL "%s\n", "erasure:", "unfinished (the files may still hold erased versions)");
     printf(LABEL "%s\n", "partial:",
            info.partial ? "yes (records were lost; features silent since then are missing)" : "no");
     print_count("late:", info.late, " (older than the version that they would replace)");

@@ -80,9 +80,10 @@ static gw_status check_durations(const gw_type_options *options, gw_error *err)
             return gw_fail(err, GW_ERR_INVALID, "the %s is negative or over 9999 years",
                            durations[i].name);
     if (!options->thin_after_ms == !options->keep_every_ms) return GW_OK;
-    return gw_fail(err, GW_ERR_INVALID, "thinning %s needs %s too", options->name,
-                   options->thin_after_ms ? "the interval in which to keep one version"
-                                          : "the age at which versions are thinned");
+    return gw_fail(err, GW_ERR_INVALID,
+                   "thinning %s needs both an age to thin after and an interval to keep a version "
+                   "in, each above 0",
+                   options->name);
 }
 
 static gw_status check_options(const gw_type_options *options, bool takes_any_name, gw_error *err)

@@ -176,8 +176,8 @@ def test_half_a_setting_is_refused(geowake):
     result = geowake("create", "ships", "--spec", SPEC, "--keep-every", "1m", status=2)
     assert "both --thin-after and --keep-every" in result.stderr
     create(geowake)
-    assert "needs the interval" in geowake("alter", "ships", "--thin-after", "1d", status=1).stderr
-    assert "needs the age" in geowake("alter", "ships", "--keep-every", "1d", status=1).stderr
+    for half in ("--thin-after", "--keep-every"):
+        assert "needs both an age" in geowake("alter", "ships", half, "1d", status=1).stderr
 
 
 def test_geomesas_catalog_cannot_hold_the_setting(on_kafka):

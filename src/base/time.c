@@ -1,7 +1,7 @@
 #include "base/time.h"
 
+#include "base/digits.h"
 #include "base/error.h"
-#include "base/text.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -23,8 +23,9 @@ bool gw_time_from_civil(int year, int month, int day, int hour, int minute, int 
         day > days_in_month(year, month) || hour < 0 || hour > 23 || minute < 0 || minute > 59 ||
         second < 0 || second > 59)
         return false;
-    const int y = year - (month <= 2), m = month + (month <= 2 ? 9 : -3);
-    const int days = y * 365 + y / 4 - y / 100 + y / 400 + (153 * m + 2) / 5 + day - 1;
+    const unsigned y = (unsigned)(year - (month <= 2)),
+                   m = (unsigned)(month + (month <= 2 ? 9 : -3));
+    const int days = (int)(y * 365 + y / 4 - y / 100 + y / 400 + (153 * m + 2) / 5) + day - 1;
     *time_ms =
         (int64_t)(days - DAYS_TO_1970) * DAY_MS + ((hour * 60 + minute) * 60 + second) * 1000;
     return true;
@@ -79,32 +80,68 @@ static bool read_zone(cursor *c, int *offset_minutes)
     return hours >= 0 && hours <= 23 && minutes >= 0 && minutes <= 59;
 }
 
-bool gw_time_parse_iso(gw_text text, int64_t *time_ms)
+typedef struct {
+    int year, month, day, hour, minute, second;
+} civil_time;
+
+/* Reads `11-22-33` at once, with `mark` between the pairs. */
+static inline bool read_three_pairs(const char *at, char mark, int *first, int *second, int *third)
+{
+    const uint64_t marks = 0x0000010000010000,
+                   values = gw_digits_load(at) ^ marks * (uint8_t)(mark ^ '0');
+    const uint64_t pairs = values * 10 + (values >> 8);
+    *first = (uint8_t)pairs, *second = (uint8_t)(pairs >> 24), *third = (uint8_t)(pairs >> 48);
+    return gw_are_digits(values) && !(values & marks * 0xff);
+}
+
+static inline bool read_date(cursor *c, civil_time *t, bool *extended)
+{
+    const int century = two_digits(c);
+    int year;
+    *extended = c->at[2] == '-';
+    if (century < 0) return false;
+    if (*extended) {
+        if (!read_three_pairs(c->at, '-', &year, &t->month, &t->day)) return false;
+        c->at += 8;
+    } else {
+        year = two_digits(c), t->month = two_digits(c), t->day = two_digits(c);
+    }
+    t->year = century * 100 + year;
+    return year >= 0;
+}
+
+static inline bool read_clock(cursor *c, bool extended, civil_time *t, int *ms)
+{
+    if (extended && c->end - c->at >= 8 && c->at[5] == ':') {
+        c->at += 8;
+        return read_three_pairs(c->at - 8, ':', &t->hour, &t->minute, &t->second) &&
+               read_fraction(c, ms);
+    }
+    t->hour = two_digits(c);
+    if (extended && !skip(c, ':')) return false;
+    t->minute = two_digits(c);
+    if (extended || !at_digit(c)) return true;
+    t->second = two_digits(c);
+    return read_fraction(c, ms);
+}
+
+__attribute__((flatten)) bool gw_time_parse_iso(gw_text text, int64_t *time_ms)
 {
     /* Also keeps out `20200630`: with no time after it, it is as likely a number. */
     if (text.size < sizeof "2020-06-30" - 1) return false;
     cursor c = {text.data, text.data + text.size};
-    const int year = four_digits(&c);
-    if (year < 0) return false;
-    const bool extended = skip(&c, '-');
-    const int month = two_digits(&c);
-    if (extended && !skip(&c, '-')) return false;
-    const int day = two_digits(&c);
-
-    int hour = 0, minute = 0, second = 0, ms = 0, offset_minutes = 0;
-    if (skip(&c, 'T') || skip(&c, 't') || (extended && skip(&c, ' '))) {
-        hour = two_digits(&c);
-        if (extended && !skip(&c, ':')) return false;
-        minute = two_digits(&c);
-        if (extended ? skip(&c, ':') : at_digit(&c)) {
-            second = two_digits(&c);
-            if (!read_fraction(&c, &ms)) return false;
-        }
-        if (!read_zone(&c, &offset_minutes)) return false;
-    }
-    if (second == 60 && minute == 59) second = 59, ms = 999; /* Unix time has no leap second. */
+    civil_time t = {0};
+    bool extended;
+    int ms = 0, offset_minutes = 0;
+    if (!read_date(&c, &t, &extended)) return false;
+    if ((skip(&c, 'T') || skip(&c, 't') || (extended && skip(&c, ' '))) &&
+        !(read_clock(&c, extended, &t, &ms) && read_zone(&c, &offset_minutes)))
+        return false;
+    if (t.second == 60 && t.minute == 59)
+        t.second = 59, ms = 999; /* Unix time has no leap second. */
     int64_t time;
-    if (c.at != c.end || !gw_time_from_civil(year, month, day, hour, minute, second, &time))
+    if (c.at != c.end ||
+        !gw_time_from_civil(t.year, t.month, t.day, t.hour, t.minute, t.second, &time))
         return false;
     time += ms - offset_minutes * 60000;
     if (time < GW_TIME_MIN || time > GW_TIME_MAX) return false;

@@ -40,7 +40,7 @@ static gw_status add_outline(gw_row *record, void *ctx, gw_error *err)
 {
     (void)err;
     table *sample = ctx;
-    if (sample->count == SAMPLE_RECORDS) return GW_OK;
+    if (sample->count == SAMPLE_RECORDS) return GW_ERR_UNAVAILABLE; /* It stops the reading. */
     outline *shape = &sample->records[sample->count];
     *shape = (outline){.line = record->line, .width = record->count};
     shape->is_remark = record->source.size && record->source.data[0] == '#';

@@ -88,6 +88,11 @@ static gw_status read_header(csv_reader *csv, gw_row *record, gw_error *err)
     return gw_buffer_status(&csv->header, err);
 }
 
+static bool is_blank(gw_text text)
+{
+    return text.size == 0 || (gw_is_space(text.data[0]) && gw_text_trim(text).size == 0);
+}
+
 /* Names the cells, and returns how far along any of them may hold something. */
 static size_t name_cells(const csv_reader *csv, gw_row *row)
 {
@@ -104,7 +109,7 @@ static size_t name_cells(const csv_reader *csv, gw_row *row)
         if (csv->is_result)
             remove_formula_guard(cell);
         else if (cell->kind == GW_CELL_STRING) /* Other programs quote whatever they like. */
-            cell->kind = gw_text_trim(cell->text).size ? GW_CELL_PLAIN : GW_CELL_NULL;
+            cell->kind = is_blank(cell->text) ? GW_CELL_NULL : GW_CELL_PLAIN;
         if (cell->kind != GW_CELL_NULL) filled = i + 1;
         if (i >= csv->width || (csv->unnamed[i] && cell->kind == GW_CELL_NULL)) continue;
         cell->column = csv->columns[i];

@@ -74,6 +74,7 @@ gw_csv_records *gw_csv_records_new(char separator, char line_end, uint64_t first
     csv->first_line = first_line;
     csv->on_record = on_record;
     csv->ctx = ctx;
+    csv->record.cells = csv->cells;
     start_libcsv(csv);
     csv->arena = gw_arena_new();
     if (csv->arena) return csv;
@@ -160,9 +161,14 @@ static gw_status read_line(gw_csv_records *csv, gw_text line, size_t readable, g
     if (++csv->lines < csv->first_line) return GW_OK;
     if (csv->in_quoted_record) return read_quoted_line(csv, line, err);
     gw_row *record = &csv->record;
-    *record = (gw_row){.line = csv->lines, .cells = csv->cells, .source = without_return(line)};
+    /* Field by field, as clearing the whole would take a tenth of the time. */
+    record->line = csv->lines;
+    record->source = without_return(line);
+    record->fault = record->detail = NULL;
     if (gw_csv_cut_line(record->source, readable, csv->separator, record))
         return csv->on_record(record, csv->ctx, err);
+    record->count = 0;
+    record->is_ascii = record->is_bare = false;
     csv->in_quoted_record = true;
     csv->cell_start = 0;
     gw_buffer_clear(&csv->quoted_source);

@@ -43,7 +43,7 @@ static gw_status reject(gw_job *job, const gw_row *row, const char *reason, cons
 }
 
 /* Null cells count as absent. */
-static const gw_cell *cell_of(gw_job *job, const gw_row *row, gw_role role)
+static inline const gw_cell *cell_of(gw_job *job, const gw_row *row, gw_role role)
 {
     if (job->roles[role] == GW_NO_COLUMN) return NULL;
     const uint32_t column = (uint32_t)job->roles[role];
@@ -211,6 +211,7 @@ static gw_status prepare_writer(gw_job *job, gw_error *err)
 static gw_status deliver(gw_job *job, parcel *p, gw_error *err)
 {
     const gw_row *row = p->row;
+#pragma GCC unroll 16
     for (gw_role role = 0; role < GW_ROLE_COUNT; role++)
         p->cells[role] = cell_of(job, row, role);
     const bool keeps_nulls = row->literal && (!gw_role_column(job, GW_ROLE_LON) ||

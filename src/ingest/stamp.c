@@ -299,11 +299,16 @@ static bool has_finer_digits(gw_text iso)
     return false;
 }
 
+/* It ends in `Z`, `+01`, `+0100` or `+01:00`. */
 static bool iso_has_zone(gw_text iso)
 {
-    for (size_t i = iso.size - 1; i >= sizeof "2020-06-30" - 1; i--)
-        if ((iso.data[i] | 0x20) == 'z' || iso.data[i] == '+' || iso.data[i] == '-') return true;
-    return false;
+    static const size_t sizes[] = {3, 5, 6};
+    const char *end = iso.data + iso.size;
+    if (iso.size <= sizeof "2020-06-30" - 1) return false;
+    bool found = (end[-1] | 0x20) == 'z';
+    for (size_t i = 0; i < GW_COUNT_OF(sizes); i++)
+        found |= *(end - sizes[i]) == '+' || *(end - sizes[i]) == '-';
+    return found;
 }
 
 bool gw_stamp_parse(gw_text text, const char *pattern, gw_stamp *stamp)

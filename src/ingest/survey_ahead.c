@@ -173,7 +173,8 @@ gw_status gw_survey_ahead(gw_job *job, gw_reader *reader, bool *advanced, gw_err
     gw_survey_catch_up(survey);
     survey->separator = input->layout.separator;
     division d = {input, copy_survey(survey), {{.survey = survey, .reader = reader}}, .err = err};
-    const size_t count = d.wanted = d.before ? divide(&d, reader, threads) : 0;
+    const size_t count = d.before ? divide(&d, reader, threads) : 0;
+    d.wanted = count;
     if (count > 1) {
         gw_run_in_parallel(count, survey_piece, &d);
         size_t last = 0;

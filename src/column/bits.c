@@ -1,6 +1,7 @@
 #include "column/bits.h"
 
 #include "base/machine.h"
+#include "feature/msgpack.h"
 
 /* These numbers are stored. */
 enum { CONSTANT, ABOVE_BASE, AROUND_BASE, SPARSE = 4, MASKED = 8 };
@@ -174,44 +175,79 @@ static uint64_t scaled(scale how, uint64_t code)
     return how.base + how.divisor * (code >> how.sign_bit ^ (0 - (code & how.sign_bit)));
 }
 
-static void take_wide_group(gw_unread *in, uint64_t *numbers, scale how)
+/* Groups that are being read. */
+typedef struct {
+    const uint8_t *names;
+    size_t next;
+    gw_unread bits;
+} group_list;
+
+static group_list open_groups(gw_unread in, size_t count)
 {
-    const uint64_t width = gw_take_varint(in);
-    in->failed |= width > WIDEST_SHIFTED && width != 64;
-    const uint8_t *at = gw_take_bytes(in, width).data;
-    if (in->failed) return;
-    const uint64_t mask = width == 64 ? UINT64_MAX : (UINT64_C(1) << width) - 1;
-    for (size_t i = 0; i < GROUP; i++)
-        numbers[i] = scaled(how, load(at + i * width / 8) >> i * width % 8 & mask);
+    const uint8_t *names = gw_take_bytes(&in, ((count + GROUP - 1) / GROUP + 1) / 2).data;
+    return (group_list){names, 0, in};
 }
 
-GW_VECTORISED static void take_groups(gw_unread *in, uint64_t *numbers, size_t count, scale how)
+GW_ALWAYS_INLINE void put_four(uint64_t *numbers, const four_numbers *codes, scale how)
 {
-    const size_t groups = (count + GROUP - 1) / GROUP;
-    const uint8_t *const names = gw_take_bytes(in, (groups + 1) / 2).data;
-    gw_unread bits = *in;
-    for (size_t i = 0; i < groups && !bits.failed; i++, numbers += GROUP) {
+    four_numbers four = *codes;
+    if (how.sign_bit) four = four >> 1 ^ (0 - (four & 1));
+    if (how.divisor != 1) four *= how.divisor;
+    four += how.base;
+    memcpy(numbers, &four, sizeof four);
+}
+
+GW_ALWAYS_INLINE void take_wide_group(gw_unread *in, uint64_t *numbers, scale how)
+{
+    const uint64_t width = in->at < in->end ? *in->at++ : 0;
+    in->failed |= width <= WIDTHS[ANY_WIDTH - 1] || (width > WIDEST_SHIFTED && width != 64);
+    const uint8_t *at = gw_take_bytes(in, width).data;
+    if (in->failed) return;
+    const uint64_t mask = UINT64_MAX >> (64 - width);
+    for (size_t i = 0; i < GROUP; i += 4) {
+        const four_numbers bit = (four_numbers){0, width, 2 * width, 3 * width} + i * width;
+        const four_numbers words = {load(at + i * width / 8), load(at + (i + 1) * width / 8),
+                                    load(at + (i + 2) * width / 8), load(at + (i + 3) * width / 8)};
+        put_four(numbers + i, &(four_numbers[]){words >> (bit & 7) & mask}[0], how);
+    }
+}
+
+#define SHIFTS(width)                                                                              \
+    {                                                                                              \
+        0, (width), 2 * (width), 3 * (width)                                                       \
+    }
+
+GW_VECTORISED static void take_groups(group_list *list, uint64_t *numbers, size_t groups, scale how)
+{
+    static const four_numbers shifts[ANY_WIDTH] = {
+        SHIFTS(0), SHIFTS(1), SHIFTS(2),  SHIFTS(3),  SHIFTS(4),  SHIFTS(5),  SHIFTS(6), SHIFTS(7),
+        SHIFTS(8), SHIFTS(9), SHIFTS(10), SHIFTS(11), SHIFTS(12), SHIFTS(14), SHIFTS(16)};
+    const uint8_t *const names = list->names;
+    gw_unread bits = list->bits;
+    for (size_t i = list->next, end = i + groups; i < end && !bits.failed; i++, numbers += GROUP) {
         const unsigned name = names[i / 2] >> i % 2 * 4 & 15;
-        if (name == ANY_WIDTH) {
-            *in = bits;
-            take_wide_group(in, numbers, how);
-            bits = *in;
+        if (__builtin_expect(name == ANY_WIDTH, 0)) {
+            take_wide_group(&bits, numbers, how);
             continue;
         }
         const uint64_t width = WIDTHS[name], mask = (UINT64_C(1) << width) - 1;
         if ((bits.failed = (size_t)(bits.end - bits.at) < width)) break;
-        const four_numbers shifts = {0, width, 2 * width, 3 * width};
-        const uint64_t halves[] = {load(bits.at), load(bits.at + width / 2) >> width % 2 * 4};
+        const four_numbers low = (four_numbers){0} + load(bits.at);
+        const four_numbers high = (four_numbers){0} + (load(bits.at + width / 2) >> width % 2 * 4);
+        const four_numbers codes[] = {low >> shifts[name] & mask, high >> shifts[name] & mask};
         bits.at += width;
-        for (size_t half = 0; half < 2; half++) {
-            four_numbers four = ((four_numbers){0} + halves[half]) >> shifts & mask;
-            four = four >> how.sign_bit ^ (0 - (four & how.sign_bit));
-            if (how.divisor != 1) four *= how.divisor;
-            four += how.base;
-            memcpy(numbers + 4 * half, &four, sizeof four);
-        }
+        put_four(numbers, &codes[0], how);
+        put_four(numbers + 4, &codes[1], how);
     }
-    *in = bits;
+    list->next += groups;
+    list->bits = bits;
+}
+
+static void take_plain(gw_unread *in, uint64_t *numbers, size_t count, scale how)
+{
+    group_list list = open_groups(*in, count);
+    take_groups(&list, numbers, (count + GROUP - 1) / GROUP, how);
+    *in = list.bits;
 }
 
 GW_VECTORISED static void fill(uint64_t *numbers, size_t count, uint64_t number)
@@ -221,22 +257,36 @@ GW_VECTORISED static void fill(uint64_t *numbers, size_t count, uint64_t number)
         memcpy(numbers + i, &four, sizeof four);
 }
 
-/* Those in the groups go at the end, where the others never overtake them. */
-static void take_masked(gw_unread *in, uint64_t *numbers, size_t count, scale how)
+/* The bits of a mask of `count` from `first` on, which is a multiple of 64. */
+static inline uint64_t word_of(const uint8_t *mask, size_t first, size_t count)
 {
+    return load(mask + first / 8) & (count - first < 64 ? ~(UINT64_MAX << (count - first)) : ~0ULL);
+}
+
+/* The numbers are filled with the base. The others are read a stretch at a time. */
+GW_VECTORISED static void take_masked(gw_unread *in, uint64_t *numbers, size_t count, scale how)
+{
+    enum { STRETCH = 512 };
     const uint8_t *mask = gw_take_bytes(in, (count + 7) / 8).data;
-    size_t others = 0;
-    for (size_t i = 0; !in->failed && i < count; i += 8)
-        others += (size_t)__builtin_popcount(mask[i / 8] &
-                                             (count - i < 8 ? (1U << (count - i)) - 1 : 255));
-    const uint64_t *next = numbers + count - others;
-    take_groups(in, numbers + count - others, others, how);
-    numbers[count] = 0;
-    for (size_t i = 0; !in->failed && i < count; i++) {
-        const uint64_t is_other = mask[i / 8] >> i % 8 & 1;
-        numbers[i] = how.base + ((*next - how.base) & (0 - is_other));
-        next += is_other;
+    size_t left = 0;
+    for (size_t i = 0; !in->failed && i < count; i += 64)
+        left += (size_t)__builtin_popcountll(word_of(mask, i, count));
+    group_list list = open_groups(*in, left);
+    uint64_t others[STRETCH + 64], *next = others, *end = others;
+    for (size_t i = 0; i < count && !list.bits.failed; i += 64) {
+        if (end - next < 64 && left > 0) {
+            const size_t kept = (size_t)(end - next), more = left < STRETCH ? left : STRETCH;
+            next = memmove(others, next, kept * sizeof *others);
+            take_groups(&list, others + kept, (more + GROUP - 1) / GROUP, how);
+            end = others + kept + more;
+            left -= more;
+        }
+        uint64_t word = list.bits.failed ? 0 : word_of(mask, i, count);
+#pragma GCC unroll 4
+        for (int ones = __builtin_popcountll(word); ones > 0; ones--, word &= word - 1)
+            numbers[i + (size_t)__builtin_ctzll(word)] = *next++;
     }
+    *in = list.bits;
 }
 
 void gw_bits_take(gw_unread *in, int64_t *numbers, size_t count)
@@ -246,14 +296,15 @@ void gw_bits_take(gw_unread *in, int64_t *numbers, size_t count)
     const uint64_t layout = gw_take_varint(in);
     scale how = {(uint64_t)gw_step_from(0, gw_take_varint(in)), 1, (layout & AROUND_BASE) != 0};
     if (layout != CONSTANT) how.divisor = gw_take_varint(in);
-    if (layout != CONSTANT && !(layout & SPARSE)) {
-        if (layout & MASKED)
-            take_masked(in, unsigned_numbers, count, how);
-        else
-            take_groups(in, unsigned_numbers, count, how);
+    if (layout != CONSTANT && !(layout & (SPARSE | MASKED))) {
+        take_plain(in, unsigned_numbers, count, how);
         return;
     }
     fill(unsigned_numbers, count, how.base);
+    if (layout & MASKED) {
+        take_masked(in, unsigned_numbers, count, how);
+        return;
+    }
     for (uint64_t others = layout ? gw_take_varint(in) : 0, at = 0; others > 0; others--, at++) {
         const uint64_t gap = gw_take_varint(in);
         if ((in->failed |= gap >= count - at)) return;

@@ -1,7 +1,6 @@
 #include "column/block.h"
 
 #include "base/machine.h"
-#include "column/ids.h"
 #include "geo/geometry.h"
 
 #include <stdlib.h>
@@ -26,6 +25,20 @@ static bool reserve_columns(gw_block *block, size_t count)
     return true;
 }
 
+/* False if a run is empty, or the block too long. */
+GW_VECTORISED static bool add_up(const int64_t *restrict lengths, size_t count,
+                                 uint32_t *restrict starts)
+{
+    uint64_t longer = 0, rows = starts[0] = 0;
+    for (uint32_t run = 0; run < count; run++) {
+        longer |= (uint64_t)lengths[run] - 1;
+        starts[run + 1] = run + 1;
+    }
+    for (size_t run = 0; longer && run < count; run++)
+        starts[run + 1] = (uint32_t)(rows += (uint64_t)lengths[run]);
+    return longer < GW_MOST_BLOCK_ROWS && rows <= GW_MOST_BLOCK_ROWS;
+}
+
 /* The column's numbers are the handovers, and the starts lie after them. */
 static gw_status read_runs(gw_block *block, gw_bytes stored, gw_error *err)
 {
@@ -37,11 +50,7 @@ static gw_status read_runs(gw_block *block, gw_bytes stored, gw_error *err)
     if (!numbers) return gw_fail_memory(err);
     uint32_t *starts = (uint32_t *)(numbers + count + GW_NUMBER_SLACK);
     gw_bits_take(&in, numbers, count);
-    starts[0] = 0;
-    for (size_t run = 0; run < count && !in.failed; run++) {
-        in.failed = numbers[run] < 1 || numbers[run] > GW_MOST_BLOCK_ROWS - starts[run];
-        starts[run + 1] = starts[run] + (uint32_t)numbers[run];
-    }
+    in.failed = in.failed || !add_up(numbers, count, starts);
     gw_bits_take(&in, numbers, count);
     if (in.failed || in.at != in.end) return fail_garbled(err);
     block->context.runs = (gw_runs){starts, count};
@@ -77,6 +86,7 @@ void gw_block_free(gw_block *block)
     gw_column_context_free(&block->context);
     gw_buffer_free(&block->chosen_memory);
     gw_buffer_free(&block->values);
+    gw_buffer_free(&block->id_numbers);
 }
 
 static bool has_its_form(const gw_column *column, size_t index)
@@ -108,6 +118,16 @@ gw_status gw_block_read(gw_block *block, size_t index, gw_error *err)
     return GW_OK;
 }
 
+gw_status gw_block_read_numbered_ids(gw_block *block, gw_numbered_ids *ids, gw_error *err)
+{
+    gw_bytes stored;
+    gw_status status = block->fetch(block, GW_COLUMN_IDS, &stored, err);
+    if (status == GW_OK)
+        status =
+            gw_ids_read_numbered(&block->id_numbers, stored, block->context.runs.count, ids, err);
+    return status != GW_OK || ids->numbers ? status : gw_block_read(block, GW_COLUMN_IDS, err);
+}
+
 gw_status gw_block_read_places(gw_block *block, gw_error *err)
 {
     gw_status status = GW_OK;
@@ -128,15 +148,17 @@ void gw_block_choose_between(gw_block *block, const int64_t *numbers, int64_t le
     keep_within(block->chosen, numbers, block->rows, least, most);
 }
 
+GW_VECTORISED static size_t count_ones(const uint8_t *chosen, size_t rows)
+{
+    uint32_t count = 0;
+    for (size_t row = 0; row < rows; row++)
+        count += chosen[row];
+    return count;
+}
+
 size_t gw_block_count_chosen(const gw_block *block)
 {
-    size_t count = 0;
-    for (size_t row = 0; row < block->rows; row += sizeof(uint64_t)) {
-        uint64_t eight;
-        memcpy(&eight, block->chosen + row, sizeof eight);
-        count += eight * UINT64_C(0x0101010101010101) >> 56;
-    }
-    return count;
+    return count_ones(block->chosen, block->rows);
 }
 
 gw_status gw_block_bounds(const gw_block *block, const gw_schema *schema, size_t row,

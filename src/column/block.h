@@ -2,7 +2,7 @@
 #ifndef GW_COLUMN_BLOCK_H
 #define GW_COLUMN_BLOCK_H
 
-#include "column/column.h"
+#include "column/ids.h"
 #include "wire/update.h"
 
 /* These numbers are stored. */
@@ -37,7 +37,7 @@ typedef struct gw_block {
     gw_column *columns;
     bool *is_read;
     size_t capacity;
-    gw_buffer chosen_memory, values;
+    gw_buffer chosen_memory, values, id_numbers;
 } gw_block;
 
 /* Reads the runs, and chooses every row. Columns below `most_columns` may then be read. */
@@ -45,6 +45,9 @@ gw_status gw_block_begin(gw_block *block, size_t column_count, size_t most_colum
 void gw_block_free(gw_block *block);
 
 gw_status gw_block_read(gw_block *block, size_t index, gw_error *err);
+
+/* If the ids are not numbered, it reads their column instead. */
+gw_status gw_block_read_numbered_ids(gw_block *block, gw_numbered_ids *ids, gw_error *err);
 
 /* Reads what gw_block_place needs. */
 gw_status gw_block_read_places(gw_block *block, gw_error *err);
@@ -64,7 +67,17 @@ static inline uint8_t *gw_block_first_chosen(const gw_block *block, size_t run)
 {
     const uint32_t *starts = block->context.runs.starts;
     uint8_t *first = block->chosen + starts[run];
-    return *first ? first : memchr(first, 1, starts[run + 1] - starts[run]);
+    const size_t rows = starts[run + 1] - starts[run];
+    return *first ? first : rows > 1 ? memchr(first, 1, rows) : NULL;
+}
+
+static inline void gw_block_leave_run(gw_block *block, size_t run)
+{
+    const uint32_t *starts = block->context.runs.starts;
+    if (starts[run + 1] - starts[run] == 1)
+        block->chosen[starts[run]] = 0;
+    else
+        memset(block->chosen + starts[run], 0, starts[run + 1] - starts[run]);
 }
 
 /* Hands the chosen versions to the batch as they were written, and flushes it. */

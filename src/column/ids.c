@@ -1,7 +1,11 @@
 #include "column/ids.h"
 
+#include "wire/update.h"
+
 /* These numbers are stored. */
 enum { AS_TEXTS, NUMBERED };
+
+enum { DIGITS_ROOM = 24 };
 
 static bool is_digit(uint8_t byte)
 {
@@ -50,41 +54,84 @@ void gw_ids_add(gw_buffer *out, const gw_bytes *ids, gw_column_context *context)
     gw_bits_add(out, numbers, count, false);
 }
 
-/* Each is written backwards from the end of its room. */
-static gw_status read_numbered(gw_column *column, gw_unread *in, int64_t *numbers, gw_error *err)
+/* The digits of a number below 10^8, as a byte each, with the first in the lowest. */
+static uint64_t eight_digits(uint64_t number)
 {
-    const gw_bytes prefix = gw_take_bytes(in, gw_take_varint(in));
-    const uint64_t least_digits = gw_take_varint(in);
-    gw_bits_take(in, numbers, column->item_count);
-    if ((in->failed |= least_digits > GW_MOST_ID_DIGITS || prefix.size > GW_MAX_ID_SIZE))
-        return GW_OK;
-    const size_t room = prefix.size + sizeof "18446744073709551615";
-    gw_buffer_clear(&column->texts);
+    const uint64_t fours = number / 10000 | number % 10000 << 32;
+    const uint64_t hundreds = fours * 10486 >> 20 & 0x0000007f0000007f;
+    const uint64_t twos = hundreds | (fours - hundreds * 100) << 16;
+    const uint64_t tens = twos * 103 >> 10 & 0x000f000f000f000f;
+    return tens | (twos - tens * 10) << 8;
+}
+
+/* Writes it backwards from `end`, before which it needs DIGITS_ROOM. Returns where it begins. */
+static uint8_t *put_digits(uint8_t *end, uint64_t number, size_t least_digits)
+{
+    uint8_t *at = end;
+    uint64_t digits;
+    do {
+        digits = eight_digits(number % 100000000);
+        memcpy(at -= 8, &(uint64_t){digits | 0x3030303030303030}, 8);
+        number /= 100000000;
+    } while (number || at > end - least_digits);
+    at += digits ? __builtin_ctzll(digits) / 8 : 8;
+    return at < end - least_digits ? at : end - least_digits;
+}
+
+static gw_status spell(gw_column *column, const gw_numbered_ids *ids, gw_error *err)
+{
+    const size_t room = ids->prefix.size + DIGITS_ROOM;
     uint8_t *end = gw_buffer_reserve(&column->texts, column->item_count * room);
     if (!end) return gw_fail_memory(err);
     for (size_t i = 0; i < column->item_count; i++) {
-        uint8_t *at = end += room;
-        for (uint64_t left = (uint64_t)numbers[i]; left || at > end - least_digits; left /= 10)
-            *--at = (uint8_t)('0' + left % 10);
-        at -= prefix.size;
-        if (prefix.size) memcpy(at, prefix.data, prefix.size);
+        uint8_t *at = put_digits(end += room, (uint64_t)ids->numbers[i], ids->least_digits);
+        for (size_t left = ids->prefix.size; left > 0;)
+            *--at = (uint8_t)ids->prefix.data[--left];
         column->items[i] = (gw_bytes){at, (size_t)(end - at)};
     }
-    column->widest = room - 1;
     return GW_OK;
+}
+
+static gw_status fail_garbled(gw_error *err)
+{
+    return gw_fail(err, GW_ERR_CORRUPT, "its ids are garbled");
+}
+
+gw_status gw_ids_read_numbered(gw_buffer *memory, gw_bytes stored, size_t count,
+                               gw_numbered_ids *ids, gw_error *err)
+{
+    gw_unread in = gw_unread_of(stored);
+    *ids = (gw_numbered_ids){0};
+    if (gw_take_varint(&in) != NUMBERED) return GW_OK;
+    int64_t *numbers =
+        (int64_t *)gw_buffer_reserve(memory, (count + GW_NUMBER_SLACK) * sizeof *numbers);
+    if (!numbers) return gw_fail_memory(err);
+    ids->prefix = gw_bytes_text(gw_take_bytes(&in, gw_take_varint(&in)));
+    ids->least_digits = gw_take_varint(&in);
+    ids->numbers = numbers;
+    gw_bits_take(&in, numbers, count);
+    return in.failed || in.at != in.end || ids->least_digits > GW_MOST_ID_DIGITS ||
+                   ids->prefix.size > GW_MAX_ID_SIZE
+               ? fail_garbled(err)
+               : GW_OK;
 }
 
 gw_status gw_ids_read(gw_column *column, gw_bytes stored, gw_column_context *context, gw_error *err)
 {
-    gw_unread in = gw_unread_of(stored);
-    int64_t *numbers = gw_column_reserve(column, context->runs.count, context->runs.count);
-    if (!numbers) return gw_fail_memory(err);
-    column->widest = 0;
-    const gw_status status = gw_take_varint(&in) == NUMBERED
-                                 ? read_numbered(column, &in, numbers, err)
-                                 : gw_column_read_items(column, &in, context, err);
-    bool fit = !in.failed && in.at == in.end;
-    for (size_t i = 0; status == GW_OK && fit && i < column->item_count; i++)
-        fit = column->items[i].size <= GW_MAX_ID_SIZE;
-    return status != GW_OK || fit ? status : gw_fail(err, GW_ERR_CORRUPT, "its ids are garbled");
+    if (!gw_column_reserve(column, context->runs.count, 0)) return gw_fail_memory(err);
+    gw_buffer_clear(&column->texts);
+    gw_numbered_ids numbered;
+    gw_status status =
+        gw_ids_read_numbered(&context->work[0], stored, column->item_count, &numbered, err);
+    if (status == GW_OK && numbered.numbers) {
+        status = spell(column, &numbered, err);
+    } else if (status == GW_OK) {
+        gw_unread in = gw_unread_of(stored);
+        gw_take_varint(&in);
+        status = gw_column_read_items(column, &in, context, err);
+        if (status == GW_OK && in.at != in.end) return fail_garbled(err);
+    }
+    for (size_t i = 0; status == GW_OK && i < column->item_count; i++)
+        if (column->items[i].size > GW_MAX_ID_SIZE) return fail_garbled(err);
+    return status;
 }

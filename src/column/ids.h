@@ -13,4 +13,15 @@ void gw_ids_add(gw_buffer *out, const gw_bytes *ids, gw_column_context *context)
 gw_status gw_ids_read(gw_column *column, gw_bytes stored, gw_column_context *context,
                       gw_error *err);
 
+/* Each is the prefix and its number, with zeros before it up to `least_digits`. */
+typedef struct {
+    gw_text prefix;
+    size_t least_digits;
+    const int64_t *numbers; /* By run. NULL if the ids are not of this kind. */
+} gw_numbered_ids;
+
+/* Spares making their texts. The result borrows from `memory` and `stored`. */
+gw_status gw_ids_read_numbered(gw_buffer *memory, gw_bytes stored, size_t count,
+                               gw_numbered_ids *ids, gw_error *err);
+
 #endif

@@ -1,5 +1,6 @@
 /* A predicate on the columns of a block. A term that names one attribute is run once for each of
  * its values, and the rest is a look-up. */
+#include "base/machine.h"
 #include "filter/terms.h"
 
 #include <math.h>
@@ -75,15 +76,26 @@ static inline size_t slot_of(int64_t number)
     return slot < SMALL_NUMBERS ? slot : SMALL_NUMBERS;
 }
 
-/* Returns the first row that is chosen but untested, or `end`. */
-static size_t look_up(uint8_t *restrict chosen, const int64_t *restrict keys,
-                      const uint8_t *restrict verdicts, size_t row, size_t end, bool are_codes)
+GW_VECTORISED static bool are_small(const int64_t *numbers, size_t rows)
 {
-#pragma GCC unroll 4
-    for (; row < end; row++) {
-        const uint8_t verdict = verdicts[are_codes ? (size_t)keys[row] : slot_of(keys[row])];
-        if (__builtin_expect(verdict == UNTESTED, 0) && chosen[row]) break;
-        chosen[row] &= verdict;
+    uint64_t slots = 0;
+    for (size_t row = 0; row < rows; row++)
+        slots |= (uint64_t)numbers[row] + SMALL_NUMBERS / 2;
+    return slots < SMALL_NUMBERS;
+}
+
+/* Eight rows at a time, where each key has a verdict. Stops at a chosen row that is untested. */
+static size_t look_up_eights(uint8_t *restrict chosen, const int64_t *restrict keys,
+                             const uint8_t *restrict verdicts, size_t row, size_t end)
+{
+    for (; row + 8 <= end; row += 8) {
+        uint64_t eight = 0, wanted;
+#pragma GCC unroll 8
+        for (size_t i = 0; i < 8; i++)
+            eight |= (uint64_t)verdicts[keys[row + i]] << 8 * i;
+        memcpy(&wanted, chosen + row, sizeof wanted);
+        if (wanted & ~(eight | eight >> 1)) break;
+        memcpy(chosen + row, &(uint64_t){wanted & eight}, sizeof wanted);
     }
     return row;
 }
@@ -100,11 +112,15 @@ static void sift_by_value(sifting *job, const gw_column *column)
         return;
     }
     memset(items, UNTESTED, column->item_count + 1);
+    const int64_t *keys = column->codes ? column->codes : column->numbers;
+    const uint8_t *by_key = column->codes                  ? items
+                            : are_small(keys, block->rows) ? numbers + SMALL_NUMBERS / 2
+                                                           : NULL;
     for (size_t row = 0; job->status == GW_OK; row++) {
-        row = column->codes
-                  ? look_up(block->chosen, column->codes, items, row, block->rows, true)
-                  : look_up(block->chosen, column->numbers, numbers, row, block->rows, false);
+        if (by_key && row % 8 == 0)
+            row = look_up_eights(block->chosen, keys, by_key, row, block->rows);
         if (row == block->rows) break;
+        if (!block->chosen[row]) continue;
         uint8_t unkept = UNTESTED, *verdict = &unkept;
         if (!gw_column_has_number(column, row))
             verdict = &items[column->codes[row]];

@@ -83,8 +83,8 @@ gw_status gw_choose_probed(const gw_lane *lane, const gw_text_set *ids, gw_error
         const size_t first = runs.starts[run], end = runs.starts[run + 1];
         if (probe->id_count && has_id(probe, ids, gw_block_id(block, run))) continue;
         if (!goes_by_place)
-            memset(block->chosen + first, 0, end - first);
-        else if (gw_block_any_chosen(block, first, end))
+            gw_block_leave_run(block, run);
+        else if (gw_block_first_chosen(block, run))
             status = choose_by_place(lane, first, end, err);
     }
     return status;
@@ -157,13 +157,13 @@ gw_status gw_choose_current(const gw_lane *lane, gw_error *err)
     }
     const gw_runs runs = block->context.runs;
     for (size_t run = 0; status == GW_OK && run < runs.count; run++) {
-        const size_t first = runs.starts[run], end = runs.starts[run + 1];
-        if (!block->chosen[first] && !gw_block_any_chosen(block, first, end)) continue;
+        const size_t end = runs.starts[run + 1];
+        if (!gw_block_first_chosen(block, run)) continue;
         size_t current;
         status = find_current(lane, run, &current, err);
         const bool is_chosen = current < end && block->chosen[current] &&
                                gw_block_numbers(block, GW_COLUMN_TIME)[current] >= scan->from_ms;
-        memset(block->chosen + first, 0, end - first);
+        gw_block_leave_run(block, run);
         if (is_chosen) block->chosen[current] = 1;
     }
     return status;

@@ -20,7 +20,7 @@ static gw_status list_block_bounds(const gw_history_scan *scan, const gw_slabs *
                                    gw_buffer *bounds, gw_error *err)
 {
     const gw_probe *probe = scan->probe;
-    gw_slab_reader reader = {.db = scan->db};
+    gw_slab_reader reader = {.db = scan->db, .uses_cache = scan->uses_cache};
     gw_status status = GW_OK;
     for (size_t i = 0; status == GW_OK && i < slabs->count; i++) {
         const gw_slab *slab = &slabs->all[i];

@@ -53,6 +53,7 @@ static gw_lane *open_lane(gw_history_scan *scan, size_t index)
     opened->block->check = check;
     opened->reader.db = scan->db;
     opened->reader.mutex = &scan->work->reading;
+    opened->reader.uses_cache = scan->uses_cache;
     opened->scan = scan;
     opened->index = index;
     opened->decoder = (gw_decoder){.schema = scan->decoder->schema};

@@ -52,6 +52,7 @@ struct gw_history_scan {
     void *ctx;
     gw_update_sink sink; /* If set, it then takes the chosen versions, from one lane at a time. */
     bool keeps_to_thread;
+    bool uses_cache; /* For queries, which come again. Checks and upkeep read the file itself. */
     int64_t blocks_read;
     /* Private. */
     struct gw_scan_work *work;

@@ -1,5 +1,7 @@
 #include "history/slab_reader.h"
 
+#include "history/chunk_cache.h"
+
 #include <stdlib.h>
 
 void gw_slab_reader_free(gw_slab_reader *reader)
@@ -13,20 +15,46 @@ void gw_slab_reader_free(gw_slab_reader *reader)
     free(reader->columns);
 }
 
-static gw_status read_chunks(gw_db *db, const gw_slab *slab, size_t start, size_t size,
+static size_t left_in_chunk(size_t start, size_t end)
+{
+    const size_t left = GW_CHUNK_SIZE - start % GW_CHUNK_SIZE;
+    return end - start < left ? end - start : left;
+}
+
+/* With a `key` that is not 0, they go into the cache too. */
+static gw_status read_chunks(gw_db *db, const gw_slab *slab, uint64_t key, size_t start, size_t end,
                              uint8_t *out, gw_error *err)
 {
-    gw_rows *rows =
-        gw_db_query(db, "SELECT data FROM chunks WHERE id BETWEEN ?1 AND ?2",
-                    gw_chunk_id(slab->id, start), gw_chunk_id(slab->id, start + size - 1));
-    for (size_t skipped = start % GW_CHUNK_SIZE; size > 0 && gw_rows_next(rows); skipped = 0) {
-        const gw_bytes chunk = gw_rows_bytes(rows, 0);
-        const size_t wanted = size < GW_CHUNK_SIZE - skipped ? size : GW_CHUNK_SIZE - skipped;
-        if (chunk.size < skipped + wanted) break;
+    gw_rows *rows = gw_db_query(db, "SELECT id, data FROM chunks WHERE id BETWEEN ?1 AND ?2",
+                                gw_chunk_id(slab->id, start), gw_chunk_id(slab->id, end - 1));
+    while (start < end && gw_rows_next(rows)) {
+        const gw_bytes chunk = gw_rows_bytes(rows, 1);
+        const size_t skipped = start % GW_CHUNK_SIZE, wanted = left_in_chunk(start, end);
+        if (gw_rows_number(rows, 0) != gw_chunk_id(slab->id, start) ||
+            chunk.size != left_in_chunk(start - skipped, (size_t)slab->bytes))
+            break;
+        if (key) gw_chunk_cache_put(key + start / GW_CHUNK_SIZE, chunk);
         out = mempcpy(out, chunk.data + skipped, wanted);
-        size -= wanted;
+        start += wanted;
     }
-    return gw_db_status(db, size ? gw_fail(err, GW_ERR_CORRUPT, "it is missing") : GW_OK, err);
+    return gw_db_status(db, start < end ? gw_fail(err, GW_ERR_CORRUPT, "it is missing") : GW_OK,
+                        err);
+}
+
+static gw_status copy_range(const gw_slab_reader *reader, const gw_slab *slab, size_t start,
+                            size_t end, uint8_t *out, gw_error *err)
+{
+    const uint64_t key = reader->uses_cache ? gw_chunk_cache_key(reader->db, slab) : 0;
+    for (size_t size; key && start < end; start += size, out += size) {
+        size = left_in_chunk(start, end);
+        if (!gw_chunk_cache_get(key + start / GW_CHUNK_SIZE, start % GW_CHUNK_SIZE, size, out))
+            break;
+    }
+    if (start == end) return GW_OK;
+    if (reader->mutex) pthread_mutex_lock(reader->mutex);
+    const gw_status status = read_chunks(reader->db, slab, key, start, end, out, err);
+    if (reader->mutex) pthread_mutex_unlock(reader->mutex);
+    return status;
 }
 
 static gw_status read_range(const gw_slab_reader *reader, const gw_slab *slab, size_t start,
@@ -39,13 +67,10 @@ static gw_status read_range(const gw_slab_reader *reader, const gw_slab *slab, s
     if (!room) return gw_fail_memory(err);
     memset(room + (end - start), 0, GW_NUMBER_SLACK);
     gw_status status = GW_OK;
-    if (slab->memory) {
+    if (slab->memory)
         memcpy(room, slab->memory + start, end - start);
-    } else {
-        if (reader->mutex) pthread_mutex_lock(reader->mutex);
-        status = read_chunks(reader->db, slab, start, end - start, room, err);
-        if (reader->mutex) pthread_mutex_unlock(reader->mutex);
-    }
+    else
+        status = copy_range(reader, slab, start, end, room, err);
     if (status == GW_OK) out->size = end - start;
     return status;
 }

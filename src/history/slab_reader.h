@@ -7,11 +7,12 @@
 
 #include <pthread.h>
 
-/* Set `db`, `mutex` and the block's codec, and leave the rest zero. For one thread at a time. */
+/* Set the first four, of the block only its codec. For one thread at a time. */
 typedef struct {
     gw_block block;
     gw_db *db;
     pthread_mutex_t *mutex; /* Lets readers share `db`. May be NULL. */
+    bool uses_cache;
     const gw_slab *slab;
     size_t first, count, at; /* The blocks whose columns are fetched together, and the one begun. */
     gw_buffer table, part, lines;

@@ -209,6 +209,7 @@ gw_status gw_snapshot_read(const gw_snapshot_source *source, gw_tally *tally, gw
     self->tally = tally;
     self->scan = gw_history_scan_of_moment(NULL, source->decoder, source->moment, &self->removals);
     self->scan.erasures = &self->erasures;
+    self->scan.uses_cache = partial != NULL;
     const char *name = source->decoder->schema->name;
     const int64_t at_ms = source->moment.at_ms;
 

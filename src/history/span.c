@@ -128,6 +128,7 @@ gw_status gw_span_scan(gw_db *db, gw_decoder *decoder, const gw_span *span, gw_t
     scan->visit = span->visit;
     scan->ctx = span->ctx;
     scan->sink = sink;
+    scan->uses_cache = true;
     scan->erasures = &job.erasures;
     gw_status status = gw_erasures_read(&job.erasures, db, err);
     if (status == GW_OK) status = gw_span_slabs(&job.slabs, db, span, err);

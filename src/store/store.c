@@ -1,6 +1,7 @@
 /* Opening and closing a store. */
 #include "store/store.h"
 
+#include "history/chunk_cache.h"
 #include "store/roster.h"
 
 #include <stdlib.h>
@@ -169,6 +170,7 @@ void gw_store_close(gw_store *store)
     if (!store->lender) gw_catalog_free(store->catalog);
     if (!store->lender && store->log) store->log->close(store->log);
     gw_connections_close(&store->connections);
+    if (!store->lender) gw_chunk_cache_empty();
     free(store->authorizations);
     free(store);
 }

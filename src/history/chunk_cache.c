@@ -1,0 +1,71 @@
+#include "history/chunk_cache.h"
+
+#include "base/hash.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+enum { SETS = 2048, WAYS = 4 }; /* That is 32 MiB of chunks. */
+
+typedef struct {
+    pthread_mutex_t mutex;
+    uint64_t keys[WAYS];
+    uint8_t *chunks[WAYS];
+    uint32_t oldest;
+} chunk_set;
+
+static chunk_set sets[SETS]; /* A zero mutex is ready. */
+static _Atomic bool is_used;
+
+uint64_t gw_chunk_cache_key(const gw_db *db, const gw_slab *slab)
+{
+    const int64_t facts[] = {slab->id,   slab->fingerprint, slab->count,
+                             slab->size, slab->bytes,       slab->generation};
+    return gw_hash(facts, sizeof facts, gw_hash(gw_db_path(db), strlen(gw_db_path(db)), 0));
+}
+
+static uint8_t *find(const chunk_set *set, uint64_t key)
+{
+    for (size_t way = 0; way < WAYS; way++)
+        if (set->keys[way] == key) return set->chunks[way];
+    return NULL;
+}
+
+bool gw_chunk_cache_get(uint64_t key, size_t start, size_t size, uint8_t *out)
+{
+    chunk_set *set = &sets[key % SETS];
+    pthread_mutex_lock(&set->mutex);
+    const uint8_t *chunk = find(set, key);
+    if (chunk) memcpy(out, chunk + start, size);
+    pthread_mutex_unlock(&set->mutex);
+    return chunk != NULL;
+}
+
+void gw_chunk_cache_put(uint64_t key, gw_bytes chunk)
+{
+    chunk_set *set = &sets[key % SETS];
+    is_used = true;
+    pthread_mutex_lock(&set->mutex);
+    uint8_t **room = &set->chunks[set->oldest];
+    if (!find(set, key) && (*room || (*room = malloc(GW_CHUNK_SIZE)))) {
+        memcpy(*room, chunk.data, chunk.size);
+        set->keys[set->oldest] = key;
+        set->oldest = (set->oldest + 1) % WAYS;
+    }
+    pthread_mutex_unlock(&set->mutex);
+}
+
+void gw_chunk_cache_empty(void)
+{
+    if (!is_used) return;
+    is_used = false;
+    for (chunk_set *set = sets; set < sets + SETS; set++) {
+        pthread_mutex_lock(&set->mutex);
+        for (size_t way = 0; way < WAYS && set->chunks[way]; way++) {
+            free(set->chunks[way]);
+            set->chunks[way] = NULL;
+        }
+        set->oldest = 0;
+        pthread_mutex_unlock(&set->mutex);
+    }
+}

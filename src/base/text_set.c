@@ -5,6 +5,14 @@
 
 #include <stdlib.h>
 
+/* Sets are made by the million, and each random number takes a system call. */
+static uint64_t process_seed(void)
+{
+    static _Atomic uint64_t seed;
+    if (!seed) seed = gw_random();
+    return seed;
+}
+
 gw_text gw_text_set_get(const gw_text_set *set, uint32_t number)
 {
     const size_t start = number ? set->ends[number - 1] : 0, size = set->ends[number] - start;
@@ -29,7 +37,7 @@ uint32_t gw_text_set_find(const gw_text_set *set, gw_text text)
 
 uint32_t gw_text_set_add(gw_text_set *set, gw_text text)
 {
-    if (set->count == 0) set->seed = gw_random();
+    if (set->count == 0) set->seed = process_seed();
     const uint32_t hash = (uint32_t)gw_hash(text.data, text.size, set->seed);
     const uint32_t known = set->count ? find(set, text, hash) : GW_NO_NUMBER;
     if (known != GW_NO_NUMBER) return known;

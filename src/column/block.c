@@ -107,9 +107,13 @@ gw_status gw_block_read(gw_block *block, size_t index, gw_error *err)
         status = gw_block_read(block, GW_COLUMN_TIME, err);
     if (status == GW_OK && index > GW_COLUMN_IDS && gw_column_needs_ids(stored))
         status = gw_block_read(block, GW_COLUMN_IDS, err);
+    const gw_column *dictionary = NULL;
+    if (status == GW_OK && index >= GW_COLUMN_HEAD && gw_column_needs_dictionary(stored))
+        status = block->fetch_dictionary(block, index, &dictionary, err);
     if (status == GW_OK)
-        status = (index == GW_COLUMN_IDS ? gw_ids_read : gw_column_read)(column, stored,
-                                                                         &block->context, err);
+        status = index == GW_COLUMN_IDS
+                     ? gw_ids_read(column, stored, &block->context, err)
+                     : gw_column_read(column, stored, dictionary, &block->context, err);
     if (status != GW_OK) return status;
     if (!has_its_form(column, index)) return fail_garbled(err);
     if (index == GW_COLUMN_TIME) block->context.times = column->numbers;

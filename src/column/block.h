@@ -24,10 +24,13 @@ enum {
 /* A block ends long before this, unless it has a run that cannot be split. */
 enum { GW_MOST_BLOCK_ROWS = 1 << 26 };
 
-/* Set the first three, and leave the rest zero. For one thread at a time. */
+/* Set the first four, and leave the rest zero. For one thread at a time. */
 typedef struct gw_block {
     /* Lends a column's bytes, and GW_NUMBER_SLACK more, until the block is next begun. */
     gw_status (*fetch)(struct gw_block *block, size_t column, gw_bytes *bytes, gw_error *err);
+    /* Lends the column's dictionary, as gw_column_read_dictionary gives it. */
+    gw_status (*fetch_dictionary)(struct gw_block *block, size_t column,
+                                  const gw_column **dictionary, gw_error *err);
     /* Slow work that has changed nothing but `chosen` calls this in place of gw_task_check. */
     gw_status (*check)(struct gw_block *block, gw_error *err);
     gw_column_context context; /* Set its codec. */

@@ -84,6 +84,8 @@ static void add_column(gw_block_writer *writer, size_t column, gw_buffer *out)
             column >= GW_FIRST_ATTRIBUTE_COLUMN &&
             writer->schema->attributes[column - GW_FIRST_ATTRIBUTE_COLUMN].kind == GW_GEOMETRY;
         gather_cells(rows, count, column, (gw_bytes *)writer->cells.data);
+        writer->habits[column].dictionary =
+            writer->dictionaries ? &writer->dictionaries[column] : NULL;
         gw_column_add(out, (gw_bytes *)writer->cells.data, is_geometry, context,
                       &writer->habits[column]);
     }

@@ -11,9 +11,10 @@ typedef struct {
     gw_bytes value; /* Of a change that has been decoded. It is borrowed until the block is made. */
 } gw_block_row;
 
-/* Set the first, and leave the rest zero. For one thread at a time. */
+/* Set the first two, and leave the rest zero. For one thread at a time. */
 typedef struct {
     const gw_schema *schema;
+    gw_dictionary *dictionaries; /* By column, and shared by a slab's writers. May be NULL. */
     gw_buffer rows, starts, ids, waits, cells, numbers;
     gw_column_context context;
     gw_blob_codec codec;

@@ -97,6 +97,7 @@ static gw_status read_ids(gw_column *column, gw_form form, const gw_column_conte
     column->codes = gw_column_reserve(column, runs.count, gw_runs_rows(runs));
     if (!at || !column->codes) return gw_fail_memory(err);
     column->form = GW_FORM_NONE;
+    column->shared_count = 0;
     column->widest = GW_MAX_ID_SIZE + GW_ID_CELL_EXTRA;
     for (size_t run = 0; run < runs.count; run++) {
         uint8_t *end = gw_put_id_cell(context->ids[run], form, at);
@@ -108,29 +109,60 @@ static gw_status read_ids(gw_column *column, gw_form form, const gw_column_conte
     return GW_OK;
 }
 
-gw_status gw_column_read(gw_column *column, gw_bytes stored, gw_column_context *context,
-                         gw_error *err)
+gw_status gw_column_read_dictionary(gw_column *dictionary, gw_bytes stored,
+                                    gw_column_context *context, gw_error *err)
+{
+    static _Atomic uint64_t dictionaries_read;
+    gw_unread in = gw_unread_of(stored);
+    const uint64_t count = gw_take_varint(&in);
+    if (count == 0 || count > GW_MOST_SHARED_ITEMS) return fail_garbled(err);
+    if (!gw_column_reserve(dictionary, count, 0)) return gw_fail_memory(err);
+    dictionary->widest = WIDEST_NUMBER;
+    dictionary->dictionary = ++dictionaries_read;
+    const gw_status status = gw_column_read_items(dictionary, &in, context, err);
+    return status != GW_OK || in.at == in.end ? status : fail_garbled(err);
+}
+
+static gw_status read_all_items(gw_column *column, gw_unread *in, const gw_column *dictionary,
+                                gw_column_context *context, gw_error *err)
+{
+    column->shared_count = dictionary ? dictionary->item_count : 0;
+    column->dictionary = dictionary ? dictionary->dictionary : 0;
+    column->widest = dictionary ? dictionary->widest : WIDEST_NUMBER;
+    column->item_count -= column->shared_count;
+    const gw_status status =
+        column->item_count ? gw_column_read_items(column, in, context, err) : GW_OK;
+    if (dictionary)
+        memcpy(column->items + column->item_count, dictionary->items,
+               column->shared_count * sizeof *column->items);
+    column->item_count += column->shared_count;
+    return status;
+}
+
+gw_status gw_column_read(gw_column *column, gw_bytes stored, const gw_column *dictionary,
+                         gw_column_context *context, gw_error *err)
 {
     /* One empty item, which every row has. */
     static const uint8_t absent[10 + GW_NUMBER_SLACK] = {GW_FORM_NONE, 0, 1, 0, 0, 0, 0, 0, 2};
     gw_unread in = gw_unread_of(stored.size ? stored : (gw_bytes){absent, 9});
     const size_t rows = gw_runs_rows(context->runs);
-    const uint64_t form = gw_take_varint(&in), places = gw_take_varint(&in),
-                   items = gw_take_varint(&in);
+    const uint64_t form = gw_take_varint(&in),
+                   places = gw_take_varint(&in) - (dictionary ? GW_SHARES_ITEMS : 0),
+                   own_items = gw_take_varint(&in),
+                   items = own_items + (dictionary ? dictionary->item_count : 0);
     if (form == GW_FORM_ID || form == GW_FORM_ID_NUMBER)
         return read_ids(column, (gw_form)form, context, err);
-    if (form > GW_FORM_POINT || places > GW_AS_BITS || items > rows || (!form && !items))
+    if (form > GW_FORM_POINT || places > GW_AS_BITS || own_items > rows || (!form && !items))
         return fail_garbled(err);
     const size_t arrays = (items > 0) + (form != GW_FORM_NONE) + (form == GW_FORM_POINT);
     int64_t *room = gw_column_reserve(column, items, arrays * rows);
     if (!room) return gw_fail_memory(err);
     column->form = (gw_form)form;
     column->places = (int)places;
-    column->widest = WIDEST_NUMBER;
     column->codes = items ? room : NULL;
     column->numbers = room + (items ? rows : 0);
     column->ys = column->numbers + (form == GW_FORM_POINT ? rows : 0);
-    gw_status status = items ? gw_column_read_items(column, &in, context, err) : GW_OK;
+    gw_status status = read_all_items(column, &in, dictionary, context, err);
     for (size_t i = 0; status == GW_OK && i < arrays; i++)
         status = gw_numbers_take(&in, room + i * rows, context->runs, &context->work[0], err);
     if (status != GW_OK) return status;

@@ -3,6 +3,7 @@
 #ifndef GW_COLUMN_COLUMN_H
 #define GW_COLUMN_COLUMN_H
 
+#include "column/dictionary.h"
 #include "column/numbers.h"
 #include "segments/blob.h"
 
@@ -23,6 +24,9 @@ typedef enum {
 /* A real is a whole number over 10^places; or with GW_AS_BITS, its own bits. */
 enum { GW_MOST_PLACES = 9, GW_AS_BITS = 10 };
 
+/* Is added to the decimals of a column whose codes go on into its slab's dictionary. */
+enum { GW_SHARES_ITEMS = 16 };
+
 extern const double gw_powers_of_ten[GW_MOST_PLACES + 1];
 
 /* Zero is ready to be read into. */
@@ -33,7 +37,9 @@ typedef struct {
     int64_t *codes;  /* 0 for a number, or one more than the index of an item. NULL: all are 0. */
     gw_bytes *items; /* An empty one is an attribute that the record ends before. */
     size_t item_count;
-    size_t widest; /* No cell has more bytes. */
+    size_t shared_count; /* The last so many are those of the slab's dictionary, */
+    uint64_t dictionary; /* and are the same wherever this is. */
+    size_t widest;       /* No cell has more bytes. */
     gw_buffer memory, texts;
 } gw_column;
 
@@ -50,6 +56,7 @@ void gw_column_context_free(gw_column_context *context);
 
 typedef struct {
     gw_number_habit codes, numbers, ys;
+    gw_dictionary *dictionary; /* May be NULL. */
 } gw_column_habit;
 
 void gw_column_add(gw_buffer *out, const gw_bytes *cells, bool is_geometry,
@@ -69,13 +76,27 @@ static inline bool gw_column_needs_ids(gw_bytes stored)
     return stored.size > 0 && stored.data[0] >= GW_FORM_ID;
 }
 
+static inline bool gw_column_needs_dictionary(gw_bytes stored)
+{
+    return stored.size > 1 && stored.data[1] & GW_SHARES_ITEMS;
+}
+
+/* Adds nothing if it is empty. */
+void gw_column_add_dictionary(gw_buffer *out, const gw_dictionary *dictionary,
+                              gw_column_context *context);
+
+/* As a column that has only items. It borrows from the bytes. */
+gw_status gw_column_read_dictionary(gw_column *dictionary, gw_bytes stored,
+                                    gw_column_context *context, gw_error *err);
+
 /* Writes the cell that an id has in that form, which is at most this much longer than the id. */
 enum { GW_ID_CELL_EXTRA = 9 };
 uint8_t *gw_put_id_cell(gw_bytes id, gw_form form, uint8_t *at);
 
-/* No bytes stand for a column of empty cells. The column borrows from them. */
-gw_status gw_column_read(gw_column *column, gw_bytes stored, gw_column_context *context,
-                         gw_error *err);
+/* No bytes stand for a column of empty cells. The column borrows from them, and from the
+ * dictionary, which is NULL unless it needs one. */
+gw_status gw_column_read(gw_column *column, gw_bytes stored, const gw_column *dictionary,
+                         gw_column_context *context, gw_error *err);
 void gw_column_free(gw_column *column);
 
 /* A list of texts, as a column holds its items. Reserve them before reading. */

@@ -10,6 +10,7 @@ enum {
     SAMPLES = 48,
     SHARE_OF_EXCEPTIONS = 8, /* With more than one in this many, reals are stored as bits. */
     WORTH_COMPRESSING = 96,  /* Bytes. */
+    WORTH_SHARING = 8,
     REAL_SIZE = 9
 };
 
@@ -113,6 +114,19 @@ void gw_column_add_items(gw_buffer *out, const gw_bytes *items, size_t count,
     gw_buffer_free(&packed);
 }
 
+void gw_column_add_dictionary(gw_buffer *out, const gw_dictionary *dictionary,
+                              gw_column_context *context)
+{
+    const size_t count = dictionary->items.count;
+    if (count == 0) return;
+    gw_bytes *items = (gw_bytes *)gw_buffer_reserve(&context->work[0], count * sizeof *items);
+    if ((out->failed |= !items)) return;
+    for (uint32_t i = 0; i < count; i++)
+        items[i] = gw_text_bytes(gw_text_set_get(&dictionary->items, i));
+    gw_buffer_add_varint(out, count);
+    gw_column_add_items(out, items, count, context);
+}
+
 static bool follows_times(const int64_t *numbers, const gw_column_context *context)
 {
     const size_t rows = gw_runs_rows(context->runs);
@@ -146,47 +160,111 @@ void gw_column_add_integers(gw_buffer *out, int64_t *numbers, gw_column_context 
     gw_numbers_add(out, numbers, context->runs, &habit->numbers, &context->work[1]);
 }
 
-/* A row that has an item repeats the number before it, which costs least. */
-GW_ALWAYS_INLINE bool sort_cells(gw_column *column, const gw_bytes *cells, size_t rows,
-                                 gw_form form)
+/* Leaves the code 0 where a cell is a number, and else 1. A row that has an item repeats the number
+ * before it, which costs least. Says how many are numbers. */
+GW_ALWAYS_INLINE size_t take_numbers(gw_column *column, const gw_bytes *cells, size_t rows,
+                                     gw_form form)
 {
-    gw_text_set items = {0};
     int64_t x = 0, y = 0;
     for (size_t i = 0; i < rows && !take_number(cells[i], form, column->places, &x, &y); i++)
         x = y = 0;
+    size_t numbers = 0;
+    for (size_t i = 0; i < rows; i++) {
+        int64_t new_x = 0, new_y = 0;
+        const bool is_number = take_number(cells[i], form, column->places, &new_x, &new_y);
+        column->numbers[i] = x = is_number ? new_x : x;
+        column->ys[i] = y = is_number ? new_y : y;
+        column->codes[i] = !is_number;
+        numbers += is_number;
+    }
+    return numbers;
+}
+
+/* Each form gets a loop of its own. */
+__attribute__((flatten)) static size_t take_numbers_of_form(gw_column *column,
+                                                            const gw_bytes *cells, size_t rows)
+{
+    switch (column->form) {
+    case GW_FORM_INTEGER: return take_numbers(column, cells, rows, GW_FORM_INTEGER);
+    case GW_FORM_FLOAT: return take_numbers(column, cells, rows, GW_FORM_FLOAT);
+    case GW_FORM_DOUBLE: return take_numbers(column, cells, rows, GW_FORM_DOUBLE);
+    case GW_FORM_POINT: return take_numbers(column, cells, rows, GW_FORM_POINT);
+    default: return take_numbers(column, cells, rows, GW_FORM_NONE);
+    }
+}
+
+/* Reals with no short decimal form may yet be few, as when they were converted from another unit.
+ */
+static bool has_long_reals(const gw_column *column)
+{
+    return column->places == GW_AS_BITS && column->form != GW_FORM_POINT;
+}
+
+/* Gives each cell that is no number its item. Those of the dictionary get negative codes. */
+static bool find_items(gw_column *column, const gw_bytes *cells, size_t rows,
+                       gw_dictionary *dictionary)
+{
+    gw_text_set items = {0};
+    int64_t *codes = column->codes;
+    const bool tries_numbers = dictionary && has_long_reals(column);
     bool has_memory = true;
     for (size_t i = 0; has_memory && i < rows; i++) {
-        int64_t new_x = 0, new_y = 0;
-        if (take_number(cells[i], form, column->places, &new_x, &new_y)) {
-            x = new_x;
-            y = new_y;
-            column->codes[i] = 0;
-        } else if (i > 0 && gw_bytes_equal(cells[i], cells[i - 1])) {
-            column->codes[i] = column->codes[i - 1];
-        } else {
-            const uint32_t item = gw_text_set_add(&items, gw_bytes_text(cells[i]));
-            if ((has_memory = item != GW_NO_NUMBER)) column->items[item] = cells[i];
-            column->codes[i] = (int64_t)item + 1;
+        if (!codes[i] && !tries_numbers) continue;
+        if (i > 0 && gw_bytes_equal(cells[i], cells[i - 1])) {
+            codes[i] = codes[i - 1];
+            continue;
         }
-        column->numbers[i] = x;
-        column->ys[i] = y;
+        const gw_text cell = gw_bytes_text(cells[i]);
+        uint32_t item = dictionary ? gw_dictionary_number(dictionary, cell) : GW_NO_NUMBER;
+        if (item != GW_NO_NUMBER) {
+            codes[i] = -(int64_t)item - 1;
+            column->shared_count++;
+        } else if (codes[i]) {
+            item = gw_text_set_add(&items, cell);
+            if ((has_memory = item != GW_NO_NUMBER)) column->items[item] = cells[i];
+            codes[i] = (int64_t)item + 1;
+        }
     }
     column->item_count = items.count;
     gw_text_set_free(&items);
     return has_memory;
 }
 
-/* Each form gets a loop of its own. */
-__attribute__((flatten)) static bool sort_cells_of_form(gw_column *column, const gw_bytes *cells,
-                                                        size_t rows)
+/* The dictionary's items come after the column's own. */
+static void place_shared_codes(gw_column *column, size_t rows)
 {
-    switch (column->form) {
-    case GW_FORM_INTEGER: return sort_cells(column, cells, rows, GW_FORM_INTEGER);
-    case GW_FORM_FLOAT: return sort_cells(column, cells, rows, GW_FORM_FLOAT);
-    case GW_FORM_DOUBLE: return sort_cells(column, cells, rows, GW_FORM_DOUBLE);
-    case GW_FORM_POINT: return sort_cells(column, cells, rows, GW_FORM_POINT);
-    default: return sort_cells(column, cells, rows, GW_FORM_NONE);
+    int64_t *codes = column->codes;
+    bool has_numbers = false;
+    for (size_t i = 0; i < rows; i++) {
+        has_numbers |= !codes[i];
+        codes[i] = codes[i] < 0 ? (int64_t)column->item_count - codes[i] : codes[i];
     }
+    for (size_t i = 0; has_numbers && has_long_reals(column) && i < rows; i++)
+        if (codes[i]) column->numbers[i] = i ? column->numbers[i - 1] : 0;
+    if (!has_numbers) column->form = GW_FORM_NONE;
+}
+
+static bool sort_cells(gw_column *column, const gw_bytes *cells, size_t rows,
+                       gw_dictionary *dictionary)
+{
+    const size_t numbers = take_numbers_of_form(column, cells, rows);
+    column->item_count = 0;
+    /* A few nulls among numbers are no reason to read a dictionary. */
+    if (numbers > 0 && !has_long_reals(column)) dictionary = NULL;
+    if (dictionary && !gw_dictionary_begin_block(dictionary)) dictionary = NULL;
+    const bool done =
+        (numbers == rows && !dictionary) || find_items(column, cells, rows, dictionary);
+    if (dictionary) gw_dictionary_end_block(dictionary);
+    if (column->shared_count) place_shared_codes(column, rows);
+    return done;
+}
+
+static bool is_one_cell(const gw_bytes *cells, size_t rows)
+{
+    size_t same = 1;
+    while (same < rows && gw_bytes_equal(cells[same], *cells))
+        same++;
+    return same == rows;
 }
 
 static bool repeats_ids(const gw_bytes *cells, gw_form form, const gw_column_context *context)
@@ -218,17 +296,20 @@ void gw_column_add(gw_buffer *out, const gw_bytes *cells, bool is_geometry,
     if ((out->failed |= !column.codes)) return;
     column.numbers = column.codes + rows;
     column.ys = column.numbers + rows;
-    if ((out->failed |= !sort_cells_of_form(&column, cells, rows))) return;
-    if (column.form == GW_FORM_NONE && column.item_count == 1 && cells[0].size == 0) return;
+    const bool is_short_constant =
+        column.form == GW_FORM_NONE && cells->size <= WORTH_SHARING && is_one_cell(cells, rows);
+    if (is_short_constant && cells->size == 0) return;
+    gw_dictionary *dictionary = is_short_constant ? NULL : habit->dictionary;
+    if ((out->failed |= !sort_cells(&column, cells, rows, dictionary))) return;
     if (column.form == GW_FORM_INTEGER)
         column.form = relate_to_times(column.numbers, column.codes, context);
 
     gw_buffer *scratch = &context->work[1];
-    add_head(out, column.form, column.places, column.item_count);
-    if (column.item_count) {
-        gw_column_add_items(out, column.items, column.item_count, context);
+    add_head(out, column.form, column.places + (column.shared_count ? GW_SHARES_ITEMS : 0),
+             column.item_count);
+    if (column.item_count) gw_column_add_items(out, column.items, column.item_count, context);
+    if (column.item_count || column.shared_count)
         gw_numbers_add(out, column.codes, context->runs, &habit->codes, scratch);
-    }
     if (column.form != GW_FORM_NONE)
         gw_numbers_add(out, column.numbers, context->runs, &habit->numbers, scratch);
     if (column.form == GW_FORM_POINT)

@@ -21,7 +21,7 @@ static bool find_numbers(const gw_bytes *ids, size_t count, size_t prefix, size_
     for (size_t i = 0; i < count; i++) {
         const size_t digits = ids[i].size - prefix;
         if (ids[i].size <= prefix || digits > GW_MOST_ID_DIGITS ||
-            memcmp(ids[i].data, ids[0].data, prefix) != 0)
+            !gw_bytes_equal((gw_bytes){ids[i].data, prefix}, (gw_bytes){ids[0].data, prefix}))
             return false;
         numbers[i] = 0;
         for (const uint8_t *at = ids[i].data + prefix; at < ids[i].data + ids[i].size; at++) {

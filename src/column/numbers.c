@@ -3,8 +3,11 @@
 #include "base/sort.h"
 
 /* These numbers are stored. RANKED stands before the distinct numbers, and their ranks in an order.
- */
-enum { ORDERS = 3, RANKED = 3, WAYS = RANKED + 2 };
+ * The last two are added to an order above 0. */
+enum { ORDERS = 3, RANKED = 3, STEPPED_FIRSTS = 4, SCALED = 8 };
+
+/* What is tried: each order, the ranks in two orders, and then the best order scaled. */
+enum { WAYS = RANKED + 2, MOST_ZEROS = 9 };
 
 enum {
     BLOCKS_BETWEEN_TRIALS = 15,
@@ -21,32 +24,91 @@ static size_t count_longer_runs(gw_runs runs)
     return count;
 }
 
+static unsigned width_of(uint64_t code)
+{
+    return 64 - (unsigned)__builtin_clzll(code | 1);
+}
+
+/* Runs are in the order of the log, so the first times and offsets mostly follow from each other.
+ */
+static bool follow_each_other(const uint64_t *firsts, size_t count)
+{
+    enum { SAMPLES = 32, BITS_SAVED = 2 };
+    unsigned near = 0, far = 0;
+    for (size_t i = 0; count > 2 * BITS_SAVED && i < SAMPLES; i++) {
+        const size_t at = 1 + i * (count - 1) / SAMPLES, other = (at + count / 3) % count;
+        near += width_of(gw_step_between((int64_t)firsts[at - 1], (int64_t)firsts[at]));
+        far += width_of(gw_step_between((int64_t)firsts[other], (int64_t)firsts[at]));
+    }
+    return near + BITS_SAVED * SAMPLES < far;
+}
+
+static void add_stepped(gw_buffer *out, uint64_t *firsts, size_t count)
+{
+    bool descends = false;
+    for (size_t i = count - 1; i > 0; i--)
+        descends |= (int64_t)(firsts[i] -= firsts[i - 1]) < 0;
+    gw_buffer_add_varint(out, gw_step_between(0, (int64_t)*firsts));
+    gw_bits_add(out, (int64_t *)firsts + 1, count - 1, descends);
+}
+
+/* Devices differ in how many decimals they give. Divides a run's steps by ten while that leaves no
+ * remainder, and says how often it did. */
+static uint64_t drop_zeros(int64_t *second, int64_t *others, size_t count)
+{
+    uint64_t zeros = 0;
+    for (; zeros < MOST_ZEROS && *second % 10 == 0; zeros++) {
+        int64_t any = *second;
+        for (size_t i = 0; i < count; i++) {
+            if (others[i] % 10) return zeros;
+            any |= others[i];
+        }
+        if (!any) break;
+        *second /= 10;
+        for (size_t i = 0; i < count; i++)
+            others[i] /= 10;
+    }
+    return zeros;
+}
+
 /* Order 0 stores the numbers; 1, each run's first and its steps; 2, its first, its first step and
- * the changes of its steps. */
-static void add_in_order(gw_buffer *out, const uint64_t *numbers, gw_runs runs, int order,
+ * the changes of its steps. `work` has room for two numbers a row. */
+static void add_in_order(gw_buffer *out, const uint64_t *numbers, gw_runs runs, int kind,
                          uint64_t *work)
 {
-    gw_buffer_add_varint(out, (uint64_t)order);
+    const int order = kind & ~SCALED;
     if (order == 0) {
+        gw_buffer_add_varint(out, 0);
         memcpy(work, numbers, gw_runs_rows(runs) * sizeof *work);
         gw_bits_add(out, (int64_t *)work, gw_runs_rows(runs), false);
         return;
     }
     uint64_t *const seconds = work + runs.count, *second = seconds;
     uint64_t *const others = seconds + (order == 2 ? count_longer_runs(runs) : 0), *other = others;
+    uint64_t *const zeros = work + gw_runs_rows(runs);
     for (size_t run = 0; run < runs.count; run++) {
         const uint64_t *at = numbers + runs.starts[run], *end = numbers + runs.starts[run + 1];
+        uint64_t none = 0, *own_second = &none, *const own_others = other;
         work[run] = *at++;
         if (order == 2 && at < end) {
-            *second++ = at[0] - at[-1];
+            *(own_second = second++) = at[0] - at[-1];
             for (at++; at < end; at++)
                 *other++ = at[0] - 2 * at[-1] + at[-2];
         }
         for (; at < end; at++)
             *other++ = at[0] - at[-1];
+        if (kind & SCALED)
+            zeros[run] = drop_zeros((int64_t *)own_second, (int64_t *)own_others,
+                                    (size_t)(other - own_others));
     }
-    gw_bits_add(out, (int64_t *)work, runs.count, false);
+    const bool is_stepped = follow_each_other(work, runs.count);
+    gw_buffer_add_varint(out, (uint64_t)(kind | (is_stepped ? STEPPED_FIRSTS : 0)));
+    if (is_stepped)
+        add_stepped(out, work, runs.count);
+    else
+        gw_bits_add(out, (int64_t *)work, runs.count, false);
     gw_bits_add(out, (int64_t *)seconds, (size_t)(second - seconds), true);
+    if (kind & SCALED) gw_bits_add(out, (int64_t *)zeros, runs.count, false);
     gw_bits_add(out, (int64_t *)others, (size_t)(other - others), true);
 }
 
@@ -88,7 +150,7 @@ static bool add_ranked(gw_buffer *out, const uint64_t *numbers, gw_runs runs, in
 static bool add_in_way(gw_buffer *out, const uint64_t *numbers, gw_runs runs, int way,
                        uint64_t *work)
 {
-    if (way >= RANKED) return add_ranked(out, numbers, runs, way - RANKED, work);
+    if (way >= RANKED && way < WAYS) return add_ranked(out, numbers, runs, way - RANKED, work);
     add_in_order(out, numbers, runs, way, work);
     return true;
 }
@@ -98,7 +160,7 @@ void gw_numbers_add(gw_buffer *out, const int64_t *numbers, gw_runs runs, gw_num
 {
     const size_t rows = gw_runs_rows(runs), start = out->size;
     const uint64_t *values = (const uint64_t *)numbers;
-    uint64_t *work = (uint64_t *)gw_buffer_reserve(scratch, 2 * rows * sizeof *work);
+    uint64_t *work = (uint64_t *)gw_buffer_reserve(scratch, 3 * rows * sizeof *work);
     if ((out->failed |= !work)) return;
     if (habit->blocks_to_trial-- > 0 && add_in_way(out, values, runs, habit->way, work)) return;
     add_in_order(out, values, runs, habit->way = 0, work);
@@ -107,25 +169,45 @@ void gw_numbers_add(gw_buffer *out, const int64_t *numbers, gw_runs runs, gw_num
     habit->blocks_to_trial = is_tiny ? 0 : BLOCKS_BETWEEN_TRIALS;
     for (int way = 1; !is_tiny && way < WAYS; way++) {
         const size_t best = out->size - start;
-        if (way != RANKED && runs.count == rows) continue;
+        if (way != 1 && way != RANKED && runs.count == rows) continue;
         if (!add_in_way(out, values, runs, way, work)) break;
         if (gw_keep_smaller(out, start, best, GAIN_FOR_A_WAY)) habit->way = way;
     }
+    if (habit->way == 0 || habit->way >= RANKED || runs.count == rows) return;
+    const size_t best = out->size - start;
+    add_in_order(out, values, runs, habit->way | SCALED, work);
+    if (gw_keep_smaller(out, start, best, GAIN_FOR_A_WAY)) habit->way |= SCALED;
 }
 
-/* `scratch` has room for two numbers a run. */
+static void take_firsts(gw_unread *in, int64_t *firsts, size_t count, bool are_stepped)
+{
+    if (!are_stepped) {
+        gw_bits_take(in, firsts, count);
+        return;
+    }
+    uint64_t first = (uint64_t)(*firsts = gw_step_from(0, gw_take_varint(in)));
+    gw_bits_take(in, firsts + 1, count - 1);
+    for (size_t i = 1; i < count && !in->failed; i++)
+        firsts[i] = (int64_t)(first += (uint64_t)firsts[i]);
+}
+
+/* `scratch` has room for three numbers a run. */
 static void take_in_order(gw_unread *in, int64_t *numbers, gw_runs runs, int64_t *scratch)
 {
-    const uint64_t order = gw_take_varint(in);
+    static const uint64_t tens[MOST_ZEROS + 1] = {1,      10,      100,      1000,      10000,
+                                                  100000, 1000000, 10000000, 100000000, 1000000000};
+    const uint64_t kind = gw_take_varint(in), order = kind & ~(uint64_t)(STEPPED_FIRSTS | SCALED);
     const size_t rows = gw_runs_rows(runs);
     in->failed |= order >= ORDERS;
-    if (order == 0 || in->failed) {
-        gw_bits_take(in, numbers, rows);
+    if (order == 0 || in->failed || (rows == runs.count && !(kind & SCALED))) {
+        take_firsts(in, numbers, rows, kind & STEPPED_FIRSTS);
         return;
     }
     const size_t seconds = order == 2 ? count_longer_runs(runs) : 0;
-    gw_bits_take(in, scratch, runs.count);
+    int64_t *zeros = scratch + runs.count + seconds;
+    take_firsts(in, scratch, runs.count, kind & STEPPED_FIRSTS);
     gw_bits_take(in, scratch + runs.count, seconds);
+    if (kind & SCALED) gw_bits_take(in, zeros, runs.count);
     /* The steps go at the end, where the numbers never overtake them. */
     gw_bits_take(in, numbers + runs.count + seconds, rows - runs.count - seconds);
     if (in->failed) return;
@@ -133,15 +215,16 @@ static void take_in_order(gw_unread *in, int64_t *numbers, gw_runs runs, int64_t
     const uint64_t *second = (uint64_t *)scratch + runs.count, *other = at + runs.count + seconds;
     for (size_t run = 0; run < runs.count; run++) {
         const uint64_t *const end = (uint64_t *)numbers + runs.starts[run + 1];
+        const uint64_t scale = kind & SCALED ? tens[(uint64_t)zeros[run] % (MOST_ZEROS + 1)] : 1;
         uint64_t number = *at++ = (uint64_t)scratch[run];
         if (order == 2 && at < end) {
-            uint64_t step = *second++;
+            uint64_t step = *second++ * scale;
             for (*at++ = number += step; at < end; at++)
-                *at = number += step += *other++;
+                *at = number += step += *other++ * scale;
         }
 #pragma GCC unroll 4
         for (; at < end; at++)
-            *at = number += *other++;
+            *at = number += *other++ * scale;
     }
 }
 
@@ -149,7 +232,7 @@ gw_status gw_numbers_take(gw_unread *in, int64_t *numbers, gw_runs runs, gw_buff
                           gw_error *err)
 {
     int64_t *distinct = (int64_t *)gw_buffer_reserve(
-        scratch, (MOST_RANKS + 2 * (runs.count + GW_NUMBER_SLACK)) * sizeof *distinct);
+        scratch, (MOST_RANKS + 3 * (runs.count + GW_NUMBER_SLACK)) * sizeof *distinct);
     if (!distinct) return gw_fail_memory(err);
     int64_t *work = distinct + MOST_RANKS + GW_NUMBER_SLACK;
     uint64_t count = 0;

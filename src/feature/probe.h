@@ -12,11 +12,12 @@ typedef struct {
     const gw_box *boxes; /* Each with west <= east. */
     size_t box_count;
     bool with_placeless; /* Beside the boxes: the features that have no bounds. */
-    size_t nearest;      /* If not 0: this many, by `bound`. */
-    gw_rtree_bound_fn bound;
+    size_t nearest;      /* If not 0: this many, by `bounds`, which are in square metres. */
+    gw_rtree_bounds_fn bounds;
     const void *bound_ctx;
-    gw_rtree_bounds_fn bounds; /* As `bound`, for the R-tree. */
-    bool with_hidden;          /* The stand-ins for hidden versions too, for copying a state. */
+    /* For a history: the boxes that hold whatever lies within that distance. */
+    size_t (*boxes_within)(double metres, gw_box boxes[2], const void *bound_ctx);
+    bool with_hidden; /* The stand-ins for hidden versions too, for copying a state. */
 } gw_probe;
 
 static inline bool gw_probe_meets(const gw_probe *probe, const gw_box *box)
@@ -29,16 +30,13 @@ static inline bool gw_probe_meets(const gw_probe *probe, const gw_box *box)
 /* Whether it wants any features besides its ids. */
 static inline bool gw_probe_goes_by_place(const gw_probe *probe)
 {
-    return probe->box_count > 0 || probe->with_placeless || probe->nearest > 0;
+    return probe->box_count > 0 || probe->with_placeless;
 }
 
-/* Whether it wants a feature for its `bounds`, which are NULL if it has none. The nearest are those
- * whose bound is at most `reach`. */
-static inline bool gw_probe_finds(const gw_probe *probe, double reach, const gw_box *bounds)
+/* Whether it wants a feature for its `bounds`, which are NULL if it has none. */
+static inline bool gw_probe_finds(const gw_probe *probe, const gw_box *bounds)
 {
-    if (!bounds) return probe->with_placeless;
-    return probe->nearest ? probe->bound(bounds, probe->bound_ctx) <= reach
-                          : gw_probe_meets(probe, bounds);
+    return bounds ? gw_probe_meets(probe, bounds) : probe->with_placeless;
 }
 
 #endif

@@ -79,8 +79,10 @@ gw_status gw_predicate_compile_for_versions(const gw_filter *filter, const gw_sc
 void gw_predicate_free(gw_predicate *predicate)
 {
     if (!predicate) return;
-    for (size_t i = 0; predicate->terms && i < predicate->term_count; i++)
+    for (size_t i = 0; predicate->terms && i < predicate->term_count; i++) {
         gw_buffer_free(&predicate->terms[i].verdicts);
+        gw_buffer_free(&predicate->terms[i].shared_verdicts);
+    }
     gw_buffer_free(&predicate->item_verdicts);
     gw_spatial_free(predicate->spatial);
     gw_arena_free(predicate->run.scratch);

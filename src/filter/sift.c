@@ -107,11 +107,14 @@ static void sift_by_value(sifting *job, const gw_column *column)
     const bool has_numbers = !column->codes || column->form != GW_FORM_NONE;
     uint8_t *numbers = has_numbers ? verdicts_on_numbers(job->term, column) : NULL;
     uint8_t *items = gw_buffer_reserve(&job->predicate->item_verdicts, column->item_count + 1);
-    if (!items || (has_numbers && !numbers)) {
+    const size_t shared = column->shared_count, own = column->item_count - shared;
+    uint8_t *kept = gw_buffer_reserve(&job->term->shared_verdicts, GW_MOST_SHARED_ITEMS);
+    if (!items || !kept || (has_numbers && !numbers)) {
         job->status = gw_fail_memory(job->err);
         return;
     }
     memset(items, UNTESTED, column->item_count + 1);
+    if (column->dictionary == job->term->dictionary) memcpy(items + 1 + own, kept, shared);
     const int64_t *keys = column->codes ? column->codes : column->numbers;
     const uint8_t *by_key = column->codes                  ? items
                             : are_small(keys, block->rows) ? numbers + SMALL_NUMBERS / 2
@@ -129,6 +132,9 @@ static void sift_by_value(sifting *job, const gw_column *column)
         if (*verdict == UNTESTED) *verdict = judge(job, row);
         block->chosen[row] = *verdict & MATCHES;
     }
+    if (shared == 0) return;
+    memcpy(kept, items + 1 + own, shared);
+    job->term->dictionary = column->dictionary;
 }
 
 static void sift_by_term(sifting *job)

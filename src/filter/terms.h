@@ -11,6 +11,9 @@ typedef struct {
     /* What it has said of the small numbers of its one attribute, when they had this form. */
     gw_buffer verdicts;
     int form, places;
+    /* And of the items of a slab's dictionary. */
+    gw_buffer shared_verdicts;
+    uint64_t dictionary;
 } gw_term;
 
 struct gw_predicate {

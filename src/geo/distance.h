@@ -25,7 +25,7 @@ gw_status gw_ruler_within(gw_ruler *ruler, const gw_geometry *geometry, double m
  * Returns how many: none for an empty origin, two over the antimeridian. */
 size_t gw_ruler_boxes(const gw_ruler *ruler, double metres, gw_box boxes[2]);
 
-/* No more than the distance to anything in `box` (west <= east). A gw_rtree_bound_fn. */
+/* No more than the distance to anything in `box` (west <= east). */
 double gw_ruler_bound(const gw_box *box, const void *ruler);
 
 /* The squares of such bounds, for a node's boxes. Many times quicker from a point. */

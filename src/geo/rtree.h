@@ -20,10 +20,6 @@ typedef struct {
     size_t count, capacity;
 } gw_handles;
 
-/* A lower bound, in any unit and never negative, of the distance to anything inside `box`.
- * Rounding widens boxes a little, so an edge may lie just past a pole, or at DBL_MAX. */
-typedef double (*gw_rtree_bound_fn)(const gw_box *box, const void *ctx);
-
 enum { GW_RTREE_FANOUT = 32 };
 
 /* The boxes of one node. Those past `count` are finite, and mean nothing. */
@@ -38,7 +34,9 @@ static inline gw_box gw_rtree_box_at(const gw_rtree_boxes *boxes, size_t i)
     return (gw_box){boxes->west[i], boxes->south[i], boxes->east[i], boxes->north[i]};
 }
 
-/* The same for each of a node's boxes. A plain loop over all GW_RTREE_FANOUT is vectorized. */
+/* For each of a node's boxes a lower bound, in any unit and never negative, of the distance to
+ * anything inside it. Rounding widens boxes a little, so an edge may lie just past a pole, or at
+ * DBL_MAX. A plain loop over all GW_RTREE_FANOUT is vectorized. */
 typedef void (*gw_rtree_bounds_fn)(const gw_rtree_boxes *boxes, double *restrict bounds,
                                    const void *ctx);
 

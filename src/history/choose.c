@@ -22,9 +22,29 @@ gw_status gw_choose_span(const gw_lane *lane, gw_error *err)
     return status;
 }
 
-static bool has_id(const gw_probe *probe, const gw_text_set *ids, gw_text id)
+static size_t ending_of(gw_text id)
 {
-    if (ids->count > 0) return gw_text_set_find(ids, id) != GW_NO_NUMBER;
+    uint64_t last = 0;
+    if (id.size >= sizeof last)
+        memcpy(&last, id.data + id.size - sizeof last, sizeof last);
+    else
+        for (size_t i = 0; i < id.size; i++)
+            last = last << 8 | (uint8_t)id.data[i];
+    return (last * UINT64_C(0x9e3779b97f4a7c15) >> 48) % (sizeof((gw_wanted_ids){0}).endings * 8);
+}
+
+bool gw_wanted_ids_add(gw_wanted_ids *ids, gw_text id)
+{
+    if (ids->set.count == 0) memset(ids->endings, 0, sizeof ids->endings);
+    ids->endings[ending_of(id) / 64] |= UINT64_C(1) << ending_of(id) % 64;
+    return gw_text_set_add(&ids->set, id) != GW_NO_NUMBER;
+}
+
+static bool has_id(const gw_probe *probe, const gw_wanted_ids *ids, gw_text id)
+{
+    if (ids->set.count > 0)
+        return ids->endings[ending_of(id) / 64] >> ending_of(id) % 64 & 1 &&
+               gw_text_set_find(&ids->set, id) != GW_NO_NUMBER;
     bool found = false;
     for (size_t i = 0; !found && i < probe->id_count; i++)
         found = gw_text_equals(probe->ids[i], id);
@@ -41,7 +61,7 @@ static int64_t digits_near(double edge, int places, int side)
 static void choose_near_boxes(gw_block *block, const gw_column *column, const gw_probe *probe)
 {
     if (column->form != GW_FORM_POINT || column->codes || column->places == GW_AS_BITS ||
-        probe->nearest || probe->id_count > 0 || probe->box_count == 0)
+        probe->id_count > 0 || probe->box_count == 0)
         return;
     gw_box all = probe->boxes[0];
     for (size_t i = 1; i < probe->box_count; i++)
@@ -62,12 +82,12 @@ static gw_status choose_by_place(const gw_lane *lane, size_t first, size_t end, 
         gw_box bounds;
         bool has_bounds;
         status = gw_block_bounds(lane->block, lane->decoder.schema, row, &bounds, &has_bounds, err);
-        chosen[row] = gw_probe_finds(probe, lane->scan->reach, has_bounds ? &bounds : NULL);
+        chosen[row] = gw_probe_finds(probe, has_bounds ? &bounds : NULL);
     }
     return status;
 }
 
-gw_status gw_choose_probed(const gw_lane *lane, const gw_text_set *ids, gw_error *err)
+gw_status gw_choose_probed(const gw_lane *lane, const gw_wanted_ids *ids, gw_error *err)
 {
     const gw_probe *probe = lane->scan->probe;
     gw_block *block = lane->block;

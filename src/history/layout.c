@@ -9,7 +9,6 @@
 
 enum {
     BLOCK_ROWS = 2048,
-    RUNS_PER_BLOCK = 384,
     LEAST_RUNS_PER_BLOCK = 8, /* Longer runs are split. */
     BLOCK_SIZE = 256 << 10, /* Of its values. A block or a run ends early once it is this large. */
     STEP_SAMPLES = 512,
@@ -143,7 +142,7 @@ gw_status gw_layout_plan(gw_layout *layout, gw_contents *contents, gw_error *err
                    block_rows / LEAST_RUNS_PER_BLOCK + 2, jump);
     gw_contents_free(contents);
     size_t group = block_rows * (list.placed + list.placeless) / contents->version_count + 1;
-    if (group > RUNS_PER_BLOCK) group = RUNS_PER_BLOCK;
+    if (group > GW_MOST_BLOCK_RUNS) group = GW_MOST_BLOCK_RUNS;
     done = done && order_runs(layout, &list, group) && cut_blocks(layout, group, 2 * block_rows);
     GW_FREE_PAGES(list.runs, list.capacity);
     gw_rtree_order_free(list.order);

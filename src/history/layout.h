@@ -29,6 +29,8 @@ typedef struct {
     uint32_t hands_over : 1; /* To the run that begins with the next entry. */
 } gw_planned_run;
 
+enum { GW_MOST_BLOCK_RUNS = 384 };
+
 typedef struct {
     gw_planned_run *runs; /* In the order of the blocks. */
     size_t run_count;

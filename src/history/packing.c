@@ -9,7 +9,7 @@
 #include <stdalign.h>
 #include <stdlib.h>
 
-enum { LINES_PER_BUCKET = 256, BLOCKS_PER_THREAD = 8, BLOCKS_AT_ONCE = 4, AHEAD = 8 };
+enum { LINES_PER_BUCKET = 256, BLOCKS_PER_THREAD = 8, BLOCKS_AT_ONCE = 4, RUN_BITS = 16 };
 
 /* What one thread has made. */
 typedef struct {
@@ -29,6 +29,9 @@ typedef struct {
     const uint8_t **blocks; /* The columns of each. */
     size_t *edges;          /* For each block: 0, and where each column ends. */
     uint64_t *lines;        /* For each run: its id's hash, above its block. */
+    /* By column, unless there is only one block. */
+    gw_dictionary *dictionaries;
+    gw_buffer *stored_dictionaries;
 } packer;
 
 static const gw_slab NO_VERSIONS = {
@@ -94,26 +97,40 @@ static size_t *edges_of(const packer *job, size_t block)
     return job->edges + block * (job->columns + 1);
 }
 
-/* A run leads to its entries, those to its id, and that to the id's text. */
-static inline __attribute__((always_inline)) void prefetch_runs(const gw_entries *entries,
-                                                                const gw_planned_run *runs)
+/* Their order within a block is free. In that of the log, their first times and offsets follow from
+ * each other. Gives each one's index among them in the low bits. */
+static bool order_runs(const gw_entries *entries, const gw_planned_run *runs, size_t count,
+                       uint64_t *keys)
 {
-    const gw_planned_run *far = &runs[3 * AHEAD];
-    for (size_t i = 0; i < 4 && i < (size_t)far->count + far->hands_over; i++)
-        __builtin_prefetch(&entries->all[far->first + i]);
-    __builtin_prefetch(&entries->ids[entries->all[runs[2 * AHEAD].first].id]);
-    gw_text_prefetch(entries->ids[entries->all[runs[AHEAD].first].id]);
+    enum { OFFSET_BITS = 32 };
+    for (size_t i = 0; i < count; i++)
+        __builtin_prefetch(&entries->all[runs[i].first]);
+    for (size_t i = 0; i < count; i++) {
+        const gw_entry *first = &entries->all[runs[i].first];
+        __builtin_prefetch(&entries->ids[first->id]);
+        keys[i] =
+            ((uint64_t)first->partition << OFFSET_BITS | (uint32_t)first->offset) << RUN_BITS | i;
+    }
+    for (size_t i = 0; i < count; i++) {
+        const gw_entry *first = &entries->all[runs[i].first];
+        gw_text_prefetch(entries->ids[first->id]);
+        __builtin_prefetch(first->value);
+        if (runs[i].count > 1 || runs[i].hands_over) __builtin_prefetch(first + 1);
+    }
+    return gw_sort_numbers(keys, count, RUN_BITS);
 }
 
 static void pack_block(packer *job, size_t block, size_t thread, gw_block_writer *writer)
 {
     share *own = &job->shares[thread];
     block_notes notes = {NO_VERSIONS, GW_NO_ROUGH_BOX, INT64_MIN, 0};
-    for (size_t i = job->layout.block_starts[block]; i < job->layout.block_starts[block + 1]; i++) {
-        if (i + 3 * AHEAD < job->layout.run_count)
-            prefetch_runs(job->entries, &job->layout.runs[i]);
-        own->bytes.failed |= !add_run(job, i, block, writer, &notes);
-    }
+    const size_t first = job->layout.block_starts[block],
+                 count = job->layout.block_starts[block + 1] - first;
+    uint64_t keys[GW_MOST_BLOCK_RUNS];
+    own->bytes.failed |= !order_runs(job->entries, job->layout.runs + first, count, keys);
+    for (size_t i = 0; i < count; i++)
+        own->bytes.failed |=
+            !add_run(job, first + keys[i] % (1 << RUN_BITS), block, writer, &notes);
     size_t *edges = edges_of(job, block);
     edges[0] = own->bytes.size = 0;
     gw_block_finish(writer, &own->bytes, edges + 1);
@@ -130,13 +147,29 @@ static void pack_block(packer *job, size_t block, size_t thread, gw_block_writer
 static void pack_share(size_t thread, void *ctx)
 {
     packer *job = ctx;
-    gw_block_writer writer = {.schema = job->schema};
+    gw_block_writer writer = {job->schema, .dictionaries = job->dictionaries};
     const size_t count = job->layout.block_count;
     job->shares[thread].blocks = gw_arena_new();
     for (size_t first; (first = (job->next += BLOCKS_AT_ONCE) - BLOCKS_AT_ONCE) < count;)
         for (size_t block = first; block < first + BLOCKS_AT_ONCE && block < count; block++)
             pack_block(job, block, thread, &writer);
     gw_block_writer_free(&writer);
+}
+
+static bool store_dictionaries(packer *job)
+{
+    gw_blob_codec codec = {0};
+    gw_column_context context = {.codec = &codec};
+    bool done = true;
+    for (size_t column = 0; job->dictionaries && column < job->columns; column++) {
+        gw_column_add_dictionary(&job->stored_dictionaries[column], &job->dictionaries[column],
+                                 &context);
+        gw_dictionary_free(&job->dictionaries[column]);
+        done &= !job->stored_dictionaries[column].failed;
+    }
+    gw_column_context_free(&context);
+    gw_blob_codec_free(&codec);
+    return done;
 }
 
 /* Notes in the table, at `entry`, that something begins or ends at `place`. */
@@ -204,6 +237,8 @@ static void place_columns(const packer *job, gw_slab *slab, gw_buffer *index)
     const size_t table = gw_column_table_place(slab) / sizeof(uint32_t);
     size_t place = index->size;
     for (size_t column = 0; column < job->columns; column++) {
+        if (job->stored_dictionaries[column].size)
+            place += job->stored_dictionaries[column].size + sizeof(uint32_t);
         for (size_t block = 0; block < job->layout.block_count; block++) {
             note_edge(index, table + block * job->columns + column, place);
             place += column_of(job, block, column).size + sizeof(uint32_t);
@@ -213,19 +248,26 @@ static void place_columns(const packer *job, gw_slab *slab, gw_buffer *index)
     slab->bytes = (int64_t)place;
 }
 
+static gw_status emit_part(const gw_slab *slab, gw_bytes part, size_t *place, gw_slab_sink sink,
+                           gw_error *err)
+{
+    const uint32_t sum = gw_part_checksum(slab, *place, part);
+    *place += part.size + sizeof sum;
+    const gw_status status = sink.take(part, sink.ctx, err);
+    return status == GW_OK ? sink.take((gw_bytes){(const uint8_t *)&sum, sizeof sum}, sink.ctx, err)
+                           : status;
+}
+
 static gw_status emit_columns(const packer *job, const gw_slab *slab, size_t place,
                               gw_slab_sink sink, gw_error *err)
 {
     gw_status status = GW_OK;
-    for (size_t column = 0; column < job->columns; column++)
-        for (size_t block = 0; status == GW_OK && block < job->layout.block_count; block++) {
-            const gw_bytes part = column_of(job, block, column);
-            const uint32_t sum = gw_part_checksum(slab, place, part);
-            status = sink.take(part, sink.ctx, err);
-            if (status == GW_OK)
-                status = sink.take((gw_bytes){(const uint8_t *)&sum, sizeof sum}, sink.ctx, err);
-            place += part.size + sizeof sum;
-        }
+    for (size_t column = 0; status == GW_OK && column < job->columns; column++) {
+        const gw_bytes dictionary = gw_buffer_bytes(&job->stored_dictionaries[column]);
+        if (dictionary.size) status = emit_part(slab, dictionary, &place, sink, err);
+        for (size_t block = 0; status == GW_OK && block < job->layout.block_count; block++)
+            status = emit_part(slab, column_of(job, block, column), &place, sink, err);
+    }
     return status;
 }
 
@@ -254,7 +296,9 @@ gw_status gw_pack_slab(gw_contents *contents, const gw_schema *schema, gw_slab *
     gw_status status = gw_layout_plan(&job.layout, contents, err);
     const size_t blocks = job.layout.block_count;
     if (status == GW_OK &&
-        (!(job.summaries = malloc(blocks * sizeof *job.summaries)) ||
+        (!(job.stored_dictionaries = calloc(job.columns, sizeof *job.stored_dictionaries)) ||
+         (blocks > 1 && !(job.dictionaries = calloc(job.columns, sizeof *job.dictionaries))) ||
+         !(job.summaries = malloc(blocks * sizeof *job.summaries)) ||
          !(job.blocks = (const uint8_t **)malloc(blocks * sizeof *job.blocks)) ||
          !(job.edges = malloc(blocks * (job.columns + 1) * sizeof *job.edges)) ||
          !(job.lines = gw_pages_grow(NULL, 0, job.layout.run_count * sizeof *job.lines))))
@@ -275,6 +319,7 @@ gw_status gw_pack_slab(gw_contents *contents, const gw_schema *schema, gw_slab *
         add_totals(&made, &job.shares[i].totals);
         index.failed |= job.shares[i].bytes.failed;
     }
+    index.failed |= !store_dictionaries(&job);
     if (status == GW_OK) make_index(&job, &made, &index);
     GW_FREE_PAGES(job.lines, job.layout.run_count);
     *slab = made;
@@ -285,6 +330,10 @@ gw_status gw_pack_slab(gw_contents *contents, const gw_schema *schema, gw_slab *
         gw_buffer_free(&job.shares[i].bytes);
         gw_arena_free(job.shares[i].blocks);
     }
+    for (size_t i = 0; job.stored_dictionaries && i < job.columns; i++)
+        gw_buffer_free(&job.stored_dictionaries[i]);
+    free(job.stored_dictionaries);
+    free(job.dictionaries);
     gw_buffer_free(&index);
     gw_layout_free(&job.layout);
     free(job.summaries);

@@ -1,74 +1,68 @@
 #include "history/probing.h"
 
-#include "base/sort.h"
-
 #include <math.h>
 #include <stdlib.h>
 
-enum { FEATURES_PER_BLOCK = 32, NO_SOURCE = -1 };
+enum { NO_SOURCE = -1, SPARE_REACH = 3, REACHES = 64 };
 
-/* `otherwise` if there are too few. */
-static double nth_least(gw_buffer *bounds, size_t n, double otherwise)
+static double reach_of(int step)
 {
-    const size_t count = bounds->size / sizeof(double);
-    if (count <= n) return otherwise;
-    qsort(bounds->data, count, sizeof(double), gw_double_order);
-    return ((const double *)bounds->data)[n];
+    return step < REACHES ? 0.1 * pow(1.4, step) : (double)INFINITY;
 }
 
-static gw_status list_block_bounds(const gw_history_scan *scan, const gw_slabs *slabs,
-                                   gw_buffer *bounds, gw_error *err)
+static double share_within(double from, double to, double least, double most)
 {
-    const gw_probe *probe = scan->probe;
+    return to > from ? (fmin(to, most) - fmax(from, least)) / (to - from) : 1;
+}
+
+/* The share of a block's box that a probe's boxes cover. */
+static double share_found(const gw_probe *probe, const gw_box *block)
+{
+    double share = 0;
+    for (const gw_box *box = probe->boxes; box < probe->boxes + probe->box_count; box++)
+        if (gw_box_meets(box, block))
+            share += share_within(block->west, block->east, box->west, box->east) *
+                     share_within(block->south, block->north, box->south, box->north);
+    return share;
+}
+
+/* Whether the slab seems to have so many features within the probe. */
+static bool has_enough(const gw_slab *slab, const gw_block_summary *blocks, const gw_probe *probe,
+                       double wanted)
+{
+    double rows = 0;
+    for (int64_t i = 0; i < slab->blocks; i++) {
+        const gw_box box = gw_summary_box(&blocks[i]);
+        if (box.west <= box.east) rows += blocks[i].rows * share_found(probe, &box);
+    }
+    return rows * (double)slab->features >= wanted * (double)slab->count;
+}
+
+/* It goes by the slab with the most features. */
+gw_status gw_choose_reach(const gw_history_scan *scan, const gw_slabs *slabs,
+                          const gw_probe *nearest, double *metres, gw_error *err)
+{
+    const gw_slab *slab = slabs->all;
+    for (const gw_slab *other = slab; other < slabs->all + slabs->count; other++)
+        if (other->features > slab->features) slab = other;
     gw_slab_reader reader = {.db = scan->db, .uses_cache = scan->uses_cache};
-    gw_status status = GW_OK;
-    for (size_t i = 0; status == GW_OK && i < slabs->count; i++) {
-        const gw_slab *slab = &slabs->all[i];
-        const gw_block_summary *summaries;
-        status = gw_slab_report(reader.db, slab,
-                                gw_slab_read_summaries(&reader, slab, &summaries, err), err);
-        for (int64_t block = 0; status == GW_OK && block < slab->blocks; block++) {
-            const gw_box box = gw_summary_box(&summaries[block]);
-            const double bound = box.west <= box.east ? probe->bound(&box, probe->bound_ctx) : 0;
-            if (bound > 0) gw_buffer_add(bounds, &bound, sizeof bound);
-        }
+    const gw_block_summary *blocks;
+    const gw_status status = gw_slab_read_summaries(&reader, slab, &blocks, err);
+    int low = 0;
+    for (int high = REACHES; status == GW_OK && low < high;) {
+        const int middle = (low + high) / 2;
+        gw_box boxes[2];
+        const gw_probe probe = {
+            .boxes = boxes,
+            .box_count = nearest->boxes_within(reach_of(middle), boxes, nearest->bound_ctx)};
+        if (has_enough(slab, blocks, &probe, SPARE_REACH * (double)nearest->nearest))
+            high = middle;
+        else
+            low = middle + 1;
     }
+    *metres = reach_of(low);
     gw_slab_reader_free(&reader);
-    return status;
-}
-
-static gw_status list_row_bounds(gw_lane *lane, gw_error *err)
-{
-    const gw_probe *probe = lane->scan->probe;
-    gw_status status = GW_OK;
-    for (size_t row = 0; status == GW_OK && row < lane->block->rows; row++) {
-        gw_box box;
-        bool has_box = false;
-        if (lane->block->chosen[row])
-            status = gw_block_bounds(lane->block, lane->decoder.schema, row, &box, &has_box, err);
-        if (has_box)
-            gw_buffer_add(lane->scan->ctx, &(double){probe->bound(&box, probe->bound_ctx)},
-                          sizeof(double));
-    }
-    return status;
-}
-
-/* Any reach gives right answers up to it. This is a guess at the least that gives enough. */
-static gw_status choose_reach(gw_history_scan *scan, const gw_slabs *slabs, gw_error *err)
-{
-    const size_t wanted = scan->probe->nearest * slabs->count;
-    gw_buffer bounds = {0};
-    gw_status status = list_block_bounds(scan, slabs, &bounds, err);
-    scan->reach = nth_least(&bounds, slabs->count + wanted / FEATURES_PER_BLOCK * 2, INFINITY);
-    bounds.size = 0;
-    scan->visit = list_row_bounds;
-    scan->ctx = &bounds;
-    scan->sink.take = NULL;
-    if (status == GW_OK) status = gw_history_scan_run(scan, slabs->all, slabs->count, err);
-    scan->reach = nth_least(&bounds, wanted, scan->reach);
-    if (status == GW_OK) status = gw_buffer_status(&bounds, err);
-    gw_buffer_free(&bounds);
-    return status;
+    return gw_slab_report(scan->db, slab, status, err);
 }
 
 /* The newest version of a feature that has been met, and the source that has it. */
@@ -164,19 +158,16 @@ gw_status gw_read_probed(gw_history_scan *scan, const gw_slabs *slabs, const gw_
     gw_probe places = *probe;
     places.id_count = 0;
     scan->probe = &places;
-    scan->keeps_to_thread = true;
-    gw_status status = probe->nearest ? choose_reach(scan, slabs, err) : GW_OK;
-
     finding found = {.source = NO_SOURCE};
     for (size_t i = 0; i < probe->id_count; i++)
         note_sighting(&found, probe->ids[i], INT64_MIN);
     for (size_t i = 0; i < unsettled->count; i++) {
         const gw_entry *entry = &unsettled->all[i];
         const gw_box bounds = gw_box_of_rough(&entry->bounds);
-        if (gw_probe_finds(probe, scan->reach, entry->flags & GW_ENTRY_HAS_BOUNDS ? &bounds : NULL))
+        if (gw_probe_finds(probe, entry->flags & GW_ENTRY_HAS_BOUNDS ? &bounds : NULL))
             note_sighting(&found, unsettled->ids[entry->id], INT64_MIN);
     }
-    if (status == GW_OK) status = gw_buffer_status(&found.sightings, err);
+    gw_status status = gw_buffer_status(&found.sightings, err);
     scan->keeps_to_thread = false;
     scan->visit = choose_newest;
     scan->ctx = &found;

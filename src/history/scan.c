@@ -25,7 +25,7 @@ typedef struct gw_listed_block {
 
 typedef struct gw_scan_work {
     gw_lane *lanes[GW_MOST_THREADS];
-    gw_text_set ids;
+    gw_wanted_ids ids;
     gw_buffer hashes, holds;
     gw_places corrected;
     listed_block *blocks;
@@ -70,7 +70,7 @@ void gw_history_scan_free(gw_history_scan *scan)
         gw_blob_codec_free(&own->lanes[i]->codec);
         free(own->lanes[i]);
     }
-    gw_text_set_free(&own->ids);
+    gw_text_set_free(&own->ids.set);
     gw_buffer_free(&own->hashes);
     gw_buffer_free(&own->holds);
     gw_places_free(&own->corrected);
@@ -81,14 +81,14 @@ void gw_history_scan_free(gw_history_scan *scan)
 
 static gw_status index_ids(work *own, const gw_probe *probe, gw_error *err)
 {
-    gw_text_set_free(&own->ids);
+    gw_text_set_free(&own->ids.set);
     const size_t count = probe->all ? 0 : probe->id_count;
     if (count == 0) return GW_OK;
     uint64_t *hashes = (uint64_t *)gw_buffer_reserve(&own->hashes, count * sizeof *hashes);
     bool done = hashes != NULL;
     for (size_t i = 0; done && i < count; i++) {
         hashes[i] = gw_directory_hash(probe->ids[i]);
-        done = count <= FEW_IDS || gw_text_set_add(&own->ids, probe->ids[i]) != GW_NO_NUMBER;
+        done = count <= FEW_IDS || gw_wanted_ids_add(&own->ids, probe->ids[i]);
     }
     return done && gw_sort_numbers(hashes, count, 0) ? GW_OK : gw_fail_memory(err);
 }
@@ -119,7 +119,7 @@ static bool is_in_place(const gw_history_scan *scan, const gw_block_summary *blo
 {
     const gw_box box = gw_summary_box(block);
     return (block->flags & GW_HAS_PLACELESS && scan->probe->with_placeless) ||
-           (box.west <= box.east && gw_probe_finds(scan->probe, scan->reach, &box));
+           (box.west <= box.east && gw_probe_meets(scan->probe, &box));
 }
 
 static gw_status list_blocks(gw_lane *lane, const gw_slab *slab, gw_error *err)
@@ -180,13 +180,10 @@ static gw_status read_block(gw_lane *lane, const listed_block *listed, gw_error 
     gw_status status =
         gw_slab_begin_block(&lane->reader, listed->number, lane->decoder.schema, err);
     if (status == GW_OK && !scan->removals) status = gw_choose_span(lane, err);
-    /* The cheaper test comes first: a distance costs more than finding the current version. */
-    const bool measures = scan->probe->nearest > 0;
-    if (!measures && goes_on(lane, status)) status = gw_choose_probed(lane, &scan->work->ids, err);
+    if (goes_on(lane, status)) status = gw_choose_probed(lane, &scan->work->ids, err);
     if (scan->erasures && scan->erasures->count && goes_on(lane, status))
         status = gw_choose_unerased(lane, err);
     if (scan->removals && goes_on(lane, status)) status = gw_choose_current(lane, err);
-    if (measures && goes_on(lane, status)) status = gw_choose_probed(lane, &scan->work->ids, err);
     if (scan->corrections && goes_on(lane, status))
         status = gw_choose_uncorrected(lane, &scan->work->corrected, err);
     if (scan->visit && goes_on(lane, status)) status = scan->visit(lane, err);

@@ -39,9 +39,8 @@ struct gw_history_scan {
     gw_db *db;
     gw_decoder *decoder; /* It has reached the history's revision. */
     int64_t from_ms, to_ms;
-    int64_t known_ms; /* Versions with a later log time are left out. */
-    const gw_probe *probe;
-    double reach; /* With a probe for the nearest: the greatest bound that is wanted. */
+    int64_t known_ms;      /* Versions with a later log time are left out. */
+    const gw_probe *probe; /* Not one for the nearest. */
     /* If set, only the version of each run that is current at `to_ms`, unless these remove it. */
     const gw_removals *removals;
     /* If set, corrected versions are left out: these, and those that the history knows of. */

@@ -4,14 +4,23 @@
 
 #include <stdlib.h>
 
+/* Each buffer is empty until it is fetched. */
+typedef struct gw_held_column {
+    gw_buffer blocks, dictionary_bytes;
+    gw_column dictionary;
+} held_column;
+
 void gw_slab_reader_free(gw_slab_reader *reader)
 {
     gw_block_free(&reader->block);
     gw_buffer_free(&reader->table);
     gw_buffer_free(&reader->part);
     gw_buffer_free(&reader->lines);
-    for (size_t i = 0; i < reader->column_capacity; i++)
-        gw_buffer_free(&reader->columns[i]);
+    for (size_t i = 0; i < reader->column_capacity; i++) {
+        gw_buffer_free(&reader->columns[i].blocks);
+        gw_buffer_free(&reader->columns[i].dictionary_bytes);
+        gw_column_free(&reader->columns[i].dictionary);
+    }
     free(reader->columns);
 }
 
@@ -85,6 +94,16 @@ static gw_status check(const gw_slab *slab, size_t place, gw_bytes *part, gw_err
         if (sum == gw_part_checksum(slab, place, *part)) return GW_OK;
     }
     return gw_fail(err, GW_ERR_CORRUPT, "it fails its checksum");
+}
+
+/* One of the places in the slab's tables. */
+static gw_status read_edge(gw_slab_reader *reader, const gw_slab *slab, size_t place,
+                           uint32_t *edge, gw_error *err)
+{
+    const gw_status status =
+        read_range(reader, slab, place, place + sizeof *edge, &reader->part, err);
+    if (status == GW_OK) memcpy(edge, reader->part.data, sizeof *edge);
+    return status;
 }
 
 static gw_status read_part(gw_slab_reader *reader, const gw_slab *slab, size_t number,
@@ -172,7 +191,7 @@ static size_t edge_of(const gw_slab_reader *reader, size_t block, size_t column)
 static gw_status fetch(gw_block *block, size_t column, gw_bytes *bytes, gw_error *err)
 {
     gw_slab_reader *reader = (gw_slab_reader *)block;
-    gw_buffer *held = &reader->columns[column];
+    gw_buffer *held = &reader->columns[column].blocks;
     const size_t held_start = edge_of(reader, reader->first, column),
                  held_end = edge_of(reader, reader->first + reader->count, column);
     const size_t start = edge_of(reader, reader->at, column),
@@ -186,14 +205,43 @@ static gw_status fetch(gw_block *block, size_t column, gw_bytes *bytes, gw_error
     return check(reader->slab, start, bytes, err);
 }
 
+/* It lies between the end of the column before, and this column of the first block. */
+static gw_status fetch_dictionary(gw_block *block, size_t column, const gw_column **dictionary,
+                                  gw_error *err)
+{
+    gw_slab_reader *reader = (gw_slab_reader *)block;
+    const gw_slab *slab = reader->slab;
+    held_column *held = &reader->columns[column];
+    *dictionary = &held->dictionary;
+    if (held->dictionary_bytes.size) return GW_OK;
+    uint32_t start = 0, end = 0;
+    const size_t place = gw_column_table_place(slab) + column * sizeof end;
+    const size_t ends = (size_t)(slab->blocks * slab->columns) * sizeof end;
+    gw_status status = read_edge(reader, slab, place + ends - sizeof end, &start, err);
+    if (status == GW_OK) status = read_edge(reader, slab, place, &end, err);
+    if (status == GW_OK)
+        status = read_range(reader, slab, start, end, &held->dictionary_bytes, err);
+    gw_bytes bytes = gw_buffer_bytes(&held->dictionary_bytes);
+    if (status == GW_OK) status = check(slab, start, &bytes, err);
+    if (status == GW_OK)
+        status = gw_column_read_dictionary(&held->dictionary, bytes, &block->context, err);
+    if (status != GW_OK) gw_buffer_clear(&held->dictionary_bytes);
+    return status;
+}
+
 gw_status gw_slab_seek(gw_slab_reader *reader, const gw_slab *slab, size_t first, size_t count,
                        gw_error *err)
 {
     const size_t columns = (size_t)slab->columns, had = reader->column_capacity;
     if (!GW_RESERVE(reader->columns, reader->column_capacity, columns)) return gw_fail_memory(err);
     memset(reader->columns + had, 0, (reader->column_capacity - had) * sizeof *reader->columns);
-    for (size_t i = 0; i < columns; i++)
-        gw_buffer_clear(&reader->columns[i]);
+    const bool is_another = memcmp(slab, &reader->dictionaries_of, sizeof *slab) != 0;
+    for (size_t i = 0; i < columns; i++) {
+        gw_buffer_clear(&reader->columns[i].blocks);
+        if (is_another) gw_buffer_clear(&reader->columns[i].dictionary_bytes);
+    }
+    reader->dictionaries_of = *slab;
+    reader->block.fetch_dictionary = fetch_dictionary;
     reader->block.fetch = fetch;
     reader->slab = slab;
     reader->first = first;

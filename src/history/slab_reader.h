@@ -16,7 +16,8 @@ typedef struct {
     const gw_slab *slab;
     size_t first, count, at; /* The blocks whose columns are fetched together, and the one begun. */
     gw_buffer table, part, lines;
-    gw_buffer *columns; /* Each is empty until it is fetched. */
+    struct gw_held_column *columns;
+    gw_slab dictionaries_of;
     size_t column_capacity;
 } gw_slab_reader;
 

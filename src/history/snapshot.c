@@ -228,7 +228,7 @@ gw_status gw_snapshot_read(const gw_snapshot_source *source, gw_tally *tally, gw
     return status;
 }
 
-static gw_status read_for(gw_snapshot *self, const gw_probe *probe, gw_error *err)
+static gw_status read_for(gw_snapshot *self, const gw_probe *probe, double *metres, gw_error *err)
 {
     int64_t blocks = 0;
     for (size_t i = 0; i < self->sources.slabs.count; i++) {
@@ -236,6 +236,16 @@ static gw_status read_for(gw_snapshot *self, const gw_probe *probe, gw_error *er
         if (!gw_db_run(self->scan.db, "SELECT 1 FROM slabs WHERE id = ?1", slab->id))
             return gw_fail(err, GW_ERR_GONE, "a slab has been replaced");
         blocks += slab->blocks;
+    }
+    gw_box boxes[2];
+    gw_probe within = {.boxes = boxes};
+    if (probe->nearest) {
+        const gw_status status =
+            gw_choose_reach(&self->scan, &self->sources.slabs, probe, metres, err);
+        if (status != GW_OK) return status;
+        within.all = isinf(*metres);
+        if (!within.all) within.box_count = probe->boxes_within(*metres, boxes, probe->bound_ctx);
+        probe = &within;
     }
     return probe->all || self->scan.blocks_read > PARTIAL_PASSES * blocks
                ? read_whole(self, err)
@@ -247,8 +257,9 @@ gw_status gw_snapshot_fill(gw_snapshot *snapshot, const gw_probe *probe, double 
                            gw_error *err)
 {
     gw_status status = gw_history_begin(snapshot->source.history, &snapshot->scan.db, err);
-    if (status == GW_OK) status = read_for(snapshot, probe, err);
-    *rest = probe->nearest && !snapshot->is_whole ? snapshot->scan.reach : (double)INFINITY;
+    double metres = INFINITY;
+    if (status == GW_OK) status = read_for(snapshot, probe, &metres, err);
+    *rest = snapshot->is_whole ? (double)INFINITY : metres * metres;
     gw_history_scan_free(&snapshot->scan);
     return gw_history_end(snapshot->source.history, snapshot->scan.db, status, err);
 }

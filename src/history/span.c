@@ -41,7 +41,7 @@ static gw_status take_recent(reading *job, const gw_update *update, gw_error *er
                    : GW_OK;
     const gw_box *bounds = update->summary.has_bounds ? &update->summary.bounds : NULL;
     const bool is_wanted = span->probe->all || span->probe->id_count > 0 || span->is_corrected ||
-                           gw_probe_finds(span->probe, 0, bounds);
+                           gw_probe_finds(span->probe, bounds);
     return is_wanted ? gw_entries_add(&job->recent, update, 1, err) : GW_OK;
 }
 

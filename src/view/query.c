@@ -48,15 +48,12 @@ static bool steers(const gw_probe *probe)
     return !probe->all && !probe->id_count && probe->box_count <= MOST_STEERING_BOXES;
 }
 
-/* Bounds are in square metres, which spares a root for each box. */
-static double steered_bound(const gw_box *box, const void *ctx)
+static size_t boxes_within(double metres, gw_box boxes[2], const void *plan)
 {
-    const gw_plan *plan = ctx;
-    if (steers(&plan->probe) && !gw_probe_meets(&plan->probe, box)) return INFINITY;
-    const double bound = gw_ruler_bound(box, plan->ruler);
-    return bound * bound;
+    return gw_ruler_boxes(((const gw_plan *)plan)->ruler, metres, boxes);
 }
 
+/* Bounds are in square metres, which spares a root for each box. */
 static void steered_bounds(const gw_rtree_boxes *boxes, double *restrict bounds, const void *ctx)
 {
     const gw_plan *plan = ctx;
@@ -103,7 +100,7 @@ static gw_status find_sorted(const gw_plan *plan, gw_sorter *sorter, gw_selectio
     const size_t most = searches_outward(plan, sorter)
                             ? 256 + (plan->scope->unread + gw_state_count(state)) / 64
                             : 0;
-    gw_probe outward = {.bound = steered_bound, .bound_ctx = plan, .bounds = steered_bounds};
+    gw_probe outward = {.bounds = steered_bounds, .bound_ctx = plan, .boxes_within = boxes_within};
     outward.nearest = sorter->limit + sorter->limit / 16 + SPARE_NEIGHBOURS;
     for (; sorter->limit < most && outward.nearest <= most; outward.nearest *= RETRY_FACTOR) {
         const gw_status status = select_and_rank(plan, &outward, sorter, selection, err);

@@ -34,6 +34,9 @@ typedef struct {
     uint8_t *stored[COLUMNS];
     size_t sizes[COLUMNS];
     size_t next_row;
+    gw_dictionary dictionaries[COLUMNS];
+    gw_buffer dictionary_bytes[COLUMNS];
+    gw_column read_dictionaries[COLUMNS];
 } bench;
 
 static bench *self;
@@ -50,13 +53,34 @@ static gw_status fetch(gw_block *block, size_t column, gw_bytes *bytes, gw_error
     return GW_OK;
 }
 
+static gw_status fetch_dictionary(gw_block *block, size_t column, const gw_column **dictionary,
+                                  gw_error *err)
+{
+    gw_buffer *bytes = &self->dictionary_bytes[column];
+    gw_buffer_clear(bytes);
+    gw_column_add_dictionary(bytes, &self->dictionaries[column], &block->context);
+    gw_buffer_reserve(bytes, GW_NUMBER_SLACK);
+    *dictionary = &self->read_dictionaries[column];
+    return gw_column_read_dictionary(&self->read_dictionaries[column], gw_buffer_bytes(bytes),
+                                     &block->context, err);
+}
+
+/* The next blocks are those of another slab. */
+static void empty_dictionaries(void)
+{
+    for (size_t i = 0; i < COLUMNS; i++) {
+        gw_dictionary_free(&self->dictionaries[i]);
+        self->dictionaries[i] = (gw_dictionary){0};
+    }
+}
+
 static void open_bench(void)
 {
     cr_assert((self = calloc(1, sizeof *self)));
     ASSERT_OK(gw_schema_new(&(gw_type_options){"t", SPEC, .time_attribute = "dtg"}, "t", 1,
                             &self->schema, &failure));
     self->writer.schema = self->schema;
-    self->block = (gw_block){fetch, .context.codec = &self->codec};
+    self->block = (gw_block){fetch, fetch_dictionary, .context.codec = &self->codec};
 }
 
 static void close_bench(void)
@@ -68,8 +92,12 @@ static void close_bench(void)
     gw_buffer_free(&self->values);
     for (size_t i = 0; i < MOST_RUNS; i++)
         gw_buffer_free(&self->ids[i]);
-    for (size_t i = 0; i < COLUMNS; i++)
+    for (size_t i = 0; i < COLUMNS; i++) {
         free(self->stored[i]);
+        gw_buffer_free(&self->dictionary_bytes[i]);
+        gw_column_free(&self->read_dictionaries[i]);
+    }
+    empty_dictionaries();
     free(self);
 }
 
@@ -274,6 +302,8 @@ static void write_random_block(void)
     self->places = below(12);
     for (int i = 0; i < ATTRIBUTES; i++)
         self->styles[i] = below(STYLES + 1);
+    if (below(12) == 0) empty_dictionaries();
+    self->writer.dictionaries = below(4) ? self->dictionaries : NULL;
     make_rows();
     for (size_t run = 0, first = 0, end = 0; run < self->run_count; run++, first = end) {
         while (end < self->row_count && self->run_of[end] == run)
@@ -350,7 +380,8 @@ static gw_status emit(gw_update_sink sink)
 
 Test(block, gives_back_its_records_byte_for_byte)
 {
-    int forms[GW_FORM_ID_NUMBER + 1] = {0}, places[GW_AS_BITS + 1] = {0}, id_forms[2] = {0};
+    int forms[GW_FORM_ID_NUMBER + 1] = {0}, places[GW_AS_BITS + 1] = {0}, id_forms[2] = {0},
+                                  sharing[2] = {0};
     gw_block *block = &self->block;
     for (int trial = 0; trial < 700; trial++) {
         set_context(formatted("trial %d: ", trial));
@@ -371,14 +402,15 @@ Test(block, gives_back_its_records_byte_for_byte)
         for (size_t i = GW_FIRST_ATTRIBUTE_COLUMN; i < COLUMNS; i++) {
             if (self->sizes[i] == 0) continue;
             forms[self->stored[i][0]]++;
-            places[self->stored[i][1]]++;
+            places[self->stored[i][1] & ~GW_SHARES_ITEMS]++;
+            if (self->stored[i][1] & GW_SHARES_ITEMS) sharing[self->stored[i][0] != GW_FORM_NONE]++;
         }
     }
     for (size_t i = 0; i < GW_COUNT_OF(forms); i++)
         cr_assert_gt(forms[i], 0, "no column had form %zu", i);
     for (size_t i = 0; i < GW_COUNT_OF(places); i++)
         cr_assert_gt(places[i], 0, "no column had %zu places", i);
-    cr_assert(id_forms[0] > 0 && id_forms[1] > 0);
+    cr_assert(id_forms[0] > 0 && id_forms[1] > 0 && sharing[0] > 0 && sharing[1] > 0);
 }
 
 Test(block, has_nulls_for_an_attribute_that_was_added_later)
@@ -436,7 +468,7 @@ Test(block, that_is_mangled_gives_an_error_or_some_values)
             self->stored[column] = copy_with_slack(mangled, self->sizes[column] = mangled_size);
             /* Room that is left from a larger block would hide a write beyond this one's. */
             gw_block_free(&self->block);
-            self->block = (gw_block){fetch, .context.codec = &self->codec};
+            self->block = (gw_block){fetch, fetch_dictionary, .context.codec = &self->codec};
             const gw_status status = read_everything(column);
             cr_assert(status == GW_OK || status == GW_ERR_CORRUPT, "trial %d: %s", trial,
                       failure.message);

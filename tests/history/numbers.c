@@ -5,7 +5,11 @@
 enum { MOST = 2500 };
 
 /* The first byte of what is stored, as docs/formats.md gives it. */
-enum { CONSTANT, ABOVE_BASE, AROUND_BASE, SPARSE = 4, MASKED = 8, RANKED = 3 };
+enum { CONSTANT, ABOVE_BASE, AROUND_BASE, SPARSE = 4, MASKED = 8 };
+enum { RANKED = 3, STEPPED_FIRSTS = 4, SCALED = 8 };
+
+/* As a habit numbers them. */
+static const int ways[] = {0, 1, 2, RANKED, RANKED + 1, 1 | SCALED, 2 | SCALED};
 
 typedef struct {
     int64_t numbers[MOST];
@@ -54,12 +58,16 @@ static void make_sample(uint64_t *seed, sample *made)
                    factor = random_below(seed, 3) ? 1 : edgy_number(seed),
                    sums = random_below(seed, 3), base = edgy_number(seed);
     const bool has_edges = random_below(seed, 8) == 0, is_spread = random_below(seed, 4) == 0;
+    const bool ascends = random_below(seed, 4) == 0, has_tens = random_below(seed, 4) == 0;
     for (size_t run = 0; run < made->runs.count; run++) {
-        uint64_t terms[3] = {0, sums ? of_width(seed, 9) : 0, of_width(seed, 20)};
+        uint64_t terms[3] = {0, sums && !has_tens ? of_width(seed, 9) : 0,
+                             ascends ? run << 10 | of_width(seed, 3) : of_width(seed, 20)};
+        const uint64_t tens = has_tens && run % 3 ? 10000 : 1;
         for (size_t row = made->starts[run]; row < made->starts[run + 1]; row++) {
-            terms[0] = random_below(seed, rarity)
-                           ? 0
-                           : (has_edges ? edgy_number(seed) : of_width(seed, width) - middle);
+            terms[0] =
+                random_below(seed, rarity)
+                    ? 0
+                    : (has_edges ? edgy_number(seed) : (of_width(seed, width) - middle) * tens);
             terms[1] += terms[0];
             terms[2] += terms[1];
             const uint64_t term = terms[sums], few = term % 50;
@@ -162,24 +170,44 @@ Test(numbers, take_their_width_once_divided)
 /* A habit may come from a block that was quite unlike this one. */
 Test(numbers, come_back_in_every_way_whether_it_suits_them_or_not)
 {
-    enum { WAYS = RANKED + 2 };
-    int chosen[WAYS] = {0};
+    int chosen[2 * SCALED] = {0}, stepped = 0;
     sample made;
     gw_buffer out = {0};
     uint64_t seed = 3;
     for (int trial = 0; trial < 1500; trial++) {
         make_sample(&seed, &made);
-        for (int way = -1; way < WAYS; way++) {
-            gw_number_habit habit = way < 0 ? (gw_number_habit){0} : (gw_number_habit){way, 1};
+        for (size_t i = 0; i <= GW_COUNT_OF(ways); i++) {
+            const bool is_free = i == GW_COUNT_OF(ways);
+            gw_number_habit habit = is_free ? (gw_number_habit){0} : (gw_number_habit){ways[i], 1};
             pack_numbers(&out, &made, &habit);
-            cr_assert(comes_back(&out, &made.runs, made.numbers, made.count), "trial %d, way %d",
-                      trial, way);
-            cr_assert_eq(out.data[0], habit.way < RANKED ? habit.way : RANKED);
-            if (way < 0) chosen[habit.way]++;
+            cr_assert(comes_back(&out, &made.runs, made.numbers, made.count), "trial %d, way %zu",
+                      trial, i);
+            cr_assert_eq(out.data[0] & ~STEPPED_FIRSTS,
+                         habit.way == RANKED + 1 ? RANKED : habit.way);
+            chosen[habit.way] += is_free;
+            stepped += is_free && out.data[0] & STEPPED_FIRSTS;
         }
     }
-    for (int way = 0; way < WAYS; way++)
-        cr_assert_geq(chosen[way], 10, "way %d", way);
+    for (size_t i = 0; i < GW_COUNT_OF(ways); i++)
+        cr_assert_geq(chosen[ways[i]], 10, "way %d", ways[i]);
+    cr_assert_geq(stepped, 10);
+    gw_buffer_free(&out);
+}
+
+Test(numbers, take_no_room_for_decimals_that_only_other_runs_have)
+{
+    enum { RUNS = 50, ROWS = MOST / RUNS, STEP_BITS = 6 };
+    sample made = {.runs = {made.starts, RUNS}, .count = MOST};
+    uint64_t seed = 5;
+    for (uint32_t row = 0; row < MOST; row++) {
+        const int64_t step = (int64_t)of_width(&seed, STEP_BITS) * (row / ROWS % 5 ? 1000 : 1);
+        made.starts[row / ROWS + 1] = row + 1;
+        made.numbers[row] = row % ROWS ? made.numbers[row - 1] + step : 0;
+    }
+    gw_buffer out = {0};
+    pack_numbers(&out, &made, &(gw_number_habit){0});
+    cr_assert(comes_back(&out, &made.runs, made.numbers, MOST));
+    cr_assert_leq(out.size * 8, MOST * (STEP_BITS + 2));
     gw_buffer_free(&out);
 }
 
@@ -205,7 +233,7 @@ Test(numbers, that_are_mangled_are_read_within_bounds_and_refused_if_cut_short)
     uint64_t seed = 4;
     for (int trial = 0; trial < 6000; trial++) {
         make_sample(&seed, &made);
-        pack_numbers(&out, &made, &(gw_number_habit){trial % 5, 1});
+        pack_numbers(&out, &made, &(gw_number_habit){ways[trial % 7], 1});
         cr_assert_not(take((gw_bytes){out.data, random_below(&seed, out.size)}, &made.runs, taken,
                            made.count),
                       "trial %d", trial);

@@ -243,11 +243,45 @@ GW_VECTORISED static void take_groups(group_list *list, uint64_t *numbers, size_
     list->bits = bits;
 }
 
-static void take_plain(gw_unread *in, uint64_t *numbers, size_t count, scale how)
+static void skip_to_group(group_list *list, size_t group)
+{
+    if (list->bits.failed) return;
+    const uint8_t *const at = list->bits.at;
+    const size_t left = (size_t)(list->bits.end - at);
+    size_t size = 0;
+    for (size_t i = list->next; i < group; i++) {
+        const unsigned name = list->names[i / 2] >> i % 2 * 4 & 15;
+        size += name < ANY_WIDTH ? WIDTHS[name] : 1U + (size < left ? at[size] : 0);
+    }
+    gw_take_bytes(&list->bits, size);
+    list->next = group;
+}
+
+/* `numbers` takes the whole groups that the range lies in. The next range may begin in the last. */
+static void take_range(group_list *list, uint64_t *numbers, size_t first, size_t end, scale how)
+{
+    const size_t whole = end / GROUP - first / GROUP;
+    skip_to_group(list, first / GROUP);
+    take_groups(list, numbers, whole, how);
+    if (end % GROUP == 0) return;
+    group_list last = *list;
+    take_groups(&last, numbers + whole * GROUP, 1, how);
+    list->bits.failed |= last.bits.failed;
+}
+
+static gw_unread close_groups(group_list *list, size_t count)
+{
+    skip_to_group(list, (count + GROUP - 1) / GROUP);
+    return list->bits;
+}
+
+static void take_plain(gw_unread *in, uint64_t *numbers, size_t count, const gw_range *ranges,
+                       size_t range_count, scale how)
 {
     group_list list = open_groups(*in, count);
-    take_groups(&list, numbers, (count + GROUP - 1) / GROUP, how);
-    *in = list.bits;
+    for (const gw_range *range = ranges; range < ranges + range_count; range++)
+        take_range(&list, numbers + range->first / GROUP * GROUP, range->first, range->end, how);
+    *in = close_groups(&list, count);
 }
 
 GW_VECTORISED static void fill(uint64_t *numbers, size_t count, uint64_t number)
@@ -263,33 +297,46 @@ static inline uint64_t word_of(const uint8_t *mask, size_t first, size_t count)
     return load(mask + first / 8) & (count - first < 64 ? ~(UINT64_MAX << (count - first)) : ~0ULL);
 }
 
+GW_ALWAYS_INLINE size_t count_ones(const uint8_t *mask, size_t first, size_t end, size_t count)
+{
+    size_t ones = 0;
+    for (size_t i = first; i < end; i += 64)
+        ones += (size_t)__builtin_popcountll(word_of(mask, i, count));
+    return ones;
+}
+
 /* The numbers are filled with the base. The others are read a stretch at a time. */
-GW_VECTORISED static void take_masked(gw_unread *in, uint64_t *numbers, size_t count, scale how)
+GW_VECTORISED static void take_masked(gw_unread *in, uint64_t *numbers, size_t count,
+                                      const gw_range *ranges, size_t range_count, scale how)
 {
     enum { STRETCH = 512 };
     const uint8_t *mask = gw_take_bytes(in, (count + 7) / 8).data;
-    size_t left = 0;
-    for (size_t i = 0; !in->failed && i < count; i += 64)
-        left += (size_t)__builtin_popcountll(word_of(mask, i, count));
-    group_list list = open_groups(*in, left);
-    uint64_t others[STRETCH + 64], *next = others, *end = others;
-    for (size_t i = 0; i < count && !list.bits.failed; i += 64) {
-        if (end - next < 64 && left > 0) {
-            const size_t kept = (size_t)(end - next), more = left < STRETCH ? left : STRETCH;
-            next = memmove(others, next, kept * sizeof *others);
-            take_groups(&list, others + kept, (more + GROUP - 1) / GROUP, how);
-            end = others + kept + more;
-            left -= more;
-        }
-        uint64_t word = list.bits.failed ? 0 : word_of(mask, i, count);
+    if (in->failed) return;
+    const size_t total = count_ones(mask, 0, count, count);
+    group_list list = open_groups(*in, total);
+    size_t at = 0, passed = 0;
+    for (const gw_range *range = ranges; range < ranges + range_count; range++) {
+        for (; at + 64 <= range->first; at += 64)
+            passed += count_ones(mask, at, at + 1, count);
+        while (at < range->end && !list.bits.failed) {
+            const size_t end = at + STRETCH < range->end ? at + STRETCH : range->end;
+            uint64_t others[STRETCH + 2 * GROUP];
+            const uint64_t *next = others + passed % GROUP;
+            const size_t more = count_ones(mask, at, end, count);
+            take_range(&list, others, passed, passed + more, how);
+            for (passed += more; at < end && !list.bits.failed; at += 64) {
+                uint64_t word = word_of(mask, at, count);
 #pragma GCC unroll 4
-        for (int ones = __builtin_popcountll(word); ones > 0; ones--, word &= word - 1)
-            numbers[i + (size_t)__builtin_ctzll(word)] = *next++;
+                for (int ones = __builtin_popcountll(word); ones > 0; ones--, word &= word - 1)
+                    numbers[at + (size_t)__builtin_ctzll(word)] = *next++;
+            }
+        }
     }
-    *in = list.bits;
+    *in = close_groups(&list, total);
 }
 
-void gw_bits_take(gw_unread *in, int64_t *numbers, size_t count)
+void gw_bits_take_some(gw_unread *in, int64_t *numbers, size_t count, const gw_range *ranges,
+                       size_t range_count)
 {
     if (count == 0) return;
     uint64_t *unsigned_numbers = (uint64_t *)numbers;
@@ -297,12 +344,13 @@ void gw_bits_take(gw_unread *in, int64_t *numbers, size_t count)
     scale how = {(uint64_t)gw_step_from(0, gw_take_varint(in)), 1, (layout & AROUND_BASE) != 0};
     if (layout != CONSTANT) how.divisor = gw_take_varint(in);
     if (layout != CONSTANT && !(layout & (SPARSE | MASKED))) {
-        take_plain(in, unsigned_numbers, count, how);
+        take_plain(in, unsigned_numbers, count, ranges, range_count, how);
         return;
     }
-    fill(unsigned_numbers, count, how.base);
+    for (const gw_range *range = ranges; range < ranges + range_count; range++)
+        fill(unsigned_numbers + range->first, range->end - range->first, how.base);
     if (layout & MASKED) {
-        take_masked(in, unsigned_numbers, count, how);
+        take_masked(in, unsigned_numbers, count, ranges, range_count, how);
         return;
     }
     for (uint64_t others = layout ? gw_take_varint(in) : 0, at = 0; others > 0; others--, at++) {

@@ -11,7 +11,19 @@ enum { GW_NUMBER_SLACK = 16 };
 
 /* Steps lie around a usual one, and other numbers above their least. It spoils them. */
 void gw_bits_add(gw_buffer *out, int64_t *numbers, size_t count, bool are_steps);
-void gw_bits_take(gw_unread *in, int64_t *numbers, size_t count);
+
+typedef struct {
+    uint32_t first, end;
+} gw_range;
+
+/* Only the numbers in the ranges, which ascend, are sure to be filled in. */
+void gw_bits_take_some(gw_unread *in, int64_t *numbers, size_t count, const gw_range *ranges,
+                       size_t range_count);
+
+static inline void gw_bits_take(gw_unread *in, int64_t *numbers, size_t count)
+{
+    gw_bits_take_some(in, numbers, count, &(gw_range){0, (uint32_t)count}, 1);
+}
 
 /* `out` has two encodings from `start` on, of which the first takes `first` bytes and is quicker to
  * read. Keeps the second, and says so, only if it saves more than one byte in `gain`. */

@@ -30,10 +30,10 @@ GW_VECTORISED static bool add_up(const int64_t *restrict lengths, size_t count,
                                  uint32_t *restrict starts)
 {
     uint64_t longer = 0, rows = starts[0] = 0;
-    for (uint32_t run = 0; run < count; run++) {
+    for (size_t run = 0; run < count; run++)
         longer |= (uint64_t)lengths[run] - 1;
-        starts[run + 1] = run + 1;
-    }
+    for (int run = 1; !longer && run <= (int)count; run++)
+        starts[run] = (uint32_t)run;
     for (size_t run = 0; longer && run < count; run++)
         starts[run + 1] = (uint32_t)(rows += (uint64_t)lengths[run]);
     return longer < GW_MOST_BLOCK_ROWS && rows <= GW_MOST_BLOCK_ROWS;
@@ -53,7 +53,7 @@ static gw_status read_runs(gw_block *block, gw_bytes stored, gw_error *err)
     in.failed = in.failed || !add_up(numbers, count, starts);
     gw_bits_take(&in, numbers, count);
     if (in.failed || in.at != in.end) return fail_garbled(err);
-    block->context.runs = (gw_runs){starts, count};
+    block->context.runs = (gw_runs){starts, .count = count};
     block->rows = starts[count];
     return GW_OK;
 }
@@ -87,6 +87,7 @@ void gw_block_free(gw_block *block)
     gw_buffer_free(&block->chosen_memory);
     gw_buffer_free(&block->values);
     gw_buffer_free(&block->id_numbers);
+    gw_buffer_free(&block->wanted);
 }
 
 static bool has_its_form(const gw_column *column, size_t index)
@@ -177,9 +178,28 @@ gw_status gw_block_bounds(const gw_block *block, const gw_schema *schema, size_t
     return status;
 }
 
+/* Between two ranges lie enough rows to be worth skipping. */
+static gw_status want_chosen_runs(gw_block *block, gw_error *err)
+{
+    enum { LEAST_GAP = 24 };
+    gw_runs *runs = &block->context.runs;
+    gw_range *wanted = (gw_range *)gw_buffer_reserve(&block->wanted, runs->count * sizeof *wanted);
+    if (!wanted) return gw_fail_memory(err);
+    size_t count = 0;
+    for (uint32_t run = 0; run < runs->count; run++) {
+        if (!gw_block_first_chosen(block, run)) continue;
+        if (count == 0 || runs->starts[run] - runs->starts[wanted[count - 1].end] >= LEAST_GAP)
+            wanted[count++].first = run;
+        wanted[count - 1].end = run + 1;
+    }
+    runs->wanted = wanted;
+    runs->wanted_count = count;
+    return GW_OK;
+}
+
 static gw_status read_all(gw_block *block, size_t *widest, gw_error *err)
 {
-    gw_status status = GW_OK;
+    gw_status status = want_chosen_runs(block, err);
     *widest = 0;
     for (size_t i = GW_COLUMN_IDS; status == GW_OK && i < block->column_count; i++) {
         if (i != GW_COLUMN_CORRECTED) status = gw_block_read(block, i, err);

@@ -40,7 +40,7 @@ typedef struct gw_block {
     gw_column *columns;
     bool *is_read;
     size_t capacity;
-    gw_buffer chosen_memory, values, id_numbers;
+    gw_buffer chosen_memory, values, id_numbers, wanted;
 } gw_block;
 
 /* Reads the runs, and chooses every row. Columns below `most_columns` may then be read. */
@@ -83,7 +83,8 @@ static inline void gw_block_leave_run(gw_block *block, size_t run)
         memset(block->chosen + starts[run], 0, starts[run + 1] - starts[run]);
 }
 
-/* Hands the chosen versions to the batch as they were written, and flushes it. */
+/* Hands the chosen versions to the batch as they were written, and flushes it. From then on,
+ * columns may lack the runs that had none chosen. */
 gw_status gw_block_emit(gw_block *block, gw_decoder *decoder, gw_batch *batch, gw_error *err);
 
 /* The rest need their columns to have been read. */

@@ -101,8 +101,8 @@ void gw_block_finish(gw_block_writer *writer, gw_buffer *out, size_t *ends)
                    writer->ids.failed || writer->waits.failed ||
                    !gw_buffer_reserve(&writer->cells, rows * sizeof(gw_bytes)) ||
                    !gw_buffer_reserve(&writer->numbers, 2 * sizeof(int64_t) * rows);
-    writer->context.runs =
-        (gw_runs){(const uint32_t *)writer->starts.data, writer->ids.size / sizeof(gw_bytes)};
+    writer->context.runs = (gw_runs){(const uint32_t *)writer->starts.data,
+                                     .count = writer->ids.size / sizeof(gw_bytes)};
     writer->context.times = NULL;
     writer->context.ids = (const gw_bytes *)writer->ids.data;
     writer->context.codec = &writer->codec;

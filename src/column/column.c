@@ -60,14 +60,21 @@ gw_status gw_column_read_items(gw_column *column, gw_unread *in, gw_column_conte
     return unread.failed ? fail_garbled(err) : GW_OK;
 }
 
-GW_VECTORISED static bool codes_fit(const gw_column *column, size_t rows)
+GW_VECTORISED static bool codes_fit(const gw_column *column, gw_range rows)
 {
     const uint64_t least = column->form == GW_FORM_NONE;
     const uint64_t *codes = (const uint64_t *)column->codes, most = column->item_count;
     uint64_t below_zero = 0;
-    for (size_t i = 0; i < rows; i++)
+    for (size_t i = rows.first; i < rows.end; i++)
         below_zero |= (codes[i] - least) | (most - codes[i]);
     return below_zero >> 63 == 0;
+}
+
+GW_VECTORISED static void add_times(uint64_t *restrict numbers, const int64_t *restrict times,
+                                    gw_range rows)
+{
+    for (size_t i = rows.first; i < rows.end; i++)
+        numbers[i] += (uint64_t)times[i];
 }
 
 uint8_t *gw_put_id_cell(gw_bytes id, gw_form form, uint8_t *at)
@@ -99,13 +106,14 @@ static gw_status read_ids(gw_column *column, gw_form form, const gw_column_conte
     column->form = GW_FORM_NONE;
     column->shared_count = 0;
     column->widest = GW_MAX_ID_SIZE + GW_ID_CELL_EXTRA;
-    for (size_t run = 0; run < runs.count; run++) {
-        uint8_t *end = gw_put_id_cell(context->ids[run], form, at);
-        column->items[run] = (gw_bytes){at, (size_t)(end - at)};
-        at = end;
-        for (size_t row = runs.starts[run]; row < runs.starts[run + 1]; row++)
-            column->codes[row] = (int64_t)run + 1;
-    }
+    for (size_t i = 0; i < gw_wanted_count(runs); i++)
+        for (size_t run = gw_wanted_runs(runs, i).first; run < gw_wanted_runs(runs, i).end; run++) {
+            uint8_t *end = gw_put_id_cell(context->ids[run], form, at);
+            column->items[run] = (gw_bytes){at, (size_t)(end - at)};
+            at = end;
+            for (size_t row = runs.starts[run]; row < runs.starts[run + 1]; row++)
+                column->codes[row] = (int64_t)run + 1;
+        }
     return GW_OK;
 }
 
@@ -166,13 +174,14 @@ gw_status gw_column_read(gw_column *column, gw_bytes stored, const gw_column *di
     for (size_t i = 0; status == GW_OK && i < arrays; i++)
         status = gw_numbers_take(&in, room + i * rows, context->runs, &context->work[0], err);
     if (status != GW_OK) return status;
-    if (in.failed || in.at != in.end || (items && !codes_fit(column, rows)))
+    if (in.failed || in.at != in.end || (form == GW_FORM_TIME && !context->times))
         return fail_garbled(err);
-    if (form != GW_FORM_TIME) return GW_OK;
-    if (!context->times) return fail_garbled(err);
-    for (size_t i = 0; i < rows; i++)
-        column->numbers[i] = (int64_t)((uint64_t)column->numbers[i] + (uint64_t)context->times[i]);
-    column->form = GW_FORM_INTEGER;
+    for (size_t i = 0; i < gw_wanted_count(context->runs); i++) {
+        const gw_range wanted = gw_wanted_rows(context->runs, i);
+        if (items && !codes_fit(column, wanted)) return fail_garbled(err);
+        if (form == GW_FORM_TIME) add_times((uint64_t *)column->numbers, context->times, wanted);
+    }
+    if (form == GW_FORM_TIME) column->form = GW_FORM_INTEGER;
     return GW_OK;
 }
 

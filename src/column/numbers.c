@@ -16,10 +16,10 @@ enum {
     MOST_RANKS = RANK_SLOTS / 2
 };
 
-static size_t count_longer_runs(gw_runs runs)
+static size_t count_longer_runs(gw_runs runs, size_t first, size_t end)
 {
     size_t count = 0;
-    for (size_t run = 0; run < runs.count; run++)
+    for (size_t run = first; run < end; run++)
         count += runs.starts[run + 1] - runs.starts[run] > 1;
     return count;
 }
@@ -84,7 +84,8 @@ static void add_in_order(gw_buffer *out, const uint64_t *numbers, gw_runs runs, 
         return;
     }
     uint64_t *const seconds = work + runs.count, *second = seconds;
-    uint64_t *const others = seconds + (order == 2 ? count_longer_runs(runs) : 0), *other = others;
+    uint64_t *const others = seconds + (order == 2 ? count_longer_runs(runs, 0, runs.count) : 0),
+                    *other = others;
     uint64_t *const zeros = work + gw_runs_rows(runs);
     for (size_t run = 0; run < runs.count; run++) {
         const uint64_t *at = numbers + runs.starts[run], *end = numbers + runs.starts[run + 1];
@@ -142,7 +143,7 @@ static bool add_ranked(gw_buffer *out, const uint64_t *numbers, gw_runs runs, in
         ranks[i] = rank_of[ranks[i]];
     gw_buffer_add_varint(out, RANKED);
     gw_buffer_add_varint(out, count);
-    add_in_order(out, sorted, (gw_runs){(uint32_t[]){0, count}, 1}, 1, work);
+    add_in_order(out, sorted, (gw_runs){(uint32_t[]){0, count}, .count = 1}, 1, work);
     add_in_order(out, ranks, runs, order, work);
     return true;
 }
@@ -191,33 +192,41 @@ static void take_firsts(gw_unread *in, int64_t *firsts, size_t count, bool are_s
         firsts[i] = (int64_t)(first += (uint64_t)firsts[i]);
 }
 
-/* `scratch` has room for three numbers a run. */
-static void take_in_order(gw_unread *in, int64_t *numbers, gw_runs runs, int64_t *scratch)
+/* Where the wanted runs lie in the list of an order, which lacks so many rows of each run. */
+static void find_in_list(gw_runs runs, uint64_t order, gw_range *ranges)
+{
+    for (uint32_t i = 0, run = 0, lacked = 0; i < gw_wanted_count(runs); i++) {
+        const gw_range wanted = gw_wanted_runs(runs, i);
+        uint32_t edges[] = {wanted.first, wanted.end};
+        for (size_t side = 0; side < 2; side++) {
+            lacked += (order > 0 ? edges[side] - run : 0) +
+                      (order > 1 ? (uint32_t)count_longer_runs(runs, run, edges[side]) : 0);
+            run = edges[side];
+            edges[side] = runs.starts[run] - lacked;
+        }
+        ranges[i] = (gw_range){edges[0], edges[1]};
+    }
+}
+
+typedef struct {
+    uint64_t order;
+    const uint64_t *firsts, *seconds, *zeros, *others; /* `zeros` may be NULL. */
+} step_lists;
+
+static void add_up(step_lists lists, gw_runs runs, gw_range wanted, size_t first_other,
+                   uint64_t *numbers)
 {
     static const uint64_t tens[MOST_ZEROS + 1] = {1,      10,      100,      1000,      10000,
                                                   100000, 1000000, 10000000, 100000000, 1000000000};
-    const uint64_t kind = gw_take_varint(in), order = kind & ~(uint64_t)(STEPPED_FIRSTS | SCALED);
-    const size_t rows = gw_runs_rows(runs);
-    in->failed |= order >= ORDERS;
-    if (order == 0 || in->failed || (rows == runs.count && !(kind & SCALED))) {
-        take_firsts(in, numbers, rows, kind & STEPPED_FIRSTS);
-        return;
-    }
-    const size_t seconds = order == 2 ? count_longer_runs(runs) : 0;
-    int64_t *zeros = scratch + runs.count + seconds;
-    take_firsts(in, scratch, runs.count, kind & STEPPED_FIRSTS);
-    gw_bits_take(in, scratch + runs.count, seconds);
-    if (kind & SCALED) gw_bits_take(in, zeros, runs.count);
-    /* The steps go at the end, where the numbers never overtake them. */
-    gw_bits_take(in, numbers + runs.count + seconds, rows - runs.count - seconds);
-    if (in->failed) return;
-    uint64_t *at = (uint64_t *)numbers;
-    const uint64_t *second = (uint64_t *)scratch + runs.count, *other = at + runs.count + seconds;
-    for (size_t run = 0; run < runs.count; run++) {
-        const uint64_t *const end = (uint64_t *)numbers + runs.starts[run + 1];
-        const uint64_t scale = kind & SCALED ? tens[(uint64_t)zeros[run] % (MOST_ZEROS + 1)] : 1;
-        uint64_t number = *at++ = (uint64_t)scratch[run];
-        if (order == 2 && at < end) {
+    uint64_t *at = numbers + runs.starts[wanted.first];
+    const uint64_t *other = lists.others + first_other;
+    const uint64_t *second =
+        lists.seconds + (runs.starts[wanted.first] - wanted.first - first_other);
+    for (size_t run = wanted.first; run < wanted.end; run++) {
+        const uint64_t *const end = numbers + runs.starts[run + 1];
+        const uint64_t scale = lists.zeros ? tens[lists.zeros[run] % (MOST_ZEROS + 1)] : 1;
+        uint64_t number = *at++ = lists.firsts[run];
+        if (lists.order == 2 && at < end) {
             uint64_t step = *second++ * scale;
             for (*at++ = number += step; at < end; at++)
                 *at = number += step += *other++ * scale;
@@ -228,11 +237,51 @@ static void take_in_order(gw_unread *in, int64_t *numbers, gw_runs runs, int64_t
     }
 }
 
+/* `scratch` has room for four numbers a run, and twice the slack. */
+static void take_in_order(gw_unread *in, int64_t *numbers, gw_runs runs, int64_t *scratch)
+{
+    const uint64_t kind = gw_take_varint(in), order = kind & ~(uint64_t)(STEPPED_FIRSTS | SCALED);
+    const size_t rows = gw_runs_rows(runs), range_count = gw_wanted_count(runs);
+    if ((in->failed |= order >= ORDERS)) return;
+    if (rows == runs.count && order > 0 && !(kind & SCALED)) {
+        take_firsts(in, numbers, rows, kind & STEPPED_FIRSTS);
+        return;
+    }
+    gw_range *ranges = (gw_range *)scratch;
+    find_in_list(runs, order, ranges);
+    if (order == 0) {
+        gw_bits_take_some(in, numbers, rows, ranges, range_count);
+        return;
+    }
+    const size_t longer = order == 2 ? count_longer_runs(runs, 0, runs.count) : 0;
+    int64_t *firsts = scratch + range_count, *seconds = firsts + runs.count,
+            *zeros = seconds + longer;
+    /* The other steps go at the end, where the numbers never overtake them. */
+    int64_t *others = numbers + runs.count + longer;
+    take_firsts(in, firsts, runs.count, kind & STEPPED_FIRSTS);
+    gw_bits_take(in, seconds, longer);
+    if (kind & SCALED) gw_bits_take(in, zeros, runs.count);
+    gw_bits_take_some(in, others, rows - runs.count - longer, ranges, range_count);
+    const step_lists lists = {order, (uint64_t *)firsts, (uint64_t *)seconds,
+                              kind & SCALED ? (uint64_t *)zeros : NULL, (uint64_t *)others};
+    for (size_t i = 0; i < range_count && !in->failed; i++)
+        add_up(lists, runs, gw_wanted_runs(runs, i), ranges[i].first, (uint64_t *)numbers);
+}
+
+static bool look_up_ranks(int64_t *numbers, gw_range rows, const int64_t *distinct, uint64_t count)
+{
+    for (size_t i = rows.first; i < rows.end; i++) {
+        if ((uint64_t)numbers[i] >= count) return false;
+        numbers[i] = distinct[numbers[i]];
+    }
+    return true;
+}
+
 gw_status gw_numbers_take(gw_unread *in, int64_t *numbers, gw_runs runs, gw_buffer *scratch,
                           gw_error *err)
 {
     int64_t *distinct = (int64_t *)gw_buffer_reserve(
-        scratch, (MOST_RANKS + 3 * (runs.count + GW_NUMBER_SLACK)) * sizeof *distinct);
+        scratch, (MOST_RANKS + 4 * (runs.count + GW_NUMBER_SLACK)) * sizeof *distinct);
     if (!distinct) return gw_fail_memory(err);
     int64_t *work = distinct + MOST_RANKS + GW_NUMBER_SLACK;
     uint64_t count = 0;
@@ -240,15 +289,10 @@ gw_status gw_numbers_take(gw_unread *in, int64_t *numbers, gw_runs runs, gw_buff
         in->at++;
         count = gw_take_varint(in);
         if ((in->failed |= count == 0 || count > MOST_RANKS)) return GW_OK;
-        take_in_order(in, distinct, (gw_runs){(uint32_t[]){0, (uint32_t)count}, 1}, work);
+        take_in_order(in, distinct, (gw_runs){(uint32_t[]){0, (uint32_t)count}, .count = 1}, work);
     }
     take_in_order(in, numbers, runs, work);
-    for (size_t i = 0, rows = count && !in->failed ? gw_runs_rows(runs) : 0; i < rows; i++) {
-        if ((uint64_t)numbers[i] >= count) {
-            in->failed = true;
-            break;
-        }
-        numbers[i] = distinct[numbers[i]];
-    }
+    for (size_t i = 0; count && !in->failed && i < gw_wanted_count(runs); i++)
+        in->failed = !look_up_ranks(numbers, gw_wanted_rows(runs, i), distinct, count);
     return GW_OK;
 }

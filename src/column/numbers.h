@@ -8,7 +8,26 @@
 typedef struct {
     const uint32_t *starts; /* Where each begins, and then where the last ends. */
     size_t count;
+    /* If set, a reader fills in the rows of these runs alone. */
+    const gw_range *wanted;
+    size_t wanted_count;
 } gw_runs;
+
+static inline size_t gw_wanted_count(gw_runs runs)
+{
+    return runs.wanted ? runs.wanted_count : 1;
+}
+
+static inline gw_range gw_wanted_runs(gw_runs runs, size_t i)
+{
+    return runs.wanted ? runs.wanted[i] : (gw_range){0, (uint32_t)runs.count};
+}
+
+static inline gw_range gw_wanted_rows(gw_runs runs, size_t i)
+{
+    const gw_range wanted = gw_wanted_runs(runs, i);
+    return (gw_range){runs.starts[wanted.first], runs.starts[wanted.end]};
+}
 
 static inline size_t gw_runs_rows(gw_runs runs)
 {

@@ -214,7 +214,7 @@ static void add_directory(packer *job, const gw_slab *slab, gw_buffer *bytes)
         part.size = 0;
         if (count > 0) {
             gw_buffer_add_varint(&part, count);
-            gw_numbers_add(&part, lines, (gw_runs){(uint32_t[]){0, count}, 1},
+            gw_numbers_add(&part, lines, (gw_runs){(uint32_t[]){0, count}, .count = 1},
                            &(gw_number_habit){1, 1}, &scratch);
         }
         add_part(slab, bytes, GW_FIRST_BUCKET_PART + bucket, gw_buffer_bytes(&part));

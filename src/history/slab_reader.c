@@ -151,7 +151,7 @@ gw_status gw_slab_read_bucket(gw_slab_reader *reader, const gw_slab *slab, size_
     if (length > 0 && length <= GW_MOST_BLOCK_ROWS) {
         int64_t *room =
             (int64_t *)gw_buffer_reserve(&reader->lines, (length + GW_NUMBER_SLACK) * sizeof *room);
-        const gw_runs one = {(uint32_t[]){0, (uint32_t)length}, 1};
+        const gw_runs one = {(uint32_t[]){0, (uint32_t)length}, .count = 1};
         if (!room || gw_numbers_take(&in, room, one, &reader->block.context.work[0], err) != GW_OK)
             return gw_fail_memory(err);
         *lines = room;

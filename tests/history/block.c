@@ -393,7 +393,8 @@ Test(block, gives_back_its_records_byte_for_byte)
         ASSERT_OK(gw_block_read(block, GW_COLUMN_CORRECTED, &failure));
         size_t chosen = 0;
         for (size_t row = 0; row < block->rows; row++)
-            chosen += block->chosen[row] = trial % 4 || row + 1 == block->rows || below(3) == 0;
+            chosen += block->chosen[row] =
+                trial % 2 || row + 1 == block->rows || below(trial % 4 ? 3 : 60) == 0;
         cr_assert_eq(gw_block_count_chosen(block), chosen);
         ASSERT_OK(emit((gw_update_sink){compare, NULL}));
         cr_assert_eq(self->next_row, self->row_count);

@@ -40,7 +40,7 @@ static void cut_runs(uint64_t *seed, sample *made)
     static const uint64_t longest_runs[] = {1, 2, 3, 40, MOST};
     const uint64_t longest = longest_runs[random_below(seed, GW_COUNT_OF(longest_runs))];
     made->count = 1 + random_below(seed, random_below(seed, 8) ? 200 : MOST);
-    made->runs = (gw_runs){made->starts, 0};
+    made->runs = (gw_runs){.starts = made->starts};
     for (size_t at = 0; at < made->count; at += 1 + random_below(seed, longest))
         made->starts[made->runs.count++] = (uint32_t)at;
     made->starts[made->runs.count] = (uint32_t)made->count;
@@ -194,10 +194,38 @@ Test(numbers, come_back_in_every_way_whether_it_suits_them_or_not)
     gw_buffer_free(&out);
 }
 
+Test(numbers, of_some_runs_come_back_without_the_others)
+{
+    sample made;
+    int64_t taken[MOST];
+    gw_range wanted[MOST];
+    gw_buffer out = {0};
+    uint64_t seed = 6;
+    for (int trial = 0; trial < 3000; trial++) {
+        make_sample(&seed, &made);
+        pack_numbers(&out, &made, &(gw_number_habit){ways[trial % 7], 1});
+        gw_runs runs = {made.starts, made.runs.count, wanted, 0};
+        const uint64_t stride = 1 + random_below(&seed, runs.count);
+        for (uint32_t first, end = 0; (first = end + (uint32_t)random_below(&seed, stride)) <
+                                      runs.count;) {
+            end = first + 1 + (uint32_t)random_below(&seed, stride);
+            wanted[runs.wanted_count++] =
+                (gw_range){first, end < runs.count ? end : (uint32_t)runs.count};
+        }
+        cr_assert(take(gw_buffer_bytes(&out), &runs, taken, made.count), "trial %d", trial);
+        bool agree = true;
+        for (size_t i = 0; i < runs.wanted_count; i++)
+            for (size_t row = gw_wanted_rows(runs, i).first; row < gw_wanted_rows(runs, i).end; row++)
+                agree &= taken[row] == made.numbers[row];
+        cr_assert(agree, "trial %d", trial);
+    }
+    gw_buffer_free(&out);
+}
+
 Test(numbers, take_no_room_for_decimals_that_only_other_runs_have)
 {
     enum { RUNS = 50, ROWS = MOST / RUNS, STEP_BITS = 6 };
-    sample made = {.runs = {made.starts, RUNS}, .count = MOST};
+    sample made = {.runs = {made.starts, .count = RUNS}, .count = MOST};
     uint64_t seed = 5;
     for (uint32_t row = 0; row < MOST; row++) {
         const int64_t step = (int64_t)of_width(&seed, STEP_BITS) * (row / ROWS % 5 ? 1000 : 1);
@@ -213,7 +241,7 @@ Test(numbers, take_no_room_for_decimals_that_only_other_runs_have)
 
 Test(numbers, are_ranked_only_while_the_ranks_fit)
 {
-    sample made = {.starts = {0, MOST}, .runs = {made.starts, 1}, .count = MOST};
+    sample made = {.starts = {0, MOST}, .runs = {made.starts, .count = 1}, .count = MOST};
     gw_buffer out = {0};
     for (uint64_t distinct = 1023; distinct <= 1025; distinct++) {
         for (size_t i = 0; i < MOST; i++)

@@ -117,8 +117,8 @@ static bool find_ids(gw_type *type, const char *const *ids, const gw_erased *era
         texts[i] = gw_text_of(ids[i]);
     gw_span span = {erased->from_ms, erased->to_ms,
                     .probe = &(gw_probe){.ids = texts, .id_count = erased->count}};
-    bool knows = false;
-    knows = texts && catch_up_if_held(type, &knows, NULL) == GW_OK && knows;
+    bool is_held = false;
+    bool knows = texts && catch_up_if_held(type, &is_held, NULL) == GW_OK && is_held;
     gw_decoder decoder = gw_type_decoder(type, false);
     gw_window window = {0};
     const gw_entries *entries = &window.entries;

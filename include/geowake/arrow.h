@@ -4,6 +4,7 @@
 #define GEOWAKE_ARROW_H
 
 #include <geowake/output.h>
+#include <geowake/query.h>
 #include <geowake/store.h>
 
 /* Arrow's stable ABI, under the guards that all its users share. */
@@ -51,6 +52,10 @@ GW_API gw_status gw_table_open(const gw_schema *schema, const gw_output_options 
 
 /** A gw_feature_fn that adds a row. It stops at a failure, which gw_table_finish returns. */
 GW_API bool gw_table_visit(const gw_feature *feature, void *table);
+
+/** Adds a row for each group. The table was opened with their schema. It is quicker than visiting
+ *  them. */
+GW_API gw_status gw_table_add_groups(gw_table *table, const gw_groups *groups, gw_error *err);
 
 GW_API gw_status gw_table_finish(gw_table *table, gw_error *err);
 

@@ -38,6 +38,8 @@ typedef struct {
     gw_feature_fn row;
     gw_status (*end)(void *ctx, gw_error *err);
     void *ctx;
+    /** If set, it takes all of a grouped answer at once, in place of `row`. */
+    gw_status (*groups)(const gw_groups *groups, void *ctx, gw_error *err);
 } gw_receiver;
 
 typedef struct {

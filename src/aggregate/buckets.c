@@ -92,3 +92,37 @@ gw_bucket gw_bucket_of(gw_buckets *buckets, int64_t time_ms)
         buckets->last = (gw_bucket){start_of(buckets, time_ms), end_of(buckets, time_ms)};
     return buckets->last;
 }
+
+/* Whether the buckets of these times all have their usual length. If so, it gives one's start. */
+static bool are_even(gw_buckets *buckets, const int64_t *times, size_t count, int64_t *start_ms)
+{
+    int64_t least_ms = times[0], most_ms = times[0];
+    for (size_t i = 1; buckets->zone && i < count; i++) {
+        least_ms = times[i] < least_ms ? times[i] : least_ms;
+        most_ms = times[i] > most_ms ? times[i] : most_ms;
+    }
+    *start_ms = gw_bucket_of(buckets, least_ms).start_ms;
+    const gw_clock_period period = period_of(buckets, least_ms);
+    return *start_ms > period.start_ms && most_ms < period.end_ms - buckets->length_ms;
+}
+
+gw_bucket_scale gw_buckets_number(gw_buckets *buckets, const int64_t *times, size_t count,
+                                  int64_t *numbers)
+{
+    int64_t start_ms;
+    if (count == 0 || !are_even(buckets, times, count, &start_ms)) {
+        for (size_t i = 0; i < count; i++)
+            numbers[i] = gw_bucket_of(buckets, times[i]).start_ms;
+        return (gw_bucket_scale){0, 1};
+    }
+    /* From an origin before any time. Multiplying is quicker than dividing, and at most one short.
+     */
+    const uint64_t length = (uint64_t)buckets->length_ms, inverse = UINT64_MAX / length;
+    const uint64_t origin = (uint64_t)start_ms - (UINT64_C(1) << 62) / length * length;
+    for (size_t i = 0; i < count; i++) {
+        const uint64_t since = (uint64_t)times[i] - origin;
+        const uint64_t number = (uint64_t)((unsigned __int128)since * inverse >> 64);
+        numbers[i] = (int64_t)(number + (since - number * length >= length));
+    }
+    return (gw_bucket_scale){(int64_t)origin, buckets->length_ms};
+}

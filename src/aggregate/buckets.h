@@ -7,6 +7,7 @@
 #include "base/time_zone.h"
 
 #include <stdbool.h>
+#include <stddef.h>
 
 typedef struct {
     int64_t start_ms, end_ms; /* The end belongs to the next. */
@@ -24,5 +25,20 @@ gw_status gw_buckets_open(gw_buckets *buckets, int64_t length_ms, const char *zo
 void gw_buckets_close(gw_buckets *buckets);
 
 gw_bucket gw_bucket_of(gw_buckets *buckets, int64_t time_ms);
+
+/* A bucket starts at its number times the step, from the origin. */
+typedef struct {
+    int64_t origin_ms, step_ms;
+} gw_bucket_scale;
+
+/* Gives each time its bucket's number. Unless the clocks change among them, the step is the length
+ * of the buckets. `numbers` may be `times`. */
+gw_bucket_scale gw_buckets_number(gw_buckets *buckets, const int64_t *times, size_t count,
+                                  int64_t *numbers);
+
+static inline int64_t gw_bucket_start(gw_bucket_scale scale, int64_t number)
+{
+    return (int64_t)((uint64_t)scale.origin_ms + (uint64_t)number * (uint64_t)scale.step_ms);
+}
 
 #endif

@@ -70,8 +70,7 @@ static double edge_of(double cell, double side, double limit)
     return fmax(-limit, fmin(limit, edge));
 }
 
-gw_status gw_grid_outline(gw_point cell, double side, const gw_crs *crs, gw_arena *arena,
-                          gw_geometry *outline, gw_error *err)
+gw_geometry gw_grid_outline(gw_point cell, double side, const gw_crs *crs, gw_outline_room *room)
 {
     const gw_box extent = gw_crs_extent(crs);
     const double west = edge_of(cell.x, side, extent.east),
@@ -80,13 +79,11 @@ gw_status gw_grid_outline(gw_point cell, double side, const gw_crs *crs, gw_aren
                  north = edge_of(cell.y + 1, side, extent.north);
     const gw_point ring[] = {
         {west, south}, {east, south}, {east, north}, {west, north}, {west, south}};
-    gw_buffer wkb = {0};
+    gw_buffer wkb = {room->wkb, .capacity = sizeof room->wkb}; /* It never has to grow. */
     gw_wkb_add_head(&wkb, GW_POLYGON, false, false);
     gw_wkb_add_count(&wkb, 1);
     gw_wkb_add_count(&wkb, GW_COUNT_OF(ring));
     for (size_t i = 0; i < GW_COUNT_OF(ring); i++)
         gw_wkb_add_point(&wkb, ring[i]);
-    const gw_status status = gw_wkb_finish(&wkb, arena, outline, err);
-    gw_buffer_free(&wkb);
-    return status;
+    return (gw_geometry){.wkb = gw_buffer_bytes(&wkb)};
 }

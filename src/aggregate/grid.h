@@ -19,8 +19,11 @@ gw_point gw_grid_cell(gw_point position, double side, const gw_crs *crs);
 bool gw_grid_cells(const int64_t *numbers, size_t count, double scale, double side, double limit,
                    int64_t *cells);
 
-/* A polygon in `arena`, cut to the extent of the CRS. */
-gw_status gw_grid_outline(gw_point cell, double side, const gw_crs *crs, gw_arena *arena,
-                          gw_geometry *outline, gw_error *err);
+typedef struct {
+    uint8_t wkb[96];
+} gw_outline_room;
+
+/* A polygon in `room`, cut to the extent of the CRS. */
+gw_geometry gw_grid_outline(gw_point cell, double side, const gw_crs *crs, gw_outline_room *room);
 
 #endif

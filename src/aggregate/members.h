@@ -1,35 +1,33 @@
 /* Counts the distinct ids of many groups at once. A set for each group would cost more than all the
- * rest of a grouping, so it lists pairs of a group and an id, and now and then drops the repeats.
+ * rest of a grouping, so it lists each group's ids as they come, and now and then drops the
+ * repeats.
  */
 #ifndef GW_AGGREGATE_MEMBERS_H
 #define GW_AGGREGATE_MEMBERS_H
 
-#include "base/text_set.h"
+#include "aggregate/words.h"
 
-/* Zero is empty. Running out of memory sets `pairs.failed`. */
+/* Zero is empty. An id is a word. */
 typedef struct {
-    gw_text_set ids;
-    gw_buffer pairs;
-    size_t tidy_size; /* Of the pairs, when they last had no repeats. */
+    struct gw_member_list *lists;
+    size_t count, capacity;
+    gw_buffer arenas; /* Pointers to those that hold the ids. */
+    size_t bytes,
+        tidy_bytes; /* Of the lists and their ids: now, and when they last had no repeats. */
 } gw_members;
 
-/* The number that stands for an id in gw_members_add. */
-uint32_t gw_members_number(gw_members *members, gw_text id);
+/* `ids` has `sizes[i]` ids for each `groups[i]` in turn. There are `group_count` groups so far.
+ * False if memory has run out. */
+bool gw_members_add(gw_members *members, const uint32_t *groups, const uint32_t *sizes,
+                    size_t count, const int64_t *ids, size_t group_count);
 
-static inline void gw_members_add(gw_members *members, uint32_t group, uint32_t id)
-{
-    gw_buffer_add(&members->pairs, &(uint64_t){(uint64_t)group << 32 | id}, sizeof(uint64_t));
-}
+/* `groups` gives, for each of the other's groups, the one that it is here, and `stems` is from
+ * gw_words_merge. The other can then only be freed. False if memory has run out. */
+bool gw_members_merge(gw_members *members, gw_members *other, const uint32_t *groups,
+                      const uint32_t *stems);
 
-/* Call it now and then, to keep the memory in proportion to the distinct pairs. */
-gw_status gw_members_tidy(gw_members *members, gw_error *err);
-
-/* `groups` gives, for each of the other's groups, the one that it is here. */
-gw_status gw_members_merge(gw_members *members, const gw_members *other, const uint32_t *groups,
-                           gw_error *err);
-
-/* Adds to `counts`, by group. */
-gw_status gw_members_count(gw_members *members, uint32_t *counts, gw_error *err);
+/* Fills `counts`, by group, on several cores. It can then only be freed. */
+gw_status gw_members_count(gw_members *members, size_t group_count, int64_t *counts, gw_error *err);
 
 void gw_members_free(gw_members *members);
 

@@ -55,11 +55,8 @@ static void offer_extreme(gw_total *total, gw_aggregate_function function, const
 /* True if the caller is to put the value of that turn in `kept`. */
 static bool takes_turn(gw_total *total, gw_aggregate_function function, gw_turn turn)
 {
-    const gw_turn *held = &total->turn;
-    const bool is_later = turn.time_ms != held->time_ms ? turn.time_ms > held->time_ms
-                          : turn.rank != held->rank     ? turn.rank > held->rank
-                                                        : turn.place >= held->place;
-    if (total->count && is_later != (function == GW_AGGREGATE_LAST)) return false;
+    if (total->count && gw_turn_follows(turn, total->turn) != (function == GW_AGGREGATE_LAST))
+        return false;
     total->turn = turn;
     total->kept.size = 0;
     return true;
@@ -117,7 +114,7 @@ bool gw_total_add(gw_total *total, gw_aggregate_function function, const gw_valu
                   gw_turn turn)
 {
     const bool is_real = value->kind == GW_FLOAT || value->kind == GW_DOUBLE;
-    if (value->kind == GW_NULL || (is_real && isnan(value->real))) return true;
+    if (!gw_total_takes(value)) return true;
     if (is_summed(function) && is_real)
         add_real(total, value->real);
     else if (is_summed(function))
@@ -132,6 +129,58 @@ bool gw_total_add(gw_total *total, gw_aggregate_function function, const gw_valu
         gw_put_value(&total->kept, value);
     total->count++;
     return !total->kept.failed;
+}
+
+/* Most numbers are no extreme, which is quicker to tell than the order of any two values. */
+static inline bool is_within(const gw_total *total, gw_aggregate_function function,
+                             const gw_value *number)
+{
+    const gw_value *held = &total->extreme;
+    const gw_order order = gw_is_whole(number) ? GW_ORDER(number->integer, held->integer)
+                                               : GW_ORDER(number->real, held->real);
+    return total->count && order != (function == GW_AGGREGATE_MIN ? GW_LESS : GW_GREATER);
+}
+
+static inline bool add_numbers(gw_total *totals, gw_aggregate_function function, gw_kind kind,
+                               const uint32_t *places, const int64_t *numbers, size_t count)
+{
+    bool is_added = true;
+    for (size_t i = 0; i < count; i++) {
+        if (places[i] == GW_NO_NUMBER) continue;
+        gw_total *total = &totals[places[i]];
+        gw_value number;
+        number.kind = kind;
+        number.integer = numbers[i];
+        if (gw_aggregate_needs_order(function) && is_within(total, function, &number))
+            total->count++;
+        else
+            is_added &= gw_total_add(total, function, &number, (gw_turn){0});
+    }
+    return is_added;
+}
+
+static inline bool add_numbers_of(gw_total *totals, gw_aggregate_function function, gw_kind kind,
+                                  const uint32_t *places, const int64_t *numbers, size_t count)
+{
+    switch (function) {
+    case GW_AGGREGATE_MIN:
+        return add_numbers(totals, GW_AGGREGATE_MIN, kind, places, numbers, count);
+    case GW_AGGREGATE_MAX:
+        return add_numbers(totals, GW_AGGREGATE_MAX, kind, places, numbers, count);
+    case GW_AGGREGATE_MEDIAN:
+        return add_numbers(totals, GW_AGGREGATE_MEDIAN, kind, places, numbers, count);
+    default: return add_numbers(totals, GW_AGGREGATE_SUM, kind, places, numbers, count);
+    }
+}
+
+/* Flattened, so that each function and kind gets a loop of its own. */
+__attribute__((flatten)) bool gw_totals_add_numbers(gw_total *totals,
+                                                    gw_aggregate_function function, bool are_real,
+                                                    const uint32_t *places, const int64_t *numbers,
+                                                    size_t count)
+{
+    return are_real ? add_numbers_of(totals, function, GW_DOUBLE, places, numbers, count)
+                    : add_numbers_of(totals, function, GW_LONG, places, numbers, count);
 }
 
 bool gw_total_merge(gw_total *total, gw_aggregate_function function, const gw_total *later)

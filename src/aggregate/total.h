@@ -6,10 +6,19 @@
 #include "base/slots.h"
 #include "feature/value_bytes.h"
 
+#include <math.h>
+
 /* What `first` and `last` go by. Of equal ones, the one that is added later is the later. */
 typedef struct {
     int64_t time_ms, rank, place;
 } gw_turn;
+
+static inline bool gw_turn_follows(gw_turn turn, gw_turn earlier)
+{
+    return turn.time_ms != earlier.time_ms ? turn.time_ms > earlier.time_ms
+           : turn.rank != earlier.rank     ? turn.rank > earlier.rank
+                                           : turn.place >= earlier.place;
+}
 
 /* Zero is the start. It keeps nothing of what it is given. */
 typedef struct {
@@ -28,9 +37,20 @@ typedef struct {
     };
 } gw_total;
 
+static inline bool gw_total_takes(const gw_value *value)
+{
+    return value->kind != GW_NULL &&
+           !((value->kind == GW_FLOAT || value->kind == GW_DOUBLE) && isnan(value->real));
+}
+
 /* `value` suits the function: see gw_aggregate_needs_numbers. False if memory has run out. */
 bool gw_total_add(gw_total *total, gw_aggregate_function function, const gw_value *value,
                   gw_turn turn);
+
+/* For sum, mean, median, min and max: adds each number, which is a Long or the bits of a Double, to
+ * the total at its place, unless that is GW_NO_NUMBER. False if memory has run out. */
+bool gw_totals_add_numbers(gw_total *totals, gw_aggregate_function function, bool are_real,
+                           const uint32_t *places, const int64_t *numbers, size_t count);
 
 /* All of `later` was added after all of `total`. False if memory has run out. */
 bool gw_total_merge(gw_total *total, gw_aggregate_function function, const gw_total *later);

@@ -2,6 +2,7 @@
 #include "analysis/question.h"
 #include "base/basis.h"
 #include "store/store.h"
+#include "view/groups.h"
 
 typedef struct {
     const gw_question *question;
@@ -59,7 +60,12 @@ static gw_status end(asking *a, gw_error *err)
 static gw_status give_groups(asking *a, gw_groups *groups, gw_error *err)
 {
     gw_status status = begin(a, gw_groups_schema(groups), err);
-    if (status == GW_OK) gw_groups_each(groups, give_row, a);
+    if (status == GW_OK && a->receiver->groups) {
+        a->answer->count = groups->row_count;
+        status = a->receiver->groups(groups, a->receiver->ctx, err);
+    } else if (status == GW_OK) {
+        gw_groups_each(groups, give_row, a);
+    }
     if (status == GW_OK) status = end(a, err);
     gw_groups_free(groups);
     return status;

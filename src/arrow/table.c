@@ -4,14 +4,18 @@
 #include "base/arena.h"
 #include "base/basis.h"
 #include "base/pages.h"
+#include "base/task.h"
 #include "feature/value_text.h"
 #include "format/output.h"
 #include "geo/wkb.h"
+#include "view/groups.h"
 
 #include <stdlib.h>
 
 /* With the largest feature added, a batch's offsets still fit 32 bits. */
 enum { BATCH_BYTES = 1 << 28 };
+
+enum { ROWS_BETWEEN_CHECKS = 1024 };
 
 /* The first batch shows how much room a row takes. The others are large enough for huge pages. */
 enum { FIRST_BATCH_ROWS = 1 << 17, GROWTH = 8, FIRST_ROOM = 1000 };
@@ -221,6 +225,63 @@ bool gw_table_visit(const gw_feature *feature, void *table)
 {
     gw_output *output = ((gw_table *)table)->output;
     return output && gw_output_visit(feature, output);
+}
+
+/* Whether each column is an attribute that the groups can give as Arrow has it. */
+static bool can_gather(const gw_output *output, const gw_groups *groups)
+{
+    for (size_t i = 0; i < output->column_count; i++) {
+        const int attribute = gw_schema_index(output->schema, output->columns[i].name);
+        if (attribute < 0 || output->columns[i].value != &output->values[attribute] ||
+            !gw_groups_can_gather(groups, (size_t)attribute))
+            return false;
+    }
+    return true;
+}
+
+static gw_status gather_batch(gw_table *table, const gw_groups *groups, size_t *first,
+                              gw_error *err)
+{
+    if (!start_batch(table)) return gw_fail_memory(err);
+    const gw_output *output = table->output;
+    const size_t left = groups->row_count - *first, most = (size_t)batch_rows(table);
+    const size_t count = left < most ? left : most;
+    for (size_t i = 0; i < table->field_count; i++) {
+        gw_vector *vector = &last_batch(table)[i].values;
+        int64_t *room = (int64_t *)gw_buffer_reserve(&vector->data, count * sizeof *room);
+        if (!room) return gw_fail_memory(err);
+        gw_pages_prefer_huge(room, count * sizeof *room);
+        gw_groups_gather(groups, (size_t)(output->columns[i].value - output->values), *first, count,
+                         room);
+        vector->data.size = count * sizeof *room;
+        vector->length = (int64_t)count;
+    }
+    table->rows += count;
+    *first += count;
+    return gw_task_check(err);
+}
+
+static bool visit_group(const gw_feature *group, void *ctx)
+{
+    gw_output *output = ctx;
+    return gw_output_visit(group, output) &&
+           (output->rows % ROWS_BETWEEN_CHECKS ||
+            (output->failure.status = gw_task_check(&output->failure)) == GW_OK);
+}
+
+gw_status gw_table_add_groups(gw_table *table, const gw_groups *groups, gw_error *err)
+{
+    gw_output *output = table ? table->output : NULL;
+    if (!output || !groups || output->schema != groups->schema)
+        return gw_fail(err, GW_ERR_INVALID,
+                       "groups need an unfinished table that was opened with their schema");
+    gw_error *failure = &output->failure;
+    if (can_gather(output, groups))
+        for (size_t first = 0; failure->status == GW_OK && first < groups->row_count;)
+            failure->status = gather_batch(table, groups, &first, failure);
+    else
+        gw_groups_each(groups, visit_group, output);
+    return gw_error_copy(err, failure);
 }
 
 static gw_vector *vector_at(gw_table *table, size_t index)

@@ -16,9 +16,13 @@ bool gw_slots_reserve(gw_slots *table, size_t more)
     if (capacity > UINT32_MAX) return false;
     gw_slots grown = {gw_pages_grow(NULL, 0, capacity * sizeof(gw_slot)), 0, capacity - 1};
     if (!grown.slots) return false;
-    for (size_t i = 0; table->slots && i <= table->mask; i++)
-        if (table->slots[i].number_after)
-            gw_slots_add(&grown, table->slots[i].hash, table->slots[i].number_after - 1);
+    /* The full slots are moved together first, since a branch on each would often be missed. */
+    for (size_t i = 0, full = 0; table->slots && i <= table->mask; i++) {
+        const gw_slot slot = table->slots[full] = table->slots[i];
+        full += slot.number_after != 0;
+    }
+    for (size_t i = 0; table->slots && i < table->count; i++)
+        gw_slots_add(&grown, table->slots[i].hash, table->slots[i].number_after - 1);
     gw_slots_free(table);
     *table = grown;
     return true;

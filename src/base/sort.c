@@ -4,7 +4,7 @@
 #include "base/pages.h"
 #include "base/task.h"
 
-enum { DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS, FEW = 48, WORTH_KEYS = 512 };
+enum { DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS, FEW = 48 };
 
 int gw_double_order(const void *left, const void *right)
 {
@@ -53,35 +53,78 @@ bool gw_sort_numbers(uint64_t *numbers, size_t count, int lowest_bit)
     return true;
 }
 
-/* A key has an item's index in its low bits. False if the values do not fit above them. */
-static bool sort_keys(uint64_t *keys, const int64_t *values, size_t count, int index_bits)
+/* A key has an item's index in its low bits, and above those as much of the fields as fits. */
+typedef struct {
+    uint64_t *keys;
+    size_t count;
+    int index_bits, used_bits;
+} ordering;
+
+/* Sorts by the fields in the keys, and leaves only the indexes. */
+static bool settle(ordering *job)
 {
+    if (!gw_sort_numbers(job->keys, job->count, job->index_bits)) return false;
+    const uint64_t mask = (UINT64_C(1) << job->index_bits) - 1;
+    for (size_t i = 0; i < job->count; i++)
+        job->keys[i] &= mask;
+    job->used_bits = job->index_bits;
+    return true;
+}
+
+/* Of a field that weighs more than those before, only the bits that tell its values apart. */
+static bool add_field(ordering *job, const int64_t *values)
+{
+    uint64_t *keys = job->keys, varying = 0;
+    const size_t count = job->count;
     int64_t least = INT64_MAX, most = INT64_MIN;
     for (size_t i = 0; i < count; i++) {
         least = values[i] < least ? values[i] : least;
         most = values[i] > most ? values[i] : most;
+        varying |= (uint64_t)(values[i] ^ values[0]);
     }
-    if (least == most) return true;
-    if (((uint64_t)most - (uint64_t)least) >> (64 - index_bits)) return false;
-    for (size_t i = 0; i < count; i++) {
-        const uint64_t index = keys[i] & ((UINT64_C(1) << index_bits) - 1);
-        keys[i] = ((uint64_t)values[index] - (uint64_t)least) << index_bits | index;
+    if (!varying) return true;
+    const uint64_t mask = (UINT64_C(1) << job->index_bits) - 1;
+    const int end = 64 - __builtin_clzll((uint64_t)most - (uint64_t)least);
+    for (int shift = __builtin_ctzll(varying); shift < end;) {
+        if (job->used_bits == 64 && !settle(job)) return false;
+        const int used = job->used_bits, taken = end - shift < 64 - used ? end - shift : 64 - used;
+        for (size_t i = 0; i < count; i++)
+            keys[i] |= ((uint64_t)values[keys[i] & mask] - (uint64_t)least) >> shift << used;
+        job->used_bits += taken;
+        shift += taken;
     }
-    return gw_sort_numbers(keys, count, index_bits);
+    return true;
 }
 
-static bool move_items(uint8_t *items, size_t count, size_t size, const uint64_t *keys,
-                       uint64_t mask)
+gw_status gw_order_by_fields(const void *items, size_t count, int fields, gw_field_fn *read,
+                             void *ctx, uint64_t *order, gw_error *err)
+{
+    for (size_t i = 0; i < count; i++)
+        order[i] = i;
+    if (count < 2) return GW_OK;
+    const int index_bits = 64 - __builtin_clzll(count);
+    ordering job = {order, count, index_bits, index_bits};
+    int64_t *values = gw_pages_grow(NULL, 0, count * sizeof *values);
+    gw_status status = values ? GW_OK : gw_fail_memory(err);
+    for (int field = fields; status == GW_OK && field-- > 0;) {
+        read(items, count, field, values, ctx);
+        status = add_field(&job, values) ? gw_task_check(err) : gw_fail_memory(err);
+    }
+    gw_pages_free(values, count * sizeof *values);
+    return status != GW_OK || settle(&job) ? status : gw_fail_memory(err);
+}
+
+static bool move_items(uint8_t *items, size_t count, size_t size, const uint64_t *order)
 {
     enum { AHEAD = 16 };
     uint8_t *moved = gw_pages_grow(NULL, 0, count * size);
     if (!moved) return false;
     for (size_t i = 0; i < count; i++) {
         if (i + AHEAD < count) {
-            __builtin_prefetch(items + (keys[i + AHEAD] & mask) * size);
-            __builtin_prefetch(items + (keys[i + AHEAD] & mask) * size + size - 1);
+            __builtin_prefetch(items + order[i + AHEAD] * size);
+            __builtin_prefetch(items + order[i + AHEAD] * size + size - 1);
         }
-        memcpy(moved + i * size, items + (keys[i] & mask) * size, size);
+        memcpy(moved + i * size, items + order[i] * size, size);
     }
     memcpy(items, moved, count * size);
     gw_pages_free(moved, count * size);
@@ -89,24 +132,14 @@ static bool move_items(uint8_t *items, size_t count, size_t size, const uint64_t
 }
 
 gw_status gw_sort_by_fields(void *items, size_t count, size_t size, int fields, gw_field_fn *read,
-                            void *ctx, bool *is_sorted, gw_error *err)
+                            void *ctx, gw_error *err)
 {
+    if (count < 2) return GW_OK;
     gw_buffer memory = {0};
-    uint64_t *keys = count < WORTH_KEYS
-                         ? NULL
-                         : (uint64_t *)gw_buffer_reserve(&memory, 2 * count * sizeof *keys);
-    if (!(*is_sorted = keys != NULL)) return GW_OK;
-    int64_t *values = (int64_t *)keys + count;
-    const int index_bits = 64 - __builtin_clzll(count);
-    for (size_t i = 0; i < count; i++)
-        keys[i] = i;
-    gw_status status = GW_OK;
-    for (int field = fields; *is_sorted && field-- > 0;)
-        *is_sorted = (status = gw_task_check(err)) == GW_OK &&
-                     read(items, count, field, values, ctx) &&
-                     sort_keys(keys, values, count, index_bits);
-    *is_sorted =
-        *is_sorted && move_items(items, count, size, keys, (UINT64_C(1) << index_bits) - 1);
+    uint64_t *order = (uint64_t *)gw_buffer_reserve(&memory, count * sizeof *order);
+    if (!order) return gw_fail_memory(err);
+    gw_status status = gw_order_by_fields(items, count, fields, read, ctx, order, err);
+    if (status == GW_OK && !move_items(items, count, size, order)) status = gw_fail_memory(err);
     gw_buffer_free(&memory);
     return status;
 }

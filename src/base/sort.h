@@ -14,13 +14,16 @@ bool gw_sort_numbers(uint64_t *numbers, size_t count, int lowest_bit);
 /* For qsort. */
 int gw_double_order(const void *left, const void *right);
 
-/* Puts a field of each item in `values`. False if some item has no such number. */
-typedef bool gw_field_fn(const void *items, size_t count, int field, int64_t *values, void *ctx);
+/* Puts a field of each item in `values`. */
+typedef void gw_field_fn(const void *items, size_t count, int field, int64_t *values, void *ctx);
 
-/* Sorts large items by their whole-number fields, of which the first weighs most, and keeps the
- * order of equals. It moves each item only once. `*is_sorted` is false, and nothing has changed, if
- * they are too few to gain by that, or a field will not do. */
+/* Fills `order` with the items' indexes, in the order of their whole-number fields, of which the
+ * first weighs most. It keeps the order of equals. */
+gw_status gw_order_by_fields(const void *items, size_t count, int fields, gw_field_fn *read,
+                             void *ctx, uint64_t *order, gw_error *err);
+
+/* Puts large items in that order, and moves each only once. */
 gw_status gw_sort_by_fields(void *items, size_t count, size_t size, int fields, gw_field_fn *read,
-                            void *ctx, bool *is_sorted, gw_error *err);
+                            void *ctx, gw_error *err);
 
 #endif

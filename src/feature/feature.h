@@ -12,6 +12,7 @@ struct gw_feature {
     double distance_m;
     /* In a replay by log time, the value of the schema's last attribute. Otherwise NULL. */
     const int64_t *replay_log_time_ms;
+    const gw_value *values; /* A group has these, one for each attribute, and nothing packed. */
 };
 
 #endif

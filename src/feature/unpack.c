@@ -190,10 +190,12 @@ void gw_attributes_read(const gw_schema *schema, const uint8_t *packed, const in
 static void read_range(const gw_feature *feature, size_t first, size_t count, gw_value *values)
 {
     const gw_schema *schema = feature->schema;
-    cursor from = cursor_open(feature->packed);
+    cursor from = feature->values ? (cursor){0} : cursor_open(feature->packed);
     for (size_t i = 0; i < count; i++) {
         if (first + i >= schema->attribute_count)
             values[i] = (gw_value){.kind = GW_NULL};
+        else if (feature->values)
+            values[i] = feature->values[first + i];
         else if (feature->replay_log_time_ms && first + i == schema->attribute_count - 1)
             values[i] = gw_time_value(*feature->replay_log_time_ms);
         else

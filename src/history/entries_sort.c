@@ -4,6 +4,7 @@
 #include "history/entries.h"
 
 enum { TIME, LOG_TIME, PARTITION, OFFSET, FIELDS };
+enum { WORTH_KEYS = 512 };
 
 static inline int64_t field_of(const gw_entry *entry, int field)
 {
@@ -25,13 +26,12 @@ static int by_fields(const void *left, const void *right, void *first_field)
     return compare(left, right, *(const int *)first_field);
 }
 
-static bool read_field(const void *items, size_t count, int field, int64_t *values,
+static void read_field(const void *items, size_t count, int field, int64_t *values,
                        void *first_field)
 {
     field += *(const int *)first_field;
     for (size_t i = 0; i < count; i++)
         values[i] = field_of((const gw_entry *)items + i, field);
-    return true;
 }
 
 static gw_status sort(gw_entry *entries, size_t count, int first_field, gw_error *err)
@@ -40,11 +40,9 @@ static gw_status sort(gw_entry *entries, size_t count, int first_field, gw_error
     while (sorted < count && compare(&entries[sorted - 1], &entries[sorted], first_field) <= 0)
         sorted++;
     if (sorted >= count) return GW_OK;
-    bool by_keys;
-    const gw_status status =
-        gw_sort_by_fields(entries, count, sizeof *entries, FIELDS - first_field, read_field,
-                          &first_field, &by_keys, err);
-    if (by_keys || status != GW_OK) return status;
+    if (count >= WORTH_KEYS)
+        return gw_sort_by_fields(entries, count, sizeof *entries, FIELDS - first_field, read_field,
+                                 &first_field, err);
     return gw_task_sort(entries, count, sizeof *entries, by_fields, &first_field, err);
 }
 

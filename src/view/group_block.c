@@ -1,125 +1,120 @@
 /* Grouping a block. Its rows are first dealt into groups of its own, by their numbers and codes, so
  * that a key is made and looked up only once for each of those. */
+#include "view/group_block.h"
+
 #include "aggregate/grid.h"
+#include "base/machine.h"
 #include "geo/geometry.h"
 #include "geo/transform.h"
-#include "view/grouper_parts.h"
-#include "wire/branch.h"
 
-#include <math.h>
-
-enum { MOST_PARTS = 2 * GW_MAX_KEYS + 3 };
-
-typedef struct {
-    uint32_t group;    /* The grouper's. */
-    uint32_t row, run; /* Its first row. The run of that, and later of the last that was added. */
-    uint32_t count;
-} local_group;
+enum {
+    MOST_PARTS = 2 * GW_MAX_KEYS + 3,
+    PLACES_PER_ROW = 16,
+    MOST_PLACES = 1 << 16,
+    KEYS_AT_ONCE = 4096
+};
 
 typedef struct {
-    gw_grouper *grouper;
-    const gw_cells *cells;
-    gw_block *block;
+    gw_dealt_block dealt;
     const int64_t *parts[MOST_PARTS]; /* Rows that agree in all of these share a group. */
     size_t part_count;
-    int64_t *buckets, *runs, *xs, *ys; /* By row. */
-    local_group *groups;
-    size_t group_count;
-    uint32_t *group_of, *slots;
-    size_t slot_mask;
-    gw_bucket bucket, other_bucket; /* The last two met. */
+    int64_t *buckets, *xs, *ys, *runs; /* By row. */
+    gw_bucket_scale scale;
+    uint32_t *first_rows; /* By group. */
+    uint32_t *slots;
+    size_t hash_slots, most_places;
+    int64_t *keys;
 } dealing;
 
 static bool make_room(dealing *job)
 {
-    const size_t rows = job->block->rows;
-    const size_t slots = (size_t)4 << (63 - __builtin_clzll(rows));
-    job->buckets = (int64_t *)gw_buffer_reserve(&job->grouper->work,
-                                                rows * (4 * sizeof(int64_t) + sizeof(local_group)) +
-                                                    (rows + slots) * sizeof(uint32_t));
-    if (!job->buckets) return false;
-    job->runs = job->buckets + rows;
-    job->xs = job->runs + rows;
-    job->ys = job->xs + rows;
-    job->groups = (local_group *)(job->ys + rows);
-    job->group_of = (uint32_t *)(job->groups + rows);
-    job->slots = memset(job->group_of + rows, 0, slots * sizeof(uint32_t));
-    job->slot_mask = slots - 1;
+    gw_dealt_block *dealt = &job->dealt;
+    const size_t rows = dealt->block->rows, each = rows + 1;
+    int64_t **const wide[] = {&job->buckets, &job->xs,    &job->ys,
+                              &job->runs,    &dealt->ids, &dealt->spare_numbers};
+    uint32_t **const narrow[] = {&dealt->group_of, &dealt->groups,   &dealt->sizes,
+                                 &job->first_rows, &dealt->spare[0], &dealt->spare[1],
+                                 &dealt->spare[2], &dealt->spare[3]};
+    job->hash_slots = (size_t)4 << (63 - __builtin_clzll(rows));
+    job->most_places = rows < MOST_PLACES / PLACES_PER_ROW ? rows * PLACES_PER_ROW : MOST_PLACES;
+    const size_t slots = job->hash_slots > job->most_places ? job->hash_slots : job->most_places;
+    const size_t key_words =
+        (rows < KEYS_AT_ONCE ? rows : KEYS_AT_ONCE) * dealt->grouper->keys.width;
+    int64_t *room = (int64_t *)gw_buffer_reserve(
+        &dealt->grouper->work, (key_words + GW_COUNT_OF(wide) * each) * sizeof(int64_t) +
+                                   (GW_COUNT_OF(narrow) * each + slots) * sizeof(uint32_t));
+    if (!room) return false;
+    for (size_t i = 0; i < GW_COUNT_OF(wide); i++, room += each)
+        *wide[i] = room;
+    job->keys = room;
+    job->slots = (uint32_t *)(room + key_words);
+    for (size_t i = 0; i < GW_COUNT_OF(narrow); i++)
+        *narrow[i] = job->slots + slots + i * each;
     return true;
 }
 
-static gw_status read_source(const dealing *job, int index, gw_error *err)
+gw_status gw_dealt_read(const gw_dealt_block *dealt, int index, const gw_column **column,
+                        gw_error *err)
 {
-    if (index >= 0) return gw_cells_read(job->cells, index, err);
-    if (index == GW_OF_NOTHING) return GW_OK;
-    return gw_block_read(job->block,
-                         index == GW_OF_ID     ? GW_COLUMN_IDS
+    *column = NULL;
+    if (index == GW_OF_NOTHING || index == GW_OF_ID) return GW_OK;
+    const size_t place = index >= 0
+                             ? GW_FIRST_ATTRIBUTE_COLUMN + gw_cells_place(dealt->cells, index)
                          : index == GW_OF_TIME ? GW_COLUMN_TIME
-                                               : GW_COLUMN_LOG_TIME,
-                         err);
+                                               : GW_COLUMN_LOG_TIME;
+    *column = &dealt->block->columns[place];
+    return gw_block_read(dealt->block, place, err);
 }
 
-static inline gw_status value_of(const dealing *job, int index, size_t run, size_t row,
-                                 gw_value *value, gw_error *err)
+gw_status gw_dealt_read_ids(gw_dealt_block *dealt, gw_error *err)
 {
-    switch (index) {
-    case GW_OF_NOTHING: *value = (gw_value){.kind = GW_BOOLEAN}; break;
-    case GW_OF_ID: *value = (gw_value){GW_STRING, .text = gw_block_id(job->block, run)}; break;
-    case GW_OF_TIME:
-        *value = gw_time_value(gw_block_numbers(job->block, GW_COLUMN_TIME)[row]);
-        break;
-    case GW_OF_LOG_TIME:
-        *value = gw_time_value(gw_block_numbers(job->block, GW_COLUMN_LOG_TIME)[row]);
-        break;
-    default: return gw_cells_value(job->cells, index, row, value, err);
+    if (dealt->has_ids) return GW_OK;
+    dealt->has_ids = true;
+    gw_words *words = &dealt->grouper->words;
+    const size_t runs = dealt->block->context.runs.count;
+    gw_numbered_ids numbered;
+    gw_status status = gw_block_read_numbered_ids(dealt->block, &numbered, err);
+    if (status == GW_OK &&
+        !(numbered.numbers && gw_words_of_numbers(words, numbered.prefix, numbered.least_digits,
+                                                  numbered.numbers, runs, dealt->ids))) {
+        status = gw_block_read(dealt->block, GW_COLUMN_IDS, err);
+        for (size_t run = 0; status == GW_OK && run < runs; run++)
+            dealt->ids[run] = gw_block_first_chosen(dealt->block, run)
+                                  ? gw_word_of(words, gw_block_id(dealt->block, run))
+                                  : GW_NO_WORD;
     }
-    return GW_OK;
-}
-
-/* Each run tends to cross the same edge. */
-static inline gw_bucket bucket_of(dealing *job, int64_t time_ms)
-{
-    if (time_ms < job->bucket.start_ms || time_ms >= job->bucket.end_ms) {
-        const gw_bucket other = job->other_bucket;
-        job->other_bucket = job->bucket;
-        job->bucket = time_ms >= other.start_ms && time_ms < other.end_ms
-                          ? other
-                          : gw_bucket_of(&job->grouper->plan.buckets, time_ms);
-    }
-    return job->bucket;
+    return status == GW_OK && words->failed ? gw_fail_memory(err) : status;
 }
 
 static gw_status part_by_bucket(dealing *job, gw_error *err)
 {
-    const gw_status status = gw_block_read(job->block, GW_COLUMN_TIME, err);
+    gw_block *block = job->dealt.block;
+    const gw_status status = gw_block_read(block, GW_COLUMN_TIME, err);
     if (status != GW_OK) return status;
-    const int64_t *times = gw_block_numbers(job->block, GW_COLUMN_TIME);
-    for (size_t row = 0, rows = job->block->rows; row < rows;) {
-        const gw_bucket bucket = bucket_of(job, times[row]);
-        do
-            job->buckets[row++] = bucket.start_ms;
-        while (row < rows && times[row] >= bucket.start_ms && times[row] < bucket.end_ms);
-    }
+    job->scale =
+        gw_buckets_number(&job->dealt.grouper->plan.buckets,
+                          gw_block_numbers(block, GW_COLUMN_TIME), block->rows, job->buckets);
     job->parts[job->part_count++] = job->buckets;
     return GW_OK;
 }
 
+static gw_status part_by_id(dealing *job, gw_error *err)
+{
+    const gw_status status = gw_dealt_read_ids(&job->dealt, err);
+    const gw_runs runs = job->dealt.block->context.runs;
+    for (size_t run = 0; status == GW_OK && run < runs.count; run++)
+        for (size_t row = runs.starts[run]; row < runs.starts[run + 1]; row++)
+            job->runs[row] = (int64_t)run;
+    job->parts[job->part_count++] = job->runs;
+    return status;
+}
+
 static gw_status part_by_source(dealing *job, int index, gw_error *err)
 {
-    const gw_status status = read_source(job, index, err);
+    if (index == GW_OF_ID) return part_by_id(job, err);
+    const gw_column *column;
+    const gw_status status = gw_dealt_read(&job->dealt, index, &column, err);
     if (status != GW_OK) return status;
-    if (index == GW_OF_ID) {
-        const gw_runs runs = job->block->context.runs;
-        for (size_t run = 0; run < runs.count; run++)
-            for (size_t row = runs.starts[run]; row < runs.starts[run + 1]; row++)
-                job->runs[row] = (int64_t)run;
-        job->parts[job->part_count++] = job->runs;
-        return GW_OK;
-    }
-    const gw_column *column =
-        index >= 0
-            ? gw_cells_column(job->cells, index)
-            : &job->block->columns[index == GW_OF_TIME ? GW_COLUMN_TIME : GW_COLUMN_LOG_TIME];
     if (column->codes) job->parts[job->part_count++] = column->codes;
     if (column->form != GW_FORM_NONE) job->parts[job->part_count++] = column->numbers;
     return GW_OK;
@@ -134,14 +129,15 @@ static bool has_plain_points(const gw_group_plan *plan, const gw_column *column)
 /* A version without a place is in no cell. */
 static gw_status part_by_cell(dealing *job, gw_error *err)
 {
-    const gw_group_plan *plan = &job->grouper->plan;
+    const gw_dealt_block *dealt = &job->dealt;
+    const gw_group_plan *plan = &dealt->grouper->plan;
     const int index = plan->schema->geometry_index;
-    gw_status status = gw_cells_read(job->cells, index, err);
+    const gw_column *column;
+    gw_status status = gw_dealt_read(dealt, index, &column, err);
     if (status != GW_OK) return status;
     job->parts[job->part_count++] = job->xs;
     job->parts[job->part_count++] = job->ys;
-    const gw_column *column = gw_cells_column(job->cells, index);
-    const size_t rows = job->block->rows;
+    const size_t rows = dealt->block->rows;
     const gw_box extent = gw_crs_extent(&plan->crs);
     if (has_plain_points(plan, column) &&
         gw_grid_cells(column->numbers, rows, gw_powers_of_ten[column->places], plan->grid,
@@ -149,165 +145,173 @@ static gw_status part_by_cell(dealing *job, gw_error *err)
         gw_grid_cells(column->ys, rows, gw_powers_of_ten[column->places], plan->grid, extent.north,
                       job->ys))
         return GW_OK;
+    uint8_t *chosen = dealt->block->chosen;
     for (size_t row = 0; status == GW_OK && row < rows; row++) {
         gw_value shape = {0};
         gw_point position;
         int64_t cell[2] = {0};
-        if (job->block->chosen[row]) status = gw_cells_value(job->cells, index, row, &shape, err);
-        job->block->chosen[row] = status == GW_OK && shape.kind == GW_GEOMETRY &&
-                                  gw_grid_position(&shape.geometry, &position);
-        if (job->block->chosen[row])
-            status = gw_grouper_find_cell(job->grouper, position, cell, err);
+        if (chosen[row]) status = gw_cells_value(dealt->cells, index, row, &shape, err);
+        chosen[row] = status == GW_OK && shape.kind == GW_GEOMETRY &&
+                      gw_grid_position(&shape.geometry, &position);
+        if (chosen[row]) status = gw_grouper_find_cell(dealt->grouper, position, cell, err);
         job->xs[row] = cell[0];
         job->ys[row] = cell[1];
     }
     return status;
 }
 
-static inline bool agree(const dealing *job, size_t parts, size_t a, size_t b)
+/* Splits each of `count` places into one for each number in the part's range. Returns how many
+ * there then are, or 0 for more than `most`. */
+GW_VECTORISED static size_t split_places(uint32_t *restrict places, const int64_t *restrict part,
+                                         size_t rows, size_t count, size_t most)
+{
+    /* As steps from a number far enough below the first, since 32 bits compare faster. */
+    const uint64_t base = (uint64_t)part[0] - MOST_PLACES;
+    uint64_t all = 0;
+    uint32_t least = UINT32_MAX, greatest = 0;
+    for (size_t row = 0; row < rows; row++) {
+        const uint64_t step = (uint64_t)part[row] - base;
+        all |= step;
+        least = (uint32_t)step < least ? (uint32_t)step : least;
+        greatest = (uint32_t)step > greatest ? (uint32_t)step : greatest;
+    }
+    const size_t range = (size_t)(greatest - least) + 1;
+    if (all >> 32 || range * count > most) return 0;
+    least += (uint32_t)base;
+    for (size_t row = 0; row < rows; row++)
+        places[row] += ((uint32_t)part[row] - least) * (uint32_t)count;
+    return range * count;
+}
+
+static inline uint32_t start_group(dealing *job, size_t row)
+{
+    const uint32_t group = (uint32_t)++job->dealt.group_count;
+    job->first_rows[group] = (uint32_t)row;
+    job->dealt.sizes[group] = 0;
+    return group;
+}
+
+/* A block's rows lie close in time and space, so each combination of the parts can mostly have a
+ * slot of its own. False if there are too many. */
+static bool deal_by_place(dealing *job)
+{
+    const size_t rows = job->dealt.block->rows;
+    const uint8_t *chosen = job->dealt.block->chosen;
+    uint32_t *places = memset(job->dealt.group_of, 0, rows * sizeof *places);
+    size_t count = 1;
+    for (size_t i = 0; count && i < job->part_count; i++)
+        count = split_places(places, job->parts[i], rows, count, job->most_places);
+    if (!count) return false;
+    uint32_t *slots = memset(job->slots, 0, count * sizeof *slots), *sizes = job->dealt.sizes;
+    for (size_t row = 0; row < rows; row++) {
+        uint32_t *slot = &slots[places[row]];
+        if (!*slot && chosen[row]) *slot = start_group(job, row);
+        sizes[places[row] = *slot * chosen[row]]++;
+    }
+    return true;
+}
+
+static inline bool agree(const dealing *job, size_t a, size_t b)
 {
     int64_t difference = 0;
-    for (size_t i = 0; i < parts; i++)
+    for (size_t i = 0; i < job->part_count; i++)
         difference |= job->parts[i][a] ^ job->parts[i][b];
     return difference == 0;
 }
 
-static inline uint32_t group_of_row(dealing *job, size_t parts, size_t run, size_t row)
+static void deal_by_hash(dealing *job)
 {
-    uint64_t hash = job->grouper->keys.seed;
-    for (size_t i = 0; i < parts; i++)
-        hash = (hash + (uint64_t)job->parts[i][row]) * UINT64_C(0x9e3779b97f4a7c15),
-        hash ^= hash >> 29;
-    for (;; hash++) {
-        uint32_t *slot = &job->slots[hash & job->slot_mask];
-        if (!*slot) {
-            job->groups[job->group_count] = (local_group){0, (uint32_t)row, (uint32_t)run, 0};
-            *slot = (uint32_t)++job->group_count;
+    const size_t rows = job->dealt.block->rows, mask = job->hash_slots - 1;
+    const uint8_t *chosen = job->dealt.block->chosen;
+    uint32_t *slots = memset(job->slots, 0, job->hash_slots * sizeof *slots);
+    uint64_t *hashes = (uint64_t *)job->dealt.spare_numbers;
+    const uint64_t seed = job->dealt.grouper->seed;
+    for (size_t i = 0; i < job->part_count; i++)
+        for (size_t row = 0; row < rows; row++)
+            hashes[row] = gw_keys_mix(i ? hashes[row] : seed, job->parts[i][row]);
+    for (size_t row = 0; row < rows; row++) {
+        uint32_t group = 0;
+        for (size_t at = gw_keys_mix(hashes[row], 0); chosen[row]; at++) {
+            group = slots[at & mask];
+            if (group && !agree(job, row, job->first_rows[group])) continue;
+            if (!group) group = slots[at & mask] = start_group(job, row);
+            break;
         }
-        if (agree(job, parts, row, job->groups[*slot - 1].row)) return *slot - 1;
+        job->dealt.sizes[job->dealt.group_of[row] = group]++;
     }
 }
 
-static inline void deal_by(dealing *job, size_t parts)
+/* Puts a `by` value in the keys of `count` groups, which begin at `rows`. */
+static gw_status put_by(const dealing *job, size_t number, const uint32_t *rows, size_t count,
+                        gw_error *err)
 {
-    const gw_runs runs = job->block->context.runs;
-    const uint8_t *chosen = job->block->chosen;
-    for (size_t run = 0; run < runs.count; run++) {
-        for (size_t row = runs.starts[run], end = runs.starts[run + 1]; row < end; row++) {
-            if (!chosen[row]) continue;
-            const uint32_t group = job->group_of[row] = group_of_row(job, parts, run, row);
-            job->groups[group].count++;
-        }
-    }
-}
-
-/* The usual numbers of parts get loops of their own. */
-__attribute__((flatten)) static void deal(dealing *job)
-{
-    switch (job->part_count) {
-    case 0: deal_by(job, 0); break;
-    case 1: deal_by(job, 1); break;
-    case 2: deal_by(job, 2); break;
-    case 3: deal_by(job, 3); break;
-    default: deal_by(job, job->part_count);
-    }
-}
-
-static gw_status find_group(dealing *job, local_group *group, gw_error *err)
-{
-    gw_grouper *grouper = job->grouper;
-    const gw_group_plan *plan = &grouper->plan;
-    gw_value by[GW_MAX_KEYS];
-    for (size_t i = 0; i < plan->by_count; i++) {
-        const gw_status status =
-            value_of(job, plan->by[i].index, group->run, group->row, &by[i], err);
-        if (status != GW_OK) return status;
-    }
-    gw_grouper_begin_key(
-        grouper,
-        plan->buckets.length_ms ? bucket_of(job, job->buckets[group->row]) : (gw_bucket){0}, by);
-    if (plan->grid > 0)
-        gw_grouper_put_cell(grouper, (int64_t[]){job->xs[group->row], job->ys[group->row]});
-    group->group = gw_grouper_find_group(grouper);
-    return group->group != GW_NO_NUMBER ? GW_OK : gw_fail_memory(err);
-}
-
-static gw_turn turn_of(const gw_block *block, size_t row)
-{
-    const gw_place place = gw_block_place(block, row);
-    return (gw_turn){gw_block_numbers(block, GW_COLUMN_TIME)[row], place.log_time_ms,
-                     (int64_t)place.partition << GW_KAFKA_OFFSET_BITS |
-                         gw_kafka_offset(place.offset)};
-}
-
-static gw_status add_measure(dealing *job, size_t number, gw_error *err)
-{
-    const gw_measure *measure = &job->grouper->plan.measures[number];
-    const int index = measure->source.index;
-    if (gw_measure_counts_ids(measure)) return GW_OK;
-    if (measure->function == GW_AGGREGATE_COUNT && index < 0) {
-        for (size_t i = 0; i < job->group_count; i++)
-            gw_grouper_totals(job->grouper, job->groups[i].group)[number].count +=
-                job->groups[i].count;
+    const gw_dealt_block *dealt = &job->dealt;
+    gw_grouper *grouper = dealt->grouper;
+    const int index = grouper->plan.by[number].index;
+    const size_t width = grouper->keys.width;
+    if (index == GW_OF_ID) {
+        for (size_t i = 0; i < count; i++)
+            gw_grouper_put_by(grouper, job->keys + i * width, number, false,
+                              dealt->ids[job->runs[rows[i]]]);
         return GW_OK;
     }
-    gw_block *block = job->block;
-    const bool goes_by_turn =
-        measure->function == GW_AGGREGATE_FIRST || measure->function == GW_AGGREGATE_LAST;
-    gw_status status = read_source(job, index, err);
-    if (status == GW_OK && goes_by_turn) status = gw_block_read(block, GW_COLUMN_TIME, err);
-    if (status == GW_OK && goes_by_turn) status = gw_block_read_places(block, err);
-    const gw_runs runs = block->context.runs;
-    for (uint32_t run = 0; status == GW_OK && run < runs.count; run++) {
-        for (size_t row = runs.starts[run]; status == GW_OK && row < runs.starts[run + 1]; row++) {
-            if (!block->chosen[row]) continue;
-            const local_group *group = &job->groups[job->group_of[row]];
+    const gw_column *column;
+    gw_status status = gw_dealt_read(dealt, index, &column, err);
+    gw_item_words *items = &grouper->by_items[number];
+    if (status == GW_OK && !gw_item_words_begin(items, column)) return gw_fail_memory(err);
+    for (size_t i = 0; status == GW_OK && i < count; i++) {
+        bool is_known;
+        gw_item_word *item = gw_item_word_at(items, column, rows[i], &is_known);
+        if (!is_known) {
             gw_value value;
-            status = value_of(job, index, run, row, &value, err);
-            if (status == GW_OK &&
-                !gw_total_add(&gw_grouper_totals(job->grouper, group->group)[number],
-                              measure->function, &value,
-                              goes_by_turn ? turn_of(block, row) : (gw_turn){0}))
-                status = gw_fail_memory(err);
+            status = gw_dealt_value(dealt, index, column, rows[i], &value, err);
+            item->is_absent = status != GW_OK || value.kind == GW_NULL;
+            if (!item->is_absent) item->word = gw_grouper_word(grouper, &value);
         }
+        gw_grouper_put_by(grouper, job->keys + i * width, number, item->is_absent, item->word);
     }
     return status;
 }
 
-static gw_status add_members(const dealing *job, gw_error *err)
+static gw_status find_groups(const dealing *job, size_t first, size_t count, gw_error *err)
 {
-    gw_members *members = &job->grouper->members;
-    const gw_status status = gw_block_read(job->block, GW_COLUMN_IDS, err);
-    if (status != GW_OK) return status;
-    for (size_t i = 0; i < job->group_count; i++)
-        job->groups[i].run = UINT32_MAX;
-    const gw_runs runs = job->block->context.runs;
-    for (uint32_t run = 0; run < runs.count; run++) {
-        if (!gw_block_any_chosen(job->block, runs.starts[run], runs.starts[run + 1])) continue;
-        const uint32_t id = gw_members_number(members, gw_block_id(job->block, run));
-        for (size_t row = runs.starts[run]; row < runs.starts[run + 1]; row++) {
-            local_group *group = job->block->chosen[row] ? &job->groups[job->group_of[row]] : NULL;
-            if (!group || group->run == run) continue;
-            group->run = run;
-            gw_members_add(members, group->group, id);
-        }
+    gw_grouper *grouper = job->dealt.grouper;
+    const gw_group_plan *plan = &grouper->plan;
+    const uint32_t *rows = job->first_rows + first;
+    const size_t width = grouper->keys.width;
+    for (size_t i = 0; i < count; i++) {
+        int64_t *key = job->keys + i * width;
+        if (plan->buckets.length_ms) key[0] = gw_bucket_start(job->scale, job->buckets[rows[i]]);
+        if (grouper->marks_nulls) key[width - 1] = 0;
+        if (plan->grid == 0) continue;
+        key[grouper->first_place] = job->xs[rows[i]];
+        key[grouper->first_place + 1] = job->ys[rows[i]];
     }
-    return gw_members_tidy(members, err);
+    gw_status status = GW_OK;
+    for (size_t i = 0; status == GW_OK && i < plan->by_count; i++)
+        status = put_by(job, i, rows, count, err);
+    if (status != GW_OK) return status;
+    return gw_grouper_find_groups(grouper, job->keys, count, job->dealt.groups + first)
+               ? GW_OK
+               : gw_fail_memory(err);
 }
 
 gw_status gw_grouper_add_block(gw_grouper *self, const gw_cells *cells, gw_error *err)
 {
     const gw_group_plan *plan = &self->plan;
-    dealing job = {self, cells, cells->block, .part_count = 0};
+    dealing job = {.dealt = {self, cells, .block = cells->block}};
     if (!make_room(&job)) return gw_fail_memory(err);
     gw_status status = plan->buckets.length_ms ? part_by_bucket(&job, err) : GW_OK;
     for (size_t i = 0; status == GW_OK && i < plan->by_count; i++)
         status = part_by_source(&job, plan->by[i].index, err);
     if (status == GW_OK && plan->grid > 0) status = part_by_cell(&job, err);
-    if (status == GW_OK) deal(&job);
-    for (size_t i = 0; status == GW_OK && i < job.group_count; i++)
-        status = find_group(&job, &job.groups[i], err);
-    for (size_t i = 0; status == GW_OK && i < plan->measure_count; i++)
-        status = add_measure(&job, i, err);
-    return status == GW_OK && self->counts_ids ? add_members(&job, err) : status;
+    if (status != GW_OK) return status;
+    job.dealt.groups[0] = GW_NO_NUMBER;
+    job.dealt.sizes[0] = 0;
+    if (!deal_by_place(&job)) deal_by_hash(&job);
+    const size_t count = job.dealt.group_count;
+    for (size_t done = 0; status == GW_OK && done < count; done += KEYS_AT_ONCE)
+        status = find_groups(&job, done + 1,
+                             count - done < KEYS_AT_ONCE ? count - done : KEYS_AT_ONCE, err);
+    return status == GW_OK && count ? gw_dealt_add_measures(&job.dealt, err) : status;
 }

@@ -36,6 +36,7 @@ gw_status gw_grouper_add_block(gw_grouper *self, const gw_cells *cells, gw_error
 /* Adds the groups of another with the same options, which can then only be freed. */
 gw_status gw_grouper_merge(gw_grouper *self, gw_grouper *other, gw_error *err);
 
+/* It can then only be freed. */
 gw_status gw_grouper_finish(gw_grouper *self, gw_groups **groups, gw_error *err);
 
 /* How the groups will be ordered. */

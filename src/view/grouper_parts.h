@@ -2,42 +2,73 @@
 #ifndef GW_VIEW_GROUPER_PARTS_H
 #define GW_VIEW_GROUPER_PARTS_H
 
+#include "aggregate/keys.h"
 #include "aggregate/members.h"
 #include "aggregate/total.h"
-#include "base/text_set.h"
 #include "view/grouper.h"
+#include "view/groups.h"
+
+/* A key has a word for the bucket's start, for each `by` value, and for the cell's x and y or the
+ * zone's id and name. If a `by` value can be a number, a last word has a bit for each null one. */
+enum { GW_MOST_KEY_WORDS = GW_MAX_KEYS + 4 };
+
+/* One measure, by group. Only one of the two is used, and neither by a count of the ids. */
+typedef struct {
+    int64_t *counts;
+    gw_total *totals;
+    size_t capacity;
+} gw_measure_column;
+
+typedef struct {
+    uint64_t origin; /* The block or the dictionary that it is from. */
+    int64_t word;
+    bool is_absent;
+} gw_item_word;
+
+/* What is known of a column's items, so that each is read only once. */
+typedef struct {
+    gw_item_word *all; /* From the last, so that those of a dictionary keep their places. */
+    size_t capacity;
+    uint64_t blocks;
+} gw_item_words;
 
 struct gw_grouper {
     gw_grouper_options options;
     gw_group_plan plan;
-    gw_groups *result;
-    gw_arena *scratch;
-    gw_buffer key;
-    gw_text_set keys;   /* By group: the first columns of its row. */
-    gw_buffer totals;   /* By group: one for each measure. */
+    gw_schema *schema;               /* Of the groups. */
+    gw_sorter sorter;                /* Only its keys and its limit. */
+    size_t first_by, first_place;    /* Where those words are in a key. */
+    bool is_text[GW_MOST_KEY_WORDS]; /* Such a word is from `words`. */
+    bool marks_nulls;
+    gw_words words;
+    gw_keys keys; /* By group. */
+    gw_measure_column measures[GW_MAX_KEYS];
     gw_members members; /* If a measure counts the ids. */
     bool counts_ids;
-    gw_buffer work; /* For grouping a block. */
+    uint64_t seed;
+    gw_buffer work; /* These three are for grouping blocks. */
+    gw_item_words by_items[GW_MAX_KEYS], measured_items[GW_MAX_KEYS];
 };
 
-/* Starts the grouper's key with the bucket, if there are buckets, and the values. */
-void gw_grouper_begin_key(gw_grouper *self, gw_bucket bucket, gw_value *by);
+/* The word of a value that is not null. */
+int64_t gw_grouper_word(gw_grouper *self, const gw_value *value);
+
+/* Puts the word of a `by` value in a key whose last word began as zero. */
+static inline void gw_grouper_put_by(const gw_grouper *self, int64_t *key, size_t number,
+                                     bool is_null, int64_t word)
+{
+    key[self->first_by + number] = is_null ? GW_NO_WORD : word;
+    if (is_null && !self->is_text[self->first_by + number])
+        key[self->keys.width - 1] |= (int64_t)(UINT64_C(1) << number);
+}
 
 gw_status gw_grouper_find_cell(const gw_grouper *self, gw_point position, int64_t cell[2],
                                gw_error *err);
-void gw_grouper_put_cell(gw_grouper *self, const int64_t cell[2]);
 
-/* The group of the grouper's key, which is made if it is new. GW_NO_NUMBER if memory has run out.
- */
-uint32_t gw_grouper_find_group(gw_grouper *self);
+/* Gives the group of each key, which is made if it is new. False if memory has run out. */
+bool gw_grouper_find_groups(gw_grouper *self, const int64_t *keys, size_t count, uint32_t *groups);
 
-/* Until the next group is made. */
-static inline gw_total *gw_grouper_totals(const gw_grouper *self, size_t group)
-{
-    return (gw_total *)self->totals.data + group * self->plan.measure_count;
-}
-
-/* Such a measure's totals stay empty until the end, and then hold the counts of the members. */
+/* The members count those. */
 static inline bool gw_measure_counts_ids(const gw_measure *measure)
 {
     return measure->function == GW_AGGREGATE_DISTINCT && measure->source.index == GW_OF_ID;

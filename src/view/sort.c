@@ -1,6 +1,5 @@
 #include "view/sort.h"
 
-#include "base/sort.h"
 #include "base/task.h"
 #include "base/text.h"
 
@@ -166,29 +165,9 @@ static bool sort_nearest(gw_sorter *sorter)
     return true;
 }
 
-static bool read_whole_key(const void *rows, size_t count, int key, int64_t *values, void *ctx)
-{
-    (void)rows;
-    const gw_sorter *sorter = ctx;
-    for (size_t i = 0; i < count; i++) {
-        const gw_value *value = &gw_sorter_row(sorter, i)->values[key];
-        if (value->kind != GW_INTEGER && value->kind != GW_LONG && value->kind != GW_DATE &&
-            value->kind != GW_TIMESTAMP)
-            return false;
-        values[i] = sorter->keys[key].descending ? ~value->integer : value->integer;
-    }
-    return true;
-}
-
 static gw_status sort_rows(gw_sorter *sorter, gw_error *err)
 {
-    bool is_sorted = !sorter->count || sort_nearest(sorter);
-    const gw_status status =
-        !is_sorted && sorter->has_no_ties && sorter->value_count == sorter->key_count
-            ? gw_sort_by_fields(sorter->rows.data, sorter->count, row_size(sorter),
-                                (int)sorter->key_count, read_whole_key, sorter, &is_sorted, err)
-            : GW_OK;
-    if (status != GW_OK || is_sorted) return status;
+    if (!sorter->count || sort_nearest(sorter)) return GW_OK;
     return gw_task_sort(sorter->rows.data, sorter->count, row_size(sorter), row_order, sorter, err);
 }
 

@@ -13,6 +13,9 @@ enum { GW_SORT_BY_ID = -1, GW_SORT_BY_DISTANCE = -2 };
 /* Of a sort, a grouping or its measures. */
 enum { GW_MAX_KEYS = 64 };
 
+/* Those asked for, then all that tell a group. */
+enum { GW_MOST_SORT_KEYS = 2 * GW_MAX_KEYS + 4 };
+
 typedef struct {
     int index; /* Of an attribute, or else a GW_SORT_BY constant. */
     bool descending;
@@ -26,10 +29,9 @@ typedef struct {
 
 /* Zero it, set `limit` and add the keys, then add features. Ties go by id. */
 typedef struct {
-    size_t limit;                          /* 0: none. */
-    gw_sort_key keys[2 * GW_MAX_KEYS + 4]; /* Those asked for, then all that tell a group. */
+    size_t limit; /* 0: none. */
+    gw_sort_key keys[GW_MOST_SORT_KEYS];
     size_t key_count, value_count;
-    bool has_no_ties; /* The keys alone tell the rows apart. */
     gw_buffer rows;
     size_t count;
     bool trimmed; /* The first `limit` rows are in order, and nothing after the last can stay. */

@@ -46,23 +46,19 @@ Test(sort, orders_numbers_by_their_high_bits_and_keeps_the_order_of_equals)
     }
 }
 
-static bool read_field(const void *all, size_t count, int field, int64_t *values, void *missing)
+static void read_field(const void *all, size_t count, int field, int64_t *values, void *ctx)
 {
+    (void)ctx;
     for (size_t i = 0; i < count; i++)
         values[i] = ((const item *)all)[i].fields[field];
-    return field != *(int *)missing;
 }
 
-/* Whether they are sorted or not, they must then be as expected. */
-static bool sort_items(size_t count, int missing_field)
+static void check_sorting(size_t count)
 {
-    bool is_sorted;
     memcpy(expected, items, count * sizeof *items);
-    ASSERT_OK(gw_sort_by_fields(items, count, sizeof *items, FIELDS, read_field, &missing_field,
-                                &is_sorted, &failure));
-    if (is_sorted) qsort(expected, count, sizeof *expected, by_fields_then_serial);
+    ASSERT_OK(gw_sort_by_fields(items, count, sizeof *items, FIELDS, read_field, NULL, &failure));
+    qsort(expected, count, sizeof *expected, by_fields_then_serial);
     cr_assert_eq(memcmp(items, expected, count * sizeof *items), 0, "%zu items", count);
-    return is_sorted;
 }
 
 static void make_items(uint64_t *seed, size_t count)
@@ -81,26 +77,33 @@ static void make_items(uint64_t *seed, size_t count)
 
 Test(sort, orders_items_by_their_fields_and_keeps_the_order_of_equals)
 {
-    static const size_t counts[] = {512, 1023, 1024, 1025, MOST};
+    static const size_t counts[] = {0, 1, 2, 48, 49, 512, 1023, 1024, 1025, MOST};
     uint64_t seed = 2;
     for (size_t trial = 0; trial < 60; trial++) {
         make_items(&seed, counts[trial % GW_COUNT_OF(counts)]);
-        cr_assert(sort_items(counts[trial % GW_COUNT_OF(counts)], -1));
+        check_sorting(counts[trial % GW_COUNT_OF(counts)]);
     }
 }
 
-Test(sort, leaves_items_alone_if_they_are_few_or_a_field_will_not_do)
+Test(sort, orders_items_by_fields_of_any_width)
 {
     uint64_t seed = 3;
-    make_items(&seed, MOST);
-    cr_assert_not(sort_items(0, -1));
-    cr_assert_not(sort_items(100, -1));
-    cr_assert_not(sort_items(MOST, 0));
-    /* The index of each of these items takes 12 bits of its key. */
-    for (size_t i = 0; i < MOST; i++)
-        items[i].fields[0] = 0;
-    items[7].fields[0] = INT64_C(1) << 52;
-    cr_assert_not(sort_items(MOST, -1));
-    items[7].fields[0]--;
-    cr_assert(sort_items(MOST, -1));
+    for (size_t trial = 0; trial < 100; trial++) {
+        const size_t count = 2 + random_below(&seed, 600);
+        for (int field = 0; field < FIELDS; field++) {
+            /* Few values, so that the later fields decide too. */
+            const uint64_t bits = UINT64_MAX >> random_below(&seed, 4) * 20
+                                                    << random_below(&seed, 9);
+            uint64_t values[6];
+            for (size_t i = 0; i < GW_COUNT_OF(values); i++)
+                values[i] = i % 2 ? values[i - 1] ^ UINT64_C(1) << random_below(&seed, 64)
+                                  : random_next(&seed);
+            for (size_t i = 0; i < count; i++) {
+                items[i].fields[field] =
+                    (int64_t)(values[random_below(&seed, GW_COUNT_OF(values))] & bits);
+                items[i].serial = i;
+            }
+        }
+        check_sorting(count);
+    }
 }

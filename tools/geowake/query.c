@@ -53,7 +53,7 @@ static gw_status print_answer(gw_type *type, void *ctx, gw_error *err)
     request *r = ctx;
     if (r->explains) return gw_type_explain(type, r->question, stdout, err);
     gw_answer answer;
-    const gw_receiver printer = {open_output, print_row, finish_output, r};
+    const gw_receiver printer = {open_output, print_row, finish_output, .ctx = r};
     const gw_status status = gw_type_ask(type, r->question, &printer, &answer, err);
     gw_output_free(r->output);
     if (status != GW_OK) return status;

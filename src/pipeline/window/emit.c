@@ -50,12 +50,13 @@ static gw_value add_key_part(result *r, const char *name)
 static gw_status add_cell(result *r, const gw_crs *crs, gw_error *err)
 {
     const gw_value x = add_key_part(r, "cell_x"), y = add_key_part(r, "cell_y");
-    gw_value outline = {.kind = GW_GEOMETRY};
-    const gw_status status =
-        gw_grid_outline((gw_point){gw_real_of(&x), gw_real_of(&y)}, r->window->plan.grid, crs,
-                        r->window->result_arena, &outline.geometry, err);
-    add_field(r, "geom", outline);
-    return status;
+    gw_outline_room *room = gw_arena_alloc(r->window->result_arena, sizeof *room);
+    if (!room) return gw_fail_memory(err);
+    const gw_point cell = {gw_real_of(&x), gw_real_of(&y)};
+    add_field(r, "geom",
+              (gw_value){GW_GEOMETRY,
+                         .geometry = gw_grid_outline(cell, r->window->plan.grid, crs, room)});
+    return GW_OK;
 }
 
 /* The stage's own fields and the aggregates win over those of the same name. */

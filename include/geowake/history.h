@@ -98,9 +98,21 @@ GW_API gw_status gw_type_each_loss(gw_type *type, gw_loss_fn visit, void *ctx, g
  *  and verified. */
 GW_API gw_status gw_store_backup(gw_store *store, const char *directory, gw_error *err);
 
+/** With Kafka: copies this machine's history of some partitions, as in `0-3,6,8-`, to `file`, which
+ *  must not exist. NULL is all that the store reads. The file has that name only once whole. */
+GW_API gw_status gw_type_backup(gw_type *type, const char *partitions, const char *file,
+                                gw_error *err);
+
+/** With Kafka: gives this machine's history of the type what it lacks of `file`, another machine's
+ *  history of the same type: whole partitions, their newer records, and those in gaps. It takes all
+ *  of that or nothing, and is safe to repeat. GW_ERR_CORRUPT for a damaged file; GW_ERR_INVALID for
+ *  one of another type, or one that cannot be joined with what is held. `records`, which may be
+ *  NULL, is how many the history has gained. Views that are open keep their state. */
+GW_API gw_status gw_type_adopt(gw_type *type, const char *file, uint64_t *records, gw_error *err);
+
 /** Makes a new type on the embedded log from a copy of a history file, of either log, with all its
  *  log times. It needs no catalog and no broker. `name` may be NULL, for the name that the type
- * had. The new type has no retention. */
+ *  had. The new type has no retention. With Kafka, the type must exist, and adopts the file. */
 GW_API gw_status gw_store_restore(gw_store *store, const char *file, const char *name,
                                   gw_type **type, gw_error *err);
 

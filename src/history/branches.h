@@ -15,6 +15,12 @@ gw_status gw_branch_begin(gw_db *db, int64_t end, const gw_record *records, size
 /* Moves positions over the offsets between two branches. */
 void gw_branches_cross(gw_db *db, gw_positions *positions);
 
+/* The same for two histories whose partition has branched at the same offsets before `end`. */
+uint64_t gw_branches_hash(gw_db *db, int partition, int64_t end);
+
+/* Copies a partition's branches and losses, up to that branch. */
+void gw_branches_copy(gw_db *from, gw_db *to, int partition, int last_branch);
+
 /* `branch` is the one that readers of the lost records go on with. Harmless to repeat. */
 void gw_loss_insert(gw_db *db, const gw_loss *loss, int branch);
 

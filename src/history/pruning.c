@@ -32,16 +32,23 @@ typedef struct {
     int64_t ends[GW_MAX_PARTITIONS]; /* Of the offsets in them. */
 } selection;
 
-bool gw_pruning_has_passed(gw_db *db, int partition, const gw_position *position)
+/* Earlier releases noted no offsets. */
+int64_t gw_pruned_end(gw_db *db, int partition)
 {
-    const int64_t pruned_ms = gw_pruned_log_time(db);
-    if (!pruned_ms || pruned_ms < position->log_time_ms) return false;
-    /* Earlier releases noted no offsets. */
-    return !gw_db_run(db, "SELECT value <= ?2 FROM facts WHERE name = 'pruned ' || ?1", partition,
-                      position->offset);
+    if (!gw_pruned_log_time(db)) return 0;
+    return gw_db_run(db,
+                     "SELECT ifnull((SELECT value FROM facts WHERE name = 'pruned ' || ?1),"
+                     " indexed_offset) FROM partitions WHERE partition = ?1",
+                     partition);
 }
 
-static void note_pruned(gw_db *db, int64_t partition, int64_t end)
+bool gw_pruning_has_passed(gw_db *db, int partition, const gw_position *position)
+{
+    return gw_pruned_log_time(db) >= position->log_time_ms &&
+           gw_pruned_end(db, partition) > position->offset;
+}
+
+void gw_pruned_note(gw_db *db, int64_t partition, int64_t end)
 {
     gw_db_run(db,
               "INSERT INTO facts VALUES ('pruned ' || ?1, ?2)"
@@ -186,7 +193,7 @@ static void note_reach(gw_db *db, const selection *old, int partitions)
     gw_db_set_fact(db, "pruned_time", old->whole.max_ms);
     gw_db_set_fact(db, "pruned_log_time", old->whole.max_log_ms > 0 ? old->whole.max_log_ms : 1);
     for (int i = 0; i < GW_MAX_PARTITIONS; i++)
-        if (old->ends[i] || (is_first && i < partitions)) note_pruned(db, i, old->ends[i]);
+        if (old->ends[i] || (is_first && i < partitions)) gw_pruned_note(db, i, old->ends[i]);
 }
 
 static void commit(gw_builder *builder, selection *old)

@@ -18,6 +18,12 @@ gw_status gw_index_prune_events(gw_db *db, gw_decoder *decoder, int64_t cut_ms, 
  */
 int64_t gw_pruned_wholly_before(gw_db *db);
 
+/* No pruned record of the partition has this offset or a later one. */
+int64_t gw_pruned_end(gw_db *db, int partition);
+
+/* Moves that offset on to `end`, if it is further. */
+void gw_pruned_note(gw_db *db, int64_t partition, int64_t end);
+
 /* Whether a reader at that position may have missed a record that was pruned. */
 bool gw_pruning_has_passed(gw_db *db, int partition, const gw_position *position);
 

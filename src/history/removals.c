@@ -121,9 +121,11 @@ gw_status gw_removals_last_delete(const gw_removals *removals, gw_db *db, pthrea
     gw_rows *rows = gw_db_query(db,
                                 "SELECT offset, time, partition FROM marks INDEXED BY deletes_by_id"
                                 " WHERE kind = 1 AND key = ?3 AND time <= ?1 AND id <= ?2"
-                                " ORDER BY time DESC, id DESC LIMIT 1",
+                                " ORDER BY time DESC",
                                 removals->until_ms, removals->last_mark);
-    if (gw_rows_next(gw_rows_with(rows, 3, gw_text_bytes(id)))) {
+    /* Marks of one time need not be stored in the order of the log: some may have been adopted. */
+    for (gw_rows_with(rows, 3, gw_text_bytes(id));
+         gw_rows_next(rows) && gw_rows_number(rows, 1) >= deleted->log_time_ms;) {
         const gw_place marked = {gw_rows_number(rows, 0), gw_rows_number(rows, 1),
                                  (int32_t)gw_rows_number(rows, 2)};
         if (gw_place_before(deleted, &marked)) *deleted = marked;

@@ -5,6 +5,7 @@
 #ifndef GW_SEGMENTS_DATABASE_H
 #define GW_SEGMENTS_DATABASE_H
 
+#include "base/files.h"
 #include "segments/blob.h"
 #include "segments/lock.h"
 
@@ -25,7 +26,10 @@ gw_status gw_db_open_source(const char *path, int64_t timeout_ms, gw_db **db, gw
 
 void gw_db_close(gw_db *db);
 
-/* Removes the file and its companions, if they exist. */
+/* Where the holder of the file's indexer lock may keep a copy of another file. */
+gw_file_path gw_db_draft_path(const char *path);
+
+/* Removes the file and its companions, that copy among them, if they exist. */
 gw_status gw_db_remove(const char *path, gw_error *err);
 
 /* Writes a consistent copy in the current format, with no free pages, while others go on writing.
@@ -36,7 +40,8 @@ gw_status gw_db_copy(gw_db *db, const char *destination, gw_error *err);
 gw_status gw_db_shrink(gw_db *db, gw_error *err);
 
 /* Writes every page anew. Nothing else leaves no trace of deleted rows: SQLite reuses pages without
- * clearing them. The old pages are gone once the write-ahead log has been emptied. */
+ * clearing them. The old pages are gone once the write-ahead log has been emptied. It also removes
+ * a copy that was left at gw_db_draft_path. */
 gw_status gw_db_rewrite(gw_db *db, gw_error *err);
 
 /* Longer than gw_db_rewrite takes; 0 for a small file. */

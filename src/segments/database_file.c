@@ -40,11 +40,22 @@ static gw_status remove_upgrade(const char *path, gw_error *err)
     return remove_files(path, suffixes, GW_COUNT_OF(suffixes), err);
 }
 
-gw_status gw_db_remove(const char *path, gw_error *err)
+static gw_status remove_database(const char *path, gw_error *err)
 {
-    static const char *const suffixes[] = {"", "-wal", "-shm", "-lock", "-indexer"};
+    static const char *const suffixes[] = {"", "-journal", "-wal", "-shm", "-lock", "-indexer"};
     const gw_status status = remove_upgrade(path, err);
     return status == GW_OK ? remove_files(path, suffixes, GW_COUNT_OF(suffixes), err) : status;
+}
+
+gw_file_path gw_db_draft_path(const char *path)
+{
+    return gw_file_path_of("%s-draft", path);
+}
+
+gw_status gw_db_remove(const char *path, gw_error *err)
+{
+    const gw_status status = remove_database(gw_db_draft_path(path).text, err);
+    return status == GW_OK ? remove_database(path, err) : status;
 }
 
 /* An upgrade by the administrator must not take the file from its owner. */
@@ -114,6 +125,8 @@ gw_status gw_db_shrink(gw_db *db, gw_error *err)
 
 gw_status gw_db_rewrite(gw_db *db, gw_error *err)
 {
+    const gw_status status = remove_database(gw_db_draft_path(db->path.text).text, err);
+    if (status != GW_OK) return status;
     /* Trying would fill the disk for everyone else. */
     struct statvfs disk;
     const uint64_t size = gw_db_size(db);

@@ -2,7 +2,6 @@
 #ifndef GW_SEGMENTS_DATABASE_PARTS_H
 #define GW_SEGMENTS_DATABASE_PARTS_H
 
-#include "base/files.h"
 #include "segments/checked_file.h"
 #include "segments/database.h"
 

@@ -5,6 +5,7 @@
 #include "history/upkeep.h"
 #include "log/horizon.h"
 #include "segments/reader.h"
+#include "store/definition.h"
 #include "store/feed.h"
 #include "store/rejoin.h"
 #include "wire/branch.h"
@@ -46,24 +47,15 @@ void gw_history_note_definition(gw_type *type)
     const gw_schema *schema = type->schema;
     if (type->defined_revision >= schema->revision) return;
     gw_db *db = NULL;
-    gw_buffer value = {0};
     gw_status status = gw_history_begin(&type->history, &db, NULL);
     const bool is_newer = status == GW_OK && gw_db_fact(db, "defined_revision") < schema->revision;
     if (is_newer && (status = gw_db_end(db, GW_OK, NULL)) == GW_OK) {
-        const gw_catalog_entry entry = gw_catalog_entry_of(schema);
-        gw_catalog_entry_write(&entry, &value);
         gw_db_begin_write(db);
-        if (!value.failed && gw_db_fact(db, "defined_revision") < schema->revision) {
-            gw_rows_run(gw_rows_with(
-                gw_db_prepare(db, "REPLACE INTO facts VALUES ('definition', ?1)", NULL, 0), 1,
-                gw_buffer_bytes(&value)));
-            gw_db_set_fact(db, "defined_revision", schema->revision);
-            if (type->store->log->subset.is_partial) gw_db_set_fact(db, "is_subset", 1);
-        }
+        if (gw_db_fact(db, "defined_revision") < schema->revision)
+            status = gw_definition_write(db, schema, type->store->log->subset.is_partial, NULL);
     }
-    if (gw_history_end(&type->history, db, status, NULL) == GW_OK && !value.failed)
+    if (gw_history_end(&type->history, db, status, NULL) == GW_OK)
         type->defined_revision = schema->revision;
-    gw_buffer_free(&value);
 }
 
 gw_status gw_topic_ends(gw_type *type, const gw_positions *read, int64_t timeout_ms,

@@ -1,5 +1,5 @@
 /* Bringing back a type from its history file alone. */
-#include "log/catalog_entry.h"
+#include "store/definition.h"
 #include "store/store.h"
 
 #include <geowake/history.h>
@@ -12,25 +12,18 @@ typedef struct {
     gw_db *source;
 } restoration;
 
-static gw_status read_definition(gw_db *db, gw_arena *arena, gw_catalog_entry *entry, gw_error *err)
+static gw_status read_definition(const restoration *job, gw_arena *arena, gw_catalog_entry *entry,
+                                 gw_error *err)
 {
+    gw_db *db = job->source;
     gw_db_begin_read(db);
-    if (gw_db_fact(db, "is_subset"))
-        return gw_db_end(db,
-                         gw_fail(err, GW_ERR_INVALID,
-                                 "%s holds only some partitions, and would pass for a whole type",
-                                 gw_db_path(db)),
-                         err);
-    gw_rows *rows = gw_db_prepare(db, "SELECT value FROM facts WHERE name = 'definition'", NULL, 0);
-    gw_status status = GW_ERR_INVALID;
-    if (gw_rows_next(rows))
-        status = gw_catalog_entry_read(gw_text_of("/"), gw_bytes_text(gw_rows_bytes(rows, 0)),
-                                       arena, entry);
-    if (status == GW_ERR_NOMEM)
-        status = gw_fail_memory(err);
-    else if (status != GW_OK)
-        status = gw_fail(err, GW_ERR_INVALID, "%s holds no type's records", gw_db_path(db));
-    return gw_db_end(db, status, err);
+    return gw_db_end(db,
+                     !job->store->log->is_remote && gw_db_fact(db, "is_subset")
+                         ? gw_fail(err, GW_ERR_INVALID,
+                                   "%s holds only some partitions, and would pass for a whole type",
+                                   gw_db_path(db))
+                         : gw_definition_read(db, arena, entry, err),
+                     err);
 }
 
 /* A copy of Kafka has rows only for the partitions that had records, and offsets without any. */
@@ -61,32 +54,47 @@ static gw_status copy_records(const gw_schema *schema, void *ctx, gw_error *err)
     return status;
 }
 
+static gw_status create(restoration *job, gw_catalog_entry *entry, gw_type **type, gw_error *err)
+{
+    gw_type_options *options = &entry->options;
+    options->retention_ms = options->thin_after_ms = options->keep_every_ms = 0;
+    options->wire = GW_WIRE_GEOWAKE;
+    const gw_schema *schema = NULL;
+    const gw_status status =
+        gw_catalog_create(job->store->catalog, options,
+                          &(gw_origin){(uint32_t)entry->revision, copy_records, job}, &schema, err);
+    return status == GW_OK ? gw_store_open_type(job->store, schema->name, type, err) : status;
+}
+
+static gw_status adopt(const restoration *job, const char *name, gw_type **type, gw_error *err)
+{
+    const gw_status status = gw_store_open_type(job->store, name, type, err);
+    if (status == GW_OK) return gw_type_adopt(*type, gw_db_path(job->source), NULL, err);
+    if (status != GW_ERR_NOT_FOUND) return status;
+    return gw_fail(err, GW_ERR_INVALID,
+                   "the catalog has no type %s, and Kafka would give its records new log times: "
+                   "restore to the embedded log, without brokers",
+                   name);
+}
+
 gw_status gw_store_restore(gw_store *store, const char *file, const char *name, gw_type **type,
                            gw_error *err)
 {
     if (!store || !file || !type)
         return gw_fail(err, GW_ERR_INVALID, "restore: an argument is NULL");
-    if (store->log->is_remote)
-        return gw_fail(err, GW_ERR_INVALID,
-                       "Kafka would give the records new log times: restore to the embedded log, "
-                       "without brokers");
     gw_arena *arena = gw_arena_new();
     if (!arena) return gw_fail_memory(err);
     restoration job = {.store = store};
     gw_catalog_entry entry = {0};
-    const gw_schema *schema = NULL;
     gw_status status = gw_db_open_source(file, store->log->timeout_ms, &job.source, err);
-    if (status == GW_OK) status = read_definition(job.source, arena, &entry, err);
+    if (status == GW_OK) status = read_definition(&job, arena, &entry, err);
     if (name) entry.options.name = name;
-    entry.options.retention_ms = entry.options.thin_after_ms = entry.options.keep_every_ms = 0;
-    entry.options.wire = GW_WIRE_GEOWAKE;
     if (status == GW_OK)
-        status = gw_catalog_create(store->catalog, &entry.options,
-                                   &(gw_origin){(uint32_t)entry.revision, copy_records, &job},
-                                   &schema, err);
+        status = store->log->is_remote ? adopt(&job, entry.options.name, type, err)
+                                       : create(&job, &entry, type, err);
     gw_db_close(job.source);
     gw_arena_free(arena);
-    return status == GW_OK ? gw_store_open_type(store, schema->name, type, err) : status;
+    return status;
 }
 
 /* A type's file is named CATALOG-TYPE-SUFFIX.sqlite; that of a subset has more before .sqlite. */

@@ -96,6 +96,30 @@ def verify_is_the_first_to_look(machine, disk):
     assert "has lost offsets 10 to 19" in machine("verify", "cars").stdout
 
 
+def adopted_history(machine, disk):
+    topic = machine.create()
+    machine.write(KEPT)
+    older, stranger, heir = (machine.another() for _ in range(3))
+    older.ids()
+    disk.sync(topic)
+    machine.write(LOST)
+    before, after = (machine.data.with_name(name) for name in ("before", "after"))
+    machine("backup", before, "cars")
+    yield
+    new = named("new", 5)
+    machine.write(new)
+    machine("backup", after, "cars")
+    assert stranger.ids() == KEPT + new
+    for file in (before, after):
+        assert "did not read the same" in stranger("restore", file, status=1).stderr
+    machine.write(["newer"])
+    for taker, file in ((older, after), (heir, before)):
+        taker("restore", file)
+        assert taker.versions() == [*KEPT, *LOST, *new, "newer"]
+        assert_reported(taker, "10 to 19")
+        taker("restore", after)
+
+
 def seal_pages(path):
     """Gives each page its checksum, so that damage within it reaches the reader."""
     xxh3 = ctypes.CDLL("libxxhash.so.0").XXH3_64bits_withSeed
@@ -455,6 +479,7 @@ STORIES = {
         story.__name__: story
         for story in (
             verify_is_the_first_to_look,
+            adopted_history,
             damage_is_named_by_kafkas_offsets,
             server_that_wrote_the_lost_records,
             twice_with_partitions,

@@ -1,5 +1,7 @@
 /* Long random histories with chosen log times, cut into tiny slabs, against the model. */
 #include "geo/geometry.h"
+#include "history/draft.h"
+#include "history/graft.h"
 #include "history/upkeep.h"
 #include "segments/appender.h"
 #include "store/model.h"
@@ -245,6 +247,40 @@ static void check_history(trial *run)
     }
 }
 
+static bool take_count(const gw_feature *group, void *count)
+{
+    *(int64_t *)count = gw_feature_get(group, 0).integer;
+    return true;
+}
+
+static bool goes_by_event_time(const model *log, const model_record *record)
+{
+    return record->kind == CHANGE && !record->is_erased && log->by_event_time &&
+           record->event_time_ms == model_time(log, record);
+}
+
+/* Groups count no version that is corrected. */
+static void check_corrections(trial *run)
+{
+    const model *log = &run->log;
+    int64_t expected = 0, count = 0;
+    for (const model_record *each = log->records; each < log->records + log->count; each++) {
+        bool counts = each->kind == CHANGE && !each->is_erased && !each->is_hidden &&
+                      model_time(log, each) >= run->held_from_ms;
+        for (const model_record *later = each + 1; counts && later < log->records + log->count;
+             later++)
+            counts = later->id != each->id || later->event_time_ms != each->event_time_ms ||
+                     !goes_by_event_time(log, later) || !goes_by_event_time(log, each);
+        expected += counts;
+    }
+    gw_groups *groups = NULL;
+    ASSERT_OK(gw_type_group(run->type, &(gw_history_query){.from_ms = &run->held_from_ms},
+                            &(gw_grouping){.measures = "count"}, &groups, &failure));
+    gw_groups_each(groups, take_count, &count);
+    gw_groups_free(groups);
+    ASSERT_TEXT(formatted("%" PRId64, count), formatted("%" PRId64, expected));
+}
+
 static void check_stepping(trial *run, bool follows)
 {
     model_moment moment = {random_time(run), INT64_MAX, .read_behind_ms = run->expiry_ms};
@@ -303,13 +339,18 @@ static void check_all(trial *run)
     ASSERT_OK(gw_type_verify(run->type, NULL, NULL, NULL, &failure));
 }
 
-/* Puts the retention's cut in the middle of the log. It counts from the newest record. */
+/* The retention counts from the newest record. */
+static void prune(gw_type *type, int64_t newest_ms, int64_t cut_ms)
+{
+    const int64_t retention_ms = newest_ms + GW_CLOCK_TOLERANCE_MS - cut_ms;
+    ASSERT_OK(gw_type_alter(type, &(gw_alteration){.retention_ms = &retention_ms}, &failure));
+    ASSERT_OK(gw_type_alter(type, &(gw_alteration){.retention_ms = &(int64_t){0}}, &failure));
+}
+
 static void check_pruning(trial *run)
 {
     const int64_t cut_ms = (run->start_ms + run->clock_ms) / 2;
-    const int64_t retention_ms = run->clock_ms + GW_CLOCK_TOLERANCE_MS - cut_ms;
-    ASSERT_OK(gw_type_alter(run->type, &(gw_alteration){.retention_ms = &retention_ms}, &failure));
-    ASSERT_OK(gw_type_alter(run->type, &(gw_alteration){.retention_ms = &(int64_t){0}}, &failure));
+    prune(run->type, run->clock_ms, cut_ms);
     gw_type_info info;
     ASSERT_OK(gw_type_status(run->type, &info, &failure));
     run->held_from_ms = info.log.earliest_ms;
@@ -336,28 +377,39 @@ static void hold_indexer(gw_type *type, gw_lock *lock)
     ASSERT_OK(gw_lock_take(lock, 0, &failure));
 }
 
-static void run_trial(uint64_t seed)
+static void create_type(trial *run, const char *name)
+{
+    const gw_type_options options = {name,
+                                     MODEL_SPEC,
+                                     run->log.by_event_time ? "dtg" : NULL,
+                                     "local",
+                                     .expiry_ms = run->expiry_ms,
+                                     .partitions = run->log.partitions};
+    ASSERT_OK(gw_store_create_type(run->store, &options, &run->type, &failure));
+    set_slab_size(run->type, 20 + (int64_t)below(run, 400));
+}
+
+static void begin_trial(trial *run, uint64_t seed)
 {
     static const int ids[] = {2, 30, MODEL_IDS};
     static const uint64_t removals[] = {0, 20, 150};
-    static trial run;
-    run = (trial){seed, .order = seed % ORDERS, .held_from_ms = GW_TIME_MIN,
-                  .store = open_store(NULL)};
-    run.log.by_event_time = run.order != IN_ORDER || seed % 2;
-    run.log.partitions = below(&run, 2) ? 1 : 6;
-    run.log.ids = ids[below(&run, 3)];
-    run.removals = removals[below(&run, 3)];
-    run.secrets = seed % 3 ? 0 : 300;
-    run.erasures = seed % 4 < 2 ? 0 : 15;
-    run.expiry_ms = below(&run, 4) ? 0 : 300;
-    run.clock_ms = run.start_ms = gw_now_ms() - DAY_MS;
-    const gw_type_options options = {
-        formatted("seed%" PRIu64, seed),      MODEL_SPEC,
-        run.log.by_event_time ? "dtg" : NULL, "local",
-        .expiry_ms = run.expiry_ms,           .partitions = run.log.partitions};
+    *run = (trial){seed, .order = seed % ORDERS, .held_from_ms = GW_TIME_MIN,
+                   .store = open_store(NULL)};
+    run->log.by_event_time = run->order != IN_ORDER || seed % 2;
+    run->log.partitions = below(run, 2) ? 1 : 6;
+    run->log.ids = ids[below(run, 3)];
+    run->removals = removals[below(run, 3)];
+    run->secrets = seed % 3 ? 0 : 300;
+    run->erasures = seed % 4 < 2 ? 0 : 15;
+    run->expiry_ms = below(run, 4) ? 0 : 300;
+    run->clock_ms = run->start_ms = gw_now_ms() - DAY_MS;
+    create_type(run, formatted("seed%" PRIu64, seed));
+}
 
-    ASSERT_OK(gw_store_create_type(run.store, &options, &run.type, &failure));
-    set_slab_size(run.type, 20 + (int64_t)below(&run, 400));
+static void run_trial(uint64_t seed)
+{
+    static trial run;
+    begin_trial(&run, seed);
     while (run.log.count < 2400) {
         write_more(&run);
         if (below(&run, run.erasures ? 2 : 4)) index_somehow(&run);
@@ -374,24 +426,147 @@ static void run_trial(uint64_t seed)
     gw_store_close(run.store);
 }
 
+/* What a machine has read of a partition, as serial numbers: up to `end`, but for a gap. */
+typedef struct {
+    int gap_start, gap_end, end;
+} reading;
+
+static void append_gap(gw_appender *appender, gw_place last_missing, int64_t start_ms)
+{
+    uint8_t value[GW_HOLE_VALUE_SIZE];
+    gw_encode_hole(start_ms, value);
+    const gw_record gap = {GW_RECORD_LOST, .place = last_missing, .value = {value, sizeof value}};
+    ASSERT_OK(gw_appender_add(appender, &gap, 1, INT64_MIN, &failure));
+}
+
+/* Gives the log time of the last record. The history drops those that it has. */
+static int64_t read_log(trial *run, const reading *readings, gw_type *type)
+{
+    struct {
+        int64_t read_ms;
+        bool is_in_gap;
+    } of[GW_MAX_PARTITIONS] = {0};
+    int64_t newest_ms = 0;
+    run->type = type;
+    memset(run->offsets, 0, sizeof run->offsets);
+    gw_appender *appender = NULL;
+    ASSERT_OK(gw_appender_open(&type->history.file, GW_APPEND_COPIES, &appender, &failure));
+    for (int serial = 0; serial < run->log.count; serial++) {
+        const int i = run->log.records[serial].partition;
+        const int64_t log_time_ms = run->log.records[serial].log_time_ms;
+        if (serial >= readings[i].end) continue;
+        if (serial >= readings[i].gap_start && serial < readings[i].gap_end) {
+            of[i].is_in_gap = true;
+            run->offsets[i]++;
+            continue;
+        }
+        if (of[i].is_in_gap)
+            append_gap(appender, (gw_place){run->offsets[i] - 1, log_time_ms, i},
+                       of[i].read_ms ? of[i].read_ms : INT64_MIN);
+        of[i].is_in_gap = false;
+        append(run, appender, serial);
+        of[i].read_ms = newest_ms = log_time_ms;
+        if (below(run, 200)) continue;
+        ASSERT_OK(gw_appender_flush(appender, &failure));
+        index_somehow(run);
+    }
+    gw_appender_close(appender);
+    return newest_ms;
+}
+
+static uint64_t adopt(gw_type *taker, gw_type *donor, const gw_subset *partitions)
+{
+    gw_decoder decoder = gw_type_decoder(taker, false);
+    gw_db *offered = NULL, *draft = NULL;
+    gw_turn turn;
+    uint64_t gained = 0;
+    ASSERT_OK(gw_db_open(&donor->history.file, &offered, &failure));
+    ASSERT_OK(gw_draft_make(offered, scratch_path("draft"), &decoder, &draft, &failure));
+    ASSERT_OK(gw_turn_begin(&turn, &taker->history, false, &failure));
+    ASSERT_OK(gw_history_index_all(turn.db, &decoder, &failure));
+    ASSERT_OK(gw_graft(turn.db, draft, &decoder, partitions, &gained, &failure));
+    /* As in a copy of Kafka, not every offset is counted. */
+    gw_db_begin_write(turn.db);
+    gw_db_set_fact(turn.db, "restored", 1);
+    ASSERT_OK(gw_turn_end(&turn, gw_db_end(turn.db, GW_OK, &failure)));
+    gw_draft_discard(draft);
+    gw_db_close(offered);
+    return gained;
+}
+
+static gw_type *new_reader(trial *run, const char *role, const reading *readings, int prunes_until)
+{
+    create_type(run, formatted("%s%" PRIu64, role, run->seed));
+    const int64_t newest_ms = read_log(run, readings, run->type);
+    if (prunes_until && newest_ms)
+        prune(run->type, newest_ms, run->log.records[prunes_until].log_time_ms);
+    return run->type;
+}
+
+/* Two donors have less and more of the log, and the second has all that the taker has missed. */
+static void run_adoption(uint64_t seed)
+{
+    enum { RECORDS = 1200, PARTITIONS = 6 };
+    static trial run;
+    begin_trial(&run, seed);
+    add_records(&run, RECORDS);
+    reading lesser[PARTITIONS], greater[PARTITIONS], taken[PARTITIONS], all[PARTITIONS];
+    for (int i = 0; i < PARTITIONS; i++) {
+        const int start = below(&run, 2) ? 0 : (int)below(&run, RECORDS / 2);
+        const int end = start + (int)below(&run, RECORDS / 4);
+        taken[i] = (reading){start, end, below(&run, 3) ? (int)below(&run, RECORDS) : start};
+        greater[i] = (reading){.end = RECORDS * 7 / 8 + (int)below(&run, RECORDS / 8)};
+        lesser[i] = (reading){.end = (int)below(&run, RECORDS)};
+        all[i] = (reading){.end = run.log.count};
+    }
+    /* The model keeps the pruned versions, which an erasure would uncover. */
+    const bool taker_prunes = !run.erasures && below(&run, 2),
+               donor_prunes = !run.erasures && below(&run, 2);
+    gw_type *taker = new_reader(&run, "taker", taken, taker_prunes * (int)below(&run, RECORDS / 2));
+    if (!taker_prunes) adopt(taker, new_reader(&run, "lesser", lesser, 0), &(gw_subset){0});
+    gw_type *donor =
+        new_reader(&run, "donor", greater, donor_prunes * (int)below(&run, RECORDS * 3 / 4));
+    adopt(taker, donor, &(gw_subset){true, {5}});
+    adopt(taker, donor, &(gw_subset){0});
+    cr_assert_eq(adopt(taker, donor, &(gw_subset){0}), 0);
+
+    read_log(&run, all, taker);
+    gw_type_info info;
+    ASSERT_OK(gw_type_status(taker, &info, &failure));
+    run.held_from_ms = info.log.earliest_ms;
+    cr_assert(!info.log.partial &&
+              (taker_prunes || donor_prunes || run.held_from_ms == GW_TIME_MIN));
+    for (int round = 0; round < 2; round++) {
+        check_all(&run);
+        check_corrections(&run);
+        index_history(taker);
+    }
+    gw_store_close(run.store);
+}
+
 /* GEOWAKE_TEST_SEEDS=N tries N seeds in each test, in place of 10. */
-static void run_trials(uint64_t first_seed)
+static void run_trials(void (*run)(uint64_t seed), uint64_t first_seed)
 {
     const char *seeds = getenv("GEOWAKE_TEST_SEEDS");
     use_new_store(false);
     for (uint64_t seed = first_seed; seed < first_seed + (seeds ? strtoull(seeds, NULL, 10) : 10);
          seed++) {
         set_context(formatted("seed %" PRIu64, seed));
-        run_trial(seed);
+        run(seed);
     }
 }
 
 Test(random_slabs, first_seeds)
 {
-    run_trials(0);
+    run_trials(run_trial, 0);
 }
 
 Test(random_slabs, second_seeds)
 {
-    run_trials(1000000);
+    run_trials(run_trial, 1000000);
+}
+
+Test(random_slabs, adopted)
+{
+    run_trials(run_adoption, 0);
 }

@@ -71,22 +71,43 @@ int run_verify(int argc, char **argv)
     return verified || line.count ? verified : finish_verifying_all(&line, type_count);
 }
 
+static gw_status back_up(gw_store *store, const command_line *line, const char *partitions,
+                         gw_error *err)
+{
+    if (line->count == 1) {
+        const gw_status status = gw_store_backup(store, line->arguments[0], err);
+        if (status == GW_OK) gw_store_each_stray(store, say_stray, NULL, NULL);
+        return status;
+    }
+    gw_type *type = NULL;
+    const gw_status status = gw_store_open_type(store, line->arguments[1], &type, err);
+    return status == GW_OK ? gw_type_backup(type, partitions, line->arguments[0], err) : status;
+}
+
 int run_backup(int argc, char **argv)
 {
+    const char *partitions = NULL;
+    const option options[] = {{"partitions", "LIST", read_text, &partitions,
+                               "with TYPE: copy only these, as in 0-3,6,8-"},
+                              only_partitions_option(),
+                              {0}};
     const usage how = {
         .command = "geowake backup",
-        .arguments = "DIR",
+        .arguments = "PATH [TYPE]",
         .least = 1,
-        .most = 1,
-        .about = "Copies the catalog and the history of every type to DIR, which must not exist.\n"
-                 "Writers may go on meanwhile. The copy is a data directory: give it as --data.",
-        .example = "geowake backup /backups/monday"};
+        .most = 2,
+        .about = "Copies the catalog and the history of every type to PATH, which must not exist.\n"
+                 "Writers may go on meanwhile. The copy is a data directory: give it as --data.\n"
+                 "With Kafka and a TYPE, it is one file, which another machine can restore.",
+        .example = "geowake backup /backups/monday",
+        .options = options};
     const command_line line = parse_command_line(&how, argc, argv);
+    if (line.count == 1 && (partitions || line.store.only_partitions))
+        exit_wrong_usage(how.command, "name the TYPE whose partitions are to be copied");
     gw_error err;
     gw_store *store = NULL;
     gw_status status = gw_store_open(&line.store, &store, &err);
-    if (status == GW_OK) status = gw_store_backup(store, line.arguments[0], &err);
-    if (status == GW_OK) gw_store_each_stray(store, say_stray, NULL, NULL);
+    if (status == GW_OK) status = back_up(store, &line, partitions, &err);
     gw_store_close(store);
     if (status == GW_OK) say("Backed up to %s.", line.arguments[0]);
     return exit_status(status, &err);
@@ -94,6 +115,7 @@ int run_backup(int argc, char **argv)
 
 int run_restore(int argc, char **argv)
 {
+    const option options[] = {only_partitions_option(), {0}};
     const usage how = {
         .command = "geowake restore",
         .arguments = "FILE [TYPE]",
@@ -101,9 +123,12 @@ int run_restore(int argc, char **argv)
         .most = 2,
         .about =
             "Makes a type on the embedded log from a history file, with its whole past. FILE is\n"
-            "a type's .sqlite file in a backup or a data directory, from Kafka or not.",
+            "a type's .sqlite file in a backup or a data directory, from Kafka or not.\n"
+            "With Kafka, the type must exist: this machine's history takes what it lacks from "
+            "FILE.",
         .example = "geowake restore /backups/monday/embedded/geowake-catalog-ships-1a2b3c4d.sqlite "
-                   "old_ships"};
+                   "old_ships",
+        .options = options};
     const command_line line = parse_command_line(&how, argc, argv);
     gw_error err;
     gw_store *store = NULL;

@@ -30,7 +30,7 @@ static const struct {
     {"layer", run_layer, "name a filter and columns of a type as a read-only type"},
     {"verify", run_verify, "check this machine's history for damage"},
     {"backup", run_backup, "copy the store to a new data directory while it runs"},
-    {"restore", run_restore, "make a type from a history file, as after a mistaken drop"},
+    {"restore", run_restore, "make a type from a history file, or adopt another machine's"},
 };
 
 enum { COMMAND_COUNT = sizeof commands / sizeof *commands };

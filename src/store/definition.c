@@ -1,0 +1,33 @@
+#include "store/definition.h"
+
+#include "wire/update.h"
+
+gw_status gw_definition_write(gw_db *db, const gw_schema *schema, bool is_subset, gw_error *err)
+{
+    const gw_catalog_entry entry = gw_catalog_entry_of(schema);
+    gw_buffer value = {0};
+    gw_catalog_entry_write(&entry, &value);
+    const gw_status status = gw_buffer_status(&value, err);
+    if (status == GW_OK) {
+        gw_rows_run(
+            gw_rows_with(gw_db_prepare(db, "REPLACE INTO facts VALUES ('definition', ?1)", NULL, 0),
+                         1, gw_buffer_bytes(&value)));
+        gw_db_set_fact(db, "defined_revision", schema->revision);
+        if (is_subset) gw_db_set_fact(db, "is_subset", 1);
+    }
+    gw_buffer_free(&value);
+    return status;
+}
+
+gw_status gw_definition_read(gw_db *db, gw_arena *arena, gw_catalog_entry *entry, gw_error *err)
+{
+    gw_rows *rows = gw_db_prepare(db, "SELECT value FROM facts WHERE name = 'definition'", NULL, 0);
+    gw_status status = GW_ERR_INVALID;
+    if (gw_rows_next(rows))
+        status = gw_catalog_entry_read(gw_text_of("/"), gw_bytes_text(gw_rows_bytes(rows, 0)),
+                                       arena, entry);
+    if (status == GW_ERR_NOMEM) return gw_fail_memory(err);
+    return status == GW_OK
+               ? GW_OK
+               : gw_fail(err, GW_ERR_INVALID, "%s holds no type's records", gw_db_path(db));
+}

@@ -1,0 +1,170 @@
+"""A machine adopts another's history of some partitions, and answers as if it had read them."""
+
+import random
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
+
+import pytest
+from confluent_kafka import OFFSET_END, TopicPartition
+from faults.machines import Listener, Machine, named
+from support.server import wait_until
+from support.topics import Topics, topic_of
+
+IDS = named("car", 12)
+
+
+@pytest.fixture
+def machine(tmp_path, brokers):
+    return Machine(tmp_path / "data", brokers)
+
+
+def moment(second):
+    return datetime.fromtimestamp(1_700_000_000 + second, UTC).isoformat()
+
+
+def drop_from_kafka(machine, topic):
+    """As the retention would, all that the topic has."""
+    topics = Topics(machine.env["GEOWAKE_BROKERS"])
+    ends = [TopicPartition(topic, each, OFFSET_END) for each in topics.partitions(topic)]
+    for deleted in topics.admin.delete_records(ends).values():
+        deleted.result()
+
+
+def write_fixes(machine, chance, *options):
+    """Their times are few, so many are late, or correct another."""
+    rows = "".join(
+        f"{chance.choice(IDS[:9] if not options else IDS[9:])},{moment(chance.randrange(40))},"
+        f"{chance.randrange(1000)},1,2\n"
+        for _ in range(100)
+    )
+    machine("ingest", "cars", "-", "--id", "id", *options, stdin=f"id,dtg,n,lon,lat\n{rows}")
+
+
+def answers(machine, log_time):
+    questions = [
+        ("history", "cars", "--columns", "dtg,n,KafkaLogTime"),
+        ("history", "cars", "--auths", "fleet", "--group-by", "fid", "--aggregate", "sum(n)"),
+        ("query", "cars", "--auths", "fleet"),
+        ("query", "cars", "--at", moment(20)),
+        ("query", "cars", "--log-time", log_time),
+        ("verify", "cars"),
+    ]
+    results = [machine(*words) for words in questions]
+    return [(sorted(each.stdout.splitlines()), "partial" in each.stderr) for each in results]
+
+
+def test_every_answer_is_that_of_a_machine_that_read_the_log(machine, tmp_path):
+    chance = random.Random(1)
+    machine("create", "cars", "--spec", "dtg:Date,n:Integer,*geom:Point", "--time", "dtg",
+            "--partitions", 3)  # fmt: skip
+    topic = topic_of(machine, "cars")
+    empty, older, gapped, broken = takers = [machine.another() for _ in range(4)]
+    write_fixes(machine, chance)
+    for each in (older, broken):
+        each("status", "cars")
+    machine("clear", "cars")
+    write_fixes(machine, chance)
+    write_fixes(machine, chance, "--label", "fleet")
+    machine("delete", "cars", *IDS[:4])
+    log_time = datetime.now(UTC).isoformat()
+    machine("erase", "cars", IDS[4], "--to", moment(30), "--yes")
+    drop_from_kafka(machine, topic)
+    write_fixes(machine, chance)
+    files = [tmp_path / "first.sqlite", tmp_path / "rest.sqlite"]
+    machine("backup", files[0], "cars", "--partitions", "0")
+    machine("backup", files[1], "cars", "--partitions", "1-")
+    write_fixes(machine, chance)
+    machine("erase", "cars", IDS[5], "--yes")
+    for each in (gapped, broken):
+        assert "partial" in each("query", "cars").stderr
+
+    def adopt(taker):
+        for file in (*files, files[0]):
+            taker("restore", file)
+        return answers(taker, log_time)
+
+    expected = answers(machine, log_time)
+    assert all(len(lines) > 1 and not partial for lines, partial in expected[:-1])
+    with ThreadPoolExecutor() as pool:
+        assert list(pool.map(adopt, takers)) == [expected] * len(takers)
+    assert not list(tmp_path.glob("*unfinished*")) + list(empty.data.glob("**/*-draft*"))
+
+
+def test_a_running_reader_goes_on_and_a_subset_takes_its_own(machine, tmp_path):
+    topic = machine.create("--partitions", 2)
+    machine.write(named("old", 10))
+    machine("backup", tmp_path / "whole")
+    (file,) = tmp_path.glob("whole/kafka/*/*-cars-*.sqlite")
+    drop_from_kafka(machine, topic)
+    taker = machine.another()
+    with Listener(taker) as listener:
+        machine.write(named("new", 10))
+        listener.hear(named("new", 10))
+        taker("restore", file)
+        machine.write(named("newer", 10))
+        listener.hear(named("new", 10) + named("newer", 10))
+    assert taker.versions() == named("new", 10) + named("newer", 10) + named("old", 10)
+
+    taker("restore", file, "--only-partitions", "1")
+    own = taker.ids("--only-partitions", "1")
+    taker("backup", tmp_path / "one", "cars", "--only-partitions", "1")
+    heir = machine.another()
+    heir("restore", tmp_path / "one")
+    old = [each for each in own if each.startswith("old")]
+    assert 0 < len(old) < 10
+    assert heir.ids() == named("new", 10) + named("newer", 10) + old
+
+
+def has_only_the_last_versions(machine):
+    machine("status", "cars")
+    return f" {len(IDS) - 1} records checked" in machine("verify", "cars").stdout
+
+
+def test_a_delete_that_was_pruned_still_counts(machine, tmp_path):
+    topic = machine.create("--retention", "1s")
+    machine.configure(topic, {"retention.ms": "-1"})
+    machine.write(IDS)
+    taker = machine.another()
+    assert taker.ids() == IDS
+    machine("delete", "cars", IDS[0])
+    machine.write(IDS[1:], n=1)
+    wait_until(lambda: has_only_the_last_versions(machine))
+    machine("backup", tmp_path / "copy", "cars")
+    drop_from_kafka(machine, topic)
+    taker("restore", tmp_path / "copy")
+    assert taker.ids() == IDS[1:]
+    assert has_only_the_last_versions(taker)
+    assert "are gone" in taker("query", "cars", "--at", moment(0), status=1).stderr
+
+
+def test_what_is_refused_changes_nothing(machine, geowake, tmp_path):
+    machine.create("--partitions", 2)
+    machine.write(IDS)
+    file = tmp_path / "copy"
+    machine("backup", file, "cars", "--partitions", "1")
+    taker = machine.another()
+
+    def refusal(who, *words, status=1):
+        return who(*words, status=status).stderr
+
+    assert "needs a new file" in refusal(machine, "backup", file, "cars")
+    new = tmp_path / "new"
+    assert "its last is 1" in refusal(machine, "backup", new, "cars", "--partitions", "2-")
+    assert "name the TYPE" in refusal(machine, "backup", new, "--partitions", "1", status=2)
+    assert "not among those being read" in refusal(
+        machine, "backup", new, "cars", "--partitions", "1", "--only-partitions", "0"
+    )
+    machine("create", "vans", "--spec", "n:Integer,*geom:Point")
+    assert "another type" in refusal(taker, "restore", file, "vans")
+    assert "only some partitions" in refusal(geowake, "restore", file)
+    geowake("create", "cars", "--spec", "n:Integer")
+    assert "needs Kafka" in refusal(geowake, "backup", new, "cars")
+
+    damaged = bytearray(file.read_bytes())
+    damaged[-100] ^= 1
+    (tmp_path / "flipped").write_bytes(damaged)
+    (tmp_path / "short").write_bytes(file.read_bytes()[:-4096])
+    assert "damaged" in refusal(taker, "restore", tmp_path / "flipped")
+    assert "short" in refusal(taker, "restore", tmp_path / "short")
+    assert "0 records checked" in taker("verify", "cars").stdout
+    assert not new.exists()

@@ -33,20 +33,32 @@ static inline int gw_hex_digit(char c)
     return (c | 0x20) >= 'a' && (c | 0x20) <= 'f' ? (c | 0x20) - 'a' + 10 : -1;
 }
 
-/* Whether their first `width` bytes are the same, and their last. */
-static inline bool gw_text_ends_equal(gw_text a, gw_text b, size_t width)
+/* The bits in which `width` bytes differ, which are at most 8. */
+static inline __attribute__((always_inline)) uint64_t gw_text_difference(gw_text a, gw_text b,
+                                                                         size_t at, size_t width)
 {
-    return (memcmp(a.data, b.data, width) == 0) &
-           (memcmp(a.data + a.size - width, b.data + a.size - width, width) == 0);
+    uint64_t left = 0, right = 0;
+    memcpy(&left, a.data + at, width);
+    memcpy(&right, b.data + at, width);
+    return left ^ right;
 }
 
-/* For a short text, a call of memcmp may wait for the next line of the cache too. */
+/* Most texts are short, and for those a call of memcmp takes several times as long. */
 static inline bool gw_text_equals(gw_text a, gw_text b)
 {
-    if (a.size != b.size) return false;
-    if (a.size >= 8 && a.size <= 16) return gw_text_ends_equal(a, b, 8);
-    if (a.size >= 4 && a.size < 8) return gw_text_ends_equal(a, b, 4);
-    return a.size == 0 || memcmp(a.data, b.data, a.size) == 0;
+    const size_t size = a.size;
+    if (size != b.size) return false;
+    if (size > 64) return memcmp(a.data, b.data, size) == 0;
+    if (size >= 4 && size < 8)
+        return !(gw_text_difference(a, b, 0, 4) | gw_text_difference(a, b, size - 4, 4));
+    if (size < 4)
+        return size == 0 ||
+               !(gw_text_difference(a, b, 0, 1) | gw_text_difference(a, b, size / 2, 1) |
+                 gw_text_difference(a, b, size - 1, 1));
+    uint64_t difference = gw_text_difference(a, b, size - 8, 8);
+    for (size_t at = 0; at + 8 < size; at += 8)
+        difference |= gw_text_difference(a, b, at, 8);
+    return !difference;
 }
 
 /* Asks for the lines of the cache in which it starts and ends. */

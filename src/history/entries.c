@@ -14,6 +14,14 @@ gw_status gw_entries_reserve(gw_entries *entries, size_t count, gw_error *err)
                : gw_fail_memory(err);
 }
 
+gw_status gw_entries_expect_ids(gw_entries *entries, size_t count, gw_error *err)
+{
+    return gw_slots_reserve(&entries->slots, count) &&
+                   GW_RESERVE_PAGES(entries->ids, entries->id_capacity, 2 * count)
+               ? GW_OK
+               : gw_fail_memory(err);
+}
+
 static bool make_room(gw_entries *entries, size_t more)
 {
     if (!entries->values) {

@@ -57,6 +57,9 @@ typedef struct {
 /* Makes room for `count` entries in all, to save growing. */
 gw_status gw_entries_reserve(gw_entries *entries, size_t count, gw_error *err);
 
+/* The same for ids. Unlike that room, this takes memory even if it is not used. */
+gw_status gw_entries_expect_ids(gw_entries *entries, size_t count, gw_error *err);
+
 gw_status gw_entries_add(gw_entries *entries, const gw_update *updates, size_t count,
                          gw_error *err);
 

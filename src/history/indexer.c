@@ -52,6 +52,15 @@ static gw_status take_fresh(const gw_update *updates, size_t count, void *ctx, g
     return status;
 }
 
+/* Mostly, so many changes have about as many ids as those before them. */
+static size_t guess_ids(gw_db *db, int64_t count)
+{
+    const int64_t before =
+        gw_db_run_plain(db, "SELECT max(features) FROM slabs WHERE keyframe = 0 AND generation ="
+                            " (SELECT max(generation) FROM slabs WHERE keyframe = 0)");
+    return (size_t)(before < 0 ? 0 : before < count ? before : count);
+}
+
 static gw_status read_segments(step *job, const gw_index_request *request, gw_error *err)
 {
     gw_builder *builder = &job->builder;
@@ -62,6 +71,8 @@ static gw_status read_segments(step *job, const gw_index_request *request, gw_er
     gw_status status = gw_segments_span(builder->db, &reached, NULL, err);
     if (status == GW_OK)
         status = gw_entries_reserve(&builder->entries, (size_t)(most + most / 32), err);
+    if (status == GW_OK)
+        status = gw_entries_expect_ids(&builder->entries, guess_ids(builder->db, most), err);
     job->positions = reached;
     int64_t count = 0, size = 0, first_ms = INT64_MAX;
     while (status == GW_OK && count < most && size < builder->limits.bytes) {

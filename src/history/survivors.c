@@ -141,7 +141,12 @@ gw_status gw_build_survivors(gw_builder *builder, const gw_sources *sources, int
     collection job = {builder, .shares = 1 + (uint32_t)(by_count > by_size ? by_count : by_size)};
     gw_status status = GW_OK;
     for (; status == GW_OK && job.share < job.shares; job.share++) {
-        status = find_share(&job, sources, floor_ms, err);
+        /* The count of ids is only a guess. */
+        const size_t own_ids = (size_t)(ids < count ? ids : count) / job.shares;
+        status = gw_entries_reserve(&builder->entries, own_ids * 3 / 2, err);
+        if (status == GW_OK)
+            status = gw_entries_expect_ids(&builder->entries, own_ids * 3 / 4, err);
+        if (status == GW_OK) status = find_share(&job, sources, floor_ms, err);
         if (status == GW_OK) status = gw_builder_run(builder, kind, err);
     }
     GW_FREE_PAGES(job.newest, job.capacity);

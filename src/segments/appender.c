@@ -10,8 +10,12 @@
 
 enum {
     SEGMENT_SIZE = 256 << 10, /* Compresses and decodes within the second-level cache. */
-    BACKLOG_SIZE = 8 << 20,
-    COPY_LINGER_MS = 500 /* Kafka still has the copies, so they can wait for a larger commit. */
+    FULL_BATCH_SIZE = 4 << 20,
+    COPY_LINGER_MS = 500, /* Kafka still has the copies, so they can wait for a larger commit. */
+    /* Enough for the largest slab that is being made, and for the next. */
+    AMPLE_RECORDS = 9 << 18,
+    AMPLE_SIZE = 208 << 20,
+    GIVING_WAY_MS = 50
 };
 
 typedef struct {
@@ -97,14 +101,16 @@ static bool add_record(gw_appender *appender, gw_record record, int64_t min_time
 gw_status gw_appender_add(gw_appender *appender, const gw_record *records, size_t count,
                           int64_t min_time_ms, gw_error *err)
 {
+    /* A reader of Kafka should seldom have to wait for the disk. */
+    const size_t most = appender->mode == GW_APPEND_NEW ? FULL_BATCH_SIZE : 2 * FULL_BATCH_SIZE;
     pthread_mutex_lock(&appender->mutex);
-    while (appender->filling->size >= BACKLOG_SIZE && appender->failure.status == GW_OK)
+    while (appender->filling->size >= most && appender->failure.status == GW_OK)
         pthread_cond_wait(&appender->has_committed, &appender->mutex);
     const bool was_empty = appender->filling->records == 0;
     for (size_t i = 0; i < count && appender->failure.status == GW_OK; i++)
         if (!add_record(appender, records[i], min_time_ms))
             (void)gw_fail_memory(&appender->failure);
-    if (was_empty || appender->filling->size >= BACKLOG_SIZE / 2)
+    if (was_empty || appender->filling->size >= FULL_BATCH_SIZE)
         pthread_cond_signal(&appender->has_work);
     const gw_status status = gw_error_copy(err, &appender->failure);
     pthread_mutex_unlock(&appender->mutex);
@@ -208,6 +214,18 @@ static gw_status commit(gw_appender *appender, batch *full, int64_t *log_time_ms
                    err->message, full->records);
 }
 
+/* A writer that runs far ahead of the indexer takes the cores from it, and makes the file grow by
+ * pages that are soon given back. So it slows down a little, but never stops. */
+static void give_way_to_indexer(gw_db *db, const batch *full)
+{
+    gw_db_begin_read(db);
+    const int64_t records =
+        gw_db_run_plain(db, "SELECT sum(end_offset - indexed_offset) FROM partitions");
+    if (gw_db_end(db, GW_OK, NULL) == GW_OK &&
+        (records >= AMPLE_RECORDS || records >= AMPLE_SIZE / (int64_t)(full->size / full->records)))
+        gw_sleep_us(GIVING_WAY_MS * 1000);
+}
+
 /* False once there is nothing more to do. */
 static bool await_batch(gw_appender *appender)
 {
@@ -215,7 +233,7 @@ static bool await_batch(gw_appender *appender)
         pthread_cond_wait(&appender->has_work, &appender->mutex);
     const int64_t deadline = gw_monotonic_ms() + COPY_LINGER_MS;
     while (appender->mode == GW_APPEND_COPIES && !appender->flushing && !appender->closing &&
-           appender->filling->size < BACKLOG_SIZE / 2 &&
+           appender->filling->size < FULL_BATCH_SIZE &&
            gw_cond_wait_until(&appender->has_work, &appender->mutex, deadline))
         continue;
     return appender->filling->records > 0;
@@ -232,6 +250,8 @@ static void *run(void *argument)
         pthread_cond_broadcast(&appender->has_committed);
         pthread_mutex_unlock(&appender->mutex);
 
+        if (appender->mode == GW_APPEND_NEW && full->size >= FULL_BATCH_SIZE)
+            give_way_to_indexer(appender->db, full);
         /* After a failure nothing is written, so what is in the log has no holes. */
         int64_t log_time_ms = 0;
         const gw_status status =

@@ -18,8 +18,8 @@ typedef enum {
 gw_status gw_appender_open(const gw_db_options *file, gw_append_mode mode, gw_appender **appender,
                            gw_error *err);
 
-/* Copies the records; waits if the disk is far behind. None has a time before `min_time_ms` or
- * its own log time. Once a commit has failed, every call returns that failure. */
+/* Copies the records; waits if the disk or the indexer is far behind. None has a time before
+ * `min_time_ms` or its own log time. Once a commit has failed, every call returns that failure. */
 gw_status gw_appender_add(gw_appender *appender, const gw_record *records, size_t count,
                           int64_t min_time_ms, gw_error *err);
 

@@ -349,8 +349,10 @@ static void prefetch(const gw_state *state, const gw_update *updates, size_t cou
     }
     for (size_t i = 0; i < count; i++) {
         if (handles[i] == GW_NO_NUMBER) continue;
-        __builtin_prefetch(state->features[handles[i]]);
-        __builtin_prefetch((const char *)state->features[handles[i]] + 64);
+        /* All of a small one, since a later version is soon written there. */
+        const char *stored = (const char *)state->features[handles[i]];
+        for (size_t at = 0; at <= 128; at += 64)
+            __builtin_prefetch(stored + at);
     }
 }
 

@@ -53,7 +53,7 @@ Test(text, suggests_only_near_names)
 
 Test(text, differs_by_any_one_byte)
 {
-    char a[40], b[40];
+    char a[80], b[80];
     memset(a, 'x', sizeof a);
     for (size_t size = 0; size < sizeof a; size++)
         for (size_t changed = 0; changed <= size; changed++) {

@@ -27,16 +27,18 @@ static void choose_in_run(const collection *job, gw_block *block, size_t run, ui
     }
 }
 
-static void find_rivals(const collection *job, const gw_block *block, size_t first, uint32_t *ids)
+static void choose_in_runs(const collection *job, gw_block *block, const uint32_t *runs,
+                           const gw_bytes *keys, size_t count)
 {
-    const size_t left = block->context.runs.count - first,
-                 count = left < GW_UPDATE_BATCH ? left : GW_UPDATE_BATCH;
-    gw_entries_find_ids(&job->builder->entries, block->context.ids + first, count, ids);
+    uint32_t ids[GW_UPDATE_BATCH];
+    gw_entries_find_ids(&job->builder->entries, keys, count, ids);
     for (size_t i = 0; i < count; i++)
         if (ids[i] != GW_NO_NUMBER) __builtin_prefetch(&job->newest[ids[i]]);
     for (size_t i = 0; i < count; i++)
         if (ids[i] != GW_NO_NUMBER)
             __builtin_prefetch(&job->builder->entries.all[job->newest[ids[i]]]);
+    for (size_t i = 0; i < count; i++)
+        choose_in_run(job, block, runs[i], ids[i]);
 }
 
 static gw_status choose_unfollowed(gw_lane *lane, gw_error *err)
@@ -46,18 +48,26 @@ static gw_status choose_unfollowed(gw_lane *lane, gw_error *err)
     gw_status status = gw_block_read(block, GW_COLUMN_IDS, err);
     if (status == GW_OK) status = gw_block_read(block, GW_COLUMN_TIME, err);
     if (status == GW_OK) status = gw_block_read_places(block, err);
+    if (status != GW_OK) return status;
     const gw_runs runs = block->context.runs;
-    uint32_t ids[GW_UPDATE_BATCH];
-    for (size_t run = 0; status == GW_OK && run < runs.count; run++) {
-        if (run % GW_UPDATE_BATCH == 0) find_rivals(job, block, run, ids);
-        if (gw_block_handover(block, run) > lane->scan->to_ms &&
-            (job->shares == 1 ||
-             gw_directory_hash(gw_block_id(block, run)) % job->shares == job->share))
-            choose_in_run(job, block, run, ids[run % GW_UPDATE_BATCH]);
-        else
+    uint32_t wanted[GW_UPDATE_BATCH];
+    gw_bytes keys[GW_UPDATE_BATCH];
+    size_t count = 0;
+    for (uint32_t run = 0; run < runs.count; run++) {
+        const gw_text id = gw_block_id(block, run);
+        if (gw_block_handover(block, run) <= lane->scan->to_ms ||
+            (job->shares > 1 && gw_directory_hash(id) % job->shares != job->share)) {
             memset(block->chosen + runs.starts[run], 0, runs.starts[run + 1] - runs.starts[run]);
+            continue;
+        }
+        wanted[count] = run;
+        keys[count++] = gw_text_bytes(id);
+        if (count < GW_UPDATE_BATCH) continue;
+        choose_in_runs(job, block, wanted, keys, count);
+        count = 0;
     }
-    return status;
+    choose_in_runs(job, block, wanted, keys, count);
+    return GW_OK;
 }
 
 static gw_status collect(const gw_update *updates, size_t count, void *ctx, gw_error *err)
@@ -114,12 +124,14 @@ static gw_status find_share(collection *job, const gw_sources *sources, int64_t 
     scan.ctx = job;
     scan.sink = (gw_update_sink){collect, job};
     scan.keeps_to_thread = true;
-    job->id_count = 0;
     gw_db_begin_read(builder->db);
     gw_removals_focus(&builder->removals, builder->db, sources->deletes_from_ms,
                       sources->marks_seen, INT64_MAX);
     gw_status status = gw_history_scan_run(&scan, sources->slabs.all, sources->slabs.count, err);
     gw_history_scan_free(&scan);
+    GW_FREE_PAGES(job->newest, job->capacity);
+    job->newest = NULL;
+    job->id_count = job->capacity = 0;
     if (status == GW_OK) status = gw_entries_sort_by_feature(entries, err);
     for (size_t id = 0; status == GW_OK && id < entries->id_count; id++)
         status = keep_survivors(builder, entries->ids[id], &entries->all[entries->starts[id]],
@@ -149,6 +161,5 @@ gw_status gw_build_survivors(gw_builder *builder, const gw_sources *sources, int
         if (status == GW_OK) status = find_share(&job, sources, floor_ms, err);
         if (status == GW_OK) status = gw_builder_run(builder, kind, err);
     }
-    GW_FREE_PAGES(job.newest, job.capacity);
     return status;
 }

@@ -307,6 +307,7 @@ gw_status gw_pack_slab(gw_contents *contents, const gw_schema *schema, gw_slab *
         job.shares[i].totals = NO_VERSIONS;
     if (status == GW_OK)
         gw_run_in_parallel(gw_threads_for(blocks, BLOCKS_PER_THREAD), pack_share, &job);
+    gw_layout_free(&job.layout); /* From here on, its counts are enough. */
 
     gw_buffer index = {0};
     gw_slab made = NO_VERSIONS;
@@ -335,7 +336,6 @@ gw_status gw_pack_slab(gw_contents *contents, const gw_schema *schema, gw_slab *
     free(job.stored_dictionaries);
     free(job.dictionaries);
     gw_buffer_free(&index);
-    gw_layout_free(&job.layout);
     free(job.summaries);
     free((void *)job.blocks);
     free(job.edges);

@@ -65,6 +65,8 @@ static draft *draft_for(batch *filling, const gw_record *record)
                      .min_time_ms = INT64_MAX,
                      .plain = fresh->plain};
     gw_buffer_clear(&fresh->plain);
+    /* After a full one it will be full too, and growing would leave much unused memory behind. */
+    if (*open) gw_buffer_reserve(&fresh->plain, SEGMENT_SIZE + SEGMENT_SIZE / 64);
     *open = (uint32_t)filling->count;
     return fresh;
 }

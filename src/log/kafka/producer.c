@@ -10,6 +10,7 @@
 /* An idempotent librdkafka sends a partition's records only when those before are acknowledged,
  * and its thread spins until then. So behind a long queue, records wait in the outbox instead. */
 enum { LONG_QUEUE = 1024, MOST_GATHERED = 32768, MOST_GATHERED_BYTES = 4 << 20 };
+enum { GATHERED_PER_LOOK = 32 };
 
 /* librdkafka's default, and a size that hardly any topic refuses. */
 enum { USUAL_BATCH_SIZE = 1000000, SMALL_RECORD_SIZE = 32 << 10 };
@@ -254,7 +255,8 @@ static gw_status produce(gw_producer *producer, const gw_record *record, int64_t
     (void)event_time_ms; /* Never the Kafka timestamp, which retention goes by. */
     kafka_producer *self = (kafka_producer *)producer;
     pthread_mutex_lock(&self->mutex);
-    serve_each_ms(self);
+    /* Reading the clock costs more than gathering a record, and the sweeper watches the outbox. */
+    if (self->outbox.count % GATHERED_PER_LOOK == 0) serve_each_ms(self);
     /* librdkafka takes no headers in a batch. */
     const bool waits =
         !has_header(record) && (self->outbox.count || unanswered(self) >= LONG_QUEUE);

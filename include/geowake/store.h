@@ -34,6 +34,9 @@ typedef struct {
      *  GEOWAKE_REPLICATION_FACTOR, or else `replication.factor` in `kafka_config`, or else the
      *  cluster's default. */
     int64_t replication_factor;
+    /** For a check that must not upgrade: a data directory that only earlier releases have used is
+     *  copied to TMPDIR, and the store works on that copy, which goes when it is closed. */
+    bool spares_old_files;
 } gw_store_options;
 
 GW_API const char *gw_version(void);

@@ -31,6 +31,9 @@ gw_status gw_file_read(const char *path, size_t limit, gw_buffer *contents, gw_e
 /* Readers see the old contents or the new, also after a power cut. */
 gw_status gw_file_replace(const char *path, gw_bytes contents, gw_error *err);
 
+/* For a small file. The copy is durable. */
+gw_status gw_file_copy(const char *path, const char *copy, gw_error *err);
+
 /* A process that dies while it replaces a file leaves a draft beside it. */
 bool gw_file_has_drafts(const char *path);
 void gw_file_remove_drafts(const char *path);

@@ -24,6 +24,9 @@ gw_status gw_db_open(const gw_db_options *options, gw_db **db, gw_error *err);
 /* Only to read and copy. The file keeps its format, and may lie on read-only media. */
 gw_status gw_db_open_source(const char *path, int64_t timeout_ms, gw_db **db, gw_error *err);
 
+/* Whether gw_db_open would upgrade that source. */
+bool gw_db_is_old(const gw_db *db);
+
 void gw_db_close(gw_db *db);
 
 /* Where the holder of the file's indexer lock may keep a copy of another file. */

@@ -175,6 +175,11 @@ gw_status gw_db_open_source(const char *path, int64_t timeout_ms, gw_db **db, gw
     return close_if_failed(db, status);
 }
 
+bool gw_db_is_old(const gw_db *db)
+{
+    return db->format < GW_FILE_FORMAT;
+}
+
 void gw_db_close(gw_db *db)
 {
     if (!db) return;

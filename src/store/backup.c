@@ -19,7 +19,9 @@ typedef struct {
 /* Where a file of the data directory goes in the copy. */
 static gw_file_path twin_of(const backup *job, const char *path)
 {
-    return gw_file_path_of("%s%s", job->root.text, path + strlen(job->store->data.text));
+    return gw_file_path_of("%s%s", job->root.text,
+                           gw_store_original_of(job->store, path).text +
+                               strlen(job->store->data.text));
 }
 
 /* A backup of damage would take the place of a good one. */
@@ -57,12 +59,7 @@ static bool copy_type(gw_type *type, void *ctx)
 
 static gw_status copy_file(backup *job, const char *path)
 {
-    gw_buffer contents = {0};
-    const gw_file_path twin = twin_of(job, path);
-    gw_status status = gw_file_read(path, SIZE_MAX / 2, &contents, job->err);
-    if (status == GW_OK) status = gw_file_replace(twin.text, gw_buffer_bytes(&contents), job->err);
-    gw_buffer_free(&contents);
-    return status == GW_OK ? gw_sync_entry(twin.text, job->err) : status;
+    return gw_file_copy(path, twin_of(job, path).text, job->err);
 }
 
 static gw_status copy_catalog(backup *job)

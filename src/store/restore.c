@@ -115,7 +115,8 @@ gw_status gw_store_each_stray(gw_store *store, gw_notice_fn path, void *ctx, gw_
     if (!store || !path) return gw_fail(err, GW_ERR_INVALID, "strays: an argument is NULL");
     const gw_status status = gw_store_refresh(store, store->log->timeout_ms, err);
     if (status != GW_OK) return status;
-    const char *folder = store->log->directory.text;
+    const gw_file_path original = gw_store_original_of(store, store->log->directory.text);
+    const char *folder = original.text;
     DIR *directory = opendir(folder);
     if (!directory) return errno == ENOENT ? GW_OK : gw_fail_errno(err, "read", folder);
     for (const struct dirent *entry; (entry = readdir(directory));)

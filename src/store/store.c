@@ -3,6 +3,7 @@
 
 #include "history/chunk_cache.h"
 #include "store/roster.h"
+#include "store/stand_in.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -93,6 +94,14 @@ static gw_status open_log(gw_store *store, const gw_store_options *options, gw_e
     if (status == GW_OK) status = choose_data(options->data, &store->data, err);
     if (status == GW_OK) status = choose_timeout(&log.timeout_ms, err);
     if (status == GW_OK) status = choose_replication(&log.replication_factor, err);
+    if (status == GW_OK && options->spares_old_files)
+        status = gw_stand_in_make(store->data.text, log.timeout_ms, &store->stand_in, err);
+    if (status == GW_OK && *store->stand_in.text) {
+        log.data = store->stand_in.text;
+        gw_notify(&store->notifier,
+                  "%s is of an earlier release, and stays so: its copy in %s is used",
+                  store->data.text, log.data);
+    }
     if (status == GW_OK)
         status = (log.brokers || log.kafka_config ? gw_log_open_kafka
                                                   : gw_log_open_embedded)(&log, &store->log, err);
@@ -151,6 +160,13 @@ gw_status gw_store_open_for(gw_store *store, const char *authorizations, gw_stor
     return GW_OK;
 }
 
+gw_file_path gw_store_original_of(const gw_store *store, const char *path)
+{
+    const gw_file_path *stand_in = &(store->lender ? store->lender : store)->stand_in;
+    return gw_file_path_of("%s%s", *stand_in->text ? store->data.text : "",
+                           path + strlen(stand_in->text));
+}
+
 gw_status gw_store_check_whole(const gw_store *store, const char *user, gw_error *err)
 {
     if (!store->log->subset.is_partial) return GW_OK;
@@ -171,6 +187,7 @@ void gw_store_close(gw_store *store)
     if (!store->lender && store->log) store->log->close(store->log);
     gw_connections_close(&store->connections);
     if (!store->lender) gw_chunk_cache_empty();
+    if (*store->stand_in.text) gw_remove_tree(store->stand_in.text);
     free(store->authorizations);
     free(store);
 }

@@ -13,6 +13,7 @@ struct gw_store {
     gw_notifier notifier;
     gw_connections connections; /* Reach them through the log. */
     gw_file_path data;
+    gw_file_path stand_in; /* A copy of `data`, which the log uses in its place; or empty. */
     gw_log *log;
     gw_catalog *catalog;
     gw_store *lender; /* Whose log and catalog it has, if it was opened for another. */
@@ -54,6 +55,9 @@ struct gw_type {
 
 /* GW_ERR_INVALID, naming `user`, if the store reads only some partitions. */
 gw_status gw_store_check_whole(const gw_store *store, const char *user, gw_error *err);
+
+/* Where a path of the log lies in the data directory, though the log may use a stand-in. */
+gw_file_path gw_store_original_of(const gw_store *store, const char *path);
 
 /* Reads the catalog, and gives each open type its newest schema. */
 gw_status gw_store_refresh(gw_store *store, int64_t timeout_ms, gw_error *err);

@@ -17,13 +17,10 @@ static void say_stray(const char *path, void *ctx)
 }
 
 /* A check of nothing is no success. */
-static int finish_verifying_all(const command_line *line, size_t type_count)
+static int finish_verifying_all(gw_store *store, size_t type_count)
 {
     gw_error err;
-    gw_store *store = NULL;
-    gw_status status = gw_store_open(&line->store, &store, &err);
-    if (status == GW_OK) status = gw_store_each_stray(store, say_stray, NULL, &err);
-    gw_store_close(store);
+    gw_status status = gw_store_each_stray(store, say_stray, NULL, &err);
     if (status == GW_OK && type_count == 0)
         status = fail(&err, GW_ERR_NOT_FOUND,
                       "there is nothing to verify: the catalog has no types (are --data, --brokers "
@@ -65,10 +62,17 @@ int run_verify(int argc, char **argv)
                  "that it holds each record once and undamaged. Writers may go on meanwhile.\n"
                  "It also lists the records that Kafka has lost since they were read.",
         .example = "geowake verify ships"};
-    const command_line line = parse_command_line(&how, argc, argv);
+    command_line line = parse_command_line(&how, argc, argv);
+    line.store.spares_old_files = true;
+    gw_error err;
+    gw_store *store = NULL;
+    const gw_status status = gw_store_open(&line.store, &store, &err);
+    if (status != GW_OK) return exit_status(status, &err);
     size_t type_count = 0;
-    const int verified = act_on_types(&line, verify, &type_count);
-    return verified || line.count ? verified : finish_verifying_all(&line, type_count);
+    int ending = act_on_types_of(store, &line, verify, &type_count);
+    if (ending == 0 && line.count == 0) ending = finish_verifying_all(store, type_count);
+    gw_store_close(store);
+    return ending;
 }
 
 static gw_status back_up(gw_store *store, const command_line *line, const char *partitions,

@@ -19,19 +19,26 @@ static bool visit_type(gw_type *type, void *ctx)
     return true;
 }
 
-int act_on_types(const command_line *line, type_action *act, void *ctx)
+int act_on_types_of(gw_store *store, const command_line *line, type_action *act, void *ctx)
 {
     type_visit visit = {act, ctx, 0};
     gw_error err;
-    gw_store *store = NULL;
     gw_type *type = NULL;
-    gw_status status = gw_store_open(&line->store, &store, &err);
-    if (status == GW_OK)
-        status = line->count ? gw_store_open_type(store, line->arguments[0], &type, &err)
-                             : gw_store_each_type(store, visit_type, &visit, &err);
+    gw_status status = line->count ? gw_store_open_type(store, line->arguments[0], &type, &err)
+                                   : gw_store_each_type(store, visit_type, &visit, &err);
     if (status == GW_OK && type) status = act(type, ctx, &err);
-    gw_store_close(store);
     return exit_status(status, &err) | visit.exit_status;
+}
+
+int act_on_types(const command_line *line, type_action *act, void *ctx)
+{
+    gw_error err;
+    gw_store *store = NULL;
+    const gw_status status = gw_store_open(&line->store, &store, &err);
+    const int ending =
+        status == GW_OK ? act_on_types_of(store, line, act, ctx) : exit_status(status, &err);
+    gw_store_close(store);
+    return ending;
 }
 
 static void say_sentence(const char *sentence, void *ctx)

@@ -25,6 +25,9 @@ typedef gw_status type_action(gw_type *type, void *ctx, gw_error *err);
  * type), and returns the exit status. */
 int act_on_types(const command_line *line, type_action *act, void *ctx);
 
+/* The same, on a store that is open. */
+int act_on_types_of(gw_store *store, const command_line *line, type_action *act, void *ctx);
+
 /* Says on standard error how an answer about the type may fall short, if it may. */
 void say_basis(gw_basis basis, gw_type *type);
 

@@ -1,5 +1,6 @@
 #include "aggregate/grid.h"
 
+#include "aggregate/reals.h"
 #include "base/machine.h"
 #include "geo/geometry.h"
 #include "geo/wkb.h"
@@ -34,24 +35,17 @@ gw_point gw_grid_cell(gw_point position, double side, const gw_crs *crs)
                       cell_of(position.y, side, extent.north)};
 }
 
-/* Whole numbers below 2^51 turn into doubles, and back, by adding the bits of 1.5 * 2^52. */
 GW_VECTORISED static bool find_cells(const int64_t *restrict numbers, size_t count, double scale,
                                      double side, double limit, int64_t *restrict cells)
 {
-    typedef union {
-        double real;
-        uint64_t bits;
-    } number;
-    const number shift = {0x1.8p52};
+    const gw_shifted shift = GW_SHIFT;
     uint64_t unfit = 0;
     for (size_t i = 0; i < count; i++) {
-        const double coordinate =
-            ((number){.bits = (uint64_t)numbers[i] + shift.bits}.real - shift.real) / scale;
+        const double coordinate = gw_real_of_small(numbers[i], &unfit) / scale;
         const double cell = coordinate / side, nearest = (cell + shift.real) - shift.real;
-        cells[i] =
-            (int64_t)((number){cell + shift.real}.bits - shift.bits - (uint64_t)(nearest > cell));
-        unfit |= ((uint64_t)numbers[i] + (UINT64_C(1) << 50)) >> 51 |
-                 (uint64_t)(fabs(coordinate) >= limit) | (uint64_t)(fabs(cell) > 0x1p50);
+        cells[i] = (int64_t)((gw_shifted){cell + shift.real}.bits - shift.bits -
+                             (uint64_t)(nearest > cell));
+        unfit |= (uint64_t)(fabs(coordinate) >= limit) | (uint64_t)(fabs(cell) > 0x1p50);
     }
     return !unfit;
 }

@@ -2,7 +2,6 @@
 
 #include "aggregate/select.h"
 #include "base/hash.h"
-#include "filter/order.h"
 
 #include <math.h>
 #include <pthread.h>
@@ -16,29 +15,6 @@ static bool is_summed(gw_aggregate_function function)
 static bool is_by_turn(gw_aggregate_function function)
 {
     return function == GW_AGGREGATE_FIRST || function == GW_AGGREGATE_LAST;
-}
-
-static __int128 whole_of(const gw_total *total)
-{
-    return (__int128)total->whole_high * ((__int128)1 << 64) + total->whole_low;
-}
-
-static void add_whole(gw_total *total, __int128 whole)
-{
-    whole += whole_of(total);
-    total->whole_high = (int64_t)(whole >> 64);
-    total->whole_low = (uint64_t)whole;
-}
-
-/* Neumaier's summation keeps what rounding drops, so the order of the values hardly matters. */
-static void add_real(gw_total *total, double real)
-{
-    const double sum = total->real + real;
-    if (isfinite(sum))
-        total->lost +=
-            fabs(total->real) >= fabs(real) ? total->real - sum + real : real - sum + total->real;
-    total->real = sum;
-    total->has_real = true;
 }
 
 static void offer_extreme(gw_total *total, gw_aggregate_function function, const gw_value *value)
@@ -115,14 +91,14 @@ bool gw_total_add(gw_total *total, gw_aggregate_function function, const gw_valu
 {
     const bool is_real = value->kind == GW_FLOAT || value->kind == GW_DOUBLE;
     if (!gw_total_takes(value)) return true;
+    if (function == GW_AGGREGATE_MEDIAN) return gw_median_add(total, value);
+    if (is_summed(function)) total->has_real |= is_real;
     if (is_summed(function) && is_real)
-        add_real(total, value->real);
+        gw_real_sum_add(&total->real, value->real);
     else if (is_summed(function))
-        add_whole(total, value->integer);
+        gw_whole_sum_add(&total->whole, value->integer);
     else if (gw_aggregate_needs_order(function))
         offer_extreme(total, function, value);
-    else if (function == GW_AGGREGATE_MEDIAN)
-        gw_buffer_add(&total->kept, &(double){gw_real_of(value)}, sizeof(double));
     else if (function == GW_AGGREGATE_DISTINCT)
         add_distinct(total, value);
     else if (is_by_turn(function) && takes_turn(total, function, turn))
@@ -131,65 +107,13 @@ bool gw_total_add(gw_total *total, gw_aggregate_function function, const gw_valu
     return !total->kept.failed;
 }
 
-/* Most numbers are no extreme, which is quicker to tell than the order of any two values. */
-static inline bool is_within(const gw_total *total, gw_aggregate_function function,
-                             const gw_value *number)
-{
-    const gw_value *held = &total->extreme;
-    const gw_order order = gw_is_whole(number) ? GW_ORDER(number->integer, held->integer)
-                                               : GW_ORDER(number->real, held->real);
-    return total->count && order != (function == GW_AGGREGATE_MIN ? GW_LESS : GW_GREATER);
-}
-
-static inline bool add_numbers(gw_total *totals, gw_aggregate_function function, gw_kind kind,
-                               const uint32_t *places, const int64_t *numbers, size_t count)
-{
-    bool is_added = true;
-    for (size_t i = 0; i < count; i++) {
-        if (places[i] == GW_NO_NUMBER) continue;
-        gw_total *total = &totals[places[i]];
-        gw_value number;
-        number.kind = kind;
-        number.integer = numbers[i];
-        if (gw_aggregate_needs_order(function) && is_within(total, function, &number))
-            total->count++;
-        else
-            is_added &= gw_total_add(total, function, &number, (gw_turn){0});
-    }
-    return is_added;
-}
-
-static inline bool add_numbers_of(gw_total *totals, gw_aggregate_function function, gw_kind kind,
-                                  const uint32_t *places, const int64_t *numbers, size_t count)
-{
-    switch (function) {
-    case GW_AGGREGATE_MIN:
-        return add_numbers(totals, GW_AGGREGATE_MIN, kind, places, numbers, count);
-    case GW_AGGREGATE_MAX:
-        return add_numbers(totals, GW_AGGREGATE_MAX, kind, places, numbers, count);
-    case GW_AGGREGATE_MEDIAN:
-        return add_numbers(totals, GW_AGGREGATE_MEDIAN, kind, places, numbers, count);
-    default: return add_numbers(totals, GW_AGGREGATE_SUM, kind, places, numbers, count);
-    }
-}
-
-/* Flattened, so that each function and kind gets a loop of its own. */
-__attribute__((flatten)) bool gw_totals_add_numbers(gw_total *totals,
-                                                    gw_aggregate_function function, bool are_real,
-                                                    const uint32_t *places, const int64_t *numbers,
-                                                    size_t count)
-{
-    return are_real ? add_numbers_of(totals, function, GW_DOUBLE, places, numbers, count)
-                    : add_numbers_of(totals, function, GW_LONG, places, numbers, count);
-}
-
 bool gw_total_merge(gw_total *total, gw_aggregate_function function, const gw_total *later)
 {
     if (!later->count) return true;
     if (is_summed(function)) {
-        add_whole(total, whole_of(later));
-        if (later->has_real) add_real(total, later->real);
-        total->lost += later->lost;
+        gw_whole_sum_add(&total->whole, gw_whole_sum_of(later->whole));
+        gw_real_sum_merge(&total->real, later->real);
+        total->has_real |= later->has_real;
     } else if (gw_aggregate_needs_order(function)) {
         offer_extreme(total, function, &later->extreme);
     } else if (function == GW_AGGREGATE_DISTINCT) {
@@ -204,11 +128,12 @@ bool gw_total_merge(gw_total *total, gw_aggregate_function function, const gw_to
 
 static gw_value sum_of(const gw_total *total, gw_aggregate_function function)
 {
-    const __int128 whole = whole_of(total);
+    const __int128 whole = gw_whole_sum_of(total->whole);
     if (function == GW_AGGREGATE_SUM && !total->has_real && whole == (int64_t)whole)
         return gw_integer_value((int64_t)whole);
     const int64_t divisor = function == GW_AGGREGATE_MEAN ? total->count : 1;
-    return gw_real_value((double)(((long double)whole + total->real + total->lost) / divisor));
+    return gw_real_value(
+        (double)(((long double)whole + total->real.rounded + total->real.lost) / divisor));
 }
 
 bool gw_total_result(const gw_total *total, gw_aggregate_function function, gw_arena *arena,
@@ -248,12 +173,12 @@ void gw_total_save(const gw_total *total, gw_aggregate_function function, gw_buf
     gw_put_integer(out, is_distinct ? (int64_t)total->distinct.count : total->count);
     if (!total->count) return;
     if (is_summed(function)) {
-        gw_put_integer(out, total->whole_high);
-        gw_put_integer(out, (int64_t)total->whole_low);
+        gw_put_integer(out, total->whole.high);
+        gw_put_integer(out, (int64_t)total->whole.low);
         gw_buffer_add_varint(out, total->has_real);
         if (!total->has_real) return;
-        gw_put_real(out, total->real);
-        gw_put_real(out, total->lost);
+        gw_put_real(out, total->real.rounded);
+        gw_put_real(out, total->real.lost);
     } else if (gw_aggregate_needs_order(function)) {
         gw_put_value(out, &total->extreme);
     } else if (function == GW_AGGREGATE_MEDIAN) {
@@ -282,11 +207,11 @@ void gw_total_restore(gw_total *total, gw_aggregate_function function, gw_unread
     in->failed |= count < 0;
     if (count <= 0) return;
     if (is_summed(function)) {
-        total->whole_high = gw_take_integer(in);
-        total->whole_low = (uint64_t)gw_take_integer(in);
+        total->whole.high = gw_take_integer(in);
+        total->whole.low = (uint64_t)gw_take_integer(in);
         total->has_real = gw_take_varint(in) != 0;
-        if (total->has_real) total->real = gw_take_real(in);
-        if (total->has_real) total->lost = gw_take_real(in);
+        if (total->has_real) total->real.rounded = gw_take_real(in);
+        if (total->has_real) total->real.lost = gw_take_real(in);
     } else if (function == GW_AGGREGATE_MEDIAN || function == GW_AGGREGATE_DISTINCT) {
         while (!in->failed && total->count < count)
             restore_value(total, function, in, scratch);

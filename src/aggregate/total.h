@@ -3,8 +3,10 @@
 #define GW_AGGREGATE_TOTAL_H
 
 #include "aggregate/function.h"
+#include "aggregate/sums.h"
 #include "base/slots.h"
 #include "feature/value_bytes.h"
+#include "filter/order.h"
 
 #include <math.h>
 
@@ -26,9 +28,8 @@ typedef struct {
     gw_buffer kept; /* One value, each distinct one, or a median's doubles. */
     union {
         struct { /* Of a sum, a mean or a distance. */
-            int64_t whole_high;
-            uint64_t whole_low;
-            double real, lost;
+            gw_whole_sum whole;
+            gw_real_sum real;
             bool has_real;
         };
         gw_value extreme; /* Its text or bytes are in `kept`. */
@@ -47,10 +48,13 @@ static inline bool gw_total_takes(const gw_value *value)
 bool gw_total_add(gw_total *total, gw_aggregate_function function, const gw_value *value,
                   gw_turn turn);
 
-/* For sum, mean, median, min and max: adds each number, which is a Long or the bits of a Double, to
- * the total at its place, unless that is GW_NO_NUMBER. False if memory has run out. */
-bool gw_totals_add_numbers(gw_total *totals, gw_aggregate_function function, bool are_real,
-                           const uint32_t *places, const int64_t *numbers, size_t count);
+/* The same for a median, and a number that is not NaN. */
+static inline bool gw_median_add(gw_total *total, const gw_value *number)
+{
+    gw_buffer_add(&total->kept, &(double){gw_real_of(number)}, sizeof(double));
+    total->count++;
+    return !total->kept.failed;
+}
 
 /* All of `later` was added after all of `total`. False if memory has run out. */
 bool gw_total_merge(gw_total *total, gw_aggregate_function function, const gw_total *later);

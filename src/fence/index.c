@@ -152,9 +152,8 @@ static bool pack_tree(gw_fence_index *index)
 
 /* For a box, or else a step. */
 static gw_status search(gw_fence_index *index, const gw_box *box, const gw_edge *step,
-                        gw_error *err)
+                        gw_handles *found, gw_error *err)
 {
-    gw_handles *found = &index->found;
     const size_t first = found->count;
     if ((!index->tree && !pack_tree(index)) ||
         !(box ? gw_rtree_search(index->tree, box, found, found)
@@ -167,12 +166,18 @@ static gw_status search(gw_fence_index *index, const gw_box *box, const gw_edge 
 
 gw_status gw_fence_index_search(gw_fence_index *index, const gw_box *box, gw_error *err)
 {
-    return search(index, box, NULL, err);
+    return search(index, box, NULL, &index->found, err);
+}
+
+gw_status gw_fence_index_search_into(gw_fence_index *index, const gw_box *box, gw_handles *found,
+                                     gw_error *err)
+{
+    return search(index, box, NULL, found, err);
 }
 
 gw_status gw_fence_index_search_along(gw_fence_index *index, const gw_edge *step, gw_error *err)
 {
-    return search(index, NULL, step, err);
+    return search(index, NULL, step, &index->found, err);
 }
 
 bool gw_fence_index_project(const gw_fence_index *index, gw_point *point)

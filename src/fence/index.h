@@ -71,7 +71,12 @@ void gw_fence_index_remove(gw_fence_index *index, uint32_t handle);
 /* Appends to `found` the fences that may meet `box`. One can come twice. */
 gw_status gw_fence_index_search(gw_fence_index *index, const gw_box *box, gw_error *err);
 
-/* The same for a step. */
+/* The same with a list of the caller's. Once the index has been searched, several threads may do
+ * this until it is next edited. */
+gw_status gw_fence_index_search_into(gw_fence_index *index, const gw_box *box, gw_handles *found,
+                                     gw_error *err);
+
+/* As gw_fence_index_search, for a step. */
 gw_status gw_fence_index_search_along(gw_fence_index *index, const gw_edge *step, gw_error *err);
 
 /* The boxes of a fence with its radius. Returns how many. */

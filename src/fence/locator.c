@@ -37,6 +37,8 @@ gw_status gw_locator_open(gw_type *fences, const gw_crs *crs, gw_locator **locat
     made->index.notifier = fences->store->notifier;
     if (status == GW_OK) status = gw_fence_watch_open(fences, &made->watch, err);
     if (status == GW_OK) status = gw_locator_refresh(made, &(bool){false}, err);
+    /* The first search packs the tree, which threads can then share. */
+    if (status == GW_OK) status = gw_fence_index_search(&made->index, &(gw_box){0}, err);
     if (status == GW_OK)
         *locator = made;
     else
@@ -66,26 +68,50 @@ static int by_id(const void *a, const void *b)
     return strcmp(((const gw_zone_name *)a)->id, ((const gw_zone_name *)b)->id);
 }
 
-gw_status gw_locator_find(gw_locator *locator, gw_point point, const gw_feature *feature,
-                          const gw_zone_name **zones, size_t *count, gw_error *err)
+gw_status gw_locator_append(gw_locator *locator, gw_point point, const gw_feature *feature,
+                            gw_handles *found, gw_error *err)
 {
     gw_fence_index *index = &locator->index;
-    gw_handles *found = &index->found;
-    *zones = NULL;
-    *count = found->count = 0;
     if (!gw_fence_index_project(index, &point)) return GW_OK;
     const gw_box box = gw_box_of_point(point);
-    const gw_status status = gw_fence_index_search(index, &box, err);
-    if (status != GW_OK) return status;
-    if (!GW_RESERVE(locator->zones, locator->zone_capacity, found->count))
-        return gw_fail_memory(err);
-    for (size_t i = 0; i < found->count; i++) {
+    size_t kept = found->count;
+    const gw_status status = gw_fence_index_search_into(index, &box, found, err);
+    for (size_t i = kept; status == GW_OK && i < found->count; i++) {
         gw_fence *fence = &index->all[found->handles[i]];
         const gw_zone zone = gw_fence_zone(index, fence, 0);
         if (!fence->is_tripwire && gw_zone_holds(&zone, point) &&
             (!feature || gw_fence_admits(index, fence, feature)))
-            locator->zones[(*count)++] = (gw_zone_name){fence->id, fence->name};
+            found->handles[kept++] = found->handles[i];
     }
+    found->count = kept;
+    return status;
+}
+
+gw_zone_name gw_locator_name(const gw_locator *locator, uint32_t handle)
+{
+    const gw_fence *fence = &locator->index.all[handle];
+    return (gw_zone_name){fence->id, fence->name};
+}
+
+bool gw_locator_has_filters(const gw_locator *locator)
+{
+    for (size_t i = 0; i < locator->index.count; i++)
+        if (locator->index.all[i].filter) return true;
+    return false;
+}
+
+gw_status gw_locator_find(gw_locator *locator, gw_point point, const gw_feature *feature,
+                          const gw_zone_name **zones, size_t *count, gw_error *err)
+{
+    gw_handles *found = &locator->index.found;
+    *zones = NULL;
+    *count = found->count = 0;
+    const gw_status status = gw_locator_append(locator, point, feature, found, err);
+    if (status != GW_OK) return status;
+    if (!GW_RESERVE(locator->zones, locator->zone_capacity, found->count))
+        return gw_fail_memory(err);
+    for (; *count < found->count; ++*count)
+        locator->zones[*count] = gw_locator_name(locator, found->handles[*count]);
     if (*count > 1) qsort(locator->zones, *count, sizeof *locator->zones, by_id);
     *zones = locator->zones;
     return GW_OK;

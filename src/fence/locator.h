@@ -21,6 +21,15 @@ gw_status gw_locator_refresh(gw_locator *locator, bool *changed, gw_error *err);
 gw_status gw_locator_find(gw_locator *locator, gw_point point, const gw_feature *feature,
                           const gw_zone_name **zones, size_t *count, gw_error *err);
 
+/* The same, but appends their handles, in no order. With `feature` NULL, several threads may do
+ * this on a locator that has not been refreshed. */
+gw_status gw_locator_append(gw_locator *locator, gw_point point, const gw_feature *feature,
+                            gw_handles *found, gw_error *err);
+gw_zone_name gw_locator_name(const gw_locator *locator, uint32_t handle);
+
+/* Whether some fence is only for certain features. */
+bool gw_locator_has_filters(const gw_locator *locator);
+
 /* What its fences rest on. */
 gw_basis gw_locator_basis(const gw_locator *locator);
 

@@ -42,12 +42,14 @@ static bool make_room(dealing *job)
         (rows < KEYS_AT_ONCE ? rows : KEYS_AT_ONCE) * dealt->grouper->keys.width;
     int64_t *room = (int64_t *)gw_buffer_reserve(
         &dealt->grouper->work, (key_words + GW_COUNT_OF(wide) * each) * sizeof(int64_t) +
+                                   each * sizeof(gw_number_total) +
                                    (GW_COUNT_OF(narrow) * each + slots) * sizeof(uint32_t));
     if (!room) return false;
     for (size_t i = 0; i < GW_COUNT_OF(wide); i++, room += each)
         *wide[i] = room;
     job->keys = room;
-    job->slots = (uint32_t *)(room + key_words);
+    dealt->spare_totals = (gw_number_total *)(room + key_words);
+    job->slots = (uint32_t *)(dealt->spare_totals + each);
     for (size_t i = 0; i < GW_COUNT_OF(narrow); i++)
         *narrow[i] = job->slots + slots + i * each;
     return true;
@@ -126,7 +128,20 @@ static bool has_plain_points(const gw_group_plan *plan, const gw_column *column)
            gw_crs_equals(&plan->schema->crs, &plan->crs);
 }
 
-/* A version without a place is in no cell. */
+/* A version without a place is in no cell or zone, so its row stays chosen only if it has one. */
+static gw_status find_position(const gw_dealt_block *dealt, size_t row, gw_point *position,
+                               gw_error *err)
+{
+    uint8_t *chosen = &dealt->block->chosen[row];
+    if (!*chosen) return GW_OK;
+    gw_value shape;
+    const gw_status status =
+        gw_cells_value(dealt->cells, dealt->grouper->plan.schema->geometry_index, row, &shape, err);
+    *chosen =
+        status == GW_OK && shape.kind == GW_GEOMETRY && gw_grid_position(&shape.geometry, position);
+    return status;
+}
+
 static gw_status part_by_cell(dealing *job, gw_error *err)
 {
     const gw_dealt_block *dealt = &job->dealt;
@@ -145,15 +160,12 @@ static gw_status part_by_cell(dealing *job, gw_error *err)
         gw_grid_cells(column->ys, rows, gw_powers_of_ten[column->places], plan->grid, extent.north,
                       job->ys))
         return GW_OK;
-    uint8_t *chosen = dealt->block->chosen;
     for (size_t row = 0; status == GW_OK && row < rows; row++) {
-        gw_value shape = {0};
         gw_point position;
         int64_t cell[2] = {0};
-        if (chosen[row]) status = gw_cells_value(dealt->cells, index, row, &shape, err);
-        chosen[row] = status == GW_OK && shape.kind == GW_GEOMETRY &&
-                      gw_grid_position(&shape.geometry, &position);
-        if (chosen[row]) status = gw_grouper_find_cell(dealt->grouper, position, cell, err);
+        status = find_position(dealt, row, &position, err);
+        if (dealt->block->chosen[row])
+            status = gw_grouper_find_cell(dealt->grouper, position, cell, err);
         job->xs[row] = cell[0];
         job->ys[row] = cell[1];
     }
@@ -183,14 +195,6 @@ GW_VECTORISED static size_t split_places(uint32_t *restrict places, const int64_
     return range * count;
 }
 
-static inline uint32_t start_group(dealing *job, size_t row)
-{
-    const uint32_t group = (uint32_t)++job->dealt.group_count;
-    job->first_rows[group] = (uint32_t)row;
-    job->dealt.sizes[group] = 0;
-    return group;
-}
-
 /* A block's rows lie close in time and space, so each combination of the parts can mostly have a
  * slot of its own. False if there are too many. */
 static bool deal_by_place(dealing *job)
@@ -203,11 +207,17 @@ static bool deal_by_place(dealing *job)
         count = split_places(places, job->parts[i], rows, count, job->most_places);
     if (!count) return false;
     uint32_t *slots = memset(job->slots, 0, count * sizeof *slots), *sizes = job->dealt.sizes;
-    for (size_t row = 0; row < rows; row++) {
+    uint32_t *first_rows = job->first_rows, groups = 0;
+    for (uint32_t row = 0; row < rows;
+         row++) { /* With no branch, since any row may be the first. */
         uint32_t *slot = &slots[places[row]];
-        if (!*slot && chosen[row]) *slot = start_group(job, row);
+        const uint32_t is_first = (*slot == 0) & chosen[row];
+        first_rows[groups + 1] = row;
+        groups += is_first;
+        *slot |= groups & -is_first;
         sizes[places[row] = *slot * chosen[row]]++;
     }
+    job->dealt.group_count = groups;
     return true;
 }
 
@@ -234,7 +244,9 @@ static void deal_by_hash(dealing *job)
         for (size_t at = gw_keys_mix(hashes[row], 0); chosen[row]; at++) {
             group = slots[at & mask];
             if (group && !agree(job, row, job->first_rows[group])) continue;
-            if (!group) group = slots[at & mask] = start_group(job, row);
+            if (group) break;
+            group = slots[at & mask] = (uint32_t)++job->dealt.group_count;
+            job->first_rows[group] = (uint32_t)row;
             break;
         }
         job->dealt.sizes[job->dealt.group_of[row] = group]++;
@@ -283,6 +295,7 @@ static gw_status find_groups(const dealing *job, size_t first, size_t count, gw_
         int64_t *key = job->keys + i * width;
         if (plan->buckets.length_ms) key[0] = gw_bucket_start(job->scale, job->buckets[rows[i]]);
         if (grouper->marks_nulls) key[width - 1] = 0;
+        if (plan->has_zones) gw_grouper_put_zone(grouper, key, (uint32_t)job->xs[rows[i]]);
         if (plan->grid == 0) continue;
         key[grouper->first_place] = job->xs[rows[i]];
         key[grouper->first_place + 1] = job->ys[rows[i]];
@@ -296,6 +309,59 @@ static gw_status find_groups(const dealing *job, size_t first, size_t count, gw_
                : gw_fail_memory(err);
 }
 
+static gw_status add_chosen(dealing *job, gw_error *err)
+{
+    gw_dealt_block *dealt = &job->dealt;
+    dealt->group_count = 0;
+    memset(dealt->sizes, 0, (dealt->block->rows + 1) * sizeof *dealt->sizes);
+    if (!deal_by_place(job)) deal_by_hash(job);
+    const size_t count = dealt->group_count;
+    gw_status status = GW_OK;
+    for (size_t done = 0; status == GW_OK && done < count; done += KEYS_AT_ONCE)
+        status = find_groups(job, done + 1,
+                             count - done < KEYS_AT_ONCE ? count - done : KEYS_AT_ONCE, err);
+    return status == GW_OK && count ? gw_dealt_add_measures(dealt, err) : status;
+}
+
+/* Lists the rows' zones. Each row's `ys` tells where its own end in that list. */
+static gw_status find_zones(dealing *job, gw_error *err)
+{
+    const gw_dealt_block *dealt = &job->dealt;
+    gw_grouper *grouper = dealt->grouper;
+    const gw_zoning *zoning = &grouper->options.zones;
+    grouper->zones.count = 0;
+    gw_status status = gw_cells_read(dealt->cells, grouper->plan.schema->geometry_index, err);
+    for (size_t row = 0; status == GW_OK && row < dealt->block->rows; row++) {
+        gw_point position;
+        status = find_position(dealt, row, &position, err);
+        if (dealt->block->chosen[row])
+            status = zoning->find(zoning->ctx, position, NULL, &grouper->zones, err);
+        job->ys[row] = (int64_t)grouper->zones.count;
+    }
+    return status;
+}
+
+/* A row counts in each of its zones: every row in its first, then those with a second, and so on.
+ */
+static gw_status add_by_zone(dealing *job, gw_error *err)
+{
+    gw_block *block = job->dealt.block;
+    gw_status status = find_zones(job, err);
+    const uint32_t *zones = job->dealt.grouper->zones.handles;
+    job->parts[job->part_count++] = job->xs;
+    for (int64_t turn = 0; status == GW_OK; turn++) {
+        int64_t zone = -1;
+        for (size_t row = 0; row < block->rows; row++) {
+            const int64_t place = (row ? job->ys[row - 1] : 0) + turn;
+            if ((block->chosen[row] = place < job->ys[row])) zone = zones[place];
+            job->xs[row] = zone;
+        }
+        if (zone < 0) break;
+        status = add_chosen(job, err);
+    }
+    return status;
+}
+
 gw_status gw_grouper_add_block(gw_grouper *self, const gw_cells *cells, gw_error *err)
 {
     const gw_group_plan *plan = &self->plan;
@@ -306,12 +372,5 @@ gw_status gw_grouper_add_block(gw_grouper *self, const gw_cells *cells, gw_error
         status = part_by_source(&job, plan->by[i].index, err);
     if (status == GW_OK && plan->grid > 0) status = part_by_cell(&job, err);
     if (status != GW_OK) return status;
-    job.dealt.groups[0] = GW_NO_NUMBER;
-    job.dealt.sizes[0] = 0;
-    if (!deal_by_place(&job)) deal_by_hash(&job);
-    const size_t count = job.dealt.group_count;
-    for (size_t done = 0; status == GW_OK && done < count; done += KEYS_AT_ONCE)
-        status = find_groups(&job, done + 1,
-                             count - done < KEYS_AT_ONCE ? count - done : KEYS_AT_ONCE, err);
-    return status == GW_OK && count ? gw_dealt_add_measures(&job.dealt, err) : status;
+    return plan->has_zones ? add_by_zone(&job, err) : add_chosen(&job, err);
 }

@@ -17,6 +17,7 @@ typedef struct {
     bool has_ids;
     /* Each has room for an item for each row, and one more. */
     int64_t *spare_numbers;
+    gw_number_total *spare_totals;
     uint32_t *spare[4];
 } gw_dealt_block;
 
@@ -24,13 +25,22 @@ typedef struct {
 gw_status gw_dealt_read(const gw_dealt_block *dealt, int index, const gw_column **column,
                         gw_error *err);
 
+static inline bool gw_numbers_are_words(const gw_column *column, gw_kind kind)
+{
+    return column->form == GW_FORM_INTEGER &&
+           (kind == GW_INTEGER || kind == GW_LONG || kind == GW_DATE || kind == GW_TIMESTAMP);
+}
+
 /* Of a source with a column. */
 static inline gw_status gw_dealt_value(const gw_dealt_block *dealt, int index,
                                        const gw_column *column, size_t row, gw_value *value,
                                        gw_error *err)
 {
-    if (index >= 0) return gw_cells_value(dealt->cells, index, row, value, err);
-    *value = gw_time_value(column->numbers[row]);
+    const gw_kind kind = gw_group_source_kind(dealt->grouper->plan.schema, index);
+    if (!gw_numbers_are_words(column, kind) || !gw_column_has_number(column, row))
+        return gw_cells_value(dealt->cells, index, row, value, err);
+    value->kind = kind;
+    value->integer = column->numbers[row];
     return GW_OK;
 }
 

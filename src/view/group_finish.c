@@ -18,11 +18,10 @@ static gw_status widen_sums(gw_grouper *self, gw_error *err)
     for (size_t i = 0; i < plan->measure_count; i++) {
         gw_measure *measure = &plan->measures[i];
         if (measure->function != GW_AGGREGATE_SUM || columns[i].kind != GW_LONG) continue;
-        for (size_t j = 0; j < self->keys.count && !measure->overflows; j++) {
-            gw_value sum;
-            gw_total_result(&self->measures[i].totals[j], measure->function, NULL, &sum);
-            measure->overflows = sum.kind == GW_DOUBLE;
-        }
+        const gw_measure_column *sums = &self->measures[i];
+        for (size_t j = 0; j < self->keys.count && !measure->overflows; j++)
+            measure->overflows =
+                gw_number_total_result(&sums->numbers[j], sums->of_numbers).kind == GW_DOUBLE;
         is_wider |= measure->overflows;
     }
     if (!is_wider) return GW_OK;
@@ -117,6 +116,7 @@ static gw_status read_totals(gw_grouper *self, gw_groups *groups, size_t number,
                              gw_error *err)
 {
     const gw_measure *measure = &self->plan.measures[number];
+    const gw_measure_column *measured = &self->measures[number];
     gw_group_column *column = &groups->columns[index];
     const bool has_words = gw_kind_is_word(groups->schema->attributes[index].kind);
     if (!make_words(groups, column) || (!has_words && !make_values(column, groups->count)))
@@ -125,10 +125,12 @@ static gw_status read_totals(gw_grouper *self, gw_groups *groups, size_t number,
     gw_stride stride = {0};
     for (size_t group = 0; status == GW_OK && group < groups->count; group++) {
         gw_value value;
-        if (!gw_total_result(&self->measures[number].totals[group], measure->function,
-                             groups->arena, &value) ||
-            (value.kind == GW_NULL && !mark_null(groups, column, group)))
+        if (measured->numbers)
+            value = gw_number_total_result(&measured->numbers[group], measured->of_numbers);
+        else if (!gw_total_result(&measured->totals[group], measure->function, groups->arena,
+                                  &value))
             return gw_fail_memory(err);
+        if (value.kind == GW_NULL && !mark_null(groups, column, group)) return gw_fail_memory(err);
         if (value.kind == GW_LONG && measure->overflows)
             value = gw_real_value((double)value.integer);
         column->words[group] = has_words ? gw_value_word(&value) : (int64_t)group;
@@ -147,7 +149,7 @@ static gw_status fill_measure_column(gw_grouper *self, gw_groups *groups, size_t
     const size_t index = gw_group_plan_keys(&self->plan) + number;
     gw_measure_column *measured = &self->measures[number];
     gw_group_column *column = &groups->columns[index];
-    if (measured->totals) return read_totals(self, groups, number, index, err);
+    if (measured->numbers || measured->totals) return read_totals(self, groups, number, index, err);
     if (measured->counts) {
         *column = (gw_group_column){measured->counts, .word_capacity = measured->capacity};
         measured->counts = NULL;

@@ -1,4 +1,5 @@
 /* Adding a dealt block to its groups' totals, a measure at a time. */
+#include "aggregate/reals.h"
 #include "base/machine.h"
 #include "view/group_block.h"
 #include "wire/branch.h"
@@ -15,10 +16,15 @@ typedef struct {
 GW_VECTORISED static void read_reals(const gw_column *column, size_t rows, int64_t *restrict bits)
 {
     const int64_t *numbers = column->numbers;
-    const gw_form form = column->form;
-    const int places = column->places;
-    for (size_t row = 0; row < rows; row++)
-        bits[row] = (gw_value){.real = gw_real_from(form, places, numbers[row])}.integer;
+    uint64_t unfit = column->form != GW_FORM_DOUBLE || column->places == GW_AS_BITS;
+    const double scale = unfit ? 1 : gw_powers_of_ten[column->places];
+    for (size_t row = 0; row < rows; row++) {
+        const double real = gw_real_of_small(numbers[row], &unfit) / scale;
+        memcpy(&bits[row], &real, sizeof real);
+    }
+    for (size_t row = 0; unfit && row < rows; row++)
+        bits[row] =
+            (gw_value){.real = gw_real_from(column->form, column->places, numbers[row])}.integer;
 }
 
 /* The words of the rows that have numbers; or NULL if those must be read one by one. */
@@ -26,9 +32,7 @@ static const int64_t *read_numbers(const gw_dealt_block *dealt, const source *fr
 {
     const gw_column *column = from->column;
     const gw_kind kind = from->kind;
-    if (column->form == GW_FORM_INTEGER &&
-        (kind == GW_INTEGER || kind == GW_LONG || kind == GW_DATE || kind == GW_TIMESTAMP))
-        return column->numbers;
+    if (gw_numbers_are_words(column, kind)) return column->numbers;
     if (!(column->form == GW_FORM_DOUBLE && kind == GW_DOUBLE) &&
         !(column->form == GW_FORM_FLOAT && kind == GW_FLOAT))
         return NULL;
@@ -41,13 +45,16 @@ static gw_status read_mixed(const gw_dealt_block *dealt, source *from, gw_item_w
                             gw_error *err)
 {
     const gw_column *column = from->column;
-    const bool is_real = from->kind == GW_FLOAT || from->kind == GW_DOUBLE;
+    const bool is_real = gw_kind_is_real(from->kind);
     const int64_t *plain = from->numbers;
     int64_t *numbers = dealt->spare_numbers;
     uint32_t *group_of = dealt->spare[0];
     if (!gw_item_words_begin(items, column)) return gw_fail_memory(err);
     for (size_t row = 0, rows = dealt->block->rows; row < rows; row++) {
-        if (!(group_of[row] = dealt->group_of[row])) continue;
+        if (!(group_of[row] = dealt->group_of[row])) {
+            numbers[row] = 0;
+            continue;
+        }
         if (plain && gw_column_has_number(column, row)) {
             numbers[row] = plain[row];
             if (is_real && isnan((gw_value){.integer = plain[row]}.real)) group_of[row] = 0;
@@ -77,7 +84,7 @@ static gw_status read_source(const gw_dealt_block *dealt, size_t measure, source
     *from = (source){index, .group_of = dealt->group_of};
     const gw_status status = gw_dealt_read(dealt, index, &from->column, err);
     if (status != GW_OK || !from->column) return status;
-    from->kind = index >= 0 ? dealt->grouper->plan.schema->attributes[index].kind : GW_DATE;
+    from->kind = gw_group_source_kind(dealt->grouper->plan.schema, index);
     from->numbers = read_numbers(dealt, from);
     const bool is_plain =
         from->numbers && !from->column->codes &&
@@ -102,16 +109,34 @@ static void add_counts(const gw_dealt_block *dealt, const source *from, int64_t 
         counts[dealt->groups[group]] += sizes[group];
 }
 
-static bool add_numbers(const gw_dealt_block *dealt, const source *from,
-                        gw_aggregate_function function, gw_total *totals)
+/* An addition waits for the last to the same total. So where the block has few groups, each has
+ * several totals, which its rows take in turn. */
+static void add_numbers(const gw_dealt_block *dealt, const source *from,
+                        const gw_measure_column *column)
 {
+    enum { LANES = 4, ROWS_FOR_LANES = 16 };
     const size_t rows = dealt->block->rows;
+    const uint32_t each = (uint32_t)dealt->group_count + 1;
+    const uint32_t lanes = each <= rows / ROWS_FOR_LANES ? LANES : 1;
+    gw_number_total *parts = memset(dealt->spare_totals, 0, sizeof *parts * lanes * each);
     uint32_t *places = dealt->spare[1];
-    for (size_t row = 0; row < rows; row++)
-        places[row] = dealt->groups[from->group_of[row]];
-    return gw_totals_add_numbers(totals, function,
-                                 from->kind == GW_FLOAT || from->kind == GW_DOUBLE, places,
-                                 from->numbers, rows);
+    for (uint32_t row = 0; row < rows; row++)
+        places[row] = (row & (lanes - 1)) * each + from->group_of[row];
+    gw_number_totals_add(parts, column->of_numbers, places, from->numbers, rows);
+    for (size_t lane = 0; lane < lanes; lane++)
+        gw_number_totals_merge(column->numbers, column->of_numbers, dealt->groups + 1,
+                               parts + lane * each + 1, each - 1);
+}
+
+static bool add_to_medians(const gw_dealt_block *dealt, const source *from, gw_total *totals)
+{
+    bool is_added = true;
+    for (size_t row = 0, rows = dealt->block->rows; row < rows; row++) {
+        const gw_value number = {from->kind, .integer = from->numbers[row]};
+        if (from->group_of[row])
+            is_added &= gw_median_add(&totals[dealt->groups[from->group_of[row]]], &number);
+    }
+    return is_added;
 }
 
 static size_t run_of(const gw_block *block, size_t row)
@@ -203,15 +228,17 @@ static gw_status add_measure(const gw_dealt_block *dealt, const source *from, si
 {
     const gw_aggregate_function function = dealt->grouper->plan.measures[number].function;
     const gw_measure_column *column = &dealt->grouper->measures[number];
-    if (function == GW_AGGREGATE_COUNT) {
+    if (column->form == GW_IN_COUNTS)
         add_counts(dealt, from, column->counts);
-        return GW_OK;
-    }
-    if (function == GW_AGGREGATE_FIRST || function == GW_AGGREGATE_LAST)
+    else if (column->form == GW_IN_NUMBERS)
+        add_numbers(dealt, from, column);
+    else if (function == GW_AGGREGATE_FIRST || function == GW_AGGREGATE_LAST)
         return add_by_turn(dealt, from, function, column->totals, err);
-    if (function == GW_AGGREGATE_DISTINCT || from->kind < GW_INTEGER || from->kind > GW_DOUBLE)
+    else if (function != GW_AGGREGATE_MEDIAN)
         return add_changes(dealt, from, function, column->totals, err);
-    return add_numbers(dealt, from, function, column->totals) ? GW_OK : gw_fail_memory(err);
+    else if (!add_to_medians(dealt, from, column->totals))
+        return gw_fail_memory(err);
+    return GW_OK;
 }
 
 /* Lists each pair of a run and a group once, and then puts each group's ids together. */
@@ -252,7 +279,7 @@ gw_status gw_dealt_add_measures(gw_dealt_block *dealt, gw_error *err)
     gw_status status = GW_OK;
     for (size_t i = 0; status == GW_OK && i < plan->measure_count; i++) {
         const gw_measure *measure = &plan->measures[i];
-        if (gw_measure_counts_ids(measure)) continue;
+        if (dealt->grouper->measures[i].form == GW_IN_MEMBERS) continue;
         if (measure->source.index != from.index) status = read_source(dealt, i, &from, err);
         if (status == GW_OK) status = add_measure(dealt, &from, i, err);
     }

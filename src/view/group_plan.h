@@ -16,6 +16,11 @@ typedef struct {
     const char *name, *type_name;
 } gw_group_source;
 
+static inline gw_kind gw_group_source_kind(const gw_schema *schema, int index)
+{
+    return index >= 0 ? schema->attributes[index].kind : index == GW_OF_ID ? GW_STRING : GW_DATE;
+}
+
 typedef struct {
     gw_aggregate_function function;
     gw_group_source source;

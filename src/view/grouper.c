@@ -11,24 +11,27 @@
 
 enum { MERGED_AT_ONCE = 4096 };
 
+static bool make_room(gw_measure_column *column, size_t groups)
+{
+    switch (column->form) {
+    case GW_IN_COUNTS: return GW_RESERVE_PAGES(column->counts, column->capacity, groups);
+    case GW_IN_NUMBERS: return GW_RESERVE_PAGES(column->numbers, column->capacity, groups);
+    case GW_IN_TOTALS: return GW_RESERVE_PAGES(column->totals, column->capacity, groups);
+    default: return true;
+    }
+}
+
 bool gw_grouper_find_groups(gw_grouper *self, const int64_t *keys, size_t count, uint32_t *groups)
 {
     if (self->words.failed || !gw_keys_add(&self->keys, keys, count, groups)) return false;
-    for (size_t i = 0; i < self->plan.measure_count; i++) {
-        const gw_measure *measure = &self->plan.measures[i];
-        gw_measure_column *column = &self->measures[i];
-        if (self->keys.count <= column->capacity || gw_measure_counts_ids(measure)) continue;
-        if (measure->function == GW_AGGREGATE_COUNT
-                ? !GW_RESERVE_PAGES(column->counts, column->capacity, self->keys.count)
-                : !GW_RESERVE_PAGES(column->totals, column->capacity, self->keys.count))
-            return false;
-    }
+    for (size_t i = 0; i < self->plan.measure_count; i++)
+        if (!make_room(&self->measures[i], self->keys.count)) return false;
     return true;
 }
 
 int64_t gw_grouper_word(gw_grouper *self, const gw_value *value)
 {
-    if (value->kind == GW_FLOAT || value->kind == GW_DOUBLE) /* One NaN, one 0. */
+    if (gw_kind_is_real(value->kind)) /* One NaN, one 0. */
         return (gw_value){.real = isnan(value->real) ? (double)NAN : value->real + 0.0}.integer;
     if (gw_kind_is_word(value->kind)) return gw_value_word(value);
     return gw_word_of(&self->words, value->kind == GW_UUID
@@ -57,28 +60,36 @@ static gw_status add_to_group(gw_grouper *self, const int64_t *key, const gw_fea
                                                          &id, self->keys.count));
     for (size_t i = 0; is_added && i < self->plan.measure_count; i++) {
         const gw_measure *measure = &self->plan.measures[i];
-        if (gw_measure_counts_ids(measure)) continue;
+        const gw_measure_column *column = &self->measures[i];
         const gw_value value = value_of(feature, measure->source.index);
-        if (measure->function == GW_AGGREGATE_COUNT)
-            self->measures[i].counts[group] += gw_total_takes(&value);
-        else
-            is_added = gw_total_add(&self->measures[i].totals[group], measure->function, &value,
+        if (!gw_total_takes(&value)) continue;
+        if (column->form == GW_IN_COUNTS)
+            column->counts[group]++;
+        else if (column->form == GW_IN_NUMBERS)
+            gw_number_totals_add(column->numbers, column->of_numbers, &group, &value.integer, 1);
+        else if (column->form == GW_IN_TOTALS)
+            is_added = gw_total_add(&column->totals[group], measure->function, &value,
                                     (gw_turn){feature->time_ms, rank, 0});
     }
     return is_added ? GW_OK : gw_fail_memory(err);
 }
 
+void gw_grouper_put_zone(gw_grouper *self, int64_t *key, uint32_t zone)
+{
+    const gw_zone_name names = self->options.zones.name_of(self->options.zones.ctx, zone);
+    key[self->first_place] = gw_word_of(&self->words, gw_text_of(names.id));
+    key[self->first_place + 1] =
+        names.name ? gw_word_of(&self->words, gw_text_of(names.name)) : GW_NO_WORD;
+}
+
 static gw_status add_to_zones(gw_grouper *self, int64_t *key, const gw_feature *feature,
                               gw_point position, int64_t rank, gw_error *err)
 {
-    const gw_zone_name *zones = NULL;
-    size_t count = 0;
-    gw_status status =
-        self->options.find_zones(self->options.ctx, position, feature, &zones, &count, err);
-    for (size_t i = 0; status == GW_OK && i < count; i++) {
-        key[self->first_place] = gw_word_of(&self->words, gw_text_of(zones[i].id));
-        key[self->first_place + 1] =
-            zones[i].name ? gw_word_of(&self->words, gw_text_of(zones[i].name)) : GW_NO_WORD;
+    const gw_zoning *zoning = &self->options.zones;
+    self->zones.count = 0;
+    gw_status status = zoning->find(zoning->ctx, position, feature, &self->zones, err);
+    for (size_t i = 0; status == GW_OK && i < self->zones.count; i++) {
+        gw_grouper_put_zone(self, key, self->zones.handles[i]);
         status = add_to_group(self, key, feature, rank, err);
     }
     return status;
@@ -143,6 +154,9 @@ static bool merge_groups(gw_grouper *self, gw_grouper *other, const uint32_t *st
         const gw_measure_column *own = &self->measures[i], *more = &other->measures[i];
         for (size_t group = first; own->counts && group < end; group++)
             own->counts[groups[group]] += more->counts[group];
+        if (own->numbers)
+            gw_number_totals_merge(own->numbers, own->of_numbers, groups + first,
+                                   more->numbers + first, end - first);
         for (size_t group = first; own->totals && is_merged && group < end; group++)
             is_merged = merge_total(&own->totals[groups[group]], self->plan.measures[i].function,
                                     &more->totals[group]);
@@ -185,6 +199,21 @@ static void lay_out_keys(gw_grouper *self)
         gw_sorter_add_key(&self->sorter, (gw_sort_key){.index = (int)i});
 }
 
+static gw_measure_column column_for(const gw_schema *schema, const gw_measure *measure)
+{
+    const gw_aggregate_function function = measure->function;
+    const int index = measure->source.index;
+    if (function == GW_AGGREGATE_COUNT) return (gw_measure_column){.form = GW_IN_COUNTS};
+    if (function == GW_AGGREGATE_DISTINCT && index == GW_OF_ID)
+        return (gw_measure_column){.form = GW_IN_MEMBERS};
+    const gw_kind kind = gw_group_source_kind(schema, index);
+    if (!gw_kind_is_word(kind) || kind == GW_BOOLEAN ||
+        !(function == GW_AGGREGATE_SUM || function == GW_AGGREGATE_MEAN ||
+          gw_aggregate_needs_order(function)))
+        return (gw_measure_column){.form = GW_IN_TOTALS};
+    return (gw_measure_column){GW_IN_NUMBERS, .of_numbers = {function, gw_kind_is_real(kind)}};
+}
+
 gw_status gw_grouper_open(const gw_grouper_options *options, gw_grouper **grouper, gw_error *err)
 {
     gw_grouper *self = *grouper = calloc(1, sizeof *self);
@@ -194,13 +223,15 @@ gw_status gw_grouper_open(const gw_grouper_options *options, gw_grouper **groupe
     self->seed = gw_random();
     gw_status status = gw_group_plan_open(&self->plan, options->schema, options->of_versions,
                                           options->grouping, err);
-    if (status == GW_OK && self->plan.has_zones && !options->find_zones)
+    if (status == GW_OK && self->plan.has_zones && !options->zones.find)
         status = gw_fail(err, GW_ERR_INVALID, "only the history can be grouped by zones");
     if (status == GW_OK) status = gw_group_plan_schema(&self->plan, &self->schema, err);
     if (status == GW_OK)
         status = gw_sorter_parse(&self->sorter, options->sort, self->schema, false, err);
-    for (size_t i = 0; status == GW_OK && i < self->plan.measure_count; i++)
-        self->counts_ids |= gw_measure_counts_ids(&self->plan.measures[i]);
+    for (size_t i = 0; status == GW_OK && i < self->plan.measure_count; i++) {
+        self->measures[i] = column_for(options->schema, &self->plan.measures[i]);
+        self->counts_ids |= self->measures[i].form == GW_IN_MEMBERS;
+    }
     if (status == GW_OK) lay_out_keys(self);
     return status;
 }
@@ -213,6 +244,7 @@ void gw_grouper_free(gw_grouper *self)
         for (size_t j = 0; column->totals && j < column->capacity && j < self->keys.count; j++)
             gw_total_free(&column->totals[j], self->plan.measures[i].function);
         GW_FREE_PAGES(column->totals, column->capacity);
+        GW_FREE_PAGES(column->numbers, column->capacity);
         GW_FREE_PAGES(column->counts, column->capacity);
         GW_FREE_PAGES(self->by_items[i].all, self->by_items[i].capacity);
         GW_FREE_PAGES(self->measured_items[i].all, self->measured_items[i].capacity);
@@ -223,6 +255,7 @@ void gw_grouper_free(gw_grouper *self)
     gw_keys_free(&self->keys);
     gw_members_free(&self->members);
     gw_buffer_free(&self->work);
+    free(self->zones.handles);
     free(self);
 }
 

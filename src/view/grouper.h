@@ -3,6 +3,7 @@
 #define GW_VIEW_GROUPER_H
 
 #include "column/cells.h"
+#include "geo/rtree.h"
 #include "view/group_plan.h"
 
 typedef struct gw_grouper gw_grouper;
@@ -11,16 +12,22 @@ typedef struct {
     const char *id, *name; /* The name may be NULL. */
 } gw_zone_name;
 
+/* Zones, by numbers of their own. */
+typedef struct {
+    /* Appends those that hold a feature at `position`. For a block's rows, `feature` is NULL. */
+    gw_status (*find)(void *ctx, gw_point position, const gw_feature *feature, gw_handles *zones,
+                      gw_error *err);
+    gw_zone_name (*name_of)(void *ctx, uint32_t zone);
+    void *ctx;
+} gw_zoning;
+
 typedef struct {
     const gw_schema *schema;
     bool of_versions;
     const gw_grouping *grouping;
     const char *sort; /* These two are of the groups. */
     size_t limit;
-    /* For a grouping with zones: lends those that hold a feature which is at `position`. */
-    gw_status (*find_zones)(void *ctx, gw_point position, const gw_feature *feature,
-                            const gw_zone_name **zones, size_t *count, gw_error *err);
-    void *ctx;
+    gw_zoning zones; /* For a grouping that has them. */
 } gw_grouper_options;
 
 /* Free it after a failure too. */
@@ -30,7 +37,7 @@ void gw_grouper_free(gw_grouper *self);
 /* `rank` orders features of one time, for `first` and `last`. Among equals, arrival does. */
 gw_status gw_grouper_add(gw_grouper *self, const gw_feature *feature, int64_t rank, gw_error *err);
 
-/* Adds the chosen rows of a block of the history. Not for a grouping with zones. */
+/* Adds the chosen rows of a block of the history, and may choose fewer. */
 gw_status gw_grouper_add_block(gw_grouper *self, const gw_cells *cells, gw_error *err);
 
 /* Adds the groups of another with the same options, which can then only be freed. */

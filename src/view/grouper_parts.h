@@ -4,7 +4,7 @@
 
 #include "aggregate/keys.h"
 #include "aggregate/members.h"
-#include "aggregate/total.h"
+#include "aggregate/numbers.h"
 #include "view/grouper.h"
 #include "view/groups.h"
 
@@ -12,9 +12,12 @@
  * zone's id and name. If a `by` value can be a number, a last word has a bit for each null one. */
 enum { GW_MOST_KEY_WORDS = GW_MAX_KEYS + 4 };
 
-/* One measure, by group. Only one of the two is used, and neither by a count of the ids. */
+/* One measure, by group, in the least that holds it. The members hold a count of the ids. */
 typedef struct {
+    enum { GW_IN_COUNTS, GW_IN_NUMBERS, GW_IN_TOTALS, GW_IN_MEMBERS } form;
+    gw_number_measure of_numbers;
     int64_t *counts;
+    gw_number_total *numbers;
     gw_total *totals;
     size_t capacity;
 } gw_measure_column;
@@ -46,7 +49,8 @@ struct gw_grouper {
     gw_members members; /* If a measure counts the ids. */
     bool counts_ids;
     uint64_t seed;
-    gw_buffer work; /* These three are for grouping blocks. */
+    gw_handles zones; /* That were last found. */
+    gw_buffer work;   /* The rest are for grouping blocks. */
     gw_item_words by_items[GW_MAX_KEYS], measured_items[GW_MAX_KEYS];
 };
 
@@ -62,16 +66,13 @@ static inline void gw_grouper_put_by(const gw_grouper *self, int64_t *key, size_
         key[self->keys.width - 1] |= (int64_t)(UINT64_C(1) << number);
 }
 
+/* Puts a zone's two words in a key. */
+void gw_grouper_put_zone(gw_grouper *self, int64_t *key, uint32_t zone);
+
 gw_status gw_grouper_find_cell(const gw_grouper *self, gw_point position, int64_t cell[2],
                                gw_error *err);
 
 /* Gives the group of each key, which is made if it is new. False if memory has run out. */
 bool gw_grouper_find_groups(gw_grouper *self, const int64_t *keys, size_t count, uint32_t *groups);
-
-/* The members count those. */
-static inline bool gw_measure_counts_ids(const gw_measure *measure)
-{
-    return measure->function == GW_AGGREGATE_DISTINCT && measure->source.index == GW_OF_ID;
-}
 
 #endif

@@ -31,7 +31,12 @@ static inline bool gw_kind_is_word(gw_kind kind)
     return kind >= GW_INTEGER && kind <= GW_TIMESTAMP;
 }
 
-/* Of such a value. */
+static inline bool gw_kind_is_real(gw_kind kind)
+{
+    return kind == GW_FLOAT || kind == GW_DOUBLE;
+}
+
+/* Of a value that is its own word. */
 static inline int64_t gw_value_word(const gw_value *value)
 {
     return value->kind == GW_BOOLEAN ? value->boolean : value->integer;

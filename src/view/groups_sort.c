@@ -109,8 +109,7 @@ gw_status gw_groups_sort(gw_groups *groups, const gw_sort_key *keys, size_t key_
         const gw_kind kind = groups->schema->attributes[key->index].kind;
         if (column->nulls) fields[count++] = (field){column, .is_of_nulls = true};
         field *added = &fields[count++];
-        *added =
-            (field){column, false, kind == GW_FLOAT || kind == GW_DOUBLE, key->descending, NULL};
+        *added = (field){column, false, gw_kind_is_real(kind), key->descending, NULL};
         if (!column->values) continue;
         added->ranks = gw_pages_grow(NULL, 0, column->value_count * sizeof *added->ranks);
         status = added->ranks ? rank_values(column->values, column->value_count, added->ranks, err)

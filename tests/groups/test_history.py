@@ -98,6 +98,29 @@ def test_by_attribute_day_cell_and_zone(geowake, fixes):
         assert_same(found, latest.reset_index())
 
 
+@pytest.mark.parametrize(("count", "filter"), [(6, None), (6, "crew > 9"), (40, None)])
+def test_zones_that_overlap_or_have_a_filter(geowake, fixes, count, filter):
+    """Zone n is a square around the origin, with sides of n / 10. Only the odd ones have names."""
+    lines, inside = [], []
+    for n in range(1, count + 1):
+        half, name = n / 20, f"Z{n}" if n % 2 else None
+        ring = [(-half, -half), (half, -half), (half, half), (-half, half), (-half, -half)]
+        properties = {"name": name, "filter": filter if n == 4 else None}
+        geometry = {"type": "Polygon", "coordinates": [ring]}
+        lines.append({"type": "Feature", "id": n, "properties": properties, "geometry": geometry})
+        held = fixes[(fixes.lon.abs() <= half) & (fixes.lat.abs() <= half)]
+        inside.append((held.query(filter) if properties["filter"] else held).assign(zone=str(n)))
+    geowake("create", "zones", "--spec", "name:String,filter:String,*geom:Polygon")
+    geowake(
+        "ingest", "zones", "-", stdin=json.dumps({"type": "FeatureCollection", "features": lines})
+    )
+    found = by_command(
+        geowake, "history", "ships", zones="zones", group_by="flag", aggregate=AGGREGATE
+    )
+    assert_same(found.drop(columns="zone_name"), grouped(pd.concat(inside), "flag", "zone"))
+    assert list(found.zone_name.fillna("")) == [f"Z{n}" * (int(n) % 2) for n in found.zone]
+
+
 def test_a_correction_outside_the_box_replaces_a_fix_within_it(geowake, fixes):
     within = fixes[fixes.lon.between(0, 0.3) & fixes.lat.between(0, 0.3)]
     found = by_command(geowake, "history", "ships", bbox="0,0,0.3,0.3", aggregate="count")

@@ -336,6 +336,7 @@ static gw_status commit(graft *job, gw_error *err)
     gw_add_to_fact(own, "rejected", (uint64_t)job->rejected);
     gw_add_to_fact(own, "fingerprint", job->fingerprint);
     raise_fact(job, "revision");
+    raise_fact(job, "ahead_until");
     if (job->rejected) gw_db_set_fact(own, "reread_revision", 0);
     if (donors_leap.newest_ms > leap.newest_ms) gw_leap_write(own, &donors_leap, &leap);
     return gw_db_end(own, gw_db_end(job->donor, status, err), err);

@@ -16,8 +16,8 @@ typedef struct {
 
 enum { OWN, DONOR, SIDES };
 
-/* An offset at which the two histories may be joined. Those of a partition are its start, the last
- * offset of each of its gaps, and its end. */
+/* An offset at which the two histories may be joined. Those of a partition are its start, the first
+ * offset after each of its gaps, and its end. */
 typedef struct {
     int64_t offset;
     int64_t gap_start_ms;
@@ -45,7 +45,7 @@ static gw_status add_seam(survey *job, int64_t offset, int64_t gap_start_ms, gw_
 static gw_status add_gap(const gw_update *gap, size_t count, void *ctx, gw_error *err)
 {
     (void)count;
-    return add_seam(ctx, gap->place.offset, gap->hole_start_ms, err);
+    return add_seam(ctx, gap->place.offset + 1, gap->hole_start_ms, err);
 }
 
 static gw_status list_seams(survey *job, int partition, gw_error *err)
@@ -133,17 +133,19 @@ static int64_t next_mark(gw_db *db, gw_update_kind kind, int partition, int64_t 
 static gw_stretch stretch_in_gap(const survey *job, int partition, const seam *gap)
 {
     const neighbours *own = &gap->of[OWN], *donor = &gap->of[DONOR];
+    const int64_t last = gap->offset - 1;
     const int64_t earlier_mark =
         gw_db_run(job->db[OWN],
                   "SELECT ifnull(max(offset), -1) FROM marks WHERE partition = ?1 AND offset < ?2",
-                  partition, gap->offset);
+                  partition, last);
     const int64_t from =
         1 + (earlier_mark > own->before.offset ? earlier_mark : own->before.offset);
-    const int64_t donors_gap = next_mark(job->db[DONOR], GW_UPDATE_LOST, partition, gap->offset);
-    const bool closes = job->found->donor_ends.of[partition].offset > gap->offset &&
-                        (donors_gap == INT64_MAX || donor->after.offset < donors_gap);
+    const int64_t donors_gap = next_mark(job->db[DONOR], GW_UPDATE_LOST, partition, last);
+    const bool closes = job->found->donor_ends.of[partition].offset > last &&
+                        (donors_gap == INT64_MAX || donor->before.offset == last ||
+                         donor->after.offset < donors_gap);
     const bool shortens = donor->before.log_time_ms > gap->gap_start_ms;
-    const int64_t to = closes ? gap->offset + 1 : shortens ? gap->offset : from;
+    const int64_t to = closes ? last + 1 : shortens ? last : from;
     return (gw_stretch){partition, from, to, gap->gap_start_ms, donor->before.log_time_ms, false};
 }
 

@@ -23,18 +23,44 @@ int64_t gw_sweep_before(gw_db *db, int64_t until_ms)
     return gw_rows_next(rows) ? gw_rows_number(rows, 0) : INT64_MIN;
 }
 
+#define MARK_ROW "(NULL,?,?,?,?,?,?,?)"
+#define FOUR_OF(row) row "," row "," row "," row
+
+/* Most of the cost of a statement is the same for one row as for several. */
+enum { MARK_FIELDS = 7, MARKS_AT_ONCE = 16 };
+
+static void insert_marks(gw_db *db, const gw_entries *marks, const gw_entry *first, size_t count,
+                         int64_t late_ms)
+{
+    int64_t fields[MARKS_AT_ONCE][MARK_FIELDS];
+    for (size_t i = 0; i < count; i++) {
+        const gw_entry *mark = &first[i];
+        const int64_t row[MARK_FIELDS] = {mark->kind, mark->partition, mark->offset, mark->time_ms,
+                                          mark->kind == GW_UPDATE_DELETE &&
+                                              mark->time_ms <= late_ms};
+        memcpy(fields[i], row, sizeof row);
+    }
+    gw_rows *rows =
+        gw_db_prepare(db,
+                      count == 1 ? "INSERT INTO marks VALUES " MARK_ROW
+                                 : "INSERT INTO marks VALUES " FOUR_OF(FOUR_OF(MARK_ROW)),
+                      (const int64_t *)fields, count * MARK_FIELDS);
+    for (int i = 0; i < (int)count; i++) {
+        const gw_record record = gw_entry_record(marks, &first[i]);
+        gw_rows_with(rows, (i + 1) * MARK_FIELDS - 1, record.key);
+        gw_rows_with(rows, (i + 1) * MARK_FIELDS, record.value);
+        if (first[i].kind == GW_UPDATE_CLEAR && gw_bytes_equal(record.key, GW_SWEEP_KEY))
+            gw_sweep_insert(db, first[i].time_ms);
+    }
+    gw_rows_run(rows);
+}
+
 void gw_marks_insert(gw_db *db, const gw_entries *marks)
 {
     const int64_t late_ms = gw_db_run(db, "SELECT ifnull(max(time), ?1) FROM keyframes", INT64_MIN);
-    for (size_t i = 0; i < marks->count; i++) {
-        const gw_entry *mark = &marks->all[i];
-        const gw_record record = gw_entry_record(marks, mark);
-        gw_rows *rows = gw_db_query(db, "INSERT INTO marks VALUES (NULL,?,?,?,?,?,?,?)", mark->kind,
-                                    mark->partition, mark->offset, mark->time_ms,
-                                    mark->kind == GW_UPDATE_DELETE && mark->time_ms <= late_ms);
-        gw_rows_run(gw_rows_with(gw_rows_with(rows, 6, record.key), 7, record.value));
-        if (mark->kind == GW_UPDATE_CLEAR && gw_bytes_equal(record.key, GW_SWEEP_KEY))
-            gw_sweep_insert(db, mark->time_ms);
+    for (size_t i = 0, count; i < marks->count; i += count) {
+        count = marks->count - i >= MARKS_AT_ONCE ? MARKS_AT_ONCE : 1;
+        insert_marks(db, marks, &marks->all[i], count, late_ms);
     }
 }
 

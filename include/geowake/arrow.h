@@ -53,10 +53,6 @@ GW_API gw_status gw_table_open(const gw_schema *schema, const gw_output_options 
 /** A gw_feature_fn that adds a row. It stops at a failure, which gw_table_finish returns. */
 GW_API bool gw_table_visit(const gw_feature *feature, void *table);
 
-/** Adds a row for each group. The table was opened with their schema. It is quicker than visiting
- *  them. */
-GW_API gw_status gw_table_add_groups(gw_table *table, const gw_groups *groups, gw_error *err);
-
 GW_API gw_status gw_table_finish(gw_table *table, gw_error *err);
 
 GW_API uint64_t gw_table_rows(const gw_table *table);

@@ -38,8 +38,9 @@ typedef struct {
     gw_feature_fn row;
     gw_status (*end)(void *ctx, gw_error *err);
     void *ctx;
-    /** If set, it takes all of a grouped answer at once, in place of `row`. */
-    gw_status (*groups)(const gw_groups *groups, void *ctx, gw_error *err);
+    /** May be NULL. If `row` only adds to a table that `begin` opens, this is where that is kept.
+     *  Rows may then be put in it a column at a time, without `row`. */
+    struct gw_table *const *table;
 } gw_receiver;
 
 typedef struct {

@@ -1,7 +1,8 @@
 /* From a question to the calls that answer it. */
 #include "analysis/question.h"
+#include "arrow/table.h"
 #include "base/basis.h"
-#include "store/store.h"
+#include "store/view.h"
 #include "view/groups.h"
 
 typedef struct {
@@ -13,6 +14,7 @@ typedef struct {
     const char *only_id;
     gw_grouping grouping;
     gw_output_options output;
+    _Atomic uint64_t rows_in_cells;
 } asking;
 
 static gw_status prepare(asking *a, gw_error *err)
@@ -51,6 +53,13 @@ static bool give_row(const gw_feature *feature, void *ctx)
     return a->answer->is_count || a->receiver->row(feature, a->receiver->ctx);
 }
 
+static gw_status give_cells(const gw_cells *cells, size_t thread, void *ctx, gw_error *err)
+{
+    asking *a = ctx;
+    a->rows_in_cells += gw_block_count_chosen(cells->block);
+    return gw_table_add_cells(*a->receiver->table, cells, thread, err);
+}
+
 static gw_status end(asking *a, gw_error *err)
 {
     return a->answer->is_count ? GW_OK : a->receiver->end(a->receiver->ctx, err);
@@ -60,9 +69,9 @@ static gw_status end(asking *a, gw_error *err)
 static gw_status give_groups(asking *a, gw_groups *groups, gw_error *err)
 {
     gw_status status = begin(a, gw_groups_schema(groups), err);
-    if (status == GW_OK && a->receiver->groups) {
+    if (status == GW_OK && a->receiver->table) {
         a->answer->count = groups->row_count;
-        status = a->receiver->groups(groups, a->receiver->ctx, err);
+        status = gw_table_add_groups(*a->receiver->table, groups, err);
     } else if (status == GW_OK) {
         gw_groups_each(groups, give_row, a);
     }
@@ -90,8 +99,12 @@ static gw_status select_rows(asking *a, gw_view *view, gw_groups **groups, gw_er
     if (a->answer->is_count) return gw_view_count(view, &query, &a->answer->count, err);
     if (gw_question_is_grouped(a->question))
         return gw_view_group(view, &query, &a->grouping, groups, err);
-    const gw_status status = begin(a, gw_view_schema(view), err);
-    return status == GW_OK ? gw_view_query(view, &query, give_row, a, err) : status;
+    gw_status status = begin(a, gw_view_schema(view), err);
+    bool is_done = false;
+    if (status == GW_OK && a->receiver->table && gw_table_takes_cells(*a->receiver->table))
+        status = gw_view_scan(view, &query, give_cells, give_row, a, &is_done, err);
+    a->answer->count += a->rows_in_cells;
+    return status == GW_OK && !is_done ? gw_view_query(view, &query, give_row, a, err) : status;
 }
 
 static gw_status ask_view(asking *a, gw_view *view, gw_error *err)

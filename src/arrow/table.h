@@ -2,9 +2,11 @@
 #ifndef GW_ARROW_TABLE_H
 #define GW_ARROW_TABLE_H
 
-#include "base/buffer.h"
+#include "base/parallel.h"
+#include "column/cells.h"
 
 #include <geowake/arrow.h>
+#include <geowake/query.h>
 
 #include <stdatomic.h>
 
@@ -36,6 +38,8 @@ struct gw_table {
     size_t batch_count, column_capacity;
     size_t batch_bytes; /* Of the values of varying size in the last batch. */
     uint64_t rows;
+    /* The batches of other threads, until it is finished. */
+    gw_table *shares[GW_MOST_THREADS];
     gw_buffer basis; /* A JSON object; empty if the rows rest on the whole log. */
 };
 
@@ -44,5 +48,25 @@ static inline bool gw_kind_varies(gw_kind kind)
 {
     return kind == GW_STRING || kind >= GW_UUID;
 }
+
+/* Starts a batch, if the last is full. False if memory has run out. */
+bool gw_table_make_room(gw_table *table);
+
+static inline gw_table_column *gw_table_last_batch(const gw_table *table)
+{
+    return &table->columns[(table->batch_count - 1) * table->field_count];
+}
+
+/* -1 if the field is no attribute. */
+int gw_table_attribute_of(const gw_table *table, size_t field);
+
+/* Adds a row for each. The table was opened with their schema. */
+gw_status gw_table_add_groups(gw_table *table, const gw_groups *groups, gw_error *err);
+
+/* Whether each of its columns is the id or an attribute, as it is stored. */
+bool gw_table_takes_cells(const gw_table *table);
+
+/* Adds the chosen rows. Several threads may do that at once, each with its own number. */
+gw_status gw_table_add_cells(gw_table *table, const gw_cells *cells, size_t thread, gw_error *err);
 
 #endif

@@ -11,6 +11,12 @@ uint64_t gw_hash(const void *data, size_t size, uint64_t seed)
     return XXH3_64bits_withSeed(data, size, seed);
 }
 
+gw_long_hash gw_hash_long(const void *data, size_t size, uint64_t seed)
+{
+    const XXH128_hash_t hash = XXH3_128bits_withSeed(data, size, seed);
+    return (gw_long_hash){hash.low64, hash.high64};
+}
+
 int gw_hash_order(const void *left, const void *right)
 {
     const uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;

@@ -87,7 +87,7 @@ void gw_block_free(gw_block *block)
     gw_buffer_free(&block->chosen_memory);
     gw_buffer_free(&block->values);
     gw_buffer_free(&block->id_numbers);
-    gw_buffer_free(&block->wanted);
+    gw_buffer_free(&block->lists);
 }
 
 static bool has_its_form(const gw_column *column, size_t index)
@@ -178,28 +178,37 @@ gw_status gw_block_bounds(const gw_block *block, const gw_schema *schema, size_t
     return status;
 }
 
-/* Between two ranges lie enough rows to be worth skipping. */
-static gw_status want_chosen_runs(gw_block *block, gw_error *err)
+gw_status gw_block_list_chosen(gw_block *block, gw_error *err)
 {
-    enum { LEAST_GAP = 24 };
+    enum { LEAST_GAP = 24 }; /* Rows that are worth skipping. */
     gw_runs *runs = &block->context.runs;
-    gw_range *wanted = (gw_range *)gw_buffer_reserve(&block->wanted, runs->count * sizeof *wanted);
+    gw_range *wanted = (gw_range *)gw_buffer_reserve(
+        &block->lists, runs->count * sizeof *wanted + block->rows * sizeof *block->listed);
     if (!wanted) return gw_fail_memory(err);
+    uint32_t *const listed = (uint32_t *)(wanted + runs->count), *row = listed;
     size_t count = 0;
     for (uint32_t run = 0; run < runs->count; run++) {
-        if (!gw_block_first_chosen(block, run)) continue;
+        const uint8_t *at = gw_block_first_chosen(block, run), *const end = block->chosen +
+                                                                            runs->starts[run + 1];
+        if (!at) continue;
         if (count == 0 || runs->starts[run] - runs->starts[wanted[count - 1].end] >= LEAST_GAP)
             wanted[count++].first = run;
         wanted[count - 1].end = run + 1;
+        while (at) {
+            *row++ = (uint32_t)(at++ - block->chosen);
+            if (at == end || !*at) at = at == end ? NULL : memchr(at, 1, (size_t)(end - at));
+        }
     }
     runs->wanted = wanted;
     runs->wanted_count = count;
+    block->listed = listed;
+    block->listed_count = (size_t)(row - listed);
     return GW_OK;
 }
 
 static gw_status read_all(gw_block *block, size_t *widest, gw_error *err)
 {
-    gw_status status = want_chosen_runs(block, err);
+    gw_status status = gw_block_list_chosen(block, err);
     *widest = 0;
     for (size_t i = GW_COLUMN_IDS; status == GW_OK && i < block->column_count; i++) {
         if (i != GW_COLUMN_CORRECTED) status = gw_block_read(block, i, err);
@@ -235,12 +244,8 @@ gw_status gw_block_emit(gw_block *block, gw_decoder *decoder, gw_batch *batch, g
     uint8_t *const start = gw_buffer_reserve(&block->values, VALUES_AT_ONCE + widest), *at = start;
     if (!start) return gw_fail_memory(err);
     batch->count = 0;
-    for (size_t row = 0, run = 0; status == GW_OK && row < block->rows; row++) {
-        if (!block->chosen[row]) {
-            const uint8_t *next = memchr(block->chosen + row, 1, block->rows - row);
-            if (!next) break;
-            row = (size_t)(next - block->chosen);
-        }
+    for (size_t i = 0, run = 0; status == GW_OK && i < block->listed_count; i++) {
+        const size_t row = block->listed[i];
         while (row >= block->context.runs.starts[run + 1])
             run++;
         status = emit_row(block, run, row, &at, decoder, batch, err);

@@ -37,10 +37,12 @@ typedef struct gw_block {
     size_t rows;
     size_t column_count; /* Later ones read as empty cells. */
     uint8_t *chosen;     /* By row: 1 or 0. */
+    const uint32_t *listed;
+    size_t listed_count;
     gw_column *columns;
     bool *is_read;
     size_t capacity;
-    gw_buffer chosen_memory, values, id_numbers, wanted;
+    gw_buffer chosen_memory, values, id_numbers, lists;
 } gw_block;
 
 /* Reads the runs, and chooses every row. Columns below `most_columns` may then be read. */
@@ -83,8 +85,10 @@ static inline void gw_block_leave_run(gw_block *block, size_t run)
         memset(block->chosen + starts[run], 0, starts[run + 1] - starts[run]);
 }
 
-/* Hands the chosen versions to the batch as they were written, and flushes it. From then on,
- * columns may lack the runs that had none chosen. */
+/* Puts the chosen rows in `listed`. Columns that are read afterwards may lack the other rows. */
+gw_status gw_block_list_chosen(gw_block *block, gw_error *err);
+
+/* Lists the chosen versions, hands them to the batch as they were written, and flushes it. */
 gw_status gw_block_emit(gw_block *block, gw_decoder *decoder, gw_batch *batch, gw_error *err);
 
 /* The rest need their columns to have been read. */

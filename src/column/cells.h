@@ -10,6 +10,10 @@ typedef struct {
     const int *indexes;      /* Of each of the reader's attributes among those. NULL: the same. */
 } gw_cells;
 
+/* Takes a block whose chosen rows match. Calls with one `thread`, which is below GW_MOST_THREADS,
+ * never overlap. */
+typedef gw_status gw_cells_fn(const gw_cells *cells, size_t thread, void *ctx, gw_error *err);
+
 static inline size_t gw_cells_place(const gw_cells *cells, int attribute)
 {
     return (size_t)(cells->indexes ? cells->indexes[attribute] : attribute);

@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "column/block.h"
+#include "history/chunk_cache.h"
 
 #include <stdlib.h>
 
@@ -78,6 +79,7 @@ void gw_slab_delete(gw_db *db, int64_t id)
 gw_status gw_slab_report(gw_db *db, const gw_slab *slab, gw_status status, gw_error *err)
 {
     if (status != GW_ERR_CORRUPT) return status;
+    gw_chunk_cache_empty(); /* The damage may not last, or may be in the cache itself. */
     char from[GW_TIME_TEXT_SIZE] = "the start", to[GW_TIME_TEXT_SIZE] = "now";
     /* The state rests on it until the next keyframe. */
     gw_rows *next = gw_db_query(db,

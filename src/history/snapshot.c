@@ -27,51 +27,18 @@ struct gw_snapshot {
     gw_entries unsettled;
 };
 
-static void drop_superseded(const gw_snapshot *self, gw_lane *lane, uint8_t **chosen, size_t count)
+static void prepare_for_all(gw_snapshot *self)
 {
-    bool has_newer[GW_UPDATE_BATCH];
-    pthread_mutex_lock(gw_history_scan_sink_mutex(lane->scan));
-    self->source.find_newer(lane->batch.updates, count, has_newer, self->source.indexed.ctx);
-    pthread_mutex_unlock(gw_history_scan_sink_mutex(lane->scan));
-    for (size_t i = 0; i < count; i++)
-        *chosen[i] = !has_newer[i];
-}
-
-/* The sources come newest first, so most versions in the later ones are not worth putting together.
- */
-static gw_status choose_unsuperseded(gw_lane *lane, gw_error *err)
-{
-    const gw_snapshot *self = lane->scan->ctx;
-    gw_block *block = lane->block;
-    if (lane->reader.slab == self->sources.slabs.all) return GW_OK;
-    const gw_status status = gw_block_read(block, GW_COLUMN_IDS, err);
-    uint8_t *chosen[GW_UPDATE_BATCH];
-    size_t count = 0;
-    for (size_t run = 0; status == GW_OK && run < block->context.runs.count; run++) {
-        if (!(chosen[count] = gw_block_first_chosen(block, run))) continue;
-        lane->batch.updates[count].key = gw_text_bytes(gw_block_id(block, run));
-        lane->batch.updates[count].time_ms =
-            gw_block_numbers(block, GW_COLUMN_TIME)[chosen[count] - block->chosen];
-        if (++count < GW_UPDATE_BATCH) continue;
-        drop_superseded(self, lane, chosen, count);
-        count = 0;
-    }
-    if (count > 0) drop_superseded(self, lane, chosen, count);
-    return status;
+    gw_removals_focus(&self->removals, self->scan.db, self->sources.deletes_from_ms,
+                      self->sources.marks_seen, INT64_MAX);
+    self->scan.keeps_to_thread = self->source.keeps_to_thread;
 }
 
 static gw_status read_whole(gw_snapshot *self, gw_error *err)
 {
-    const gw_sources *sources = &self->sources;
-    gw_removals_focus(&self->removals, self->scan.db, sources->deletes_from_ms, sources->marks_seen,
-                      INT64_MAX);
-    self->scan.probe = gw_history_scan_of_all(NULL, NULL).probe;
-    self->scan.visit = choose_unsuperseded;
-    self->scan.ctx = self;
+    prepare_for_all(self);
     self->scan.sink = self->source.indexed;
-    self->scan.keeps_to_thread = self->source.keeps_to_thread;
-    const gw_status status =
-        gw_history_scan_run(&self->scan, sources->slabs.all, sources->slabs.count, err);
+    const gw_status status = gw_read_newest(&self->scan, &self->sources.slabs, err);
     self->is_whole = status == GW_OK;
     return status;
 }
@@ -228,15 +195,26 @@ gw_status gw_snapshot_read(const gw_snapshot_source *source, gw_tally *tally, gw
     return status;
 }
 
-static gw_status read_for(gw_snapshot *self, const gw_probe *probe, double *metres, gw_error *err)
+static bool is_replaced(const gw_snapshot *self)
+{
+    for (size_t i = 0; i < self->sources.slabs.count; i++)
+        if (!gw_db_run(self->scan.db, "SELECT 1 FROM slabs WHERE id = ?1",
+                       self->sources.slabs.all[i].id))
+            return true;
+    return false;
+}
+
+static bool is_worn(const gw_snapshot *self)
 {
     int64_t blocks = 0;
-    for (size_t i = 0; i < self->sources.slabs.count; i++) {
-        const gw_slab *slab = &self->sources.slabs.all[i];
-        if (!gw_db_run(self->scan.db, "SELECT 1 FROM slabs WHERE id = ?1", slab->id))
-            return gw_fail(err, GW_ERR_GONE, "a slab has been replaced");
-        blocks += slab->blocks;
-    }
+    for (size_t i = 0; i < self->sources.slabs.count; i++)
+        blocks += self->sources.slabs.all[i].blocks;
+    return self->scan.blocks_read > PARTIAL_PASSES * blocks;
+}
+
+static gw_status read_for(gw_snapshot *self, const gw_probe *probe, double *metres, gw_error *err)
+{
+    if (is_replaced(self)) return gw_fail(err, GW_ERR_GONE, "a slab has been replaced");
     gw_box boxes[2];
     gw_probe within = {.boxes = boxes};
     if (probe->nearest) {
@@ -247,7 +225,7 @@ static gw_status read_for(gw_snapshot *self, const gw_probe *probe, double *metr
         if (!within.all) within.box_count = probe->boxes_within(*metres, boxes, probe->bound_ctx);
         probe = &within;
     }
-    return probe->all || self->scan.blocks_read > PARTIAL_PASSES * blocks
+    return probe->all || is_worn(self)
                ? read_whole(self, err)
                : gw_read_probed(&self->scan, &self->sources.slabs, probe, &self->unsettled,
                                 self->source.indexed, err);
@@ -262,6 +240,35 @@ gw_status gw_snapshot_fill(gw_snapshot *snapshot, const gw_probe *probe, double 
     *rest = snapshot->is_whole ? (double)INFINITY : metres * metres;
     gw_history_scan_free(&snapshot->scan);
     return gw_history_end(snapshot->source.history, snapshot->scan.db, status, err);
+}
+
+static gw_status read_apart(gw_snapshot *self, const gw_text_set *apart, gw_error *err)
+{
+    gw_text *ids = malloc(apart->count * sizeof *ids);
+    if (!ids) return gw_fail_memory(err);
+    for (uint32_t i = 0; i < apart->count; i++)
+        ids[i] = gw_text_set_get(apart, i);
+    const gw_status status = gw_read_probed(&self->scan, &self->sources.slabs,
+                                            &(gw_probe){.ids = ids, .id_count = apart->count},
+                                            &self->unsettled, self->source.indexed, err);
+    free(ids);
+    return status;
+}
+
+gw_status gw_snapshot_visit(gw_snapshot *snapshot, gw_text_set *held, gw_newest_fn *visit,
+                            void *ctx, bool *is_done, gw_error *err)
+{
+    gw_history_scan *scan = &snapshot->scan;
+    *is_done = false;
+    if (is_worn(snapshot) || !gw_newest_are_plain(&snapshot->sources.slabs)) return GW_OK;
+    gw_status status = gw_history_begin(snapshot->source.history, &scan->db, err);
+    if (status == GW_OK && (*is_done = !is_replaced(snapshot))) {
+        prepare_for_all(snapshot);
+        status = gw_visit_newest(scan, &snapshot->sources.slabs, held, visit, ctx, err);
+        if (status == GW_OK && held->count > 0) status = read_apart(snapshot, held, err);
+    }
+    gw_history_scan_free(scan);
+    return gw_history_end(snapshot->source.history, scan->db, status, err);
 }
 
 bool gw_snapshot_is_whole(const gw_snapshot *snapshot)

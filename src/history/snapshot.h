@@ -3,6 +3,7 @@
 #define GW_HISTORY_SNAPSHOT_H
 
 #include "history/history.h"
+#include "history/newest.h"
 #include "history/sources.h"
 #include "wire/tally.h"
 
@@ -15,9 +16,6 @@ typedef struct {
     gw_update_sink recent;  /* Takes what the segments hold, in log order. */
     bool
         keeps_to_thread; /* Otherwise `indexed` may be called from another, though never at once. */
-    /* Says for each change, of which only the key and time are set, whether the state has a newer
-     * version. It is called as `indexed` is, with its context. */
-    void (*find_newer)(const gw_update *changes, size_t count, bool *has_newer, void *ctx);
 } gw_snapshot_source;
 
 typedef struct gw_snapshot gw_snapshot;
@@ -32,6 +30,12 @@ gw_status gw_snapshot_read(const gw_snapshot_source *source, gw_tally *tally, gw
  * the bound `*rest`. GW_ERR_GONE if a slab has been replaced meanwhile: start over then. */
 gw_status gw_snapshot_fill(gw_snapshot *snapshot, const gw_probe *probe, double *rest,
                            gw_error *err);
+
+/* In place of filling the state with all: `visit` sees the other features in their blocks, and then
+ * the state is right about its own. `held` has their ids, and may gain some. If `*is_done` is
+ * false, nothing has happened, since filling is the better way. */
+gw_status gw_snapshot_visit(gw_snapshot *snapshot, gw_text_set *held, gw_newest_fn *visit,
+                            void *ctx, bool *is_done, gw_error *err);
 
 bool gw_snapshot_is_whole(const gw_snapshot *snapshot);
 

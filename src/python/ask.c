@@ -26,11 +26,6 @@ static bool add_row(const gw_feature *feature, void *ctx)
            (gw_table_rows(job->table) % ROWS_BETWEEN_CHECKS || !native_should_stop(&job->call));
 }
 
-static gw_status add_groups(const gw_groups *groups, void *ctx, gw_error *err)
-{
-    return gw_table_add_groups(((reading *)ctx)->table, groups, err);
-}
-
 static gw_status finish_table(void *ctx, gw_error *err)
 {
     return gw_table_finish(((reading *)ctx)->table, err);
@@ -68,7 +63,7 @@ PyObject *native_ask(PyObject *module, PyObject *arguments)
     void *asked = native_object(handle);
     if (!asked) return NULL;
     reading job = {.call = native_begin(flag)};
-    const gw_receiver receiver = {open_table, add_row, finish_table, &job, add_groups};
+    const gw_receiver receiver = {open_table, add_row, finish_table, &job, &job.table};
     gw_question *question = NULL;
     gw_answer answer = {0};
     gw_type *type = NULL;

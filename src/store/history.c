@@ -6,18 +6,8 @@
 #include "history/window.h"
 #include "store/basis.h"
 #include "store/catch_up.h"
-#include "store/lens.h"
+#include "store/matching.h"
 #include "store/versions.h"
-#include "view/plan.h"
-
-#include <stdlib.h>
-
-/* What one thread needs to tell the matches. It points into itself. */
-typedef struct {
-    gw_lens lens;
-    gw_scope scope;
-    gw_plan plan;
-} matcher;
 
 typedef struct {
     gw_type *type;
@@ -25,9 +15,8 @@ typedef struct {
     gw_query query;
     gw_span span;
     int64_t known_ms;
-    matcher own;                       /* Its plan has the probe. */
-    matcher *helpers[GW_MOST_THREADS]; /* Of the lanes but the first. */
-    gw_lens output;                    /* Follows the schema, while the matchers keep theirs. */
+    gw_matching matching;
+    gw_lens output; /* Follows the schema, while the matchers keep theirs. */
     gw_stride stride;
     /* One of these three takes the versions. */
     gw_feature_fn visit;
@@ -38,40 +27,9 @@ typedef struct {
     gw_basis *basis;
 } listing;
 
-static gw_status open_matcher(const listing *job, matcher *self, const gw_schema *source,
-                              gw_error *err)
-{
-    self->lens.type = job->type;
-    const gw_status status = gw_lens_focus(&self->lens, source, err);
-    self->scope =
-        (gw_scope){.schema = self->lens.schema, .oldest_ms = INT64_MIN, .of_versions = true};
-    return status == GW_OK ? gw_plan_open(&self->plan, &self->scope, &job->query, err) : status;
-}
-
-static void close_matcher(matcher *self)
-{
-    gw_plan_close(&self->plan);
-    gw_lens_free(&self->lens);
-}
-
 static gw_status choose_matches(gw_lane *lane, gw_error *err)
 {
-    listing *job = lane->scan->ctx;
-    matcher *self = lane->index ? job->helpers[lane->index] : &job->own;
-    gw_status status = GW_OK;
-    if (lane->index && !self) {
-        if (!(self = job->helpers[lane->index] = calloc(1, sizeof *self)))
-            return gw_fail_memory(err);
-        status = open_matcher(job, self, job->own.lens.source, err);
-    }
-    gw_cells cells = {lane->block, lane->decoder.schema, NULL};
-    if (status == GW_OK)
-        status = gw_lens_sift(&self->lens, &cells, lane->summary->flags & GW_HAS_LABELS, err);
-    if (status == GW_OK) status = gw_plan_sift(&self->plan, &cells, err);
-    if (status != GW_OK || !job->visit_block ||
-        !gw_block_any_chosen(lane->block, 0, lane->block->rows))
-        return status;
-    return job->visit_block(&cells, lane->index, job->ctx, err);
+    return gw_matching_visit(lane, lane->scan->ctx, err);
 }
 
 static gw_status pass_updates(const gw_update *updates, size_t count, void *ctx, gw_error *err)
@@ -184,17 +142,14 @@ static gw_status run(listing *job, gw_error *err)
     job->output.type = job->type;
     job->known_ms = gw_filter_known_at(job->query.filter);
     job->span.known_ms = &job->known_ms;
-    job->span.probe = &job->own.plan.probe;
+    job->span.probe = &job->matching.own.plan.probe;
     job->span.visit = job->sink.take ? NULL : choose_matches;
-    job->span.ctx = job;
-    status = open_matcher(job, &job->own, job->decoder.schema, err);
+    job->span.ctx = &job->matching;
+    job->matching = (gw_matching){job->type, &job->query, true, job->visit_block, .ctx = job->ctx};
+    status = gw_matching_open(&job->matching, job->decoder.schema, err);
     if (status == GW_OK)
         status = job->visit_block ? list_blocks(job, err) : list_in_order(job, err);
-    close_matcher(&job->own);
-    for (size_t i = 0; i < GW_MOST_THREADS; i++) {
-        if (job->helpers[i]) close_matcher(job->helpers[i]);
-        free(job->helpers[i]);
-    }
+    gw_matching_close(&job->matching);
     gw_lens_free(&job->output);
     return status;
 }
@@ -244,28 +199,14 @@ gw_status gw_type_scan(gw_type *type, const gw_history_query *query, gw_cells_fn
     return answer(&(listing){type, .visit_block = visit, .ctx = ctx}, query, err);
 }
 
-static gw_status count_block(const gw_cells *cells, size_t thread, void *count, gw_error *err)
-{
-    (void)thread, (void)err;
-    *(_Atomic uint64_t *)count += gw_block_count_chosen(cells->block);
-    return GW_OK;
-}
-
-static bool count_feature(const gw_feature *feature, void *count)
-{
-    (void)feature;
-    ++*(_Atomic uint64_t *)count;
-    return true;
-}
-
 gw_status gw_type_count(gw_type *type, const gw_history_query *query, uint64_t *count,
                         gw_error *err)
 {
     if (!count) return gw_fail(err, GW_ERR_INVALID, "history: count is NULL");
     _Atomic uint64_t found = 0;
-    const gw_status status = query && query->limit
-                                 ? gw_type_history(type, query, count_feature, (void *)&found, err)
-                                 : gw_type_scan(type, query, count_block, (void *)&found, err);
+    const gw_status status =
+        query && query->limit ? gw_type_history(type, query, gw_count_feature, (void *)&found, err)
+                              : gw_type_scan(type, query, gw_count_cells, (void *)&found, err);
     *count = status == GW_OK ? found : 0;
     return status;
 }

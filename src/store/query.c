@@ -1,6 +1,7 @@
 /* Runs the query engine on a view. */
 #include "view/query.h"
 
+#include "store/matching.h"
 #include "store/view.h"
 
 typedef struct {
@@ -63,6 +64,13 @@ gw_status gw_view_query(gw_view *view, const gw_query *query, gw_feature_fn visi
 gw_status gw_view_count(gw_view *view, const gw_query *query, uint64_t *count, gw_error *err)
 {
     if (!count) return gw_fail(err, GW_ERR_INVALID, "query: count is NULL");
+    _Atomic uint64_t found = 0;
+    bool is_done = false;
+    const gw_status status = view ? gw_view_scan(view, query, gw_count_cells, gw_count_feature,
+                                                 (void *)&found, &is_done, err)
+                                  : GW_OK;
+    if (status == GW_OK && is_done) *count = found;
+    if (status != GW_OK || is_done) return status;
     attempt current = {.view = view};
     while (next_attempt(&current, err))
         current.status = gw_scope_count(&current.scope, query, count, err);

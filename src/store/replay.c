@@ -2,7 +2,9 @@
 #include "base/task.h"
 #include "feature/schema.h"
 #include "store/catch_up.h"
+#include "store/matching.h"
 #include "store/view.h"
+#include "view/query.h"
 
 static gw_status take_recent(const gw_update *updates, size_t count, void *ctx, gw_error *err)
 {
@@ -21,16 +23,10 @@ static gw_status take_indexed(const gw_update *updates, size_t count, void *ctx,
     return status;
 }
 
-static void find_newer(const gw_update *changes, size_t count, bool *has_newer, void *view)
-{
-    gw_state_find_newer(((gw_view *)view)->state, changes, count, has_newer);
-}
-
 gw_status gw_view_load(gw_view *view, bool whole, gw_positions *ends, gw_error *err)
 {
-    const gw_snapshot_source source = {
-        &view->type->history, &view->decoder, view->moment, {take_indexed, view},
-        {take_recent, view},  view->is_heard, find_newer};
+    const gw_snapshot_source source = {&view->type->history, &view->decoder,      view->moment,
+                                       {take_indexed, view}, {take_recent, view}, view->is_heard};
     gw_status status =
         gw_snapshot_read(&source, &view->tally, ends, whole ? NULL : &view->partial, err);
     if (status == GW_OK) status = gw_view_focus(view, err);
@@ -82,15 +78,19 @@ static gw_status read_for(gw_view *view, const gw_probe *probe, double *rest, gw
     return GW_OK;
 }
 
+static void hold_still(gw_view *view)
+{
+    if (pthread_mutex_trylock(&view->moving) == 0) return;
+    gw_task_rest(NULL);
+    pthread_mutex_lock(&view->moving);
+}
+
 static gw_status read_and_select(gw_view *view, const gw_probe *probe, gw_selection *selection,
                                  gw_error *err)
 {
     if (view->unread == 0) return gw_state_select(view->state, probe, selection, err);
     double rest = INFINITY;
-    if (pthread_mutex_trylock(&view->moving) != 0) {
-        gw_task_rest(NULL);
-        pthread_mutex_lock(&view->moving);
-    }
+    hold_still(view);
     gw_status status = view->partial ? read_for(view, probe, &rest, err) : GW_OK;
     if (status == GW_OK) status = gw_state_select(view->state, probe, selection, err);
     pthread_mutex_unlock(&view->moving);
@@ -107,6 +107,58 @@ gw_status gw_view_select(gw_view *view, const gw_probe *probe, gw_selection *sel
     gw_status status = gw_task_check(err);
     if (status == GW_OK) status = read_and_select(view, probe, selection, err);
     view->grown += gw_task_memory() - before - gw_selection_bytes(selection);
+    return status;
+}
+
+static gw_status list_held(gw_state *state, gw_text_set *ids, gw_error *err)
+{
+    gw_selection held;
+    gw_status status =
+        gw_state_select(state, &(gw_probe){.all = true, .with_hidden = true}, &held, err);
+    for (size_t i = 0; status == GW_OK && i < held.count; i++)
+        if (gw_text_set_add(ids, gw_stored_id(held.features[i])) == GW_NO_NUMBER)
+            status = gw_fail_memory(err);
+    gw_state_release(state, &held);
+    return status;
+}
+
+static gw_status select_held(const gw_scope *scope, const gw_probe *probe, gw_selection *selection,
+                             gw_error *err)
+{
+    return gw_state_select(scope->state, probe, selection, err);
+}
+
+static gw_status scan_unread(gw_view *view, gw_matching *matching, gw_feature_fn visit,
+                             bool *is_done, gw_error *err)
+{
+    const gw_scope held_only = {select_held, 0, view->state, view->schema, .oldest_ms = INT64_MIN};
+    gw_text_set held = {0};
+    gw_status status = gw_matching_open(matching, view->decoder.schema, err);
+    if (status != GW_OK || !matching->own.plan.probe.all) return status;
+    status = list_held(view->state, &held, err);
+    if (status == GW_OK && held.count <= view->unread / 2)
+        status = gw_snapshot_visit(view->partial, &held, gw_matching_visit, matching, is_done, err);
+    gw_text_set_free(&held);
+    return status == GW_OK && *is_done
+               ? gw_scope_query(&held_only, matching->query, visit, matching->ctx, err)
+               : status;
+}
+
+gw_status gw_view_scan(gw_view *view, const gw_query *query, gw_cells_fn *visit_block,
+                       gw_feature_fn visit, void *ctx, bool *is_done, gw_error *err)
+{
+    static const gw_query everything;
+    if (!query) query = &everything;
+    *is_done = false;
+    if (view->unread == 0 || view->schema_with_log_time || query->id || query->box || query->near ||
+        query->sort || query->limit)
+        return GW_OK;
+    gw_matching matching = {view->lens.type, query, false, visit_block, .ctx = ctx};
+    hold_still(view);
+    const gw_status status =
+        view->partial ? scan_unread(view, &matching, visit, is_done, err) : GW_OK;
+    pthread_mutex_unlock(&view->moving);
+    gw_matching_close(&matching);
     return status;
 }
 

@@ -11,10 +11,6 @@
  * ones included. */
 gw_status gw_type_versions(gw_type *type, gw_update_sink sink, gw_error *err);
 
-/* Takes a block whose chosen rows match. Calls with one `thread`, which is below GW_MOST_THREADS,
- * never overlap. */
-typedef gw_status gw_cells_fn(const gw_cells *cells, size_t thread, void *ctx, gw_error *err);
-
 /* As gw_type_history, but on several threads, in no order and with no limit. */
 gw_status gw_type_scan(gw_type *type, const gw_history_query *query, gw_cells_fn *visit, void *ctx,
                        gw_error *err);

@@ -3,12 +3,15 @@
 #ifndef GW_STORE_VIEW_H
 #define GW_STORE_VIEW_H
 
+#include "column/cells.h"
 #include "history/snapshot.h"
 #include "store/catch_up.h"
 #include "store/lens.h"
 #include "store/listeners.h"
 #include "store/store.h"
 #include "store/uncovered.h"
+
+#include <geowake/query.h>
 
 typedef struct gw_live gw_live;
 typedef struct gw_stepper gw_stepper;
@@ -63,6 +66,12 @@ gw_status gw_view_open_present(gw_view *view, bool is_limited, gw_positions *end
 /* gw_state_select, after reading what is still on disk. */
 gw_status gw_view_select(gw_view *view, const gw_probe *probe, gw_selection *selection,
                          gw_error *err);
+
+/* Answers a query about a whole replay from the history's columns, in no order, without loading the
+ * state. `visit` then gets the matches that the state holds. If `*is_done` is false, neither has
+ * been called: use gw_view_query. The calls must not wait for anyone. */
+gw_status gw_view_scan(gw_view *view, const gw_query *query, gw_cells_fn *visit_block,
+                       gw_feature_fn visit, void *ctx, bool *is_done, gw_error *err);
 
 /* Gives the view the schema that goes with its decoder's. */
 gw_status gw_view_focus(gw_view *view, gw_error *err);

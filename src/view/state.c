@@ -356,18 +356,6 @@ static void prefetch(const gw_state *state, const gw_update *updates, size_t cou
     }
 }
 
-void gw_state_find_newer(const gw_state *state, const gw_update *changes, size_t count,
-                         bool *has_newer)
-{
-    uint32_t hashes[GW_UPDATE_BATCH];
-    prefetch(state, changes, count, hashes);
-    for (size_t i = 0; i < count; i++) {
-        const uint32_t handle = gw_state_find(state, gw_bytes_text(changes[i].key), hashes[i]);
-        has_newer[i] =
-            handle != GW_NO_NUMBER && state->features[handle]->time_ms > changes[i].time_ms;
-    }
-}
-
 gw_status gw_state_apply(gw_state *state, const gw_update *updates, size_t count,
                          const gw_watcher *watcher, uint64_t *late, gw_error *err)
 {

@@ -67,9 +67,4 @@ void gw_state_drop_tree(gw_state *state);
 /* The change that would put `stored` in a state. It borrows from it. */
 gw_update gw_stored_update(const gw_stored *stored, const gw_schema *schema);
 
-/* Says for each of a batch whether the state has a later version of its id. For the thread that
- * changes the state. */
-void gw_state_find_newer(const gw_state *state, const gw_update *changes, size_t count,
-                         bool *has_newer);
-
 #endif

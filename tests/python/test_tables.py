@@ -2,6 +2,8 @@
 
 import numpy as np
 import pyarrow as pa
+import pytest
+import shapely
 
 ROWS = 140_003  # More than one batch, and no whole number of bytes of bits.
 
@@ -22,3 +24,41 @@ def test_nulls_and_booleans_keep_their_rows_across_batches(local_store):
     found.validate(full=True)
     assert found["flag"].num_chunks > 1
     assert found.select(list(columns)).to_pydict() == pa.table(columns).to_pydict()
+
+
+@pytest.mark.parametrize("nulls", [0, 0.01])
+def test_a_past_state_from_columns_equals_the_same_from_features(local_store, nulls):
+    """A sorted answer goes feature by feature, and one with no order does not."""
+    random = np.random.default_rng(2)
+    rows = np.arange(90_000)
+    start = 1_600_000_000_000
+
+    def column(values, kind=None):
+        return pa.array(values, kind, mask=random.random(len(rows)) < nulls)
+
+    points = shapely.points(random.uniform(-9, 9, (len(rows), 2)).round(5))
+    frame = pa.table(
+        {
+            "id": np.char.mod("v%d", random.integers(20_000, size=len(rows))),
+            "time": pa.array(start + rows // 50, pa.timestamp("ms", "UTC")),
+            "small": column(rows % 700 - 9, pa.int32()),
+            "large": column(rows << 33),
+            "speed": column(random.integers(300, size=len(rows)) / 10),
+            "knots": column(random.integers(300, size=len(rows)) / 1.852),
+            "any": column(random.random(len(rows))),
+            "heat": column(rows % 9 / 4, pa.float32()),
+            "is_on": column(rows % 3 == 0),
+            "kind": column(np.char.mod("kind %d", rows % 400)),
+            "note": column(np.char.mod("é%d", rows)),
+            "tags": column([[row % 3] * (row % 3) for row in rows], pa.list_(pa.int64())),
+            "geom": column(shapely.to_wkb(points)),
+        }
+    )
+    things = local_store.write("things", frame[:89_700], geometry="geom")
+    local_store.write("things", frame[89_700:], geometry="geom")
+    for at in (start + 700, start + 1_799):
+        for options in ({}, {"filter": "knots > 90 AND kind <> 'kind 7'", "columns": "tags,note"}):
+            found = things.query(at=at, **options).to_arrow()
+            found.validate(full=True)
+            assert len(found) > 5_000
+            assert found.sort_by("fid") == things.query(at=at, sort="fid", **options).to_arrow()

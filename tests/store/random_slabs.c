@@ -5,7 +5,7 @@
 #include "history/upkeep.h"
 #include "segments/appender.h"
 #include "store/model.h"
-#include "store/store.h"
+#include "store/view.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -166,6 +166,64 @@ static const char *nearest_text(const trial *run, const int *shown, gw_point fro
 }
 
 /* The narrow queries come first, while the view has read little. */
+typedef struct {
+    int shown[MODEL_IDS];
+    const trial *run;
+    _Atomic int doubles;
+} scanned;
+
+static void note_serial(scanned *found, int64_t serial)
+{
+    int *shown = &found->shown[found->run->log.records[serial].id];
+    found->doubles += *shown >= 0;
+    *shown = (int)serial;
+}
+
+static gw_status note_cells(const gw_cells *cells, size_t thread, void *found, gw_error *err)
+{
+    (void)thread;
+    gw_status status = gw_block_list_chosen(cells->block, err);
+    if (status == GW_OK) status = gw_cells_read(cells, 0, err);
+    for (size_t i = 0; status == GW_OK && i < cells->block->listed_count; i++)
+        note_serial(found, gw_cells_column(cells, 0)->numbers[cells->block->listed[i]]);
+    return status;
+}
+
+static bool note_held(const gw_feature *feature, void *found)
+{
+    note_serial(found, gw_feature_get(feature, 0).integer);
+    return true;
+}
+
+static int states_scanned;
+
+static void check_scan(trial *run, gw_view *view, const int shown[MODEL_IDS])
+{
+    const int least = (int)below(run, 2) * (int)below(run, (uint64_t)run->log.count);
+    gw_filter *filter = NULL;
+    if (least) ASSERT_OK(gw_filter_parse(formatted("serial >= %d", least), &filter, &failure));
+    scanned found = {.run = run};
+    int expected[MODEL_IDS];
+    uint64_t count = 0, counted;
+    for (int i = 0; i < run->log.ids; i++) {
+        found.shown[i] = -1;
+        expected[i] = shown[i] >= least ? shown[i] : -1;
+        count += expected[i] >= 0;
+    }
+    const gw_query query = {.filter = filter};
+    bool is_done;
+    ASSERT_OK(gw_view_scan(view, &query, note_cells, note_held, &found, &is_done, &failure));
+    states_scanned += is_done;
+    if (is_done) {
+        cr_assert_eq(found.doubles, 0);
+        ASSERT_TEXT(model_text(&run->log, found.shown, NULL),
+                    model_text(&run->log, expected, NULL));
+        ASSERT_OK(gw_view_count(view, &query, &counted, &failure));
+        cr_assert_eq(counted, count);
+    }
+    gw_filter_free(filter);
+}
+
 static void check_replay(trial *run)
 {
     const int64_t at_ms = random_time(run), log_time_ms = random_time(run);
@@ -188,7 +246,8 @@ static void check_replay(trial *run)
         const gw_box box = random_box(run);
         const gw_point from = {box.west, box.south};
         const int id = (int)below(run, (uint64_t)run->log.ids);
-        switch (below(run, 3)) {
+        switch (below(run, 4)) {
+        case 3: check_scan(run, view, shown); break;
         case 0:
             ASSERT_TEXT(state_of(view, &(gw_query){.box = &box}),
                         model_text(&run->log, shown, &box));
@@ -559,6 +618,7 @@ static void run_trials(void (*run)(uint64_t seed), uint64_t first_seed)
 Test(random_slabs, first_seeds)
 {
     run_trials(run_trial, 0);
+    cr_assert_geq(states_scanned, 10);
 }
 
 Test(random_slabs, second_seeds)

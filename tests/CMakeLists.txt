@@ -31,7 +31,7 @@ if(GEOWAKE_SANITIZE STREQUAL thread)
     target_sources(geowake INTERFACE $<TARGET_OBJECTS:c11_threads>)
 endif()
 
-# One program for each folder of tests.
+# One program for each folder of tests. Each uses every core.
 file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *)
 list(REMOVE_ITEM folders support fuzz sanitized)
 foreach(folder ${folders})
@@ -40,7 +40,7 @@ foreach(folder ${folders})
         add_executable(test-${folder} ${sources})
         target_link_libraries(test-${folder} test_support)
         add_test(NAME ${folder} COMMAND test-${folder})
-        set_tests_properties(${folder} PROPERTIES ENVIRONMENT
+        set_tests_properties(${folder} PROPERTIES RUN_SERIAL ON ENVIRONMENT
             TSAN_OPTIONS=halt_on_error=1:suppressions=${CMAKE_CURRENT_SOURCE_DIR}/sanitized/thread.supp)
     endif()
 endforeach()
@@ -55,6 +55,11 @@ foreach(folder ${folders})
     endif()
     include(${CMAKE_CURRENT_SOURCE_DIR}/${folder}/folder.cmake OPTIONAL)
 endforeach()
+
+# One pauses the shared broker, and the others fill the machine.
+if(GEOWAKE_PYTHON)
+    set_tests_properties(basis-py replicas-py web-py PROPERTIES RUN_SERIAL ON)
+endif()
 
 # The tests of the programs run them, and also call the load test's checker directly.
 add_dependencies(test-cli program-geowake program-quickstart program-loadtest)

@@ -153,6 +153,21 @@ void gw_block_choose_between(gw_block *block, const int64_t *numbers, int64_t le
     keep_within(block->chosen, numbers, block->rows, least, most);
 }
 
+GW_VECTORISED static void keep_reals_within(uint8_t *restrict chosen, const int64_t *restrict bits,
+                                            size_t rows, double least, double most)
+{
+    for (size_t row = 0; row < rows; row++) {
+        double real;
+        memcpy(&real, bits + row, sizeof real);
+        chosen[row] &= (real >= least) & (real <= most);
+    }
+}
+
+void gw_block_choose_bits_between(gw_block *block, const int64_t *bits, double least, double most)
+{
+    keep_reals_within(block->chosen, bits, block->rows, least, most);
+}
+
 GW_VECTORISED static size_t count_ones(const uint8_t *chosen, size_t rows)
 {
     uint32_t count = 0;

@@ -60,6 +60,9 @@ gw_status gw_block_read_places(gw_block *block, gw_error *err);
 /* Leaves chosen only the rows whose `numbers` lie in the range. */
 void gw_block_choose_between(gw_block *block, const int64_t *numbers, int64_t least, int64_t most);
 
+/* The same for numbers that are the bits of doubles. */
+void gw_block_choose_bits_between(gw_block *block, const int64_t *bits, double least, double most);
+
 size_t gw_block_count_chosen(const gw_block *block);
 
 static inline bool gw_block_any_chosen(const gw_block *block, size_t first, size_t end)

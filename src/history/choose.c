@@ -60,12 +60,17 @@ static int64_t digits_near(double edge, int places, int side)
 /* Quick, and rough: it only passes over points that lie well outside all of the boxes. */
 static void choose_near_boxes(gw_block *block, const gw_column *column, const gw_probe *probe)
 {
-    if (column->form != GW_FORM_POINT || column->codes || column->places == GW_AS_BITS ||
-        probe->id_count > 0 || probe->box_count == 0)
+    if (column->form != GW_FORM_POINT || column->codes || probe->id_count > 0 ||
+        probe->box_count == 0)
         return;
     gw_box all = probe->boxes[0];
     for (size_t i = 1; i < probe->box_count; i++)
         gw_box_include(&all, &probe->boxes[i]);
+    if (column->places == GW_AS_BITS) {
+        gw_block_choose_bits_between(block, column->numbers, all.west, all.east);
+        gw_block_choose_bits_between(block, column->ys, all.south, all.north);
+        return;
+    }
     gw_block_choose_between(block, column->numbers, digits_near(all.west, column->places, -1),
                             digits_near(all.east, column->places, 1));
     gw_block_choose_between(block, column->ys, digits_near(all.south, column->places, -1),

@@ -29,6 +29,7 @@ void gw_removals_free(gw_removals *removals)
     gw_text_set_free(&removals->recent_ids);
     gw_buffer_free(&removals->chain_heads);
     gw_buffer_free(&removals->recent);
+    gw_buffer_free(&removals->deferred);
 }
 
 typedef struct {
@@ -52,6 +53,50 @@ gw_status gw_removals_add(gw_removals *removals, const gw_update *update, gw_err
     if (!removals->recent.failed)
         *head = (uint32_t)(removals->recent.size / sizeof(recent_removal) - 1);
     return gw_buffer_status(&removals->recent, err);
+}
+
+typedef struct {
+    gw_place place;
+    uint32_t id_size;
+    uint8_t id[];
+} deferred_delete;
+
+static size_t deferred_size(size_t id_size)
+{
+    enum { ALIGNMENT = _Alignof(deferred_delete) };
+    return (offsetof(deferred_delete, id) + id_size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+}
+
+gw_status gw_removals_defer(gw_removals *removals, const gw_update *update, gw_error *err)
+{
+    if (update->kind != GW_UPDATE_DELETE) return gw_removals_add(removals, update, err);
+    const size_t size = deferred_size(update->key.size);
+    deferred_delete *listed = (deferred_delete *)gw_buffer_reserve(&removals->deferred, size);
+    if (!listed) return gw_fail_memory(err);
+    listed->place = update->place;
+    listed->id_size = (uint32_t)update->key.size;
+    memcpy(listed->id, update->key.data, update->key.size);
+    removals->deferred.size += size;
+    return GW_OK;
+}
+
+gw_status gw_removals_admit(gw_removals *removals, const gw_text *only, gw_error *err)
+{
+    enum { MOST_SEARCHES = 8 }; /* They cost about as much as admitting all. */
+    const gw_buffer *list = &removals->deferred;
+    if (list->size == 0) return GW_OK;
+    if (removals->searches++ >= MOST_SEARCHES) only = NULL;
+    gw_status status = GW_OK;
+    for (size_t at = 0; status == GW_OK && at < list->size;) {
+        const deferred_delete *each = (const deferred_delete *)(list->data + at);
+        const gw_bytes id = {each->id, each->id_size};
+        at += deferred_size(id.size);
+        if (!only || gw_text_equals(*only, gw_bytes_text(id)))
+            status = gw_removals_add(
+                removals, &(gw_update){GW_UPDATE_DELETE, .place = each->place, .key = id}, err);
+    }
+    if (status == GW_OK && !only) gw_buffer_free(&removals->deferred);
+    return status;
 }
 
 static const recent_removal *recent_at(const gw_removals *removals, uint32_t index)

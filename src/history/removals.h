@@ -18,6 +18,8 @@ typedef struct {
     /* Those that are not marks yet, in chains by id. Clears are under the empty id. */
     gw_text_set recent_ids;
     gw_buffer chain_heads, recent;
+    gw_buffer deferred; /* Deletes that are in no chain yet. */
+    int searches;       /* Of those. */
 } gw_removals;
 
 /* `removals` is zero, or has been freed. */
@@ -26,6 +28,12 @@ void gw_removals_free(gw_removals *removals);
 
 /* Takes an update from the segments, in log order. It passes over those that remove nothing. */
 gw_status gw_removals_add(gw_removals *removals, const gw_update *update, gw_error *err);
+
+/* The same, but a delete is only listed, which is much quicker. It counts once it is admitted. */
+gw_status gw_removals_defer(gw_removals *removals, const gw_update *update, gw_error *err);
+
+/* Admits at least the deferred deletes of `only`; all, if that is NULL. */
+gw_status gw_removals_admit(gw_removals *removals, const gw_text *only, gw_error *err);
 
 static inline bool gw_removals_any(const gw_removals *removals)
 {

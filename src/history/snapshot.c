@@ -27,18 +27,19 @@ struct gw_snapshot {
     gw_entries unsettled;
 };
 
-static void prepare_for_all(gw_snapshot *self)
+static gw_status prepare_for_all(gw_snapshot *self, gw_error *err)
 {
     gw_removals_focus(&self->removals, self->scan.db, self->sources.deletes_from_ms,
                       self->sources.marks_seen, INT64_MAX);
     self->scan.keeps_to_thread = self->source.keeps_to_thread;
+    return gw_removals_admit(&self->removals, NULL, err);
 }
 
 static gw_status read_whole(gw_snapshot *self, gw_error *err)
 {
-    prepare_for_all(self);
+    gw_status status = prepare_for_all(self, err);
     self->scan.sink = self->source.indexed;
-    const gw_status status = gw_read_newest(&self->scan, &self->sources.slabs, err);
+    if (status == GW_OK) status = gw_read_newest(&self->scan, &self->sources.slabs, err);
     self->is_whole = status == GW_OK;
     return status;
 }
@@ -51,7 +52,7 @@ static bool counts_at(const gw_moment *moment, const gw_update *update)
 
 static gw_status note_for_unread(gw_snapshot *self, const gw_update *update, gw_error *err)
 {
-    if (update->kind != GW_UPDATE_CHANGE) return gw_removals_add(&self->removals, update, err);
+    if (update->kind != GW_UPDATE_CHANGE) return gw_removals_defer(&self->removals, update, err);
     return update->time_ms > self->sources.slabs.all->max_ms ||
                    self->unsettled.count > MOST_UNSETTLED
                ? GW_OK
@@ -236,6 +237,10 @@ gw_status gw_snapshot_fill(gw_snapshot *snapshot, const gw_probe *probe, double 
 {
     gw_status status = gw_history_begin(snapshot->source.history, &snapshot->scan.db, err);
     double metres = INFINITY;
+    const bool is_lookup =
+        probe->id_count == 1 && !gw_probe_goes_by_place(probe) && !probe->nearest;
+    if (status == GW_OK)
+        status = gw_removals_admit(&snapshot->removals, is_lookup ? probe->ids : NULL, err);
     if (status == GW_OK) status = read_for(snapshot, probe, &metres, err);
     *rest = snapshot->is_whole ? (double)INFINITY : metres * metres;
     gw_history_scan_free(&snapshot->scan);
@@ -263,8 +268,9 @@ gw_status gw_snapshot_visit(gw_snapshot *snapshot, gw_text_set *held, gw_newest_
     if (is_worn(snapshot) || !gw_newest_are_plain(&snapshot->sources.slabs)) return GW_OK;
     gw_status status = gw_history_begin(snapshot->source.history, &scan->db, err);
     if (status == GW_OK && (*is_done = !is_replaced(snapshot))) {
-        prepare_for_all(snapshot);
-        status = gw_visit_newest(scan, &snapshot->sources.slabs, held, visit, ctx, err);
+        status = prepare_for_all(snapshot, err);
+        if (status == GW_OK)
+            status = gw_visit_newest(scan, &snapshot->sources.slabs, held, visit, ctx, err);
         if (status == GW_OK && held->count > 0) status = read_apart(snapshot, held, err);
     }
     gw_history_scan_free(scan);

@@ -26,6 +26,9 @@ static gw_record record_at(gw_type *type, const char *log, int offset, gw_buffer
         value->size = GW_HOLE_VALUE_SIZE;
         record.kind = log[offset] == '.' ? GW_RECORD_LOST : GW_RECORD_COMPACTED;
         record.place.log_time_ms = time_of(offset + 1);
+    } else if (log[offset] == 'd') {
+        record.key = (gw_bytes){(const uint8_t *)ids, 1};
+        return record;
     } else {
         ASSERT_OK(gw_encode_change(type->schema, &(gw_value){GW_INTEGER, .integer = offset}, 1,
                                    value, &failure));
@@ -36,8 +39,8 @@ static gw_record record_at(gw_type *type, const char *log, int offset, gw_buffer
     return record;
 }
 
-/* `log` has a letter for each offset: x is a record, y one that took the place of a lost one, a
- * point is in a gap, and c was compacted. */
+/* `log` has a letter for each offset: x is a record, y one that took the place of a lost one, d
+ * deletes the feature of offset 0, a point is in a gap, and c was compacted. */
 static gw_type *having_read(const char *log)
 {
     static int count;
@@ -47,6 +50,7 @@ static gw_type *having_read(const char *log)
     ASSERT_OK(gw_store_create_type(
         store, &(gw_type_options){.name = formatted("t%d", count++), .spec = "n:Integer"}, &type,
         &failure));
+    set_slab_size(type, 2);
     gw_db *db = NULL;
     ASSERT_OK(gw_history_connect(&type->history, &db, &failure));
     gw_db_begin_write(db);
@@ -139,6 +143,31 @@ Test(adoption, histories_that_cannot_be_joined_are_refused)
                  "ends before what has been pruned");
     ASSERT_FAILS(adopt(having_read("xx"), pruned_to(having_read("x..xxx"), 5)), GW_ERR_INVALID,
                  "the copy has a gap");
+}
+
+Test(adoption, what_a_gap_had_hidden_is_back)
+{
+    gw_type *taker = having_read("xx.xxxx");
+    ASSERT_TEXT(replayed(taker, NULL, NULL), "d=3 e=4 f=5 g=6 ");
+    ASSERT_OK(adopt(taker, having_read("xxx")));
+    ASSERT_TEXT(replayed(taker, NULL, NULL), "a=0 b=1 c=2 d=3 e=4 f=5 g=6 ");
+}
+
+static gw_type *prune_all(gw_type *type)
+{
+    ASSERT_OK(gw_type_alter(type, &(gw_alteration){.retention_ms = &(int64_t){1}}, &failure));
+    ASSERT_OK(gw_type_alter(type, &(gw_alteration){.retention_ms = &(int64_t){0}}, &failure));
+    return type;
+}
+
+Test(adoption, a_delete_that_either_has_pruned_still_counts)
+{
+    gw_type *const pairs[][2] = {{prune_all(having_read("..dx")), having_read("xxdx")},
+                                 {having_read("xx"), prune_all(having_read("xxdx"))}};
+    for (size_t i = 0; i < GW_COUNT_OF(pairs); i++) {
+        ASSERT_OK(adopt(pairs[i][0], pairs[i][1]));
+        ASSERT_TEXT(replayed(pairs[i][0], NULL, NULL), "b=1 d=3 ");
+    }
 }
 
 static gw_basis basis_after(const char *taken, gw_type *donor)

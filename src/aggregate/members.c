@@ -91,8 +91,8 @@ static void measure(const sieve *self, size_t first, size_t group_count,
             __builtin_prefetch(&self->lists[walks[i].link - 1]);
         for (size_t i = 0; i < walking; i++) {
             const list *some = &self->lists[walks[i].link - 1];
-            __builtin_prefetch(some->ids);
-            __builtin_prefetch(some->ids + some->size - (some->size > 0));
+            for (size_t step = 0; step < 4; step++)
+                __builtin_prefetch(some->ids + some->size * step / 3);
             sizes[walks[going_on].group = walks[i].group] += some->size;
             going_on += (walks[going_on].link = some->link) != 0;
         }
@@ -202,7 +202,9 @@ typedef struct {
     int64_t *counts;
     _Atomic size_t next;
     _Atomic bool lacks_memory;
-    gw_status status; /* Of the first thread's checks. */
+    gw_meanwhile_fn *meanwhile;
+    void *ctx;
+    gw_status status; /* Of the first thread. */
     gw_error *err;
 } counting;
 
@@ -211,8 +213,9 @@ static void count_share(size_t thread, void *ctx)
     counting *job = ctx;
     sieve own = job->model;
     const size_t count = job->group_count;
+    if (thread == 0 && job->meanwhile) job->status = job->meanwhile(job->ctx, job->err);
     while (thread ? gw_task_may_spread(gw_thread_task)
-                  : (job->status = gw_task_check(job->err)) == GW_OK) {
+                  : job->status == GW_OK && (job->status = gw_task_check(job->err)) == GW_OK) {
         const size_t first = (job->next += GROUPS_AT_ONCE) - GROUPS_AT_ONCE;
         if (first >= count) break;
         size_t sizes[GROUPS_AT_ONCE];
@@ -227,9 +230,11 @@ static void count_share(size_t thread, void *ctx)
     GW_FREE_PAGES(own.slots, own.capacity);
 }
 
-gw_status gw_members_count(gw_members *members, size_t group_count, int64_t *counts, gw_error *err)
+gw_status gw_members_count(gw_members *members, size_t group_count, int64_t *counts,
+                           gw_meanwhile_fn *meanwhile, void *ctx, gw_error *err)
 {
-    counting job = {chain(members, group_count), group_count, .err = err};
+    counting job = {chain(members, group_count), group_count, .meanwhile = meanwhile, .ctx = ctx,
+                    .err = err};
     job.counts = counts;
     if (!job.model.lasts) return gw_fail_memory(err);
     gw_run_in_parallel(gw_threads_for(members->bytes, WORTH_A_THREAD), count_share, &job);

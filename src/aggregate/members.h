@@ -26,8 +26,12 @@ bool gw_members_add(gw_members *members, const uint32_t *groups, const uint32_t 
 bool gw_members_merge(gw_members *members, gw_members *other, const uint32_t *groups,
                       const uint32_t *stems);
 
-/* Fills `counts`, by group, on several cores. It can then only be freed. */
-gw_status gw_members_count(gw_members *members, size_t group_count, int64_t *counts, gw_error *err);
+typedef gw_status gw_meanwhile_fn(void *ctx, gw_error *err);
+
+/* Fills `counts`, by group, on several cores. The caller's thread first calls `meanwhile`, unless
+ * that is NULL. The members can then only be freed. */
+gw_status gw_members_count(gw_members *members, size_t group_count, int64_t *counts,
+                           gw_meanwhile_fn *meanwhile, void *ctx, gw_error *err);
 
 void gw_members_free(gw_members *members);
 

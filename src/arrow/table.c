@@ -182,15 +182,17 @@ static gw_status gather_batch(gw_table *table, const gw_groups *groups, size_t *
     if (!start_batch(table)) return gw_fail_memory(err);
     const size_t left = groups->row_count - *first, most = (size_t)batch_rows(table);
     const size_t count = left < most ? left : most;
+    gw_gathered columns[GW_MOST_GROUP_COLUMNS];
     for (size_t i = 0; i < table->field_count; i++) {
         gw_vector *vector = &gw_table_last_batch(table)[i].values;
         int64_t *room = (int64_t *)gw_buffer_reserve(&vector->data, count * sizeof *room);
         if (!room) return gw_fail_memory(err);
         gw_pages_prefer_huge(room, count * sizeof *room);
-        gw_groups_gather(groups, (size_t)gw_table_attribute_of(table, i), *first, count, room);
+        columns[i] = (gw_gathered){(size_t)gw_table_attribute_of(table, i), room};
         vector->data.size = count * sizeof *room;
         vector->length = (int64_t)count;
     }
+    gw_groups_gather(groups, *first, count, columns, table->field_count);
     table->rows += count;
     *first += count;
     return gw_task_check(err);

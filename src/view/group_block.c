@@ -7,12 +7,7 @@
 #include "geo/geometry.h"
 #include "geo/transform.h"
 
-enum {
-    MOST_PARTS = 2 * GW_MAX_KEYS + 3,
-    PLACES_PER_ROW = 16,
-    MOST_PLACES = 1 << 16,
-    KEYS_AT_ONCE = 4096
-};
+enum { MOST_PARTS = 2 * GW_MAX_KEYS + 3, MOST_PLACES = 1 << 16, KEYS_AT_ONCE = 4096 };
 
 typedef struct {
     gw_dealt_block dealt;
@@ -20,9 +15,9 @@ typedef struct {
     size_t part_count;
     int64_t *buckets, *xs, *ys, *runs; /* By row. */
     gw_bucket_scale scale;
-    uint32_t *first_rows; /* By group. */
+    uint32_t *samples; /* By group: one of its rows. */
     uint32_t *slots;
-    size_t hash_slots, most_places;
+    size_t hash_slots;
     int64_t *keys;
 } dealing;
 
@@ -33,11 +28,10 @@ static bool make_room(dealing *job)
     int64_t **const wide[] = {&job->buckets, &job->xs,    &job->ys,
                               &job->runs,    &dealt->ids, &dealt->spare_numbers};
     uint32_t **const narrow[] = {&dealt->group_of, &dealt->groups,   &dealt->sizes,
-                                 &job->first_rows, &dealt->spare[0], &dealt->spare[1],
+                                 &job->samples,    &dealt->spare[0], &dealt->spare[1],
                                  &dealt->spare[2], &dealt->spare[3]};
     job->hash_slots = (size_t)4 << (63 - __builtin_clzll(rows));
-    job->most_places = rows < MOST_PLACES / PLACES_PER_ROW ? rows * PLACES_PER_ROW : MOST_PLACES;
-    const size_t slots = job->hash_slots > job->most_places ? job->hash_slots : job->most_places;
+    const size_t slots = job->hash_slots > MOST_PLACES ? job->hash_slots : MOST_PLACES;
     const size_t key_words =
         (rows < KEYS_AT_ONCE ? rows : KEYS_AT_ONCE) * dealt->grouper->keys.width;
     int64_t *room = (int64_t *)gw_buffer_reserve(
@@ -173,9 +167,9 @@ static gw_status part_by_cell(dealing *job, gw_error *err)
 }
 
 /* Splits each of `count` places into one for each number in the part's range. Returns how many
- * there then are, or 0 for more than `most`. */
+ * there then are, or 0 for too many. */
 GW_VECTORISED static size_t split_places(uint32_t *restrict places, const int64_t *restrict part,
-                                         size_t rows, size_t count, size_t most)
+                                         size_t rows, size_t count)
 {
     /* As steps from a number far enough below the first, since 32 bits compare faster. */
     const uint64_t base = (uint64_t)part[0] - MOST_PLACES;
@@ -188,7 +182,7 @@ GW_VECTORISED static size_t split_places(uint32_t *restrict places, const int64_
         greatest = (uint32_t)step > greatest ? (uint32_t)step : greatest;
     }
     const size_t range = (size_t)(greatest - least) + 1;
-    if (all >> 32 || range * count > most) return 0;
+    if (all >> 32 || range * count >= MOST_PLACES) return 0;
     least += (uint32_t)base;
     for (size_t row = 0; row < rows; row++)
         places[row] += ((uint32_t)part[row] - least) * (uint32_t)count;
@@ -204,19 +198,24 @@ static bool deal_by_place(dealing *job)
     uint32_t *places = memset(job->dealt.group_of, 0, rows * sizeof *places);
     size_t count = 1;
     for (size_t i = 0; count && i < job->part_count; i++)
-        count = split_places(places, job->parts[i], rows, count, job->most_places);
+        count = split_places(places, job->parts[i], rows, count);
     if (!count) return false;
-    uint32_t *slots = memset(job->slots, 0, count * sizeof *slots), *sizes = job->dealt.sizes;
-    uint32_t *first_rows = job->first_rows, groups = 0;
-    for (uint32_t row = 0; row < rows;
-         row++) { /* With no branch, since any row may be the first. */
-        uint32_t *slot = &slots[places[row]];
-        const uint32_t is_first = (*slot == 0) & chosen[row];
-        first_rows[groups + 1] = row;
-        groups += is_first;
-        *slot |= groups & -is_first;
-        sizes[places[row] = *slot * chosen[row]]++;
+    /* Each slot is left with its last row, and those rows become the groups. So there is no branch
+     * on whether a row is its group's first, and the slots need no clearing. */
+    uint32_t *slots = job->slots, *sizes = job->dealt.sizes, *samples = job->samples, groups = 0;
+    for (uint32_t row = 0; row < rows; row++)
+        places[row] = (places[row] + 1) * chosen[row];
+    for (uint32_t row = 0; row < rows; row++)
+        slots[places[row]] = row + 1;
+    slots[0] = 0;
+    for (uint32_t row = 0; row < rows; row++) {
+        samples[groups + 1] = row;
+        groups += slots[places[row]] == row + 1;
     }
+    for (uint32_t group = 1; group <= groups; group++)
+        slots[places[samples[group]]] = group;
+    for (uint32_t row = 0; row < rows; row++)
+        sizes[places[row] = slots[places[row]]]++;
     job->dealt.group_count = groups;
     return true;
 }
@@ -243,17 +242,17 @@ static void deal_by_hash(dealing *job)
         uint32_t group = 0;
         for (size_t at = gw_keys_mix(hashes[row], 0); chosen[row]; at++) {
             group = slots[at & mask];
-            if (group && !agree(job, row, job->first_rows[group])) continue;
+            if (group && !agree(job, row, job->samples[group])) continue;
             if (group) break;
             group = slots[at & mask] = (uint32_t)++job->dealt.group_count;
-            job->first_rows[group] = (uint32_t)row;
+            job->samples[group] = (uint32_t)row;
             break;
         }
         job->dealt.sizes[job->dealt.group_of[row] = group]++;
     }
 }
 
-/* Puts a `by` value in the keys of `count` groups, which begin at `rows`. */
+/* Puts a `by` value in the keys of `count` groups, of which `rows` are samples. */
 static gw_status put_by(const dealing *job, size_t number, const uint32_t *rows, size_t count,
                         gw_error *err)
 {
@@ -289,7 +288,7 @@ static gw_status find_groups(const dealing *job, size_t first, size_t count, gw_
 {
     gw_grouper *grouper = job->dealt.grouper;
     const gw_group_plan *plan = &grouper->plan;
-    const uint32_t *rows = job->first_rows + first;
+    const uint32_t *rows = job->samples + first;
     const size_t width = grouper->keys.width;
     for (size_t i = 0; i < count; i++) {
         int64_t *key = job->keys + i * width;

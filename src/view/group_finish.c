@@ -143,22 +143,19 @@ static gw_status read_totals(gw_grouper *self, gw_groups *groups, size_t number,
     return status;
 }
 
+/* A count of the ids gets only its room. */
 static gw_status fill_measure_column(gw_grouper *self, gw_groups *groups, size_t number,
                                      gw_error *err)
 {
     const size_t index = gw_group_plan_keys(&self->plan) + number;
     gw_measure_column *measured = &self->measures[number];
     gw_group_column *column = &groups->columns[index];
-    if (measured->numbers || measured->totals) return read_totals(self, groups, number, index, err);
-    if (measured->counts) {
-        *column = (gw_group_column){measured->counts, .word_capacity = measured->capacity};
-        measured->counts = NULL;
-        return GW_OK;
-    }
-    if (!make_words(groups, column)) return gw_fail_memory(err);
-    const gw_status status = gw_members_count(&self->members, groups->count, column->words, err);
-    gw_members_free(&self->members);
-    return status;
+    if (measured->form == GW_IN_MEMBERS)
+        return make_words(groups, column) ? GW_OK : gw_fail_memory(err);
+    if (measured->form != GW_IN_COUNTS) return read_totals(self, groups, number, index, err);
+    *column = (gw_group_column){measured->counts, .word_capacity = measured->capacity};
+    measured->counts = NULL;
+    return GW_OK;
 }
 
 static int64_t held_time(int64_t time_ms)
@@ -194,22 +191,49 @@ static gw_status sort_by_bucket(gw_grouper *self, gw_groups *groups, gw_error *e
     return status;
 }
 
-static gw_status fill(gw_grouper *self, gw_groups *groups, gw_error *err)
+typedef struct {
+    gw_grouper *grouper;
+    gw_groups *groups;
+} finishing;
+
+static gw_status fill_keys_and_sort(void *ctx, gw_error *err)
 {
-    const gw_group_plan *plan = &self->plan;
+    gw_grouper *self = ((finishing *)ctx)->grouper;
+    gw_groups *groups = ((finishing *)ctx)->groups;
     const gw_sorter *sorter = &self->sorter;
-    const size_t words = self->keys.width - self->marks_nulls;
     gw_status status = GW_OK;
-    for (size_t i = 0; status == GW_OK && i < plan->measure_count; i++)
-        status = fill_measure_column(self, groups, i, err);
-    for (size_t word = 0; status == GW_OK && word < words; word++)
+    for (size_t word = 0; status == GW_OK && word < self->keys.width - self->marks_nulls; word++)
         status = fill_key_column(self, groups, word, word ? word + self->first_by : 0)
                      ? gw_task_check(err)
                      : gw_fail_memory(err);
     if (status != GW_OK) return status;
-    return plan->buckets.length_ms
+    return self->plan.buckets.length_ms
                ? sort_by_bucket(self, groups, err)
                : gw_groups_sort(groups, sorter->keys, sorter->key_count, sorter->limit, err);
+}
+
+static bool sorts_by(const gw_sorter *sorter, size_t index)
+{
+    for (size_t i = 0; i < sorter->key_count; i++)
+        if (sorter->keys[i].index == (int)index) return true;
+    return false;
+}
+
+/* The other cores count the ids while this one sorts, unless it needs their counts. */
+static gw_status fill(gw_grouper *self, gw_groups *groups, gw_error *err)
+{
+    finishing job = {self, groups};
+    gw_status status = GW_OK;
+    size_t of_ids = 0;
+    for (size_t i = 0; status == GW_OK && i < self->plan.measure_count; i++) {
+        status = fill_measure_column(self, groups, i, err);
+        if (self->measures[i].form == GW_IN_MEMBERS) of_ids = gw_group_plan_keys(&self->plan) + i;
+    }
+    const bool overlaps = self->counts_ids && !sorts_by(&self->sorter, of_ids);
+    if (status == GW_OK && self->counts_ids)
+        status = gw_members_count(&self->members, groups->count, groups->columns[of_ids].words,
+                                  overlaps ? fill_keys_and_sort : NULL, &job, err);
+    return status == GW_OK && !overlaps ? fill_keys_and_sort(&job, err) : status;
 }
 
 gw_status gw_grouper_finish(gw_grouper *self, gw_groups **groups, gw_error *err)

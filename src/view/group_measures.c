@@ -241,33 +241,44 @@ static gw_status add_measure(const gw_dealt_block *dealt, const source *from, si
     return GW_OK;
 }
 
-/* Lists each pair of a run and a group once, and then puts each group's ids together. */
-static gw_status add_members(gw_dealt_block *dealt, gw_error *err)
+/* Lists each pair of a run and a group once, and counts them by group. */
+static size_t list_pairs(const gw_dealt_block *dealt, uint32_t *pair_groups, uint32_t *pair_runs)
 {
-    const gw_status status = gw_dealt_read_ids(dealt, err);
-    if (status != GW_OK) return status;
     const gw_runs runs = dealt->block->context.runs;
     const uint32_t *group_of = dealt->group_of;
-    uint32_t *runs_after = zeroed(dealt, 0), *pair_groups = dealt->spare[2],
-             *pair_runs = dealt->spare[3];
+    uint32_t *runs_after = zeroed(dealt, 0), *sizes = zeroed(dealt, 1);
     size_t pairs = 0;
     for (uint32_t run = 0, row = 0; run < runs.count; run++) {
         for (const uint32_t end = runs.starts[run + 1]; row < end; row++) {
             const uint32_t group = pair_groups[pairs] = group_of[row];
             pair_runs[pairs] = run;
-            pairs += (group != 0) & (runs_after[group] != run + 1);
+            pairs += runs_after[group] != run + 1;
             runs_after[group] = run + 1;
         }
     }
-    uint32_t *sizes = zeroed(dealt, 1), *next = dealt->spare[0];
     for (size_t i = 0; i < pairs; i++)
         sizes[pair_groups[i]]++;
-    for (uint32_t group = 1, start = 0; group <= dealt->group_count; start += sizes[group++])
+    return pairs;
+}
+
+/* Puts each group's ids together. */
+static gw_status add_members(gw_dealt_block *dealt, gw_error *err)
+{
+    const gw_status status = gw_dealt_read_ids(dealt, err);
+    if (status != GW_OK) return status;
+    const size_t rows = dealt->block->rows;
+    const bool are_pairs = dealt->block->context.runs.count == rows; /* The rows themselves. */
+    const size_t pairs = are_pairs ? rows : list_pairs(dealt, dealt->spare[2], dealt->spare[3]);
+    const uint32_t *sizes = are_pairs ? dealt->sizes : dealt->spare[1],
+                   *groups = are_pairs ? dealt->group_of : dealt->spare[2], *runs = dealt->spare[3];
+    uint32_t *next = dealt->spare[0];
+    for (uint32_t group = 0, start = 0; group <= dealt->group_count; start += sizes[group++])
         next[group] = start;
+    int64_t *ids = dealt->spare_numbers;
     for (size_t i = 0; i < pairs; i++)
-        dealt->spare_numbers[next[pair_groups[i]]++] = dealt->ids[pair_runs[i]];
+        ids[next[groups[i]]++] = dealt->ids[are_pairs ? i : runs[i]];
     return gw_members_add(&dealt->grouper->members, dealt->groups + 1, sizes + 1,
-                          dealt->group_count, dealt->spare_numbers, dealt->grouper->keys.count)
+                          dealt->group_count, ids + sizes[0], dealt->grouper->keys.count)
                ? GW_OK
                : gw_fail_memory(err);
 }

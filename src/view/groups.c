@@ -2,10 +2,12 @@
 
 #include "aggregate/grid.h"
 #include "base/pages.h"
+#include "base/parallel.h"
 #include "feature/schema.h"
-#include "view/group_plan.h"
 
 #include <stdlib.h>
+
+enum { AHEAD = 8 };
 
 const gw_schema *gw_groups_schema(const gw_groups *groups)
 {
@@ -19,13 +21,32 @@ bool gw_groups_can_gather(const gw_groups *groups, size_t attribute)
            (kind == GW_LONG || kind == GW_DOUBLE || kind == GW_DATE || kind == GW_TIMESTAMP);
 }
 
-void gw_groups_gather(const gw_groups *groups, size_t attribute, size_t first, size_t count,
-                      int64_t *values)
+typedef struct {
+    const gw_groups *groups;
+    size_t first, rows;
+    const gw_gathered *columns;
+    _Atomic ptrdiff_t left;
+} gathering;
+
+static void gather_share(size_t thread, void *ctx)
 {
-    const int64_t *words = groups->columns[attribute].words;
-    const uint64_t *order = groups->order + first;
-    for (size_t i = 0; i < count; i++)
-        values[i] = words[order[i]];
+    (void)thread;
+    gathering *job = ctx;
+    const uint64_t *order = job->groups->order + job->first;
+    for (ptrdiff_t next; (next = --job->left) >= 0;) {
+        const int64_t *words = job->groups->columns[job->columns[next].attribute].words;
+        int64_t *values = job->columns[next].values;
+        for (size_t i = 0, rows = job->rows; i < rows; i++)
+            values[i] = words[order[i]];
+    }
+}
+
+void gw_groups_gather(const gw_groups *groups, size_t first, size_t rows,
+                      const gw_gathered *columns, size_t count)
+{
+    enum { WORTH_THREADS = 1 << 16 };
+    gw_run_in_parallel(rows < WORTH_THREADS ? 1 : gw_threads_for(count, 1), gather_share,
+                       &(gathering){groups, first, rows, columns, (ptrdiff_t)count});
 }
 
 static void read_value(const gw_group_column *column, gw_kind kind, size_t group, gw_value *value)
@@ -41,6 +62,16 @@ static void read_value(const gw_group_column *column, gw_kind kind, size_t group
         value->integer = column->words[group];
 }
 
+/* Later rows' words, then their values, then their texts. */
+__attribute__((always_inline)) static inline void prefetch(const gw_group_column *column,
+                                                           const uint64_t *order)
+{
+    __builtin_prefetch(&column->words[order[3 * AHEAD]]);
+    if (!column->values) return;
+    __builtin_prefetch(&column->values[column->words[order[2 * AHEAD]]]);
+    __builtin_prefetch(column->values[column->words[order[AHEAD]]].text.data);
+}
+
 /* Adds one to the digits, which have a 0 before them, and returns where they then begin. */
 static char *count_up(char *first, char *last)
 {
@@ -52,7 +83,6 @@ static char *count_up(char *first, char *last)
 
 void gw_groups_each(const gw_groups *groups, gw_feature_fn visit, void *ctx)
 {
-    enum { AHEAD = 8 };
     const gw_schema *schema = groups->schema;
     const size_t stored = schema->attribute_count - (groups->grid > 0);
     gw_value values[GW_MOST_GROUP_COLUMNS];
@@ -63,8 +93,7 @@ void gw_groups_each(const gw_groups *groups, gw_feature_fn visit, void *ctx)
     for (size_t row = 0; row < groups->row_count; row++) {
         for (size_t i = 0; i < stored; i++) {
             const gw_group_column *column = &groups->columns[i];
-            if (row + AHEAD < groups->row_count)
-                __builtin_prefetch(&column->words[groups->order[row + AHEAD]]);
+            if (row + 3 * AHEAD < groups->row_count) prefetch(column, groups->order + row);
             read_value(column, schema->attributes[i].kind, groups->order[row], &values[i]);
         }
         if (groups->grid > 0)

@@ -3,9 +3,7 @@
 #ifndef GW_VIEW_GROUPS_H
 #define GW_VIEW_GROUPS_H
 
-#include "view/sort.h"
-
-#include <geowake/query.h>
+#include "view/group_plan.h"
 
 /* Its arrays are pages. */
 typedef struct {
@@ -49,8 +47,13 @@ gw_status gw_groups_sort(gw_groups *groups, const gw_sort_key *keys, size_t key_
 /* Whether the attribute's values are 64-bit numbers or times, none of them null. */
 bool gw_groups_can_gather(const gw_groups *groups, size_t attribute);
 
-/* Copies such values, for `count` rows from `first` on. */
-void gw_groups_gather(const gw_groups *groups, size_t attribute, size_t first, size_t count,
-                      int64_t *values);
+typedef struct {
+    size_t attribute;
+    int64_t *values;
+} gw_gathered;
+
+/* Copies such columns, for `rows` rows from `first` on. Long ones are shared among the cores. */
+void gw_groups_gather(const gw_groups *groups, size_t first, size_t rows,
+                      const gw_gathered *columns, size_t count);
 
 #endif

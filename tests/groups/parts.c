@@ -111,7 +111,7 @@ Test(members, are_counted_exactly_in_memory_that_does_not_grow_with_repeats)
     cr_assert(gw_members_merge(&members, &other, mirrored, NULL));
     gw_members_free(&other);
     int64_t counts[GROUPS];
-    ASSERT_OK(gw_members_count(&members, GROUPS, counts, &failure));
+    ASSERT_OK(gw_members_count(&members, GROUPS, counts, NULL, NULL, &failure));
     for (size_t group = 0; group < GROUPS; group++) {
         int64_t expected = 0;
         for (size_t id = 0; id < IDS; id++)
@@ -123,7 +123,8 @@ Test(members, are_counted_exactly_in_memory_that_does_not_grow_with_repeats)
 
     task.check = stop;
     add_members(&members, &seed, same);
-    ASSERT_FAILS(gw_members_count(&members, GROUPS, counts, &failure), GW_ERR_UNAVAILABLE, "gone");
+    ASSERT_FAILS(gw_members_count(&members, GROUPS, counts, NULL, NULL, &failure),
+                 GW_ERR_UNAVAILABLE, "gone");
     gw_members_free(&members);
     gw_task_enter(NULL);
 }

@@ -99,6 +99,8 @@ def test_an_id_is_the_same_however_its_blocks_hold_it(fleet):
     things, rows = fleet
     found = things.history(group_by="fid,flag", aggregate=measures_of("name"))
     assert found.to_arrow().to_pylist() == expected(rows, ["fid", "flag"], "name")
+    found = things.history(group_by="name", aggregate=measures_of("tag"), sort="distinct_fid")
+    assert found.to_arrow().to_pylist() == expected(rows, ["name"], "tag", ["distinct_fid"])
     found = things.history(aggregate="distinct(fid),min(fid),max(fid),last(fid)").to_arrow()
     ids = [row["fid"] for row in rows]
     assert list(found.to_pylist()[0].values()) == [len(set(ids)), min(ids), max(ids), ids[-1]]

@@ -100,8 +100,8 @@ gw_status gw_type_group(gw_type *type, const gw_history_query *query, const gw_g
     grouping_job job = {
         .options = {
             schema, true, grouping, versions.sort, versions.limit, {find_zones, name_zone, &job}}};
-    if (grouping && grouping->zones)
-        status = open_zones(grouping->zones, &schema->crs, &job.locator, err);
+    gw_type *zones = grouping ? grouping->zones : NULL;
+    if (zones) status = open_zones(zones, &schema->crs, &job.locator, err);
     versions.sort = NULL;
     versions.limit = 0;
     versions.corrected = true;
@@ -110,7 +110,7 @@ gw_status gw_type_group(gw_type *type, const gw_history_query *query, const gw_g
     if (status == GW_OK) status = add_all(&job, type, &versions, by_block, err);
     if (job.is_crowded) status = add_all(&job, type, &versions, false, err);
     if (status == GW_OK) status = gw_grouper_finish(job.groupers[0], groups, err);
-    if (status == GW_OK && job.locator) rest_on_zones(grouping->zones, job.locator, versions.basis);
+    if (status == GW_OK && zones) rest_on_zones(zones, job.locator, versions.basis);
     gw_grouper_free(job.groupers[0]);
     gw_locator_close(job.locator);
     return status;

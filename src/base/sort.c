@@ -58,13 +58,14 @@ typedef struct {
     uint64_t *keys;
     size_t count;
     int index_bits, used_bits;
+    uint64_t index_mask;
 } ordering;
 
 /* Sorts by the fields in the keys, and leaves only the indexes. */
 static bool settle(ordering *job)
 {
     if (!gw_sort_numbers(job->keys, job->count, job->index_bits)) return false;
-    const uint64_t mask = (UINT64_C(1) << job->index_bits) - 1;
+    const uint64_t mask = job->index_mask;
     for (size_t i = 0; i < job->count; i++)
         job->keys[i] &= mask;
     job->used_bits = job->index_bits;
@@ -83,7 +84,7 @@ static bool add_field(ordering *job, const int64_t *values)
         varying |= (uint64_t)(values[i] ^ values[0]);
     }
     if (!varying) return true;
-    const uint64_t mask = (UINT64_C(1) << job->index_bits) - 1;
+    const uint64_t mask = job->index_mask;
     const int end = 64 - __builtin_clzll((uint64_t)most - (uint64_t)least);
     for (int shift = __builtin_ctzll(varying); shift < end;) {
         if (job->used_bits == 64 && !settle(job)) return false;
@@ -103,7 +104,7 @@ gw_status gw_order_by_fields(const void *items, size_t count, int fields, gw_fie
         order[i] = i;
     if (count < 2) return GW_OK;
     const int index_bits = 64 - __builtin_clzll(count);
-    ordering job = {order, count, index_bits, index_bits};
+    ordering job = {order, count, index_bits, index_bits, UINT64_MAX >> __builtin_clzll(count)};
     int64_t *values = gw_pages_grow(NULL, 0, count * sizeof *values);
     gw_status status = values ? GW_OK : gw_fail_memory(err);
     for (int field = fields; status == GW_OK && field-- > 0;) {

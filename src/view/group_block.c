@@ -52,8 +52,6 @@ static bool make_room(dealing *job)
 gw_status gw_dealt_read(const gw_dealt_block *dealt, int index, const gw_column **column,
                         gw_error *err)
 {
-    *column = NULL;
-    if (index == GW_OF_NOTHING || index == GW_OF_ID) return GW_OK;
     const size_t place = index >= 0
                              ? GW_FIRST_ATTRIBUTE_COLUMN + gw_cells_place(dealt->cells, index)
                          : index == GW_OF_TIME ? GW_COLUMN_TIME

@@ -21,7 +21,7 @@ typedef struct {
     uint32_t *spare[4];
 } gw_dealt_block;
 
-/* Reads an attribute, or a GW_OF constant. `*column` is NULL for the ids, and for nothing. */
+/* Reads the column of an attribute, GW_OF_TIME or GW_OF_LOG_TIME. */
 gw_status gw_dealt_read(const gw_dealt_block *dealt, int index, const gw_column **column,
                         gw_error *err);
 

@@ -25,9 +25,12 @@ static gw_status widen_sums(gw_grouper *self, gw_error *err)
         is_wider |= measure->overflows;
     }
     if (!is_wider) return GW_OK;
+    gw_schema *wider = NULL;
+    const gw_status status = gw_group_plan_schema(plan, &wider, err);
+    if (!wider) return status;
     gw_schema_free(self->schema);
-    self->schema = NULL;
-    return gw_group_plan_schema(plan, &self->schema, err);
+    self->schema = wider;
+    return GW_OK;
 }
 
 /* These three are false if memory has run out. */

@@ -7,7 +7,7 @@
 /* A measure's source in the block. */
 typedef struct {
     int index;
-    const gw_column *column;
+    const gw_column *column; /* NULL for the ids, and for nothing. */
     gw_kind kind;
     const uint32_t *group_of; /* By row. It is 0 too where the value is null or NaN. */
     const int64_t *numbers;   /* By row, if the kind's values are words. */
@@ -27,22 +27,24 @@ GW_VECTORISED static void read_reals(const gw_column *column, size_t rows, int64
             (gw_value){.real = gw_real_from(column->form, column->places, numbers[row])}.integer;
 }
 
-/* The words of the rows that have numbers; or NULL if those must be read one by one. */
-static const int64_t *read_numbers(const gw_dealt_block *dealt, const source *from)
+/* Gives the rows that have numbers their words. False if those must be read one by one. */
+static bool read_numbers(const gw_dealt_block *dealt, source *from)
 {
     const gw_column *column = from->column;
     const gw_kind kind = from->kind;
-    if (gw_numbers_are_words(column, kind)) return column->numbers;
+    from->numbers = column->numbers;
+    if (gw_numbers_are_words(column, kind)) return true;
     if (!(column->form == GW_FORM_DOUBLE && kind == GW_DOUBLE) &&
         !(column->form == GW_FORM_FLOAT && kind == GW_FLOAT))
-        return NULL;
+        return false;
     read_reals(column, dealt->block->rows, dealt->spare_numbers);
-    return dealt->spare_numbers;
+    from->numbers = dealt->spare_numbers;
+    return true;
 }
 
 /* For a column that has items, or may have NaN. */
-static gw_status read_mixed(const gw_dealt_block *dealt, source *from, gw_item_words *items,
-                            gw_error *err)
+static gw_status read_mixed(const gw_dealt_block *dealt, source *from, bool has_numbers,
+                            gw_item_words *items, gw_error *err)
 {
     const gw_column *column = from->column;
     const bool is_real = gw_kind_is_real(from->kind);
@@ -55,7 +57,7 @@ static gw_status read_mixed(const gw_dealt_block *dealt, source *from, gw_item_w
             numbers[row] = 0;
             continue;
         }
-        if (plain && gw_column_has_number(column, row)) {
+        if (has_numbers && gw_column_has_number(column, row)) {
             numbers[row] = plain[row];
             if (is_real && isnan((gw_value){.integer = plain[row]}.real)) group_of[row] = 0;
             continue;
@@ -82,15 +84,17 @@ static gw_status read_source(const gw_dealt_block *dealt, size_t measure, source
 {
     const int index = dealt->grouper->plan.measures[measure].source.index;
     *from = (source){index, .group_of = dealt->group_of};
+    if (index == GW_OF_NOTHING || index == GW_OF_ID) return GW_OK;
     const gw_status status = gw_dealt_read(dealt, index, &from->column, err);
-    if (status != GW_OK || !from->column) return status;
+    if (status != GW_OK) return status;
     from->kind = gw_group_source_kind(dealt->grouper->plan.schema, index);
-    from->numbers = read_numbers(dealt, from);
+    const bool has_numbers = read_numbers(dealt, from);
     const bool is_plain =
-        from->numbers && !from->column->codes &&
+        has_numbers && !from->column->codes &&
         (from->column->form == GW_FORM_INTEGER || from->column->places != GW_AS_BITS);
     return is_plain ? GW_OK
-                    : read_mixed(dealt, from, &dealt->grouper->measured_items[measure], err);
+                    : read_mixed(dealt, from, has_numbers, &dealt->grouper->measured_items[measure],
+                                 err);
 }
 
 /* By the block's group. */
@@ -234,7 +238,7 @@ static gw_status add_measure(const gw_dealt_block *dealt, const source *from, si
         add_numbers(dealt, from, column);
     else if (function == GW_AGGREGATE_FIRST || function == GW_AGGREGATE_LAST)
         return add_by_turn(dealt, from, function, column->totals, err);
-    else if (function != GW_AGGREGATE_MEDIAN)
+    else if (function != GW_AGGREGATE_MEDIAN || !from->column)
         return add_changes(dealt, from, function, column->totals, err);
     else if (!add_to_medians(dealt, from, column->totals))
         return gw_fail_memory(err);

@@ -12,7 +12,7 @@ enum { HEAD_FIELDS = 2 }; /* Texts are compared whole only if they begin with th
 static int64_t head_of(const gw_value *value, size_t field)
 {
     const gw_bytes bytes = value->kind == GW_UUID   ? (gw_bytes){value->uuid, sizeof value->uuid}
-                           : value->kind == GW_NULL ? (gw_bytes){0}
+                           : value->kind == GW_NULL ? (gw_bytes){value->uuid, 0}
                                                     : value->bytes;
     uint64_t head = 0;
     const size_t start = field * sizeof head;
@@ -87,12 +87,14 @@ static void read_field(const void *fields, size_t count, int number, int64_t *va
     const field own = ((const field *)fields)[number];
     const int64_t *words = own.column->words, flip = own.descending ? -1 : 0;
     const bool *nulls = own.column->nulls;
-    for (size_t i = 0; i < count; i++)
-        values[i] = own.is_of_nulls     ? nulls[i]
-                    : nulls && nulls[i] ? 0
-                    : own.ranks         ? own.ranks[words[i]] ^ flip
-                    : own.is_real       ? order_of_real(words[i]) ^ flip
-                                        : words[i] ^ flip;
+    for (size_t i = 0; i < count; i++) {
+        const bool is_null = nulls && nulls[i];
+        values[i] = own.is_of_nulls ? is_null
+                    : is_null       ? 0
+                    : own.ranks     ? own.ranks[words[i]] ^ flip
+                    : own.is_real   ? order_of_real(words[i]) ^ flip
+                                    : words[i] ^ flip;
+    }
 }
 
 gw_status gw_groups_sort(gw_groups *groups, const gw_sort_key *keys, size_t key_count, size_t limit,

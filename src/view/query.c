@@ -8,6 +8,7 @@
 #include "view/sort.h"
 
 #include <errno.h>
+#include <stdatomic.h>
 
 enum {
     SPARE_NEIGHBOURS = 8, /* Bounds are a little short, so the first try takes a few more. */
@@ -174,7 +175,8 @@ static void count_share(size_t thread, void *ctx)
     const gw_selection *whole = job->selection;
     stream counted = {0};
     while (status == GW_OK && (thread == 0 || gw_task_may_spread(task))) {
-        const size_t end = job->next += COUNTED_AT_ONCE, first = end - COUNTED_AT_ONCE;
+        const size_t first = atomic_fetch_add(&job->next, COUNTED_AT_ONCE),
+                     end = first + COUNTED_AT_ONCE;
         if (first >= whole->count) break;
         /* Not a copy: other readers change the selection's private part. */
         const gw_selection step = {whole->features, end < whole->count ? end : whole->count,

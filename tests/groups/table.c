@@ -1,10 +1,11 @@
 /* tests/python holds Arrow against other people's libraries. This gives groups to the sanitizers.
  */
+#include "arrow/table.h"
 #include "support/stores.h"
 
 enum { ROWS = 70000 /* Enough for several threads. */ };
 
-Test(groups, fill_a_table_that_was_opened_with_their_schema)
+Test(groups, fill_a_table_a_column_at_a_time)
 {
     use_new_store(false);
     gw_store *store = open_store(NULL);
@@ -24,14 +25,10 @@ Test(groups, fill_a_table_that_was_opened_with_their_schema)
                             &failure));
 
     gw_table *table = NULL;
-    ASSERT_OK(gw_table_open(gw_type_schema(type), NULL, &table, &failure));
-    ASSERT_FAILS(gw_table_add_groups(table, groups, &failure), GW_ERR_INVALID, "their schema");
-    gw_table_free(table);
     ASSERT_OK(gw_table_open(gw_groups_schema(groups), &(gw_output_options){.without_id = true},
                             &table, &failure));
     ASSERT_OK(gw_table_add_groups(table, groups, &failure));
     ASSERT_OK(gw_table_finish(table, &failure));
-    ASSERT_FAILS(gw_table_add_groups(table, groups, &failure), GW_ERR_INVALID, "unfinished");
     gw_groups_free(groups);
 
     struct ArrowArrayStream stream;

@@ -11,6 +11,33 @@ static bool is_replayed(const gw_fence_input *input)
     return input->type && (input->side == GW_OF_FEATURES || input->run->options.fences_of_the_time);
 }
 
+/* A fix whose clock was ahead may have its correction just beyond the window. */
+static gw_status correct(gw_fence_input *input, const gw_probe *probe, gw_window *window,
+                         gw_error *err)
+{
+    if (input->decoder.schema->time_index < 0) return GW_OK;
+    gw_entries *entries = &window->entries;
+    gw_span beyond = {.to_ms = window->until_ms, .probe = probe};
+    for (size_t i = 0; entries->has_log_timed && i < entries->count; i++)
+        if (entries->all[i].time_ms + entries->all[i].lead_ms > beyond.to_ms)
+            beyond.to_ms = entries->all[i].time_ms + entries->all[i].lead_ms;
+    gw_window more = {.until_ms = window->until_ms};
+    gw_status status = GW_OK;
+    while (status == GW_OK && more.until_ms < beyond.to_ms) {
+        beyond.from_ms = more.until_ms + 1;
+        status =
+            gw_window_read(&more, &input->type->source->history, &input->decoder, &beyond, err);
+        if (status == GW_OK)
+            status = gw_entries_emit(&more.entries, more.entries.all, more.entries.count,
+                                     &input->decoder, gw_entries_sink(entries), err);
+    }
+    gw_window_free(&more);
+    if (status == GW_OK) status = gw_entries_correct_in_place(entries, err);
+    while (entries->count > 0 && entries->all[entries->count - 1].time_ms > window->until_ms)
+        entries->count--;
+    return status;
+}
+
 /* Gives `take` the records of the next window after `*read_ms`, and moves that on. */
 static gw_status read_window(gw_fence_input *input, const gw_probe *probe, int64_t *read_ms,
                              gw_update_sink sink, gw_error *err)
@@ -28,7 +55,7 @@ static gw_status read_window(gw_fence_input *input, const gw_probe *probe, int64
         gw_run_rest_on(input, gw_thinning_basis(&window.tally, span.from_ms));
     /* With the fences of the time, a run gives what a live run saw, mistakes and all. */
     if (status == GW_OK && !input->run->options.fences_of_the_time)
-        status = gw_entries_correct_in_place(entries, err);
+        status = correct(input, probe, &window, err);
     if (status == GW_OK)
         status = gw_entries_emit(entries, entries->all, entries->count, &input->decoder, sink, err);
     *read_ms = window.until_ms;

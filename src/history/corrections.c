@@ -18,7 +18,43 @@ static gw_status add(gw_corrections *list, gw_correction correction, gw_error *e
 typedef struct {
     const gw_entries *entries;
     gw_corrections *found;
+    int64_t ahead_until_ms; /* No stored version that is ahead has a later event time. */
+    /* How far a stored version, and an entry, may be ahead; 0 where none that matters is. */
+    int64_t stored_lead_ms, lead_ms;
 } search;
+
+static bool can_be_corrected(const gw_entry *entry)
+{
+    return entry->lead_ms || entry->flags & GW_ENTRY_BY_EVENT_TIME;
+}
+
+static bool has_event_time(const gw_entry *entry, int64_t event_ms)
+{
+    return entry->time_ms + entry->lead_ms == event_ms && can_be_corrected(entry);
+}
+
+/* A slab notes only a correction that comes next, and at the same time. */
+static gw_status find_within(search *job, gw_error *err)
+{
+    const gw_entries *entries = job->entries;
+    gw_corrections *found = job->found;
+    gw_status status = GW_OK;
+    for (size_t i = 0; status == GW_OK && entries->has_log_timed && i < entries->count; i++) {
+        const gw_entry *entry = &entries->all[i], *later = entry + 1,
+                       *end = entries->all + entries->starts[entry->id + 1];
+        const int64_t event_ms = entry->time_ms + entry->lead_ms;
+        if (entry->lead_ms) job->lead_ms = GW_CLOCK_SKEW_MS;
+        if (entry->lead_ms && event_ms > found->ahead_until_ms) found->ahead_until_ms = event_ms;
+        if (!can_be_corrected(entry) || later == end || gw_entry_corrects(later, entry)) continue;
+        while (later < end && later->time_ms <= event_ms && !has_event_time(later, event_ms))
+            later++;
+        if (later < end && later->time_ms <= event_ms)
+            status = add(found,
+                         (gw_correction){entry->time_ms, gw_entry_place(entry), later->log_time_ms},
+                         err);
+    }
+    return status;
+}
 
 static const gw_entry *entries_of(const gw_entries *entries, gw_text id, const gw_entry **end)
 {
@@ -34,6 +70,8 @@ static gw_status choose_ties(gw_lane *lane, gw_error *err)
     gw_block *block = lane->block;
     gw_status status = gw_block_read(block, GW_COLUMN_IDS, err);
     if (status == GW_OK) status = gw_block_read(block, GW_COLUMN_TIME, err);
+    if (status == GW_OK && job->stored_lead_ms)
+        status = gw_block_read(block, GW_COLUMN_LOG_TIME, err);
     if (status == GW_OK) status = gw_choose_uncorrected(lane, &(gw_places){0}, err);
     const gw_runs runs = block->context.runs;
     for (size_t run = 0; status == GW_OK && run < runs.count; run++) {
@@ -41,9 +79,12 @@ static gw_status choose_ties(gw_lane *lane, gw_error *err)
         const gw_entry *end, *entry = entries_of(job->entries, gw_block_id(block, run), &end);
         for (size_t row = runs.starts[run]; row < runs.starts[run + 1]; row++) {
             const int64_t time_ms = gw_block_numbers(block, GW_COLUMN_TIME)[row];
-            if (entry < end && entry->time_ms < time_ms)
-                entry = gw_entries_first_from(entry, end, time_ms);
-            block->chosen[row] &= entry < end && entry->time_ms == time_ms;
+            if (entry < end && entry->time_ms < time_ms - job->lead_ms)
+                entry = gw_entries_first_from(entry, end, time_ms - job->lead_ms);
+            const bool may_be_ahead = job->stored_lead_ms && time_ms < job->ahead_until_ms &&
+                                      time_ms == gw_block_numbers(block, GW_COLUMN_LOG_TIME)[row];
+            block->chosen[row] &=
+                entry < end && entry->time_ms <= time_ms + (may_be_ahead ? job->stored_lead_ms : 0);
         }
     }
     return status;
@@ -52,17 +93,18 @@ static gw_status choose_ties(gw_lane *lane, gw_error *err)
 static gw_status note_tie(const search *job, const gw_update *stored, gw_error *err)
 {
     const gw_entry *end, *entry = entries_of(job->entries, gw_bytes_text(stored->key), &end);
-    const int64_t time_ms = stored->time_ms;
+    const int64_t event_ms = stored->summary.event_time_ms;
     gw_status status = GW_OK;
-    for (entry = gw_entries_first_from(entry, end, time_ms);
-         status == GW_OK && entry < end && entry->time_ms == time_ms; entry++) {
-        if (!(entry->flags & GW_ENTRY_BY_EVENT_TIME)) continue;
+    for (entry = gw_entries_first_from(entry, end, event_ms - job->lead_ms);
+         status == GW_OK && entry < end && entry->time_ms <= event_ms; entry++) {
+        if (!has_event_time(entry, event_ms)) continue;
         const gw_place place = gw_entry_place(entry);
         if (gw_place_before(&stored->place, &place))
-            return add(job->found, (gw_correction){time_ms, stored->place, place.log_time_ms}, err);
+            return add(job->found,
+                       (gw_correction){stored->time_ms, stored->place, place.log_time_ms}, err);
         if (gw_place_before(&place, &stored->place))
-            status =
-                add(job->found, (gw_correction){time_ms, place, stored->place.log_time_ms}, err);
+            status = add(job->found,
+                         (gw_correction){entry->time_ms, place, stored->place.log_time_ms}, err);
     }
     return status;
 }
@@ -71,7 +113,8 @@ static gw_status note_ties(const gw_update *updates, size_t count, void *ctx, gw
 {
     gw_status status = GW_OK;
     for (size_t i = 0; status == GW_OK && i < count; i++)
-        if (gw_update_goes_by_event_time(&updates[i])) status = note_tie(ctx, &updates[i], err);
+        if (gw_update_goes_by_event_time(&updates[i]) || gw_update_lead(&updates[i]))
+            status = note_tie(ctx, &updates[i], err);
     return status;
 }
 
@@ -95,36 +138,37 @@ static gw_status list_suspects(const gw_entries *entries, int64_t until_ms, gw_b
 static int by_time(const void *left, const void *right)
 {
     const int64_t *time_ms = right;
-    const gw_slab *slab = left;
-    return (*time_ms + GW_TIME_MIN < slab->min_ms) - (*time_ms + GW_TIME_MIN > slab->max_ms);
+    const int64_t *span_ms = left;
+    return (*time_ms + GW_TIME_MIN < span_ms[0]) - (*time_ms + GW_TIME_MIN > span_ms[1]);
 }
 
-gw_status gw_corrections_find(gw_corrections *found, gw_db *db, gw_decoder *decoder,
-                              const gw_slabs *others, const gw_entries *entries, gw_error *err)
+static gw_status find_between(search *job, gw_db *db, gw_decoder *decoder, const gw_slabs *others,
+                              gw_error *err)
 {
-    if (decoder->schema->time_index < 0 || others->count == 0) return GW_OK;
     int64_t latest_ms = INT64_MIN;
     for (size_t i = 0; i < others->count; i++)
         if (others->all[i].max_ms > latest_ms) latest_ms = others->all[i].max_ms;
     gw_buffer ids = {0}, times = {0};
     gw_slabs slabs = {0};
     gw_history_scan scan = gw_history_scan_of_all(db, decoder);
-    gw_status status = list_suspects(entries, latest_ms, &ids, &times, err);
+    gw_status status =
+        list_suspects(job->entries, latest_ms + job->stored_lead_ms, &ids, &times, err);
     const size_t count = times.size / sizeof(int64_t);
     /* One stray time must not make every slab since then worth reading. */
     for (size_t i = 0; status == GW_OK && count > 0 && i < others->count; i++)
-        if (bsearch(&others->all[i], times.data, count, sizeof(int64_t), by_time))
+        if (bsearch((int64_t[]){others->all[i].min_ms - job->lead_ms,
+                                others->all[i].max_ms + job->stored_lead_ms},
+                    times.data, count, sizeof(int64_t), by_time))
             status = gw_slabs_add(&slabs, &others->all[i], err);
     if (slabs.count > 0) {
-        scan.from_ms = ((int64_t *)times.data)[0] + GW_TIME_MIN;
-        scan.to_ms = ((int64_t *)times.data)[count - 1] + GW_TIME_MIN;
+        scan.from_ms = ((int64_t *)times.data)[0] + GW_TIME_MIN - job->stored_lead_ms;
+        scan.to_ms = ((int64_t *)times.data)[count - 1] + GW_TIME_MIN + job->lead_ms;
     }
-    search job = {entries, found};
     const gw_probe probe = {.ids = (gw_text *)ids.data, .id_count = ids.size / sizeof(gw_text)};
     if (probe.id_count < GW_MANY_IDS) scan.probe = &probe;
     scan.visit = choose_ties;
-    scan.ctx = &job;
-    scan.sink = (gw_update_sink){note_ties, &job};
+    scan.ctx = job;
+    scan.sink = (gw_update_sink){note_ties, job};
     if (status == GW_OK) status = gw_history_scan_run(&scan, slabs.all, slabs.count, err);
     gw_history_scan_free(&scan);
     gw_slabs_free(&slabs);
@@ -133,8 +177,22 @@ gw_status gw_corrections_find(gw_corrections *found, gw_db *db, gw_decoder *deco
     return status;
 }
 
+gw_status gw_corrections_find(gw_corrections *found, gw_db *db, gw_decoder *decoder,
+                              const gw_slabs *others, const gw_entries *entries, gw_error *err)
+{
+    if (decoder->schema->time_index < 0) return GW_OK;
+    search job = {entries, found, .ahead_until_ms = gw_db_fact(db, "ahead_until")};
+    if (found->ahead_until_ms > job.ahead_until_ms) job.ahead_until_ms = found->ahead_until_ms;
+    if (job.ahead_until_ms && entries->min_ms <= job.ahead_until_ms)
+        job.stored_lead_ms = GW_CLOCK_SKEW_MS;
+    const gw_status status = find_within(&job, err);
+    return status == GW_OK && others->count ? find_between(&job, db, decoder, others, err) : status;
+}
+
 void gw_corrections_insert(gw_db *db, const gw_corrections *corrections)
 {
+    if (corrections->ahead_until_ms > gw_db_fact(db, "ahead_until"))
+        gw_db_set_fact(db, "ahead_until", corrections->ahead_until_ms);
     for (size_t i = 0; i < corrections->count; i++) {
         const gw_correction *each = &corrections->all[i];
         gw_db_run(db,
@@ -231,6 +289,31 @@ void gw_places_free(gw_places *places)
     places->are_too_many = false;
 }
 
+/* For corrections that do not come next, or have a later time. It goes backwards, so that each has
+ * the value of its own correction by then. */
+static gw_status correct_from_afar(gw_entries *entries, gw_error *err)
+{
+    /* By entry, the next change of its id; then by id, the one last met. They count from 1. */
+    uint32_t *next = calloc(entries->count + entries->id_count, sizeof *next);
+    if (!next) return gw_fail_memory(err);
+    gw_entry *all = entries->all;
+    for (uint32_t i = (uint32_t)entries->count; i-- > 0;) {
+        if (all[i].kind != GW_UPDATE_CHANGE) continue;
+        uint32_t *last = &next[entries->count + all[i].id], later = next[i] = *last;
+        *last = i + 1;
+        if (!can_be_corrected(&all[i])) continue;
+        const int64_t event_ms = all[i].time_ms + all[i].lead_ms;
+        for (; later && all[later - 1].time_ms <= event_ms; later = next[later - 1]) {
+            if (!has_event_time(&all[later - 1], event_ms)) continue;
+            all[i].value = all[later - 1].value;
+            all[i].value_size = all[later - 1].value_size;
+            break;
+        }
+    }
+    free(next);
+    return GW_OK;
+}
+
 gw_status gw_entries_correct_in_place(gw_entries *entries, gw_error *err)
 {
     if (entries->count < 2) return GW_OK;
@@ -251,5 +334,5 @@ gw_status gw_entries_correct_in_place(gw_entries *entries, gw_error *err)
     }
     entries->count = kept;
     gw_pages_free((void *)standing, size);
-    return GW_OK;
+    return entries->has_log_timed ? correct_from_afar(entries, err) : GW_OK;
 }

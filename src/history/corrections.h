@@ -1,5 +1,7 @@
 /* Of two versions with one id and event time, the later in the log corrects the earlier. A slab
- * notes the corrections within it. Those between slabs are rows of a table. */
+ * notes the corrections within it. Those between slabs are rows of a table. So are those of a
+ * version that is **ahead**: it goes by its log time, a little before its event time, so its
+ * correction has a later time, though by GW_CLOCK_SKEW_MS at most. */
 #ifndef GW_HISTORY_CORRECTIONS_H
 #define GW_HISTORY_CORRECTIONS_H
 
@@ -17,9 +19,11 @@ typedef struct {
 typedef struct {
     gw_correction *all;
     size_t count, capacity;
+    int64_t ahead_until_ms; /* The last event time of the entries searched that are ahead, or 0. */
 } gw_corrections;
 
-/* Finds those between some slabs and entries that no slab has yet, which are sorted by feature. */
+/* Finds those that need a row, among some slabs and entries that no slab has yet, which are sorted
+ * by feature. */
 gw_status gw_corrections_find(gw_corrections *found, gw_db *db, gw_decoder *decoder,
                               const gw_slabs *others, const gw_entries *entries, gw_error *err);
 
@@ -55,7 +59,8 @@ bool gw_is_corrected(gw_db *db, int64_t time_ms, const gw_place *place, int64_t 
 void gw_places_free(gw_places *places);
 
 /* Gives each corrected entry its correction's value, and leaves that one out. The entries are in
- * order of time, and have every version of their ids at their times. */
+ * order of time, and have every version of their ids at their times. A correction stays
+ * unless it comes next, at the same time. */
 gw_status gw_entries_correct_in_place(gw_entries *entries, gw_error *err);
 
 #endif

@@ -138,9 +138,12 @@ gw_status gw_entries_add(gw_entries *entries, const gw_update *updates, size_t c
                             .id = number_of(entries, gw_bytes_text(update->key), hashes[i]),
                             .partition = (uint16_t)update->place.partition,
                             .kind = (uint8_t)update->kind,
-                            .flags = flags_of(update)};
+                            .flags = flags_of(update),
+                            .lead_ms = gw_update_lead(update)};
         entry->bounds = entry->flags & GW_ENTRY_HAS_BOUNDS ? rough_box_of(&update->summary.bounds)
                                                            : GW_NO_ROUGH_BOX;
+        entries->has_log_timed |=
+            entry->kind == GW_UPDATE_CHANGE && !(entry->flags & GW_ENTRY_BY_EVENT_TIME);
         if (entry->time_ms < entries->min_ms) entries->min_ms = entry->time_ms;
         if (entry->time_ms > entries->max_ms) entries->max_ms = entry->time_ms;
         if (update->value.data)

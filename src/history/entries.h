@@ -37,6 +37,7 @@ typedef struct {
     uint32_t id; /* An index into the ids. */
     uint16_t partition;
     uint8_t kind, flags;
+    uint16_t lead_ms;    /* As from gw_update_lead. */
     gw_rough_box bounds; /* GW_NO_ROUGH_BOX if it has none. */
 } gw_entry;
 
@@ -46,6 +47,7 @@ typedef struct {
     size_t count, capacity;
     size_t size;            /* Of the values. */
     int64_t min_ms, max_ms; /* Of all that were ever added. */
+    bool has_log_timed;     /* One of those was a change that goes by its log time. */
     gw_text *ids;
     size_t id_count, id_capacity;
     uint32_t *starts; /* Once grouped: where each id's entries start, and then `count`. */
@@ -108,6 +110,15 @@ static inline gw_place gw_entry_place(const gw_entry *entry)
 static inline bool gw_update_goes_by_event_time(const gw_update *change)
 {
     return change->summary.has_event_time && change->summary.event_time_ms == change->time_ms;
+}
+
+/* How far its event time is ahead of its time; 0 if it has none, or is future-dated. */
+static inline uint16_t gw_update_lead(const gw_update *update)
+{
+    return update->kind == GW_UPDATE_CHANGE && update->summary.has_event_time &&
+                   !update->future_dated
+               ? (uint16_t)(update->summary.event_time_ms - update->time_ms)
+               : 0;
 }
 
 static inline bool gw_entry_corrects(const gw_entry *later, const gw_entry *earlier)

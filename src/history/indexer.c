@@ -113,9 +113,10 @@ static gw_status find_corrections(step *job, gw_error *err)
     const gw_entries *entries = &builder->entries;
     if (entries->count == 0) return GW_OK;
     gw_slabs slabs = {0};
-    gw_status status = gw_slabs_read(
-        &slabs, builder->db,
-        gw_db_query(builder->db, GW_SELECT_SLABS " AND max_time >= ?1", entries->min_ms), err);
+    gw_status status = gw_slabs_read(&slabs, builder->db,
+                                     gw_db_query(builder->db, GW_SELECT_SLABS " AND max_time >= ?1",
+                                                 entries->min_ms - GW_CLOCK_SKEW_MS),
+                                     err);
     if (status == GW_OK)
         status = gw_corrections_find(&job->corrections, builder->db, builder->decoder, &slabs,
                                      entries, err);

@@ -14,6 +14,7 @@ typedef struct {
     gw_history_scan scan;
     gw_update_sink sink;
     gw_entries recent; /* The changes in the segments. */
+    int64_t until_ms;  /* Of those: a correction may lie beyond the span. */
     gw_corrections corrections;
     gw_erasures erasures;
     gw_slabs slabs;
@@ -32,11 +33,10 @@ static bool may_want(const gw_probe *probe, gw_text id)
 static gw_status take_recent(reading *job, const gw_update *update, gw_error *err)
 {
     const gw_span *span = job->span;
-    if (update->time_ms < span->from_ms || update->time_ms > span->to_ms ||
-        gw_erasures_hide(&job->erasures, update))
-        return GW_OK;
+    if (update->time_ms < span->from_ms || update->time_ms > job->until_ms) return GW_OK;
     if (update->kind != GW_UPDATE_CHANGE)
-        return span->with_removals && update->kind <= GW_UPDATE_LOST
+        return span->with_removals && update->time_ms <= span->to_ms &&
+                       update->kind <= GW_UPDATE_LOST
                    ? job->sink.take(update, 1, job->sink.ctx, err)
                    : GW_OK;
     const gw_box *bounds = update->summary.has_bounds ? &update->summary.bounds : NULL;
@@ -84,7 +84,7 @@ static gw_status read_recent(reading *job, gw_tally *tally, gw_positions *ends, 
 {
     gw_db *db = job->scan.db;
     gw_positions reached;
-    gw_segment_reader reader = {.positions = &reached, .until_ms = job->span->to_ms};
+    gw_segment_reader reader = {.positions = &reached, .until_ms = job->until_ms};
     gw_status status = gw_segments_span(db, &reached, ends, err);
     while (status == GW_OK && (status = gw_task_check(err)) == GW_OK &&
            (status = gw_segment_reader_next(&reader, db, err)) == GW_OK && reader.count > 0) {
@@ -118,7 +118,9 @@ gw_status gw_span_slabs(gw_slabs *slabs, gw_db *db, const gw_span *span, gw_erro
 gw_status gw_span_scan(gw_db *db, gw_decoder *decoder, const gw_span *span, gw_tally *tally,
                        gw_positions *ends, gw_update_sink sink, gw_error *err)
 {
-    reading job = {span, gw_history_scan_of_all(db, decoder), .sink = sink};
+    reading job = {span, gw_history_scan_of_all(db, decoder), .sink = sink,
+                   .until_ms = span->to_ms};
+    if (span->is_corrected && span->to_ms < GW_TIME_MAX) job.until_ms += GW_CLOCK_SKEW_MS;
     gw_history_scan *scan = &job.scan;
     scan->from_ms = span->from_ms;
     scan->to_ms = span->to_ms;

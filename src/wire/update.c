@@ -8,8 +8,6 @@
 enum {
     FORMAT_VERSION = 1,
     LABELS_VERSION = 2, /* Only for what format 1 cannot say, so that its readers show no secret. */
-    /* Clocks differ a little; an event time further ahead of its log time than this is counted. */
-    CLOCK_SKEW_MS = 1000
 };
 
 gw_status gw_id_check(gw_text id, gw_error *err)
@@ -269,7 +267,7 @@ static gw_status decode_change(gw_decoder *decoder, gw_update *update, gw_error 
     update->kind = GW_UPDATE_CHANGE;
     if (update->summary.has_event_time) {
         const int64_t event_ms = update->summary.event_time_ms;
-        update->future_dated = event_ms - CLOCK_SKEW_MS > update->time_ms;
+        update->future_dated = event_ms - GW_CLOCK_SKEW_MS > update->time_ms;
         if (event_ms < update->time_ms) update->time_ms = event_ms;
     }
     return GW_OK;

@@ -19,6 +19,10 @@ typedef enum {
     GW_UPDATE_ERASURE
 } gw_update_kind;
 
+/* Clocks differ a little. A change whose event time is further ahead of its log time than this is
+ * future-dated: that time is not believed. */
+enum { GW_CLOCK_SKEW_MS = 1000 };
+
 /* Borrows from its record. */
 typedef struct {
     gw_update_kind kind;

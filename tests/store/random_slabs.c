@@ -13,7 +13,7 @@
 
 #define DAY_MS INT64_C(86400000)
 
-typedef enum { IN_ORDER, A_LITTLE_LATE, ANY_TIME, BY_VEHICLE, BACKWARDS, ORDERS } time_order;
+typedef enum { IN_ORDER, A_LITTLE_LATE, ANY_TIME, BY_VEHICLE, BACKWARDS, ORDERS, AHEAD } time_order;
 
 typedef struct {
     uint64_t seed;
@@ -45,6 +45,7 @@ static void add_change(trial *run)
     if (run->order == ANY_TIME) event_ms = run->start_ms - 500 + (int64_t)below(run, 3000);
     if (run->order == BY_VEHICLE) event_ms = run->start_ms - 9000 + turn % per_vehicle * 7;
     if (run->order == BACKWARDS) event_ms = run->start_ms - turn / 2;
+    if (run->order == AHEAD) event_ms = (event_ms + (int64_t)below(run, 1600) - 500) / 50 * 50;
     gw_point *at = &run->positions[id];
     const double reach = at->x == 0 || below(run, 10) == 0 ? 20 : 0.1;
     *at = (gw_point){fmod(at->x + random_between(&run->seed, 0, reach), 20),
@@ -283,13 +284,29 @@ static bool list_version(const gw_feature *feature, void *ctx)
     return true;
 }
 
+static bool has_likely_event_time(const model *log, const model_record *record)
+{
+    return log->by_event_time && record->kind == CHANGE &&
+           record->event_time_ms <= record->log_time_ms + 1000;
+}
+
+static bool is_corrected(const model *log, const model_record *record)
+{
+    if (!has_likely_event_time(log, record)) return false;
+    for (const model_record *later = record + 1; later < log->records + log->count; later++)
+        if (later->id == record->id && later->event_time_ms == record->event_time_ms &&
+            has_likely_event_time(log, later))
+            return true;
+    return false;
+}
+
 static void check_history(trial *run)
 {
     const int64_t from_ms = random_time(run), to_ms = from_ms + (int64_t)below(run, 1500);
     const gw_box box = random_box(run);
     const int id = (int)below(run, (uint64_t)run->log.ids);
     const gw_history_query query = {&from_ms, &to_ms, below(run, 3) ? NULL : model_id(id),
-                                    .box = below(run, 3) ? NULL : &box};
+                                    .box = below(run, 3) ? NULL : &box, .corrected = below(run, 2)};
     listing list = {&run->log, .last_ms = INT64_MIN};
     ASSERT_OK(gw_type_history(run->type, &query, list_version, &list, &failure));
     cr_assert_eq(list.faults, 0);
@@ -300,7 +317,8 @@ static void check_history(trial *run)
         const bool wanted = record->kind == CHANGE && !record->is_hidden && !record->is_erased &&
                             time_ms >= from_ms && time_ms <= to_ms &&
                             (!query.id || record->id == id) &&
-                            (!query.box || (record->has_point && gw_box_meets(&box, &at)));
+                            (!query.box || (record->has_point && gw_box_meets(&box, &at))) &&
+                            !(query.corrected && is_corrected(&run->log, record));
         cr_assert_eq(list.seen[i], wanted, "version %d at %" PRId64 " from %" PRId64, i, time_ms,
                      from_ms);
     }
@@ -312,26 +330,14 @@ static bool take_count(const gw_feature *group, void *count)
     return true;
 }
 
-static bool goes_by_event_time(const model *log, const model_record *record)
-{
-    return record->kind == CHANGE && !record->is_erased && log->by_event_time &&
-           record->event_time_ms == model_time(log, record);
-}
-
 /* Groups count no version that is corrected. */
 static void check_corrections(trial *run)
 {
     const model *log = &run->log;
     int64_t expected = 0, count = 0;
-    for (const model_record *each = log->records; each < log->records + log->count; each++) {
-        bool counts = each->kind == CHANGE && !each->is_erased && !each->is_hidden &&
-                      model_time(log, each) >= run->held_from_ms;
-        for (const model_record *later = each + 1; counts && later < log->records + log->count;
-             later++)
-            counts = later->id != each->id || later->event_time_ms != each->event_time_ms ||
-                     !goes_by_event_time(log, later) || !goes_by_event_time(log, each);
-        expected += counts;
-    }
+    for (const model_record *each = log->records; each < log->records + log->count; each++)
+        expected += each->kind == CHANGE && !each->is_erased && !each->is_hidden &&
+                    model_time(log, each) >= run->held_from_ms && !is_corrected(log, each);
     gw_groups *groups = NULL;
     ASSERT_OK(gw_type_group(run->type, &(gw_history_query){.from_ms = &run->held_from_ms},
                             &(gw_grouping){.measures = "count"}, &groups, &failure));
@@ -393,7 +399,8 @@ static void check_all(trial *run)
 {
     for (int i = 0; i < 10; i++)
         check_replay(run);
-    check_history(run);
+    for (int i = 0; i < (run->order == AHEAD ? 4 : 1); i++)
+        check_history(run);
     check_stepping(run, false);
     ASSERT_OK(gw_type_verify(run->type, NULL, NULL, NULL, &failure));
 }
@@ -454,6 +461,7 @@ static void begin_trial(trial *run, uint64_t seed)
     static const uint64_t removals[] = {0, 20, 150};
     *run = (trial){seed, .order = seed % ORDERS, .held_from_ms = GW_TIME_MIN,
                    .store = open_store(NULL)};
+    if (seed % 7 == 3) run->order = AHEAD;
     run->log.by_event_time = run->order != IN_ORDER || seed % 2;
     run->log.partitions = below(run, 2) ? 1 : 6;
     run->log.ids = ids[below(run, 3)];

@@ -73,7 +73,7 @@ CREATE TABLE keyframes (
     count INTEGER NOT NULL
 );
 
--- The versions that one in another slab corrects, with the log time of that.
+-- The corrected versions that their slab does not mark, with the log time of the correction.
 CREATE TABLE corrections (
     time INTEGER NOT NULL,
     partition INTEGER NOT NULL,

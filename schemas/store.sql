@@ -82,6 +82,18 @@ CREATE TABLE corrections (
     PRIMARY KEY (time, partition, offset)
 ) WITHOUT ROWID;
 
+-- The same for many versions in a row, which were corrected at one log time. Ranges may overlap, and
+-- may name versions that are gone. This table may be absent while the fact `corrected_span` is 0.
+CREATE TABLE corrected_ranges (
+    max_time INTEGER NOT NULL,
+    partition INTEGER NOT NULL,
+    first_offset INTEGER NOT NULL,
+    end_offset INTEGER NOT NULL,
+    min_time INTEGER NOT NULL,
+    log_time INTEGER NOT NULL,
+    PRIMARY KEY (max_time, partition, first_offset, end_offset, min_time, log_time)
+) WITHOUT ROWID;
+
 -- Every indexed record that is no change. kind: 1 delete, 2 clear, 3 records lost, 4 records
 -- compacted, 5 undecodable, 7 erasure.
 CREATE TABLE marks (

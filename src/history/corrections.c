@@ -3,6 +3,7 @@
 #include "base/pages.h"
 #include "base/sort.h"
 #include "history/choose.h"
+#include "history/corrected_ranges.h"
 
 #include <stdlib.h>
 
@@ -189,8 +190,9 @@ gw_status gw_corrections_find(gw_corrections *found, gw_db *db, gw_decoder *deco
     return status == GW_OK && others->count ? find_between(&job, db, decoder, others, err) : status;
 }
 
-void gw_corrections_insert(gw_db *db, const gw_corrections *corrections)
+void gw_corrections_insert(gw_db *db, gw_corrections *corrections)
 {
+    gw_corrected_ranges_store(db, corrections);
     if (corrections->ahead_until_ms > gw_db_fact(db, "ahead_until"))
         gw_db_set_fact(db, "ahead_until", corrections->ahead_until_ms);
     for (size_t i = 0; i < corrections->count; i++) {
@@ -230,8 +232,7 @@ void gw_corrections_delete(gw_db *db, const gw_corrections *corrections)
 static gw_status add_place(gw_places *places, int64_t time_ms, int64_t partition, int64_t offset,
                            gw_error *err)
 {
-    if (places->set.count == 0 || time_ms < places->min_ms) places->min_ms = time_ms;
-    if (places->set.count == 0 || time_ms > places->max_ms) places->max_ms = time_ms;
+    gw_places_span(places, time_ms, time_ms);
     if (!places->suspects) places->suspects = calloc(SUSPECTS / 8, 1);
     const int64_t key[] = {partition, offset};
     if (!places->suspects ||
@@ -249,7 +250,7 @@ gw_status gw_places_add_corrected(gw_places *places, gw_db *db, const gw_correct
                                 "SELECT time, partition, offset FROM corrections"
                                 " WHERE time BETWEEN ?1 AND ?2 AND log_time <= ?3",
                                 from_ms, to_ms, known_ms);
-    gw_status status = GW_OK;
+    gw_status status = gw_places_add_ranges(places, db, from_ms, to_ms, known_ms, err);
     for (size_t left = most; status == GW_OK && !places->are_too_many && gw_rows_next(rows);
          left--) {
         places->are_too_many = left == 0;
@@ -277,7 +278,8 @@ bool gw_places_have(const gw_places *places, const gw_place *place)
 {
     const uint64_t offset = (uint64_t)place->offset;
     const int64_t key[] = {place->partition, place->offset};
-    return places->suspects[offset % SUSPECTS / 8] >> offset % 8 & 1 &&
+    if (gw_places_have_in_ranges(places, place)) return true;
+    return places->suspects && places->suspects[offset % SUSPECTS / 8] >> offset % 8 & 1 &&
            gw_text_set_find(&places->set, (gw_text){(const char *)key, sizeof key}) != GW_NO_NUMBER;
 }
 
@@ -285,8 +287,8 @@ void gw_places_free(gw_places *places)
 {
     gw_text_set_free(&places->set);
     free(places->suspects);
-    places->suspects = NULL;
-    places->are_too_many = false;
+    free(places->ranges);
+    *places = (gw_places){0};
 }
 
 /* For corrections that do not come next, or have a later time. It goes backwards, so that each has

@@ -27,7 +27,8 @@ typedef struct {
 gw_status gw_corrections_find(gw_corrections *found, gw_db *db, gw_decoder *decoder,
                               const gw_slabs *others, const gw_entries *entries, gw_error *err);
 
-void gw_corrections_insert(gw_db *db, const gw_corrections *corrections);
+/* It spoils the list. */
+void gw_corrections_insert(gw_db *db, gw_corrections *corrections);
 
 /* Lists the entries that the next one corrects: once they share a slab, they need no row. */
 gw_status gw_corrections_list_settled(gw_corrections *settled, const gw_entries *entries,
@@ -37,7 +38,9 @@ void gw_corrections_delete(gw_db *db, const gw_corrections *corrections);
 /* The places of some versions, and the span of their times. Zero is empty. */
 typedef struct {
     gw_text_set set;
-    uint8_t *suspects; /* A bit for the low bits of each offset. */
+    uint8_t *suspects;              /* A bit for the low bits of each offset. */
+    struct gw_offset_range *ranges; /* More of them: see corrected_ranges.h. */
+    size_t range_count, range_capacity;
     int64_t min_ms, max_ms;
     bool are_too_many; /* It lacks some of the table's, so ask gw_is_corrected too. */
 } gw_places;
@@ -48,10 +51,22 @@ gw_status gw_places_add_corrected(gw_places *places, gw_db *db, const gw_correct
                                   int64_t from_ms, int64_t to_ms, int64_t known_ms, size_t most,
                                   gw_error *err);
 
+static inline bool gw_places_any(const gw_places *places)
+{
+    return places->set.count > 0 || places->range_count > 0;
+}
+
+/* Widens their span, before more are added. */
+static inline void gw_places_span(gw_places *places, int64_t from_ms, int64_t to_ms)
+{
+    if (!gw_places_any(places) || from_ms < places->min_ms) places->min_ms = from_ms;
+    if (!gw_places_any(places) || to_ms > places->max_ms) places->max_ms = to_ms;
+}
+
 static inline bool gw_places_meet(const gw_places *places, int64_t from_ms, int64_t to_ms)
 {
     return places->are_too_many ||
-           (places->set.count > 0 && places->min_ms <= to_ms && places->max_ms >= from_ms);
+           (gw_places_any(places) && places->min_ms <= to_ms && places->max_ms >= from_ms);
 }
 
 bool gw_places_have(const gw_places *places, const gw_place *place);

@@ -2,6 +2,7 @@
 
 #include "history/branches.h"
 #include "history/builder.h"
+#include "history/corrected_ranges.h"
 #include "history/keyframes.h"
 #include "history/marks.h"
 #include "history/pruning.h"
@@ -246,6 +247,9 @@ static void copy_corrections(const graft *job)
         if (starts[partition] < starts[partition + 1])
             gw_corrections_insert(job->own, &(gw_corrections){&row, .count = 1});
     }
+    for (int partition = 0; partition < GW_MAX_PARTITIONS; partition++)
+        if (starts[partition] < starts[partition + 1])
+            gw_corrected_ranges_copy(job->donor, job->own, partition);
 }
 
 /* Segments that have come meanwhile stay: their reader skips the offsets that are indexed. */

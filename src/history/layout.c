@@ -135,8 +135,10 @@ gw_status gw_layout_plan(gw_layout *layout, gw_contents *contents, gw_error *err
     *layout = (gw_layout){0};
     const size_t block_rows = contents->block_rows ? contents->block_rows : BLOCK_ROWS;
     const double jump = jump_length(contents);
-    run_list list = {.order = gw_rtree_order_new(contents->version_count)};
-    bool done = list.order && GW_RESERVE_PAGES(list.runs, list.capacity, contents->version_count);
+    const size_t most = contents->version_count;
+    run_list list = {gw_pages_grow(NULL, 0, most * sizeof *list.runs), most,
+                     .order = gw_rtree_order_new(most)};
+    bool done = list.runs && list.order;
     for (size_t i = 0; done && i < contents->strand_count; i++)
         cut_strand(&list, contents->entries->all, &contents->strands[i],
                    block_rows / LEAST_RUNS_PER_BLOCK + 2, jump);

@@ -1,5 +1,6 @@
 #include "history/pruning.h"
 
+#include "history/corrected_ranges.h"
 #include "history/indexer.h"
 #include "history/keyframes.h"
 #include "history/survivors.h"
@@ -185,6 +186,7 @@ static void prune_marks(gw_db *db, int64_t until_ms, int64_t *ends)
     forget_marks(db, rows, ends);
     gw_db_run(db, "DELETE FROM corrections WHERE time <= ?1 AND log_time < ?2", until_ms,
               before_ms);
+    gw_corrected_ranges_prune(db, until_ms, before_ms);
 }
 
 static void note_reach(gw_db *db, const selection *old, int partitions)

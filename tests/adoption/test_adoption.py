@@ -115,6 +115,19 @@ def test_a_running_reader_goes_on_and_a_subset_takes_its_own(machine, tmp_path):
     assert heir.ids() == named("new", 10) + named("newer", 10) + old
 
 
+def test_a_file_that_was_loaded_twice_counts_once(machine, tmp_path):
+    machine("create", "cars", "--spec", "dtg:Date,n:Integer,*geom:Point", "--time", "dtg")
+    for n in (1, 2):
+        rows = "".join(f"{IDS[i % 10]},{moment(i // 10)},{n},1,2\n" for i in range(3000))
+        machine("ingest", "cars", "-", "--id", "id", stdin=f"id,dtg,n,lon,lat\n{rows}")
+        machine("backup", tmp_path / f"{n}.sqlite", "cars", "--partitions", "0-")
+    drop_from_kafka(machine, topic_of(machine, "cars"))
+    taker = machine.another()
+    taker("restore", tmp_path / "2.sqlite")
+    sums = taker("history", "cars", "--aggregate", "count,sum(n)", "--format", "csv")
+    assert sums.stdout.splitlines()[1:] == ["3000,6000"]
+
+
 def has_only_the_last_versions(machine):
     machine("status", "cars")
     return f" {len(IDS) - 1} records checked" in machine("verify", "cars").stdout

@@ -1,6 +1,7 @@
 /* Single steps of indexing, on records with chosen log times. */
 #include "filter/amend.h"
 #include "history/indexer.h"
+#include "history/pruning.h"
 #include "history/upkeep.h"
 #include "segments/appender.h"
 #include "store/model.h"
@@ -148,6 +149,57 @@ Test(index_steps, a_stuck_clock_leaves_one_correction_between_each_two_slabs)
     ASSERT_TEXT(standing(EACH - 1, NULL), "1 from 299 to 299");
     ASSERT_TEXT(standing(EACH, NULL), "1 from 300 to 300");
     ASSERT_TEXT(standing(EVER, NULL), "1 from 2999 to 2999");
+    verify_and_close();
+}
+
+static void load(int count, int64_t log_time_ms)
+{
+    for (int i = 0; i < count; i++)
+        put(i % 20, i / 20, log_time_ms + i / 1000);
+    seal();
+}
+
+/* The first load is corrected a thousand versions at a time, and its last ten by themselves. */
+Test(index_steps, loading_a_file_again_takes_a_row_for_each_range)
+{
+    create(0);
+    /* As in a file from before that table. */
+    gw_db_begin_write(db);
+    gw_db_run_plain(db, "DROP TABLE corrected_ranges");
+    ASSERT_OK(gw_db_end(db, GW_OK, &failure));
+    load(3010, 0);
+    ASSERT_TEXT(standing(EVER, NULL), "3010 from 0 to 3009");
+    load(3010, 10);
+    cr_assert_eq(ask("SELECT count(*) FROM corrected_ranges"), 3);
+    load(3010, 20);
+    cr_assert_eq(ask("SELECT count(*) FROM corrected_ranges"), 6);
+    cr_assert_eq(ask("SELECT count(*) FROM corrections"), 20);
+    for (int merges = 0; merges < 2; merges++) {
+        ASSERT_TEXT(standing(9, NULL), "3010 from 0 to 3009");
+        ASSERT_TEXT(standing(10, NULL), "3010 from 1000 to 4009");
+        ASSERT_TEXT(standing(12, NULL), "3010 from 3000 to 6009");
+        ASSERT_TEXT(standing(21, NULL), "3010 from 5010 to 8019");
+        ASSERT_TEXT(standing(EVER, &(gw_box){4.5, -1, 5.5, 81}), "151 from 6025 to 9025");
+        merge_where("true");
+    }
+    verify_and_close();
+}
+
+Test(index_steps, pruning_takes_the_corrected_ranges_of_what_goes)
+{
+    create(0);
+    load(1000, 0);
+    load(1000, 10);
+    for (int again = 0; again < 2; again++) {
+        for (int i = 0; i < 100; i++)
+            put(i, 500, 20 + again);
+        seal();
+    }
+    cr_assert_eq(ask("SELECT count(*) FROM corrected_ranges"), 2);
+    gw_decoder decoder = gw_type_decoder(type, false);
+    ASSERT_OK(gw_index_prune(db, &decoder, LOG_MS + 15, &failure));
+    cr_assert_eq(ask("SELECT sum(first_offset) FROM corrected_ranges"), 2000);
+    cr_assert_eq(ask("SELECT count(*) FROM corrected_ranges"), 1);
     verify_and_close();
 }
 

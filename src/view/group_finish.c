@@ -63,39 +63,51 @@ static bool spell_word(const gw_grouper *self, gw_arena *arena, gw_kind kind, in
 }
 
 /* Gives a column of texts a value for each different word. */
-static bool spell_words(gw_grouper *self, gw_groups *groups, size_t index)
+static gw_status spell_words(gw_grouper *self, gw_groups *groups, size_t index, gw_error *err)
 {
+    enum { AT_ONCE = 1024 };
     gw_group_column *column = &groups->columns[index];
+    const gw_kind kind = groups->schema->attributes[index].kind;
     gw_keys different = {.width = 1};
-    uint32_t *numbers = (uint32_t *)gw_buffer_reserve(&self->work, groups->count * sizeof *numbers);
-    bool is_done = numbers && gw_keys_add(&different, column->words, groups->count, numbers) &&
-                   make_values(column, different.count);
-    for (size_t i = 0; is_done && i < different.count; i++)
-        is_done = spell_word(self, groups->arena, groups->schema->attributes[index].kind,
-                             different.words[i], &column->values[i]);
-    for (size_t group = 0; is_done && group < groups->count; group++) {
-        if (column->words[group] == GW_NO_WORD) is_done = mark_null(groups, column, group);
-        column->words[group] = numbers[group];
+    gw_status status = GW_OK;
+    for (size_t first = 0; status == GW_OK && first < groups->count; first += AT_ONCE) {
+        const size_t count = groups->count - first < AT_ONCE ? groups->count - first : AT_ONCE;
+        int64_t *words = column->words + first;
+        uint32_t numbers[AT_ONCE];
+        bool is_done = gw_keys_add(&different, words, count, numbers);
+        for (size_t i = 0; is_done && i < count; i++) {
+            if (words[i] == GW_NO_WORD) is_done = mark_null(groups, column, first + i);
+            words[i] = numbers[i];
+        }
+        status = is_done ? gw_task_check(err) : gw_fail_memory(err);
+    }
+    if (status == GW_OK && !make_values(column, different.count)) status = gw_fail_memory(err);
+    for (size_t i = 0; status == GW_OK && i < different.count; i++) {
+        if (!spell_word(self, groups->arena, kind, different.words[i], &column->values[i]))
+            status = gw_fail_memory(err);
+        else if (i % AT_ONCE == 0)
+            status = gw_task_check(err);
     }
     gw_keys_free(&different);
-    return is_done;
+    return status;
 }
 
-static bool fill_key_column(gw_grouper *self, gw_groups *groups, size_t word, size_t index)
+static gw_status fill_key_column(gw_grouper *self, gw_groups *groups, size_t word, gw_error *err)
 {
+    const size_t index = word ? word + self->first_by : 0; /* A bucket has two columns. */
     gw_group_column *column = &groups->columns[index];
     const size_t width = self->keys.width, count = groups->count;
     const int64_t *keys = self->keys.words;
-    if (!make_words(groups, column)) return false;
+    if (!make_words(groups, column)) return gw_fail_memory(err);
     for (size_t group = 0; group < count; group++)
         column->words[group] = keys[group * width + word];
-    if (self->is_text[word]) return spell_words(self, groups, index);
-    if (word < self->first_by || word >= self->first_place) return true;
-    for (size_t group = 0; group < count; group++)
+    if (self->is_text[word]) return spell_words(self, groups, index, err);
+    const bool may_be_null = word >= self->first_by && word < self->first_place;
+    for (size_t group = 0; may_be_null && group < count; group++)
         if ((uint64_t)keys[group * width + width - 1] >> (word - self->first_by) & 1 &&
             !mark_null(groups, column, group))
-            return false;
-    return true;
+            return gw_fail_memory(err);
+    return gw_task_check(err);
 }
 
 /* Moves a value that borrows from a total into the arena. */
@@ -206,9 +218,7 @@ static gw_status fill_keys_and_sort(void *ctx, gw_error *err)
     const gw_sorter *sorter = &self->sorter;
     gw_status status = GW_OK;
     for (size_t word = 0; status == GW_OK && word < self->keys.width - self->marks_nulls; word++)
-        status = fill_key_column(self, groups, word, word ? word + self->first_by : 0)
-                     ? gw_task_check(err)
-                     : gw_fail_memory(err);
+        status = fill_key_column(self, groups, word, err);
     if (status != GW_OK) return status;
     return self->plan.buckets.length_ms
                ? sort_by_bucket(self, groups, err)

@@ -44,7 +44,7 @@ static int by_value(const void *left, const void *right, void *ctx)
 /* Fills `ranks`, by value. Equal values get the same. */
 static gw_status rank_values(gw_value *values, size_t count, uint32_t *ranks, gw_error *err)
 {
-    enum { AHEAD = 16 };
+    enum { AHEAD = 16, BETWEEN_CHECKS = 1024 };
     uint64_t *order = gw_pages_grow(NULL, 0, count * sizeof *order);
     gw_status status =
         order ? gw_order_by_fields(values, count, HEAD_FIELDS, read_heads, NULL, order, err)
@@ -58,6 +58,8 @@ static gw_status rank_values(gw_value *values, size_t count, uint32_t *ranks, gw
             continue;
         if (end - first > 1)
             status = gw_task_sort(order + first, end - first, sizeof *order, by_value, values, err);
+        else if (first % BETWEEN_CHECKS == 0)
+            status = gw_task_check(err);
         for (size_t i = first; i < end; i++)
             ranks[order[i]] = i > first && by_value(order + i - 1, order + i, values) == 0
                                   ? ranks[order[i - 1]]

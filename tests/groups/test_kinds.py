@@ -34,7 +34,7 @@ ID_FORMS = (["v{}"], ["v{}", "v{:03}", "w{}x"], ["v{:03}"], ["{:012}"], ["v{}", 
 
 @pytest.fixture(scope="module")
 def fleet(tmp_path_factory):
-    """A type with enough blocks for several threads, and its versions in order of time."""
+    """A type with many blocks, and its versions in order of time."""
     dice, rows = random.Random(3), []
     with geowake.Store(tmp_path_factory.mktemp("kinds"), brokers="") as store:
         things = store.create("things", SPEC, time="dtg")

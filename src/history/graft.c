@@ -339,6 +339,7 @@ static gw_status commit(graft *job, gw_error *err)
     gw_add_to_fact(own, job->records < 0 ? "pruned" : "records", (uint64_t)llabs(job->records));
     gw_add_to_fact(own, "rejected", (uint64_t)job->rejected);
     gw_add_to_fact(own, "fingerprint", job->fingerprint);
+    gw_add_to_fact(own, "grafts", 1);
     raise_fact(job, "revision");
     raise_fact(job, "ahead_until");
     if (job->rejected) gw_db_set_fact(own, "reread_revision", 0);

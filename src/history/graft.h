@@ -11,4 +11,10 @@
 gw_status gw_graft(gw_db *own, gw_db *donor, gw_decoder *decoder, const gw_subset *partitions,
                    uint64_t *gained, gw_error *err);
 
+/* Goes up with each graft, after which what was read of the history's past may be wrong. */
+static inline int64_t gw_graft_count(gw_db *db)
+{
+    return gw_db_fact(db, "grafts");
+}
+
 #endif

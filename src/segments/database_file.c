@@ -106,7 +106,8 @@ gw_status gw_db_copy(gw_db *db, const char *destination, gw_error *err)
     gw_rows_run(gw_rows_with_name(gw_db_prepare(db, "VACUUM INTO ?2", NULL, 0), destination));
     gw_status status = gw_db_end(db, GW_OK, err);
     if (status == GW_OK) status = gw_db_finish_copy(destination, err);
-    if (status != GW_OK) gw_error_prefix(err, "cannot copy to %s", destination);
+    if (status != GW_OK && status != GW_ERR_CORRUPT)
+        gw_error_prefix(err, "cannot copy to %s", destination);
     return status;
 }
 

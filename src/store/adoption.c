@@ -2,9 +2,11 @@
 #include "base/hash.h"
 #include "history/draft.h"
 #include "history/graft.h"
+#include "history/scan.h"
 #include "history/upkeep.h"
 #include "store/catch_up.h"
 #include "store/definition.h"
+#include "store/label_note.h"
 
 #include <geowake/history.h>
 
@@ -40,6 +42,22 @@ static gw_status choose_partitions(gw_type *type, const char *list, gw_subset *c
     return GW_OK;
 }
 
+/* Someone may be about to give up the only machine that has those records. */
+static gw_status report_gaps(gw_type *type, gw_db *db, const char *holder, gw_error *err)
+{
+    gw_db_begin_read(db);
+    gw_rows *rows = gw_db_query(
+        db, "SELECT partition, max(time) FROM marks WHERE kind IN (?1, ?2) GROUP BY partition",
+        GW_UPDATE_LOST, GW_UPDATE_COMPACTED);
+    char until[GW_TIME_TEXT_SIZE];
+    while (gw_rows_next(rows))
+        gw_notify(&type->store->notifier,
+                  "%s: %s is partial: it lacks records of partition %" PRId64 " from before %s",
+                  gw_type_schema(type)->name, holder, gw_rows_number(rows, 0),
+                  gw_time_format(gw_rows_number(rows, 1), until));
+    return gw_db_end(db, GW_OK, err);
+}
+
 static gw_status describe(gw_db *copy, gw_db *draft, const gw_schema *schema, bool is_subset,
                           gw_error *err)
 {
@@ -63,6 +81,7 @@ static gw_status write_partitions(gw_type *type, const gw_subset *chosen, const 
     if (status == GW_OK) status = gw_db_open(&(gw_db_options){part.text, true, 0}, &copy, err);
     if (status == GW_OK) status = gw_graft(copy, draft, &decoder, chosen, &(uint64_t){0}, err);
     if (status == GW_OK) status = describe(copy, draft, decoder.schema, chosen->is_partial, err);
+    if (status == GW_OK) status = report_gaps(type, copy, "the copy", err);
     gw_draft_discard(draft);
     /* Only a copy is sure to need no write-ahead log beside it. */
     if (status == GW_OK) status = gw_db_copy(copy, whole.text, err);
@@ -89,6 +108,17 @@ gw_status gw_type_backup(gw_type *type, const char *partitions, const char *file
     return status;
 }
 
+/* A file with no records is harmless, whatever its partitions. */
+static bool has_only_others(gw_db *offered, const gw_subset *own)
+{
+    bool has_others = false;
+    gw_rows *rows = gw_db_prepare(offered, "SELECT partition FROM partitions", NULL, 0);
+    for (; gw_rows_next(rows); has_others = true)
+        if (gw_subset_has(own, (int)((uint64_t)gw_rows_number(rows, 0) % GW_MAX_PARTITIONS)))
+            return false;
+    return has_others;
+}
+
 static gw_status check_kinship(gw_type *type, gw_db *offered, gw_error *err)
 {
     gw_arena *arena = gw_arena_new();
@@ -102,6 +132,9 @@ static gw_status check_kinship(gw_type *type, gw_db *offered, gw_error *err)
         status = gw_fail(err, GW_ERR_INVALID,
                          "it is the history of another type: %s in the topic %s, not in %s",
                          entry.name, entry.topic, decoder.schema->topic);
+    if (status == GW_OK && gw_db_fact(offered, "is_subset") &&
+        has_only_others(offered, &type->store->log->subset))
+        status = gw_fail(err, GW_ERR_INVALID, "it has none of the partitions that are being read");
     if (status == GW_OK) status = gw_decoder_reach(&decoder, entry.revision, err);
     if (status == GW_OK && entry.revision > decoder.schema->revision)
         status = gw_fail(err, GW_ERR_INVALID,
@@ -119,6 +152,30 @@ static gw_status note_whole(gw_type *type, gw_db *draft, gw_error *err)
     return status == GW_OK && until_ms ? gw_history_note_whole(type, until_ms, err) : status;
 }
 
+static gw_status look_for_labels(gw_lane *lane, gw_error *err)
+{
+    (void)err;
+    if (lane->summary->flags & GW_HAS_LABELS) *(bool *)lane->scan->ctx = true;
+    return GW_OK;
+}
+
+/* A writer with a gap may have found a type of an earlier release to have none. */
+static gw_status note_labels(gw_type *type, gw_db *draft, gw_decoder *decoder, gw_error *err)
+{
+    if (gw_type_label_note(type) == GW_LABELS_SOME) return GW_OK;
+    bool has_labels = false;
+    gw_history_scan scan = gw_history_scan_of_all(draft, decoder);
+    scan.visit = look_for_labels;
+    scan.ctx = &has_labels;
+    scan.keeps_to_thread = true;
+    gw_db_begin_read(draft);
+    gw_status status =
+        gw_history_scan_rows(&scan, gw_db_prepare(draft, GW_SELECT_SLABS, NULL, 0), err);
+    gw_history_scan_free(&scan);
+    status = gw_db_end(draft, status, err);
+    return status == GW_OK && has_labels ? gw_type_announce_labels(type, err) : status;
+}
+
 static gw_status adopt(gw_type *type, gw_db *offered, uint64_t *gained, gw_error *err)
 {
     gw_decoder decoder = gw_type_decoder(type, false);
@@ -128,10 +185,12 @@ static gw_status adopt(gw_type *type, gw_db *offered, uint64_t *gained, gw_error
     gw_status status = gw_turn_begin(&turn, &type->history, true, err);
     if (status == GW_OK)
         status = gw_draft_make(offered, gw_db_draft_path(type->path).text, &decoder, &draft, err);
+    if (status == GW_OK) status = note_labels(type, draft, &decoder, err);
     if (status == GW_OK) status = gw_history_index_all(turn.db, &decoder, err);
     if (status == GW_OK)
         status = gw_graft(turn.db, draft, &decoder, &type->store->log->subset, gained, err);
     if (status == GW_OK) status = note_whole(type, draft, err);
+    if (status == GW_OK) status = report_gaps(type, turn.db, "the history", err);
     gw_draft_discard(draft);
     return gw_turn_end(&turn, status);
 }

@@ -6,6 +6,7 @@
 
 #include <dirent.h>
 #include <fnmatch.h>
+#include <inttypes.h>
 
 typedef struct {
     gw_store *store;
@@ -68,13 +69,20 @@ static gw_status create(restoration *job, gw_catalog_entry *entry, gw_type **typ
 
 static gw_status adopt(const restoration *job, const char *name, gw_type **type, gw_error *err)
 {
-    const gw_status status = gw_store_open_type(job->store, name, type, err);
-    if (status == GW_OK) return gw_type_adopt(*type, gw_db_path(job->source), NULL, err);
-    if (status != GW_ERR_NOT_FOUND) return status;
-    return gw_fail(err, GW_ERR_INVALID,
-                   "the catalog has no type %s, and Kafka would give its records new log times: "
-                   "restore to the embedded log, without brokers",
-                   name);
+    uint64_t records = 0;
+    gw_status status = gw_store_open_type(job->store, name, type, err);
+    if (status == GW_ERR_NOT_FOUND)
+        return gw_fail(
+            err, GW_ERR_INVALID,
+            "the catalog has no type %s: are the name, the catalog and the brokers right? "
+            "Kafka would give a dropped type's records new log times, so for a whole history "
+            "of one, restore to the embedded log, without brokers",
+            name);
+    if (status == GW_OK) status = gw_type_adopt(*type, gw_db_path(job->source), &records, err);
+    if (status == GW_OK)
+        gw_notify(&job->store->notifier, "%s: the history has gained %" PRIu64 " record%s", name,
+                  records, records == 1 ? "" : "s");
+    return status;
 }
 
 gw_status gw_store_restore(gw_store *store, const char *file, const char *name, gw_type **type,

@@ -1,6 +1,7 @@
 #include "store/roster.h"
 
 #include "base/clock.h"
+#include "history/graft.h"
 #include "history/latest.h"
 #include "store/catch_up.h"
 #include "store/feed.h"
@@ -24,6 +25,7 @@ struct gw_roster {
     gw_label_note surveyed;
     bool has_begun, is_whole;
     bool holds_erased; /* The history has let go of versions that it has taken. */
+    int64_t grafts;    /* That the history had when it was read. */
     gw_standings standings;
     size_t size_read;      /* Of those, when the history had been read whole; or 0. */
     gw_text_set looked_up; /* Until it is whole: the ids whose indexed records have been read. */
@@ -198,10 +200,21 @@ static gw_status read_recent(gw_roster *self, gw_error *err)
     return status == GW_OK ? follow(self, &ends, err) : status;
 }
 
+/* Another process may have filled a gap. A history that cannot be read counts as unchanged. */
+static int64_t count_grafts(const gw_roster *self)
+{
+    if (!self->type->store->log->is_remote) return 0;
+    gw_db *db = NULL;
+    const gw_status status = gw_history_begin(&self->type->history, &db, NULL);
+    const int64_t count = status == GW_OK ? gw_graft_count(db) : 0;
+    return gw_history_end(&self->type->history, db, status, NULL) == GW_OK ? count : self->grafts;
+}
+
 /* Kafka's records go into the history, so that the next program need not fetch them. */
 static gw_status read_afresh(gw_roster *self, gw_error *err)
 {
     forget(self);
+    self->grafts = count_grafts(self);
     gw_status status = self->type->store->log->is_remote
                            ? gw_type_catch_up(self->type, INT64_MAX, NULL, err)
                            : GW_OK;
@@ -218,13 +231,13 @@ static size_t size_of(const gw_roster *self)
     return self->standings.ids.count + self->standings.removal_count;
 }
 
-/* Whether the history would give the same sooner, or has since let go of much of it. */
+/* Whether the history would give the same sooner, has since let go of much of it, or has more. */
 static bool is_outworn(const gw_roster *self, const gw_positions *ends)
 {
     const size_t size = size_of(self);
     const size_t backlog = (size_t)backlog_of(self, ends);
     const bool is_pruned = self->size_read && gw_type_schema(self->type)->retention_ms;
-    return (backlog > MANY && backlog > size) ||
+    return count_grafts(self) != self->grafts || (backlog > MANY && backlog > size) ||
            (is_pruned && size > MANY && size > 2 * self->size_read);
 }
 

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 import pytest
 from confluent_kafka import OFFSET_END, TopicPartition
 from faults.machines import Listener, Machine, named
-from support.server import wait_until
+from support.server import Server, wait_until
 from support.topics import Topics, topic_of
 
 IDS = named("car", 12)
@@ -181,3 +181,35 @@ def test_what_is_refused_changes_nothing(machine, geowake, tmp_path):
     assert "short" in refusal(taker, "restore", tmp_path / "short")
     assert "0 records checked" in taker("verify", "cars").stdout
     assert not new.exists()
+
+
+def test_a_running_writer_heeds_an_adopted_label(machine, tmp_path):
+    topic = machine.create()
+    machine("put", "cars", "sub", "POINT(1 2)", "--label", "navy")
+    machine("backup", tmp_path / "copy", "cars")
+    drop_from_kafka(machine, topic)
+    machine.write(["open"])
+    taker = machine.another()
+    feature = {"type": "Feature", "geometry": None}
+    with Server(taker) as server:
+        server.request("PUT", "/collections/cars/items/open", json=feature)
+        taker("restore", tmp_path / "copy")
+        server.request("PUT", "/collections/cars/items/sub", 403, json=feature)
+
+
+def test_gaps_and_files_of_other_partitions_are_reported(machine, tmp_path):
+    topic = machine.create("--partitions", 2)
+    machine.write(named("first", 10))
+    assert "partial" not in machine("backup", tmp_path / "early", "cars").stderr
+    machine.write(named("second", 10))
+    machine("backup", tmp_path / "one", "cars", "--partitions", "1")
+    drop_from_kafka(machine, topic)
+    machine.write(named("third", 10))
+    taker = machine.another()
+    assert "the copy is partial" in taker("backup", tmp_path / "late", "cars").stderr
+    assert "gained 10 records" in taker("restore", tmp_path / "early").stderr
+    told = taker("restore", tmp_path / "one").stderr
+    assert "lacks records of partition 0" in told
+    assert "partition 1" not in told
+    refusal = taker("restore", tmp_path / "one", "--only-partitions", "0", status=1).stderr
+    assert "none of the partitions" in refusal

@@ -636,5 +636,5 @@ Test(random_slabs, second_seeds)
 
 Test(random_slabs, adopted)
 {
-    run_trials(run_adoption, 0);
+    run_trials(run_adoption, 10);
 }

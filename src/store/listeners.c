@@ -127,6 +127,13 @@ static void make_watchlist(gw_listeners *listeners, const gw_schema *schema)
     if (!is_whole || narrow < WORTH_A_WATCHLIST) gw_watchlist_free(&listeners->watchlist);
 }
 
+/* With a branch around it, the compiler makes a feature twice, which takes five times as long. */
+static inline gw_feature feature_of(const gw_stored *stored, const gw_schema *schema)
+{
+    static const gw_stored none;
+    return gw_stored_feature(stored ? stored : &none, schema, NULL);
+}
+
 void gw_listeners_tell(gw_listeners *listeners, const gw_change *changes, size_t count,
                        const gw_schema *schema)
 {
@@ -136,9 +143,8 @@ void gw_listeners_tell(gw_listeners *listeners, const gw_change *changes, size_t
     gw_watchlist *list = &listeners->watchlist;
     uint64_t progress = listeners->progress;
     for (const gw_change *change = changes; change < changes + count; change++) {
-        gw_feature before, after;
-        if (change->before) before = gw_stored_feature(change->before, schema, NULL);
-        if (change->after) after = gw_stored_feature(change->after, schema, NULL);
+        const gw_feature before = feature_of(change->before, schema),
+                         after = feature_of(change->after, schema);
         const bool is_narrowed = list->count > 0 && gw_watchlist_search(list, change, schema);
         for (size_t i = 0; i < (is_narrowed ? list->found.count : listener_count); i++)
             tell_one(listeners, &listeners->all[is_narrowed ? list->found.handles[i] : i],

@@ -202,6 +202,21 @@ static gw_status join_labels_at(gw_label_rule *rule, gw_text id, int64_t time_ms
     return is_seen ? gw_buffer_status(&rule->joined, err) : fail_hidden(rule, id, err);
 }
 
+/* A refusal would stop every new id for good. With a retention, the oldest records are due to go.
+ */
+static void tell_of_gap(gw_label_rule *rule, gw_text id)
+{
+    const gw_schema *schema = gw_type_schema(rule->type);
+    if (rule->has_told_of_gap || rule->names_label || schema->retention_ms ||
+        rule->shared->label_note != GW_LABELS_SOME)
+        return;
+    rule->has_told_of_gap = true;
+    gw_notify(&rule->type->store->notifier,
+              "%s: '%.*s' is written with no label, though it may have had one in a gap of this "
+              "machine's history: adopt a whole history, or name the label (said only once)",
+              schema->name, GW_QUOTED(id));
+}
+
 gw_status gw_label_rule_check_put(gw_label_rule *rule, gw_text id, int64_t event_time_ms,
                                   bool must_be_new, gw_text *label, gw_error *err)
 {
@@ -212,6 +227,7 @@ gw_status gw_label_rule_check_put(gw_label_rule *rule, gw_text id, int64_t event
     if (must_be_new && is_live(rule))
         return gw_fail(err, GW_ERR_EXISTS, "%s has a feature '%.*s' already",
                        gw_type_schema(rule->type)->name, GW_QUOTED(id));
+    if (rule->standing.is_in_doubt) tell_of_gap(rule, id);
     *label = gw_buffer_text(rule->names_label ? &rule->named : &rule->joined);
     return GW_OK;
 }

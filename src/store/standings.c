@@ -140,6 +140,7 @@ gw_status gw_standings_take(const gw_update *updates, size_t count, void *standi
     gw_standings *self = standings;
     gw_status status = GW_OK;
     for (const gw_update *update = updates; status == GW_OK && update < updates + count; update++) {
+        self->has_gap |= update->kind == GW_UPDATE_LOST;
         if (update->kind == GW_UPDATE_CHANGE || update->kind == GW_UPDATE_DELETE)
             status = take_for_id(self, update, err);
         else if (update->kind == GW_UPDATE_CLEAR && update->is_sweep)
@@ -163,7 +164,7 @@ bool gw_standings_find(const gw_standings *standings, gw_text id, gw_standing *s
     const last_version *version = number == GW_NO_NUMBER ? NULL : &standings->versions[number];
     const bool is_known = version && version->place.offset >= 0;
     *standing = is_known ? (gw_standing){exists(standings, version), version->time_ms,
-                                         label_of(standings, version)}
+                                         .label = label_of(standings, version)}
                          : (gw_standing){0};
     return is_known;
 }

@@ -11,7 +11,8 @@
 typedef struct {
     bool exists;
     int64_t time_ms;
-    gw_text label; /* That of a removed feature too. */
+    gw_text label;    /* That of a removed feature too. */
+    bool is_in_doubt; /* No version is known, but one may have been among lost records. */
 } gw_standing;
 
 /* Zero is empty. */
@@ -24,6 +25,7 @@ typedef struct {
     struct gw_label_span *spans;
     size_t span_count, span_capacity;
     uint32_t clears[GW_MAX_PARTITIONS], sweeps; /* Lists of removals. */
+    bool has_gap;                               /* Some records were lost. */
 } gw_standings;
 
 /* A gw_update_sink. Updates may come twice and in any order, but for a removal, which must come

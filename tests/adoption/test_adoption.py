@@ -197,6 +197,20 @@ def test_a_running_writer_heeds_an_adopted_label(machine, tmp_path):
         server.request("PUT", "/collections/cars/items/sub", 403, json=feature)
 
 
+def test_a_writer_says_that_a_gap_may_hide_a_label(machine):
+    topic = machine.create()
+    machine("put", "cars", "sub", "POINT(1 2)", "--label", "navy")
+    machine("query", "cars")
+    drop_from_kafka(machine, topic)
+    machine.write(["open"])
+    fresh = machine.another()
+    notice = "may have had one in a gap"
+    assert notice not in machine("put", "cars", "new", "POINT(1 2)").stderr
+    assert notice not in fresh("put", "cars", "open", "POINT(1 2)").stderr
+    assert notice not in fresh("put", "cars", "named", "POINT(1 2)", "--label", "").stderr
+    assert notice in fresh("put", "cars", "sub", "POINT(1 2)").stderr
+
+
 def test_gaps_and_files_of_other_partitions_are_reported(machine, tmp_path):
     topic = machine.create("--partitions", 2)
     machine.write(named("first", 10))

@@ -100,11 +100,11 @@ static gw_status select_rows(asking *a, gw_view *view, gw_groups **groups, gw_er
     if (gw_question_is_grouped(a->question))
         return gw_view_group(view, &query, &a->grouping, groups, err);
     gw_status status = begin(a, gw_view_schema(view), err);
-    bool is_done = false;
-    if (status == GW_OK && a->receiver->table && gw_table_takes_cells(*a->receiver->table))
-        status = gw_view_scan(view, &query, give_cells, give_row, a, &is_done, err);
+    if (status != GW_OK) return status;
+    const bool takes_cells = a->receiver->table && gw_table_takes_cells(*a->receiver->table);
+    status = gw_view_scan(view, &query, takes_cells ? give_cells : NULL, give_row, a, err);
     a->answer->count += a->rows_in_cells;
-    return status == GW_OK && !is_done ? gw_view_query(view, &query, give_row, a, err) : status;
+    return status;
 }
 
 static gw_status ask_view(asking *a, gw_view *view, gw_error *err)

@@ -199,14 +199,21 @@ gw_status gw_type_scan(gw_type *type, const gw_history_query *query, gw_cells_fn
     return answer(&(listing){type, .visit_block = visit, .ctx = ctx}, query, err);
 }
 
+static bool count_feature(const gw_feature *feature, void *count)
+{
+    (void)feature;
+    ++*(_Atomic uint64_t *)count;
+    return true;
+}
+
 gw_status gw_type_count(gw_type *type, const gw_history_query *query, uint64_t *count,
                         gw_error *err)
 {
     if (!count) return gw_fail(err, GW_ERR_INVALID, "history: count is NULL");
     _Atomic uint64_t found = 0;
-    const gw_status status =
-        query && query->limit ? gw_type_history(type, query, gw_count_feature, (void *)&found, err)
-                              : gw_type_scan(type, query, gw_count_cells, (void *)&found, err);
+    const gw_status status = query && query->limit
+                                 ? gw_type_history(type, query, count_feature, (void *)&found, err)
+                                 : gw_type_scan(type, query, gw_count_cells, (void *)&found, err);
     *count = status == GW_OK ? found : 0;
     return status;
 }

@@ -16,6 +16,7 @@ static void close_matcher(gw_matcher *self)
 {
     gw_plan_close(&self->plan);
     gw_lens_free(&self->lens);
+    *self = (gw_matcher){0};
 }
 
 gw_status gw_matching_open(gw_matching *matching, const gw_schema *source, gw_error *err)
@@ -29,6 +30,7 @@ void gw_matching_close(gw_matching *matching)
     for (size_t i = 0; i < GW_MOST_THREADS; i++) {
         if (matching->helpers[i]) close_matcher(matching->helpers[i]);
         free(matching->helpers[i]);
+        matching->helpers[i] = NULL;
     }
 }
 
@@ -56,11 +58,4 @@ gw_status gw_count_cells(const gw_cells *cells, size_t thread, void *count, gw_e
     (void)thread, (void)err;
     *(_Atomic uint64_t *)count += gw_block_count_chosen(cells->block);
     return GW_OK;
-}
-
-bool gw_count_feature(const gw_feature *feature, void *count)
-{
-    (void)feature;
-    ++*(_Atomic uint64_t *)count;
-    return true;
 }

@@ -31,8 +31,7 @@ void gw_matching_close(gw_matching *matching);
 /* Leaves only the matches chosen, and visits them if there are any. */
 gw_status gw_matching_visit(gw_lane *lane, void *matching, gw_error *err);
 
-/* Each adds the matches to an atomic uint64_t. */
+/* Adds the matches to an atomic uint64_t. */
 gw_cells_fn gw_count_cells;
-bool gw_count_feature(const gw_feature *feature, void *count);
 
 #endif

@@ -1,12 +1,12 @@
 /* Runs the query engine on a view. */
 #include "view/query.h"
 
-#include "store/matching.h"
 #include "store/view.h"
 
 typedef struct {
     gw_scope scope;
     gw_view *view;
+    gw_matching *matching; /* May be NULL. */
     gw_status status;
     bool is_outdated;
 } attempt;
@@ -15,7 +15,8 @@ static gw_status select_features(const gw_scope *scope, const gw_probe *probe,
                                  gw_selection *selection, gw_error *err)
 {
     attempt *current = (attempt *)scope;
-    const gw_status status = gw_view_select(current->view, probe, selection, err);
+    const gw_status status =
+        gw_view_select_beside(current->view, probe, current->matching, selection, err);
     if (status != GW_OK || current->view->schema_with_log_time ||
         selection->schema->revision <= scope->schema->revision)
         return status;
@@ -34,6 +35,7 @@ static bool next_attempt(attempt *current, gw_error *err)
     const bool is_live = view->live != NULL;
     *current =
         (attempt){.view = view,
+                  .matching = current->matching,
                   .scope = {.select = select_features,
                             .unread = view->unread,
                             .state = view->state,
@@ -51,29 +53,48 @@ static bool next_attempt(attempt *current, gw_error *err)
     return current->status == GW_OK;
 }
 
-gw_status gw_view_query(gw_view *view, const gw_query *query, gw_feature_fn visit, void *ctx,
-                        gw_error *err)
+/* NULL unless the query may want the whole of a replay, in no order. */
+static gw_matching *match_by_block(const gw_view *view, const gw_query *query, gw_cells_fn *visit,
+                                   void *ctx, gw_matching *room)
 {
-    if (!visit) return gw_fail(err, GW_ERR_INVALID, "query: visit is NULL");
-    attempt current = {.view = view};
+    static const gw_query everything;
+    if (!query) query = &everything;
+    if (!visit || !view || view->unread == 0 || view->schema_with_log_time || query->id ||
+        query->box || query->near || query->sort || query->limit)
+        return NULL;
+    *room = (gw_matching){view->lens.type, query, false, visit, .ctx = ctx};
+    return room;
+}
+
+gw_status gw_view_scan(gw_view *view, const gw_query *query, gw_cells_fn *visit_block,
+                       gw_feature_fn visit, void *ctx, gw_error *err)
+{
+    gw_matching room;
+    attempt current = {.view = view,
+                       .matching = match_by_block(view, query, visit_block, ctx, &room)};
     while (next_attempt(&current, err))
         current.status = gw_scope_query(&current.scope, query, visit, ctx, err);
     return current.status;
 }
 
+gw_status gw_view_query(gw_view *view, const gw_query *query, gw_feature_fn visit, void *ctx,
+                        gw_error *err)
+{
+    if (!visit) return gw_fail(err, GW_ERR_INVALID, "query: visit is NULL");
+    return gw_view_scan(view, query, NULL, visit, ctx, err);
+}
+
 gw_status gw_view_count(gw_view *view, const gw_query *query, uint64_t *count, gw_error *err)
 {
     if (!count) return gw_fail(err, GW_ERR_INVALID, "query: count is NULL");
-    _Atomic uint64_t found = 0;
-    bool is_done = false;
-    const gw_status status = view ? gw_view_scan(view, query, gw_count_cells, gw_count_feature,
-                                                 (void *)&found, &is_done, err)
-                                  : GW_OK;
-    if (status == GW_OK && is_done) *count = found;
-    if (status != GW_OK || is_done) return status;
-    attempt current = {.view = view};
+    _Atomic uint64_t in_cells = 0;
+    gw_matching room;
+    attempt current = {.view = view,
+                       .matching =
+                           match_by_block(view, query, gw_count_cells, (void *)&in_cells, &room)};
     while (next_attempt(&current, err))
         current.status = gw_scope_count(&current.scope, query, count, err);
+    if (current.status == GW_OK) *count += in_cells;
     return current.status;
 }
 

@@ -2,9 +2,7 @@
 #include "base/task.h"
 #include "feature/schema.h"
 #include "store/catch_up.h"
-#include "store/matching.h"
 #include "store/view.h"
-#include "view/query.h"
 
 static gw_status take_recent(const gw_update *updates, size_t count, void *ctx, gw_error *err)
 {
@@ -85,31 +83,6 @@ static void hold_still(gw_view *view)
     pthread_mutex_lock(&view->moving);
 }
 
-static gw_status read_and_select(gw_view *view, const gw_probe *probe, gw_selection *selection,
-                                 gw_error *err)
-{
-    if (view->unread == 0) return gw_state_select(view->state, probe, selection, err);
-    double rest = INFINITY;
-    hold_still(view);
-    gw_status status = view->partial ? read_for(view, probe, &rest, err) : GW_OK;
-    if (status == GW_OK) status = gw_state_select(view->state, probe, selection, err);
-    pthread_mutex_unlock(&view->moving);
-    if (rest < selection->rest) selection->rest = rest;
-    return status;
-}
-
-gw_status gw_view_select(gw_view *view, const gw_probe *probe, gw_selection *selection,
-                         gw_error *err)
-{
-    *selection = (gw_selection){0};
-    if (!gw_thread_task) return read_and_select(view, probe, selection, err);
-    const int64_t before = gw_task_memory();
-    gw_status status = gw_task_check(err);
-    if (status == GW_OK) status = read_and_select(view, probe, selection, err);
-    view->grown += gw_task_memory() - before - gw_selection_bytes(selection);
-    return status;
-}
-
 static gw_status list_held(gw_state *state, gw_text_set *ids, gw_error *err)
 {
     gw_selection held;
@@ -122,44 +95,51 @@ static gw_status list_held(gw_state *state, gw_text_set *ids, gw_error *err)
     return status;
 }
 
-static gw_status select_held(const gw_scope *scope, const gw_probe *probe, gw_selection *selection,
-                             gw_error *err)
+static gw_status scan_unread(gw_view *view, gw_matching *matching, bool *is_done, gw_error *err)
 {
-    return gw_state_select(scope->state, probe, selection, err);
-}
-
-static gw_status scan_unread(gw_view *view, gw_matching *matching, gw_feature_fn visit,
-                             bool *is_done, gw_error *err)
-{
-    const gw_scope held_only = {select_held, 0, view->state, view->schema, .oldest_ms = INT64_MIN};
     gw_text_set held = {0};
     gw_status status = gw_matching_open(matching, view->decoder.schema, err);
-    if (status != GW_OK || !matching->own.plan.probe.all) return status;
-    status = list_held(view->state, &held, err);
+    if (status == GW_OK) status = list_held(view->state, &held, err);
     if (status == GW_OK && held.count <= view->unread / 2)
         status = gw_snapshot_visit(view->partial, &held, gw_matching_visit, matching, is_done, err);
     gw_text_set_free(&held);
-    return status == GW_OK && *is_done
-               ? gw_scope_query(&held_only, matching->query, visit, matching->ctx, err)
-               : status;
+    gw_matching_close(matching);
+    return status;
 }
 
-gw_status gw_view_scan(gw_view *view, const gw_query *query, gw_cells_fn *visit_block,
-                       gw_feature_fn visit, void *ctx, bool *is_done, gw_error *err)
+static gw_status read_and_select(gw_view *view, const gw_probe *probe, gw_matching *matching,
+                                 gw_selection *selection, gw_error *err)
 {
-    static const gw_query everything;
-    if (!query) query = &everything;
-    *is_done = false;
-    if (view->unread == 0 || view->schema_with_log_time || query->id || query->box || query->near ||
-        query->sort || query->limit)
-        return GW_OK;
-    gw_matching matching = {view->lens.type, query, false, visit_block, .ctx = ctx};
+    if (view->unread == 0) return gw_state_select(view->state, probe, selection, err);
+    double rest = INFINITY;
+    bool is_scanned = false;
     hold_still(view);
-    const gw_status status =
-        view->partial ? scan_unread(view, &matching, visit, is_done, err) : GW_OK;
+    gw_status status = view->partial && matching && probe->all
+                           ? scan_unread(view, matching, &is_scanned, err)
+                           : GW_OK;
+    if (status == GW_OK && view->partial && !is_scanned) status = read_for(view, probe, &rest, err);
+    if (status == GW_OK) status = gw_state_select(view->state, probe, selection, err);
     pthread_mutex_unlock(&view->moving);
-    gw_matching_close(&matching);
+    if (rest < selection->rest) selection->rest = rest;
     return status;
+}
+
+gw_status gw_view_select_beside(gw_view *view, const gw_probe *probe, gw_matching *matching,
+                                gw_selection *selection, gw_error *err)
+{
+    *selection = (gw_selection){0};
+    if (!gw_thread_task) return read_and_select(view, probe, matching, selection, err);
+    const int64_t before = gw_task_memory();
+    gw_status status = gw_task_check(err);
+    if (status == GW_OK) status = read_and_select(view, probe, matching, selection, err);
+    view->grown += gw_task_memory() - before - gw_selection_bytes(selection);
+    return status;
+}
+
+gw_status gw_view_select(gw_view *view, const gw_probe *probe, gw_selection *selection,
+                         gw_error *err)
+{
+    return gw_view_select_beside(view, probe, NULL, selection, err);
 }
 
 static gw_status check_time(const int64_t *time_ms, gw_error *err)

@@ -3,11 +3,11 @@
 #ifndef GW_STORE_VIEW_H
 #define GW_STORE_VIEW_H
 
-#include "column/cells.h"
 #include "history/snapshot.h"
 #include "store/catch_up.h"
 #include "store/lens.h"
 #include "store/listeners.h"
+#include "store/matching.h"
 #include "store/store.h"
 #include "store/uncovered.h"
 
@@ -67,11 +67,15 @@ gw_status gw_view_open_present(gw_view *view, bool is_limited, gw_positions *end
 gw_status gw_view_select(gw_view *view, const gw_probe *probe, gw_selection *selection,
                          gw_error *err);
 
-/* Answers a query about a whole replay from the history's columns, in no order, without loading the
- * state. `visit` then gets the matches that the state holds. If `*is_done` is false, neither has
- * been called: use gw_view_query. The calls must not wait for anyone. */
+/* The same, but where a replay would have to load its whole state, `matching` may instead visit
+ * the features that it lacks in the history's columns. It is opened and closed here. */
+gw_status gw_view_select_beside(gw_view *view, const gw_probe *probe, gw_matching *matching,
+                                gw_selection *selection, gw_error *err);
+
+/* As gw_view_query, but `visit_block` may first get some of the matches. It must not wait for
+ * anyone, as the view is then locked. */
 gw_status gw_view_scan(gw_view *view, const gw_query *query, gw_cells_fn *visit_block,
-                       gw_feature_fn visit, void *ctx, bool *is_done, gw_error *err);
+                       gw_feature_fn visit, void *ctx, gw_error *err);
 
 /* Gives the view the schema that goes with its decoder's. */
 gw_status gw_view_focus(gw_view *view, gw_error *err);

@@ -212,16 +212,12 @@ static void check_scan(trial *run, gw_view *view, const int shown[MODEL_IDS])
         count += expected[i] >= 0;
     }
     const gw_query query = {.filter = filter};
-    bool is_done;
-    ASSERT_OK(gw_view_scan(view, &query, note_cells, note_held, &found, &is_done, &failure));
-    states_scanned += is_done;
-    if (is_done) {
-        cr_assert_eq(found.doubles, 0);
-        ASSERT_TEXT(model_text(&run->log, found.shown, NULL),
-                    model_text(&run->log, expected, NULL));
-        ASSERT_OK(gw_view_count(view, &query, &counted, &failure));
-        cr_assert_eq(counted, count);
-    }
+    ASSERT_OK(gw_view_scan(view, &query, note_cells, note_held, &found, &failure));
+    states_scanned += view->unread > 0;
+    cr_assert_eq(found.doubles, 0);
+    ASSERT_TEXT(model_text(&run->log, found.shown, NULL), model_text(&run->log, expected, NULL));
+    ASSERT_OK(gw_view_count(view, &query, &counted, &failure));
+    cr_assert_eq(counted, count);
     gw_filter_free(filter);
 }
 

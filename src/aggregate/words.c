@@ -1,13 +1,14 @@
 #include "aggregate/words.h"
 
 #include "base/arena.h"
+#include "base/text.h"
 
 /* A word's low half is its digits with a 1 before them, which keeps their leading zeros. */
 enum { MOST_DIGITS = 9, TOO_LARGE = 1000000000 };
 
 static bool ends_in_digit(gw_text text)
 {
-    return text.size > 0 && text.data[text.size - 1] >= '0' && text.data[text.size - 1] <= '9';
+    return text.size > 0 && gw_is_digit(text.data[text.size - 1]);
 }
 
 static uint64_t high_half(gw_words *words, gw_text stem)

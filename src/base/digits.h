@@ -1,4 +1,4 @@
-/* The one scan of a decimal number's digits, from which come both its value and its form. */
+/* Decimal digits, eight at a time, and the one scan that gives a number's value and its form. */
 #ifndef GW_BASE_DIGITS_H
 #define GW_BASE_DIGITS_H
 
@@ -57,6 +57,17 @@ static inline uint64_t gw_digits_join(uint64_t values)
     const uint64_t twos = values * (10 << 8 | 1) >> 8 & 0x00ff00ff00ff00ff;
     const uint64_t fours = twos * (100 << 16 | 1) >> 16 & 0x0000ffff0000ffff;
     return fours * (UINT64_C(10000) << 32 | 1) >> 32;
+}
+
+/* The eight digits of a number below 10^8, as values, the first in the lowest byte. Each step
+ * halves every group at once, dividing by 100 or 10 through a multiplication. */
+static inline uint64_t gw_digits_split(uint32_t number)
+{
+    const uint64_t fours = number / 10000 | (uint64_t)(number % 10000) << 32;
+    const uint64_t hundreds = fours * 10486 >> 20 & 0x0000007f0000007f;
+    const uint64_t twos = hundreds | (fours - 100 * hundreds) << 16;
+    const uint64_t tens = twos * 103 >> 10 & 0x000f000f000f000f;
+    return tens | (twos - 10 * tens) << 8;
 }
 
 /* False for a text of any other form, or of more than GW_LONGEST_DIGITS characters. */

@@ -50,17 +50,6 @@ bool gw_float_parse(gw_text text, float *out)
     return isfinite(real);
 }
 
-/* The eight digits of a number below 10^8, as values, the first in the lowest byte. Each step
- * halves every group at once, dividing by 100 or 10 through a multiplication. */
-static inline uint64_t eight_digits(uint32_t number)
-{
-    const uint64_t fours = number / 10000 | (uint64_t)(number % 10000) << 32;
-    const uint64_t hundreds = fours * 10486 >> 20 & 0x0000007f0000007f;
-    const uint64_t twos = hundreds | (fours - 100 * hundreds) << 16;
-    const uint64_t tens = twos * 103 >> 10 & 0x000f000f000f000f;
-    return tens | (twos - 10 * tens) << 8;
-}
-
 static void put_digits(uint8_t *at, uint64_t digits)
 {
     memcpy(at, &(uint64_t){htole64(digits | 0x3030303030303030)}, sizeof digits);
@@ -69,7 +58,7 @@ static void put_digits(uint8_t *at, uint64_t digits)
 /* These return the end, and may write up to eight bytes past it. */
 static inline uint8_t *put_small(uint8_t *at, uint32_t number)
 {
-    const uint64_t digits = eight_digits(number);
+    const uint64_t digits = gw_digits_split(number);
     const int zeros = __builtin_ctzll(digits | UINT64_C(1) << 56) / 8;
     put_digits(at, digits >> 8 * zeros);
     return at + 8 - zeros;
@@ -80,7 +69,7 @@ static uint8_t *put_whole(uint8_t *at, uint64_t number)
     enum { GROUP = 100000000 };
     if (number < GROUP) return put_small(at, (uint32_t)number);
     at = put_whole(at, number / GROUP);
-    put_digits(at, eight_digits((uint32_t)(number % GROUP)));
+    put_digits(at, gw_digits_split((uint32_t)(number % GROUP)));
     return at + 8;
 }
 
@@ -106,7 +95,7 @@ uint8_t *gw_put_double(uint8_t *at, double real)
     const uint32_t whole = (uint32_t)magnitude;
     *at = '-';
     uint8_t *point = put_small(at + (signbit(real) != 0), whole);
-    const uint64_t decimals = eight_digits((uint32_t)(scaled - (int64_t)whole * SCALE));
+    const uint64_t decimals = gw_digits_split((uint32_t)(scaled - (int64_t)whole * SCALE));
     put_digits(point, decimals);
     *point = '.'; /* In place of the first of the eight, which is 0. */
     return point + (decimals ? 8 - __builtin_clzll(decimals) / 8 : 0);

@@ -1,16 +1,12 @@
 #include "column/ids.h"
 
+#include "base/digits.h"
 #include "wire/update.h"
 
 /* These numbers are stored. */
 enum { AS_TEXTS, NUMBERED };
 
 enum { DIGITS_ROOM = 24 };
-
-static bool is_digit(uint8_t byte)
-{
-    return byte >= '0' && byte <= '9';
-}
 
 /* False unless each id is the prefix and a number, with zeros before it up to `*least_digits`. */
 static bool find_numbers(const gw_bytes *ids, size_t count, size_t prefix, size_t *least_digits,
@@ -25,7 +21,7 @@ static bool find_numbers(const gw_bytes *ids, size_t count, size_t prefix, size_
             return false;
         numbers[i] = 0;
         for (const uint8_t *at = ids[i].data + prefix; at < ids[i].data + ids[i].size; at++) {
-            if (!is_digit(*at)) return false;
+            if (!gw_is_digit((char)*at)) return false;
             numbers[i] = numbers[i] * 10 + (*at - '0');
         }
         if (digits < *least_digits) *least_digits = digits;
@@ -40,7 +36,7 @@ void gw_ids_add(gw_buffer *out, const gw_bytes *ids, gw_column_context *context)
     int64_t *numbers = (int64_t *)gw_buffer_reserve(&context->work[0], count * sizeof *numbers);
     if ((out->failed |= !numbers)) return;
     size_t prefix = ids->size, least_digits;
-    while (prefix > 0 && is_digit(ids->data[prefix - 1]))
+    while (prefix > 0 && gw_is_digit((char)ids->data[prefix - 1]))
         prefix--;
     if (!find_numbers(ids, count, prefix, &least_digits, numbers)) {
         gw_buffer_add_varint(out, AS_TEXTS);
@@ -54,23 +50,13 @@ void gw_ids_add(gw_buffer *out, const gw_bytes *ids, gw_column_context *context)
     gw_bits_add(out, numbers, count, false);
 }
 
-/* The digits of a number below 10^8, as a byte each, with the first in the lowest. */
-static uint64_t eight_digits(uint64_t number)
-{
-    const uint64_t fours = number / 10000 | number % 10000 << 32;
-    const uint64_t hundreds = fours * 10486 >> 20 & 0x0000007f0000007f;
-    const uint64_t twos = hundreds | (fours - hundreds * 100) << 16;
-    const uint64_t tens = twos * 103 >> 10 & 0x000f000f000f000f;
-    return tens | (twos - tens * 10) << 8;
-}
-
 /* Writes it backwards from `end`, before which it needs DIGITS_ROOM. Returns where it begins. */
 static uint8_t *put_digits(uint8_t *end, uint64_t number, size_t least_digits)
 {
     uint8_t *at = end;
     uint64_t digits;
     do {
-        digits = eight_digits(number % 100000000);
+        digits = gw_digits_split((uint32_t)(number % 100000000));
         memcpy(at -= 8, &(uint64_t){digits | 0x3030303030303030}, 8);
         number /= 100000000;
     } while (number || at > end - least_digits);

@@ -1,5 +1,6 @@
 #include "column/numbers.h"
 
+#include "base/digits.h"
 #include "base/sort.h"
 
 /* These numbers are stored. RANKED stands before the distinct numbers, and their ranks in an order.
@@ -216,15 +217,14 @@ typedef struct {
 static void add_up(step_lists lists, gw_runs runs, gw_range wanted, size_t first_other,
                    uint64_t *numbers)
 {
-    static const uint64_t tens[MOST_ZEROS + 1] = {1,      10,      100,      1000,      10000,
-                                                  100000, 1000000, 10000000, 100000000, 1000000000};
     uint64_t *at = numbers + runs.starts[wanted.first];
     const uint64_t *other = lists.others + first_other;
     const uint64_t *second =
         lists.seconds + (runs.starts[wanted.first] - wanted.first - first_other);
     for (size_t run = wanted.first; run < wanted.end; run++) {
         const uint64_t *const end = numbers + runs.starts[run + 1];
-        const uint64_t scale = lists.zeros ? tens[lists.zeros[run] % (MOST_ZEROS + 1)] : 1;
+        const uint64_t scale =
+            lists.zeros ? GW_POWERS_OF_TEN[lists.zeros[run] % (MOST_ZEROS + 1)] : 1;
         uint64_t number = *at++ = lists.firsts[run];
         if (lists.order == 2 && at < end) {
             uint64_t step = *second++ * scale;

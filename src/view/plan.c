@@ -158,10 +158,8 @@ gw_status gw_plan_test(const gw_plan *plan, gw_feature *feature, bool *matches, 
 static gw_status sift_by_id(const gw_plan *plan, gw_block *block, gw_error *err)
 {
     const gw_status status = gw_block_read(block, GW_COLUMN_IDS, err);
-    const gw_runs runs = block->context.runs;
-    for (size_t run = 0; status == GW_OK && run < runs.count; run++)
-        if (!gw_text_equals(gw_block_id(block, run), plan->id))
-            memset(block->chosen + runs.starts[run], 0, runs.starts[run + 1] - runs.starts[run]);
+    for (size_t run = 0; status == GW_OK && run < block->context.runs.count; run++)
+        if (!gw_text_equals(gw_block_id(block, run), plan->id)) gw_block_leave_run(block, run);
     return status;
 }
 

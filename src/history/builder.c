@@ -2,6 +2,7 @@
 
 #include "base/pages.h"
 #include "base/sort.h"
+#include "history/marks.h"
 #include "history/packing.h"
 
 #include <malloc.h>
@@ -28,7 +29,7 @@ gw_status gw_builder_open(gw_builder *builder, gw_db *db, gw_decoder *decoder, i
     *builder =
         (gw_builder){db, decoder, gw_slab_limits_read(db), .last_id = gw_db_fact(db, "last_slab")};
     gw_removals_open(&builder->removals, db, until_ms);
-    return gw_db_status(db, gw_decoder_reach(decoder, gw_db_fact(db, "revision"), err), err);
+    return gw_db_status(db, gw_reach_revision(db, decoder, err), err);
 }
 
 void gw_builder_free(gw_builder *builder)

@@ -3,6 +3,7 @@
 #include "history/builder.h"
 #include "history/indexer.h"
 #include "history/keyframes.h"
+#include "history/marks.h"
 #include "history/pruning.h"
 #include "history/scan.h"
 #include "segments/reader.h"
@@ -68,7 +69,7 @@ static gw_status search(eraser *job, const gw_slab *slab, gw_error *err)
     scan.sink = (gw_update_sink){look_for_erased, job};
     job->has_found = false;
     gw_db_begin_read(job->db);
-    gw_status status = gw_decoder_reach(job->decoder, gw_db_fact(job->db, "revision"), err);
+    gw_status status = gw_reach_revision(job->db, job->decoder, err);
     if (status == GW_OK && gw_db_run(job->db, "SELECT 1 FROM slabs WHERE id = ?1", slab->id))
         status = gw_history_scan_run(&scan, slab, 1, err);
     gw_history_scan_free(&scan);

@@ -64,6 +64,17 @@ void gw_marks_insert(gw_db *db, const gw_entries *marks)
     }
 }
 
+gw_place gw_mark_place(gw_rows *rows)
+{
+    return (gw_place){gw_rows_number(rows, 0), gw_rows_number(rows, 1),
+                      (int32_t)((uint64_t)gw_rows_number(rows, 2) % GW_MAX_PARTITIONS)};
+}
+
+gw_status gw_reach_revision(gw_db *db, gw_decoder *decoder, gw_error *err)
+{
+    return gw_decoder_reach(decoder, gw_db_fact(db, "revision"), err);
+}
+
 gw_status gw_marks_read(gw_rows *rows, gw_decoder *decoder, gw_update_sink sink, gw_error *err)
 {
     gw_status status = GW_OK;
@@ -92,7 +103,7 @@ gw_status gw_marks_tally(gw_db *db, gw_decoder *decoder, gw_tally *tally, gw_err
 {
     const gw_update_sink sink = {note, tally};
     const int64_t partitions = gw_db_run_plain(db, "SELECT count(*) FROM partitions");
-    gw_status status = gw_decoder_reach(decoder, gw_db_fact(db, "revision"), err);
+    gw_status status = gw_reach_revision(db, decoder, err);
     if (status == GW_OK && gw_db_run_plain(db, "SELECT max(id) FROM marks") > 0)
         status = gw_marks_read(gw_db_query(db,
                                            GW_SELECT_MARKS

@@ -16,6 +16,12 @@ int64_t gw_sweep_before(gw_db *db, int64_t until_ms);
 
 #define GW_SELECT_MARKS "SELECT kind, partition, offset, time, key, value FROM marks"
 
+/* Of a row that begins with a mark's offset, time and partition. */
+gw_place gw_mark_place(gw_rows *rows);
+
+/* Lets the decoder read all that the history holds. */
+gw_status gw_reach_revision(gw_db *db, gw_decoder *decoder, gw_error *err);
+
 /* Hands the rows of a GW_SELECT_MARKS to `sink`. */
 gw_status gw_marks_read(gw_rows *rows, gw_decoder *decoder, gw_update_sink sink, gw_error *err);
 

@@ -3,6 +3,7 @@
 #include "history/corrected_ranges.h"
 #include "history/indexer.h"
 #include "history/keyframes.h"
+#include "history/marks.h"
 #include "history/survivors.h"
 
 /* Remnants are written again only beside this share of their size, or ids that never repeat would
@@ -114,18 +115,12 @@ static gw_status select_slabs(selection *old, gw_db *db, int64_t cut_ms, gw_erro
     return status;
 }
 
-static gw_place mark_place(gw_rows *rows)
-{
-    return (gw_place){gw_rows_number(rows, 0), gw_rows_number(rows, 1),
-                      (int32_t)((uint64_t)gw_rows_number(rows, 2) % GW_MAX_PARTITIONS)};
-}
-
 /* `rows` give the offset, time, partition and key of each mark that is deleted. */
 static void forget_marks(gw_db *db, gw_rows *rows, int64_t *ends)
 {
     uint64_t fingerprint = 0, count = 0;
     for (; gw_rows_next(rows); count++) {
-        const gw_place place = mark_place(rows);
+        const gw_place place = gw_mark_place(rows);
         fingerprint -= gw_fingerprint(gw_bytes_text(gw_rows_bytes(rows, 3)), &place);
         if (place.offset >= ends[place.partition]) ends[place.partition] = place.offset + 1;
     }
@@ -159,7 +154,7 @@ void gw_erase_rejected(gw_db *db, const gw_erasures *erasures)
                     GW_UPDATE_REJECTED);
     int64_t ends[GW_MAX_PARTITIONS] = {0};
     while (gw_rows_next(rows)) {
-        const gw_place place = mark_place(rows);
+        const gw_place place = gw_mark_place(rows);
         if (gw_erasures_cover(erasures, gw_bytes_text(gw_rows_bytes(rows, 3)), place.log_time_ms,
                               &place))
             forget_marks(
@@ -267,7 +262,7 @@ gw_status gw_index_prune_events(gw_db *db, gw_decoder *decoder, int64_t cut_ms, 
     event_pruning job = {.cut_ms = cut_ms, .partitions = decoder->schema->partitions};
     gw_slabs *whole = &job.old.sources.slabs, partly = {0};
     gw_db_begin_read(db);
-    gw_status status = gw_decoder_reach(decoder, gw_db_fact(db, "revision"), err);
+    gw_status status = gw_reach_revision(db, decoder, err);
     if (status == GW_OK)
         status = gw_slabs_read(
             whole, db, gw_db_query(db, GW_SELECT_SLABS " AND max_log_time < ?1", cut_ms), err);

@@ -69,7 +69,7 @@ static gw_status find_range(gw_history_scan *scan, offset_range *range, const gw
 {
     gw_db *db = scan->db;
     gw_slabs slabs = {0};
-    gw_status status = gw_decoder_reach(scan->decoder, gw_db_fact(db, "revision"), err);
+    gw_status status = gw_reach_revision(db, scan->decoder, err);
     if (status == GW_OK) status = read_marks(scan, range, err);
     if (status == GW_OK)
         status = gw_slabs_read(

@@ -171,8 +171,7 @@ gw_status gw_removals_last_delete(const gw_removals *removals, gw_db *db, pthrea
     /* Marks of one time need not be stored in the order of the log: some may have been adopted. */
     for (gw_rows_with(rows, 3, gw_text_bytes(id));
          gw_rows_next(rows) && gw_rows_number(rows, 1) >= deleted->log_time_ms;) {
-        const gw_place marked = {gw_rows_number(rows, 0), gw_rows_number(rows, 1),
-                                 (int32_t)gw_rows_number(rows, 2)};
+        const gw_place marked = gw_mark_place(rows);
         if (gw_place_before(deleted, &marked)) *deleted = marked;
     }
     const gw_status status = gw_db_status(db, GW_OK, err);

@@ -88,14 +88,12 @@ static gw_status find_neighbours(survey *job, gw_error *err)
         gw_db_query(db, "SELECT offset, time, partition FROM marks WHERE kind NOT IN (?1, ?2)",
                     GW_UPDATE_LOST, GW_UPDATE_COMPACTED);
     while (gw_rows_next(marks))
-        note_record(job,
-                    (gw_place){gw_rows_number(marks, 0), gw_rows_number(marks, 1),
-                               (int32_t)((uint64_t)gw_rows_number(marks, 2) % GW_MAX_PARTITIONS)});
+        note_record(job, gw_mark_place(marks));
     gw_history_scan scan = gw_history_scan_of_all(db, job->decoder);
     scan.visit = note_changes;
     scan.ctx = job;
     scan.keeps_to_thread = true;
-    gw_status status = gw_decoder_reach(job->decoder, gw_db_fact(db, "revision"), err);
+    gw_status status = gw_reach_revision(db, job->decoder, err);
     if (status == GW_OK)
         status = gw_history_scan_rows(&scan, gw_db_prepare(db, GW_SELECT_SLABS, NULL, 0), err);
     gw_history_scan_free(&scan);

@@ -57,7 +57,7 @@ static gw_status choose_unfollowed(gw_lane *lane, gw_error *err)
         const gw_text id = gw_block_id(block, run);
         if (gw_block_handover(block, run) <= lane->scan->to_ms ||
             (job->shares > 1 && gw_directory_hash(id) % job->shares != job->share)) {
-            memset(block->chosen + runs.starts[run], 0, runs.starts[run + 1] - runs.starts[run]);
+            gw_block_leave_run(block, run);
             continue;
         }
         wanted[count] = run;

@@ -54,7 +54,7 @@ static gw_status read_segments(const gw_history_scan *scan, int partition, gw_er
 static gw_status read_changes(gw_history_scan *scan, const tail *job, gw_error *err)
 {
     gw_slabs slabs = {0};
-    gw_status status = gw_decoder_reach(scan->decoder, gw_db_fact(scan->db, "revision"), err);
+    gw_status status = gw_reach_revision(scan->db, scan->decoder, err);
     if (status == GW_OK)
         status = gw_slabs_read(
             &slabs, scan->db,

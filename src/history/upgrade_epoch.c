@@ -1,5 +1,6 @@
 #include "history/upgrade_epoch.h"
 
+#include "history/marks.h"
 #include "history/upgrade_block.h"
 
 /* A part's id is its epoch's times this, plus its number. The blocks are parts 1 and on. */
@@ -92,7 +93,7 @@ gw_status gw_old_epoch_read(gw_old_epoch *epoch, gw_db *db, gw_decoder *decoder,
 {
     reading job = {.epoch = epoch, .db = db, .decoder = decoder};
     epoch->damaged = GW_NO_TIMES;
-    gw_status status = gw_decoder_reach(decoder, gw_db_fact(db, "revision"), err);
+    gw_status status = gw_reach_revision(db, decoder, err);
     if (status == GW_OK) status = read_blocks(&job, err);
     if (status == GW_OK) status = read_overlay(&job, err);
     gw_buffer_free(&job.plain);

@@ -132,7 +132,7 @@ static gw_status check_indexed(inspection *job, gw_error *err)
 {
     gw_db *db = job->db;
     gw_slabs slabs = {0};
-    gw_status status = gw_decoder_reach(job->scan.decoder, gw_db_fact(db, "revision"), err);
+    gw_status status = gw_reach_revision(db, job->scan.decoder, err);
     if (status == GW_OK)
         status = gw_slabs_read(&slabs, db, gw_db_prepare(db, "SELECT * FROM slabs", NULL, 0), err);
     for (size_t i = 0; status == GW_OK && i < slabs.count; i++)

@@ -1,6 +1,7 @@
 #include "store/activity.h"
 
 #include "base/task.h"
+#include "history/marks.h"
 #include "history/scan.h"
 #include "segments/reader.h"
 #include "store/lens.h"
@@ -91,7 +92,7 @@ static gw_status read_slabs(counting *job, gw_error *err)
 {
     gw_db *db = job->scan.db;
     gw_slabs slabs = {0};
-    gw_status status = gw_decoder_reach(job->scan.decoder, gw_db_fact(db, "revision"), err);
+    gw_status status = gw_reach_revision(db, job->scan.decoder, err);
     if (status == GW_OK)
         status = gw_slabs_read(
             &slabs, db, gw_db_query(db, GW_SELECT_SLABS " AND stage < ?1", GW_SLAB_REMNANT), err);

@@ -3,7 +3,6 @@
 import numpy as np
 import pyarrow as pa
 import pytest
-
 from geowake import Store
 
 START = 1_600_000_000_000

@@ -206,8 +206,8 @@ Test(numbers, of_some_runs_come_back_without_the_others)
         pack_numbers(&out, &made, &(gw_number_habit){ways[trial % 7], 1});
         gw_runs runs = {made.starts, made.runs.count, wanted, 0};
         const uint64_t stride = 1 + random_below(&seed, runs.count);
-        for (uint32_t first, end = 0; (first = end + (uint32_t)random_below(&seed, stride)) <
-                                      runs.count;) {
+        for (uint32_t first, end = 0;
+             (first = end + (uint32_t)random_below(&seed, stride)) < runs.count;) {
             end = first + 1 + (uint32_t)random_below(&seed, stride);
             wanted[runs.wanted_count++] =
                 (gw_range){first, end < runs.count ? end : (uint32_t)runs.count};
@@ -215,11 +215,29 @@ Test(numbers, of_some_runs_come_back_without_the_others)
         cr_assert(take(gw_buffer_bytes(&out), &runs, taken, made.count), "trial %d", trial);
         bool agree = true;
         for (size_t i = 0; i < runs.wanted_count; i++)
-            for (size_t row = gw_wanted_rows(runs, i).first; row < gw_wanted_rows(runs, i).end; row++)
+            for (size_t row = gw_wanted_rows(runs, i).first; row < gw_wanted_rows(runs, i).end;
+                 row++)
                 agree &= taken[row] == made.numbers[row];
         cr_assert(agree, "trial %d", trial);
     }
     gw_buffer_free(&out);
+}
+
+/* Stored files have such bytes, so this never changes. */
+Test(numbers, with_stepped_firsts_and_scaled_steps_are_read_as_the_manual_says)
+{
+    const uint8_t stored[] = {1 | STEPPED_FIRSTS | SCALED,
+                              /* The firsts: 50, and then a step of 7. */
+                              100, CONSTANT, 14,
+                              /* The tens: 0 + 2 * (1, 0), of which one is not 0. */
+                              ABOVE_BASE | SPARSE, 0, 2, 1, 0, 1,
+                              /* The steps: all -3. */
+                              CONSTANT, 5};
+    const int64_t expected[] = {50, -250, -550, 57, 54};
+    int64_t taken[GW_COUNT_OF(expected)];
+    cr_assert(take((gw_bytes){stored, sizeof stored}, &(gw_runs){(uint32_t[]){0, 3, 5}, .count = 2},
+                   taken, GW_COUNT_OF(taken)));
+    cr_assert_arr_eq(taken, expected, sizeof expected);
 }
 
 Test(numbers, take_no_room_for_decimals_that_only_other_runs_have)

@@ -18,6 +18,7 @@ PORTS = """{"type": "Feature", "id": "ny", "properties": {"name": "Harbour"}, "g
 {"type": "Polygon", "coordinates": [[[-75, 40], [-74, 40], [-74, 41], [-75, 41], [-75, 40]]]}}"""
 # These need a cluster, a certificate, a pipeline or an hour; their topics' tests have those.
 ELSEWHERE = r"--brokers|--only-partitions|--tls|--soak|^geowake (attach|run|restore)\b"
+ELSEWHERE += r"|^geowake backup .*--partitions"
 ENDLESS = r"^geowake (serve|listen(?!.*--to ))|--follow"
 # What a page takes for granted.
 GIVEN = {

@@ -40,7 +40,7 @@ void gw_builder_free(gw_builder *builder)
     gw_removals_free(&builder->removals);
     gw_entries_free(&builder->entries);
     gw_slabs_free(&builder->made);
-    free(builder->unwritten);
+    GW_FREE_PAGES(builder->unwritten, builder->unwritten_capacity);
     if (changes >= LARGE_JOB) malloc_trim(0); /* Or a server would keep that memory. */
 }
 
@@ -73,7 +73,8 @@ static gw_status begin_chunk(gw_builder *builder, gw_error *err)
         const gw_status status = gw_db_end(builder->db, GW_OK, err);
         if (status != GW_OK) return status;
     }
-    if (!GW_RESERVE(builder->unwritten, builder->unwritten_capacity, builder->unwritten_count + 1))
+    if (!GW_RESERVE_PAGES(builder->unwritten, builder->unwritten_capacity,
+                          builder->unwritten_count + 1))
         return gw_fail_memory(err);
     chunk *fresh = &builder->unwritten[builder->unwritten_count++];
     fresh->id = gw_chunk_id(next_slab_id(builder), builder->packed_size);
@@ -117,35 +118,37 @@ static bool is_indivisible(gw_builder *builder, const gw_entry *versions, size_t
     return false;
 }
 
-/* Of each id's entries from `next` on, those up to `until_ms`. */
-static gw_status list_strands(gw_builder *builder, uint32_t *next, int64_t until_ms,
+/* Each id's entries from `from_ms` to `until_ms`. */
+static gw_status list_strands(gw_builder *builder, int64_t from_ms, int64_t until_ms,
                               gw_contents *contents, gw_error *err)
 {
     const gw_entries *entries = &builder->entries;
-    if (until_ms < entries->min_ms) return GW_OK;
+    if (until_ms < entries->min_ms || from_ms > entries->max_ms) return GW_OK;
     gw_status status = GW_OK;
     gw_db_begin_read(builder->db);
     for (size_t id = 0; status == GW_OK && id < entries->id_count; id++) {
-        const gw_entry *first = entries->all + next[id],
+        const gw_entry *first = entries->all + entries->starts[id],
                        *end = entries->all + entries->starts[id + 1];
+        if (from_ms > entries->min_ms) first = gw_entries_first_from(first, end, from_ms);
         if (until_ms < entries->max_ms) end = gw_entries_first_from(first, end, until_ms + 1);
         const uint32_t count = (uint32_t)(end - first);
         if (count > 0)
-            status = gw_contents_add(
-                contents, (gw_strand){next[id], count, is_indivisible(builder, first, count)}, err);
-        next[id] += count;
+            status = gw_contents_add(contents,
+                                     (gw_strand){(uint32_t)(first - entries->all), count,
+                                                 is_indivisible(builder, first, count)},
+                                     err);
     }
     return gw_db_end(builder->db, status, err);
 }
 
-static gw_status make_slab(gw_builder *builder, uint32_t *next, int64_t until_ms, gw_slab slab,
+static gw_status make_slab(gw_builder *builder, int64_t from_ms, int64_t until_ms, gw_slab slab,
                            gw_error *err)
 {
     const int64_t fixed = builder->limits.fixed_target;
     gw_contents contents = {&builder->entries, .block_rows = (size_t)(fixed ? fixed / 32 + 2 : 0)};
     slab.id = next_slab_id(builder);
     builder->packed_size = 0;
-    gw_status status = list_strands(builder, next, until_ms, &contents, err);
+    gw_status status = list_strands(builder, from_ms, until_ms, &contents, err);
     if (status == GW_OK && contents.version_count > 0)
         status = gw_pack_slab(&contents, builder->decoder->schema, &slab,
                               (gw_slab_sink){keep, builder}, err);
@@ -170,7 +173,7 @@ static bool sample_times(const gw_entries *entries, int64_t times[TIME_SAMPLES])
 
 /* A few stray times would stretch a slab over spans in which it has nothing, and every query there
  * would open it. They get small slabs of their own. */
-static gw_status cut_by_time(gw_builder *builder, uint32_t *next, gw_slab kind, gw_error *err)
+static gw_status cut_by_time(gw_builder *builder, gw_slab kind, gw_error *err)
 {
     const gw_entries *entries = &builder->entries;
     int64_t times[TIME_SAMPLES];
@@ -187,12 +190,16 @@ static gw_status cut_by_time(gw_builder *builder, uint32_t *next, gw_slab kind, 
     if (count * 4 >= target * 3 || count * 2 >= builder->limits.changes ||
         (int64_t)entries->size * 2 >= builder->limits.bytes)
         main_kind.stage = GW_SLAB_CLOSED;
-    gw_status status = make_slab(builder, next, low_ms - margin_ms, kind, err);
-    for (int64_t i = 1; status == GW_OK && i <= pieces; i++)
-        status = make_slab(builder, next,
-                           i < pieces ? times[i * TIME_SAMPLES / pieces] : high_ms + margin_ms,
-                           main_kind, err);
-    return status == GW_OK ? make_slab(builder, next, INT64_MAX, kind, err) : status;
+    int64_t done_ms = low_ms - margin_ms;
+    gw_status status = make_slab(builder, INT64_MIN, done_ms, kind, err);
+    for (int64_t i = 1; status == GW_OK && i <= pieces; i++) {
+        const int64_t until_ms =
+            i < pieces ? times[i * TIME_SAMPLES / pieces] : high_ms + margin_ms;
+        if (until_ms <= done_ms) continue;
+        status = make_slab(builder, done_ms + 1, until_ms, main_kind, err);
+        done_ms = until_ms;
+    }
+    return status == GW_OK ? make_slab(builder, done_ms + 1, INT64_MAX, kind, err) : status;
 }
 
 gw_status gw_builder_run(gw_builder *builder, gw_slab kind, gw_error *err)
@@ -200,14 +207,9 @@ gw_status gw_builder_run(gw_builder *builder, gw_slab kind, gw_error *err)
     gw_entries *entries = &builder->entries;
     gw_status status = GW_OK;
     gw_entries_freeze(entries);
-    if (entries->count > 0) {
-        uint32_t *next = gw_pages_grow(NULL, 0, entries->id_count * sizeof *next);
-        if (next) memcpy(next, entries->starts, entries->id_count * sizeof *next);
-        status = !next                         ? gw_fail_memory(err)
-                 : kind.stage < GW_SLAB_CLOSED ? cut_by_time(builder, next, kind, err)
-                                               : make_slab(builder, next, INT64_MAX, kind, err);
-        GW_FREE_PAGES(next, entries->id_count);
-    }
+    if (entries->count > 0)
+        status = kind.stage < GW_SLAB_CLOSED ? cut_by_time(builder, kind, err)
+                                             : make_slab(builder, INT64_MIN, INT64_MAX, kind, err);
     gw_entries_free(entries);
     return status;
 }

@@ -11,11 +11,7 @@
 enum {
     SEGMENT_SIZE = 256 << 10, /* Compresses and decodes within the second-level cache. */
     FULL_BATCH_SIZE = 4 << 20,
-    COPY_LINGER_MS = 500, /* Kafka still has the copies, so they can wait for a larger commit. */
-    /* Enough for the largest slab that is being made, and for the next. */
-    AMPLE_RECORDS = 9 << 18,
-    AMPLE_SIZE = 208 << 20,
-    GIVING_WAY_MS = 50
+    COPY_LINGER_MS = 500 /* Kafka still has the copies, so they can wait for a larger commit. */
 };
 
 typedef struct {
@@ -216,18 +212,6 @@ static gw_status commit(gw_appender *appender, batch *full, int64_t *log_time_ms
                    err->message, full->records);
 }
 
-/* A writer that runs far ahead of the indexer takes the cores from it, and makes the file grow by
- * pages that are soon given back. So it slows down a little, but never stops. */
-static void give_way_to_indexer(gw_db *db, const batch *full)
-{
-    gw_db_begin_read(db);
-    const int64_t records =
-        gw_db_run_plain(db, "SELECT sum(end_offset - indexed_offset) FROM partitions");
-    if (gw_db_end(db, GW_OK, NULL) == GW_OK &&
-        (records >= AMPLE_RECORDS || records >= AMPLE_SIZE / (int64_t)(full->size / full->records)))
-        gw_sleep_us(GIVING_WAY_MS * 1000);
-}
-
 /* False once there is nothing more to do. */
 static bool await_batch(gw_appender *appender)
 {
@@ -252,8 +236,6 @@ static void *run(void *argument)
         pthread_cond_broadcast(&appender->has_committed);
         pthread_mutex_unlock(&appender->mutex);
 
-        if (appender->mode == GW_APPEND_NEW && full->size >= FULL_BATCH_SIZE)
-            give_way_to_indexer(appender->db, full);
         /* After a failure nothing is written, so what is in the log has no holes. */
         int64_t log_time_ms = 0;
         const gw_status status =

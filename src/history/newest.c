@@ -144,7 +144,7 @@ static gw_status choose_newest(gw_lane *lane, gw_error *err)
         status = job->visit(lane, job->ctx, err);
     /* Only now, since a lane that gives way leaves its block to be read again. */
     if (status != GW_OK || count == 0) return status;
-    if ((job->count += count) >= job->capacity)
+    if (atomic_fetch_add(&job->count, count) + count >= job->capacity)
         return gw_fail(err, GW_ERR_CORRUPT, "it has more features than it says");
     for (size_t i = 0; i < count; i++)
         add(job, list[i].hash);

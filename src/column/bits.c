@@ -203,7 +203,7 @@ GW_ALWAYS_INLINE void take_wide_group(gw_unread *in, uint64_t *numbers, scale ho
     in->failed |= width <= WIDTHS[ANY_WIDTH - 1] || (width > WIDEST_SHIFTED && width != 64);
     const uint8_t *at = gw_take_bytes(in, width).data;
     if (in->failed) return;
-    const uint64_t mask = UINT64_MAX >> (64 - width);
+    const uint64_t mask = width < 64 ? (UINT64_C(1) << width) - 1 : UINT64_MAX;
     for (size_t i = 0; i < GROUP; i += 4) {
         const four_numbers bit = (four_numbers){0, width, 2 * width, 3 * width} + i * width;
         const four_numbers words = {load(at + i * width / 8), load(at + (i + 1) * width / 8),
@@ -328,6 +328,7 @@ GW_VECTORISED static void take_masked(gw_unread *in, uint64_t *numbers, size_t c
                 uint64_t word = word_of(mask, at, count);
 #pragma GCC unroll 4
                 for (int ones = __builtin_popcountll(word); ones > 0; ones--, word &= word - 1)
+                    /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): one was read. */
                     numbers[at + (size_t)__builtin_ctzll(word)] = *next++;
             }
         }

@@ -43,7 +43,7 @@ uint32_t gw_dictionary_number(gw_dictionary *dictionary, gw_text item)
             ? gw_text_set_add(&dictionary->items, item)
             : gw_text_set_find(&dictionary->items, item);
     if (number == count) gw_buffer_add(first_blocks, &dictionary->blocks, sizeof(uint32_t));
-    if (number >= count) return number;
+    if (number >= first_blocks->size / sizeof(uint32_t) || !first_blocks->data) return number;
     uint32_t *first_block = (uint32_t *)first_blocks->data + number;
     if (*first_block && *first_block != dictionary->blocks) {
         dictionary->reused++;

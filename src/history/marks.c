@@ -32,7 +32,7 @@ enum { MARK_FIELDS = 7, MARKS_AT_ONCE = 16 };
 static void insert_marks(gw_db *db, const gw_entries *marks, const gw_entry *first, size_t count,
                          int64_t late_ms)
 {
-    int64_t fields[MARKS_AT_ONCE][MARK_FIELDS];
+    int64_t fields[MARKS_AT_ONCE][MARK_FIELDS] = {0};
     for (size_t i = 0; i < count; i++) {
         const gw_entry *mark = &first[i];
         const int64_t row[MARK_FIELDS] = {mark->kind, mark->partition, mark->offset, mark->time_ms,

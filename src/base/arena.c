@@ -20,11 +20,20 @@ gw_arena *gw_arena_new(void)
     return calloc(1, sizeof(gw_arena));
 }
 
+/* A sanitizer sees neither the bounds of mapped pages, nor the older blocks that they lead to. */
+static bool is_mapped(size_t size)
+{
+#ifdef GW_SANITIZED
+    size = 0;
+#endif
+    return size >= GW_HUGE_PAGE_SIZE;
+}
+
 static void free_blocks(block *newest)
 {
     while (newest) {
         block *older = newest->older;
-        if (newest->size >= GW_HUGE_PAGE_SIZE) {
+        if (is_mapped(newest->size)) {
             gw_pages_free(newest, newest->size);
         } else {
             gw_task_count(-(int64_t)newest->size);
@@ -54,7 +63,7 @@ static block *add_block(gw_arena *arena, size_t room)
     if (room > SIZE_MAX / 4) return NULL;
     size_t size = arena->newest ? arena->newest->size * 2 : 1024;
     if (size < sizeof(block) + room) size = sizeof(block) + room;
-    const bool is_large = size >= GW_HUGE_PAGE_SIZE;
+    const bool is_large = is_mapped(size);
     block *fresh = is_large ? gw_pages_grow(NULL, 0, size) : malloc(size);
     if (!fresh) return NULL;
     if (!is_large) gw_task_count((int64_t)size);

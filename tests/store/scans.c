@@ -6,6 +6,14 @@
 
 enum { SHIPS = 4000 };
 
+/* Only index_history makes slabs then, however slowly the ships are written. */
+static void open_unsealed_ships(void)
+{
+    use_new_store(false);
+    open_ships((gw_type_options){.time_attribute = "dtg"});
+    set_slab_size(ships, 16 * SHIPS);
+}
+
 static gw_view *open_replay(void)
 {
     gw_view *view = NULL;
@@ -48,8 +56,7 @@ static bool ask_again(const gw_feature *feature, void *ctx)
 /* Python's signal handlers run there. */
 Test(scans, a_row_s_callback_may_ask_the_same_view)
 {
-    use_new_store(false);
-    open_ships((gw_type_options){.time_attribute = "dtg"});
+    open_unsealed_ships();
     put_ships(0, SHIPS, 1000);
     index_history(ships);
     put_ships(0, 3, 2000);
@@ -76,8 +83,7 @@ static bool never(gw_task *task)
 /* The two slabs overlap in time, so the smaller one's features go through the view. */
 Test(scans, what_a_count_loads_is_charged_to_the_view)
 {
-    use_new_store(false);
-    open_ships((gw_type_options){.time_attribute = "dtg"});
+    open_unsealed_ships();
     put_ships(0, 5 * SHIPS, 1000);
     index_history(ships);
     put_ships(0, SHIPS / 2 - 1, 999);

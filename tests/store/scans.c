@@ -2,17 +2,10 @@
 #include "store/ships.h"
 
 #include "base/task.h"
+#include "history/upkeep.h"
 #include "store/view.h"
 
 enum { SHIPS = 4000 };
-
-/* Only index_history makes slabs then, however slowly the ships are written. */
-static void open_unsealed_ships(void)
-{
-    use_new_store(false);
-    open_ships((gw_type_options){.time_attribute = "dtg"});
-    set_slab_size(ships, 16 * SHIPS);
-}
 
 static gw_view *open_replay(void)
 {
@@ -21,14 +14,20 @@ static gw_view *open_replay(void)
     return view;
 }
 
+/* The lock keeps them for one slab, however slowly they are written. */
 static void put_ships(int first, int end, int64_t time_ms)
 {
+    gw_lock indexer = {0};
+    ASSERT_OK(gw_history_open_lock(&ships->history, &indexer, &failure));
+    ASSERT_OK(gw_lock_take(&indexer, 60000, &failure));
     for (int i = first; i < end; i++) {
         const gw_value values[] = {gw_integer_value(i), gw_time_value(time_ms),
                                    gw_point_value(i / 1000.0, 0)};
         ASSERT_OK(gw_writer_put(ships_writer, formatted("s%d", i), values, 3, &failure));
     }
     ASSERT_OK(gw_writer_flush(ships_writer, &failure));
+    gw_lock_release(&indexer);
+    gw_lock_close(&indexer);
 }
 
 typedef struct {
@@ -56,7 +55,8 @@ static bool ask_again(const gw_feature *feature, void *ctx)
 /* Python's signal handlers run there. */
 Test(scans, a_row_s_callback_may_ask_the_same_view)
 {
-    open_unsealed_ships();
+    use_new_store(false);
+    open_ships((gw_type_options){.time_attribute = "dtg"});
     put_ships(0, SHIPS, 1000);
     index_history(ships);
     put_ships(0, 3, 2000);
@@ -83,7 +83,8 @@ static bool never(gw_task *task)
 /* The two slabs overlap in time, so the smaller one's features go through the view. */
 Test(scans, what_a_count_loads_is_charged_to_the_view)
 {
-    open_unsealed_ships();
+    use_new_store(false);
+    open_ships((gw_type_options){.time_attribute = "dtg"});
     put_ships(0, 5 * SHIPS, 1000);
     index_history(ships);
     put_ships(0, SHIPS / 2 - 1, 999);

@@ -2,7 +2,7 @@
 #include "store/ships.h"
 
 #include "base/task.h"
-#include "history/upkeep.h"
+#include "history/turn.h"
 #include "store/view.h"
 
 enum { SHIPS = 4000 };

@@ -1,9 +1,9 @@
 /* What grouping is built from: words for texts, members, and the numbers of buckets. */
 #include "aggregate/buckets.h"
 #include "aggregate/members.h"
-#include "base/task.h"
 #include "base/text.h"
 #include "support/support.h"
+#include "support/tasks.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -51,12 +51,6 @@ Test(words, of_numbers_are_those_of_their_texts)
     }
     cr_assert_not(gw_words_of_numbers(&words, gw_text_of("V1"), 1, numbers, 1, &(int64_t){0}));
     gw_words_free(&words);
-}
-
-static gw_status go_on(gw_task *task, gw_error *err)
-{
-    (void)task, (void)err;
-    return GW_OK;
 }
 
 static gw_status stop(gw_task *task, gw_error *err)

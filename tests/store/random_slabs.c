@@ -2,6 +2,7 @@
 #include "geo/geometry.h"
 #include "history/draft.h"
 #include "history/graft.h"
+#include "history/turn.h"
 #include "history/upkeep.h"
 #include "segments/appender.h"
 #include "store/model.h"
@@ -435,7 +436,7 @@ static void check_pruning(trial *run)
 
 static void hold_indexer(gw_type *type, gw_lock *lock)
 {
-    ASSERT_OK(gw_lock_open(lock, formatted("%s-indexer", type->path), &failure));
+    ASSERT_OK(gw_history_open_lock(&type->history, lock, &failure));
     ASSERT_OK(gw_lock_take(lock, 0, &failure));
 }
 

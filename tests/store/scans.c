@@ -1,9 +1,9 @@
 /* A replay that answers from the history's columns, and holds only a few features. */
 #include "store/ships.h"
 
-#include "base/task.h"
 #include "history/turn.h"
 #include "store/view.h"
+#include "support/tasks.h"
 
 enum { SHIPS = 4000 };
 
@@ -68,18 +68,6 @@ Test(scans, a_row_s_callback_may_ask_the_same_view)
     close_ships();
 }
 
-static gw_status go_on(gw_task *task, gw_error *err)
-{
-    (void)task, (void)err;
-    return GW_OK;
-}
-
-static bool never(gw_task *task)
-{
-    (void)task;
-    return false;
-}
-
 /* The two slabs overlap in time, so the smaller one's features go through the view. */
 Test(scans, what_a_count_loads_is_charged_to_the_view)
 {
@@ -91,7 +79,7 @@ Test(scans, what_a_count_loads_is_charged_to_the_view)
     put_ships(SHIPS, SHIPS + 1, 1001);
     index_history(ships);
     gw_view *view = open_replay();
-    gw_task task = {.check = go_on, .rest = go_on, .may_spread = never};
+    gw_task task = {.check = go_on, .rest = go_on, .may_spread = never_spread};
     uint64_t count;
     gw_task_enter(&task);
     const gw_status status = gw_view_count(view, NULL, &count, &failure);

@@ -1,16 +1,10 @@
 /* A task that must not wait, as Python's on its main thread. */
 #include "support/stores.h"
 
-#include "base/task.h"
 #include "history/erasure.h"
 #include "history/upkeep.h"
 #include "store/store.h"
-
-static gw_status go_on(gw_task *task, gw_error *err)
-{
-    (void)task, (void)err;
-    return GW_OK;
-}
+#include "support/tasks.h"
 
 static gw_status refuse(gw_task *task, gw_error *err)
 {
@@ -18,15 +12,9 @@ static gw_status refuse(gw_task *task, gw_error *err)
     return gw_fail(err, GW_ERR_UNAVAILABLE, "it would wait");
 }
 
-static bool never(gw_task *task)
-{
-    (void)task;
-    return false;
-}
-
 static gw_status count_without_waiting(gw_type *type)
 {
-    gw_task task = {.check = go_on, .rest = refuse, .may_spread = never};
+    gw_task task = {.check = go_on, .rest = refuse, .may_spread = never_spread};
     gw_task_enter(&task);
     const gw_status status = gw_type_count(type, NULL, &(uint64_t){0}, &failure);
     gw_task_enter(NULL);

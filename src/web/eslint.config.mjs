@@ -1,7 +1,6 @@
 import js from "@eslint/js";
 
 export default [
-  { ignores: ["**/vendor/"] },
   js.configs.recommended,
   {
     rules: {

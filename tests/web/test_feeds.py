@@ -6,7 +6,7 @@ import struct
 from collections import Counter
 
 import pytest
-from support.programs import SOURCE_DIR
+from support.programs import BUILD_DIR
 from support.server import wait_until
 from web.ships import load_ships
 
@@ -81,7 +81,7 @@ def test_a_bad_parameter_is_named(geowake, server, name, value):
 
 def test_the_page_files_are_those_of_the_source_and_can_be_cached(server):
     answer = server.get("/map/files/vendor/ol.js")
-    assert answer.content == (SOURCE_DIR / "src/web/vendor/ol.js").read_bytes()
+    assert answer.content == (BUILD_DIR / "vendor/ol.js").read_bytes()
     server.get("/map/files/vendor/ol.js", 304, headers={"If-None-Match": answer.headers["ETag"]})
     server.get("/map/files/folder.cmake", 404)
     server.get("/map/floor-plan", 404)

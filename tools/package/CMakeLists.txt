@@ -28,7 +28,7 @@ install(FILES completion.bash RENAME geowake
 install(FILES completion.zsh RENAME _geowake DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/site-functions)
 
 install(FILES ../../README.md ../../CHANGELOG.md ../../LICENSE ../../NOTICE.md TYPE DOC)
-install(FILES ../../src/web/vendor/ol-LICENSE.md ../../src/web/vendor/world-atlas-LICENSE.txt TYPE DOC)
+install(DIRECTORY ${PROJECT_BINARY_DIR}/vendor/ TYPE DOC FILES_MATCHING PATTERN *-LICENSE.*)
 install(DIRECTORY ../../docs ../../schemas TYPE DOC)
 
 # The unit names /usr/bin and the user that the package makes, so only the package has it.

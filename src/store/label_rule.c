@@ -202,19 +202,18 @@ static gw_status join_labels_at(gw_label_rule *rule, gw_text id, int64_t time_ms
     return is_seen ? gw_buffer_status(&rule->joined, err) : fail_hidden(rule, id, err);
 }
 
-/* A refusal would stop every new id for good. With a retention, the oldest records are due to go.
- */
-static void tell_of_gap(gw_label_rule *rule, gw_text id)
+/* With a retention, what Kafka has dropped was due to be forgotten. */
+static gw_status check_label_is_known(const gw_label_rule *rule, gw_text id, gw_error *err)
 {
     const gw_schema *schema = gw_type_schema(rule->type);
-    if (rule->has_told_of_gap || rule->names_label || schema->retention_ms ||
+    if (!rule->standing.is_in_doubt || rule->names_label || schema->retention_ms ||
         rule->shared->label_note != GW_LABELS_SOME)
-        return;
-    rule->has_told_of_gap = true;
-    gw_notify(&rule->type->store->notifier,
-              "%s: '%.*s' is written with no label, though it may have had one in a gap of this "
-              "machine's history: adopt a whole history, or name the label (said only once)",
-              schema->name, GW_QUOTED(id));
+        return GW_OK;
+    return gw_fail(err, GW_ERR_GONE,
+                   "'%.*s' of %s may have been given a label in a gap of this machine's history: "
+                   "adopt the history of a machine that has those records, or name the label, "
+                   "which may be empty",
+                   GW_QUOTED(id), schema->name);
 }
 
 gw_status gw_label_rule_check_put(gw_label_rule *rule, gw_text id, int64_t event_time_ms,
@@ -223,11 +222,11 @@ gw_status gw_label_rule_check_put(gw_label_rule *rule, gw_text id, int64_t event
     gw_status status = announce(rule, err);
     if (status == GW_OK) status = find_standing(rule, id, must_be_new, err);
     if (status == GW_OK) status = join_labels_at(rule, id, event_time_ms, err);
+    if (status == GW_OK) status = check_label_is_known(rule, id, err);
     if (status != GW_OK) return status;
     if (must_be_new && is_live(rule))
         return gw_fail(err, GW_ERR_EXISTS, "%s has a feature '%.*s' already",
                        gw_type_schema(rule->type)->name, GW_QUOTED(id));
-    if (rule->standing.is_in_doubt) tell_of_gap(rule, id);
     *label = gw_buffer_text(rule->names_label ? &rule->named : &rule->joined);
     return GW_OK;
 }

@@ -19,7 +19,7 @@ typedef struct {
     bool names_label; /* Otherwise it keeps each feature's. */
     gw_buffer named;
     gw_text_set ever_named; /* Those that its store does not satisfy. */
-    bool has_announced, has_told_of_gap;
+    bool has_announced;
 
     bool is_due; /* What it has read is too old for the next write. */
     int64_t due_at_ns;

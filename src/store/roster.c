@@ -292,8 +292,7 @@ gw_status gw_roster_find(gw_roster *roster, gw_text id, gw_standing *standing, g
 {
     pthread_mutex_lock(&roster->mutex);
     const gw_status status = read_indexed(roster, &id, err);
-    const bool is_known = gw_standings_find(&roster->standings, id, standing);
-    standing->is_in_doubt = !is_known && roster->standings.has_gap;
+    gw_standings_find(&roster->standings, id, standing);
     return unlock(roster, status == GW_OK ? gw_standing_copy_label(standing, label, err) : status);
 }
 

@@ -135,18 +135,26 @@ static void take_erasure(gw_standings *self, const gw_update *update)
     }
 }
 
+static gw_status take_gap(gw_standings *self, gw_place place, gw_error *err)
+{
+    self->has_gap = true;
+    const gw_status status = add_removal(self, &self->gaps[place.partition], place, err);
+    return status == GW_OK ? add_removal(self, &self->clears[place.partition], place, err) : status;
+}
+
 gw_status gw_standings_take(const gw_update *updates, size_t count, void *standings, gw_error *err)
 {
     gw_standings *self = standings;
     gw_status status = GW_OK;
     for (const gw_update *update = updates; status == GW_OK && update < updates + count; update++) {
-        self->has_gap |= update->kind == GW_UPDATE_LOST;
         if (update->kind == GW_UPDATE_CHANGE || update->kind == GW_UPDATE_DELETE)
             status = take_for_id(self, update, err);
         else if (update->kind == GW_UPDATE_CLEAR && update->is_sweep)
             status = add_removal(self, &self->sweeps, update->place, err);
-        else if (update->kind == GW_UPDATE_CLEAR || update->kind == GW_UPDATE_LOST)
+        else if (update->kind == GW_UPDATE_CLEAR)
             status = add_removal(self, &self->clears[update->place.partition], update->place, err);
+        else if (update->kind == GW_UPDATE_LOST)
+            status = take_gap(self, update->place, err);
         else if (update->kind == GW_UPDATE_ERASURE)
             take_erasure(self, update);
     }
@@ -166,6 +174,10 @@ bool gw_standings_find(const gw_standings *standings, gw_text id, gw_standing *s
     *standing = is_known ? (gw_standing){exists(standings, version), version->time_ms,
                                          .label = label_of(standings, version)}
                          : (gw_standing){0};
+    standing->is_in_doubt = is_known
+                                ? has_between(standings, standings->gaps[version->place.partition],
+                                              &version->place, NULL)
+                                : standings->has_gap;
     return is_known;
 }
 

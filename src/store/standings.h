@@ -12,7 +12,7 @@ typedef struct {
     bool exists;
     int64_t time_ms;
     gw_text label;    /* That of a removed feature too. */
-    bool is_in_doubt; /* No version is known, but one may have been among lost records. */
+    bool is_in_doubt; /* Its last version may have been among lost records. */
 } gw_standing;
 
 /* Zero is empty. */
@@ -25,7 +25,8 @@ typedef struct {
     struct gw_label_span *spans;
     size_t span_count, span_capacity;
     uint32_t clears[GW_MAX_PARTITIONS], sweeps; /* Lists of removals. */
-    bool has_gap;                               /* Some records were lost. */
+    uint32_t gaps[GW_MAX_PARTITIONS];           /* Those of them that are lost records. */
+    bool has_gap;
 } gw_standings;
 
 /* A gw_update_sink. Updates may come twice and in any order, but for a removal, which must come
@@ -33,8 +34,8 @@ typedef struct {
  * only err on the side of its labels. */
 gw_status gw_standings_take(const gw_update *updates, size_t count, void *standings, gw_error *err);
 
-/* False, with a zero standing, if no version of `id` was taken. The label lasts until the next
- * update. */
+/* False, with a standing that is zero but for its doubt, if no version of `id` was taken. The label
+ * lasts until the next update. */
 bool gw_standings_find(const gw_standings *standings, gw_text id, gw_standing *standing);
 
 /* Makes the label last, in `copy`. */

@@ -197,18 +197,26 @@ def test_a_running_writer_heeds_an_adopted_label(machine, tmp_path):
         server.request("PUT", "/collections/cars/items/sub", 403, json=feature)
 
 
-def test_a_writer_says_that_a_gap_may_hide_a_label(machine):
+def test_a_label_in_a_gap_is_never_dropped_unasked(machine, tmp_path):
     topic = machine.create()
-    machine("put", "cars", "sub", "POINT(1 2)", "--label", "navy")
-    machine("query", "cars")
+    machine.write(["once-open"])
+    fresh, returning = machine.another(), machine.another()
+    returning("query", "cars")
+    for each in ("sub", "once-open"):
+        machine("put", "cars", each, "POINT(1 2)", "--label", "navy")
+    machine("backup", tmp_path / "copy", "cars")
     drop_from_kafka(machine, topic)
     machine.write(["open"])
-    fresh = machine.another()
-    notice = "may have had one in a gap"
-    assert notice not in machine("put", "cars", "new", "POINT(1 2)").stderr
-    assert notice not in fresh("put", "cars", "open", "POINT(1 2)").stderr
-    assert notice not in fresh("put", "cars", "named", "POINT(1 2)", "--label", "").stderr
-    assert notice in fresh("put", "cars", "sub", "POINT(1 2)").stderr
+    refusal = "may have been given a label in a gap"
+    assert refusal in fresh("put", "cars", "sub", "POINT(1 2)", status=1).stderr
+    assert refusal in returning("put", "cars", "once-open", "POINT(1 2)", status=1).stderr
+    rows = "id,lon,lat\nsub,3,4\n"
+    assert refusal in fresh("ingest", "cars", "-", "--id", "id", stdin=rows, status=1).stderr
+    fresh("put", "cars", "open", "POINT(1 2)")
+    fresh("put", "cars", "named", "POINT(1 2)", "--label", "")
+    fresh("restore", tmp_path / "copy")
+    fresh("put", "cars", "new", "POINT(1 2)")
+    assert machine.ids() == ["named", "new", "open"]
 
 
 def test_gaps_and_files_of_other_partitions_are_reported(machine, tmp_path):

@@ -194,19 +194,34 @@ gw_status gw_choose_current(const gw_lane *lane, gw_error *err)
     return status;
 }
 
-static gw_status look_up_corrected(const gw_lane *lane, gw_error *err)
+/* Only the few versions just before a pending erasure are listed. */
+static bool is_reinstated(const gw_history_scan *scan, const gw_place *place)
+{
+    for (size_t i = 0; scan->reviewed && i < scan->reviewed->count; i++) {
+        const gw_correction *each = &scan->reviewed->all[i];
+        if (each->place.partition == place->partition && each->place.offset == place->offset)
+            return each->log_time_ms == GW_UNCORRECTED || each->log_time_ms > scan->known_ms;
+    }
+    return false;
+}
+
+static gw_status choose_unlisted(const gw_lane *lane, const gw_places *listed, gw_error *err)
 {
     const gw_history_scan *scan = lane->scan;
     gw_block *block = lane->block;
-    gw_status status = gw_block_read(block, GW_COLUMN_TIME, err);
-    pthread_mutex_lock(lane->reader.mutex);
+    const bool asks = listed->are_too_many;
+    gw_status status = gw_block_read_places(block, err);
+    if (status == GW_OK && asks) status = gw_block_read(block, GW_COLUMN_TIME, err);
+    if (asks) pthread_mutex_lock(lane->reader.mutex);
     for (size_t row = 0; status == GW_OK && row < block->rows; row++) {
+        if (!block->chosen[row]) continue;
         const gw_place place = gw_block_place(block, row);
-        if (block->chosen[row] &&
-            gw_is_corrected(scan->db, gw_block_numbers(block, GW_COLUMN_TIME)[row], &place,
-                            scan->known_ms))
-            block->chosen[row] = 0;
+        if (gw_places_have(listed, &place) ||
+            (asks && gw_is_corrected(scan->db, gw_block_numbers(block, GW_COLUMN_TIME)[row], &place,
+                                     scan->known_ms)))
+            block->chosen[row] = is_reinstated(scan, &place);
     }
+    if (!asks) return status;
     status = gw_db_status(scan->db, status, err);
     pthread_mutex_unlock(lane->reader.mutex);
     return status;
@@ -225,12 +240,8 @@ gw_status gw_choose_uncorrected(const gw_lane *lane, const gw_places *elsewhere,
             block->chosen[row] &=
                 !waits[row] || log_times[row] + (waits[row] - 1) > lane->scan->known_ms;
     }
-    if (status != GW_OK || !gw_places_meet(elsewhere, lane->summary->min_ms, lane->summary->max_ms))
-        return status;
-    status = gw_block_read_places(block, err);
-    for (size_t row = 0; status == GW_OK && row < block->rows; row++) {
-        const gw_place place = gw_block_place(block, row);
-        if (block->chosen[row] && gw_places_have(elsewhere, &place)) block->chosen[row] = 0;
-    }
-    return status == GW_OK && elsewhere->are_too_many ? look_up_corrected(lane, err) : status;
+    return status == GW_OK &&
+                   gw_places_meet(elsewhere, lane->summary->min_ms, lane->summary->max_ms)
+               ? choose_unlisted(lane, elsewhere, err)
+               : status;
 }

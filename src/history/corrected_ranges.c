@@ -155,6 +155,23 @@ void gw_corrected_ranges_store(gw_db *db, gw_corrections *corrections)
     corrections->count = kept;
 }
 
+#define HOLDING                                                                                    \
+    " FROM corrected_ranges WHERE max_time >= ?1 AND partition = ?2 AND first_offset <= ?3"        \
+    " AND end_offset > ?3"
+
+void gw_corrected_ranges_leave_out(gw_db *db, const gw_correction *version)
+{
+    static const char *const STEPS[] = {
+        "INSERT OR IGNORE INTO corrected_ranges"
+        " SELECT max_time, partition, first_offset, ?3, min_time, log_time" HOLDING
+        " AND first_offset < ?3 UNION ALL"
+        " SELECT max_time, partition, ?3 + 1, end_offset, min_time, log_time" HOLDING
+        " AND end_offset > ?3 + 1",
+        "DELETE" HOLDING};
+    for (size_t i = 0; i < GW_COUNT_OF(STEPS) && gw_db_fact(db, SPAN_FACT); i++)
+        gw_db_run(db, STEPS[i], version->time_ms, version->place.partition, version->place.offset);
+}
+
 void gw_corrected_ranges_prune(gw_db *db, int64_t until_ms, int64_t before_ms)
 {
     if (gw_db_fact(db, SPAN_FACT))

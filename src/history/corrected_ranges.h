@@ -13,6 +13,9 @@ gw_status gw_places_add_ranges(gw_places *places, gw_db *db, int64_t from_ms, in
                                int64_t known_ms, gw_error *err);
 bool gw_places_have_in_ranges(const gw_places *places, const gw_place *place);
 
+/* Splits the ranges that have that version. */
+void gw_corrected_ranges_leave_out(gw_db *db, const gw_correction *version);
+
 /* Drops those that end by `until_ms`, and were corrected before the log time `before_ms`. */
 void gw_corrected_ranges_prune(gw_db *db, int64_t until_ms, int64_t before_ms);
 

@@ -9,7 +9,7 @@
 
 enum { SUSPECTS = 1 << 18 };
 
-static gw_status add(gw_corrections *list, gw_correction correction, gw_error *err)
+gw_status gw_corrections_add(gw_corrections *list, gw_correction correction, gw_error *err)
 {
     if (!GW_RESERVE(list->all, list->capacity, list->count + 1)) return gw_fail_memory(err);
     list->all[list->count++] = correction;
@@ -34,6 +34,16 @@ static bool has_event_time(const gw_entry *entry, int64_t event_ms)
     return entry->time_ms + entry->lead_ms == event_ms && can_be_corrected(entry);
 }
 
+const gw_entry *gw_entry_correction(const gw_entries *entries, const gw_entry *entry)
+{
+    const gw_entry *end = entries->all + entries->starts[entry->id + 1];
+    const int64_t event_ms = entry->time_ms + entry->lead_ms;
+    for (const gw_entry *later = entry + 1;
+         can_be_corrected(entry) && later < end && later->time_ms <= event_ms; later++)
+        if (has_event_time(later, event_ms)) return later;
+    return NULL;
+}
+
 /* A slab notes only a correction that comes next, and at the same time. */
 static gw_status find_within(search *job, gw_error *err)
 {
@@ -41,18 +51,14 @@ static gw_status find_within(search *job, gw_error *err)
     gw_corrections *found = job->found;
     gw_status status = GW_OK;
     for (size_t i = 0; status == GW_OK && entries->has_log_timed && i < entries->count; i++) {
-        const gw_entry *entry = &entries->all[i], *later = entry + 1,
-                       *end = entries->all + entries->starts[entry->id + 1];
+        const gw_entry *entry = &entries->all[i], *later = gw_entry_correction(entries, entry);
         const int64_t event_ms = entry->time_ms + entry->lead_ms;
         if (entry->lead_ms) job->lead_ms = GW_CLOCK_SKEW_MS;
         if (entry->lead_ms && event_ms > found->ahead_until_ms) found->ahead_until_ms = event_ms;
-        if (!can_be_corrected(entry) || later == end || gw_entry_corrects(later, entry)) continue;
-        while (later < end && later->time_ms <= event_ms && !has_event_time(later, event_ms))
-            later++;
-        if (later < end && later->time_ms <= event_ms)
-            status = add(found,
-                         (gw_correction){entry->time_ms, gw_entry_place(entry), later->log_time_ms},
-                         err);
+        if (later && !gw_entry_corrects(entry + 1, entry))
+            status = gw_corrections_add(
+                found, (gw_correction){entry->time_ms, gw_entry_place(entry), later->log_time_ms},
+                err);
     }
     return status;
 }
@@ -101,11 +107,12 @@ static gw_status note_tie(const search *job, const gw_update *stored, gw_error *
         if (!has_event_time(entry, event_ms)) continue;
         const gw_place place = gw_entry_place(entry);
         if (gw_place_before(&stored->place, &place))
-            return add(job->found,
-                       (gw_correction){stored->time_ms, stored->place, place.log_time_ms}, err);
+            return gw_corrections_add(
+                job->found, (gw_correction){stored->time_ms, stored->place, place.log_time_ms},
+                err);
         if (gw_place_before(&place, &stored->place))
-            status = add(job->found,
-                         (gw_correction){entry->time_ms, place, stored->place.log_time_ms}, err);
+            status = gw_corrections_add(
+                job->found, (gw_correction){entry->time_ms, place, stored->place.log_time_ms}, err);
     }
     return status;
 }
@@ -211,7 +218,7 @@ gw_status gw_corrections_list_settled(gw_corrections *settled, const gw_entries 
     for (size_t i = 0; status == GW_OK && i + 1 < entries->count; i++) {
         const gw_entry *entry = &entries->all[i];
         if (gw_entry_corrects(entry + 1, entry))
-            status = add(
+            status = gw_corrections_add(
                 settled,
                 (gw_correction){entry->time_ms, gw_entry_place(entry), entry[1].log_time_ms}, err);
     }

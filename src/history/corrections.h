@@ -15,12 +15,19 @@ typedef struct {
     int64_t log_time_ms; /* Of its correction. */
 } gw_correction;
 
+#define GW_UNCORRECTED INT64_MIN
+
 /* Zero is none. */
 typedef struct {
     gw_correction *all;
     size_t count, capacity;
     int64_t ahead_until_ms; /* The last event time of the entries searched that are ahead, or 0. */
 } gw_corrections;
+
+gw_status gw_corrections_add(gw_corrections *list, gw_correction correction, gw_error *err);
+
+/* Among entries that are sorted by feature, the first that corrects `entry`; or NULL. */
+const gw_entry *gw_entry_correction(const gw_entries *entries, const gw_entry *entry);
 
 /* Finds those that need a row, among some slabs and entries that no slab has yet, which are sorted
  * by feature. */

@@ -5,6 +5,7 @@
 #include "history/keyframes.h"
 #include "history/marks.h"
 #include "history/pruning.h"
+#include "history/reinstating.h"
 #include "history/scan.h"
 #include "segments/reader.h"
 
@@ -99,6 +100,26 @@ static gw_status erase_from(eraser *job, const gw_slab *slab, gw_error *err)
     return gw_db_end(db, GW_OK, err);
 }
 
+static gw_status reinstate(eraser *job, gw_error *err)
+{
+    gw_db *db = job->db;
+    gw_slabs slabs = {0};
+    gw_corrections reviewed = {0};
+    gw_db_begin_read(db);
+    gw_status status = gw_slabs_read(&slabs, db, gw_db_prepare(db, GW_SELECT_SLABS, NULL, 0), err);
+    if (status == GW_OK)
+        status = gw_reinstating_list(&reviewed, db, job->decoder, &slabs, &job->erasures, err);
+    status = gw_db_end(db, status, err);
+    if (status == GW_OK && reviewed.count > 0) {
+        gw_db_begin_write(db);
+        gw_reinstating_store(db, &reviewed);
+        status = gw_db_end(db, GW_OK, err);
+    }
+    gw_slabs_free(&slabs);
+    free(reviewed.all);
+    return status;
+}
+
 static gw_status erase_versions(eraser *job, gw_error *err)
 {
     gw_db *db = job->db;
@@ -116,7 +137,7 @@ static gw_status erase_versions(eraser *job, gw_error *err)
         if (status == GW_OK && job->has_found) status = erase_from(job, &slabs.all[i], err);
     }
     gw_slabs_free(&slabs);
-    return status;
+    return status == GW_OK ? reinstate(job, err) : status;
 }
 
 static gw_status empty_log(gw_db *db, gw_error *err)

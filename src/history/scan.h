@@ -45,6 +45,7 @@ struct gw_history_scan {
     const gw_removals *removals;
     /* If set, corrected versions are left out: these, and those that the history knows of. */
     const gw_corrections *corrections;
+    const gw_corrections *reviewed; /* If set, it overrules those: see reinstating.h. */
     /* If set, what these remove is left out; with `removals`, every version of their ids. */
     const gw_erasures *erasures;
     gw_lane_fn *visit; /* May be NULL. */

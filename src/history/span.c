@@ -3,6 +3,7 @@
 #include "base/task.h"
 #include "history/marks.h"
 #include "history/packing.h"
+#include "history/reinstating.h"
 #include "segments/reader.h"
 
 #include <stdlib.h>
@@ -15,7 +16,7 @@ typedef struct {
     gw_update_sink sink;
     gw_entries recent; /* The changes in the segments. */
     int64_t until_ms;  /* Of those: a correction may lie beyond the span. */
-    gw_corrections corrections;
+    gw_corrections corrections, reviewed;
     gw_erasures erasures;
     gw_slabs slabs;
     gw_buffer memories; /* A buffer for each slab that is made of those. */
@@ -126,6 +127,7 @@ gw_status gw_span_scan(gw_db *db, gw_decoder *decoder, const gw_span *span, gw_t
     scan->to_ms = span->to_ms;
     if (span->known_ms) scan->known_ms = *span->known_ms;
     if (span->is_corrected) scan->corrections = &job.corrections;
+    scan->reviewed = &job.reviewed;
     scan->probe = span->probe;
     scan->visit = span->visit;
     scan->ctx = span->ctx;
@@ -133,7 +135,9 @@ gw_status gw_span_scan(gw_db *db, gw_decoder *decoder, const gw_span *span, gw_t
     scan->uses_cache = true;
     scan->erasures = &job.erasures;
     gw_status status = gw_erasures_read(&job.erasures, db, err);
-    if (status == GW_OK) status = gw_span_slabs(&job.slabs, db, span, err);
+    if (status == GW_OK)
+        status =
+            gw_span_slabs(&job.slabs, db, &(gw_span){span->from_ms, .to_ms = job.until_ms}, err);
     if (status == GW_OK && span->with_removals)
         status = gw_marks_read(
             gw_db_query(db, GW_SELECT_MARKS " WHERE kind IN (1, 2, 3) AND time BETWEEN ?1 AND ?2",
@@ -141,10 +145,13 @@ gw_status gw_span_scan(gw_db *db, gw_decoder *decoder, const gw_span *span, gw_t
             decoder, sink, err);
     if (status == GW_OK) status = read_recent(&job, tally, ends, err);
     if (status == GW_OK && job.recent.count > 0) status = pack_recent(&job, err);
+    if (status == GW_OK && span->is_corrected)
+        status = gw_reinstating_list(&job.reviewed, db, decoder, &job.slabs, &job.erasures, err);
     if (status == GW_OK) status = gw_history_scan_run(scan, job.slabs.all, job.slabs.count, err);
     gw_history_scan_free(scan);
     gw_entries_free(&job.recent);
     free(job.corrections.all);
+    free(job.reviewed.all);
     gw_erasures_free(&job.erasures);
     gw_slabs_free(&job.slabs);
     for (size_t i = 0; i < job.memories.size / sizeof(gw_buffer); i++)

@@ -8,7 +8,7 @@
 typedef struct gw_noted_erasure {
     gw_erasure erasure; /* Without its id. */
     gw_place place;
-    uint32_t next;
+    uint32_t id, next;
 } noted;
 
 bool gw_erasure_note(gw_db *db, const gw_record *record)
@@ -46,7 +46,7 @@ bool gw_erasures_add(gw_erasures *erasures, gw_erasure erasure, gw_place place)
     if (number == GW_NO_NUMBER) return false;
     erasure.id = (gw_text){0};
     erasures->all[erasures->count++] =
-        (noted){erasure, place, number == known ? 0 : erasures->lists[number]};
+        (noted){erasure, place, number, number == known ? 0 : erasures->lists[number]};
     erasures->lists[number] = (uint32_t)erasures->count;
     return true;
 }
@@ -75,6 +75,13 @@ void gw_erasures_free(gw_erasures *erasures)
     free(erasures->all);
     free(erasures->lists);
     *erasures = (gw_erasures){0};
+}
+
+gw_erasure gw_erasures_get(const gw_erasures *erasures, size_t index)
+{
+    gw_erasure erasure = erasures->all[index].erasure;
+    erasure.id = gw_text_set_get(&erasures->ids, erasures->all[index].id);
+    return erasure;
 }
 
 gw_text *gw_erasures_list_ids(const gw_erasures *erasures)

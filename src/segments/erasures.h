@@ -31,6 +31,8 @@ bool gw_erasures_add(gw_erasures *erasures, gw_erasure erasure, gw_place place);
 gw_status gw_erasures_read(gw_erasures *erasures, gw_db *db, gw_error *err);
 void gw_erasures_free(gw_erasures *erasures);
 
+gw_erasure gw_erasures_get(const gw_erasures *erasures, size_t index);
+
 /* Their ids, which last as long as they do. Free the array. NULL if memory has run out. */
 gw_text *gw_erasures_list_ids(const gw_erasures *erasures);
 

@@ -74,13 +74,72 @@ static void append_change(const char *id, gw_place place)
     gw_buffer_free(&value);
 }
 
-static void append_erasure(const char *id, gw_place place)
+static void append_erasure_from(const char *id, int64_t from_ms, gw_place place)
 {
     gw_buffer value = {0};
     uint8_t key[GW_ERASURE_KEY_SIZE];
-    gw_encode_erasure(&(gw_erasure){gw_text_of(id), INT64_MIN, INT64_MAX}, key, &value);
+    gw_encode_erasure(&(gw_erasure){gw_text_of(id), from_ms, INT64_MAX}, key, &value);
     append((gw_record){.place = place, .key = {key, sizeof key}, .value = gw_buffer_bytes(&value)});
     gw_buffer_free(&value);
+}
+
+static void append_erasure(const char *id, gw_place place)
+{
+    append_erasure_from(id, INT64_MIN, place);
+}
+
+static void append_fix(const char *id, int64_t event_ms, gw_place place)
+{
+    gw_buffer value = {0};
+    const gw_value values[] = {gw_integer_value(place.offset), gw_time_value(event_ms)};
+    ASSERT_OK(gw_encode_change(ships->schema, values, 2, &value, &failure));
+    append((gw_record){
+        .place = place, .key = gw_text_bytes(gw_text_of(id)), .value = gw_buffer_bytes(&value)});
+    gw_buffer_free(&value);
+}
+
+static bool add_serial(const gw_feature *feature, void *sum)
+{
+    *(int64_t *)sum += gw_feature_get(feature, 0).integer;
+    return true;
+}
+
+static int64_t sum_of_uncorrected(void)
+{
+    int64_t sum = 0;
+    gw_groups *groups = NULL;
+    ASSERT_OK(gw_type_group(ships, &(gw_history_query){0},
+                            &(gw_grouping){.measures = "sum(serial)"}, &groups, &failure));
+    gw_groups_each(groups, add_serial, &sum);
+    gw_groups_free(groups);
+    return sum;
+}
+
+/* So many corrections in a row are stored as one range. */
+Test(erasures, a_fix_that_was_ahead_counts_again_once_its_correction_is_erased)
+{
+    enum { SHIPS = 40, SUM = SHIPS * (3 * SHIPS - 1) / 2 };
+    open_bare_ships((gw_type_options){.time_attribute = "dtg"});
+    const int64_t start_ms = gw_now_ms() - 10000, event_ms = start_ms + 500;
+    gw_lock indexer = {0};
+    hold_indexer(ships, &indexer);
+    for (int i = 0; i < 2 * SHIPS; i++)
+        append_fix(model_id(i % SHIPS), event_ms, (gw_place){i, start_ms + i / SHIPS * 2000L, 0});
+    gw_lock_close(&indexer);
+    index_history(ships);
+    cr_assert_eq(sum_of_uncorrected(), SUM);
+
+    hold_indexer(ships, &indexer);
+    for (int i = 0; i < 2; i++)
+        append_erasure_from(model_id(7 + i), event_ms, (gw_place){80 + i, start_ms + 3000, 0});
+    append_fix(model_id(8), event_ms, (gw_place){82, start_ms + 3000, 0});
+    const int64_t expected = SUM - 47 + 7 - 48 + 82;
+    cr_assert_eq(sum_of_uncorrected(), expected);
+    gw_lock_close(&indexer);
+    index_history(ships);
+    cr_assert_not(gw_history_awaits_erasing(&ships->history));
+    cr_assert_eq(sum_of_uncorrected(), expected);
+    gw_store_close(ships_store);
 }
 
 Test(erasures, a_slow_reader_tells_them_from_what_the_retention_has_pruned)

@@ -27,8 +27,7 @@ static void create(int64_t retention_ms)
     const gw_type_options options = {"ships", MODEL_SPEC, "dtg", .retention_ms = retention_ms};
     ASSERT_OK(gw_store_create_type(store, &options, &type, &failure));
     ASSERT_OK(gw_history_connect(&type->history, &db, &failure));
-    ASSERT_OK(gw_history_open_lock(&type->history, &indexer, &failure));
-    ASSERT_OK(gw_lock_take(&indexer, 30000, &failure));
+    hold_indexer(type, &indexer);
     ASSERT_OK(gw_appender_open(&type->history.file, GW_APPEND_COPIES, &appender, &failure));
 }
 

@@ -1,11 +1,8 @@
 /* Long random histories with chosen log times, cut into tiny slabs, against the model. */
+#include "store/random_slabs.h"
+
 #include "geo/geometry.h"
-#include "history/draft.h"
-#include "history/graft.h"
-#include "history/turn.h"
 #include "history/upkeep.h"
-#include "segments/appender.h"
-#include "store/model.h"
 #include "store/view.h"
 
 #include <inttypes.h>
@@ -13,27 +10,6 @@
 #include <stdlib.h>
 
 #define DAY_MS INT64_C(86400000)
-
-typedef enum { IN_ORDER, A_LITTLE_LATE, ANY_TIME, BY_VEHICLE, BACKWARDS, ORDERS, AHEAD } time_order;
-
-typedef struct {
-    uint64_t seed;
-    model log;
-    time_order order;
-    int64_t start_ms, clock_ms, expiry_ms, held_from_ms;
-    uint64_t removals, secrets, erasures; /* In a thousand records. */
-    gw_point positions[MODEL_IDS];
-    int64_t offsets[GW_MAX_PARTITIONS];
-    int clears;
-    bool is_pruned;
-    gw_store *store;
-    gw_type *type;
-} trial;
-
-static uint64_t below(trial *run, uint64_t limit)
-{
-    return random_below(&run->seed, limit);
-}
 
 static void add_change(trial *run)
 {
@@ -61,7 +37,7 @@ static void add_change(trial *run)
                                                 .is_hidden = below(run, 1000) < run->secrets};
 }
 
-static void add_records(trial *run, int count)
+void trial_add_records(trial *run, int count)
 {
     model *log = &run->log;
     for (int i = 0; i < count; i++) {
@@ -83,7 +59,7 @@ static void add_records(trial *run, int count)
     }
 }
 
-static void append(trial *run, gw_appender *appender, int serial)
+void trial_append(trial *run, gw_appender *appender, int serial)
 {
     const model_record *source = &run->log.records[serial];
     gw_buffer value = {0};
@@ -117,15 +93,15 @@ static void write_more(trial *run)
     ASSERT_OK(gw_appender_open(&run->type->history.file, GW_APPEND_COPIES, &appender, &failure));
     for (uint64_t commits = 1 + below(run, 3); commits > 0; commits--) {
         const int first = run->log.count;
-        add_records(run, 1 + (int)below(run, 250));
+        trial_add_records(run, 1 + (int)below(run, 250));
         for (int serial = first; serial < run->log.count; serial++)
-            append(run, appender, serial);
+            trial_append(run, appender, serial);
         ASSERT_OK(gw_appender_flush(appender, &failure));
     }
     gw_appender_close(appender);
 }
 
-static void index_somehow(trial *run)
+void trial_index_somehow(trial *run)
 {
     gw_decoder decoder = gw_type_decoder(run->type, false);
     gw_upkeep upkeep = {.all_segments = below(run, 2)};
@@ -240,7 +216,7 @@ static void check_replay(trial *run)
     gw_view *view = NULL;
     ASSERT_OK(gw_view_open_replay(run->type, &options, &view, &failure));
     for (int i = 0; i < 3; i++) {
-        if (below(run, 10) == 0) index_somehow(run);
+        if (below(run, 10) == 0) trial_index_somehow(run);
         const gw_box box = random_box(run);
         const gw_point from = {box.west, box.south};
         const int id = (int)below(run, (uint64_t)run->log.ids);
@@ -292,7 +268,7 @@ static bool is_corrected(const model *log, const model_record *record)
     if (!has_likely_event_time(log, record)) return false;
     for (const model_record *later = record + 1; later < log->records + log->count; later++)
         if (later->id == record->id && later->event_time_ms == record->event_time_ms &&
-            has_likely_event_time(log, later))
+            has_likely_event_time(log, later) && !later->is_erased)
             return true;
     return false;
 }
@@ -328,7 +304,7 @@ static bool take_count(const gw_feature *group, void *count)
 }
 
 /* Groups count no version that is corrected. */
-static void check_corrections(trial *run)
+void trial_check_corrections(trial *run)
 {
     const model *log = &run->log;
     int64_t expected = 0, count = 0;
@@ -392,7 +368,7 @@ static void check_live(trial *run, bool from_start)
     cr_assert(heard.misfits == 0 && (from_start || heard.changes == 0));
 }
 
-static void check_all(trial *run)
+void trial_check_all(trial *run)
 {
     for (int i = 0; i < 10; i++)
         check_replay(run);
@@ -403,7 +379,7 @@ static void check_all(trial *run)
 }
 
 /* The retention counts from the newest record. */
-static void prune(gw_type *type, int64_t newest_ms, int64_t cut_ms)
+void trial_prune(gw_type *type, int64_t newest_ms, int64_t cut_ms)
 {
     const int64_t retention_ms = newest_ms + GW_CLOCK_TOLERANCE_MS - cut_ms;
     ASSERT_OK(gw_type_alter(type, &(gw_alteration){.retention_ms = &retention_ms}, &failure));
@@ -413,7 +389,7 @@ static void prune(gw_type *type, int64_t newest_ms, int64_t cut_ms)
 static void check_pruning(trial *run)
 {
     const int64_t cut_ms = (run->start_ms + run->clock_ms) / 2;
-    prune(run->type, run->clock_ms, cut_ms);
+    trial_prune(run->type, run->clock_ms, cut_ms);
     gw_type_info info;
     ASSERT_OK(gw_type_status(run->type, &info, &failure));
     run->held_from_ms = info.log.earliest_ms;
@@ -429,18 +405,12 @@ static void check_pruning(trial *run)
     /* The model keeps the pruned versions, which an erasure would uncover. */
     run->is_pruned = true;
     write_more(run);
-    index_somehow(run);
-    check_all(run);
+    trial_index_somehow(run);
+    trial_check_all(run);
     check_live(run, false);
 }
 
-static void hold_indexer(gw_type *type, gw_lock *lock)
-{
-    ASSERT_OK(gw_history_open_lock(&type->history, lock, &failure));
-    ASSERT_OK(gw_lock_take(lock, 0, &failure));
-}
-
-static void create_type(trial *run, const char *name)
+void trial_create_type(trial *run, const char *name)
 {
     const gw_type_options options = {name,
                                      MODEL_SPEC,
@@ -452,7 +422,7 @@ static void create_type(trial *run, const char *name)
     set_slab_size(run->type, 20 + (int64_t)below(run, 400));
 }
 
-static void begin_trial(trial *run, uint64_t seed)
+void trial_begin(trial *run, uint64_t seed)
 {
     static const int ids[] = {2, 30, MODEL_IDS};
     static const uint64_t removals[] = {0, 20, 150};
@@ -464,23 +434,24 @@ static void begin_trial(trial *run, uint64_t seed)
     run->log.ids = ids[below(run, 3)];
     run->removals = removals[below(run, 3)];
     run->secrets = seed % 3 ? 0 : 300;
-    run->erasures = seed % 4 < 2 ? 0 : 15;
+    run->erasures = seed % 4 < 2 ? 0 : run->order == AHEAD ? 60 : 15;
     run->expiry_ms = below(run, 4) ? 0 : 300;
     run->clock_ms = run->start_ms = gw_now_ms() - DAY_MS;
-    create_type(run, formatted("seed%" PRIu64, seed));
+    trial_create_type(run, formatted("seed%" PRIu64, seed));
 }
 
 static void run_trial(uint64_t seed)
 {
     static trial run;
-    begin_trial(&run, seed);
+    trial_begin(&run, seed);
     while (run.log.count < 2400) {
         write_more(&run);
-        if (below(&run, run.erasures ? 2 : 4)) index_somehow(&run);
+        if (below(&run, run.erasures ? 2 : 4)) trial_index_somehow(&run);
         /* Otherwise a reader would carry the erasures out before it answers. */
         gw_lock indexer = {0};
         if (run.erasures && below(&run, 4)) hold_indexer(run.type, &indexer);
-        check_all(&run);
+        trial_check_all(&run);
+        trial_check_corrections(&run);
         gw_lock_close(&indexer);
     }
     check_live(&run, false);
@@ -490,126 +461,7 @@ static void run_trial(uint64_t seed)
     gw_store_close(run.store);
 }
 
-/* What a machine has read of a partition, as serial numbers: up to `end`, but for a gap. */
-typedef struct {
-    int gap_start, gap_end, end;
-} reading;
-
-static void append_gap(gw_appender *appender, gw_place last_missing, int64_t start_ms)
-{
-    uint8_t value[GW_HOLE_VALUE_SIZE];
-    gw_encode_hole(start_ms, value);
-    const gw_record gap = {GW_RECORD_LOST, .place = last_missing, .value = {value, sizeof value}};
-    ASSERT_OK(gw_appender_add(appender, &gap, 1, INT64_MIN, &failure));
-}
-
-/* Gives the log time of the last record. The history drops those that it has. */
-static int64_t read_log(trial *run, const reading *readings, gw_type *type)
-{
-    struct {
-        int64_t read_ms;
-        bool is_in_gap;
-    } of[GW_MAX_PARTITIONS] = {0};
-    int64_t newest_ms = 0;
-    run->type = type;
-    memset(run->offsets, 0, sizeof run->offsets);
-    gw_appender *appender = NULL;
-    ASSERT_OK(gw_appender_open(&type->history.file, GW_APPEND_COPIES, &appender, &failure));
-    for (int serial = 0; serial < run->log.count; serial++) {
-        const int i = run->log.records[serial].partition;
-        const int64_t log_time_ms = run->log.records[serial].log_time_ms;
-        if (serial >= readings[i].end) continue;
-        if (serial >= readings[i].gap_start && serial < readings[i].gap_end) {
-            of[i].is_in_gap = true;
-            run->offsets[i]++;
-            continue;
-        }
-        if (of[i].is_in_gap)
-            append_gap(appender, (gw_place){run->offsets[i] - 1, log_time_ms, i},
-                       of[i].read_ms ? of[i].read_ms : INT64_MIN);
-        of[i].is_in_gap = false;
-        append(run, appender, serial);
-        of[i].read_ms = newest_ms = log_time_ms;
-        if (below(run, 200)) continue;
-        ASSERT_OK(gw_appender_flush(appender, &failure));
-        index_somehow(run);
-    }
-    gw_appender_close(appender);
-    return newest_ms;
-}
-
-static uint64_t adopt(gw_type *taker, gw_type *donor, const gw_subset *partitions)
-{
-    gw_decoder decoder = gw_type_decoder(taker, false);
-    gw_db *offered = NULL, *draft = NULL;
-    gw_turn turn;
-    uint64_t gained = 0;
-    ASSERT_OK(gw_db_open(&donor->history.file, &offered, &failure));
-    ASSERT_OK(gw_draft_make(offered, scratch_path("draft"), &decoder, &draft, &failure));
-    ASSERT_OK(gw_turn_begin(&turn, &taker->history, false, &failure));
-    ASSERT_OK(gw_history_index_all(turn.db, &decoder, &failure));
-    ASSERT_OK(gw_graft(turn.db, draft, &decoder, partitions, &gained, &failure));
-    /* As in a copy of Kafka, not every offset is counted. */
-    gw_db_begin_write(turn.db);
-    gw_db_set_fact(turn.db, "restored", 1);
-    ASSERT_OK(gw_turn_end(&turn, gw_db_end(turn.db, GW_OK, &failure)));
-    gw_draft_discard(draft);
-    gw_db_close(offered);
-    return gained;
-}
-
-static gw_type *new_reader(trial *run, const char *role, const reading *readings, int prunes_until)
-{
-    create_type(run, formatted("%s%" PRIu64, role, run->seed));
-    const int64_t newest_ms = read_log(run, readings, run->type);
-    if (prunes_until && newest_ms)
-        prune(run->type, newest_ms, run->log.records[prunes_until].log_time_ms);
-    return run->type;
-}
-
-/* Two donors have less and more of the log, and the second has all that the taker has missed. */
-static void run_adoption(uint64_t seed)
-{
-    enum { RECORDS = 1200, PARTITIONS = 6 };
-    static trial run;
-    begin_trial(&run, seed);
-    add_records(&run, RECORDS);
-    reading lesser[PARTITIONS], greater[PARTITIONS], taken[PARTITIONS], all[PARTITIONS];
-    for (int i = 0; i < PARTITIONS; i++) {
-        const int start = below(&run, 2) ? 0 : (int)below(&run, RECORDS / 2);
-        const int end = start + (int)below(&run, RECORDS / 4);
-        taken[i] = (reading){start, end, below(&run, 3) ? (int)below(&run, RECORDS) : start};
-        greater[i] = (reading){.end = RECORDS * 7 / 8 + (int)below(&run, RECORDS / 8)};
-        lesser[i] = (reading){.end = (int)below(&run, RECORDS)};
-        all[i] = (reading){.end = run.log.count};
-    }
-    /* The model keeps the pruned versions, which an erasure would uncover. */
-    const bool taker_prunes = !run.erasures && below(&run, 2),
-               donor_prunes = !run.erasures && below(&run, 2);
-    gw_type *taker = new_reader(&run, "taker", taken, taker_prunes * (int)below(&run, RECORDS / 2));
-    if (!taker_prunes) adopt(taker, new_reader(&run, "lesser", lesser, 0), &(gw_subset){0});
-    gw_type *donor =
-        new_reader(&run, "donor", greater, donor_prunes * (int)below(&run, RECORDS * 3 / 4));
-    adopt(taker, donor, &(gw_subset){true, {5}});
-    adopt(taker, donor, &(gw_subset){0});
-    cr_assert_eq(adopt(taker, donor, &(gw_subset){0}), 0);
-
-    read_log(&run, all, taker);
-    gw_type_info info;
-    ASSERT_OK(gw_type_status(taker, &info, &failure));
-    run.held_from_ms = info.log.earliest_ms;
-    cr_assert(!info.log.partial &&
-              (taker_prunes || donor_prunes || run.held_from_ms == GW_TIME_MIN));
-    for (int round = 0; round < 2; round++) {
-        check_all(&run);
-        check_corrections(&run);
-        index_history(taker);
-    }
-    gw_store_close(run.store);
-}
-
-/* GEOWAKE_TEST_SEEDS=N tries N seeds in each test, in place of 10. */
-static void run_trials(void (*run)(uint64_t seed), uint64_t first_seed)
+void run_trials(void (*run)(uint64_t seed), uint64_t first_seed)
 {
     const char *seeds = getenv("GEOWAKE_TEST_SEEDS");
     use_new_store(false);
@@ -629,9 +481,4 @@ Test(random_slabs, first_seeds)
 Test(random_slabs, second_seeds)
 {
     run_trials(run_trial, 1000000);
-}
-
-Test(random_slabs, adopted)
-{
-    run_trials(run_adoption, 10);
 }

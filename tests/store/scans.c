@@ -1,7 +1,6 @@
 /* A replay that answers from the history's columns, and holds only a few features. */
 #include "store/ships.h"
 
-#include "history/turn.h"
 #include "store/view.h"
 #include "support/tasks.h"
 
@@ -18,8 +17,7 @@ static gw_view *open_replay(void)
 static void put_ships(int first, int end, int64_t time_ms)
 {
     gw_lock indexer = {0};
-    ASSERT_OK(gw_history_open_lock(&ships->history, &indexer, &failure));
-    ASSERT_OK(gw_lock_take(&indexer, 60000, &failure));
+    hold_indexer(ships, &indexer);
     for (int i = first; i < end; i++) {
         const gw_value values[] = {gw_integer_value(i), gw_time_value(time_ms),
                                    gw_point_value(i / 1000.0, 0)};

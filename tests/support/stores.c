@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "feature/value_text.h"
+#include "history/turn.h"
 #include "history/upkeep.h"
 #include "store/store.h"
 
@@ -54,6 +55,12 @@ void set_slab_size(gw_type *type, int64_t changes)
     gw_db_begin_write(db);
     gw_db_set_fact(db, "slab_size", changes);
     ASSERT_OK(gw_history_end(&type->history, db, GW_OK, &failure));
+}
+
+void hold_indexer(gw_type *type, gw_lock *lock)
+{
+    ASSERT_OK(gw_history_open_lock(&type->history, lock, &failure));
+    ASSERT_OK(gw_lock_take(lock, 60000, &failure));
 }
 
 void index_history(gw_type *type)

@@ -2,6 +2,7 @@
 #ifndef TESTS_SUPPORT_STORES_H
 #define TESTS_SUPPORT_STORES_H
 
+#include "segments/lock.h"
 #include "support/process.h"
 
 #include <geowake/geowake.h>
@@ -21,6 +22,9 @@ void set_slab_size(gw_type *type, int64_t changes);
 
 /* Indexes every segment. */
 void index_history(gw_type *type);
+
+/* No process indexes, or erases, until the lock is closed. */
+void hold_indexer(gw_type *type, gw_lock *lock);
 
 /* The matches in id order, each as its id, `=`, and its first attribute: "a=1 b=2 ". */
 const char *state_of(gw_view *view, const gw_query *query);

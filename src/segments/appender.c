@@ -43,6 +43,8 @@ struct gw_appender {
     pthread_cond_t has_work, has_committed;
     batch batches[2], *filling;
     bool flushing, closing;
+    void (*also)(gw_db *, void *ctx); /* Not NULL from a hold until its flush has ended. */
+    void *also_ctx;
     gw_writer_counts counts;
     gw_error failure;
 };
@@ -102,13 +104,13 @@ gw_status gw_appender_add(gw_appender *appender, const gw_record *records, size_
     /* A reader of Kafka should seldom have to wait for the disk. */
     const size_t most = appender->mode == GW_APPEND_NEW ? FULL_BATCH_SIZE : 2 * FULL_BATCH_SIZE;
     pthread_mutex_lock(&appender->mutex);
-    while (appender->filling->size >= most && appender->failure.status == GW_OK)
+    while (appender->filling->size >= most && !appender->also && appender->failure.status == GW_OK)
         pthread_cond_wait(&appender->has_committed, &appender->mutex);
     const bool was_empty = appender->filling->records == 0;
     for (size_t i = 0; i < count && appender->failure.status == GW_OK; i++)
         if (!add_record(appender, records[i], min_time_ms))
             (void)gw_fail_memory(&appender->failure);
-    if (was_empty || appender->filling->size >= FULL_BATCH_SIZE)
+    if (!appender->also && (was_empty || appender->filling->size >= FULL_BATCH_SIZE))
         pthread_cond_signal(&appender->has_work);
     const gw_status status = gw_error_copy(err, &appender->failure);
     pthread_mutex_unlock(&appender->mutex);
@@ -204,6 +206,7 @@ static gw_status commit(gw_appender *appender, batch *full, int64_t *log_time_ms
     gw_status status = pass_time(appender, full, log_time_ms, err);
     for (size_t i = 0; status == GW_OK && i < full->count; i++)
         insert(db, &full->drafts[i], &appender->blobs, *log_time_ms);
+    if (appender->also) appender->also(db, appender->also_ctx);
     status = gw_db_end(db, status, err);
     if (status == GW_OK) gw_lock_ring(gw_db_lock(db));
     if (appender->mode != GW_APPEND_NEW || !gw_db_is_in_doubt(db)) return status;
@@ -212,17 +215,22 @@ static gw_status commit(gw_appender *appender, batch *full, int64_t *log_time_ms
                    err->message, full->records);
 }
 
+static bool is_ready(const gw_appender *appender)
+{
+    return appender->filling->records > 0 && (!appender->also || appender->flushing);
+}
+
 /* False once there is nothing more to do. */
 static bool await_batch(gw_appender *appender)
 {
-    while (appender->filling->records == 0 && !appender->closing)
+    while (!is_ready(appender) && !appender->closing)
         pthread_cond_wait(&appender->has_work, &appender->mutex);
     const int64_t deadline = gw_monotonic_ms() + COPY_LINGER_MS;
     while (appender->mode == GW_APPEND_COPIES && !appender->flushing && !appender->closing &&
            appender->filling->size < FULL_BATCH_SIZE &&
            gw_cond_wait_until(&appender->has_work, &appender->mutex, deadline))
         continue;
-    return appender->filling->records > 0;
+    return is_ready(appender);
 }
 
 static void *run(void *argument)
@@ -294,6 +302,14 @@ gw_status gw_appender_open(const gw_db_options *file, gw_append_mode mode, gw_ap
     return status;
 }
 
+void gw_appender_hold(gw_appender *appender, void (*also)(gw_db *, void *ctx), void *ctx)
+{
+    pthread_mutex_lock(&appender->mutex);
+    appender->also = also;
+    appender->also_ctx = ctx;
+    pthread_mutex_unlock(&appender->mutex);
+}
+
 gw_status gw_appender_flush(gw_appender *appender, gw_error *err)
 {
     pthread_mutex_lock(&appender->mutex);
@@ -303,6 +319,7 @@ gw_status gw_appender_flush(gw_appender *appender, gw_error *err)
     while (counts->acknowledged + counts->failed + counts->uncertain < counts->taken)
         pthread_cond_wait(&appender->has_committed, &appender->mutex);
     appender->flushing = false;
+    appender->also = NULL;
     const gw_status status = gw_error_copy(err, &appender->failure);
     pthread_mutex_unlock(&appender->mutex);
     return status;

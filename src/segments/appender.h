@@ -23,6 +23,10 @@ gw_status gw_appender_open(const gw_db_options *file, gw_append_mode mode, gw_ap
 gw_status gw_appender_add(gw_appender *appender, const gw_record *records, size_t count,
                           int64_t min_time_ms, gw_error *err);
 
+/* For an appender that is flushed. What is added up to the next flush is one commit, in which
+ * `also` runs. With no such flush, it is dropped. */
+void gw_appender_hold(gw_appender *appender, void (*also)(gw_db *, void *ctx), void *ctx);
+
 gw_status gw_appender_flush(gw_appender *appender, gw_error *err);
 gw_writer_counts gw_appender_count(gw_appender *appender);
 

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "geomesa/label.h"
 #include "store/label_note.h"
+#include "store/writer.h"
 
 /* How long a writer that does not flush goes by what it has read. */
 enum { TRUST_MS = 200 };
@@ -134,8 +135,10 @@ static gw_status read_state(gw_label_rule *rule, bool insists, gw_error *err)
     if (status == GW_OK && rule->reads)
         status = check_reading(
             rule, gw_roster_catch_up(rule->roster, rule->written, &rule->failure), err);
-    if (rule->own_count) gw_standings_free(&rule->own);
-    rule->own_count = 0;
+    if (rule->own_count && !gw_writer_is_holding(rule->writer)) {
+        gw_standings_free(&rule->own);
+        rule->own_count = 0;
+    }
     rule->is_due = status != GW_OK;
     rule->due_at_ns = (gw_monotonic_ms() + TRUST_MS) * 1000000;
     return status;

@@ -49,6 +49,12 @@ static gw_status prepare_for_geomesa(gw_writer *writer, gw_error *err)
 
 gw_status gw_writer_open(gw_type *type, gw_writer **writer, gw_error *err)
 {
+    return gw_writer_open_in(type, NULL, writer, err);
+}
+
+gw_status gw_writer_open_in(gw_type *type, gw_transaction *transaction, gw_writer **writer,
+                            gw_error *err)
+{
     if (!writer) return gw_fail(err, GW_ERR_INVALID, "open: writer is NULL");
     *writer = NULL;
     gw_status status = gw_type_check_writable(type, err);
@@ -58,8 +64,10 @@ gw_status gw_writer_open(gw_type *type, gw_writer **writer, gw_error *err)
     opened->type = type;
     gw_log *log = type->store->log;
     if (gw_type_schema(type)->wire == GW_WIRE_GEOMESA) status = prepare_for_geomesa(opened, err);
+    const char *topic = gw_type_schema(type)->topic;
     if (status == GW_OK)
-        status = log->open_producer(log, gw_type_schema(type)->topic, &opened->producer, err);
+        status = transaction ? gw_transaction_producer(transaction, topic, &opened->producer, err)
+                             : log->open_producer(log, topic, &opened->producer, err);
     if (status == GW_OK) status = gw_label_rule_open(&opened->rule, opened, type, err);
     if (status == GW_OK) status = gw_keeper_hold(type, keeps_history(opened), err);
     if (status == GW_OK) {
@@ -289,6 +297,12 @@ gw_status gw_writer_flush(gw_writer *writer, gw_error *err)
 gw_writer_counts gw_writer_count(gw_writer *writer)
 {
     return writer ? writer->producer->count(writer->producer) : (gw_writer_counts){0};
+}
+
+bool gw_writer_is_holding(gw_writer *writer)
+{
+    const gw_writer_counts counts = gw_writer_count(writer);
+    return counts.acknowledged < counts.taken;
 }
 
 gw_status gw_writer_close(gw_writer *writer, gw_error *err)

@@ -2,9 +2,17 @@
 #ifndef GW_STORE_WRITER_H
 #define GW_STORE_WRITER_H
 
+#include "log/transaction.h"
 #include "wire/erasure.h"
 
 #include <geowake/writer.h>
+
+/* gw_writer_open; but its records wait for the commit of `transaction`, unless that is NULL. */
+gw_status gw_writer_open_in(gw_type *type, gw_transaction *transaction, gw_writer **writer,
+                            gw_error *err);
+
+/* Whether some are waiting, and so cannot be read back even after a flush. */
+bool gw_writer_is_holding(gw_writer *writer);
 
 /* gw_writer_put; but GW_ERR_EXISTS, for this feature only, if the type has one with that id. */
 gw_status gw_writer_put_new(gw_writer *writer, const char *id, const gw_value *values, size_t count,

@@ -2,6 +2,7 @@
 #include "geomesa/codec.h"
 #include "log/cluster.h"
 #include "log/kafka/outbox.h"
+#include "log/kafka/sender.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -15,10 +16,20 @@ enum { GATHERED_PER_LOOK = 32 };
 /* librdkafka's default, and a size that hardly any topic refuses. */
 enum { USUAL_BATCH_SIZE = 1000000, SMALL_RECORD_SIZE = 32 << 10 };
 
+/* For so long, the transaction of a process that has died can hide other writers' records. */
+#define TRANSACTION_TIMEOUT_MS "10000"
+
+struct gw_kafka_sender {
+    gw_kafka_client client;
+    pthread_mutex_t
+        mutex; /* Guards its producers, and is held while delivery reports are served. */
+    bool has_transactions; /* Otherwise it belongs to its one producer. */
+};
+
 /* The caller's own calls empty the outbox. The sweeper does it when they pause. */
 typedef struct {
     gw_producer producer;
-    gw_kafka_client client;
+    gw_kafka_sender *sender;
     rd_kafka_topic_t *topic;
     gw_writer_counts counts;
     gw_positions written;
@@ -28,7 +39,6 @@ typedef struct {
     gw_size_limit limit;
     int64_t proven_size; /* A larger record is sent alone. */
     gw_outbox outbox;
-    pthread_mutex_t mutex; /* Guards all else, and is held while delivery reports are served. */
     pthread_cond_t wake;
     pthread_t sweeper;
     bool has_sweeper, closing;
@@ -36,8 +46,8 @@ typedef struct {
 
 static void on_delivery(rd_kafka_t *handle, const rd_kafka_message_t *message, void *client)
 {
-    (void)handle;
-    kafka_producer *self = (kafka_producer *)((char *)client - offsetof(kafka_producer, client));
+    (void)handle, (void)client;
+    kafka_producer *self = rd_kafka_topic_opaque(message->rkt);
     if (message->err) {
         /* A record that was sent may have arrived, whatever the client remembers of it. */
         const bool uncertain =
@@ -58,11 +68,11 @@ static gw_status report(kafka_producer *self, gw_error *err)
 {
     if (!self->first_failure) return GW_OK;
     char fatal[400];
-    const bool is_fatal = rd_kafka_fatal_error(self->client.handle, fatal, sizeof fatal);
+    const bool is_fatal = rd_kafka_fatal_error(self->sender->client.handle, fatal, sizeof fatal);
     const char *topic = rd_kafka_topic_name(self->topic), *detail = is_fatal ? fatal : NULL;
     /* When replicas are lacking, librdkafka tries again until time is up, and reports only that. */
     if (!self->is_diagnosed && self->first_failure == RD_KAFKA_RESP_ERR__MSG_TIMED_OUT)
-        self->lacks_replicas = gw_kafka_lacks_replicas(self->client.log, topic);
+        self->lacks_replicas = gw_kafka_lacks_replicas(self->sender->client.log, topic);
     self->is_diagnosed = true;
     if (self->lacks_replicas) detail = "too few of its replicas are in sync (min.insync.replicas)";
     if (self->first_failure == RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE)
@@ -70,7 +80,7 @@ static gw_status report(kafka_producer *self, gw_error *err)
             "a batch was over its max.message.bytes; a new writer keeps within that if it may read "
             "the topic's settings, or if the Kafka setting max.request.size says the same";
     const gw_status status =
-        gw_kafka_fail(&self->client, "write to", topic, self->first_failure, detail, err);
+        gw_kafka_fail(&self->sender->client, "write to", topic, self->first_failure, detail, err);
     if (self->counts.uncertain == 0) return status;
     if (!err) return GW_ERR_UNCERTAIN;
     return gw_fail(err, GW_ERR_UNCERTAIN,
@@ -91,7 +101,7 @@ static rd_kafka_resp_err_t enqueue(kafka_producer *self, const gw_record *record
     const void *content = is_labelled ? (const void *)record->label : &record->geomesa_header;
     const size_t size = is_labelled ? strlen(record->label) : 1;
     if (has_header(record))
-        return rd_kafka_producev(self->client.handle, RD_KAFKA_V_RKT(self->topic),
+        return rd_kafka_producev(self->sender->client.handle, RD_KAFKA_V_RKT(self->topic),
                                  RD_KAFKA_V_PARTITION(record->place.partition),
                                  RD_KAFKA_V_MSGFLAGS(RD_KAFKA_MSG_F_COPY),
                                  RD_KAFKA_V_KEY(record->key.data, record->key.size),
@@ -105,12 +115,12 @@ static rd_kafka_resp_err_t enqueue(kafka_producer *self, const gw_record *record
 
 static void await_deliveries(kafka_producer *self)
 {
-    const int64_t deadline = gw_monotonic_ms() + self->client.log->log.timeout_ms;
-    if (!rd_kafka_flush(self->client.handle, gw_ms_until(deadline))) return;
+    const int64_t deadline = gw_monotonic_ms() + self->sender->client.log->log.timeout_ms;
+    if (!rd_kafka_flush(self->sender->client.handle, gw_ms_until(deadline))) return;
     /* Requests in flight can outlast the message timeout. */
     if (!self->first_failure) self->first_failure = RD_KAFKA_RESP_ERR__MSG_TIMED_OUT;
-    rd_kafka_purge(self->client.handle, RD_KAFKA_PURGE_F_QUEUE | RD_KAFKA_PURGE_F_INFLIGHT);
-    rd_kafka_flush(self->client.handle, 1000);
+    rd_kafka_purge(self->sender->client.handle, RD_KAFKA_PURGE_F_QUEUE | RD_KAFKA_PURGE_F_INFLIGHT);
+    rd_kafka_flush(self->sender->client.handle, 1000);
     gw_writer_counts *counts = &self->counts;
     counts->uncertain = counts->taken - counts->acknowledged - self->outbox.count;
     counts->failed = 0;
@@ -120,8 +130,8 @@ static void await_deliveries(kafka_producer *self)
 static void hand_over(kafka_producer *self)
 {
     if (self->outbox.count)
-        gw_outbox_hand_over(&self->outbox, self->client.handle, self->topic, &self->first_failure,
-                            &self->counts.failed);
+        gw_outbox_hand_over(&self->outbox, self->sender->client.handle, self->topic,
+                            &self->first_failure, &self->counts.failed);
 }
 
 static void empty_outbox(kafka_producer *self)
@@ -141,7 +151,7 @@ static void serve_each_ms(kafka_producer *self)
     const int64_t now_ms = gw_monotonic_ms();
     if (now_ms == self->polled_at_ms) return;
     self->polled_at_ms = now_ms;
-    rd_kafka_poll(self->client.handle, 0);
+    rd_kafka_poll(self->sender->client.handle, 0);
     if (unanswered(self) == self->outbox.count) hand_over(self);
 }
 
@@ -149,15 +159,15 @@ static void *sweep(void *argument)
 {
     enum { PAUSE_MS = 2 };
     kafka_producer *self = argument;
-    pthread_mutex_lock(&self->mutex);
+    pthread_mutex_lock(&self->sender->mutex);
     while (!self->closing) {
         if (self->outbox.count)
-            gw_cond_wait_until(&self->wake, &self->mutex, gw_monotonic_ms() + PAUSE_MS);
+            gw_cond_wait_until(&self->wake, &self->sender->mutex, gw_monotonic_ms() + PAUSE_MS);
         else
-            pthread_cond_wait(&self->wake, &self->mutex);
+            pthread_cond_wait(&self->wake, &self->sender->mutex);
         serve_each_ms(self);
     }
-    pthread_mutex_unlock(&self->mutex);
+    pthread_mutex_unlock(&self->sender->mutex);
     return NULL;
 }
 
@@ -182,7 +192,7 @@ static gw_status send_now(kafka_producer *self, const gw_record *record, gw_erro
             self->counts.taken++;
             return GW_OK;
         }
-        if (!gw_kafka_await_room(self->client.handle, code)) self->first_failure = code;
+        if (!gw_kafka_await_room(self->sender->client.handle, code)) self->first_failure = code;
     }
     return report(self, err);
 }
@@ -200,7 +210,7 @@ static int64_t framed_size(const gw_record *record)
 
 static void learn_limit(kafka_producer *self)
 {
-    self->limit = gw_kafka_size_limit(self->client.log, rd_kafka_topic_name(self->topic));
+    self->limit = gw_kafka_size_limit(self->sender->client.log, rd_kafka_topic_name(self->topic));
     self->proven_size = smaller(self->proven_size, self->limit.size);
 }
 
@@ -254,7 +264,7 @@ static gw_status produce(gw_producer *producer, const gw_record *record, int64_t
 {
     (void)event_time_ms; /* Never the Kafka timestamp, which retention goes by. */
     kafka_producer *self = (kafka_producer *)producer;
-    pthread_mutex_lock(&self->mutex);
+    pthread_mutex_lock(&self->sender->mutex);
     /* Reading the clock costs more than gathering a record, and the sweeper watches the outbox. */
     if (self->outbox.count % GATHERED_PER_LOOK == 0) serve_each_ms(self);
     /* librdkafka takes no headers in a batch. */
@@ -264,80 +274,210 @@ static gw_status produce(gw_producer *producer, const gw_record *record, int64_t
     const gw_status status = size > self->proven_size
                                  ? send_alone(self, record, size, err)
                                  : (waits ? gather : send_now)(self, record, err);
-    pthread_mutex_unlock(&self->mutex);
+    pthread_mutex_unlock(&self->sender->mutex);
     return status;
 }
 
 static gw_status flush(gw_producer *producer, const gw_positions **written, gw_error *err)
 {
     kafka_producer *self = (kafka_producer *)producer;
-    pthread_mutex_lock(&self->mutex);
+    pthread_mutex_lock(&self->sender->mutex);
     empty_outbox(self);
     await_deliveries(self);
     if (written) *written = &self->written;
     const gw_status status = report(self, err);
-    pthread_mutex_unlock(&self->mutex);
+    pthread_mutex_unlock(&self->sender->mutex);
     return status;
 }
 
 static gw_writer_counts count_records(gw_producer *producer)
 {
     kafka_producer *self = (kafka_producer *)producer;
-    pthread_mutex_lock(&self->mutex);
-    rd_kafka_poll(self->client.handle, 0);
+    pthread_mutex_lock(&self->sender->mutex);
+    rd_kafka_poll(self->sender->client.handle, 0);
     const gw_writer_counts counts = self->counts;
-    pthread_mutex_unlock(&self->mutex);
+    pthread_mutex_unlock(&self->sender->mutex);
     return counts;
+}
+
+void gw_kafka_sender_close(gw_kafka_sender *sender)
+{
+    if (sender) gw_kafka_client_close(&sender->client);
+    free(sender);
 }
 
 static void close_producer(gw_producer *producer)
 {
     kafka_producer *self = (kafka_producer *)producer;
-    gw_cond_raise(&self->wake, &self->mutex, &self->closing);
+    gw_cond_raise(&self->wake, &self->sender->mutex, &self->closing);
     if (self->has_sweeper) pthread_join(self->sweeper, NULL);
     if (self->topic) rd_kafka_topic_destroy(self->topic);
-    gw_kafka_client_close(&self->client);
+    if (!self->sender->has_transactions) gw_kafka_sender_close(self->sender);
     gw_outbox_free(&self->outbox);
     free(self);
+}
+
+/* With no transactions if `id` is NULL. */
+static gw_status open_sender(gw_kafka_log *log, const char *id, int64_t largest_batch,
+                             gw_kafka_sender **sender, gw_error *err)
+{
+    if (!(*sender = calloc(1, sizeof **sender))) return gw_fail_memory(err);
+    pthread_mutex_init(&(*sender)->mutex, NULL);
+    (*sender)->has_transactions = id != NULL;
+    const gw_number_text timeout =
+        gw_kafka_config_text(gw_ms_until(gw_monotonic_ms() + log->log.timeout_ms) + INT64_C(2));
+    const char *const defaults[] = {
+        "linger.ms", "1", "message.timeout.ms", timeout.text, "queue.buffering.max.kbytes",
+        "65536",     NULL};
+    const gw_number_text batch_size = gw_kafka_config_text(smaller(
+        largest_batch, gw_kafka_config_number(&log->settings, "batch.size", USUAL_BATCH_SIZE)));
+    const char *const fixed[] = {"enable.idempotence",
+                                 "true",
+                                 "batch.size",
+                                 batch_size.text,
+                                 id ? "transactional.id" : NULL,
+                                 id,
+                                 "transaction.timeout.ms",
+                                 TRANSACTION_TIMEOUT_MS,
+                                 "message.timeout.ms",
+                                 TRANSACTION_TIMEOUT_MS,
+                                 "socket.timeout.ms",
+                                 TRANSACTION_TIMEOUT_MS,
+                                 NULL};
+    rd_kafka_conf_t *conf = rd_kafka_conf_new();
+    rd_kafka_conf_set_dr_msg_cb(conf, on_delivery);
+    return gw_kafka_client_open(&(*sender)->client, log, RD_KAFKA_PRODUCER, conf, defaults, fixed,
+                                err);
+}
+
+/* Opens a sender of its own if `sender` is NULL. */
+static gw_status open_producer(gw_kafka_log *log, gw_kafka_sender *sender, const char *topic,
+                               gw_producer **producer, gw_error *err)
+{
+    kafka_producer *opened = calloc(1, sizeof *opened);
+    if (!opened) return gw_fail_memory(err);
+    opened->producer = (gw_producer){produce, flush, count_records, close_producer};
+    gw_cond_init(&opened->wake);
+    const int64_t deadline_ms = gw_monotonic_ms() + gw_kafka_request_timeout(log);
+    opened->limit = gw_kafka_size_limit(log, topic);
+    opened->proven_size = smaller(opened->limit.size, SMALL_RECORD_SIZE);
+    gw_status status = sender ? GW_OK : open_sender(log, NULL, opened->limit.size, &sender, err);
+    opened->sender = sender;
+    if (status == GW_OK) {
+        rd_kafka_topic_conf_t *conf = rd_kafka_default_topic_conf_dup(sender->client.handle);
+        rd_kafka_topic_conf_set_opaque(conf, opened);
+        opened->topic = rd_kafka_topic_new(sender->client.handle, topic, conf);
+        /* Fetching the metadata now spares the first write a long wait. */
+        status = gw_kafka_partition_count(&sender->client, topic, deadline_ms, &(int){0}, err);
+    }
+    if (status == GW_OK)
+        *producer = &opened->producer;
+    else if (sender)
+        close_producer(&opened->producer);
+    else
+        free(opened);
+    return status;
 }
 
 gw_status gw_kafka_open_producer(gw_log *base, const char *topic, gw_producer **producer,
                                  gw_error *err)
 {
-    gw_kafka_log *log = (gw_kafka_log *)base;
-    gw_status status = gw_kafka_reach(log, err);
-    if (status != GW_OK) return status;
-    kafka_producer *opened = calloc(1, sizeof *opened);
-    if (!opened) return gw_fail_memory(err);
-    opened->producer = (gw_producer){produce, flush, count_records, close_producer};
-    pthread_mutex_init(&opened->mutex, NULL);
-    gw_cond_init(&opened->wake);
+    const gw_status status = gw_kafka_reach((gw_kafka_log *)base, err);
+    return status == GW_OK ? open_producer((gw_kafka_log *)base, NULL, topic, producer, err)
+                           : status;
+}
 
-    char timeout[24];
-    snprintf(timeout, sizeof timeout, "%d", gw_ms_until(gw_monotonic_ms() + base->timeout_ms) + 2);
-    const char *const defaults[] = {
-        "linger.ms", "1", "message.timeout.ms", timeout, "queue.buffering.max.kbytes",
-        "65536",     NULL};
-    const int64_t deadline_ms = gw_monotonic_ms() + gw_kafka_request_timeout(log);
-    opened->limit = gw_kafka_size_limit(log, topic);
-    opened->proven_size = smaller(opened->limit.size, SMALL_RECORD_SIZE);
-    const gw_number_text batch_size = gw_kafka_config_text(
-        smaller(opened->limit.size,
-                gw_kafka_config_number(&log->settings, "batch.size", USUAL_BATCH_SIZE)));
-    const char *const fixed[] = {"enable.idempotence", "true", "batch.size", batch_size.text, NULL};
-    rd_kafka_conf_t *conf = rd_kafka_conf_new();
-    rd_kafka_conf_set_dr_msg_cb(conf, on_delivery);
-    status =
-        gw_kafka_client_open(&opened->client, log, RD_KAFKA_PRODUCER, conf, defaults, fixed, err);
+gw_status gw_kafka_sender_producer(gw_kafka_sender *sender, const char *topic,
+                                   gw_producer **producer, gw_error *err)
+{
+    return open_producer(sender->client.log, sender, topic, producer, err);
+}
+
+/* Takes `failure` over, which may be NULL. */
+static gw_status check_step(gw_kafka_sender *sender, const char *action, const char *id,
+                            rd_kafka_error_t *failure, gw_error *err)
+{
+    if (!failure) return GW_OK;
+    const rd_kafka_resp_err_t code = rd_kafka_error_code(failure);
+    gw_kafka_fail(&sender->client, action, id, code, rd_kafka_error_string(failure), err);
+    rd_kafka_error_destroy(failure);
+    const bool is_refused =
+        id && (code == RD_KAFKA_RESP_ERR_TRANSACTIONAL_ID_AUTHORIZATION_FAILED ||
+               code == RD_KAFKA_RESP_ERR_CLUSTER_AUTHORIZATION_FAILED ||
+               code == RD_KAFKA_RESP_ERR_INVALID_TRANSACTION_TIMEOUT ||
+               code == RD_KAFKA_RESP_ERR__UNSUPPORTED_FEATURE);
+    return err->status = is_refused ? GW_ERR_DENIED : GW_ERR_UNAVAILABLE;
+}
+
+/* Brokers make that topic when they are first asked, unless they are too few for its replicas. */
+static bool lacks_transaction_log(gw_kafka_log *log)
+{
+    return gw_kafka_partition_count(&log->control, "__transaction_state",
+                                    gw_monotonic_ms() + gw_kafka_request_timeout(log), &(int){0},
+                                    NULL) == GW_ERR_NOT_FOUND;
+}
+
+gw_status gw_kafka_sender_open(gw_log *log, const char *id, size_t batch_size,
+                               gw_kafka_sender **sender, gw_error *err)
+{
+    gw_kafka_sender *opened = NULL;
+    gw_status status = open_sender((gw_kafka_log *)log, id, (int64_t)batch_size, &opened, err);
     if (status == GW_OK) {
-        opened->topic = rd_kafka_topic_new(opened->client.handle, topic, NULL);
-        /* Fetching the metadata now spares the first write a long wait. */
-        int count;
-        status = gw_kafka_partition_count(&opened->client, topic, deadline_ms, &count, err);
+        const int timeout_ms = (int)gw_kafka_request_timeout(opened->client.log);
+        status = check_step(opened, "use the transactional id", id,
+                            rd_kafka_init_transactions(opened->client.handle, timeout_ms), err);
     }
+    if (status == GW_ERR_UNAVAILABLE && lacks_transaction_log(opened->client.log))
+        status = gw_fail(err, GW_ERR_DENIED,
+                         "Kafka at %s has no log of transactions (is "
+                         "transaction.state.log.replication.factor more than its brokers?)",
+                         opened->client.log->brokers);
     if (status == GW_OK)
-        *producer = &opened->producer;
+        *sender = opened;
     else
-        close_producer(&opened->producer);
+        gw_kafka_sender_close(opened);
     return status;
+}
+
+gw_status gw_kafka_begin(gw_kafka_sender *sender, gw_error *err)
+{
+    return check_step(sender, "begin a transaction", NULL,
+                      rd_kafka_begin_transaction(sender->client.handle), err);
+}
+
+static gw_status abort_transaction(gw_kafka_sender *sender, gw_error *err)
+{
+    const int timeout_ms = (int)gw_kafka_request_timeout(sender->client.log);
+    pthread_mutex_lock(&sender->mutex);
+    rd_kafka_error_t *failure = rd_kafka_abort_transaction(sender->client.handle, timeout_ms);
+    pthread_mutex_unlock(&sender->mutex);
+    return check_step(sender, "abort a transaction", NULL, failure, err);
+}
+
+gw_status gw_kafka_end(gw_kafka_sender *sender, gw_status status, gw_error *err)
+{
+    if (status == GW_OK) {
+        const int timeout_ms = (int)gw_kafka_request_timeout(sender->client.log);
+        pthread_mutex_lock(&sender->mutex);
+        rd_kafka_error_t *failure = rd_kafka_commit_transaction(sender->client.handle, timeout_ms);
+        pthread_mutex_unlock(&sender->mutex);
+        status = check_step(sender, "commit a transaction", NULL, failure, err);
+    }
+    if (status != GW_OK) abort_transaction(sender, &(gw_error){0});
+    return status;
+}
+
+/* If the topic's limit is hidden, only the broker can tell. It is asked in a transaction that is
+ * then aborted. */
+gw_status gw_kafka_try(gw_producer *producer, const gw_record *record, gw_error *err)
+{
+    kafka_producer *self = (kafka_producer *)producer;
+    const int64_t size = framed_size(record);
+    if (size <= self->proven_size || (self->limit.is_topics && size <= self->limit.size))
+        return GW_OK;
+    gw_status status = gw_kafka_begin(self->sender, err);
+    if (status == GW_OK) status = produce(producer, record, INT64_MAX, err);
+    if (status == GW_OK) status = flush(producer, NULL, err);
+    gw_error cause;
+    return abort_transaction(self->sender, &cause) == GW_OK ? status : gw_error_copy(err, &cause);
 }

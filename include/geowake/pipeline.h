@@ -5,6 +5,7 @@
 #include <geowake/store.h>
 
 #define GW_MAX_PIPELINE_FILE_SIZE (16 << 20)
+#define GW_MAX_PIPELINE_FAULTS 256
 
 /** Opaque; may be shared between threads. It runs once, on a thread of its own. */
 typedef struct gw_pipeline gw_pipeline;
@@ -42,7 +43,17 @@ typedef struct {
     int64_t last_read_ms;    /**< 0 if it has read nothing. */
     gw_error error;          /**< Why it failed, or is retrying. */
     gw_error last_rejection; /**< Why the latest bad record was refused. */
+    /** Retention overtook the source, or a record was bad and there are no dead letters. */
+    bool has_lost_records;
 } gw_pipeline_info;
+
+/** Something that is wrong with a pipeline, though it may go on running. */
+typedef struct {
+    char name[128]; /**< Of the part, such as `sinks[1]`; or `lost records`. */
+    char message[512];
+    int64_t since_ms;
+    bool is_loss; /**< It stays for the rest of the run. Any other goes when its cause does. */
+} gw_pipeline_fault;
 
 /** Checks the definitions in a file, and appends them. It reaches no broker and runs no script.
  *  An error names the field, and appends nothing. Names must differ within `pipelines`. */
@@ -66,6 +77,9 @@ GW_API void gw_pipeline_stop(gw_pipeline *pipeline);
 GW_API bool gw_pipeline_wait(gw_pipeline *pipeline, int64_t timeout_ms);
 
 GW_API gw_pipeline_info gw_pipeline_describe(gw_pipeline *pipeline);
+
+/** Copies a fault, of which the oldest has the index 0. False if there are no more. */
+GW_API bool gw_pipeline_get_fault(gw_pipeline *pipeline, size_t index, gw_pipeline_fault *fault);
 
 /** In lower case: `running`. */
 GW_API const char *gw_pipeline_state_name(gw_pipeline_state state);

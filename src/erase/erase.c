@@ -3,7 +3,7 @@
 #include "fence/bookmark.h"
 #include "history/upkeep.h"
 #include "history/window.h"
-#include "pipeline/source_type.h"
+#include "pipeline/old_place.h"
 #include "store/catch_up.h"
 #include "store/writer.h"
 
@@ -64,7 +64,7 @@ static gw_status clean_jobs(gw_type *type, const char *const *ids, gw_erased era
         status = gw_saved_jobs_erase(type, gw_bookmarks_folder(store).text, gw_bookmark_erase,
                                      &erased, &ends, err);
     if (status == GW_OK)
-        status = gw_saved_jobs_erase(type, gw_checkpoints_folder(store).text, gw_checkpoint_erase,
+        status = gw_saved_jobs_erase(type, gw_old_places_folder(store).text, gw_old_place_erase,
                                      &erased, &ends, err);
     free(hashes);
     return status;

@@ -31,6 +31,28 @@ void gw_pipeline_set_source(gw_pipeline *pipeline, gw_source *source)
     if (source) source->pipeline = pipeline;
 }
 
+void gw_pipeline_set_saving(gw_pipeline *pipeline, gw_saving saving)
+{
+    pipeline->parts.saving = saving;
+}
+
+void gw_pipeline_add_stage(gw_pipeline *pipeline, gw_stage *stage, const char *kind)
+{
+    if (!stage) return;
+    gw_parts *parts = &pipeline->parts;
+    stage->pipeline = pipeline;
+    stage->kind = kind;
+    if (!stage->label) stage->label = kind;
+    stage->next = &parts->outlet;
+    gw_stage **end = &parts->stages;
+    while (*end != &parts->outlet)
+        end = &(*end)->next;
+    *end = stage;
+    parts->has_state |= stage->save != NULL;
+    parts->remembers |= !stage->is_memoryless;
+    parts->spans_partitions |= stage->spans_partitions;
+}
+
 void gw_pipeline_add_sink(gw_pipeline *pipeline, gw_sink *sink)
 {
     if (!sink) return;
@@ -58,22 +80,6 @@ static gw_config first_part(gw_config list)
     }
     if (list.json->count > MAX_PARTS) gw_config_fail(list, "has more than %d items", MAX_PARTS);
     return gw_config_first(list);
-}
-
-static void read_stages(gw_config list, gw_parts *parts)
-{
-    gw_stage **end = &parts->stages;
-    for (gw_config each = first_part(list); each.json; each = gw_config_next(each)) {
-        gw_stage *stage = gw_stage_read(each);
-        if (!stage) return;
-        stage->pipeline = list.definition->pipeline;
-        stage->next = &parts->outlet;
-        *end = stage;
-        end = &stage->next;
-        parts->has_state |= stage->save != NULL;
-        parts->remembers |= !stage->is_memoryless;
-        parts->spans_partitions |= stage->spans_partitions;
-    }
 }
 
 static bool same_field(const gw_json *a, const char *a_key, const gw_json *b, const char *b_key)
@@ -119,7 +125,11 @@ static void read_plain(gw_config config, gw_parts *parts)
     parts->is_active = gw_config_boolean(gw_config_get(config, "active"), true);
     const gw_config source = gw_config_need(config, "source");
     gw_pipeline_set_source(pipeline, gw_source_read(source));
-    read_stages(gw_config_get(config, "stages"), parts);
+    const gw_config stages = gw_config_get(config, "stages");
+    for (gw_config each = first_part(stages); each.json; each = gw_config_next(each)) {
+        gw_stage *stage = gw_stage_read(each);
+        if (stage) gw_pipeline_add_stage(pipeline, stage, stage->kind);
+    }
     const gw_config sinks = gw_config_need(config, "sinks");
     if (!first_part(sinks).json) gw_config_fail(sinks, "needs at least one sink");
     for (gw_config each = first_part(sinks); each.json; each = gw_config_next(each)) {
@@ -130,7 +140,7 @@ static void read_plain(gw_config config, gw_parts *parts)
     const gw_config dead_letters = gw_config_get(config, "dead_letters");
     parts->dead_letters = gw_config_side_sink(dead_letters);
     refuse_loop(source, dead_letters);
-    parts->checkpoint_ms =
+    parts->saving.interval_ms =
         gw_config_duration(gw_config_get(config, "checkpoint"), 0,
                            parts->has_state ? CHECKPOINT_WITH_STATE_MS : CHECKPOINT_MS);
 }
@@ -143,11 +153,15 @@ gw_status gw_parts_read(gw_pipeline *pipeline, gw_error *err)
                                        .directory = pipeline->directory},
                         .stages = &parts->outlet,
                         .outlet = {.push = gw_outlet_push, .pipeline = pipeline},
-                        .checkpoint_ms = CHECKPOINT_MS,
+                        .saving.interval_ms = CHECKPOINT_MS,
                         .is_active = true};
     if (!parts->definition.arena) return gw_fail_memory(err);
-    const gw_config config = {&parts->definition, pipeline->json, pipeline->json->parent, ""};
-    if (!gw_special_definition_read(config)) read_plain(config, parts);
+    const gw_json *json = pipeline->json;
+    const gw_config config = {&parts->definition, json, json ? json->parent : NULL, ""};
+    if (pipeline->build)
+        pipeline->build(config, pipeline->build_ctx);
+    else if (!gw_special_definition_read(config))
+        read_plain(config, parts);
     return gw_error_copy(err, &parts->definition.error);
 }
 
@@ -162,10 +176,38 @@ void gw_parts_close(gw_parts *parts)
     *parts = (gw_parts){0};
 }
 
-static void free_pipeline(gw_pipeline *pipeline)
+static gw_pipeline *new_pipeline(void)
 {
+    gw_pipeline *pipeline = calloc(1, sizeof *pipeline);
+    if (!pipeline) return NULL;
+    pthread_mutex_init(&pipeline->mutex, NULL);
+    gw_cond_init(&pipeline->changed);
+    return pipeline;
+}
+
+gw_status gw_pipeline_new(const char *name, gw_pipeline_builder *build, void *ctx,
+                          gw_pipeline **pipeline, gw_error *err)
+{
+    gw_pipeline *made = new_pipeline();
+    if (!made) return gw_fail_memory(err);
+    made->published.name = made->info.name = name;
+    made->build = build;
+    made->build_ctx = ctx;
+    const gw_status status = gw_parts_read(made, err);
+    if (status == GW_OK)
+        *pipeline = made;
+    else
+        gw_pipeline_free(made);
+    return status;
+}
+
+void gw_pipeline_free(gw_pipeline *pipeline)
+{
+    if (!pipeline) return;
     if (pipeline->has_thread) pthread_join(pipeline->thread, NULL);
     gw_parts_close(&pipeline->parts);
+    gw_owner_close(pipeline->owner);
+    free(pipeline->faults);
     gw_buffer_free(&pipeline->rejected_record);
     gw_buffer_free(&pipeline->visibility.label);
     gw_arena_free(pipeline->file_arena);
@@ -179,7 +221,7 @@ void gw_pipelines_free(gw_pipelines *pipelines)
         gw_pipeline_stop(pipelines->items[i]);
     /* From the last, as the first of a file holds the JSON of the others. */
     while (pipelines->count)
-        free_pipeline(pipelines->items[--pipelines->count]);
+        gw_pipeline_free(pipelines->items[--pipelines->count]);
     free((void *)pipelines->items);
     pipelines->items = NULL;
 }
@@ -191,13 +233,11 @@ static gw_status append(gw_pipelines *pipelines, const gw_json *json, const char
         return gw_fail(err, GW_ERR_INVALID, "there are more than %d pipelines", MAX_PIPELINES);
     gw_pipeline **items = realloc((void *)pipelines->items, (pipelines->count + 1) * sizeof *items);
     if (items) pipelines->items = items;
-    gw_pipeline *pipeline = items ? calloc(1, sizeof *pipeline) : NULL;
+    gw_pipeline *pipeline = items ? new_pipeline() : NULL;
     if (!pipeline) return gw_fail_memory(err);
     items[pipelines->count++] = pipeline;
     pipeline->json = json;
     pipeline->directory = directory;
-    pthread_mutex_init(&pipeline->mutex, NULL);
-    gw_cond_init(&pipeline->changed);
     const gw_status status = gw_parts_read(pipeline, err);
     if (status != GW_OK) return status;
     if (!pipeline->parts.is_active) pipeline->info.state = GW_PIPELINE_INACTIVE;
@@ -243,7 +283,7 @@ gw_status gw_pipelines_parse(gw_text json, const char *path, gw_pipelines *pipel
         return GW_OK;
     }
     while (pipelines->count > first)
-        free_pipeline(pipelines->items[--pipelines->count]);
+        gw_pipeline_free(pipelines->items[--pipelines->count]);
     if (first == 0) gw_pipelines_free(pipelines);
     gw_arena_free(arena);
     gw_error_prefix(err, "%s", path);

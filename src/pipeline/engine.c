@@ -1,4 +1,4 @@
-/* A pipeline's thread: it moves messages along, takes checkpoints, and outlasts outages. */
+/* A running pipeline: it moves messages along, takes checkpoints, and outlasts outages. */
 #include "pipeline/engine.h"
 
 #include "base/clock.h"
@@ -70,14 +70,15 @@ gw_status gw_pipeline_take(gw_pipeline *pipeline, const gw_message *message, gw_
 gw_status gw_outlet_push(gw_stage *outlet, const gw_message *message, gw_error *err)
 {
     gw_pipeline *pipeline = outlet->pipeline;
-    if (message->kind == GW_MESSAGE_ERASURE) {
+    const bool is_erasure = message->kind == GW_MESSAGE_ERASURE;
+    if (is_erasure) {
         gw_pipeline_count_filtered(pipeline);
         pipeline->checkpoint_at_ms = gw_monotonic_ms(); /* The last one may hold what is erased. */
-        return GW_OK;
     }
-    bool is_taken = true;
+    bool is_taken = !is_erasure;
     for (gw_sink *sink = pipeline->parts.sinks; sink; sink = sink->next) {
-        gw_status status = sink->is_side ? GW_OK : sink->write(sink, message, err);
+        if (is_erasure ? !sink->save : sink->is_side) continue;
+        gw_status status = sink->write(sink, message, err);
         if (status == GW_OK) continue;
         is_taken = false;
         status = gw_pipeline_settle(pipeline, sink->label, message, status, err);
@@ -126,6 +127,16 @@ gw_status gw_pipeline_flush(gw_pipeline *pipeline, gw_error *err)
     return status;
 }
 
+struct gw_transaction *gw_pipeline_transaction(const gw_pipeline *pipeline)
+{
+    return pipeline->transaction;
+}
+
+bool gw_pipeline_is_last_flush(const gw_pipeline *pipeline)
+{
+    return pipeline->is_ending || !pipeline->parts.source->commits;
+}
+
 static gw_status commit(gw_pipeline *pipeline, gw_error *err)
 {
     gw_source *source = pipeline->parts.source;
@@ -133,15 +144,20 @@ static gw_status commit(gw_pipeline *pipeline, gw_error *err)
     gw_status status = gw_pipeline_flush(pipeline, err);
     pipeline->has_news = false;
     if (status == GW_OK && source->commit) status = source->commit(source, err);
+    if (status == GW_OK && pipeline->owner) status = gw_owner_commit(pipeline->owner, err);
+    for (gw_sink *sink = pipeline->parts.sinks; sink && status == GW_OK; sink = sink->next)
+        if (sink->committed) status = sink->committed(sink, err);
     pipeline->info.checkpoints += status == GW_OK;
+    if (status == GW_OK) pipeline->retry_pause_ms = 0;
     const int64_t now_ms = gw_monotonic_ms(), least_ms = (now_ms - began_ms) * WORK_PER_CHECKPOINT;
-    const int64_t wanted_ms = pipeline->parts.checkpoint_ms;
+    const int64_t wanted_ms = pipeline->parts.saving.interval_ms;
     pipeline->checkpoint_at_ms = now_ms + (wanted_ms > least_ms ? wanted_ms : least_ms);
     return status;
 }
 
 gw_status gw_pipeline_checkpoint(gw_pipeline *pipeline, gw_error *err)
 {
+    if (pipeline->retry_at_ms || !pipeline->parts.source) return GW_OK;
     const gw_status status = tick(pipeline, err);
     return status == GW_OK ? commit(pipeline, err) : status;
 }
@@ -149,6 +165,8 @@ gw_status gw_pipeline_checkpoint(gw_pipeline *pipeline, gw_error *err)
 static gw_status open_parts(gw_pipeline *pipeline, gw_error *err)
 {
     const gw_parts *parts = &pipeline->parts;
+    memset(&pipeline->progress, 0, sizeof pipeline->progress);
+    pipeline->is_ending = pipeline->has_news = false;
     gw_status status = GW_OK;
     for (gw_stage *stage = parts->stages; stage && status == GW_OK; stage = stage->next)
         if (stage->open && (status = stage->open(stage, err)) != GW_OK)
@@ -156,29 +174,40 @@ static gw_status open_parts(gw_pipeline *pipeline, gw_error *err)
     for (gw_sink *sink = parts->sinks; sink && status == GW_OK; sink = sink->next)
         if (sink->open && (status = sink->open(sink, pipeline->store, err)) != GW_OK && sink->label)
             gw_error_prefix(err, "%s", sink->label);
-    if (status == GW_OK && (status = parts->source->open(parts->source, err)) != GW_OK)
+    if (status == GW_OK && (status = parts->source->open(parts->source, err)) != GW_OK &&
+        pipeline->json)
         gw_error_prefix(err, "source");
-    return status;
+    if (status == GW_OK && parts->source->save) status = gw_owner_open(pipeline, err);
+    if (status != GW_OK) return status;
+    if (!pipeline->owner) pipeline->info.state = GW_PIPELINE_RUNNING;
+    pipeline->info.error = (gw_error){0};
+    pipeline->checkpoint_at_ms = gw_monotonic_ms() + parts->saving.interval_ms;
+    return GW_OK;
 }
 
-static gw_status work(gw_pipeline *pipeline, gw_error *err)
+/* So that a standby need not wait for it. */
+static void close_parts(gw_pipeline *pipeline)
+{
+    gw_parts_close(&pipeline->parts);
+    gw_owner_close(pipeline->owner);
+    pipeline->owner = NULL;
+    pipeline->info.partitions = 0;
+}
+
+static gw_status advance(gw_pipeline *pipeline, int timeout_ms, gw_error *err)
 {
     gw_source *source = pipeline->parts.source;
-    gw_progress *progress = memset(&pipeline->progress, 0, sizeof *progress);
-    gw_status status = open_parts(pipeline, err);
-    if (status != GW_OK) return status;
-    pipeline->info.state = GW_PIPELINE_RUNNING;
-    pipeline->info.error = (gw_error){0};
-    pipeline->checkpoint_at_ms = gw_monotonic_ms() + pipeline->parts.checkpoint_ms;
-    while (status == GW_OK && !pipeline->stopping && !progress->ended) {
-        publish(pipeline, true);
-        status = source->poll(source, POLL_MS, progress, err);
-        if (status == GW_OK) status = tick(pipeline, err);
-        if (status == GW_OK && pipeline->has_news && gw_ms_until(pipeline->checkpoint_at_ms) == 0)
-            status = commit(pipeline, err);
-        gw_pipeline_log_unlogged(pipeline, false);
-    }
-    return status == GW_OK ? commit(pipeline, err) : status;
+    bool may_read = true;
+    gw_status status =
+        pipeline->owner ? gw_owner_poll(pipeline->owner, timeout_ms, &may_read, err) : GW_OK;
+    if (status != GW_OK || !may_read) return status;
+    status = source->poll(source, timeout_ms, &pipeline->progress, err);
+    if (status == GW_OK) status = tick(pipeline, err);
+    pipeline->is_ending = pipeline->progress.ended;
+    const bool is_due = pipeline->has_news && gw_ms_until(pipeline->checkpoint_at_ms) == 0;
+    if (status == GW_OK && (is_due || pipeline->is_ending)) status = commit(pipeline, err);
+    gw_pipeline_log_unlogged(pipeline, false);
+    return status;
 }
 
 bool gw_pipeline_pause(gw_pipeline *pipeline, int64_t duration_ms)
@@ -192,48 +221,102 @@ bool gw_pipeline_pause(gw_pipeline *pipeline, int64_t duration_ms)
     return !pipeline->stopping;
 }
 
-/* Only a source with checkpoints can give its records again. A pipeline that never ran is more
- * likely misconfigured than cut off, and fails. */
-static gw_status work_through_outages(gw_pipeline *pipeline, gw_error *err)
+static bool resumes(const gw_pipeline *pipeline)
 {
-    gw_pipeline_info *info = &pipeline->info;
-    const bool resumes = pipeline->parts.source->commit != NULL;
-    gw_status status = work(pipeline, err);
-    for (int64_t pause_ms = FIRST_RETRY_MS;; pause_ms *= 2) {
-        const bool is_outage = status == GW_ERR_UNAVAILABLE || status == GW_ERR_UNCERTAIN;
-        if (!is_outage || !resumes || info->state == GW_PIPELINE_STARTING || pipeline->stopping)
-            break;
-        if (pause_ms > LONGEST_RETRY_MS) pause_ms = LONGEST_RETRY_MS;
-        gw_pipeline_log(pipeline, "%s; trying again from the last checkpoint", err->message);
-        gw_parts_close(&pipeline->parts);
-        info->state = GW_PIPELINE_RETRYING;
-        info->error = *err;
-        publish(pipeline, true);
-        if (!gw_pipeline_pause(pipeline, pause_ms)) break;
-        const uint64_t checkpoints = info->checkpoints;
-        status = gw_parts_read(pipeline, err);
-        if (status == GW_OK) status = work(pipeline, err);
-        if (info->checkpoints > checkpoints) pause_ms = FIRST_RETRY_MS / 2;
-    }
-    if (resumes) gw_parts_close(&pipeline->parts); /* So that the group does not wait for it. */
+    const gw_source *source = pipeline->parts.source;
+    return source && (source->save || source->resumes);
+}
+
+static gw_status end_run(gw_pipeline *pipeline, gw_status status, const gw_error *err)
+{
+    if (resumes(pipeline)) close_parts(pipeline);
+    gw_pipeline_log_unlogged(pipeline, true);
+    pipeline->info.partitions = 0;
+    pipeline->info.state = status != GW_OK            ? GW_PIPELINE_FAILED
+                           : pipeline->progress.ended ? GW_PIPELINE_FINISHED
+                                                      : GW_PIPELINE_STOPPED;
+    if (status != GW_OK) pipeline->info.error = *err;
+    publish(pipeline, true);
     return status;
+}
+
+static bool is_over(const gw_pipeline *pipeline)
+{
+    return pipeline->info.state >= GW_PIPELINE_FINISHED;
+}
+
+/* A pipeline that never ran is more likely misconfigured than cut off, and fails. */
+static gw_status outlast(gw_pipeline *pipeline, gw_status status, const gw_error *err)
+{
+    const bool is_outage = status == GW_ERR_UNAVAILABLE || status == GW_ERR_UNCERTAIN;
+    if (!is_outage || !resumes(pipeline) || pipeline->info.state == GW_PIPELINE_STARTING ||
+        pipeline->stopping)
+        return end_run(pipeline, status, err);
+    gw_pipeline_log(pipeline, "%s; trying again from the last checkpoint", err->message);
+    close_parts(pipeline);
+    gw_faults_forget(pipeline);
+    pipeline->info.state = GW_PIPELINE_RETRYING;
+    pipeline->info.error = *err;
+    int64_t *pause_ms = &pipeline->retry_pause_ms;
+    *pause_ms = *pause_ms ? *pause_ms * 2 : FIRST_RETRY_MS;
+    if (*pause_ms > LONGEST_RETRY_MS) *pause_ms = LONGEST_RETRY_MS;
+    pipeline->retry_at_ms = gw_monotonic_ms() + *pause_ms;
+    return GW_OK;
+}
+
+static gw_status try_again(gw_pipeline *pipeline, int timeout_ms, gw_error *err)
+{
+    const int left_ms = gw_ms_until(pipeline->retry_at_ms);
+    if (!gw_pipeline_pause(pipeline, left_ms < timeout_ms ? left_ms : timeout_ms) ||
+        left_ms > timeout_ms)
+        return GW_OK;
+    pipeline->retry_at_ms = 0;
+    const gw_status status = gw_parts_read(pipeline, err);
+    return status == GW_OK ? open_parts(pipeline, err) : status;
+}
+
+gw_status gw_pipeline_open(gw_pipeline *pipeline, gw_store *store, gw_error *err)
+{
+    pipeline->store = store;
+    pipeline->info.state = GW_PIPELINE_STARTING;
+    gw_status status = gw_visibility_open(pipeline, err);
+    if (status == GW_OK) status = open_parts(pipeline, err);
+    publish(pipeline, true);
+    return status == GW_OK ? GW_OK : end_run(pipeline, status, err);
+}
+
+gw_status gw_pipeline_step(gw_pipeline *pipeline, int timeout_ms, bool *has_ended, gw_error *err)
+{
+    *has_ended = is_over(pipeline);
+    if (*has_ended) return gw_error_copy(err, &pipeline->info.error);
+    gw_status status = (pipeline->retry_at_ms ? try_again : advance)(pipeline, timeout_ms, err);
+    if (status != GW_OK)
+        status = outlast(pipeline, status, err);
+    else if (!pipeline->retry_at_ms && pipeline->progress.ended)
+        end_run(pipeline, GW_OK, err);
+    *has_ended = is_over(pipeline);
+    publish(pipeline, true);
+    return status;
+}
+
+gw_status gw_pipeline_close(gw_pipeline *pipeline, gw_error *err)
+{
+    if (is_over(pipeline)) return gw_error_copy(err, &pipeline->info.error);
+    pipeline->is_ending = true;
+    return end_run(pipeline,
+                   pipeline->retry_at_ms ? gw_error_copy(err, &pipeline->info.error)
+                                         : commit(pipeline, err),
+                   err);
 }
 
 static void *run(void *argument)
 {
     gw_pipeline *pipeline = argument;
     gw_error err;
-    gw_status status = gw_visibility_open(pipeline, &err);
-    if (status == GW_OK) status = work_through_outages(pipeline, &err);
-    gw_pipeline_log_unlogged(pipeline, true);
-    pipeline->info.partitions = 0;
-    pipeline->info.state = status != GW_OK            ? GW_PIPELINE_FAILED
-                           : pipeline->progress.ended ? GW_PIPELINE_FINISHED
-                                                      : GW_PIPELINE_STOPPED;
-    if (status != GW_OK) {
-        pipeline->info.error = err;
-        gw_pipeline_log(pipeline, "%s", err.message);
-    }
+    bool has_ended = gw_pipeline_open(pipeline, pipeline->store, &err) != GW_OK;
+    while (!has_ended && !pipeline->stopping)
+        gw_pipeline_step(pipeline, POLL_MS, &has_ended, &err);
+    if (gw_pipeline_close(pipeline, &err) != GW_OK) gw_pipeline_log(pipeline, "%s", err.message);
     publish(pipeline, false);
     return NULL;
 }

@@ -2,7 +2,7 @@
 #ifndef GW_PIPELINE_ENGINE_H
 #define GW_PIPELINE_ENGINE_H
 
-#include "pipeline/stage.h"
+#include "pipeline/job.h"
 #include "wire/record.h"
 
 #include <pthread.h>
@@ -14,10 +14,12 @@ typedef struct {
     gw_stage *stages; /* The last is `outlet`. */
     gw_stage outlet;  /* Writes to the sinks. */
     gw_sink *sinks, *dead_letters;
-    int64_t checkpoint_ms;
+    gw_saving saving;
     bool is_active, has_state, spans_partitions;
     bool remembers; /* A stage's output may tell of earlier messages. */
 } gw_parts;
+
+typedef struct gw_owner gw_owner;
 
 typedef struct {
     gw_buffer label;           /* Asks for all the store's authorizations. Set at the start. */
@@ -30,6 +32,8 @@ struct gw_pipeline {
     gw_arena *file_arena; /* Holds the JSON, the directory and the name. */
     const gw_json *json;
     const char *directory;
+    gw_pipeline_builder *build;
+    void *build_ctx;
     gw_store *store;
     pthread_t thread;
     bool has_thread;
@@ -37,11 +41,15 @@ struct gw_pipeline {
 
     /* The thread's own. */
     gw_parts parts;
+    gw_owner *owner; /* NULL unless the source is open, and has a position. */
+    struct gw_transaction *transaction;
     gw_visibility visibility;
     gw_progress progress;
     gw_pipeline_info info;
     bool has_news; /* Since the last checkpoint. */
+    bool is_ending, has_saved;
     int64_t checkpoint_at_ms;
+    int64_t retry_at_ms, retry_pause_ms; /* The first is 0 unless it waits out an outage. */
     struct {
         int64_t until_ms;
         uint64_t count;
@@ -52,6 +60,8 @@ struct gw_pipeline {
     pthread_cond_t changed;
     gw_pipeline_info published;
     bool is_working;
+    gw_pipeline_fault *faults;
+    size_t fault_count, fault_capacity;
 };
 
 /* definition.c */
@@ -78,8 +88,20 @@ bool gw_pipeline_pause(gw_pipeline *pipeline, int64_t duration_ms);
 
 gw_status gw_pipeline_flush(gw_pipeline *pipeline, gw_error *err);
 
-/* Empties the stages, flushes the sinks and commits the source. */
-gw_status gw_pipeline_checkpoint(gw_pipeline *pipeline, gw_error *err);
+/* owner.c: which process runs the pipeline, and its checkpoints. */
+
+gw_status gw_owner_open(gw_pipeline *pipeline, gw_error *err);
+void gw_owner_close(gw_owner *owner);
+
+/* Takes partitions over, and gives them up. While there are none to read, it does the waiting. */
+gw_status gw_owner_poll(gw_owner *owner, int timeout_ms, bool *may_read, gw_error *err);
+gw_status gw_owner_commit(gw_owner *owner, gw_error *err);
+
+/* faults.c */
+
+/* Of parts that are closed. A loss stays. */
+void gw_faults_forget(gw_pipeline *pipeline);
+void gw_faults_note_loss(gw_pipeline *pipeline, const char *cause);
 
 /* rejects.c */
 
@@ -115,6 +137,10 @@ bool gw_pipeline_is_open_to(const gw_pipeline *pipeline, const gw_store *reader)
 
 gw_status gw_pipeline_save(gw_pipeline *pipeline, int partition, gw_buffer *state, gw_error *err);
 gw_status gw_pipeline_restore(gw_pipeline *pipeline, int partition, gw_bytes state, gw_error *err);
+
+/* Makes the partition this process's, with what was saved of it. Either may be empty. */
+gw_status gw_pipeline_assign(gw_pipeline *pipeline, int partition, gw_bytes position,
+                             gw_bytes state, gw_error *err);
 
 /* Appends saved state without what is erased. False if it is damaged. */
 bool gw_pipeline_state_erase(gw_bytes state, const gw_erased *erased, gw_buffer *out);

@@ -89,7 +89,9 @@ gw_sink *gw_sink_read(gw_config config)
 {
     const part_kind *kind = find_kind(config, SINKS);
     gw_sink *sink = kind ? kind->sink(config) : NULL;
-    if (sink) sink->label = gw_config_name(config);
+    if (!sink) return NULL;
+    sink->kind = kind->name;
+    sink->label = gw_config_name(config);
     return sink;
 }
 

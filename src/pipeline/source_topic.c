@@ -182,10 +182,14 @@ gw_source *gw_topic_source_read(gw_config config)
                             " " GW_PAYLOAD_FIELDS);
     topic_source *self = gw_config_alloc(config, sizeof *self);
     if (!self) return NULL;
-    self->source =
-        (gw_source){.open = open_topic, .poll = poll_topic, .commit = commit, .close = close_topic};
+    self->source = (gw_source){.open = open_topic,
+                               .poll = poll_topic,
+                               .commit = commit,
+                               .resumes = true,
+                               .close = close_topic};
     self->connection = gw_connection_read(config, "topic");
     self->reading = gw_reading_read(config);
+    self->source.commits = self->reading.commits;
     self->options = (gw_group_options){.topic = self->connection.topic,
                                        .from_latest = self->reading.from_latest,
                                        .commits = self->reading.commits};

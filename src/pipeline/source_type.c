@@ -1,31 +1,26 @@
-/* A type's changes, deletes and clears, in log order. The checkpoint is a file beside the type's
- * history: a version, the topic's hash, the partition count, whether a change has been hidden, then
- * each partition's position and state. */
-#include "pipeline/source_type.h"
-
+/* A type's changes, deletes and clears, in log order. A saved position is followed by whether a
+ * change has been hidden. */
 #include "feature/feature.h"
 #include "feature/value_bytes.h"
 #include "pipeline/engine.h"
 #include "pipeline/kinds.h"
 #include "pipeline/reading.h"
 #include "pipeline/screen.h"
-#include "segments/lock.h"
 #include "store/catch_up.h"
 #include "store/feed.h"
 #include "store/rejoin.h"
+#include "wire/branch.h"
 #include "wire/position.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-enum { CHECKPOINT_VERSION = 3, FIRST_WITH_TOPIC = 3, ENDS_EVERY_MS = 1000 };
+enum { POSITION_VERSION = 3, ENDS_EVERY_MS = 1000 };
 
 typedef struct {
     gw_source source;
     const char *name;
     gw_reading reading;
-    gw_file_path path;
-    gw_lock lock;
     bool holds_keeper;
     gw_decoder decoder;
     gw_feed feed;
@@ -36,130 +31,29 @@ typedef struct {
     size_t capacity;
 } type_source;
 
-static uint64_t hash_of_topic(const gw_type *type)
+static gw_status save_position(gw_source *source, int partition, gw_buffer *position,
+                               int64_t *offset, gw_error *err)
 {
-    const char *topic = type->schema->topic;
-    return gw_hash(topic, strlen(topic), 0);
-}
-
-static gw_status commit(gw_source *source, gw_error *err)
-{
-    type_source *self = (type_source *)source;
-    if (!self->reading.commits) return GW_OK;
-    const gw_positions *positions = &self->feed.positions;
-    gw_buffer file = {0}, state = {0};
-    gw_buffer_add_varint(&file, CHECKPOINT_VERSION);
-    gw_buffer_add_varint(&file, hash_of_topic(self->feed.type));
-    const int count = source->pipeline->progress.partition_count;
-    gw_buffer_add_varint(&file, (uint64_t)count);
+    const type_source *self = (type_source *)source;
+    gw_position_save(&self->feed.positions.of[partition], position);
+    *offset = gw_kafka_offset(self->feed.positions.of[partition].offset);
     /* The next run may lack the authorizations by which this one saw every change. */
     const bool is_in_doubt =
         self->screen.secrecy == GW_NONE_HIDDEN && gw_pipeline_visibility(source->pipeline);
-    gw_buffer_add_varint(&file, is_in_doubt ? GW_MAYBE_HIDDEN : self->screen.secrecy);
-    gw_status status = GW_OK;
-    for (int i = 0; status == GW_OK && i < count; i++) {
-        gw_buffer_clear(&state);
-        status = gw_pipeline_save(source->pipeline, i, &state, err);
-        gw_position_save(&positions->of[i], &file);
-        gw_put_sized(&file, state.data, state.size);
-    }
-    if (status == GW_OK) status = gw_buffer_status(&file, err);
-    if (status == GW_OK) status = gw_file_replace(self->path.text, gw_buffer_bytes(&file), err);
-    gw_buffer_free(&file);
-    gw_buffer_free(&state);
-    return status;
+    gw_buffer_add_varint(position, is_in_doubt ? GW_MAYBE_HIDDEN : self->screen.secrecy);
+    return gw_buffer_status(position, err);
 }
 
-/* Partitions that the checkpoint lacks, or that were added since, start with no state. */
-static gw_status assign_up_to(type_source *self, int count, gw_error *err)
+static gw_status restore_position(gw_source *source, int partition, gw_bytes position,
+                                  gw_error *err)
 {
-    gw_progress *progress = &self->source.pipeline->progress;
-    gw_status status = GW_OK;
-    for (; status == GW_OK && progress->partition_count < count; progress->partition_count++) {
-        progress->of[progress->partition_count].assigned = true;
-        status = gw_pipeline_restore(self->source.pipeline, progress->partition_count,
-                                     (gw_bytes){0}, err);
-    }
-    return status;
-}
-
-typedef struct {
-    uint64_t version, topic, count, secrecy;
-} heading;
-
-static heading take_heading(gw_unread *in)
-{
-    heading head = {.version = gw_take_varint(in)};
-    if (head.version >= FIRST_WITH_TOPIC) head.topic = gw_take_varint(in);
-    head.count = gw_take_varint(in);
-    head.secrecy = gw_take_varint(in);
-    in->failed |=
-        head.version < 1 || head.version > CHECKPOINT_VERSION || head.count > GW_MAX_PARTITIONS;
-    return head;
-}
-
-gw_saved_kind gw_checkpoint_erase(gw_bytes file, const gw_type *type, const gw_erased *erased,
-                                  gw_positions *reached, gw_buffer *out)
-{
-    gw_unread in = gw_unread_of(file);
-    const heading head = take_heading(&in);
-    if (in.failed || head.version < FIRST_WITH_TOPIC) return GW_SAVED_UNKNOWN;
-    if (head.topic != hash_of_topic(type)) return GW_SAVED_OF_ANOTHER;
-    gw_buffer_add(out, file.data, (size_t)(in.at - file.data));
-    gw_buffer state = {0};
-    for (; !in.failed && reached->count < (int)head.count; reached->count++) {
-        reached->of[reached->count] = gw_take_position(&in, head.version);
-        gw_position_save(&reached->of[reached->count], out);
-        gw_buffer_clear(&state);
-        const bool is_sound = gw_pipeline_state_erase(gw_take_sized(&in), erased, &state);
-        in.failed |= !is_sound;
-        out->failed |= state.failed;
-        gw_put_sized(out, state.data, state.size);
-    }
-    gw_buffer_free(&state);
-    return in.failed ? GW_SAVED_UNKNOWN : GW_SAVED_OF_TYPE;
-}
-
-gw_file_path gw_checkpoints_folder(const gw_store *store)
-{
-    return gw_file_path_of("%s/pipelines", store->log->directory.text);
-}
-
-static gw_status restore(type_source *self, gw_bytes file, gw_error *err)
-{
-    gw_pipeline *pipeline = self->source.pipeline;
-    gw_positions *positions = &self->feed.positions;
-    gw_unread unread = gw_unread_of(file);
-    const heading head = take_heading(&unread);
-    self->screen.secrecy =
-        head.secrecy < GW_MAYBE_HIDDEN ? (gw_secrecy)head.secrecy : GW_MAYBE_HIDDEN;
-    gw_status status = GW_OK;
-    for (int i = 0; status == GW_OK && !unread.failed && i < (int)head.count; i++) {
-        positions->of[i] = gw_take_position(&unread, head.version);
-        const gw_bytes state = gw_take_sized(&unread);
-        positions->count = pipeline->progress.partition_count = i + 1;
-        pipeline->progress.of[i].assigned = true;
-        status = gw_pipeline_restore(pipeline, i, state, err);
-    }
-    if (status != GW_OK || !unread.failed) return status;
-    return gw_fail(err, GW_ERR_CORRUPT, "%s is damaged, or of a later release", self->path.text);
-}
-
-static gw_status take_checkpoint_file(type_source *self, gw_store *store, gw_error *err)
-{
-    char name[GW_STATE_NAME_SIZE];
-    gw_state_name(self->source.pipeline->info.name, self->decoder.schema->topic, name);
-    const gw_file_path directory = gw_checkpoints_folder(store);
-    self->path = gw_file_path_of("%s/%s", directory.text, name);
-    if (!self->reading.commits) return GW_OK;
-    gw_status status = gw_make_directories(directory.text, 0777, err);
-    if (status == GW_OK)
-        status = gw_lock_open(&self->lock, gw_file_path_of("%s.lock", self->path.text).text, err);
-    if (status == GW_OK) status = gw_lock_take(&self->lock, 0, err);
-    if (status == GW_OK) gw_file_remove_drafts(self->path.text);
-    if (status != GW_ERR_UNAVAILABLE) return status;
-    return gw_fail(err, GW_ERR_EXISTS,
-                   "another process runs this pipeline on the same data directory");
+    type_source *self = (type_source *)source;
+    gw_unread in = gw_unread_of(position);
+    self->feed.positions.of[partition] = gw_take_position(&in, POSITION_VERSION);
+    self->feed.positions.count = partition + 1;
+    const uint64_t secrecy = gw_take_varint(&in);
+    self->screen.secrecy = secrecy < GW_MAYBE_HIDDEN ? (gw_secrecy)secrecy : GW_MAYBE_HIDDEN;
+    return in.failed ? gw_fail(err, GW_ERR_CORRUPT, "the saved position is cut short") : GW_OK;
 }
 
 static gw_status open_type(gw_source *source, gw_error *err)
@@ -175,28 +69,26 @@ static gw_status open_type(gw_source *source, gw_error *err)
     self->feed.type = type;
     self->feed.decoder = &self->decoder;
     self->feed.outlasts_outages = true;
-    status = take_checkpoint_file(self, store, err);
-    if (status == GW_OK)
-        status = gw_reading_open(&self->reading, store->log, self->decoder.schema->topic, err);
-    if (status == GW_OK) self->holds_keeper = (status = gw_keeper_hold(type, false, err)) == GW_OK;
-    if (status != GW_OK) return status;
+    source->topic = self->decoder.schema->topic;
+    return gw_reading_open(&self->reading, store->log, source->topic, err);
+}
 
-    gw_buffer file = {0};
-    status = gw_file_read(self->path.text, SIZE_MAX - 1, &file, err);
-    const bool is_new = status == GW_ERR_NOT_FOUND;
-    if (status == GW_OK) status = restore(self, gw_buffer_bytes(&file), err);
-    gw_buffer_free(&file);
-    if (status == GW_OK || is_new)
-        status =
-            gw_topic_ends(type, &self->feed.positions, store->log->timeout_ms, &self->ends, err);
-    if (status == GW_OK) status = assign_up_to(self, type->partitions, err);
+static gw_status start_reading(gw_source *source, bool is_new, gw_error *err)
+{
+    type_source *self = (type_source *)source;
+    gw_type *type = self->feed.type;
+    gw_status status = gw_keeper_hold(type, false, err);
+    self->holds_keeper = status == GW_OK;
+    if (status == GW_OK)
+        status = gw_topic_ends(type, &self->feed.positions, type->store->log->timeout_ms,
+                               &self->ends, err);
+    if (status == GW_OK) status = gw_pipeline_assign_up_to(source->pipeline, type->partitions, err);
     self->screen.passed = self->feed.positions;
     if (status != GW_OK || !is_new || !self->reading.from_latest) return status;
     if (!gw_positions_reached(&self->feed.positions, &self->ends))
         self->screen.secrecy = GW_MAYBE_HIDDEN;
     self->screen.passed = self->feed.positions = self->ends;
-    status = gw_type_anchor(type, &self->feed.positions, err);
-    return status == GW_OK ? commit(source, err) : status;
+    return gw_type_anchor(type, &self->feed.positions, err);
 }
 
 static gw_status take_change(type_source *self, const gw_update *update, gw_error *err)
@@ -245,10 +137,7 @@ static gw_status take_update(type_source *self, const gw_update *update, gw_erro
         pipeline->info.read++;
         gw_error_set(err, GW_ERR_INVALID, "the record is no feature of %s", self->name);
         return gw_pipeline_reject_unread(pipeline, &update->place, err);
-    case GW_UPDATE_LOST:
-        gw_pipeline_log(pipeline, "retention removed records of partition %d before they were read",
-                        message.partition);
-        return GW_OK;
+    case GW_UPDATE_LOST: gw_pipeline_lose(pipeline, message.partition); return GW_OK;
     default: return GW_OK;
     }
 }
@@ -256,7 +145,8 @@ static gw_status take_update(type_source *self, const gw_update *update, gw_erro
 static gw_status take_updates(const gw_update *updates, size_t count, void *ctx, gw_error *err)
 {
     type_source *self = ctx;
-    gw_status status = assign_up_to(self, self->feed.type->partitions, err);
+    gw_status status =
+        gw_pipeline_assign_up_to(self->source.pipeline, self->feed.type->partitions, err);
     if (status == GW_OK)
         status = gw_screen_pass(&self->screen, self->decoder.schema, &updates, count, err);
     for (size_t i = 0; status == GW_OK && i < count; i++)
@@ -298,7 +188,6 @@ static void close_type(gw_source *source)
     gw_feed_close(&self->feed);
     if (self->holds_keeper) gw_keeper_release(self->feed.type, false);
     gw_screen_free(&self->screen);
-    gw_lock_close(&self->lock);
     free(self->fields);
 }
 
@@ -308,10 +197,15 @@ gw_source *gw_type_source_read(gw_config config)
     const char *name = gw_config_string(gw_config_need(config, "type"), NULL);
     type_source *self = gw_config_alloc(config, sizeof *self);
     if (!self) return NULL;
-    self->source =
-        (gw_source){.open = open_type, .poll = poll_type, .commit = commit, .close = close_type};
+    self->source = (gw_source){.open = open_type,
+                               .poll = poll_type,
+                               .save = save_position,
+                               .restore = restore_position,
+                               .start = start_reading,
+                               .close = close_type};
     self->name = name;
     self->reading = gw_reading_read(config);
+    self->source.commits = self->reading.commits;
     config.definition->source_type = name;
     config.definition->ids_keep_partition = config.definition->has_ancestors = true;
     return &self->source;

@@ -11,6 +11,7 @@
 #ifndef GW_PIPELINE_STAGE_H
 #define GW_PIPELINE_STAGE_H
 
+#include "base/files.h"
 #include "pipeline/config.h"
 #include "pipeline/message.h"
 
@@ -81,10 +82,17 @@ struct gw_sink {
     gw_status (*flush)(gw_sink *, gw_error *);
     void (*close)(gw_sink *);
 
+    /* The rest may be NULL. As a stage's: what `flush` has left undelivered, which is the sink's
+     * own place. Such a sink is also given erasures. */
+    gw_status (*save)(gw_sink *, int partition, gw_buffer *state, gw_error *);
+    gw_status (*restore)(gw_sink *, int partition, gw_bytes state, gw_error *);
+    gw_status (*committed)(gw_sink *, gw_error *); /* After each checkpoint. */
+    bool needs_one_owner;                          /* The pipeline cannot be shared. */
+
     /* Set by the engine. */
     gw_pipeline *pipeline;
     gw_sink *next;
-    const char *label;
+    const char *label, *kind;
     bool is_side;
 };
 
@@ -94,10 +102,21 @@ struct gw_source {
     /* Gives a batch to gw_pipeline_take, or waits up to `timeout_ms` for one. Keeps `progress`
      * true, all but its times. */
     gw_status (*poll)(gw_source *, int timeout_ms, gw_progress *progress, gw_error *);
-    /* Stores its position with what gw_pipeline_save gives. NULL if it never resumes. */
     gw_status (*commit)(gw_source *, gw_error *);
     void (*close)(gw_source *);
 
+    /* These three are NULL if it has no position. Once this process owns the partitions, each that
+     * has a saved position is restored, and then the source starts. `offset` is Kafka's. */
+    gw_status (*save)(gw_source *, int partition, gw_buffer *position, int64_t *offset, gw_error *);
+    gw_status (*restore)(gw_source *, int partition, gw_bytes position, gw_error *);
+    gw_status (*start)(gw_source *, bool is_new, gw_error *);
+    /* May be NULL. Before it starts with no checkpoint: restores itself and the stages from a file
+     * of an earlier release, if there is one, and names that for the engine to delete. */
+    gw_status (*adopt)(gw_source *, gw_file_path *file, gw_error *);
+    const char *topic; /* That the positions are of. Set it in `open`. */
+    bool commits;      /* Otherwise a saved place is read, but none is written. */
+
+    bool resumes;          /* It can start again after an outage, though it has no position. */
     bool has_lines;        /* Its offsets are line numbers. */
     gw_pipeline *pipeline; /* Set by the engine. */
 };
@@ -133,6 +152,18 @@ void gw_pipeline_count_filtered(gw_pipeline *pipeline);
 void gw_pipeline_log(gw_pipeline *pipeline, const char *format, ...) GW_PRINTF(2);
 gw_notifier gw_pipeline_notifier(gw_pipeline *pipeline);
 
+/* Shows a fault in the pipeline's status until it is cleared, and logs each change. */
+void gw_pipeline_raise(gw_pipeline *pipeline, const char *name, const char *format, ...)
+    GW_PRINTF(3);
+void gw_pipeline_clear(gw_pipeline *pipeline, const char *name);
+
+/* For a sink's `open`: what is written through it appears with the next checkpoint, or never. NULL
+ * if the store's log holds no checkpoint of the pipeline. */
+struct gw_transaction *gw_pipeline_transaction(const gw_pipeline *pipeline);
+
+/* For a sink's `flush`: what it leaves undelivered would be lost, or wait for another run. */
+bool gw_pipeline_is_last_flush(const gw_pipeline *pipeline);
+
 /* A further sink, which the engine opens, flushes and closes. NULL if the field is absent. */
 gw_sink *gw_config_side_sink(gw_config config);
 
@@ -140,12 +171,26 @@ gw_sink *gw_config_side_sink(gw_config config);
 
 gw_status gw_pipeline_take(gw_pipeline *pipeline, const gw_message *message, gw_error *err);
 
+/* For one that reads every partition. Those that are new to the pipeline start with no state. */
+gw_status gw_pipeline_assign_up_to(gw_pipeline *pipeline, int count, gw_error *err);
+
+/* Retention has removed records before they were read. */
+void gw_pipeline_lose(gw_pipeline *pipeline, int partition);
+
 /* For a kind of definition with a shape of its own. Its reader calls these, and the engine has read
  * nothing of it. Each takes NULL, after an error. */
 
 void gw_pipeline_set_name(gw_config name);
 void gw_pipeline_set_source(gw_pipeline *pipeline, gw_source *source);
+void gw_pipeline_add_stage(gw_pipeline *pipeline, gw_stage *stage, const char *kind);
 void gw_pipeline_add_sink(gw_pipeline *pipeline, gw_sink *sink);
+
+typedef struct {
+    int64_t interval_ms; /* Between checkpoints. */
+    bool starts_afresh;  /* The run ignores the place that earlier runs saved, and replaces it. */
+} gw_saving;
+
+void gw_pipeline_set_saving(gw_pipeline *pipeline, gw_saving saving);
 
 /* A topic on the store's brokers, which is created if need be. Errors name `config`. */
 gw_sink *gw_topic_sink_new(gw_config config, const char *topic);

@@ -107,13 +107,6 @@ static gw_status poll_source(gw_source *source, int timeout_ms, gw_progress *pro
     return status;
 }
 
-/* There is no position to save: after an outage, the view is established again. */
-static gw_status commit(gw_source *source, gw_error *err)
-{
-    (void)source, (void)err;
-    return GW_OK;
-}
-
 static void close_source(gw_source *source)
 {
     object_source *s = (object_source *)source;
@@ -130,7 +123,7 @@ void gw_object_view_read(gw_config definition)
     object_source *s = gw_config_alloc(definition, sizeof *s);
     if (!s) return;
     s->source = (gw_source){
-        .open = open_source, .poll = poll_source, .commit = commit, .close = close_source};
+        .open = open_source, .poll = poll_source, .resumes = true, .close = close_source};
     gw_pipeline_set_source(pipeline, &s->source);
     const gw_object_view *view = &s->view;
     gw_object_view_parse(definition, &s->view);

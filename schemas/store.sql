@@ -1,4 +1,4 @@
--- Format 2 of a Geowake SQLite file. docs/formats.md describes the blobs.
+-- Format 3 of a Geowake SQLite file. docs/formats.md describes the blobs.
 -- Times are milliseconds since 1970.
 PRAGMA application_id = 1196900683; -- "GWAK"
 

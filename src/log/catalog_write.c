@@ -108,8 +108,9 @@ gw_status gw_catalog_prepare(gw_catalog *catalog, const char *topic, gw_error *e
     gw_positions ends;
     gw_status status = log->ends(log, topic, log->timeout_ms, &ends, err);
     if (status == GW_ERR_NOT_FOUND || (status == GW_OK && ends.count == 0))
-        status = log->create_topic(log, topic,
-                                   &(gw_topic_options){.partitions = 1, .compacted = true}, err);
+        status = log->create_topic(
+            log, topic,
+            &(gw_topic_options){.partitions = 1, .compacted = true, .stays_small = true}, err);
     else if (status == GW_OK)
         status = GW_ERR_EXISTS;
     if (status == GW_ERR_EXISTS) status = log->check_compacted(log, topic, err);

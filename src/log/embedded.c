@@ -26,11 +26,14 @@ typedef struct {
     int64_t trusted_until_ms;
 } embedded_consumer;
 
-static gw_status open_topic(gw_log *log, const char *topic, bool create, gw_db **db, gw_error *err)
+/* It is created if there are options to make it with. */
+static gw_status open_topic(gw_log *log, const char *topic, const gw_topic_options *made,
+                            gw_db **db, gw_error *err)
 {
     const gw_file_path path = gw_log_file(log, topic);
-    return gw_connections_take(log->connections,
-                               &(gw_db_options){path.text, create, log->timeout_ms}, db, err);
+    const gw_db_options options = {path.text, made != NULL, log->timeout_ms,
+                                   made && made->stays_small};
+    return gw_connections_take(log->connections, &options, db, err);
 }
 
 static gw_status create_topic(gw_log *log, const char *topic, const gw_topic_options *options,
@@ -39,7 +42,7 @@ static gw_status create_topic(gw_log *log, const char *topic, const gw_topic_opt
     gw_db *db = NULL;
     gw_status status =
         gw_log_make_directory(((embedded_log *)log)->data.text, log->directory.text, err);
-    if (status == GW_OK) status = open_topic(log, topic, true, &db, err);
+    if (status == GW_OK) status = open_topic(log, topic, options, &db, err);
     if (status != GW_OK) return status;
     gw_db_begin_write(db);
     if (gw_db_run_plain(db, "SELECT count(*) FROM partitions") > 0)
@@ -69,7 +72,7 @@ static gw_status set_retention(gw_log *log, const char *topic, int64_t retention
 static gw_status check_compacted(gw_log *log, const char *topic, gw_error *err)
 {
     gw_db *db = NULL;
-    gw_status status = open_topic(log, topic, false, &db, err);
+    gw_status status = open_topic(log, topic, NULL, &db, err);
     if (status != GW_OK) return status;
     gw_db_begin_read(db);
     if (!gw_db_fact(db, "compacted"))
@@ -84,7 +87,7 @@ static gw_status ends(gw_log *log, const char *topic, int64_t timeout_ms, gw_pos
 {
     (void)timeout_ms;
     gw_db *db = NULL;
-    gw_status status = open_topic(log, topic, false, &db, err);
+    gw_status status = open_topic(log, topic, NULL, &db, err);
     if (status != GW_OK) return status;
     gw_db_begin_read(db);
     status = gw_db_end(db, gw_segments_span(db, NULL, positions, err), err);
@@ -133,8 +136,9 @@ static gw_status open_producer(gw_log *log, const char *topic, gw_producer **pro
     if (!opened) return gw_fail_memory(err);
     opened->producer = (gw_producer){produce, flush, count_records, close_producer};
     const gw_file_path path = gw_log_file(log, topic);
-    const gw_status status = gw_appender_open(&(gw_db_options){path.text, false, log->timeout_ms},
-                                              GW_APPEND_NEW, &opened->appender, err);
+    const gw_status status =
+        gw_appender_open(&(gw_db_options){path.text, false, .timeout_ms = log->timeout_ms},
+                         GW_APPEND_NEW, &opened->appender, err);
     if (status == GW_OK)
         *producer = &opened->producer;
     else
@@ -210,7 +214,7 @@ static gw_status open_consumer(gw_log *log, const char *topic, const gw_position
     opened->consumer = (gw_consumer){poll_records, close_consumer, .wake = wake_consumer};
     opened->positions = *from;
     opened->reader = (gw_segment_reader){.positions = &opened->positions, .until_ms = INT64_MAX};
-    const gw_status status = open_topic(log, topic, false, &opened->db, err);
+    const gw_status status = open_topic(log, topic, NULL, &opened->db, err);
     if (status == GW_OK)
         *consumer = &opened->consumer;
     else

@@ -118,7 +118,8 @@ static gw_status add_type(gw_catalog *catalog, const gw_schema *schema, const ch
     if (status == GW_OK) status = gw_catalog_prepare(catalog, catalog->topic, err);
     if (status == GW_OK)
         status = log->create_topic(
-            log, topic, &(gw_topic_options){schema->partitions, schema->retention_ms, false}, err);
+            log, topic,
+            &(gw_topic_options){schema->partitions, .retention_ms = schema->retention_ms}, err);
     /* Dropping the type would delete another's records. */
     if (status == GW_ERR_EXISTS)
         status =

@@ -38,6 +38,7 @@ typedef struct {
     int partitions;
     int64_t retention_ms; /* 0: for ever. */
     bool compacted;       /* Keeps the last record of each key for ever. */
+    bool stays_small;     /* It will hold few records, and short ones. */
 } gw_topic_options;
 
 #define GW_NOT_READ INT64_C(-1)

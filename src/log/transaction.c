@@ -186,7 +186,7 @@ static gw_status visit_file(const part *self, int64_t *number, gw_buffer *rest, 
     const gw_file_path path = gw_log_file(log, self->topic);
     gw_db *db = NULL;
     gw_status status = gw_connections_take(
-        log->connections, &(gw_db_options){path.text, false, log->timeout_ms}, &db, err);
+        log->connections, &(gw_db_options){path.text, .timeout_ms = log->timeout_ms}, &db, err);
     if (status != GW_OK) return status;
     (rest ? gw_db_begin_read : gw_db_begin_write)(db);
     *number = gw_db_fact(db, transaction->number_fact);
@@ -243,7 +243,7 @@ static gw_status take_over_files(gw_transaction *self, const char *writer, gw_er
     gw_status status = GW_OK;
     for (part *each = self->parts; each && status == GW_OK; each = each->next) {
         const gw_file_path path = gw_log_file(self->log, each->topic);
-        status = gw_appender_open(&(gw_db_options){path.text, false, self->log->timeout_ms},
+        status = gw_appender_open(&(gw_db_options){path.text, .timeout_ms = self->log->timeout_ms},
                                   GW_APPEND_NEW, &each->appender, err);
     }
     int64_t last = 0, number = 0;

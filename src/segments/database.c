@@ -63,6 +63,7 @@ void gw_db_begin_write(gw_db *db)
 {
     gw_db_take_lock(db);
     gw_db_run_plain(db, "BEGIN IMMEDIATE");
+    gw_db_raise_format(db);
 }
 
 gw_status gw_db_status(gw_db *db, gw_status status, gw_error *err)

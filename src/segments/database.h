@@ -16,6 +16,7 @@ typedef struct {
     const char *path;
     bool create;        /* Otherwise a missing file is GW_ERR_NOT_FOUND. */
     int64_t timeout_ms; /* The longest wait for another writer. */
+    bool stays_small; /* If it is created, then with small pages: most of its tables stay empty. */
 } gw_db_options;
 
 /* Upgrades a file of format 1, which no other program may have open. */

@@ -18,27 +18,36 @@ void gw_db_complete_schema(gw_db *db)
     gw_db_execute(db, DDL);
 }
 
+/* `db->format` stays as it is, since the transaction may yet fail. */
 static void stamp_format(gw_db *db)
 {
     char sql[40];
     snprintf(sql, sizeof sql, "PRAGMA user_version = %d", GW_FILE_FORMAT);
     gw_db_execute(db, sql);
-    db->format = GW_FILE_FORMAT;
 }
 
-static gw_status check_format(gw_db *db, bool create, gw_error *err)
+void gw_db_raise_format(gw_db *db)
 {
+    if (db->format < GW_FILE_FORMAT) db->format = gw_db_run_plain(db, "PRAGMA user_version");
+    if (db->format < GW_FILE_FORMAT) stamp_format(db);
+}
+
+static gw_status check_format(gw_db *db, const gw_db_options *options, gw_error *err)
+{
+    const bool create = options->create;
     db->format = gw_db_run_plain(db, "PRAGMA user_version");
     if (db->format == 0 && create) {
         gw_db_take_lock(db);
         db->format = gw_db_run_plain(db, "PRAGMA user_version");
     }
     if (db->format == 0 && create) {
+        if (options->stays_small) gw_db_execute(db, "PRAGMA page_size = 1024");
         gw_db_check(db, gw_checked_reserve(db->connection));
         gw_db_execute(
             db, "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL; BEGIN IMMEDIATE");
         gw_db_complete_schema(db);
         stamp_format(db);
+        db->format = GW_FILE_FORMAT;
         return gw_sync_entry(db->path.text, err);
     }
     if (db->format == 0) return gw_fail(err, GW_ERR_NOT_FOUND, "%s is empty", db->path.text);
@@ -99,17 +108,18 @@ static gw_status upgrade(gw_db *db, gw_error *err)
     return status;
 }
 
-static gw_status connect_to_current(gw_db *db, bool create, gw_error *err)
+static gw_status connect_to_current(gw_db *db, const gw_db_options *options, gw_error *err)
 {
     for (int tries = 0; tries < MOST_REPLACEMENTS; tries++) {
-        gw_status status = connect_to(
-            db, db->path.text, SQLITE_OPEN_READWRITE | (create ? SQLITE_OPEN_CREATE : 0), err);
+        gw_status status =
+            connect_to(db, db->path.text,
+                       SQLITE_OPEN_READWRITE | (options->create ? SQLITE_OPEN_CREATE : 0), err);
         if (status != GW_OK) return status;
         /* Debian's default of zeroing freed pages would write every segment twice. */
         gw_db_execute(db, "PRAGMA synchronous = FULL; PRAGMA secure_delete = FAST;"
                           "PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 33554432");
-        status = gw_db_end(db, check_format(db, create, err), err);
-        if (status == GW_OK ? db->format == GW_FILE_FORMAT : !gw_db_is_stale(db)) return status;
+        status = gw_db_end(db, check_format(db, options, err), err);
+        if (status == GW_OK ? !gw_db_is_old(db) : !gw_db_is_stale(db)) return status;
         status = upgrade(db, err);
         if (status != GW_OK) return status;
         if (access(db->path.text, F_OK) != 0)
@@ -145,7 +155,7 @@ gw_status gw_db_open(const gw_db_options *options, gw_db **db, gw_error *err)
     gw_status status = new_db(options, db, err);
     if (status == GW_OK)
         status = gw_lock_open(&(*db)->lock, gw_file_path_of("%s-lock", options->path).text, err);
-    if (status == GW_OK) status = connect_to_current(*db, options->create, err);
+    if (status == GW_OK) status = connect_to_current(*db, options, err);
     return close_if_failed(db, status);
 }
 
@@ -166,18 +176,18 @@ gw_status gw_db_open_source(const char *path, int64_t timeout_ms, gw_db **db, gw
         gw_buffer_printf(&uri, "%%%02x", (uint8_t)*at);
     if (is_frozen(path)) gw_buffer_add_string(&uri, "?immutable=1");
     const char *name = gw_buffer_string(&uri);
-    gw_status status = new_db(&(gw_db_options){path, false, timeout_ms}, db, err);
+    gw_status status = new_db(&(gw_db_options){path, false, .timeout_ms = timeout_ms}, db, err);
     if (status == GW_OK && uri.failed) status = gw_fail_memory(err);
     if (status == GW_OK)
         status = connect_to(*db, name, SQLITE_OPEN_READONLY | SQLITE_OPEN_URI, err);
-    if (status == GW_OK) status = gw_db_end(*db, check_format(*db, false, err), err);
+    if (status == GW_OK) status = gw_db_end(*db, check_format(*db, &(gw_db_options){0}, err), err);
     gw_buffer_free(&uri);
     return close_if_failed(db, status);
 }
 
 bool gw_db_is_old(const gw_db *db)
 {
-    return db->format < GW_FILE_FORMAT;
+    return db->format < GW_FIRST_CHECKED_FORMAT;
 }
 
 void gw_db_close(gw_db *db)
@@ -196,7 +206,7 @@ void gw_db_close(gw_db *db)
 gw_status gw_db_finish_copy(const char *path, gw_error *err)
 {
     gw_db *copy = NULL;
-    gw_status status = new_db(&(gw_db_options){path, false, 0}, &copy, err);
+    gw_status status = new_db(&(gw_db_options){path, false, .timeout_ms = 0}, &copy, err);
     if (status == GW_OK) status = connect_to(copy, path, SQLITE_OPEN_READWRITE, err);
     if (status == GW_OK) {
         gw_db_execute(copy, "PRAGMA synchronous = FULL");

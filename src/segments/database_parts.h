@@ -5,7 +5,8 @@
 #include "segments/checked_file.h"
 #include "segments/database.h"
 
-enum { GW_FILE_FORMAT = 2 };
+/* A file from before the checksums is upgraded by a copy. A later one only gets the new number. */
+enum { GW_FIRST_CHECKED_FORMAT = 2, GW_FILE_FORMAT = 3 };
 
 struct gw_rows {
     gw_db *db;
@@ -39,6 +40,9 @@ void gw_db_take_lock(gw_db *db);
 
 /* Binds ?2. */
 gw_rows *gw_rows_with_name(gw_rows *rows, const char *name);
+
+/* Before a write, so that no earlier release takes what it cannot read for damage. */
+void gw_db_raise_format(gw_db *db);
 
 /* Marks a new copy as one of the current format, and syncs it. */
 gw_status gw_db_finish_copy(const char *path, gw_error *err);

@@ -78,7 +78,8 @@ static gw_status write_partitions(gw_type *type, const gw_subset *chosen, const 
     gw_status status = gw_history_connect(&type->history, &own, err);
     if (status == GW_OK) status = gw_draft_make(own, whole.text, &decoder, &draft, err);
     gw_connections_return(type->history.connections, own);
-    if (status == GW_OK) status = gw_db_open(&(gw_db_options){part.text, true, 0}, &copy, err);
+    if (status == GW_OK)
+        status = gw_db_open(&(gw_db_options){part.text, true, .timeout_ms = 0}, &copy, err);
     if (status == GW_OK) status = gw_graft(copy, draft, &decoder, chosen, &(uint64_t){0}, err);
     if (status == GW_OK) status = describe(copy, draft, decoder.schema, chosen->is_partial, err);
     if (status == GW_OK) status = report_gaps(type, copy, "the copy", err);

@@ -71,8 +71,8 @@ static gw_status copy_catalog(backup *job)
         return status == GW_OK ? copy_file(job, log->cluster_file.text) : status;
     }
     gw_db *db = NULL;
-    gw_status status =
-        gw_db_open(&(gw_db_options){path.text, false, log->timeout_ms}, &db, job->err);
+    gw_status status = gw_db_open(&(gw_db_options){path.text, false, .timeout_ms = log->timeout_ms},
+                                  &db, job->err);
     if (status == GW_OK) status = gw_db_copy(db, twin_of(job, path.text).text, job->err);
     gw_db_close(db);
     return status;

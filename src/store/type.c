@@ -107,10 +107,11 @@ static gw_type *add_type(gw_store *store, const gw_schema *schema, gw_type *sour
     type->store = store;
     type->source = source ? source : type;
     type->schema = schema;
-    type->history = (gw_history){store->log->connections,
-                                 {type->path, store->log->is_remote, store->log->timeout_ms},
-                                 gw_type_upgrade_history,
-                                 type};
+    type->history =
+        (gw_history){store->log->connections,
+                     {type->path, store->log->is_remote, .timeout_ms = store->log->timeout_ms},
+                     gw_type_upgrade_history,
+                     type};
     gw_keeper_init(&type->keeper);
     pthread_mutex_init(&type->mutex, NULL);
     return store->types[store->type_count++] = type;

@@ -21,7 +21,7 @@ TestSuite(checksums, .init = name_files);
 
 static gw_status open_file(gw_db **db)
 {
-    return gw_db_open(&(gw_db_options){path, true, 60000}, db, &failure);
+    return gw_db_open(&(gw_db_options){path, true, .timeout_ms = 60000}, db, &failure);
 }
 
 /* A commit for each row, which takes a few pages. */

@@ -28,7 +28,7 @@ TestSuite(upgrade, .init = start);
 
 static gw_status open_file(gw_db **db, int64_t timeout_ms)
 {
-    return gw_db_open(&(gw_db_options){path, false, timeout_ms}, db, &failure);
+    return gw_db_open(&(gw_db_options){path, false, .timeout_ms = timeout_ms}, db, &failure);
 }
 
 /* As an earlier release would. */
@@ -46,7 +46,7 @@ static void assert_upgraded(int64_t count)
     gw_db *db = NULL;
     ASSERT_OK(open_file(&db, 60000));
     gw_db_begin_read(db);
-    cr_assert_eq(gw_db_run_plain(db, "SELECT user_version = 2 AND journal_mode = 'wal' AND"
+    cr_assert_eq(gw_db_run_plain(db, "SELECT user_version = 3 AND journal_mode = 'wal' AND"
                                      " auto_vacuum = 2 AND integrity_check = 'ok' FROM"
                                      " pragma_user_version, pragma_journal_mode,"
                                      " pragma_auto_vacuum, pragma_integrity_check"),
@@ -129,7 +129,7 @@ Test(upgrade, a_full_disk_leaves_the_file_as_it_was)
     int64_t room = 0;
     for (gw_status status; leave_room(++room), (status = open_file(&db, 60000)) != GW_OK;) {
         ASSERT_FAILS(status, GW_ERR_IO, "the disk is full");
-        ASSERT_HOLDS(failure.message, formatted("cannot upgrade %s to format 2", path));
+        ASSERT_HOLDS(failure.message, formatted("cannot upgrade %s to format 3", path));
         assert_unchanged();
     }
     cr_assert_gt(room, 20);
@@ -158,7 +158,7 @@ Test(upgrade, keeps_a_link_and_the_rights)
     cr_assert(symlink(target, path) == 0 && chmod(target, 0640) == 0 &&
               (geteuid() != 0 || chown(target, NOBODY, NOBODY) == 0) && stat(target, &before) == 0);
     assert_upgraded(0);
-    cr_assert(stat(target, &after) == 0 && read_file(target).data[FORMAT_AT] == 2);
+    cr_assert(stat(target, &after) == 0 && read_file(target).data[FORMAT_AT] == 3);
     cr_assert(after.st_mode == before.st_mode && after.st_uid == before.st_uid &&
               after.st_gid == before.st_gid);
 }

@@ -7,7 +7,8 @@
 static gw_db *open_database(int64_t timeout_ms)
 {
     gw_db *db = NULL;
-    ASSERT_OK(gw_db_open(&(gw_db_options){scratch_path("file"), true, timeout_ms}, &db, &failure));
+    ASSERT_OK(gw_db_open(&(gw_db_options){scratch_path("file"), true, .timeout_ms = timeout_ms},
+                         &db, &failure));
     return db;
 }
 

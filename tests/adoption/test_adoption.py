@@ -235,3 +235,26 @@ def test_gaps_and_files_of_other_partitions_are_reported(machine, tmp_path):
     assert "partition 1" not in told
     refusal = taker("restore", tmp_path / "one", "--only-partitions", "0", status=1).stderr
     assert "none of the partitions" in refusal
+
+
+@pytest.mark.parametrize("kind", [("--events", "--time", "dtg"), ("--wire", "geomesa")])
+def test_other_kinds_of_type_are_adopted_too(machine, tmp_path, kind):
+    chance = random.Random(2)
+    spec = "dtg:Date,n:Integer,*geom:Point"
+    machine("create", "cars", "--spec", spec, "--partitions", 3, *kind)
+    topic = topic_of(machine, "cars")
+    write_fixes(machine, chance)
+    machine("clear", "cars")
+    write_fixes(machine, chance)
+    write_fixes(machine, chance, "--label", "fleet")
+    machine("delete", "cars", *IDS[:4])
+    log_time = datetime.now(UTC).isoformat()
+    machine("backup", tmp_path / "copy", "cars", "--partitions", "0-")
+    drop_from_kafka(machine, topic)
+    machine("put", "cars", IDS[0], "POINT(1 2)")
+    taker = machine.another()
+    assert "partial" in taker("query", "cars").stderr
+    taker("restore", tmp_path / "copy")
+    expected = answers(machine, log_time)
+    assert len(expected[2][0]) == 1 + 9
+    assert answers(taker, log_time) == expected

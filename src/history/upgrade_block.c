@@ -1,5 +1,6 @@
 #include "history/upgrade_block.h"
 
+#include "base/digits.h"
 #include "base/varint.h"
 #include "feature/msgpack.h"
 
@@ -62,7 +63,6 @@ static void add_bits(gw_buffer *out, uint8_t tag, int64_t bits, size_t width)
 
 static void add_field(gw_buffer *out, const field *each, int64_t time_ms)
 {
-    static const double powers[KINDS - DECIMAL] = {1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9};
     msgpack_packer packer = gw_msgpack_packer(out);
     switch (each->kind) {
     case BYTES: gw_buffer_add(out, each->data, (size_t)each->number); break;
@@ -72,7 +72,7 @@ static void add_field(gw_buffer *out, const field *each, int64_t time_ms)
     case FLOAT: add_bits(out, FLOAT_TAG, each->number, sizeof(float)); break;
     case DOUBLE: add_bits(out, DOUBLE_TAG, each->number, sizeof(double)); break;
     default: {
-        const double real = (double)each->number / powers[each->kind - DECIMAL];
+        const double real = (double)each->number / (double)GW_POWERS_OF_TEN[each->kind - DECIMAL];
         int64_t bits;
         memcpy(&bits, &real, sizeof bits);
         add_bits(out, DOUBLE_TAG, bits, sizeof(double));

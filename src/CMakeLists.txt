@@ -5,18 +5,75 @@ pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
 pkg_search_module(MSGPACK REQUIRED IMPORTED_TARGET msgpack-c msgpack)
 find_library(DOUBLE_CONVERSION double-conversion REQUIRED)
 find_library(CCTZ cctz REQUIRED)
+find_package(CURL REQUIRED)
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c *.cc)
-list(FILTER sources EXCLUDE REGEX "/src/python/[^/]*$")
+# What every layer is compiled with.
+add_library(geowake_common INTERFACE)
+target_include_directories(geowake_common INTERFACE
+    ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(geowake_common INTERFACE PkgConfig::LIBRARIES PkgConfig::MSGPACK
+    ${DOUBLE_CONVERSION} ${CCTZ} CURL::libcurl Threads::Threads ${CMAKE_DL_LIBS} m)
 
-# Tests, fuzzers and benchmarks link this archive to reach the internal functions.
-add_library(geowake_internal STATIC ${sources})
-target_include_directories(geowake_internal
-    PUBLIC ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR}
-    PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-target_compile_definitions(geowake_internal PRIVATE GW_VERSION="${PROJECT_VERSION}")
-target_link_libraries(geowake_internal
-    PUBLIC PkgConfig::LIBRARIES PkgConfig::MSGPACK ${DOUBLE_CONVERSION} ${CCTZ} Threads::Threads m)
+# Tests, fuzzers, benchmarks and the Python package link this archive of all layers.
+add_library(geowake_internal STATIC)
+
+file(GLOB public_headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/geowake/*.h)
+set(exports ${CMAKE_CURRENT_BINARY_DIR}/exports.map)
+add_custom_command(OUTPUT ${exports} DEPENDS ${public_headers} write_exports.cmake VERBATIM
+    COMMAND ${CMAKE_COMMAND} "-DHEADERS=${public_headers}" -DVERSION=${PROJECT_VERSION}
+        -DOUTPUT=${exports} -P ${CMAKE_CURRENT_SOURCE_DIR}/write_exports.cmake)
+add_custom_target(geowake_exports DEPENDS ${exports})
+include(CheckLinkerFlag)
+check_linker_flag(C LINKER:--undefined-version LINKER_HAS_UNDEFINED_VERSION)
+
+# Begins a shared library, which holds the layers that follow and stands on the libraries before it.
+macro(shared_library name file)
+    set(library geowake_${name})
+    add_library(${library} SHARED)
+    add_dependencies(${library} geowake_exports)
+    # With the number in the suffix, CMake makes no link named libgeowake.so: see below.
+    set_target_properties(${library} PROPERTIES OUTPUT_NAME ${file} SUFFIX .so.1 EXPORT_NAME ${name}
+        LINKER_LANGUAGE CXX LINK_DEPENDS ${exports} INSTALL_RPATH $ORIGIN)
+    target_include_directories(${library} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+        $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+    target_link_libraries(${library} PUBLIC ${libraries})
+    target_link_options(${library} PRIVATE LINKER:--version-script=${exports},-Bsymbolic,--as-needed
+        $<$<BOOL:${LINKER_HAS_UNDEFINED_VERSION}>:LINKER:--undefined-version>)
+    # A sanitizer's runtime may come with the program.
+    if(NOT GEOWAKE_SANITIZE AND NOT GEOWAKE_FUZZ)
+        target_link_options(${library} PRIVATE LINKER:--no-undefined)
+    endif()
+    list(PREPEND libraries ${library})
+endmacro()
+
+# Makes the target layer_FOLDER. Its files are not compiled if one of them includes a header that is
+# neither its own nor named here, by its folder or its path.
+function(layer folder)
+    file(GLOB_RECURSE files CONFIGURE_DEPENDS ${folder}/*.c ${folder}/*.cc ${folder}/*.h)
+    foreach(used ${ARGN})
+        string(REGEX REPLACE "/.*" "" lower ${used})
+        if(NOT TARGET layer_${lower})
+            message(FATAL_ERROR "The layer ${folder} cannot use ${used}, which is not below it")
+        endif()
+    endforeach()
+    add_custom_command(OUTPUT ${folder}.checked DEPENDS ${files} check_layer.cmake VERBATIM
+        COMMAND ${CMAKE_COMMAND} -DLAYER=${folder} "-DUSES=${ARGN}"
+            -P ${CMAKE_CURRENT_SOURCE_DIR}/check_layer.cmake
+        COMMAND ${CMAKE_COMMAND} -E touch ${folder}.checked
+        COMMENT "Checking the includes of ${folder}")
+    add_library(layer_${folder} OBJECT ${files} ${folder}.checked)
+    target_include_directories(layer_${folder} PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+    target_compile_definitions(layer_${folder} PRIVATE GW_LIBRARY GW_VERSION="${PROJECT_VERSION}")
+    target_link_libraries(layer_${folder} PUBLIC geowake_common)
+    target_link_libraries(${library} PRIVATE layer_${folder})
+    target_link_libraries(geowake_internal PUBLIC layer_${folder})
+endfunction()
+
+# The libraries call each other's internal functions, so exports.map says what is seen.
+set(CMAKE_C_VISIBILITY_PRESET default)
+set(CMAKE_CXX_VISIBILITY_PRESET default)
+set(libraries "")
+include(layers.cmake)
 
 # A folder that generates sources or needs a library of its own says so in its folder.cmake.
 file(GLOB folder_rules CONFIGURE_DEPENDS */folder.cmake)
@@ -24,15 +81,13 @@ foreach(rules ${folder_rules})
     include(${rules})
 endforeach()
 
-add_library(geowake SHARED $<TARGET_OBJECTS:geowake_internal>)
-# Option structures grow between minor releases, so each has a soname of its own.
-set_target_properties(geowake PROPERTIES VERSION ${PROJECT_VERSION}
-    SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR} LINKER_LANGUAGE CXX)
+# Both geowake::geowake and -lgeowake give a program those of the libraries that it calls.
+add_library(geowake INTERFACE)
 add_library(geowake::geowake ALIAS geowake)
-target_include_directories(geowake PUBLIC
-    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-target_link_options(geowake PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-target_link_libraries(geowake PRIVATE geowake_internal)
+target_link_libraries(geowake INTERFACE -Wl,--push-state,--as-needed ${libraries} -Wl,--pop-state)
+file(CONFIGURE OUTPUT ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libgeowake.so CONTENT "/* GNU ld script */
+INPUT(AS_NEEDED(libgeowake-server.so.1 libgeowake-jobs.so.1) libgeowake.so.1)
+")
 
 if(GEOWAKE_PYTHON)
     add_subdirectory(python)

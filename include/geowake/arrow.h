@@ -88,4 +88,18 @@ typedef struct {
 GW_API gw_status gw_arrow_write(gw_store *store, struct ArrowArrayStream *stream,
                                 const gw_arrow_options *options, uint64_t *written, gw_error *err);
 
+/* These pass the sizes of the structs: see GW_API. */
+GW_API gw_status gw_table_open_sized(size_t options_size, const gw_schema *schema,
+                                     const gw_output_options *options, gw_table **table,
+                                     gw_error *err);
+GW_API gw_status gw_arrow_write_sized(size_t options_size, size_t type_size, gw_store *store,
+                                      struct ArrowArrayStream *stream,
+                                      const gw_arrow_options *options, uint64_t *written,
+                                      gw_error *err);
+#ifndef GW_LIBRARY
+#define gw_table_open(...) gw_table_open_sized(sizeof(gw_output_options), __VA_ARGS__)
+#define gw_arrow_write(...)                                                                        \
+    gw_arrow_write_sized(sizeof(gw_arrow_options), sizeof(gw_type_options), __VA_ARGS__)
+#endif
+
 #endif

@@ -23,6 +23,7 @@ typedef struct {
     int64_t thinned_before_ms; /**< If `thinned`: the span ends at this time. */
     bool newest_only; /**< It is from a live view that has evicted the older events of its type. */
     int64_t events_from_ms; /**< If `newest_only`: it has those with this time or a later one. */
+    uint64_t reserved[8];
 } gw_basis;
 
 /** Gives `notice` one sentence for each way in which an answer about `type_name` may fall short. */

@@ -2,6 +2,11 @@
 #ifndef GEOWAKE_ERROR_H
 #define GEOWAKE_ERROR_H
 
+/* Structs grow at their ends, and a program need not be built again for that. A call that takes
+ * options or gives a result is a macro, which passes the sizes that the program was built with to
+ * the call's `_sized` twin. Options that the program lacks are zero, and it gets the fields of a
+ * result that it has. An option that the library lacks is refused with GW_ERR_INVALID if it is set.
+ * A struct that lies inside another, or that the library keeps, has `reserved` room instead. */
 #ifdef __cplusplus
 #define GW_API extern "C" __attribute__((visibility("default")))
 #else

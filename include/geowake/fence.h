@@ -127,4 +127,20 @@ GW_API gw_fence_counts gw_fence_run_count(const gw_fence_run *run);
  *  hears if that falls short. */
 GW_API const gw_basis *gw_fence_run_basis(const gw_fence_run *run);
 
+/* These pass the sizes of the structs: see GW_API. */
+GW_API gw_status gw_fence_run_open_sized(size_t options_size, gw_type *type,
+                                         const gw_fence_options *options, gw_fence_run **run,
+                                         gw_error *err);
+GW_API void gw_fence_run_count_sized(size_t size, const gw_fence_run *run, gw_fence_counts *result);
+static inline gw_fence_counts gw_fence_run_count_returned(const gw_fence_run *run)
+{
+    gw_fence_counts result;
+    gw_fence_run_count_sized(sizeof result, run, &result);
+    return result;
+}
+#ifndef GW_LIBRARY
+#define gw_fence_run_open(...) gw_fence_run_open_sized(sizeof(gw_fence_options), __VA_ARGS__)
+#define gw_fence_run_count(...) gw_fence_run_count_returned(__VA_ARGS__)
+#endif
+
 #endif

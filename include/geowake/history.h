@@ -119,4 +119,27 @@ GW_API gw_status gw_store_restore(gw_store *store, const char *file, const char 
 /** Gives `path` each history file of this log and catalog that belongs to none of its types. */
 GW_API gw_status gw_store_each_stray(gw_store *store, gw_notice_fn path, void *ctx, gw_error *err);
 
+/* These pass the sizes of the structs: see GW_API. */
+GW_API gw_status gw_type_history_sized(size_t query_size, gw_type *type,
+                                       const gw_history_query *query, gw_feature_fn visit,
+                                       void *ctx, gw_error *err);
+GW_API gw_status gw_type_count_sized(size_t query_size, gw_type *type,
+                                     const gw_history_query *query, uint64_t *count, gw_error *err);
+GW_API gw_status gw_type_group_sized(size_t query_size, size_t grouping_size, gw_type *type,
+                                     const gw_history_query *query, const gw_grouping *grouping,
+                                     gw_groups **groups, gw_error *err);
+GW_API gw_status gw_type_track_sized(size_t query_size, gw_type *type,
+                                     const gw_history_query *query, gw_track **track,
+                                     gw_error *err);
+GW_API gw_status gw_type_status_sized(size_t info_size, gw_type *type, gw_type_info *info,
+                                      gw_error *err);
+#ifndef GW_LIBRARY
+#define gw_type_history(...) gw_type_history_sized(sizeof(gw_history_query), __VA_ARGS__)
+#define gw_type_count(...) gw_type_count_sized(sizeof(gw_history_query), __VA_ARGS__)
+#define gw_type_group(...)                                                                         \
+    gw_type_group_sized(sizeof(gw_history_query), sizeof(gw_grouping), __VA_ARGS__)
+#define gw_type_track(...) gw_type_track_sized(sizeof(gw_history_query), __VA_ARGS__)
+#define gw_type_status(...) gw_type_status_sized(sizeof(gw_type_info), __VA_ARGS__)
+#endif
+
 #endif

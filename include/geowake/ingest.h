@@ -117,4 +117,15 @@ GW_API gw_status gw_ingest(gw_store *store, const gw_ingest_input *inputs, size_
                            const gw_ingest_options *options, gw_ingest_report *report,
                            gw_error *err);
 
+/* These pass the sizes of the structs: see GW_API. */
+GW_API gw_status gw_ingest_sized(size_t options_size, size_t type_size, size_t report_size,
+                                 gw_store *store, const gw_ingest_input *inputs, size_t input_count,
+                                 const gw_ingest_options *options, gw_ingest_report *report,
+                                 gw_error *err);
+#ifndef GW_LIBRARY
+#define gw_ingest(...)                                                                             \
+    gw_ingest_sized(sizeof(gw_ingest_options), sizeof(gw_type_options), sizeof(gw_ingest_report),  \
+                    __VA_ARGS__)
+#endif
+
 #endif

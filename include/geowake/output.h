@@ -72,4 +72,12 @@ GW_API gw_status gw_output_finish(gw_output *output, gw_error *err);
 /** Sends nothing more, so that a result cut short by a failure does not look whole. */
 GW_API void gw_output_free(gw_output *output);
 
+/* These pass the sizes of the structs: see GW_API. */
+GW_API gw_status gw_output_open_sized(size_t options_size, const gw_schema *schema,
+                                      const gw_output_options *options, gw_output **output,
+                                      gw_error *err);
+#ifndef GW_LIBRARY
+#define gw_output_open(...) gw_output_open_sized(sizeof(gw_output_options), __VA_ARGS__)
+#endif
+
 #endif

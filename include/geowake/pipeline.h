@@ -84,4 +84,17 @@ GW_API bool gw_pipeline_get_fault(gw_pipeline *pipeline, size_t index, gw_pipeli
 /** In lower case: `running`. */
 GW_API const char *gw_pipeline_state_name(gw_pipeline_state state);
 
+/* These pass the sizes of the structs: see GW_API. */
+GW_API void gw_pipeline_describe_sized(size_t size, gw_pipeline *pipeline,
+                                       gw_pipeline_info *result);
+static inline gw_pipeline_info gw_pipeline_describe_returned(gw_pipeline *pipeline)
+{
+    gw_pipeline_info result;
+    gw_pipeline_describe_sized(sizeof result, pipeline, &result);
+    return result;
+}
+#ifndef GW_LIBRARY
+#define gw_pipeline_describe(...) gw_pipeline_describe_returned(__VA_ARGS__)
+#endif
+
 #endif

@@ -71,4 +71,27 @@ GW_API void gw_groups_each(const gw_groups *groups, gw_feature_fn visit, void *c
 
 GW_API void gw_groups_free(gw_groups *groups);
 
+/* These pass the sizes of the structs: see GW_API. */
+GW_API gw_status gw_view_query_sized(size_t query_size, gw_view *view, const gw_query *query,
+                                     gw_feature_fn visit, void *ctx, gw_error *err);
+GW_API gw_status gw_view_count_sized(size_t query_size, gw_view *view, const gw_query *query,
+                                     uint64_t *count, gw_error *err);
+GW_API gw_status gw_view_explain_sized(size_t query_size, gw_view *view, const gw_query *query,
+                                       FILE *out, gw_error *err);
+GW_API gw_status gw_view_group_sized(size_t query_size, size_t grouping_size, gw_view *view,
+                                     const gw_query *query, const gw_grouping *grouping,
+                                     gw_groups **groups, gw_error *err);
+GW_API gw_status gw_view_explain_groups_sized(size_t query_size, size_t grouping_size,
+                                              gw_view *view, const gw_query *query,
+                                              const gw_grouping *grouping, FILE *out,
+                                              gw_error *err);
+#ifndef GW_LIBRARY
+#define gw_view_query(...) gw_view_query_sized(sizeof(gw_query), __VA_ARGS__)
+#define gw_view_count(...) gw_view_count_sized(sizeof(gw_query), __VA_ARGS__)
+#define gw_view_explain(...) gw_view_explain_sized(sizeof(gw_query), __VA_ARGS__)
+#define gw_view_group(...) gw_view_group_sized(sizeof(gw_query), sizeof(gw_grouping), __VA_ARGS__)
+#define gw_view_explain_groups(...)                                                                \
+    gw_view_explain_groups_sized(sizeof(gw_query), sizeof(gw_grouping), __VA_ARGS__)
+#endif
+
 #endif

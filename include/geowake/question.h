@@ -60,4 +60,16 @@ GW_API gw_status gw_view_ask(gw_view *view, const gw_question *question,
 GW_API gw_status gw_type_explain(gw_type *type, const gw_question *question, FILE *out,
                                  gw_error *err);
 
+/* These pass the sizes of the structs: see GW_API. */
+GW_API gw_status gw_type_ask_sized(size_t receiver_size, size_t answer_size, gw_type *type,
+                                   const gw_question *question, const gw_receiver *receiver,
+                                   gw_answer *answer, gw_error *err);
+GW_API gw_status gw_view_ask_sized(size_t receiver_size, size_t answer_size, gw_view *view,
+                                   const gw_question *question, const gw_receiver *receiver,
+                                   gw_answer *answer, gw_error *err);
+#ifndef GW_LIBRARY
+#define gw_type_ask(...) gw_type_ask_sized(sizeof(gw_receiver), sizeof(gw_answer), __VA_ARGS__)
+#define gw_view_ask(...) gw_view_ask_sized(sizeof(gw_receiver), sizeof(gw_answer), __VA_ARGS__)
+#endif
+
 #endif

@@ -59,4 +59,12 @@ GW_API const char *gw_server_address(const gw_server *server);
 /** Stops listening, lets running requests finish, ends the streams and frees the server. */
 GW_API void gw_server_close(gw_server *server);
 
+/* These pass the sizes of the structs: see GW_API. */
+GW_API gw_status gw_server_open_sized(size_t options_size, gw_store *store,
+                                      const gw_server_options *options, gw_server **server,
+                                      gw_error *err);
+#ifndef GW_LIBRARY
+#define gw_server_open(...) gw_server_open_sized(sizeof(gw_server_options), __VA_ARGS__)
+#endif
+
 #endif

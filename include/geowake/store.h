@@ -99,4 +99,30 @@ GW_API gw_status gw_type_alter(gw_type *type, const gw_alteration *alteration, g
  *  leaves its topic, and a layer its type. */
 GW_API gw_status gw_type_drop(gw_type *type, gw_error *err);
 
+/* These pass the sizes of the structs: see GW_API. */
+GW_API gw_status gw_store_open_sized(size_t options_size, const gw_store_options *options,
+                                     gw_store **store, gw_error *err);
+GW_API gw_status gw_store_create_type_sized(size_t options_size, gw_store *store,
+                                            const gw_type_options *options, gw_type **type,
+                                            gw_error *err);
+GW_API gw_status gw_store_ensure_type_sized(size_t options_size, gw_store *store,
+                                            const gw_type_options *options, gw_type **type,
+                                            gw_error *err);
+GW_API gw_status gw_store_attach_type_sized(size_t options_size, gw_store *store,
+                                            const gw_type_options *options, const char *topic,
+                                            gw_type **type, gw_error *err);
+GW_API gw_status gw_type_create_layer_sized(size_t options_size, gw_type *type,
+                                            const gw_layer_options *options, gw_type **layer,
+                                            gw_error *err);
+GW_API gw_status gw_type_alter_sized(size_t alteration_size, gw_type *type,
+                                     const gw_alteration *alteration, gw_error *err);
+#ifndef GW_LIBRARY
+#define gw_store_open(...) gw_store_open_sized(sizeof(gw_store_options), __VA_ARGS__)
+#define gw_store_create_type(...) gw_store_create_type_sized(sizeof(gw_type_options), __VA_ARGS__)
+#define gw_store_ensure_type(...) gw_store_ensure_type_sized(sizeof(gw_type_options), __VA_ARGS__)
+#define gw_store_attach_type(...) gw_store_attach_type_sized(sizeof(gw_type_options), __VA_ARGS__)
+#define gw_type_create_layer(...) gw_type_create_layer_sized(sizeof(gw_layer_options), __VA_ARGS__)
+#define gw_type_alter(...) gw_type_alter_sized(sizeof(gw_alteration), __VA_ARGS__)
+#endif
+
 #endif

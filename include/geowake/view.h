@@ -38,6 +38,7 @@ typedef struct {
     void *ctx;
     /** An older event leaves a live view, but not its type. Its delete would go unheard. */
     void (*evicted)(const gw_feature *before, void *ctx);
+    uint64_t reserved[8]; /**< Must be zero. */
 } gw_listener;
 
 /** Zero is the default for every field; a NULL options pointer means all defaults. */
@@ -67,6 +68,7 @@ typedef struct {
     int64_t earliest_ms; /**< Replay is whole from here on; GW_TIME_MIN if nothing is gone. */
     bool partial; /**< Records were lost: features that have not reported since are missing. */
     int64_t thinned_before_ms; /**< GW_TIME_MIN if no version has been thinned away. */
+    uint64_t reserved[8];
 } gw_view_info;
 
 /** Returns once the view has caught up with the log as it stood at the call. */
@@ -102,5 +104,17 @@ GW_API gw_view_info gw_view_describe(gw_view *view);
 
 /** What the view's answers rest on. That of a live view changes: ask with each query. */
 GW_API gw_basis gw_view_basis(gw_view *view);
+
+/* These pass the sizes of the structs: see GW_API. */
+GW_API gw_status gw_view_open_live_sized(size_t options_size, gw_type *type,
+                                         const gw_live_options *options, gw_view **view,
+                                         gw_error *err);
+GW_API gw_status gw_view_open_replay_sized(size_t options_size, gw_type *type,
+                                           const gw_replay_options *options, gw_view **view,
+                                           gw_error *err);
+#ifndef GW_LIBRARY
+#define gw_view_open_live(...) gw_view_open_live_sized(sizeof(gw_live_options), __VA_ARGS__)
+#define gw_view_open_replay(...) gw_view_open_replay_sized(sizeof(gw_replay_options), __VA_ARGS__)
+#endif
 
 #endif

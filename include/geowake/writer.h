@@ -62,4 +62,16 @@ GW_API gw_writer_counts gw_writer_count(gw_writer *writer);
 /** Flushes, then frees the writer whatever the result. */
 GW_API gw_status gw_writer_close(gw_writer *writer, gw_error *err);
 
+/* These pass the sizes of the structs: see GW_API. */
+GW_API void gw_writer_count_sized(size_t size, gw_writer *writer, gw_writer_counts *result);
+static inline gw_writer_counts gw_writer_count_returned(gw_writer *writer)
+{
+    gw_writer_counts result;
+    gw_writer_count_sized(sizeof result, writer, &result);
+    return result;
+}
+#ifndef GW_LIBRARY
+#define gw_writer_count(...) gw_writer_count_returned(__VA_ARGS__)
+#endif
+
 #endif

@@ -1,2 +1,2 @@
 pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET libutf8proc)
-target_link_libraries(geowake_internal PUBLIC PkgConfig::UTF8PROC)
+target_link_libraries(layer_filter PUBLIC PkgConfig::UTF8PROC)

@@ -1,2 +1,2 @@
 find_package(OpenSSL 3 REQUIRED)
-target_link_libraries(geowake_internal PUBLIC OpenSSL::SSL)
+target_link_libraries(layer_log PUBLIC OpenSSL::SSL)

@@ -1,6 +1,3 @@
-find_package(CURL REQUIRED)
-target_link_libraries(geowake_internal PUBLIC CURL::libcurl ${CMAKE_DL_LIBS})
-
 # The script runners lie beside each file that can run pipelines: the shared library, and
 # the tests and benchmarks.
 set(runners ${PROJECT_SOURCE_DIR}/tools/runners)
@@ -21,7 +18,7 @@ if(JAVASCRIPT_FOUND)
     target_include_directories(run-javascript PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
     target_link_libraries(run-javascript PkgConfig::JAVASCRIPT)
     set_target_properties(run-javascript PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${runner_folder})
-    add_dependencies(geowake_internal run-javascript)
+    add_dependencies(layer_pipeline run-javascript)
 else()
     message(WARNING "JavaScriptCore was not found, so pipelines cannot run JavaScript")
 endif()

@@ -1,5 +1,7 @@
 #include "store/listeners.h"
 
+#include "base/fit.h"
+
 #include <stdatomic.h>
 #include <stdlib.h>
 
@@ -40,6 +42,8 @@ static gw_status compile(gw_subscription *subscription, const gw_schema *schema,
 gw_status gw_listeners_add(gw_listeners *listeners, const gw_listener *listener,
                            const gw_schema *schema, gw_error *err)
 {
+    if (!gw_check_unset(listener->reserved, sizeof listener->reserved, "gw_listener", err))
+        return GW_ERR_INVALID;
     if (listener->filter && gw_filter_log_time(listener->filter))
         return gw_fail(err, GW_ERR_INVALID,
                        "a listener's filter cannot choose a " GW_LOG_TIME_ATTRIBUTE);

@@ -9,7 +9,8 @@ set(programs program-geowake program-quickstart program-loadtest)
 set_target_properties(${programs} PROPERTIES INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
 
 install(TARGETS ${programs})
-install(TARGETS geowake EXPORT geowake)
+install(TARGETS geowake geowake_core geowake_jobs geowake_server EXPORT geowake)
+install(FILES ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libgeowake.so TYPE LIB)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/geowake TYPE INCLUDE)
 
 set(cmake_dir ${CMAKE_INSTALL_LIBDIR}/cmake/geowake)

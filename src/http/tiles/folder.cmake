@@ -7,5 +7,5 @@ set(tile_sources ${CMAKE_CURRENT_BINARY_DIR}/vector_tile.pb-c.c
 add_custom_command(OUTPUT ${tile_sources} DEPENDS ${tile_format}
     COMMAND ${PROTOC_C} -I${PROJECT_SOURCE_DIR}/schemas --c_out=${CMAKE_CURRENT_BINARY_DIR}
         ${tile_format})
-target_sources(geowake_internal PRIVATE ${tile_sources})
-target_link_libraries(geowake_internal PUBLIC PkgConfig::PROTOBUF_C)
+target_sources(layer_http PRIVATE ${tile_sources})
+target_link_libraries(layer_http PUBLIC PkgConfig::PROTOBUF_C)

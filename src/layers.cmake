@@ -1,0 +1,41 @@
+# The libraries and their layers, lowest first. Each layer is a folder, and may include the public
+# headers and what its line names.
+
+# The private headers of the store and its parts that the layers above it may include. Give the
+# public API what it lacks, rather than add to these.
+set(fence_private history/corrections.h segments/lock.h store/basis.h store/catch_up.h
+    store/derived.h store/feed.h store/saved_job.h store/store.h store/view.h view/deadlines.h
+    view/grouper.h view/pool.h)
+set(pipeline_private log/cluster.h log/horizon.h store/catch_up.h store/derived.h store/feed.h
+    store/label_note.h store/lens.h store/rejoin.h store/saved_job.h store/store.h store/versions.h
+    store/writer.h)
+set(http_private store/activity.h store/basis.h store/step.h store/store.h store/view.h
+    store/writer.h view/plan.h view/selection_news.h view/sort.h view/watchlist.h)
+
+shared_library(core geowake)
+layer(base)
+layer(geo base)
+layer(feature base geo)
+layer(geomesa base geo feature)
+layer(wire base feature geomesa)
+layer(format base geo feature)
+layer(segments base wire)
+layer(column base geo feature wire segments)
+layer(filter base geo feature column)
+layer(aggregate base geo feature filter)
+layer(log base feature geomesa wire segments)
+layer(view base geo feature wire column filter aggregate)
+layer(history base geo feature wire segments column)
+layer(store base geo feature geomesa wire segments column filter log view history)
+layer(ingest base geo feature format store)
+layer(arrow base geo feature format column log view store ingest)
+layer(fence base geo feature wire filter ${fence_private})
+layer(analysis base geo feature aggregate view store arrow fence)
+layer(sized base)
+
+shared_library(jobs geowake-jobs)
+layer(pipeline base geo feature geomesa wire format filter aggregate ingest fence ${pipeline_private})
+layer(erase base wire segments log history store fence pipeline)
+
+shared_library(server geowake-server)
+layer(http base geo feature format filter ingest fence analysis pipeline ${http_private})

@@ -75,6 +75,23 @@ set(CMAKE_CXX_VISIBILITY_PRESET default)
 set(libraries "")
 include(layers.cmake)
 
+# Tells a source file the path, by its soname, of a library that it loads when it is first needed.
+# The code names none of its functions, so the linker leaves it out.
+function(load_late source macro library)
+    execute_process(COMMAND ${CMAKE_OBJDUMP} -p ${library} OUTPUT_VARIABLE headers)
+    if(NOT headers MATCHES "SONAME +([^\n]+)")
+        message(FATAL_ERROR "${library} is not a shared library with a soname")
+    endif()
+    get_filename_component(folder ${library} DIRECTORY)
+    set(path ${folder}/${CMAKE_MATCH_1})
+    set_property(SOURCE ${source} APPEND PROPERTY COMPILE_DEFINITIONS ${macro}="${path}")
+    set_property(GLOBAL APPEND PROPERTY GEOWAKE_LATE_LIBRARIES ${path})
+endfunction()
+find_library(PROJ_LIBRARY proj HINTS ${LIBRARIES_LIBRARY_DIRS} REQUIRED)
+find_library(CURL_SHARED_LIBRARY curl HINTS ${CURL_INCLUDE_DIRS}/../lib REQUIRED)
+load_late(geo/crs.c GW_PROJ_PATH ${PROJ_LIBRARY})
+load_late(base/web_client.c GW_CURL_PATH ${CURL_SHARED_LIBRARY})
+
 # A folder that generates sources or needs a library of its own says so in its folder.cmake.
 file(GLOB folder_rules CONFIGURE_DEPENDS */folder.cmake)
 foreach(rules ${folder_rules})

@@ -73,7 +73,7 @@ void answer_check(const contender *who, const workload *load, const question *q,
     gw_crs crs;
     gw_surface earth;
     gw_crs_parse(NULL, &crs, NULL);
-    gw_surface_init(&earth, &crs);
+    gw_surface_init(&earth, &crs, NULL);
     const gw_box outer = blurred(who, q, 1), inner = blurred(who, q, -1);
     const double slack_m = who->position_error_m + 0.001;
     bool *is_listed = bench_array(load->count, sizeof *is_listed);

@@ -19,9 +19,9 @@ gw_status gw_fence_index_init(gw_fence_index *index, const gw_crs *crs, const gw
                               .reprojects = !gw_crs_equals(crs, tested_crs),
                               .version = 1,
                               .seed = gw_random()};
-    gw_surface_init(&index->surface, crs);
     if (!gw_slots_reserve(&index->ids, 0)) return gw_fail_memory(err);
-    return gw_transform_check(tested_crs, crs, err);
+    const gw_status status = gw_surface_init(&index->surface, crs, err);
+    return status == GW_OK ? gw_transform_check(tested_crs, crs, err) : status;
 }
 
 void gw_fence_index_free(gw_fence_index *index)

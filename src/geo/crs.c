@@ -1,6 +1,9 @@
-/* All use of PROJ's database: looking systems up, and moving points between them. */
+/* Loads PROJ, and makes all use of its database: to look systems up, and move points between them.
+ */
+#include "base/late_library.h"
 #include "base/text.h"
 #include "geo/geometry.h"
+#include "geo/surface.h"
 #include "geo/transform.h"
 
 #include <math.h>
@@ -16,6 +19,33 @@ static const gw_crs WGS84 = {.name = "EPSG:4326",
 static const gw_crs LOCAL = {.name = "local", .metres_per_unit = 1};
 
 enum { CACHED_TRANSFORMS = 8 };
+
+// clang-format off
+#define PROJ_FUNCTIONS(X) \
+    X(context_create) X(context_destroy) X(context_get_database_path) \
+    X(context_set_enable_network) X(coord) X(create) X(create_crs_to_crs) \
+    X(crs_get_coordinate_system) X(crs_get_sub_crs) X(cs_get_axis_info) X(destroy) \
+    X(ellipsoid_get_parameters) X(errno_reset) X(get_ellipsoid) X(get_type) X(log_func) \
+    X(normalize_for_visualization) X(trans)
+// clang-format on
+#define POINTER(name) __typeof__(proj_##name) *(name);
+#define FUNCTION(name) {"proj_" #name, &proj.name},
+
+static struct {
+    PROJ_FUNCTIONS(POINTER)
+} proj;
+
+gw_geodesic_functions gw_geodesic;
+
+gw_status gw_proj_load(gw_error *err)
+{
+    static const gw_late_function functions[] = {{"geod_init", &gw_geodesic.init},
+                                                 {"geod_inverse", &gw_geodesic.inverse},
+                                                 {"geod_gendirect", &gw_geodesic.gendirect},
+                                                 PROJ_FUNCTIONS(FUNCTION)};
+    static gw_late_library library = {GW_PROJ_PATH, functions, .count = GW_COUNT_OF(functions)};
+    return gw_late_library_load(&library, err);
+}
 
 typedef struct {
     gw_crs from, to;
@@ -36,8 +66,8 @@ static void free_session(void *argument)
 {
     session *s = argument;
     for (size_t i = 0; i < CACHED_TRANSFORMS; i++)
-        proj_destroy(s->transforms[i].operation);
-    if (s->context) proj_context_destroy(s->context);
+        proj.destroy(s->transforms[i].operation);
+    if (s->context) proj.context_destroy(s->context);
     free(s);
 }
 
@@ -51,68 +81,72 @@ static void ignore_message(void *ctx, int level, const char *message)
     (void)ctx, (void)level, (void)message;
 }
 
-/* NULL if memory has run out. */
-static session *thread_session(void)
+static gw_status find_session(session **found, gw_error *err)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, create_session_key);
-    if (!has_session_key) return NULL;
-    session *s = pthread_getspecific(session_key);
-    if (s || !(s = calloc(1, sizeof *s))) return s;
-    s->context = proj_context_create();
+    if (!has_session_key) return gw_fail_memory(err);
+    if ((*found = pthread_getspecific(session_key))) return GW_OK;
+    const gw_status status = gw_proj_load(err);
+    if (status != GW_OK) return status;
+    session *s = calloc(1, sizeof *s);
+    if (!s) return gw_fail_memory(err);
+    s->context = proj.context_create();
     if (!s->context || pthread_setspecific(session_key, s) != 0) {
         free_session(s);
-        return NULL;
+        return gw_fail_memory(err);
     }
-    proj_log_func(s->context, NULL, ignore_message);
-    proj_context_set_enable_network(s->context, false);
-    return s;
+    proj.log_func(s->context, NULL, ignore_message);
+    proj.context_set_enable_network(s->context, false);
+    *found = s;
+    return GW_OK;
 }
 
 /* Fills in all but the name. False unless it is a map projection, or geographic in degrees. */
 static bool describe(PJ_CONTEXT *context, const PJ *system, gw_crs *crs)
 {
-    const PJ_TYPE type = proj_get_type(system);
+    const PJ_TYPE type = proj.get_type(system);
     if (type == PJ_TYPE_COMPOUND_CRS) {
-        PJ *horizontal = proj_crs_get_sub_crs(context, system, 0);
+        PJ *horizontal = proj.crs_get_sub_crs(context, system, 0);
         const bool described = horizontal && describe(context, horizontal, crs);
-        proj_destroy(horizontal);
+        proj.destroy(horizontal);
         return described;
     }
     crs->geographic = type == PJ_TYPE_GEOGRAPHIC_2D_CRS || type == PJ_TYPE_GEOGRAPHIC_3D_CRS;
     if (!crs->geographic && type != PJ_TYPE_PROJECTED_CRS) return false;
 
     double unit = 0; /* In metres or radians. */
-    PJ *axes = proj_crs_get_coordinate_system(context, system);
-    if (axes) proj_cs_get_axis_info(context, axes, 0, NULL, NULL, NULL, &unit, NULL, NULL, NULL);
-    proj_destroy(axes);
+    PJ *axes = proj.crs_get_coordinate_system(context, system);
+    if (axes) proj.cs_get_axis_info(context, axes, 0, NULL, NULL, NULL, &unit, NULL, NULL, NULL);
+    proj.destroy(axes);
     if (!crs->geographic) {
         crs->metres_per_unit = unit;
         return unit > 0;
     }
     double inverse_flattening = 0;
-    PJ *ellipsoid = proj_get_ellipsoid(context, system);
+    PJ *ellipsoid = proj.get_ellipsoid(context, system);
     if (ellipsoid)
-        proj_ellipsoid_get_parameters(context, ellipsoid, &crs->semi_major_m, NULL, NULL,
+        proj.ellipsoid_get_parameters(context, ellipsoid, &crs->semi_major_m, NULL, NULL,
                                       &inverse_flattening);
-    proj_destroy(ellipsoid);
+    proj.destroy(ellipsoid);
     crs->flattening = inverse_flattening > 0 ? 1 / inverse_flattening : 0;
     return crs->semi_major_m > 0 && fabs(unit - M_PI / 180) < 1e-12;
 }
 
 static gw_status look_up(int code, gw_crs *crs, gw_error *err)
 {
-    const session *s = thread_session();
-    if (!s) return gw_fail_memory(err);
+    session *s;
+    const gw_status status = find_session(&s, err);
+    if (status != GW_OK) return status;
     gw_crs found = {0};
     snprintf(found.name, sizeof found.name, "EPSG:%d", code);
-    if (!proj_context_get_database_path(s->context))
+    if (!proj.context_get_database_path(s->context))
         return gw_fail(err, GW_ERR_IO, "%s needs PROJ's database, proj.db, which is missing",
                        found.name);
-    PJ *system = proj_create(s->context, found.name);
+    PJ *system = proj.create(s->context, found.name);
     if (!system) return gw_fail(err, GW_ERR_INVALID, "unknown CRS %s", found.name);
     const bool usable = describe(s->context, system, &found);
-    proj_destroy(system);
+    proj.destroy(system);
     if (!usable)
         return gw_fail(err, GW_ERR_INVALID,
                        "%s is neither a map projection nor longitude and latitude in degrees",
@@ -154,34 +188,35 @@ typedef struct {
 
 static bool read_axes(PJ_CONTEXT *context, const PJ *system, axis axes[2])
 {
-    PJ *horizontal = proj_get_type(system) == PJ_TYPE_COMPOUND_CRS
-                         ? proj_crs_get_sub_crs(context, system, 0)
+    PJ *horizontal = proj.get_type(system) == PJ_TYPE_COMPOUND_CRS
+                         ? proj.crs_get_sub_crs(context, system, 0)
                          : NULL;
-    PJ *list = proj_crs_get_coordinate_system(context, horizontal ? horizontal : system);
+    PJ *list = proj.crs_get_coordinate_system(context, horizontal ? horizontal : system);
     int count = 0;
     for (const char *name, *direction; list && count < 2 &&
-                                       proj_cs_get_axis_info(context, list, count, &name, NULL,
+                                       proj.cs_get_axis_info(context, list, count, &name, NULL,
                                                              &direction, NULL, NULL, NULL, NULL);
          count++) {
         snprintf(axes[count].name, sizeof axes->name, "%s", name);
         snprintf(axes[count].direction, sizeof axes->direction, "%s", direction);
     }
-    proj_destroy(list);
-    proj_destroy(horizontal);
+    proj.destroy(list);
+    proj.destroy(horizontal);
     return count == 2;
 }
 
 /* The axes in their official order, and as x and y. */
 static gw_status find_axes(const gw_crs *crs, axis official[2], axis own[2], gw_error *err)
 {
-    const session *s = thread_session();
-    if (!s) return gw_fail_memory(err);
-    PJ *system = proj_create(s->context, crs->name);
-    PJ *east_first = system ? proj_normalize_for_visualization(s->context, system) : NULL;
+    session *s;
+    const gw_status status = find_session(&s, err);
+    if (status != GW_OK) return status;
+    PJ *system = proj.create(s->context, crs->name);
+    PJ *east_first = system ? proj.normalize_for_visualization(s->context, system) : NULL;
     const bool is_known = east_first && read_axes(s->context, system, official) &&
                           read_axes(s->context, east_first, own);
-    proj_destroy(east_first);
-    proj_destroy(system);
+    proj.destroy(east_first);
+    proj.destroy(system);
     return is_known ? GW_OK : gw_fail(err, GW_ERR_INVALID, "unknown CRS %s", crs->name);
 }
 
@@ -213,21 +248,22 @@ static gw_status find_operation(const gw_crs *from, const gw_crs *to, PJ **opera
         return gw_fail(err, GW_ERR_INVALID,
                        "cannot convert from %s to %s: local coordinates have no place on Earth",
                        from->name, to->name);
-    session *s = thread_session();
-    if (!s) return gw_fail_memory(err);
+    session *s;
+    const gw_status status = find_session(&s, err);
+    if (status != GW_OK) return status;
     for (size_t i = 0; i < CACHED_TRANSFORMS; i++) {
         const transform *cached = &s->transforms[i];
         *operation = cached->operation;
         if (gw_crs_equals(&cached->from, from) && gw_crs_equals(&cached->to, to)) return GW_OK;
     }
-    PJ *in_official_order = proj_create_crs_to_crs(s->context, from->name, to->name, NULL);
+    PJ *in_official_order = proj.create_crs_to_crs(s->context, from->name, to->name, NULL);
     *operation =
-        in_official_order ? proj_normalize_for_visualization(s->context, in_official_order) : NULL;
-    proj_destroy(in_official_order);
+        in_official_order ? proj.normalize_for_visualization(s->context, in_official_order) : NULL;
+    proj.destroy(in_official_order);
     if (!*operation)
         return gw_fail(err, GW_ERR_INVALID, "cannot convert from %s to %s", from->name, to->name);
     transform *oldest = &s->transforms[s->made++ % CACHED_TRANSFORMS];
-    proj_destroy(oldest->operation);
+    proj.destroy(oldest->operation);
     *oldest = (transform){*from, *to, *operation};
     return GW_OK;
 }
@@ -244,9 +280,9 @@ gw_status gw_transform_point(const gw_crs *from, const gw_crs *to, gw_point *poi
     PJ *operation;
     const gw_status status = find_operation(from, to, &operation, err);
     if (status != GW_OK) return status;
-    proj_errno_reset(operation);
+    proj.errno_reset(operation);
     const PJ_XY moved =
-        proj_trans(operation, PJ_FWD, proj_coord(point->x, point->y, 0, HUGE_VAL)).xy;
+        proj.trans(operation, PJ_FWD, proj.coord(point->x, point->y, 0, HUGE_VAL)).xy;
     /* Rounding can carry a point on the edge of the world just over it. */
     const gw_box extent = gw_crs_extent(to);
     const double slack = 1e-6;

@@ -110,9 +110,9 @@ gw_status gw_ruler_new(const gw_geometry *origin, const gw_crs *crs, gw_ruler **
     *ruler = NULL;
     gw_ruler *r = calloc(1, sizeof *r);
     if (!r) return gw_fail_memory(err);
-    gw_surface_init(&r->surface, crs);
     r->from_point = !origin->wkb.data;
-    gw_status status = gw_shape_of_geometry(origin, crs, crs, &r->shape, err);
+    gw_status status = gw_surface_init(&r->surface, crs, err);
+    if (status == GW_OK) status = gw_shape_of_geometry(origin, crs, crs, &r->shape, err);
     if (status == GW_OK && r->from_point)
         r->standpoint = gw_standpoint_at(&r->surface, origin->point);
     if (status == GW_OK) status = trace(&r->origin, origin, err);

@@ -22,13 +22,15 @@ static double clamp(double value, double low, double high)
     return value < low ? low : value > high ? high : value;
 }
 
-void gw_surface_init(gw_surface *surface, const gw_crs *crs)
+gw_status gw_surface_init(gw_surface *surface, const gw_crs *crs, gw_error *err)
 {
-    *surface = (gw_surface){.crs = *crs};
-    if (!crs->geographic) return;
-    geod_init(&surface->ellipsoid, crs->semi_major_m, crs->flattening);
+    const gw_status status = crs->geographic ? gw_proj_load(err) : GW_OK;
+    *surface = status == GW_OK ? (gw_surface){.crs = *crs} : (gw_surface){0};
+    if (!surface->crs.geographic) return status;
+    gw_geodesic.init(&surface->ellipsoid, crs->semi_major_m, crs->flattening);
     surface->least_radius_m = crs->semi_major_m * squared(1 - crs->flattening);
     surface->greatest_radius_m = crs->semi_major_m / (1 - crs->flattening);
+    return GW_OK;
 }
 
 gw_box gw_edge_box(const gw_edge *edge)
@@ -59,8 +61,8 @@ typedef struct {
 static course course_between(const gw_surface *s, gw_point a, gw_point b)
 {
     course c;
-    geod_inverse(&s->ellipsoid, clamp(a.y, -90, 90), a.x, clamp(b.y, -90, 90), b.x, &c.metres,
-                 &c.leaving, &c.arriving);
+    gw_geodesic.inverse(&s->ellipsoid, clamp(a.y, -90, 90), a.x, clamp(b.y, -90, 90), b.x,
+                        &c.metres, &c.leaving, &c.arriving);
     return c;
 }
 

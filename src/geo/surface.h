@@ -19,7 +19,18 @@ typedef struct {
     gw_point from, to;
 } gw_edge;
 
-void gw_surface_init(gw_surface *surface, const gw_crs *crs);
+typedef struct {
+    __typeof__(geod_init) *init;
+    __typeof__(geod_inverse) *inverse;
+    __typeof__(geod_gendirect) *gendirect;
+} gw_geodesic_functions;
+
+/* These are PROJ's, and can be called once it has been loaded. */
+extern gw_geodesic_functions gw_geodesic;
+gw_status gw_proj_load(gw_error *err);
+
+/* Fails only if PROJ cannot be loaded, and then leaves the surface without a CRS. */
+gw_status gw_surface_init(gw_surface *surface, const gw_crs *crs, gw_error *err);
 
 gw_box gw_edge_box(const gw_edge *edge);
 gw_point gw_edge_along(const gw_edge *edge, double fraction);

@@ -33,6 +33,8 @@ static gw_status open_webhook(gw_sink *sink, gw_store *store, gw_error *err)
 {
     (void)store;
     webhook_sink *self = (webhook_sink *)sink;
+    const gw_status status = gw_curl_load(err);
+    if (status != GW_OK) return status;
     self->client = gw_web_client_new(
         &(gw_web_options){self->url, self->timeout_ms, .trust_file = self->trust});
     if (!self->client) return gw_fail_memory(err);

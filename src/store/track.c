@@ -155,8 +155,8 @@ gw_status gw_type_track(gw_type *type, const gw_history_query *query, gw_track *
         .spec = "start_time:Date,end_time:Date,points:Long,distance:Double,*geom:Geometry",
         .crs = schema->crs.name};
     drawing d = {0};
-    gw_surface_init(&d.surface, &schema->crs);
-    gw_status status = gw_schema_of_results(&options, &made->schema, err);
+    gw_status status = gw_surface_init(&d.surface, &schema->crs, err);
+    if (status == GW_OK) status = gw_schema_of_results(&options, &made->schema, err);
     gw_history_query versions = *query;
     versions.corrected = true;
     if (status == GW_OK) status = gw_type_history(type, &versions, draw_version, &d, err);

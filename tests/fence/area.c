@@ -67,7 +67,7 @@ Test(area, agrees_with_shapes_and_rulers)
     gw_crs crs;
     gw_surface surface;
     ASSERT_OK(gw_crs_parse(NULL, &crs, &failure));
-    gw_surface_init(&surface, &crs);
+    cr_assert_eq(gw_surface_init(&surface, &crs, NULL), GW_OK);
     gw_arena *arena = gw_arena_new();
     gw_pool pool = {0};
     gw_area *area = NULL;

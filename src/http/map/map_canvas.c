@@ -120,15 +120,15 @@ static gw_point travel(const gw_surface *surface, gw_point from, double azimuth,
                           from.y + units * cos(azimuth * RADIANS)};
     }
     gw_point to;
-    geod_gendirect(&surface->ellipsoid, from.y, from.x, azimuth, GEOD_LONG_UNROLL, metres, &to.y,
-                   &to.x, NULL, NULL, NULL, NULL, NULL, NULL);
+    gw_geodesic.gendirect(&surface->ellipsoid, from.y, from.x, azimuth, GEOD_LONG_UNROLL, metres,
+                          &to.y, &to.x, NULL, NULL, NULL, NULL, NULL, NULL);
     return to;
 }
 
 bool gw_canvas_circle(const gw_canvas *canvas, gw_point centre, double radius_m, gw_buffer *wkb)
 {
     gw_surface surface;
-    gw_surface_init(&surface, &canvas->crs);
+    if (gw_surface_init(&surface, &canvas->crs, NULL) != GW_OK) return false;
     /* The map stretches most towards the nearer pole. */
     gw_point middle = centre, edge = travel(&surface, centre, centre.y < 0 ? 180 : 0, radius_m);
     if (!gw_canvas_place(canvas, &middle) || !gw_canvas_place(canvas, &edge)) return false;

@@ -27,14 +27,14 @@ static bool has_scheme(const char *url, const char *scheme)
     return strncasecmp(url, scheme, strlen(scheme)) == 0;
 }
 
-/* The caller frees it with curl_free. NULL if the URL is malformed. */
+/* The caller frees it with gw_curl.free. NULL if the URL is malformed. */
 static char *part_of(const char *url, CURLUPart which)
 {
-    CURLU *parsed = curl_url();
+    CURLU *parsed = gw_curl.url();
     char *part = NULL;
-    if (parsed && curl_url_set(parsed, CURLUPART_URL, url, 0) == CURLUE_OK)
-        curl_url_get(parsed, which, &part, CURLU_URLDECODE);
-    curl_url_cleanup(parsed);
+    if (parsed && gw_curl.url_set(parsed, CURLUPART_URL, url, 0) == CURLUE_OK)
+        gw_curl.url_get(parsed, which, &part, CURLU_URLDECODE);
+    gw_curl.url_cleanup(parsed);
     return part;
 }
 
@@ -42,9 +42,11 @@ gw_status gw_oauth_check_settings(const gw_buffer *settings, gw_error *err)
 {
     const char *url = gw_kafka_config_get(settings, GW_OAUTH_ENDPOINT);
     if (!url) return gw_fail(err, GW_ERR_INVALID, "OAUTHBEARER needs " GW_OAUTH_ENDPOINT);
+    const gw_status status = gw_curl_load(err);
+    if (status != GW_OK) return status;
     char *path = part_of(url, CURLUPART_PATH);
     const bool is_url = path != NULL;
-    curl_free(path);
+    gw_curl.free(path);
     if (is_url && has_scheme(url, "file:")) return GW_OK;
     if (!is_url || !(has_scheme(url, "https://") || has_scheme(url, "http://")))
         return gw_fail(
@@ -147,10 +149,10 @@ static int watch(void *is_cancelled, curl_off_t a, curl_off_t b, curl_off_t c, c
 static void add_escaped(gw_buffer *text, const char *before, const char *value)
 {
     if (!value) return;
-    char *escaped = curl_easy_escape(NULL, value, 0);
+    char *escaped = gw_curl.easy_escape(NULL, value, 0);
     if (escaped) gw_buffer_printf(text, "%s%s", before, escaped);
     text->failed |= !escaped;
-    curl_free(escaped);
+    gw_curl.free(escaped);
 }
 
 /* RFC 6749 wants the id and secret escaped, but Kafka's clients do that only if they are told to.
@@ -170,9 +172,10 @@ static bool set_request(CURL *client, const gw_buffer *settings)
     gw_buffer_add_string(&form, "grant_type=client_credentials");
     add_escaped(&form, "&scope=", gw_oauth_setting(settings, "scope"));
     add_escaped(&form, "&audience=", gw_oauth_setting(settings, "audience"));
-    const bool is_set = !login.failed && !form.failed &&
-                        !curl_easy_setopt(client, CURLOPT_USERPWD, gw_buffer_string(&login)) &&
-                        !curl_easy_setopt(client, CURLOPT_COPYPOSTFIELDS, gw_buffer_string(&form));
+    const bool is_set =
+        !login.failed && !form.failed &&
+        !gw_curl.easy_setopt(client, CURLOPT_USERPWD, gw_buffer_string(&login)) &&
+        !gw_curl.easy_setopt(client, CURLOPT_COPYPOSTFIELDS, gw_buffer_string(&form));
     gw_buffer_free(&login);
     gw_buffer_free(&form);
     return is_set;
@@ -201,16 +204,16 @@ static gw_status open_client(const gw_buffer *settings, int64_t timeout_ms, CURL
 static gw_status post(CURL *client, _Atomic bool *is_cancelled, gw_buffer *answer,
                       long *http_status, gw_error *err)
 {
-    struct curl_slist *headers = curl_slist_append(NULL, "Accept: application/json");
-    curl_easy_setopt(client, CURLOPT_HTTPHEADER, headers);
-    curl_easy_setopt(client, CURLOPT_WRITEFUNCTION, gather);
-    curl_easy_setopt(client, CURLOPT_WRITEDATA, answer);
-    curl_easy_setopt(client, CURLOPT_XFERINFOFUNCTION, watch);
-    curl_easy_setopt(client, CURLOPT_XFERINFODATA, (void *)is_cancelled);
-    curl_easy_setopt(client, CURLOPT_NOPROGRESS, 0L);
-    const CURLcode code = curl_easy_perform(client);
-    curl_slist_free_all(headers);
-    curl_easy_getinfo(client, CURLINFO_RESPONSE_CODE, http_status);
+    struct curl_slist *headers = gw_curl.slist_append(NULL, "Accept: application/json");
+    gw_curl.easy_setopt(client, CURLOPT_HTTPHEADER, headers);
+    gw_curl.easy_setopt(client, CURLOPT_WRITEFUNCTION, gather);
+    gw_curl.easy_setopt(client, CURLOPT_WRITEDATA, answer);
+    gw_curl.easy_setopt(client, CURLOPT_XFERINFOFUNCTION, watch);
+    gw_curl.easy_setopt(client, CURLOPT_XFERINFODATA, (void *)is_cancelled);
+    gw_curl.easy_setopt(client, CURLOPT_NOPROGRESS, 0L);
+    const CURLcode code = gw_curl.easy_perform(client);
+    gw_curl.slist_free_all(headers);
+    gw_curl.easy_getinfo(client, CURLINFO_RESPONSE_CODE, http_status);
     if (!code) return GW_OK;
     return gw_fail(err, GW_ERR_UNAVAILABLE, "%s",
                    answer->size > MAX_ANSWER_SIZE ? "its answer is over the limit of 1 MiB"
@@ -218,7 +221,7 @@ static gw_status post(CURL *client, _Atomic bool *is_cancelled, gw_buffer *answe
                        ? "its certificate is not trusted, has expired, or is for another host"
                    : code == CURLE_OPERATION_TIMEDOUT ? "it did not answer in time"
                    : code == CURLE_COULDNT_CONNECT    ? "it takes no connections"
-                                                      : curl_easy_strerror(code));
+                                                      : gw_curl.easy_strerror(code));
 }
 
 gw_status gw_oauth_fetch(const gw_buffer *settings, int64_t timeout_ms, _Atomic bool *is_cancelled,
@@ -245,9 +248,9 @@ gw_status gw_oauth_fetch(const gw_buffer *settings, int64_t timeout_ms, _Atomic 
     if (status != GW_OK && place)
         gw_error_prefix(err, "cannot get a token from %s%s", is_file ? "" : "the endpoint at ",
                         place);
-    curl_easy_cleanup(client);
+    gw_curl.easy_cleanup(client);
     gw_buffer_free(&answer);
     gw_arena_free(arena);
-    curl_free(place);
+    gw_curl.free(place);
     return status;
 }

@@ -91,8 +91,8 @@ static gw_status read_place(entry *e, gw_error *err)
     if (plan->fences || plan->grid > 0) e->group_count = e->has_position;
     if (status != GW_OK || !e->has_position) return status;
     if (plan->fences) status = find_fences(e, crs, err);
-    if (strcmp(crs->name, e->panes->surface.crs.name) != 0)
-        gw_surface_init(&e->panes->surface, crs);
+    if (status == GW_OK && strcmp(crs->name, e->panes->surface.crs.name) != 0)
+        status = gw_surface_init(&e->panes->surface, crs, err);
     return status == GW_OK && plan->distance ? read_mover(e, err) : status;
 }
 

@@ -12,7 +12,7 @@ enum { PANE_OVERHEAD = 6000, GROUP_OVERHEAD = 48 };
 void gw_window_panes_init(gw_window_panes *panes, const gw_window_plan *plan)
 {
     *panes = (gw_window_panes){plan, .closed_ms = GW_WINDOW_DAWN};
-    gw_surface_init(&panes->surface, &plan->crs);
+    gw_surface_init(&panes->surface, &plan->crs, NULL); /* The first fix would try again. */
 }
 
 /* Frees all that a pane of merged groups owns: what was reduced is borrowed. */

@@ -132,7 +132,7 @@ void gw_window_panes_restore(gw_window_panes *panes, gw_unread *in, bool has_sha
     const char *crs_name = gw_arena_copy(scratch, name.data, name.size);
     gw_crs crs;
     in->failed |= !crs_name || gw_crs_parse(crs_name, &crs, NULL) != GW_OK;
-    if (!in->failed) gw_surface_init(&panes->surface, &crs);
+    in->failed = in->failed || gw_surface_init(&panes->surface, &crs, NULL) != GW_OK;
     for (uint64_t left = gw_take_varint(in); left && !in->failed; left--) {
         gw_window_pane *pane = gw_window_pane_at(panes, take_time(in));
         in->failed |= !pane;

@@ -9,8 +9,6 @@ set(fence_private history/corrections.h segments/lock.h store/basis.h store/catc
 set(pipeline_private log/cluster.h log/horizon.h store/catch_up.h store/derived.h store/feed.h
     store/label_note.h store/lens.h store/rejoin.h store/saved_job.h store/store.h store/versions.h
     store/writer.h)
-set(http_private store/activity.h store/basis.h store/step.h store/store.h store/view.h
-    store/writer.h view/plan.h view/selection_news.h view/sort.h view/watchlist.h)
 
 shared_library(core geowake)
 layer(base)
@@ -38,4 +36,4 @@ layer(pipeline base geo feature geomesa wire format filter aggregate ingest fenc
 layer(erase base wire segments log history store fence pipeline)
 
 shared_library(server geowake-server)
-layer(http base geo feature format filter ingest fence analysis pipeline ${http_private})
+layer(http base geo feature format filter ingest fence analysis pipeline)

@@ -12,7 +12,9 @@
 #include <geowake/query.h>
 #include <geowake/question.h>
 #include <geowake/server.h>
+#include <geowake/serving.h>
 #include <geowake/store.h>
+#include <geowake/subscription.h>
 #include <geowake/view.h>
 #include <geowake/writer.h>
 

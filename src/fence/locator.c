@@ -1,29 +1,29 @@
 #include "fence/locator.h"
 
 #include "fence/index.h"
-#include "fence/watch.h"
 #include "geo/geometry.h"
 #include "store/store.h"
+
+#include <geowake/subscription.h>
 
 #include <stdlib.h>
 
 struct gw_locator {
     gw_fence_index index;
-    gw_fence_watch *watch;
+    gw_subscription *edits;
     bool changed;
     gw_zone_name *zones;
     size_t zone_capacity;
 };
 
-static gw_status edit(void *ctx, const char *id, const gw_feature *fence,
-                      const gw_fence_origin *origin, gw_error *err)
+static gw_status edit(const gw_news *news, void *ctx, gw_error *err)
 {
-    (void)origin;
+    if (!news->id) return GW_OK;
     gw_locator *locator = ctx;
     locator->changed = true;
-    const uint32_t handle = gw_fence_index_add(&locator->index, id);
+    const uint32_t handle = gw_fence_index_add(&locator->index, news->id);
     if (handle == GW_NO_NUMBER) return gw_fail_memory(err);
-    if (fence) return gw_fence_index_define(&locator->index, handle, fence, err);
+    if (news->after) return gw_fence_index_define(&locator->index, handle, news->after, err);
     gw_fence_index_remove(&locator->index, handle);
     return GW_OK;
 }
@@ -35,7 +35,8 @@ gw_status gw_locator_open(gw_type *fences, const gw_crs *crs, gw_locator **locat
     if (!made) return gw_fail_memory(err);
     gw_status status = gw_fence_index_init(&made->index, &gw_type_schema(fences)->crs, crs, err);
     made->index.notifier = fences->store->notifier;
-    if (status == GW_OK) status = gw_fence_watch_open(fences, &made->watch, err);
+    const gw_subscription_options every_edit = {.holds_view_back = true};
+    if (status == GW_OK) status = gw_type_subscribe(fences, NULL, &every_edit, &made->edits, err);
     if (status == GW_OK) status = gw_locator_refresh(made, &(bool){false}, err);
     /* The first search packs the tree, which threads can then share. */
     if (status == GW_OK) status = gw_fence_index_search(&made->index, &(gw_box){0}, err);
@@ -49,7 +50,7 @@ gw_status gw_locator_open(gw_type *fences, const gw_crs *crs, gw_locator **locat
 void gw_locator_close(gw_locator *locator)
 {
     if (!locator) return;
-    gw_fence_watch_close(locator->watch);
+    gw_subscription_close(locator->edits);
     gw_fence_index_free(&locator->index);
     free(locator->zones);
     free(locator);
@@ -58,7 +59,7 @@ void gw_locator_close(gw_locator *locator)
 gw_status gw_locator_refresh(gw_locator *locator, bool *changed, gw_error *err)
 {
     locator->changed = false;
-    const gw_status status = gw_fence_watch_drain(locator->watch, edit, locator, err);
+    const gw_status status = gw_subscription_read(locator->edits, 0, edit, locator, err);
     *changed = locator->changed;
     return status;
 }
@@ -119,5 +120,5 @@ gw_status gw_locator_find(gw_locator *locator, gw_point point, const gw_feature 
 
 gw_basis gw_locator_basis(const gw_locator *locator)
 {
-    return gw_fence_watch_basis(locator->watch);
+    return gw_view_basis(gw_subscription_view(locator->edits));
 }

@@ -15,6 +15,7 @@
 
 #include <geowake/query.h>
 #include <geowake/server.h>
+#include <geowake/serving.h>
 
 /* It lasts, with all that it lends, until the response has ended. */
 typedef struct gw_http_request gw_http_request;

@@ -3,7 +3,6 @@
 #include "geo/geometry.h"
 #include "http/parts.h"
 #include "http/search.h"
-#include "store/basis.h"
 
 #include <math.h>
 

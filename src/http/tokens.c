@@ -3,7 +3,8 @@
 #include "base/arena.h"
 #include "base/files.h"
 #include "base/text.h"
-#include "store/store.h"
+
+#include <geowake/serving.h>
 
 #include <stdlib.h>
 
@@ -132,11 +133,11 @@ static gw_status find_store(gw_tokens *tokens, gw_store *origin, const char *aut
 {
     for (size_t i = 0; i < tokens->store_count; i++) {
         *found = tokens->stores[i];
-        if (strcmp((*found)->authorizations, authorizations) == 0) return GW_OK;
+        if (strcmp(gw_store_authorizations(*found), authorizations) == 0) return GW_OK;
     }
     const gw_status status = gw_store_open_for(origin, authorizations, found, err);
     if (status != GW_OK) return status;
-    (*found)->must_hold_labels = true;
+    gw_store_restrict_labels(*found);
     tokens->stores[tokens->store_count++] = *found;
     return GW_OK;
 }

@@ -1,11 +1,8 @@
 #include "http/views.h"
 
 #include "base/clock.h"
-#include "store/step.h"
-#include "store/store.h"
-#include "store/view.h"
 
-#include <geowake/query.h>
+#include <geowake/serving.h>
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -198,7 +195,7 @@ static gw_status open_replay(gw_shared_view *shared, gw_view **view, gw_error *e
         status = read_moment(shared, view, err);
         gw_task_enter(NULL);
         if (status == GW_OK) {
-            (*view)->grown = 0;
+            gw_view_take_growth(*view);
             const int64_t memory = atomic_exchange(&work->task.memory, 0);
             work->task.rest(&work->task, NULL);
             gw_share_recount(shared->share, GW_LIMIT_MEMORY, &shared->memory, memory);
@@ -367,7 +364,7 @@ static void count_records(gw_views *views, gw_shared_view *wanted)
 
     const gw_view_key *key = &wanted->key;
     wanted->records = is_known ? info.records : UINT64_MAX;
-    wanted->erasures = wanted->type->source->erasures;
+    wanted->erasures = gw_type_erasure_count(wanted->type);
     wanted->settled_ms = is_known ? info.log_time_ms - SETTLING_MS : INT64_MIN;
     /* The present moves on by itself. */
     wanted->is_retired = !is_known || (key->at_ms == INT64_MIN && key->log_time_ms == INT64_MIN);
@@ -395,7 +392,9 @@ void gw_views_sync(gw_views *views, const char *name)
 {
     pthread_mutex_lock(&views->mutex);
     for (gw_shared_view *shared = views->first; shared; shared = shared->next) {
-        if (is_replay(shared) || strcmp(gw_type_schema(shared->type->source)->name, name) != 0)
+        const gw_schema *schema = gw_type_schema(shared->type);
+        if (is_replay(shared) ||
+            strcmp(schema->layer_of ? schema->layer_of : schema->name, name) != 0)
             continue;
         shared->users++;
         while (shared->is_loading)
@@ -418,7 +417,7 @@ bool gw_views_hold_replay(const gw_view_hold *holds)
 /* With the mutex. What a task has read into a replay outlasts that task. */
 static void count_growth(gw_shared_view *replay)
 {
-    const int64_t grown = atomic_exchange(&replay->view->grown, 0);
+    const int64_t grown = gw_view_take_growth(replay->view);
     gw_task_count(-grown);
     gw_task_rest(NULL);
     gw_share_recount(replay->share, GW_LIMIT_MEMORY, &replay->memory, replay->memory + grown);
@@ -440,6 +439,7 @@ void gw_views_release(gw_views *views, const gw_view_hold *holds)
 
 typedef struct {
     gw_views *views;
+    gw_store *store;
     const _Atomic bool *is_stopping;
 } loading;
 
@@ -448,8 +448,8 @@ static bool load_type(gw_type *type, void *ctx)
     const loading *l = ctx;
     const gw_tokens *tokens = l->views->tokens;
     gw_shared_view *shared = NULL;
-    if (!tokens->count || gw_tokens_read_type(tokens, type->store, gw_type_schema(type)->name))
-        gw_views_live(l->views, type->store, type, &shared, NULL);
+    if (!tokens->count || gw_tokens_read_type(tokens, l->store, gw_type_schema(type)->name))
+        gw_views_live(l->views, l->store, type, &shared, NULL);
     if (shared) gw_views_release(l->views, &(gw_view_hold){.shared = shared});
     return !*l->is_stopping;
 }
@@ -461,10 +461,8 @@ static void retire_failed(gw_views *views)
         if (is_replay(shared) || !shared->view || shared->is_retired) continue;
         shared->users++;
         pthread_mutex_unlock(&views->mutex);
-        uint64_t count;
         gw_error failure;
-        const gw_status status =
-            gw_view_count(shared->view, &(gw_query){.id = "-"}, &count, &failure);
+        const gw_status status = gw_view_check(shared->view, &failure);
         if (status != GW_OK && status != GW_ERR_NOT_FOUND)
             gw_notify(views->notifier, "%s: %s", name_of(shared), failure.message);
         pthread_mutex_lock(&views->mutex);
@@ -482,8 +480,8 @@ void gw_views_tend(gw_views *views, const _Atomic bool *is_stopping)
         gw_store *store = tokens->count ? tokens->stores[i] : views->store;
         status = gw_store_refresh(store, CATALOG_PATIENCE_MS, NULL);
         if (status == GW_OK)
-            status =
-                gw_store_each_known_type(store, load_type, &(loading){views, is_stopping}, NULL);
+            status = gw_store_each_known_type(store, load_type,
+                                              &(loading){views, store, is_stopping}, NULL);
     }
     pthread_mutex_lock(&views->mutex);
     views->is_cut_off = status != GW_OK;

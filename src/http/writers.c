@@ -1,7 +1,8 @@
 #include "http/writers.h"
 
 #include "base/clock.h"
-#include "store/writer.h"
+
+#include <geowake/serving.h>
 
 #include <stdlib.h>
 

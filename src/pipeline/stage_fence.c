@@ -4,13 +4,15 @@
 #include "feature/feature.h"
 #include "feature/packed.h"
 #include "feature/schema.h"
+#include "fence/engine.h"
 #include "fence/record.h"
-#include "fence/watch.h"
 #include "geo/transform.h"
 #include "pipeline/kinds.h"
 #include "wire/update.h"
 
+#include <geowake/subscription.h>
 #include <math.h>
+
 #include <stdlib.h>
 
 /* A partition that has caught up may yet give records that are this old. */
@@ -27,7 +29,7 @@ typedef struct {
     gw_schema *own_schema, *event_schema;
     const gw_schema *schema;
     gw_fence_engine *engine;
-    gw_fence_watch *watch;
+    gw_subscription *edits;
     bool is_paused, has_ancestors;
     int64_t read_ms[GW_MAX_PARTITIONS]; /* The log time of each one's last record. */
     int64_t reached_ms;                 /* Every partition has been read up to here. */
@@ -180,15 +182,16 @@ static gw_status push(gw_stage *stage, const gw_message *message, gw_error *err)
 }
 
 /* An edit applies to a backlog too, so it is dated no later than the records still to come. */
-static gw_status edit(void *ctx, const char *id, const gw_feature *fence,
-                      const gw_fence_origin *origin, gw_error *err)
+static gw_status edit(const gw_news *news, void *ctx, gw_error *err)
 {
+    if (!news->id) return GW_OK;
     const fence_stage *self = ctx;
-    gw_fence_origin dated = *origin;
-    gw_feature copy = fence ? *fence : (gw_feature){0};
+    const gw_feature *fence = news->after;
+    gw_feature copy = fence ? *fence : *news->before;
+    gw_fence_origin dated = {fence ? copy.log_time_ms : gw_now_ms(), .offset = copy.log_time_ms};
     if (dated.arrival_ms > self->reached_ms) dated.arrival_ms = self->reached_ms;
     if (copy.time_ms > self->reached_ms) copy.time_ms = self->reached_ms;
-    return gw_fence_engine_edit(self->engine, id, fence ? &copy : NULL, &dated, err);
+    return gw_fence_engine_edit(self->engine, news->id, fence ? &copy : NULL, &dated, err);
 }
 
 static gw_status tick(gw_stage *stage, const gw_progress *progress, gw_error *err)
@@ -204,7 +207,8 @@ static gw_status tick(gw_stage *stage, const gw_progress *progress, gw_error *er
     if (self->type) self->schema = gw_type_schema(self->type);
     gw_status status = gw_fence_engine_set_schema(self->engine, self->schema, err);
     if (status == GW_OK) status = resume(self, err);
-    if (status == GW_OK && self->watch) status = gw_fence_watch_drain(self->watch, edit, self, err);
+    if (status == GW_OK && self->edits)
+        status = gw_subscription_read(self->edits, 0, edit, self, err);
     if (status != GW_OK) return status;
     return progress->ended
                ? gw_fence_engine_finish(self->engine, progress->now_ms, err)
@@ -255,14 +259,17 @@ static gw_status open_fence(gw_stage *stage, gw_error *err)
                                              .out_of_step = true};
     status = gw_schema_of_results(&events, &self->event_schema, err);
     if (status == GW_OK) status = gw_fence_engine_new(&options, &self->engine, err);
-    if (status == GW_OK && fences) status = gw_fence_watch_open(fences, &self->watch, err);
-    return status == GW_OK && fences ? gw_fence_watch_drain(self->watch, edit, self, err) : status;
+    const gw_subscription_options every_edit = {.holds_view_back = true};
+    if (status == GW_OK && fences)
+        status = gw_type_subscribe(fences, NULL, &every_edit, &self->edits, err);
+    return status == GW_OK && fences ? gw_subscription_read(self->edits, 0, edit, self, err)
+                                     : status;
 }
 
 static void close_fence(gw_stage *stage)
 {
     fence_stage *self = (fence_stage *)stage;
-    gw_fence_watch_close(self->watch);
+    gw_subscription_close(self->edits);
     gw_fence_engine_free(self->engine);
     gw_schema_free(self->own_schema);
     gw_schema_free(self->event_schema);

@@ -111,12 +111,13 @@ int native_to_duration(PyObject *text, void *duration_ms)
 #name, native_##name, METH_VARARGS, NULL                                                   \
     }
 
-static PyMethodDef methods[] = {
-    METHOD(open_store),  METHOD(take_notices), METHOD(type_names), METHOD(open_type),
-    METHOD(create_type), METHOD(describe),     METHOD(drop),       METHOD(write),
-    METHOD(remove),      METHOD(erase),        METHOD(open_view),  METHOD(sync),
-    METHOD(ask),         METHOD(options),      METHOD(rows),       METHOD(export),
-    METHOD(listen),      METHOD(follow),       METHOD(basis),      {0}};
+static PyMethodDef methods[] = {METHOD(open_store), METHOD(take_notices), METHOD(type_names),
+                                METHOD(open_type),  METHOD(create_type),  METHOD(describe),
+                                METHOD(drop),       METHOD(write),        METHOD(remove),
+                                METHOD(erase),      METHOD(open_view),    METHOD(sync),
+                                METHOD(ask),        METHOD(options),      METHOD(rows),
+                                METHOD(export),     METHOD(subscribe),    METHOD(read_events),
+                                METHOD(follow),     METHOD(basis),        {0}};
 
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "geowake._native", .m_size = -1,
                                  .m_methods = methods};

@@ -16,7 +16,7 @@ native_fn native_open_store, native_take_notices, native_type_names, native_open
 native_fn native_create_type, native_describe, native_drop;
 native_fn native_write, native_remove, native_erase;
 native_fn native_open_view, native_sync, native_ask, native_options, native_rows, native_export;
-native_fn native_listen, native_follow, native_basis;
+native_fn native_subscribe, native_read_events, native_follow, native_basis;
 
 PyObject *native_basis_of(gw_basis basis, const char *type_name);
 

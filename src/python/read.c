@@ -14,15 +14,16 @@ PyObject *native_open_view(PyObject *module, PyObject *arguments)
 {
     (void)module;
     PyObject *handle;
-    int is_live, all_events;
+    int is_live, all_events, is_just_before = false;
     native_time at, log_time;
     gw_replay_options options = {0};
-    if (!PyArg_ParseTuple(arguments, "OppO&O&O&", &handle, &is_live, &all_events, native_to_time,
+    if (!PyArg_ParseTuple(arguments, "OppO&O&O&|p", &handle, &is_live, &all_events, native_to_time,
                           &at, native_to_time, &log_time, native_to_duration,
-                          &options.read_behind_ms))
+                          &options.read_behind_ms, &is_just_before))
         return NULL;
     gw_type *type = native_object(handle);
     if (!type) return NULL;
+    if (is_just_before && at.given && at.ms > GW_TIME_MIN) at.ms--;
     options.at_ms = at.given;
     options.log_time_ms = log_time.given;
     gw_view *view = NULL;
@@ -35,16 +36,27 @@ PyObject *native_open_view(PyObject *module, PyObject *arguments)
     return status == GW_OK ? native_wrap(view, close_view, handle) : native_raise(&err);
 }
 
-PyObject *native_sync(PyObject *module, PyObject *arguments)
+static PyObject *move_view(PyObject *arguments, gw_status (*move)(gw_view *, gw_error *))
 {
-    (void)module;
     gw_view *view = native_only_argument(arguments);
     if (!view) return NULL;
     gw_error err;
     native_call call = native_begin(NULL);
-    const gw_status status = gw_view_sync(view, &err);
+    const gw_status status = move(view, &err);
     native_end(&call);
     return status == GW_OK ? Py_NewRef(Py_None) : native_raise(&err);
+}
+
+PyObject *native_sync(PyObject *module, PyObject *arguments)
+{
+    (void)module;
+    return move_view(arguments, gw_view_sync);
+}
+
+PyObject *native_follow(PyObject *module, PyObject *arguments)
+{
+    (void)module;
+    return move_view(arguments, gw_view_follow);
 }
 
 PyObject *native_rows(PyObject *module, PyObject *arguments)

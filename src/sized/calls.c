@@ -208,3 +208,31 @@ void gw_writer_count_sized(size_t size, gw_writer *writer, gw_writer_counts *res
     const gw_writer_counts whole = gw_writer_count(writer);
     gw_copy_fitted(result, size, &whole, sizeof whole);
 }
+
+gw_status gw_view_subscribe_sized(size_t query_size, size_t options_size, gw_view *view,
+                                  const gw_query *query, const gw_subscription_options *options,
+                                  gw_subscription **subscription, gw_error *err)
+{
+    if (!GW_FIT(gw_query, query, query_size, err) ||
+        !GW_FIT(gw_subscription_options, options, options_size, err))
+        return GW_ERR_INVALID;
+    return gw_view_subscribe(view, query, options, subscription, err);
+}
+
+gw_status gw_type_subscribe_sized(size_t query_size, size_t options_size, gw_type *type,
+                                  const gw_query *query, const gw_subscription_options *options,
+                                  gw_subscription **subscription, gw_error *err)
+{
+    if (!GW_FIT(gw_query, query, query_size, err) ||
+        !GW_FIT(gw_subscription_options, options, options_size, err))
+        return GW_ERR_INVALID;
+    return gw_type_subscribe(type, query, options, subscription, err);
+}
+
+gw_status gw_selector_open_sized(size_t query_size, gw_subscription *subscription,
+                                 const gw_query *query, void *owner, gw_selector **selector,
+                                 gw_error *err)
+{
+    if (!GW_FIT(gw_query, query, query_size, err)) return GW_ERR_INVALID;
+    return gw_selector_open(subscription, query, owner, selector, err);
+}

@@ -1,5 +1,5 @@
-#include "store/activity.h"
-
+/* How many changes each slice of time has had. Those of a busy span are estimated from the tables'
+ * rows and a sample. */
 #include "base/task.h"
 #include "history/marks.h"
 #include "history/scan.h"

@@ -6,9 +6,6 @@
 #include "store/store.h"
 #include "wire/tally.h"
 
-/* Of every answer: the partitions that the store reads, unless they are all that the type has. */
-gw_basis gw_type_basis(gw_type *type);
-
 /* Of an answer that reaches back to `from_ms`, as far as thinning goes. */
 static inline gw_basis gw_thinning_basis(const gw_tally *tally, int64_t from_ms)
 {

@@ -27,15 +27,15 @@ void gw_listeners_free(gw_listeners *listeners)
 }
 
 /* An attribute that was widened needs the filter compiled again. */
-static gw_status compile(gw_subscription *subscription, const gw_schema *schema, gw_error *err)
+static gw_status compile(gw_listening *listening, const gw_schema *schema, gw_error *err)
 {
-    const gw_filter *filter = subscription->listener->filter;
-    if (!filter || subscription->compiled_for == schema) return GW_OK;
+    const gw_filter *filter = listening->listener->filter;
+    if (!filter || listening->compiled_for == schema) return GW_OK;
     gw_predicate *predicate = NULL;
     const gw_status status = gw_predicate_compile(filter, schema, NULL, &predicate, err);
     if (status != GW_OK) return status;
-    gw_predicate_free(subscription->predicate);
-    *subscription = (gw_subscription){subscription->listener, predicate, schema};
+    gw_predicate_free(listening->predicate);
+    *listening = (gw_listening){listening->listener, predicate, schema};
     return GW_OK;
 }
 
@@ -49,12 +49,12 @@ gw_status gw_listeners_add(gw_listeners *listeners, const gw_listener *listener,
                        "a listener's filter cannot choose a " GW_LOG_TIME_ATTRIBUTE);
     if (pthread_mutex_lock(&listeners->mutex) != 0)
         return gw_fail(err, GW_ERR_INVALID, "a listener cannot add another to its own view");
-    gw_subscription subscription = {.listener = listener};
+    gw_listening listening = {.listener = listener};
     const size_t count = listeners->count;
     const gw_status status = GW_RESERVE(listeners->all, listeners->capacity, count + 1)
-                                 ? compile(&subscription, schema, err)
+                                 ? compile(&listening, schema, err)
                                  : gw_fail_memory(err);
-    if (status == GW_OK) listeners->all[listeners->count++] = subscription;
+    if (status == GW_OK) listeners->all[listeners->count++] = listening;
     listeners->listed_for = NULL;
     pthread_mutex_unlock(&listeners->mutex);
     return status;
@@ -78,38 +78,32 @@ void gw_listeners_remove(gw_listeners *listeners, const gw_listener *listener)
     pthread_mutex_unlock(&listeners->mutex);
 }
 
-static bool matches(gw_listeners *listeners, gw_subscription *subscription,
-                    const gw_feature *feature)
+static bool matches(gw_listeners *listeners, gw_listening *listening, const gw_feature *feature)
 {
-    if (!feature || !subscription->predicate) return feature != NULL;
+    if (!feature || !listening->predicate) return feature != NULL;
     bool result = false;
     gw_error failure;
-    if (compile(subscription, feature->schema, &failure) == GW_OK &&
-        gw_predicate_test(subscription->predicate, feature, &result, &failure) == GW_OK)
+    if (compile(listening, feature->schema, &failure) == GW_OK &&
+        gw_predicate_test(listening->predicate, feature, &result, &failure) == GW_OK)
         return result;
     gw_notify(listeners->notifier, "a listener's filter failed on feature %s: %s", feature->id,
               failure.message);
     return false;
 }
 
-static void tell_one(gw_listeners *listeners, gw_subscription *subscription,
-                     const gw_feature *before, const gw_feature *after, const gw_change *change)
+static void tell_one(gw_listeners *listeners, gw_listening *listening, const gw_feature *before,
+                     const gw_feature *after, const gw_change *change)
 {
     const gw_update_kind cause = change->cause;
-    const gw_listener *listener = subscription->listener;
-    if (matches(listeners, subscription, after)) {
+    const gw_listener *listener = listening->listener;
+    if (matches(listeners, listening, after)) {
         if (listener->changed) listener->changed(before, after, listener->ctx);
     } else if (cause == GW_UPDATE_NOTHING) {
         void (*const tell)(const gw_feature *, void *) =
             change->is_evicted ? listener->evicted : listener->expired;
-        if (tell && matches(listeners, subscription, before)) tell(before, listener->ctx);
-    } else if (listener->removed && matches(listeners, subscription, before)) {
-        listener->removed(before,
-                          cause == GW_UPDATE_DELETE  ? GW_REMOVED_BY_DELETE
-                          : cause == GW_UPDATE_CLEAR ? GW_REMOVED_BY_CLEAR
-                          : cause == GW_UPDATE_LOST  ? GW_REMOVED_BY_GAP
-                                                     : GW_REMOVED_BY_FILTER,
-                          listener->ctx);
+        if (tell && matches(listeners, listening, before)) tell(before, listener->ctx);
+    } else if (listener->removed && matches(listeners, listening, before)) {
+        listener->removed(before, gw_removal_of(cause), listener->ctx);
     }
 }
 
@@ -121,12 +115,12 @@ static void make_watchlist(gw_listeners *listeners, const gw_schema *schema)
     size_t narrow = 0;
     bool is_whole = true;
     for (size_t i = 0; is_whole && i < listeners->count; i++) {
-        gw_subscription *subscription = &listeners->all[i];
+        gw_listening *listening = &listeners->all[i];
         gw_probe probe = {.all = true};
-        if (subscription->predicate && compile(subscription, schema, NULL) == GW_OK)
-            probe = gw_predicate_probe(subscription->predicate);
+        if (listening->predicate && compile(listening, schema, NULL) == GW_OK)
+            probe = gw_predicate_probe(listening->predicate);
         narrow += !probe.all;
-        is_whole = gw_watchlist_add(&listeners->watchlist, subscription, &probe, &(uint32_t){0});
+        is_whole = gw_watchlist_add(&listeners->watchlist, listening, &probe, &(uint32_t){0});
     }
     if (!is_whole || narrow < WORTH_A_WATCHLIST) gw_watchlist_free(&listeners->watchlist);
 }
@@ -149,10 +143,12 @@ void gw_listeners_tell(gw_listeners *listeners, const gw_change *changes, size_t
     for (const gw_change *change = changes; change < changes + count; change++) {
         const gw_feature before = feature_of(change->before, schema),
                          after = feature_of(change->after, schema);
-        const bool is_narrowed = list->count > 0 && gw_watchlist_search(list, change, schema);
+        const gw_feature *was = change->before ? &before : NULL,
+                         *is = change->after ? &after : NULL;
+        const bool is_narrowed = list->count > 0 && gw_watchlist_search(list, was, is);
         for (size_t i = 0; i < (is_narrowed ? list->found.count : listener_count); i++)
-            tell_one(listeners, &listeners->all[is_narrowed ? list->found.handles[i] : i],
-                     change->before ? &before : NULL, change->after ? &after : NULL, change);
+            tell_one(listeners, &listeners->all[is_narrowed ? list->found.handles[i] : i], was, is,
+                     change);
         atomic_store_explicit(&listeners->progress, ++progress, memory_order_relaxed);
     }
     pthread_mutex_unlock(&listeners->mutex);

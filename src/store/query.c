@@ -45,11 +45,7 @@ static bool next_attempt(attempt *current, gw_error *err)
                                              : INT64_MIN,
                             .replay_log_time_ms =
                                 view->schema_with_log_time ? &view->moment.known_ms : NULL}};
-    if (!is_live) return true;
-    pthread_mutex_lock(&view->mutex);
-    current->status = gw_error_copy(err, &view->failure);
-    pthread_mutex_unlock(&view->mutex);
-    if (current->status == GW_OK) current->status = gw_type_check(view->lens.type, err);
+    current->status = gw_view_check(view, err);
     return current->status == GW_OK;
 }
 

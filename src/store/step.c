@@ -1,8 +1,5 @@
 /* Moving a replay view forward through its history. */
-#include "store/step.h"
-
 #include "history/window.h"
-#include "store/activity.h"
 #include "store/basis.h"
 #include "store/catch_up.h"
 #include "store/view.h"

@@ -191,3 +191,13 @@ void gw_store_close(gw_store *store)
     free(store->authorizations);
     free(store);
 }
+
+const char *gw_store_authorizations(const gw_store *store)
+{
+    return store->authorizations;
+}
+
+void gw_store_restrict_labels(gw_store *store)
+{
+    store->must_hold_labels = true;
+}

@@ -7,6 +7,8 @@
 #include "store/keeper.h"
 #include "wire/update.h"
 
+#include <geowake/serving.h>
+
 typedef struct gw_roster gw_roster;
 
 struct gw_store {
@@ -59,22 +61,13 @@ gw_status gw_store_check_whole(const gw_store *store, const char *user, gw_error
 /* Where a path of the log lies in the data directory, though the log may use a stand-in. */
 gw_file_path gw_store_original_of(const gw_store *store, const char *path);
 
-/* Reads the catalog, and gives each open type its newest schema. */
-gw_status gw_store_refresh(gw_store *store, int64_t timeout_ms, gw_error *err);
-
 /* The store's one type with that schema's id. `type` may be NULL. */
 gw_status gw_store_type_of(gw_store *store, const gw_schema *schema, gw_type **type, gw_error *err);
 
 /* The same type in the store that owns the log. */
 gw_status gw_type_shared(gw_type *type, gw_type **shared, gw_error *err);
 
-/* gw_store_each_type, without reading the catalog. */
-gw_status gw_store_each_known_type(gw_store *store, gw_type_fn visit, void *ctx, gw_error *err);
-
-/* GW_ERR_NOT_FOUND if the type is known to be dropped. */
-gw_status gw_type_check(gw_type *type, gw_error *err);
-
-/* The same, and GW_ERR_INVALID for a layer. */
+/* gw_type_check, and GW_ERR_INVALID for a layer. */
 gw_status gw_type_check_writable(gw_type *type, gw_error *err);
 
 /* gw_type_check, after reading the catalog. */

@@ -353,3 +353,8 @@ gw_status gw_type_ends(gw_type *type, int64_t timeout_ms, gw_positions *ends, gw
                   gw_type_schema(type)->name, ends->count - 1);
     return GW_OK;
 }
+
+uint64_t gw_type_erasure_count(const gw_type *type)
+{
+    return type->source->erasures;
+}

@@ -5,6 +5,7 @@
 #include "log/horizon.h"
 #include "store/basis.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 
 gw_status gw_view_new(gw_type *type, bool reports, gw_view **view, gw_error *err)
@@ -222,6 +223,30 @@ const gw_schema *gw_view_schema(gw_view *view)
 {
     if (view->schema_with_log_time) return view->schema_with_log_time;
     return view->live ? gw_type_schema(view->lens.type) : view->schema;
+}
+
+gw_type *gw_view_type(const gw_view *view)
+{
+    return view->lens.type;
+}
+
+gw_status gw_view_check(gw_view *view, gw_error *err)
+{
+    if (!view->live) return GW_OK;
+    pthread_mutex_lock(&view->mutex);
+    const gw_status status = gw_error_copy(err, &view->failure);
+    pthread_mutex_unlock(&view->mutex);
+    return status == GW_OK ? gw_type_check(view->lens.type, err) : status;
+}
+
+size_t gw_view_size(gw_view *view)
+{
+    return gw_state_count(view->state);
+}
+
+int64_t gw_view_take_growth(gw_view *view)
+{
+    return atomic_exchange(&view->grown, 0);
 }
 
 gw_status gw_view_listen(gw_view *view, const gw_listener *listener, gw_error *err)

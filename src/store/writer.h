@@ -5,7 +5,7 @@
 #include "log/transaction.h"
 #include "wire/erasure.h"
 
-#include <geowake/writer.h>
+#include <geowake/serving.h>
 
 /* gw_writer_open; but its records wait for the commit of `transaction`, unless that is NULL. */
 gw_status gw_writer_open_in(gw_type *type, gw_transaction *transaction, gw_writer **writer,
@@ -14,11 +14,7 @@ gw_status gw_writer_open_in(gw_type *type, gw_transaction *transaction, gw_write
 /* Whether some are waiting, and so cannot be read back even after a flush. */
 bool gw_writer_is_holding(gw_writer *writer);
 
-/* gw_writer_put; but GW_ERR_EXISTS, for this feature only, if the type has one with that id. */
-gw_status gw_writer_put_new(gw_writer *writer, const char *id, const gw_value *values, size_t count,
-                            gw_error *err);
-
-/* Whether that put would be allowed, and the label that the id has now, which is lent until the
+/* Whether a put would be allowed, and the label that the id has now, which is lent until the
  * writer's next call. Without values, it goes for a version of the present. */
 gw_status gw_writer_check_put(gw_writer *writer, const char *id, const gw_value *values,
                               size_t count, gw_text *label, gw_error *err);
@@ -27,8 +23,5 @@ gw_status gw_writer_check_put(gw_writer *writer, const char *id, const gw_value 
  * gw_type_erase does the rest. */
 gw_status gw_writer_erase(gw_writer *writer, const gw_erasure *erasures, size_t count,
                           gw_error *err);
-
-/* For a flushed writer that passes to another user: it forgets its labels, and reads afresh. */
-void gw_writer_reset(gw_writer *writer);
 
 #endif

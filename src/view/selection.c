@@ -215,9 +215,9 @@ size_t gw_state_leaves_met(gw_state *state, const gw_box *box)
     return leaves;
 }
 
-gw_news gw_state_news(const gw_state *state)
+gw_told_changes gw_state_told(const gw_state *state)
 {
-    return (gw_news){state->changes, state->change_count, state->sequence};
+    return (gw_told_changes){state->changes, state->change_count, state->sequence};
 }
 
 static bool is_held(const gw_state *state, const gw_retired *retired)

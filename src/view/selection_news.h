@@ -8,9 +8,9 @@ typedef struct {
     const gw_change *changes;
     size_t count;
     uint64_t sequence; /* That of a selection which holds the last of them, and nothing later. */
-} gw_news;
+} gw_told_changes;
 
 /* The batch that is being told, if any. On the changing thread only. */
-gw_news gw_state_news(const gw_state *state);
+gw_told_changes gw_state_told(const gw_state *state);
 
 #endif

@@ -3,6 +3,8 @@
 #include "base/task.h"
 #include "base/text.h"
 
+#include <geowake/serving.h>
+
 #include <stdlib.h>
 
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))

@@ -5,9 +5,6 @@
 #include "base/buffer.h"
 #include "view/stored.h"
 
-/* A sort by id that no attribute can hide, as one that is called `fid` does. */
-#define GW_ORDER_OF_IDS "*id"
-
 enum { GW_SORT_BY_ID = -1, GW_SORT_BY_DISTANCE = -2 };
 
 /* Of a sort, a grouping or its measures. */

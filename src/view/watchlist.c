@@ -1,6 +1,7 @@
 #include "view/watchlist.h"
 
 #include "base/hash.h"
+#include "geo/geometry.h"
 
 #include <stdlib.h>
 
@@ -81,12 +82,12 @@ static bool note_found(gw_handles *found, uint32_t slot)
     return true;
 }
 
-static bool search_boxes(gw_watchlist *list, const gw_stored *stored, const gw_schema *schema)
+static bool search_boxes(gw_watchlist *list, const gw_feature *feature)
 {
-    if (!stored) return true;
-    const gw_summary summary = gw_stored_update(stored, schema).summary;
-    return !summary.has_bounds ||
-           gw_rtree_search(list->boxes, &summary.bounds, &list->found, &list->found);
+    const gw_value shape = feature ? gw_feature_geometry(feature) : (gw_value){0};
+    gw_box bounds;
+    return shape.kind != GW_GEOMETRY || !gw_geometry_bounds(&shape.geometry, &bounds) ||
+           gw_rtree_search(list->boxes, &bounds, &list->found, &list->found);
 }
 
 static int by_slot(const void *left, const void *right)
@@ -106,19 +107,18 @@ static void sort_and_thin(gw_handles *found)
     found->count = kept;
 }
 
-bool gw_watchlist_search(gw_watchlist *list, const gw_change *change, const gw_schema *schema)
+bool gw_watchlist_search(gw_watchlist *list, const gw_feature *before, const gw_feature *after)
 {
     gw_handles *found = &list->found;
-    const gw_stored *either = change->after ? change->after : change->before;
+    const gw_feature *either = after ? after : before;
     found->count = 0;
     if (!either) return true;
-    bool done =
-        search_boxes(list, change->before, schema) && search_boxes(list, change->after, schema);
+    bool done = search_boxes(list, before) && search_boxes(list, after);
     for (size_t i = 0; i < found->count; i++)
         found->handles[i] /= BOXES_EACH;
     for (size_t i = 0; done && i < list->anywhere.count; i++)
         done = note_found(found, list->anywhere.handles[i]);
-    const uint32_t hash = hash_id(list, gw_stored_id(either));
+    const uint32_t hash = hash_id(list, gw_text_of(either->id));
     size_t at = hash;
     for (uint32_t slot; done && (slot = gw_slots_next(&list->ids, hash, &at)) != GW_NO_NUMBER;)
         done = note_found(found, slot);

@@ -23,8 +23,8 @@ bool gw_watchlist_add(gw_watchlist *list, void *member, const gw_probe *probe, u
 /* `probe` is the one that it was added with. */
 void gw_watchlist_remove(gw_watchlist *list, uint32_t slot, const gw_probe *probe);
 
-/* Fills `found`, for either version of a feature. */
-bool gw_watchlist_search(gw_watchlist *list, const gw_change *change, const gw_schema *schema);
+/* Fills `found`, for both versions of a feature. Each may be NULL. */
+bool gw_watchlist_search(gw_watchlist *list, const gw_feature *before, const gw_feature *after);
 
 void gw_watchlist_free(gw_watchlist *list);
 

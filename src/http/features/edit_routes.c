@@ -8,7 +8,6 @@
 #include "http/features/links.h"
 #include "http/search.h"
 #include "http/writers.h"
-#include "store/writer.h"
 
 #include <inttypes.h>
 #include <strings.h>

@@ -4,7 +4,6 @@
 
 #include "http/features/paging.h"
 #include "http/results.h"
-#include "view/sort.h"
 
 enum { GW_DEFAULT_PAGE = 1000 };
 

@@ -3,7 +3,6 @@
 #include "base/hash.h"
 #include "base/json.h"
 #include "base/number.h"
-#include "store/view.h"
 
 #include <inttypes.h>
 
@@ -17,7 +16,7 @@ gw_status gw_map_if_changed(gw_http_request *request, gw_map_handler *handle, gw
     const gw_view_info info = gw_view_describe(live);
     /* Features expire, and events pass the retention, with no record to tell of it. */
     const int64_t parts[] = {(int64_t)info.records, info.log_time_ms, schema->revision,
-                             schema->of_events ? (int64_t)gw_state_count(live->state) : 0,
+                             schema->of_events ? (int64_t)gw_view_size(live) : 0,
                              schema->expiry_ms ? gw_now_ms() / 1000 : 0};
     char revision[17];
     snprintf(revision, sizeof revision, "%" PRIx64, gw_hash(parts, sizeof parts, (uintptr_t)live));

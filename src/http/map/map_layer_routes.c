@@ -3,7 +3,6 @@
 #include "geo/transform.h"
 #include "http/map/map_answer.h"
 #include "http/map/map_frame.h"
-#include "store/activity.h"
 
 #include <geowake/query.h>
 

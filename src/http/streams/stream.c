@@ -3,7 +3,6 @@
 #include "base/json.h"
 #include "base/number.h"
 #include "http/streams/stream_parts.h"
-#include "store/view.h"
 
 #include <stdlib.h>
 
@@ -24,16 +23,11 @@ static void add_id(const gw_stream *stream, gw_buffer *out)
     gw_buffer_add_char(out, '\n');
 }
 
-static size_t charge_for(size_t features)
-{
-    return features > SMALL_SNAPSHOT ? features : 0;
-}
-
 /* Under `mutex`. */
 static bool has_room(const gw_streams *streams, size_t features)
 {
     const size_t most =
-        gw_streams_room(streams, streams->limits.snapshot_features, 4 * sizeof(gw_stored *));
+        gw_streams_room(streams, streams->limits.snapshot_features, 4 * sizeof(void *));
     return !features || !streams->snapshot_features ||
            streams->snapshot_features + features <= most;
 }
@@ -50,14 +44,15 @@ static void await_room(gw_stream *stream, size_t features)
 static void end_snapshot(gw_stream *stream)
 {
     gw_streams *streams = stream->owner;
-    const size_t charge = charge_for(stream->selection.count);
     pthread_mutex_lock(&streams->mutex);
-    streams->snapshot_features -= charge;
+    streams->snapshot_features -= stream->charge;
     const gw_stream *next = TAILQ_FIRST(&streams->waiting);
-    if (charge && next) next->client.wake(next->client.ctx);
+    if (stream->charge && next) next->client.wake(next->client.ctx);
     pthread_mutex_unlock(&streams->mutex);
-    gw_state_release(stream->channel->order.view->state, &stream->selection);
+    gw_view_snapshot_close(stream->snapshot);
     gw_form_free(stream->form);
+    stream->charge = 0;
+    stream->snapshot = NULL;
     stream->form = NULL;
 }
 
@@ -65,18 +60,15 @@ static gw_status begin_snapshot(gw_stream *stream, gw_buffer *out, gw_error *err
 {
     gw_streams *streams = stream->owner;
     gw_channel *channel = stream->channel;
-    gw_selection *selection = &stream->selection;
     pthread_mutex_lock(&streams->mutex);
     bool may_begin = has_room(streams, stream->awaited_features);
     pthread_mutex_unlock(&streams->mutex);
     if (!may_begin) return GW_OK;
 
-    pthread_mutex_lock(&streams->inbox_mutex);
-    const gw_stream_position heard = channel->hub->heard;
-    pthread_mutex_unlock(&streams->inbox_mutex);
-    gw_status status = gw_view_select(channel->order.view, &channel->plan.probe, selection, err);
+    const gw_status status = gw_selector_snapshot(channel->selector, &stream->snapshot, err);
     if (status != GW_OK) return status;
-    const size_t charge = charge_for(selection->count);
+    const size_t features = gw_view_snapshot_left(stream->snapshot);
+    const size_t charge = stream->charge = features > SMALL_SNAPSHOT ? features : 0;
     pthread_mutex_lock(&streams->mutex);
     may_begin = has_room(streams, charge);
     streams->snapshot_features += charge;
@@ -86,56 +78,28 @@ static gw_status begin_snapshot(gw_stream *stream, gw_buffer *out, gw_error *err
         end_snapshot(stream);
         return GW_OK;
     }
-    if (selection->schema->revision > channel->scope.schema->revision)
-        return gw_error_copy(err, &gw_type_altered);
-
     stream->phase = GW_STREAM_IN_SNAPSHOT;
-    stream->position = gw_position_of(selection->sequence);
-    if (stream->position < heard) stream->position = heard;
-    stream->scanned = stream->sent = 0;
+    stream->position = gw_view_snapshot_position(stream->snapshot);
+    stream->unsent_count = stream->sent = 0;
     stream->snapshot_deadline_ms = gw_monotonic_ms() + streams->limits.snapshot_ms;
     /* The empty id keeps a client that is cut off now from resuming on half a snapshot. */
     gw_buffer_printf(out, "id:\nevent: snapshot\ndata: {\"reason\":\"%s\"}\n\n", stream->reason);
-    return gw_form_new(channel->scope.schema, &channel->order, &stream->form, err);
-}
-
-typedef struct {
-    const gw_stored *features[GW_LONGEST_STRIDE];
-    size_t count;
-} matches;
-
-static gw_status keep_match(gw_sink *sink, const gw_stored *stored, const gw_feature *feature,
-                            gw_error *err)
-{
-    (void)feature, (void)err;
-    matches *kept = sink->ctx;
-    kept->features[kept->count++] = stored;
-    return GW_OK;
+    return gw_form_new(channel->schema, &channel->order, &stream->form, err);
 }
 
 static gw_status scan_some(gw_stream *stream, gw_buffer *out, gw_error *err)
 {
-    gw_channel *channel = stream->channel;
-    const gw_selection *whole = &stream->selection;
-    gw_stride_renew(&stream->stride);
-    const size_t end = stream->scanned + (size_t)stream->stride.length;
-    const gw_selection step = {whole->features, .count = end < whole->count ? end : whole->count};
-    matches kept = {.count = 0};
-    pthread_mutex_lock(&channel->testing);
-    gw_status status = gw_plan_scan(&channel->plan, &step, stream->scanned,
-                                    &(gw_sink){.take = keep_match, .ctx = &kept}, err);
-    pthread_mutex_unlock(&channel->testing);
-    for (size_t i = 0; status == GW_OK && i < kept.count; i++) {
-        if (out->size >= PIECE_BYTES) { /* The next step starts at this one. */
-            while (whole->features[stream->scanned] != kept.features[i])
-                stream->scanned++;
-            return GW_OK;
-        }
-        const gw_feature feature = gw_stored_feature(kept.features[i], channel->scope.schema, NULL);
-        status = gw_form_add(stream->form, "feature", &feature, out, err);
-        stream->sent++;
+    gw_status status = GW_OK;
+    if (!stream->unsent_count) {
+        pthread_mutex_lock(&stream->channel->testing);
+        status =
+            gw_view_snapshot_next(stream->snapshot, &stream->unsent, &stream->unsent_count, err);
+        pthread_mutex_unlock(&stream->channel->testing);
     }
-    stream->scanned = step.count;
+    for (; status == GW_OK && stream->unsent_count && out->size < PIECE_BYTES; stream->sent++) {
+        status = gw_form_add(stream->form, "feature", *stream->unsent++, out, err);
+        stream->unsent_count--;
+    }
     return status;
 }
 
@@ -144,7 +108,7 @@ static gw_status continue_snapshot(gw_stream *stream, gw_buffer *out, gw_error *
     if (gw_ms_until(stream->snapshot_deadline_ms) == 0)
         return gw_fail(err, GW_ERR_UNAVAILABLE, "the snapshot took too long: narrow the filter");
     const int64_t turn_ends_ms = gw_monotonic_ms() + SCAN_MS;
-    while (stream->scanned < stream->selection.count) {
+    while (stream->unsent_count || gw_view_snapshot_left(stream->snapshot)) {
         if (out->size >= PIECE_BYTES) return GW_OK;
         const gw_status status = scan_some(stream, out, err);
         if (status != GW_OK) return status;

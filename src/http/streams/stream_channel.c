@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "filter/tree.h"
 #include "http/streams/stream_parts.h"
-#include "store/view.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -30,11 +29,9 @@ static gw_channel *find(gw_hub *hub, const gw_stream_order *order, const gw_sche
 {
     const char *last = order->last_event_id;
     gw_channel *shared = NULL;
-    for (size_t slot = 0; slot < hub->index.slot_count; slot++) {
-        gw_channel *channel = hub->index.members[slot];
-        if (!channel || channel->scope.schema != schema ||
-            strcmp(channel->order.key, order->key) != 0)
-            continue;
+    for (gw_channel *channel = LIST_FIRST(&hub->channels); channel;
+         channel = LIST_NEXT(channel, link)) {
+        if (channel->schema != schema || strcmp(channel->order.key, order->key) != 0) continue;
         pthread_mutex_lock(&hub->owner->mutex);
         const bool has_ended = channel->end.status != GW_OK;
         pthread_mutex_unlock(&hub->owner->mutex);
@@ -53,9 +50,9 @@ static gw_status take_form(gw_channel *channel, gw_error *err)
 {
     gw_stream_form *form;
     for (form = LIST_FIRST(&channel->hub->forms); form; form = LIST_NEXT(form, link))
-        if (gw_form_suits(form, channel->scope.schema, &channel->order)) break;
+        if (gw_form_suits(form, channel->schema, &channel->order)) break;
     if (!form) {
-        const gw_status status = gw_form_new(channel->scope.schema, &channel->order, &form, err);
+        const gw_status status = gw_form_new(channel->schema, &channel->order, &form, err);
         if (status != GW_OK) return status;
         LIST_INSERT_HEAD(&channel->hub->forms, form, link);
     }
@@ -71,7 +68,7 @@ static void free_parts(gw_channel *channel)
         LIST_REMOVE(form, link);
         gw_form_free(form);
     }
-    gw_plan_close(&channel->plan);
+    gw_selector_close(channel->selector);
     pthread_mutex_destroy(&channel->testing);
     free(channel->queue.entries);
     free(channel);
@@ -84,27 +81,26 @@ static void count_filter(gw_streams *streams, int change)
     pthread_mutex_unlock(&streams->mutex);
 }
 
-static gw_status make(gw_hub *hub, const gw_stream_order *order, const gw_schema *schema,
-                      gw_channel **channel, gw_error *err)
+static gw_status make(gw_hub *hub, const gw_stream_order *order, gw_channel **channel,
+                      gw_error *err)
 {
     gw_channel *made = malloc(sizeof *made);
     if (!made) return gw_fail_memory(err);
-    /* What has run out stays until the view says so, which is then an event. */
     *made = (gw_channel){.hub = hub,
                          .order = *order,
-                         .scope = {.schema = schema, .oldest_ms = INT64_MIN},
                          .idle_since_ms = gw_monotonic_ms(),
-                         .erasures = hub->view->type->erasures};
+                         .erasures = gw_type_erasure_count(gw_view_type(hub->view))};
     snprintf(made->id_prefix, sizeof made->id_prefix, "%012" PRIx64 "-", gw_random() >> 16);
     pthread_mutex_init(&made->testing, NULL);
-    gw_status status = gw_plan_open(&made->plan, &made->scope, &order->query, err);
+    gw_status status =
+        gw_selector_open(hub->subscription, &order->query, made, &made->selector, err);
+    if (status == GW_OK) made->schema = gw_selector_schema(made->selector);
     if (status == GW_OK) status = take_form(made, err);
-    if (status == GW_OK && !gw_watchlist_add(&hub->index, made, &made->plan.probe, &made->slot))
-        status = gw_fail_memory(err);
     if (status != GW_OK) {
         free_parts(made);
         return status;
     }
+    LIST_INSERT_HEAD(&hub->channels, made, link);
     order->client.hold(order->client.ctx);
     count_filter(hub->owner, 1);
     *channel = made;
@@ -117,10 +113,9 @@ gw_status gw_channel_for(gw_streams *streams, const gw_stream_order *order, gw_c
     gw_hub *hub = NULL;
     gw_status status = gw_hub_for(streams, order->view, &hub, err);
     if (status != GW_OK) return status;
-    const gw_schema *schema = gw_view_schema(order->view);
     *resumed = NULL;
-    *channel = find(hub, order, schema, resumed);
-    if (!*channel) status = make(hub, order, schema, channel, err);
+    *channel = find(hub, order, gw_view_schema(order->view), resumed);
+    if (!*channel) status = make(hub, order, channel, err);
     gw_hub_free_if_unused(hub);
     return status;
 }
@@ -130,7 +125,7 @@ void gw_channel_free(gw_channel *channel)
     gw_hub *hub = channel->hub;
     const gw_stream_client client = channel->order.client;
     gw_streams *streams = hub->owner;
-    gw_watchlist_remove(&hub->index, channel->slot, &channel->plan.probe);
+    LIST_REMOVE(channel, link);
     free_parts(channel);
     gw_hub_free_if_unused(hub);
     client.release(client.ctx);
@@ -146,7 +141,7 @@ void gw_channel_alert(gw_channel *channel)
 
 void gw_channel_note_erasures(gw_channel *channel)
 {
-    const uint64_t erasures = channel->hub->view->type->erasures;
+    const uint64_t erasures = gw_type_erasure_count(gw_view_type(channel->hub->view));
     const gw_queue *queue = &channel->queue;
     if (erasures != channel->erasures && queue->count > 0)
         channel->erased = queue->entries[queue->count - 1].position;

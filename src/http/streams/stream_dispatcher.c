@@ -18,9 +18,7 @@ const gw_stream_limits gw_default_stream_limits = {.heartbeat_ms = 10000,
                                                    .snapshot_features = 8 << 20,
                                                    .filter_debt_ms = 2000,
                                                    .journal_bytes = 64 << 20,
-                                                   .inbox_bytes = 32 << 20};
-
-const gw_error gw_type_altered = {GW_ERR_UNAVAILABLE, "the type was altered"};
+                                                   .inbox_bytes = GW_DEFAULT_QUEUE_BYTES};
 
 static void wake_streams(gw_streams *streams)
 {
@@ -48,8 +46,8 @@ void gw_streams_pace(gw_streams *streams)
 /* Under `mutex`. */
 static void count_memory(gw_streams *streams)
 {
-    const size_t bytes = streams->journal.bytes + streams->inbox_bytes +
-                         streams->snapshot_features * sizeof(gw_stored *);
+    const size_t bytes =
+        streams->journal.bytes + streams->inbox_bytes + streams->snapshot_features * sizeof(void *);
     gw_share_recount(streams->share, GW_LIMIT_STREAM_BYTES, &streams->counted_bytes,
                      (int64_t)bytes);
 }
@@ -98,16 +96,14 @@ static void sweep_hub(gw_hub *hub, sweep *pass)
 {
     gw_streams *streams = hub->owner;
     gw_error failure;
-    const bool has_failed =
-        gw_view_count(hub->view, &(gw_query){.id = ""}, &(uint64_t){0}, &failure) != GW_OK;
+    const bool has_failed = gw_view_check(hub->view, &failure) != GW_OK;
     const gw_schema *schema = gw_view_schema(hub->view);
     /* The hub goes with its last channel. */
-    for (size_t slot = 0, left = hub->index.count; left > 0; slot++) {
-        gw_channel *channel = hub->index.members[slot];
-        if (!channel) continue;
-        left--;
+    for (gw_channel *channel = LIST_FIRST(&hub->channels), *next; channel; channel = next) {
+        next = LIST_NEXT(channel, link);
         if (has_failed) gw_channel_end(channel, &failure);
-        if (channel->scope.schema != schema) gw_channel_end(channel, &gw_type_altered);
+        if (channel->schema != schema)
+            gw_channel_end(channel, &(gw_error){GW_ERR_UNAVAILABLE, "the type was altered"});
         if (!sweep_channel(streams, channel, pass)) gw_channel_free(channel);
     }
 }

@@ -1,6 +1,6 @@
 /* The inside of the streams.
  *
- *   live view ─► inbox ─► index of filters ─► journal of events ─► channel's queue ─► streams
+ *   live view ─► subscription ─► selectors ─► journal of events ─► channel's queue ─► streams
  *           its thread │          the dispatcher's thread          │ network threads
  *
  * Streams that ask the same share a channel. An event is encoded once, into one journal of bounded
@@ -17,22 +17,15 @@
 #include "base/clock.h"
 #include "http/streams/stream.h"
 #include "http/work.h"
-#include "view/plan.h"
-#include "view/watchlist.h"
 
 #include <geowake/output.h>
+#include <geowake/serving.h>
+#include <geowake/subscription.h>
 
 #include <pthread.h>
 #include <sys/queue.h>
 
-/* Orders a view's events. A selection holds just what lies at or before the position of its
- * sequence. The room between two changes is for notices of clears. */
-typedef uint64_t gw_stream_position;
-
-static inline gw_stream_position gw_position_of(uint64_t sequence)
-{
-    return sequence << 8;
-}
+typedef uint64_t gw_stream_position; /* As in gw_news. */
 
 /* stream_form.c: features as events. */
 
@@ -109,13 +102,13 @@ typedef struct gw_channel {
     gw_hub *hub;
     gw_stream_order order; /* That of its first stream, whose client holds it. */
     char id_prefix[24];    /* Random, so that no id means anything to another channel. */
-    gw_scope scope;
+    const gw_schema *schema;
     gw_stream_form *form;
-    uint32_t slot;
+    LIST_ENTRY(gw_channel) link;
     int64_t paid_at_ms; /* When half of the time will have covered what its filter has taken. */
 
-    pthread_mutex_t testing; /* Snapshots use the plan too, so as to agree with the events. */
-    gw_plan plan;
+    pthread_mutex_t testing; /* Guards the selector, which snapshots use too. */
+    gw_selector *selector;
     _Atomic size_t stream_count;
 
     /* Under `mutex`. */
@@ -134,16 +127,12 @@ typedef struct gw_channel {
 struct gw_hub {
     gw_streams *owner;
     gw_view *view;
-    gw_listener listener;
+    gw_subscription *subscription;
+    size_t queued_bytes; /* In that. Only its callback uses this. */
     LIST_ENTRY(gw_hub) link;
-    gw_watchlist index;
+    LIST_HEAD(, gw_channel) channels;
     LIST_HEAD(, gw_stream_form) forms;
-
-    /* Under `inbox_mutex`. */
-    gw_buffer inbox;
-    size_t room;
-    gw_stream_position heard, overflowed; /* The last that came, and that did not fit. */
-    uint64_t sequence;                    /* The view's thread's own. */
+    bool is_active; /* In this round. */
 };
 
 struct gw_streams {
@@ -190,9 +179,10 @@ struct gw_stream {
     int falls;          /* Behind, since it was last up to date. */
     gw_basis basis;     /* As the client was last told. */
     gw_stream_position position;
-    gw_selection selection;
-    size_t scanned, sent;
-    gw_stride stride; /* Its length is how many features are tested under one hold of the plan. */
+    gw_view_snapshot *snapshot;
+    size_t charge, sent;
+    const gw_feature *const *unsent; /* Of those that the snapshot last gave. */
+    size_t unsent_count;
     int64_t snapshot_deadline_ms;
     gw_stream_form *form;
 };
@@ -217,13 +207,10 @@ void gw_channel_end(gw_channel *channel, const gw_error *why);
 gw_status gw_hub_for(gw_streams *streams, gw_view *view, gw_hub **hub, gw_error *err);
 void gw_hub_free_if_unused(gw_hub *hub);
 
-/* Turns the inbox into events. */
+/* Turns what its subscription has queued into events. */
 void gw_hub_dispatch(gw_hub *hub);
 
 /* stream_dispatcher.c */
-
-/* A channel's plan and form suit one revision. */
-extern const gw_error gw_type_altered;
 
 /* `limit`, or one of so many `parts` of the share's allowance if that is less. */
 size_t gw_streams_room(const gw_streams *streams, size_t limit, int parts);

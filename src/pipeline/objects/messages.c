@@ -117,28 +117,26 @@ void gw_object_send_event(gw_object_sender *sender, const gw_object *object, con
 
 void gw_object_send_data(gw_object_sender *sender, const gw_object *object)
 {
-    gw_buffer *out = begin(sender);
-    add_member(out, ",\"cell\":", sender->view->cell);
-    if (sender->view->shares_topic) add_member(out, ",\"view\":", sender->view->name);
-    add_document(out, sender->view, object);
+    gw_buffer_clear(&sender->value);
+    if (object->published) {
+        gw_buffer *out = begin(sender);
+        add_member(out, ",\"cell\":", sender->view->cell);
+        if (sender->view->shares_topic) add_member(out, ",\"view\":", sender->view->name);
+        add_document(out, sender->view, object);
+    }
     send(sender, object);
 }
 
-/* Data follows events here and everywhere, so that compaction keeps the data. */
-void gw_object_announce(gw_object_sender *sender, const gw_object *object, unsigned forms)
+void gw_object_announce(gw_object_sender *sender, const gw_object *object)
 {
-    for (size_t i = 0; forms & GW_SEND_EVENTS && i < sender->view->property_count; i++)
+    for (size_t i = 0; i < sender->view->property_count; i++)
         for (size_t j = 0; j < object->values[i].count; j++)
             gw_object_send_event(sender, object, "ins", i, j, NULL);
-    if (forms & GW_SEND_DATA) gw_object_send_data(sender, object);
 }
 
-void gw_object_withdraw(gw_object_sender *sender, const gw_object *object, unsigned forms)
+void gw_object_withdraw(gw_object_sender *sender, const gw_object *object)
 {
-    for (size_t i = 0; forms & GW_SEND_EVENTS && i < sender->view->property_count; i++)
+    for (size_t i = 0; i < sender->view->property_count; i++)
         for (size_t j = object->values[i].count; j > 0; j--)
             gw_object_send_event(sender, object, "del", i, j - 1, NULL);
-    if (!(forms & GW_SEND_DATA)) return;
-    gw_buffer_clear(&sender->value);
-    send(sender, object);
 }

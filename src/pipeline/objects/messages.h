@@ -31,11 +31,12 @@ void gw_object_send_discard(gw_object_sender *sender);
 void gw_object_send_event(gw_object_sender *sender, const gw_object *object, const char *type,
                           size_t property, size_t index, const char *old);
 
+/* A tombstone, unless it is published. */
 void gw_object_send_data(gw_object_sender *sender, const gw_object *object);
 
-/* The whole object's arrival or departure, in each of the GW_SEND `forms`. */
-void gw_object_announce(gw_object_sender *sender, const gw_object *object, unsigned forms);
-void gw_object_withdraw(gw_object_sender *sender, const gw_object *object, unsigned forms);
+/* The whole object's arrival or departure, as events. */
+void gw_object_announce(gw_object_sender *sender, const gw_object *object);
+void gw_object_withdraw(gw_object_sender *sender, const gw_object *object);
 
 /* `{"id":…,"val":{…}}` */
 void gw_json_add_object(gw_buffer *out, const gw_object_view *view, const gw_object *object);

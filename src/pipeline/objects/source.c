@@ -1,10 +1,11 @@
 #include "pipeline/objects/source.h"
 
 #include "base/clock.h"
-#include "fence/watch.h"
 #include "pipeline/engine.h"
 #include "pipeline/objects/monitor.h"
 #include "pipeline/objects/state.h"
+
+#include <geowake/subscription.h>
 
 #include <stdlib.h>
 
@@ -13,7 +14,7 @@ enum { NAP_MS = 5 };
 typedef struct {
     gw_objects *objects;
     gw_object_input *input;
-    gw_fence_watch *watch;
+    gw_subscription *edits;
     const char *awaited; /* The view's cell, until a feature with that id is heard of. */
     bool has_heard;
 } feed;
@@ -46,20 +47,21 @@ static gw_status open_source(gw_source *source, gw_error *err)
         *added = (feed){s->objects, .input = input};
         if (s->view.cell_type && strcmp(gw_type_schema(input->type)->name, s->view.cell_type) == 0)
             added->awaited = s->view.cell;
-        status = gw_fence_watch_open(input->type, &added->watch, err);
+        status = gw_type_subscribe(input->type, NULL,
+                                   &(gw_subscription_options){.holds_view_back = true},
+                                   &added->edits, err);
         s->feed_count += status == GW_OK;
     }
     return status;
 }
 
-static gw_status take_edit(void *ctx, const char *id, const gw_feature *feature,
-                           const gw_fence_origin *origin, gw_error *err)
+static gw_status take_edit(const gw_news *news, void *ctx, gw_error *err)
 {
-    (void)origin;
+    if (!news->id) return GW_OK;
     feed *from = ctx;
     from->has_heard = true;
-    if (from->awaited && id && strcmp(id, from->awaited) == 0) from->awaited = NULL;
-    return gw_objects_put(from->objects, from->input, id, feature, err);
+    if (from->awaited && strcmp(news->id, from->awaited) == 0) from->awaited = NULL;
+    return gw_objects_put(from->objects, from->input, news->id, news->after, err);
 }
 
 static gw_status send_message(const gw_object_message *message, void *pipeline, gw_error *err)
@@ -86,7 +88,7 @@ static gw_status poll_source(gw_source *source, int timeout_ms, gw_progress *pro
     bool has_heard = false;
     for (feed *from = s->feeds; status == GW_OK && from != s->feeds + s->feed_count; from++) {
         from->has_heard = false;
-        status = gw_fence_watch_drain(from->watch, take_edit, from, err);
+        status = gw_subscription_read(from->edits, 0, take_edit, from, err);
         has_heard |= from->has_heard;
         if (status == GW_OK && from->awaited)
             gw_pipeline_log(
@@ -103,6 +105,7 @@ static gw_status poll_source(gw_source *source, int timeout_ms, gw_progress *pro
         s->is_established = true;
         s->period_end_ms = gw_monotonic_ms() + s->view.period_ms;
     }
+    if (status == GW_OK) status = gw_objects_flush(s->objects, err);
     if (!has_heard) gw_sleep_us(1000 * (s->feeds && timeout_ms > NAP_MS ? NAP_MS : timeout_ms));
     return status;
 }
@@ -111,7 +114,7 @@ static void close_source(gw_source *source)
 {
     object_source *s = (object_source *)source;
     for (size_t i = 0; i < s->feed_count; i++)
-        gw_fence_watch_close(s->feeds[i].watch);
+        gw_subscription_close(s->feeds[i].edits);
     free(s->feeds);
     gw_objects_free(s->objects);
 }

@@ -1,5 +1,5 @@
-/* Events are sent as each value changes. What concerns a whole object waits until the feature has
- * been taken in, so that one change of a feature is one message of each object that it touches. */
+/* Events are sent as each value changes. An object arrives or goes once the feature has been taken
+ * in. Its data waits for the flush, so that changes which are read together are one message. */
 #include "pipeline/objects/state.h"
 
 #include "base/number.h"
@@ -14,7 +14,7 @@ struct gw_objects {
     gw_arena *arena;
     gw_object_binding binding;
     gw_object_sender sender; /* Its failure is that of the whole state. */
-    gw_object *touched, **touched_end, *waiting;
+    gw_object *touched, **touched_end, *waiting, *due, **due_end;
     gw_buffer text;
 };
 
@@ -45,7 +45,7 @@ static void tell(gw_objects *objects, gw_object *object, const char *type, size_
 
 static bool is_needed(const gw_object *object)
 {
-    bool needed = object->exists || object->in_cell || object->waiting;
+    bool needed = object->exists || object->in_cell || object->waiting || object->is_due;
     for (size_t i = 0; !needed && i < object->table->width; i++)
         needed = object->values[i].count > 0;
     return needed;
@@ -55,12 +55,15 @@ static void settle(gw_objects *objects, gw_object *object)
 {
     const gw_object_view *view = objects->view;
     const bool shown = objects->sender.send && gw_object_is_shown(view, object);
-    if (shown && !object->published)
-        gw_object_announce(&objects->sender, object, view->change);
-    else if (!shown && object->published)
-        gw_object_withdraw(&objects->sender, object, view->change);
-    else if (shown && object->changed && view->change & GW_SEND_DATA)
-        gw_object_send_data(&objects->sender, object);
+    if (shown != object->published && view->change & GW_SEND_EVENTS)
+        (shown ? gw_object_announce : gw_object_withdraw)(&objects->sender, object);
+    if ((shown != object->published || (shown && object->changed)) && view->change & GW_SEND_DATA &&
+        !object->is_due) {
+        object->is_due = true;
+        object->next_due = NULL;
+        *objects->due_end = object;
+        objects->due_end = &object->next_due;
+    }
     object->published = shown;
     object->changed = object->touched = false;
     for (size_t i = 0; !object->exists && i < view->property_count; i++)
@@ -241,6 +244,20 @@ gw_status gw_objects_put(gw_objects *objects, gw_object_input *input, const char
     return settle_touched(objects, err);
 }
 
+/* Data follows events here and everywhere, so that compaction keeps the data. */
+gw_status gw_objects_flush(gw_objects *objects, gw_error *err)
+{
+    for (gw_object *object = objects->due, *next; object; object = next) {
+        next = object->next_due;
+        object->is_due = false;
+        gw_object_send_data(&objects->sender, object);
+        if (!is_needed(object)) gw_object_delete(object);
+    }
+    objects->due = NULL;
+    objects->due_end = &objects->due;
+    return gw_error_copy(err, &objects->sender.failure);
+}
+
 gw_status gw_objects_end_period(gw_objects *objects, gw_error *err)
 {
     for (gw_object *object = objects->waiting; object; object = object->next_waiting) {
@@ -269,7 +286,10 @@ gw_status gw_objects_establish(gw_objects *objects, gw_object_send_fn send, void
         for (size_t i = 0; i < input->objects.count; i++) {
             gw_object *object = input->objects.objects[i];
             object->published = gw_object_is_shown(view, object);
-            if (object->published) gw_object_announce(sender, object, view->establish);
+            if (object->published && view->establish & GW_SEND_EVENTS)
+                gw_object_announce(sender, object);
+            if (object->published && view->establish & GW_SEND_DATA)
+                gw_object_send_data(sender, object);
         }
     }
     return gw_error_copy(err, &sender->failure);
@@ -285,7 +305,8 @@ gw_status gw_objects_new(const gw_object_view *view, gw_store *store, gw_notifie
 {
     gw_objects *made = *objects = malloc(sizeof *made);
     if (!made) return gw_fail_memory(err);
-    *made = (gw_objects){view, gw_arena_new(), .sender.view = view, .touched_end = &made->touched};
+    *made = (gw_objects){view, gw_arena_new(), .sender.view = view, .touched_end = &made->touched,
+                         .due_end = &made->due};
     gw_status status = made->arena ? gw_object_bind(view, store, made->arena, &made->binding, err)
                                    : gw_fail_memory(err);
     for (gw_object_link *link = made->binding.links; link && status == GW_OK; link = link->next) {

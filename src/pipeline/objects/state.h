@@ -24,6 +24,9 @@ gw_status gw_objects_put(gw_objects *objects, gw_object_input *input, const char
 gw_status gw_objects_establish(gw_objects *objects, gw_object_send_fn send, void *ctx,
                                gw_error *err);
 
+/* Sends the data of each object that has changed since the last call. */
+gw_status gw_objects_flush(gw_objects *objects, gw_error *err);
+
 /* Ends a period: sends the locations that have been held back. */
 gw_status gw_objects_end_period(gw_objects *objects, gw_error *err);
 

@@ -28,7 +28,8 @@ typedef struct gw_object {
     uint32_t number;
     bool exists; /* Otherwise it is only referred to. */
     bool in_cell, published, changed, touched, waiting;
-    struct gw_object *next_touched, *next_waiting;
+    bool is_due; /* Its data, or its tombstone, is yet to be sent. */
+    struct gw_object *next_touched, *next_waiting, *next_due;
     char *held_location; /* Newer than the property, and waiting for the period to end. */
     gw_object_values values[];
 } gw_object;

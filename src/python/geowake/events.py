@@ -3,64 +3,69 @@
 from __future__ import annotations
 
 import json
-import socket
+import math
 import threading
+import time
+from collections import deque
 from collections.abc import Iterator
 from typing import Any
 
 from typing_extensions import Self
 
-from . import _native, errors
-from .basis import basis_of
+from . import _native
+from .errors import Error
+
+# Between waits, it looks for Ctrl-C and for a `close` by another thread.
+_WAIT_SECONDS = 0.05
+
+
+def _follow(view: _native.Handle, failures: list[Error]) -> None:
+    try:
+        _native.follow(view)
+    except Error as failure:
+        failures.append(failure.with_traceback(None))
 
 
 class Events(Iterator[dict[str, Any]]):
     """GeoJSON Features, each with `event`: changed, removed, expired or cleared."""
 
     def __init__(
-        self, type: _native.Handle, filter: str | None, since: str | None, idle: float | None
+        self, view: _native.Handle, filter: str | None, is_past: bool, idle: float | None
     ) -> None:
-        self._socket, sender = socket.socketpair()
-        self._socket.settimeout(idle)
-        self._lines: Iterator[bytes] = iter(())
-        self._rest = b""
-        with sender:
-            handle, basis = _native.listen(type, filter, since, sender.fileno())
-        self._handle: _native.Handle | None = handle
-        self._first_basis = basis_of(basis)
-        if since is not None:
-            threading.Thread(target=_native.follow, args=[self._handle], daemon=True).start()
+        self._handle: _native.Handle | None = _native.subscribe(view, filter)
+        self._idle = math.inf if idle is None else idle
+        self._lines: deque[bytes] = deque()
+        self._reading = threading.Lock()
+        self._failures: list[Error] = []
+        if is_past:
+            threading.Thread(target=_follow, args=[view, self._failures], daemon=True).start()
 
     def __next__(self) -> dict[str, Any]:
-        while self._handle is not None:
-            if line := next(self._lines, None):
-                event: dict[str, Any] = json.loads(line)
-                return event
-            try:
-                received = self._socket.recv(1 << 20)
-            except (TimeoutError, BlockingIOError):
-                break
-            self._take(received)
+        with self._reading:
+            deadline = time.monotonic() + self._idle
+            while (handle := self._handle) is not None:
+                left = max(deadline - time.monotonic(), 0)
+                if not self._lines:
+                    self._read(handle, min(left, _WAIT_SECONDS))
+                if self._lines:
+                    event: dict[str, Any] = json.loads(self._lines.popleft())
+                    return event
+                if not left:
+                    break
         raise StopIteration
 
-    def _take(self, received: bytes) -> None:
-        self._rest += received
-        if b"\n" in received:
-            *lines, self._rest = self._rest.split(b"\n")
-            self._lines = iter(lines)
-        elif not received and self._handle is not None:
+    def _read(self, handle: _native.Handle, seconds: float) -> None:
+        has_failed = bool(self._failures)
+        try:
+            self._lines += _native.read_events(handle, math.ceil(seconds * 1000)).splitlines()
+            if has_failed and not self._lines:
+                raise self._failures[0]
+        except Error:
             self.close()
-            status, _, message = self._rest.partition(b" ")
-            raise errors._of(int(status), message.replace(b"\r", b"\n"))
+            raise
 
     def close(self) -> None:
-        handle, self._handle = self._handle, None
-        if handle is not None:
-            self._socket.shutdown(socket.SHUT_RDWR)
-        self._socket.close()
-
-    def __del__(self) -> None:
-        self._socket.close()
+        self._handle = None
 
     def __enter__(self) -> Self:
         return self

@@ -12,7 +12,7 @@ from typing_extensions import Self, Unpack
 
 from . import _calls, _native
 from ._calls import Duration, Ids, T, Time
-from .basis import warn
+from .basis import basis_of, warn
 from .events import Events
 from .question import HistoryOptions, Kind, QueryOptions, result_of, settings_of
 from .table import Table, stream_of
@@ -281,6 +281,9 @@ class Type:
     ) -> Events:
         """Every change from now on, or from `since`. Stops after `idle` seconds without one."""
         seconds = idle.total_seconds() if isinstance(idle, timedelta) else idle
-        events = self._call(lambda type: Events(type, filter, _calls.time(since), seconds))
-        warn(events._first_basis, stacklevel=3)
-        return events
+        is_past = since is not None
+        # The view stands just before `since`, so that what happened at that moment is heard too.
+        start = (not is_past, False, _calls.time(since), None, None, True)
+        view = self._call(lambda type: _native.open_view(type, *start))
+        warn(basis_of(_native.basis(view)), stacklevel=3)
+        return Events(view, filter, is_past, seconds)

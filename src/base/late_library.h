@@ -1,5 +1,5 @@
-/* Shared libraries that are loaded when they are first needed. PROJ and libcurl bring dozens of
- * others, which would double the time that every program takes to start. */
+/* Shared libraries that are loaded when they are first needed. PROJ, libcurl and libmicrohttpd
+ * bring dozens of others, which would double the time that every program takes to start. */
 #ifndef GW_BASE_LATE_LIBRARY_H
 #define GW_BASE_LATE_LIBRARY_H
 

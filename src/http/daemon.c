@@ -2,6 +2,7 @@
 #include "base/arena.h"
 #include "base/clock.h"
 #include "base/files.h"
+#include "base/late_library.h"
 #include "http/parts.h"
 
 #include <microhttpd.h>
@@ -17,20 +18,41 @@ enum {
     SPOOL_PIECE = 32 << 10
 };
 
+// clang-format off
+#define MHD_FUNCTIONS(X) \
+    X(add_response_header) X(create_response_from_buffer) X(create_response_from_callback) \
+    X(destroy_response) X(get_connection_info) X(get_connection_values_n) \
+    X(get_reason_phrase_for) X(queue_response) X(resume_connection) X(start_daemon) \
+    X(stop_daemon) X(suspend_connection)
+// clang-format on
+#define POINTER(name) __typeof__(MHD_##name) *(name);
+#define FUNCTION(name) {"MHD_" #name, &mhd.name},
+
+static struct {
+    MHD_FUNCTIONS(POINTER)
+} mhd;
+
+gw_status gw_http_load(gw_error *err)
+{
+    static const gw_late_function functions[] = {MHD_FUNCTIONS(FUNCTION)};
+    static gw_late_library library = {GW_MHD_PATH, functions, .count = GW_COUNT_OF(functions)};
+    return gw_late_library_load(&library, err);
+}
+
 const char *gw_http_reason(int code)
 {
-    return MHD_get_reason_phrase_for((unsigned)code);
+    return mhd.get_reason_phrase_for((unsigned)code);
 }
 
 static void suspend(gw_http_request *request)
 {
     request->is_suspended = true;
-    MHD_suspend_connection(request->connection);
+    mhd.suspend_connection(request->connection);
 }
 
 void gw_http_resume(gw_http_request *request)
 {
-    if (request->is_suspended) MHD_resume_connection(request->connection);
+    if (request->is_suspended) mhd.resume_connection(request->connection);
     request->is_suspended = false;
 }
 
@@ -39,7 +61,7 @@ static bool hand_to_worker(gw_http_request *request, gw_http_step *step)
 {
     if (!request->is_lasting)
         request->socket =
-            MHD_get_connection_info(request->connection, MHD_CONNECTION_INFO_CONNECTION_FD)
+            mhd.get_connection_info(request->connection, MHD_CONNECTION_INFO_CONNECTION_FD)
                 ->connect_fd;
     if (!gw_http_enlist(request)) return false;
     pthread_mutex_lock(&request->own.mutex);
@@ -146,9 +168,9 @@ static bool add_headers(const gw_http_request *request, struct MHD_Response *res
         {"Connection", request->server->is_stopping || request->closes ? "close" : NULL}};
     bool is_whole = true;
     for (size_t i = 0; i < GW_COUNT_OF(common); i++)
-        if (common[i][1]) is_whole &= MHD_add_response_header(response, common[i][0], common[i][1]);
+        if (common[i][1]) is_whole &= mhd.add_response_header(response, common[i][0], common[i][1]);
     for (const gw_http_pair *pair = request->response_headers; pair; pair = pair->next)
-        is_whole &= MHD_add_response_header(response, pair->name, pair->value);
+        is_whole &= mhd.add_response_header(response, pair->name, pair->value);
     return is_whole;
 }
 
@@ -162,15 +184,15 @@ static enum MHD_Result send_response(gw_http_request *request)
     struct MHD_Response *response = NULL;
     if (is_streamed) {
         response =
-            MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, 4096, read_stream, request, NULL);
+            mhd.create_response_from_callback(MHD_SIZE_UNKNOWN, 4096, read_stream, request, NULL);
     } else if (request->spool) {
-        response = MHD_create_response_from_callback((uint64_t)request->spool_bytes, SPOOL_PIECE,
+        response = mhd.create_response_from_callback((uint64_t)request->spool_bytes, SPOOL_PIECE,
                                                      read_spool, request, NULL);
     } else {
         const gw_bytes body =
             request->lent.data ? request->lent : gw_buffer_bytes(&request->own.body);
         response =
-            MHD_create_response_from_buffer(body.size, (void *)body.data, MHD_RESPMEM_PERSISTENT);
+            mhd.create_response_from_buffer(body.size, (void *)body.data, MHD_RESPMEM_PERSISTENT);
         request->sent_bytes = gw_http_is_head(request) ? 0 : body.size;
     }
     if (!response) return MHD_NO;
@@ -178,9 +200,9 @@ static enum MHD_Result send_response(gw_http_request *request)
     request->answer_us = gw_monotonic_us() - request->started_us;
     const enum MHD_Result result =
         add_headers(request, response)
-            ? MHD_queue_response(request->connection, (unsigned)request->code, response)
+            ? mhd.queue_response(request->connection, (unsigned)request->code, response)
             : MHD_NO;
-    MHD_destroy_response(response);
+    mhd.destroy_response(response);
     return result;
 }
 
@@ -221,7 +243,7 @@ static enum MHD_Result take_value(void *ctx, enum MHD_ValueKind kind, const char
 static void name_client(gw_http_request *request)
 {
     const struct sockaddr *address =
-        MHD_get_connection_info(request->connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)
+        mhd.get_connection_info(request->connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)
             ->client_addr;
     const void *number = address->sa_family == AF_INET6
                              ? (const void *)&((const struct sockaddr_in6 *)address)->sin6_addr
@@ -236,9 +258,10 @@ static gw_status assign_share(gw_http_request *request, gw_error *err)
     if (server->shares.count == 1 || !request->token) return GW_OK;
     gw_share *share = request->share = gw_http_share_of(server, request->token);
     gw_share_note_active(share, request->started_us);
-    gw_share **holder = (gw_share **)MHD_get_connection_info(request->connection,
-                                                             MHD_CONNECTION_INFO_SOCKET_CONTEXT)
-                            ->socket_context;
+    gw_share **holder =
+        (gw_share **)mhd
+            .get_connection_info(request->connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)
+            ->socket_context;
     if (!holder) return gw_fail_memory(err);
     if (*holder == share) return GW_OK;
     if (*holder) gw_share_count(*holder, GW_LIMIT_CONNECTIONS, -1);
@@ -270,7 +293,7 @@ static enum MHD_Result begin(gw_http_request *request, const char *method, const
     reading r;
     r.request = request;
     r.problem.status = GW_OK;
-    MHD_get_connection_values_n(request->connection, MHD_HEADER_KIND | MHD_GET_ARGUMENT_KIND,
+    mhd.get_connection_values_n(request->connection, MHD_HEADER_KIND | MHD_GET_ARGUMENT_KIND,
                                 take_value, &r);
     const char *length = gw_http_header(request, "Content-Length");
     if (length && !gw_integer_parse(gw_text_of(length), &request->declared_size))
@@ -409,7 +432,7 @@ gw_status gw_http_start(gw_server *server, int socket, gw_error *err)
         {MHD_OPTION_END, 0, NULL}};
     const unsigned flags = MHD_USE_AUTO_INTERNAL_THREAD | MHD_ALLOW_SUSPEND_RESUME |
                            (settings->tls_key ? MHD_USE_TLS : 0);
-    server->daemon = MHD_start_daemon(flags, 0, NULL, NULL, on_request, server, MHD_OPTION_ARRAY,
+    server->daemon = mhd.start_daemon(flags, 0, NULL, NULL, on_request, server, MHD_OPTION_ARRAY,
                                       options, MHD_OPTION_END);
     if (server->daemon) return GW_OK;
     if (!settings->tls_key) return gw_fail_errno(err, "serve on", server->address);
@@ -420,5 +443,5 @@ gw_status gw_http_start(gw_server *server, int socket, gw_error *err)
 
 void gw_http_stop(gw_server *server)
 {
-    if (server->daemon) MHD_stop_daemon(server->daemon);
+    if (server->daemon) mhd.stop_daemon(server->daemon);
 }

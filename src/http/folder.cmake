@@ -1,5 +1,6 @@
 pkg_check_modules(MICROHTTPD REQUIRED IMPORTED_TARGET libmicrohttpd)
 target_link_libraries(layer_http PUBLIC PkgConfig::MICROHTTPD)
+load_late(http/daemon.c GW_MHD_PATH ${MICROHTTPD_LINK_LIBRARIES})
 
 # Each NAME_routes.c is a module of the server.
 file(GLOB_RECURSE modules CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*_routes.c)

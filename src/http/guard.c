@@ -105,7 +105,7 @@ gw_status gw_http_check_site(gw_http_request *request, gw_error *err)
     const gw_status status = check_host(request, err);
     if (status != GW_OK || !is_foreign(request)) return status;
     return gw_http_fail(request, 403, err,
-                        "pages of other sites may not call this server, unless --allow-origin "
+                        "pages of other sites may not call this server, unless `allow-origin` "
                         "names them");
 }
 

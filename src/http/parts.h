@@ -243,6 +243,9 @@ void gw_http_unwatch(gw_http_request *request);
 
 /* daemon.c: all that calls libmicrohttpd. */
 
+/* Loads it, before any other of these is called. */
+gw_status gw_http_load(gw_error *err);
+
 /* Takes over the listening socket. */
 gw_status gw_http_start(gw_server *server, int socket, gw_error *err);
 void gw_http_stop(gw_server *server);

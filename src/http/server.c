@@ -133,7 +133,8 @@ gw_status gw_server_open(gw_store *store, const gw_server_options *options, gw_s
     gw_cond_init(&opened->stopping);
     gw_workers_init(&opened->workers);
     gw_views_init(&opened->views, store, &opened->tokens, &opened->notifier);
-    const gw_status status = start(opened, err);
+    gw_status status = gw_http_load(err);
+    if (status == GW_OK) status = start(opened, err);
     if (status == GW_OK) return GW_OK;
     gw_server_close(opened);
     *server = NULL;

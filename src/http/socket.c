@@ -87,7 +87,7 @@ gw_status gw_http_listen(gw_server *server, int *socket, gw_error *err)
         status = bind_to(server, found, socket, err);
     else
         status = gw_fail(err, GW_ERR_INVALID,
-                         "other machines could reach %s, so it needs tokens: give --tokens FILE",
+                         "other machines could reach %s, so it needs tokens: give `tokens=FILE`",
                          server->settings.listen);
     freeaddrinfo(found);
     return status;

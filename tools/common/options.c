@@ -134,6 +134,14 @@ static const option *find_option(const option *options, const char *name, size_t
     return NULL;
 }
 
+static option running[64 + 1]; /* A copy, since messages may outlast the caller's. */
+
+static bool is_own_option(gw_text name)
+{
+    return find_option(running, name.data, name.size) ||
+           find_option(store_options, name.data, name.size);
+}
+
 /* Reads the option that `words` start with, and returns how many words it took. */
 static int read_option(const usage *how, char *const *words, uint64_t *seen)
 {
@@ -201,6 +209,9 @@ command_line parse_command_line(const usage *how, int argc, char **argv)
     command_line line = {.arguments = argv + 1};
     uint64_t seen = 0;
     bool options_ended = false;
+    for (size_t i = 0; how->options && how->options[i].name; i++)
+        running[i] = how->options[i];
+    spell_options(is_own_option);
     for (int i = 1; i < argc;) {
         const char *name = options_ended ? NULL : option_name(argv[i]);
         if (!name)

@@ -13,6 +13,26 @@ void disarm_controls(char *text, bool keep_newlines)
     }
 }
 
+static bool (*is_option)(gw_text name);
+
+void spell_options(bool (*is_one)(gw_text name))
+{
+    is_option = is_one;
+}
+
+/* The text keeps its length: `time=none` becomes --time none. */
+static void turn_into_flags(char *text)
+{
+    for (char *open = text, *close; (open = strchr(open, '`')) && (close = strchr(open + 1, '`'));
+         open = close + 1) {
+        const size_t size = strcspn(open + 1, "=`");
+        if (!is_option((gw_text){open + 1, size})) continue;
+        if (open[1 + size] == '=') open[1 + size] = ' ';
+        memmove(open + 2, open + 1, (size_t)(close - open - 1));
+        open[0] = open[1] = '-';
+    }
+}
+
 void say(const char *format, ...)
 {
     char line[2048];
@@ -21,6 +41,7 @@ void say(const char *format, ...)
     vsnprintf(line, sizeof line, format, arguments);
     va_end(arguments);
     disarm_controls(line, true);
+    if (is_option) turn_into_flags(line);
     fprintf(stderr, "%s\n", line);
 }
 

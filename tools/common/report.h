@@ -2,12 +2,14 @@
 #ifndef TOOLS_COMMON_REPORT_H
 #define TOOLS_COMMON_REPORT_H
 
-#include <geowake/error.h>
-
-#include <stdbool.h>
+#include <geowake/text.h>
 
 /* Turns control characters into `?`, so that users' text cannot steer a terminal. */
 void disarm_controls(char *text, bool keep_newlines);
+
+/* The library's messages name an option in backticks. From now on, `say` writes those for which
+ * `is_one` holds as flags. Call it before any thread starts. */
+void spell_options(bool (*is_one)(gw_text name));
 
 /* Writes a message and a newline, from any thread. */
 void say(const char *format, ...) __attribute__((format(printf, 1, 2)));

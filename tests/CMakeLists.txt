@@ -21,45 +21,44 @@ target_compile_definitions(test_support PUBLIC
     SOURCE_DIR="${PROJECT_SOURCE_DIR}" PROGRAM_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 target_link_libraries(test_support PUBLIC geowake_internal PkgConfig::CRITERION)
 
-add_library(sanitized_runner OBJECT sanitized/runner.c)
-if(GEOWAKE_SANITIZE)
-    target_sources(test_support INTERFACE $<TARGET_OBJECTS:sanitized_runner>)
-endif()
-add_library(c11_threads OBJECT sanitized/c11_threads.c)
-if(GEOWAKE_SANITIZE STREQUAL thread)
-    target_sources(test_support INTERFACE $<TARGET_OBJECTS:c11_threads>)
-    target_sources(geowake INTERFACE $<TARGET_OBJECTS:c11_threads>)
-endif()
+include(sanitized/folder.cmake)
 
-# One program for each folder of tests. Each uses every core.
+# One program for each folder of tests. Folders run side by side, since most of their time is
+# spent waiting.
 file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *)
 list(REMOVE_ITEM folders support fuzz sanitized)
 foreach(folder ${folders})
     file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.c)
-    if(sources)
-        add_executable(test-${folder} ${sources})
-        target_link_libraries(test-${folder} test_support)
-        add_test(NAME ${folder} COMMAND test-${folder})
-        set_tests_properties(${folder} PROPERTIES RUN_SERIAL ON ENVIRONMENT
-            TSAN_OPTIONS=halt_on_error=1:suppressions=${CMAKE_CURRENT_SOURCE_DIR}/sanitized/thread.supp)
+    if(NOT sources)
+        continue()
     endif()
+    add_executable(test-${folder} ${sources})
+    target_link_libraries(test-${folder} test_support)
+    set(own_broker "")
+    if(folder STREQUAL faults) # They pause it and restart it.
+        set(own_broker ${PROJECT_SOURCE_DIR}/tools/kafka/broker with-quick)
+    endif()
+    add_test(NAME ${folder} COMMAND ${own_broker} ${watch} $<TARGET_FILE:test-${folder}>)
 endforeach()
 
 # A folder's Python tests drive the programs with other people's clients.
 foreach(folder ${folders})
     file(GLOB scripts CONFIGURE_DEPENDS ${folder}/test_*.py)
-    if(scripts AND GEOWAKE_PYTHON)
-        add_test(NAME ${folder}-py COMMAND ${GEOWAKE_PYTHON} -m pytest -q tests/${folder}
+    # A sanitizer build cannot be installed.
+    if(scripts AND GEOWAKE_PYTHON AND NOT (GEOWAKE_SANITIZE AND folder STREQUAL install))
+        add_test(NAME ${folder}-py COMMAND ${watch} ${python} -m pytest -q tests/${folder}
             WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
         set_tests_properties(${folder}-py PROPERTIES ENVIRONMENT GEOWAKE_BUILD=${PROJECT_BINARY_DIR})
     endif()
     include(${CMAKE_CURRENT_SOURCE_DIR}/${folder}/folder.cmake OPTIONAL)
 endforeach()
 
-# One pauses the shared broker, and the others fill the machine.
-if(GEOWAKE_PYTHON)
-    set_tests_properties(basis-py replicas-py web-py PROPERTIES RUN_SERIAL ON)
-endif()
+# The longest start first.
+foreach(test faults store connectors-py faults-py geomesa-py install-py labels-py web-py)
+    if(TEST ${test})
+        set_tests_properties(${test} PROPERTIES COST 1000)
+    endif()
+endforeach()
 
 # The tests of the programs run them, and also call the load test's checker directly.
 add_dependencies(test-cli program-geowake program-quickstart program-loadtest)

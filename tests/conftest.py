@@ -5,10 +5,32 @@ import sys
 from pathlib import Path
 
 import pytest
-from support.programs import BUILD_DIR, SOURCE_DIR, Geowake
+from support.programs import BUILD_DIR, SANITIZED, SANITIZED_PYTHON, SOURCE_DIR, Geowake
 from support.topics import Topics
 
 sys.path.insert(0, str(BUILD_DIR / "python"))
+if SANITIZED:
+    sys.executable = str(SANITIZED_PYTHON)
+    for name in "LD_PRELOAD", "LSAN_OPTIONS", "PYTHONMALLOC":
+        os.environ.pop(name, None)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return refuse_skip((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return refuse_skip((yield))
+
+
+def refuse_skip(report):
+    """In CI, a test may skip only for want of outside data."""
+    if report.skipped and os.environ.get("CI") and "../shared" not in str(report.longrepr):
+        report.outcome = "failed"
+        report.longrepr = f"This may not be skipped in CI: {report.longrepr}"
+    return report
 
 
 @pytest.fixture
@@ -19,8 +41,7 @@ def geowake(tmp_path):
 
 @pytest.fixture(scope="session")
 def brokers():
-    if not os.environ.get("GEOWAKE_TEST_BROKERS"):
-        pytest.skip("GEOWAKE_TEST_BROKERS is not set")
+    assert os.environ.get("GEOWAKE_TEST_BROKERS"), "`tools/dev test` starts a broker and sets this"
     return os.environ["GEOWAKE_TEST_BROKERS"]
 
 

@@ -148,10 +148,9 @@ static void run_trial(uint64_t seed, bool by_event_time)
 /* GEOWAKE_TEST_SEEDS=N tries N seeds in each test, in place of 2. */
 static void run_trials(bool by_event_time)
 {
-    const char *seeds = getenv("GEOWAKE_TEST_SEEDS");
     mesa_start();
     setenv("GEOWAKE_AUTHS", "a", 1);
-    for (uint64_t seed = 1; seed <= (seeds ? strtoull(seeds, NULL, 10) : 2); seed++)
+    for (uint64_t seed = 1; seed <= (uint64_t)seed_count(2); seed++)
         run_trial(seed, by_event_time);
 }
 

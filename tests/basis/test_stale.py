@@ -2,19 +2,18 @@
 
 import fcntl
 import json
-import os
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from datetime import UTC, datetime
 from itertools import pairwise
-from pathlib import Path
 
 import pyarrow
 import pytest
 import requests
 from basis import ways
+from support.brokers import plain_broker
 from support.events import Events
 from support.features import ITEMS, found
 from support.mishaps import open_transaction
@@ -27,22 +26,34 @@ EXPIRY_S = 3
 SPEC = ("--spec", "dtg:Date,*geom:Point", "--time", "dtg")
 
 
-def broker_paused():
-    return stopped(int((Path(os.environ["GEOWAKE_TEST_KAFKA_DIR"]) / "pid").read_text()))
+@pytest.fixture(scope="module")
+def broker(tmp_path_factory):
+    broker = plain_broker(tmp_path_factory.mktemp("broker"))
+    try:
+        broker.start()
+        yield broker
+    finally:
+        broker.kill()
+
+
+@pytest.fixture(scope="module")
+def brokers(broker):
+    """In place of the one that all tests share, since these pause it."""
+    return broker.address
 
 
 def now():
     return datetime.now(UTC)
 
 
-def test_an_outage_gives_the_last_known_state_and_its_time(on_kafka):
+def test_an_outage_gives_the_last_known_state_and_its_time(broker, on_kafka):
     on_kafka("create", "ships", *SPEC, "--expire", "6s")
     with Server(on_kafka) as server, ways.python_ships(on_kafka) as ships, ships.live() as view:
         events = Events(server)
         events.snapshot()
         server.request("PUT", f"{ITEMS}/a", json={"type": "Feature", "geometry": None})
         view.sync()
-        with broker_paused():
+        with stopped(broker.pid()):
             paused_at = now()
             time.sleep(7)
             assert found(server) == ["a"]
@@ -62,7 +73,7 @@ def test_an_outage_gives_the_last_known_state_and_its_time(on_kafka):
         assert found(server) == []
 
 
-def test_requests_in_an_outage_do_not_wait_for_the_broker_one_after_another(on_kafka):
+def test_requests_in_an_outage_do_not_wait_for_the_broker_one_after_another(broker, on_kafka):
     on_kafka("create", "ships", *SPEC)
     on_kafka("put", "ships", "a", "POINT (1 1)", "dtg=2020-01-01")
     on_kafka("query", "ships")
@@ -71,17 +82,17 @@ def test_requests_in_an_outage_do_not_wait_for_the_broker_one_after_another(on_k
     with Server(on_kafka, "--timeout", "2s") as server, ThreadPoolExecutor(count) as pool:
         url = f"{server.url}/collections/ships/history?to=2020-01-02"
         requests.get(url, timeout=DEADLINE_S).raise_for_status()
-        with broker_paused():
+        with stopped(broker.pid()):
             answers = list(pool.map(lambda _: requests.get(url, timeout=DEADLINE_S), range(count)))
     assert [set(ways.marks(each)) for each in answers] == [{"asOf"}] * count
     assert {each.status_code for each in answers} == {200}
 
 
-def test_the_past_in_an_outage_is_stale(on_kafka):
+def test_the_past_in_an_outage_is_stale(broker, on_kafka):
     on_kafka("create", "ships", *SPEC)
     on_kafka("put", "ships", "a", "POINT (1 1)", "dtg=2020-01-01")
     on_kafka("query", "ships")
-    with broker_paused():
+    with stopped(broker.pid()):
         for words in (("query", "ships", "--at"), ("track", "ships", "a", "--line", "--to")):
             result = on_kafka(*words, "2020-01-02", "--timeout", "500ms", "--format", "geojson")
             assert ways.said(result.stderr) == {"asOf"}
@@ -178,7 +189,7 @@ def test_a_slow_run_over_the_past_expires_nothing_after_what_it_read(geowake):
     assert silences(times) or ",exit," not in events
 
 
-def test_a_silent_broker_closes_no_window(on_kafka, topics):
+def test_a_silent_broker_closes_no_window(broker, on_kafka, topics):
     topic = topics.create("fixes")
     window = {"assigner": "tumbling", "size": "1s", "type": "event_time", "key": "$id"}
     window |= {
@@ -192,7 +203,7 @@ def test_a_silent_broker_closes_no_window(on_kafka, topics):
         topics.send(topic, [{"t": f"2020-01-01T00:00:0{t}Z"} for t in (0, 2)], key="a")
         assert run.take()[0]["window_start"] == "2020-01-01T00:00:00Z"
         time.sleep(0.5)  # For it to learn that it has read all.
-        with broker_paused():
+        with stopped(broker.pid()):
             before = len(run.lines())
             time.sleep(4)
             assert len(run.lines()) == before

@@ -9,7 +9,7 @@ from unittest import mock
 import pytest
 from confluent_kafka import Producer
 from faults.machines import Listener, Machine, named, with_faketime
-from support.brokers import Broker, free_addresses
+from support.brokers import plain_broker
 from support.server import DEADLINE_S, Server, wait_until
 from support.topics import Topics
 
@@ -107,12 +107,11 @@ def test_a_view_whose_own_clock_jumps_comes_back(embedded, tmp_path):
 
 
 @pytest.fixture(scope="module")
-def jumping_broker(brokers, tmp_path_factory):
+def jumping_broker(tmp_path_factory):
     """Its address, and a way to move its clock for a while."""
     folder = tmp_path_factory.mktemp("broker")
-    address, controller = free_addresses(2)
-    listeners = f"listeners=PLAINTEXT://{address},CONTROLLER://{controller}\n"
-    broker = Broker(folder, address, f"{listeners}controller.quorum.voters=1@{controller}\n")
+    broker = plain_broker(folder)
+    address = broker.address
     clock = Clock(folder / "clock", FAKETIME_CACHE_DURATION="1")
 
     def move(offset, days):

@@ -15,7 +15,7 @@ import pytest
 from confluent_kafka import Consumer, Producer, TopicPartition
 from confluent_kafka.admin import NewTopic
 from faults.machines import VALUE, Follower, Listener, Machine, named, run_pipeline
-from support.brokers import Broker, free_addresses
+from support.brokers import plain_broker
 from support.server import DEADLINE_S, Server, wait_until
 from support.stopping import stopped
 from support.topics import Topics, topic_of
@@ -495,15 +495,10 @@ STORIES = {
 
 
 @pytest.fixture(scope="module")
-def endings(brokers, tmp_path_factory):
+def endings(tmp_path_factory):
     """Each story's last step, which is a future."""
-    address, controller = free_addresses(2)
-    broker = Broker(
-        tmp_path_factory.mktemp("broker"),
-        address,
-        f"listeners=PLAINTEXT://{address},CONTROLLER://{controller}\n"
-        f"controller.quorum.voters=1@{controller}\n",
-    )
+    broker = plain_broker(tmp_path_factory.mktemp("broker"))
+    address = broker.address
     disk = Disk(broker.folder / "data")
     with ExitStack() as stack:
         stack.callback(broker.kill)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from support.crowd import await_metric, begin, metric, send
-from support.programs import Geowake
+from support.programs import SANITIZED, Geowake
 from support.server import Server, wait_until
 
 FLEET = "/collections/fleet"
@@ -47,11 +47,12 @@ def test_requests_wait_their_turn_under_a_cap_on_memory(fleet, path):
         # The system counts all of each thread's stack, of which little is ever used.
         stack = resource.prlimit(server.process.pid, resource.RLIMIT_STACK)[0]
         cap = memory(server, "VmData") + BUDGET + (2 * CLIENTS + 8) * max(stack, 2 << 20)
-        resource.prlimit(server.process.pid, resource.RLIMIT_DATA, (cap, cap))
+        if not SANITIZED:  # ASan takes memory of its own, and keeps what has been freed.
+            resource.prlimit(server.process.pid, resource.RLIMIT_DATA, (cap, cap))
         Path(f"/proc/{server.process.pid}/clear_refs").write_text("5")
         with ThreadPoolExecutor(CLIENTS) as clients:
             assert list(clients.map(ask, range(CLIENTS))) == [200] * CLIENTS
-        assert memory(server, "VmHWM") - at_rest < BUDGET
+        assert SANITIZED or memory(server, "VmHWM") - at_rest < BUDGET
         assert metric(server, "memory_peak_bytes") > BUDGET / 8
 
 

@@ -115,7 +115,7 @@ def build_with_cmake(folder, finding, *options):
         "-B",
         folder / "build",
         "-GNinja",
-        "-DCMAKE_BUILD_TYPE=Debug",
+        "-DCMAKE_BUILD_TYPE=None",
         *options,
     )
     run("cmake", "--build", folder / "build")
@@ -200,16 +200,14 @@ def test_the_deb_runs_the_quickstart_and_serves_the_map(tmp_path):
     assert server.returncode == 0
 
 
-@pytest.mark.parametrize("route", ["wheel", "git"])
-def test_pip(git_url, tmp_path, route):
-    quick = "--config-settings=cmake.build-type=Debug"
+def test_pip(git_url, tmp_path):
+    """`pip install` of a folder or a URL takes these same two steps."""
+    quick = "--config-settings=cmake.build-type=None"
     run(sys.executable, "-m", "venv", tmp_path / "venv")
     python = tmp_path / "venv/bin/python"
-    source = f"git+{git_url}"
-    if route == "wheel":
-        run(python, "-m", "pip", "wheel", "--no-deps", quick, SOURCE_DIR, cwd=tmp_path)
-        (source,) = tmp_path.glob("geowake-*-abi3-*.whl")
-    run(python, "-m", "pip", "install", quick, source)
+    run(python, "-m", "pip", "wheel", "--no-deps", quick, f"git+{git_url}", cwd=tmp_path)
+    (wheel,) = tmp_path.glob("geowake-*-abi3-*.whl")
+    run(python, "-m", "pip", "install", wheel)
     code = (
         "import geowake, importlib.metadata as m, importlib.resources as r\n"
         "print(geowake.Store('data').create('ships', '*geom:Point').count(),\n"

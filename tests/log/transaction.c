@@ -106,7 +106,7 @@ Test(transaction, a_take_over_completes_a_commit_that_reached_one_file)
     const gw_file_path path =
         gw_log_file(cut_off.types[1]->store->log, gw_type_schema(cut_off.types[1])->topic);
     gw_db *db = NULL;
-    ASSERT_OK(gw_db_open(&(gw_db_options){path.text, false, 60000}, &db, &failure));
+    ASSERT_OK(gw_db_open(&(gw_db_options){path.text, false, 60000, false}, &db, &failure));
     gw_db_begin_write(db);
     gw_db_run_plain(db, "CREATE TRIGGER jam BEFORE INSERT ON segments "
                         "BEGIN SELECT RAISE(FAIL, 'jammed'); END");

@@ -1,5 +1,6 @@
 """Queries, the past and events."""
 
+import os
 import re
 import subprocess
 import sys
@@ -103,7 +104,8 @@ def test_errors_carry_the_librarys_message(local_store):
 
 
 def run_python(code, directory):
-    env = {"PYTHONPATH": str(BUILD_DIR / "python"), "GEOWAKE_DATA": str(directory / "data")}
+    env = {name: value for name, value in os.environ.items() if name.endswith("SAN_OPTIONS")}
+    env |= {"PYTHONPATH": str(BUILD_DIR / "python"), "GEOWAKE_DATA": str(directory / "data")}
     return subprocess.run(
         [sys.executable, "-c", code],
         env=env,

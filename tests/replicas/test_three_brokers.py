@@ -59,8 +59,7 @@ class Cluster:
 
 
 @pytest.fixture(scope="module")
-def cluster(brokers, tmp_path_factory):
-    """It needs `brokers` only to be skipped along with the other tests of Kafka."""
+def cluster(tmp_path_factory):
     cluster = Cluster(tmp_path_factory.mktemp("cluster"))
     try:
         cluster.start()

@@ -463,10 +463,8 @@ static void run_trial(uint64_t seed)
 
 void run_trials(void (*run)(uint64_t seed), uint64_t first_seed)
 {
-    const char *seeds = getenv("GEOWAKE_TEST_SEEDS");
     use_new_store(false);
-    for (uint64_t seed = first_seed; seed < first_seed + (seeds ? strtoull(seeds, NULL, 10) : 10);
-         seed++) {
+    for (uint64_t seed = first_seed; seed < first_seed + (uint64_t)seed_count(10); seed++) {
         set_context(formatted("seed %" PRIu64, seed));
         run(seed);
     }

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -9,8 +10,6 @@ import subprocess
 from support.programs import SOURCE_DIR
 
 SCRIPT = SOURCE_DIR / "tools/kafka/broker"
-# These tests are short, so a JVM that starts fast wins over one that runs fast.
-JAVA_OPTIONS = "-Xmx384m -XX:+UseSerialGC -XX:TieredStopAtLevel=1"
 
 
 def free_addresses(count):
@@ -30,7 +29,7 @@ class Broker:
         self.folder = folder
         self.address = address
         folder.mkdir(exist_ok=True)
-        (folder / "java.options").write_text(JAVA_OPTIONS)
+        shutil.copy(SCRIPT.with_name("quick.options"), folder / "java.options")
         (folder / "more.properties").write_text(
             f"log.cleaner.dedupe.buffer.size={8 << 20}\n{settings}"
         )
@@ -42,10 +41,20 @@ class Broker:
     def stop(self):
         subprocess.run([SCRIPT, "stop", self.folder], check=True)
 
+    def pid(self):
+        return int((self.folder / "pid").read_text())
+
     def send_signal(self, number):
-        os.kill(int((self.folder / "pid").read_text()), number)
+        os.kill(self.pid(), number)
 
     def kill(self):
         with contextlib.suppress(FileNotFoundError, ProcessLookupError):
             self.send_signal(signal.SIGKILL)
         (self.folder / "pid").unlink(missing_ok=True)
+
+
+def plain_broker(folder):
+    """One node with the usual settings, for a test that stops it. It is not started yet."""
+    address, controller = free_addresses(2)
+    listeners = f"listeners=PLAINTEXT://{address},CONTROLLER://{controller}\n"
+    return Broker(folder, address, f"{listeners}controller.quorum.voters=1@{controller}\n")

@@ -6,7 +6,6 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-import pytest
 from support.server import DEADLINE_S, wait_until
 
 TEMPORARY = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
@@ -24,8 +23,7 @@ class Nginx:
 
     def __enter__(self):
         program = shutil.which("nginx") or shutil.which("nginx", path="/usr/sbin")
-        if not program:
-            pytest.skip("nginx is not installed")
+        assert program, "nginx is not installed"
         self.folder = tempfile.TemporaryDirectory()
         folder = Path(self.folder.name)
         # A socket that is bound and does not listen keeps the port for nginx alone.

@@ -8,6 +8,8 @@ from pathlib import Path
 SOURCE_DIR = Path(__file__).resolve().parents[2]
 BUILD_DIR = Path(os.environ.get("GEOWAKE_BUILD", SOURCE_DIR / "build"))
 PROGRAM_DIR = BUILD_DIR / "bin"
+SANITIZED_PYTHON = BUILD_DIR / "sanitized-python"
+SANITIZED = SANITIZED_PYTHON.exists()
 
 
 class Geowake:

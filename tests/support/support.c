@@ -102,6 +102,12 @@ const char *shared_data(const char *name)
     return path;
 }
 
+int seed_count(int usual)
+{
+    const char *given = getenv("GEOWAKE_TEST_SEEDS");
+    return given ? (int)strtol(given, NULL, 10) : usual;
+}
+
 /* SplitMix64. */
 uint64_t random_next(uint64_t *seed)
 {

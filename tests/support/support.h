@@ -41,6 +41,9 @@ gw_text read_file(const char *path);
 /* A path under ../shared/data. Skips the test if nothing is there. */
 const char *shared_data(const char *name);
 
+/* How many seeds a random test tries: GEOWAKE_TEST_SEEDS, or else `usual`. */
+int seed_count(int usual);
+
 /* Seeded random numbers. */
 uint64_t random_next(uint64_t *seed);
 uint64_t random_below(uint64_t *seed, uint64_t limit);

@@ -7,6 +7,8 @@ from playwright.sync_api import expect, sync_playwright
 from support.server import DEADLINE_S, Server
 from web.page import MapPage
 
+# The first draws no windows, and so takes much less time.
+PROGRAMS = ["chromium-headless-shell", "chromium", "chromium-browser"]
 FLAGS = [
     "--disable-gpu",
     "--disable-quic",
@@ -19,9 +21,8 @@ FLAGS = [
 
 @pytest.fixture(scope="session")
 def browser():
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not path:
-        pytest.skip("chromium is not on the PATH")
+    path = next(filter(None, map(shutil.which, PROGRAMS)), None)
+    assert path, "Chromium is not on the PATH"
     expect.set_options(timeout=DEADLINE_S * 1000)
     with sync_playwright() as playwright:
         launched = playwright.chromium.launch(executable_path=path, args=FLAGS)

@@ -150,4 +150,6 @@ def test_one_layer_among_older_ones_plays_its_own_history(geowake, server, open_
     page.layer("ships", ".replay").click()
     expect(page("#from")).to_have_text("2020-06-30 12:00:00")
     page.counts("ships", 2)
+    page.wait(lambda: page("#clock").input_value() > "2020-06-30 12:00:01")
+    page("#play").click()  # The address keeps the time only once it stands still.
     page.wait(lambda: page.kept("at") > "2020-06-30T12:00:01")

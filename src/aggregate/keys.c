@@ -5,16 +5,20 @@
 
 enum { AT_ONCE = 256, FEW = 16 << 10 }; /* So few keys stay in the cache. */
 
+static inline bool are_equal(const int64_t *a, const int64_t *b, size_t width)
+{
+    int64_t difference = 0;
+    for (size_t i = 0; i < width; i++)
+        difference |= a[i] ^ b[i];
+    return difference == 0;
+}
+
 static inline uint32_t find_or_add(gw_keys *keys, const int64_t *key, uint32_t hash)
 {
     const size_t width = keys->width;
     uint32_t number;
-    for (size_t at = hash; (number = gw_slots_next(&keys->slots, hash, &at)) != GW_NO_NUMBER;) {
-        int64_t difference = 0;
-        for (size_t i = 0; i < width; i++)
-            difference |= key[i] ^ keys->words[number * width + i];
-        if (difference == 0) return number;
-    }
+    GW_SLOTS_FIND(&keys->slots, hash, number, are_equal(key, keys->words + number * width, width));
+    if (number != GW_NO_NUMBER) return number;
     number = (uint32_t)keys->count++;
     for (size_t i = 0; i < width; i++)
         keys->words[number * width + i] = key[i];

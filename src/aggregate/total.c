@@ -4,7 +4,6 @@
 #include "base/hash.h"
 
 #include <math.h>
-#include <pthread.h>
 
 static bool is_summed(gw_aggregate_function function)
 {
@@ -38,31 +37,22 @@ static bool takes_turn(gw_total *total, gw_aggregate_function function, gw_turn 
     return true;
 }
 
-static uint64_t seed;
-
-static void choose_seed(void)
-{
-    seed = gw_random();
-}
-
 /* Keeps the value that `kept` has from `start` on only if it has no equal before that. A value's
  * bytes tell where they end, so those of one never begin another's. */
 static void settle_distinct(gw_total *total, size_t start)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, choose_seed);
     gw_buffer *kept = &total->kept;
     kept->failed |= start >= GW_NO_NUMBER || !gw_slots_reserve(&total->distinct, 1);
     if (kept->failed) return;
     const size_t size = kept->size - start;
-    const uint32_t hash = (uint32_t)gw_hash(kept->data + start, size, seed);
+    const uint32_t hash = gw_key_hash((gw_text){(const char *)kept->data + start, size});
     uint32_t place;
-    for (size_t at = hash; (place = gw_slots_next(&total->distinct, hash, &at)) != GW_NO_NUMBER;) {
-        if (memcmp(kept->data + place, kept->data + start, size) != 0) continue;
+    GW_SLOTS_FIND(&total->distinct, hash, place,
+                  memcmp(kept->data + place, kept->data + start, size) == 0);
+    if (place == GW_NO_NUMBER)
+        gw_slots_add(&total->distinct, hash, (uint32_t)start);
+    else
         kept->size = start;
-        return;
-    }
-    gw_slots_add(&total->distinct, hash, (uint32_t)start);
 }
 
 static void add_distinct(gw_total *total, const gw_value *value)

@@ -6,6 +6,18 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+static uint64_t key_seed;
+
+__attribute__((constructor)) static void choose_key_seed(void)
+{
+    key_seed = gw_random();
+}
+
+uint32_t gw_key_hash(gw_text key)
+{
+    return (uint32_t)XXH3_64bits_withSeed(key.data, key.size, key_seed);
+}
+
 uint64_t gw_hash(const void *data, size_t size, uint64_t seed)
 {
     return XXH3_64bits_withSeed(data, size, seed);

@@ -1,10 +1,11 @@
 #ifndef GW_BASE_HASH_H
 #define GW_BASE_HASH_H
 
-#include <stddef.h>
-#include <stdint.h>
+#include <geowake/text.h>
 
-/* Give each table a seed from gw_random, so that no input collides on purpose. */
+/* For tables in memory. Its seed is the process's secret, so that no input collides on purpose. */
+uint32_t gw_key_hash(gw_text key);
+
 uint64_t gw_hash(const void *data, size_t size, uint64_t seed);
 
 typedef struct {

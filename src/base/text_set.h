@@ -8,7 +8,6 @@
 /* Zero is empty. */
 typedef struct {
     gw_slots slots;
-    uint64_t seed;
     gw_buffer texts;
     size_t *ends; /* Of each in `texts`. */
     size_t count, capacity;

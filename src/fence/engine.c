@@ -28,7 +28,6 @@ gw_status gw_fence_engine_new(const gw_fence_engine_options *options, gw_fence_e
     made->index.notifier = options->notifier;
     made->options = *options;
     made->salt = hash_of_name(fences, hash_of_name(features, 0));
-    made->seed = gw_random();
     if (status == GW_OK && (!(made->arena = gw_arena_new()) || !gw_slots_reserve(&made->ids, 0)))
         status = gw_fail_memory(err);
     if (status == GW_OK) status = gw_fence_engine_set_schema(made, features, err);

@@ -84,7 +84,7 @@ struct gw_fence_engine {
     const gw_schema *schema;
     int64_t expiry_ms;
     bool is_paused, has_renamed;
-    uint64_t salt, seed, stamp, late;
+    uint64_t salt, stamp, late;
 
     mover **movers; /* By handle; NULL in a free place. */
     size_t mover_count, mover_capacity;
@@ -131,11 +131,6 @@ static inline bool is_proximity(const gw_fence_engine *engine)
 }
 
 /* movers.c */
-
-static inline uint32_t hash_of_mover(const gw_fence_engine *engine, gw_text id)
-{
-    return (uint32_t)gw_hash(id.data, id.size, engine->seed);
-}
 
 static inline bool is_called(const mover *m, gw_text id)
 {

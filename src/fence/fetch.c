@@ -28,11 +28,11 @@ void gw_fence_engine_expect(gw_fence_engine *engine, const gw_text *ids, size_t 
 {
     uint32_t hashes[GW_FENCE_BATCH];
     for (size_t i = 0; i < count; i++)
-        hashes[i] = hash_of_mover(engine, ids[i]);
+        hashes[i] = gw_key_hash(ids[i]);
     for (size_t i = 0; i < count; i++)
         touch(&engine->ids.slots[hashes[i] & engine->ids.mask], 1);
     for (size_t i = 0; i < count; i++)
-        engine->expected[i] = gw_slots_next(&engine->ids, hashes[i], &(size_t){hashes[i]});
+        engine->expected[i] = gw_slots_guess(&engine->ids, hashes[i]);
     engine->expected_count = count;
     engine->turn = 0;
 

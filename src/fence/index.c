@@ -15,11 +15,8 @@ enum { BOXES = 2 };
 gw_status gw_fence_index_init(gw_fence_index *index, const gw_crs *crs, const gw_crs *tested_crs,
                               gw_error *err)
 {
-    *index = (gw_fence_index){.tested_crs = *tested_crs,
-                              .reprojects = !gw_crs_equals(crs, tested_crs),
-                              .version = 1,
-                              .seed = gw_random()};
-    if (!gw_slots_reserve(&index->ids, 0)) return gw_fail_memory(err);
+    *index = (gw_fence_index){
+        .tested_crs = *tested_crs, .reprojects = !gw_crs_equals(crs, tested_crs), .version = 1};
     const gw_status status = gw_surface_init(&index->surface, crs, err);
     return status == GW_OK ? gw_transform_check(tested_crs, crs, err) : status;
 }
@@ -38,17 +35,11 @@ void gw_fence_index_free(gw_fence_index *index)
     gw_rtree_free(index->tree);
 }
 
-static uint32_t hash_of(const gw_fence_index *index, const char *id)
-{
-    return (uint32_t)gw_hash(id, strlen(id), index->seed);
-}
-
 uint32_t gw_fence_index_find(const gw_fence_index *index, const char *id)
 {
-    const uint32_t hash = hash_of(index, id);
     uint32_t handle;
-    for (size_t at = hash; (handle = gw_slots_next(&index->ids, hash, &at)) != GW_NO_NUMBER;)
-        if (strcmp(index->all[handle].id, id) == 0) break;
+    GW_SLOTS_FIND(&index->ids, gw_key_hash(gw_text_of(id)), handle,
+                  strcmp(index->all[handle].id, id) == 0);
     return handle;
 }
 
@@ -75,7 +66,7 @@ uint32_t gw_fence_index_add(gw_fence_index *index, const char *id)
         return GW_NO_NUMBER;
     handle = spare->count ? spare->handles[--spare->count] : (uint32_t)index->count++;
     index->all[handle] = (gw_fence){.id = copy, .id_hash = gw_hash(id, strlen(id), 0)};
-    gw_slots_add(&index->ids, hash_of(index, id), handle);
+    gw_slots_add(&index->ids, gw_key_hash(gw_text_of(id)), handle);
     index->inserted++;
     return handle;
 }
@@ -129,7 +120,7 @@ gw_status gw_fence_index_define(gw_fence_index *index, uint32_t handle, const gw
 void gw_fence_index_remove(gw_fence_index *index, uint32_t handle)
 {
     gw_fence *fence = &index->all[handle];
-    gw_slots_remove(&index->ids, hash_of(index, fence->id), handle);
+    gw_slots_remove(&index->ids, gw_key_hash(gw_text_of(fence->id)), handle);
     gw_fence_clear(index, fence);
     free(fence->id);
     fence->id = NULL;

@@ -43,7 +43,6 @@ typedef struct {
     /* Private. */
     gw_pool pool;
     gw_slots ids;
-    uint64_t seed;
     gw_handles spare;
     gw_rtree *tree; /* Packed when it is first searched. */
     size_t inserted;

@@ -11,13 +11,9 @@ enum { SLACK = 8 };
 
 mover *gw_mover_find(const gw_fence_engine *engine, gw_text id)
 {
-    const uint32_t hash = hash_of_mover(engine, id);
     uint32_t handle;
-    for (size_t at = hash; (handle = gw_slots_next(&engine->ids, hash, &at)) != GW_NO_NUMBER;) {
-        mover *m = engine->movers[handle];
-        if (is_called(m, id)) return m;
-    }
-    return NULL;
+    GW_SLOTS_FIND(&engine->ids, gw_key_hash(id), handle, is_called(engine->movers[handle], id));
+    return handle == GW_NO_NUMBER ? NULL : engine->movers[handle];
 }
 
 static size_t size_of(size_t id_size, size_t capacity)
@@ -55,7 +51,7 @@ static mover *add(gw_fence_engine *engine, gw_text id, size_t capacity)
                  .id_size = (uint16_t)id.size};
     memcpy(m->id, id.data, id.size);
     m->id[id.size] = '\0';
-    gw_slots_add(&engine->ids, hash_of_mover(engine, id), m->handle);
+    gw_slots_add(&engine->ids, gw_key_hash(id), m->handle);
     return m;
 }
 
@@ -78,7 +74,7 @@ void gw_mover_forget(gw_fence_engine *engine, mover *m)
     while (m->visits)
         gw_visit_close(engine, &engine->visits[m->visits]);
     if (engine->tree) gw_rtree_remove(engine->tree, m->handle);
-    gw_slots_remove(&engine->ids, hash_of_mover(engine, (gw_text){m->id, m->id_size}), m->handle);
+    gw_slots_remove(&engine->ids, gw_key_hash((gw_text){m->id, m->id_size}), m->handle);
     engine->spare_movers.handles[engine->spare_movers.count++] = m->handle;
     engine->movers[m->handle] = NULL;
     gw_mover_free(engine, m);

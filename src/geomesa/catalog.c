@@ -103,6 +103,14 @@ gw_status gw_geomesa_user_data(const char *spec, const char *key, gw_buffer *val
     return status;
 }
 
+bool gw_geomesa_has_user_data(const char *spec, const char *key)
+{
+    gw_buffer value = {0};
+    const bool found = gw_geomesa_user_data(spec, key, &value, NULL) == GW_OK;
+    gw_buffer_free(&value);
+    return found;
+}
+
 gw_status gw_geomesa_form_of(const char *spec, gw_geomesa_form *form, gw_error *err)
 {
     gw_buffer value = {0};

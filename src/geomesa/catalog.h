@@ -10,8 +10,9 @@
 #define GW_GEOMESA_SPEC_ENTRY "attributes"
 #define GW_GEOMESA_CREATED_ENTRY "stats-date"
 
-/* A key of the spec's user data. */
+/* Keys of the spec's user data. */
 #define GW_GEOMESA_TOPIC_KEY "geomesa.kafka.topic"
+#define GW_PARTITIONING_KEY "geomesa.kafka.partitioning"
 
 /* Appends `TYPE~ENTRY`. */
 void gw_geomesa_add_key(gw_buffer *out, const char *type, const char *entry);
@@ -29,6 +30,7 @@ gw_status gw_geomesa_add_spec(gw_buffer *out, const gw_schema *schema, const cha
 
 /* Appends the value that a spec's user data has for `key`. GW_ERR_NOT_FOUND if it has none. */
 gw_status gw_geomesa_user_data(const char *spec, const char *key, gw_buffer *value, gw_error *err);
+bool gw_geomesa_has_user_data(const char *spec, const char *key);
 
 /* What writers of the type write: Kryo, unless its user data has `geomesa.geowake.serialization`.
  * GeoMesa leaves this to each producer, and keeps only keys with its own prefix. */

@@ -2,10 +2,10 @@
 #include "geomesa/codec.h"
 
 #include "feature/feature.h"
+#include "feature/label.h"
 #include "feature/packed.h"
 #include "geomesa/avro.h"
 #include "geomesa/kryo.h"
-#include "geomesa/label.h"
 
 #include <stdlib.h>
 

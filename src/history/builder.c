@@ -104,7 +104,8 @@ static gw_status keep(gw_bytes bytes, void *ctx, gw_error *err)
 static bool is_indivisible(gw_builder *builder, const gw_entry *versions, size_t count)
 {
     const gw_schema *schema = builder->decoder->schema;
-    if (count == 1 || (!gw_removals_any(&builder->removals) && schema->wire != GW_WIRE_GEOMESA))
+    if (count == 1 ||
+        (!gw_removals_any(&builder->removals) && !gw_dialect_of(schema).clears_by_time))
         return false;
     gw_place latest = gw_entry_place(versions);
     for (size_t i = 1; i < count; i++) {

@@ -25,7 +25,6 @@ gw_status gw_entries_expect_ids(gw_entries *entries, size_t count, gw_error *err
 static bool make_room(gw_entries *entries, size_t more)
 {
     if (!entries->values) {
-        entries->seed = gw_random();
         entries->min_ms = INT64_MAX;
         entries->max_ms = INT64_MIN;
         entries->values = gw_arena_new();
@@ -37,23 +36,16 @@ static bool make_room(gw_entries *entries, size_t more)
            gw_entries_reserve(entries, needed < 256 ? 256 : needed, NULL) == GW_OK;
 }
 
-static uint32_t hash_of(const gw_entries *entries, gw_text id)
-{
-    return (uint32_t)gw_hash(id.data, id.size, entries->seed);
-}
-
 static inline uint32_t find_id(const gw_entries *entries, gw_text id, uint32_t hash)
 {
-    size_t at = hash;
     uint32_t number;
-    while ((number = gw_slots_next(&entries->slots, hash, &at)) != GW_NO_NUMBER)
-        if (gw_text_equals(entries->ids[number], id)) break;
+    GW_SLOTS_FIND(&entries->slots, hash, number, gw_text_equals(entries->ids[number], id));
     return number;
 }
 
 uint32_t gw_entries_find_id(const gw_entries *entries, gw_text id)
 {
-    return entries->id_count ? find_id(entries, id, hash_of(entries, id)) : GW_NO_NUMBER;
+    return entries->id_count ? find_id(entries, id, gw_key_hash(id)) : GW_NO_NUMBER;
 }
 
 static uint32_t number_of(gw_entries *entries, gw_text id, uint32_t hash)
@@ -74,11 +66,11 @@ static void prefetch_ids(const gw_entries *entries, const gw_bytes *ids, size_t 
 {
     uint32_t numbers[GW_UPDATE_BATCH];
     for (size_t i = 0; i < count; i++) {
-        hashes[i] = hash_of(entries, gw_bytes_text(ids[i]));
+        hashes[i] = gw_key_hash(gw_bytes_text(ids[i]));
         gw_slots_prefetch(&entries->slots, hashes[i]);
     }
     for (size_t i = 0; i < count; i++) {
-        numbers[i] = gw_slots_next(&entries->slots, hashes[i], &(size_t){hashes[i]});
+        numbers[i] = gw_slots_guess(&entries->slots, hashes[i]);
         if (numbers[i] != GW_NO_NUMBER) __builtin_prefetch(&entries->ids[numbers[i]]);
     }
     for (size_t i = 0; i < count; i++)

@@ -52,7 +52,6 @@ typedef struct {
     size_t id_count, id_capacity;
     uint32_t *starts; /* Once grouped: where each id's entries start, and then `count`. */
     gw_slots slots;
-    uint64_t seed;
     gw_arena *values, *id_texts;
 } gw_entries;
 

@@ -65,7 +65,7 @@ static gw_status reread(gw_db *db, gw_decoder *decoder, uint32_t revision, gw_er
 
 bool gw_history_awaits_rereading(const gw_history *history, const gw_schema *schema)
 {
-    if (schema->wire != GW_WIRE_GEOMESA) return false;
+    if (!gw_dialect_of(schema).is_transcoded) return false;
     gw_db *db = NULL;
     const gw_status status = gw_history_begin(history, &db, NULL);
     const bool awaits = status == GW_OK && gw_db_fact(db, "reread_revision") < schema->revision;

@@ -54,8 +54,7 @@ static gw_status read_changes(gw_latest *latest, gw_db *db, const gw_text *id, g
     scan.keeps_to_thread = true;
     gw_status status = gw_reach_revision(db, latest->decoder, err);
     if (status == GW_OK) status = gw_erasures_read(&erasures, db, err);
-    if (status == GW_OK)
-        status = gw_history_scan_rows(&scan, gw_db_prepare(db, GW_SELECT_SLABS, NULL, 0), err);
+    if (status == GW_OK) status = gw_history_scan_slabs(&scan, err);
     latest->blocks_read += 1 + scan.blocks_read;
     gw_history_scan_free(&scan);
     gw_erasures_free(&erasures);

@@ -61,12 +61,12 @@ static inline bool gw_removals_cover(const gw_removals *removals, const gw_place
 bool gw_removals_separate(const gw_removals *removals, gw_db *db, gw_text id,
                           const gw_place *earlier, const gw_place *later);
 
-/* The same, or whether one may yet come: GeoMesa's clear can, from another partition. */
+/* The same, or whether one may yet come: a clear by time can, from another partition. */
 static inline bool gw_removals_may_separate(const gw_removals *removals, gw_db *db,
                                             const gw_schema *schema, gw_text id,
                                             const gw_place *earlier, const gw_place *later)
 {
-    return (schema->wire == GW_WIRE_GEOMESA && earlier->log_time_ms < later->log_time_ms) ||
+    return (gw_dialect_of(schema).clears_by_time && earlier->log_time_ms < later->log_time_ms) ||
            gw_removals_separate(removals, db, id, earlier, later);
 }
 

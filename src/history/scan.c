@@ -298,3 +298,8 @@ gw_status gw_history_scan_rows(gw_history_scan *scan, gw_rows *rows, gw_error *e
     gw_slabs_free(&slabs);
     return status;
 }
+
+gw_status gw_history_scan_slabs(gw_history_scan *scan, gw_error *err)
+{
+    return gw_history_scan_rows(scan, gw_db_prepare(scan->db, GW_SELECT_SLABS, NULL, 0), err);
+}

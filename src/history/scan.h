@@ -71,6 +71,9 @@ gw_status gw_history_scan_run(gw_history_scan *scan, const gw_slab *slabs, size_
 /* Runs it on the rows of a `SELECT * FROM slabs`. */
 gw_status gw_history_scan_rows(gw_history_scan *scan, gw_rows *rows, gw_error *err);
 
+/* Runs it on every slab that is no part of a keyframe. */
+gw_status gw_history_scan_slabs(gw_history_scan *scan, gw_error *err);
+
 /* Lets a visit look at what the sink changes. */
 pthread_mutex_t *gw_history_scan_sink_mutex(const gw_history_scan *scan);
 

@@ -131,8 +131,7 @@ static gw_status read_erased_features(gw_snapshot *self, gw_error *err)
     scan.erasures = &self->erasures;
     scan.sink = (gw_update_sink){take_unremoved, self};
     scan.keeps_to_thread = true;
-    const gw_status status =
-        gw_history_scan_rows(&scan, gw_db_prepare(db, GW_SELECT_SLABS, NULL, 0), err);
+    const gw_status status = gw_history_scan_slabs(&scan, err);
     gw_history_scan_free(&scan);
     free(ids);
     return status;

@@ -94,8 +94,7 @@ static gw_status find_neighbours(survey *job, gw_error *err)
     scan.ctx = job;
     scan.keeps_to_thread = true;
     gw_status status = gw_reach_revision(db, job->decoder, err);
-    if (status == GW_OK)
-        status = gw_history_scan_rows(&scan, gw_db_prepare(db, GW_SELECT_SLABS, NULL, 0), err);
+    if (status == GW_OK) status = gw_history_scan_slabs(&scan, err);
     gw_history_scan_free(&scan);
     return status;
 }

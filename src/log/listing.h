@@ -12,9 +12,6 @@
 #define GW_RETENTION_KEY "geomesa.geowake.retention-ms"
 
 #define GW_DEFAULT_DATE_KEY "geomesa.index.dtg"
-#define GW_PARTITIONING_KEY "geomesa.kafka.partitioning"
-
-bool gw_spec_has_user_data(const char *spec, const char *key);
 
 /* Zero is empty. */
 typedef struct {

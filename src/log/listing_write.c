@@ -26,19 +26,11 @@ static gw_status write_entry(gw_catalog *catalog, const char *type, const char *
     return status;
 }
 
-bool gw_spec_has_user_data(const char *spec, const char *key)
-{
-    gw_buffer value = {0};
-    const bool found = gw_geomesa_user_data(spec, key, &value, NULL) == GW_OK;
-    gw_buffer_free(&value);
-    return found;
-}
-
 /* User data to append to a spec, in which a repeated key keeps its last value. */
 static void add_duration(gw_buffer *more, const gw_schema *schema, const char *key,
                          int64_t duration_ms)
 {
-    if (duration_ms || gw_spec_has_user_data(schema->spec, key))
+    if (duration_ms || gw_geomesa_has_user_data(schema->spec, key))
         gw_buffer_printf(more, ",%s='%" PRId64 "'", key, duration_ms);
 }
 
@@ -51,7 +43,7 @@ static void add_settings(gw_buffer *more, const gw_schema *schema, bool is_new)
         gw_json_add_string(more, gw_text_of(schema->attributes[schema->time_index].name));
     }
     /* Otherwise it would be given the partitioner of a new type, and its ids would move. */
-    if (!is_new && !gw_spec_has_user_data(schema->spec, GW_PARTITIONING_KEY))
+    if (!is_new && !gw_geomesa_has_user_data(schema->spec, GW_PARTITIONING_KEY))
         gw_buffer_add_string(more, "," GW_PARTITIONING_KEY "='legacy'");
 }
 

@@ -21,12 +21,6 @@ static bool set_shown(gw_screen *screen, gw_bytes id, bool is_shown)
     return found == rest;
 }
 
-/* A GeoMesa record that cannot be read may have a label. */
-static bool rejects_are_secret(const gw_screen *screen)
-{
-    return screen->lens.source->wire == GW_WIRE_GEOMESA;
-}
-
 /* The history shows no hidden version, but it may have lost one, or be unable to read it. */
 static gw_status recall_unread(gw_screen *screen, gw_error *err)
 {
@@ -34,7 +28,8 @@ static gw_status recall_unread(gw_screen *screen, gw_error *err)
     const gw_status status = gw_view_open_replay(screen->lens.type, NULL, &present, err);
     if (status != GW_OK) return status;
     const gw_view_info info = gw_view_describe(present);
-    if (info.earliest_ms > GW_TIME_MIN || (info.rejected > 0 && rejects_are_secret(screen)))
+    if (info.earliest_ms > GW_TIME_MIN ||
+        (info.rejected > 0 && gw_dialect_of(screen->lens.source).is_transcoded))
         screen->secrecy = GW_SOME_HIDDEN;
     gw_view_close(present);
     return GW_OK;
@@ -87,8 +82,8 @@ static bool survey(gw_screen *screen, const gw_update *updates, size_t count)
     for (const gw_update *update = updates; update < updates + count; update++) {
         const bool is_hole = update->kind == GW_UPDATE_LOST || update->kind == GW_UPDATE_COMPACTED;
         if (is_hole && screen->secrecy == GW_NONE_HIDDEN) screen->secrecy = GW_MAYBE_HIDDEN;
-        if (gw_update_is_hidden(update) ||
-            (update->kind == GW_UPDATE_REJECTED && rejects_are_secret(screen)))
+        if (gw_update_is_hidden(update) || (update->kind == GW_UPDATE_REJECTED &&
+                                            gw_dialect_of(screen->lens.source).is_transcoded))
             screen->secrecy = GW_SOME_HIDDEN;
         removes |= update->kind == GW_UPDATE_DELETE || gw_update_is_hidden(update);
     }

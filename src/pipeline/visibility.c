@@ -1,6 +1,6 @@
 /* The label of a pipeline's output. Sources and stages are not given the store: they get labelled
  * data only from here, and every sink asks here what to label a message with. */
-#include "geomesa/label.h"
+#include "feature/label.h"
 #include "pipeline/engine.h"
 #include "store/derived.h"
 #include "store/store.h"

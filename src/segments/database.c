@@ -188,6 +188,19 @@ void gw_db_set_fact(gw_db *db, const char *name, int64_t value)
         gw_rows_with_name(gw_db_query(db, "REPLACE INTO facts VALUES (?2, ?1)", value), name));
 }
 
+gw_bytes gw_db_fact_bytes(gw_db *db, const char *name)
+{
+    gw_rows *rows = gw_rows_with_name(
+        gw_db_prepare(db, "SELECT value FROM facts WHERE name = ?2", NULL, 0), name);
+    return gw_rows_next(rows) ? gw_rows_bytes(rows, 0) : (gw_bytes){0};
+}
+
+void gw_db_set_fact_bytes(gw_db *db, const char *name, gw_bytes value)
+{
+    gw_rows *rows = gw_db_prepare(db, "REPLACE INTO facts VALUES (?2, ?1)", NULL, 0);
+    gw_rows_run(gw_rows_with_name(gw_rows_with(rows, 1, value), name));
+}
+
 const char *gw_db_path(const gw_db *db)
 {
     return db->path.text;

@@ -109,4 +109,8 @@ void gw_db_complete_schema(gw_db *db);
 int64_t gw_db_fact(gw_db *db, const char *name);
 void gw_db_set_fact(gw_db *db, const char *name, int64_t value);
 
+/* For a fact that is bytes. They last until the next statement, and are NULL if there is none. */
+gw_bytes gw_db_fact_bytes(gw_db *db, const char *name);
+void gw_db_set_fact_bytes(gw_db *db, const char *name, gw_bytes value);
+
 #endif

@@ -2,6 +2,7 @@
  * rows and a sample. */
 #include "base/task.h"
 #include "history/marks.h"
+#include "history/outline.h"
 #include "history/scan.h"
 #include "segments/reader.h"
 #include "store/lens.h"
@@ -93,9 +94,7 @@ static gw_status read_slabs(counting *job, gw_error *err)
     gw_db *db = job->scan.db;
     gw_slabs slabs = {0};
     gw_status status = gw_reach_revision(db, job->scan.decoder, err);
-    if (status == GW_OK)
-        status = gw_slabs_read(
-            &slabs, db, gw_db_query(db, GW_SELECT_SLABS " AND stage < ?1", GW_SLAB_REMNANT), err);
+    if (status == GW_OK) status = gw_outline_whole_slabs(db, &slabs, err);
     int64_t wanted = 0;
     for (size_t i = 0; i < slabs.count; i++)
         wanted += meets_slices(job, &slabs.all[i]) ? slabs.all[i].count : 0;
@@ -118,27 +117,26 @@ static gw_status read_slabs(counting *job, gw_error *err)
 static gw_status read_segments(counting *job, gw_error *err)
 {
     gw_db *db = job->scan.db;
-    const int64_t stride =
-        1 + gw_db_run(db, "SELECT sum(count + ?) FROM segments", SEGMENT_COST) / MOST_READ;
-    const int64_t last_id = gw_db_run_plain(db, "SELECT max(id) FROM segments");
+    gw_buffer outlines = {0};
+    gw_outline_segments(db, &outlines);
+    const gw_segment_outline *segments = (const gw_segment_outline *)outlines.data;
+    const size_t count = outlines.size / sizeof *segments;
+    const size_t stride = 1 + (gw_outline_unindexed(db) + count * SEGMENT_COST) / MOST_READ;
     gw_positions reached;
     gw_segment_reader reader = {.positions = &reached, .until_ms = INT64_MAX};
-    gw_status status = gw_segments_span(db, &reached, NULL, err);
-    gw_rows *rows = gw_db_query(db,
-                                "SELECT id, iif(min_time < ?, first_log_time, min_time), count"
-                                " FROM segments ORDER BY id",
-                                GW_TIME_MIN);
-    for (int64_t place = 0, width_ms = 0; status == GW_OK && gw_rows_next(rows); place++) {
-        const int64_t id = gw_rows_number(rows, 0), min_ms = gw_rows_number(rows, 1);
-        job->found = (sample){.is_whole = place % stride == 0 || id == last_id};
+    gw_status status = gw_buffer_status(&outlines, err);
+    if (status == GW_OK) status = gw_segments_span(db, &reached, NULL, err);
+    int64_t width_ms = 0;
+    for (size_t i = 0; status == GW_OK && i < count; i++) {
+        job->found = (sample){.is_whole = i % stride == 0 || i == count - 1};
         if (!job->found.is_whole) {
             /* A guess must not move the history's end. */
             const int64_t last_ms = job->activity->last_ms;
-            estimate(job, min_ms, min_ms + width_ms, gw_rows_number(rows, 2));
+            estimate(job, segments[i].min_ms, segments[i].min_ms + width_ms, segments[i].count);
             job->activity->last_ms = last_ms;
             continue;
         }
-        reader.segment_id = id - 1;
+        reader.segment_id = segments[i].id - 1;
         status = gw_segment_reader_next(&reader, db, err);
         if (status == GW_OK)
             status =
@@ -146,6 +144,7 @@ static gw_status read_segments(counting *job, gw_error *err)
         width_ms = job->found.last_ms - job->found.first_ms;
     }
     gw_segment_reader_free(&reader);
+    gw_buffer_free(&outlines);
     return status;
 }
 

@@ -2,6 +2,7 @@
 #include "base/hash.h"
 #include "history/draft.h"
 #include "history/graft.h"
+#include "history/outline.h"
 #include "history/scan.h"
 #include "history/upkeep.h"
 #include "store/catch_up.h"
@@ -45,16 +46,15 @@ static gw_status choose_partitions(gw_type *type, const char *list, gw_subset *c
 /* Someone may be about to give up the only machine that has those records. */
 static gw_status report_gaps(gw_type *type, gw_db *db, const char *holder, gw_error *err)
 {
-    gw_db_begin_read(db);
-    gw_rows *rows = gw_db_query(
-        db, "SELECT partition, max(time) FROM marks WHERE kind IN (?1, ?2) GROUP BY partition",
-        GW_UPDATE_LOST, GW_UPDATE_COMPACTED);
+    int64_t before_ms[GW_MAX_PARTITIONS] = {0};
     char until[GW_TIME_TEXT_SIZE];
-    while (gw_rows_next(rows))
-        gw_notify(&type->store->notifier,
-                  "%s: %s is partial: it lacks records of partition %" PRId64 " from before %s",
-                  gw_type_schema(type)->name, holder, gw_rows_number(rows, 0),
-                  gw_time_format(gw_rows_number(rows, 1), until));
+    gw_db_begin_read(db);
+    gw_outline_gaps(db, before_ms);
+    for (int i = 0; i < GW_MAX_PARTITIONS; i++)
+        if (before_ms[i])
+            gw_notify(&type->store->notifier,
+                      "%s: %s is partial: it lacks records of partition %d from before %s",
+                      gw_type_schema(type)->name, holder, i, gw_time_format(before_ms[i], until));
     return gw_db_end(db, GW_OK, err);
 }
 
@@ -109,17 +109,6 @@ gw_status gw_type_backup(gw_type *type, const char *partitions, const char *file
     return status;
 }
 
-/* A file with no records is harmless, whatever its partitions. */
-static bool has_only_others(gw_db *offered, const gw_subset *own)
-{
-    bool has_others = false;
-    gw_rows *rows = gw_db_prepare(offered, "SELECT partition FROM partitions", NULL, 0);
-    for (; gw_rows_next(rows); has_others = true)
-        if (gw_subset_has(own, (int)((uint64_t)gw_rows_number(rows, 0) % GW_MAX_PARTITIONS)))
-            return false;
-    return has_others;
-}
-
 static gw_status check_kinship(gw_type *type, gw_db *offered, gw_error *err)
 {
     gw_arena *arena = gw_arena_new();
@@ -134,7 +123,8 @@ static gw_status check_kinship(gw_type *type, gw_db *offered, gw_error *err)
                          "it is the history of another type: %s in the topic %s, not in %s",
                          entry.name, entry.topic, decoder.schema->topic);
     if (status == GW_OK && gw_db_fact(offered, "is_subset") &&
-        has_only_others(offered, &type->store->log->subset))
+        /* A file with no records is harmless, whatever its partitions. */
+        gw_outline_has_only_others(offered, &type->store->log->subset))
         status = gw_fail(err, GW_ERR_INVALID, "it has none of the partitions that are being read");
     if (status == GW_OK) status = gw_decoder_reach(&decoder, entry.revision, err);
     if (status == GW_OK && entry.revision > decoder.schema->revision)
@@ -170,8 +160,7 @@ static gw_status note_labels(gw_type *type, gw_db *draft, gw_decoder *decoder, g
     scan.ctx = &has_labels;
     scan.keeps_to_thread = true;
     gw_db_begin_read(draft);
-    gw_status status =
-        gw_history_scan_rows(&scan, gw_db_prepare(draft, GW_SELECT_SLABS, NULL, 0), err);
+    gw_status status = gw_history_scan_slabs(&scan, err);
     gw_history_scan_free(&scan);
     status = gw_db_end(draft, status, err);
     return status == GW_OK && has_labels ? gw_type_announce_labels(type, err) : status;

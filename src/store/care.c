@@ -1,5 +1,6 @@
 /* Status and verification. */
 #include "history/erasure.h"
+#include "history/outline.h"
 #include "history/verify.h"
 #include "store/catch_up.h"
 #include "store/view.h"
@@ -11,9 +12,8 @@ static gw_status measure_file(gw_type *type, gw_type_info *info, gw_error *err)
     gw_db *db = NULL;
     const gw_status status = gw_history_begin(&type->history, &db, err);
     if (status == GW_OK) {
-        info->unindexed = (uint64_t)gw_db_run_plain(db, "SELECT sum(count) FROM segments");
-        info->epochs =
-            (uint64_t)gw_db_run_plain(db, "SELECT count(*) FROM slabs WHERE keyframe = 0");
+        info->unindexed = gw_outline_unindexed(db);
+        info->epochs = gw_outline_slab_count(db);
         info->disk_bytes = gw_db_size(db);
         info->erasing = gw_erasing_left(db) != GW_ERASING_DONE;
     }

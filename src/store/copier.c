@@ -147,7 +147,7 @@ gw_status gw_copier_add(gw_copier *copier, const gw_positions *positions, const 
                            ? check_holes(copier, positions, records, count, &failure)
                            : GW_OK;
     if (status == GW_OK && copier->appender &&
-        gw_type_schema(copier->type)->wire == GW_WIRE_GEOMESA)
+        gw_dialect_of(gw_type_schema(copier->type)).clears_by_time)
         status = note_sweeps(copier->type, records, count, &failure);
     if (status == GW_OK && copier->appender)
         status = gw_appender_add(copier->appender, records, count, min_time_ms, &failure);

@@ -9,9 +9,7 @@ gw_status gw_definition_write(gw_db *db, const gw_schema *schema, bool is_subset
     gw_catalog_entry_write(&entry, &value);
     const gw_status status = gw_buffer_status(&value, err);
     if (status == GW_OK) {
-        gw_rows_run(
-            gw_rows_with(gw_db_prepare(db, "REPLACE INTO facts VALUES ('definition', ?1)", NULL, 0),
-                         1, gw_buffer_bytes(&value)));
+        gw_db_set_fact_bytes(db, "definition", gw_buffer_bytes(&value));
         gw_db_set_fact(db, "defined_revision", schema->revision);
         if (is_subset) gw_db_set_fact(db, "is_subset", 1);
     }
@@ -21,11 +19,9 @@ gw_status gw_definition_write(gw_db *db, const gw_schema *schema, bool is_subset
 
 gw_status gw_definition_read(gw_db *db, gw_arena *arena, gw_catalog_entry *entry, gw_error *err)
 {
-    gw_rows *rows = gw_db_prepare(db, "SELECT value FROM facts WHERE name = 'definition'", NULL, 0);
-    gw_status status = GW_ERR_INVALID;
-    if (gw_rows_next(rows))
-        status = gw_catalog_entry_read(gw_text_of("/"), gw_bytes_text(gw_rows_bytes(rows, 0)),
-                                       arena, entry);
+    const gw_text text = gw_bytes_text(gw_db_fact_bytes(db, "definition"));
+    const gw_status status =
+        text.size ? gw_catalog_entry_read(gw_text_of("/"), text, arena, entry) : GW_ERR_INVALID;
     if (status == GW_ERR_NOMEM) return gw_fail_memory(err);
     return status == GW_OK
                ? GW_OK

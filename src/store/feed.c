@@ -102,7 +102,7 @@ static gw_status poll_consumer(gw_feed *feed, int timeout_ms, gw_error *err)
 {
     gw_status status =
         feed->consumer->poll(feed->consumer, timeout_ms, &feed->unread, &feed->unread_count, err);
-    if (status == GW_OK && feed->unread_count > 0 && feed->decoder->schema->wire == GW_WIRE_GEOMESA)
+    if (status == GW_OK && feed->unread_count > 0)
         status =
             gw_transcode(&feed->transcoder, feed->decoder, &feed->unread, feed->unread_count, err);
     if (status != GW_OK) feed->unread_count = 0;

@@ -27,11 +27,11 @@ typedef struct {
     bool has_old;
 } search;
 
-/* A GeoMesa record is held as the revision of its day encoded it, so its bytes may differ. */
+/* A transcoded record is held as the revision of its day encoded it, so its bytes may differ. */
 static uint64_t hash_of(const search *job, const gw_update *update)
 {
     gw_bytes content = update->value;
-    if (job->decoder.schema->wire == GW_WIRE_GEOMESA)
+    if (gw_dialect_of(job->decoder.schema).is_transcoded)
         content = update->kind == GW_UPDATE_CHANGE && update->summary.has_bounds
                       ? (gw_bytes){(const uint8_t *)&update->summary.bounds, sizeof(gw_box)}
                       : (gw_bytes){0};
@@ -81,9 +81,7 @@ static gw_status judge(search *job, const gw_record *record, bool *is_new, gw_er
     }
     const bool is_disowned = gw_position_disowns(read, record);
     gw_update update;
-    gw_status status = job->decoder.schema->wire == GW_WIRE_GEOMESA
-                           ? gw_transcode(&job->transcoder, &job->decoder, &record, 1, err)
-                           : GW_OK;
+    gw_status status = gw_transcode(&job->transcoder, &job->decoder, &record, 1, err);
     if (status == GW_OK) status = gw_decode(&job->decoder, record, &update, err);
     if (status != GW_OK) return status;
     seen.hash = hash_of(job, &update);

@@ -4,11 +4,6 @@
 
 enum { ANNOUNCING_MS = GW_LABEL_NOTE_AGE_MS + 300 };
 
-static bool is_geomesas(gw_type *type)
-{
-    return gw_type_schema(type->source)->wire == GW_WIRE_GEOMESA;
-}
-
 static gw_label_note note_in_catalog(gw_type *type, int64_t *noted_ms)
 {
     return gw_catalog_label_note(type->store->catalog, gw_type_schema(type->source)->id, noted_ms);
@@ -27,8 +22,9 @@ static gw_label_note raise_note(gw_type *type, gw_label_note note)
 
 gw_label_note gw_type_label_note(gw_type *type)
 {
-    return is_geomesas(type) ? GW_LABELS_UNKNOWN
-                             : raise_note(type, note_in_catalog(type, &(int64_t){0}));
+    return gw_dialect_of(gw_type_schema(type->source)).is_foreign
+               ? GW_LABELS_UNKNOWN
+               : raise_note(type, note_in_catalog(type, &(int64_t){0}));
 }
 
 static gw_status write_note(gw_type *type, gw_label_note note, gw_error *err)
@@ -46,7 +42,7 @@ static void await_readers(int64_t noted_ms)
 
 gw_status gw_type_announce_labels(gw_type *type, gw_error *err)
 {
-    if (is_geomesas(type)) return GW_OK;
+    if (gw_dialect_of(gw_type_schema(type->source)).is_foreign) return GW_OK;
     raise_note(type, GW_LABELS_SOME);
     int64_t noted_ms;
     gw_status status = GW_OK;
@@ -60,7 +56,8 @@ gw_status gw_type_announce_labels(gw_type *type, gw_error *err)
 
 void gw_type_note_found(gw_type *type, gw_label_note found)
 {
-    if (is_geomesas(type) || gw_type_label_note(type) >= found) return;
+    if (gw_dialect_of(gw_type_schema(type->source)).is_foreign || gw_type_label_note(type) >= found)
+        return;
     raise_note(type, found);
     write_note(type, found, NULL);
 }

@@ -7,7 +7,7 @@
 /* A writer's catalog is no older than this. So with Kafka, a type's first label waits longer. */
 enum { GW_LABEL_NOTE_AGE_MS = 1200 };
 
-/* As of the catalog's last reading. A GeoMesa type's is always unknown, as GeoMesa notes nothing.
+/* As of the catalog's last reading. That of a foreign topic is always unknown.
  * A layer has its type's. */
 gw_label_note gw_type_label_note(gw_type *type);
 

@@ -1,7 +1,7 @@
 #include "store/label_rule.h"
 
 #include "base/clock.h"
-#include "geomesa/label.h"
+#include "feature/label.h"
 #include "store/label_note.h"
 #include "store/writer.h"
 
@@ -111,7 +111,8 @@ static gw_status may_have_labels(gw_label_rule *rule, bool *may, gw_error *err)
 {
     gw_type *type = rule->type;
     *may = true;
-    if (gw_type_schema(type)->wire == GW_WIRE_GEOMESA || rule->shared->label_note == GW_LABELS_SOME)
+    if (gw_dialect_of(gw_type_schema(type)).is_foreign ||
+        rule->shared->label_note == GW_LABELS_SOME)
         return GW_OK;
     gw_status status = refresh_note(type, err);
     if (status == GW_OK && gw_type_label_note(type) == GW_LABELS_UNKNOWN) {

@@ -1,6 +1,6 @@
 #include "store/lens.h"
 
-#include "geomesa/label.h"
+#include "feature/label.h"
 #include "store/label_note.h"
 
 #include <math.h>

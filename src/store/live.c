@@ -46,7 +46,8 @@ struct gw_live {
 static bool uncovers_versions(const gw_view *view, const gw_update *updates, size_t count)
 {
     const gw_schema *schema = view->decoder.schema;
-    if (schema->wire != GW_WIRE_GEOMESA || schema->time_index < 0 || view->type->partitions < 2)
+    if (!gw_dialect_of(schema).clears_by_time || schema->time_index < 0 ||
+        view->type->partitions < 2)
         return false;
     int64_t latest_ms = view->tally.log_time_ms;
     for (const gw_update *update = updates; update < updates + count; update++) {
@@ -142,7 +143,7 @@ static gw_status apply_schema(gw_live *live, gw_error *err)
     const bool is_longer =
         view->read_behind_ms && (!schema->expiry_ms || schema->expiry_ms > view->read_behind_ms);
     live->lacks_versions |=
-        schema->wire == GW_WIRE_GEOMESA && view->tally.rejected > 0 && schema != live->applied;
+        gw_dialect_of(schema).is_transcoded && view->tally.rejected > 0 && schema != live->applied;
     const bool limited = is_limited(live, schema);
     const bool needs_history = is_longer || live->lacks_versions ||
                                (!limited && gw_state_whole_from(view->state) != INT64_MIN);

@@ -1,4 +1,5 @@
 /* Bringing back a type from its history file alone. */
+#include "history/outline.h"
 #include "store/definition.h"
 #include "store/store.h"
 
@@ -34,10 +35,7 @@ static gw_status make_into_log(const gw_history *history, const gw_schema *schem
     const gw_status status = gw_history_connect(history, &db, err);
     if (status != GW_OK) return status;
     gw_db_begin_write(db);
-    const int64_t last = gw_db_run(db, "SELECT max(?1, ifnull(max(partition), 0)) FROM partitions",
-                                   schema->partitions - 1);
-    for (int64_t i = 0; i <= last && i < GW_MAX_PARTITIONS; i++)
-        gw_db_run(db, "INSERT OR IGNORE INTO partitions (partition) VALUES (?1)", i);
+    gw_outline_fill_partitions(db, schema->partitions);
     gw_db_set_fact(db, "restored", 1);
     gw_db_set_fact(db, "defined_revision", 0);
     return gw_history_end(history, db, GW_OK, err);

@@ -333,8 +333,7 @@ static gw_status add_own_writes(gw_type *type, int64_t timeout_ms, gw_positions 
 gw_status gw_type_ends(gw_type *type, int64_t timeout_ms, gw_positions *ends, gw_error *err)
 {
     gw_log *log = type->store->log;
-    /* GeoMesa writes a clear to one partition alone. */
-    gw_status status = gw_type_schema(type)->wire == GW_WIRE_GEOMESA
+    gw_status status = gw_dialect_of(gw_type_schema(type)).clears_by_time
                            ? gw_store_check_whole(type->store, "a GeoMesa type", err)
                            : GW_OK;
     if (status == GW_OK)

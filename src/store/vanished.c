@@ -32,10 +32,7 @@ void gw_vanished_free(gw_vanished *vanished)
 static gw_status note_keys(const gw_record *records, size_t count, void *ctx, gw_error *err)
 {
     census *job = ctx;
-    const gw_status status =
-        job->decoder.schema->wire == GW_WIRE_GEOMESA
-            ? gw_transcode(&job->transcoder, &job->decoder, &records, count, err)
-            : GW_OK;
+    const gw_status status = gw_transcode(&job->transcoder, &job->decoder, &records, count, err);
     if (status != GW_OK) return status;
     if (!GW_RESERVE(job->kept, job->kept_capacity, job->kept_count + count))
         return gw_fail_memory(err);

@@ -2,8 +2,6 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
-#include "geomesa/catalog.h"
-#include "log/listing.h"
 #include "store/label_rule.h"
 #include "wire/transcoder.h"
 
@@ -14,10 +12,8 @@ struct gw_writer {
     gw_producer *producer;
     gw_label_rule rule;
     gw_buffer value;
-    uint8_t geomesa_header; /* 0 unless the topic is GeoMesa's. The next three are only for that. */
-    bool uses_murmur3;
-    gw_geomesa_form form;
-    gw_current_codec current;
+    gw_dialect dialect;
+    gw_record_maker maker;
 };
 
 static bool keeps_history(const gw_writer *writer)
@@ -25,26 +21,14 @@ static bool keeps_history(const gw_writer *writer)
     return !writer->type->store->log->is_remote;
 }
 
-static gw_status prepare_for_geomesa(gw_writer *writer, gw_error *err)
+static gw_status adapt(gw_writer *writer, gw_error *err)
 {
-    const gw_schema *schema = writer->type->schema;
     gw_positions ends;
-    gw_status status = gw_geomesa_form_of(schema->spec, &writer->form, err);
-    writer->geomesa_header = gw_geomesa_header_of(writer->form);
-    if (status == GW_OK)
-        status = gw_type_ends(writer->type, writer->type->store->log->timeout_ms, &ends, err);
-    if (status == GW_OK) status = gw_geomesa_uses_murmur3(schema->spec, &writer->uses_murmur3, err);
-    /* A spec that was typed by hand says nothing by leaving it out. */
-    if (status != GW_OK || ends.count == 1 ||
-        gw_spec_has_user_data(schema->spec, GW_GEOMESA_TOPIC_KEY) ||
-        gw_spec_has_user_data(schema->spec, GW_PARTITIONING_KEY))
-        return status;
-    return gw_fail(
-        err, GW_ERR_INVALID,
-        "%s cannot be written, as its spec names no partitioner: attach it with "
-        ";" GW_PARTITIONING_KEY
-        "='default' after the attributes, or 'legacy' for a type from before GeoMesa 3.5",
-        schema->name);
+    const gw_status status =
+        gw_type_ends(writer->type, writer->type->store->log->timeout_ms, &ends, err);
+    return status == GW_OK
+               ? gw_record_maker_adapt(&writer->maker, writer->type->schema, ends.count, err)
+               : status;
 }
 
 gw_status gw_writer_open(gw_type *type, gw_writer **writer, gw_error *err)
@@ -63,7 +47,8 @@ gw_status gw_writer_open_in(gw_type *type, gw_transaction *transaction, gw_write
     if (!opened) return gw_fail_memory(err);
     opened->type = type;
     gw_log *log = type->store->log;
-    if (gw_type_schema(type)->wire == GW_WIRE_GEOMESA) status = prepare_for_geomesa(opened, err);
+    opened->dialect = gw_dialect_of(gw_type_schema(type));
+    if (opened->dialect.is_foreign) status = adapt(opened, err);
     const char *topic = gw_type_schema(type)->topic;
     if (status == GW_OK)
         status = transaction ? gw_transaction_producer(transaction, topic, &opened->producer, err)
@@ -86,15 +71,11 @@ static gw_status check(gw_writer *writer, gw_error *err)
                   : gw_fail(err, GW_ERR_INVALID, "writer is NULL");
 }
 
-/* GeoMesa's producers go by the partitions that the topic has now. */
 static gw_record record_for(const gw_writer *writer, gw_bytes key)
 {
-    const int count = writer->geomesa_header ? writer->type->partitions
-                                             : gw_type_schema(writer->type)->partitions;
-    return (gw_record){.geomesa_header = writer->geomesa_header,
-                       .place.partition = (writer->uses_murmur3 ? gw_geomesa_murmur3_partition
-                                                                : gw_partition_of)(key, count),
-                       .key = key};
+    const int count = writer->dialect.is_foreign ? writer->type->partitions
+                                                 : gw_type_schema(writer->type)->partitions;
+    return gw_record_maker_address(&writer->maker, key, count);
 }
 
 static gw_status address(gw_writer *writer, const char *id, gw_record *record, gw_error *err)
@@ -142,12 +123,8 @@ static gw_status encode(gw_writer *writer, const gw_schema *schema, const gw_val
                         size_t count, gw_text label, gw_error *err)
 {
     gw_buffer_clear(&writer->value);
-    if (!writer->geomesa_header)
-        return gw_encode_labelled(schema, values, count, label, &writer->value, err);
-    const gw_status status = gw_current_codec_use(&writer->current, schema, err);
-    return status == GW_OK ? gw_geomesa_encode(writer->current.codec, writer->form, values, count,
-                                               label, &writer->value, err)
-                           : status;
+    return gw_record_maker_encode(&writer->maker, schema, values, count, label, &writer->value,
+                                  err);
 }
 
 static inline __attribute__((always_inline)) gw_status put(gw_writer *writer, const char *id,
@@ -223,10 +200,9 @@ gw_status gw_writer_erase(gw_writer *writer, const gw_erasure *erasures, size_t 
 {
     gw_type *type = writer->type;
     const gw_schema *schema = gw_type_schema(type);
-    if (writer->geomesa_header)
-        return gw_fail(err, GW_ERR_INVALID,
-                       "%s is a GeoMesa topic, and GeoMesa has no record that erases",
-                       schema->name);
+    if (writer->dialect.is_foreign)
+        return gw_fail(err, GW_ERR_INVALID, "%s is a %s topic, and %s has no record that erases",
+                       schema->name, writer->dialect.name, writer->dialect.name);
     gw_positions ends;
     gw_status status = check(writer, err);
     if (status == GW_OK) status = gw_type_ends(type, type->store->log->timeout_ms, &ends, err);
@@ -251,7 +227,7 @@ static gw_status flush_and_pause(gw_writer *writer, gw_error *err)
 }
 
 /* It is one record, which only log time orders against the other partitions. */
-static gw_status clear_as_geomesa(gw_writer *writer, gw_error *err)
+static gw_status clear_by_time(gw_writer *writer, gw_error *err)
 {
     const gw_bytes empty = gw_text_bytes(gw_text_of(""));
     gw_record record = record_for(writer, empty);
@@ -268,7 +244,7 @@ gw_status gw_writer_clear(gw_writer *writer, gw_error *err)
     gw_positions ends;
     gw_status status = check(writer, err);
     if (status == GW_OK) status = gw_label_rule_check_clear(&writer->rule, err);
-    if (status == GW_OK && writer->geomesa_header) return clear_as_geomesa(writer, err);
+    if (status == GW_OK && writer->dialect.clears_by_time) return clear_by_time(writer, err);
     if (status == GW_OK)
         status = gw_type_ends(writer->type, writer->type->store->log->timeout_ms, &ends, err);
     if (status != GW_OK) return status;
@@ -314,7 +290,7 @@ gw_status gw_writer_close(gw_writer *writer, gw_error *err)
     gw_label_rule_close(&writer->rule);
     gw_keeper_release(writer->type, keeps_history(writer));
     if (status == GW_OK && keeps_history(writer)) gw_keeper_finish(writer->type, written, false);
-    gw_geomesa_codec_free(writer->current.codec);
+    gw_record_maker_free(&writer->maker);
     gw_buffer_free(&writer->value);
     free(writer);
     return status;

@@ -24,7 +24,6 @@ gw_state *gw_state_new(const gw_schema *schema)
     pthread_rwlockattr_destroy(&attributes);
     pthread_mutex_init(&state->readers_mutex, NULL);
     state->schema = schema;
-    state->seed = gw_random();
     state->oldest_ms = state->swept_ms = INT64_MIN;
     state->whole_from_ms = INT64_MIN;
     return state;
@@ -143,7 +142,7 @@ static bool remove_feature(gw_state *state, uint32_t handle, gw_update_kind caus
     if (!GW_RESERVE(spare->handles, spare->capacity, spare->count + 1)) return false;
     spare->handles[spare->count++] = handle;
     const gw_text id = gw_stored_id(state->features[handle]);
-    gw_slots_remove(&state->ids, gw_state_hash(state, id), handle);
+    gw_slots_remove(&state->ids, gw_key_hash(id), handle);
     return leave_tree(state, handle) && replace(state, handle, NULL, cause);
 }
 
@@ -280,7 +279,7 @@ static bool apply_delete(gw_state *state, const gw_update *update, uint32_t hash
 static bool apply_erasure(gw_state *state, const gw_update *update)
 {
     const gw_erasure *erasure = &update->erasure;
-    const uint32_t handle = gw_state_find(state, erasure->id, gw_state_hash(state, erasure->id));
+    const uint32_t handle = gw_state_find(state, erasure->id, gw_key_hash(erasure->id));
     if (handle == GW_NO_NUMBER) return true;
     const gw_stored *stored = state->features[handle];
     const gw_place place = gw_stored_place(stored);
@@ -339,11 +338,11 @@ static void prefetch(const gw_state *state, const gw_update *updates, size_t cou
 {
     uint32_t handles[GW_UPDATE_BATCH];
     for (size_t i = 0; i < count; i++) {
-        hashes[i] = gw_state_hash(state, gw_bytes_text(updates[i].key));
+        hashes[i] = gw_key_hash(gw_bytes_text(updates[i].key));
         gw_slots_prefetch(&state->ids, hashes[i]);
     }
     for (size_t i = 0; i < count; i++) {
-        handles[i] = gw_slots_next(&state->ids, hashes[i], &(size_t){hashes[i]});
+        handles[i] = gw_slots_guess(&state->ids, hashes[i]);
         if (handles[i] != GW_NO_NUMBER)
             __builtin_prefetch((const void *)&state->features[handles[i]]);
     }

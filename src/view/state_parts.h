@@ -21,7 +21,7 @@ struct gw_state {
     /* Selections read under this lock. The changing thread takes it only to write. */
     pthread_rwlock_t lock;
     const gw_schema *schema;
-    uint64_t seed, sequence;
+    uint64_t sequence;
     gw_slots ids;               /* Give handles. */
     const gw_stored **features; /* By handle; NULL where the handle is free. */
     size_t handle_count, handle_capacity;
@@ -56,18 +56,12 @@ struct gw_state {
     size_t retired_count, retired_capacity, retired_kept, sweep_at;
 };
 
-static inline uint32_t gw_state_hash(const gw_state *state, gw_text id)
-{
-    return (uint32_t)gw_hash(id.data, id.size, state->seed);
-}
-
 /* The feature's handle, or GW_NO_NUMBER. */
 static inline uint32_t gw_state_find(const gw_state *state, gw_text id, uint32_t hash)
 {
-    size_t at = hash;
     uint32_t handle;
-    while ((handle = gw_slots_next(&state->ids, hash, &at)) != GW_NO_NUMBER)
-        if (gw_text_equals(gw_stored_id(state->features[handle]), id)) break;
+    GW_SLOTS_FIND(&state->ids, hash, handle,
+                  gw_text_equals(gw_stored_id(state->features[handle]), id));
     return handle;
 }
 

@@ -8,11 +8,6 @@
 /* A member's further boxes are merged into its last. */
 enum { BOXES_EACH = 8 };
 
-static uint32_t hash_id(const gw_watchlist *list, gw_text id)
-{
-    return (uint32_t)gw_hash(id.data, id.size, list->seed);
-}
-
 static bool add_boxes(gw_watchlist *list, const gw_probe *probe, uint32_t slot)
 {
     gw_rtree_item items[BOXES_EACH];
@@ -37,7 +32,6 @@ static void remove_boxes(gw_watchlist *list, uint32_t slot)
 bool gw_watchlist_add(gw_watchlist *list, void *member, const gw_probe *probe, uint32_t *taken)
 {
     if (!list->boxes) {
-        list->seed = gw_random();
         list->boxes = gw_rtree_build(NULL, 0);
     }
     uint32_t slot = list->count == list->slot_count ? (uint32_t)list->count : 0;
@@ -54,7 +48,7 @@ bool gw_watchlist_add(gw_watchlist *list, void *member, const gw_probe *probe, u
     }
     if (probe->all) anywhere->handles[anywhere->count++] = slot;
     for (size_t i = 0; i < probe->id_count; i++)
-        gw_slots_add(&list->ids, hash_id(list, probe->ids[i]), slot);
+        gw_slots_add(&list->ids, gw_key_hash(probe->ids[i]), slot);
     list->slot_count += slot == list->slot_count;
     list->members[slot] = member;
     list->count++;
@@ -67,7 +61,7 @@ void gw_watchlist_remove(gw_watchlist *list, uint32_t slot, const gw_probe *prob
     gw_handles *anywhere = &list->anywhere;
     remove_boxes(list, slot);
     for (size_t i = 0; i < probe->id_count; i++)
-        gw_slots_remove(&list->ids, hash_id(list, probe->ids[i]), slot);
+        gw_slots_remove(&list->ids, gw_key_hash(probe->ids[i]), slot);
     for (size_t i = anywhere->count; probe->all && i-- > 0;)
         if (anywhere->handles[i] == slot)
             anywhere->handles[i] = anywhere->handles[--anywhere->count];
@@ -118,10 +112,9 @@ bool gw_watchlist_search(gw_watchlist *list, const gw_feature *before, const gw_
         found->handles[i] /= BOXES_EACH;
     for (size_t i = 0; done && i < list->anywhere.count; i++)
         done = note_found(found, list->anywhere.handles[i]);
-    const uint32_t hash = hash_id(list, gw_text_of(either->id));
-    size_t at = hash;
-    for (uint32_t slot; done && (slot = gw_slots_next(&list->ids, hash, &at)) != GW_NO_NUMBER;)
-        done = note_found(found, slot);
+    uint32_t slot;
+    GW_SLOTS_FIND(&list->ids, gw_key_hash(gw_text_of(either->id)), slot, !note_found(found, slot));
+    done &= slot == GW_NO_NUMBER;
     sort_and_thin(found);
     return done;
 }

@@ -14,7 +14,6 @@ typedef struct {
     gw_rtree *boxes;
     gw_slots ids;
     gw_handles anywhere;
-    uint64_t seed;
 } gw_watchlist;
 
 /* Gives `member` the first free slot. Keeps nothing of `probe`. */

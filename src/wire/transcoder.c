@@ -1,8 +1,10 @@
 #include "wire/transcoder.h"
 
+#include "geomesa/catalog.h"
+
 #include <stdlib.h>
 
-gw_status gw_current_codec_use(gw_current_codec *current, const gw_schema *schema, gw_error *err)
+static gw_status use_codec(gw_current_codec *current, const gw_schema *schema, gw_error *err)
 {
     if (current->schema == schema) return GW_OK;
     gw_geomesa_codec *codec = NULL;
@@ -32,7 +34,7 @@ static gw_status convert(gw_transcoder *self, const gw_schema *schema, const gw_
                          gw_record *made, gw_error *err)
 {
     gw_geomesa_message message;
-    gw_status status = gw_current_codec_use(&self->current, schema, err);
+    gw_status status = use_codec(&self->current, schema, err);
     if (status == GW_OK)
         status = gw_geomesa_decode(self->current.codec, record->key, record->value, (gw_bytes){0},
                                    &message, err);
@@ -83,6 +85,7 @@ static gw_status transcode_one(gw_transcoder *self, gw_decoder *decoder, const g
 gw_status gw_transcode(gw_transcoder *transcoder, gw_decoder *decoder, const gw_record **records,
                        size_t count, gw_error *err)
 {
+    if (!gw_dialect_of(decoder->schema).is_transcoded) return GW_OK;
     if (!GW_RESERVE(transcoder->records, transcoder->capacity, count)) return gw_fail_memory(err);
     gw_record *made = transcoder->records;
     gw_buffer_clear(&transcoder->bytes);
@@ -104,4 +107,45 @@ gw_status gw_transcode(gw_transcoder *transcoder, gw_decoder *decoder, const gw_
     }
     *records = made;
     return GW_OK;
+}
+
+gw_status gw_record_maker_adapt(gw_record_maker *maker, const gw_schema *schema, int partitions,
+                                gw_error *err)
+{
+    gw_status status = gw_geomesa_form_of(schema->spec, &maker->form, err);
+    maker->header = gw_geomesa_header_of(maker->form);
+    if (status == GW_OK) status = gw_geomesa_uses_murmur3(schema->spec, &maker->uses_murmur3, err);
+    /* A spec that was typed by hand says nothing by leaving it out. */
+    if (status != GW_OK || partitions == 1 ||
+        gw_geomesa_has_user_data(schema->spec, GW_GEOMESA_TOPIC_KEY) ||
+        gw_geomesa_has_user_data(schema->spec, GW_PARTITIONING_KEY))
+        return status;
+    return gw_fail(
+        err, GW_ERR_INVALID,
+        "%s cannot be written, as its spec names no partitioner: attach it with "
+        ";" GW_PARTITIONING_KEY
+        "='default' after the attributes, or 'legacy' for a type from before GeoMesa 3.5",
+        schema->name);
+}
+
+gw_record gw_record_maker_address(const gw_record_maker *maker, gw_bytes key, int partitions)
+{
+    const int partition = maker->uses_murmur3 ? gw_geomesa_murmur3_partition(key, partitions)
+                                              : gw_partition_of(key, partitions);
+    return (gw_record){.geomesa_header = maker->header, .place.partition = partition, .key = key};
+}
+
+gw_status gw_record_maker_encode(gw_record_maker *maker, const gw_schema *schema,
+                                 const gw_value *values, size_t count, gw_text label,
+                                 gw_buffer *out, gw_error *err)
+{
+    if (!maker->header) return gw_encode_labelled(schema, values, count, label, out, err);
+    const gw_status status = use_codec(&maker->current, schema, err);
+    if (status != GW_OK) return status;
+    return gw_geomesa_encode(maker->current.codec, maker->form, values, count, label, out, err);
+}
+
+void gw_record_maker_free(gw_record_maker *maker)
+{
+    gw_geomesa_codec_free(maker->current.codec);
 }

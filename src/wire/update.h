@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "feature/packed.h"
+#include "wire/dialect.h"
 #include "wire/erasure.h"
 #include "wire/subset.h"
 

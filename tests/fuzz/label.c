@@ -1,5 +1,5 @@
 /* Any bytes as a label: more authorizations never see less, and a malformed label shows nothing. */
-#include "geomesa/label.h"
+#include "feature/label.h"
 
 #include <stdlib.h>
 

@@ -1,4 +1,4 @@
-#include "geomesa/label.h"
+#include "feature/label.h"
 #include "helpers.h"
 
 static bool allows(const char *label, const char *authorizations)

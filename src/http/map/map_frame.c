@@ -32,27 +32,13 @@ typedef struct {
     uint32_t shape, type, count;
 } outline;
 
-static gw_text category_name(const gw_map_colours *colours, size_t number)
-{
-    return (gw_text){gw_buffer_text(&colours->names).data + colours->ends[number],
-                     colours->ends[number + 1] - colours->ends[number]};
-}
-
 static float category_of(gw_map_colours *colours, const gw_value *value)
 {
     const gw_text text = gw_map_text(value, GW_MAP_LABEL_BYTES, &colours->text);
-    if (!gw_slots_reserve(&colours->slots, 1)) return -1;
-    const uint32_t hash = (uint32_t)gw_hash(text.data, text.size, 0);
-    size_t at = hash;
-    uint32_t number;
-    while ((number = gw_slots_next(&colours->slots, hash, &at)) != GW_NO_NUMBER)
-        if (gw_text_equals(category_name(colours, number), text)) return (float)number;
-    if (colours->slots.count == GW_MAP_MOST_CATEGORIES) return -1;
-    number = (uint32_t)colours->slots.count;
-    gw_buffer_add(&colours->names, text.data, text.size);
-    colours->ends[number + 1] = (uint32_t)colours->names.size;
-    gw_slots_add(&colours->slots, hash, number);
-    return (float)number;
+    const uint32_t number = colours->names.count < GW_MAP_MOST_CATEGORIES
+                                ? gw_text_set_add(&colours->names, text)
+                                : gw_text_set_find(&colours->names, text);
+    return number == GW_NO_NUMBER ? -1 : (float)number;
 }
 
 static float colour_of(gw_map_colours *colours, const gw_feature *feature)
@@ -223,13 +209,13 @@ static void describe(const gw_map_frame *frame, gw_buffer *head)
     gw_buffer_printf(head, "\"paths\":%zu,\"vertices\":%zu,\"base\":%.0f,\"categories\":[",
                      frame->paths.size / sizeof(outline), frame->vertices.size / sizeof(float[2]),
                      frame->colours.base);
-    for (size_t i = 0; i < frame->colours.slots.count; i++) {
+    for (uint32_t i = 0; i < frame->colours.names.count; i++) {
         if (i) gw_buffer_add_char(head, ',');
-        gw_json_add_string(head, category_name(&frame->colours, i));
+        gw_json_add_string(head, gw_text_set_get(&frame->colours.names, i));
     }
     gw_buffer_add_string(head, "]}");
     head->failed |= frame->failed || frame->paths.failed || frame->vertices.failed ||
-                    frame->colours.names.failed || frame->circle.failed;
+                    frame->colours.names.texts.failed || frame->circle.failed;
 }
 
 gw_status gw_map_frame_write(const gw_map_frame *frame, gw_buffer *out, gw_error *err)
@@ -252,12 +238,12 @@ gw_status gw_map_frame_write(const gw_map_frame *frame, gw_buffer *out, gw_error
 
 void gw_map_frame_free(gw_map_frame *frame)
 {
-    gw_buffer *buffers[] = {&frame->points.marks,  &frame->points.names, &frame->shapes.marks,
-                            &frame->shapes.names,  &frame->paths,        &frame->vertices,
-                            &frame->colours.names, &frame->colours.text, &frame->circle};
+    gw_buffer *buffers[] = {&frame->points.marks, &frame->points.names, &frame->shapes.marks,
+                            &frame->shapes.names, &frame->paths,        &frame->vertices,
+                            &frame->colours.text, &frame->circle};
     for (size_t i = 0; i < GW_COUNT_OF(buffers); i++)
         gw_buffer_free(buffers[i]);
-    gw_slots_free(&frame->colours.slots);
+    gw_text_set_free(&frame->colours.names);
     if (frame->cells) gw_task_count(-(int64_t)cell_bytes(frame));
     free(frame->cells);
 }

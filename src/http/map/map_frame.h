@@ -6,7 +6,7 @@
 #define GW_HTTP_MAP_FRAME_H
 
 #include "base/buffer.h"
-#include "base/slots.h"
+#include "base/text_set.h"
 #include "geo/wkb.h"
 
 #include <geowake/feature.h>
@@ -75,9 +75,8 @@ typedef struct {
     int index; /* Of the attribute, or -1. */
     double base;
     bool has_base;
-    gw_slots slots;
-    gw_buffer names, text;
-    uint32_t ends[GW_MAP_MOST_CATEGORIES + 1]; /* Name i runs from ends[i] to ends[i + 1]. */
+    gw_text_set names;
+    gw_buffer text;
 } gw_map_colours;
 
 /* Either the points or the shapes. */

@@ -1,6 +1,5 @@
 #include "http/tiles/tile_layer.h"
 
-#include "base/hash.h"
 #include "base/text.h"
 #include "feature/value_text.h"
 
@@ -41,40 +40,17 @@ static void pack_value(gw_tile_layer *layer, const gw_value *value)
         message.text =
             (ProtobufCBinaryData){layer->text.size, (uint8_t *)gw_buffer_text(&layer->text).data};
     }
-    pack(&layer->values, &message.base);
-}
-
-static gw_text value_at(const gw_tile_layer *layer, size_t number)
-{
-    const size_t *ends = (const size_t *)layer->ends.data, start = number ? ends[number - 1] : 0;
-    return (gw_text){(const char *)layer->values.data + start, ends[number] - start};
-}
-
-static uint32_t number_value(gw_tile_layer *layer, const gw_value *value)
-{
-    const size_t start = layer->values.size;
-    pack_value(layer, value);
-    if (!layer->seed) layer->seed = gw_random();
-    layer->values.failed |= layer->ends.failed || !gw_slots_reserve(&layer->known, 1);
-    if (layer->values.failed) return 0;
-    const gw_text packed = {(const char *)layer->values.data + start, layer->values.size - start};
-    const uint32_t hash = (uint32_t)gw_hash(packed.data, packed.size, layer->seed);
-    size_t at = hash;
-    for (uint32_t number; (number = gw_slots_next(&layer->known, hash, &at)) != GW_NO_NUMBER;) {
-        if (!gw_text_equals(value_at(layer, number), packed)) continue;
-        layer->values.size = start;
-        return number;
-    }
-    const uint32_t number = (uint32_t)layer->known.count;
-    gw_slots_add(&layer->known, hash, number);
-    gw_buffer_add(&layer->ends, &layer->values.size, sizeof(size_t));
-    return number;
+    layer->value.size = 0;
+    pack(&layer->value, &message.base);
 }
 
 void gw_tile_layer_tag(gw_tile_layer *layer, size_t key, const gw_value *value)
 {
     if (value->kind == GW_NULL) return;
-    const uint32_t tag[] = {(uint32_t)key, number_value(layer, value)};
+    pack_value(layer, value);
+    const uint32_t tag[] = {(uint32_t)key,
+                            gw_text_set_add(&layer->values, gw_buffer_text(&layer->value))};
+    layer->tags.failed |= tag[1] == GW_NO_NUMBER;
     gw_buffer_add(&layer->tags, tag, sizeof tag);
 }
 
@@ -100,22 +76,21 @@ void gw_tile_layer_add(gw_tile_layer *layer, const gw_tile_pen *pen)
 
 size_t gw_tile_layer_size(const gw_tile_layer *layer)
 {
-    return layer->features.size + layer->values.size + 2 * layer->known.count;
+    return layer->features.size + layer->values.texts.size + 2 * layer->values.count;
 }
 
 gw_status gw_tile_layer_finish(gw_tile_layer *layer, const char *name, const char **keys,
                                size_t key_count, gw_buffer *tile, gw_error *err)
 {
-    if (layer->values.failed || layer->ends.failed || layer->tags.failed || layer->text.failed)
-        return gw_fail_memory(err);
+    if (layer->value.failed || layer->tags.failed || layer->text.failed) return gw_fail_memory(err);
     /* Readers recognise a tile by a name that comes first. */
     gw_buffer whole = {0};
     GwMvt__Layer head = GW_MVT__LAYER__INIT, tail = GW_MVT__LAYER__INIT;
     head.name = (char *)name;
     pack(&whole, &head.base);
     gw_buffer_add(&whole, layer->features.data, layer->features.size);
-    for (size_t i = 0; i < layer->known.count; i++) {
-        const gw_text value = value_at(layer, i);
+    for (uint32_t i = 0; i < layer->values.count; i++) {
+        const gw_text value = gw_text_set_get(&layer->values, i);
         GwMvt__Layer piece = GW_MVT__LAYER__INIT;
         piece.values = &(ProtobufCBinaryData){value.size, (uint8_t *)value.data};
         piece.n_values = 1;
@@ -140,10 +115,9 @@ gw_status gw_tile_layer_finish(gw_tile_layer *layer, const char *name, const cha
 void gw_tile_layer_free(gw_tile_layer *layer)
 {
     gw_buffer_free(&layer->features);
-    gw_buffer_free(&layer->values);
-    gw_buffer_free(&layer->ends);
+    gw_text_set_free(&layer->values);
+    gw_buffer_free(&layer->value);
     gw_buffer_free(&layer->tags);
     gw_buffer_free(&layer->text);
-    gw_slots_free(&layer->known);
     *layer = (gw_tile_layer){0};
 }

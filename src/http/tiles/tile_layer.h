@@ -2,7 +2,7 @@
 #ifndef GW_HTTP_TILE_LAYER_H
 #define GW_HTTP_TILE_LAYER_H
 
-#include "base/slots.h"
+#include "base/text_set.h"
 #include "http/tiles/tile_pen.h"
 
 #include <geowake/value.h>
@@ -10,11 +10,9 @@
 /* Zero is empty. Running out of memory shows in gw_tile_layer_finish. */
 typedef struct {
     gw_buffer features; /* Packed. */
-    gw_buffer values;   /* Each distinct value, packed, one after another. */
-    gw_buffer ends;     /* Of size_t: where each of those ends. */
-    gw_slots known;     /* Gives their numbers. */
-    uint64_t seed;
-    gw_buffer tags; /* Of the next feature. */
+    gw_text_set values; /* Packed. */
+    gw_buffer value;    /* The last that was packed. */
+    gw_buffer tags;     /* Of the next feature. */
     gw_buffer text;
 } gw_tile_layer;
 

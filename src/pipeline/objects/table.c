@@ -51,26 +51,18 @@ void gw_object_values_free(gw_object_values *values)
     *values = (gw_object_values){0};
 }
 
-static uint32_t hash_of(const gw_object_table *table, const char *id)
-{
-    return (uint32_t)gw_hash(id, strlen(id), table->seed);
-}
-
 gw_object *gw_object_find(const gw_object_table *table, const char *id)
 {
-    if (!table->count) return NULL;
-    const uint32_t hash = hash_of(table, id);
-    size_t at = hash;
-    for (uint32_t number; (number = gw_slots_next(&table->slots, hash, &at)) != GW_NO_NUMBER;)
-        if (strcmp(table->objects[number]->id, id) == 0) return table->objects[number];
-    return NULL;
+    uint32_t number;
+    GW_SLOTS_FIND(&table->slots, gw_key_hash(gw_text_of(id)), number,
+                  strcmp(table->objects[number]->id, id) == 0);
+    return number == GW_NO_NUMBER ? NULL : table->objects[number];
 }
 
 gw_object *gw_object_ensure(gw_object_table *table, const char *id)
 {
     gw_object *object = gw_object_find(table, id);
     if (object) return object;
-    if (!table->capacity) table->seed = gw_random();
     if (!GW_RESERVE(table->objects, table->capacity, table->count + 1) ||
         !gw_slots_reserve(&table->slots, 1))
         return NULL;
@@ -81,7 +73,7 @@ gw_object *gw_object_ensure(gw_object_table *table, const char *id)
     object->id = memcpy(object->values + table->width, id, id_size);
     object->number = (uint32_t)table->count++;
     table->objects[object->number] = object;
-    gw_slots_add(&table->slots, hash_of(table, id), object->number);
+    gw_slots_add(&table->slots, gw_key_hash(gw_text_of(id)), object->number);
     return object;
 }
 
@@ -97,9 +89,9 @@ void gw_object_delete(gw_object *object)
 {
     gw_object_table *table = object->table;
     gw_object *last = table->objects[--table->count];
-    gw_slots_remove(&table->slots, hash_of(table, object->id), object->number);
+    gw_slots_remove(&table->slots, gw_key_hash(gw_text_of(object->id)), object->number);
     if (last != object) {
-        const uint32_t hash = hash_of(table, last->id);
+        const uint32_t hash = gw_key_hash(gw_text_of(last->id));
         gw_slots_remove(&table->slots, hash, last->number);
         last->number = object->number;
         table->objects[last->number] = last;

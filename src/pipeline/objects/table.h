@@ -41,7 +41,6 @@ struct gw_object_table {
     gw_object **objects;
     size_t count, capacity;
     gw_slots slots;
-    uint64_t seed;
 };
 
 gw_object *gw_object_find(const gw_object_table *table, const char *id);

@@ -7,13 +7,10 @@ static uint32_t hash_of(uint64_t id_hash, uint32_t group)
 
 static gw_window_share *find(const gw_window_pane *pane, uint64_t id_hash, uint32_t group)
 {
-    const uint32_t hash = hash_of(id_hash, group);
-    uint32_t number;
-    for (size_t at = hash; pane->share_count &&
-                           (number = gw_slots_next(&pane->share_slots, hash, &at)) != GW_NO_NUMBER;)
-        if (pane->shares[number].id_hash == id_hash && pane->shares[number].group == group)
-            return &pane->shares[number];
-    return NULL;
+    uint32_t at;
+    GW_SLOTS_FIND(&pane->share_slots, hash_of(id_hash, group), at,
+                  pane->shares[at].id_hash == id_hash && pane->shares[at].group == group);
+    return at == GW_NO_NUMBER ? NULL : &pane->shares[at];
 }
 
 bool gw_window_add_share(gw_window_pane *pane, const gw_window_share *share)

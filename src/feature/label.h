@@ -1,6 +1,6 @@
 /* Visibility labels, in Accumulo's syntax: `admin&(user|"night shift")`. */
-#ifndef GW_GEOMESA_LABEL_H
-#define GW_GEOMESA_LABEL_H
+#ifndef GW_FEATURE_LABEL_H
+#define GW_FEATURE_LABEL_H
 
 #include "base/buffer.h"
 #include "base/error.h"

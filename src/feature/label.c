@@ -1,4 +1,4 @@
-#include "geomesa/label.h"
+#include "feature/label.h"
 
 #include "base/text.h"
 

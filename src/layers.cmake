@@ -28,7 +28,7 @@ layer(store base geo feature wire segments column filter log view history)
 layer(ingest base geo feature format store)
 layer(arrow base geo feature format column log view store ingest)
 layer(fence base geo feature wire filter ${fence_private})
-layer(analysis base geo feature aggregate view store arrow fence)
+layer(analysis base geo feature filter aggregate view store arrow fence)
 layer(sized base)
 
 shared_library(jobs geowake-jobs)

@@ -2,6 +2,7 @@
 #include "analysis/question.h"
 #include "arrow/table.h"
 #include "base/basis.h"
+#include "filter/amend.h"
 #include "store/view.h"
 #include "view/groups.h"
 
@@ -10,8 +11,9 @@ typedef struct {
     const gw_setting *of;
     const gw_receiver *receiver;
     gw_answer *answer;
-    gw_filter *filter;
-    const char *only_id;
+    gw_basis *basis;
+    gw_filter *filter; /* NULL if the question is served. */
+    gw_query query;
     gw_grouping grouping;
     gw_output_options output;
     _Atomic uint64_t rows_in_cells;
@@ -20,24 +22,38 @@ typedef struct {
 static gw_status prepare(asking *a, gw_error *err)
 {
     const gw_question *question = a->question;
-    const gw_status status = gw_question_check(question, err);
+    gw_status status = gw_question_check(question, err);
     if (status != GW_OK) return status;
     const gw_setting *of = a->of = question->of;
-    const bool is_grouped = gw_question_is_grouped(question);
+    const bool is_grouped = question->is_grouped;
     *a->answer = (gw_answer){.is_count = of[GW_OPTION_COUNT].integer && !is_grouped};
-    a->grouping = gw_question_grouping(question);
+    const gw_served *served = question->served;
+    a->basis = served ? served->basis : &a->answer->basis;
+    a->query = served ? served->query : gw_question_query(question);
+    a->grouping = (gw_grouping){.by = of[GW_OPTION_GROUP_BY].text,
+                                .measures = of[GW_OPTION_AGGREGATE].text,
+                                .every_ms = of[GW_OPTION_EVERY].integer,
+                                .time_zone = of[GW_OPTION_TIME_ZONE].text,
+                                .grid = of[GW_OPTION_GRID].real,
+                                .grid_crs = of[GW_OPTION_CRS].text,
+                                .zones = served ? served->zones : NULL};
     a->output = (gw_output_options){.columns = of[GW_OPTION_COLUMNS].text,
                                     .crs = of[GW_OPTION_CRS].text,
                                     .with_distance = of[GW_OPTION_NEAR].text && !is_grouped,
                                     .with_time = question->kind != GW_ASK_QUERY && !is_grouped &&
                                                  !of[GW_OPTION_LINE].integer,
                                     .without_id = is_grouped,
-                                    .basis = &a->answer->basis};
+                                    .basis = a->basis};
+    if (served) return GW_OK;
     const char *filter = of[GW_OPTION_FILTER].text;
+    if (!filter && question->kind != GW_ASK_QUERY && of[GW_OPTION_LOG_TIME].text)
+        filter = "INCLUDE"; /* It is to hold that time. */
     if (question->id_count > 1 && !of[GW_OPTION_LINE].integer)
-        return gw_filter_of_ids(question->ids, question->id_count, filter, &a->filter, err);
-    a->only_id = of[GW_OPTION_ID].text;
-    return filter ? gw_filter_parse(filter, &a->filter, err) : GW_OK;
+        status = gw_filter_of_ids(question->ids, question->id_count, filter, &a->filter, err);
+    else if (filter)
+        status = gw_filter_parse(filter, &a->filter, err);
+    a->query.filter = a->filter;
+    return status;
 }
 
 static gw_status begin(asking *a, const gw_schema *schema, gw_error *err)
@@ -80,25 +96,11 @@ static gw_status give_groups(asking *a, gw_groups *groups, gw_error *err)
     return status;
 }
 
-static gw_query query_of(const asking *a)
-{
-    const gw_setting *of = a->of;
-    return (gw_query){.id = a->only_id,
-                      .box = of[GW_OPTION_BBOX].text ? &of[GW_OPTION_BBOX].box : NULL,
-                      .filter = a->filter,
-                      .near = of[GW_OPTION_NEAR].text ? &of[GW_OPTION_NEAR].point : NULL,
-                      .within_m = of[GW_OPTION_WITHIN].text ? &of[GW_OPTION_WITHIN].real : NULL,
-                      .crs = of[GW_OPTION_CRS].text,
-                      .sort = of[GW_OPTION_SORT].text,
-                      .limit = (size_t)of[GW_OPTION_LIMIT].integer};
-}
-
 static gw_status select_rows(asking *a, gw_view *view, gw_groups **groups, gw_error *err)
 {
-    const gw_query query = query_of(a);
+    const gw_query query = a->query;
     if (a->answer->is_count) return gw_view_count(view, &query, &a->answer->count, err);
-    if (gw_question_is_grouped(a->question))
-        return gw_view_group(view, &query, &a->grouping, groups, err);
+    if (a->question->is_grouped) return gw_view_group(view, &query, &a->grouping, groups, err);
     gw_status status = begin(a, gw_view_schema(view), err);
     if (status != GW_OK) return status;
     const bool takes_cells = a->receiver->table && gw_table_takes_cells(*a->receiver->table);
@@ -110,26 +112,19 @@ static gw_status select_rows(asking *a, gw_view *view, gw_groups **groups, gw_er
 static gw_status ask_view(asking *a, gw_view *view, gw_error *err)
 {
     gw_groups *groups = NULL;
-    a->answer->basis = gw_view_basis(view);
+    gw_basis_include(a->basis, gw_view_basis(view));
     const gw_status status = select_rows(a, view, &groups, err);
     if (status != GW_OK) return status;
     /* Meanwhile the view may have evicted events, or found its moment thinned. */
-    gw_basis_include(&a->answer->basis, gw_view_basis(view));
+    gw_basis_include(a->basis, gw_view_basis(view));
     return groups ? give_groups(a, groups, err) : end(a, err);
 }
 
 static gw_status open_moment(const asking *a, gw_type *type, gw_view **view, gw_error *err)
 {
-    const int64_t *given = gw_question_integer(a->question, GW_OPTION_LOG_TIME);
-    const int64_t *in_filter = gw_filter_log_time(a->filter);
-    if (given && in_filter && *given != *in_filter)
-        return gw_fail(err, GW_ERR_INVALID,
-                       "the log time and the filter's " GW_LOG_TIME_ATTRIBUTE
-                       " are different times");
-    const gw_replay_options moment = {gw_question_integer(a->question, GW_OPTION_AT),
-                                      given ? given : in_filter,
-                                      a->of[GW_OPTION_READ_BEHIND].integer};
-    return gw_view_open_replay(type, &moment, view, err);
+    gw_replay_options moment;
+    const gw_status status = gw_question_moment(a->question, a->filter, &moment, err);
+    return status == GW_OK ? gw_view_open_replay(type, &moment, view, err) : status;
 }
 
 /* The receiver has the first track's schema until the end. */
@@ -144,7 +139,7 @@ static gw_status give_lines(asking *a, gw_type *type, gw_history_query query, gw
         query.id = a->question->ids[i].data;
         query.basis = &basis;
         status = gw_type_track(type, &query, &track, err);
-        gw_basis_include(&a->answer->basis, basis);
+        gw_basis_include(a->basis, basis);
         if (status == GW_OK && !first) status = begin(a, gw_track_schema(first = track), err);
         if (status == GW_OK && gw_track_feature(track))
             goes_on = give_row(gw_track_feature(track), a);
@@ -155,24 +150,44 @@ static gw_status give_lines(asking *a, gw_type *type, gw_history_query query, gw
     return status;
 }
 
+static const int64_t *earlier(const int64_t *a, const int64_t *b)
+{
+    return !a || (b && *b < *a) ? b : a;
+}
+
+/* A moment ends the span, and a log time also leaves out what the log took later. */
+static gw_history_query history_query_of(const asking *a)
+{
+    const gw_question *question = a->question;
+    gw_filter *filter = question->served ? question->served->filter : a->filter;
+    const int64_t *known_ms = gw_question_integer(question, GW_OPTION_LOG_TIME);
+    const int64_t *from_ms = gw_question_integer(question, GW_OPTION_FROM);
+    const int64_t *to_ms = earlier(gw_question_integer(question, GW_OPTION_TO),
+                                   earlier(gw_question_integer(question, GW_OPTION_AT), known_ms));
+    const bool is_empty = from_ms && to_ms && *to_ms < *from_ms;
+    if (known_ms || is_empty)
+        gw_filter_require_known_at(filter, is_empty ? GW_TIME_MIN : *known_ms);
+    return (gw_history_query){.from_ms = from_ms,
+                              .to_ms = is_empty ? from_ms : to_ms,
+                              .id = a->query.id,
+                              .box = a->query.box,
+                              .filter = filter,
+                              .crs = a->query.crs,
+                              .limit = a->query.limit,
+                              .basis = a->basis,
+                              .sort = a->query.sort};
+}
+
 static gw_status ask_history(asking *a, gw_type *type, gw_error *err)
 {
-    const gw_query common = query_of(a);
-    const gw_history_query query = {.from_ms = gw_question_integer(a->question, GW_OPTION_FROM),
-                                    .to_ms = gw_question_integer(a->question, GW_OPTION_TO),
-                                    .id = common.id,
-                                    .box = common.box,
-                                    .filter = common.filter,
-                                    .crs = common.crs,
-                                    .limit = common.limit,
-                                    .basis = &a->answer->basis,
-                                    .sort = common.sort};
+    const gw_history_query query = history_query_of(a);
     if (a->of[GW_OPTION_LINE].integer) return give_lines(a, type, query, err);
-    if (gw_question_is_grouped(a->question)) {
+    if (a->question->is_grouped) {
         const char *zones = a->of[GW_OPTION_ZONES].text;
         gw_groups *groups;
-        gw_status status =
-            zones ? gw_store_open_type(type->store, zones, &a->grouping.zones, err) : GW_OK;
+        gw_status status = zones && !a->grouping.zones
+                               ? gw_store_open_type(type->store, zones, &a->grouping.zones, err)
+                               : GW_OK;
         if (status == GW_OK) status = gw_type_group(type, &query, &a->grouping, &groups, err);
         return status == GW_OK ? give_groups(a, groups, err) : status;
     }
@@ -205,8 +220,9 @@ gw_status gw_view_ask(gw_view *view, const gw_question *question, const gw_recei
         return gw_fail(err, GW_ERR_INVALID, "ask: an argument is NULL");
     asking a = {question, .receiver = receiver, .answer = answer};
     gw_status status = prepare(&a, err);
-    if (status == GW_OK && (question->kind != GW_ASK_QUERY || a.of[GW_OPTION_AT].text ||
-                            a.of[GW_OPTION_LOG_TIME].text || a.of[GW_OPTION_READ_BEHIND].text))
+    if (status == GW_OK && !question->served &&
+        (question->kind != GW_ASK_QUERY || a.of[GW_OPTION_AT].text ||
+         a.of[GW_OPTION_LOG_TIME].text || a.of[GW_OPTION_READ_BEHIND].text))
         status = gw_fail(err, GW_ERR_INVALID, "a view answers only for its own moment");
     if (status == GW_OK) status = ask_view(&a, view, err);
     gw_filter_free(a.filter);
@@ -221,11 +237,10 @@ gw_status gw_type_explain(gw_type *type, const gw_question *question, FILE *out,
     if (status == GW_OK && question->kind != GW_ASK_QUERY)
         status = gw_fail(err, GW_ERR_INVALID, "only a query has a plan to explain");
     if (status == GW_OK) status = open_moment(&a, type, &view, err);
-    const gw_query query = status == GW_OK ? query_of(&a) : (gw_query){0};
     if (status == GW_OK)
-        status = gw_question_is_grouped(question)
-                     ? gw_view_explain_groups(view, &query, &a.grouping, out, err)
-                     : gw_view_explain(view, &query, out, err);
+        status = question->is_grouped
+                     ? gw_view_explain_groups(view, &a.query, &a.grouping, out, err)
+                     : gw_view_explain(view, &a.query, out, err);
     gw_view_close(view);
     gw_filter_free(a.filter);
     return status;

@@ -2,14 +2,11 @@
 #include "analysis/question.h"
 #include "base/arena.h"
 #include "base/text.h"
-
-#include <stdlib.h>
-
-typedef gw_status reader(gw_setting *setting, gw_error *err);
+#include "base/time.h"
 
 static gw_status read_time(gw_setting *setting, gw_error *err)
 {
-    return gw_time_parse(setting->text, &setting->integer, err);
+    return gw_time_parse_at(setting->text, setting->integer, &setting->integer, err);
 }
 
 static gw_status read_duration(gw_setting *setting, gw_error *err)
@@ -53,9 +50,15 @@ static gw_status read_flag(gw_setting *setting, gw_error *err)
                : refuse(setting, "true or false", err);
 }
 
+/* OGC API lets a box have heights, which rule nothing out here. */
 static gw_status read_box(gw_setting *setting, gw_error *err)
 {
-    return gw_box_parse(setting->text, &setting->box, err);
+    double n[6];
+    const size_t count = gw_reals_parse(setting->text, n, 6);
+    if (count != 4 && count != 6)
+        return refuse(setting, "four numbers: west,south,east,north", err);
+    setting->box = (gw_box){n[0], n[1], n[count / 2], n[count / 2 + 1]};
+    return GW_OK;
 }
 
 static gw_status read_point(gw_setting *setting, gw_error *err)
@@ -71,82 +74,64 @@ enum {
     QUERY = 1 << GW_ASK_QUERY,
     HISTORY = 1 << GW_ASK_HISTORY,
     TRACK = 1 << GW_ASK_TRACK,
-    ALL = QUERY | HISTORY | TRACK,
-    THE_SERVERS = 1 << 8
+    ALL = QUERY | HISTORY | TRACK
 };
 
-typedef struct {
-    gw_question_option option;
-    const char *parameter;
-    reader *read; /* NULL for plain text. */
-    int flags;
-} row;
-
 /* clang-format off */
-static const row ROWS[GW_OPTIONS] = {
+const gw_option_row gw_option_rows[GW_OPTIONS] = {
     [GW_OPTION_FILTER] = {{"filter", "FILTER", "CQL2 or ECQL"},
-        "filter", NULL, QUERY | HISTORY | THE_SERVERS},
+        GW_TOPIC_FILTER, ALL, NULL, "filter"},
     [GW_OPTION_AT] = {{"at", "TIME", "the state at this time; default now"},
-        "at", read_time, QUERY | THE_SERVERS},
+        GW_TOPIC_MOMENT, QUERY, read_time, "at"},
     [GW_OPTION_LOG_TIME] = {{"log-time", "TIME", "as the log knew it at this time"},
-        "log-time", read_time, QUERY | THE_SERVERS},
+        GW_TOPIC_MOMENT, ALL, read_time, "log-time"},
     [GW_OPTION_READ_BEHIND] = {{"read-behind", "DURATION", "hide features that were silent for longer"},
-        "read-behind", read_duration, QUERY | THE_SERVERS},
+        GW_TOPIC_MOMENT, QUERY, read_duration, "read-behind"},
     [GW_OPTION_FROM] = {{"from", "TIME", "from this time on; default the earliest held"},
-        "from", read_time, HISTORY | TRACK | THE_SERVERS},
+        GW_TOPIC_SPAN, HISTORY | TRACK, read_time, "from"},
     [GW_OPTION_TO] = {{"to", "TIME", "up to and including this time; default now"},
-        "to", read_time, HISTORY | TRACK | THE_SERVERS},
+        GW_TOPIC_SPAN, HISTORY | TRACK, read_time, "to"},
     [GW_OPTION_ID] = {{"id", "ID", "only this feature; may repeat"},
-        NULL, NULL, ALL},
+        GW_TOPIC_IDS, ALL, NULL, NULL},
     [GW_OPTION_BBOX] = {{"bbox", "W,S,E,N", "only what meets this box"},
-        "bbox", read_box, QUERY | HISTORY | THE_SERVERS},
+        GW_TOPIC_BOX, ALL, read_box, "bbox"},
     [GW_OPTION_NEAR] = {{"near", "X,Y", "nearest first, with the distance in metres"},
-        "near", read_point, QUERY | THE_SERVERS},
+        GW_TOPIC_NEAR, QUERY, read_point, "near"},
     [GW_OPTION_WITHIN] = {{"within", "DISTANCE", "with near: no farther, as in 2km"},
-        "within", read_distance, QUERY | THE_SERVERS},
+        GW_TOPIC_NEAR, QUERY, read_distance, "within"},
     [GW_OPTION_LINE] = {{"line", NULL, "one row: the line, and the distance run in metres"},
-        NULL, read_flag, TRACK},
+        GW_TOPIC_LINE, TRACK, read_flag, NULL},
     [GW_OPTION_GROUP_BY] = {{"group-by", "A,B", "one row for each group of these attributes, or of fid"},
-        "group-by", NULL, QUERY | HISTORY},
+        GW_TOPIC_GROUPS, QUERY | HISTORY, NULL, "group-by"},
     [GW_OPTION_AGGREGATE] = {{"aggregate", "LIST",
         "count, and count, distinct, sum, mean, median, min, max, first or last of an attribute"},
-        "aggregate", NULL, QUERY | HISTORY},
+        GW_TOPIC_GROUPS, QUERY | HISTORY, NULL, "aggregate"},
     [GW_OPTION_EVERY] = {{"every", "DURATION", "group by time, in buckets of this length"},
-        "every", read_duration, QUERY | HISTORY},
+        GW_TOPIC_GROUPS, QUERY | HISTORY, read_duration, "every"},
     [GW_OPTION_TIME_ZONE] = {{"time-zone", "ZONE", "of the buckets, such as Europe/Oslo; default UTC"},
-        "time-zone", NULL, QUERY | HISTORY},
+        GW_TOPIC_GROUPS, QUERY | HISTORY, NULL, "time-zone"},
     [GW_OPTION_GRID] = {{"grid", "SIZE", "group by square cells with this side, such as 0.01 degrees"},
-        "grid", read_size, QUERY | HISTORY},
+        GW_TOPIC_GROUPS, QUERY | HISTORY, read_size, "grid"},
     [GW_OPTION_ZONES] = {{"zones", "TYPE", "group by the features of this type that hold each version"},
-        "zones", NULL, HISTORY},
+        GW_TOPIC_ZONES, HISTORY, NULL, "zones"},
     [GW_OPTION_SORT] = {{"sort", "A,-B", "the order, by columns; - reverses one"},
-        "sortby", NULL, QUERY | HISTORY},
+        GW_TOPIC_SORT, QUERY | HISTORY, NULL, "sortby"},
     [GW_OPTION_LIMIT] = {{"limit", "N", "at most this many rows"},
-        "limit", read_count, ALL},
+        GW_TOPIC_LIMIT, ALL, read_count, "limit"},
     [GW_OPTION_COLUMNS] = {{"columns", "A,B", "only these attributes"},
-        "properties", NULL, ALL | THE_SERVERS},
+        GW_TOPIC_COLUMNS, ALL, NULL, "properties"},
     [GW_OPTION_CRS] = {{"crs", "CRS", "of the coordinates in the question and the answer"},
-        "crs", NULL, ALL | THE_SERVERS},
+        GW_TOPIC_CRS, ALL, NULL, "crs"},
     [GW_OPTION_COUNT] = {{"count", NULL, "give only how many match"},
-        NULL, read_flag, ALL},
+        GW_TOPIC_COUNT, ALL, read_flag, NULL},
 };
 /* clang-format on */
 
 const gw_question_option *gw_question_option_at(gw_question_kind kind, size_t index)
 {
-    for (const row *r = ROWS; r < ROWS + GW_OPTIONS; r++)
-        if (r->flags & 1 << kind && index-- == 0) return &r->option;
+    for (const gw_option_row *r = gw_option_rows; r < gw_option_rows + GW_OPTIONS; r++)
+        if (r->kinds & 1 << kind && index-- == 0) return &r->option;
     return NULL;
-}
-
-const char *gw_option_parameter(const gw_question_option *option)
-{
-    return ((const row *)option)->parameter;
-}
-
-bool gw_option_is_the_servers(const gw_question_option *option)
-{
-    return ((const row *)option)->flags & THE_SERVERS;
 }
 
 gw_status gw_question_new(gw_question_kind kind, gw_question **question, gw_error *err)
@@ -165,45 +150,68 @@ gw_status gw_question_new(gw_question_kind kind, gw_question **question, gw_erro
 
 void gw_question_free(gw_question *question)
 {
-    if (!question) return;
-    free(question->ids);
-    gw_arena_free(question->arena);
+    if (question) gw_arena_free(question->arena);
+}
+
+static bool add_id(gw_question *question, const char *id)
+{
+    const size_t count = question->id_count;
+    if ((count & (count - 1)) == 0) { /* The room doubles. */
+        gw_text *ids = gw_arena_alloc(question->arena, (2 * count + 1) * sizeof *ids);
+        if (!ids) return false;
+        if (count) memcpy(ids, question->ids, count * sizeof *ids);
+        question->ids = ids;
+    }
+    question->ids[question->id_count++] = gw_text_of(id);
+    return true;
+}
+
+gw_status gw_question_put(gw_question *question, gw_option option, const char *text, gw_error *err)
+{
+    const gw_option_row *row = &gw_option_rows[option];
+    gw_setting setting = {.text = text};
+    if (!text || (option == GW_OPTION_ID && !add_id(question, text))) return gw_fail_memory(err);
+    if (row->read == read_time) setting.integer = question->now_ms ? question->now_ms : gw_now_ms();
+    const gw_status status = row->read ? row->read(&setting, err) : GW_OK;
+    if (status != GW_OK) return status;
+    question->of[option] = setting;
+    question->is_grouped |= (row->topic & (GW_TOPIC_GROUPS | GW_TOPIC_ZONES)) != 0;
+    return GW_OK;
 }
 
 gw_status gw_question_set(gw_question *question, const char *name, const char *text, gw_error *err)
 {
     if (!question || !name || !text) return gw_fail(err, GW_ERR_INVALID, "an argument is NULL");
-    size_t i = 0;
-    while (i < GW_OPTIONS &&
-           !(ROWS[i].flags & 1 << question->kind && strcmp(name, ROWS[i].option.name) == 0))
-        i++;
-    if (i == GW_OPTIONS) return gw_fail(err, GW_ERR_INVALID, "there is no such option here");
-    gw_setting setting = {.text = gw_arena_string(question->arena, text)};
-    if (!setting.text || (i == GW_OPTION_ID && !GW_RESERVE(question->ids, question->id_capacity,
-                                                           question->id_count + 1)))
-        return gw_fail_memory(err);
-    if (i == GW_OPTION_ID) question->ids[question->id_count++] = gw_text_of(setting.text);
-    const gw_status status = ROWS[i].read ? ROWS[i].read(&setting, err) : GW_OK;
-    if (status == GW_OK) question->of[i] = setting;
-    return status;
+    for (gw_option i = 0; i < GW_OPTIONS; i++)
+        if (gw_option_rows[i].kinds & 1 << question->kind &&
+            strcmp(name, gw_option_rows[i].option.name) == 0)
+            return gw_question_put(question, i, gw_arena_string(question->arena, text), err);
+    return gw_fail(err, GW_ERR_INVALID, "there is no such option here");
 }
 
-bool gw_question_is_grouped(const gw_question *question)
-{
-    for (int i = GW_OPTION_GROUP_BY; i <= GW_OPTION_ZONES; i++)
-        if (question->of[i].text) return true;
-    return false;
-}
-
-gw_grouping gw_question_grouping(const gw_question *question)
+gw_query gw_question_query(const gw_question *question)
 {
     const gw_setting *of = question->of;
-    return (gw_grouping){.by = of[GW_OPTION_GROUP_BY].text,
-                         .measures = of[GW_OPTION_AGGREGATE].text,
-                         .every_ms = of[GW_OPTION_EVERY].integer,
-                         .time_zone = of[GW_OPTION_TIME_ZONE].text,
-                         .grid = of[GW_OPTION_GRID].real,
-                         .grid_crs = of[GW_OPTION_CRS].text};
+    return (gw_query){.id = question->id_count == 1 ? of[GW_OPTION_ID].text : NULL,
+                      .box = of[GW_OPTION_BBOX].text ? &of[GW_OPTION_BBOX].box : NULL,
+                      .near = of[GW_OPTION_NEAR].text ? &of[GW_OPTION_NEAR].point : NULL,
+                      .within_m = of[GW_OPTION_WITHIN].text ? &of[GW_OPTION_WITHIN].real : NULL,
+                      .crs = of[GW_OPTION_CRS].text,
+                      .sort = of[GW_OPTION_SORT].text,
+                      .limit = (size_t)of[GW_OPTION_LIMIT].integer};
+}
+
+gw_status gw_question_moment(const gw_question *question, const gw_filter *filter,
+                             gw_replay_options *moment, gw_error *err)
+{
+    const int64_t *given = gw_question_integer(question, GW_OPTION_LOG_TIME);
+    const int64_t *in_filter = gw_filter_log_time(filter);
+    *moment = (gw_replay_options){.at_ms = gw_question_integer(question, GW_OPTION_AT),
+                                  .log_time_ms = given ? given : in_filter,
+                                  .read_behind_ms = question->of[GW_OPTION_READ_BEHIND].integer};
+    if (!given || !in_filter || *given == *in_filter) return GW_OK;
+    return gw_fail(err, GW_ERR_INVALID,
+                   "the log time and the filter's " GW_LOG_TIME_ATTRIBUTE " are different times");
 }
 
 static const char *find_clash(const gw_question *question)

@@ -32,6 +32,24 @@ typedef enum {
     GW_OPTIONS
 } gw_option;
 
+/* What an option is about. Each of the server's routes takes the options of some topics. */
+enum {
+    GW_TOPIC_MOMENT = 1 << 0,
+    GW_TOPIC_SPAN = 1 << 1,
+    GW_TOPIC_FILTER = 1 << 2,
+    GW_TOPIC_IDS = 1 << 3,
+    GW_TOPIC_BOX = 1 << 4,
+    GW_TOPIC_NEAR = 1 << 5,
+    GW_TOPIC_LINE = 1 << 6,
+    GW_TOPIC_GROUPS = 1 << 7,
+    GW_TOPIC_ZONES = 1 << 8,
+    GW_TOPIC_SORT = 1 << 9,
+    GW_TOPIC_LIMIT = 1 << 10,
+    GW_TOPIC_COLUMNS = 1 << 11,
+    GW_TOPIC_CRS = 1 << 12,
+    GW_TOPIC_COUNT = 1 << 13
+};
+
 /* Zero until it is given. */
 typedef struct {
     const char *text;
@@ -43,24 +61,46 @@ typedef struct {
     };
 } gw_setting;
 
+typedef struct {
+    gw_question_option option;
+    int topic, kinds; /* The latter has a bit for each gw_question_kind. */
+    /* NULL for plain text. A time comes with `integer` set to the present. */
+    gw_status (*read)(gw_setting *setting, gw_error *err);
+    /* What it is always called in a URL; may be NULL. Its own name works there too, unless the type
+     * has an attribute of that name. */
+    const char *parameter;
+} gw_option_row;
+
+extern const gw_option_row gw_option_rows[GW_OPTIONS];
+
+/* What the server settles itself, as OGC API and its tokens have rules for it. */
+typedef struct {
+    gw_query query;
+    gw_filter *filter; /* In place of the query's, for a history. */
+    gw_type *zones;
+    gw_basis *basis; /* In place of the answer's. */
+} gw_served;
+
 struct gw_question {
     gw_question_kind kind;
     gw_arena *arena;
+    int64_t now_ms; /* What relative times count from. 0: the moment that each is set. */
     gw_setting of[GW_OPTIONS];
     gw_text *ids; /* Each has a NUL after it. */
-    size_t id_count, id_capacity;
+    size_t id_count;
+    bool is_grouped;
+    const gw_served *served; /* May be NULL. */
 };
 
-/* What an option is called in a URL; NULL if the server does not take it there. */
-const char *gw_option_parameter(const gw_question_option *option);
+/* As gw_question_set, but it keeps `text` itself, and takes an option of any kind. */
+gw_status gw_question_put(gw_question *question, gw_option option, const char *text, gw_error *err);
 
-/* The server reads these itself, as OGC API has rules for them, such as the order of axes. */
-bool gw_option_is_the_servers(const gw_question_option *option);
+/* It has no filter, and so no id if there are several. */
+gw_query gw_question_query(const gw_question *question);
 
-bool gw_question_is_grouped(const gw_question *question);
-
-/* All but its zones. */
-gw_grouping gw_question_grouping(const gw_question *question);
+/* `filter` is the question's, parsed, or NULL. */
+gw_status gw_question_moment(const gw_question *question, const gw_filter *filter,
+                             gw_replay_options *moment, gw_error *err);
 
 static inline const int64_t *gw_question_integer(const gw_question *question, gw_option option)
 {

@@ -39,17 +39,22 @@ gw_status gw_filter_require(gw_filter *filter, gw_requirement wanted, gw_value v
     return add_test(filter, &builder, &wanted, gw_node_literal(&builder, value, 0), err);
 }
 
+gw_status gw_filter_require_ids(gw_filter *filter, const gw_text *ids, size_t count, gw_error *err)
+{
+    gw_builder builder = {.report.source = filter->source, .arena = filter->arena};
+    gw_node *list = gw_node_new(&builder, GW_NODE_ARRAY, 0);
+    for (size_t i = 0; i < count; i++)
+        list = gw_node_add(&builder, list,
+                           gw_node_literal(&builder, (gw_value){GW_STRING, .text = ids[i]}, 0));
+    return add_test(filter, &builder, &(gw_requirement){.relation = "IN"}, list, err);
+}
+
 gw_status gw_filter_of_ids(const gw_text *ids, size_t count, const char *text, gw_filter **filter,
                            gw_error *err)
 {
     gw_status status = gw_filter_parse(text ? text : "INCLUDE", filter, err);
     if (status != GW_OK) return status;
-    gw_builder builder = {.report.source = (*filter)->source, .arena = (*filter)->arena};
-    gw_node *list = gw_node_new(&builder, GW_NODE_ARRAY, 0);
-    for (size_t i = 0; i < count; i++)
-        list = gw_node_add(&builder, list,
-                           gw_node_literal(&builder, (gw_value){GW_STRING, .text = ids[i]}, 0));
-    status = add_test(*filter, &builder, &(gw_requirement){.relation = "IN"}, list, err);
+    status = gw_filter_require_ids(*filter, ids, count, err);
     if (status == GW_OK) return GW_OK;
     gw_filter_free(*filter);
     *filter = NULL;

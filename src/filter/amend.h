@@ -17,6 +17,9 @@ gw_status gw_filter_require(gw_filter *filter, gw_requirement wanted, gw_value v
 gw_status gw_filter_require_box(gw_filter *filter, gw_requirement wanted, const gw_box *box,
                                 const char *crs, gw_error *err);
 
+/* Adds that the id is one of these. */
+gw_status gw_filter_require_ids(gw_filter *filter, const gw_text *ids, size_t count, gw_error *err);
+
 /* Adds that the log had taken the version by then. */
 void gw_filter_require_known_at(gw_filter *filter, int64_t log_time_ms);
 

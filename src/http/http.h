@@ -10,6 +10,7 @@
 #ifndef GW_HTTP_HTTP_H
 #define GW_HTTP_HTTP_H
 
+#include "analysis/question.h"
 #include "base/basis.h"
 #include "http/shares.h"
 
@@ -43,14 +44,20 @@ typedef struct {
     bool takes_file; /* The body goes to gw_http_upload_file, under the limit for bulk ingest. */
     bool is_vital;   /* It starts without waiting for a turn or for memory. */
     bool is_quiet;   /* Only its failures go to the access log. */
+    int topics; /* The query options that it takes, and that the OpenAPI document lists for it. */
 } gw_http_route;
+
+/* The topics of all that chooses among a state's features; and of gw_results_choose. */
+enum {
+    GW_HTTP_CHOICE = GW_TOPIC_FILTER | GW_TOPIC_IDS | GW_TOPIC_BOX | GW_TOPIC_NEAR,
+    GW_HTTP_FORM = GW_TOPIC_COLUMNS | GW_TOPIC_CRS
+};
 
 /* All but `routes` may be NULL. */
 typedef struct {
     const gw_http_route *routes;
     /* Members of the OpenAPI document's `paths`, as JSON text: `"/a":{...},"/b":{...}`. */
     const char *openapi_paths;
-    void (*add_openapi_paths)(gw_buffer *paths); /* Appends more, each after a comma. */
     /* Before the server listens. If it fails, neither `stop` nor `close` is called. */
     gw_status (*open)(gw_server *server, void **state, gw_error *err);
     /* Shutdown begins: release any handler that waits on the module. Requests may still come. */
@@ -119,14 +126,21 @@ gw_status gw_http_write_scratch(gw_http_request *request, gw_text piece, FILE **
 void gw_http_hold(gw_http_request *request);
 void gw_http_release(gw_http_request *request);
 
+/* The query options that have been read. */
+gw_question *gw_http_question(gw_http_request *request);
+
+/* Reads those of the route's topics, unless it has. */
+gw_status gw_http_read_options(gw_http_request *request, const gw_schema *schema, gw_error *err);
+
+/* Whether the URL has that parameter, and nothing has asked for it. */
+bool gw_http_is_unasked(const gw_http_request *request, const char *name);
+
 /* Fails if there is a parameter that nothing has asked for. */
 gw_status gw_http_refuse_unread(gw_http_request *request, gw_error *err);
 
-/* These leave the value alone if the parameter is absent. `*time_ms` is NULL or in the arena. */
+/* These leave the value alone if the parameter is absent. */
 gw_status gw_http_integer(gw_http_request *request, const char *name, int64_t least, int64_t most,
                           int64_t *value, gw_error *err);
-gw_status gw_http_time(gw_http_request *request, const char *name, const int64_t **time_ms,
-                       gw_error *err);
 gw_status gw_http_duration(gw_http_request *request, const char *name, int64_t *duration_ms,
                            gw_error *err);
 
@@ -179,8 +193,8 @@ gw_status gw_http_each_type(gw_http_request *request, gw_type_fn visit, void *ct
 gw_status gw_http_bounds(gw_http_request *request, gw_view *view, const gw_box **box,
                          gw_error *err);
 
-/* Reads `bbox`, `bbox-crs`, `filter`, `filter-lang`, `filter-crs`, `datetime`, `near`, `within`
- * and ATTRIBUTE=VALUE. Read your own parameters first: those are then not taken for attributes.
+/* Reads the route's options, and OGC API's `bbox-crs`, `filter-lang`, `filter-crs`, `datetime` and
+ * ATTRIBUTE=VALUE. Read your own parameters first: those are then not taken for attributes.
  * Coordinates are in WGS 84 unless the request or a `local` type says otherwise. `query` borrows
  * from the request. Its filter fails once the time limit for a query has passed. */
 gw_status gw_http_query(gw_http_request *request, const gw_schema *schema, gw_query *query,

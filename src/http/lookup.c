@@ -106,21 +106,10 @@ gw_status gw_http_unqueried_view(gw_http_request *request, gw_view **view, gw_er
 
 gw_status gw_http_moment(gw_http_request *request, gw_replay_options *moment, gw_error *err)
 {
-    *moment = (gw_replay_options){0};
-    gw_status status = gw_http_time(request, "at", &moment->at_ms, err);
-    if (status == GW_OK) status = gw_http_time(request, "log-time", &moment->log_time_ms, err);
-    if (status == GW_OK)
-        status = gw_http_duration(request, "read-behind", &moment->read_behind_ms, err);
-    if (status == GW_OK && !moment->read_behind_ms && gw_http_parameter(request, "read-behind"))
-        return gw_fail(err, GW_ERR_INVALID, "read-behind must be more than 0");
+    gw_status status = gw_http_read_topics(request, GW_TOPIC_MOMENT, NULL, err);
     if (status == GW_OK) status = gw_http_parse_filter(request, err);
-    const int64_t *in_filter = gw_filter_log_time(request->filter);
-    if (status != GW_OK || !in_filter) return status;
-    if (moment->log_time_ms && *moment->log_time_ms != *in_filter)
-        return gw_fail(err, GW_ERR_INVALID,
-                       "log-time and the filter's " GW_LOG_TIME_ATTRIBUTE " are different times");
-    moment->log_time_ms = in_filter;
-    return GW_OK;
+    return status == GW_OK ? gw_question_moment(&request->question, request->filter, moment, err)
+                           : status;
 }
 
 static gw_status hold_moment(gw_http_request *request, const char *name, gw_error *err)

@@ -165,27 +165,91 @@ int64_t gw_http_pin_now(gw_http_request *request, int64_t now_ms)
     return request->now_ms;
 }
 
-gw_status gw_http_parse_time(gw_http_request *request, const char *name, gw_text text,
-                             const int64_t **time_ms, gw_error *err)
+/* A copy. The `+` of a zone that was typed into a URL arrives as a space. */
+static const char *with_plus(gw_http_request *request, gw_text text)
 {
-    int64_t *parsed = gw_arena_alloc(request->own.arena, sizeof *parsed);
     char *copy = gw_arena_copy(request->own.arena, text.data, text.size);
-    if (!parsed || !copy) return gw_fail_memory(err);
-    /* The `+` of a zone that was typed into a URL arrives as a space. */
-    char *space = strrchr(copy, ' ');
-    if (space && strchr(copy, ':') && strchr(copy, ':') < space && gw_is_digit(space[1]))
+    char *space = copy ? strrchr(copy, ' ') : NULL;
+    if (space && gw_is_digit(space[1]) &&
+        (space == copy || memchr(copy, ':', (size_t)(space - copy))))
         *space = '+';
-    const gw_status status = gw_time_parse_at(copy, gw_http_pin_now(request, 0), parsed, err);
+    return copy;
+}
+
+gw_status gw_http_parse_time(gw_http_request *request, const char *name, gw_text text,
+                             int64_t *time_ms, gw_error *err)
+{
+    const char *mended = with_plus(request, text);
+    if (!mended) return gw_fail_memory(err);
+    const gw_status status = gw_time_parse_at(mended, gw_http_pin_now(request, 0), time_ms, err);
     if (status != GW_OK) gw_error_prefix(err, "%s", name);
-    *time_ms = parsed;
     return status;
 }
 
-gw_status gw_http_time(gw_http_request *request, const char *name, const int64_t **time_ms,
-                       gw_error *err)
+gw_question *gw_http_question(gw_http_request *request)
+{
+    request->question.arena = request->own.arena;
+    return &request->question;
+}
+
+/* The list has the last first. */
+static gw_status read_ids(gw_question *question, gw_http_pair *pair, gw_error *err)
+{
+    if (!pair) return GW_OK;
+    pair->is_read = true;
+    const gw_status status = read_ids(question, find(pair->next, pair->name), err);
+    return status == GW_OK ? gw_question_put(question, GW_OPTION_ID, pair->value, err) : status;
+}
+
+static gw_status read_option(gw_http_request *request, gw_option option, const char *name,
+                             gw_error *err)
 {
     const char *text = gw_http_parameter(request, name);
-    return text ? gw_http_parse_time(request, name, gw_text_of(text), time_ms, err) : GW_OK;
+    if (!text) return GW_OK;
+    const gw_option_row *row = &gw_option_rows[option];
+    gw_question *question = gw_http_question(request);
+    if (option == GW_OPTION_ID) return read_ids(question, find(request->parameters, name), err);
+    if (!*text && option == GW_OPTION_COLUMNS) text = "fid";
+    /* Forms send the fields that were left empty. */
+    if (!*text && option != GW_OPTION_CRS && (!row->read || row->topic == GW_TOPIC_GROUPS))
+        return GW_OK;
+    if (row->topic & (GW_TOPIC_MOMENT | GW_TOPIC_SPAN) || option == GW_OPTION_TIME_ZONE) {
+        question->now_ms = gw_http_pin_now(request, 0);
+        text = with_plus(request, gw_text_of(text));
+    }
+    const gw_status status = gw_question_put(question, option, text, err);
+    if (status != GW_OK) gw_error_prefix(err, "%s", name);
+    return status;
+}
+
+gw_status gw_http_read_topics(gw_http_request *request, int topics, const gw_schema *schema,
+                              gw_error *err)
+{
+    const gw_setting *of = request->question.of;
+    gw_status status = GW_OK;
+    topics &= ~request->read_topics;
+    request->read_topics |= topics;
+    for (gw_option i = 0; topics && status == GW_OK && i < GW_OPTIONS; i++) {
+        const gw_option_row *row = &gw_option_rows[i];
+        if (!(row->topic & topics)) continue;
+        if (row->parameter) status = read_option(request, i, row->parameter, err);
+        const char *name = row->option.name;
+        if (status == GW_OK && !of[i].text && gw_http_is_unasked(request, name) &&
+            (!schema || gw_schema_index(schema, name) < 0))
+            status = read_option(request, i, name, err);
+    }
+    return status;
+}
+
+gw_status gw_http_read_options(gw_http_request *request, const gw_schema *schema, gw_error *err)
+{
+    return gw_http_read_topics(request, request->route->topics, schema, err);
+}
+
+bool gw_http_is_unasked(const gw_http_request *request, const char *name)
+{
+    const gw_http_pair *pair = find(request->parameters, name);
+    return pair && !pair->is_asked;
 }
 
 gw_status gw_http_duration(gw_http_request *request, const char *name, int64_t *duration_ms,

@@ -100,6 +100,8 @@ struct gw_http_request {
     int64_t started_us;
 
     /* The handler's own. */
+    gw_question question;
+    int read_topics;
     gw_filter *filter;
     const gw_schema *searched; /* Its attributes are parameters too. */
     bool takes_null;
@@ -155,7 +157,11 @@ gw_status gw_http_decode(gw_http_request *request, gw_text encoded, const char *
 
 /* `name` is the parameter's, for a message. */
 gw_status gw_http_parse_time(gw_http_request *request, const char *name, gw_text text,
-                             const int64_t **time_ms, gw_error *err);
+                             int64_t *time_ms, gw_error *err);
+
+/* Reads the options of these topics. `schema` may be NULL. */
+gw_status gw_http_read_topics(gw_http_request *request, int topics, const gw_schema *schema,
+                              gw_error *err);
 
 /* router.c */
 

@@ -5,6 +5,8 @@
 #include "geo/transform.h"
 #include "http/features/links.h"
 
+#include <inttypes.h>
+
 static const struct {
     const char *name;
     gw_output_format format;
@@ -27,10 +29,11 @@ gw_status gw_results_choose(gw_http_request *request, const gw_schema *schema, g
     if (i == GW_COUNT_OF(formats))
         return gw_fail(err, GW_ERR_INVALID, "f is '%.60s', expected json, geojsonl or csv", name);
     results->options.format = formats[i].format;
-    const char *columns = gw_http_parameter(request, "properties");
-    results->options.columns = columns && !*columns ? "fid" : columns;
-    return gw_http_parse_crs(request, "crs", gw_http_parameter(request, "crs"), schema,
-                             &results->crs, err);
+    const gw_setting *of = gw_http_question(request)->of;
+    const gw_status status = gw_http_read_options(request, schema, err);
+    if (status != GW_OK) return status;
+    results->options.columns = of[GW_OPTION_COLUMNS].text;
+    return gw_http_parse_crs(request, "crs", of[GW_OPTION_CRS].text, schema, &results->crs, err);
 }
 
 static gw_status name_crs(gw_http_request *request, const gw_http_crs *crs, gw_error *err)
@@ -107,5 +110,61 @@ gw_status gw_results_send_one(gw_http_request *request, const gw_results *result
     gw_begin_link(body, request, &(gw_link){"collection", GW_JSON_TYPE, "", type, NULL});
     gw_add_moment(body, request);
     gw_buffer_add_string(body, "\"}]}\n");
+    return GW_OK;
+}
+
+typedef struct {
+    gw_http_request *request;
+    gw_results *results;
+    gw_error failure;
+} sending;
+
+static gw_status begin_rows(const gw_schema *schema, const gw_output_options *options, void *ctx,
+                            gw_error *err)
+{
+    const sending *s = ctx;
+    const gw_output_format format = s->results->options.format;
+    s->results->options = *options;
+    s->results->options.format = format;
+    s->results->options.crs = NULL;
+    return gw_results_open(s->request, schema, s->results, err);
+}
+
+static bool send_row(const gw_feature *feature, void *ctx)
+{
+    sending *s = ctx;
+    const char *suffix = s->results->single_suffix;
+    return suffix
+               ? gw_results_send_one(s->request, s->results, feature, suffix, &s->failure) == GW_OK
+               : gw_output_visit(feature, s->results->output);
+}
+
+static gw_status end_rows(void *ctx, gw_error *err)
+{
+    const sending *s = ctx;
+    return s->results->single_suffix ? gw_error_copy(err, &s->failure)
+                                     : gw_output_finish(s->results->output, err);
+}
+
+gw_status gw_results_send(gw_http_request *request, gw_results *results, gw_type *type,
+                          gw_view *view, gw_served served, gw_error *err)
+{
+    if (gw_http_on_network_thread(request)) return gw_http_defer(request, err);
+    gw_status status = gw_http_refuse_unread(request, err);
+    if (status != GW_OK) return status;
+    gw_question question = *gw_http_question(request);
+    question.of[GW_OPTION_CRS].text = results->crs.crs.name;
+    question.served = &served;
+    served.basis = gw_http_basis(request);
+    const gw_receiver receiver = {begin_rows, send_row, end_rows,
+                                  .ctx = &(sending){request, .results = results}};
+    status = view ? gw_view_ask(view, &question, &receiver, &results->answer, err)
+                  : gw_type_ask(type, &question, &receiver, &results->answer, err);
+    gw_output_free(results->output);
+    if (status != GW_OK || !results->answer.is_count) return status;
+    gw_http_respond(request, 200, GW_JSON_TYPE);
+    gw_buffer_printf(gw_http_body(request), "{\"count\":%" PRIu64, results->answer.count);
+    gw_json_add_basis(gw_http_body(request), served.basis);
+    gw_buffer_add_string(gw_http_body(request), "}\n");
     return GW_OK;
 }

@@ -200,6 +200,8 @@ void gw_http_run(gw_http_request *request)
         return;
     }
     request->basis = (gw_basis){0};
+    request->question = (gw_question){0};
+    request->read_topics = 0;
     gw_filter_free(request->filter);
     request->filter = NULL;
     for (gw_http_pair *pair = request->parameters; pair; pair = pair->next)

@@ -72,54 +72,21 @@ static gw_status require(gw_http_request *request, gw_requirement wanted, gw_val
     return status == GW_OK ? gw_filter_require(request->filter, wanted, value, err) : status;
 }
 
-static gw_status read_near(gw_http_request *request, const gw_http_crs *crs, gw_query *query,
+/* Takes the box out of the query, unless it can stay there. */
+static gw_status place_box(gw_http_request *request, const gw_schema *schema, gw_query *query,
                            gw_error *err)
 {
-    const char *near = gw_http_parameter(request, "near");
-    const char *within = gw_http_parameter(request, "within");
-    if (!near && !within) return GW_OK;
-    struct {
-        gw_point point;
-        double metres;
-    } *kept = gw_arena_alloc(request->own.arena, sizeof *kept);
-    if (!kept) return gw_fail_memory(err);
-    double n[2];
-    if (near && gw_reals_parse(near, n, 2) != 2)
-        return gw_fail(err, GW_ERR_INVALID, "near is '%.60s', expected X,Y", near);
-    if (near) {
-        kept->point = (gw_point){n[crs->is_north_first], n[!crs->is_north_first]};
-        query->near = &kept->point;
-    }
-    if (!within) return GW_OK;
-    query->within_m = &kept->metres;
-    const gw_status status = gw_distance_parse(within, &kept->metres, err);
-    if (status != GW_OK) gw_error_prefix(err, "within");
-    return status;
-}
-
-static gw_status read_box(gw_http_request *request, const gw_schema *schema, gw_query *query,
-                          gw_error *err)
-{
-    const char *text = gw_http_parameter(request, "bbox");
     const char *crs_text = gw_http_parameter(request, "bbox-crs");
-    if (!text && !crs_text) return GW_OK;
-    struct {
-        gw_http_crs named;
-        gw_box box;
-    } *kept = gw_arena_alloc(request->own.arena, sizeof *kept);
-    if (!kept) return gw_fail_memory(err);
-    gw_status status = gw_http_parse_crs(request, "bbox-crs", crs_text, schema, &kept->named, err);
-    if (status != GW_OK || !text) return status;
-    double low[6];
-    const size_t count = gw_reals_parse(text, low, 6);
-    if (count != 4 && count != 6)
-        return gw_fail(err, GW_ERR_INVALID, "bbox is '%.100s', expected WEST,SOUTH,EAST,NORTH",
-                       text);
-    const double *high = low + count / 2;
-    const int x = kept->named.is_north_first, y = !x;
-    kept->box = (gw_box){low[x], low[y], high[x], high[y]};
-    const gw_crs *crs = &kept->named.crs;
-    status = gw_box_check(&kept->box, crs, err);
+    if (!query->box && !crs_text) return GW_OK;
+    gw_http_crs *named = gw_arena_alloc(request->own.arena, sizeof *named);
+    if (!named) return gw_fail_memory(err);
+    gw_status status = gw_http_parse_crs(request, "bbox-crs", crs_text, schema, named, err);
+    if (status != GW_OK || !query->box) return status;
+    query->box = NULL;
+    gw_box *box = &request->question.of[GW_OPTION_BBOX].box;
+    if (named->is_north_first) *box = (gw_box){box->south, box->west, box->north, box->east};
+    const gw_crs *crs = &named->crs;
+    status = gw_box_check(box, crs, err);
     /* In OGC API, a box rules out nothing of a type with no geometry. */
     if (status != GW_OK || schema->geometry_index < 0) return status;
 
@@ -127,7 +94,7 @@ static gw_status read_box(gw_http_request *request, const gw_schema *schema, gw_
     const bool is_alone = !query->near && !request->filter;
     if (is_alone) query->crs = gw_crs_equals(crs, &schema->crs) ? NULL : crs->name;
     if (strcmp(query->crs ? query->crs : schema->crs.name, crs->name) == 0) {
-        query->box = &kept->box;
+        query->box = box;
         query->box_takes_null = request->takes_null;
         return GW_OK;
     }
@@ -135,19 +102,19 @@ static gw_status read_box(gw_http_request *request, const gw_schema *schema, gw_
     if (status != GW_OK) return status;
     const gw_requirement wanted = {schema->attributes[schema->geometry_index].name, "S_INTERSECTS",
                                    request->takes_null};
-    return gw_filter_require_box(request->filter, wanted, &kept->box, crs->name, err);
+    return gw_filter_require_box(request->filter, wanted, box, crs->name, err);
 }
 
 /* A type with no time has no feature that a time rules out. */
 static gw_status require_time(gw_http_request *request, const gw_schema *schema, gw_text text,
-                              const char *relation, const int64_t **time_ms, gw_error *err)
+                              const char *relation, int64_t *time_ms, gw_error *err)
 {
     if (relation[0] != '=' && (!text.size || gw_text_is(text, ".."))) return GW_OK;
     const int index = gw_http_time_index(schema);
     const gw_status status = gw_http_parse_time(request, "datetime", text, time_ms, err);
     if (status != GW_OK || index < 0) return status;
     const gw_requirement wanted = {schema->attributes[index].name, relation, request->takes_null};
-    return require(request, wanted, gw_time_value(**time_ms), err);
+    return require(request, wanted, gw_time_value(*time_ms), err);
 }
 
 static gw_status read_datetime(gw_http_request *request, const gw_schema *schema, gw_error *err)
@@ -155,13 +122,13 @@ static gw_status read_datetime(gw_http_request *request, const gw_schema *schema
     const char *text = gw_http_parameter(request, "datetime");
     if (!text) return GW_OK;
     const char *slash = strchr(text, '/');
-    const int64_t *from_ms = NULL, *to_ms = NULL;
+    int64_t from_ms = INT64_MIN, to_ms = INT64_MAX;
     if (!slash) return require_time(request, schema, gw_text_of(text), "=", &from_ms, err);
     gw_status status =
         require_time(request, schema, (gw_text){text, (size_t)(slash - text)}, ">=", &from_ms, err);
     if (status == GW_OK)
         status = require_time(request, schema, gw_text_of(slash + 1), "<=", &to_ms, err);
-    if (status == GW_OK && from_ms && to_ms && *from_ms > *to_ms)
+    if (status == GW_OK && from_ms > to_ms)
         return gw_fail(err, GW_ERR_INVALID, "datetime ends before it starts");
     return status;
 }
@@ -205,11 +172,19 @@ static gw_status read_filter(gw_http_request *request, const gw_schema *schema, 
         request, "filter-crs", gw_http_parameter(request, "filter-crs"), schema, &crs, err);
     if (status == GW_OK) status = gw_http_parse_filter(request, err);
     if (status != GW_OK) return status;
+    query->crs = NULL;
     if (!gw_crs_equals(&crs.crs, &schema->crs) &&
         !(query->crs = gw_arena_string(request->own.arena, crs.crs.name)))
         return gw_fail_memory(err);
     if (request->filter && crs.is_north_first) status = gw_filter_swap_axes(request->filter, err);
-    return status == GW_OK ? read_near(request, &crs, query, err) : status;
+    gw_question *question = &request->question;
+    gw_point *near = &question->of[GW_OPTION_NEAR].point;
+    if (crs.is_north_first) *near = (gw_point){near->y, near->x};
+    if (status != GW_OK || question->id_count < 2) return status;
+    status = need_filter(request, err);
+    return status == GW_OK
+               ? gw_filter_require_ids(request->filter, question->ids, question->id_count, err)
+               : status;
 }
 
 static void set_filter(gw_http_request *request, gw_query *query)
@@ -222,10 +197,11 @@ static void set_filter(gw_http_request *request, gw_query *query)
 gw_status gw_http_query(gw_http_request *request, const gw_schema *schema, gw_query *query,
                         gw_error *err)
 {
-    *query = (gw_query){0};
     request->searched = schema;
-    gw_status status = read_filter(request, schema, query, err);
-    if (status == GW_OK) status = read_box(request, schema, query, err);
+    gw_status status = gw_http_read_options(request, schema, err);
+    *query = gw_question_query(&request->question);
+    if (status == GW_OK) status = read_filter(request, schema, query, err);
+    if (status == GW_OK) status = place_box(request, schema, query, err);
     if (status == GW_OK) status = read_datetime(request, schema, err);
     if (status == GW_OK) status = read_equalities(request, schema, err);
     set_filter(request, query);
@@ -248,12 +224,11 @@ gw_status gw_http_query_after(gw_http_request *request, const char *id, gw_query
     return status;
 }
 
-gw_status gw_http_query_known_at(gw_http_request *request, int64_t log_time_ms, gw_query *query,
-                                 gw_error *err)
+gw_status gw_http_timed_filter(gw_http_request *request, gw_filter **filter, gw_error *err)
 {
     const gw_status status = need_filter(request, err);
-    if (status == GW_OK) gw_filter_require_known_at(request->filter, log_time_ms);
-    set_filter(request, query);
+    set_filter(request, &(gw_query){0});
+    *filter = request->filter;
     return status;
 }
 

@@ -42,9 +42,8 @@ int64_t gw_http_pin_now(gw_http_request *request, int64_t now_ms);
 gw_status gw_http_query_after(gw_http_request *request, const char *id, gw_query *query,
                               gw_error *err);
 
-/* The same for versions that the log had taken by then. */
-gw_status gw_http_query_known_at(gw_http_request *request, int64_t log_time_ms, gw_query *query,
-                                 gw_error *err);
+/* The request's filter, made if need be: it holds the time limit, which any history needs. */
+gw_status gw_http_timed_filter(gw_http_request *request, gw_filter **filter, gw_error *err);
 
 /* Of every parameter but the one called `without`, in any order. */
 uint64_t gw_http_hash_parameters(const gw_http_request *request, const char *without,

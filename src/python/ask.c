@@ -96,10 +96,9 @@ PyObject *native_options(PyObject *module, PyObject *arguments)
     const gw_question_option *option;
     for (size_t i = 0; options && (option = gw_question_option_at((gw_question_kind)kind, i));
          i++) {
-        PyObject *placeholder = Py_BuildValue("z", option->placeholder);
-        if (!placeholder || PyDict_SetItemString(options, option->name, placeholder) != 0)
-            Py_CLEAR(options);
-        Py_XDECREF(placeholder);
+        PyObject *about = Py_BuildValue("zs", option->placeholder, option->help);
+        if (!about || PyDict_SetItemString(options, option->name, about) != 0) Py_CLEAR(options);
+        Py_XDECREF(about);
     }
     return options;
 }

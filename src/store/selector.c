@@ -27,9 +27,9 @@ gw_status gw_selector_open(gw_subscription *subscription, const gw_query *query,
                            gw_selector **selector, gw_error *err)
 {
     if (query && (query->sort || query->limit || (query->near && !query->within_m)))
-        return gw_fail(err, GW_ERR_INVALID,
-                       "changes have no order, so sort and limit cannot be used, and near needs "
-                       "within");
+        return gw_fail(err, GW_ERR_INVALID, "changes have no order, so %s",
+                       query->sort || query->limit ? "they take no sort or limit"
+                                                   : "near needs within");
     gw_selector *made = calloc(1, sizeof *made);
     if (!made) return gw_fail_memory(err);
     gw_view *view = subscription->view;

@@ -16,7 +16,7 @@ CRS = "http://www.opengis.net/def/crs/OGC/1.3/CRS84"
 SAMPLES = {
     **{name: {name: "now"} for name in ("at", "log-time", "to")},
     **{name: {name: CRS} for name in ("crs", "bbox-crs", "filter-crs")},
-    **{name: {name: "fid"} for name in ("sortby", "properties")},
+    **{name: {name: "fid"} for name in ("sortby", "sort", "properties", "columns")},
     **dict.fromkeys(("near", "within"), {"near": "3,20", "within": "9km"}),
     "read-behind": {"read-behind": "100000d"},
     "from": {"from": "2020-01-01"},
@@ -32,8 +32,10 @@ SAMPLES = {
     **dict.fromkeys(("every", "time-zone"), {"every": "1h", "time-zone": "+02:00"}),
     "grid": {"grid": 5},
     "zones": {"zones": "ships"},
+    "id": {"id": "s04"},
+    **{name: {name: "true"} for name in ("count", "line")},
 }
-OF_GROUPS = {name: {name: "count"} for name in ("sortby", "properties")}
+OF_GROUPS = {name: {name: "count"} for name in ("sortby", "sort", "properties", "columns")}
 
 
 def resolved(api, node):
@@ -70,7 +72,8 @@ def test_each_read_takes_its_parameters_and_gives_what_is_promised(server):
         tries = [samples[each["name"]] for each in parameters if each["in"] == "query"]
         moments = [] if path.endswith("/stream") else [{"at": "now"}, {"log-time": "now"}]
         for params in [{}, *tries, *moments]:
-            with server.get(path.format(**PLACES), params=params, stream=True) as response:
+            asked = {"id": "s03", **params} if path.endswith("{type}/track") else params
+            with server.get(path.format(**PLACES), params=asked, stream=True) as response:
                 promised = resolved(api, read["responses"]["200"])["content"]
                 assert response.headers["Content-Type"].startswith(tuple(promised)), path
 

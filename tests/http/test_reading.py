@@ -168,7 +168,7 @@ def test_other_formats_are_not_paged(ships):
         (f"{ITEMS}?BBOX=0,0,1,1", 400, "did you mean bbox?"),
         (f"{ITEMS}?MMSI=1", 400, "did you mean mmsi?"),
         (f"{ITEMS}?cursor=x", 400, "cursor"),
-        (f"{ITEMS}?bbox=1,2,3", 400, "WEST,SOUTH,EAST,NORTH"),
+        (f"{ITEMS}?bbox=1,2,3", 400, "west,south,east,north"),
         (f"{ITEMS}?bbox=0,0,1,91", 400, "91"),
         (f"{ITEMS}?crs=EPSG:1", 400, "unknown CRS"),
         (f"{ITEMS}?at=soon", 400, "at: 'soon' is not a time"),

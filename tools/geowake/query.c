@@ -11,8 +11,8 @@ typedef struct {
     gw_question *question;
     gw_output_format format;
     bool explains;
-    const char *tracked; /* The id of a track. */
-    bool has_span, is_line;
+    const char *tracked; /* The id of a track, if it has just one. */
+    bool has_span, has_condition, is_line;
     gw_output *output;
 } request;
 
@@ -25,6 +25,8 @@ static gw_status read_setting(const char *text, void *target, gw_error *err)
 {
     const setting *chosen = target;
     chosen->of->has_span |= strcmp(chosen->name, "from") == 0 || strcmp(chosen->name, "to") == 0;
+    chosen->of->has_condition |= !strcmp(chosen->name, "filter") || !strcmp(chosen->name, "bbox") ||
+                                 !strcmp(chosen->name, "log-time");
     chosen->of->is_line |= strcmp(chosen->name, "line") == 0;
     return gw_question_set(chosen->of->question, chosen->name, text, err);
 }
@@ -59,18 +61,18 @@ static gw_status print_answer(gw_type *type, void *ctx, gw_error *err)
     if (status != GW_OK) return status;
     if (answer.is_count) printf("%" PRIu64 "\n", answer.count);
     /* An empty track is more often a mistyped id than an answer. */
-    if (r->tracked && answer.count == 0)
+    if (r->tracked && !r->has_condition && answer.count == 0)
         say("%s holds no %s of '%s'%s.", gw_type_schema(type)->name,
             r->is_line ? "position" : "version", r->tracked, r->has_span ? " in that span" : "");
     say_basis(answer.basis, type);
     return GW_OK;
 }
 
-/* The second argument is a track's id, and otherwise a filter. */
+/* An argument after the type is a track's id, and otherwise a filter. */
 static gw_status take_argument(request *r, gw_question_kind kind, const char *argument,
                                gw_error *err)
 {
-    if (kind == GW_ASK_TRACK) return gw_question_set(r->question, "id", r->tracked = argument, err);
+    if (kind == GW_ASK_TRACK) return gw_question_set(r->question, "id", argument, err);
     char *filter = NULL;
     gw_status status = read_filter_text(argument, &filter, err);
     if (status == GW_OK) status = gw_question_set(r->question, "filter", filter, err);
@@ -100,7 +102,9 @@ static int ask(gw_question_kind kind, usage how, int argc, char **argv)
     *next = only_partitions_option();
     how.options = options;
     const command_line line = parse_command_line(&how, argc, argv);
-    if (line.count > 1) status = take_argument(&r, kind, line.arguments[1], &err);
+    for (int i = 1; status == GW_OK && i < line.count; i++)
+        status = take_argument(&r, kind, line.arguments[i], &err);
+    if (kind == GW_ASK_TRACK && line.count == 2) r.tracked = line.arguments[1];
     if (status == GW_OK && gw_question_check(r.question, &err) != GW_OK)
         exit_wrong_usage(how.command, "%s", err.message);
     const int result =
@@ -142,10 +146,10 @@ int run_history(int argc, char **argv)
 int run_track(int argc, char **argv)
 {
     const usage how = {.command = "geowake track",
-                       .arguments = "TYPE ID",
+                       .arguments = "TYPE ID...",
                        .least = 2,
-                       .most = 2,
-                       .about = "Prints one feature's versions in order of time, or as one line.",
+                       .most = ANY_NUMBER,
+                       .about = "Prints features' versions in order of time, or a line for each.",
                        .example = "geowake track ships 367000140 --from -1h --line"};
     return ask(GW_ASK_TRACK, how, argc, argv);
 }

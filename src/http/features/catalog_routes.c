@@ -216,6 +216,6 @@ const gw_http_module gw_http_catalog_routes = {
     .routes = (const gw_http_route[]){
         {"GET", "/", get_landing, GW_HTTP_PUBLIC, .is_quick = true},
         {"GET", "/conformance", get_conformance, GW_HTTP_READ, .is_quick = true},
-        {"GET", "/collections", get_collections, .access = GW_HTTP_READ},
-        {"GET", "/collections/{type}", get_collection, .access = GW_HTTP_READ},
+        {"GET", "/collections", get_collections, .topics = GW_TOPIC_MOMENT},
+        {"GET", "/collections/{type}", get_collection, .topics = GW_TOPIC_MOMENT},
         {0}}};

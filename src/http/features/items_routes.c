@@ -75,17 +75,6 @@ static gw_status send_page(gw_listing *listing, gw_error *err)
     return GW_OK;
 }
 
-/* These formats have no place for a link, so they are not paged. */
-static gw_status send_all(gw_listing *listing, gw_error *err)
-{
-    if (gw_http_on_network_thread(listing->request)) return gw_http_defer(listing->request, err);
-    if (listing->number) return gw_fail(err, GW_ERR_INVALID, "only f=json has pages");
-    listing->query.limit = listing->limit;
-    const gw_status status =
-        gw_view_query(listing->view, &listing->query, gw_output_visit, listing->output, err);
-    return status == GW_OK ? gw_output_finish(listing->output, err) : status;
-}
-
 static gw_status get_items(gw_http_request *request, gw_error *err)
 {
     gw_listing listing = {.request = request, .paging = gw_http_state(request), .matched = -1};
@@ -96,25 +85,25 @@ static gw_status get_items(gw_http_request *request, gw_error *err)
     status = gw_http_view(request, NULL, &listing.view, err);
     if (status != GW_OK) return status;
     const gw_schema *schema = gw_view_schema(listing.view);
-    const char *sort = gw_http_parameter(request, "sortby");
     gw_results results = {0};
-    int64_t limit = 0;
-    status = gw_http_integer(request, "limit", 1, INT64_MAX, &limit, err);
-    if (status == GW_OK) status = gw_results_choose(request, schema, &results, err);
+    status = gw_results_choose(request, schema, &results, err);
     if (status == GW_OK) status = gw_http_items_query(request, schema, &listing.query, err);
-    listing.query.sort = sort && *sort ? sort : NULL;
+    if (status != GW_OK) return status;
+    /* The other formats have no place for a link. */
+    if (results.options.format != GW_OUTPUT_GEOJSON ||
+        gw_http_question(request)->of[GW_OPTION_COUNT].integer)
+        return listing.number ? gw_fail(err, GW_ERR_INVALID, "only f=json has pages")
+                              : gw_results_send(request, &results, NULL, listing.view,
+                                                (gw_served){.query = listing.query}, err);
+
+    const size_t most = gw_server_settings(gw_http_server(request))->max_page;
+    listing.limit = listing.query.limit ? listing.query.limit : GW_DEFAULT_PAGE;
+    if (listing.limit > most) listing.limit = most;
+    listing.query.limit = 0;
     results.options.with_distance = listing.query.near != NULL;
-    if (status == GW_OK) status = gw_results_open(request, schema, &results, err);
+    status = gw_results_open(request, schema, &results, err);
     listing.output = results.output;
-    listing.limit = (size_t)limit;
-    if (status == GW_OK && results.options.format != GW_OUTPUT_GEOJSON) {
-        status = send_all(&listing, err);
-    } else if (status == GW_OK) {
-        const size_t most = gw_server_settings(gw_http_server(request))->max_page;
-        if (!limit) listing.limit = GW_DEFAULT_PAGE;
-        if (listing.limit > most) listing.limit = most;
-        status = send_page(&listing, err);
-    }
+    if (status == GW_OK) status = send_page(&listing, err);
     gw_output_free(results.output);
     return status;
 }
@@ -173,8 +162,11 @@ static void tend_paging(void *state)
 const gw_http_module gw_http_items_routes = {
     .routes =
         (const gw_http_route[]){
-            {"GET", "/collections/{type}/items", get_items, GW_HTTP_READ, .is_quick = true},
-            {"GET", "/collections/{type}/items/{id}", get_item, GW_HTTP_READ, .is_quick = true},
+            {"GET", "/collections/{type}/items", get_items, .is_quick = true,
+             .topics = GW_TOPIC_MOMENT | GW_HTTP_CHOICE | GW_HTTP_FORM | GW_TOPIC_SORT |
+                       GW_TOPIC_LIMIT | GW_TOPIC_COUNT},
+            {"GET", "/collections/{type}/items/{id}", get_item, .is_quick = true,
+             .topics = GW_TOPIC_MOMENT | (GW_HTTP_CHOICE & ~GW_TOPIC_IDS) | GW_HTTP_FORM},
             {0}},
     .open = open_paging,
     .close = close_paging,

@@ -25,12 +25,12 @@ void gw_begin_link(gw_buffer *text, const gw_http_request *request, const gw_lin
 
 void gw_add_moment(gw_buffer *text, gw_http_request *request)
 {
-    static const char *const names[] = {"at", "log-time", "read-behind"};
     char separator = '?';
-    for (size_t i = 0; i < GW_COUNT_OF(names); i++) {
-        const char *value = gw_http_parameter(request, names[i]);
+    for (const gw_option_row *row = gw_option_rows; row < gw_option_rows + GW_OPTIONS; row++) {
+        const char *value =
+            row->topic == GW_TOPIC_MOMENT ? gw_http_parameter(request, row->parameter) : NULL;
         if (!value) continue;
-        gw_buffer_printf(text, "%c%s=", separator, names[i]);
+        gw_buffer_printf(text, "%c%s=", separator, row->parameter);
         gw_buffer_add_url_part(text, value);
         separator = '&';
     }

@@ -103,8 +103,9 @@ static gw_status send_wakes(gw_http_request *request, gw_view *live, gw_error *e
     gw_type *type = NULL;
     gw_history_query query = {.id = gw_http_parameter(request, "id"), .corrected = true};
     gw_status status = read_canvas(request, gw_view_schema(live), &job.canvas, err);
-    if (status == GW_OK) status = gw_http_time(request, "from", &query.from_ms, err);
-    if (status == GW_OK) status = gw_http_time(request, "to", &query.to_ms, err);
+    if (status == GW_OK) status = gw_http_read_options(request, gw_view_schema(live), err);
+    query.from_ms = gw_question_integer(gw_http_question(request), GW_OPTION_FROM);
+    query.to_ms = gw_question_integer(gw_http_question(request), GW_OPTION_TO);
     if (status == GW_OK) status = gw_http_type(request, NULL, &type, err);
     if (status != GW_OK) return status;
     const int64_t earliest_ms = gw_view_describe(live).earliest_ms;
@@ -200,9 +201,12 @@ static gw_status get_rows(gw_http_request *request, gw_error *err)
 const gw_http_module gw_http_map_feed_routes = {
     .routes =
         (const gw_http_route[]){
-            {"GET", "/map/layers/{type}/positions", get_positions, .is_quiet = true},
-            {"GET", "/map/layers/{type}/wakes", get_wakes, .is_quiet = true},
-            {"GET", "/map/layers/{type}/rows", get_rows, .is_quiet = true},
+            {"GET", "/map/layers/{type}/positions", get_positions, .is_quiet = true,
+             .topics = GW_HTTP_CHOICE},
+            {"GET", "/map/layers/{type}/wakes", get_wakes, .is_quiet = true,
+             .topics = GW_TOPIC_SPAN},
+            {"GET", "/map/layers/{type}/rows", get_rows, .is_quiet = true,
+             .topics = GW_HTTP_CHOICE & ~GW_TOPIC_IDS},
             {0},
         },
 };

@@ -116,10 +116,4 @@ const gw_http_module gw_http_object_routes = {
     .routes = (const gw_http_route[]){{"GET", "/views", list_views, .access = GW_HTTP_READ},
                                       {"GET", "/views/{name}", show_view, .access = GW_HTTP_READ},
                                       {0}},
-    .openapi_paths =
-        "\"/views\":{\"get\":{\"summary\":\"The object views that the token's roles allow\","
-        "\"responses\":{\"200\":{\"description\":\"Their names\"}}}},"
-        "\"/views/{name}\":{\"get\":{\"summary\":\"An object view\",\"parameters\":[{\"name\":"
-        "\"name\",\"in\":\"path\",\"required\":true,\"schema\":{\"type\":\"string\"}}],"
-        "\"responses\":{\"200\":{\"description\":\"Its objects as they are now\"}}}}",
 };

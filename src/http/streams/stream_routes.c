@@ -2,7 +2,6 @@
 #include "base/arena.h"
 #include "http/http.h"
 #include "http/search.h"
-#include "http/streams/stream_paths.h"
 #include "http/streams/stream_table.h"
 
 static void wake(void *request)
@@ -38,11 +37,9 @@ static void ended(void *stream)
 static gw_status read_order(gw_http_request *request, gw_stream_order *order, gw_error *err)
 {
     const char *last_event_id = gw_http_header(request, "Last-Event-ID");
-    *order = (gw_stream_order){.columns = gw_http_parameter(request, "properties"),
-                               .key = gw_http_parameters(request),
+    *order = (gw_stream_order){.key = gw_http_parameters(request),
                                .client = {wake, hold, release, request}};
     if (!order->key) return gw_fail_memory(err);
-    if (order->columns && !*order->columns) order->columns = "fid";
     if (last_event_id && *last_event_id) order->last_event_id = last_event_id;
     gw_replay_options moment;
     gw_status status = gw_http_moment(request, &moment, err);
@@ -53,12 +50,13 @@ static gw_status read_order(gw_http_request *request, gw_stream_order *order, gw
     const gw_schema *schema = gw_view_schema(order->view);
     gw_http_crs *crs = gw_arena_alloc(gw_http_arena(request), sizeof *crs);
     if (!crs) return gw_fail_memory(err);
-    status = gw_http_parse_crs(request, "crs", gw_http_parameter(request, "crs"), schema, crs, err);
+    const gw_setting *of = gw_http_question(request)->of;
+    status = gw_http_query(request, schema, &order->query, err);
+    if (status == GW_OK)
+        status = gw_http_parse_crs(request, "crs", of[GW_OPTION_CRS].text, schema, crs, err);
+    order->columns = of[GW_OPTION_COLUMNS].text;
     order->crs = crs->crs.name;
     order->is_north_first = crs->is_north_first;
-    if (status == GW_OK) status = gw_http_query(request, schema, &order->query, err);
-    if (status == GW_OK && order->query.near && !order->query.within_m)
-        return gw_fail(err, GW_ERR_INVALID, "a stream has no order, so near needs within");
     gw_http_lift_time_limit(request);
     return status == GW_OK ? gw_http_refuse_unread(request, err) : status;
 }
@@ -118,19 +116,10 @@ static void add_metrics(void *table, gw_http_request *request, gw_buffer *text)
 }
 
 static const gw_http_route routes[] = {
-    {.method = "GET", .path = "/collections/{type}/stream", .handle = get_stream}, {0}};
-
-/* clang-format off */
-static const char paths[] =
-    "\"/collections/{type}/stream\":{\"get\":{"
-    "\"summary\":\"Follows the features that match: a snapshot, then each change.\","
-    "\"parameters\":[{\"in\":\"header\",\"name\":\"Last-Event-ID\",\"schema\":{\"type\":\"string\"}},"
-    GW_API_PARAMETER("bbox") GW_API_PARAMETER("bbox-crs") GW_API_PARAMETER("crs")
-    GW_API_SELECTION_GIVING("text/event-stream", "Server-sent events.");
-/* clang-format on */
+    {"GET", "/collections/{type}/stream", get_stream, .topics = GW_HTTP_CHOICE | GW_HTTP_FORM},
+    {0}};
 
 const gw_http_module gw_http_stream_routes = {.routes = routes,
-                                              .openapi_paths = paths,
                                               .open = open_streams,
                                               .close = close_streams,
                                               .tend = tend_streams,

@@ -2,7 +2,6 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "http/http.h"
-#include "http/streams/stream_paths.h"
 #include "http/tiles/tile.h"
 
 #include <inttypes.h>
@@ -41,17 +40,17 @@ static gw_status read_order(gw_http_request *request, gw_view **view, gw_tile_or
     int64_t limit = GW_TILE_DEFAULT_LIMIT;
     gw_status status = gw_http_integer(request, "limit", 0, GW_TILE_MAX_LIMIT, &limit, err);
     order->limit = (size_t)limit;
-    const char *columns = gw_http_parameter(request, "properties");
-    if (columns && !*columns) columns = "fid";
     if (status == GW_OK) status = gw_http_view(request, NULL, view, err);
     if (status != GW_OK) return status;
     const gw_schema *schema = gw_view_schema(*view);
-    status = gw_tile_fields_of(schema, columns, gw_http_arena(request), &order->fields, err);
-    if (status == GW_OK) status = gw_http_query(request, schema, &order->query, err);
-    if (status == GW_OK && order->query.box)
+    if (schema->geometry_index >= 0 && gw_http_is_unasked(request, "bbox"))
         return gw_fail(err, GW_ERR_INVALID,
                        "a tile has a box of its own: put BBOX(%s, ...) in the filter instead",
                        schema->attributes[schema->geometry_index].name);
+    status = gw_http_query(request, schema, &order->query, err);
+    const char *columns = gw_http_question(request)->of[GW_OPTION_COLUMNS].text;
+    if (status == GW_OK)
+        status = gw_tile_fields_of(schema, columns, gw_http_arena(request), &order->fields, err);
     return status == GW_OK ? gw_http_refuse_unread(request, err) : status;
 }
 
@@ -128,26 +127,10 @@ static gw_status get_tile_json(gw_http_request *request, gw_error *err)
     return status;
 }
 
-static const gw_http_route routes[] = {
-    {.method = "GET", .path = "/collections/{type}/tiles", .handle = get_tile_json},
-    {.method = "GET", .path = "/collections/{type}/tiles/{z}/{x}/{y}", .handle = get_tile},
-    {0}};
+enum { TOPICS = GW_TOPIC_MOMENT | (GW_HTTP_CHOICE & ~GW_TOPIC_BOX) | GW_TOPIC_COLUMNS };
 
-/* clang-format off */
-#define INTEGER(place, name) \
-    "{" place ",\"name\":\"" name "\",\"schema\":{\"type\":\"integer\",\"minimum\":0}},"
-#define IN_PATH "\"in\":\"path\",\"required\":true"
-#define OPTIONS INTEGER("\"in\":\"query\"", "limit") \
-    GW_API_PARAMETER("at") GW_API_PARAMETER("log-time") GW_API_PARAMETER("read-behind")
-
-static const char paths[] =
-    "\"/collections/{type}/tiles\":{\"get\":{"
-    "\"summary\":\"Describes the vector tiles.\",\"parameters\":[" OPTIONS
-    GW_API_SELECTION_GIVING("application/json", "TileJSON.") ","
-    "\"/collections/{type}/tiles/{z}/{x}/{y}\":{\"get\":{"
-    "\"summary\":\"Gives a vector tile, with counts in place of more than `limit` features.\","
-    "\"parameters\":[" INTEGER(IN_PATH, "z") INTEGER(IN_PATH, "x") INTEGER(IN_PATH, "y") OPTIONS
-    GW_API_SELECTION_GIVING("application/vnd.mapbox-vector-tile", "A Mapbox Vector Tile.");
-/* clang-format on */
-
-const gw_http_module gw_http_tile_routes = {.routes = routes, .openapi_paths = paths};
+const gw_http_module gw_http_tile_routes = {
+    .routes = (const gw_http_route[]){
+        {"GET", "/collections/{type}/tiles", get_tile_json, .topics = TOPICS},
+        {"GET", "/collections/{type}/tiles/{z}/{x}/{y}", get_tile, .topics = TOPICS},
+        {0}}};

@@ -19,15 +19,18 @@ class Kind(IntEnum):
     TRACK = 2
 
 
-class Selection(TypedDict, total=False):
-    """A feature must meet every condition."""
+class TrackOptions(TypedDict, total=False):
+    """Those that every question takes. A feature must meet every condition."""
 
-    id: _calls.Ids | None
     bbox: Sequence[float] | None
     crs: str | int | None
-    sort: _calls.Names | None
     limit: int | None
     columns: _calls.Names | None
+
+
+class Selection(TrackOptions, total=False):
+    id: _calls.Ids | None
+    sort: _calls.Names | None
     group_by: _calls.Names | None
     aggregate: _calls.Names | None
     every: _calls.Duration | None
@@ -38,6 +41,12 @@ class Selection(TypedDict, total=False):
 class QueryOptions(Selection, total=False):
     near: Sequence[float] | None
     within: str | float | None
+
+
+class MomentOptions(QueryOptions, total=False):
+    at: _calls.Time | None
+    log_time: _calls.Time | None
+    read_behind: _calls.Duration | None
 
 
 class HistoryOptions(Selection, total=False):
@@ -69,13 +78,29 @@ _SPELLINGS: dict[str | None, Callable[[Any], str | None]] = {
 }
 
 
+def _keyword(name: str) -> str:
+    """`from` is a word of Python's own."""
+    return {"from": "start", "to": "end"}.get(name, name.replace("-", "_"))
+
+
 @cache
 def _options(kind: Kind) -> dict[str, tuple[str, Callable[[Any], str | None]]]:
     """By keyword: the option's name, and how its value is spelt."""
     return {
-        name.replace("-", "_"): (name, _SPELLINGS.get(placeholder, str))
-        for name, placeholder in _native.options(kind).items()
+        _keyword(name): (name, _SPELLINGS.get(placeholder, str))
+        for name, (placeholder, _) in _native.options(kind).items()
     }
+
+
+def documented(kind: Kind) -> Callable[[_calls.T], _calls.T]:
+    """Adds the options to a method's help."""
+
+    def add_help(method: _calls.T) -> _calls.T:
+        lines = [f"{_keyword(name)}: {text}" for name, (_, text) in _native.options(kind).items()]
+        method.__doc__ = "\n".join([method.__doc__ or "", "", *lines])
+        return method
+
+    return add_help
 
 
 def settings_of(kind: Kind, options: Mapping[str, Any]) -> str:

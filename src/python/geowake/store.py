@@ -14,7 +14,15 @@ from . import _calls, _native
 from ._calls import Duration, Ids, T, Time
 from .basis import basis_of, warn
 from .events import Events
-from .question import HistoryOptions, Kind, QueryOptions, result_of, settings_of
+from .question import (
+    HistoryOptions,
+    Kind,
+    MomentOptions,
+    TrackOptions,
+    documented,
+    result_of,
+    settings_of,
+)
 from .table import Table, stream_of
 from .view import View
 
@@ -218,58 +226,46 @@ class Type:
         )
         return result_of(answer)
 
-    def query(
-        self,
-        filter: str | None = None,
-        *,
-        at: Time | None = None,
-        log_time: Time | None = None,
-        read_behind: Duration | None = None,
-        **options: Unpack[QueryOptions],
-    ) -> Table:
+    @documented(Kind.QUERY)
+    def query(self, filter: str | None = None, **options: Unpack[MomentOptions]) -> Table:
         """The features that match, now or at a past time; or their groups."""
-        moment = {"at": at, "log_time": log_time, "read_behind": read_behind}
-        table: Table = self._ask(Kind.QUERY, filter=filter, **moment, **options)
+        table: Table = self._ask(Kind.QUERY, filter=filter, **options)
         return table
 
-    def count(
-        self,
-        filter: str | None = None,
-        *,
-        at: Time | None = None,
-        log_time: Time | None = None,
-        read_behind: Duration | None = None,
-        **options: Unpack[QueryOptions],
-    ) -> int:
-        moment = {"at": at, "log_time": log_time, "read_behind": read_behind}
-        return int(self._ask(Kind.QUERY, filter=filter, count=True, **moment, **options))
+    def count(self, filter: str | None = None, **options: Unpack[MomentOptions]) -> int:
+        """How many features `query` would give."""
+        return int(self._ask(Kind.QUERY, filter=filter, count=True, **options))
 
+    @documented(Kind.HISTORY)
     def history(
         self,
         filter: str | None = None,
         *,
         start: Time | None = None,
         end: Time | None = None,
+        log_time: Time | None = None,
         **options: Unpack[HistoryOptions],
     ) -> Table:
         """Every version in the span, both ends included, in order of time; or their groups."""
-        span = {"from": start, "to": end}
+        span = {"start": start, "end": end, "log_time": log_time}
         table: Table = self._ask(Kind.HISTORY, filter=filter, **span, **options)
         return table
 
+    @documented(Kind.TRACK)
     def track(
         self,
         id: Ids,
         *,
+        filter: str | None = None,
         start: Time | None = None,
         end: Time | None = None,
+        log_time: Time | None = None,
         line: bool = False,
-        crs: str | int | None = None,
+        **options: Unpack[TrackOptions],
     ) -> Table:
         """The versions of one feature or several; with `line`, one row for each that joins them."""
-        table: Table = self._ask(
-            Kind.TRACK, id=id, line=line, crs=crs, **{"from": start, "to": end}
-        )
+        span = {"start": start, "end": end, "log_time": log_time}
+        table: Table = self._ask(Kind.TRACK, id=id, filter=filter, line=line, **span, **options)
         return table
 
     def events(

@@ -6,7 +6,8 @@
 set(fence_private history/corrections.h segments/lock.h store/basis.h store/catch_up.h
     store/derived.h store/feed.h store/saved_job.h store/store.h store/view.h view/deadlines.h
     view/grouper.h view/pool.h)
-set(pipeline_private log/cluster.h log/horizon.h store/catch_up.h store/derived.h store/feed.h
+set(pipeline_private log/cluster.h log/horizon.h log/transaction.h
+    store/catch_up.h store/derived.h store/feed.h
     store/label_note.h store/lens.h store/rejoin.h store/saved_job.h store/store.h store/versions.h
     store/writer.h)
 

@@ -41,4 +41,17 @@ static inline gw_bytes gw_take_sized(gw_unread *in)
     return gw_take_bytes(in, gw_take_varint(in));
 }
 
+/* As the last two, but NULL data stays apart from empty data. */
+static inline void gw_put_nullable(gw_buffer *out, const void *data, size_t size)
+{
+    gw_buffer_add_varint(out, data ? size + 1 : 0);
+    gw_buffer_add(out, data, size);
+}
+
+static inline gw_bytes gw_take_nullable(gw_unread *in)
+{
+    const uint64_t size = gw_take_varint(in);
+    return size ? gw_take_bytes(in, size - 1) : (gw_bytes){0};
+}
+
 #endif

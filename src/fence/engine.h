@@ -99,9 +99,6 @@ int gw_fence_engine_partition(const gw_fence_engine *engine, const char *id);
 /* The gw_id_hash that such a feature has in its type. */
 uint64_t gw_fence_engine_id_hash(const gw_fence_engine *engine, const char *id);
 
-/* Another id for the event, which only the runs with that label give it. */
-void gw_fence_event_own_id(const gw_fence_event *event, gw_text label, char id[static 33]);
-
 /* Sets `fences` and `late`. */
 void gw_fence_engine_count(const gw_fence_engine *engine, gw_fence_counts *counts);
 

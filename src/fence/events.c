@@ -1,6 +1,7 @@
 /* The events of one moment: their ids and their order. */
 #include "base/hash.h"
 #include "fence/engine_parts.h"
+#include "fence/record.h"
 
 #include <endian.h>
 #include <stdlib.h>
@@ -37,10 +38,10 @@ static void write_id(const gw_fence_engine *engine, const mover *m, const gw_fen
     write_hash(parts, sizeof parts, event->id);
 }
 
-void gw_fence_event_own_id(const gw_fence_event *event, gw_text label, char id[static 33])
+void gw_fence_event_own_id(const char *usual, gw_text label, char id[static 33])
 {
     uint64_t parts[5] = {htole64(gw_hash(label.data, label.size, 0))};
-    memcpy(parts + 1, event->id, 32);
+    memcpy(parts + 1, usual, 32);
     write_hash(parts, sizeof parts, id);
 }
 

@@ -67,7 +67,7 @@ static gw_status write_once(gw_fence_outlet *outlet, const gw_fence_event *event
         if (status != GW_ERR_DENIED) return status;
     }
     char id[sizeof event->id];
-    gw_fence_event_own_id(event, gw_buffer_text(&outlet->label), id);
+    gw_fence_event_own_id(event->id, gw_buffer_text(&outlet->label), id);
     status = was_written(outlet, id, &found, err);
     if (status != GW_OK || found) return status;
     status = gw_writer_put(outlet->writer, id, values, GW_COUNT_OF(values), err);

@@ -50,18 +50,6 @@ struct gw_transaction {
     gw_buffer rest; /* Topics and their records, until those files have them. */
 };
 
-static void put_nullable(gw_buffer *out, const void *data, size_t size)
-{
-    gw_buffer_add_varint(out, data ? size + 1 : 0);
-    gw_buffer_add(out, data, size);
-}
-
-static gw_bytes take_nullable(gw_unread *in)
-{
-    const uint64_t size = gw_take_varint(in);
-    return size ? gw_take_bytes(in, size - 1) : (gw_bytes){0};
-}
-
 static gw_status hold(gw_producer *holder, const gw_record *record, int64_t event_time_ms,
                       gw_error *err)
 {
@@ -74,9 +62,9 @@ static gw_status hold(gw_producer *holder, const gw_record *record, int64_t even
     gw_buffer_add_varint(held, (uint64_t)record->place.partition);
     gw_buffer_add_varint(held, record->geomesa_header);
     gw_put_integer(held, event_time_ms);
-    put_nullable(held, record->key.data, record->key.size);
-    put_nullable(held, record->value.data, record->value.size);
-    put_nullable(held, record->label, record->label ? strlen(record->label) + 1 : 0);
+    gw_put_nullable(held, record->key.data, record->key.size);
+    gw_put_nullable(held, record->value.data, record->value.size);
+    gw_put_nullable(held, record->label, record->label ? strlen(record->label) + 1 : 0);
     self->counts.taken++;
     return gw_buffer_status(held, err);
 }
@@ -89,9 +77,9 @@ static gw_status send_held(part *self, gw_bytes held, gw_error *err)
         gw_record record = {.place.partition = (int32_t)partition};
         record.geomesa_header = (uint8_t)gw_take_varint(&in);
         const int64_t event_time_ms = gw_take_integer(&in);
-        record.key = take_nullable(&in);
-        record.value = take_nullable(&in);
-        record.label = (const char *)take_nullable(&in).data;
+        record.key = gw_take_nullable(&in);
+        record.value = gw_take_nullable(&in);
+        record.label = (const char *)gw_take_nullable(&in).data;
         if (in.failed || partition >= GW_MAX_PARTITIONS)
             return gw_fail(err, GW_ERR_CORRUPT, "the records kept for %s are damaged", self->topic);
         status = self->producer
@@ -133,6 +121,22 @@ static part *find_part(const gw_transaction *self, gw_text topic)
     while (found && !gw_text_equals(gw_text_of(found->topic), topic))
         found = found->next;
     return found;
+}
+
+bool gw_transaction_reaches(const gw_transaction *transaction, const gw_log *cluster,
+                            const char *topic)
+{
+    const gw_kafka_log *own = (const gw_kafka_log *)transaction->log;
+    const gw_kafka_log *other = (const gw_kafka_log *)cluster;
+    if (!transaction->log->is_remote || strcmp(own->cluster, other->cluster) != 0) return false;
+    if (gw_kafka_config_is_within(&own->settings, &other->settings) &&
+        gw_kafka_config_is_within(&other->settings, &own->settings))
+        return true;
+    gw_notify(own->notifier,
+              "%s has Kafka settings of its own, so some records may be written to it again after "
+              "a crash",
+              topic);
+    return false;
 }
 
 gw_status gw_transaction_producer(gw_transaction *transaction, const char *topic,

@@ -13,6 +13,11 @@ gw_status gw_transaction_new(gw_log *log, gw_transaction **transaction, gw_error
 /* Drops what is held. Close the producers first, or never use them again. Takes NULL. */
 void gw_transaction_free(gw_transaction *transaction);
 
+/* Whether its clients can stand in for those of `cluster`. If only their settings stand in the way,
+ * it gives a notice about `topic`. */
+bool gw_transaction_reaches(const gw_transaction *transaction, const gw_log *cluster,
+                            const char *topic);
+
 /* Its records wait for the commit, and count as acknowledged then. Its `flush` does not wait for
  * them, and its `close` does nothing. Get every producer before the take-over. */
 gw_status gw_transaction_producer(gw_transaction *transaction, const char *topic,

@@ -48,7 +48,7 @@ void gw_pipeline_add_stage(gw_pipeline *pipeline, gw_stage *stage, const char *k
     while (*end != &parts->outlet)
         end = &(*end)->next;
     *end = stage;
-    parts->has_state |= stage->save != NULL;
+    parts->has_state |= stage->save && strcmp(kind, "script") != 0; /* Its own is one byte. */
     parts->remembers |= !stage->is_memoryless;
     parts->spans_partitions |= stage->spans_partitions;
 }

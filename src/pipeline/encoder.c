@@ -99,7 +99,8 @@ static gw_status add_feature(gw_encoder *encoder, const gw_message *message, gw_
 gw_status gw_encode_message(gw_encoder *encoder, const gw_message *message, gw_buffer *out,
                             gw_error *err)
 {
-    gw_status status = GW_OK;
+    gw_status status = gw_message_check_delete(message, err);
+    if (status != GW_OK) return status;
     if (message->kind == GW_MESSAGE_TEXT)
         gw_buffer_add(out, message->payload.data, message->payload.size);
     else if (encoder->as_geojson)

@@ -17,4 +17,7 @@ gw_stage_reader gw_filter_stage_read, gw_map_stage_read, gw_script_stage_read, g
 gw_sink_reader gw_file_sink_read, gw_type_sink_read, gw_subjects_sink_read, gw_topic_sink_read,
     gw_webhook_sink_read;
 
+/* Appends a webhook's saved queue without what is erased. False if it is damaged. */
+bool gw_webhook_state_erase(gw_bytes state, const gw_erased *erased, gw_buffer *out);
+
 #endif

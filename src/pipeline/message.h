@@ -46,10 +46,24 @@ typedef struct {
     const gw_value *key_value; /* The key, if it is a JSON object or array. Otherwise NULL. */
     const gw_crs *crs; /* Of its geometries. NULL if no one has said: WGS 84, or a type's. */
     gw_ancestor ancestor;
+    gw_text topic_key; /* For a topic, if it is not the id. Otherwise NULL data. */
+    /* Tells a message that a stage made up from its others, and is the same when it is made again.
+     */
+    uint64_t origin_hash;
     const gw_erasure *erasure; /* Only of that kind. */
     bool id_is_key;            /* The id is a Kafka key that no stage has replaced. */
-    bool is_hidden; /* A delete that stands for a change at `time_ms` to a version out of sight. */
+    bool is_hidden;  /* A delete that stands for a change at `time_ms` to a version out of sight. */
+    bool is_renamed; /* A delete or clear of records to which a stage gave ids that it lacks. */
 } gw_message;
+
+/* For whoever would act on a delete. */
+static inline gw_status gw_message_check_delete(const gw_message *message, gw_error *err)
+{
+    if (message->kind != GW_MESSAGE_DELETE || !message->is_renamed) return GW_OK;
+    return gw_fail(err, GW_ERR_INVALID,
+                   "a stage takes $id from a record's fields, and a delete has none: nothing was "
+                   "deleted");
+}
 
 /* The one field of a record that is no JSON object. */
 #define GW_VALUE_FIELD "$value"

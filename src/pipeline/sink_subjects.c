@@ -1,6 +1,6 @@
 /* Merges measurements, addressed as `MyCar$Location`, into their subjects' features. A subject is
- * read from a live view when it is first met after a flush, and from this sink's own copy until the
- * next, since the view may not have those writes yet. */
+ * read from a live view when it is first met after a checkpoint, and from this sink's own copy
+ * until the next, since the view lacks those writes. So two processes cannot share the work. */
 #include "base/arena.h"
 #include "base/hash.h"
 #include "base/slots.h"
@@ -18,7 +18,7 @@
 
 typedef struct {
     char *id;
-    uint64_t flushes;     /* When it was read from the view. */
+    uint64_t commits;     /* When it was read from the view. */
     gw_buffer packed;     /* Empty if there is no such feature. */
     gw_buffer read_label; /* That it had then. */
     const char *label;    /* That the measurements since then ask for, or NULL. */
@@ -28,13 +28,12 @@ typedef struct {
 } subject;
 
 typedef struct {
-    gw_sink sink;
     gw_target target;
-    bool creates;
+    bool creates, is_synced; /* The view has what was written before the last checkpoint. */
     gw_view *view;
     int64_t writer_read_ms; /* The writer has read at least up to this log time. */
     const gw_schema *schema;
-    uint64_t seed, flushes;
+    uint64_t seed, commits;
     gw_slots slots;
     subject *subjects;
     size_t count, capacity;
@@ -73,7 +72,7 @@ static gw_status put(subjects_sink *self, const subject *each, const gw_buffer *
         if (status != GW_OK) return status;
         /* Someone has given it another label, which may not cover the values that were copied. */
         if (!gw_text_equals(kept, gw_buffer_text(&each->read_label)))
-            label = gw_pipeline_strictest_label(self->sink.pipeline);
+            label = gw_pipeline_strictest_label(self->target.sink.pipeline);
     }
     unpack(self, packed);
     return gw_target_put(&self->target, each->id, self->values, self->schema->attribute_count,
@@ -89,7 +88,7 @@ static gw_status send_unwritten(gw_sink *sink, gw_error *err)
     const gw_status status = put(self, waiting, &waiting->packed, waiting->label, err);
     if (status != GW_ERR_DENIED) return status;
     /* The fault is not that of the message at hand, whose label may not even cover this id. */
-    waiting->flushes = 0;
+    waiting->commits = 0;
     gw_error_set(err, status, "%s: a subject was hidden while its measurements were being merged",
                  sink->label);
     return gw_pipeline_reject_unread(sink->pipeline, &(gw_place){.offset = -1}, err);
@@ -132,7 +131,7 @@ static gw_status copy_subject(subjects_sink *self, subject *each, gw_error *err)
         gw_view_query(self->view, &(gw_query){.id = each->id}, copy_feature, &found, err);
     if (status == GW_OK) status = found.status;
     if (status != GW_OK || found.log_time_ms <= self->writer_read_ms ||
-        !gw_pipeline_strictest_label(self->sink.pipeline))
+        !gw_pipeline_strictest_label(self->target.sink.pipeline))
         return status;
     self->writer_read_ms = gw_view_describe(self->view).log_time_ms;
     return gw_writer_flush(self->target.writer, err);
@@ -176,14 +175,14 @@ static gw_status find_subject(subjects_sink *self, const char *id, uint32_t *num
     }
     subject *found = &self->subjects[*number];
     if (!reserve_times(found, self->schema->attribute_count)) return gw_fail_memory(err);
-    const bool is_copied = found->flushes == self->flushes;
+    const bool is_copied = found->commits == self->commits;
     gw_status status = is_copied ? GW_OK : copy_subject(self, found, err);
     /* A subject that is hidden is refused now, while the measurement is still at hand. */
     gw_text label;
     if (status == GW_OK)
         status = gw_writer_check_put(self->target.writer, id, NULL, 0, &label, err);
     if (status != GW_OK || is_copied) return status;
-    found->flushes = self->flushes;
+    found->commits = self->commits;
     found->label = NULL;
     gw_buffer_clear(&found->read_label);
     gw_buffer_add(&found->read_label, label.data, label.size);
@@ -203,7 +202,7 @@ static gw_status merge(subjects_sink *self, uint32_t number, const measurement *
             schema->name);
     gw_status status = GW_OK;
     if (is_late || number != self->unwritten || taken->time_ms != self->unwritten_ms)
-        status = send_unwritten(&self->sink, err);
+        status = send_unwritten(&self->target.sink, err);
     if (status != GW_OK) return status;
 
     const int64_t time_ms =
@@ -217,7 +216,7 @@ static gw_status merge(subjects_sink *self, uint32_t number, const measurement *
     gw_buffer_clear(&self->merged);
     status = gw_attributes_pack(schema, self->values, schema->attribute_count, &self->merged, err);
     if (status != GW_OK) return status;
-    const char *label = gw_pipeline_visibility(self->sink.pipeline);
+    const char *label = gw_pipeline_visibility(self->target.sink.pipeline);
     if (!label) label = each->label;
     if (is_late) return put(self, each, &self->merged, label, err);
 
@@ -285,6 +284,8 @@ static gw_status write_measurement(gw_sink *sink, const gw_message *message, gw_
     measurement taken = {0};
     uint32_t number = GW_NO_NUMBER;
     gw_status status = read_measurement(self, message, &taken, err);
+    if (status == GW_OK && !self->is_synced)
+        self->is_synced = (status = gw_view_sync(self->view, err)) == GW_OK;
     if (status == GW_OK) status = find_subject(self, taken.subject, &number, err);
     if (status != GW_OK) return status;
     if (number != GW_NO_NUMBER && (self->creates || self->subjects[number].packed.size))
@@ -295,18 +296,23 @@ static gw_status write_measurement(gw_sink *sink, const gw_message *message, gw_
 
 static gw_status flush_subjects(gw_sink *sink, gw_error *err)
 {
+    const gw_status status = send_unwritten(sink, err);
+    return status == GW_OK ? gw_target_flush(sink, err) : status;
+}
+
+static gw_status forget_copies(gw_sink *sink, gw_error *err)
+{
     subjects_sink *self = (subjects_sink *)sink;
-    gw_status status = send_unwritten(sink, err);
-    if (status == GW_OK) status = gw_writer_flush(self->target.writer, err);
-    self->flushes++;
-    return status == GW_OK ? gw_view_sync(self->view, err) : status;
+    self->commits++;
+    self->is_synced = false;
+    return gw_target_flush(sink, err);
 }
 
 static gw_status open_subjects(gw_sink *sink, gw_store *store, gw_error *err)
 {
     subjects_sink *self = (subjects_sink *)sink;
     self->seed = gw_random();
-    const gw_status status = gw_target_open(&self->target, store, err);
+    const gw_status status = gw_target_open(sink, store, err);
     return status == GW_OK
                ? gw_view_open_live(self->target.type, &(gw_live_options){.all_events = true},
                                    &self->view, err)
@@ -317,7 +323,7 @@ static void close_subjects(gw_sink *sink)
 {
     subjects_sink *self = (subjects_sink *)sink;
     gw_view_close(self->view);
-    gw_target_close(&self->target);
+    gw_target_close(sink);
     for (size_t i = 0; i < self->count; i++) {
         free(self->subjects[i].id);
         free(self->subjects[i].times);
@@ -335,14 +341,16 @@ gw_sink *gw_subjects_sink_read(gw_config config)
     gw_config_allow(config, "subjects auto_create " GW_TARGET_FIELDS);
     subjects_sink *self = gw_config_alloc(config, sizeof *self);
     if (!self) return NULL;
-    self->sink = (gw_sink){.open = open_subjects,
-                           .write = write_measurement,
-                           .send = send_unwritten,
-                           .flush = flush_subjects,
-                           .close = close_subjects};
+    self->target.sink = (gw_sink){.open = open_subjects,
+                                  .write = write_measurement,
+                                  .send = send_unwritten,
+                                  .flush = flush_subjects,
+                                  .committed = forget_copies,
+                                  .close = close_subjects,
+                                  .needs_one_owner = true};
     self->unwritten = GW_NO_NUMBER;
-    self->flushes = 1;
+    self->commits = 1;
     self->creates = gw_config_boolean(gw_config_get(config, "auto_create"), false);
-    gw_target_read(config, "subjects", &self->target);
-    return &self->sink;
+    self->target.options = gw_target_read(config, "subjects");
+    return &self->target.sink;
 }

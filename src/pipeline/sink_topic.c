@@ -1,4 +1,5 @@
 /* JSON or GeoJSON to a Kafka topic, with the id as the key and any label as a header. */
+#include "log/transaction.h"
 #include "pipeline/connection.h"
 #include "pipeline/encoder.h"
 #include "pipeline/kinds.h"
@@ -28,7 +29,11 @@ static gw_status open_topic(gw_sink *sink, gw_store *store, gw_error *err)
         if (status == GW_OK || status == GW_ERR_EXISTS)
             status = gw_cluster_learn_rules(cluster, topic, &self->rules, err);
     }
-    return status == GW_OK ? cluster->open_producer(cluster, topic, &self->producer, err) : status;
+    if (status != GW_OK) return status;
+    gw_transaction *transaction = gw_pipeline_transaction(sink->pipeline);
+    return transaction && gw_transaction_reaches(transaction, cluster, topic)
+               ? gw_transaction_producer(transaction, topic, &self->producer, err)
+               : cluster->open_producer(cluster, topic, &self->producer, err);
 }
 
 /* One record that the broker refuses would fail its whole batch, at every retry. */
@@ -46,7 +51,9 @@ static gw_status write_record(gw_sink *sink, const gw_message *message, gw_error
     gw_buffer_clear(&self->value);
     gw_status status =
         is_text ? GW_OK : gw_encode_message(&self->encoder, message, &self->value, err);
-    const gw_text key = message->id_is_key && message->key.data ? message->key : message->id;
+    const gw_text key = message->topic_key.data                   ? message->topic_key
+                        : message->id_is_key && message->key.data ? message->key
+                                                                  : message->id;
     const gw_text value = is_text ? message->payload : gw_buffer_text(&self->value);
     gw_record record = {.key = {(const uint8_t *)key.data, key.size},
                         .value = {(const uint8_t *)value.data, value.size},

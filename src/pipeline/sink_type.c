@@ -1,15 +1,21 @@
 /* Writes each record as a feature: a field goes to the attribute of its name. */
 #include "base/arena.h"
 #include "base/text.h"
+#include "fence/record.h"
 #include "pipeline/kinds.h"
 #include "pipeline/target.h"
 
+#include <geowake/query.h>
+
 #include <stdlib.h>
 
-enum { NAMES_REPORTED = 16 };
+enum {
+    NAMES_REPORTED = 16,
+    /* After so many, reading all the stored events is quicker than looking for each on disk. */
+    MOST_LOOKUPS = 256
+};
 
 typedef struct {
-    gw_sink sink;
     gw_target target;
     const gw_schema *schema;
     struct binding {
@@ -20,7 +26,10 @@ typedef struct {
     size_t binding_capacity, value_capacity;
     char reported[NAMES_REPORTED][64];
     int reported_count;
-    bool has_reported_clear;
+    const char *source_type;
+    bool takes_events, skips_stored; /* Those of a fence stage; and those of earlier runs. */
+    gw_view *stored;
+    uint64_t lookups;
 } type_sink;
 
 static void report_unused(type_sink *self, gw_text name)
@@ -30,7 +39,7 @@ static void report_unused(type_sink *self, gw_text name)
     for (int i = 0; i < self->reported_count; i++)
         if (strcmp(self->reported[i], cut) == 0) return;
     memcpy(self->reported[self->reported_count++], cut, sizeof cut);
-    gw_pipeline_log(self->sink.pipeline, "%s has no attribute %s, so that field is left out",
+    gw_pipeline_log(self->target.sink.pipeline, "%s has no attribute %s, so that field is left out",
                     self->schema->name, cut);
 }
 
@@ -104,17 +113,48 @@ static gw_status check_not_blank(const type_sink *self, const gw_message *messag
     return gw_fail(err, GW_ERR_INVALID, "every attribute would be null, the event time too");
 }
 
+static gw_status find_stored(type_sink *self, const char *id, bool *is_stored, gw_error *err)
+{
+    *is_stored = false;
+    if (!self->skips_stored) return GW_OK;
+    const gw_replay_options everything = {.read_behind_ms = GW_TIME_MAX - GW_TIME_MIN};
+    gw_status status =
+        self->stored ? GW_OK
+                     : gw_view_open_replay(self->target.type, &everything, &self->stored, err);
+    if (status != GW_OK) return status;
+    uint64_t count = 0;
+    if (self->lookups++ == MOST_LOOKUPS) status = gw_view_count(self->stored, NULL, &count, err);
+    if (status == GW_OK) status = gw_view_count(self->stored, &(gw_query){.id = id}, &count, err);
+    *is_stored = count > 0;
+    return status;
+}
+
+/* Runs with other authorizations find some of the same events. Under one id, the later write would
+ * be refused, or hide the event from the readers of the earlier. So the event's usual id is left to
+ * runs with no authorizations, and these too take their own if a hidden feature has it. */
+static gw_status put_event(type_sink *self, const char *id, const char *label, gw_error *err)
+{
+    const size_t count = self->schema->attribute_count;
+    bool is_stored = false;
+    gw_status status = find_stored(self, id, &is_stored, err);
+    if (status != GW_OK || is_stored) return status;
+    if (!label) status = gw_target_put(&self->target, id, self->values, count, NULL, err);
+    if (!label && status != GW_ERR_DENIED) return status;
+    char own_id[sizeof((gw_fence_event){0}).id];
+    gw_fence_event_own_id(id, gw_text_of(label ? label : ""), own_id);
+    status = find_stored(self, own_id, &is_stored, err);
+    if (status != GW_OK || is_stored) return status;
+    status = gw_target_put(&self->target, own_id, self->values, count, label, err);
+    /* The type has this very event then, and someone has hidden it since. */
+    return status == GW_ERR_DENIED ? GW_OK : status;
+}
+
 static gw_status write_feature(gw_sink *sink, const gw_message *message, gw_error *err)
 {
     type_sink *self = (type_sink *)sink;
     gw_target *target = &self->target;
-    if (message->kind == GW_MESSAGE_CLEAR) {
-        if (!self->has_reported_clear)
-            gw_pipeline_log(sink->pipeline, "the source was cleared; %s keeps its features",
-                            target->options.name);
-        self->has_reported_clear = true;
-        return GW_OK;
-    }
+    if (message->kind == GW_MESSAGE_CLEAR)
+        return gw_target_follow_clear(target, self->source_type, message, err);
     if (!follow_schema(self)) return gw_fail_memory(err);
     gw_arena_reset(target->arena);
     gw_text id = message->id;
@@ -122,7 +162,8 @@ static gw_status write_feature(gw_sink *sink, const gw_message *message, gw_erro
     if (!id.data && !field && !(field = gw_message_get(message, gw_text_of("id"))))
         return gw_fail(err, GW_ERR_INVALID, "the record has no key, fid or id: map a field to $id");
     const char *string = NULL;
-    gw_status status = field ? gw_value_as_id(field, target->arena, &id, err) : GW_OK;
+    gw_status status = field ? gw_value_as_id(field, target->arena, &id, err)
+                             : gw_message_check_delete(message, err);
     if (status == GW_OK) status = gw_target_id(target, id, &string, err);
     if (status != GW_OK) return status;
     const char *label = gw_pipeline_visibility(sink->pipeline);
@@ -130,37 +171,42 @@ static gw_status write_feature(gw_sink *sink, const gw_message *message, gw_erro
     status = fill_values(self, message, field, err);
     if (status == GW_OK) status = check_not_blank(self, message, err);
     if (status != GW_OK) return status;
+    if (self->takes_events) return put_event(self, string, label, err);
     return gw_target_put(target, string, self->values, self->schema->attribute_count, label, err);
-}
-
-static gw_status open_type(gw_sink *sink, gw_store *store, gw_error *err)
-{
-    return gw_target_open(&((type_sink *)sink)->target, store, err);
-}
-
-static gw_status flush_type(gw_sink *sink, gw_error *err)
-{
-    return gw_writer_flush(((type_sink *)sink)->target.writer, err);
 }
 
 static void close_type(gw_sink *sink)
 {
     type_sink *self = (type_sink *)sink;
-    gw_target_close(&self->target);
+    gw_view_close(self->stored);
+    gw_target_close(sink);
     free(self->bindings);
     free(self->values);
+}
+
+gw_sink *gw_type_sink_new(gw_config config, const gw_type_options *options)
+{
+    type_sink *self = gw_config_alloc(config, sizeof *self);
+    if (!self) return NULL;
+    self->target.sink = (gw_sink){.open = gw_target_open,
+                                  .write = write_feature,
+                                  .flush = gw_target_flush,
+                                  .committed = gw_target_flush,
+                                  .close = close_type,
+                                  .kind = "type"};
+    self->target.options = *options;
+    self->source_type = config.definition->source_type;
+    self->takes_events = config.definition->ids_never_repeat;
+    self->skips_stored = !config.json;
+    return &self->target.sink;
 }
 
 gw_sink *gw_type_sink_read(gw_config config)
 {
     gw_config_allow(config, "type events " GW_TARGET_FIELDS);
-    type_sink *self = gw_config_alloc(config, sizeof *self);
-    if (!self) return NULL;
-    self->sink = (gw_sink){
-        .open = open_type, .write = write_feature, .flush = flush_type, .close = close_type};
-    gw_target_read(config, "type", &self->target);
+    gw_type_options options = gw_target_read(config, "type");
     const gw_config events = gw_config_get(config, "events");
-    self->target.options.of_events = gw_config_boolean(events, config.definition->ids_never_repeat);
+    options.of_events = gw_config_boolean(events, config.definition->ids_never_repeat);
     if (events.json) gw_config_need(config, "spec");
-    return &self->sink;
+    return gw_type_sink_new(config, &options);
 }

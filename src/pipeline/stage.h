@@ -194,6 +194,9 @@ void gw_pipeline_set_saving(gw_pipeline *pipeline, gw_saving saving);
 
 /* A topic on the store's brokers, which is created if need be. Errors name `config`. */
 gw_sink *gw_topic_sink_new(gw_config config, const char *topic);
+/* A type, likewise; `options` is copied, but not its texts. After a fence stage, it leaves out the
+ * events that the type has from other runs. */
+gw_sink *gw_type_sink_new(gw_config config, const gw_type_options *options);
 gw_sink *gw_standard_output_sink_new(gw_config config);
 
 #endif

@@ -54,6 +54,8 @@ static gw_status emit(const gw_fence_event *event, void *ctx, gw_error *err)
         .ancestor = {self->has_ancestors ? gw_fence_engine_id_hash(self->engine, event->feature)
                                          : 0,
                      event->time_ms},
+        .topic_key = gw_text_of(event->feature),
+        .origin_hash = gw_id_hash(gw_text_of(event->id)),
         .fields = fields,
         .count = GW_FENCE_EVENT_ATTRIBUTES,
         .time_ms = event->time_ms,
@@ -164,6 +166,7 @@ static gw_status push(gw_stage *stage, const gw_message *message, gw_error *err)
                                     id_hash && id_hash != gw_id_hash(message->id) ? id_hash : 0};
     self->arrival_ms = self->read_ms[message->partition] = message->log_time_ms;
     gw_status status = resume(self, err);
+    if (status == GW_OK) status = gw_message_check_delete(message, err);
     if (status != GW_OK) return status;
     if (message->kind == GW_MESSAGE_ERASURE) {
         status = gw_fence_engine_erase(self->engine, message->erasure, &origin, err);

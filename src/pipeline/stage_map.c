@@ -22,7 +22,7 @@ typedef struct {
     size_t rule_count;
     gw_path_trial trial;
     unsigned reads;
-    bool keeps_others;
+    bool keeps_others, renames;
     gw_arena *arena;
     gw_member *fields;
     size_t capacity;
@@ -113,13 +113,13 @@ static gw_status push(gw_stage *stage, const gw_message *message, gw_error *err)
 {
     map_stage *self = (map_stage *)stage;
     const bool is_change = message->kind == GW_MESSAGE_CHANGE;
-    if (!is_change && (message->kind != GW_MESSAGE_DELETE || !self->id_rule))
-        return gw_emit(stage, message, err);
+    const bool is_delete = message->kind == GW_MESSAGE_DELETE;
     /* A delete has no fields to take its new id from, and its old one may be another's. */
-    if (!is_change &&
-        !(self->id_rule->from && gw_field_path_is_outside_fields(self->id_rule->from))) {
-        gw_pipeline_count_filtered(stage->pipeline);
-        return GW_OK;
+    if (!is_change && !(is_delete && self->id_rule && self->id_rule->from &&
+                        gw_field_path_is_outside_fields(self->id_rule->from))) {
+        gw_message passed = *message;
+        passed.is_renamed |= self->renames;
+        return gw_emit(stage, &passed, err);
     }
     if (!GW_RESERVE(self->fields, self->capacity, self->rule_count + message->count + 1))
         return gw_fail_memory(err);
@@ -129,6 +129,7 @@ static gw_status push(gw_stage *stage, const gw_message *message, gw_error *err)
     mapped.count = 0;
     mapped.feature = NULL;
     mapped.id_is_key &= !self->id_rule;
+    if (self->renames) mapped.topic_key = (gw_text){0};
     gw_status status =
         self->reads == GW_READS_FIELDS ? gw_message_check_object(message, err) : GW_OK;
     for (rule *each = self->rules; status == GW_OK && each < self->rules + self->rule_count; each++)
@@ -209,7 +210,8 @@ static void read_rule(gw_config config, map_stage *self)
         each->from = gw_config_field_path(
             gw_config_need((gw_config){config.definition, config.parent, NULL, ""}, config.key));
     self->reads |= gw_field_path_reads(each->from) | gw_field_path_reads(each->y);
-    if (each->target == ID && !(each->from && gw_field_path_is_id(each->from)))
+    self->renames |= each->target == ID && !(each->from && gw_field_path_is_id(each->from));
+    if (self->renames)
         config.definition->ids_keep_partition = config.definition->ids_never_repeat = false;
 }
 

@@ -11,9 +11,12 @@
 
 enum { BATCH = 256, BATCH_SIZE = 1 << 20 };
 
+enum { KEEPS_IDS = 1, GIVES_IDS = 2 };
+
 typedef struct {
     gw_stage stage;
     gw_script *script;
+    uint8_t habits;            /* What it has done to ids, in this run or earlier ones. */
     gw_message waiting[BATCH]; /* With no fields. */
     size_t count, size;
     gw_arena *arena; /* For the batch. */
@@ -54,6 +57,9 @@ static gw_status emit_record(script_stage *self, const gw_message *origin, const
         gw_error_prefix(err, "%.*s", GW_QUOTED(name.text));
         return status;
     }
+    const bool is_renamed = !gw_text_equals(made.id, origin->id);
+    if (is_renamed) made.topic_key = (gw_text){0};
+    self->habits |= is_renamed ? GIVES_IDS : KEEPS_IDS;
     return gw_emit(&self->stage, &made, err);
 }
 
@@ -132,13 +138,37 @@ static bool keep(script_stage *self, gw_text *text)
     return !text->data || (text->data = gw_arena_copy(self->arena, text->data, text->size));
 }
 
+/* The script is not asked, so a delete holds only for the records whose ids it keeps. */
+static gw_status pass_by(script_stage *self, const gw_message *message, gw_error *err)
+{
+    gw_status status = drain(&self->stage, NULL, err);
+    gw_message passed = *message;
+    passed.is_renamed |= self->habits & GIVES_IDS;
+    if (status == GW_OK && message->kind == GW_MESSAGE_DELETE &&
+        self->habits == (KEEPS_IDS | GIVES_IDS))
+        status = gw_emit(&self->stage, message, err);
+    return status == GW_OK ? gw_emit(&self->stage, &passed, err) : status;
+}
+
+static gw_status save(gw_stage *stage, int partition, gw_buffer *state, gw_error *err)
+{
+    (void)partition;
+    const uint8_t habits = ((script_stage *)stage)->habits;
+    if (habits & GIVES_IDS) gw_buffer_add(state, &habits, 1);
+    return gw_buffer_status(state, err);
+}
+
+static gw_status restore(gw_stage *stage, int partition, gw_bytes state, gw_error *err)
+{
+    (void)partition, (void)err;
+    if (state.size) ((script_stage *)stage)->habits |= *state.data;
+    return GW_OK;
+}
+
 static gw_status push(gw_stage *stage, const gw_message *message, gw_error *err)
 {
     script_stage *self = (script_stage *)stage;
-    if (message->kind != GW_MESSAGE_CHANGE) {
-        const gw_status status = drain(stage, NULL, err);
-        return status == GW_OK ? gw_emit(stage, message, err) : status;
-    }
+    if (message->kind != GW_MESSAGE_CHANGE) return pass_by(self, message, err);
     const bool has_context = !gw_script_is_command(self->script);
     gw_buffer *line = &self->line;
     gw_buffer_clear(line);
@@ -152,7 +182,7 @@ static gw_status push(gw_stage *stage, const gw_message *message, gw_error *err)
     if (!origin->payload.data)
         origin->payload = (gw_text){(char *)line->data + has_context, line->size - has_context};
     if (line->failed || !keep(self, &origin->payload) || !keep(self, &origin->key) ||
-        !keep(self, &origin->id))
+        !keep(self, &origin->id) || !keep(self, &origin->topic_key))
         return gw_fail_memory(err);
     if (has_context) add_context(line, message, is_binary);
     if (line->failed) return gw_fail_memory(err);
@@ -182,8 +212,12 @@ gw_stage *gw_script_stage_read(gw_config config)
     gw_script *script = gw_config_script(config, "transform");
     script_stage *self = gw_config_alloc(config, sizeof *self);
     if (!self) return NULL;
-    self->stage =
-        (gw_stage){.push = push, .open = open_script, .tick = drain, .close = close_script};
+    self->stage = (gw_stage){.push = push,
+                             .open = open_script,
+                             .tick = drain,
+                             .save = save,
+                             .restore = restore,
+                             .close = close_script};
     self->script = script;
     config.definition->ids_keep_partition = config.definition->ids_never_repeat = false;
     return &self->stage;

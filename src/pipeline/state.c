@@ -6,6 +6,7 @@
 #include "feature/value_bytes.h"
 #include "fence/engine.h"
 #include "pipeline/engine.h"
+#include "pipeline/kinds.h"
 #include "pipeline/window/window.h"
 #include "wire/update.h"
 
@@ -155,6 +156,8 @@ bool gw_pipeline_state_erase(gw_bytes state, const gw_erased *erased, gw_buffer 
             is_sound = gw_fence_state_erase(saved, erased, &own);
         else if (gw_text_is(kind, "window"))
             is_sound = gw_window_state_erase(saved, erased, &own);
+        else if (gw_text_is(kind, "webhook"))
+            is_sound = gw_webhook_state_erase(saved, erased, &own);
         else
             gw_buffer_add(&own, saved.data, saved.size);
         add_part(out, kind, ordinal, &own);

@@ -1,4 +1,4 @@
-/* The type that a sink writes to. */
+/* What the sinks that write to a type share. */
 #ifndef GW_PIPELINE_TARGET_H
 #define GW_PIPELINE_TARGET_H
 
@@ -9,6 +9,7 @@
 #define GW_TARGET_FIELDS "spec time crs expire retention partitions"
 
 typedef struct {
+    gw_sink sink;
     gw_type_options options; /* With a spec, the type is created if need be. */
     gw_type *type;
     gw_writer *writer;
@@ -17,14 +18,21 @@ typedef struct {
 } gw_target;
 
 /* `name` is the field of `sink` that names the type. */
-void gw_target_read(gw_config sink, const char *name, gw_target *target);
-gw_status gw_target_open(gw_target *target, gw_store *store, gw_error *err);
-void gw_target_close(gw_target *target);
+gw_type_options gw_target_read(gw_config sink, const char *name);
+
+/* These three are a sink's callbacks. */
+gw_status gw_target_open(gw_sink *sink, gw_store *store, gw_error *err);
+gw_status gw_target_flush(gw_sink *sink, gw_error *err);
+void gw_target_close(gw_sink *sink);
 
 /* `label` is from gw_pipeline_visibility. With NULL, the feature keeps the label that it has. */
 gw_status gw_target_put(gw_target *target, const char *id, const gw_value *values, size_t count,
                         const char *label, gw_error *err);
 gw_status gw_target_delete(gw_target *target, const char *id, const char *label, gw_error *err);
+
+/* Deletes the features that a clear has removed from the type `source`, or says why they stay. */
+gw_status gw_target_follow_clear(gw_target *target, const char *source, const gw_message *clear,
+                                 gw_error *err);
 
 /* Makes the value fit the attribute, and a geometry in `crs` (which may be NULL) fit the type. */
 gw_status gw_target_convert(gw_target *target, const gw_schema *schema, int index,

@@ -70,6 +70,19 @@ void gw_kafka_config_inherit(gw_buffer *settings, const gw_buffer *inherited, gw
             gw_kafka_config_add(settings, name, gw_text_of(value));
 }
 
+bool gw_kafka_config_is_within(const gw_buffer *settings, const gw_buffer *other)
+{
+    const char *name, *value;
+    for (size_t at = 0; next_setting(settings, &at, &name, &value);) {
+        const char *own = gw_kafka_config_get(settings, name);
+        const char *others = gw_kafka_config_get(other, name);
+        if (strcmp(name, "bootstrap.servers") != 0 && strcmp(name, "replication.factor") != 0 &&
+            strcmp(own ? own : "", others ? others : "") != 0)
+            return false;
+    }
+    return true;
+}
+
 void gw_kafka_config_apply(const gw_buffer *settings, rd_kafka_conf_t *conf)
 {
     const char *name, *value;

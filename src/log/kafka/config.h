@@ -50,4 +50,7 @@ void gw_kafka_config_apply(const gw_buffer *settings, rd_kafka_conf_t *conf);
 void gw_kafka_config_reconcile(const gw_buffer *settings, rd_kafka_type_t type,
                                rd_kafka_conf_t *conf);
 
+/* Whether `other` has them all, but for the brokers' addresses and the replicas of new topics. */
+bool gw_kafka_config_is_within(const gw_buffer *settings, const gw_buffer *other);
+
 #endif

@@ -112,6 +112,8 @@ gw_status gw_window_emit(int64_t start_ms, const gw_window_group *group, void *c
     if (status != GW_OK || !whole) return gw_fail_memory(err);
     add_reduced(&r, reduced, reduced_count);
     const gw_message message = {.id = gw_buffer_text(&window->id),
+                                .origin_hash =
+                                    gw_hash(window->id.data, window->id.size, (uint64_t)end_ms),
                                 .fields = r.fields,
                                 .count = r.count,
                                 /* Its last instant, so that a further window holds it. */

@@ -41,8 +41,8 @@ typedef gw_status (*gw_news_fn)(const gw_news *news, void *ctx, gw_error *err);
 typedef struct {
     bool changes_only;  /**< Gives no snapshot. */
     size_t queue_bytes; /**< 0: GW_DEFAULT_QUEUE_BYTES. */
-    /** While the queue is full the view waits, with all its other readers. This one then misses
-     *  nothing, and is never told GW_NEWS_BEHIND. */
+    /** While the queue is full the view waits, and so does whoever syncs it, or adds or removes
+     *  another of its subscriptions. The reader misses nothing, and is never behind. */
     bool holds_view_back;
     /** There is something to read. Both callbacks run on any thread, and must neither wait for the
      *  reader nor use the subscription. */

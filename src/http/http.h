@@ -1,7 +1,9 @@
 /* What a module of the server sees: its routes, the request, and the response.
  *
  * A file src/http/NAME_routes.c defines `const gw_http_module gw_http_NAME_routes`, and the build
- * finds it. A few network threads move all the bytes, and must never wait. So a handler runs on a
+ * finds it. Its paths go in schemas/openapi.json.
+ *
+ * A few network threads move all the bytes, and must never wait. So a handler runs on a
  * worker thread, where it may, unless its route says that it is quick.
  *
  * On a worker, the handler of a GET has a task (base/task.h), so its queries take turns and stop
@@ -56,8 +58,6 @@ enum {
 /* All but `routes` may be NULL. */
 typedef struct {
     const gw_http_route *routes;
-    /* Members of the OpenAPI document's `paths`, as JSON text: `"/a":{...},"/b":{...}`. */
-    const char *openapi_paths;
     /* Before the server listens. If it fails, neither `stop` nor `close` is called. */
     gw_status (*open)(gw_server *server, void **state, gw_error *err);
     /* Shutdown begins: release any handler that waits on the module. Requests may still come. */

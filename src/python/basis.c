@@ -3,13 +3,6 @@
 
 #include "base/basis.h"
 
-static void append_sentence(const char *sentence, void *ctx)
-{
-    PyObject **list = ctx, *text = *list ? PyUnicode_FromString(sentence) : NULL;
-    if (!text || PyList_Append(*list, text) != 0) Py_CLEAR(*list);
-    Py_XDECREF(text);
-}
-
 static PyObject *time_if(bool applies, int64_t time_ms)
 {
     return applies ? PyLong_FromLongLong(time_ms) : Py_NewRef(Py_None);
@@ -19,7 +12,7 @@ PyObject *native_basis_of(gw_basis basis, const char *type_name)
 {
     if (gw_basis_is_whole(&basis)) return Py_NewRef(Py_None);
     PyObject *sentences = PyList_New(0);
-    gw_basis_explain(&basis, type_name, append_sentence, (void *)&sentences);
+    gw_basis_explain(&basis, type_name, native_append_text, (void *)&sentences);
     if (!sentences) return NULL;
     return Py_BuildValue("NNzNNN", PyBool_FromLong(basis.partial),
                          time_if(basis.stale, basis.as_of_ms), basis.partitions,

@@ -30,8 +30,6 @@ static gw_status add_line(const gw_news *news, void *ctx, gw_error *err)
                                                           [GW_NEWS_REMOVED] = "removed",
                                                           [GW_NEWS_EXPIRED] = "expired",
                                                           [GW_NEWS_CLEARED] = "cleared"};
-    /* In a queue that holds its view back, only a lack of memory drops changes. */
-    if (news->kind == GW_NEWS_BEHIND) return gw_fail_memory(err);
     if (!names[news->kind]) return GW_OK;
     events *e = ctx;
     gw_view *view = gw_subscription_view(e->subscription);

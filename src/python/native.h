@@ -20,6 +20,9 @@ native_fn native_subscribe, native_read_events, native_follow, native_basis;
 
 PyObject *native_basis_of(gw_basis basis, const char *type_name);
 
+/* A gw_notice_fn for the address of a list. It drops the list if that fails. */
+void native_append_text(const char *text, void *list_address);
+
 /* Takes `object`, and keeps `parent` (which may be NULL) alive until it has been closed. */
 PyObject *native_wrap(void *object, void (*close)(void *), PyObject *parent);
 

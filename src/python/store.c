@@ -58,9 +58,9 @@ PyObject *native_open_store(PyObject *module, PyObject *arguments)
     return native_raise(&err);
 }
 
-/* Drops `list` if that fails. */
-static void append_text(PyObject **list, const char *text)
+void native_append_text(const char *text, void *list_address)
 {
+    PyObject **list = (PyObject **)list_address;
     PyObject *item = *list ? PyUnicode_DecodeUTF8(text, (Py_ssize_t)strlen(text), "replace") : NULL;
     if (!item || PyList_Append(*list, item) != 0) Py_CLEAR(*list);
     Py_XDECREF(item);
@@ -79,7 +79,7 @@ PyObject *native_take_notices(PyObject *module, PyObject *arguments)
     pthread_mutex_unlock(&store->mutex);
     PyObject *list = PyList_New(0);
     for (size_t i = 0; i < count; i++) {
-        append_text(&list, notices[i]);
+        native_append_text(notices[i], (void *)&list);
         free(notices[i]);
     }
     return list;
@@ -94,7 +94,7 @@ static bool add_name(gw_type *type, void *ctx)
 {
     listing *found = ctx;
     native_end(&found->call);
-    append_text(&found->names, gw_type_schema(type)->name);
+    native_append_text(gw_type_schema(type)->name, (void *)&found->names);
     found->call = native_begin(NULL);
     return found->names != NULL;
 }

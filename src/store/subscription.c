@@ -50,6 +50,7 @@ static void announce(gw_subscription *s)
 
 static void add_note(gw_subscription *s, const gw_change *change, uint64_t position)
 {
+    if (s->failure.status != GW_OK) return;
     while (s->options.holds_view_back && s->queue.size > s->limit && !s->is_closing) {
         announce(s);
         pthread_cond_wait(&s->changed, &s->mutex);
@@ -70,7 +71,9 @@ static void add_note(gw_subscription *s, const gw_change *change, uint64_t posit
     s->heard = position;
     if (!is_full && !s->queue.failed) return;
     gw_buffer_clear(&s->queue);
-    s->dropped = position;
+    /* A reader that was to miss nothing must not be told of anything later. */
+    if (s->options.holds_view_back && !is_full) (void)gw_fail_memory(&s->failure);
+    s->dropped = s->options.holds_view_back ? 0 : position;
 }
 
 /* Takes the whole batch at the first call for it. */

@@ -185,8 +185,6 @@ static gw_status get_api(gw_http_request *request, gw_error *err)
         add_path(body, path);
         if (path->next) gw_buffer_add_string(body, ",\n");
     }
-    for (const gw_http_module *const *module = gw_http_modules; *module; module++)
-        if ((*module)->openapi_paths) gw_buffer_printf(body, ",\n%s", (*module)->openapi_paths);
     status = gw_http_each_type(request, add_items_path, &writer, err);
     gw_buffer_add_string(body, "}}\n");
     return status;

@@ -188,12 +188,6 @@ const gw_http_module gw_http_pipelines_routes = {
             {"GET", "/pipelines", list_pipelines, .access = GW_HTTP_WRITE},
             {"GET", "/pipelines/{name}", show_pipeline, .access = GW_HTTP_WRITE},
             {0}},
-    .openapi_paths =
-        "\"/pipelines\":{\"get\":{\"summary\":\"The hosted pipelines\",\"responses\":{\"200\":{"
-        "\"description\":\"The state and counters of each\"}}}},"
-        "\"/pipelines/{name}\":{\"get\":{\"summary\":\"One hosted pipeline\",\"parameters\":[{"
-        "\"name\":\"name\",\"in\":\"path\",\"required\":true,\"schema\":{\"type\":\"string\"}}],"
-        "\"responses\":{\"200\":{\"description\":\"Its state and counters\"}}}}",
     .open = open_pipelines,
     .stop = stop_pipelines,
     .close = close_pipelines,

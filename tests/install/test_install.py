@@ -56,11 +56,16 @@ def git_url(tmp_path_factory):
     return folder.as_uri()
 
 
-def test_the_library_exports_only_its_own_names(prefix):
-    (library,) = prefix.glob("lib*/**/libgeowake.so.0.3")
-    names = run("nm", "--dynamic", "--defined-only", "--format=just-symbols", library).split()
+def test_the_libraries_promise_only_the_names_in_their_headers(prefix):
+    libraries = list(prefix.glob("lib*/**/libgeowake*.so.1"))
+    assert len(libraries) == 3
+    listed = run("nm", "--dynamic", "--defined-only", *libraries)
+    symbols = re.findall(r" [^A] (\w+)@*(\S*)$", listed, re.MULTILINE)
+    assert [name for name, _ in symbols if not name.startswith("gw_")] == []
     headers = "".join(path.read_text() for path in prefix.glob("include/geowake/*.h"))
-    assert set(names) == set(re.findall(r"^GW_API [^(]*?(gw_\w+)\(", headers, re.MULTILINE))
+    declared = set(re.findall(r"^GW_API [^(]*?(gw_\w+)\(", headers, re.MULTILINE))
+    macros = set(re.findall(r"^#define (gw_\w+)\(", headers, re.MULTILINE))
+    assert {name for name, version in symbols if version == "GEOWAKE_1"} == declared - macros
 
 
 @pytest.mark.parametrize("code", [{"javascript": "(r) => r"}, {"python": "def f(r): return r"}])
@@ -159,7 +164,8 @@ def test_the_man_page_and_completion(prefix):
 def test_the_deb_runs_the_quickstart_and_serves_the_map(tmp_path):
     run("cpack", "--config", BUILD_DIR / "CPackConfig.cmake", "-B", tmp_path, cwd=tmp_path)
     (package,) = tmp_path.glob("geowake_*.deb")
-    assert "librdkafka1" in run("dpkg-deb", "--field", package, "Depends")
+    depends = run("dpkg-deb", "--field", package, "Depends")
+    assert all(name in depends for name in ["librdkafka1", "libproj", "libcurl", "libmicrohttpd"])
     run("apt-get", "install", "--simulate", package)
     run("dpkg-deb", "--extract", package, tmp_path / "root")
     usr = tmp_path / "root" / "usr"

@@ -93,7 +93,11 @@ static inline gw_pipeline_info gw_pipeline_describe_returned(gw_pipeline *pipeli
     gw_pipeline_describe_sized(sizeof result, pipeline, &result);
     return result;
 }
+GW_API bool gw_pipeline_get_fault_sized(size_t size, gw_pipeline *pipeline, size_t index,
+                                        gw_pipeline_fault *fault);
 #ifndef GW_LIBRARY
+#define gw_pipeline_get_fault(...)                                                                 \
+    gw_pipeline_get_fault_sized(sizeof(gw_pipeline_fault), __VA_ARGS__)
 #define gw_pipeline_describe(...) gw_pipeline_describe_returned(__VA_ARGS__)
 #endif
 

@@ -23,3 +23,12 @@ void gw_pipeline_describe_sized(size_t size, gw_pipeline *pipeline, gw_pipeline_
     const gw_pipeline_info whole = gw_pipeline_describe(pipeline);
     gw_copy_fitted(result, size, &whole, sizeof whole);
 }
+
+bool gw_pipeline_get_fault_sized(size_t size, gw_pipeline *pipeline, size_t index,
+                                 gw_pipeline_fault *fault)
+{
+    gw_pipeline_fault whole;
+    const bool is_found = gw_pipeline_get_fault(pipeline, index, &whole);
+    if (is_found) gw_copy_fitted(fault, size, &whole, sizeof whole);
+    return is_found;
+}

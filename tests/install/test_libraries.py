@@ -12,10 +12,10 @@ LIBRARY_DIR = BUILD_DIR / "lib"
 HEADERS = "".join(path.read_text() for path in SOURCE_DIR.glob("include/geowake/*.h"))
 LATE = re.compile(r"lib(proj|curl|microhttpd|gnutls)")
 
-# These never grow, or have reserved room, or are only lent by the library.
+# These never grow, or are only lent by the library.
 UNSIZED_STRUCTS = """
-    gw_attribute gw_basis gw_box gw_crs gw_error gw_fence_event gw_geometry gw_ingest_input gw_items
-    gw_listener gw_pipelines gw_point gw_question_option gw_schema gw_text gw_view_info
+    gw_attribute gw_box gw_crs gw_error gw_fence_event gw_geometry gw_ingest_input gw_items gw_news
+    gw_pipelines gw_point gw_question_option gw_schema gw_text
 """
 
 # Each struct is followed by bytes that the library must neither read nor write.
@@ -170,6 +170,7 @@ def test_a_program_with_longer_structs_runs_unless_it_sets_an_unknown_field(
 def test_every_call_with_a_struct_that_can_grow_passes_its_size():
     growing = set(re.findall(r"^(?:typedef struct .*)?\} (gw_\w+);", HEADERS, re.M))
     growing -= set(re.findall(r"typedef enum \{[^}]*\} (gw_\w+);", HEADERS))
+    growing -= set(re.findall(r" reserved\[[^}]*\} (gw_\w+);", HEADERS))
     growing -= set(UNSIZED_STRUCTS.split())
     unsized = [
         name

@@ -4,6 +4,7 @@
 #include "base/buffer.h"
 #include "common/bench.h"
 #include "geo/rtree.h"
+#include "geo/rtree_inspect.h"
 
 #include <float.h>
 #include <math.h>

@@ -1,5 +1,7 @@
 #include "base/text.h"
 
+#include <sys/param.h>
+
 /* The length of the well-formed sequence at `s`, whose first byte is not ASCII; 0 if there is
  * none. The ranges are those of table 3-7 in the Unicode standard. */
 static size_t sequence_size(const uint8_t *s, size_t left)
@@ -111,11 +113,6 @@ void gw_buffer_add_printable(gw_buffer *buffer, gw_text text)
 
 enum { LONGEST_COMPARED = 64 };
 
-static size_t least(size_t a, size_t b)
-{
-    return a < b ? a : b;
-}
-
 /* Insertions, deletions, replacements and swaps of neighbours, whatever the letter case. */
 static size_t edit_distance(gw_text a, gw_text b)
 {
@@ -128,9 +125,9 @@ static size_t edit_distance(gw_text a, gw_text b)
         row[0] = i;
         for (size_t j = 1; j <= b.size; j++) {
             const int x = lower(a.data[i - 1]), y = lower(b.data[j - 1]);
-            row[j] = least(least(above[j], row[j - 1]) + 1, above[j - 1] + (x != y));
+            row[j] = MIN(MIN(above[j], row[j - 1]) + 1, above[j - 1] + (x != y));
             if (i > 1 && j > 1 && x == lower(b.data[j - 2]) && y == lower(a.data[i - 2]))
-                row[j] = least(row[j], two_above[j - 2] + 1);
+                row[j] = MIN(row[j], two_above[j - 2] + 1);
         }
     }
     return rows[a.size % 3][b.size];

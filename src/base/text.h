@@ -61,6 +61,29 @@ static inline bool gw_text_equals(gw_text a, gw_text b)
     return !difference;
 }
 
+static inline gw_text gw_bytes_text(gw_bytes bytes)
+{
+    return (gw_text){(const char *)bytes.data, bytes.size};
+}
+
+static inline gw_bytes gw_text_bytes(gw_text text)
+{
+    return (gw_bytes){(const uint8_t *)text.data, text.size};
+}
+
+static inline bool gw_bytes_equal(gw_bytes a, gw_bytes b)
+{
+    return gw_text_equals(gw_bytes_text(a), gw_bytes_text(b));
+}
+
+/* By their bytes, and so by code point: -1, 0 or 1. */
+static inline int gw_bytes_order(gw_bytes a, gw_bytes b)
+{
+    const size_t shared = a.size < b.size ? a.size : b.size;
+    const int order = shared ? memcmp(a.data, b.data, shared) : 0;
+    return order ? (order > 0) - (order < 0) : (a.size > b.size) - (a.size < b.size);
+}
+
 /* Asks for the lines of the cache in which it starts and ends. */
 static inline __attribute__((always_inline)) void gw_text_prefetch(gw_text text)
 {

@@ -2,6 +2,7 @@
  * Fences are named, not kept. */
 #include "base/varint.h"
 #include "feature/packed.h"
+#include "feature/value_bytes.h"
 #include "fence/engine_parts.h"
 
 #include <math.h>
@@ -16,17 +17,6 @@ enum { CHANGE_MS = 6, VISIT_NUMBERS = 12 };
 static size_t mover_numbers(uint64_t flags)
 {
     return flags & IS_RENAMED ? MOVER_NUMBERS : RENAMED_FROM;
-}
-
-static void add_bytes(gw_buffer *out, const void *data, size_t size)
-{
-    gw_buffer_add_varint(out, size);
-    gw_buffer_add(out, data, size);
-}
-
-static gw_bytes take_bytes(gw_unread *in)
-{
-    return gw_take_bytes(in, gw_take_varint(in));
 }
 
 static void add_numbers(gw_buffer *out, const uint64_t *numbers, size_t count)
@@ -52,7 +42,7 @@ static int64_t take_time(gw_unread *in)
 static void save_visit(const gw_fence_engine *engine, const visit *v, gw_buffer *out)
 {
     const char *fence = engine->index.all[v->fence].id;
-    add_bytes(out, fence, strlen(fence) + 1);
+    gw_put_sized(out, fence, strlen(fence) + 1);
     uint64_t numbers[VISIT_NUMBERS] = {0,
                                        0,
                                        v->phase,
@@ -98,8 +88,8 @@ static void restore_visit(gw_fence_engine *engine, mover *m, gw_bytes name, gw_u
 
 static void save_mover(const gw_fence_engine *engine, const mover *m, gw_buffer *out)
 {
-    add_bytes(out, m->id, m->id_size);
-    add_bytes(out, feature_of_mover(engine, m).packed, m->packed_size);
+    gw_put_sized(out, m->id, m->id_size);
+    gw_put_sized(out, feature_of_mover(engine, m).packed, m->packed_size);
     const uint64_t numbers[] = {(m->is_new ? IS_NEW : 0U) | (m->has_expired ? HAS_EXPIRED : 0U) |
                                     (isnan(m->at.x) ? 0U : IS_PLACED) |
                                     (m->is_erased ? IS_ERASED : 0U) |
@@ -118,7 +108,7 @@ static void save_mover(const gw_fence_engine *engine, const mover *m, gw_buffer 
 
 static void restore_mover(gw_fence_engine *engine, gw_unread *in)
 {
-    const gw_bytes key = take_bytes(in), packed = take_bytes(in);
+    const gw_bytes key = gw_take_sized(in), packed = gw_take_sized(in);
     const gw_text id = {(const char *)key.data, key.size};
     gw_summary summary = {0};
     in->failed |= id.size > GW_MAX_ID_SIZE ||
@@ -148,7 +138,8 @@ static void restore_mover(gw_fence_engine *engine, gw_unread *in)
     }
     if (!(flags & IS_PLACED)) m->at = (gw_point){NAN, NAN};
     gw_mover_note_move(engine, m);
-    for (gw_bytes name; !engine->out_of_memory && (name = take_bytes(in)).size > 0 && !in->failed;)
+    for (gw_bytes name;
+         !engine->out_of_memory && (name = gw_take_sized(in)).size > 0 && !in->failed;)
         restore_visit(engine, m, name, in);
 }
 
@@ -200,7 +191,7 @@ static bool meets(const gw_erased *erased, uint64_t id_hash, uint64_t time_ms)
 
 static void erase_mover(gw_unread *in, const gw_erased *erased, gw_buffer *out)
 {
-    const gw_bytes key = take_bytes(in), packed = take_bytes(in);
+    const gw_bytes key = gw_take_sized(in), packed = gw_take_sized(in);
     uint64_t own[MOVER_NUMBERS] = {gw_take_varint(in)};
     take_numbers(in, own + 1, mover_numbers(own[FLAGS]) - 1);
     const uint64_t id_hash = own[FLAGS] & IS_RENAMED
@@ -209,15 +200,15 @@ static void erase_mover(gw_unread *in, const gw_erased *erased, gw_buffer *out)
     const bool goes =
         meets(erased, id_hash, own[PLACED_MS]) || meets(erased, id_hash, own[TIME_MS]);
     if (goes) own[FLAGS] = (own[FLAGS] & ~(uint64_t)IS_PLACED) | IS_ERASED;
-    add_bytes(out, key.data, key.size);
-    add_bytes(out, packed.data, goes ? 0 : packed.size);
+    gw_put_sized(out, key.data, key.size);
+    gw_put_sized(out, packed.data, goes ? 0 : packed.size);
     add_numbers(out, own, mover_numbers(own[FLAGS]));
-    for (gw_bytes name; (name = take_bytes(in)).size > 0 && !in->failed;) {
+    for (gw_bytes name; (name = gw_take_sized(in)).size > 0 && !in->failed;) {
         uint64_t numbers[VISIT_NUMBERS];
         take_numbers(in, numbers, VISIT_NUMBERS);
         if (goes || meets(erased, id_hash, numbers[CHANGE_MS]))
             memcpy(numbers, &(gw_point){NAN, NAN}, sizeof(gw_point));
-        add_bytes(out, name.data, name.size);
+        gw_put_sized(out, name.data, name.size);
         add_numbers(out, numbers, VISIT_NUMBERS);
     }
     gw_buffer_add_varint(out, 0);

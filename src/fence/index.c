@@ -43,25 +43,14 @@ uint32_t gw_fence_index_find(const gw_fence_index *index, const char *id)
     return handle;
 }
 
-static bool make_room(gw_fence_index *index)
-{
-    if (index->count < index->capacity) return true;
-    const size_t capacity = index->capacity ? 2 * index->capacity : 16;
-    gw_fence *all =
-        gw_pages_grow(index->all, index->capacity * sizeof *all, capacity * sizeof *all);
-    if (!all) return false;
-    index->all = all;
-    index->capacity = capacity;
-    return true;
-}
-
 uint32_t gw_fence_index_add(gw_fence_index *index, const char *id)
 {
     uint32_t handle = gw_fence_index_find(index, id);
     if (handle != GW_NO_NUMBER) return handle;
     gw_handles *spare = &index->spare;
     char *copy = NULL;
-    if (!gw_slots_reserve(&index->ids, 1) || !make_room(index) ||
+    if (!gw_slots_reserve(&index->ids, 1) ||
+        !GW_RESERVE_PAGES(index->all, index->capacity, index->count + 1) ||
         !GW_RESERVE(spare->handles, spare->capacity, index->count + 1) || !(copy = strdup(id)))
         return GW_NO_NUMBER;
     handle = spare->count ? spare->handles[--spare->count] : (uint32_t)index->count++;

@@ -2,6 +2,7 @@
 
 #include "base/arena.h"
 #include "base/hash.h"
+#include "base/text.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -29,11 +30,9 @@ static gw_order order_numbers(const gw_value *a, const gw_value *b)
     return GW_ORDER(a->real, b->real);
 }
 
-static gw_order order_bytes(const void *a, size_t a_size, const void *b, size_t b_size)
+static gw_order order_of_sign(int sign)
 {
-    const size_t shared = a_size < b_size ? a_size : b_size;
-    const int difference = shared ? memcmp(a, b, shared) : 0;
-    return difference ? GW_ORDER(difference, 0) : GW_ORDER(a_size, b_size);
+    return GW_ORDER(sign, 0);
 }
 
 gw_order gw_values_order(const gw_value *a, const gw_value *b)
@@ -42,11 +41,14 @@ gw_order gw_values_order(const gw_value *a, const gw_value *b)
     if (family != gw_family(b->kind)) return GW_UNORDERED;
     switch (family) {
     case GW_DOUBLE: return order_numbers(a, b);
-    case GW_STRING: return order_bytes(a->text.data, a->text.size, b->text.data, b->text.size);
+    case GW_STRING:
+        return order_of_sign(gw_bytes_order(gw_text_bytes(a->text), gw_text_bytes(b->text)));
     case GW_TIMESTAMP: return GW_ORDER(a->time_ms, b->time_ms);
     case GW_BOOLEAN: return GW_ORDER((int)a->boolean, (int)b->boolean);
-    case GW_UUID: return order_bytes(a->uuid, sizeof a->uuid, b->uuid, sizeof b->uuid);
-    case GW_BYTES: return order_bytes(a->bytes.data, a->bytes.size, b->bytes.data, b->bytes.size);
+    case GW_UUID:
+        return order_of_sign(gw_bytes_order((gw_bytes){a->uuid, sizeof a->uuid},
+                                            (gw_bytes){b->uuid, sizeof b->uuid}));
+    case GW_BYTES: return order_of_sign(gw_bytes_order(a->bytes, b->bytes));
     default: return GW_UNORDERED;
     }
 }

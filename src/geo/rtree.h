@@ -4,6 +4,8 @@
 #ifndef GW_GEO_RTREE_H
 #define GW_GEO_RTREE_H
 
+#include "base/buffer.h"
+
 #include <geowake/geometry.h>
 
 typedef struct gw_rtree gw_rtree;
@@ -19,6 +21,14 @@ typedef struct {
     uint32_t *handles;
     size_t count, capacity;
 } gw_handles;
+
+/* False if memory has run out. */
+static inline bool gw_handles_add(gw_handles *list, uint32_t handle)
+{
+    if (!GW_RESERVE(list->handles, list->capacity, list->count + 1)) return false;
+    list->handles[list->count++] = handle;
+    return true;
+}
 
 enum { GW_RTREE_FANOUT = 32 };
 
@@ -79,14 +89,5 @@ bool gw_rtree_nearest(const gw_rtree *tree, gw_rtree_bounds_fn bounds, const voi
 
 /* How many leaves a search of `box` reads. */
 size_t gw_rtree_leaves_met(const gw_rtree *tree, const gw_box *box);
-
-/* The rest is for tests and benchmarks. */
-
-typedef struct {
-    size_t items, leaves, bytes; /* `bytes` is what nodes have ever taken, free ones included. */
-    const char *fault;           /* The first broken invariant, or NULL. */
-} gw_rtree_stats;
-
-gw_rtree_stats gw_rtree_inspect(const gw_rtree *tree);
 
 #endif

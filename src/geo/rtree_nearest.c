@@ -162,10 +162,8 @@ static bool advance(nearest_search *search, gw_handles *nearest, gw_rtree_cut *c
         }
         return open_node(search, node_at(search->tree, ref));
     }
-    if (!GW_RESERVE(nearest->handles, nearest->capacity, nearest->count + 1)) return false;
-    nearest->handles[nearest->count++] = ref;
     cut->taken = opened->bounds[slot];
-    return true;
+    return gw_handles_add(nearest, ref);
 }
 
 bool gw_rtree_nearest(const gw_rtree *tree, gw_rtree_bounds_fn bounds, const void *ctx,

@@ -52,3 +52,19 @@ bool gw_rtree_search(const gw_rtree *tree, const gw_box *box, gw_handles *inside
     }
     return true;
 }
+
+static size_t leaves_met(const gw_rtree *tree, const rtree_node *node, const rtree_box *box)
+{
+    if (!node->level) return node->count > 0;
+    size_t leaves = 0;
+    for (rtree_slots slots = gw_rtree_scan_window(node, box).meeting; slots; slots &= slots - 1)
+        leaves += leaves_met(tree, node_at(tree, node->refs[first_slot(slots)]), box);
+    return leaves;
+}
+
+size_t gw_rtree_leaves_met(const gw_rtree *tree, const gw_box *box)
+{
+    const rtree_box rounded = box_rounded(box);
+    return leaves_met(tree, node_at(tree, tree->roots[POINTS]), &rounded) +
+           leaves_met(tree, node_at(tree, tree->roots[BOXES]), &rounded);
+}

@@ -1,10 +1,7 @@
 #include "geo/surface.h"
 
+#include "geo/arithmetic.h"
 #include "geo/geometry.h"
-
-#include <math.h>
-
-static const double RADIANS_PER_DEGREE = M_PI / 180;
 
 /* An edge this short bends so little that the distance along it has one minimum. */
 static const double PIECE_DEGREES = 1;
@@ -12,23 +9,13 @@ static const double PIECE_DEGREES = 1;
 /* Keeps rounding from lifting a lower bound above the distance. */
 static const double SAFETY = 1 - 1e-7;
 
-static double squared(double value)
-{
-    return value * value;
-}
-
-static double clamp(double value, double low, double high)
-{
-    return value < low ? low : value > high ? high : value;
-}
-
 gw_status gw_surface_init(gw_surface *surface, const gw_crs *crs, gw_error *err)
 {
     const gw_status status = crs->geographic ? gw_proj_load(err) : GW_OK;
     *surface = status == GW_OK ? (gw_surface){.crs = *crs} : (gw_surface){0};
     if (!surface->crs.geographic) return status;
     gw_geodesic.init(&surface->ellipsoid, crs->semi_major_m, crs->flattening);
-    surface->least_radius_m = crs->semi_major_m * squared(1 - crs->flattening);
+    surface->least_radius_m = crs->semi_major_m * gw_squared(1 - crs->flattening);
     surface->greatest_radius_m = crs->semi_major_m / (1 - crs->flattening);
     return GW_OK;
 }
@@ -61,7 +48,7 @@ typedef struct {
 static course course_between(const gw_surface *s, gw_point a, gw_point b)
 {
     course c;
-    gw_geodesic.inverse(&s->ellipsoid, clamp(a.y, -90, 90), a.x, clamp(b.y, -90, 90), b.x,
+    gw_geodesic.inverse(&s->ellipsoid, gw_clamp(a.y, -90, 90), a.x, gw_clamp(b.y, -90, 90), b.x,
                         &c.metres, &c.leaving, &c.arriving);
     return c;
 }
@@ -80,20 +67,20 @@ static double gap(double low_a, double high_a, double low_b, double high_b)
 static double least_cosine(const gw_box *box)
 {
     const double latitude = -box->south > box->north ? -box->south : box->north;
-    return latitude < 90 ? cos(latitude * RADIANS_PER_DEGREE) : 0;
+    return latitude < 90 ? cos(latitude * GW_RADIANS_PER_DEGREE) : 0;
 }
 
 /* The haversine formula with each term at its least: exact for two points. */
 static double least_angle(const gw_box *a, const gw_box *b)
 {
-    const double dy = gap(a->south, a->north, b->south, b->north) * RADIANS_PER_DEGREE;
+    const double dy = gap(a->south, a->north, b->south, b->north) * GW_RADIANS_PER_DEGREE;
     const double direct = gap(a->west, a->east, b->west, b->east);
     if (direct == 0) return dy;
     const double around = 360 - (a->east - a->west) - (b->east - b->west) - direct;
-    const double dx = clamp(around, 0, direct) * RADIANS_PER_DEGREE;
+    const double dx = gw_clamp(around, 0, direct) * GW_RADIANS_PER_DEGREE;
     const double haversine =
-        squared(sin(dy / 2)) + least_cosine(a) * least_cosine(b) * squared(sin(dx / 2));
-    return 2 * asin(sqrt(clamp(haversine, 0, 1)));
+        gw_squared(sin(dy / 2)) + least_cosine(a) * least_cosine(b) * gw_squared(sin(dx / 2));
+    return 2 * asin(sqrt(gw_clamp(haversine, 0, 1)));
 }
 
 bool gw_surface_points_within(const gw_surface *surface, gw_point a, gw_point b, double metres)
@@ -115,15 +102,15 @@ static gw_point centre(const gw_box *box)
 /* Nothing in the box is farther than this from its centre. */
 static double radius_m(const gw_surface *s, const gw_box *box)
 {
-    return sqrt(squared(box->east - box->west) + squared(box->north - box->south)) / 2 *
-           RADIANS_PER_DEGREE * s->greatest_radius_m;
+    return sqrt(gw_squared(box->east - box->west) + gw_squared(box->north - box->south)) / 2 *
+           GW_RADIANS_PER_DEGREE * s->greatest_radius_m;
 }
 
 double gw_surface_bound(const gw_surface *surface, const gw_box *a, const gw_box *b)
 {
     if (!surface->crs.geographic)
-        return sqrt(squared(gap(a->west, a->east, b->west, b->east)) +
-                    squared(gap(a->south, a->north, b->south, b->north))) *
+        return sqrt(gw_squared(gap(a->west, a->east, b->west, b->east)) +
+                    gw_squared(gap(a->south, a->north, b->south, b->north))) *
                surface->crs.metres_per_unit * SAFETY;
     const double bound = least_angle(a, b) * surface->least_radius_m * SAFETY;
     if (bound < 100e3) return bound < 1e-6 ? 0 : bound - 1e-6;
@@ -140,15 +127,15 @@ size_t gw_surface_widen(const gw_surface *surface, const gw_box *box, double met
     const gw_box extent = gw_crs_extent(&surface->crs);
     const bool geographic = surface->crs.geographic;
     const double unit_m =
-        geographic ? surface->least_radius_m * RADIANS_PER_DEGREE : surface->crs.metres_per_unit;
+        geographic ? surface->least_radius_m * GW_RADIANS_PER_DEGREE : surface->crs.metres_per_unit;
     const double dy = metres / unit_m / SAFETY + 1e-9;
     gw_box wide = {box->west - dy, box->south - dy, box->east + dy, box->north + dy};
     if (geographic) {
         const bool has_pole = wide.south <= -90 || wide.north >= 90;
         const double dx = has_pole
                               ? 180
-                              : asin(fmin(1, sin(dy * RADIANS_PER_DEGREE) / least_cosine(box))) /
-                                    RADIANS_PER_DEGREE;
+                              : asin(fmin(1, sin(dy * GW_RADIANS_PER_DEGREE) / least_cosine(box))) /
+                                    GW_RADIANS_PER_DEGREE;
         wide.west = box->west - dx;
         wide.east = box->east + dx;
         if (wide.east - wide.west >= 360) {
@@ -169,7 +156,7 @@ static double planar_to_edge(const gw_surface *s, gw_point point, const gw_edge 
     const double length = dx * dx + dy * dy;
     const double ahead = (point.x - edge->from.x) * dx + (point.y - edge->from.y) * dy;
     return gw_surface_between_points(
-        s, point, gw_edge_along(edge, length > 0 ? clamp(ahead / length, 0, 1) : 0));
+        s, point, gw_edge_along(edge, length > 0 ? gw_clamp(ahead / length, 0, 1) : 0));
 }
 
 /* A course from somewhere on a piece, and how half the square of its length changes as its start
@@ -192,10 +179,11 @@ static sample sample_at(const gw_surface *s, const gw_edge *piece, double fracti
         const course back = shortest_course(s, target, &(gw_edge){start, start});
         c = (course){back.metres, back.arriving + 180, back.leaving + 180};
     }
-    const double latitude = start.y * RADIANS_PER_DEGREE, azimuth = c.leaving * RADIANS_PER_DEGREE;
+    const double latitude = start.y * GW_RADIANS_PER_DEGREE,
+                 azimuth = c.leaving * GW_RADIANS_PER_DEGREE;
     const double eccentricity2 = s->crs.flattening * (2 - s->crs.flattening);
     /* The meridian's radius of curvature, over the prime vertical's. */
-    const double ratio = (1 - eccentricity2) / (1 - eccentricity2 * squared(sin(latitude)));
+    const double ratio = (1 - eccentricity2) / (1 - eccentricity2 * gw_squared(sin(latitude)));
     const double east = (piece->to.x - piece->from.x) * cos(latitude);
     const double north = (piece->to.y - piece->from.y) * ratio;
     return (sample){fraction, -c.metres * (east * sin(azimuth) + north * cos(azimuth)), c};

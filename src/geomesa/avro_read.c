@@ -1,5 +1,6 @@
 #include "base/text.h"
 #include "feature/rules.h"
+#include "feature/value_bytes.h"
 #include "geomesa/avro.h"
 #include "geomesa/geometry.h"
 #include "geomesa/java_class.h"
@@ -8,19 +9,14 @@
  * bytes can pass for a few of them, so the last places where one began are kept. */
 enum { PLACES_KEPT = 8 };
 
-static int64_t read_long(gw_input *in)
-{
-    return gw_step_from(0, gw_take_varint(&in->unread));
-}
-
 static gw_bytes read_bytes(gw_input *in)
 {
-    return gw_take_bytes(&in->unread, (uint64_t)read_long(in));
+    return gw_take_bytes(&in->unread, (uint64_t)gw_take_integer(&in->unread));
 }
 
 static gw_text read_string(gw_input *in)
 {
-    return gw_input_text(in, (uint64_t)read_long(in));
+    return gw_input_text(in, (uint64_t)gw_take_integer(&in->unread));
 }
 
 static bool read_presence(gw_input *in)
@@ -35,8 +31,8 @@ static bool read_presence(gw_input *in)
 static bool read_more(gw_input *in, uint64_t *left)
 {
     if (*left == 0) {
-        const int64_t count = read_long(in);
-        if (count < 0) read_long(in); /* The block's size. */
+        const int64_t count = gw_take_integer(&in->unread);
+        if (count < 0) gw_take_integer(&in->unread); /* The block's size. */
         *left = count < 0 ? 0 - (uint64_t)count : (uint64_t)count;
     }
     return gw_input_ok(in) && (*left)-- > 0;
@@ -48,9 +44,9 @@ static void read_simple(gw_input *in, gw_kind kind, gw_value *value)
     switch (kind) {
     case GW_STRING: value->text = read_string(in); break;
     case GW_INTEGER:
-    case GW_LONG: value->integer = read_long(in); break;
+    case GW_LONG: value->integer = gw_take_integer(&in->unread); break;
     case GW_DATE:
-    case GW_TIMESTAMP: value->time_ms = read_long(in); break;
+    case GW_TIMESTAMP: value->time_ms = gw_take_integer(&in->unread); break;
     case GW_FLOAT:
         value->real = gw_real_of_bits(kind, __builtin_bswap32((uint32_t)gw_input_fixed(in, 4)));
         break;
@@ -59,7 +55,7 @@ static void read_simple(gw_input *in, gw_kind kind, gw_value *value)
         break;
     case GW_BOOLEAN: gw_input_scalar(in, kind, value); break;
     case GW_UUID:
-        if (read_long(in) != (int64_t)sizeof value->uuid)
+        if (gw_take_integer(&in->unread) != (int64_t)sizeof value->uuid)
             gw_input_fail(in, "a UUID is not 16 bytes");
         gw_input_scalar(in, kind, value);
         break;
@@ -72,8 +68,8 @@ static void read_simple(gw_input *in, gw_kind kind, gw_value *value)
 static void read_uuid_halves(gw_input *in, gw_value *value)
 {
     value->kind = GW_UUID;
-    gw_put_fixed(value->uuid, (uint64_t)read_long(in), 8);
-    gw_put_fixed(value->uuid + 8, (uint64_t)read_long(in), 8);
+    gw_put_fixed(value->uuid, (uint64_t)gw_take_integer(&in->unread), 8);
+    gw_put_fixed(value->uuid + 8, (uint64_t)gw_take_integer(&in->unread), 8);
 }
 
 static void read_native_items(gw_input *in, const gw_attribute *attribute, gw_value *value)
@@ -118,7 +114,7 @@ static void read_opaque_body(gw_input *in, const gw_attribute *attribute, gw_val
 static void read_opaque_items(gw_input *in, const gw_attribute *attribute, gw_value *value)
 {
     const uint8_t *end = in->unread.end;
-    const uint32_t size = gw_input_count(in, (uint64_t)read_long(in));
+    const uint32_t size = gw_input_count(in, (uint64_t)gw_take_integer(&in->unread));
     in->unread.end = in->unread.at + size;
     read_opaque_body(in, attribute, value);
     gw_input_expect_end(in);
@@ -154,7 +150,7 @@ static gw_value read_user_value(gw_input *in, bool old)
 {
     if (old) return read_old_user_value(in, 0);
     gw_value value = {.kind = GW_NULL};
-    const uint64_t branch = (uint64_t)read_long(in);
+    const uint64_t branch = (uint64_t)gw_take_integer(&in->unread);
     if (branch < GW_COUNT_OF(gw_avro_user_kinds))
         read_simple(in, gw_avro_user_kinds[branch], &value);
     else
@@ -196,7 +192,7 @@ gw_status gw_avro_read(gw_input *in, const gw_schema *schema, gw_bytes bytes, gw
                        gw_geomesa_message *message, gw_error *err)
 {
     gw_input_start(in, bytes);
-    const int64_t version = read_long(in);
+    const int64_t version = gw_take_integer(&in->unread);
     if (version < GW_AVRO_OLD || version > GW_AVRO_NATIVE)
         return gw_fail(err, GW_ERR_INVALID, "the value is not a GeoMesa record in Avro");
     size_t left_at[PLACES_KEPT], count = 0;

@@ -1,15 +1,11 @@
 #include "feature/rules.h"
+#include "feature/value_bytes.h"
 #include "geomesa/avro.h"
 #include "geomesa/geometry.h"
 
-static void add_long(gw_buffer *out, int64_t integer)
-{
-    gw_buffer_add_varint(out, gw_step_between(0, integer));
-}
-
 static void add_bytes(gw_buffer *out, const void *data, size_t size)
 {
-    add_long(out, (int64_t)size);
+    gw_put_integer(out, (int64_t)size);
     gw_buffer_add(out, data, size);
 }
 
@@ -24,7 +20,7 @@ static void add_simple(gw_buffer *out, const gw_value *value)
     switch (value->kind) {
     case GW_STRING: add_bytes(out, value->text.data, value->text.size); break;
     case GW_INTEGER:
-    case GW_LONG: add_long(out, value->integer); break;
+    case GW_LONG: gw_put_integer(out, value->integer); break;
     case GW_FLOAT:
         gw_buffer_add_fixed(out, __builtin_bswap32((uint32_t)gw_real_bits(GW_FLOAT, value->real)),
                             4);
@@ -35,7 +31,7 @@ static void add_simple(gw_buffer *out, const gw_value *value)
     case GW_BOOLEAN: gw_buffer_add_scalar(out, value); break;
     case GW_UUID: add_bytes(out, value->uuid, sizeof value->uuid); break;
     case GW_BYTES: add_bytes(out, value->bytes.data, value->bytes.size); break;
-    default: add_long(out, value->time_ms);
+    default: gw_put_integer(out, value->time_ms);
     }
 }
 
@@ -43,8 +39,8 @@ static void add_uuid_halves(gw_buffer *out, const gw_value *value)
 {
     uint64_t halves[2];
     memcpy(halves, value->uuid, sizeof halves);
-    add_long(out, (int64_t)be64toh(halves[0]));
-    add_long(out, (int64_t)be64toh(halves[1]));
+    gw_put_integer(out, (int64_t)be64toh(halves[0]));
+    gw_put_integer(out, (int64_t)be64toh(halves[1]));
 }
 
 /* A map's keys are strings here. */
@@ -52,11 +48,11 @@ static void add_native_items(gw_buffer *out, const gw_value *value)
 {
     gw_items items = value->items;
     const bool is_map = value->kind == GW_MAP;
-    if (items.count) add_long(out, (int64_t)(items.count >> is_map));
+    if (items.count) gw_put_integer(out, (int64_t)(items.count >> is_map));
     gw_value item;
     for (size_t i = 0; gw_items_next(&items, &item); i++)
         if ((is_map && i % 2 == 0) || add_presence(out, &item)) add_simple(out, &item);
-    add_long(out, 0);
+    gw_put_integer(out, 0);
 }
 
 static void add_sized(gw_buffer *out, const void *data, size_t size)
@@ -110,14 +106,14 @@ static gw_status add_attribute(gw_buffer *out, const gw_attribute *attribute, co
 
 static void add_user_string(gw_buffer *out, gw_text text)
 {
-    add_long(out, 1); /* Its place in gw_avro_user_kinds. */
+    gw_put_integer(out, 1); /* Its place in gw_avro_user_kinds. */
     add_bytes(out, text.data, text.size);
 }
 
 gw_status gw_avro_write(const gw_schema *schema, int version, const gw_value *values, gw_text label,
                         gw_buffer *scratch, gw_buffer *out, gw_error *err)
 {
-    add_long(out, version);
+    gw_put_integer(out, version);
     for (size_t i = 0; i < schema->attribute_count; i++) {
         const gw_status status = add_attribute(out, &schema->attributes[i], &values[i],
                                                version == GW_AVRO_NATIVE, scratch, err);
@@ -127,10 +123,10 @@ gw_status gw_avro_write(const gw_schema *schema, int version, const gw_value *va
         }
     }
     if (label.size) {
-        add_long(out, 1);
+        gw_put_integer(out, 1);
         add_user_string(out, gw_text_of(GW_GEOMESA_LABEL_KEY));
         add_user_string(out, label);
     }
-    add_long(out, 0);
+    gw_put_integer(out, 0);
     return GW_OK;
 }

@@ -7,7 +7,6 @@
 #include <endian.h>
 
 #define FORM_KEY "geomesa.geowake.serialization"
-#define PARTITIONING_KEY "geomesa.kafka.partitioning"
 
 static const char escaped_tilde[] = "%U+007E";
 
@@ -53,7 +52,7 @@ static bool find_entry(const char *user_data, const char *key, gw_text *value)
         for (; *at != '\''; at++)
             at += *at == '\\';
         value->size = (size_t)(at - value->data);
-        if (gw_text_equals(name, gw_text_of(key))) return true;
+        if (!key || gw_text_equals(name, gw_text_of(key))) return true;
         at += 1 + (at[1] == ',');
     }
     return false;
@@ -96,9 +95,10 @@ gw_status gw_geomesa_user_data(const char *spec, const char *key, gw_buffer *val
     gw_text escaped;
     gw_status status = parse_user_data(spec, arena, &user_data, err);
     if (status == GW_OK)
-        status = find_entry(user_data, key, &escaped)
-                     ? unescape(escaped, arena, value, err)
-                     : gw_fail(err, GW_ERR_NOT_FOUND, "the spec has no %s", key);
+        status =
+            find_entry(user_data, key, &escaped)
+                ? unescape(escaped, arena, value, err)
+                : gw_fail(err, GW_ERR_NOT_FOUND, "the spec has no %s", key ? key : "user data");
     gw_arena_free(arena);
     return status;
 }
@@ -130,7 +130,7 @@ gw_status gw_geomesa_form_of(const char *spec, gw_geomesa_form *form, gw_error *
 gw_status gw_geomesa_uses_murmur3(const char *spec, bool *murmur3, gw_error *err)
 {
     gw_buffer value = {0};
-    const gw_status status = gw_geomesa_user_data(spec, PARTITIONING_KEY, &value, err);
+    const gw_status status = gw_geomesa_user_data(spec, GW_PARTITIONING_KEY, &value, err);
     *murmur3 = !gw_text_is(gw_buffer_text(&value), "default");
     gw_buffer_free(&value);
     return status == GW_ERR_NOT_FOUND ? GW_OK : status;
@@ -223,8 +223,8 @@ gw_status gw_geomesa_add_spec(gw_buffer *out, const gw_schema *schema, const cha
 {
     const bool mixed = schema->geometry_index >= 0 &&
                        schema->attributes[schema->geometry_index].geometry_type == GW_ANY_GEOMETRY;
-    const char *const entries[][2] = {{"geomesa.index.dtg", default_date(schema)},
-                                      {PARTITIONING_KEY, "default"},
+    const char *const entries[][2] = {{GW_DEFAULT_DATE_KEY, default_date(schema)},
+                                      {GW_PARTITIONING_KEY, "default"},
                                       {GW_GEOMESA_TOPIC_KEY, topic},
                                       {"geomesa.mixed.geometries", mixed ? "true" : NULL}};
     gw_arena *arena = gw_arena_new();
@@ -240,7 +240,7 @@ gw_status gw_geomesa_add_spec(gw_buffer *out, const gw_schema *schema, const cha
     for (size_t i = 0; i < GW_COUNT_OF(entries); i++) {
         const char *key = entries[i][0], *value = entries[i][1];
         if (!value || find_entry(given, key, &found)) continue;
-        if (!is_new && strcmp(key, PARTITIONING_KEY) == 0) continue;
+        if (!is_new && strcmp(key, GW_PARTITIONING_KEY) == 0) continue;
         gw_buffer_printf(&text, "%c%s=", separator, key);
         gw_json_add_string(&text, gw_text_of(value));
         separator = ',';

@@ -12,6 +12,7 @@
 
 /* Keys of the spec's user data. */
 #define GW_GEOMESA_TOPIC_KEY "geomesa.kafka.topic"
+#define GW_DEFAULT_DATE_KEY "geomesa.index.dtg"
 #define GW_PARTITIONING_KEY "geomesa.kafka.partitioning"
 
 /* Appends `TYPE~ENTRY`. */
@@ -30,6 +31,8 @@ gw_status gw_geomesa_add_spec(gw_buffer *out, const gw_schema *schema, const cha
 
 /* Appends the value that a spec's user data has for `key`. GW_ERR_NOT_FOUND if it has none. */
 gw_status gw_geomesa_user_data(const char *spec, const char *key, gw_buffer *value, gw_error *err);
+
+/* With a NULL key, whether it has any. */
 bool gw_geomesa_has_user_data(const char *spec, const char *key);
 
 /* What writers of the type write: Kryo, unless its user data has `geomesa.geowake.serialization`.

@@ -1,6 +1,7 @@
 /* The envelope around a feature, and the choice between Kryo and Avro. */
 #include "geomesa/codec.h"
 
+#include "base/text.h"
 #include "feature/feature.h"
 #include "feature/label.h"
 #include "feature/packed.h"
@@ -75,11 +76,6 @@ void gw_geomesa_codec_free(gw_geomesa_codec *codec)
     free(codec);
 }
 
-static gw_text text_of(gw_bytes bytes)
-{
-    return (gw_text){(const char *)bytes.data, bytes.size};
-}
-
 /* With a null `key`, the value holds the id. */
 static gw_status decode_change(gw_geomesa_codec *codec, gw_bytes key, gw_bytes value, bool kryo,
                                gw_geomesa_message *message, gw_error *err)
@@ -92,7 +88,8 @@ static gw_status decode_change(gw_geomesa_codec *codec, gw_bytes key, gw_bytes v
     gw_input *in = &codec->in;
     gw_arena_reset(in->arena);
     in->out_of_memory = false;
-    *message = (gw_geomesa_message){GW_GEOMESA_CHANGE, text_of(key), .values = codec->decoded};
+    *message =
+        (gw_geomesa_message){GW_GEOMESA_CHANGE, gw_bytes_text(key), .values = codec->decoded};
     const gw_status status =
         kryo ? gw_kryo_read(in, &codec->type, value, !key.data, codec->decoded, message, err)
              : gw_avro_read(in, schema, value, codec->decoded, message, err);
@@ -108,7 +105,7 @@ static gw_status decode_old_envelope(gw_geomesa_codec *codec, uint8_t letter, gw
 {
     if (letter == 'C') return decode_change(codec, (gw_bytes){NULL, 0}, value, true, message, err);
     if (letter == 'D' && value.size)
-        *message = (gw_geomesa_message){GW_GEOMESA_DELETE, .id = text_of(value)};
+        *message = (gw_geomesa_message){GW_GEOMESA_DELETE, .id = gw_bytes_text(value)};
     else if (letter == 'X' && !value.size)
         *message = (gw_geomesa_message){.action = GW_GEOMESA_CLEAR};
     else
@@ -129,7 +126,7 @@ gw_status gw_geomesa_decode(gw_geomesa_codec *codec, gw_bytes key, gw_bytes valu
     }
     if (!value.data || (key.size == 0 && value.size == 0)) {
         *message = (gw_geomesa_message){key.size ? GW_GEOMESA_DELETE : GW_GEOMESA_CLEAR,
-                                        .id = text_of(key)};
+                                        .id = gw_bytes_text(key)};
         return GW_OK;
     }
     const bool kryo = says_kryo || (!says_avro && value.size && value.data[0] <= GW_KRYO_LAYOUT);

@@ -11,8 +11,6 @@
 #define GW_EXPIRY_KEY "geomesa.geowake.expiry-ms"
 #define GW_RETENTION_KEY "geomesa.geowake.retention-ms"
 
-#define GW_DEFAULT_DATE_KEY "geomesa.index.dtg"
-
 /* Zero is empty. */
 typedef struct {
     struct gw_listed *types;

@@ -47,17 +47,6 @@ static void add_settings(gw_buffer *more, const gw_schema *schema, bool is_new)
         gw_buffer_add_string(more, "," GW_PARTITIONING_KEY "='legacy'");
 }
 
-static gw_status has_any_user_data(const char *text, bool *any, gw_error *err)
-{
-    gw_arena *arena = gw_arena_new();
-    gw_spec spec = {0};
-    const gw_status status = arena ? gw_spec_parse(text, arena, &spec, err) : gw_fail_memory(err);
-    *any = spec.user_data != NULL;
-    gw_spec_free(&spec);
-    gw_arena_free(arena);
-    return status;
-}
-
 /* Appends the value of the type's spec entry. */
 static gw_status add_spec(gw_buffer *out, const gw_schema *schema, const char *topic, bool is_new,
                           gw_error *err)
@@ -71,14 +60,13 @@ static gw_status add_spec(gw_buffer *out, const gw_schema *schema, const char *t
                        schema->name, schema->of_events ? "a type of events" : "thinned");
     gw_buffer spec = {0};
     gw_schema *whole = NULL;
-    bool any = false;
-    gw_status status = has_any_user_data(schema->spec, &any, err);
+    const bool any = gw_geomesa_has_user_data(schema->spec, NULL);
     gw_buffer_add_string(&spec, schema->spec);
     const size_t end = spec.size;
     add_settings(&spec, schema, is_new);
     if (!any && spec.size > end) spec.data[end] = ';';
     options.spec = gw_buffer_string(&spec);
-    if (status == GW_OK) status = gw_buffer_status(&spec, err);
+    gw_status status = gw_buffer_status(&spec, err);
     if (status == GW_OK) status = gw_schema_new(&options, topic, 1, &whole, err);
     if (status == GW_OK) status = gw_geomesa_add_spec(out, whole, topic, err);
     gw_schema_free(whole);

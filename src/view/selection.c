@@ -97,10 +97,9 @@ static bool find_handles(const gw_state *state, const gw_probe *probe, gw_handle
     for (size_t i = 0; i < probe->box_count; i++)
         if (!gw_rtree_search(state->tree, &probe->boxes[i], inside, edge)) return false;
     if (probe->with_placeless && !find_placeless(state, edge)) return false;
-    if (!GW_RESERVE(edge->handles, edge->capacity, edge->count + probe->id_count)) return false;
     for (size_t i = 0; i < probe->id_count; i++) {
         const uint32_t handle = gw_state_find(state, probe->ids[i], gw_key_hash(probe->ids[i]));
-        if (handle != GW_NO_NUMBER) edge->handles[edge->count++] = handle;
+        if (handle != GW_NO_NUMBER && !gw_handles_add(edge, handle)) return false;
     }
     return true;
 }

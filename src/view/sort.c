@@ -9,20 +9,15 @@
 
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
-static int bytes_order(const void *a, size_t a_size, const void *b, size_t b_size)
-{
-    const size_t shared = a_size < b_size ? a_size : b_size;
-    const int order = shared ? memcmp(a, b, shared) : 0;
-    return order ? ORDER(order, 0) : ORDER(a_size, b_size);
-}
-
 int gw_value_order(const gw_value *a, const gw_value *b)
 {
     if (a->kind == GW_NULL || b->kind == GW_NULL) return ORDER(b->kind, a->kind);
     switch (a->kind) {
-    case GW_STRING: return bytes_order(a->text.data, a->text.size, b->text.data, b->text.size);
-    case GW_BYTES: return bytes_order(a->bytes.data, a->bytes.size, b->bytes.data, b->bytes.size);
-    case GW_UUID: return bytes_order(a->uuid, sizeof a->uuid, b->uuid, sizeof b->uuid);
+    case GW_STRING: return gw_bytes_order(gw_text_bytes(a->text), gw_text_bytes(b->text));
+    case GW_BYTES: return gw_bytes_order(a->bytes, b->bytes);
+    case GW_UUID:
+        return gw_bytes_order((gw_bytes){a->uuid, sizeof a->uuid},
+                              (gw_bytes){b->uuid, sizeof b->uuid});
     case GW_BOOLEAN: return a->boolean - b->boolean;
     case GW_FLOAT:
     case GW_DOUBLE:

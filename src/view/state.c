@@ -138,9 +138,7 @@ static bool replace(gw_state *state, uint32_t handle, const gw_stored *after, gw
 
 static bool remove_feature(gw_state *state, uint32_t handle, gw_update_kind cause)
 {
-    gw_handles *spare = &state->free_handles;
-    if (!GW_RESERVE(spare->handles, spare->capacity, spare->count + 1)) return false;
-    spare->handles[spare->count++] = handle;
+    if (!gw_handles_add(&state->free_handles, handle)) return false;
     const gw_text id = gw_stored_id(state->features[handle]);
     gw_slots_remove(&state->ids, gw_key_hash(id), handle);
     return leave_tree(state, handle) && replace(state, handle, NULL, cause);
@@ -152,14 +150,9 @@ static uint32_t add_handle(gw_state *state, uint32_t hash)
     if (!gw_slots_reserve(&state->ids, 1) ||
         !GW_RESERVE(state->partition_tags, state->tag_capacity, state->handle_count + 1))
         return GW_NO_NUMBER;
-    if (spare->count == 0 && state->handle_count == state->handle_capacity) {
-        const size_t size = state->handle_capacity * sizeof *state->features;
-        const size_t grown_size = size ? 2 * size : 4096;
-        const gw_stored **grown = gw_pages_grow((void *)state->features, size, grown_size);
-        if (!grown) return GW_NO_NUMBER;
-        state->features = grown;
-        state->handle_capacity = grown_size / sizeof *grown;
-    }
+    if (!GW_RESERVE_PAGES(state->features, state->handle_capacity,
+                          state->handle_count + !spare->count))
+        return GW_NO_NUMBER;
     const uint32_t handle =
         spare->count ? spare->handles[--spare->count] : (uint32_t)state->handle_count++;
     gw_slots_add(&state->ids, hash, handle);

@@ -31,9 +31,7 @@ static void remove_boxes(gw_watchlist *list, uint32_t slot)
 
 bool gw_watchlist_add(gw_watchlist *list, void *member, const gw_probe *probe, uint32_t *taken)
 {
-    if (!list->boxes) {
-        list->boxes = gw_rtree_build(NULL, 0);
-    }
+    if (!list->boxes) list->boxes = gw_rtree_build(NULL, 0);
     uint32_t slot = list->count == list->slot_count ? (uint32_t)list->count : 0;
     while (slot < list->slot_count && list->members[slot])
         slot++;
@@ -67,13 +65,6 @@ void gw_watchlist_remove(gw_watchlist *list, uint32_t slot, const gw_probe *prob
             anywhere->handles[i] = anywhere->handles[--anywhere->count];
     list->members[slot] = NULL;
     list->count--;
-}
-
-static bool note_found(gw_handles *found, uint32_t slot)
-{
-    if (!GW_RESERVE(found->handles, found->capacity, found->count + 1)) return false;
-    found->handles[found->count++] = slot;
-    return true;
 }
 
 static bool search_boxes(gw_watchlist *list, const gw_feature *feature)
@@ -111,9 +102,10 @@ bool gw_watchlist_search(gw_watchlist *list, const gw_feature *before, const gw_
     for (size_t i = 0; i < found->count; i++)
         found->handles[i] /= BOXES_EACH;
     for (size_t i = 0; done && i < list->anywhere.count; i++)
-        done = note_found(found, list->anywhere.handles[i]);
+        done = gw_handles_add(found, list->anywhere.handles[i]);
     uint32_t slot;
-    GW_SLOTS_FIND(&list->ids, gw_key_hash(gw_text_of(either->id)), slot, !note_found(found, slot));
+    GW_SLOTS_FIND(&list->ids, gw_key_hash(gw_text_of(either->id)), slot,
+                  !gw_handles_add(found, slot));
     done &= slot == GW_NO_NUMBER;
     sort_and_thin(found);
     return done;

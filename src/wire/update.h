@@ -161,19 +161,4 @@ void gw_encode_hole(int64_t start_ms, uint8_t out[GW_HOLE_VALUE_SIZE]);
 #define GW_UNREAD_KEY ((gw_bytes){(const uint8_t *)"\377unread", 7})
 #define GW_SWEEP_VALUE ((gw_bytes){(const uint8_t *)"\x91\x02", 2})
 
-static inline gw_text gw_bytes_text(gw_bytes bytes)
-{
-    return (gw_text){(const char *)bytes.data, bytes.size};
-}
-
-static inline gw_bytes gw_text_bytes(gw_text text)
-{
-    return (gw_bytes){(const uint8_t *)text.data, text.size};
-}
-
-static inline bool gw_bytes_equal(gw_bytes a, gw_bytes b)
-{
-    return gw_text_equals(gw_bytes_text(a), gw_bytes_text(b));
-}
-
 #endif

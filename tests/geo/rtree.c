@@ -1,5 +1,6 @@
 /* The R-tree against a plain array, on random changes in awkward places. */
 #include "geo/rtree.h"
+#include "geo/rtree_inspect.h"
 #include "support/support.h"
 
 #include <math.h>

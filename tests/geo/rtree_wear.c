@@ -1,5 +1,6 @@
 /* The work that the R-tree does, counted: it must not grow with the tree's age. */
 #include "geo/rtree.h"
+#include "geo/rtree_inspect.h"
 #include "support/support.h"
 
 #include <math.h>

@@ -1,6 +1,7 @@
 /* The parts of a frame that positions and wakes share. */
 #include "base/hash.h"
 #include "feature/value_text.h"
+#include "geo/arithmetic.h"
 #include "geo/geometry.h"
 #include "geo/surface.h"
 #include "geo/transform.h"
@@ -15,7 +16,6 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
 /* EPSG:3857 is a sphere of this radius, cut off where the world is square. */
 #define RADIUS_M 6378137.0
 #define HIGHEST_LATITUDE 85.0511287798
-#define RADIANS (M_PI / 180)
 
 enum { MOST_CIRCLE_SIDES = 720 };
 
@@ -79,9 +79,9 @@ bool gw_canvas_place(const gw_canvas *canvas, gw_point *point)
     if (!canvas->is_local) {
         const double latitude =
             fabs(point->y) < HIGHEST_LATITUDE ? point->y : copysign(HIGHEST_LATITUDE, point->y);
-        const double sine = sin(latitude * RADIANS);
-        *point =
-            (gw_point){RADIUS_M * RADIANS * point->x, RADIUS_M / 2 * log((1 + sine) / (1 - sine))};
+        const double sine = sin(latitude * GW_RADIANS_PER_DEGREE);
+        *point = (gw_point){RADIUS_M * GW_RADIANS_PER_DEGREE * point->x,
+                            RADIUS_M / 2 * log((1 + sine) / (1 - sine))};
     }
     *point = (gw_point){(point->x - canvas->left) / canvas->resolution,
                         (canvas->top - point->y) / canvas->resolution};
@@ -116,8 +116,8 @@ static gw_point travel(const gw_surface *surface, gw_point from, double azimuth,
 {
     if (!surface->crs.geographic) {
         const double units = metres / surface->crs.metres_per_unit;
-        return (gw_point){from.x + units * sin(azimuth * RADIANS),
-                          from.y + units * cos(azimuth * RADIANS)};
+        return (gw_point){from.x + units * sin(azimuth * GW_RADIANS_PER_DEGREE),
+                          from.y + units * cos(azimuth * GW_RADIANS_PER_DEGREE)};
     }
     gw_point to;
     gw_geodesic.gendirect(&surface->ellipsoid, from.y, from.x, azimuth, GEOD_LONG_UNROLL, metres,

@@ -20,7 +20,6 @@ gw_tile_frame gw_tile_frame_of(int zoom, int64_t column, int64_t row, bool is_lo
 
 /* The poles fall far outside every tile. */
 gw_point gw_tile_project(const gw_tile_frame *frame, gw_point point);
-gw_point gw_tile_unproject(const gw_tile_frame *frame, gw_point units);
 
 /* The tile with its margin, as far as the world goes. */
 gw_box gw_tile_box(const gw_tile_frame *frame);

@@ -1,4 +1,5 @@
-/* Counts an R-tree's parts and checks its invariants. */
+#include "geo/rtree_inspect.h"
+
 #include "geo/rtree_node.h"
 
 static void expect(gw_rtree_stats *stats, bool holds, const char *fault)
@@ -52,20 +53,4 @@ gw_rtree_stats gw_rtree_inspect(const gw_rtree *tree)
     expect(&stats, nodes == touched, "a node is neither in use nor free");
     expect(&stats, placed == stats.items, "a handle has a place but no entry");
     return stats;
-}
-
-static size_t leaves_met(const gw_rtree *tree, const rtree_node *node, const rtree_box *box)
-{
-    if (!node->level) return node->count > 0;
-    size_t leaves = 0;
-    for (rtree_slots slots = gw_rtree_scan_window(node, box).meeting; slots; slots &= slots - 1)
-        leaves += leaves_met(tree, node_at(tree, node->refs[first_slot(slots)]), box);
-    return leaves;
-}
-
-size_t gw_rtree_leaves_met(const gw_rtree *tree, const gw_box *box)
-{
-    const rtree_box rounded = box_rounded(box);
-    return leaves_met(tree, node_at(tree, tree->roots[POINTS]), &rounded) +
-           leaves_met(tree, node_at(tree, tree->roots[BOXES]), &rounded);
 }

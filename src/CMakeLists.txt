@@ -1,7 +1,7 @@
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
-    rdkafka>=1.8 geos>=3.10 proj sqlite3 libzstd libxxhash yajl)
+    rdkafka>=1.8 geos>=3.10 proj sqlite3 libzstd libxxhash)
 pkg_search_module(MSGPACK REQUIRED IMPORTED_TARGET msgpack-c msgpack)
 find_library(DOUBLE_CONVERSION double-conversion REQUIRED)
 find_library(CCTZ cctz REQUIRED)

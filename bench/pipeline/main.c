@@ -14,8 +14,6 @@
 #include <geowake/pipeline.h>
 #include <geowake/query.h>
 
-#include <yajl/yajl_parse.h>
-
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -43,11 +41,11 @@ static void keep_least(cost *least, cost start, cost end)
 }
 
 /* It converts nothing, which is as little as parsing can be. */
-static int count_number(void *count, const char *text, size_t size)
+static gw_status count_number(gw_json_kind kind, gw_text text, void *count, gw_error *err)
 {
-    (void)text, (void)size;
-    ++*(size_t *)count;
-    return 1;
+    (void)text, (void)err;
+    *(size_t *)count += kind == GW_JSON_NUMBER;
+    return GW_OK;
 }
 
 /* About as many bytes as the connector writes, though it maps and encodes nothing. */
@@ -64,10 +62,8 @@ static void relay(const bare_client *out, const rd_kafka_message_t *message)
 /* `out` may be NULL. */
 static void time_bare(const bare_client *out, cost *least)
 {
-    static const yajl_callbacks callbacks = {.yajl_number = count_number};
     size_t numbers = 0;
-    yajl_handle parser = yajl_alloc(&callbacks, NULL, &numbers);
-    yajl_config(parser, yajl_allow_multiple_values, 1);
+    gw_json_stream *parser = gw_json_stream_new(count_number, &numbers);
     const bare_client bare = bare_consumer_open(topic, FEED_PARTITIONS);
     cost start = {0};
     for (size_t left = records; left > 0;) {
@@ -77,7 +73,8 @@ static void time_bare(const bare_client *out, cost *least)
         bench_require(count > 0, "the bare consumer lacks %zu records", left);
         if (left == records) start = cost_now();
         for (ssize_t i = 0; i < count; i++, left--) {
-            bench_require(!batch[i]->err && !yajl_parse(parser, batch[i]->payload, batch[i]->len),
+            const gw_text json = {batch[i]->payload, batch[i]->len};
+            bench_require(!batch[i]->err && gw_json_stream_feed(parser, json, NULL) == GW_OK,
                           "a record is no JSON");
             if (out) relay(out, batch[i]);
             rd_kafka_message_destroy(batch[i]);
@@ -87,7 +84,7 @@ static void time_bare(const bare_client *out, cost *least)
     keep_least(least, start, cost_now());
     bench_require(numbers == records * NUMBERS_PER_FIX, "%zu numbers were read", numbers);
     bare_client_close(bare);
-    yajl_free(parser);
+    gw_json_stream_free(parser);
 }
 
 static void time_relay(cost *least)
@@ -251,10 +248,10 @@ int main(int argc, char **argv)
         time_mapping(embedded, &local);
         time_window(&window);
     }
-    const char *peer = "bare librdkafka + yajl",
+    const char *peer = "bare librdkafka + our JSON reader",
                *to_kafka = "mapping connector, to a type on Kafka";
     report(&options, to_kafka, mapping, peer, bare, 0.5);
-    report(&options, to_kafka, mapping, "bare librdkafka + yajl + producer", relayed, 0);
+    report(&options, to_kafka, mapping, "bare librdkafka + our JSON reader + producer", relayed, 0);
     report(&options, "mapping connector, to an embedded type", local, peer, bare, 0.5);
     report(&options, "tumbling window by key", window, peer, bare, 0.5);
     ships_require(log->delete_topic(log, topic, &ships_error));

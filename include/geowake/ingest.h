@@ -78,6 +78,9 @@ typedef struct {
     const char *label; /**< Of every row, as for gw_writer_set_label. NULL: each keeps its own. */
     /** GW_ERR_DENIED, if the type would have to be made or altered. */
     bool only_features;
+    /** If set, nothing is made or written. After the survey, this gets the JSON of a pipeline that
+     *  would write the same features, whose one stage is the mapping that was chosen. */
+    gw_notice_fn print_mapping;
 } gw_ingest_options;
 
 #define GW_REJECT_REASONS 16

@@ -94,4 +94,9 @@ GW_API gw_status gw_schema_find(const gw_schema *schema, const char *name, int *
 GW_API gw_status gw_value_parse(const gw_attribute *attribute, gw_text text, gw_arena *arena,
                                 gw_value *value, gw_error *err);
 
+/** Reads the attribute at `index` as it would be read from a file or a record: a time in any
+ *  spelling that means one thing, and `NA` as null. docs/mapping.md has the rule. */
+GW_API gw_status gw_schema_parse_value(const gw_schema *schema, int index, gw_text text,
+                                       gw_arena *arena, gw_value *value, gw_error *err);
+
 #endif

@@ -1,7 +1,7 @@
 #include "arrow/column.h"
 
 #include "base/arena.h"
-#include "geo/geometry.h"
+#include "feature/convert.h"
 #include "geo/wkb.h"
 
 #include <math.h>
@@ -132,13 +132,7 @@ static gw_status read_struct(const gw_arrow_column *column, const struct ArrowAr
 gw_status gw_value_to_geometry(gw_value *value, gw_arena *arena, gw_error *err)
 {
     const gw_value given = *value;
-    if (given.kind == GW_NULL || given.kind == GW_GEOMETRY) return GW_OK;
-    value->kind = GW_GEOMETRY;
-    if (given.kind == GW_STRING) return gw_geometry_parse(given.text, arena, &value->geometry, err);
-    if (given.kind != GW_BYTES) return gw_fail(err, GW_ERR_INVALID, "expected WKB or WKT");
-    const gw_status status = gw_geometry_check(&(gw_geometry){.wkb = given.bytes}, NULL, err);
-    if (status == GW_OK) value->geometry = gw_geometry_of_wkb(given.bytes);
-    return status;
+    return gw_value_convert(&given, &(gw_attribute){.kind = GW_GEOMETRY}, arena, value, err);
 }
 
 /* GeoArrow has NaN for an empty point. */

@@ -3,8 +3,7 @@
 #include "base/arena.h"
 #include "base/buffer.h"
 #include "base/text.h"
-#include "feature/value_text.h"
-#include "ingest/stamp.h"
+#include "feature/convert.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -46,24 +45,6 @@ static gw_status read_cell(gw_frame *frame, const gw_frame_column *column, const
                                 batch->offset + row->row, frame->row_arena, value, err);
 }
 
-bool gw_value_to_time(gw_value *value)
-{
-    if (value->kind != GW_STRING && (value->kind < GW_INTEGER || value->kind > GW_DOUBLE))
-        return value->kind == GW_DATE;
-    gw_buffer spelt = {0};
-    gw_buffer_add_value(&spelt, value);
-    const gw_text text = gw_buffer_text(&spelt);
-    gw_stamp stamp;
-    int64_t time_ms = 0;
-    const bool is_time =
-        text.size && !spelt.failed &&
-        (gw_stamp_parse_number(text, 0, &stamp) || gw_stamp_parse(text, NULL, &stamp)) &&
-        !stamp.short_year && gw_stamp_time(&stamp, stamp.readings, 0, &time_ms) == GW_STAMP_OK;
-    gw_buffer_free(&spelt);
-    if (is_time) *value = gw_time_value(time_ms);
-    return is_time;
-}
-
 /* pandas takes a column with no values for reals, though the next frame may have text there. */
 static void survey(gw_frame *frame, gw_frame_column *column)
 {
@@ -74,7 +55,8 @@ static void survey(gw_frame *frame, gw_frame_column *column)
         status = read_cell(frame, column, &row, &first, NULL);
     column->is_blank = column->source.kind == GW_NULL || (column->source.kind == GW_DOUBLE &&
                                                           first.kind == GW_NULL && row.number > 1);
-    column->starts_with_time = status == GW_OK && gw_value_to_time(&first);
+    column->starts_with_time =
+        status == GW_OK && gw_value_as_time(&first, &(int64_t){0}, NULL) == GW_OK;
 }
 
 gw_status gw_frame_read(struct ArrowArrayStream *stream, const gw_arrow_options *options,
@@ -135,13 +117,8 @@ static gw_status read_coordinate(gw_frame *frame, const gw_frame_column *column,
     gw_value value;
     gw_status status = read_cell(frame, column, row, &value, err);
     *coordinate = NAN;
-    if (status != GW_OK || value.kind == GW_NULL) return gw_frame_blame(row, column, status, err);
-    if (value.kind == GW_INTEGER || value.kind == GW_LONG)
-        *coordinate = (double)value.integer;
-    else if (value.kind != GW_STRING)
-        *coordinate = value.real;
-    else if ((value.text = gw_text_trim(value.text)).size && !gw_real_parse(value.text, coordinate))
-        status = gw_fail(err, GW_ERR_INVALID, "'%.*s' is not a number", GW_QUOTED(value.text));
+    if (status == GW_OK && !gw_value_is_blank(&value))
+        status = gw_value_as_real(&value, coordinate, err);
     return gw_frame_blame(row, column, status, err);
 }
 

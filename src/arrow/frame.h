@@ -50,9 +50,6 @@ bool gw_frame_next(gw_frame *frame, gw_frame_row *row);
 gw_status gw_frame_value(gw_frame *frame, const gw_frame_column *column, const gw_frame_row *row,
                          gw_value *value, gw_error *err);
 
-/* Reads a number or text as a file's time is read, if that leaves no doubt. */
-bool gw_value_to_time(gw_value *value);
-
 /* Puts the row, and the column unless it is NULL, before the message. Returns `status`. */
 gw_status gw_frame_blame(const gw_frame_row *row, const gw_frame_column *column, gw_status status,
                          gw_error *err);

@@ -2,11 +2,10 @@
 #include "arrow/frame.h"
 
 #include "base/arena.h"
+#include "feature/convert.h"
 #include "feature/packed.h"
 #include "feature/schema.h"
-#include "feature/value_text.h"
 #include "geo/geometry.h"
-#include "geo/transform.h"
 #include "log/cluster.h"
 #include "store/label_rule.h"
 #include "store/writer.h"
@@ -85,65 +84,29 @@ static gw_status find_attributes(gw_frame *frame, const gw_schema *schema, gw_er
                    schema->attributes[schema->time_index].name);
 }
 
-/* A column of integers with a gap arrives from pandas as reals. */
-static void make_whole(gw_value *value)
-{
-    if ((value->kind == GW_DOUBLE || value->kind == GW_FLOAT) && fabs(value->real) <= 0x1p53 &&
-        value->real == trunc(value->real))
-        *value = gw_integer_value((int64_t)value->real);
-}
-
-/* In pandas, a column of text whose values all happen to be numbers has become numbers. */
-static gw_status make_text(gw_frame *frame, gw_value *value, gw_error *err)
-{
-    gw_buffer text = {0};
-    make_whole(value);
-    gw_buffer_add_value(&text, value);
-    const char *copy = text.failed ? NULL : gw_arena_copy(frame->row_arena, text.data, text.size);
-    *value = (gw_value){GW_STRING, .text = {copy, text.size}};
-    gw_buffer_free(&text);
-    return copy ? GW_OK : gw_fail_memory(err);
-}
-
-static gw_status parse(gw_frame *frame, gw_attribute attribute, gw_value *value, gw_error *err)
-{
-    const gw_value text = *value;
-    attribute.name = NULL; /* The column is blamed. */
-    const gw_status status = gw_value_parse(&attribute, text.text, frame->row_arena, value, err);
-    if (status != GW_ERR_INVALID || attribute.kind != GW_DATE) return status;
-    *value = text;
-    return gw_value_to_time(value) ? GW_OK : status;
-}
-
 static gw_status convert(gw_frame *frame, const gw_frame_column *column, const gw_schema *schema,
-                         gw_value *value, gw_error *err)
+                         gw_value given, gw_value *value, gw_error *err)
 {
-    const gw_attribute *attribute = &schema->attributes[column->index];
-    if (value->kind == GW_GEOMETRY && *column->crs.name)
-        return gw_transform_geometry(&column->crs, &schema->crs, &value->geometry, frame->row_arena,
-                                     &value->geometry, err);
-    if (value->kind == GW_STRING && attribute->kind != GW_STRING)
-        return parse(frame, *attribute, value, err);
-    if (value->kind < GW_INTEGER || value->kind > GW_DOUBLE) return GW_OK;
-    if (attribute->kind == GW_STRING) return make_text(frame, value, err);
-    if (attribute->kind == GW_DATE && !gw_value_to_time(value))
-        return gw_fail(
-            err, GW_ERR_INVALID,
-            "the size of the number does not tell its unit: convert the column to times");
-    if (attribute->kind == GW_INTEGER || attribute->kind == GW_LONG) make_whole(value);
-    return GW_OK;
+    /* In pandas, a column of text whose values all happen to be numbers has become numbers. */
+    if (schema->attributes[column->index].kind == GW_STRING && given.kind == GW_DOUBLE &&
+        fabs(given.real) <= 0x1p53 && given.real == trunc(given.real))
+        given = gw_integer_value((int64_t)given.real);
+    return gw_value_fit(&given, schema, column->index, *column->crs.name ? &column->crs : NULL,
+                        frame->row_arena, value, err);
 }
 
 static gw_status read_id(gw_frame *frame, const gw_frame_row *row, gw_buffer *id, gw_error *err)
 {
     gw_value value;
-    const gw_status status = gw_frame_value(frame, frame->id, row, &value, err);
+    gw_text text;
+    gw_status status = gw_frame_value(frame, frame->id, row, &value, err);
     if (status != GW_OK) return status;
-    make_whole(&value);
+    status = gw_value_as_id(&value, frame->row_arena, &text, err);
+    if (status == GW_OK) status = gw_id_check(text, err);
+    if (status != GW_OK) return gw_frame_blame(row, frame->id, status, err);
     id->size = 0;
-    gw_buffer_add_value(id, &value);
-    if (!gw_buffer_string(id)) return gw_fail_memory(err);
-    return gw_frame_blame(row, frame->id, gw_id_check(gw_buffer_text(id), err), err);
+    gw_buffer_add(id, text.data, text.size);
+    return gw_buffer_string(id) ? GW_OK : gw_fail_memory(err);
 }
 
 static gw_status read_values(gw_frame *frame, const gw_frame_row *row, const gw_schema *schema,
@@ -156,7 +119,8 @@ static gw_status read_values(gw_frame *frame, const gw_frame_row *row, const gw_
         gw_value *value = &values[column->index];
         status = gw_frame_value(frame, column, row, value, err);
         if (status == GW_OK)
-            status = gw_frame_blame(row, column, convert(frame, column, schema, value, err), err);
+            status =
+                gw_frame_blame(row, NULL, convert(frame, column, schema, *value, value, err), err);
     }
     return status;
 }

@@ -34,10 +34,6 @@ void gw_json_stream_free(gw_json_stream *stream);
 /* How much of the current chunk is read: up to the current token, or to the error. */
 size_t gw_json_stream_consumed(const gw_json_stream *stream);
 
-/* The same tokens, faster, for one whole document that is shallow and has no escapes. False for any
- * other text, perhaps after some tokens: give it to a stream then. `on_token` gets no `err`. */
-bool gw_json_scan_plain(gw_text text, gw_json_token_fn on_token, void *ctx);
-
 typedef struct gw_json {
     gw_json_kind kind;
     gw_text key;  /* If it is a member of an object. A NUL follows `key` and `text`. */

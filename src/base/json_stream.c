@@ -1,205 +1,311 @@
-/* yajl, with the checks that it lacks: depth, size, strict UTF-8 and paired surrogates. */
+/* The one reader of JSON's syntax (RFC 8259). A token is read where it lies, eight bytes at a time;
+ * only one that has escapes, or that the end of a chunk cuts, is copied. */
 #include "base/json.h"
 
-#include "base/json_yajl.h"
 #include "base/text.h"
 
+#include <endian.h>
 #include <stdlib.h>
 
-/* Where the scan for `\u` escapes stands between chunks. */
-typedef struct {
-    int position; /* 0 outside an escape, 1 after the backslash, 2 to 5 at its digits. */
-    unsigned unit;
-    bool needs_low_surrogate;
-} escape_scan;
+#define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
+
+typedef enum { VALUE, FIRST_ITEM, KEY, FIRST_KEY, COLON, COMMA } expectation;
 
 struct gw_json_stream {
-    gw_yajl parser;
     gw_json_token_fn on_token;
     void *ctx;
+    expectation next;
+    size_t depth;
+    char closers[GW_JSON_MAX_DEPTH + 1]; /* Of the open arrays and objects, from 1. */
+    gw_buffer held;                      /* The start of a token that has been cut. */
+    bool holds_backslash;                /* It ends in one that starts an escape. */
+    gw_buffer unescaped;
+    const char *chunk, *reached;
     gw_error failure;
-    size_t depth, bytes_since_token;
-    escape_scan escape;
-    size_t token_end; /* In the chunk being parsed. */
-    bool in_string;
-    gw_buffer held; /* More of that string, which yajl has yet to see. */
 };
 
-static int emit(void *context, gw_json_kind kind, const void *data, size_t size)
+/* Each `take` gets the start of its token, and returns the place after it. NULL means a failure if
+ * the stream has one, and otherwise that the token may go on past `end`. */
+
+static const char *fail(gw_json_stream *stream, const char *at, const char *cause)
 {
-    gw_json_stream *stream = context;
-    const gw_text text = {data, size};
-    gw_error *err = &stream->failure;
-    stream->bytes_since_token = 0;
-    stream->token_end = yajl_get_bytes_consumed(stream->parser.handle);
-    stream->in_string = false;
-    if (kind == GW_JSON_END) stream->depth--;
-    if ((kind == GW_JSON_ARRAY || kind == GW_JSON_OBJECT) && ++stream->depth > GW_JSON_MAX_DEPTH)
-        gw_error_set(err, GW_ERR_INVALID, "JSON is nested more than %d deep", GW_JSON_MAX_DEPTH);
-    else if ((kind == GW_JSON_STRING || kind == GW_JSON_KEY) && !gw_utf8_valid(text))
-        gw_error_set(err, GW_ERR_INVALID, "invalid JSON: a string is not UTF-8");
-    else
-        err->status = stream->on_token(kind, text, stream->ctx, err);
-    return err->status == GW_OK;
+    stream->reached = at + 1;
+    gw_error_set(&stream->failure, GW_ERR_INVALID, "invalid JSON: %s", cause);
+    return NULL;
 }
 
-static int on_null(void *stream)
+static inline const char *give(gw_json_stream *stream, gw_json_kind kind, gw_text text,
+                               const char *after)
 {
-    return emit(stream, GW_JSON_NULL, "", 0);
+    stream->reached = after;
+    stream->failure.status = stream->on_token(kind, text, stream->ctx, &stream->failure);
+    return stream->failure.status == GW_OK ? after : NULL;
 }
 
-static int on_boolean(void *stream, int value)
+/* The next eight bytes, the first in the lowest; zeros past the end. */
+static inline uint64_t peek_eight(const char *at, const char *end)
 {
-    return emit(stream, value ? GW_JSON_TRUE : GW_JSON_FALSE, "", 0);
+    uint64_t word = 0;
+    if (end - at >= 8) {
+        memcpy(&word, at, 8);
+        return le64toh(word);
+    }
+    while (end > at)
+        word = word << 8 | (uint8_t) * --end;
+    return word;
 }
 
-static int on_number(void *stream, const char *text, size_t size)
+/* Marks bytes by their top bit. Only the first mark is sure, as a borrow may make more. */
+static inline uint64_t mark_below(uint64_t word, uint8_t limit)
 {
-    return emit(stream, GW_JSON_NUMBER, text, size);
+    return (word - EACH_BYTE(limit)) & ~word & EACH_BYTE(0x80);
 }
 
-static int on_string(void *stream, const unsigned char *text, size_t size)
+/* Finds the quote or control character that ends a string, or else `end`. `seen` gains the top bit
+ * if it may not be ASCII, and the lowest if it has an escape. */
+static inline const char *find_quote(const char *at, const char *end, bool *in_escape,
+                                     uint64_t *seen)
 {
-    return emit(stream, GW_JSON_STRING, text, size);
+    for (;;) {
+        if (*in_escape && (at == end || (uint8_t)*at < ' ')) return at;
+        at += *in_escape;
+        for (uint64_t stops = 0; !stops; at += stops ? __builtin_ctzll(stops) / 8 : 8) {
+            const uint64_t word = peek_eight(at, end);
+            stops = mark_below(word, ' ') | mark_below(word ^ EACH_BYTE('"'), 1) |
+                    mark_below(word ^ EACH_BYTE('\\'), 1);
+            *seen |= word & EACH_BYTE(0x80);
+        }
+        *in_escape = at < end && *at == '\\';
+        if (!*in_escape) return at;
+        *seen |= 1;
+        at++;
+    }
 }
 
-static int on_key(void *stream, const unsigned char *text, size_t size)
+/* Of a `\u` escape; otherwise -1. */
+static int32_t code_unit_at(const char *at, const char *end)
 {
-    return emit(stream, GW_JSON_KEY, text, size);
+    int32_t unit = end - at >= 6 && at[0] == '\\' && at[1] == 'u' ? 0 : -1;
+    for (int i = 2; unit >= 0 && i < 6; i++)
+        unit = gw_hex_digit(at[i]) < 0 ? -1 : unit * 16 + gw_hex_digit(at[i]);
+    return unit;
 }
 
-static int on_object(void *stream)
+static void add_utf8(gw_buffer *out, int32_t code)
 {
-    return emit(stream, GW_JSON_OBJECT, "", 0);
+    static const uint8_t leads[] = {0, 0xc0, 0xe0, 0xf0};
+    const int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+    gw_buffer_add_char(out, (char)(leads[more] | code >> 6 * more));
+    for (int i = more; i-- > 0;)
+        gw_buffer_add_char(out, (char)(0x80 | (code >> 6 * i & 63)));
 }
 
-static int on_array(void *stream)
+static const char *unescape(gw_json_stream *stream, const char *at, const char *end)
 {
-    return emit(stream, GW_JSON_ARRAY, "", 0);
+    static const char letters[] = "\"\\/bfnrt", meanings[] = "\"\\/\b\f\n\r\t";
+    gw_buffer *out = &stream->unescaped;
+    gw_buffer_clear(out);
+    for (const char *escape; (escape = memchr(at, '\\', (size_t)(end - at)));) {
+        gw_buffer_add(out, at, (size_t)(escape - at));
+        const char *letter = strchr(letters, escape[1]);
+        int32_t code = letter ? meanings[letter - letters] : code_unit_at(escape, end);
+        if (code < 0) return fail(stream, escape + 1, "a string has an unknown escape");
+        at = escape + (letter ? 2 : 6);
+        const int32_t low = code >> 10 == 0xd800 >> 10 ? code_unit_at(at, end) : 0;
+        if (low >> 10 == 0xdc00 >> 10)
+            code = 0x10000 + ((code & 1023) << 10 | (low & 1023)), at += 6;
+        if (code >> 11 == 0xd800 >> 11)
+            return fail(stream, at - 1, "a \\u escape is half of a surrogate pair");
+        add_utf8(out, code);
+    }
+    gw_buffer_add(out, at, (size_t)(end - at));
+    stream->failure.status = gw_buffer_status(out, &stream->failure);
+    return out->failed ? NULL : end;
 }
 
-static int on_end(void *stream)
+static inline const char *take_string(gw_json_stream *stream, gw_json_kind kind, const char *at,
+                                      const char *end)
 {
-    return emit(stream, GW_JSON_END, "", 0);
+    uint64_t seen = 0;
+    const char *quote = find_quote(at + 1, end, &(bool){false}, &seen);
+    if (quote == end) return NULL;
+    if (*quote != '"') return fail(stream, quote, "a string holds a line end or control character");
+    gw_text text = {at + 1, (size_t)(quote - at - 1)};
+    if (seen > 1 && !gw_utf8_valid(text)) return fail(stream, quote, "a string is not UTF-8");
+    if (seen & 1) {
+        if (!unescape(stream, text.data, quote)) return NULL;
+        text = gw_buffer_text(&stream->unescaped);
+    }
+    return give(stream, kind, text, quote + 1);
+}
+
+/* NULL if there is none. */
+static inline const char *skip_digits(const char *at, const char *end)
+{
+    for (const char *start = at;; at += 8) {
+        const uint64_t values = peek_eight(at, end) ^ EACH_BYTE('0');
+        const uint64_t others = (values | (values + EACH_BYTE(0x80 - 10))) & EACH_BYTE(0x80);
+        if (!others) continue;
+        at += __builtin_ctzll(others) / 8;
+        return at == start ? NULL : at;
+    }
+}
+
+static inline const char *skip_number(const char *at, const char *end)
+{
+    at += *at == '-';
+    at = at < end && *at == '0' ? at + 1 : skip_digits(at, end);
+    if (at && at < end && *at == '.') at = skip_digits(at + 1, end);
+    if (!at || at == end || (*at | 0x20) != 'e') return at;
+    return skip_digits(at + 1 + (at + 1 < end && (at[1] == '+' || at[1] == '-')), end);
+}
+
+static inline const char *skip_word(const char *at, const char *end)
+{
+    while (at < end &&
+           (gw_is_letter(*at) || gw_is_digit(*at) || *at == '.' || *at == '+' || *at == '-'))
+        at++;
+    return at;
+}
+
+static inline const char *take_word(gw_json_stream *stream, const char *at, const char *end,
+                                    bool is_whole)
+{
+    static const char *const words[] = {
+        [GW_JSON_NULL] = "null", [GW_JSON_FALSE] = "false", [GW_JSON_TRUE] = "true"};
+    const char *number = skip_number(at, end), *after = skip_word(number ? number : at, end);
+    if (after == end && !is_whole) return NULL;
+    const gw_text text = {at, (size_t)(after - at)};
+    if (number == after) return give(stream, GW_JSON_NUMBER, text, after);
+    for (gw_json_kind kind = GW_JSON_NULL; kind <= GW_JSON_TRUE; kind++)
+        if (gw_text_equals(text, gw_text_of(words[kind])))
+            return give(stream, kind, gw_text_of(""), after);
+    return fail(stream, at, gw_is_digit(*at) ? "a number is malformed" : "expected a value");
+}
+
+static const char *take_opener(gw_json_stream *stream, const char *at)
+{
+    if (stream->depth == GW_JSON_MAX_DEPTH) {
+        stream->reached = at + 1;
+        gw_error_set(&stream->failure, GW_ERR_INVALID, "JSON is nested more than %d deep",
+                     GW_JSON_MAX_DEPTH);
+        return NULL;
+    }
+    stream->closers[++stream->depth] = *at == '{' ? '}' : ']';
+    stream->next = *at == '{' ? FIRST_KEY : FIRST_ITEM;
+    return give(stream, *at == '{' ? GW_JSON_OBJECT : GW_JSON_ARRAY, gw_text_of(""), at + 1);
+}
+
+static inline const char *take_token(gw_json_stream *stream, const char *at, const char *end,
+                                     bool is_whole)
+{
+    const expectation next = stream->next;
+    const char closer = stream->closers[stream->depth], *after;
+    if (*at == closer && stream->depth &&
+        (next == COMMA || next == FIRST_ITEM || next == FIRST_KEY)) {
+        stream->depth--;
+        after = give(stream, GW_JSON_END, gw_text_of(""), at + 1);
+    } else if (next >= COLON) {
+        stream->next = next == COMMA && closer == '}' ? KEY : VALUE;
+        if (*at == (next == COLON ? ':' : ',')) return at + 1;
+        return fail(stream, at,
+                    next == COLON   ? "expected ':' after a key"
+                    : closer == '}' ? "expected ',' or '}'"
+                                    : "expected ',' or ']'");
+    } else if (next >= KEY) {
+        if (*at != '"') return fail(stream, at, "expected a key in double quotes");
+        if (!(after = take_string(stream, GW_JSON_KEY, at, end))) return NULL;
+        const bool has_colon = after < end && *after == ':';
+        stream->next = has_colon ? VALUE : COLON;
+        return after + has_colon;
+    } else if (*at == '{' || *at == '[') {
+        return take_opener(stream, at);
+    } else {
+        after = *at == '"' ? take_string(stream, GW_JSON_STRING, at, end)
+                           : take_word(stream, at, end, is_whole);
+    }
+    if (!after) return NULL;
+    const bool has_comma = stream->depth && after < end && *after == ',';
+    stream->next = !stream->depth                          ? VALUE
+                   : !has_comma                            ? COMMA
+                   : stream->closers[stream->depth] == '}' ? KEY
+                                                           : VALUE;
+    return after + has_comma;
+}
+
+/* Returns the start of the token that it could not take, or `end`. */
+static const char *take_tokens(gw_json_stream *stream, const char *at, const char *end,
+                               bool is_whole)
+{
+    for (const char *after; at < end; at = after) {
+        after = *at <= ' ' && gw_is_space(*at) ? at + 1 : take_token(stream, at, end, is_whole);
+        if (!after) break;
+    }
+    return at;
+}
+
+/* Adds to the token that is held, and takes it if that ends it. Returns the place after that. */
+static const char *hold(gw_json_stream *stream, const char *at, const char *end)
+{
+    gw_buffer *held = &stream->held;
+    const bool is_string = (held->size ? (char)held->data[0] : *at) == '"';
+    const char *stop =
+        is_string ? find_quote(at + !held->size, end, &stream->holds_backslash, &(uint64_t){0})
+                  : skip_word(at, end);
+    const bool is_whole = stop < end;
+    stop += is_whole && is_string;
+    gw_buffer_add(held, at, (size_t)(stop - at));
+    const gw_text token = gw_buffer_text(held);
+    if (held->failed)
+        (void)gw_fail_memory(&stream->failure);
+    else if (token.size > GW_JSON_MAX_TOKEN_SIZE)
+        gw_error_set(&stream->failure, GW_ERR_INVALID, "a JSON value is longer than %d MiB",
+                     GW_JSON_MAX_TOKEN_SIZE >> 20);
+    else if (is_whole)
+        take_tokens(stream, token.data, token.data + token.size, true), held->size = 0;
+    stream->reached = stop;
+    return stop;
+}
+
+gw_status gw_json_stream_feed(gw_json_stream *stream, gw_text chunk, gw_error *err)
+{
+    if (stream->failure.status == GW_OK && chunk.size) {
+        const char *at = stream->chunk = stream->reached = chunk.data, *end = at + chunk.size;
+        if (stream->held.size) at = hold(stream, at, end);
+        if (stream->failure.status == GW_OK) at = take_tokens(stream, at, end, false);
+        if (stream->failure.status == GW_OK && at < end) hold(stream, at, end);
+    }
+    return stream->failure.status == GW_OK ? GW_OK : gw_error_copy(err, &stream->failure);
+}
+
+gw_status gw_json_stream_finish(gw_json_stream *stream, gw_error *err)
+{
+    if (stream->held.size && !stream->depth && stream->held.data[0] != '"')
+        (void)gw_json_stream_feed(stream, gw_text_of(" "), NULL);
+    if (stream->failure.status == GW_OK && (stream->held.size || stream->depth))
+        gw_error_set(&stream->failure, GW_ERR_INVALID, "invalid JSON: the text ends too soon");
+    return stream->failure.status == GW_OK ? GW_OK : gw_error_copy(err, &stream->failure);
+}
+
+size_t gw_json_stream_consumed(const gw_json_stream *stream)
+{
+    const uintptr_t size = (uintptr_t)stream->reached - (uintptr_t)stream->chunk;
+    return stream->held.size && stream->failure.status == GW_OK ? 0 : size;
 }
 
 gw_json_stream *gw_json_stream_new(gw_json_token_fn on_token, void *ctx)
 {
-    static const yajl_callbacks callbacks = {
-        .yajl_null = on_null,
-        .yajl_boolean = on_boolean,
-        .yajl_number = on_number,
-        .yajl_string = on_string,
-        .yajl_start_map = on_object,
-        .yajl_map_key = on_key,
-        .yajl_end_map = on_end,
-        .yajl_start_array = on_array,
-        .yajl_end_array = on_end,
-    };
     gw_json_stream *stream = calloc(1, sizeof *stream);
     if (!stream) return NULL;
     stream->on_token = on_token;
     stream->ctx = ctx;
-    if (gw_yajl_open(&stream->parser, &callbacks, stream)) return stream;
-    gw_json_stream_free(stream);
-    return NULL;
+    return stream;
 }
 
 void gw_json_stream_free(gw_json_stream *stream)
 {
     if (!stream) return;
-    gw_yajl_close(&stream->parser);
     gw_buffer_free(&stream->held);
+    gw_buffer_free(&stream->unescaped);
     free(stream);
-}
-
-/* yajl would turn half a surrogate pair into some other character. Returns how much of the chunk
- * comes before that. Valid JSON has backslashes in strings only, so quotes need no tracking. */
-static size_t size_before_lone_surrogate(escape_scan *scan, gw_text chunk)
-{
-    for (size_t i = 0; i < chunk.size; i++) {
-        if (scan->position == 0 && !scan->needs_low_surrogate) {
-            const char *backslash = memchr(chunk.data + i, '\\', chunk.size - i);
-            if (!backslash) break;
-            i = (size_t)(backslash - chunk.data);
-        }
-        const char c = chunk.data[i];
-        if (scan->position < 2) {
-            const bool goes_on = c == (scan->position ? 'u' : '\\');
-            if (!goes_on && scan->needs_low_surrogate) return i;
-            scan->position = goes_on ? scan->position + 1 : 0;
-            scan->unit = 0;
-            continue;
-        }
-        scan->unit = scan->unit << 4 | ((unsigned)gw_hex_digit(c) & 15);
-        if (++scan->position < 6) continue;
-        if (((scan->unit & 0xfc00) == 0xdc00) != scan->needs_low_surrogate) return i;
-        *scan = (escape_scan){.needs_low_surrogate = (scan->unit & 0xfc00) == 0xd800};
-    }
-    return chunk.size;
-}
-
-static bool may_end_string(gw_text chunk)
-{
-    for (size_t i = 0; i < chunk.size; i++) {
-        if (chunk.data[i] == '\n' ||
-            (chunk.data[i] == '"' && (i == 0 || chunk.data[i - 1] != '\\')))
-            return true;
-        /* After two backslashes or more, only yajl can tell. */
-        if (chunk.data[i] == '"' && (i == 1 || chunk.data[i - 2] == '\\')) return true;
-    }
-    return false;
-}
-
-/* yajl reads an open string again from its start with each chunk, which takes quadratic time. So
- * the chunks in the middle of a string are handed over together. */
-static bool parse(gw_json_stream *stream, gw_text chunk)
-{
-    if (stream->in_string && !may_end_string(chunk)) {
-        gw_buffer_add(&stream->held, chunk.data, chunk.size);
-        stream->failure.status = gw_buffer_status(&stream->held, &stream->failure);
-        return !stream->held.failed;
-    }
-    bool goes_on = !stream->held.size ||
-                   gw_yajl_parse(&stream->parser, gw_buffer_text(&stream->held), &stream->failure);
-    stream->held.size = stream->token_end = 0;
-    if (goes_on) goes_on = gw_yajl_parse(&stream->parser, chunk, &stream->failure);
-    if (memchr(chunk.data + stream->token_end, '"', chunk.size - stream->token_end))
-        stream->in_string = true;
-    return goes_on;
-}
-
-gw_status gw_json_stream_feed(gw_json_stream *stream, gw_text chunk, gw_error *err)
-{
-    if (stream->failure.status != GW_OK || chunk.size == 0)
-        return gw_error_copy(err, &stream->failure);
-    const size_t sound = size_before_lone_surrogate(&stream->escape, chunk);
-    stream->bytes_since_token += sound;
-    if (!parse(stream, (gw_text){chunk.data, sound})) return gw_error_copy(err, &stream->failure);
-    if (sound < chunk.size)
-        gw_error_set(&stream->failure, GW_ERR_INVALID,
-                     "invalid JSON: a \\u escape is half of a surrogate pair");
-    else if (stream->bytes_since_token > GW_JSON_MAX_TOKEN_SIZE)
-        gw_error_set(&stream->failure, GW_ERR_INVALID, "a JSON value is longer than %d MiB",
-                     GW_JSON_MAX_TOKEN_SIZE >> 20);
-    return gw_error_copy(err, &stream->failure);
-}
-
-gw_status gw_json_stream_finish(gw_json_stream *stream, gw_error *err)
-{
-    if (stream->failure.status != GW_OK) return gw_error_copy(err, &stream->failure);
-    /* A line end completes a number and is illegal in any other token, whereas
-     * yajl_complete_parse overlooks an open string after a whole document. */
-    gw_error parsing = {0};
-    const bool is_sound = gw_yajl_parse(&stream->parser, gw_text_of("\n"), &parsing);
-    if (parsing.status == GW_ERR_NOMEM)
-        stream->failure = parsing;
-    else if (parsing.status != GW_OK || (is_sound && stream->depth > 0))
-        gw_error_set(&stream->failure, GW_ERR_INVALID, "invalid JSON: the text ends too soon");
-    return gw_error_copy(err, &stream->failure);
-}
-
-size_t gw_json_stream_consumed(const gw_json_stream *stream)
-{
-    return stream->held.size ? 0 : yajl_get_bytes_consumed(stream->parser.handle);
 }

@@ -1,11 +1,9 @@
 #include "feature/value_text.h"
 
-#include "base/arena.h"
 #include "base/json.h"
 #include "base/number.h"
 #include "base/text.h"
 #include "base/time.h"
-#include "feature/schema.h"
 #include "geo/geometry.h"
 
 #include <math.h>
@@ -114,22 +112,7 @@ void gw_json_add_value(gw_buffer *buffer, const gw_value *value)
         add_json_string(buffer, value);
 }
 
-static bool parse_real(gw_text text, gw_value *value)
-{
-    float single;
-    if (value->kind == GW_DOUBLE && gw_real_parse(text, &value->real)) return true;
-    if (value->kind == GW_FLOAT && gw_float_parse(text, &single))
-        value->real = single;
-    else if (gw_text_is(text, "NaN"))
-        value->real = NAN;
-    else if (gw_text_is(text, "Infinity") || gw_text_is(text, "-Infinity"))
-        value->real = text.data[0] == '-' ? -INFINITY : INFINITY;
-    else
-        return false;
-    return true;
-}
-
-static bool parse_uuid(gw_text text, uint8_t uuid[16])
+bool gw_uuid_parse(gw_text text, uint8_t uuid[16])
 {
     if (text.size != sizeof uuid_pattern - 1) return false;
     memset(uuid, 0, 16);
@@ -143,8 +126,7 @@ static bool parse_uuid(gw_text text, uint8_t uuid[16])
     return true;
 }
 
-/* `out` has room for text.size bytes. The padding may be left out. */
-static bool parse_base64(gw_text text, uint8_t *out, gw_bytes *bytes)
+bool gw_base64_parse(gw_text text, uint8_t *out, gw_bytes *bytes)
 {
     for (int i = 0; i < 2 && text.size > 1 && text.data[text.size - 1] == '='; i++)
         text.size--;
@@ -157,112 +139,4 @@ static bool parse_base64(gw_text text, uint8_t *out, gw_bytes *bytes)
         if (i % 4) out[bytes->size++] = (uint8_t)(bits >> (6 - 2 * (i % 4)));
     }
     return text.size % 4 != 1;
-}
-
-static gw_status refuse(gw_text text, const char *expected, gw_error *err)
-{
-    return gw_fail(err, GW_ERR_INVALID, "'%.*s' is not %s", GW_QUOTED(text), expected);
-}
-
-static gw_status parse_time(gw_text text, gw_arena *arena, int64_t *time_ms, gw_error *err)
-{
-    int64_t number;
-    if (gw_time_parse_iso(text, time_ms)) return GW_OK;
-    if (!gw_integer_parse(text, &number))
-        return refuse(text, "a time: expected a real date as in 2020-06-30T00:10:00Z", err);
-    const char *digits = gw_arena_copy(arena, text.data, text.size);
-    return digits ? gw_time_parse(digits, time_ms, err) : gw_fail_memory(err);
-}
-
-/* Any kind but a list or map. */
-static gw_status parse_simple(gw_kind kind, gw_text text, gw_arena *arena, gw_value *value,
-                              gw_error *err)
-{
-    if (kind != GW_STRING) text = gw_text_trim(text);
-    value->kind = text.size == 0 && kind != GW_STRING && kind != GW_BYTES ? GW_NULL : kind;
-    switch (value->kind) {
-    case GW_STRING:
-        value->text = text;
-        return gw_utf8_valid(text) ? GW_OK : gw_fail(err, GW_ERR_INVALID, "the text is not UTF-8");
-    case GW_INTEGER:
-        return gw_integer_parse(text, &value->integer) && value->integer >= INT32_MIN &&
-                       value->integer <= INT32_MAX
-                   ? GW_OK
-                   : refuse(text, "an Integer (a whole number of 32 bits)", err);
-    case GW_LONG:
-        return gw_integer_parse(text, &value->integer)
-                   ? GW_OK
-                   : refuse(text, "a Long (a whole number of 64 bits)", err);
-    case GW_FLOAT:
-    case GW_DOUBLE:
-        return parse_real(text, value)
-                   ? GW_OK
-                   : refuse(text, kind == GW_FLOAT ? "a Float" : "a Double", err);
-    case GW_BOOLEAN:
-        value->boolean = gw_text_is(text, "true");
-        return value->boolean || gw_text_is(text, "false") ? GW_OK
-                                                           : refuse(text, "true or false", err);
-    case GW_DATE:
-    case GW_TIMESTAMP: return parse_time(text, arena, &value->time_ms, err);
-    case GW_UUID: return parse_uuid(text, value->uuid) ? GW_OK : refuse(text, "a UUID", err);
-    case GW_BYTES: {
-        uint8_t *room = gw_arena_alloc(arena, text.size);
-        if (!room) return gw_fail_memory(err);
-        return parse_base64(text, room, &value->bytes) ? GW_OK : refuse(text, "base64", err);
-    }
-    case GW_GEOMETRY: return gw_geometry_parse(text, arena, &value->geometry, err);
-    default: return GW_OK;
-    }
-}
-
-static gw_status parse_item(gw_kind kind, const gw_json *json, gw_arena *arena, gw_value *item,
-                            gw_error *err)
-{
-    switch (json->kind) {
-    case GW_JSON_NULL: return GW_OK;
-    case GW_JSON_TRUE: return parse_simple(kind, gw_text_of("true"), arena, item, err);
-    case GW_JSON_FALSE: return parse_simple(kind, gw_text_of("false"), arena, item, err);
-    case GW_JSON_NUMBER:
-    case GW_JSON_STRING: return parse_simple(kind, json->text, arena, item, err);
-    default:
-        return gw_fail(err, GW_ERR_INVALID, "expected %s, found an array or object",
-                       gw_kind_name(kind));
-    }
-}
-
-static gw_status parse_items(const gw_attribute *attribute, gw_text text, gw_arena *arena,
-                             gw_value *value, gw_error *err)
-{
-    if (gw_text_trim(text).size == 0) return GW_OK;
-    const bool map = attribute->kind == GW_MAP;
-    if (gw_text_trim(text).data[0] != (map ? '{' : '['))
-        return refuse(text, map ? "a JSON object" : "a JSON array", err);
-    gw_json *json;
-    gw_status status = gw_json_parse(text, arena, &json, err);
-    if (status != GW_OK) return status;
-    const size_t count = json->count * (map ? 2 : 1);
-    gw_value *item = gw_arena_alloc(arena, count * sizeof *item);
-    if (!item) return gw_fail_memory(err);
-    *value = (gw_value){.kind = attribute->kind, .items = {.count = count, .values = item}};
-    size_t place = 0;
-    for (const gw_json *child = json->first; child && status == GW_OK; child = child->next) {
-        place++;
-        if (map) status = parse_simple(attribute->key_kind, child->key, arena, item++, err);
-        if (status == GW_OK) status = parse_item(attribute->item_kind, child, arena, item++, err);
-    }
-    if (status != GW_OK) gw_error_prefix(err, "item %zu", place);
-    return status;
-}
-
-gw_status gw_value_parse(const gw_attribute *attribute, gw_text text, gw_arena *arena,
-                         gw_value *value, gw_error *err)
-{
-    if (!attribute || !arena || !value)
-        return gw_fail(err, GW_ERR_INVALID, "value: attribute, arena or value is NULL");
-    *value = (gw_value){0};
-    const gw_status status = attribute->kind == GW_LIST || attribute->kind == GW_MAP
-                                 ? parse_items(attribute, text, arena, value, err)
-                                 : parse_simple(attribute->kind, text, arena, value, err);
-    if (status != GW_OK && attribute->name) gw_error_prefix(err, "%s", attribute->name);
-    return status;
 }

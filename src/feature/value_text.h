@@ -1,4 +1,4 @@
-/* Values as text. gw_value_parse, in <geowake/schema.h>, reads it back. */
+/* Values as text. convert.h reads it back. */
 #ifndef GW_FEATURE_VALUE_TEXT_H
 #define GW_FEATURE_VALUE_TEXT_H
 
@@ -14,5 +14,10 @@ void gw_buffer_add_printable_value(gw_buffer *buffer, const gw_value *value);
 
 /* Times, UUIDs, bytes, geometries (WKT) and numbers that JSON lacks become strings. */
 void gw_json_add_value(gw_buffer *buffer, const gw_value *value);
+
+bool gw_uuid_parse(gw_text text, uint8_t uuid[16]);
+
+/* `out` has room for text.size bytes. The padding may be left out. */
+bool gw_base64_parse(gw_text text, uint8_t *out, gw_bytes *bytes);
 
 #endif

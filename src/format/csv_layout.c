@@ -57,7 +57,7 @@ static gw_status add_outline(gw_row *record, void *ctx, gw_error *err)
             shape->numbers |= bit;
             continue;
         }
-        if (!gw_cell_says_missing(text)) shape->words |= bit;
+        if (!gw_text_says_missing(text)) shape->words |= bit;
         shape->names += i == 0 || !gw_text_equals(record->cells[i].text, record->cells[i - 1].text);
     }
     sample->count += shape->filled || record->fault;

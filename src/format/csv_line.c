@@ -59,9 +59,8 @@ static inline void set_cell(gw_cell *cell, const char *start, const char *end)
     cell->kind = start == end ? GW_CELL_NULL : GW_CELL_PLAIN;
 }
 
-/* With `quoting`, a separator after an odd number of quotes is text. */
-static inline __attribute__((always_inline)) outline
-cut(gw_text line, size_t readable, char separator, bool quoting, gw_cell *cells)
+/* A separator after an odd number of quotes is text. */
+static inline outline cut(gw_text line, size_t readable, char separator, gw_cell *cells)
 {
     outline shape = {.is_ascii = true};
     gw_cell *cell = cells;
@@ -86,7 +85,7 @@ cut(gw_text line, size_t readable, char separator, bool quoting, gw_cell *cells)
             shape.quotes += is_quote;
             if (is_quote) quoted ^= rare | -rare;
         }
-        uint64_t separators = found.separators & in_line & (quoting ? ~quoted : UINT64_MAX);
+        uint64_t separators = found.separators & in_line & ~quoted;
         const uint64_t blanks = found.blanks & in_line & ~separators;
         padding |= (blanks & (separators << 1 | after_separator)) |
                    (separators & (blanks << 1 | after_blank));
@@ -116,33 +115,17 @@ static bool unquote(gw_cell *cells, outline shape)
     return shape.quotes == 0;
 }
 
-static bool has_quoted_cell(gw_text line, char separator)
-{
-    const char *end = line.data + line.size;
-    for (const char *at = line.data; (at = memchr(at, '"', (size_t)(end - at))); at++) {
-        const char *start = at;
-        while (start > line.data && start[-1] != separator && gw_csv_is_padding((uint8_t)start[-1]))
-            start--;
-        if (start == line.data || start[-1] == separator) return true;
-    }
-    return false;
-}
-
 bool gw_csv_cut_line(gw_text line, size_t readable, char separator, gw_row *record)
 {
     gw_cell *cells = record->cells;
-    outline shape = cut(line, readable, separator, true, cells);
-    const bool has_strings = shape.quotes && !shape.is_padded && unquote(cells, shape);
-    if (shape.quotes && !has_strings) {
-        if (has_quoted_cell(line, separator)) return false;
-        shape = cut(line, readable, separator, false, cells); /* As in `5" gun`. */
-    }
+    const outline shape = cut(line, readable, separator, cells);
+    if (shape.quotes && (shape.is_padded || !unquote(cells, shape))) return false;
     for (size_t i = 0; shape.is_padded && i < shape.count; i++) {
         const gw_text text = gw_text_trim(cells[i].text);
         set_cell(&cells[i], text.data, text.data + text.size);
     }
     record->count = shape.count;
     record->is_ascii = shape.is_ascii;
-    record->is_bare = !has_strings;
+    record->is_bare = !shape.quotes;
     return true;
 }

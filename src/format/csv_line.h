@@ -7,15 +7,9 @@
 /* Cells past about this many are not kept: the record is too wide for any header anyway. */
 enum { GW_CSV_MOST_CELLS = GW_MAX_COLUMNS + 128 };
 
-/* What may stand between a quoted cell and its separator. */
-static inline int gw_csv_is_padding(unsigned char c)
-{
-    return c == ' ' || c == '\t' || c == '\r';
-}
-
 /* Sets the cells of `record`, their count, and what it notes of its text. `readable` bytes may be
- * read from the line's start. False if a quoted cell goes on into the next line, holds a quote or
- * is malformed, or if a line with such cells has padding. */
+ * read from the line's start. False if it has a quote that does not open or close a whole cell,
+ * or has both quotes and padding. */
 bool gw_csv_cut_line(gw_text line, size_t readable, char separator, gw_row *record);
 
 #endif

@@ -7,7 +7,8 @@
 
 typedef struct gw_csv_records gw_csv_records;
 
-/* Passes over the lines before `first_line`. NULL if memory has run out. */
+/* Passes over the lines before `first_line`. With no separator, a record is a line, and has no
+ * cells. NULL if memory has run out. */
 gw_csv_records *gw_csv_records_new(char separator, char line_end, uint64_t first_line,
                                    gw_row_fn on_record, void *ctx);
 gw_status gw_csv_records_feed(gw_csv_records *csv, gw_text chunk, gw_error *err);

@@ -7,8 +7,6 @@
 
 #include <stdlib.h>
 
-enum { RECORD_SEPARATOR = 0x1e }; /* RFC 8142 puts one before each record. */
-
 /* Room for the million vertices of the largest feature. */
 enum { MAX_ROW_VALUES = 4000000 };
 
@@ -151,7 +149,7 @@ static gw_status end_line(json_reader *json, bool ends_record, gw_error *err)
 
 static gw_status feed_line(json_reader *json, gw_text text, gw_error *err)
 {
-    while (!json->in_line && json->depth == 0 && text.data[0] == RECORD_SEPARATOR) {
+    while (!json->in_line && json->depth == 0 && text.data[0] == GW_RECORD_SEPARATOR) {
         json->separated = true;
         text = (gw_text){text.data + 1, text.size - 1};
         if (text.size == 0) return GW_OK;

@@ -69,9 +69,14 @@ static bool opens(const gw_json_rows *rows, const gw_json *value, bool flatten)
 {
     if (value->count == 0) return false;
     const gw_reader_options *options = &rows->options;
-    const bool usually = flatten && value->kind == GW_JSON_OBJECT && !is_geometry(value);
-    return options->opens ? options->opens(gw_buffer_text(&rows->path), usually, options->ctx)
-                          : usually;
+    const gw_text path = gw_buffer_text(&rows->path);
+    for (size_t i = 0; i < options->path_count; i++) {
+        const char *wanted = options->paths[i];
+        if (strlen(wanted) >= path.size && memcmp(wanted, path.data, path.size) == 0 &&
+            (wanted[path.size] == '.' || !wanted[path.size]))
+            return wanted[path.size] == '.';
+    }
+    return flatten && value->kind == GW_JSON_OBJECT && !is_geometry(value);
 }
 
 /* Adds a cell for each member, named by its path with dots between the steps. */

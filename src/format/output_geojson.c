@@ -41,16 +41,9 @@ static void add_member(gw_buffer *text, const char *label, const char *string)
 static void add_feature_members(const gw_output *output, gw_buffer *text)
 {
     const size_t first = output->column_count > 0 && output->columns[0].value == &output->id;
-    if (first) {
-        gw_buffer_add_string(text, ",\"id\":");
-        gw_json_add_string(text, output->id.text);
-    }
-    gw_buffer_add_string(text, ",\"geometry\":");
-    if (output->geometry && output->geometry->kind == GW_GEOMETRY)
-        gw_json_add_geometry(text, &output->geometry->geometry);
-    else
-        gw_buffer_add_string(text, "null");
-    gw_buffer_add_string(text, ",\"properties\":{");
+    const bool has_geometry = output->geometry && output->geometry->kind == GW_GEOMETRY;
+    gw_json_open_feature(text, first ? output->id.text : (gw_text){0},
+                         has_geometry ? &output->geometry->geometry : NULL);
     for (size_t i = first; i < output->column_count; i++) {
         const gw_output_column *column = &output->columns[i];
         if (i > first) gw_buffer_add_char(text, ',');

@@ -24,14 +24,6 @@ struct gw_reader {
     void *parser;
 };
 
-bool gw_cell_says_missing(gw_text text)
-{
-    static const char *const words[] = {"na", "n/a", "#n/a", "null", "none", "nan", "\\n", "-"};
-    for (size_t i = 0; text.size <= 4 && i < GW_COUNT_OF(words); i++)
-        if (gw_text_is(text, words[i])) return true;
-    return false;
-}
-
 gw_status gw_at_line(gw_status status, uint64_t line, gw_error *err)
 {
     if (status == GW_ERR_INVALID) gw_error_prefix(err, "line %" PRIu64, line);
@@ -80,6 +72,12 @@ static gw_status find_layout(const gw_reader *reader, gw_text sample, bool must,
 {
     gw_layout *layout = reader->options.layout;
     const gw_text text = gw_text_trim(sample);
+    const gw_line_policy lines = reader->options.lines;
+    if (lines != GW_LINES_OF_BYTES && sample.size > 1 &&
+        (memcmp(sample.data, "\xff\xfe", 2) == 0 || memcmp(sample.data, "\xfe\xff", 2) == 0))
+        return gw_fail(err, GW_ERR_INVALID, "this is UTF-16, not UTF-8 text: save it as UTF-8");
+    if (lines && (!gw_lines_find_layout(sample, must, &reader->options) || layout->format))
+        return GW_OK;
     if (text.size == 0) return must ? gw_fail(err, GW_ERR_INVALID, "the input is empty") : GW_OK;
     const char first = text.data[0];
     const gw_text rest = gw_text_trim((gw_text){text.data + 1, text.size - 1});
@@ -102,12 +100,13 @@ static gw_status start(gw_reader *reader, bool must, gw_error *err)
 {
     static const gw_parser *const parsers[] = {[GW_INPUT_CSV] = &gw_csv_parser,
                                                [GW_INPUT_JSON] = &gw_json_parser,
-                                               [GW_INPUT_GPX] = &gw_gpx_parser};
+                                               [GW_INPUT_GPX] = &gw_gpx_parser,
+                                               [GW_INPUT_LINES] = &gw_lines_parser};
     const gw_layout *layout = reader->options.layout;
     gw_text sample = gw_buffer_text(&reader->sample);
-    if (reader->parser || (sample.size < 3 && !must)) return GW_OK;
-    if (sample.size >= 3 && memcmp(sample.data, "\xef\xbb\xbf", 3) == 0)
-        sample = (gw_text){sample.data + 3, sample.size - 3};
+    if (reader->parser || (sample.size < 3 && !must && !memchr(sample.data, '\n', sample.size)))
+        return GW_OK;
+    sample = gw_without_bom(sample);
     gw_status status = layout->format ? GW_OK : find_layout(reader, sample, must, err);
     if (status != GW_OK || !layout->format) return status;
     reader->format = parsers[layout->format];

@@ -3,7 +3,7 @@
 #ifndef GW_FORMAT_READER_H
 #define GW_FORMAT_READER_H
 
-#include "base/json.h"
+#include "feature/convert.h"
 #include "format/columns.h"
 
 enum { GW_MAX_ROW_SIZE = 64 << 20 };
@@ -23,12 +23,20 @@ typedef struct {
     gw_cell_kind kind;
 } gw_cell;
 
-/* True of the words that exports put for a missing value: `NA`, `null`, `\N` and the like. */
-bool gw_cell_says_missing(gw_text text);
+/* Null, or text: an array or object is its JSON. */
+static inline gw_status gw_cell_value(const gw_cell *cell, gw_arena *arena, gw_value *value,
+                                      gw_error *err)
+{
+    if (cell->kind > GW_CELL_STRING) return gw_value_of_json(cell->json, arena, value, err);
+    value->kind = cell->kind == GW_CELL_NULL ? GW_NULL : GW_STRING;
+    value->text = cell->text;
+    return GW_OK;
+}
 
 /* Lent for one call. */
 typedef struct {
-    uint64_t line; /* Where it starts. */
+    uint64_t line;   /* Where it starts. */
+    uint64_t number; /* Among the rows of its input, from 1, if whoever takes them counts. */
     gw_cell *cells;
     size_t count;
     /* It names its own id as results do, so a null in it is meant, and is no gap in a feed. */
@@ -48,7 +56,17 @@ typedef enum {
     GW_INPUT_CSV,
     GW_INPUT_JSON,
     GW_INPUT_GPX,
+    GW_INPUT_LINES, /* Each row has only its source. */
 } gw_input_format;
+
+/* When an input is given as lines, for the caller to decode. */
+typedef enum {
+    GW_LINES_NEVER,
+    GW_LINES_IF_JSON,       /* If each looks like a record of its own. */
+    GW_LINES_UNLESS_SPREAD, /* Unless it is JSON that is spread over them. */
+    GW_LINES_ALWAYS,
+    GW_LINES_OF_BYTES /* Always, and only LF ends one. */
+} gw_line_policy;
 
 /* What a first reading finds out about an input. A second reading starts from it. */
 typedef struct {
@@ -66,9 +84,12 @@ typedef struct {
     gw_layout *layout;
     gw_columns *columns;
     gw_row_fn on_row;
-    /* Whether the array or object at `path` becomes a cell for each member. NULL: as `usually`. */
-    bool (*opens)(gw_text path, bool usually, void *ctx);
+    /* An object in a JSON record becomes a cell for each member, and an array stays whole. But
+     * what one of these paths names is whole, and what it reaches into is not. */
+    const char *const *paths;
+    size_t path_count;
     void *ctx;
+    gw_line_policy lines;
 } gw_reader_options;
 
 typedef struct gw_reader gw_reader;

@@ -228,3 +228,17 @@ void gw_json_add_geometry(gw_buffer *buffer, const gw_geometry *geometry)
     gw_walk_start(&walk, geometry);
     add_part(buffer, &walk, true);
 }
+
+void gw_json_open_feature(gw_buffer *buffer, gw_text id, const gw_geometry *geometry)
+{
+    if (id.data) {
+        gw_buffer_add_string(buffer, ",\"id\":");
+        gw_json_add_string(buffer, id);
+    }
+    gw_buffer_add_string(buffer, ",\"geometry\":");
+    if (geometry)
+        gw_json_add_geometry(buffer, geometry);
+    else
+        gw_buffer_add_string(buffer, "null");
+    gw_buffer_add_string(buffer, ",\"properties\":{");
+}

@@ -15,4 +15,8 @@ gw_status gw_geometry_from_json(const gw_json *json, gw_arena *arena, gw_geometr
 /* Rings keep their direction. M is written only beside Z, as GeoJSON has no other place for it. */
 void gw_json_add_geometry(gw_buffer *buffer, const gw_geometry *geometry);
 
+/* The members of a Feature that follow its `type`, up to the brace that opens its properties. An id
+ * with NULL data is left out, and `geometry` may be NULL. */
+void gw_json_open_feature(gw_buffer *buffer, gw_text id, const gw_geometry *geometry);
+
 #endif

@@ -3,6 +3,7 @@
 
 #include "base/arena.h"
 #include "base/text.h"
+#include "feature/schema.h"
 
 #include <stdlib.h>
 
@@ -169,35 +170,42 @@ static gw_status commit(draft *d, gw_error *err)
     const char *add = gw_buffer_string(&d->add), *widen = gw_buffer_string(&d->widen);
     if (!add || !widen) return gw_fail_memory(err);
     gw_type_options options = job->options->type;
-    gw_status status = GW_OK;
-    if (!job->type) {
-        const int time = job->roles[GW_ROLE_TIME];
-        options.spec = add;
-        options.time_attribute = time == GW_NO_COLUMN ? NULL : d->names[time];
-        options.crs = job->crs.name;
+    const int time = job->roles[GW_ROLE_TIME];
+    options.spec = add;
+    options.time_attribute = time == GW_NO_COLUMN ? NULL : d->names[time];
+    options.crs = job->crs.name;
+    const gw_alteration change = {.add = *add ? add : NULL, .widen = *widen ? widen : NULL};
+    if (job->type && !*add && !*widen) return GW_OK;
+    const bool only_plans = job->options->print_mapping, is_new = !job->type;
+    gw_status status;
+    if (only_plans)
+        status = is_new ? gw_schema_new(&options, options.name, 1, &job->planned, err)
+                        : gw_schema_alter(job->schema, &change, &job->planned, err);
+    else if (is_new)
         status = gw_store_create_type(job->store, &options, &job->type, err);
-        if (status == GW_OK)
-            gw_notify(&job->notifier, "Created %s: %.600s%s", options.name, add,
-                      d->add.size > 600 ? "..." : "");
-    } else if ((*add || *widen) && job->options->only_features) {
+    else if (job->options->only_features)
         status = gw_fail(err, GW_ERR_DENIED,
                          "altering %s takes the right to manage it, and these rows would %s %.300s",
                          options.name, *add ? "add" : "widen", *add ? add : widen);
-    } else if (*add || *widen) {
-        const gw_alteration change = {.add = *add ? add : NULL, .widen = *widen ? widen : NULL};
+    else
         status = gw_type_alter(job->type, &change, err);
-        if (status == GW_OK && *add)
-            gw_notify(&job->notifier, "Added to %s: %s", options.name, add);
-        if (status == GW_OK && *widen)
-            gw_notify(&job->notifier, "Widened in %s: %s", options.name, widen);
-    }
-    return status;
+    if (status != GW_OK) return status;
+    if (is_new && !only_plans)
+        gw_notify(&job->notifier, "Created %s: %.600s%s", options.name, add,
+                  d->add.size > 600 ? "..." : "");
+    if (!is_new && *add)
+        gw_notify(&job->notifier, "%s to %s: %s", only_plans ? "First add" : "Added", options.name,
+                  add);
+    if (*widen)
+        gw_notify(&job->notifier, "%s in %s: %s", only_plans ? "First widen" : "Widened",
+                  options.name, widen);
+    return GW_OK;
 }
 
 static void set_targets(draft *d)
 {
     gw_job *job = d->job;
-    const gw_schema *schema = job->schema = gw_type_schema(job->type);
+    const gw_schema *schema = job->schema = job->planned ? job->planned : gw_type_schema(job->type);
     gw_buffer renamed = {0};
     int renamings = 0;
     for (uint32_t i = 0; i < job->survey.count; i++) {

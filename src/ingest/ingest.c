@@ -59,22 +59,14 @@ static gw_status on_row(gw_row *row, void *ctx, gw_error *err)
     return status;
 }
 
-/* A nested value is opened if an option reaches into it, and not if it is wanted whole. */
-static bool opens(gw_text path, bool usually, void *ctx)
+/* A nested value is opened if an option reaches into it, and not if a Map wants it whole. */
+static void list_paths(gw_job *job)
 {
-    const gw_survey *survey = &((const gw_job *)ctx)->survey;
-    for (gw_role role = 0; role < GW_ROLE_COUNT; role++) {
-        const char *typed = survey->typed[role];
-        if (typed && strlen(typed) >= path.size && memcmp(typed, path.data, path.size) == 0 &&
-            (typed[path.size] == '.' || !typed[path.size]))
-            return typed[path.size] == '.';
-    }
-    char name[GW_MAX_NAME_SIZE + 1];
-    if (!usually || !survey->schema || path.size >= sizeof name) return usually;
-    memcpy(name, path.data, path.size);
-    name[path.size] = 0;
-    const int index = gw_schema_index(survey->schema, name);
-    return index < 0 || survey->schema->attributes[index].kind != GW_MAP;
+    for (gw_role role = 0; role < GW_ROLE_COUNT; role++)
+        if (job->survey.typed[role]) job->paths[job->path_count++] = job->survey.typed[role];
+    for (size_t i = 0; job->schema && i < job->schema->attribute_count; i++)
+        if (job->schema->attributes[i].kind == GW_MAP)
+            job->paths[job->path_count++] = job->schema->attributes[i].name;
 }
 
 /* True once a feed has shown enough for the roles to be chosen, or refused. */
@@ -101,8 +93,8 @@ static gw_status use_pause(gw_job *job, gw_reader *reader, gw_error *err)
 static gw_status read_input(gw_job *job, gw_input *input, char *chunk, gw_error *err)
 {
     job->input = input;
-    gw_reader *reader = gw_reader_new(
-        &(gw_reader_options){input->name, &input->layout, job->names, on_row, opens, job});
+    gw_reader *reader = gw_reader_new(&(gw_reader_options){
+        input->name, &input->layout, job->names, on_row, job->paths, job->path_count, .ctx = job});
     if (!reader) return gw_fail_memory(err);
     const bool watched = !is_loading(job) && !input->is_file && !job->options->whole;
     flow f = {0};
@@ -186,6 +178,8 @@ static gw_status check_options(const gw_ingest_options *options, gw_error *err)
         clash = "--speed and --time-of-day need a time";
     if (options->type.spec || options->type.time_attribute)
         clash = "ingest takes no spec: create the type first to choose its attributes";
+    if (options->print_mapping && options->label)
+        clash = "a mapping carries no label, so `print-mapping` takes no `label`";
     if (clash) return gw_fail(err, GW_ERR_INVALID, "%s", clash);
     /* Whatever would stop the type from being made should do so before a long survey. */
     gw_type_options trial = options->type;
@@ -263,9 +257,9 @@ static gw_status run(gw_job *job, const gw_ingest_input *inputs, size_t count, g
     job->inputs = calloc(count, sizeof *job->inputs);
     job->survey.names = job->names = gw_columns_new();
     job->survey.arena = gw_arena_new();
-    job->arena = gw_arena_new();
+    job->mapping.arena = gw_arena_new();
     char *chunk = malloc(CHUNK_SIZE);
-    gw_status status = job->inputs && job->names && job->survey.arena && job->arena && chunk
+    gw_status status = job->inputs && job->names && job->survey.arena && job->mapping.arena && chunk
                            ? take_options(job, err)
                            : gw_fail_memory(err);
     for (size_t i = 0; status == GW_OK && i < count; i++) {
@@ -273,13 +267,15 @@ static gw_status run(gw_job *job, const gw_ingest_input *inputs, size_t count, g
         if (status != GW_OK) gw_error_prefix(err, "%s", job->inputs[i].name);
     }
     if (status == GW_OK) status = open_type(job, err);
+    list_paths(job);
     start_stage(job, GW_INGEST_SURVEYING);
     if (status == GW_OK) status = survey_inputs(job, chunk, err);
     if (status == GW_OK) status = gw_choose_roles(job, err);
     if (status == GW_OK) {
         gw_announce_roles(job);
         start_stage(job, GW_INGEST_LOADING);
-        status = load_inputs(job, chunk, err);
+        status =
+            job->options->print_mapping ? gw_print_mapping(job, err) : load_inputs(job, chunk, err);
     }
     free(chunk);
     return job->report->stopped ? GW_OK : status;
@@ -302,11 +298,11 @@ static gw_status finish(gw_job *job, gw_status status, gw_error *err)
     }
     const uint64_t taken = report->written + report->failed + report->uncertain;
     report->rows = taken + report->skipped + report->rejected;
-    if (job->wrapped)
+    if (job->mapping.wrapped)
         gw_notify(&job->notifier,
                   "Longitudes run from 0 to 360: those past 180, in %" PRIu64
                   " rows, were wrapped to negative ones.",
-                  job->wrapped);
+                  job->mapping.wrapped);
     if (status == GW_OK) return GW_OK;
     const gw_error cause = *err;
     const char *stop =
@@ -342,6 +338,7 @@ gw_status gw_ingest(gw_store *store, const gw_ingest_input *inputs, size_t input
     job->store = store;
     job->options = options;
     job->report = report;
+    job->time_index = -1;
     job->notifier = (gw_notifier){options->notice, options->ctx};
     gw_error failure = {0};
     status = finish(job, run(job, inputs, input_count, &failure), &failure);
@@ -349,9 +346,10 @@ gw_status gw_ingest(gw_store *store, const gw_ingest_input *inputs, size_t input
     for (size_t i = 0; i < job->input_count; i++)
         gw_input_close(&job->inputs[i]);
     free(job->inputs);
+    gw_schema_free(job->planned);
     gw_columns_free(job->names);
     gw_arena_free(job->survey.arena);
-    gw_arena_free(job->arena);
+    gw_arena_free(job->mapping.arena);
     gw_buffer_free(&job->survey.scratch);
     gw_buffer_free(&job->text);
     free(job);

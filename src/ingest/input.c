@@ -23,7 +23,8 @@ static bool is_standard_input(const gw_input *input)
 
 gw_status gw_input_init(gw_input *input, const gw_ingest_input *given, gw_error *err)
 {
-    *input = (gw_input){.given = *given, .name = given->name, .fd = -1, .spool = -1};
+    *input =
+        (gw_input){.given = *given, .name = given->name, .wait_ms = WAIT_MS, .fd = -1, .spool = -1};
     if (given->read) return GW_OK;
     const bool standard = is_standard_input(input);
     if (standard) input->name = "stdin";
@@ -63,8 +64,9 @@ void gw_input_rewind(gw_input *input)
 static gw_status open_if_closed(gw_input *input, gw_error *err)
 {
     if (input->fd < 0)
-        input->fd = is_standard_input(input) ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-                                             : open(input->given.name, O_RDONLY | O_CLOEXEC);
+        input->fd = is_standard_input(input)
+                        ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                        : open(input->given.name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     return input->fd >= 0 ? GW_OK : fail_to("read it", err);
 }
 
@@ -73,10 +75,10 @@ static gw_status read_stream(gw_input *input, char *buffer, size_t capacity, siz
 {
     const gw_ingest_input *given = &input->given;
     if (given->read)
-        return given->read(buffer, capacity, WAIT_MS, size, ended, given->read_ctx, err);
+        return given->read(buffer, capacity, input->wait_ms, size, ended, given->read_ctx, err);
     const gw_status status = open_if_closed(input, err);
     if (status != GW_OK) return status;
-    const int ready = poll(&(struct pollfd){.fd = input->fd, .events = POLLIN}, 1, WAIT_MS);
+    const int ready = poll(&(struct pollfd){.fd = input->fd, .events = POLLIN}, 1, input->wait_ms);
     if (ready == 0) return GW_OK;
     const ssize_t count = ready > 0 ? read(input->fd, buffer, capacity) : -1;
     if (count < 0) return errno == EINTR || errno == EAGAIN ? GW_OK : fail_to("read it", err);

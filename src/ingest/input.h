@@ -15,6 +15,7 @@ typedef struct {
     uint64_t rows;    /* Those that the second reading has met. */
     uint64_t offset;  /* How far the file, or the spool, has been read. */
     gw_layout layout;
+    int wait_ms; /* The longest that a read of a stream waits. At first a tenth of a second. */
     /* Private. */
     int fd, spool;
     uint64_t start;
@@ -25,7 +26,7 @@ typedef struct {
 gw_status gw_input_init(gw_input *input, const gw_ingest_input *given, gw_error *err);
 void gw_input_close(gw_input *input);
 
-/* As a gw_read_fn, which waits a tenth of a second at most. */
+/* As a gw_read_fn. */
 gw_status gw_input_read(gw_input *input, char *buffer, size_t capacity, size_t *size, bool *ended,
                         gw_error *err);
 

@@ -25,7 +25,8 @@ typedef struct {
     size_t input_count;
     gw_columns *names;
     gw_survey survey;
-    gw_arena *arena; /* For one row. */
+    const char *paths[GW_ROLE_COUNT + GW_MAX_ATTRIBUTES]; /* For the readers. */
+    size_t path_count;
     gw_buffer text;
 
     int roles[GW_ROLE_COUNT]; /* Columns, or GW_NO_COLUMN. */
@@ -35,22 +36,22 @@ typedef struct {
     int signs[GW_ROLE_COUNT]; /* Of a coordinate named west or south, that of its values. Or 0. */
     int first_year;           /* For two-digit years. 0 if unknown. */
     gw_crs unstated_crs, crs; /* Of an input that does not state one, and of the type. */
-    uint32_t srid;            /* The last that a geometry stated, */
-    gw_crs srid_crs;          /* and what it means. */
 
     gw_type *type; /* NULL until it exists. */
     const gw_schema *schema;
+    gw_schema *planned; /* What the type would be, if the mapping is only printed. */
     gw_writer *writer;
     int time_index; /* The attribute that takes the time, or -1. */
     gw_target targets[GW_MAX_COLUMNS];
-    gw_value values[GW_MAX_ATTRIBUTES];
-    gw_last_time last_time;            /* Of the event times, */
-    int64_t last_time_ms;              /* and what it was read as. */
-    size_t role_places[GW_ROLE_COUNT]; /* Where in the row before each role's cell was. */
+
+    /* The rules for the position, the time and the id come first. Only they need no type. */
+    gw_mapping mapping;
+    size_t role_rule_count;
+    gw_rule rules[GW_MAX_COLUMNS + 3];
+    gw_value cells[GW_MAX_COLUMNS], values[GW_MAX_ATTRIBUTES], position, time, id;
 
     bool row_failed; /* The failure is not the input's own. */
     bool told_of_repeat;
-    uint64_t wrapped;
     uint64_t recent_ids[1 << 16]; /* Hashes, of rows without a time. */
     const char *last_input;       /* Where the last row that the writer took is. */
     uint64_t last_line;
@@ -101,10 +102,6 @@ const gw_crs *gw_input_crs(const gw_job *job, const gw_input *input);
 gw_status gw_choose_signs(gw_job *job, gw_error *err);
 void gw_announce_signs(const gw_job *job);
 
-/* Leaves `position` null if the cells say that there is none. */
-gw_status gw_read_position(gw_job *job, const gw_cell *const cells[GW_ROLE_COUNT],
-                           gw_value *position, gw_error *err);
-
 /* times.c: fails if the column's times have more than one reading. */
 gw_status gw_check_times(const gw_job *job, const gw_column_survey *column, gw_error *err);
 
@@ -114,20 +111,18 @@ gw_status gw_check_zone(const gw_job *job, gw_error *err);
 /* Says in which zone a column of times is read, unless that is plainly UTC. */
 void gw_announce_zone(const gw_job *job, const gw_column_survey *column);
 
-/* `cells` holds those of the roles if this is the time column; otherwise it is NULL. */
-gw_status gw_read_time(const gw_job *job, const gw_cell *cell, const gw_cell *const *cells,
-                       int64_t *time_ms, gw_error *err);
+void gw_propose_times(const gw_job *job, const gw_column_survey *column, gw_rule *rule);
+
+/* proposal.c: draws up the mapping from the survey, the roles and the targets as they are now. */
+void gw_propose_mapping(gw_job *job);
+gw_status gw_print_mapping(gw_job *job, gw_error *err);
 
 /* attributes.c: makes or alters the type to hold what the survey has seen, and sets the targets.
  * While `more` rows may come, a column that has had only nulls waits for its first value. */
 gw_status gw_settle_attributes(gw_job *job, bool more, gw_error *err);
 
-/* values.c: GW_ERR_INVALID if the attribute cannot hold the cell undamaged. */
-gw_status gw_read_value(gw_job *job, const gw_cell *cell, const gw_attribute *attribute,
-                        gw_value *value, gw_error *err);
-
 /* load.c: writes, skips or rejects a row. */
-gw_status gw_load_row(gw_job *job, const gw_row *row, gw_error *err);
+gw_status gw_load_row(gw_job *job, gw_row *row, gw_error *err);
 
 /* progress.c: these fail, and set report->stopped, once the caller asks for a stop. */
 gw_status gw_tell_progress(gw_job *job, gw_error *err);

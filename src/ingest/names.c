@@ -1,8 +1,8 @@
 #include "ingest/names.h"
 
 #include "base/text.h"
+#include "feature/stamp.h"
 #include "format/columns.h"
-#include "ingest/stamp.h"
 
 #include <stdio.h>
 

@@ -1,10 +1,9 @@
 #include "ingest/survey.h"
 
 #include "base/time.h"
-#include "geo/geojson.h"
+#include "feature/antimeridian.h"
+#include "feature/value_text.h"
 #include "geo/geometry.h"
-#include "geo/wkb.h"
-#include "ingest/antimeridian.h"
 
 #include <math.h>
 
@@ -102,12 +101,6 @@ static void add_stamp(const sighting *at, const gw_stamp *stamp)
     }
 }
 
-bool gw_cell_stamp(const gw_cell *cell, const gw_time_spelling *spelling, gw_stamp *stamp)
-{
-    return gw_stamp_parse(cell->text, spelling->pattern, stamp) ||
-           gw_stamp_parse_number(cell->text, spelling->given, stamp);
-}
-
 static inline void add_place(const sighting *at, bool outside)
 {
     gw_place_survey *place = &at->column->place;
@@ -140,52 +133,6 @@ static void add_coordinate(const sighting *at, double number)
     }
 }
 
-/* PostGIS exports a geometry in hexadecimal, and a bytea with `\x` before that. Empty if the text
- * is neither. */
-static gw_text hex_wkb_of(gw_text text)
-{
-    enum { SHORTEST = 18 };
-    if (text.size > 2 && memcmp(text.data, "\\x", 2) == 0) text.data += 2, text.size -= 2;
-    bool is_hex = text.size >= SHORTEST && text.size % 2 == 0 && text.data[0] == '0';
-    for (size_t i = 0; is_hex && i < text.size; i++)
-        is_hex = gw_hex_digit(text.data[i]) >= 0;
-    return (gw_text){text.data, is_hex ? text.size : 0};
-}
-
-static gw_status read_hex_wkb(gw_text hex, gw_arena *arena, gw_geometry *geometry, gw_error *err)
-{
-    gw_buffer wkb = {0};
-    for (size_t i = 0; i < hex.size; i += 2)
-        gw_buffer_add_char(&wkb,
-                           (char)(gw_hex_digit(hex.data[i]) * 16 + gw_hex_digit(hex.data[i + 1])));
-    const gw_status status = gw_wkb_finish(&wkb, arena, geometry, err);
-    gw_buffer_free(&wkb);
-    return status;
-}
-
-gw_status gw_cell_geometry(const gw_cell *cell, gw_arena *arena, gw_geometry *geometry,
-                           gw_error *err)
-{
-    const gw_json *json = cell->json;
-    if (cell->kind == GW_CELL_GEOMETRY || cell->kind == GW_CELL_NESTED)
-        return gw_geometry_from_json(json, arena, geometry, err);
-    const gw_text hex = hex_wkb_of(cell->text);
-    if (hex.size) return read_hex_wkb(hex, arena, geometry, err);
-    if (cell->text.size == 0 || cell->text.data[0] != '{')
-        return gw_geometry_parse(cell->text, arena, geometry, err);
-    gw_json *parsed;
-    const gw_status status = gw_json_parse(cell->text, arena, &parsed, err);
-    return status == GW_OK ? gw_geometry_from_json(parsed, arena, geometry, err) : status;
-}
-
-uint32_t gw_stated_srid(const gw_geometry *geometry)
-{
-    if (!geometry->wkb.data) return 0;
-    gw_walk walk;
-    gw_walk_start(&walk, geometry);
-    return gw_walk_part(&walk).srid;
-}
-
 static bool starts_with(gw_text text, const char *word)
 {
     const size_t size = strlen(word);
@@ -210,7 +157,10 @@ static void add_geometry(const sighting *at)
     gw_place_survey *place = &at->column->place;
     gw_geometry geometry;
     gw_box box = {0};
-    if (gw_cell_geometry(at->cell, survey->arena, &geometry, NULL) != GW_OK) {
+    const gw_value text = {GW_STRING, .text = at->cell->text};
+    if ((at->cell->kind == GW_CELL_GEOMETRY
+             ? gw_json_as_geometry(at->cell->json, survey->arena, &geometry, NULL)
+             : gw_value_as_geometry(&text, survey->arena, &geometry, NULL)) != GW_OK) {
         place->has_other_text = true;
         return;
     }
@@ -297,22 +247,18 @@ static unsigned other_class(const sighting *at)
         return GW_IS_TIME;
     }
     /* Hashes are hexadecimal too, so for WKB the column's name must say so. */
-    if (looks_like_geometry(cell) ||
-        (at->column->ranks[GW_ROLE_GEOMETRY] && !(literal && is_string) && hex_wkb_of(text).size)) {
+    if (looks_like_geometry(cell) || (at->column->ranks[GW_ROLE_GEOMETRY] &&
+                                      !(literal && is_string) && gw_hex_wkb_of(text).size)) {
         add_geometry(at);
         return GW_IS_GEOMETRY;
     }
     if (literal && !cell->json && text.size &&
         (is_string || text.data[0] == '[' || text.data[0] == '{'))
         return quoted_class(at);
-    gw_value uuid;
-    if (literal && !is_string &&
-        gw_value_parse(&(gw_attribute){.kind = GW_UUID}, text, at->survey->arena, &uuid, NULL) ==
-            GW_OK)
-        return GW_IS_UUID;
+    if (literal && !is_string && gw_uuid_parse(text, (uint8_t[16]){0})) return GW_IS_UUID;
     if (is_nonfinite(text)) return GW_IS_NONFINITE;
     if (!is_string && (gw_text_is(text, "true") || gw_text_is(text, "false"))) return GW_IS_BOOLEAN;
-    if (!(literal && is_string) && (text.size == 0 || gw_cell_says_missing(text)))
+    if (!(literal && is_string) && (text.size == 0 || gw_text_says_missing(text)))
         return GW_IS_MISSING;
     if (!gw_clock_parse(text, &stamp)) return GW_IS_TEXT;
     if (!stamp.has_zone) note_first(&at->column->time.zoneless, at);
@@ -339,7 +285,7 @@ static unsigned uncertain_class(const sighting *at, unsigned number)
     const bool quoted_by_us = at->row->literal && cell->kind == GW_CELL_STRING && !cell->json &&
                               !at->survey->typed[GW_ROLE_TIME] && !at->survey->schema;
     if (column->may_be_time && !quoted_by_us &&
-        gw_cell_stamp(cell, &at->survey->spelling, &stamp)) {
+        gw_stamp_read(cell->text, &at->survey->spelling, &stamp)) {
         add_stamp(at, &stamp);
         if (!number && !stamp.number.size) return GW_IS_TIME;
     }

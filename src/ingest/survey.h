@@ -3,10 +3,10 @@
 #define GW_INGEST_SURVEY_H
 
 #include "base/text.h"
-#include "format/reader.h"
+#include "feature/numbers.h"
+#include "feature/stamp.h"
+#include "format/mapping.h"
 #include "ingest/names.h"
-#include "ingest/numbers.h"
-#include "ingest/stamp.h"
 
 #include <inttypes.h>
 
@@ -63,23 +63,6 @@ typedef struct {
     gw_place_survey place;
 } gw_column_survey;
 
-/* The last time that a column had. In a feed, the next row often has the same. */
-typedef struct {
-    size_t size; /* 0 if there is none. */
-    char text[40];
-} gw_last_time;
-
-static inline bool gw_last_time_is(const gw_last_time *last, gw_text text)
-{
-    return text.size && gw_text_equals(text, (gw_text){last->text, last->size});
-}
-
-static inline void gw_last_time_set(gw_last_time *last, gw_text text)
-{
-    last->size = text.size <= sizeof last->text ? text.size : 0;
-    if (last->size) memcpy(last->text, text.data, last->size);
-}
-
 typedef struct {
     /* Set by the caller. */
     const char *typed[GW_ROLE_COUNT]; /* The columns that the user named. */
@@ -115,15 +98,5 @@ static inline bool gw_survey_is_literal(const gw_survey *survey)
 {
     return survey->counted && survey->literal == survey->counted;
 }
-
-/* Reads WKT, GeoJSON, or WKB in hexadecimal. */
-gw_status gw_cell_geometry(const gw_cell *cell, gw_arena *arena, gw_geometry *geometry,
-                           gw_error *err);
-
-/* The EPSG code that extended WKT gave it, or 0. */
-uint32_t gw_stated_srid(const gw_geometry *geometry);
-
-/* Reads a time in any spelling, be it a number. */
-bool gw_cell_stamp(const gw_cell *cell, const gw_time_spelling *spelling, gw_stamp *stamp);
 
 #endif

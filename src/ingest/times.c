@@ -2,15 +2,11 @@
 #include "ingest/job.h"
 
 #include "base/text.h"
-#include "base/time.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
-/* POSIX has %y mean 1969 to 2068. */
-enum { FIRST_YEAR_OF_STRPTIME = 1969 };
-
-enum { MINUTE_MS = 60000, DAY_MS = 86400000 };
+enum { MINUTE_MS = 60000 };
 
 /* A column whose own dates leave the order open follows the time column. */
 static unsigned allowed_readings(const gw_job *job, const gw_column_survey *column)
@@ -24,19 +20,8 @@ static unsigned allowed_readings(const gw_job *job, const gw_column_survey *colu
 /* 0 if nothing says which century two-digit years are in. */
 static int first_year_of(const gw_job *job, const gw_column_survey *column)
 {
-    const char *pattern = job->survey.spelling.pattern;
     if (job->first_year || gw_role_column(job, GW_ROLE_CENTURY)) return job->first_year;
-    return pattern && (strstr(pattern, "%y") || strstr(pattern, "%D")) && !column->time.has_old_year
-               ? FIRST_YEAR_OF_STRPTIME
-               : 0;
-}
-
-/* 0 unless the text starts with one. */
-static int leading_year(gw_text text)
-{
-    int64_t year;
-    const bool found = text.size >= 4 && gw_integer_parse((gw_text){text.data, 4}, &year);
-    return found && year >= 1000 && year < 2200 ? (int)year : 0;
+    return column->time.has_old_year ? 0 : gw_pattern_first_year(job->survey.spelling.pattern);
 }
 
 static gw_status fail_century(const gw_job *job, const gw_column_survey *column, gw_error *err)
@@ -44,7 +29,7 @@ static gw_status fail_century(const gw_job *job, const gw_column_survey *column,
     char hint[80] = "";
     for (uint32_t i = 0; i < job->survey.count && !*hint; i++) {
         const gw_column_survey *other = &job->survey.columns[i];
-        if (other != column && leading_year(gw_text_of(other->first.text)) >= 1700)
+        if (other != column && gw_leading_year(gw_text_of(other->first.text)) >= 1700)
             snprintf(hint, sizeof hint, " (perhaps --century %.40s)", other->name.data);
     }
     return gw_fail(err, GW_ERR_INVALID,
@@ -63,11 +48,10 @@ gw_status gw_check_times(const gw_job *job, const gw_column_survey *column, gw_e
                        " and " GW_EXAMPLE_FORMAT ": say which is right with --time-format",
                        column->name.data, GW_EXAMPLE(time->decisive), GW_EXAMPLE(time->contrary));
     gw_stamp stamp;
-    const gw_cell example = {.text = gw_text_of(time->ambiguous.text)};
-    const unsigned open =
-        time->ambiguous.input && gw_cell_stamp(&example, &job->survey.spelling, &stamp)
-            ? stamp.readings & allowed_readings(job, column)
-            : 0;
+    const gw_text example = gw_text_of(time->ambiguous.text);
+    const unsigned open = example.size && gw_stamp_read(example, &job->survey.spelling, &stamp)
+                              ? stamp.readings & allowed_readings(job, column)
+                              : 0;
     const bool needs_century =
         time->short_year.input && !first_year_of(job, column) &&
         !(column == gw_role_column(job, GW_ROLE_TIME) && gw_role_column(job, GW_ROLE_CENTURY));
@@ -127,53 +111,13 @@ void gw_announce_zone(const gw_job *job, const gw_column_survey *column)
                   named->zone.kind == GW_ZONE_FIXED ? "its name" : "--time-zone");
 }
 
-static gw_status take_zone_off(const gw_job *job, const gw_cell *cell, bool is_event_time,
-                               int64_t *time_ms, gw_error *err)
+void gw_propose_times(const gw_job *job, const gw_column_survey *column, gw_rule *rule)
 {
-    const gw_zone zone = zone_of(job, &job->survey.columns[cell->column]);
-    if (zone.kind == GW_ZONE_VAGUE && is_event_time)
-        return gw_fail(err, GW_ERR_INVALID, "'%.*s' is ambiguous without --time-zone",
-                       GW_QUOTED(cell->text));
-    *time_ms -= zone.offset_ms;
-    if (*time_ms >= GW_TIME_MIN && *time_ms <= GW_TIME_MAX) return GW_OK;
-    return gw_fail(err, GW_ERR_INVALID, "'%.*s' is out of range in UTC", GW_QUOTED(cell->text));
-}
-
-gw_status gw_read_time(const gw_job *job, const gw_cell *cell, const gw_cell *const *cells,
-                       int64_t *time_ms, gw_error *err)
-{
-    const gw_column_survey *column = &job->survey.columns[cell->column];
-    gw_stamp stamp;
-    if (!gw_cell_stamp(cell, &job->survey.spelling, &stamp))
-        return gw_fail(err, GW_ERR_INVALID, "'%.*s' is not a time", GW_QUOTED(cell->text));
-    int first_year = 0;
-    if (stamp.short_year) {
-        const gw_cell *near = cells ? cells[GW_ROLE_CENTURY] : NULL;
-        const int year = near ? leading_year(near->text) : 0;
-        first_year = year ? year - 50 : first_year_of(job, column);
-        if (!first_year)
-            return gw_fail(err, GW_ERR_INVALID, "nothing gives the century of '%.*s'",
-                           GW_QUOTED(cell->text));
-    }
-    const gw_stamp_result result = gw_stamp_time(
-        &stamp, stamp.readings ? allowed_readings(job, column) : 0, first_year, time_ms);
-    if (result != GW_STAMP_OK)
-        return gw_fail(err, GW_ERR_INVALID, "'%.*s' %s", GW_QUOTED(cell->text),
-                       result == GW_STAMP_AMBIGUOUS ? "is ambiguous without --time-format"
-                                                    : "is not a time as this column writes them");
-    if (!cells || !gw_role_column(job, GW_ROLE_CLOCK))
-        return gw_stamp_lacks_zone(&stamp, column->time.readings)
-                   ? take_zone_off(job, cell, cells != NULL, time_ms, err)
-                   : GW_OK;
-    const gw_text clock = cells[GW_ROLE_CLOCK] ? cells[GW_ROLE_CLOCK]->text : gw_text_of("");
-    gw_stamp of_day;
-    if (stamp.has_clock)
-        return gw_fail(err, GW_ERR_INVALID, "'%.*s' has a time of day already",
-                       GW_QUOTED(cell->text));
-    if (!gw_clock_parse(clock, &of_day))
-        return gw_fail(err, GW_ERR_INVALID, "'%.*s' is not a time of day", GW_QUOTED(clock));
-    const bool date_has_offset = stamp.has_zone && *time_ms % DAY_MS != 0;
-    *time_ms += of_day.ms;
-    return of_day.has_zone || date_has_offset ? GW_OK
-                                              : take_zone_off(job, cell, true, time_ms, err);
+    const gw_zone zone = zone_of(job, column);
+    gw_spelling *spelling = &rule->spelling;
+    spelling->time = job->survey.spelling;
+    spelling->ruled_out = (GW_DATE_READINGS | GW_NUMBER_READINGS) & ~allowed_readings(job, column);
+    spelling->first_year = first_year_of(job, column);
+    spelling->offset_ms = zone.offset_ms;
+    spelling->needs_zone = zone.kind == GW_ZONE_VAGUE && rule->is_event_time;
 }

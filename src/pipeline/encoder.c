@@ -1,6 +1,7 @@
 #include "pipeline/encoder.h"
 
 #include "base/text.h"
+#include "geo/geojson.h"
 #include "geo/transform.h"
 
 gw_encoder gw_encoder_read(gw_config sink)
@@ -76,21 +77,12 @@ static gw_status add_feature(gw_encoder *encoder, const gw_message *message, gw_
     if (!encoder->arena && !(encoder->arena = gw_arena_new())) return gw_fail_memory(err);
     gw_arena_reset(encoder->arena);
     const gw_value *found = gw_message_geometry(message);
-    gw_value geometry = {.kind = found ? GW_GEOMETRY : GW_NULL};
-    gw_status status =
-        found ? gw_value_as_geometry(found, encoder->arena, &geometry.geometry, err) : GW_OK;
-    if (status == GW_OK && found)
-        status = reproject(encoder, message->crs, &geometry.geometry, err);
+    gw_geometry geometry;
+    gw_status status = found ? gw_value_as_geometry(found, encoder->arena, &geometry, err) : GW_OK;
+    if (status == GW_OK && found) status = reproject(encoder, message->crs, &geometry, err);
     if (status != GW_OK) return status;
-    gw_buffer_add_string(out, "{\"type\":\"Feature\",");
-    if (message->id.data) {
-        gw_buffer_add_string(out, "\"id\":");
-        gw_json_add_string(out, message->id);
-        gw_buffer_add_char(out, ',');
-    }
-    gw_buffer_add_string(out, "\"geometry\":");
-    gw_json_add_field_value(out, &geometry);
-    gw_buffer_add_string(out, ",\"properties\":{");
+    gw_buffer_add_string(out, "{\"type\":\"Feature\"");
+    gw_json_open_feature(out, message->id, found ? &geometry : NULL);
     add_members(out, message, found, true);
     gw_buffer_add_string(out, "}}");
     return GW_OK;

@@ -92,8 +92,6 @@ static gw_status parse(gw_json_values *reader, gw_text text, gw_error *err)
     gw_arena_reset(reader->arena);
     reader->text = text;
     reader->count = reader->open = 0;
-    if (gw_json_scan_plain(text, on_token, reader)) return GW_OK;
-    reader->count = reader->open = 0;
     gw_status status = gw_json_stream_feed(reader->stream, text, err);
     if (status == GW_OK) status = gw_json_stream_finish(reader->stream, err);
     if (status == GW_OK && !reader->count)

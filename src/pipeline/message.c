@@ -46,13 +46,11 @@ gw_message gw_message_of_feature(const gw_feature *feature, gw_member *fields)
                         .crs = &schema->crs};
 }
 
-const gw_value *gw_map_get(const gw_value *map, gw_text key, gw_value *room)
+gw_status gw_message_check_object(const gw_message *message, gw_error *err)
 {
-    if (map->kind != GW_MAP) return NULL;
-    gw_items items = map->items;
-    for (gw_value name; gw_items_next(&items, &name) && gw_items_next(&items, room);)
-        if (name.kind == GW_STRING && gw_text_equals(name.text, key)) return room;
-    return NULL;
+    if (message->count != 1 || !gw_text_equals(message->fields->name, gw_text_of(GW_VALUE_FIELD)))
+        return GW_OK;
+    return gw_fail(err, GW_ERR_INVALID, "expected a JSON object, or a path into " GW_VALUE_FIELD);
 }
 
 gw_value gw_value_of_payload(gw_text payload)

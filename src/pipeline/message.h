@@ -2,7 +2,7 @@
 #ifndef GW_PIPELINE_MESSAGE_H
 #define GW_PIPELINE_MESSAGE_H
 
-#include "base/json.h"
+#include "format/reader.h"
 #include "wire/erasure.h"
 
 #include <geowake/feature.h>
@@ -43,6 +43,7 @@ typedef struct {
     gw_text payload;     /* As a topic or file held it, for dead letters. Otherwise NULL data. */
     gw_text key;         /* Likewise. */
     const gw_feature *feature; /* Not NULL while the fields are exactly this feature's. */
+    const gw_row *row;         /* If it is straight from a row of a file. Otherwise NULL. */
     const gw_value *key_value; /* The key, if it is a JSON object or array. Otherwise NULL. */
     const gw_crs *crs; /* Of its geometries. NULL if no one has said: WGS 84, or a type's. */
     gw_ancestor ancestor;
@@ -78,9 +79,6 @@ const gw_value *gw_message_geometry(const gw_message *message);
 /* A change with the feature's id, times and attributes. `fields` has room for all of these. */
 gw_message gw_message_of_feature(const gw_feature *feature, gw_member *fields);
 
-/* NULL unless `map` is a map with that key. `room` may be used for the result. */
-const gw_value *gw_map_get(const gw_value *map, gw_text key, gw_value *room);
-
 /* A string if the bytes are UTF-8, otherwise bytes; null for NULL data. */
 gw_value gw_value_of_payload(gw_text payload);
 
@@ -107,31 +105,7 @@ gw_status gw_json_read_record(gw_json_values *reader, gw_text text, gw_message *
                               gw_error *err);
 void gw_json_values_free(gw_json_values *reader);
 
-/* Each takes any spelling that means one thing, and otherwise fails with GW_ERR_INVALID and a
- * message that quotes the value. Null fails too. */
-
-/* A number, or text that spells one. */
-gw_status gw_value_as_real(const gw_value *value, double *real, gw_error *err);
-/* A time, ISO 8601 text, or a number of seconds or milliseconds since 1970, told by its size. */
-gw_status gw_value_as_time(const gw_value *value, int64_t *time_ms, gw_error *err);
-/* A geometry, WKT, GeoJSON, [x, y], or an object with `lon` and `lat` or the like. */
-gw_status gw_value_as_geometry(const gw_value *value, gw_arena *arena, gw_geometry *geometry,
-                               gw_error *err);
-
-/* Text that is not empty, or the spelling of a number or the like, which goes in `arena`. */
-gw_status gw_value_as_id(const gw_value *value, gw_arena *arena, gw_text *id, gw_error *err);
-
-/* Makes a value fit `attribute`, where nothing is lost by it. Null and blank text give null. */
-gw_status gw_value_convert(const gw_value *value, const gw_attribute *attribute, gw_arena *arena,
-                           gw_value *converted, gw_error *err);
-
-/* Null, or text of white space alone, as an empty cell becomes. */
-bool gw_value_is_blank(const gw_value *value);
-
 /* For a stage that reads named fields. Fails if the record is no JSON object, and so has none. */
 gw_status gw_message_check_object(const gw_message *message, gw_error *err);
-
-/* Whether it is a map shaped like a GeoJSON geometry. */
-bool gw_value_is_geojson(const gw_value *value);
 
 #endif

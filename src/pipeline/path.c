@@ -2,13 +2,14 @@
 
 #include "base/text.h"
 
-typedef enum { FIELD, ID, KEY, TIME, PARTITION, OFFSET } root_kind;
+typedef enum { FIELD, ID, KEY, TIME, PARTITION, OFFSET, GEOMETRY } root_kind;
 
-static const char *const ROOTS[] = {"", "$id", "$key", "$time", "$partition", "$offset"};
+static const char *const ROOTS[] = {"",           "$id",     "$key",     "$time",
+                                    "$partition", "$offset", "$geometry"};
 
 typedef struct {
-    gw_text name; /* NULL data for an index. */
-    int64_t index;
+    gw_text name;  /* NULL data for `[0]`. */
+    int64_t index; /* Also of `.0`. */
 } step;
 
 struct gw_field_path {
@@ -33,6 +34,7 @@ static bool parse_steps(gw_field_path *path)
             if (path->count && *at++ != '.') return false;
             next->name = (gw_text){at, strcspn(at, ".[")};
             if (next->name.size == 0) return false;
+            if (!gw_integer_parse(next->name, &next->index)) next->index = -1;
             at += next->name.size;
         }
         path->count++;
@@ -78,7 +80,7 @@ bool gw_field_path_is_id(const gw_field_path *path)
 
 bool gw_field_path_is_outside_fields(const gw_field_path *path)
 {
-    return path->root != FIELD;
+    return path->root != FIELD && path->root != GEOMETRY;
 }
 
 unsigned gw_field_path_reads(const gw_field_path *path)
@@ -117,6 +119,10 @@ static const gw_value *find_root(gw_field_path *path, const gw_message *message)
         if (!message->id.data) return NULL;
         path->result = (gw_value){.kind = GW_STRING, .text = message->id};
         break;
+    case GEOMETRY: {
+        const gw_value *own = gw_message_get(message, path->steps[0].name);
+        return own || message->row ? own : gw_message_geometry(message);
+    }
     case TIME: path->result = gw_time_value(message->time_ms); break;
     case PARTITION: path->result = gw_integer_value(message->partition); break;
     case OFFSET: path->result = gw_integer_value(message->offset); break;
@@ -138,8 +144,9 @@ const gw_value *gw_field_path_get(gw_field_path *path, const gw_message *message
     const gw_value *value = find_root(path, message);
     for (size_t i = 1; value && i < path->count; i++) {
         const step *next = &path->steps[i];
-        value = next->name.data ? gw_map_get(value, next->name, &path->result)
-                                : find_item(value, next->index, &path->result);
+        value = next->name.data && value->kind != GW_LIST
+                    ? gw_map_get(value, next->name, &path->result)
+                    : find_item(value, next->index, &path->result);
     }
     if (!value && path->count > 1) value = gw_message_get(message, path->text);
     return value ? value : &null;

@@ -1,5 +1,5 @@
 /* Names a value in a message: `speed`, `gps.fix[0]`, or `$id`, `$key`, `$time`, `$partition`,
- * `$offset`. */
+ * `$offset`, `$geometry`. */
 #ifndef GW_PIPELINE_PATH_H
 #define GW_PIPELINE_PATH_H
 

@@ -6,19 +6,24 @@
 
 #include <stdlib.h>
 
-enum { DEFAULT_MAX_SIZE = 200 << 10 };
+void gw_config_crs(gw_config config, gw_crs *crs)
+{
+    gw_error cause;
+    if (config.json && gw_crs_parse(config.json->text.data, crs, &cause) != GW_OK)
+        gw_config_fail(config, "%s", cause.message);
+}
 
 void gw_payloads_read(gw_config source, gw_payloads *payloads)
 {
-    payloads->format = gw_config_choice(gw_config_get(source, "format"), "json|geojson|text|bytes",
+    payloads->format = gw_config_choice(gw_config_get(source, "format"),
+                                        payloads->takes_rows ? "json|geojson|text|bytes|rows"
+                                                             : "json|geojson|text|bytes",
                                         GW_PAYLOAD_JSON);
-    const gw_config size = gw_config_get(source, "max_size"), crs = gw_config_get(source, "crs");
-    payloads->max_size = (size_t)gw_config_size(size, DEFAULT_MAX_SIZE);
-    if (payloads->max_size > GW_MAX_FEATURE_SIZE)
-        gw_config_fail(size, "the limit is %d MiB", GW_MAX_FEATURE_SIZE >> 20);
-    gw_error cause;
-    if (crs.json && gw_crs_parse(crs.json->text.data, &payloads->crs, &cause) != GW_OK)
-        gw_config_fail(crs, "%s", cause.message);
+    const gw_config size = gw_config_get(source, "max_size");
+    payloads->max_size = (size_t)gw_config_size(size, GW_MAX_ROW_SIZE);
+    if (payloads->max_size > GW_MAX_ROW_SIZE)
+        gw_config_fail(size, "the limit is %d MiB", GW_MAX_ROW_SIZE >> 20);
+    gw_config_crs(gw_config_get(source, "crs"), &payloads->crs);
 }
 
 void gw_payloads_free(gw_payloads *payloads)
@@ -107,11 +112,17 @@ static gw_status explain_not_json(gw_text payload, gw_error *err)
                    gw_utf8_valid(payload) ? "text" : "bytes");
 }
 
-static gw_status decode(gw_payloads *payloads, gw_message *message, size_t size, gw_error *err)
+gw_status gw_payloads_check_size(const gw_payloads *payloads, const gw_message *message,
+                                 gw_error *err)
 {
-    if (size > payloads->max_size)
-        return gw_fail(err, GW_ERR_INVALID, "the payload has %zu bytes, and max_size is %zu", size,
-                       payloads->max_size);
+    if (message->payload.size <= payloads->max_size) return GW_OK;
+    return gw_fail(err, GW_ERR_INVALID, "the payload has %zu bytes, and max_size is %zu",
+                   message->payload.size, payloads->max_size);
+}
+
+gw_status gw_payloads_decode(gw_payloads *payloads, gw_message *message, gw_error *err)
+{
+    if (gw_payloads_check_size(payloads, message, err) != GW_OK) return GW_ERR_INVALID;
     const gw_text payload = message->payload;
     read_key(payloads, message);
     if (payloads->crs.name[0]) message->crs = &payloads->crs;
@@ -127,7 +138,8 @@ static gw_status decode(gw_payloads *payloads, gw_message *message, size_t size,
                    ? flatten_feature(payloads, message, err)
                    : status;
     }
-    const gw_value bytes = {.kind = GW_BYTES, .bytes = {(const uint8_t *)payload.data, size}};
+    const gw_value bytes = {.kind = GW_BYTES,
+                            .bytes = {(const uint8_t *)payload.data, payload.size}};
     const bool is_text = payloads->format == GW_PAYLOAD_TEXT;
     payloads->whole =
         (gw_member){gw_text_of(GW_VALUE_FIELD), is_text ? gw_value_of_payload(payload) : bytes};
@@ -137,11 +149,10 @@ static gw_status decode(gw_payloads *payloads, gw_message *message, size_t size,
     return gw_fail(err, GW_ERR_INVALID, "the payload is not UTF-8 text");
 }
 
-gw_status gw_payloads_take(gw_payloads *payloads, gw_pipeline *pipeline, gw_message *message,
-                           size_t size, gw_error *err)
+gw_status gw_payloads_pass_on(gw_pipeline *pipeline, const gw_message *message, gw_status decoded,
+                              gw_error *err)
 {
-    const gw_status status = decode(payloads, message, size, err);
-    if (status == GW_OK) return gw_pipeline_take(pipeline, message, err);
+    if (decoded == GW_OK) return gw_pipeline_take(pipeline, message, err);
     pipeline->info.read++;
-    return gw_pipeline_settle(pipeline, NULL, message, status, err);
+    return gw_pipeline_settle(pipeline, NULL, message, decoded, err);
 }

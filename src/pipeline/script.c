@@ -119,22 +119,26 @@ static bool take_line(gw_script *script, gw_text *line)
     return true;
 }
 
-static gw_status fail_as_told(gw_text line, gw_error *err)
+static bool starts_with(gw_text line, const char *start)
+{
+    return line.size >= strlen(start) && memcmp(line.data, start, strlen(start)) == 0;
+}
+
+static gw_status fail_as_told(gw_text line, gw_status status, gw_error *err)
 {
     gw_json_values reader = {0};
     gw_message reply = {0};
     if (gw_json_read_record(&reader, line, &reply, NULL) == GW_OK &&
         reply.fields->value.kind == GW_STRING)
         line = reply.fields->value.text;
-    gw_error_set(err, GW_ERR_INVALID, "%.*s", (int)line.size, line.data);
+    gw_error_set(err, status, "%.*s", (int)line.size, line.data);
     gw_json_values_free(&reader);
-    return GW_ERR_INVALID;
+    return status;
 }
 
 static gw_status await_line(gw_script *script, gw_bytes input, size_t *sent, int64_t timeout_ms,
                             gw_text *line, gw_error *err)
 {
-    static const char failure[] = "{\"$error\"";
     int64_t deadline_ms = 0;
     while (!take_line(script, line)) {
         if (script->results.failed) return gw_fail_memory(err);
@@ -147,9 +151,8 @@ static gw_status await_line(gw_script *script, gw_bytes input, size_t *sent, int
         }
         exchange(script, input, sent);
     }
-    const bool has_failed =
-        line->size >= strlen(failure) && memcmp(line->data, failure, strlen(failure)) == 0;
-    return has_failed ? fail_as_told(*line, err) : GW_OK;
+    if (starts_with(*line, "{\"$error\"")) return fail_as_told(*line, GW_ERR_INVALID, err);
+    return starts_with(*line, "{\"$retry\"") ? fail_as_told(*line, GW_ERR_UNAVAILABLE, err) : GW_OK;
 }
 
 gw_status gw_script_open(gw_script *script, gw_error *err)

@@ -19,7 +19,8 @@ gw_status gw_script_open(gw_script *script, gw_error *err);
 void gw_script_close(gw_script *script);
 
 /* `arguments` is a JSON array on one line; a command reads that line, and answers with one. The
- * result is JSON, lent until the next call. GW_ERR_INVALID if this call threw or was killed. */
+ * result is JSON, lent until the next call. GW_ERR_INVALID if this call threw or was killed,
+ * and GW_ERR_UNAVAILABLE if it asks to be tried again. */
 gw_status gw_script_call(gw_script *script, gw_text arguments, gw_text *result, gw_error *err);
 
 /* The same in two halves, so that many calls share a trip. Results come in order. */

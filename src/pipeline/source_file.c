@@ -1,162 +1,194 @@
-/* The lines of a file, or of standard input. */
-#include "base/files.h"
+/* The rows or lines of files, or of standard input, through the readers that `ingest` has. */
+#include "base/arena.h"
 #include "base/text.h"
+#include "ingest/input.h"
+#include "pipeline/engine.h"
 #include "pipeline/kinds.h"
 #include "pipeline/payload.h"
 
-#include <fcntl.h>
-#include <poll.h>
-#include <sys/stat.h>
-#include <unistd.h>
+#include <stdlib.h>
 
-enum { CHUNK_SIZE = 1 << 16, RECORD_SEPARATOR = 0x1e };
+enum { CHUNK_SIZE = 1 << 16 };
 
 typedef struct {
     gw_source source;
-    const char *path; /* NULL for standard input. */
-    int file;
-    int64_t unread; /* What a regular file gains while it is read, as from a sink, is left. */
+    const char **files; /* Those that are left, and then NULL. */
     gw_payloads payloads;
-    gw_buffer text; /* Starts with the present line. */
-    size_t dropped; /* Of that line, once it is too long. */
-    int64_t line;
-    bool cr_ends_lines;
+    gw_payload_format format;
+    gw_reader_options options;
+    gw_input input;
+    gw_reader *reader; /* NULL between files. */
+    bool row_failed;   /* The failure is not the file's own. */
+    int64_t now_ms;
+    gw_arena *arena; /* For one row. */
+    gw_buffer text;
+    gw_member *fields;
+    size_t capacity;
+    char chunk[CHUNK_SIZE];
 } file_source;
 
-static const char *name_of(const file_source *self)
+static gw_status take_cells(file_source *self, const gw_row *row, gw_message *message,
+                            gw_error *err)
 {
-    return self->path ? self->path : "standard input";
-}
-
-static gw_status open_file(gw_source *source, gw_error *err)
-{
-    file_source *self = (file_source *)source;
-    self->file = self->path ? open(self->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : STDIN_FILENO;
-    struct stat facts;
-    if (self->file < 0 || fstat(self->file, &facts) != 0)
-        return gw_fail_errno(err, "read", name_of(self));
-    self->unread = S_ISREG(facts.st_mode) ? facts.st_size : INT64_MAX;
-    return GW_OK;
-}
-
-static bool starts_with(gw_text text, const char *start)
-{
-    return text.size >= strlen(start) && memcmp(text.data, start, strlen(start)) == 0;
-}
-
-/* What makes every line unreadable is said once. Some lines of a JSON document would even pass for
- * records. */
-static gw_status check_first_line(const file_source *self, gw_text line, gw_error *err)
-{
-    const char *fault = NULL;
-    const gw_text text = gw_text_trim(gw_without_bom(line));
-    const bool opens_document = gw_text_is(text, "{") || gw_text_is(text, "[") ||
-                                (starts_with(text, "[") && text.data[text.size - 1] == ',') ||
-                                (starts_with(text, "{") && text.data[text.size - 1] == '[');
-    if (starts_with(line, "\xff\xfe") || starts_with(line, "\xfe\xff"))
-        fault = "is UTF-16: save it as UTF-8";
-    else if (starts_with(line, "\x1f\x8b"))
-        fault = "is compressed: pipe it through zcat, to the file -";
-    else if (opens_document && self->payloads.format <= GW_PAYLOAD_GEOJSON)
-        fault = "spreads JSON over several lines: put each record on one line, as `jq -c` does, or "
-                "load it with `geowake ingest`";
-    return fault ? gw_fail(err, GW_ERR_INVALID, "%s %s", name_of(self), fault) : GW_OK;
-}
-
-static gw_status take_line(file_source *self, gw_text line, int64_t now_ms, gw_error *err)
-{
-    const size_t dropped = self->dropped;
-    self->dropped = 0;
-    if (self->line++ == 0) {
-        if (!dropped && check_first_line(self, line, err) != GW_OK) return err->status;
-        line = gw_without_bom(line);
+    if (row->fault) return gw_fail(err, GW_ERR_INVALID, "%s: %s", row->fault, row->detail);
+    if (!GW_RESERVE(self->fields, self->capacity, row->count + 1)) return gw_fail_memory(err);
+    gw_arena_reset(self->arena);
+    message->row = row;
+    message->fields = self->fields;
+    gw_status status = gw_payloads_check_size(&self->payloads, message, err);
+    for (const gw_cell *cell = row->cells; status == GW_OK && cell < row->cells + row->count;
+         cell++) {
+        gw_member *field = &self->fields[message->count];
+        status = gw_cell_value(cell, self->arena, &field->value, err);
+        field->name = cell->column == GW_OWN_GEOMETRY ? gw_text_of("$geometry")
+                                                      : self->options.columns->names[cell->column];
+        if (cell->column != GW_OWN_ID)
+            message->count++;
+        else if (field->value.kind)
+            message->id = cell->text;
     }
-    if (line.size && line.data[0] == RECORD_SEPARATOR)
-        line = (gw_text){line.data + 1, line.size - 1};
-    if (line.size && line.data[line.size - 1] == '\r') line.size--;
-    if (!dropped && gw_text_trim(line).size == 0) return GW_OK;
-    gw_message message = {.time_ms = now_ms,
-                          .log_time_ms = now_ms,
-                          .offset = self->line,
-                          .payload = dropped ? gw_text_of("") : line};
-    return gw_payloads_take(&self->payloads, self->source.pipeline, &message, dropped + line.size,
-                            err);
-}
-
-static gw_status take_lines(file_source *self, size_t searched, bool is_last, gw_error *err)
-{
-    const int64_t now_ms = gw_now_ms();
-    const char *start = (const char *)self->text.data, *end = start + self->text.size;
-    gw_status status = GW_OK;
-    for (const char *from = start + searched, *stop;
-         status == GW_OK && (stop = memchr(from, '\n', (size_t)(end - from)));) {
-        status = take_line(self, (gw_text){start, (size_t)(stop - start)}, now_ms, err);
-        from = start = stop + 1;
-    }
-    const gw_text rest = {start, (size_t)(end - start)};
-    if (status == GW_OK && is_last) return take_line(self, rest, now_ms, err);
-    const bool is_too_long = self->dropped || rest.size > self->payloads.max_size + CHUNK_SIZE;
-    if (is_too_long) self->dropped += rest.size;
-    self->text.size = is_too_long ? 0 : rest.size;
-    memmove(self->text.data, rest.data, self->text.size);
     return status;
 }
 
-/* If the first line ends in CR alone, every CR becomes LF. Gives where to look for line ends. */
-static size_t translate_line_ends(file_source *self, size_t searched)
+/* A row of a JSON document is given as its line would be. */
+static void add_json(file_source *self, const gw_row *row)
 {
-    uint8_t *text = self->text.data;
-    const size_t size = self->text.size;
-    if (self->line == 0 && self->payloads.format != GW_PAYLOAD_BYTES)
-        for (size_t i = searched; !self->cr_ends_lines && i < size && text[i] != '\n'; i++)
-            if (i && text[i - 1] == '\r' && text[i] != '\r') {
-                self->cr_ends_lines = true;
-                searched = 0;
-            }
-    for (size_t i = searched; self->cr_ends_lines && i < size; i++)
-        if (text[i] == '\r') text[i] = '\n';
-    return searched;
+    const gw_cell *geometry = row->cells + (row->count && row->cells->column == GW_OWN_ID);
+    const bool is_geojson =
+        geometry < row->cells + row->count && geometry->column == GW_OWN_GEOMETRY;
+    const bool is_bare = is_geojson && geometry->json == row->json;
+    self->payloads.format = is_geojson ? GW_PAYLOAD_GEOJSON : self->format;
+    gw_buffer_clear(&self->text);
+    if (is_bare) gw_buffer_add_string(&self->text, "{\"geometry\":");
+    gw_json_add(&self->text, row->json);
+    if (is_bare) gw_buffer_add_char(&self->text, '}');
 }
 
-static gw_status poll_file(gw_source *source, int timeout_ms, gw_progress *progress, gw_error *err)
+static gw_status take_row(gw_row *row, void *ctx, gw_error *err)
+{
+    file_source *self = ctx;
+    gw_pipeline *pipeline = self->source.pipeline;
+    const gw_layout *layout = &self->input.layout;
+    row->number = ++self->input.rows;
+    self->payloads.format = self->format;
+    if (row->json) add_json(self, row);
+    gw_message message = {.time_ms = self->now_ms,
+                          .log_time_ms = self->now_ms,
+                          .offset = (int64_t)row->line,
+                          .payload = row->json ? gw_buffer_text(&self->text) : row->source,
+                          .crs = self->payloads.crs.name[0] ? &self->payloads.crs
+                                 : layout->has_crs          ? &layout->crs
+                                                            : NULL};
+    gw_error cause;
+    gw_status status = gw_buffer_status(&self->text, &cause);
+    if (status == GW_OK)
+        status = layout->format == GW_INPUT_LINES ||
+                         (row->json && !row->fault && self->format != GW_PAYLOAD_ROWS)
+                     ? gw_payloads_decode(&self->payloads, &message, &cause)
+                     : take_cells(self, row, &message, &cause);
+    status = gw_payloads_pass_on(pipeline, &message, status, &cause);
+    self->row_failed = status != GW_OK;
+    return status == GW_OK ? GW_OK : gw_error_copy(err, &cause);
+}
+
+static void close_input(file_source *self)
+{
+    if (self->input.name) gw_input_close(&self->input);
+    gw_reader_free(self->reader);
+    self->reader = NULL;
+}
+
+static gw_status open_input(file_source *self, gw_error *err)
+{
+    const gw_status status =
+        gw_input_init(&self->input, &(gw_ingest_input){.name = *self->files++}, err);
+    gw_input_rewind(&self->input); /* It is read once, so a stream needs no copy. */
+    self->options.name = self->input.name;
+    if (status != GW_OK) gw_error_prefix(err, "%s", self->input.name);
+    if (status != GW_OK) return status;
+    return (self->reader = gw_reader_new(&self->options)) ? GW_OK : gw_fail_memory(err);
+}
+
+static gw_status open_files(gw_source *source, gw_error *err)
 {
     file_source *self = (file_source *)source;
-    const bool is_ready = poll(&(struct pollfd){self->file, POLLIN, 0}, 1, timeout_ms) > 0;
+    self->options.columns = gw_columns_new();
+    self->arena = gw_arena_new();
+    return self->options.columns && self->arena ? open_input(self, err) : gw_fail_memory(err);
+}
+
+static gw_status poll_files(gw_source *source, int timeout_ms, gw_progress *progress, gw_error *err)
+{
+    file_source *self = (file_source *)source;
+    gw_status status = self->reader ? GW_OK : open_input(self, err);
+    if (status != GW_OK) return status;
+    size_t size;
+    bool ended;
+    self->input.wait_ms = timeout_ms;
+    status = gw_input_read(&self->input, self->chunk, CHUNK_SIZE, &size, &ended, err);
+    self->now_ms = gw_now_ms();
     progress->partition_count = 1;
     progress->of[0].assigned = true;
-    progress->of[0].caught_up = !is_ready;
-    if (!is_ready) return GW_OK;
-    uint8_t *room = gw_buffer_reserve(&self->text, CHUNK_SIZE);
-    if (!room) return gw_fail_memory(err);
-    const ssize_t size =
-        read(self->file, room, self->unread < CHUNK_SIZE ? (size_t)self->unread : CHUNK_SIZE);
-    if (size < 0) return errno == EAGAIN ? GW_OK : gw_fail_errno(err, "read", name_of(self));
-    const size_t searched = self->text.size;
-    self->text.size += (size_t)size;
-    self->unread -= size;
-    progress->ended = size == 0;
-    return take_lines(self, translate_line_ends(self, searched), progress->ended, err);
+    progress->of[0].caught_up = !size && !ended;
+    progress->ended = ended && !*self->files;
+    if (status == GW_OK) status = gw_reader_feed(self->reader, (gw_text){self->chunk, size}, err);
+    if (status == GW_OK && ended) status = gw_reader_finish(self->reader, err);
+    if (status == GW_OK && !ended && !self->input.is_file && size < CHUNK_SIZE)
+        status = gw_reader_hurry(self->reader, err);
+    if (status != GW_OK && !self->row_failed) gw_error_prefix(err, "%s", self->input.name);
+    if (ended) close_input(self);
+    return status;
 }
 
-static void close_file(gw_source *source)
+static void close_files(gw_source *source)
 {
     file_source *self = (file_source *)source;
-    if (self->path && self->file >= 0) close(self->file);
+    close_input(self);
+    gw_columns_free(self->options.columns);
+    gw_arena_free(self->arena);
     gw_buffer_free(&self->text);
     gw_payloads_free(&self->payloads);
+    free(self->fields);
+}
+
+/* With NULL after the last. */
+static const char **read_list(gw_config list, bool of_files, size_t *count)
+{
+    const char **texts = (const char **)gw_config_alloc(
+        list, ((list.json ? list.json->count : 0) + 2) * sizeof *texts);
+    for (gw_config each = gw_config_first(list); texts && each.json; each = gw_config_next(each)) {
+        const char *text = gw_config_string(each, "-");
+        texts[(*count)++] = of_files && strcmp(text, "-") != 0 ? gw_config_file(each) : text;
+    }
+    return texts;
 }
 
 gw_source *gw_file_source_read(gw_config config)
 {
-    gw_config_allow(config, "file " GW_PAYLOAD_FIELDS);
+    static const gw_line_policy LINES[] = {[GW_PAYLOAD_JSON] = GW_LINES_UNLESS_SPREAD,
+                                           [GW_PAYLOAD_GEOJSON] = GW_LINES_IF_JSON,
+                                           [GW_PAYLOAD_TEXT] = GW_LINES_ALWAYS,
+                                           [GW_PAYLOAD_BYTES] = GW_LINES_OF_BYTES,
+                                           [GW_PAYLOAD_ROWS] = GW_LINES_NEVER};
+    gw_config_allow(config, "file paths " GW_PAYLOAD_FIELDS);
     const gw_config file = gw_config_need(config, "file");
     file_source *self = gw_config_alloc(config, sizeof *self);
     if (!self) return NULL;
-    self->source =
-        (gw_source){.open = open_file, .poll = poll_file, .close = close_file, .has_lines = true};
-    self->file = -1;
-    if (strcmp(gw_config_string(file, ""), "-") != 0) self->path = gw_config_file(file);
+    self->source = (gw_source){
+        .open = open_files, .poll = poll_files, .close = close_files, .has_lines = true};
+    size_t count = 0;
+    self->files = read_list(file, true, &count);
+    if (count == 0) gw_config_fail(file, "expected a file, or a list of them");
+    self->payloads.takes_rows = true;
     gw_payloads_read(config, &self->payloads);
+    self->format = self->payloads.format;
+    self->options = (gw_reader_options){
+        .layout = &self->input.layout,
+        .on_row = take_row,
+        .ctx = self,
+        .lines = gw_config_get(config, "format").json ? LINES[self->format] : GW_LINES_IF_JSON};
+    self->options.paths =
+        read_list(gw_config_get(config, "paths"), false, &self->options.path_count);
     config.definition->ids_keep_partition = true;
     return &self->source;
 }

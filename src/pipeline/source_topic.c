@@ -136,8 +136,7 @@ static gw_status take_records(topic_source *self, gw_error *err)
                               .key = {(const char *)record->key.data, record->key.size},
                               .payload = {(const char *)record->value.data, record->value.size}};
         message.log_time_ms = message.time_ms;
-        status = gw_payloads_take(&self->payloads, self->source.pipeline, &message,
-                                  record->value.size, err);
+        status = gw_payloads_take(&self->payloads, self->source.pipeline, &message, err);
     }
     return status;
 }

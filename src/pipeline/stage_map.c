@@ -1,87 +1,58 @@
-/* Makes a record of named fields, each taken from a path, a constant or a pair of coordinates. */
-#include "base/text.h"
+/* A mapping as a stage: its JSON, and its inputs and results as the fields of messages. */
+#include "format/mapping.h"
 #include "pipeline/kinds.h"
 #include "pipeline/path.h"
+#include "pipeline/payload.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 typedef struct {
-    enum { FIELD, ID, TIME } target;
+    gw_field_path *paths[GW_RULE_INPUTS];
+    int path_count; /* Up to the last that is given. */
     gw_text name;
-    gw_field_path *from, *y; /* With `y`, `from` gives x. */
-    gw_value otherwise;
-    gw_attribute as; /* Of kind null, the value stays as it is. */
-    int64_t unit_ms; /* Of a time given as a number, if it was stated. */
-    bool is_required, has_given_value;
-} rule;
+    gw_value result;
+    bool has_given_value;
+} field_rule;
 
 typedef struct {
     gw_stage stage;
-    rule *rules, *id_rule;
-    size_t rule_count;
+    gw_mapping mapping;
+    field_rule *rules;
+    int id_rule; /* Or -1. */
     gw_path_trial trial;
     unsigned reads;
     bool keeps_others, renames;
-    gw_arena *arena;
     gw_member *fields;
     size_t capacity;
 } map_stage;
 
-static gw_status make_point(const gw_value *x, const gw_value *y, gw_value *point, gw_error *err)
+/* `*stopper` is the rule that skips the record, or NULL. */
+static gw_status apply(map_stage *self, size_t first, size_t end, const gw_message *message,
+                       gw_message *mapped, const gw_rule **stopper, gw_error *err)
 {
-    *point = (gw_value){.kind = GW_GEOMETRY};
-    const gw_status status = gw_value_as_real(x, &point->geometry.point.x, err);
-    return status == GW_OK ? gw_value_as_real(y, &point->geometry.point.y, err) : status;
-}
-
-static gw_status scale_time(const gw_value *number, int64_t unit_ms, gw_value *time, gw_error *err)
-{
-    double count;
-    const gw_status status = gw_value_as_real(number, &count, err);
-    if (status != GW_OK) return status;
-    const double time_ms = floor(count * (double)unit_ms + 1e-3);
-    if (!(time_ms >= (double)GW_TIME_MIN && time_ms <= (double)GW_TIME_MAX))
-        return gw_fail(err, GW_ERR_INVALID, "%g is no time of the years 0001 to 9999", count);
-    *time = gw_time_value((int64_t)time_ms);
-    return GW_OK;
-}
-
-static gw_status evaluate(const rule *each, const gw_message *message, gw_arena *arena,
-                          gw_value *result, gw_error *err)
-{
-    const gw_value *value = each->from ? gw_field_path_get(each->from, message) : &each->otherwise;
-    if (each->y) {
-        const gw_value *y = gw_field_path_get(each->y, message);
-        if (!gw_value_is_blank(value) || !gw_value_is_blank(y))
-            return make_point(value, y, result, err);
+    gw_mapping *mapping = &self->mapping;
+    for (size_t i = first; i < end; i++)
+        for (int input = 0; input < self->rules[i].path_count; input++)
+            if (self->rules[i].paths[input])
+                mapping->rules[i].inputs[input] =
+                    gw_field_path_get(self->rules[i].paths[input], message);
+    gw_arena_reset(mapping->arena);
+    mapping->row = message->row;
+    mapping->stated = message->crs;
+    const gw_status status = gw_mapping_apply(mapping, first, end, stopper, err);
+    if (status != GW_OK) {
+        self->rules[*stopper - mapping->rules].has_given_value = true;
+        gw_error_prefix(err, "%s", (*stopper)->as.name);
     }
-    const bool keeps_text = !each->y && each->target != TIME &&
-                            (each->as.kind == GW_NULL || each->as.kind == GW_STRING);
-    if (keeps_text ? value->kind == GW_NULL : gw_value_is_blank(value)) value = &each->otherwise;
-    if (value->kind == GW_NULL && each->is_required)
-        return gw_fail(err, GW_ERR_INVALID, "%s is missing",
-                       each->from ? gw_field_path_text(each->from) : "the value");
-    if (each->unit_ms && value->kind != GW_NULL)
-        return scale_time(value, each->unit_ms, result, err);
-    if (each->as.kind != GW_NULL) return gw_value_convert(value, &each->as, arena, result, err);
-    *result = *value;
-    return GW_OK;
-}
-
-static gw_status apply(map_stage *self, rule *each, const gw_message *message, gw_message *mapped,
-                       gw_error *err)
-{
-    gw_member *field = &self->fields[mapped->count];
-    gw_status status = evaluate(each, message, self->arena, &field->value, err);
-    if (status == GW_OK && each->target == ID)
-        status = gw_value_as_id(&field->value, self->arena, &mapped->id, err);
-    if (status == GW_OK && each->target == TIME)
-        status = gw_value_as_time(&field->value, &mapped->time_ms, err);
-    if (status != GW_OK) gw_error_prefix(err, "%s", each->name.data);
-    each->has_given_value |= status != GW_OK || field->value.kind != GW_NULL;
-    field->name = each->name;
-    mapped->count += each->target == FIELD;
+    for (size_t i = first; !*stopper && i < end; i++) {
+        field_rule *each = &self->rules[i];
+        const bool has_value = each->result.kind != GW_NULL;
+        each->has_given_value |= has_value;
+        if (mapping->rules[i].is_id) mapped->id = each->result.text;
+        if (mapping->rules[i].is_event_time && has_value) mapped->time_ms = each->result.time_ms;
+        if (each->name.data[0] != '$')
+            self->fields[mapped->count++] = (gw_member){each->name, each->result};
+    }
     return status;
 }
 
@@ -95,10 +66,11 @@ static void keep_others(map_stage *self, const gw_message *message, gw_message *
 
 static void doubt_paths(const map_stage *self)
 {
-    for (const rule *each = self->rules; each < self->rules + self->rule_count; each++)
-        if (each->from && !each->has_given_value)
+    for (const field_rule *each = self->rules; each < self->rules + self->mapping.count; each++)
+        if (each->paths[GW_FROM] && !each->has_given_value)
             gw_pipeline_log(self->stage.pipeline, "%s.%s: no record so far has a value at %s",
-                            self->stage.label, each->name.data, gw_field_path_text(each->from));
+                            self->stage.label, each->name.data,
+                            gw_field_path_text(each->paths[GW_FROM]));
 }
 
 static gw_status tick(gw_stage *stage, const gw_progress *progress, gw_error *err)
@@ -113,28 +85,37 @@ static gw_status push(gw_stage *stage, const gw_message *message, gw_error *err)
 {
     map_stage *self = (map_stage *)stage;
     const bool is_change = message->kind == GW_MESSAGE_CHANGE;
-    const bool is_delete = message->kind == GW_MESSAGE_DELETE;
     /* A delete has no fields to take its new id from, and its old one may be another's. */
-    if (!is_change && !(is_delete && self->id_rule && self->id_rule->from &&
-                        gw_field_path_is_outside_fields(self->id_rule->from))) {
+    const gw_field_path *id = message->kind == GW_MESSAGE_DELETE && self->id_rule >= 0
+                                  ? self->rules[self->id_rule].paths[GW_FROM]
+                                  : NULL;
+    if (!is_change && !(id && gw_field_path_is_outside_fields(id))) {
         gw_message passed = *message;
         passed.is_renamed |= self->renames;
         return gw_emit(stage, &passed, err);
     }
-    if (!GW_RESERVE(self->fields, self->capacity, self->rule_count + message->count + 1))
+    if (!GW_RESERVE(self->fields, self->capacity, self->mapping.count + message->count + 1))
         return gw_fail_memory(err);
-    gw_arena_reset(self->arena);
     gw_message mapped = *message;
     mapped.fields = self->fields;
     mapped.count = 0;
     mapped.feature = NULL;
-    mapped.id_is_key &= !self->id_rule;
+    mapped.row = NULL;
+    mapped.id_is_key &= self->id_rule < 0;
     if (self->renames) mapped.topic_key = (gw_text){0};
+    if (self->mapping.to.name[0]) mapped.crs = &self->mapping.to;
     gw_status status =
         self->reads == GW_READS_FIELDS ? gw_message_check_object(message, err) : GW_OK;
-    for (rule *each = self->rules; status == GW_OK && each < self->rules + self->rule_count; each++)
-        if (is_change || each->target == ID) status = apply(self, each, message, &mapped, err);
+    const size_t first = is_change ? 0 : (size_t)self->id_rule;
+    const gw_rule *skipper = NULL;
+    if (status == GW_OK)
+        status = apply(self, first, is_change ? self->mapping.count : first + 1, message, &mapped,
+                       &skipper, err);
     if (status != GW_OK) return status;
+    if (skipper) {
+        gw_pipeline_count_filtered(stage->pipeline);
+        return GW_OK;
+    }
     self->trial.records += is_change;
     if (self->keeps_others) keep_others(self, message, &mapped);
     return gw_emit(stage, &mapped, err);
@@ -142,13 +123,13 @@ static gw_status push(gw_stage *stage, const gw_message *message, gw_error *err)
 
 static gw_status open_map(gw_stage *stage, gw_error *err)
 {
-    return (((map_stage *)stage)->arena = gw_arena_new()) ? GW_OK : gw_fail_memory(err);
+    return (((map_stage *)stage)->mapping.arena = gw_arena_new()) ? GW_OK : gw_fail_memory(err);
 }
 
 static void close_map(gw_stage *stage)
 {
     map_stage *self = (map_stage *)stage;
-    gw_arena_free(self->arena);
+    gw_arena_free(self->mapping.arena);
     free(self->fields);
 }
 
@@ -166,53 +147,135 @@ static gw_value read_constant(gw_config config)
     return value;
 }
 
-static void read_options(gw_config config, rule *each)
+static bool read_flag(gw_config rule, const char *key)
 {
-    static const gw_kind KINDS[] = {GW_NULL,   GW_STRING,  GW_INTEGER, GW_LONG,
-                                    GW_DOUBLE, GW_BOOLEAN, GW_DATE,    GW_GEOMETRY};
-    static const int64_t UNITS_MS[] = {0, 1000, 1};
+    return gw_config_boolean(gw_config_get(rule, key), false);
+}
+
+static void read_readings(gw_config only, gw_spelling *spelling)
+{
+    unsigned allowed = 0;
+    for (gw_config each = gw_config_first(only); each.json; each = gw_config_next(each))
+        allowed |= 1U << gw_config_choice(
+                       each, "dmy|mdy|ymd|epoch-s|epoch-ms|epoch-us|epoch-ns|compact|excel", 0);
+    if (allowed & GW_DATE_READINGS) spelling->ruled_out |= GW_DATE_READINGS & ~allowed;
+    if (allowed & GW_NUMBER_READINGS) spelling->ruled_out |= GW_NUMBER_READINGS & ~allowed;
+}
+
+static void read_times(gw_config config, gw_rule *rule)
+{
+    static const char *const KEYS[] = {"unit",    "time_format", "time_of_day", "time_zone",
+                                       "century", "first_year",  "only",        "event_time"};
+    static const char *const UNITS[] = {NULL, "epoch-s", "epoch-ms"};
+    for (size_t i = 0; i < GW_COUNT_OF(KEYS) && rule->as.kind != GW_DATE; i++)
+        if (gw_config_get(config, KEYS[i]).json)
+            gw_config_fail(gw_config_get(config, KEYS[i]), "is for a time: add \"as\": \"Date\"");
+    gw_spelling *spelling = &rule->spelling;
+    const gw_config format = gw_config_get(config, "time_format");
+    const char *unit = UNITS[1 + gw_config_choice(gw_config_get(config, "unit"), "s|ms", -1)];
+    gw_error cause;
+    if (gw_time_spelling_parse(gw_config_string(format, unit), &spelling->time, &cause) != GW_OK)
+        gw_config_fail(format, "%s", cause.message);
+    read_readings(gw_config_get(config, "only"), spelling);
+    spelling->first_year = (int)gw_config_integer(
+        gw_config_get(config, "first_year"), 100, 9900,
+        gw_config_get(config, "century").json ? 0 : gw_pattern_first_year(spelling->time.pattern));
+    const gw_config zone = gw_config_get(config, "time_zone");
+    const gw_text name = gw_text_of(gw_config_string(zone, "UTC"));
+    spelling->needs_zone = gw_text_is(name, "required");
+    if (!spelling->needs_zone && !gw_zone_parse(name, &spelling->offset_ms))
+        gw_config_fail(zone, "expected UTC, an offset such as -05:00, or required");
+    rule->is_event_time |= read_flag(config, "event_time");
+}
+
+static int read_sign(gw_config rule, const char *key)
+{
+    static const int SIGNS[] = {0, 1, -1};
+    return SIGNS[1 + gw_config_choice(gw_config_get(rule, key), "positive|negative", -1)];
+}
+
+static void read_options(gw_config config, gw_rule *rule, field_rule *each)
+{
+    static const gw_kind KINDS[] = {GW_STRING,  GW_INTEGER, GW_LONG,    GW_DOUBLE,
+                                    GW_BOOLEAN, GW_DATE,    GW_GEOMETRY};
+    const bool is_point = gw_config_get(config, "x").json || gw_config_get(config, "y").json;
+    rule->numbers_rows = rule->is_id && read_flag(config, "number_rows");
     if (gw_config_get(config, "value").json) {
         gw_config_allow(config, "value as");
-        each->otherwise = read_constant(gw_config_get(config, "value"));
-    } else if (gw_config_get(config, "x").json || gw_config_get(config, "y").json) {
-        gw_config_allow(config, "x y required");
-        each->from = gw_config_field_path(gw_config_need(config, "x"));
-        each->y = gw_config_field_path(gw_config_need(config, "y"));
+    } else if (is_point) {
+        gw_config_allow(config, "x y east_west north_south west south longitudes ais decimal_comma "
+                                "required skip");
+        gw_config_need(config, "x");
+        gw_config_need(config, "y");
     } else {
-        gw_config_allow(config, "from as unit default required value x y");
-        each->from = gw_config_field_path(gw_config_need(config, "from"));
-        each->otherwise = read_constant(gw_config_get(config, "default"));
+        gw_config_allow(config, "from as default required skip except_in_results number_rows "
+                                "decimal_comma leading_zeros unit time_format only time_of_day "
+                                "time_zone century first_year event_time longitudes ais value x y");
+        if (!rule->numbers_rows) gw_config_need(config, "from");
     }
-    each->as.kind =
-        KINDS[1 + gw_config_choice(gw_config_get(config, "as"),
-                                   "String|Integer|Long|Double|Boolean|Date|Geometry", -1)];
-    const gw_config unit = gw_config_get(config, "unit");
-    each->unit_ms = UNITS_MS[1 + gw_config_choice(unit, "s|ms", -1)];
-    if (unit.json && each->as.kind != GW_DATE && each->target != TIME)
-        gw_config_fail(unit, "is for a time: add \"as\": \"Date\"");
-    each->is_required |= gw_config_boolean(gw_config_get(config, "required"), false);
+    for (int i = 0; i < GW_RULE_INPUTS; i++)
+        each->paths[i] =
+            gw_config_field_path(gw_config_get(config, is_point && !i ? "x" : gw_rule_keys[i]));
+    rule->otherwise = read_constant(
+        gw_config_get(config, gw_config_get(config, "value").json ? "value" : "default"));
+    const int as = gw_config_choice(gw_config_get(config, "as"),
+                                    "String|Integer|Long|Double|Boolean|Date|Geometry", -1);
+    if (as >= 0 && !rule->is_event_time) rule->as.kind = KINDS[as];
+    read_times(config, rule);
+    if (read_flag(config, "required")) rule->on_null = GW_NULL_REJECTS;
+    if (read_flag(config, "skip")) rule->on_null = GW_NULL_SKIPS;
+    rule->spares_literal = !rule->is_id && read_flag(config, "except_in_results");
+    rule->spelling.decimal_comma = read_flag(config, "decimal_comma");
+    rule->spelling.leading_zeros = read_flag(config, "leading_zeros");
+    rule->longitudes =
+        1 + gw_config_choice(gw_config_get(config, "longitudes"), "signed|to-360", -1);
+    rule->is_ais = read_flag(config, "ais");
+    rule->signs[GW_FROM] = read_sign(config, "west");
+    rule->signs[GW_FROM_Y] = read_sign(config, "south");
 }
 
 static void read_rule(gw_config config, map_stage *self)
 {
-    rule *each = &self->rules[self->rule_count++];
+    field_rule *each = &self->rules[self->mapping.count];
+    gw_rule *rule = &self->mapping.rules[self->mapping.count];
     each->name = config.json->key;
-    if (strcmp(config.key, "$id") == 0)
-        (self->id_rule = each)->target = ID;
-    else if (strcmp(config.key, "$time") == 0)
-        each->target = TIME;
+    *rule = (gw_rule){.as.name = each->name.data,
+                      .result = &each->result,
+                      .is_id = strcmp(config.key, "$id") == 0,
+                      .is_event_time = strcmp(config.key, "$time") == 0};
+    if (rule->is_id) self->id_rule = (int)self->mapping.count;
+    self->mapping.count++;
+    if (rule->is_event_time) rule->as.kind = GW_DATE;
+    if (rule->is_id || rule->is_event_time)
+        rule->on_null = GW_NULL_REJECTS;
     else if (config.key[0] == '$')
-        gw_config_fail(config, "of the names with $, only $id and $time can be set");
-    each->is_required = each->target != FIELD;
+        gw_config_fail(config, "of the names with $, only $id, $time and $crs can be set");
     if (config.json->kind == GW_JSON_OBJECT)
-        read_options(config, each);
+        read_options(config, rule, each);
     else
-        each->from = gw_config_field_path(
+        each->paths[GW_FROM] = gw_config_field_path(
             gw_config_need((gw_config){config.definition, config.parent, NULL, ""}, config.key));
-    self->reads |= gw_field_path_reads(each->from) | gw_field_path_reads(each->y);
-    self->renames |= each->target == ID && !(each->from && gw_field_path_is_id(each->from));
+    for (int i = 0; i < GW_RULE_INPUTS; i++) {
+        if (!each->paths[i]) continue;
+        each->path_count = i + 1;
+        rule->paths[i] = gw_field_path_text(each->paths[i]);
+        self->reads |= gw_field_path_reads(each->paths[i]);
+    }
+    const gw_field_path *from = each->paths[GW_FROM];
+    rule->is_own_id = !from || gw_field_path_is_outside_fields(from);
+    self->renames |= rule->is_id && !(from && gw_field_path_is_id(from));
     if (self->renames)
         config.definition->ids_keep_partition = config.definition->ids_never_repeat = false;
+}
+
+static void read_systems(gw_config config, gw_mapping *mapping)
+{
+    gw_config_allow(config, "from default to");
+    gw_config_need(config, "to");
+    gw_config_crs(gw_config_get(config, "from"), &mapping->from);
+    gw_config_crs(gw_config_get(config, "to"), &mapping->to);
+    mapping->otherwise = mapping->to;
+    gw_config_crs(gw_config_get(config, "default"), &mapping->otherwise);
 }
 
 gw_stage *gw_map_stage_read(gw_config config)
@@ -223,15 +286,20 @@ gw_stage *gw_map_stage_read(gw_config config)
                        "expected an object of 1 to %d fields, such as {\"speed\": \"gps.kmh\"}",
                        GW_MAX_ATTRIBUTES);
     map_stage *self = gw_config_alloc(config, sizeof *self);
-    rule *rules = gw_config_alloc(config, count * sizeof *rules);
-    if (!self || !rules) return NULL;
+    field_rule *fields = gw_config_alloc(config, count * sizeof *fields);
+    gw_rule *rules = gw_config_alloc(config, count * sizeof *rules);
+    if (!self || !fields || !rules) return NULL;
     self->stage = (gw_stage){
         .push = push, .open = open_map, .tick = tick, .close = close_map, .is_memoryless = true};
-    self->rules = rules;
+    self->rules = fields;
+    self->mapping.rules = rules;
+    self->id_rule = -1;
     for (gw_config each = gw_config_first(config); each.json; each = gw_config_next(each)) {
         if (gw_json_get(config.json, each.key) != each.json) gw_config_fail(each, "is given twice");
         if (strcmp(each.key, "*") == 0)
             self->keeps_others = gw_config_boolean(each, false);
+        else if (strcmp(each.key, "$crs") == 0)
+            read_systems(each, &self->mapping);
         else
             read_rule(each, self);
     }

@@ -9,7 +9,13 @@
 
 #include <stdlib.h>
 
-enum { BATCH = 256, BATCH_SIZE = 1 << 20 };
+enum { BATCH = 256, BATCH_SIZE = 1 << 20, FIRST_PAUSE_MS = 250, LAST_PAUSE_MS = 32000 };
+
+typedef struct {
+    gw_text arguments;
+    gw_status status;
+    gw_text result; /* Or the message of its failure. */
+} call;
 
 enum { KEEPS_IDS = 1, GIVES_IDS = 2 };
 
@@ -18,7 +24,8 @@ typedef struct {
     gw_script *script;
     uint8_t habits;            /* What it has done to ids, in this run or earlier ones. */
     gw_message waiting[BATCH]; /* With no fields. */
-    size_t count, size;
+    call calls[BATCH];
+    size_t count, size, received;
     gw_arena *arena; /* For the batch. */
     gw_buffer line;
     gw_json_values results, keys;
@@ -63,11 +70,56 @@ static gw_status emit_record(script_stage *self, const gw_message *origin, const
     return gw_emit(&self->stage, &made, err);
 }
 
+static bool keep(script_stage *self, gw_text *text)
+{
+    self->size += text->size;
+    return !text->data || (text->data = gw_arena_copy(self->arena, text->data, text->size));
+}
+
+/* The later calls of the batch are under way. Their results wait, so that none is made twice. */
+static gw_status receive_rest(script_stage *self, gw_error *err)
+{
+    for (gw_error cause; self->received < self->count; self->received++) {
+        call *later = &self->calls[self->received];
+        later->status = gw_script_receive(self->script, &later->result, &cause);
+        if (later->status != GW_OK) later->result = gw_text_of(cause.message);
+        if (!keep(self, &later->result)) return gw_fail_memory(err);
+    }
+    return GW_OK;
+}
+
+/* After about a minute, it is an outage of the whole pipeline. */
+static gw_status call_again(script_stage *self, const call *own, gw_text *result, gw_error *err)
+{
+    gw_pipeline *pipeline = self->stage.pipeline;
+    if (receive_rest(self, err) != GW_OK) return GW_ERR_NOMEM;
+    gw_status status = GW_ERR_UNAVAILABLE;
+    for (int pause_ms = FIRST_PAUSE_MS; status == GW_ERR_UNAVAILABLE; pause_ms *= 2) {
+        gw_error_prefix(err, "the script asks to be tried again");
+        gw_pipeline_raise(pipeline, self->stage.label, "%s", err->message);
+        if (pause_ms > LAST_PAUSE_MS || !gw_pipeline_pause(pipeline, pause_ms)) return status;
+        status = gw_script_call(self->script, own->arguments, result, err);
+    }
+    return status;
+}
+
+static gw_status receive(script_stage *self, size_t index, gw_text *result, gw_error *err)
+{
+    const call *own = &self->calls[index];
+    gw_status status = own->status;
+    *result = own->result;
+    if (index == self->received)
+        self->received++, status = gw_script_receive(self->script, result, err);
+    else if (status != GW_OK)
+        gw_error_set(err, status, "%s", result->data);
+    return status == GW_ERR_UNAVAILABLE ? call_again(self, own, result, err) : status;
+}
+
 static gw_status emit_result(script_stage *self, gw_message *origin, gw_error *err)
 {
     gw_text line;
     gw_value result = {0}, key;
-    gw_status status = gw_script_receive(self->script, &line, err);
+    gw_status status = receive(self, (size_t)(origin - self->waiting), &line, err);
     if (status == GW_OK) status = gw_json_read_value(&self->results, line, &result, err);
     if (status != GW_OK) return status;
     if (origin->key_value)
@@ -92,7 +144,8 @@ static gw_status drain(gw_stage *stage, const gw_progress *progress, gw_error *e
     for (size_t i = 0; status == GW_OK && i < self->count; i++)
         status = gw_pipeline_settle(stage->pipeline, stage->label, &self->waiting[i],
                                     emit_result(self, &self->waiting[i], err), err);
-    self->count = self->size = 0;
+    if (status == GW_OK && self->count) gw_pipeline_clear(stage->pipeline, stage->label);
+    self->count = self->size = self->received = 0;
     gw_arena_reset(self->arena);
     return status;
 }
@@ -130,12 +183,6 @@ static void add_context(gw_buffer *line, const gw_message *message, bool is_bina
     gw_buffer_add_char(line, ',');
     gw_json_add_fields(line, context, GW_COUNT_OF(context));
     gw_buffer_add_char(line, ']');
-}
-
-static bool keep(script_stage *self, gw_text *text)
-{
-    self->size += text->size;
-    return !text->data || (text->data = gw_arena_copy(self->arena, text->data, text->size));
 }
 
 /* The script is not asked, so a delete holds only for the records whose ids it keeps. */
@@ -179,13 +226,16 @@ static gw_status push(gw_stage *stage, const gw_message *message, gw_error *err)
     origin->fields = NULL;
     origin->count = 0;
     origin->feature = NULL;
+    origin->row = NULL;
     if (!origin->payload.data)
         origin->payload = (gw_text){(char *)line->data + has_context, line->size - has_context};
     if (line->failed || !keep(self, &origin->payload) || !keep(self, &origin->key) ||
         !keep(self, &origin->id) || !keep(self, &origin->topic_key))
         return gw_fail_memory(err);
     if (has_context) add_context(line, message, is_binary);
-    if (line->failed) return gw_fail_memory(err);
+    self->calls[self->count] = (call){.arguments = gw_buffer_text(line)};
+    if (line->failed || !keep(self, &self->calls[self->count].arguments))
+        return gw_fail_memory(err);
     gw_script_send(self->script, gw_buffer_text(line));
     return ++self->count == BATCH || self->size > BATCH_SIZE ? drain(stage, NULL, err) : GW_OK;
 }

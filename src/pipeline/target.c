@@ -2,7 +2,6 @@
 
 #include "base/arena.h"
 #include "feature/schema.h"
-#include "geo/transform.h"
 #include "store/writer.h"
 #include "wire/update.h"
 
@@ -159,13 +158,7 @@ gw_status gw_target_convert(gw_target *target, const gw_schema *schema, int inde
                             const gw_value *value, const gw_crs *crs, gw_value *converted,
                             gw_error *err)
 {
-    const gw_attribute *attribute = &schema->attributes[index];
-    gw_status status = gw_value_convert(value, attribute, target->arena, converted, err);
-    if (status == GW_OK && crs && converted->kind == GW_GEOMETRY)
-        status = gw_transform_geometry(crs, &schema->crs, &converted->geometry, target->arena,
-                                       &converted->geometry, err);
-    if (status != GW_OK) gw_error_prefix(err, "%s", attribute->name);
-    return status;
+    return gw_value_fit(value, schema, index, crs, target->arena, converted, err);
 }
 
 gw_status gw_target_id(gw_target *target, gw_text id, const char **string, gw_error *err)

@@ -76,7 +76,7 @@ Test(scarcity, each_allocation_of_the_json_parser_may_fail)
         }
         allocations_left = -1;
         cr_assert_eq(status, cases[i].status);
-        cr_assert_geq(failed, 7);
+        cr_assert_geq(failed, 2);
     }
 }
 

@@ -147,7 +147,7 @@ Test(commands, a_bad_put_writes_nothing)
     ASSERT_EXITS(RUN("geowake", "put", "t", "a", "", "aeg=1"), 1, "did you mean age?");
     ASSERT_EXITS(RUN("geowake", "put", "t", "a", "", "age=x"), 1, "age: 'x' is not an Integer");
     ASSERT_EXITS(RUN("geowake", "put", "t", "a", "", "age=1", "age=2"), 1, "age is given twice");
-    ASSERT_EXITS(RUN("geowake", "put", "t", "a", "", "dtg=2020"), 1, "dtg: the time '2020'");
+    ASSERT_EXITS(RUN("geowake", "put", "t", "a", "", "dtg=2020"), 1, "dtg: '2020' is not a time");
     ASSERT_TEXT(word_after(GEOWAKE("status", "t"), "records:"), "0");
 }
 

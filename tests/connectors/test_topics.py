@@ -25,7 +25,9 @@ def test_the_mapping_and_outbound_examples(on_kafka, topics):
     at_limit = json.dumps(fix).ljust(200 * 1024)
     topics.send(topic, [at_limit, at_limit + " ", b"\xff\xfe"], {"vehicle": 7})
     topics.send(topic, [fix, None], {"vehicle": 8}, 1)
-    log = run(on_kafka, to_the_end(topics, "inbound-mapping")).stderr
+    definition = to_the_end(topics, "inbound-mapping")
+    definition["source"]["max_size"] = "200KiB"
+    log = run(on_kafka, definition).stderr
     assert rows(on_kafka, "fleet") == [f"7,{NOON},30.0,POINT (1 2)"]
     assert "partition 0, offset 1: the payload has 204801 bytes, and max_size is 204800" in log
     large, binary = topics.values(f"vehicle-positions-dead{topics.suffix}")

@@ -93,7 +93,7 @@ Test(value_text, errors_name_the_attribute_and_the_text)
         {"List", "a,b", "not a JSON array"},
         {"Map", "[]", "not a JSON object"},
         {"List[Long]", "[1,\"x\"]", "a: item 2: 'x' is not a Long"},
-        {"List", "[[]]", "item 1: expected String"},
+        {"List[Long]", "[[]]", "item 1: '[]' is not a Long"},
     };
     gw_value value;
     for (size_t i = 0; i < GW_COUNT_OF(cases); i++)

@@ -55,7 +55,7 @@ static void feed(gw_pipeline *pipeline, gw_text lines, gw_error *err)
         const gw_text line = take_line(&lines);
         for (payloads.format = 0; payloads.format <= GW_PAYLOAD_BYTES; payloads.format++) {
             gw_message message = {.key = line, .payload = line};
-            (void)gw_payloads_take(&payloads, pipeline, &message, line.size, err);
+            (void)gw_payloads_take(&payloads, pipeline, &message, err);
         }
     }
     gw_payloads_free(&payloads);

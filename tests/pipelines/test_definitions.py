@@ -29,7 +29,7 @@ def test_each_example_is_valid(geowake, path):
     assert geowake("run", "--check", path).stdout == f"{path}: ok\n"
 
 
-@pytest.mark.parametrize("page", ["pipelines.md", "connectors.md"])
+@pytest.mark.parametrize("page", ["pipelines.md", "connectors.md", "mapping.md"])
 def test_the_manual_s_definitions_are_valid(geowake, page):
     blocks = re.findall(r"```json\n(.*?)```", (SOURCE_DIR / "docs" / page).read_text(), re.DOTALL)
     assert blocks
@@ -107,7 +107,7 @@ MEANINGLESS = [
         piped({"filter": "a > 1"}, source={"topic": "t"}, dead_letters={"topic": "t"}),
         "dead_letters: is the pipeline's own source",
     ),
-    (topic(max_size="17MiB"), "source.max_size: the limit is 16 MiB"),
+    (topic(max_size="65MiB"), "source.max_size: the limit is 64 MiB"),
     (topic(security={"trust": "no.pem"}), "source.security.trust: cannot read"),
     (
         topic(security={"username": "u", "password": {"env": "UNSET"}}),

@@ -108,6 +108,39 @@ def test_records_keep_their_order_across_batches(geowake):
     assert transform(geowake, {"script": {"command": ["cat"]}}, records)[0] == records
 
 
+@pytest.mark.parametrize(
+    "script",
+    [
+        {
+            "javascript": "let calls = 0;"
+            "(r) => (++calls == 2 || calls == 4 ? {$retry: 'no registry'} : {...r, calls})"
+        },
+        {
+            "python": [
+                "calls = 0",
+                "def f(r):",
+                "    global calls",
+                "    calls += 1",
+                "    if calls == 2: return {'$retry': 'no registry'}",
+                "    if calls == 4: raise ValueError('wrapped') from ConnectionRefusedError()",
+                "    return {**r, 'calls': calls}",
+            ]
+        },
+    ],
+    ids=["javascript", "python"],
+)
+def test_a_script_is_tried_again_for_that_record_alone(geowake, script):
+    made, dead, log = transform(geowake, {"script": script}, [{"n": n} for n in range(3)])
+    assert ([(each["n"], each["calls"]) for each in made], dead) == ([(0, 1), (1, 5), (2, 3)], [])
+    assert "asks to be tried again: no registry" in log
+
+
+def test_text_comes_as_it_is(geowake):
+    stage = {"script": {"python": "def f(r): return {'n': len(r), 'first': r[0]}"}}
+    result = run(geowake, piped(stage, source={"file": "-", "format": "text"}), ["a,b", "c"])
+    assert result.records == [{"n": 3, "first": "a"}, {"n": 1, "first": "c"}]
+
+
 def test_binary_payloads(geowake):
     stage = {"script": {"javascript": "(b) => ({n: new DataView(b.buffer).getUint16(0)})"}}
     result = run(geowake, piped(stage, source={"file": "-", "format": "bytes"}), ["AB"])

@@ -38,6 +38,7 @@ def test_the_transform_example(geowake):
         ({"from": "v", "as": "Integer"}, "60.0", 60),
         ({"from": "v", "as": "Long"}, " 9007199254740993", 2**53 + 1),
         ({"from": "v", "as": "Integer"}, " ", None),
+        ({"from": "v", "as": "Integer", "leading_zeros": True}, "007", 7),
         ({"from": "v", "as": "Double", "default": 7}, "", 7),
         ({"from": "v", "default": 7}, "", ""),
         ({"from": "v", "as": "Date", "unit": "s"}, "", None),
@@ -64,7 +65,7 @@ def test_text_that_is_no_integer_is_refused(geowake, text):
     made, dead, _ = transform(
         geowake, {"map": {"n": {"from": "n", "as": "Integer"}}}, [{"n": text}]
     )
-    assert made == [] and "expected a whole number" in dead[0]["reason"]
+    assert made == [] and "is not an Integer" in dead[0]["reason"]
 
 
 def test_one_number_is_one_id(geowake):
@@ -93,22 +94,50 @@ def test_a_record_that_is_no_object_has_a_path(geowake):
     assert made == [{"a": None, "b": 1}]
 
 
+FEATURE = {"type": "Feature", "id": 7, "geometry": POINT, "properties": {"a": 1}}
+COLLECTION = {"type": "FeatureCollection", "features": [FEATURE]}
+FLAT = [{"fid": "7", "a": 1, "geometry": POINT}]
+FILES = {
+    "object": (json.dumps({"a": {"b": [1]}}, indent=1), [{"a": {"b": [1]}}]),
+    "array": (json.dumps([{"a": 1}], indent=1), [{"a": 1}]),
+    "one line.json": ('[{"a":1},{"a":2}]', [{"a": 1}, {"a": 2}]),
+    "rows": ('[{"a":1},\r\n{"a":2}]', [{"a": 1}, {"a": 2}]),
+    "collection": (json.dumps(COLLECTION, indent=1), FLAT),
+    "collection on one line": (json.dumps(COLLECTION), FLAT),
+    "features": (json.dumps(FEATURE), [FEATURE]),
+    "geometry": (json.dumps(POINT, indent=1), [{"geometry": POINT}]),
+    "csv": ('a;b\n007;"x\ny"\n2;\n', [{"a": "007", "b": "x\ny"}, {"a": "2", "b": None}]),
+    "x.gpx": ("<gpx><wpt lat='2' lon='1'/></gpx>", [{"fid": "x-wpt-1", "lat": "2", "lon": "1"}]),
+    "empty": ("", []),
+}
+
+
+@pytest.mark.parametrize("name", FILES)
+@pytest.mark.parametrize("pack", [bytes, gzip.compress], ids=["plain", "gzip"])
+def test_a_file_source_reads_what_ingest_reads(geowake, tmp_path, name, pack):
+    (tmp_path / name).write_bytes(pack(FILES[name][0].encode()))
+    assert run(geowake, piped(source={"file": name})).records == FILES[name][1]
+
+
 @pytest.mark.parametrize(
     ("contents", "message"),
-    [
-        (json.dumps({"a": [1]}, indent=1).encode(), "spreads JSON over several lines"),
-        (json.dumps([{"a": 1}], indent=1).encode(), "spreads JSON over several lines"),
-        (b'[{"a":1},\r\n{"a":2}]', "spreads JSON over several lines"),
-        (b'{"features": [\n{"a":1}\n]}', "spreads JSON over several lines"),
-        (gzip.compress(b'{"a":1}'), "is compressed"),
-        ('{"a":1}'.encode("utf-16"), "is UTF-16"),
-    ],
-    ids=["object", "array", "rows", "collection", "gzip", "utf-16"],
+    [('{"a":1}'.encode("utf-16"), "is UTF-16"), (b'[\n{"a":1},\n', "ends too soon")],
+    ids=["utf-16", "cut"],
 )
-def test_a_file_that_is_not_lines_fails_as_a_whole(geowake, tmp_path, contents, message):
+def test_a_file_that_cannot_be_read_fails(geowake, tmp_path, contents, message):
     (tmp_path / "in").write_bytes(contents)
-    result = run(geowake, piped(source={"file": "in"}), status=1)
-    assert result.records == [] and message in result.stderr
+    assert message in run(geowake, piped(source={"file": "in"}), status=1).stderr
+
+
+def test_a_bad_row_of_csv_is_a_dead_letter(geowake):
+    made, (letter,), _ = transform(geowake, {"filter": "a > 1"}, ["a,b", "2,x", "3,y,z", "1,x"])
+    assert (made, letter["offset"], letter["payload"]) == ([{"a": "2", "b": "x"}], 3, "3,y,z")
+
+
+def test_what_a_type_accepts_a_pipeline_carries(geowake):
+    record = {"id": "a", "text": "x" * (5 << 20)}
+    run(geowake, piped(sinks={"type": "t", "spec": "text:String"}), [record])
+    assert rows(geowake, "t") == [f"a,{record['text']}"]
 
 
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r", "\r\r\n"])
@@ -195,7 +224,7 @@ def test_bad_records_go_to_the_dead_letters_whole(geowake):
     made, dead, log = transform(geowake, {"map": mapping}, lines)
     assert made == [{"fid": "2", "n": 3, "id": 2, "more": True}]
     assert [(each["offset"], each["payload"]) for each in dead] == list(enumerate(lines[:3], 1))
-    assert dead[0]["reason"] == "stages[0].map: n: expected a whole number, found 1.5"
+    assert dead[0]["reason"].startswith("stages[0].map: n: '1.5' is not an Integer")
     assert dead[2]["reason"] == "stages[0].map: $id: id is missing"
     assert "line 2: invalid JSON" in log
 

@@ -243,7 +243,7 @@ def test_new_columns_extend_the_type(store):
         ({"n": pd.Series([1, 2], dtype="float16")}, "column 'n': no attribute holds"),
         ({"n": pd.period_range("2020-01", periods=2, freq="M")}, "column 'n': .*period"),
         ({"lat": ["1", "north"]}, "row 1: lat: 'north' is not a number"),
-        ({"time": ["13/06/2020", "01/06/2020"]}, "row 1: time: '01/06/2020' is not"),
+        ({"time": ["13/06/2020", "01/06/2020"]}, "row 1: time: '01/06/2020' is ambiguous"),
         ({"time": [1_600_000_000, 5]}, "row 1: time: .*unit"),
         ({"a b": 1, "a_b": 2}, "a_b"),
         ({"fid": None}, "no column looks like an id"),

@@ -51,6 +51,12 @@ static void show_notice(const char *message, void *ctx)
     say("%s", message);
 }
 
+static void print_mapping(const char *json, void *ctx)
+{
+    erase_bar(ctx);
+    puts(json);
+}
+
 static gw_status fail_rejects(const console *c, gw_error *err)
 {
     return fail(err, GW_ERR_IO, "cannot write %s: %s", c->rejects_path, strerror(errno));
@@ -141,7 +147,7 @@ static int ingest(const command_line *line, const gw_ingest_options *options, co
         status = gw_ingest(store, inputs, count, options, &report, &err);
     }
     erase_bar(c);
-    say_summary(&report, line, c, status != GW_OK);
+    if (!options->print_mapping) say_summary(&report, line, c, status != GW_OK);
     if (c->rejects && (ferror(c->rejects) | fclose(c->rejects)) && status == GW_OK)
         status = fail_rejects(c, &err);
     gw_store_close(store);
@@ -156,6 +162,7 @@ int run_ingest(int argc, char **argv)
 {
     console c = {.on_terminal = isatty(STDERR_FILENO)};
     gw_ingest_options o = {.notice = show_notice, .progress = show_progress, .ctx = &c};
+    bool only_prints = false;
     optional_integer expiry = {0}, retention = {0}, partitions = {0};
     const option options[] = {
         {"id", "COLUMN", read_text, &o.id, "the feature id, or none for a feature each row"},
@@ -177,6 +184,8 @@ int run_ingest(int argc, char **argv)
         {"rejects", "FILE", read_text, &c.rejects_path, "write the rows that cannot be used here"},
         {"speed", "N", read_speed, &o.speed, "play the rows at N times their own pace"},
         {"whole", NULL, read_flag, &o.whole, "survey a pipe to its end, however slow it is"},
+        {"print-mapping", NULL, read_flag, &only_prints,
+         "load nothing, but print a pipeline with the mapping that was chosen"},
         {"type-crs", "CRS", read_text, &o.type.crs, "of a new type; default EPSG:4326"},
         {"expire", "DURATION", read_limit, &expiry, "of a new type"},
         {"retention", "DURATION", read_limit, &retention, "of a new type"},
@@ -202,6 +211,7 @@ int run_ingest(int argc, char **argv)
     o.type.expiry_ms = expiry.value;
     o.type.retention_ms = retention.value;
     o.type.partitions = (int)partitions.value;
+    if (only_prints) o.print_mapping = print_mapping;
     if (c.rejects_path) o.reject = keep_rejected;
     return ingest(&line, &o, &c);
 }

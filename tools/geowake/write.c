@@ -15,18 +15,20 @@ static gw_status assign(const gw_schema *schema, char *assignment, gw_arena *are
     if (status != GW_OK) return status;
     if (named[index]) return fail(err, GW_ERR_INVALID, "%s is given twice", assignment);
     named[index] = true;
-    const gw_attribute *attribute = &schema->attributes[index];
-    if (!*text || (attribute->kind != GW_DATE && attribute->kind != GW_TIMESTAMP))
-        return gw_value_parse(attribute, gw_text_of(text), arena, &values[index], err);
+    const gw_kind kind = schema->attributes[index].kind;
+    status = gw_schema_parse_value(schema, index, gw_text_of(text), arena, &values[index], err);
     /* A person may also write `now` or `-5m`. */
-    values[index].kind = attribute->kind;
-    status = gw_time_parse(text, &values[index].time_ms, err);
-    return status == GW_OK ? GW_OK : fail(err, status, "%s: %s", assignment, err->message);
+    if (status != GW_ERR_INVALID || (kind != GW_DATE && kind != GW_TIMESTAMP) ||
+        gw_time_parse(text, &values[index].time_ms, NULL) != GW_OK)
+        return status;
+    values[index].kind = kind;
+    return GW_OK;
 }
 
 static bool is_assignment(const char *argument)
 {
-    return strchr(argument, '=') != NULL;
+    const bool is_wkt = strncmp(argument, "SRID=", 5) == 0 && strchr(argument, ';');
+    return strchr(argument, '=') && !is_wkt;
 }
 
 static gw_status read_values(const gw_schema *schema, char **arguments, gw_arena *arena,
@@ -40,8 +42,8 @@ static gw_status read_values(const gw_schema *schema, char **arguments, gw_arena
             return fail(err, GW_ERR_INVALID, "%s has no geometry: expected ATTR=VALUE, found '%s'",
                         schema->name, *arguments);
         named[geometry] = true;
-        status = gw_value_parse(&schema->attributes[geometry], gw_text_of(*arguments++), arena,
-                                &values[geometry], err);
+        status = gw_schema_parse_value(schema, geometry, gw_text_of(*arguments++), arena,
+                                       &values[geometry], err);
     }
     for (; status == GW_OK && *arguments; arguments++)
         status = assign(schema, *arguments, arena, values, named, err);

@@ -1,6 +1,6 @@
 // Evaluates to a function that takes the runner's own, and gives the one that handles each line.
 // The first line gives the code. Each later one is a JSON array of arguments, and gets one line
-// back: the result, or {"$error": why}.
+// back: the result, {"$error": why}, or {"$retry": why}.
 (evaluate, writeResult, writeLog) => {
   "use strict";
   const { parse, stringify } = JSON;
@@ -27,7 +27,10 @@
         throw new RangeError(`${ingestionId} has an invalid value or date`);
       measurements.push({ ingestionId, value, date });
     };
-    const join = (result) => (measurements.length ? measurements.concat(result ?? []) : result);
+    const join = (result) => {
+      if (result?.$retry) return { $retry: String(result.$retry) };
+      return measurements.length ? measurements.concat(result ?? []) : result;
+    };
     const result = convert(context.binary ? Uint8Array.from(record) : record, context);
     return result instanceof Promise ? result.then(join) : join(result);
   };

@@ -1,12 +1,14 @@
 """Runs a user's Python function for a pipeline.
 
 The first line of input gives the code. Each later line is a JSON array of arguments, and gets one
-line back: the result, or {"$error": why}. What the code prints goes to standard error.
+line back: the result, {"$error": why}, or {"$retry": why}. What the code prints goes to standard
+error.
 """
 
 import datetime
 import json
 import os
+import socket
 import sys
 import traceback
 import types
@@ -41,6 +43,8 @@ def as_transform(function: Function) -> Function:
         result = function(record, context) if takes_context else function(record)
         if isinstance(result, types.GeneratorType):
             result = list(result)
+        if isinstance(result, dict) and result.get("$retry"):
+            return {"$retry": str(result["$retry"])}
         if not context.measurements:
             return result
         results = result if isinstance(result, list) else [] if result is None else [result]
@@ -131,10 +135,27 @@ def encode(result: Any) -> str:
         return STRICT.encode(json.loads(text, parse_constant=lambda _: None))
 
 
+def is_outage(error: BaseException) -> bool:
+    """Clients wrap the socket's error in their own. A server that is down is no record's fault."""
+    cause: BaseException | None = error
+    for _ in range(32):  # Causes may form a ring.
+        if cause is None:
+            break
+        status = getattr(cause, "code", getattr(getattr(cause, "response", 0), "status_code", 0))
+        if isinstance(cause, (ConnectionError, TimeoutError, socket.timeout, socket.gaierror)):
+            return True
+        if isinstance(cause, OSError) and status in (429, 502, 503, 504):
+            return True
+        cause = cause.__cause__ or (None if cause.__suppress_context__ else cause.__context__)
+    return False
+
+
 def describe(error: BaseException, name: str) -> str:
     frames = [each for each in traceback.extract_tb(error.__traceback__) if each.filename == name]
     place = f" ({name}, line {frames[-1].lineno})" if frames else ""
-    return json.dumps({"$error": f"{type(error).__name__}: {error}{place}"})
+    return json.dumps(
+        {"$retry" if is_outage(error) else "$error": f"{type(error).__name__}: {error}{place}"}
+    )
 
 
 def main() -> None:

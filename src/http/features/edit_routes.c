@@ -3,7 +3,7 @@
 #include "base/hash.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "geo/geojson.h"
+#include "feature/convert.h"
 #include "geo/transform.h"
 #include "http/features/links.h"
 #include "http/search.h"
@@ -60,30 +60,22 @@ static gw_status read_crs(edit *e, const gw_json *feature, gw_error *err)
 static gw_status read_value(const edit *e, const gw_json *json, int index, gw_error *err)
 {
     const gw_attribute *attribute = &e->schema->attributes[index];
-    gw_value *value = &e->values[index];
-    if (json->kind == GW_JSON_NULL) return GW_OK;
-    gw_status status = GW_OK;
-    if (attribute->kind == GW_GEOMETRY && json->kind != GW_JSON_STRING) {
-        value->kind = GW_GEOMETRY;
-        status = gw_geometry_from_json(json, e->arena, &value->geometry, err);
-        if (status != GW_OK) gw_error_prefix(err, "%s", attribute->name);
-    } else {
-        gw_buffer written = {0};
-        if (json->kind != GW_JSON_STRING) gw_json_add(&written, json);
-        const gw_text text =
-            json->kind == GW_JSON_STRING
-                ? json->text
-                : (gw_text){gw_arena_copy(e->arena, written.data, written.size), written.size};
-        status = written.failed || !text.data
-                     ? gw_fail_memory(err)
-                     : gw_value_parse(attribute, text, e->arena, value, err);
-        gw_buffer_free(&written);
+    gw_value given = {.kind = GW_GEOMETRY}, text;
+    gw_status status;
+    if (attribute->kind == GW_GEOMETRY && json->kind == GW_JSON_OBJECT) {
+        status = gw_json_as_geometry(json, e->arena, &given.geometry, err);
+    } else if ((status = gw_value_of_json(json, e->arena, &text, err)) == GW_OK) {
+        given = text;
+        if (attribute->kind == GW_GEOMETRY)
+            status = gw_value_convert(&text, attribute, e->arena, &given, err);
     }
-    if (status != GW_OK || value->kind != GW_GEOMETRY) return status;
-    if (e->crs.is_north_first) status = gw_geometry_swap_axes(&value->geometry, e->arena, err);
-    if (status != GW_OK) return status;
-    return gw_transform_geometry(&e->crs.crs, &e->schema->crs, &value->geometry, e->arena,
-                                 &value->geometry, err);
+    if (status == GW_OK && given.kind == GW_GEOMETRY && e->crs.is_north_first)
+        status = gw_geometry_swap_axes(&given.geometry, e->arena, err);
+    if (status == GW_OK)
+        return gw_value_fit(&given, e->schema, index, &e->crs.crs, e->arena, &e->values[index],
+                            err);
+    gw_error_prefix(err, "%s", attribute->name);
+    return status;
 }
 
 static gw_status read_id(edit *e, const gw_json *id, gw_error *err)

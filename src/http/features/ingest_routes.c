@@ -32,6 +32,13 @@ static void keep_notice(const char *message, void *ctx)
     gw_http_add_message(&u->notices, message);
 }
 
+static void send_mapping(const char *json, void *ctx)
+{
+    const upload *u = ctx;
+    gw_http_respond(u->request, 200, GW_JSON_TYPE);
+    gw_buffer_printf(gw_http_body(u->request), "%s\n", json);
+}
+
 static bool goes_on(const gw_ingest_progress *progress, void *ctx)
 {
     (void)progress;
@@ -70,6 +77,10 @@ static gw_status read_options(gw_http_request *request, gw_ingest_options *o, gw
         status = gw_http_duration(request, "retention", &o->type.retention_ms, err);
     if (status == GW_OK)
         status = gw_http_integer(request, "partitions", 1, GW_MAX_PARTITIONS, &partitions, err);
+    const char *prints = gw_http_parameter(request, "print-mapping");
+    if (status == GW_OK && prints && strcmp(prints, "true") != 0)
+        status = gw_fail(err, GW_ERR_INVALID, "print-mapping: expected true, or no such parameter");
+    if (prints) o->print_mapping = send_mapping;
     o->type.partitions = (int)partitions;
     o->only_features = !gw_http_may(request, GW_HTTP_MANAGE, o->type.name);
     return status == GW_OK ? gw_http_refuse_unread(request, err) : status;
@@ -150,7 +161,7 @@ static gw_status post_file(gw_http_request *request, gw_error *err)
     if (status == GW_OK && report.stopped)
         status = gw_fail(err, GW_ERR_UNAVAILABLE, "the server stopped after %" PRIu64 " rows",
                          report.written);
-    if (status == GW_OK) send_report(&u, &report);
+    if (status == GW_OK && !options.print_mapping) send_report(&u, &report);
     gw_buffer_free(&u.notices);
     return status;
 }

@@ -1,6 +1,6 @@
 /* Times as files spell them. A stamp is what the text says, which may have several readings. */
-#ifndef GW_INGEST_STAMP_H
-#define GW_INGEST_STAMP_H
+#ifndef GW_FEATURE_STAMP_H
+#define GW_FEATURE_STAMP_H
 
 #include <geowake/text.h>
 
@@ -29,7 +29,13 @@ typedef struct {
 /* `format` may be NULL. The spelling borrows it. */
 gw_status gw_time_spelling_parse(const char *format, gw_time_spelling *spelling, gw_error *err);
 
-/* As --time-format takes it. */
+/* POSIX has %y mean 1969 to 2068. 0 for a pattern without that, or for NULL. */
+static inline int gw_pattern_first_year(const char *pattern)
+{
+    return pattern && (strstr(pattern, "%y") || strstr(pattern, "%D")) ? 1969 : 0;
+}
+
+/* As a time format names it. */
 const char *gw_reading_name(unsigned reading);
 
 typedef struct {
@@ -46,8 +52,8 @@ typedef struct {
 /* Any spelling but a bare number. */
 bool gw_stamp_parse(gw_text text, const char *pattern, gw_stamp *stamp);
 
-/* Unless a unit is `given`, the size of the number must put it in the years 1973 to 2286. */
-bool gw_stamp_parse_number(gw_text text, unsigned given, gw_stamp *stamp);
+/* Any spelling. Unless its unit is given, a number's size must put it in the years 1973 to 2286. */
+bool gw_stamp_read(gw_text text, const gw_time_spelling *spelling, gw_stamp *stamp);
 
 /* A time of day, with any zone taken off. */
 bool gw_clock_parse(gw_text text, gw_stamp *clock);

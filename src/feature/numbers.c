@@ -1,4 +1,4 @@
-#include "ingest/numbers.h"
+#include "feature/numbers.h"
 
 #include "base/decimal.h"
 #include "base/digits.h"
@@ -34,7 +34,7 @@ bool gw_cell_integer_parse(gw_text text, int64_t *integer)
 bool gw_cell_real_parse(gw_text text, double *real)
 {
     char copy[LONGEST_NUMBER];
-    return gw_real_parse(with_plain_sign(text, copy), real);
+    return gw_real_parse(text, real) || gw_real_parse(with_plain_sign(text, copy), real);
 }
 
 static unsigned integer_class(gw_text text)
@@ -134,6 +134,16 @@ unsigned gw_number_read(gw_text text, double *real)
     if (!(scanned && gw_digits_to_double(text, &digits, real)) && !gw_coordinate_parse(text, real))
         *real = NAN;
     return scanned ? class_of_digits(text, &digits) : unusual_class(text);
+}
+
+bool gw_is_quantity(gw_text text, double real)
+{
+    const size_t first = text.data[0] == '-';
+    const bool is_padded =
+        text.data[0] == '+' || (text.data[first] == '0' && text.size > first + 1);
+    if ((text.size < 16 && !is_padded) || real != trunc(real)) return true;
+    if (text.size < 16 && memchr(text.data, '.', text.size)) return true;
+    return (gw_number_class(text) & ~GW_IS_HUGE) || (!is_padded && survives_as_double(text, true));
 }
 
 bool gw_comma_parse(gw_text text, double *real)

@@ -1,4 +1,4 @@
-#include "ingest/antimeridian.h"
+#include "feature/antimeridian.h"
 
 #include "geo/geometry.h"
 #include "geo/wkb.h"

@@ -1,4 +1,4 @@
-#include "ingest/stamp.h"
+#include "feature/stamp.h"
 
 #include "base/text.h"
 #include "base/time.h"
@@ -28,11 +28,12 @@ gw_status gw_time_spelling_parse(const char *format, gw_time_spelling *spelling,
     /* strptime would skip a zone's name, and read %s in local time. */
     if (!strchr(format, '%') || strstr(format, "%Z") || strstr(format, "%s") ||
         strlen(format) >= LONGEST_STAMP)
-        return gw_fail(err, GW_ERR_INVALID,
-                       "--time-format is '%.*s', expected dmy, mdy, ymd, compact, excel, epoch-s, "
-                       "epoch-ms, epoch-us, epoch-ns, or a strptime pattern without %%Z, such as "
-                       "'%%d/%%m/%%Y %%H:%%M:%%S'",
-                       GW_QUOTED(gw_text_of(format)));
+        return gw_fail(
+            err, GW_ERR_INVALID,
+            "the time format is '%.*s', expected dmy, mdy, ymd, compact, excel, epoch-s, "
+            "epoch-ms, epoch-us, epoch-ns, or a strptime pattern without %%Z, such as "
+            "'%%d/%%m/%%Y %%H:%%M:%%S'",
+            GW_QUOTED(gw_text_of(format)));
     const char *day = strstr(format, "%d"), *month = strstr(format, "%m");
     const char *year = strcasestr(format, "%y");
     spelling->pattern = format;
@@ -182,7 +183,7 @@ static bool parse_by_pattern(const char *text, const char *pattern, gw_stamp *st
     }
     if (!at || *at || parts.tm_sec > 59) return false;
     stamp->has_date = true;
-    stamp->short_year = strstr(pattern, "%y") || strstr(pattern, "%D");
+    stamp->short_year = gw_pattern_first_year(pattern) != 0;
     stamp->fields[0] = stamp->short_year ? parts.tm_year % 100 : parts.tm_year + 1900;
     stamp->fields[1] = parts.tm_mon + 1;
     stamp->fields[2] = parts.tm_mday;
@@ -333,8 +334,10 @@ bool gw_stamp_parse(gw_text text, const char *pattern, gw_stamp *stamp)
     return (!*at || take_clock(&at, stamp)) && keep_real_readings(stamp);
 }
 
-bool gw_stamp_parse_number(gw_text text, unsigned given, gw_stamp *stamp)
+bool gw_stamp_read(gw_text text, const gw_time_spelling *spelling, gw_stamp *stamp)
 {
+    if (gw_stamp_parse(text, spelling->pattern, stamp)) return true;
+    const unsigned given = spelling->given;
     *stamp = (gw_stamp){.number = gw_text_trim(text), .readings = given & GW_NUMBER_READINGS};
     double real, least = 1e8;
     if (!gw_real_parse(stamp->number, &real)) return false;

@@ -1,6 +1,6 @@
 /* Which numbers a text can be without damage. */
-#ifndef GW_INGEST_NUMBERS_H
-#define GW_INGEST_NUMBERS_H
+#ifndef GW_FEATURE_NUMBERS_H
+#define GW_FEATURE_NUMBERS_H
 
 #include <geowake/text.h>
 
@@ -33,6 +33,10 @@ unsigned gw_number_class(gw_text text);
 
 /* The same, and in one pass what gw_coordinate_parse reads, or else NaN. */
 unsigned gw_number_read(gw_text text, double *real);
+
+/* For a text that reads as `real`: false if it is more likely a code, or a count that a Double
+ * would change. A fraction is a measurement, and may be rounded. */
+bool gw_is_quantity(gw_text text, double real);
 
 /* Reads a number with a decimal comma. */
 bool gw_comma_parse(gw_text text, double *real);

@@ -1,8 +1,8 @@
 /* Longitudes that run from 0 to 360. */
-#ifndef GW_INGEST_ANTIMERIDIAN_H
-#define GW_INGEST_ANTIMERIDIAN_H
+#ifndef GW_FEATURE_ANTIMERIDIAN_H
+#define GW_FEATURE_ANTIMERIDIAN_H
 
-#include <geowake/geometry.h>
+#include "geo/geometry.h"
 
 /* What AIS sends for a position that it does not have. */
 enum { GW_NO_LONGITUDE = 181, GW_NO_LATITUDE = 91 };
@@ -11,6 +11,14 @@ enum { GW_NO_LONGITUDE = 181, GW_NO_LATITUDE = 91 };
 static inline bool gw_is_past_180(double longitude)
 {
     return longitude > 180 + 1e-9;
+}
+
+/* True if it does, and goes no further than 360. */
+static inline bool gw_reaches_past_180(const gw_geometry *geometry)
+{
+    gw_box box = {.east = geometry->point.x};
+    if (geometry->wkb.data && !gw_geometry_bounds(geometry, &box)) return false;
+    return gw_is_past_180(box.east) && box.east <= 360;
 }
 
 /* Brings the longitudes into -180 to 180. A line that then leaps from one edge of the map to the

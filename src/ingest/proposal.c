@@ -1,0 +1,185 @@
+/* The mapping that the survey proposes. */
+#include "ingest/job.h"
+
+#include "geo/transform.h"
+
+#include <stdlib.h>
+
+static void take_input(gw_job *job, gw_rule *rule, gw_rule_input input, int column)
+{
+    if (column == GW_NO_COLUMN) return;
+    rule->inputs[input] = &job->cells[column];
+    rule->paths[input] = column == GW_OWN_ID         ? "$id"
+                         : column == GW_OWN_GEOMETRY ? "$geometry"
+                                                     : job->names->names[column].data;
+}
+
+static gw_rule *add_rule(gw_job *job, gw_attribute as, int column, gw_value *result)
+{
+    gw_rule *rule = &job->rules[job->mapping.count++];
+    *rule = (gw_rule){.as = as, .result = result};
+    take_input(job, rule, GW_FROM, column);
+    return rule;
+}
+
+/* A stray 250 among longitudes that are nowhere near 180, some of them west, is a mistake. */
+static bool runs_to_360(const gw_place_survey *x)
+{
+    return x->past_180 ? !x->has_west || x->near_180 : !x->has_west && x->near_180;
+}
+
+static void propose_position(gw_job *job)
+{
+    const bool has_axes = gw_role_column(job, GW_ROLE_LON);
+    const int x = job->roles[has_axes ? GW_ROLE_LON : GW_ROLE_GEOMETRY];
+    const char *name =
+        job->schema ? job->schema->attributes[job->schema->geometry_index].name : "geom";
+    gw_rule *rule = add_rule(job, (gw_attribute){name, .kind = GW_GEOMETRY}, x, &job->position);
+    const bool is_in_degrees = gw_input_crs(job, job->inputs)->geographic;
+    rule->on_null = GW_NULL_SKIPS;
+    rule->spares_literal = !has_axes;
+    rule->is_ais = true;
+    rule->longitudes =
+        runs_to_360(&job->survey.columns[x].place) ? GW_LONGITUDES_TO_360 : GW_LONGITUDES_SIGNED;
+    if (!has_axes) return;
+    take_input(job, rule, GW_FROM_Y, job->roles[GW_ROLE_LAT]);
+    rule->signs[GW_FROM] = job->signs[GW_ROLE_LON];
+    rule->signs[GW_FROM_Y] = job->signs[GW_ROLE_LAT];
+    /* A comma between cells rules out decimal commas. */
+    rule->spelling.decimal_comma = !is_in_degrees && job->input->layout.separator != ',';
+    if (!is_in_degrees) return;
+    take_input(job, rule, GW_FROM_EAST_WEST, job->roles[GW_ROLE_EAST_WEST]);
+    take_input(job, rule, GW_FROM_NORTH_SOUTH, job->roles[GW_ROLE_NORTH_SOUTH]);
+}
+
+static void propose_time(gw_job *job)
+{
+    const gw_attribute as = job->time_index >= 0 ? job->schema->attributes[job->time_index]
+                                                 : (gw_attribute){"$time", .kind = GW_DATE};
+    gw_rule *rule = add_rule(job, as, job->roles[GW_ROLE_TIME], &job->time);
+    take_input(job, rule, GW_FROM_CLOCK, job->roles[GW_ROLE_CLOCK]);
+    take_input(job, rule, GW_FROM_CENTURY, job->roles[GW_ROLE_CENTURY]);
+    rule->is_event_time = true;
+    rule->on_null = GW_NULL_REJECTS; /* Dated now, it would hide every true report. */
+    rule->spares_literal =
+        !gw_role_column(job, GW_ROLE_LON) || job->input->layout.format == GW_INPUT_GPX;
+    gw_propose_times(job, gw_role_column(job, GW_ROLE_TIME), rule);
+}
+
+static void propose_id(gw_job *job)
+{
+    const int column = job->roles[GW_ROLE_ID];
+    gw_rule *rule = add_rule(job, (gw_attribute){.name = "$id"}, column, &job->id);
+    rule->is_id = true;
+    rule->on_null = GW_NULL_REJECTS;
+    rule->otherwise = gw_string_value(job->options->fixed_id);
+    rule->is_own_id = column < GW_FIRST_NAMED_COLUMN;
+    rule->numbers_rows = rule->is_own_id && !job->options->fixed_id;
+    /* Data frames write 17 as 17.0 once a column has a gap. It is still the same vehicle. */
+    if (!rule->is_own_id &&
+        (job->survey.columns[column].seen & ~(GW_IS_INTEGER | GW_IS_MISSING)) == GW_IS_WHOLE)
+        rule->as.kind = GW_LONG;
+}
+
+void gw_propose_mapping(gw_job *job)
+{
+    gw_mapping *mapping = &job->mapping;
+    mapping->rules = job->rules;
+    mapping->count = 0;
+    if (job->options->crs) mapping->from = job->unstated_crs;
+    mapping->otherwise = *gw_input_crs(job, job->input);
+    mapping->to = job->crs;
+    if (gw_has_position(job)) propose_position(job);
+    if (gw_role_column(job, GW_ROLE_TIME)) propose_time(job);
+    propose_id(job);
+    job->role_rule_count = mapping->count;
+    for (uint32_t i = 0; i < job->survey.count; i++) {
+        const gw_target *target = &job->targets[i];
+        if (!target->attribute || target->consumed) continue;
+        gw_rule *rule = add_rule(job, *target->attribute, (int)i, &job->values[target->index]);
+        const gw_kind kind = rule->as.kind;
+        if (kind == GW_DATE || kind == GW_TIMESTAMP)
+            gw_propose_times(job, &job->survey.columns[i], rule);
+        if (kind >= GW_INTEGER && kind <= GW_DOUBLE)
+            rule->spelling.decimal_comma = gw_has_decimal_commas(job, &job->survey.columns[i]);
+    }
+}
+
+static void add_item(gw_buffer *json, size_t place, const char *text)
+{
+    gw_buffer_add_string(json, place ? ", " : "[");
+    gw_json_add_string(json, gw_text_of(text));
+}
+
+static void add_source(gw_buffer *json, const gw_job *job)
+{
+    gw_buffer_add_string(json, "{\"file\": ");
+    for (size_t i = 0; i < job->input_count; i++) {
+        const gw_ingest_input *given = &job->inputs[i].given;
+        const bool is_named = job->inputs[i].is_file && strcmp(given->name, "-") != 0;
+        char *path = is_named ? realpath(given->name, NULL) : NULL;
+        add_item(json, i, path ? path : "-");
+        json->failed |= is_named && !path;
+        free(path);
+    }
+    gw_buffer_add_string(json, "], \"format\": \"rows\"");
+    if (!job->path_count || job->inputs->layout.format != GW_INPUT_JSON) return;
+    gw_buffer_add_string(json, ", \"paths\": ");
+    for (size_t i = 0; i < job->path_count; i++)
+        add_item(json, i, job->paths[i]);
+    gw_buffer_add_char(json, ']');
+}
+
+static void add_member(gw_buffer *json, const char *key, const char *text)
+{
+    gw_buffer_printf(json, ",\n    \"%s\": ", key);
+    gw_json_add_string(json, gw_text_of(text));
+}
+
+static void add_sink(gw_buffer *json, const gw_schema *schema)
+{
+    char span[GW_TIME_TEXT_SIZE];
+    gw_buffer_add_string(json, "{\n    \"type\": ");
+    gw_json_add_string(json, gw_text_of(schema->name));
+    add_member(json, "spec", schema->spec);
+    if (schema->time_index >= 0)
+        add_member(json, "time", schema->attributes[schema->time_index].name);
+    add_member(json, "crs", schema->crs.name);
+    if (schema->expiry_ms) add_member(json, "expire", gw_duration_format(schema->expiry_ms, span));
+    if (schema->retention_ms)
+        add_member(json, "retention", gw_duration_format(schema->retention_ms, span));
+    gw_buffer_printf(json, ",\n    \"partitions\": %d\n  }", schema->partitions);
+}
+
+gw_status gw_print_mapping(gw_job *job, gw_error *err)
+{
+    gw_status status = gw_settle_attributes(job, false, err);
+    if (status != GW_OK) return status;
+    job->input = job->inputs;
+    gw_propose_mapping(job);
+    const gw_schema *schema = job->schema;
+    /* A sink would date the feature by its record. */
+    bool has_time = schema->time_index < 0 || job->time_index >= 0;
+    for (size_t i = 0; !has_time && i < job->mapping.count; i++)
+        has_time = job->rules[i].result == &job->values[schema->time_index];
+    if (!has_time)
+        add_rule(job, schema->attributes[schema->time_index], GW_NO_COLUMN, NULL)->otherwise =
+            gw_string_value("");
+    for (size_t i = 1; i < job->input_count; i++)
+        if (!gw_crs_equals(gw_input_crs(job, &job->inputs[i]), &job->mapping.otherwise))
+            job->mapping.otherwise = job->unstated_crs;
+    gw_buffer json = {0};
+    gw_buffer_add_string(&json, "{\n  \"name\": ");
+    gw_json_add_string(&json, gw_text_of(schema->name));
+    gw_buffer_add_string(&json, ",\n  \"source\": ");
+    add_source(&json, job);
+    gw_buffer_add_string(&json, "},\n  \"stages\": {\"map\": ");
+    gw_json_add_mapping(&json, &job->mapping, "  ");
+    gw_buffer_add_string(&json, "},\n  \"sinks\": ");
+    add_sink(&json, schema);
+    gw_buffer_add_string(&json, "\n}");
+    status = gw_buffer_string(&json) ? GW_OK : gw_fail_memory(err);
+    if (status == GW_OK) job->options->print_mapping(gw_buffer_string(&json), job->options->ctx);
+    gw_buffer_free(&json);
+    return status;
+}

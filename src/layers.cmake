@@ -6,10 +6,9 @@
 set(fence_private history/corrections.h segments/lock.h store/basis.h store/catch_up.h
     store/derived.h store/feed.h store/saved_job.h store/store.h store/view.h view/deadlines.h
     view/grouper.h view/pool.h)
-set(pipeline_private log/cluster.h log/horizon.h log/transaction.h
-    store/catch_up.h store/derived.h store/feed.h
-    store/label_note.h store/lens.h store/rejoin.h store/saved_job.h store/store.h store/versions.h
-    store/writer.h)
+set(pipeline_private log/cluster.h log/embedded.h log/horizon.h log/transaction.h store/catch_up.h
+    store/checkpoint.h store/derived.h store/feed.h store/label_note.h store/lens.h store/rejoin.h
+    store/saved_job.h store/store.h store/versions.h store/writer.h)
 
 shared_library(core geowake)
 layer(base)
@@ -34,7 +33,7 @@ layer(sized base)
 
 shared_library(jobs geowake-jobs)
 layer(pipeline base geo feature wire format filter aggregate ingest fence ${pipeline_private})
-layer(erase base wire segments log history store fence pipeline)
+layer(erase base feature wire segments log history store fence pipeline)
 
 shared_library(server geowake-server)
 layer(http base geo feature format filter ingest fence analysis pipeline)

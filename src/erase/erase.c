@@ -1,4 +1,5 @@
 /* Erasing: the records, and then this machine's files. */
+#include "erase/checkpoints.h"
 #include "erase/subsets.h"
 #include "fence/bookmark.h"
 #include "history/upkeep.h"
@@ -66,6 +67,7 @@ static gw_status clean_jobs(gw_type *type, const char *const *ids, gw_erased era
     if (status == GW_OK)
         status = gw_saved_jobs_erase(type, gw_old_places_folder(store).text, gw_old_place_erase,
                                      &erased, &ends, err);
+    if (status == GW_OK) status = gw_checkpoints_erase(type, &erased, &ends, err);
     free(hashes);
     return status;
 }

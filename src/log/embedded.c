@@ -1,6 +1,7 @@
 /* The log without a broker: a topic is the segments of one SQLite file. */
+#include "log/embedded.h"
+
 #include "base/clock.h"
-#include "log/log.h"
 #include "segments/appender.h"
 #include "segments/leap.h"
 #include "segments/reader.h"
@@ -80,6 +81,29 @@ static gw_status check_compacted(gw_log *log, const char *topic, gw_error *err)
     status = gw_db_end(db, status, err);
     gw_connections_return(log->connections, db);
     return status;
+}
+
+gw_status gw_embedded_keep_last(gw_log *log, const char *topic, gw_error *err)
+{
+    gw_db *db = NULL;
+    gw_status status = open_topic(log, topic, false, &db, err);
+    if (status != GW_OK) return status;
+    gw_db_begin_write(db);
+    gw_db_run_plain(db, "DELETE FROM segments WHERE id < (SELECT max(id) FROM segments)");
+    status = gw_db_end(db, GW_OK, err);
+    gw_connections_return(log->connections, db);
+    return status;
+}
+
+bool gw_embedded_has_transactions(gw_log *log, const char *topic)
+{
+    gw_db *db = NULL;
+    if (open_topic(log, topic, false, &db, NULL) != GW_OK) return true;
+    gw_db_begin_read(db);
+    const bool has = gw_db_run_plain(db, "SELECT count(*) FROM facts WHERE name LIKE 'commit %'");
+    const gw_status status = gw_db_end(db, GW_OK, NULL);
+    gw_connections_return(log->connections, db);
+    return has || status != GW_OK;
 }
 
 static gw_status ends(gw_log *log, const char *topic, int64_t timeout_ms, gw_positions *positions,

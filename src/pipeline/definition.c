@@ -2,7 +2,9 @@
 #include "base/arena.h"
 #include "base/clock.h"
 #include "base/files.h"
+#include "base/hash.h"
 #include "base/text.h"
+#include "base/varint.h"
 #include "pipeline/engine.h"
 
 #include <libgen.h>
@@ -57,6 +59,7 @@ void gw_pipeline_add_sink(gw_pipeline *pipeline, gw_sink *sink)
 {
     if (!sink) return;
     sink->pipeline = pipeline;
+    pipeline->parts.spans_partitions |= sink->needs_one_owner;
     gw_sink **end = &pipeline->parts.sinks;
     while (*end)
         end = &(*end)->next;
@@ -115,14 +118,27 @@ static bool passes_every_record(const gw_parts *parts)
     return true;
 }
 
+/* A webhook's URL is a secret, and may change with its token. */
+static void add_sink_print(gw_parts *parts, gw_config config, const gw_sink *sink)
+{
+    if (!sink || !gw_config_ok(config)) return;
+    const gw_text target = strcmp(sink->kind, "webhook") == 0
+                               ? gw_text_of("")
+                               : gw_config_get(config, sink->kind).json->text;
+    const uint64_t kind = gw_hash(sink->kind, strlen(sink->kind), 0);
+    gw_buffer_add_varint(&parts->sink_prints, (uint32_t)gw_hash(target.data, target.size, kind));
+    if (parts->sink_prints.failed) (void)gw_fail_memory(&config.definition->error);
+}
+
 static void read_plain(gw_config config, gw_parts *parts)
 {
     gw_pipeline *pipeline = config.definition->pipeline;
-    gw_config_allow(config,
-                    "name description active source stages sinks dead_letters checkpoint $schema");
+    gw_config_allow(config, "name description active source stages sinks dead_letters checkpoint "
+                            "keep_place $schema");
     gw_pipeline_set_name(gw_config_need(config, "name"));
     gw_config_string(gw_config_get(config, "description"), NULL);
     parts->is_active = gw_config_boolean(gw_config_get(config, "active"), true);
+    parts->keeps_place = gw_config_boolean(gw_config_get(config, "keep_place"), false);
     const gw_config source = gw_config_need(config, "source");
     gw_pipeline_set_source(pipeline, gw_source_read(source));
     const gw_config stages = gw_config_get(config, "stages");
@@ -133,7 +149,9 @@ static void read_plain(gw_config config, gw_parts *parts)
     const gw_config sinks = gw_config_need(config, "sinks");
     if (!first_part(sinks).json) gw_config_fail(sinks, "needs at least one sink");
     for (gw_config each = first_part(sinks); each.json; each = gw_config_next(each)) {
-        gw_pipeline_add_sink(pipeline, gw_sink_read(each));
+        gw_sink *sink = gw_sink_read(each);
+        gw_pipeline_add_sink(pipeline, sink);
+        add_sink_print(parts, each, sink);
         if (passes_every_record(parts)) refuse_loop(source, each);
     }
     config.definition->ids_never_repeat = false;
@@ -172,6 +190,7 @@ void gw_parts_close(gw_parts *parts)
         if (stage->close) stage->close(stage);
     for (gw_sink *sink = parts->sinks; sink; sink = sink->next)
         if (sink->close) sink->close(sink);
+    gw_buffer_free(&parts->sink_prints);
     gw_arena_free(parts->definition.arena);
     *parts = (gw_parts){0};
 }
@@ -205,6 +224,7 @@ void gw_pipeline_free(gw_pipeline *pipeline)
 {
     if (!pipeline) return;
     if (pipeline->has_thread) pthread_join(pipeline->thread, NULL);
+    gw_owner_leave(pipeline->owner);
     gw_parts_close(&pipeline->parts);
     gw_owner_close(pipeline->owner);
     free(pipeline->faults);

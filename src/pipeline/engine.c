@@ -2,6 +2,7 @@
 #include "pipeline/engine.h"
 
 #include "base/clock.h"
+#include "log/transaction.h"
 #include "store/store.h"
 
 #include <stdarg.h>
@@ -11,7 +12,9 @@ enum {
     POLL_MS = 100,
     FIRST_RETRY_MS = 1000,
     LONGEST_RETRY_MS = 30000,
-    WORK_PER_CHECKPOINT = 4 /* However large the state, saving it takes a fifth of the time. */
+    BACKLOG_COMMIT_MS = 200,
+    STATE_BYTES_PER_MS = 2048, /* The most that early checkpoints write. */
+    WORK_PER_CHECKPOINT = 4    /* However large the state, saving it takes a fifth of the time. */
 };
 
 void gw_pipeline_log(gw_pipeline *pipeline, const char *format, ...)
@@ -137,31 +140,50 @@ bool gw_pipeline_is_last_flush(const gw_pipeline *pipeline)
     return pipeline->is_ending || !pipeline->parts.source->commits;
 }
 
-static gw_status commit(gw_pipeline *pipeline, gw_error *err)
+/* An early one only lets the sinks' output show, and leaves the next checkpoint due. */
+static gw_status commit(gw_pipeline *pipeline, bool is_early, gw_error *err)
 {
-    gw_source *source = pipeline->parts.source;
     const int64_t began_ms = gw_monotonic_ms();
     gw_status status = gw_pipeline_flush(pipeline, err);
-    pipeline->has_news = false;
-    if (status == GW_OK && source->commit) status = source->commit(source, err);
-    if (status == GW_OK && pipeline->owner) status = gw_owner_commit(pipeline->owner, err);
+    pipeline->has_news = is_early;
+    if (status == GW_OK && pipeline->owner)
+        status = gw_owner_commit(pipeline->owner, !is_early, err);
     for (gw_sink *sink = pipeline->parts.sinks; sink && status == GW_OK; sink = sink->next)
         if (sink->committed) status = sink->committed(sink, err);
     pipeline->info.checkpoints += status == GW_OK;
     if (status == GW_OK) pipeline->retry_pause_ms = 0;
-    const int64_t now_ms = gw_monotonic_ms(), least_ms = (now_ms - began_ms) * WORK_PER_CHECKPOINT;
+    const int64_t now_ms = pipeline->committed_at_ms = gw_monotonic_ms();
+    pipeline->commit_took_ms = now_ms - began_ms;
+    const int64_t least_ms = pipeline->commit_took_ms * WORK_PER_CHECKPOINT;
     const int64_t wanted_ms = pipeline->parts.saving.interval_ms;
-    pipeline->checkpoint_at_ms = now_ms + (wanted_ms > least_ms ? wanted_ms : least_ms);
+    if (!is_early)
+        pipeline->checkpoint_at_ms = now_ms + (wanted_ms > least_ms ? wanted_ms : least_ms);
     return status;
+}
+
+/* How long the output that the transaction holds may still wait. */
+static int ms_until_early_commit(const gw_pipeline *pipeline)
+{
+    const gw_transaction *transaction = pipeline->transaction;
+    if (!transaction || !gw_transaction_size(transaction)) return INT_MAX;
+    if (gw_transaction_is_full(transaction)) return 0;
+    int64_t pause_ms = pipeline->commit_took_ms * WORK_PER_CHECKPOINT +
+                       (int64_t)(pipeline->state_size / STATE_BYTES_PER_MS);
+    const gw_progress *progress = &pipeline->progress;
+    for (int i = 0; pause_ms < BACKLOG_COMMIT_MS && i < progress->partition_count; i++)
+        if (progress->of[i].assigned && !progress->of[i].caught_up) pause_ms = BACKLOG_COMMIT_MS;
+    return gw_ms_until(pipeline->committed_at_ms + pause_ms);
 }
 
 gw_status gw_pipeline_checkpoint(gw_pipeline *pipeline, gw_error *err)
 {
     if (pipeline->retry_at_ms || !pipeline->parts.source) return GW_OK;
+    if (pipeline->owner && !gw_pipeline_has_partitions(pipeline)) return GW_OK;
     const gw_status status = tick(pipeline, err);
-    return status == GW_OK ? commit(pipeline, err) : status;
+    return status == GW_OK ? commit(pipeline, false, err) : status;
 }
 
+/* The sinks come last, as they write through the owner's transaction. */
 static gw_status open_parts(gw_pipeline *pipeline, gw_error *err)
 {
     const gw_parts *parts = &pipeline->parts;
@@ -171,13 +193,14 @@ static gw_status open_parts(gw_pipeline *pipeline, gw_error *err)
     for (gw_stage *stage = parts->stages; stage && status == GW_OK; stage = stage->next)
         if (stage->open && (status = stage->open(stage, err)) != GW_OK)
             gw_error_prefix(err, "%s", stage->label);
-    for (gw_sink *sink = parts->sinks; sink && status == GW_OK; sink = sink->next)
-        if (sink->open && (status = sink->open(sink, pipeline->store, err)) != GW_OK && sink->label)
-            gw_error_prefix(err, "%s", sink->label);
     if (status == GW_OK && (status = parts->source->open(parts->source, err)) != GW_OK &&
         pipeline->json)
         gw_error_prefix(err, "source");
-    if (status == GW_OK && parts->source->save) status = gw_owner_open(pipeline, err);
+    if (status == GW_OK && parts->source->save && !pipeline->owner)
+        status = gw_owner_open(pipeline, err);
+    for (gw_sink *sink = parts->sinks; sink && status == GW_OK; sink = sink->next)
+        if (sink->open && (status = sink->open(sink, pipeline->store, err)) != GW_OK && sink->label)
+            gw_error_prefix(err, "%s", sink->label);
     if (status != GW_OK) return status;
     if (!pipeline->owner) pipeline->info.state = GW_PIPELINE_RUNNING;
     pipeline->info.error = (gw_error){0};
@@ -185,9 +208,19 @@ static gw_status open_parts(gw_pipeline *pipeline, gw_error *err)
     return GW_OK;
 }
 
+gw_status gw_pipeline_reopen(gw_pipeline *pipeline, gw_error *err)
+{
+    gw_parts_close(&pipeline->parts);
+    gw_faults_forget(pipeline);
+    pipeline->info.partitions = 0;
+    const gw_status status = gw_parts_read(pipeline, err);
+    return status == GW_OK ? open_parts(pipeline, err) : status;
+}
+
 /* So that a standby need not wait for it. */
 static void close_parts(gw_pipeline *pipeline)
 {
+    gw_owner_leave(pipeline->owner);
     gw_parts_close(&pipeline->parts);
     gw_owner_close(pipeline->owner);
     pipeline->owner = NULL;
@@ -196,16 +229,21 @@ static void close_parts(gw_pipeline *pipeline)
 
 static gw_status advance(gw_pipeline *pipeline, int timeout_ms, gw_error *err)
 {
-    gw_source *source = pipeline->parts.source;
     bool may_read = true;
     gw_status status =
         pipeline->owner ? gw_owner_poll(pipeline->owner, timeout_ms, &may_read, err) : GW_OK;
     if (status != GW_OK || !may_read) return status;
-    status = source->poll(source, timeout_ms, &pipeline->progress, err);
+    gw_source *source = pipeline->parts.source;
+    const int wait_ms = ms_until_early_commit(pipeline);
+    status =
+        source->poll(source, wait_ms < timeout_ms ? wait_ms : timeout_ms, &pipeline->progress, err);
     if (status == GW_OK) status = tick(pipeline, err);
     pipeline->is_ending = pipeline->progress.ended;
     const bool is_due = pipeline->has_news && gw_ms_until(pipeline->checkpoint_at_ms) == 0;
-    if (status == GW_OK && (is_due || pipeline->is_ending)) status = commit(pipeline, err);
+    if (status == GW_OK && (is_due || pipeline->is_ending))
+        status = commit(pipeline, false, err);
+    else if (status == GW_OK && ms_until_early_commit(pipeline) == 0)
+        status = commit(pipeline, true, err);
     gw_pipeline_log_unlogged(pipeline, false);
     return status;
 }
@@ -271,8 +309,7 @@ static gw_status try_again(gw_pipeline *pipeline, int timeout_ms, gw_error *err)
         left_ms > timeout_ms)
         return GW_OK;
     pipeline->retry_at_ms = 0;
-    const gw_status status = gw_parts_read(pipeline, err);
-    return status == GW_OK ? open_parts(pipeline, err) : status;
+    return gw_pipeline_reopen(pipeline, err);
 }
 
 gw_status gw_pipeline_open(gw_pipeline *pipeline, gw_store *store, gw_error *err)
@@ -281,6 +318,8 @@ gw_status gw_pipeline_open(gw_pipeline *pipeline, gw_store *store, gw_error *err
     pipeline->info.state = GW_PIPELINE_STARTING;
     gw_status status = gw_visibility_open(pipeline, err);
     if (status == GW_OK) status = open_parts(pipeline, err);
+    while (status == GW_OK && pipeline->info.state == GW_PIPELINE_STARTING && !pipeline->stopping)
+        status = gw_owner_poll(pipeline->owner, POLL_MS, &(bool){false}, err);
     publish(pipeline, true);
     return status == GW_OK ? GW_OK : end_run(pipeline, status, err);
 }
@@ -305,7 +344,7 @@ gw_status gw_pipeline_close(gw_pipeline *pipeline, gw_error *err)
     pipeline->is_ending = true;
     return end_run(pipeline,
                    pipeline->retry_at_ms ? gw_error_copy(err, &pipeline->info.error)
-                                         : commit(pipeline, err),
+                                         : commit(pipeline, false, err),
                    err);
 }
 

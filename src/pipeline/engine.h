@@ -7,6 +7,9 @@
 
 #include <pthread.h>
 
+typedef struct gw_owner gw_owner;
+typedef struct gw_membership gw_membership;
+
 /* What a definition is read into. A retry makes all of it anew. */
 typedef struct {
     gw_definition definition;
@@ -15,11 +18,12 @@ typedef struct {
     gw_stage outlet;  /* Writes to the sinks. */
     gw_sink *sinks, *dead_letters;
     gw_saving saving;
+    gw_membership *membership; /* Of a source that reads a consumer group. */
+    gw_buffer sink_prints;     /* A varint for each sink, of where it writes. */
+    bool keeps_place;          /* Even if all the sinks are others. */
     bool is_active, has_state, spans_partitions;
     bool remembers; /* A stage's output may tell of earlier messages. */
 } gw_parts;
-
-typedef struct gw_owner gw_owner;
 
 typedef struct {
     gw_buffer label;           /* Asks for all the store's authorizations. Set at the start. */
@@ -47,8 +51,11 @@ struct gw_pipeline {
     gw_progress progress;
     gw_pipeline_info info;
     bool has_news; /* Since the last checkpoint. */
-    bool is_ending, has_saved;
+    bool is_ending;
+    bool has_saved; /* This run, or another beside it, has a place. */
     int64_t checkpoint_at_ms;
+    int64_t committed_at_ms, commit_took_ms; /* Of the last checkpoint, as is the next. */
+    size_t state_size;
     int64_t retry_at_ms, retry_pause_ms; /* The first is 0 unless it waits out an outage. */
     struct {
         int64_t until_ms;
@@ -88,14 +95,20 @@ bool gw_pipeline_pause(gw_pipeline *pipeline, int64_t duration_ms);
 
 gw_status gw_pipeline_flush(gw_pipeline *pipeline, gw_error *err);
 
-/* owner.c: which process runs the pipeline, and its checkpoints. */
+/* Makes the parts anew, but not the owner. */
+gw_status gw_pipeline_reopen(gw_pipeline *pipeline, gw_error *err);
+
+/* owner.c and place.c: which process runs the pipeline, and its checkpoints. */
 
 gw_status gw_owner_open(gw_pipeline *pipeline, gw_error *err);
+void gw_owner_leave(gw_owner *owner); /* Before the source is closed. */
 void gw_owner_close(gw_owner *owner);
 
 /* Takes partitions over, and gives them up. While there are none to read, it does the waiting. */
 gw_status gw_owner_poll(gw_owner *owner, int timeout_ms, bool *may_read, gw_error *err);
-gw_status gw_owner_commit(gw_owner *owner, gw_error *err);
+
+/* If it `reports`, the group gets the offsets too. */
+gw_status gw_owner_commit(gw_owner *owner, bool reports, gw_error *err);
 
 /* faults.c */
 
@@ -142,11 +155,9 @@ gw_status gw_pipeline_restore(gw_pipeline *pipeline, int partition, gw_bytes sta
 gw_status gw_pipeline_assign(gw_pipeline *pipeline, int partition, gw_bytes position,
                              gw_bytes state, gw_error *err);
 
+bool gw_pipeline_has_partitions(const gw_pipeline *pipeline);
+
 /* Appends saved state without what is erased. False if it is damaged. */
 bool gw_pipeline_state_erase(gw_bytes state, const gw_erased *erased, gw_buffer *out);
-
-/* A name for a file or topic that belongs to the pair: some of `name`, and a hash of both. */
-enum { GW_STATE_NAME_SIZE = 100 };
-void gw_state_name(const char *name, const char *topic, char out[GW_STATE_NAME_SIZE]);
 
 #endif

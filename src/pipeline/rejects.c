@@ -112,7 +112,10 @@ gw_status gw_pipeline_reject(gw_pipeline *pipeline, const gw_message *message,
     pipeline->has_news = true;
     if (pipeline->logged.count++ == 0) pipeline->logged.until_ms = gw_monotonic_ms() + SPAN_MS;
     if (pipeline->logged.count <= LOGGED_PER_SPAN) log_with_place(pipeline, message, kept);
-    return pipeline->parts.dead_letters ? write_dead_letter(pipeline, message, kept, err) : GW_OK;
+    if (pipeline->parts.dead_letters) return write_dead_letter(pipeline, message, kept, err);
+    if (!pipeline->info.has_lost_records)
+        gw_faults_note_loss(pipeline, "bad records were left out, and there are no dead letters");
+    return GW_OK;
 }
 
 gw_status gw_pipeline_reject_unread(gw_pipeline *pipeline, const gw_place *place, gw_error *err)

@@ -102,7 +102,6 @@ struct gw_source {
     /* Gives a batch to gw_pipeline_take, or waits up to `timeout_ms` for one. Keeps `progress`
      * true, all but its times. */
     gw_status (*poll)(gw_source *, int timeout_ms, gw_progress *progress, gw_error *);
-    gw_status (*commit)(gw_source *, gw_error *);
     void (*close)(gw_source *);
 
     /* These three are NULL if it has no position. Once this process owns the partitions, each that

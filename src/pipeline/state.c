@@ -1,7 +1,6 @@
 /* A partition's state as bytes: a version, then for each stage or sink that has any, its kind, how
  * many of that kind come before it, and its own bytes. So others may be added or removed. The
  * state's visibility label is stored as if it were a stage's. */
-#include "base/hash.h"
 #include "base/text.h"
 #include "feature/value_bytes.h"
 #include "fence/engine.h"
@@ -9,9 +8,6 @@
 #include "pipeline/kinds.h"
 #include "pipeline/window/window.h"
 #include "wire/update.h"
-
-#include <inttypes.h>
-#include <stdio.h>
 
 enum { STATE_VERSION = 1 };
 
@@ -134,6 +130,13 @@ gw_status gw_pipeline_assign(gw_pipeline *pipeline, int partition, gw_bytes posi
     return status == GW_OK ? gw_pipeline_restore(pipeline, partition, state, err) : status;
 }
 
+bool gw_pipeline_has_partitions(const gw_pipeline *pipeline)
+{
+    for (int i = 0; i < pipeline->progress.partition_count; i++)
+        if (pipeline->progress.of[i].assigned) return true;
+    return false;
+}
+
 gw_status gw_pipeline_assign_up_to(gw_pipeline *pipeline, int count, gw_error *err)
 {
     gw_status status = GW_OK;
@@ -164,12 +167,4 @@ bool gw_pipeline_state_erase(gw_bytes state, const gw_erased *erased, gw_buffer 
     }
     gw_buffer_free(&own);
     return is_sound && !in.failed;
-}
-
-void gw_state_name(const char *name, const char *topic, char out[GW_STATE_NAME_SIZE])
-{
-    snprintf(out, GW_STATE_NAME_SIZE, "%.60s-%016" PRIx64, name,
-             gw_hash(name, strlen(name), gw_hash(topic, strlen(topic), 0)));
-    for (char *c = out; *c; c++)
-        if (!gw_is_letter(*c) && !gw_is_digit(*c)) *c = '-';
 }

@@ -1,6 +1,8 @@
 #include "base/hash.h"
 #include "history/verify.h"
+#include "log/embedded.h"
 #include "store/catch_up.h"
+#include "store/job_backup.h"
 
 #include <geowake/history.h>
 
@@ -13,6 +15,7 @@ typedef struct {
     gw_file_path root;
     gw_status status;
     size_t copied;
+    gw_lock pause; /* While it is open, jobs wait, and only the types that they write are copied. */
     gw_error *err;
 } backup;
 
@@ -44,6 +47,8 @@ static bool copy_type(gw_type *type, void *ctx)
     type = type->source;
     const gw_file_path twin = twin_of(job, type->path);
     if (access(twin.text, F_OK) == 0) return true;
+    if (job->pause.path && !gw_embedded_has_transactions(job->store->log, type->schema->topic))
+        return true;
     gw_db *db = NULL;
     job->status = gw_type_catch_up(type, INT64_MIN, NULL, job->err);
     gw_history_note_definition(type);
@@ -78,15 +83,28 @@ static gw_status copy_catalog(backup *job)
     return status;
 }
 
+/* A job's place and its output are of one moment, and its source is of that or a later one. */
+static gw_status copy_jobs(backup *job)
+{
+    gw_store *store = job->store;
+    const gw_file_path directory = twin_of(job, store->log->directory.text);
+    gw_status status = gw_log_make_directory(job->root.text, directory.text, job->err);
+    if (status == GW_OK) status = gw_jobs_back_up(store, directory.text, &job->pause, job->err);
+    if (status == GW_OK && job->pause.path)
+        status = gw_store_refresh(store, store->log->timeout_ms, job->err);
+    if (status == GW_OK && job->pause.path)
+        status = gw_store_each_known_type(store, copy_type, job, job->err);
+    gw_lock_close(&job->pause);
+    return status == GW_OK ? job->status : status;
+}
+
 /* The catalog is copied after the records, so that it has every revision that they name; and again
  * if types were made meanwhile. */
 static gw_status copy_store(backup *job)
 {
     gw_store *store = job->store;
-    gw_status status = gw_log_make_directory(
-        job->root.text, twin_of(job, store->log->directory.text).text, job->err);
-    for (size_t copied = SIZE_MAX; status == GW_OK && copied != job->copied;) {
-        copied = job->copied;
+    gw_status status = copy_jobs(job);
+    for (size_t listed = 0; status == GW_OK;) {
         status = gw_store_refresh(store, store->log->timeout_ms, job->err);
         if (status == GW_OK || status == GW_ERR_UNAVAILABLE)
             status = gw_store_each_known_type(store, copy_type, job, job->err);
@@ -94,7 +112,9 @@ static gw_status copy_store(backup *job)
         if (status == GW_OK && job->copied == 0)
             return gw_fail(job->err, GW_ERR_NOT_FOUND,
                            "there is nothing to back up: the catalog has no types");
-        if (status == GW_OK && copied != job->copied) status = copy_catalog(job);
+        if (status != GW_OK || listed == job->copied) break;
+        listed = job->copied;
+        status = copy_catalog(job);
     }
     return status;
 }

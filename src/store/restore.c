@@ -1,6 +1,7 @@
 /* Bringing back a type from its history file alone. */
 #include "history/outline.h"
 #include "store/definition.h"
+#include "store/job_backup.h"
 #include "store/store.h"
 
 #include <geowake/history.h>
@@ -49,6 +50,8 @@ static gw_status copy_records(const gw_schema *schema, void *ctx, gw_error *err)
     const gw_history copy = {log->connections, .file = {path.text, false, log->timeout_ms}};
     gw_status status = gw_db_copy(job->source, path.text, err);
     if (status == GW_OK) status = make_into_log(&copy, schema, err);
+    if (status == GW_OK)
+        status = gw_jobs_restore(job->store, gw_db_path(job->source), schema->topic, err);
     if (status != GW_OK) log->delete_topic(log, schema->topic, NULL);
     return status;
 }

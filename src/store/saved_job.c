@@ -4,10 +4,16 @@
 #include "wire/branch.h"
 
 #include <dirent.h>
+#include <sys/file.h>
 
 enum { TURN_MS = 50, PATIENCE_MS = 10000 };
 
-#define LOCK_SUFFIX ".lock"
+gw_status gw_lock_share(gw_lock *lock, gw_error *err)
+{
+    while (flock(lock->file, LOCK_SH) != 0)
+        if (errno != EINTR) return gw_fail_errno(err, "lock", lock->path);
+    return GW_OK;
+}
 
 typedef struct {
     gw_type *type;
@@ -38,15 +44,15 @@ static gw_status inspect(cleaning *job, const char *path, bool *is_clean, gw_err
     return gw_buffer_status(&job->cleaned, err);
 }
 
-/* The lock is taken only if there is work, since a job that starts meanwhile is refused. */
-static gw_status clean(cleaning *job, const char *path, gw_error *err)
+/* The lock is taken only if there is work, since a job that starts meanwhile has to wait. */
+static gw_status clean(cleaning *job, const char *lock_path, const char *path, gw_error *err)
 {
     const int64_t deadline_ms = gw_monotonic_ms() + PATIENCE_MS;
     bool is_clean = false;
     gw_status status = inspect(job, path, &is_clean, err);
     if (status != GW_OK || (is_clean && !gw_file_has_drafts(path))) return status;
     gw_lock lock = {0};
-    status = gw_lock_open(&lock, gw_file_path_of("%s" LOCK_SUFFIX, path).text, err);
+    status = gw_lock_open(&lock, lock_path, err);
     bool is_stopped = false;
     while (status == GW_OK && !is_stopped) {
         is_stopped = gw_lock_take(&lock, TURN_MS, NULL) == GW_OK;
@@ -73,9 +79,11 @@ gw_status gw_saved_jobs_erase(gw_type *type, const char *folder, gw_saved_erase_
     gw_status status = GW_OK;
     for (const struct dirent *entry; status == GW_OK && (entry = readdir(directory));) {
         const char *name = entry->d_name, *suffix = strrchr(name, '.');
-        if (suffix && strcmp(suffix, LOCK_SUFFIX) == 0)
-            status = clean(
-                &job, gw_file_path_of("%s/%.*s", folder, (int)(suffix - name), name).text, err);
+        if (!suffix || strcmp(suffix, GW_LOCK_SUFFIX) != 0) continue;
+        const gw_file_path lock = gw_file_path_of("%s/%s", folder, name);
+        const gw_file_path file = gw_file_path_of("%s/%.*s", folder, (int)(suffix - name), name);
+        status = clean(&job, lock.text, gw_file_path_of("%s" GW_NEXT_SUFFIX, file.text).text, err);
+        if (status == GW_OK) status = clean(&job, lock.text, file.text, err);
     }
     closedir(directory);
     gw_buffer_free(&job.file);

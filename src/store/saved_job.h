@@ -3,7 +3,17 @@
 #ifndef GW_STORE_SAVED_JOB_H
 #define GW_STORE_SAVED_JOB_H
 
+#include "segments/lock.h"
 #include "store/store.h"
+
+#define GW_LOCK_SUFFIX ".lock"
+#define GW_NEXT_SUFFIX ".next" /* Of the state until a checkpoint names it. */
+
+/* Jobs share this lock while they save, so that a backup can hold them still. */
+#define GW_PAUSE_LOCK "pause"
+
+/* As gw_lock_take, but others may share it, and it waits for as long as it takes. */
+gw_status gw_lock_share(gw_lock *lock, gw_error *err);
 
 typedef enum {
     GW_SAVED_OF_TYPE,

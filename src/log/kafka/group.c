@@ -29,8 +29,19 @@ struct gw_group {
     int32_t brokers[GW_MAX_PARTITIONS]; /* Which gave the last record; -1 if none has. */
     atomic_bool is_in_doubt;            /* Kafka may have lost records since the last check. */
     bool has_dropped;                   /* Messages, in that doubt. They must be fetched again. */
+    bool is_beginning; /* At the ends, which the next commit fixes for the other members too. */
     gw_record records[GW_FETCH_BATCH];
 };
+
+const char *gw_cluster_id(const gw_log *cluster)
+{
+    return ((const gw_kafka_log *)cluster)->cluster;
+}
+
+bool gw_cluster_has_denied(const gw_error *failure)
+{
+    return strcasestr(failure->message, "authorization failed") != NULL;
+}
 
 static void drop_offer(gw_group *self)
 {
@@ -105,29 +116,45 @@ static rd_kafka_resp_err_t send_commit(gw_group *self, const rd_kafka_topic_part
     return code;
 }
 
-static gw_status commit(gw_group *self, bool all, bool *accepted, gw_error *err)
+bool gw_group_has_moved_on(gw_group *group)
 {
-    rd_kafka_topic_partition_list_t *list = list_partitions(self, all);
+    return rd_kafka_assignment_lost(group->client.handle);
+}
+
+gw_status gw_group_commit(gw_group *group, bool *accepted, gw_error *err)
+{
+    *accepted = false;
+    if (gw_group_has_moved_on(group)) return GW_OK;
+    rd_kafka_topic_partition_list_t *list = list_partitions(group, group->is_beginning);
+    group->is_beginning = false;
     const rd_kafka_resp_err_t code =
-        list->cnt ? send_commit(self, list) : RD_KAFKA_RESP_ERR_NO_ERROR;
+        list->cnt ? send_commit(group, list) : RD_KAFKA_RESP_ERR_NO_ERROR;
     rd_kafka_topic_partition_list_destroy(list);
     *accepted = !code;
     if (!code || code == RD_KAFKA_RESP_ERR_REBALANCE_IN_PROGRESS ||
         code == RD_KAFKA_RESP_ERR_ILLEGAL_GENERATION ||
         code == RD_KAFKA_RESP_ERR_UNKNOWN_MEMBER_ID || code == RD_KAFKA_RESP_ERR__ASSIGNMENT_LOST)
         return GW_OK;
-    return gw_kafka_fail(&self->client, "commit the offsets of the group", self->options.group,
+    return gw_kafka_fail(&group->client, "commit the offsets of the group", group->options.group,
                          code, NULL, err);
 }
 
-gw_status gw_group_commit(gw_group *group, bool *accepted, gw_error *err)
+void gw_group_save(const gw_group *group, int partition, gw_buffer *position)
 {
-    *accepted = false;
-    return rd_kafka_assignment_lost(group->client.handle) ? GW_OK
-                                                          : commit(group, false, accepted, err);
+    char trail[GW_TRAIL_TEXT_SIZE];
+    gw_trail_write(&group->trails[partition], group->partitions[partition].offset, trail);
+    gw_buffer_add_string(position, trail);
 }
 
-static gw_status read_committed(gw_group *self, bool *is_known, gw_error *err)
+void gw_group_restore(gw_group *group, int partition, gw_bytes position)
+{
+    char trail[GW_TRAIL_TEXT_SIZE];
+    snprintf(trail, sizeof trail, "%.*s", (int)position.size, (const char *)position.data);
+    group->partitions[partition].offset = strtoll(trail, NULL, 16);
+    group->trails[partition] = gw_trail_parse(trail, group->partitions[partition].offset);
+}
+
+static gw_status read_committed(gw_group *self, gw_error *err)
 {
     rd_kafka_topic_partition_list_t *list = list_partitions(self, true);
     rd_kafka_resp_err_t code =
@@ -137,7 +164,6 @@ static gw_status read_committed(gw_group *self, bool *is_known, gw_error *err)
         const rd_kafka_topic_partition_t *found = &list->elems[i];
         gw_group_partition *own = &self->partitions[found->partition];
         own->offset = found->offset;
-        *is_known |= found->offset >= 0;
         char metadata[METADATA_SIZE] = "";
         if (found->metadata)
             snprintf(metadata, sizeof metadata, "%.*s", (int)found->metadata_size,
@@ -197,23 +223,22 @@ static gw_status check_trails(gw_group *self, bool all, gw_error *err)
 static gw_status find_starts(gw_group *self, gw_error *err)
 {
     bool is_known = false;
-    gw_status status = read_committed(self, &is_known, err);
+    for (int i = 0; i < self->news.partition_count; i++)
+        is_known |= self->partitions[i].offset >= 0;
     const bool from_latest = self->options.from_latest && !is_known;
     gw_positions edges = {.count = self->news.partition_count};
     for (int i = 0; i < edges.count; i++)
         edges.of[i].offset = from_latest ? RD_KAFKA_OFFSET_END : RD_KAFKA_OFFSET_BEGINNING;
-    if (status == GW_OK)
-        status = gw_kafka_find_offsets(&self->client, self->options.topic, deadline_of(self),
-                                       &edges, err);
+    const gw_status status =
+        gw_kafka_find_offsets(&self->client, self->options.topic, deadline_of(self), &edges, err);
     if (status != GW_OK) return status;
     for (int i = 0; i < edges.count; i++)
         if (self->partitions[i].offset < 0) self->partitions[i].offset = edges.of[i].offset;
-    const bool commits = from_latest && self->options.commits;
-    status = check_trails(self, commits, err);
-    return status == GW_OK && commits ? commit(self, true, &(bool){false}, err) : status;
+    self->is_beginning = from_latest;
+    return check_trails(self, from_latest, err);
 }
 
-static gw_status accept_offer(gw_group *self, gw_error *err)
+static gw_status read_offer(gw_group *self, gw_error *err)
 {
     const char *topic = self->options.topic;
     gw_group_news *news = &self->news;
@@ -224,19 +249,25 @@ static gw_status accept_offer(gw_group *self, gw_error *err)
         self->partitions[i].assigned =
             rd_kafka_topic_partition_list_find(self->offered, topic,
                                                self->options.is_exclusive ? 0 : i) != NULL;
-    if (status == GW_OK) status = find_starts(self, err);
-    if (status != GW_OK) {
-        memset(self->partitions, 0, sizeof self->partitions);
-        return status;
-    }
-    drop_offer(self);
-    self->has_dropped = false;
-    rd_kafka_topic_partition_list_t *list = list_partitions(self, false);
-    const rd_kafka_resp_err_t code = rd_kafka_assign(self->client.handle, list);
-    rd_kafka_topic_partition_list_destroy(list);
+    if (status == GW_OK) status = read_committed(self, err);
     news->kind = GW_GROUP_ASSIGNED;
-    news->is_settled = true;
-    return code ? gw_kafka_fail(&self->client, "read", topic, code, NULL, err) : GW_OK;
+    return status;
+}
+
+gw_status gw_group_start(gw_group *group, gw_error *err)
+{
+    const bool reads = !group->options.reads_nothing;
+    const gw_status status = reads ? find_starts(group, err) : GW_OK;
+    if (status != GW_OK) return status;
+    drop_offer(group);
+    group->has_dropped = false;
+    rd_kafka_topic_partition_list_t *list =
+        reads ? list_partitions(group, false) : rd_kafka_topic_partition_list_new(0);
+    const rd_kafka_resp_err_t code = rd_kafka_assign(group->client.handle, list);
+    rd_kafka_topic_partition_list_destroy(list);
+    group->news.is_settled = true;
+    return code ? gw_kafka_fail(&group->client, "read", group->options.topic, code, NULL, err)
+                : GW_OK;
 }
 
 static void give_back(gw_group *self)
@@ -267,6 +298,11 @@ static gw_status take_message(gw_group *self, const rd_kafka_message_t *message,
     self->has_dropped |= self->is_in_doubt;
     own->caught_up = message->err && !self->has_dropped;
     if (self->has_dropped) return GW_OK;
+    int64_t start = 0, end = 0;
+    if (message->offset > own->offset) /* Compaction and transactions leave gaps too. */
+        rd_kafka_get_watermark_offsets(self->client.handle, self->options.topic, message->partition,
+                                       &start, &end);
+    own->has_lost |= start > own->offset;
     /* The end lies past the markers of transactions, which are never delivered. */
     if (own->caught_up && message->offset > own->offset) own->offset = message->offset;
     if (own->caught_up) return GW_OK;
@@ -325,7 +361,7 @@ gw_status gw_group_poll(gw_group *group, int timeout_ms, const gw_group_news **n
         group->news.is_settled = false;
         return GW_OK;
     }
-    if (group->offered) return accept_offer(group, err);
+    if (group->offered) return read_offer(group, err);
     gw_status status = group->has_dropped ? fetch_again(group, err) : GW_OK;
     if (status != GW_OK) return status;
     gw_fetcher *fetcher = &group->fetcher;
@@ -339,15 +375,20 @@ gw_status gw_group_poll(gw_group *group, int timeout_ms, const gw_group_news **n
 
 static gw_status subscribe(gw_group *self, gw_kafka_log *log, gw_error *err)
 {
+    /* The first partition goes to the first member by name, so a newcomer takes nothing over. */
+    char name[32];
+    snprintf(name, sizeof name, "geowake-%013" PRId64, gw_now_ms());
     /* Heartbeats show that a member lives; a slow script or webhook is no reason to drop it. */
-    static const char *const defaults[] = {GW_FETCH_SETTINGS,
-                                           "session.timeout.ms",
-                                           "10000",
-                                           "heartbeat.interval.ms",
-                                           "1000",
-                                           "max.poll.interval.ms",
-                                           "3600000",
-                                           NULL};
+    const char *const defaults[] = {GW_FETCH_SETTINGS,
+                                    "client.id",
+                                    self->options.is_exclusive ? name : "geowake",
+                                    "session.timeout.ms",
+                                    "10000",
+                                    "heartbeat.interval.ms",
+                                    "1000",
+                                    "max.poll.interval.ms",
+                                    "3600000",
+                                    NULL};
     const char *const fixed[] = {"group.id",
                                  self->options.group,
                                  "group.protocol",
@@ -371,6 +412,8 @@ static gw_status subscribe(gw_group *self, gw_kafka_log *log, gw_error *err)
     if (status == GW_OK)
         status = gw_kafka_partition_count(&self->client, self->options.topic, deadline_of(self),
                                           &self->news.partition_count, err);
+    if (status == GW_OK)
+        status = read_committed(self, err); /* Fails if an ACL forbids the group. */
     if (status != GW_OK) return status;
     self->fetcher.queue = rd_kafka_queue_get_consumer(self->client.handle);
     rd_kafka_topic_partition_list_t *topics = rd_kafka_topic_partition_list_new(1);

@@ -97,6 +97,8 @@ static gw_status create_as_allowed(gw_kafka_log *log, const char *topic,
     static const int64_t SIZES[] = {GW_KAFKA_MAX_RECORD, 10 << 20, 8 << 20, 4 << 20, 2 << 20, 0};
     const gw_number_text retention =
         gw_kafka_config_text(options->retention_ms ? options->retention_ms : -1);
+    /* The retention of a compacted topic is that of the records which have been replaced. */
+    const bool is_hurried = options->compacted && options->retention_ms;
     gw_status status = GW_ERR_INVALID;
     for (size_t i = 0; status == GW_ERR_INVALID && i < 2 * GW_COUNT_OF(SIZES); i++) {
         *is_unbounded = i < GW_COUNT_OF(SIZES);
@@ -111,6 +113,8 @@ static gw_status create_as_allowed(gw_kafka_log *log, const char *topic,
                                                                              : NULL,
                                         "retention.bytes",
                                         *is_unbounded ? "-1" : NULL,
+                                        "max.compaction.lag.ms",
+                                        *is_unbounded && is_hurried ? retention.text : NULL,
                                         "max.message.bytes",
                                         size ? size_text.text : NULL,
                                         NULL};

@@ -68,11 +68,12 @@ gw_status gw_owner_open(gw_pipeline *pipeline, gw_error *err)
     const char *job = owner->last.job.text, *slash = strchr(job, '/');
     snprintf(owner->name, sizeof owner->name, "%.100s-job-%s-%.8s", catalog, slash + 1, job);
 
-    if (store->log->is_remote) owner->remote = gw_shelf_of_store(store);
+    if (store->log->is_remote && !pipeline->parts.saving.is_local)
+        owner->remote = gw_shelf_of_store(store);
     gw_status status =
         gw_shelf_open_local(store, store->log->directory.text, job, &owner->local, err);
     if (status != GW_OK || !owner->commits) return status;
-    if (store->log->is_remote) status = open_remote(owner, err);
+    if (owner->remote.log) status = open_remote(owner, err);
     if (status == GW_OK && !owner->shelf) status = open_locks(owner, err);
     if (status != GW_OK || owner->shelf->log->is_remote != store->log->is_remote) return status;
     status = gw_transaction_new(store->log, &pipeline->transaction, err);

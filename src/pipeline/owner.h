@@ -21,6 +21,7 @@ struct gw_owner {
     gw_membership own, *membership;       /* The second is NULL if a lock is enough. */
     gw_lock lock, pause;                  /* A backup holds the second. */
     bool needs_lock, is_standing_by;
+    bool has_served_sinks; /* Until it has, a sink that was misspelt may be corrected. */
 
     gw_shelf remote, local, *shelf; /* The last is the one that it writes. */
     gw_producer *producer;          /* Of the pipeline's transaction, if it has one. */

@@ -38,7 +38,8 @@ static gw_status collect(gw_owner *owner, gw_error *err)
     gw_seal(&owner->state);
     last->state.count = has_state;
     last->positions = gw_buffer_bytes(&owner->positions);
-    last->sinks = gw_buffer_bytes(&pipeline->parts.sink_prints);
+    owner->has_served_sinks |= pipeline->info.read > 0;
+    last->sinks = owner->has_served_sinks ? gw_buffer_bytes(&pipeline->parts.sink_prints) : (gw_bytes){0};
     last->label = gw_pipeline_visibility(pipeline);
     pipeline->state_size = owner->state.size;
     if (status == GW_OK) status = gw_buffer_status(&owner->positions, err);
@@ -165,6 +166,7 @@ static gw_status restore(gw_owner *owner, const gw_checkpoints *found, const gw_
         if (!has_read && status == GW_OK)
             status = gw_checkpoint_read_state(saved, &owner->state, &states, err);
         has_read = true;
+        owner->has_served_sinks |= saved->sinks.size > 0;
         gw_bytes state = {0};
         for (; passed <= i; passed++) {
             gw_take_varint(&states);

@@ -187,6 +187,7 @@ void gw_pipeline_add_sink(gw_pipeline *pipeline, gw_sink *sink);
 typedef struct {
     int64_t interval_ms; /* Between checkpoints. */
     bool starts_afresh;  /* The run ignores the place that earlier runs saved, and replaces it. */
+    bool is_local;       /* The place is this machine's own, even with Kafka. */
 } gw_saving;
 
 void gw_pipeline_set_saving(gw_pipeline *pipeline, gw_saving saving);

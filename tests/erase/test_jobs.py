@@ -85,7 +85,7 @@ def outputs(machine, definition, is_running, count):
     """Erases once the job has saved both people. Gives what comes after that."""
     begin(machine)
     with Running(machine, definition) as job:
-        job.wait_until(lambda: "pipelines" in holders(machine))
+        job.wait_until(lambda: "jobs" in holders(machine))
         job.taken = len(job.lines())
         if not is_running:
             job.stop()

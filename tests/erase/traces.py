@@ -102,5 +102,6 @@ def holders(machine):
                 parts += wait_until(partial(blobs, path))
             plains = (plain for part in parts for plain in with_frames(part))
             if any(trace in plain for plain in plains for trace in TRACES):
-                found.add("history" if ".sqlite" in path.name else path.parent.name)
+                folder = "jobs" if path.parent.parent.name == "jobs" else path.parent.name
+                found.add("history" if ".sqlite" in path.name else folder)
     return found

@@ -90,7 +90,11 @@ static gw_status keep_record(const reading *self, gw_text key, gw_bytes value, g
         snprintf(writer, sizeof writer, "%.*s", WRITER_SIZE - 1, key.data + size + 1);
         found->items[found->count++] =
             (gw_checkpoint){.writer = strtoull(writer, NULL, 16), .shelf = self->shelf};
-        snprintf(checkpoint->job.text, sizeof checkpoint->job.text, "%.*s", size, key.data);
+        /* A local shelf is one job's, under whatever name it was restored. */
+        const gw_text job = self->shelf->log->is_remote ? (gw_text){key.data, (size_t)size}
+                                                        : gw_text_of(self->prefix);
+        snprintf(checkpoint->job.text, sizeof checkpoint->job.text, "%.*s", (int)job.size,
+                 job.data);
     }
     gw_buffer_clear(&checkpoint->record);
     gw_buffer_add(&checkpoint->record, value.data, value.size);
@@ -101,7 +105,7 @@ static gw_status keep_record(const reading *self, gw_text key, gw_bytes value, g
 static gw_status keep_records(const gw_record *records, size_t count, void *ctx, gw_error *err)
 {
     const reading *self = ctx;
-    const size_t size = strlen(self->prefix);
+    const size_t size = self->shelf->log->is_remote ? strlen(self->prefix) : 0;
     gw_status status = GW_OK;
     for (const gw_record *each = records; status == GW_OK && each < records + count; each++)
         if (each->key.size >= size + WRITER_SIZE && memcmp(each->key.data, self->prefix, size) == 0)

@@ -289,9 +289,9 @@ def test_state_in_a_topic_keeps_its_label(on_kafka, topics, relay):
     definition = {"name": "p", "source": source, "stages": window, "sinks": OUT}
     with Server(on_kafka, "--run", save(on_kafka, definition), "--auths", "navy") as server:
         wait_until(lambda: server.get("/pipelines/p").json()["read"] == 4)
-    names = topics.admin.list_topics().topics
-    (states,) = [name for name in names if name.startswith(f"geowake-state-{relay['group']}")]
+    states = f"{on_kafka.env['GEOWAKE_CATALOG']}-jobs"
     sample = {"monitor": states, "initial_position": "earliest", "limit": 1, "duration": "1m"}
+    sample["partition"] = 1
     assert "visibility label" in run(on_kafka, "", sample, OUT).stderr
     assert "this run lacks" in run(on_kafka, "", relay, OUT, window, status=1).stderr
     run(on_kafka, "navy", relay, {"type": "results", "spec": "owner:String"}, window)

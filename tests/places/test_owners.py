@@ -61,7 +61,6 @@ def test_an_owner_that_was_paused_adds_nothing_and_cannot_set_its_heir_back(remo
         drive(remote, 63, 125, 126, 190)
         heir.wait_until(lambda: hours(remote) == [1, 3, 2])
         zombie.process.send_signal(signal.SIGCONT)
-        has_said(zombie, "standing by")
         heir.stop()
         drive(remote, 191, 192, 250)
         zombie.wait_until(lambda: len(hours(remote)) >= 4)

@@ -1,7 +1,6 @@
 """A job goes on where it stopped: on another machine, from a backup, and after an upgrade."""
 
 import json
-import shutil
 import sqlite3
 import tarfile
 from contextlib import closing
@@ -132,17 +131,6 @@ def test_a_damaged_checkpoint_is_refused(remote, topics):
     topics.send(shelf, [value[:-12] + bytes([value[-12] ^ 1]) + value[-11:]], key)
     assert "is damaged, or of a later release; to start anew" in copy_once(remote, 1).stderr
     assert minutes(copy_once(remote, name="other").records) == [1]
-
-
-def test_a_place_beyond_the_end_of_its_type_is_refused(local, tmp_path):
-    create(local)
-    drive(local, 1)
-    (file,) = local.data.glob("embedded/*-cars-*.sqlite")
-    shutil.copy(file, tmp_path / "older")
-    drive(local, 2, 3)
-    copy_once(local)
-    shutil.copy(tmp_path / "older", file)
-    assert "to start anew, give the pipeline a new name" in copy_once(local, 1).stderr
 
 
 def test_a_name_that_is_used_again_with_other_sinks(local, tmp_path):

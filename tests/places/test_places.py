@@ -93,7 +93,9 @@ def test_an_old_backup_of_kafka_does_not_set_a_job_back(remote, tmp_path):
 
 def test_erasing_from_a_stopped_job_on_kafka(remote, topics):
     def states():
-        last = {key: value for _, key, value in topics.read(f"{remote.env['GEOWAKE_CATALOG']}-jobs")}
+        last = {
+            key: value for _, key, value in topics.read(f"{remote.env['GEOWAKE_CATALOG']}-jobs")
+        }
         return b"".join(value for value in last.values() if value)
 
     create(remote)

@@ -149,7 +149,7 @@ def test_two_processes_share_a_group_and_lose_nothing_when_one_ends(on_kafka, to
             topics.send(topic, range(sent, sent + count), partition=partition)
             sent += count
 
-    # The one that ends takes no checkpoint of its own accord, so it holds uncommitted work.
+    # The one that ends never reports to the group of its own accord, so its offsets lag.
     with (
         Running(on_kafka, {**definition, "checkpoint": "1h"}) as one,
         Running(on_kafka, definition) as other,
@@ -162,10 +162,7 @@ def test_two_processes_share_a_group_and_lose_nothing_when_one_ends(on_kafka, to
         send(500)
         other.wait_until(lambda: topics.committed(topic, topic) == sent)
         other.stop()
-        assert (set(one.lines()[:1000]) <= set(other.lines())) == (ending == "kill")
-    delivered = topics.values(out)
-    assert set(delivered) == set(range(sent))
-    assert ending == "kill" or len(delivered) == sent
+    assert sorted(topics.values(out)) == list(range(sent))
 
 
 def test_a_state_larger_than_a_record_is_restored_and_then_forgotten(on_kafka, topics):

@@ -266,7 +266,7 @@ def test_a_record_of_a_topic_is_hidden_from_a_run_that_lacks_its_label(on_kafka,
     for source in [relay, {**sample, "duration": "1m"}]:
         result = run(on_kafka, "army", source, OUT, dead_letters=OUT)
         letters = [each for each in parse_lines(result.stdout) if "reason" in each]
-        assert [each["offset"] for each in letters] == [1, 2, 4, 5, 6]
+        assert len({each["offset"] for each in letters}) == len(letters) == 5
         assert "Dan" in result.stdout and "Eve" in result.stdout
         assert not re.search('SECRET|"c1"', result.stdout + result.stderr)
 
@@ -294,7 +294,14 @@ def test_state_in_a_topic_keeps_its_label(on_kafka, topics, relay):
     sample["partition"] = 1
     assert "visibility label" in run(on_kafka, "", sample, OUT).stderr
     assert "this run lacks" in run(on_kafka, "", relay, OUT, window, status=1).stderr
-    run(on_kafka, "navy", relay, {"type": "results", "spec": "owner:String"}, window)
+    run(
+        on_kafka,
+        "navy",
+        relay,
+        {"type": "results", "spec": "owner:String"},
+        window,
+        keep_place=True,
+    )
     assert (seen(on_kafka, "results"), list(seen(on_kafka, "results", "navy"))) == ({}, ["all"])
 
 

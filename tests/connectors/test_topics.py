@@ -177,9 +177,7 @@ def test_a_state_larger_than_a_record_is_restored_and_then_forgotten(on_kafka, t
     topics.send(topic, records)
     definition["source"]["consumer_timeout"] = 1
     assert [each["n"] for each in run(on_kafka, definition).records] == [2] * len(records)
-    (states,) = [
-        t for t in topics.admin.list_topics().topics if t.startswith(f"geowake-state-{topic}")
-    ]
+    states = f"{on_kafka.env['GEOWAKE_CATALOG']}-jobs"
     last = {key: value for _, key, value in topics.read(states)}
     assert any(key.endswith(b"/2") for key in last)
     assert all(value is None for key, value in last.items() if key.endswith(b"/2"))

@@ -39,12 +39,12 @@ static void announce_passed_over(const gw_job *job)
             strcmp(column->first.text, own_id->first.text) != 0)
             gw_notify(&job->notifier,
                       "The rows have ids of their own. To follow each '%.60s' instead, name it "
-                      "with --id.",
+                      "with `id`.",
                       name);
         if (!gw_role_column(job, GW_ROLE_TIME) && column->ranks[GW_ROLE_TIME] == GW_RANK_TIME &&
             !job->options->time && column->time.count)
             gw_notify(&job->notifier,
-                      "'%.60s' is kept as a number. If it is the time, name it with --time.", name);
+                      "'%.60s' is kept as a number. If it is the time, name it with `time`.", name);
     }
 }
 

@@ -4,6 +4,7 @@
 #include "base/arena.h"
 #include "base/text.h"
 #include "feature/schema.h"
+#include "wire/dialect.h"
 
 #include <stdlib.h>
 
@@ -41,7 +42,7 @@ static bool is_consumed(const gw_job *job, int column)
     const int *roles = job->roles;
     /* GeoMesa takes no attribute called `id`. */
     if (column == roles[GW_ROLE_ID])
-        return column == GW_OWN_ID || (job->schema && job->schema->wire == GW_WIRE_GEOMESA);
+        return column == GW_OWN_ID || (job->schema && gw_dialect_of(job->schema).is_foreign);
     return column == roles[GW_ROLE_LON] || column == roles[GW_ROLE_LAT] ||
            column == roles[GW_ROLE_GEOMETRY] ||
            (column == roles[GW_ROLE_TIME] && job->schema && job->schema->time_index >= 0);

@@ -170,12 +170,12 @@ static gw_status check_options(const gw_ingest_options *options, gw_error *err)
 {
     const char *clash = NULL;
     if (options->geometry && (options->lon || options->lat))
-        clash = "give --geometry, or --lon and --lat, but not both";
-    if (options->id && options->fixed_id) clash = "give --id or --fixed-id, but not both";
-    if (options->fixed_id && !*options->fixed_id) clash = "--fixed-id is empty";
-    if (!(options->speed >= 0) || isinf(options->speed)) clash = "--speed must be above 0";
+        clash = "give `geometry`, or `lon` and `lat`, but not both";
+    if (options->id && options->fixed_id) clash = "give `id` or `fixed-id`, but not both";
+    if (options->fixed_id && !*options->fixed_id) clash = "`fixed-id` is empty";
+    if (!(options->speed >= 0) || isinf(options->speed)) clash = "`speed` must be above 0";
     if (gw_is_none(options->time) && (options->speed > 0 || options->time_of_day))
-        clash = "--speed and --time-of-day need a time";
+        clash = "`speed` and `time-of-day` need a time";
     if (options->type.spec || options->type.time_attribute)
         clash = "ingest takes no spec: create the type first to choose its attributes";
     if (options->print_mapping && options->label)
@@ -199,13 +199,13 @@ static gw_status take_options(gw_job *job, gw_error *err)
     if (is_year && (year < 100 || year > 9900))
         return gw_fail(
             err, GW_ERR_INVALID,
-            "--century is %" PRId64 ", expected the first of a hundred years, as in 1950", year);
+            "`century` is %" PRId64 ", expected the first of a hundred years, as in 1950", year);
     if (options->time_zone) {
         const gw_text zone = gw_text_of(options->time_zone);
         job->zone.kind = GW_ZONE_FIXED;
         if (!gw_zone_parse(zone, &job->zone.offset_ms))
             return gw_fail(err, GW_ERR_INVALID,
-                           "--time-zone is '%.*s', expected UTC or an offset such as -05:00",
+                           "`time-zone` is '%.*s', expected UTC or an offset such as -05:00",
                            GW_QUOTED(zone));
     }
     job->first_year = is_year ? (int)year : 0;

@@ -56,7 +56,7 @@ static void notice_repeated_id(gw_job *job, const char *id, const gw_row *row)
         gw_notify(&job->notifier,
                   "Ids repeat, such as '%.60s' (%s, line %" PRIu64
                   "), and the last row of each is its "
-                  "feature. With --id none, every row is one.",
+                  "feature. With `id=none`, every row is one.",
                   id, job->input->name, row->line);
 }
 

@@ -59,7 +59,7 @@ static gw_status check_degrees(const gw_job *job, gw_error *err)
     if (wrong)
         return gw_fail(err, GW_ERR_INVALID,
                        "most coordinates in '%s' are outside the range of degrees, from line "
-                       "%" PRIu64 " of %s on: give their system with --crs (an EPSG code, or "
+                       "%" PRIu64 " of %s on: give their system with `crs` (an EPSG code, or "
                        "local), or check that longitude and latitude are not swapped",
                        wrong->name.data, wrong->place.first_outside.line,
                        wrong->place.first_outside.input);
@@ -67,7 +67,7 @@ static gw_status check_degrees(const gw_job *job, gw_error *err)
     if (!job->options->crs && x &&
         (rank == GW_RANK_EASTING || (rank == GW_RANK_X && x->place.past_180)))
         return gw_fail(err, GW_ERR_INVALID,
-                       "'%s' may be metres or degrees: give its system with --crs (an EPSG code, "
+                       "'%s' may be metres or degrees: give its system with `crs` (an EPSG code, "
                        "or local)",
                        x->name.data);
     return GW_OK;

@@ -5,8 +5,8 @@
 
 #include <limits.h>
 
-static const char *const flags[GW_ROLE_COUNT] = {"--id",  "--time", "--time-of-day", "--century",
-                                                 "--lon", "--lat",  "--geometry"};
+static const char *const option_names[GW_ROLE_COUNT] = {
+    "`id`", "`time`", "`time-of-day`", "`century`", "`lon`", "`lat`", "`geometry`"};
 static const char *const meanings[GW_ROLE_COUNT] = {"id",        "time",     "time of day", "year",
                                                     "longitude", "latitude", "geometry"};
 
@@ -37,8 +37,8 @@ static gw_status fail_unknown(const gw_job *job, gw_role role, gw_error *err)
         gw_suggestion_offer(&nearest, job->names->names[i].data);
     if (nearest.best)
         return gw_fail(err, GW_ERR_INVALID, "%s: there is no column '%.*s'; did you mean '%s'?",
-                       flags[role], GW_QUOTED(nearest.wanted), nearest.best);
-    gw_error_set(err, GW_ERR_INVALID, "%s: there is no column '%.*s'", flags[role],
+                       option_names[role], GW_QUOTED(nearest.wanted), nearest.best);
+    gw_error_set(err, GW_ERR_INVALID, "%s: there is no column '%.*s'", option_names[role],
                  GW_QUOTED(nearest.wanted));
     return fail_with_columns(job, err);
 }
@@ -71,7 +71,7 @@ static gw_status choose(gw_job *job, gw_role role, claim_fn claim, gw_error *err
         return GW_OK;
     return gw_fail(err, GW_ERR_INVALID, "both '%s' and '%s' could be the %s: choose with %s COLUMN",
                    gw_role_column(job, role)->name.data, survey->columns[rival].name.data,
-                   meanings[role], flags[role]);
+                   meanings[role], option_names[role]);
 }
 
 static int claims_axis(const gw_job *job, const gw_column_survey *column, gw_role role)
@@ -137,7 +137,7 @@ static gw_status choose_position(gw_job *job, gw_error *err)
     if (lon && lon == gw_role_column(job, GW_ROLE_LAT))
         return gw_fail(
             err, GW_ERR_INVALID,
-            "'%s' cannot be both longitude and latitude: give --lon and --lat a column "
+            "'%s' cannot be both longitude and latitude: give `lon` and `lat` a column "
             "each, in a file whose cells are separated by commas, semicolons, tabs or bars",
             lon->name.data);
     const gw_column_survey *chosen = lon ? lon : gw_role_column(job, GW_ROLE_GEOMETRY);
@@ -154,8 +154,8 @@ static gw_status choose_position(gw_job *job, gw_error *err)
         return GW_OK;
     }
     gw_error_set(err, GW_ERR_INVALID,
-                 "cannot tell where the positions are: give --lon COLUMN and --lat COLUMN, "
-                 "--geometry COLUMN, or --geometry none");
+                 "cannot tell where the positions are: give `lon=COLUMN` and `lat=COLUMN`, "
+                 "`geometry=COLUMN`, or `geometry=none`");
     return fail_with_columns(job, err);
 }
 
@@ -229,7 +229,7 @@ static gw_status check_date_stands_alone(const gw_job *job, gw_error *err)
             return gw_fail(
                 err, GW_ERR_INVALID,
                 "'%s' has dates only, and '%s' may be their time of day: name that with "
-                "--time-of-day, if it is written like 14:05, or name the dates alone with --time",
+                "`time-of-day`, if it is written like 14:05, or name the dates alone with `time`",
                 date->name.data, column->name.data);
     }
     return GW_OK;
@@ -243,7 +243,7 @@ static gw_status fail_unread_times(const gw_column_survey *column, gw_error *err
         gw_coordinate_parse(gw_text_of(unread->text), &days) && days >= 20000 && days < 60000;
     return gw_fail(err, GW_ERR_INVALID,
                    "cannot read the times in '%s', such as " GW_EXAMPLE_FORMAT ": describe them "
-                   "with --time-format%s, name another column with --time, or give --time none",
+                   "with `time-format`%s, name another column with `time`, or give `time=none`",
                    column->name.data, GW_EXAMPLE(*unread),
                    serial ? " (excel, if they are a spreadsheet's days)" : "");
 }
@@ -262,12 +262,12 @@ static gw_status explain_no_time(const gw_job *job, gw_error *err)
     }
     if (unread) return fail_unread_times(unread, err);
     if (job->options->speed > 0 || job->options->time_of_day)
-        gw_error_set(err, GW_ERR_INVALID, "%s needs a time: give --time COLUMN",
-                     job->options->time_of_day ? "--time-of-day" : "--speed");
+        gw_error_set(err, GW_ERR_INVALID, "%s needs a time: give `time=COLUMN`",
+                     job->options->time_of_day ? "`time-of-day`" : "`speed`");
     else if (job->schema)
         gw_error_set(err, GW_ERR_INVALID,
-                     "%s goes by the event time '%s', but no column is it: give --time COLUMN, or "
-                     "--time none to date the rows now",
+                     "%s goes by the event time '%s', but no column is it: give `time=COLUMN`, or "
+                     "`time=none` to date the rows now",
                      job->schema->name, job->schema->attributes[job->schema->time_index].name);
     else
         return GW_OK;
@@ -318,8 +318,8 @@ static gw_status choose_id(gw_job *job, gw_error *err)
     if (status != GW_OK || gw_role_column(job, GW_ROLE_ID) || !gw_role_column(job, GW_ROLE_TIME))
         return status;
     gw_error_set(err, GW_ERR_INVALID,
-                 "cannot tell which column is the id: give --id COLUMN, --fixed-id ID if the rows "
-                 "follow one thing, or --id none if each is a feature of its own");
+                 "cannot tell which column is the id: give `id=COLUMN`, `fixed-id=ID` if the rows "
+                 "follow one thing, or `id=none` if each is a feature of its own");
     return fail_with_columns(job, err);
 }
 

@@ -30,12 +30,12 @@ static gw_status fail_century(const gw_job *job, const gw_column_survey *column,
     for (uint32_t i = 0; i < job->survey.count && !*hint; i++) {
         const gw_column_survey *other = &job->survey.columns[i];
         if (other != column && gw_leading_year(gw_text_of(other->first.text)) >= 1700)
-            snprintf(hint, sizeof hint, " (perhaps --century %.40s)", other->name.data);
+            snprintf(hint, sizeof hint, " (perhaps `century=%.40s`)", other->name.data);
     }
     return gw_fail(err, GW_ERR_INVALID,
                    "the time " GW_EXAMPLE_FORMAT " in '%s' has a two-digit year, so its century is "
-                   "ambiguous: give --century YEAR, the first of the hundred years meant (1950 for "
-                   "1950 to 2049), or --century COLUMN, whose values start with the year%s",
+                   "ambiguous: give `century=YEAR`, the first of the hundred years meant (1950 for "
+                   "1950 to 2049), or `century=COLUMN`, whose values start with the year%s",
                    GW_EXAMPLE(column->time.short_year), column->name.data, hint);
 }
 
@@ -45,7 +45,7 @@ gw_status gw_check_times(const gw_job *job, const gw_column_survey *column, gw_e
     if (time->contrary.input)
         return gw_fail(err, GW_ERR_INVALID,
                        "the times in '%s' are written in two ways, " GW_EXAMPLE_FORMAT
-                       " and " GW_EXAMPLE_FORMAT ": say which is right with --time-format",
+                       " and " GW_EXAMPLE_FORMAT ": say which is right with `time-format`",
                        column->name.data, GW_EXAMPLE(time->decisive), GW_EXAMPLE(time->contrary));
     gw_stamp stamp;
     const gw_text example = gw_text_of(time->ambiguous.text);
@@ -58,10 +58,10 @@ gw_status gw_check_times(const gw_job *job, const gw_column_survey *column, gw_e
     if (open & (open - 1))
         return gw_fail(err, GW_ERR_INVALID,
                        "the time " GW_EXAMPLE_FORMAT " in '%s' is ambiguous, and no other row "
-                       "settles it: give --time-format %s or --time-format %s%s",
+                       "settles it: give `time-format=%s` or `time-format=%s`%s",
                        GW_EXAMPLE(time->ambiguous), column->name.data, gw_reading_name(open),
                        gw_reading_name(open & (open - 1)),
-                       needs_century ? ", and --century 2000 or the like for its year" : "");
+                       needs_century ? ", and `century=2000` or the like for its year" : "");
     return needs_century ? fail_century(job, column, err) : GW_OK;
 }
 
@@ -92,7 +92,7 @@ gw_status gw_check_zone(const gw_job *job, gw_error *err)
     if (!zoneless->input || zone_of(job, time).kind != GW_ZONE_VAGUE) return GW_OK;
     return gw_fail(err, GW_ERR_INVALID,
                    "the time " GW_EXAMPLE_FORMAT " has no zone, and the one that '%s' names is "
-                   "ambiguous: give --time-zone with an offset such as -05:00, or with UTC",
+                   "ambiguous: give `time-zone` with an offset such as -05:00, or with UTC",
                    GW_EXAMPLE(*zoneless), zone_column(job, time)->name.data);
 }
 
@@ -108,7 +108,7 @@ void gw_announce_zone(const gw_job *job, const gw_column_survey *column)
     else if (zone.offset_ms || job->zone.offset_ms)
         gw_notify(&job->notifier, "Times in '%.60s' are read as UTC%c%02d:%02d, as %s says.",
                   named->name.data, zone.offset_ms < 0 ? '-' : '+', minutes / 60, minutes % 60,
-                  named->zone.kind == GW_ZONE_FIXED ? "its name" : "--time-zone");
+                  named->zone.kind == GW_ZONE_FIXED ? "its name" : "`time-zone`");
 }
 
 void gw_propose_times(const gw_job *job, const gw_column_survey *column, gw_rule *rule)

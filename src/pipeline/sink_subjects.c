@@ -33,7 +33,7 @@ typedef struct {
     gw_view *view;
     int64_t writer_read_ms; /* The writer has read at least up to this log time. */
     const gw_schema *schema;
-    uint64_t seed, commits;
+    uint64_t commits;
     gw_slots slots;
     subject *subjects;
     size_t count, capacity;
@@ -158,11 +158,8 @@ static bool reserve_times(subject *each, size_t count)
 static gw_status find_subject(subjects_sink *self, const char *id, uint32_t *number, gw_error *err)
 {
     if (!gw_slots_reserve(&self->slots, 1)) return gw_fail_memory(err);
-    const uint32_t hash = (uint32_t)gw_hash(id, strlen(id), self->seed);
-    size_t at = hash;
-    do {
-        *number = gw_slots_next(&self->slots, hash, &at);
-    } while (*number != GW_NO_NUMBER && strcmp(self->subjects[*number].id, id) != 0);
+    const uint32_t hash = gw_key_hash(gw_text_of(id));
+    GW_SLOTS_FIND(&self->slots, hash, *number, strcmp(self->subjects[*number].id, id) == 0);
     const gw_query query = {.id = id};
     if (*number == GW_NO_NUMBER) {
         /* Unknown subjects take no memory. */
@@ -311,7 +308,6 @@ static gw_status forget_copies(gw_sink *sink, gw_error *err)
 static gw_status open_subjects(gw_sink *sink, gw_store *store, gw_error *err)
 {
     subjects_sink *self = (subjects_sink *)sink;
-    self->seed = gw_random();
     const gw_status status = gw_target_open(sink, store, err);
     return status == GW_OK
                ? gw_view_open_live(self->target.type, &(gw_live_options){.all_events = true},

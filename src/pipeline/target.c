@@ -3,6 +3,7 @@
 #include "base/arena.h"
 #include "feature/schema.h"
 #include "store/writer.h"
+#include "wire/dialect.h"
 #include "wire/update.h"
 
 #include <geowake/history.h>
@@ -130,8 +131,9 @@ gw_status gw_target_follow_clear(gw_target *target, const char *source, const gw
     self.partitions = gw_type_schema(type)->partitions;
     if (clear->is_renamed)
         status = gw_fail(err, GW_ERR_INVALID, "a stage gave them other ids");
-    else if (gw_type_schema(type)->wire == GW_WIRE_GEOMESA)
-        status = gw_fail(err, GW_ERR_INVALID, "GeoMesa's partitions do not tell which they are");
+    else if (gw_dialect_of(gw_type_schema(type)).is_foreign)
+        status = gw_fail(err, GW_ERR_INVALID, "%s's partitions do not tell which they are",
+                         gw_dialect_of(gw_type_schema(type)).name);
     else
         status = delete_copies(&self, type, err);
     if (status == GW_OK && self.hidden)

@@ -23,11 +23,11 @@ Test(exports, a_layer_with_a_fid_is_no_result)
 Test(exports, what_looks_like_a_result_says_what_it_passed_over)
 {
     ASSERT_OK(LOAD("fid,mmsi,time,WKT\n1,7,1592057109,POINT (1 2)\n", 0));
-    ASSERT_HOLDS(told, "To follow each 'mmsi' instead, name it with --id");
+    ASSERT_HOLDS(told, "To follow each 'mmsi' instead, name it with `id`");
     ASSERT_HOLDS(told, "'time' is kept as a number");
     drop_type();
     ASSERT_OK(LOAD("fid,mmsi,geom\n7,7,POINT (1 2)\n", 0));
-    cr_assert_null(strstr(told, "--id"));
+    cr_assert_null(strstr(told, "`id`"));
 }
 
 #define POINT_1_2 "0101000020E6100000000000000000F03F0000000000000040"

@@ -32,7 +32,7 @@ Test(feeds, new_york_harbor)
 
 Test(feeds, danish_ais)
 {
-    ASSERT_FAILS(FEED("ais_dma_2018-06-01.csv", 0), GW_ERR_INVALID, "--time-format dmy");
+    ASSERT_FAILS(FEED("ais_dma_2018-06-01.csv", 0), GW_ERR_INVALID, "`time-format=dmy`");
     ASSERT_OK(FEED("ais_dma_2018-06-01.csv", .time_format = "dmy"));
     assert_loaded(138, 10, 126, "2018-06-01", "Timestamp", "2018-06-01T00:00:00Z");
 }
@@ -58,7 +58,7 @@ Test(feeds, limerick_bus)
 
 Test(feeds, storm_points)
 {
-    ASSERT_FAILS(FEED("storms_ibtracs_v04r01.csv", 0), GW_ERR_INVALID, "--century SID");
+    ASSERT_FAILS(FEED("storms_ibtracs_v04r01.csv", 0), GW_ERR_INVALID, "`century=SID`");
     ASSERT_OK(FEED("storms_ibtracs_v04r01.csv", .century = "SID"));
     ASSERT_HOLDS(told, "in 188 rows");
     assert_loaded(10088, 0, 178, "1842-10-25T03:00:00Z", "ISO_TIME", "2025-01-17T18:00:00Z");

@@ -49,7 +49,7 @@ Test(zones, a_vague_name_needs_the_option)
                                         "time Etc/GMT+5",
                                         "time (America/New_York)"};
     for (size_t i = 0; i < GW_COUNT_OF(names); i++) {
-        ASSERT_FAILS(LOAD(timed(names[i], "2020-06-13 07:00"), 0), GW_ERR_INVALID, "--time-zone");
+        ASSERT_FAILS(LOAD(timed(names[i], "2020-06-13 07:00"), 0), GW_ERR_INVALID, "`time-zone`");
         assert_noon(names[i], "2020-06-13 07:00", (gw_ingest_options){.time_zone = "-05:00"});
     }
     ASSERT_FAILS(LOAD(timed("date;local_time", "2020-06-13;07:00"), 0), GW_ERR_INVALID,

@@ -40,7 +40,7 @@ Test(times, spellings)
 Test(times, day_and_month_order_is_proved_or_asked_for)
 {
     const char *ambiguous = with_times("01/02/2020", "03/03/2020");
-    ASSERT_FAILS(LOAD(ambiguous, 0), GW_ERR_INVALID, "--time-format dmy or --time-format mdy");
+    ASSERT_FAILS(LOAD(ambiguous, 0), GW_ERR_INVALID, "`time-format=dmy` or `time-format=mdy`");
     ASSERT_FAILS(LOAD(with_times("13/01/2020", "01/13/2020"), 0), GW_ERR_INVALID, "two ways");
     ASSERT_FAILS(LOAD(with_times("1592057109", "1592057109250"), 0), GW_ERR_INVALID, "two ways");
     ASSERT_FAILS(LOAD(with_times("202006131405", "202006131406"), 0), GW_ERR_INVALID, "compact");
@@ -55,9 +55,9 @@ Test(times, day_and_month_order_is_proved_or_asked_for)
 Test(times, the_century_is_never_guessed)
 {
     const char *file = with_times("6/13/55", "6/13/49");
-    ASSERT_FAILS(LOAD(file, 0), GW_ERR_INVALID, "--century");
+    ASSERT_FAILS(LOAD(file, 0), GW_ERR_INVALID, "`century=YEAR`");
     ASSERT_FAILS(LOAD(with_times("1899-01-01", "2/1/00"), .time_format = "%m/%d/%y"),
-                 GW_ERR_INVALID, "--century");
+                 GW_ERR_INVALID, "`century=YEAR`");
     ASSERT_OK(LOAD(file, .century = "1850"));
     cr_assert_str_eq(rows("time"), "a,1855-06-13T00:00:00Z\nb,1949-06-13T00:00:00Z\n");
 }
@@ -70,16 +70,16 @@ Test(times, a_date_and_a_time_of_day_are_joined)
     cr_assert_eq(report.rejected, 2);
 }
 
-Test(roles, what_cannot_be_told_names_its_flag)
+Test(roles, what_cannot_be_told_names_its_option)
 {
     static const char *const cases[][2] = {
-        {"id,a,b\n1,2,3\n", "--lon COLUMN and --lat COLUMN"},
-        {"id,start_lon,start_lat,end_lon,end_lat\n1,2,3,4,5\n", "choose with --lon"},
-        {"lon,lat,time\n1,2,2020-06-13\n", "--fixed-id"},
-        {"bus_id,mmsi,lon,lat,time\n1,1,1,2,2020-06-13\n", "choose with --id"},
-        {"id,lon,lat,start_time,end_time\n1,1,2,2020-06-13,2020-06-14\n", "choose with --time"},
-        {"id,x,y\n1,500000,4000000\n", "--crs"},
-        {"id,x,y\n1,250,40\n", "--crs"},
+        {"id,a,b\n1,2,3\n", "`lon=COLUMN` and `lat=COLUMN`"},
+        {"id,start_lon,start_lat,end_lon,end_lat\n1,2,3,4,5\n", "choose with `lon`"},
+        {"lon,lat,time\n1,2,2020-06-13\n", "`fixed-id=ID`"},
+        {"bus_id,mmsi,lon,lat,time\n1,1,1,2,2020-06-13\n", "choose with `id`"},
+        {"id,lon,lat,start_time,end_time\n1,1,2,2020-06-13,2020-06-14\n", "choose with `time`"},
+        {"id,x,y\n1,500000,4000000\n", "`crs`"},
+        {"id,x,y\n1,250,40\n", "`crs`"},
         {"id,lon,lat\n1,30,-97\n", "swapped"},
     };
     for (size_t i = 0; i < GW_COUNT_OF(cases); i++)

@@ -24,7 +24,7 @@ void spell_options(bool (*is_one)(gw_text name))
 static void turn_into_flags(char *text)
 {
     for (char *open = text, *close; (open = strchr(open, '`')) && (close = strchr(open + 1, '`'));
-         open = close + 1) {
+         open = close) {
         const size_t size = strcspn(open + 1, "=`");
         if (!is_option((gw_text){open + 1, size})) continue;
         if (open[1 + size] == '=') open[1 + size] = ' ';

@@ -126,15 +126,6 @@ static void send_report(const upload *u, const gw_ingest_report *report)
     body->failed |= u->notices.failed;
 }
 
-/* The loader's messages speak of the command's options. */
-static void explain_options(gw_error *err)
-{
-    const size_t size = strlen(err->message);
-    if (strstr(err->message, " --") || strncmp(err->message, "--", 2) == 0)
-        snprintf(err->message + size, sizeof err->message - size,
-                 " (In a URL, --NAME VALUE is the parameter NAME=VALUE.)");
-}
-
 static gw_status post_file(gw_http_request *request, gw_error *err)
 {
     upload u = {.request = request};
@@ -156,7 +147,6 @@ static gw_status post_file(gw_http_request *request, gw_error *err)
     gw_ingest_report report;
     status = gw_ingest(gw_http_store(request), &(gw_ingest_input){"body", read_upload, &u}, 1,
                        &options, &report, err);
-    if (status != GW_OK) explain_options(err);
     if (report.written) gw_http_await_writes(request);
     if (status == GW_OK && report.stopped)
         status = gw_fail(err, GW_ERR_UNAVAILABLE, "the server stopped after %" PRIu64 " rows",

@@ -25,7 +25,8 @@ static void wake_dispatcher(void *ctx)
 static size_t count_queued(size_t bytes, void *ctx)
 {
     gw_hub *hub = ctx;
-    const size_t held = hub->owner->inbox_bytes += bytes - hub->queued_bytes;
+    hub->owner->inbox_bytes += bytes - hub->queued_bytes;
+    const size_t held = hub->owner->inbox_bytes;
     const size_t room = gw_streams_room(hub->owner, SIZE_MAX, 4);
     hub->queued_bytes = bytes;
     return room > held ? room - held : 0;

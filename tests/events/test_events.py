@@ -110,7 +110,8 @@ def test_python_says_that_a_live_view_has_only_the_newest(crowded):
             assert ways.python_marks(lambda: view.query("n < 12")) == {"eventsFrom"}
             assert view.basis.events_from == START + timedelta(seconds=9, milliseconds=1)
         with ships.live(all_events=True) as view:
-            assert (view.count(), view.basis.whole) == (HELD + 10, True)
+            wait_until(lambda: view.basis.whole)  # A slow load leaves it stale for a moment.
+            assert view.count() == HELD + 10
 
 
 def test_into_declares_a_new_type_and_leaves_an_existing_one(geowake):

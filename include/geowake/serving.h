@@ -50,7 +50,8 @@ GW_API gw_status gw_type_activity(gw_type *type, gw_activity *activity, gw_error
 /** The type or layer that it was opened on. */
 GW_API gw_type *gw_view_type(const gw_view *view);
 
-/** Fails, as its queries do, if it is a live view that has stopped. */
+/** Fails, as its queries do, if it is a live view that has stopped, or a replay that ran out of
+ *  memory while it read. */
 GW_API gw_status gw_view_check(gw_view *view, gw_error *err);
 
 /** How many features it has in memory. Unlike gw_view_count, it looks at none of them. */

@@ -55,7 +55,8 @@ static bool is_spent(const gw_shared_view *shared, int64_t now_ms)
 {
     const int64_t idle_ms = now_ms - shared->used_at_ms;
     return shared->is_retired || gw_type_check(shared->type, NULL) != GW_OK ||
-           (is_replay(shared) ? !shared->view || idle_ms > LONGEST_IDLE_MS
+           (is_replay(shared) ? !shared->view || idle_ms > LONGEST_IDLE_MS ||
+                                    gw_view_check(shared->view, NULL) != GW_OK
                               : !shared->view && idle_ms > RETRY_MS);
 }
 
@@ -400,8 +401,10 @@ void gw_views_sync(gw_views *views, const char *name)
         while (shared->is_loading)
             pthread_cond_wait(&views->changed, &views->mutex);
         pthread_mutex_unlock(&views->mutex);
-        if (shared->view) gw_view_sync(shared->view, NULL);
+        const gw_status status = shared->view ? gw_view_sync(shared->view, NULL) : GW_OK;
         pthread_mutex_lock(&views->mutex);
+        /* In an outage its answers say that they are stale, but here they would not. */
+        shared->is_retired |= status == GW_ERR_NOMEM;
         shared->users--;
     }
     pthread_mutex_unlock(&views->mutex);

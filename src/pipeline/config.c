@@ -87,6 +87,14 @@ void gw_config_fail(gw_config config, const char *format, ...)
     gw_error_set(error, GW_ERR_INVALID, "%s%s%s", name, *name ? ": " : "", cause);
 }
 
+void gw_config_refuse(gw_config config, const gw_error *cause)
+{
+    if (cause->status != GW_ERR_NOMEM)
+        gw_config_fail(config, "%s", cause->message);
+    else if (gw_config_ok(config))
+        config.definition->error = *cause;
+}
+
 void *gw_config_alloc(gw_config config, size_t size)
 {
     if (!gw_config_ok(config)) return NULL;
@@ -181,7 +189,7 @@ int64_t gw_config_duration(gw_config config, int64_t bare_unit_ms, int64_t other
     gw_error cause;
     if (gw_duration_parse(config.json->text.data, &duration_ms, &cause) == GW_OK)
         return duration_ms;
-    gw_config_fail(config, "%s", cause.message);
+    gw_config_refuse(config, &cause);
     return otherwise;
 }
 
@@ -191,7 +199,7 @@ double gw_config_distance(gw_config config, double otherwise)
     double metres;
     gw_error cause;
     if (gw_distance_parse(config.json->text.data, &metres, &cause) == GW_OK) return metres;
-    gw_config_fail(config, "%s", cause.message);
+    gw_config_refuse(config, &cause);
     return otherwise;
 }
 
@@ -255,7 +263,7 @@ const char *gw_config_contents(gw_config file, size_t limit)
     if (gw_file_read(path, limit, &contents, &cause) == GW_OK)
         kept = keep(file, gw_without_bom(gw_buffer_text(&contents)));
     else
-        gw_config_fail(file, "%s", cause.message);
+        gw_config_refuse(file, &cause);
     gw_buffer_free(&contents);
     return kept;
 }
@@ -286,8 +294,7 @@ gw_filter *gw_config_filter(gw_config config)
     const char *text = json.size ? gw_buffer_string(&json) : gw_config_string(config, NULL);
     gw_filter *filter = NULL;
     gw_error cause;
-    if (text && gw_filter_parse(text, &filter, &cause) != GW_OK)
-        gw_config_fail(config, "%s", cause.message);
+    if (text && gw_filter_parse(text, &filter, &cause) != GW_OK) gw_config_refuse(config, &cause);
     if (json.failed) (void)gw_fail_memory(&config.definition->error);
     gw_buffer_free(&json);
     return filter;

@@ -46,6 +46,9 @@ void gw_config_allow(gw_config object, const char *names);
 const char *gw_config_name(gw_config config);
 
 void gw_config_fail(gw_config config, const char *format, ...) GW_PRINTF(2);
+/* The same for the error of a call, unless that is a lack of memory and so no fault of the field.
+ */
+void gw_config_refuse(gw_config config, const gw_error *cause);
 
 static inline bool gw_config_ok(gw_config config)
 {

@@ -49,7 +49,7 @@ static void set(gw_buffer *settings, gw_config config, const char *name, const c
     gw_error cause;
     if (value && gw_config_ok(config) &&
         gw_cluster_setting_add(settings, name, value, &cause) != GW_OK)
-        gw_config_fail(config, "%s", cause.message);
+        gw_config_refuse(config, &cause);
 }
 
 static void set_secret(gw_buffer *settings, gw_config config, const char *name)

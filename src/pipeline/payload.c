@@ -10,7 +10,7 @@ void gw_config_crs(gw_config config, gw_crs *crs)
 {
     gw_error cause;
     if (config.json && gw_crs_parse(config.json->text.data, crs, &cause) != GW_OK)
-        gw_config_fail(config, "%s", cause.message);
+        gw_config_refuse(config, &cause);
 }
 
 void gw_payloads_read(gw_config source, gw_payloads *payloads)

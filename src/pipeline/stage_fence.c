@@ -313,7 +313,7 @@ static void read_schema(fence_stage *self, gw_config config)
     gw_error cause;
     if (gw_buffer_status(&spec, &cause) != GW_OK ||
         gw_schema_of_results(&options, &self->own_schema, &cause) != GW_OK)
-        gw_config_fail(config, "%s", cause.message);
+        gw_config_refuse(config, &cause);
     gw_buffer_free(&spec);
 }
 

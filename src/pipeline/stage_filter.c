@@ -280,7 +280,7 @@ static void check(filter_stage *self, gw_config config)
         return;
     const shape *on_globe = find_shape(self, &self->wgs84), *on_plane = find_shape(self, &plane);
     if (on_globe && on_plane && !on_globe->predicate && !on_plane->predicate)
-        gw_config_fail(config, "%s", on_globe->error.message);
+        gw_config_refuse(config, &on_globe->error);
 }
 
 gw_stage *gw_filter_stage_read(gw_config config)

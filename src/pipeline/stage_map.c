@@ -175,7 +175,7 @@ static void read_times(gw_config config, gw_rule *rule)
     const char *unit = UNITS[1 + gw_config_choice(gw_config_get(config, "unit"), "s|ms", -1)];
     gw_error cause;
     if (gw_time_spelling_parse(gw_config_string(format, unit), &spelling->time, &cause) != GW_OK)
-        gw_config_fail(format, "%s", cause.message);
+        gw_config_refuse(format, &cause);
     read_readings(gw_config_get(config, "only"), spelling);
     spelling->first_year = (int)gw_config_integer(
         gw_config_get(config, "first_year"), 100, 9900,

@@ -28,8 +28,7 @@ gw_type_options gw_target_read(gw_config sink, const char *name)
     if (!options.spec || !gw_config_ok(sink)) return options;
     gw_schema *schema = NULL;
     gw_error cause;
-    if (gw_schema_new(&options, "", 1, &schema, &cause) != GW_OK)
-        gw_config_fail(sink, "%s", cause.message);
+    if (gw_schema_new(&options, "", 1, &schema, &cause) != GW_OK) gw_config_refuse(sink, &cause);
     gw_schema_free(schema);
     return options;
 }

@@ -34,6 +34,10 @@ void gw_connections_return(gw_connections *connections, gw_db *db)
 {
     if (!db) return;
     gw_task_count(-CONNECTION_BYTES);
+    if (gw_db_status(db, GW_OK, NULL) != GW_OK) {
+        gw_db_close(db);
+        return;
+    }
     pthread_mutex_lock(&connections->mutex);
     gw_db *oldest = connections->count == GW_IDLE_CONNECTIONS ? remove_at(connections, 0) : NULL;
     connections->idle[connections->count++] = db;

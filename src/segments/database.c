@@ -92,6 +92,8 @@ gw_status gw_db_end(gw_db *db, gw_status status, gw_error *err)
     db->failure.status = GW_OK;
     if (!sqlite3_get_autocommit(db->connection))
         sqlite3_exec(db->connection, "ROLLBACK", NULL, NULL, NULL);
+    /* Even that needs memory. No later statement may join what is left, and so commit it. */
+    if (!sqlite3_get_autocommit(db->connection)) db->failure.status = gw_fail_memory(&db->failure);
     *db->damage->text = 0;
     if (db->locked) gw_lock_release(&db->lock);
     db->locked = false;

@@ -232,7 +232,7 @@ gw_type *gw_view_type(const gw_view *view)
 
 gw_status gw_view_check(gw_view *view, gw_error *err)
 {
-    if (!view->live) return GW_OK;
+    if (!view->live) return gw_state_check(view->state, err);
     pthread_mutex_lock(&view->mutex);
     const gw_status status = gw_error_copy(err, &view->failure);
     pthread_mutex_unlock(&view->mutex);

@@ -167,8 +167,8 @@ gw_status gw_state_select(gw_state *state, const gw_probe *probe, gw_selection *
         if (status != GW_OK) return status;
         pthread_rwlock_rdlock(&state->lock);
     }
-    const bool done =
-        probe->all ? collect_all(state, selection) : collect_some(state, probe, selection);
+    const bool done = !state->is_torn && (probe->all ? collect_all(state, selection)
+                                                     : collect_some(state, probe, selection));
     if (done) {
         if (state->hidden_count > 0 && !probe->with_hidden) drop_hidden(selection);
         gw_task_count(gw_selection_bytes(selection));
@@ -195,6 +195,11 @@ void gw_state_release(gw_state *state, gw_selection *selection)
     gw_task_count(-gw_selection_bytes(selection));
     free((void *)selection->features);
     *selection = (gw_selection){0};
+}
+
+gw_status gw_state_check(const gw_state *state, gw_error *err)
+{
+    return state->is_torn ? gw_fail_memory(err) : GW_OK;
 }
 
 size_t gw_state_count(gw_state *state)

@@ -29,6 +29,10 @@ static inline int64_t gw_selection_bytes(const gw_selection *selection)
     return (int64_t)(selection->count * sizeof *selection->features);
 }
 
+/* Fails for good once memory has run out in the middle of a change. So do selections and changes.
+ */
+gw_status gw_state_check(const gw_state *state, gw_error *err);
+
 size_t gw_state_count(gw_state *state);
 
 /* 0 if the R-tree has not been built. */

@@ -313,10 +313,18 @@ static bool apply_sweep(gw_state *state, int64_t log_time_ms)
     return remove_written_before(state, log_time_ms, GW_UPDATE_CLEAR);
 }
 
+/* Takes the lock, whatever it returns. */
+static bool begin_change(gw_state *state)
+{
+    pthread_rwlock_wrlock(&state->lock);
+    return !state->is_torn;
+}
+
 /* Releases the lock, and only then tells the watcher. */
 static gw_status publish(gw_state *state, bool done, const gw_watcher *watcher, gw_error *err)
 {
     done = done && flush_moves(state);
+    if (!done) state->is_torn = true;
     pthread_rwlock_unlock(&state->lock);
     if (watcher && state->change_count > 0)
         watcher->tell(state->changes, state->change_count, watcher->ctx);
@@ -353,8 +361,7 @@ gw_status gw_state_apply(gw_state *state, const gw_update *updates, size_t count
 {
     uint32_t hashes[GW_UPDATE_BATCH];
     prefetch(state, updates, count, hashes);
-    pthread_rwlock_wrlock(&state->lock);
-    bool done = true;
+    bool done = begin_change(state);
     for (size_t i = 0; done && i < count; i++) {
         switch (updates[i].kind) {
         case GW_UPDATE_CHANGE: done = apply_change(state, &updates[i], hashes[i], late); break;
@@ -397,15 +404,14 @@ void gw_state_adopt_evictions(gw_state *state, const gw_state *other)
 gw_status gw_state_prune(gw_state *state, int64_t log_time_ms, const gw_watcher *watcher,
                          gw_error *err)
 {
-    pthread_rwlock_wrlock(&state->lock);
-    return publish(state, remove_written_before(state, log_time_ms, GW_UPDATE_NOTHING), watcher,
-                   err);
+    const bool done =
+        begin_change(state) && remove_written_before(state, log_time_ms, GW_UPDATE_NOTHING);
+    return publish(state, done, watcher, err);
 }
 
 gw_status gw_state_redate(gw_state *state, int64_t latest_ms, int64_t log_time_ms, gw_error *err)
 {
-    pthread_rwlock_wrlock(&state->lock);
-    bool done = true;
+    bool done = begin_change(state);
     for (uint32_t i = 0; done && i < state->handle_count; i++) {
         if (!state->features[i] || state->features[i]->log_time_ms <= latest_ms) continue;
         gw_update change = gw_stored_update(state->features[i], state->schema);
@@ -439,11 +445,8 @@ gw_status gw_state_expire(gw_state *state, int64_t oldest_ms, const gw_watcher *
     state->oldest_ms = oldest_ms;
     if (oldest_ms >= state->whole_from_ms) forget_evicted(state, INT64_MAX, NULL);
     gw_status status = GW_OK;
-    while (status == GW_OK && gw_deadlines_due(&state->deadlines, oldest_ms)) {
-        pthread_rwlock_wrlock(&state->lock);
-        status = publish(state, expire_some(state), watcher, err);
-    }
+    while (status == GW_OK && gw_deadlines_due(&state->deadlines, oldest_ms))
+        status = publish(state, begin_change(state) && expire_some(state), watcher, err);
     if (status != GW_OK || !state->is_limited || !is_overfull(state)) return status;
-    pthread_rwlock_wrlock(&state->lock);
-    return publish(state, evict(state), watcher, err);
+    return publish(state, begin_change(state) && evict(state), watcher, err);
 }

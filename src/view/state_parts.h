@@ -31,6 +31,7 @@ struct gw_state {
     size_t placeless_words, placeless_count;
 
     _Atomic int64_t whole_from_ms;
+    _Atomic bool is_torn; /* Memory ran out in the middle of a change. */
 
     pthread_mutex_t readers_mutex;
     gw_selection *readers;

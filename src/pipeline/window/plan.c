@@ -54,8 +54,7 @@ static void read_groups(gw_config config, gw_window_plan *plan)
     const gw_config grid = gw_config_get(config, "grid");
     gw_error failure;
     if (grid.json && !gw_real_parse(grid.json->text, &plan->grid)) plan->grid = 0;
-    if (grid.json && gw_grid_check(plan->grid, &failure) != GW_OK)
-        gw_config_fail(grid, "%s", failure.message);
+    if (grid.json && gw_grid_check(plan->grid, &failure) != GW_OK) gw_config_refuse(grid, &failure);
     if (grid.json && plan->fences) gw_config_fail(grid, "group by fences or by grid, not by both");
 }
 
@@ -72,7 +71,7 @@ static void read_position(gw_config config, gw_window_plan *plan)
     }
     gw_error failure;
     if (gw_crs_parse(gw_config_string(crs, NULL), &plan->crs, &failure) != GW_OK)
-        gw_config_fail(crs, "%s", failure.message);
+        gw_config_refuse(crs, &failure);
 }
 
 static gw_field_path *read_column(gw_config config, gw_text column)
@@ -88,7 +87,7 @@ static void read_aggregate(gw_config config, gw_aggregate *aggregate)
     aggregate->name = config.json->key;
     if (gw_aggregate_parse(gw_text_of(gw_config_string(config, "")), true, &aggregate->function,
                            &column, &failure) != GW_OK)
-        gw_config_fail(config, "%s", failure.message);
+        gw_config_refuse(config, &failure);
     else if (column.size)
         aggregate->column = read_column(config, column);
 }

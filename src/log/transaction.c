@@ -35,7 +35,10 @@ struct part {
     gw_writer_counts counts;
     gw_producer *producer; /* These two are for Kafka. */
     gw_positions written;
-    gw_appender *appender; /* This one is for the embedded log. */
+    gw_db *db; /* The rest is for the embedded log. */
+    gw_appender *appender;
+    int64_t number; /* Of the last commit that the file has. */
+    gw_buffer rest; /* The other topics of that commit and their records, until they have them. */
 };
 
 struct gw_transaction {
@@ -46,8 +49,6 @@ struct gw_transaction {
     bool is_refused;
 
     char number_fact[2 * NAME_MAX], rest_fact[2 * NAME_MAX];
-    int64_t number; /* Of the last commit. */
-    gw_buffer rest; /* Topics and their records, until those files have them. */
 };
 
 static gw_status hold(gw_producer *holder, const gw_record *record, int64_t event_time_ms,
@@ -155,89 +156,81 @@ gw_status gw_transaction_producer(gw_transaction *transaction, const char *topic
     return GW_OK;
 }
 
-static void note_number(gw_db *db, void *ctx)
-{
-    const gw_transaction *self = ctx;
-    gw_db_set_fact(db, self->number_fact, self->number);
-}
-
 static gw_rows *on_rest(gw_db *db, const gw_transaction *self, const char *sql)
 {
     return gw_rows_with(gw_db_prepare(db, sql, NULL, 0), 1,
                         gw_text_bytes(gw_text_of(self->rest_fact)));
 }
 
-static void note_rest(gw_db *db, void *ctx)
+static void note_commit(gw_db *db, void *ctx)
 {
-    const gw_transaction *self = ctx;
-    note_number(db, ctx);
-    gw_rows *rows = on_rest(db, self, "REPLACE INTO facts VALUES (?1 || '', ifnull(?2, x''))");
+    const part *self = ctx;
+    gw_db_set_fact(db, self->transaction->number_fact, self->number);
+    gw_rows *rows =
+        on_rest(db, self->transaction, "REPLACE INTO facts VALUES (?1 || '', ifnull(?2, x''))");
     gw_rows_run(gw_rows_with(rows, 2, gw_buffer_bytes(&self->rest)));
 }
 
-static gw_status append(part *self, gw_bytes held, void (*note)(gw_db *, void *), gw_error *err)
+static gw_status append(part *self, int64_t number, gw_bytes held, gw_error *err)
 {
-    gw_appender_hold(self->appender, note, self->transaction);
+    self->number = number;
+    gw_appender_hold(self->appender, note_commit, self);
     const gw_status status = send_held(self, held, err);
     return status == GW_OK ? gw_appender_flush(self->appender, err) : status;
 }
 
-/* With `rest`, it appends what the file keeps for the others; without, it deletes that. */
-static gw_status visit_file(const part *self, int64_t *number, gw_buffer *rest, gw_error *err)
+/* Brings the other files up to this one's last commit. */
+static gw_status send_rest(part *self, gw_error *err)
 {
-    const gw_transaction *transaction = self->transaction;
-    gw_log *log = transaction->log;
-    const gw_file_path path = gw_log_file(log, self->topic);
-    gw_db *db = NULL;
-    gw_status status = gw_connections_take(
-        log->connections, &(gw_db_options){path.text, .timeout_ms = log->timeout_ms}, &db, err);
-    if (status != GW_OK) return status;
-    (rest ? gw_db_begin_read : gw_db_begin_write)(db);
-    *number = gw_db_fact(db, transaction->number_fact);
-    gw_rows *rows = on_rest(db, transaction,
-                            rest ? "SELECT value FROM facts WHERE name = ?1 || ''"
-                                 : "DELETE FROM facts WHERE name = ?1 || ''");
-    while (gw_rows_next(rows) && rest)
-        gw_buffer_add(rest, gw_rows_bytes(rows, 0).data, gw_rows_bytes(rows, 0).size);
-    status = gw_db_end(db, rest ? gw_buffer_status(rest, err) : GW_OK, err);
-    gw_connections_return(log->connections, db);
-    return status;
-}
-
-/* Brings the other files up to the commit whose number `rest` begins with. */
-static gw_status send_rest(gw_transaction *self, bool checks, gw_error *err)
-{
-    gw_unread in = gw_unread_of(gw_buffer_bytes(&self->rest));
-    self->number = (int64_t)gw_take_varint(&in);
-    gw_buffer unused = {0};
     gw_status status = GW_OK;
-    while (status == GW_OK && !in.failed && in.at != in.end) {
-        part *other = find_part(self, gw_bytes_text(gw_take_sized(&in)));
+    for (gw_unread in = gw_unread_of(gw_buffer_bytes(&self->rest));
+         status == GW_OK && !in.failed && in.at != in.end;) {
+        part *other = find_part(self->transaction, gw_bytes_text(gw_take_sized(&in)));
         const gw_bytes held = gw_take_sized(&in);
-        int64_t number = 0;
-        if (other && checks) status = visit_file(other, &number, &unused, err);
-        if (other && status == GW_OK && number < self->number)
-            status = append(other, held, note_number, err);
+        if (other && other->number < self->number) status = append(other, self->number, held, err);
     }
-    gw_buffer_free(&unused);
-    if (status == GW_OK) gw_buffer_clear(&self->rest);
-    return status;
+    if (status != GW_OK || !self->rest.size) return status;
+    /* The copies must not outlast an erasure. */
+    gw_buffer_clear(&self->rest);
+    gw_db_begin_write(self->db);
+    note_commit(self->db, self);
+    return gw_db_end(self->db, GW_OK, err);
 }
 
 static gw_status commit_files(gw_transaction *self, gw_error *err)
 {
     part *largest = self->parts;
-    for (part *each = self->parts; each; each = each->next)
-        if (each->held.size > largest->held.size) largest = each;
-    gw_buffer_add_varint(&self->rest, (uint64_t)++self->number);
+    int64_t number = 0;
     for (part *each = self->parts; each; each = each->next) {
-        if (each == largest || !each->held.size) continue;
-        gw_put_sized(&self->rest, each->topic, strlen(each->topic));
-        gw_put_sized(&self->rest, each->held.data, each->held.size);
+        if (each->held.size > largest->held.size) largest = each;
+        if (each->number >= number) number = each->number + 1;
     }
-    gw_status status = gw_buffer_status(&self->rest, err);
-    if (status == GW_OK) status = append(largest, gw_buffer_bytes(&largest->held), note_rest, err);
-    return status == GW_OK ? send_rest(self, false, err) : status;
+    for (const part *each = self->parts; each; each = each->next) {
+        if (each == largest || !each->held.size) continue;
+        gw_put_sized(&largest->rest, each->topic, strlen(each->topic));
+        gw_put_sized(&largest->rest, each->held.data, each->held.size);
+    }
+    gw_status status = gw_buffer_status(&largest->rest, err);
+    if (status == GW_OK) status = append(largest, number, gw_buffer_bytes(&largest->held), err);
+    return status == GW_OK ? send_rest(largest, err) : status;
+}
+
+static gw_status open_file(part *self, gw_error *err)
+{
+    const gw_transaction *transaction = self->transaction;
+    const gw_log *log = transaction->log;
+    const gw_file_path path = gw_log_file(log, self->topic);
+    const gw_db_options file = {path.text, false, log->timeout_ms};
+    gw_status status = gw_appender_open(&file, GW_APPEND_NEW, &self->appender, err);
+    if (status == GW_OK) status = gw_db_open(&file, &self->db, err);
+    if (status != GW_OK) return status;
+    gw_db *db = self->db;
+    gw_db_begin_read(db);
+    self->number = gw_db_fact(db, transaction->number_fact);
+    gw_rows *rows = on_rest(db, transaction, "SELECT value FROM facts WHERE name = ?1 || ''");
+    while (gw_rows_next(rows))
+        gw_buffer_add(&self->rest, gw_rows_bytes(rows, 0).data, gw_rows_bytes(rows, 0).size);
+    return gw_db_end(db, gw_buffer_status(&self->rest, err), err);
 }
 
 static gw_status take_over_files(gw_transaction *self, const char *writer, gw_error *err)
@@ -245,19 +238,10 @@ static gw_status take_over_files(gw_transaction *self, const char *writer, gw_er
     snprintf(self->number_fact, sizeof self->number_fact, "commit %s", writer);
     snprintf(self->rest_fact, sizeof self->rest_fact, "rest %s", writer);
     gw_status status = GW_OK;
-    for (part *each = self->parts; each && status == GW_OK; each = each->next) {
-        const gw_file_path path = gw_log_file(self->log, each->topic);
-        status = gw_appender_open(&(gw_db_options){path.text, .timeout_ms = self->log->timeout_ms},
-                                  GW_APPEND_NEW, &each->appender, err);
-    }
-    int64_t last = 0, number = 0;
-    for (part *each = self->parts; each && status == GW_OK; each = each->next) {
-        gw_buffer_clear(&self->rest);
-        status = visit_file(each, &number, &self->rest, err);
-        if (status == GW_OK) status = send_rest(self, true, err);
-        if (number > last) last = number;
-    }
-    self->number = last;
+    for (part *each = self->parts; each && status == GW_OK; each = each->next)
+        status = open_file(each, err);
+    for (part *each = self->parts; each && status == GW_OK; each = each->next)
+        status = send_rest(each, err);
     return status;
 }
 
@@ -304,8 +288,11 @@ static void let_go(gw_transaction *self)
     for (part *each = self->parts; each; each = each->next) {
         if (each->producer) each->producer->close(each->producer);
         gw_appender_close(each->appender);
+        gw_db_close(each->db);
+        gw_buffer_free(&each->rest);
         each->producer = NULL;
         each->appender = NULL;
+        each->db = NULL;
         empty(each);
     }
     gw_kafka_sender_close(self->sender);
@@ -380,19 +367,13 @@ static void await_showing(const part *self)
 void gw_transaction_free(gw_transaction *transaction)
 {
     if (!transaction) return;
-    gw_error ignored;
-    for (const part *each = transaction->parts; each; each = each->next) {
+    for (const part *each = transaction->parts; each; each = each->next)
         if (each->written.count && !each->held.size) await_showing(each);
-        /* The copies would outlast an erasure. */
-        if (each->appender && each->counts.taken && !transaction->rest.size)
-            visit_file(each, &(int64_t){0}, NULL, &ignored);
-    }
     let_go(transaction);
     for (part *each = transaction->parts, *next; each; each = next) {
         next = each->next;
         gw_buffer_free(&each->held);
         free(each);
     }
-    gw_buffer_free(&transaction->rest);
     free(transaction);
 }

@@ -16,8 +16,8 @@ enum { GATHERED_PER_LOOK = 32 };
 /* librdkafka's default, and a size that hardly any topic refuses. */
 enum { USUAL_BATCH_SIZE = 1000000, SMALL_RECORD_SIZE = 32 << 10 };
 
-/* For so long, the transaction of a process that has died can hide other writers' records. */
-#define TRANSACTION_TIMEOUT_MS "10000"
+/* Of a transaction. The second is the most that brokers usually allow. */
+enum { SHORTEST_TIMEOUT_MS = 10000, LONGEST_TIMEOUT_MS = 900000 };
 
 struct gw_kafka_sender {
     gw_kafka_client client;
@@ -331,6 +331,11 @@ static gw_status open_sender(gw_kafka_log *log, const char *id, int64_t largest_
         "65536",     NULL};
     const gw_number_text batch_size = gw_kafka_config_text(smaller(
         largest_batch, gw_kafka_config_number(&log->settings, "batch.size", USUAL_BATCH_SIZE)));
+    /* A process that dies in a transaction hides other writers' records for so long, and their
+     * readers must outlast that. */
+    const int64_t third_ms = smaller(log->log.timeout_ms / 3, LONGEST_TIMEOUT_MS);
+    const gw_number_text open_ms =
+        gw_kafka_config_text(third_ms > SHORTEST_TIMEOUT_MS ? third_ms : SHORTEST_TIMEOUT_MS);
     const char *const fixed[] = {"enable.idempotence",
                                  "true",
                                  "batch.size",
@@ -338,11 +343,11 @@ static gw_status open_sender(gw_kafka_log *log, const char *id, int64_t largest_
                                  id ? "transactional.id" : NULL,
                                  id,
                                  "transaction.timeout.ms",
-                                 TRANSACTION_TIMEOUT_MS,
+                                 open_ms.text,
                                  "message.timeout.ms",
-                                 TRANSACTION_TIMEOUT_MS,
+                                 open_ms.text,
                                  "socket.timeout.ms",
-                                 TRANSACTION_TIMEOUT_MS,
+                                 "10000",
                                  NULL};
     rd_kafka_conf_t *conf = rd_kafka_conf_new();
     rd_kafka_conf_set_dr_msg_cb(conf, on_delivery);

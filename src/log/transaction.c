@@ -193,6 +193,7 @@ static gw_status send_rest(part *self, gw_error *err)
     /* The copies must not outlast an erasure. */
     gw_buffer_clear(&self->rest);
     gw_db_begin_write(self->db);
+    gw_db_run_plain(self->db, "PRAGMA secure_delete = ON");
     note_commit(self->db, self);
     return gw_db_end(self->db, GW_OK, err);
 }
@@ -220,7 +221,7 @@ static gw_status open_file(part *self, gw_error *err)
     const gw_transaction *transaction = self->transaction;
     const gw_log *log = transaction->log;
     const gw_file_path path = gw_log_file(log, self->topic);
-    const gw_db_options file = {path.text, false, log->timeout_ms};
+    const gw_db_options file = {.path = path.text, .timeout_ms = log->timeout_ms};
     gw_status status = gw_appender_open(&file, GW_APPEND_NEW, &self->appender, err);
     if (status == GW_OK) status = gw_db_open(&file, &self->db, err);
     if (status != GW_OK) return status;

@@ -5,6 +5,7 @@
 #include "base/hash.h"
 #include "base/slots.h"
 #include "base/text.h"
+#include "feature/convert.h"
 #include "feature/feature.h"
 #include "feature/packed.h"
 #include "pipeline/engine.h"
@@ -264,8 +265,8 @@ static gw_status read_measurement(subjects_sink *self, const gw_message *message
     const int64_t now_ms = gw_now_ms();
     if (taken->time_ms > now_ms) taken->time_ms = now_ms;
     if (status == GW_OK)
-        status = gw_target_convert(&self->target, self->schema, taken->index, value, message->crs,
-                                   &taken->value, err);
+        status = gw_value_fit(value, self->schema, taken->index, message->crs, self->target.arena,
+                              &taken->value, err);
     if (status != GW_OK) gw_error_prefix(err, "%.*s", GW_QUOTED(address->text));
     return status;
 }

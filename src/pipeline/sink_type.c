@@ -1,6 +1,7 @@
 /* Writes each record as a feature: a field goes to the attribute of its name. */
 #include "base/arena.h"
 #include "base/text.h"
+#include "feature/convert.h"
 #include "fence/record.h"
 #include "pipeline/kinds.h"
 #include "pipeline/target.h"
@@ -91,8 +92,8 @@ static gw_status fill_values(type_sink *self, const gw_message *message, const g
             report_unused(self, field->name);
         if (index < 0) continue;
         used++;
-        const gw_status status = gw_target_convert(&self->target, schema, index, &field->value,
-                                                   message->crs, &self->values[index], err);
+        const gw_status status = gw_value_fit(&field->value, schema, index, message->crs,
+                                              self->target.arena, &self->values[index], err);
         if (status != GW_OK) return status;
     }
     if (used || !message->count) return GW_OK;

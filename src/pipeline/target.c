@@ -155,13 +155,6 @@ void gw_target_close(gw_sink *sink)
     gw_arena_free(target->arena);
 }
 
-gw_status gw_target_convert(gw_target *target, const gw_schema *schema, int index,
-                            const gw_value *value, const gw_crs *crs, gw_value *converted,
-                            gw_error *err)
-{
-    return gw_value_fit(value, schema, index, crs, target->arena, converted, err);
-}
-
 gw_status gw_target_id(gw_target *target, gw_text id, const char **string, gw_error *err)
 {
     const gw_status status = gw_id_check(id, err);

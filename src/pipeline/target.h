@@ -34,11 +34,6 @@ gw_status gw_target_delete(gw_target *target, const char *id, const char *label,
 gw_status gw_target_follow_clear(gw_target *target, const char *source, const gw_message *clear,
                                  gw_error *err);
 
-/* Makes the value fit the attribute, and a geometry in `crs` (which may be NULL) fit the type. */
-gw_status gw_target_convert(gw_target *target, const gw_schema *schema, int index,
-                            const gw_value *value, const gw_crs *crs, gw_value *converted,
-                            gw_error *err);
-
 /* The id with a NUL after it, in the arena. */
 gw_status gw_target_id(gw_target *target, gw_text id, const char **string, gw_error *err);
 

@@ -62,12 +62,12 @@ def versions(geowake, name):
 
 
 def fence_job(name, topic):
-    sinks = [{"file": "-"}, {"type": name, "spec": EVENTS, "time": "time", "partitions": 2}]
+    events = {"type": name, "spec": EVENTS, "time": "time", "partitions": 2}
     return {
         "name": name,
         "source": {"type": "buses"},
         "stages": {"fence": {"fences": "zones"}},
-        "sinks": [*sinks, {"topic": topic} if topic else {"type": f"{name}2", "spec": EVENTS}],
+        "sinks": [{"file": "-"}, events, {"topic": topic} if topic else events | {"type": f"{name}2"}],
     }
 
 
@@ -83,7 +83,7 @@ def check_fence_job(machines, topics):
         for second in [next(seconds) for _ in range(5)]:
             stamp = time.strftime("%FT%TZ", time.gmtime(second))
             lines += [f"{bus},{stamp},{chance.uniform(-2, 7):.3f},1.5" for bus in range(BUSES)]
-        geowake("ingest", "buses", "-", "--id", "id", "--format", "csv", stdin="\n".join(lines))
+        geowake("ingest", "buses", "-", "--id", "id", stdin="\n".join(lines))
 
     def outputs(name):
         topic = topics and topics.create(name, 4)

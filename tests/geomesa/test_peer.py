@@ -4,6 +4,7 @@ import json
 import time
 
 import pytest
+from support.pipelines import piped, run
 
 each_form = pytest.mark.parametrize("form", ["kryo", "avro", "avro-native"])
 
@@ -278,3 +279,11 @@ def test_avro_under_a_stale_spec_is_counted_and_never_shown(geomesa, geowake):
     geowake("alter", "stale", "--add", "speed:Double")
     assert state(geowake, "stale") == {}
     assert state(geowake, "stale", "--auths", "admin") == ships(1, speed=5.5)
+
+
+def test_geomesa_loads_what_a_pipeline_wrote(geowake, geomesa):
+    geomesa("kryo")("create", "ships", spec=SHIPS)
+    geowake("create", "feed", "--spec", "name:String,*geom:Point")
+    geowake("put", "feed", "a", "POINT (1 2)", "name=Ada")
+    run(geowake, piped(source={"type": "feed", "consumer_timeout": 1}, sinks={"type": "ships"}))
+    geomesa().await_state("ships", {"a": {"name": "Ada", "geom": "POINT (1 2)"}})

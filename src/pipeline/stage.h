@@ -5,7 +5,8 @@
  * The engine repeats: poll the source, then tick each stage in order. Now and then it takes a
  * checkpoint: it flushes the sinks, and stores the stages' state with the source's position, as
  * one. After a crash, or when a partition changes hands, it restores that state and reads on from
- * that position. So state counts each record once, and sinks get each result at least once.
+ * that position. So state counts each record once, and sinks get each result at least once: exactly
+ * once if they write through the pipeline's transaction.
  *
  * A message has no visibility label, so no stage can drop one: the pipeline has it. */
 #ifndef GW_PIPELINE_STAGE_H

@@ -67,7 +67,11 @@ def fence_job(name, topic):
         "name": name,
         "source": {"type": "buses"},
         "stages": {"fence": {"fences": "zones"}},
-        "sinks": [{"file": "-"}, events, {"topic": topic} if topic else events | {"type": f"{name}2"}],
+        "sinks": [
+            {"file": "-"},
+            events,
+            {"topic": topic} if topic else events | {"type": f"{name}2"},
+        ],
     }
 
 
@@ -145,3 +149,26 @@ def test_members_that_share_a_topic_fence_one_that_was_frozen(machines, topics):
     assert sorted(each["id"] for each in kept) == sorted(each["fid"] for each in copied)
     counts = collections.Counter(each["n"] for each in copied)
     assert sorted(counts) == sent and all(counts[each["n"]] == each["of"] for each in copied)
+
+
+def test_of_two_machines_that_share_measurements_one_merges_them_all(machines, topics):
+    source = topics.create("measurements", 2)
+    sink = {"subjects": "cars", "auto_create": True, "spec": "dtg:Date,a:Long,b:Long"}
+    definition = {"name": source, "source": {"topic": source}, "sinks": sink | {"time": "dtg"}}
+    definition["dead_letters"] = {"type": "dead", "spec": "reason:String"}
+
+    def says(running, words):
+        return words in running.err.read_text().rpartition("connected to")[2]
+
+    with Running(machines[0], definition) as first:
+        first.wait_until(lambda: says(first, "reading 2 of"))
+        with Running(machines[1], definition) as second:
+            second.wait_until(lambda: says(first, "reading 0 of") or says(second, "reading 0 of"))
+            for partition, name in enumerate("ab"):
+                record = {"ingestionId": f"car${name}", "value": 1, "date": 1600000000 + partition}
+                topics.send(source, [record, {}], key=name, partition=partition)
+                second.wait_until(lambda n=partition: len(versions(machines[0], "dead")) > n)
+    finish(machines[0], definition)
+    merged = [each["properties"] for each in versions(machines[0], "cars")]
+    assert [(each["a"], each["b"]) for each in merged] == [(1, None), (1, 1)]
+    assert len(versions(machines[0], "dead")) == 2

@@ -19,8 +19,8 @@ BUSES = 40
 FICKLE = """
 import random
 def transform(record, context):
-    count, luck = random.randint(1, 3), random.random()
-    return [{"$id": f"{record['n']}/{luck}/{i}", "n": record["n"], "of": count} for i in range(count)]
+    count = random.randint(1, 3)
+    return [{"$id": str(random.random()), "n": record["n"], "of": count} for _ in range(count)]
 """
 
 

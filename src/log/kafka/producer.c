@@ -22,8 +22,8 @@ enum { SHORTEST_TIMEOUT_MS = 10000, LONGEST_TIMEOUT_MS = 900000 };
 struct gw_kafka_sender {
     gw_kafka_client client;
     pthread_mutex_t
-        mutex; /* Guards its producers, and is held while delivery reports are served. */
-    bool has_transactions; /* Otherwise it belongs to its one producer. */
+        mutex;       /* Guards its producers, and is held while delivery reports are served. */
+    gw_file_path id; /* Empty if it has no transactions, and so belongs to its one producer. */
 };
 
 /* The caller's own calls empty the outbox. The sweeper does it when they pause. */
@@ -38,6 +38,7 @@ typedef struct {
     int64_t polled_at_ms;
     gw_size_limit limit;
     int64_t proven_size; /* A larger record is sent alone. */
+    int64_t tried_size;  /* With transactions: the broker has taken one so large. */
     gw_outbox outbox;
     pthread_cond_t wake;
     pthread_t sweeper;
@@ -312,7 +313,7 @@ static void close_producer(gw_producer *producer)
     gw_cond_raise(&self->wake, &self->sender->mutex, &self->closing);
     if (self->has_sweeper) pthread_join(self->sweeper, NULL);
     if (self->topic) rd_kafka_topic_destroy(self->topic);
-    if (!self->sender->has_transactions) gw_kafka_sender_close(self->sender);
+    if (!*self->sender->id.text) gw_kafka_sender_close(self->sender);
     gw_outbox_free(&self->outbox);
     free(self);
 }
@@ -323,7 +324,7 @@ static gw_status open_sender(gw_kafka_log *log, const char *id, int64_t largest_
 {
     if (!(*sender = calloc(1, sizeof **sender))) return gw_fail_memory(err);
     pthread_mutex_init(&(*sender)->mutex, NULL);
-    (*sender)->has_transactions = id != NULL;
+    (*sender)->id = gw_file_path_of("%s", id ? id : "");
     const gw_number_text timeout =
         gw_kafka_config_text(gw_ms_until(gw_monotonic_ms() + log->log.timeout_ms) + INT64_C(2));
     const char *const defaults[] = {
@@ -450,39 +451,45 @@ gw_status gw_kafka_begin(gw_kafka_sender *sender, gw_error *err)
                       rd_kafka_begin_transaction(sender->client.handle), err);
 }
 
-static gw_status abort_transaction(gw_kafka_sender *sender, gw_error *err)
-{
-    const int timeout_ms = (int)gw_kafka_request_timeout(sender->client.log);
-    pthread_mutex_lock(&sender->mutex);
-    rd_kafka_error_t *failure = rd_kafka_abort_transaction(sender->client.handle, timeout_ms);
-    pthread_mutex_unlock(&sender->mutex);
-    return check_step(sender, "abort a transaction", NULL, failure, err);
-}
-
 gw_status gw_kafka_end(gw_kafka_sender *sender, gw_status status, gw_error *err)
 {
-    if (status == GW_OK) {
-        const int timeout_ms = (int)gw_kafka_request_timeout(sender->client.log);
-        pthread_mutex_lock(&sender->mutex);
-        rd_kafka_error_t *failure = rd_kafka_commit_transaction(sender->client.handle, timeout_ms);
-        pthread_mutex_unlock(&sender->mutex);
-        status = check_step(sender, "commit a transaction", NULL, failure, err);
-    }
-    if (status != GW_OK) abort_transaction(sender, &(gw_error){0});
+    rd_kafka_t *handle = sender->client.handle;
+    const int timeout_ms = (int)gw_kafka_request_timeout(sender->client.log);
+    pthread_mutex_lock(&sender->mutex);
+    if (status == GW_OK)
+        status = check_step(sender, "commit a transaction", NULL,
+                            rd_kafka_commit_transaction(handle, timeout_ms), err);
+    if (status != GW_OK) rd_kafka_error_destroy(rd_kafka_abort_transaction(handle, timeout_ms));
+    pthread_mutex_unlock(&sender->mutex);
     return status;
 }
 
 /* If the topic's limit is hidden, only the broker can tell. It is asked in a transaction that is
- * then aborted. */
+ * then aborted, by another client: in librdkafka 2.0 a refusal fails the next transaction too. */
 gw_status gw_kafka_try(gw_producer *producer, const gw_record *record, gw_error *err)
 {
     kafka_producer *self = (kafka_producer *)producer;
     const int64_t size = framed_size(record);
-    if (size <= self->proven_size || (self->limit.is_topics && size <= self->limit.size))
-        return GW_OK;
-    gw_status status = gw_kafka_begin(self->sender, err);
-    if (status == GW_OK) status = produce(producer, record, INT64_MAX, err);
-    if (status == GW_OK) status = flush(producer, NULL, err);
-    gw_error cause;
-    return abort_transaction(self->sender, &cause) == GW_OK ? status : gw_error_copy(err, &cause);
+    if (size <= self->proven_size || size <= self->tried_size) return GW_OK;
+    gw_kafka_log *log = self->sender->client.log;
+    const char *topic = rd_kafka_topic_name(self->topic);
+    if (size > self->limit.size) learn_limit(self);
+    if (size > self->limit.size) return refuse_size(self->limit, topic, size, err);
+    if (self->limit.is_topics) return GW_OK;
+    gw_kafka_sender *sender = NULL;
+    gw_producer *trial = NULL;
+    gw_status status =
+        gw_kafka_sender_open(&log->log, gw_file_path_of("%s-trial", self->sender->id.text).text,
+                             INT32_MAX, &sender, err);
+    if (status == GW_OK) status = open_producer(log, sender, topic, &trial, err);
+    if (status == GW_OK) status = gw_kafka_begin(sender, err);
+    if (status == GW_OK) status = produce(trial, record, INT64_MAX, err);
+    if (status == GW_OK) status = flush(trial, NULL, err);
+    if (status == GW_OK) self->tried_size = size;
+    if (trial) {
+        gw_kafka_end(sender, GW_ERR_INVALID, err);
+        close_producer(trial);
+    }
+    gw_kafka_sender_close(sender);
+    return status;
 }

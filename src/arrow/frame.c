@@ -3,10 +3,9 @@
 #include "base/arena.h"
 #include "base/buffer.h"
 #include "base/text.h"
-#include "feature/convert.h"
+#include "geo/geometry.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 
 static gw_status fail_stream(struct ArrowArrayStream *stream, int code, gw_error *err)
@@ -37,36 +36,10 @@ static gw_status open_columns(gw_frame *frame, gw_error *err)
     return GW_OK;
 }
 
-static gw_status read_cell(gw_frame *frame, const gw_frame_column *column, const gw_frame_row *row,
-                           gw_value *value, gw_error *err)
+gw_status gw_frame_read(struct ArrowArrayStream *stream, gw_frame *frame, gw_error *err)
 {
-    const struct ArrowArray *batch = &frame->batches[row->batch];
-    return gw_arrow_column_read(&column->source, batch->children[column - frame->columns],
-                                batch->offset + row->row, frame->row_arena, value, err);
-}
-
-/* pandas takes a column with no values for reals, though the next frame may have text there. */
-static void survey(gw_frame *frame, gw_frame_column *column)
-{
-    gw_frame_row row = {0};
-    gw_value first = {0};
-    gw_status status = GW_OK;
-    while (status == GW_OK && first.kind == GW_NULL && gw_frame_next(frame, &row))
-        status = read_cell(frame, column, &row, &first, NULL);
-    column->is_blank = column->source.kind == GW_NULL || (column->source.kind == GW_DOUBLE &&
-                                                          first.kind == GW_NULL && row.number > 1);
-    column->starts_with_time =
-        status == GW_OK && gw_value_as_time(&first, &(int64_t){0}, NULL) == GW_OK;
-}
-
-gw_status gw_frame_read(struct ArrowArrayStream *stream, const gw_arrow_options *options,
-                        gw_frame *frame, gw_error *err)
-{
-    *frame = (gw_frame){.options = options,
-                        .notifier = {options->notice, options->ctx},
-                        .arena = gw_arena_new(),
-                        .row_arena = gw_arena_new()};
-    if (!frame->arena || !frame->row_arena) return gw_fail_memory(err);
+    *frame = (gw_frame){.arena = gw_arena_new()};
+    if (!frame->arena) return gw_fail_memory(err);
     int code = stream->get_schema(stream, &frame->schema);
     const gw_status status = code ? fail_stream(stream, code, err) : open_columns(frame, err);
     if (status != GW_OK) return status;
@@ -75,11 +48,9 @@ gw_status gw_frame_read(struct ArrowArrayStream *stream, const gw_arrow_options 
             return gw_fail_memory(err);
         code = stream->get_next(stream, &frame->batches[frame->batch_count]);
         if (code) return fail_stream(stream, code, err);
-        if (!frame->batches[frame->batch_count].release) break;
+        if (!frame->batches[frame->batch_count].release) return GW_OK;
+        frame->row_count += (uint64_t)frame->batches[frame->batch_count].length;
     }
-    for (size_t i = 0; i < frame->column_count; i++)
-        survey(frame, &frame->columns[i]);
-    return GW_OK;
 }
 
 void gw_frame_free(gw_frame *frame)
@@ -88,52 +59,41 @@ void gw_frame_free(gw_frame *frame)
         frame->batches[i].release(&frame->batches[i]);
     if (frame->schema.release) frame->schema.release(&frame->schema);
     free(frame->batches);
-    gw_arena_free(frame->row_arena);
+    gw_job_free(frame->job);
     gw_arena_free(frame->arena);
 }
 
 bool gw_frame_next(gw_frame *frame, gw_frame_row *row)
 {
-    gw_arena_reset(frame->row_arena);
+    gw_arena_reset(frame->job->mapping.arena);
     row->row += row->number++ > 0;
     for (; row->batch < frame->batch_count; row->batch++, row->row = 0)
         if (row->row < frame->batches[row->batch].length) return true;
     return false;
 }
 
-gw_status gw_frame_blame(const gw_frame_row *row, const gw_frame_column *column, gw_status status,
+gw_status gw_frame_blame(const gw_frame_row *row, const char *column, gw_status status,
                          gw_error *err)
 {
     if (status != GW_ERR_INVALID) return status;
-    if (column) gw_error_prefix(err, "%.60s", column->source.name);
+    if (column) gw_error_prefix(err, "%.60s", column);
     /* As data frames count them. */
     gw_error_prefix(err, "row %" PRIu64, row->number - 1);
     return status;
 }
 
-static gw_status read_coordinate(gw_frame *frame, const gw_frame_column *column,
-                                 const gw_frame_row *row, double *coordinate, gw_error *err)
-{
-    gw_value value;
-    gw_status status = read_cell(frame, column, row, &value, err);
-    *coordinate = NAN;
-    if (status == GW_OK && !gw_value_is_blank(&value))
-        status = gw_value_as_real(&value, coordinate, err);
-    return gw_frame_blame(row, column, status, err);
-}
-
 gw_status gw_frame_value(gw_frame *frame, const gw_frame_column *column, const gw_frame_row *row,
                          gw_value *value, gw_error *err)
 {
-    if (frame->lat && column == frame->geometry) {
-        double x = NAN, y = NAN;
-        gw_status status = read_coordinate(frame, column, row, &x, err);
-        if (status == GW_OK) status = read_coordinate(frame, frame->lat, row, &y, err);
-        *value = isnan(x) && isnan(y) ? (gw_value){0} : gw_point_value(x, y);
-        return status;
-    }
-    gw_status status = read_cell(frame, column, row, value, err);
-    if (status == GW_OK && column->is_geometry)
-        status = gw_value_to_geometry(value, frame->row_arena, err);
-    return gw_frame_blame(row, column, status, err);
+    const struct ArrowArray *batch = &frame->batches[row->batch];
+    gw_arena *arena = frame->job->mapping.arena;
+    gw_status status =
+        gw_arrow_column_read(&column->source, batch->children[column - frame->columns],
+                             batch->offset + row->row, arena, value, err);
+    if (status == GW_OK && value->kind == GW_BYTES &&
+        frame->job->survey.columns[column->column].ranks[GW_ROLE_GEOMETRY] &&
+        gw_geometry_check(&(gw_geometry){.wkb = value->bytes}, NULL, NULL) == GW_OK &&
+        !frame->job->targets[column->column].attribute)
+        status = gw_value_to_geometry(value, arena, err);
+    return gw_frame_blame(row, column->source.name, status, err);
 }

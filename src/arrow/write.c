@@ -2,10 +2,8 @@
 #include "arrow/frame.h"
 
 #include "base/arena.h"
-#include "feature/convert.h"
 #include "feature/packed.h"
-#include "feature/schema.h"
-#include "geo/geometry.h"
+#include "geo/transform.h"
 #include "log/cluster.h"
 #include "store/label_rule.h"
 #include "store/writer.h"
@@ -13,236 +11,151 @@
 #include <inttypes.h>
 #include <math.h>
 
-enum { ROWS_BETWEEN_ASKING = 4096, ATTEMPTS = 8 };
+enum { ROWS_BETWEEN_ASKING = 4096 };
 
-/* The narrowest type that holds every geometry of the column. */
-static gw_status add_geometry_type(gw_frame *frame, const gw_frame_column *column, gw_buffer *spec,
-                                   gw_error *err)
-{
-    gw_geometry_type type = frame->lat && column == frame->geometry ? GW_POINT : GW_ANY_GEOMETRY;
-    const bool is_known = type == GW_POINT;
-    for (gw_frame_row row = {0}; !is_known && gw_frame_next(frame, &row);) {
-        gw_value value;
-        const gw_status status = gw_frame_value(frame, column, &row, &value, err);
-        if (status != GW_OK) return status;
-        if (value.kind == GW_NULL) continue;
-        const gw_geometry_type found = gw_geometry_type_of(&value.geometry);
-        const bool differs = type != GW_ANY_GEOMETRY && found != type;
-        type = differs ? GW_ANY_GEOMETRY : found;
-        if (differs) break;
-    }
-    gw_buffer_add_string(spec, gw_geometry_type_name(type));
-    return GW_OK;
-}
+typedef struct {
+    const gw_arrow_options *options;
+    gw_frame frame;
+    gw_writer *writer;   /* NULL while the type is yet to be made. */
+    size_t largest_size; /* Of the rows that have been checked: encoded, with the id. */
+    gw_frame_row largest;
+} frame_write;
 
-/* A spec of the attributes that `schema`, which may be NULL, lacks. */
-static gw_status list_missing(gw_frame *frame, const gw_schema *schema, gw_buffer *spec,
-                              gw_error *err)
+static gw_status take_cell(gw_frame *frame, const gw_frame_column *column, const gw_frame_row *row,
+                           gw_error *err)
 {
-    gw_status status = GW_OK;
-    for (size_t i = 0; status == GW_OK && i < frame->column_count; i++) {
-        const gw_frame_column *column = &frame->columns[i];
-        const gw_arrow_column *source = &column->source;
-        /* A column that tells no type waits for a frame that does. */
-        if (!column->attribute ||
-            (column->is_blank && column != frame->geometry && column != frame->time) ||
-            (schema && gw_schema_index(schema, column->attribute) >= 0))
-            continue;
-        gw_buffer_printf(spec, "%s%s%s:", spec->size ? "," : "",
-                         column == frame->geometry && !schema ? "*" : "", column->attribute);
-        if (column->is_geometry)
-            status = add_geometry_type(frame, column, spec, err);
-        else if (source->kind == GW_MAP)
-            gw_buffer_printf(spec, "Map[%s,%s]", gw_kind_name(source->key_kind),
-                             gw_kind_name(source->item_kind));
-        else if (source->kind == GW_LIST)
-            gw_buffer_printf(spec, "List[%s]", gw_kind_name(source->item_kind));
-        else
-            gw_buffer_add_string(spec,
-                                 gw_kind_name(column == frame->time ? GW_DATE : source->kind));
-    }
-    return status == GW_OK && !gw_buffer_string(spec) ? gw_fail_memory(err) : status;
-}
-
-static gw_status find_attributes(gw_frame *frame, const gw_schema *schema, gw_error *err)
-{
-    const gw_frame_column **takers =
-        gw_arena_alloc(frame->arena, (schema->attribute_count + 1) * sizeof(void *));
-    if (!takers) return gw_fail_memory(err);
-    for (size_t i = 0; i < frame->column_count; i++) {
-        gw_frame_column *column = &frame->columns[i];
-        column->index = column->attribute ? gw_schema_index(schema, column->attribute) : -1;
-        if (column->index < 0) continue;
-        if (takers[column->index])
-            return gw_fail(
-                err, GW_ERR_INVALID, "both '%.60s' and '%.60s' would be the attribute %s",
-                takers[column->index]->source.name, column->source.name, column->attribute);
-        takers[column->index] = column;
-    }
-    if (schema->time_index < 0 || takers[schema->time_index]) return GW_OK;
-    return gw_fail(err, GW_ERR_INVALID, "no column gives the event time, %s: name one as `time`",
-                   schema->attributes[schema->time_index].name);
-}
-
-static gw_status convert(gw_frame *frame, const gw_frame_column *column, const gw_schema *schema,
-                         gw_value given, gw_value *value, gw_error *err)
-{
-    /* In pandas, a column of text whose values all happen to be numbers has become numbers. */
-    if (schema->attributes[column->index].kind == GW_STRING && given.kind == GW_DOUBLE &&
-        fabs(given.real) <= 0x1p53 && given.real == trunc(given.real))
-        given = gw_integer_value((int64_t)given.real);
-    return gw_value_fit(&given, schema, column->index, *column->crs.name ? &column->crs : NULL,
-                        frame->row_arena, value, err);
-}
-
-static gw_status read_id(gw_frame *frame, const gw_frame_row *row, gw_buffer *id, gw_error *err)
-{
-    gw_value value;
-    gw_text text;
-    gw_status status = gw_frame_value(frame, frame->id, row, &value, err);
+    gw_job *job = frame->job;
+    gw_value *cell = &job->cells[column->column];
+    const gw_attribute *attribute = job->targets[column->column].attribute;
+    const gw_status status = gw_frame_value(frame, column, row, cell, err);
     if (status != GW_OK) return status;
-    status = gw_value_as_id(&value, frame->row_arena, &text, err);
-    if (status == GW_OK) status = gw_id_check(text, err);
-    if (status != GW_OK) return gw_frame_blame(row, frame->id, status, err);
-    id->size = 0;
-    gw_buffer_add(id, text.data, text.size);
-    return gw_buffer_string(id) ? GW_OK : gw_fail_memory(err);
+    /* In pandas, a column of text whose values all happen to be numbers has become numbers. */
+    if (cell->kind == GW_DOUBLE && attribute && attribute->kind == GW_STRING &&
+        fabs(cell->real) <= 0x1p53 && cell->real == trunc(cell->real))
+        *cell = gw_integer_value((int64_t)cell->real);
+    if (cell->kind != GW_GEOMETRY || !column->crs.name[0] || job->options->crs) return GW_OK;
+    /* A mapping has one system for all the geometries of a row. */
+    return gw_frame_blame(row, column->source.name,
+                          gw_transform_geometry(&column->crs, &job->mapping.otherwise,
+                                                &cell->geometry, job->mapping.arena,
+                                                &cell->geometry, err),
+                          err);
 }
 
-static gw_status read_values(gw_frame *frame, const gw_frame_row *row, const gw_schema *schema,
-                             gw_value *values, gw_error *err)
+static gw_status map_row(gw_frame *frame, const gw_frame_row *row, gw_error *err)
 {
+    gw_job *job = frame->job;
     gw_status status = GW_OK;
-    for (size_t i = 0; status == GW_OK && i < frame->column_count; i++) {
-        const gw_frame_column *column = &frame->columns[i];
-        if (column->index < 0) continue;
-        gw_value *value = &values[column->index];
-        status = gw_frame_value(frame, column, row, value, err);
-        if (status == GW_OK)
-            status =
-                gw_frame_blame(row, NULL, convert(frame, column, schema, *value, value, err), err);
-    }
-    return status;
+    for (size_t i = 0; status == GW_OK && i < frame->column_count; i++)
+        if (frame->columns[i].column != GW_NO_COLUMN)
+            status = take_cell(frame, &frame->columns[i], row, err);
+    if (status != GW_OK) return status;
+    const gw_rule *rule;
+    status = gw_mapping_apply(&job->mapping, 0, job->mapping.count, &rule, err);
+    if (status == GW_OK) return GW_OK;
+    const gw_text column = job->names->names[rule->inputs[GW_FROM] - job->cells];
+    return gw_frame_blame(row, rule->inputs[GW_FROM_Y] ? NULL : column.data, status, err);
 }
 
-/* A check of the rows has no writer if the type is yet to be made. */
-static gw_status put_rows(gw_frame *frame, const gw_schema *schema, gw_writer *writer,
-                          bool only_checks, gw_error *err)
+static gw_status check_row(frame_write *w, const gw_frame_row *row, const char *id,
+                           gw_buffer *scratch, gw_error *err)
 {
-    const gw_arrow_options *options = frame->options;
-    const size_t count = schema->attribute_count;
-    gw_value *values = gw_arena_alloc(frame->arena, (count + 1) * sizeof *values);
-    gw_buffer id = {0}, scratch = {0};
-    gw_status status = values ? find_attributes(frame, schema, err) : gw_fail_memory(err);
-    for (gw_frame_row row = {0}; status == GW_OK && gw_frame_next(frame, &row);) {
-        if (row.number % ROWS_BETWEEN_ASKING == 0 && options->should_stop &&
-            options->should_stop(options->ctx))
-            status = gw_fail(err, GW_ERR_UNAVAILABLE, "the write was stopped");
-        if (status == GW_OK) status = read_id(frame, &row, &id, err);
-        if (status == GW_OK) status = read_values(frame, &row, schema, values, err);
-        if (status != GW_OK) break;
-        scratch.size = 0;
-        status = only_checks ? gw_encode_change(schema, values, count, &scratch, err)
-                             : gw_writer_put(writer, (const char *)id.data, values, count, err);
-        if (status == GW_OK && only_checks && writer)
-            status = gw_writer_check_put(writer, (const char *)id.data, values, count,
-                                         &(gw_text){0}, err);
-        gw_frame_blame(&row, NULL, status, err);
-        if (only_checks && id.size + scratch.size > frame->largest_size) {
-            frame->largest_size = id.size + scratch.size;
-            frame->largest_number = row.number;
-        }
+    const gw_job *job = w->frame.job;
+    const size_t count = job->schema->attribute_count;
+    scratch->size = 0;
+    const gw_status status = gw_encode_change(job->schema, job->values, count, scratch, err);
+    if (job->id.text.size + scratch->size > w->largest_size) {
+        w->largest_size = job->id.text.size + scratch->size;
+        w->largest = *row;
     }
-    gw_buffer_free(&id);
+    if (status != GW_OK || !w->writer) return status;
+    return gw_writer_check_put(w->writer, id, job->values, count, &(gw_text){0}, err);
+}
+
+static gw_status put_rows(frame_write *w, bool only_checks, gw_error *err)
+{
+    gw_job *job = w->frame.job;
+    gw_propose_mapping(job);
+    gw_buffer scratch = {0};
+    gw_status status = GW_OK;
+    for (gw_frame_row row = {0}; status == GW_OK && gw_frame_next(&w->frame, &row);) {
+        if (row.number % ROWS_BETWEEN_ASKING == 0 && w->options->should_stop &&
+            w->options->should_stop(w->options->ctx))
+            status = gw_fail(err, GW_ERR_UNAVAILABLE, "the write was stopped");
+        if (status == GW_OK) status = map_row(&w->frame, &row, err);
+        if (status != GW_OK) break;
+        char id[GW_MAX_ID_SIZE + 1];
+        gw_gather_feature(job, id);
+        status = only_checks
+                     ? check_row(w, &row, id, &scratch, err)
+                     : gw_writer_put(w->writer, id, job->values, job->schema->attribute_count, err);
+        if (status == GW_OK && only_checks) status = gw_id_check(job->id.text, err);
+        gw_frame_blame(&row, NULL, status, err);
+    }
     gw_buffer_free(&scratch);
     return status;
 }
 
-static gw_type_options new_type_options(const gw_frame *frame, const char *spec)
+static gw_status open_writer(frame_write *w, gw_error *err)
 {
-    gw_type_options options = frame->options->type;
-    options.spec = spec;
-    options.time_attribute = frame->time ? frame->time->attribute : NULL;
-    if (!options.crs && frame->geometry && *frame->geometry->crs.name)
-        options.crs = frame->geometry->crs.name;
-    return options;
-}
-
-static gw_status open_writer(const gw_frame *frame, gw_type *type, gw_writer **writer,
-                             gw_error *err)
-{
-    const gw_status status = gw_writer_open(type, writer, err);
-    return status == GW_OK ? gw_writer_set_label(*writer, frame->options->label, err) : status;
+    if (w->writer || !w->frame.job->type) return GW_OK;
+    const gw_status status = gw_writer_open(w->frame.job->type, &w->writer, err);
+    return status == GW_OK ? gw_writer_set_label(w->writer, w->options->label, err) : status;
 }
 
 /* Changes the catalog only once every row is known to fit what it will say. */
-static gw_status prepare(gw_frame *frame, gw_store *store, gw_type **type, const gw_schema *schema,
-                         const char *missing, gw_writer **writer, gw_error *err)
+static gw_status settle_type(frame_write *w, gw_error *err)
 {
-    const gw_type_options options = new_type_options(frame, missing);
-    const gw_alteration alteration = {.add = missing};
-    gw_schema *planned = NULL;
-    gw_status status = !schema    ? gw_schema_new(&options, options.name, 1, &planned, err)
-                       : *missing ? gw_schema_alter(schema, &alteration, &planned, err)
-                                  : GW_OK;
-    const gw_schema *checked = planned ? planned : schema;
-    gw_writer_close(*writer, NULL);
-    *writer = NULL;
-    if (status == GW_OK && schema) status = open_writer(frame, *type, writer, err);
-    if (status == GW_OK && checked) status = put_rows(frame, checked, *writer, true, err);
-    gw_schema_free(planned);
-    if (status != GW_OK || (schema && !*missing)) return status;
-    status = schema ? gw_type_alter(*type, &alteration, err)
-                    : gw_store_create_type(store, &options, type, err);
-    if (status == GW_OK && schema)
-        gw_notify(&frame->notifier, "Added to %s: %.600s", options.name, missing);
-    else if (status == GW_OK)
-        gw_notify(&frame->notifier, "Created %s, with ids from %.60s and going by %.60s: %.500s",
-                  options.name, frame->id->source.name,
-                  frame->time ? frame->time->source.name : "log time", missing);
-    return status;
-}
-
-static const gw_schema *current_schema(gw_store *store, const char *name, gw_type **type,
-                                       gw_status *status, gw_error *err)
-{
-    *status = gw_store_open_type(store, name, type, err);
-    if (*status == GW_OK) return gw_type_schema(*type);
-    if (*status == GW_ERR_NOT_FOUND) *status = GW_OK;
-    return NULL;
-}
-
-/* Tries again if another process has made or altered the type meanwhile. */
-static gw_status settle_type(gw_frame *frame, gw_store *store, gw_type **type, gw_writer **writer,
-                             gw_error *err)
-{
-    const char *name = frame->options->type.name;
-    gw_status status, reopened;
-    const gw_schema *schema = current_schema(store, name, type, &status, err);
-    for (int attempt = 1; status == GW_OK; attempt++) {
-        gw_buffer missing = {0};
-        status = gw_frame_assign(frame, schema, err);
-        if (status == GW_OK) status = list_missing(frame, schema, &missing, err);
-        if (status == GW_OK)
-            status = prepare(frame, store, type, schema, (char *)missing.data, writer, err);
-        gw_buffer_free(&missing);
-        if ((status != GW_ERR_EXISTS && status != GW_ERR_INVALID) || attempt == ATTEMPTS) break;
-        const gw_schema *now = current_schema(store, name, type, &reopened, NULL);
-        if (now && now != schema) status = GW_OK;
-        schema = now;
-    }
-    return status;
+    gw_job *job = w->frame.job;
+    const gw_schema *before = job->schema;
+    const gw_notifier notifier = job->notifier;
+    job->only_plans = true;
+    job->notifier = (gw_notifier){0};
+    gw_status status = gw_settle_attributes(job, false, err);
+    if (status == GW_OK) status = open_writer(w, err);
+    if (status == GW_OK) status = put_rows(w, true, err);
+    if (status != GW_OK) return status;
+    const gw_schema *checked = job->schema;
+    memset(job->targets, 0, job->survey.count * sizeof *job->targets);
+    job->only_plans = false;
+    job->notifier = notifier;
+    job->schema = before;
+    if (!before) gw_announce_roles(job);
+    status = gw_settle_attributes(job, false, err);
+    if (status == GW_OK) status = open_writer(w, err);
+    if (status != GW_OK || strcmp(job->schema->spec, checked->spec) == 0) return status;
+    /* Another process has made or altered the type meanwhile. */
+    memset(job->values, 0, job->schema->attribute_count * sizeof *job->values);
+    return put_rows(w, true, err);
 }
 
 /* A topic may take less than the largest feature. Small rows are not worth the question. */
-static gw_status check_largest(const gw_frame *frame, gw_log *log, const char *topic, gw_error *err)
+static gw_status check_largest(const frame_write *w, gw_log *log, gw_error *err)
 {
     enum { SMALL_SIZE = 16 << 10 };
-    const char *label = frame->options->label;
-    const size_t size = frame->largest_size + (label ? strlen(label) : 0);
+    const char *label = w->options->label;
+    const size_t size = w->largest_size + (label ? strlen(label) : 0);
     if (!log->is_remote || size <= SMALL_SIZE) return GW_OK;
-    return gw_frame_blame(&(gw_frame_row){.number = frame->largest_number}, NULL,
-                          gw_cluster_check_size(log, topic, size, err), err);
+    return gw_frame_blame(&w->largest, NULL,
+                          gw_cluster_check_size(log, w->frame.job->schema->topic, size, err), err);
+}
+
+static gw_status choose_roles(gw_frame *frame, gw_store *store, gw_ingest_options *options,
+                              gw_ingest_report *report, gw_error *err)
+{
+    for (size_t i = 0; i < frame->column_count && !options->id; i++)
+        if (strcmp(frame->columns[i].source.name, "fid") == 0) options->id = "fid";
+    gw_status status = gw_job_open(store, NULL, 1, options, report, &frame->job, err);
+    if (status == GW_OK) status = gw_frame_survey(frame, err);
+    if (status != GW_OK) return status;
+    gw_job *job = frame->job;
+    if (!job->schema && !options->type.crs)
+        options->type.crs = options->crs || !job->input->layout.has_crs
+                                ? options->crs
+                                : job->input->layout.crs.name;
+    status = gw_choose_roles(job, err);
+    if (status != GW_OK || gw_role_column(job, GW_ROLE_ID)) return status;
+    return gw_fail(err, GW_ERR_INVALID, "no column looks like an id: name one as `id`");
 }
 
 gw_status gw_arrow_write(gw_store *store, struct ArrowArrayStream *stream,
@@ -251,23 +164,31 @@ gw_status gw_arrow_write(gw_store *store, struct ArrowArrayStream *stream,
     if (!store || !stream || !options || !options->type.name || !written)
         return gw_fail(err, GW_ERR_INVALID, "write needs a store, a stream, a type and a count");
     *written = 0;
-    gw_frame frame;
-    gw_type *type = NULL;
-    gw_writer *writer = NULL;
-    gw_status status = gw_frame_read(stream, options, &frame, err);
-    if (status == GW_OK) status = gw_store_check_label(store, options->label, err);
-    if (status == GW_OK) status = settle_type(&frame, store, &type, &writer, err);
-    if (status == GW_OK)
-        status = check_largest(&frame, store->log, gw_type_schema(type)->topic, err);
-    if (status == GW_OK && !writer) status = open_writer(&frame, type, &writer, err);
+    gw_ingest_options roles = {.type = options->type,
+                               .id = options->id,
+                               .time = options->time,
+                               .lon = options->lon,
+                               .lat = options->lat,
+                               .geometry = options->lon || options->lat ? NULL : options->geometry,
+                               .crs = options->crs,
+                               .notice = options->notice,
+                               .ctx = options->ctx};
+    gw_ingest_report report = {0};
+    gw_error failure = {0};
+    frame_write w = {.options = options};
+    gw_status status = gw_frame_read(stream, &w.frame, &failure);
+    if (status == GW_OK) status = gw_store_check_label(store, options->label, &failure);
+    if (status == GW_OK) status = choose_roles(&w.frame, store, &roles, &report, &failure);
+    if (status == GW_OK) status = settle_type(&w, &failure);
+    if (status == GW_OK) status = check_largest(&w, store->log, &failure);
     if (status == GW_OK) {
-        status = put_rows(&frame, gw_type_schema(type), writer, false, err);
-        const gw_status flushed = gw_writer_flush(writer, status == GW_OK ? err : NULL);
-        *written = gw_writer_count(writer).acknowledged;
+        status = put_rows(&w, false, &failure);
+        const gw_status flushed = gw_writer_flush(w.writer, status == GW_OK ? &failure : NULL);
+        *written = gw_writer_count(w.writer).acknowledged;
         if (status == GW_OK) status = flushed;
-        if (status != GW_OK) gw_error_prefix(err, "after writing %" PRIu64 " rows", *written);
+        if (status != GW_OK) gw_error_prefix(&failure, "after writing %" PRIu64 " rows", *written);
     }
-    gw_writer_close(writer, NULL);
-    gw_frame_free(&frame);
-    return status;
+    gw_writer_close(w.writer, NULL);
+    gw_frame_free(&w.frame);
+    return status == GW_OK ? GW_OK : gw_error_copy(err, &failure);
 }

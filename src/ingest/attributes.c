@@ -110,7 +110,7 @@ static void add_widening(draft *d, int index, const gw_column_survey *column)
 {
     const gw_attribute *attribute = &d->job->schema->attributes[index];
     const char *wider = gw_wider_type(d->job, attribute, column);
-    if (!wider) return;
+    if (!wider || d->job->is_frame) return;
     start_entry(&d->widen, "", attribute->name);
     gw_buffer_add_string(&d->widen, wider);
 }
@@ -130,7 +130,7 @@ static void add_default_geometry(draft *d)
     else
         gw_buffer_add_string(&d->add, "Point");
     const char *code = strchr(job->crs.name, ':');
-    if (code) gw_buffer_printf(&d->add, ":srid=%s", code + 1);
+    if (code && !job->is_frame) gw_buffer_printf(&d->add, ":srid=%s", code + 1);
 }
 
 static gw_status draw_up(draft *d, gw_error *err)
@@ -138,6 +138,8 @@ static gw_status draw_up(draft *d, gw_error *err)
     gw_job *job = d->job;
     const gw_schema *schema = job->schema;
     const int geometry = job->roles[GW_ROLE_GEOMETRY];
+    /* The column whose place the geometry takes. Without one, it comes last. */
+    const int place = job->is_frame && geometry < 0 ? job->roles[GW_ROLE_LON] : geometry;
     if (gw_has_position(job)) {
         d->geometry = schema
                           ? schema->attributes[schema->geometry_index].name
@@ -150,7 +152,7 @@ static gw_status draw_up(draft *d, gw_error *err)
     for (uint32_t i = 0; status == GW_OK && i < job->survey.count; i++) {
         const gw_column_survey *column = &job->survey.columns[i];
         const int index = gw_schema_index(schema, d->names[i]);
-        if ((int)i == geometry && i >= GW_FIRST_NAMED_COLUMN) add_default_geometry(d);
+        if ((int)i == place && i >= GW_FIRST_NAMED_COLUMN) add_default_geometry(d);
         if (schema && index >= 0) {
             const gw_kind kind = schema->attributes[index].kind;
             if (!job->writer && (kind == GW_DATE || kind == GW_TIMESTAMP))
@@ -161,7 +163,7 @@ static gw_status draw_up(draft *d, gw_error *err)
             d->new_kinds[i] = gw_buffer_add_inferred_type(&d->add, job, column);
         }
     }
-    if (gw_has_position(job) && geometry < GW_FIRST_NAMED_COLUMN) add_default_geometry(d);
+    if (gw_has_position(job) && place < GW_FIRST_NAMED_COLUMN) add_default_geometry(d);
     return status;
 }
 
@@ -177,7 +179,7 @@ static gw_status commit(draft *d, gw_error *err)
     options.crs = job->crs.name;
     const gw_alteration change = {.add = *add ? add : NULL, .widen = *widen ? widen : NULL};
     if (job->type && !*add && !*widen) return GW_OK;
-    const bool only_plans = job->options->print_mapping, is_new = !job->type;
+    const bool only_plans = job->only_plans, is_new = !job->type;
     gw_status status;
     if (only_plans)
         status = is_new ? gw_schema_new(&options, options.name, 1, &job->planned, err)
@@ -206,7 +208,8 @@ static gw_status commit(draft *d, gw_error *err)
 static void set_targets(draft *d)
 {
     gw_job *job = d->job;
-    const gw_schema *schema = job->schema = job->planned ? job->planned : gw_type_schema(job->type);
+    const gw_schema *schema = job->schema =
+        job->only_plans && job->planned ? job->planned : gw_type_schema(job->type);
     gw_buffer renamed = {0};
     int renamings = 0;
     for (uint32_t i = 0; i < job->survey.count; i++) {
@@ -216,7 +219,7 @@ static void set_targets(draft *d)
             ++renamings <= RENAMINGS_SHOWN)
             gw_buffer_printf(&renamed, "%s'%s' to %s", renamed.size ? ", " : "", column->name.data,
                              d->names[i]);
-        if (d->new_kinds[i]) gw_explain_inference(job, column, d->new_kinds[i]);
+        if (d->new_kinds[i] && !job->is_frame) gw_explain_inference(job, column, d->new_kinds[i]);
         target->index = gw_schema_index(schema, d->names[i]);
         const gw_kind kind = target->index >= 0 ? schema->attributes[target->index].kind : GW_NULL;
         if (!target->attribute && (kind == GW_DATE || kind == GW_TIMESTAMP) &&
@@ -277,7 +280,7 @@ gw_status gw_settle_attributes(gw_job *job, bool more, gw_error *err)
         gw_buffer_free(&d->name);
         gw_arena_free(d->arena);
         free(d);
-        if (!lost_race(job, status)) break;
+        if (job->only_plans || !lost_race(job, status)) break;
     }
     job->survey.changed = false;
     return status;

@@ -39,6 +39,7 @@ static gw_kind kind_of(const gw_job *job, const gw_column_survey *column)
 {
     if (column == gw_role_column(job, GW_ROLE_TIME)) return GW_DATE;
     if (column == gw_role_column(job, GW_ROLE_GEOMETRY)) return GW_GEOMETRY;
+    if (column->declared.kind) return column->declared.kind;
     const unsigned seen = classes_of(job, column), items = column->items_seen;
     const gw_place_survey *place = &column->place;
     if (seen == GW_IS_GEOMETRY && gw_has_position(job) && !place->has_other_text &&
@@ -60,9 +61,14 @@ gw_kind gw_buffer_add_inferred_type(gw_buffer *spec, const gw_job *job,
     const gw_kind kind = kind_of(job, column);
     gw_buffer_add_string(spec, kind == GW_GEOMETRY ? gw_geometry_type_name(geometry_type(column))
                                                    : gw_kind_name(kind));
+    const gw_attribute *declared = &column->declared;
+    if (kind == GW_MAP)
+        gw_buffer_printf(spec, "[%s,",
+                         gw_kind_name(declared->kind ? declared->key_kind : GW_STRING));
     if (kind == GW_LIST || kind == GW_MAP)
-        gw_buffer_printf(spec, "[%s%s]", kind == GW_MAP ? "String," : "",
-                         gw_kind_name(scalar_kind(column->items_seen)));
+        gw_buffer_printf(
+            spec, "%s%s]", kind == GW_LIST ? "[" : "",
+            gw_kind_name(declared->kind ? declared->item_kind : scalar_kind(column->items_seen)));
     return kind;
 }
 

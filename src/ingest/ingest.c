@@ -242,31 +242,64 @@ static gw_status open_type(gw_job *job, gw_error *err)
                                   wanted->keep_every_ms != schema->keep_every_ms))
         other = "thinning";
     if (wanted->of_events && !schema->of_events) other = "kind of feature than events";
-    if (status == GW_OK && other)
+    if (status == GW_OK && other && !job->is_frame)
         return gw_fail(err, GW_ERR_INVALID,
                        "%s exists with another %s, which only a new type takes from ingest",
                        schema->name, other);
     if (schema->geometry_index >= 0 || job->survey.placeless) return status;
     job->survey.placeless = true;
-    if (!options->lon && !options->lat && !options->geometry) return status;
+    if (!options->lon && !options->lat && (!options->geometry || job->is_frame)) return status;
     return gw_fail(err, GW_ERR_INVALID, "%s has no geometry to take the positions", schema->name);
 }
 
-static gw_status run(gw_job *job, const gw_ingest_input *inputs, size_t count, gw_error *err)
+gw_status gw_job_open(gw_store *store, const gw_ingest_input *inputs, size_t input_count,
+                      const gw_ingest_options *options, gw_ingest_report *report, gw_job **opened,
+                      gw_error *err)
 {
-    job->inputs = calloc(count, sizeof *job->inputs);
+    gw_job *job = *opened = calloc(1, sizeof *job);
+    if (!job) return gw_fail_memory(err);
+    job->store = store;
+    job->options = options;
+    job->report = report;
+    job->time_index = -1;
+    job->is_frame = !inputs;
+    job->only_plans = options->print_mapping;
+    job->notifier = (gw_notifier){options->notice, options->ctx};
+    job->input = job->inputs = calloc(input_count, sizeof *job->inputs);
     job->survey.names = job->names = gw_columns_new();
     job->survey.arena = gw_arena_new();
     job->mapping.arena = gw_arena_new();
-    char *chunk = malloc(CHUNK_SIZE);
-    gw_status status = job->inputs && job->names && job->survey.arena && job->mapping.arena && chunk
+    gw_status status = job->inputs && job->names && job->survey.arena && job->mapping.arena
                            ? take_options(job, err)
                            : gw_fail_memory(err);
-    for (size_t i = 0; status == GW_OK && i < count; i++) {
+    if (status == GW_OK && !inputs)
+        job->inputs[job->input_count++] = (gw_input){.name = "the frame", .fd = -1, .spool = -1};
+    for (size_t i = 0; status == GW_OK && inputs && i < input_count; i++) {
         status = gw_input_init(&job->inputs[job->input_count++], &inputs[i], err);
         if (status != GW_OK) gw_error_prefix(err, "%s", job->inputs[i].name);
     }
-    if (status == GW_OK) status = open_type(job, err);
+    return status == GW_OK ? open_type(job, err) : status;
+}
+
+void gw_job_free(gw_job *job)
+{
+    if (!job) return;
+    for (size_t i = 0; i < job->input_count; i++)
+        gw_input_close(&job->inputs[i]);
+    free(job->inputs);
+    gw_schema_free(job->planned);
+    gw_columns_free(job->names);
+    gw_arena_free(job->survey.arena);
+    gw_arena_free(job->mapping.arena);
+    gw_buffer_free(&job->survey.scratch);
+    gw_buffer_free(&job->text);
+    free(job);
+}
+
+static gw_status run(gw_job *job, gw_error *err)
+{
+    char *chunk = malloc(CHUNK_SIZE);
+    gw_status status = chunk ? GW_OK : gw_fail_memory(err);
     list_paths(job);
     start_stage(job, GW_INGEST_SURVEYING);
     if (status == GW_OK) status = survey_inputs(job, chunk, err);
@@ -333,25 +366,10 @@ gw_status gw_ingest(gw_store *store, const gw_ingest_input *inputs, size_t input
     gw_status status = check_options(options, err);
     if (status == GW_OK) status = gw_store_check_label(store, options->label, err);
     if (status != GW_OK) return status;
-    gw_job *job = calloc(1, sizeof *job);
-    if (!job) return gw_fail_memory(err);
-    job->store = store;
-    job->options = options;
-    job->report = report;
-    job->time_index = -1;
-    job->notifier = (gw_notifier){options->notice, options->ctx};
+    gw_job *job;
     gw_error failure = {0};
-    status = finish(job, run(job, inputs, input_count, &failure), &failure);
-
-    for (size_t i = 0; i < job->input_count; i++)
-        gw_input_close(&job->inputs[i]);
-    free(job->inputs);
-    gw_schema_free(job->planned);
-    gw_columns_free(job->names);
-    gw_arena_free(job->survey.arena);
-    gw_arena_free(job->mapping.arena);
-    gw_buffer_free(&job->survey.scratch);
-    gw_buffer_free(&job->text);
-    free(job);
+    status = gw_job_open(store, inputs, input_count, options, report, &job, &failure);
+    if (job) status = finish(job, status == GW_OK ? run(job, &failure) : status, &failure);
+    gw_job_free(job);
     return status == GW_OK ? GW_OK : gw_error_copy(err, &failure);
 }

@@ -23,6 +23,7 @@ typedef struct {
     gw_notifier notifier;
     gw_input *inputs, *input; /* All of them, and the one being read. */
     size_t input_count;
+    bool is_frame; /* Its columns have types, and a null in it is meant. */
     gw_columns *names;
     gw_survey survey;
     const char *paths[GW_ROLE_COUNT + GW_MAX_ATTRIBUTES]; /* For the readers. */
@@ -39,7 +40,8 @@ typedef struct {
 
     gw_type *type; /* NULL until it exists. */
     const gw_schema *schema;
-    gw_schema *planned; /* What the type would be, if the mapping is only printed. */
+    bool only_plans;    /* The type is not made or altered, */
+    gw_schema *planned; /* and this is what it would be. */
     gw_writer *writer;
     int time_index; /* The attribute that takes the time, or -1. */
     gw_target targets[GW_MAX_COLUMNS];
@@ -82,6 +84,22 @@ static inline bool gw_has_decimal_commas(const gw_job *job, const gw_column_surv
 static inline bool gw_is_none(const char *column)
 {
     return column && strcmp(column, "none") == 0;
+}
+
+/* ingest.c: takes the options, and opens the type if there is one. With no `inputs`, it is for a
+ * frame. Free the job after a failure too. */
+gw_status gw_job_open(gw_store *store, const gw_ingest_input *inputs, size_t input_count,
+                      const gw_ingest_options *options, gw_ingest_report *report, gw_job **job,
+                      gw_error *err);
+void gw_job_free(gw_job *job);
+
+/* Completes `values` with what the rules of the roles have given. */
+static inline void gw_gather_feature(gw_job *job, char id[GW_MAX_ID_SIZE + 1])
+{
+    if (gw_has_position(job)) job->values[job->schema->geometry_index] = job->position;
+    if (job->time_index >= 0) job->values[job->time_index] = job->time;
+    memcpy(id, job->id.text.data, job->id.text.size);
+    id[job->id.text.size] = 0;
 }
 
 /* survey_ahead.c: takes the survey through some more of the input on several cores, if that is a

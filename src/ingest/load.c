@@ -105,15 +105,15 @@ static gw_status reject_by_rule(gw_job *job, const gw_row *row, const gw_rule *r
     return reject(job, row, reason, cause.message, err);
 }
 
-static gw_status write_feature(gw_job *job, const gw_row *row, const char *id, gw_error *err)
+static gw_status write_feature(gw_job *job, const gw_row *row, gw_error *err)
 {
     for (const gw_cell *cell = row->cells; cell < row->cells + row->count; cell++) {
         const gw_target *target = &job->targets[cell->column];
         if (!target->attribute && !target->consumed && cell->kind != GW_CELL_NULL)
             return gw_fail(err, GW_ERR_IO, "the file changed while it was read");
     }
-    if (gw_has_position(job)) job->values[job->schema->geometry_index] = job->position;
-    if (job->time_index >= 0) job->values[job->time_index] = job->time;
+    char id[GW_MAX_ID_SIZE + 1];
+    gw_gather_feature(job, id);
     gw_status status = job->options->speed > 0 && job->time.kind
                            ? gw_keep_pace(job, job->time.time_ms, err)
                            : GW_OK;
@@ -148,11 +148,7 @@ static gw_status load(gw_job *job, gw_row *row, gw_error *err)
         status = gw_mapping_apply(mapping, job->role_rule_count, mapping->count, &stopper, err);
     if (status == GW_ERR_INVALID && stopper) return reject_by_rule(job, row, stopper, err);
     job->report->skipped += status == GW_OK && stopper;
-    if (status != GW_OK || stopper) return status;
-    char id[GW_MAX_ID_SIZE + 1];
-    memcpy(id, job->id.text.data, job->id.text.size);
-    id[job->id.text.size] = 0;
-    return write_feature(job, row, id, err);
+    return status != GW_OK || stopper ? status : write_feature(job, row, err);
 }
 
 gw_status gw_load_row(gw_job *job, gw_row *row, gw_error *err)

@@ -52,7 +52,8 @@ static const claim claims[GW_ROLE_COUNT][5] = {
 static gw_text without_dbase_type(gw_text name)
 {
     const char *comma = memchr(name.data, ',', name.size), *end = name.data + name.size;
-    if (!comma || comma == name.data || end - comma < 2 || !comma[1] || !strchr("CDFLMN", comma[1]))
+    if (!comma || comma == name.data || end - comma < 2 || !comma[1] ||
+        !strchr("CDFLMNcdflmn", comma[1]))
         return name;
     for (const char *c = comma + 2; c < end; c++)
         if (*c != ',' && !gw_is_digit(*c)) return name;

@@ -36,9 +36,9 @@ static void propose_position(gw_job *job)
         job->schema ? job->schema->attributes[job->schema->geometry_index].name : "geom";
     gw_rule *rule = add_rule(job, (gw_attribute){name, .kind = GW_GEOMETRY}, x, &job->position);
     const bool is_in_degrees = gw_input_crs(job, job->inputs)->geographic;
-    rule->on_null = GW_NULL_SKIPS;
+    rule->on_null = job->is_frame ? GW_NULL_STAYS : GW_NULL_SKIPS;
     rule->spares_literal = !has_axes;
-    rule->is_ais = true;
+    rule->is_ais = !job->is_frame;
     rule->longitudes =
         runs_to_360(&job->survey.columns[x].place) ? GW_LONGITUDES_TO_360 : GW_LONGITUDES_SIGNED;
     if (!has_axes) return;
@@ -46,7 +46,8 @@ static void propose_position(gw_job *job)
     rule->signs[GW_FROM] = job->signs[GW_ROLE_LON];
     rule->signs[GW_FROM_Y] = job->signs[GW_ROLE_LAT];
     /* A comma between cells rules out decimal commas. */
-    rule->spelling.decimal_comma = !is_in_degrees && job->input->layout.separator != ',';
+    rule->spelling.decimal_comma =
+        !is_in_degrees && job->input->layout.separator && job->input->layout.separator != ',';
     if (!is_in_degrees) return;
     take_input(job, rule, GW_FROM_EAST_WEST, job->roles[GW_ROLE_EAST_WEST]);
     take_input(job, rule, GW_FROM_NORTH_SOUTH, job->roles[GW_ROLE_NORTH_SOUTH]);
@@ -60,7 +61,8 @@ static void propose_time(gw_job *job)
     take_input(job, rule, GW_FROM_CLOCK, job->roles[GW_ROLE_CLOCK]);
     take_input(job, rule, GW_FROM_CENTURY, job->roles[GW_ROLE_CENTURY]);
     rule->is_event_time = true;
-    rule->on_null = GW_NULL_REJECTS; /* Dated now, it would hide every true report. */
+    /* Dated now, a row with no time would hide every true report. */
+    rule->on_null = job->is_frame ? GW_NULL_STAYS : GW_NULL_REJECTS;
     rule->spares_literal =
         !gw_role_column(job, GW_ROLE_LON) || job->input->layout.format == GW_INPUT_GPX;
     gw_propose_times(job, gw_role_column(job, GW_ROLE_TIME), rule);

@@ -282,7 +282,7 @@ static gw_status choose_time(gw_job *job, gw_error *err)
         return GW_OK;
     gw_status status = choose(job, GW_ROLE_TIME, claims_event_time, err);
     if (status != GW_OK) return status;
-    if (!gw_role_column(job, GW_ROLE_TIME)) choose_only_time(job);
+    if (!gw_role_column(job, GW_ROLE_TIME) && !job->is_frame) choose_only_time(job);
     const gw_column_survey *time = gw_role_column(job, GW_ROLE_TIME);
     if (!time) return explain_no_time(job, err);
     if (!time->time.count && (time->seen & ~GW_IS_MISSING)) return fail_unread_times(time, err);

@@ -151,12 +151,28 @@ static bool looks_like_geometry(const gw_cell *cell)
     return starts_with(text, "SRID=");
 }
 
+static void add_shape(const sighting *at, gw_geometry geometry)
+{
+    gw_place_survey *place = &at->column->place;
+    gw_box box = {0};
+    const bool has_bounds = gw_geometry_bounds(&geometry, &box);
+    const bool is_nowhere = !geometry.wkb.data && geometry.point.y == GW_NO_LATITUDE;
+    if (has_bounds) add_longitudes(place, box.west, box.east);
+    add_place(at, has_bounds && !is_nowhere && !gw_stated_srid(&geometry) &&
+                      (gw_is_past_180(-box.west) || box.east > 360 ||
+                       gw_is_past_180(2 * fmax(box.north, -box.south))));
+    unsigned types = 1U << gw_geometry_type_of(&geometry);
+    if (types == 1U << GW_LINESTRING && box.west < 180 && gw_is_past_180(box.east))
+        types |= place->outside ? 0 : 1U << GW_MULTILINESTRING; /* It is cut in two. */
+    at->survey->changed |= (types & ~place->types) != 0;
+    place->types |= types;
+}
+
 static void add_geometry(const sighting *at)
 {
     gw_survey *survey = at->survey;
     gw_place_survey *place = &at->column->place;
     gw_geometry geometry;
-    gw_box box = {0};
     const gw_value text = {GW_STRING, .text = at->cell->text};
     if ((at->cell->kind == GW_CELL_GEOMETRY
              ? gw_json_as_geometry(at->cell->json, survey->arena, &geometry, NULL)
@@ -169,17 +185,7 @@ static void add_geometry(const sighting *at)
         gw_buffer_add_wkt(&survey->scratch, &geometry);
         place->has_other_text |= !gw_text_equals(gw_buffer_text(&survey->scratch), at->cell->text);
     }
-    const bool has_bounds = gw_geometry_bounds(&geometry, &box);
-    const bool is_nowhere = !geometry.wkb.data && geometry.point.y == GW_NO_LATITUDE;
-    if (has_bounds) add_longitudes(place, box.west, box.east);
-    add_place(at, has_bounds && !is_nowhere && !gw_stated_srid(&geometry) &&
-                      (gw_is_past_180(-box.west) || box.east > 360 ||
-                       gw_is_past_180(2 * fmax(box.north, -box.south))));
-    unsigned types = 1U << gw_geometry_type_of(&geometry);
-    if (types == 1U << GW_LINESTRING && box.west < 180 && gw_is_past_180(box.east))
-        types |= place->outside ? 0 : 1U << GW_MULTILINESTRING; /* It is cut in two. */
-    survey->changed |= (types & ~place->types) != 0;
-    place->types |= types;
+    add_shape(at, geometry);
 }
 
 static bool is_nonfinite(gw_text text)
@@ -346,6 +352,22 @@ static void count_text(gw_column_survey *column)
                       !column->is_axis && !column->ranks[GW_ROLE_GEOMETRY] && !column->place.count;
 }
 
+static inline __attribute__((always_inline)) void add_cell(const sighting *at)
+{
+    gw_column_survey *column = at->column;
+    column->filled++;
+    if (column->is_text) return;
+    const unsigned items_before = column->items_seen, class = cell_class(at);
+    if (class == GW_IS_TEXT) count_text(column);
+    if (class == GW_IS_COMMA) add_comma(at);
+    if ((column->seen & class) && column->items_seen == items_before) return;
+    note_first(&column->first, at);
+    if (class == GW_IS_TEXT) column->first_text.input = NULL; /* A comma may prove decimal. */
+    if (class == GW_IS_TEXT || class == GW_IS_COMMA) note_first(&column->first_text, at);
+    column->seen |= class;
+    at->survey->changed = true;
+}
+
 gw_status gw_survey_row(gw_survey *survey, const char *input, const gw_row *row, gw_error *err)
 {
     survey->rows++;
@@ -361,18 +383,35 @@ gw_status gw_survey_row(gw_survey *survey, const char *input, const gw_row *row,
         gw_column_survey *column = &survey->columns[cell->column];
         column->listed = true;
         if (cell->kind == GW_CELL_NULL) continue;
-        column->filled++;
-        if (column->is_text) continue;
         at.cell = cell, at.column = column;
-        const unsigned items_before = column->items_seen, class = cell_class(&at);
-        if (class == GW_IS_TEXT) count_text(column);
-        if (class == GW_IS_COMMA) add_comma(&at);
-        if ((column->seen & class) && column->items_seen == items_before) continue;
-        note_first(&column->first, &at);
-        if (class == GW_IS_TEXT) column->first_text.input = NULL; /* A comma may prove decimal. */
-        if (class == GW_IS_TEXT || class == GW_IS_COMMA) note_first(&column->first_text, &at);
-        column->seen |= class;
-        survey->changed = true;
+        add_cell(&at);
     }
     return gw_buffer_status(&survey->scratch, err);
+}
+
+gw_status gw_survey_value(gw_survey *survey, const char *input, uint64_t line, uint32_t column,
+                          const gw_value *value, gw_error *err)
+{
+    gw_cell cell = {.text = gw_text_of(""), .column = column, .kind = GW_CELL_PLAIN};
+    const sighting at = {survey, &(gw_row){.line = line}, &cell,
+                         .column = &survey->columns[column]};
+    const bool is_number = value->kind >= GW_INTEGER && value->kind <= GW_DOUBLE;
+    survey->input = input;
+    gw_arena_reset(survey->arena);
+    if (value->kind == GW_STRING || (is_number && at.column->may_be_time)) {
+        gw_value text;
+        const gw_status status =
+            gw_value_convert(value, &(gw_attribute){.kind = GW_STRING}, survey->arena, &text, err);
+        cell.text = text.text;
+        if (status == GW_OK) add_cell(&at);
+        return status;
+    }
+    at.column->filled++;
+    double number;
+    if (is_number && at.column->is_axis && gw_value_as_real(value, &number, NULL) == GW_OK)
+        add_coordinate(&at, number);
+    if (value->kind != GW_GEOMETRY) return GW_OK;
+    at.column->seen |= GW_IS_GEOMETRY;
+    add_shape(&at, value->geometry);
+    return GW_OK;
 }

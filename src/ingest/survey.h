@@ -49,7 +49,8 @@ typedef struct {
 typedef struct {
     gw_text name;
     int ranks[GW_ROLE_COUNT];
-    gw_zone zone; /* What its name says. */
+    gw_zone zone;          /* What its name says. */
+    gw_attribute declared; /* The type that a frame gives it. Of kind null in a file. */
     bool may_be_time, is_axis, is_float;
 
     bool is_text; /* Nothing that follows can matter. */
@@ -92,6 +93,10 @@ typedef struct {
 void gw_survey_catch_up(gw_survey *survey);
 
 gw_status gw_survey_row(gw_survey *survey, const char *input, const gw_row *row, gw_error *err);
+
+/* For one column of a frame: a value that is not null. */
+gw_status gw_survey_value(gw_survey *survey, const char *input, uint64_t line, uint32_t column,
+                          const gw_value *value, gw_error *err);
 
 /* True if every row is written as results are. */
 static inline bool gw_survey_is_literal(const gw_survey *survey)

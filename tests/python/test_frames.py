@@ -131,6 +131,37 @@ def test_times_and_coordinates_as_files_spell_them(local_store, time):
     assert shapely.from_wkb(row["geom"]) == shapely.Point(1.5, 2)
 
 
+def test_a_frame_is_surveyed_as_a_file_is(local_store):
+    times = ["01/06/2020 02:00", "13/06/2020 02:00"]
+    columns = {"id": ["a", "b"], "time UTC+2": times, "Lon (W)": 74, "lat": 2, "a b": 1, "a_b": 2}
+    first, _ = rows(local_store.write("things", pd.DataFrame(columns), time="time UTC+2").query())
+    assert first["time_UTC+2"] == datetime(2020, 6, 1, tzinfo=UTC)
+    assert shapely.from_wkb(first["geom"]) == shapely.Point(-74, 2)
+    assert (first["a_b_2"], first["a_b"]) == (1, 2)
+
+
+def test_a_frame_with_no_rows_makes_its_type(local_store):
+    frame = pd.DataFrame({"id": [1], "time": pd.to_datetime(["2020"]), "x": 1.5, "y": 2, "v": 1.5})
+    things = local_store.write("things", frame[:0])
+    assert things.spec == "id:Long,time:Date,*geom:Point,v:Double"
+    things.write(frame)
+    assert things.count(at="2020-01-02") == 1
+
+
+def test_each_geometry_column_has_its_own_system(local_store):
+    points = geopandas.GeoSeries([shapely.Point(10, 50)], crs=4326)
+    frame = geopandas.GeoDataFrame({"id": ["a"], "home": points.to_crs(3857)}, geometry=points)
+    (row,) = rows(local_store.write("things", frame).query())
+    assert shapely.from_wkb(row["home"]).distance(points[0]) < 1e-9
+
+
+def test_plain_bytes_may_be_wkb(local_store):
+    point = shapely.Point(1, 2).wkb
+    things = local_store.write("things", pa.table({"id": ["a"], "geom": [point], "wkb": [point]}))
+    assert things.spec == "id:String,*geom:Point,wkb:Bytes"
+    assert rows(things.query()) == [{"fid": "a", "id": "a", "geom": point, "wkb": point}]
+
+
 def test_small_numbers_are_not_taken_for_times(local_store):
     frame = pd.DataFrame({"fid": ["a"], "time": [12.5], "lon": [1], "lat": [2]})
     assert local_store.write("laps", frame).spec == "time:Double,*geom:Point"
@@ -238,14 +269,13 @@ def test_new_columns_extend_the_type(store):
         ({"lat": [1, 91]}, "row 1: .*91"),
         ({"lat": [1, None]}, "row 1: "),
         ({"fid": ["a", None]}, "row 1: fid: "),
-        ({"time": ["2020-01-01", "soon"]}, "row 1: time: .*soon"),
+        ({"time": ["2020-01-01", "soon"]}, "'time', such as 'soon'"),
         ({"n": pd.array([1, 2**63], "UInt64")}, "row 1: n: the number does not fit"),
         ({"n": pd.Series([1, 2], dtype="float16")}, "column 'n': no attribute holds"),
         ({"n": pd.period_range("2020-01", periods=2, freq="M")}, "column 'n': .*period"),
-        ({"lat": ["1", "north"]}, "row 1: lat: 'north' is not a number"),
-        ({"time": ["13/06/2020", "01/06/2020"]}, "row 1: time: '01/06/2020' is ambiguous"),
-        ({"time": [1_600_000_000, 5]}, "row 1: time: .*unit"),
-        ({"a b": 1, "a_b": 2}, "a_b"),
+        ({"lat": ["1", "north"]}, "row 1: 'north' in 'lat' is not a number"),
+        ({"time": ["02/06/2020", "01/06/2020"]}, "'02/06/2020' .* is ambiguous"),
+        ({"time": [1_600_000_000, 5]}, "cannot read the times in 'time'"),
         ({"fid": None}, "no column looks like an id"),
         ({"longitude": 1}, "both 'lon' and 'longitude' could be the lon"),
     ],

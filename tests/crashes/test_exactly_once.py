@@ -38,12 +38,15 @@ def machines(on_kafka, topics, tmp_path):
     return [on_kafka, other]
 
 
-def kill_often(machines, definition, feed):
+def kill_often(machines, definition, feed, kills=KILLS):
     """A line on standard output is followed by its commit, so that is when the kills come."""
     chance = random.Random(7)
-    for number in range(KILLS):
+    for number in range(kills):
         feed()
         with Running(machines[number % len(machines)], definition) as running:
+            if "topic" in definition["source"]:  # Another member has read that.
+                running.wait_until(lambda: "connected to" in running.err.read_text())
+                feed()
             running.take()
             if chance.random() < 0.5:
                 running.taken = len(running.lines())
@@ -125,6 +128,9 @@ def test_members_that_share_a_topic_fence_one_that_was_frozen(machines, topics):
             topics.send(source, [{"n": n} for n in numbers], partition=partition)
             sent.extend(numbers)
 
+    def is_all_copied():
+        return len({each["n"] for each in topics.values(copy)}) == len(sent)
+
     definition = {
         "name": f"fickle{topics.suffix}",
         "source": {"topic": source},
@@ -139,11 +145,14 @@ def test_members_that_share_a_topic_fence_one_that_was_frozen(machines, topics):
         frozen.process.send_signal(signal.SIGSTOP)
         with Running(machines[1], definition) as successor:
             feed()
-            successor.wait_until(lambda: len({each["n"] for each in topics.values(copy)}) == 240)
+            successor.wait_until(is_all_copied)
             frozen.process.send_signal(signal.SIGCONT)
             frozen.wait_until(lambda: "reading 2 of its 4" in frozen.err.read_text())
             feed()
-            successor.wait_until(lambda: any(line["n"] >= 240 for line in successor.lines()))
+            successor.wait_until(is_all_copied)
+            frozen.kill()
+            # Each of these can take Kafka's whole timeout for a transaction.
+            kill_often(machines[:1], definition, feed, KILLS // 20)
     finish(machines[1], definition)
     kept, copied = versions(machines[0], "kept"), topics.values(copy)
     assert sorted(each["id"] for each in kept) == sorted(each["fid"] for each in copied)

@@ -45,7 +45,7 @@ static inline gw_bytes gw_take_sized(gw_unread *in)
 static inline void gw_put_nullable(gw_buffer *out, const void *data, size_t size)
 {
     gw_buffer_add_varint(out, data ? size + 1 : 0);
-    gw_buffer_add(out, data, size);
+    if (data) gw_buffer_add(out, data, size);
 }
 
 static inline gw_bytes gw_take_nullable(gw_unread *in)

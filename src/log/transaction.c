@@ -201,6 +201,7 @@ static gw_status send_rest(part *self, gw_error *err)
 static gw_status commit_files(gw_transaction *self, gw_error *err)
 {
     part *largest = self->parts;
+    if (!largest) return GW_OK;
     int64_t number = 0;
     for (part *each = self->parts; each; each = each->next) {
         if (each->held.size > largest->held.size) largest = each;

@@ -126,6 +126,7 @@ static void *run(void *argument)
     pthread_mutex_lock(&self->mutex);
     while (!self->is_stopping) {
         if (!self->waiting.first) {
+            self->failures = failing_since_ms = 0; /* What failed was erased, or handed over. */
             pthread_cond_wait(&self->changed, &self->mutex);
             continue;
         }

@@ -2,18 +2,11 @@
 
 import pyarrow
 import pytest
-from confluent_kafka.admin import (
-    AclBinding,
-    AclBindingFilter,
-    AclOperation,
-    AclPermissionType,
-    ResourcePatternType,
-    ResourceType,
-)
+from confluent_kafka.admin import AclOperation, ResourcePatternType, ResourceType
 from support.pipelines import piped
 from support.running import Running
 from support.secure_broker import configured
-from support.server import Server, wait_until
+from support.server import Server
 from support.topics import topic_of
 
 MIB = 1 << 20
@@ -116,14 +109,7 @@ def test_an_account_that_may_not_read_the_limit(broker, store):
     geowake = store("capped")
     geowake("create", "notes", "--spec", SPEC)
     topic = ResourceType.TOPIC, topic_of(geowake, "notes"), ResourcePatternType.LITERAL
-    rights = [
-        AclBinding(*topic, "User:fleet", "*", operation, AclPermissionType.ALLOW)
-        for operation in (AclOperation.READ, AclOperation.WRITE)
-    ]
-    for made in broker.topics.admin.create_acls(rights).values():
-        made.result()
-    every = AclBindingFilter(*topic, None, None, AclOperation.ANY, AclPermissionType.ANY)
-    wait_until(lambda: len(broker.topics.admin.describe_acls(every).result()) == len(rights))
+    broker.allow_only(topic, "fleet", AclOperation.READ, AclOperation.WRITE)
     arrived, said = ingest(geowake, [10, 7 * MIB, 9 * MIB, 10, 9 * MIB, 7 * MIB])
     assert arrived == [0, 1, 3, 5]
     assert "over the limit of the topic" in said

@@ -1,17 +1,9 @@
 """Pipelines whose account may not use transactions, or may not read a topic's limit."""
 
 import pytest
-from confluent_kafka.admin import (
-    AclBinding,
-    AclBindingFilter,
-    AclOperation,
-    AclPermissionType,
-    ResourcePatternType,
-    ResourceType,
-)
+from confluent_kafka.admin import AclOperation, ResourcePatternType, ResourceType
 from support.pipelines import piped, rows, run
 from support.secure_broker import configured
-from support.server import wait_until
 
 NOTICE = "may be written"
 
@@ -23,17 +15,6 @@ def store(broker, tmp_path):
     return geowake
 
 
-def allow_only(broker, resource, user, *operations):
-    rights = [
-        AclBinding(*resource, f"User:{user}", "*", each, AclPermissionType.ALLOW)
-        for each in operations
-    ]
-    for made in broker.topics.admin.create_acls(rights).values():
-        made.result()
-    every = AclBindingFilter(*resource, None, None, AclOperation.ANY, AclPermissionType.ANY)
-    wait_until(lambda: len(broker.topics.admin.describe_acls(every).result()) == len(rights))
-
-
 def copy(geowake, *sinks):
     source = {"type": "notes", "consumer_timeout": 1}
     return run(geowake, piped(source=source, sinks=list(sinks), dead_letters={"file": "-"}))
@@ -42,7 +23,7 @@ def copy(geowake, *sinks):
 @pytest.mark.parametrize("user", ["fleet", "another"])
 def test_without_the_right_to_transactions_it_goes_on_with_a_notice(broker, store, user):
     ids = ResourceType.TRANSACTIONAL_ID, store.env["GEOWAKE_CATALOG"], ResourcePatternType.PREFIXED
-    allow_only(broker, ids, user, AclOperation.WRITE)
+    broker.allow_only(ids, user, AclOperation.WRITE)
     topic = broker.topics.create(f"out-{user}")
     for name in "ab":
         store("put", "notes", name, "text=x")
@@ -55,7 +36,7 @@ def test_without_the_right_to_transactions_it_goes_on_with_a_notice(broker, stor
 def test_a_record_over_a_hidden_limit_fails_no_other(broker, store):
     topic = broker.topics.create("hidden", config={"max.message.bytes": "100000"})
     resource = ResourceType.TOPIC, topic, ResourcePatternType.LITERAL
-    allow_only(broker, resource, "fleet", AclOperation.WRITE)
+    broker.allow_only(resource, "fleet", AclOperation.WRITE)
     for name, size in ("a", 10), ("b", 110000), ("c", 50000):
         store("put", "notes", name, f"text={'x' * size}")
     result = copy(store, {"topic": topic})

@@ -5,11 +5,20 @@ import uuid
 from pathlib import Path
 
 import confluent_kafka
-from confluent_kafka.admin import ScramCredentialInfo, ScramMechanism, UserScramCredentialUpsertion
+from confluent_kafka.admin import (
+    AclBinding,
+    AclBindingFilter,
+    AclOperation,
+    AclPermissionType,
+    ScramCredentialInfo,
+    ScramMechanism,
+    UserScramCredentialUpsertion,
+)
 from support.brokers import Broker, class_path, free_addresses
 from support.certificates import STORE_PASSWORD, make_certificates
 from support.pipelines import piped, run
 from support.programs import Geowake
+from support.server import wait_until
 from support.topics import Topics
 
 JAVA_SOURCES = Path(__file__).parent / "java"
@@ -79,6 +88,17 @@ class SecureBroker(Broker):
 
     def __exit__(self, *_):
         self.kill()
+
+    def allow_only(self, resource, user, *operations):
+        """`resource` is a type, a name and a kind of pattern, and has no other ACLs."""
+        rights = [
+            AclBinding(*resource, f"User:{user}", "*", each, AclPermissionType.ALLOW)
+            for each in operations
+        ]
+        for made in self.topics.admin.create_acls(rights).values():
+            made.result()
+        every = AclBindingFilter(*resource, None, None, AclOperation.ANY, AclPermissionType.ANY)
+        wait_until(lambda: len(self.topics.admin.describe_acls(every).result()) == len(rights))
 
     def password_login(self):
         return (

@@ -72,11 +72,12 @@ def test_scram_with_a_new_librdkafka(geowake, broker, tmp_path, mechanism):
     assert "refused the user name or password" in error and "2.6.1" not in error
 
 
-def test_scram_with_an_old_librdkafka_names_the_true_cause(geowake, broker):
+def test_scram_with_the_systems_librdkafka_works_or_names_the_true_cause(geowake, broker):
     loaded = subprocess.check_output(["ldd", PROGRAM_DIR / "geowake"], text=True)
     if ctypes.CDLL(re.search(r"/\S*librdkafka\S*", loaded)[0]).rd_kafka_version() >= 0x02060100:
-        pytest.skip("this librdkafka is new enough")
-    assert "use 2.6.1 or later" in refusal(geowake, login(broker, mechanism="SCRAM-SHA-256"))
+        check_round_trip(geowake, login(broker, mechanism="SCRAM-SHA-256"))
+    else:
+        assert "use 2.6.1 or later" in refusal(geowake, login(broker, mechanism="SCRAM-SHA-256"))
 
 
 @pytest.mark.parametrize(

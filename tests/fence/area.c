@@ -126,12 +126,12 @@ side_with_fma(gw_point a, gw_point b, gw_point point)
 
 Test(area, the_build_fuses_no_multiply_and_add)
 {
-    if (!__builtin_cpu_supports("fma")) cr_skip_test("this processor cannot fuse");
+    const bool can_fuse = __builtin_cpu_supports("fma");
     uint64_t seed = 3;
     for (int round = 0; round < 100; round++) {
         const gw_point from = loose_point(&seed), to = loose_point(&seed);
         const volatile gw_point same = to;
-        cr_assert_eq(side_with_fma(from, to, same), 0);
+        cr_assert_eq(can_fuse ? side_with_fma(from, to, same) : gw_side(from, to, same), 0);
     }
 }
 #endif

@@ -1,6 +1,7 @@
 """Real GeoMesa, in one JVM for all tests, beside the command line on the same catalog."""
 
 import json
+import os
 import subprocess
 import time
 import uuid
@@ -38,6 +39,7 @@ class Store:
 def peer(brokers):
     with subprocess.Popen(
         [SOURCE_DIR / "tests/geomesa/peer/run"],
+        env={**os.environ, "JDK_JAVA_OPTIONS": "-XX:TieredStopAtLevel=1"},  # It starts faster.
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         encoding="utf-8",

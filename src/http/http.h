@@ -66,6 +66,8 @@ typedef struct {
     void (*close)(void *state);
     /* Appends Prometheus text, on a worker thread. `request` tells what its token may see. */
     void (*add_metrics)(void *state, gw_http_request *request, gw_buffer *text);
+    /* Must not wait. It adds the faults that leave the server of use. Anyone may read its error. */
+    gw_status (*check_ready)(void *state, size_t *faults, gw_error *err);
     /* A few times a second, between `open` and `close`, on a thread where it may wait. */
     void (*tend)(void *state);
 } gw_http_module;

@@ -144,6 +144,15 @@ static bool measure_type(gw_type *type, void *ctx)
     return true;
 }
 
+static gw_status check_ready(gw_server *server, size_t *faults, gw_error *err)
+{
+    gw_status status = gw_views_check_ready(&server->views, err);
+    for (size_t i = 0; status == GW_OK && gw_http_modules[i]; i++)
+        if (gw_http_modules[i]->check_ready)
+            status = gw_http_modules[i]->check_ready(server->states[i], faults, err);
+    return status;
+}
+
 static gw_status get_metrics(gw_http_request *request, gw_error *err)
 {
     gw_status status =
@@ -154,8 +163,8 @@ static gw_status get_metrics(gw_http_request *request, gw_error *err)
     gw_http_respond(request, 200, "text/plain; version=0.0.4; charset=utf-8");
     add_http_metrics(text, server);
     add_limit_metrics(text, request->share);
-    add_single(text, "geowake_ready", "gauge", "1 if the types are loaded and the log answers.",
-               gw_views_check_ready(&request->server->views, NULL) == GW_OK);
+    add_single(text, "geowake_ready", "gauge", "1 while /ready succeeds.",
+               check_ready(request->server, &(size_t){0}, NULL) == GW_OK);
     survey s = {.request = request};
     status = gw_http_each_type(request, measure_type, &s, err);
     for (size_t i = 0; i < GW_COUNT_OF(type_metrics); i++) {
@@ -182,8 +191,12 @@ static gw_status get_readiness(gw_http_request *request, gw_error *err)
 {
     if (request->server->is_stopping)
         return gw_fail(err, GW_ERR_UNAVAILABLE, "the server is stopping");
-    const gw_status status = gw_views_check_ready(&request->server->views, err);
-    return status == GW_OK ? get_health(request, err) : status;
+    size_t faults = 0;
+    const gw_status status = check_ready(request->server, &faults, err);
+    if (status != GW_OK || !faults) return status == GW_OK ? get_health(request, err) : status;
+    gw_http_respond(request, 200, "application/json");
+    gw_buffer_printf(gw_http_body(request), "{\"status\":\"degraded\",\"faults\":%zu}\n", faults);
+    return GW_OK;
 }
 
 const gw_http_module gw_http_status_routes = {

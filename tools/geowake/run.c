@@ -16,7 +16,7 @@ static void await_all(const gw_pipelines *pipelines)
     }
 }
 
-static void summarize(const gw_pipeline_info *info)
+static void summarize(gw_pipeline *pipeline, const gw_pipeline_info *info)
 {
     if (info->state == GW_PIPELINE_INACTIVE) say("%s: inactive", info->name);
     if (info->state == GW_PIPELINE_INACTIVE || (info->state == GW_PIPELINE_FAILED && !info->read))
@@ -25,6 +25,9 @@ static void summarize(const gw_pipeline_info *info)
         " failed, %" PRIu64 " late",
         info->name, gw_pipeline_state_name(info->state), info->read, info->written, info->filtered,
         info->failed, info->late);
+    gw_pipeline_fault fault;
+    for (size_t i = 0; gw_pipeline_get_fault(pipeline, i, &fault); i++)
+        say("%s: fault: %s: %s", info->name, fault.name, fault.message);
 }
 
 int run_to_the_end(gw_pipelines *pipelines, const gw_store_options *options)
@@ -39,8 +42,8 @@ int run_to_the_end(gw_pipelines *pipelines, const gw_store_options *options)
     bool has_failed = false;
     for (size_t i = 0; status == GW_OK && i < pipelines->count; i++) {
         const gw_pipeline_info info = gw_pipeline_describe(pipelines->items[i]);
-        summarize(&info);
-        has_failed |= info.state == GW_PIPELINE_FAILED;
+        summarize(pipelines->items[i], &info);
+        has_failed |= info.state == GW_PIPELINE_FAILED || info.has_lost_records;
     }
     gw_pipelines_free(pipelines);
     gw_store_close(store);

@@ -49,8 +49,27 @@ static bool may_count(const gw_http_request *request, const gw_pipeline *pipelin
            gw_pipeline_is_open_to(pipeline, gw_http_store(request));
 }
 
+static void add_text(gw_buffer *out, const char *start, const char *text, bool is_open)
+{
+    gw_text shown =
+        gw_text_of(is_open ? text : "it may tell of labelled features: see the server's log");
+    while (!gw_utf8_valid(shown)) /* It may have been cut inside a character. */
+        shown.size--;
+    gw_buffer_add_string(out, start);
+    gw_json_add_string(out, shown);
+}
+
+/* An outage counts as one. */
+static size_t count_faults(gw_pipeline *pipeline)
+{
+    size_t count = 0;
+    for (gw_pipeline_fault fault; gw_pipeline_get_fault(pipeline, count, &fault);)
+        count++;
+    return count + (gw_pipeline_describe(pipeline).state == GW_PIPELINE_RETRYING);
+}
+
 /* Why a record was refused stays in the log: it quotes the record, which may carry a label. So may
- * the error that stopped the pipeline. */
+ * the error that stopped the pipeline, and its faults. */
 static void add_pipeline(gw_buffer *out, const gw_http_request *request, gw_pipeline *pipeline)
 {
     const gw_pipeline_info info = gw_pipeline_describe(pipeline);
@@ -63,17 +82,17 @@ static void add_pipeline(gw_buffer *out, const gw_http_request *request, gw_pipe
         gw_buffer_printf(out, ",\"%s\":%" PRIu64, COUNTERS[i].name, counter_of(&info, i));
     add_time(out, "started", info.started_ms);
     if (shows_counts) add_time(out, "last_read", info.last_read_ms);
-    if (info.error.status != GW_OK) {
-        gw_text message =
-            gw_text_of(gw_pipeline_is_open_to(pipeline, gw_http_store(request))
-                           ? info.error.message
-                           : "it may tell of labelled features: see the server's log");
-        while (!gw_utf8_valid(message)) /* It may have been cut inside a character. */
-            message.size--;
-        gw_buffer_add_string(out, ",\"error\":");
-        gw_json_add_string(out, message);
+    const bool is_open = gw_pipeline_is_open_to(pipeline, gw_http_store(request));
+    if (info.error.status != GW_OK) add_text(out, ",\"error\":", info.error.message, is_open);
+    gw_buffer_add_string(out, ",\"faults\":[");
+    gw_pipeline_fault fault;
+    for (size_t i = 0; gw_pipeline_get_fault(pipeline, i, &fault); i++) {
+        add_text(out, i ? ",{\"name\":" : "{\"name\":", is_open ? fault.name : "hidden", true);
+        add_text(out, ",\"message\":", fault.message, is_open);
+        if (shows_counts) add_time(out, "since", fault.since_ms);
+        gw_buffer_add_char(out, '}');
     }
-    gw_buffer_add_char(out, '}');
+    gw_buffer_add_string(out, "]}");
 }
 
 static gw_status list_pipelines(gw_http_request *request, gw_error *err)
@@ -134,6 +153,23 @@ static void add_metrics(void *state, gw_http_request *request, gw_buffer *text)
                           info.state == gauges[i].state);
         }
     }
+    const char *name = "geowake_pipeline_faults";
+    gw_metric_begin(text, name, "gauge", "Failing sinks, lost records, an outage and the like.");
+    for (size_t i = 0; i < pipelines->count; i++)
+        gw_metric_add(text, name, "pipeline", gw_pipeline_describe(pipelines->items[i]).name,
+                      (double)count_faults(pipelines->items[i]));
+}
+
+/* A restart may cure a pipeline that has failed. It would not cure a webhook that is down. */
+static gw_status check_ready(void *state, size_t *faults, gw_error *err)
+{
+    const gw_pipelines *pipelines = &((const gw_hosted *)state)->pipelines;
+    for (size_t i = 0; i < pipelines->count; i++) {
+        if (gw_pipeline_describe(pipelines->items[i]).state == GW_PIPELINE_FAILED)
+            return gw_fail(err, GW_ERR_UNAVAILABLE, "a pipeline has failed: see /pipelines");
+        *faults += count_faults(pipelines->items[i]);
+    }
+    return GW_OK;
 }
 
 static void stop_pipelines(void *state)
@@ -192,4 +228,5 @@ const gw_http_module gw_http_pipelines_routes = {
     .stop = stop_pipelines,
     .close = close_pipelines,
     .add_metrics = add_metrics,
+    .check_ready = check_ready,
 };

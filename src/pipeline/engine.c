@@ -65,8 +65,10 @@ gw_status gw_pipeline_take(gw_pipeline *pipeline, const gw_message *message, gw_
 {
     pipeline->info.read++;
     pipeline->has_news = true;
-    if (message->partition != GW_ALL_PARTITIONS) /* The tick puts the time in. */
-        pipeline->progress.of[message->partition].last_read_ms = 0;
+    if (message->partition != GW_ALL_PARTITIONS) {
+        pipeline->progress.of[message->partition].last_read_ms = 0; /* The tick puts the time in. */
+        pipeline->has_begun[message->partition] = true;
+    }
     return push(pipeline->parts.stages, message, err);
 }
 

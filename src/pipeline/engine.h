@@ -49,6 +49,7 @@ struct gw_pipeline {
     struct gw_transaction *transaction;
     gw_visibility visibility;
     gw_progress progress;
+    bool has_begun[GW_MAX_PARTITIONS]; /* This run, or an earlier one, has read the partition. */
     gw_pipeline_info info;
     bool has_news; /* Since the last checkpoint. */
     bool is_ending;

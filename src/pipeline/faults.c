@@ -76,7 +76,8 @@ void gw_pipeline_lose(gw_pipeline *pipeline, int partition)
     char cause[100];
     snprintf(cause, sizeof cause, "retention removed records of partition %d before they were read",
              partition);
-    gw_faults_note_loss(pipeline, cause);
+    /* A first run begins with the oldest records that are left. */
+    if (pipeline->has_begun[partition]) gw_faults_note_loss(pipeline, cause);
     gw_pipeline_log(pipeline, "%s", cause);
 }
 

@@ -113,7 +113,7 @@ gw_status gw_pipeline_reject(gw_pipeline *pipeline, const gw_message *message,
     if (pipeline->logged.count++ == 0) pipeline->logged.until_ms = gw_monotonic_ms() + SPAN_MS;
     if (pipeline->logged.count <= LOGGED_PER_SPAN) log_with_place(pipeline, message, kept);
     if (pipeline->parts.dead_letters) return write_dead_letter(pipeline, message, kept, err);
-    if (!pipeline->info.has_lost_records)
+    if (!pipeline->info.has_lost_records && !pipeline->parts.source->is_sample)
         gw_faults_note_loss(pipeline, "bad records were left out, and there are no dead letters");
     return GW_OK;
 }

@@ -113,7 +113,8 @@ gw_source *gw_monitor_source_read(gw_config config)
                     "monitor partition duration limit initial_position " GW_CONNECTION_FIELDS);
     monitor_source *self = gw_config_alloc(config, sizeof *self);
     if (!self) return NULL;
-    self->source = (gw_source){.open = open_monitor, .poll = poll_monitor, .close = close_monitor};
+    self->source = (gw_source){
+        .open = open_monitor, .poll = poll_monitor, .close = close_monitor, .is_sample = true};
     self->connection = gw_connection_read(config, "monitor");
     self->partition = (int)gw_config_integer(gw_config_get(config, "partition"), 0,
                                              GW_MAX_PARTITIONS - 1, GW_ALL_PARTITIONS);

@@ -117,6 +117,7 @@ struct gw_source {
     bool commits;      /* Otherwise a saved place is read, but none is written. */
 
     bool resumes;          /* It can start again after an outage, though it has no position. */
+    bool is_sample;        /* It leaves records out anyway, so a bad one is no loss. */
     bool has_lines;        /* Its offsets are line numbers. */
     gw_pipeline *pipeline; /* Set by the engine. */
 };

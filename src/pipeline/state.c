@@ -125,6 +125,7 @@ gw_status gw_pipeline_assign(gw_pipeline *pipeline, int partition, gw_bytes posi
     gw_source *source = pipeline->parts.source;
     if (partition >= progress->partition_count) progress->partition_count = partition + 1;
     progress->of[partition].assigned = true;
+    pipeline->has_begun[partition] |= position.size || pipeline->parts.membership;
     const gw_status status =
         position.size ? source->restore(source, partition, position, err) : GW_OK;
     return status == GW_OK ? gw_pipeline_restore(pipeline, partition, state, err) : status;

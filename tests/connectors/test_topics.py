@@ -98,8 +98,8 @@ def test_records_that_retention_took_are_reported(geowake, topics, brokers):
     topics.send(topic, [2, 3])
     (deleted,) = topics.admin.delete_records([TopicPartition(topic, 0, 2)]).values()
     deleted.result()
-    result = run(geowake, reader(topic, brokers))
-    assert result.records == [3] and "offset reset" in result.stderr
+    result = run(geowake, reader(topic, brokers), status=1)
+    assert result.records == [3] and "retention removed" in result.stderr
 
 
 def test_a_missing_topic_is_named_and_not_created(geowake, topics, brokers):

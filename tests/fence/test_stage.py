@@ -71,7 +71,7 @@ def test_plain_records_as_in_the_manual(geowake, define, tmp_path):
             (4, "ferry", 5, 0.005, 95),
         ]
     ]
-    result = geowake("run", define(**pipeline), stdin="\n".join(map(json.dumps, records)))
+    result = geowake("run", define(**pipeline), stdin="\n".join(map(json.dumps, records)), status=1)
     assert briefs(result) == ["enter 1 F moved", "exit 1 F expired"]
     assert "has no geometry" in result.stderr
     assert "2 failed, 1 late" in result.stderr

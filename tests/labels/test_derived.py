@@ -77,7 +77,8 @@ def test_a_record_for_a_hidden_feature_is_a_bad_record(geowake, sink, records):
 def merging(geowake):
     """Gives a function that has a running sink merge a measurement, which it never flushes."""
     sinks = [{"subjects": "cars"}, OUT]
-    path = save(geowake, {"name": "p", "source": OUT, "sinks": sinks, "checkpoint": "1h"})
+    definition = {"name": "p", "source": OUT, "sinks": sinks, "checkpoint": "1h"}
+    path = save(geowake, definition | {"dead_letters": {"file": "unknown-subjects"}})
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with geowake.start("run", path, "--auths", "navy", **pipes) as process:
 

@@ -190,7 +190,7 @@ def test_geojson_in_a_field_is_the_record_s_geometry(geowake):
 
 def test_features_read_as_plain_json_get_advice(geowake):
     feature = {"type": "Feature", "id": 1, "geometry": POINT, "properties": {"n": 1}}
-    result = run(geowake, piped(sinks={"type": "t", "spec": "n:Integer,*geom:Point"}), [feature])
+    result = run(geowake, piped(sinks={"type": "t", "spec": "n:Integer,*geom:Point"}), [feature], 1)
     assert '"format": "geojson"' in result.stderr and rows(geowake, "t") == []
 
 

@@ -95,3 +95,4 @@ def test_retention_that_overtakes_a_types_reader_fails_the_run(remote, topics):
     remove_before(topics, topic_of(remote, "cars"), 2)
     result = copy_once(remote.another(), status=1)
     assert minutes(result.records) == [3] and "fault: lost records: retention" in result.stderr
+    assert minutes(copy_once(remote.another(), name="newcomer").records) == [3]

@@ -3,12 +3,9 @@
 
 # The private headers of the store and its parts that the layers above it may include. Give the
 # public API what it lacks, rather than add to these.
-set(fence_private history/corrections.h segments/lock.h store/basis.h store/catch_up.h
-    store/derived.h store/feed.h store/saved_job.h store/store.h store/view.h view/deadlines.h
-    view/grouper.h view/pool.h)
-set(pipeline_private log/cluster.h log/embedded.h log/horizon.h log/transaction.h store/catch_up.h
-    store/checkpoint.h store/derived.h store/feed.h store/label_note.h store/lens.h store/rejoin.h
-    store/saved_job.h store/store.h store/versions.h store/writer.h)
+set(fence_private view/deadlines.h view/grouper.h view/pool.h)
+set(pipeline_private log/cluster.h log/embedded.h log/horizon.h log/transaction.h
+    store/checkpoint.h store/derived.h store/saved_job.h store/store.h store/writer.h)
 
 shared_library(core geowake)
 layer(base)

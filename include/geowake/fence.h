@@ -58,6 +58,7 @@ typedef struct {
     double radius_m;  /**< The fence reaches this far around its geometry. */
 } gw_fence_rules;
 
+/** A `backfill_ms` that tells old files from live feeds. */
 #define GW_FENCE_BACKFILL_MS (INT64_C(24) * 3600 * 1000)
 
 /** Zero is the default for every field, but there must be `fences` or a `rules.radius_m`. */
@@ -70,13 +71,14 @@ typedef struct {
      *  at the earliest time held; or, if it follows, at the present. */
     const int64_t *from_ms, *to_ms;
     bool follow;             /**< Goes on with what is written from now on. Not with `to_ms`. */
-    bool fences_of_the_time; /**< For the past, in place of today's. */
-    /** The past is replayed as it arrived, except for fixes that arrived more than this after their
-     *  time, which are put in order of time. NULL: GW_FENCE_BACKFILL_MS. */
+    bool fences_of_the_time; /**< For the past, in place of today's. It implies `as_arrived`. */
+    /** The past goes in order of time; but a fix that was written at most this long after its time
+     *  goes by when it was written. NULL: none does, or with `as_arrived` all do. */
     const int64_t *backfill_ms;
 
-    /** A run that follows saves its place in the data directory under this name, and goes on from
-     *  there when it is next opened, whatever `from_ms` is. NULL: it saves nothing. */
+    /** A run that follows saves its place under this name, and goes on from there when it is next
+     *  opened, whatever `from_ms` is. With `into` the place is in the log, and runs on other
+     *  machines stand by. NULL: it saves nothing. */
     const char *name;
     bool fresh; /**< Ignores what was saved. */
 
@@ -87,14 +89,18 @@ typedef struct {
     /** Called before the place is saved. Events given so far will not be given again. */
     gw_status (*flush)(void *ctx, gw_error *err);
     void *ctx;
+
+    /** The past goes as a live run saw it: in order of arrival, and with no corrections. */
+    bool as_arrived;
 } gw_fence_options;
 
 /** Opaque. For one thread at a time, on which its callbacks run. */
 typedef struct gw_fence_run gw_fence_run;
 
 /** Loads the fences and the features, and gives no event yet. Keeps `type`, `fences` and `ctx`.
- *  Fails with GW_ERR_EXISTS if another run has the name, and with GW_ERR_GONE if records of the
- *  span are gone. The store's notice function hears of fences that cannot be used. */
+ *  Fails with GW_ERR_EXISTS if another run on the data directory has the name, and with GW_ERR_GONE
+ * if records of the span are gone. The store's notice function hears of fences that cannot be used.
+ */
 GW_API gw_status gw_fence_run_open(gw_type *type, const gw_fence_options *options,
                                    gw_fence_run **run, gw_error *err);
 
@@ -118,7 +124,8 @@ typedef struct {
     uint64_t fixes;
     uint64_t late; /**< Fixes that came after a newer one of their feature, and were left out. */
     uint64_t events;
-    bool resumed; /**< It went on from a saved place. */
+    bool resumed;   /**< It went on from a saved place. */
+    bool stands_by; /**< Another machine has the run for now. */
 } gw_fence_counts;
 
 GW_API gw_fence_counts gw_fence_run_count(const gw_fence_run *run);

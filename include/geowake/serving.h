@@ -15,12 +15,18 @@ GW_API const char *gw_store_authorizations(const gw_store *store);
 /** Its writers may then name only labels that it satisfies. Call it before sharing the store. */
 GW_API void gw_store_restrict_labels(gw_store *store);
 
+/** GW_ERR_INVALID, naming `user`, if the store reads only some partitions. */
+GW_API gw_status gw_store_check_whole(const gw_store *store, const char *user, gw_error *err);
+
 /** Reads the catalog, and gives each open type its newest schema. */
 GW_API gw_status gw_store_refresh(gw_store *store, int64_t timeout_ms, gw_error *err);
 
 /** gw_store_each_type, without reading the catalog. */
 GW_API gw_status gw_store_each_known_type(gw_store *store, gw_type_fn visit, void *ctx,
                                           gw_error *err);
+
+/** The store that opened it. */
+GW_API gw_store *gw_type_store(const gw_type *type);
 
 /** GW_ERR_NOT_FOUND if the type is known to be dropped. Never waits. */
 GW_API gw_status gw_type_check(gw_type *type, gw_error *err);

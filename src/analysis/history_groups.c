@@ -67,13 +67,21 @@ static gw_status add_all(grouping_job *job, gw_type *type, const gw_history_quer
     return status;
 }
 
+static void notify(const char *type, const char *zone, const char *message, void *store)
+{
+    (void)type, (void)zone;
+    if (message) gw_notify(&((gw_store *)store)->notifier, "%s", message);
+}
+
 static gw_status open_zones(gw_type *zones, const gw_crs *crs, gw_locator **locator, gw_error *err)
 {
     const gw_schema *schema = gw_type_schema(zones);
     gw_status status = gw_store_check_whole(zones->store, "a grouping by zones", err);
     if (status == GW_OK && schema->geometry_index < 0)
         status = gw_fail(err, GW_ERR_INVALID, "%s has no geometry, so no zones", schema->name);
-    return status == GW_OK ? gw_locator_open(zones, crs, locator, err) : status;
+    return status == GW_OK ? gw_locator_open(zones, crs, (gw_fence_reporter){notify, zones->store},
+                                             locator, err)
+                           : status;
 }
 
 /* With `basis` NULL, the store's notice function hears of it. */

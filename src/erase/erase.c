@@ -1,10 +1,9 @@
 /* Erasing: the records, and then this machine's files. */
 #include "erase/checkpoints.h"
 #include "erase/subsets.h"
-#include "fence/bookmark.h"
 #include "history/upkeep.h"
 #include "history/window.h"
-#include "pipeline/old_place.h"
+#include "pipeline/old_bookmark.h"
 #include "store/catch_up.h"
 #include "store/writer.h"
 

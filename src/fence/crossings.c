@@ -87,10 +87,9 @@ static void cross_area(gw_fence_engine *engine, const journey *way, const mover 
         return;
     const occasion in = occasion_at(engine, way, whole.first, now);
     const int64_t out_ms = time_at(way, whole.last, now);
-    gw_fence_event *event =
-        out_ms - in.time_ms >= f->rules.hold_ms
-            ? gw_event_queue(engine, GW_FENCE_CROSS, m, fence, &in, now->time_ms)
-            : NULL;
+    queued_event *event = out_ms - in.time_ms >= f->rules.hold_ms
+                              ? gw_event_queue(engine, GW_FENCE_CROSS, m, fence, &in, now->time_ms)
+                              : NULL;
     if (event) event->exit_ms = out_ms;
 }
 

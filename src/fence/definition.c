@@ -9,7 +9,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { MOST_COMPLAINTS = 100, MOST_RULE_SIZE = 64 };
+enum { MOST_REPORTED = 100, MOST_RULE_SIZE = 64 };
 
 struct gw_fence_filter {
     gw_filter *parsed;
@@ -17,20 +17,37 @@ struct gw_fence_filter {
     const gw_schema *compiled_for;
 };
 
-static void complain(gw_fence_index *index, const gw_fence *fence, const char *why)
+static void complain(gw_fence_index *index, gw_fence *fence, const char *why)
 {
-    if (index->complaints >= MOST_COMPLAINTS) return;
-    gw_notify(&index->notifier, "fence %s is not used: %s%s", fence->id, why,
-              ++index->complaints < MOST_COMPLAINTS ? "" : " (no more of these will be reported)");
+    if (!index->reporter.report || fence->is_reported || index->reported == MOST_REPORTED) return;
+    char message[sizeof(gw_error) + GW_MAX_ID_SIZE];
+    snprintf(message, sizeof message, "fence %s is not used: %s%s", fence->id, why,
+             ++index->reported < MOST_REPORTED ? "" : " (no more of these will be reported)");
+    fence->is_reported = true;
+    index->reporter.report(index->type_name, fence->id, message, index->reporter.ctx);
 }
 
-static void clear_attributes(gw_fence *fence)
+static void withdraw_complaint(gw_fence_index *index, gw_fence *fence)
 {
-    if (fence->filter) {
-        gw_predicate_free(fence->filter->predicate);
-        gw_filter_free(fence->filter->parsed);
-    }
-    free(fence->filter);
+    if (fence->is_reported && index->reporter.report)
+        index->reporter.report(index->type_name, fence->id, NULL, index->reporter.ctx);
+    index->reported -= fence->is_reported;
+    fence->is_reported = false;
+}
+
+static void free_filter(gw_fence_filter *filter)
+{
+    if (!filter) return;
+    gw_predicate_free(filter->predicate);
+    gw_filter_free(filter->parsed);
+    free(filter);
+}
+
+static void clear_attributes(gw_fence_index *index, gw_fence *fence)
+{
+    withdraw_complaint(index, fence);
+    index->filters -= fence->filter != NULL;
+    free_filter(fence->filter);
     free(fence->name);
     fence->filter = NULL;
     fence->name = NULL;
@@ -38,7 +55,7 @@ static void clear_attributes(gw_fence *fence)
 
 void gw_fence_clear(gw_fence_index *index, gw_fence *fence)
 {
-    clear_attributes(fence);
+    clear_attributes(index, fence);
     gw_area_free(&index->pool, fence->area);
     fence->area = NULL;
 }
@@ -55,9 +72,19 @@ static gw_status compile(gw_fence_filter *filter, const gw_schema *schema, gw_er
 static void compile_or_complain(gw_fence_index *index, gw_fence *fence, const gw_schema *schema)
 {
     gw_error failure;
-    if (compile(fence->filter, schema, &failure) == GW_OK) return;
+    if (compile(fence->filter, schema, &failure) == GW_OK) {
+        withdraw_complaint(index, fence);
+        return;
+    }
     gw_error_prefix(&failure, "filter");
     complain(index, fence, failure.message);
+}
+
+void gw_fence_index_test(gw_fence_index *index, const gw_schema *tested)
+{
+    for (size_t i = 0; tested != index->tested && i < index->count; i++)
+        if (index->all[i].filter) compile_or_complain(index, &index->all[i], tested);
+    index->tested = tested;
 }
 
 bool gw_fence_test_filter(gw_fence_index *index, gw_fence *fence, const gw_feature *feature)
@@ -173,17 +200,51 @@ static gw_status read_name(gw_fence *fence, const gw_feature *feature, gw_error 
     return fence->name ? GW_OK : gw_fail_memory(err);
 }
 
-static gw_status read_attributes(gw_fence *fence, const gw_feature *feature, gw_error *err)
+static gw_status read_rules(gw_fence *fence, const gw_feature *feature, gw_error *err)
 {
     gw_fence_rules *rules = &fence->rules;
-    gw_status status = read_name(fence, feature, err);
-    if (status == GW_OK) status = gw_fence_read_radius(feature, &rules->radius_m, err);
+    gw_status status = gw_fence_read_radius(feature, &rules->radius_m, err);
     if (status == GW_OK)
         status = read_amount(feature, "margin", 1, gw_distance_parse, &rules->margin_m, err);
     if (status == GW_OK) status = read_duration(feature, "hold", &rules->hold_ms, err);
     if (status == GW_OK) status = read_duration(feature, "dwell", &rules->dwell_ms, err);
-    if (status == GW_OK) status = read_filter(fence, feature, err);
-    if (status != GW_OK || rules->radius_m > 0 || gw_area_has_polygon(fence->area)) return status;
+    return status == GW_OK ? read_filter(fence, feature, err) : status;
+}
+
+bool gw_fence_schema_has(const gw_schema *schema, const char *const *names)
+{
+    for (; *names; names++)
+        for (size_t i = 0; i < schema->attribute_count; i++)
+            if (gw_text_is(gw_text_of(schema->attributes[i].name), *names)) return true;
+    return false;
+}
+
+gw_status gw_fence_check_rules(const gw_feature *fence, const gw_schema *const *features,
+                               size_t count, gw_error *err)
+{
+    gw_fence read = {0};
+    gw_status status = read_rules(&read, fence, err);
+    const gw_value geometry = gw_feature_geometry(fence);
+    const gw_geometry_type shape =
+        geometry.kind == GW_GEOMETRY ? gw_geometry_type_of(&geometry.geometry) : GW_POINT;
+    if (status == GW_OK && read.rules.radius_m == 0 &&
+        (shape == GW_LINESTRING || shape == GW_MULTILINESTRING))
+        status = read_direction(&read, fence, err);
+    if (status == GW_OK && read.filter) {
+        /* From the last, so that the error is about the first. */
+        while (count > 0 && (status = compile(read.filter, features[--count], err)) != GW_OK)
+            gw_error_prefix(err, "filter");
+    }
+    free_filter(read.filter);
+    return status;
+}
+
+static gw_status read_attributes(gw_fence *fence, const gw_feature *feature, gw_error *err)
+{
+    gw_status status = read_name(fence, feature, err);
+    if (status == GW_OK) status = read_rules(fence, feature, err);
+    if (status != GW_OK || fence->rules.radius_m > 0 || gw_area_has_polygon(fence->area))
+        return status;
     fence->is_tripwire = true;
     return gw_area_has_line(fence->area) ? read_direction(fence, feature, err)
                                          : gw_fail(err, GW_ERR_INVALID, "a point needs a radius");
@@ -192,7 +253,7 @@ static gw_status read_attributes(gw_fence *fence, const gw_feature *feature, gw_
 gw_status gw_fence_read(gw_fence_index *index, gw_fence *fence, const gw_feature *feature,
                         gw_error *err)
 {
-    clear_attributes(fence);
+    clear_attributes(index, fence);
     fence->rules = index->rules;
     fence->direction = GW_FENCE_EITHER_WAY;
     fence->is_tripwire = false;
@@ -207,6 +268,7 @@ gw_status gw_fence_read(gw_fence_index *index, gw_fence *fence, const gw_feature
     if (index->ignores_attributes) return GW_OK;
     gw_error failure;
     const gw_status status = read_attributes(fence, feature, &failure);
+    index->filters += fence->filter != NULL;
     if (status == GW_OK && fence->filter && index->tested)
         compile_or_complain(index, fence, index->tested);
     if (status == GW_OK) return GW_OK;

@@ -1,4 +1,5 @@
 #include "base/hash.h"
+#include "base/pages.h"
 #include "fence/copy.h"
 #include "fence/engine_parts.h"
 #include "geo/geometry.h"
@@ -25,7 +26,8 @@ gw_status gw_fence_engine_new(const gw_fence_engine_options *options, gw_fence_e
         gw_fence_index_init(&made->index, &(fences ? fences : features)->crs, &features->crs, err);
     made->index.rules = options->rules;
     made->index.ignores_attributes = !fences;
-    made->index.notifier = options->notifier;
+    made->index.reporter = options->reporter;
+    made->index.type_name = (fences ? fences : features)->name;
     made->options = *options;
     made->salt = hash_of_name(fences, hash_of_name(features, 0));
     if (status == GW_OK && (!(made->arena = gw_arena_new()) || !gw_slots_reserve(&made->ids, 0)))
@@ -55,32 +57,37 @@ void gw_fence_engine_free(gw_fence_engine *engine)
     free(engine->nearby.handles);
     free(engine->visits);
     free(engine->events);
+    GW_FREE_PAGES(engine->held, engine->held_capacity);
+    gw_arena_free(engine->held_ids);
     free(engine->crossings);
     gw_arena_free(engine->arena);
     free(engine);
 }
 
-void gw_fence_engine_count(const gw_fence_engine *engine, gw_fence_counts *counts)
+uint64_t gw_fence_engine_late(const gw_fence_engine *engine)
 {
-    counts->fences = engine->index.ids.count;
-    counts->late = engine->late;
+    return engine->late;
 }
 
-int gw_fence_engine_partition(const gw_fence_engine *engine, const char *id)
+uint64_t gw_fence_engine_fences(const gw_fence_engine *engine)
 {
-    return gw_mover_find(engine, gw_text_of(id))->partition;
+    return engine->index.ids.count;
 }
 
-uint64_t gw_fence_engine_id_hash(const gw_fence_engine *engine, const char *id)
+bool gw_fence_engine_has_filters(const gw_fence_engine *engine)
 {
-    const uint64_t renamed_from = gw_mover_find(engine, gw_text_of(id))->renamed_from;
-    return renamed_from ? renamed_from : gw_id_hash(gw_text_of(id));
+    return engine->index.filters > 0;
+}
+
+static bool is_out_of_step(const gw_fence_engine *engine)
+{
+    return engine->options.out_of_step || engine->takes_tracks;
 }
 
 static gw_status arrive(gw_fence_engine *engine, const gw_fence_origin *origin, gw_error *err)
 {
-    return engine->options.out_of_step ? GW_OK
-                                       : gw_fence_engine_advance(engine, origin->arrival_ms, err);
+    return is_out_of_step(engine) ? GW_OK
+                                  : gw_fence_engine_advance(engine, origin->arrival_ms, err);
 }
 
 static uint64_t cause_of(const gw_fence_origin *origin)
@@ -95,6 +102,16 @@ static occasion occasion_for(const mover *m, gw_fence_reason reason, int64_t tim
 {
     if (time_ms < m->time_ms) time_ms = m->time_ms;
     return (occasion){time_ms, time_ms, cause ^ m->cause >> 1, m->position, reason};
+}
+
+/* When an edit of a fence happens to the mover: by its own clock, which may be years behind. In
+ * proximity the edit is another feature's fix, and has that one's time. */
+static int64_t time_of_edit(const gw_fence_engine *engine, const mover *m, int64_t time_ms,
+                            int64_t arrival_ms)
+{
+    return is_proximity(engine) || time_ms + m->lag_ms < arrival_ms ? time_ms
+           : arrival_ms > m->time_ms + m->lag_ms                    ? arrival_ms - m->lag_ms
+                                                                    : m->time_ms;
 }
 
 /* The first time at which it has expired, or is to be forgotten. */
@@ -155,8 +172,9 @@ static gw_status remove_fence(gw_fence_engine *engine, uint32_t handle, int64_t 
     gw_status status = GW_OK;
     for (uint32_t first; status == GW_OK && (first = engine->index.all[handle].visits);) {
         visit *v = &engine->visits[first];
+        const mover *m = engine->movers[v->mover];
         const occasion now =
-            occasion_for(engine->movers[v->mover], GW_FENCE_REMOVED, time_ms, cause);
+            occasion_for(m, GW_FENCE_REMOVED, time_of_edit(engine, m, time_ms, time_ms), cause);
         gw_visit_end(engine, v, &now);
         status = gw_events_send(engine, err);
     }
@@ -197,7 +215,9 @@ static gw_status define_fence(gw_fence_engine *engine, const char *id, const gw_
     for (size_t i = 0; status == GW_OK && i < engine->nearby.count; i++) {
         mover *m = engine->movers[engine->nearby.handles[i]];
         if (m->has_expired || (is_proximity(engine) && strcmp(m->id, id) == 0)) continue;
-        occasion now = occasion_for(m, reason, feature->time_ms, cause_of(origin));
+        occasion now =
+            occasion_for(m, reason, time_of_edit(engine, m, feature->time_ms, origin->arrival_ms),
+                         cause_of(origin));
         if (feature->schema->time_index < 0) now.own_ms = origin->arrival_ms - m->lag_ms;
         if (now.own_ms < m->time_ms) now.own_ms = m->time_ms;
         status = settle(engine, m, now.own_ms, err);
@@ -245,7 +265,7 @@ static gw_status pass_time(gw_fence_engine *engine, mover *m, int64_t own_ms, gw
 static gw_status catch_up(gw_fence_engine *engine, mover *m, const gw_fence_origin *origin,
                           gw_error *err)
 {
-    return engine->options.out_of_step && m && !engine->is_paused
+    return is_out_of_step(engine) && m && !engine->is_paused
                ? pass_time(engine, m, origin->arrival_ms - m->lag_ms, err)
                : GW_OK;
 }
@@ -269,15 +289,31 @@ gw_status gw_fence_engine_advance(gw_fence_engine *engine, int64_t arrival_ms, g
     return status;
 }
 
-gw_status gw_fence_engine_finish(gw_fence_engine *engine, int64_t time_ms, gw_error *err)
+static gw_status reset_clocks(gw_fence_engine *engine, bool has_ended, gw_error *err)
 {
     gw_deadlines_free(&engine->deadlines);
     for (uint32_t i = 0; i < engine->mover_count; i++) {
         mover *m = engine->movers[i];
-        if (m) m->lag_ms = 0;
-        if (m && !gw_deadlines_add(&engine->deadlines, i, m->time_ms)) return gw_fail_memory(err);
+        if (!m) continue;
+        if (m->log_time_ms > m->time_ms) m->lag_ms = m->log_time_ms - m->time_ms;
+        if (has_ended) m->lag_ms = 0;
+        m->log_time_ms = 0;
+        if ((m->has_timer || m->has_expired || engine->expiry_ms) &&
+            !gw_deadlines_add(&engine->deadlines, i, m->time_ms + m->lag_ms))
+            return gw_fail_memory(err);
     }
-    return gw_fence_engine_advance(engine, time_ms, err);
+    return GW_OK;
+}
+
+gw_status gw_fence_engine_leave_backlog(gw_fence_engine *engine, gw_error *err)
+{
+    return reset_clocks(engine, false, err);
+}
+
+gw_status gw_fence_engine_finish(gw_fence_engine *engine, int64_t time_ms, gw_error *err)
+{
+    const gw_status status = reset_clocks(engine, true, err);
+    return status == GW_OK ? gw_fence_engine_advance(engine, time_ms, err) : status;
 }
 
 gw_status gw_fence_engine_set_schema(gw_fence_engine *engine, const gw_schema *features,
@@ -285,7 +321,8 @@ gw_status gw_fence_engine_set_schema(gw_fence_engine *engine, const gw_schema *f
 {
     const int64_t expiry_ms = engine->options.immediate ? 0 : features->expiry_ms;
     const bool expiry_changes = expiry_ms != engine->expiry_ms;
-    engine->schema = engine->index.tested = features;
+    engine->schema = features;
+    gw_fence_index_test(&engine->index, features);
     engine->expiry_ms = expiry_ms;
     for (uint32_t i = 0; expiry_changes && i < engine->mover_count; i++) {
         const mover *m = engine->movers[i];
@@ -295,21 +332,46 @@ gw_status gw_fence_engine_set_schema(gw_fence_engine *engine, const gw_schema *f
     return GW_OK;
 }
 
-/* A fix without a position only shows that the feature is still there. */
-static mover *take_fix(gw_fence_engine *engine, mover *m, gw_text id, const gw_feature *feature,
-                       bool *has_position)
+/* Fires the timers that come before a fix of the mover, which may be NULL. */
+static gw_status await_fix(gw_fence_engine *engine, mover *m, int64_t time_ms,
+                           const gw_fence_origin *origin, bool *is_late, gw_error *err)
 {
-    const gw_bytes packed = gw_feature_packed(feature);
-    if (!m) {
-        if (!(m = gw_mover_store(engine, NULL, id, packed))) return NULL;
-        m->packed_size = 0;
-    }
-    const gw_value geometry = gw_feature_geometry(feature);
-    *has_position = geometry.kind == GW_GEOMETRY && gw_mover_locate(engine, m, &geometry.geometry);
-    if (!*has_position) return m;
-    m->placed_ms = feature->time_ms;
-    gw_mover_note_move(engine, m);
-    return gw_mover_store(engine, m, id, packed);
+    const bool has_timer = m && (m->has_timer || engine->expiry_ms) && !engine->is_paused;
+    const gw_status status = has_timer ? catch_up(engine, m, origin, err) : GW_OK;
+    *is_late = m && time_ms < m->time_ms + m->has_expired && !engine->options.immediate;
+    engine->late += *is_late;
+    return status == GW_OK && has_timer && !*is_late ? pass_time(engine, m, time_ms, err) : status;
+}
+
+/* `before` is NULL for a fix without a position, which only shows that the feature is still there.
+ */
+static gw_status take_fix(gw_fence_engine *engine, mover *m, const departure *before,
+                          int64_t time_ms, const gw_fence_origin *origin, gw_error *err)
+{
+    m->time_ms = time_ms;
+    m->lag_ms = origin->arrival_ms > time_ms ? origin->arrival_ms - time_ms : 0;
+    m->cause = cause_of(origin);
+    m->offset = origin->offset;
+    m->log_time_ms = origin->log_time_ms;
+    m->partition = (uint16_t)origin->partition;
+    m->renamed_from = origin->renamed_from;
+    engine->has_renamed |= m->renamed_from != 0;
+    m->has_expired = m->is_erased = false;
+    m->is_new = engine->is_paused;
+    if (before) m->placed_ms = time_ms;
+    if (before) gw_mover_note_move(engine, m);
+    if (engine->is_paused) return GW_OK;
+    if (!before) return settle(engine, m, time_ms, err);
+
+    journey way;
+    gw_journey_plot(engine, before, m, &way);
+    const occasion now = {time_ms, time_ms, m->cause, m->position, GW_FENCE_MOVED};
+    return judge(engine, m, &way, &now, err);
+}
+
+static departure departure_of(const mover *m)
+{
+    return (departure){m->position, m->at, m->placed_ms, m->is_point};
 }
 
 gw_status gw_fence_engine_put(gw_fence_engine *engine, const gw_feature *feature,
@@ -320,37 +382,66 @@ gw_status gw_fence_engine_put(gw_fence_engine *engine, const gw_feature *feature
         status = gw_fence_engine_set_schema(engine, feature->schema, err);
     const gw_text id = gw_text_of(feature->id);
     mover *m = gw_mover_find_next(engine, id);
-    if (status == GW_OK) status = catch_up(engine, m, origin, err);
-    if (m && feature->time_ms < m->time_ms + m->has_expired && !engine->options.immediate) {
-        engine->late++;
-        return status;
+    bool is_late = false;
+    if (status == GW_OK) status = await_fix(engine, m, feature->time_ms, origin, &is_late, err);
+    if (status != GW_OK || is_late) return status;
+
+    const gw_bytes packed = gw_feature_packed(feature);
+    if (!m) {
+        if (!(m = gw_mover_store(engine, NULL, id, packed))) return gw_fail_memory(err);
+        m->packed_size = 0;
     }
-    if (status == GW_OK && m && (m->has_timer || engine->expiry_ms) && !engine->is_paused)
-        status = pass_time(engine, m, feature->time_ms, err);
-    if (status != GW_OK) return status;
-
-    const departure before =
-        m ? (departure){m->position, m->at, m->placed_ms, m->is_point} : (departure){0};
-    bool has_position;
-    if (!(m = take_fix(engine, m, id, feature, &has_position))) return gw_fail_memory(err);
-    m->time_ms = feature->time_ms;
-    m->lag_ms = origin->arrival_ms > m->time_ms ? origin->arrival_ms - m->time_ms : 0;
-    m->cause = cause_of(origin);
-    m->partition = (uint16_t)origin->partition;
-    m->renamed_from = origin->renamed_from;
-    engine->has_renamed |= m->renamed_from != 0;
-    m->has_expired = m->is_erased = false;
-    m->is_new = engine->is_paused;
-    if (engine->is_paused) return GW_OK;
-    if (!has_position) return settle(engine, m, m->time_ms, err);
-
-    journey way;
-    gw_journey_plot(engine, &before, m, &way);
-    const occasion now = {m->time_ms, m->time_ms, m->cause, m->position, GW_FENCE_MOVED};
-    status = judge(engine, m, &way, &now, err);
-    return status == GW_OK && is_proximity(engine)
+    const departure before = departure_of(m);
+    const gw_value geometry = gw_feature_geometry(feature);
+    const bool has_position =
+        geometry.kind == GW_GEOMETRY && gw_mover_locate(engine, m, &geometry.geometry);
+    if (has_position && !(m = gw_mover_store(engine, m, id, packed))) return gw_fail_memory(err);
+    status = take_fix(engine, m, has_position ? &before : NULL, feature->time_ms, origin, err);
+    return status == GW_OK && has_position && is_proximity(engine) && !engine->is_paused
                ? define_fence(engine, m->id, feature, origin, err)
                : status;
+}
+
+static gw_status put_point(gw_fence_engine *engine, mover *m, const gw_cursor_fix *fix,
+                           const gw_fence_origin *origin, gw_error *err)
+{
+    const departure before = departure_of(m);
+    const bool has_position =
+        !isnan(fix->point.x) && gw_mover_locate(engine, m, &(gw_geometry){.point = fix->point});
+    return take_fix(engine, m, has_position ? &before : NULL, fix->time_ms, origin, err);
+}
+
+gw_status gw_fence_engine_put_track(gw_fence_engine *engine, gw_text id, const gw_cursor_fix *fixes,
+                                    size_t count, bool is_last, gw_error *err)
+{
+    engine->takes_tracks = true;
+    mover *m = gw_mover_find(engine, id);
+    gw_status status = GW_OK;
+    for (const gw_cursor_fix *fix = fixes; status == GW_OK && fix < fixes + count; fix++) {
+        const gw_fence_origin origin = {fix->time_ms, fix->offset, fix->partition,
+                                        .log_time_ms = fix->log_time_ms};
+        if (fix->is_delete) {
+            if (m) status = gw_fence_engine_remove(engine, m->id, GW_FENCE_DELETED, &origin, err);
+            m = gw_mover_find(engine, id);
+            continue;
+        }
+        bool is_late;
+        status = await_fix(engine, m, fix->time_ms, &origin, &is_late, err);
+        if (status != GW_OK || is_late) continue;
+        if (!m && !(m = gw_mover_store(engine, NULL, id, (gw_bytes){0})))
+            return gw_fail_memory(err);
+        status = put_point(engine, m, fix, &origin, err);
+    }
+    if (is_last && m && !m->has_timer) gw_mover_forget(engine, m);
+    return status;
+}
+
+gw_status gw_fence_engine_end_tracks(gw_fence_engine *engine, int64_t until_ms, gw_error *err)
+{
+    if (!engine->takes_tracks) return GW_OK;
+    const gw_status status = gw_fence_engine_advance(engine, until_ms, err);
+    engine->takes_tracks = false;
+    return status == GW_OK ? gw_events_release(engine, err) : status;
 }
 
 gw_status gw_fence_engine_hide(gw_fence_engine *engine, const char *id, int64_t time_ms,
@@ -371,13 +462,15 @@ gw_status gw_fence_engine_hide(gw_fence_engine *engine, const char *id, int64_t 
 static bool is_cleared_by(const mover *m, const gw_fence_origin *origin)
 {
     if (origin->partition == GW_FENCE_EARLIER_ARRIVALS)
-        return m->time_ms + m->lag_ms < origin->arrival_ms;
+        return (m->log_time_ms ? m->log_time_ms : m->time_ms + m->lag_ms) < origin->arrival_ms;
     return origin->partition == GW_FENCE_EVERY_PARTITION || m->partition == origin->partition;
 }
 
 static gw_status remove_mover(gw_fence_engine *engine, mover *m, gw_fence_reason reason,
                               const gw_fence_origin *origin, gw_error *err)
 {
+    if (m->log_time_ms && m->partition == origin->partition && m->offset > origin->offset)
+        return GW_OK;
     gw_status status = catch_up(engine, m, origin, err);
     if (status == GW_OK)
         status = retire(engine, m, reason, origin->arrival_ms, cause_of(origin), err);
@@ -458,7 +551,8 @@ gw_status gw_fence_engine_resume(gw_fence_engine *engine, int64_t arrival_ms, gw
             continue;
         }
         occasion now = m->is_new ? occasion_for(m, GW_FENCE_STARTED, m->time_ms, 0)
-                                 : occasion_for(m, GW_FENCE_EDITED, arrival_ms, 0);
+                                 : occasion_for(m, GW_FENCE_EDITED,
+                                                time_of_edit(engine, m, arrival_ms, arrival_ms), 0);
         now.own_ms = m->time_ms;
         m->is_new = false;
         status = judge(engine, m, &(journey){0}, &now, err);

@@ -3,8 +3,10 @@
 #ifndef GW_FENCE_ENGINE_H
 #define GW_FENCE_ENGINE_H
 
+#include "fence/reporter.h"
 #include "wire/erasure.h"
 
+#include <geowake/cursor.h>
 #include <geowake/fence.h>
 
 typedef struct gw_fence_engine gw_fence_engine;
@@ -15,7 +17,7 @@ typedef struct {
     gw_fence_rules rules;
     gw_fence_event_fn emit; /* Must not change the engine. */
     void *ctx;
-    gw_notifier notifier; /* Hears of fences that cannot be used. */
+    gw_fence_reporter reporter; /* May be zero. */
     /* Only enters and exits, each at once: no hold, margin, dwell or expiry, and no fix is late. */
     bool immediate;
     /* Records are in order only within a partition. A fix or a removal then fires the timers of its
@@ -29,6 +31,9 @@ typedef struct {
     int64_t offset;     /* Tells apart the ids of events that are otherwise alike. */
     int32_t partition;
     uint64_t renamed_from; /* The gw_id_hash of a fix's id in its type, if it has another here. */
+    /* Only in a backlog, whose records may arrive at their own times, and so out of the log's
+     * order. A removal there spares a feature whose last fix was written after it. */
+    int64_t log_time_ms;
 } gw_fence_origin;
 
 gw_status gw_fence_engine_new(const gw_fence_engine_options *options, gw_fence_engine **engine,
@@ -45,6 +50,14 @@ void gw_fence_engine_expect(gw_fence_engine *engine, const gw_text *ids, size_t 
 /* A fix that is older than the feature's last one is counted, and changes nothing. */
 gw_status gw_fence_engine_put(gw_fence_engine *engine, const gw_feature *feature,
                               const gw_fence_origin *origin, gw_error *err);
+
+/* Takes a backlog feature by feature, which keeps what each needs in the cache. The events wait for
+ * gw_fence_engine_end_tracks, which must be the next other call; it puts them in order, with those
+ * that are due by `until_ms`. Not for proximity, filters, or an engine that is saved. */
+gw_status gw_fence_engine_put_track(gw_fence_engine *engine, gw_text id, const gw_cursor_fix *fixes,
+                                    size_t count, bool is_last, gw_error *err);
+gw_status gw_fence_engine_end_tracks(gw_fence_engine *engine, int64_t until_ms, gw_error *err);
+bool gw_fence_engine_has_filters(const gw_fence_engine *engine);
 
 /* A version that the reader may not see: the feature leaves its fences, as filtered. */
 gw_status gw_fence_engine_hide(gw_fence_engine *engine, const char *id, int64_t time_ms,
@@ -67,6 +80,9 @@ gw_status gw_fence_engine_edit(gw_fence_engine *engine, const char *id, const gw
 
 /* Fires the holds, dwells and expiries that are due by this arrival time. */
 gw_status gw_fence_engine_advance(gw_fence_engine *engine, int64_t arrival_ms, gw_error *err);
+
+/* From now on, each feature's clock runs from when its last fix was written. */
+gw_status gw_fence_engine_leave_backlog(gw_fence_engine *engine, gw_error *err);
 
 /* Fires those that are due by this time of the features' own, for the end of a run. */
 gw_status gw_fence_engine_finish(gw_fence_engine *engine, int64_t time_ms, gw_error *err);
@@ -93,13 +109,13 @@ gw_status gw_fence_engine_restore(gw_fence_engine *engine, int partition, gw_byt
  * restored. False if it is damaged. */
 bool gw_fence_state_erase(gw_bytes state, const gw_erased *erased, gw_buffer *out);
 
-/* That of the last fix of a feature that an event names. */
-int gw_fence_engine_partition(const gw_fence_engine *engine, const char *id);
+/* Within `emit`: the partition of the last fix of the event's feature, and the gw_id_hash that the
+ * feature has in its type. */
+int gw_fence_engine_partition(const gw_fence_engine *engine);
+uint64_t gw_fence_engine_id_hash(const gw_fence_engine *engine);
 
-/* The gw_id_hash that such a feature has in its type. */
-uint64_t gw_fence_engine_id_hash(const gw_fence_engine *engine, const char *id);
-
-/* Sets `fences` and `late`. */
-void gw_fence_engine_count(const gw_fence_engine *engine, gw_fence_counts *counts);
+/* How many fixes have been late, and how many fences there are. */
+uint64_t gw_fence_engine_late(const gw_fence_engine *engine);
+uint64_t gw_fence_engine_fences(const gw_fence_engine *engine);
 
 #endif

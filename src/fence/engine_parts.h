@@ -49,11 +49,12 @@ typedef struct {
 
 /* A moving feature. One allocation, which is reused from fix to fix. */
 typedef struct {
-    gw_point position; /* Of the last fix that had one. */
-    gw_point at;       /* The same in the fences' CRS; NaN if it has no place there. */
-    int64_t placed_ms; /* The time of that fix. */
-    int64_t time_ms;   /* Of the last fix of all. */
-    int64_t lag_ms;    /* By which that arrived later. */
+    gw_point position;           /* Of the last fix that had one. */
+    gw_point at;                 /* The same in the fences' CRS; NaN if it has no place there. */
+    int64_t placed_ms;           /* The time of that fix. */
+    int64_t time_ms;             /* Of the last fix of all. */
+    int64_t lag_ms;              /* By which that arrived later. */
+    int64_t offset, log_time_ms; /* Of that fix. The time is 0 unless it is of a backlog. */
     uint64_t cause, renamed_from;
     vicinity around;
     uint32_t handle, visits;
@@ -69,8 +70,15 @@ typedef struct {
 } mover;
 
 typedef struct {
-    gw_fence_event event;
+    int64_t time_ms, exit_ms, detected_ms;
+    int64_t offset; /* This, the partition and `renamed_from` are the mover's. */
+    uint64_t cause, renamed_from;
+    gw_point position;
+    const char *feature;
+    const gw_fence *fence;
     uint32_t order;
+    uint16_t partition;
+    uint8_t kind, reason, direction;
 } queued_event;
 
 typedef struct {
@@ -83,7 +91,7 @@ struct gw_fence_engine {
     gw_fence_engine_options options;
     const gw_schema *schema;
     int64_t expiry_ms;
-    bool is_paused, has_renamed;
+    bool is_paused, has_renamed, takes_tracks;
     uint64_t salt, stamp, late;
 
     mover **movers; /* By handle; NULL in a free place. */
@@ -107,6 +115,10 @@ struct gw_fence_engine {
     bool out_of_memory; /* Set anywhere, and reported with the next events. */
     queued_event *events;
     size_t event_count, event_capacity;
+    const queued_event *sent;
+    queued_event *held; /* While it takes tracks. Their ids lie in `held_ids`. */
+    size_t held_count, held_capacity;
+    gw_arena *held_ids;
     wire_crossing *crossings;
     size_t crossing_count, crossing_capacity;
     gw_area *outline; /* Of a mover that is no point, while it is tested. */
@@ -227,10 +239,13 @@ mover *gw_mover_find_next(gw_fence_engine *engine, gw_text id);
 /* events.c */
 
 /* Returns the event, for more details; or NULL if memory has run out. */
-gw_fence_event *gw_event_queue(gw_fence_engine *engine, gw_fence_kind kind, const mover *m,
-                               uint32_t fence, const occasion *when, int64_t detected_ms);
+queued_event *gw_event_queue(gw_fence_engine *engine, gw_fence_kind kind, const mover *m,
+                             uint32_t fence, const occasion *when, int64_t detected_ms);
 
 /* Emits what is queued, in order of time. */
 gw_status gw_events_send(gw_fence_engine *engine, gw_error *err);
+
+/* Emits those of the tracks, in the order in which they were detected. */
+gw_status gw_events_release(gw_fence_engine *engine, gw_error *err);
 
 #endif

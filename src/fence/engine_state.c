@@ -8,15 +8,33 @@
 #include <math.h>
 
 enum { VERSION = 1 };
-enum { IS_NEW = 1, HAS_EXPIRED = 2, IS_PLACED = 4, IS_ERASED = 8, IS_RENAMED = 16 };
+enum {
+    IS_NEW = 1,
+    HAS_EXPIRED = 2,
+    IS_PLACED = 4,
+    IS_ERASED = 8,
+    IS_RENAMED = 16,
+    IS_OF_BACKLOG = 32
+};
 
 /* The numbers of a mover and of a visit, in the order in which they are saved. */
-enum { FLAGS, PARTITION, PLACED_MS, TIME_MS, LAG_MS, CAUSE, RENAMED_FROM, MOVER_NUMBERS };
+enum {
+    FLAGS,
+    PARTITION,
+    PLACED_MS,
+    TIME_MS,
+    LAG_MS,
+    CAUSE,
+    RENAMED_FROM,
+    OFFSET,
+    LOG_TIME_MS,
+    MOVER_NUMBERS
+};
 enum { CHANGE_MS = 6, VISIT_NUMBERS = 12 };
 
 static size_t mover_numbers(uint64_t flags)
 {
-    return flags & IS_RENAMED ? MOVER_NUMBERS : RENAMED_FROM;
+    return flags & IS_OF_BACKLOG ? MOVER_NUMBERS : flags & IS_RENAMED ? OFFSET : RENAMED_FROM;
 }
 
 static void add_numbers(gw_buffer *out, const uint64_t *numbers, size_t count)
@@ -90,16 +108,18 @@ static void save_mover(const gw_fence_engine *engine, const mover *m, gw_buffer 
 {
     gw_put_sized(out, m->id, m->id_size);
     gw_put_sized(out, feature_of_mover(engine, m).packed, m->packed_size);
-    const uint64_t numbers[] = {(m->is_new ? IS_NEW : 0U) | (m->has_expired ? HAS_EXPIRED : 0U) |
-                                    (isnan(m->at.x) ? 0U : IS_PLACED) |
-                                    (m->is_erased ? IS_ERASED : 0U) |
-                                    (m->renamed_from ? IS_RENAMED : 0U),
-                                m->partition,
-                                (uint64_t)m->placed_ms,
-                                (uint64_t)m->time_ms,
-                                (uint64_t)m->lag_ms,
-                                m->cause,
-                                m->renamed_from};
+    const uint64_t numbers[] = {
+        (m->is_new ? IS_NEW : 0U) | (m->has_expired ? HAS_EXPIRED : 0U) |
+            (isnan(m->at.x) ? 0U : IS_PLACED) | (m->is_erased ? IS_ERASED : 0U) |
+            (m->renamed_from ? IS_RENAMED : 0U) | (m->log_time_ms ? IS_OF_BACKLOG : 0U),
+        m->partition,
+        (uint64_t)m->placed_ms,
+        (uint64_t)m->time_ms,
+        (uint64_t)m->lag_ms,
+        m->cause,
+        m->renamed_from,
+        (uint64_t)m->offset,
+        (uint64_t)m->log_time_ms};
     add_numbers(out, numbers, mover_numbers(numbers[FLAGS]));
     for (uint32_t i = m->visits; i; i = engine->visits[i].next)
         save_visit(engine, &engine->visits[i], out);
@@ -127,7 +147,9 @@ static void restore_mover(gw_fence_engine *engine, gw_unread *in)
     m->time_ms = take_time(in);
     m->lag_ms = take_time(in);
     m->cause = gw_take_varint(in);
-    m->renamed_from = flags & IS_RENAMED ? gw_take_varint(in) : 0;
+    m->renamed_from = mover_numbers(flags) > RENAMED_FROM ? gw_take_varint(in) : 0;
+    m->offset = flags & IS_OF_BACKLOG ? (int64_t)gw_take_varint(in) : 0;
+    m->log_time_ms = flags & IS_OF_BACKLOG ? take_time(in) : 0;
     engine->has_renamed |= m->renamed_from != 0;
     m->is_erased = flags & IS_ERASED;
     if (m->is_erased) m->position = (gw_point){NAN, NAN};

@@ -1,5 +1,8 @@
 /* The events of one moment: their ids and their order. */
+#include "base/arena.h"
 #include "base/hash.h"
+#include "base/pages.h"
+#include "base/sort.h"
 #include "fence/engine_parts.h"
 #include "fence/record.h"
 
@@ -29,13 +32,13 @@ static void write_hash(const uint64_t *parts, size_t size, char *id)
 }
 
 /* Users keep these ids, so the recipe must never change. */
-static void write_id(const gw_fence_engine *engine, const mover *m, const gw_fence *fence,
-                     uint64_t cause, gw_fence_event *event)
+static void write_id(const gw_fence_engine *engine, const queued_event *event, char *id)
 {
-    const uint64_t parts[] = {htole64(gw_hash(m->id, m->id_size, engine->salt)),
-                              htole64(fence->id_hash), htole64((uint64_t)event->kind),
-                              htole64((uint64_t)event->time_ms), htole64(cause)};
-    write_hash(parts, sizeof parts, event->id);
+    const uint64_t parts[] = {
+        htole64(gw_hash(event->feature, strlen(event->feature), engine->salt)),
+        htole64(event->fence->id_hash), htole64((uint64_t)event->kind),
+        htole64((uint64_t)event->time_ms), htole64(event->cause)};
+    write_hash(parts, sizeof parts, id);
 }
 
 void gw_fence_event_own_id(const char *usual, gw_text label, char id[static 33])
@@ -45,27 +48,104 @@ void gw_fence_event_own_id(const char *usual, gw_text label, char id[static 33])
     write_hash(parts, sizeof parts, id);
 }
 
-gw_fence_event *gw_event_queue(gw_fence_engine *engine, gw_fence_kind kind, const mover *m,
-                               uint32_t fence, const occasion *when, int64_t detected_ms)
+queued_event *gw_event_queue(gw_fence_engine *engine, gw_fence_kind kind, const mover *m,
+                             uint32_t fence, const occasion *when, int64_t detected_ms)
 {
     if (!GW_RESERVE(engine->events, engine->event_capacity, engine->event_count + 1)) {
         engine->out_of_memory = true;
         return NULL;
     }
-    const gw_fence *f = &engine->index.all[fence];
-    queued_event *queued = &engine->events[engine->event_count];
-    queued->order = (uint32_t)engine->event_count++;
-    queued->event = (gw_fence_event){.kind = kind,
-                                     .reason = when->reason,
-                                     .feature = m->id,
-                                     .fence = f->id,
-                                     .fence_name = f->name,
-                                     .time_ms = when->time_ms,
-                                     .exit_ms = when->time_ms,
-                                     .detected_ms = detected_ms,
-                                     .position = when->position};
-    write_id(engine, m, f, when->cause, &queued->event);
-    return &queued->event;
+    queued_event *event = &engine->events[engine->event_count];
+    *event = (queued_event){.time_ms = when->time_ms,
+                            .exit_ms = when->time_ms,
+                            .detected_ms = detected_ms,
+                            .offset = m->offset,
+                            .cause = when->cause,
+                            .renamed_from = m->renamed_from,
+                            .position = when->position,
+                            .feature = m->id,
+                            .fence = &engine->index.all[fence],
+                            .order = (uint32_t)engine->event_count++,
+                            .partition = m->partition,
+                            .kind = (uint8_t)kind,
+                            .reason = (uint8_t)when->reason};
+    return event;
+}
+
+static gw_status emit(gw_fence_engine *engine, const queued_event *queued, gw_error *err)
+{
+    gw_fence_event event = {.kind = queued->kind,
+                            .reason = queued->reason,
+                            .direction = queued->direction,
+                            .feature = queued->feature,
+                            .fence = queued->fence->id,
+                            .fence_name = queued->fence->name,
+                            .time_ms = queued->time_ms,
+                            .exit_ms = queued->exit_ms,
+                            .detected_ms = queued->detected_ms,
+                            .position = queued->position};
+    write_id(engine, queued, event.id);
+    engine->sent = queued;
+    return engine->options.emit(&event, engine->options.ctx, err);
+}
+
+int gw_fence_engine_partition(const gw_fence_engine *engine)
+{
+    return engine->sent->partition;
+}
+
+uint64_t gw_fence_engine_id_hash(const gw_fence_engine *engine)
+{
+    const queued_event *event = engine->sent;
+    return event->renamed_from ? event->renamed_from : gw_id_hash(gw_text_of(event->feature));
+}
+
+/* Its mover may be gone by the time that it is emitted. */
+static gw_status hold(gw_fence_engine *engine, const queued_event *event, gw_error *err)
+{
+    if (!engine->held_ids) engine->held_ids = gw_arena_new();
+    const char *id = engine->held_ids ? gw_arena_string(engine->held_ids, event->feature) : NULL;
+    if (!id || !GW_RESERVE_PAGES(engine->held, engine->held_capacity, engine->held_count + 1))
+        return gw_fail_memory(err);
+    engine->held[engine->held_count] = *event;
+    engine->held[engine->held_count++].feature = id;
+    return GW_OK;
+}
+
+static void read_field(const void *items, size_t count, int field, int64_t *values, void *ctx)
+{
+    (void)ctx;
+    const queued_event *events = items;
+    for (size_t i = 0; i < count; i++)
+        values[i] = field == 0   ? events[i].detected_ms
+                    : field == 1 ? events[i].partition
+                                 : events[i].offset;
+}
+
+gw_status gw_events_release(gw_fence_engine *engine, gw_error *err)
+{
+    enum { FIELDS = 3, AHEAD = 8 };
+    const size_t count = engine->held_count;
+    const queued_event *held = engine->held;
+    if (count == 0) return GW_OK;
+    uint64_t *order = malloc(count * sizeof *order);
+    if (!order) return gw_fail_memory(err);
+    gw_status status = gw_order_by_fields(held, count, FIELDS, read_field, NULL, order, err);
+    for (size_t i = 0; status == GW_OK && i < count; i++) {
+        if (i + 2 * AHEAD < count) {
+            __builtin_prefetch(&held[order[i + 2 * AHEAD]]);
+            __builtin_prefetch(&held[order[i + 2 * AHEAD]].direction);
+            __builtin_prefetch(held[order[i + AHEAD]].feature);
+            __builtin_prefetch(&held[order[i + AHEAD]].fence->id);
+            __builtin_prefetch(&held[order[i + AHEAD]].fence->id_hash);
+            __builtin_prefetch(held[order[i + AHEAD / 2]].fence->id);
+        }
+        status = emit(engine, &held[order[i]], err);
+    }
+    free(order);
+    engine->held_count = 0;
+    gw_arena_reset(engine->held_ids);
+    return status;
 }
 
 /* At one time, a feature leaves before it enters. */
@@ -74,9 +154,9 @@ static int by_time(const void *left, const void *right)
     static const int ranks[] = {
         [GW_FENCE_EXIT] = 0, [GW_FENCE_CROSS] = 1, [GW_FENCE_ENTER] = 2, [GW_FENCE_DWELL] = 3};
     const queued_event *a = left, *b = right;
-    if (a->event.time_ms != b->event.time_ms) return a->event.time_ms < b->event.time_ms ? -1 : 1;
-    int order = ranks[a->event.kind] - ranks[b->event.kind];
-    if (order == 0) order = strcmp(a->event.fence, b->event.fence);
+    if (a->time_ms != b->time_ms) return a->time_ms < b->time_ms ? -1 : 1;
+    int order = ranks[a->kind] - ranks[b->kind];
+    if (order == 0) order = strcmp(a->fence->id, b->fence->id);
     return order ? order : a->order < b->order ? -1 : 1;
 }
 
@@ -90,6 +170,6 @@ gw_status gw_events_send(gw_fence_engine *engine, gw_error *err)
     const size_t swap = count == 2 && by_time(events, events + 1) > 0;
     gw_status status = GW_OK;
     for (size_t i = 0; status == GW_OK && i < count; i++)
-        status = engine->options.emit(&events[i ^ swap].event, engine->options.ctx, err);
+        status = (engine->takes_tracks ? hold : emit)(engine, &events[i ^ swap], err);
     return status;
 }

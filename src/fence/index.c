@@ -23,6 +23,7 @@ gw_status gw_fence_index_init(gw_fence_index *index, const gw_crs *crs, const gw
 
 void gw_fence_index_free(gw_fence_index *index)
 {
+    index->reporter.report = NULL;
     for (size_t i = 0; i < index->count; i++) {
         gw_fence_clear(index, &index->all[i]);
         free(index->all[i].id);

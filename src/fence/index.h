@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/slots.h"
 #include "fence/area.h"
+#include "fence/reporter.h"
 #include "filter/predicate.h"
 #include "geo/rtree.h"
 
@@ -25,11 +26,13 @@ typedef struct {
     uint32_t area_size; /* In bytes, to fetch it without waiting for its head. */
     gw_fence_direction direction;
     bool is_tripwire;
+    bool is_reported; /* As one that cannot be used. */
 } gw_fence;
 
 typedef struct {
     gw_fence *all; /* By handle. */
     size_t count, capacity;
+    size_t filters; /* How many have one. */
     gw_handles found;
     uint64_t version;   /* Goes up with each edit. */
     gw_surface surface; /* Of the fences' CRS, in which every test is made. */
@@ -37,16 +40,17 @@ typedef struct {
     bool reprojects;
     gw_fence_rules rules;
     bool ignores_attributes;
-    const gw_schema *tested; /* If set, filters are checked against it as they come. */
-    gw_notifier notifier;
+    gw_fence_reporter reporter; /* May be zero. */
+    const char *type_name;
 
     /* Private. */
+    const gw_schema *tested;
     gw_pool pool;
     gw_slots ids;
     gw_handles spare;
     gw_rtree *tree; /* Packed when it is first searched. */
     size_t inserted;
-    unsigned complaints;
+    unsigned reported;
 } gw_fence_index;
 
 /* Set the index's other public fields afterwards. Free it after a failure too. */
@@ -83,6 +87,9 @@ size_t gw_fence_boxes(const gw_fence_index *index, const gw_fence *fence, gw_box
 
 /* Moves a point into the fences' CRS. False if it has no place there. */
 bool gw_fence_index_project(const gw_fence_index *index, gw_point *point);
+
+/* Has the filters checked against the features' schema, now and as they come. */
+void gw_fence_index_test(gw_fence_index *index, const gw_schema *tested);
 
 bool gw_fence_test_filter(gw_fence_index *index, gw_fence *fence, const gw_feature *feature);
 

@@ -2,7 +2,6 @@
 
 #include "fence/index.h"
 #include "geo/geometry.h"
-#include "store/store.h"
 
 #include <geowake/subscription.h>
 
@@ -28,13 +27,15 @@ static gw_status edit(const gw_news *news, void *ctx, gw_error *err)
     return GW_OK;
 }
 
-gw_status gw_locator_open(gw_type *fences, const gw_crs *crs, gw_locator **locator, gw_error *err)
+gw_status gw_locator_open(gw_type *fences, const gw_crs *crs, gw_fence_reporter reporter,
+                          gw_locator **locator, gw_error *err)
 {
     *locator = NULL;
     gw_locator *made = calloc(1, sizeof *made);
     if (!made) return gw_fail_memory(err);
     gw_status status = gw_fence_index_init(&made->index, &gw_type_schema(fences)->crs, crs, err);
-    made->index.notifier = fences->store->notifier;
+    made->index.reporter = reporter;
+    made->index.type_name = gw_type_schema(fences)->name;
     const gw_subscription_options every_edit = {.holds_view_back = true};
     if (status == GW_OK) status = gw_type_subscribe(fences, NULL, &every_edit, &made->edits, err);
     if (status == GW_OK) status = gw_locator_refresh(made, &(bool){false}, err);
@@ -96,9 +97,7 @@ gw_zone_name gw_locator_name(const gw_locator *locator, uint32_t handle)
 
 bool gw_locator_has_filters(const gw_locator *locator)
 {
-    for (size_t i = 0; i < locator->index.count; i++)
-        if (locator->index.all[i].filter) return true;
-    return false;
+    return locator->index.filters > 0;
 }
 
 gw_status gw_locator_find(gw_locator *locator, gw_point point, const gw_feature *feature,

@@ -3,6 +3,7 @@
 #ifndef GW_FENCE_LOCATOR_H
 #define GW_FENCE_LOCATOR_H
 
+#include "fence/reporter.h"
 #include "view/grouper.h"
 
 #include <geowake/fence.h>
@@ -10,7 +11,8 @@
 typedef struct gw_locator gw_locator;
 
 /* `crs` is that of the points. Returns with the type's present fences loaded. */
-gw_status gw_locator_open(gw_type *fences, const gw_crs *crs, gw_locator **locator, gw_error *err);
+gw_status gw_locator_open(gw_type *fences, const gw_crs *crs, gw_fence_reporter reporter,
+                          gw_locator **locator, gw_error *err);
 void gw_locator_close(gw_locator *locator);
 
 /* Takes in the edits heard since the last call, and says if there were any. Cheap if not. */

@@ -51,11 +51,20 @@ void gw_visit_close(gw_fence_engine *engine, visit *v)
     engine->spare_visit = number;
 }
 
+/* An edit is dated by the feature's clock, which runs ahead of a recording that plays slowly. */
+static occasion after_enter(const visit *v, const occasion *now)
+{
+    occasion exit = *now;
+    if (exit.time_ms < v->entered_ms) exit.time_ms = v->entered_ms;
+    return exit;
+}
+
 void gw_visit_end(gw_fence_engine *engine, visit *v, const occasion *now)
 {
+    const occasion exit = after_enter(v, now);
     if (v->phase == INSIDE || v->phase == LEAVING)
         gw_event_queue(engine, GW_FENCE_EXIT, engine->movers[v->mover], v->fence,
-                       v->phase == LEAVING ? &v->change : now, now->time_ms);
+                       v->phase == LEAVING ? &v->change : &exit, exit.time_ms);
     gw_visit_close(engine, v);
 }
 
@@ -86,7 +95,7 @@ bool gw_visit_judge(gw_fence_engine *engine, mover *m, uint32_t fence, visit *v,
         gw_visit_close(engine, v);
     } else if (v->phase == (is_in ? LEAVING : INSIDE)) {
         v->phase = is_in ? INSIDE : LEAVING;
-        v->change = *now;
+        v->change = after_enter(v, now);
         if (is_there && now->reason == GW_FENCE_MOVED) v->change.reason = GW_FENCE_FILTERED;
     }
     return true;
@@ -100,11 +109,11 @@ static int64_t later(int64_t a, int64_t b)
 void gw_visit_announce_crossing(gw_fence_engine *engine, visit *v, int64_t detected_ms)
 {
     const gw_fence_direction wanted = engine->index.all[v->fence].direction;
-    gw_fence_event *event = wanted == GW_FENCE_EITHER_WAY || wanted == v->direction
-                                ? gw_event_queue(engine, GW_FENCE_CROSS, engine->movers[v->mover],
-                                                 v->fence, &v->change, detected_ms)
-                                : NULL;
-    if (event) event->direction = (gw_fence_direction)v->direction;
+    queued_event *event = wanted == GW_FENCE_EITHER_WAY || wanted == v->direction
+                              ? gw_event_queue(engine, GW_FENCE_CROSS, engine->movers[v->mover],
+                                               v->fence, &v->change, detected_ms)
+                              : NULL;
+    if (event) event->direction = v->direction;
     gw_visit_close(engine, v);
 }
 

@@ -1,22 +1,30 @@
-/* Turns the positions of moving things into fence events. Partitions are read out of step, so a
- * record moves on only its own feature's clock, and the slowest partition moves on the others. */
+/* Turns the positions of moving things into fence events. A type gives its records and the edits of
+ * the fences in one order. Other sources read their partitions out of step, so a record moves on
+ * only its own feature's clock, and the slowest partition moves on the others. */
+#include "pipeline/stage_fence.h"
+
 #include "base/arena.h"
+#include "feature/convert.h"
 #include "feature/feature.h"
 #include "feature/packed.h"
 #include "feature/schema.h"
+#include "fence/definition.h"
 #include "fence/engine.h"
 #include "fence/record.h"
-#include "geo/transform.h"
+#include "pipeline/engine.h"
 #include "pipeline/kinds.h"
+#include "pipeline/source_type.h"
 #include "wire/update.h"
 
 #include <geowake/subscription.h>
-#include <math.h>
 
+#include <math.h>
 #include <stdlib.h>
 
 /* A partition that has caught up may yet give records that are this old. */
 enum { LEEWAY_MS = 1000 };
+
+enum { DAY_MS = 24 * 3600 * 1000 };
 
 typedef struct {
     gw_stage stage;
@@ -24,12 +32,15 @@ typedef struct {
     const char *source_type;
     gw_fence_rules rules;
     gw_sink *late;
+    gw_ordering ordering; /* It has no stage unless the source keeps that order. */
+    gw_fence_report *report, own_report;
+    bool is_of_run; /* Which tells of late fixes itself. */
 
     gw_type *type; /* Gives the schema, unless the stage has its own. */
     gw_schema *own_schema, *event_schema;
     const gw_schema *schema;
     gw_fence_engine *engine;
-    gw_subscription *edits;
+    gw_subscription *edits; /* Without that order. */
     bool is_paused, has_ancestors;
     int64_t read_ms[GW_MAX_PARTITIONS]; /* The log time of each one's last record. */
     int64_t reached_ms;                 /* Every partition has been read up to here. */
@@ -44,6 +55,12 @@ typedef struct {
 static gw_status emit(const gw_fence_event *event, void *ctx, gw_error *err)
 {
     fence_stage *self = ctx;
+    const gw_ordering *ordering = &self->ordering;
+    if ((ordering->stage && event->detected_ms < ordering->before.from_ms) ||
+        (ordering->order.to_ms && event->detected_ms > *ordering->order.to_ms))
+        return GW_OK;
+    self->report->counts.events++;
+    self->report->event = event;
     gw_value values[GW_FENCE_EVENT_ATTRIBUTES];
     gw_member fields[GW_FENCE_EVENT_ATTRIBUTES];
     gw_fence_event_values(event, values);
@@ -51,8 +68,7 @@ static gw_status emit(const gw_fence_event *event, void *ctx, gw_error *err)
         fields[i] = (gw_member){gw_text_of(self->event_schema->attributes[i].name), values[i]};
     const gw_message message = {
         .id = gw_text_of(event->id),
-        .ancestor = {self->has_ancestors ? gw_fence_engine_id_hash(self->engine, event->feature)
-                                         : 0,
+        .ancestor = {self->has_ancestors ? gw_fence_engine_id_hash(self->engine) : 0,
                      event->time_ms},
         .topic_key = gw_text_of(event->feature),
         .origin_hash = gw_id_hash(gw_text_of(event->id)),
@@ -60,18 +76,42 @@ static gw_status emit(const gw_fence_event *event, void *ctx, gw_error *err)
         .count = GW_FENCE_EVENT_ATTRIBUTES,
         .time_ms = event->time_ms,
         .log_time_ms = self->arrival_ms,
-        .partition = gw_fence_engine_partition(self->engine, event->feature),
+        .partition = gw_fence_engine_partition(self->engine),
         .offset = -1,
         .crs = &self->schema->crs};
     return gw_emit(&self->stage, &message, err);
 }
 
-/* What was edited while the pipeline was stopped is dated at each feature's last fix. */
+static void show_fault(const char *type, const char *fence, const char *message, void *pipeline)
+{
+    char name[sizeof(gw_pipeline_fault){0}.name];
+    snprintf(name, sizeof name, "%s/%s", type, fence);
+    if (message)
+        gw_pipeline_raise(pipeline, name, "%s", message);
+    else
+        gw_pipeline_clear(pipeline, name);
+}
+
+gw_fence_reporter gw_pipeline_fence_reporter(gw_pipeline *pipeline)
+{
+    return (gw_fence_reporter){show_fault, pipeline};
+}
+
+/* Without the order, what was edited while the job was stopped is dated at each feature's last fix.
+ */
 static gw_status resume(fence_stage *self, gw_error *err)
 {
     if (!self->is_paused) return GW_OK;
     self->is_paused = false;
-    return gw_fence_engine_resume(self->engine, GW_TIME_MIN, err);
+    const int64_t until_ms = self->ordering.stage ? self->ordering.before.until_ms : INT64_MIN;
+    return gw_fence_engine_resume(self->engine, until_ms > GW_TIME_MIN ? until_ms : GW_TIME_MIN,
+                                  err);
+}
+
+static void pause_engine(fence_stage *self)
+{
+    self->is_paused = true;
+    gw_fence_engine_pause(self->engine);
 }
 
 static gw_status convert(fence_stage *self, const gw_message *message, int index, gw_error *err)
@@ -85,12 +125,8 @@ static gw_status convert(fence_stage *self, const gw_message *message, int index
     *value = (gw_value){0};
     if (!given && index == schema->geometry_index && !message->feature)
         return gw_fail(err, GW_ERR_INVALID, "the record has no geometry: map a field to one");
-    gw_status status = given ? gw_value_convert(given, attribute, self->arena, value, err) : GW_OK;
-    if (status == GW_OK && message->crs && value->kind == GW_GEOMETRY)
-        status = gw_transform_geometry(message->crs, &schema->crs, &value->geometry, self->arena,
-                                       &value->geometry, err);
-    if (status != GW_OK) gw_error_prefix(err, "%s", attribute->name);
-    return status;
+    return given ? gw_value_fit(given, schema, index, message->crs, self->arena, value, err)
+                 : GW_OK;
 }
 
 static gw_status make_feature(fence_stage *self, const gw_message *message, const char *id,
@@ -116,54 +152,113 @@ static gw_status make_feature(fence_stage *self, const gw_message *message, cons
     return status;
 }
 
-static uint64_t count_late(const fence_stage *self)
+static gw_status take_fix(fence_stage *self, const gw_feature *fix, const gw_fence_origin *origin,
+                          const gw_message *message, gw_error *err)
 {
-    gw_fence_counts counts;
-    gw_fence_engine_count(self->engine, &counts);
-    return counts.late;
-}
-
-static gw_status take_fix(fence_stage *self, const gw_message *message, const char *id,
-                          const gw_fence_origin *origin, gw_error *err)
-{
-    gw_feature made;
-    const bool fits = self->type && message->feature;
-    gw_status status = fits ? GW_OK : make_feature(self, message, id, &made, err);
-    if (status != GW_OK) return status;
-    const uint64_t late = count_late(self);
-    status = gw_fence_engine_put(self->engine, fits ? message->feature : &made, origin, err);
-    return status == GW_OK && count_late(self) > late
-               ? gw_emit_late(&self->stage, self->late, message,
-                              "a newer fix of its feature came first. `geowake fence` puts old "
-                              "fixes in order",
-                              err)
-               : status;
+    const uint64_t late = gw_fence_engine_late(self->engine);
+    const gw_status status = gw_fence_engine_put(self->engine, fix, origin, err);
+    self->report->counts.fixes += !self->is_paused;
+    if (status != GW_OK || gw_fence_engine_late(self->engine) == late) return status;
+    self->report->counts.late++;
+    if (self->is_of_run) return GW_OK;
+    const gw_message place = {.partition = origin->partition, .offset = origin->offset};
+    return gw_emit_late(&self->stage, self->late, message ? message : &place,
+                        "a newer fix of its feature came first", err);
 }
 
 /* Nothing more is heard of a hidden feature, so it must leave even if the hidden fix is late. */
-static gw_status take_delete(fence_stage *self, const gw_message *message, const char *id,
-                             const gw_fence_origin *origin, gw_error *err)
+static gw_status take_removal(fence_stage *self, const gw_cursor_update *update,
+                              gw_fence_origin origin, gw_error *err)
 {
-    if (!message->is_hidden)
-        return gw_fence_engine_remove(self->engine, id, GW_FENCE_DELETED, origin, err);
-    const gw_status status = gw_fence_engine_hide(self->engine, id, message->time_ms, origin, err);
-    return status == GW_OK
-               ? gw_fence_engine_remove(self->engine, id, GW_FENCE_FILTERED, origin, err)
+    gw_fence_engine *engine = self->engine;
+    const char *id = update->id.data;
+    if (update->kind == GW_CURSOR_DELETE)
+        return gw_fence_engine_remove(engine, id, GW_FENCE_DELETED, &origin, err);
+    if (update->kind == GW_CURSOR_HIDDEN) {
+        const gw_status status = gw_fence_engine_hide(engine, id, update->time_ms, &origin, err);
+        return status == GW_OK ? gw_fence_engine_remove(engine, id, GW_FENCE_FILTERED, &origin, err)
+                               : status;
+    }
+    const gw_fence_reason reason =
+        update->kind == GW_CURSOR_LOSS ? GW_FENCE_LOST : GW_FENCE_CLEARED;
+    const gw_status status = gw_fence_engine_remove(engine, NULL, reason, &origin, err);
+    origin.partition = GW_FENCE_EARLIER_ARRIVALS;
+    return status == GW_OK && update->is_sweep
+               ? gw_fence_engine_remove(engine, NULL, reason, &origin, err)
                : status;
+}
+
+static void announce(fence_stage *self, const gw_cursor_update *updates, size_t count)
+{
+    gw_text ids[GW_FENCE_BATCH];
+    if (count > GW_FENCE_BATCH) count = GW_FENCE_BATCH;
+    for (size_t i = 0; i < count; i++)
+        ids[i] = updates[i].id;
+    gw_fence_engine_expect(self->engine, ids, count);
+}
+
+static gw_status take_track(gw_text id, const gw_cursor_fix *fixes, size_t count, bool is_last,
+                            void *stage, gw_error *err)
+{
+    fence_stage *self = stage;
+    const gw_status status = resume(self, err);
+    for (size_t i = 0; i < count; i++)
+        self->report->counts.fixes += !fixes[i].is_delete;
+    return status == GW_OK ? gw_fence_engine_put_track(self->engine, id, fixes, count, is_last, err)
+                           : status;
+}
+
+static gw_status take_updates(const gw_cursor_update *updates, size_t count, void *stage,
+                              gw_error *err)
+{
+    fence_stage *self = stage;
+    const bool is_in_backlog = self->ordering.progress->is_in_backlog;
+    gw_status status = updates->is_initial ? GW_OK : resume(self, err);
+    if (updates->is_initial) pause_engine(self);
+    for (size_t i = 0; status == GW_OK && i < count; i++) {
+        const gw_cursor_update *update = &updates[i];
+        if (i % GW_FENCE_BATCH == 0 && count > 1) announce(self, update, count - i);
+        const gw_fence_origin origin = {update->arrival_ms, update->offset, update->partition,
+                                        .log_time_ms = is_in_backlog ? update->log_time_ms : 0};
+        self->arrival_ms = update->log_time_ms;
+        status = update->is_beside ? gw_fence_engine_edit(self->engine, update->id.data,
+                                                          update->feature, &origin, err)
+                 : update->feature ? take_fix(self, update->feature, &origin, NULL, err)
+                                   : take_removal(self, update, origin, err);
+    }
+    self->report->counts.fences = gw_fence_engine_fences(self->engine);
+    /* Tracks lack the attributes that a filter needs, or the filter of a fence that is yet to come.
+     */
+    const bool needs_only_points =
+        self->ordering.order.ends && self->fences && !gw_fence_engine_has_filters(self->engine);
+    self->ordering.take_track = needs_only_points ? take_track : NULL;
+    return status;
+}
+
+/* Earlier stages may have given the message another id and time. */
+static gw_fence_origin origin_of(const fence_stage *self, const gw_message *message)
+{
+    const uint64_t id_hash = message->ancestor.id_hash;
+    gw_fence_origin origin = {message->log_time_ms, message->offset, message->partition,
+                              .renamed_from =
+                                  id_hash && id_hash != gw_id_hash(message->id) ? id_hash : 0};
+    if (!self->ordering.before.is_in_backlog) return origin;
+    const int64_t time_ms = id_hash ? message->ancestor.time_ms : message->time_ms;
+    if (message->log_time_ms - time_ms > self->ordering.order.prompt_ms)
+        origin.arrival_ms = time_ms;
+    origin.log_time_ms = message->log_time_ms;
+    return origin;
 }
 
 static gw_status push(gw_stage *stage, const gw_message *message, gw_error *err)
 {
     fence_stage *self = (fence_stage *)stage;
     /* The fault is not this record's, so the status is one that ends the pipeline. */
-    if (!self->fences && gw_pipeline_progress(stage->pipeline)->partition_count > 1)
+    if (!self->fences && !self->ordering.stage &&
+        gw_pipeline_progress(stage->pipeline)->partition_count > 1)
         return gw_fail(err, GW_ERR_NOT_FOUND,
-                       "%s.near: the source must have one partition; `geowake fence --near` takes "
-                       "any number",
-                       stage->label);
-    const uint64_t id_hash = message->ancestor.id_hash;
-    const gw_fence_origin origin = {message->log_time_ms, message->offset, message->partition,
-                                    id_hash && id_hash != gw_id_hash(message->id) ? id_hash : 0};
+                       "%s.near: the source must have one partition, or be a type", stage->label);
+    const gw_fence_origin origin = origin_of(self, message);
     self->arrival_ms = self->read_ms[message->partition] = message->log_time_ms;
     gw_status status = resume(self, err);
     if (status == GW_OK) status = gw_message_check_delete(message, err);
@@ -173,15 +268,23 @@ static gw_status push(gw_stage *stage, const gw_message *message, gw_error *err)
         return status == GW_OK ? gw_emit(stage, message, err) : status;
     }
     if (message->kind == GW_MESSAGE_CLEAR)
-        return gw_fence_engine_remove(self->engine, NULL, GW_FENCE_CLEARED, &origin, err);
+        return take_removal(self, &(gw_cursor_update){.kind = GW_CURSOR_CLEAR}, origin, err);
     if (!message->id.data)
         return gw_fail(err, GW_ERR_INVALID, "the record has no key: map a field to $id");
     if ((status = gw_id_check(message->id, err)) != GW_OK) return status;
     gw_arena_reset(self->arena);
     const char *id = gw_arena_copy(self->arena, message->id.data, message->id.size);
     if (!id) return gw_fail_memory(err);
-    return message->kind == GW_MESSAGE_DELETE ? take_delete(self, message, id, &origin, err)
-                                              : take_fix(self, message, id, &origin, err);
+    if (message->kind == GW_MESSAGE_DELETE)
+        return take_removal(
+            self,
+            &(gw_cursor_update){message->is_hidden ? GW_CURSOR_HIDDEN : GW_CURSOR_DELETE,
+                                .id = gw_text_of(id), .time_ms = message->time_ms},
+            origin, err);
+    gw_feature made;
+    const bool fits = self->type && message->feature;
+    if (!fits && (status = make_feature(self, message, id, &made, err)) != GW_OK) return status;
+    return take_fix(self, fits ? message->feature : &made, &origin, message, err);
 }
 
 /* An edit applies to a backlog too, so it is dated no later than the records still to come. */
@@ -197,25 +300,48 @@ static gw_status edit(const gw_news *news, void *ctx, gw_error *err)
     return gw_fence_engine_edit(self->engine, news->id, fence ? &copy : NULL, &dated, err);
 }
 
-static gw_status tick(gw_stage *stage, const gw_progress *progress, gw_error *err)
+static gw_status follow_order(fence_stage *self, const gw_progress *progress, gw_error *err)
 {
-    fence_stage *self = (fence_stage *)stage;
-    self->arrival_ms = self->reached_ms = progress->now_ms;
+    const gw_cursor_progress *cursor = self->ordering.progress;
+    gw_status status = gw_fence_engine_end_tracks(self->engine, cursor->until_ms, err);
+    if (status == GW_OK && self->ordering.before.is_in_backlog && !cursor->is_in_backlog)
+        status = gw_fence_engine_leave_backlog(self->engine, err);
+    if (status == GW_OK && cursor->until_ms > GW_TIME_MIN)
+        status = gw_fence_engine_advance(self->engine, cursor->until_ms, err);
+    return status == GW_OK && progress->ended
+               ? gw_fence_engine_finish(
+                     self->engine, cursor->has_ended ? cursor->until_ms : progress->now_ms, err)
+               : status;
+}
+
+static gw_status follow_slowest(fence_stage *self, const gw_progress *progress, gw_error *err)
+{
+    self->reached_ms = progress->now_ms;
     for (int i = 0; i < progress->partition_count; i++) {
         const int64_t silent_ms =
             progress->of[i].caught_up ? gw_progress_silent_until(progress, i) : INT64_MIN;
         const int64_t until_ms = silent_ms > self->read_ms[i] ? silent_ms : self->read_ms[i];
         if (progress->of[i].assigned && until_ms < self->reached_ms) self->reached_ms = until_ms;
     }
-    if (self->type) self->schema = gw_type_schema(self->type);
-    gw_status status = gw_fence_engine_set_schema(self->engine, self->schema, err);
-    if (status == GW_OK) status = resume(self, err);
-    if (status == GW_OK && self->edits)
-        status = gw_subscription_read(self->edits, 0, edit, self, err);
+    const gw_status status =
+        self->edits ? gw_subscription_read(self->edits, 0, edit, self, err) : GW_OK;
     if (status != GW_OK) return status;
     return progress->ended
                ? gw_fence_engine_finish(self->engine, progress->now_ms, err)
                : gw_fence_engine_advance(self->engine, self->reached_ms - LEEWAY_MS, err);
+}
+
+static gw_status tick(gw_stage *stage, const gw_progress *progress, gw_error *err)
+{
+    fence_stage *self = (fence_stage *)stage;
+    if (self->ordering.stage && !self->ordering.has_polled) return GW_OK;
+    self->arrival_ms = progress->now_ms;
+    if (self->type) self->schema = gw_type_schema(self->type);
+    gw_status status = gw_fence_engine_set_schema(self->engine, self->schema, err);
+    if (status == GW_OK) status = resume(self, err);
+    return status == GW_OK
+               ? (self->ordering.stage ? follow_order : follow_slowest)(self, progress, err)
+               : status;
 }
 
 static gw_status save(gw_stage *stage, int partition, gw_buffer *state, gw_error *err)
@@ -226,9 +352,8 @@ static gw_status save(gw_stage *stage, int partition, gw_buffer *state, gw_error
 static gw_status restore(gw_stage *stage, int partition, gw_bytes state, gw_error *err)
 {
     fence_stage *self = (fence_stage *)stage;
-    self->is_paused = true;
     if (partition != GW_ALL_PARTITIONS) self->read_ms[partition] = 0;
-    gw_fence_engine_pause(self->engine);
+    pause_engine(self);
     return gw_fence_engine_restore(self->engine, partition, state, err);
 }
 
@@ -239,6 +364,18 @@ static gw_status open_spatial_type(gw_stage *stage, const char *name, gw_type **
     return status == GW_OK && gw_type_schema(*type)->geometry_index < 0
                ? gw_fail(err, GW_ERR_INVALID, "%s has no geometry", name)
                : status;
+}
+
+/* How far back a silent run must begin, to reach the start of its span as a run from the beginning
+ * does. Within a margin, a visit can go on for ever. */
+static int64_t warm_up_ms(const fence_stage *self, gw_type *fences)
+{
+    const gw_fence_rules *rules = &self->rules;
+    static const char *const own_rules[] = {"hold", "margin", "dwell", NULL};
+    if (fences && gw_fence_schema_has(gw_type_schema(fences), own_rules)) return INT64_MAX;
+    const bool may_waver = rules->hold_ms || self->schema->time_index >= 0;
+    return rules->margin_m > 0 ? INT64_MAX
+                               : rules->hold_ms + rules->dwell_ms + (may_waver ? DAY_MS : 0);
 }
 
 static gw_status open_fence(gw_stage *stage, gw_error *err)
@@ -258,15 +395,17 @@ static gw_status open_fence(gw_stage *stage, gw_error *err)
                                              .rules = self->rules,
                                              .emit = emit,
                                              .ctx = self,
-                                             .notifier = gw_pipeline_notifier(stage->pipeline),
-                                             .out_of_step = true};
+                                             .reporter =
+                                                 gw_pipeline_fence_reporter(stage->pipeline),
+                                             .out_of_step = !self->ordering.stage};
     status = gw_schema_of_results(&events, &self->event_schema, err);
     if (status == GW_OK) status = gw_fence_engine_new(&options, &self->engine, err);
-    const gw_subscription_options every_edit = {.holds_view_back = true};
-    if (status == GW_OK && fences)
-        status = gw_type_subscribe(fences, NULL, &every_edit, &self->edits, err);
-    return status == GW_OK && fences ? gw_subscription_read(self->edits, 0, edit, self, err)
-                                     : status;
+    self->ordering.order.beside = fences;
+    self->ordering.order.warm_up_ms = warm_up_ms(self, fences);
+    if (status != GW_OK || !fences || self->ordering.stage) return status;
+    status = gw_type_subscribe(fences, NULL, &(gw_subscription_options){.holds_view_back = true},
+                               &self->edits, err);
+    return status == GW_OK ? gw_subscription_read(self->edits, 0, edit, self, err) : status;
 }
 
 static void close_fence(gw_stage *stage)
@@ -317,25 +456,63 @@ static void read_schema(fence_stage *self, gw_config config)
     gw_buffer_free(&spec);
 }
 
+static gw_stage *add_to_job(fence_stage *self, gw_config config, bool as_arrived)
+{
+    gw_definition *definition = config.definition;
+    const gw_parts *parts = &definition->pipeline->parts;
+    self->has_ancestors = definition->has_ancestors;
+    self->stage = (gw_stage){.push = push,
+                             .open = open_fence,
+                             .tick = tick,
+                             .save = save,
+                             .restore = restore,
+                             .close = close_fence,
+                             .spans_partitions = !self->fences || !definition->ids_keep_partition};
+    /* A stage with state, such as a window, gives its records in an order of its own. */
+    if (definition->has_ancestors && !parts->has_state) {
+        self->ordering = (gw_ordering){
+            .stage = &self->stage,
+            .order = {.prompt_ms = as_arrived ? INT64_MAX : 0, .uncorrected = as_arrived},
+            .take = take_updates,
+            .takes_all = parts->stages == &parts->outlet && !self->own_schema && !self->late};
+        gw_type_source_order(parts->source, &self->ordering);
+    }
+    definition->ids_keep_partition = false;
+    definition->ids_never_repeat = true;
+    definition->source_type = NULL;
+    return &self->stage;
+}
+
 gw_stage *gw_fence_stage_read(gw_config config)
 {
-    gw_config_allow(config, "fences near radius hold margin dwell attributes crs expire late");
+    gw_config_allow(config,
+                    "fences near radius hold margin dwell attributes crs expire late as_arrived");
     fence_stage *self = gw_config_alloc(config, sizeof *self);
     if (!self) return NULL;
-    self->has_ancestors = config.definition->has_ancestors;
+    self->report = &self->own_report;
     read_rules(self, config);
     read_schema(self, config);
     self->late = gw_config_side_sink(gw_config_get(config, "late"));
-    self->stage =
-        (gw_stage){.push = push,
-                   .open = open_fence,
-                   .tick = tick,
-                   .save = save,
-                   .restore = restore,
-                   .close = close_fence,
-                   .spans_partitions = !self->fences || !config.definition->ids_keep_partition};
-    config.definition->ids_keep_partition = false;
-    config.definition->ids_never_repeat = true;
-    config.definition->source_type = NULL;
+    return add_to_job(self, config, gw_config_boolean(gw_config_get(config, "as_arrived"), false));
+}
+
+gw_stage *gw_fence_stage_new(gw_config config, const gw_fence_options *options,
+                             gw_fence_report *report)
+{
+    fence_stage *self = gw_config_alloc(config, sizeof *self);
+    if (!self) return NULL;
+    self->report = report;
+    self->is_of_run = true;
+    self->fences = options->fences ? gw_type_schema(options->fences)->name : NULL;
+    self->source_type = config.definition->source_type;
+    self->rules = options->rules;
+    add_to_job(self, config, options->as_arrived || options->fences_of_the_time);
+    self->stage.spans_partitions = true; /* As the state of earlier releases does. */
+    gw_cursor_order *order = &self->ordering.order;
+    order->replays_beside = options->fences_of_the_time;
+    order->from_ms = options->from_ms;
+    order->to_ms = options->to_ms;
+    order->ends = !options->follow;
+    if (options->backfill_ms) order->prompt_ms = *options->backfill_ms;
     return &self->stage;
 }

@@ -19,6 +19,15 @@ gw_status gw_arrow_write_sized(size_t options_size, size_t type_size, gw_store *
     return gw_arrow_write(store, stream, options, written, err);
 }
 
+gw_status gw_cursor_open_sized(size_t options_size, size_t order_size, gw_type *type,
+                               const gw_cursor_options *options, gw_cursor **cursor, gw_error *err)
+{
+    if (!GW_FIT(gw_cursor_options, options, options_size, err)) return GW_ERR_INVALID;
+    gw_cursor_options whole = options ? *options : (gw_cursor_options){0};
+    if (!GW_FIT(gw_cursor_order, whole.order, order_size, err)) return GW_ERR_INVALID;
+    return gw_cursor_open(type, &whole, cursor, err);
+}
+
 gw_status gw_type_history_sized(size_t query_size, gw_type *type, const gw_history_query *query,
                                 gw_feature_fn visit, void *ctx, gw_error *err)
 {

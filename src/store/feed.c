@@ -233,12 +233,11 @@ static gw_status recall(gw_feed *feed, gw_update_sink sink, gw_error *err)
     return status;
 }
 
-gw_status gw_feed_poll(gw_feed *feed, int timeout_ms, gw_update_sink sink, bool *idle,
-                       gw_error *err)
+static gw_status hand_on(gw_feed *feed, int timeout_ms, gw_update_sink sink, bool *idle,
+                         gw_error *err)
 {
     const gw_record *records = NULL;
     size_t count = 0;
-    *idle = false;
     bool busy;
     gw_status status = gw_copier_prepare(&feed->copier, &feed->positions, &busy, err);
     if (status == GW_OK) status = read_records(feed, busy ? 0 : timeout_ms, &records, &count, err);
@@ -254,6 +253,40 @@ gw_status gw_feed_poll(gw_feed *feed, int timeout_ms, gw_update_sink sink, bool 
             gw_copier_add(&feed->copier, &feed->positions, records, count, timing.min_time_ms, err);
     for (size_t i = 0; status == GW_OK && i < count; i++)
         gw_positions_pass(&feed->positions, &records[i]);
+    return status;
+}
+
+gw_status gw_feed_watch(gw_feed *feed, gw_type *type, bool keeps_history, bool is_close,
+                        gw_error *err)
+{
+    const gw_status status = gw_keeper_hold(feed->type, keeps_history, err);
+    if (status != GW_OK) return status;
+    feed->watched = type;
+    feed->keeps_history = keeps_history;
+    return gw_horizon_open(type->store->log, gw_type_schema(feed->type)->topic, is_close,
+                           &feed->horizon, err);
+}
+
+void gw_feed_unwatch(gw_feed *feed)
+{
+    gw_horizon_close(feed->horizon);
+    if (feed->watched) gw_keeper_release(feed->type, feed->keeps_history);
+}
+
+gw_status gw_feed_poll(gw_feed *feed, int timeout_ms, gw_update_sink sink, bool *idle,
+                       gw_error *err)
+{
+    *idle = false;
+    if (!feed->watched) return hand_on(feed, timeout_ms, sink, idle, err);
+    const gw_keeper *keeper = &feed->type->keeper;
+    const int64_t polled_ms = gw_now_ms();
+    gw_status status = gw_type_check(feed->watched, err);
+    if (status == GW_OK && keeper->topic_failed)
+        status = gw_error_copy(err, &keeper->topic_failure);
+    if (status == GW_OK) status = hand_on(feed, timeout_ms, sink, idle, err);
+    if (status == GW_OK)
+        feed->read_until_ms =
+            gw_horizon_after_poll(feed->horizon, &feed->positions, *idle ? polled_ms : 0);
     return status;
 }
 

@@ -3,6 +3,7 @@
 #define GW_STORE_FEED_H
 
 #include "history/window.h"
+#include "log/horizon.h"
 #include "store/redating.h"
 #include "store/vanished.h"
 #include "wire/transcoder.h"
@@ -30,7 +31,20 @@ typedef struct {
     gw_vanished vanished;
     gw_record *branched; /* Records with their offsets on the reader's branches. */
     size_t branched_capacity;
+
+    /* Once it is watched. */
+    gw_type *watched;
+    bool keeps_history;
+    gw_horizon *horizon;
+    int64_t read_until_ms; /* Nothing written before this is unread. 0 while that is not known. */
 } gw_feed;
+
+/* For a reader that stays. Its polls then keep `read_until_ms`, and fail once `type`, which may be
+ * a layer over the feed's, is dropped or its topic is spoilt. `is_close` is as for gw_horizon_open.
+ * Unwatch it after a failure too. */
+gw_status gw_feed_watch(gw_feed *feed, gw_type *type, bool keeps_history, bool is_close,
+                        gw_error *err);
+void gw_feed_unwatch(gw_feed *feed);
 
 /* Hands on what has come, or waits up to `timeout_ms` for it. Sets `idle` if nothing came. */
 gw_status gw_feed_poll(gw_feed *feed, int timeout_ms, gw_update_sink sink, bool *idle,

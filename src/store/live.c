@@ -1,7 +1,6 @@
 /* The thread that keeps a view up with the log. */
 #include "base/clock.h"
 #include "history/pruning.h"
-#include "log/horizon.h"
 #include "store/catch_up.h"
 #include "store/feed.h"
 #include "store/view.h"
@@ -19,13 +18,12 @@ enum { RETRY_MS = 1000, PRUNING_CHECK_MS = 1000 };
 struct gw_live {
     gw_view *view;
     pthread_t thread;
-    bool has_thread, has_keeper, keeps_history, all_events;
+    bool has_thread, all_events;
     _Atomic bool closing;
 
     /* The thread's own. */
     enum { FROM_HISTORY, FROM_START, FROM_POSITIONS } origin;
     gw_feed feed;
-    gw_horizon *horizon;
     gw_positions heard_from;
     const gw_schema *applied; /* Whose expiry is in force. */
     bool lacks_versions;      /* It has let go of some that now count. The history has them. */
@@ -89,7 +87,7 @@ static gw_status advance_expiring(gw_live *live, const gw_update *updates, size_
         while (end < count &&
                (!live->is_loaded || updates[end].place.log_time_ms == place->log_time_ms))
             end++;
-        read_until(view, gw_horizon_before(live->horizon, place));
+        read_until(view, gw_horizon_before(live->feed.horizon, place));
         status = expire(live, err);
         if (status == GW_OK)
             status = gw_view_advance(view, updates + first, end - first, &view->tally,
@@ -159,7 +157,7 @@ static gw_status apply_schema(gw_live *live, gw_error *err)
     live->empty_polls = 0;
     live->lacks_versions = false;
     view->read_behind_ms = schema->expiry_ms;
-    gw_horizon_keep_close(live->horizon, schema->expiry_ms != 0);
+    gw_horizon_keep_close(live->feed.horizon, schema->expiry_ms != 0);
     if (status == GW_OK) status = gw_state_limit(view->state, limited, err);
     if (status == GW_OK) status = expire(live, err);
     if (status == GW_OK && present) {
@@ -183,8 +181,9 @@ static gw_status uncover(gw_live *live, gw_error *err)
     const bool heard = live->is_loaded || live->origin != FROM_HISTORY;
     gw_view *view = live->view;
     const gw_positions *until = &live->feed.positions;
-    gw_status status =
-        live->keeps_history ? gw_view_uncover(view, GW_FROM_HISTORY, until, heard, err) : GW_ERR_IO;
+    gw_status status = live->feed.keeps_history
+                           ? gw_view_uncover(view, GW_FROM_HISTORY, until, heard, err)
+                           : GW_ERR_IO;
     if (status == GW_ERR_IO && view->type->store->log->is_remote)
         status = gw_view_uncover(view, GW_FROM_TOPIC, until, heard, err);
     if (status != GW_ERR_UNAVAILABLE && status != GW_ERR_IO) return status;
@@ -195,7 +194,7 @@ static gw_status uncover(gw_live *live, gw_error *err)
 /* Any process may prune the history. While that cannot be read, the events stay. */
 static gw_status follow_pruning(gw_live *live, gw_error *err)
 {
-    if (!live->keeps_history || gw_ms_until(live->checks_pruning_at_ms) > 0) return GW_OK;
+    if (!live->feed.keeps_history || gw_ms_until(live->checks_pruning_at_ms) > 0) return GW_OK;
     live->checks_pruning_at_ms = gw_monotonic_ms() + PRUNING_CHECK_MS;
     const gw_history *history = &live->view->type->history;
     gw_db *db = NULL;
@@ -206,15 +205,6 @@ static gw_status follow_pruning(gw_live *live, gw_error *err)
     if (gw_history_end(history, db, status, NULL) != GW_OK) return GW_OK;
     live->pruned_records = records;
     return before_ms ? gw_view_prune(live->view, before_ms, err) : GW_OK;
-}
-
-static gw_status check_health(gw_view *view, gw_error *err)
-{
-    gw_type *type = view->type;
-    const gw_status status = gw_type_check(view->lens.type, err);
-    return status == GW_OK && type->keeper.topic_failed
-               ? gw_error_copy(err, &type->keeper.topic_failure)
-               : status;
 }
 
 static int poll_ms(gw_live *live)
@@ -230,10 +220,8 @@ static gw_status follow_once(gw_live *live, gw_error *err)
 {
     gw_view *view = live->view;
     bool idle = false;
-    gw_status status = check_health(view, err);
-    if (status == GW_OK && live->applied != gw_type_schema(view->type))
-        status = apply_schema(live, err);
-    const int64_t polled_ms = gw_now_ms();
+    gw_status status =
+        live->applied != gw_type_schema(view->type) ? apply_schema(live, err) : GW_OK;
     if (status == GW_OK)
         status = gw_feed_poll(&live->feed, poll_ms(live), (gw_update_sink){take, live}, &idle, err);
     live->empty_polls = idle ? live->empty_polls + 1 : 0;
@@ -244,8 +232,7 @@ static gw_status follow_once(gw_live *live, gw_error *err)
     if (status == GW_OK && view->decoder.schema->of_events && live->is_loaded)
         status = follow_pruning(live, err);
     if (status != GW_OK) return status;
-    read_until(view,
-               gw_horizon_after_poll(live->horizon, &live->feed.positions, idle ? polled_ms : 0));
+    read_until(view, live->feed.read_until_ms);
     return view->read_behind_ms ? expire(live, err) : GW_OK;
 }
 
@@ -280,7 +267,7 @@ static gw_status load(gw_live *live, gw_error *err)
         status = is_pruned(type, &view->is_heard, err);
     /* On a full disk the history may not even open. The topic then has to do. */
     gw_positions ends;
-    if (status == GW_OK && live->keeps_history &&
+    if (status == GW_OK && live->feed.keeps_history &&
         (live->origin == FROM_HISTORY || view->is_heard) &&
         !(type->store->log->is_remote && gw_history_ends(type, &ends, NULL) == GW_ERR_IO))
         status = gw_view_load(view, true, &live->feed.positions, err);
@@ -389,20 +376,16 @@ static gw_status start(gw_view *view, const gw_live_options *options, const gw_p
                    : options->listen_from_start ? FROM_START
                                                 : FROM_HISTORY;
     live->all_events = options->all_events;
-    live->keeps_history = keeps_history;
     live->feed = (gw_feed){.type = view->type, .decoder = &view->decoder, .state = view->state};
     if (keeps_history && view->type->store->log->is_remote)
         live->feed.copier = (gw_copier){.type = view->type, .fills_gaps = true};
     if (positions) live->feed.positions = *positions;
     gw_cond_init(&live->moved);
     view->live = live;
-    gw_status status = gw_keeper_hold(view->type, keeps_history, err);
-    live->has_keeper = status == GW_OK;
     const gw_schema *schema = gw_type_schema(view->type);
+    gw_status status =
+        gw_feed_watch(&live->feed, view->lens.type, keeps_history, schema->expiry_ms != 0, err);
     if (status == GW_OK) status = gw_state_limit(view->state, is_limited(live, schema), err);
-    if (status == GW_OK)
-        status = gw_horizon_open(view->type->store->log, schema->topic, schema->expiry_ms != 0,
-                                 &live->horizon, err);
     if (status != GW_OK) return status;
     live->has_thread = gw_thread_start(&live->thread, run, live);
     return live->has_thread ? await(live, NULL, 0, err)
@@ -440,8 +423,7 @@ void gw_live_stop(gw_live *live)
     live->closing = true;
     gw_feed_wake(&live->feed);
     if (live->has_thread) pthread_join(live->thread, NULL);
-    gw_horizon_close(live->horizon);
-    if (live->has_keeper) gw_keeper_release(live->view->type, live->keeps_history);
+    gw_feed_unwatch(&live->feed);
     free(live);
 }
 

@@ -167,6 +167,11 @@ gw_file_path gw_store_original_of(const gw_store *store, const char *path)
                            path + strlen(stand_in->text));
 }
 
+gw_store *gw_type_store(const gw_type *type)
+{
+    return type->store;
+}
+
 gw_status gw_store_check_whole(const gw_store *store, const char *user, gw_error *err)
 {
     if (!store->log->subset.is_partial) return GW_OK;

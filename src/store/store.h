@@ -55,9 +55,6 @@ struct gw_type {
     char path[]; /* Of the history. */
 };
 
-/* GW_ERR_INVALID, naming `user`, if the store reads only some partitions. */
-gw_status gw_store_check_whole(const gw_store *store, const char *user, gw_error *err);
-
 /* Where a path of the log lies in the data directory, though the log may use a stand-in. */
 gw_file_path gw_store_original_of(const gw_store *store, const char *path);
 

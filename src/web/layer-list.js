@@ -54,6 +54,12 @@ function noteOf({ name, frame, summary, isTimeless, isEvents, wasDrawnIn }) {
 }
 
 /** @param {Layer} layer */
+function faultOf({ summary }) {
+  const { faults = 0, fault = "" } = summary ?? {};
+  return faults > 1 ? `${formatCount(faults)} fences have faults. ${fault}` : fault;
+}
+
+/** @param {Layer} layer */
 function exampleFilter({ description: { attributes } }) {
   const plain = attributes.filter(({ name }) => /^[a-z]\w*$/i.test(name));
   const number = plain.find(({ type }) => type === "Double" || type === "Float");
@@ -156,9 +162,10 @@ class LayerRow {
     find(".settings", HTMLElement, element).hidden = !isOpen;
     const count = isShown && layer.frame ? formatCount(layer.frame.total) : "";
     setText(find(".count", HTMLElement, element), count);
-    if (problem !== this.#problem)
-      find(".problem", HTMLElement, element).replaceChildren(...markCaret(problem));
-    this.#problem = problem;
+    const told = problem || (isShown ? faultOf(layer) : "");
+    if (told !== this.#problem)
+      find(".problem", HTMLElement, element).replaceChildren(...markCaret(told));
+    this.#problem = told;
     const hasPast = Number(layer.summary?.first) < Number(layer.summary?.last);
     this.#replay.hidden = Boolean(problem) || !hasPast || layer.isStill || shownLayers().length < 2;
     setText(find(".note", HTMLElement, element), isShown ? noteOf(layer) : "");

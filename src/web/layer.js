@@ -28,6 +28,8 @@ import { announce, state } from "./state.js";
  * @property {number[]} counts Changes in each slice of `step` from `start`.
  * @property {number} start
  * @property {number} step
+ * @property {number} [faults] How many of its fences no run could use.
+ * @property {string} [fault] What is wrong with the first of those.
  */
 
 /**
@@ -215,7 +217,7 @@ export class Layer {
   /** @param {Feed} feed */
   async #refreshSummary(feed) {
     const slices = this.surroundings.slices();
-    const bytes = await feed.next(this.path, { ...slices });
+    const bytes = await feed.next(this.path, { ...slices, fences: this.isFence ? 1 : null });
     if (!bytes) return false;
     const hadNone = !this.summary;
     this.summary = { ...parseJson(bytes), ...slices };

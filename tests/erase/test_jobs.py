@@ -44,7 +44,7 @@ def test_a_running_fence_run(machine):
     begin(machine)
     with following(machine) as process:
         assert sorted(hear(process, 2)) == ["enter bob F started", "enter eve F started"]
-        assert holders(machine) == {"history", "fences"}
+        assert holders(machine) == {"history", "jobs"}
         machine("erase", "people", "eve")
         assert holders(machine) == set()
         assert_leaves_from_nowhere(process)
@@ -56,7 +56,7 @@ def test_a_stopped_fence_run_and_the_draft_that_a_kill_has_left(local):
     with following(local) as process:
         hear(process, 2)
         stop(process)
-    (saved,) = (path for path in (local.data / "fences").iterdir() if not path.suffix)
+    (saved,) = (path for path in local.data.glob("*/jobs/*/*") if not path.suffix)
     saved.with_suffix(".1f").write_bytes(saved.read_bytes())
     local("erase", "people", "eve")
     assert holders(local) == set()

@@ -88,12 +88,12 @@ TEST_ON_BOTH_LOGS(cases, editing_a_fence_does_not_wait_for_a_fix)
     fix("a", 0, IN);
     ASSERT_NEWS("enter a F 0; ");
     put_zone("F", "POLYGON ((0 0, 0.002 0, 0.002 0.002, 0 0.002, 0 0))");
-    ASSERT_NEWS("exit a F now fence-edited; ");
+    ASSERT_NEWS("exit a F then fence-edited; ");
     put_zone("F", BOX);
     put_wkt(zones, "F", BOX, "name", "Harbour");
-    ASSERT_NEWS("enter a F now fence-edited; ");
+    ASSERT_NEWS("enter a F then fence-edited; ");
     remove_id(zone_writer, "F");
-    ASSERT_NEWS("exit a F now fence-removed; ");
+    ASSERT_NEWS("exit a F then fence-removed; ");
     assert_history_agrees(PLAIN);
     ASSERT_TEXT(past_events((gw_fence_options){0}, NULL), "");
 }
@@ -245,7 +245,7 @@ Test(cases, lines_and_areas_move_too)
     put_wkt(ships, "a", "POLYGON ((-1 -1, 1 -1, 1 1, -1 1, -1 -1))", "dtg", "2020-06-30T00:00:02Z");
     put_wkt(ships, "a", "LINESTRING (-1 0.5, 0.5 0.5, 0.5 -1)", "dtg", "2020-06-30T00:00:03Z");
     put_wkt(zones, "C", "POINT (0 0.501)", "radius", "200m");
-    ASSERT_NEWS("enter a F 1; exit a F 3; enter a C now fence-edited; ");
+    ASSERT_NEWS("enter a F 1; exit a F 3; enter a C then fence-edited; ");
 }
 
 Test(cases, fences_may_be_in_another_crs)
@@ -296,7 +296,7 @@ Test(cases, a_fence_that_makes_no_sense_is_reported_and_holds_nothing)
     put_wkt(zones, "Q", BOX, "filter", "knid = 'tug'");
     put_wkt(zones, "W", "LINESTRING (0 0, 1 1)", "direction", "up");
     put_wkt(zones, "F", BOX, "filter", "kind = ");
-    ASSERT_NEWS("enter a F 0; exit a F now fence-edited; ");
+    ASSERT_NEWS("enter a F 0; exit a F then fence-edited; ");
     ASSERT_HOLDS(notices(), "fence P is not used: a point needs a radius");
     ASSERT_HOLDS(notices(), "fence R is not used: radius: ");
     ASSERT_HOLDS(notices(), "fence Q is not used: filter: ");

@@ -26,8 +26,8 @@ TEST_ON_BOTH_LOGS(runs, a_restart_loses_nothing_and_repeats_nothing)
     index_history(ships);
     start_live(options);
     cr_assert(gw_fence_run_count(live.run).resumed);
-    ASSERT_NEWS("enter b F 10; exit b F now fence-removed; exit a F now fence-removed; "
-                "enter a F now fence-edited; ");
+    ASSERT_NEWS("enter b F 10; exit b F then fence-removed; exit a F then fence-removed; "
+                "enter a F then fence-edited; ");
     stop_run(&live);
     start_live(options);
     ASSERT_NEWS("");
@@ -107,8 +107,9 @@ Test(runs, a_damaged_place_is_refused)
     start_live((gw_fence_options){.name = "one"});
     stop_run(&live);
     glob_t found;
-    cr_assert_eq(glob(formatted("%s/fences/????????????????", store->data.text), 0, NULL, &found),
-                 0);
+    cr_assert_eq(
+        glob(formatted("%s/embedded/jobs/*/*-????????????????", store->data.text), 0, NULL, &found),
+        0);
     FILE *file = fopen(found.gl_pathv[0], "a");
     globfree(&found);
     cr_assert(file && fputc(0, file) == 0 && fclose(file) == 0);
@@ -134,9 +135,13 @@ Test(runs, bad_options_are_refused)
     ASSERT_FAILS(try_run(&live, (gw_fence_options){0}, true), GW_ERR_INVALID, "a radius");
     ASSERT_FAILS(try_run(&live, (gw_fence_options){.rules.hold_ms = -1}, false), GW_ERR_INVALID,
                  "negative");
-    ASSERT_FAILS(try_run(&live, (gw_fence_options){.from_ms = &late, .to_ms = &early}, false),
+    ASSERT_FAILS(try_run(&live,
+                         (gw_fence_options){.rules.radius_m = 1, .from_ms = &late, .to_ms = &early},
+                         true),
                  GW_ERR_INVALID, "ends before it begins");
-    ASSERT_FAILS(try_run(&live, (gw_fence_options){.follow = true, .to_ms = &late}, false),
+    ASSERT_FAILS(try_run(&live,
+                         (gw_fence_options){.rules.radius_m = 1, .follow = true, .to_ms = &late},
+                         true),
                  GW_ERR_INVALID, "has no end");
 }
 
@@ -156,7 +161,8 @@ Test(runs, a_locator_follows_the_fences)
     gw_locator *locator = NULL;
     const gw_zone_name *ids;
     size_t count;
-    ASSERT_OK(gw_locator_open(zones, &gw_type_schema(ships)->crs, &locator, &failure));
+    ASSERT_OK(gw_locator_open(zones, &gw_type_schema(ships)->crs, (gw_fence_reporter){0}, &locator,
+                              &failure));
     ASSERT_OK(gw_locator_find(locator, (gw_point){IN}, NULL, &ids, &count, &failure));
     cr_assert(count == 2 && strcmp(ids[0].id, "C") == 0 && strcmp(ids[1].id, "F") == 0);
     remove_id(zone_writer, "C");

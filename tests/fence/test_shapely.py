@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import shapely
+from support.pipelines import run
 
 DWELL_MS = 600_000
 KEY = ["event", "feature", "fence"]
@@ -93,12 +94,20 @@ def run_command(geowake):
     return geowake("fence", "buses", *options).stdout
 
 
+def run_stage(geowake, *before):
+    stages = [*before, {"fence": {"fences": "areas", "dwell": "10m"}}]
+    source = {"type": "buses", "consumer_timeout": "100ms", "auto_commit": False}
+    sinks = [{"file": "-", "format": "geojson"}]
+    return run(geowake, {"name": "city", "source": source, "stages": stages, "sinks": sinks}).stdout
+
+
 def test_austin_buses_in_the_neighbourhoods(geowake, shared_data):
     fixes = pd.read_csv(shared_data / "feeds" / "bus_austin_2015-03-07.csv")
     collection = (shared_data / "geofences" / "austin_neighbourhoods.geojson").read_text()
     areas = shapely.get_parts(shapely.from_geojson(collection))
     load(geowake, fixes, areas)
-    assert_same(run_command(geowake), expected_events(fixes, areas))
+    expected = expected_events(fixes, areas)
+    assert assert_same(run_stage(geowake), expected) == assert_same(run_command(geowake), expected)
 
 
 @pytest.fixture(scope="module")
@@ -120,18 +129,12 @@ def city():
     return fixes, areas, expected_events(fixes, areas)
 
 
-def test_the_command_and_the_stage_give_the_same_events(on_both_logs, city, tmp_path):
+def test_the_command_and_the_stage_give_the_same_events(on_both_logs, city):
     fixes, areas, expected = city
-    load(on_both_logs, fixes, areas)
-    pipeline = {
-        "name": "city",
-        "source": {"type": "buses", "consumer_timeout": "100ms"},
-        "stages": [{"fence": {"fences": "areas", "dwell": "10m"}}],
-        "sinks": [{"file": "-", "format": "geojson"}],
-    }
-    (tmp_path / "city.json").write_text(json.dumps(pipeline))
-    staged = on_both_logs("run", tmp_path / "city.json").stdout
-    assert assert_same(staged, expected) == assert_same(run_command(on_both_logs), expected)
+    load(on_both_logs, fixes.sample(frac=1, random_state=1), areas)
+    ids = assert_same(run_command(on_both_logs), expected)
+    assert assert_same(run_stage(on_both_logs), expected) == ids
+    assert assert_same(run_stage(on_both_logs, {"map": {"*": True}}), expected) == ids
 
 
 def test_a_polygon_that_touches_itself(geowake, shared_data):

@@ -2,6 +2,7 @@ import json
 import re
 
 import pytest
+from confluent_kafka.admin import AdminClient, NewTopic
 from fence.harbour import BOX, IN, OUT, briefs, create, fix, hear, running, stop
 from support.programs import SOURCE_DIR, Geowake
 
@@ -112,17 +113,23 @@ def test_timers_and_edits_wait_for_no_fix(on_both_logs, define):
         assert stop(process) == []
 
 
-def test_proximity_takes_one_partition(geowake, define):
-    create(geowake)
+def test_proximity_takes_any_number_of_a_types_partitions(geowake, define):
+    create(geowake, "--partitions", 8)
     fix(geowake, "a", 0, IN)
     fix(geowake, "b", 1, OUT)
     pipeline = define({"near": "2km"})
     assert briefs(geowake("run", pipeline)) == ["enter b a moved", "enter a b moved"]
     fix(geowake, "b", 2, "POINT (1 1)")
     assert briefs(geowake("run", pipeline)) == ["exit b a moved", "exit a b moved"]
-    geowake("create", "trams", "--spec", "*geom:Point", "--partitions", 2)
-    geowake("put", "trams", "a", IN)
-    pipeline = define({"near": "2km"}, source=UNTIL_IDLE | {"type": "trams"})
+
+
+def test_proximity_takes_one_partition_of_a_topic(brokers, define, tmp_path):
+    geowake = Geowake(tmp_path / "data", brokers)
+    topic = geowake.env["GEOWAKE_CATALOG"] + "-trams"
+    admin = AdminClient({"bootstrap.servers": brokers})
+    admin.create_topics([NewTopic(topic, 2)])[topic].result()
+    geowake("run", define(source={"file": "-"}, stages=[], sinks=[{"topic": topic}]), stdin="{}")
+    pipeline = define({"near": "2km"}, source={"topic": topic, "consumer_timeout": "100ms"})
     assert "must have one partition" in geowake("run", pipeline, status=1).stderr
 
 

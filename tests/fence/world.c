@@ -68,7 +68,11 @@ static gw_status hear(const gw_fence_event *e, void *ctx, gw_error *err)
     const char *kind = gw_fence_kind_name(e->kind), *reason = gw_fence_reason_name(e->reason);
     const char *direction = gw_fence_direction_name(e->direction);
     gw_buffer_printf(&l->brief, "%s %s %s", kind, e->feature, e->fence);
-    add_time(&l->brief, " ", e->time_ms);
+    /* An edit's time depends on how long the test has taken. */
+    if (e->reason >= GW_FENCE_EDITED && llabs(e->time_ms - epoch_ms) <= GW_FENCE_BACKFILL_MS)
+        gw_buffer_add_string(&l->brief, " then");
+    else
+        add_time(&l->brief, " ", e->time_ms);
     if (e->exit_ms != e->time_ms) add_time(&l->brief, "-", e->exit_ms);
     if (e->reason) gw_buffer_printf(&l->brief, " %s", reason);
     if (e->direction) gw_buffer_printf(&l->brief, " %s", direction);

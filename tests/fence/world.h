@@ -14,7 +14,8 @@
 /* A run, and what it has said. */
 typedef struct {
     gw_fence_run *run;
-    gw_buffer brief; /* "enter a F 3; ": times are seconds from `epoch_ms`, or "now". */
+    gw_buffer brief; /* "enter a F 3; ": times are seconds from `epoch_ms`, or "now". An edit by the
+                        feature's own clock is "then". */
     gw_buffer whole; /* A line for each event, with its id and every field. */
     gw_fence_event last;
 } listening;

@@ -141,3 +141,17 @@ def test_a_phone_on_its_side_has_room_for_the_map(geowake, server, open_map):
     expect(page.attribute("name")).to_be_in_viewport()
     expect(page("#timeline")).to_be_in_viewport(ratio=1)
     assert page("#details").bounding_box()["x"] > size["width"] / 2
+
+
+def test_a_fence_that_cannot_be_used_is_shown_until_it_is_mended(geowake, server, open_map):
+    load_ships(geowake)
+    geowake("create", "zones", "--spec", "filter:String,hold:String,*geom:Polygon")
+    dock = ["put", "zones", "dock", "POLYGON ((-3 2,3 2,3 8,-3 8,-3 2))"]
+    geowake(*dock, "filter=speeed > 20")
+    problem = open_map(server.url, VIEW).layer("zones", ".problem")
+    expect(problem).to_contain_text("Fence dock is not used: filter: ")
+    expect(problem).to_contain_text("speeed")
+    geowake(*dock, "hold=soon")
+    expect(problem).to_contain_text("Fence dock is not used: hold: ")
+    geowake(*dock, "filter=speed > 20")
+    expect(problem).to_be_hidden()

@@ -15,7 +15,7 @@ typedef struct {
     const char *fences, *into, *name;
     optional_integer hold, dwell, from, to, backfill;
     optional_distance margin, radius, near;
-    bool follow, fences_of_the_time, fresh;
+    bool follow, fences_of_the_time, as_arrived, fresh;
     gw_output_options output_options;
 
     gw_store *store;
@@ -69,7 +69,8 @@ static gw_status open_run(job *j, const char *type_name, gw_error *err)
                                 .into = j->into,
                                 .event = j->into ? NULL : print_event,
                                 .flush = flush_events,
-                                .ctx = j};
+                                .ctx = j,
+                                .as_arrived = j->as_arrived};
     gw_type *type;
     gw_status status = gw_store_open_type(j->store, type_name, &type, err);
     if (status == GW_OK && j->fences)
@@ -82,10 +83,14 @@ static gw_status open_run(job *j, const char *type_name, gw_error *err)
 
 static gw_status follow(job *j, const char *type_name, gw_error *err)
 {
-    if (gw_fence_run_count(j->run).resumed)
-        say("Going on from where this run stopped. To begin again, add --fresh.");
     gw_status status = GW_OK;
+    bool is_resumed = false;
     for (bool is_ready = false, caught_up; status == GW_OK && !stop_requested();) {
+        /* One that stands by learns it only when it takes over. */
+        const bool was_resumed = is_resumed;
+        is_resumed = gw_fence_run_count(j->run).resumed;
+        if (is_resumed && !was_resumed)
+            say("Going on from where this run stopped. To begin again, add --fresh.");
         status = gw_fence_run_poll(j->run, WAIT_MS, &caught_up, err);
         if (status == GW_OK) status = flush_events(j, err);
         if (status == GW_OK && caught_up && !is_ready)
@@ -153,10 +158,12 @@ int run_fence(int argc, char **argv)
         {"dwell", "DURATION", read_duration, &j.dwell, "report a visit that lasts this long"},
         {"from", "TIME", read_time, &j.from, "default the beginning; with --follow, now"},
         {"to", "TIME", read_time, &j.to, "default now"},
+        {"as-arrived", NULL, read_flag, &j.as_arrived,
+         "take the past as a live run saw it, not in order of time"},
         {"fences-of-the-time", NULL, read_flag, &j.fences_of_the_time,
-         "for the past, instead of today's fences"},
+         "the same, and with the fences as they were"},
         {"backfill", "DURATION", read_duration, &j.backfill,
-         "sort past fixes that were written this long after their time; default 1d"},
+         "sort only the past fixes that were written this long after their time"},
         {"follow", NULL, read_flag, &j.follow, "go on live, and after a restart where it stopped"},
         {"name", "NAME", read_text, &j.name, "tells such a run from others like it"},
         {"fresh", NULL, read_flag, &j.fresh, "forget where it stopped"},

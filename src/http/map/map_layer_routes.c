@@ -1,5 +1,7 @@
 /* The layers of the map page: which there are, how busy each has been, and where it lies. */
 #include "base/json.h"
+#include "base/text.h"
+#include "fence/definition.h"
 #include "geo/transform.h"
 #include "http/map/map_answer.h"
 #include "http/map/map_frame.h"
@@ -8,7 +10,7 @@
 
 #include <inttypes.h>
 
-enum { MOST_SLICES = 1000 };
+enum { MOST_SLICES = 1000, MOST_FENCES_CHECKED = 20000, MOST_TYPES = 256 };
 
 /* The type that the page offers to make for a first fence. */
 #define FENCES "fences"
@@ -96,6 +98,55 @@ static gw_status add_activity(gw_http_request *request, gw_buffer *json, gw_erro
     return GW_OK;
 }
 
+typedef struct {
+    const gw_schema *fences, *others[MOST_TYPES];
+    size_t count, faults;
+    gw_buffer first;
+} fence_check;
+
+static bool add_other(gw_type *type, void *ctx)
+{
+    fence_check *check = ctx;
+    const gw_schema *schema = gw_type_schema(type);
+    if (schema->geometry_index >= 0 && strcmp(schema->name, check->fences->name) != 0)
+        check->others[check->count++] = schema;
+    if (check->count < MOST_TYPES) return true;
+    check->count = 0; /* A filter may suit one that is left out. */
+    return false;
+}
+
+static bool check_fence(const gw_feature *fence, void *ctx)
+{
+    fence_check *check = ctx;
+    gw_error why;
+    if (gw_fence_check_rules(fence, check->others, check->count, &why) == GW_ERR_INVALID &&
+        check->faults++ == 0)
+        gw_buffer_printf(&check->first, "Fence %s is not used: %s", gw_feature_id(fence),
+                         why.message);
+    return true;
+}
+
+/* A run may be in any process, so the fences are checked here, against the types of this reader. */
+static gw_status add_faults(gw_http_request *request, gw_view *live, gw_buffer *json, gw_error *err)
+{
+    static const char *const rules[] = {"radius", "hold",      "margin", "dwell",
+                                        "filter", "direction", NULL};
+    fence_check check = {.fences = gw_view_schema(live)};
+    if (!gw_fence_schema_has(check.fences, rules)) return GW_OK;
+    gw_status status = gw_http_each_type(request, add_other, &check, err);
+    if (status == GW_OK)
+        status = gw_view_query(live, &(gw_query){.limit = MOST_FENCES_CHECKED}, check_fence, &check,
+                               err);
+    gw_text first = gw_buffer_text(&check.first);
+    while (!gw_utf8_valid(first)) /* It may have been cut inside a character. */
+        first.size--;
+    gw_buffer_printf(json, "\"faults\":%zu,\"fault\":", check.faults);
+    gw_json_add_string(json, first);
+    gw_buffer_add_char(json, ',');
+    gw_buffer_free(&check.first);
+    return status;
+}
+
 /* How many features there are now, and how many changes each slice of time had. */
 static gw_status send_summary(gw_http_request *request, gw_view *live, gw_error *err)
 {
@@ -104,6 +155,8 @@ static gw_status send_summary(gw_http_request *request, gw_view *live, gw_error 
     uint64_t count = 0;
     gw_status status = add_activity(request, json, err);
     if (status == GW_OK) status = gw_http_live_view(request, NULL, &live, err);
+    if (status == GW_OK && gw_http_parameter(request, "fences"))
+        status = add_faults(request, live, json, err);
     if (status == GW_OK) status = gw_view_count(live, NULL, &count, err);
     gw_buffer_printf(json, "\"features\":%" PRIu64 "}", count);
     gw_http_respond(request, 200, "application/json");

@@ -100,7 +100,7 @@ static gw_status show_view(gw_http_request *request, gw_error *err)
     gw_objects *objects = NULL;
     status = gw_http_refuse_unread(request, err);
     if (status != GW_OK) return status;
-    status = gw_objects_new(view, gw_http_store(request), (gw_notifier){0}, &objects, err);
+    status = gw_objects_new(view, gw_http_store(request), (gw_fence_reporter){0}, &objects, err);
     /* The reason names types and attributes, which this token may have no right to know. */
     if (status == GW_ERR_INVALID || status == GW_ERR_NOT_FOUND)
         return gw_fail(err, GW_ERR_UNAVAILABLE,

@@ -4,6 +4,7 @@
 #include "pipeline/engine.h"
 #include "pipeline/objects/monitor.h"
 #include "pipeline/objects/state.h"
+#include "pipeline/stage_fence.h"
 
 #include <geowake/subscription.h>
 
@@ -32,8 +33,9 @@ typedef struct {
 static gw_status open_source(gw_source *source, gw_error *err)
 {
     object_source *s = (object_source *)source;
-    gw_status status = gw_objects_new(&s->view, gw_pipeline_read_store(source->pipeline),
-                                      gw_pipeline_notifier(source->pipeline), &s->objects, err);
+    gw_status status =
+        gw_objects_new(&s->view, gw_pipeline_read_store(source->pipeline),
+                       gw_pipeline_fence_reporter(source->pipeline), &s->objects, err);
     /* A view that is only read over HTTP is worked out for each reader. */
     if (status != GW_OK || !s->view.transports) return status;
     size_t count = 1;

@@ -300,7 +300,7 @@ gw_object_input *gw_objects_inputs(const gw_objects *objects)
     return objects->binding.inputs;
 }
 
-gw_status gw_objects_new(const gw_object_view *view, gw_store *store, gw_notifier notifier,
+gw_status gw_objects_new(const gw_object_view *view, gw_store *store, gw_fence_reporter reporter,
                          gw_objects **objects, gw_error *err)
 {
     gw_objects *made = *objects = malloc(sizeof *made);
@@ -317,7 +317,7 @@ gw_status gw_objects_new(const gw_object_view *view, gw_store *store, gw_notifie
                                                  .fences = gw_type_schema(link->fences->type),
                                                  .emit = hear_fence,
                                                  .ctx = link,
-                                                 .notifier = notifier,
+                                                 .reporter = reporter,
                                                  .immediate = true};
         status = gw_fence_engine_new(&options, &link->engine, err);
     }

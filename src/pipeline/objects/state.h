@@ -3,13 +3,14 @@
 #ifndef GW_PIPELINE_OBJECTS_STATE_H
 #define GW_PIPELINE_OBJECTS_STATE_H
 
+#include "fence/reporter.h"
 #include "pipeline/objects/binding.h"
 #include "pipeline/objects/messages.h"
 
 typedef struct gw_objects gw_objects;
 
 /* Empty, and silent until it is established. `view` and `store` must outlast it. */
-gw_status gw_objects_new(const gw_object_view *view, gw_store *store, gw_notifier notifier,
+gw_status gw_objects_new(const gw_object_view *view, gw_store *store, gw_fence_reporter reporter,
                          gw_objects **objects, gw_error *err);
 void gw_objects_free(gw_objects *objects);
 

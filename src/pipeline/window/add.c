@@ -1,4 +1,5 @@
 /* From a record to its groups. */
+#include "pipeline/stage_fence.h"
 #include "pipeline/window/stage.h"
 
 #include "aggregate/grid.h"
@@ -51,8 +52,11 @@ static gw_status read_position(entry *e, const gw_crs *crs, gw_error *err)
 static gw_status find_fences(entry *e, const gw_crs *crs, gw_error *err)
 {
     gw_window_stage *window = e->window;
-    gw_status status =
-        window->locator ? GW_OK : gw_locator_open(window->fences, crs, &window->locator, err);
+    gw_status status = window->locator
+                           ? GW_OK
+                           : gw_locator_open(window->fences, crs,
+                                             gw_pipeline_fence_reporter(window->stage.pipeline),
+                                             &window->locator, err);
     /* That is no fault of this record, and must end the pipeline. */
     if (status == GW_ERR_INVALID) status = err->status = GW_ERR_NOT_FOUND;
     return status == GW_OK ? gw_locator_find(window->locator, e->fix.point, e->message->feature,

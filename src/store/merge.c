@@ -1,11 +1,11 @@
-#include "fence/merge.h"
+#include "store/merge.h"
 
 #include <stdlib.h>
 
 /* Its key, a NUL, its attributes and its label lie at `start` of the bytes. An erasure has its id
  * and its span in place of a key and attributes. */
 struct gw_held_update {
-    gw_arrival arrival;
+    int64_t arrival_ms;
     gw_place place;
     int64_t time_ms;
     size_t start;
@@ -20,18 +20,14 @@ struct gw_held_update {
 static int by_arrival(const void *left, const void *right)
 {
     const gw_held_update *a = left, *b = right;
-    int order = COMPARE(a->arrival.time_ms, b->arrival.time_ms);
+    int order = COMPARE(a->arrival_ms, b->arrival_ms);
     if (!order) order = a->side - b->side;
     if (!order) order = a->place.partition - b->place.partition;
-    if (!order) order = COMPARE(a->arrival.offset, b->arrival.offset);
-    if (!order)
-        order = (b->place.offset == b->arrival.offset) - (a->place.offset == a->arrival.offset);
-    if (!order) order = COMPARE(a->time_ms, b->time_ms);
     return order ? order : COMPARE(a->place.offset, b->place.offset);
 }
 
-gw_status gw_merge_hold(gw_merge *merge, gw_fence_side side, const gw_update *update,
-                        gw_arrival arrival, gw_error *err)
+gw_status gw_merge_hold(gw_merge *merge, gw_side side, const gw_update *update, int64_t arrival_ms,
+                        gw_error *err)
 {
     if (!GW_RESERVE(merge->all, merge->capacity, merge->count + 1)) return gw_fail_memory(err);
     const bool is_change = update->kind == GW_UPDATE_CHANGE;
@@ -42,7 +38,7 @@ gw_status gw_merge_hold(gw_merge *merge, gw_fence_side side, const gw_update *up
         packed = (gw_bytes){(const uint8_t *)&update->erasure, sizeof update->erasure};
     }
     gw_held_update *held = &merge->all[merge->count++];
-    *held = (gw_held_update){.arrival = arrival,
+    *held = (gw_held_update){.arrival_ms = arrival_ms,
                              .place = update->place,
                              .time_ms = update->time_ms,
                              .start = merge->bytes.size,
@@ -56,7 +52,7 @@ gw_status gw_merge_hold(gw_merge *merge, gw_fence_side side, const gw_update *up
     gw_buffer_add_char(&merge->bytes, '\0');
     gw_buffer_add(&merge->bytes, packed.data, packed.size);
     if (is_change) gw_buffer_add(&merge->bytes, update->label.data, held->label_size);
-    if (merge->count == 1 || arrival.time_ms < merge->first_ms) merge->first_ms = arrival.time_ms;
+    if (merge->count == 1 || arrival_ms < merge->first_ms) merge->first_ms = arrival_ms;
     merge->is_unsorted |= merge->count > 1 && by_arrival(held - 1, held) > 0;
     return gw_buffer_status(&merge->bytes, err);
 }
@@ -80,15 +76,6 @@ static gw_update update_of(const gw_merge *merge, const gw_held_update *held)
     return update;
 }
 
-static void announce(const gw_merge *merge, const gw_held_update *held, gw_fence_engine *engine)
-{
-    gw_text ids[GW_FENCE_BATCH];
-    size_t count = 0;
-    for (; count < GW_FENCE_BATCH && held < merge->all + merge->count; held++)
-        ids[count++] = (gw_text){(const char *)merge->bytes.data + held->start, held->key_size};
-    gw_fence_engine_expect(engine, ids, count);
-}
-
 static void drop_first(gw_merge *merge, size_t count)
 {
     gw_buffer kept = merge->spare;
@@ -103,21 +90,25 @@ static void drop_first(gw_merge *merge, size_t count)
     }
     merge->spare = merge->bytes;
     merge->bytes = kept;
-    merge->first_ms = merge->all->arrival.time_ms;
+    merge->first_ms = merge->all->arrival_ms;
 }
 
-gw_status gw_merge_release(gw_merge *merge, int64_t until_ms, gw_fence_engine *engine,
-                           gw_release_fn *release, void *ctx, gw_error *err)
+gw_status gw_merge_release(gw_merge *merge, int64_t until_ms, gw_release_fn *release, void *ctx,
+                           gw_error *err)
 {
     if (merge->count == 0 || merge->first_ms > until_ms) return GW_OK;
     if (merge->is_unsorted) qsort(merge->all, merge->count, sizeof *merge->all, by_arrival);
     merge->is_unsorted = false;
     gw_status status = GW_OK;
     const gw_held_update *held = merge->all, *end = held + merge->count;
-    for (; status == GW_OK && held < end && held->arrival.time_ms <= until_ms; held++) {
-        if ((held - merge->all) % GW_FENCE_BATCH == 0) announce(merge, held, engine);
-        const gw_update update = update_of(merge, held);
-        status = release((gw_fence_side)held->side, &update, held->arrival.time_ms, ctx, err);
+    gw_update batch[GW_UPDATE_BATCH];
+    while (status == GW_OK && held < end && held->arrival_ms <= until_ms) {
+        const gw_side side = held->side;
+        size_t count = 0;
+        while (count < GW_UPDATE_BATCH && held < end && held->arrival_ms <= until_ms &&
+               held->side == side)
+            batch[count++] = update_of(merge, held++);
+        status = release(side, batch, count, ctx, err);
     }
     drop_first(merge, (size_t)(held - merge->all));
     return status == GW_OK ? gw_buffer_status(&merge->bytes, err) : status;

@@ -1,4 +1,4 @@
-#include "pipeline/screen.h"
+#include "store/screen.h"
 
 #include "base/hash.h"
 #include "store/label_note.h"
@@ -49,10 +49,12 @@ static gw_status recall_some(const gw_update *updates, size_t count, void *ctx, 
     for (const gw_update *update = updates; update < updates + count; update++) {
         if (gw_update_is_hidden(update)) screen->secrecy = GW_SOME_HIDDEN;
         if (update->kind != GW_UPDATE_CHANGE ||
+            (screen->backlog_ms && update->time_ms > *screen->backlog_ms) ||
             gw_place_at_or_after(&update->place, &screen->passed))
             continue;
         const bool is_shown = !gw_update_is_hidden(update);
-        const bool is_latest = gw_place_at_or_after(&update->place, &job->last_shown);
+        const bool is_latest =
+            !screen->backlog_ms && gw_place_at_or_after(&update->place, &job->last_shown);
         if (is_shown || is_latest) set_shown(screen, update->key, is_shown);
         if (is_shown && is_latest)
             gw_positions_pass(&job->last_shown, &(gw_record){.place = update->place});
@@ -113,7 +115,8 @@ gw_status gw_screen_pass(gw_screen *screen, const gw_schema *schema, const gw_up
     if (removes && screen->secrecy != GW_SOME_HIDDEN) status = ask_catalog(screen, err);
     if (status == GW_OK && removes && screen->secrecy != GW_NONE_HIDDEN && !screen->shown.slots)
         status = recall_shown(screen, err);
-    for (const gw_update *update = *updates; update < *updates + count; update++)
+    for (const gw_update *update = *updates; !screen->backlog_ms && update < *updates + count;
+         update++)
         gw_positions_pass(&screen->passed, &(gw_record){.place = update->place});
     if (status != GW_OK || screen->secrecy != GW_SOME_HIDDEN || !(removes || screen->shown.slots))
         return status;
@@ -129,6 +132,11 @@ gw_status gw_screen_pass(gw_screen *screen, const gw_schema *schema, const gw_up
         }
     }
     return GW_OK;
+}
+
+void gw_screen_forget(gw_screen *screen)
+{
+    gw_slots_free(&screen->shown);
 }
 
 void gw_screen_free(gw_screen *screen)

@@ -1,13 +1,13 @@
-/* What a pipeline may hear of a type. A feature that goes out of sight, behind a label or out of a
+/* What a cursor may tell of a type. A feature that goes out of sight, behind a label or out of a
  * layer, is deleted downstream; of one that was never in sight, not even the id is told. */
-#ifndef GW_PIPELINE_SCREEN_H
-#define GW_PIPELINE_SCREEN_H
+#ifndef GW_STORE_SCREEN_H
+#define GW_STORE_SCREEN_H
 
 #include "base/slots.h"
 #include "store/lens.h"
 
-/* A delete has no label, so what it may tell depends on the changes before it. The checkpoint
- * stores these numbers. */
+/* A delete has no label, so what it may tell depends on the changes before it. A saved
+ * place has these numbers. */
 typedef enum {
     GW_NONE_HIDDEN, /* Every delete passes, and no id is kept. */
     GW_SOME_HIDDEN,
@@ -19,6 +19,8 @@ typedef struct {
     gw_lens lens;
     gw_secrecy secrecy;
     gw_positions passed;
+    /* Set while the updates are those before `passed`, in order of arrival: that of the last. */
+    const int64_t *backlog_ms;
     gw_slots shown; /* Fingerprints of the ids that downstream may hold. */
     uint64_t seed;
 } gw_screen;
@@ -27,6 +29,9 @@ typedef struct {
  * A delete or hidden change of what downstream does not hold becomes GW_UPDATE_NOTHING. */
 gw_status gw_screen_pass(gw_screen *screen, const gw_schema *schema, const gw_update **updates,
                          size_t count, gw_error *err);
+
+/* For when the updates begin to come in log order. */
+void gw_screen_forget(gw_screen *screen);
 
 void gw_screen_free(gw_screen *screen);
 

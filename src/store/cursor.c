@@ -1,0 +1,366 @@
+/* A partition's saved place is its position and the screen's secrecy, in varints. An ordered cursor
+ * adds a gw_place_in_order to that of partition 0. */
+#include "store/cursor.h"
+
+#include "base/clock.h"
+#include "history/marks.h"
+#include "store/rejoin.h"
+#include "wire/branch.h"
+#include "wire/position.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+enum {
+    ENDS_EVERY_MS = 1000,
+    COSTS_BETWEEN = 20 /* So that reading erasures takes a twentieth of the time at most. */
+};
+
+static const char *find_fault(const gw_type *type, const gw_cursor_options *options)
+{
+    const gw_cursor_order *order = options->order;
+    if (!options->take) return "take is NULL";
+    if (options->start_at > GW_CURSOR_AT_STATE) return "start_at is unknown";
+    if (!order) return NULL;
+    const int64_t from_ms = order->from_ms ? *order->from_ms : GW_TIME_MIN;
+    const int64_t to_ms = order->to_ms ? *order->to_ms : GW_TIME_MAX;
+    if (order->beside && order->beside->store != type->store)
+        return "the two types belong to different stores";
+    if (order->warm_up_ms < 0 || order->prompt_ms < 0) return "a duration is negative";
+    if (from_ms < GW_TIME_MIN || to_ms > GW_TIME_MAX)
+        return "the span is outside the years 0001 to 9999";
+    if (from_ms > to_ms) return "the span ends before it begins";
+    if (order->to_ms && !order->ends) return "a reader that follows has no end";
+    return options->start_at != GW_CURSOR_AT_FIRST && (order->ends || order->from_ms)
+               ? "only a cursor that starts at the first record has a backlog"
+               : NULL;
+}
+
+gw_status gw_cursor_open(gw_type *type, const gw_cursor_options *options, gw_cursor **cursor,
+                         gw_error *err)
+{
+    if (!type || !options || !cursor)
+        return gw_fail(err, GW_ERR_INVALID, "cursor: type, options or cursor is NULL");
+    *cursor = NULL;
+    const char *fault = find_fault(type, options);
+    if (fault) return gw_fail(err, GW_ERR_INVALID, "%s: %s", gw_type_schema(type)->name, fault);
+    const gw_status status = gw_store_check_whole(type->store, "a cursor", err);
+    if (status != GW_OK) return status;
+    gw_cursor *self = *cursor = calloc(1, sizeof *self);
+    if (!self) return gw_fail_memory(err);
+    self->options = *options;
+    self->is_ordered = options->order;
+    if (options->order) self->order = *options->order;
+    self->progress.from_ms = self->order.from_ms ? *self->order.from_ms : INT64_MIN;
+    self->to_ms = self->order.to_ms ? *self->order.to_ms : INT64_MAX;
+    self->progress.until_ms = self->repeats_ms = self->no_tracks_until_ms = self->newest_ms =
+        INT64_MIN;
+    self->opened_ms = gw_now_ms();
+    self->inputs[GW_BESIDE].type = self->order.beside;
+    self->inputs[GW_OWN].type = self->screen.lens.type = type;
+    GW_EACH_INPUT(input, self)
+    {
+        input->cursor = self;
+        input->side = (gw_side)(input - self->inputs);
+        input->decoder = gw_type_decoder(input->type->source, self->is_ordered);
+    }
+    return GW_OK;
+}
+
+void gw_cursor_close(gw_cursor *cursor)
+{
+    if (!cursor) return;
+    GW_EACH_INPUT(input, cursor)
+    {
+        gw_feed_close(&input->feed);
+        gw_feed_unwatch(&input->feed);
+        gw_window_free(&input->window);
+        gw_erasures_free(&input->erasures);
+    }
+    gw_view_close(cursor->beside);
+    gw_screen_free(&cursor->screen);
+    gw_merge_free(&cursor->merge);
+    gw_buffer_free(&cursor->ids);
+    gw_buffer_free(&cursor->place);
+    free(cursor);
+}
+
+static uint64_t tag_beside(const gw_cursor *cursor)
+{
+    return gw_place_tag(cursor->order.beside ? gw_type_schema(cursor->order.beside) : NULL);
+}
+
+gw_status gw_cursor_save(gw_cursor *cursor, int partition, gw_bytes *place, int64_t *offset,
+                         gw_error *err)
+{
+    if (!cursor || !place || !cursor->has_started || partition < 0 ||
+        partition >= cursor->progress.partitions)
+        return gw_fail(err, GW_ERR_INVALID, "save: it needs a started cursor and its partition");
+    const gw_cursor_input *own = &cursor->inputs[GW_OWN];
+    gw_buffer *out = &cursor->place;
+    gw_buffer_clear(out);
+    gw_position_save(&own->done.of[partition], out);
+    /* The next reader may lack the authorizations by which this one saw every change. */
+    const char *authorizations = own->type->store->authorizations;
+    const bool is_in_doubt =
+        cursor->screen.secrecy == GW_NONE_HIDDEN && authorizations && *authorizations;
+    gw_buffer_add_varint(out, is_in_doubt ? GW_MAYBE_HIDDEN : cursor->screen.secrecy);
+    const gw_cursor_progress *progress = &cursor->progress;
+    if (partition == 0 && cursor->is_ordered)
+        gw_place_in_order_save(&(gw_place_in_order){progress->until_ms, progress->from_ms,
+                                                    progress->is_in_backlog, cursor->restart_ms,
+                                                    tag_beside(cursor),
+                                                    cursor->inputs[GW_BESIDE].done},
+                               out);
+    *place = gw_buffer_bytes(out);
+    if (offset) *offset = gw_kafka_offset(own->done.of[partition].offset);
+    return gw_buffer_status(out, err);
+}
+
+static void restore_order(gw_cursor *cursor, gw_unread *in)
+{
+    gw_cursor_progress *progress = &cursor->progress;
+    progress->until_ms = (int64_t)gw_take_varint(in);
+    progress->from_ms = (int64_t)gw_take_varint(in);
+    progress->is_in_backlog = gw_take_varint(in);
+    cursor->restart_ms = (int64_t)gw_take_varint(in);
+    if (progress->is_in_backlog) cursor->repeats_ms = progress->until_ms;
+    cursor->has_place_beside = gw_take_varint(in) == tag_beside(cursor);
+    gw_take_positions(in, GW_POSITION_VERSION, &cursor->inputs[GW_BESIDE].done);
+}
+
+gw_status gw_cursor_restore(gw_cursor *cursor, int partition, gw_bytes place, gw_error *err)
+{
+    if (!cursor || cursor->has_started || partition < 0 || partition >= GW_MAX_PARTITIONS)
+        return gw_fail(err, GW_ERR_INVALID, "restore: it needs a new cursor and a partition");
+    gw_positions *done = &cursor->inputs[GW_OWN].done;
+    gw_unread in = gw_unread_of(place);
+    done->of[partition] = gw_take_position(&in, GW_POSITION_VERSION);
+    if (partition >= done->count) done->count = partition + 1;
+    const uint64_t secrecy = gw_take_varint(&in);
+    cursor->screen.secrecy = secrecy < GW_MAYBE_HIDDEN ? (gw_secrecy)secrecy : GW_MAYBE_HIDDEN;
+    if (!cursor->has_place) cursor->progress.from_ms = INT64_MIN;
+    cursor->has_place = true;
+    if (in.at != in.end) restore_order(cursor, &in);
+    if (in.failed) return gw_fail(err, GW_ERR_CORRUPT, "the saved place is damaged");
+    return cursor->progress.is_in_backlog && !cursor->is_ordered
+               ? gw_fail(err, GW_ERR_INVALID,
+                         "the place was saved within a backlog in order of time, so only a reader "
+                         "in that order can go on from it")
+               : GW_OK;
+}
+
+/* As the reader knew them, so that the changes made since fall between the right updates. */
+static gw_status load_beside(gw_cursor_input *input, gw_error *err)
+{
+    const gw_cursor *cursor = input->cursor;
+    if (cursor->progress.is_in_backlog && gw_cursor_replays(input))
+        return gw_cursor_load(input, &(gw_moment){cursor->restart_ms, .known_ms = INT64_MAX}, err);
+    if (!cursor->has_place_beside) return gw_cursor_load(input, NULL, err);
+    gw_moment then = {0};
+    for (int i = 0; i < input->done.count; i++)
+        if (input->done.of[i].log_time_ms > then.at_ms) then.at_ms = input->done.of[i].log_time_ms;
+    then.known_ms = then.at_ms;
+    const gw_status status = gw_cursor_load(input, &then, err);
+    return status == GW_ERR_GONE ? gw_cursor_load(input, NULL, err) : status;
+}
+
+static gw_status catch_up(gw_cursor_input *input, gw_error *err)
+{
+    gw_cursor *cursor = input->cursor;
+    gw_catch_up caught;
+    const gw_status status = gw_type_catch_up(
+        input->type, gw_cursor_replays(input) ? cursor->to_ms : INT64_MAX, &caught, err);
+    if (status != GW_OK) return status;
+    if (input->side == GW_OWN) cursor->read_until_ms = caught.read_until_ms;
+    gw_cursor_rest_on(input, caught.basis);
+    return GW_OK;
+}
+
+static gw_status skip_to_end(gw_cursor_input *own, gw_error *err)
+{
+    gw_type *type = own->type->source;
+    const gw_status status =
+        gw_topic_ends(type, &(gw_positions){0}, type->store->log->timeout_ms, &own->done, err);
+    return status == GW_OK ? gw_type_anchor(type, &own->done, err) : status;
+}
+
+void gw_cursor_count_partitions(gw_cursor *cursor)
+{
+    const gw_cursor_input *own = &cursor->inputs[GW_OWN];
+    const gw_type *type = own->type->source;
+    const int known = type->partitions ? type->partitions : type->schema->partitions;
+    cursor->progress.partitions = known > own->done.count ? known : own->done.count;
+}
+
+gw_status gw_cursor_start(gw_cursor *cursor, gw_error *err)
+{
+    if (!cursor || cursor->has_started)
+        return gw_fail(err, GW_ERR_INVALID, "start: it needs a new cursor");
+    cursor->has_started = true;
+    gw_cursor_input *own = &cursor->inputs[GW_OWN], *beside = &cursor->inputs[GW_BESIDE];
+    gw_cursor_progress *progress = &cursor->progress;
+    const bool is_new = !cursor->has_place;
+    const gw_cursor_start_at start_at = is_new ? cursor->options.start_at : GW_CURSOR_AT_FIRST;
+    if (is_new) progress->is_in_backlog = cursor->is_ordered && start_at == GW_CURSOR_AT_FIRST;
+    gw_status status =
+        progress->is_in_backlog || start_at == GW_CURSOR_AT_STATE ? catch_up(own, err) : GW_OK;
+    if (status == GW_OK && beside->type) status = catch_up(beside, err);
+    if (status == GW_OK && progress->is_in_backlog) status = gw_cursor_find_backlog(cursor, err);
+    if (status == GW_OK && beside->type) status = load_beside(beside, err);
+    if (status == GW_OK && start_at == GW_CURSOR_AT_END) status = skip_to_end(own, err);
+    if (status == GW_OK && start_at == GW_CURSOR_AT_STATE) status = gw_cursor_load(own, NULL, err);
+    const bool has_past = is_new && progress->is_in_backlog && cursor->restart_ms >= GW_TIME_MIN;
+    if (status == GW_OK && has_past)
+        status = gw_cursor_load(own, &(gw_moment){cursor->restart_ms, .known_ms = INT64_MAX}, err);
+    if (status != GW_OK) return status;
+
+    if (has_past ||
+        (start_at != GW_CURSOR_AT_FIRST && !gw_positions_reached(&(gw_positions){0}, &own->done)))
+        cursor->screen.secrecy = GW_MAYBE_HIDDEN;
+    cursor->screen.passed = own->done;
+    gw_cursor_count_partitions(cursor);
+    if (progress->is_in_backlog) return GW_OK;
+    if (is_new && start_at == GW_CURSOR_AT_STATE)
+        progress->until_ms = cursor->read_until_ms - GW_IN_FLIGHT_MS;
+    status = gw_cursor_follow(cursor, err);
+    /* An older file has been put back. Kafka's readers move to a new branch instead. */
+    return status == GW_OK && !own->type->store->log->is_remote &&
+                   !gw_positions_reached(&own->ends, &own->done)
+               ? gw_fail(err, GW_ERR_CORRUPT, "the saved place lies beyond the end of %s",
+                         gw_type_schema(own->type)->name)
+               : status;
+}
+
+gw_status gw_cursor_follow(gw_cursor *cursor, gw_error *err)
+{
+    gw_status status = GW_OK;
+    GW_EACH_INPUT(input, cursor)
+    {
+        gw_type *type = input->type->source;
+        const gw_log *log = type->store->log;
+        input->feed = (gw_feed){.type = type,
+                                .decoder = &input->decoder,
+                                .positions = input->done,
+                                .outlasts_outages = true};
+        if (status == GW_OK)
+            status = gw_topic_ends(type, &input->done, log->timeout_ms, &input->ends, err);
+        if (status == GW_OK)
+            status = gw_feed_watch(&input->feed, input->type, cursor->is_ordered && !log->is_remote,
+                                   input->side == GW_OWN, err);
+    }
+    return status;
+}
+
+static gw_status add_erasures(const gw_update *updates, size_t count, void *erasures, gw_error *err)
+{
+    for (const gw_update *update = updates; update < updates + count; update++)
+        if (update->kind == GW_UPDATE_ERASURE &&
+            !gw_erasures_add(erasures, update->erasure, update->place))
+            return gw_fail_memory(err);
+    return GW_OK;
+}
+
+/* A log keeps erased versions for a while, and they come before their erasure. A history that
+ * cannot be read knows of none. */
+static gw_status read_erasures(gw_cursor_input *input, gw_error *err)
+{
+    const gw_type *type = input->type->source;
+    const int64_t began_us = gw_monotonic_us();
+    input->has_read_erasures = true;
+    if (began_us < input->reads_erasures_at_us || access(type->path, F_OK) != 0) return GW_OK;
+    const gw_positions *read = &input->feed.positions;
+    int64_t since_ms = read->count < type->partitions ? 0 : INT64_MAX;
+    for (int i = 0; i < read->count; i++)
+        if (read->of[i].log_time_ms < since_ms) since_ms = read->of[i].log_time_ms;
+    gw_erasures_free(&input->erasures);
+    gw_db *db = NULL;
+    gw_status status = gw_history_begin(&type->history, &db, err);
+    if (status == GW_OK) status = gw_erasures_read(&input->erasures, db, err);
+    if (status == GW_OK)
+        status =
+            gw_marks_read(gw_db_query(db, GW_SELECT_MARKS " WHERE kind = ?1 AND time >= ?2",
+                                      GW_UPDATE_ERASURE, since_ms),
+                          &input->decoder, (gw_update_sink){add_erasures, &input->erasures}, err);
+    status = gw_history_end(&type->history, db, status, err);
+    input->reads_erasures_at_us = began_us + (gw_monotonic_us() - began_us) * COSTS_BETWEEN;
+    return status == GW_ERR_NOMEM ? status : GW_OK;
+}
+
+static gw_status take(const gw_update *updates, size_t count, void *ctx, gw_error *err)
+{
+    gw_cursor_input *input = ctx;
+    gw_cursor *cursor = input->cursor;
+    gw_status status = input->has_read_erasures ? GW_OK : read_erasures(input, err);
+    gw_update kept[GW_UPDATE_BATCH];
+    if (input->erasures.count > 0) {
+        updates = memcpy(kept, updates, count * sizeof *kept);
+        for (size_t i = 0; i < count; i++)
+            if (gw_erasures_hide(&input->erasures, &kept[i])) kept[i].kind = GW_UPDATE_NOTHING;
+    }
+    gw_cursor_count_partitions(cursor);
+    if (status == GW_OK && !cursor->is_ordered)
+        return gw_cursor_give(GW_OWN, updates, count, cursor, err);
+    for (const gw_update *update = updates; status == GW_OK && update < updates + count; update++) {
+        const int64_t arrival_ms = update->place.log_time_ms;
+        if (arrival_ms > cursor->newest_ms) cursor->newest_ms = arrival_ms;
+        status = gw_merge_hold(&cursor->merge, input->side, update, arrival_ms, err);
+    }
+    return status;
+}
+
+gw_status gw_cursor_poll_feed(gw_cursor_input *input, int wait_ms, bool *idle, gw_error *err)
+{
+    input->has_read_erasures = false;
+    gw_cursor_count_partitions(input->cursor);
+    return gw_feed_poll(&input->feed, wait_ms, (gw_update_sink){take, input}, idle, err);
+}
+
+static gw_status poll_in_log_order(gw_cursor *cursor, int wait_ms, gw_error *err)
+{
+    gw_cursor_input *own = &cursor->inputs[GW_OWN];
+    gw_cursor_progress *progress = &cursor->progress;
+    const gw_status status = gw_cursor_poll_feed(own, wait_ms, &progress->is_idle, err);
+    if (status != GW_OK) return status;
+    own->done = own->feed.positions;
+    /* While some partitions are busy, only the log can tell whether the others are quiet. */
+    if (!progress->is_idle && gw_ms_until(cursor->asks_ends_at_ms) == 0) {
+        gw_positions ends;
+        if (gw_type_ends(own->feed.type, ENDS_EVERY_MS, &ends, NULL) == GW_OK) own->ends = ends;
+        cursor->asks_ends_at_ms = gw_monotonic_ms() + ENDS_EVERY_MS;
+    }
+    progress->caught_up =
+        progress->is_idle && !own->feed.retry_at_ms && gw_positions_reached(&own->done, &own->ends);
+    return GW_OK;
+}
+
+gw_status gw_cursor_poll(gw_cursor *cursor, int wait_ms, gw_error *err)
+{
+    if (!cursor || !cursor->has_started)
+        return gw_fail(err, GW_ERR_INVALID, "poll: it needs a started cursor");
+    gw_error unwanted;
+    if (!err) err = &unwanted;
+    if (wait_ms < 0) wait_ms = 0;
+    return cursor->progress.has_ended       ? GW_OK
+           : cursor->progress.is_in_backlog ? gw_cursor_poll_backlog(cursor, err)
+           : cursor->is_ordered             ? gw_cursor_poll_round(cursor, wait_ms, err)
+                                            : poll_in_log_order(cursor, wait_ms, err);
+}
+
+const gw_cursor_progress *gw_cursor_describe(const gw_cursor *cursor)
+{
+    return &cursor->progress;
+}
+
+int64_t gw_cursor_silent_until(const gw_cursor *cursor, int partition)
+{
+    const gw_cursor_input *own = &cursor->inputs[GW_OWN];
+    if (!own->feed.horizon || partition < 0 || partition >= cursor->progress.partitions) return 0;
+    const bool is_silent = cursor->is_ordered
+                               ? cursor->is_drained
+                               : own->done.of[partition].offset >= own->ends.of[partition].offset;
+    if (!is_silent || own->feed.retry_at_ms) return 0;
+    const int64_t until_ms = cursor->is_ordered ? cursor->progress.until_ms
+                                                : gw_horizon_of(own->feed.horizon, partition);
+    return until_ms > cursor->opened_ms ? until_ms : cursor->opened_ms;
+}

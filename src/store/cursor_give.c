@@ -1,0 +1,237 @@
+/* From the records and states of a cursor's two types to what its caller gets. */
+#include "store/cursor.h"
+
+#include "base/basis.h"
+
+static gw_cursor_update origin_of(const gw_cursor *cursor, const gw_update *update)
+{
+    const gw_place *place = &update->place;
+    return (gw_cursor_update){.partition = place->partition,
+                              .offset = place->offset,
+                              .time_ms = update->time_ms,
+                              .log_time_ms = place->log_time_ms,
+                              .arrival_ms =
+                                  gw_cursor_arrival(cursor, update->time_ms, place->log_time_ms)};
+}
+
+static void tell(gw_cursor *cursor, gw_cursor_update update, const char *id, const gw_feature *now)
+{
+    update.kind = now ? GW_CURSOR_CHANGE : GW_CURSOR_DELETE;
+    update.id = gw_text_of(id);
+    update.feature = now;
+    gw_error *failure = &cursor->failure;
+    if (failure->status == GW_OK)
+        failure->status = cursor->options.take(&update, 1, cursor->options.ctx, failure);
+}
+
+static void on_changed(const gw_feature *before, const gw_feature *after, void *ctx)
+{
+    (void)before;
+    gw_cursor *cursor = ctx;
+    tell(cursor, cursor->cause, after->id, after);
+}
+
+static void on_removed(const gw_feature *before, gw_removal cause, void *ctx)
+{
+    (void)cause;
+    gw_cursor *cursor = ctx;
+    tell(cursor, cursor->cause, before->id, NULL);
+}
+
+static void on_expired(const gw_feature *before, void *ctx)
+{
+    gw_cursor *cursor = ctx;
+    const int64_t end_ms = before->time_ms + cursor->beside->read_behind_ms;
+    tell(cursor,
+         (gw_cursor_update){.is_beside = true,
+                            .is_initial = end_ms <= cursor->repeats_ms,
+                            .time_ms = end_ms,
+                            .log_time_ms = end_ms,
+                            .arrival_ms = end_ms},
+         before->id, NULL);
+}
+
+static gw_status with_callbacks(const gw_cursor *cursor, gw_status status, gw_error *err)
+{
+    return status == GW_OK ? gw_error_copy(err, &cursor->failure) : status;
+}
+
+void gw_cursor_rest_on(const gw_cursor_input *input, gw_basis basis)
+{
+    const gw_notifier *notifier = &input->type->store->notifier;
+    gw_basis_include(&input->cursor->progress.basis, basis);
+    gw_basis_explain(&basis, gw_type_schema(input->type)->name, notifier->notice, notifier->ctx);
+}
+
+static gw_status hand_over(const gw_cursor_input *input, gw_view *view, gw_error *err)
+{
+    gw_selection all;
+    const gw_status status = gw_view_select(view, &(gw_probe){.all = true}, &all, err);
+    for (size_t i = 0; status == GW_OK && i < all.count; i++) {
+        const gw_feature feature = gw_stored_feature(all.features[i], all.schema, NULL);
+        const gw_update stored = gw_stored_update(all.features[i], all.schema);
+        gw_cursor_update update = origin_of(input->cursor, &stored);
+        update.is_beside = input->side == GW_BESIDE;
+        update.is_initial = true;
+        tell(input->cursor, update, feature.id, &feature);
+    }
+    gw_state_release(view->state, &all);
+    return with_callbacks(input->cursor, status, err);
+}
+
+gw_status gw_cursor_load(gw_cursor_input *input, const gw_moment *moment, gw_error *err)
+{
+    gw_cursor *cursor = input->cursor;
+    gw_view *view = NULL;
+    gw_status status = gw_view_new(input->type, true, &view, err);
+    if (status == GW_OK && moment) {
+        view->moment = *moment;
+        view->moment.oldest_ms = gw_oldest_at(moment->at_ms, view->read_behind_ms);
+    }
+    if (status == GW_OK) status = gw_view_load(view, true, moment ? NULL : &input->done, err);
+    /* What is replayed from a moment has the basis of its span. */
+    if (status == GW_OK && !moment) {
+        gw_view_publish(view);
+        gw_cursor_rest_on(input, gw_view_basis(view));
+    }
+    gw_cursor_count_partitions(cursor);
+    if (status == GW_OK) status = hand_over(input, view, err);
+    if (status != GW_OK || input->side == GW_OWN) {
+        gw_view_close(view);
+        return status;
+    }
+    cursor->beside = view;
+    cursor->listener = (gw_listener){
+        .changed = on_changed, .removed = on_removed, .expired = on_expired, .ctx = cursor};
+    return gw_view_listen(view, &cursor->listener, err);
+}
+
+static bool may_expire_beside(const gw_cursor *cursor)
+{
+    return cursor->beside && cursor->beside->read_behind_ms &&
+           (!cursor->progress.is_in_backlog || cursor->order.replays_beside);
+}
+
+static gw_status expire_beside(gw_cursor *cursor, int64_t arrival_ms, gw_error *err)
+{
+    return may_expire_beside(cursor)
+               ? with_callbacks(cursor, gw_view_expire(cursor->beside, arrival_ms, true, err), err)
+               : GW_OK;
+}
+
+/* While the log is out of reach, those features are missing. */
+static gw_status uncover_beside(gw_cursor *cursor, gw_error *err)
+{
+    const gw_status status = cursor->beside
+                                 ? gw_view_uncover(cursor->beside, GW_FROM_HISTORY,
+                                                   &cursor->inputs[GW_BESIDE].done, true, err)
+                                 : GW_OK;
+    return with_callbacks(cursor, status == GW_ERR_UNAVAILABLE ? GW_OK : status, err);
+}
+
+gw_status gw_cursor_advance(gw_cursor *cursor, int64_t arrival_ms, gw_error *err)
+{
+    if (arrival_ms > cursor->progress.until_ms) cursor->progress.until_ms = arrival_ms;
+    const gw_status status = expire_beside(cursor, arrival_ms, err);
+    return status == GW_OK ? uncover_beside(cursor, err) : status;
+}
+
+static gw_status apply_beside(gw_cursor *cursor, const gw_update *update, gw_error *err)
+{
+    gw_view *view = cursor->beside;
+    cursor->cause = origin_of(cursor, update);
+    cursor->cause.is_beside = true;
+    cursor->cause.is_initial = cursor->cause.arrival_ms <= cursor->repeats_ms;
+    gw_status status =
+        gw_decoder_reach(&view->decoder, cursor->inputs[GW_BESIDE].decoder.schema->revision, err);
+    if (status == GW_OK) status = gw_view_apply(view, update, 1, true, err);
+    if (status != GW_OK || update->kind != GW_UPDATE_ERASURE)
+        return with_callbacks(cursor, status, err);
+    status = gw_view_note_erasure(view, &update->erasure, err);
+    return status == GW_OK ? uncover_beside(cursor, err) : status;
+}
+
+/* False if the caller is not to hear of it. Its id still lacks the NUL. */
+static bool translate(const gw_cursor *cursor, const gw_update *update, gw_cursor_update *given)
+{
+    *given = origin_of(cursor, update);
+    given->id = update->kind <= GW_UPDATE_DELETE ? gw_bytes_text(update->key) : gw_text_of("");
+    switch (update->kind) {
+    case GW_UPDATE_CHANGE:
+        given->kind = gw_update_is_hidden(update) ? GW_CURSOR_HIDDEN : GW_CURSOR_CHANGE;
+        break;
+    case GW_UPDATE_DELETE: given->kind = GW_CURSOR_DELETE; break;
+    case GW_UPDATE_CLEAR:
+        given->kind = GW_CURSOR_CLEAR;
+        given->is_sweep = update->is_sweep;
+        break;
+    case GW_UPDATE_LOST: given->kind = GW_CURSOR_LOSS; break;
+    case GW_UPDATE_REJECTED: given->kind = GW_CURSOR_REJECTED; break;
+    case GW_UPDATE_ERASURE:
+        given->kind = GW_CURSOR_ERASURE;
+        given->id = update->erasure.id;
+        given->from_ms = update->erasure.from_ms;
+        given->to_ms = update->erasure.to_ms;
+        return cursor->options.with_erasures;
+    default: return false;
+    }
+    return given->arrival_ms > cursor->repeats_ms;
+}
+
+static gw_status give_own(gw_cursor *cursor, const gw_update *updates, size_t count, gw_error *err)
+{
+    gw_screen *screen = &cursor->screen;
+    const int64_t last_ms = origin_of(cursor, &updates[count - 1]).arrival_ms;
+    screen->backlog_ms = cursor->progress.is_in_backlog ? &last_ms : NULL;
+    const gw_status status =
+        gw_screen_pass(screen, cursor->inputs[GW_OWN].decoder.schema, &updates, count, err);
+    screen->backlog_ms = NULL;
+    if (status != GW_OK) return status;
+    char *ids = (char *)gw_buffer_reserve(&cursor->ids, count * (GW_MAX_ID_SIZE + 1));
+    if (!ids) return gw_fail_memory(err);
+    gw_cursor_update *given = cursor->given;
+    for (size_t i = 0; i < count; i++) {
+        if (!translate(cursor, &updates[i], given)) continue;
+        given->id.data = memcpy(ids, given->id.data, given->id.size);
+        ids += given->id.size;
+        *ids++ = '\0';
+        cursor->features[i] = (gw_feature){.schema = screen->lens.schema,
+                                           .id = given->id.data,
+                                           .packed = updates[i].packed.data,
+                                           .time_ms = given->time_ms,
+                                           .log_time_ms = given->log_time_ms,
+                                           .distance_m = NAN};
+        if (given->kind == GW_CURSOR_CHANGE) given->feature = &cursor->features[i];
+        given++;
+    }
+    return given > cursor->given
+               ? cursor->options.take(cursor->given, (size_t)(given - cursor->given),
+                                      cursor->options.ctx, err)
+               : GW_OK;
+}
+
+gw_status gw_cursor_give(gw_side side, const gw_update *updates, size_t count, void *ctx,
+                         gw_error *err)
+{
+    gw_cursor *cursor = ctx;
+    const bool follows_in_order = cursor->is_ordered && !cursor->progress.is_in_backlog;
+    for (const gw_update *update = updates; follows_in_order && update < updates + count;
+         update++) {
+        const bool is_data = update->kind <= GW_UPDATE_CLEAR || update->kind == GW_UPDATE_ERASURE;
+        gw_positions_pass(&cursor->inputs[side].done,
+                          &(gw_record){.kind = is_data ? GW_RECORD_DATA : GW_RECORD_SKIP,
+                                       .place = update->place,
+                                       .stamp_ms = is_data ? update->place.log_time_ms : 0});
+    }
+    if (side == GW_OWN && !may_expire_beside(cursor)) return give_own(cursor, updates, count, err);
+    gw_status status = GW_OK;
+    for (const gw_update *update = updates; status == GW_OK && update < updates + count; update++) {
+        status = expire_beside(cursor, origin_of(cursor, update).arrival_ms, err);
+        if (status == GW_OK && side == GW_OWN)
+            status = give_own(cursor, update, 1, err);
+        else if (status == GW_OK &&
+                 (update->kind <= GW_UPDATE_LOST || update->kind == GW_UPDATE_ERASURE))
+            status = apply_beside(cursor, update, err);
+    }
+    return status;
+}

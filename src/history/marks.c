@@ -93,6 +93,14 @@ gw_status gw_marks_read(gw_rows *rows, gw_decoder *decoder, gw_update_sink sink,
     return status;
 }
 
+gw_status gw_marks_read_erasures(gw_db *db, int64_t since_ms, gw_decoder *decoder,
+                                 gw_update_sink sink, gw_error *err)
+{
+    gw_rows *rows = gw_db_query(db, GW_SELECT_MARKS " WHERE kind = ?1 AND time >= ?2",
+                                GW_UPDATE_ERASURE, since_ms);
+    return gw_marks_read(rows, decoder, sink, err);
+}
+
 static gw_status note(const gw_update *updates, size_t count, void *tally, gw_error *err)
 {
     (void)count;

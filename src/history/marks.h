@@ -25,6 +25,10 @@ gw_status gw_reach_revision(gw_db *db, gw_decoder *decoder, gw_error *err);
 /* Hands the rows of a GW_SELECT_MARKS to `sink`. */
 gw_status gw_marks_read(gw_rows *rows, gw_decoder *decoder, gw_update_sink sink, gw_error *err);
 
+/* The same for the erasures from that log time on. */
+gw_status gw_marks_read_erasures(gw_db *db, int64_t since_ms, gw_decoder *decoder,
+                                 gw_update_sink sink, gw_error *err);
+
 /* Fills a zero tally with what the indexed records and pruning have left. */
 gw_status gw_marks_tally(gw_db *db, gw_decoder *decoder, gw_tally *tally, gw_error *err);
 

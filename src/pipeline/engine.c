@@ -27,16 +27,6 @@ void gw_pipeline_log(gw_pipeline *pipeline, const char *format, ...)
     gw_notify(&pipeline->store->notifier, "%s: %s", pipeline->info.name, line);
 }
 
-static void log_notice(const char *message, void *pipeline)
-{
-    gw_pipeline_log(pipeline, "%s", message);
-}
-
-gw_notifier gw_pipeline_notifier(gw_pipeline *pipeline)
-{
-    return (gw_notifier){log_notice, pipeline};
-}
-
 const gw_progress *gw_pipeline_progress(gw_pipeline *pipeline)
 {
     return &pipeline->progress;

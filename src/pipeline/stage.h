@@ -151,7 +151,6 @@ void gw_pipeline_count_filtered(gw_pipeline *pipeline);
 
 /* One line, after the pipeline's name. */
 void gw_pipeline_log(gw_pipeline *pipeline, const char *format, ...) GW_PRINTF(2);
-gw_notifier gw_pipeline_notifier(gw_pipeline *pipeline);
 
 /* Shows a fault in the pipeline's status until it is cleared, and logs each change. */
 void gw_pipeline_raise(gw_pipeline *pipeline, const char *name, const char *format, ...)

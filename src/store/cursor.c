@@ -278,10 +278,8 @@ static gw_status read_erasures(gw_cursor_input *input, gw_error *err)
     gw_status status = gw_history_begin(&type->history, &db, err);
     if (status == GW_OK) status = gw_erasures_read(&input->erasures, db, err);
     if (status == GW_OK)
-        status =
-            gw_marks_read(gw_db_query(db, GW_SELECT_MARKS " WHERE kind = ?1 AND time >= ?2",
-                                      GW_UPDATE_ERASURE, since_ms),
-                          &input->decoder, (gw_update_sink){add_erasures, &input->erasures}, err);
+        status = gw_marks_read_erasures(db, since_ms, &input->decoder,
+                                        (gw_update_sink){add_erasures, &input->erasures}, err);
     status = gw_history_end(&type->history, db, status, err);
     input->reads_erasures_at_us = began_us + (gw_monotonic_us() - began_us) * COSTS_BETWEEN;
     return status == GW_ERR_NOMEM ? status : GW_OK;

@@ -11,11 +11,8 @@ static bool set_shown(gw_screen *screen, gw_bytes id, bool is_shown)
 {
     const uint64_t print = gw_hash(id.data, id.size, screen->seed);
     const uint32_t hash = (uint32_t)print, rest = (uint32_t)(print >> 33);
-    size_t at = hash;
-    uint32_t found = 0;
-    do
-        found = gw_slots_next(&screen->shown, hash, &at);
-    while (found != rest && found != GW_NO_NUMBER);
+    uint32_t found;
+    GW_SLOTS_FIND(&screen->shown, hash, found, found == rest);
     if (is_shown && found != rest) gw_slots_add(&screen->shown, hash, rest);
     if (!is_shown && found == rest) gw_slots_remove(&screen->shown, hash, rest);
     return found == rest;

@@ -14,8 +14,8 @@ LATE = re.compile(r"lib(proj|curl|microhttpd|gnutls)")
 
 # These never grow, or are only lent by the library.
 UNSIZED_STRUCTS = """
-    gw_attribute gw_box gw_crs gw_error gw_fence_event gw_geometry gw_ingest_input gw_items gw_news
-    gw_pipelines gw_point gw_question_option gw_schema gw_text
+    gw_attribute gw_box gw_bytes gw_crs gw_cursor_progress gw_error gw_fence_event gw_geometry
+    gw_ingest_input gw_items gw_news gw_pipelines gw_point gw_question_option gw_schema gw_text
 """
 
 # Each struct is followed by bytes that the library must neither read nor write.
@@ -201,3 +201,11 @@ def test_a_layer_may_include_only_what_it_names(tmp_path, header, is_allowed):
     result = subprocess.run(command, text=True, capture_output=True)
     assert (result.returncode == 0) == is_allowed
     assert ("src/http/deep/file.c: error" in result.stderr) != is_allowed
+
+
+def test_the_store_leaves_sql_to_the_layers_below():
+    def with_sql(folder):
+        files = SOURCE_DIR.glob(f"src/{folder}/*.[ch]")
+        return [f.name for f in files if re.search(r"gw_db_(prepare|query|run)", f.read_text())]
+
+    assert with_sql("store") == [] != with_sql("history")

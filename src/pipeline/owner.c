@@ -166,6 +166,9 @@ gw_status gw_owner_poll(gw_owner *owner, int timeout_ms, bool *may_read, gw_erro
     if (status != GW_OK) return status;
     owner->needs_lock = false;
     const bool has_partitions = gw_pipeline_has_partitions(pipeline);
+    /* The group has refused its claim, and is about to take the partitions back. */
+    if (has_partitions && owner->commits && !owner->last.count)
+        return gw_owner_poll_group(owner, timeout_ms, err);
     if (!owner->reads_group && owner->membership) {
         status = gw_owner_poll_group(owner, has_partitions ? 0 : timeout_ms, err);
     } else if (!owner->reads_group) {
@@ -174,7 +177,8 @@ gw_status gw_owner_poll(gw_owner *owner, int timeout_ms, bool *may_read, gw_erro
         status = join(owner->membership, err);
         if (status == GW_OK) pipeline->info.state = GW_PIPELINE_RUNNING;
     }
-    *may_read = owner->reads_group || gw_pipeline_has_partitions(pipeline);
+    *may_read = owner->reads_group ||
+                (owner->commits ? owner->last.count > 0 : gw_pipeline_has_partitions(pipeline));
     return status;
 }
 

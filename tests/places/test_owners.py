@@ -57,8 +57,10 @@ def test_another_machine_takes_over_after_a_stop(remote):
 
 def test_an_owner_that_was_paused_adds_nothing_and_cannot_set_its_heir_back(remote):
     with pair(remote, remote.another()) as (zombie, heir):
+        drive(remote, 63, 125)
+        zombie.wait_until(lambda: hours(remote) == [1, 3])
         zombie.process.send_signal(signal.SIGSTOP)
-        drive(remote, 63, 125, 126, 190)
+        drive(remote, 126, 190)
         heir.wait_until(lambda: hours(remote) == [1, 3, 2])
         zombie.process.send_signal(signal.SIGCONT)
         heir.stop()

@@ -135,6 +135,18 @@ def test_a_damaged_checkpoint_is_refused(remote, topics):
     assert minutes(copy_once(remote, name="other").records) == [1]
 
 
+def test_a_checkpoint_that_an_earlier_owner_writes_late_does_not_count(remote, topics):
+    create(remote)
+    drive(remote, 1)
+    copy_once(remote)
+    shelf = f"{remote.env['GEOWAKE_CATALOG']}-jobs"
+    _, key, value = topics.read(shelf)[-1]
+    drive(remote, 2)
+    copy_once(remote)
+    topics.send(shelf, [value], key)
+    assert copy_once(remote).records == []
+
+
 def test_a_name_that_is_used_again_with_other_sinks(local, tmp_path):
     create(local)
     drive(local, 1)

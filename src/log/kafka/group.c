@@ -373,6 +373,25 @@ gw_status gw_group_poll(gw_group *group, int timeout_ms, const gw_group_news **n
     return status == GW_OK && !fetcher->count ? check_contact(group, err) : status;
 }
 
+/* librdkafka tells only the consumer's queue that an ACL hides the group's coordinator. */
+static bool is_forbidden(gw_group *self)
+{
+    const int64_t deadline_ms = deadline_of(self);
+    rd_kafka_resp_err_t code = RD_KAFKA_RESP_ERR__TIMED_OUT;
+    for (int wait_ms = 100; code && code != RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED &&
+                            wait_ms < gw_ms_until(deadline_ms);
+         wait_ms *= 2) {
+        rd_kafka_topic_partition_list_t *list = list_partitions(self, true);
+        code = rd_kafka_committed(self->client.handle, list, wait_ms);
+        rd_kafka_topic_partition_list_destroy(list);
+        rd_kafka_message_t *message = code ? rd_kafka_consume_queue(self->fetcher.queue, 0) : NULL;
+        if (!message) continue;
+        code = message->err;
+        rd_kafka_message_destroy(message);
+    }
+    return code == RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED;
+}
+
 static gw_status subscribe(gw_group *self, gw_kafka_log *log, gw_error *err)
 {
     /* The first partition goes to the first member by name, so a newcomer takes nothing over. */
@@ -412,13 +431,13 @@ static gw_status subscribe(gw_group *self, gw_kafka_log *log, gw_error *err)
     if (status == GW_OK)
         status = gw_kafka_partition_count(&self->client, self->options.topic, deadline_of(self),
                                           &self->news.partition_count, err);
-    if (status == GW_OK)
-        status = read_committed(self, err); /* Fails if an ACL forbids the group. */
     if (status != GW_OK) return status;
     self->fetcher.queue = rd_kafka_queue_get_consumer(self->client.handle);
     rd_kafka_topic_partition_list_t *topics = rd_kafka_topic_partition_list_new(1);
     rd_kafka_topic_partition_list_add(topics, self->options.topic, RD_KAFKA_PARTITION_UA);
-    const rd_kafka_resp_err_t code = rd_kafka_subscribe(self->client.handle, topics);
+    const rd_kafka_resp_err_t code = self->options.reads_nothing && is_forbidden(self)
+                                         ? RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED
+                                         : rd_kafka_subscribe(self->client.handle, topics);
     rd_kafka_topic_partition_list_destroy(topics);
     if (!code) return GW_OK;
     return gw_kafka_fail(&self->client, "join the group", self->options.group, code, NULL, err);

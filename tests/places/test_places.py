@@ -1,6 +1,7 @@
 """A job goes on where it stopped: on another machine, from a backup, and after an upgrade."""
 
 import json
+import shutil
 import sqlite3
 import tarfile
 from contextlib import closing
@@ -145,6 +146,17 @@ def test_a_checkpoint_that_an_earlier_owner_writes_late_does_not_count(remote, t
     copy_once(remote)
     topics.send(shelf, [value], key)
     assert copy_once(remote).records == []
+
+
+def test_a_place_beyond_the_end_of_its_type_is_refused(local, tmp_path):
+    create(local)
+    drive(local, 1)
+    (file,) = local.data.glob("embedded/*-cars-*.sqlite")
+    shutil.copy(file, tmp_path / "older")
+    drive(local, 2, 3)
+    copy_once(local)
+    shutil.copy(tmp_path / "older", file)
+    assert "to start anew, give the pipeline a new name" in copy_once(local, 1).stderr
 
 
 def test_a_name_that_is_used_again_with_other_sinks(local, tmp_path):

@@ -31,7 +31,8 @@ static gw_file_path twin_of(const backup *job, const char *path)
 static gw_status verify_copy(gw_type *type, const char *path, gw_error *err)
 {
     gw_connections connections = {.mutex = PTHREAD_MUTEX_INITIALIZER};
-    const gw_history copy = {&connections, .file = {path, false, type->history.file.timeout_ms}};
+    const gw_history copy = {&connections,
+                             .file = {.path = path, .timeout_ms = type->history.file.timeout_ms}};
     gw_decoder decoder = gw_type_decoder(type, false);
     const gw_status status =
         gw_history_verify(&copy, &decoder, !type->store->log->is_remote, NULL, &(uint64_t){0}, err);

@@ -20,7 +20,7 @@ void gw_seal(gw_buffer *buffer)
 gw_unread gw_unseal(gw_bytes sealed)
 {
     uint64_t sum;
-    if (sealed.size < sizeof sum) return (gw_unread){.failed = true};
+    if (!sealed.data || sealed.size < sizeof sum) return (gw_unread){.failed = true};
     sealed.size -= sizeof sum;
     sum = htole64(gw_hash(sealed.data, sealed.size, 0));
     return memcmp(&sum, sealed.data + sealed.size, sizeof sum) == 0 ? gw_unread_of(sealed)

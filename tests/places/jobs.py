@@ -2,11 +2,8 @@
 
 from support.pipelines import run
 
-COUNTING = {
-    "assigner": "tumbling",
-    "size": "1h",
-    "type": "event_time",
-    "watermark_column": "dtg",
+HOURLY = {"assigner": "tumbling", "size": "1h", "type": "event_time", "watermark_column": "dtg"}
+COUNTING = HOURLY | {
     "allowed_lateness": 1,
     "idle": "1h",
     "key": "$id",

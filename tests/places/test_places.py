@@ -125,23 +125,24 @@ def test_a_damaged_state_is_refused(local):
     assert_goes_on(local)
 
 
-def test_a_damaged_checkpoint_is_refused(remote, topics):
+def last_checkpoint(remote, topics):
+    """Of a job that has read one fix: the topic, key and value."""
     create(remote)
     drive(remote, 1)
     copy_once(remote)
     shelf = f"{remote.env['GEOWAKE_CATALOG']}-jobs"
-    _, key, value = topics.read(shelf)[-1]
+    return shelf, *topics.read(shelf)[-1][1:]
+
+
+def test_a_damaged_checkpoint_is_refused(remote, topics):
+    shelf, key, value = last_checkpoint(remote, topics)
     topics.send(shelf, [value[:-12] + bytes([value[-12] ^ 1]) + value[-11:]], key)
     assert "is damaged, or of a later release; to start anew" in copy_once(remote, 1).stderr
     assert minutes(copy_once(remote, name="other").records) == [1]
 
 
 def test_a_checkpoint_that_an_earlier_owner_writes_late_does_not_count(remote, topics):
-    create(remote)
-    drive(remote, 1)
-    copy_once(remote)
-    shelf = f"{remote.env['GEOWAKE_CATALOG']}-jobs"
-    _, key, value = topics.read(shelf)[-1]
+    shelf, key, value = last_checkpoint(remote, topics)
     drive(remote, 2)
     copy_once(remote)
     topics.send(shelf, [value], key)

@@ -1,33 +1,23 @@
 """A job's faults show in its status, and a run that loses records fails."""
 
 import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import ThreadingHTTPServer
 
 import pytest
 from confluent_kafka import TopicPartition
+from pipelines.test_webhook import Receiver
 from places.jobs import copy_once, create, drive, job, minutes
-from support.pipelines import parse_lines, piped, run, save
+from support.pipelines import piped, run, save
 from support.server import Server, wait_until
 from support.topics import topic_of
-
-
-class Receiver(BaseHTTPRequestHandler):
-    def do_POST(self):
-        body, answer = self.rfile.read(int(self.headers["Content-Length"])), self.server.answer
-        if answer == 204:
-            self.server.taken += parse_lines(body.decode() + "\n")
-        self.send_response(answer)
-        self.end_headers()
-
-    def log_message(self, *_):
-        pass
 
 
 @pytest.fixture
 def receiver(local):
     local.env["no_proxy"] = "*"
     with ThreadingHTTPServer(("127.0.0.1", 0), Receiver) as server:
-        server.taken, server.url = [], f"http://127.0.0.1:{server.server_port}/"
+        server.bodies, server.keys, server.answers = [], [], []
+        server.url = f"http://127.0.0.1:{server.server_port}/"
         threading.Thread(target=server.serve_forever, args=[0.02]).start()
         yield server
         server.shutdown()
@@ -35,7 +25,8 @@ def receiver(local):
 
 @pytest.mark.parametrize("answer", [503, 404])
 def test_a_webhook_that_fails_is_a_fault_until_it_works(local, receiver, answer):
-    receiver.answer = answer
+    taken = []
+    receiver.judge = lambda _: answer
     create(local)
     drive(local, *range(10))
     sinks = [{"type": "copies", "spec": "dtg:Date"}, {"webhook": receiver.url}]
@@ -46,10 +37,10 @@ def test_a_webhook_that_fails_is_a_fault_until_it_works(local, receiver, answer)
         assert 'geowake_pipeline_faults{pipeline="job"} 1' in server.get("/metrics").text
         assert server.get("/ready").json() == {"status": "degraded", "faults": 1}
         wait_until(lambda: len(local.rows("history", "copies")) == 10)
-        receiver.answer = 204
+        receiver.judge = lambda body: taken.append(body) or 204
         wait_until(lambda: server.get("/ready").json() == {"status": "ok"})
-        wait_until(lambda: len(receiver.taken) == 10)
-    assert minutes(receiver.taken) == minutes(local.rows("history", "copies")) == list(range(10))
+        wait_until(lambda: len(taken) == 10)
+    assert minutes(taken) == minutes(local.rows("history", "copies")) == list(range(10))
 
 
 def test_a_server_whose_pipeline_has_failed_is_not_ready(local):

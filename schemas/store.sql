@@ -69,7 +69,7 @@ CREATE TABLE keyframes (
     seen INTEGER NOT NULL,                       -- It was made from the generations up to this,
     log_time INTEGER NOT NULL,                   -- holds from this log time on,
     floor INTEGER NOT NULL,                      -- leaves out versions before this, as expired,
-    marks_seen INTEGER NOT NULL,                 -- and allows for the marks up to this.
+    marks_seen INTEGER NOT NULL,                 -- and allows for the tombstones up to this.
     count INTEGER NOT NULL
 );
 

@@ -63,11 +63,11 @@ bool bench_finish(bench_child child)
 }
 
 static gw_file_path root;
-static bench_child sweeper;
+static bench_child cleaner;
 
-static void sweep(void)
+static void clean_up(void)
 {
-    bench_finish(sweeper);
+    bench_finish(cleaner);
 }
 
 static void make_root(void)
@@ -77,15 +77,15 @@ static void make_root(void)
     bench_require(mkdtemp(root.text) && chmod(root.text, 0711) == 0, "cannot make %s: %s",
                   root.text, strerror(errno));
     /* Its input ends when this process does, even by a signal. */
-    sweeper = bench_start(
+    cleaner = bench_start(
         BENCH_WORDS("sh", "-c", "trap '' INT QUIT TERM HUP; read -r _; rm -rf \"$0\"", root.text),
         NULL);
-    atexit(sweep);
+    atexit(clean_up);
 }
 
 gw_file_path bench_folder(const char *name, const char *user)
 {
-    if (!sweeper.pid) make_root();
+    if (!cleaner.pid) make_root();
     const gw_file_path path = gw_file_path_of("%s/%s-XXXXXX", root.text, name);
     gw_file_path made = path;
     const struct passwd *account = account_of(user);

@@ -17,12 +17,12 @@ static inline uint32_t find_or_add(gw_keys *keys, const int64_t *key, uint32_t h
 {
     const size_t width = keys->width;
     uint32_t number;
-    GW_SLOTS_FIND(&keys->slots, hash, number, are_equal(key, keys->words + number * width, width));
+    GW_ID_MAP_FIND(&keys->slots, hash, number, are_equal(key, keys->words + number * width, width));
     if (number != GW_NO_NUMBER) return number;
     number = (uint32_t)keys->count++;
     for (size_t i = 0; i < width; i++)
         keys->words[number * width + i] = key[i];
-    gw_slots_add(&keys->slots, hash, number);
+    gw_id_map_add(&keys->slots, hash, number);
     return number;
 }
 
@@ -32,14 +32,14 @@ bool gw_keys_add(gw_keys *keys, const int64_t *words, size_t count, uint32_t *nu
     if (keys->count == 0) keys->seed = gw_random();
     for (size_t first = 0; first < count; first += AT_ONCE) {
         const size_t more = count - first < AT_ONCE ? count - first : AT_ONCE;
-        if (!gw_slots_reserve(&keys->slots, more) ||
+        if (!gw_id_map_reserve(&keys->slots, more) ||
             !GW_RESERVE_PAGES(keys->words, keys->capacity, (keys->count + more) * width))
             return false;
         for (size_t key = first; key < first + more; key++) {
             uint64_t hash = keys->seed;
             for (size_t i = 0; i < width; i++)
                 hash = gw_keys_mix(hash, words[key * width + i]);
-            gw_slots_prefetch(&keys->slots, numbers[key] = (uint32_t)gw_keys_mix(hash, 0));
+            gw_id_map_prefetch(&keys->slots, numbers[key] = (uint32_t)gw_keys_mix(hash, 0));
         }
         for (size_t key = first; width && keys->count > FEW && key < first + more; key++) {
             const gw_slot slot = keys->slots.slots[numbers[key] & keys->slots.mask];
@@ -55,6 +55,6 @@ bool gw_keys_add(gw_keys *keys, const int64_t *words, size_t count, uint32_t *nu
 void gw_keys_free(gw_keys *keys)
 {
     GW_FREE_PAGES(keys->words, keys->capacity);
-    gw_slots_free(&keys->slots);
+    gw_id_map_free(&keys->slots);
     *keys = (gw_keys){.width = keys->width};
 }

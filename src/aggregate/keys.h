@@ -2,14 +2,14 @@
 #ifndef GW_AGGREGATE_KEYS_H
 #define GW_AGGREGATE_KEYS_H
 
-#include "base/slots.h"
+#include "base/id_map.h"
 
 /* Set the width, which may be 0, and leave the rest zero. */
 typedef struct {
     size_t width, count;
     int64_t *words; /* One key after another. */
     size_t capacity;
-    gw_slots slots;
+    gw_id_map slots;
     uint64_t seed;
 } gw_keys;
 

@@ -28,7 +28,7 @@ static void offer_extreme(gw_total *total, gw_aggregate_function function, const
 }
 
 /* True if the caller is to put the value of that turn in `kept`. */
-static bool takes_turn(gw_total *total, gw_aggregate_function function, gw_turn turn)
+static bool takes_turn(gw_total *total, gw_aggregate_function function, gw_total_turn turn)
 {
     if (total->count && gw_turn_follows(turn, total->turn) != (function == GW_AGGREGATE_LAST))
         return false;
@@ -42,15 +42,15 @@ static bool takes_turn(gw_total *total, gw_aggregate_function function, gw_turn 
 static void settle_distinct(gw_total *total, size_t start)
 {
     gw_buffer *kept = &total->kept;
-    kept->failed |= start >= GW_NO_NUMBER || !gw_slots_reserve(&total->distinct, 1);
+    kept->failed |= start >= GW_NO_NUMBER || !gw_id_map_reserve(&total->distinct, 1);
     if (kept->failed) return;
     const size_t size = kept->size - start;
     const uint32_t hash = gw_key_hash((gw_text){(const char *)kept->data + start, size});
     uint32_t place;
-    GW_SLOTS_FIND(&total->distinct, hash, place,
-                  memcmp(kept->data + place, kept->data + start, size) == 0);
+    GW_ID_MAP_FIND(&total->distinct, hash, place,
+                   memcmp(kept->data + place, kept->data + start, size) == 0);
     if (place == GW_NO_NUMBER)
-        gw_slots_add(&total->distinct, hash, (uint32_t)start);
+        gw_id_map_add(&total->distinct, hash, (uint32_t)start);
     else
         kept->size = start;
 }
@@ -77,7 +77,7 @@ static bool add_each_distinct(gw_total *total, gw_unread *values, size_t count)
 }
 
 bool gw_total_add(gw_total *total, gw_aggregate_function function, const gw_value *value,
-                  gw_turn turn)
+                  gw_total_turn turn)
 {
     const bool is_real = value->kind == GW_FLOAT || value->kind == GW_DOUBLE;
     if (!gw_total_takes(value)) return true;
@@ -154,7 +154,7 @@ size_t gw_total_bytes(const gw_total *total, gw_aggregate_function function)
 void gw_total_free(gw_total *total, gw_aggregate_function function)
 {
     gw_buffer_free(&total->kept);
-    if (function == GW_AGGREGATE_DISTINCT) gw_slots_free(&total->distinct);
+    if (function == GW_AGGREGATE_DISTINCT) gw_id_map_free(&total->distinct);
 }
 
 void gw_total_save(const gw_total *total, gw_aggregate_function function, gw_buffer *out)
@@ -184,7 +184,7 @@ static void restore_value(gw_total *total, gw_aggregate_function function, gw_un
                           gw_arena *scratch)
 {
     const int64_t before = total->count;
-    const gw_turn turn = {.time_ms = is_by_turn(function) ? gw_take_integer(in) : 0};
+    const gw_total_turn turn = {.time_ms = is_by_turn(function) ? gw_take_integer(in) : 0};
     const gw_value value = function == GW_AGGREGATE_MEDIAN ? gw_real_value(gw_take_real(in))
                                                            : gw_take_value(in, scratch);
     in->failed |= !gw_total_add(total, function, &value, turn) || total->count == before;

@@ -4,7 +4,7 @@
 
 #include "aggregate/function.h"
 #include "aggregate/sums.h"
-#include "base/slots.h"
+#include "base/id_map.h"
 #include "feature/value_bytes.h"
 #include "filter/order.h"
 
@@ -13,9 +13,9 @@
 /* What `first` and `last` go by. Of equal ones, the one that is added later is the later. */
 typedef struct {
     int64_t time_ms, rank, place;
-} gw_turn;
+} gw_total_turn;
 
-static inline bool gw_turn_follows(gw_turn turn, gw_turn earlier)
+static inline bool gw_turn_follows(gw_total_turn turn, gw_total_turn earlier)
 {
     return turn.time_ms != earlier.time_ms ? turn.time_ms > earlier.time_ms
            : turn.rank != earlier.rank     ? turn.rank > earlier.rank
@@ -33,8 +33,8 @@ typedef struct {
             bool has_real;
         };
         gw_value extreme; /* Its text or bytes are in `kept`. */
-        gw_turn turn;
-        gw_slots distinct; /* Give places in `kept`. */
+        gw_total_turn turn;
+        gw_id_map distinct; /* Give places in `kept`. */
     };
 } gw_total;
 
@@ -46,7 +46,7 @@ static inline bool gw_total_takes(const gw_value *value)
 
 /* `value` suits the function: see gw_aggregate_needs_numbers. False if memory has run out. */
 bool gw_total_add(gw_total *total, gw_aggregate_function function, const gw_value *value,
-                  gw_turn turn);
+                  gw_total_turn turn);
 
 /* The same for a median, and a number that is not NaN. */
 static inline bool gw_median_add(gw_total *total, const gw_value *number)

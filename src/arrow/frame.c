@@ -59,7 +59,7 @@ void gw_frame_free(gw_frame *frame)
         frame->batches[i].release(&frame->batches[i]);
     if (frame->schema.release) frame->schema.release(&frame->schema);
     free(frame->batches);
-    gw_job_free(frame->job);
+    gw_loader_free(frame->job);
     gw_arena_free(frame->arena);
 }
 

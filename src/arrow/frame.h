@@ -4,7 +4,7 @@
 #define GW_ARROW_FRAME_H
 
 #include "arrow/column.h"
-#include "ingest/job.h"
+#include "ingest/loader.h"
 
 typedef struct {
     gw_arrow_column source;
@@ -20,7 +20,7 @@ typedef struct {
     uint64_t row_count;
     gw_frame_column *columns;
     size_t column_count;
-    gw_job *job;
+    gw_loader *job;
 } gw_frame;
 
 /* Reads the whole stream. Free the frame after a failure too. */

@@ -3,7 +3,7 @@
 
 static gw_status name_column(gw_frame *frame, gw_frame_column *column, gw_error *err)
 {
-    gw_job *job = frame->job;
+    gw_loader *job = frame->job;
     const char *name = column->source.name, *id = job->options->id;
     uint32_t index = GW_OWN_ID;
     column->column = GW_NO_COLUMN;
@@ -38,7 +38,7 @@ static gw_status survey_values(gw_frame *frame, const gw_frame_column *column,
 
 static gw_status survey_column(gw_frame *frame, const gw_frame_column *column, gw_error *err)
 {
-    const gw_job *job = frame->job;
+    const gw_loader *job = frame->job;
     gw_column_survey *survey = &frame->job->survey.columns[column->column];
     const gw_arrow_column *source = &column->source;
     const gw_kind kind = source->kind;
@@ -67,7 +67,7 @@ static gw_status survey_column(gw_frame *frame, const gw_frame_column *column, g
 
 gw_status gw_frame_survey(gw_frame *frame, gw_error *err)
 {
-    gw_job *job = frame->job;
+    gw_loader *job = frame->job;
     gw_frame_column *end = frame->columns + frame->column_count;
     for (gw_frame_column *column = frame->columns; column < end; column++) {
         const gw_status status = name_column(frame, column, err);
@@ -77,7 +77,7 @@ gw_status gw_frame_survey(gw_frame *frame, gw_error *err)
     }
     gw_survey_catch_up(&job->survey);
     job->survey.counted = frame->row_count ? frame->row_count : 1;
-    gw_layout *layout = &job->input->layout;
+    gw_file_layout *layout = &job->input->layout;
     gw_status status = GW_OK;
     int best = 0;
     for (gw_frame_column *column = frame->columns; status == GW_OK && column < end; column++) {

@@ -24,7 +24,7 @@ typedef struct {
 static gw_status take_cell(gw_frame *frame, const gw_frame_column *column, const gw_frame_row *row,
                            gw_error *err)
 {
-    gw_job *job = frame->job;
+    gw_loader *job = frame->job;
     gw_value *cell = &job->cells[column->column];
     const gw_attribute *attribute = job->targets[column->column].attribute;
     const gw_status status = gw_frame_value(frame, column, row, cell, err);
@@ -44,7 +44,7 @@ static gw_status take_cell(gw_frame *frame, const gw_frame_column *column, const
 
 static gw_status map_row(gw_frame *frame, const gw_frame_row *row, gw_error *err)
 {
-    gw_job *job = frame->job;
+    gw_loader *job = frame->job;
     gw_status status = GW_OK;
     for (size_t i = 0; status == GW_OK && i < frame->column_count; i++)
         if (frame->columns[i].column != GW_NO_COLUMN)
@@ -60,7 +60,7 @@ static gw_status map_row(gw_frame *frame, const gw_frame_row *row, gw_error *err
 static gw_status check_row(frame_write *w, const gw_frame_row *row, const char *id,
                            gw_buffer *scratch, gw_error *err)
 {
-    const gw_job *job = w->frame.job;
+    const gw_loader *job = w->frame.job;
     const size_t count = job->schema->attribute_count;
     scratch->size = 0;
     const gw_status status = gw_encode_change(job->schema, job->values, count, scratch, err);
@@ -74,7 +74,7 @@ static gw_status check_row(frame_write *w, const gw_frame_row *row, const char *
 
 static gw_status put_rows(frame_write *w, bool only_checks, gw_error *err)
 {
-    gw_job *job = w->frame.job;
+    gw_loader *job = w->frame.job;
     gw_propose_mapping(job);
     gw_buffer scratch = {0};
     gw_status status = GW_OK;
@@ -106,7 +106,7 @@ static gw_status open_writer(frame_write *w, gw_error *err)
 /* Changes the catalog only once every row is known to fit what it will say. */
 static gw_status settle_type(frame_write *w, gw_error *err)
 {
-    gw_job *job = w->frame.job;
+    gw_loader *job = w->frame.job;
     const gw_schema *before = job->schema;
     const gw_notifier notifier = job->notifier;
     job->only_plans = true;
@@ -145,10 +145,10 @@ static gw_status choose_roles(gw_frame *frame, gw_store *store, gw_ingest_option
 {
     for (size_t i = 0; i < frame->column_count && !options->id; i++)
         if (strcmp(frame->columns[i].source.name, "fid") == 0) options->id = "fid";
-    gw_status status = gw_job_open(store, NULL, 1, options, report, &frame->job, err);
+    gw_status status = gw_loader_open(store, NULL, 1, options, report, &frame->job, err);
     if (status == GW_OK) status = gw_frame_survey(frame, err);
     if (status != GW_OK) return status;
-    gw_job *job = frame->job;
+    gw_loader *job = frame->job;
     if (!job->schema && !options->type.crs)
         options->type.crs = options->crs || !job->input->layout.has_crs
                                 ? options->crs

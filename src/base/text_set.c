@@ -13,7 +13,7 @@ gw_text gw_text_set_get(const gw_text_set *set, uint32_t number)
 static uint32_t find(const gw_text_set *set, gw_text text, uint32_t hash)
 {
     uint32_t number;
-    GW_SLOTS_FIND(&set->slots, hash, number, gw_text_equals(gw_text_set_get(set, number), text));
+    GW_ID_MAP_FIND(&set->slots, hash, number, gw_text_equals(gw_text_set_get(set, number), text));
     return number;
 }
 
@@ -26,19 +26,19 @@ uint32_t gw_text_set_add(gw_text_set *set, gw_text text)
 {
     const uint32_t hash = gw_key_hash(text), known = find(set, text, hash);
     if (known != GW_NO_NUMBER) return known;
-    if (!gw_slots_reserve(&set->slots, 1) ||
+    if (!gw_id_map_reserve(&set->slots, 1) ||
         !GW_RESERVE(set->ends, set->capacity, set->count + 1) ||
         !gw_buffer_reserve(&set->texts, text.size))
         return GW_NO_NUMBER;
     gw_buffer_add(&set->texts, text.data, text.size);
     set->ends[set->count] = set->texts.size;
-    gw_slots_add(&set->slots, hash, (uint32_t)set->count);
+    gw_id_map_add(&set->slots, hash, (uint32_t)set->count);
     return (uint32_t)set->count++;
 }
 
 void gw_text_set_free(gw_text_set *set)
 {
-    gw_slots_free(&set->slots);
+    gw_id_map_free(&set->slots);
     gw_buffer_free(&set->texts);
     free(set->ends);
     *set = (gw_text_set){0};

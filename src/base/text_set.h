@@ -3,11 +3,11 @@
 #define GW_BASE_TEXT_SET_H
 
 #include "base/buffer.h"
-#include "base/slots.h"
+#include "base/id_map.h"
 
 /* Zero is empty. */
 typedef struct {
-    gw_slots slots;
+    gw_id_map slots;
     gw_buffer texts;
     size_t *ends; /* Of each in `texts`. */
     size_t count, capacity;

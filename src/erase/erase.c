@@ -1,8 +1,8 @@
 /* Erasing: the records, and then this machine's files. */
 #include "erase/checkpoints.h"
 #include "erase/subsets.h"
+#include "history/excerpt.h"
 #include "history/upkeep.h"
-#include "history/window.h"
 #include "pipeline/old_bookmark.h"
 #include "store/catch_up.h"
 #include "store/writer.h"
@@ -121,16 +121,16 @@ static bool find_ids(gw_type *type, const char *const *ids, const gw_erased *era
     bool is_held = false;
     bool knows = texts && catch_up_if_held(type, &is_held, NULL) == GW_OK && is_held;
     gw_decoder decoder = gw_type_decoder(type, false);
-    gw_window window = {0};
-    const gw_entries *entries = &window.entries;
+    gw_excerpt excerpt = {0};
+    const gw_entries *entries = &excerpt.entries;
     while (knows) {
-        knows = gw_window_read(&window, &type->history, &decoder, &span, NULL) == GW_OK &&
+        knows = gw_excerpt_read(&excerpt, &type->history, &decoder, &span, NULL) == GW_OK &&
                 gw_entries_emit(entries, entries->all, entries->count, &decoder,
                                 (gw_update_sink){note_ids, found}, NULL) == GW_OK;
-        if (window.until_ms == span.to_ms) break;
-        span.from_ms = window.until_ms + 1;
+        if (excerpt.until_ms == span.to_ms) break;
+        span.from_ms = excerpt.until_ms + 1;
     }
-    gw_window_free(&window);
+    gw_excerpt_free(&excerpt);
     free(texts);
     return knows;
 }

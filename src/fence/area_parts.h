@@ -9,23 +9,23 @@
 typedef struct {
     uint32_t first, edges; /* `first` is an index into the points. */
     uint32_t polygon;      /* Counts from 1; 0 for a point or a line. */
-} gw_strand;
+} gw_chain;
 
-/* One allocation. A binary tree halves the strands at each level, with its boxes depth first. */
+/* One allocation. A binary tree halves the chains at each level, with its boxes depth first. */
 struct gw_area {
     size_t capacity;
     gw_point *points;
-    gw_strand *strands;
-    uint32_t strand_count;
+    gw_chain *chains;
+    uint32_t chain_count;
     bool has_polygon, has_line;
     gw_box boxes[];
 };
 
 /* Return true to stop. */
-typedef bool (*gw_strand_fn)(const gw_point *points, const gw_strand *strand, void *ctx);
+typedef bool (*gw_chain_fn)(const gw_point *points, const gw_chain *chain, void *ctx);
 
-/* Visits the strands whose boxes meet `box`, in order. True if it was stopped. */
-bool gw_area_search(const gw_area *area, const gw_box *box, gw_strand_fn visit, void *ctx);
+/* Visits the chains whose boxes meet `box`, in order. True if it was stopped. */
+bool gw_area_search(const gw_area *area, const gw_box *box, gw_chain_fn visit, void *ctx);
 
 bool gw_area_holds(const gw_area *area, gw_point point);
 

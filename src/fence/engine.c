@@ -30,7 +30,7 @@ gw_status gw_fence_engine_new(const gw_fence_engine_options *options, gw_fence_e
     made->index.type_name = (fences ? fences : features)->name;
     made->options = *options;
     made->salt = hash_of_name(fences, hash_of_name(features, 0));
-    if (status == GW_OK && (!(made->arena = gw_arena_new()) || !gw_slots_reserve(&made->ids, 0)))
+    if (status == GW_OK && (!(made->arena = gw_arena_new()) || !gw_id_map_reserve(&made->ids, 0)))
         status = gw_fail_memory(err);
     if (status == GW_OK) status = gw_fence_engine_set_schema(made, features, err);
     if (status == GW_OK)
@@ -50,7 +50,7 @@ void gw_fence_engine_free(gw_fence_engine *engine)
     gw_pool_free(&engine->pool);
     free((void *)engine->movers);
     free(engine->spare_movers.handles);
-    gw_slots_free(&engine->ids);
+    gw_id_map_free(&engine->ids);
     gw_deadlines_free(&engine->deadlines);
     gw_rtree_free(engine->tree);
     free(engine->moved.handles);

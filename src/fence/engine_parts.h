@@ -98,7 +98,7 @@ struct gw_fence_engine {
     size_t mover_count, mover_capacity;
     gw_handles spare_movers;
     gw_pool pool;
-    gw_slots ids;
+    gw_id_map ids;
     uint32_t expected[GW_FENCE_BATCH]; /* The likely handles of the next fixes. */
     size_t expected_count, turn;
     gw_deadlines deadlines;

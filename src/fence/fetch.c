@@ -32,7 +32,7 @@ void gw_fence_engine_expect(gw_fence_engine *engine, const gw_text *ids, size_t 
     for (size_t i = 0; i < count; i++)
         touch(&engine->ids.slots[hashes[i] & engine->ids.mask], 1);
     for (size_t i = 0; i < count; i++)
-        engine->expected[i] = gw_slots_guess(&engine->ids, hashes[i]);
+        engine->expected[i] = gw_id_map_guess(&engine->ids, hashes[i]);
     engine->expected_count = count;
     engine->turn = 0;
 

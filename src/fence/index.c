@@ -32,15 +32,15 @@ void gw_fence_index_free(gw_fence_index *index)
     gw_pages_free(index->all, index->capacity * sizeof *index->all);
     free(index->found.handles);
     free(index->spare.handles);
-    gw_slots_free(&index->ids);
+    gw_id_map_free(&index->ids);
     gw_rtree_free(index->tree);
 }
 
 uint32_t gw_fence_index_find(const gw_fence_index *index, const char *id)
 {
     uint32_t handle;
-    GW_SLOTS_FIND(&index->ids, gw_key_hash(gw_text_of(id)), handle,
-                  strcmp(index->all[handle].id, id) == 0);
+    GW_ID_MAP_FIND(&index->ids, gw_key_hash(gw_text_of(id)), handle,
+                   strcmp(index->all[handle].id, id) == 0);
     return handle;
 }
 
@@ -50,13 +50,13 @@ uint32_t gw_fence_index_add(gw_fence_index *index, const char *id)
     if (handle != GW_NO_NUMBER) return handle;
     gw_handles *spare = &index->spare;
     char *copy = NULL;
-    if (!gw_slots_reserve(&index->ids, 1) ||
+    if (!gw_id_map_reserve(&index->ids, 1) ||
         !GW_RESERVE_PAGES(index->all, index->capacity, index->count + 1) ||
         !GW_RESERVE(spare->handles, spare->capacity, index->count + 1) || !(copy = strdup(id)))
         return GW_NO_NUMBER;
     handle = spare->count ? spare->handles[--spare->count] : (uint32_t)index->count++;
     index->all[handle] = (gw_fence){.id = copy, .id_hash = gw_hash(id, strlen(id), 0)};
-    gw_slots_add(&index->ids, gw_key_hash(gw_text_of(id)), handle);
+    gw_id_map_add(&index->ids, gw_key_hash(gw_text_of(id)), handle);
     index->inserted++;
     return handle;
 }
@@ -110,7 +110,7 @@ gw_status gw_fence_index_define(gw_fence_index *index, uint32_t handle, const gw
 void gw_fence_index_remove(gw_fence_index *index, uint32_t handle)
 {
     gw_fence *fence = &index->all[handle];
-    gw_slots_remove(&index->ids, gw_key_hash(gw_text_of(fence->id)), handle);
+    gw_id_map_remove(&index->ids, gw_key_hash(gw_text_of(fence->id)), handle);
     gw_fence_clear(index, fence);
     free(fence->id);
     fence->id = NULL;

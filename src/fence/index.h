@@ -3,7 +3,7 @@
 #define GW_FENCE_INDEX_H
 
 #include "base/error.h"
-#include "base/slots.h"
+#include "base/id_map.h"
 #include "fence/area.h"
 #include "fence/reporter.h"
 #include "filter/predicate.h"
@@ -46,7 +46,7 @@ typedef struct {
     /* Private. */
     const gw_schema *tested;
     gw_pool pool;
-    gw_slots ids;
+    gw_id_map ids;
     gw_handles spare;
     gw_rtree *tree; /* Packed when it is first searched. */
     size_t inserted;

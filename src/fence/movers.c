@@ -12,7 +12,7 @@ enum { SLACK = 8 };
 mover *gw_mover_find(const gw_fence_engine *engine, gw_text id)
 {
     uint32_t handle;
-    GW_SLOTS_FIND(&engine->ids, gw_key_hash(id), handle, is_called(engine->movers[handle], id));
+    GW_ID_MAP_FIND(&engine->ids, gw_key_hash(id), handle, is_called(engine->movers[handle], id));
     return handle == GW_NO_NUMBER ? NULL : engine->movers[handle];
 }
 
@@ -39,7 +39,7 @@ static mover *add(gw_fence_engine *engine, gw_text id, size_t capacity)
 {
     gw_handles *spare = &engine->spare_movers;
     const size_t most = engine->mover_count + 1;
-    mover *m = gw_slots_reserve(&engine->ids, 1) &&
+    mover *m = gw_id_map_reserve(&engine->ids, 1) &&
                        GW_RESERVE(engine->movers, engine->mover_capacity, most) &&
                        GW_RESERVE(spare->handles, spare->capacity, most)
                    ? gw_pool_take(&engine->pool, size_of(id.size, capacity))
@@ -51,7 +51,7 @@ static mover *add(gw_fence_engine *engine, gw_text id, size_t capacity)
                  .id_size = (uint16_t)id.size};
     memcpy(m->id, id.data, id.size);
     m->id[id.size] = '\0';
-    gw_slots_add(&engine->ids, gw_key_hash(id), m->handle);
+    gw_id_map_add(&engine->ids, gw_key_hash(id), m->handle);
     return m;
 }
 
@@ -74,7 +74,7 @@ void gw_mover_forget(gw_fence_engine *engine, mover *m)
     while (m->visits)
         gw_visit_close(engine, &engine->visits[m->visits]);
     if (engine->tree) gw_rtree_remove(engine->tree, m->handle);
-    gw_slots_remove(&engine->ids, gw_key_hash((gw_text){m->id, m->id_size}), m->handle);
+    gw_id_map_remove(&engine->ids, gw_key_hash((gw_text){m->id, m->id_size}), m->handle);
     engine->spare_movers.handles[engine->spare_movers.count++] = m->handle;
     engine->movers[m->handle] = NULL;
     gw_mover_free(engine, m);

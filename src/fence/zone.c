@@ -30,7 +30,7 @@ static bool may_be_near(const encounter *e, const gw_edge *edge)
     return gw_box_meets(&box, &e->near);
 }
 
-static bool search_around(encounter *e, gw_strand_fn visit)
+static bool search_around(encounter *e, gw_chain_fn visit)
 {
     const gw_box box = gw_edge_box(&e->step);
     gw_box boxes[2];
@@ -42,10 +42,10 @@ static bool search_around(encounter *e, gw_strand_fn visit)
     return false;
 }
 
-static bool has_near_edge(const gw_point *points, const gw_strand *strand, void *ctx)
+static bool has_near_edge(const gw_point *points, const gw_chain *chain, void *ctx)
 {
     const encounter *e = ctx;
-    for (uint32_t i = 0; i < strand->edges; i++) {
+    for (uint32_t i = 0; i < chain->edges; i++) {
         const gw_edge edge = {points[i], points[i + 1]};
         if (may_be_near(e, &edge) && is_near(e->zone, e->step.from, &edge)) return true;
     }
@@ -100,16 +100,16 @@ static void include_contact(gw_passage *passage, const gw_edge *step, const gw_e
     include(passage, clamped(fraction_at(step, edge->to)));
 }
 
-static bool include_contacts(const gw_point *points, const gw_strand *strand, void *ctx)
+static bool include_contacts(const gw_point *points, const gw_chain *chain, void *ctx)
 {
     encounter *e = ctx;
     uint32_t left = 0, right = 0;
-    for (uint32_t i = 0; i <= strand->edges; i++) {
+    for (uint32_t i = 0; i <= chain->edges; i++) {
         const double side = gw_side(e->step.from, e->step.to, points[i]);
         left |= (uint32_t)(side > 0) << i;
         right |= (uint32_t)(side < 0) << i;
     }
-    uint32_t across = ~(left & left >> 1) & ~(right & right >> 1) & ((1U << strand->edges) - 1);
+    uint32_t across = ~(left & left >> 1) & ~(right & right >> 1) & ((1U << chain->edges) - 1);
     for (; across; across &= across - 1) {
         const gw_point *from = points + __builtin_ctz(across);
         include_contact(&e->passage, &e->step, &(gw_edge){from[0], from[1]});
@@ -174,10 +174,10 @@ static void extend(encounter *e, const gw_edge *edge, double closest, double *en
         *end = find_rim(e, edge, start, limit);
 }
 
-static bool include_near_edges(const gw_point *points, const gw_strand *strand, void *ctx)
+static bool include_near_edges(const gw_point *points, const gw_chain *chain, void *ctx)
 {
     encounter *e = ctx;
-    for (uint32_t i = 0; i < strand->edges; i++) {
+    for (uint32_t i = 0; i < chain->edges; i++) {
         const gw_edge edge = {points[i], points[i + 1]};
         if (!may_be_near(e, &edge)) continue;
         const double closest = closest_approach(e->zone->surface, e->step, edge);
@@ -198,20 +198,20 @@ gw_passage gw_zone_passage(const gw_zone *zone, const gw_edge *step)
     return e.passage;
 }
 
-static bool strand_meets_zone(const gw_point *points, const gw_strand *strand, void *zone)
+static bool chain_meets_zone(const gw_point *points, const gw_chain *chain, void *zone)
 {
-    for (uint32_t i = 0; i <= strand->edges; i++)
+    for (uint32_t i = 0; i <= chain->edges; i++)
         if (gw_zone_holds(zone, points[i])) return true;
-    for (uint32_t i = 0; i < strand->edges; i++) {
+    for (uint32_t i = 0; i < chain->edges; i++) {
         const gw_passage passage = gw_zone_passage(zone, &(gw_edge){points[i], points[i + 1]});
         if (passage.first <= passage.last) return true;
     }
     return false;
 }
 
-static bool strand_starts_in_zone(const gw_point *points, const gw_strand *strand, void *zone)
+static bool chain_starts_in_zone(const gw_point *points, const gw_chain *chain, void *zone)
 {
-    (void)strand;
+    (void)chain;
     return gw_zone_holds(zone, points[0]);
 }
 
@@ -221,6 +221,6 @@ bool gw_zone_meets(const gw_zone *zone, const gw_area *other)
     gw_box boxes[2];
     const size_t count = gw_surface_widen(own.surface, own.area->boxes, own.metres, boxes);
     for (size_t i = 0; i < count; i++)
-        if (gw_area_search(other, &boxes[i], strand_meets_zone, &own)) return true;
-    return gw_area_search(own.area, other->boxes, strand_starts_in_zone, &others);
+        if (gw_area_search(other, &boxes[i], chain_meets_zone, &own)) return true;
+    return gw_area_search(own.area, other->boxes, chain_starts_in_zone, &others);
 }

@@ -4,19 +4,19 @@
 #include "filter/tree.h"
 #include "geo/transform.h"
 
-static gw_node *call(gw_builder *builder, const char *name, gw_node *left, gw_node *right)
+static gw_node *call(gw_tree_maker *builder, const char *name, gw_node *left, gw_node *right)
 {
     gw_node *arguments = gw_node_add(builder, gw_node_new(builder, GW_NODE_ARRAY, 0), left);
     return gw_node_call(builder, gw_text_of(name), gw_node_add(builder, arguments, right), 0);
 }
 
-static gw_node *subject(gw_builder *builder, const char *attribute)
+static gw_node *subject(gw_tree_maker *builder, const char *attribute)
 {
     return attribute ? gw_node_named(builder, GW_NODE_PROPERTY, gw_text_of(attribute), 0)
                      : gw_node_new(builder, GW_NODE_ID, 0);
 }
 
-static gw_status add_test(gw_filter *filter, gw_builder *builder, const gw_requirement *wanted,
+static gw_status add_test(gw_filter *filter, gw_tree_maker *builder, const gw_requirement *wanted,
                           gw_node *operand, gw_error *err)
 {
     gw_node *test = call(builder, wanted->relation, subject(builder, wanted->attribute), operand);
@@ -35,13 +35,13 @@ static gw_status add_test(gw_filter *filter, gw_builder *builder, const gw_requi
 
 gw_status gw_filter_require(gw_filter *filter, gw_requirement wanted, gw_value value, gw_error *err)
 {
-    gw_builder builder = {.report.source = filter->source, .arena = filter->arena};
+    gw_tree_maker builder = {.report.source = filter->source, .arena = filter->arena};
     return add_test(filter, &builder, &wanted, gw_node_literal(&builder, value, 0), err);
 }
 
 gw_status gw_filter_require_ids(gw_filter *filter, const gw_text *ids, size_t count, gw_error *err)
 {
-    gw_builder builder = {.report.source = filter->source, .arena = filter->arena};
+    gw_tree_maker builder = {.report.source = filter->source, .arena = filter->arena};
     gw_node *list = gw_node_new(&builder, GW_NODE_ARRAY, 0);
     for (size_t i = 0; i < count; i++)
         list = gw_node_add(&builder, list,
@@ -64,7 +64,7 @@ gw_status gw_filter_of_ids(const gw_text *ids, size_t count, const char *text, g
 gw_status gw_filter_require_box(gw_filter *filter, gw_requirement wanted, const gw_box *box,
                                 const char *crs, gw_error *err)
 {
-    gw_builder builder = {.report.source = filter->source, .arena = filter->arena};
+    gw_tree_maker builder = {.report.source = filter->source, .arena = filter->arena};
     gw_node *literal = gw_node_named(&builder, GW_NODE_BOX, gw_text_of(crs), 0);
     if (literal) literal->box = *box;
     return add_test(filter, &builder, &wanted, literal, err);

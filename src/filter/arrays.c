@@ -2,7 +2,7 @@
 #include "filter/step.h"
 
 /* An array literal. It gives its items sorted. */
-static const gw_value *run_array(gw_step *step, gw_run *run)
+static const gw_value *run_array(gw_step *step, gw_evaluation *run)
 {
     const gw_set set = {.values = step->state, .count = step->count};
     for (size_t i = 0; i < set.count; i++)
@@ -12,11 +12,11 @@ static const gw_value *run_array(gw_step *step, gw_run *run)
     return &step->result;
 }
 
-static bool set_of(const gw_step *step, const gw_value *list, gw_run *run, gw_set *set)
+static bool set_of(const gw_step *step, const gw_value *list, gw_evaluation *run, gw_set *set)
 {
     *set = (gw_set){.values = step->state, .count = list->items.count};
     if (step->node->kind == GW_NODE_ARRAY) return true;
-    set->values = gw_run_alloc(run, set->count * sizeof *set->values);
+    set->values = gw_evaluation_alloc(run, set->count * sizeof *set->values);
     if (!set->values) return false;
     gw_items items = list->items;
     for (size_t i = 0; i < set->count; i++)
@@ -33,7 +33,7 @@ static bool any_member(gw_set a, gw_set b, bool wanted)
     return false;
 }
 
-static const gw_value *run_sets(gw_step *step, gw_run *run)
+static const gw_value *run_sets(gw_step *step, gw_evaluation *run)
 {
     gw_set sets[2];
     for (size_t i = 0; i < 2; i++) {

@@ -9,14 +9,14 @@ static inline const gw_value *verdict(const gw_step *step, gw_order order)
     return order == GW_UNORDERED ? &gw_unknown : gw_truth((step->variant & (int)order) != 0);
 }
 
-static const gw_value *run_comparison(gw_step *step, gw_run *run)
+static const gw_value *run_comparison(gw_step *step, gw_evaluation *run)
 {
     const gw_value *a = gw_step_run(step->operands[0], run);
     return verdict(step, gw_values_order(a, gw_step_run(step->operands[1], run)));
 }
 
 /* The commonest test of all: an attribute against a small number, which `result` holds. */
-static const gw_value *run_number_comparison(gw_step *step, gw_run *run)
+static const gw_value *run_number_comparison(gw_step *step, gw_evaluation *run)
 {
     const gw_value *value = step->operands[0]->value;
     if (value->kind != GW_DOUBLE && !gw_is_whole(value)) return run_comparison(step, run);
@@ -96,7 +96,7 @@ gw_step *gw_compile_comparison(gw_compiler *compiler, const gw_node *node)
     return gw_step_fold(compiler, step);
 }
 
-static const gw_value *run_between(gw_step *step, gw_run *run)
+static const gw_value *run_between(gw_step *step, gw_evaluation *run)
 {
     const gw_value *value = gw_step_run(step->operands[0], run);
     const gw_order low = gw_values_order(value, gw_step_run(step->operands[1], run));
@@ -124,7 +124,7 @@ typedef struct {
     bool has_null;
 } constants;
 
-static const gw_value *run_in(gw_step *step, gw_run *run)
+static const gw_value *run_in(gw_step *step, gw_evaluation *run)
 {
     const constants *listed = step->state;
     const gw_value *value = gw_step_run(step->operands[0], run);

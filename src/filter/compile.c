@@ -45,7 +45,7 @@ gw_step *gw_step_fold(gw_compiler *compiler, gw_step *step)
     if (!step) return NULL;
     for (size_t i = 0; i < step->count; i++)
         if (!gw_step_is_constant(step->operands[i])) return step;
-    gw_run *run = &compiler->folding;
+    gw_evaluation *run = &compiler->folding;
     const gw_value value = *step->run(step, run);
     if (run->error.status != GW_OK)
         return gw_report_cause(&compiler->report, step->node->at, &run->error);
@@ -54,7 +54,7 @@ gw_step *gw_step_fold(gw_compiler *compiler, gw_step *step)
     return step;
 }
 
-static const gw_value *run_id(gw_step *step, gw_run *run)
+static const gw_value *run_id(gw_step *step, gw_evaluation *run)
 {
     step->result.kind = GW_STRING;
     step->result.text = gw_text_of(run->feature->id);
@@ -94,7 +94,7 @@ static gw_step *unknown_attribute(gw_compiler *compiler, const gw_node *node)
                         follows_equals ? " (text goes in single quotes)" : "");
 }
 
-static const gw_value *run_own_log_time(gw_step *step, gw_run *run)
+static const gw_value *run_own_log_time(gw_step *step, gw_evaluation *run)
 {
     step->result = gw_time_value(run->feature->log_time_ms);
     return &step->result;
@@ -133,13 +133,13 @@ static gw_step *compile_exists(gw_compiler *compiler, const gw_node *node)
     return gw_step_constant(compiler, node, *gw_truth(exists));
 }
 
-static const gw_value *run_is_null(gw_step *step, gw_run *run)
+static const gw_value *run_is_null(gw_step *step, gw_evaluation *run)
 {
     return gw_truth(gw_step_run(step->operands[0], run)->kind == GW_NULL);
 }
 
 /* Any other view would answer for the wrong time. */
-static const gw_value *run_log_time(gw_step *step, gw_run *run)
+static const gw_value *run_log_time(gw_step *step, gw_evaluation *run)
 {
     const int64_t *replayed_ms = run->feature->replay_log_time_ms;
     if (replayed_ms && *replayed_ms == step->result.time_ms) return gw_truth(true);
@@ -158,7 +158,7 @@ static gw_step *compile_log_time(gw_compiler *compiler, const gw_node *node)
     return step;
 }
 
-static const gw_value *run_not(gw_step *step, gw_run *run)
+static const gw_value *run_not(gw_step *step, gw_evaluation *run)
 {
     const gw_value *value = gw_step_run(step->operands[0], run);
     return value->kind == GW_NULL ? value : gw_truth(!value->boolean);
@@ -172,14 +172,14 @@ gw_step *gw_step_not(gw_compiler *compiler, gw_step *test)
 }
 
 /* One `decisive` operand settles it. Failing that, one unknown operand makes it unknown. */
-static inline const gw_value *run_logic(gw_step *step, gw_run *run, bool decisive)
+static inline const gw_value *run_logic(gw_step *step, gw_evaluation *run, bool decisive)
 {
     const gw_value *result = gw_truth(!decisive);
     /* Unless a step above holds some, a long chain need not keep each test's memory. */
     const bool owns_scratch = !run->scratch_size;
     for (size_t i = 0; i < step->count; i++) {
         const gw_value *value = gw_step_run(step->operands[i], run);
-        if (owns_scratch) gw_run_reset_scratch(run);
+        if (owns_scratch) gw_evaluation_reset_scratch(run);
         if (value->kind == GW_NULL)
             result = value;
         else if (value->boolean == decisive)
@@ -188,12 +188,12 @@ static inline const gw_value *run_logic(gw_step *step, gw_run *run, bool decisiv
     return result;
 }
 
-static const gw_value *run_and(gw_step *step, gw_run *run)
+static const gw_value *run_and(gw_step *step, gw_evaluation *run)
 {
     return run_logic(step, run, false);
 }
 
-static const gw_value *run_or(gw_step *step, gw_run *run)
+static const gw_value *run_or(gw_step *step, gw_evaluation *run)
 {
     return run_logic(step, run, true);
 }

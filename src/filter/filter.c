@@ -75,7 +75,7 @@ static void note_log_time(gw_filter *filter, gw_report *report)
     if (!filter->moment_fault) gw_report_memory(report);
 }
 
-static gw_node *parse(gw_builder *builder)
+static gw_node *parse(gw_tree_maker *builder)
 {
     const gw_text source = builder->report.source;
     if (!gw_utf8_valid(source)) {
@@ -90,7 +90,7 @@ static gw_node *parse(gw_builder *builder)
     if (root || !strstr(source.data, "\\'")) return root;
     /* CQL2 also allows `\'` for a quote. It comes second, so that a value that ends in a backslash
      * and was quoted by doubling can never run on into the filter around it. */
-    gw_builder again = {.report.source = source, .arena = builder->arena};
+    gw_tree_maker again = {.report.source = source, .arena = builder->arena};
     root = gw_parse_text(&again, true);
     if (root) *builder = again;
     return root;
@@ -115,7 +115,7 @@ gw_status gw_filter_parse(const char *text, gw_filter **filter, gw_error *err)
         gw_arena_free(arena);
         return gw_fail_memory(err);
     }
-    gw_builder builder = {.report.source = source, .arena = arena};
+    gw_tree_maker builder = {.report.source = source, .arena = arena};
     *made = (gw_filter){
         .arena = arena, .source = source, .root = parse(&builder), .known_at_ms = INT64_MAX};
     if (made->root) note_log_time(made, &builder.report);

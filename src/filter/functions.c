@@ -14,7 +14,7 @@ enum { MOST_ARGUMENTS = 3 };
 typedef struct {
     const gw_value *arguments[MOST_ARGUMENTS];
     int variant;
-    gw_run *run;
+    gw_evaluation *run;
     gw_value *result;
 } call;
 
@@ -41,12 +41,12 @@ static void calculate(const call *c)
 static void map_text(const call *c)
 {
     gw_text text = c->arguments[0]->text;
-    if (gw_run_map(c->run, (gw_mapping)c->variant, &text)) give_text(c, text);
+    if (gw_evaluation_map(c->run, (gw_letter_mapping)c->variant, &text)) give_text(c, text);
 }
 
 static void give_joined(const call *c, gw_text a, gw_text b)
 {
-    char *joined = gw_run_alloc(c->run, a.size + b.size);
+    char *joined = gw_evaluation_alloc(c->run, a.size + b.size);
     if (!joined) return;
     memcpy(joined, a.data, a.size);
     memcpy(joined + a.size, b.data, b.size);
@@ -104,7 +104,8 @@ static void has_affix(const call *c)
 static void equals_ignoring_case(const call *c)
 {
     gw_text a = c->arguments[0]->text, b = c->arguments[1]->text;
-    if (gw_run_map(c->run, GW_FOLD_LETTERS, &a) && gw_run_map(c->run, GW_FOLD_LETTERS, &b))
+    if (gw_evaluation_map(c->run, GW_FOLD_LETTERS, &a) &&
+        gw_evaluation_map(c->run, GW_FOLD_LETTERS, &b))
         *c->result = *gw_truth(gw_text_equals(a, b));
 }
 
@@ -165,7 +166,7 @@ static const function functions[] = {
 
 static const char *const clock_functions[] = {"now", "currentDate"};
 
-static const gw_value *run_function(gw_step *step, gw_run *run)
+static const gw_value *run_function(gw_step *step, gw_evaluation *run)
 {
     const function *called = step->state;
     call c = {.variant = called->variant, .run = run, .result = &step->result};
@@ -217,9 +218,10 @@ static gw_step *compile_clock(gw_compiler *compiler, const gw_node *node)
 {
     const gw_node *offset = node->first;
     int64_t time_ms = compiler->now_ms;
-    gw_span span;
-    if (offset && !(node->count == 1 && gw_node_is_literal(offset, GW_STRING) &&
-                    gw_span_parse(offset->value.text, &span) && gw_span_move(span, 1, &time_ms)))
+    gw_period span;
+    if (offset &&
+        !(node->count == 1 && gw_node_is_literal(offset, GW_STRING) &&
+          gw_period_parse(offset->value.text, &span) && gw_period_move(span, 1, &time_ms)))
         return gw_report_at(&compiler->report, offset->at,
                             "expected one duration such as '-P1D' or '-PT30M'");
     return gw_step_constant(compiler, node, gw_time_value(time_ms));

@@ -8,14 +8,14 @@
 #define ANY_CHARACTER '\xff'
 
 /* Text in the form that it is matched in. */
-static bool fold(const gw_step *step, gw_run *run, gw_text *text)
+static bool fold(const gw_step *step, gw_evaluation *run, gw_text *text)
 {
-    return !step->variant || gw_run_map(run, GW_FOLD_LETTERS, text);
+    return !step->variant || gw_evaluation_map(run, GW_FOLD_LETTERS, text);
 }
 
-static bool prepare(const gw_step *step, gw_run *run, gw_text *pattern)
+static bool prepare(const gw_step *step, gw_evaluation *run, gw_text *pattern)
 {
-    char *out = fold(step, run, pattern) ? gw_run_alloc(run, pattern->size) : NULL;
+    char *out = fold(step, run, pattern) ? gw_evaluation_alloc(run, pattern->size) : NULL;
     if (!out) return false;
     size_t size = 0;
     for (const char *c = pattern->data, *end = c + pattern->size; c < end; c++) {
@@ -85,7 +85,7 @@ static bool matches(gw_text pattern, gw_text text)
 }
 
 /* `result` holds the pattern if it is constant. */
-static const gw_value *run_like(gw_step *step, gw_run *run)
+static const gw_value *run_like(gw_step *step, gw_evaluation *run)
 {
     const gw_value *subject = gw_step_run(step->operands[0], run);
     const bool is_prepared = step->result.kind == GW_STRING;

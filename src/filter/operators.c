@@ -76,7 +76,7 @@ static const operator_entry *find_operator(gw_text name)
 }
 
 /* `(a OR b) OR c` becomes one node, so that a long chain is not a deep one. */
-static gw_node *flatten(gw_builder *builder, gw_node *node)
+static gw_node *flatten(gw_tree_maker *builder, gw_node *node)
 {
     gw_node *child = node->first;
     *node = (gw_node){.kind = node->kind, .at = node->at, .name = node->name};
@@ -95,7 +95,7 @@ static gw_node *flatten(gw_builder *builder, gw_node *node)
     return node;
 }
 
-static gw_node *time_literal(gw_builder *builder, const gw_node *call, gw_kind kind)
+static gw_node *time_literal(gw_tree_maker *builder, const gw_node *call, gw_kind kind)
 {
     const gw_node *text = call->first;
     gw_value time = {.kind = kind};
@@ -108,18 +108,19 @@ static gw_node *time_literal(gw_builder *builder, const gw_node *call, gw_kind k
                                         : "time such as '2020-06-30T00:10:00Z'");
 }
 
-static gw_node *make_date(gw_builder *builder, gw_node *call)
+static gw_node *make_date(gw_tree_maker *builder, gw_node *call)
 {
     return time_literal(builder, call, GW_DATE);
 }
 
-static gw_node *make_timestamp(gw_builder *builder, gw_node *call)
+static gw_node *make_timestamp(gw_tree_maker *builder, gw_node *call)
 {
     return time_literal(builder, call, GW_TIMESTAMP);
 }
 
 /* Four numbers, or six with heights, and then perhaps a CRS. */
-static gw_node *box_literal(gw_builder *builder, const gw_node *edge, size_t at, const char *usage)
+static gw_node *box_literal(gw_tree_maker *builder, const gw_node *edge, size_t at,
+                            const char *usage)
 {
     double edges[6];
     size_t count = 0;
@@ -139,7 +140,7 @@ static gw_node *box_literal(gw_builder *builder, const gw_node *edge, size_t at,
 }
 
 /* CQL2's BBOX is a box. ECQL's takes a geometry first, and is a test. */
-static gw_node *make_bbox(gw_builder *builder, gw_node *call)
+static gw_node *make_bbox(gw_tree_maker *builder, gw_node *call)
 {
     gw_node *subject = call->first;
     double number = 0;
@@ -154,7 +155,7 @@ static gw_node *make_bbox(gw_builder *builder, gw_node *call)
                         call->at);
 }
 
-static gw_node *make_envelope(gw_builder *builder, gw_node *call)
+static gw_node *make_envelope(gw_tree_maker *builder, gw_node *call)
 {
     gw_node *node = box_literal(builder, call->count == 4 ? call->first : NULL, call->at,
                                 "ENVELOPE(west, east, north, south)");
@@ -171,7 +172,7 @@ static gw_node *make_envelope(gw_builder *builder, gw_node *call)
 
 static const struct {
     const char *name;
-    gw_node *(*make)(gw_builder *builder, gw_node *call);
+    gw_node *(*make)(gw_tree_maker *builder, gw_node *call);
 } constructors[] = {
     {"BBOX", make_bbox},
     {"ENVELOPE", make_envelope},
@@ -179,7 +180,7 @@ static const struct {
     {"TIMESTAMP", make_timestamp},
 };
 
-gw_node *gw_node_call(gw_builder *builder, gw_text name, gw_node *arguments, size_t at)
+gw_node *gw_node_call(gw_tree_maker *builder, gw_text name, gw_node *arguments, size_t at)
 {
     if (!arguments) return NULL;
     gw_node *node = arguments;

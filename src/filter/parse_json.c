@@ -15,20 +15,20 @@ typedef struct {
 } place;
 
 typedef struct {
-    gw_builder *builder;
+    gw_tree_maker *builder;
     gw_json_stream *stream;
     gw_json_builder tree;
-    size_t read; /* The end of the last good token. */
+    size_t read; /* The end of the last good lexeme. */
     place *places;
     size_t place_count, place_capacity;
 } reader;
 
-static size_t next_token_place(const reader *r)
+static size_t next_lexeme_place(const reader *r)
 {
     return r->read + strspn(r->builder->report.source.data + r->read, " \t\r\n,:");
 }
 
-static gw_status on_token(gw_json_kind kind, gw_text text, void *ctx, gw_error *err)
+static gw_status on_lexeme(gw_json_kind kind, gw_text text, void *ctx, gw_error *err)
 {
     reader *r = ctx;
     if (r->tree.root && !r->tree.open)
@@ -42,7 +42,7 @@ static gw_status on_token(gw_json_kind kind, gw_text text, void *ctx, gw_error *
             return gw_fail_memory(err);
         const bool opens = kind == GW_JSON_ARRAY || kind == GW_JSON_OBJECT;
         r->places[r->place_count++] =
-            (place){(uintptr_t)(opens ? r->tree.open : r->tree.previous), next_token_place(r)};
+            (place){(uintptr_t)(opens ? r->tree.open : r->tree.previous), next_lexeme_place(r)};
     }
     const size_t read = gw_json_stream_consumed(r->stream);
     if (read > r->read && read <= r->builder->report.source.size) r->read = read;
@@ -102,7 +102,7 @@ static gw_node *read_object(reader *r, const gw_json *object)
     if (op) return read_operator(r, object, op);
     if (gw_json_get(object, "type")) return read_geometry(r, object);
 
-    gw_builder *builder = r->builder;
+    gw_tree_maker *builder = r->builder;
     const gw_json *member = object->first;
     const gw_text key = object->count == 1 ? member->key : gw_text_of("");
     if (gw_text_is(key, "bbox") || gw_text_is(key, "interval"))
@@ -141,15 +141,15 @@ static gw_node *read_document(reader *r)
     gw_error cause;
     if (gw_json_stream_feed(r->stream, report->source, &cause) != GW_OK ||
         gw_json_stream_finish(r->stream, &cause) != GW_OK)
-        return gw_report_cause(report, next_token_place(r), &cause);
+        return gw_report_cause(report, next_lexeme_place(r), &cause);
     qsort(r->places, r->place_count, sizeof *r->places, compare_places);
     return read_value(r, r->tree.root);
 }
 
-gw_node *gw_parse_json(gw_builder *builder)
+gw_node *gw_parse_json(gw_tree_maker *builder)
 {
     reader r = {.builder = builder, .tree = {.arena = gw_arena_new()}};
-    r.stream = gw_json_stream_new(on_token, &r);
+    r.stream = gw_json_stream_new(on_lexeme, &r);
     gw_node *root =
         r.stream && r.tree.arena ? read_document(&r) : gw_report_memory(&builder->report);
     free(r.places);

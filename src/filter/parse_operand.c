@@ -7,17 +7,17 @@
 
 static void skip_to(gw_parser *parser, const char *text)
 {
-    parser->token = gw_token_read(text, parser->backslash_quotes);
+    parser->lexeme = gw_lexeme_read(text, parser->backslash_quotes);
 }
 
-static bool opens(gw_token token)
+static bool opens(gw_lexeme lexeme)
 {
-    return gw_token_is(token, "(") || gw_token_is(token, "[");
+    return gw_lexeme_is(lexeme, "(") || gw_lexeme_is(lexeme, "[");
 }
 
-static bool closes(gw_token token)
+static bool closes(gw_lexeme lexeme)
 {
-    return gw_token_is(token, ")") || gw_token_is(token, "]");
+    return gw_lexeme_is(lexeme, ")") || gw_lexeme_is(lexeme, "]");
 }
 
 /* Takes the bracket that closes `open`, and returns `node`. */
@@ -30,9 +30,9 @@ static gw_node *close_bracket(gw_parser *parser, char open, gw_node *node)
 /* What ECQL writes without quotes as a last argument: `nautical miles`, `T*F**F***`. */
 static gw_node *parse_bare_text(gw_parser *parser)
 {
-    if (parser->token.kind == GW_TOKEN_STRING) return gw_parse_operand(parser);
+    if (parser->lexeme.kind == GW_LEXEME_STRING) return gw_parse_operand(parser);
     const size_t at = gw_parser_place(parser);
-    const gw_text text = {parser->token.text.data, strcspn(parser->token.text.data, ",)")};
+    const gw_text text = {parser->lexeme.text.data, strcspn(parser->lexeme.text.data, ",)")};
     skip_to(parser, text.data + text.size);
     return gw_node_literal(parser->builder,
                            (gw_value){.kind = GW_STRING, .text = gw_text_trim(text)}, at);
@@ -41,14 +41,14 @@ static gw_node *parse_bare_text(gw_parser *parser)
 /* Where an array must be, `('a')` is one too. */
 static gw_node *parse_array_argument(gw_parser *parser)
 {
-    return opens(parser->token) ? gw_parse_list(parser) : gw_parse_expression(parser);
+    return opens(parser->lexeme) ? gw_parse_list(parser) : gw_parse_expression(parser);
 }
 
 /* As in `2km)`. */
 static bool is_at_last_quantity(const gw_parser *parser)
 {
-    const gw_token unit = gw_parser_after(parser, parser->token);
-    return parser->token.kind == GW_TOKEN_NUMBER && unit.kind == GW_TOKEN_WORD &&
+    const gw_lexeme unit = gw_parser_after(parser, parser->lexeme);
+    return parser->lexeme.kind == GW_LEXEME_NUMBER && unit.kind == GW_LEXEME_WORD &&
            closes(gw_parser_after(parser, unit));
 }
 
@@ -65,11 +65,11 @@ static gw_node *parse_argument(gw_parser *parser, gw_text function, size_t index
 
 static gw_node *parse_arguments(gw_parser *parser, gw_text function)
 {
-    if (!opens(parser->token)) return gw_parser_expected(parser, "a list in brackets");
-    const char open = *parser->token.text.data;
+    if (!opens(parser->lexeme)) return gw_parser_expected(parser, "a list in brackets");
+    const char open = *parser->lexeme.text.data;
     gw_node *list = gw_node_new(parser->builder, GW_NODE_ARRAY, gw_parser_place(parser));
     gw_parser_advance(parser);
-    for (bool more = !closes(parser->token); list && more; more = gw_parser_accept(parser, ","))
+    for (bool more = !closes(parser->lexeme); list && more; more = gw_parser_accept(parser, ","))
         list = gw_node_add(parser->builder, list, parse_argument(parser, function, list->count));
     return close_bracket(parser, open, list);
 }
@@ -82,8 +82,8 @@ gw_node *gw_parse_list(gw_parser *parser)
 /* If a comma follows `first`, the brackets hold an array. */
 static gw_node *parse_more_items(gw_parser *parser, gw_node *first, size_t at)
 {
-    if (!first || !gw_token_is(parser->token, ",")) return first;
-    gw_builder *builder = parser->builder;
+    if (!first || !gw_lexeme_is(parser->lexeme, ",")) return first;
+    gw_tree_maker *builder = parser->builder;
     gw_node *array = gw_node_add(builder, gw_node_new(builder, GW_NODE_ARRAY, at), first);
     while (array && gw_parser_accept(parser, ","))
         array = gw_node_add(builder, array, gw_parse_expression(parser));
@@ -95,12 +95,12 @@ static gw_node *parse_more_items(gw_parser *parser, gw_node *first, size_t at)
 static gw_node *parse_brackets(gw_parser *parser)
 {
     const size_t at = gw_parser_place(parser);
-    const char open = *parser->token.text.data;
+    const char open = *parser->lexeme.text.data;
     size_t count = 0;
-    for (; *parser->token.text.data == open; count++)
+    for (; *parser->lexeme.text.data == open; count++)
         gw_parser_advance(parser);
-    gw_node *node = closes(parser->token) ? gw_node_new(parser->builder, GW_NODE_ARRAY, at)
-                                          : gw_parse_expression(parser);
+    gw_node *node = closes(parser->lexeme) ? gw_node_new(parser->builder, GW_NODE_ARRAY, at)
+                                           : gw_parse_expression(parser);
     while (node && count--) {
         node = close_bracket(parser, open, parse_more_items(parser, node, at));
         if (count) node = gw_parse_expression_from(parser, node);
@@ -108,28 +108,28 @@ static gw_node *parse_brackets(gw_parser *parser)
     return node;
 }
 
-static bool is_dimension(gw_token token)
+static bool is_dimension(gw_lexeme lexeme)
 {
-    return gw_token_is(token, "Z") || gw_token_is(token, "M") || gw_token_is(token, "ZM");
+    return gw_lexeme_is(lexeme, "Z") || gw_lexeme_is(lexeme, "M") || gw_lexeme_is(lexeme, "ZM");
 }
 
 /* The `(` or EMPTY of the geometry that starts here; the end of the filter if none starts here. */
-static gw_token geometry_body(const gw_parser *parser)
+static gw_lexeme geometry_body(const gw_parser *parser)
 {
     for (int type = GW_POINT; type <= GW_GEOMETRYCOLLECTION; type++) {
-        if (!gw_token_is(parser->token, gw_geometry_type_name((gw_geometry_type)type))) continue;
-        gw_token body = gw_parser_after(parser, parser->token);
+        if (!gw_lexeme_is(parser->lexeme, gw_geometry_type_name((gw_geometry_type)type))) continue;
+        gw_lexeme body = gw_parser_after(parser, parser->lexeme);
         if (is_dimension(body)) body = gw_parser_after(parser, body);
-        if (gw_token_is(body, "(") || gw_token_is(body, "EMPTY")) return body;
+        if (gw_lexeme_is(body, "(") || gw_lexeme_is(body, "EMPTY")) return body;
     }
-    return (gw_token){GW_TOKEN_END, {"", 0}};
+    return (gw_lexeme){GW_LEXEME_END, {"", 0}};
 }
 
-static gw_node *parse_geometry(gw_parser *parser, gw_token body, gw_text crs)
+static gw_node *parse_geometry(gw_parser *parser, gw_lexeme body, gw_text crs)
 {
     const size_t at = gw_parser_place(parser);
-    const char *start = parser->token.text.data, *end = body.text.data + body.text.size;
-    for (size_t open = body.kind == GW_TOKEN_SYMBOL; open && *end; end++) {
+    const char *start = parser->lexeme.text.data, *end = body.text.data + body.text.size;
+    for (size_t open = body.kind == GW_LEXEME_SYMBOL; open && *end; end++) {
         if (*end == '(') open++;
         if (*end == ')') open--;
     }
@@ -149,9 +149,9 @@ static gw_text parse_srid(gw_parser *parser)
 {
     gw_parser ahead = *parser;
     if (!gw_parser_accept(&ahead, "SRID") || !gw_parser_accept(&ahead, "=")) return gw_text_of("");
-    const gw_token code = ahead.token;
+    const gw_lexeme code = ahead.lexeme;
     gw_parser_advance(&ahead);
-    if (code.kind != GW_TOKEN_NUMBER || !gw_parser_accept(&ahead, ";")) return gw_text_of("");
+    if (code.kind != GW_LEXEME_NUMBER || !gw_parser_accept(&ahead, ";")) return gw_text_of("");
     *parser = ahead;
     return code.text;
 }
@@ -170,11 +170,11 @@ static const struct {
 static gw_node *parse_word(gw_parser *parser)
 {
     const gw_text crs = parse_srid(parser);
-    const gw_token body = geometry_body(parser);
-    if (body.kind != GW_TOKEN_END) return parse_geometry(parser, body, crs);
+    const gw_lexeme body = geometry_body(parser);
+    if (body.kind != GW_LEXEME_END) return parse_geometry(parser, body, crs);
     if (crs.size) return gw_parser_expected(parser, "a geometry");
 
-    const gw_text word = parser->token.text;
+    const gw_text word = parser->lexeme.text;
     const size_t at = gw_parser_place(parser);
     if (gw_text_is(word, "AND") || gw_text_is(word, "OR"))
         return gw_parser_expected(parser, "a value");
@@ -185,19 +185,19 @@ static gw_node *parse_word(gw_parser *parser)
     for (size_t i = 0; i < GW_COUNT_OF(constants); i++)
         if (gw_text_is(word, constants[i].word))
             return gw_node_literal(parser->builder, constants[i].value, at);
-    if (gw_token_is(parser->token, "("))
+    if (gw_lexeme_is(parser->lexeme, "("))
         return gw_node_call(parser->builder, word, parse_arguments(parser, word), at);
     return gw_node_named(parser->builder, GW_NODE_PROPERTY, word, at);
 }
 
 static gw_node *quoted_node(gw_parser *parser, size_t at)
 {
-    gw_builder *builder = parser->builder;
-    const bool is_name = parser->token.kind == GW_TOKEN_NAME;
-    char *room = gw_report_alloc(&builder->report, builder->arena, parser->token.text.size, 1);
+    gw_tree_maker *builder = parser->builder;
+    const bool is_name = parser->lexeme.kind == GW_LEXEME_NAME;
+    char *room = gw_report_alloc(&builder->report, builder->arena, parser->lexeme.text.size, 1);
     gw_node *node = gw_node_new(builder, is_name ? GW_NODE_PROPERTY : GW_NODE_LITERAL, at);
     if (!room || !node) return NULL;
-    const gw_text text = gw_token_unquote(parser->token, parser->backslash_quotes, room);
+    const gw_text text = gw_lexeme_unquote(parser->lexeme, parser->backslash_quotes, room);
     if (is_name)
         node->name = text;
     else
@@ -205,7 +205,7 @@ static gw_node *quoted_node(gw_parser *parser, size_t at)
     return node;
 }
 
-static gw_node *time_node(gw_builder *builder, gw_text text, size_t at)
+static gw_node *time_node(gw_tree_maker *builder, gw_text text, size_t at)
 {
     gw_value time = {.kind = GW_TIMESTAMP};
     if (gw_time_parse_iso(text, &time.time_ms)) return gw_node_literal(builder, time, at);
@@ -214,15 +214,15 @@ static gw_node *time_node(gw_builder *builder, gw_text text, size_t at)
 
 gw_node *gw_parse_operand(gw_parser *parser)
 {
-    if (opens(parser->token)) return parse_brackets(parser);
+    if (opens(parser->lexeme)) return parse_brackets(parser);
     const size_t at = gw_parser_place(parser);
     gw_node *node = NULL;
-    switch (parser->token.kind) {
-    case GW_TOKEN_WORD: return parse_word(parser);
-    case GW_TOKEN_NAME:
-    case GW_TOKEN_STRING: node = quoted_node(parser, at); break;
-    case GW_TOKEN_NUMBER: node = gw_node_number(parser->builder, parser->token.text, at); break;
-    case GW_TOKEN_TIME: node = time_node(parser->builder, parser->token.text, at); break;
+    switch (parser->lexeme.kind) {
+    case GW_LEXEME_WORD: return parse_word(parser);
+    case GW_LEXEME_NAME:
+    case GW_LEXEME_STRING: node = quoted_node(parser, at); break;
+    case GW_LEXEME_NUMBER: node = gw_node_number(parser->builder, parser->lexeme.text, at); break;
+    case GW_LEXEME_TIME: node = time_node(parser->builder, parser->lexeme.text, at); break;
     default: return gw_parser_expected(parser, "a value");
     }
     gw_parser_advance(parser);
@@ -230,7 +230,8 @@ gw_node *gw_parse_operand(gw_parser *parser)
 }
 
 /* The time that lies `span` after `known`, or before it. */
-static gw_node *other_end(gw_builder *builder, const gw_node *known, gw_span span, int direction)
+static gw_node *other_end(gw_tree_maker *builder, const gw_node *known, gw_period span,
+                          int direction)
 {
     if (!known) return NULL;
     const gw_value none = {0};
@@ -239,27 +240,28 @@ static gw_node *other_end(gw_builder *builder, const gw_node *known, gw_span spa
     if (gw_time_of_literal(known->kind == GW_NODE_LITERAL ? &known->value : &none, &time.time_ms,
                            &cause) != GW_OK)
         return gw_report_cause(&builder->report, known->at, &cause);
-    if (gw_span_move(span, direction, &time.time_ms))
+    if (gw_period_move(span, direction, &time.time_ms))
         return gw_node_literal(builder, time, known->at);
     return gw_report_at(&builder->report, known->at, "the period leaves the years 0001 to 9999");
 }
 
 /* A whole period in one pair of quotes. */
-static bool is_quoted_period(gw_token token)
+static bool is_quoted_period(gw_lexeme lexeme)
 {
-    if (token.kind != GW_TOKEN_STRING || memchr(token.text.data + 1, '\'', token.text.size - 2))
+    if (lexeme.kind != GW_LEXEME_STRING || memchr(lexeme.text.data + 1, '\'', lexeme.text.size - 2))
         return false;
-    const gw_token first = gw_token_read(token.text.data + 1, false);
-    return (first.kind == GW_TOKEN_TIME || first.kind == GW_TOKEN_WORD) &&
+    const gw_lexeme first = gw_lexeme_read(lexeme.text.data + 1, false);
+    return (first.kind == GW_LEXEME_TIME || first.kind == GW_LEXEME_WORD) &&
            first.text.data[first.text.size] == '/';
 }
 
 static gw_node *parse_quoted_period(gw_parser *parser)
 {
     gw_parser inside = *parser;
-    skip_to(&inside, parser->token.text.data + 1);
+    skip_to(&inside, parser->lexeme.text.data + 1);
     gw_node *period = gw_parse_period(&inside);
-    if (period && inside.token.text.data != parser->token.text.data + parser->token.text.size - 1)
+    if (period &&
+        inside.lexeme.text.data != parser->lexeme.text.data + parser->lexeme.text.size - 1)
         return gw_parser_expected(&inside, "the end of the period");
     gw_parser_advance(parser);
     return period;
@@ -267,19 +269,19 @@ static gw_node *parse_quoted_period(gw_parser *parser)
 
 gw_node *gw_parse_period(gw_parser *parser)
 {
-    if (is_quoted_period(parser->token)) return parse_quoted_period(parser);
+    if (is_quoted_period(parser->lexeme)) return parse_quoted_period(parser);
     const size_t at = gw_parser_place(parser);
     gw_node *start = NULL, *end = NULL;
-    gw_span span;
-    const gw_token second = gw_parser_after(parser, parser->token);
-    if (gw_token_is(second, "/") && gw_span_parse(parser->token.text, &span)) {
-        parser->token = gw_parser_after(parser, second);
+    gw_period span;
+    const gw_lexeme second = gw_parser_after(parser, parser->lexeme);
+    if (gw_lexeme_is(second, "/") && gw_period_parse(parser->lexeme.text, &span)) {
+        parser->lexeme = gw_parser_after(parser, second);
         end = gw_parse_operand(parser);
         start = other_end(parser->builder, end, span, -1);
     } else {
         start = gw_parse_operand(parser);
         if (!start || !gw_parser_accept(parser, "/")) return start;
-        if (gw_span_parse(parser->token.text, &span)) {
+        if (gw_period_parse(parser->lexeme.text, &span)) {
             gw_parser_advance(parser);
             end = other_end(parser->builder, start, span, 1);
         } else {

@@ -18,29 +18,29 @@ struct infix {
 static gw_node *parse_above(gw_parser *parser, precedence floor);
 static const char *nearest_keyword(gw_text word);
 
-static const char *hint_for(gw_token token)
+static const char *hint_for(gw_lexeme lexeme)
 {
-    if (gw_token_is(token, "==")) return "=";
-    if (gw_token_is(token, "&")) return "AND";
-    if (gw_token_is(token, "|")) return "OR";
-    if (gw_token_is(token, "!")) return "NOT";
-    return token.kind == GW_TOKEN_WORD ? nearest_keyword(token.text) : NULL;
+    if (gw_lexeme_is(lexeme, "==")) return "=";
+    if (gw_lexeme_is(lexeme, "&")) return "AND";
+    if (gw_lexeme_is(lexeme, "|")) return "OR";
+    if (gw_lexeme_is(lexeme, "!")) return "NOT";
+    return lexeme.kind == GW_LEXEME_WORD ? nearest_keyword(lexeme.text) : NULL;
 }
 
 gw_node *gw_parser_expected(gw_parser *parser, const char *wanted)
 {
     gw_report *report = &parser->builder->report;
-    const gw_token token = parser->token;
+    const gw_lexeme lexeme = parser->lexeme;
     const size_t at = gw_parser_place(parser);
-    if (token.kind == GW_TOKEN_UNCLOSED)
+    if (lexeme.kind == GW_LEXEME_UNCLOSED)
         return gw_report_at(report, at, "this quote is never closed");
-    if (token.kind == GW_TOKEN_END)
+    if (lexeme.kind == GW_LEXEME_END)
         return gw_report_at(report, at, "expected %s, but the filter ends", wanted);
-    const char *hint = hint_for(token);
-    if (hint && !gw_token_is(token, hint))
+    const char *hint = hint_for(lexeme);
+    if (hint && !gw_lexeme_is(lexeme, hint))
         return gw_report_at(report, at, "expected %s, not %.*s; did you mean %s?", wanted,
-                            GW_QUOTED(token.text), hint);
-    return gw_report_at(report, at, "expected %s, not %.*s", wanted, GW_QUOTED(token.text));
+                            GW_QUOTED(lexeme.text), hint);
+    return gw_report_at(report, at, "expected %s, not %.*s", wanted, GW_QUOTED(lexeme.text));
 }
 
 static gw_node *array_of(gw_parser *parser, gw_node *first)
@@ -180,11 +180,11 @@ static const char *nearest_keyword(gw_text word)
     return suggestion.best;
 }
 
-static const infix *find_infix(gw_token token)
+static const infix *find_infix(gw_lexeme lexeme)
 {
-    if (token.kind == GW_TOKEN_END || gw_token_is(token, ",")) return NULL;
+    if (lexeme.kind == GW_LEXEME_END || gw_lexeme_is(lexeme, ",")) return NULL;
     for (size_t i = 0; i < GW_COUNT_OF(infixes); i++)
-        if (gw_token_is(token, infixes[i].word)) return &infixes[i];
+        if (gw_lexeme_is(lexeme, infixes[i].word)) return &infixes[i];
     return NULL;
 }
 
@@ -197,7 +197,7 @@ static gw_node *read_infix(gw_parser *parser, const infix *op, gw_node *left)
 
 static gw_node *read_negated(gw_parser *parser, const infix *op, gw_node *left, size_t at)
 {
-    const infix *test = find_infix(parser->token);
+    const infix *test = find_infix(parser->lexeme);
     if (!test || test == op || test->level != TEST || !is_keyword(test))
         return gw_parser_expected(parser, "LIKE, IN or BETWEEN");
     return gw_parser_unary(parser, op->call, read_infix(parser, test, left), at);
@@ -207,7 +207,7 @@ static gw_node *climb(gw_parser *parser, gw_node *left, precedence floor)
 {
     bool tested = false;
     while (left) {
-        const infix *op = find_infix(parser->token);
+        const infix *op = find_infix(parser->lexeme);
         if (!op || op->level <= floor) break;
         /* `1 < a < 5` does not mean what it seems to. */
         if (tested && op->level >= TEST) return gw_parser_expected(parser, "AND or OR");
@@ -221,7 +221,7 @@ static gw_node *climb(gw_parser *parser, gw_node *left, precedence floor)
 static gw_node *negative(gw_parser *parser, gw_node *operand, size_t at)
 {
     if (!operand) return NULL;
-    gw_builder *builder = parser->builder;
+    gw_tree_maker *builder = parser->builder;
     double number = 0;
     if (!gw_node_real(operand, &number))
         return gw_parser_binary(parser, "*", gw_node_number(builder, gw_text_of("-1"), at), operand,
@@ -270,12 +270,12 @@ gw_node *gw_parse_expression_from(gw_parser *parser, gw_node *left)
     return climb(parser, left, ANY);
 }
 
-gw_node *gw_parse_text(gw_builder *builder, bool backslash_quotes)
+gw_node *gw_parse_text(gw_tree_maker *builder, bool backslash_quotes)
 {
     gw_parser parser = {.builder = builder,
-                        .token = gw_token_read(builder->report.source.data, backslash_quotes),
+                        .lexeme = gw_lexeme_read(builder->report.source.data, backslash_quotes),
                         .backslash_quotes = backslash_quotes};
     gw_node *root = gw_parse_expression(&parser);
-    if (!root || parser.token.kind == GW_TOKEN_END) return root;
+    if (!root || parser.lexeme.kind == GW_LEXEME_END) return root;
     return gw_parser_expected(&parser, "an operator or the end");
 }

@@ -3,40 +3,40 @@
 #ifndef GW_FILTER_PARSER_H
 #define GW_FILTER_PARSER_H
 
-#include "filter/token.h"
+#include "filter/lexeme.h"
 #include "filter/tree.h"
 
 typedef struct {
-    gw_builder *builder;
-    gw_token token; /* The next one to read. */
+    gw_tree_maker *builder;
+    gw_lexeme lexeme; /* The next one to read. */
     bool backslash_quotes;
     int depth;
 } gw_parser;
 
 static inline size_t gw_parser_place(const gw_parser *parser)
 {
-    return (size_t)(parser->token.text.data - parser->builder->report.source.data);
+    return (size_t)(parser->lexeme.text.data - parser->builder->report.source.data);
 }
 
-static inline gw_token gw_parser_after(const gw_parser *parser, gw_token token)
+static inline gw_lexeme gw_parser_after(const gw_parser *parser, gw_lexeme lexeme)
 {
-    return gw_token_read(token.text.data + token.text.size, parser->backslash_quotes);
+    return gw_lexeme_read(lexeme.text.data + lexeme.text.size, parser->backslash_quotes);
 }
 
 static inline void gw_parser_advance(gw_parser *parser)
 {
-    parser->token = gw_parser_after(parser, parser->token);
+    parser->lexeme = gw_parser_after(parser, parser->lexeme);
 }
 
 /* A keyword in any letter case, or a symbol. */
-static inline bool gw_token_is(gw_token token, const char *word)
+static inline bool gw_lexeme_is(gw_lexeme lexeme, const char *word)
 {
-    return gw_text_is(token.text, word);
+    return gw_text_is(lexeme.text, word);
 }
 
 static inline bool gw_parser_accept(gw_parser *parser, const char *word)
 {
-    const bool found = gw_token_is(parser->token, word);
+    const bool found = gw_lexeme_is(parser->lexeme, word);
     if (found) gw_parser_advance(parser);
     return found;
 }

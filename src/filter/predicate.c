@@ -104,12 +104,12 @@ gw_status gw_predicate_run(gw_predicate *predicate, gw_step *test, const gw_feat
     if (predicate->filter->deadline_ms && gw_stride_ends(&predicate->stride) &&
         gw_predicate_check_time(predicate, err) != GW_OK)
         return GW_ERR_UNAVAILABLE;
-    gw_run *run = &predicate->run;
+    gw_evaluation *run = &predicate->run;
     run->feature = feature;
     run->error.status = GW_OK;
     const gw_value *value = gw_step_run(test, run);
     *matches = value->kind == GW_BOOLEAN && value->boolean;
-    gw_run_reset_scratch(run);
+    gw_evaluation_reset_scratch(run);
     return gw_error_copy(err, &run->error);
 }
 

@@ -128,7 +128,7 @@ static void reach_boxes(const gw_compiler *compiler, gw_step *step, const gw_box
     step->reach = &spatial->reach;
 }
 
-static const gw_value *run_relation(gw_step *step, gw_run *run)
+static const gw_value *run_relation(gw_step *step, gw_evaluation *run)
 {
     const gw_spatial *spatial = step->state;
     const gw_value *tested = gw_step_run(step->operands[0], run);
@@ -199,7 +199,7 @@ gw_step *gw_compile_relate(gw_compiler *compiler, const gw_node *node)
     return compile_shape_test(compiler, node, GW_INTERSECTS, pattern);
 }
 
-static const gw_value *run_distance(gw_step *step, gw_run *run)
+static const gw_value *run_distance(gw_step *step, gw_evaluation *run)
 {
     const gw_spatial *spatial = step->state;
     const gw_value *tested = gw_step_run(step->operands[0], run);

@@ -3,12 +3,12 @@
 #ifndef GW_FILTER_STEP_H
 #define GW_FILTER_STEP_H
 
+#include "filter/evaluation.h"
 #include "filter/order.h"
 #include "filter/predicate.h"
-#include "filter/run.h"
 
 typedef struct gw_step gw_step;
-typedef const gw_value *(*gw_step_fn)(gw_step *step, gw_run *run);
+typedef const gw_value *(*gw_step_fn)(gw_step *step, gw_evaluation *run);
 
 struct gw_step {
     gw_step_fn run;        /* NULL for a constant or an attribute, */
@@ -31,7 +31,7 @@ static inline const gw_value *gw_truth(bool holds)
     return &gw_booleans[holds];
 }
 
-static inline const gw_value *gw_step_run(gw_step *step, gw_run *run)
+static inline const gw_value *gw_step_run(gw_step *step, gw_evaluation *run)
 {
     return step->run ? step->run(step, run) : step->value;
 }
@@ -54,7 +54,7 @@ typedef struct {
     uint64_t reads_feature; /* The same, for the id and the log time. */
     size_t term;            /* That is being compiled: see filter/terms.h. */
     gw_step *conjunction;   /* The AND at the filter's top, if its operands are the terms. */
-    gw_run folding;         /* Works out constants, in `arena`. */
+    gw_evaluation folding;  /* Works out constants, in `arena`. */
     int64_t now_ms;
     bool of_versions;
     gw_spatial *spatial; /* What gw_spatial_free must release. */

@@ -28,7 +28,7 @@ static bool holds(gw_time_relation relation, interval a, interval b)
 }
 
 /* The operands are the start and end of one side, and then of the other. */
-static const gw_value *run_temporal(gw_step *step, gw_run *run)
+static const gw_value *run_temporal(gw_step *step, gw_evaluation *run)
 {
     interval sides[2];
     for (size_t i = 0; i < 2; i++) {

@@ -28,7 +28,7 @@ struct gw_predicate {
     const uint64_t *named_by; /* By attribute index: a bit for each term that names it. */
     uint64_t reads_feature;   /* The same, for its id and log time. */
     gw_buffer item_verdicts;
-    gw_run run;
+    gw_evaluation run;
     gw_reach reach;
     gw_spatial *spatial;
     gw_arena *arena;

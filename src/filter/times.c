@@ -55,12 +55,12 @@ static bool take_amount(gw_text *text, double *amount)
     return gw_real_parse(digits, amount) && *amount < 1e9;
 }
 
-bool gw_span_parse(gw_text text, gw_span *span)
+bool gw_period_parse(gw_text text, gw_period *span)
 {
     const int sign = take(&text, "-") ? -1 : 1;
     const bool has_p = take(&text, "P");
     bool after_t = false;
-    *span = (gw_span){0};
+    *span = (gw_period){0};
     size_t unit = 0;
     do {
         after_t = after_t || take(&text, "T");
@@ -94,7 +94,7 @@ static bool move_months(int64_t months, int64_t *time_ms)
     return true;
 }
 
-bool gw_span_move(gw_span span, int direction, int64_t *time_ms)
+bool gw_period_move(gw_period span, int direction, int64_t *time_ms)
 {
     if (span.months && !move_months(direction * span.months, time_ms)) return false;
     *time_ms += direction * span.ms;

@@ -2,7 +2,7 @@
 
 #include "base/arena.h"
 
-gw_node *gw_node_new(gw_builder *builder, gw_node_kind kind, size_t at)
+gw_node *gw_node_new(gw_tree_maker *builder, gw_node_kind kind, size_t at)
 {
     if (++builder->node_count > GW_MAX_FILTER_TERMS)
         return gw_report_at(&builder->report, at, "a filter may have at most %d terms",
@@ -12,19 +12,19 @@ gw_node *gw_node_new(gw_builder *builder, gw_node_kind kind, size_t at)
     return node;
 }
 
-static gw_node *with_text(gw_builder *builder, gw_node *node, gw_text *field, gw_text text)
+static gw_node *with_text(gw_tree_maker *builder, gw_node *node, gw_text *field, gw_text text)
 {
     *field = (gw_text){gw_arena_copy(builder->arena, text.data, text.size), text.size};
     return field->data ? node : gw_report_memory(&builder->report);
 }
 
-gw_node *gw_node_named(gw_builder *builder, gw_node_kind kind, gw_text name, size_t at)
+gw_node *gw_node_named(gw_tree_maker *builder, gw_node_kind kind, gw_text name, size_t at)
 {
     gw_node *node = gw_node_new(builder, kind, at);
     return node ? with_text(builder, node, &node->name, name) : NULL;
 }
 
-gw_node *gw_node_literal(gw_builder *builder, gw_value value, size_t at)
+gw_node *gw_node_literal(gw_tree_maker *builder, gw_value value, size_t at)
 {
     gw_node *node = gw_node_new(builder, GW_NODE_LITERAL, at);
     if (!node) return NULL;
@@ -32,7 +32,7 @@ gw_node *gw_node_literal(gw_builder *builder, gw_value value, size_t at)
     return value.kind == GW_STRING ? with_text(builder, node, &node->value.text, value.text) : node;
 }
 
-gw_node *gw_node_number(gw_builder *builder, gw_text digits, size_t at)
+gw_node *gw_node_number(gw_tree_maker *builder, gw_text digits, size_t at)
 {
     gw_node *node = gw_node_named(builder, GW_NODE_LITERAL, digits, at);
     if (!node) return NULL;
@@ -53,13 +53,13 @@ bool gw_node_real(const gw_node *node, double *real)
     return true;
 }
 
-gw_node *gw_too_deep(gw_builder *builder, size_t at)
+gw_node *gw_too_deep(gw_tree_maker *builder, size_t at)
 {
     return gw_report_at(&builder->report, at, "a filter may be nested at most %d deep",
                         GW_MAX_FILTER_DEPTH);
 }
 
-gw_node *gw_node_add(gw_builder *builder, gw_node *parent, gw_node *child)
+gw_node *gw_node_add(gw_tree_maker *builder, gw_node *parent, gw_node *child)
 {
     if (!parent || !child) return NULL;
     *(parent->last ? &parent->last->next : &parent->first) = child;

@@ -85,26 +85,26 @@ typedef struct {
     gw_report report;
     gw_arena *arena;
     size_t node_count;
-} gw_builder;
+} gw_tree_maker;
 
 /* Each returns NULL once it has reported a failure, or if it is given a NULL node. */
 
-gw_node *gw_node_new(gw_builder *builder, gw_node_kind kind, size_t at);
+gw_node *gw_node_new(gw_tree_maker *builder, gw_node_kind kind, size_t at);
 
 /* Copies `name`. */
-gw_node *gw_node_named(gw_builder *builder, gw_node_kind kind, gw_text name, size_t at);
+gw_node *gw_node_named(gw_tree_maker *builder, gw_node_kind kind, gw_text name, size_t at);
 
 /* Copies the text of a string. */
-gw_node *gw_node_literal(gw_builder *builder, gw_value value, size_t at);
-gw_node *gw_node_number(gw_builder *builder, gw_text digits, size_t at);
+gw_node *gw_node_literal(gw_tree_maker *builder, gw_value value, size_t at);
+gw_node *gw_node_number(gw_tree_maker *builder, gw_text digits, size_t at);
 
 /* Returns `parent`. */
-gw_node *gw_node_add(gw_builder *builder, gw_node *parent, gw_node *child);
+gw_node *gw_node_add(gw_tree_maker *builder, gw_node *parent, gw_node *child);
 
 /* Turns the array `arguments` into the operator or function called `name`, in any letter case. */
-gw_node *gw_node_call(gw_builder *builder, gw_text name, gw_node *arguments, size_t at);
+gw_node *gw_node_call(gw_tree_maker *builder, gw_text name, gw_node *arguments, size_t at);
 
-gw_node *gw_too_deep(gw_builder *builder, size_t at);
+gw_node *gw_too_deep(gw_tree_maker *builder, size_t at);
 
 static inline bool gw_node_is_literal(const gw_node *node, gw_kind kind)
 {
@@ -118,7 +118,7 @@ bool gw_node_real(const gw_node *node, double *real);
 void gw_suggest_operators(gw_suggestion *suggestion);
 
 /* With `backslash_quotes`, `\'` in a string is a quote, as `''` always is. */
-gw_node *gw_parse_text(gw_builder *builder, bool backslash_quotes);
-gw_node *gw_parse_json(gw_builder *builder);
+gw_node *gw_parse_text(gw_tree_maker *builder, bool backslash_quotes);
+gw_node *gw_parse_json(gw_tree_maker *builder);
 
 #endif

@@ -41,7 +41,7 @@ static bool is_accent(int32_t character)
            character != 0x309a;
 }
 
-static size_t map_character(int32_t character, gw_mapping mapping,
+static size_t map_character(int32_t character, gw_letter_mapping mapping,
                             int32_t out[LONGEST_DECOMPOSITION])
 {
     switch (mapping) {
@@ -60,7 +60,7 @@ static size_t map_character(int32_t character, gw_mapping mapping,
 }
 
 /* Character by character, as utf8proc_map takes quadratic time over a long run of marks. */
-static bool map_unicode(gw_text text, gw_mapping mapping, gw_arena *arena, gw_text *mapped)
+static bool map_unicode(gw_text text, gw_letter_mapping mapping, gw_arena *arena, gw_text *mapped)
 {
     int32_t *characters = NULL;
     size_t count = 0, capacity = 0;
@@ -80,7 +80,7 @@ static bool map_unicode(gw_text text, gw_mapping mapping, gw_arena *arena, gw_te
     return mapped->data != NULL;
 }
 
-bool gw_text_map(gw_text text, gw_mapping mapping, gw_arena *arena, gw_text *mapped)
+bool gw_text_map(gw_text text, gw_letter_mapping mapping, gw_arena *arena, gw_text *mapped)
 {
     unsigned bits = 0;
     for (size_t i = 0; i < text.size; i++)

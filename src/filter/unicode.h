@@ -24,9 +24,9 @@ typedef enum {
     GW_FOLD_LETTERS, /* One character for one, so that `_` in a pattern still counts rightly. */
     GW_FOLD_CASE,    /* Unicode's full case folding, under which ß is ss. */
     GW_FOLD_ACCENTS
-} gw_mapping;
+} gw_letter_mapping;
 
 /* The result borrows from `text` or `arena`. False if memory has run out. */
-bool gw_text_map(gw_text text, gw_mapping mapping, gw_arena *arena, gw_text *mapped);
+bool gw_text_map(gw_text text, gw_letter_mapping mapping, gw_arena *arena, gw_text *mapped);
 
 #endif

@@ -111,11 +111,12 @@ static bool is_units_row(const outline *record, const outline *next)
            __builtin_popcountll(record->words & next->numbers) >= 2;
 }
 
-gw_status gw_csv_find_layout(gw_text sample, bool must, gw_layout *layout, gw_error *err)
+gw_status gw_csv_find_layout(gw_text sample, bool must, gw_file_layout *layout, gw_error *err)
 {
     const bool old_mac =
         !memchr(sample.data, '\n', sample.size) && memchr(sample.data, '\r', sample.size);
-    gw_layout found = {.format = GW_INPUT_CSV, .line_end = old_mac ? '\r' : '\n', .header_line = 1};
+    gw_file_layout found = {
+        .format = GW_INPUT_CSV, .line_end = old_mac ? '\r' : '\n', .header_line = 1};
     const bool is_result =
         sample.size > 3 && memcmp(sample.data, "fid", 3) == 0 && strchr(",\r\n", sample.data[3]);
     table best = {0}, trial;

@@ -160,7 +160,7 @@ static void *open_csv(const gw_reader_options *options)
 {
     csv_reader *csv = calloc(1, sizeof *csv);
     if (!csv) return NULL;
-    const gw_layout *layout = options->layout;
+    const gw_file_layout *layout = options->layout;
     csv->options = *options;
     csv->records = gw_csv_records_new(layout->separator, layout->line_end, layout->header_line,
                                       on_record, csv);
@@ -179,7 +179,7 @@ static gw_status finish_csv(void *parser, gw_error *err)
     return gw_csv_records_finish(((csv_reader *)parser)->records, err);
 }
 
-const gw_parser gw_csv_parser = {open_csv, feed_csv, finish_csv, close_csv};
+const gw_format_driver gw_csv_parser = {open_csv, feed_csv, finish_csv, close_csv};
 
 bool gw_csv_can_branch(const void *parser)
 {

@@ -250,4 +250,4 @@ static void *open_gpx(const gw_reader_options *options)
     return gpx;
 }
 
-const gw_parser gw_gpx_parser = {open_gpx, feed_gpx, finish_gpx, close_gpx};
+const gw_format_driver gw_gpx_parser = {open_gpx, feed_gpx, finish_gpx, close_gpx};

@@ -213,4 +213,4 @@ static void *open_json(const gw_reader_options *options)
     return NULL;
 }
 
-const gw_parser gw_json_parser = {open_json, feed_json, finish_json, close_json};
+const gw_format_driver gw_json_parser = {open_json, feed_json, finish_json, close_json};

@@ -140,7 +140,7 @@ gw_status gw_json_rows_read_crs(gw_json_rows *rows, const gw_json *object, gw_er
     if (!name) name = gw_json_get(properties, "code");
     if (!name || name->text.size == 0)
         return gw_fail(err, GW_ERR_INVALID, "the 'crs' member names no EPSG code");
-    gw_layout *layout = rows->options.layout;
+    gw_file_layout *layout = rows->options.layout;
     gw_crs crs;
     const gw_status status = gw_crs_parse(name->text.data, &crs, err);
     if (status != GW_OK) return status;

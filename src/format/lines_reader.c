@@ -71,7 +71,7 @@ bool gw_lines_find_layout(gw_text sample, bool must, const gw_reader_options *op
     }
     const bool ends_in_return = stop < end && (after == end || *after != '\n');
     *options->layout =
-        (gw_layout){.format = GW_INPUT_LINES, .line_end = ends_in_return ? '\r' : '\n'};
+        (gw_file_layout){.format = GW_INPUT_LINES, .line_end = ends_in_return ? '\r' : '\n'};
     return true;
 }
 
@@ -103,4 +103,4 @@ static void close_lines(void *parser)
     gw_csv_records_free(parser);
 }
 
-const gw_parser gw_lines_parser = {open_lines, feed_lines, finish_lines, close_lines};
+const gw_format_driver gw_lines_parser = {open_lines, feed_lines, finish_lines, close_lines};

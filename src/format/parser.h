@@ -11,9 +11,9 @@ typedef struct {
     gw_status (*feed)(void *parser, gw_text chunk, gw_error *err);
     gw_status (*finish)(void *parser, gw_error *err);
     void (*close)(void *parser);
-} gw_parser;
+} gw_format_driver;
 
-extern const gw_parser gw_csv_parser, gw_json_parser, gw_gpx_parser, gw_lines_parser;
+extern const gw_format_driver gw_csv_parser, gw_json_parser, gw_gpx_parser, gw_lines_parser;
 
 /* As their namesakes in reader.h. */
 bool gw_csv_can_branch(const void *parser);
@@ -23,7 +23,7 @@ void gw_csv_pass(void *parser, const void *branch);
 
 /* Finds the separator and the header from the start of a file. Unless `must`, it leaves the format
  * unknown if the sample is too short to tell. */
-gw_status gw_csv_find_layout(gw_text sample, bool must, gw_layout *layout, gw_error *err);
+gw_status gw_csv_find_layout(gw_text sample, bool must, gw_file_layout *layout, gw_error *err);
 
 /* Sets the layout if the input is to be given as lines. False if the sample is too short to tell,
  * which it never is with `must`. */

@@ -20,7 +20,7 @@ struct gw_reader {
     bool zip_ended;
     gw_buffer sample; /* The text so far, until there is a parser. */
     size_t wanted_sample_size;
-    const gw_parser *format;
+    const gw_format_driver *format;
     void *parser;
 };
 
@@ -70,7 +70,7 @@ static bool has_json_extension(const char *name)
 
 static gw_status find_layout(const gw_reader *reader, gw_text sample, bool must, gw_error *err)
 {
-    gw_layout *layout = reader->options.layout;
+    gw_file_layout *layout = reader->options.layout;
     const gw_text text = gw_text_trim(sample);
     const gw_line_policy lines = reader->options.lines;
     if (lines != GW_LINES_OF_BYTES && sample.size > 1 &&
@@ -98,11 +98,11 @@ static gw_status find_layout(const gw_reader *reader, gw_text sample, bool must,
 /* Opens the parser and gives it the sample, if that tells the layout. */
 static gw_status start(gw_reader *reader, bool must, gw_error *err)
 {
-    static const gw_parser *const parsers[] = {[GW_INPUT_CSV] = &gw_csv_parser,
-                                               [GW_INPUT_JSON] = &gw_json_parser,
-                                               [GW_INPUT_GPX] = &gw_gpx_parser,
-                                               [GW_INPUT_LINES] = &gw_lines_parser};
-    const gw_layout *layout = reader->options.layout;
+    static const gw_format_driver *const parsers[] = {[GW_INPUT_CSV] = &gw_csv_parser,
+                                                      [GW_INPUT_JSON] = &gw_json_parser,
+                                                      [GW_INPUT_GPX] = &gw_gpx_parser,
+                                                      [GW_INPUT_LINES] = &gw_lines_parser};
+    const gw_file_layout *layout = reader->options.layout;
     gw_text sample = gw_buffer_text(&reader->sample);
     if (reader->parser || (sample.size < 3 && !must && !memchr(sample.data, '\n', sample.size)))
         return GW_OK;

@@ -77,11 +77,11 @@ typedef struct {
     bool quotes_numbers;              /* Its first row starts with a number in quotes. */
     bool has_crs;
     gw_crs crs;
-} gw_layout;
+} gw_file_layout;
 
 typedef struct {
     const char *name; /* Of the file: its extension is a hint, and it names GPX tracks. */
-    gw_layout *layout;
+    gw_file_layout *layout;
     gw_columns *columns;
     gw_row_fn on_row;
     /* An object in a JSON record becomes a cell for each member, and an array stays whole. But

@@ -32,7 +32,7 @@ static bool search_node(const edge_search *s, const rtree_node *node)
 {
     gw_handles *found = s->found;
     if (!GW_RESERVE(found->handles, found->capacity, found->count + FANOUT)) return false;
-    for (rtree_slots slots = gw_rtree_scan_window(node, &s->box).meeting; slots;
+    for (rtree_slots slots = gw_rtree_scan_matching(node, &s->box).meeting; slots;
          slots &= slots - 1) {
         const uint32_t slot = first_slot(slots);
         const bool meets = is_on_line(s, node_get_box(node, slot));

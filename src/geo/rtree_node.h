@@ -191,7 +191,7 @@ typedef struct {
     rtree_slots inside;  /* Touching no edge. */
 } rtree_matches;
 
-rtree_matches gw_rtree_scan_window(const rtree_node *node, const rtree_box *box);
+rtree_matches gw_rtree_scan_matching(const rtree_node *node, const rtree_box *box);
 rtree_slots gw_rtree_scan_covering(const rtree_node *branch, const rtree_box *box);
 
 typedef struct {

@@ -43,7 +43,7 @@ ALWAYS_INLINE rtree_slots bit_if(int condition, int slot)
     return -(rtree_slots)condition & slot_bits[slot];
 }
 
-ALWAYS_INLINE rtree_matches window(const rtree_node *node, const rtree_box *box)
+ALWAYS_INLINE rtree_matches matching(const rtree_node *node, const rtree_box *box)
 {
     const float *west = node->rows[WEST], *east = node->rows[node->far_edges];
     const float *south = node->rows[SOUTH], *north = node->rows[node->far_edges + 1];
@@ -140,7 +140,7 @@ ALWAYS_INLINE uint32_t next(const rtree_tickets *all, uint32_t from)
     return from + least;
 }
 
-EXPORT_SCAN(rtree_matches, window, (const rtree_node *node, const rtree_box *box), (node, box))
+EXPORT_SCAN(rtree_matches, matching, (const rtree_node *node, const rtree_box *box), (node, box))
 EXPORT_SCAN(rtree_slots, covering, (const rtree_node *branch, const rtree_box *box), (branch, box))
 EXPORT_SCAN(rtree_offer, cheapest, (const rtree_node *branch, const rtree_box *box), (branch, box))
 EXPORT_SCAN(void, unrounded, (const rtree_node *node, gw_rtree_boxes *restrict boxes),

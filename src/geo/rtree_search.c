@@ -1,4 +1,4 @@
-/* Window queries. */
+/* Queries by a box. */
 #include "geo/rtree_node.h"
 
 #include "base/buffer.h"
@@ -7,7 +7,7 @@ typedef struct {
     const gw_rtree *tree;
     rtree_box box;
     gw_handles *inside, *edge;
-} window_search;
+} box_search;
 
 static bool append(gw_handles *list, const rtree_node *leaf, rtree_slots slots)
 {
@@ -25,10 +25,10 @@ static bool append(gw_handles *list, const rtree_node *leaf, rtree_slots slots)
     return true;
 }
 
-static bool search_node(const window_search *search, const rtree_node *node, bool is_inside)
+static bool search_node(const box_search *search, const rtree_node *node, bool is_inside)
 {
     const rtree_matches matches = is_inside ? (rtree_matches){node_slots(node), node_slots(node)}
-                                            : gw_rtree_scan_window(node, &search->box);
+                                            : gw_rtree_scan_matching(node, &search->box);
     if (!node->level)
         return append(search->inside, node, matches.inside) &&
                append(search->edge, node, matches.meeting & ~matches.inside);
@@ -45,7 +45,7 @@ static bool search_node(const window_search *search, const rtree_node *node, boo
 
 bool gw_rtree_search(const gw_rtree *tree, const gw_box *box, gw_handles *inside, gw_handles *edge)
 {
-    const window_search search = {tree, box_rounded(box), inside, edge};
+    const box_search search = {tree, box_rounded(box), inside, edge};
     for (rtree_shape shape = POINTS; shape < SHAPES; shape++) {
         const rtree_node *root = node_at(tree, tree->roots[shape]);
         if (root->count && !search_node(&search, root, false)) return false;
@@ -57,7 +57,7 @@ static size_t leaves_met(const gw_rtree *tree, const rtree_node *node, const rtr
 {
     if (!node->level) return node->count > 0;
     size_t leaves = 0;
-    for (rtree_slots slots = gw_rtree_scan_window(node, box).meeting; slots; slots &= slots - 1)
+    for (rtree_slots slots = gw_rtree_scan_matching(node, box).meeting; slots; slots &= slots - 1)
         leaves += leaves_met(tree, node_at(tree, node->refs[first_slot(slots)]), box);
     return leaves;
 }

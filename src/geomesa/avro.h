@@ -25,8 +25,8 @@ static const char *const gw_avro_item_names[] = {
     [GW_UUID] = "uuid",     [GW_BYTES] = "byte[]"};
 
 /* Fills `values`, and the message's count and label. */
-gw_status gw_avro_read(gw_input *in, const gw_schema *schema, gw_bytes bytes, gw_value *values,
-                       gw_geomesa_message *message, gw_error *err);
+gw_status gw_avro_read(gw_java_reader *in, const gw_schema *schema, gw_bytes bytes,
+                       gw_value *values, gw_geomesa_message *message, gw_error *err);
 
 /* Takes one checked value for each attribute. */
 gw_status gw_avro_write(const gw_schema *schema, int version, const gw_value *values, gw_text label,

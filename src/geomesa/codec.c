@@ -16,7 +16,7 @@ enum { OLD_KEY_SIZE = 10, OLD_KEY_VERSION = 1 };
 struct gw_geomesa_codec {
     gw_kryo_type type;
     int native_version; /* What `avro-native` writes. */
-    gw_input in;
+    gw_java_reader in;
     gw_value *decoded;
     /* Encoding has its own memory, so that it can take a message that was just decoded. */
     gw_buffer packed, scratch;
@@ -85,7 +85,7 @@ static gw_status decode_change(gw_geomesa_codec *codec, gw_bytes key, gw_bytes v
         return gw_fail(err, GW_ERR_INVALID, "the value has %zu bytes; the limit is %d", value.size,
                        GW_MAX_FEATURE_SIZE);
     const gw_schema *schema = codec->type.schema;
-    gw_input *in = &codec->in;
+    gw_java_reader *in = &codec->in;
     gw_arena_reset(in->arena);
     in->out_of_memory = false;
     *message =

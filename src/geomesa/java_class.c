@@ -56,11 +56,11 @@ static bool matches(const char *pattern, gw_text name)
     return fnmatch(pattern, string, 0) == 0;
 }
 
-gw_kind gw_input_java_class(gw_input *in, gw_text name, int depth)
+gw_kind gw_java_reader_java_class(gw_java_reader *in, gw_text name, int depth)
 {
-    if (depth > DEEPEST_LIST) gw_input_fail(in, "its lists are nested too deep");
+    if (depth > DEEPEST_LIST) gw_java_reader_fail(in, "its lists are nested too deep");
     for (size_t i = 0; i < GW_COUNT_OF(classes); i++)
         if (matches(classes[i].pattern, name)) return classes[i].kind;
-    gw_input_fail(in, "it holds an unknown Java class, which may hide a visibility label");
+    gw_java_reader_fail(in, "it holds an unknown Java class, which may hide a visibility label");
     return GW_NULL;
 }

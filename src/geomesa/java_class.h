@@ -6,6 +6,6 @@
 
 /* Fails for an unknown name, whose payload has no known length. A GeoTools hint is a string.
  * `depth` is how many lists the value is in. */
-gw_kind gw_input_java_class(gw_input *in, gw_text name, int depth);
+gw_kind gw_java_reader_java_class(gw_java_reader *in, gw_text name, int depth);
 
 #endif

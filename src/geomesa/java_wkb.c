@@ -7,10 +7,10 @@
 
 static const uint32_t FLAG_Z = 0x80000000;
 
-bool gw_input_may_nest(gw_input *in, int depth)
+bool gw_java_reader_may_nest(gw_java_reader *in, int depth)
 {
-    if (depth > GW_GEOMETRY_MAX_DEPTH) gw_input_fail(in, "the geometry is nested too deep");
-    return gw_input_ok(in);
+    if (depth > GW_GEOMETRY_MAX_DEPTH) gw_java_reader_fail(in, "the geometry is nested too deep");
+    return gw_java_reader_ok(in);
 }
 
 typedef struct {
@@ -64,18 +64,18 @@ static void copy_part(gw_walk *walk, const gw_part *part, dimensions kept, gw_bu
     }
 }
 
-static void copy_geometry(gw_input *in, gw_walk *walk, int depth)
+static void copy_geometry(gw_java_reader *in, gw_walk *walk, int depth)
 {
     gw_part part;
     dimensions kept = {false, false};
     if (!gw_walk_try_part(walk, &part) ||
         (part.type != GW_GEOMETRYCOLLECTION && !find_dimensions(*walk, &part, &kept))) {
-        gw_input_fail(in, "the geometry is cut short, or has a part of the wrong type");
+        gw_java_reader_fail(in, "the geometry is cut short, or has a part of the wrong type");
         return;
     }
     copy_part(walk, &part, kept, &in->scratch);
     if (part.type <= GW_POLYGON) return;
-    for (uint32_t i = 0; i < part.count && gw_input_may_nest(in, depth + 1); i++) {
+    for (uint32_t i = 0; i < part.count && gw_java_reader_may_nest(in, depth + 1); i++) {
         if (part.type == GW_GEOMETRYCOLLECTION) {
             copy_geometry(in, walk, depth + 1);
         } else {
@@ -85,17 +85,17 @@ static void copy_geometry(gw_input *in, gw_walk *walk, int depth)
     }
 }
 
-void gw_input_wkb(gw_input *in, gw_bytes wkb, gw_value *value)
+void gw_java_reader_wkb(gw_java_reader *in, gw_bytes wkb, gw_value *value)
 {
-    if (!wkb.size) gw_input_fail(in, NULL);
-    if (!gw_input_ok(in)) return;
+    if (!wkb.size) gw_java_reader_fail(in, NULL);
+    if (!gw_java_reader_ok(in)) return;
     *value = (gw_value){GW_GEOMETRY, .geometry = gw_geometry_of_wkb(wkb)};
     if (!value->geometry.wkb.data) return;
     gw_walk walk;
     gw_walk_start(&walk, &value->geometry);
     copy_geometry(in, &walk, 1);
-    if (walk.at != walk.end) gw_input_fail(in, "bytes follow the geometry");
-    const gw_text kept = gw_input_keep(in, &in->scratch);
+    if (walk.at != walk.end) gw_java_reader_fail(in, "bytes follow the geometry");
+    const gw_text kept = gw_java_reader_keep(in, &in->scratch);
     value->geometry = gw_geometry_of_wkb((gw_bytes){(const uint8_t *)kept.data, kept.size});
 }
 

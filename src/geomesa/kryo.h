@@ -16,7 +16,7 @@ typedef struct {
 
 /* Fills `values`, and the message's count and label. In the version 1 envelope, `with_id`, the
  * value holds the id too and may lack user data. */
-gw_status gw_kryo_read(gw_input *in, const gw_kryo_type *type, gw_bytes bytes, bool with_id,
+gw_status gw_kryo_read(gw_java_reader *in, const gw_kryo_type *type, gw_bytes bytes, bool with_id,
                        gw_value *values, gw_geomesa_message *message, gw_error *err);
 
 /* Takes one checked value for each attribute. */
@@ -24,15 +24,15 @@ gw_status gw_kryo_write(const gw_kryo_type *type, const gw_value *values, gw_tex
                         gw_arena *arena, gw_buffer *out, gw_error *err);
 
 /* NULL data is null. Half a surrogate pair, which Java allows, becomes U+FFFD. */
-gw_text gw_kryo_read_string(gw_input *in);
+gw_text gw_kryo_read_string(gw_java_reader *in);
 void gw_kryo_add_string(gw_buffer *out, gw_text utf8);
 
 /* JSON strings, which are stored as a tree: their spacing is not kept. */
-void gw_kryo_read_json(gw_input *in, gw_value *value);
+void gw_kryo_read_json(gw_java_reader *in, gw_value *value);
 gw_status gw_kryo_add_json(gw_buffer *out, gw_text json, gw_arena *arena, gw_error *err);
 
 /* Steps over user data, keeping the label. */
-void gw_kryo_read_user_data(gw_input *in, gw_text *label);
+void gw_kryo_read_user_data(gw_java_reader *in, gw_text *label);
 void gw_kryo_add_user_data(gw_buffer *out, gw_text label);
 
 #endif

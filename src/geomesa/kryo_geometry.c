@@ -15,18 +15,19 @@ enum {
 /* By default GeoMesa reads a geometry with collections deeper than this as null. */
 enum { DEEPEST_WRITTEN = 4 };
 
-static void read_path(gw_input *in, gw_geometry_type type, int dimensions, bool old)
+static void read_path(gw_java_reader *in, gw_geometry_type type, int dimensions, bool old)
 {
-    const uint32_t count = type == GW_POINT ? 1 : gw_input_varint_count(in);
+    const uint32_t count = type == GW_POINT ? 1 : gw_java_reader_varint_count(in);
     if (type != GW_POINT) gw_wkb_add_count(&in->raw, count);
     const uint64_t stored = old ? gw_take_varint(&in->unread) : (uint64_t)dimensions;
-    if (old && stored != 2 && stored != 3) gw_input_fail(in, "a position is neither 2-D nor 3-D");
-    for (uint32_t i = 0; i < count && gw_input_ok(in); i++)
+    if (old && stored != 2 && stored != 3)
+        gw_java_reader_fail(in, "a position is neither 2-D nor 3-D");
+    for (uint32_t i = 0; i < count && gw_java_reader_ok(in); i++)
         for (int d = 0; d < dimensions; d++)
-            gw_wkb_add_number(&in->raw, d < (int)stored ? gw_input_double(in) : (double)NAN);
+            gw_wkb_add_number(&in->raw, d < (int)stored ? gw_java_reader_double(in) : (double)NAN);
 }
 
-static void read_full(gw_input *in, int depth)
+static void read_full(gw_java_reader *in, int depth)
 {
     uint64_t code = gw_take_varint(&in->unread);
     const bool old = code >= OLD_POINT && code <= OLD_POLYGON;
@@ -34,12 +35,12 @@ static void read_full(gw_input *in, int depth)
     const gw_geometry_type type = (gw_geometry_type)(code % 1000);
     if (code >= 4000 || type < GW_POINT ||
         type > (code < 1000 ? GW_GEOMETRYCOLLECTION : GW_POLYGON))
-        gw_input_fail(in, "the geometry has an unknown type");
-    if (!gw_input_ok(in)) return;
+        gw_java_reader_fail(in, "the geometry has an unknown type");
+    if (!gw_java_reader_ok(in)) return;
     const bool has_z = code / 1000 & 1, has_m = code / 1000 & 2;
     const int dimensions = 2 + has_z + has_m;
     gw_wkb_add_head(&in->raw, type, has_z, has_m);
-    if (type == GW_POINT && !gw_input_left(in) && depth == 1) {
+    if (type == GW_POINT && !gw_java_reader_left(in) && depth == 1) {
         /* An empty point has no body, which only the end of its attribute shows. */
         gw_wkb_add_empty(&in->raw, &(gw_part){type, .has_z = has_z, .has_m = has_m});
     } else if (type < GW_POLYGON) {
@@ -47,35 +48,36 @@ static void read_full(gw_input *in, int depth)
     } else if (type == GW_POLYGON) {
         const size_t place = gw_wkb_add_count(&in->raw, 0);
         read_path(in, type, dimensions, old);
-        const uint32_t holes = gw_input_varint_count(in);
+        const uint32_t holes = gw_java_reader_varint_count(in);
         gw_wkb_set_count(&in->raw, place, holes + 1);
-        for (uint32_t i = 0; i < holes && gw_input_ok(in); i++)
+        for (uint32_t i = 0; i < holes && gw_java_reader_ok(in); i++)
             read_path(in, type, dimensions, old);
     } else {
-        const uint32_t count = gw_input_varint_count(in);
+        const uint32_t count = gw_java_reader_varint_count(in);
         gw_wkb_add_count(&in->raw, count);
-        for (uint32_t i = 0; i < count && gw_input_may_nest(in, depth + 1); i++) {
-            if (gw_input_byte(in) != FULL_PRECISION) gw_input_fail(in, "a member has no head");
+        for (uint32_t i = 0; i < count && gw_java_reader_may_nest(in, depth + 1); i++) {
+            if (gw_java_reader_byte(in) != FULL_PRECISION)
+                gw_java_reader_fail(in, "a member has no head");
             read_full(in, depth + 1);
         }
     }
 }
 
-static bool read_plain_point(gw_input *in, gw_value *value)
+static bool read_plain_point(gw_java_reader *in, gw_value *value)
 {
     const uint8_t *start = in->unread.at;
-    if (gw_input_left(in) <= sizeof(gw_point) || *start != GW_POINT) return false;
+    if (gw_java_reader_left(in) <= sizeof(gw_point) || *start != GW_POINT) return false;
     in->unread.at++;
-    const double x = gw_input_double(in), y = gw_input_double(in);
+    const double x = gw_java_reader_double(in), y = gw_java_reader_double(in);
     *value = (gw_value){GW_GEOMETRY, .geometry = {.point = {x, y}}};
     if (isnan(x)) in->unread.at = start; /* It may be empty. */
     return !isnan(x);
 }
 
-void gw_kryo_read_geometry(gw_input *in, gw_value *value)
+void gw_kryo_read_geometry(gw_java_reader *in, gw_value *value)
 {
     value->kind = GW_NULL;
-    const uint8_t head = gw_input_byte(in);
+    const uint8_t head = gw_java_reader_byte(in);
     if (head == ABSENT || (head == FULL_PRECISION && read_plain_point(in, value))) return;
     gw_buffer_clear(&in->raw);
     if (head == FULL_PRECISION)
@@ -83,7 +85,7 @@ void gw_kryo_read_geometry(gw_input *in, gw_value *value)
     else
         gw_twkb_read(in, head, 1);
     if (in->raw.failed) in->out_of_memory = in->unread.failed = true;
-    gw_input_wkb(in, gw_buffer_bytes(&in->raw), value);
+    gw_java_reader_wkb(in, gw_buffer_bytes(&in->raw), value);
 }
 
 static void add_path(gw_buffer *out, gw_walk *walk, const gw_part *part)

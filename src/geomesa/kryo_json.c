@@ -19,31 +19,33 @@ enum {
     TAG_LONG = 0x12
 };
 
-static gw_text read_name(gw_input *in)
+static gw_text read_name(gw_java_reader *in)
 {
-    const gw_text name = gw_input_text(in, strnlen((const char *)in->unread.at, gw_input_left(in)));
-    gw_input_byte(in);
+    const gw_text name =
+        gw_java_reader_text(in, strnlen((const char *)in->unread.at, gw_java_reader_left(in)));
+    gw_java_reader_byte(in);
     return name;
 }
 
-static void add_string(gw_input *in, gw_text text)
+static void add_string(gw_java_reader *in, gw_text text)
 {
     if (gw_utf8_valid(text))
         gw_json_add_string(&in->scratch, text);
     else
-        gw_input_fail(in, "the JSON is not UTF-8");
+        gw_java_reader_fail(in, "the JSON is not UTF-8");
 }
 
-static void read_element(gw_input *in, uint8_t tag, int depth);
+static void read_element(gw_java_reader *in, uint8_t tag, int depth);
 
-static void read_document(gw_input *in, bool is_object, int depth)
+static void read_document(gw_java_reader *in, bool is_object, int depth)
 {
-    if (depth > GW_JSON_MAX_DEPTH) gw_input_fail(in, "the JSON is nested too deep");
+    if (depth > GW_JSON_MAX_DEPTH) gw_java_reader_fail(in, "the JSON is nested too deep");
     const uint8_t *start = in->unread.at;
-    const uint64_t size = gw_input_fixed(in, 4);
+    const uint64_t size = gw_java_reader_fixed(in, 4);
     gw_buffer_add_char(&in->scratch, is_object ? '{' : '[');
     bool first = true;
-    for (uint8_t tag; gw_input_ok(in) && (tag = gw_input_byte(in)) != TAG_END; first = false) {
+    for (uint8_t tag; gw_java_reader_ok(in) && (tag = gw_java_reader_byte(in)) != TAG_END;
+         first = false) {
         const gw_text name = read_name(in);
         if (!first) gw_buffer_add_char(&in->scratch, ',');
         if (is_object) {
@@ -53,44 +55,45 @@ static void read_document(gw_input *in, bool is_object, int depth)
         read_element(in, tag, depth);
     }
     gw_buffer_add_char(&in->scratch, is_object ? '}' : ']');
-    if (size != (uint64_t)(in->unread.at - start)) gw_input_fail(in, "the JSON has a wrong length");
+    if (size != (uint64_t)(in->unread.at - start))
+        gw_java_reader_fail(in, "the JSON has a wrong length");
 }
 
-static void read_element(gw_input *in, uint8_t tag, int depth)
+static void read_element(gw_java_reader *in, uint8_t tag, int depth)
 {
     gw_value value = {.kind = GW_NULL};
     switch (tag) {
     case TAG_OBJECT:
     case TAG_ARRAY: read_document(in, tag == TAG_OBJECT, depth + 1); return;
     case TAG_STRING:
-        add_string(in, gw_input_text(in, gw_input_fixed(in, 4)));
-        if (gw_input_byte(in)) gw_input_fail(in, "a JSON string has a wrong length");
+        add_string(in, gw_java_reader_text(in, gw_java_reader_fixed(in, 4)));
+        if (gw_java_reader_byte(in)) gw_java_reader_fail(in, "a JSON string has a wrong length");
         return;
-    case TAG_REAL: gw_input_scalar(in, GW_DOUBLE, &value); break;
-    case TAG_BOOLEAN: gw_input_scalar(in, GW_BOOLEAN, &value); break;
-    case TAG_INTEGER: gw_input_scalar(in, GW_INTEGER, &value); break;
-    case TAG_LONG: gw_input_scalar(in, GW_LONG, &value); break;
+    case TAG_REAL: gw_java_reader_scalar(in, GW_DOUBLE, &value); break;
+    case TAG_BOOLEAN: gw_java_reader_scalar(in, GW_BOOLEAN, &value); break;
+    case TAG_INTEGER: gw_java_reader_scalar(in, GW_INTEGER, &value); break;
+    case TAG_LONG: gw_java_reader_scalar(in, GW_LONG, &value); break;
     case TAG_NULL: break;
-    default: gw_input_fail(in, "the JSON has an unknown tag");
+    default: gw_java_reader_fail(in, "the JSON has an unknown tag");
     }
     gw_json_add_value(&in->scratch, &value);
 }
 
-void gw_kryo_read_json(gw_input *in, gw_value *value)
+void gw_kryo_read_json(gw_java_reader *in, gw_value *value)
 {
     value->kind = GW_NULL;
-    const uint8_t marker = gw_input_byte(in);
+    const uint8_t marker = gw_java_reader_byte(in);
     if (marker == ABSENT) return;
     if (marker == AN_OBJECT) {
         read_element(in, TAG_OBJECT, 0);
     } else if (marker == ANOTHER_VALUE) {
-        const uint8_t tag = gw_input_byte(in);
+        const uint8_t tag = gw_java_reader_byte(in);
         read_name(in);
         read_element(in, tag, 0);
     } else {
-        gw_input_fail(in, "it is not JSON");
+        gw_java_reader_fail(in, "it is not JSON");
     }
-    *value = (gw_value){GW_STRING, .text = gw_input_keep(in, &in->scratch)};
+    *value = (gw_value){GW_STRING, .text = gw_java_reader_keep(in, &in->scratch)};
 }
 
 static gw_status add_number(gw_buffer *out, gw_text text, uint8_t *tag, gw_error *err)

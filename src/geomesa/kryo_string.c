@@ -22,31 +22,31 @@ static void add_utf8(gw_buffer *out, uint32_t code)
         gw_buffer_add_char(out, (char)(0x80 | (code >> 6 * i & 0x3f)));
 }
 
-static uint32_t read_unit(gw_input *in)
+static uint32_t read_unit(gw_java_reader *in)
 {
-    const uint8_t lead = gw_input_byte(in);
+    const uint8_t lead = gw_java_reader_byte(in);
     if (lead < 0x80) return lead;
     bool valid = lead >= 0xc0 && lead < 0xf0;
     uint32_t unit = lead & (lead < 0xe0 ? 0x1f : 0x0f);
     for (int more = lead < 0xe0 ? 1 : 2; more > 0; more--) {
-        const uint8_t next = gw_input_byte(in);
+        const uint8_t next = gw_java_reader_byte(in);
         valid &= (next & 0xc0) == 0x80;
         unit = unit << 6 | (next & 0x3f);
     }
-    if (!valid) gw_input_fail(in, "a string holds bytes that are no character");
+    if (!valid) gw_java_reader_fail(in, "a string holds bytes that are no character");
     return unit;
 }
 
-static gw_text read_units(gw_input *in, uint32_t count)
+static gw_text read_units(gw_java_reader *in, uint32_t count)
 {
     uint32_t plain = 0;
     while (plain < count && in->unread.at[plain] < 0x80)
         plain++;
-    const gw_text start = gw_input_text(in, plain);
+    const gw_text start = gw_java_reader_text(in, plain);
     if (plain == count) return start;
     gw_buffer_add(&in->scratch, start.data, start.size);
     uint32_t high = 0;
-    for (uint32_t i = plain; i < count && gw_input_ok(in); i++) {
+    for (uint32_t i = plain; i < count && gw_java_reader_ok(in); i++) {
         const uint32_t unit = read_unit(in), range = unit & SURROGATE_MASK;
         if (high && range != LOW_SURROGATE) add_utf8(&in->scratch, REPLACEMENT);
         if (range == LOW_SURROGATE)
@@ -57,15 +57,15 @@ static gw_text read_units(gw_input *in, uint32_t count)
         high = range == HIGH_SURROGATE ? unit : 0;
     }
     if (high) add_utf8(&in->scratch, REPLACEMENT);
-    return gw_input_keep(in, &in->scratch);
+    return gw_java_reader_keep(in, &in->scratch);
 }
 
-static gw_text read_marked(gw_input *in)
+static gw_text read_marked(gw_java_reader *in)
 {
     size_t size = 1;
-    while (size <= gw_input_left(in) && in->unread.at[size - 1] < MARK)
+    while (size <= gw_java_reader_left(in) && in->unread.at[size - 1] < MARK)
         size++;
-    const gw_text marked = gw_input_text(in, size);
+    const gw_text marked = gw_java_reader_text(in, size);
     if (!marked.size) return gw_text_of("");
     char *text = gw_arena_copy(in->arena, marked.data, size);
     if (!text) {
@@ -76,14 +76,14 @@ static gw_text read_marked(gw_input *in)
     return (gw_text){text, size};
 }
 
-gw_text gw_kryo_read_string(gw_input *in)
+gw_text gw_kryo_read_string(gw_java_reader *in)
 {
-    if (!gw_input_left(in) || *in->unread.at < MARK) return read_marked(in);
-    const uint8_t first = gw_input_byte(in);
+    if (!gw_java_reader_left(in) || *in->unread.at < MARK) return read_marked(in);
+    const uint8_t first = gw_java_reader_byte(in);
     uint64_t length = first & (COUNT_GOES_ON - 1);
-    if (first & COUNT_GOES_ON) length |= (uint64_t)gw_input_varint_count(in) << 6;
+    if (first & COUNT_GOES_ON) length |= (uint64_t)gw_java_reader_varint_count(in) << 6;
     if (length == 0) return (gw_text){NULL, 0};
-    return read_units(in, gw_input_count(in, length - 1));
+    return read_units(in, gw_java_reader_count(in, length - 1));
 }
 
 void gw_kryo_add_string(gw_buffer *out, gw_text utf8)

@@ -24,25 +24,25 @@ double gw_real_of_bits(gw_kind kind, uint64_t bits)
     return wide;
 }
 
-void gw_input_scalar(gw_input *in, gw_kind kind, gw_value *value)
+void gw_java_reader_scalar(gw_java_reader *in, gw_kind kind, gw_value *value)
 {
     value->kind = kind;
     switch (kind) {
-    case GW_INTEGER: value->integer = (int32_t)gw_input_fixed(in, 4); break;
-    case GW_LONG: value->integer = (int64_t)gw_input_fixed(in, 8); break;
-    case GW_FLOAT: value->real = gw_real_of_bits(GW_FLOAT, gw_input_fixed(in, 4)); break;
-    case GW_DOUBLE: value->real = gw_input_double(in); break;
+    case GW_INTEGER: value->integer = (int32_t)gw_java_reader_fixed(in, 4); break;
+    case GW_LONG: value->integer = (int64_t)gw_java_reader_fixed(in, 8); break;
+    case GW_FLOAT: value->real = gw_real_of_bits(GW_FLOAT, gw_java_reader_fixed(in, 4)); break;
+    case GW_DOUBLE: value->real = gw_java_reader_double(in); break;
     case GW_BOOLEAN: {
-        const uint8_t byte = gw_input_byte(in);
-        if (byte > 1) gw_input_fail(in, "a boolean is neither 0 nor 1");
+        const uint8_t byte = gw_java_reader_byte(in);
+        if (byte > 1) gw_java_reader_fail(in, "a boolean is neither 0 nor 1");
         value->boolean = byte;
         break;
     }
     case GW_UUID:
-        gw_put_fixed(value->uuid, gw_input_fixed(in, 8), 8);
-        gw_put_fixed(value->uuid + 8, gw_input_fixed(in, 8), 8);
+        gw_put_fixed(value->uuid, gw_java_reader_fixed(in, 8), 8);
+        gw_put_fixed(value->uuid + 8, gw_java_reader_fixed(in, 8), 8);
         break;
-    default: value->time_ms = (int64_t)gw_input_fixed(in, 8);
+    default: value->time_ms = (int64_t)gw_java_reader_fixed(in, 8);
     }
 }
 
@@ -59,7 +59,7 @@ void gw_buffer_add_scalar(gw_buffer *out, const gw_value *value)
     }
 }
 
-gw_text gw_input_keep(gw_input *in, gw_buffer *buffer)
+gw_text gw_java_reader_keep(gw_java_reader *in, gw_buffer *buffer)
 {
     const gw_text kept = {
         buffer->failed ? NULL : gw_arena_copy(in->arena, buffer->data, buffer->size), buffer->size};
@@ -69,20 +69,20 @@ gw_text gw_input_keep(gw_input *in, gw_buffer *buffer)
     return gw_text_of("");
 }
 
-void gw_input_items(gw_input *in, gw_kind kind, gw_value *value)
+void gw_java_reader_items(gw_java_reader *in, gw_kind kind, gw_value *value)
 {
-    const gw_text kept = gw_input_keep(in, &in->gathered);
+    const gw_text kept = gw_java_reader_keep(in, &in->gathered);
     *value = (gw_value){
         kind, .items = {.count = kept.size / sizeof *value, .values = (const void *)kept.data}};
 }
 
-void gw_input_label(gw_input *in, const gw_value *value, gw_text *label)
+void gw_java_reader_label(gw_java_reader *in, const gw_value *value, gw_text *label)
 {
-    if (label->data) gw_input_fail(in, "there are two visibility labels");
+    if (label->data) gw_java_reader_fail(in, "there are two visibility labels");
     if (value->kind == GW_STRING)
         *label = value->text;
     else if (value->kind != GW_NULL)
-        gw_input_fail(in, "the visibility label is not text");
+        gw_java_reader_fail(in, "the visibility label is not text");
 }
 
 gw_status gw_items_refuse_null(gw_items items, gw_error *err)

@@ -2,8 +2,8 @@
 
 #include "base/pages.h"
 #include "base/sort.h"
-#include "history/marks.h"
 #include "history/packing.h"
+#include "history/tombstones.h"
 
 #include <malloc.h>
 #include <stdlib.h>
@@ -23,16 +23,16 @@ typedef struct gw_unwritten_chunk {
     uint8_t data[GW_CHUNK_SIZE];
 } chunk;
 
-gw_status gw_builder_open(gw_builder *builder, gw_db *db, gw_decoder *decoder, int64_t until_ms,
-                          gw_error *err)
+gw_status gw_slab_builder_open(gw_slab_builder *builder, gw_db *db, gw_decoder *decoder,
+                               int64_t until_ms, gw_error *err)
 {
-    *builder =
-        (gw_builder){db, decoder, gw_slab_limits_read(db), .last_id = gw_db_fact(db, "last_slab")};
+    *builder = (gw_slab_builder){db, decoder, gw_slab_limits_read(db),
+                                 .last_id = gw_db_fact(db, "last_slab")};
     gw_removals_open(&builder->removals, db, until_ms);
     return gw_db_status(db, gw_reach_revision(db, decoder, err), err);
 }
 
-void gw_builder_free(gw_builder *builder)
+void gw_slab_builder_free(gw_slab_builder *builder)
 {
     int64_t changes = 0;
     for (size_t i = 0; i < builder->made.count; i++)
@@ -45,7 +45,7 @@ void gw_builder_free(gw_builder *builder)
 }
 
 /* Before the first, it removes those of a builder that died. */
-static void insert_unwritten(gw_builder *builder)
+static void insert_unwritten(gw_slab_builder *builder)
 {
     if (builder->unwritten_count == 0) return;
     if (!builder->has_written)
@@ -59,13 +59,13 @@ static void insert_unwritten(gw_builder *builder)
     builder->unwritten_count = 0;
 }
 
-static int64_t next_slab_id(const gw_builder *builder)
+static int64_t next_slab_id(const gw_slab_builder *builder)
 {
     return builder->last_id + 1 + (int64_t)builder->made.count;
 }
 
 /* A small slab waits for the commit. A large one takes several, so that writers get their turns. */
-static gw_status begin_chunk(gw_builder *builder, gw_error *err)
+static gw_status begin_chunk(gw_slab_builder *builder, gw_error *err)
 {
     if (builder->unwritten_count == CHUNKS_PER_COMMIT) {
         gw_db_begin_write(builder->db);
@@ -84,7 +84,7 @@ static gw_status begin_chunk(gw_builder *builder, gw_error *err)
 
 static gw_status keep(gw_bytes bytes, void *ctx, gw_error *err)
 {
-    gw_builder *builder = ctx;
+    gw_slab_builder *builder = ctx;
     while (bytes.size > 0) {
         const gw_status status =
             builder->packed_size % GW_CHUNK_SIZE ? GW_OK : begin_chunk(builder, err);
@@ -101,7 +101,7 @@ static gw_status keep(gw_bytes bytes, void *ctx, gw_error *err)
 }
 
 /* A change written after a delete, but dated before it, shows from that delete on. */
-static bool is_indivisible(gw_builder *builder, const gw_entry *versions, size_t count)
+static bool is_indivisible(gw_slab_builder *builder, const gw_entry *versions, size_t count)
 {
     const gw_schema *schema = builder->decoder->schema;
     if (count == 1 ||
@@ -120,7 +120,7 @@ static bool is_indivisible(gw_builder *builder, const gw_entry *versions, size_t
 }
 
 /* Each id's entries from `from_ms` to `until_ms`. */
-static gw_status list_strands(gw_builder *builder, int64_t from_ms, int64_t until_ms,
+static gw_status list_strands(gw_slab_builder *builder, int64_t from_ms, int64_t until_ms,
                               gw_contents *contents, gw_error *err)
 {
     const gw_entries *entries = &builder->entries;
@@ -142,8 +142,8 @@ static gw_status list_strands(gw_builder *builder, int64_t from_ms, int64_t unti
     return gw_db_end(builder->db, status, err);
 }
 
-static gw_status make_slab(gw_builder *builder, int64_t from_ms, int64_t until_ms, gw_slab slab,
-                           gw_error *err)
+static gw_status make_slab(gw_slab_builder *builder, int64_t from_ms, int64_t until_ms,
+                           gw_slab slab, gw_error *err)
 {
     const int64_t fixed = builder->limits.fixed_target;
     gw_contents contents = {&builder->entries, .block_rows = (size_t)(fixed ? fixed / 32 + 2 : 0)};
@@ -174,7 +174,7 @@ static bool sample_times(const gw_entries *entries, int64_t times[TIME_SAMPLES])
 
 /* A few stray times would stretch a slab over spans in which it has nothing, and every query there
  * would open it. They get small slabs of their own. */
-static gw_status cut_by_time(gw_builder *builder, gw_slab kind, gw_error *err)
+static gw_status cut_by_time(gw_slab_builder *builder, gw_slab kind, gw_error *err)
 {
     const gw_entries *entries = &builder->entries;
     int64_t times[TIME_SAMPLES];
@@ -203,7 +203,7 @@ static gw_status cut_by_time(gw_builder *builder, gw_slab kind, gw_error *err)
     return status == GW_OK ? make_slab(builder, done_ms + 1, INT64_MAX, kind, err) : status;
 }
 
-gw_status gw_builder_run(gw_builder *builder, gw_slab kind, gw_error *err)
+gw_status gw_slab_builder_run(gw_slab_builder *builder, gw_slab kind, gw_error *err)
 {
     gw_entries *entries = &builder->entries;
     gw_status status = GW_OK;
@@ -220,7 +220,7 @@ void gw_add_to_fact(gw_db *db, const char *name, uint64_t amount)
     if (amount) gw_db_set_fact(db, name, (int64_t)((uint64_t)gw_db_fact(db, name) + amount));
 }
 
-void gw_builder_commit(gw_builder *builder, const gw_slab *replaced, size_t count)
+void gw_slab_builder_commit(gw_slab_builder *builder, const gw_slab *replaced, size_t count)
 {
     gw_db *db = builder->db;
     uint64_t gone = 0, fingerprint = 0;

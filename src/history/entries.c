@@ -16,7 +16,7 @@ gw_status gw_entries_reserve(gw_entries *entries, size_t count, gw_error *err)
 
 gw_status gw_entries_expect_ids(gw_entries *entries, size_t count, gw_error *err)
 {
-    return gw_slots_reserve(&entries->slots, count) &&
+    return gw_id_map_reserve(&entries->slots, count) &&
                    GW_RESERVE_PAGES(entries->ids, entries->id_capacity, 2 * count)
                ? GW_OK
                : gw_fail_memory(err);
@@ -31,7 +31,7 @@ static bool make_room(gw_entries *entries, size_t more)
         entries->id_texts = gw_arena_new();
     }
     const size_t needed = entries->count + more;
-    return entries->values && entries->id_texts && gw_slots_reserve(&entries->slots, more) &&
+    return entries->values && entries->id_texts && gw_id_map_reserve(&entries->slots, more) &&
            GW_RESERVE_PAGES(entries->ids, entries->id_capacity, entries->id_count + more) &&
            gw_entries_reserve(entries, needed < 256 ? 256 : needed, NULL) == GW_OK;
 }
@@ -39,7 +39,7 @@ static bool make_room(gw_entries *entries, size_t more)
 static inline uint32_t find_id(const gw_entries *entries, gw_text id, uint32_t hash)
 {
     uint32_t number;
-    GW_SLOTS_FIND(&entries->slots, hash, number, gw_text_equals(entries->ids[number], id));
+    GW_ID_MAP_FIND(&entries->slots, hash, number, gw_text_equals(entries->ids[number], id));
     return number;
 }
 
@@ -56,7 +56,7 @@ static uint32_t number_of(gw_entries *entries, gw_text id, uint32_t hash)
     if (!id.data) return GW_NO_NUMBER;
     number = (uint32_t)entries->id_count++;
     entries->ids[number] = id;
-    gw_slots_add(&entries->slots, hash, number);
+    gw_id_map_add(&entries->slots, hash, number);
     return number;
 }
 
@@ -67,10 +67,10 @@ static void prefetch_ids(const gw_entries *entries, const gw_bytes *ids, size_t 
     uint32_t numbers[GW_UPDATE_BATCH];
     for (size_t i = 0; i < count; i++) {
         hashes[i] = gw_key_hash(gw_bytes_text(ids[i]));
-        gw_slots_prefetch(&entries->slots, hashes[i]);
+        gw_id_map_prefetch(&entries->slots, hashes[i]);
     }
     for (size_t i = 0; i < count; i++) {
-        numbers[i] = gw_slots_guess(&entries->slots, hashes[i]);
+        numbers[i] = gw_id_map_guess(&entries->slots, hashes[i]);
         if (numbers[i] != GW_NO_NUMBER) __builtin_prefetch(&entries->ids[numbers[i]]);
     }
     for (size_t i = 0; i < count; i++)
@@ -151,7 +151,7 @@ gw_status gw_entries_add(gw_entries *entries, const gw_update *updates, size_t c
 
 void gw_entries_freeze(gw_entries *entries)
 {
-    gw_slots_free(&entries->slots);
+    gw_id_map_free(&entries->slots);
 }
 
 void gw_entries_free(gw_entries *entries)
@@ -159,7 +159,7 @@ void gw_entries_free(gw_entries *entries)
     GW_FREE_PAGES(entries->all, entries->capacity);
     GW_FREE_PAGES(entries->ids, entries->id_capacity);
     GW_FREE_PAGES(entries->starts, entries->id_count + 2);
-    gw_slots_free(&entries->slots);
+    gw_id_map_free(&entries->slots);
     gw_arena_free(entries->values);
     gw_arena_free(entries->id_texts);
     *entries = (gw_entries){0};

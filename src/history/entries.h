@@ -1,8 +1,8 @@
-/* Updates gathered in memory, to be sorted: a slab in the making, or a window of the past. */
+/* Updates gathered in memory, to be sorted: a slab in the making, or an excerpt of the past. */
 #ifndef GW_HISTORY_ENTRIES_H
 #define GW_HISTORY_ENTRIES_H
 
-#include "base/slots.h"
+#include "base/id_map.h"
 #include "wire/update.h"
 
 #include <math.h>
@@ -51,7 +51,7 @@ typedef struct {
     gw_text *ids;
     size_t id_count, id_capacity;
     uint32_t *starts; /* Once grouped: where each id's entries start, and then `count`. */
-    gw_slots slots;
+    gw_id_map slots;
     gw_arena *values, *id_texts;
 } gw_entries;
 

@@ -3,10 +3,10 @@
 #include "history/builder.h"
 #include "history/indexer.h"
 #include "history/keyframes.h"
-#include "history/marks.h"
 #include "history/pruning.h"
 #include "history/reinstating.h"
 #include "history/scan.h"
+#include "history/tombstones.h"
 #include "segments/reader.h"
 
 #include <stdlib.h>

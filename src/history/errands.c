@@ -45,7 +45,7 @@ gw_status gw_history_erase(const gw_history *history, gw_decoder *decoder, gw_er
     return gw_turn_end(&turn, status);
 }
 
-/* Rejected records are found only as marks, so all segments are indexed first. */
+/* Rejected records are found only as tombstones, so all segments are indexed first. */
 static gw_status reread(gw_db *db, gw_decoder *decoder, uint32_t revision, gw_error *err)
 {
     gw_status status = gw_history_index_all(db, decoder, err);

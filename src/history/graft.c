@@ -4,18 +4,18 @@
 #include "history/builder.h"
 #include "history/corrected_ranges.h"
 #include "history/keyframes.h"
-#include "history/marks.h"
 #include "history/pruning.h"
 #include "history/scan.h"
 #include "history/stretches.h"
 #include "history/thinning.h"
+#include "history/tombstones.h"
 #include "segments/appender.h"
 #include "segments/leap.h"
 #include "segments/reader.h"
 
 #include <stdlib.h>
 
-enum { MARKS_AT_ONCE = 4096 };
+enum { TOMBSTONES_AT_ONCE = 4096 };
 
 typedef struct {
     gw_db *own, *donor;
@@ -23,8 +23,8 @@ typedef struct {
     gw_stretches stretches;
     gw_erasures erasures; /* All that either has ever stored. */
     gw_slabs own_slabs, replaced;
-    gw_builder builder;
-    gw_entries marks;
+    gw_slab_builder builder;
+    gw_entries tombstones;
     int64_t earliest_ms; /* The state before this stays as it was. */
     /* What the counts in the facts are to change by. */
     int64_t records, rejected;
@@ -44,8 +44,9 @@ static gw_status take_erasure(const gw_update *update, size_t count, void *erasu
 
 static gw_status read_erasures(graft *job, gw_db *db, gw_error *err)
 {
-    return gw_marks_read(gw_db_query(db, GW_SELECT_MARKS " WHERE kind = ?1", GW_UPDATE_ERASURE),
-                         job->decoder, (gw_update_sink){take_erasure, &job->erasures}, err);
+    return gw_tombstones_read(
+        gw_db_query(db, GW_SELECT_TOMBSTONES " WHERE kind = ?1", GW_UPDATE_ERASURE), job->decoder,
+        (gw_update_sink){take_erasure, &job->erasures}, err);
 }
 
 static gw_status look(graft *job, const gw_subset *partitions, gw_slabs *offered, gw_error *err)
@@ -55,7 +56,8 @@ static gw_status look(graft *job, const gw_subset *partitions, gw_slabs *offered
     gw_db_begin_read(donor);
     gw_status status =
         gw_stretches_find(&job->stretches, own, donor, job->decoder, partitions, err);
-    if (status == GW_OK) status = gw_builder_open(&job->builder, own, job->decoder, INT64_MAX, err);
+    if (status == GW_OK)
+        status = gw_slab_builder_open(&job->builder, own, job->decoder, INT64_MAX, err);
     if (status == GW_OK) status = read_erasures(job, own, err);
     if (status == GW_OK) status = read_erasures(job, donor, err);
     if (status == GW_OK)
@@ -96,11 +98,11 @@ static gw_status read_changes(graft *job, gw_db *db, const gw_slab *slab, gw_err
 
 static gw_status build(graft *job, const gw_slab *model, gw_error *err)
 {
-    gw_builder *builder = &job->builder;
+    gw_slab_builder *builder = &job->builder;
     if (builder->entries.count > 0) disturb(job, model->min_ms);
     const gw_slab kind = {.stage = model->stage == GW_SLAB_SETTLED ? GW_SLAB_CLOSED : model->stage,
                           .generation = builder->last_id + 1 + (int64_t)builder->made.count};
-    return gw_builder_run(builder, kind, err);
+    return gw_slab_builder_run(builder, kind, err);
 }
 
 static gw_status rebuild_own(graft *job, const gw_slab *slab, gw_error *err)
@@ -119,25 +121,26 @@ static gw_status rebuild_own(graft *job, const gw_slab *slab, gw_error *err)
 static gw_status take_removal(const gw_update *update, size_t count, void *ctx, gw_error *err)
 {
     (void)count;
-    gw_builder *builder = ctx;
+    gw_slab_builder *builder = ctx;
     const bool bears =
         update->kind != GW_UPDATE_DELETE ||
         gw_entries_find_id(&builder->entries, gw_bytes_text(update->key)) != GW_NO_NUMBER;
     return bears ? gw_removals_add(&builder->removals, update, err) : GW_OK;
 }
 
-/* The builder must know of those among a slab's changes, and they are no marks of its file yet. */
+/* The builder must know of those among a slab's changes, and they are no tombstones of its file
+ * yet. */
 static gw_status read_removals(graft *job, const gw_slab *slab, gw_error *err)
 {
     gw_removals_free(&job->builder.removals);
     gw_removals_open(&job->builder.removals, job->own, INT64_MAX);
-    return gw_marks_read(gw_db_query(job->donor,
-                                     GW_SELECT_MARKS
-                                     " INDEXED BY marks_by_time WHERE kind IN (?1, ?2, ?3)"
-                                     " AND time BETWEEN ?4 AND ?5 ORDER BY offset",
-                                     GW_UPDATE_DELETE, GW_UPDATE_CLEAR, GW_UPDATE_LOST,
-                                     slab->min_log_ms, slab->max_log_ms),
-                         job->decoder, (gw_update_sink){take_removal, &job->builder}, err);
+    return gw_tombstones_read(gw_db_query(job->donor,
+                                          GW_SELECT_TOMBSTONES
+                                          " INDEXED BY marks_by_time WHERE kind IN (?1, ?2, ?3)"
+                                          " AND time BETWEEN ?4 AND ?5 ORDER BY offset",
+                                          GW_UPDATE_DELETE, GW_UPDATE_CLEAR, GW_UPDATE_LOST,
+                                          slab->min_log_ms, slab->max_log_ms),
+                              job->decoder, (gw_update_sink){take_removal, &job->builder}, err);
 }
 
 /* They wait in the donor's table, which has those among its own slabs. */
@@ -164,36 +167,39 @@ static gw_status carry_over(graft *job, const gw_slab *slab, gw_error *err)
     return status == GW_OK ? build(job, slab, err) : status;
 }
 
-static void count_mark(graft *job, const gw_update *mark, int64_t sign)
+static void count_tombstone(graft *job, const gw_update *tombstone, int64_t sign)
 {
-    job->records += sign * gw_update_is_record(mark);
-    job->rejected += sign * (mark->kind == GW_UPDATE_REJECTED);
-    job->fingerprint += (uint64_t)sign * gw_fingerprint(gw_bytes_text(mark->key), &mark->place);
-    disturb(job, mark->time_ms);
+    job->records += sign * gw_update_is_record(tombstone);
+    job->rejected += sign * (tombstone->kind == GW_UPDATE_REJECTED);
+    job->fingerprint +=
+        (uint64_t)sign * gw_fingerprint(gw_bytes_text(tombstone->key), &tombstone->place);
+    disturb(job, tombstone->time_ms);
 }
 
-static gw_status forget_mark(const gw_update *mark, size_t count, void *ctx, gw_error *err)
+static gw_status forget_tombstone(const gw_update *tombstone, size_t count, void *ctx,
+                                  gw_error *err)
 {
     (void)count, (void)err;
-    count_mark(ctx, mark, -1);
+    count_tombstone(ctx, tombstone, -1);
     return GW_OK;
 }
 
-static void flush_marks(graft *job)
+static void flush_tombstones(graft *job)
 {
-    gw_marks_insert(job->own, &job->marks);
-    gw_entries_free(&job->marks);
+    gw_tombstones_insert(job->own, &job->tombstones);
+    gw_entries_free(&job->tombstones);
 }
 
-static gw_status take_mark(const gw_update *mark, size_t count, void *ctx, gw_error *err)
+static gw_status take_tombstone(const gw_update *tombstone, size_t count, void *ctx, gw_error *err)
 {
     graft *job = ctx;
-    count_mark(job, mark, 1);
-    if (mark->kind == GW_UPDATE_ERASURE && job->own_slabs.count > 0)
-        gw_erasure_note(job->own,
-                        &(gw_record){.place = mark->place, .key = mark->key, .value = mark->value});
-    if (job->marks.count == MARKS_AT_ONCE) flush_marks(job);
-    return gw_entries_add(&job->marks, mark, count, err);
+    count_tombstone(job, tombstone, 1);
+    if (tombstone->kind == GW_UPDATE_ERASURE && job->own_slabs.count > 0)
+        gw_erasure_note(job->own, &(gw_record){.place = tombstone->place,
+                                               .key = tombstone->key,
+                                               .value = tombstone->value});
+    if (job->tombstones.count == TOMBSTONES_AT_ONCE) flush_tombstones(job);
+    return gw_entries_add(&job->tombstones, tombstone, count, err);
 }
 
 /* Makes the first gap from `offset` on begin no earlier than `start_ms`. */
@@ -216,19 +222,20 @@ static void shorten_gap(gw_db *db, int partition, int64_t offset, int64_t start_
 
 #define IN_STRETCH " WHERE partition = ?1 AND offset >= ?2 AND offset < ?3"
 
-static gw_status replace_marks(graft *job, const gw_stretch *stretch, gw_error *err)
+static gw_status replace_tombstones(graft *job, const gw_stretch *stretch, gw_error *err)
 {
     const int partition = stretch->partition;
-    gw_status status = gw_marks_read(
-        gw_db_query(job->own, GW_SELECT_MARKS IN_STRETCH, partition, stretch->from, stretch->to),
-        job->decoder, (gw_update_sink){forget_mark, job}, err);
+    gw_status status =
+        gw_tombstones_read(gw_db_query(job->own, GW_SELECT_TOMBSTONES IN_STRETCH, partition,
+                                       stretch->from, stretch->to),
+                           job->decoder, (gw_update_sink){forget_tombstone, job}, err);
     gw_db_run(job->own, "DELETE FROM marks" IN_STRETCH, partition, stretch->from, stretch->to);
     if (status == GW_OK)
-        status =
-            gw_marks_read(gw_db_query(job->donor, GW_SELECT_MARKS IN_STRETCH " ORDER BY offset",
-                                      partition, stretch->from, stretch->to),
-                          job->decoder, (gw_update_sink){take_mark, job}, err);
-    flush_marks(job);
+        status = gw_tombstones_read(gw_db_query(job->donor,
+                                                GW_SELECT_TOMBSTONES IN_STRETCH " ORDER BY offset",
+                                                partition, stretch->from, stretch->to),
+                                    job->decoder, (gw_update_sink){take_tombstone, job}, err);
+    flush_tombstones(job);
     shorten_gap(job->own, partition, stretch->from, stretch->since_ms);
     shorten_gap(job->own, partition, stretch->to, stretch->until_ms);
     return status;
@@ -298,7 +305,7 @@ static gw_status commit_stretches(graft *job, gw_error *err)
     for (size_t i = 0; status == GW_OK && i < stretches->count; i++) {
         const gw_stretch *stretch = &stretches->all[i];
         const int partition = stretch->partition;
-        status = replace_marks(job, stretch, err);
+        status = replace_tombstones(job, stretch, err);
         if (status == GW_OK && stretch->to > stretches->own_ends.of[partition].offset)
             status = move_end(job, partition, &held.of[partition], err);
         note_pruning(job, stretch);
@@ -320,7 +327,7 @@ static void commit_slabs(graft *job)
     gw_db *own = job->own;
     for (size_t i = 0; i < job->replaced.count; i++)
         gw_slab_delete(own, job->replaced.all[i].id);
-    gw_builder_commit(&job->builder, NULL, 0);
+    gw_slab_builder_commit(&job->builder, NULL, 0);
     copy_corrections(job);
     count_slabs(job, &job->builder.made, 1);
     count_slabs(job, &job->replaced, -1);
@@ -376,7 +383,7 @@ gw_status gw_graft(gw_db *own, gw_db *donor, gw_decoder *decoder, const gw_subse
     gw_slabs_free(&offered);
     gw_slabs_free(&job->own_slabs);
     gw_slabs_free(&job->replaced);
-    gw_builder_free(&job->builder);
+    gw_slab_builder_free(&job->builder);
     gw_erasures_free(&job->erasures);
     free(job->stretches.all);
     free(job);

@@ -4,15 +4,15 @@
 #include "history/builder.h"
 #include "history/corrections.h"
 #include "history/lateness.h"
-#include "history/marks.h"
 #include "history/reread.h"
+#include "history/tombstones.h"
 #include "segments/reader.h"
 
 #include <stdlib.h>
 
 typedef struct {
-    gw_builder builder;
-    gw_entries marks;
+    gw_slab_builder builder;
+    gw_entries tombstones;
     gw_corrections corrections;
     /* Of the segments taken. */
     gw_positions positions;
@@ -23,10 +23,10 @@ typedef struct {
 
 static gw_status finish(step *job, gw_status status)
 {
-    gw_entries_free(&job->marks);
-    gw_builder_free(&job->builder);
+    gw_entries_free(&job->tombstones);
+    gw_slab_builder_free(&job->builder);
     free(job->corrections.all);
-    free(job->rereading.marks);
+    free(job->rereading.tombstones);
     free(job);
     return status;
 }
@@ -46,7 +46,7 @@ static gw_status take_fresh(const gw_update *updates, size_t count, void *ctx, g
             end++;
         status = gw_entries_add(&job->builder.entries, updates + first, end - first, err);
         if (status != GW_OK || end == count || updates[end].kind == GW_UPDATE_NOTHING) continue;
-        status = gw_entries_add(&job->marks, updates + end, 1, err);
+        status = gw_entries_add(&job->tombstones, updates + end, 1, err);
         if (status == GW_OK) status = gw_removals_add(&job->builder.removals, updates + end, err);
     }
     return status;
@@ -63,7 +63,7 @@ static size_t guess_ids(gw_db *db, int64_t count)
 
 static gw_status read_segments(step *job, const gw_index_request *request, gw_error *err)
 {
-    gw_builder *builder = &job->builder;
+    gw_slab_builder *builder = &job->builder;
     const int64_t most =
         request->count < builder->limits.changes ? request->count : builder->limits.changes;
     gw_positions reached;
@@ -97,7 +97,7 @@ static gw_status read_segments(step *job, const gw_index_request *request, gw_er
 static gw_status read_fresh(step *job, const gw_index_request *request, gw_error *err)
 {
     if (!request->reread_after) return read_segments(job, request, err);
-    gw_builder *builder = &job->builder;
+    gw_slab_builder *builder = &job->builder;
     const gw_status status =
         gw_reread(&job->rereading, builder->db, builder->decoder, &builder->limits,
                   request->reread_after, (gw_update_sink){take_fresh, job}, err);
@@ -109,7 +109,7 @@ static gw_status read_fresh(step *job, const gw_index_request *request, gw_error
 
 static gw_status find_corrections(step *job, gw_error *err)
 {
-    gw_builder *builder = &job->builder;
+    gw_slab_builder *builder = &job->builder;
     const gw_entries *entries = &builder->entries;
     if (entries->count == 0) return GW_OK;
     gw_slabs slabs = {0};
@@ -127,19 +127,19 @@ static gw_status find_corrections(step *job, gw_error *err)
 /* Ends the read transaction, and leaves the new slabs ready for their commit. */
 static gw_status build(step *job, int64_t stage, gw_status status, gw_error *err)
 {
-    gw_builder *builder = &job->builder;
+    gw_slab_builder *builder = &job->builder;
     if (status == GW_OK) status = gw_entries_sort_by_feature(&builder->entries, err);
     if (status == GW_OK) status = find_corrections(job, err);
     status = gw_db_end(builder->db, status, err);
     const gw_slab kind = {.stage = stage, .generation = builder->last_id + 1};
-    return status == GW_OK ? gw_builder_run(builder, kind, err) : status;
+    return status == GW_OK ? gw_slab_builder_run(builder, kind, err) : status;
 }
 
 static void begin_commit(step *job)
 {
     gw_db *db = job->builder.db;
     gw_db_begin_write(db);
-    gw_builder_commit(&job->builder, NULL, 0);
+    gw_slab_builder_commit(&job->builder, NULL, 0);
     gw_corrections_insert(db, &job->corrections);
     if (job->builder.decoder->schema->revision > gw_db_fact(db, "revision"))
         gw_db_set_fact(db, "revision", job->builder.decoder->schema->revision);
@@ -151,9 +151,9 @@ static void count_records(const step *job)
     uint64_t fingerprint = 0 - job->rereading.fingerprint;
     for (size_t i = 0; i < job->builder.made.count; i++)
         fingerprint += (uint64_t)job->builder.made.all[i].fingerprint;
-    for (size_t i = 0; i < job->marks.count; i++) {
-        const gw_record mark = gw_entry_record(&job->marks, &job->marks.all[i]);
-        fingerprint += gw_fingerprint(gw_bytes_text(mark.key), &mark.place);
+    for (size_t i = 0; i < job->tombstones.count; i++) {
+        const gw_record tombstone = gw_entry_record(&job->tombstones, &job->tombstones.all[i]);
+        fingerprint += gw_fingerprint(gw_bytes_text(tombstone.key), &tombstone.place);
     }
     gw_add_to_fact(db, "fingerprint", fingerprint);
     gw_add_to_fact(db, "records", job->records);
@@ -167,7 +167,7 @@ static void retire_segments(const step *job)
     gw_db *db = job->builder.db;
     gw_db_run(db, "DELETE FROM segments WHERE id <= ?1", job->last_segment);
     for (size_t i = 0; i < job->rereading.count; i++)
-        gw_db_run(db, "DELETE FROM marks WHERE id = ?1", job->rereading.marks[i]);
+        gw_db_run(db, "DELETE FROM marks WHERE id = ?1", job->rereading.tombstones[i]);
     for (int i = 0; i < job->positions.count; i++)
         gw_db_run(
             db,
@@ -181,7 +181,7 @@ gw_status gw_index_segments(gw_db *db, gw_decoder *decoder, const gw_index_reque
     step *job = calloc(1, sizeof *job);
     if (!job) return gw_fail_memory(err);
     gw_db_begin_read(db);
-    gw_status status = gw_builder_open(&job->builder, db, decoder, INT64_MAX, err);
+    gw_status status = gw_slab_builder_open(&job->builder, db, decoder, INT64_MAX, err);
     if (status == GW_OK) status = read_fresh(job, request, err);
     if (request->reread_after && job->rereading.count == 0)
         return finish(job, gw_db_end(db, status, err));
@@ -191,7 +191,7 @@ gw_status gw_index_segments(gw_db *db, gw_decoder *decoder, const gw_index_reque
     if (status != GW_OK) return finish(job, status);
 
     begin_commit(job);
-    gw_marks_insert(db, &job->marks);
+    gw_tombstones_insert(db, &job->tombstones);
     count_records(job);
     retire_segments(job);
     return finish(job, gw_db_end(db, GW_OK, err));
@@ -203,7 +203,7 @@ gw_status gw_index_entries(gw_db *db, gw_decoder *decoder, gw_entries *changes, 
     step *job = calloc(1, sizeof *job);
     if (!job) return gw_fail_memory(err);
     gw_db_begin_read(db);
-    gw_status status = gw_builder_open(&job->builder, db, decoder, INT64_MAX, err);
+    gw_status status = gw_slab_builder_open(&job->builder, db, decoder, INT64_MAX, err);
     job->builder.entries = *changes;
     *changes = (gw_entries){0};
     status = build(job, is_remnant ? GW_SLAB_REMNANT : GW_SLAB_OPEN, status, err);

@@ -9,7 +9,7 @@
 typedef struct {
     int64_t count;   /* Take segments until they hold this many records, or a slab is full, */
     int64_t span_ms; /* or, unless this is 0, they would span more log time than this. */
-    /* If set, rejected records after this mark are tried again in place of segments, and it is
+    /* If set, rejected records after this tombstone are tried again in place of segments, and it is
      * moved on: to INT64_MAX after the last. */
     int64_t *reread_after;
 } gw_index_request;
@@ -21,7 +21,7 @@ static inline int64_t gw_longest_slab_span_ms(int64_t retention_ms)
     return retention_ms ? retention_ms / SLABS_PER_RETENTION + 1 : 0;
 }
 
-/* Moves the oldest segments into slabs and marks. */
+/* Moves the oldest segments into slabs and tombstones. */
 gw_status gw_index_segments(gw_db *db, gw_decoder *decoder, const gw_index_request *request,
                             gw_error *err);
 
@@ -31,8 +31,8 @@ typedef struct {
     void *ctx;
 } gw_commit_hook;
 
-/* Uses up changes that no slab has, and that the file's counts and marks already allow for. With
- * `is_remnant` they are the last versions of what was pruned. */
+/* Uses up changes that no slab has, and that the file's counts and tombstones already allow for.
+ * With `is_remnant` they are the last versions of what was pruned. */
 gw_status gw_index_entries(gw_db *db, gw_decoder *decoder, gw_entries *changes, bool is_remnant,
                            gw_commit_hook hook, gw_error *err);
 

@@ -28,7 +28,7 @@ void gw_keyframes_renew(gw_db *db, int64_t from_ms, int64_t to_ms, int64_t gener
 }
 
 /* Ids that never repeat are never copied, and so cost the same however many there are. */
-static bool is_due(const gw_builder *builder, const gw_sources *sources, const gw_slab *slab,
+static bool is_due(const gw_slab_builder *builder, const gw_sources *sources, const gw_slab *slab,
                    int64_t ids)
 {
     gw_db *db = builder->db;
@@ -48,7 +48,7 @@ static bool is_due(const gw_builder *builder, const gw_sources *sources, const g
 }
 
 /* Those within the slab's span that have not seen it would only be in the way. */
-static void commit(gw_builder *builder, const gw_slab *slab, int64_t id, int64_t floor_ms)
+static void commit(gw_slab_builder *builder, const gw_slab *slab, int64_t id, int64_t floor_ms)
 {
     gw_db *db = builder->db;
     int64_t count = 0, log_time_ms = INT64_MIN;
@@ -63,20 +63,20 @@ static void commit(gw_builder *builder, const gw_slab *slab, int64_t id, int64_t
         " AND seen < ?3 AND (SELECT count(*) FROM keyframes WHERE time BETWEEN ?1 AND ?2) < 3",
         slab->min_ms + 1, slab->max_ms, slab->generation);
     gw_keyframes_drop(db, first_stale_ms, slab->max_ms);
-    gw_builder_commit(builder, NULL, 0);
+    gw_slab_builder_commit(builder, NULL, 0);
     gw_db_run(db, "INSERT INTO keyframes VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)", id, slab->max_ms,
-              builder->last_id, log_time_ms, floor_ms, builder->removals.last_mark, count);
+              builder->last_id, log_time_ms, floor_ms, builder->removals.last_tombstone, count);
 }
 
 gw_status gw_index_keyframe(gw_db *db, gw_decoder *decoder, const gw_slab *slab, gw_error *err)
 {
-    gw_builder builder;
+    gw_slab_builder builder;
     gw_sources sources = {0};
     const gw_moment moment = {slab->max_ms, INT64_MAX,
                               gw_expiry_floor(decoder->schema, slab->max_ms)};
     int64_t ids = 0;
     gw_db_begin_read(db);
-    gw_status status = gw_builder_open(&builder, db, decoder, moment.at_ms, err);
+    gw_status status = gw_slab_builder_open(&builder, db, decoder, moment.at_ms, err);
     if (status == GW_OK) status = gw_sources_find(&sources, db, moment, err);
     if (status == GW_OK) status = gw_slabs_count_ids(&sources.slabs, db, &ids, err);
     const bool builds = status == GW_OK && is_due(&builder, &sources, slab, ids);
@@ -93,6 +93,6 @@ gw_status gw_index_keyframe(gw_db *db, gw_decoder *decoder, const gw_slab *slab,
         status = gw_db_end(db, GW_OK, err);
     }
     gw_slabs_free(&sources.slabs);
-    gw_builder_free(&builder);
+    gw_slab_builder_free(&builder);
     return status;
 }

@@ -42,7 +42,7 @@ static gw_status note_current(gw_lane *lane, gw_error *err)
 
 /* Only for the ids with an entry before the slabs' end, and only versions newer than one of those.
  */
-static gw_status find_current(gw_builder *builder, search *job, gw_error *err)
+static gw_status find_current(gw_slab_builder *builder, search *job, gw_error *err)
 {
     const gw_entries *entries = job->entries;
     const int64_t latest_ms = gw_slabs_latest_ms(builder->db);
@@ -78,7 +78,7 @@ static gw_status find_current(gw_builder *builder, search *job, gw_error *err)
     gw_status status = job->current && !ids.failed
                            ? gw_sources_find(&sources, builder->db, moment, err)
                            : gw_fail_memory(err);
-    gw_removals_focus(&marked, builder->db, sources.deletes_from_ms, sources.marks_seen,
+    gw_removals_focus(&marked, builder->db, sources.deletes_from_ms, sources.tombstones_seen,
                       (int64_t)probe.id_count * 8);
     if (status == GW_OK)
         status = gw_history_scan_run(&scan, sources.slabs.all, sources.slabs.count, err);
@@ -89,7 +89,7 @@ static gw_status find_current(gw_builder *builder, search *job, gw_error *err)
     return status;
 }
 
-static uint64_t count_of_id(gw_builder *builder, size_t id, version current)
+static uint64_t count_of_id(gw_slab_builder *builder, size_t id, version current)
 {
     const gw_entries *entries = &builder->entries;
     uint64_t late = 0;
@@ -111,7 +111,7 @@ static uint64_t count_of_id(gw_builder *builder, size_t id, version current)
     return late;
 }
 
-gw_status gw_count_late(gw_builder *builder, uint64_t *late, gw_error *err)
+gw_status gw_count_late(gw_slab_builder *builder, uint64_t *late, gw_error *err)
 {
     if (builder->decoder->schema->time_index < 0) return GW_OK;
     search job = {&builder->entries, NULL};

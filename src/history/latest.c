@@ -1,13 +1,14 @@
 #include "history/latest.h"
 
-#include "history/marks.h"
 #include "history/scan.h"
+#include "history/tombstones.h"
 #include "segments/reader.h"
 
 static gw_status read_clears(gw_latest *latest, gw_db *db, gw_error *err)
 {
-    return gw_marks_read(gw_db_prepare(db, GW_SELECT_MARKS " WHERE kind IN (2, 3)", NULL, 0),
-                         latest->decoder, latest->sink, err);
+    return gw_tombstones_read(
+        gw_db_prepare(db, GW_SELECT_TOMBSTONES " WHERE kind IN (2, 3)", NULL, 0), latest->decoder,
+        latest->sink, err);
 }
 
 typedef struct {
@@ -63,9 +64,9 @@ static gw_status read_changes(gw_latest *latest, gw_db *db, const gw_text *id, g
 
 static gw_rows *select_deletes(gw_db *db, const gw_text *id)
 {
-    if (!id) return gw_db_prepare(db, GW_SELECT_MARKS " WHERE kind = 1", NULL, 0);
+    if (!id) return gw_db_prepare(db, GW_SELECT_TOMBSTONES " WHERE kind = 1", NULL, 0);
     return gw_rows_with(gw_db_prepare(db,
-                                      GW_SELECT_MARKS
+                                      GW_SELECT_TOMBSTONES
                                       " WHERE id IN (SELECT id FROM marks INDEXED BY deletes_by_id"
                                       " WHERE kind = 1 AND key = ?1)",
                                       NULL, 0),
@@ -78,7 +79,7 @@ gw_status gw_latest_read_indexed(gw_latest *latest, const gw_text *id, gw_error 
     gw_status status = gw_history_begin(latest->history, &db, err);
     if (status == GW_OK) status = read_clears(latest, db, err);
     if (status == GW_OK)
-        status = gw_marks_read(select_deletes(db, id), latest->decoder, latest->sink, err);
+        status = gw_tombstones_read(select_deletes(db, id), latest->decoder, latest->sink, err);
     if (status == GW_OK) status = read_changes(latest, db, id, err);
     return gw_history_end(latest->history, db, status, err);
 }

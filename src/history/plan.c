@@ -14,13 +14,13 @@ enum {
     MERGED_AT_ONCE = 4 /* A slab is merged only with three times as much again. */
 };
 
-static int64_t longest_span_ms(const gw_plan *plan)
+static int64_t longest_span_ms(const gw_upkeep_plan *plan)
 {
     return gw_longest_slab_span_ms(plan->schema->retention_ms);
 }
 
 /* Records can be dated anew only in their segments, so a few after a leap wait there. */
-static int64_t indexable_before_ms(const gw_plan *plan)
+static int64_t indexable_before_ms(const gw_upkeep_plan *plan)
 {
     const bool waits =
         plan->leap.to_ms && !plan->upkeep->all_segments &&
@@ -31,7 +31,7 @@ static int64_t indexable_before_ms(const gw_plan *plan)
 
 /* While changes come in order of time, one slab's worth is enough to see at once. Otherwise the
  * more are cut by time together, the fewer slabs overlap. */
-static int64_t batch_size(const gw_plan *plan)
+static int64_t batch_size(const gw_upkeep_plan *plan)
 {
     const int64_t features = gw_db_run(
         plan->db,
@@ -44,7 +44,7 @@ static int64_t batch_size(const gw_plan *plan)
     return features ? gw_slab_target(&plan->limits, features) : plan->limits.changes;
 }
 
-static gw_upkeep_step plan_sealing(gw_plan *plan)
+static gw_upkeep_step plan_sealing(gw_upkeep_plan *plan)
 {
     gw_rows *tail = gw_db_query(plan->db,
                                 "SELECT sum(count), count(*), min(first_log_time), min(id)"
@@ -77,14 +77,14 @@ static_assert(GW_SLAB_SETTLED == 3, "the index unsettled_slabs has this number")
 
 #define SELECT_UNSETTLED "SELECT * FROM " UNSETTLED " AND stage = ?1"
 
-static bool fills_a_slab(const gw_plan *plan, int64_t count, int64_t size)
+static bool fills_a_slab(const gw_upkeep_plan *plan, int64_t count, int64_t size)
 {
     return count * 2 >= plan->limits.changes || size * 2 >= plan->limits.bytes;
 }
 
 /* Open slabs that a closed one has overtaken are closed too: merged with later ones, they would
  * stretch over its span. */
-static gw_status plan_closing(gw_plan *plan, gw_upkeep_step *next, gw_error *err)
+static gw_status plan_closing(gw_upkeep_plan *plan, gw_upkeep_step *next, gw_error *err)
 {
     gw_slabs *slabs = &plan->slabs;
     const gw_status status = gw_slabs_read(
@@ -109,7 +109,7 @@ static gw_status plan_closing(gw_plan *plan, gw_upkeep_step *next, gw_error *err
 }
 
 /* In order of time, since each keyframe is made from the one before. */
-static gw_status plan_settling(gw_plan *plan, gw_upkeep_step *next, gw_error *err)
+static gw_status plan_settling(gw_upkeep_plan *plan, gw_upkeep_step *next, gw_error *err)
 {
     const gw_status status = gw_slabs_read(
         &plan->slabs, plan->db,
@@ -120,7 +120,8 @@ static gw_status plan_settling(gw_plan *plan, gw_upkeep_step *next, gw_error *er
 
 /* The smallest of a stage, up to the last that is small beside those before it. A version is thus
  * written again only when its slab grows severalfold. */
-static gw_status plan_merging(gw_plan *plan, int64_t stage, gw_upkeep_step *next, gw_error *err)
+static gw_status plan_merging(gw_upkeep_plan *plan, int64_t stage, gw_upkeep_step *next,
+                              gw_error *err)
 {
     gw_slabs *slabs = &plan->slabs;
     const gw_status status = gw_slabs_read(
@@ -145,7 +146,7 @@ static gw_status plan_merging(gw_plan *plan, int64_t stage, gw_upkeep_step *next
 }
 
 /* Goes by log time, so that old data which was loaded today is kept for the whole retention. */
-int64_t gw_plan_retention_cut_ms(const gw_plan *plan)
+int64_t gw_plan_retention_cut_ms(const gw_upkeep_plan *plan)
 {
     return plan->schema->retention_ms && plan->schema->retention_ms <= plan->confirmed_ms
                ? plan->confirmed_ms - plan->schema->retention_ms
@@ -153,7 +154,7 @@ int64_t gw_plan_retention_cut_ms(const gw_plan *plan)
 }
 
 /* What sealing leaves to do comes first, so that a stream of segments cannot put it off. */
-gw_status gw_plan_next(gw_plan *plan, gw_upkeep_step *next, gw_error *err)
+gw_status gw_plan_next(gw_upkeep_plan *plan, gw_upkeep_step *next, gw_error *err)
 {
     gw_db_begin_read(plan->db);
     if (!plan->last_segment)

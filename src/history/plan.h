@@ -38,12 +38,12 @@ typedef struct {
     /* Private. */
     gw_leap leap;
     gw_slab_limits limits;
-} gw_plan;
+} gw_upkeep_plan;
 
 /* Makes its own transaction. */
-gw_status gw_plan_next(gw_plan *plan, gw_upkeep_step *next, gw_error *err);
+gw_status gw_plan_next(gw_upkeep_plan *plan, gw_upkeep_step *next, gw_error *err);
 
 /* What has an earlier log time is due to be pruned. */
-int64_t gw_plan_retention_cut_ms(const gw_plan *plan);
+int64_t gw_plan_retention_cut_ms(const gw_upkeep_plan *plan);
 
 #endif

@@ -3,8 +3,8 @@
 #include "history/corrected_ranges.h"
 #include "history/indexer.h"
 #include "history/keyframes.h"
-#include "history/marks.h"
 #include "history/survivors.h"
+#include "history/tombstones.h"
 
 /* Remnants are written again only beside this share of their size, or ids that never repeat would
  * be copied over and over. */
@@ -115,12 +115,12 @@ static gw_status select_slabs(selection *old, gw_db *db, int64_t cut_ms, gw_erro
     return status;
 }
 
-/* `rows` give the offset, time, partition and key of each mark that is deleted. */
-static void forget_marks(gw_db *db, gw_rows *rows, int64_t *ends)
+/* `rows` give the offset, time, partition and key of each tombstone that is deleted. */
+static void forget_tombstones(gw_db *db, gw_rows *rows, int64_t *ends)
 {
     uint64_t fingerprint = 0, count = 0;
     for (; gw_rows_next(rows); count++) {
-        const gw_place place = gw_mark_place(rows);
+        const gw_place place = gw_tombstone_place(rows);
         fingerprint -= gw_fingerprint(gw_bytes_text(gw_rows_bytes(rows, 3)), &place);
         if (place.offset >= ends[place.partition]) ends[place.partition] = place.offset + 1;
     }
@@ -137,7 +137,7 @@ bool gw_rejected_are_due(gw_db *db, int64_t cut_ms)
 gw_status gw_index_prune_rejected(gw_db *db, int64_t cut_ms, gw_error *err)
 {
     gw_db_begin_write(db);
-    forget_marks(
+    forget_tombstones(
         db,
         gw_db_query(
             db,
@@ -154,10 +154,10 @@ void gw_erase_rejected(gw_db *db, const gw_erasures *erasures)
                     GW_UPDATE_REJECTED);
     int64_t ends[GW_MAX_PARTITIONS] = {0};
     while (gw_rows_next(rows)) {
-        const gw_place place = gw_mark_place(rows);
+        const gw_place place = gw_tombstone_place(rows);
         if (gw_erasures_cover(erasures, gw_bytes_text(gw_rows_bytes(rows, 3)), place.log_time_ms,
                               &place))
-            forget_marks(
+            forget_tombstones(
                 db,
                 gw_db_query(
                     db, "DELETE FROM marks WHERE id = ?1 RETURNING offset, time, partition, key",
@@ -168,7 +168,7 @@ void gw_erase_rejected(gw_db *db, const gw_erasures *erasures)
 
 /* A delete can go once every remnant and keyframe has taken account of it, and no other change
  * before it is left. So can the note of a correction. */
-static void prune_marks(gw_db *db, int64_t until_ms, int64_t *ends)
+static void prune_tombstones(gw_db *db, int64_t until_ms, int64_t *ends)
 {
     const int64_t before_ms = gw_db_run(
         db, "SELECT ifnull(min(min_log_time), ?1) FROM slabs WHERE keyframe = 0 AND stage < ?2",
@@ -178,7 +178,7 @@ static void prune_marks(gw_db *db, int64_t until_ms, int64_t *ends)
                                 " AND id <= (SELECT ifnull(min(marks_seen), ?3) FROM keyframes)"
                                 " RETURNING offset, time, partition, key",
                                 until_ms, before_ms, INT64_MAX);
-    forget_marks(db, rows, ends);
+    forget_tombstones(db, rows, ends);
     gw_db_run(db, "DELETE FROM corrections WHERE time <= ?1 AND log_time < ?2", until_ms,
               before_ms);
     gw_corrected_ranges_prune(db, until_ms, before_ms);
@@ -193,23 +193,24 @@ static void note_reach(gw_db *db, const selection *old, int partitions)
         if (old->ends[i] || (is_first && i < partitions)) gw_pruned_note(db, i, old->ends[i]);
 }
 
-static void commit(gw_builder *builder, selection *old)
+static void commit(gw_slab_builder *builder, selection *old)
 {
     gw_db *db = builder->db;
-    gw_builder_commit(builder, old->sources.slabs.all, old->sources.slabs.count);
+    gw_slab_builder_commit(builder, old->sources.slabs.all, old->sources.slabs.count);
     gw_keyframes_drop(db, INT64_MIN, old->whole.max_ms);
-    if (old->has_remnants) prune_marks(db, old->whole.max_ms, old->ends);
+    if (old->has_remnants) prune_tombstones(db, old->whole.max_ms, old->ends);
     note_reach(db, old, builder->decoder->schema->partitions);
 }
 
 gw_status gw_index_prune(gw_db *db, gw_decoder *decoder, int64_t cut_ms, gw_error *err)
 {
-    gw_builder builder = {0};
+    gw_slab_builder builder = {0};
     selection old = {.whole.stage = GW_SLAB_REMNANT};
     int64_t ids = 0;
     gw_db_begin_read(db);
     gw_status status = select_slabs(&old, db, cut_ms, err);
-    if (status == GW_OK) status = gw_builder_open(&builder, db, decoder, old.whole.max_ms, err);
+    if (status == GW_OK)
+        status = gw_slab_builder_open(&builder, db, decoder, old.whole.max_ms, err);
     if (status == GW_OK) status = find_ends(&old, db, decoder, err);
     if (status == GW_OK) status = gw_slabs_count_ids(&old.sources.slabs, db, &ids, err);
     status = gw_db_end(db, status, err);
@@ -223,7 +224,7 @@ gw_status gw_index_prune(gw_db *db, gw_decoder *decoder, int64_t cut_ms, gw_erro
         status = gw_db_end(db, GW_OK, err);
     }
     gw_slabs_free(&old.sources.slabs);
-    gw_builder_free(&builder);
+    gw_slab_builder_free(&builder);
     return status;
 }
 
@@ -253,7 +254,7 @@ static void commit_events(gw_db *db, void *ctx)
     if (job->old.whole.max_log_ms < job->cut_ms) job->old.whole.max_log_ms = job->cut_ms - 1;
     gw_keyframes_renew(db, GW_TIME_MIN, GW_TIME_MAX, 0);
     if (!gw_db_run(db, "SELECT 1 FROM slabs WHERE keyframe = 0 AND min_log_time < ?1", job->cut_ms))
-        prune_marks(db, job->cut_ms - 1, job->old.ends);
+        prune_tombstones(db, job->cut_ms - 1, job->old.ends);
     note_reach(db, &job->old, job->partitions);
 }
 
@@ -277,7 +278,7 @@ gw_status gw_index_prune_events(gw_db *db, gw_decoder *decoder, int64_t cut_ms, 
     status = gw_db_end(db, status, err);
     if (status == GW_OK && whole->count > 0) {
         gw_db_begin_write(db);
-        gw_builder_commit(&(gw_builder){.db = db}, whole->all, whole->count);
+        gw_slab_builder_commit(&(gw_slab_builder){.db = db}, whole->all, whole->count);
         commit_events(db, &job);
         status = gw_db_end(db, GW_OK, err);
     }

@@ -1,8 +1,8 @@
-/* Windows in log order. */
-#include "history/marks.h"
+/* Excerpts in log order. */
+#include "history/excerpt.h"
 #include "history/pruning.h"
 #include "history/thinning.h"
-#include "history/window.h"
+#include "history/tombstones.h"
 #include "segments/reader.h"
 
 enum { RECALLED_AT_ONCE = 512 << 10, RECALLED_BYTES = 64 << 20 };
@@ -31,7 +31,7 @@ static gw_status choose_in_range(gw_lane *lane, gw_error *err)
     return status;
 }
 
-static gw_status read_marks(gw_history_scan *scan, offset_range *range, gw_error *err)
+static gw_status read_tombstones(gw_history_scan *scan, offset_range *range, gw_error *err)
 {
     const int64_t most =
         gw_db_run(scan->db, "SELECT min(?1, ?2 / (ifnull(max(size / count), 0) + 1)) FROM slabs",
@@ -45,8 +45,9 @@ static gw_status read_marks(gw_history_scan *scan, offset_range *range, gw_error
         if (*until - from->offset > share) *until = from->offset + share;
         range->count += (size_t)(*until - from->offset);
         if (from->log_time_ms < range->since_ms) range->since_ms = from->log_time_ms;
-        status = gw_marks_read(gw_db_query(scan->db,
-                                           GW_SELECT_MARKS
+        status =
+            gw_tombstones_read(gw_db_query(scan->db,
+                                           GW_SELECT_TOMBSTONES
                                            " WHERE partition = ?1 AND offset >= ?2 AND offset < ?3",
                                            i, from->offset, *until),
                                scan->decoder, scan->sink, err);
@@ -70,7 +71,7 @@ static gw_status find_range(gw_history_scan *scan, offset_range *range, const gw
     gw_db *db = scan->db;
     gw_slabs slabs = {0};
     gw_status status = gw_reach_revision(db, scan->decoder, err);
-    if (status == GW_OK) status = read_marks(scan, range, err);
+    if (status == GW_OK) status = read_tombstones(scan, range, err);
     if (status == GW_OK)
         status = gw_slabs_read(
             &slabs, db,
@@ -94,40 +95,40 @@ static gw_status find_range(gw_history_scan *scan, offset_range *range, const gw
 
 /* The record at the end of a range may be gone, and a later log time than that of the last which
  * was found would make the next range miss slabs. */
-static void set_ends(gw_window *window, const offset_range *range)
+static void set_ends(gw_excerpt *excerpt, const offset_range *range)
 {
-    window->ends = *range->from;
-    for (size_t i = 0; i < window->entries.count; i++)
-        gw_positions_pass(&window->ends,
-                          &(gw_record){.place = gw_entry_place(&window->entries.all[i])});
-    if (range->until.count > window->ends.count) window->ends.count = range->until.count;
+    excerpt->ends = *range->from;
+    for (size_t i = 0; i < excerpt->entries.count; i++)
+        gw_positions_pass(&excerpt->ends,
+                          &(gw_record){.place = gw_entry_place(&excerpt->entries.all[i])});
+    if (range->until.count > excerpt->ends.count) excerpt->ends.count = range->until.count;
     for (int i = 0; i < range->until.count; i++)
-        if (range->until.of[i].offset > window->ends.of[i].offset)
-            window->ends.of[i].offset = range->until.of[i].offset;
+        if (range->until.of[i].offset > excerpt->ends.of[i].offset)
+            excerpt->ends.of[i].offset = range->until.of[i].offset;
 }
 
-gw_status gw_window_recall(gw_window *window, const gw_history *history, gw_decoder *decoder,
-                           const gw_positions *positions, gw_error *err)
+gw_status gw_excerpt_recall(gw_excerpt *excerpt, const gw_history *history, gw_decoder *decoder,
+                            const gw_positions *positions, gw_error *err)
 {
-    gw_window_free(window);
+    gw_excerpt_free(excerpt);
     offset_range range = {.from = positions, .since_ms = INT64_MAX};
     gw_history_scan scan = gw_history_scan_of_all(NULL, decoder);
     scan.visit = choose_in_range;
     scan.ctx = &range;
     gw_erasures erasures = {0};
     scan.erasures = &erasures;
-    scan.sink = gw_entries_sink(&window->entries);
+    scan.sink = gw_entries_sink(&excerpt->entries);
     gw_status status = gw_history_begin(history, &scan.db, err);
     if (status == GW_OK) status = gw_erasures_read(&erasures, scan.db, err);
-    if (status == GW_OK) status = find_range(&scan, &range, &window->entries, err);
+    if (status == GW_OK) status = find_range(&scan, &range, &excerpt->entries, err);
     gw_history_scan_free(&scan);
     gw_erasures_free(&erasures);
-    if (status == GW_OK && window->entries.count < range.count &&
+    if (status == GW_OK && excerpt->entries.count < range.count &&
         range.since_ms < gw_thinned_before(scan.db))
-        window->tally.thinned_before_ms = gw_thinned_before(scan.db);
+        excerpt->tally.thinned_before_ms = gw_thinned_before(scan.db);
     status = gw_history_end(history, scan.db, status, err);
     if (status == GW_OK)
-        status = gw_entries_sort_by_log(window->entries.all, window->entries.count, err);
-    if (status == GW_OK) set_ends(window, &range);
+        status = gw_entries_sort_by_log(excerpt->entries.all, excerpt->entries.count, err);
+    if (status == GW_OK) set_ends(excerpt, &range);
     return status;
 }

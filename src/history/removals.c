@@ -1,7 +1,7 @@
 #include "history/removals.h"
 
-#include "history/marks.h"
 #include "history/slab.h"
+#include "history/tombstones.h"
 
 #include <stdlib.h>
 
@@ -9,8 +9,8 @@ void gw_removals_open(gw_removals *removals, gw_db *db, int64_t until_ms)
 {
     *removals = (gw_removals){.until_ms = until_ms,
                               .swept_ms = gw_sweep_before(db, until_ms),
-                              .last_mark = gw_db_run_plain(db, "SELECT max(id) FROM marks")};
-    if (removals->last_mark == 0) return;
+                              .last_tombstone = gw_db_run_plain(db, "SELECT max(id) FROM marks")};
+    if (removals->last_tombstone == 0) return;
     removals->any_deletes = gw_db_run_plain(db, "SELECT 1 FROM marks WHERE kind = 1 LIMIT 1");
     removals->any_wipes = gw_db_run_plain(db, "SELECT 1 FROM marks WHERE kind IN (2, 3) LIMIT 1");
     const int64_t last = gw_db_run_plain(db, "SELECT max(partition) FROM partitions");
@@ -167,11 +167,12 @@ gw_status gw_removals_last_delete(const gw_removals *removals, gw_db *db, pthrea
                                 "SELECT offset, time, partition FROM marks INDEXED BY deletes_by_id"
                                 " WHERE kind = 1 AND key = ?3 AND time <= ?1 AND id <= ?2"
                                 " ORDER BY time DESC",
-                                removals->until_ms, removals->last_mark);
-    /* Marks of one time need not be stored in the order of the log: some may have been adopted. */
+                                removals->until_ms, removals->last_tombstone);
+    /* Tombstones of one time need not be stored in the order of the log: some may have been
+     * adopted. */
     for (gw_rows_with(rows, 3, gw_text_bytes(id));
          gw_rows_next(rows) && gw_rows_number(rows, 1) >= deleted->log_time_ms;) {
-        const gw_place marked = gw_mark_place(rows);
+        const gw_place marked = gw_tombstone_place(rows);
         if (gw_place_before(deleted, &marked)) *deleted = marked;
     }
     const gw_status status = gw_db_status(db, GW_OK, err);

@@ -9,13 +9,13 @@
 #include <pthread.h>
 
 typedef struct {
-    int64_t until_ms, last_mark;
+    int64_t until_ms, last_tombstone;
     int64_t swept_ms; /* Changes with an earlier log time are cleared. */
     bool any_deletes, any_wipes;
     int64_t wiped_to[GW_MAX_PARTITIONS]; /* Changes at earlier offsets are cleared. */
     uint8_t *suspects; /* A bit for the hash of each id with a delete that matters; or NULL. */
     size_t suspect_mask;
-    /* Those that are not marks yet, in chains by id. Clears are under the empty id. */
+    /* Those that are not tombstones yet, in chains by id. Clears are under the empty id. */
     gw_text_set recent_ids;
     gw_buffer chain_heads, recent;
     gw_buffer deferred; /* Deletes that are in no chain yet. */
@@ -41,8 +41,8 @@ static inline bool gw_removals_any(const gw_removals *removals)
            removals->swept_ms != INT64_MIN;
 }
 
-/* Says that only the deletes from `from_ms` on matter, and the late ones after the mark `seen`.
- * That spares most look-ups, unless there are `most` of them or more. */
+/* Says that only the deletes from `from_ms` on matter, and the late ones after the tombstone
+ * `seen`. That spares most look-ups, unless there are `most` of them or more. */
 void gw_removals_focus(gw_removals *removals, gw_db *db, int64_t from_ms, int64_t seen,
                        int64_t most);
 

@@ -3,14 +3,14 @@
 #include "history/entries.h"
 #include "wire/transcoder.h"
 
-/* Leaves `update` as it is if the mark wraps no record. */
-static gw_status try_again(gw_transcoder *transcoder, gw_decoder *decoder, gw_rows *mark,
+/* Leaves `update` as it is if the tombstone wraps no record. */
+static gw_status try_again(gw_transcoder *transcoder, gw_decoder *decoder, gw_rows *tombstone,
                            gw_update *update, gw_error *err)
 {
     gw_record wrapped = {
-        .place = {gw_rows_number(mark, 1), gw_rows_number(mark, 2),
-                  (int32_t)((uint64_t)gw_rows_number(mark, 3) % GW_MAX_PARTITIONS)}};
-    if (!gw_decode_unread(gw_rows_bytes(mark, 4), &wrapped, &(gw_text){0})) return GW_OK;
+        .place = {gw_rows_number(tombstone, 1), gw_rows_number(tombstone, 2),
+                  (int32_t)((uint64_t)gw_rows_number(tombstone, 3) % GW_MAX_PARTITIONS)}};
+    if (!gw_decode_unread(gw_rows_bytes(tombstone, 4), &wrapped, &(gw_text){0})) return GW_OK;
     const gw_record *record = &wrapped;
     const gw_status status = gw_transcode(transcoder, decoder, &record, 1, err);
     return status == GW_OK ? gw_decode(decoder, record, update, err) : status;
@@ -35,10 +35,10 @@ gw_status gw_reread(gw_rereading *rereading, gw_db *db, gw_decoder *decoder,
         gw_update update = {.kind = GW_UPDATE_REJECTED};
         status = try_again(&transcoder, &fixed, rows, &update, err);
         if (status != GW_OK || update.kind != GW_UPDATE_CHANGE) continue;
-        status = GW_RESERVE(rereading->marks, rereading->capacity, rereading->count + 1)
+        status = GW_RESERVE(rereading->tombstones, rereading->capacity, rereading->count + 1)
                      ? sink.take(&update, 1, sink.ctx, err)
                      : gw_fail_memory(err);
-        if (status == GW_OK) rereading->marks[rereading->count++] = *after;
+        if (status == GW_OK) rereading->tombstones[rereading->count++] = *after;
         rereading->fingerprint += gw_fingerprint(gw_bytes_text(GW_UNREAD_KEY), &update.place);
         size += (int64_t)update.value.size;
     }

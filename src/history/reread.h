@@ -5,14 +5,14 @@
 #include "history/slab.h"
 #include "wire/update.h"
 
-/* The marks of the records that could now be read. Zero is empty. */
+/* The tombstones of the records that could now be read. Zero is empty. */
 typedef struct {
-    int64_t *marks;
+    int64_t *tombstones;
     size_t count, capacity;
     uint64_t fingerprint;
 } gw_rereading;
 
-/* Hands those records to `sink`, as many as fit a slab, from the mark after `*after` on. It
+/* Hands those records to `sink`, as many as fit a slab, from the tombstone after `*after` on. It
  * moves that on: to INT64_MAX after the last. */
 gw_status gw_reread(gw_rereading *rereading, gw_db *db, gw_decoder *decoder,
                     const gw_slab_limits *limits, int64_t *after, gw_update_sink sink,

@@ -43,7 +43,7 @@ static disturbance sift(gw_entries *entries, const gw_rewrite *rewrite)
     return span;
 }
 
-static gw_status read_slabs(gw_builder *builder, const gw_rewrite *rewrite, gw_slab *kind,
+static gw_status read_slabs(gw_slab_builder *builder, const gw_rewrite *rewrite, gw_slab *kind,
                             gw_error *err)
 {
     int64_t count = 0;
@@ -62,12 +62,12 @@ static gw_status read_slabs(gw_builder *builder, const gw_rewrite *rewrite, gw_s
 
 gw_status gw_index_rewrite(gw_db *db, gw_decoder *decoder, const gw_rewrite *rewrite, gw_error *err)
 {
-    gw_builder builder;
+    gw_slab_builder builder;
     gw_slab kind = {.stage = rewrite->closes ? GW_SLAB_CLOSED : GW_SLAB_OPEN};
     gw_corrections settled = {0};
     disturbance gone = {0};
     gw_db_begin_read(db);
-    gw_status status = gw_builder_open(&builder, db, decoder, INT64_MAX, err);
+    gw_status status = gw_slab_builder_open(&builder, db, decoder, INT64_MAX, err);
     if (status == GW_OK) status = read_slabs(&builder, rewrite, &kind, err);
     const bool has_corrections = gw_db_run_plain(db, "SELECT 1 FROM corrections LIMIT 1");
     status = gw_db_end(db, status, err);
@@ -75,10 +75,10 @@ gw_status gw_index_rewrite(gw_db *db, gw_decoder *decoder, const gw_rewrite *rew
     if (status == GW_OK) gone = sift(&builder.entries, rewrite);
     if (status == GW_OK && has_corrections)
         status = gw_corrections_list_settled(&settled, &builder.entries, err);
-    if (status == GW_OK) status = gw_builder_run(&builder, kind, err);
+    if (status == GW_OK) status = gw_slab_builder_run(&builder, kind, err);
     if (status == GW_OK) {
         gw_db_begin_write(db);
-        gw_builder_commit(&builder, rewrite->slabs, rewrite->count);
+        gw_slab_builder_commit(&builder, rewrite->slabs, rewrite->count);
         gw_corrections_delete(db, &settled);
         if (gone.from_ms <= gone.until_ms)
             gw_keyframes_renew(db, gone.from_ms, gone.until_ms, kind.generation);
@@ -86,6 +86,6 @@ gw_status gw_index_rewrite(gw_db *db, gw_decoder *decoder, const gw_rewrite *rew
         status = gw_db_end(db, GW_OK, err);
     }
     free(settled.all);
-    gw_builder_free(&builder);
+    gw_slab_builder_free(&builder);
     return status;
 }

@@ -1,9 +1,9 @@
 #include "history/snapshot.h"
 
 #include "base/task.h"
-#include "history/marks.h"
 #include "history/probing.h"
 #include "history/pruning.h"
+#include "history/tombstones.h"
 #include "segments/reader.h"
 
 #include <math.h>
@@ -30,7 +30,7 @@ struct gw_snapshot {
 static gw_status prepare_for_all(gw_snapshot *self, gw_error *err)
 {
     gw_removals_focus(&self->removals, self->scan.db, self->sources.deletes_from_ms,
-                      self->sources.marks_seen, INT64_MAX);
+                      self->sources.tombstones_seen, INT64_MAX);
     self->scan.keeps_to_thread = self->source.keeps_to_thread;
     return gw_removals_admit(&self->removals, NULL, err);
 }
@@ -154,8 +154,8 @@ static gw_status read_indexed(gw_snapshot *self, bool whole, gw_error *err)
         whole |=
             !gw_slab_hands_over(&slabs->all[i], self->source.decoder->schema, moment->known_ms);
     if (whole) return read_whole(self, err);
-    gw_removals_focus(&self->removals, db, self->sources.deletes_from_ms, self->sources.marks_seen,
-                      FEW_DELETES);
+    gw_removals_focus(&self->removals, db, self->sources.deletes_from_ms,
+                      self->sources.tombstones_seen, FEW_DELETES);
     return GW_OK;
 }
 
@@ -181,7 +181,7 @@ gw_status gw_snapshot_read(const gw_snapshot_source *source, gw_tally *tally, gw
     const int64_t at_ms = source->moment.at_ms;
 
     gw_status status = gw_history_begin(source->history, &self->scan.db, err);
-    if (status == GW_OK) status = gw_marks_tally(self->scan.db, source->decoder, tally, err);
+    if (status == GW_OK) status = gw_tombstones_tally(self->scan.db, source->decoder, tally, err);
     if (status == GW_OK) status = gw_tally_check_held(tally, name, at_ms, at_ms, err);
     if (status == GW_OK) status = read_sweep(self, err);
     if (status == GW_OK) status = read_indexed(self, !partial, err);

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 typedef struct {
-    int64_t id, time_ms, seen, marks_seen, count;
+    int64_t id, time_ms, seen, tombstones_seen, count;
 } keyframe;
 
 /* One is of no use if it has versions that were not yet known, or lacks some that are wanted though
@@ -36,7 +36,8 @@ static gw_status add_keyframe(gw_sources *sources, gw_db *db, gw_moment moment,
             sources->slabs.all[kept++] = sources->slabs.all[i];
     sources->slabs.count = kept;
     sources->deletes_from_ms = frame->time_ms;
-    if (frame->marks_seen < sources->marks_seen) sources->marks_seen = frame->marks_seen;
+    if (frame->tombstones_seen < sources->tombstones_seen)
+        sources->tombstones_seen = frame->tombstones_seen;
     return gw_slabs_read(&sources->slabs, db,
                          gw_db_query(db,
                                      "SELECT * FROM slabs WHERE keyframe = ?1 AND max_time >= ?2",
@@ -68,7 +69,7 @@ gw_status gw_sources_find(gw_sources *sources, gw_db *db, gw_moment moment, gw_e
 {
     keyframe frame = find_keyframe(db, moment, &(keyframe){.time_ms = moment.at_ms, .seen = -1});
     *sources = (gw_sources){
-        .keyframe_ms = frame.time_ms, .deletes_from_ms = INT64_MAX, .marks_seen = INT64_MAX};
+        .keyframe_ms = frame.time_ms, .deletes_from_ms = INT64_MAX, .tombstones_seen = INT64_MAX};
     gw_status status = gw_slabs_read(
         &sources->slabs, db,
         gw_db_query(db,

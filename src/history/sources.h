@@ -14,8 +14,8 @@ typedef struct {
 typedef struct {
     gw_slabs slabs;      /* The one that reaches latest comes first. */
     int64_t keyframe_ms; /* INT64_MIN if there is none. */
-    /* They have taken account of the deletes before this time, up to this mark. */
-    int64_t deletes_from_ms, marks_seen;
+    /* They have taken account of the deletes before this time, up to this tombstone. */
+    int64_t deletes_from_ms, tombstones_seen;
 } gw_sources;
 
 gw_status gw_sources_find(gw_sources *sources, gw_db *db, gw_moment moment, gw_error *err);

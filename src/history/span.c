@@ -1,9 +1,9 @@
 #include "history/span.h"
 
 #include "base/task.h"
-#include "history/marks.h"
 #include "history/packing.h"
 #include "history/reinstating.h"
+#include "history/tombstones.h"
 #include "segments/reader.h"
 
 #include <stdlib.h>
@@ -139,8 +139,9 @@ gw_status gw_span_scan(gw_db *db, gw_decoder *decoder, const gw_span *span, gw_t
         status =
             gw_span_slabs(&job.slabs, db, &(gw_span){span->from_ms, .to_ms = job.until_ms}, err);
     if (status == GW_OK && span->with_removals)
-        status = gw_marks_read(
-            gw_db_query(db, GW_SELECT_MARKS " WHERE kind IN (1, 2, 3) AND time BETWEEN ?1 AND ?2",
+        status = gw_tombstones_read(
+            gw_db_query(db,
+                        GW_SELECT_TOMBSTONES " WHERE kind IN (1, 2, 3) AND time BETWEEN ?1 AND ?2",
                         span->from_ms, span->to_ms),
             decoder, sink, err);
     if (status == GW_OK) status = read_recent(&job, tally, ends, err);

@@ -16,7 +16,8 @@ typedef struct {
 } gw_span;
 
 /* Within a transaction. It adds the holes that the segments tell of to `tally`, which comes from
- * gw_marks_tally, and sets `ends`. `sink` may have no function if there are no removals to take. */
+ * gw_tombstones_tally, and sets `ends`. `sink` may have no function if there are no removals to
+ * take. */
 gw_status gw_span_scan(gw_db *db, gw_decoder *decoder, const gw_span *span, gw_tally *tally,
                        gw_positions *ends, gw_update_sink sink, gw_error *err);
 

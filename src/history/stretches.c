@@ -1,9 +1,9 @@
 #include "history/stretches.h"
 
 #include "history/branches.h"
-#include "history/marks.h"
 #include "history/pruning.h"
 #include "history/scan.h"
+#include "history/tombstones.h"
 #include "segments/reader.h"
 
 #include <inttypes.h>
@@ -52,11 +52,11 @@ static gw_status list_seams(survey *job, int partition, gw_error *err)
 {
     gw_status status = add_seam(job, 0, 0, err);
     if (status == GW_OK)
-        status = gw_marks_read(gw_db_query(job->db[OWN],
-                                           GW_SELECT_MARKS
-                                           " WHERE kind = ?2 AND partition = ?1 ORDER BY offset",
-                                           partition, GW_UPDATE_LOST),
-                               job->decoder, (gw_update_sink){add_gap, job}, err);
+        status = gw_tombstones_read(
+            gw_db_query(job->db[OWN],
+                        GW_SELECT_TOMBSTONES " WHERE kind = ?2 AND partition = ?1 ORDER BY offset",
+                        partition, GW_UPDATE_LOST),
+            job->decoder, (gw_update_sink){add_gap, job}, err);
     return status == GW_OK ? add_seam(job, job->found->own_ends.of[partition].offset, 0, err)
                            : status;
 }
@@ -84,11 +84,11 @@ static gw_status note_changes(gw_lane *lane, gw_error *err)
 static gw_status find_neighbours(survey *job, gw_error *err)
 {
     gw_db *db = job->db[job->side];
-    gw_rows *marks =
+    gw_rows *tombstones =
         gw_db_query(db, "SELECT offset, time, partition FROM marks WHERE kind NOT IN (?1, ?2)",
                     GW_UPDATE_LOST, GW_UPDATE_COMPACTED);
-    while (gw_rows_next(marks))
-        note_record(job, gw_mark_place(marks));
+    while (gw_rows_next(tombstones))
+        note_record(job, gw_tombstone_place(tombstones));
     gw_history_scan scan = gw_history_scan_of_all(db, job->decoder);
     scan.visit = note_changes;
     scan.ctx = job;
@@ -117,8 +117,8 @@ static bool is_smooth(const seam *at)
            could_share_a_log(&donor->before, &own->after);
 }
 
-/* The offset of the first mark of that kind from `offset` on, or INT64_MAX. */
-static int64_t next_mark(gw_db *db, gw_update_kind kind, int partition, int64_t offset)
+/* The offset of the first tombstone of that kind from `offset` on, or INT64_MAX. */
+static int64_t next_tombstone(gw_db *db, gw_update_kind kind, int partition, int64_t offset)
 {
     return gw_db_run(db,
                      "SELECT ifnull(min(offset), ?4) FROM marks INDEXED BY marks_by_time"
@@ -131,13 +131,13 @@ static gw_stretch stretch_in_gap(const survey *job, int partition, const seam *g
 {
     const neighbours *own = &gap->of[OWN], *donor = &gap->of[DONOR];
     const int64_t last = gap->offset - 1;
-    const int64_t earlier_mark =
+    const int64_t earlier_tombstone =
         gw_db_run(job->db[OWN],
                   "SELECT ifnull(max(offset), -1) FROM marks WHERE partition = ?1 AND offset < ?2",
                   partition, last);
     const int64_t from =
-        1 + (earlier_mark > own->before.offset ? earlier_mark : own->before.offset);
-    const int64_t donors_gap = next_mark(job->db[DONOR], GW_UPDATE_LOST, partition, last);
+        1 + (earlier_tombstone > own->before.offset ? earlier_tombstone : own->before.offset);
+    const int64_t donors_gap = next_tombstone(job->db[DONOR], GW_UPDATE_LOST, partition, last);
     const bool closes = job->found->donor_ends.of[partition].offset > last &&
                         (donors_gap == INT64_MAX || donor->before.offset == last ||
                          donor->after.offset < donors_gap);
@@ -165,7 +165,7 @@ static gw_status take_from_start(const survey *job, int partition, gw_error *err
         return refuse(partition, "the copy ends before what has been pruned here", err);
     if (pruned > whole.to) whole.to = pruned;
     const int64_t first_held = job->seams[job->starts[partition]].of[OWN].after.offset;
-    if (next_mark(job->db[DONOR], GW_UPDATE_LOST, partition, first_held) < whole.to)
+    if (next_tombstone(job->db[DONOR], GW_UPDATE_LOST, partition, first_held) < whole.to)
         return refuse(partition, "one of the two is pruned, and the copy has a gap", err);
     found->count = found->starts[partition];
     found->all[found->count++] =
@@ -178,7 +178,7 @@ static gw_status check_lineage(const survey *job, int partition, gw_error *err)
     const gw_stretches *found = job->found;
     const int64_t held = found->own_ends.of[partition].offset, to = found->all[found->count - 1].to;
     const int64_t shared = held < to ? held : to;
-    if (held > 0 && next_mark(job->db[DONOR], GW_UPDATE_COMPACTED, partition, 0) != INT64_MAX)
+    if (held > 0 && next_tombstone(job->db[DONOR], GW_UPDATE_COMPACTED, partition, 0) != INT64_MAX)
         return refuse(partition, "it had been compacted when the copy's machine read it", err);
     return gw_branches_hash(job->db[OWN], partition, shared) ==
                    gw_branches_hash(job->db[DONOR], partition, shared)

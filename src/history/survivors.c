@@ -3,7 +3,7 @@
 #include "base/pages.h"
 
 typedef struct {
-    gw_builder *builder;
+    gw_slab_builder *builder;
     uint32_t share, shares; /* The ids are taken a share at a time, to bound the memory. */
     uint32_t *newest;       /* By id, among the entries. */
     size_t id_count, capacity;
@@ -90,8 +90,8 @@ static gw_status collect(const gw_update *updates, size_t count, void *ctx, gw_e
 
 /* Those are the newest, and any older one that was written after a delete or clear which removes
  * the newer: it shows from that removal on. */
-static gw_status keep_survivors(gw_builder *builder, gw_text id, gw_entry *versions, size_t count,
-                                gw_error *err)
+static gw_status keep_survivors(gw_slab_builder *builder, gw_text id, gw_entry *versions,
+                                size_t count, gw_error *err)
 {
     const gw_removals *removals = &builder->removals;
     gw_place deleted, latest = {0};
@@ -115,7 +115,7 @@ static gw_status keep_survivors(gw_builder *builder, gw_text id, gw_entry *versi
 static gw_status find_share(collection *job, const gw_sources *sources, int64_t floor_ms,
                             gw_error *err)
 {
-    gw_builder *builder = job->builder;
+    gw_slab_builder *builder = job->builder;
     gw_entries *entries = &builder->entries;
     gw_history_scan scan = gw_history_scan_of_all(builder->db, builder->decoder);
     scan.from_ms = floor_ms;
@@ -126,7 +126,7 @@ static gw_status find_share(collection *job, const gw_sources *sources, int64_t 
     scan.keeps_to_thread = true;
     gw_db_begin_read(builder->db);
     gw_removals_focus(&builder->removals, builder->db, sources->deletes_from_ms,
-                      sources->marks_seen, INT64_MAX);
+                      sources->tombstones_seen, INT64_MAX);
     gw_status status = gw_history_scan_run(&scan, sources->slabs.all, sources->slabs.count, err);
     gw_history_scan_free(&scan);
     GW_FREE_PAGES(job->newest, job->capacity);
@@ -140,7 +140,7 @@ static gw_status find_share(collection *job, const gw_sources *sources, int64_t 
     return gw_db_end(builder->db, status, err);
 }
 
-gw_status gw_build_survivors(gw_builder *builder, const gw_sources *sources, int64_t ids,
+gw_status gw_build_survivors(gw_slab_builder *builder, const gw_sources *sources, int64_t ids,
                              int64_t floor_ms, gw_slab kind, gw_error *err)
 {
     int64_t count = 1, size = 0;
@@ -159,7 +159,7 @@ gw_status gw_build_survivors(gw_builder *builder, const gw_sources *sources, int
         if (status == GW_OK)
             status = gw_entries_expect_ids(&builder->entries, own_ids * 3 / 4, err);
         if (status == GW_OK) status = find_share(&job, sources, floor_ms, err);
-        if (status == GW_OK) status = gw_builder_run(builder, kind, err);
+        if (status == GW_OK) status = gw_slab_builder_run(builder, kind, err);
     }
     return status;
 }

@@ -7,7 +7,7 @@
 /* Makes slabs of the `kind` from the versions of the sources that can still be current after the
  * time of the builder's removals, and are no older than `floor_ms`. `ids` is about how many ids the
  * sources have. It makes its own transactions. */
-gw_status gw_build_survivors(gw_builder *builder, const gw_sources *sources, int64_t ids,
+gw_status gw_build_survivors(gw_slab_builder *builder, const gw_sources *sources, int64_t ids,
                              int64_t floor_ms, gw_slab kind, gw_error *err);
 
 /* What had expired by that time is older than this. */

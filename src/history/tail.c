@@ -1,7 +1,7 @@
 #include "history/tail.h"
 
-#include "history/marks.h"
 #include "history/scan.h"
+#include "history/tombstones.h"
 #include "segments/reader.h"
 #include "wire/branch.h"
 
@@ -79,10 +79,10 @@ static gw_status read_tail(const gw_history *history, gw_decoder *decoder, tail 
     if (status == GW_OK) status = read_segments(&scan, job->partition, err);
     if (status == GW_OK && !job->only_deletes) status = read_changes(&scan, job, err);
     if (status == GW_OK)
-        status = gw_marks_read(gw_db_query(scan.db,
-                                           GW_SELECT_MARKS " WHERE partition = ?1 AND time >= ?2",
-                                           job->partition, job->since_ms),
-                               decoder, scan.sink, err);
+        status = gw_tombstones_read(
+            gw_db_query(scan.db, GW_SELECT_TOMBSTONES " WHERE partition = ?1 AND time >= ?2",
+                        job->partition, job->since_ms),
+            decoder, scan.sink, err);
     gw_history_scan_free(&scan);
     return gw_history_end(history, scan.db, status, err);
 }

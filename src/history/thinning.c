@@ -2,10 +2,10 @@
  * rewrites one slab at a time. Its facts spare the next pass the slabs that it has seen. */
 #include "history/thinning.h"
 
+#include "history/excerpt.h"
 #include "history/indexer.h"
-#include "history/marks.h"
 #include "history/thinning_rule.h"
-#include "history/window.h"
+#include "history/tombstones.h"
 #include "segments/reader.h"
 
 enum {
@@ -78,8 +78,9 @@ static gw_status begin(pass *job, gw_error *err)
                                            gw_db_fact(db, "thinning_seen"), GW_SLAB_REMNANT),
                                err);
     if (status == GW_OK && job->pending.count > 0)
-        status = gw_marks_read(
-            gw_db_query(db, GW_SELECT_MARKS " WHERE kind IN (1, 2, 3) AND time BETWEEN ?1 AND ?2",
+        status = gw_tombstones_read(
+            gw_db_query(db,
+                        GW_SELECT_TOMBSTONES " WHERE kind IN (1, 2, 3) AND time BETWEEN ?1 AND ?2",
                         gw_thinner_interval(&job->thinner, job->pending.all->min_ms), job->cut_ms),
             job->decoder, (gw_update_sink){gw_thinner_take_removals, &job->thinner}, err);
     return gw_db_end(db, status, err);
@@ -99,18 +100,18 @@ static gw_status take_versions(const gw_update *updates, size_t count, void *ctx
 
 static gw_status find_drops(pass *job, gw_span span, gw_error *err)
 {
-    gw_window window = {0};
-    const gw_entries *entries = &window.entries;
+    gw_excerpt excerpt = {0};
+    const gw_entries *entries = &excerpt.entries;
     gw_status status = GW_OK;
     gw_thinner_reset(&job->thinner);
     for (; status == GW_OK && span.from_ms <= span.to_ms && !is_stopped(job);
-         span.from_ms = window.until_ms + 1) {
-        status = gw_window_read(&window, job->request->history, job->decoder, &span, err);
+         span.from_ms = excerpt.until_ms + 1) {
+        status = gw_excerpt_read(&excerpt, job->request->history, job->decoder, &span, err);
         if (status == GW_OK)
             status = gw_entries_emit(entries, entries->all, entries->count, job->decoder,
                                      (gw_update_sink){take_versions, job}, err);
     }
-    gw_window_free(&window);
+    gw_excerpt_free(&excerpt);
     return status;
 }
 

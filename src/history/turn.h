@@ -1,4 +1,4 @@
-/* Only the holder of a history's indexer lock changes its slabs, keyframes and marks. */
+/* Only the holder of a history's indexer lock changes its slabs, keyframes and tombstones. */
 #ifndef GW_HISTORY_TURN_H
 #define GW_HISTORY_TURN_H
 

@@ -1,6 +1,6 @@
 #include "history/upgrade_epoch.h"
 
-#include "history/marks.h"
+#include "history/tombstones.h"
 #include "history/upgrade_block.h"
 
 /* A part's id is its epoch's times this, plus its number. The blocks are parts 1 and on. */

@@ -19,7 +19,7 @@ enum {
 };
 
 typedef struct {
-    gw_plan plan;
+    gw_upkeep_plan plan;
     const gw_history *history; /* Only thinning needs it. */
     gw_decoder *decoder;
     int64_t cleaning_ms;
@@ -27,7 +27,7 @@ typedef struct {
 
 static gw_status erase(worker *job, gw_error *err)
 {
-    const gw_plan *plan = &job->plan;
+    const gw_upkeep_plan *plan = &job->plan;
     const int64_t began_ms = gw_monotonic_ms();
     const gw_status status = gw_index_erasing(plan->db, job->decoder, plan->erasing, err);
     if (plan->erasing == GW_ERASING_VERSIONS) return status;
@@ -39,7 +39,7 @@ static gw_status erase(worker *job, gw_error *err)
 
 static gw_status take_step(worker *job, gw_upkeep_step step, gw_error *err)
 {
-    const gw_plan *plan = &job->plan;
+    const gw_upkeep_plan *plan = &job->plan;
     gw_decoder *decoder = job->decoder;
     switch (step) {
     case GW_STEP_SETTLE: return gw_index_keyframe(plan->db, decoder, plan->slabs.all, err);
@@ -69,7 +69,7 @@ static gw_status take_step(worker *job, gw_upkeep_step step, gw_error *err)
 
 static gw_status take_steps(worker *job, gw_error *err)
 {
-    gw_plan *plan = &job->plan;
+    gw_upkeep_plan *plan = &job->plan;
     bool frees_space = false;
     for (gw_upkeep_step next;;) {
         if (plan->upkeep->stop && *plan->upkeep->stop) return GW_OK;
@@ -102,7 +102,7 @@ static int64_t last_written_ms(const gw_history *history)
 
 /* With no new write, only a seal that was put off, or the ageing of records, can bring work.
  */
-static int64_t rest_ms(const gw_plan *plan, int64_t written_ms)
+static int64_t rest_ms(const gw_upkeep_plan *plan, int64_t written_ms)
 {
     if (plan->has_put_off || written_ms == INT64_MAX) return 0;
     const int64_t thin_after_ms = plan->schema->thin_after_ms;
@@ -121,7 +121,7 @@ gw_status gw_history_upkeep(const gw_history *history, gw_decoder *decoder, gw_u
     worker job = {{.upkeep = upkeep, .schema = decoder->schema, .now_ms = gw_now_ms()},
                   history,
                   .decoder = decoder};
-    gw_plan *plan = &job.plan;
+    gw_upkeep_plan *plan = &job.plan;
     const int64_t written_ms = last_written_ms(history);
     if (written_ms == upkeep->seen_written_ms &&
         decoder->schema->revision == upkeep->seen_revision &&

@@ -2,8 +2,8 @@
 
 #include "base/sort.h"
 #include "base/text.h"
-#include "history/marks.h"
 #include "history/scan.h"
+#include "history/tombstones.h"
 #include "history/upgrade.h"
 #include "segments/reader.h"
 
@@ -17,7 +17,7 @@ typedef struct {
     gw_error first_problem;
     uint64_t problem_count;
     uint64_t records, fingerprint; /* Of what has been read. */
-    const gw_block_summary *block; /* That is being read; NULL for the marks. */
+    const gw_block_summary *block; /* That is being read; NULL for the tombstones. */
     gw_buffer lines; /* What the slab's directory must have: for each run, its hash and block. */
 } inspection;
 
@@ -143,14 +143,15 @@ static gw_status check_indexed(inspection *job, gw_error *err)
                             " (SELECT total(count) FROM slabs WHERE keyframe = k.id)"))
         status = note_damage(job, err, "%s", "a keyframe lacks a slab");
     if (status == GW_OK)
-        status = gw_marks_read(gw_db_prepare(db, GW_SELECT_MARKS, NULL, 0), job->scan.decoder,
-                               job->scan.sink, err);
+        status = gw_tombstones_read(gw_db_prepare(db, GW_SELECT_TOMBSTONES, NULL, 0),
+                                    job->scan.decoder, job->scan.sink, err);
     const uint64_t expected = (uint64_t)(gw_db_fact(db, "records") - gw_db_fact(db, "pruned"));
     if (status != GW_OK || job->problem_count > 0) return status;
     if (job->records != expected)
-        return note_damage(
-            job, err, "its slabs and marks hold %" PRIu64 " records, but %" PRIu64 " were indexed",
-            job->records, expected);
+        return note_damage(job, err,
+                           "its slabs and tombstones hold %" PRIu64 " records, but %" PRIu64
+                           " were indexed",
+                           job->records, expected);
     if (job->fingerprint != (uint64_t)gw_db_fact(db, "fingerprint"))
         return note_damage(
             job, err, "its %" PRIu64 " indexed records are not those that were written", expected);

@@ -129,7 +129,7 @@ static void work(void *ctx)
 void gw_http_start_step(gw_http_request *request)
 {
     gw_workers_submit(&request->server->workers, &request->job,
-                      (gw_job){.run = work, .ctx = request, .share = request->share});
+                      (gw_work_item){.run = work, .ctx = request, .share = request->share});
 }
 
 static void record(const gw_http_request *request)
@@ -167,7 +167,7 @@ void gw_http_end(gw_http_request *request)
     if (is_working) return;
     if (request->feed.ended)
         gw_workers_submit(&request->server->workers, &request->job,
-                          (gw_job){.run = dispose, .ctx = request});
+                          (gw_work_item){.run = dispose, .ctx = request});
     else
         dispose(request);
 }

@@ -79,7 +79,7 @@ struct gw_http_request {
     gw_server *server;
     struct MHD_Connection *connection; /* Not to be used once `has_ended`. */
     gw_http_request *next, *previous;
-    gw_job job;
+    gw_work_item job;
     gw_work work;
     _Atomic size_t holders;
     int watches; /* How often the watcher has seen it. Guarded by the server's mutex. */

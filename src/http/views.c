@@ -49,7 +49,7 @@ static void close_shared(gw_shared_view *shared)
     free(shared);
 }
 
-/* The functions from here to `sweep` need the mutex. */
+/* The functions from here to `close_all_unwanted` need the mutex. */
 
 static bool is_spent(const gw_shared_view *shared, int64_t now_ms)
 {
@@ -157,7 +157,7 @@ static bool close_unwanted(gw_views *views, view_choice choice)
     return true;
 }
 
-static void sweep(gw_views *views, view_choice choice)
+static void close_all_unwanted(gw_views *views, view_choice choice)
 {
     while (close_unwanted(views, choice))
         continue;
@@ -294,7 +294,7 @@ static gw_status await_place(gw_views *views, const gw_shared_view *wanted, int6
 {
     gw_want want = {0};
     gw_status status = GW_OK;
-    sweep(views, (view_choice){.only_of = wanted->share});
+    close_all_unwanted(views, (view_choice){.only_of = wanted->share});
     while (status == GW_OK && !(*shared = find(views, wanted)) &&
            !gw_share_take(wanted->share, GW_LIMIT_REPLAYS, 1)) {
         if (!want.share) gw_want_begin(&want, wanted->share, GW_LIMIT_REPLAYS);
@@ -490,7 +490,7 @@ void gw_views_tend(gw_views *views, const _Atomic bool *is_stopping)
     views->is_cut_off = status != GW_OK;
     views->has_loaded |= status == GW_OK;
     retire_failed(views);
-    sweep(views, (view_choice){0});
+    close_all_unwanted(views, (view_choice){0});
     pthread_mutex_unlock(&views->mutex);
 }
 

@@ -51,7 +51,7 @@ static void add_worker(gw_workers *workers)
     workers->count += gw_thread_start(&thread, work, workers);
 }
 
-static void make_ready(gw_workers *workers, gw_job *job)
+static void make_ready(gw_workers *workers, gw_work_item *job)
 {
     if (job->want.share) TAILQ_REMOVE(&workers->held_back, job, link);
     gw_want_end(&job->want);
@@ -62,7 +62,7 @@ static void make_ready(gw_workers *workers, gw_job *job)
         add_worker(workers);
 }
 
-static bool take_worker(const gw_job *job)
+static bool take_worker(const gw_work_item *job)
 {
     return !job->share || (gw_share_has_room(job->share, GW_LIMIT_WORKERS, 1) &&
                            gw_share_take(job->share, GW_LIMIT_WORKERS, 1));
@@ -71,7 +71,7 @@ static bool take_worker(const gw_job *job)
 static void give_back(gw_workers *workers, gw_share *share)
 {
     gw_share_count(share, GW_LIMIT_WORKERS, -1);
-    for (gw_job *job = TAILQ_FIRST(&workers->held_back), *next; job; job = next) {
+    for (gw_work_item *job = TAILQ_FIRST(&workers->held_back), *next; job; job = next) {
         next = TAILQ_NEXT(job, link);
         if (take_worker(job)) make_ready(workers, job);
     }
@@ -84,7 +84,7 @@ static void *work(void *argument)
     gw_cond_init(&self.called);
     pthread_mutex_lock(&workers->mutex);
     while (!TAILQ_EMPTY(&workers->ready) || rest(workers, &self)) {
-        gw_job *job = TAILQ_FIRST(&workers->ready);
+        gw_work_item *job = TAILQ_FIRST(&workers->ready);
         if (!job) continue;
         TAILQ_REMOVE(&workers->ready, job, link);
         gw_share *share = job->share; /* The job may free itself. */
@@ -123,7 +123,7 @@ bool gw_workers_start(gw_workers *workers)
     return is_open;
 }
 
-void gw_workers_submit(gw_workers *workers, gw_job *job, gw_job order)
+void gw_workers_submit(gw_workers *workers, gw_work_item *job, gw_work_item order)
 {
     pthread_mutex_lock(&workers->mutex);
     *job = order;
@@ -136,7 +136,7 @@ void gw_workers_submit(gw_workers *workers, gw_job *job, gw_job order)
     pthread_mutex_unlock(&workers->mutex);
 }
 
-void gw_workers_hasten(gw_workers *workers, gw_job *job)
+void gw_workers_hasten(gw_workers *workers, gw_work_item *job)
 {
     pthread_mutex_lock(&workers->mutex);
     if (job->want.share) {

@@ -20,10 +20,10 @@ static gw_kind scalar_kind(unsigned seen)
 }
 
 /* Where commas mark decimals, a point may mark thousands. */
-static unsigned classes_of(const gw_job *job, const gw_column_survey *column)
+static unsigned classes_of(const gw_loader *loader, const gw_column_survey *column)
 {
     const unsigned seen = column->seen & ~GW_IS_MISSING;
-    if (!gw_has_decimal_commas(job, column)) return seen;
+    if (!gw_has_decimal_commas(loader, column)) return seen;
     if (seen & (GW_IS_WHOLE | GW_IS_REAL)) return seen | GW_IS_TEXT;
     return seen & GW_IS_COMMA ? (seen & ~GW_IS_COMMA) | GW_IS_REAL : seen;
 }
@@ -35,30 +35,30 @@ static gw_geometry_type geometry_type(const gw_column_survey *column)
                                           : GW_ANY_GEOMETRY;
 }
 
-static gw_kind kind_of(const gw_job *job, const gw_column_survey *column)
+static gw_kind kind_of(const gw_loader *loader, const gw_column_survey *column)
 {
-    if (column == gw_role_column(job, GW_ROLE_TIME)) return GW_DATE;
-    if (column == gw_role_column(job, GW_ROLE_GEOMETRY)) return GW_GEOMETRY;
+    if (column == gw_role_column(loader, GW_ROLE_TIME)) return GW_DATE;
+    if (column == gw_role_column(loader, GW_ROLE_GEOMETRY)) return GW_GEOMETRY;
     if (column->declared.kind) return column->declared.kind;
-    const unsigned seen = classes_of(job, column), items = column->items_seen;
+    const unsigned seen = classes_of(loader, column), items = column->items_seen;
     const gw_place_survey *place = &column->place;
-    if (seen == GW_IS_GEOMETRY && gw_has_position(job) && !place->has_other_text &&
-        (!job->unstated_crs.geographic || (!place->outside && !place->past_180)))
+    if (seen == GW_IS_GEOMETRY && gw_has_position(loader) && !place->has_other_text &&
+        (!loader->unstated_crs.geographic || (!place->outside && !place->past_180)))
         return GW_GEOMETRY;
     if ((seen == GW_IS_LIST || seen == GW_IS_MAP) &&
         (scalar_kind(items) != GW_STRING ||
          !(items & ~(GW_IS_TEXT | GW_IS_TIME | GW_IS_NONFINITE))))
         return seen == GW_IS_LIST ? GW_LIST : GW_MAP;
     const gw_kind kind = scalar_kind(seen);
-    if (kind == GW_DATE && (column->time.finer || gw_check_times(job, column, NULL) != GW_OK))
+    if (kind == GW_DATE && (column->time.finer || gw_check_times(loader, column, NULL) != GW_OK))
         return GW_STRING;
     return kind;
 }
 
-gw_kind gw_buffer_add_inferred_type(gw_buffer *spec, const gw_job *job,
+gw_kind gw_buffer_add_inferred_type(gw_buffer *spec, const gw_loader *loader,
                                     const gw_column_survey *column)
 {
-    const gw_kind kind = kind_of(job, column);
+    const gw_kind kind = kind_of(loader, column);
     gw_buffer_add_string(spec, kind == GW_GEOMETRY ? gw_geometry_type_name(geometry_type(column))
                                                    : gw_kind_name(kind));
     const gw_attribute *declared = &column->declared;
@@ -72,10 +72,10 @@ gw_kind gw_buffer_add_inferred_type(gw_buffer *spec, const gw_job *job,
     return kind;
 }
 
-const char *gw_wider_type(const gw_job *job, const gw_attribute *attribute,
+const char *gw_wider_type(const gw_loader *loader, const gw_attribute *attribute,
                           const gw_column_survey *column)
 {
-    const unsigned seen = classes_of(job, column);
+    const unsigned seen = classes_of(loader, column);
     if (attribute->kind == GW_INTEGER && (seen & GW_IS_REAL)) return "Double";
     if (attribute->kind == GW_INTEGER && (seen & (GW_IS_LONG | GW_IS_HUGE))) return "Long";
     if (attribute->kind == GW_FLOAT && column->outgrows_float) return "Double";
@@ -93,33 +93,35 @@ static bool has_grouped_digits(const char *text)
            strpbrk(text, ".,' \u00a0\u202f");
 }
 
-void gw_explain_inference(const gw_job *job, const gw_column_survey *column, gw_kind kind)
+void gw_explain_inference(const gw_loader *loader, const gw_column_survey *column, gw_kind kind)
 {
     const char *name = column->name.data;
     gw_error why;
     if (kind != GW_STRING) {
-        if ((column->seen & GW_IS_MISSING) && column != gw_role_column(job, GW_ROLE_TIME))
-            gw_notify(&job->notifier, "In '%s', words such as NA or null are read as null.", name);
-    } else if (classes_of(job, column) == GW_IS_TIME) {
-        gw_notify(&job->notifier, "'%s' is kept as text: %s.", name,
-                  gw_check_times(job, column, &why) != GW_OK ? why.message
-                                                             : "it is finer than milliseconds");
-    } else if (job->keeps_nulls || column == gw_role_column(job, GW_ROLE_ID)) {
+        if ((column->seen & GW_IS_MISSING) && column != gw_role_column(loader, GW_ROLE_TIME))
+            gw_notify(&loader->notifier, "In '%s', words such as NA or null are read as null.",
+                      name);
+    } else if (classes_of(loader, column) == GW_IS_TIME) {
+        gw_notify(&loader->notifier, "'%s' is kept as text: %s.", name,
+                  gw_check_times(loader, column, &why) != GW_OK ? why.message
+                                                                : "it is finer than milliseconds");
+    } else if (loader->keeps_nulls || column == gw_role_column(loader, GW_ROLE_ID)) {
         return;
-    } else if (job->decimal_comma && (column->seen & (GW_IS_WHOLE | GW_IS_REAL))) {
-        gw_notify(&job->notifier,
+    } else if (loader->decimal_comma && (column->seen & (GW_IS_WHOLE | GW_IS_REAL))) {
+        gw_notify(&loader->notifier,
                   "'%s' is kept as text: beside decimal commas, its points may mark thousands.",
                   name);
     } else if (gw_number_class(gw_text_of(column->first_text.text)) & ~GW_IS_COMMA) {
-        if (job->inputs->layout.format != GW_INPUT_GPX &&
+        if (loader->inputs->layout.format != GW_INPUT_GPX &&
             (strchr(column->first_text.text, '.') || (column->seen & GW_IS_ANY_NUMBER)))
-            gw_notify(&job->notifier,
+            gw_notify(&loader->notifier,
                       "'%s' is kept as text, since " GW_EXAMPLE_FORMAT " is in quotes.", name,
                       GW_EXAMPLE(column->first_text));
     } else if (column->first_text.input && ((column->seen & (GW_IS_ANY_NUMBER | GW_IS_TIME)) ||
                                             has_grouped_digits(column->first_text.text))) {
-        gw_notify(&job->notifier, "'%s' is kept as text, since " GW_EXAMPLE_FORMAT " is not a %s.",
-                  name, GW_EXAMPLE(column->first_text),
+        gw_notify(&loader->notifier,
+                  "'%s' is kept as text, since " GW_EXAMPLE_FORMAT " is not a %s.", name,
+                  GW_EXAMPLE(column->first_text),
                   column->seen & GW_IS_TIME ? "time" : "plain number");
     }
 }

@@ -14,7 +14,7 @@ typedef struct {
     bool ended;       /* The first reading reached the end. */
     uint64_t rows;    /* Those that the second reading has met. */
     uint64_t offset;  /* How far the file, or the spool, has been read. */
-    gw_layout layout;
+    gw_file_layout layout;
     int wait_ms; /* The longest that a read of a stream waits. At first a tenth of a second. */
     /* Private. */
     int fd, spool;

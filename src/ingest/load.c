@@ -1,5 +1,5 @@
 /* Writing a row, or counting why not. */
-#include "ingest/job.h"
+#include "ingest/loader.h"
 
 #include "base/hash.h"
 #include "base/text.h"
@@ -25,63 +25,65 @@ static void count_rejection(gw_ingest_report *report, const gw_rejected_row *row
     report->rejected++;
 }
 
-static gw_status reject(gw_job *job, const gw_row *row, const char *reason, const char *detail,
-                        gw_error *err)
+static gw_status reject(gw_loader *loader, const gw_row *row, const char *reason,
+                        const char *detail, gw_error *err)
 {
-    gw_rejected_row rejected = {job->input->name, row->line,   reason,
-                                detail,           row->header, row->source};
-    count_rejection(job->report, &rejected);
-    if (!job->options->reject) return GW_OK;
+    gw_rejected_row rejected = {loader->input->name, row->line,  reason, detail,
+                                row->header,         row->source};
+    count_rejection(loader->report, &rejected);
+    if (!loader->options->reject) return GW_OK;
     if (row->json) {
-        gw_buffer_clear(&job->text);
-        gw_json_add(&job->text, row->json);
-        if (job->text.failed) return gw_fail_memory(err);
-        rejected.text = gw_buffer_text(&job->text);
+        gw_buffer_clear(&loader->text);
+        gw_json_add(&loader->text, row->json);
+        if (loader->text.failed) return gw_fail_memory(err);
+        rejected.text = gw_buffer_text(&loader->text);
     }
-    return job->options->reject(&rejected, job->options->ctx, err);
+    return loader->options->reject(&rejected, loader->options->ctx, err);
 }
 
 /* Without times, a repeated id is as likely a poor choice of column as an update. The table
  * forgets, so a repeat that is rare and far apart may pass unnoticed. */
-static void notice_repeated_id(gw_job *job, const char *id, const gw_row *row)
+static void notice_repeated_id(gw_loader *loader, const char *id, const gw_row *row)
 {
-    if (gw_role_column(job, GW_ROLE_TIME) || !gw_role_column(job, GW_ROLE_ID) ||
-        job->told_of_repeat || job->report->live)
+    if (gw_role_column(loader, GW_ROLE_TIME) || !gw_role_column(loader, GW_ROLE_ID) ||
+        loader->told_of_repeat || loader->report->live)
         return;
     const uint64_t hash = gw_hash(id, strlen(id), 0);
-    uint64_t *slot = &job->recent_ids[hash % GW_COUNT_OF(job->recent_ids)];
-    job->told_of_repeat = *slot == hash;
+    uint64_t *slot = &loader->recent_ids[hash % GW_COUNT_OF(loader->recent_ids)];
+    loader->told_of_repeat = *slot == hash;
     *slot = hash;
-    if (job->told_of_repeat)
-        gw_notify(&job->notifier,
+    if (loader->told_of_repeat)
+        gw_notify(&loader->notifier,
                   "Ids repeat, such as '%.60s' (%s, line %" PRIu64
                   "), and the last row of each is its "
                   "feature. With `id=none`, every row is one.",
-                  id, job->input->name, row->line);
+                  id, loader->input->name, row->line);
 }
 
 /* The type is made for the first row that can go into it, so a refused file leaves nothing. */
-static gw_status prepare_writer(gw_job *job, gw_error *err)
+static gw_status prepare_writer(gw_loader *loader, gw_error *err)
 {
-    if (job->writer && !job->survey.changed) return GW_OK;
-    gw_status status = gw_settle_attributes(job, job->report->live, err);
-    if (status == GW_OK) gw_propose_mapping(job);
-    if (status != GW_OK || job->writer) return status;
-    status = gw_writer_open(job->type, &job->writer, err);
-    return status == GW_OK ? gw_writer_set_label(job->writer, job->options->label, err) : status;
+    if (loader->writer && !loader->survey.changed) return GW_OK;
+    gw_status status = gw_settle_attributes(loader, loader->report->live, err);
+    if (status == GW_OK) gw_propose_mapping(loader);
+    if (status != GW_OK || loader->writer) return status;
+    status = gw_writer_open(loader->type, &loader->writer, err);
+    return status == GW_OK ? gw_writer_set_label(loader->writer, loader->options->label, err)
+                           : status;
 }
 
 /* A position that is GeoJSON goes from its tree to a geometry, with no text between. */
-static gw_status take_cells(gw_job *job, const gw_row *row, gw_error *err)
+static gw_status take_cells(gw_loader *loader, const gw_row *row, gw_error *err)
 {
-    for (uint32_t i = 0; i < job->survey.count; i++)
-        job->cells[i].kind = GW_NULL;
-    gw_arena *arena = job->mapping.arena;
+    for (uint32_t i = 0; i < loader->survey.count; i++)
+        loader->cells[i].kind = GW_NULL;
+    gw_arena *arena = loader->mapping.arena;
     gw_status status = GW_OK;
     for (const gw_cell *cell = row->cells; status == GW_OK && cell < row->cells + row->count;
          cell++) {
-        gw_value *value = &job->cells[cell->column];
-        if (cell->kind == GW_CELL_GEOMETRY && (int)cell->column == job->roles[GW_ROLE_GEOMETRY] &&
+        gw_value *value = &loader->cells[cell->column];
+        if (cell->kind == GW_CELL_GEOMETRY &&
+            (int)cell->column == loader->roles[GW_ROLE_GEOMETRY] &&
             gw_json_as_geometry(cell->json, arena, &value->geometry, NULL) == GW_OK)
             value->kind = GW_GEOMETRY;
         else
@@ -90,71 +92,74 @@ static gw_status take_cells(gw_job *job, const gw_row *row, gw_error *err)
     return status;
 }
 
-static gw_status reject_by_rule(gw_job *job, const gw_row *row, const gw_rule *rule, gw_error *err)
+static gw_status reject_by_rule(gw_loader *loader, const gw_row *row, const gw_rule *rule,
+                                gw_error *err)
 {
-    char reason[sizeof job->report->reasons->reason];
+    char reason[sizeof loader->report->reasons->reason];
     const gw_value *given = rule->inputs[GW_FROM];
     const char *role = rule->is_id ? "id" : rule->is_event_time ? "time" : NULL;
     const bool is_empty = role && given && given->kind == GW_NULL;
-    if (role || rule->result == &job->position)
+    if (role || rule->result == &loader->position)
         snprintf(reason, sizeof reason, "%s %s", is_empty ? "no" : "bad", role ? role : "position");
     else
         snprintf(reason, sizeof reason, "bad value for %s", rule->as.name);
     if (is_empty) gw_error_set(err, GW_ERR_INVALID, "'%s' is empty", rule->paths[GW_FROM]);
     const gw_error cause = *err;
-    return reject(job, row, reason, cause.message, err);
+    return reject(loader, row, reason, cause.message, err);
 }
 
-static gw_status write_feature(gw_job *job, const gw_row *row, gw_error *err)
+static gw_status write_feature(gw_loader *loader, const gw_row *row, gw_error *err)
 {
     for (const gw_cell *cell = row->cells; cell < row->cells + row->count; cell++) {
-        const gw_target *target = &job->targets[cell->column];
+        const gw_column_use *target = &loader->targets[cell->column];
         if (!target->attribute && !target->consumed && cell->kind != GW_CELL_NULL)
             return gw_fail(err, GW_ERR_IO, "the file changed while it was read");
     }
     char id[GW_MAX_ID_SIZE + 1];
-    gw_gather_feature(job, id);
-    gw_status status = job->options->speed > 0 && job->time.kind
-                           ? gw_keep_pace(job, job->time.time_ms, err)
+    gw_gather_feature(loader, id);
+    gw_status status = loader->options->speed > 0 && loader->time.kind
+                           ? gw_keep_pace(loader, loader->time.time_ms, err)
                            : GW_OK;
     if (status != GW_OK) return status;
-    status = gw_writer_put(job->writer, id, job->values, job->schema->attribute_count, err);
+    status =
+        gw_writer_put(loader->writer, id, loader->values, loader->schema->attribute_count, err);
     if (status == GW_ERR_DENIED || status == GW_ERR_INVALID) {
         const gw_error cause = *err;
-        return reject(job, row,
+        return reject(loader, row,
                       status == GW_ERR_DENIED ? "hidden by its label" : "refused by the type",
                       cause.message, err);
     }
     if (status != GW_OK) return status;
-    job->last_input = job->input->name, job->last_line = row->line;
-    notice_repeated_id(job, id, row);
+    loader->last_input = loader->input->name, loader->last_line = row->line;
+    notice_repeated_id(loader, id, row);
     return GW_OK;
 }
 
-static gw_status load(gw_job *job, gw_row *row, gw_error *err)
+static gw_status load(gw_loader *loader, gw_row *row, gw_error *err)
 {
-    gw_mapping *mapping = &job->mapping;
-    row->number = ++job->input->rows;
+    gw_mapping *mapping = &loader->mapping;
+    row->number = ++loader->input->rows;
     /* The survey of a feed goes on. */
-    if (row->number == 1 || job->report->live) gw_propose_mapping(job);
-    if (row->fault) return reject(job, row, row->fault, row->detail, err);
+    if (row->number == 1 || loader->report->live) gw_propose_mapping(loader);
+    if (row->fault) return reject(loader, row, row->fault, row->detail, err);
     gw_arena_reset(mapping->arena);
     mapping->row = row;
     const gw_rule *stopper = NULL;
-    gw_status status = take_cells(job, row, err);
-    if (status == GW_OK) status = gw_mapping_apply(mapping, 0, job->role_rule_count, &stopper, err);
-    if (status == GW_OK && !stopper) status = prepare_writer(job, err);
+    gw_status status = take_cells(loader, row, err);
+    if (status == GW_OK)
+        status = gw_mapping_apply(mapping, 0, loader->role_rule_count, &stopper, err);
+    if (status == GW_OK && !stopper) status = prepare_writer(loader, err);
     if (status == GW_OK && !stopper)
-        status = gw_mapping_apply(mapping, job->role_rule_count, mapping->count, &stopper, err);
-    if (status == GW_ERR_INVALID && stopper) return reject_by_rule(job, row, stopper, err);
-    job->report->skipped += status == GW_OK && stopper;
-    return status != GW_OK || stopper ? status : write_feature(job, row, err);
+        status = gw_mapping_apply(mapping, loader->role_rule_count, mapping->count, &stopper, err);
+    if (status == GW_ERR_INVALID && stopper) return reject_by_rule(loader, row, stopper, err);
+    loader->report->skipped += status == GW_OK && stopper;
+    return status != GW_OK || stopper ? status : write_feature(loader, row, err);
 }
 
-gw_status gw_load_row(gw_job *job, gw_row *row, gw_error *err)
+gw_status gw_load_row(gw_loader *loader, gw_row *row, gw_error *err)
 {
     gw_error fault; /* A reader would take that of a rejected row for its own. */
-    const gw_status status = load(job, row, &fault);
+    const gw_status status = load(loader, row, &fault);
     if (status != GW_OK) *err = fault;
     return status;
 }

@@ -166,19 +166,19 @@ static bool starts_offset(const char *name, const char *sign)
                      (sign > name && strchr(" ([_", sign[-1])));
 }
 
-static gw_zone read_offset(const char *sign)
+static gw_stated_zone read_offset(const char *sign)
 {
     const char *digits = sign + sign_size(sign);
     digits += *digits == ' ';
     const char *end = digits + strspn(digits, "0123456789:");
     char text[16];
     snprintf(text, sizeof text, "%c%.*s", *sign == '+' ? '+' : '-', (int)(end - digits), digits);
-    gw_zone zone = {.kind = GW_ZONE_FIXED};
+    gw_stated_zone zone = {.kind = GW_STATED_ZONE_FIXED};
     /* Neither `UTC+5.5` nor `UTC+1/+2` is what it starts with. */
     const bool goes_on = *end && (gw_is_digit(end[1]) || strchr(end, *sign));
     return !goes_on && gw_zone_parse(gw_text_of(text), &zone.offset_ms)
                ? zone
-               : (gw_zone){.kind = GW_ZONE_VAGUE};
+               : (gw_stated_zone){.kind = GW_STATED_ZONE_VAGUE};
 }
 
 /* As in `UTC_2` or `utc_minus_5`, which programs make of a name with a sign. */
@@ -196,18 +196,20 @@ static bool has_garbled_offset(gw_text name)
     return false;
 }
 
-gw_zone gw_name_zone(gw_text name)
+gw_stated_zone gw_name_zone(gw_text name)
 {
     name = without_dbase_type(name);
     char copy[GW_MAX_NAME_SIZE + 1];
     snprintf(copy, sizeof copy, "%.*s", (int)name.size, name.data);
     /* The signs of Etc/GMT+5 and its like run the other way. */
-    if (strcasestr(copy, "etc/gmt")) return (gw_zone){.kind = GW_ZONE_VAGUE};
+    if (strcasestr(copy, "etc/gmt")) return (gw_stated_zone){.kind = GW_STATED_ZONE_VAGUE};
     for (const char *c = copy; *c; c++)
         if (sign_size(c) && starts_offset(copy, c)) return read_offset(c);
-    if (names_vague_zone(name) || has_garbled_offset(name)) return (gw_zone){.kind = GW_ZONE_VAGUE};
-    return (gw_zone){.kind = has_listed_word(" utc gmt zulu ", name) ? GW_ZONE_FIXED
-                                                                     : GW_ZONE_UNSTATED};
+    if (names_vague_zone(name) || has_garbled_offset(name))
+        return (gw_stated_zone){.kind = GW_STATED_ZONE_VAGUE};
+    return (gw_stated_zone){.kind = has_listed_word(" utc gmt zulu ", name)
+                                        ? GW_STATED_ZONE_FIXED
+                                        : GW_STATED_ZONE_UNSTATED};
 }
 
 bool gw_name_is_utc_time(gw_text name)
@@ -216,7 +218,7 @@ bool gw_name_is_utc_time(gw_text name)
     for (gw_text word; take_word(&rest, &word);)
         if (!is_listed(" utc gmt zulu time timestamp datetime date ts iso gps fix event ", word))
             return false;
-    return gw_name_zone(name).kind == GW_ZONE_FIXED;
+    return gw_name_zone(name).kind == GW_STATED_ZONE_FIXED;
 }
 
 /* The character beside one of the `words` that gives it a sign, as in `+W` or `(-W)`; or 0. */

@@ -39,14 +39,14 @@ bool gw_name_is_forecast(gw_text name);
 
 typedef struct {
     enum {
-        GW_ZONE_UNSTATED,
-        GW_ZONE_FIXED, /* `UTC`, `UTC+2` */
-        GW_ZONE_VAGUE, /* `EST`, `local`: the offset depends on the country or the season. */
+        GW_STATED_ZONE_UNSTATED,
+        GW_STATED_ZONE_FIXED, /* `UTC`, `UTC+2` */
+        GW_STATED_ZONE_VAGUE, /* `EST`, `local`: the offset depends on the country or the season. */
     } kind;
     int offset_ms; /* Ahead of UTC. */
-} gw_zone;
+} gw_stated_zone;
 
-gw_zone gw_name_zone(gw_text name);
+gw_stated_zone gw_name_zone(gw_text name);
 
 /* True of `utc_time`, but not of `uploaded_utc`, which may be the time of something else. */
 bool gw_name_is_utc_time(gw_text name);

@@ -1,12 +1,13 @@
 /* In which CRS the coordinates are, and which signs their names give them. */
-#include "ingest/job.h"
+#include "ingest/loader.h"
 
 #include "base/text.h"
 #include "geo/transform.h"
 
-const gw_crs *gw_input_crs(const gw_job *job, const gw_input *input)
+const gw_crs *gw_input_crs(const gw_loader *loader, const gw_input *input)
 {
-    return input->layout.has_crs && !job->options->crs ? &input->layout.crs : &job->unstated_crs;
+    return input->layout.has_crs && !loader->options->crs ? &input->layout.crs
+                                                          : &loader->unstated_crs;
 }
 
 static bool is_local(const gw_crs *crs)
@@ -14,48 +15,48 @@ static bool is_local(const gw_crs *crs)
     return strcmp(crs->name, "local") == 0;
 }
 
-static const gw_column_survey *x_column(const gw_job *job)
+static const gw_column_survey *x_column(const gw_loader *loader)
 {
-    const gw_column_survey *lon = gw_role_column(job, GW_ROLE_LON);
-    return lon ? lon : gw_role_column(job, GW_ROLE_GEOMETRY);
+    const gw_column_survey *lon = gw_role_column(loader, GW_ROLE_LON);
+    return lon ? lon : gw_role_column(loader, GW_ROLE_GEOMETRY);
 }
 
 /* The column that is mostly no degrees, if there is one. */
-static const gw_column_survey *column_out_of_range(const gw_job *job)
+static const gw_column_survey *column_out_of_range(const gw_loader *loader)
 {
-    const gw_column_survey *columns[] = {gw_role_column(job, GW_ROLE_LAT), x_column(job)};
+    const gw_column_survey *columns[] = {gw_role_column(loader, GW_ROLE_LAT), x_column(loader)};
     for (size_t i = 0; i < GW_COUNT_OF(columns); i++)
         if (columns[i] && 2 * columns[i]->place.outside > columns[i]->place.count)
             return columns[i];
     return NULL;
 }
 
-static int axis_rank(const gw_job *job)
+static int axis_rank(const gw_loader *loader)
 {
-    const gw_column_survey *lon = gw_role_column(job, GW_ROLE_LON);
+    const gw_column_survey *lon = gw_role_column(loader, GW_ROLE_LON);
     return lon ? gw_name_rank(lon->name, GW_ROLE_LON) : 0;
 }
 
 /* Coordinates are in the type's own CRS, unless their names or their format say degrees. */
-static gw_status choose_unstated_crs(gw_job *job, gw_error *err)
+static gw_status choose_unstated_crs(gw_loader *loader, gw_error *err)
 {
-    const gw_schema *schema = job->schema;
-    const bool says_degrees = (axis_rank(job) >= GW_RANK_DEGREES_WORD ||
-                               job->roles[GW_ROLE_GEOMETRY] == GW_OWN_GEOMETRY) &&
-                              !column_out_of_range(job);
-    if (job->options->crs || !schema || (says_degrees && !is_local(&schema->crs))) {
-        const char *type_crs = job->options->type.crs;
+    const gw_schema *schema = loader->schema;
+    const bool says_degrees = (axis_rank(loader) >= GW_RANK_DEGREES_WORD ||
+                               loader->roles[GW_ROLE_GEOMETRY] == GW_OWN_GEOMETRY) &&
+                              !column_out_of_range(loader);
+    if (loader->options->crs || !schema || (says_degrees && !is_local(&schema->crs))) {
+        const char *type_crs = loader->options->type.crs;
         const bool local =
-            !job->options->crs && gw_text_is(gw_text_of(type_crs ? type_crs : ""), "local");
-        return gw_crs_parse(local ? type_crs : job->options->crs, &job->unstated_crs, err);
+            !loader->options->crs && gw_text_is(gw_text_of(type_crs ? type_crs : ""), "local");
+        return gw_crs_parse(local ? type_crs : loader->options->crs, &loader->unstated_crs, err);
     }
-    job->unstated_crs = schema->crs;
+    loader->unstated_crs = schema->crs;
     return GW_OK;
 }
 
-static gw_status check_degrees(const gw_job *job, gw_error *err)
+static gw_status check_degrees(const gw_loader *loader, gw_error *err)
 {
-    const gw_column_survey *wrong = column_out_of_range(job), *x = x_column(job);
+    const gw_column_survey *wrong = column_out_of_range(loader), *x = x_column(loader);
     if (wrong)
         return gw_fail(err, GW_ERR_INVALID,
                        "most coordinates in '%s' are outside the range of degrees, from line "
@@ -63,8 +64,8 @@ static gw_status check_degrees(const gw_job *job, gw_error *err)
                        "local), or check that longitude and latitude are not swapped",
                        wrong->name.data, wrong->place.first_outside.line,
                        wrong->place.first_outside.input);
-    const int rank = axis_rank(job);
-    if (!job->options->crs && x &&
+    const int rank = axis_rank(loader);
+    if (!loader->options->crs && x &&
         (rank == GW_RANK_EASTING || (rank == GW_RANK_X && x->place.past_180)))
         return gw_fail(err, GW_ERR_INVALID,
                        "'%s' may be metres or degrees: give its system with `crs` (an EPSG code, "
@@ -73,24 +74,24 @@ static gw_status check_degrees(const gw_job *job, gw_error *err)
     return GW_OK;
 }
 
-gw_status gw_choose_crs(gw_job *job, gw_error *err)
+gw_status gw_choose_crs(gw_loader *loader, gw_error *err)
 {
-    gw_status status = choose_unstated_crs(job, err);
+    gw_status status = choose_unstated_crs(loader, err);
     if (status != GW_OK) return status;
-    const gw_crs *first = gw_input_crs(job, job->inputs);
-    if (job->schema)
-        job->crs = job->schema->crs;
-    else if (!job->options->type.crs && is_local(first))
-        job->crs = *first;
+    const gw_crs *first = gw_input_crs(loader, loader->inputs);
+    if (loader->schema)
+        loader->crs = loader->schema->crs;
+    else if (!loader->options->type.crs && is_local(first))
+        loader->crs = *first;
     else
-        status = gw_crs_parse(job->options->type.crs, &job->crs, err);
+        status = gw_crs_parse(loader->options->type.crs, &loader->crs, err);
     bool all_degrees = true;
-    for (size_t i = 0; status == GW_OK && i < job->input_count && gw_has_position(job); i++) {
-        const gw_crs *crs = gw_input_crs(job, &job->inputs[i]);
+    for (size_t i = 0; status == GW_OK && i < loader->input_count && gw_has_position(loader); i++) {
+        const gw_crs *crs = gw_input_crs(loader, &loader->inputs[i]);
         all_degrees = all_degrees && crs->geographic;
-        status = gw_transform_check(crs, &job->crs, err);
+        status = gw_transform_check(crs, &loader->crs, err);
     }
-    return status == GW_OK && all_degrees ? check_degrees(job, err) : status;
+    return status == GW_OK && all_degrees ? check_degrees(loader, err) : status;
 }
 
 static const char *reverse_direction(gw_role axis)
@@ -98,15 +99,15 @@ static const char *reverse_direction(gw_role axis)
     return axis == GW_ROLE_LON ? "west" : "south";
 }
 
-gw_status gw_choose_signs(gw_job *job, gw_error *err)
+gw_status gw_choose_signs(gw_loader *loader, gw_error *err)
 {
-    if (!gw_role_column(job, GW_ROLE_LON) || gw_role_column(job, GW_ROLE_EAST_WEST) ||
-        !gw_input_crs(job, job->inputs)->geographic)
+    if (!gw_role_column(loader, GW_ROLE_LON) || gw_role_column(loader, GW_ROLE_EAST_WEST) ||
+        !gw_input_crs(loader, loader->inputs)->geographic)
         return GW_OK;
     for (gw_role axis = GW_ROLE_LON; axis <= GW_ROLE_LAT; axis++) {
-        const gw_column_survey *column = gw_role_column(job, axis);
+        const gw_column_survey *column = gw_role_column(loader, axis);
         const gw_column_survey *other =
-            gw_role_column(job, axis == GW_ROLE_LON ? GW_ROLE_LAT : GW_ROLE_LON);
+            gw_role_column(loader, axis == GW_ROLE_LON ? GW_ROLE_LAT : GW_ROLE_LON);
         const gw_place_survey *place = &column->place;
         if (!gw_name_is_reversed(column->name, axis, other->name)) continue;
         if (place->positive.input && place->negative.input)
@@ -117,16 +118,17 @@ gw_status gw_choose_signs(gw_job *job, gw_error *err)
                            column->name.data, reverse_direction(axis), GW_EXAMPLE(place->positive),
                            GW_EXAMPLE(place->negative), reverse_direction(axis),
                            axis == GW_ROLE_LON ? "lon" : "lat");
-        job->signs[axis] = place->negative.input ? -1 : 1;
+        loader->signs[axis] = place->negative.input ? -1 : 1;
     }
     return GW_OK;
 }
 
-void gw_announce_signs(const gw_job *job)
+void gw_announce_signs(const gw_loader *loader)
 {
     for (gw_role axis = GW_ROLE_LON; axis <= GW_ROLE_LAT; axis++)
-        if (job->signs[axis])
-            gw_notify(&job->notifier, "'%.60s' is read as degrees %s, so its values %s negative.",
-                      gw_role_column(job, axis)->name.data, reverse_direction(axis),
-                      job->signs[axis] > 0 ? "become" : "stay");
+        if (loader->signs[axis])
+            gw_notify(&loader->notifier,
+                      "'%.60s' is read as degrees %s, so its values %s negative.",
+                      gw_role_column(loader, axis)->name.data, reverse_direction(axis),
+                      loader->signs[axis] > 0 ? "become" : "stay");
 }

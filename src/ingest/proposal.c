@@ -1,24 +1,24 @@
 /* The mapping that the survey proposes. */
-#include "ingest/job.h"
+#include "ingest/loader.h"
 
 #include "geo/transform.h"
 
 #include <stdlib.h>
 
-static void take_input(gw_job *job, gw_rule *rule, gw_rule_input input, int column)
+static void take_input(gw_loader *loader, gw_rule *rule, gw_rule_input input, int column)
 {
     if (column == GW_NO_COLUMN) return;
-    rule->inputs[input] = &job->cells[column];
+    rule->inputs[input] = &loader->cells[column];
     rule->paths[input] = column == GW_OWN_ID         ? "$id"
                          : column == GW_OWN_GEOMETRY ? "$geometry"
-                                                     : job->names->names[column].data;
+                                                     : loader->names->names[column].data;
 }
 
-static gw_rule *add_rule(gw_job *job, gw_attribute as, int column, gw_value *result)
+static gw_rule *add_rule(gw_loader *loader, gw_attribute as, int column, gw_value *result)
 {
-    gw_rule *rule = &job->rules[job->mapping.count++];
+    gw_rule *rule = &loader->rules[loader->mapping.count++];
     *rule = (gw_rule){.as = as, .result = result};
-    take_input(job, rule, GW_FROM, column);
+    take_input(loader, rule, GW_FROM, column);
     return rule;
 }
 
@@ -28,82 +28,85 @@ static bool runs_to_360(const gw_place_survey *x)
     return x->past_180 ? !x->has_west || x->near_180 : !x->has_west && x->near_180;
 }
 
-static void propose_position(gw_job *job)
+static void propose_position(gw_loader *loader)
 {
-    const bool has_axes = gw_role_column(job, GW_ROLE_LON);
-    const int x = job->roles[has_axes ? GW_ROLE_LON : GW_ROLE_GEOMETRY];
+    const bool has_axes = gw_role_column(loader, GW_ROLE_LON);
+    const int x = loader->roles[has_axes ? GW_ROLE_LON : GW_ROLE_GEOMETRY];
     const char *name =
-        job->schema ? job->schema->attributes[job->schema->geometry_index].name : "geom";
-    gw_rule *rule = add_rule(job, (gw_attribute){name, .kind = GW_GEOMETRY}, x, &job->position);
-    const bool is_in_degrees = gw_input_crs(job, job->inputs)->geographic;
-    rule->on_null = job->is_frame ? GW_NULL_STAYS : GW_NULL_SKIPS;
+        loader->schema ? loader->schema->attributes[loader->schema->geometry_index].name : "geom";
+    gw_rule *rule =
+        add_rule(loader, (gw_attribute){name, .kind = GW_GEOMETRY}, x, &loader->position);
+    const bool is_in_degrees = gw_input_crs(loader, loader->inputs)->geographic;
+    rule->on_null = loader->is_frame ? GW_NULL_STAYS : GW_NULL_SKIPS;
     rule->spares_literal = !has_axes;
-    rule->is_ais = !job->is_frame;
+    rule->is_ais = !loader->is_frame;
     rule->longitudes =
-        runs_to_360(&job->survey.columns[x].place) ? GW_LONGITUDES_TO_360 : GW_LONGITUDES_SIGNED;
+        runs_to_360(&loader->survey.columns[x].place) ? GW_LONGITUDES_TO_360 : GW_LONGITUDES_SIGNED;
     if (!has_axes) return;
-    take_input(job, rule, GW_FROM_Y, job->roles[GW_ROLE_LAT]);
-    rule->signs[GW_FROM] = job->signs[GW_ROLE_LON];
-    rule->signs[GW_FROM_Y] = job->signs[GW_ROLE_LAT];
+    take_input(loader, rule, GW_FROM_Y, loader->roles[GW_ROLE_LAT]);
+    rule->signs[GW_FROM] = loader->signs[GW_ROLE_LON];
+    rule->signs[GW_FROM_Y] = loader->signs[GW_ROLE_LAT];
     /* A comma between cells rules out decimal commas. */
     rule->spelling.decimal_comma =
-        !is_in_degrees && job->input->layout.separator && job->input->layout.separator != ',';
+        !is_in_degrees && loader->input->layout.separator && loader->input->layout.separator != ',';
     if (!is_in_degrees) return;
-    take_input(job, rule, GW_FROM_EAST_WEST, job->roles[GW_ROLE_EAST_WEST]);
-    take_input(job, rule, GW_FROM_NORTH_SOUTH, job->roles[GW_ROLE_NORTH_SOUTH]);
+    take_input(loader, rule, GW_FROM_EAST_WEST, loader->roles[GW_ROLE_EAST_WEST]);
+    take_input(loader, rule, GW_FROM_NORTH_SOUTH, loader->roles[GW_ROLE_NORTH_SOUTH]);
 }
 
-static void propose_time(gw_job *job)
+static void propose_time(gw_loader *loader)
 {
-    const gw_attribute as = job->time_index >= 0 ? job->schema->attributes[job->time_index]
-                                                 : (gw_attribute){"$time", .kind = GW_DATE};
-    gw_rule *rule = add_rule(job, as, job->roles[GW_ROLE_TIME], &job->time);
-    take_input(job, rule, GW_FROM_CLOCK, job->roles[GW_ROLE_CLOCK]);
-    take_input(job, rule, GW_FROM_CENTURY, job->roles[GW_ROLE_CENTURY]);
+    const gw_attribute as = loader->time_index >= 0 ? loader->schema->attributes[loader->time_index]
+                                                    : (gw_attribute){"$time", .kind = GW_DATE};
+    gw_rule *rule = add_rule(loader, as, loader->roles[GW_ROLE_TIME], &loader->time);
+    take_input(loader, rule, GW_FROM_CLOCK, loader->roles[GW_ROLE_CLOCK]);
+    take_input(loader, rule, GW_FROM_CENTURY, loader->roles[GW_ROLE_CENTURY]);
     rule->is_event_time = true;
     /* Dated now, a row with no time would hide every true report. */
-    rule->on_null = job->is_frame ? GW_NULL_STAYS : GW_NULL_REJECTS;
+    rule->on_null = loader->is_frame ? GW_NULL_STAYS : GW_NULL_REJECTS;
     rule->spares_literal =
-        !gw_role_column(job, GW_ROLE_LON) || job->input->layout.format == GW_INPUT_GPX;
-    gw_propose_times(job, gw_role_column(job, GW_ROLE_TIME), rule);
+        !gw_role_column(loader, GW_ROLE_LON) || loader->input->layout.format == GW_INPUT_GPX;
+    gw_propose_times(loader, gw_role_column(loader, GW_ROLE_TIME), rule);
 }
 
-static void propose_id(gw_job *job)
+static void propose_id(gw_loader *loader)
 {
-    const int column = job->roles[GW_ROLE_ID];
-    gw_rule *rule = add_rule(job, (gw_attribute){.name = "$id"}, column, &job->id);
+    const int column = loader->roles[GW_ROLE_ID];
+    gw_rule *rule = add_rule(loader, (gw_attribute){.name = "$id"}, column, &loader->id);
     rule->is_id = true;
     rule->on_null = GW_NULL_REJECTS;
-    rule->otherwise = gw_string_value(job->options->fixed_id);
+    rule->otherwise = gw_string_value(loader->options->fixed_id);
     rule->is_own_id = column < GW_FIRST_NAMED_COLUMN;
-    rule->numbers_rows = rule->is_own_id && !job->options->fixed_id;
+    rule->numbers_rows = rule->is_own_id && !loader->options->fixed_id;
     /* Data frames write 17 as 17.0 once a column has a gap. It is still the same vehicle. */
     if (!rule->is_own_id &&
-        (job->survey.columns[column].seen & ~(GW_IS_INTEGER | GW_IS_MISSING)) == GW_IS_WHOLE)
+        (loader->survey.columns[column].seen & ~(GW_IS_INTEGER | GW_IS_MISSING)) == GW_IS_WHOLE)
         rule->as.kind = GW_LONG;
 }
 
-void gw_propose_mapping(gw_job *job)
+void gw_propose_mapping(gw_loader *loader)
 {
-    gw_mapping *mapping = &job->mapping;
-    mapping->rules = job->rules;
+    gw_mapping *mapping = &loader->mapping;
+    mapping->rules = loader->rules;
     mapping->count = 0;
-    if (job->options->crs) mapping->from = job->unstated_crs;
-    mapping->otherwise = *gw_input_crs(job, job->input);
-    mapping->to = job->crs;
-    if (gw_has_position(job)) propose_position(job);
-    if (gw_role_column(job, GW_ROLE_TIME)) propose_time(job);
-    propose_id(job);
-    job->role_rule_count = mapping->count;
-    for (uint32_t i = 0; i < job->survey.count; i++) {
-        const gw_target *target = &job->targets[i];
+    if (loader->options->crs) mapping->from = loader->unstated_crs;
+    mapping->otherwise = *gw_input_crs(loader, loader->input);
+    mapping->to = loader->crs;
+    if (gw_has_position(loader)) propose_position(loader);
+    if (gw_role_column(loader, GW_ROLE_TIME)) propose_time(loader);
+    propose_id(loader);
+    loader->role_rule_count = mapping->count;
+    for (uint32_t i = 0; i < loader->survey.count; i++) {
+        const gw_column_use *target = &loader->targets[i];
         if (!target->attribute || target->consumed) continue;
-        gw_rule *rule = add_rule(job, *target->attribute, (int)i, &job->values[target->index]);
+        gw_rule *rule =
+            add_rule(loader, *target->attribute, (int)i, &loader->values[target->index]);
         const gw_kind kind = rule->as.kind;
         if (kind == GW_DATE || kind == GW_TIMESTAMP)
-            gw_propose_times(job, &job->survey.columns[i], rule);
+            gw_propose_times(loader, &loader->survey.columns[i], rule);
         if (kind >= GW_INTEGER && kind <= GW_DOUBLE)
-            rule->spelling.decimal_comma = gw_has_decimal_commas(job, &job->survey.columns[i]);
+            rule->spelling.decimal_comma =
+                gw_has_decimal_commas(loader, &loader->survey.columns[i]);
     }
 }
 
@@ -113,22 +116,22 @@ static void add_item(gw_buffer *json, size_t place, const char *text)
     gw_json_add_string(json, gw_text_of(text));
 }
 
-static void add_source(gw_buffer *json, const gw_job *job)
+static void add_source(gw_buffer *json, const gw_loader *loader)
 {
     gw_buffer_add_string(json, "{\"file\": ");
-    for (size_t i = 0; i < job->input_count; i++) {
-        const gw_ingest_input *given = &job->inputs[i].given;
-        const bool is_named = job->inputs[i].is_file && strcmp(given->name, "-") != 0;
+    for (size_t i = 0; i < loader->input_count; i++) {
+        const gw_ingest_input *given = &loader->inputs[i].given;
+        const bool is_named = loader->inputs[i].is_file && strcmp(given->name, "-") != 0;
         char *path = is_named ? realpath(given->name, NULL) : NULL;
         add_item(json, i, path ? path : "-");
         json->failed |= is_named && !path;
         free(path);
     }
     gw_buffer_add_string(json, "], \"format\": \"rows\"");
-    if (!job->path_count || job->inputs->layout.format != GW_INPUT_JSON) return;
+    if (!loader->path_count || loader->inputs->layout.format != GW_INPUT_JSON) return;
     gw_buffer_add_string(json, ", \"paths\": ");
-    for (size_t i = 0; i < job->path_count; i++)
-        add_item(json, i, job->paths[i]);
+    for (size_t i = 0; i < loader->path_count; i++)
+        add_item(json, i, loader->paths[i]);
     gw_buffer_add_char(json, ']');
 }
 
@@ -153,35 +156,36 @@ static void add_sink(gw_buffer *json, const gw_schema *schema)
     gw_buffer_printf(json, ",\n    \"partitions\": %d\n  }", schema->partitions);
 }
 
-gw_status gw_print_mapping(gw_job *job, gw_error *err)
+gw_status gw_print_mapping(gw_loader *loader, gw_error *err)
 {
-    gw_status status = gw_settle_attributes(job, false, err);
+    gw_status status = gw_settle_attributes(loader, false, err);
     if (status != GW_OK) return status;
-    job->input = job->inputs;
-    gw_propose_mapping(job);
-    const gw_schema *schema = job->schema;
+    loader->input = loader->inputs;
+    gw_propose_mapping(loader);
+    const gw_schema *schema = loader->schema;
     /* A sink would date the feature by its record. */
-    bool has_time = schema->time_index < 0 || job->time_index >= 0;
-    for (size_t i = 0; !has_time && i < job->mapping.count; i++)
-        has_time = job->rules[i].result == &job->values[schema->time_index];
+    bool has_time = schema->time_index < 0 || loader->time_index >= 0;
+    for (size_t i = 0; !has_time && i < loader->mapping.count; i++)
+        has_time = loader->rules[i].result == &loader->values[schema->time_index];
     if (!has_time)
-        add_rule(job, schema->attributes[schema->time_index], GW_NO_COLUMN, NULL)->otherwise =
+        add_rule(loader, schema->attributes[schema->time_index], GW_NO_COLUMN, NULL)->otherwise =
             gw_string_value("");
-    for (size_t i = 1; i < job->input_count; i++)
-        if (!gw_crs_equals(gw_input_crs(job, &job->inputs[i]), &job->mapping.otherwise))
-            job->mapping.otherwise = job->unstated_crs;
+    for (size_t i = 1; i < loader->input_count; i++)
+        if (!gw_crs_equals(gw_input_crs(loader, &loader->inputs[i]), &loader->mapping.otherwise))
+            loader->mapping.otherwise = loader->unstated_crs;
     gw_buffer json = {0};
     gw_buffer_add_string(&json, "{\n  \"name\": ");
     gw_json_add_string(&json, gw_text_of(schema->name));
     gw_buffer_add_string(&json, ",\n  \"source\": ");
-    add_source(&json, job);
+    add_source(&json, loader);
     gw_buffer_add_string(&json, "},\n  \"stages\": {\"map\": ");
-    gw_json_add_mapping(&json, &job->mapping, "  ");
+    gw_json_add_mapping(&json, &loader->mapping, "  ");
     gw_buffer_add_string(&json, "},\n  \"sinks\": ");
     add_sink(&json, schema);
     gw_buffer_add_string(&json, "\n}");
     status = gw_buffer_string(&json) ? GW_OK : gw_fail_memory(err);
-    if (status == GW_OK) job->options->print_mapping(gw_buffer_string(&json), job->options->ctx);
+    if (status == GW_OK)
+        loader->options->print_mapping(gw_buffer_string(&json), loader->options->ctx);
     gw_buffer_free(&json);
     return status;
 }

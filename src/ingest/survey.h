@@ -49,7 +49,7 @@ typedef struct {
 typedef struct {
     gw_text name;
     int ranks[GW_ROLE_COUNT];
-    gw_zone zone;          /* What its name says. */
+    gw_stated_zone zone;   /* What its name says. */
     gw_attribute declared; /* The type that a frame gives it. Of kind null in a file. */
     bool may_be_time, is_axis, is_float;
 

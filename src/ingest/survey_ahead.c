@@ -2,7 +2,7 @@
  * the survey reads on, each helper takes a copy of it through a later piece. If nobody has learnt
  * anything, the pieces only add to the counts. Otherwise the survey reads them itself, so its
  * findings are always those of one reading in order. */
-#include "ingest/job.h"
+#include "ingest/loader.h"
 
 #include "base/parallel.h"
 #include "base/task.h"
@@ -28,7 +28,7 @@ typedef struct {
 typedef struct {
     const gw_input *input;
     gw_survey *before;
-    piece pieces[GW_MOST_THREADS]; /* The first has the job's own survey and reader. */
+    piece pieces[GW_MOST_THREADS]; /* The first has the loader's own survey and reader. */
     _Atomic size_t wanted;         /* How many of them can still be of use. */
     gw_status status;              /* Of the first. */
     gw_error *err;
@@ -162,10 +162,10 @@ static size_t divide(division *d, const gw_reader *reader, size_t count)
     return count;
 }
 
-gw_status gw_survey_ahead(gw_job *job, gw_reader *reader, bool *advanced, gw_error *err)
+gw_status gw_survey_ahead(gw_loader *loader, gw_reader *reader, bool *advanced, gw_error *err)
 {
-    gw_input *input = job->input;
-    gw_survey *survey = &job->survey;
+    gw_input *input = loader->input;
+    gw_survey *survey = &loader->survey;
     *advanced = false;
     if (!input->is_file || !gw_reader_can_branch(reader)) return GW_OK;
     const size_t threads = gw_threads_for((input->size - input->offset) / LEAST_PIECE_SIZE, 1);
@@ -184,8 +184,8 @@ gw_status gw_survey_ahead(gw_job *job, gw_reader *reader, bool *advanced, gw_err
             add_counts(survey, next->survey, d.before);
             gw_reader_pass(reader, next->reader);
         }
-        job->progress.rows = survey->rows;
-        job->progress.bytes += d.pieces[last].end - input->offset;
+        loader->progress.rows = survey->rows;
+        loader->progress.bytes += d.pieces[last].end - input->offset;
         input->offset = d.pieces[last].end;
         *advanced = true;
     }

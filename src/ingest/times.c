@@ -1,5 +1,5 @@
 /* Reading a column's times in the one way that the survey, or the user, allows. */
-#include "ingest/job.h"
+#include "ingest/loader.h"
 
 #include "base/text.h"
 
@@ -9,26 +9,27 @@
 enum { MINUTE_MS = 60000 };
 
 /* A column whose own dates leave the order open follows the time column. */
-static unsigned allowed_readings(const gw_job *job, const gw_column_survey *column)
+static unsigned allowed_readings(const gw_loader *loader, const gw_column_survey *column)
 {
-    const gw_column_survey *time = gw_role_column(job, GW_ROLE_TIME);
+    const gw_column_survey *time = gw_role_column(loader, GW_ROLE_TIME);
     const unsigned own = column->time.readings;
     const unsigned shared = time ? own & time->time.readings & GW_DATE_READINGS : 0;
     return shared ? shared | (own & GW_NUMBER_READINGS) : own;
 }
 
 /* 0 if nothing says which century two-digit years are in. */
-static int first_year_of(const gw_job *job, const gw_column_survey *column)
+static int first_year_of(const gw_loader *loader, const gw_column_survey *column)
 {
-    if (job->first_year || gw_role_column(job, GW_ROLE_CENTURY)) return job->first_year;
-    return column->time.has_old_year ? 0 : gw_pattern_first_year(job->survey.spelling.pattern);
+    if (loader->first_year || gw_role_column(loader, GW_ROLE_CENTURY)) return loader->first_year;
+    return column->time.has_old_year ? 0 : gw_pattern_first_year(loader->survey.spelling.pattern);
 }
 
-static gw_status fail_century(const gw_job *job, const gw_column_survey *column, gw_error *err)
+static gw_status fail_century(const gw_loader *loader, const gw_column_survey *column,
+                              gw_error *err)
 {
     char hint[80] = "";
-    for (uint32_t i = 0; i < job->survey.count && !*hint; i++) {
-        const gw_column_survey *other = &job->survey.columns[i];
+    for (uint32_t i = 0; i < loader->survey.count && !*hint; i++) {
+        const gw_column_survey *other = &loader->survey.columns[i];
         if (other != column && gw_leading_year(gw_text_of(other->first.text)) >= 1700)
             snprintf(hint, sizeof hint, " (perhaps `century=%.40s`)", other->name.data);
     }
@@ -39,7 +40,7 @@ static gw_status fail_century(const gw_job *job, const gw_column_survey *column,
                    GW_EXAMPLE(column->time.short_year), column->name.data, hint);
 }
 
-gw_status gw_check_times(const gw_job *job, const gw_column_survey *column, gw_error *err)
+gw_status gw_check_times(const gw_loader *loader, const gw_column_survey *column, gw_error *err)
 {
     const gw_time_survey *time = &column->time;
     if (time->contrary.input)
@@ -49,12 +50,12 @@ gw_status gw_check_times(const gw_job *job, const gw_column_survey *column, gw_e
                        column->name.data, GW_EXAMPLE(time->decisive), GW_EXAMPLE(time->contrary));
     gw_stamp stamp;
     const gw_text example = gw_text_of(time->ambiguous.text);
-    const unsigned open = example.size && gw_stamp_read(example, &job->survey.spelling, &stamp)
-                              ? stamp.readings & allowed_readings(job, column)
+    const unsigned open = example.size && gw_stamp_read(example, &loader->survey.spelling, &stamp)
+                              ? stamp.readings & allowed_readings(loader, column)
                               : 0;
-    const bool needs_century =
-        time->short_year.input && !first_year_of(job, column) &&
-        !(column == gw_role_column(job, GW_ROLE_TIME) && gw_role_column(job, GW_ROLE_CENTURY));
+    const bool needs_century = time->short_year.input && !first_year_of(loader, column) &&
+                               !(column == gw_role_column(loader, GW_ROLE_TIME) &&
+                                 gw_role_column(loader, GW_ROLE_CENTURY));
     if (open & (open - 1))
         return gw_fail(err, GW_ERR_INVALID,
                        "the time " GW_EXAMPLE_FORMAT " in '%s' is ambiguous, and no other row "
@@ -62,62 +63,65 @@ gw_status gw_check_times(const gw_job *job, const gw_column_survey *column, gw_e
                        GW_EXAMPLE(time->ambiguous), column->name.data, gw_reading_name(open),
                        gw_reading_name(open & (open - 1)),
                        needs_century ? ", and `century=2000` or the like for its year" : "");
-    return needs_century ? fail_century(job, column, err) : GW_OK;
+    return needs_century ? fail_century(loader, column, err) : GW_OK;
 }
 
 /* The event time's clock readings may have a column of their own. */
-static const gw_column_survey *clock_column(const gw_job *job, const gw_column_survey *column)
+static const gw_column_survey *clock_column(const gw_loader *loader, const gw_column_survey *column)
 {
-    const gw_column_survey *clock = gw_role_column(job, GW_ROLE_CLOCK);
-    return clock && column == gw_role_column(job, GW_ROLE_TIME) ? clock : column;
+    const gw_column_survey *clock = gw_role_column(loader, GW_ROLE_CLOCK);
+    return clock && column == gw_role_column(loader, GW_ROLE_TIME) ? clock : column;
 }
 
 /* The column whose name speaks for the zone of `column`. */
-static const gw_column_survey *zone_column(const gw_job *job, const gw_column_survey *column)
+static const gw_column_survey *zone_column(const gw_loader *loader, const gw_column_survey *column)
 {
-    const gw_column_survey *clock = clock_column(job, column);
-    return clock->zone.kind == GW_ZONE_UNSTATED ? column : clock;
+    const gw_column_survey *clock = clock_column(loader, column);
+    return clock->zone.kind == GW_STATED_ZONE_UNSTATED ? column : clock;
 }
 
-static gw_zone zone_of(const gw_job *job, const gw_column_survey *column)
+static gw_stated_zone zone_of(const gw_loader *loader, const gw_column_survey *column)
 {
-    const gw_zone named = zone_column(job, column)->zone;
-    return named.kind == GW_ZONE_FIXED || job->zone.kind == GW_ZONE_UNSTATED ? named : job->zone;
+    const gw_stated_zone named = zone_column(loader, column)->zone;
+    return named.kind == GW_STATED_ZONE_FIXED || loader->zone.kind == GW_STATED_ZONE_UNSTATED
+               ? named
+               : loader->zone;
 }
 
-gw_status gw_check_zone(const gw_job *job, gw_error *err)
+gw_status gw_check_zone(const gw_loader *loader, gw_error *err)
 {
-    const gw_column_survey *time = gw_role_column(job, GW_ROLE_TIME);
-    const gw_example *zoneless = &clock_column(job, time)->time.zoneless;
-    if (!zoneless->input || zone_of(job, time).kind != GW_ZONE_VAGUE) return GW_OK;
+    const gw_column_survey *time = gw_role_column(loader, GW_ROLE_TIME);
+    const gw_example *zoneless = &clock_column(loader, time)->time.zoneless;
+    if (!zoneless->input || zone_of(loader, time).kind != GW_STATED_ZONE_VAGUE) return GW_OK;
     return gw_fail(err, GW_ERR_INVALID,
                    "the time " GW_EXAMPLE_FORMAT " has no zone, and the one that '%s' names is "
                    "ambiguous: give `time-zone` with an offset such as -05:00, or with UTC",
-                   GW_EXAMPLE(*zoneless), zone_column(job, time)->name.data);
+                   GW_EXAMPLE(*zoneless), zone_column(loader, time)->name.data);
 }
 
-void gw_announce_zone(const gw_job *job, const gw_column_survey *column)
+void gw_announce_zone(const gw_loader *loader, const gw_column_survey *column)
 {
-    if (!clock_column(job, column)->time.zoneless.input) return;
-    const gw_zone zone = zone_of(job, column);
-    const gw_column_survey *named = zone_column(job, column);
+    if (!clock_column(loader, column)->time.zoneless.input) return;
+    const gw_stated_zone zone = zone_of(loader, column);
+    const gw_column_survey *named = zone_column(loader, column);
     const int minutes = abs(zone.offset_ms) / MINUTE_MS;
-    if (zone.kind == GW_ZONE_VAGUE)
-        gw_notify(&job->notifier, "'%.60s' keeps its local clock readings, marked as UTC.",
+    if (zone.kind == GW_STATED_ZONE_VAGUE)
+        gw_notify(&loader->notifier, "'%.60s' keeps its local clock readings, marked as UTC.",
                   named->name.data);
-    else if (zone.offset_ms || job->zone.offset_ms)
-        gw_notify(&job->notifier, "Times in '%.60s' are read as UTC%c%02d:%02d, as %s says.",
+    else if (zone.offset_ms || loader->zone.offset_ms)
+        gw_notify(&loader->notifier, "Times in '%.60s' are read as UTC%c%02d:%02d, as %s says.",
                   named->name.data, zone.offset_ms < 0 ? '-' : '+', minutes / 60, minutes % 60,
-                  named->zone.kind == GW_ZONE_FIXED ? "its name" : "`time-zone`");
+                  named->zone.kind == GW_STATED_ZONE_FIXED ? "its name" : "`time-zone`");
 }
 
-void gw_propose_times(const gw_job *job, const gw_column_survey *column, gw_rule *rule)
+void gw_propose_times(const gw_loader *loader, const gw_column_survey *column, gw_rule *rule)
 {
-    const gw_zone zone = zone_of(job, column);
+    const gw_stated_zone zone = zone_of(loader, column);
     gw_spelling *spelling = &rule->spelling;
-    spelling->time = job->survey.spelling;
-    spelling->ruled_out = (GW_DATE_READINGS | GW_NUMBER_READINGS) & ~allowed_readings(job, column);
-    spelling->first_year = first_year_of(job, column);
+    spelling->time = loader->survey.spelling;
+    spelling->ruled_out =
+        (GW_DATE_READINGS | GW_NUMBER_READINGS) & ~allowed_readings(loader, column);
+    spelling->first_year = first_year_of(loader, column);
     spelling->offset_ms = zone.offset_ms;
-    spelling->needs_zone = zone.kind == GW_ZONE_VAGUE && rule->is_event_time;
+    spelling->needs_zone = zone.kind == GW_STATED_ZONE_VAGUE && rule->is_event_time;
 }

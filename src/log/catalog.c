@@ -38,7 +38,7 @@ void gw_catalog_free(gw_catalog *catalog)
     if (!catalog) return;
     for (size_t i = 0; i < catalog->count; i++)
         gw_catalog_entry_release(catalog->entries[i]);
-    gw_listing_free(&catalog->listing);
+    gw_geomesa_types_free(&catalog->geomesa_types);
     free((void *)catalog->entries);
     free((void *)catalog->types);
     gw_arena_free(catalog->arena);

@@ -4,7 +4,7 @@
 
 #include "log/catalog.h"
 #include "log/catalog_entry.h"
-#include "log/listing.h"
+#include "log/geomesa_types.h"
 
 #include <pthread.h>
 
@@ -25,7 +25,7 @@ struct gw_catalog {
 
     pthread_mutex_t reading; /* Held while waiting for the log. Guards the next four. */
     gw_catalog_progress progress;
-    gw_listing listing;
+    gw_geomesa_types geomesa_types;
     bool has_read;
     int64_t checks_at_ms;
 
@@ -64,11 +64,12 @@ gw_status gw_catalog_write(gw_catalog *catalog, const char *topic, const gw_buff
 gw_status gw_catalog_prepare(gw_catalog *catalog, const char *topic, gw_error *err);
 
 /* Fails for a type whose records GeoMesa's formats cannot hold. */
-gw_status gw_listing_check(const gw_schema *schema, gw_error *err);
+gw_status gw_geomesa_types_check(const gw_schema *schema, gw_error *err);
 
 /* Each writes GeoMesa's own entries for a type. */
-gw_status gw_listing_create(gw_catalog *catalog, const gw_type_options *options, gw_error *err);
-gw_status gw_listing_alter(gw_catalog *catalog, const gw_schema *altered, gw_error *err);
-gw_status gw_listing_remove(gw_catalog *catalog, const gw_schema *schema, gw_error *err);
+gw_status gw_geomesa_types_create(gw_catalog *catalog, const gw_type_options *options,
+                                  gw_error *err);
+gw_status gw_geomesa_types_alter(gw_catalog *catalog, const gw_schema *altered, gw_error *err);
+gw_status gw_geomesa_types_remove(gw_catalog *catalog, const gw_schema *schema, gw_error *err);
 
 #endif

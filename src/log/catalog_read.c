@@ -27,9 +27,10 @@ static void keep_field(gw_buffer *records, gw_bytes field)
 static gw_status keep(reading *job, const gw_record *record, bool is_main, gw_error *err)
 {
     bool taken = false;
-    const gw_status status = is_main && job->catalog->log->is_remote
-                                 ? gw_listing_take(&job->catalog->listing, record, &taken, err)
-                                 : GW_OK;
+    const gw_status status =
+        is_main && job->catalog->log->is_remote
+            ? gw_geomesa_types_take(&job->catalog->geomesa_types, record, &taken, err)
+            : GW_OK;
     if (taken || record->key.size == 0) return status;
     job->progress.main_has_ours |= is_main && record->value.size && record->value.data[0] == '{' &&
                                    memchr(record->key.data, '/', record->key.size);
@@ -94,15 +95,17 @@ static gw_status read_topics(reading *job, bool afresh, gw_error *err)
 {
     gw_catalog *catalog = job->catalog;
     gw_catalog_progress *progress = &job->progress;
-    if (afresh) gw_listing_free(&catalog->listing);
+    if (afresh) gw_geomesa_types_free(&catalog->geomesa_types);
     *progress = afresh ? (gw_catalog_progress){0} : catalog->progress;
     gw_buffer_clear(&job->records);
     gw_status status = read_topic(job, catalog->topic, &progress->main, err);
     if (status == GW_OK && catalog->log->is_remote &&
-        (!progress->main_has_ours || catalog->listing.count > 0 || progress->annex.offset > 0))
+        (!progress->main_has_ours || catalog->geomesa_types.count > 0 ||
+         progress->annex.offset > 0))
         status = read_topic(job, catalog->annex, &progress->annex, err);
-    return status == GW_OK ? gw_listing_tell(&catalog->listing, catalog->topic, &job->records, err)
-                           : status;
+    return status == GW_OK
+               ? gw_geomesa_types_tell(&catalog->geomesa_types, catalog->topic, &job->records, err)
+               : status;
 }
 
 const char *gw_catalog_home(gw_catalog *catalog)
@@ -111,7 +114,7 @@ const char *gw_catalog_home(gw_catalog *catalog)
     const bool is_geomesas =
         catalog->log->is_remote && !catalog->progress.main_has_ours &&
         strcmp(catalog->topic, GW_DEFAULT_CATALOG) != 0 &&
-        (catalog->listing.count > 0 || strcmp(catalog->topic, GW_GEOMESA_CATALOG) == 0);
+        (catalog->geomesa_types.count > 0 || strcmp(catalog->topic, GW_GEOMESA_CATALOG) == 0);
     const bool uses_annex = is_geomesas || catalog->progress.annex.offset > 0;
     pthread_mutex_unlock(&catalog->reading);
     return uses_annex ? catalog->annex : catalog->topic;

@@ -166,7 +166,7 @@ static gw_status create(gw_catalog *catalog, const gw_type_options *options,
 {
     gw_schema *first = NULL;
     gw_status status = gw_schema_with_identity(options, identity, &first, err);
-    if (status == GW_OK && first->attached) status = gw_listing_check(first, err);
+    if (status == GW_OK && first->attached) status = gw_geomesa_types_check(first, err);
     if (status == GW_OK) status = add_type(catalog, first, origin, err);
     *schema = first;
     if (status == GW_OK) status = gw_catalog_renew(catalog, schema, err);
@@ -190,7 +190,7 @@ gw_status gw_catalog_create(gw_catalog *catalog, const gw_type_options *options,
         return create(catalog, options, &identity, origin, schema, err);
     gw_status status = need_kafka(catalog, err);
     if (status == GW_OK) status = check_free(catalog, options->name, err);
-    if (status == GW_OK) status = gw_listing_create(catalog, options, err);
+    if (status == GW_OK) status = gw_geomesa_types_create(catalog, options, err);
     return status == GW_OK ? gw_catalog_find(catalog, options->name, schema, err) : status;
 }
 
@@ -255,12 +255,13 @@ gw_status gw_catalog_alter(gw_catalog *catalog, const gw_schema *schema,
         status = refresh(catalog, err);
         if (status == GW_OK) status = gw_catalog_renew(catalog, &schema, err);
         if (status == GW_OK) status = gw_schema_alter(schema, alteration, &next, err);
-        if (status == GW_OK && next->wire == GW_WIRE_GEOMESA) status = gw_listing_check(next, err);
+        if (status == GW_OK && next->wire == GW_WIRE_GEOMESA)
+            status = gw_geomesa_types_check(next, err);
         if (status == GW_OK && alteration->retention_ms && !next->attached)
             status =
                 catalog->log->set_retention(catalog->log, next->topic, next->retention_ms, err);
         if (status == GW_OK)
-            status = is_listed(next) ? gw_listing_alter(catalog, next, err)
+            status = is_listed(next) ? gw_geomesa_types_alter(catalog, next, err)
                                      : claim_revision(catalog, next, err);
         gw_schema_free(next);
     } while (status == GW_ERR_EXISTS && gw_catalog_renew(catalog, &schema, NULL) == GW_OK);
@@ -298,5 +299,6 @@ gw_status gw_catalog_drop(gw_catalog *catalog, const gw_schema *schema, gw_error
         status = catalog->log->delete_topic(catalog->log, schema->topic, err);
     if (status != GW_OK && status != GW_ERR_NOT_FOUND) return status;
     status = remove_entries(catalog, schema, err);
-    return status == GW_OK && is_listed(schema) ? gw_listing_remove(catalog, schema, err) : status;
+    return status == GW_OK && is_listed(schema) ? gw_geomesa_types_remove(catalog, schema, err)
+                                                : status;
 }

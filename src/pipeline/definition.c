@@ -229,7 +229,7 @@ void gw_pipeline_free(gw_pipeline *pipeline)
     gw_owner_close(pipeline->owner);
     free(pipeline->faults);
     gw_buffer_free(&pipeline->rejected_record);
-    gw_buffer_free(&pipeline->visibility.label);
+    gw_buffer_free(&pipeline->labelling.label);
     gw_arena_free(pipeline->file_arena);
     free(pipeline);
 }

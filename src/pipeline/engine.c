@@ -308,7 +308,7 @@ gw_status gw_pipeline_open(gw_pipeline *pipeline, gw_store *store, gw_error *err
 {
     pipeline->store = store;
     pipeline->info.state = GW_PIPELINE_STARTING;
-    gw_status status = gw_visibility_open(pipeline, err);
+    gw_status status = gw_labelling_open(pipeline, err);
     if (status == GW_OK) status = open_parts(pipeline, err);
     while (status == GW_OK && pipeline->info.state == GW_PIPELINE_STARTING && !pipeline->stopping)
         status = gw_owner_poll(pipeline->owner, POLL_MS, &(bool){false}, err);

@@ -30,7 +30,7 @@ typedef struct {
     bool is_in_force;          /* For the message at hand. */
     bool is_lasting;           /* For all later ones too. */
     _Atomic bool was_in_force; /* For any so far. */
-} gw_visibility;
+} gw_labelling;
 
 struct gw_pipeline {
     gw_arena *file_arena; /* Holds the JSON, the directory and the name. */
@@ -47,7 +47,7 @@ struct gw_pipeline {
     gw_parts parts;
     gw_owner *owner; /* NULL unless the source is open, and has a position. */
     struct gw_transaction *transaction;
-    gw_visibility visibility;
+    gw_labelling labelling;
     gw_progress progress;
     bool has_begun[GW_MAX_PARTITIONS]; /* This run, or an earlier one, has read the partition. */
     gw_pipeline_info info;
@@ -130,11 +130,11 @@ gw_status gw_pipeline_reject_unread(gw_pipeline *pipeline, const gw_place *place
 /* Says how many bad records went unlogged, once their span of time is over or `at_once`. */
 void gw_pipeline_log_unlogged(gw_pipeline *pipeline, bool at_once);
 
-/* visibility.c */
+/* labelling.c */
 
-gw_status gw_visibility_open(gw_pipeline *pipeline, gw_error *err);
+gw_status gw_labelling_open(gw_pipeline *pipeline, gw_error *err);
 
-/* The one that gw_pipeline_visibility gives while it is in force. */
+/* The one that gw_pipeline_output_label gives while it is in force. */
 const char *gw_pipeline_strictest_label(const gw_pipeline *pipeline);
 
 /* Call it with the label, which may be empty, of each record of a topic and each saved state.

@@ -39,8 +39,9 @@ static gw_status collect(gw_owner *owner, gw_error *err)
     last->state.count = has_state;
     last->positions = gw_buffer_bytes(&owner->positions);
     owner->has_served_sinks |= pipeline->info.read > 0;
-    last->sinks = owner->has_served_sinks ? gw_buffer_bytes(&pipeline->parts.sink_prints) : (gw_bytes){0};
-    last->label = gw_pipeline_visibility(pipeline);
+    last->sinks =
+        owner->has_served_sinks ? gw_buffer_bytes(&pipeline->parts.sink_prints) : (gw_bytes){0};
+    last->label = gw_pipeline_output_label(pipeline);
     pipeline->state_size = owner->state.size;
     if (status == GW_OK) status = gw_buffer_status(&owner->positions, err);
     return status == GW_OK ? gw_buffer_status(&owner->state, err) : status;

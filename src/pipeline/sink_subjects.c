@@ -3,7 +3,7 @@
  * until the next, since the view lacks those writes. So two processes cannot share the work. */
 #include "base/arena.h"
 #include "base/hash.h"
-#include "base/slots.h"
+#include "base/id_map.h"
 #include "base/text.h"
 #include "feature/convert.h"
 #include "feature/feature.h"
@@ -35,7 +35,7 @@ typedef struct {
     int64_t writer_read_ms; /* The writer has read at least up to this log time. */
     const gw_schema *schema;
     uint64_t commits;
-    gw_slots slots;
+    gw_id_map slots;
     subject *subjects;
     size_t count, capacity;
     /* Measurements of one subject and time make one version, which waits here for the last. */
@@ -143,7 +143,7 @@ static bool add_subject(subjects_sink *self, const char *id, uint32_t hash)
     if (!GW_RESERVE(self->subjects, self->capacity, self->count + 1)) return false;
     self->subjects[self->count] = (subject){.id = strdup(id), .time_ms = INT64_MIN};
     if (!self->subjects[self->count].id) return false;
-    gw_slots_add(&self->slots, hash, (uint32_t)self->count++);
+    gw_id_map_add(&self->slots, hash, (uint32_t)self->count++);
     return true;
 }
 
@@ -158,9 +158,9 @@ static bool reserve_times(subject *each, size_t count)
 
 static gw_status find_subject(subjects_sink *self, const char *id, uint32_t *number, gw_error *err)
 {
-    if (!gw_slots_reserve(&self->slots, 1)) return gw_fail_memory(err);
+    if (!gw_id_map_reserve(&self->slots, 1)) return gw_fail_memory(err);
     const uint32_t hash = gw_key_hash(gw_text_of(id));
-    GW_SLOTS_FIND(&self->slots, hash, *number, strcmp(self->subjects[*number].id, id) == 0);
+    GW_ID_MAP_FIND(&self->slots, hash, *number, strcmp(self->subjects[*number].id, id) == 0);
     const gw_query query = {.id = id};
     if (*number == GW_NO_NUMBER) {
         /* Unknown subjects take no memory. */
@@ -214,7 +214,7 @@ static gw_status merge(subjects_sink *self, uint32_t number, const measurement *
     gw_buffer_clear(&self->merged);
     status = gw_attributes_pack(schema, self->values, schema->attribute_count, &self->merged, err);
     if (status != GW_OK) return status;
-    const char *label = gw_pipeline_visibility(self->target.sink.pipeline);
+    const char *label = gw_pipeline_output_label(self->target.sink.pipeline);
     if (!label) label = each->label;
     if (is_late) return put(self, each, &self->merged, label, err);
 
@@ -329,7 +329,7 @@ static void close_subjects(gw_sink *sink)
     }
     free(self->subjects);
     free(self->values);
-    gw_slots_free(&self->slots);
+    gw_id_map_free(&self->slots);
     gw_buffer_free(&self->merged);
 }
 

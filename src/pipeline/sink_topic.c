@@ -57,7 +57,7 @@ static gw_status write_record(gw_sink *sink, const gw_message *message, gw_error
     const gw_text value = is_text ? message->payload : gw_buffer_text(&self->value);
     gw_record record = {.key = {(const uint8_t *)key.data, key.size},
                         .value = {(const uint8_t *)value.data, value.size},
-                        .label = gw_pipeline_visibility(sink->pipeline)};
+                        .label = gw_pipeline_output_label(sink->pipeline)};
     if (status == GW_OK) status = check_record(self, &record, err);
 
     const int count = self->rules.partitions;

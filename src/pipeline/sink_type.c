@@ -167,7 +167,7 @@ static gw_status write_feature(gw_sink *sink, const gw_message *message, gw_erro
                              : gw_message_check_delete(message, err);
     if (status == GW_OK) status = gw_target_id(target, id, &string, err);
     if (status != GW_OK) return status;
-    const char *label = gw_pipeline_visibility(sink->pipeline);
+    const char *label = gw_pipeline_output_label(sink->pipeline);
     if (message->kind == GW_MESSAGE_DELETE) return gw_target_delete(target, string, label, err);
     status = fill_values(self, message, field, err);
     if (status == GW_OK) status = check_not_blank(self, message, err);

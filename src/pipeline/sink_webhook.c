@@ -72,7 +72,7 @@ static gw_status enqueue(webhook_sink *self, gw_post post, gw_error *err)
     char *room = (char *)(copy + 1);
     for (size_t i = 0; i < GW_COUNT_OF(texts); room += texts[i++]->size)
         if (texts[i]->data) texts[i]->data = memcpy(room, texts[i]->data, texts[i]->size);
-    post.label = gw_pipeline_visibility(self->sink.pipeline);
+    post.label = gw_pipeline_output_label(self->sink.pipeline);
     *copy = post;
     pthread_mutex_lock(&self->poster.mutex);
     gw_posts_add(&self->poster.waiting, copy);

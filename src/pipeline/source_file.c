@@ -68,7 +68,7 @@ static gw_status take_row(gw_row *row, void *ctx, gw_error *err)
 {
     file_source *self = ctx;
     gw_pipeline *pipeline = self->source.pipeline;
-    const gw_layout *layout = &self->input.layout;
+    const gw_file_layout *layout = &self->input.layout;
     row->number = ++self->input.rows;
     self->payloads.format = self->format;
     if (row->json) add_json(self, row);

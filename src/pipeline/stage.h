@@ -127,7 +127,7 @@ struct gw_source {
 gw_store *gw_pipeline_read_store(gw_pipeline *pipeline);
 
 /* For sinks: the label that the message at hand must carry, or NULL. The text lasts for the run. */
-const char *gw_pipeline_visibility(const gw_pipeline *pipeline);
+const char *gw_pipeline_output_label(const gw_pipeline *pipeline);
 
 /* For stages. None of these returns GW_ERR_INVALID, so a caller may pass their status on. */
 

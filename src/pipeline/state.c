@@ -62,7 +62,7 @@ gw_status gw_pipeline_save(gw_pipeline *pipeline, int partition, gw_buffer *stat
         status = sink->save(sink, partition, &own, err);
         add_part(state, gw_text_of(sink->kind), ordinal_of_sink(sink), &own);
     }
-    const char *label = gw_pipeline_visibility(pipeline);
+    const char *label = gw_pipeline_output_label(pipeline);
     gw_buffer_clear(&own);
     if (label && state->size) gw_buffer_add_string(&own, label);
     add_part(state, gw_text_of(LABEL_KIND), 0, &own);

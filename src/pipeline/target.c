@@ -91,7 +91,7 @@ static bool delete_copy(const gw_feature *feature, void *ctx)
     if (gw_partition_of(gw_text_bytes(gw_text_of(id)), self->partitions) != self->clear->partition)
         return true;
     const gw_status status = gw_target_delete(
-        self->target, id, gw_pipeline_visibility(self->target->sink.pipeline), self->err);
+        self->target, id, gw_pipeline_output_label(self->target->sink.pipeline), self->err);
     ++*(status == GW_ERR_DENIED ? &self->hidden : &self->deleted);
     if (status != GW_ERR_DENIED) self->status = status;
     return self->status == GW_OK;

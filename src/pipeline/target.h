@@ -25,7 +25,7 @@ gw_status gw_target_open(gw_sink *sink, gw_store *store, gw_error *err);
 gw_status gw_target_flush(gw_sink *sink, gw_error *err);
 void gw_target_close(gw_sink *sink);
 
-/* `label` is from gw_pipeline_visibility. With NULL, the feature keeps the label that it has. */
+/* `label` is from gw_pipeline_output_label. With NULL, the feature keeps the label that it has. */
 gw_status gw_target_put(gw_target *target, const char *id, const gw_value *values, size_t count,
                         const char *label, gw_error *err);
 gw_status gw_target_delete(gw_target *target, const char *id, const char *label, gw_error *err);

@@ -1,12 +1,12 @@
 /* How many changes each slice of time has had. Those of a busy span are estimated from the tables'
  * rows and a sample. */
 #include "base/task.h"
-#include "history/marks.h"
 #include "history/outline.h"
 #include "history/scan.h"
+#include "history/tombstones.h"
 #include "segments/reader.h"
-#include "store/lens.h"
 #include "store/store.h"
+#include "store/visibility.h"
 
 #include <math.h>
 
@@ -25,7 +25,7 @@ typedef struct {
 typedef struct {
     gw_activity *activity;
     int64_t to_ms;
-    gw_lens lens;
+    gw_visibility visibility;
     gw_history_scan scan;
     int64_t stride, blocks_met; /* One block in `stride` is read. */
     sample found;
@@ -53,8 +53,10 @@ static gw_status take(const gw_update *updates, size_t count, void *ctx, gw_erro
     counting *job = ctx;
     sample *found = &job->found;
     const gw_schema *schema = job->scan.decoder->schema;
-    gw_status status = schema == job->lens.source ? GW_OK : gw_lens_focus(&job->lens, schema, err);
-    if (status == GW_OK) status = gw_lens_pass(&job->lens, &updates, count, err);
+    gw_status status = schema == job->visibility.source
+                           ? GW_OK
+                           : gw_visibility_focus(&job->visibility, schema, err);
+    if (status == GW_OK) status = gw_visibility_pass(&job->visibility, &updates, count, err);
     for (const gw_update *at = updates; status == GW_OK && at < updates + count; at++) {
         if (at->kind != GW_UPDATE_CHANGE) continue;
         found->seen++;
@@ -154,7 +156,7 @@ gw_status gw_type_activity(gw_type *type, gw_activity *activity, gw_error *err)
     gw_decoder decoder = gw_type_decoder(type->source, false);
     counting job = {.activity = activity,
                     .to_ms = activity->from_ms + activity->step_ms * (int64_t)activity->slices,
-                    .lens.type = type,
+                    .visibility.type = type,
                     .scan = gw_history_scan_of_all(NULL, &decoder)};
     job.scan.visit = choose_sample;
     job.scan.ctx = &job;
@@ -166,6 +168,6 @@ gw_status gw_type_activity(gw_type *type, gw_activity *activity, gw_error *err)
     if (status == GW_OK) status = read_slabs(&job, err);
     if (status == GW_OK) status = read_segments(&job, err);
     gw_history_scan_free(&job.scan);
-    gw_lens_free(&job.lens);
+    gw_visibility_free(&job.visibility);
     return gw_history_end(history, job.scan.db, status, err);
 }

@@ -203,6 +203,6 @@ gw_status gw_type_adopt(gw_type *type, const char *file, uint64_t *records, gw_e
     }
     type->erasures++;
     type->has_reread = false;
-    gw_keeper_finish(type, gained, true);
+    gw_maintenance_finish(type, gained, true);
     return GW_OK;
 }

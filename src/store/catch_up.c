@@ -107,12 +107,12 @@ static gw_status copy_some(void *feed, const gw_positions *ends, int timeout_ms,
 static gw_status fetch(gw_feed *feed, gw_positions *ends, gw_error *err)
 {
     gw_type *type = feed->type;
-    gw_status status = gw_keeper_hold(type, true, err);
+    gw_status status = gw_maintenance_hold(type, true, err);
     if (status != GW_OK) return status;
     status = gw_type_read_to(type, &feed->positions, ends, copy_some, feed, err);
     if (status == GW_OK) status = gw_copier_flush(&feed->copier, err);
     gw_feed_close(feed);
-    gw_keeper_release(type, true);
+    gw_maintenance_release(type, true);
     return status;
 }
 
@@ -196,7 +196,7 @@ static gw_status read_topic(gw_type *type, gw_catch_up *result, gw_error *err)
     if (*fetched == 0 && asked_at_ms - whole_until(type) < WHOLE_STEP_MS) return GW_OK;
     /* On a full disk, what the history holds can still be read. */
     if (!is_whole || gw_history_note_whole(type, asked_at_ms, NULL) == GW_OK)
-        gw_keeper_finish(type, *fetched, false);
+        gw_maintenance_finish(type, *fetched, false);
     return GW_OK;
 }
 
@@ -219,12 +219,12 @@ gw_status gw_type_catch_up(gw_type *type, int64_t needed_ms, gw_catch_up *result
         status = read_topic(type, result, &failure);
         gw_task_enter(task);
     }
-    /* What a process that died has left undone; a keeper would see to it. */
-    if (!type->dropped && type->keeper.history_users == 0 &&
+    /* What a process that died has left undone; maintenance would see to it. */
+    if (!type->dropped && type->maintenance.history_users == 0 &&
         gw_history_awaits_erasing(&type->history)) {
         const gw_status rested = gw_task_rest(err);
         if (rested != GW_OK) return rested;
-        gw_keeper_finish(type, 0, false);
+        gw_maintenance_finish(type, 0, false);
     }
     if (status == GW_OK) return GW_OK;
     const bool only_lags = status == GW_ERR_UNAVAILABLE || status == GW_ERR_GONE ||

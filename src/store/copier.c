@@ -1,7 +1,7 @@
 #include "store/copier.h"
 
 #include "base/clock.h"
-#include "history/marks.h"
+#include "history/tombstones.h"
 #include "store/catch_up.h"
 #include "store/feed.h"
 #include "store/rejoin.h"

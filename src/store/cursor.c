@@ -3,7 +3,7 @@
 #include "store/cursor.h"
 
 #include "base/clock.h"
-#include "history/marks.h"
+#include "history/tombstones.h"
 #include "store/rejoin.h"
 #include "wire/branch.h"
 #include "wire/position.h"
@@ -57,7 +57,7 @@ gw_status gw_cursor_open(gw_type *type, const gw_cursor_options *options, gw_cur
         INT64_MIN;
     self->opened_ms = gw_now_ms();
     self->inputs[GW_BESIDE].type = self->order.beside;
-    self->inputs[GW_OWN].type = self->screen.lens.type = type;
+    self->inputs[GW_OWN].type = self->screen.visibility.type = type;
     GW_EACH_INPUT(input, self)
     {
         input->cursor = self;
@@ -74,7 +74,7 @@ void gw_cursor_close(gw_cursor *cursor)
     {
         gw_feed_close(&input->feed);
         gw_feed_unwatch(&input->feed);
-        gw_window_free(&input->window);
+        gw_excerpt_free(&input->excerpt);
         gw_erasures_free(&input->erasures);
     }
     gw_view_close(cursor->beside);
@@ -278,8 +278,8 @@ static gw_status read_erasures(gw_cursor_input *input, gw_error *err)
     gw_status status = gw_history_begin(&type->history, &db, err);
     if (status == GW_OK) status = gw_erasures_read(&input->erasures, db, err);
     if (status == GW_OK)
-        status = gw_marks_read_erasures(db, since_ms, &input->decoder,
-                                        (gw_update_sink){add_erasures, &input->erasures}, err);
+        status = gw_tombstones_read_erasures(db, since_ms, &input->decoder,
+                                             (gw_update_sink){add_erasures, &input->erasures}, err);
     status = gw_history_end(&type->history, db, status, err);
     input->reads_erasures_at_us = began_us + (gw_monotonic_us() - began_us) * COSTS_BETWEEN;
     return status == GW_ERR_NOMEM ? status : GW_OK;

@@ -4,7 +4,7 @@
 #ifndef GW_STORE_CURSOR_H
 #define GW_STORE_CURSOR_H
 
-#include "history/window.h"
+#include "history/excerpt.h"
 #include "segments/erasures.h"
 #include "store/feed.h"
 #include "store/merge.h"
@@ -25,7 +25,7 @@ typedef struct {
     gw_positions done;   /* Past all that has been given, or that belongs to the backlog. */
     int64_t read_ms;     /* The history has been read up to this time. */
     int64_t earliest_ms; /* That it held when the backlog began. */
-    gw_window window;
+    gw_excerpt excerpt;
     gw_feed feed;
     gw_positions ends;
 
@@ -114,15 +114,15 @@ gw_status gw_cursor_poll_round(gw_cursor *cursor, int wait_ms, gw_error *err);
 gw_status gw_cursor_find_backlog(gw_cursor *cursor, gw_error *err);
 gw_status gw_cursor_poll_backlog(gw_cursor *cursor, gw_error *err);
 
-/* Reads the input's next window, and does not move on. `visit` may be NULL. */
-gw_status gw_cursor_read_window(gw_cursor_input *input, gw_lane_fn *visit, void *ctx,
-                                gw_error *err);
+/* Reads the input's next excerpt, and does not move on. `visit` may be NULL. */
+gw_status gw_cursor_read_excerpt(gw_cursor_input *input, gw_lane_fn *visit, void *ctx,
+                                 gw_error *err);
 
 /* cursor_tracks.c */
 
 bool gw_cursor_may_read_tracks(const gw_cursor_input *input);
 
-/* Gives the next window and moves on; or else notes that it has to be read as updates. */
+/* Gives the next excerpt and moves on; or else notes that it has to be read as updates. */
 gw_status gw_cursor_read_tracks(gw_cursor_input *input, gw_error *err);
 
 static inline bool gw_cursor_replays(const gw_cursor_input *input)

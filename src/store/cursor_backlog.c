@@ -1,31 +1,31 @@
-/* A cursor's way through the history, a window at a time. */
+/* A cursor's way through the history, an excerpt at a time. */
 #include "base/clock.h"
 #include "history/corrections.h"
 #include "store/basis.h"
 #include "store/cursor.h"
 
-/* A version whose clock was ahead may have its correction just beyond the window. */
+/* A version whose clock was ahead may have its correction just beyond the excerpt. */
 static gw_status correct(gw_cursor_input *input, gw_error *err)
 {
-    gw_window *window = &input->window;
-    gw_entries *entries = &window->entries;
-    gw_span beyond = {.to_ms = window->until_ms, .probe = &(gw_probe){.all = true}};
+    gw_excerpt *excerpt = &input->excerpt;
+    gw_entries *entries = &excerpt->entries;
+    gw_span beyond = {.to_ms = excerpt->until_ms, .probe = &(gw_probe){.all = true}};
     for (size_t i = 0; entries->has_log_timed && i < entries->count; i++)
         if (entries->all[i].time_ms + entries->all[i].lead_ms > beyond.to_ms)
             beyond.to_ms = entries->all[i].time_ms + entries->all[i].lead_ms;
-    gw_window more = {.until_ms = window->until_ms};
+    gw_excerpt more = {.until_ms = excerpt->until_ms};
     gw_status status = GW_OK;
     while (status == GW_OK && more.until_ms < beyond.to_ms) {
         beyond.from_ms = more.until_ms + 1;
         status =
-            gw_window_read(&more, &input->type->source->history, &input->decoder, &beyond, err);
+            gw_excerpt_read(&more, &input->type->source->history, &input->decoder, &beyond, err);
         if (status == GW_OK)
             status = gw_entries_emit(&more.entries, more.entries.all, more.entries.count,
                                      &input->decoder, gw_entries_sink(entries), err);
     }
-    gw_window_free(&more);
+    gw_excerpt_free(&more);
     if (status == GW_OK) status = gw_entries_correct_in_place(entries, err);
-    while (entries->count > 0 && entries->all[entries->count - 1].time_ms > window->until_ms)
+    while (entries->count > 0 && entries->all[entries->count - 1].time_ms > excerpt->until_ms)
         entries->count--;
     return status;
 }
@@ -54,32 +54,33 @@ static gw_status take(const gw_update *updates, size_t count, void *ctx, gw_erro
     return status;
 }
 
-gw_status gw_cursor_read_window(gw_cursor_input *input, gw_lane_fn *visit, void *ctx, gw_error *err)
+gw_status gw_cursor_read_excerpt(gw_cursor_input *input, gw_lane_fn *visit, void *ctx,
+                                 gw_error *err)
 {
     gw_cursor *cursor = input->cursor;
-    gw_window *window = &input->window;
+    gw_excerpt *excerpt = &input->excerpt;
     const gw_span span = {input->read_ms + 1,    cursor->to_ms,  &(gw_probe){.all = true},
                           .with_removals = true, .visit = visit, .ctx = ctx};
     gw_status status =
-        gw_window_read(window, &input->type->source->history, &input->decoder, &span, err);
+        gw_excerpt_read(excerpt, &input->type->source->history, &input->decoder, &span, err);
     /* Pruning and thinning may overtake the reader, and a warm-up may reach into what is thin. */
-    if (status == GW_OK && gw_tally_earliest(&window->tally) != input->earliest_ms)
-        status = gw_tally_check_held(&window->tally, input->decoder.schema->name, span.from_ms,
-                                     window->until_ms, err);
+    if (status == GW_OK && gw_tally_earliest(&excerpt->tally) != input->earliest_ms)
+        status = gw_tally_check_held(&excerpt->tally, input->decoder.schema->name, span.from_ms,
+                                     excerpt->until_ms, err);
     if (status == GW_OK && !cursor->progress.basis.thinned)
-        gw_cursor_rest_on(input, gw_thinning_basis(&window->tally, span.from_ms));
+        gw_cursor_rest_on(input, gw_thinning_basis(&excerpt->tally, span.from_ms));
     return status;
 }
 
-static gw_status give_window(gw_cursor_input *input, gw_error *err)
+static gw_status give_excerpt(gw_cursor_input *input, gw_error *err)
 {
     const gw_cursor *cursor = input->cursor;
-    gw_entries *entries = &input->window.entries;
-    gw_status status = gw_cursor_read_window(input, NULL, NULL, err);
+    gw_entries *entries = &input->excerpt.entries;
+    gw_status status = gw_cursor_read_excerpt(input, NULL, NULL, err);
     leave_out_newer(entries, &input->done);
     if (status == GW_OK && !cursor->order.uncorrected && input->decoder.schema->time_index >= 0)
         status = correct(input, err);
-    input->read_ms = input->window.until_ms;
+    input->read_ms = input->excerpt.until_ms;
     return status == GW_OK ? gw_entries_emit(entries, entries->all, entries->count, &input->decoder,
                                              (gw_update_sink){take, input}, err)
                            : status;
@@ -91,12 +92,12 @@ static gw_status skip_holes(gw_cursor_input *input, gw_error *err)
 {
     gw_cursor *cursor = input->cursor;
     const int64_t from_ms = cursor->progress.from_ms, to_ms = cursor->to_ms;
-    /* A window has every hole, indexed or not, whatever its span. */
-    gw_window window = {0};
-    const gw_tally *tally = &window.tally;
+    /* An excerpt has every hole, indexed or not, whatever its span. */
+    gw_excerpt excerpt = {0};
+    const gw_tally *tally = &excerpt.tally;
     const gw_span none = {GW_TIME_MIN - 1, GW_TIME_MIN - 1, .probe = &(gw_probe){0}};
     gw_status status =
-        gw_window_read(&window, &input->type->source->history, &input->decoder, &none, err);
+        gw_excerpt_read(&excerpt, &input->type->source->history, &input->decoder, &none, err);
     if (status == GW_OK && !cursor->has_place)
         status = gw_tally_check_held(tally, input->decoder.schema->name,
                                      from_ms > INT64_MIN ? from_ms : to_ms, to_ms, err);
@@ -108,7 +109,7 @@ static gw_status skip_holes(gw_cursor_input *input, gw_error *err)
     input->earliest_ms = gw_tally_earliest(tally);
     if (status == GW_OK)
         gw_cursor_rest_on(input, gw_span_basis(input->type, tally, from_ms, to_ms));
-    gw_window_free(&window);
+    gw_excerpt_free(&excerpt);
     return status;
 }
 
@@ -138,7 +139,7 @@ static gw_status end_backlog(gw_cursor *cursor, gw_error *err)
 {
     gw_cursor_progress *progress = &cursor->progress;
     GW_EACH_INPUT(input, cursor)
-    gw_window_free(&input->window);
+    gw_excerpt_free(&input->excerpt);
     gw_status status = gw_merge_release(&cursor->merge, INT64_MAX, gw_cursor_give, cursor, err);
     cursor->repeats_ms = progress->until_ms = INT64_MIN;
     if (status == GW_OK && cursor->order.ends) {
@@ -156,9 +157,9 @@ static gw_status end_backlog(gw_cursor *cursor, gw_error *err)
 gw_status gw_cursor_poll_backlog(gw_cursor *cursor, gw_error *err)
 {
     gw_cursor_input *own = &cursor->inputs[GW_OWN], *beside = &cursor->inputs[GW_BESIDE];
-    gw_status status = beside->read_ms < own->read_ms   ? give_window(beside, err)
+    gw_status status = beside->read_ms < own->read_ms   ? give_excerpt(beside, err)
                        : gw_cursor_may_read_tracks(own) ? gw_cursor_read_tracks(own, err)
-                                                        : give_window(own, err);
+                                                        : give_excerpt(own, err);
     /* No record arrives before its time. */
     const int64_t read_ms = beside->read_ms < own->read_ms ? beside->read_ms : own->read_ms;
     if (status == GW_OK && read_ms >= cursor->to_ms) return end_backlog(cursor, err);

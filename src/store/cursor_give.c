@@ -195,7 +195,7 @@ static gw_status give_own(gw_cursor *cursor, const gw_update *updates, size_t co
         given->id.data = memcpy(ids, given->id.data, given->id.size);
         ids += given->id.size;
         *ids++ = '\0';
-        cursor->features[i] = (gw_feature){.schema = screen->lens.schema,
+        cursor->features[i] = (gw_feature){.schema = screen->visibility.schema,
                                            .id = given->id.data,
                                            .packed = updates[i].packed.data,
                                            .time_ms = given->time_ms,

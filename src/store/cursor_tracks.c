@@ -1,4 +1,4 @@
-/* A window of the backlog as one track for each feature. Blocks hold their rows in that way, so
+/* An excerpt of the backlog as one track for each feature. Blocks hold their rows in that way, so
  * this takes only the columns of times, places and points, and sorts next to nothing. */
 #include "base/pages.h"
 #include "base/varint.h"
@@ -31,7 +31,7 @@ typedef struct {
     size_t id_capacity;
     gw_cursor_fix *joined;
     size_t joined_capacity;
-    _Atomic bool is_unfit; /* The window has something that no track can hold. */
+    _Atomic bool is_unfit; /* The excerpt has something that no track can hold. */
 } tracks;
 
 static bool make_room(tracks *self, size_t fixes)
@@ -192,7 +192,7 @@ static size_t join(tracks *self, uint32_t id)
     return count;
 }
 
-/* A fix takes the point of its correction. A window that had to start again on a shorter span has
+/* A fix takes the point of its correction. An excerpt that had to start again on a shorter span has
  * been seen twice, and beyond its end. */
 static size_t settle(gw_cursor_fix *fixes, size_t count, int64_t until_ms, bool has_event_time)
 {
@@ -220,11 +220,11 @@ static gw_status give(tracks *self, gw_error *err)
             __builtin_prefetch(self->bytes + self->pieces[self->last_pieces[id + AHEAD]].start);
         size_t count = join(self, id);
         if (count == 0) return gw_fail_memory(err);
-        count = settle(self->joined, count, input->window.until_ms,
+        count = settle(self->joined, count, input->excerpt.until_ms,
                        input->decoder.schema->time_index >= 0);
         if (count > 0)
             status = cursor->take_track(gw_text_set_get(&self->ids, id), self->joined, count,
-                                        input->window.until_ms >= cursor->to_ms,
+                                        input->excerpt.until_ms >= cursor->to_ms,
                                         cursor->options.ctx, err);
     }
     return status;
@@ -248,17 +248,17 @@ bool gw_cursor_may_read_tracks(const gw_cursor_input *input)
 gw_status gw_cursor_read_tracks(gw_cursor_input *input, gw_error *err)
 {
     tracks self = {.input = input};
-    gw_window *window = &input->window;
-    const int64_t breadth = window->breadth;
-    window->breadth = USUAL_FIXES;
+    gw_excerpt *excerpt = &input->excerpt;
+    const int64_t breadth = excerpt->breadth;
+    excerpt->breadth = USUAL_FIXES;
     /* Growing would copy them, and room that is not written costs nothing. */
     gw_status status = GW_RESERVE_PAGES(self.bytes, self.capacity, MOST_BYTES)
-                           ? gw_cursor_read_window(input, visit, &self, err)
+                           ? gw_cursor_read_excerpt(input, visit, &self, err)
                            : gw_fail_memory(err);
-    window->breadth = breadth;
-    if (status == GW_OK) status = add_removals(&self, &window->entries, err);
+    excerpt->breadth = breadth;
+    if (status == GW_OK) status = add_removals(&self, &excerpt->entries, err);
     if (status == GW_OK && !self.is_unfit) status = give(&self, err);
-    *(self.is_unfit ? &input->cursor->no_tracks_until_ms : &input->read_ms) = window->until_ms;
+    *(self.is_unfit ? &input->cursor->no_tracks_until_ms : &input->read_ms) = excerpt->until_ms;
     GW_FREE_PAGES(self.bytes, self.capacity);
     gw_text_set_free(&self.ids);
     free(self.joined);

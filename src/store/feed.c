@@ -211,25 +211,25 @@ static gw_status adjust_for_recall(gw_feed *feed, gw_error *err)
 /* The embedded log's segments go once they are indexed, however far behind a reader is. */
 static gw_status recall(gw_feed *feed, gw_update_sink sink, gw_error *err)
 {
-    gw_window window = {0};
-    const gw_entries *entries = &window.entries;
+    gw_excerpt excerpt = {0};
+    const gw_entries *entries = &excerpt.entries;
     close_consumer(feed);
     gw_status status = adjust_for_recall(feed, err);
     if (status == GW_OK)
         status =
-            gw_window_recall(&window, &feed->type->history, feed->decoder, &feed->positions, err);
-    if (status == GW_OK && window.tally.thinned_before_ms && !feed->has_met_thinning) {
+            gw_excerpt_recall(&excerpt, &feed->type->history, feed->decoder, &feed->positions, err);
+    if (status == GW_OK && excerpt.tally.thinned_before_ms && !feed->has_met_thinning) {
         char time[GW_TIME_TEXT_SIZE];
         gw_notify(&feed->type->store->notifier,
                   "%s is thinned: this reader gets only some of its versions from before %s",
                   feed->decoder->schema->name,
-                  gw_time_format(window.tally.thinned_before_ms, time));
+                  gw_time_format(excerpt.tally.thinned_before_ms, time));
         feed->has_met_thinning = true;
     }
     if (status == GW_OK)
         status = gw_entries_emit(entries, entries->all, entries->count, feed->decoder, sink, err);
-    if (status == GW_OK) feed->positions = window.ends;
-    gw_window_free(&window);
+    if (status == GW_OK) feed->positions = excerpt.ends;
+    gw_excerpt_free(&excerpt);
     return status;
 }
 
@@ -259,7 +259,7 @@ static gw_status hand_on(gw_feed *feed, int timeout_ms, gw_update_sink sink, boo
 gw_status gw_feed_watch(gw_feed *feed, gw_type *type, bool keeps_history, bool is_close,
                         gw_error *err)
 {
-    const gw_status status = gw_keeper_hold(feed->type, keeps_history, err);
+    const gw_status status = gw_maintenance_hold(feed->type, keeps_history, err);
     if (status != GW_OK) return status;
     feed->watched = type;
     feed->keeps_history = keeps_history;
@@ -270,7 +270,7 @@ gw_status gw_feed_watch(gw_feed *feed, gw_type *type, bool keeps_history, bool i
 void gw_feed_unwatch(gw_feed *feed)
 {
     gw_horizon_close(feed->horizon);
-    if (feed->watched) gw_keeper_release(feed->type, feed->keeps_history);
+    if (feed->watched) gw_maintenance_release(feed->type, feed->keeps_history);
 }
 
 gw_status gw_feed_poll(gw_feed *feed, int timeout_ms, gw_update_sink sink, bool *idle,
@@ -278,11 +278,11 @@ gw_status gw_feed_poll(gw_feed *feed, int timeout_ms, gw_update_sink sink, bool 
 {
     *idle = false;
     if (!feed->watched) return hand_on(feed, timeout_ms, sink, idle, err);
-    const gw_keeper *keeper = &feed->type->keeper;
+    const gw_maintenance *maintenance = &feed->type->maintenance;
     const int64_t polled_ms = gw_now_ms();
     gw_status status = gw_type_check(feed->watched, err);
-    if (status == GW_OK && keeper->topic_failed)
-        status = gw_error_copy(err, &keeper->topic_failure);
+    if (status == GW_OK && maintenance->topic_failed)
+        status = gw_error_copy(err, &maintenance->topic_failure);
     if (status == GW_OK) status = hand_on(feed, timeout_ms, sink, idle, err);
     if (status == GW_OK)
         feed->read_until_ms =

@@ -2,7 +2,7 @@
 #ifndef GW_STORE_FEED_H
 #define GW_STORE_FEED_H
 
-#include "history/window.h"
+#include "history/excerpt.h"
 #include "log/horizon.h"
 #include "store/redating.h"
 #include "store/vanished.h"

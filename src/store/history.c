@@ -2,8 +2,8 @@
 #include "base/clock.h"
 #include "base/task.h"
 #include "filter/amend.h"
-#include "history/marks.h"
-#include "history/window.h"
+#include "history/excerpt.h"
+#include "history/tombstones.h"
 #include "store/basis.h"
 #include "store/catch_up.h"
 #include "store/matching.h"
@@ -16,7 +16,7 @@ typedef struct {
     gw_span span;
     int64_t known_ms;
     gw_matching matching;
-    gw_lens output; /* Follows the schema, while the matchers keep theirs. */
+    gw_visibility output; /* Follows the schema, while the matchers keep theirs. */
     gw_stride stride;
     /* One of these three takes the versions. */
     gw_feature_fn visit;
@@ -35,7 +35,7 @@ static gw_status choose_matches(gw_lane *lane, gw_error *err)
 static gw_status pass_updates(const gw_update *updates, size_t count, void *ctx, gw_error *err)
 {
     listing *job = ctx;
-    const gw_status status = gw_lens_pass(&job->output, &updates, count, err);
+    const gw_status status = gw_visibility_pass(&job->output, &updates, count, err);
     return status == GW_OK ? job->sink.take(updates, count, job->sink.ctx, err) : status;
 }
 
@@ -59,16 +59,16 @@ static gw_status visit_matches(listing *job, const gw_entries *entries, gw_error
                               .time_ms = entry->time_ms,
                               .log_time_ms = entry->log_time_ms,
                               .distance_m = NAN};
-        status = gw_lens_project(&job->output, &feature, err);
+        status = gw_visibility_project(&job->output, &feature, err);
         if (status == GW_OK && gw_stride_ends(&job->stride)) status = gw_task_check(err);
         if (status == GW_OK) job->left = job->visit(&feature, job->ctx) ? job->left - 1 : 0;
     }
     return status;
 }
 
-static gw_status give_window(listing *job, const gw_entries *entries, gw_error *err)
+static gw_status give_excerpt(listing *job, const gw_entries *entries, gw_error *err)
 {
-    const gw_status status = gw_lens_focus(&job->output, job->decoder.schema, err);
+    const gw_status status = gw_visibility_focus(&job->output, job->decoder.schema, err);
     if (status != GW_OK) return status;
     return job->visit ? visit_matches(job, entries, err)
                       : gw_entries_emit(entries, entries->all, entries->count, &job->decoder,
@@ -95,22 +95,22 @@ static gw_status rest_on(listing *job, const gw_tally *tally, gw_error *err)
 
 static gw_status list_in_order(listing *job, gw_error *err)
 {
-    gw_window window = {.breadth = job->left < SIZE_MAX ? GW_NARROW_WINDOW : 0,
-                        .is_bare = job->visit != NULL};
+    gw_excerpt excerpt = {.breadth = job->left < SIZE_MAX ? GW_NARROW_EXCERPT : 0,
+                          .is_bare = job->visit != NULL};
     gw_status status = GW_OK;
     for (int64_t earliest_ms = GW_TIME_MIN; status == GW_OK && job->left;
-         earliest_ms = gw_tally_earliest(&window.tally)) {
+         earliest_ms = gw_tally_earliest(&excerpt.tally)) {
         status =
-            gw_window_read(&window, &job->type->source->history, &job->decoder, &job->span, err);
+            gw_excerpt_read(&excerpt, &job->type->source->history, &job->decoder, &job->span, err);
         /* At first, and again if pruning or thinning may have overtaken a slow caller. */
-        if (status == GW_OK && (gw_tally_earliest(&window.tally) != earliest_ms ||
-                                gw_thinning_basis(&window.tally, job->span.from_ms).thinned))
-            status = rest_on(job, &window.tally, err);
-        if (status == GW_OK) status = give_window(job, &window.entries, err);
-        if (window.until_ms == job->span.to_ms) break;
-        job->span.from_ms = window.until_ms + 1;
+        if (status == GW_OK && (gw_tally_earliest(&excerpt.tally) != earliest_ms ||
+                                gw_thinning_basis(&excerpt.tally, job->span.from_ms).thinned))
+            status = rest_on(job, &excerpt.tally, err);
+        if (status == GW_OK) status = give_excerpt(job, &excerpt.entries, err);
+        if (excerpt.until_ms == job->span.to_ms) break;
+        job->span.from_ms = excerpt.until_ms + 1;
     }
-    gw_window_free(&window);
+    gw_excerpt_free(&excerpt);
     return status;
 }
 
@@ -120,7 +120,7 @@ static gw_status list_blocks(listing *job, gw_error *err)
     gw_db *db = NULL;
     gw_tally tally = {0};
     gw_status status = gw_history_begin(history, &db, err);
-    if (status == GW_OK) status = gw_marks_tally(db, &job->decoder, &tally, err);
+    if (status == GW_OK) status = gw_tombstones_tally(db, &job->decoder, &tally, err);
     if (status == GW_OK) status = check_held(job->type->source, &tally, &job->span, err);
     if (status == GW_OK)
         status =
@@ -150,7 +150,7 @@ static gw_status run(listing *job, gw_error *err)
     if (status == GW_OK)
         status = job->visit_block ? list_blocks(job, err) : list_in_order(job, err);
     gw_matching_close(&job->matching);
-    gw_lens_free(&job->output);
+    gw_visibility_free(&job->output);
     return status;
 }
 

@@ -95,7 +95,7 @@ static gw_status check_reading(gw_label_rule *rule, gw_status status, gw_error *
     return give_up(rule, status, "read it for its labels", err);
 }
 
-/* With Kafka the keeper does it in time, unless it is busy. While the brokers are down, records
+/* With Kafka maintenance does it in time, unless it is busy. While the brokers are down, records
  * are queued as ever. */
 static gw_status refresh_note(gw_type *type, gw_error *err)
 {

@@ -1,6 +1,6 @@
 /* What a writer may write, and under which label. Every record that enters the store has passed
- * through here, as every feature that leaves it has through the lens. docs/labels.md states the
- * rule. */
+ * through here, as every feature that leaves it has through the visibility filter. docs/labels.md
+ * states the rule. */
 #ifndef GW_STORE_LABEL_RULE_H
 #define GW_STORE_LABEL_RULE_H
 

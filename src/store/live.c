@@ -314,7 +314,7 @@ static void *run(void *argument)
     }
     gw_feed_close(&live->feed);
     if (live->closing) return NULL;
-    if (status == GW_ERR_NOT_FOUND) gw_type_check(view->lens.type, &failure);
+    if (status == GW_ERR_NOT_FOUND) gw_type_check(view->visibility.type, &failure);
     pthread_mutex_lock(&view->mutex);
     view->failure = failure;
     pthread_cond_broadcast(&live->moved);
@@ -383,8 +383,8 @@ static gw_status start(gw_view *view, const gw_live_options *options, const gw_p
     gw_cond_init(&live->moved);
     view->live = live;
     const gw_schema *schema = gw_type_schema(view->type);
-    gw_status status =
-        gw_feed_watch(&live->feed, view->lens.type, keeps_history, schema->expiry_ms != 0, err);
+    gw_status status = gw_feed_watch(&live->feed, view->visibility.type, keeps_history,
+                                     schema->expiry_ms != 0, err);
     if (status == GW_OK) status = gw_state_limit(view->state, is_limited(live, schema), err);
     if (status != GW_OK) return status;
     live->has_thread = gw_thread_start(&live->thread, run, live);
@@ -447,7 +447,7 @@ gw_status gw_view_sync(gw_view *view, gw_error *err)
     if (pthread_equal(pthread_self(), live->thread))
         return gw_fail(err, GW_ERR_INVALID, "a listener cannot sync its own view");
     gw_positions ends;
-    gw_status status = gw_type_refresh(view->lens.type, err);
+    gw_status status = gw_type_refresh(view->visibility.type, err);
     const int64_t asked_ms = gw_now_ms();
     gw_log *log = view->type->store->log;
     const gw_schema *schema = gw_type_schema(view->type);

@@ -5,17 +5,17 @@
 static gw_status open_matcher(const gw_matching *job, gw_matcher *self, const gw_schema *source,
                               gw_error *err)
 {
-    self->lens.type = job->type;
-    const gw_status status = gw_lens_focus(&self->lens, source, err);
+    self->visibility.type = job->type;
+    const gw_status status = gw_visibility_focus(&self->visibility, source, err);
     self->scope = (gw_scope){
-        .schema = self->lens.schema, .oldest_ms = INT64_MIN, .of_versions = job->of_versions};
+        .schema = self->visibility.schema, .oldest_ms = INT64_MIN, .of_versions = job->of_versions};
     return status == GW_OK ? gw_plan_open(&self->plan, &self->scope, job->query, err) : status;
 }
 
 static void close_matcher(gw_matcher *self)
 {
     gw_plan_close(&self->plan);
-    gw_lens_free(&self->lens);
+    gw_visibility_free(&self->visibility);
     *self = (gw_matcher){0};
 }
 
@@ -42,11 +42,12 @@ gw_status gw_matching_visit(gw_lane *lane, void *matching, gw_error *err)
     if (lane->index && !self) {
         if (!(self = job->helpers[lane->index] = calloc(1, sizeof *self)))
             return gw_fail_memory(err);
-        status = open_matcher(job, self, job->own.lens.source, err);
+        status = open_matcher(job, self, job->own.visibility.source, err);
     }
     gw_cells cells = {lane->block, lane->decoder.schema, NULL};
     if (status == GW_OK)
-        status = gw_lens_sift(&self->lens, &cells, lane->summary->flags & GW_HAS_LABELS, err);
+        status = gw_visibility_sift(&self->visibility, &cells, lane->summary->flags & GW_HAS_LABELS,
+                                    err);
     if (status == GW_OK) status = gw_plan_sift(&self->plan, &cells, err);
     if (status != GW_OK || !job->visit || !gw_block_any_chosen(lane->block, 0, lane->block->rows))
         return status;

@@ -3,12 +3,12 @@
 #define GW_STORE_MATCHING_H
 
 #include "history/scan.h"
-#include "store/lens.h"
+#include "store/visibility.h"
 #include "view/plan.h"
 
 /* What one thread needs. It points into itself. */
 typedef struct {
-    gw_lens lens;
+    gw_visibility visibility;
     gw_scope scope;
     gw_plan plan;
 } gw_matcher;

@@ -58,7 +58,7 @@ static gw_matching *match_by_block(const gw_view *view, const gw_query *query, g
     if (!visit || !view || view->unread == 0 || view->schema_with_log_time || query->id ||
         query->box || query->near || query->sort || query->limit)
         return NULL;
-    *room = (gw_matching){view->lens.type, query, false, visit, .ctx = ctx};
+    *room = (gw_matching){view->visibility.type, query, false, visit, .ctx = ctx};
     return room;
 }
 

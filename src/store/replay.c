@@ -35,8 +35,8 @@ gw_status gw_view_load(gw_view *view, bool whole, gw_positions *ends, gw_error *
 gw_status gw_view_open_present(gw_view *view, bool is_limited, gw_positions *ends,
                                gw_view **present, gw_error *err)
 {
-    gw_status status =
-        gw_view_new_caught_up(view->lens.type, false, INT64_MAX, &(gw_catch_up){0}, present, err);
+    gw_status status = gw_view_new_caught_up(view->visibility.type, false, INT64_MAX,
+                                             &(gw_catch_up){0}, present, err);
     if (status == GW_OK) status = gw_state_limit((*present)->state, is_limited, err);
     return status == GW_OK ? gw_view_load(*present, true, ends, err) : status;
 }

@@ -5,7 +5,7 @@
 #include "history/latest.h"
 #include "store/catch_up.h"
 #include "store/feed.h"
-#include "store/lens.h"
+#include "store/visibility.h"
 #include "wire/branch.h"
 
 #include <inttypes.h>

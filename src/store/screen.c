@@ -12,9 +12,9 @@ static bool set_shown(gw_screen *screen, gw_bytes id, bool is_shown)
     const uint64_t print = gw_hash(id.data, id.size, screen->seed);
     const uint32_t hash = (uint32_t)print, rest = (uint32_t)(print >> 33);
     uint32_t found;
-    GW_SLOTS_FIND(&screen->shown, hash, found, found == rest);
-    if (is_shown && found != rest) gw_slots_add(&screen->shown, hash, rest);
-    if (!is_shown && found == rest) gw_slots_remove(&screen->shown, hash, rest);
+    GW_ID_MAP_FIND(&screen->shown, hash, found, found == rest);
+    if (is_shown && found != rest) gw_id_map_add(&screen->shown, hash, rest);
+    if (!is_shown && found == rest) gw_id_map_remove(&screen->shown, hash, rest);
     return found == rest;
 }
 
@@ -22,11 +22,11 @@ static bool set_shown(gw_screen *screen, gw_bytes id, bool is_shown)
 static gw_status recall_unread(gw_screen *screen, gw_error *err)
 {
     gw_view *present = NULL;
-    const gw_status status = gw_view_open_replay(screen->lens.type, NULL, &present, err);
+    const gw_status status = gw_view_open_replay(screen->visibility.type, NULL, &present, err);
     if (status != GW_OK) return status;
     const gw_view_info info = gw_view_describe(present);
     if (info.earliest_ms > GW_TIME_MIN ||
-        (info.rejected > 0 && gw_dialect_of(screen->lens.source).is_transcoded))
+        (info.rejected > 0 && gw_dialect_of(screen->visibility.source).is_transcoded))
         screen->secrecy = GW_SOME_HIDDEN;
     gw_view_close(present);
     return GW_OK;
@@ -42,7 +42,7 @@ static gw_status recall_some(const gw_update *updates, size_t count, void *ctx, 
 {
     recollection *job = ctx;
     gw_screen *screen = job->screen;
-    if (!gw_slots_reserve(&screen->shown, count)) return gw_fail_memory(err);
+    if (!gw_id_map_reserve(&screen->shown, count)) return gw_fail_memory(err);
     for (const gw_update *update = updates; update < updates + count; update++) {
         if (gw_update_is_hidden(update)) screen->secrecy = GW_SOME_HIDDEN;
         if (update->kind != GW_UPDATE_CHANGE ||
@@ -67,10 +67,10 @@ static gw_status recall_shown(gw_screen *screen, gw_error *err)
     if (is_at_start && screen->secrecy == GW_SOME_HIDDEN) return GW_OK;
     recollection job = {.screen = screen};
     gw_status status =
-        gw_type_versions(screen->lens.type, (gw_update_sink){recall_some, &job}, err);
+        gw_type_versions(screen->visibility.type, (gw_update_sink){recall_some, &job}, err);
     if (status == GW_OK && screen->secrecy == GW_MAYBE_HIDDEN) status = recall_unread(screen, err);
     if (status == GW_OK && screen->secrecy == GW_MAYBE_HIDDEN) screen->secrecy = GW_NONE_HIDDEN;
-    if (status != GW_OK || screen->secrecy == GW_NONE_HIDDEN) gw_slots_free(&screen->shown);
+    if (status != GW_OK || screen->secrecy == GW_NONE_HIDDEN) gw_id_map_free(&screen->shown);
     return status;
 }
 
@@ -82,7 +82,7 @@ static bool survey(gw_screen *screen, const gw_update *updates, size_t count)
         const bool is_hole = update->kind == GW_UPDATE_LOST || update->kind == GW_UPDATE_COMPACTED;
         if (is_hole && screen->secrecy == GW_NONE_HIDDEN) screen->secrecy = GW_MAYBE_HIDDEN;
         if (gw_update_is_hidden(update) || (update->kind == GW_UPDATE_REJECTED &&
-                                            gw_dialect_of(screen->lens.source).is_transcoded))
+                                            gw_dialect_of(screen->visibility.source).is_transcoded))
             screen->secrecy = GW_SOME_HIDDEN;
         removes |= update->kind == GW_UPDATE_DELETE || gw_update_is_hidden(update);
     }
@@ -93,20 +93,20 @@ static bool survey(gw_screen *screen, const gw_update *updates, size_t count)
  * with authorizations may have copied it there alone. */
 static gw_status ask_catalog(gw_screen *screen, gw_error *err)
 {
-    gw_type *type = screen->lens.type;
+    gw_type *type = screen->visibility.type;
     /* With Kafka, a type's first label waits until every process has read the note. */
     const gw_status status = type->store->log->is_remote ? GW_OK : gw_type_refresh(type, err);
     const gw_label_note note = gw_type_label_note(type);
     if (note == GW_LABELS_SOME) screen->secrecy = GW_SOME_HIDDEN;
-    if (note == GW_LABELS_NONE && !screen->lens.predicate) screen->secrecy = GW_NONE_HIDDEN;
+    if (note == GW_LABELS_NONE && !screen->visibility.predicate) screen->secrecy = GW_NONE_HIDDEN;
     return status;
 }
 
 gw_status gw_screen_pass(gw_screen *screen, const gw_schema *schema, const gw_update **updates,
                          size_t count, gw_error *err)
 {
-    gw_status status = gw_lens_focus(&screen->lens, schema, err);
-    if (status == GW_OK) status = gw_lens_pass(&screen->lens, updates, count, err);
+    gw_status status = gw_visibility_focus(&screen->visibility, schema, err);
+    if (status == GW_OK) status = gw_visibility_pass(&screen->visibility, updates, count, err);
     if (status != GW_OK) return status;
     const bool removes = survey(screen, *updates, count);
     if (removes && screen->secrecy != GW_SOME_HIDDEN) status = ask_catalog(screen, err);
@@ -117,9 +117,9 @@ gw_status gw_screen_pass(gw_screen *screen, const gw_schema *schema, const gw_up
         gw_positions_pass(&screen->passed, &(gw_record){.place = update->place});
     if (status != GW_OK || screen->secrecy != GW_SOME_HIDDEN || !(removes || screen->shown.slots))
         return status;
-    if (!gw_slots_reserve(&screen->shown, count)) return gw_fail_memory(err);
+    if (!gw_id_map_reserve(&screen->shown, count)) return gw_fail_memory(err);
 
-    gw_update *passed = memmove(screen->lens.passed, *updates, count * sizeof *passed);
+    gw_update *passed = memmove(screen->visibility.passed, *updates, count * sizeof *passed);
     *updates = passed;
     for (gw_update *update = passed; update < passed + count; update++) {
         if (update->kind == GW_UPDATE_DELETE || gw_update_is_hidden(update)) {
@@ -133,11 +133,11 @@ gw_status gw_screen_pass(gw_screen *screen, const gw_schema *schema, const gw_up
 
 void gw_screen_forget(gw_screen *screen)
 {
-    gw_slots_free(&screen->shown);
+    gw_id_map_free(&screen->shown);
 }
 
 void gw_screen_free(gw_screen *screen)
 {
-    gw_lens_free(&screen->lens);
-    gw_slots_free(&screen->shown);
+    gw_visibility_free(&screen->visibility);
+    gw_id_map_free(&screen->shown);
 }

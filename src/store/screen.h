@@ -3,8 +3,8 @@
 #ifndef GW_STORE_SCREEN_H
 #define GW_STORE_SCREEN_H
 
-#include "base/slots.h"
-#include "store/lens.h"
+#include "base/id_map.h"
+#include "store/visibility.h"
 
 /* A delete has no label, so what it may tell depends on the changes before it. A saved
  * place has these numbers. */
@@ -14,19 +14,20 @@ typedef enum {
     GW_MAYBE_HIDDEN /* Records were not read. The history is asked once it matters. */
 } gw_secrecy;
 
-/* Set `lens.type`, and the next two for where reading starts. Leave the rest zero. */
+/* Set `visibility.type`, and the next two for where reading starts. Leave the rest zero. */
 typedef struct {
-    gw_lens lens;
+    gw_visibility visibility;
     gw_secrecy secrecy;
     gw_positions passed;
     /* Set while the updates are those before `passed`, in order of arrival: that of the last. */
     const int64_t *backlog_ms;
-    gw_slots shown; /* Fingerprints of the ids that downstream may hold. */
+    gw_id_map shown; /* Fingerprints of the ids that downstream may hold. */
     uint64_t seed;
 } gw_screen;
 
-/* Replaces `*updates` with as many that last until the next call, in the schema `lens.schema`.
- * A delete or hidden change of what downstream does not hold becomes GW_UPDATE_NOTHING. */
+/* Replaces `*updates` with as many that last until the next call, in the schema
+ * `visibility.schema`. A delete or hidden change of what downstream does not hold becomes
+ * GW_UPDATE_NOTHING. */
 gw_status gw_screen_pass(gw_screen *screen, const gw_schema *schema, const gw_update **updates,
                          size_t count, gw_error *err);
 

@@ -134,8 +134,8 @@ size_t gw_view_snapshot_left(const gw_view_snapshot *snapshot)
     return snapshot->selection.count - snapshot->tested;
 }
 
-static gw_status keep_match(gw_sink *sink, const gw_stored *stored, const gw_feature *feature,
-                            gw_error *err)
+static gw_status keep_match(gw_match_taker *sink, const gw_stored *stored,
+                            const gw_feature *feature, gw_error *err)
 {
     (void)stored, (void)err;
     gw_view_snapshot *snapshot = sink->ctx;
@@ -153,8 +153,9 @@ gw_status gw_view_snapshot_next(gw_view_snapshot *snapshot, const gw_feature *co
     gw_selection step = {snapshot->selection.features,
                          .count = snapshot->tested + (most < left ? most : left)};
     snapshot->match_count = 0;
-    const gw_status status = gw_plan_scan(&snapshot->selector->plan, &step, snapshot->tested,
-                                          &(gw_sink){.take = keep_match, .ctx = snapshot}, err);
+    const gw_status status =
+        gw_plan_scan(&snapshot->selector->plan, &step, snapshot->tested,
+                     &(gw_match_taker){.take = keep_match, .ctx = snapshot}, err);
     snapshot->tested = step.count;
     *matches = snapshot->matches;
     *count = snapshot->match_count;

@@ -1,5 +1,5 @@
 /* Moving a replay view forward through its history. */
-#include "history/window.h"
+#include "history/excerpt.h"
 #include "store/basis.h"
 #include "store/catch_up.h"
 #include "store/view.h"
@@ -14,8 +14,8 @@ enum {
 
 struct gw_stepper {
     gw_view *view;
-    gw_window window; /* Read ahead, since a block is read whole however short the step. */
-    int64_t reach_ms; /* How far past a step to read ahead, unless it is 0. */
+    gw_excerpt excerpt; /* Read ahead, since a block is read whole however short the step. */
+    int64_t reach_ms;   /* How far past a step to read ahead, unless it is 0. */
     size_t next;
     gw_tally clears;
     const gw_positions *until; /* Records from here on are left to the live view. May be NULL. */
@@ -26,7 +26,7 @@ struct gw_stepper {
 void gw_stepper_free(gw_stepper *stepper)
 {
     if (!stepper) return;
-    gw_window_free(&stepper->window);
+    gw_excerpt_free(&stepper->excerpt);
     gw_tally_free(&stepper->clears);
     gw_entries_free(&stepper->deleted);
     free(stepper);
@@ -71,7 +71,7 @@ static gw_status restore_rewritten(gw_stepper *stepper, gw_error *err)
                             .ids = stepper->deleted.ids,
                             .id_count = stepper->deleted.id_count};
     if (!probe.all && probe.id_count == 0) return GW_OK;
-    gw_status status = gw_view_new(view->lens.type, false, &fresh, err);
+    gw_status status = gw_view_new(view->visibility.type, false, &fresh, err);
     if (status == GW_OK) {
         fresh->moment = view->moment;
         status = gw_view_load(fresh, false, NULL, err);
@@ -86,45 +86,45 @@ static gw_status restore_rewritten(gw_stepper *stepper, gw_error *err)
 static gw_status read_ahead(gw_stepper *stepper, int64_t to_ms, gw_error *err)
 {
     gw_view *view = stepper->view;
-    gw_window *window = &stepper->window;
+    gw_excerpt *excerpt = &stepper->excerpt;
     const int64_t now_ms = gw_now_ms();
     const int64_t end_ms = stepper->reach_ms ? to_ms + stepper->reach_ms : INT64_MAX;
     const gw_span span = {view->moment.at_ms + 1, end_ms, &(gw_probe){.all = true},
                           .with_removals = true};
     stepper->next = 0;
     gw_catch_up caught;
-    gw_status status = gw_type_catch_up(view->lens.type, to_ms, &caught, err);
+    gw_status status = gw_type_catch_up(view->visibility.type, to_ms, &caught, err);
     if (status == GW_OK)
-        status = gw_window_read(window, &view->type->history, &view->decoder, &span, err);
+        status = gw_excerpt_read(excerpt, &view->type->history, &view->decoder, &span, err);
     /* The history's end is no promise about the time to come. */
     const int64_t known_ms = caught.held_until_ms < now_ms ? caught.held_until_ms : now_ms;
-    if (window->until_ms > known_ms && window->until_ms > to_ms)
-        window->until_ms = known_ms > to_ms ? known_ms : to_ms;
-    if (status != GW_OK) window->until_ms = INT64_MIN;
+    if (excerpt->until_ms > known_ms && excerpt->until_ms > to_ms)
+        excerpt->until_ms = known_ms > to_ms ? known_ms : to_ms;
+    if (status != GW_OK) excerpt->until_ms = INT64_MIN;
     if (status == GW_OK && !stepper->until) gw_view_rest_on(view, &caught);
     return status;
 }
 
-static gw_status step_within_window(gw_stepper *stepper, int64_t to_ms, gw_error *err)
+static gw_status step_within_excerpt(gw_stepper *stepper, int64_t to_ms, gw_error *err)
 {
     gw_view *view = stepper->view;
-    const gw_window *window = &stepper->window;
-    if (to_ms > window->until_ms) to_ms = window->until_ms;
-    gw_status status = gw_tally_check_held(&window->tally, view->decoder.schema->name,
+    const gw_excerpt *excerpt = &stepper->excerpt;
+    if (to_ms > excerpt->until_ms) to_ms = excerpt->until_ms;
+    gw_status status = gw_tally_check_held(&excerpt->tally, view->decoder.schema->name,
                                            view->moment.at_ms + 1, to_ms, err);
     if (status != GW_OK) return status;
     view->thinned_before_ms =
-        gw_thinning_basis(&window->tally, view->moment.at_ms).thinned_before_ms;
+        gw_thinning_basis(&excerpt->tally, view->moment.at_ms).thinned_before_ms;
     const size_t first = stepper->next;
-    while (stepper->next < window->entries.count &&
-           window->entries.all[stepper->next].time_ms <= to_ms)
+    while (stepper->next < excerpt->entries.count &&
+           excerpt->entries.all[stepper->next].time_ms <= to_ms)
         stepper->next++;
     if (stepper->next > first)
         status =
-            gw_entries_emit(&window->entries, &window->entries.all[first], stepper->next - first,
+            gw_entries_emit(&excerpt->entries, &excerpt->entries.all[first], stepper->next - first,
                             &view->decoder, (gw_update_sink){take, stepper}, err);
     view->moment.at_ms = to_ms;
-    view->thinned_before_ms = gw_thinning_basis(&window->tally, to_ms).thinned_before_ms;
+    view->thinned_before_ms = gw_thinning_basis(&excerpt->tally, to_ms).thinned_before_ms;
     return status;
 }
 
@@ -133,9 +133,9 @@ static gw_status step(gw_stepper *stepper, int64_t to_ms, gw_error *err)
     gw_view *view = stepper->view;
     gw_status status = GW_OK;
     while (status == GW_OK && view->moment.at_ms < to_ms) {
-        if (view->moment.at_ms >= stepper->window.until_ms)
+        if (view->moment.at_ms >= stepper->excerpt.until_ms)
             status = read_ahead(stepper, to_ms, err);
-        if (status == GW_OK) status = step_within_window(stepper, to_ms, err);
+        if (status == GW_OK) status = step_within_excerpt(stepper, to_ms, err);
         const int64_t at_ms =
             view->moment.at_ms == INT64_MAX ? view->read_until_ms : view->moment.at_ms;
         view->moment.oldest_ms = gw_oldest_at(at_ms, view->read_behind_ms);
@@ -161,7 +161,7 @@ static gw_status begin(gw_view *view, gw_error *err)
     pthread_mutex_lock(&view->moving);
     if (!view->stepper && (view->stepper = calloc(1, sizeof *view->stepper))) {
         view->stepper->view = view;
-        view->stepper->window.until_ms = INT64_MIN;
+        view->stepper->excerpt.until_ms = INT64_MIN;
     }
     if (view->stepper) return GW_OK;
     pthread_mutex_unlock(&view->moving);
@@ -193,7 +193,7 @@ bool gw_view_step_if_near(gw_view *view, int64_t to_ms)
     const double features = (double)gw_state_count(view->state);
     gw_activity ahead = {at_ms + 1, to_ms - at_ms, &changes, .slices = 1};
     if (to_ms > GW_TIME_MAX || gw_view_describe(view).partial ||
-        gw_type_activity(view->lens.type, &ahead, NULL) != GW_OK ||
+        gw_type_activity(view->visibility.type, &ahead, NULL) != GW_OK ||
         changes * FEATURES_PER_CHANGE > features || begin(view, NULL) != GW_OK)
         return false;
     /* What is read ahead should take no more time or memory than the view itself. */
@@ -238,7 +238,7 @@ static gw_status reach_present(gw_view *view, gw_positions *ends, gw_error *err)
     gw_status status = gw_view_open_present(view, false, ends, &present, err);
     if (status == GW_OK) view->read_until_ms = present->read_until_ms;
     view->stepper->until = ends;
-    view->stepper->window.until_ms = INT64_MIN;
+    view->stepper->excerpt.until_ms = INT64_MIN;
     if (status == GW_OK) status = step(view->stepper, INT64_MAX, err);
     view->stepper->until = NULL;
     if (status == GW_OK) {

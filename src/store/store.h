@@ -4,7 +4,7 @@
 
 #include "history/history.h"
 #include "log/catalog.h"
-#include "store/keeper.h"
+#include "store/maintenance.h"
 #include "wire/update.h"
 
 #include <geowake/serving.h>
@@ -43,7 +43,7 @@ struct gw_type {
      * date, whatever their moment. */
     _Atomic uint64_t erasures;
     gw_history history;
-    gw_keeper keeper;
+    gw_maintenance maintenance;
 
     pthread_mutex_t mutex; /* Guards the rest. */
     gw_positions written;  /* By this process. */

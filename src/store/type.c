@@ -112,7 +112,7 @@ static gw_type *add_type(gw_store *store, const gw_schema *schema, gw_type *sour
                      {type->path, store->log->is_remote, .timeout_ms = store->log->timeout_ms},
                      gw_type_upgrade_history,
                      type};
-    gw_keeper_init(&type->keeper);
+    gw_maintenance_init(&type->maintenance);
     pthread_mutex_init(&type->mutex, NULL);
     return store->types[store->type_count++] = type;
 }
@@ -265,7 +265,7 @@ gw_status gw_type_alter(gw_type *type, const gw_alteration *alteration, gw_error
     renew_types(type->store);
     const bool may_remove = alteration->retention_ms || alteration->thin_after_ms ||
                             alteration->keep_every_ms || alteration->of_events;
-    if (status == GW_OK && may_remove) gw_keeper_finish(type, 0, true);
+    if (status == GW_OK && may_remove) gw_maintenance_finish(type, 0, true);
     return status;
 }
 

@@ -111,7 +111,7 @@ static gw_status load_from_topic(gw_view *view, const gw_probe *probe, const gw_
 static gw_status load(gw_view *view, gw_uncovering how, const gw_probe *probe,
                       const gw_positions *until, gw_view **fresh, gw_error *err)
 {
-    gw_type *type = view->lens.type;
+    gw_type *type = view->visibility.type;
     const gw_status status =
         how == GW_FROM_HISTORY
             ? gw_view_new_caught_up(type, false, INT64_MAX, &(gw_catch_up){0}, fresh, err)

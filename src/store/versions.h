@@ -7,8 +7,8 @@
 
 #include <geowake/history.h>
 
-/* Gives every change that the history holds, in order of time and through the type's lens, hidden
- * ones included. */
+/* Gives every change that the history holds, in order of time and through the type's visibility,
+ * hidden ones included. */
 gw_status gw_type_versions(gw_type *type, gw_update_sink sink, gw_error *err);
 
 /* As gw_type_history, but on several threads, in no order and with no limit. */

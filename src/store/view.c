@@ -13,7 +13,7 @@ gw_status gw_view_new(gw_type *type, bool reports, gw_view **view, gw_error *err
     gw_view *made = *view = calloc(1, sizeof *made);
     if (!made) return gw_fail_memory(err);
     made->type = type->source;
-    made->lens.type = type;
+    made->visibility.type = type;
     made->decoder = gw_type_decoder(type->source, reports);
     made->read_behind_ms = made->decoder.schema->expiry_ms;
     made->read_until_ms = gw_now_ms();
@@ -46,7 +46,7 @@ void gw_view_close(gw_view *view)
     gw_listeners_free(&view->listeners);
     gw_tally_free(&view->tally);
     gw_uncovered_free(&view->uncovered);
-    gw_lens_free(&view->lens);
+    gw_visibility_free(&view->visibility);
     gw_schema_free(view->schema_with_log_time);
     free(view);
 }
@@ -66,15 +66,15 @@ void gw_view_aim_at_present(gw_view *view)
 static void tell(const gw_change *changes, size_t count, void *ctx)
 {
     gw_view *view = ctx;
-    gw_listeners_tell(&view->listeners, changes, count, view->lens.schema);
+    gw_listeners_tell(&view->listeners, changes, count, view->visibility.schema);
 }
 
 gw_status gw_view_focus(gw_view *view, gw_error *err)
 {
-    const gw_status status = gw_lens_focus(&view->lens, view->decoder.schema, err);
-    if (status != GW_OK || view->schema == view->lens.schema) return status;
-    view->schema = view->lens.schema;
-    gw_state_set_schema(view->state, view->lens.schema);
+    const gw_status status = gw_visibility_focus(&view->visibility, view->decoder.schema, err);
+    if (status != GW_OK || view->schema == view->visibility.schema) return status;
+    view->schema = view->visibility.schema;
+    gw_state_set_schema(view->state, view->visibility.schema);
     return GW_OK;
 }
 
@@ -90,7 +90,7 @@ gw_status gw_view_apply(gw_view *view, const gw_update *updates, size_t count, b
                         gw_error *err)
 {
     gw_status status = gw_view_focus(view, err);
-    if (status == GW_OK) status = gw_lens_pass(&view->lens, &updates, count, err);
+    if (status == GW_OK) status = gw_visibility_pass(&view->visibility, &updates, count, err);
     return status == GW_OK ? apply_shown(view, updates, count, heard, err) : status;
 }
 
@@ -222,12 +222,12 @@ gw_basis gw_view_basis(gw_view *view)
 const gw_schema *gw_view_schema(gw_view *view)
 {
     if (view->schema_with_log_time) return view->schema_with_log_time;
-    return view->live ? gw_type_schema(view->lens.type) : view->schema;
+    return view->live ? gw_type_schema(view->visibility.type) : view->schema;
 }
 
 gw_type *gw_view_type(const gw_view *view)
 {
-    return view->lens.type;
+    return view->visibility.type;
 }
 
 gw_status gw_view_check(gw_view *view, gw_error *err)
@@ -236,7 +236,7 @@ gw_status gw_view_check(gw_view *view, gw_error *err)
     pthread_mutex_lock(&view->mutex);
     const gw_status status = gw_error_copy(err, &view->failure);
     pthread_mutex_unlock(&view->mutex);
-    return status == GW_OK ? gw_type_check(view->lens.type, err) : status;
+    return status == GW_OK ? gw_type_check(view->visibility.type, err) : status;
 }
 
 size_t gw_view_size(gw_view *view)

@@ -5,11 +5,11 @@
 
 #include "history/snapshot.h"
 #include "store/catch_up.h"
-#include "store/lens.h"
 #include "store/listeners.h"
 #include "store/matching.h"
 #include "store/store.h"
 #include "store/uncovered.h"
+#include "store/visibility.h"
 
 #include <geowake/query.h>
 
@@ -17,7 +17,7 @@ typedef struct gw_live gw_live;
 typedef struct gw_stepper gw_stepper;
 
 struct gw_view {
-    gw_type *type; /* Never a layer: that is the lens's type. */
+    gw_type *type; /* Never a layer: that is the visibility filter's type. */
     gw_state *state;
     gw_listeners listeners;
     const gw_schema *_Atomic schema;
@@ -34,7 +34,7 @@ struct gw_view {
 
     pthread_mutex_t moving;
     gw_decoder decoder;
-    gw_lens lens;
+    gw_visibility visibility;
     gw_tally tally;
     gw_moment moment;
     int64_t read_behind_ms; /* Or the type's expiry; 0 for neither. */
@@ -80,7 +80,7 @@ gw_status gw_view_scan(gw_view *view, const gw_query *query, gw_cells_fn *visit_
 /* Gives the view the schema that goes with its decoder's. */
 gw_status gw_view_focus(gw_view *view, gw_error *err);
 
-/* Applies updates as the lens shows them, and tells the listeners if `heard`. */
+/* Applies updates as the visibility filter shows them, and tells the listeners if `heard`. */
 gw_status gw_view_apply(gw_view *view, const gw_update *updates, size_t count, bool heard,
                         gw_error *err);
 

@@ -54,7 +54,7 @@ gw_status gw_writer_open_in(gw_type *type, gw_transaction *transaction, gw_write
         status = transaction ? gw_transaction_producer(transaction, topic, &opened->producer, err)
                              : log->open_producer(log, topic, &opened->producer, err);
     if (status == GW_OK) status = gw_label_rule_open(&opened->rule, opened, type, err);
-    if (status == GW_OK) status = gw_keeper_hold(type, keeps_history(opened), err);
+    if (status == GW_OK) status = gw_maintenance_hold(type, keeps_history(opened), err);
     if (status == GW_OK) {
         *writer = opened;
         return GW_OK;
@@ -288,8 +288,9 @@ gw_status gw_writer_close(gw_writer *writer, gw_error *err)
     const uint64_t written = gw_writer_count(writer).acknowledged;
     writer->producer->close(writer->producer);
     gw_label_rule_close(&writer->rule);
-    gw_keeper_release(writer->type, keeps_history(writer));
-    if (status == GW_OK && keeps_history(writer)) gw_keeper_finish(writer->type, written, false);
+    gw_maintenance_release(writer->type, keeps_history(writer));
+    if (status == GW_OK && keeps_history(writer))
+        gw_maintenance_finish(writer->type, written, false);
     gw_record_maker_free(&writer->maker);
     gw_buffer_free(&writer->value);
     free(writer);

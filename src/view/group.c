@@ -3,7 +3,7 @@
 #include "view/plan.h"
 #include "view/query.h"
 
-static gw_status take(gw_sink *sink, const gw_stored *stored, const gw_feature *feature,
+static gw_status take(gw_match_taker *sink, const gw_stored *stored, const gw_feature *feature,
                       gw_error *err)
 {
     const gw_place place = gw_stored_place(stored);
@@ -16,7 +16,8 @@ static gw_status fill(gw_grouper *grouper, const gw_plan *plan, gw_groups **grou
     gw_selection selection;
     gw_status status = plan->scope->select(plan->scope, &plan->probe, &selection, err);
     if (status == GW_OK)
-        status = gw_plan_scan(plan, &selection, 0, &(gw_sink){.take = take, .ctx = grouper}, err);
+        status =
+            gw_plan_scan(plan, &selection, 0, &(gw_match_taker){.take = take, .ctx = grouper}, err);
     gw_state_release(plan->scope->state, &selection);
     return status == GW_OK ? gw_grouper_finish(grouper, groups, err) : status;
 }

@@ -152,7 +152,7 @@ static size_t run_of(const gw_block *block, size_t row)
 }
 
 static gw_status add_row(const gw_dealt_block *dealt, const source *from, size_t row,
-                         gw_aggregate_function function, gw_total *totals, gw_turn turn,
+                         gw_aggregate_function function, gw_total *totals, gw_total_turn turn,
                          gw_error *err)
 {
     gw_value value = {.kind = GW_STRING};
@@ -166,12 +166,12 @@ static gw_status add_row(const gw_dealt_block *dealt, const source *from, size_t
                : gw_fail_memory(err);
 }
 
-static gw_turn turn_of(const gw_block *block, size_t row)
+static gw_total_turn turn_of(const gw_block *block, size_t row)
 {
     const gw_place place = gw_block_place(block, row);
-    return (gw_turn){gw_block_numbers(block, GW_COLUMN_TIME)[row], place.log_time_ms,
-                     (int64_t)place.partition << GW_KAFKA_OFFSET_BITS |
-                         gw_kafka_offset(place.offset)};
+    return (gw_total_turn){gw_block_numbers(block, GW_COLUMN_TIME)[row], place.log_time_ms,
+                           (int64_t)place.partition << GW_KAFKA_OFFSET_BITS |
+                               gw_kafka_offset(place.offset)};
 }
 
 /* Only each group's first or last row is read. */
@@ -221,7 +221,7 @@ static gw_status add_changes(const gw_dealt_block *dealt, const source *from,
                                         : after > runs.starts[run]))
                 continue;
             rows_after[group] = row + 1;
-            status = add_row(dealt, from, row, function, totals, (gw_turn){0}, err);
+            status = add_row(dealt, from, row, function, totals, (gw_total_turn){0}, err);
         }
     }
     return status;

@@ -69,7 +69,7 @@ static gw_status add_to_group(gw_grouper *self, const int64_t *key, const gw_fea
             gw_number_totals_add(column->numbers, column->of_numbers, &group, &value.integer, 1);
         else if (column->form == GW_IN_TOTALS)
             is_added = gw_total_add(&column->totals[group], measure->function, &value,
-                                    (gw_turn){feature->time_ms, rank, 0});
+                                    (gw_total_turn){feature->time_ms, rank, 0});
     }
     return is_added ? GW_OK : gw_fail_memory(err);
 }

@@ -111,7 +111,7 @@ void gw_plan_close(gw_plan *plan)
     gw_ruler_free(plan->ruler);
 }
 
-static gw_status test_distance(const gw_plan *plan, const gw_sink *sink,
+static gw_status test_distance(const gw_plan *plan, const gw_match_taker *sink,
                                const gw_geometry *geometry, double *distance_m, bool *matches,
                                gw_error *err)
 {
@@ -130,8 +130,8 @@ static gw_status test_distance(const gw_plan *plan, const gw_sink *sink,
 }
 
 /* The cheaper tests come first. */
-static gw_status test(const gw_plan *plan, const gw_sink *sink, bool in_box, gw_feature *feature,
-                      bool *matches, gw_error *err)
+static gw_status test(const gw_plan *plan, const gw_match_taker *sink, bool in_box,
+                      gw_feature *feature, bool *matches, gw_error *err)
 {
     gw_status status = GW_OK;
     *matches = feature->time_ms >= plan->scope->oldest_ms &&
@@ -152,7 +152,7 @@ static gw_status test(const gw_plan *plan, const gw_sink *sink, bool in_box, gw_
 
 gw_status gw_plan_test(const gw_plan *plan, gw_feature *feature, bool *matches, gw_error *err)
 {
-    return test(plan, &(gw_sink){0}, false, feature, matches, err);
+    return test(plan, &(gw_match_taker){0}, false, feature, matches, err);
 }
 
 static gw_status sift_by_id(const gw_plan *plan, gw_block *block, gw_error *err)
@@ -190,7 +190,7 @@ gw_status gw_plan_sift(const gw_plan *plan, const gw_cells *cells, gw_error *err
 }
 
 gw_status gw_plan_scan(const gw_plan *plan, const gw_selection *selection, size_t first,
-                       gw_sink *sink, gw_error *err)
+                       gw_match_taker *sink, gw_error *err)
 {
     /* Features lie scattered in memory, so a scan waits on little else. */
     enum { PREFETCH_AHEAD = 16, CACHE_LINE = 64 };

@@ -34,18 +34,18 @@ gw_status gw_plan_test(const gw_plan *plan, gw_feature *feature, bool *matches, 
 gw_status gw_plan_sift(const gw_plan *plan, const gw_cells *cells, gw_error *err);
 
 /* Takes the matches of a scan. */
-typedef struct gw_sink {
+typedef struct gw_match_taker {
     /* `feature` has its distance if the scan measures. A failure ends the scan. */
-    gw_status (*take)(struct gw_sink *sink, const gw_stored *stored, const gw_feature *feature,
-                      gw_error *err);
+    gw_status (*take)(struct gw_match_taker *sink, const gw_stored *stored,
+                      const gw_feature *feature, gw_error *err);
     void *ctx;
     bool measures;
     double farthest_m; /* If it measures: what lies farther is of no use. `take` may lower it. */
     bool full;         /* `take` sets it to end the scan. */
-} gw_sink;
+} gw_match_taker;
 
 /* Tests the features of `selection` from `first` on, with no lock held. */
 gw_status gw_plan_scan(const gw_plan *plan, const gw_selection *selection, size_t first,
-                       gw_sink *sink, gw_error *err);
+                       gw_match_taker *sink, gw_error *err);
 
 #endif

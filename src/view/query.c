@@ -65,7 +65,7 @@ static void steered_bounds(const gw_rtree_boxes *boxes, double *restrict bounds,
     }
 }
 
-static gw_status rank(gw_sink *sink, const gw_stored *stored, const gw_feature *feature,
+static gw_status rank(gw_match_taker *sink, const gw_stored *stored, const gw_feature *feature,
                       gw_error *err)
 {
     gw_sorter *sorter = sink->ctx;
@@ -79,7 +79,7 @@ static gw_status rank(gw_sink *sink, const gw_stored *stored, const gw_feature *
 static gw_status select_and_rank(const gw_plan *plan, const gw_probe *probe, gw_sorter *sorter,
                                  gw_selection *selection, gw_error *err)
 {
-    gw_sink sink = {.take = rank, .ctx = sorter, .measures = true, .farthest_m = INFINITY};
+    gw_match_taker sink = {.take = rank, .ctx = sorter, .measures = true, .farthest_m = INFINITY};
     gw_status status = plan->scope->select(plan->scope, probe, selection, err);
     if (status == GW_OK) status = gw_plan_scan(plan, selection, 0, &sink, err);
     return status == GW_OK ? gw_sorter_finish(sorter, err) : status;
@@ -137,7 +137,7 @@ typedef struct {
     uint64_t count, limit;
 } stream;
 
-static gw_status pass_on(gw_sink *sink, const gw_stored *stored, const gw_feature *feature,
+static gw_status pass_on(gw_match_taker *sink, const gw_stored *stored, const gw_feature *feature,
                          gw_error *err)
 {
     (void)stored, (void)err;
@@ -182,7 +182,7 @@ static void count_share(size_t thread, void *ctx)
         const gw_selection step = {whole->features, end < whole->count ? end : whole->count,
                                    .inside = whole->inside};
         status = gw_plan_scan(thread ? &own : job->model, &step, first,
-                              &(gw_sink){.take = pass_on, .ctx = &counted}, err);
+                              &(gw_match_taker){.take = pass_on, .ctx = &counted}, err);
     }
     if (thread) gw_plan_close(&own);
     if (status != GW_OK) job->next = whole->count;
@@ -197,7 +197,8 @@ static gw_status scan_stream(const gw_plan *plan, const gw_selection *selection,
     const size_t threads =
         s->visit || s->limit ? 1 : gw_threads_for(selection->count - s->count, WORTH_A_THREAD);
     if (threads == 1)
-        return gw_plan_scan(plan, selection, s->count, &(gw_sink){.take = pass_on, .ctx = s}, err);
+        return gw_plan_scan(plan, selection, s->count, &(gw_match_taker){.take = pass_on, .ctx = s},
+                            err);
     counting job = {plan, selection, .next = s->count};
     gw_run_in_parallel(threads, count_share, &job);
     gw_status status = GW_OK;

@@ -237,8 +237,8 @@ void gw_state_reclaim(gw_state *state)
 {
     if (state->retired_count == 0) return;
     pthread_mutex_lock(&state->readers_mutex);
-    const bool sweeps = !state->readers || state->retired_kept >= state->sweep_at;
-    size_t kept = sweeps ? 0 : state->retired_kept;
+    const bool rechecks = !state->readers || state->retired_kept >= state->recheck_at;
+    size_t kept = rechecks ? 0 : state->retired_kept;
     for (size_t i = kept; i < state->retired_count; i++) {
         if (is_held(state, &state->retired[i]))
             state->retired[kept++] = state->retired[i];
@@ -247,5 +247,5 @@ void gw_state_reclaim(gw_state *state)
     }
     pthread_mutex_unlock(&state->readers_mutex);
     state->retired_count = state->retired_kept = kept;
-    if (sweeps) state->sweep_at = 2 * kept + 1024;
+    if (rechecks) state->recheck_at = 2 * kept + 1024;
 }

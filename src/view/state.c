@@ -12,7 +12,7 @@ enum { EXPIRY_BATCH = 1024 };
 gw_state *gw_state_new(const gw_schema *schema)
 {
     gw_state *state = calloc(1, sizeof *state);
-    if (!state || !gw_slots_reserve(&state->ids, 0)) {
+    if (!state || !gw_id_map_reserve(&state->ids, 0)) {
         free(state);
         return NULL;
     }
@@ -37,7 +37,7 @@ void gw_state_free(gw_state *state)
         if (state->features[i]) gw_pool_release(&state->pool, state->features[i]);
     gw_pool_free(&state->pool);
     gw_pages_free((void *)state->features, state->handle_capacity * sizeof *state->features);
-    gw_slots_free(&state->ids);
+    gw_id_map_free(&state->ids);
     gw_rtree_free(state->tree);
     gw_deadlines_free(&state->deadlines);
     free(state->free_handles.handles);
@@ -53,7 +53,7 @@ void gw_state_free(gw_state *state)
 void gw_state_reserve(gw_state *state, size_t count)
 {
     pthread_rwlock_wrlock(&state->lock);
-    if (count > state->ids.count) gw_slots_reserve(&state->ids, count - state->ids.count);
+    if (count > state->ids.count) gw_id_map_reserve(&state->ids, count - state->ids.count);
     pthread_rwlock_unlock(&state->lock);
 }
 
@@ -140,14 +140,14 @@ static bool remove_feature(gw_state *state, uint32_t handle, gw_update_kind caus
 {
     if (!gw_handles_add(&state->free_handles, handle)) return false;
     const gw_text id = gw_stored_id(state->features[handle]);
-    gw_slots_remove(&state->ids, gw_key_hash(id), handle);
+    gw_id_map_remove(&state->ids, gw_key_hash(id), handle);
     return leave_tree(state, handle) && replace(state, handle, NULL, cause);
 }
 
 static uint32_t add_handle(gw_state *state, uint32_t hash)
 {
     gw_handles *spare = &state->free_handles;
-    if (!gw_slots_reserve(&state->ids, 1) ||
+    if (!gw_id_map_reserve(&state->ids, 1) ||
         !GW_RESERVE(state->partition_tags, state->tag_capacity, state->handle_count + 1))
         return GW_NO_NUMBER;
     if (!GW_RESERVE_PAGES(state->features, state->handle_capacity,
@@ -155,7 +155,7 @@ static uint32_t add_handle(gw_state *state, uint32_t hash)
         return GW_NO_NUMBER;
     const uint32_t handle =
         spare->count ? spare->handles[--spare->count] : (uint32_t)state->handle_count++;
-    gw_slots_add(&state->ids, hash, handle);
+    gw_id_map_add(&state->ids, hash, handle);
     return handle;
 }
 
@@ -340,10 +340,10 @@ static void prefetch(const gw_state *state, const gw_update *updates, size_t cou
     uint32_t handles[GW_UPDATE_BATCH];
     for (size_t i = 0; i < count; i++) {
         hashes[i] = gw_key_hash(gw_bytes_text(updates[i].key));
-        gw_slots_prefetch(&state->ids, hashes[i]);
+        gw_id_map_prefetch(&state->ids, hashes[i]);
     }
     for (size_t i = 0; i < count; i++) {
-        handles[i] = gw_slots_guess(&state->ids, hashes[i]);
+        handles[i] = gw_id_map_guess(&state->ids, hashes[i]);
         if (handles[i] != GW_NO_NUMBER)
             __builtin_prefetch((const void *)&state->features[handles[i]]);
     }

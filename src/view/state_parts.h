@@ -3,7 +3,7 @@
 #define GW_VIEW_STATE_PARTS_H
 
 #include "base/hash.h"
-#include "base/slots.h"
+#include "base/id_map.h"
 #include "base/text.h"
 #include "view/deadlines.h"
 #include "view/pool.h"
@@ -22,7 +22,7 @@ struct gw_state {
     pthread_rwlock_t lock;
     const gw_schema *schema;
     uint64_t sequence;
-    gw_slots ids;               /* Give handles. */
+    gw_id_map ids;              /* Give handles. */
     const gw_stored **features; /* By handle; NULL where the handle is free. */
     size_t handle_count, handle_capacity;
     size_t hidden_count;
@@ -54,15 +54,15 @@ struct gw_state {
     gw_change *changes;
     size_t change_count, change_capacity;
     gw_retired *retired;
-    size_t retired_count, retired_capacity, retired_kept, sweep_at;
+    size_t retired_count, retired_capacity, retired_kept, recheck_at;
 };
 
 /* The feature's handle, or GW_NO_NUMBER. */
 static inline uint32_t gw_state_find(const gw_state *state, gw_text id, uint32_t hash)
 {
     uint32_t handle;
-    GW_SLOTS_FIND(&state->ids, hash, handle,
-                  gw_text_equals(gw_stored_id(state->features[handle]), id));
+    GW_ID_MAP_FIND(&state->ids, hash, handle,
+                   gw_text_equals(gw_stored_id(state->features[handle]), id));
     return handle;
 }
 

@@ -38,7 +38,7 @@ bool gw_watchlist_add(gw_watchlist *list, void *member, const gw_probe *probe, u
     gw_handles *anywhere = &list->anywhere;
     if (!list->boxes || !GW_RESERVE(list->members, list->slot_capacity, slot + 1) ||
         !GW_RESERVE(anywhere->handles, anywhere->capacity, anywhere->count + 1) ||
-        !gw_slots_reserve(&list->ids, probe->id_count))
+        !gw_id_map_reserve(&list->ids, probe->id_count))
         return false;
     if (!add_boxes(list, probe, slot)) {
         remove_boxes(list, slot);
@@ -46,7 +46,7 @@ bool gw_watchlist_add(gw_watchlist *list, void *member, const gw_probe *probe, u
     }
     if (probe->all) anywhere->handles[anywhere->count++] = slot;
     for (size_t i = 0; i < probe->id_count; i++)
-        gw_slots_add(&list->ids, gw_key_hash(probe->ids[i]), slot);
+        gw_id_map_add(&list->ids, gw_key_hash(probe->ids[i]), slot);
     list->slot_count += slot == list->slot_count;
     list->members[slot] = member;
     list->count++;
@@ -59,7 +59,7 @@ void gw_watchlist_remove(gw_watchlist *list, uint32_t slot, const gw_probe *prob
     gw_handles *anywhere = &list->anywhere;
     remove_boxes(list, slot);
     for (size_t i = 0; i < probe->id_count; i++)
-        gw_slots_remove(&list->ids, gw_key_hash(probe->ids[i]), slot);
+        gw_id_map_remove(&list->ids, gw_key_hash(probe->ids[i]), slot);
     for (size_t i = anywhere->count; probe->all && i-- > 0;)
         if (anywhere->handles[i] == slot)
             anywhere->handles[i] = anywhere->handles[--anywhere->count];
@@ -104,8 +104,8 @@ bool gw_watchlist_search(gw_watchlist *list, const gw_feature *before, const gw_
     for (size_t i = 0; done && i < list->anywhere.count; i++)
         done = gw_handles_add(found, list->anywhere.handles[i]);
     uint32_t slot;
-    GW_SLOTS_FIND(&list->ids, gw_key_hash(gw_text_of(either->id)), slot,
-                  !gw_handles_add(found, slot));
+    GW_ID_MAP_FIND(&list->ids, gw_key_hash(gw_text_of(either->id)), slot,
+                   !gw_handles_add(found, slot));
     done &= slot == GW_NO_NUMBER;
     sort_and_thin(found);
     return done;
@@ -117,6 +117,6 @@ void gw_watchlist_free(gw_watchlist *list)
     free(list->found.handles);
     free(list->anywhere.handles);
     gw_rtree_free(list->boxes);
-    gw_slots_free(&list->ids);
+    gw_id_map_free(&list->ids);
     *list = (gw_watchlist){0};
 }

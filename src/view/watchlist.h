@@ -2,7 +2,7 @@
 #ifndef GW_VIEW_WATCHLIST_H
 #define GW_VIEW_WATCHLIST_H
 
-#include "base/slots.h"
+#include "base/id_map.h"
 #include "view/state.h"
 
 /* Zero is empty. For one thread at a time. Functions that return bool give false if memory has run
@@ -12,7 +12,7 @@ typedef struct {
     size_t slot_count, slot_capacity, count;
     gw_handles found; /* By the last search: slots, in order, each once. */
     gw_rtree *boxes;
-    gw_slots ids;
+    gw_id_map ids;
     gw_handles anywhere;
 } gw_watchlist;
 

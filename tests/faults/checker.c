@@ -1,7 +1,7 @@
 #include "faults/checker.h"
 
 #include "feature/feature.h"
-#include "history/window.h"
+#include "history/excerpt.h"
 #include "store/store.h"
 
 #include <stdlib.h>
@@ -87,26 +87,26 @@ static gw_status take_records(const gw_update *updates, size_t count, void *ctx,
 static gw_status read_records(gw_type *fleet, audit *job)
 {
     gw_decoder decoder = gw_type_decoder(fleet, false);
-    gw_window window = {0};
+    gw_excerpt excerpt = {0};
     gw_entries records = {0};
     gw_span span = {INT64_MIN, INT64_MAX, &(gw_probe){.all = true}, .with_removals = true};
     gw_status status = GW_OK;
-    for (bool more = true; status == GW_OK && more; span.from_ms = window.until_ms + more) {
-        status = gw_window_read(&window, &fleet->history, &decoder, &span, &failure);
+    for (bool more = true; status == GW_OK && more; span.from_ms = excerpt.until_ms + more) {
+        status = gw_excerpt_read(&excerpt, &fleet->history, &decoder, &span, &failure);
         if (status == GW_OK)
-            status = gw_entries_emit(&window.entries, window.entries.all, window.entries.count,
+            status = gw_entries_emit(&excerpt.entries, excerpt.entries.all, excerpt.entries.count,
                                      &decoder, gw_entries_sink(&records), &failure);
-        more = window.until_ms < INT64_MAX;
+        more = excerpt.until_ms < INT64_MAX;
     }
     job->schema = decoder.schema;
-    job->earliest_ms = gw_tally_earliest(&window.tally);
+    job->earliest_ms = gw_tally_earliest(&excerpt.tally);
     job->retained_ms = job->schema->retention_ms ? gw_now_ms() - job->schema->retention_ms : 0;
     if (status == GW_OK) status = gw_entries_sort_by_log(records.all, records.count, &failure);
     if (status == GW_OK)
         status = gw_entries_emit(&records, records.all, records.count, &decoder,
                                  (gw_update_sink){take_records, job}, &failure);
     gw_entries_free(&records);
-    gw_window_free(&window);
+    gw_excerpt_free(&excerpt);
     return status;
 }
 

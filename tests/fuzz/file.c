@@ -16,7 +16,7 @@ static gw_status digest_row(gw_row *row, void *ctx, gw_error *err)
 }
 
 /* 0 if the file is refused. */
-static uint64_t digest_file(gw_text file, size_t chunk_size, gw_layout *layout)
+static uint64_t digest_file(gw_text file, size_t chunk_size, gw_file_layout *layout)
 {
     uint64_t digest = 1;
     gw_error err;
@@ -40,7 +40,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     const gw_text file = {(const char *)data, size};
-    gw_layout layout = {0};
+    gw_file_layout layout = {0};
     const uint64_t whole = digest_file(file, size, &layout);
     if (whole && whole != digest_file(file, 1 + size % 7, &layout)) abort();
     return 0;

@@ -1,7 +1,7 @@
 /* What the model does not cover: listeners, writers, slow readers, and erasing that must wait. */
 #include "history/erasure.h"
+#include "history/excerpt.h"
 #include "history/upkeep.h"
-#include "history/window.h"
 #include "segments/appender.h"
 #include "store/ships.h"
 #include "store/store.h"
@@ -161,14 +161,14 @@ Test(erasures, a_slow_reader_tells_them_from_what_the_retention_has_pruned)
     ASSERT_OK(gw_type_verify(ships, NULL, NULL, NULL, &failure));
 
     gw_decoder decoder = gw_type_decoder(ships, false);
-    gw_window window = {0};
+    gw_excerpt excerpt = {0};
     gw_positions from = {2, {{.offset = 2, .log_time_ms = start_ms}, {.offset = 8}}};
-    ASSERT_OK(gw_window_recall(&window, &ships->history, &decoder, &from, &failure));
-    cr_assert(window.entries.count == 2 && window.ends.of[0].offset == 5);
+    ASSERT_OK(gw_excerpt_recall(&excerpt, &ships->history, &decoder, &from, &failure));
+    cr_assert(excerpt.entries.count == 2 && excerpt.ends.of[0].offset == 5);
     from.of[0].offset = 1;
-    ASSERT_FAILS(gw_window_recall(&window, &ships->history, &decoder, &from, &failure), GW_ERR_GONE,
-                 "retention");
-    gw_window_free(&window);
+    ASSERT_FAILS(gw_excerpt_recall(&excerpt, &ships->history, &decoder, &from, &failure),
+                 GW_ERR_GONE, "retention");
+    gw_excerpt_free(&excerpt);
     gw_store_close(ships_store);
 }
 

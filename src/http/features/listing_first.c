@@ -73,12 +73,13 @@ static gw_status count_matches(gw_listing *listing, gw_error *err)
 /* Takes over `hashes`. */
 static gw_status note_first(gw_listing *listing, gw_buffer *hashes, gw_error *err)
 {
-    gw_batch *first = gw_batch_new(gw_http_share(listing->request), gw_listing_key(listing), 0);
+    gw_page_set *first =
+        gw_page_set_new(gw_http_share(listing->request), gw_listing_key(listing), 0);
     if (!first) return gw_fail_memory(err);
     first->ids = *hashes;
     *hashes = (gw_buffer){0};
     gw_paging_keep(listing->paging, first);
-    gw_batch_release(first);
+    gw_page_set_release(first);
     return GW_OK;
 }
 

@@ -16,7 +16,7 @@ enum {
 
 typedef struct {
     const gw_listing *listing;
-    gw_batch *batch;
+    gw_page_set *batch;
     gw_buffer sent; /* Hashes of the first page's ids, in order. */
     size_t seen, most;
     gw_buffer text;
@@ -45,7 +45,7 @@ static gw_status write_text(filling *f)
 
 static gw_status add_feature(filling *f, const gw_feature *feature)
 {
-    gw_batch *batch = f->batch;
+    gw_page_set *batch = f->batch;
     const bool starts_page = f->seen++ % f->listing->limit == 0;
     if (starts_page) {
         if (!GW_RESERVE(batch->pages, batch->page_capacity, batch->page_count + 1))
@@ -76,12 +76,13 @@ static bool take(const gw_feature *feature, void *ctx)
 static gw_status ask_for_rest(filling *f, uint64_t key)
 {
     f->most = SIZE_MAX;
-    gw_batch *first = f->listing->number == 1 ? gw_paging_find(f->listing->paging, key, 0) : NULL;
+    gw_page_set *first =
+        f->listing->number == 1 ? gw_paging_find(f->listing->paging, key, 0) : NULL;
     if (!first)
         return gw_fail(f->err, GW_ERR_GONE,
                        "these pages are no longer held: start again from the first");
     gw_buffer_add(&f->sent, first->ids.data, first->ids.size);
-    gw_batch_release(first);
+    gw_page_set_release(first);
     if (!f->sent.data) return gw_fail_memory(f->err);
     qsort(f->sent.data, f->sent.size / sizeof(uint64_t), sizeof(uint64_t), gw_hash_order);
     return GW_OK;
@@ -100,7 +101,7 @@ static gw_status ask_for_next_ids(filling *f, gw_query *query)
     return gw_http_query_after(listing->request, listing->last_id, query, f->err);
 }
 
-static gw_status fill(const gw_listing *listing, gw_batch *batch, gw_error *err)
+static gw_status fill(const gw_listing *listing, gw_page_set *batch, gw_error *err)
 {
     filling f = {listing, batch, .err = err};
     gw_query query = listing->query;
@@ -115,7 +116,7 @@ static gw_status fill(const gw_listing *listing, gw_batch *batch, gw_error *err)
     return status;
 }
 
-static gw_status send_page(gw_listing *listing, const gw_batch *batch, gw_error *err)
+static gw_status send_page(gw_listing *listing, const gw_page_set *batch, gw_error *err)
 {
     const size_t index = (uint64_t)listing->number - batch->first_number;
     const gw_page *page = &batch->pages[index];
@@ -143,10 +144,10 @@ gw_status gw_listing_add_later(gw_listing *listing, gw_error *err)
 {
     if (gw_http_on_network_thread(listing->request)) return gw_http_defer(listing->request, err);
     const uint64_t key = gw_listing_key(listing), number = (uint64_t)listing->number;
-    gw_batch *batch = gw_paging_find(listing->paging, key, number);
+    gw_page_set *batch = gw_paging_find(listing->paging, key, number);
     gw_status status = GW_OK;
     if (!batch) {
-        batch = gw_batch_new(gw_http_share(listing->request), key, number);
+        batch = gw_page_set_new(gw_http_share(listing->request), key, number);
         if (!batch) return gw_fail_memory(err);
         status = fill(listing, batch, err);
         if (status == GW_OK && batch->page_count) gw_paging_keep(listing->paging, batch);
@@ -155,6 +156,6 @@ gw_status gw_listing_add_later(gw_listing *listing, gw_error *err)
     /* Ranked pages stay, as the last could not be made again if its client asked twice. */
     if (status == GW_OK && !listing->has_more && !gw_listing_is_ranked(listing))
         gw_paging_drop(listing->paging, key);
-    gw_batch_release(batch);
+    gw_page_set_release(batch);
     return status;
 }

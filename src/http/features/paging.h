@@ -21,7 +21,7 @@ typedef struct {
 } gw_page;
 
 /* Pages that were written ahead, or else what a first page had. Immutable once it is shared. */
-typedef struct gw_batch {
+typedef struct gw_page_set {
     gw_share *share;
     uint64_t key, first_number;
     FILE *file;
@@ -34,14 +34,14 @@ typedef struct gw_batch {
 
     /* Guarded by the mutex. */
     int64_t used_at_ms;
-    TAILQ_ENTRY(gw_batch) link;
-} gw_batch;
+    TAILQ_ENTRY(gw_page_set) link;
+} gw_page_set;
 
 typedef struct {
     uint64_t seed;
     _Atomic uint64_t serial;
-    pthread_mutex_t mutex;          /* Guards the rest. */
-    TAILQ_HEAD(, gw_batch) batches; /* The longest unused first. */
+    pthread_mutex_t mutex;             /* Guards the rest. */
+    TAILQ_HEAD(, gw_page_set) batches; /* The longest unused first. */
 } gw_paging;
 
 /* NULL if memory has run out. */
@@ -52,18 +52,18 @@ void gw_paging_free(gw_paging *paging);
 void gw_paging_expire(gw_paging *paging);
 
 /* To be released. NULL if memory has run out. */
-gw_batch *gw_batch_new(gw_share *share, uint64_t key, uint64_t first_number);
+gw_page_set *gw_page_set_new(gw_share *share, uint64_t key, uint64_t first_number);
 
 /* The batch that has that page, to be released; or NULL. Number 0 is a first page. */
-gw_batch *gw_paging_find(gw_paging *paging, uint64_t key, uint64_t number);
+gw_page_set *gw_paging_find(gw_paging *paging, uint64_t key, uint64_t number);
 
 /* Holds `batch`, in place of any like it with its key. If its share then has too much, the longest
  * unused batch of the share that has most makes way. */
-void gw_paging_keep(gw_paging *paging, gw_batch *batch);
+void gw_paging_keep(gw_paging *paging, gw_page_set *batch);
 
 /* Drops the pages that were written ahead under that key. */
 void gw_paging_drop(gw_paging *paging, uint64_t key);
 
-void gw_batch_release(gw_batch *batch);
+void gw_page_set_release(gw_page_set *batch);
 
 #endif

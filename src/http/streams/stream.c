@@ -40,7 +40,7 @@ static void await_room(gw_stream *stream, size_t features)
     if (features) TAILQ_INSERT_TAIL(&stream->owner->waiting, stream, waiting_link);
 }
 
-/* If that leaves room for more than the first who waits, the next sweep wakes them. */
+/* If that leaves room for more than the first who waits, the next round wakes them. */
 static void end_snapshot(gw_stream *stream)
 {
     gw_streams *streams = stream->owner;

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 enum {
-    SWEEP_MS = 1000,
+    ROUND_MS = 1000,
     PAUSE_US = 4000, /* Between rounds, so that a busy stream gets events in bulk. */
     SHORT_ROUND_US = 1000,
     EVENTS_BETWEEN_WAKES = 512 /* In a long round. */
@@ -66,10 +66,10 @@ void gw_streams_deliver(gw_streams *streams, bool at_once)
 typedef struct {
     bool beats, drops_lingering;
     size_t lingering;
-} sweep;
+} tending;
 
 /* Whether the channel is still wanted. */
-static bool sweep_channel(gw_streams *streams, gw_channel *channel, sweep *pass)
+static bool tend_channel(gw_streams *streams, gw_channel *channel, tending *pass)
 {
     pthread_mutex_lock(&streams->mutex);
     /* Only its streams keep the view open. */
@@ -92,7 +92,7 @@ static bool sweep_channel(gw_streams *streams, gw_channel *channel, sweep *pass)
     return is_wanted;
 }
 
-static void sweep_hub(gw_hub *hub, sweep *pass)
+static void tend_hub(gw_hub *hub, tending *pass)
 {
     gw_streams *streams = hub->owner;
     gw_error failure;
@@ -104,15 +104,15 @@ static void sweep_hub(gw_hub *hub, sweep *pass)
         if (has_failed) gw_channel_end(channel, &failure);
         if (channel->schema != schema)
             gw_channel_end(channel, &(gw_error){GW_ERR_UNAVAILABLE, "the type was altered"});
-        if (!sweep_channel(streams, channel, pass)) gw_channel_free(channel);
+        if (!tend_channel(streams, channel, pass)) gw_channel_free(channel);
     }
 }
 
-static void sweep_all(gw_streams *streams, sweep pass)
+static void tend_all(gw_streams *streams, tending pass)
 {
     for (gw_hub *hub = LIST_FIRST(&streams->hubs), *next; hub; hub = next) {
         next = LIST_NEXT(hub, link);
-        sweep_hub(hub, &pass);
+        tend_hub(hub, &pass);
     }
     pthread_mutex_lock(&streams->mutex);
     if (LIST_EMPTY(&streams->hubs)) gw_journal_trim(&streams->journal, 0);
@@ -149,20 +149,20 @@ static void *run(void *argument)
 {
     gw_streams *streams = argument;
     const int64_t heartbeat_ms = streams->limits.heartbeat_ms;
-    const int64_t sweep_ms = heartbeat_ms < SWEEP_MS ? heartbeat_ms : SWEEP_MS;
-    int64_t sweep_at = gw_monotonic_ms() + sweep_ms;
-    for (int64_t sweeps = 0; await_arrivals(streams, sweep_at); gw_sleep_us(PAUSE_US)) {
+    const int64_t round_ms = heartbeat_ms < ROUND_MS ? heartbeat_ms : ROUND_MS;
+    int64_t round_at = gw_monotonic_ms() + round_ms;
+    for (int64_t rounds = 0; await_arrivals(streams, round_at); gw_sleep_us(PAUSE_US)) {
         pthread_mutex_lock(&streams->routing);
         dispatch(streams);
-        if (gw_ms_until(sweep_at) == 0) {
-            sweep_all(streams, (sweep){.beats = ++sweeps % (heartbeat_ms / sweep_ms) == 0,
-                                       .drops_lingering = gw_share_must_yield(
-                                           streams->share, GW_LIMIT_STREAM_BYTES)});
-            sweep_at = gw_monotonic_ms() + sweep_ms;
+        if (gw_ms_until(round_at) == 0) {
+            tend_all(streams, (tending){.beats = ++rounds % (heartbeat_ms / round_ms) == 0,
+                                        .drops_lingering = gw_share_must_yield(
+                                            streams->share, GW_LIMIT_STREAM_BYTES)});
+            round_at = gw_monotonic_ms() + round_ms;
         }
         pthread_mutex_unlock(&streams->routing);
     }
-    sweep_all(streams, (sweep){.drops_lingering = true});
+    tend_all(streams, (tending){.drops_lingering = true});
     return NULL;
 }
 

@@ -117,7 +117,7 @@ typedef struct gw_channel {
     int64_t idle_since_ms;
     uint64_t erasures;         /* The type's count of them, when it was last looked at. */
     gw_stream_position erased; /* The events up to here may tell of erased versions. */
-    gw_basis basis;            /* At the last sweep. */
+    gw_basis basis;            /* At the last round. */
     gw_error end; /* Why its streams must end, if they must. Only the dispatcher sets it. */
     bool has_news;
     SLIST_ENTRY(gw_channel) news_link;

@@ -26,7 +26,7 @@ struct gw_kafka_sender {
     gw_file_path id; /* Empty if it has no transactions, and so belongs to its one producer. */
 };
 
-/* The caller's own calls empty the outbox. The sweeper does it when they pause. */
+/* The caller's own calls empty the outbox. The drainer does it when they pause. */
 typedef struct {
     gw_producer producer;
     gw_kafka_sender *sender;
@@ -41,8 +41,8 @@ typedef struct {
     int64_t tried_size;  /* With transactions: the broker has taken one so large. */
     gw_outbox outbox;
     pthread_cond_t wake;
-    pthread_t sweeper;
-    bool has_sweeper, closing;
+    pthread_t drainer;
+    bool has_drainer, closing;
 } kafka_producer;
 
 static void on_delivery(rd_kafka_t *handle, const rd_kafka_message_t *message, void *client)
@@ -156,7 +156,7 @@ static void serve_each_ms(kafka_producer *self)
     if (unanswered(self) == self->outbox.count) hand_over(self);
 }
 
-static void *sweep(void *argument)
+static void *keep_draining(void *argument)
 {
     enum { PAUSE_MS = 2 };
     kafka_producer *self = argument;
@@ -177,8 +177,9 @@ static gw_status gather(kafka_producer *self, const gw_record *record, gw_error 
     if (self->outbox.count >= MOST_GATHERED || self->outbox.size >= MOST_GATHERED_BYTES)
         empty_outbox(self);
     if (self->first_failure) return report(self, err);
-    if (!self->has_sweeper) self->has_sweeper = gw_thread_start(&self->sweeper, sweep, self);
-    if (!self->has_sweeper || !gw_outbox_add(&self->outbox, record)) return gw_fail_memory(err);
+    if (!self->has_drainer)
+        self->has_drainer = gw_thread_start(&self->drainer, keep_draining, self);
+    if (!self->has_drainer || !gw_outbox_add(&self->outbox, record)) return gw_fail_memory(err);
     if (self->outbox.count == 1) pthread_cond_signal(&self->wake);
     self->counts.taken++;
     return GW_OK;
@@ -266,7 +267,7 @@ static gw_status produce(gw_producer *producer, const gw_record *record, int64_t
     (void)event_time_ms; /* Never the Kafka timestamp, which retention goes by. */
     kafka_producer *self = (kafka_producer *)producer;
     pthread_mutex_lock(&self->sender->mutex);
-    /* Reading the clock costs more than gathering a record, and the sweeper watches the outbox. */
+    /* Reading the clock costs more than gathering a record, and the drainer watches the outbox. */
     if (self->outbox.count % GATHERED_PER_LOOK == 0) serve_each_ms(self);
     /* librdkafka takes no headers in a batch. */
     const bool waits =
@@ -311,7 +312,7 @@ static void close_producer(gw_producer *producer)
 {
     kafka_producer *self = (kafka_producer *)producer;
     gw_cond_raise(&self->wake, &self->sender->mutex, &self->closing);
-    if (self->has_sweeper) pthread_join(self->sweeper, NULL);
+    if (self->has_drainer) pthread_join(self->drainer, NULL);
     if (self->topic) rd_kafka_topic_destroy(self->topic);
     if (!*self->sender->id.text) gw_kafka_sender_close(self->sender);
     gw_outbox_free(&self->outbox);

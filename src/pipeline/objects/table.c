@@ -54,8 +54,8 @@ void gw_object_values_free(gw_object_values *values)
 gw_object *gw_object_find(const gw_object_table *table, const char *id)
 {
     uint32_t number;
-    GW_SLOTS_FIND(&table->slots, gw_key_hash(gw_text_of(id)), number,
-                  strcmp(table->objects[number]->id, id) == 0);
+    GW_ID_MAP_FIND(&table->slots, gw_key_hash(gw_text_of(id)), number,
+                   strcmp(table->objects[number]->id, id) == 0);
     return number == GW_NO_NUMBER ? NULL : table->objects[number];
 }
 
@@ -64,7 +64,7 @@ gw_object *gw_object_ensure(gw_object_table *table, const char *id)
     gw_object *object = gw_object_find(table, id);
     if (object) return object;
     if (!GW_RESERVE(table->objects, table->capacity, table->count + 1) ||
-        !gw_slots_reserve(&table->slots, 1))
+        !gw_id_map_reserve(&table->slots, 1))
         return NULL;
     const size_t id_size = strlen(id) + 1;
     object = calloc(1, sizeof *object + table->width * sizeof(gw_object_values) + id_size);
@@ -73,7 +73,7 @@ gw_object *gw_object_ensure(gw_object_table *table, const char *id)
     object->id = memcpy(object->values + table->width, id, id_size);
     object->number = (uint32_t)table->count++;
     table->objects[object->number] = object;
-    gw_slots_add(&table->slots, gw_key_hash(gw_text_of(id)), object->number);
+    gw_id_map_add(&table->slots, gw_key_hash(gw_text_of(id)), object->number);
     return object;
 }
 
@@ -89,13 +89,13 @@ void gw_object_delete(gw_object *object)
 {
     gw_object_table *table = object->table;
     gw_object *last = table->objects[--table->count];
-    gw_slots_remove(&table->slots, gw_key_hash(gw_text_of(object->id)), object->number);
+    gw_id_map_remove(&table->slots, gw_key_hash(gw_text_of(object->id)), object->number);
     if (last != object) {
         const uint32_t hash = gw_key_hash(gw_text_of(last->id));
-        gw_slots_remove(&table->slots, hash, last->number);
+        gw_id_map_remove(&table->slots, hash, last->number);
         last->number = object->number;
         table->objects[last->number] = last;
-        gw_slots_add(&table->slots, hash, last->number);
+        gw_id_map_add(&table->slots, hash, last->number);
     }
     free_object(object);
 }
@@ -105,5 +105,5 @@ void gw_object_table_free(gw_object_table *table)
     for (size_t i = 0; i < table->count; i++)
         free_object(table->objects[i]);
     free((void *)table->objects);
-    gw_slots_free(&table->slots);
+    gw_id_map_free(&table->slots);
 }

@@ -2,7 +2,7 @@
 #ifndef GW_PIPELINE_OBJECTS_TABLE_H
 #define GW_PIPELINE_OBJECTS_TABLE_H
 
-#include "base/slots.h"
+#include "base/id_map.h"
 
 #include <geowake/text.h>
 
@@ -40,7 +40,7 @@ struct gw_object_table {
     const char *type_name;
     gw_object **objects;
     size_t count, capacity;
-    gw_slots slots;
+    gw_id_map slots;
 };
 
 gw_object *gw_object_find(const gw_object_table *table, const char *id);

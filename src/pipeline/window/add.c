@@ -220,7 +220,7 @@ static bool add_to_pane(entry *e)
             gw_total *total = &group->totals[j];
             const size_t before = gw_total_bytes(total, function);
             if (!gw_total_add(total, function, &e->window->inputs[j],
-                              (gw_turn){.time_ms = e->fix.time_ms}))
+                              (gw_total_turn){.time_ms = e->fix.time_ms}))
                 return false;
             pane->bytes += gw_total_bytes(total, function) - before;
         }

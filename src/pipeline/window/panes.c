@@ -26,7 +26,7 @@ static void free_tables(const gw_window_plan *plan, gw_window_pane *pane)
     free((void *)pane->groups);
     free(pane->fixes);
     free(pane->shares);
-    gw_slots_free(&pane->share_slots);
+    gw_id_map_free(&pane->share_slots);
 }
 
 static void empty_pane(const gw_window_plan *plan, gw_window_pane *pane)
@@ -232,7 +232,7 @@ static bool add_distances(const gw_window_panes *panes, size_t pane_count)
         fix->leg_from = from->arrival;
         gw_total_add(&at->group->totals[panes->plan->distance - panes->plan->aggregates],
                      GW_AGGREGATE_DISTANCE, &(gw_value){GW_DOUBLE, .real = fix->leg_m},
-                     (gw_turn){0});
+                     (gw_total_turn){0});
     }
     free(stops);
     return true;

@@ -49,7 +49,7 @@ typedef struct {
     size_t fix_count, fix_capacity;
     gw_window_share *shares;
     size_t share_count, share_capacity;
-    gw_slots share_slots;
+    gw_id_map share_slots;
     size_t bytes;
 } gw_window_pane;
 

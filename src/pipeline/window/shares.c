@@ -8,18 +8,18 @@ static uint32_t hash_of(uint64_t id_hash, uint32_t group)
 static gw_window_share *find(const gw_window_pane *pane, uint64_t id_hash, uint32_t group)
 {
     uint32_t at;
-    GW_SLOTS_FIND(&pane->share_slots, hash_of(id_hash, group), at,
-                  pane->shares[at].id_hash == id_hash && pane->shares[at].group == group);
+    GW_ID_MAP_FIND(&pane->share_slots, hash_of(id_hash, group), at,
+                   pane->shares[at].id_hash == id_hash && pane->shares[at].group == group);
     return at == GW_NO_NUMBER ? NULL : &pane->shares[at];
 }
 
 bool gw_window_add_share(gw_window_pane *pane, const gw_window_share *share)
 {
     if (!GW_RESERVE(pane->shares, pane->share_capacity, pane->share_count + 1) ||
-        !gw_slots_reserve(&pane->share_slots, 1))
+        !gw_id_map_reserve(&pane->share_slots, 1))
         return false;
-    gw_slots_add(&pane->share_slots, hash_of(share->id_hash, share->group),
-                 (uint32_t)pane->share_count);
+    gw_id_map_add(&pane->share_slots, hash_of(share->id_hash, share->group),
+                  (uint32_t)pane->share_count);
     pane->shares[pane->share_count++] = *share;
     pane->bytes += sizeof *share + sizeof(gw_slot);
     return true;

@@ -13,11 +13,11 @@ enum {
     MANY_RECORDS = 1000
 };
 
-void gw_keeper_init(gw_keeper *keeper)
+void gw_maintenance_init(gw_maintenance *maintenance)
 {
-    pthread_mutex_init(&keeper->starting, NULL);
-    pthread_mutex_init(&keeper->mutex, NULL);
-    gw_cond_init(&keeper->wake);
+    pthread_mutex_init(&maintenance->starting, NULL);
+    pthread_mutex_init(&maintenance->mutex, NULL);
+    gw_cond_init(&maintenance->wake);
 }
 
 static gw_status run_upkeep(gw_type *type, gw_upkeep *upkeep, bool reports, gw_error *failure)
@@ -34,7 +34,7 @@ static gw_status run_upkeep(gw_type *type, gw_upkeep *upkeep, bool reports, gw_e
     return status;
 }
 
-void gw_keeper_finish(gw_type *type, uint64_t added, bool insists)
+void gw_maintenance_finish(gw_type *type, uint64_t added, bool insists)
 {
     gw_error failure;
     run_upkeep(type, &(gw_upkeep){.finishing = true, .waits = insists || added >= MANY_RECORDS},
@@ -49,41 +49,42 @@ typedef struct {
 /* Notices new partitions, and a topic that is no longer the one that was read. */
 static void watch_topic(gw_type *type, topic_sighting *last)
 {
-    gw_keeper *keeper = &type->keeper;
+    gw_maintenance *maintenance = &type->maintenance;
     gw_positions stored = {0};
     gw_error failure;
-    if (keeper->history_users > 0 && gw_history_ends(type, &stored, &failure) != GW_OK) return;
+    if (maintenance->history_users > 0 && gw_history_ends(type, &stored, &failure) != GW_OK) return;
     stored = gw_positions_in_kafka(&stored);
-    if (keeper->history_users > 0 && last->asked_at_ms &&
+    if (maintenance->history_users > 0 && last->asked_at_ms &&
         gw_positions_reached(&stored, &last->ends))
         gw_history_note_whole(type, last->asked_at_ms, NULL);
     last->asked_at_ms = gw_now_ms();
     gw_log *log = type->store->log;
     const gw_status status =
-        keeper->history_users > 0
+        maintenance->history_users > 0
             ? gw_history_rejoin(type, false, GW_BACKGROUND_TIMEOUT_MS, &stored, &last->ends,
                                 &failure)
             : gw_type_ends(type, GW_BACKGROUND_TIMEOUT_MS, &last->ends, &failure);
-    if (status != GW_OK || keeper->history_users == 0 ||
+    if (status != GW_OK || maintenance->history_users == 0 ||
         log->written_ends(log, gw_type_schema(type)->topic, GW_BACKGROUND_TIMEOUT_MS, &last->ends,
                           NULL) != GW_OK)
         last->asked_at_ms = 0;
-    if ((status != GW_ERR_GONE && status != GW_ERR_NOT_FOUND) || keeper->topic_failed) return;
+    if ((status != GW_ERR_GONE && status != GW_ERR_NOT_FOUND) || maintenance->topic_failed) return;
     /* A drop deletes the topic a moment before the catalog says so. */
     gw_sleep_us(ROUND_MS * 1000);
     gw_store_refresh(type->store, GW_BACKGROUND_TIMEOUT_MS, NULL);
-    keeper->topic_failure = failure;
-    keeper->topic_failed = true;
+    maintenance->topic_failure = failure;
+    maintenance->topic_failed = true;
 }
 
-/* False if the keeper is to stop. */
-static bool await_round(gw_keeper *keeper, int64_t deadline_ms)
+/* False if maintenance is to stop. */
+static bool await_round(gw_maintenance *maintenance, int64_t deadline_ms)
 {
-    pthread_mutex_lock(&keeper->mutex);
-    while (!keeper->stopping && gw_cond_wait_until(&keeper->wake, &keeper->mutex, deadline_ms))
+    pthread_mutex_lock(&maintenance->mutex);
+    while (!maintenance->stopping &&
+           gw_cond_wait_until(&maintenance->wake, &maintenance->mutex, deadline_ms))
         continue;
-    pthread_mutex_unlock(&keeper->mutex);
-    return !keeper->stopping;
+    pthread_mutex_unlock(&maintenance->mutex);
+    return !maintenance->stopping;
 }
 
 static int round_length_ms(const gw_upkeep *upkeep)
@@ -95,20 +96,20 @@ static void *run(void *argument)
 {
     gw_type *type = argument;
     gw_store *store = type->store;
-    gw_keeper *keeper = &type->keeper;
-    gw_upkeep upkeep = {.stop = &keeper->stopping};
+    gw_maintenance *maintenance = &type->maintenance;
+    gw_upkeep upkeep = {.stop = &maintenance->stopping};
     topic_sighting sighting = {0};
     gw_status upkeep_status = GW_OK;
     int64_t round_ms = gw_monotonic_ms(), topic_ms = round_ms, upkeep_ms = 0;
-    while (await_round(keeper, round_ms + round_length_ms(&upkeep)) && !type->dropped) {
+    while (await_round(maintenance, round_ms + round_length_ms(&upkeep)) && !type->dropped) {
         round_ms = gw_monotonic_ms();
         if (round_ms - store->refreshed_at_ms >= CATALOG_MS)
             gw_store_refresh(store, GW_BACKGROUND_TIMEOUT_MS, NULL);
-        if (store->log->is_remote && round_ms - topic_ms >= TOPIC_MS && !keeper->stopping) {
+        if (store->log->is_remote && round_ms - topic_ms >= TOPIC_MS && !maintenance->stopping) {
             topic_ms = round_ms;
             watch_topic(type, &sighting);
         }
-        if (keeper->history_users == 0 || round_ms < upkeep_ms || type->dropped) continue;
+        if (maintenance->history_users == 0 || round_ms < upkeep_ms || type->dropped) continue;
         gw_error failure;
         upkeep_status = run_upkeep(type, &upkeep, upkeep_status == GW_OK, &failure);
         if (upkeep_status != GW_OK) upkeep_ms = gw_monotonic_ms() + RETRY_MS;
@@ -116,30 +117,30 @@ static void *run(void *argument)
     return NULL;
 }
 
-gw_status gw_keeper_hold(gw_type *type, bool keeps_history, gw_error *err)
+gw_status gw_maintenance_hold(gw_type *type, bool keeps_history, gw_error *err)
 {
-    gw_keeper *keeper = &type->keeper;
+    gw_maintenance *maintenance = &type->maintenance;
     if (keeps_history) gw_history_note_definition(type);
-    pthread_mutex_lock(&keeper->starting);
-    if (keeper->users == 0) keeper->stopping = keeper->topic_failed = false;
-    const bool runs = keeper->users > 0 || gw_thread_start(&keeper->thread, run, type);
-    keeper->users += runs;
-    keeper->history_users += runs && keeps_history;
-    pthread_mutex_unlock(&keeper->starting);
+    pthread_mutex_lock(&maintenance->starting);
+    if (maintenance->users == 0) maintenance->stopping = maintenance->topic_failed = false;
+    const bool runs = maintenance->users > 0 || gw_thread_start(&maintenance->thread, run, type);
+    maintenance->users += runs;
+    maintenance->history_users += runs && keeps_history;
+    pthread_mutex_unlock(&maintenance->starting);
     return runs ? GW_OK : gw_fail(err, GW_ERR_NOMEM, "cannot start a thread");
 }
 
-void gw_keeper_release(gw_type *type, bool keeps_history)
+void gw_maintenance_release(gw_type *type, bool keeps_history)
 {
-    gw_keeper *keeper = &type->keeper;
-    pthread_mutex_lock(&keeper->starting);
-    keeper->history_users -= keeps_history;
-    if (--keeper->users == 0) {
-        pthread_mutex_lock(&keeper->mutex);
-        keeper->stopping = true;
-        pthread_cond_signal(&keeper->wake);
-        pthread_mutex_unlock(&keeper->mutex);
-        pthread_join(keeper->thread, NULL);
+    gw_maintenance *maintenance = &type->maintenance;
+    pthread_mutex_lock(&maintenance->starting);
+    maintenance->history_users -= keeps_history;
+    if (--maintenance->users == 0) {
+        pthread_mutex_lock(&maintenance->mutex);
+        maintenance->stopping = true;
+        pthread_cond_signal(&maintenance->wake);
+        pthread_mutex_unlock(&maintenance->mutex);
+        pthread_join(maintenance->thread, NULL);
     }
-    pthread_mutex_unlock(&keeper->starting);
+    pthread_mutex_unlock(&maintenance->starting);
 }

@@ -1,4 +1,4 @@
-#include "filter/token.h"
+#include "filter/lexeme.h"
 
 #include "base/text.h"
 
@@ -77,34 +77,34 @@ static const char *skip_quoted(const char *text, bool backslash_quotes)
     return NULL;
 }
 
-static gw_token token_of(gw_token_kind kind, const char *start, const char *end)
+static gw_lexeme lexeme_of(gw_lexeme_kind kind, const char *start, const char *end)
 {
-    return (gw_token){kind, {start, (size_t)(end - start)}};
+    return (gw_lexeme){kind, {start, (size_t)(end - start)}};
 }
 
-gw_token gw_token_read(const char *text, bool backslash_quotes)
+gw_lexeme gw_lexeme_read(const char *text, bool backslash_quotes)
 {
     while (space_size(text))
         text += space_size(text);
-    if (!*text) return token_of(GW_TOKEN_END, text, text);
-    if (starts_word(*text)) return token_of(GW_TOKEN_WORD, text, skip_word(text));
-    if (looks_like(text, "9999-99-99")) return token_of(GW_TOKEN_TIME, text, skip_time(text));
+    if (!*text) return lexeme_of(GW_LEXEME_END, text, text);
+    if (starts_word(*text)) return lexeme_of(GW_LEXEME_WORD, text, skip_word(text));
+    if (looks_like(text, "9999-99-99")) return lexeme_of(GW_LEXEME_TIME, text, skip_time(text));
     if (gw_is_digit(*text) || looks_like(text, ".9"))
-        return token_of(GW_TOKEN_NUMBER, text, skip_number(text));
+        return lexeme_of(GW_LEXEME_NUMBER, text, skip_number(text));
     if (*text == '\'' || *text == '"') {
         const char *end = skip_quoted(text, backslash_quotes);
-        if (!end) return token_of(GW_TOKEN_UNCLOSED, text, text + 1);
-        return token_of(*text == '"' ? GW_TOKEN_NAME : GW_TOKEN_STRING, text, end);
+        if (!end) return lexeme_of(GW_LEXEME_UNCLOSED, text, text + 1);
+        return lexeme_of(*text == '"' ? GW_LEXEME_NAME : GW_LEXEME_STRING, text, end);
     }
     const bool pair = (text[1] == '=' && strchr("<>!=", *text)) || looks_like(text, "<>");
-    return token_of(GW_TOKEN_SYMBOL, text, text + 1 + pair);
+    return lexeme_of(GW_LEXEME_SYMBOL, text, text + 1 + pair);
 }
 
-gw_text gw_token_unquote(gw_token token, bool backslash_quotes, char *out)
+gw_text gw_lexeme_unquote(gw_lexeme lexeme, bool backslash_quotes, char *out)
 {
-    const char *text = token.text.data;
+    const char *text = lexeme.text.data;
     size_t size = 0;
-    for (size_t i = 1; i + 1 < token.text.size; i++) {
+    for (size_t i = 1; i + 1 < lexeme.text.size; i++) {
         i += escapes_quote(text + i, *text, backslash_quotes);
         out[size++] = text[i];
     }

@@ -1,4 +1,4 @@
-#include "history/marks.h"
+#include "history/tombstones.h"
 
 #include "history/thinning.h"
 #include "history/upgrade.h"
@@ -23,48 +23,48 @@ int64_t gw_sweep_before(gw_db *db, int64_t until_ms)
     return gw_rows_next(rows) ? gw_rows_number(rows, 0) : INT64_MIN;
 }
 
-#define MARK_ROW "(NULL,?,?,?,?,?,?,?)"
+#define TOMBSTONE_ROW "(NULL,?,?,?,?,?,?,?)"
 #define FOUR_OF(row) row "," row "," row "," row
 
 /* Most of the cost of a statement is the same for one row as for several. */
-enum { MARK_FIELDS = 7, MARKS_AT_ONCE = 16 };
+enum { TOMBSTONE_FIELDS = 7, TOMBSTONES_AT_ONCE = 16 };
 
-static void insert_marks(gw_db *db, const gw_entries *marks, const gw_entry *first, size_t count,
-                         int64_t late_ms)
+static void insert_tombstones(gw_db *db, const gw_entries *tombstones, const gw_entry *first,
+                              size_t count, int64_t late_ms)
 {
-    int64_t fields[MARKS_AT_ONCE][MARK_FIELDS] = {0};
+    int64_t fields[TOMBSTONES_AT_ONCE][TOMBSTONE_FIELDS] = {0};
     for (size_t i = 0; i < count; i++) {
-        const gw_entry *mark = &first[i];
-        const int64_t row[MARK_FIELDS] = {mark->kind, mark->partition, mark->offset, mark->time_ms,
-                                          mark->kind == GW_UPDATE_DELETE &&
-                                              mark->time_ms <= late_ms};
+        const gw_entry *tombstone = &first[i];
+        const int64_t row[TOMBSTONE_FIELDS] = {
+            tombstone->kind, tombstone->partition, tombstone->offset, tombstone->time_ms,
+            tombstone->kind == GW_UPDATE_DELETE && tombstone->time_ms <= late_ms};
         memcpy(fields[i], row, sizeof row);
     }
     gw_rows *rows =
         gw_db_prepare(db,
-                      count == 1 ? "INSERT INTO marks VALUES " MARK_ROW
-                                 : "INSERT INTO marks VALUES " FOUR_OF(FOUR_OF(MARK_ROW)),
-                      (const int64_t *)fields, count * MARK_FIELDS);
+                      count == 1 ? "INSERT INTO marks VALUES " TOMBSTONE_ROW
+                                 : "INSERT INTO marks VALUES " FOUR_OF(FOUR_OF(TOMBSTONE_ROW)),
+                      (const int64_t *)fields, count * TOMBSTONE_FIELDS);
     for (int i = 0; i < (int)count; i++) {
-        const gw_record record = gw_entry_record(marks, &first[i]);
-        gw_rows_with(rows, (i + 1) * MARK_FIELDS - 1, record.key);
-        gw_rows_with(rows, (i + 1) * MARK_FIELDS, record.value);
+        const gw_record record = gw_entry_record(tombstones, &first[i]);
+        gw_rows_with(rows, (i + 1) * TOMBSTONE_FIELDS - 1, record.key);
+        gw_rows_with(rows, (i + 1) * TOMBSTONE_FIELDS, record.value);
         if (first[i].kind == GW_UPDATE_CLEAR && gw_bytes_equal(record.key, GW_SWEEP_KEY))
             gw_sweep_insert(db, first[i].time_ms);
     }
     gw_rows_run(rows);
 }
 
-void gw_marks_insert(gw_db *db, const gw_entries *marks)
+void gw_tombstones_insert(gw_db *db, const gw_entries *tombstones)
 {
     const int64_t late_ms = gw_db_run(db, "SELECT ifnull(max(time), ?1) FROM keyframes", INT64_MIN);
-    for (size_t i = 0, count; i < marks->count; i += count) {
-        count = marks->count - i >= MARKS_AT_ONCE ? MARKS_AT_ONCE : 1;
-        insert_marks(db, marks, &marks->all[i], count, late_ms);
+    for (size_t i = 0, count; i < tombstones->count; i += count) {
+        count = tombstones->count - i >= TOMBSTONES_AT_ONCE ? TOMBSTONES_AT_ONCE : 1;
+        insert_tombstones(db, tombstones, &tombstones->all[i], count, late_ms);
     }
 }
 
-gw_place gw_mark_place(gw_rows *rows)
+gw_place gw_tombstone_place(gw_rows *rows)
 {
     return (gw_place){gw_rows_number(rows, 0), gw_rows_number(rows, 1),
                       (int32_t)((uint64_t)gw_rows_number(rows, 2) % GW_MAX_PARTITIONS)};
@@ -75,7 +75,7 @@ gw_status gw_reach_revision(gw_db *db, gw_decoder *decoder, gw_error *err)
     return gw_decoder_reach(decoder, gw_db_fact(db, "revision"), err);
 }
 
-gw_status gw_marks_read(gw_rows *rows, gw_decoder *decoder, gw_update_sink sink, gw_error *err)
+gw_status gw_tombstones_read(gw_rows *rows, gw_decoder *decoder, gw_update_sink sink, gw_error *err)
 {
     gw_status status = GW_OK;
     while (status == GW_OK && gw_rows_next(rows)) {
@@ -93,12 +93,12 @@ gw_status gw_marks_read(gw_rows *rows, gw_decoder *decoder, gw_update_sink sink,
     return status;
 }
 
-gw_status gw_marks_read_erasures(gw_db *db, int64_t since_ms, gw_decoder *decoder,
-                                 gw_update_sink sink, gw_error *err)
+gw_status gw_tombstones_read_erasures(gw_db *db, int64_t since_ms, gw_decoder *decoder,
+                                      gw_update_sink sink, gw_error *err)
 {
-    gw_rows *rows = gw_db_query(db, GW_SELECT_MARKS " WHERE kind = ?1 AND time >= ?2",
+    gw_rows *rows = gw_db_query(db, GW_SELECT_TOMBSTONES " WHERE kind = ?1 AND time >= ?2",
                                 GW_UPDATE_ERASURE, since_ms);
-    return gw_marks_read(rows, decoder, sink, err);
+    return gw_tombstones_read(rows, decoder, sink, err);
 }
 
 static gw_status note(const gw_update *updates, size_t count, void *tally, gw_error *err)
@@ -107,14 +107,15 @@ static gw_status note(const gw_update *updates, size_t count, void *tally, gw_er
     return gw_tally_note(tally, updates, err);
 }
 
-gw_status gw_marks_tally(gw_db *db, gw_decoder *decoder, gw_tally *tally, gw_error *err)
+gw_status gw_tombstones_tally(gw_db *db, gw_decoder *decoder, gw_tally *tally, gw_error *err)
 {
     const gw_update_sink sink = {note, tally};
     const int64_t partitions = gw_db_run_plain(db, "SELECT count(*) FROM partitions");
     gw_status status = gw_reach_revision(db, decoder, err);
     if (status == GW_OK && gw_db_run_plain(db, "SELECT max(id) FROM marks") > 0)
-        status = gw_marks_read(gw_db_query(db,
-                                           GW_SELECT_MARKS
+        status =
+            gw_tombstones_read(gw_db_query(db,
+                                           GW_SELECT_TOMBSTONES
                                            " WHERE id IN (SELECT id FROM marks WHERE kind IN (3, 4)"
                                            " UNION ALL SELECT * FROM (SELECT id FROM marks WHERE "
                                            "kind = 2 ORDER BY time DESC LIMIT ?1)"

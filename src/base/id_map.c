@@ -1,20 +1,20 @@
-#include "base/slots.h"
+#include "base/id_map.h"
 
 #include "base/pages.h"
 
-static size_t capacity_of(const gw_slots *table)
+static size_t capacity_of(const gw_id_map *table)
 {
     return table->slots ? table->mask + 1 : 0;
 }
 
-bool gw_slots_reserve(gw_slots *table, size_t more)
+bool gw_id_map_reserve(gw_id_map *table, size_t more)
 {
     size_t capacity = table->slots ? table->mask + 1 : 8;
     while ((table->count + more) * 5 > capacity * 3)
         capacity *= 2;
     if (capacity == capacity_of(table)) return true;
     if (capacity > UINT32_MAX) return false;
-    gw_slots grown = {gw_pages_grow(NULL, 0, capacity * sizeof(gw_slot)), 0, capacity - 1};
+    gw_id_map grown = {gw_pages_grow(NULL, 0, capacity * sizeof(gw_slot)), 0, capacity - 1};
     if (!grown.slots) return false;
     /* The full slots are moved together first, since a branch on each would often be missed. */
     for (size_t i = 0, full = 0; table->slots && i <= table->mask; i++) {
@@ -22,19 +22,19 @@ bool gw_slots_reserve(gw_slots *table, size_t more)
         full += slot.number_after != 0;
     }
     for (size_t i = 0; table->slots && i < table->count; i++)
-        gw_slots_add(&grown, table->slots[i].hash, table->slots[i].number_after - 1);
-    gw_slots_free(table);
+        gw_id_map_add(&grown, table->slots[i].hash, table->slots[i].number_after - 1);
+    gw_id_map_free(table);
     *table = grown;
     return true;
 }
 
-void gw_slots_free(gw_slots *table)
+void gw_id_map_free(gw_id_map *table)
 {
     gw_pages_free(table->slots, capacity_of(table) * sizeof(gw_slot));
-    *table = (gw_slots){0};
+    *table = (gw_id_map){0};
 }
 
-void gw_slots_add(gw_slots *table, uint32_t hash, uint32_t number)
+void gw_id_map_add(gw_id_map *table, uint32_t hash, uint32_t number)
 {
     size_t at = hash & table->mask;
     while (table->slots[at].number_after)
@@ -44,7 +44,7 @@ void gw_slots_add(gw_slots *table, uint32_t hash, uint32_t number)
 }
 
 /* Moves later slots back into the gap, so that searches never meet tombstones. */
-void gw_slots_remove(gw_slots *table, uint32_t hash, uint32_t number)
+void gw_id_map_remove(gw_id_map *table, uint32_t hash, uint32_t number)
 {
     const size_t mask = table->mask;
     size_t gap = hash & mask;

@@ -5,17 +5,17 @@
 #include "store/derived.h"
 #include "store/store.h"
 
-gw_status gw_visibility_open(gw_pipeline *pipeline, gw_error *err)
+gw_status gw_labelling_open(gw_pipeline *pipeline, gw_error *err)
 {
-    return gw_store_derived_label(pipeline->store, &pipeline->visibility.label, err);
+    return gw_store_derived_label(pipeline->store, &pipeline->labelling.label, err);
 }
 
 static void enforce(gw_pipeline *pipeline, bool lasts)
 {
-    gw_visibility *visibility = &pipeline->visibility;
-    visibility->is_in_force = true;
-    visibility->is_lasting |= lasts;
-    visibility->was_in_force = true;
+    gw_labelling *labelling = &pipeline->labelling;
+    labelling->is_in_force = true;
+    labelling->is_lasting |= lasts;
+    labelling->was_in_force = true;
 }
 
 gw_store *gw_pipeline_read_store(gw_pipeline *pipeline)
@@ -26,18 +26,18 @@ gw_store *gw_pipeline_read_store(gw_pipeline *pipeline)
 
 const char *gw_pipeline_strictest_label(const gw_pipeline *pipeline)
 {
-    const gw_buffer *label = &pipeline->visibility.label;
+    const gw_buffer *label = &pipeline->labelling.label;
     return label->size ? (const char *)label->data : NULL;
 }
 
-const char *gw_pipeline_visibility(const gw_pipeline *pipeline)
+const char *gw_pipeline_output_label(const gw_pipeline *pipeline)
 {
-    return pipeline->visibility.is_in_force ? gw_pipeline_strictest_label(pipeline) : NULL;
+    return pipeline->labelling.is_in_force ? gw_pipeline_strictest_label(pipeline) : NULL;
 }
 
 bool gw_pipeline_admits(gw_pipeline *pipeline, gw_text label)
 {
-    pipeline->visibility.is_in_force = pipeline->visibility.is_lasting;
+    pipeline->labelling.is_in_force = pipeline->labelling.is_lasting;
     if (label.size == 0) return true;
     if (!gw_label_allows(label, pipeline->store->authorizations)) return false;
     enforce(pipeline, pipeline->parts.remembers);
@@ -54,7 +54,7 @@ gw_status gw_pipeline_reject_hidden(gw_pipeline *pipeline, const gw_place *place
 
 bool gw_pipeline_is_open_to(const gw_pipeline *pipeline, const gw_store *reader)
 {
-    const gw_visibility *visibility = &pipeline->visibility;
-    return !visibility->was_in_force ||
-           gw_label_allows(gw_buffer_text(&visibility->label), reader->authorizations);
+    const gw_labelling *labelling = &pipeline->labelling;
+    return !labelling->was_in_force ||
+           gw_label_allows(gw_buffer_text(&labelling->label), reader->authorizations);
 }

@@ -1,6 +1,6 @@
 /* The types that GeoMesa lists in a catalog topic, retold as entries of ours. */
-#ifndef GW_LOG_LISTING_H
-#define GW_LOG_LISTING_H
+#ifndef GW_LOG_GEOMESA_TYPES_H
+#define GW_LOG_GEOMESA_TYPES_H
 
 #include "base/buffer.h"
 #include "wire/record.h"
@@ -16,17 +16,18 @@ typedef struct {
     struct gw_listed *types;
     size_t count, capacity;
     bool has_news;
-} gw_listing;
+} gw_geomesa_types;
 
 /* `*taken` is false for a record that is not GeoMesa's. Taking a run of records twice is harmless.
  */
-gw_status gw_listing_take(gw_listing *listing, const gw_record *record, bool *taken, gw_error *err);
+gw_status gw_geomesa_types_take(gw_geomesa_types *geomesa_types, const gw_record *record,
+                                bool *taken, gw_error *err);
 
 /* Appends a removal and a new entry for each type that has changed since the last call: a key and a
  * value, each with a NUL after it. */
-gw_status gw_listing_tell(gw_listing *listing, const char *catalog, gw_buffer *records,
-                          gw_error *err);
+gw_status gw_geomesa_types_tell(gw_geomesa_types *geomesa_types, const char *catalog,
+                                gw_buffer *records, gw_error *err);
 
-void gw_listing_free(gw_listing *listing);
+void gw_geomesa_types_free(gw_geomesa_types *geomesa_types);
 
 #endif

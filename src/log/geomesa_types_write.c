@@ -8,7 +8,7 @@
 
 #include <inttypes.h>
 
-gw_status gw_listing_check(const gw_schema *schema, gw_error *err)
+gw_status gw_geomesa_types_check(const gw_schema *schema, gw_error *err)
 {
     if (strcmp(schema->crs.name, "EPSG:4326") == 0) return GW_OK;
     return gw_fail(err, GW_ERR_INVALID, "a GeoMesa topic is in EPSG:4326, not in %s",
@@ -113,12 +113,13 @@ static gw_status add_type(gw_catalog *catalog, const gw_schema *schema, const ch
     return status;
 }
 
-gw_status gw_listing_create(gw_catalog *catalog, const gw_type_options *options, gw_error *err)
+gw_status gw_geomesa_types_create(gw_catalog *catalog, const gw_type_options *options,
+                                  gw_error *err)
 {
     gw_schema *schema = NULL;
     gw_buffer topic = {0}, spec = {0};
     gw_status status = gw_schema_new(options, NULL, 1, &schema, err);
-    if (status == GW_OK) status = gw_listing_check(schema, err);
+    if (status == GW_OK) status = gw_geomesa_types_check(schema, err);
     if (status == GW_OK) status = choose_topic(catalog, schema, &topic, err);
     const char *topic_name = gw_buffer_text(&topic).data;
     if (status == GW_OK) status = add_spec(&spec, schema, topic_name, true, err);
@@ -130,7 +131,7 @@ gw_status gw_listing_create(gw_catalog *catalog, const gw_type_options *options,
     return status;
 }
 
-gw_status gw_listing_alter(gw_catalog *catalog, const gw_schema *altered, gw_error *err)
+gw_status gw_geomesa_types_alter(gw_catalog *catalog, const gw_schema *altered, gw_error *err)
 {
     gw_buffer spec = {0};
     gw_status status = add_spec(&spec, altered, altered->topic, false, err);
@@ -142,7 +143,7 @@ gw_status gw_listing_alter(gw_catalog *catalog, const gw_schema *altered, gw_err
 }
 
 /* GeoMesa takes the type to exist while it has a spec, so that goes last. */
-gw_status gw_listing_remove(gw_catalog *catalog, const gw_schema *schema, gw_error *err)
+gw_status gw_geomesa_types_remove(gw_catalog *catalog, const gw_schema *schema, gw_error *err)
 {
     static const char *const entries[] = {"avro-schema", "avro-schema-native",
                                           GW_GEOMESA_CREATED_ENTRY, GW_GEOMESA_SPEC_ENTRY};

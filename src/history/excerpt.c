@@ -1,7 +1,7 @@
-/* Windows in order of time. */
-#include "history/window.h"
+/* Excerpts in order of time. */
+#include "history/excerpt.h"
 
-#include "history/marks.h"
+#include "history/tombstones.h"
 
 enum {
     USUAL_ENTRIES = 128 << 10,
@@ -11,10 +11,10 @@ enum {
     SELECTIVE = 256 /* So many times more is looked through for ids or places. */
 };
 
-void gw_window_free(gw_window *window)
+void gw_excerpt_free(gw_excerpt *excerpt)
 {
-    gw_entries_free(&window->entries);
-    gw_tally_free(&window->tally);
+    gw_entries_free(&excerpt->entries);
+    gw_tally_free(&excerpt->tally);
 }
 
 /* As if each slab's versions were spread evenly over its times. */
@@ -62,7 +62,7 @@ typedef struct {
     bool is_full; /* Then `to_ms` is where a shorter span could end. */
 } collection;
 
-/* Of what a window should hold. */
+/* Of what an excerpt should hold. */
 static double fullness(const collection *job)
 {
     const double by_count = (double)job->entries->count / (double)job->usual,
@@ -93,42 +93,42 @@ static gw_status collect(const gw_update *updates, size_t count, void *ctx, gw_e
     return gw_entries_add(entries, bare, count, err);
 }
 
-static gw_status fill(gw_window *window, gw_db *db, gw_decoder *decoder, gw_span part,
+static gw_status fill(gw_excerpt *excerpt, gw_db *db, gw_decoder *decoder, gw_span part,
                       size_t expected, gw_error *err)
 {
-    collection job = {&window->entries, .is_bare = window->is_bare};
-    gw_status status = choose_end(db, &part, window->breadth, &job.usual, err);
+    collection job = {&excerpt->entries, .is_bare = excerpt->is_bare};
+    gw_status status = choose_end(db, &part, excerpt->breadth, &job.usual, err);
     for (bool starts = status == GW_OK; starts; starts = job.is_full) {
         if (job.is_full) part.to_ms = job.to_ms;
-        if (job.is_full) window->breadth /= GROWTH;
+        if (job.is_full) excerpt->breadth /= GROWTH;
         job.is_full = false;
-        job.to_ms = window->until_ms = part.to_ms;
-        gw_window_free(window);
-        status = gw_entries_reserve(&window->entries, expected, err);
-        if (status == GW_OK) status = gw_marks_tally(db, decoder, &window->tally, err);
+        job.to_ms = excerpt->until_ms = part.to_ms;
+        gw_excerpt_free(excerpt);
+        status = gw_entries_reserve(&excerpt->entries, expected, err);
+        if (status == GW_OK) status = gw_tombstones_tally(db, decoder, &excerpt->tally, err);
         if (status == GW_OK)
-            status = gw_span_scan(db, decoder, &part, &window->tally, &window->ends,
+            status = gw_span_scan(db, decoder, &part, &excerpt->tally, &excerpt->ends,
                                   (gw_update_sink){collect, &job}, err);
     }
     const double filled = fullness(&job) * GROWTH > 1 ? fullness(&job) : 1.0 / GROWTH;
-    if (window->breadth < INT32_MAX || filled > 1)
-        window->breadth = 1 + (int64_t)((double)window->breadth / filled);
+    if (excerpt->breadth < INT32_MAX || filled > 1)
+        excerpt->breadth = 1 + (int64_t)((double)excerpt->breadth / filled);
     return status;
 }
 
-gw_status gw_window_read(gw_window *window, const gw_history *history, gw_decoder *decoder,
-                         const gw_span *span, gw_error *err)
+gw_status gw_excerpt_read(gw_excerpt *excerpt, const gw_history *history, gw_decoder *decoder,
+                          const gw_span *span, gw_error *err)
 {
-    if (window->breadth == 0)
-        window->breadth = span->probe->all ? USUAL_ENTRIES : USUAL_ENTRIES * SELECTIVE;
+    if (excerpt->breadth == 0)
+        excerpt->breadth = span->probe->all ? USUAL_ENTRIES : USUAL_ENTRIES * SELECTIVE;
     /* Growing would copy them, and clear twice the memory. */
-    const size_t expected = window->entries.count / 8 * 9;
-    gw_window_free(window);
-    window->until_ms = span->to_ms;
+    const size_t expected = excerpt->entries.count / 8 * 9;
+    gw_excerpt_free(excerpt);
+    excerpt->until_ms = span->to_ms;
     gw_db *db = NULL;
     gw_status status = gw_history_begin(history, &db, err);
-    if (status == GW_OK) status = fill(window, db, decoder, *span, expected, err);
+    if (status == GW_OK) status = fill(excerpt, db, decoder, *span, expected, err);
     status = gw_history_end(history, db, status, err);
-    gw_entries *entries = &window->entries;
+    gw_entries *entries = &excerpt->entries;
     return status == GW_OK ? gw_entries_sort_by_time(entries->all, entries->count, err) : status;
 }

@@ -1,9 +1,9 @@
-#include "filter/run.h"
+#include "filter/evaluation.h"
 
 #include "base/arena.h"
 #include "base/error.h"
 
-static bool charge(gw_run *run, size_t size)
+static bool charge(gw_evaluation *run, size_t size)
 {
     run->scratch_size += size + 1;
     if (run->scratch_size <= GW_MAX_SCRATCH_SIZE) return true;
@@ -12,7 +12,7 @@ static bool charge(gw_run *run, size_t size)
     return false;
 }
 
-void *gw_run_alloc(gw_run *run, size_t size)
+void *gw_evaluation_alloc(gw_evaluation *run, size_t size)
 {
     if (!charge(run, size)) return NULL;
     void *memory = gw_arena_alloc(run->scratch, size);
@@ -20,7 +20,7 @@ void *gw_run_alloc(gw_run *run, size_t size)
     return memory;
 }
 
-bool gw_run_map(gw_run *run, gw_mapping mapping, gw_text *text)
+bool gw_evaluation_map(gw_evaluation *run, gw_letter_mapping mapping, gw_text *text)
 {
     if (!charge(run, text->size)) return false;
     if (gw_text_map(*text, mapping, run->scratch, text)) return true;

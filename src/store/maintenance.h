@@ -1,7 +1,7 @@
 /* One thread for each type that has a writer or a live view. It does what would otherwise hold
  * them up: it watches the catalog and the topic, and indexes and prunes the history. */
-#ifndef GW_STORE_KEEPER_H
-#define GW_STORE_KEEPER_H
+#ifndef GW_STORE_MAINTENANCE_H
+#define GW_STORE_MAINTENANCE_H
 
 #include "base/error.h"
 
@@ -23,16 +23,16 @@ typedef struct {
     pthread_cond_t wake;
     _Atomic bool topic_failed;
     gw_error topic_failure; /* Set once, before `topic_failed`. */
-} gw_keeper;
+} gw_maintenance;
 
-void gw_keeper_init(gw_keeper *keeper);
+void gw_maintenance_init(gw_maintenance *maintenance);
 
-gw_status gw_keeper_hold(gw_type *type, bool keeps_history, gw_error *err);
-void gw_keeper_release(gw_type *type, bool keeps_history);
+gw_status gw_maintenance_hold(gw_type *type, bool keeps_history, gw_error *err);
+void gw_maintenance_release(gw_type *type, bool keeps_history);
 
 /* Tidies the history on the caller's thread, after `added` records. The records are safe whether
  * or not that works, so a failure is only a notice. Unless it `insists` or added many, it does not
  * wait for another process that is at it. */
-void gw_keeper_finish(gw_type *type, uint64_t added, bool insists);
+void gw_maintenance_finish(gw_type *type, uint64_t added, bool insists);
 
 #endif

@@ -1,6 +1,6 @@
 /* One ingest, as its steps share it: survey, choose the roles, settle the attributes, load. */
-#ifndef GW_INGEST_JOB_H
-#define GW_INGEST_JOB_H
+#ifndef GW_INGEST_LOADER_H
+#define GW_INGEST_LOADER_H
 
 #include "ingest/input.h"
 #include "ingest/survey.h"
@@ -14,7 +14,7 @@ typedef struct {
     const gw_attribute *attribute; /* NULL until it has one. */
     int index;
     bool consumed; /* Its role takes care of it, so it needs no attribute of its own. */
-} gw_target;
+} gw_column_use;
 
 typedef struct {
     gw_store *store;
@@ -33,7 +33,7 @@ typedef struct {
     int roles[GW_ROLE_COUNT]; /* Columns, or GW_NO_COLUMN. */
     bool keeps_nulls;         /* A literal row loads even with no position or time. */
     bool decimal_comma;       /* The coordinates have them, so every column does. */
-    gw_zone zone;             /* What the user said. */
+    gw_stated_zone zone;      /* What the user said. */
     int signs[GW_ROLE_COUNT]; /* Of a coordinate named west or south, that of its values. Or 0. */
     int first_year;           /* For two-digit years. 0 if unknown. */
     gw_crs unstated_crs, crs; /* Of an input that does not state one, and of the type. */
@@ -44,7 +44,7 @@ typedef struct {
     gw_schema *planned; /* and this is what it would be. */
     gw_writer *writer;
     int time_index; /* The attribute that takes the time, or -1. */
-    gw_target targets[GW_MAX_COLUMNS];
+    gw_column_use targets[GW_MAX_COLUMNS];
 
     /* The rules for the position, the time and the id come first. Only they need no type. */
     gw_mapping mapping;
@@ -61,24 +61,25 @@ typedef struct {
     int64_t next_progress_ms;
     bool pace_started;
     int64_t pace_clock_ms, pace_time_ms;
-} gw_job;
+} gw_loader;
 
-static inline const gw_column_survey *gw_role_column(const gw_job *job, gw_role role)
+static inline const gw_column_survey *gw_role_column(const gw_loader *loader, gw_role role)
 {
-    return job->roles[role] == GW_NO_COLUMN ? NULL : &job->survey.columns[job->roles[role]];
+    return loader->roles[role] == GW_NO_COLUMN ? NULL
+                                               : &loader->survey.columns[loader->roles[role]];
 }
 
-static inline bool gw_has_position(const gw_job *job)
+static inline bool gw_has_position(const gw_loader *loader)
 {
-    return gw_role_column(job, GW_ROLE_LON) || gw_role_column(job, GW_ROLE_GEOMETRY);
+    return gw_role_column(loader, GW_ROLE_LON) || gw_role_column(loader, GW_ROLE_GEOMETRY);
 }
 
 /* A feed cannot go back on its first rows, so in one a later point changes nothing. */
-static inline bool gw_has_decimal_commas(const gw_job *job, const gw_column_survey *column)
+static inline bool gw_has_decimal_commas(const gw_loader *loader, const gw_column_survey *column)
 {
-    return job->decimal_comma ||
+    return loader->decimal_comma ||
            (column->proves_comma &&
-            (job->report->live || !(column->seen & (GW_IS_WHOLE | GW_IS_REAL))));
+            (loader->report->live || !(column->seen & (GW_IS_WHOLE | GW_IS_REAL))));
 }
 
 static inline bool gw_is_none(const char *column)
@@ -87,63 +88,63 @@ static inline bool gw_is_none(const char *column)
 }
 
 /* ingest.c: takes the options, and opens the type if there is one. With no `inputs`, it is for a
- * frame. Free the job after a failure too. */
-gw_status gw_job_open(gw_store *store, const gw_ingest_input *inputs, size_t input_count,
-                      const gw_ingest_options *options, gw_ingest_report *report, gw_job **job,
-                      gw_error *err);
-void gw_job_free(gw_job *job);
+ * frame. Free the loader after a failure too. */
+gw_status gw_loader_open(gw_store *store, const gw_ingest_input *inputs, size_t input_count,
+                         const gw_ingest_options *options, gw_ingest_report *report,
+                         gw_loader **loader, gw_error *err);
+void gw_loader_free(gw_loader *loader);
 
 /* Completes `values` with what the rules of the roles have given. */
-static inline void gw_gather_feature(gw_job *job, char id[GW_MAX_ID_SIZE + 1])
+static inline void gw_gather_feature(gw_loader *loader, char id[GW_MAX_ID_SIZE + 1])
 {
-    if (gw_has_position(job)) job->values[job->schema->geometry_index] = job->position;
-    if (job->time_index >= 0) job->values[job->time_index] = job->time;
-    memcpy(id, job->id.text.data, job->id.text.size);
-    id[job->id.text.size] = 0;
+    if (gw_has_position(loader)) loader->values[loader->schema->geometry_index] = loader->position;
+    if (loader->time_index >= 0) loader->values[loader->time_index] = loader->time;
+    memcpy(id, loader->id.text.data, loader->id.text.size);
+    id[loader->id.text.size] = 0;
 }
 
 /* survey_ahead.c: takes the survey through some more of the input on several cores, if that is a
  * large CSV file. */
-gw_status gw_survey_ahead(gw_job *job, gw_reader *reader, bool *advanced, gw_error *err);
+gw_status gw_survey_ahead(gw_loader *loader, gw_reader *reader, bool *advanced, gw_error *err);
 
 /* roles.c: fails, naming the option that settles it, if the survey leaves a choice open. */
-gw_status gw_choose_roles(gw_job *job, gw_error *err);
+gw_status gw_choose_roles(gw_loader *loader, gw_error *err);
 
 /* announce.c */
-void gw_announce_roles(gw_job *job);
+void gw_announce_roles(gw_loader *loader);
 
 /* position.c */
-gw_status gw_choose_crs(gw_job *job, gw_error *err);
-const gw_crs *gw_input_crs(const gw_job *job, const gw_input *input);
+gw_status gw_choose_crs(gw_loader *loader, gw_error *err);
+const gw_crs *gw_input_crs(const gw_loader *loader, const gw_input *input);
 
 /* Fails if a coordinate that is named west or south has values of both signs. */
-gw_status gw_choose_signs(gw_job *job, gw_error *err);
-void gw_announce_signs(const gw_job *job);
+gw_status gw_choose_signs(gw_loader *loader, gw_error *err);
+void gw_announce_signs(const gw_loader *loader);
 
 /* times.c: fails if the column's times have more than one reading. */
-gw_status gw_check_times(const gw_job *job, const gw_column_survey *column, gw_error *err);
+gw_status gw_check_times(const gw_loader *loader, const gw_column_survey *column, gw_error *err);
 
 /* Fails if the event times need a zone, and their column's name gives only a vague one. */
-gw_status gw_check_zone(const gw_job *job, gw_error *err);
+gw_status gw_check_zone(const gw_loader *loader, gw_error *err);
 
 /* Says in which zone a column of times is read, unless that is plainly UTC. */
-void gw_announce_zone(const gw_job *job, const gw_column_survey *column);
+void gw_announce_zone(const gw_loader *loader, const gw_column_survey *column);
 
-void gw_propose_times(const gw_job *job, const gw_column_survey *column, gw_rule *rule);
+void gw_propose_times(const gw_loader *loader, const gw_column_survey *column, gw_rule *rule);
 
 /* proposal.c: draws up the mapping from the survey, the roles and the targets as they are now. */
-void gw_propose_mapping(gw_job *job);
-gw_status gw_print_mapping(gw_job *job, gw_error *err);
+void gw_propose_mapping(gw_loader *loader);
+gw_status gw_print_mapping(gw_loader *loader, gw_error *err);
 
 /* attributes.c: makes or alters the type to hold what the survey has seen, and sets the targets.
  * While `more` rows may come, a column that has had only nulls waits for its first value. */
-gw_status gw_settle_attributes(gw_job *job, bool more, gw_error *err);
+gw_status gw_settle_attributes(gw_loader *loader, bool more, gw_error *err);
 
 /* load.c: writes, skips or rejects a row. */
-gw_status gw_load_row(gw_job *job, gw_row *row, gw_error *err);
+gw_status gw_load_row(gw_loader *loader, gw_row *row, gw_error *err);
 
 /* progress.c: these fail, and set report->stopped, once the caller asks for a stop. */
-gw_status gw_tell_progress(gw_job *job, gw_error *err);
-gw_status gw_keep_pace(gw_job *job, int64_t time_ms, gw_error *err);
+gw_status gw_tell_progress(gw_loader *loader, gw_error *err);
+gw_status gw_keep_pace(gw_loader *loader, int64_t time_ms, gw_error *err);
 
 #endif

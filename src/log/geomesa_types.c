@@ -1,4 +1,4 @@
-#include "log/listing.h"
+#include "log/geomesa_types.h"
 
 #include "base/hash.h"
 #include "geomesa/catalog.h"
@@ -17,18 +17,18 @@ typedef struct gw_listed {
     gw_buffer told;
 } listed;
 
-void gw_listing_free(gw_listing *listing)
+void gw_geomesa_types_free(gw_geomesa_types *geomesa_types)
 {
-    for (size_t i = 0; i < listing->count; i++) {
-        listed *type = &listing->types[i];
+    for (size_t i = 0; i < geomesa_types->count; i++) {
+        listed *type = &geomesa_types->types[i];
         gw_buffer_free(&type->name);
         gw_buffer_free(&type->spec);
         gw_buffer_free(&type->topic);
         gw_buffer_free(&type->created);
         gw_buffer_free(&type->told);
     }
-    free(listing->types);
-    *listing = (gw_listing){0};
+    free(geomesa_types->types);
+    *geomesa_types = (gw_geomesa_types){0};
 }
 
 static bool same(const gw_buffer *a, const gw_buffer *b)
@@ -44,12 +44,13 @@ static bool set(gw_buffer *buffer, gw_bytes text)
     return gw_buffer_string(buffer) != NULL;
 }
 
-static listed *find_or_add(gw_listing *listing, const gw_buffer *name)
+static listed *find_or_add(gw_geomesa_types *geomesa_types, const gw_buffer *name)
 {
-    for (size_t i = 0; i < listing->count; i++)
-        if (same(&listing->types[i].name, name)) return &listing->types[i];
-    if (!GW_RESERVE(listing->types, listing->capacity, listing->count + 1)) return NULL;
-    listed *added = &listing->types[listing->count++];
+    for (size_t i = 0; i < geomesa_types->count; i++)
+        if (same(&geomesa_types->types[i].name, name)) return &geomesa_types->types[i];
+    if (!GW_RESERVE(geomesa_types->types, geomesa_types->capacity, geomesa_types->count + 1))
+        return NULL;
+    listed *added = &geomesa_types->types[geomesa_types->count++];
     *added = (listed){0};
     return set(&added->name, gw_buffer_bytes(name)) ? added : NULL;
 }
@@ -64,31 +65,33 @@ static const char *user_data(const listed *type, const char *key, gw_buffer *val
 }
 
 /* A rename moves the entries one at a time, so the date may still be under the old name. */
-static bool set_spec(const gw_listing *listing, listed *type, const gw_record *record)
+static bool set_spec(const gw_geomesa_types *geomesa_types, listed *type, const gw_record *record)
 {
     type->revision = record->place.offset + 1;
     if (!set(&type->spec, record->value)) return false;
     if (type->spec.size == 0) return set(&type->created, (gw_bytes){0});
     user_data(type, GW_GEOMESA_TOPIC_KEY, &type->topic);
-    for (size_t i = 0; type->created.size == 0 && i < listing->count; i++) {
-        const listed *other = &listing->types[i];
+    for (size_t i = 0; type->created.size == 0 && i < geomesa_types->count; i++) {
+        const listed *other = &geomesa_types->types[i];
         if (other != type && other->spec.size && same(&other->topic, &type->topic))
             set(&type->created, gw_buffer_bytes(&other->created));
     }
     return gw_buffer_string(&type->topic) && !type->created.failed;
 }
 
-gw_status gw_listing_take(gw_listing *listing, const gw_record *record, bool *taken, gw_error *err)
+gw_status gw_geomesa_types_take(gw_geomesa_types *geomesa_types, const gw_record *record,
+                                bool *taken, gw_error *err)
 {
     gw_buffer name = {0};
     gw_text entry;
     *taken = record->key.data && gw_geomesa_split_key(gw_bytes_text(record->key), &name, &entry);
-    listed *type = *taken && !name.failed ? find_or_add(listing, &name) : NULL;
+    listed *type = *taken && !name.failed ? find_or_add(geomesa_types, &name) : NULL;
     gw_buffer_free(&name);
     if (!*taken) return GW_OK;
-    listing->has_news = true;
+    geomesa_types->has_news = true;
     bool done = type != NULL;
-    if (done && gw_text_is(entry, GW_GEOMESA_SPEC_ENTRY)) done = set_spec(listing, type, record);
+    if (done && gw_text_is(entry, GW_GEOMESA_SPEC_ENTRY))
+        done = set_spec(geomesa_types, type, record);
     /* The type keeps its date for as long as it has its spec. */
     if (done && gw_text_is(entry, GW_GEOMESA_CREATED_ENTRY) &&
         (record->value.data || !type->spec.size))
@@ -96,9 +99,10 @@ gw_status gw_listing_take(gw_listing *listing, const gw_record *record, bool *ta
     return done ? GW_OK : gw_fail_memory(err);
 }
 
-static bool is_renamed(const gw_listing *listing, const listed *type)
+static bool is_renamed(const gw_geomesa_types *geomesa_types, const listed *type)
 {
-    for (const listed *other = listing->types; other < listing->types + listing->count; other++)
+    for (const listed *other = geomesa_types->types;
+         other < geomesa_types->types + geomesa_types->count; other++)
         if (other->revision > type->revision && other->spec.size && type->topic.size &&
             same(&other->topic, &type->topic) && same(&other->created, &type->created))
             return true;
@@ -150,21 +154,22 @@ static void add_record(gw_buffer *records, const listed *type, gw_text value)
     gw_buffer_add_char(records, 0);
 }
 
-gw_status gw_listing_tell(gw_listing *listing, const char *catalog, gw_buffer *records,
-                          gw_error *err)
+gw_status gw_geomesa_types_tell(gw_geomesa_types *geomesa_types, const char *catalog,
+                                gw_buffer *records, gw_error *err)
 {
     gw_buffer value = {0};
-    for (size_t i = 0; listing->has_news && !records->failed && i < listing->count; i++) {
-        listed *type = &listing->types[i];
+    for (size_t i = 0; geomesa_types->has_news && !records->failed && i < geomesa_types->count;
+         i++) {
+        listed *type = &geomesa_types->types[i];
         gw_buffer_clear(&value);
-        if (type->spec.size && !is_renamed(listing, type)) write_entry(type, catalog, &value);
+        if (type->spec.size && !is_renamed(geomesa_types, type)) write_entry(type, catalog, &value);
         records->failed |= value.failed;
         if (same(&value, &type->told)) continue;
         if (type->told.size) add_record(records, type, gw_text_of(""));
         if (value.size) add_record(records, type, gw_buffer_text(&value));
         records->failed |= !set(&type->told, gw_buffer_bytes(&value));
     }
-    listing->has_news = false;
+    geomesa_types->has_news = false;
     gw_buffer_free(&value);
     return gw_buffer_status(records, err);
 }

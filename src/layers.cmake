@@ -3,7 +3,6 @@
 
 # The private headers of the store and its parts that the layers above it may include. Give the
 # public API what it lacks, rather than add to these.
-set(fence_private view/deadlines.h view/grouper.h view/pool.h)
 set(pipeline_private log/cluster.h log/embedded.h log/horizon.h log/transaction.h
     store/checkpoint.h store/derived.h store/saved_job.h store/store.h store/writer.h)
 
@@ -24,7 +23,7 @@ layer(history base geo feature wire segments column)
 layer(store base geo feature wire segments column filter log view history)
 layer(ingest base geo feature wire format store)
 layer(arrow base geo feature format column log view store ingest)
-layer(fence base geo feature wire filter ${fence_private})
+layer(fence base geo feature wire filter)
 layer(analysis base geo feature filter aggregate view store arrow fence)
 layer(sized base)
 

@@ -65,7 +65,7 @@ int main(int argc, char **argv)
                                         "Shapely STRtree", alone.rate, shapely.rate, true, 2});
     bench_report(&options,
                  &(bench_row){"fences, fixes read from history, CPU", "k/s",
-                              "Shapely STRtree, in memory", past.rate, shapely.rate, true, 0});
+                              "Shapely STRtree, in memory", past.rate, shapely.rate, true, 2});
     result tile38 = {.rate = NAN};
     if (resp_has_tile38()) {
         tile38 = tile38_live(&w);

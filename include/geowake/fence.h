@@ -62,7 +62,7 @@ typedef struct {
 #define GW_FENCE_BACKFILL_MS (INT64_C(24) * 3600 * 1000)
 
 /** Zero is the default for every field, but there must be `fences` or a `rules.radius_m`. */
-typedef struct {
+typedef struct { /* NOLINT(*.Padding): new fields go at the end. */
     /** Of the same store. NULL: proximity, where each feature is a fence to the others. */
     gw_type *fences;
     gw_fence_rules rules;

@@ -4,8 +4,8 @@
 #ifndef GW_FENCE_AREA_H
 #define GW_FENCE_AREA_H
 
+#include "base/pool.h"
 #include "geo/surface.h"
-#include "view/pool.h"
 
 typedef struct gw_area gw_area;
 

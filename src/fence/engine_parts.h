@@ -6,11 +6,11 @@
 #ifndef GW_FENCE_ENGINE_PARTS_H
 #define GW_FENCE_ENGINE_PARTS_H
 
+#include "base/deadlines.h"
 #include "base/hash.h"
+#include "base/pool.h"
 #include "fence/engine.h"
 #include "fence/index.h"
-#include "view/deadlines.h"
-#include "view/pool.h"
 
 /* These numbers are stored. A tripwire's visit is always CROSSING. */
 typedef enum { ENTERING, INSIDE, LEAVING, CROSSING } visit_phase;

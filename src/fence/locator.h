@@ -4,7 +4,8 @@
 #define GW_FENCE_LOCATOR_H
 
 #include "fence/reporter.h"
-#include "view/grouper.h"
+#include "geo/rtree.h"
+#include "geo/zone_name.h"
 
 #include <geowake/fence.h>
 

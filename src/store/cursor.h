@@ -69,9 +69,11 @@ struct gw_cursor {
     gw_buffer ids;
 };
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): it declares `input`. */
 #define GW_EACH_INPUT(input, cursor)                                                               \
     for (gw_cursor_input *input = (cursor)->inputs + !(cursor)->inputs->type;                      \
          input < (cursor)->inputs + GW_SIDES; input++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static inline int64_t gw_cursor_arrival(const gw_cursor *cursor, int64_t time_ms,
                                         int64_t log_time_ms)

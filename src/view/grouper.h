@@ -4,13 +4,10 @@
 
 #include "column/cells.h"
 #include "geo/rtree.h"
+#include "geo/zone_name.h"
 #include "view/group_plan.h"
 
 typedef struct gw_grouper gw_grouper;
-
-typedef struct {
-    const char *id, *name; /* The name may be NULL. */
-} gw_zone_name;
 
 /* Zones, by numbers of their own. */
 typedef struct {

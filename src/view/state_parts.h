@@ -2,10 +2,10 @@
 #ifndef GW_VIEW_STATE_PARTS_H
 #define GW_VIEW_STATE_PARTS_H
 
+#include "base/deadlines.h"
 #include "base/hash.h"
 #include "base/id_map.h"
 #include "base/text.h"
-#include "view/deadlines.h"
 #include "view/pool.h"
 #include "view/state.h"
 

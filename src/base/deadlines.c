@@ -1,4 +1,4 @@
-#include "view/deadlines.h"
+#include "base/deadlines.h"
 
 #include "base/buffer.h"
 

@@ -1,7 +1,7 @@
 /* Finds the oldest features. A feature is queued at the time it had then, and moved back only when
  * it reaches the front, so that an update costs nothing here. */
-#ifndef GW_VIEW_DEADLINES_H
-#define GW_VIEW_DEADLINES_H
+#ifndef GW_BASE_DEADLINES_H
+#define GW_BASE_DEADLINES_H
 
 #include <stdbool.h>
 #include <stddef.h>

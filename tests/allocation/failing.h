@@ -21,7 +21,7 @@ typedef struct {
 /* Before SQLite is first used. */
 void intercept_sqlite(void);
 
-void start_failing(failure_plan plan);
+void start_failing(failure_plan wanted);
 failure_tally stop_failing(void);
 
 /* The calls that led to the last failure, as an addr2line command. */

@@ -27,7 +27,8 @@ struct gw_json_stream {
 /* Each `take` gets the start of its token, and returns the place after it. NULL means a failure if
  * the stream has one, and otherwise that the token may go on past `end`. */
 
-static const char *fail(gw_json_stream *stream, const char *at, const char *cause)
+__attribute__((noinline)) static const char *fail(gw_json_stream *stream, const char *at,
+                                                  const char *cause)
 {
     stream->reached = at + 1;
     gw_error_set(&stream->failure, GW_ERR_INVALID, "invalid JSON: %s", cause);
@@ -100,7 +101,8 @@ static void add_utf8(gw_buffer *out, int32_t code)
         gw_buffer_add_char(out, (char)(0x80 | (code >> 6 * i & 63)));
 }
 
-static const char *unescape(gw_json_stream *stream, const char *at, const char *end)
+__attribute__((noinline)) static const char *unescape(gw_json_stream *stream, const char *at,
+                                                      const char *end)
 {
     static const char letters[] = "\"\\/bfnrt", meanings[] = "\"\\/\b\f\n\r\t";
     gw_buffer *out = &stream->unescaped;
@@ -234,8 +236,8 @@ static inline const char *take_token(gw_json_stream *stream, const char *at, con
 }
 
 /* Returns the start of the token that it could not take, or `end`. */
-static const char *take_tokens(gw_json_stream *stream, const char *at, const char *end,
-                               bool is_whole)
+__attribute__((flatten)) static const char *take_tokens(gw_json_stream *stream, const char *at,
+                                                        const char *end, bool is_whole)
 {
     for (const char *after; at < end; at = after) {
         after = *at <= ' ' && gw_is_space(*at) ? at + 1 : take_token(stream, at, end, is_whole);

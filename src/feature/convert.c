@@ -366,6 +366,13 @@ gw_status gw_value_fit(const gw_value *value, const gw_schema *schema, int index
                        gw_arena *arena, gw_value *fitted, gw_error *err)
 {
     const gw_attribute *attribute = &schema->attributes[index];
+    /* Nearly every value is of its kind already, and nearly every geometry a point in its place. */
+    if (value->kind == attribute->kind &&
+        (value->kind < GW_LIST || (value->kind == GW_GEOMETRY && !crs &&
+                                   !value->geometry.wkb.data && value->geometry.point.x <= 180))) {
+        *fitted = *value;
+        return GW_OK;
+    }
     /* With `NA` for its event time, a feature would be dated now, and hide its true reports. */
     gw_status status = index == schema->time_index
                            ? read_given(value, attribute, &UNSTATED, arena, fitted, err)

@@ -16,7 +16,11 @@ const gw_value *gw_map_get(const gw_value *map, gw_text key, gw_value *room)
 {
     if (map->kind != GW_MAP) return NULL;
     gw_items items = map->items;
-    for (gw_value name; gw_items_next(&items, &name) && gw_items_next(&items, room);)
+    for (size_t i = 0; items.values && i + 1 < items.count; i += 2) /* These need no copies. */
+        if (items.values[i].kind == GW_STRING && gw_text_equals(items.values[i].text, key))
+            return &items.values[i + 1];
+    for (gw_value name;
+         !items.values && gw_items_next(&items, &name) && gw_items_next(&items, room);)
         if (name.kind == GW_STRING && gw_text_equals(name.text, key)) return room;
     return NULL;
 }
@@ -98,11 +102,11 @@ static gw_status read_text(gw_text text, gw_arena *arena, gw_geometry *geometry,
 static gw_status read_geojson(const gw_value *map, gw_arena *arena, gw_geometry *geometry,
                               gw_error *err)
 {
-    gw_value type = {0}, coordinates = {0};
-    if (gw_map_get(map, gw_text_of("type"), &type) && type.kind == GW_STRING &&
-        gw_text_is(type.text, "Point") &&
-        gw_map_get(map, gw_text_of("coordinates"), &coordinates) &&
-        read_pair(&coordinates, &geometry->point))
+    gw_value room;
+    const gw_value *type = gw_map_get(map, gw_text_of("type"), &room), *coordinates;
+    if (type && type->kind == GW_STRING && gw_text_is(type->text, "Point") &&
+        (coordinates = gw_map_get(map, gw_text_of("coordinates"), &room)) &&
+        read_pair(coordinates, &geometry->point))
         return GW_OK;
     gw_value json;
     const gw_status status =

@@ -168,8 +168,9 @@ static gw_status make_id(const gw_mapping *mapping, const gw_rule *rule, gw_erro
     if (id->kind == GW_NULL)
         return rule->numbers_rows && mapping->row ? number_row(mapping, rule, err) : GW_OK;
     const gw_text text = id->kind == GW_STRING ? id->text : (gw_text){0};
-    if (text.size && memchr(text.data, '+', text.size) && memmem(text.data, text.size, "E+", 2) &&
-        !rule->is_own_id && gw_coordinate_parse(text, &(double){0}))
+    if (text.size > 3 && gw_is_digit(text.data[0]) && memchr(text.data, '+', text.size) &&
+        memmem(text.data, text.size, "E+", 2) && !rule->is_own_id &&
+        gw_coordinate_parse(text, &(double){0}))
         return gw_fail(err, GW_ERR_INVALID,
                        "a spreadsheet has rounded '%.*s', so it may stand for several ids",
                        GW_QUOTED(text));
@@ -187,10 +188,7 @@ static inline gw_status read_value(gw_mapping *mapping, gw_rule *rule, const gw_
                                    gw_error *err)
 {
     const gw_kind kind = rule->as.kind;
-    if (value->kind == GW_STRING && kind <= GW_STRING) {
-        rule->result->kind = GW_STRING;
-        rule->result->text = value->text;
-    } else if (value->kind == GW_NULL || kind == GW_NULL) {
+    if (value->kind == GW_NULL || kind == GW_NULL) {
         *rule->result = *value;
     } else if (kind == GW_DATE || kind == GW_TIMESTAMP) {
         return read_time(mapping, rule, value, err);
@@ -198,6 +196,17 @@ static inline gw_status read_value(gw_mapping *mapping, gw_rule *rule, const gw_
         return gw_value_read(value, &rule->as, &rule->spelling, mapping->arena, rule->result, err);
     }
     return GW_OK;
+}
+
+/* Most rules only pass a value on. */
+static inline bool copy_plain(const gw_rule *rule, const gw_value *value)
+{
+    if (value->kind == GW_NULL || value->kind >= GW_LIST ||
+        (rule->as.kind && rule->as.kind != value->kind) || rule->inputs[GW_FROM_CLOCK])
+        return false;
+    rule->result->kind = value->kind;
+    rule->result->text = value->text; /* No scalar is larger. */
+    return true;
 }
 
 static bool is_nothing(const gw_rule *rule)
@@ -217,6 +226,7 @@ gw_status gw_mapping_apply(gw_mapping *mapping, size_t first, size_t end, const 
                                                      : NULL;
     for (gw_rule *rule = mapping->rules + first; rule < mapping->rules + end; rule++) {
         const gw_value *from = rule->inputs[GW_FROM] ? rule->inputs[GW_FROM] : &rule->otherwise;
+        if (!rule->inputs[GW_FROM_Y] && !rule->is_id && copy_plain(rule, from)) continue;
         gw_status status = rule->inputs[GW_FROM_Y] ? read_point(rule, crs, err)
                                                    : read_value(mapping, rule, from, err);
         if (status == GW_OK && rule->otherwise.kind && !rule->result->kind)

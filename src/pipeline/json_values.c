@@ -1,7 +1,7 @@
 /* JSON into values. Members gather on a stack, and those of an inner array or object move to the
  * arena when it ends; so a flat record is never copied. */
 #include "base/arena.h"
-#include "base/text.h"
+#include "base/digits.h"
 #include "pipeline/message.h"
 
 #include <stdlib.h>
@@ -16,6 +16,11 @@ static bool keep(gw_json_values *reader, gw_text *text)
 static gw_status read_number(gw_json_values *reader, gw_text text, gw_value *value, gw_error *err)
 {
     enum { DIGITS_THAT_MAY_OVERFLOW = 19 };
+    gw_digits scanned = {0};
+    value->kind = GW_DOUBLE;
+    if (gw_digits_scan(text, &scanned) && scanned.has_point &&
+        gw_digits_to_double(text, &scanned, &value->real))
+        return GW_OK;
     value->kind = GW_LONG;
     if (gw_integer_parse(text, &value->integer)) return GW_OK;
     size_t digits = text.size >= DIGITS_THAT_MAY_OVERFLOW;

@@ -68,6 +68,12 @@ bool gw_lines_find_layout(gw_text sample, bool must, const gw_reader_options *op
             line.data[0] == '{' || (next < end && *next == '{') || is_json(line);
         if (!has_records) return next < end || must;
         if (is_collection(line, options->name)) return true;
+        /* Below a remark, some lines of a document would pass for records. */
+        const char *next_end = memchr(next, '\n', (size_t)(end - next));
+        if (line.data[0] != '{' && next_end &&
+            is_spread(gw_text_trim((gw_text){next, (size_t)(next_end - next)})))
+            options->layout->format = GW_INPUT_JSON;
+        if (options->layout->format) return true;
     }
     const bool ends_in_return = stop < end && (after == end || *after != '\n');
     *options->layout =

@@ -303,5 +303,7 @@ gw_stage *gw_map_stage_read(gw_config config)
         else
             read_rule(each, self);
     }
+    if (self->keeps_others && self->mapping.to.name[0])
+        gw_config_fail(config, "$crs would not convert what * keeps: name each field");
     return &self->stage;
 }

@@ -116,3 +116,9 @@ Test(directions, both_signs_are_refused)
     ASSERT_OK(LOAD("id,Lon (W),lat\na,-74,1\n", 0));
     ASSERT_TEXT(rows("geom"), "a,POINT (-74 1)\n");
 }
+
+Test(headers, a_dbase_type_may_be_in_lower_case)
+{
+    ASSERT_OK(LOAD("collar_code,c,8;time,c,20;lon,n,12,7;lat,n,12,7\nA;2020-06-30 10:00;1;2\n", 0));
+    ASSERT_TEXT(rows("collar_code,geom"), "A,A,POINT (1 2)\n");
+}

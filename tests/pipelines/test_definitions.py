@@ -83,6 +83,8 @@ MALFORMED = [
     (piped({"filter": "a > 1"}, {"mapp": {}}), "stages[1].mapp: unknown field; did you mean map?"),
     (piped({"map": {"p": {"x": "lon"}}}), "stages[0].map.p.y: is required"),
     (piped({"map": {"a": {"from": "b", "as": "Text"}}}), "stages[0].map.a.as: expected one of"),
+    (piped({"map": {"$crs": {"to": 4326}, "*": True}}), "stages[0].map: $crs would not convert"),
+    (piped({"map": {"a": {"from": "b", "only": "dmy"}}}), "stages[0].map.a.only: is for a time"),
     (piped({"script": {}}), "stages[0].script: expected one of javascript, python and command"),
     (piped({"script": {"command": "cat"}}), "stages[0].script.command: expected a program"),
     (piped({"filter": "a > 1", "map": {"b": "a"}}), "stages[0]: has both filter and map"),

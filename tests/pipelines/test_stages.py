@@ -129,6 +129,12 @@ def test_a_file_that_cannot_be_read_fails(geowake, tmp_path, contents, message):
     assert message in run(geowake, piped(source={"file": "in"}), status=1).stderr
 
 
+def test_a_remark_above_json_is_a_dead_letter(geowake):
+    for text in (json.dumps({"a": [1]}), json.dumps({"a": [1]}, indent=1)):
+        made, (letter,), _ = transform(geowake, {"map": {"a": "a"}}, ["// saved today", text])
+        assert (made, letter["offset"]) == ([{"a": [1]}], 1)
+
+
 def test_a_bad_row_of_csv_is_a_dead_letter(geowake):
     made, (letter,), _ = transform(geowake, {"filter": "a > 1"}, ["a,b", "2,x", "3,y,z", "1,x"])
     assert (made, letter["offset"], letter["payload"]) == ([{"a": "2", "b": "x"}], 3, "3,y,z")

@@ -162,8 +162,13 @@ static int read_database(sqlite3_file *base, void *data, int size, sqlite3_int64
     if (code != SQLITE_OK) return code;
     if (file->lacks_checksums) return PASS_ON(file, xRead, data, size, offset);
     const int page_size = file->page_size;
-    if (is_page_size(size) && (size == page_size || offset == 0 || !page_size))
+    if (is_page_size(size) && (size == page_size || !page_size))
         return read_page(file, data, size, offset);
+    /* A connection that opened the file while it was empty guesses the size of page 1. */
+    if (offset == 0 && page_size && size > page_size) {
+        memset(data, 0, (size_t)size);
+        return read_page(file, data, page_size, 0);
+    }
     /* Some builds of SQLite read only a part of an overflow page. */
     if (!page_size || offset % page_size + size > page_size) return SQLITE_CORRUPT;
     uint8_t *page = scratch_for(file, page_size);

@@ -5,6 +5,7 @@
 #ifndef GW_BASE_FIT_H
 #define GW_BASE_FIT_H
 
+#include <alloca.h>
 #include <geowake/schema.h>
 
 /* Cuts, or fills with zeros. Does nothing if `to` is NULL. */
@@ -18,10 +19,11 @@ bool gw_check_unset(const void *fields, size_t size, const char *struct_name, gw
 const void *gw_fit(const void *given, size_t given_size, size_t given_type_size, void *room,
                    size_t room_size, const char *struct_name, gw_error *err);
 
-/* Points `options`, unless it is NULL, at a whole `type` that lasts to the end of the block. */
+/* Points `options`, unless it is NULL, at a whole `type` that lasts until the caller returns. A
+ * compound literal would end with the `if` that tests this. */
 #define GW_FIT_WITH_TYPE(type, options, size, type_size, err)                                      \
-    (!(options) ||                                                                                 \
-     ((options) = gw_fit(options, size, type_size, &(type){0}, sizeof(type), #type, err)))
+    (!(options) || ((options) = gw_fit(options, size, type_size, alloca(sizeof(type)),             \
+                                       sizeof(type), #type, err)))
 #define GW_FIT(type, options, size, err) GW_FIT_WITH_TYPE(type, options, size, 0, err)
 
 #endif

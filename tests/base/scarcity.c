@@ -17,8 +17,8 @@ static bool must_fail(void)
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl*): the linker's names. */
 void *__real_malloc(size_t size);
 void *__wrap_malloc(size_t size);
-void *__real_realloc(void *block, size_t size);
-void *__wrap_realloc(void *block, size_t size);
+void *__real_reallocarray(void *block, size_t count, size_t size);
+void *__wrap_reallocarray(void *block, size_t count, size_t size);
 int __real_getentropy(void *bytes, size_t size);
 int __wrap_getentropy(void *bytes, size_t size);
 
@@ -27,9 +27,9 @@ void *__wrap_malloc(size_t size)
     return must_fail() ? NULL : __real_malloc(size);
 }
 
-void *__wrap_realloc(void *block, size_t size)
+void *__wrap_reallocarray(void *block, size_t count, size_t size)
 {
-    return must_fail() ? NULL : __real_realloc(block, size);
+    return must_fail() ? NULL : __real_reallocarray(block, count, size);
 }
 
 int __wrap_getentropy(void *bytes, size_t size)

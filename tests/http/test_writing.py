@@ -111,5 +111,5 @@ def test_a_refused_write_says_what_to_do(server):
     assert "only an ingest" in server.request("PUT", f"{ITEMS}/a", 415, **packed).text
     assert "does not take PATCH" in server.request("PATCH", f"{ITEMS}/a", 405).text
     rows = "id,time,lon,lat\na,01/02/2020 10:00,1,2\n"
-    assert "NAME=VALUE" in server.post("/collections/new/ingest", 400, data=rows).text
+    assert "`time-format=dmy`" in server.post("/collections/new/ingest", 400, data=rows).text
     server.post("/collections/new/ingest?time-format=dmy", data=rows)

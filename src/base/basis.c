@@ -36,9 +36,7 @@ void gw_json_add_basis(gw_buffer *object, const gw_basis *basis)
     if (basis->newest_only)
         gw_buffer_printf(object, ",\"eventsFrom\":\"%s\"",
                          gw_time_format(basis->events_from_ms, time));
-    if (!basis->partitions) return;
-    gw_buffer_add_string(object, ",\"partitions\":");
-    gw_json_add_string(object, gw_text_of(basis->partitions));
+    if (basis->partitions) gw_json_add_after(object, ",\"partitions\":", basis->partitions);
 }
 
 void gw_json_add_basis_object(gw_buffer *json, const gw_basis *basis)

@@ -18,6 +18,9 @@ bool gw_buffer_grow(gw_buffer *buffer, size_t more);
 void gw_buffer_free(gw_buffer *buffer);
 void gw_buffer_printf(gw_buffer *buffer, const char *format, ...) GW_PRINTF(2);
 
+/* Before a local variable: `release` gets its address when its block is left, by any way. */
+#define GW_SCOPED(release) __attribute__((cleanup(release)))
+
 /* Room for `more` bytes at the end, or NULL. The caller adds to `size` what it uses. */
 static inline uint8_t *gw_buffer_reserve(gw_buffer *buffer, size_t more)
 {

@@ -35,6 +35,16 @@ static inline bool gw_stride_ends(gw_stride *stride)
 
 void gw_sleep_us(int64_t microseconds);
 
+static inline void gw_unlock_held(pthread_mutex_t *const *held)
+{
+    pthread_mutex_unlock(*held);
+}
+
+/* Holds the mutex until the block is left, by any way. */
+#define GW_LOCK_SCOPE(mutex)                                                                       \
+    pthread_mutex_t *const held_ __attribute__((cleanup(gw_unlock_held), unused)) =                \
+        (pthread_mutex_lock(mutex), (mutex))
+
 void gw_cond_init(pthread_cond_t *cond);
 
 /* Waits on a condition made by gw_cond_init. False if the deadline has passed. */

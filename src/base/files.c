@@ -140,9 +140,8 @@ void gw_remove_tree(const char *path)
 
 gw_status gw_file_copy(const char *path, const char *copy, gw_error *err)
 {
-    gw_buffer contents = {0};
+    GW_SCOPED(gw_buffer_free) gw_buffer contents = {0};
     gw_status status = gw_file_read(path, SIZE_MAX / 2, &contents, err);
     if (status == GW_OK) status = gw_file_replace(copy, gw_buffer_bytes(&contents), err);
-    gw_buffer_free(&contents);
     return status == GW_OK ? gw_sync_entry(copy, err) : status;
 }

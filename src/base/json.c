@@ -127,6 +127,12 @@ void gw_json_add_string(gw_buffer *buffer, gw_text text)
     gw_buffer_add_char(buffer, '"');
 }
 
+void gw_json_add_after(gw_buffer *buffer, const char *before, const char *string)
+{
+    gw_buffer_add_string(buffer, before);
+    gw_json_add_string(buffer, gw_text_of(string));
+}
+
 void gw_json_add(gw_buffer *buffer, const gw_json *json)
 {
     const bool object = json->kind == GW_JSON_OBJECT;

@@ -71,4 +71,7 @@ const gw_json *gw_json_get(const gw_json *object, const char *key);
 void gw_json_add_string(gw_buffer *buffer, gw_text text);
 void gw_json_add(gw_buffer *buffer, const gw_json *json);
 
+/* Appends `before` as it is, such as `,"name":`, and then the string. */
+void gw_json_add_after(gw_buffer *buffer, const char *before, const char *string);
+
 #endif

@@ -1,7 +1,8 @@
 #include "base/late_library.h"
 
+#include "base/clock.h"
+
 #include <dlfcn.h>
-#include <pthread.h>
 #include <string.h>
 
 static gw_status load(const gw_late_library *library, gw_error *err)
@@ -22,9 +23,8 @@ gw_status gw_late_library_load(gw_late_library *library, gw_error *err)
 {
     static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
     if (library->is_loaded) return GW_OK;
-    pthread_mutex_lock(&mutex);
+    GW_LOCK_SCOPE(&mutex);
     const gw_status status = library->is_loaded ? GW_OK : load(library, err);
     library->is_loaded = status == GW_OK;
-    pthread_mutex_unlock(&mutex);
     return status;
 }

@@ -11,7 +11,7 @@ enum { LARGEST_FILE = 64 << 10 };
 /* The number at `index` in a file of them; 0 if there is none, as for `max`. */
 static int64_t read_number(const char *folder, const char *name, int index)
 {
-    gw_buffer text = {0};
+    GW_SCOPED(gw_buffer_free) gw_buffer text = {0};
     const gw_file_path path = gw_file_path_of("%s/%s", folder, name);
     char *at = gw_file_read(path.text, LARGEST_FILE, &text, NULL) == GW_OK
                    ? (char *)gw_buffer_string(&text)
@@ -19,7 +19,6 @@ static int64_t read_number(const char *folder, const char *name, int index)
     int64_t number = 0;
     for (int i = 0; at && i <= index; i++)
         number = strtoll(at, &at, 10);
-    gw_buffer_free(&text);
     return number;
 }
 
@@ -50,7 +49,7 @@ static int64_t read_cores(const char *folder)
 /* A group is bound by those above it too. In a container, only the top one may be there. */
 static int64_t limit_by_groups(int64_t limit, const char *root, limit_reader *read_limit)
 {
-    gw_buffer text = {0};
+    GW_SCOPED(gw_buffer_free) gw_buffer text = {0};
     gw_file_read(gw_file_path_of("%s/proc/self/cgroup", root).text, LARGEST_FILE, &text, NULL);
     /* A line is `NUMBER:CONTROLLERS:PATH`. */
     for (char *rest = (char *)gw_buffer_string(&text), *group; (group = strsep(&rest, "\n"));) {
@@ -63,7 +62,6 @@ static int64_t limit_by_groups(int64_t limit, const char *root, limit_reader *re
             if ((slash = strrchr(group, '/'))) *slash = 0;
         }
     }
-    gw_buffer_free(&text);
     return limit;
 }
 

@@ -29,7 +29,7 @@ bool gw_sort_numbers(uint64_t *numbers, size_t count, int lowest_bit)
         sort_few(numbers, count, lowest_bit);
         return true;
     }
-    gw_buffer spare = {0};
+    GW_SCOPED(gw_buffer_free) gw_buffer spare = {0};
     uint64_t *from = numbers, *to = (uint64_t *)gw_buffer_reserve(&spare, count * sizeof *to);
     if (!to) return false;
     uint64_t varying = 0;
@@ -49,7 +49,6 @@ bool gw_sort_numbers(uint64_t *numbers, size_t count, int lowest_bit)
         from = sorted;
     }
     if (from != numbers) memcpy(numbers, from, count * sizeof *numbers);
-    gw_buffer_free(&spare);
     return true;
 }
 
@@ -136,11 +135,9 @@ gw_status gw_sort_by_fields(void *items, size_t count, size_t size, int fields, 
                             void *ctx, gw_error *err)
 {
     if (count < 2) return GW_OK;
-    gw_buffer memory = {0};
+    GW_SCOPED(gw_buffer_free) gw_buffer memory = {0};
     uint64_t *order = (uint64_t *)gw_buffer_reserve(&memory, count * sizeof *order);
     if (!order) return gw_fail_memory(err);
-    gw_status status = gw_order_by_fields(items, count, fields, read, ctx, order, err);
-    if (status == GW_OK && !move_items(items, count, size, order)) status = gw_fail_memory(err);
-    gw_buffer_free(&memory);
-    return status;
+    const gw_status status = gw_order_by_fields(items, count, fields, read, ctx, order, err);
+    return status != GW_OK || move_items(items, count, size, order) ? status : gw_fail_memory(err);
 }

@@ -1,4 +1,4 @@
-/** Reads what src/http/map_frame.h describes. Positions are pixels of the frame's canvas. */
+/** Reads what src/http/map/map_frame.h describes. Positions are pixels of the frame's canvas. */
 import { parseJson } from "./api.js";
 
 /** @typedef {import("./plane.js").Canvas} Canvas */

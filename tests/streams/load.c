@@ -1,4 +1,5 @@
 /* Streams that start, stall and resume while the features move. */
+#include "http/streams/stream_parts.h"
 #include "streams/reader.h"
 #include "support/support.h"
 
@@ -81,6 +82,23 @@ Test(load, streams_recover_from_a_full_inbox)
     gw_stream_limits limits = gw_default_stream_limits;
     limits.inbox_bytes = 2000;
     cr_assert_gt(churn(&limits, 3).resyncs, 0);
+}
+
+Test(load, a_burst_is_carried_however_late_the_dispatcher_runs)
+{
+    stage s = open_stage(&gw_default_stream_limits, 0);
+    reader *r = open_reader(&s, "BBOX(geom, 0, 0, 0, 9)");
+    read_until(r, "ready:0 ");
+    pthread_mutex_lock(&s.streams->routing);
+    for (int i = 0; i < 300000; i++)
+        put(&s, i % IDS, i + 1, i % 100, 5);
+    settle(&s);
+    const size_t queued_bytes = s.streams->inbox_bytes;
+    pthread_mutex_unlock(&s.streams->routing);
+    read_until_current(&s, r);
+    cr_assert_eq(r->snapshots, 1);
+    cr_assert_gt(queued_bytes, GW_DEFAULT_QUEUE_BYTES);
+    close_stage(&s);
 }
 
 static stage open_crowded_stage(const gw_stream_limits *limits)

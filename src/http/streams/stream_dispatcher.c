@@ -11,6 +11,8 @@ enum {
     EVENTS_BETWEEN_WAKES = 512 /* In a long round. */
 };
 
+/* A view takes a burst faster than its events can be made, so nearly all of it may wait in the
+ * inbox. With less room there than in the journal, the scheduler would decide who is behind. */
 const gw_stream_limits gw_default_stream_limits = {.heartbeat_ms = 10000,
                                                    .linger_ms = 120000,
                                                    .lingering = 4096,
@@ -18,7 +20,7 @@ const gw_stream_limits gw_default_stream_limits = {.heartbeat_ms = 10000,
                                                    .snapshot_features = 8 << 20,
                                                    .filter_debt_ms = 2000,
                                                    .journal_bytes = 64 << 20,
-                                                   .inbox_bytes = GW_DEFAULT_QUEUE_BYTES};
+                                                   .inbox_bytes = 64 << 20};
 
 static void wake_streams(gw_streams *streams)
 {

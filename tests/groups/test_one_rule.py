@@ -43,3 +43,25 @@ def test_nan_and_overflow(geowake, kind, values, function, expected):
     with Running(geowake, definition) as run:
         results.append(run.take()[0]["result"])
     assert list(map(repr, results)) == [repr(expected)] * 3
+
+
+@pytest.mark.parametrize("absent", ["NaN", "NA"])
+def test_a_window_reads_text_as_a_double_does(geowake, tmp_path, absent):
+    records = tmp_path / "records.jsonl"
+    records.write_text("".join(json.dumps({"v": v}) + "\n" for v in [absent, 2]))
+    window = {
+        "assigner": "tumbling",
+        "size": "3650d",
+        "type": "processing_time",
+        "aggregates": {"records": "count", "mean": "mean(v)"},
+    }
+    definition = {
+        "name": "w",
+        "source": {"file": str(records)},
+        "stages": {"window": window},
+        "sinks": {"file": "-"},
+    }
+    path = tmp_path / "w.json"
+    path.write_text(json.dumps(definition))
+    result = json.loads(geowake("run", path).stdout)
+    assert (result["records"], result["mean"]) == (2, 2.0)

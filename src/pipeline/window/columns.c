@@ -17,16 +17,6 @@ void gw_window_columns_init(gw_window_columns *columns, gw_config config,
     }
 }
 
-static gw_status fail_unknown(const gw_schema *schema, gw_text name, gw_error *err)
-{
-    gw_suggestion suggestion = {.wanted = name};
-    for (size_t i = 0; i < schema->attribute_count; i++)
-        gw_suggestion_offer(&suggestion, schema->attributes[i].name);
-    return gw_fail(err, GW_ERR_NOT_FOUND, "%s has no attribute '%.*s'%s%s%s", schema->name,
-                   GW_QUOTED(name), suggestion.best ? "; did you mean " : "",
-                   suggestion.best ? suggestion.best : "", suggestion.best ? "?" : "");
-}
-
 gw_status gw_window_columns_see(gw_window_columns *columns, const gw_message *message,
                                 gw_error *err)
 {
@@ -37,8 +27,9 @@ gw_status gw_window_columns_see(gw_window_columns *columns, const gw_message *me
         if ((message->id.data && gw_text_is(root, "$id")) || gw_message_get(message, root) ||
             gw_message_get(message, gw_text_of(column)))
             columns->unseen[i] = columns->unseen[--columns->count];
-        else if (message->feature)
-            return fail_unknown(gw_feature_schema(message->feature), gw_text_of(column), err);
+        else if (message->feature && gw_schema_find(gw_feature_schema(message->feature), column,
+                                                    &(int){0}, err) != GW_OK)
+            return err->status = GW_ERR_NOT_FOUND;
     }
     return GW_OK;
 }

@@ -1,4 +1,5 @@
-#include "fence/area_parts.h"
+#include "fence/area.h"
+
 #include "geo/wkb.h"
 
 #include <math.h>
@@ -80,26 +81,6 @@ bool gw_area_trace(gw_pool *pool, gw_area **area, const gw_geometry *geometry)
     }
     fill_boxes(a->boxes, points, a->chains, a->chain_count);
     return true;
-}
-
-size_t gw_area_size(const gw_area *area)
-{
-    return area->capacity;
-}
-
-const gw_box *gw_area_bounds(const gw_area *area)
-{
-    return area->boxes;
-}
-
-bool gw_area_has_polygon(const gw_area *area)
-{
-    return area->has_polygon;
-}
-
-bool gw_area_has_line(const gw_area *area)
-{
-    return area->has_line;
 }
 
 typedef struct {

@@ -5,19 +5,43 @@
 #define GW_FENCE_AREA_H
 
 #include "base/pool.h"
+#include "geo/geometry.h"
 #include "geo/surface.h"
 
-typedef struct gw_area gw_area;
+/* A few edges in a row, of one path. A lone point is an edge with equal ends. */
+typedef struct {
+    uint32_t first, edges; /* `first` is an index into the points. */
+    uint32_t polygon;      /* Counts from 1; 0 for a point or a line. */
+} gw_chain;
+
+/* One allocation. A binary tree halves the chains at each level, with its boxes depth first. */
+typedef struct {
+    size_t capacity;
+    gw_point *points;
+    gw_chain *chains;
+    uint32_t chain_count;
+    bool has_polygon, has_line;
+    gw_box boxes[]; /* The first covers all. */
+} gw_area;
 
 /* Makes `*area` (NULL at first) that of a checked geometry that is not empty,
  * and reuses its memory if it can. False if memory has run out. */
 bool gw_area_trace(gw_pool *pool, gw_area **area, const gw_geometry *geometry);
 void gw_area_free(gw_pool *pool, gw_area *area);
 
-size_t gw_area_size(const gw_area *area);
-const gw_box *gw_area_bounds(const gw_area *area);
-bool gw_area_has_polygon(const gw_area *area);
-bool gw_area_has_line(const gw_area *area);
+/* Return true to stop. */
+typedef bool (*gw_chain_fn)(const gw_point *points, const gw_chain *chain, void *ctx);
+
+/* Visits the chains whose boxes meet `box`, in order. True if it was stopped. */
+bool gw_area_search(const gw_area *area, const gw_box *box, gw_chain_fn visit, void *ctx);
+
+bool gw_area_holds(const gw_area *area, gw_point point);
+
+/* Positive if `point` is to the left of the line from `a` to `b`; zero if it is on it. */
+static inline double gw_side(gw_point a, gw_point b, gw_point point)
+{
+    return (b.x - a.x) * (point.y - a.y) - (b.y - a.y) * (point.x - a.x);
+}
 
 /* All that lies within `metres` of an area. */
 typedef struct {

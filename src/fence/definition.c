@@ -72,12 +72,10 @@ static gw_status compile(gw_fence_filter *filter, const gw_schema *schema, gw_er
 static void compile_or_complain(gw_fence_index *index, gw_fence *fence, const gw_schema *schema)
 {
     gw_error failure;
-    if (compile(fence->filter, schema, &failure) == GW_OK) {
+    if (compile(fence->filter, schema, &failure) == GW_OK)
         withdraw_complaint(index, fence);
-        return;
-    }
-    gw_error_prefix(&failure, "filter");
-    complain(index, fence, failure.message);
+    else
+        complain(index, fence, failure.message);
 }
 
 void gw_fence_index_test(gw_fence_index *index, const gw_schema *tested)
@@ -184,7 +182,6 @@ static gw_status read_filter(gw_fence *fence, const gw_feature *feature, gw_erro
                                  ? gw_filter_parse(text, &fence->filter->parsed, err)
                                  : gw_fail_memory(err);
     free(text);
-    if (status != GW_OK) gw_error_prefix(err, "filter");
     return status;
 }
 
@@ -233,7 +230,7 @@ gw_status gw_fence_check_rules(const gw_feature *fence, const gw_schema *const *
     if (status == GW_OK && read.filter) {
         /* From the last, so that the error is about the first. */
         while (count > 0 && (status = compile(read.filter, features[--count], err)) != GW_OK)
-            gw_error_prefix(err, "filter");
+            continue;
     }
     free_filter(read.filter);
     return status;
@@ -243,11 +240,10 @@ static gw_status read_attributes(gw_fence *fence, const gw_feature *feature, gw_
 {
     gw_status status = read_name(fence, feature, err);
     if (status == GW_OK) status = read_rules(fence, feature, err);
-    if (status != GW_OK || fence->rules.radius_m > 0 || gw_area_has_polygon(fence->area))
-        return status;
+    if (status != GW_OK || fence->rules.radius_m > 0 || fence->area->has_polygon) return status;
     fence->is_tripwire = true;
-    return gw_area_has_line(fence->area) ? read_direction(fence, feature, err)
-                                         : gw_fail(err, GW_ERR_INVALID, "a point needs a radius");
+    return fence->area->has_line ? read_direction(fence, feature, err)
+                                 : gw_fail(err, GW_ERR_INVALID, "a point needs a radius");
 }
 
 gw_status gw_fence_read(gw_fence_index *index, gw_fence *fence, const gw_feature *feature,
@@ -264,7 +260,7 @@ gw_status gw_fence_read(gw_fence_index *index, gw_fence *fence, const gw_feature
         return GW_OK;
     }
     if (!gw_area_trace(&index->pool, &fence->area, &geometry.geometry)) return gw_fail_memory(err);
-    fence->area_size = (uint32_t)gw_area_size(fence->area);
+    fence->area_size = (uint32_t)fence->area->capacity;
     if (index->ignores_attributes) return GW_OK;
     gw_error failure;
     const gw_status status = read_attributes(fence, feature, &failure);

@@ -22,12 +22,10 @@ gw_status gw_fence_engine_new(const gw_fence_engine_options *options, gw_fence_e
     *engine = NULL;
     if (!made) return gw_fail_memory(err);
     const gw_schema *features = options->features, *fences = options->fences;
-    gw_status status =
-        gw_fence_index_init(&made->index, &(fences ? fences : features)->crs, &features->crs, err);
+    gw_status status = gw_fence_index_init(&made->index, fences ? fences : features, &features->crs,
+                                           options->reporter, err);
     made->index.rules = options->rules;
     made->index.ignores_attributes = !fences;
-    made->index.reporter = options->reporter;
-    made->index.type_name = (fences ? fences : features)->name;
     made->options = *options;
     made->salt = hash_of_name(fences, hash_of_name(features, 0));
     if (status == GW_OK && (!(made->arena = gw_arena_new()) || !gw_id_map_reserve(&made->ids, 0)))
@@ -64,19 +62,9 @@ void gw_fence_engine_free(gw_fence_engine *engine)
     free(engine);
 }
 
-uint64_t gw_fence_engine_late(const gw_fence_engine *engine)
+gw_fence_engine_counts gw_fence_engine_count(const gw_fence_engine *engine)
 {
-    return engine->late;
-}
-
-uint64_t gw_fence_engine_fences(const gw_fence_engine *engine)
-{
-    return engine->index.ids.count;
-}
-
-bool gw_fence_engine_has_filters(const gw_fence_engine *engine)
-{
-    return engine->index.filters > 0;
+    return (gw_fence_engine_counts){engine->late, engine->index.ids.count, engine->index.filters};
 }
 
 static bool is_out_of_step(const gw_fence_engine *engine)
@@ -141,7 +129,7 @@ static gw_status judge(gw_fence_engine *engine, mover *m, const journey *way, co
     gw_fence_index *index = &engine->index;
     gw_box bounds;
     index->found.count = 0;
-    if (!gw_mover_outline(engine, m, &bounds)) m->at = (gw_point){NAN, NAN};
+    if (!gw_mover_outline(engine, m, &bounds)) m->at = NOWHERE;
     const gw_status status =
         isnan(m->at.x) ? GW_OK : gw_mover_find_fences(engine, m, &bounds, way, err);
     if (status != GW_OK) return status;
@@ -242,7 +230,7 @@ static gw_status retire(gw_fence_engine *engine, mover *m, gw_fence_reason reaso
                         uint64_t cause, gw_error *err)
 {
     m->has_expired = true;
-    m->at = (gw_point){NAN, NAN};
+    m->at = NOWHERE;
     gw_mover_note_move(engine, m);
     const occasion now = occasion_for(m, reason, time_ms, cause);
     while (m->visits)
@@ -495,11 +483,10 @@ static bool blank(gw_fence_engine *engine, mover *m, const gw_erasure *erasure)
 {
     const bool goes =
         gw_erasure_spans(erasure, m->placed_ms) || gw_erasure_spans(erasure, m->time_ms);
-    if (goes) m->position = m->at = (gw_point){NAN, NAN};
+    if (goes) m->position = m->at = NOWHERE;
     for (uint32_t i = m->visits; i; i = engine->visits[i].next) {
         occasion *change = &engine->visits[i].change;
-        if (goes || gw_erasure_spans(erasure, change->time_ms))
-            change->position = (gw_point){NAN, NAN};
+        if (goes || gw_erasure_spans(erasure, change->time_ms)) change->position = NOWHERE;
     }
     return goes;
 }

@@ -57,7 +57,6 @@ gw_status gw_fence_engine_put(gw_fence_engine *engine, const gw_feature *feature
 gw_status gw_fence_engine_put_track(gw_fence_engine *engine, gw_text id, const gw_cursor_fix *fixes,
                                     size_t count, bool is_last, gw_error *err);
 gw_status gw_fence_engine_end_tracks(gw_fence_engine *engine, int64_t until_ms, gw_error *err);
-bool gw_fence_engine_has_filters(const gw_fence_engine *engine);
 
 /* A version that the reader may not see: the feature leaves its fences, as filtered. */
 gw_status gw_fence_engine_hide(gw_fence_engine *engine, const char *id, int64_t time_ms,
@@ -114,8 +113,10 @@ bool gw_fence_state_erase(gw_bytes state, const gw_erased *erased, gw_buffer *ou
 int gw_fence_engine_partition(const gw_fence_engine *engine);
 uint64_t gw_fence_engine_id_hash(const gw_fence_engine *engine);
 
-/* How many fixes have been late, and how many fences there are. */
-uint64_t gw_fence_engine_late(const gw_fence_engine *engine);
-uint64_t gw_fence_engine_fences(const gw_fence_engine *engine);
+typedef struct {
+    uint64_t late, fences, filters;
+} gw_fence_engine_counts;
+
+gw_fence_engine_counts gw_fence_engine_count(const gw_fence_engine *engine);
 
 #endif

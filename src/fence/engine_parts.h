@@ -125,6 +125,8 @@ struct gw_fence_engine {
     gw_arena *arena;
 };
 
+#define NOWHERE ((gw_point){NAN, NAN})
+
 /* The stamp of a fence that saved state names, until it is defined. */
 #define ONLY_REMEMBERED UINT64_MAX
 

@@ -17,26 +17,6 @@ enum {
     IS_OF_BACKLOG = 32
 };
 
-/* The numbers of a mover and of a visit, in the order in which they are saved. */
-enum {
-    FLAGS,
-    PARTITION,
-    PLACED_MS,
-    TIME_MS,
-    LAG_MS,
-    CAUSE,
-    RENAMED_FROM,
-    OFFSET,
-    LOG_TIME_MS,
-    MOVER_NUMBERS
-};
-enum { CHANGE_MS = 6, VISIT_NUMBERS = 12 };
-
-static size_t mover_numbers(uint64_t flags)
-{
-    return flags & IS_OF_BACKLOG ? MOVER_NUMBERS : flags & IS_RENAMED ? OFFSET : RENAMED_FROM;
-}
-
 static void add_numbers(gw_buffer *out, const uint64_t *numbers, size_t count)
 {
     for (size_t i = 0; i < count; i++)
@@ -57,37 +37,35 @@ static int64_t take_time(gw_unread *in)
     return in->failed ? 0 : time_ms;
 }
 
-static void save_visit(const gw_fence_engine *engine, const visit *v, gw_buffer *out)
+static void write_visit(const char *fence, const visit *v, gw_buffer *out)
 {
-    const char *fence = engine->index.all[v->fence].id;
     gw_put_sized(out, fence, strlen(fence) + 1);
-    uint64_t numbers[VISIT_NUMBERS] = {0,
-                                       0,
-                                       v->phase,
-                                       v->direction,
-                                       v->has_dwelt,
-                                       v->change.reason,
-                                       (uint64_t)v->change.time_ms,
-                                       (uint64_t)v->change.own_ms,
-                                       v->change.cause,
-                                       (uint64_t)v->entered_ms,
-                                       (uint64_t)v->entered_own_ms,
-                                       v->entered_cause};
+    uint64_t numbers[] = {0,
+                          0,
+                          v->phase,
+                          v->direction,
+                          v->has_dwelt,
+                          v->change.reason,
+                          (uint64_t)v->change.time_ms,
+                          (uint64_t)v->change.own_ms,
+                          v->change.cause,
+                          (uint64_t)v->entered_ms,
+                          (uint64_t)v->entered_own_ms,
+                          v->entered_cause};
     memcpy(numbers, &v->change.position, sizeof v->change.position);
     add_numbers(out, numbers, GW_COUNT_OF(numbers));
 }
 
-static void restore_visit(gw_fence_engine *engine, mover *m, gw_bytes name, gw_unread *in)
+/* Gives the id of the next visit's fence; NULL after the mover's last, or if it is damaged. */
+static const char *take_fence(gw_unread *in)
 {
-    const char *id = (const char *)name.data;
-    in->failed |= id[name.size - 1] != '\0';
-    if (in->failed) return;
-    const bool is_known = gw_fence_index_find(&engine->index, id) != GW_NO_NUMBER;
-    const uint32_t fence = gw_fence_index_add(&engine->index, id);
-    visit *v = fence == GW_NO_NUMBER ? NULL : gw_visit_open(engine, m, fence, ENTERING);
-    engine->out_of_memory |= !v;
-    if (!v) return;
-    if (!is_known) engine->index.all[fence].stamp = ONLY_REMEMBERED;
+    const gw_bytes name = gw_take_sized(in);
+    in->failed |= name.size > 0 && name.data[name.size - 1] != '\0';
+    return name.size > 0 && !in->failed ? (const char *)name.data : NULL;
+}
+
+static void take_visit(gw_unread *in, visit *v)
+{
     uint64_t position[2];
     position[0] = gw_take_varint(in);
     position[1] = gw_take_varint(in);
@@ -104,10 +82,11 @@ static void restore_visit(gw_fence_engine *engine, mover *m, gw_bytes name, gw_u
     v->entered_cause = gw_take_varint(in);
 }
 
-static void save_mover(const gw_fence_engine *engine, const mover *m, gw_buffer *out)
+/* Its visits are to follow, and then a zero. */
+static void write_mover(const mover *m, gw_text id, gw_bytes packed, gw_buffer *out)
 {
-    gw_put_sized(out, m->id, m->id_size);
-    gw_put_sized(out, feature_of_mover(engine, m).packed, m->packed_size);
+    gw_put_sized(out, id.data, id.size);
+    gw_put_sized(out, packed.data, packed.size);
     const uint64_t numbers[] = {
         (m->is_new ? IS_NEW : 0U) | (m->has_expired ? HAS_EXPIRED : 0U) |
             (isnan(m->at.x) ? 0U : IS_PLACED) | (m->is_erased ? IS_ERASED : 0U) |
@@ -116,20 +95,55 @@ static void save_mover(const gw_fence_engine *engine, const mover *m, gw_buffer 
         (uint64_t)m->placed_ms,
         (uint64_t)m->time_ms,
         (uint64_t)m->lag_ms,
-        m->cause,
-        m->renamed_from,
-        (uint64_t)m->offset,
-        (uint64_t)m->log_time_ms};
-    add_numbers(out, numbers, mover_numbers(numbers[FLAGS]));
+        m->cause};
+    add_numbers(out, numbers, GW_COUNT_OF(numbers));
+    if (m->renamed_from || m->log_time_ms) gw_buffer_add_varint(out, m->renamed_from);
+    if (m->log_time_ms)
+        add_numbers(out, (uint64_t[]){(uint64_t)m->offset, (uint64_t)m->log_time_ms}, 2);
+}
+
+/* What follows its id and attributes. `at` then only tells whether it has a place. */
+static void take_mover(gw_unread *in, mover *m)
+{
+    const uint64_t flags = gw_take_varint(in);
+    m->is_new = flags & IS_NEW;
+    m->has_expired = flags & HAS_EXPIRED;
+    m->is_erased = flags & IS_ERASED;
+    m->at = flags & IS_PLACED ? (gw_point){0} : NOWHERE;
+    m->partition = (uint16_t)take_up_to(in, GW_MAX_PARTITIONS);
+    m->placed_ms = take_time(in);
+    m->time_ms = take_time(in);
+    m->lag_ms = take_time(in);
+    m->cause = gw_take_varint(in);
+    m->renamed_from = flags & (IS_RENAMED | IS_OF_BACKLOG) ? gw_take_varint(in) : 0;
+    m->offset = flags & IS_OF_BACKLOG ? (int64_t)gw_take_varint(in) : 0;
+    m->log_time_ms = flags & IS_OF_BACKLOG ? take_time(in) : 0;
+}
+
+static void save_mover(const gw_fence_engine *engine, const mover *m, gw_buffer *out)
+{
+    write_mover(m, (gw_text){m->id, m->id_size},
+                (gw_bytes){feature_of_mover(engine, m).packed, m->packed_size}, out);
     for (uint32_t i = m->visits; i; i = engine->visits[i].next)
-        save_visit(engine, &engine->visits[i], out);
+        write_visit(engine->index.all[engine->visits[i].fence].id, &engine->visits[i], out);
     gw_buffer_add_varint(out, 0);
+}
+
+static void restore_visit(gw_fence_engine *engine, mover *m, const char *id, gw_unread *in)
+{
+    const bool is_known = gw_fence_index_find(&engine->index, id) != GW_NO_NUMBER;
+    const uint32_t fence = gw_fence_index_add(&engine->index, id);
+    visit *v = fence == GW_NO_NUMBER ? NULL : gw_visit_open(engine, m, fence, ENTERING);
+    engine->out_of_memory |= !v;
+    if (!v) return;
+    if (!is_known) engine->index.all[fence].stamp = ONLY_REMEMBERED;
+    take_visit(in, v);
 }
 
 static void restore_mover(gw_fence_engine *engine, gw_unread *in)
 {
-    const gw_bytes key = gw_take_sized(in), packed = gw_take_sized(in);
-    const gw_text id = {(const char *)key.data, key.size};
+    const gw_text id = gw_bytes_text(gw_take_sized(in));
+    const gw_bytes packed = gw_take_sized(in);
     gw_summary summary = {0};
     in->failed |= id.size > GW_MAX_ID_SIZE ||
                   (packed.size && gw_attributes_check(engine->schema, packed, &summary, NULL));
@@ -139,30 +153,19 @@ static void restore_mover(gw_fence_engine *engine, gw_unread *in)
     m = gw_mover_store(engine, NULL, id, packed);
     engine->out_of_memory |= !m;
     if (!m) return;
-    const uint64_t flags = gw_take_varint(in);
-    m->is_new = flags & IS_NEW;
-    m->has_expired = flags & HAS_EXPIRED;
-    m->partition = (uint16_t)take_up_to(in, GW_MAX_PARTITIONS);
-    m->placed_ms = take_time(in);
-    m->time_ms = take_time(in);
-    m->lag_ms = take_time(in);
-    m->cause = gw_take_varint(in);
-    m->renamed_from = mover_numbers(flags) > RENAMED_FROM ? gw_take_varint(in) : 0;
-    m->offset = flags & IS_OF_BACKLOG ? (int64_t)gw_take_varint(in) : 0;
-    m->log_time_ms = flags & IS_OF_BACKLOG ? take_time(in) : 0;
+    take_mover(in, m);
+    const bool is_placed = summary.has_bounds && !isnan(m->at.x);
     engine->has_renamed |= m->renamed_from != 0;
-    m->is_erased = flags & IS_ERASED;
-    if (m->is_erased) m->position = (gw_point){NAN, NAN};
+    if (m->is_erased) m->position = NOWHERE;
     if (summary.has_bounds) {
         const gw_feature feature = feature_of_mover(engine, m);
         const gw_value geometry = gw_feature_geometry(&feature);
         gw_mover_locate(engine, m, &geometry.geometry);
     }
-    if (!(flags & IS_PLACED)) m->at = (gw_point){NAN, NAN};
+    if (!is_placed) m->at = NOWHERE;
     gw_mover_note_move(engine, m);
-    for (gw_bytes name;
-         !engine->out_of_memory && (name = gw_take_sized(in)).size > 0 && !in->failed;)
-        restore_visit(engine, m, name, in);
+    for (const char *fence; !engine->out_of_memory && (fence = take_fence(in));)
+        restore_visit(engine, m, fence, in);
 }
 
 static bool is_in(const mover *m, int partition)
@@ -200,38 +203,27 @@ gw_status gw_fence_engine_restore(gw_fence_engine *engine, int partition, gw_byt
                      : GW_OK;
 }
 
-static void take_numbers(gw_unread *in, uint64_t *numbers, size_t count)
+static bool meets(const gw_erased *erased, uint64_t id_hash, int64_t time_ms)
 {
-    for (size_t i = 0; i < count; i++)
-        numbers[i] = gw_take_varint(in);
-}
-
-static bool meets(const gw_erased *erased, uint64_t id_hash, uint64_t time_ms)
-{
-    return gw_erased_meets(erased, id_hash, (int64_t)time_ms, (int64_t)time_ms);
+    return gw_erased_meets(erased, id_hash, time_ms, time_ms);
 }
 
 static void erase_mover(gw_unread *in, const gw_erased *erased, gw_buffer *out)
 {
-    const gw_bytes key = gw_take_sized(in), packed = gw_take_sized(in);
-    uint64_t own[MOVER_NUMBERS] = {gw_take_varint(in)};
-    take_numbers(in, own + 1, mover_numbers(own[FLAGS]) - 1);
-    const uint64_t id_hash = own[FLAGS] & IS_RENAMED
-                                 ? own[RENAMED_FROM]
-                                 : gw_id_hash((gw_text){(const char *)key.data, key.size});
-    const bool goes =
-        meets(erased, id_hash, own[PLACED_MS]) || meets(erased, id_hash, own[TIME_MS]);
-    if (goes) own[FLAGS] = (own[FLAGS] & ~(uint64_t)IS_PLACED) | IS_ERASED;
-    gw_put_sized(out, key.data, key.size);
-    gw_put_sized(out, packed.data, goes ? 0 : packed.size);
-    add_numbers(out, own, mover_numbers(own[FLAGS]));
-    for (gw_bytes name; (name = gw_take_sized(in)).size > 0 && !in->failed;) {
-        uint64_t numbers[VISIT_NUMBERS];
-        take_numbers(in, numbers, VISIT_NUMBERS);
-        if (goes || meets(erased, id_hash, numbers[CHANGE_MS]))
-            memcpy(numbers, &(gw_point){NAN, NAN}, sizeof(gw_point));
-        gw_put_sized(out, name.data, name.size);
-        add_numbers(out, numbers, VISIT_NUMBERS);
+    const gw_text id = gw_bytes_text(gw_take_sized(in));
+    const gw_bytes packed = gw_take_sized(in);
+    mover m;
+    take_mover(in, &m);
+    const uint64_t id_hash = m.renamed_from ? m.renamed_from : gw_id_hash(id);
+    const bool goes = meets(erased, id_hash, m.placed_ms) || meets(erased, id_hash, m.time_ms);
+    m.is_erased |= goes;
+    if (goes) m.at = NOWHERE;
+    write_mover(&m, id, goes ? (gw_bytes){0} : packed, out);
+    for (const char *fence; (fence = take_fence(in));) {
+        visit v;
+        take_visit(in, &v);
+        if (goes || meets(erased, id_hash, v.change.time_ms)) v.change.position = NOWHERE;
+        write_visit(fence, &v, out);
     }
     gw_buffer_add_varint(out, 0);
 }

@@ -12,13 +12,16 @@
 /* A fence over the antimeridian has two boxes in the tree. */
 enum { BOXES = 2 };
 
-gw_status gw_fence_index_init(gw_fence_index *index, const gw_crs *crs, const gw_crs *tested_crs,
-                              gw_error *err)
+gw_status gw_fence_index_init(gw_fence_index *index, const gw_schema *fences,
+                              const gw_crs *tested_crs, gw_fence_reporter reporter, gw_error *err)
 {
-    *index = (gw_fence_index){
-        .tested_crs = *tested_crs, .reprojects = !gw_crs_equals(crs, tested_crs), .version = 1};
-    const gw_status status = gw_surface_init(&index->surface, crs, err);
-    return status == GW_OK ? gw_transform_check(tested_crs, crs, err) : status;
+    *index = (gw_fence_index){.tested_crs = *tested_crs,
+                              .reprojects = !gw_crs_equals(&fences->crs, tested_crs),
+                              .version = 1,
+                              .reporter = reporter,
+                              .type_name = fences->name};
+    const gw_status status = gw_surface_init(&index->surface, &fences->crs, err);
+    return status == GW_OK ? gw_transform_check(tested_crs, &fences->crs, err) : status;
 }
 
 void gw_fence_index_free(gw_fence_index *index)
@@ -64,7 +67,7 @@ uint32_t gw_fence_index_add(gw_fence_index *index, const char *id)
 size_t gw_fence_boxes(const gw_fence_index *index, const gw_fence *fence, gw_box boxes[2])
 {
     if (!fence->area) return 0;
-    const gw_box *bounds = gw_area_bounds(fence->area);
+    const gw_box *bounds = fence->area->boxes;
     if (fence->rules.radius_m > 0)
         return gw_surface_widen(&index->surface, bounds, fence->rules.radius_m, boxes);
     boxes[0] = *bounds;
@@ -131,9 +134,8 @@ static bool pack_tree(gw_fence_index *index)
     return index->tree != NULL;
 }
 
-/* For a box, or else a step. */
-static gw_status search(gw_fence_index *index, const gw_box *box, const gw_edge *step,
-                        gw_handles *found, gw_error *err)
+gw_status gw_fence_index_search(gw_fence_index *index, const gw_box *box, const gw_edge *step,
+                                gw_handles *found, gw_error *err)
 {
     const size_t first = found->count;
     if ((!index->tree && !pack_tree(index)) ||
@@ -143,22 +145,6 @@ static gw_status search(gw_fence_index *index, const gw_box *box, const gw_edge 
     for (size_t i = first; i < found->count; i++)
         found->handles[i] /= BOXES;
     return GW_OK;
-}
-
-gw_status gw_fence_index_search(gw_fence_index *index, const gw_box *box, gw_error *err)
-{
-    return search(index, box, NULL, &index->found, err);
-}
-
-gw_status gw_fence_index_search_into(gw_fence_index *index, const gw_box *box, gw_handles *found,
-                                     gw_error *err)
-{
-    return search(index, box, NULL, found, err);
-}
-
-gw_status gw_fence_index_search_along(gw_fence_index *index, const gw_edge *step, gw_error *err)
-{
-    return search(index, NULL, step, &index->found, err);
 }
 
 bool gw_fence_index_project(const gw_fence_index *index, gw_point *point)

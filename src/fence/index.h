@@ -53,9 +53,9 @@ typedef struct {
     unsigned reported;
 } gw_fence_index;
 
-/* Set the index's other public fields afterwards. Free it after a failure too. */
-gw_status gw_fence_index_init(gw_fence_index *index, const gw_crs *crs, const gw_crs *tested_crs,
-                              gw_error *err);
+/* Set `rules` and `ignores_attributes` afterwards. Free it after a failure too. */
+gw_status gw_fence_index_init(gw_fence_index *index, const gw_schema *fences,
+                              const gw_crs *tested_crs, gw_fence_reporter reporter, gw_error *err);
 void gw_fence_index_free(gw_fence_index *index);
 
 /* GW_NO_NUMBER if there is none. */
@@ -71,16 +71,10 @@ gw_status gw_fence_index_define(gw_fence_index *index, uint32_t handle, const gw
 
 void gw_fence_index_remove(gw_fence_index *index, uint32_t handle);
 
-/* Appends to `found` the fences that may meet `box`. One can come twice. */
-gw_status gw_fence_index_search(gw_fence_index *index, const gw_box *box, gw_error *err);
-
-/* The same with a list of the caller's. Once the index has been searched, several threads may do
- * this until it is next edited. */
-gw_status gw_fence_index_search_into(gw_fence_index *index, const gw_box *box, gw_handles *found,
-                                     gw_error *err);
-
-/* As gw_fence_index_search, for a step. */
-gw_status gw_fence_index_search_along(gw_fence_index *index, const gw_edge *step, gw_error *err);
+/* Appends to `found` the fences that may meet `box`, or else `step`. One can come twice. Once the
+ * index has been searched, several threads may search it until it is next edited. */
+gw_status gw_fence_index_search(gw_fence_index *index, const gw_box *box, const gw_edge *step,
+                                gw_handles *found, gw_error *err);
 
 /* The boxes of a fence with its radius. Returns how many. */
 size_t gw_fence_boxes(const gw_fence_index *index, const gw_fence *fence, gw_box boxes[2]);

@@ -33,14 +33,14 @@ gw_status gw_locator_open(gw_type *fences, const gw_crs *crs, gw_fence_reporter 
     *locator = NULL;
     gw_locator *made = calloc(1, sizeof *made);
     if (!made) return gw_fail_memory(err);
-    gw_status status = gw_fence_index_init(&made->index, &gw_type_schema(fences)->crs, crs, err);
-    made->index.reporter = reporter;
-    made->index.type_name = gw_type_schema(fences)->name;
+    gw_status status =
+        gw_fence_index_init(&made->index, gw_type_schema(fences), crs, reporter, err);
     const gw_subscription_options every_edit = {.holds_view_back = true};
     if (status == GW_OK) status = gw_type_subscribe(fences, NULL, &every_edit, &made->edits, err);
     if (status == GW_OK) status = gw_locator_refresh(made, &(bool){false}, err);
     /* The first search packs the tree, which threads can then share. */
-    if (status == GW_OK) status = gw_fence_index_search(&made->index, &(gw_box){0}, err);
+    if (status == GW_OK)
+        status = gw_fence_index_search(&made->index, &(gw_box){0}, NULL, &made->index.found, err);
     if (status == GW_OK)
         *locator = made;
     else
@@ -77,7 +77,7 @@ gw_status gw_locator_append(gw_locator *locator, gw_point point, const gw_featur
     if (!gw_fence_index_project(index, &point)) return GW_OK;
     const gw_box box = gw_box_of_point(point);
     size_t kept = found->count;
-    const gw_status status = gw_fence_index_search_into(index, &box, found, err);
+    const gw_status status = gw_fence_index_search(index, &box, NULL, found, err);
     for (size_t i = kept; status == GW_OK && i < found->count; i++) {
         gw_fence *fence = &index->all[found->handles[i]];
         const gw_zone zone = gw_fence_zone(index, fence, 0);

@@ -92,7 +92,7 @@ bool gw_mover_locate(const gw_fence_engine *engine, mover *m, const gw_geometry 
         return false;
     m->is_point = !geometry->wkb.data || gw_geometry_type_of(geometry) == GW_POINT;
     m->at = m->position;
-    if (!gw_fence_index_project(&engine->index, &m->at)) m->at = (gw_point){NAN, NAN};
+    if (!gw_fence_index_project(&engine->index, &m->at)) m->at = NOWHERE;
     return true;
 }
 
@@ -108,7 +108,7 @@ bool gw_mover_outline(gw_fence_engine *engine, const mover *m, gw_box *bounds)
     if (status == GW_OK && !gw_area_trace(&engine->pool, &engine->outline, &geometry))
         status = GW_ERR_NOMEM;
     engine->out_of_memory |= status == GW_ERR_NOMEM;
-    if (status == GW_OK) *bounds = *gw_area_bounds(engine->outline);
+    if (status == GW_OK) *bounds = *engine->outline->boxes;
     return status == GW_OK;
 }
 

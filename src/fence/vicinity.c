@@ -49,25 +49,27 @@ static gw_status look_around(gw_fence_index *index, vicinity *around, const gw_b
 {
     const gw_box wide = {box->west - reach, box->south - reach, box->east + reach,
                          box->north + reach};
-    const gw_status status = gw_fence_index_search(index, &wide, err);
-    const gw_handles *found = &index->found;
+    gw_handles *found = &index->found;
+    const gw_status status = gw_fence_index_search(index, &wide, NULL, found, err);
     *around = (vicinity){.box = wide, .version = index->version, .count = TOO_MANY};
     if (found->count <= FEW_FENCES) around->count = (uint8_t)found->count;
     for (size_t i = 0; around->count != TOO_MANY && i < found->count; i++) {
         around->fences[i] = found->handles[i];
         around->cells |= cells_of(around, &index->all[found->handles[i]].reach);
     }
-    index->found.count = 0;
+    found->count = 0;
     return status;
 }
 
 static gw_status search_way(gw_fence_index *index, const gw_box *bounds, const journey *way,
                             gw_error *err)
 {
-    gw_status status = way->leg_count ? GW_OK : gw_fence_index_search(index, bounds, err);
+    gw_handles *found = &index->found;
+    gw_status status =
+        way->leg_count ? GW_OK : gw_fence_index_search(index, bounds, NULL, found, err);
     for (size_t i = 0; status == GW_OK && i < way->leg_count; i++)
-        status = gw_fence_index_search_along(index, &way->legs[i], err);
-    gw_fetch_fences(index, index->found.handles, index->found.count);
+        status = gw_fence_index_search(index, NULL, &way->legs[i], found, err);
+    gw_fetch_fences(index, found->handles, found->count);
     return status;
 }
 

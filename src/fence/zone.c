@@ -1,5 +1,5 @@
 /* Tests against all that lies within some metres of an area. */
-#include "fence/area_parts.h"
+#include "fence/area.h"
 
 #include <math.h>
 

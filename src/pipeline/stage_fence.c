@@ -155,10 +155,10 @@ static gw_status make_feature(fence_stage *self, const gw_message *message, cons
 static gw_status take_fix(fence_stage *self, const gw_feature *fix, const gw_fence_origin *origin,
                           const gw_message *message, gw_error *err)
 {
-    const uint64_t late = gw_fence_engine_late(self->engine);
+    const uint64_t late = gw_fence_engine_count(self->engine).late;
     const gw_status status = gw_fence_engine_put(self->engine, fix, origin, err);
     self->report->counts.fixes += !self->is_paused;
-    if (status != GW_OK || gw_fence_engine_late(self->engine) == late) return status;
+    if (status != GW_OK || gw_fence_engine_count(self->engine).late == late) return status;
     self->report->counts.late++;
     if (self->is_of_run) return GW_OK;
     const gw_message place = {.partition = origin->partition, .offset = origin->offset};
@@ -226,11 +226,10 @@ static gw_status take_updates(const gw_cursor_update *updates, size_t count, voi
                  : update->feature ? take_fix(self, update->feature, &origin, NULL, err)
                                    : take_removal(self, update, origin, err);
     }
-    self->report->counts.fences = gw_fence_engine_fences(self->engine);
-    /* Tracks lack the attributes that a filter needs, or the filter of a fence that is yet to come.
-     */
-    const bool needs_only_points =
-        self->ordering.order.ends && self->fences && !gw_fence_engine_has_filters(self->engine);
+    const gw_fence_engine_counts held = gw_fence_engine_count(self->engine);
+    self->report->counts.fences = held.fences;
+    /* Tracks lack the attributes that a filter needs, now or in a fence that is yet to come. */
+    const bool needs_only_points = self->ordering.order.ends && self->fences && !held.filters;
     self->ordering.take_track = needs_only_points ? take_track : NULL;
     return status;
 }

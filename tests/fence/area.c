@@ -1,7 +1,6 @@
 /* Areas against GEOS, and against the geodesic distances of queries. */
 #include "fence/area.h"
 
-#include "fence/area_parts.h"
 #include "geo/distance.h"
 #include "geo/wkb.h"
 #include "support/support.h"

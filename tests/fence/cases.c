@@ -299,9 +299,9 @@ Test(cases, a_fence_that_makes_no_sense_is_reported_and_holds_nothing)
     ASSERT_NEWS("enter a F 0; exit a F then fence-edited; ");
     ASSERT_HOLDS(notices(), "fence P is not used: a point needs a radius");
     ASSERT_HOLDS(notices(), "fence R is not used: radius: ");
-    ASSERT_HOLDS(notices(), "fence Q is not used: filter: ");
+    ASSERT_HOLDS(notices(), "fence Q is not used: filter, column ");
     ASSERT_HOLDS(notices(), "fence W is not used: direction: expected left-to-right");
-    ASSERT_HOLDS(notices(), "fence F is not used: filter: ");
+    ASSERT_HOLDS(notices(), "fence F is not used: filter, column ");
 }
 
 TEST_ON_BOTH_LOGS(cases, a_fence_that_expires_lets_its_features_out)

@@ -62,7 +62,7 @@ def test_a_fence_that_cannot_be_used_is_a_fault_until_it_is_mended(geowake):
         geowake("put", "districts", "F", BOX, "filter=speed > 20")
         (fault,) = wait_until(faults)
         assert fault["name"] == "districts/F"
-        assert "fence F is not used: filter: " in fault["message"]
+        assert "fence F is not used: filter, column 1: " in fault["message"]
         geowake("alter", "buses", "--add", "speed:Double")
         wait_until(lambda: not faults())
         geowake("put", "districts", "P", IN)

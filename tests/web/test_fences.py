@@ -149,7 +149,7 @@ def test_a_fence_that_cannot_be_used_is_shown_until_it_is_mended(geowake, server
     dock = ["put", "zones", "dock", "POLYGON ((-3 2,3 2,3 8,-3 8,-3 2))"]
     geowake(*dock, "filter=speeed > 20")
     problem = open_map(server.url, VIEW).layer("zones", ".problem")
-    expect(problem).to_contain_text("Fence dock is not used: filter: ")
+    expect(problem).to_contain_text("Fence dock is not used: filter, column 1: ")
     expect(problem).to_contain_text("speeed")
     geowake(*dock, "hold=soon")
     expect(problem).to_contain_text("Fence dock is not used: hold: ")

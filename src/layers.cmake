@@ -4,7 +4,7 @@
 # The private headers of the store and its parts that the layers above it may include. Give the
 # public API what it lacks, rather than add to these.
 set(pipeline_private log/cluster.h log/embedded.h log/horizon.h log/transaction.h
-    store/checkpoint.h store/derived.h store/saved_job.h store/store.h store/writer.h)
+    store/checkpoint.h store/saved_job.h store/store.h store/writer.h)
 
 shared_library(core geowake)
 layer(base)

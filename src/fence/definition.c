@@ -190,10 +190,9 @@ static gw_status read_name(gw_fence *fence, const gw_feature *feature, gw_error 
 {
     const gw_value name = attribute(feature, "name");
     if (name.kind == GW_NULL) return GW_OK;
-    gw_buffer text = {0};
+    GW_SCOPED(gw_buffer_free) gw_buffer text = {0};
     gw_buffer_add_value(&text, &name);
     if (!text.failed) fence->name = strndup(gw_buffer_text(&text).data, text.size);
-    gw_buffer_free(&text);
     return fence->name ? GW_OK : gw_fail_memory(err);
 }
 

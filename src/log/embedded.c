@@ -179,8 +179,10 @@ static void date_segment(embedded_consumer *self)
     if (records->place.log_time_ms <= latest_ms) return;
     const gw_leap leap = gw_leap_read(self->db);
     if (!leap.to_ms || leap.from_ms > latest_ms) return;
-    for (size_t i = 0; i < self->reader.count; i++)
+    for (size_t i = 0; i < self->reader.count; i++) {
+        records[i].stamp_ms = records[i].place.log_time_ms;
         records[i].place.log_time_ms = leap.from_ms > now_ms ? leap.from_ms : now_ms;
+    }
 }
 
 /* A writer rings after each commit, unless it is killed just then. */

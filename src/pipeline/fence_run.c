@@ -252,11 +252,7 @@ const gw_feature *gw_fence_run_feature(gw_fence_run *run, const gw_fence_event *
     gw_buffer_clear(&run->packed);
     if (gw_attributes_pack(run->schema, values, GW_COUNT_OF(values), &run->packed, NULL))
         return NULL;
-    run->feature = (gw_feature){.schema = run->schema,
-                                .id = event->id,
-                                .packed = run->packed.data,
-                                .time_ms = event->time_ms,
-                                .log_time_ms = event->detected_ms,
-                                .distance_m = NAN};
+    run->feature =
+        gw_feature_of(run->schema, event->id, run->packed.data, event->time_ms, event->detected_ms);
     return &run->feature;
 }

@@ -2,8 +2,8 @@
  * data only from here, and every sink asks here what to label a message with. */
 #include "feature/label.h"
 #include "pipeline/engine.h"
-#include "store/derived.h"
 #include "store/store.h"
+#include "store/writer.h"
 
 gw_status gw_labelling_open(gw_pipeline *pipeline, gw_error *err)
 {

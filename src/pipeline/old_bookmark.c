@@ -122,7 +122,7 @@ static gw_status restore(gw_pipeline *job, gw_type *fences, const heading *head,
                                      .beside_tag =
                                          gw_place_tag(fences ? gw_type_schema(fences) : NULL),
                                      .beside = head->fences};
-    gw_buffer place = {0};
+    GW_SCOPED(gw_buffer_free) gw_buffer place = {0};
     gw_status status = GW_OK;
     for (int i = 0; status == GW_OK && (i == 0 || i < head->features.count); i++) {
         gw_buffer_clear(&place);
@@ -133,7 +133,6 @@ static gw_status restore(gw_pipeline *job, gw_type *fences, const heading *head,
         if (status == GW_OK)
             status = gw_pipeline_assign(job, i, gw_buffer_bytes(&place), (gw_bytes){0}, err);
     }
-    gw_buffer_free(&place);
     gw_stage *stage = job->parts.stages;
     return status == GW_OK ? stage->restore(stage, GW_ALL_PARTITIONS, state, err) : status;
 }
@@ -141,7 +140,7 @@ static gw_status restore(gw_pipeline *job, gw_type *fences, const heading *head,
 gw_status gw_bookmark_adopt(const gw_bookmark *bookmark, gw_pipeline *job, gw_type *fences,
                             gw_file_path *file, gw_error *err)
 {
-    gw_buffer bytes = {0};
+    GW_SCOPED(gw_buffer_free) gw_buffer bytes = {0};
     heading head;
     gw_bytes state;
     gw_status status = gw_file_read(bookmark->path.text, SIZE_MAX / 2, &bytes, err);
@@ -150,7 +149,6 @@ gw_status gw_bookmark_adopt(const gw_bookmark *bookmark, gw_pipeline *job, gw_ty
         status = take_heading(gw_buffer_bytes(&bytes), &head, &state)
                      ? restore(job, fences, &head, state, err)
                      : gw_fail(err, GW_ERR_CORRUPT, "%s is damaged", bookmark->path.text);
-    gw_buffer_free(&bytes);
     if (status == GW_OK) *file = bookmark->path;
     return exists ? status : GW_OK;
 }

@@ -18,7 +18,6 @@
 
 #include <geowake/subscription.h>
 
-#include <math.h>
 #include <stdlib.h>
 
 /* A partition that has caught up may yet give records that are this old. */
@@ -143,12 +142,7 @@ static gw_status make_feature(fence_stage *self, const gw_message *message, cons
     /* As in a type: after a time in the future, every true one would be late. */
     const int64_t time_ms =
         message->time_ms < message->log_time_ms ? message->time_ms : message->log_time_ms;
-    *feature = (gw_feature){.schema = self->schema,
-                            .id = id,
-                            .packed = self->packed.data,
-                            .time_ms = time_ms,
-                            .log_time_ms = message->log_time_ms,
-                            .distance_m = NAN};
+    *feature = gw_feature_of(self->schema, id, self->packed.data, time_ms, message->log_time_ms);
     return status;
 }
 
@@ -444,7 +438,7 @@ static void read_schema(fence_stage *self, gw_config config)
                                    gw_config_duration(gw_config_get(config, "expire"), 0, 0)};
     self->source_type = config.definition->source_type;
     if (self->source_type && !attributes && !options.crs && !options.expiry_ms) return;
-    gw_buffer spec = {0};
+    GW_SCOPED(gw_buffer_free) gw_buffer spec = {0};
     gw_buffer_add_string(&spec, "*geom:Geometry");
     if (attributes) gw_buffer_printf(&spec, ",%s", attributes);
     options.spec = gw_buffer_string(&spec);
@@ -452,7 +446,6 @@ static void read_schema(fence_stage *self, gw_config config)
     if (gw_buffer_status(&spec, &cause) != GW_OK ||
         gw_schema_of_results(&options, &self->own_schema, &cause) != GW_OK)
         gw_config_refuse(config, &cause);
-    gw_buffer_free(&spec);
 }
 
 static gw_stage *add_to_job(fence_stage *self, gw_config config, bool as_arrived)

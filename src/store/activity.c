@@ -119,7 +119,7 @@ static gw_status read_slabs(counting *job, gw_error *err)
 static gw_status read_segments(counting *job, gw_error *err)
 {
     gw_db *db = job->scan.db;
-    gw_buffer outlines = {0};
+    GW_SCOPED(gw_buffer_free) gw_buffer outlines = {0};
     gw_outline_segments(db, &outlines);
     const gw_segment_outline *segments = (const gw_segment_outline *)outlines.data;
     const size_t count = outlines.size / sizeof *segments;
@@ -146,7 +146,6 @@ static gw_status read_segments(counting *job, gw_error *err)
         width_ms = job->found.last_ms - job->found.first_ms;
     }
     gw_segment_reader_free(&reader);
-    gw_buffer_free(&outlines);
     return status;
 }
 

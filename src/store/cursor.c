@@ -77,6 +77,7 @@ void gw_cursor_close(gw_cursor *cursor)
         gw_excerpt_free(&input->excerpt);
         gw_erasures_free(&input->erasures);
     }
+    gw_subscription_close(cursor->changes_beside);
     gw_view_close(cursor->beside);
     gw_screen_free(&cursor->screen);
     gw_merge_free(&cursor->merge);
@@ -150,6 +151,48 @@ gw_status gw_cursor_restore(gw_cursor *cursor, int partition, gw_bytes place, gw
                : GW_OK;
 }
 
+static gw_status check_read(const gw_update *updates, size_t count, void *places, gw_error *err)
+{
+    for (const gw_update *update = updates; update < updates + count; update++) {
+        const gw_position *read = &((const gw_positions *)places)->of[update->place.partition];
+        const int64_t time_ms = update->place.log_time_ms;
+        if (update->kind <= GW_UPDATE_CLEAR && update->place.offset < read->offset &&
+            time_ms > read->log_time_ms && time_ms > read->stamp_ms)
+            return gw_fail(err, GW_ERR_EXISTS, "another record has taken its offset");
+    }
+    return GW_OK;
+}
+
+/* If an older file of the embedded log is put back, it either ends before the place, or has since
+ * given the offset that was read last to a later record. Kafka's readers move to a new branch. */
+static gw_status check_place(gw_cursor_input *input, gw_error *err)
+{
+    gw_type *type = input->type->source;
+    gw_positions *done = &input->done;
+    if (type->store->log->is_remote) return GW_OK;
+    gw_decoder decoder = gw_type_decoder(type, false);
+    GW_SCOPED(gw_feed_close)
+    gw_feed probe = {.type = type, .decoder = &decoder, .has_met_thinning = true};
+    const gw_status status =
+        gw_type_ends(type, type->store->log->timeout_ms, &probe.positions, err);
+    if (status != GW_OK) return status;
+    if (!gw_positions_reached(&probe.positions, done))
+        return gw_fail(err, GW_ERR_CORRUPT, "the saved place lies beyond the end of %s",
+                       decoder.schema->name);
+    const gw_position *last = gw_positions_newest(done);
+    /* One with a print was read from Kafka, whose readers may date a record differently. */
+    if (!last->log_time_ms || last->print) return GW_OK;
+    probe.positions.of[last - done->of] =
+        (gw_position){last->offset - 1, .log_time_ms = last->log_time_ms};
+    if (gw_feed_poll(&probe, 0, (gw_update_sink){check_read, done}, &(bool){false}, NULL) !=
+        GW_ERR_EXISTS)
+        return GW_OK;
+    return gw_fail(err, GW_ERR_CORRUPT,
+                   "%s no longer holds the records that were read up to the saved place, as after "
+                   "an older file was put back",
+                   decoder.schema->name);
+}
+
 /* As the reader knew them, so that the changes made since fall between the right updates. */
 static gw_status load_beside(gw_cursor_input *input, gw_error *err)
 {
@@ -157,11 +200,8 @@ static gw_status load_beside(gw_cursor_input *input, gw_error *err)
     if (cursor->progress.is_in_backlog && gw_cursor_replays(input))
         return gw_cursor_load(input, &(gw_moment){cursor->restart_ms, .known_ms = INT64_MAX}, err);
     if (!cursor->has_place_beside) return gw_cursor_load(input, NULL, err);
-    gw_moment then = {0};
-    for (int i = 0; i < input->done.count; i++)
-        if (input->done.of[i].log_time_ms > then.at_ms) then.at_ms = input->done.of[i].log_time_ms;
-    then.known_ms = then.at_ms;
-    const gw_status status = gw_cursor_load(input, &then, err);
+    const int64_t then_ms = gw_positions_newest(&input->done)->log_time_ms;
+    const gw_status status = gw_cursor_load(input, &(gw_moment){then_ms, .known_ms = then_ms}, err);
     return status == GW_ERR_GONE ? gw_cursor_load(input, NULL, err) : status;
 }
 
@@ -203,8 +243,11 @@ gw_status gw_cursor_start(gw_cursor *cursor, gw_error *err)
     const bool is_new = !cursor->has_place;
     const gw_cursor_start_at start_at = is_new ? cursor->options.start_at : GW_CURSOR_AT_FIRST;
     if (is_new) progress->is_in_backlog = cursor->is_ordered && start_at == GW_CURSOR_AT_FIRST;
-    gw_status status =
-        progress->is_in_backlog || start_at == GW_CURSOR_AT_STATE ? catch_up(own, err) : GW_OK;
+    gw_status status = is_new ? GW_OK : check_place(own, err);
+    if (beside->type && cursor->has_place_beside)
+        cursor->has_place_beside = check_place(beside, NULL) != GW_ERR_CORRUPT;
+    if (status == GW_OK && (progress->is_in_backlog || start_at == GW_CURSOR_AT_STATE))
+        status = catch_up(own, err);
     if (status == GW_OK && beside->type) status = catch_up(beside, err);
     if (status == GW_OK && progress->is_in_backlog) status = gw_cursor_find_backlog(cursor, err);
     if (status == GW_OK && beside->type) status = load_beside(beside, err);
@@ -223,13 +266,7 @@ gw_status gw_cursor_start(gw_cursor *cursor, gw_error *err)
     if (progress->is_in_backlog) return GW_OK;
     if (is_new && start_at == GW_CURSOR_AT_STATE)
         progress->until_ms = cursor->read_until_ms - GW_IN_FLIGHT_MS;
-    status = gw_cursor_follow(cursor, err);
-    /* An older file has been put back. Kafka's readers move to a new branch instead. */
-    return status == GW_OK && !own->type->store->log->is_remote &&
-                   !gw_positions_reached(&own->ends, &own->done)
-               ? gw_fail(err, GW_ERR_CORRUPT, "the saved place lies beyond the end of %s",
-                         gw_type_schema(own->type)->name)
-               : status;
+    return gw_cursor_follow(cursor, err);
 }
 
 gw_status gw_cursor_follow(gw_cursor *cursor, gw_error *err)
@@ -339,10 +376,15 @@ gw_status gw_cursor_poll(gw_cursor *cursor, int wait_ms, gw_error *err)
     gw_error unwanted;
     if (!err) err = &unwanted;
     if (wait_ms < 0) wait_ms = 0;
-    return cursor->progress.has_ended       ? GW_OK
-           : cursor->progress.is_in_backlog ? gw_cursor_poll_backlog(cursor, err)
-           : cursor->is_ordered             ? gw_cursor_poll_round(cursor, wait_ms, err)
-                                            : poll_in_log_order(cursor, wait_ms, err);
+    const gw_status status = cursor->progress.has_ended       ? GW_OK
+                             : cursor->progress.is_in_backlog ? gw_cursor_poll_backlog(cursor, err)
+                             : cursor->is_ordered ? gw_cursor_poll_round(cursor, wait_ms, err)
+                                                  : poll_in_log_order(cursor, wait_ms, err);
+    if (status != GW_ERR_NOT_FOUND) return status;
+    gw_store_notice_drops(cursor->inputs[GW_OWN].type->store);
+    GW_EACH_INPUT(input, cursor)
+    gw_type_check(input->type, err);
+    return status;
 }
 
 const gw_cursor_progress *gw_cursor_describe(const gw_cursor *cursor)

@@ -12,6 +12,7 @@
 #include "store/view.h"
 
 #include <geowake/cursor.h>
+#include <geowake/subscription.h>
 
 /* A record may become readable this long after its log time. */
 enum { GW_IN_FLIGHT_MS = 200 };
@@ -60,9 +61,8 @@ struct gw_cursor {
     int64_t newest_ms, safe_ms; /* The latest log time read; and that, before the round. */
 
     gw_view *beside; /* Moved by hand, so that its changes fall between the right updates. */
-    gw_listener listener;
+    gw_subscription *changes_beside;
     gw_cursor_update cause; /* The record that the view is being given. */
-    gw_error failure;       /* Of the callback, within the listener. */
 
     gw_cursor_update given[GW_UPDATE_BATCH];
     gw_feature features[GW_UPDATE_BATCH];

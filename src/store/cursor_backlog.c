@@ -93,7 +93,7 @@ static gw_status skip_holes(gw_cursor_input *input, gw_error *err)
     gw_cursor *cursor = input->cursor;
     const int64_t from_ms = cursor->progress.from_ms, to_ms = cursor->to_ms;
     /* An excerpt has every hole, indexed or not, whatever its span. */
-    gw_excerpt excerpt = {0};
+    GW_SCOPED(gw_excerpt_free) gw_excerpt excerpt = {0};
     const gw_tally *tally = &excerpt.tally;
     const gw_span none = {GW_TIME_MIN - 1, GW_TIME_MIN - 1, .probe = &(gw_probe){0}};
     gw_status status =
@@ -109,7 +109,6 @@ static gw_status skip_holes(gw_cursor_input *input, gw_error *err)
     input->earliest_ms = gw_tally_earliest(tally);
     if (status == GW_OK)
         gw_cursor_rest_on(input, gw_span_basis(input->type, tally, from_ms, to_ms));
-    gw_excerpt_free(&excerpt);
     return status;
 }
 

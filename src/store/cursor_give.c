@@ -14,46 +14,33 @@ static gw_cursor_update origin_of(const gw_cursor *cursor, const gw_update *upda
                                   gw_cursor_arrival(cursor, update->time_ms, place->log_time_ms)};
 }
 
-static void tell(gw_cursor *cursor, gw_cursor_update update, const char *id, const gw_feature *now)
+static gw_status tell(const gw_cursor *cursor, gw_cursor_update update, const char *id,
+                      const gw_feature *now, gw_error *err)
 {
     update.kind = now ? GW_CURSOR_CHANGE : GW_CURSOR_DELETE;
     update.id = gw_text_of(id);
     update.feature = now;
-    gw_error *failure = &cursor->failure;
-    if (failure->status == GW_OK)
-        failure->status = cursor->options.take(&update, 1, cursor->options.ctx, failure);
+    return cursor->options.take(&update, 1, cursor->options.ctx, err);
 }
 
-static void on_changed(const gw_feature *before, const gw_feature *after, void *ctx)
+static gw_status tell_news(const gw_news *news, void *ctx, gw_error *err)
 {
-    (void)before;
-    gw_cursor *cursor = ctx;
-    tell(cursor, cursor->cause, after->id, after);
+    const gw_cursor *cursor = ctx;
+    gw_cursor_update update = cursor->cause;
+    if (news->kind == GW_NEWS_EXPIRED) {
+        const int64_t end_ms = news->before->time_ms + cursor->beside->read_behind_ms;
+        update = (gw_cursor_update){.time_ms = end_ms, .log_time_ms = end_ms, .arrival_ms = end_ms};
+    }
+    update.is_beside = true;
+    update.is_initial = update.arrival_ms <= cursor->repeats_ms;
+    return news->id ? tell(cursor, update, news->id, news->after, err) : GW_OK;
 }
 
-static void on_removed(const gw_feature *before, gw_removal cause, void *ctx)
+/* Gives what a move of the view beside has changed, if that move went well. */
+static gw_status tell_changes(gw_cursor *cursor, gw_status moved, gw_error *err)
 {
-    (void)cause;
-    gw_cursor *cursor = ctx;
-    tell(cursor, cursor->cause, before->id, NULL);
-}
-
-static void on_expired(const gw_feature *before, void *ctx)
-{
-    gw_cursor *cursor = ctx;
-    const int64_t end_ms = before->time_ms + cursor->beside->read_behind_ms;
-    tell(cursor,
-         (gw_cursor_update){.is_beside = true,
-                            .is_initial = end_ms <= cursor->repeats_ms,
-                            .time_ms = end_ms,
-                            .log_time_ms = end_ms,
-                            .arrival_ms = end_ms},
-         before->id, NULL);
-}
-
-static gw_status with_callbacks(const gw_cursor *cursor, gw_status status, gw_error *err)
-{
-    return status == GW_OK ? gw_error_copy(err, &cursor->failure) : status;
+    return moved == GW_OK ? gw_subscription_read(cursor->changes_beside, 0, tell_news, cursor, err)
+                          : moved;
 }
 
 void gw_cursor_rest_on(const gw_cursor_input *input, gw_basis basis)
@@ -66,17 +53,17 @@ void gw_cursor_rest_on(const gw_cursor_input *input, gw_basis basis)
 static gw_status hand_over(const gw_cursor_input *input, gw_view *view, gw_error *err)
 {
     gw_selection all;
-    const gw_status status = gw_view_select(view, &(gw_probe){.all = true}, &all, err);
+    gw_status status = gw_view_select(view, &(gw_probe){.all = true}, &all, err);
     for (size_t i = 0; status == GW_OK && i < all.count; i++) {
         const gw_feature feature = gw_stored_feature(all.features[i], all.schema, NULL);
         const gw_update stored = gw_stored_update(all.features[i], all.schema);
         gw_cursor_update update = origin_of(input->cursor, &stored);
         update.is_beside = input->side == GW_BESIDE;
         update.is_initial = true;
-        tell(input->cursor, update, feature.id, &feature);
+        status = tell(input->cursor, update, feature.id, &feature, err);
     }
     gw_state_release(view->state, &all);
-    return with_callbacks(input->cursor, status, err);
+    return status;
 }
 
 gw_status gw_cursor_load(gw_cursor_input *input, const gw_moment *moment, gw_error *err)
@@ -101,9 +88,10 @@ gw_status gw_cursor_load(gw_cursor_input *input, const gw_moment *moment, gw_err
         return status;
     }
     cursor->beside = view;
-    cursor->listener = (gw_listener){
-        .changed = on_changed, .removed = on_removed, .expired = on_expired, .ctx = cursor};
-    return gw_view_listen(view, &cursor->listener, err);
+    /* This thread fills the queue too, so it must never be full. */
+    const gw_subscription_options every_change = {
+        .changes_only = true, .queue_bytes = SIZE_MAX, .holds_view_back = true};
+    return gw_view_subscribe(view, NULL, &every_change, &cursor->changes_beside, err);
 }
 
 static bool may_expire_beside(const gw_cursor *cursor)
@@ -115,38 +103,34 @@ static bool may_expire_beside(const gw_cursor *cursor)
 static gw_status expire_beside(gw_cursor *cursor, int64_t arrival_ms, gw_error *err)
 {
     return may_expire_beside(cursor)
-               ? with_callbacks(cursor, gw_view_expire(cursor->beside, arrival_ms, true, err), err)
+               ? tell_changes(cursor, gw_view_expire(cursor->beside, arrival_ms, true, err), err)
                : GW_OK;
 }
 
 /* While the log is out of reach, those features are missing. */
 static gw_status uncover_beside(gw_cursor *cursor, gw_error *err)
 {
-    const gw_status status = cursor->beside
-                                 ? gw_view_uncover(cursor->beside, GW_FROM_HISTORY,
-                                                   &cursor->inputs[GW_BESIDE].done, true, err)
-                                 : GW_OK;
-    return with_callbacks(cursor, status == GW_ERR_UNAVAILABLE ? GW_OK : status, err);
+    const gw_status status = gw_view_uncover(cursor->beside, GW_FROM_HISTORY,
+                                             &cursor->inputs[GW_BESIDE].done, true, err);
+    return tell_changes(cursor, status == GW_ERR_UNAVAILABLE ? GW_OK : status, err);
 }
 
 gw_status gw_cursor_advance(gw_cursor *cursor, int64_t arrival_ms, gw_error *err)
 {
     if (arrival_ms > cursor->progress.until_ms) cursor->progress.until_ms = arrival_ms;
     const gw_status status = expire_beside(cursor, arrival_ms, err);
-    return status == GW_OK ? uncover_beside(cursor, err) : status;
+    return status == GW_OK && cursor->beside ? uncover_beside(cursor, err) : status;
 }
 
 static gw_status apply_beside(gw_cursor *cursor, const gw_update *update, gw_error *err)
 {
     gw_view *view = cursor->beside;
     cursor->cause = origin_of(cursor, update);
-    cursor->cause.is_beside = true;
-    cursor->cause.is_initial = cursor->cause.arrival_ms <= cursor->repeats_ms;
     gw_status status =
         gw_decoder_reach(&view->decoder, cursor->inputs[GW_BESIDE].decoder.schema->revision, err);
-    if (status == GW_OK) status = gw_view_apply(view, update, 1, true, err);
-    if (status != GW_OK || update->kind != GW_UPDATE_ERASURE)
-        return with_callbacks(cursor, status, err);
+    if (status == GW_OK)
+        status = tell_changes(cursor, gw_view_apply(view, update, 1, true, err), err);
+    if (status != GW_OK || update->kind != GW_UPDATE_ERASURE) return status;
     status = gw_view_note_erasure(view, &update->erasure, err);
     return status == GW_OK ? uncover_beside(cursor, err) : status;
 }
@@ -195,12 +179,9 @@ static gw_status give_own(gw_cursor *cursor, const gw_update *updates, size_t co
         given->id.data = memcpy(ids, given->id.data, given->id.size);
         ids += given->id.size;
         *ids++ = '\0';
-        cursor->features[i] = (gw_feature){.schema = screen->visibility.schema,
-                                           .id = given->id.data,
-                                           .packed = updates[i].packed.data,
-                                           .time_ms = given->time_ms,
-                                           .log_time_ms = given->log_time_ms,
-                                           .distance_m = NAN};
+        cursor->features[i] =
+            gw_feature_of(screen->visibility.schema, given->id.data, updates[i].packed.data,
+                          given->time_ms, given->log_time_ms);
         if (given->kind == GW_CURSOR_CHANGE) given->feature = &cursor->features[i];
         given++;
     }
@@ -217,7 +198,8 @@ gw_status gw_cursor_give(gw_side side, const gw_update *updates, size_t count, v
     const bool follows_in_order = cursor->is_ordered && !cursor->progress.is_in_backlog;
     for (const gw_update *update = updates; follows_in_order && update < updates + count;
          update++) {
-        const bool is_data = update->kind <= GW_UPDATE_CLEAR || update->kind == GW_UPDATE_ERASURE;
+        const bool is_data = update->kind <= GW_UPDATE_CLEAR || update->kind == GW_UPDATE_ERASURE ||
+                             !cursor->inputs[side].type->store->log->is_remote;
         gw_positions_pass(&cursor->inputs[side].done,
                           &(gw_record){.kind = is_data ? GW_RECORD_DATA : GW_RECORD_SKIP,
                                        .place = update->place,

@@ -5,16 +5,13 @@
 gw_status gw_definition_write(gw_db *db, const gw_schema *schema, bool is_subset, gw_error *err)
 {
     const gw_catalog_entry entry = gw_catalog_entry_of(schema);
-    gw_buffer value = {0};
+    GW_SCOPED(gw_buffer_free) gw_buffer value = {0};
     gw_catalog_entry_write(&entry, &value);
-    const gw_status status = gw_buffer_status(&value, err);
-    if (status == GW_OK) {
-        gw_db_set_fact_bytes(db, "definition", gw_buffer_bytes(&value));
-        gw_db_set_fact(db, "defined_revision", schema->revision);
-        if (is_subset) gw_db_set_fact(db, "is_subset", 1);
-    }
-    gw_buffer_free(&value);
-    return status;
+    if (value.failed) return gw_fail_memory(err);
+    gw_db_set_fact_bytes(db, "definition", gw_buffer_bytes(&value));
+    gw_db_set_fact(db, "defined_revision", schema->revision);
+    if (is_subset) gw_db_set_fact(db, "is_subset", 1);
+    return GW_OK;
 }
 
 gw_status gw_definition_read(gw_db *db, gw_arena *arena, gw_catalog_entry *entry, gw_error *err)

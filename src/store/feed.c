@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "history/branches.h"
+#include "segments/leap.h"
 #include "segments/reader.h"
 #include "store/rejoin.h"
 
@@ -29,16 +30,14 @@ static gw_status take(const gw_update *updates, size_t count, void *ctx, gw_erro
 
 static void set_consumer(gw_feed *feed, gw_consumer *consumer)
 {
-    pthread_mutex_lock(&feed->waking);
+    GW_LOCK_SCOPE(&feed->waking);
     feed->consumer = consumer;
-    pthread_mutex_unlock(&feed->waking);
 }
 
 void gw_feed_wake(gw_feed *feed)
 {
-    pthread_mutex_lock(&feed->waking);
+    GW_LOCK_SCOPE(&feed->waking);
     if (feed->consumer && feed->consumer->wake) feed->consumer->wake(feed->consumer);
-    pthread_mutex_unlock(&feed->waking);
 }
 
 static void close_consumer(gw_feed *feed)
@@ -89,13 +88,52 @@ static gw_status open_consumer(gw_feed *feed, gw_error *err)
     if (status != GW_OK) return status;
     feed->partitions = feed->type->partitions;
     if (feed->partitions > feed->positions.count) feed->positions.count = feed->partitions;
-    feed->redating = gw_redating_from(&feed->positions);
+    feed->newest_ms = gw_positions_newest(&feed->positions)->log_time_ms;
+    feed->keeps_dates = false;
     gw_positions from = log->is_remote ? gw_positions_in_kafka(&feed->positions) : feed->positions;
     gw_subset_mask(&log->subset, GW_NOT_READ, &from);
     gw_consumer *consumer = NULL;
     status = log->open_consumer(log, feed->decoder->schema->topic, &from, &consumer, err);
     set_consumer(feed, consumer);
     return status;
+}
+
+/* False if the history still has times after `latest_ms`. */
+static bool redate_history(gw_type *type, int64_t time_ms, int64_t latest_ms)
+{
+    gw_db *db = NULL;
+    if (gw_history_connect(&type->history, &db, NULL) != GW_OK) return false;
+    gw_db_begin_write(db);
+    const gw_leap before = gw_leap_read(db);
+    gw_leap leap = before;
+    gw_error failure;
+    const gw_status status = gw_leap_undo(db, &leap, time_ms, &failure);
+    gw_leap_write(db, &leap, &before);
+    return gw_history_end(&type->history, db, status, NULL) == GW_OK && leap.newest_ms <= latest_ms;
+}
+
+/* If this machine's clock is ahead along with the broker's, a consumer believes them both. Once
+ * they are right again, what was read meanwhile takes the time of the next record. True if that is
+ * now: the unread records must then be read again. */
+static bool redate(gw_feed *feed)
+{
+    const gw_record *last = &feed->unread[feed->unread_count - 1];
+    if (last->kind != GW_RECORD_DATA || feed->keeps_dates) return false;
+    if (last->place.log_time_ms > feed->newest_ms) feed->newest_ms = last->place.log_time_ms;
+    if (last->stamp_ms >= feed->newest_ms - GW_CLOCK_TOLERANCE_MS) return false;
+    const int64_t latest_ms = gw_now_ms() + GW_CLOCK_TOLERANCE_MS;
+    if (feed->newest_ms <= latest_ms || last->stamp_ms > latest_ms) return false;
+
+    int64_t time_ms = last->stamp_ms;
+    for (const gw_record *record = feed->unread; record < last; record++)
+        if (record->kind == GW_RECORD_DATA && record->stamp_ms < time_ms)
+            time_ms = record->stamp_ms;
+    feed->keeps_dates = gw_copier_flush(&feed->copier, NULL) != GW_OK ||
+                        !redate_history(feed->type, time_ms, latest_ms);
+    for (int i = 0; !feed->keeps_dates && i < feed->positions.count; i++)
+        if (feed->positions.of[i].log_time_ms > latest_ms)
+            feed->positions.of[i].log_time_ms = time_ms;
+    return !feed->keeps_dates;
 }
 
 static gw_status poll_consumer(gw_feed *feed, int timeout_ms, gw_error *err)
@@ -106,9 +144,7 @@ static gw_status poll_consumer(gw_feed *feed, int timeout_ms, gw_error *err)
         status =
             gw_transcode(&feed->transcoder, feed->decoder, &feed->unread, feed->unread_count, err);
     if (status != GW_OK) feed->unread_count = 0;
-    if (feed->unread_count > 0 && feed->type->store->log->is_remote &&
-        gw_redating_poll(&feed->redating, feed->type, &feed->copier, &feed->positions, feed->unread,
-                         feed->unread_count))
+    if (feed->unread_count > 0 && feed->type->store->log->is_remote && redate(feed))
         close_consumer(feed);
     feed->has_sought_deletes = false;
     feed->is_adrift = status == GW_ERR_GONE && feed->type->store->log->is_remote;
@@ -211,7 +247,7 @@ static gw_status adjust_for_recall(gw_feed *feed, gw_error *err)
 /* The embedded log's segments go once they are indexed, however far behind a reader is. */
 static gw_status recall(gw_feed *feed, gw_update_sink sink, gw_error *err)
 {
-    gw_excerpt excerpt = {0};
+    GW_SCOPED(gw_excerpt_free) gw_excerpt excerpt = {0};
     const gw_entries *entries = &excerpt.entries;
     close_consumer(feed);
     gw_status status = adjust_for_recall(feed, err);
@@ -229,7 +265,6 @@ static gw_status recall(gw_feed *feed, gw_update_sink sink, gw_error *err)
     if (status == GW_OK)
         status = gw_entries_emit(entries, entries->all, entries->count, feed->decoder, sink, err);
     if (status == GW_OK) feed->positions = excerpt.ends;
-    gw_excerpt_free(&excerpt);
     return status;
 }
 

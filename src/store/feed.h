@@ -4,7 +4,7 @@
 
 #include "history/excerpt.h"
 #include "log/horizon.h"
-#include "store/redating.h"
+#include "store/copier.h"
 #include "store/vanished.h"
 #include "wire/transcoder.h"
 
@@ -24,7 +24,8 @@ typedef struct {
     int branchings;        /* Of the type, that it has followed. */
     bool is_adrift;        /* The topic no longer holds what it has read. */
     bool has_met_thinning;
-    gw_redating redating;
+    int64_t newest_ms;       /* The latest log time that has been read. */
+    bool keeps_dates;        /* The history does: it is the clocks that have gone back. */
     const gw_record *unread; /* What is left of the consumer's last poll. */
     size_t unread_count;
     bool has_sought_deletes; /* For the first of those. */

@@ -53,12 +53,8 @@ static gw_status visit_matches(listing *job, const gw_entries *entries, gw_error
             __builtin_prefetch(entries->ids[entry[AHEAD].id].data);
         }
         /* Entries keep a NUL after each id. */
-        gw_feature feature = {.schema = job->output.source,
-                              .id = entries->ids[entry->id].data,
-                              .packed = entry->value,
-                              .time_ms = entry->time_ms,
-                              .log_time_ms = entry->log_time_ms,
-                              .distance_m = NAN};
+        gw_feature feature = gw_feature_of(job->output.source, entries->ids[entry->id].data,
+                                           entry->value, entry->time_ms, entry->log_time_ms);
         status = gw_visibility_project(&job->output, &feature, err);
         if (status == GW_OK && gw_stride_ends(&job->stride)) status = gw_task_check(err);
         if (status == GW_OK) job->left = job->visit(&feature, job->ctx) ? job->left - 1 : 0;
@@ -118,7 +114,7 @@ static gw_status list_blocks(listing *job, gw_error *err)
 {
     const gw_history *history = &job->type->source->history;
     gw_db *db = NULL;
-    gw_tally tally = {0};
+    GW_SCOPED(gw_tally_free) gw_tally tally = {0};
     gw_status status = gw_history_begin(history, &db, err);
     if (status == GW_OK) status = gw_tombstones_tally(db, &job->decoder, &tally, err);
     if (status == GW_OK) status = check_held(job->type->source, &tally, &job->span, err);
@@ -126,9 +122,7 @@ static gw_status list_blocks(listing *job, gw_error *err)
         status =
             gw_span_scan(db, &job->decoder, &job->span, &tally, NULL, (gw_update_sink){0}, err);
     status = gw_history_end(history, db, status, err);
-    if (status == GW_OK) status = rest_on(job, &tally, err);
-    gw_tally_free(&tally);
-    return status;
+    return status == GW_OK ? rest_on(job, &tally, err) : status;
 }
 
 static gw_status run(listing *job, gw_error *err)

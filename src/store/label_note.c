@@ -14,9 +14,8 @@ static gw_label_note raise_note(gw_type *type, gw_label_note note)
 {
     gw_type *shared = NULL;
     if (gw_type_shared(type->source, &shared, NULL) != GW_OK) return note;
-    pthread_mutex_lock(&shared->mutex);
+    GW_LOCK_SCOPE(&shared->mutex);
     if (note > shared->label_note) shared->label_note = note;
-    pthread_mutex_unlock(&shared->mutex);
     return shared->label_note;
 }
 

@@ -50,6 +50,34 @@ gw_status gw_store_check_label(const gw_store *store, const char *label, gw_erro
                    GW_QUOTED(text));
 }
 
+/* The least authorization that sorts after `last`; empty if there is none. */
+static gw_text next_authorization(const char *authorizations, gw_text last)
+{
+    gw_text next = {0};
+    for (const char *at = authorizations; *at; at += *at == ',') {
+        const gw_text name = {at, strcspn(at, ",")};
+        at += name.size;
+        if (gw_bytes_order(gw_text_bytes(last), gw_text_bytes(name)) < 0 &&
+            (!next.size || gw_bytes_order(gw_text_bytes(name), gw_text_bytes(next)) < 0))
+            next = name;
+    }
+    return next;
+}
+
+gw_status gw_store_derived_label(const gw_store *store, gw_buffer *label, gw_error *err)
+{
+    gw_text name = gw_text_of("");
+    while ((name = next_authorization(store->authorizations, name)).size) {
+        gw_buffer_add_string(label, label->size ? "&\"" : "\"");
+        for (size_t i = 0; i < name.size; i++) {
+            if (name.data[i] == '"' || name.data[i] == '\\') gw_buffer_add_char(label, '\\');
+            gw_buffer_add_char(label, name.data[i]);
+        }
+        gw_buffer_add_char(label, '"');
+    }
+    return gw_buffer_string(label) ? gw_buffer_status(label, err) : gw_fail_memory(err);
+}
+
 gw_status gw_label_rule_name(gw_label_rule *rule, const char *label, gw_error *err)
 {
     const gw_store *store = rule->type->store;
@@ -145,6 +173,12 @@ static gw_status read_state(gw_label_rule *rule, bool insists, gw_error *err)
     return status;
 }
 
+static gw_status borrow(gw_label_rule *rule, const gw_text *id, const gw_standings **read,
+                        gw_error *err)
+{
+    return check_reading(rule, gw_roster_borrow(rule->roster, id, read, &rule->failure), err);
+}
+
 static gw_status find_standing(gw_label_rule *rule, gw_text id, bool insists, gw_error *err)
 {
     const bool must_read = gw_label_rule_is_due(rule) || (insists && !rule->reads);
@@ -152,10 +186,16 @@ static gw_status find_standing(gw_label_rule *rule, gw_text id, bool insists, gw
     gw_standing *standing = &rule->standing;
     *standing = (gw_standing){0};
     if (status != GW_OK || !rule->reads) return status;
-    status = gw_standings_find(&rule->own, id, standing)
-                 ? gw_standing_copy_label(standing, &rule->kept, &rule->failure)
-                 : gw_roster_find(rule->roster, id, standing, &rule->kept, &rule->failure);
-    return check_reading(rule, status, err);
+    const gw_standings *read = NULL;
+    if (!gw_standings_find(&rule->own, id, standing) &&
+        (status = borrow(rule, &id, &read, err)) != GW_OK)
+        return status;
+    if (read) gw_standings_find(read, id, standing);
+    gw_buffer_clear(&rule->kept);
+    gw_buffer_add(&rule->kept, standing->label.data, standing->label.size);
+    standing->label = gw_buffer_text(&rule->kept);
+    if (read) gw_roster_give_back(rule->roster);
+    return check_reading(rule, gw_buffer_status(&rule->kept, &rule->failure), err);
 }
 
 static gw_status fail_hidden(const gw_label_rule *rule, gw_text id, gw_error *err)
@@ -163,6 +203,20 @@ static gw_status fail_hidden(const gw_label_rule *rule, gw_text id, gw_error *er
     return gw_fail(err, GW_ERR_DENIED,
                    "'%.*s' of %s has a label that the writer's authorizations do not satisfy",
                    GW_QUOTED(id), gw_type_schema(rule->type)->name);
+}
+
+/* Denies the write unless `accepts` each label that the id has had within the span. */
+static gw_status check_labels_in(gw_label_rule *rule, gw_text id, int64_t from_ms, int64_t to_ms,
+                                 gw_label_fn *accepts, gw_error *err)
+{
+    if (!rule->reads) return GW_OK;
+    const gw_standings *read;
+    const gw_status status = borrow(rule, &id, &read, err);
+    if (status != GW_OK) return status;
+    const bool accepted =
+        gw_standings_labels_in(read, &rule->own, id, from_ms, to_ms, accepts, rule);
+    gw_roster_give_back(rule->roster);
+    return accepted ? GW_OK : fail_hidden(rule, id, err);
 }
 
 static gw_status announce(gw_label_rule *rule, gw_error *err)
@@ -195,15 +249,11 @@ static gw_status join_labels_at(gw_label_rule *rule, gw_text id, int64_t time_ms
     const gw_standing *standing = &rule->standing;
     gw_buffer_clear(&rule->joined);
     gw_buffer_add(&rule->joined, standing->label.data, standing->label.size);
-    gw_status status = GW_OK;
-    bool is_seen = sees(standing->label, rule);
-    if (is_seen && rule->reads && time_ms != INT64_MAX && time_ms != standing->time_ms)
-        status = check_reading(rule,
-                               gw_roster_labels_in(rule->roster, &rule->own, id, time_ms, time_ms,
-                                                   join_if_seen, rule, &is_seen, &rule->failure),
-                               err);
-    if (status != GW_OK) return status;
-    return is_seen ? gw_buffer_status(&rule->joined, err) : fail_hidden(rule, id, err);
+    if (!sees(standing->label, rule)) return fail_hidden(rule, id, err);
+    const gw_status status = time_ms != INT64_MAX && time_ms != standing->time_ms
+                                 ? check_labels_in(rule, id, time_ms, time_ms, join_if_seen, err)
+                                 : GW_OK;
+    return status == GW_OK ? gw_buffer_status(&rule->joined, err) : status;
 }
 
 /* With a retention, what Kafka has dropped was due to be forgotten. */
@@ -246,26 +296,22 @@ gw_status gw_label_rule_check_delete(gw_label_rule *rule, gw_text id, gw_error *
 
 gw_status gw_label_rule_check_erasure(gw_label_rule *rule, const gw_erasure *erasure, gw_error *err)
 {
-    bool sees_all = true;
-    gw_status status = find_standing(rule, erasure->id, false, err);
-    if (status == GW_OK && rule->reads)
-        status = check_reading(rule,
-                               gw_roster_labels_in(rule->roster, &rule->own, erasure->id,
-                                                   erasure->from_ms, erasure->to_ms, sees, rule,
-                                                   &sees_all, &rule->failure),
-                               err);
-    return status != GW_OK || sees_all ? status : fail_hidden(rule, erasure->id, err);
+    const gw_status status = find_standing(rule, erasure->id, false, err);
+    return status == GW_OK
+               ? check_labels_in(rule, erasure->id, erasure->from_ms, erasure->to_ms, sees, err)
+               : status;
 }
 
 gw_status gw_label_rule_check_clear(gw_label_rule *rule, gw_error *err)
 {
-    bool sees_all = true;
+    const gw_standings *read;
     gw_status status = read_state(rule, false, err);
-    if (status == GW_OK && rule->reads)
-        status = check_reading(
-            rule, gw_roster_all_labels(rule->roster, sees, rule, &sees_all, &rule->failure), err);
     rule->is_due = true; /* So that the next write reads the clear back. */
-    if (status != GW_OK || sees_all) return status;
+    if (status != GW_OK || !rule->reads || (status = borrow(rule, NULL, &read, err)) != GW_OK)
+        return status;
+    const bool sees_all = gw_standings_all_labels(read, sees, rule);
+    gw_roster_give_back(rule->roster);
+    if (sees_all) return GW_OK;
     return gw_fail(err, GW_ERR_DENIED,
                    "%s cannot be cleared: it has features whose labels the writer's authorizations "
                    "do not satisfy",

@@ -1,5 +1,6 @@
 #include "store/listeners.h"
 
+#include "base/clock.h"
 #include "base/fit.h"
 
 #include <stdatomic.h>
@@ -135,7 +136,7 @@ static inline gw_feature feature_of(const gw_stored *stored, const gw_schema *sc
 void gw_listeners_tell(gw_listeners *listeners, const gw_change *changes, size_t count,
                        const gw_schema *schema)
 {
-    pthread_mutex_lock(&listeners->mutex);
+    GW_LOCK_SCOPE(&listeners->mutex);
     const size_t listener_count = listeners->count;
     if (listeners->listed_for != schema) make_watchlist(listeners, schema);
     gw_watchlist *list = &listeners->watchlist;
@@ -151,25 +152,22 @@ void gw_listeners_tell(gw_listeners *listeners, const gw_change *changes, size_t
                      change);
         atomic_store_explicit(&listeners->progress, ++progress, memory_order_relaxed);
     }
-    pthread_mutex_unlock(&listeners->mutex);
 }
 
 void gw_listeners_tell_cleared(gw_listeners *listeners)
 {
-    pthread_mutex_lock(&listeners->mutex);
+    GW_LOCK_SCOPE(&listeners->mutex);
     for (size_t i = 0; i < listeners->count; i++) {
         const gw_listener *listener = listeners->all[i].listener;
         if (listener->cleared) listener->cleared(listener->ctx);
     }
-    pthread_mutex_unlock(&listeners->mutex);
 }
 
 void gw_listeners_tell_failed(gw_listeners *listeners, const gw_error *failure)
 {
-    pthread_mutex_lock(&listeners->mutex);
+    GW_LOCK_SCOPE(&listeners->mutex);
     for (size_t i = 0; i < listeners->count; i++) {
         const gw_listener *listener = listeners->all[i].listener;
         if (listener->failed) listener->failed(failure, listener->ctx);
     }
-    pthread_mutex_unlock(&listeners->mutex);
 }

@@ -239,14 +239,13 @@ static gw_status follow_once(gw_live *live, gw_error *err)
 static void publish(gw_live *live, bool is_loaded)
 {
     gw_view_publish(live->view);
-    pthread_mutex_lock(&live->view->mutex);
+    GW_LOCK_SCOPE(&live->view->mutex);
     gw_positions_extend(&live->reached, &live->feed.positions);
     if (!is_loaded) gw_positions_align(&live->goal, &live->reached);
     live->revision = live->applied ? live->applied->revision : 0;
     live->is_loaded = is_loaded;
     live->rounds++;
     pthread_cond_broadcast(&live->moved);
-    pthread_mutex_unlock(&live->view->mutex);
 }
 
 static gw_status is_pruned(gw_type *type, bool *pruned, gw_error *err)
@@ -337,7 +336,7 @@ static gw_status await(gw_live *live, gw_positions *goal, uint32_t revision, gw_
     int64_t deadline = 0, left = 0;
     uint64_t calls = 0, rounds = 0;
     gw_status status = GW_OK;
-    pthread_mutex_lock(&view->mutex);
+    GW_LOCK_SCOPE(&view->mutex);
     while ((status = gw_error_copy(err, &view->failure)) == GW_OK &&
            !(live->is_loaded && live->revision >= revision && (!goal || has_reached(live, goal)))) {
         if (live->revision < revision) gw_feed_wake(&live->feed);
@@ -360,7 +359,6 @@ static gw_status await(gw_live *live, gw_positions *goal, uint32_t revision, gw_
         }
         gw_cond_wait_until(&live->moved, &view->mutex, gw_monotonic_ms() + timeout_ms / 4 + 1);
     }
-    pthread_mutex_unlock(&view->mutex);
     return status;
 }
 

@@ -41,6 +41,12 @@ void gw_maintenance_finish(gw_type *type, uint64_t added, bool insists)
                true, &failure);
 }
 
+void gw_store_notice_drops(gw_store *store)
+{
+    gw_sleep_us(ROUND_MS * 1000);
+    gw_store_refresh(store, GW_BACKGROUND_TIMEOUT_MS, NULL);
+}
+
 typedef struct {
     gw_positions ends;
     int64_t asked_at_ms; /* 0 if `ends` is unknown. */
@@ -69,9 +75,7 @@ static void watch_topic(gw_type *type, topic_sighting *last)
                           NULL) != GW_OK)
         last->asked_at_ms = 0;
     if ((status != GW_ERR_GONE && status != GW_ERR_NOT_FOUND) || maintenance->topic_failed) return;
-    /* A drop deletes the topic a moment before the catalog says so. */
-    gw_sleep_us(ROUND_MS * 1000);
-    gw_store_refresh(type->store, GW_BACKGROUND_TIMEOUT_MS, NULL);
+    gw_store_notice_drops(type->store);
     maintenance->topic_failure = failure;
     maintenance->topic_failed = true;
 }
@@ -79,11 +83,10 @@ static void watch_topic(gw_type *type, topic_sighting *last)
 /* False if maintenance is to stop. */
 static bool await_round(gw_maintenance *maintenance, int64_t deadline_ms)
 {
-    pthread_mutex_lock(&maintenance->mutex);
+    GW_LOCK_SCOPE(&maintenance->mutex);
     while (!maintenance->stopping &&
            gw_cond_wait_until(&maintenance->wake, &maintenance->mutex, deadline_ms))
         continue;
-    pthread_mutex_unlock(&maintenance->mutex);
     return !maintenance->stopping;
 }
 

@@ -35,4 +35,7 @@ void gw_maintenance_release(gw_type *type, bool keeps_history);
  * wait for another process that is at it. */
 void gw_maintenance_finish(gw_type *type, uint64_t added, bool insists);
 
+/* For whoever has missed a topic: a drop deletes that a moment before the catalog says so. */
+void gw_store_notice_drops(gw_store *store);
+
 #endif

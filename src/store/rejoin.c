@@ -1,5 +1,6 @@
 #include "store/rejoin.h"
 
+#include "base/clock.h"
 #include "history/branches.h"
 #include "log/scan.h"
 #include "segments/appender.h"
@@ -21,7 +22,7 @@ typedef struct {
 
 static void follow_branches(gw_type *type, gw_positions *positions, int count)
 {
-    pthread_mutex_lock(&type->mutex);
+    GW_LOCK_SCOPE(&type->mutex);
     for (int i = 0; i < count; i++) {
         const int branch = gw_branch_of(positions->of[i].offset);
         if (branch > type->branches[i]) {
@@ -31,7 +32,6 @@ static void follow_branches(gw_type *type, gw_positions *positions, int count)
         positions->of[i].offset = gw_offset_on(type->branches[i], positions->of[i].offset);
         if (positions->of[i].offset > 0 && i >= positions->count) positions->count = i + 1;
     }
-    pthread_mutex_unlock(&type->mutex);
 }
 
 bool gw_type_has_branched(gw_type *type, const gw_positions *positions)

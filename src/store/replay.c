@@ -97,12 +97,11 @@ static gw_status list_held(gw_state *state, gw_text_set *ids, gw_error *err)
 
 static gw_status scan_unread(gw_view *view, gw_matching *matching, bool *is_done, gw_error *err)
 {
-    gw_text_set held = {0};
+    GW_SCOPED(gw_text_set_free) gw_text_set held = {0};
     gw_status status = gw_matching_open(matching, view->decoder.schema, err);
     if (status == GW_OK) status = list_held(view->state, &held, err);
     if (status == GW_OK && held.count <= view->unread / 2)
         status = gw_snapshot_visit(view->partial, &held, gw_matching_visit, matching, is_done, err);
-    gw_text_set_free(&held);
     gw_matching_close(matching);
     return status;
 }

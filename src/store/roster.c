@@ -85,10 +85,9 @@ gw_status gw_roster_hold(gw_type *type, gw_roster **roster, gw_error *err)
 void gw_roster_release(gw_roster *roster)
 {
     if (!roster) return;
-    pthread_mutex_lock(&roster->mutex);
+    GW_LOCK_SCOPE(&roster->mutex);
     const bool is_needed = roster->type->label_note != GW_LABELS_NONE && !roster->type->dropped;
     if (--roster->users == 0) (is_needed ? stop_following : forget)(roster);
-    pthread_mutex_unlock(&roster->mutex);
 }
 
 void gw_roster_free(gw_roster *roster)
@@ -287,33 +286,18 @@ static gw_status read_indexed(gw_roster *self, const gw_text *id, gw_error *err)
     return GW_OK;
 }
 
-gw_status gw_roster_find(gw_roster *roster, gw_text id, gw_standing *standing, gw_buffer *label,
-                         gw_error *err)
+gw_status gw_roster_borrow(gw_roster *roster, const gw_text *id, const gw_standings **standings,
+                           gw_error *err)
 {
     pthread_mutex_lock(&roster->mutex);
-    const gw_status status = read_indexed(roster, &id, err);
-    gw_standings_find(&roster->standings, id, standing);
-    return unlock(roster, status == GW_OK ? gw_standing_copy_label(standing, label, err) : status);
+    const gw_status status = read_indexed(roster, id, err);
+    *standings = &roster->standings;
+    return status == GW_OK ? GW_OK : unlock(roster, status);
 }
 
-gw_status gw_roster_labels_in(gw_roster *roster, const gw_standings *more, gw_text id,
-                              int64_t from_ms, int64_t to_ms, bool (*accepts)(gw_text, void *ctx),
-                              void *ctx, bool *accepted, gw_error *err)
+void gw_roster_give_back(gw_roster *roster)
 {
-    pthread_mutex_lock(&roster->mutex);
-    const gw_status status = read_indexed(roster, &id, err);
-    *accepted = status == GW_OK &&
-                gw_standings_labels_in(&roster->standings, more, id, from_ms, to_ms, accepts, ctx);
-    return unlock(roster, status);
-}
-
-gw_status gw_roster_all_labels(gw_roster *roster, bool (*accepts)(gw_text, void *ctx), void *ctx,
-                               bool *accepted, gw_error *err)
-{
-    pthread_mutex_lock(&roster->mutex);
-    const gw_status status = read_indexed(roster, NULL, err);
-    *accepted = status == GW_OK && gw_standings_all_labels(&roster->standings, accepts, ctx);
-    return unlock(roster, status);
+    unlock(roster, GW_OK);
 }
 
 static gw_status look_for_label(const gw_update *updates, size_t count, void *found, gw_error *err)

@@ -16,18 +16,11 @@ void gw_roster_free(gw_roster *roster);
  * caller's last flush gave it. */
 gw_status gw_roster_catch_up(gw_roster *roster, const gw_positions *written, gw_error *err);
 
-/* The standing's label is a copy, in `label`. */
-gw_status gw_roster_find(gw_roster *roster, gw_text id, gw_standing *standing, gw_buffer *label,
-                         gw_error *err);
-
-/* As gw_standings_labels_in. */
-gw_status gw_roster_labels_in(gw_roster *roster, const gw_standings *more, gw_text id,
-                              int64_t from_ms, int64_t to_ms, bool (*accepts)(gw_text, void *ctx),
-                              void *ctx, bool *accepted, gw_error *err);
-
-/* gw_standings_all_labels, for every feature of the type. */
-gw_status gw_roster_all_labels(gw_roster *roster, bool (*accepts)(gw_text, void *ctx), void *ctx,
-                               bool *accepted, gw_error *err);
+/* Lends standings that are whole for `id`, or for every id if that is NULL. Unless it fails, the
+ * other writers wait until they are given back. */
+gw_status gw_roster_borrow(gw_roster *roster, const gw_text *id, const gw_standings **standings,
+                           gw_error *err);
+void gw_roster_give_back(gw_roster *roster);
 
 /* Reads the type, once, to see whether any version has a label. It keeps and copies no record. */
 gw_status gw_roster_survey(gw_roster *roster, gw_label_note *found, gw_error *err);

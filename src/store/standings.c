@@ -181,16 +181,7 @@ bool gw_standings_find(const gw_standings *standings, gw_text id, gw_standing *s
     return is_known;
 }
 
-gw_status gw_standing_copy_label(gw_standing *standing, gw_buffer *copy, gw_error *err)
-{
-    gw_buffer_clear(copy);
-    gw_buffer_add(copy, standing->label.data, standing->label.size);
-    standing->label = gw_buffer_text(copy);
-    return gw_buffer_status(copy, err);
-}
-
-bool gw_standings_all_labels(const gw_standings *standings, bool (*accepts)(gw_text, void *ctx),
-                             void *ctx)
+bool gw_standings_all_labels(const gw_standings *standings, gw_label_fn *accepts, void *ctx)
 {
     for (size_t i = 0; i < standings->ids.count; i++) {
         const last_version *version = &standings->versions[i];
@@ -208,8 +199,8 @@ static uint32_t spans_of(const gw_standings *self, gw_text id)
 }
 
 static bool accepts_spans(const gw_standings *self, uint32_t list, const gw_standings *other,
-                          uint32_t other_list, int64_t from_ms, int64_t to_ms,
-                          bool (*accepts)(gw_text, void *ctx), void *ctx)
+                          uint32_t other_list, int64_t from_ms, int64_t to_ms, gw_label_fn *accepts,
+                          void *ctx)
 {
     for (; list; list = self->spans[list - 1].next) {
         const label_span *span = &self->spans[list - 1];
@@ -222,8 +213,7 @@ static bool accepts_spans(const gw_standings *self, uint32_t list, const gw_stan
 }
 
 bool gw_standings_labels_in(const gw_standings *some, const gw_standings *more, gw_text id,
-                            int64_t from_ms, int64_t to_ms, bool (*accepts)(gw_text, void *ctx),
-                            void *ctx)
+                            int64_t from_ms, int64_t to_ms, gw_label_fn *accepts, void *ctx)
 {
     const uint32_t in_some = spans_of(some, id), in_more = spans_of(more, id);
     return accepts_spans(some, in_some, more, in_more, from_ms, to_ms, accepts, ctx) &&

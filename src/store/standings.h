@@ -38,18 +38,15 @@ gw_status gw_standings_take(const gw_update *updates, size_t count, void *standi
  * lasts until the next update. */
 bool gw_standings_find(const gw_standings *standings, gw_text id, gw_standing *standing);
 
-/* Makes the label last, in `copy`. */
-gw_status gw_standing_copy_label(gw_standing *standing, gw_buffer *copy, gw_error *err);
+typedef bool gw_label_fn(gw_text label, void *ctx);
 
 /* Whether `accepts` the label of every labelled feature that exists. */
-bool gw_standings_all_labels(const gw_standings *standings, bool (*accepts)(gw_text, void *ctx),
-                             void *ctx);
+bool gw_standings_all_labels(const gw_standings *standings, gw_label_fn *accepts, void *ctx);
 
 /* Whether `accepts` each label that versions of `id` have both at or before `to_ms`, and at or
  * after `from_ms`, in the two standings together. */
 bool gw_standings_labels_in(const gw_standings *some, const gw_standings *more, gw_text id,
-                            int64_t from_ms, int64_t to_ms, bool (*accepts)(gw_text, void *ctx),
-                            void *ctx);
+                            int64_t from_ms, int64_t to_ms, gw_label_fn *accepts, void *ctx);
 
 /* Leaves them empty. */
 void gw_standings_free(gw_standings *standings);

@@ -78,9 +78,6 @@ gw_status gw_type_each_subset_file(gw_type *type, gw_file_fn *visit, void *ctx, 
 /* With `reports`, the store's notice function hears of rejected records. */
 gw_decoder gw_type_decoder(gw_type *type, bool reports);
 
-/* The `upgrade` of a type's history, whose `ctx` is the type. */
-gw_status gw_type_upgrade_history(void *ctx, gw_db *db, gw_error *err);
-
 /* How far this process's acknowledged records reach. */
 void gw_type_note_written(gw_type *type, const gw_positions *written);
 

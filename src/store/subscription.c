@@ -83,7 +83,7 @@ static void hear(const gw_feature *feature, void *ctx)
     const gw_told_changes told = gw_state_told(s->view->state);
     if (s->sequence == told.sequence) return;
     s->sequence = told.sequence;
-    pthread_mutex_lock(&s->mutex);
+    GW_LOCK_SCOPE(&s->mutex);
     update_limit(s);
     s->schema = feature->schema;
     for (size_t i = 0; i < told.count; i++)
@@ -91,7 +91,6 @@ static void hear(const gw_feature *feature, void *ctx)
             add_note(s, &told.changes[i],
                      gw_position_of_sequence(told.sequence - told.count + i + 1));
     announce(s);
-    pthread_mutex_unlock(&s->mutex);
 }
 
 static void hear_change(const gw_feature *before, const gw_feature *after, void *ctx)
@@ -111,21 +110,19 @@ static void hear_clear(void *ctx)
     gw_subscription *s = ctx;
     const uint64_t sequence = gw_state_told(s->view->state).sequence;
     const uint64_t first = gw_position_of_sequence(sequence);
-    pthread_mutex_lock(&s->mutex);
+    GW_LOCK_SCOPE(&s->mutex);
     const uint64_t next = (s->heard > first ? s->heard : first) + 1;
     /* Of hundreds of clears with no change between them, the last go untold. */
     if (next < gw_position_of_sequence(sequence + 1)) add_note(s, &(gw_change){0}, next);
     announce(s);
-    pthread_mutex_unlock(&s->mutex);
 }
 
 static void hear_failure(const gw_error *error, void *ctx)
 {
     gw_subscription *s = ctx;
-    pthread_mutex_lock(&s->mutex);
+    GW_LOCK_SCOPE(&s->mutex);
     s->failure = *error;
     announce(s);
-    pthread_mutex_unlock(&s->mutex);
 }
 
 /* The reader's thread */

@@ -109,7 +109,7 @@ static bool draw_version(const gw_feature *feature, void *ctx)
 
 static gw_status make_feature(gw_track *track, const drawing *d, gw_error *err)
 {
-    gw_buffer several = {0};
+    GW_SCOPED(gw_buffer_free) gw_buffer several = {0};
     gw_geometry line = {d->pen, gw_buffer_bytes(&d->lines)};
     if (d->line_count > 1) {
         gw_wkb_add_head(&several, GW_MULTILINESTRING, false, false);
@@ -126,13 +126,8 @@ static gw_status make_feature(gw_track *track, const drawing *d, gw_error *err)
         several.failed || d->lines.failed
             ? gw_fail_memory(err)
             : gw_attributes_pack(track->schema, values, GW_COUNT_OF(values), &track->packed, err);
-    gw_buffer_free(&several);
     track->distance_m = d->distance_m;
-    track->feature = (gw_feature){.schema = track->schema,
-                                  .id = track->id,
-                                  .packed = track->packed.data,
-                                  .time_ms = d->end_ms,
-                                  .distance_m = NAN};
+    track->feature = gw_feature_of(track->schema, track->id, track->packed.data, d->end_ms, 0);
     return status;
 }
 

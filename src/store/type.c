@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "base/task.h"
 #include "feature/schema.h"
+#include "history/upgrade.h"
 #include "store/store.h"
 #include "wire/branch.h"
 
@@ -15,7 +16,7 @@
 
 static void renew_types(gw_store *store)
 {
-    pthread_mutex_lock(&store->mutex);
+    GW_LOCK_SCOPE(&store->mutex);
     for (size_t i = 0; i < store->type_count; i++) {
         gw_type *type = store->types[i];
         const gw_schema *schema = type->schema;
@@ -23,7 +24,6 @@ static void renew_types(gw_store *store)
         type->dropped = gw_catalog_renew(store->catalog, &schema, NULL) == GW_ERR_NOT_FOUND;
         type->schema = schema;
     }
-    pthread_mutex_unlock(&store->mutex);
 }
 
 gw_status gw_store_refresh(gw_store *store, int64_t timeout_ms, gw_error *err)
@@ -97,6 +97,17 @@ static gw_status remove_histories(gw_type *type, gw_error *err)
     return status == GW_OK ? gw_type_each_subset_file(type, remove_file, NULL, err) : status;
 }
 
+static gw_status upgrade_history(void *ctx, gw_db *db, gw_error *err)
+{
+    gw_type *type = ctx;
+    if (type->has_upgraded) return GW_OK;
+    gw_decoder decoder = gw_type_decoder(type, false);
+    const gw_status status =
+        gw_history_upgrade(&type->history, db, &decoder, &type->store->notifier, err);
+    if (status == GW_OK) type->has_upgraded = true;
+    return status;
+}
+
 static gw_type *add_type(gw_store *store, const gw_schema *schema, gw_type *source)
 {
     const gw_file_path path = history_path(store->log, schema->id);
@@ -110,7 +121,7 @@ static gw_type *add_type(gw_store *store, const gw_schema *schema, gw_type *sour
     type->history =
         (gw_history){store->log->connections,
                      {type->path, store->log->is_remote, .timeout_ms = store->log->timeout_ms},
-                     gw_type_upgrade_history,
+                     upgrade_history,
                      type};
     gw_maintenance_init(&type->maintenance);
     pthread_mutex_init(&type->mutex, NULL);
@@ -119,15 +130,12 @@ static gw_type *add_type(gw_store *store, const gw_schema *schema, gw_type *sour
 
 static gw_type *find_or_add(gw_store *store, const gw_schema *schema, gw_type *source)
 {
-    gw_type *found = NULL;
-    pthread_mutex_lock(&store->mutex);
-    for (size_t i = 0; !found && i < store->type_count; i++)
+    GW_LOCK_SCOPE(&store->mutex);
+    for (size_t i = 0; i < store->type_count; i++)
         if (!store->types[i]->dropped &&
             strcmp(gw_type_schema(store->types[i])->id, schema->id) == 0)
-            found = store->types[i];
-    if (!found) found = add_type(store, schema, source);
-    pthread_mutex_unlock(&store->mutex);
-    return found;
+            return store->types[i];
+    return add_type(store, schema, source);
 }
 
 gw_status gw_store_type_of(gw_store *store, const gw_schema *schema, gw_type **type, gw_error *err)
@@ -229,7 +237,7 @@ gw_status gw_store_each_type(gw_store *store, gw_type_fn visit, void *ctx, gw_er
 
 gw_status gw_store_each_known_type(gw_store *store, gw_type_fn visit, void *ctx, gw_error *err)
 {
-    gw_buffer names = {0};
+    GW_SCOPED(gw_buffer_free) gw_buffer names = {0};
     gw_catalog_list(store->catalog, &names);
     gw_status status = gw_buffer_status(&names, err);
     for (size_t at = 0; status == GW_OK && at < names.size;) {
@@ -247,7 +255,6 @@ gw_status gw_store_each_known_type(gw_store *store, gw_type_fn visit, void *ctx,
         status = gw_store_type_of(store, schema, &type, err);
         if (status == GW_OK && !visit(type, ctx)) break;
     }
-    gw_buffer_free(&names);
     return status;
 }
 
@@ -299,9 +306,8 @@ gw_decoder gw_type_decoder(gw_type *type, bool reports)
 
 void gw_type_note_written(gw_type *type, const gw_positions *written)
 {
-    pthread_mutex_lock(&type->mutex);
+    GW_LOCK_SCOPE(&type->mutex);
     gw_positions_extend(&type->written, written);
-    pthread_mutex_unlock(&type->mutex);
 }
 
 /* Another writer's open transaction holds the ends back. But Kafka may also have lost the writes.

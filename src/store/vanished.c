@@ -123,8 +123,7 @@ static gw_status suspect_history(census *job, gw_error *err)
 static int by_key(const void *left, const void *right)
 {
     const gw_bytes a = ((const gw_record *)left)->key, b = ((const gw_record *)right)->key;
-    return a.size != b.size ? (a.size > b.size) - (a.size < b.size)
-                            : memcmp(a.data, b.data, a.size);
+    return a.size != b.size ? (a.size > b.size) - (a.size < b.size) : gw_bytes_order(a, b);
 }
 
 /* They are dated at the start of the span that compaction has made unknowable. */

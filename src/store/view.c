@@ -1,6 +1,7 @@
 /* What live and replay views have in common. */
 #include "store/view.h"
 
+#include "base/clock.h"
 #include "feature/schema.h"
 #include "log/horizon.h"
 #include "store/basis.h"
@@ -180,7 +181,8 @@ void gw_view_publish(gw_view *view)
                          gw_tally_lost_before(tally, bearing_ms, by_event_time);
     view->gone_before_ms = partial ? earliest_ms : 0;
     view->thinned_before_ms = gw_thinning_basis(tally, view->moment.at_ms).thinned_before_ms;
-    const gw_view_info info = {
+    GW_LOCK_SCOPE(&view->mutex);
+    view->info = (gw_view_info){
         .records = tally->records,
         .late = tally->late,
         .future_dated = tally->future_dated,
@@ -190,17 +192,12 @@ void gw_view_publish(gw_view *view)
         .earliest_ms = earliest_ms,
         .partial = partial,
         .thinned_before_ms = tally->thinned_before_ms ? tally->thinned_before_ms : GW_TIME_MIN};
-    pthread_mutex_lock(&view->mutex);
-    view->info = info;
-    pthread_mutex_unlock(&view->mutex);
 }
 
 gw_view_info gw_view_describe(gw_view *view)
 {
-    pthread_mutex_lock(&view->mutex);
-    const gw_view_info info = view->info;
-    pthread_mutex_unlock(&view->mutex);
-    return info;
+    GW_LOCK_SCOPE(&view->mutex);
+    return view->info;
 }
 
 gw_basis gw_view_basis(gw_view *view)

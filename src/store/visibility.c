@@ -3,7 +3,6 @@
 #include "feature/label.h"
 #include "store/label_note.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 static void forget_source(gw_visibility *visibility)
@@ -108,12 +107,8 @@ static gw_status pass_change(gw_visibility *visibility, gw_update *change, gw_er
 {
     char id[GW_MAX_ID_SIZE + 1];
     *(char *)mempcpy(id, change->key.data, change->key.size) = 0;
-    const gw_feature feature = {.schema = visibility->source,
-                                .id = id,
-                                .packed = change->packed.data,
-                                .time_ms = change->time_ms,
-                                .log_time_ms = change->place.log_time_ms,
-                                .distance_m = NAN};
+    const gw_feature feature = gw_feature_of(visibility->source, id, change->packed.data,
+                                             change->time_ms, change->place.log_time_ms);
     bool shown;
     gw_status status = is_shown(visibility, &feature, change->label, &shown, err);
     if (!shown) {

@@ -24,4 +24,10 @@ gw_status gw_writer_check_put(gw_writer *writer, const char *id, const gw_value 
 gw_status gw_writer_erase(gw_writer *writer, const gw_erasure *erasures, size_t count,
                           gw_error *err);
 
+/* Features that are worked out from others may tell of anything that `store` can see, so their
+ * label asks for all its authorizations, and implies any label that they replace. Fills `label`
+ * with a string, which is empty if there are none, and the same in whatever order they were given.
+ */
+gw_status gw_store_derived_label(const gw_store *store, gw_buffer *label, gw_error *err);
+
 #endif

@@ -89,6 +89,15 @@ static inline bool gw_place_at_or_after(const gw_place *place, const gw_position
     return place->offset >= positions->of[place->partition].offset;
 }
 
+/* That of the partition whose last record is the latest. */
+static inline const gw_position *gw_positions_newest(const gw_positions *positions)
+{
+    const gw_position *newest = positions->of;
+    for (int i = 1; i < positions->count; i++)
+        if (positions->of[i].log_time_ms > newest->log_time_ms) newest = &positions->of[i];
+    return newest;
+}
+
 /* How many offsets are still to be read. */
 static inline int64_t gw_positions_short_of(const gw_positions *positions, const gw_positions *ends)
 {

@@ -124,7 +124,7 @@ TEST_ON_BOTH_LOGS(runs, dropping_the_fences_ends_the_run)
     ASSERT_NEWS("");
     ASSERT_OK(gw_type_drop(zones, &failure));
     ASSERT_FAILS(gw_fence_run_poll(live.run, 0, &(bool){false}, &failure), GW_ERR_NOT_FOUND,
-                 "zones");
+                 "zones has been dropped");
 }
 
 Test(runs, bad_options_are_refused)

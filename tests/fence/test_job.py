@@ -2,6 +2,8 @@
 
 import shutil
 
+import pytest
+
 from fence.harbour import BOX, IN, OUT, briefs, create, fix, hear, running, stop
 from support.pipelines import parse_lines, run, save
 from support.programs import SOURCE_DIR, Geowake
@@ -128,3 +130,54 @@ def test_a_job_gets_no_version_that_the_history_knows_to_be_erased(on_both_logs)
     geowake("erase", "buses", "a", "--to", "2020-06-30T08:01:00Z")
     records = run(geowake, job(sink={"file": "-"}) | {"stages": []}).records
     assert [each["kind"] for each in records] == ["2"]
+
+
+def test_a_run_says_that_another_process_dropped_its_fences(on_both_logs):
+    create(on_both_logs)
+    with running(on_both_logs, *FOLLOW) as process:
+        await_line(process, "Following")
+        on_both_logs("drop", "districts", "--yes")
+        await_line(process, "the type districts has been dropped")
+        assert process.wait() == 1
+
+
+def copy_history(name, source, target):
+    for path in source.glob(f"*-{name}-*.sqlite*"):
+        shutil.copy(path, target)
+
+
+def put_back(geowake, name, older):
+    for path in (geowake.data / "embedded").glob(f"*-{name}-*.sqlite*"):
+        path.unlink()
+    copy_history(name, older, geowake.data / "embedded")
+
+
+@pytest.mark.parametrize("stages", [[], job()["stages"]])
+@pytest.mark.parametrize("more", [1, 4, 3000])
+def test_an_older_file_is_refused_though_it_has_grown_again(geowake, tmp_path, stages, more):
+    create(geowake, "--partitions", "1")
+    definition = job(sink={"file": "-"}) | {"stages": stages}
+    fix(geowake, "a", 0, IN)
+    copy_history("buses", geowake.data / "embedded", tmp_path)
+    fix(geowake, "a", 1, OUT)
+    fix(geowake, "a", 2, IN)
+    assert len(run(geowake, definition).records) == 3
+    assert run(geowake, definition).records == []
+    put_back(geowake, "buses", tmp_path)
+    rows = "".join(f"{bus},2020-06-30T08:05:00Z,0,0\n" for bus in range(more))
+    (tmp_path / "more.csv").write_text(f"id,dtg,lon,lat\n{rows}")
+    geowake("ingest", "buses", tmp_path / "more.csv", "--id", "id")
+    refusal = geowake("run", save(geowake, definition), status=1).stderr
+    assert ("beyond the end of buses" if more == 1 else "buses no longer holds") in refusal
+
+
+def test_fences_whose_older_file_is_put_back_are_read_again(geowake, tmp_path):
+    create(geowake)
+    copy_history("districts", geowake.data / "embedded", tmp_path)
+    geowake("delete", "districts", "F")
+    fix(geowake, "a", 0, IN)
+    assert briefs(run(geowake, job())) == []
+    put_back(geowake, "districts", tmp_path)
+    geowake("put", "districts", "F", BOX.replace("0.01", "0.001"))
+    geowake("put", "districts", "G", BOX)
+    assert briefs(run(geowake, job())) == ["enter a G fence-edited"]

@@ -27,6 +27,7 @@ typedef struct {
     int64_t read_ms;     /* The history has been read up to this time. */
     int64_t earliest_ms; /* That it held when the backlog began. */
     gw_excerpt excerpt;
+    size_t left; /* Of its entries, to be given. */
     gw_feed feed;
     gw_positions ends;
 

@@ -4,6 +4,8 @@
 #include "store/basis.h"
 #include "store/cursor.h"
 
+enum { POLL_MS = 50 };
+
 /* A version whose clock was ahead may have its correction just beyond the excerpt. */
 static gw_status correct(gw_cursor_input *input, gw_error *err)
 {
@@ -72,18 +74,38 @@ gw_status gw_cursor_read_excerpt(gw_cursor_input *input, gw_lane_fn *visit, void
     return status;
 }
 
-static gw_status give_excerpt(gw_cursor_input *input, gw_error *err)
+static gw_status read_updates(gw_cursor_input *input, gw_error *err)
 {
-    const gw_cursor *cursor = input->cursor;
     gw_entries *entries = &input->excerpt.entries;
     gw_status status = gw_cursor_read_excerpt(input, NULL, NULL, err);
     leave_out_newer(entries, &input->done);
-    if (status == GW_OK && !cursor->order.uncorrected && input->decoder.schema->time_index >= 0)
+    if (status == GW_OK && !input->cursor->order.uncorrected &&
+        input->decoder.schema->time_index >= 0)
         status = correct(input, err);
-    input->read_ms = input->excerpt.until_ms;
-    return status == GW_OK ? gw_entries_emit(entries, entries->all, entries->count, &input->decoder,
-                                             (gw_update_sink){take, input}, err)
-                           : status;
+    input->left = entries->count;
+    return status;
+}
+
+/* A slow reader gets an excerpt over many polls, so that it can stop and save its place. That is a
+ * time, so a poll ends only between two instants. */
+static gw_status give_updates(gw_cursor_input *input, gw_error *err)
+{
+    const gw_entries *entries = &input->excerpt.entries;
+    gw_status status = input->left ? GW_OK : read_updates(input, err);
+    const int64_t deadline_ms = gw_monotonic_ms() + POLL_MS;
+    while (status == GW_OK && input->left) {
+        const gw_entry *first = entries->all + entries->count - input->left;
+        size_t count = input->left < GW_UPDATE_BATCH ? input->left : GW_UPDATE_BATCH;
+        while (count < input->left && first[count].time_ms == first[count - 1].time_ms)
+            count++;
+        input->left -= count;
+        input->read_ms = first[count - 1].time_ms;
+        status = gw_entries_emit(entries, first, count, &input->decoder,
+                                 (gw_update_sink){take, input}, err);
+        if (gw_ms_until(deadline_ms) == 0) break;
+    }
+    if (!input->left) input->read_ms = input->excerpt.until_ms;
+    return status;
 }
 
 /* Moves the start past the records that are gone, unless they lie in the span asked for. A span
@@ -156,9 +178,9 @@ static gw_status end_backlog(gw_cursor *cursor, gw_error *err)
 gw_status gw_cursor_poll_backlog(gw_cursor *cursor, gw_error *err)
 {
     gw_cursor_input *own = &cursor->inputs[GW_OWN], *beside = &cursor->inputs[GW_BESIDE];
-    gw_status status = beside->read_ms < own->read_ms   ? give_excerpt(beside, err)
+    gw_status status = beside->read_ms < own->read_ms   ? give_updates(beside, err)
                        : gw_cursor_may_read_tracks(own) ? gw_cursor_read_tracks(own, err)
-                                                        : give_excerpt(own, err);
+                                                        : give_updates(own, err);
     /* No record arrives before its time. */
     const int64_t read_ms = beside->read_ms < own->read_ms ? beside->read_ms : own->read_ms;
     if (status == GW_OK && read_ms >= cursor->to_ms) return end_backlog(cursor, err);

@@ -239,7 +239,7 @@ bool gw_cursor_may_read_tracks(const gw_cursor_input *input)
 {
     const gw_cursor *cursor = input->cursor;
     const gw_cursor_order *order = &cursor->order;
-    return cursor->take_track && order->prompt_ms == 0 && !order->replays_beside &&
+    return cursor->take_track && !input->left && order->prompt_ms == 0 && !order->replays_beside &&
            !order->uncorrected && input->type == input->type->source &&
            input->decoder.schema->geometry_index >= 0 && !cursor->screen.shown.slots &&
            input->read_ms >= cursor->no_tracks_until_ms;

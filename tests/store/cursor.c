@@ -1,5 +1,6 @@
 /* The cursor, as a program uses it. Fences test its order among partitions and types. */
 #include "base/buffer.h"
+#include "base/clock.h"
 #include "support/stores.h"
 
 #include <geowake/cursor.h>
@@ -21,7 +22,8 @@ TestSuite(cursor, .fini = close_all);
 static void open_all(void)
 {
     store = open_store("data");
-    const gw_type_options options = {"things", "dtg:Date,*geom:Point", .time_attribute = "dtg"};
+    const gw_type_options options = {"things", "dtg:Date,*geom:Point", .time_attribute = "dtg",
+                                     .partitions = 1};
     ASSERT_OK(gw_store_create_type(store, &options, &type, &failure));
     writer = open_writer(type);
 }
@@ -79,6 +81,42 @@ TEST_ON_BOTH_LOGS(cursor, starts_where_it_is_asked_and_goes_on_from_its_place)
     put("a", 3, NULL);
     ASSERT_TEXT(read_all(GW_CURSOR_AT_FIRST, &(gw_cursor_order){0}, &place), "+a4 +a3 ");
     gw_buffer_free(&place);
+}
+
+static gw_status count_slowly(const gw_cursor_update *updates, size_t count, void *seen,
+                              gw_error *err)
+{
+    (void)err;
+    for (size_t i = 0; i < count; i++)
+        cr_assert_eq(updates[i].offset, (*(int64_t *)seen)++);
+    gw_sleep_us(30000);
+    return GW_OK;
+}
+
+Test(cursor, a_slow_reader_can_stop_within_its_backlog)
+{
+    enum { COUNT = 1000 };
+    open_all();
+    for (int i = 0; i < COUNT; i++) {
+        const gw_value values[] = {gw_time_value(i / 7), gw_point_value(1, 2)};
+        ASSERT_OK(gw_writer_put(writer, formatted("%d", i), values, 2, &failure));
+    }
+    ASSERT_OK(gw_writer_flush(writer, &failure));
+    gw_bytes place = {0};
+    gw_cursor *cursor = NULL;
+    for (int64_t seen = 0; seen < COUNT;) {
+        const int64_t before = seen;
+        const gw_cursor_options options = {count_slowly, &seen, .order = &(gw_cursor_order){0}};
+        gw_cursor *earlier = cursor;
+        ASSERT_OK(gw_cursor_open(type, &options, &cursor, &failure));
+        if (earlier) ASSERT_OK(gw_cursor_restore(cursor, 0, place, &failure));
+        gw_cursor_close(earlier);
+        ASSERT_OK(gw_cursor_start(cursor, &failure));
+        ASSERT_OK(gw_cursor_poll(cursor, 0, &failure));
+        cr_assert(seen > before && seen < before + COUNT / 2);
+        ASSERT_OK(gw_cursor_save(cursor, 0, &place, NULL, &failure));
+    }
+    gw_cursor_close(cursor);
 }
 
 Test(cursor, tells_of_no_id_that_was_never_in_sight)

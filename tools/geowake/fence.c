@@ -108,7 +108,7 @@ static gw_status follow(job *j, const char *type_name, gw_error *err)
 static void report(const job *j, gw_fence_counts counts)
 {
     if (j->into) say("Found %" PRIu64 " events. They are in %s.", counts.events, j->into);
-    if (j->fences && counts.fences == 0 && counts.events == 0)
+    if (j->fences && counts.fences == 0 && counts.events == 0 && !counts.stands_by)
         say("%s has no fences%s.", j->fences, j->fences_of_the_time ? " at that time" : "");
     if (counts.late > 0)
         say("Left out %" PRIu64 " fixes that came after a newer one.%s", counts.late,

@@ -1,28 +1,14 @@
 #include "column/block.h"
 
 #include "base/machine.h"
+#include "base/pages.h"
 #include "geo/geometry.h"
-
-#include <stdlib.h>
 
 enum { VALUES_AT_ONCE = 32 << 10 }; /* Bytes. */
 
 static gw_status fail_garbled(gw_error *err)
 {
     return gw_fail(err, GW_ERR_CORRUPT, "a block is garbled");
-}
-
-static bool reserve_columns(gw_block *block, size_t count)
-{
-    if (count <= block->capacity) return true;
-    gw_column *columns = realloc(block->columns, count * sizeof *columns);
-    if (columns) block->columns = columns;
-    bool *is_read = columns ? realloc(block->is_read, count) : NULL;
-    if (!is_read) return false;
-    block->is_read = is_read;
-    memset(columns + block->capacity, 0, (count - block->capacity) * sizeof *columns);
-    block->capacity = count;
-    return true;
 }
 
 /* False if a run is empty, or the block too long. */
@@ -60,9 +46,11 @@ static gw_status read_runs(gw_block *block, gw_bytes stored, gw_error *err)
 
 gw_status gw_block_begin(gw_block *block, size_t column_count, size_t most_columns, gw_error *err)
 {
-    if (!reserve_columns(block, column_count > most_columns ? column_count : most_columns))
+    if (most_columns < column_count) most_columns = column_count;
+    if (!GW_RESERVE_PAGES(block->columns, block->capacity, most_columns))
         return gw_fail_memory(err);
-    memset(block->is_read, 0, block->capacity);
+    for (size_t i = 0; i < block->capacity; i++)
+        block->columns[i].is_read = false;
     block->column_count = column_count;
     block->context.times = NULL;
     block->context.ids = NULL;
@@ -81,8 +69,7 @@ void gw_block_free(gw_block *block)
 {
     for (size_t i = 0; i < block->capacity; i++)
         gw_column_free(&block->columns[i]);
-    free(block->columns);
-    free(block->is_read);
+    GW_FREE_PAGES(block->columns, block->capacity);
     gw_column_context_free(&block->context);
     gw_buffer_free(&block->chosen_memory);
     gw_buffer_free(&block->values);
@@ -99,8 +86,8 @@ static bool has_its_form(const gw_column *column, size_t index)
 
 gw_status gw_block_read(gw_block *block, size_t index, gw_error *err)
 {
-    if (block->is_read[index]) return GW_OK;
     gw_column *column = &block->columns[index];
+    if (column->is_read) return GW_OK;
     gw_bytes stored = {0};
     gw_status status =
         index < block->column_count ? block->fetch(block, index, &stored, err) : GW_OK;
@@ -119,7 +106,7 @@ gw_status gw_block_read(gw_block *block, size_t index, gw_error *err)
     if (!has_its_form(column, index)) return fail_garbled(err);
     if (index == GW_COLUMN_TIME) block->context.times = column->numbers;
     if (index == GW_COLUMN_IDS) block->context.ids = column->items;
-    block->is_read[index] = true;
+    column->is_read = true;
     return GW_OK;
 }
 

@@ -40,7 +40,6 @@ typedef struct gw_block {
     const uint32_t *listed;
     size_t listed_count;
     gw_column *columns;
-    bool *is_read;
     size_t capacity;
     gw_buffer chosen_memory, values, id_numbers, lists;
 } gw_block;

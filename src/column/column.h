@@ -41,6 +41,7 @@ typedef struct {
     uint64_t dictionary; /* and are the same wherever this is. */
     size_t widest;       /* No cell has more bytes. */
     gw_buffer memory, texts;
+    bool is_read; /* For its block. */
 } gw_column;
 
 /* What the columns of a block share while they are read or written. */

@@ -14,6 +14,16 @@ enum {
     REAL_SIZE = 9
 };
 
+/* A column on its way out. The fields are those of a gw_column, but the items are only its own. */
+typedef struct {
+    gw_form form;
+    int places;
+    int64_t *codes, *numbers, *ys;
+    gw_bytes *items;
+    size_t item_count;
+    bool uses_dictionary;
+} draft;
+
 static gw_form form_of(gw_bytes cell)
 {
     const uint8_t tag = cell.size ? cell.data[0] : 0xc0;
@@ -102,7 +112,7 @@ void gw_column_add_items(gw_buffer *out, const gw_bytes *items, size_t count,
     gw_bits_add(out, sizes, count, false);
     for (size_t i = 0; i < count; i++)
         gw_buffer_add(work, items[i].data, items[i].size);
-    gw_buffer packed = {0};
+    GW_SCOPED(gw_buffer_free) gw_buffer packed = {0};
     if (work->size >= WORTH_COMPRESSING)
         gw_blob_pack(context->codec, gw_buffer_bytes(work), GW_BLOB_SMALL, &packed);
     const bool is_packed = packed.size > 0 && packed.size < work->size - work->size / 8;
@@ -111,7 +121,6 @@ void gw_column_add_items(gw_buffer *out, const gw_bytes *items, size_t count,
     gw_buffer_add(out, texts->data, texts->size);
     out->failed |= work->failed;
     gw_buffer_clear(work);
-    gw_buffer_free(&packed);
 }
 
 void gw_column_add_dictionary(gw_buffer *out, const gw_dictionary *dictionary,
@@ -162,7 +171,7 @@ void gw_column_add_integers(gw_buffer *out, int64_t *numbers, gw_column_context 
 
 /* Leaves the code 0 where a cell is a number, and else 1. A row that has an item repeats the number
  * before it, which costs least. Says how many are numbers. */
-GW_ALWAYS_INLINE size_t take_numbers(gw_column *column, const gw_bytes *cells, size_t rows,
+GW_ALWAYS_INLINE size_t take_numbers(draft *column, const gw_bytes *cells, size_t rows,
                                      gw_form form)
 {
     int64_t x = 0, y = 0;
@@ -181,8 +190,8 @@ GW_ALWAYS_INLINE size_t take_numbers(gw_column *column, const gw_bytes *cells, s
 }
 
 /* Each form gets a loop of its own. */
-__attribute__((flatten)) static size_t take_numbers_of_form(gw_column *column,
-                                                            const gw_bytes *cells, size_t rows)
+__attribute__((flatten)) static size_t take_numbers_of_form(draft *column, const gw_bytes *cells,
+                                                            size_t rows)
 {
     switch (column->form) {
     case GW_FORM_INTEGER: return take_numbers(column, cells, rows, GW_FORM_INTEGER);
@@ -195,20 +204,18 @@ __attribute__((flatten)) static size_t take_numbers_of_form(gw_column *column,
 
 /* Reals with no short decimal form may yet be few, as when they were converted from another unit.
  */
-static bool has_long_reals(const gw_column *column)
+static bool has_long_reals(const draft *column)
 {
     return column->places == GW_AS_BITS && column->form != GW_FORM_POINT;
 }
 
 /* Gives each cell that is no number its item. Those of the dictionary get negative codes. */
-static bool find_items(gw_column *column, const gw_bytes *cells, size_t rows,
-                       gw_dictionary *dictionary)
+static bool find_items(draft *column, const gw_bytes *cells, size_t rows, gw_dictionary *dictionary)
 {
-    gw_text_set items = {0};
+    GW_SCOPED(gw_text_set_free) gw_text_set items = {0};
     int64_t *codes = column->codes;
     const bool tries_numbers = dictionary && has_long_reals(column);
-    bool has_memory = true;
-    for (size_t i = 0; has_memory && i < rows; i++) {
+    for (size_t i = 0; i < rows; i++) {
         if (!codes[i] && !tries_numbers) continue;
         if (i > 0 && gw_bytes_equal(cells[i], cells[i - 1])) {
             codes[i] = codes[i - 1];
@@ -218,20 +225,20 @@ static bool find_items(gw_column *column, const gw_bytes *cells, size_t rows,
         uint32_t item = dictionary ? gw_dictionary_number(dictionary, cell) : GW_NO_NUMBER;
         if (item != GW_NO_NUMBER) {
             codes[i] = -(int64_t)item - 1;
-            column->shared_count++;
+            column->uses_dictionary = true;
         } else if (codes[i]) {
             item = gw_text_set_add(&items, cell);
-            if ((has_memory = item != GW_NO_NUMBER)) column->items[item] = cells[i];
+            if (item == GW_NO_NUMBER) return false;
+            column->items[item] = cells[i];
             codes[i] = (int64_t)item + 1;
         }
     }
     column->item_count = items.count;
-    gw_text_set_free(&items);
-    return has_memory;
+    return true;
 }
 
 /* The dictionary's items come after the column's own. */
-static void place_shared_codes(gw_column *column, size_t rows)
+static void place_shared_codes(draft *column, size_t rows)
 {
     int64_t *codes = column->codes;
     bool has_numbers = false;
@@ -244,18 +251,16 @@ static void place_shared_codes(gw_column *column, size_t rows)
     if (!has_numbers) column->form = GW_FORM_NONE;
 }
 
-static bool sort_cells(gw_column *column, const gw_bytes *cells, size_t rows,
-                       gw_dictionary *dictionary)
+static bool sort_cells(draft *column, const gw_bytes *cells, size_t rows, gw_dictionary *dictionary)
 {
     const size_t numbers = take_numbers_of_form(column, cells, rows);
-    column->item_count = 0;
     /* A few nulls among numbers are no reason to read a dictionary. */
     if (numbers > 0 && !has_long_reals(column)) dictionary = NULL;
     if (dictionary && !gw_dictionary_begin_block(dictionary)) dictionary = NULL;
     const bool done =
         (numbers == rows && !dictionary) || find_items(column, cells, rows, dictionary);
     if (dictionary) gw_dictionary_end_block(dictionary);
-    if (column->shared_count) place_shared_codes(column, rows);
+    if (column->uses_dictionary) place_shared_codes(column, rows);
     return done;
 }
 
@@ -289,13 +294,16 @@ void gw_column_add(gw_buffer *out, const gw_bytes *cells, bool is_geometry,
         return;
     }
     const size_t rows = gw_runs_rows(context->runs);
-    gw_column column = {choose_form(cells, rows, is_geometry), .memory = context->work[0]};
-    column.places = choose_places(cells, rows, column.form);
-    column.codes = gw_column_reserve(&column, rows, 3 * rows);
-    context->work[0] = column.memory;
-    if ((out->failed |= !column.codes)) return;
-    column.numbers = column.codes + rows;
-    column.ys = column.numbers + rows;
+    int64_t *room = (int64_t *)gw_buffer_reserve(&context->work[0],
+                                                 rows * (3 * sizeof *room + sizeof(gw_bytes)));
+    if ((out->failed |= !room)) return;
+    const gw_form form = choose_form(cells, rows, is_geometry);
+    draft column = {form,
+                    choose_places(cells, rows, form),
+                    room,
+                    room + rows,
+                    room + 2 * rows,
+                    .items = (gw_bytes *)(room + 3 * rows)};
     const bool is_short_constant =
         column.form == GW_FORM_NONE && cells->size <= WORTH_SHARING && is_one_cell(cells, rows);
     if (is_short_constant && cells->size == 0) return;
@@ -305,10 +313,10 @@ void gw_column_add(gw_buffer *out, const gw_bytes *cells, bool is_geometry,
         column.form = relate_to_times(column.numbers, column.codes, context);
 
     gw_buffer *scratch = &context->work[1];
-    add_head(out, column.form, column.places + (column.shared_count ? GW_SHARES_ITEMS : 0),
+    add_head(out, column.form, column.places + (column.uses_dictionary ? GW_SHARES_ITEMS : 0),
              column.item_count);
     if (column.item_count) gw_column_add_items(out, column.items, column.item_count, context);
-    if (column.item_count || column.shared_count)
+    if (column.item_count || column.uses_dictionary)
         gw_numbers_add(out, column.codes, context->runs, &habit->codes, scratch);
     if (column.form != GW_FORM_NONE)
         gw_numbers_add(out, column.numbers, context->runs, &habit->numbers, scratch);

@@ -1,7 +1,6 @@
 #include "store/subscription.h"
 
 #include "base/clock.h"
-#include "view/selection_news.h"
 
 #include <stddef.h>
 #include <stdlib.h>

@@ -1,6 +1,5 @@
 /* Groups of a state's features. */
-#include "view/grouper.h"
-#include "view/plan.h"
+#include "view/grouper_parts.h"
 #include "view/query.h"
 
 static gw_status take(gw_match_taker *sink, const gw_stored *stored, const gw_feature *feature,
@@ -22,13 +21,6 @@ static gw_status fill(gw_grouper *grouper, const gw_plan *plan, gw_groups **grou
     return status == GW_OK ? gw_grouper_finish(grouper, groups, err) : status;
 }
 
-static gw_status explain(const gw_grouper *grouper, const gw_plan *plan, FILE *out, gw_error *err)
-{
-    const gw_schema *schema;
-    const gw_sorter *sorter = gw_grouper_sorter(grouper, &schema);
-    return gw_plan_explain(plan, sorter, schema, out, err);
-}
-
 /* Makes the groups, or else writes the plan to `explanation`. */
 static gw_status run(const gw_scope *scope, const gw_query *query, const gw_grouping *grouping,
                      FILE *explanation, gw_groups **groups, gw_error *err)
@@ -40,8 +32,9 @@ static gw_status run(const gw_scope *scope, const gw_query *query, const gw_grou
                                         .sort = plan.query.sort, .limit = plan.query.limit};
     if (status == GW_OK) status = gw_grouper_open(&options, &grouper, err);
     if (status == GW_OK)
-        status =
-            groups ? fill(grouper, &plan, groups, err) : explain(grouper, &plan, explanation, err);
+        status = groups
+                     ? fill(grouper, &plan, groups, err)
+                     : gw_plan_explain(&plan, &grouper->sorter, grouper->schema, explanation, err);
     gw_grouper_free(grouper);
     gw_plan_close(&plan);
     return status;

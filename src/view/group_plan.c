@@ -96,11 +96,6 @@ gw_status gw_group_plan_open(gw_group_plan *plan, const gw_schema *schema, bool 
                : status;
 }
 
-void gw_group_plan_close(gw_group_plan *plan)
-{
-    gw_buckets_close(&plan->buckets);
-}
-
 size_t gw_group_plan_keys(const gw_group_plan *plan)
 {
     return (plan->buckets.length_ms ? 2 : 0) + plan->by_count +
@@ -138,7 +133,7 @@ static const char *type_of(const gw_group_plan *plan, const gw_measure *measure)
 
 gw_status gw_group_plan_schema(const gw_group_plan *plan, gw_schema **schema, gw_error *err)
 {
-    gw_buffer spec = {0};
+    GW_SCOPED(gw_buffer_free) gw_buffer spec = {0};
     if (plan->buckets.length_ms) {
         add_column(plan, "start_time", NULL, "Date", &spec);
         add_column(plan, "end_time", NULL, "Date", &spec);
@@ -166,6 +161,5 @@ gw_status gw_group_plan_schema(const gw_group_plan *plan, gw_schema **schema, gw
     const gw_status status =
         options.spec ? gw_schema_of_results(&options, schema, err) : gw_fail_memory(err);
     if (status != GW_OK) gw_error_prefix(err, "the groups' columns");
-    gw_buffer_free(&spec);
     return status;
 }

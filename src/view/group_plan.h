@@ -43,10 +43,9 @@ typedef struct {
     size_t measure_count;
 } gw_group_plan;
 
-/* Versions have `time` and KafkaLogTime as columns. Close the plan after a failure too. */
+/* Versions have `time` and KafkaLogTime as columns. Close its buckets after a failure too. */
 gw_status gw_group_plan_open(gw_group_plan *plan, const gw_schema *schema, bool of_versions,
                              const gw_grouping *grouping, gw_error *err);
-void gw_group_plan_close(gw_group_plan *plan);
 
 /* How many of a row's first columns tell its group. */
 size_t gw_group_plan_keys(const gw_group_plan *plan);

@@ -250,17 +250,11 @@ void gw_grouper_free(gw_grouper *self)
         GW_FREE_PAGES(self->measured_items[i].all, self->measured_items[i].capacity);
     }
     gw_schema_free(self->schema);
-    gw_group_plan_close(&self->plan);
+    gw_buckets_close(&self->plan.buckets);
     gw_words_free(&self->words);
     gw_keys_free(&self->keys);
     gw_members_free(&self->members);
     gw_buffer_free(&self->work);
     free(self->zones.handles);
     free(self);
-}
-
-const gw_sorter *gw_grouper_sorter(const gw_grouper *self, const gw_schema **schema)
-{
-    *schema = self->schema;
-    return &self->sorter;
 }

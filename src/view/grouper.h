@@ -43,7 +43,4 @@ gw_status gw_grouper_merge(gw_grouper *self, gw_grouper *other, gw_error *err);
 /* It can then only be freed. */
 gw_status gw_grouper_finish(gw_grouper *self, gw_groups **groups, gw_error *err);
 
-/* How the groups will be ordered. */
-const gw_sorter *gw_grouper_sorter(const gw_grouper *self, const gw_schema **schema);
-
 #endif

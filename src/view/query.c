@@ -1,13 +1,11 @@
 #include "view/query.h"
 
+#include "base/files.h"
 #include "base/number.h"
 #include "base/parallel.h"
 #include "base/task.h"
 #include "geo/geometry.h"
-#include "view/plan.h"
-#include "view/sort.h"
 
-#include <errno.h>
 #include <stdatomic.h>
 
 enum {
@@ -230,15 +228,12 @@ static gw_status run_stream(const gw_plan *plan, stream *s, gw_error *err)
 gw_status gw_scope_query(const gw_scope *scope, const gw_query *query, gw_feature_fn visit,
                          void *ctx, gw_error *err)
 {
-    gw_plan plan;
+    GW_SCOPED(gw_plan_close) gw_plan plan;
     gw_sorter sorter;
-    gw_status status = prepare(&plan, &sorter, scope, query, err);
-    if (status == GW_OK && sorter.key_count)
-        status = visit_sorted(&plan, &sorter, visit, ctx, err);
-    else if (status == GW_OK)
-        status = run_stream(&plan, &(stream){visit, ctx, 0, plan.query.limit}, err);
-    gw_plan_close(&plan);
-    return status;
+    const gw_status status = prepare(&plan, &sorter, scope, query, err);
+    if (status != GW_OK) return status;
+    if (sorter.key_count) return visit_sorted(&plan, &sorter, visit, ctx, err);
+    return run_stream(&plan, &(stream){visit, ctx, 0, plan.query.limit}, err);
 }
 
 gw_status gw_scope_count(const gw_scope *scope, const gw_query *query, uint64_t *count,
@@ -314,7 +309,7 @@ static void explain_order(const gw_sorter *sorter, const gw_schema *schema, gw_b
 gw_status gw_plan_explain(const gw_plan *plan, const gw_sorter *sorter, const gw_schema *groups,
                           FILE *out, gw_error *err)
 {
-    gw_buffer text = {0};
+    GW_SCOPED(gw_buffer_free) gw_buffer text = {0};
     if (!groups && searches_outward(plan, sorter))
         gw_buffer_add_string(&text, "R-tree: nearest first; if that must go far, then\n");
     explain_probe(plan, &text);
@@ -323,19 +318,16 @@ gw_status gw_plan_explain(const gw_plan *plan, const gw_sorter *sorter, const gw
         gw_buffer_printf(&text, "%s%s%s", i ? "," : "group into: ", groups->attributes[i].name,
                          i + 1 == groups->attribute_count ? "\n" : "");
     explain_order(sorter, groups ? groups : plan->scope->schema, &text);
-    gw_status status = gw_buffer_status(&text, err);
-    if (status == GW_OK && fwrite(text.data, 1, text.size, out) != text.size)
-        status = gw_fail(err, GW_ERR_IO, "cannot write the plan: %s", strerror(errno));
-    gw_buffer_free(&text);
-    return status;
+    if (text.failed) return gw_fail_memory(err);
+    return fwrite(text.data, 1, text.size, out) == text.size
+               ? GW_OK
+               : gw_fail_errno(err, "write", "the plan");
 }
 
 gw_status gw_scope_explain(const gw_scope *scope, const gw_query *query, FILE *out, gw_error *err)
 {
-    gw_plan plan;
+    GW_SCOPED(gw_plan_close) gw_plan plan;
     gw_sorter sorter;
-    gw_status status = prepare(&plan, &sorter, scope, query, err);
-    if (status == GW_OK) status = gw_plan_explain(&plan, &sorter, NULL, out, err);
-    gw_plan_close(&plan);
-    return status;
+    const gw_status status = prepare(&plan, &sorter, scope, query, err);
+    return status == GW_OK ? gw_plan_explain(&plan, &sorter, NULL, out, err) : status;
 }

@@ -1,7 +1,6 @@
-/* Reading a state, and keeping alive what its readers hold. */
+/* Reading a state. */
 #include "base/task.h"
 #include "geo/geometry.h"
-#include "view/selection_news.h"
 #include "view/state_parts.h"
 
 #include <stdlib.h>
@@ -221,31 +220,4 @@ size_t gw_state_leaves_met(gw_state *state, const gw_box *box)
 gw_told_changes gw_state_told(const gw_state *state)
 {
     return (gw_told_changes){state->changes, state->change_count, state->sequence};
-}
-
-static bool is_held(const gw_state *state, const gw_retired *retired)
-{
-    for (const gw_selection *reader = state->readers; reader; reader = reader->next)
-        if (retired->stored->sequence < reader->sequence && reader->sequence <= retired->left_at)
-            return true;
-    return false;
-}
-
-/* A reader holds only the versions of its own moment, so however slow it is, it costs at most one
- * copy of the state. Those that were held are looked at again once their number has doubled. */
-void gw_state_reclaim(gw_state *state)
-{
-    if (state->retired_count == 0) return;
-    pthread_mutex_lock(&state->readers_mutex);
-    const bool rechecks = !state->readers || state->retired_kept >= state->recheck_at;
-    size_t kept = rechecks ? 0 : state->retired_kept;
-    for (size_t i = kept; i < state->retired_count; i++) {
-        if (is_held(state, &state->retired[i]))
-            state->retired[kept++] = state->retired[i];
-        else
-            gw_pool_release(&state->pool, state->retired[i].stored);
-    }
-    pthread_mutex_unlock(&state->readers_mutex);
-    state->retired_count = state->retired_kept = kept;
-    if (rechecks) state->recheck_at = 2 * kept + 1024;
 }

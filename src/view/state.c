@@ -9,6 +9,44 @@
 /* So many features expire under one hold of the lock. */
 enum { EXPIRY_BATCH = 1024 };
 
+static size_t stored_size(size_t id_size, size_t packed_size)
+{
+    return offsetof(gw_stored, id) + id_size + 1 + packed_size;
+}
+
+static void release(gw_state *state, const gw_stored *stored)
+{
+    gw_pool_give_back(&state->pool, (void *)stored,
+                      stored_size(stored->id_size, stored->packed_size));
+}
+
+static bool is_held(const gw_state *state, const gw_retired *retired)
+{
+    for (const gw_selection *reader = state->readers; reader; reader = reader->next)
+        if (retired->stored->sequence < reader->sequence && reader->sequence <= retired->left_at)
+            return true;
+    return false;
+}
+
+/* A reader holds only the versions of its own moment, so however slow it is, it costs at most one
+ * copy of the state. Those that were held are looked at again once their number has doubled. */
+static void reclaim(gw_state *state)
+{
+    if (state->retired_count == 0) return;
+    pthread_mutex_lock(&state->readers_mutex);
+    const bool rechecks = !state->readers || state->retired_kept >= state->recheck_at;
+    size_t kept = rechecks ? 0 : state->retired_kept;
+    for (size_t i = kept; i < state->retired_count; i++) {
+        if (is_held(state, &state->retired[i]))
+            state->retired[kept++] = state->retired[i];
+        else
+            release(state, state->retired[i].stored);
+    }
+    pthread_mutex_unlock(&state->readers_mutex);
+    state->retired_count = state->retired_kept = kept;
+    if (rechecks) state->recheck_at = 2 * kept + 1024;
+}
+
 gw_state *gw_state_new(const gw_schema *schema)
 {
     gw_state *state = calloc(1, sizeof *state);
@@ -32,9 +70,9 @@ gw_state *gw_state_new(const gw_schema *schema)
 void gw_state_free(gw_state *state)
 {
     if (!state) return;
-    gw_state_reclaim(state);
+    reclaim(state);
     for (size_t i = 0; state->pool.large_count > 0 && i < state->handle_count; i++)
-        if (state->features[i]) gw_pool_release(&state->pool, state->features[i]);
+        if (state->features[i]) release(state, state->features[i]);
     gw_pool_free(&state->pool);
     gw_pages_free((void *)state->features, state->handle_capacity * sizeof *state->features);
     gw_id_map_free(&state->ids);
@@ -161,8 +199,20 @@ static uint32_t add_handle(gw_state *state, uint32_t hash)
 
 static inline bool store_change(gw_state *state, uint32_t handle, const gw_update *change)
 {
-    const gw_stored *stored = gw_pool_store(&state->pool, change, state->sequence);
-    if (!stored || !replace(state, handle, stored, GW_UPDATE_CHANGE)) return false;
+    gw_stored *stored =
+        gw_pool_take(&state->pool, stored_size(change->key.size, change->packed.size));
+    if (!stored) return false;
+    *stored = (gw_stored){.time_ms = change->time_ms,
+                          .log_time_ms = change->place.log_time_ms,
+                          .sequence = state->sequence,
+                          .offset = change->place.offset,
+                          .partition = (uint16_t)change->place.partition,
+                          .packed_size = (uint32_t)change->packed.size,
+                          .id_size = (uint16_t)change->key.size};
+    char *id_end = mempcpy(stored->id, change->key.data, change->key.size);
+    *id_end = 0;
+    memcpy(id_end + 1, change->packed.data, change->packed.size);
+    if (!replace(state, handle, stored, GW_UPDATE_CHANGE)) return false;
     if (!change->summary.has_bounds)
         return leave_tree(state, handle) && (!if_shown(stored) || mark_placeless(state, handle));
     if (state->tree)
@@ -329,7 +379,7 @@ static gw_status publish(gw_state *state, bool done, const gw_watcher *watcher, 
     if (watcher && state->change_count > 0)
         watcher->tell(state->changes, state->change_count, watcher->ctx);
     state->change_count = 0;
-    gw_state_reclaim(state);
+    reclaim(state);
     return done ? GW_OK : gw_fail_memory(err);
 }
 

@@ -20,6 +20,15 @@ typedef struct {
     void *ctx;
 } gw_watcher;
 
+typedef struct {
+    const gw_change *changes;
+    size_t count;
+    uint64_t sequence; /* That of a selection which holds the last of them, and nothing later. */
+} gw_told_changes;
+
+/* The batch that is being told, if any. On the changing thread only. */
+gw_told_changes gw_state_told(const gw_state *state);
+
 /* NULL if memory has run out. */
 gw_state *gw_state_new(const gw_schema *schema);
 void gw_state_free(gw_state *state);

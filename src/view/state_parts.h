@@ -5,8 +5,8 @@
 #include "base/deadlines.h"
 #include "base/hash.h"
 #include "base/id_map.h"
+#include "base/pool.h"
 #include "base/text.h"
-#include "view/pool.h"
 #include "view/state.h"
 
 #include <pthread.h>
@@ -65,8 +65,5 @@ static inline uint32_t gw_state_find(const gw_state *state, gw_text id, uint32_t
                    gw_text_equals(gw_stored_id(state->features[handle]), id));
     return handle;
 }
-
-/* Gives back the memory of the retired versions that no selection holds. */
-void gw_state_reclaim(gw_state *state);
 
 #endif

@@ -116,21 +116,13 @@ static bool find_ids(gw_type *type, const char *const *ids, const gw_erased *era
     gw_text *texts = calloc(erased->count, sizeof *texts);
     for (size_t i = 0; texts && i < erased->count; i++)
         texts[i] = gw_text_of(ids[i]);
-    gw_span span = {erased->from_ms, erased->to_ms,
-                    .probe = &(gw_probe){.ids = texts, .id_count = erased->count}};
+    const gw_span span = {erased->from_ms, erased->to_ms,
+                          .probe = &(gw_probe){.ids = texts, .id_count = erased->count}};
     bool is_held = false;
     bool knows = texts && catch_up_if_held(type, &is_held, NULL) == GW_OK && is_held;
     gw_decoder decoder = gw_type_decoder(type, false);
-    gw_excerpt excerpt = {0};
-    const gw_entries *entries = &excerpt.entries;
-    while (knows) {
-        knows = gw_excerpt_read(&excerpt, &type->history, &decoder, &span, NULL) == GW_OK &&
-                gw_entries_emit(entries, entries->all, entries->count, &decoder,
-                                (gw_update_sink){note_ids, found}, NULL) == GW_OK;
-        if (excerpt.until_ms == span.to_ms) break;
-        span.from_ms = excerpt.until_ms + 1;
-    }
-    gw_excerpt_free(&excerpt);
+    knows = knows && gw_excerpts_emit(&type->history, &decoder, span,
+                                      (gw_update_sink){note_ids, found}, NULL) == GW_OK;
     free(texts);
     return knows;
 }

@@ -34,9 +34,7 @@ gw_status gw_slab_builder_open(gw_slab_builder *builder, gw_db *db, gw_decoder *
 
 void gw_slab_builder_free(gw_slab_builder *builder)
 {
-    int64_t changes = 0;
-    for (size_t i = 0; i < builder->made.count; i++)
-        changes += builder->made.all[i].count;
+    const int64_t changes = gw_slabs_total(builder->made.all, builder->made.count).count;
     gw_removals_free(&builder->removals);
     gw_entries_free(&builder->entries);
     gw_slabs_free(&builder->made);
@@ -146,17 +144,15 @@ static gw_status make_slab(gw_slab_builder *builder, int64_t from_ms, int64_t un
                            gw_slab slab, gw_error *err)
 {
     const int64_t fixed = builder->limits.fixed_target;
+    GW_SCOPED(gw_contents_free)
     gw_contents contents = {&builder->entries, .block_rows = (size_t)(fixed ? fixed / 32 + 2 : 0)};
     slab.id = next_slab_id(builder);
     builder->packed_size = 0;
     gw_status status = list_strands(builder, from_ms, until_ms, &contents, err);
-    if (status == GW_OK && contents.version_count > 0)
-        status = gw_pack_slab(&contents, builder->decoder->schema, &slab,
-                              (gw_slab_sink){keep, builder}, err);
-    if (status == GW_OK && contents.version_count > 0)
-        status = gw_slabs_add(&builder->made, &slab, err);
-    gw_contents_free(&contents);
-    return status;
+    if (status != GW_OK || contents.version_count == 0) return status;
+    status = gw_pack_slab(&contents, builder->decoder->schema, &slab, (gw_slab_sink){keep, builder},
+                          err);
+    return status == GW_OK ? gw_slabs_add(&builder->made, &slab, err) : status;
 }
 
 static bool sample_times(const gw_entries *entries, int64_t times[TIME_SAMPLES])
@@ -207,7 +203,7 @@ gw_status gw_slab_builder_run(gw_slab_builder *builder, gw_slab kind, gw_error *
 {
     gw_entries *entries = &builder->entries;
     gw_status status = GW_OK;
-    gw_entries_freeze(entries);
+    gw_id_map_free(&entries->slots); /* Packing needs that memory more. */
     if (entries->count > 0)
         status = kind.stage < GW_SLAB_CLOSED ? cut_by_time(builder, kind, err)
                                              : make_slab(builder, INT64_MIN, INT64_MAX, kind, err);
@@ -223,23 +219,18 @@ void gw_add_to_fact(gw_db *db, const char *name, uint64_t amount)
 void gw_slab_builder_commit(gw_slab_builder *builder, const gw_slab *replaced, size_t count)
 {
     gw_db *db = builder->db;
-    uint64_t gone = 0, fingerprint = 0;
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count; i++)
         gw_slab_delete(db, replaced[i].id);
-        gone += (uint64_t)replaced[i].count;
-        fingerprint -= (uint64_t)replaced[i].fingerprint;
-    }
     insert_unwritten(builder);
-    for (size_t i = 0; i < builder->made.count; i++) {
+    for (size_t i = 0; i < builder->made.count; i++)
         gw_slab_insert(db, &builder->made.all[i]);
-        gone -= (uint64_t)builder->made.all[i].count;
-        fingerprint += (uint64_t)builder->made.all[i].fingerprint;
-    }
     gw_add_to_fact(db, "last_slab", builder->made.count);
     /* Also if it has made none: what a builder left as it died may be due to be erased. */
     gw_db_run(db, "DELETE FROM chunks WHERE id >= ?1",
               gw_chunk_id(gw_db_fact(db, "last_slab") + 1, 0));
     if (count == 0) return;
-    gw_add_to_fact(db, "pruned", gone);
-    gw_add_to_fact(db, "fingerprint", fingerprint);
+    const gw_slab gone = gw_slabs_total(replaced, count),
+                  made = gw_slabs_total(builder->made.all, builder->made.count);
+    gw_add_to_fact(db, "pruned", (uint64_t)(gone.count - made.count));
+    gw_add_to_fact(db, "fingerprint", (uint64_t)made.fingerprint - (uint64_t)gone.fingerprint);
 }

@@ -194,6 +194,22 @@ gw_status gw_choose_current(const gw_lane *lane, gw_error *err)
     return status;
 }
 
+gw_status gw_choose_tested(const gw_lane *lane, gw_error *err)
+{
+    gw_block *block = lane->block;
+    gw_status status = GW_OK;
+    for (size_t i = GW_COLUMN_IDS; status == GW_OK && i <= GW_COLUMN_OFFSET; i++)
+        status = gw_block_read(block, i, err);
+    const int64_t *times = gw_block_numbers(block, GW_COLUMN_TIME);
+    for (size_t row = 0, run = 0; status == GW_OK && row < block->rows; row++) {
+        run += row == block->context.runs.starts[run + 1];
+        const gw_version_key key = {gw_block_id(block, run), times[row],
+                                    gw_block_place(block, row)};
+        block->chosen[row] = block->chosen[row] && lane->scan->test(&key, lane->scan->ctx);
+    }
+    return status;
+}
+
 /* Only the few versions just before a pending erasure are listed. */
 static bool is_reinstated(const gw_history_scan *scan, const gw_place *place)
 {
@@ -216,7 +232,7 @@ static gw_status choose_unlisted(const gw_lane *lane, const gw_places *listed, g
     for (size_t row = 0; status == GW_OK && row < block->rows; row++) {
         if (!block->chosen[row]) continue;
         const gw_place place = gw_block_place(block, row);
-        if (gw_places_have(listed, &place) ||
+        if (gw_places_have(listed, place) ||
             (asks && gw_is_corrected(scan->db, gw_block_numbers(block, GW_COLUMN_TIME)[row], &place,
                                      scan->known_ms)))
             block->chosen[row] = is_reinstated(scan, &place);

@@ -20,6 +20,7 @@ gw_status gw_choose_probed(const gw_lane *lane, const gw_wanted_ids *ids, gw_err
 
 gw_status gw_choose_unerased(const gw_lane *lane, gw_error *err);
 gw_status gw_choose_current(const gw_lane *lane, gw_error *err);
+gw_status gw_choose_tested(const gw_lane *lane, gw_error *err);
 
 /* `elsewhere` has the versions that other slabs correct. */
 gw_status gw_choose_uncorrected(const gw_lane *lane, const gw_places *elsewhere, gw_error *err);

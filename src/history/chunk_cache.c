@@ -1,7 +1,5 @@
 #include "history/chunk_cache.h"
 
-#include "base/hash.h"
-
 #include <pthread.h>
 #include <stdlib.h>
 
@@ -16,13 +14,6 @@ typedef struct {
 
 static chunk_set sets[SETS]; /* A zero mutex is ready. */
 static _Atomic bool is_used;
-
-uint64_t gw_chunk_cache_key(const gw_db *db, const gw_slab *slab)
-{
-    const int64_t facts[] = {slab->id,   slab->fingerprint, slab->count,
-                             slab->size, slab->bytes,       slab->generation};
-    return gw_hash(facts, sizeof facts, gw_hash(gw_db_path(db), strlen(gw_db_path(db)), 0));
-}
 
 static uint8_t *find(const chunk_set *set, uint64_t key)
 {

@@ -5,10 +5,7 @@
 
 #include "history/slab.h"
 
-/* Tells the slab from those of every other file. Each chunk's key is this plus its number. */
-uint64_t gw_chunk_cache_key(const gw_db *db, const gw_slab *slab);
-
-/* Copies a part of the chunk, if it is there. */
+/* Copies a part of the chunk, if it is there. Its key is its slab's plus its number. */
 bool gw_chunk_cache_get(uint64_t key, size_t start, size_t size, uint8_t *out);
 
 void gw_chunk_cache_put(uint64_t key, gw_bytes chunk);

@@ -105,15 +105,13 @@ static void drop_stored(gw_db *db, gw_corrections *list)
         if (each->time_ms > to_ms) to_ms = each->time_ms;
         if (each->log_time_ms < known_ms) known_ms = each->log_time_ms;
     }
-    gw_places stored = {0};
-    if (gw_places_add_ranges(&stored, db, from_ms, to_ms, known_ms, NULL) == GW_OK) {
-        size_t kept = 0;
-        for (size_t i = 0; i < list->count; i++)
-            if (!gw_places_have_in_ranges(&stored, &list->all[i].place))
-                list->all[kept++] = list->all[i];
-        list->count = kept;
-    }
-    gw_places_free(&stored);
+    GW_SCOPED(gw_places_free) gw_places stored = {0};
+    if (gw_places_add_ranges(&stored, db, from_ms, to_ms, known_ms, NULL) != GW_OK) return;
+    size_t kept = 0;
+    for (size_t i = 0; i < list->count; i++)
+        if (!gw_places_have_in_ranges(&stored, &list->all[i].place))
+            list->all[kept++] = list->all[i];
+    list->count = kept;
 }
 
 /* Fills the fields of the range that starts with `first`, and gives its length. */

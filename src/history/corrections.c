@@ -4,16 +4,22 @@
 #include "base/sort.h"
 #include "history/choose.h"
 #include "history/corrected_ranges.h"
+#include "history/tombstones.h"
 
 #include <stdlib.h>
 
-enum { SUSPECTS = 1 << 18 };
+enum { SUSPECTS = 1 << 18, PAGE_OFFSETS = 64 };
 
 gw_status gw_corrections_add(gw_corrections *list, gw_correction correction, gw_error *err)
 {
     if (!GW_RESERVE(list->all, list->capacity, list->count + 1)) return gw_fail_memory(err);
     list->all[list->count++] = correction;
     return GW_OK;
+}
+
+void gw_corrections_free(gw_corrections *list)
+{
+    free(list->all);
 }
 
 typedef struct {
@@ -153,12 +159,10 @@ static int by_time(const void *left, const void *right)
 static gw_status find_between(search *job, gw_db *db, gw_decoder *decoder, const gw_slabs *others,
                               gw_error *err)
 {
-    int64_t latest_ms = INT64_MIN;
-    for (size_t i = 0; i < others->count; i++)
-        if (others->all[i].max_ms > latest_ms) latest_ms = others->all[i].max_ms;
-    gw_buffer ids = {0}, times = {0};
-    gw_slabs slabs = {0};
-    gw_history_scan scan = gw_history_scan_of_all(db, decoder);
+    const int64_t latest_ms = gw_slabs_total(others->all, others->count).max_ms;
+    GW_SCOPED(gw_buffer_free) gw_buffer ids = {0}, times = {0};
+    GW_SCOPED(gw_slabs_free) gw_slabs slabs = {0};
+    GW_SCOPED(gw_history_scan_free) gw_history_scan scan = gw_history_scan_of_all(db, decoder);
     gw_status status =
         list_suspects(job->entries, latest_ms + job->stored_lead_ms, &ids, &times, err);
     const size_t count = times.size / sizeof(int64_t);
@@ -177,12 +181,7 @@ static gw_status find_between(search *job, gw_db *db, gw_decoder *decoder, const
     scan.visit = choose_ties;
     scan.ctx = job;
     scan.sink = (gw_update_sink){note_ties, job};
-    if (status == GW_OK) status = gw_history_scan_run(&scan, slabs.all, slabs.count, err);
-    gw_history_scan_free(&scan);
-    gw_slabs_free(&slabs);
-    gw_buffer_free(&ids);
-    gw_buffer_free(&times);
-    return status;
+    return status == GW_OK ? gw_history_scan_run(&scan, slabs.all, slabs.count, err) : status;
 }
 
 gw_status gw_corrections_find(gw_corrections *found, gw_db *db, gw_decoder *decoder,
@@ -236,17 +235,19 @@ void gw_corrections_delete(gw_db *db, const gw_corrections *corrections)
     }
 }
 
-static gw_status add_place(gw_places *places, int64_t time_ms, int64_t partition, int64_t offset,
-                           gw_error *err)
+void gw_places_add(gw_places *places, gw_place place)
 {
-    gw_places_span(places, time_ms, time_ms);
+    const uint64_t offset = (uint64_t)place.offset;
+    const int64_t key[] = {place.partition, (int64_t)(offset / PAGE_OFFSETS)};
     if (!places->suspects) places->suspects = calloc(SUSPECTS / 8, 1);
-    const int64_t key[] = {partition, offset};
-    if (!places->suspects ||
-        gw_text_set_add(&places->set, (gw_text){(const char *)key, sizeof key}) == GW_NO_NUMBER)
-        return gw_fail_memory(err);
-    places->suspects[(uint64_t)offset % SUSPECTS / 8] |= (uint8_t)(1 << (uint64_t)offset % 8);
-    return GW_OK;
+    const uint32_t page =
+        places->suspects &&
+                GW_RESERVE_PAGES(places->words, places->word_capacity, places->pages.count + 1)
+            ? gw_text_set_add(&places->pages, (gw_text){(const char *)key, sizeof key})
+            : GW_NO_NUMBER;
+    if ((places->failed |= page == GW_NO_NUMBER)) return;
+    places->words[page] |= UINT64_C(1) << offset % PAGE_OFFSETS;
+    places->suspects[offset % SUSPECTS / 8] |= (uint8_t)(1 << offset % 8);
 }
 
 gw_status gw_places_add_corrected(gw_places *places, gw_db *db, const gw_corrections *more,
@@ -254,23 +255,23 @@ gw_status gw_places_add_corrected(gw_places *places, gw_db *db, const gw_correct
                                   gw_error *err)
 {
     gw_rows *rows = gw_db_query(db,
-                                "SELECT time, partition, offset FROM corrections"
+                                "SELECT offset, time, partition FROM corrections"
                                 " WHERE time BETWEEN ?1 AND ?2 AND log_time <= ?3",
                                 from_ms, to_ms, known_ms);
-    gw_status status = gw_places_add_ranges(places, db, from_ms, to_ms, known_ms, err);
-    for (size_t left = most; status == GW_OK && !places->are_too_many && gw_rows_next(rows);
-         left--) {
+    const gw_status status = gw_places_add_ranges(places, db, from_ms, to_ms, known_ms, err);
+    for (size_t left = most; !places->are_too_many && gw_rows_next(rows); left--) {
         places->are_too_many = left == 0;
-        status = add_place(places, gw_rows_number(rows, 0), gw_rows_number(rows, 1),
-                           gw_rows_number(rows, 2), err);
+        gw_places_span(places, gw_rows_number(rows, 1), gw_rows_number(rows, 1));
+        gw_places_add(places, gw_tombstone_place(rows));
     }
-    for (size_t i = 0; status == GW_OK && i < more->count; i++) {
+    for (size_t i = 0; i < more->count; i++) {
         const gw_correction *each = &more->all[i];
-        if (each->time_ms >= from_ms && each->time_ms <= to_ms && each->log_time_ms <= known_ms)
-            status =
-                add_place(places, each->time_ms, each->place.partition, each->place.offset, err);
+        if (each->time_ms < from_ms || each->time_ms > to_ms || each->log_time_ms > known_ms)
+            continue;
+        gw_places_span(places, each->time_ms, each->time_ms);
+        gw_places_add(places, each->place);
     }
-    return gw_db_status(db, status, err);
+    return gw_db_status(db, places->failed ? gw_fail_memory(err) : status, err);
 }
 
 bool gw_is_corrected(gw_db *db, int64_t time_ms, const gw_place *place, int64_t known_ms)
@@ -281,67 +282,55 @@ bool gw_is_corrected(gw_db *db, int64_t time_ms, const gw_place *place, int64_t 
                      time_ms, place->partition, place->offset, known_ms);
 }
 
-bool gw_places_have(const gw_places *places, const gw_place *place)
+bool gw_places_have(const gw_places *places, gw_place place)
 {
-    const uint64_t offset = (uint64_t)place->offset;
-    const int64_t key[] = {place->partition, place->offset};
-    if (gw_places_have_in_ranges(places, place)) return true;
-    return places->suspects && places->suspects[offset % SUSPECTS / 8] >> offset % 8 & 1 &&
-           gw_text_set_find(&places->set, (gw_text){(const char *)key, sizeof key}) != GW_NO_NUMBER;
+    const uint64_t offset = (uint64_t)place.offset;
+    if (gw_places_have_in_ranges(places, &place)) return true;
+    if (!places->suspects || !(places->suspects[offset % SUSPECTS / 8] >> offset % 8 & 1))
+        return false;
+    const int64_t key[] = {place.partition, (int64_t)(offset / PAGE_OFFSETS)};
+    const uint32_t page =
+        gw_text_set_find(&places->pages, (gw_text){(const char *)key, sizeof key});
+    return page != GW_NO_NUMBER && places->words[page] >> offset % PAGE_OFFSETS & 1;
 }
 
 void gw_places_free(gw_places *places)
 {
-    gw_text_set_free(&places->set);
+    gw_text_set_free(&places->pages);
+    GW_FREE_PAGES(places->words, places->word_capacity);
     free(places->suspects);
     free(places->ranges);
     *places = (gw_places){0};
 }
 
-/* For corrections that do not come next, or have a later time. It goes backwards, so that each has
- * the value of its own correction by then. */
-static gw_status correct_from_afar(gw_entries *entries, gw_error *err)
+/* It goes backwards, so that each correction has the value of its own correction by then. */
+gw_status gw_entries_correct_in_place(gw_entries *entries, gw_error *err)
 {
+    if (entries->count < 2) return GW_OK;
     /* By entry, the next change of its id; then by id, the one last met. They count from 1. */
-    uint32_t *next = calloc(entries->count + entries->id_count, sizeof *next);
+    uint32_t *next = gw_pages_grow(NULL, 0, (entries->count + entries->id_count) * sizeof *next);
     if (!next) return gw_fail_memory(err);
     gw_entry *all = entries->all;
+    size_t kept = entries->count; /* Those before it all stay. */
     for (uint32_t i = (uint32_t)entries->count; i-- > 0;) {
         if (all[i].kind != GW_UPDATE_CHANGE) continue;
         uint32_t *last = &next[entries->count + all[i].id], later = next[i] = *last;
         *last = i + 1;
-        if (!can_be_corrected(&all[i])) continue;
         const int64_t event_ms = all[i].time_ms + all[i].lead_ms;
-        for (; later && all[later - 1].time_ms <= event_ms; later = next[later - 1]) {
-            if (!has_event_time(&all[later - 1], event_ms)) continue;
-            all[i].value = all[later - 1].value;
-            all[i].value_size = all[later - 1].value_size;
-            break;
-        }
+        if (!can_be_corrected(&all[i])) continue;
+        while (later && all[later - 1].time_ms <= event_ms &&
+               !has_event_time(&all[later - 1], event_ms))
+            later = next[later - 1];
+        if (!later || all[later - 1].time_ms > event_ms) continue;
+        all[i].value = all[later - 1].value;
+        all[i].value_size = all[later - 1].value_size;
+        if (later != next[i] || !gw_entry_corrects(&all[later - 1], &all[i])) continue;
+        all[later - 1].kind = GW_UPDATE_NOTHING;
+        kept = i;
     }
-    free(next);
-    return GW_OK;
-}
-
-gw_status gw_entries_correct_in_place(gw_entries *entries, gw_error *err)
-{
-    if (entries->count < 2) return GW_OK;
-    const size_t size = entries->id_count * sizeof(gw_entry *);
-    gw_entry **standing = (gw_entry **)gw_pages_grow(NULL, 0, size);
-    if (!standing) return gw_fail_memory(err);
-    size_t kept = 0;
-    for (size_t i = 0; i < entries->count; i++) {
-        const gw_entry entry = entries->all[i];
-        gw_entry *earlier = entry.kind == GW_UPDATE_CHANGE ? standing[entry.id] : NULL;
-        if (earlier && gw_entry_corrects(&entry, earlier)) {
-            earlier->value = entry.value;
-            earlier->value_size = entry.value_size;
-            continue;
-        }
-        if (entry.kind == GW_UPDATE_CHANGE) standing[entry.id] = &entries->all[kept];
-        entries->all[kept++] = entry;
-    }
+    GW_FREE_PAGES(next, entries->count + entries->id_count);
+    for (size_t i = kept; i < entries->count; i++)
+        if (all[i].kind != GW_UPDATE_NOTHING) all[kept++] = all[i];
     entries->count = kept;
-    gw_pages_free((void *)standing, size);
-    return entries->has_log_timed ? correct_from_afar(entries, err) : GW_OK;
+    return GW_OK;
 }

@@ -25,6 +25,7 @@ typedef struct {
 } gw_corrections;
 
 gw_status gw_corrections_add(gw_corrections *list, gw_correction correction, gw_error *err);
+void gw_corrections_free(gw_corrections *list);
 
 /* Among entries that are sorted by feature, the first that corrects `entry`; or NULL. */
 const gw_entry *gw_entry_correction(const gw_entries *entries, const gw_entry *entry);
@@ -44,13 +45,19 @@ void gw_corrections_delete(gw_db *db, const gw_corrections *corrections);
 
 /* The places of some versions, and the span of their times. Zero is empty. */
 typedef struct {
-    gw_text_set set;
+    gw_text_set pages; /* Each is a partition and 64 offsets, */
+    uint64_t *words;   /* and has a bit for each of those here. */
+    size_t word_capacity;
     uint8_t *suspects;              /* A bit for the low bits of each offset. */
     struct gw_offset_range *ranges; /* More of them: see corrected_ranges.h. */
     size_t range_count, range_capacity;
     int64_t min_ms, max_ms;
     bool are_too_many; /* It lacks some of the table's, so ask gw_is_corrected too. */
+    bool failed;       /* Memory has run out. */
 } gw_places;
+
+/* Leaves the span as it is. */
+void gw_places_add(gw_places *places, gw_place place);
 
 /* Adds the versions of a span that the table or `more` has corrected by the log time `known_ms`: of
  * the table's, about `most` at most. */
@@ -60,7 +67,7 @@ gw_status gw_places_add_corrected(gw_places *places, gw_db *db, const gw_correct
 
 static inline bool gw_places_any(const gw_places *places)
 {
-    return places->set.count > 0 || places->range_count > 0;
+    return places->pages.count > 0 || places->range_count > 0;
 }
 
 /* Widens their span, before more are added. */
@@ -76,7 +83,7 @@ static inline bool gw_places_meet(const gw_places *places, int64_t from_ms, int6
            (gw_places_any(places) && places->min_ms <= to_ms && places->max_ms >= from_ms);
 }
 
-bool gw_places_have(const gw_places *places, const gw_place *place);
+bool gw_places_have(const gw_places *places, gw_place place);
 bool gw_is_corrected(gw_db *db, int64_t time_ms, const gw_place *place, int64_t known_ms);
 void gw_places_free(gw_places *places);
 

@@ -149,11 +149,6 @@ gw_status gw_entries_add(gw_entries *entries, const gw_update *updates, size_t c
     return GW_OK;
 }
 
-void gw_entries_freeze(gw_entries *entries)
-{
-    gw_id_map_free(&entries->slots);
-}
-
 void gw_entries_free(gw_entries *entries)
 {
     GW_FREE_PAGES(entries->all, entries->capacity);
@@ -294,6 +289,16 @@ uint64_t gw_fingerprint_with(uint64_t seed, const gw_place *place)
 uint64_t gw_fingerprint(gw_text key, const gw_place *place)
 {
     return gw_fingerprint_with(gw_fingerprint_seed(key), place);
+}
+
+uint64_t gw_entries_fingerprint(const gw_entries *entries)
+{
+    uint64_t sum = 0;
+    for (size_t i = 0; i < entries->count; i++) {
+        const gw_place place = gw_entry_place(&entries->all[i]);
+        sum += gw_fingerprint(entries->ids[entries->all[i].id], &place);
+    }
+    return sum;
 }
 
 static gw_status collect(const gw_update *updates, size_t count, void *entries, gw_error *err)

@@ -9,6 +9,28 @@
 
 enum { GW_ENTRY_HAS_BOUNDS = 1, GW_ENTRY_HAS_LABEL = 2, GW_ENTRY_BY_EVENT_TIME = 4 };
 
+/* Both ends are included. It is empty if `from_ms` is the greater. */
+typedef struct {
+    int64_t from_ms, to_ms;
+} gw_time_range;
+
+#define GW_NO_TIMES ((gw_time_range){INT64_MAX, INT64_MIN})
+
+static inline void gw_time_range_include(gw_time_range *range, int64_t from_ms, int64_t to_ms)
+{
+    if (from_ms < range->from_ms) range->from_ms = from_ms;
+    if (to_ms > range->to_ms) range->to_ms = to_ms;
+}
+
+/* What tells a version from every other. */
+typedef struct {
+    gw_text id;
+    int64_t time_ms;
+    gw_place place;
+} gw_version_key;
+
+typedef bool gw_version_test(const gw_version_key *version, void *ctx);
+
 /* A box whose edges are rounded outwards. */
 typedef struct {
     float west, south, east, north;
@@ -74,10 +96,6 @@ uint32_t gw_entries_find_id(const gw_entries *entries, gw_text id);
 void gw_entries_find_ids(const gw_entries *entries, const gw_bytes *ids, size_t count,
                          uint32_t *numbers);
 
-/* Saves the memory that it takes to add entries and to find ids, which is then no longer possible.
- */
-void gw_entries_freeze(gw_entries *entries);
-
 /* Hands `count` entries to `sink` as the updates that they were made from. */
 gw_status gw_entries_emit(const gw_entries *entries, const gw_entry *first, size_t count,
                           gw_decoder *decoder, gw_update_sink sink, gw_error *err);
@@ -135,7 +153,10 @@ gw_record gw_record_of(gw_update_kind kind, gw_place place, gw_bytes key, gw_byt
 /* The sum of these over a history's records shows whether one is missing or doubled. */
 uint64_t gw_fingerprint(gw_text key, const gw_place *place);
 
-/* The same in two steps, for many records with one key. */
+/* That sum over the entries. */
+uint64_t gw_entries_fingerprint(const gw_entries *entries);
+
+/* A fingerprint in two steps, for many records with one key. */
 uint64_t gw_fingerprint_seed(gw_text key);
 uint64_t gw_fingerprint_with(uint64_t seed, const gw_place *place);
 

@@ -6,27 +6,21 @@
 
 enum { WRITERS_TURN_MS = 200 };
 
-static gw_status find_erasing(gw_db *db, gw_erasing *left, gw_error *err)
-{
-    gw_db_begin_read(db);
-    *left = gw_erasing_left(db);
-    return gw_db_end(db, GW_OK, err);
-}
-
 bool gw_history_awaits_erasing(const gw_history *history)
 {
     gw_db *db = NULL;
-    gw_erasing left = GW_ERASING_DONE;
-    if (gw_history_connect(history, &db, NULL) == GW_OK) find_erasing(db, &left, NULL);
-    gw_connections_return(history->connections, db);
-    return left != GW_ERASING_DONE;
+    const gw_status status = gw_history_begin(history, &db, NULL);
+    const bool awaits = status == GW_OK && gw_erasing_left(db) != GW_ERASING_DONE;
+    gw_history_end(history, db, status, NULL);
+    return awaits;
 }
 
 /* Erasures that come meanwhile are left to their own writers, so that this call ends. */
 static gw_status erase_all(gw_db *db, gw_decoder *decoder, int64_t timeout_ms, gw_error *err)
 {
-    gw_erasing left;
-    gw_status status = find_erasing(db, &left, err);
+    gw_db_begin_read(db);
+    gw_erasing left = gw_erasing_left(db);
+    gw_status status = gw_db_end(db, GW_OK, err);
     for (; status == GW_OK && left != GW_ERASING_DONE; left--) {
         const int64_t deadline_ms = gw_monotonic_ms() + timeout_ms;
         while ((status = gw_index_erasing(db, decoder, left, err)) == GW_ERR_UNAVAILABLE &&

@@ -31,27 +31,20 @@ static double count_between(const gw_slabs *slabs, int64_t from_ms, int64_t to_m
     return count;
 }
 
-static gw_status choose_end(gw_db *db, gw_span *part, int64_t breadth, int64_t *entries,
-                            gw_error *err)
+static void choose_end(gw_db *db, gw_span *part, int64_t breadth)
 {
-    gw_slabs slabs = {0};
-    const gw_status status = gw_span_slabs(&slabs, db, part, err);
-    const int64_t fixed = gw_slab_limits_read(db).fixed_target;
-    *entries = fixed ? fixed : USUAL_ENTRIES;
-    if (fixed && breadth > GROWTH * fixed) breadth = GROWTH * fixed;
-    if (count_between(&slabs, part->from_ms, part->to_ms) > (double)breadth) {
-        int64_t low_ms = part->from_ms > GW_TIME_MIN ? part->from_ms : GW_TIME_MIN;
-        if (part->to_ms > GW_TIME_MAX) part->to_ms = GW_TIME_MAX;
-        while (low_ms < part->to_ms) {
-            const int64_t middle_ms = low_ms + (part->to_ms - low_ms) / 2;
-            if (count_between(&slabs, part->from_ms, middle_ms) < (double)breadth)
-                low_ms = middle_ms + 1;
-            else
-                part->to_ms = middle_ms;
-        }
+    GW_SCOPED(gw_slabs_free) gw_slabs slabs = {0};
+    gw_slabs_read_between(&slabs, db, part->from_ms, part->to_ms);
+    if (count_between(&slabs, part->from_ms, part->to_ms) <= (double)breadth) return;
+    int64_t low_ms = part->from_ms > GW_TIME_MIN ? part->from_ms : GW_TIME_MIN;
+    if (part->to_ms > GW_TIME_MAX) part->to_ms = GW_TIME_MAX;
+    while (low_ms < part->to_ms) {
+        const int64_t middle_ms = low_ms + (part->to_ms - low_ms) / 2;
+        if (count_between(&slabs, part->from_ms, middle_ms) < (double)breadth)
+            low_ms = middle_ms + 1;
+        else
+            part->to_ms = middle_ms;
     }
-    gw_slabs_free(&slabs);
-    return status;
 }
 
 typedef struct {
@@ -96,9 +89,12 @@ static gw_status collect(const gw_update *updates, size_t count, void *ctx, gw_e
 static gw_status fill(gw_excerpt *excerpt, gw_db *db, gw_decoder *decoder, gw_span part,
                       size_t expected, gw_error *err)
 {
-    collection job = {&excerpt->entries, .is_bare = excerpt->is_bare};
-    gw_status status = choose_end(db, &part, excerpt->breadth, &job.usual, err);
-    for (bool starts = status == GW_OK; starts; starts = job.is_full) {
+    const int64_t fixed = gw_slab_limits_read(db).fixed_target;
+    collection job = {&excerpt->entries, excerpt->is_bare, .usual = fixed ? fixed : USUAL_ENTRIES};
+    choose_end(db, &part,
+               fixed && excerpt->breadth > GROWTH * fixed ? GROWTH * fixed : excerpt->breadth);
+    gw_status status = GW_OK;
+    for (bool starts = true; starts; starts = job.is_full) {
         if (job.is_full) part.to_ms = job.to_ms;
         if (job.is_full) excerpt->breadth /= GROWTH;
         job.is_full = false;
@@ -131,4 +127,17 @@ gw_status gw_excerpt_read(gw_excerpt *excerpt, const gw_history *history, gw_dec
     status = gw_history_end(history, db, status, err);
     gw_entries *entries = &excerpt->entries;
     return status == GW_OK ? gw_entries_sort_by_time(entries->all, entries->count, err) : status;
+}
+
+gw_status gw_excerpts_emit(const gw_history *history, gw_decoder *decoder, gw_span span,
+                           gw_update_sink sink, gw_error *err)
+{
+    GW_SCOPED(gw_excerpt_free) gw_excerpt excerpt = {0};
+    const gw_entries *entries = &excerpt.entries;
+    for (;; span.from_ms = excerpt.until_ms + 1) {
+        gw_status status = gw_excerpt_read(&excerpt, history, decoder, &span, err);
+        if (status == GW_OK)
+            status = gw_entries_emit(entries, entries->all, entries->count, decoder, sink, err);
+        if (status != GW_OK || excerpt.until_ms >= span.to_ms) return status;
+    }
 }

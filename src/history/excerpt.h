@@ -25,6 +25,10 @@ enum { GW_NARROW_EXCERPT = 8 << 10 };
 gw_status gw_excerpt_read(gw_excerpt *excerpt, const gw_history *history, gw_decoder *decoder,
                           const gw_span *span, gw_error *err);
 
+/* Hands `sink` all of the span's records, in order of time, outside any transaction. */
+gw_status gw_excerpts_emit(const gw_history *history, gw_decoder *decoder, gw_span span,
+                           gw_update_sink sink, gw_error *err);
+
 /* Replaces the excerpt with the records of the embedded log that come next after `positions`, in
  * log order, though their segments have gone; `ends` is where they end. GW_ERR_GONE if they have
  * been pruned. If some may have been thinned away, its tally says so. */

@@ -22,9 +22,8 @@ typedef struct {
     gw_decoder *decoder;
     gw_stretches stretches;
     gw_erasures erasures; /* All that either has ever stored. */
-    gw_slabs own_slabs, replaced;
+    gw_slabs own_slabs, offered, replaced;
     gw_slab_builder builder;
-    gw_entries tombstones;
     int64_t earliest_ms; /* The state before this stays as it was. */
     /* What the counts in the facts are to change by. */
     int64_t records, rejected;
@@ -36,20 +35,15 @@ static void disturb(graft *job, int64_t time_ms)
     if (time_ms < job->earliest_ms) job->earliest_ms = time_ms;
 }
 
-static gw_status take_erasure(const gw_update *update, size_t count, void *erasures, gw_error *err)
-{
-    (void)count;
-    return gw_erasures_add(erasures, update->erasure, update->place) ? GW_OK : gw_fail_memory(err);
-}
-
 static gw_status read_erasures(graft *job, gw_db *db, gw_error *err)
 {
-    return gw_tombstones_read(
-        gw_db_query(db, GW_SELECT_TOMBSTONES " WHERE kind = ?1", GW_UPDATE_ERASURE), job->decoder,
-        (gw_update_sink){take_erasure, &job->erasures}, err);
+    gw_rows *rows = gw_db_query(db, GW_SELECT_TOMBSTONES " WHERE kind = ?1", GW_UPDATE_ERASURE);
+    for (gw_update each; gw_tombstone_next(rows, job->decoder, &each);)
+        if (!gw_erasures_add(&job->erasures, each.erasure, each.place)) return gw_fail_memory(err);
+    return GW_OK;
 }
 
-static gw_status look(graft *job, const gw_subset *partitions, gw_slabs *offered, gw_error *err)
+static gw_status look(graft *job, const gw_subset *partitions, gw_error *err)
 {
     gw_db *own = job->own, *donor = job->donor;
     gw_db_begin_read(own);
@@ -60,36 +54,28 @@ static gw_status look(graft *job, const gw_subset *partitions, gw_slabs *offered
         status = gw_slab_builder_open(&job->builder, own, job->decoder, INT64_MAX, err);
     if (status == GW_OK) status = read_erasures(job, own, err);
     if (status == GW_OK) status = read_erasures(job, donor, err);
-    if (status == GW_OK)
-        status =
-            gw_slabs_read(&job->own_slabs, own, gw_db_prepare(own, GW_SELECT_SLABS, NULL, 0), err);
-    if (status == GW_OK)
-        status = gw_slabs_read(
-            offered, donor, gw_db_prepare(donor, GW_SELECT_SLABS " ORDER BY generation", NULL, 0),
-            err);
+    gw_slabs_read_all(&job->own_slabs, own);
+    gw_slabs_read(&job->offered, donor,
+                  gw_db_prepare(donor, GW_SELECT_SLABS " ORDER BY generation", NULL, 0));
     return gw_db_end(own, gw_db_end(donor, status, err), err);
 }
 
-/* The donor's changes within the stretches, or those of the history itself outside them. */
-static gw_status choose_changes(gw_lane *lane, gw_error *err)
+static bool is_taken(const gw_version_key *change, void *stretches)
 {
-    const graft *job = lane->scan->ctx;
-    gw_block *block = lane->block;
-    const bool is_donor = lane->scan->db == job->donor;
-    const gw_status status = gw_block_read_places(block, err);
-    for (size_t row = 0; status == GW_OK && row < block->rows; row++) {
-        const gw_place place = gw_block_place(block, row);
-        block->chosen[row] &= gw_stretches_have(&job->stretches, &place) == is_donor;
-    }
-    return status;
+    return gw_stretches_have(stretches, &change->place);
+}
+
+static bool is_kept(const gw_version_key *change, void *stretches)
+{
+    return !is_taken(change, stretches);
 }
 
 static gw_status read_changes(graft *job, gw_db *db, const gw_slab *slab, gw_error *err)
 {
     gw_history_scan scan = gw_history_scan_of_all(db, job->decoder);
     scan.erasures = &job->erasures;
-    scan.visit = choose_changes;
-    scan.ctx = job;
+    scan.test = db == job->donor ? is_taken : is_kept;
+    scan.ctx = &job->stretches;
     scan.sink = gw_entries_sink(&job->builder.entries);
     const gw_status status = gw_history_scan_run(&scan, slab, 1, err);
     gw_history_scan_free(&scan);
@@ -118,29 +104,24 @@ static gw_status rebuild_own(graft *job, const gw_slab *slab, gw_error *err)
     return status == GW_OK ? build(job, slab, err) : status;
 }
 
-static gw_status take_removal(const gw_update *update, size_t count, void *ctx, gw_error *err)
-{
-    (void)count;
-    gw_slab_builder *builder = ctx;
-    const bool bears =
-        update->kind != GW_UPDATE_DELETE ||
-        gw_entries_find_id(&builder->entries, gw_bytes_text(update->key)) != GW_NO_NUMBER;
-    return bears ? gw_removals_add(&builder->removals, update, err) : GW_OK;
-}
-
 /* The builder must know of those among a slab's changes, and they are no tombstones of its file
  * yet. */
 static gw_status read_removals(graft *job, const gw_slab *slab, gw_error *err)
 {
-    gw_removals_free(&job->builder.removals);
-    gw_removals_open(&job->builder.removals, job->own, INT64_MAX);
-    return gw_tombstones_read(gw_db_query(job->donor,
-                                          GW_SELECT_TOMBSTONES
-                                          " INDEXED BY marks_by_time WHERE kind IN (?1, ?2, ?3)"
-                                          " AND time BETWEEN ?4 AND ?5 ORDER BY offset",
-                                          GW_UPDATE_DELETE, GW_UPDATE_CLEAR, GW_UPDATE_LOST,
-                                          slab->min_log_ms, slab->max_log_ms),
-                              job->decoder, (gw_update_sink){take_removal, &job->builder}, err);
+    gw_slab_builder *builder = &job->builder;
+    gw_removals_free(&builder->removals);
+    gw_removals_open(&builder->removals, job->own, INT64_MAX);
+    gw_rows *rows =
+        gw_db_query(job->donor,
+                    GW_SELECT_TOMBSTONES " INDEXED BY marks_by_time WHERE kind IN (1, 2, 3)"
+                                         " AND time BETWEEN ?1 AND ?2 ORDER BY offset",
+                    slab->min_log_ms, slab->max_log_ms);
+    gw_status status = GW_OK;
+    for (gw_update each; status == GW_OK && gw_tombstone_next(rows, job->decoder, &each);)
+        if (each.kind != GW_UPDATE_DELETE ||
+            gw_entries_find_id(&builder->entries, gw_bytes_text(each.key)) != GW_NO_NUMBER)
+            status = gw_removals_add(&builder->removals, &each, err);
+    return status;
 }
 
 /* They wait in the donor's table, which has those among its own slabs. */
@@ -150,7 +131,7 @@ static gw_status note_corrections(graft *job, gw_error *err)
     const gw_status status = gw_corrections_find(&found, job->own, job->decoder, &job->own_slabs,
                                                  &job->builder.entries, err);
     gw_corrections_insert(job->donor, &found);
-    free(found.all);
+    gw_corrections_free(&found);
     return status;
 }
 
@@ -176,30 +157,22 @@ static void count_tombstone(graft *job, const gw_update *tombstone, int64_t sign
     disturb(job, tombstone->time_ms);
 }
 
-static gw_status forget_tombstone(const gw_update *tombstone, size_t count, void *ctx,
-                                  gw_error *err)
+static gw_status copy_tombstones(graft *job, gw_rows *rows, gw_error *err)
 {
-    (void)count, (void)err;
-    count_tombstone(ctx, tombstone, -1);
-    return GW_OK;
-}
-
-static void flush_tombstones(graft *job)
-{
-    gw_tombstones_insert(job->own, &job->tombstones);
-    gw_entries_free(&job->tombstones);
-}
-
-static gw_status take_tombstone(const gw_update *tombstone, size_t count, void *ctx, gw_error *err)
-{
-    graft *job = ctx;
-    count_tombstone(job, tombstone, 1);
-    if (tombstone->kind == GW_UPDATE_ERASURE && job->own_slabs.count > 0)
-        gw_erasure_note(job->own, &(gw_record){.place = tombstone->place,
-                                               .key = tombstone->key,
-                                               .value = tombstone->value});
-    if (job->tombstones.count == TOMBSTONES_AT_ONCE) flush_tombstones(job);
-    return gw_entries_add(&job->tombstones, tombstone, count, err);
+    GW_SCOPED(gw_entries_free) gw_entries batch = {0};
+    gw_status status = GW_OK;
+    for (gw_update each; status == GW_OK && gw_tombstone_next(rows, job->decoder, &each);) {
+        count_tombstone(job, &each, 1);
+        const gw_record record = gw_tombstone_record(rows);
+        if (each.kind == GW_UPDATE_ERASURE && job->own_slabs.count > 0)
+            gw_erasure_note(job->own, &record);
+        status = gw_entries_add(&batch, &each, 1, err);
+        if (batch.count < TOMBSTONES_AT_ONCE) continue;
+        gw_tombstones_insert(job->own, &batch);
+        gw_entries_free(&batch);
+    }
+    gw_tombstones_insert(job->own, &batch);
+    return status;
 }
 
 /* Makes the first gap from `offset` on begin no earlier than `start_ms`. */
@@ -225,17 +198,14 @@ static void shorten_gap(gw_db *db, int partition, int64_t offset, int64_t start_
 static gw_status replace_tombstones(graft *job, const gw_stretch *stretch, gw_error *err)
 {
     const int partition = stretch->partition;
-    gw_status status =
-        gw_tombstones_read(gw_db_query(job->own, GW_SELECT_TOMBSTONES IN_STRETCH, partition,
-                                       stretch->from, stretch->to),
-                           job->decoder, (gw_update_sink){forget_tombstone, job}, err);
+    gw_rows *rows = gw_db_query(job->own, GW_SELECT_TOMBSTONES IN_STRETCH, partition, stretch->from,
+                                stretch->to);
+    for (gw_update each; gw_tombstone_next(rows, job->decoder, &each);)
+        count_tombstone(job, &each, -1);
     gw_db_run(job->own, "DELETE FROM marks" IN_STRETCH, partition, stretch->from, stretch->to);
-    if (status == GW_OK)
-        status = gw_tombstones_read(gw_db_query(job->donor,
-                                                GW_SELECT_TOMBSTONES IN_STRETCH " ORDER BY offset",
-                                                partition, stretch->from, stretch->to),
-                                    job->decoder, (gw_update_sink){take_tombstone, job}, err);
-    flush_tombstones(job);
+    rows = gw_db_query(job->donor, GW_SELECT_TOMBSTONES IN_STRETCH " ORDER BY offset", partition,
+                       stretch->from, stretch->to);
+    const gw_status status = copy_tombstones(job, rows, err);
     shorten_gap(job->own, partition, stretch->from, stretch->since_ms);
     shorten_gap(job->own, partition, stretch->to, stretch->until_ms);
     return status;
@@ -245,13 +215,11 @@ static void copy_corrections(const graft *job)
 {
     const size_t *starts = job->stretches.starts;
     gw_rows *rows = gw_db_prepare(
-        job->donor, "SELECT time, offset, partition, log_time FROM corrections", NULL, 0);
+        job->donor, "SELECT offset, time, partition, log_time FROM corrections", NULL, 0);
     while (gw_rows_next(rows)) {
-        const int32_t partition = (int32_t)((uint64_t)gw_rows_number(rows, 2) % GW_MAX_PARTITIONS);
-        gw_correction row = {gw_rows_number(rows, 0),
-                             {.offset = gw_rows_number(rows, 1), .partition = partition},
+        gw_correction row = {gw_rows_number(rows, 1), gw_tombstone_place(rows),
                              gw_rows_number(rows, 3)};
-        if (starts[partition] < starts[partition + 1])
+        if (starts[row.place.partition] < starts[row.place.partition + 1])
             gw_corrections_insert(job->own, &(gw_corrections){&row, .count = 1});
     }
     for (int partition = 0; partition < GW_MAX_PARTITIONS; partition++)
@@ -314,14 +282,6 @@ static gw_status commit_stretches(graft *job, gw_error *err)
     return status;
 }
 
-static void count_slabs(graft *job, const gw_slabs *slabs, int64_t sign)
-{
-    for (size_t i = 0; i < slabs->count; i++) {
-        job->records += sign * slabs->all[i].count;
-        job->fingerprint += (uint64_t)sign * (uint64_t)slabs->all[i].fingerprint;
-    }
-}
-
 static void commit_slabs(graft *job)
 {
     gw_db *own = job->own;
@@ -329,8 +289,10 @@ static void commit_slabs(graft *job)
         gw_slab_delete(own, job->replaced.all[i].id);
     gw_slab_builder_commit(&job->builder, NULL, 0);
     copy_corrections(job);
-    count_slabs(job, &job->builder.made, 1);
-    count_slabs(job, &job->replaced, -1);
+    const gw_slab gone = gw_slabs_total(job->replaced.all, job->replaced.count),
+                  made = gw_slabs_total(job->builder.made.all, job->builder.made.count);
+    job->records += made.count - gone.count;
+    job->fingerprint += (uint64_t)made.fingerprint - (uint64_t)gone.fingerprint;
 }
 
 static gw_status commit(graft *job, gw_error *err)
@@ -354,7 +316,7 @@ static gw_status commit(graft *job, gw_error *err)
     return gw_db_end(own, gw_db_end(job->donor, status, err), err);
 }
 
-static gw_status make_slabs(graft *job, const gw_slabs *offered, gw_error *err)
+static gw_status make_slabs(graft *job, gw_error *err)
 {
     bool displaces = false;
     for (size_t i = 0; i < job->stretches.count; i++)
@@ -362,30 +324,26 @@ static gw_status make_slabs(graft *job, const gw_slabs *offered, gw_error *err)
     gw_status status = GW_OK;
     for (size_t i = 0; status == GW_OK && displaces && i < job->own_slabs.count; i++)
         status = rebuild_own(job, &job->own_slabs.all[i], err);
-    for (size_t i = 0; status == GW_OK && i < offered->count; i++)
-        status = carry_over(job, &offered->all[i], err);
+    for (size_t i = 0; status == GW_OK && i < job->offered.count; i++)
+        status = carry_over(job, &job->offered.all[i], err);
     return status;
 }
 
 gw_status gw_graft(gw_db *own, gw_db *donor, gw_decoder *decoder, const gw_subset *partitions,
                    uint64_t *gained, gw_error *err)
 {
-    graft *job = calloc(1, sizeof *job);
-    if (!job) return gw_fail_memory(err);
-    *job = (graft){own, donor, decoder, .earliest_ms = GW_TIME_MAX};
-    gw_slabs offered = {0};
-    gw_status status = look(job, partitions, &offered, err);
-    if (status == GW_OK && job->stretches.count > 0) {
-        status = make_slabs(job, &offered, err);
-        if (status == GW_OK) status = commit(job, err);
+    graft job = {own, donor, decoder, .earliest_ms = GW_TIME_MAX};
+    gw_status status = look(&job, partitions, err);
+    if (status == GW_OK && job.stretches.count > 0) {
+        status = make_slabs(&job, err);
+        if (status == GW_OK) status = commit(&job, err);
     }
-    *gained = status == GW_OK && job->records > 0 ? (uint64_t)job->records : 0;
-    gw_slabs_free(&offered);
-    gw_slabs_free(&job->own_slabs);
-    gw_slabs_free(&job->replaced);
-    gw_slab_builder_free(&job->builder);
-    gw_erasures_free(&job->erasures);
-    free(job->stretches.all);
-    free(job);
+    *gained = status == GW_OK && job.records > 0 ? (uint64_t)job.records : 0;
+    gw_slabs_free(&job.offered);
+    gw_slabs_free(&job.own_slabs);
+    gw_slabs_free(&job.replaced);
+    gw_slab_builder_free(&job.builder);
+    gw_erasures_free(&job.erasures);
+    free(job.stretches.all);
     return status;
 }

@@ -4,11 +4,9 @@
 #include "history/builder.h"
 #include "history/corrections.h"
 #include "history/lateness.h"
-#include "history/reread.h"
 #include "history/tombstones.h"
 #include "segments/reader.h"
-
-#include <stdlib.h>
+#include "wire/transcoder.h"
 
 typedef struct {
     gw_slab_builder builder;
@@ -17,18 +15,16 @@ typedef struct {
     /* Of the segments taken. */
     gw_positions positions;
     int64_t last_segment;
-    gw_rereading rereading;
-    uint64_t records, late, future_dated, rejected;
+    gw_buffer reread; /* The ids of the tombstones whose records could now be read. */
+    uint64_t records, late, future_dated, rejected, fingerprint;
 } step;
 
-static gw_status finish(step *job, gw_status status)
+static void free_step(step *job)
 {
     gw_entries_free(&job->tombstones);
     gw_slab_builder_free(&job->builder);
-    free(job->corrections.all);
-    free(job->rereading.tombstones);
-    free(job);
-    return status;
+    gw_corrections_free(&job->corrections);
+    gw_buffer_free(&job->reread);
 }
 
 static gw_status take_fresh(const gw_update *updates, size_t count, void *ctx, gw_error *err)
@@ -94,17 +90,43 @@ static gw_status read_segments(step *job, const gw_index_request *request, gw_er
     return status;
 }
 
-static gw_status read_fresh(step *job, const gw_index_request *request, gw_error *err)
+/* Leaves `update` as it is if the tombstone wraps no record. */
+static gw_status try_again(gw_transcoder *transcoder, gw_decoder *decoder, gw_record tombstone,
+                           gw_update *update, gw_error *err)
 {
-    if (!request->reread_after) return read_segments(job, request, err);
+    gw_record wrapped = {.place = tombstone.place};
+    if (!gw_decode_unread(tombstone.value, &wrapped, &(gw_text){0})) return GW_OK;
+    const gw_record *record = &wrapped;
+    const gw_status status = gw_transcode(transcoder, decoder, &record, 1, err);
+    return status == GW_OK ? gw_decode(decoder, record, update, err) : status;
+}
+
+/* Takes as many rejected GeoMesa records as fit a slab, if the schema has changed to fit them. */
+static gw_status read_rejected(step *job, int64_t *after, gw_error *err)
+{
     gw_slab_builder *builder = &job->builder;
-    const gw_status status =
-        gw_reread(&job->rereading, builder->db, builder->decoder, &builder->limits,
-                  request->reread_after, (gw_update_sink){take_fresh, job}, err);
-    /* They were counted once, as rejected. */
-    job->rejected -= job->records;
-    job->records = 0;
-    return status;
+    gw_entries *entries = &builder->entries;
+    GW_SCOPED(gw_transcoder_free) gw_transcoder transcoder = {0};
+    gw_decoder fixed = {.schema = builder->decoder->schema};
+    gw_rows *rows = gw_db_query(
+        builder->db, GW_SELECT_TOMBSTONES " NOT INDEXED WHERE id > ?1 AND kind = 5 ORDER BY id",
+        *after);
+    gw_status status = GW_OK;
+    while (status == GW_OK && (int64_t)entries->count < builder->limits.changes &&
+           (int64_t)entries->size < builder->limits.bytes) {
+        *after = gw_rows_next(rows) ? gw_rows_number(rows, GW_TOMBSTONE_ID) : INT64_MAX;
+        if (*after == INT64_MAX) break;
+        gw_update update = {.kind = GW_UPDATE_REJECTED};
+        status = try_again(&transcoder, &fixed, gw_tombstone_record(rows), &update, err);
+        if (status != GW_OK || update.kind != GW_UPDATE_CHANGE) continue;
+        status = gw_entries_add(entries, &update, 1, err);
+        gw_buffer_add(&job->reread, after, sizeof *after);
+        /* It was counted once, as rejected. */
+        job->rejected--;
+        job->future_dated += update.future_dated;
+        job->fingerprint -= gw_fingerprint(gw_bytes_text(GW_UNREAD_KEY), &update.place);
+    }
+    return status == GW_OK ? gw_buffer_status(&job->reread, err) : status;
 }
 
 static gw_status find_corrections(step *job, gw_error *err)
@@ -112,16 +134,11 @@ static gw_status find_corrections(step *job, gw_error *err)
     gw_slab_builder *builder = &job->builder;
     const gw_entries *entries = &builder->entries;
     if (entries->count == 0) return GW_OK;
-    gw_slabs slabs = {0};
-    gw_status status = gw_slabs_read(&slabs, builder->db,
-                                     gw_db_query(builder->db, GW_SELECT_SLABS " AND max_time >= ?1",
-                                                 entries->min_ms - GW_CLOCK_SKEW_MS),
-                                     err);
-    if (status == GW_OK)
-        status = gw_corrections_find(&job->corrections, builder->db, builder->decoder, &slabs,
-                                     entries, err);
-    gw_slabs_free(&slabs);
-    return status;
+    GW_SCOPED(gw_slabs_free) gw_slabs slabs = {0};
+    gw_slabs_query(&slabs, builder->db, GW_SELECT_SLABS " AND max_time >= ?1",
+                   entries->min_ms - GW_CLOCK_SKEW_MS);
+    return gw_corrections_find(&job->corrections, builder->db, builder->decoder, &slabs, entries,
+                               err);
 }
 
 /* Ends the read transaction, and leaves the new slabs ready for their commit. */
@@ -148,14 +165,10 @@ static void begin_commit(step *job)
 static void count_records(const step *job)
 {
     gw_db *db = job->builder.db;
-    uint64_t fingerprint = 0 - job->rereading.fingerprint;
-    for (size_t i = 0; i < job->builder.made.count; i++)
-        fingerprint += (uint64_t)job->builder.made.all[i].fingerprint;
-    for (size_t i = 0; i < job->tombstones.count; i++) {
-        const gw_record tombstone = gw_entry_record(&job->tombstones, &job->tombstones.all[i]);
-        fingerprint += gw_fingerprint(gw_bytes_text(tombstone.key), &tombstone.place);
-    }
-    gw_add_to_fact(db, "fingerprint", fingerprint);
+    const gw_slab made = gw_slabs_total(job->builder.made.all, job->builder.made.count);
+    gw_add_to_fact(db, "fingerprint",
+                   job->fingerprint + (uint64_t)made.fingerprint +
+                       gw_entries_fingerprint(&job->tombstones));
     gw_add_to_fact(db, "records", job->records);
     gw_add_to_fact(db, "late", job->late);
     gw_add_to_fact(db, "future_dated", job->future_dated);
@@ -166,8 +179,8 @@ static void retire_segments(const step *job)
 {
     gw_db *db = job->builder.db;
     gw_db_run(db, "DELETE FROM segments WHERE id <= ?1", job->last_segment);
-    for (size_t i = 0; i < job->rereading.count; i++)
-        gw_db_run(db, "DELETE FROM marks WHERE id = ?1", job->rereading.tombstones[i]);
+    for (size_t i = 0; i < job->reread.size / sizeof(int64_t); i++)
+        gw_db_run(db, "DELETE FROM marks WHERE id = ?1", ((int64_t *)job->reread.data)[i]);
     for (int i = 0; i < job->positions.count; i++)
         gw_db_run(
             db,
@@ -178,37 +191,36 @@ static void retire_segments(const step *job)
 gw_status gw_index_segments(gw_db *db, gw_decoder *decoder, const gw_index_request *request,
                             gw_error *err)
 {
-    step *job = calloc(1, sizeof *job);
-    if (!job) return gw_fail_memory(err);
+    GW_SCOPED(free_step) step job = {0};
     gw_db_begin_read(db);
-    gw_status status = gw_slab_builder_open(&job->builder, db, decoder, INT64_MAX, err);
-    if (status == GW_OK) status = read_fresh(job, request, err);
-    if (request->reread_after && job->rereading.count == 0)
-        return finish(job, gw_db_end(db, status, err));
-    if (status == GW_OK) status = gw_entries_group(&job->builder.entries, err);
-    if (status == GW_OK) status = gw_count_late(&job->builder, &job->late, err);
-    status = build(job, GW_SLAB_OPEN, status, err);
-    if (status != GW_OK) return finish(job, status);
+    gw_status status = gw_slab_builder_open(&job.builder, db, decoder, INT64_MAX, err);
+    if (status == GW_OK)
+        status = request->reread_after ? read_rejected(&job, request->reread_after, err)
+                                       : read_segments(&job, request, err);
+    if (request->reread_after && job.reread.size == 0) return gw_db_end(db, status, err);
+    if (status == GW_OK) status = gw_entries_group(&job.builder.entries, err);
+    if (status == GW_OK) status = gw_count_late(&job.builder, &job.late, err);
+    status = build(&job, GW_SLAB_OPEN, status, err);
+    if (status != GW_OK) return status;
 
-    begin_commit(job);
-    gw_tombstones_insert(db, &job->tombstones);
-    count_records(job);
-    retire_segments(job);
-    return finish(job, gw_db_end(db, GW_OK, err));
+    begin_commit(&job);
+    gw_tombstones_insert(db, &job.tombstones);
+    count_records(&job);
+    retire_segments(&job);
+    return gw_db_end(db, GW_OK, err);
 }
 
 gw_status gw_index_entries(gw_db *db, gw_decoder *decoder, gw_entries *changes, bool is_remnant,
                            gw_commit_hook hook, gw_error *err)
 {
-    step *job = calloc(1, sizeof *job);
-    if (!job) return gw_fail_memory(err);
+    GW_SCOPED(free_step) step job = {0};
     gw_db_begin_read(db);
-    gw_status status = gw_slab_builder_open(&job->builder, db, decoder, INT64_MAX, err);
-    job->builder.entries = *changes;
+    gw_status status = gw_slab_builder_open(&job.builder, db, decoder, INT64_MAX, err);
+    job.builder.entries = *changes;
     *changes = (gw_entries){0};
-    status = build(job, is_remnant ? GW_SLAB_REMNANT : GW_SLAB_OPEN, status, err);
-    if (status != GW_OK) return finish(job, status);
-    begin_commit(job);
+    status = build(&job, is_remnant ? GW_SLAB_REMNANT : GW_SLAB_OPEN, status, err);
+    if (status != GW_OK) return status;
+    begin_commit(&job);
     if (hook.run) hook.run(db, hook.ctx);
-    return finish(job, gw_db_end(db, GW_OK, err));
+    return gw_db_end(db, GW_OK, err);
 }

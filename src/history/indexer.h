@@ -39,10 +39,8 @@ gw_status gw_index_entries(gw_db *db, gw_decoder *decoder, gw_entries *changes, 
 typedef struct {
     const gw_slab *slabs; /* Either all or none are remnants. They are read into memory at once. */
     size_t count;
-    bool closes; /* The result is not to be merged again. */
-    /* Sees one feature's versions, in order of time, and sets the kind of those that are to go to
-     * GW_UPDATE_NOTHING. May be NULL. */
-    void (*sift)(gw_text id, gw_entry *versions, size_t count, void *ctx);
+    bool closes;            /* The result is not to be merged again. */
+    gw_version_test *drops; /* May be NULL. */
     void *ctx;
     gw_commit_hook hook;
     /* If set, no version that goes is current after this time, which spares later keyframes. */

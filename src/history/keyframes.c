@@ -51,12 +51,7 @@ static bool is_due(const gw_slab_builder *builder, const gw_sources *sources, co
 static void commit(gw_slab_builder *builder, const gw_slab *slab, int64_t id, int64_t floor_ms)
 {
     gw_db *db = builder->db;
-    int64_t count = 0, log_time_ms = INT64_MIN;
-    for (size_t i = 0; i < builder->made.count; i++) {
-        count += builder->made.all[i].count;
-        if (builder->made.all[i].max_log_ms > log_time_ms)
-            log_time_ms = builder->made.all[i].max_log_ms;
-    }
+    const gw_slab made = gw_slabs_total(builder->made.all, builder->made.count);
     const int64_t first_stale_ms = gw_db_run(
         db,
         "SELECT ifnull(min(time), ?2) FROM keyframes WHERE time BETWEEN ?1 AND ?2"
@@ -65,19 +60,19 @@ static void commit(gw_slab_builder *builder, const gw_slab *slab, int64_t id, in
     gw_keyframes_drop(db, first_stale_ms, slab->max_ms);
     gw_slab_builder_commit(builder, NULL, 0);
     gw_db_run(db, "INSERT INTO keyframes VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)", id, slab->max_ms,
-              builder->last_id, log_time_ms, floor_ms, builder->removals.last_tombstone, count);
+              builder->last_id, made.max_log_ms, floor_ms, builder->removals.last_tombstone,
+              made.count);
 }
 
 gw_status gw_index_keyframe(gw_db *db, gw_decoder *decoder, const gw_slab *slab, gw_error *err)
 {
-    gw_slab_builder builder;
-    gw_sources sources = {0};
+    GW_SCOPED(gw_slab_builder_free) gw_slab_builder builder;
     const gw_moment moment = {slab->max_ms, INT64_MAX,
                               gw_expiry_floor(decoder->schema, slab->max_ms)};
     int64_t ids = 0;
     gw_db_begin_read(db);
     gw_status status = gw_slab_builder_open(&builder, db, decoder, moment.at_ms, err);
-    if (status == GW_OK) status = gw_sources_find(&sources, db, moment, err);
+    gw_sources sources = gw_sources_find(db, moment);
     if (status == GW_OK) status = gw_slabs_count_ids(&sources.slabs, db, &ids, err);
     const bool builds = status == GW_OK && is_due(&builder, &sources, slab, ids);
     const gw_slab kind = {.keyframe = gw_db_run_plain(db, "SELECT max(id) FROM keyframes") + 1,
@@ -86,13 +81,10 @@ gw_status gw_index_keyframe(gw_db *db, gw_decoder *decoder, const gw_slab *slab,
     status = gw_db_end(db, status, err);
     if (status == GW_OK && builds)
         status = gw_build_survivors(&builder, &sources, ids, moment.oldest_ms, kind, err);
-    if (status == GW_OK) {
-        gw_db_begin_write(db);
-        if (builds) commit(&builder, slab, kind.keyframe, moment.oldest_ms);
-        gw_db_run(db, "UPDATE slabs SET stage = ?2 WHERE id = ?1", slab->id, GW_SLAB_SETTLED);
-        status = gw_db_end(db, GW_OK, err);
-    }
     gw_slabs_free(&sources.slabs);
-    gw_slab_builder_free(&builder);
-    return status;
+    if (status != GW_OK) return status;
+    gw_db_begin_write(db);
+    if (builds) commit(&builder, slab, kind.keyframe, moment.oldest_ms);
+    gw_db_run(db, "UPDATE slabs SET stage = ?2 WHERE id = ?1", slab->id, GW_SLAB_SETTLED);
+    return gw_db_end(db, GW_OK, err);
 }

@@ -45,10 +45,11 @@ static gw_status note_current(gw_lane *lane, gw_error *err)
 static gw_status find_current(gw_slab_builder *builder, search *job, gw_error *err)
 {
     const gw_entries *entries = job->entries;
-    const int64_t latest_ms = gw_slabs_latest_ms(builder->db);
+    const int64_t latest_ms = gw_db_run(
+        builder->db, "SELECT ifnull(max(max_time), ?1) FROM slabs WHERE keyframe = 0", INT64_MIN);
     if (entries->min_ms >= latest_ms) return GW_OK;
     gw_moment moment = {INT64_MAX, INT64_MAX, INT64_MAX};
-    gw_buffer ids = {0};
+    GW_SCOPED(gw_buffer_free) gw_buffer ids = {0};
     size_t suspects = 0;
     for (size_t i = 0, listed = SIZE_MAX; i < entries->count; i++) {
         const gw_entry *entry = &entries->all[i];
@@ -64,8 +65,9 @@ static gw_status find_current(gw_slab_builder *builder, search *job, gw_error *e
     if (moment.oldest_ms < floor_ms && suspects * STRAY_SHARE < entries->count)
         moment.oldest_ms = floor_ms;
 
-    gw_sources sources = {0};
-    gw_removals marked;
+    job->current = calloc(entries->id_count, sizeof *job->current);
+    if (!job->current || ids.failed) return gw_fail_memory(err);
+    GW_SCOPED(gw_removals_free) gw_removals marked;
     gw_removals_open(&marked, builder->db, INT64_MAX);
     gw_history_scan scan =
         gw_history_scan_of_moment(builder->db, builder->decoder, moment, &marked);
@@ -74,18 +76,13 @@ static gw_status find_current(gw_slab_builder *builder, search *job, gw_error *e
     scan.visit = note_current;
     scan.ctx = job;
     scan.keeps_to_thread = true;
-    job->current = calloc(entries->id_count, sizeof *job->current);
-    gw_status status = job->current && !ids.failed
-                           ? gw_sources_find(&sources, builder->db, moment, err)
-                           : gw_fail_memory(err);
+    gw_sources sources = gw_sources_find(builder->db, moment);
     gw_removals_focus(&marked, builder->db, sources.deletes_from_ms, sources.tombstones_seen,
                       (int64_t)probe.id_count * 8);
-    if (status == GW_OK)
-        status = gw_history_scan_run(&scan, sources.slabs.all, sources.slabs.count, err);
+    const gw_status status =
+        gw_history_scan_run(&scan, sources.slabs.all, sources.slabs.count, err);
     gw_history_scan_free(&scan);
-    gw_removals_free(&marked);
     gw_slabs_free(&sources.slabs);
-    gw_buffer_free(&ids);
     return status;
 }
 

@@ -174,14 +174,13 @@ bool gw_newest_are_plain(const gw_slabs *slabs)
     return doubtful * PLAIN_PER_DOUBTFUL <= features;
 }
 
-static gw_status run(reading *job, gw_history_scan *scan, const gw_slabs *slabs, gw_error *err)
+gw_status gw_read_newest(gw_history_scan *scan, const gw_slabs *slabs, gw_text_set *apart,
+                         gw_newest_fn *visit, void *ctx, gw_error *err)
 {
-    job->seed = gw_random();
-    job->count = 0;
-    const size_t apart = job->apart ? job->apart->count : 0;
-    gw_status status = reserve(job, apart, err);
-    for (uint32_t i = 0; status == GW_OK && i < apart; i++, job->count++)
-        add(job, hash_of(job, gw_text_set_get(job->apart, i)));
+    reading *job = &(reading){.seed = gw_random(), .apart = apart, .visit = visit, .ctx = ctx};
+    gw_status status = apart ? reserve(job, apart->count, err) : GW_OK;
+    for (uint32_t i = 0; status == GW_OK && apart && i < apart->count; i++, job->count++)
+        add(job, hash_of(job, gw_text_set_get(apart, i)));
     scan->probe = gw_history_scan_of_all(NULL, NULL).probe;
     scan->visit = choose_newest;
     scan->ctx = job;
@@ -198,16 +197,4 @@ static gw_status run(reading *job, gw_history_scan *scan, const gw_slabs *slabs,
     for (size_t i = 0; i < GW_MOST_THREADS; i++)
         gw_buffer_free(&job->candidates[i]);
     return status;
-}
-
-gw_status gw_read_newest(gw_history_scan *scan, const gw_slabs *slabs, gw_error *err)
-{
-    return run(&(reading){0}, scan, slabs, err);
-}
-
-gw_status gw_visit_newest(gw_history_scan *scan, const gw_slabs *slabs, gw_text_set *apart,
-                          gw_newest_fn *visit, void *ctx, gw_error *err)
-{
-    scan->sink.take = NULL;
-    return run(&(reading){.apart = apart, .visit = visit, .ctx = ctx}, scan, slabs, err);
 }

@@ -14,8 +14,8 @@ uint64_t gw_outline_slab_count(gw_db *db)
 
 gw_status gw_outline_whole_slabs(gw_db *db, gw_slabs *slabs, gw_error *err)
 {
-    return gw_slabs_read(slabs, db,
-                         gw_db_query(db, GW_SELECT_SLABS " AND stage < ?1", GW_SLAB_REMNANT), err);
+    gw_slabs_query(slabs, db, GW_SELECT_SLABS " AND stage < ?1", GW_SLAB_REMNANT);
+    return gw_db_status(db, GW_OK, err);
 }
 
 void gw_outline_segments(gw_db *db, gw_buffer *outlines)

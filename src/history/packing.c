@@ -34,29 +34,15 @@ typedef struct {
     gw_buffer *stored_dictionaries;
 } packer;
 
-static const gw_slab NO_VERSIONS = {
-    .min_ms = INT64_MAX, .max_ms = INT64_MIN, .min_log_ms = INT64_MAX, .max_log_ms = INT64_MIN};
-
-static inline void add_totals(gw_slab *slab, const gw_slab *more)
-{
-    if (more->min_ms < slab->min_ms) slab->min_ms = more->min_ms;
-    if (more->max_ms > slab->max_ms) slab->max_ms = more->max_ms;
-    if (more->min_log_ms < slab->min_log_ms) slab->min_log_ms = more->min_log_ms;
-    if (more->max_log_ms > slab->max_log_ms) slab->max_log_ms = more->max_log_ms;
-    slab->count += more->count;
-    slab->size += more->size;
-    slab->fingerprint = (int64_t)((uint64_t)slab->fingerprint + (uint64_t)more->fingerprint);
-}
-
 static inline void add_version(gw_slab *slab, const gw_entry *entry, uint64_t fingerprint)
 {
-    add_totals(slab, &(gw_slab){.min_ms = entry->time_ms,
-                                .max_ms = entry->time_ms,
-                                .min_log_ms = entry->log_time_ms,
-                                .max_log_ms = entry->log_time_ms,
-                                .count = 1,
-                                .size = entry->value_size,
-                                .fingerprint = (int64_t)fingerprint});
+    gw_slab_include(slab, &(gw_slab){.min_ms = entry->time_ms,
+                                     .max_ms = entry->time_ms,
+                                     .min_log_ms = entry->log_time_ms,
+                                     .max_log_ms = entry->log_time_ms,
+                                     .count = 1,
+                                     .size = entry->value_size,
+                                     .fingerprint = (int64_t)fingerprint});
 }
 
 typedef struct {
@@ -123,7 +109,7 @@ static bool order_runs(const gw_entries *entries, const gw_planned_run *runs, si
 static void pack_block(packer *job, size_t block, size_t thread, gw_block_writer *writer)
 {
     share *own = &job->shares[thread];
-    block_notes notes = {NO_VERSIONS, GW_NO_ROUGH_BOX, INT64_MIN, 0};
+    block_notes notes = {GW_NO_VERSIONS, GW_NO_ROUGH_BOX, INT64_MIN, 0};
     const size_t first = job->layout.block_starts[block],
                  count = job->layout.block_starts[block + 1] - first;
     uint64_t keys[GW_MOST_BLOCK_RUNS];
@@ -137,11 +123,10 @@ static void pack_block(packer *job, size_t block, size_t thread, gw_block_writer
     job->blocks[block] =
         own->blocks ? gw_arena_copy_bytes(own->blocks, own->bytes.data, own->bytes.size) : NULL;
     own->bytes.failed |= !job->blocks[block];
-    add_totals(&own->totals, &notes.totals);
-    job->summaries[block] = (gw_block_summary){
-        notes.totals.min_ms, notes.totals.max_ms, notes.handover_ms, notes.box.west,
-        notes.box.south,     notes.box.east,      notes.box.north,   (uint32_t)notes.totals.count,
-        notes.flags};
+    gw_slab_include(&own->totals, &notes.totals);
+    job->summaries[block] =
+        (gw_block_summary){notes.totals.min_ms, notes.totals.max_ms,          notes.handover_ms,
+                           notes.box,           (uint32_t)notes.totals.count, notes.flags};
 }
 
 static void pack_share(size_t thread, void *ctx)
@@ -158,8 +143,8 @@ static void pack_share(size_t thread, void *ctx)
 
 static bool store_dictionaries(packer *job)
 {
-    gw_blob_codec codec = {0};
-    gw_column_context context = {.codec = &codec};
+    GW_SCOPED(gw_blob_codec_free) gw_blob_codec codec = {0};
+    GW_SCOPED(gw_column_context_free) gw_column_context context = {.codec = &codec};
     bool done = true;
     for (size_t column = 0; job->dictionaries && column < job->columns; column++) {
         gw_column_add_dictionary(&job->stored_dictionaries[column], &job->dictionaries[column],
@@ -167,8 +152,6 @@ static bool store_dictionaries(packer *job)
         gw_dictionary_free(&job->dictionaries[column]);
         done &= !job->stored_dictionaries[column].failed;
     }
-    gw_column_context_free(&context);
-    gw_blob_codec_free(&codec);
     return done;
 }
 
@@ -201,7 +184,7 @@ static void add_sketch(const packer *job, const gw_slab *slab, gw_buffer *bytes)
 /* It spoils the packer's lines. */
 static void add_directory(packer *job, const gw_slab *slab, gw_buffer *bytes)
 {
-    gw_buffer part = {0}, scratch = {0};
+    GW_SCOPED(gw_buffer_free) gw_buffer part = {0}, scratch = {0};
     for (size_t bucket = 0, next = 0; bucket < (size_t)slab->buckets; bucket++) {
         int64_t *lines = (int64_t *)job->lines + next;
         uint32_t count = 0;
@@ -221,8 +204,6 @@ static void add_directory(packer *job, const gw_slab *slab, gw_buffer *bytes)
     }
     note_edge(bytes, GW_FIRST_BUCKET_PART + (size_t)slab->buckets, bytes->size);
     bytes->failed |= part.failed;
-    gw_buffer_free(&part);
-    gw_buffer_free(&scratch);
 }
 
 static gw_bytes column_of(const packer *job, size_t block, size_t column)
@@ -304,20 +285,20 @@ gw_status gw_pack_slab(gw_contents *contents, const gw_schema *schema, gw_slab *
          !(job.lines = gw_pages_grow(NULL, 0, job.layout.run_count * sizeof *job.lines))))
         status = gw_fail_memory(err);
     for (size_t i = 0; i < GW_MOST_THREADS; i++)
-        job.shares[i].totals = NO_VERSIONS;
+        job.shares[i].totals = GW_NO_VERSIONS;
     if (status == GW_OK)
         gw_run_in_parallel(gw_threads_for(blocks, BLOCKS_PER_THREAD), pack_share, &job);
     gw_layout_free(&job.layout); /* From here on, its counts are enough. */
 
     gw_buffer index = {0};
-    gw_slab made = NO_VERSIONS;
+    gw_slab made = GW_NO_VERSIONS;
     made.id = slab->id;
     made.keyframe = slab->keyframe;
     made.stage = slab->stage;
     made.generation = slab->generation;
     made.features = (int64_t)contents->strand_count;
     for (size_t i = 0; i < GW_MOST_THREADS; i++) {
-        add_totals(&made, &job.shares[i].totals);
+        gw_slab_include(&made, &job.shares[i].totals);
         index.failed |= job.shares[i].bytes.failed;
     }
     index.failed |= !store_dictionaries(&job);

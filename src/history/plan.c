@@ -84,16 +84,13 @@ static bool fills_a_slab(const gw_upkeep_plan *plan, int64_t count, int64_t size
 
 /* Open slabs that a closed one has overtaken are closed too: merged with later ones, they would
  * stretch over its span. */
-static gw_status plan_closing(gw_upkeep_plan *plan, gw_upkeep_step *next, gw_error *err)
+static gw_upkeep_step plan_closing(gw_upkeep_plan *plan)
 {
     gw_slabs *slabs = &plan->slabs;
-    const gw_status status = gw_slabs_read(
-        slabs, plan->db,
-        gw_db_query(plan->db,
-                    SELECT_UNSETTLED " AND generation < (SELECT max(generation) FROM " UNSETTLED
-                                     " AND stage = ?2) ORDER BY generation",
-                    GW_SLAB_OPEN, GW_SLAB_CLOSED),
-        err);
+    gw_slabs_query(slabs, plan->db,
+                   SELECT_UNSETTLED " AND generation < (SELECT max(generation) FROM " UNSETTLED
+                                    " AND stage = ?2) ORDER BY generation",
+                   GW_SLAB_OPEN, GW_SLAB_CLOSED);
     size_t taken = 0;
     const int64_t span_ms = longest_span_ms(plan);
     for (int64_t count = 0, size = 0; taken < slabs->count && !fills_a_slab(plan, count, size);
@@ -104,33 +101,26 @@ static gw_status plan_closing(gw_upkeep_plan *plan, gw_upkeep_step *next, gw_err
         size += slabs->all[taken].size;
     }
     slabs->count = taken;
-    if (taken > 0) *next = taken > 1 ? GW_STEP_CLOSE : GW_STEP_SETTLE;
-    return status;
+    return taken > 1 ? GW_STEP_CLOSE : taken > 0 ? GW_STEP_SETTLE : GW_STEP_REST;
 }
 
 /* In order of time, since each keyframe is made from the one before. */
-static gw_status plan_settling(gw_upkeep_plan *plan, gw_upkeep_step *next, gw_error *err)
+static gw_upkeep_step plan_settling(gw_upkeep_plan *plan)
 {
-    const gw_status status = gw_slabs_read(
-        &plan->slabs, plan->db,
-        gw_db_query(plan->db, SELECT_UNSETTLED " ORDER BY max_time LIMIT 1", GW_SLAB_CLOSED), err);
-    if (plan->slabs.count > 0) *next = GW_STEP_SETTLE;
-    return status;
+    gw_slabs_query(&plan->slabs, plan->db, SELECT_UNSETTLED " ORDER BY max_time LIMIT 1",
+                   GW_SLAB_CLOSED);
+    return plan->slabs.count > 0 ? GW_STEP_SETTLE : GW_STEP_REST;
 }
 
 /* The smallest of a stage, up to the last that is small beside those before it. A version is thus
  * written again only when its slab grows severalfold. */
-static gw_status plan_merging(gw_upkeep_plan *plan, int64_t stage, gw_upkeep_step *next,
-                              gw_error *err)
+static gw_upkeep_step plan_merging(gw_upkeep_plan *plan, int64_t stage)
 {
     gw_slabs *slabs = &plan->slabs;
-    const gw_status status = gw_slabs_read(
-        slabs, plan->db,
-        gw_db_query(plan->db,
-                    SELECT_UNSETTLED " AND (?2 = 0 OR min_log_time >= (SELECT max(indexed_log_time)"
-                                     " FROM partitions) - ?2) ORDER BY count",
-                    stage, longest_span_ms(plan)),
-        err);
+    gw_slabs_query(slabs, plan->db,
+                   SELECT_UNSETTLED " AND (?2 = 0 OR min_log_time >= (SELECT max(indexed_log_time)"
+                                    " FROM partitions) - ?2) ORDER BY count",
+                   stage, longest_span_ms(plan));
     size_t taken = 0;
     int64_t count = 0, size = 0;
     for (size_t i = 0; i < slabs->count && !fills_a_slab(plan, count, size); i++) {
@@ -141,8 +131,7 @@ static gw_status plan_merging(gw_upkeep_plan *plan, int64_t stage, gw_upkeep_ste
             taken = i + 1;
     }
     slabs->count = taken;
-    if (taken > 0) *next = GW_STEP_MERGE;
-    return status;
+    return taken > 0 ? GW_STEP_MERGE : GW_STEP_REST;
 }
 
 /* Goes by log time, so that old data which was loaded today is kept for the whole retention. */
@@ -151,6 +140,16 @@ int64_t gw_plan_retention_cut_ms(const gw_upkeep_plan *plan)
     return plan->schema->retention_ms && plan->schema->retention_ms <= plan->confirmed_ms
                ? plan->confirmed_ms - plan->schema->retention_ms
                : INT64_MIN;
+}
+
+static gw_upkeep_step plan_ageing(const gw_upkeep_plan *plan)
+{
+    const int64_t cut_ms = gw_plan_retention_cut_ms(plan);
+    const bool prunes = plan->schema->retention_ms;
+    if (prunes && gw_pruning_is_due(plan->db, plan->schema, cut_ms)) return GW_STEP_PRUNE;
+    if (prunes && gw_rejected_are_due(plan->db, cut_ms)) return GW_STEP_PRUNE_REJECTED;
+    return gw_thinning_is_due(plan->db, plan->schema, plan->confirmed_ms) ? GW_STEP_THIN
+                                                                          : GW_STEP_REST;
 }
 
 /* What sealing leaves to do comes first, so that a stream of segments cannot put it off. */
@@ -166,27 +165,16 @@ gw_status gw_plan_next(gw_upkeep_plan *plan, gw_upkeep_step *next, gw_error *err
     plan->erasing = gw_erasing_left(plan->db);
     *next = plan->erasing == GW_ERASING_VERSIONS ? GW_STEP_ERASE : GW_STEP_REST;
     plan->slabs.count = 0;
-    gw_status status = *next == GW_STEP_REST ? plan_closing(plan, next, err) : GW_OK;
-    if (status == GW_OK && *next == GW_STEP_REST) status = plan_settling(plan, next, err);
-    if (status == GW_OK && *next == GW_STEP_REST)
-        status = plan_merging(plan, GW_SLAB_OPEN, next, err);
-    if (status == GW_OK && *next == GW_STEP_REST)
-        status = plan_merging(plan, GW_SLAB_STRAY, next, err);
+    if (*next == GW_STEP_REST) *next = plan_closing(plan);
+    if (*next == GW_STEP_REST) *next = plan_settling(plan);
+    if (*next == GW_STEP_REST) *next = plan_merging(plan, GW_SLAB_OPEN);
+    if (*next == GW_STEP_REST) *next = plan_merging(plan, GW_SLAB_STRAY);
     if (*next == GW_STEP_REST) *next = plan_sealing(plan);
-    const bool prunes = !plan->keeps_all && plan->schema->retention_ms;
-    if (*next == GW_STEP_REST && prunes &&
-        gw_pruning_is_due(plan->db, plan->schema, gw_plan_retention_cut_ms(plan)))
-        *next = GW_STEP_PRUNE;
-    if (*next == GW_STEP_REST && prunes &&
-        gw_rejected_are_due(plan->db, gw_plan_retention_cut_ms(plan)))
-        *next = GW_STEP_PRUNE_REJECTED;
-    if (*next == GW_STEP_REST && !plan->keeps_all &&
-        gw_thinning_is_due(plan->db, plan->schema, plan->confirmed_ms))
-        *next = GW_STEP_THIN;
+    if (*next == GW_STEP_REST && !plan->keeps_all) *next = plan_ageing(plan);
     if (*next == GW_STEP_REST && plan->erasing != GW_ERASING_DONE) {
         const bool is_due = gw_ms_until(plan->upkeep->cleans_at_ms) == 0;
         plan->has_put_off |= !is_due;
         if (is_due) *next = GW_STEP_ERASE;
     }
-    return gw_db_end(plan->db, status, err);
+    return gw_db_end(plan->db, GW_OK, err);
 }

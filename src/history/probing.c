@@ -1,7 +1,6 @@
 #include "history/probing.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 enum { NO_SOURCE = -1, SPARE_REACH = 3, REACHES = 64 };
 
@@ -32,7 +31,7 @@ static bool has_enough(const gw_slab *slab, const gw_block_summary *blocks, cons
 {
     double rows = 0;
     for (int64_t i = 0; i < slab->blocks; i++) {
-        const gw_box box = gw_summary_box(&blocks[i]);
+        const gw_box box = gw_box_of_rough(&blocks[i].box);
         if (box.west <= box.east) rows += blocks[i].rows * share_found(probe, &box);
     }
     return rows * (double)slab->features >= wanted * (double)slab->count;

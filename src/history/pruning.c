@@ -28,8 +28,7 @@ bool gw_pruning_is_due(gw_db *db, const gw_schema *schema, int64_t cut_ms)
 
 typedef struct {
     gw_sources sources;
-    gw_slab
-        whole; /* The greatest generation and times among them, and among those pruned before. */
+    gw_slab whole; /* Their total, which also reaches as far as those that were pruned before. */
     bool has_remnants;
     int64_t ends[GW_MAX_PARTITIONS]; /* Of the offsets in them. */
 } selection;
@@ -58,45 +57,27 @@ void gw_pruned_note(gw_db *db, int64_t partition, int64_t end)
               partition, end);
 }
 
-static gw_status extend_ends(gw_lane *lane, gw_error *err)
-{
-    int64_t *ends = lane->scan->ctx;
-    const gw_status status = gw_block_read_places(lane->block, err);
-    for (size_t row = 0; status == GW_OK && row < lane->block->rows; row++) {
-        const gw_place place = gw_block_place(lane->block, row);
-        if (place.offset >= ends[place.partition]) ends[place.partition] = place.offset + 1;
-    }
-    return status;
-}
-
 /* Erasing leaves out offsets too, so a missing one does not show that a reader has missed anything.
  */
-static gw_status find_ends(selection *old, gw_db *db, gw_decoder *decoder, gw_error *err)
+static bool extend_ends(const gw_version_key *version, void *ends)
 {
-    gw_history_scan scan = gw_history_scan_of_all(db, decoder);
-    scan.visit = extend_ends;
-    scan.ctx = old->ends;
-    scan.keeps_to_thread = true;
-    const gw_status status =
-        gw_history_scan_run(&scan, old->sources.slabs.all, old->sources.slabs.count, err);
-    gw_history_scan_free(&scan);
-    return status;
+    int64_t *end = (int64_t *)ends + version->place.partition;
+    if (version->place.offset >= *end) *end = version->place.offset + 1;
+    return true;
 }
 
-static void find_reach(selection *old, gw_db *db)
+/* Of the slabs that have been selected. */
+static gw_status find_reach(selection *old, gw_db *db, gw_decoder *decoder, gw_error *err)
 {
     const gw_slabs *slabs = &old->sources.slabs;
-    gw_slab *whole = &old->whole;
-    whole->max_log_ms = gw_pruned_log_time(db);
-    whole->max_ms = whole->max_log_ms ? gw_db_fact(db, "pruned_time") : INT64_MIN;
-    for (const gw_slab *slab = slabs->all; slab && slab < slabs->all + slabs->count; slab++) {
-        if (slab->max_ms > whole->max_ms) whole->max_ms = slab->max_ms;
-        if (slab->max_log_ms > whole->max_log_ms) whole->max_log_ms = slab->max_log_ms;
-        if (slab->generation > whole->generation) whole->generation = slab->generation;
-    }
+    gw_slab before = {.max_log_ms = gw_pruned_log_time(db)};
+    before.max_ms = before.max_log_ms ? gw_db_fact(db, "pruned_time") : INT64_MIN;
+    old->whole = gw_slabs_total(slabs->all, slabs->count);
+    gw_slab_include(&old->whole, &before);
+    return gw_slabs_survey(slabs, db, decoder, extend_ends, old->ends, err);
 }
 
-static gw_status select_slabs(selection *old, gw_db *db, int64_t cut_ms, gw_error *err)
+static void select_slabs(selection *old, gw_db *db, int64_t cut_ms)
 {
     old->has_remnants = gw_db_run(
         db,
@@ -104,25 +85,22 @@ static gw_status select_slabs(selection *old, gw_db *db, int64_t cut_ms, gw_erro
         " WHERE keyframe = 0 AND (max_log_time < ?1 OR stage = ?2)",
         cut_ms, GW_SLAB_REMNANT, WORTH_A_REWRITE);
     gw_slabs *slabs = &old->sources.slabs;
-    const gw_status status =
-        gw_slabs_read(slabs, db,
-                      gw_db_query(db, GW_SELECT_SLABS " AND iif(stage = ?2, ?3, max_log_time < ?1)",
-                                  cut_ms, GW_SLAB_REMNANT, old->has_remnants),
-                      err);
-    find_reach(old, db);
+    gw_slabs_query(slabs, db, GW_SELECT_SLABS " AND iif(stage = ?2, ?3, max_log_time < ?1)", cut_ms,
+                   GW_SLAB_REMNANT, old->has_remnants);
     gw_slabs_sort_by_reach(slabs);
     old->sources.deletes_from_ms = INT64_MIN;
-    return status;
 }
 
-/* `rows` give the offset, time, partition and key of each tombstone that is deleted. */
+#define FORGETTING " RETURNING offset, time, partition, key"
+
+/* `rows` are of a deletion that ends in FORGETTING. `ends` may be NULL. */
 static void forget_tombstones(gw_db *db, gw_rows *rows, int64_t *ends)
 {
     uint64_t fingerprint = 0, count = 0;
     for (; gw_rows_next(rows); count++) {
         const gw_place place = gw_tombstone_place(rows);
         fingerprint -= gw_fingerprint(gw_bytes_text(gw_rows_bytes(rows, 3)), &place);
-        if (place.offset >= ends[place.partition]) ends[place.partition] = place.offset + 1;
+        if (ends) extend_ends(&(gw_version_key){.place = place}, ends);
     }
     gw_add_to_fact(db, "fingerprint", fingerprint);
     gw_add_to_fact(db, "pruned", count);
@@ -137,32 +115,22 @@ bool gw_rejected_are_due(gw_db *db, int64_t cut_ms)
 gw_status gw_index_prune_rejected(gw_db *db, int64_t cut_ms, gw_error *err)
 {
     gw_db_begin_write(db);
-    forget_tombstones(
-        db,
-        gw_db_query(
-            db,
-            "DELETE FROM marks WHERE kind = 5 AND time < ?1 RETURNING offset, time, partition, key",
-            cut_ms),
-        (int64_t[GW_MAX_PARTITIONS]){0});
+    gw_rows *rows =
+        gw_db_query(db, "DELETE FROM marks WHERE kind = 5 AND time < ?1" FORGETTING, cut_ms);
+    forget_tombstones(db, rows, NULL);
     return gw_db_end(db, GW_OK, err);
 }
 
 void gw_erase_rejected(gw_db *db, const gw_erasures *erasures)
 {
-    gw_rows *rows =
-        gw_db_query(db, "SELECT offset, time, partition, key, id FROM marks WHERE kind = ?1",
-                    GW_UPDATE_REJECTED);
-    int64_t ends[GW_MAX_PARTITIONS] = {0};
+    gw_rows *rows = gw_db_query(db, GW_SELECT_TOMBSTONES " WHERE kind = ?1", GW_UPDATE_REJECTED);
     while (gw_rows_next(rows)) {
-        const gw_place place = gw_tombstone_place(rows);
-        if (gw_erasures_cover(erasures, gw_bytes_text(gw_rows_bytes(rows, 3)), place.log_time_ms,
-                              &place))
-            forget_tombstones(
-                db,
-                gw_db_query(
-                    db, "DELETE FROM marks WHERE id = ?1 RETURNING offset, time, partition, key",
-                    gw_rows_number(rows, 4)),
-                ends);
+        const gw_record record = gw_tombstone_record(rows);
+        const int64_t id = gw_rows_number(rows, GW_TOMBSTONE_ID);
+        if (gw_erasures_cover(erasures, gw_bytes_text(record.key), record.place.log_time_ms,
+                              &record.place))
+            forget_tombstones(db, gw_db_query(db, "DELETE FROM marks WHERE id = ?1" FORGETTING, id),
+                              NULL);
     }
 }
 
@@ -173,11 +141,11 @@ static void prune_tombstones(gw_db *db, int64_t until_ms, int64_t *ends)
     const int64_t before_ms = gw_db_run(
         db, "SELECT ifnull(min(min_log_time), ?1) FROM slabs WHERE keyframe = 0 AND stage < ?2",
         INT64_MAX, GW_SLAB_REMNANT);
-    gw_rows *rows = gw_db_query(db,
-                                "DELETE FROM marks WHERE kind = 1 AND time <= ?1 AND time < ?2"
-                                " AND id <= (SELECT ifnull(min(marks_seen), ?3) FROM keyframes)"
-                                " RETURNING offset, time, partition, key",
-                                until_ms, before_ms, INT64_MAX);
+    gw_rows *rows =
+        gw_db_query(db,
+                    "DELETE FROM marks WHERE kind = 1 AND time <= ?1 AND time < ?2"
+                    " AND id <= (SELECT ifnull(min(marks_seen), ?3) FROM keyframes)" FORGETTING,
+                    until_ms, before_ms, INT64_MAX);
     forget_tombstones(db, rows, ends);
     gw_db_run(db, "DELETE FROM corrections WHERE time <= ?1 AND log_time < ?2", until_ms,
               before_ms);
@@ -205,13 +173,14 @@ static void commit(gw_slab_builder *builder, selection *old)
 gw_status gw_index_prune(gw_db *db, gw_decoder *decoder, int64_t cut_ms, gw_error *err)
 {
     gw_slab_builder builder = {0};
-    selection old = {.whole.stage = GW_SLAB_REMNANT};
+    selection old = {0};
     int64_t ids = 0;
     gw_db_begin_read(db);
-    gw_status status = select_slabs(&old, db, cut_ms, err);
+    select_slabs(&old, db, cut_ms);
+    gw_status status = find_reach(&old, db, decoder, err);
+    old.whole.stage = GW_SLAB_REMNANT;
     if (status == GW_OK)
         status = gw_slab_builder_open(&builder, db, decoder, old.whole.max_ms, err);
-    if (status == GW_OK) status = find_ends(&old, db, decoder, err);
     if (status == GW_OK) status = gw_slabs_count_ids(&old.sources.slabs, db, &ids, err);
     status = gw_db_end(db, status, err);
     if (status == GW_OK)
@@ -234,17 +203,12 @@ typedef struct {
     int partitions;
 } event_pruning;
 
-static void sift_events(gw_text id, gw_entry *versions, size_t count, void *ctx)
+static bool is_before_cut(const gw_version_key *event, void *ctx)
 {
-    (void)id;
     event_pruning *job = ctx;
-    for (gw_entry *version = versions; version < versions + count; version++) {
-        if (version->log_time_ms >= job->cut_ms) continue;
-        version->kind = GW_UPDATE_NOTHING;
-        int64_t *end = &job->old.ends[version->partition];
-        if (version->offset >= *end) *end = version->offset + 1;
-        if (version->time_ms > job->old.whole.max_ms) job->old.whole.max_ms = version->time_ms;
-    }
+    if (event->place.log_time_ms >= job->cut_ms) return false;
+    if (event->time_ms > job->old.whole.max_ms) job->old.whole.max_ms = event->time_ms;
+    return extend_ends(event, job->old.ends);
 }
 
 /* Every change that a delete before the cut removes was written before the cut too. */
@@ -263,19 +227,10 @@ gw_status gw_index_prune_events(gw_db *db, gw_decoder *decoder, int64_t cut_ms, 
     event_pruning job = {.cut_ms = cut_ms, .partitions = decoder->schema->partitions};
     gw_slabs *whole = &job.old.sources.slabs, partly = {0};
     gw_db_begin_read(db);
-    gw_status status = gw_reach_revision(db, decoder, err);
-    if (status == GW_OK)
-        status = gw_slabs_read(
-            whole, db, gw_db_query(db, GW_SELECT_SLABS " AND max_log_time < ?1", cut_ms), err);
-    if (status == GW_OK)
-        status = gw_slabs_read(
-            &partly, db,
-            gw_db_query(db, GW_SELECT_SLABS " AND min_log_time < ?1 AND max_log_time >= ?1",
-                        cut_ms),
-            err);
-    if (status == GW_OK) status = find_ends(&job.old, db, decoder, err);
-    find_reach(&job.old, db);
-    status = gw_db_end(db, status, err);
+    gw_slabs_query(whole, db, GW_SELECT_SLABS " AND max_log_time < ?1", cut_ms);
+    gw_slabs_query(&partly, db, GW_SELECT_SLABS " AND min_log_time < ?1 AND max_log_time >= ?1",
+                   cut_ms);
+    gw_status status = gw_db_end(db, find_reach(&job.old, db, decoder, err), err);
     if (status == GW_OK && whole->count > 0) {
         gw_db_begin_write(db);
         gw_slab_builder_commit(&(gw_slab_builder){.db = db}, whole->all, whole->count);
@@ -284,8 +239,8 @@ gw_status gw_index_prune_events(gw_db *db, gw_decoder *decoder, int64_t cut_ms, 
     }
     for (size_t i = 0; status == GW_OK && i < partly.count; i++)
         status = gw_index_rewrite(db, decoder,
-                                  &(gw_rewrite){&partly.all[i], 1, .sift = sift_events, .ctx = &job,
-                                                .hook = {commit_events, &job}},
+                                  &(gw_rewrite){&partly.all[i], 1, .drops = is_before_cut,
+                                                .ctx = &job, .hook = {commit_events, &job}},
                                   err);
     gw_slabs_free(whole);
     gw_slabs_free(&partly);

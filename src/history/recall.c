@@ -45,12 +45,10 @@ static gw_status read_tombstones(gw_history_scan *scan, offset_range *range, gw_
         if (*until - from->offset > share) *until = from->offset + share;
         range->count += (size_t)(*until - from->offset);
         if (from->log_time_ms < range->since_ms) range->since_ms = from->log_time_ms;
-        status =
-            gw_tombstones_read(gw_db_query(scan->db,
-                                           GW_SELECT_TOMBSTONES
-                                           " WHERE partition = ?1 AND offset >= ?2 AND offset < ?3",
-                                           i, from->offset, *until),
-                               scan->decoder, scan->sink, err);
+        gw_rows *rows = gw_db_query(
+            scan->db, GW_SELECT_TOMBSTONES " WHERE partition = ?1 AND offset >= ?2 AND offset < ?3",
+            i, from->offset, *until);
+        status = gw_tombstones_read(rows, scan->decoder, scan->sink, err);
     }
     return status;
 }
@@ -69,20 +67,15 @@ static gw_status find_range(gw_history_scan *scan, offset_range *range, const gw
                             gw_error *err)
 {
     gw_db *db = scan->db;
-    gw_slabs slabs = {0};
+    GW_SCOPED(gw_slabs_free) gw_slabs slabs = {0};
     gw_status status = gw_reach_revision(db, scan->decoder, err);
     if (status == GW_OK) status = read_tombstones(scan, range, err);
-    if (status == GW_OK)
-        status = gw_slabs_read(
-            &slabs, db,
-            gw_db_query(db, GW_SELECT_SLABS " AND max_log_time >= ?1 ORDER BY min_log_time",
-                        range->since_ms),
-            err);
+    gw_slabs_query(&slabs, db, GW_SELECT_SLABS " AND max_log_time >= ?1 ORDER BY min_log_time",
+                   range->since_ms);
     for (size_t i = 0; status == GW_OK && found->count < range->count && i < slabs.count &&
                        !lies_beyond(range, &slabs.all[i]);
          i++)
         status = gw_history_scan_run(scan, &slabs.all[i], 1, err);
-    gw_slabs_free(&slabs);
     bool is_pruned = false;
     for (int i = 0; found->count < range->count && i < range->until.count; i++)
         is_pruned |= range->from->of[i].offset < range->until.of[i].offset &&

@@ -117,7 +117,7 @@ static bool is_in_span(const gw_history_scan *scan, const gw_slab *slab,
 
 static bool is_in_place(const gw_history_scan *scan, const gw_block_summary *block)
 {
-    const gw_box box = gw_summary_box(block);
+    const gw_box box = gw_box_of_rough(&block->box);
     return (block->flags & GW_HAS_PLACELESS && scan->probe->with_placeless) ||
            (box.west <= box.east && gw_probe_meets(scan->probe, &box));
 }
@@ -186,6 +186,7 @@ static gw_status read_block(gw_lane *lane, const listed_block *listed, gw_error 
     if (scan->removals && goes_on(lane, status)) status = gw_choose_current(lane, err);
     if (scan->corrections && goes_on(lane, status))
         status = gw_choose_uncorrected(lane, &scan->work->corrected, err);
+    if (scan->test && goes_on(lane, status)) status = gw_choose_tested(lane, err);
     if (scan->visit && goes_on(lane, status)) status = scan->visit(lane, err);
     if (status != GW_OK || !scan->sink.take) return status;
     lane->batch.sink = (gw_update_sink){hand_on, scan};
@@ -270,36 +271,59 @@ static gw_status run_round(gw_history_scan *scan, gw_error *err)
 gw_status gw_history_scan_run(gw_history_scan *scan, const gw_slab *slabs, size_t count,
                               gw_error *err)
 {
-    if (count == 0) return GW_OK;
+    /* The list may have been cut short. */
+    gw_status status = gw_db_status(scan->db, GW_OK, err);
+    if (status != GW_OK || count == 0) return status;
     if (!scan->work && (scan->work = malloc(sizeof *scan->work)))
         *scan->work = (work){.reading = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
                              .handing_on = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP};
     gw_lane *first = scan->work ? open_lane(scan, 0) : NULL;
     if (!first) return gw_fail_memory(err);
     scan->work->count = 0;
-    gw_status status = index_ids(scan->work, scan->probe, err);
+    status = index_ids(scan->work, scan->probe, err);
     for (size_t i = 0; status == GW_OK && i < count; i++) {
         status = gw_task_check(err);
         if (status == GW_OK)
             status = gw_slab_report(scan->db, &slabs[i], list_blocks(first, &slabs[i], err), err);
         if (status == GW_OK &&
             (scan->work->count >= BLOCKS_PER_ROUND ||
-             scan->work->corrected.set.count >= CORRECTIONS_PER_ROUND || i + 1 == count))
+             scan->work->corrected.pages.count >= CORRECTIONS_PER_ROUND || i + 1 == count))
             status = run_round(scan, err);
     }
     return status;
 }
 
-gw_status gw_history_scan_rows(gw_history_scan *scan, gw_rows *rows, gw_error *err)
-{
-    gw_slabs slabs = {0};
-    gw_status status = gw_slabs_read(&slabs, scan->db, rows, err);
-    if (status == GW_OK) status = gw_history_scan_run(scan, slabs.all, slabs.count, err);
-    gw_slabs_free(&slabs);
-    return status;
-}
-
 gw_status gw_history_scan_slabs(gw_history_scan *scan, gw_error *err)
 {
-    return gw_history_scan_rows(scan, gw_db_prepare(scan->db, GW_SELECT_SLABS, NULL, 0), err);
+    GW_SCOPED(gw_slabs_free) gw_slabs slabs = {0};
+    gw_slabs_read_all(&slabs, scan->db);
+    return gw_history_scan_run(scan, slabs.all, slabs.count, err);
+}
+
+gw_status gw_slabs_survey(const gw_slabs *slabs, gw_db *db, gw_decoder *decoder,
+                          gw_version_test *see, void *ctx, gw_error *err)
+{
+    GW_SCOPED(gw_history_scan_free) gw_history_scan scan = gw_history_scan_of_all(db, decoder);
+    scan.test = see;
+    scan.ctx = ctx;
+    scan.keeps_to_thread = true;
+    return gw_history_scan_run(&scan, slabs->all, slabs->count, err);
+}
+
+static gw_status stop_at_first(gw_lane *lane, gw_error *err)
+{
+    (void)lane;
+    return gw_fail(err, GW_ERR_EXISTS, "a version is found");
+}
+
+gw_status gw_history_scan_finds(gw_history_scan scan, const gw_slab *slab, bool *finds,
+                                gw_error *err)
+{
+    scan.visit = stop_at_first;
+    gw_db_begin_read(scan.db);
+    const bool is_there = gw_db_run(scan.db, "SELECT 1 FROM slabs WHERE id = ?1", slab->id);
+    gw_error outcome = {0};
+    *finds = gw_history_scan_run(&scan, slab, is_there, &outcome) == GW_ERR_EXISTS;
+    gw_history_scan_free(&scan);
+    return gw_db_end(scan.db, *finds ? GW_OK : gw_error_copy(err, &outcome), err);
 }

@@ -48,7 +48,8 @@ struct gw_history_scan {
     const gw_corrections *reviewed; /* If set, it overrules those: see reinstating.h. */
     /* If set, what these remove is left out; with `removals`, every version of their ids. */
     const gw_erasures *erasures;
-    gw_lane_fn *visit; /* May be NULL. */
+    gw_version_test *test; /* If set, only the versions that pass it. */
+    gw_lane_fn *visit;     /* May be NULL. */
     void *ctx;
     gw_update_sink sink; /* If set, it then takes the chosen versions, from one lane at a time. */
     bool keeps_to_thread;
@@ -68,11 +69,17 @@ static inline gw_history_scan gw_history_scan_of_all(gw_db *db, gw_decoder *deco
 gw_status gw_history_scan_run(gw_history_scan *scan, const gw_slab *slabs, size_t count,
                               gw_error *err);
 
-/* Runs it on the rows of a `SELECT * FROM slabs`. */
-gw_status gw_history_scan_rows(gw_history_scan *scan, gw_rows *rows, gw_error *err);
-
 /* Runs it on every slab that is no part of a keyframe. */
 gw_status gw_history_scan_slabs(gw_history_scan *scan, gw_error *err);
+
+/* Shows every version of the slabs to `see`, on the caller's thread. Its result does not count. */
+gw_status gw_slabs_survey(const gw_slabs *slabs, gw_db *db, gw_decoder *decoder,
+                          gw_version_test *see, void *ctx, gw_error *err);
+
+/* Whether the scan, which has no visit, chooses anything in the slab, unless that has gone. It
+ * makes its own transaction. */
+gw_status gw_history_scan_finds(gw_history_scan scan, const gw_slab *slab, bool *finds,
+                                gw_error *err);
 
 /* Lets a visit look at what the sink changes. */
 pthread_mutex_t *gw_history_scan_sink_mutex(const gw_history_scan *scan);

@@ -32,33 +32,53 @@ static bool is_sound(const gw_slab *slab)
            slab->columns <= GW_FIRST_ATTRIBUTE_COLUMN + GW_MAX_ATTRIBUTES;
 }
 
-gw_status gw_slabs_read(gw_slabs *slabs, gw_db *db, gw_rows *rows, gw_error *err)
+void gw_slabs_read(gw_slabs *slabs, gw_db *db, gw_rows *rows)
 {
-    gw_status status = GW_OK;
-    while (status == GW_OK && gw_rows_next(rows)) {
+    const uint64_t of_file = gw_hash(gw_db_path(db), strlen(gw_db_path(db)), 0);
+    while (gw_rows_next(rows)) {
         int64_t fields[FIELDS];
         for (int i = 0; i < FIELDS; i++)
             fields[i] = gw_rows_number(rows, i);
         gw_slab slab = {0};
         memcpy(&slab, fields, sizeof fields);
+        /* Only the stage of a slab ever changes. */
+        fields[offsetof(gw_slab, stage) / sizeof *fields] = 0;
+        slab.cache_key = gw_hash(fields, sizeof fields, of_file);
         if (is_sound(&slab))
-            status = gw_slabs_add(slabs, &slab, err);
+            gw_slabs_add(slabs, &slab, gw_rows_failure(rows));
         else
             gw_db_note_damage(db, "its list of slabs is garbled");
     }
-    return gw_db_status(db, status, err);
+}
+
+void gw_slabs_read_all(gw_slabs *slabs, gw_db *db)
+{
+    gw_slabs_read(slabs, db, gw_db_prepare(db, GW_SELECT_SLABS, NULL, 0));
+}
+
+void gw_slabs_read_between(gw_slabs *slabs, gw_db *db, int64_t from_ms, int64_t to_ms)
+{
+    gw_slabs_query(slabs, db, GW_SELECT_SLABS " AND max_time >= ?1 AND min_time <= ?2", from_ms,
+                   to_ms);
+}
+
+gw_slab gw_slabs_total(const gw_slab *slabs, size_t count)
+{
+    gw_slab total = GW_NO_VERSIONS;
+    for (size_t i = 0; i < count; i++) {
+        gw_slab_include(&total, &slabs[i]);
+        total.blocks += slabs[i].blocks;
+        if (slabs[i].stage > total.stage) total.stage = slabs[i].stage;
+        if (slabs[i].generation > total.generation) total.generation = slabs[i].generation;
+        if (slabs[i].features > total.features) total.features = slabs[i].features;
+    }
+    return total;
 }
 
 void gw_slabs_free(gw_slabs *slabs)
 {
     free(slabs->all);
     *slabs = (gw_slabs){0};
-}
-
-int64_t gw_slabs_latest_ms(gw_db *db)
-{
-    return gw_db_run(db, "SELECT ifnull(max(max_time), ?1) FROM slabs WHERE keyframe = 0",
-                     INT64_MIN);
 }
 
 void gw_slab_insert(gw_db *db, const gw_slab *slab)

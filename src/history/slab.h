@@ -4,9 +4,8 @@
 #ifndef GW_HISTORY_SLAB_H
 #define GW_HISTORY_SLAB_H
 
+#include "history/entries.h"
 #include "segments/database.h"
-
-#include <geowake/geometry.h>
 
 /* These numbers are stored. */
 enum {
@@ -17,11 +16,12 @@ enum {
     GW_SLAB_REMNANT  /* It has the last versions of what was pruned. */
 };
 
-/* In the order of the table's columns, but for the last. */
+/* In the order of the table's columns, but for the last two. */
 typedef struct {
     int64_t id, keyframe, stage, generation, min_ms, max_ms, min_log_ms, max_log_ms;
     int64_t count, size, fingerprint, features, blocks, columns, buckets, bytes;
     const uint8_t *memory; /* The bytes of one that is not stored; otherwise NULL. */
+    uint64_t cache_key;    /* Tells a stored one from those of every file. */
 } gw_slab;
 
 /* Zero is empty. */
@@ -35,13 +35,37 @@ typedef struct {
 
 gw_status gw_slabs_add(gw_slabs *slabs, const gw_slab *slab, gw_error *err);
 
-/* Appends the rows of a `SELECT * FROM slabs`. */
-gw_status gw_slabs_read(gw_slabs *slabs, gw_db *db, gw_rows *rows, gw_error *err);
+/* Appends the rows of a `SELECT * FROM slabs`. A failure is kept, as for a statement. */
+void gw_slabs_read(gw_slabs *slabs, gw_db *db, gw_rows *rows);
+
+#define gw_slabs_query(slabs, db, ...) gw_slabs_read((slabs), (db), gw_db_query((db), __VA_ARGS__))
+
+/* Each appends slabs that are no part of a keyframe: all, or those that meet a span of time. */
+void gw_slabs_read_all(gw_slabs *slabs, gw_db *db);
+void gw_slabs_read_between(gw_slabs *slabs, gw_db *db, int64_t from_ms, int64_t to_ms);
+
+#define GW_NO_VERSIONS                                                                             \
+    ((gw_slab){.min_ms = INT64_MAX,                                                                \
+               .max_ms = INT64_MIN,                                                                \
+               .min_log_ms = INT64_MAX,                                                            \
+               .max_log_ms = INT64_MIN})
+
+/* Widens the slab's times, and adds to its count, size and fingerprint. */
+static inline void gw_slab_include(gw_slab *slab, const gw_slab *more)
+{
+    if (more->min_ms < slab->min_ms) slab->min_ms = more->min_ms;
+    if (more->max_ms > slab->max_ms) slab->max_ms = more->max_ms;
+    if (more->min_log_ms < slab->min_log_ms) slab->min_log_ms = more->min_log_ms;
+    if (more->max_log_ms > slab->max_log_ms) slab->max_log_ms = more->max_log_ms;
+    slab->count += more->count;
+    slab->size += more->size;
+    slab->fingerprint = (int64_t)((uint64_t)slab->fingerprint + (uint64_t)more->fingerprint);
+}
+
+/* Includes them all, with all their blocks, and their greatest stage, generation and features. */
+gw_slab gw_slabs_total(const gw_slab *slabs, size_t count);
 
 void gw_slabs_free(gw_slabs *slabs);
-
-/* The greatest time of any version in them, or INT64_MIN. */
-int64_t gw_slabs_latest_ms(gw_db *db);
 
 /* Makes visible one whose chunks have been written. */
 void gw_slab_insert(gw_db *db, const gw_slab *slab);
@@ -77,15 +101,10 @@ enum { GW_HAS_PLACELESS = 1, GW_HAS_LABELS = 2, GW_HAS_CORRECTED = 4 };
 /* What tells whether a block is worth reading. It is stored as it is. */
 typedef struct {
     int64_t min_ms, max_ms;
-    int64_t handover_ms;            /* The latest of its runs. */
-    float west, south, east, north; /* West is the greater if no version has a place. */
+    int64_t handover_ms; /* The latest of its runs. */
+    gw_rough_box box;    /* West is the greater if no version has a place. */
     uint32_t rows, flags;
 } gw_block_summary;
-
-static inline gw_box gw_summary_box(const gw_block_summary *summary)
-{
-    return (gw_box){summary->west, summary->south, summary->east, summary->north};
-}
 
 uint32_t gw_directory_hash(gw_text id);
 

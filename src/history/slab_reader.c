@@ -1,8 +1,7 @@
 #include "history/slab_reader.h"
 
+#include "base/pages.h"
 #include "history/chunk_cache.h"
-
-#include <stdlib.h>
 
 /* Each buffer is empty until it is fetched. */
 typedef struct gw_held_column {
@@ -21,7 +20,7 @@ void gw_slab_reader_free(gw_slab_reader *reader)
         gw_buffer_free(&reader->columns[i].dictionary_bytes);
         gw_column_free(&reader->columns[i].dictionary);
     }
-    free(reader->columns);
+    GW_FREE_PAGES(reader->columns, reader->column_capacity);
 }
 
 static size_t left_in_chunk(size_t start, size_t end)
@@ -53,7 +52,7 @@ static gw_status read_chunks(gw_db *db, const gw_slab *slab, uint64_t key, size_
 static gw_status copy_range(const gw_slab_reader *reader, const gw_slab *slab, size_t start,
                             size_t end, uint8_t *out, gw_error *err)
 {
-    const uint64_t key = reader->uses_cache ? gw_chunk_cache_key(reader->db, slab) : 0;
+    const uint64_t key = reader->uses_cache ? slab->cache_key : 0;
     for (size_t size; key && start < end; start += size, out += size) {
         size = left_in_chunk(start, end);
         if (!gw_chunk_cache_get(key + start / GW_CHUNK_SIZE, start % GW_CHUNK_SIZE, size, out))
@@ -232,9 +231,9 @@ static gw_status fetch_dictionary(gw_block *block, size_t column, const gw_colum
 gw_status gw_slab_seek(gw_slab_reader *reader, const gw_slab *slab, size_t first, size_t count,
                        gw_error *err)
 {
-    const size_t columns = (size_t)slab->columns, had = reader->column_capacity;
-    if (!GW_RESERVE(reader->columns, reader->column_capacity, columns)) return gw_fail_memory(err);
-    memset(reader->columns + had, 0, (reader->column_capacity - had) * sizeof *reader->columns);
+    const size_t columns = (size_t)slab->columns;
+    if (!GW_RESERVE_PAGES(reader->columns, reader->column_capacity, columns))
+        return gw_fail_memory(err);
     const bool is_another = memcmp(slab, &reader->dictionaries_of, sizeof *slab) != 0;
     for (size_t i = 0; i < columns; i++) {
         gw_buffer_clear(&reader->columns[i].blocks);

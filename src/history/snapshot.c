@@ -39,7 +39,8 @@ static gw_status read_whole(gw_snapshot *self, gw_error *err)
 {
     gw_status status = prepare_for_all(self, err);
     self->scan.sink = self->source.indexed;
-    if (status == GW_OK) status = gw_read_newest(&self->scan, &self->sources.slabs, err);
+    if (status == GW_OK)
+        status = gw_read_newest(&self->scan, &self->sources.slabs, NULL, NULL, NULL, err);
     self->is_whole = status == GW_OK;
     return status;
 }
@@ -143,7 +144,7 @@ static gw_status read_indexed(gw_snapshot *self, bool whole, gw_error *err)
     const gw_moment *moment = &self->source.moment;
     const gw_slabs *slabs = &self->sources.slabs;
     gw_status status = check_known(self, err);
-    if (status == GW_OK) status = gw_sources_find(&self->sources, db, *moment, err);
+    self->sources = gw_sources_find(db, *moment);
     if (status == GW_OK) status = gw_erasures_read(&self->erasures, db, err);
     self->is_whole = slabs->count == 0;
     if (status != GW_OK || self->is_whole) return status;
@@ -206,10 +207,9 @@ static bool is_replaced(const gw_snapshot *self)
 
 static bool is_worn(const gw_snapshot *self)
 {
-    int64_t blocks = 0;
-    for (size_t i = 0; i < self->sources.slabs.count; i++)
-        blocks += self->sources.slabs.all[i].blocks;
-    return self->scan.blocks_read > PARTIAL_PASSES * blocks;
+    const gw_slabs *slabs = &self->sources.slabs;
+    return self->scan.blocks_read >
+           PARTIAL_PASSES * gw_slabs_total(slabs->all, slabs->count).blocks;
 }
 
 static gw_status read_for(gw_snapshot *self, const gw_probe *probe, double *metres, gw_error *err)
@@ -268,8 +268,9 @@ gw_status gw_snapshot_visit(gw_snapshot *snapshot, gw_text_set *held, gw_newest_
     gw_status status = gw_history_begin(snapshot->source.history, &scan->db, err);
     if (status == GW_OK && (*is_done = !is_replaced(snapshot))) {
         status = prepare_for_all(snapshot, err);
+        scan->sink.take = NULL;
         if (status == GW_OK)
-            status = gw_visit_newest(scan, &snapshot->sources.slabs, held, visit, ctx, err);
+            status = gw_read_newest(scan, &snapshot->sources.slabs, held, visit, ctx, err);
         if (status == GW_OK && held->count > 0) status = read_apart(snapshot, held, err);
     }
     gw_history_scan_free(scan);
@@ -283,11 +284,8 @@ bool gw_snapshot_is_whole(const gw_snapshot *snapshot)
 
 size_t gw_snapshot_size(const gw_snapshot *snapshot)
 {
-    int64_t most = 0;
-    for (size_t i = 0; i < snapshot->sources.slabs.count; i++)
-        if (snapshot->sources.slabs.all[i].features > most)
-            most = snapshot->sources.slabs.all[i].features;
-    return (size_t)most;
+    const gw_slabs *slabs = &snapshot->sources.slabs;
+    return (size_t)gw_slabs_total(slabs->all, slabs->count).features;
 }
 
 void gw_snapshot_free(gw_snapshot *snapshot)

@@ -27,8 +27,7 @@ static bool covers(const keyframe *frame, const gw_slab *slab)
     return !slab->keyframe && slab->max_ms <= frame->time_ms && slab->generation <= frame->seen;
 }
 
-static gw_status add_keyframe(gw_sources *sources, gw_db *db, gw_moment moment,
-                              const keyframe *frame, gw_error *err)
+static void add_keyframe(gw_sources *sources, gw_db *db, gw_moment moment, const keyframe *frame)
 {
     size_t kept = 0;
     for (size_t i = 0; i < sources->slabs.count; i++)
@@ -38,11 +37,9 @@ static gw_status add_keyframe(gw_sources *sources, gw_db *db, gw_moment moment,
     sources->deletes_from_ms = frame->time_ms;
     if (frame->tombstones_seen < sources->tombstones_seen)
         sources->tombstones_seen = frame->tombstones_seen;
-    return gw_slabs_read(&sources->slabs, db,
-                         gw_db_query(db,
-                                     "SELECT * FROM slabs WHERE keyframe = ?1 AND max_time >= ?2",
-                                     frame->id, moment.oldest_ms),
-                         err);
+    gw_slabs_query(&sources->slabs, db,
+                   "SELECT * FROM slabs WHERE keyframe = ?1 AND max_time >= ?2", frame->id,
+                   moment.oldest_ms);
 }
 
 static int64_t count_covered(const gw_slabs *slabs, const keyframe *frame)
@@ -65,37 +62,31 @@ void gw_slabs_sort_by_reach(gw_slabs *slabs)
     if (slabs->count > 1) qsort(slabs->all, slabs->count, sizeof *slabs->all, by_reach);
 }
 
-gw_status gw_sources_find(gw_sources *sources, gw_db *db, gw_moment moment, gw_error *err)
+gw_sources gw_sources_find(gw_db *db, gw_moment moment)
 {
     keyframe frame = find_keyframe(db, moment, &(keyframe){.time_ms = moment.at_ms, .seen = -1});
-    *sources = (gw_sources){
+    gw_sources sources = {
         .keyframe_ms = frame.time_ms, .deletes_from_ms = INT64_MAX, .tombstones_seen = INT64_MAX};
-    gw_status status = gw_slabs_read(
-        &sources->slabs, db,
-        gw_db_query(db,
-                    "SELECT * FROM slabs WHERE id IN (SELECT id FROM slabs WHERE keyframe = 0"
-                    " AND max_time > ?1 AND max_time >= ?4 AND min_time <= ?3 UNION ALL"
-                    " SELECT id FROM slabs INDEXED BY slabs_by_generation WHERE keyframe = 0"
-                    " AND generation > ?2 AND max_time <= ?1 AND max_time >= ?4)"
-                    " AND min_log_time <= ?5",
-                    frame.time_ms, frame.seen, moment.at_ms, moment.oldest_ms, moment.known_ms),
-        err);
-    if (status == GW_OK && frame.id) status = add_keyframe(sources, db, moment, &frame, err);
+    gw_slabs *slabs = &sources.slabs;
+    gw_slabs_query(slabs, db,
+                   "SELECT * FROM slabs WHERE id IN (SELECT id FROM slabs WHERE keyframe = 0"
+                   " AND max_time > ?1 AND max_time >= ?4 AND min_time <= ?3 UNION ALL"
+                   " SELECT id FROM slabs INDEXED BY slabs_by_generation WHERE keyframe = 0"
+                   " AND generation > ?2 AND max_time <= ?1 AND max_time >= ?4)"
+                   " AND min_log_time <= ?5",
+                   frame.time_ms, frame.seen, moment.at_ms, moment.oldest_ms, moment.known_ms);
+    if (frame.id) add_keyframe(&sources, db, moment, &frame);
     /* Old data that was loaded after this keyframe has keyframes of its own. */
-    while (
-        status == GW_OK && frame.id &&
-        count_covered(&sources->slabs, &(keyframe){.time_ms = frame.time_ms, .seen = INT64_MAX})) {
+    while (frame.id &&
+           count_covered(slabs, &(keyframe){.time_ms = frame.time_ms, .seen = INT64_MAX})) {
         frame = find_keyframe(db, moment, &frame);
-        if (count_covered(&sources->slabs, &frame) > frame.count)
-            status = add_keyframe(sources, db, moment, &frame, err);
+        if (count_covered(slabs, &frame) > frame.count) add_keyframe(&sources, db, moment, &frame);
     }
-    for (size_t i = 0; i < sources->slabs.count; i++) {
-        const gw_slab *slab = &sources->slabs.all[i];
-        if (!slab->keyframe && slab->min_log_ms < sources->deletes_from_ms)
-            sources->deletes_from_ms = slab->min_log_ms;
-    }
-    gw_slabs_sort_by_reach(&sources->slabs);
-    return gw_db_status(db, status, err);
+    for (size_t i = 0; i < slabs->count; i++)
+        if (!slabs->all[i].keyframe && slabs->all[i].min_log_ms < sources.deletes_from_ms)
+            sources.deletes_from_ms = slabs->all[i].min_log_ms;
+    gw_slabs_sort_by_reach(slabs);
+    return sources;
 }
 
 gw_history_scan gw_history_scan_of_moment(gw_db *db, gw_decoder *decoder, gw_moment moment,

@@ -18,7 +18,8 @@ typedef struct {
     int64_t deletes_from_ms, tombstones_seen;
 } gw_sources;
 
-gw_status gw_sources_find(gw_sources *sources, gw_db *db, gw_moment moment, gw_error *err);
+/* Free their slabs. */
+gw_sources gw_sources_find(gw_db *db, gw_moment moment);
 
 /* A scan that chooses, of each run, the version that is current at the moment. */
 gw_history_scan gw_history_scan_of_moment(gw_db *db, gw_decoder *decoder, gw_moment moment,

@@ -6,8 +6,6 @@
 #include "history/tombstones.h"
 #include "segments/reader.h"
 
-#include <stdlib.h>
-
 enum { FEW_IDS = 16, PACKED_AT_ONCE = 128 << 10, PACKED_SIZE = 16 << 20 };
 
 typedef struct {
@@ -108,14 +106,6 @@ static gw_status read_recent(reading *job, gw_tally *tally, gw_positions *ends, 
     return status;
 }
 
-gw_status gw_span_slabs(gw_slabs *slabs, gw_db *db, const gw_span *span, gw_error *err)
-{
-    return gw_slabs_read(slabs, db,
-                         gw_db_query(db, GW_SELECT_SLABS " AND max_time >= ?1 AND min_time <= ?2",
-                                     span->from_ms, span->to_ms),
-                         err);
-}
-
 gw_status gw_span_scan(gw_db *db, gw_decoder *decoder, const gw_span *span, gw_tally *tally,
                        gw_positions *ends, gw_update_sink sink, gw_error *err)
 {
@@ -134,10 +124,8 @@ gw_status gw_span_scan(gw_db *db, gw_decoder *decoder, const gw_span *span, gw_t
     scan->sink = sink;
     scan->uses_cache = true;
     scan->erasures = &job.erasures;
+    gw_slabs_read_between(&job.slabs, db, span->from_ms, job.until_ms);
     gw_status status = gw_erasures_read(&job.erasures, db, err);
-    if (status == GW_OK)
-        status =
-            gw_span_slabs(&job.slabs, db, &(gw_span){span->from_ms, .to_ms = job.until_ms}, err);
     if (status == GW_OK && span->with_removals)
         status = gw_tombstones_read(
             gw_db_query(db,
@@ -151,8 +139,8 @@ gw_status gw_span_scan(gw_db *db, gw_decoder *decoder, const gw_span *span, gw_t
     if (status == GW_OK) status = gw_history_scan_run(scan, job.slabs.all, job.slabs.count, err);
     gw_history_scan_free(scan);
     gw_entries_free(&job.recent);
-    free(job.corrections.all);
-    free(job.reviewed.all);
+    gw_corrections_free(&job.corrections);
+    gw_corrections_free(&job.reviewed);
     gw_erasures_free(&job.erasures);
     gw_slabs_free(&job.slabs);
     for (size_t i = 0; i < job.memories.size / sizeof(gw_buffer); i++)

@@ -21,7 +21,4 @@ typedef struct {
 gw_status gw_span_scan(gw_db *db, gw_decoder *decoder, const gw_span *span, gw_tally *tally,
                        gw_positions *ends, gw_update_sink sink, gw_error *err);
 
-/* The slabs that meet the span. */
-gw_status gw_span_slabs(gw_slabs *slabs, gw_db *db, const gw_span *span, gw_error *err);
-
 #endif

@@ -42,27 +42,22 @@ static gw_status add_seam(survey *job, int64_t offset, int64_t gap_start_ms, gw_
     return GW_OK;
 }
 
-static gw_status add_gap(const gw_update *gap, size_t count, void *ctx, gw_error *err)
-{
-    (void)count;
-    return add_seam(ctx, gap->place.offset + 1, gap->hole_start_ms, err);
-}
-
 static gw_status list_seams(survey *job, int partition, gw_error *err)
 {
     gw_status status = add_seam(job, 0, 0, err);
-    if (status == GW_OK)
-        status = gw_tombstones_read(
-            gw_db_query(job->db[OWN],
-                        GW_SELECT_TOMBSTONES " WHERE kind = ?2 AND partition = ?1 ORDER BY offset",
-                        partition, GW_UPDATE_LOST),
-            job->decoder, (gw_update_sink){add_gap, job}, err);
+    gw_rows *rows = gw_db_query(
+        job->db[OWN], GW_SELECT_TOMBSTONES " WHERE kind = ?2 AND partition = ?1 ORDER BY offset",
+        partition, GW_UPDATE_LOST);
+    for (gw_update gap; status == GW_OK && gw_tombstone_next(rows, job->decoder, &gap);)
+        status = add_seam(job, gap.place.offset + 1, gap.hole_start_ms, err);
     return status == GW_OK ? add_seam(job, job->found->own_ends.of[partition].offset, 0, err)
                            : status;
 }
 
-static void note_record(const survey *job, gw_place place)
+static bool note_record(const gw_version_key *record, void *ctx)
 {
+    const survey *job = ctx;
+    const gw_place place = record->place;
     for (size_t i = job->starts[place.partition]; i < job->starts[place.partition + 1]; i++) {
         neighbours *known = &job->seams[i].of[job->side];
         if (place.offset < job->seams[i].offset) {
@@ -71,14 +66,7 @@ static void note_record(const survey *job, gw_place place)
             known->after = place;
         }
     }
-}
-
-static gw_status note_changes(gw_lane *lane, gw_error *err)
-{
-    const gw_status status = gw_block_read_places(lane->block, err);
-    for (size_t row = 0; status == GW_OK && row < lane->block->rows; row++)
-        note_record(lane->scan->ctx, gw_block_place(lane->block, row));
-    return status;
+    return true;
 }
 
 static gw_status find_neighbours(survey *job, gw_error *err)
@@ -88,15 +76,12 @@ static gw_status find_neighbours(survey *job, gw_error *err)
         gw_db_query(db, "SELECT offset, time, partition FROM marks WHERE kind NOT IN (?1, ?2)",
                     GW_UPDATE_LOST, GW_UPDATE_COMPACTED);
     while (gw_rows_next(tombstones))
-        note_record(job, gw_tombstone_place(tombstones));
-    gw_history_scan scan = gw_history_scan_of_all(db, job->decoder);
-    scan.visit = note_changes;
-    scan.ctx = job;
-    scan.keeps_to_thread = true;
-    gw_status status = gw_reach_revision(db, job->decoder, err);
-    if (status == GW_OK) status = gw_history_scan_slabs(&scan, err);
-    gw_history_scan_free(&scan);
-    return status;
+        note_record(&(gw_version_key){.place = gw_tombstone_place(tombstones)}, job);
+    GW_SCOPED(gw_slabs_free) gw_slabs slabs = {0};
+    gw_slabs_read_all(&slabs, db);
+    const gw_status status = gw_reach_revision(db, job->decoder, err);
+    return status == GW_OK ? gw_slabs_survey(&slabs, db, job->decoder, note_record, job, err)
+                           : status;
 }
 
 static bool could_share_a_log(const gw_place *a, const gw_place *b)

@@ -143,13 +143,10 @@ static gw_status find_share(collection *job, const gw_sources *sources, int64_t 
 gw_status gw_build_survivors(gw_slab_builder *builder, const gw_sources *sources, int64_t ids,
                              int64_t floor_ms, gw_slab kind, gw_error *err)
 {
-    int64_t count = 1, size = 0;
-    for (size_t i = 0; i < sources->slabs.count; i++) {
-        count += sources->slabs.all[i].count;
-        size += sources->slabs.all[i].size;
-    }
+    const gw_slab total = gw_slabs_total(sources->slabs.all, sources->slabs.count);
+    const int64_t count = total.count + 1;
     const int64_t by_count = ids * 3 / 4 / builder->limits.changes,
-                  by_size = ids * (size / count) / builder->limits.bytes;
+                  by_size = ids * (total.size / count) / builder->limits.bytes;
     collection job = {builder, .shares = 1 + (uint32_t)(by_count > by_size ? by_count : by_size)};
     gw_status status = GW_OK;
     for (; status == GW_OK && job.share < job.shares; job.share++) {

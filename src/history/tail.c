@@ -53,18 +53,13 @@ static gw_status read_segments(const gw_history_scan *scan, int partition, gw_er
 
 static gw_status read_changes(gw_history_scan *scan, const tail *job, gw_error *err)
 {
-    gw_slabs slabs = {0};
+    GW_SCOPED(gw_slabs_free) gw_slabs slabs = {0};
+    gw_slabs_query(&slabs, scan->db, GW_SELECT_SLABS " AND stage < ?1 ORDER BY max_log_time DESC",
+                   GW_SLAB_REMNANT);
     gw_status status = gw_reach_revision(scan->db, scan->decoder, err);
-    if (status == GW_OK)
-        status = gw_slabs_read(
-            &slabs, scan->db,
-            gw_db_query(scan->db, GW_SELECT_SLABS " AND stage < ?1 ORDER BY max_log_time DESC",
-                        GW_SLAB_REMNANT),
-            err);
     for (size_t i = 0;
          status == GW_OK && i < slabs.count && slabs.all[i].max_log_ms >= job->since_ms; i++)
         status = gw_history_scan_run(scan, &slabs.all[i], 1, err);
-    gw_slabs_free(&slabs);
     return status;
 }
 

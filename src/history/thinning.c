@@ -5,7 +5,6 @@
 #include "history/excerpt.h"
 #include "history/indexer.h"
 #include "history/thinning_rule.h"
-#include "history/tombstones.h"
 #include "segments/reader.h"
 
 enum {
@@ -58,7 +57,6 @@ typedef struct {
     gw_positions indexed;
     gw_slabs pending; /* In order of time. */
     gw_thinner thinner;
-    _Atomic bool has_drops; /* The slab at hand. */
 } pass;
 
 static bool is_stopped(const pass *job)
@@ -70,70 +68,30 @@ static gw_status begin(pass *job, gw_error *err)
 {
     gw_db *db = job->db;
     gw_db_begin_read(db);
-    gw_status status = gw_segments_span(db, &job->indexed, NULL, err);
-    if (status == GW_OK)
-        status = gw_slabs_read(&job->pending, db,
-                               gw_db_query(db, SELECT_PENDING " ORDER BY min_time", job->cut_ms,
-                                           last_cut(db, job->request->schema),
-                                           gw_db_fact(db, "thinning_seen"), GW_SLAB_REMNANT),
-                               err);
-    if (status == GW_OK && job->pending.count > 0)
-        status = gw_tombstones_read(
-            gw_db_query(db,
-                        GW_SELECT_TOMBSTONES " WHERE kind IN (1, 2, 3) AND time BETWEEN ?1 AND ?2",
-                        gw_thinner_interval(&job->thinner, job->pending.all->min_ms), job->cut_ms),
-            job->decoder, (gw_update_sink){gw_thinner_take_removals, &job->thinner}, err);
-    return gw_db_end(db, status, err);
+    gw_slabs_query(&job->pending, db, SELECT_PENDING " ORDER BY min_time", job->cut_ms,
+                   last_cut(db, job->request->schema), gw_db_fact(db, "thinning_seen"),
+                   GW_SLAB_REMNANT);
+    gw_removals_open(&job->thinner.removals, db, INT64_MAX);
+    return gw_db_end(db, gw_segments_span(db, &job->indexed, NULL, err), err);
 }
 
 /* The removals among the segments are not known here, so their versions must not count. */
 static gw_status take_versions(const gw_update *updates, size_t count, void *ctx, gw_error *err)
 {
     pass *job = ctx;
+    if (is_stopped(job)) return gw_fail(err, GW_ERR_UNAVAILABLE, "thinning was stopped");
     gw_status status = GW_OK;
+    gw_db_begin_read(job->db);
     for (const gw_update *update = updates; status == GW_OK && update < updates + count; update++)
         if (update->kind == GW_UPDATE_CHANGE &&
             !gw_place_at_or_after(&update->place, &job->indexed))
             status = gw_thinner_take(&job->thinner, update, err);
-    return status;
+    return gw_db_end(job->db, status, err);
 }
 
-static gw_status find_drops(pass *job, gw_span span, gw_error *err)
+static bool is_dropped(const gw_version_key *version, void *dropped)
 {
-    gw_excerpt excerpt = {0};
-    const gw_entries *entries = &excerpt.entries;
-    gw_status status = GW_OK;
-    gw_thinner_reset(&job->thinner);
-    for (; status == GW_OK && span.from_ms <= span.to_ms && !is_stopped(job);
-         span.from_ms = excerpt.until_ms + 1) {
-        status = gw_excerpt_read(&excerpt, job->request->history, job->decoder, &span, err);
-        if (status == GW_OK)
-            status = gw_entries_emit(entries, entries->all, entries->count, job->decoder,
-                                     (gw_update_sink){take_versions, job}, err);
-    }
-    gw_excerpt_free(&excerpt);
-    return status;
-}
-
-static gw_status look_for_drops(gw_lane *lane, gw_error *err)
-{
-    pass *job = lane->scan->ctx;
-    const gw_status status = job->has_drops ? GW_OK : gw_block_read_places(lane->block, err);
-    for (size_t row = 0; status == GW_OK && !job->has_drops && row < lane->block->rows; row++) {
-        const gw_place place = gw_block_place(lane->block, row);
-        if (gw_thinner_drops(&job->thinner, &place)) job->has_drops = true;
-    }
-    return status;
-}
-
-static void sift(gw_text id, gw_entry *versions, size_t count, void *ctx)
-{
-    (void)id;
-    const pass *job = ctx;
-    for (gw_entry *version = versions; version < versions + count; version++) {
-        const gw_place place = gw_entry_place(version);
-        if (gw_thinner_drops(&job->thinner, &place)) version->kind = GW_UPDATE_NOTHING;
-    }
+    return gw_places_have(dropped, version->place);
 }
 
 static void note_thinned(gw_db *db, void *ctx)
@@ -145,16 +103,13 @@ static void note_thinned(gw_db *db, void *ctx)
 static gw_status thin_slab(pass *job, const gw_slab *slab, const gw_span *span, gw_error *err)
 {
     gw_history_scan scan = gw_history_scan_of_all(job->db, job->decoder);
-    scan.visit = look_for_drops;
-    scan.ctx = job;
-    job->has_drops = false;
-    gw_db_begin_read(job->db);
-    gw_status status = gw_history_scan_run(&scan, slab, 1, err);
-    gw_history_scan_free(&scan);
-    status = gw_db_end(job->db, status, err);
-    if (status != GW_OK || !job->has_drops) return status;
+    scan.test = is_dropped;
+    scan.ctx = &job->thinner.dropped;
+    bool has_drops;
+    const gw_status status = gw_history_scan_finds(scan, slab, &has_drops, err);
+    if (status != GW_OK || !has_drops) return status;
     return gw_index_rewrite(job->db, job->decoder,
-                            &(gw_rewrite){slab, 1, .sift = sift, .ctx = job,
+                            &(gw_rewrite){slab, 1, .drops = is_dropped, .ctx = scan.ctx,
                                           .hook = {note_thinned, job},
                                           .superseded_by_ms = &span->to_ms},
                             err);
@@ -163,19 +118,15 @@ static gw_status thin_slab(pass *job, const gw_slab *slab, const gw_span *span, 
 /* In the order of the log, so that no correction goes before the version that it corrects. */
 static gw_status apply_drops(pass *job, const gw_span *span, gw_error *err)
 {
-    gw_slabs slabs = {0};
+    GW_SCOPED(gw_slabs_free) gw_slabs slabs = {0};
     gw_db_begin_read(job->db);
-    gw_status status = gw_slabs_read(
-        &slabs, job->db,
-        gw_db_query(job->db,
-                    GW_SELECT_SLABS " AND max_time >= ?1 AND min_time <= ?2"
-                                    " AND min_log_time < ?3 AND stage < ?4 ORDER BY generation",
-                    span->from_ms, span->to_ms, job->cut_ms, GW_SLAB_REMNANT),
-        err);
-    status = gw_db_end(job->db, status, err);
+    gw_slabs_query(&slabs, job->db,
+                   GW_SELECT_SLABS " AND max_time >= ?1 AND min_time <= ?2"
+                                   " AND min_log_time < ?3 AND stage < ?4 ORDER BY generation",
+                   span->from_ms, span->to_ms, job->cut_ms, GW_SLAB_REMNANT);
+    gw_status status = gw_db_end(job->db, GW_OK, err);
     for (size_t i = 0; status == GW_OK && i < slabs.count && !is_stopped(job); i++)
         status = thin_slab(job, &slabs.all[i], span, err);
-    gw_slabs_free(&slabs);
     return status;
 }
 
@@ -203,8 +154,11 @@ static gw_status thin_span(pass *job, int64_t from_ms, int64_t to_ms, gw_error *
                 span.from_ms, to_ms, SLABS_PER_ROUND - 1));
         if (span.to_ms > to_ms) span.to_ms = to_ms;
         status = gw_db_end(job->db, GW_OK, err);
-        if (status == GW_OK) status = find_drops(job, span, err);
-        if (status == GW_OK && gw_thinner_drops_any(&job->thinner))
+        gw_thinner_reset(&job->thinner);
+        if (status == GW_OK)
+            status = gw_excerpts_emit(job->request->history, job->decoder, span,
+                                      (gw_update_sink){take_versions, job}, err);
+        if (status == GW_OK && gw_places_any(&job->thinner.dropped))
             status = apply_drops(job, &span, err);
     }
     return status;
@@ -230,7 +184,7 @@ gw_status gw_index_thin(gw_db *db, gw_decoder *decoder, const gw_thinning *thinn
 {
     const gw_schema *schema = thinning->schema;
     pass job = {db, decoder, thinning, cut_of(schema, thinning->now_ms),
-                .thinner = {.every_ms = schema->keep_every_ms}};
+                .thinner = {schema->keep_every_ms, .db = db}};
     gw_status status = begin(&job, err);
     if (status == GW_OK) status = thin_pending(&job, err);
     if (status == GW_OK && !is_stopped(&job)) {
@@ -243,5 +197,5 @@ gw_status gw_index_thin(gw_db *db, gw_decoder *decoder, const gw_thinning *thinn
     }
     gw_slabs_free(&job.pending);
     gw_thinner_free(&job.thinner);
-    return status;
+    return status == GW_ERR_UNAVAILABLE && is_stopped(&job) ? GW_OK : status;
 }

@@ -75,21 +75,29 @@ gw_status gw_reach_revision(gw_db *db, gw_decoder *decoder, gw_error *err)
     return gw_decoder_reach(decoder, gw_db_fact(db, "revision"), err);
 }
 
+gw_record gw_tombstone_record(gw_rows *rows)
+{
+    return gw_record_of((gw_update_kind)gw_rows_number(rows, GW_TOMBSTONE_KIND),
+                        gw_tombstone_place(rows), gw_rows_bytes(rows, 3), gw_rows_bytes(rows, 4));
+}
+
+bool gw_tombstone_next(gw_rows *rows, gw_decoder *decoder, gw_update *update)
+{
+    if (!gw_rows_next(rows)) return false;
+    const gw_record record = gw_tombstone_record(rows);
+    gw_error *failure = gw_rows_failure(rows);
+    if (failure->status == GW_OK) failure->status = gw_decode(decoder, &record, update, failure);
+    /* Once rejected, always rejected, though the type may have changed to fit it. */
+    if (gw_rows_number(rows, GW_TOMBSTONE_KIND) == GW_UPDATE_REJECTED)
+        update->kind = GW_UPDATE_REJECTED;
+    return failure->status == GW_OK;
+}
+
 gw_status gw_tombstones_read(gw_rows *rows, gw_decoder *decoder, gw_update_sink sink, gw_error *err)
 {
     gw_status status = GW_OK;
-    while (status == GW_OK && gw_rows_next(rows)) {
-        const gw_update_kind kind = (gw_update_kind)gw_rows_number(rows, 0);
-        const gw_place place = {gw_rows_number(rows, 2), gw_rows_number(rows, 3),
-                                (int32_t)((uint64_t)gw_rows_number(rows, 1) % GW_MAX_PARTITIONS)};
-        const gw_record record =
-            gw_record_of(kind, place, gw_rows_bytes(rows, 4), gw_rows_bytes(rows, 5));
-        gw_update update;
-        status = gw_decode(decoder, &record, &update, err);
-        /* Once rejected, always rejected, though the type may have changed to fit it. */
-        if (kind == GW_UPDATE_REJECTED) update.kind = kind;
-        if (status == GW_OK) status = sink.take(&update, 1, sink.ctx, err);
-    }
+    for (gw_update update; status == GW_OK && gw_tombstone_next(rows, decoder, &update);)
+        status = sink.take(&update, 1, sink.ctx, err);
     return status;
 }
 
@@ -101,29 +109,22 @@ gw_status gw_tombstones_read_erasures(gw_db *db, int64_t since_ms, gw_decoder *d
     return gw_tombstones_read(rows, decoder, sink, err);
 }
 
-static gw_status note(const gw_update *updates, size_t count, void *tally, gw_error *err)
-{
-    (void)count;
-    return gw_tally_note(tally, updates, err);
-}
-
 gw_status gw_tombstones_tally(gw_db *db, gw_decoder *decoder, gw_tally *tally, gw_error *err)
 {
-    const gw_update_sink sink = {note, tally};
     const int64_t partitions = gw_db_run_plain(db, "SELECT count(*) FROM partitions");
     gw_status status = gw_reach_revision(db, decoder, err);
-    if (status == GW_OK && gw_db_run_plain(db, "SELECT max(id) FROM marks") > 0)
-        status =
-            gw_tombstones_read(gw_db_query(db,
-                                           GW_SELECT_TOMBSTONES
-                                           " WHERE id IN (SELECT id FROM marks WHERE kind IN (3, 4)"
-                                           " UNION ALL SELECT * FROM (SELECT id FROM marks WHERE "
-                                           "kind = 2 ORDER BY time DESC LIMIT ?1)"
-                                           " UNION ALL SELECT * FROM (SELECT id FROM marks WHERE "
-                                           "kind = 5 ORDER BY time LIMIT ?2))"
-                                           " ORDER BY id",
-                                           partitions * RECENT_CLEARS, GW_REJECTIONS_REPORTED),
-                               decoder, sink, err);
+    gw_rows *rows = NULL;
+    if (gw_db_run_plain(db, "SELECT max(id) FROM marks") > 0)
+        rows = gw_db_query(db,
+                           GW_SELECT_TOMBSTONES
+                           " WHERE id IN (SELECT id FROM marks WHERE kind IN (3, 4) UNION ALL"
+                           " SELECT * FROM (SELECT id FROM marks WHERE kind = 2 ORDER BY time DESC "
+                           "LIMIT ?1) UNION ALL"
+                           " SELECT * FROM (SELECT id FROM marks WHERE kind = 5 ORDER BY time "
+                           "LIMIT ?2)) ORDER BY id",
+                           partitions * RECENT_CLEARS, GW_REJECTIONS_REPORTED);
+    for (gw_update update; status == GW_OK && gw_tombstone_next(rows, decoder, &update);)
+        status = gw_tally_note(tally, &update, err);
     tally->records = (uint64_t)gw_db_fact(db, "records");
     tally->late = (uint64_t)gw_db_fact(db, "late");
     tally->future_dated = (uint64_t)gw_db_fact(db, "future_dated");

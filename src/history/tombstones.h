@@ -14,10 +14,18 @@ void gw_sweep_insert(gw_db *db, int64_t log_time_ms);
 /* The log time of the last sweep up to `until_ms`, or INT64_MIN. */
 int64_t gw_sweep_before(gw_db *db, int64_t until_ms);
 
-#define GW_SELECT_TOMBSTONES "SELECT kind, partition, offset, time, key, value FROM marks"
+#define GW_SELECT_TOMBSTONES "SELECT offset, time, partition, key, value, kind, id FROM marks"
 
-/* Of a row that begins with a tombstone's offset, time and partition. */
+enum { GW_TOMBSTONE_KIND = 5, GW_TOMBSTONE_ID }; /* Its last columns. */
+
+/* Of a row that begins with an offset, a time and a partition. */
 gw_place gw_tombstone_place(gw_rows *rows);
+
+/* Of a row of a GW_SELECT_TOMBSTONES. It lasts until the next. */
+gw_record gw_tombstone_record(gw_rows *rows);
+
+/* Decodes the next of those rows. A failure is kept, as for a statement. */
+bool gw_tombstone_next(gw_rows *rows, gw_decoder *decoder, gw_update *update);
 
 /* Lets the decoder read all that the history holds. */
 gw_status gw_reach_revision(gw_db *db, gw_decoder *decoder, gw_error *err);

@@ -6,11 +6,11 @@
 #include "history/indexer.h"
 #include "history/pruning.h"
 #include "history/scan.h"
+#include "history/tombstones.h"
 #include "history/upgrade_epoch.h"
 #include "history/upkeep.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 enum { WORTH_A_NOTICE_MB = 16 };
 
@@ -94,26 +94,10 @@ static gw_status begin_upgrade(gw_db *db, gw_error *err)
     return gw_db_end(db, status == GW_ERR_CORRUPT ? GW_OK : status, err);
 }
 
-static int by_place(const void *left, const void *right)
+static bool note_stored(const gw_version_key *version, void *stored)
 {
-    const gw_entry *a = left, *b = right;
-    return a->partition != b->partition ? a->partition - b->partition
-                                        : (a->offset > b->offset) - (a->offset < b->offset);
-}
-
-static void strike_out(gw_entries *copies, gw_place place)
-{
-    const gw_entry key = {.offset = place.offset, .partition = (uint16_t)place.partition};
-    gw_entry *copy = bsearch(&key, copies->all, copies->count, sizeof key, by_place);
-    if (copy) copy->kind = GW_UPDATE_NOTHING;
-}
-
-static gw_status strike_stored(const gw_update *updates, size_t count, void *copies, gw_error *err)
-{
-    (void)err;
-    for (size_t i = 0; i < count; i++)
-        strike_out(copies, updates[i].place);
-    return GW_OK;
+    gw_places_add(stored, version->place);
+    return true;
 }
 
 /* Keeps one of each copy whose original is neither in a slab nor in the epoch. */
@@ -122,27 +106,18 @@ static gw_status keep_only_copies(gw_old_epoch *epoch, gw_db *db, gw_decoder *de
 {
     gw_entries *copies = &epoch->copies;
     if (copies->count == 0) return GW_OK;
-    qsort(copies->all, copies->count, sizeof *copies->all, by_place);
-    gw_time_range times = GW_NO_TIMES;
-    size_t kept = 0;
-    for (const gw_entry *copy = copies->all; copy < copies->all + copies->count; copy++) {
-        gw_time_range_include(&times, copy->time_ms, copy->time_ms);
-        if (kept == 0 || by_place(copy, &copies->all[kept - 1]) != 0) copies->all[kept++] = *copy;
-    }
-    copies->count = kept;
+    GW_SCOPED(gw_slabs_free) gw_slabs slabs = {0};
+    GW_SCOPED(gw_places_free) gw_places stored = {0};
+    gw_slabs_read_between(&slabs, db, copies->min_ms, copies->max_ms);
+    gw_status status = gw_slabs_survey(&slabs, db, decoder, note_stored, &stored, err);
     for (size_t i = 0; i < epoch->own.count; i++)
-        strike_out(copies, gw_entry_place(&epoch->own.all[i]));
-    gw_history_scan scan = gw_history_scan_of_all(db, decoder);
-    scan.from_ms = times.from_ms;
-    scan.to_ms = times.to_ms;
-    scan.sink = (gw_update_sink){strike_stored, copies};
-    gw_status status = gw_history_scan_rows(
-        &scan,
-        gw_db_query(db, GW_SELECT_SLABS " AND max_time >= ?1 AND min_time <= ?2", times.from_ms,
-                    times.to_ms),
-        err);
-    gw_history_scan_free(&scan);
-    if (status == GW_OK) status = gw_entries_group(copies, err);
+        gw_places_add(&stored, gw_entry_place(&epoch->own.all[i]));
+    for (gw_entry *copy = copies->all; copy < copies->all + copies->count; copy++) {
+        if (gw_places_have(&stored, gw_entry_place(copy))) copy->kind = GW_UPDATE_NOTHING;
+        gw_places_add(&stored, gw_entry_place(copy));
+    }
+    if (status == GW_OK)
+        status = stored.failed ? gw_fail_memory(err) : gw_entries_group(copies, err);
     if (status == GW_OK) gw_entries_compact(copies);
     return status;
 }
@@ -157,18 +132,6 @@ static void count_copies(gw_db *db, void *ctx)
     const totals *copies = ctx;
     gw_add_to_fact(db, "pruned", 0 - copies->count);
     gw_add_to_fact(db, "fingerprint", copies->fingerprint);
-}
-
-static gw_status store_copies(gw_db *db, gw_decoder *decoder, gw_entries *copies, bool is_remnant,
-                              gw_error *err)
-{
-    totals sums = {copies->count, 0};
-    for (const gw_entry *copy = copies->all; copy < copies->all + copies->count; copy++) {
-        const gw_place place = gw_entry_place(copy);
-        sums.fingerprint += gw_fingerprint(copies->ids[copy->id], &place);
-    }
-    return gw_index_entries(db, decoder, copies, is_remnant, (gw_commit_hook){count_copies, &sums},
-                            err);
 }
 
 static void retire_epoch(gw_db *db, void *ctx)
@@ -200,8 +163,10 @@ static gw_status convert_first_epoch(gw_db *db, gw_decoder *decoder, bool *is_do
     gw_status status = gw_old_epoch_read(&epoch, db, decoder, err);
     if (status == GW_OK) status = keep_only_copies(&epoch, db, decoder, err);
     status = gw_db_end(db, status, err);
-    if (status == GW_OK && epoch.copies.count > 0)
-        status = store_copies(db, decoder, &epoch.copies, copies_are_remnant, err);
+    totals sums = {epoch.copies.count, status == GW_OK ? gw_entries_fingerprint(&epoch.copies) : 0};
+    if (status == GW_OK && sums.count > 0)
+        status = gw_index_entries(db, decoder, &epoch.copies, copies_are_remnant,
+                                  (gw_commit_hook){count_copies, &sums}, err);
     if (status == GW_OK)
         status = gw_index_entries(db, decoder, &epoch.own, false,
                                   (gw_commit_hook){retire_epoch, &epoch}, err);
@@ -213,22 +178,17 @@ static gw_status convert_first_epoch(gw_db *db, gw_decoder *decoder, bool *is_do
 /* What damage took counts as pruned, so that the rest can be verified. */
 static void count_afresh(gw_db *db)
 {
-    uint64_t count = 0, fingerprint = 0;
-    gw_rows *rows =
-        gw_db_prepare(db, "SELECT count, fingerprint FROM slabs WHERE keyframe = 0", NULL, 0);
-    while (gw_rows_next(rows)) {
-        count += (uint64_t)gw_rows_number(rows, 0);
-        fingerprint += (uint64_t)gw_rows_number(rows, 1);
+    GW_SCOPED(gw_slabs_free) gw_slabs slabs = {0};
+    gw_slabs_read_all(&slabs, db);
+    const gw_slab total = gw_slabs_total(slabs.all, slabs.count);
+    int64_t count = total.count;
+    uint64_t fingerprint = (uint64_t)total.fingerprint;
+    for (gw_rows *rows = gw_db_prepare(db, GW_SELECT_TOMBSTONES, NULL, 0); gw_rows_next(rows);) {
+        const gw_record record = gw_tombstone_record(rows);
+        count += record.kind == GW_RECORD_DATA;
+        fingerprint += gw_fingerprint(gw_bytes_text(record.key), &record.place);
     }
-    rows = gw_db_prepare(db, "SELECT offset, time, partition, key, kind NOT IN (3, 4) FROM marks",
-                         NULL, 0);
-    while (gw_rows_next(rows)) {
-        count += (uint64_t)gw_rows_number(rows, 4);
-        fingerprint += gw_fingerprint(gw_bytes_text(gw_rows_bytes(rows, 3)),
-                                      &(gw_place){gw_rows_number(rows, 0), gw_rows_number(rows, 1),
-                                                  (int32_t)gw_rows_number(rows, 2)});
-    }
-    gw_db_set_fact(db, "pruned", gw_db_fact(db, "records") - (int64_t)count);
+    gw_db_set_fact(db, "pruned", gw_db_fact(db, "records") - count);
     gw_db_set_fact(db, "fingerprint", (int64_t)fingerprint);
 }
 

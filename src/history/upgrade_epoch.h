@@ -5,19 +5,6 @@
 #include "history/entries.h"
 #include "segments/database.h"
 
-/* Both ends are included. It is empty if `from_ms` is the greater. */
-typedef struct {
-    int64_t from_ms, to_ms;
-} gw_time_range;
-
-#define GW_NO_TIMES ((gw_time_range){INT64_MAX, INT64_MIN})
-
-static inline void gw_time_range_include(gw_time_range *range, int64_t from_ms, int64_t to_ms)
-{
-    if (from_ms < range->from_ms) range->from_ms = from_ms;
-    if (to_ms > range->to_ms) range->to_ms = to_ms;
-}
-
 typedef struct {
     int64_t id;
     gw_time_range wanted; /* Of the copies that it has of earlier epochs' versions. */

@@ -8,7 +8,6 @@
 #include "segments/reader.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 typedef struct {
     gw_db *db;
@@ -38,7 +37,7 @@ static gw_status note(inspection *job, gw_status status, gw_error *err)
 
 static bool fits(const gw_block_summary *block, const gw_update *change)
 {
-    const gw_box box = gw_summary_box(block);
+    const gw_box box = gw_box_of_rough(&block->box);
     return change->time_ms >= block->min_ms && change->time_ms <= block->max_ms &&
            (change->label.size == 0 || block->flags & GW_HAS_LABELS) &&
            (change->summary.has_bounds ? gw_box_covers(&box, &change->summary.bounds)
@@ -131,13 +130,11 @@ static gw_status check_slab(inspection *job, const gw_slab *slab, gw_error *err)
 static gw_status check_indexed(inspection *job, gw_error *err)
 {
     gw_db *db = job->db;
-    gw_slabs slabs = {0};
+    GW_SCOPED(gw_slabs_free) gw_slabs slabs = {0};
+    gw_slabs_read(&slabs, db, gw_db_prepare(db, "SELECT * FROM slabs", NULL, 0));
     gw_status status = gw_reach_revision(db, job->scan.decoder, err);
-    if (status == GW_OK)
-        status = gw_slabs_read(&slabs, db, gw_db_prepare(db, "SELECT * FROM slabs", NULL, 0), err);
     for (size_t i = 0; status == GW_OK && i < slabs.count; i++)
         status = check_slab(job, &slabs.all[i], err);
-    gw_slabs_free(&slabs);
     if (status == GW_OK &&
         gw_db_run_plain(db, "SELECT 1 FROM keyframes k WHERE count !="
                             " (SELECT total(count) FROM slabs WHERE keyframe = k.id)"))
@@ -146,6 +143,7 @@ static gw_status check_indexed(inspection *job, gw_error *err)
         status = gw_tombstones_read(gw_db_prepare(db, GW_SELECT_TOMBSTONES, NULL, 0),
                                     job->scan.decoder, job->scan.sink, err);
     const uint64_t expected = (uint64_t)(gw_db_fact(db, "records") - gw_db_fact(db, "pruned"));
+    status = gw_db_status(db, status, err);
     if (status != GW_OK || job->problem_count > 0) return status;
     if (job->records != expected)
         return note_damage(job, err,

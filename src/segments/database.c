@@ -71,6 +71,11 @@ gw_status gw_db_status(gw_db *db, gw_status status, gw_error *err)
     return db->failure.status != GW_OK ? gw_error_copy(err, &db->failure) : status;
 }
 
+gw_error *gw_rows_failure(gw_rows *rows)
+{
+    return &rows->db->failure;
+}
+
 void gw_db_note_damage(gw_db *db, const char *what)
 {
     if (db->failure.status == GW_OK)
@@ -178,10 +183,15 @@ gw_rows *gw_rows_with_name(gw_rows *rows, const char *name)
     return rows;
 }
 
+static gw_rows *select_fact(gw_db *db, const char *name)
+{
+    return gw_rows_with_name(gw_db_prepare(db, "SELECT value FROM facts WHERE name = ?2", NULL, 0),
+                             name);
+}
+
 int64_t gw_db_fact(gw_db *db, const char *name)
 {
-    return gw_rows_run(gw_rows_with_name(
-        gw_db_prepare(db, "SELECT value FROM facts WHERE name = ?2", NULL, 0), name));
+    return gw_rows_run(select_fact(db, name));
 }
 
 void gw_db_set_fact(gw_db *db, const char *name, int64_t value)
@@ -192,8 +202,7 @@ void gw_db_set_fact(gw_db *db, const char *name, int64_t value)
 
 gw_bytes gw_db_fact_bytes(gw_db *db, const char *name)
 {
-    gw_rows *rows = gw_rows_with_name(
-        gw_db_prepare(db, "SELECT value FROM facts WHERE name = ?2", NULL, 0), name);
+    gw_rows *rows = select_fact(db, name);
     return gw_rows_next(rows) ? gw_rows_bytes(rows, 0) : (gw_bytes){0};
 }
 

@@ -70,6 +70,9 @@ void gw_db_begin_write(gw_db *db);
 /* The kept failure, which comes first since it may be the cause of `status`; or else `status`. */
 gw_status gw_db_status(gw_db *db, gw_status status, gw_error *err);
 
+/* Where a call that has just read a row may keep a failure of its own, as for a statement. */
+gw_error *gw_rows_failure(gw_rows *rows);
+
 /* Keeps a failure, as for a statement, when rows make no sense. */
 void gw_db_note_damage(gw_db *db, const char *what);
 

@@ -15,17 +15,12 @@ static gw_status correct(gw_cursor_input *input, gw_error *err)
     for (size_t i = 0; entries->has_log_timed && i < entries->count; i++)
         if (entries->all[i].time_ms + entries->all[i].lead_ms > beyond.to_ms)
             beyond.to_ms = entries->all[i].time_ms + entries->all[i].lead_ms;
-    gw_excerpt more = {.until_ms = excerpt->until_ms};
     gw_status status = GW_OK;
-    while (status == GW_OK && more.until_ms < beyond.to_ms) {
-        beyond.from_ms = more.until_ms + 1;
-        status =
-            gw_excerpt_read(&more, &input->type->source->history, &input->decoder, &beyond, err);
-        if (status == GW_OK)
-            status = gw_entries_emit(&more.entries, more.entries.all, more.entries.count,
-                                     &input->decoder, gw_entries_sink(entries), err);
+    if (beyond.to_ms > excerpt->until_ms) {
+        beyond.from_ms = excerpt->until_ms + 1;
+        status = gw_excerpts_emit(&input->type->source->history, &input->decoder, beyond,
+                                  gw_entries_sink(entries), err);
     }
-    gw_excerpt_free(&more);
     if (status == GW_OK) status = gw_entries_correct_in_place(entries, err);
     while (entries->count > 0 && entries->all[entries->count - 1].time_ms > excerpt->until_ms)
         entries->count--;

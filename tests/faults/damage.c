@@ -54,12 +54,10 @@ static gw_slab damaged_slab(bool of_keyframe)
 {
     gw_db *db = begin_tampering();
     gw_slabs slabs = {0};
-    ASSERT_OK(gw_slabs_read(&slabs, db,
-                            gw_db_query(db,
-                                        "SELECT * FROM slabs WHERE (keyframe > 0) = ?1"
-                                        " AND min_time <= ?2 ORDER BY min_time DESC",
-                                        of_keyframe, time_of(DAMAGED_TICK)),
-                            &failure));
+    gw_slabs_query(&slabs, db,
+                   "SELECT * FROM slabs WHERE (keyframe > 0) = ?1"
+                   " AND min_time <= ?2 ORDER BY min_time DESC",
+                   of_keyframe, time_of(DAMAGED_TICK));
     ASSERT_OK(gw_history_end(&boats->history, db, GW_OK, &failure));
     cr_assert(slabs.count > 0);
     const gw_slab slab = *slabs.all;

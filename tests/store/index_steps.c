@@ -83,9 +83,8 @@ static void merge_where(const char *condition)
     gw_slabs slabs = {0};
     gw_decoder decoder = gw_type_decoder(type, false);
     gw_db_begin_read(db);
-    const gw_status status = gw_slabs_read(
-        &slabs, db, gw_db_query(db, formatted(GW_SELECT_SLABS " AND %s", condition), 0), &failure);
-    ASSERT_OK(gw_db_end(db, status, &failure));
+    gw_slabs_query(&slabs, db, formatted(GW_SELECT_SLABS " AND %s", condition), 0);
+    ASSERT_OK(gw_db_end(db, GW_OK, &failure));
     ASSERT_OK(gw_index_rewrite(db, &decoder,
                                &(gw_rewrite){.slabs = slabs.all, .count = slabs.count}, &failure));
     gw_slabs_free(&slabs);

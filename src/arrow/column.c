@@ -129,12 +129,6 @@ static gw_status read_struct(const gw_arrow_column *column, const struct ArrowAr
     return status;
 }
 
-gw_status gw_value_to_geometry(gw_value *value, gw_arena *arena, gw_error *err)
-{
-    const gw_value given = *value;
-    return gw_value_convert(&given, &(gw_attribute){.kind = GW_GEOMETRY}, arena, value, err);
-}
-
 /* GeoArrow has NaN for an empty point. */
 static gw_value point_of(const gw_arrow_column *column, gw_items items)
 {
@@ -194,7 +188,7 @@ gw_status gw_arrow_column_read(const gw_arrow_column *column, const struct Arrow
         status = gw_arrow_column_read(column->dictionary, array->dictionary, value->integer, arena,
                                       value, err);
     if (status != GW_OK || !is_geometry) return status;
-    if (!column->child_count) return gw_value_to_geometry(value, arena, err);
+    if (!column->child_count) return gw_value_cast(value, GW_GEOMETRY, arena, err);
     *value = point_of(column, value->items);
     return GW_OK;
 }

@@ -47,7 +47,4 @@ gw_status gw_arrow_column_crs(const gw_arrow_column *column, gw_arena *arena, gw
 gw_status gw_arrow_column_read(const gw_arrow_column *column, const struct ArrowArray *array,
                                int64_t row, gw_arena *arena, gw_value *value, gw_error *err);
 
-/* Reads bytes as WKB, and text as WKT. */
-gw_status gw_value_to_geometry(gw_value *value, gw_arena *arena, gw_error *err);
-
 #endif

@@ -1,11 +1,8 @@
 #include "arrow/frame.h"
 
 #include "base/arena.h"
-#include "base/buffer.h"
-#include "base/text.h"
 #include "geo/geometry.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 static gw_status fail_stream(struct ArrowArrayStream *stream, int code, gw_error *err)
@@ -14,8 +11,12 @@ static gw_status fail_stream(struct ArrowArrayStream *stream, int code, gw_error
     return gw_fail(err, GW_ERR_IO, "cannot read the table: %s", message ? message : strerror(code));
 }
 
-static gw_status open_columns(gw_frame *frame, gw_error *err)
+gw_status gw_frame_read(struct ArrowArrayStream *stream, gw_frame *frame, gw_error *err)
 {
+    *frame = (gw_frame){.arena = gw_arena_new()};
+    if (!frame->arena) return gw_fail_memory(err);
+    int code = stream->get_schema(stream, &frame->schema);
+    if (code) return fail_stream(stream, code, err);
     if (strcmp(frame->schema.format, "+s") != 0)
         return gw_fail(err, GW_ERR_INVALID, "expected a table, got one column");
     if (frame->schema.n_children > GW_MAX_ATTRIBUTES)
@@ -25,24 +26,6 @@ static gw_status open_columns(gw_frame *frame, gw_error *err)
     frame->columns =
         gw_arena_alloc(frame->arena, (frame->column_count + 1) * sizeof *frame->columns);
     if (!frame->columns) return gw_fail_memory(err);
-    for (size_t i = 0; i < frame->column_count; i++) {
-        gw_arrow_column *source = &frame->columns[i].source;
-        const gw_status status =
-            gw_arrow_column_open(frame->schema.children[i], frame->arena, source, err);
-        if (status == GW_OK) continue;
-        gw_error_prefix(err, "column '%.60s'", source->name);
-        return status;
-    }
-    return GW_OK;
-}
-
-gw_status gw_frame_read(struct ArrowArrayStream *stream, gw_frame *frame, gw_error *err)
-{
-    *frame = (gw_frame){.arena = gw_arena_new()};
-    if (!frame->arena) return gw_fail_memory(err);
-    int code = stream->get_schema(stream, &frame->schema);
-    const gw_status status = code ? fail_stream(stream, code, err) : open_columns(frame, err);
-    if (status != GW_OK) return status;
     for (;; frame->batch_count++) {
         if (!GW_RESERVE(frame->batches, frame->batch_capacity, frame->batch_count + 1))
             return gw_fail_memory(err);
@@ -94,6 +77,6 @@ gw_status gw_frame_value(gw_frame *frame, const gw_frame_column *column, const g
         frame->job->survey.columns[column->column].ranks[GW_ROLE_GEOMETRY] &&
         gw_geometry_check(&(gw_geometry){.wkb = value->bytes}, NULL, NULL) == GW_OK &&
         !frame->job->targets[column->column].attribute)
-        status = gw_value_to_geometry(value, arena, err);
+        status = gw_value_cast(value, GW_GEOMETRY, arena, err);
     return gw_frame_blame(row, column->source.name, status, err);
 }

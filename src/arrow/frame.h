@@ -27,7 +27,8 @@ typedef struct {
 gw_status gw_frame_read(struct ArrowArrayStream *stream, gw_frame *frame, gw_error *err);
 void gw_frame_free(gw_frame *frame);
 
-/* survey.c: names the job's columns, and tells its survey their types and what bears on roles. */
+/* survey.c: opens and names the columns, and tells its survey their types and what bears on roles.
+ */
 gw_status gw_frame_survey(gw_frame *frame, gw_error *err);
 
 /* A place in a frame. Start with zero. */

@@ -8,7 +8,7 @@ static gw_status name_column(gw_frame *frame, gw_frame_column *column, gw_error 
     uint32_t index = GW_OWN_ID;
     column->column = GW_NO_COLUMN;
     if (strcmp(name, GW_LOG_TIME_ATTRIBUTE) == 0 && !job->options->time) return GW_OK;
-    if (gw_columns_find(job->names, gw_text_of(name), &index))
+    if (gw_columns_find(job->names, gw_text_of(name)) != GW_NO_NUMBER)
         return gw_fail(err, GW_ERR_INVALID, "two columns have this name");
     gw_status status = strcmp(name, "fid") == 0 && id && strcmp(id, "fid") == 0
                            ? GW_OK
@@ -70,7 +70,9 @@ gw_status gw_frame_survey(gw_frame *frame, gw_error *err)
     gw_loader *job = frame->job;
     gw_frame_column *end = frame->columns + frame->column_count;
     for (gw_frame_column *column = frame->columns; column < end; column++) {
-        const gw_status status = name_column(frame, column, err);
+        gw_status status = gw_arrow_column_open(frame->schema.children[column - frame->columns],
+                                                frame->arena, &column->source, err);
+        if (status == GW_OK) status = name_column(frame, column, err);
         if (status == GW_OK) continue;
         gw_error_prefix(err, "column '%.60s'", column->source.name);
         return status;

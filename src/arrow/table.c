@@ -126,13 +126,6 @@ static void describe_fields(gw_output *output)
     }
 }
 
-/* The writer adds no text, so nothing is ever sent. */
-static gw_status send_nothing(gw_text piece, void *ctx, gw_error *err)
-{
-    (void)piece, (void)ctx, (void)err;
-    return GW_OK;
-}
-
 gw_status gw_table_open(const gw_schema *schema, const gw_output_options *options, gw_table **table,
                         gw_error *err)
 {
@@ -144,7 +137,6 @@ gw_status gw_table_open(const gw_schema *schema, const gw_output_options *option
     opened->arena = gw_arena_new();
     gw_output_options chosen = options ? *options : (gw_output_options){0};
     chosen.format = GW_OUTPUT_CSV;
-    chosen.sink = send_nothing;
     chosen.sink_ctx = opened;
     gw_status status = opened->arena
                            ? gw_output_open_as(&writer, schema, &chosen, &opened->output, err)

@@ -1,6 +1,7 @@
 /* Adding the rows of stored blocks to a table, a column at a time. */
 #include "arrow/vector.h"
 #include "feature/msgpack.h"
+#include "feature/schema.h"
 #include "format/output.h"
 
 #include <stdlib.h>
@@ -11,7 +12,7 @@ static bool add_numbers(gw_vector *vector, const gw_column *column, const uint32
                         size_t count)
 {
     const gw_kind kind = vector->kind;
-    const bool is_long = kind == GW_LONG || kind == GW_DATE || kind == GW_TIMESTAMP;
+    const bool is_long = kind == GW_LONG || gw_kind_is_time(kind);
     if (column->form != (kind == GW_DOUBLE ? GW_FORM_DOUBLE : GW_FORM_INTEGER) ||
         !(is_long || kind == GW_INTEGER || kind == GW_DOUBLE))
         return false;

@@ -1,14 +1,10 @@
 /* Writing a frame: once into a scratch buffer, to check it, and then to the log. */
 #include "arrow/frame.h"
 
-#include "base/arena.h"
-#include "feature/packed.h"
 #include "geo/transform.h"
-#include "log/cluster.h"
-#include "store/label_rule.h"
 #include "store/writer.h"
+#include "wire/update.h"
 
-#include <inttypes.h>
 #include <math.h>
 
 enum { ROWS_BETWEEN_ASKING = 4096 };
@@ -16,7 +12,6 @@ enum { ROWS_BETWEEN_ASKING = 4096 };
 typedef struct {
     const gw_arrow_options *options;
     gw_frame frame;
-    gw_writer *writer;   /* NULL while the type is yet to be made. */
     size_t largest_size; /* Of the rows that have been checked: encoded, with the id. */
     gw_frame_row largest;
 } frame_write;
@@ -68,15 +63,15 @@ static gw_status check_row(frame_write *w, const gw_frame_row *row, const char *
         w->largest_size = job->id.text.size + scratch->size;
         w->largest = *row;
     }
-    if (status != GW_OK || !w->writer) return status;
-    return gw_writer_check_put(w->writer, id, job->values, count, &(gw_text){0}, err);
+    if (status != GW_OK || !job->writer) return status;
+    return gw_writer_check_put(job->writer, id, job->values, count, &(gw_text){0}, err);
 }
 
 static gw_status put_rows(frame_write *w, bool only_checks, gw_error *err)
 {
     gw_loader *job = w->frame.job;
     gw_propose_mapping(job);
-    gw_buffer scratch = {0};
+    GW_SCOPED(gw_buffer_free) gw_buffer scratch = {0};
     gw_status status = GW_OK;
     for (gw_frame_row row = {0}; status == GW_OK && gw_frame_next(&w->frame, &row);) {
         if (row.number % ROWS_BETWEEN_ASKING == 0 && w->options->should_stop &&
@@ -86,21 +81,13 @@ static gw_status put_rows(frame_write *w, bool only_checks, gw_error *err)
         if (status != GW_OK) break;
         char id[GW_MAX_ID_SIZE + 1];
         gw_gather_feature(job, id);
-        status = only_checks
-                     ? check_row(w, &row, id, &scratch, err)
-                     : gw_writer_put(w->writer, id, job->values, job->schema->attribute_count, err);
+        status = only_checks ? check_row(w, &row, id, &scratch, err)
+                             : gw_writer_put(job->writer, id, job->values,
+                                             job->schema->attribute_count, err);
         if (status == GW_OK && only_checks) status = gw_id_check(job->id.text, err);
         gw_frame_blame(&row, NULL, status, err);
     }
-    gw_buffer_free(&scratch);
     return status;
-}
-
-static gw_status open_writer(frame_write *w, gw_error *err)
-{
-    if (w->writer || !w->frame.job->type) return GW_OK;
-    const gw_status status = gw_writer_open(w->frame.job->type, &w->writer, err);
-    return status == GW_OK ? gw_writer_set_label(w->writer, w->options->label, err) : status;
 }
 
 /* Changes the catalog only once every row is known to fit what it will say. */
@@ -112,7 +99,7 @@ static gw_status settle_type(frame_write *w, gw_error *err)
     job->only_plans = true;
     job->notifier = (gw_notifier){0};
     gw_status status = gw_settle_attributes(job, false, err);
-    if (status == GW_OK) status = open_writer(w, err);
+    if (status == GW_OK) status = gw_loader_open_writer(job, err);
     if (status == GW_OK) status = put_rows(w, true, err);
     if (status != GW_OK) return status;
     const gw_schema *checked = job->schema;
@@ -122,29 +109,33 @@ static gw_status settle_type(frame_write *w, gw_error *err)
     job->schema = before;
     if (!before) gw_announce_roles(job);
     status = gw_settle_attributes(job, false, err);
-    if (status == GW_OK) status = open_writer(w, err);
+    if (status == GW_OK) status = gw_loader_open_writer(job, err);
     if (status != GW_OK || strcmp(job->schema->spec, checked->spec) == 0) return status;
     /* Another process has made or altered the type meanwhile. */
     memset(job->values, 0, job->schema->attribute_count * sizeof *job->values);
     return put_rows(w, true, err);
 }
 
-/* A topic may take less than the largest feature. Small rows are not worth the question. */
-static gw_status check_largest(const frame_write *w, gw_log *log, gw_error *err)
+static gw_status write_checked(frame_write *w, uint64_t *written, gw_error *err)
 {
-    enum { SMALL_SIZE = 16 << 10 };
-    const char *label = w->options->label;
-    const size_t size = w->largest_size + (label ? strlen(label) : 0);
-    if (!log->is_remote || size <= SMALL_SIZE) return GW_OK;
-    return gw_frame_blame(&w->largest, NULL,
-                          gw_cluster_check_size(log, w->frame.job->schema->topic, size, err), err);
+    gw_writer *writer = w->frame.job->writer;
+    const size_t size = w->largest_size + (w->options->label ? strlen(w->options->label) : 0);
+    gw_status status = gw_writer_check_size(writer, size, err);
+    if (status != GW_OK) return gw_frame_blame(&w->largest, NULL, status, err);
+    status = put_rows(w, false, err);
+    const gw_status flushed = gw_writer_flush(writer, status == GW_OK ? err : NULL);
+    *written = gw_writer_count(writer).acknowledged;
+    if (status == GW_OK) status = flushed;
+    if (status != GW_OK) gw_error_prefix(err, "after writing %" PRIu64 " rows", *written);
+    return status;
 }
 
 static gw_status choose_roles(gw_frame *frame, gw_store *store, gw_ingest_options *options,
                               gw_ingest_report *report, gw_error *err)
 {
     for (size_t i = 0; i < frame->column_count && !options->id; i++)
-        if (strcmp(frame->columns[i].source.name, "fid") == 0) options->id = "fid";
+        if (frame->schema.children[i]->name && strcmp(frame->schema.children[i]->name, "fid") == 0)
+            options->id = "fid";
     gw_status status = gw_loader_open(store, NULL, 1, options, report, &frame->job, err);
     if (status == GW_OK) status = gw_frame_survey(frame, err);
     if (status != GW_OK) return status;
@@ -171,24 +162,16 @@ gw_status gw_arrow_write(gw_store *store, struct ArrowArrayStream *stream,
                                .lat = options->lat,
                                .geometry = options->lon || options->lat ? NULL : options->geometry,
                                .crs = options->crs,
+                               .label = options->label,
                                .notice = options->notice,
                                .ctx = options->ctx};
     gw_ingest_report report = {0};
     gw_error failure = {0};
     frame_write w = {.options = options};
     gw_status status = gw_frame_read(stream, &w.frame, &failure);
-    if (status == GW_OK) status = gw_store_check_label(store, options->label, &failure);
     if (status == GW_OK) status = choose_roles(&w.frame, store, &roles, &report, &failure);
     if (status == GW_OK) status = settle_type(&w, &failure);
-    if (status == GW_OK) status = check_largest(&w, store->log, &failure);
-    if (status == GW_OK) {
-        status = put_rows(&w, false, &failure);
-        const gw_status flushed = gw_writer_flush(w.writer, status == GW_OK ? &failure : NULL);
-        *written = gw_writer_count(w.writer).acknowledged;
-        if (status == GW_OK) status = flushed;
-        if (status != GW_OK) gw_error_prefix(&failure, "after writing %" PRIu64 " rows", *written);
-    }
-    gw_writer_close(w.writer, NULL);
+    if (status == GW_OK) status = write_checked(&w, written, &failure);
     gw_frame_free(&w.frame);
     return status == GW_OK ? GW_OK : gw_error_copy(err, &failure);
 }

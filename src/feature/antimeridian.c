@@ -87,7 +87,7 @@ gw_status gw_wrap_longitudes(gw_geometry *geometry, gw_arena *arena, gw_error *e
     gw_walk walk;
     gw_walk_start(&walk, geometry);
     const gw_part whole = gw_walk_part(&walk);
-    gw_buffer wkb = {0};
+    GW_SCOPED(gw_buffer_free) gw_buffer wkb = {0};
     gw_wkb_add_head(&wkb, GW_MULTILINESTRING, whole.has_z, whole.has_m);
     const size_t place = gw_wkb_add_count(&wkb, 0);
     uint32_t pieces = 0;
@@ -95,7 +95,5 @@ gw_status gw_wrap_longitudes(gw_geometry *geometry, gw_arena *arena, gw_error *e
     for (gw_path path; gw_walk_next(&walk, &path);)
         pieces += add_pieces(&wkb, &walk.part, &path);
     gw_wkb_set_count(&wkb, place, pieces);
-    const gw_status status = gw_wkb_finish(&wkb, arena, geometry, err);
-    gw_buffer_free(&wkb);
-    return status;
+    return gw_wkb_finish(&wkb, arena, geometry, err);
 }

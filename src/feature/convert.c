@@ -5,7 +5,6 @@
 #include "base/text.h"
 #include "base/time.h"
 #include "feature/numbers.h"
-#include "feature/schema.h"
 #include "feature/value_text.h"
 
 #include <math.h>
@@ -16,12 +15,10 @@ static const gw_spelling UNSTATED;
 
 gw_status gw_value_refuse(const gw_value *value, const char *complaint, gw_error *err)
 {
-    gw_buffer text = {0};
+    GW_SCOPED(gw_buffer_free) gw_buffer text = {0};
     if (value->kind == GW_NULL) gw_buffer_add_string(&text, "null");
     if (err) gw_buffer_add_value(&text, value);
-    gw_error_set(err, GW_ERR_INVALID, "'%.*s' %s", GW_QUOTED(gw_buffer_text(&text)), complaint);
-    gw_buffer_free(&text);
-    return GW_ERR_INVALID;
+    return gw_fail(err, GW_ERR_INVALID, "'%.*s' %s", GW_QUOTED(gw_buffer_text(&text)), complaint);
 }
 
 bool gw_text_says_missing(gw_text text)
@@ -78,16 +75,6 @@ gw_status gw_value_open_json(const gw_json *json, gw_arena *arena, gw_value *val
     return status;
 }
 
-static bool is_integer(const gw_value *value)
-{
-    return value->kind == GW_INTEGER || value->kind == GW_LONG;
-}
-
-static bool is_real(const gw_value *value)
-{
-    return value->kind == GW_FLOAT || value->kind == GW_DOUBLE;
-}
-
 /* Beyond 2^53, the text that it came from may have spelt another. */
 static bool is_whole(double real)
 {
@@ -96,9 +83,9 @@ static bool is_whole(double real)
 
 gw_status gw_value_as_real(const gw_value *value, double *real, gw_error *err)
 {
-    if (is_real(value))
+    if (gw_kind_is_real(value->kind))
         *real = value->real;
-    else if (is_integer(value))
+    else if (gw_kind_is_whole(value->kind))
         *real = (double)value->integer;
     else if (value->kind != GW_STRING || !gw_cell_real_parse(gw_text_trim(value->text), real))
         return gw_value_refuse(value, "is not a number", err);
@@ -110,7 +97,7 @@ gw_status gw_value_as_id(const gw_value *value, gw_arena *arena, gw_text *id, gw
     if (value->kind == GW_NULL || (value->kind == GW_STRING && value->text.size == 0))
         return gw_value_refuse(value, "is not an id", err);
     /* In JSON, and in a data frame with a gap, 5.0 and 5 are one number. */
-    if (is_real(value) && is_whole(value->real))
+    if (gw_kind_is_real(value->kind) && is_whole(value->real))
         return spell(&(gw_value){GW_LONG, .integer = (int64_t)value->real}, arena, id, err);
     if (value->kind != GW_STRING) return spell(value, arena, id, err);
     *id = value->text;
@@ -119,8 +106,8 @@ gw_status gw_value_as_id(const gw_value *value, gw_arena *arena, gw_text *id, gw
 
 static bool read_integer(const gw_value *value, const gw_spelling *spelling, int64_t *integer)
 {
-    double real = is_real(value) ? value->real : NAN;
-    if (is_integer(value)) {
+    double real = gw_kind_is_real(value->kind) ? value->real : NAN;
+    if (gw_kind_is_whole(value->kind)) {
         *integer = value->integer;
         return true;
     }
@@ -139,7 +126,8 @@ static bool read_real(const gw_value *value, const gw_spelling *spelling, double
 {
     if (value->kind != GW_STRING)
         return gw_value_as_real(value, real, NULL) == GW_OK &&
-               (is_real(value) || (*real < 0x1p63 && (int64_t)*real == value->integer));
+               (gw_kind_is_real(value->kind) ||
+                (*real < 0x1p63 && (int64_t)*real == value->integer));
     const gw_text text = value->text;
     if (spelling->decimal_comma && memchr(text.data, '.', text.size)) return false;
     if (spelling->decimal_comma && gw_comma_parse(text, real)) return true;
@@ -174,7 +162,7 @@ static bool read_stamp(const gw_value *value, const gw_spelling *spelling, gw_bu
                        gw_stamp *stamp)
 {
     if (value->kind == GW_STRING) return gw_stamp_read(value->text, &spelling->time, stamp);
-    if (is_integer(value) || is_real(value)) gw_buffer_add_value(digits, value);
+    if (gw_kind_is_number(value->kind)) gw_buffer_add_value(digits, value);
     return digits->size && gw_stamp_read(gw_buffer_text(digits), &spelling->time, stamp);
 }
 
@@ -209,20 +197,18 @@ gw_status gw_value_read_time(const gw_value *value, const gw_value *clock,
     gw_stamp stamp = {0};
     bool has_zone = true;
     const char *fault = NULL;
-    if (value->kind == GW_DATE || value->kind == GW_TIMESTAMP) {
+    if (gw_kind_is_time(value->kind)) {
         *time_ms = value->time_ms;
         stamp.has_clock = *time_ms % DAY_MS != 0;
     } else {
-        gw_buffer digits = {0};
+        GW_SCOPED(gw_buffer_free) gw_buffer digits = {0};
         fault = read_stamp(value, spelling, &digits, &stamp)
                     ? read_stamped_time(&stamp, spelling, time_ms)
                 : gw_value_as_real(value, &(double){0}, NULL) == GW_OK
                     ? "is not a time: the size of the number does not tell its unit"
                     : "is not a time";
         has_zone = !gw_stamp_lacks_zone(&stamp, stamp.readings);
-        const bool failed = digits.failed;
-        gw_buffer_free(&digits);
-        if (failed) return gw_fail_memory(err);
+        if (digits.failed) return gw_fail_memory(err);
     }
     if (!fault && clock && stamp.has_clock) fault = "has a time of day already";
     if (fault) return gw_value_refuse(value, fault, err);
@@ -362,6 +348,15 @@ gw_status gw_value_convert(const gw_value *value, const gw_attribute *attribute,
     return gw_value_read(value, attribute, &UNSTATED, arena, converted, err);
 }
 
+gw_status gw_value_cast(gw_value *value, gw_kind kind, gw_arena *arena, gw_error *err)
+{
+    gw_value cast;
+    const gw_status status =
+        gw_value_convert(value, &(gw_attribute){.kind = kind}, arena, &cast, err);
+    if (status == GW_OK) *value = cast;
+    return status;
+}
+
 gw_status gw_value_fit(const gw_value *value, const gw_schema *schema, int index, const gw_crs *crs,
                        gw_arena *arena, gw_value *fitted, gw_error *err)
 {
@@ -407,7 +402,7 @@ gw_status gw_value_parse(const gw_attribute *attribute, gw_text text, gw_arena *
                                         &AS_IN_QUERIES, arena, value, err)
                            : gw_fail(err, GW_ERR_INVALID, "the text is not UTF-8");
     /* Its digits may spell a date or seconds as well. */
-    if (status == GW_OK && (value->kind == GW_DATE || value->kind == GW_TIMESTAMP) &&
+    if (status == GW_OK && gw_kind_is_time(value->kind) &&
         gw_real_parse(gw_text_trim(text), &(double){0})) {
         const char *digits = gw_arena_copy(arena, text.data, text.size);
         status = digits ? gw_time_parse(digits, &value->time_ms, err) : gw_fail_memory(err);

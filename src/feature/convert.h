@@ -5,9 +5,8 @@
 #define GW_FEATURE_CONVERT_H
 
 #include "base/json.h"
+#include "feature/schema.h"
 #include "feature/stamp.h"
-
-#include <geowake/schema.h>
 
 /* What a mapping knows of a field that no single value can tell. Zero: nothing. */
 typedef struct {
@@ -29,6 +28,9 @@ gw_status gw_value_read(const gw_value *value, const gw_attribute *attribute,
 /* The same with no spelling. */
 gw_status gw_value_convert(const gw_value *value, const gw_attribute *attribute, gw_arena *arena,
                            gw_value *converted, gw_error *err);
+
+/* The same in place, for a kind that has no items. A value that is refused stays as it is. */
+gw_status gw_value_cast(gw_value *value, gw_kind kind, gw_arena *arena, gw_error *err);
 
 /* The same for the attribute at `index`, which an error names. A geometry is brought from `crs` to
  * the schema's system; NULL means that it is in that system, unless it states another. */

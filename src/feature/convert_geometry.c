@@ -90,13 +90,11 @@ static gw_status read_text(gw_text text, gw_arena *arena, gw_geometry *geometry,
     }
     const gw_text hex = gw_hex_wkb_of(text);
     if (!hex.size) return gw_geometry_parse(text, arena, geometry, err);
-    gw_buffer wkb = {0};
+    GW_SCOPED(gw_buffer_free) gw_buffer wkb = {0};
     for (size_t i = 0; i < hex.size; i += 2)
         gw_buffer_add_char(&wkb,
                            (char)(gw_hex_digit(hex.data[i]) * 16 + gw_hex_digit(hex.data[i + 1])));
-    const gw_status status = gw_wkb_finish(&wkb, arena, geometry, err);
-    gw_buffer_free(&wkb);
-    return status;
+    return gw_wkb_finish(&wkb, arena, geometry, err);
 }
 
 static gw_status read_geojson(const gw_value *map, gw_arena *arena, gw_geometry *geometry,
@@ -108,9 +106,8 @@ static gw_status read_geojson(const gw_value *map, gw_arena *arena, gw_geometry 
         (coordinates = gw_map_get(map, gw_text_of("coordinates"), &room)) &&
         read_pair(coordinates, &geometry->point))
         return GW_OK;
-    gw_value json;
-    const gw_status status =
-        gw_value_convert(map, &(gw_attribute){.kind = GW_STRING}, arena, &json, err);
+    gw_value json = *map;
+    const gw_status status = gw_value_cast(&json, GW_STRING, arena, err);
     return status == GW_OK ? read_text(json.text, arena, geometry, err) : status;
 }
 

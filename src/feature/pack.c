@@ -6,21 +6,6 @@
 
 enum { PLAIN_POINT_WKB_SIZE = 21 };
 
-static bool is_whole(gw_kind kind)
-{
-    return kind == GW_INTEGER || kind == GW_LONG;
-}
-
-static bool is_real(gw_kind kind)
-{
-    return kind == GW_FLOAT || kind == GW_DOUBLE;
-}
-
-static bool is_time(gw_kind kind)
-{
-    return kind == GW_DATE || kind == GW_TIMESTAMP;
-}
-
 static gw_status fail_kind(gw_kind wanted, gw_kind given, gw_error *err)
 {
     return gw_fail(err, GW_ERR_INVALID, "expected %s, got %s", gw_kind_name(wanted),
@@ -29,15 +14,15 @@ static gw_status fail_kind(gw_kind wanted, gw_kind given, gw_error *err)
 
 static gw_status convert(gw_value *value, gw_kind kind, gw_error *err)
 {
-    if (is_whole(value->kind) && is_real(kind)) {
+    if (gw_kind_is_whole(value->kind) && gw_kind_is_real(kind)) {
         const int64_t integer = value->integer;
         value->real = kind == GW_FLOAT ? (double)(float)integer : (double)integer;
         if (value->real >= 0x1p63 || (int64_t)value->real != integer)
             return gw_fail(err, GW_ERR_INVALID, "a %s cannot hold %" PRId64 " exactly",
                            gw_kind_name(kind), integer);
-    } else if (!(is_whole(value->kind) && is_whole(kind)) &&
-               !(is_real(value->kind) && is_real(kind)) &&
-               !(is_time(value->kind) && is_time(kind))) {
+    } else if (!(gw_kind_is_whole(value->kind) && gw_kind_is_whole(kind)) &&
+               !(gw_kind_is_real(value->kind) && gw_kind_is_real(kind)) &&
+               !(gw_kind_is_time(value->kind) && gw_kind_is_time(kind))) {
         return fail_kind(kind, value->kind, err);
     }
     value->kind = kind;

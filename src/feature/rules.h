@@ -16,7 +16,7 @@ static inline gw_status gw_scalar_check(const gw_value *value, gw_error *err)
         return gw_fail(err, GW_ERR_INVALID, "the text is not UTF-8");
     if (value->kind == GW_INTEGER && (value->integer < INT32_MIN || value->integer > INT32_MAX))
         return gw_fail(err, GW_ERR_INVALID, "%" PRId64 " does not fit an Integer", value->integer);
-    if ((value->kind == GW_DATE || value->kind == GW_TIMESTAMP) &&
+    if (gw_kind_is_time(value->kind) &&
         (value->time_ms < GW_TIME_MIN || value->time_ms > GW_TIME_MAX))
         return gw_fail(err, GW_ERR_INVALID, "%" PRId64 " ms is outside the years 0001 to 9999",
                        value->time_ms);

@@ -37,7 +37,7 @@ gw_status gw_schema_find(const gw_schema *schema, const char *name, int *index, 
     gw_suggestion nearest = {.wanted = gw_text_of(name)};
     for (size_t i = 0; i < schema->attribute_count; i++)
         gw_suggestion_offer(&nearest, schema->attributes[i].name);
-    gw_buffer hint = {0};
+    GW_SCOPED(gw_buffer_free) gw_buffer hint = {0};
     if (nearest.best) gw_buffer_printf(&hint, "; did you mean %s?", nearest.best);
     for (size_t i = 0; !nearest.best && i < schema->attribute_count; i++) {
         const bool enough = hint.size > 200;
@@ -45,10 +45,8 @@ gw_status gw_schema_find(const gw_schema *schema, const char *name, int *index, 
                          enough ? "..." : schema->attributes[i].name);
         if (enough) break;
     }
-    gw_error_set(err, GW_ERR_INVALID, "%s has no attribute '%.*s'%.*s", schema->name,
-                 GW_QUOTED(nearest.wanted), (int)hint.size, gw_buffer_text(&hint).data);
-    gw_buffer_free(&hint);
-    return GW_ERR_INVALID;
+    return gw_fail(err, GW_ERR_INVALID, "%s has no attribute '%.*s'%.*s", schema->name,
+                   GW_QUOTED(nearest.wanted), (int)hint.size, gw_buffer_text(&hint).data);
 }
 
 static bool is_type_name(const char *name)
@@ -147,7 +145,7 @@ static gw_status choose_time(gw_schema *schema, const char *name, gw_error *err)
     const gw_status status = gw_schema_find(schema, name, &schema->time_index, err);
     if (status != GW_OK) return status;
     const gw_attribute *time = &schema->attributes[schema->time_index];
-    if (time->kind == GW_DATE || time->kind == GW_TIMESTAMP) return GW_OK;
+    if (gw_kind_is_time(time->kind)) return GW_OK;
     return gw_fail(err, GW_ERR_INVALID,
                    "the event time must be a Date or Timestamp, but %s is a %s", name,
                    time->type_name);
@@ -158,10 +156,9 @@ static gw_status set_attributes(gw_schema *schema, const gw_spec *spec, gw_arena
 {
     gw_attribute *attributes = gw_arena_alloc(arena, spec->count * sizeof *attributes);
     const gw_attribute **by_name = gw_arena_alloc(arena, spec->count * sizeof *by_name);
-    gw_buffer plain = {0};
+    GW_SCOPED(gw_buffer_free) gw_buffer plain = {0};
     gw_buffer_add_spec(&plain, spec);
     schema->spec = plain.failed ? NULL : gw_arena_copy(arena, plain.data, plain.size);
-    gw_buffer_free(&plain);
     if (!attributes || !by_name || !schema->spec) return gw_fail_memory(err);
     for (size_t i = 0; i < spec->count; i++) {
         attributes[i] = spec->attributes[i].attribute;
@@ -238,7 +235,7 @@ static gw_status make(const gw_type_options *options, const gw_identity *identit
                           .thin_after_ms = options->thin_after_ms,
                           .keep_every_ms = options->keep_every_ms,
                           .of_events = options->of_events};
-    gw_spec spec = {0};
+    GW_SCOPED(gw_spec_free) gw_spec spec = {0};
     status = schema->name && set_identity(schema, identity, arena)
                  ? gw_spec_parse(options->spec, arena, &spec, err)
                  : gw_fail_memory(err);
@@ -248,7 +245,6 @@ static gw_status make(const gw_type_options *options, const gw_identity *identit
     if (status == GW_OK && use == FOR_TYPE) status = check_declared(schema, err);
     if (status == GW_OK) status = choose_time(schema, options->time_attribute, err);
     if (status == GW_OK) status = choose_crs(&spec, options->crs, &schema->crs, err);
-    gw_spec_free(&spec);
     if (status == GW_OK)
         *made = schema;
     else
@@ -269,7 +265,7 @@ gw_status gw_schema_with_identity(const gw_type_options *options, const gw_ident
     return make(options, identity, FOR_TYPE, schema, err);
 }
 
-gw_identity gw_schema_identity(const gw_schema *schema)
+static gw_identity identity_of(const gw_schema *schema)
 {
     return (gw_identity){schema->topic,    schema->id,       schema->revision,
                          schema->attached, schema->layer_of, schema->layer_filter};
@@ -306,7 +302,7 @@ gw_type_options gw_schema_options(const gw_schema *schema)
 gw_status gw_schema_with_log_time(const gw_schema *schema, gw_schema **extended, gw_error *err)
 {
     const gw_type_options options = gw_schema_options(schema);
-    const gw_identity identity = gw_schema_identity(schema);
+    const gw_identity identity = identity_of(schema);
     return make(&options, &identity, FOR_REPLAY, extended, err);
 }
 
@@ -337,11 +333,10 @@ static gw_status widen(const gw_schema *schema, const gw_spec_attribute *wide, g
                        old->name, old->type_name, wide->attribute.type_name);
     if (wide->starred && index != schema->geometry_index)
         return gw_fail(err, GW_ERR_INVALID, "the default geometry cannot change to %s", old->name);
-    gw_buffer options = {0};
+    GW_SCOPED(gw_buffer_free) gw_buffer options = {0};
     gw_buffer_printf(&options, "%s%s", old->options, wide->attribute.options);
     *old = wide->attribute;
     old->options = options.failed ? NULL : gw_arena_copy(arena, options.data, options.size);
-    gw_buffer_free(&options);
     return old->options ? GW_OK : gw_fail_memory(err);
 }
 
@@ -350,7 +345,7 @@ static gw_status alter_spec(const gw_schema *schema, const char *text, bool wide
                             gw_arena *arena, gw_spec *spec, gw_error *err)
 {
     if (!text) return GW_OK;
-    gw_spec change;
+    GW_SCOPED(gw_spec_free) gw_spec change;
     gw_status status = gw_spec_parse(text, arena, &change, err);
     if (status == GW_OK && change.user_data)
         status = gw_fail(err, GW_ERR_INVALID, "the user data of a type cannot be altered");
@@ -364,7 +359,6 @@ static gw_status alter_spec(const gw_schema *schema, const char *text, bool wide
         else
             status = append(spec, *a, err);
     }
-    gw_spec_free(&change);
     return status;
 }
 
@@ -384,8 +378,8 @@ gw_status gw_schema_alter(const gw_schema *schema, const gw_alteration *alterati
     if (!alteration) return gw_fail(err, GW_ERR_INVALID, "alter: alteration is NULL");
     gw_arena *arena = gw_arena_new();
     if (!arena) return gw_fail_memory(err);
-    gw_spec spec;
-    gw_buffer text = {0};
+    GW_SCOPED(gw_spec_free) gw_spec spec;
+    GW_SCOPED(gw_buffer_free) gw_buffer text = {0};
     gw_status status = gw_spec_parse(schema->spec, arena, &spec, err);
     if (status == GW_OK) status = alter_spec(schema, alteration->widen, true, arena, &spec, err);
     if (status == GW_OK) status = alter_spec(schema, alteration->add, false, arena, &spec, err);
@@ -394,13 +388,11 @@ gw_status gw_schema_alter(const gw_schema *schema, const gw_alteration *alterati
         gw_type_options options = gw_schema_options(schema);
         options.spec = gw_buffer_string(&text);
         alter_settings(alteration, &options);
-        gw_identity identity = gw_schema_identity(schema);
+        gw_identity identity = identity_of(schema);
         identity.revision++;
         status =
             options.spec ? make(&options, &identity, FOR_TYPE, altered, err) : gw_fail_memory(err);
     }
-    gw_buffer_free(&text);
-    gw_spec_free(&spec);
     gw_arena_free(arena);
     return status;
 }

@@ -22,9 +22,6 @@ typedef struct {
 gw_status gw_schema_with_identity(const gw_type_options *options, const gw_identity *identity,
                                   gw_schema **schema, gw_error *err);
 
-/* It borrows from the schema. */
-gw_identity gw_schema_identity(const gw_schema *schema);
-
 /* The options that would make `schema`. They borrow from it. */
 gw_type_options gw_schema_options(const gw_schema *schema);
 
@@ -45,5 +42,25 @@ void gw_schema_free(gw_schema *schema);
 
 /* As a spec writes it: `Integer`, `List`, `Geometry`. */
 const char *gw_kind_name(gw_kind kind);
+
+static inline bool gw_kind_is_whole(gw_kind kind)
+{
+    return kind == GW_INTEGER || kind == GW_LONG;
+}
+
+static inline bool gw_kind_is_real(gw_kind kind)
+{
+    return kind == GW_FLOAT || kind == GW_DOUBLE;
+}
+
+static inline bool gw_kind_is_number(gw_kind kind)
+{
+    return kind >= GW_INTEGER && kind <= GW_DOUBLE;
+}
+
+static inline bool gw_kind_is_time(gw_kind kind)
+{
+    return kind == GW_DATE || kind == GW_TIMESTAMP;
+}
 
 #endif

@@ -1,6 +1,6 @@
 #include "feature/stamp.h"
 
-#include "base/text.h"
+#include "base/digits.h"
 #include "base/time.h"
 
 #include <math.h>
@@ -204,11 +204,6 @@ static bool copy_text(gw_text text, char copy[LONGEST_STAMP])
     return true;
 }
 
-static int64_t power_of_ten(int exponent)
-{
-    return exponent ? 10 * power_of_ten(exponent - 1) : 1;
-}
-
 static bool read_compact(gw_text text, int64_t *time_ms)
 {
     char copy[LONGEST_STAMP];
@@ -241,7 +236,7 @@ static bool read_epoch(gw_text text, unsigned reading, int64_t *time_ms)
     for (size_t i = whole_size + 1; i < text.size; i++) {
         plain = plain && gw_is_digit(text.data[i]);
         if (i <= whole_size + 3)
-            fraction_ms += (text.data[i] - '0') * power_of_ten((int)(whole_size + 3 - i));
+            fraction_ms += (text.data[i] - '0') * (int64_t)GW_POWERS_OF_TEN[whole_size + 3 - i];
     }
     if (!plain) {
         if (!gw_real_parse(text, &real) || real < -9e18 || real > 9e18) return false;

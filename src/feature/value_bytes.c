@@ -2,6 +2,7 @@
 
 #include "base/arena.h"
 #include "base/json.h"
+#include "base/text.h"
 #include "feature/value_text.h"
 #include "geo/geometry.h"
 
@@ -44,7 +45,7 @@ void gw_put_value(gw_buffer *out, const gw_value *value)
     gw_buffer_add_varint(out, value->kind);
     switch (value->kind) {
     case GW_NULL: break;
-    case GW_STRING: gw_put_sized(out, value->text.data, value->text.size); break;
+    case GW_STRING:
     case GW_BYTES: gw_put_sized(out, value->bytes.data, value->bytes.size); break;
     case GW_UUID: gw_buffer_add(out, value->uuid, sizeof value->uuid); break;
     case GW_INTEGER:
@@ -106,10 +107,7 @@ static gw_value take_nested(gw_unread *in, gw_arena *arena, int depth)
     gw_bytes bytes;
     switch (value.kind) {
     case GW_NULL: break;
-    case GW_STRING:
-        bytes = gw_take_sized(in);
-        value.text = (gw_text){(const char *)bytes.data, bytes.size};
-        break;
+    case GW_STRING: value.text = gw_bytes_text(gw_take_sized(in)); break;
     case GW_BYTES: value.bytes = gw_take_sized(in); break;
     case GW_UUID:
         bytes = gw_take_bytes(in, sizeof value.uuid);

@@ -2,6 +2,8 @@
 #ifndef GW_FORMAT_COLUMNS_H
 #define GW_FORMAT_COLUMNS_H
 
+#include "base/id_map.h"
+
 #include <geowake/schema.h>
 
 /* What a format itself gives a row, as opposed to what it holds under a name. No look-up finds
@@ -14,8 +16,7 @@ typedef struct {
     gw_text names[GW_MAX_COLUMNS]; /* A NUL follows each. */
     uint32_t count;
     /* Private. */
-    uint16_t slots[4 * GW_MAX_ATTRIBUTES];
-    uint64_t seed;
+    gw_id_map by_name;
     gw_arena *arena;
 } gw_columns;
 
@@ -23,7 +24,8 @@ typedef struct {
 gw_columns *gw_columns_new(void);
 void gw_columns_free(gw_columns *columns);
 
-bool gw_columns_find(const gw_columns *columns, gw_text name, uint32_t *column);
+/* GW_NO_NUMBER if there is none. */
+uint32_t gw_columns_find(const gw_columns *columns, gw_text name);
 
 /* Finds the name, or else adds it. */
 gw_status gw_columns_add(gw_columns *columns, gw_text name, uint32_t *column, gw_error *err);

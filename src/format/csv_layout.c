@@ -68,12 +68,12 @@ static gw_status outline_table(gw_text text, bool whole, char separator, char li
                                table *sample, gw_error *err)
 {
     *sample = (table){.width = 1};
-    gw_csv_records *csv = gw_csv_records_new(separator, line_end, 1, add_outline, sample);
+    gw_csv_records *csv = gw_csv_records_new(
+        &(gw_file_layout){.separator = separator, .line_end = line_end}, add_outline, sample);
     if (!csv) return gw_fail_memory(err);
     /* A fault may be this separator's only. The true reading reports those that are not. */
-    gw_status status = gw_csv_records_feed(csv, text, NULL);
-    if (status == GW_OK && whole) status = gw_csv_records_finish(csv, NULL);
-    gw_csv_records_free(csv);
+    const gw_status status = csv->parser.feed(&csv->parser, text, whole, NULL);
+    csv->parser.close(&csv->parser);
     for (size_t i = 0; i < sample->count; i++) {
         const size_t width = sample->records[i].width;
         size_t votes = 0;

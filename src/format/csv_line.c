@@ -1,4 +1,5 @@
-#include "format/csv_line.h"
+/* Cuts one line of delimited text into cells where it lies, sixteen bytes at a time. */
+#include "format/csv_records.h"
 
 #include "base/text.h"
 

@@ -1,22 +1,9 @@
-/* Rows of CSV and TSV: records held against their header. */
-#include "format/parser.h"
+#include "format/csv_reader.h"
 
+#include "base/arena.h"
 #include "base/text.h"
-#include "format/csv_records.h"
 
 #include <stdio.h>
-#include <stdlib.h>
-
-typedef struct {
-    gw_reader_options options;
-    gw_csv_records *records;
-    uint64_t lines_before; /* Those that a branch started with. */
-    gw_buffer header;
-    size_t width, named_width; /* The second leaves out the unnamed columns at the end. */
-    bool is_result;            /* It starts with `fid`, so it follows the conventions of results. */
-    uint32_t columns[GW_MAX_COLUMNS];
-    bool taken[GW_MAX_COLUMNS], unnamed[GW_MAX_COLUMNS], has_unnamed;
-} csv_reader;
 
 /* Results put an apostrophe before text that a spreadsheet would run as a formula. */
 static void remove_formula_guard(gw_cell *cell)
@@ -29,20 +16,14 @@ static void remove_formula_guard(gw_cell *cell)
     cell->kind = GW_CELL_STRING;
 }
 
-/* An earlier file's column that differs in letter case only is the same column. */
-static bool find_in_other_case(const csv_reader *csv, gw_text name, uint32_t *column)
-{
-    const gw_columns *columns = csv->options.columns;
-    for (*column = GW_FIRST_NAMED_COLUMN; *column < columns->count; ++*column)
-        if (!csv->taken[*column] && gw_text_is(name, columns->names[*column].data)) return true;
-    return false;
-}
-
-static gw_status add_column(csv_reader *csv, gw_text name, size_t place, gw_error *err)
+static gw_status add_column(gw_csv_reader *csv, gw_text name, size_t place, gw_error *err)
 {
     uint32_t *column = &csv->columns[place];
-    if (name.size && find_in_other_case(csv, name, column)) return GW_OK;
     gw_columns *columns = csv->options.columns;
+    /* An earlier file's column that differs in letter case only is the same column. */
+    for (*column = GW_FIRST_NAMED_COLUMN; name.size && *column < columns->count; ++*column)
+        if (!csv->taken[*column] && gw_text_is(name, columns->names[*column].data)) return GW_OK;
+    *column = GW_OWN_ID;
     gw_status status = name.size ? gw_columns_add(columns, name, column, err) : GW_OK;
     /* A column with no name, or with another's, is known by its place. */
     for (size_t n = place + 1; status == GW_OK && (*column == GW_OWN_ID || csv->taken[*column]);
@@ -55,7 +36,7 @@ static gw_status add_column(csv_reader *csv, gw_text name, size_t place, gw_erro
     return status;
 }
 
-static gw_status read_header(csv_reader *csv, gw_row *record, gw_error *err)
+static gw_status read_header(gw_csv_reader *csv, gw_row *record, gw_error *err)
 {
     if (record->fault) return gw_fail(err, GW_ERR_INVALID, "in the header, %s", record->detail);
     if (!gw_utf8_valid(record->source) || memchr(record->source.data, 0, record->source.size))
@@ -74,8 +55,8 @@ static gw_status read_header(csv_reader *csv, gw_row *record, gw_error *err)
         csv->unnamed[i] = cell->text.size == 0;
         csv->has_unnamed |= csv->unnamed[i];
         if (cell->text.size) csv->named_width = i + 1;
-        uint32_t column;
-        if (gw_columns_find(csv->options.columns, cell->text, &column) && !csv->taken[column])
+        const uint32_t column = gw_columns_find(csv->options.columns, cell->text);
+        if (column != GW_NO_NUMBER && !csv->taken[column])
             csv->taken[csv->columns[i] = column] = true;
     }
     for (size_t i = csv->is_result; i < csv->width; i++) {
@@ -84,8 +65,9 @@ static gw_status read_header(csv_reader *csv, gw_row *record, gw_error *err)
         if (status != GW_OK) return status;
         csv->taken[csv->columns[i]] = true;
     }
-    gw_buffer_add(&csv->header, record->source.data, record->source.size);
-    return gw_buffer_status(&csv->header, err);
+    csv->header = record->source;
+    csv->header.data = gw_arena_copy(csv->arena, csv->header.data, csv->header.size);
+    return csv->header.data ? GW_OK : gw_fail_memory(err);
 }
 
 static bool is_blank(gw_text text)
@@ -94,7 +76,7 @@ static bool is_blank(gw_text text)
 }
 
 /* Names the cells, and returns how far along any of them may hold something. */
-static size_t name_cells(const csv_reader *csv, gw_row *row)
+static size_t name_cells(const gw_csv_reader *csv, gw_row *row)
 {
     const size_t width = csv->width;
     if (row->count == width && row->cells[0].kind != GW_CELL_NULL && !csv->has_unnamed &&
@@ -121,9 +103,9 @@ static size_t name_cells(const csv_reader *csv, gw_row *row)
 
 static gw_status on_record(gw_row *row, void *ctx, gw_error *err)
 {
-    csv_reader *csv = ctx;
+    gw_csv_reader *csv = ctx;
     if (csv->width == 0) return gw_at_line(read_header(csv, row, err), row->line, err);
-    row->header = gw_buffer_text(&csv->header);
+    row->header = csv->header;
     row->literal = csv->is_result;
     if (row->fault) return csv->options.on_row(row, csv->options.ctx, err);
 
@@ -148,71 +130,37 @@ static gw_status on_record(gw_row *row, void *ctx, gw_error *err)
     return status;
 }
 
-static void close_csv(void *parser)
+static gw_status feed_csv(gw_file_parser *parser, gw_text chunk, bool is_last, gw_error *err)
 {
-    csv_reader *csv = parser;
-    gw_csv_records_free(csv->records);
-    gw_buffer_free(&csv->header);
-    free(csv);
+    gw_file_parser *records = &((gw_csv_reader *)parser)->records->parser;
+    return records->feed(records, chunk, is_last, err);
 }
 
-static void *open_csv(const gw_reader_options *options)
+static void close_csv(gw_file_parser *parser)
 {
-    csv_reader *csv = calloc(1, sizeof *csv);
-    if (!csv) return NULL;
-    const gw_file_layout *layout = options->layout;
-    csv->options = *options;
-    csv->records = gw_csv_records_new(layout->separator, layout->line_end, layout->header_line,
-                                      on_record, csv);
-    if (csv->records) return csv;
-    close_csv(csv);
-    return NULL;
+    gw_csv_reader *csv = (gw_csv_reader *)parser;
+    csv->records->parser.close(&csv->records->parser);
+    gw_arena_free(csv->arena);
 }
 
-static gw_status feed_csv(void *parser, gw_text chunk, gw_error *err)
+gw_csv_reader *gw_csv_branch(const gw_csv_reader *csv, gw_row_fn on_row, void *ctx)
 {
-    return gw_csv_records_feed(((csv_reader *)parser)->records, chunk, err);
+    gw_arena *arena = gw_arena_new();
+    gw_csv_reader *branch = arena ? gw_arena_copy(arena, csv, sizeof *csv) : NULL;
+    if (branch) branch->records = gw_csv_records_new(csv->options.layout, on_record, branch);
+    if (!branch || !branch->records) {
+        gw_arena_free(arena);
+        return NULL;
+    }
+    branch->arena = arena;
+    branch->options.on_row = on_row;
+    branch->options.ctx = ctx;
+    branch->records->lines = csv->records ? csv->records->lines : 0;
+    return branch;
 }
 
-static gw_status finish_csv(void *parser, gw_error *err)
+gw_file_parser *gw_csv_open(const gw_reader_options *options)
 {
-    return gw_csv_records_finish(((csv_reader *)parser)->records, err);
-}
-
-const gw_format_driver gw_csv_parser = {open_csv, feed_csv, finish_csv, close_csv};
-
-bool gw_csv_can_branch(const void *parser)
-{
-    const csv_reader *csv = parser;
-    return csv->width && gw_csv_records_lines(csv->records) >= csv->options.layout->units_line;
-}
-
-void *gw_csv_branch(const void *parser, const gw_reader_options *options)
-{
-    const csv_reader *csv = parser;
-    csv_reader *branch = open_csv(options);
-    if (!branch) return NULL;
-    gw_csv_records *records = branch->records;
-    *branch = *csv;
-    branch->options = *options;
-    branch->records = records;
-    branch->lines_before = gw_csv_records_lines(csv->records);
-    gw_csv_records_pass(records, branch->lines_before);
-    branch->header = (gw_buffer){0};
-    gw_buffer_add(&branch->header, csv->header.data, csv->header.size);
-    if (!branch->header.failed) return branch;
-    close_csv(branch);
-    return NULL;
-}
-
-bool gw_csv_is_between_rows(const void *parser)
-{
-    return gw_csv_records_are_whole(((const csv_reader *)parser)->records);
-}
-
-void gw_csv_pass(void *parser, const void *branch)
-{
-    const csv_reader *other = branch;
-    gw_csv_records_pass(((csv_reader *)parser)->records,
-                        gw_csv_records_lines(other->records) - other->lines_before);
+    const gw_csv_reader unread = {{feed_csv, close_csv}, .options = *options};
+    return (gw_file_parser *)gw_csv_branch(&unread, options->on_row, options->ctx);
 }

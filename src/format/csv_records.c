@@ -4,52 +4,8 @@
 
 #include "base/arena.h"
 #include "base/text.h"
-#include "format/csv_line.h"
-#include "format/parser.h"
 
 #include <stdlib.h>
-
-struct gw_csv_records {
-    char separator, line_end;
-    uint64_t first_line, lines;
-    gw_row_fn on_record;
-    void *ctx;
-    gw_buffer partial_line;
-    gw_row record;
-    gw_cell cells[GW_CSV_MOST_CELLS];
-
-    /* Of a record that is copied. */
-    bool in_quotes;
-    gw_buffer source, cell;
-    gw_arena *arena;
-};
-
-gw_csv_records *gw_csv_records_new(char separator, char line_end, uint64_t first_line,
-                                   gw_row_fn on_record, void *ctx)
-{
-    gw_csv_records *csv = calloc(1, sizeof *csv);
-    if (!csv) return NULL;
-    csv->separator = separator;
-    csv->line_end = line_end;
-    csv->first_line = first_line;
-    csv->on_record = on_record;
-    csv->ctx = ctx;
-    csv->record.cells = csv->cells;
-    csv->arena = gw_arena_new();
-    if (csv->arena) return csv;
-    free(csv);
-    return NULL;
-}
-
-void gw_csv_records_free(gw_csv_records *csv)
-{
-    if (!csv) return;
-    gw_buffer_free(&csv->partial_line);
-    gw_buffer_free(&csv->source);
-    gw_buffer_free(&csv->cell);
-    gw_arena_free(csv->arena);
-    free(csv);
-}
 
 static void add_cell(gw_csv_records *csv, gw_text text, gw_cell_kind kind)
 {
@@ -143,8 +99,17 @@ static gw_status read_line(gw_csv_records *csv, gw_text line, size_t readable, g
     return read_quoted_line(csv, line, err);
 }
 
-gw_status gw_csv_records_feed(gw_csv_records *csv, gw_text chunk, gw_error *err)
+static gw_status finish(gw_csv_records *csv, gw_error *err)
 {
+    const gw_text last = gw_buffer_text(&csv->partial_line);
+    const gw_status status = last.size ? read_line(csv, last, last.size, err) : GW_OK;
+    if (status != GW_OK || !csv->in_quotes) return status;
+    return gw_fail_line(csv->record.line, err, "a quote opens here and never closes");
+}
+
+static gw_status feed(gw_file_parser *parser, gw_text chunk, bool is_last, gw_error *err)
+{
+    gw_csv_records *csv = (gw_csv_records *)parser;
     gw_buffer *partial = &csv->partial_line;
     gw_status status = GW_OK;
     while (chunk.size && status == GW_OK) {
@@ -156,36 +121,40 @@ gw_status gw_csv_records_feed(gw_csv_records *csv, gw_text chunk, gw_error *err)
             if (partial->size + line.size > GW_MAX_ROW_SIZE)
                 return gw_fail_row_size(csv->lines + 1, err);
             gw_buffer_add(partial, line.data, line.size);
-            if (!end || partial->failed) return gw_buffer_status(partial, err);
+            if (partial->failed) return gw_fail_memory(err);
+            if (!end) break;
             line = gw_buffer_text(partial);
             readable = line.size;
             partial->size = 0;
         }
         status = read_line(csv, line, readable, err);
     }
-    return status;
+    return status == GW_OK && is_last ? finish(csv, err) : status;
 }
 
-gw_status gw_csv_records_finish(gw_csv_records *csv, gw_error *err)
+static void close_records(gw_file_parser *parser)
 {
-    const gw_text last = gw_buffer_text(&csv->partial_line);
-    const gw_status status = last.size ? read_line(csv, last, last.size, err) : GW_OK;
-    if (status != GW_OK || !csv->in_quotes) return status;
-    return gw_at_line(gw_fail(err, GW_ERR_INVALID, "a quote opens here and never closes"),
-                      csv->record.line, err);
+    gw_csv_records *csv = (gw_csv_records *)parser;
+    gw_buffer_free(&csv->partial_line);
+    gw_buffer_free(&csv->source);
+    gw_buffer_free(&csv->cell);
+    gw_arena_free(csv->arena);
+    free(csv);
 }
 
-uint64_t gw_csv_records_lines(const gw_csv_records *csv)
+gw_csv_records *gw_csv_records_new(const gw_file_layout *layout, gw_row_fn on_record, void *ctx)
 {
-    return csv->lines;
-}
-
-void gw_csv_records_pass(gw_csv_records *csv, uint64_t lines)
-{
-    csv->lines += lines;
-}
-
-bool gw_csv_records_are_whole(const gw_csv_records *csv)
-{
-    return !csv->partial_line.size && !csv->in_quotes;
+    gw_csv_records *csv = calloc(1, sizeof *csv);
+    if (!csv) return NULL;
+    csv->parser = (gw_file_parser){feed, close_records};
+    csv->separator = layout->separator;
+    csv->line_end = layout->line_end;
+    csv->first_line = layout->header_line;
+    csv->on_record = on_record;
+    csv->ctx = ctx;
+    csv->record.cells = csv->cells;
+    csv->arena = gw_arena_new();
+    if (csv->arena) return csv;
+    free(csv);
+    return NULL;
 }

@@ -3,24 +3,41 @@
 #ifndef GW_FORMAT_CSV_RECORDS_H
 #define GW_FORMAT_CSV_RECORDS_H
 
-#include "format/reader.h"
+#include "format/parser.h"
 
-typedef struct gw_csv_records gw_csv_records;
+/* Cells past about this many are not kept: the record is too wide for any header anyway. */
+enum { GW_CSV_MOST_CELLS = GW_MAX_COLUMNS + 128 };
 
-/* Passes over the lines before `first_line`. With no separator, a record is a line, and has no
- * cells. NULL if memory has run out. */
-gw_csv_records *gw_csv_records_new(char separator, char line_end, uint64_t first_line,
-                                   gw_row_fn on_record, void *ctx);
-gw_status gw_csv_records_feed(gw_csv_records *csv, gw_text chunk, gw_error *err);
-gw_status gw_csv_records_finish(gw_csv_records *csv, gw_error *err);
-void gw_csv_records_free(gw_csv_records *csv);
+typedef struct {
+    gw_file_parser parser;
+    uint64_t lines; /* So far. */
 
-uint64_t gw_csv_records_lines(const gw_csv_records *csv);
+    /* Private. */
+    char separator, line_end;
+    uint64_t first_line;
+    gw_row_fn on_record;
+    void *ctx;
+    gw_buffer partial_line;
+    gw_row record;
+    gw_cell cells[GW_CSV_MOST_CELLS];
+    bool in_quotes; /* This and the rest are of a record that is copied. */
+    gw_buffer source, cell;
+    gw_arena *arena;
+} gw_csv_records;
 
-/* Counts lines that were read elsewhere. */
-void gw_csv_records_pass(gw_csv_records *csv, uint64_t lines);
+/* Passes over the lines before the layout's header. With no separator, a record is a line, and has
+ * no cells. NULL if memory has run out. */
+gw_csv_records *gw_csv_records_new(const gw_file_layout *layout, gw_row_fn on_record, void *ctx);
 
 /* True if no part of a record waits for its rest. */
-bool gw_csv_records_are_whole(const gw_csv_records *csv);
+static inline bool gw_csv_records_are_whole(const gw_csv_records *csv)
+{
+    return !csv->partial_line.size && !csv->in_quotes;
+}
+
+/* csv_line.c: sets the cells of `record`, their count, and what it notes of its text. `readable`
+ * bytes may be read from the line's start. False if it has a quote that does not open or close a
+ * whole cell, or has both quotes and padding. */
+bool gw_csv_cut_line(gw_text line, size_t readable, char separator, gw_row *record);
 
 #endif

@@ -12,6 +12,7 @@
 enum { MAX_DEPTH = 64, MAX_CELLS = 256, NAMESPACE_END = ' ' };
 
 typedef struct {
+    gw_file_parser parser;
     gw_reader_options options;
     XML_Parser xml;
     gw_error failure;
@@ -42,8 +43,7 @@ static void stop_unless_ok(gpx_reader *gpx, gw_status status)
 
 static void refuse(gpx_reader *gpx, const char *why)
 {
-    gw_error_set(&gpx->failure, GW_ERR_INVALID, "%s", why);
-    stop_unless_ok(gpx, gw_at_line(GW_ERR_INVALID, current_line(gpx), &gpx->failure));
+    stop_unless_ok(gpx, gw_fail_line(current_line(gpx), &gpx->failure, "%s", why));
 }
 
 static const char *local_name(const char *name)
@@ -75,9 +75,7 @@ static gw_status add_cell(gpx_reader *gpx, const char *name, gw_text text, gw_er
             i++;
     }
     if (gpx->row.count == MAX_CELLS)
-        return gw_at_line(
-            gw_fail(err, GW_ERR_INVALID, "a point has more than %d values", MAX_CELLS),
-            current_line(gpx), err);
+        return gw_fail_line(current_line(gpx), err, "a point has more than %d values", MAX_CELLS);
     gpx->cells[gpx->row.count++] = cell;
     if (gpx->point_depth) return GW_OK;
     gpx->group_cells = gpx->row.count;
@@ -196,31 +194,22 @@ static void on_doctype(void *gpx, const char *name, const char *system_id, const
     if (has_declarations) refuse(gpx, "a GPX file may not declare entities");
 }
 
-static gw_status parse(gpx_reader *gpx, gw_text chunk, bool last, gw_error *err)
+static gw_status feed_gpx(gw_file_parser *parser, gw_text chunk, bool last, gw_error *err)
 {
+    gpx_reader *gpx = (gpx_reader *)parser;
     gpx->unread += chunk.size;
     if (gpx->unread > GW_MAX_ROW_SIZE) return gw_fail_row_size(current_line(gpx), err);
     if (XML_Parse(gpx->xml, chunk.data, (int)chunk.size, last) == XML_STATUS_OK) return GW_OK;
     if (gpx->failure.status != GW_OK) return gw_error_copy(err, &gpx->failure);
     const enum XML_Error code = XML_GetErrorCode(gpx->xml);
-    gw_error_set(err, GW_ERR_INVALID, "invalid XML: %s",
-                 code == XML_ERROR_NO_ELEMENTS ? "the text ends too soon" : XML_ErrorString(code));
-    return gw_at_line(GW_ERR_INVALID, current_line(gpx), err);
+    return gw_fail_line(current_line(gpx), err, "invalid XML: %s",
+                        code == XML_ERROR_NO_ELEMENTS ? "the text ends too soon"
+                                                      : XML_ErrorString(code));
 }
 
-static gw_status feed_gpx(void *parser, gw_text chunk, gw_error *err)
+static void close_gpx(gw_file_parser *parser)
 {
-    return parse(parser, chunk, false, err);
-}
-
-static gw_status finish_gpx(void *parser, gw_error *err)
-{
-    return parse(parser, gw_text_of(""), true, err);
-}
-
-static void close_gpx(void *parser)
-{
-    gpx_reader *gpx = parser;
+    gpx_reader *gpx = (gpx_reader *)parser;
     XML_ParserFree(gpx->xml);
     gw_buffer_free(&gpx->text);
     gw_buffer_free(&gpx->scratch);
@@ -229,17 +218,18 @@ static void close_gpx(void *parser)
     free(gpx);
 }
 
-static void *open_gpx(const gw_reader_options *options)
+gw_file_parser *gw_gpx_open(const gw_reader_options *options)
 {
     gpx_reader *gpx = calloc(1, sizeof *gpx);
     if (!gpx) return NULL;
+    gpx->parser = (gw_file_parser){feed_gpx, close_gpx};
     gpx->options = *options;
     gpx->row.cells = gpx->cells;
     gpx->xml = XML_ParserCreateNS(NULL, NAMESPACE_END);
     gpx->group_arena = gw_arena_new();
     gpx->point_arena = gw_arena_new();
     if (!gpx->xml || !gpx->group_arena || !gpx->point_arena) {
-        close_gpx(gpx);
+        close_gpx(&gpx->parser);
         return NULL;
     }
     options->layout->has_crs = gw_crs_parse(NULL, &options->layout->crs, NULL) == GW_OK;
@@ -247,7 +237,5 @@ static void *open_gpx(const gw_reader_options *options)
     XML_SetElementHandler(gpx->xml, on_start, on_end);
     XML_SetCharacterDataHandler(gpx->xml, on_text);
     XML_SetStartDoctypeDeclHandler(gpx->xml, on_doctype);
-    return gpx;
+    return &gpx->parser;
 }
-
-const gw_format_driver gw_gpx_parser = {open_gpx, feed_gpx, finish_gpx, close_gpx};

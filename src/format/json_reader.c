@@ -17,6 +17,7 @@ typedef struct {
 } record;
 
 typedef struct {
+    gw_file_parser parser;
     gw_json_rows rows;
     gw_json_stream *stream;
     record outer, item;
@@ -44,9 +45,7 @@ static gw_status build(record *into, gw_json_kind kind, gw_text text, gw_error *
     into->size += text.size;
     into->values += kind < GW_JSON_KEY;
     if (into->values > MAX_ROW_VALUES)
-        return gw_at_line(
-            gw_fail(err, GW_ERR_INVALID, "the row has more than %d values", MAX_ROW_VALUES),
-            into->line, err);
+        return gw_fail_line(into->line, err, "the row has more than %d values", MAX_ROW_VALUES);
     if (into->size > GW_MAX_ROW_SIZE) return gw_fail_row_size(into->line, err);
     return gw_json_build(kind, text, &into->tree, err);
 }
@@ -165,9 +164,9 @@ static gw_status feed_line(json_reader *json, gw_text text, gw_error *err)
     return check(json, gw_json_stream_feed(json->stream, text, &json->fault), err);
 }
 
-static gw_status feed_json(void *parser, gw_text chunk, gw_error *err)
+static gw_status feed_json(gw_file_parser *parser, gw_text chunk, bool is_last, gw_error *err)
 {
-    json_reader *json = parser;
+    json_reader *json = (json_reader *)parser;
     gw_status status = GW_OK;
     while (chunk.size && status == GW_OK) {
         const char *end = memchr(chunk.data, '\n', chunk.size);
@@ -177,21 +176,17 @@ static gw_status feed_json(void *parser, gw_text chunk, gw_error *err)
         status = end_line(json, json->by_lines, err);
         chunk = (gw_text){end + 1, chunk.size - line.size - 1};
     }
-    return status;
-}
-
-static gw_status finish_json(void *parser, gw_error *err)
-{
-    json_reader *json = parser;
-    const gw_status status = end_line(json, json->by_lines, err);
+    if (status != GW_OK || !is_last) return status;
+    status = end_line(json, json->by_lines, err);
     if (status != GW_OK) return status;
     return gw_at_line(gw_json_stream_finish(json->stream, err), json->line - 1, err);
 }
 
-static void close_json(void *parser)
+static void close_json(gw_file_parser *parser)
 {
-    json_reader *json = parser;
-    gw_json_rows_free(&json->rows);
+    json_reader *json = (json_reader *)parser;
+    free(json->rows.cells);
+    gw_buffer_free(&json->rows.path);
     gw_json_stream_free(json->stream);
     gw_arena_free(json->outer.tree.arena);
     gw_arena_free(json->item.tree.arena);
@@ -199,18 +194,17 @@ static void close_json(void *parser)
     free(json);
 }
 
-static void *open_json(const gw_reader_options *options)
+gw_file_parser *gw_json_open(const gw_reader_options *options)
 {
     json_reader *json = calloc(1, sizeof *json);
     if (!json) return NULL;
+    json->parser = (gw_file_parser){feed_json, close_json};
     json->rows.options = *options;
     json->line = 1;
     json->stream = gw_json_stream_new(on_token, json);
     json->outer.tree.arena = gw_arena_new();
     json->item.tree.arena = gw_arena_new();
-    if (json->stream && json->outer.tree.arena && json->item.tree.arena) return json;
-    close_json(json);
+    if (json->stream && json->outer.tree.arena && json->item.tree.arena) return &json->parser;
+    close_json(&json->parser);
     return NULL;
 }
-
-const gw_format_driver gw_json_parser = {open_json, feed_json, finish_json, close_json};

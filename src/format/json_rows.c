@@ -6,14 +6,6 @@
 #include "geo/geometry.h"
 #include "geo/transform.h"
 
-#include <stdlib.h>
-
-void gw_json_rows_free(gw_json_rows *rows)
-{
-    free(rows->cells);
-    gw_buffer_free(&rows->path);
-}
-
 static bool is_kind(const gw_json *json, gw_json_kind kind)
 {
     return json && json->kind == kind;
@@ -188,8 +180,7 @@ gw_status gw_json_rows_add_collection(gw_json_rows *rows, const gw_json *collect
     if (!is_kind(features, GW_JSON_ARRAY)) fault = "a FeatureCollection needs 'features': an array";
     if (!gw_json_has_type(collection, "FeatureCollection"))
         fault = "the 'type' of a collection of features must be \"FeatureCollection\"";
-    if (fault)
-        return gw_at_line(gw_fail(err, GW_ERR_INVALID, "invalid GeoJSON: %s", fault), line, err);
+    if (fault) return gw_fail_line(line, err, "invalid GeoJSON: %s", fault);
     gw_status status = gw_at_line(gw_json_rows_read_crs(rows, collection, err), line, err);
     for (const gw_json *item = features->first; item && status == GW_OK; item = item->next)
         status = gw_json_rows_add_feature(rows, item, line, err);

@@ -4,15 +4,13 @@
 
 #include "format/reader.h"
 
-/* Start with {.options = options}. */
+/* Start with {.options = options}, and in the end free `cells` and `path`. */
 typedef struct {
     gw_reader_options options;
     gw_cell *cells;
     size_t count, capacity;
     gw_buffer path;
 } gw_json_rows;
-
-void gw_json_rows_free(gw_json_rows *rows);
 
 bool gw_json_has_type(const gw_json *object, const char *type);
 

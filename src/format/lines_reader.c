@@ -89,24 +89,7 @@ static gw_status on_line(gw_row *row, void *options, gw_error *err)
     return gw_text_trim(row->source).size ? own->on_row(row, own->ctx, err) : GW_OK;
 }
 
-static void *open_lines(const gw_reader_options *options)
+gw_file_parser *gw_lines_open(const gw_reader_options *options)
 {
-    return gw_csv_records_new(0, options->layout->line_end, 1, on_line, (void *)options);
+    return (gw_file_parser *)gw_csv_records_new(options->layout, on_line, (void *)options);
 }
-
-static gw_status feed_lines(void *parser, gw_text chunk, gw_error *err)
-{
-    return gw_csv_records_feed(parser, chunk, err);
-}
-
-static gw_status finish_lines(void *parser, gw_error *err)
-{
-    return gw_csv_records_finish(parser, err);
-}
-
-static void close_lines(void *parser)
-{
-    gw_csv_records_free(parser);
-}
-
-const gw_format_driver gw_lines_parser = {open_lines, feed_lines, finish_lines, close_lines};

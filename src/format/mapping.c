@@ -31,11 +31,9 @@ static gw_status read_time(gw_mapping *mapping, gw_rule *rule, const gw_value *v
         return GW_OK;
     }
     gw_spelling spelling = rule->spelling;
-    gw_value near = {0};
-    gw_status status = century ? gw_value_convert(century, &(gw_attribute){.kind = GW_STRING},
-                                                  mapping->arena, &near, err)
-                               : GW_OK;
-    if (near.kind && gw_leading_year(near.text))
+    gw_value near = century ? *century : (gw_value){0};
+    gw_status status = gw_value_cast(&near, GW_STRING, mapping->arena, err);
+    if (near.kind == GW_STRING && gw_leading_year(near.text))
         spelling.first_year = gw_leading_year(near.text) - 50;
     if (status == GW_OK) status = gw_value_read_time(value, clock, &spelling, &time->time_ms, err);
     if (status == GW_OK && may_repeat) {
@@ -190,7 +188,7 @@ static inline gw_status read_value(gw_mapping *mapping, gw_rule *rule, const gw_
     const gw_kind kind = rule->as.kind;
     if (value->kind == GW_NULL || kind == GW_NULL) {
         *rule->result = *value;
-    } else if (kind == GW_DATE || kind == GW_TIMESTAMP) {
+    } else if (gw_kind_is_time(kind)) {
         return read_time(mapping, rule, value, err);
     } else {
         return gw_value_read(value, &rule->as, &rule->spelling, mapping->arena, rule->result, err);

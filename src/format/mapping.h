@@ -79,7 +79,7 @@ gw_status gw_mapping_apply(gw_mapping *mapping, size_t first, size_t end, const 
                            gw_error *err);
 
 /* As a `map` stage has it, with a line for each rule. */
-void gw_json_add_mapping(gw_buffer *json, const gw_mapping *mapping, const char *indent);
+void gw_json_add_mapping(gw_buffer *json, const gw_mapping *mapping);
 
 /* 0 unless the text starts with one. */
 int gw_leading_year(gw_text text);

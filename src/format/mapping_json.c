@@ -1,7 +1,6 @@
 /* Writes a mapping as pipeline/stage_map.c reads it. */
 #include "format/mapping.h"
 
-#include "feature/schema.h"
 #include "feature/value_text.h"
 
 #include <stdio.h>
@@ -83,9 +82,9 @@ static void add_rule(gw_buffer *json, const gw_rule *rule)
     gw_buffer_add_char(json, '}');
 }
 
-void gw_json_add_mapping(gw_buffer *json, const gw_mapping *mapping, const char *indent)
+void gw_json_add_mapping(gw_buffer *json, const gw_mapping *mapping)
 {
-    gw_buffer_printf(json, "{\n%s  \"$crs\": {", indent);
+    gw_buffer_add_string(json, "{\n    \"$crs\": {");
     if (mapping->from.name[0])
         add_text(json, "from", mapping->from.name);
     else
@@ -93,10 +92,9 @@ void gw_json_add_mapping(gw_buffer *json, const gw_mapping *mapping, const char 
     add_text(json, "to", mapping->to.name);
     gw_buffer_add_char(json, '}');
     for (const gw_rule *rule = mapping->rules; rule < mapping->rules + mapping->count; rule++) {
-        gw_buffer_printf(json, ",\n%s  ", indent);
-        gw_json_add_string(json, gw_text_of(rule->as.name));
+        gw_json_add_after(json, ",\n    ", rule->as.name);
         gw_buffer_add_string(json, ": ");
         add_rule(json, rule);
     }
-    gw_buffer_printf(json, "\n%s}", indent);
+    gw_buffer_add_string(json, "\n  }");
 }

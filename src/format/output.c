@@ -1,11 +1,11 @@
 #include "format/output.h"
 
 #include "base/arena.h"
+#include "base/files.h"
 #include "base/text.h"
 #include "feature/feature.h"
 #include "geo/transform.h"
 
-#include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -34,7 +34,7 @@ gw_status gw_output_format_parse(const char *name, gw_output_format *format, gw_
 gw_status gw_file_sink(gw_text piece, void *file, gw_error *err)
 {
     if (fwrite(piece.data, 1, piece.size, file) == piece.size && fflush(file) == 0) return GW_OK;
-    return gw_fail(err, GW_ERR_IO, "cannot write the output: %s", strerror(errno));
+    return gw_fail_errno(err, "write", "the output");
 }
 
 static void add_column(gw_output *output, const char *name, gw_kind kind, gw_value *value)
@@ -155,7 +155,8 @@ gw_status gw_output_open(const gw_schema *schema, const gw_output_options *optio
 {
     if (!schema || !output)
         return gw_fail(err, GW_ERR_INVALID, "output: %s is NULL", schema ? "output" : "schema");
-    const gw_output_options opts = options ? *options : (gw_output_options){0};
+    gw_output_options opts = options ? *options : (gw_output_options){0};
+    if (!opts.sink) opts.sink = gw_file_sink, opts.sink_ctx = stdout;
     if ((size_t)opts.format >= GW_COUNT_OF(writers))
         return gw_fail(err, GW_ERR_INVALID, "output: %d is not a format", (int)opts.format);
     return gw_output_open_as(writers[opts.format], schema, &opts, output, err);
@@ -164,17 +165,16 @@ gw_status gw_output_open(const gw_schema *schema, const gw_output_options *optio
 gw_status gw_output_open_as(const gw_output_writer *writer, const gw_schema *schema,
                             const gw_output_options *options, gw_output **output, gw_error *err)
 {
-    const gw_output_options opts = *options;
     gw_output *opened = malloc(sizeof *opened);
     if (!opened) return gw_fail_memory(err);
     *opened = (gw_output){.writer = writer,
                           .schema = schema,
-                          .basis = opts.basis,
-                          .sink = opts.sink ? opts.sink : gw_file_sink,
-                          .sink_ctx = opts.sink ? opts.sink_ctx : stdout,
+                          .basis = options->basis,
+                          .sink = options->sink,
+                          .sink_ctx = options->sink_ctx,
                           .arena = gw_arena_new()};
-    gw_status status = opened->arena ? choose_columns(opened, &opts, err) : gw_fail_memory(err);
-    if (status == GW_OK) status = choose_crs(opened, &opts, err);
+    gw_status status = opened->arena ? choose_columns(opened, options, err) : gw_fail_memory(err);
+    if (status == GW_OK) status = choose_crs(opened, options, err);
     if (status != GW_OK) {
         gw_output_free(opened);
         return status;

@@ -52,7 +52,8 @@ struct gw_output {
     gw_error failure;
 };
 
-/* As gw_output_open, for a writer that has no gw_output_format. Its state is `sink_ctx`. */
+/* As gw_output_open, for a writer that has no gw_output_format. Its state is `sink_ctx`.
+ * It needs no sink if it adds no text. */
 gw_status gw_output_open_as(const gw_output_writer *writer, const gw_schema *schema,
                             const gw_output_options *options, gw_output **output, gw_error *err);
 

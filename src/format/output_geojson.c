@@ -31,12 +31,6 @@ static void add_crs(gw_output *output)
                      code ? "urn:ogc:def:crs:EPSG:" : "", code ? code : name);
 }
 
-static void add_member(gw_buffer *text, const char *label, const char *string)
-{
-    gw_buffer_add_string(text, label);
-    gw_json_add_string(text, gw_text_of(string));
-}
-
 /* Ends the object that the caller began. */
 static void add_feature_members(const gw_output *output, gw_buffer *text)
 {
@@ -86,8 +80,8 @@ static void add_line(gw_output *output)
     gw_buffer *text = &output->text;
     gw_buffer_add_string(text, "{\"type\":\"Feature\"");
     if (output->event) {
-        add_member(text, ",\"event\":", output->event);
-        add_member(text, ",\"typeName\":", output->schema->name);
+        gw_json_add_after(text, ",\"event\":", output->event);
+        gw_json_add_after(text, ",\"typeName\":", output->schema->name);
     }
     add_crs(output);
     if (output->basis) gw_json_add_basis(text, output->basis);

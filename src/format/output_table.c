@@ -3,6 +3,7 @@
 #include "format/output.h"
 
 #include "base/text.h"
+#include "feature/schema.h"
 #include "feature/value_text.h"
 
 enum {
@@ -34,11 +35,6 @@ static void hold_header(gw_output *output)
     }
 }
 
-static bool is_number(gw_kind kind)
-{
-    return kind == GW_INTEGER || kind == GW_LONG || kind == GW_FLOAT || kind == GW_DOUBLE;
-}
-
 /* Adds the row whose cells start at `cells`, and returns the next. */
 static const char *add_held_row(gw_output *output, const char *cells)
 {
@@ -48,11 +44,11 @@ static const char *add_held_row(gw_output *output, const char *cells)
         const gw_text cell = gw_text_of(cells);
         const size_t width = gw_character_count(cell);
         const size_t padding = width < column->width ? column->width - width : 0;
-        if (is_number(column->kind)) owed += padding;
+        if (gw_kind_is_number(column->kind)) owed += padding;
         for (; cell.size && owed; owed--)
             gw_buffer_add_char(&output->text, ' ');
         gw_buffer_add(&output->text, cell.data, cell.size);
-        owed += GAP + (is_number(column->kind) ? 0 : padding);
+        owed += GAP + (gw_kind_is_number(column->kind) ? 0 : padding);
         cells += cell.size + 1;
     }
     gw_buffer_add_char(&output->text, '\n');

@@ -6,20 +6,16 @@
 
 enum { GW_RECORD_SEPARATOR = 0x1e }; /* RFC 8142 puts one before each record. */
 
-typedef struct {
-    void *(*open)(const gw_reader_options *options); /* NULL if memory has run out. */
-    gw_status (*feed)(void *parser, gw_text chunk, gw_error *err);
-    gw_status (*finish)(void *parser, gw_error *err);
-    void (*close)(void *parser);
-} gw_format_driver;
+/* Each format's own parser starts with this. */
+typedef struct gw_file_parser gw_file_parser;
+struct gw_file_parser {
+    gw_status (*feed)(gw_file_parser *, gw_text chunk, bool is_last, gw_error *);
+    void (*close)(gw_file_parser *);
+};
 
-extern const gw_format_driver gw_csv_parser, gw_json_parser, gw_gpx_parser, gw_lines_parser;
-
-/* As their namesakes in reader.h. */
-bool gw_csv_can_branch(const void *parser);
-void *gw_csv_branch(const void *parser, const gw_reader_options *options);
-bool gw_csv_is_between_rows(const void *parser);
-void gw_csv_pass(void *parser, const void *branch);
+/* NULL if memory has run out. The parser borrows the options. */
+typedef gw_file_parser *gw_open_parser_fn(const gw_reader_options *options);
+gw_open_parser_fn gw_csv_open, gw_json_open, gw_gpx_open, gw_lines_open;
 
 /* Finds the separator and the header from the start of a file. Unless `must`, it leaves the format
  * unknown if the sample is too short to tell. */
@@ -32,6 +28,9 @@ bool gw_lines_find_layout(gw_text sample, bool must, const gw_reader_options *op
 /* Names the line of a fault in the file, and returns `status`. */
 gw_status gw_at_line(gw_status status, uint64_t line, gw_error *err);
 
-gw_status gw_fail_row_size(uint64_t line, gw_error *err);
+#define gw_fail_line(line, err, ...)                                                               \
+    gw_at_line(gw_fail((err), GW_ERR_INVALID, __VA_ARGS__), (line), (err))
+#define gw_fail_row_size(line, err)                                                                \
+    gw_fail_line((line), (err), "the row is longer than %d MiB", GW_MAX_ROW_SIZE >> 20)
 
 #endif

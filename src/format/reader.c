@@ -1,5 +1,5 @@
 /* Unzips, tells the format, and passes the text on to its parser. */
-#include "format/parser.h"
+#include "format/csv_reader.h"
 
 #include "base/text.h"
 
@@ -20,20 +20,13 @@ struct gw_reader {
     bool zip_ended;
     gw_buffer sample; /* The text so far, until there is a parser. */
     size_t wanted_sample_size;
-    const gw_format_driver *format;
-    void *parser;
+    gw_file_parser *parser;
 };
 
 gw_status gw_at_line(gw_status status, uint64_t line, gw_error *err)
 {
     if (status == GW_ERR_INVALID) gw_error_prefix(err, "line %" PRIu64, line);
     return status;
-}
-
-gw_status gw_fail_row_size(uint64_t line, gw_error *err)
-{
-    gw_error_set(err, GW_ERR_INVALID, "the row is longer than %d MiB", GW_MAX_ROW_SIZE >> 20);
-    return gw_at_line(GW_ERR_INVALID, line, err);
 }
 
 gw_reader *gw_reader_new(const gw_reader_options *options)
@@ -48,7 +41,7 @@ gw_reader *gw_reader_new(const gw_reader_options *options)
 void gw_reader_free(gw_reader *reader)
 {
     if (!reader) return;
-    if (reader->parser) reader->format->close(reader->parser);
+    if (reader->parser) reader->parser->close(reader->parser);
     if (reader->unzipped) inflateEnd(&reader->zip);
     free(reader->unzipped);
     gw_buffer_free(&reader->sample);
@@ -98,10 +91,10 @@ static gw_status find_layout(const gw_reader *reader, gw_text sample, bool must,
 /* Opens the parser and gives it the sample, if that tells the layout. */
 static gw_status start(gw_reader *reader, bool must, gw_error *err)
 {
-    static const gw_format_driver *const parsers[] = {[GW_INPUT_CSV] = &gw_csv_parser,
-                                                      [GW_INPUT_JSON] = &gw_json_parser,
-                                                      [GW_INPUT_GPX] = &gw_gpx_parser,
-                                                      [GW_INPUT_LINES] = &gw_lines_parser};
+    static gw_open_parser_fn *const OPEN[] = {[GW_INPUT_CSV] = gw_csv_open,
+                                              [GW_INPUT_JSON] = gw_json_open,
+                                              [GW_INPUT_GPX] = gw_gpx_open,
+                                              [GW_INPUT_LINES] = gw_lines_open};
     const gw_file_layout *layout = reader->options.layout;
     gw_text sample = gw_buffer_text(&reader->sample);
     if (reader->parser || (sample.size < 3 && !must && !memchr(sample.data, '\n', sample.size)))
@@ -109,17 +102,16 @@ static gw_status start(gw_reader *reader, bool must, gw_error *err)
     sample = gw_without_bom(sample);
     gw_status status = layout->format ? GW_OK : find_layout(reader, sample, must, err);
     if (status != GW_OK || !layout->format) return status;
-    reader->format = parsers[layout->format];
-    reader->parser = reader->format->open(&reader->options);
+    reader->parser = OPEN[layout->format](&reader->options);
     if (!reader->parser) return gw_fail_memory(err);
-    status = reader->format->feed(reader->parser, sample, err);
+    status = reader->parser->feed(reader->parser, sample, false, err);
     gw_buffer_free(&reader->sample);
     return status;
 }
 
 static gw_status feed_text(gw_reader *reader, gw_text text, gw_error *err)
 {
-    if (reader->parser) return reader->format->feed(reader->parser, text, err);
+    if (reader->parser) return reader->parser->feed(reader->parser, text, false, err);
     gw_buffer_add(&reader->sample, text.data, text.size);
     if (reader->sample.failed) return gw_fail_memory(err);
     if (!reader->options.layout->format) {
@@ -187,35 +179,14 @@ gw_status gw_reader_finish(gw_reader *reader, gw_error *err)
         return gw_fail(err, GW_ERR_INVALID, "the gzip data ends too soon");
     gw_status status = reader->magic_size == 1 ? feed_magic(reader, err) : GW_OK;
     if (status == GW_OK) status = start(reader, true, err);
-    return status == GW_OK ? reader->format->finish(reader->parser, err) : status;
+    return status == GW_OK ? reader->parser->feed(reader->parser, gw_text_of(""), true, err)
+                           : status;
 }
 
-bool gw_reader_can_branch(const gw_reader *reader)
+gw_csv_reader *gw_reader_plain_csv(const gw_reader *reader)
 {
-    return reader->parser && reader->format == &gw_csv_parser && !reader->unzipped &&
-           gw_csv_can_branch(reader->parser);
-}
-
-gw_reader *gw_reader_branch(const gw_reader *reader, gw_row_fn on_row, void *ctx)
-{
-    gw_reader *branch = gw_reader_new(&reader->options);
-    if (!branch) return NULL;
-    branch->options.on_row = on_row;
-    branch->options.ctx = ctx;
-    branch->magic_size = sizeof branch->magic;
-    branch->format = reader->format;
-    branch->parser = gw_csv_branch(reader->parser, &branch->options);
-    if (branch->parser) return branch;
-    gw_reader_free(branch);
-    return NULL;
-}
-
-bool gw_reader_is_between_rows(const gw_reader *reader)
-{
-    return gw_csv_is_between_rows(reader->parser);
-}
-
-void gw_reader_pass(gw_reader *reader, const gw_reader *branch)
-{
-    gw_csv_pass(reader->parser, branch->parser);
+    const gw_file_layout *layout = reader->options.layout;
+    if (!reader->parser || layout->format != GW_INPUT_CSV || reader->unzipped) return NULL;
+    gw_csv_reader *csv = (gw_csv_reader *)reader->parser;
+    return csv->width && csv->records->lines >= layout->units_line ? csv : NULL;
 }

@@ -105,17 +105,4 @@ gw_status gw_reader_hurry(gw_reader *reader, gw_error *err);
 
 gw_status gw_reader_finish(gw_reader *reader, gw_error *err);
 
-/* True if later lines can be read on their own: it is CSV, not zipped, and past its header. */
-bool gw_reader_can_branch(const gw_reader *reader);
-
-/* A reader of some later rows, for any thread. It cannot know the numbers of their lines. NULL if
- * memory has run out. */
-gw_reader *gw_reader_branch(const gw_reader *reader, gw_row_fn on_row, void *ctx);
-
-/* For a reader that can branch: false within a line, or within a quoted cell. */
-bool gw_reader_is_between_rows(const gw_reader *reader);
-
-/* Counts the lines that a branch has read, as if the reader had been fed them. */
-void gw_reader_pass(gw_reader *reader, const gw_reader *branch);
-
 #endif

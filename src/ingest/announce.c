@@ -1,8 +1,6 @@
 /* Telling the user what was chosen, and what was left out. */
 #include "ingest/loader.h"
 
-#include <inttypes.h>
-
 static void announce_layout(const gw_loader *loader, const gw_input *input)
 {
     const gw_file_layout *layout = &input->layout;
@@ -54,7 +52,7 @@ void gw_announce_roles(gw_loader *loader)
     for (size_t i = 0; i < loader->input_count; i++)
         announce_layout(loader, &loader->inputs[i]);
     if (!loader->survey.counted) return;
-    gw_buffer line = {0};
+    GW_SCOPED(gw_buffer_free) gw_buffer line = {0};
     add_role(&line, loader, "Id: ", GW_ROLE_ID);
     if (loader->options->fixed_id)
         gw_buffer_printf(&line, "Id: always %.60s", loader->options->fixed_id);
@@ -80,7 +78,6 @@ void gw_announce_roles(gw_loader *loader)
     if (gw_has_position(loader) && strcmp(crs->name, loader->crs.name) != 0)
         gw_buffer_printf(&line, ", converted to %s", loader->crs.name);
     gw_notify(&loader->notifier, "%.*s.", (int)line.size, gw_buffer_text(&line).data);
-    gw_buffer_free(&line);
     if (time) gw_announce_zone(loader, time);
     gw_announce_signs(loader);
     announce_passed_over(loader);

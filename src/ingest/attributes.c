@@ -1,9 +1,8 @@
 /* Giving each column an attribute, and making or altering the type to suit. */
-#include "ingest/inference.h"
+#include "ingest/loader.h"
 
 #include "base/arena.h"
 #include "base/text.h"
-#include "feature/schema.h"
 #include "wire/dialect.h"
 
 #include <stdlib.h>
@@ -156,7 +155,7 @@ static gw_status draw_up(draft *d, gw_error *err)
         if ((int)i == place && i >= GW_FIRST_NAMED_COLUMN) add_default_geometry(d);
         if (schema && index >= 0) {
             const gw_kind kind = schema->attributes[index].kind;
-            if (!loader->writer && (kind == GW_DATE || kind == GW_TIMESTAMP))
+            if (!loader->writer && gw_kind_is_time(kind))
                 status = gw_check_times(loader, column, err);
             add_widening(d, index, column);
         } else if (d->names[i]) {
@@ -211,7 +210,7 @@ static void set_targets(draft *d)
     gw_loader *loader = d->loader;
     const gw_schema *schema = loader->schema =
         loader->only_plans && loader->planned ? loader->planned : gw_type_schema(loader->type);
-    gw_buffer renamed = {0};
+    GW_SCOPED(gw_buffer_free) gw_buffer renamed = {0};
     int renamings = 0;
     for (uint32_t i = 0; i < loader->survey.count; i++) {
         gw_column_use *target = &loader->targets[i];
@@ -224,8 +223,7 @@ static void set_targets(draft *d)
             gw_explain_inference(loader, column, d->new_kinds[i]);
         target->index = gw_schema_index(schema, d->names[i]);
         const gw_kind kind = target->index >= 0 ? schema->attributes[target->index].kind : GW_NULL;
-        if (!target->attribute && (kind == GW_DATE || kind == GW_TIMESTAMP) &&
-            (int)i != loader->roles[GW_ROLE_TIME])
+        if (!target->attribute && gw_kind_is_time(kind) && (int)i != loader->roles[GW_ROLE_TIME])
             gw_announce_zone(loader, column);
         target->attribute = target->index >= 0 ? &schema->attributes[target->index] : NULL;
         target->consumed = !target->attribute && is_consumed(loader, (int)i);
@@ -235,14 +233,12 @@ static void set_targets(draft *d)
     if (renamed.size)
         gw_notify(&loader->notifier, "Renamed %.*s.", (int)renamed.size,
                   gw_buffer_text(&renamed).data);
-    gw_buffer_free(&renamed);
 
     /* The row's time is read once, with its time of day and its century. */
     gw_column_use *time =
         gw_role_column(loader, GW_ROLE_TIME) ? &loader->targets[loader->roles[GW_ROLE_TIME]] : NULL;
     loader->time_index = time ? schema->time_index : -1;
-    if (time && time->attribute &&
-        (time->attribute->kind == GW_DATE || time->attribute->kind == GW_TIMESTAMP) &&
+    if (time && time->attribute && gw_kind_is_time(time->attribute->kind) &&
         (schema->time_index < 0 || schema->time_index == time->index)) {
         loader->time_index = time->index;
         time->consumed = true;

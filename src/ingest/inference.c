@@ -1,6 +1,6 @@
-#include "ingest/inference.h"
+/* The types that hold a column's values without damage. */
+#include "ingest/loader.h"
 
-#include "feature/schema.h"
 #include "geo/geometry.h"
 
 static bool is_within(unsigned seen, unsigned classes)
@@ -76,7 +76,8 @@ const char *gw_wider_type(const gw_loader *loader, const gw_attribute *attribute
                           const gw_column_survey *column)
 {
     const unsigned seen = classes_of(loader, column);
-    if (attribute->kind == GW_INTEGER && (seen & GW_IS_REAL)) return "Double";
+    if (attribute->kind == GW_INTEGER && (seen & GW_IS_REAL) && column->outgrows_integer)
+        return "Double";
     if (attribute->kind == GW_INTEGER && (seen & (GW_IS_LONG | GW_IS_HUGE))) return "Long";
     if (attribute->kind == GW_FLOAT && column->outgrows_float) return "Double";
     const unsigned types = column->is_axis ? 1U << GW_POINT : column->place.types;

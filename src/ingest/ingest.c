@@ -3,14 +3,12 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "feature/schema.h"
 #include "store/label_rule.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 enum {
-    CHUNK_SIZE = 256 << 10,
     /* A stream is a live feed if it brings less than this in one interval, */
     LIVE_INTERVAL_MS = 1500,
     LIVE_INTERVAL_SIZE = 1 << 20,
@@ -91,7 +89,7 @@ static gw_status use_pause(gw_loader *loader, gw_reader *reader, gw_error *err)
     return flushed;
 }
 
-static gw_status read_input(gw_loader *loader, gw_input *input, char *chunk, gw_error *err)
+static gw_status read_input(gw_loader *loader, gw_input *input, gw_error *err)
 {
     loader->input = input;
     gw_reader *reader =
@@ -104,10 +102,10 @@ static gw_status read_input(gw_loader *loader, gw_input *input, char *chunk, gw_
     for (bool ended = false; status == GW_OK && !ended;) {
         size_t size;
         const int64_t asked_ms = gw_monotonic_ms();
-        status = gw_input_read(input, chunk, CHUNK_SIZE, &size, &ended, err);
+        status = gw_input_read(input, loader->chunk, sizeof loader->chunk, &size, &ended, err);
         if (watched) watch_flow(&f, input, gw_monotonic_ms() - asked_ms, size);
         loader->progress.bytes += size;
-        if (status == GW_OK) status = gw_reader_feed(reader, (gw_text){chunk, size}, err);
+        if (status == GW_OK) status = gw_reader_feed(reader, (gw_text){loader->chunk, size}, err);
         if (status == GW_OK && ended) status = gw_reader_finish(reader, err);
         if (status == GW_OK) status = gw_tell_progress(loader, err);
         for (bool advanced = !is_loading(loader); status == GW_OK && advanced;) {
@@ -115,7 +113,7 @@ static gw_status read_input(gw_loader *loader, gw_input *input, char *chunk, gw_
             if (status == GW_OK) status = gw_tell_progress(loader, err);
         }
         if (status != GW_OK || ended) break;
-        if (f.live || (is_loading(loader) && !input->ended && size < CHUNK_SIZE))
+        if (f.live || (is_loading(loader) && !input->ended && size < sizeof loader->chunk))
             status =
                 size && !f.live ? gw_reader_hurry(reader, err) : use_pause(loader, reader, err);
         if (status == GW_OK && f.live && can_start(loader)) ended = loader->report->live = true;
@@ -126,13 +124,13 @@ static gw_status read_input(gw_loader *loader, gw_input *input, char *chunk, gw_
 }
 
 /* Files go first, since a live feed ends the survey. */
-static gw_status survey_inputs(gw_loader *loader, char *chunk, gw_error *err)
+static gw_status survey_inputs(gw_loader *loader, gw_error *err)
 {
     gw_status status = GW_OK;
     for (int streams = 0; streams < 2; streams++)
         for (size_t i = 0; i < loader->input_count && status == GW_OK && !loader->report->live; i++)
             if (loader->inputs[i].is_file != streams)
-                status = read_input(loader, &loader->inputs[i], chunk, err);
+                status = read_input(loader, &loader->inputs[i], err);
     return status;
 }
 
@@ -148,13 +146,13 @@ static void start_stage(gw_loader *loader, gw_ingest_stage stage)
     if (!known) loader->progress.total_bytes = 0;
 }
 
-static gw_status load_inputs(gw_loader *loader, char *chunk, gw_error *err)
+static gw_status load_inputs(gw_loader *loader, gw_error *err)
 {
     gw_status status = GW_OK;
     bool is_json = false;
     for (size_t i = 0; i < loader->input_count && status == GW_OK; i++) {
         gw_input_rewind(&loader->inputs[i]);
-        status = read_input(loader, &loader->inputs[i], chunk, err);
+        status = read_input(loader, &loader->inputs[i], err);
         is_json |= loader->inputs[i].layout.format == GW_INPUT_JSON;
     }
     if (status != GW_OK) return status;
@@ -276,9 +274,9 @@ gw_status gw_loader_open(gw_store *store, const gw_ingest_input *inputs, size_t 
         loader->inputs && loader->names && loader->survey.arena && loader->mapping.arena
             ? take_options(loader, err)
             : gw_fail_memory(err);
+    if (status == GW_OK) status = gw_store_check_label(store, options->label, err);
     if (status == GW_OK && !inputs)
-        loader->inputs[loader->input_count++] =
-            (gw_input){.name = "the frame", .fd = -1, .spool = -1};
+        loader->inputs[loader->input_count++] = (gw_input){.name = "the frame", .fd = -1};
     for (size_t i = 0; status == GW_OK && inputs && i < input_count; i++) {
         status = gw_input_init(&loader->inputs[loader->input_count++], &inputs[i], err);
         if (status != GW_OK) gw_error_prefix(err, "%s", loader->inputs[i].name);
@@ -289,6 +287,7 @@ gw_status gw_loader_open(gw_store *store, const gw_ingest_input *inputs, size_t 
 void gw_loader_free(gw_loader *loader)
 {
     if (!loader) return;
+    gw_writer_close(loader->writer, NULL);
     for (size_t i = 0; i < loader->input_count; i++)
         gw_input_close(&loader->inputs[i]);
     free(loader->inputs);
@@ -303,19 +302,16 @@ void gw_loader_free(gw_loader *loader)
 
 static gw_status run(gw_loader *loader, gw_error *err)
 {
-    char *chunk = malloc(CHUNK_SIZE);
-    gw_status status = chunk ? GW_OK : gw_fail_memory(err);
     list_paths(loader);
     start_stage(loader, GW_INGEST_SURVEYING);
-    if (status == GW_OK) status = survey_inputs(loader, chunk, err);
+    gw_status status = survey_inputs(loader, err);
     if (status == GW_OK) status = gw_choose_roles(loader, err);
     if (status == GW_OK) {
         gw_announce_roles(loader);
         start_stage(loader, GW_INGEST_LOADING);
         status = loader->options->print_mapping ? gw_print_mapping(loader, err)
-                                                : load_inputs(loader, chunk, err);
+                                                : load_inputs(loader, err);
     }
-    free(chunk);
     return loader->report->stopped ? GW_OK : status;
 }
 
@@ -329,7 +325,6 @@ static gw_status finish(gw_loader *loader, gw_status status, gw_error *err)
             loader->options->progress(&loader->progress, loader->options->ctx);
         const gw_status flushed = gw_writer_flush(loader->writer, status == GW_OK ? err : NULL);
         const gw_writer_counts counts = gw_writer_count(loader->writer);
-        gw_writer_close(loader->writer, NULL);
         if (status == GW_OK) status = flushed;
         report->written = counts.acknowledged;
         report->failed = counts.failed;
@@ -370,7 +365,6 @@ gw_status gw_ingest(gw_store *store, const gw_ingest_input *inputs, size_t input
         return gw_fail(err, GW_ERR_INVALID,
                        "ingest: expected a store, options, a report, and inputs with names");
     gw_status status = check_options(options, err);
-    if (status == GW_OK) status = gw_store_check_label(store, options->label, err);
     if (status != GW_OK) return status;
     gw_loader *loader;
     gw_error failure = {0};

@@ -1,20 +1,13 @@
 #include "ingest/input.h"
 
-#include <errno.h>
+#include "base/files.h"
+
 #include <fcntl.h>
-#include <limits.h>
 #include <poll.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 enum { WAIT_MS = 100 };
-
-static gw_status fail_to(const char *action, gw_error *err)
-{
-    return gw_fail(err, GW_ERR_IO, "cannot %s: %s", action, strerror(errno));
-}
 
 static bool is_standard_input(const gw_input *input)
 {
@@ -23,14 +16,13 @@ static bool is_standard_input(const gw_input *input)
 
 gw_status gw_input_init(gw_input *input, const gw_ingest_input *given, gw_error *err)
 {
-    *input =
-        (gw_input){.given = *given, .name = given->name, .wait_ms = WAIT_MS, .fd = -1, .spool = -1};
+    *input = (gw_input){.given = *given, .name = given->name, .wait_ms = WAIT_MS, .fd = -1};
     if (given->read) return GW_OK;
     const bool standard = is_standard_input(input);
     if (standard) input->name = "stdin";
     struct stat facts;
     if ((standard ? fstat(STDIN_FILENO, &facts) : stat(given->name, &facts)) != 0)
-        return fail_to("read it", err);
+        return gw_fail_errno(err, "read", "it");
     if (S_ISDIR(facts.st_mode))
         return gw_fail(err, GW_ERR_INVALID, "this is a directory: name the files in it");
     input->is_file = S_ISREG(facts.st_mode);
@@ -42,16 +34,17 @@ gw_status gw_input_init(gw_input *input, const gw_ingest_input *given, gw_error 
     return GW_OK;
 }
 
-static void close_fd(int *fd)
+static void close_source(gw_input *input)
 {
-    if (*fd >= 0) close(*fd);
-    *fd = -1;
+    if (input->fd >= 0) close(input->fd);
+    input->fd = -1;
 }
 
 void gw_input_close(gw_input *input)
 {
-    close_fd(&input->fd);
-    close_fd(&input->spool);
+    close_source(input);
+    if (input->spool) fclose(input->spool);
+    input->spool = NULL;
 }
 
 void gw_input_rewind(gw_input *input)
@@ -67,7 +60,7 @@ static gw_status open_if_closed(gw_input *input, gw_error *err)
         input->fd = is_standard_input(input)
                         ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
                         : open(input->given.name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    return input->fd >= 0 ? GW_OK : fail_to("read it", err);
+    return input->fd >= 0 ? GW_OK : gw_fail_errno(err, "read", "it");
 }
 
 static gw_status read_stream(gw_input *input, char *buffer, size_t capacity, size_t *size,
@@ -81,7 +74,8 @@ static gw_status read_stream(gw_input *input, char *buffer, size_t capacity, siz
     const int ready = poll(&(struct pollfd){.fd = input->fd, .events = POLLIN}, 1, input->wait_ms);
     if (ready == 0) return GW_OK;
     const ssize_t count = ready > 0 ? read(input->fd, buffer, capacity) : -1;
-    if (count < 0) return errno == EINTR || errno == EAGAIN ? GW_OK : fail_to("read it", err);
+    if (count < 0)
+        return errno == EINTR || errno == EAGAIN ? GW_OK : gw_fail_errno(err, "read", "it");
     *size = (size_t)count;
     *ended = count == 0;
     return GW_OK;
@@ -89,20 +83,11 @@ static gw_status read_stream(gw_input *input, char *buffer, size_t capacity, siz
 
 static gw_status spool(gw_input *input, const char *data, size_t size, gw_error *err)
 {
-    static const char action[] = "keep a copy of the stream in TMPDIR";
-    if (size && input->spool < 0) {
-        const char *folder = getenv("TMPDIR");
-        char path[PATH_MAX];
-        snprintf(path, sizeof path, "%s/geowake-XXXXXX", folder && *folder ? folder : "/tmp");
-        input->spool = mkostemp(path, O_CLOEXEC);
-        if (input->spool < 0) return fail_to(action, err);
-        unlink(path);
-    }
-    for (size_t done = 0; done < size;) {
-        const ssize_t count = write(input->spool, data + done, size - done);
-        if (count < 0 && errno != EINTR) return fail_to(action, err);
-        if (count > 0) done += (size_t)count;
-    }
+    if (!size) return GW_OK;
+    const gw_status status = input->spool ? GW_OK : gw_scratch_file(&input->spool, err);
+    if (status != GW_OK) return status;
+    if (fwrite(data, 1, size, input->spool) != size || fflush(input->spool) != 0)
+        return gw_fail_errno(err, "keep a copy of the stream in", "TMPDIR");
     input->size += size;
     return GW_OK;
 }
@@ -112,21 +97,11 @@ gw_status gw_input_read_at(const gw_input *input, uint64_t offset, char *buffer,
                            size_t *size, gw_error *err)
 {
     const uint64_t left = input->size - offset;
-    const ssize_t count = pread(input->is_file ? input->fd : input->spool, buffer,
+    const ssize_t count = pread(input->is_file ? input->fd : fileno(input->spool), buffer,
                                 left < capacity ? left : capacity, (off_t)(input->start + offset));
     *size = count > 0 ? (size_t)count : 0;
-    if (count < 0) return errno == EINTR ? GW_OK : fail_to("read it", err);
+    if (count < 0) return errno == EINTR ? GW_OK : gw_fail_errno(err, "read", "it");
     return count ? GW_OK : gw_fail(err, GW_ERR_IO, "the file shrank while it was being read");
-}
-
-static gw_status read_stored(gw_input *input, char *buffer, size_t capacity, size_t *size,
-                             gw_error *err)
-{
-    gw_status status = input->is_file ? open_if_closed(input, err) : GW_OK;
-    if (status == GW_OK)
-        status = gw_input_read_at(input, input->offset, buffer, capacity, size, err);
-    input->offset += *size;
-    return status;
 }
 
 gw_status gw_input_read(gw_input *input, char *buffer, size_t capacity, size_t *size, bool *ended,
@@ -134,18 +109,21 @@ gw_status gw_input_read(gw_input *input, char *buffer, size_t capacity, size_t *
 {
     *size = 0;
     *ended = false;
-    if ((input->is_file || input->second_reading) && input->offset < input->size)
-        return read_stored(input, buffer, capacity, size, err);
     gw_status status = GW_OK;
+    if ((input->is_file || input->second_reading) && input->offset < input->size) {
+        if (input->is_file) status = open_if_closed(input, err);
+        if (status == GW_OK)
+            status = gw_input_read_at(input, input->offset, buffer, capacity, size, err);
+        input->offset += *size;
+        return status;
+    }
     if (input->is_file || input->ended)
         *ended = true;
     else
         status = read_stream(input, buffer, capacity, size, ended, err);
-    if (input->second_reading)
-        close_fd(&input->spool);
-    else if (status == GW_OK)
-        status = spool(input, buffer, *size, err);
-    if (*ended) close_fd(&input->fd);
+    if (!input->second_reading && status == GW_OK) status = spool(input, buffer, *size, err);
+    if (input->second_reading && input->spool) fclose(input->spool), input->spool = NULL;
+    if (*ended) close_source(input);
     input->ended |= *ended && !input->second_reading;
     return status;
 }

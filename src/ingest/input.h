@@ -6,6 +6,8 @@
 
 #include <geowake/ingest.h>
 
+#include <stdio.h>
+
 typedef struct {
     gw_ingest_input given;
     const char *name; /* For messages. */
@@ -17,7 +19,8 @@ typedef struct {
     gw_file_layout layout;
     int wait_ms; /* The longest that a read of a stream waits. At first a tenth of a second. */
     /* Private. */
-    int fd, spool;
+    int fd;
+    FILE *spool;
     uint64_t start;
     bool second_reading;
 } gw_input;

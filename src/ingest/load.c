@@ -1,10 +1,40 @@
-/* Writing a row, or counting why not. */
+/* Writing a row at its time, or counting why not. */
 #include "ingest/loader.h"
 
+#include "base/clock.h"
 #include "base/hash.h"
 #include "base/text.h"
 
 #include <stdio.h>
+
+enum { PROGRESS_INTERVAL_MS = 100 };
+
+gw_status gw_tell_progress(gw_loader *loader, gw_error *err)
+{
+    const gw_ingest_options *options = loader->options;
+    const int64_t now_ms = gw_monotonic_ms();
+    if (!options->progress || now_ms < loader->next_progress_ms) return GW_OK;
+    loader->next_progress_ms = now_ms + PROGRESS_INTERVAL_MS;
+    loader->report->stopped = !options->progress(&loader->progress, options->ctx);
+    return loader->report->stopped ? gw_fail(err, GW_ERR_UNAVAILABLE, "stopped") : GW_OK;
+}
+
+static gw_status keep_pace(gw_loader *loader, int64_t time_ms, gw_error *err)
+{
+    if (!loader->pace_started) {
+        loader->pace_started = true;
+        loader->pace_clock_ms = gw_monotonic_ms();
+        loader->pace_time_ms = time_ms;
+    }
+    const double due_ms = (double)(time_ms - loader->pace_time_ms) / loader->options->speed;
+    for (;;) {
+        const double wait_ms = due_ms - (double)(gw_monotonic_ms() - loader->pace_clock_ms);
+        const gw_status status = gw_tell_progress(loader, err);
+        if (status != GW_OK || wait_ms <= 0) return status;
+        gw_sleep_us(wait_ms < PROGRESS_INTERVAL_MS ? (int64_t)(wait_ms * 1000) + 1
+                                                   : PROGRESS_INTERVAL_MS * 1000);
+    }
+}
 
 static void count_rejection(gw_ingest_report *report, const gw_rejected_row *row)
 {
@@ -60,16 +90,22 @@ static void notice_repeated_id(gw_loader *loader, const char *id, const gw_row *
                   id, loader->input->name, row->line);
 }
 
+gw_status gw_loader_open_writer(gw_loader *loader, gw_error *err)
+{
+    if (loader->writer || !loader->type) return GW_OK;
+    const gw_status status = gw_writer_open(loader->type, &loader->writer, err);
+    return status == GW_OK ? gw_writer_set_label(loader->writer, loader->options->label, err)
+                           : status;
+}
+
 /* The type is made for the first row that can go into it, so a refused file leaves nothing. */
 static gw_status prepare_writer(gw_loader *loader, gw_error *err)
 {
     if (loader->writer && !loader->survey.changed) return GW_OK;
-    gw_status status = gw_settle_attributes(loader, loader->report->live, err);
-    if (status == GW_OK) gw_propose_mapping(loader);
-    if (status != GW_OK || loader->writer) return status;
-    status = gw_writer_open(loader->type, &loader->writer, err);
-    return status == GW_OK ? gw_writer_set_label(loader->writer, loader->options->label, err)
-                           : status;
+    const gw_status status = gw_settle_attributes(loader, loader->report->live, err);
+    if (status != GW_OK) return status;
+    gw_propose_mapping(loader);
+    return gw_loader_open_writer(loader, err);
 }
 
 /* A position that is GeoJSON goes from its tree to a geometry, with no text between. */
@@ -118,7 +154,7 @@ static gw_status write_feature(gw_loader *loader, const gw_row *row, gw_error *e
     char id[GW_MAX_ID_SIZE + 1];
     gw_gather_feature(loader, id);
     gw_status status = loader->options->speed > 0 && loader->time.kind
-                           ? gw_keep_pace(loader, loader->time.time_ms, err)
+                           ? keep_pace(loader, loader->time.time_ms, err)
                            : GW_OK;
     if (status != GW_OK) return status;
     status =

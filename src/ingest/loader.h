@@ -29,6 +29,7 @@ typedef struct {
     const char *paths[GW_ROLE_COUNT + GW_MAX_ATTRIBUTES]; /* For the readers. */
     size_t path_count;
     gw_buffer text;
+    char chunk[256 << 10];
 
     int roles[GW_ROLE_COUNT]; /* Columns, or GW_NO_COLUMN. */
     bool keeps_nulls;         /* A literal row loads even with no position or time. */
@@ -136,6 +137,17 @@ void gw_propose_times(const gw_loader *loader, const gw_column_survey *column, g
 void gw_propose_mapping(gw_loader *loader);
 gw_status gw_print_mapping(gw_loader *loader, gw_error *err);
 
+/* inference.c: adds the narrowest type that holds the column, as a spec writes it. */
+gw_kind gw_buffer_add_inferred_type(gw_buffer *spec, const gw_loader *loader,
+                                    const gw_column_survey *column);
+
+/* What `attribute` must be widened to for the column to fit. NULL if it fits, or cannot. */
+const char *gw_wider_type(const gw_loader *loader, const gw_attribute *attribute,
+                          const gw_column_survey *column);
+
+/* Tells the user of a reading that they might not expect. */
+void gw_explain_inference(const gw_loader *loader, const gw_column_survey *column, gw_kind kind);
+
 /* attributes.c: makes or alters the type to hold what the survey has seen, and sets the targets.
  * While `more` rows may come, a column that has had only nulls waits for its first value. */
 gw_status gw_settle_attributes(gw_loader *loader, bool more, gw_error *err);
@@ -143,8 +155,10 @@ gw_status gw_settle_attributes(gw_loader *loader, bool more, gw_error *err);
 /* load.c: writes, skips or rejects a row. */
 gw_status gw_load_row(gw_loader *loader, gw_row *row, gw_error *err);
 
-/* progress.c: these fail, and set report->stopped, once the caller asks for a stop. */
+/* Unless it is open already, or there is no type yet. */
+gw_status gw_loader_open_writer(gw_loader *loader, gw_error *err);
+
+/* Fails, and sets report->stopped, once the caller asks for a stop. */
 gw_status gw_tell_progress(gw_loader *loader, gw_error *err);
-gw_status gw_keep_pace(gw_loader *loader, int64_t time_ms, gw_error *err);
 
 #endif

@@ -252,11 +252,9 @@ int gw_name_match(gw_text name, const char *typed)
 {
     if (gw_text_equals(name, gw_text_of(typed))) return 3;
     if (gw_text_is(name, typed)) return 2;
-    gw_buffer attribute = {0};
+    GW_SCOPED(gw_buffer_free) gw_buffer attribute = {0};
     gw_buffer_add_attribute_name(&attribute, name);
-    const bool same = gw_text_is(gw_buffer_text(&attribute), typed);
-    gw_buffer_free(&attribute);
-    return same;
+    return gw_text_is(gw_buffer_text(&attribute), typed);
 }
 
 void gw_buffer_add_attribute_name(gw_buffer *buffer, gw_text name)

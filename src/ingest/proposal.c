@@ -102,28 +102,21 @@ void gw_propose_mapping(gw_loader *loader)
         gw_rule *rule =
             add_rule(loader, *target->attribute, (int)i, &loader->values[target->index]);
         const gw_kind kind = rule->as.kind;
-        if (kind == GW_DATE || kind == GW_TIMESTAMP)
-            gw_propose_times(loader, &loader->survey.columns[i], rule);
-        if (kind >= GW_INTEGER && kind <= GW_DOUBLE)
+        if (gw_kind_is_time(kind)) gw_propose_times(loader, &loader->survey.columns[i], rule);
+        if (gw_kind_is_number(kind))
             rule->spelling.decimal_comma =
                 gw_has_decimal_commas(loader, &loader->survey.columns[i]);
     }
 }
 
-static void add_item(gw_buffer *json, size_t place, const char *text)
-{
-    gw_buffer_add_string(json, place ? ", " : "[");
-    gw_json_add_string(json, gw_text_of(text));
-}
-
 static void add_source(gw_buffer *json, const gw_loader *loader)
 {
-    gw_buffer_add_string(json, "{\"file\": ");
+    gw_buffer_add_string(json, ",\n  \"source\": {\"file\": ");
     for (size_t i = 0; i < loader->input_count; i++) {
         const gw_ingest_input *given = &loader->inputs[i].given;
         const bool is_named = loader->inputs[i].is_file && strcmp(given->name, "-") != 0;
         char *path = is_named ? realpath(given->name, NULL) : NULL;
-        add_item(json, i, path ? path : "-");
+        gw_json_add_after(json, i ? ", " : "[", path ? path : "-");
         json->failed |= is_named && !path;
         free(path);
     }
@@ -131,34 +124,29 @@ static void add_source(gw_buffer *json, const gw_loader *loader)
     if (!loader->path_count || loader->inputs->layout.format != GW_INPUT_JSON) return;
     gw_buffer_add_string(json, ", \"paths\": ");
     for (size_t i = 0; i < loader->path_count; i++)
-        add_item(json, i, loader->paths[i]);
+        gw_json_add_after(json, i ? ", " : "[", loader->paths[i]);
     gw_buffer_add_char(json, ']');
-}
-
-static void add_member(gw_buffer *json, const char *key, const char *text)
-{
-    gw_buffer_printf(json, ",\n    \"%s\": ", key);
-    gw_json_add_string(json, gw_text_of(text));
 }
 
 static void add_sink(gw_buffer *json, const gw_schema *schema)
 {
     char span[GW_TIME_TEXT_SIZE];
-    gw_buffer_add_string(json, "{\n    \"type\": ");
-    gw_json_add_string(json, gw_text_of(schema->name));
-    add_member(json, "spec", schema->spec);
+    gw_json_add_after(json, "},\n  \"sinks\": {\n    \"type\": ", schema->name);
+    gw_json_add_after(json, ",\n    \"spec\": ", schema->spec);
     if (schema->time_index >= 0)
-        add_member(json, "time", schema->attributes[schema->time_index].name);
-    add_member(json, "crs", schema->crs.name);
-    if (schema->expiry_ms) add_member(json, "expire", gw_duration_format(schema->expiry_ms, span));
+        gw_json_add_after(json, ",\n    \"time\": ", schema->attributes[schema->time_index].name);
+    gw_json_add_after(json, ",\n    \"crs\": ", schema->crs.name);
+    if (schema->expiry_ms)
+        gw_json_add_after(json, ",\n    \"expire\": ", gw_duration_format(schema->expiry_ms, span));
     if (schema->retention_ms)
-        add_member(json, "retention", gw_duration_format(schema->retention_ms, span));
-    gw_buffer_printf(json, ",\n    \"partitions\": %d\n  }", schema->partitions);
+        gw_json_add_after(json,
+                          ",\n    \"retention\": ", gw_duration_format(schema->retention_ms, span));
+    gw_buffer_printf(json, ",\n    \"partitions\": %d\n  }\n}", schema->partitions);
 }
 
 gw_status gw_print_mapping(gw_loader *loader, gw_error *err)
 {
-    gw_status status = gw_settle_attributes(loader, false, err);
+    const gw_status status = gw_settle_attributes(loader, false, err);
     if (status != GW_OK) return status;
     loader->input = loader->inputs;
     gw_propose_mapping(loader);
@@ -173,19 +161,13 @@ gw_status gw_print_mapping(gw_loader *loader, gw_error *err)
     for (size_t i = 1; i < loader->input_count; i++)
         if (!gw_crs_equals(gw_input_crs(loader, &loader->inputs[i]), &loader->mapping.otherwise))
             loader->mapping.otherwise = loader->unstated_crs;
-    gw_buffer json = {0};
-    gw_buffer_add_string(&json, "{\n  \"name\": ");
-    gw_json_add_string(&json, gw_text_of(schema->name));
-    gw_buffer_add_string(&json, ",\n  \"source\": ");
+    GW_SCOPED(gw_buffer_free) gw_buffer json = {0};
+    gw_json_add_after(&json, "{\n  \"name\": ", schema->name);
     add_source(&json, loader);
     gw_buffer_add_string(&json, "},\n  \"stages\": {\"map\": ");
-    gw_json_add_mapping(&json, &loader->mapping, "  ");
-    gw_buffer_add_string(&json, "},\n  \"sinks\": ");
+    gw_json_add_mapping(&json, &loader->mapping);
     add_sink(&json, schema);
-    gw_buffer_add_string(&json, "\n}");
-    status = gw_buffer_string(&json) ? GW_OK : gw_fail_memory(err);
-    if (status == GW_OK)
-        loader->options->print_mapping(gw_buffer_string(&json), loader->options->ctx);
-    gw_buffer_free(&json);
-    return status;
+    const char *text = gw_buffer_string(&json);
+    if (text) loader->options->print_mapping(text, loader->options->ctx);
+    return gw_buffer_status(&json, err);
 }

@@ -16,7 +16,7 @@ typedef int (*claim_fn)(const gw_loader *loader, const gw_column_survey *column,
 /* A message about what no column answers to, with the columns that there are. */
 static gw_status fail_with_columns(const gw_loader *loader, gw_error *err)
 {
-    gw_buffer list = {0};
+    GW_SCOPED(gw_buffer_free) gw_buffer list = {0};
     for (uint32_t i = GW_FIRST_NAMED_COLUMN; i < loader->names->count; i++) {
         const bool enough = list.size > 300;
         gw_buffer_printf(&list, "%s%.60s", list.size ? ", " : ". The columns are: ",
@@ -24,10 +24,8 @@ static gw_status fail_with_columns(const gw_loader *loader, gw_error *err)
         if (enough) break;
     }
     const gw_error cause = *err;
-    gw_error_set(err, GW_ERR_INVALID, "%s%.*s", cause.message, (int)list.size,
-                 gw_buffer_text(&list).data);
-    gw_buffer_free(&list);
-    return GW_ERR_INVALID;
+    return gw_fail(err, GW_ERR_INVALID, "%s%.*s", cause.message, (int)list.size,
+                   gw_buffer_text(&list).data);
 }
 
 static gw_status fail_unknown(const gw_loader *loader, gw_role role, gw_error *err)

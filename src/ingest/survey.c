@@ -38,7 +38,7 @@ static void start_column(const gw_survey *survey, uint32_t index, gw_column_surv
     const gw_schema *schema = survey->schema;
     for (size_t i = 0; schema && i < schema->attribute_count; i++) {
         const gw_kind kind = schema->attributes[i].kind;
-        const bool is_time = kind == GW_DATE || kind == GW_TIMESTAMP;
+        const bool is_time = gw_kind_is_time(kind);
         if (!(is_time || kind == GW_FLOAT) || !is_attribute(schema, (int)i, name)) continue;
         column->is_float |= !is_time;
         column->may_be_time |= is_time;
@@ -346,6 +346,12 @@ static bool may_have_position(sighting *at)
     return false;
 }
 
+static bool fits_integer(gw_text text)
+{
+    double real;
+    return gw_coordinate_parse(text, &real) && real == trunc(real) && fabs(real) <= INT32_MAX;
+}
+
 static void count_text(gw_column_survey *column)
 {
     column->is_text = ++column->texts >= GW_ENOUGH_TEXTS && !column->may_be_time &&
@@ -360,6 +366,9 @@ static inline __attribute__((always_inline)) void add_cell(const sighting *at)
     const unsigned items_before = column->items_seen, class = cell_class(at);
     if (class == GW_IS_TEXT) count_text(column);
     if (class == GW_IS_COMMA) add_comma(at);
+    if ((class & (GW_IS_REAL | GW_IS_COMMA)) && !column->outgrows_integer &&
+        !fits_integer(at->cell->text))
+        column->outgrows_integer = at->survey->changed = true;
     if ((column->seen & class) && column->items_seen == items_before) return;
     note_first(&column->first, at);
     if (class == GW_IS_TEXT) column->first_text.input = NULL; /* A comma may prove decimal. */
@@ -395,13 +404,12 @@ gw_status gw_survey_value(gw_survey *survey, const char *input, uint64_t line, u
     gw_cell cell = {.text = gw_text_of(""), .column = column, .kind = GW_CELL_PLAIN};
     const sighting at = {survey, &(gw_row){.line = line}, &cell,
                          .column = &survey->columns[column]};
-    const bool is_number = value->kind >= GW_INTEGER && value->kind <= GW_DOUBLE;
+    const bool is_number = gw_kind_is_number(value->kind);
     survey->input = input;
     gw_arena_reset(survey->arena);
     if (value->kind == GW_STRING || (is_number && at.column->may_be_time)) {
-        gw_value text;
-        const gw_status status =
-            gw_value_convert(value, &(gw_attribute){.kind = GW_STRING}, survey->arena, &text, err);
+        gw_value text = *value;
+        const gw_status status = gw_value_cast(&text, GW_STRING, survey->arena, err);
         cell.text = text.text;
         if (status == GW_OK) add_cell(&at);
         return status;

@@ -59,7 +59,8 @@ typedef struct {
     uint64_t filled, texts;
     gw_example first, first_text;
     bool outgrows_float;
-    bool proves_comma; /* A comma that can only be decimal came before any point. */
+    bool outgrows_integer; /* A real or a decimal comma does, unlike `1e3`. */
+    bool proves_comma;     /* A comma that can only be decimal came before any point. */
     gw_time_survey time;
     gw_place_survey place;
 } gw_column_survey;

@@ -6,6 +6,7 @@
 
 #include "base/parallel.h"
 #include "base/task.h"
+#include "format/csv_reader.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -21,7 +22,7 @@ typedef struct {
     uint64_t start, end;
     const char *input;
     gw_survey *survey;
-    gw_reader *reader;
+    gw_csv_reader *reader;
     bool is_routine; /* It was read to its end, and held nothing new. */
 } piece;
 
@@ -111,6 +112,7 @@ static void survey_piece(size_t index, void *ctx)
 {
     division *d = ctx;
     piece *own = &d->pieces[index];
+    gw_file_parser *parser = &own->reader->parser;
     gw_error *err = index ? NULL : d->err;
     char *step = malloc(STEP_SIZE);
     gw_status status = step ? GW_OK : gw_fail_memory(err);
@@ -121,14 +123,14 @@ static void survey_piece(size_t index, void *ctx)
         size_t size = 0;
         status = gw_input_read_at(
             d->input, at, step, own->end - at < STEP_SIZE ? own->end - at : STEP_SIZE, &size, err);
-        if (status == GW_OK) status = gw_reader_feed(own->reader, (gw_text){step, size}, err);
+        if (status == GW_OK) status = parser->feed(parser, (gw_text){step, size}, false, err);
         at += size;
         learnt = learnt || has_learnt(own->survey, d->before);
         if (learnt) want_at_most(d, index);
     }
     free(step);
-    own->is_routine =
-        status == GW_OK && at == own->end && !learnt && gw_reader_is_between_rows(own->reader);
+    own->is_routine = status == GW_OK && at == own->end && !learnt &&
+                      gw_csv_records_are_whole(own->reader->records);
     if (!own->is_routine) want_at_most(d, index);
     if (index == 0) d->status = status;
 }
@@ -144,7 +146,7 @@ static uint64_t next_line(const gw_input *input, uint64_t offset)
 }
 
 /* Returns how many pieces are ready. */
-static size_t divide(division *d, const gw_reader *reader, size_t count)
+static size_t divide(division *d, size_t count)
 {
     const gw_input *input = d->input;
     /* The last lines are left to the caller, as the very last may lack its end. */
@@ -155,7 +157,7 @@ static size_t divide(division *d, const gw_reader *reader, size_t count)
         own->input = input->name;
         own->start = i ? own[-1].end : input->offset;
         own->end = next_line(input, input->offset + (i + 1) * size);
-        if (i) own->reader = gw_reader_branch(reader, on_row, own);
+        if (i) own->reader = gw_csv_branch(d->pieces->reader, on_row, own);
         if (i && own->reader) own->survey = copy_survey(d->before);
         if (!own->end || !own->survey) return i;
     }
@@ -167,13 +169,15 @@ gw_status gw_survey_ahead(gw_loader *loader, gw_reader *reader, bool *advanced, 
     gw_input *input = loader->input;
     gw_survey *survey = &loader->survey;
     *advanced = false;
-    if (!input->is_file || !gw_reader_can_branch(reader)) return GW_OK;
+    gw_csv_reader *csv = gw_reader_plain_csv(reader);
+    if (!input->is_file || !csv) return GW_OK;
+    const uint64_t lines_before = csv->records->lines;
     const size_t threads = gw_threads_for((input->size - input->offset) / LEAST_PIECE_SIZE, 1);
     if (threads == 1) return GW_OK;
     gw_survey_catch_up(survey);
     survey->separator = input->layout.separator;
-    division d = {input, copy_survey(survey), {{.survey = survey, .reader = reader}}, .err = err};
-    const size_t count = d.before ? divide(&d, reader, threads) : 0;
+    division d = {input, copy_survey(survey), {{.survey = survey, .reader = csv}}, .err = err};
+    const size_t count = d.before ? divide(&d, threads) : 0;
     d.wanted = count;
     if (count > 1) {
         gw_run_in_parallel(count, survey_piece, &d);
@@ -182,7 +186,7 @@ gw_status gw_survey_ahead(gw_loader *loader, gw_reader *reader, bool *advanced, 
              last++) {
             const piece *next = &d.pieces[last + 1];
             add_counts(survey, next->survey, d.before);
-            gw_reader_pass(reader, next->reader);
+            csv->records->lines += next->reader->records->lines - lines_before;
         }
         loader->progress.rows = survey->rows;
         loader->progress.bytes += d.pieces[last].end - input->offset;
@@ -190,7 +194,7 @@ gw_status gw_survey_ahead(gw_loader *loader, gw_reader *reader, bool *advanced, 
         *advanced = true;
     }
     for (size_t i = 1; i < threads; i++) {
-        gw_reader_free(d.pieces[i].reader);
+        if (d.pieces[i].reader) csv->parser.close(&d.pieces[i].reader->parser);
         free_copy(d.pieces[i].survey);
     }
     free_copy(d.before);

@@ -15,30 +15,28 @@ void gw_encoder_free(gw_encoder *encoder)
     gw_arena_free(encoder->arena);
 }
 
-static void add_member(gw_buffer *out, gw_text name, const gw_value *value, bool *is_first)
+static void add_member(gw_buffer *out, gw_text name, const gw_value *value)
 {
-    if (!*is_first) gw_buffer_add_char(out, ',');
-    *is_first = false;
+    if (!out->failed && out->data[out->size - 1] != '{') gw_buffer_add_char(out, ',');
     gw_json_add_string(out, name);
     gw_buffer_add_char(out, ':');
     gw_json_add_field_value(out, value);
 }
 
-static void add_members(gw_buffer *out, const gw_message *message, const gw_value *left_out,
-                        bool is_first)
+static void add_members(gw_buffer *out, const gw_message *message, const gw_value *left_out)
 {
     if (message->kind != GW_MESSAGE_CHANGE) {
         const bool is_clear = message->kind == GW_MESSAGE_CLEAR;
         const gw_value event = gw_string_value(is_clear ? "clear" : "delete");
         const gw_value time = gw_time_value(message->time_ms);
         const gw_value partition = gw_integer_value(message->partition);
-        add_member(out, gw_text_of("event"), &event, &is_first);
-        add_member(out, gw_text_of("time"), &time, &is_first);
-        if (is_clear) add_member(out, gw_text_of("partition"), &partition, &is_first);
+        add_member(out, gw_text_of("event"), &event);
+        add_member(out, gw_text_of("time"), &time);
+        if (is_clear) add_member(out, gw_text_of("partition"), &partition);
     }
     for (size_t i = 0; i < message->count; i++)
         if (&message->fields[i].value != left_out)
-            add_member(out, message->fields[i].name, &message->fields[i].value, &is_first);
+            add_member(out, message->fields[i].name, &message->fields[i].value);
 }
 
 static void add_record(gw_buffer *out, const gw_message *message)
@@ -49,12 +47,10 @@ static void add_record(gw_buffer *out, const gw_message *message)
     }
     /* A record that only passes through gains no field from its key. */
     const bool is_key = message->kind == GW_MESSAGE_CHANGE && message->id_is_key;
-    bool is_first = true;
     gw_buffer_add_char(out, '{');
     if (message->id.data && !is_key && !gw_message_get(message, gw_text_of("fid")))
-        add_member(out, gw_text_of("fid"), &(gw_value){.kind = GW_STRING, .text = message->id},
-                   &is_first);
-    add_members(out, message, NULL, is_first);
+        add_member(out, gw_text_of("fid"), &(gw_value){.kind = GW_STRING, .text = message->id});
+    add_members(out, message, NULL);
     gw_buffer_add_char(out, '}');
 }
 
@@ -83,7 +79,7 @@ static gw_status add_feature(gw_encoder *encoder, const gw_message *message, gw_
     if (status != GW_OK) return status;
     gw_buffer_add_string(out, "{\"type\":\"Feature\"");
     gw_json_open_feature(out, message->id, found ? &geometry : NULL);
-    add_members(out, message, found, true);
+    add_members(out, message, found);
     gw_buffer_add_string(out, "}}");
     return GW_OK;
 }

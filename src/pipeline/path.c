@@ -1,5 +1,6 @@
 #include "pipeline/path.h"
 
+#include "base/arena.h"
 #include "base/text.h"
 
 typedef enum { FIELD, ID, KEY, TIME, PARTITION, OFFSET, GEOMETRY } root_kind;
@@ -17,6 +18,9 @@ struct gw_field_path {
     root_kind root;
     size_t hint; /* Where the field was last found. */
     gw_value result;
+    bool was_found;
+    const char *field;   /* That its stage makes of it. */
+    gw_field_path *next; /* Of that stage. */
     size_t count;
     step steps[];
 };
@@ -83,21 +87,6 @@ bool gw_field_path_is_outside_fields(const gw_field_path *path)
     return path->root != FIELD && path->root != GEOMETRY;
 }
 
-unsigned gw_field_path_reads(const gw_field_path *path)
-{
-    if (!path || path->root != FIELD) return 0;
-    return gw_text_equals(path->steps[0].name, gw_text_of(GW_VALUE_FIELD)) ? GW_READS_BARE_VALUE
-                                                                           : GW_READS_FIELDS;
-}
-
-bool gw_path_trial_ends(gw_path_trial *trial, bool source_has_ended)
-{
-    enum { RECORDS_BEFORE_DOUBT = 100 };
-    if (trial->is_past) return false;
-    trial->is_past = trial->records >= (source_has_ended ? 1 : RECORDS_BEFORE_DOUBT);
-    return trial->is_past;
-}
-
 static const gw_value *find_field(gw_field_path *path, const gw_message *message)
 {
     for (size_t tried = 0; tried < message->count; tried++, path->hint++) {
@@ -149,5 +138,56 @@ const gw_value *gw_field_path_get(gw_field_path *path, const gw_message *message
                     : find_item(value, next->index, &path->result);
     }
     if (!value && path->count > 1) value = gw_message_get(message, path->text);
-    return value ? value : &null;
+    if (!value) return &null;
+    path->was_found = true;
+    return value;
+}
+
+static gw_status open_stage(gw_stage *stage, gw_error *err)
+{
+    return (((gw_path_stage *)stage)->arena = gw_arena_new()) ? GW_OK : gw_fail_memory(err);
+}
+
+static gw_status doubt_paths(gw_stage *stage, const gw_progress *progress, gw_error *err)
+{
+    enum { RECORDS_BEFORE_DOUBT = 100 };
+    (void)err;
+    gw_path_stage *self = (gw_path_stage *)stage;
+    if (self->records < (progress->ended ? 1 : RECORDS_BEFORE_DOUBT)) return GW_OK;
+    for (; self->paths; self->paths = self->paths->next) {
+        const gw_field_path *path = self->paths;
+        if (!path->was_found && path->root != ID)
+            gw_pipeline_log(stage->pipeline, "%s%s%s: no record so far has a value at %s",
+                            stage->label, path->field ? "." : "", path->field ? path->field : "",
+                            path->text.data);
+    }
+    return GW_OK;
+}
+
+gw_path_stage gw_path_stage_of(gw_stage stage)
+{
+    stage.open = open_stage;
+    stage.tick = doubt_paths;
+    stage.is_memoryless = true;
+    return (gw_path_stage){.stage = stage};
+}
+
+void gw_path_stage_add(gw_path_stage *self, gw_field_path *path, const char *field)
+{
+    if (!path) return;
+    self->reads_bare_value |= gw_text_equals(path->steps[0].name, gw_text_of(GW_VALUE_FIELD));
+    self->reads_fields |= path->root == FIELD;
+    path->field = field;
+    path->next = self->paths;
+    self->paths = path;
+}
+
+gw_status gw_path_stage_take(gw_path_stage *self, const gw_message *message, gw_error *err)
+{
+    if (self->reads_fields && !self->reads_bare_value &&
+        gw_message_check_object(message, err) != GW_OK)
+        return GW_ERR_INVALID;
+    gw_arena_reset(self->arena);
+    self->records += message->kind == GW_MESSAGE_CHANGE;
+    return GW_OK;
 }

@@ -3,8 +3,7 @@
 #ifndef GW_PIPELINE_PATH_H
 #define GW_PIPELINE_PATH_H
 
-#include "pipeline/config.h"
-#include "pipeline/message.h"
+#include "pipeline/stage.h"
 
 typedef struct gw_field_path gw_field_path;
 
@@ -22,19 +21,28 @@ bool gw_field_path_is_id(const gw_field_path *path);
 /* Whether it needs none of a message's fields, so that it suits a delete too. */
 bool gw_field_path_is_outside_fields(const gw_field_path *path);
 
-/* What a stage's paths read. With fields by name and never GW_VALUE_FIELD, it needs an object. */
-enum { GW_READS_FIELDS = 1, GW_READS_BARE_VALUE = 2 };
-unsigned gw_field_path_reads(const gw_field_path *path); /* Takes NULL. */
-
-/* A misspelt path gives nulls, which are otherwise no fault. True, once, when a stage has seen
- * enough records to name the paths that never had a value. Zero is ready. */
-typedef struct {
-    size_t records;
-    bool is_past;
-} gw_path_trial;
-bool gw_path_trial_ends(gw_path_trial *trial, bool source_has_ended);
-
 /* Never NULL: a value that is missing is null. It lasts until the next call on this path. */
 const gw_value *gw_field_path_get(gw_field_path *path, const gw_message *message);
+
+/* The start of a stage that reads paths in one record at a time, and remembers nothing. */
+typedef struct {
+    gw_stage stage;
+    gw_arena *arena; /* For one record. */
+    /* Private. */
+    gw_field_path *paths; /* Those that are still to be judged. */
+    bool reads_fields, reads_bare_value;
+    size_t records;
+} gw_path_stage;
+
+/* `stage` has `push`, and a `close` that frees the arena. */
+gw_path_stage gw_path_stage_of(gw_stage stage);
+
+/* A misspelt path gives nulls, which are otherwise no fault. So once the stage has seen enough
+ * records, it names those that it never found, each under its `field` unless that is NULL. Takes a
+ * NULL path. */
+void gw_path_stage_add(gw_path_stage *self, gw_field_path *path, const char *field);
+
+/* Starts on a record. Fails if the paths name its fields, and it is no JSON object. */
+gw_status gw_path_stage_take(gw_path_stage *self, const gw_message *message, gw_error *err);
 
 #endif

@@ -84,14 +84,13 @@ static gw_status flatten_feature(gw_payloads *payloads, gw_message *message, gw_
     gw_member *field = payloads->fields;
     for (gw_value name; gw_items_next(&items, &name) && gw_items_next(&items, &field->value);)
         field++->name = name.text;
-    field->name = gw_text_of("geometry");
+    *field = (gw_member){gw_text_of("geometry"), *geometry};
     message->fields = payloads->fields;
     message->count = (size_t)(field - payloads->fields) + 1;
     gw_arena *arena = payloads->values.arena;
     if (!free_geometry_name(payloads->fields, message->count - 1, arena))
         return gw_fail_memory(err);
-    const gw_status status =
-        gw_value_convert(geometry, &(gw_attribute){.kind = GW_GEOMETRY}, arena, &field->value, err);
+    const gw_status status = gw_value_cast(&field->value, GW_GEOMETRY, arena, err);
     if (status != GW_OK || !id || id->kind == GW_NULL) return status;
     message->id_is_key = false;
     return gw_value_as_id(id, arena, &message->id, err);

@@ -24,14 +24,16 @@ typedef struct {
 } shape;
 
 typedef struct {
-    gw_stage stage;
+    const char *name;
+    gw_field_path *path;
+    bool wants_number;
+} named_field;
+
+typedef struct {
+    gw_path_stage base;
     gw_filter *filter;
-    const char *names[MAX_NAMES]; /* In strcmp order. */
-    gw_field_path *paths[MAX_NAMES];
-    bool wants_number[MAX_NAMES], has_given_value[MAX_NAMES];
+    named_field fields[MAX_NAMES]; /* In strcmp order. */
     size_t count;
-    unsigned reads;
-    gw_path_trial trial;
     gw_crs wgs84;
 
     const gw_schema *schema; /* Of the features that come straight from a type. */
@@ -41,7 +43,6 @@ typedef struct {
     size_t shapes_made;
     gw_value values[MAX_NAMES];
     gw_buffer packed;
-    gw_arena *arena;
 } filter_stage;
 
 static gw_kind kind_of_items(const gw_value *list)
@@ -73,7 +74,7 @@ static shape *find_shape(filter_stage *self, const gw_crs *crs)
     shape *made = *slot;
     gw_predicate_free(made->predicate);
     for (size_t i = 0; i < self->count; i++) {
-        made->attributes[i] = (gw_attribute){.name = self->names[i],
+        made->attributes[i] = (gw_attribute){.name = self->fields[i].name,
                                              .type_name = "",
                                              .options = "",
                                              .kind = self->values[i].kind,
@@ -111,22 +112,19 @@ static gw_status gather(filter_stage *self, const gw_message *message, bool sees
 {
     gw_status status = GW_OK;
     for (size_t i = 0; status == GW_OK && i < self->count; i++) {
-        const gw_value *found = gw_field_path_get(self->paths[i], message);
+        const gw_value *found = gw_field_path_get(self->fields[i].path, message);
         gw_value *value = &self->values[i];
         *value = *found;
         int64_t time_ms;
-        if (found->kind == GW_NULL && message->id.data && strcmp(self->names[i], "fid") == 0)
+        if (found->kind == GW_NULL && message->id.data && strcmp(self->fields[i].name, "fid") == 0)
             *value = (gw_value){.kind = GW_STRING, .text = message->id};
-        else if (found->kind == GW_STRING && self->wants_number[i])
+        else if (found->kind == GW_STRING && self->fields[i].wants_number)
             read_number(value);
         else if (sees_times && found->kind == GW_STRING && gw_time_parse_iso(found->text, &time_ms))
             *value = gw_time_value(time_ms);
         else if (found->kind == GW_MAP &&
-                 gw_value_convert(found, &(gw_attribute){.kind = GW_GEOMETRY}, self->arena, value,
-                                  NULL) != GW_OK)
-            status = gw_value_convert(found, &(gw_attribute){.kind = GW_STRING}, self->arena, value,
-                                      err);
-        self->has_given_value[i] |= value->kind != GW_NULL;
+                 gw_value_cast(value, GW_GEOMETRY, self->base.arena, NULL) != GW_OK)
+            status = gw_value_cast(value, GW_STRING, self->base.arena, err);
     }
     return status;
 }
@@ -134,10 +132,7 @@ static gw_status gather(filter_stage *self, const gw_message *message, bool sees
 static gw_status test_record(filter_stage *self, const gw_message *message, bool *matches,
                              gw_error *err)
 {
-    if (self->reads == GW_READS_FIELDS && gw_message_check_object(message, err) != GW_OK)
-        return err->status;
-    self->trial.records++;
-    gw_arena_reset(self->arena);
+    if (gw_path_stage_take(&self->base, message, err) != GW_OK) return GW_ERR_INVALID;
     const shape *found = NULL;
     for (int tries = 0; tries < 2 && !(found && found->predicate); tries++) {
         const gw_status status = gather(self, message, tries == 0, err);
@@ -150,13 +145,13 @@ static gw_status test_record(filter_stage *self, const gw_message *message, bool
     const gw_status status =
         gw_attributes_pack(&found->schema, self->values, self->count, &self->packed, err);
     if (status != GW_OK) return status;
-    const gw_feature feature = {.schema = &found->schema,
-                                .id =
-                                    gw_arena_copy(self->arena, message->id.data, message->id.size),
-                                .packed = self->packed.data,
-                                .time_ms = message->time_ms,
-                                .log_time_ms = message->log_time_ms,
-                                .distance_m = NAN};
+    const gw_feature feature = {
+        .schema = &found->schema,
+        .id = gw_arena_copy(self->base.arena, message->id.data, message->id.size),
+        .packed = self->packed.data,
+        .time_ms = message->time_ms,
+        .log_time_ms = message->log_time_ms,
+        .distance_m = NAN};
     return feature.id ? gw_predicate_test(found->predicate, &feature, matches, err)
                       : gw_fail_memory(err);
 }
@@ -170,7 +165,7 @@ static gw_status test_feature(filter_stage *self, const gw_feature *feature, boo
         if (gw_predicate_compile(self->filter, self->schema, NULL, &self->predicate, err) !=
             GW_OK) {
             /* The fault is not this feature's, so the pipeline must not go on. */
-            gw_error_prefix(err, "%s", self->stage.label);
+            gw_error_prefix(err, "%s", self->base.stage.label);
             return err->status = GW_ERR_NOT_FOUND;
         }
     }
@@ -191,25 +186,6 @@ static gw_status push(gw_stage *stage, const gw_message *message, gw_error *err)
     return GW_OK;
 }
 
-static gw_status tick(gw_stage *stage, const gw_progress *progress, gw_error *err)
-{
-    (void)err;
-    filter_stage *self = (filter_stage *)stage;
-    if (!gw_path_trial_ends(&self->trial, progress->ended)) return GW_OK;
-    for (size_t i = 0; i < self->count; i++)
-        if (!self->has_given_value[i])
-            gw_pipeline_log(stage->pipeline, "%s: no record so far has a value at %s", stage->label,
-                            self->names[i]);
-    return GW_OK;
-}
-
-static gw_status open_filter(gw_stage *stage, gw_error *err)
-{
-    filter_stage *self = (filter_stage *)stage;
-    self->arena = gw_arena_new();
-    return self->arena ? GW_OK : gw_fail_memory(err);
-}
-
 static void close_filter(gw_stage *stage)
 {
     filter_stage *self = (filter_stage *)stage;
@@ -220,31 +196,24 @@ static void close_filter(gw_stage *stage)
     gw_predicate_free(self->predicate);
     gw_filter_free(self->filter);
     gw_buffer_free(&self->packed);
-    gw_arena_free(self->arena);
+    gw_arena_free(self->base.arena);
 }
 
-static void add_name(filter_stage *self, const char *name, gw_config config)
+static void add_field(filter_stage *self, const char *name, bool wants_number, gw_config config)
 {
-    size_t at = 0;
-    while (at < self->count && strcmp(self->names[at], name) < 0)
+    named_field *at = self->fields, *end = at + self->count;
+    while (at < end && strcmp(at->name, name) < 0)
         at++;
-    if (at < self->count && strcmp(self->names[at], name) == 0) return;
-    if (self->count == MAX_NAMES) {
+    if (at < end && strcmp(at->name, name) == 0) {
+        at->wants_number |= wants_number;
+    } else if (self->count == MAX_NAMES) {
         gw_config_fail(config, "it names more than %d fields", MAX_NAMES);
-        return;
+    } else {
+        memmove(at + 1, at, (size_t)(end - at) * sizeof *at);
+        *at = (named_field){name, gw_field_path_new(config, name), wants_number};
+        self->count++;
+        if (strcmp(name, "fid") != 0) gw_path_stage_add(&self->base, at->path, NULL);
     }
-    memmove((void *)&self->names[at + 1], (void *)&self->names[at],
-            (self->count++ - at) * sizeof *self->names);
-    self->names[at] = name;
-}
-
-static void collect_names(filter_stage *self, const gw_node *node, gw_config config)
-{
-    if (node->kind == GW_NODE_PROPERTY) add_name(self, node->name.data, config);
-    if (node->kind == GW_NODE_EXISTS)
-        gw_config_fail(config, "write IS NOT NULL in place of EXISTS");
-    for (const gw_node *child = node->first; child; child = child->next)
-        collect_names(self, child, config);
 }
 
 static bool holds_number(const gw_node *node)
@@ -253,20 +222,21 @@ static bool holds_number(const gw_node *node)
     return gw_node_is_literal(node, GW_LONG) || gw_node_is_literal(node, GW_DOUBLE);
 }
 
-/* The fields that stand beside a number: `kmh > 5`, `route IN (1, 2)`, `kmh / 1.852`. */
-static void find_numbers(filter_stage *self, const gw_node *node)
+/* A field wants a number if it stands beside one: `kmh > 5`, `route IN (1, 2)`, `kmh / 1.852`. */
+static void find_fields(filter_stage *self, const gw_node *node, bool is_beside_number,
+                        gw_config config)
 {
+    if (node->kind == GW_NODE_PROPERTY) add_field(self, node->name.data, is_beside_number, config);
+    if (node->kind == GW_NODE_EXISTS)
+        gw_config_fail(config, "write IS NOT NULL in place of EXISTS");
     const bool is_operator = node->kind == GW_NODE_COMPARE || node->kind == GW_NODE_BETWEEN ||
                              node->kind == GW_NODE_IN ||
                              (node->kind == GW_NODE_FUNCTION && !gw_is_letter(node->name.data[0]));
     bool has_number = is_operator && node->kind == GW_NODE_FUNCTION;
-    for (const gw_node *child = node->first; child; child = child->next) {
+    for (const gw_node *child = node->first; child; child = child->next)
         has_number |= is_operator && holds_number(child);
-        find_numbers(self, child);
-    }
-    for (const gw_node *child = node->first; has_number && child; child = child->next)
-        for (size_t i = 0; child->kind == GW_NODE_PROPERTY && i < self->count; i++)
-            self->wants_number[i] |= strcmp(self->names[i], child->name.data) == 0;
+    for (const gw_node *child = node->first; child; child = child->next)
+        find_fields(self, child, has_number, config);
 }
 
 /* With every field null, on the globe and on a plane, what is still wrong is wrong for any record.
@@ -287,19 +257,10 @@ gw_stage *gw_filter_stage_read(gw_config config)
 {
     filter_stage *self = gw_config_alloc(config, sizeof *self);
     if (!self || !(self->filter = gw_config_filter(config))) return NULL;
-    self->stage = (gw_stage){.push = push,
-                             .open = open_filter,
-                             .tick = tick,
-                             .close = close_filter,
-                             .is_memoryless = true};
+    self->base = gw_path_stage_of((gw_stage){.push = push, .close = close_filter});
     if (gw_filter_log_time(self->filter))
         gw_config_fail(config, GW_LOG_TIME_ATTRIBUTE " is for replays, not pipelines");
-    collect_names(self, self->filter->root, config);
-    find_numbers(self, self->filter->root);
-    for (size_t i = 0; i < self->count; i++) {
-        self->paths[i] = gw_field_path_new(config, self->names[i]);
-        self->reads |= gw_field_path_reads(self->paths[i]);
-    }
+    find_fields(self, self->filter->root, false, config);
     if (gw_config_ok(config)) check(self, config);
-    return &self->stage;
+    return &self->base.stage;
 }

@@ -11,16 +11,13 @@ typedef struct {
     int path_count; /* Up to the last that is given. */
     gw_text name;
     gw_value result;
-    bool has_given_value;
 } field_rule;
 
 typedef struct {
-    gw_stage stage;
+    gw_path_stage base;
     gw_mapping mapping;
     field_rule *rules;
     int id_rule; /* Or -1. */
-    gw_path_trial trial;
-    unsigned reads;
     bool keeps_others, renames;
     gw_member *fields;
     size_t capacity;
@@ -36,20 +33,16 @@ static gw_status apply(map_stage *self, size_t first, size_t end, const gw_messa
             if (self->rules[i].paths[input])
                 mapping->rules[i].inputs[input] =
                     gw_field_path_get(self->rules[i].paths[input], message);
-    gw_arena_reset(mapping->arena);
+    mapping->arena = self->base.arena;
     mapping->row = message->row;
     mapping->stated = message->crs;
     const gw_status status = gw_mapping_apply(mapping, first, end, stopper, err);
-    if (status != GW_OK) {
-        self->rules[*stopper - mapping->rules].has_given_value = true;
-        gw_error_prefix(err, "%s", (*stopper)->as.name);
-    }
+    if (status != GW_OK) gw_error_prefix(err, "%s", (*stopper)->as.name);
     for (size_t i = first; !*stopper && i < end; i++) {
         field_rule *each = &self->rules[i];
-        const bool has_value = each->result.kind != GW_NULL;
-        each->has_given_value |= has_value;
         if (mapping->rules[i].is_id) mapped->id = each->result.text;
-        if (mapping->rules[i].is_event_time && has_value) mapped->time_ms = each->result.time_ms;
+        if (mapping->rules[i].is_event_time && each->result.kind)
+            mapped->time_ms = each->result.time_ms;
         if (each->name.data[0] != '$')
             self->fields[mapped->count++] = (gw_member){each->name, each->result};
     }
@@ -62,23 +55,6 @@ static void keep_others(map_stage *self, const gw_message *message, gw_message *
     for (size_t i = 0; i < message->count; i++)
         if (!gw_message_get(&made, message->fields[i].name))
             self->fields[mapped->count++] = message->fields[i];
-}
-
-static void doubt_paths(const map_stage *self)
-{
-    for (const field_rule *each = self->rules; each < self->rules + self->mapping.count; each++)
-        if (each->paths[GW_FROM] && !each->has_given_value)
-            gw_pipeline_log(self->stage.pipeline, "%s.%s: no record so far has a value at %s",
-                            self->stage.label, each->name.data,
-                            gw_field_path_text(each->paths[GW_FROM]));
-}
-
-static gw_status tick(gw_stage *stage, const gw_progress *progress, gw_error *err)
-{
-    (void)err;
-    map_stage *self = (map_stage *)stage;
-    if (gw_path_trial_ends(&self->trial, progress->ended)) doubt_paths(self);
-    return GW_OK;
 }
 
 static gw_status push(gw_stage *stage, const gw_message *message, gw_error *err)
@@ -104,8 +80,7 @@ static gw_status push(gw_stage *stage, const gw_message *message, gw_error *err)
     mapped.id_is_key &= self->id_rule < 0;
     if (self->renames) mapped.topic_key = (gw_text){0};
     if (self->mapping.to.name[0]) mapped.crs = &self->mapping.to;
-    gw_status status =
-        self->reads == GW_READS_FIELDS ? gw_message_check_object(message, err) : GW_OK;
+    gw_status status = gw_path_stage_take(&self->base, message, err);
     const size_t first = is_change ? 0 : (size_t)self->id_rule;
     const gw_rule *skipper = NULL;
     if (status == GW_OK)
@@ -116,20 +91,14 @@ static gw_status push(gw_stage *stage, const gw_message *message, gw_error *err)
         gw_pipeline_count_filtered(stage->pipeline);
         return GW_OK;
     }
-    self->trial.records += is_change;
     if (self->keeps_others) keep_others(self, message, &mapped);
     return gw_emit(stage, &mapped, err);
-}
-
-static gw_status open_map(gw_stage *stage, gw_error *err)
-{
-    return (((map_stage *)stage)->mapping.arena = gw_arena_new()) ? GW_OK : gw_fail_memory(err);
 }
 
 static void close_map(gw_stage *stage)
 {
     map_stage *self = (map_stage *)stage;
-    gw_arena_free(self->mapping.arena);
+    gw_arena_free(self->base.arena);
     free(self->fields);
 }
 
@@ -259,7 +228,7 @@ static void read_rule(gw_config config, map_stage *self)
         if (!each->paths[i]) continue;
         each->path_count = i + 1;
         rule->paths[i] = gw_field_path_text(each->paths[i]);
-        self->reads |= gw_field_path_reads(each->paths[i]);
+        gw_path_stage_add(&self->base, each->paths[i], each->name.data);
     }
     const gw_field_path *from = each->paths[GW_FROM];
     rule->is_own_id = !from || gw_field_path_is_outside_fields(from);
@@ -289,8 +258,7 @@ gw_stage *gw_map_stage_read(gw_config config)
     field_rule *fields = gw_config_alloc(config, count * sizeof *fields);
     gw_rule *rules = gw_config_alloc(config, count * sizeof *rules);
     if (!self || !fields || !rules) return NULL;
-    self->stage = (gw_stage){
-        .push = push, .open = open_map, .tick = tick, .close = close_map, .is_memoryless = true};
+    self->base = gw_path_stage_of((gw_stage){.push = push, .close = close_map});
     self->rules = fields;
     self->mapping.rules = rules;
     self->id_rule = -1;
@@ -305,5 +273,5 @@ gw_stage *gw_map_stage_read(gw_config config)
     }
     if (self->keeps_others && self->mapping.to.name[0])
         gw_config_fail(config, "$crs would not convert what * keeps: name each field");
-    return &self->stage;
+    return &self->base.stage;
 }

@@ -51,9 +51,8 @@ static gw_status make_question(int kind, const char *settings, size_t size, gw_q
     return status;
 }
 
-PyObject *native_ask(PyObject *module, PyObject *arguments)
+PyObject *native_ask(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
-    (void)module;
     PyObject *flag, *handle;
     int kind;
     const char *name, *settings;
@@ -70,7 +69,8 @@ PyObject *native_ask(PyObject *module, PyObject *arguments)
     gw_error err;
     /* A view's checks may hold its lock, which a signal's handler that asked it would wait for. */
     if (name) native_watch(&job.call);
-    gw_status status = name ? gw_store_open_type(native_store_of(asked), name, &type, &err) : GW_OK;
+    gw_status status =
+        name ? gw_store_open_type(((native_store *)asked)->store, name, &type, &err) : GW_OK;
     if (status == GW_OK) status = make_question(kind, settings, (size_t)size, &question, &err);
     if (status == GW_OK)
         status = type ? gw_type_ask(type, question, &receiver, &answer, &err)
@@ -88,9 +88,8 @@ PyObject *native_ask(PyObject *module, PyObject *arguments)
                          job.geometry, native_basis_of(answer.basis, schema->name));
 }
 
-PyObject *native_options(PyObject *module, PyObject *arguments)
+PyObject *native_options(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
-    (void)module;
     int kind;
     PyObject *options = PyArg_ParseTuple(arguments, "i", &kind) ? PyDict_New() : NULL;
     const gw_question_option *option;

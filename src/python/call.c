@@ -22,6 +22,12 @@ void native_end(native_call *call)
     PyEval_RestoreThread(call->thread);
 }
 
+PyObject *native_finish(native_call *call, gw_status status, const gw_error *err)
+{
+    native_end(call);
+    return status == GW_OK ? Py_NewRef(Py_None) : native_raise(err);
+}
+
 bool native_should_stop(native_call *call)
 {
     if (call->flag && __atomic_load_n(call->flag, __ATOMIC_RELAXED)) call->is_stopped = true;

@@ -1,8 +1,6 @@
 /* A subscription's changes, as GeoJSON lines. */
 #include "native.h"
 
-#include "base/buffer.h"
-
 #include <stdlib.h>
 
 /* The view waits for a slow reader, so a longer queue would gain nothing. */
@@ -60,9 +58,8 @@ static void close_events(void *object)
     free(e);
 }
 
-PyObject *native_subscribe(PyObject *module, PyObject *arguments)
+PyObject *native_subscribe(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
-    (void)module;
     PyObject *handle;
     const char *filter;
     if (!PyArg_ParseTuple(arguments, "Oz", &handle, &filter)) return NULL;
@@ -82,9 +79,8 @@ PyObject *native_subscribe(PyObject *module, PyObject *arguments)
     return status == GW_OK ? native_wrap(e, close_events, handle) : native_raise(&err);
 }
 
-PyObject *native_read_events(PyObject *module, PyObject *arguments)
+PyObject *native_read_events(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
-    (void)module;
     PyObject *handle;
     int wait_ms;
     events *e = PyArg_ParseTuple(arguments, "Oi", &handle, &wait_ms) ? native_object(handle) : NULL;

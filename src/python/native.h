@@ -6,6 +6,7 @@
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
 
+#include "base/buffer.h"
 #include "base/task.h"
 
 #include <geowake/geowake.h>
@@ -20,8 +21,9 @@ native_fn native_subscribe, native_read_events, native_follow, native_basis;
 
 PyObject *native_basis_of(gw_basis basis, const char *type_name);
 
-/* A gw_notice_fn for the address of a list. It drops the list if that fails. */
-void native_append_text(const char *text, void *list_address);
+/* A gw_notice_fn that gathers texts in a gw_buffer, without the GIL; and the list of those. */
+void native_add_text(const char *text, void *buffer);
+PyObject *native_list_of(const gw_buffer *texts);
 
 /* Takes `object`, and keeps `parent` (which may be NULL) alive until it has been closed. */
 PyObject *native_wrap(void *object, void (*close)(void *), PyObject *parent);
@@ -37,8 +39,13 @@ void *native_only_argument(PyObject *arguments);
 PyObject *native_raise(const gw_error *err);
 
 /* A store, and the notices that wait to be taken. Its threads never touch Python. */
-typedef struct native_store native_store;
-gw_store *native_store_of(native_store *store);
+typedef struct {
+    gw_store *store;
+    pthread_mutex_t mutex;
+    gw_buffer notices;
+    size_t notice_count;
+} native_store;
+
 void native_notice(const char *message, void *ctx);
 
 /* Lets a long call end early: once `flag`, a bytearray, is set by another thread; or, if it is
@@ -55,6 +62,9 @@ typedef struct {
 /* These release the GIL, and take it back. */
 native_call native_begin(PyObject *flag);
 void native_end(native_call *call);
+
+/* Ends the call, and gives None or raises. */
+PyObject *native_finish(native_call *call, gw_status status, const gw_error *err);
 
 /* Has the library's own loops ask whether the call should stop. Ctrl-C could not end a wait, so a
  * call without a flag stops before one, with BlockingIOError. */

@@ -1,5 +1,7 @@
-/* Views, and the tables that answers come in. */
+/* Views, the tables that answers come in, and what they rest on. */
 #include "native.h"
+
+#include "base/basis.h"
 
 #include <stdlib.h>
 
@@ -10,9 +12,8 @@ static void close_view(void *view)
     gw_view_close(view);
 }
 
-PyObject *native_open_view(PyObject *module, PyObject *arguments)
+PyObject *native_open_view(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
-    (void)module;
     PyObject *handle;
     int is_live, all_events, is_just_before = false;
     native_time at, log_time;
@@ -42,26 +43,45 @@ static PyObject *move_view(PyObject *arguments, gw_status (*move)(gw_view *, gw_
     if (!view) return NULL;
     gw_error err;
     native_call call = native_begin(NULL);
-    const gw_status status = move(view, &err);
-    native_end(&call);
-    return status == GW_OK ? Py_NewRef(Py_None) : native_raise(&err);
+    return native_finish(&call, move(view, &err), &err);
 }
 
-PyObject *native_sync(PyObject *module, PyObject *arguments)
+PyObject *native_sync(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
-    (void)module;
     return move_view(arguments, gw_view_sync);
 }
 
-PyObject *native_follow(PyObject *module, PyObject *arguments)
+PyObject *native_follow(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
-    (void)module;
     return move_view(arguments, gw_view_follow);
 }
 
-PyObject *native_rows(PyObject *module, PyObject *arguments)
+static PyObject *time_if(bool applies, int64_t time_ms)
 {
-    (void)module;
+    return applies ? PyLong_FromLongLong(time_ms) : Py_NewRef(Py_None);
+}
+
+PyObject *native_basis_of(gw_basis basis, const char *type_name)
+{
+    if (gw_basis_is_whole(&basis)) return Py_NewRef(Py_None);
+    GW_SCOPED(gw_buffer_free) gw_buffer texts = {0};
+    gw_basis_explain(&basis, type_name, native_add_text, &texts);
+    PyObject *sentences = native_list_of(&texts);
+    if (!sentences) return NULL;
+    return Py_BuildValue("NNzNNN", PyBool_FromLong(basis.partial),
+                         time_if(basis.stale, basis.as_of_ms), basis.partitions,
+                         time_if(basis.thinned, basis.thinned_before_ms),
+                         time_if(basis.newest_only, basis.events_from_ms), sentences);
+}
+
+PyObject *native_basis(PyObject *Py_UNUSED(module), PyObject *arguments)
+{
+    gw_view *view = native_only_argument(arguments);
+    return view ? native_basis_of(gw_view_basis(view), gw_view_schema(view)->name) : NULL;
+}
+
+PyObject *native_rows(PyObject *Py_UNUSED(module), PyObject *arguments)
+{
     const gw_table *table = native_only_argument(arguments);
     return table ? PyLong_FromUnsignedLongLong(gw_table_rows(table)) : NULL;
 }
@@ -77,9 +97,8 @@ static void destroy_stream(PyObject *capsule)
     free_stream(PyCapsule_GetPointer(capsule, STREAM));
 }
 
-PyObject *native_export(PyObject *module, PyObject *arguments)
+PyObject *native_export(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
-    (void)module;
     gw_table *table = native_only_argument(arguments);
     if (!table) return NULL;
     struct ArrowArrayStream *stream = calloc(1, sizeof *stream);

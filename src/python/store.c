@@ -1,46 +1,31 @@
 /* Stores and their types. */
 #include "native.h"
 
-#include <pthread.h>
+#include "base/clock.h"
+
 #include <stdlib.h>
 
 /* If nobody takes them, later ones are dropped. */
 enum { KEPT_NOTICES = 100 };
 
-struct native_store {
-    gw_store *store;
-    pthread_mutex_t mutex;
-    char *notices[KEPT_NOTICES];
-    size_t notice_count;
-};
-
-gw_store *native_store_of(native_store *store)
-{
-    return store->store;
-}
-
 void native_notice(const char *message, void *ctx)
 {
     native_store *store = ctx;
-    pthread_mutex_lock(&store->mutex);
-    char *copy = store->notice_count < KEPT_NOTICES ? strdup(message) : NULL;
-    if (copy) store->notices[store->notice_count++] = copy;
-    pthread_mutex_unlock(&store->mutex);
+    GW_LOCK_SCOPE(&store->mutex);
+    if (store->notice_count++ < KEPT_NOTICES) native_add_text(message, &store->notices);
 }
 
 static void close_store(void *object)
 {
     native_store *store = object;
     gw_store_close(store->store);
-    while (store->notice_count)
-        free(store->notices[--store->notice_count]);
+    gw_buffer_free(&store->notices);
     pthread_mutex_destroy(&store->mutex);
     free(store);
 }
 
-PyObject *native_open_store(PyObject *module, PyObject *arguments)
+PyObject *native_open_store(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
-    (void)module;
     gw_store_options options = {.notice = native_notice};
     if (!PyArg_ParseTuple(arguments, "zzzzzO&L", &options.brokers, &options.kafka_config,
                           &options.catalog, &options.data, &options.authorizations,
@@ -58,60 +43,52 @@ PyObject *native_open_store(PyObject *module, PyObject *arguments)
     return native_raise(&err);
 }
 
-void native_append_text(const char *text, void *list_address)
+void native_add_text(const char *text, void *buffer)
 {
-    PyObject **list = (PyObject **)list_address;
-    PyObject *item = *list ? PyUnicode_DecodeUTF8(text, (Py_ssize_t)strlen(text), "replace") : NULL;
-    if (!item || PyList_Append(*list, item) != 0) Py_CLEAR(*list);
-    Py_XDECREF(item);
+    gw_buffer_add(buffer, text, strlen(text) + 1);
 }
 
-PyObject *native_take_notices(PyObject *module, PyObject *arguments)
+PyObject *native_list_of(const gw_buffer *texts)
 {
-    (void)module;
-    native_store *store = native_only_argument(arguments);
-    if (!store) return NULL;
-    char *notices[KEPT_NOTICES];
-    pthread_mutex_lock(&store->mutex);
-    const size_t count = store->notice_count;
-    memcpy(notices, store->notices, count * sizeof *notices);
-    store->notice_count = 0;
-    pthread_mutex_unlock(&store->mutex);
-    PyObject *list = PyList_New(0);
-    for (size_t i = 0; i < count; i++) {
-        native_append_text(notices[i], (void *)&list);
-        free(notices[i]);
+    const gw_text all = gw_buffer_text(texts);
+    PyObject *list = texts->failed ? PyErr_NoMemory() : PyList_New(0);
+    for (const char *text = all.data; list && text < all.data + all.size;
+         text += strlen(text) + 1) {
+        PyObject *item = PyUnicode_DecodeUTF8(text, (Py_ssize_t)strlen(text), "replace");
+        if (!item || PyList_Append(list, item) != 0) Py_CLEAR(list);
+        Py_XDECREF(item);
     }
     return list;
 }
 
-typedef struct {
-    native_call call;
-    PyObject *names;
-} listing;
-
-static bool add_name(gw_type *type, void *ctx)
+PyObject *native_take_notices(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
-    listing *found = ctx;
-    native_end(&found->call);
-    native_append_text(gw_type_schema(type)->name, (void *)&found->names);
-    found->call = native_begin(NULL);
-    return found->names != NULL;
-}
-
-PyObject *native_type_names(PyObject *module, PyObject *arguments)
-{
-    (void)module;
     native_store *store = native_only_argument(arguments);
     if (!store) return NULL;
-    listing found = {.names = PyList_New(0)};
+    pthread_mutex_lock(&store->mutex);
+    GW_SCOPED(gw_buffer_free) gw_buffer notices = store->notices;
+    store->notices = (gw_buffer){0};
+    store->notice_count = 0;
+    pthread_mutex_unlock(&store->mutex);
+    return native_list_of(&notices);
+}
+
+static bool add_name(gw_type *type, void *names)
+{
+    native_add_text(gw_type_schema(type)->name, names);
+    return true;
+}
+
+PyObject *native_type_names(PyObject *Py_UNUSED(module), PyObject *arguments)
+{
+    native_store *store = native_only_argument(arguments);
+    if (!store) return NULL;
+    GW_SCOPED(gw_buffer_free) gw_buffer names = {0};
     gw_error err;
-    found.call = native_begin(NULL);
-    const gw_status status = gw_store_each_type(store->store, add_name, &found, &err);
-    native_end(&found.call);
-    if (status == GW_OK) return found.names;
-    Py_XDECREF(found.names);
-    return native_raise(&err);
+    native_call call = native_begin(NULL);
+    const gw_status status = gw_store_each_type(store->store, add_name, &names, &err);
+    native_end(&call);
+    return status == GW_OK ? native_list_of(&names) : native_raise(&err);
 }
 
 static PyObject *get_type(PyObject *flag, PyObject *handle, const gw_type_options *options)
@@ -129,18 +106,16 @@ static PyObject *get_type(PyObject *flag, PyObject *handle, const gw_type_option
     return status == GW_OK ? native_wrap(type, NULL, handle) : native_raise(&err);
 }
 
-PyObject *native_open_type(PyObject *module, PyObject *arguments)
+PyObject *native_open_type(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
-    (void)module;
     PyObject *flag, *store;
     gw_type_options options = {0};
     if (!PyArg_ParseTuple(arguments, "OOs", &flag, &store, &options.name)) return NULL;
     return get_type(flag, store, &options);
 }
 
-PyObject *native_create_type(PyObject *module, PyObject *arguments)
+PyObject *native_create_type(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
-    (void)module;
     PyObject *store;
     gw_type_options options = {0};
     int of_events = 0;
@@ -154,23 +129,19 @@ PyObject *native_create_type(PyObject *module, PyObject *arguments)
     return get_type(NULL, store, &options);
 }
 
-PyObject *native_describe(PyObject *module, PyObject *arguments)
+PyObject *native_describe(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
-    (void)module;
     gw_type *type = native_only_argument(arguments);
     if (!type) return NULL;
     const gw_schema *schema = gw_type_schema(type);
     return Py_BuildValue("ss", schema->spec, schema->crs.name);
 }
 
-PyObject *native_drop(PyObject *module, PyObject *arguments)
+PyObject *native_drop(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
-    (void)module;
     gw_type *type = native_only_argument(arguments);
     if (!type) return NULL;
     gw_error err;
     native_call call = native_begin(NULL);
-    const gw_status status = gw_type_drop(type, &err);
-    native_end(&call);
-    return status == GW_OK ? Py_NewRef(Py_None) : native_raise(&err);
+    return native_finish(&call, gw_type_drop(type, &err), &err);
 }

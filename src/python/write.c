@@ -16,9 +16,8 @@ static bool should_stop(void *ctx)
     return native_should_stop(&((writing *)ctx)->call);
 }
 
-PyObject *native_write(PyObject *module, PyObject *arguments)
+PyObject *native_write(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
-    (void)module;
     PyObject *store, *capsule, *flag;
     writing job;
     gw_arrow_options options = {.notice = pass_on_notice, .should_stop = should_stop, .ctx = &job};
@@ -32,8 +31,7 @@ PyObject *native_write(PyObject *module, PyObject *arguments)
     uint64_t written = 0;
     gw_error err;
     job.call = native_begin(flag);
-    const gw_status status =
-        gw_arrow_write(native_store_of(job.store), stream, &options, &written, &err);
+    const gw_status status = gw_arrow_write(job.store->store, stream, &options, &written, &err);
     native_end(&job.call);
     return status == GW_OK ? PyLong_FromUnsignedLongLong(written) : native_raise(&err);
 }
@@ -50,9 +48,8 @@ static gw_status remove_features(gw_type *type, const char *ids, size_t size, gw
     return status == GW_OK ? closed : status;
 }
 
-PyObject *native_remove(PyObject *module, PyObject *arguments)
+PyObject *native_remove(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
-    (void)module;
     PyObject *handle;
     const char *ids;
     Py_ssize_t size;
@@ -61,14 +58,11 @@ PyObject *native_remove(PyObject *module, PyObject *arguments)
     if (!type) return NULL;
     gw_error err;
     native_call call = native_begin(NULL);
-    const gw_status status = remove_features(type, ids, (size_t)size, &err);
-    native_end(&call);
-    return status == GW_OK ? Py_NewRef(Py_None) : native_raise(&err);
+    return native_finish(&call, remove_features(type, ids, (size_t)size, &err), &err);
 }
 
-PyObject *native_erase(PyObject *module, PyObject *arguments)
+PyObject *native_erase(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
-    (void)module;
     PyObject *handle;
     const char *joined; /* As for remove_features. */
     Py_ssize_t size;

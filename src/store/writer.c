@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
+#include "log/cluster.h"
 #include "store/label_rule.h"
 #include "wire/transcoder.h"
 
@@ -117,6 +118,14 @@ gw_status gw_writer_check_put(gw_writer *writer, const char *id, const gw_value 
                                          label, err);
     if (status == GW_OK) *label = writer->rule.standing.label;
     return status;
+}
+
+gw_status gw_writer_check_size(const gw_writer *writer, size_t size, gw_error *err)
+{
+    enum { SMALL_SIZE = 16 << 10 }; /* Not worth the question. */
+    gw_log *log = writer->type->store->log;
+    if (!log->is_remote || size <= SMALL_SIZE) return GW_OK;
+    return gw_cluster_check_size(log, writer->type->schema->topic, size, err);
 }
 
 static gw_status encode(gw_writer *writer, const gw_schema *schema, const gw_value *values,

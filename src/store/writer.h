@@ -19,6 +19,9 @@ bool gw_writer_is_holding(gw_writer *writer);
 gw_status gw_writer_check_put(gw_writer *writer, const char *id, const gw_value *values,
                               size_t count, gw_text *label, gw_error *err);
 
+/* A topic may take less than the largest feature. `size` is of an id, a label and a record. */
+gw_status gw_writer_check_size(const gw_writer *writer, size_t size, gw_error *err);
+
 /* Writes the erasures and flushes them; or none, if one is refused. The files are left as they are:
  * gw_type_erase does the rest. */
 gw_status gw_writer_erase(gw_writer *writer, const gw_erasure *erasures, size_t count,

@@ -3,6 +3,7 @@
 #ifndef GW_VIEW_GROUPS_H
 #define GW_VIEW_GROUPS_H
 
+#include "feature/schema.h"
 #include "view/group_plan.h"
 
 /* Its arrays are pages. */
@@ -27,11 +28,6 @@ struct gw_groups {
 static inline bool gw_kind_is_word(gw_kind kind)
 {
     return kind >= GW_INTEGER && kind <= GW_TIMESTAMP;
-}
-
-static inline bool gw_kind_is_real(gw_kind kind)
-{
-    return kind == GW_FLOAT || kind == GW_DOUBLE;
 }
 
 /* Of a value that is its own word. */

@@ -19,7 +19,7 @@ class Kind(IntEnum):
     TRACK = 2
 
 
-class TrackOptions(TypedDict, total=False):
+class Options(TypedDict, total=False):
     """Those that every question takes. A feature must meet every condition."""
 
     bbox: Sequence[float] | None
@@ -28,7 +28,7 @@ class TrackOptions(TypedDict, total=False):
     columns: _calls.Names | None
 
 
-class Selection(TrackOptions, total=False):
+class Selection(Options, total=False):
     id: _calls.Ids | None
     sort: _calls.Names | None
     group_by: _calls.Names | None
@@ -36,6 +36,12 @@ class Selection(TrackOptions, total=False):
     every: _calls.Duration | None
     time_zone: object
     grid: float | None
+
+
+class Span(TypedDict, total=False):
+    start: _calls.Time | None
+    end: _calls.Time | None
+    log_time: _calls.Time | None
 
 
 class QueryOptions(Selection, total=False):
@@ -49,8 +55,13 @@ class MomentOptions(QueryOptions, total=False):
     read_behind: _calls.Duration | None
 
 
-class HistoryOptions(Selection, total=False):
+class HistoryOptions(Selection, Span, total=False):
     zones: str | None
+
+
+class TrackOptions(Options, Span, total=False):
+    filter: str | None
+    line: bool
 
 
 def _numbers(values: Sequence[float]) -> str:

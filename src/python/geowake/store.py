@@ -6,7 +6,7 @@ import logging
 from collections.abc import Callable, Iterable, Iterator
 from datetime import timedelta
 from os import PathLike
-from typing import Any, TypedDict
+from typing import Any, Literal, TypedDict, overload
 
 from typing_extensions import Self, Unpack
 
@@ -226,47 +226,54 @@ class Type:
         )
         return result_of(answer)
 
+    @overload
+    def query(
+        self, filter: str | None = None, *, count: Literal[True], **options: Unpack[MomentOptions]
+    ) -> int: ...
+    @overload
+    def query(
+        self,
+        filter: str | None = None,
+        *,
+        count: Literal[False] = False,
+        **options: Unpack[MomentOptions],
+    ) -> Table: ...
     @documented(Kind.QUERY)
-    def query(self, filter: str | None = None, **options: Unpack[MomentOptions]) -> Table:
+    def query(self, filter: str | None = None, **options: Any) -> Any:
         """The features that match, now or at a past time; or their groups."""
-        table: Table = self._ask(Kind.QUERY, filter=filter, **options)
-        return table
+        return self._ask(Kind.QUERY, filter=filter, **options)
 
     def count(self, filter: str | None = None, **options: Unpack[MomentOptions]) -> int:
         """How many features `query` would give."""
         return int(self._ask(Kind.QUERY, filter=filter, count=True, **options))
 
-    @documented(Kind.HISTORY)
+    @overload
+    def history(
+        self, filter: str | None = None, *, count: Literal[True], **options: Unpack[HistoryOptions]
+    ) -> int: ...
+    @overload
     def history(
         self,
         filter: str | None = None,
         *,
-        start: Time | None = None,
-        end: Time | None = None,
-        log_time: Time | None = None,
+        count: Literal[False] = False,
         **options: Unpack[HistoryOptions],
-    ) -> Table:
+    ) -> Table: ...
+    @documented(Kind.HISTORY)
+    def history(self, filter: str | None = None, **options: Any) -> Any:
         """Every version in the span, both ends included, in order of time; or their groups."""
-        span = {"start": start, "end": end, "log_time": log_time}
-        table: Table = self._ask(Kind.HISTORY, filter=filter, **span, **options)
-        return table
+        return self._ask(Kind.HISTORY, filter=filter, **options)
 
-    @documented(Kind.TRACK)
+    @overload
+    def track(self, id: Ids, *, count: Literal[True], **options: Unpack[TrackOptions]) -> int: ...
+    @overload
     def track(
-        self,
-        id: Ids,
-        *,
-        filter: str | None = None,
-        start: Time | None = None,
-        end: Time | None = None,
-        log_time: Time | None = None,
-        line: bool = False,
-        **options: Unpack[TrackOptions],
-    ) -> Table:
+        self, id: Ids, *, count: Literal[False] = False, **options: Unpack[TrackOptions]
+    ) -> Table: ...
+    @documented(Kind.TRACK)
+    def track(self, id: Ids, **options: Any) -> Any:
         """The versions of one feature or several; with `line`, one row for each that joins them."""
-        span = {"start": start, "end": end, "log_time": log_time}
-        table: Table = self._ask(Kind.TRACK, id=id, filter=filter, line=line, **span, **options)
-        return table
+        return self._ask(Kind.TRACK, id=id, **options)
 
     def events(
         self,

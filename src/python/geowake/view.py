@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Literal, overload
 
 from typing_extensions import Self, Unpack
 
@@ -24,9 +24,20 @@ class View:
             _native.ask(None, view, None, Kind.QUERY, settings_of(Kind.QUERY, options))
         )
 
-    def query(self, filter: str | None = None, **options: Unpack[QueryOptions]) -> Table:
-        table: Table = self._ask(filter=filter, **options)
-        return table
+    @overload
+    def query(
+        self, filter: str | None = None, *, count: Literal[True], **options: Unpack[QueryOptions]
+    ) -> int: ...
+    @overload
+    def query(
+        self,
+        filter: str | None = None,
+        *,
+        count: Literal[False] = False,
+        **options: Unpack[QueryOptions],
+    ) -> Table: ...
+    def query(self, filter: str | None = None, **options: Any) -> Any:
+        return self._ask(filter=filter, **options)
 
     def count(self, filter: str | None = None, **options: Unpack[QueryOptions]) -> int:
         return int(self._ask(filter=filter, count=True, **options))

@@ -33,6 +33,7 @@ bool gw_time_from_civil(int year, int month, int day, int hour, int minute, int 
 
 typedef struct {
     const char *at, *end;
+    gw_iso_details details;
 } cursor;
 
 static inline bool skip(cursor *c, char wanted)
@@ -65,13 +66,16 @@ static bool read_fraction(cursor *c, int *ms)
 {
     if (!skip(c, '.') && !skip(c, ',')) return true;
     if (!at_digit(c)) return false;
-    for (int weight = 100; at_digit(c); weight /= 10)
+    for (int weight = 100; at_digit(c); weight /= 10) {
+        c->details.is_finer |= weight == 0 && *c->at != '0';
         *ms += (*c->at++ - '0') * weight;
+    }
     return true;
 }
 
 static bool read_zone(cursor *c, int *offset_minutes)
 {
+    c->details.has_zone = c->at != c->end;
     if (c->at == c->end || skip(c, 'Z') || skip(c, 'z')) return true;
     const bool west = skip(c, '-');
     if (!west && !skip(c, '+')) return false;
@@ -125,11 +129,12 @@ static inline bool read_clock(cursor *c, bool extended, civil_time *t, int *ms)
     return read_fraction(c, ms);
 }
 
-__attribute__((flatten)) bool gw_time_parse_iso(gw_text text, int64_t *time_ms)
+__attribute__((flatten)) bool gw_time_read_iso(gw_text text, int64_t *time_ms,
+                                               gw_iso_details *details)
 {
     /* Also keeps out `20200630`: with no time after it, it is as likely a number. */
     if (text.size < sizeof "2020-06-30" - 1) return false;
-    cursor c = {text.data, text.data + text.size};
+    cursor c = {.at = text.data, .end = text.data + text.size};
     civil_time t = {0};
     bool extended;
     int ms = 0, offset_minutes = 0;
@@ -146,6 +151,7 @@ __attribute__((flatten)) bool gw_time_parse_iso(gw_text text, int64_t *time_ms)
     time += ms - offset_minutes * 60000;
     if (time < GW_TIME_MIN || time > GW_TIME_MAX) return false;
     *time_ms = time;
+    if (details) *details = c.details;
     return true;
 }
 
@@ -188,7 +194,7 @@ char *gw_time_format(int64_t time_ms, char out[GW_TIME_TEXT_SIZE])
 /* What else a person may mean by these digits, and that time; NULL if nothing. */
 static const char *other_reading(gw_text digits, int64_t number, int64_t *time_ms)
 {
-    cursor c = {digits.data, digits.data + digits.size};
+    cursor c = {.at = digits.data, .end = digits.data + digits.size};
     const int year = four_digits(&c);
     int fields[] = {1, 1, 0, 0, 0};
     for (size_t i = 0; i < sizeof fields / sizeof *fields && c.at < c.end; i++)

@@ -146,21 +146,14 @@ static gw_status stay(gw_point *point, void *ctx, gw_error *err)
 gw_status gw_geometry_take_crs(gw_geometry *geometry, gw_arena *arena, const gw_crs **crs,
                                gw_error *err)
 {
-    static _Thread_local struct {
-        uint32_t srid;
-        gw_crs crs;
-    } last; /* Asking PROJ takes far longer than the rest of a row. */
+    static _Thread_local gw_crs stated;
     const uint32_t srid = gw_stated_srid(geometry);
     if (!srid) return GW_OK;
-    if (srid != last.srid) {
-        char code[16];
-        snprintf(code, sizeof code, "%" PRIu32, srid);
-        const gw_status status = gw_crs_parse(code, &last.crs, err);
-        last.srid = status == GW_OK ? srid : 0;
-        if (status != GW_OK) return status;
-    }
-    *crs = &last.crs;
-    return gw_geometry_map(geometry, stay, NULL, arena, geometry, err);
+    char code[16];
+    snprintf(code, sizeof code, "%" PRIu32, srid);
+    *crs = &stated;
+    const gw_status status = gw_crs_parse(code, &stated, err);
+    return status == GW_OK ? gw_geometry_map(geometry, stay, NULL, arena, geometry, err) : status;
 }
 
 gw_status gw_geometry_place(gw_geometry *geometry, const gw_crs *from, const gw_crs *to,

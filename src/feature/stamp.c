@@ -287,26 +287,6 @@ static bool keep_real_readings(gw_stamp *stamp)
     return stamp->readings != 0;
 }
 
-static bool has_finer_digits(gw_text iso)
-{
-    const char *at = memchr(iso.data, '.', iso.size), *end = iso.data + iso.size;
-    for (int place = 1; at && ++at < end && gw_is_digit(*at); place++)
-        if (place > 3 && *at != '0') return true;
-    return false;
-}
-
-/* It ends in `Z`, `+01`, `+0100` or `+01:00`. */
-static bool iso_has_zone(gw_text iso)
-{
-    static const size_t sizes[] = {3, 5, 6};
-    const char *end = iso.data + iso.size;
-    if (iso.size <= sizeof "2020-06-30" - 1) return false;
-    bool found = (end[-1] | 0x20) == 'z';
-    for (size_t i = 0; i < GW_COUNT_OF(sizes); i++)
-        found |= *(end - sizes[i]) == '+' || *(end - sizes[i]) == '-';
-    return found;
-}
-
 bool gw_stamp_parse(gw_text text, const char *pattern, gw_stamp *stamp)
 {
     char copy[LONGEST_STAMP];
@@ -316,10 +296,11 @@ bool gw_stamp_parse(gw_text text, const char *pattern, gw_stamp *stamp)
             return keep_real_readings(stamp);
         *stamp = (gw_stamp){0};
     }
-    if (gw_time_parse_iso(text, &stamp->ms)) {
+    gw_iso_details iso;
+    if (gw_time_read_iso(text, &stamp->ms, &iso)) {
         stamp->has_clock = stamp->ms % DAY_MS != 0;
-        stamp->has_zone = iso_has_zone(text);
-        stamp->finer = text.size > sizeof "2020-06-30T00:00:00.00" && has_finer_digits(text);
+        stamp->has_zone = iso.has_zone;
+        stamp->finer = iso.is_finer;
         return true;
     }
     const char *at = copy;

@@ -112,6 +112,15 @@ void gw_json_add_value(gw_buffer *buffer, const gw_value *value)
         add_json_string(buffer, value);
 }
 
+bool gw_number_parse(gw_text text, gw_value *number)
+{
+    gw_value read = {.kind = GW_LONG};
+    if (!gw_integer_parse(text, &read.integer)) read.kind = GW_DOUBLE;
+    if (read.kind == GW_DOUBLE && !gw_real_parse(text, &read.real)) return false;
+    *number = read;
+    return true;
+}
+
 bool gw_uuid_parse(gw_text text, uint8_t uuid[16])
 {
     if (text.size != sizeof uuid_pattern - 1) return false;

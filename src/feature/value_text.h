@@ -15,6 +15,9 @@ void gw_buffer_add_printable_value(gw_buffer *buffer, const gw_value *value);
 /* Times, UUIDs, bytes, geometries (WKT) and numbers that JSON lacks become strings. */
 void gw_json_add_value(gw_buffer *buffer, const gw_value *value);
 
+/* A Long if it can be, or else a Double. Leaves `number` as it is if the text is neither. */
+bool gw_number_parse(gw_text text, gw_value *number);
+
 bool gw_uuid_parse(gw_text text, uint8_t uuid[16]);
 
 /* `out` has room for text.size bytes. The padding may be left out. */

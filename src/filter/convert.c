@@ -1,5 +1,6 @@
 /* Type checking. As in ECQL, a constant takes the type of what it is used with. */
 #include "base/arena.h"
+#include "feature/value_text.h"
 #include "filter/step.h"
 #include "filter/times.h"
 
@@ -31,19 +32,14 @@ gw_step *gw_step_refuse(gw_compiler *compiler, const gw_step *step, const char *
                         GW_QUOTED(subject), describe(step->kind), purpose);
 }
 
-static gw_status read_number(gw_text text, gw_value *value, gw_error *err)
-{
-    value->kind = GW_LONG;
-    if (gw_integer_parse(text, &value->integer)) return GW_OK;
-    value->kind = GW_DOUBLE;
-    if (gw_real_parse(text, &value->real)) return GW_OK;
-    return gw_fail(err, GW_ERR_INVALID, "expected a number, not '%.*s'", GW_QUOTED(text));
-}
-
 static gw_status read_constant(gw_compiler *compiler, gw_value from, gw_kind family,
                                gw_value *value, gw_error *err)
 {
-    if (family == GW_DOUBLE) return read_number(from.text, value, err);
+    if (family == GW_DOUBLE)
+        return gw_number_parse(from.text, value)
+                   ? GW_OK
+                   : gw_fail(err, GW_ERR_INVALID, "expected a number, not '%.*s'",
+                             GW_QUOTED(from.text));
     if (family == GW_TIMESTAMP) {
         if (from.kind == GW_STRING &&
             !(from.text.data = gw_arena_copy(compiler->arena, from.text.data, from.text.size)))

@@ -123,7 +123,7 @@ static const char *feature_fault(const gw_json *feature)
     return bbox_fault(feature);
 }
 
-gw_status gw_json_rows_read_crs(gw_json_rows *rows, const gw_json *object, gw_error *err)
+gw_status gw_geojson_crs(const gw_json *object, gw_crs *crs, gw_error *err)
 {
     const gw_json *member = gw_json_get(object, "crs");
     if (!member || member->kind == GW_JSON_NULL) return GW_OK;
@@ -132,10 +132,15 @@ gw_status gw_json_rows_read_crs(gw_json_rows *rows, const gw_json *object, gw_er
     if (!name) name = gw_json_get(properties, "code");
     if (!name || name->text.size == 0)
         return gw_fail(err, GW_ERR_INVALID, "the 'crs' member names no EPSG code");
+    return gw_crs_parse(name->text.data, crs, err);
+}
+
+gw_status gw_json_rows_read_crs(gw_json_rows *rows, const gw_json *object, gw_error *err)
+{
     gw_file_layout *layout = rows->options.layout;
-    gw_crs crs;
-    const gw_status status = gw_crs_parse(name->text.data, &crs, err);
-    if (status != GW_OK) return status;
+    gw_crs crs = {0};
+    const gw_status status = gw_geojson_crs(object, &crs, err);
+    if (status != GW_OK || !crs.name[0]) return status;
     if (layout->has_crs && !gw_crs_equals(&crs, &layout->crs))
         return gw_fail(err, GW_ERR_INVALID, "the 'crs' is %s here, but was %s before", crs.name,
                        layout->crs.name);

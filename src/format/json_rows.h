@@ -21,7 +21,10 @@ gw_status gw_json_rows_add(gw_json_rows *rows, const gw_json *value, uint64_t li
 gw_status gw_json_rows_add_feature(gw_json_rows *rows, const gw_json *feature, uint64_t line,
                                    gw_error *err);
 
-/* Takes the `crs` member that GeoJSON had before RFC 7946, if `object` has one. */
+/* Reads the `crs` member that GeoJSON had before RFC 7946. Without one, leaves `crs` as it is. */
+gw_status gw_geojson_crs(const gw_json *object, gw_crs *crs, gw_error *err);
+
+/* The same for the file, which can have only one. */
 gw_status gw_json_rows_read_crs(gw_json_rows *rows, const gw_json *object, gw_error *err);
 
 /* Checks the members of a collection, and passes on whatever features it still holds. */

@@ -13,8 +13,6 @@ enum { SAMPLE_SIZE = 64 << 10, UNZIPPED_SIZE = 128 << 10 };
 
 struct gw_reader {
     gw_reader_options options;
-    char magic[2];
-    size_t magic_size;
     char *unzipped; /* Not NULL once `zip` is in use. */
     z_stream zip;
     bool zip_ended;
@@ -143,29 +141,22 @@ static gw_status feed_zipped(gw_reader *reader, gw_text chunk, gw_error *err)
     return status;
 }
 
-static gw_status feed_bytes(gw_reader *reader, gw_text chunk, gw_error *err)
-{
-    return reader->unzipped ? feed_zipped(reader, chunk, err) : feed_text(reader, chunk, err);
-}
-
-static gw_status feed_magic(gw_reader *reader, gw_error *err)
-{
-    if (memcmp(reader->magic, "\x1f\x8b", 2) == 0) {
-        reader->unzipped = malloc(UNZIPPED_SIZE);
-        if (!reader->unzipped || inflateInit2(&reader->zip, 16 + MAX_WBITS) != Z_OK)
-            return gw_fail_memory(err);
-    }
-    return feed_bytes(reader, (gw_text){reader->magic, reader->magic_size}, err);
-}
-
 gw_status gw_reader_feed(gw_reader *reader, gw_text chunk, gw_error *err)
 {
-    gw_status status = GW_OK;
-    for (; chunk.size && reader->magic_size < sizeof reader->magic; chunk.data++, chunk.size--) {
-        reader->magic[reader->magic_size++] = chunk.data[0];
-        if (reader->magic_size == sizeof reader->magic) status = feed_magic(reader, err);
-    }
-    return status == GW_OK && chunk.size ? feed_bytes(reader, chunk, err) : status;
+    static const char GZIP[] = {'\x1f', '\x8b'};
+    if (chunk.size == 0) return GW_OK;
+    if (reader->unzipped) return feed_zipped(reader, chunk, err);
+    const gw_text held = gw_buffer_text(&reader->sample); /* The first chunk may be one byte. */
+    const size_t lacking = held.size < sizeof GZIP && !reader->parser ? sizeof GZIP - held.size : 0;
+    if (!lacking || chunk.size < lacking || memcmp(held.data, GZIP, held.size) != 0 ||
+        memcmp(chunk.data, GZIP + held.size, lacking) != 0)
+        return feed_text(reader, chunk, err);
+    reader->unzipped = malloc(UNZIPPED_SIZE);
+    if (!reader->unzipped || inflateInit2(&reader->zip, 16 + MAX_WBITS) != Z_OK)
+        return gw_fail_memory(err);
+    gw_buffer_clear(&reader->sample);
+    const gw_status status = feed_zipped(reader, (gw_text){GZIP, held.size}, err);
+    return status == GW_OK ? feed_zipped(reader, chunk, err) : status;
 }
 
 gw_status gw_reader_hurry(gw_reader *reader, gw_error *err)
@@ -177,8 +168,7 @@ gw_status gw_reader_finish(gw_reader *reader, gw_error *err)
 {
     if (reader->unzipped && !reader->zip_ended)
         return gw_fail(err, GW_ERR_INVALID, "the gzip data ends too soon");
-    gw_status status = reader->magic_size == 1 ? feed_magic(reader, err) : GW_OK;
-    if (status == GW_OK) status = start(reader, true, err);
+    const gw_status status = start(reader, true, err);
     return status == GW_OK ? reader->parser->feed(reader->parser, gw_text_of(""), true, err)
                            : status;
 }

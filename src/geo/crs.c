@@ -135,11 +135,17 @@ static bool describe(PJ_CONTEXT *context, const PJ *system, gw_crs *crs)
 
 static gw_status look_up(int code, gw_crs *crs, gw_error *err)
 {
+    /* Each record of a feed may name its system, and asking PROJ takes far longer than the rest. */
+    static _Thread_local gw_crs last;
+    gw_crs found = {0};
+    snprintf(found.name, sizeof found.name, "EPSG:%d", code);
+    if (gw_crs_equals(&found, &last)) {
+        *crs = last;
+        return GW_OK;
+    }
     session *s;
     const gw_status status = find_session(&s, err);
     if (status != GW_OK) return status;
-    gw_crs found = {0};
-    snprintf(found.name, sizeof found.name, "EPSG:%d", code);
     if (!proj.context_get_database_path(s->context))
         return gw_fail(err, GW_ERR_IO, "%s needs PROJ's database, proj.db, which is missing",
                        found.name);
@@ -151,7 +157,7 @@ static gw_status look_up(int code, gw_crs *crs, gw_error *err)
         return gw_fail(err, GW_ERR_INVALID,
                        "%s is neither a map projection nor longitude and latitude in degrees",
                        found.name);
-    *crs = found;
+    *crs = last = found;
     return GW_OK;
 }
 

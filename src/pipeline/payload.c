@@ -2,6 +2,7 @@
 
 #include "base/arena.h"
 #include "base/text.h"
+#include "format/json_rows.h"
 #include "pipeline/engine.h"
 
 #include <stdlib.h>
@@ -71,6 +72,18 @@ static bool free_geometry_name(gw_member *fields, size_t count, gw_arena *arena)
     return true;
 }
 
+/* Few Features state one, so only those are read again as a tree. */
+static gw_status take_stated_crs(gw_payloads *payloads, gw_message *message, gw_error *err)
+{
+    const gw_value *member = gw_message_get(message, gw_text_of("crs"));
+    if (!member || !member->kind || payloads->crs.name[0]) return GW_OK;
+    gw_json *tree;
+    message->crs = &payloads->stated;
+    const gw_status status =
+        gw_json_parse(gw_without_bom(message->payload), payloads->values.arena, &tree, err);
+    return status == GW_OK ? gw_geojson_crs(tree, &payloads->stated, err) : status;
+}
+
 /* The properties become the fields, with `geometry` after them. */
 static gw_status flatten_feature(gw_payloads *payloads, gw_message *message, gw_error *err)
 {
@@ -78,7 +91,13 @@ static gw_status flatten_feature(gw_payloads *payloads, gw_message *message, gw_
     const gw_value *properties = gw_message_get(message, gw_text_of("properties"));
     const gw_value *id = gw_message_get(message, gw_text_of("id"));
     if (!geometry) return gw_fail(err, GW_ERR_INVALID, "expected a GeoJSON Feature");
-    gw_items items = properties && properties->kind == GW_MAP ? properties->items : (gw_items){0};
+    /* PHP and Lua write an empty object as an empty array. */
+    gw_items items = properties && properties->kind >= GW_LIST ? properties->items : (gw_items){0};
+    if (properties && properties->kind && properties->kind != GW_MAP &&
+        (properties->kind != GW_LIST || items.count))
+        return gw_fail(err, GW_ERR_INVALID, "a Feature needs 'properties': an object, or null");
+    gw_status status = take_stated_crs(payloads, message, err);
+    if (status != GW_OK) return status;
     if (!GW_RESERVE(payloads->fields, payloads->capacity, items.count / 2 + 1))
         return gw_fail_memory(err);
     gw_member *field = payloads->fields;
@@ -90,7 +109,7 @@ static gw_status flatten_feature(gw_payloads *payloads, gw_message *message, gw_
     gw_arena *arena = payloads->values.arena;
     if (!free_geometry_name(payloads->fields, message->count - 1, arena))
         return gw_fail_memory(err);
-    const gw_status status = gw_value_cast(&field->value, GW_GEOMETRY, arena, err);
+    status = gw_value_cast(&field->value, GW_GEOMETRY, arena, err);
     if (status != GW_OK || !id || id->kind == GW_NULL) return status;
     message->id_is_key = false;
     return gw_value_as_id(id, arena, &message->id, err);

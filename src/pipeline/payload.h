@@ -18,7 +18,8 @@ typedef struct {
     bool takes_rows; /* Set it before gw_payloads_read. */
     gw_payload_format format;
     size_t max_size;
-    gw_crs crs; /* Nameless unless it was given. */
+    gw_crs crs;    /* Nameless unless it was given. */
+    gw_crs stated; /* By the Feature at hand. */
     gw_json_values values, keys;
     gw_value key;
     gw_member whole, *fields;

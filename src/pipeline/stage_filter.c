@@ -4,6 +4,7 @@
 #include "base/arena.h"
 #include "base/time.h"
 #include "feature/packed.h"
+#include "feature/value_text.h"
 #include "filter/order.h"
 #include "filter/predicate.h"
 #include "filter/tree.h"
@@ -93,17 +94,9 @@ static shape *find_shape(filter_stage *self, const gw_crs *crs)
 }
 
 /* Blank text is null, and text that spells no number stays, for the filter to refuse. */
-static void read_number(gw_value *value)
+static void read_number(gw_text text, gw_value *value)
 {
-    const gw_text text = gw_text_trim(value->text);
-    int64_t integer;
-    double real;
-    if (text.size == 0)
-        *value = (gw_value){0};
-    else if (gw_integer_parse(text, &integer))
-        *value = gw_integer_value(integer);
-    else if (gw_real_parse(text, &real))
-        *value = gw_real_value(real);
+    if (!gw_number_parse(text, value) && text.size == 0) *value = (gw_value){0};
 }
 
 /* An object is a geometry, or else its JSON. With `sees_times`, ISO 8601 text is a time. */
@@ -119,7 +112,7 @@ static gw_status gather(filter_stage *self, const gw_message *message, bool sees
         if (found->kind == GW_NULL && message->id.data && strcmp(self->fields[i].name, "fid") == 0)
             *value = (gw_value){.kind = GW_STRING, .text = message->id};
         else if (found->kind == GW_STRING && self->fields[i].wants_number)
-            read_number(value);
+            read_number(gw_text_trim(found->text), value);
         else if (sees_times && found->kind == GW_STRING && gw_time_parse_iso(found->text, &time_ms))
             *value = gw_time_value(time_ms);
         else if (found->kind == GW_MAP &&

@@ -1,4 +1,5 @@
 /* A mapping as a stage: its JSON, and its inputs and results as the fields of messages. */
+#include "feature/value_text.h"
 #include "format/mapping.h"
 #include "pipeline/kinds.h"
 #include "pipeline/path.h"
@@ -110,9 +111,8 @@ static gw_value read_constant(gw_config config)
     if (json->kind == GW_JSON_STRING) return (gw_value){.kind = GW_STRING, .text = json->text};
     if (json->kind == GW_JSON_TRUE || json->kind == GW_JSON_FALSE)
         return gw_boolean_value(json->kind == GW_JSON_TRUE);
-    if (gw_integer_parse(json->text, &value.integer)) return gw_integer_value(value.integer);
-    if (gw_real_parse(json->text, &value.real)) return gw_real_value(value.real);
-    gw_config_fail(config, "expected text, a number, true or false");
+    if (!gw_number_parse(json->text, &value))
+        gw_config_fail(config, "expected text, a number, true or false");
     return value;
 }
 

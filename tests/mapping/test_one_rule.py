@@ -8,7 +8,7 @@ import random
 import geowake as package
 import pyarrow
 import pytest
-from support.pipelines import piped, rows, run
+from support.pipelines import parse_lines, piped, rows, run
 from support.server import Server
 
 SPEC = (
@@ -28,7 +28,7 @@ def spellings(rng):
     times += [str(epoch), rng.choice(["30.06.2020 00:10", "6/30/2020 12:10 AM"])]
     return {
         "dtg": (times, ["soon", "NA", 5, "2020-02-30"]),
-        "n": ([7, "7", " -7 ", 60.0, "60.0", "\u22127", *MISSING], ["007", "+7", "x", True]),
+        "n": ([7, "7", " -7 ", 60.0, "60.0", "1e3", "\u22127", *MISSING], ["007", "+7", "x", True]),
         "big": ([2**53 + 1, str(-(2**63)), "1e3", *MISSING], [1.5, "1.5", str(2**63), "1,5"]),
         "r": ([0.1, "045.5", 3, "1e-7", "-Infinity", *MISSING], [2**53 + 1, "007", "1.2.3"]),
         "ok": ([True, "FALSE", 1, "0", *MISSING], ["yes", 2]),
@@ -41,18 +41,19 @@ def spellings(rng):
 
 
 def loose_records(seed, count=150):
-    """Also gives the ids of those that are sound."""
+    """Also gives the ids of those that are sound, and the field at fault in each of the others."""
     rng = random.Random(seed)
-    pools, records, sound = spellings(rng), [], set()
+    pools, records, sound, faults = spellings(rng), [], set(), []
     for i in range(count):
         record = {"id": f"v{i}"} | {name: rng.choice(good) for name, (good, _) in pools.items()}
         if rng.random() < 0.4:
             name = rng.choice([name for name, (_, bad) in pools.items() if bad])
             record[name] = rng.choice(pools[name][1])
+            faults.append(name)
         else:
             sound.add(record["id"])
         records.append(record)
-    return records, sound
+    return records, sound, faults
 
 
 def as_feature(record):
@@ -68,9 +69,16 @@ def as_words(record):
     return [point, *(f"{k}={text(record[k])}" for k in NAMES if record[k] is not None)]
 
 
+def complaints(faults, messages):
+    """Without the place, which each way names as it can. Only some take a position as two fields."""
+    pairs = zip(faults, messages, strict=True)
+    return [text[text.index("'") :] for name, text in pairs if name not in ("lon", "lat")]
+
+
 @pytest.mark.parametrize("seed", SEEDS)
 def test_every_way_in_has_one_rule(geowake, tmp_path, seed):
-    records, sound = loose_records(seed)
+    records, sound, faults = loose_records(seed)
+    refusals = {"python": [], "http_put": []}
     path = tmp_path / "in.jsonl"
     path.write_text("".join(json.dumps(each) + "\n" for each in records))
     ways = ["ingest", "printed", "written", "http_ingest", "http_put", "python"]
@@ -82,21 +90,26 @@ def test_every_way_in_has_one_rule(geowake, tmp_path, seed):
             if record["id"] in sound:
                 store.write("python", frame, lon="lon", lat="lat")
             else:
-                with pytest.raises(package.InvalidError):
+                with pytest.raises(package.InvalidError) as refusal:
                     store.write("python", frame, lon="lon", lat="lat")
+                refusals["python"].append(str(refusal.value))
 
     geowake("ingest", "ingest", path, "--rejects", tmp_path / "rejects")
-    letters = {"dead_letters": {"file": "dead"}}
-    run(geowake, json.loads(geowake("ingest", "printed", path, "--print-mapping").stdout) | letters)
+    printed = json.loads(geowake("ingest", "printed", path, "--print-mapping").stdout)
     mapping = {"$id": "id", "geom": {"x": "lon", "y": "lat"}} | {name: name for name in NAMES}
-    run(geowake, piped({"map": mapping}, sinks={"type": "written"}, **letters), records)
+    written = piped({"map": mapping}, sinks={"type": "written"})
+    for way, definition, lines in [("printed", printed, []), ("written", written, records)]:
+        run(geowake, definition | {"dead_letters": {"file": f"{way}.dead"}}, lines)
+        letters = parse_lines((geowake.data.parent / f"{way}.dead").read_text())
+        refusals[way] = [letter["reason"] for letter in letters]
     with Server(geowake) as server:
         server.request("POST", "/collections/http_ingest/ingest", 422, data=path.read_bytes())
         for record in records:
             url = f"/collections/http_put/items/{record['id']}"
-            server.request(
-                "PUT", url, 204 if record["id"] in sound else 400, json=as_feature(record)
-            )
+            status = 204 if record["id"] in sound else 400
+            response = server.request("PUT", url, status, json=as_feature(record))
+            if status == 400:
+                refusals["http_put"].append(response.json()["description"])
     typed = records[:20]
     for record in typed:
         geowake("put", "put", record["id"], *as_words(record), status=record["id"] not in sound)
@@ -106,6 +119,9 @@ def test_every_way_in_has_one_rule(geowake, tmp_path, seed):
     assert {row[1] for row in csv.reader(expected)} == {"2020-06-30T00:10:00Z"}
     for way in ways[1:]:
         assert rows(geowake, way) == expected, way
+
+    for way, messages in refusals.items():
+        assert complaints(faults, messages) == complaints(faults, refusals["printed"]), way
     typed_ids = {record["id"] for record in typed}
     assert rows(geowake, "put") == [row for row in expected if row.split(",")[0] in typed_ids]
 
@@ -120,3 +136,23 @@ def test_what_the_rule_gives(geowake):
     ]
     assert "leading 0" in geowake("put", "t", "c", "", "n=007", status=1).stderr
     assert "181" in geowake("put", "t", "c", "POINT (181 10)", status=1).stderr
+
+
+def test_an_integer_widens_only_for_what_it_cannot_hold(geowake):
+    geowake("create", "t", "--spec", "a:Integer,b:Integer,c:Integer,*geom:Point")
+    text = "id,lon,lat,a,b,c\nv,1,2,1e3,2000000000.0,1e3\nw,1,2,1.5e1,7,3e9\n"
+    assert "Widened in t: c:Double\n" in geowake("ingest", "t", "-", stdin=text).stderr
+    assert rows(geowake, "t")[0] == "v,1000,2000000000,1000.0,POINT (1 2),v"
+
+
+def test_a_feature_s_own_crs_counts_in_a_pipeline_too(geowake):
+    geometry = {"type": "Point", "coordinates": [100, 50]}
+    feature = {"type": "Feature", "id": "a", "geometry": geometry, "properties": {}}
+    mercator = feature | {"crs": {"type": "name", "properties": {"name": "EPSG:3857"}}}
+    geowake("ingest", "expected", "-", stdin=json.dumps(mercator))
+    records = [mercator, feature | {"id": "b"}, feature | {"id": "c", "properties": [7]}]
+    sink, letters = {"type": "t", "spec": "*geom:Point"}, {"file": "-"}
+    source = {"file": "-", "format": "geojson"}
+    result = run(geowake, piped(source=source, sinks=sink, dead_letters=letters), records)
+    assert rows(geowake, "t") == [*rows(geowake, "expected"), "b,POINT (100 50)"]
+    assert ["properties" in letter["reason"] for letter in result.records] == [True]

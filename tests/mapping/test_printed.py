@@ -106,3 +106,11 @@ def test_http_prints_a_mapping_that_suits_nested_records_too(geowake):
         definition = server.request("POST", url, json=record).json()
     run(geowake, piped(definition["stages"], sinks=definition["sinks"]), [record])
     assert rows(geowake, "t") == ["7,7,2020-06-30T00:10:00Z,POINT (1 2)"]
+
+
+def test_an_empty_column_is_not_taken_for_a_misspelt_path(geowake, tmp_path):
+    (tmp_path / "in").write_text("id,lon,lat,remarks\na,1,2,\n")
+    definition = json.loads(geowake("ingest", "t", tmp_path / "in", "--print-mapping").stdout)
+    definition["stages"]["map"]["more"] = "remark"
+    log = run(geowake, definition).stderr
+    assert log.count("no record so far") == 1 and "a value at remark\n" in log

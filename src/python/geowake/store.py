@@ -6,9 +6,9 @@ import logging
 from collections.abc import Callable, Iterable, Iterator
 from datetime import timedelta
 from os import PathLike
-from typing import Any, Literal, TypedDict, overload
+from typing import Any, Literal, TypedDict
 
-from typing_extensions import Self, Unpack
+from typing_extensions import Self, Unpack, overload
 
 from . import _calls, _native
 from ._calls import Duration, Ids, T, Time

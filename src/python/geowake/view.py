@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal, overload
+from typing import Any, Literal
 
-from typing_extensions import Self, Unpack
+from typing_extensions import Self, Unpack, overload
 
 from . import _calls, _native
 from .basis import Basis, basis_of

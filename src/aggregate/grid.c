@@ -15,14 +15,6 @@ gw_status gw_grid_check(double side, gw_error *err)
                    "0.01");
 }
 
-bool gw_grid_position(const gw_geometry *geometry, gw_point *position)
-{
-    gw_box box;
-    if (!gw_geometry_bounds(geometry, &box)) return false;
-    *position = (gw_point){(box.west + box.east) / 2, (box.south + box.north) / 2};
-    return true;
-}
-
 static double cell_of(double coordinate, double side, double limit)
 {
     return coordinate >= limit ? ceil(limit / side) - 1 : floor(fmax(coordinate, -limit) / side);

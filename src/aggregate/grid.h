@@ -8,9 +8,6 @@
 
 gw_status gw_grid_check(double side, gw_error *err);
 
-/* Where a geometry counts: at the centre of its bounds. False if it is empty. */
-bool gw_grid_position(const gw_geometry *geometry, gw_point *position);
-
 /* What lies on the edge of the CRS, such as the pole, counts in the last cell within it. */
 gw_point gw_grid_cell(gw_point position, double side, const gw_crs *crs);
 

@@ -84,3 +84,33 @@ bool gw_thread_start(pthread_t *thread, void *(*run)(void *), void *argument)
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return started;
 }
+
+gw_status gw_background_start(gw_background *background, void *(*run)(void *), void *argument,
+                              gw_error *err)
+{
+    pthread_mutex_init(&background->mutex, NULL);
+    gw_cond_init(&background->wake);
+    background->is_stopping = false;
+    background->runs = gw_thread_start(&background->thread, run, argument);
+    return background->runs ? GW_OK : gw_fail(err, GW_ERR_NOMEM, "cannot start a thread");
+}
+
+bool gw_background_rest(gw_background *background, int64_t deadline_ms)
+{
+    GW_LOCK_SCOPE(&background->mutex);
+    while (!background->is_stopping &&
+           gw_cond_wait_until(&background->wake, &background->mutex, deadline_ms))
+        continue;
+    return !background->is_stopping;
+}
+
+void gw_background_stop(gw_background *background)
+{
+    if (!background->runs) return;
+    pthread_mutex_lock(&background->mutex);
+    background->is_stopping = true;
+    pthread_cond_signal(&background->wake);
+    pthread_mutex_unlock(&background->mutex);
+    pthread_join(background->thread, NULL);
+    background->runs = false;
+}

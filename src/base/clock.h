@@ -1,6 +1,8 @@
-/* Deadlines, on a clock that never steps. */
+/* Deadlines, on a clock that never steps, and threads that wait for them. */
 #ifndef GW_BASE_CLOCK_H
 #define GW_BASE_CLOCK_H
+
+#include "base/error.h"
 
 #include <pthread.h>
 #include <stdbool.h>
@@ -55,5 +57,23 @@ void gw_cond_raise(pthread_cond_t *cond, pthread_mutex_t *mutex, bool *flag);
 
 /* Starts a thread that takes no signals, which belong to the program's own threads. */
 bool gw_thread_start(pthread_t *thread, void *(*run)(void *), void *argument);
+
+/* A thread that works in rounds until it is stopped. Zero is stopped. */
+typedef struct {
+    pthread_t thread;
+    pthread_mutex_t mutex;
+    pthread_cond_t wake;
+    bool runs;
+    _Atomic bool is_stopping;
+} gw_background;
+
+gw_status gw_background_start(gw_background *background, void *(*run)(void *), void *argument,
+                              gw_error *err);
+
+/* For that thread, between rounds. False, at once, if it is to stop. */
+bool gw_background_rest(gw_background *background, int64_t deadline_ms);
+
+/* Waits for its end, if it runs. */
+void gw_background_stop(gw_background *background);
 
 #endif

@@ -1,5 +1,7 @@
 #include "base/error.h"
 
+#include "base/text.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -8,6 +10,7 @@ static void format_message(gw_error *err, const char *format, va_list arguments)
     vsnprintf(err->message, sizeof err->message, format, arguments);
     for (char *c = err->message; *c; c++)
         if (((unsigned char)*c < ' ' && *c != '\n') || *c == 0x7f) *c = '?';
+    gw_utf8_mend(err->message);
 }
 
 void gw_error_set(gw_error *err, gw_status status, const char *format, ...)

@@ -5,8 +5,8 @@
 
 #define GW_PRINTF(format_index) __attribute__((format(printf, (format_index), (format_index) + 1)))
 
-/* Does nothing if `err` is NULL. Control characters other than newline become `?`, since messages
- * quote users' text and end up on terminals. */
+/* Does nothing if `err` is NULL. Control characters other than newline become `?`, as does what is
+ * not UTF-8, since messages quote users' text, cut short, and end up on terminals and in JSON. */
 void gw_error_set(gw_error *err, gw_status status, const char *format, ...) GW_PRINTF(3);
 
 /* Puts "PLACE: " before the message. */

@@ -36,6 +36,7 @@ size_t gw_json_stream_consumed(const gw_json_stream *stream);
 
 typedef struct gw_json {
     gw_json_kind kind;
+    uint32_t at;  /* For a reader that notes where each value was. */
     gw_text key;  /* If it is a member of an object. A NUL follows `key` and `text`. */
     gw_text text; /* Of a string, or a number as written. */
     size_t count; /* Of an array's or object's children. */

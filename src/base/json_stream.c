@@ -83,24 +83,6 @@ static inline const char *find_quote(const char *at, const char *end, bool *in_e
     }
 }
 
-/* Of a `\u` escape; otherwise -1. */
-static int32_t code_unit_at(const char *at, const char *end)
-{
-    int32_t unit = end - at >= 6 && at[0] == '\\' && at[1] == 'u' ? 0 : -1;
-    for (int i = 2; unit >= 0 && i < 6; i++)
-        unit = gw_hex_digit(at[i]) < 0 ? -1 : unit * 16 + gw_hex_digit(at[i]);
-    return unit;
-}
-
-static void add_utf8(gw_buffer *out, int32_t code)
-{
-    static const uint8_t leads[] = {0, 0xc0, 0xe0, 0xf0};
-    const int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    gw_buffer_add_char(out, (char)(leads[more] | code >> 6 * more));
-    for (int i = more; i-- > 0;)
-        gw_buffer_add_char(out, (char)(0x80 | (code >> 6 * i & 63)));
-}
-
 __attribute__((noinline)) static const char *unescape(gw_json_stream *stream, const char *at,
                                                       const char *end)
 {
@@ -110,15 +92,12 @@ __attribute__((noinline)) static const char *unescape(gw_json_stream *stream, co
     for (const char *escape; (escape = memchr(at, '\\', (size_t)(end - at)));) {
         gw_buffer_add(out, at, (size_t)(escape - at));
         const char *letter = strchr(letters, escape[1]);
-        int32_t code = letter ? meanings[letter - letters] : code_unit_at(escape, end);
+        at = escape + (letter ? 2 : 0);
+        const int32_t code = letter ? meanings[letter - letters] : gw_take_unicode_escape(&at, end);
         if (code < 0) return fail(stream, escape + 1, "a string has an unknown escape");
-        at = escape + (letter ? 2 : 6);
-        const int32_t low = code >> 10 == 0xd800 >> 10 ? code_unit_at(at, end) : 0;
-        if (low >> 10 == 0xdc00 >> 10)
-            code = 0x10000 + ((code & 1023) << 10 | (low & 1023)), at += 6;
-        if (code >> 11 == 0xd800 >> 11)
+        if (gw_is_surrogate(code))
             return fail(stream, at - 1, "a \\u escape is half of a surrogate pair");
-        add_utf8(out, code);
+        gw_buffer_add_utf8(out, (uint32_t)code);
     }
     gw_buffer_add(out, at, (size_t)(end - at));
     stream->failure.status = gw_buffer_status(out, &stream->failure);

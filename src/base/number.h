@@ -13,6 +13,9 @@ void gw_buffer_add_float(gw_buffer *buffer, float real);
 /* As gw_real_parse, but rounds once, straight to a float. */
 bool gw_float_parse(gw_text text, float *out);
 
+/* Metres in a unit, by symbol or name in any letter case (`km`, `nautical miles`); 0 if unknown. */
+double gw_length_unit(gw_text name);
+
 /* As gw_buffer_add_double, into GW_DECIMAL_SIZE bytes of room. Returns the end. */
 uint8_t *gw_put_double(uint8_t *at, double real);
 

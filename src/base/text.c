@@ -66,6 +66,43 @@ size_t gw_character_count(gw_text text)
     return count;
 }
 
+void gw_utf8_mend(char *string)
+{
+    for (size_t left = strlen(string), size; left; string += size, left -= size) {
+        size = *string & 0x80 ? sequence_size((const uint8_t *)string, left) : 1;
+        if (size == 0) *string = '?';
+    }
+}
+
+void gw_buffer_add_utf8(gw_buffer *buffer, uint32_t code_point)
+{
+    static const uint8_t leads[] = {0, 0xc0, 0xe0, 0xf0};
+    const int more = (code_point >= 0x80) + (code_point >= 0x800) + (code_point >= 0x10000);
+    gw_buffer_add_char(buffer, (char)(leads[more] | code_point >> 6 * more));
+    for (int i = more; i-- > 0;)
+        gw_buffer_add_char(buffer, (char)(0x80 | (code_point >> 6 * i & 63)));
+}
+
+/* Of a `\u` escape; otherwise -1. */
+static int32_t code_unit_at(const char *at, const char *end)
+{
+    int32_t unit = end - at >= 6 && at[0] == '\\' && at[1] == 'u' ? 0 : -1;
+    for (int i = 2; unit >= 0 && i < 6; i++)
+        unit = gw_hex_digit(at[i]) < 0 ? -1 : unit * 16 + gw_hex_digit(at[i]);
+    return unit;
+}
+
+int32_t gw_take_unicode_escape(const char **at, const char *end)
+{
+    const int32_t unit = code_unit_at(*at, end);
+    if (unit < 0) return -1;
+    *at += 6;
+    const int32_t low = unit >> 10 == 0xd800 >> 10 ? code_unit_at(*at, end) : 0;
+    if (low >> 10 != 0xdc00 >> 10) return unit;
+    *at += 6;
+    return 0x10000 + ((unit & 1023) << 10 | (low & 1023));
+}
+
 static int lower(char c)
 {
     return c >= 'A' && c <= 'Z' ? c + ('a' - 'A') : c;

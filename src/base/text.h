@@ -8,7 +8,22 @@
 
 bool gw_utf8_valid(gw_text text);
 
+/* Puts `?` for each byte that is no part of a character. */
+void gw_utf8_mend(char *string);
+
 size_t gw_character_count(gw_text text);
+
+/* Also takes half of a surrogate pair, which Java encodes like a character. */
+void gw_buffer_add_utf8(gw_buffer *buffer, uint32_t code_point);
+
+/* Moves `*at` past a `\uXXXX`, or two that are a surrogate pair, and gives the code point, which
+ * may be half of one. -1, with no move, if there is no such escape. */
+int32_t gw_take_unicode_escape(const char **at, const char *end);
+
+static inline bool gw_is_surrogate(int32_t code_point)
+{
+    return code_point >> 11 == 0xd800 >> 11;
+}
 
 /* Unlike those of <ctype.h>, these ignore the locale. */
 static inline bool gw_is_digit(char c)

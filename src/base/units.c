@@ -1,6 +1,5 @@
-#include "base/units.h"
-
-#include "base/buffer.h"
+/* Durations and distances as text. */
+#include "base/number.h"
 #include "base/text.h"
 
 #include <inttypes.h>

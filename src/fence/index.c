@@ -3,7 +3,6 @@
 #include "base/hash.h"
 #include "base/pages.h"
 #include "geo/geometry.h"
-#include "geo/rtree_edge.h"
 #include "geo/transform.h"
 
 #include <math.h>

@@ -82,13 +82,9 @@ void gw_mover_forget(gw_fence_engine *engine, mover *m)
 
 bool gw_mover_locate(const gw_fence_engine *engine, mover *m, const gw_geometry *geometry)
 {
-    gw_box bounds;
     if (!geometry->wkb.data)
         m->position = geometry->point;
-    else if (gw_geometry_bounds(geometry, &bounds))
-        m->position =
-            (gw_point){(bounds.west + bounds.east) / 2, (bounds.south + bounds.north) / 2};
-    else
+    else if (!gw_geometry_centre(geometry, &engine->index.tested_crs, &m->position))
         return false;
     m->is_point = !geometry->wkb.data || gw_geometry_type_of(geometry) == GW_POINT;
     m->at = m->position;

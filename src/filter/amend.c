@@ -4,12 +4,6 @@
 #include "filter/tree.h"
 #include "geo/transform.h"
 
-static gw_node *call(gw_tree_maker *builder, const char *name, gw_node *left, gw_node *right)
-{
-    gw_node *arguments = gw_node_add(builder, gw_node_new(builder, GW_NODE_ARRAY, 0), left);
-    return gw_node_call(builder, gw_text_of(name), gw_node_add(builder, arguments, right), 0);
-}
-
 static gw_node *subject(gw_tree_maker *builder, const char *attribute)
 {
     return attribute ? gw_node_named(builder, GW_NODE_PROPERTY, gw_text_of(attribute), 0)
@@ -19,13 +13,12 @@ static gw_node *subject(gw_tree_maker *builder, const char *attribute)
 static gw_status add_test(gw_filter *filter, gw_tree_maker *builder, const gw_requirement *wanted,
                           gw_node *operand, gw_error *err)
 {
-    gw_node *test = call(builder, wanted->relation, subject(builder, wanted->attribute), operand);
-    if (wanted->takes_null) {
-        gw_node *is_null = gw_node_add(builder, gw_node_new(builder, GW_NODE_IS_NULL, 0),
-                                       subject(builder, wanted->attribute));
-        test = gw_node_add(builder, gw_node_new(builder, GW_NODE_OR, 0), test);
-        test = gw_node_add(builder, test, is_null);
-    }
+    gw_node *test =
+        gw_node_binary(builder, wanted->relation, subject(builder, wanted->attribute), operand, 0);
+    if (wanted->takes_null)
+        test = gw_node_binary(
+            builder, "OR", test,
+            gw_node_unary(builder, "isNull", subject(builder, wanted->attribute), 0), 0);
     gw_node *all = filter->root;
     if (all->kind != GW_NODE_AND)
         all = gw_node_add(builder, gw_node_new(builder, GW_NODE_AND, 0), all);

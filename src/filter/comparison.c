@@ -65,7 +65,7 @@ static bool unify(gw_compiler *compiler, gw_step *a, gw_step *b, bool for_equali
 /* Tells the planner that only these ids can match. */
 static gw_step *reach_ids(gw_compiler *compiler, gw_step *step, gw_set values)
 {
-    gw_reach *reach = gw_compiler_alloc(compiler, 1, sizeof *reach);
+    gw_probe *reach = gw_compiler_alloc(compiler, 1, sizeof *reach);
     gw_text *ids = gw_compiler_alloc(compiler, values.count, sizeof *ids);
     if (!reach || !ids) return NULL;
     for (size_t i = 0; i < values.count; i++)
@@ -89,7 +89,7 @@ gw_step *gw_compile_comparison(gw_compiler *compiler, const gw_node *node)
         return equal ? same : gw_step_not(compiler, same);
     }
     if (!unify(compiler, a, b, equal || unequal)) return NULL;
-    gw_step *id = gw_step_is_id(a) ? b : gw_step_is_id(b) ? a : NULL;
+    gw_step *id = a->run == gw_run_id ? b : b->run == gw_run_id ? a : NULL;
     if (equal && id && gw_step_is_constant(id))
         return reach_ids(compiler, step, (gw_set){.values = &id->result, .count = 1});
     specialise_for_numbers(step);
@@ -178,7 +178,7 @@ static gw_step *finish_in(gw_compiler *compiler, gw_step *step)
     constants *listed = step->state;
     gw_set_sort(&listed->set);
     gw_set_hash(&listed->set, compiler->arena);
-    if (gw_step_is_id(step->operands[0]) && step->count == 1)
+    if (step->operands[0]->run == gw_run_id && step->count == 1)
         return reach_ids(compiler, step, listed->set);
     return gw_step_fold(compiler, step);
 }

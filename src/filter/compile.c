@@ -9,7 +9,7 @@ void *gw_compiler_alloc(gw_compiler *compiler, size_t count, size_t size)
     return gw_report_alloc(&compiler->report, compiler->arena, count, size);
 }
 
-gw_step *gw_step_new(gw_compiler *compiler, const gw_node *node, gw_step_fn run, gw_kind kind,
+gw_step *gw_step_new(gw_compiler *compiler, const gw_node *node, gw_step_fn *run, gw_kind kind,
                      size_t count)
 {
     gw_step *step = gw_compiler_alloc(compiler, 1, sizeof *step + count * sizeof(gw_step *));
@@ -31,7 +31,7 @@ gw_step *gw_step_constant(gw_compiler *compiler, const gw_node *node, gw_value v
     return step;
 }
 
-gw_step *gw_step_test(gw_compiler *compiler, const gw_node *node, gw_step_fn run)
+gw_step *gw_step_test(gw_compiler *compiler, const gw_node *node, gw_step_fn *run)
 {
     gw_step *step = gw_step_new(compiler, node, run, GW_BOOLEAN, node->count);
     size_t i = 0;
@@ -54,16 +54,11 @@ gw_step *gw_step_fold(gw_compiler *compiler, gw_step *step)
     return step;
 }
 
-static const gw_value *run_id(gw_step *step, gw_evaluation *run)
+const gw_value *gw_run_id(gw_step *step, gw_evaluation *run)
 {
     step->result.kind = GW_STRING;
     step->result.text = gw_text_of(run->feature->id);
     return &step->result;
-}
-
-bool gw_step_is_id(const gw_step *step)
-{
-    return step->run == run_id;
 }
 
 static bool names_id(const gw_node *node)
@@ -100,7 +95,7 @@ static const gw_value *run_own_log_time(gw_step *step, gw_evaluation *run)
     return &step->result;
 }
 
-static gw_step *compile_of_feature(gw_compiler *compiler, const gw_node *node, gw_step_fn run,
+static gw_step *compile_of_feature(gw_compiler *compiler, const gw_node *node, gw_step_fn *run,
                                    gw_kind kind)
 {
     compiler->reads_feature |= gw_term_bit(compiler->term);
@@ -113,7 +108,7 @@ static gw_step *compile_property(gw_compiler *compiler, const gw_node *node)
         return compile_of_feature(compiler, node, run_own_log_time, GW_DATE);
     const int index = gw_schema_index(compiler->schema, node->name.data);
     if (index < 0)
-        return names_id(node) ? compile_of_feature(compiler, node, run_id, GW_STRING)
+        return names_id(node) ? compile_of_feature(compiler, node, gw_run_id, GW_STRING)
                               : unknown_attribute(compiler, node);
     const gw_attribute *attribute = &compiler->schema->attributes[index];
     gw_step *step = gw_step_new(compiler, node, NULL, attribute->kind, 0);
@@ -158,7 +153,7 @@ static gw_step *compile_log_time(gw_compiler *compiler, const gw_node *node)
     return step;
 }
 
-static const gw_value *run_not(gw_step *step, gw_evaluation *run)
+const gw_value *gw_run_not(gw_step *step, gw_evaluation *run)
 {
     const gw_value *value = gw_step_run(step->operands[0], run);
     return value->kind == GW_NULL ? value : gw_truth(!value->boolean);
@@ -166,7 +161,7 @@ static const gw_value *run_not(gw_step *step, gw_evaluation *run)
 
 gw_step *gw_step_not(gw_compiler *compiler, gw_step *test)
 {
-    gw_step *step = test ? gw_step_new(compiler, test->node, run_not, GW_BOOLEAN, 1) : NULL;
+    gw_step *step = test ? gw_step_new(compiler, test->node, gw_run_not, GW_BOOLEAN, 1) : NULL;
     if (step) step->operands[0] = test;
     return gw_step_fold(compiler, step);
 }
@@ -188,35 +183,21 @@ static inline const gw_value *run_logic(gw_step *step, gw_evaluation *run, bool 
     return result;
 }
 
-static const gw_value *run_and(gw_step *step, gw_evaluation *run)
+const gw_value *gw_run_and(gw_step *step, gw_evaluation *run)
 {
     return run_logic(step, run, false);
 }
 
-static const gw_value *run_or(gw_step *step, gw_evaluation *run)
+const gw_value *gw_run_or(gw_step *step, gw_evaluation *run)
 {
     return run_logic(step, run, true);
-}
-
-bool gw_step_is_and(const gw_step *step)
-{
-    return step->run == run_and;
-}
-
-bool gw_step_is_or(const gw_step *step)
-{
-    return step->run == run_or;
-}
-
-bool gw_step_is_not(const gw_step *step)
-{
-    return step->run == run_not;
 }
 
 static gw_step *compile_logic(gw_compiler *compiler, const gw_node *node)
 {
     const bool is_or = node->kind == GW_NODE_OR;
-    gw_step *step = gw_step_new(compiler, node, is_or ? run_or : run_and, GW_BOOLEAN, node->count);
+    gw_step *step =
+        gw_step_new(compiler, node, is_or ? gw_run_or : gw_run_and, GW_BOOLEAN, node->count);
     if (!step) return NULL;
     step->count = 0;
     if (!is_or && node == compiler->filter->root) compiler->conjunction = step;
@@ -237,7 +218,7 @@ gw_step *gw_compile(gw_compiler *compiler, const gw_node *node)
                                                : gw_step_constant(compiler, node, node->value);
     case GW_NODE_BOX: return gw_compile_geometry(compiler, node);
     case GW_NODE_PROPERTY: return compile_property(compiler, node);
-    case GW_NODE_ID: return compile_of_feature(compiler, node, run_id, GW_STRING);
+    case GW_NODE_ID: return compile_of_feature(compiler, node, gw_run_id, GW_STRING);
     case GW_NODE_FUNCTION: return gw_compile_function(compiler, node);
     case GW_NODE_AND:
     case GW_NODE_OR: return compile_logic(compiler, node);

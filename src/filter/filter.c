@@ -1,4 +1,5 @@
 #include "base/arena.h"
+#include "base/json.h"
 #include "filter/times.h"
 #include "filter/tree.h"
 #include "filter/unicode.h"
@@ -101,8 +102,7 @@ gw_status gw_filter_parse(const char *text, gw_filter **filter, gw_error *err)
     if (!text || !filter)
         return gw_fail(err, GW_ERR_INVALID, "filter: %s is NULL", text ? "filter" : "text");
     *filter = NULL;
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
-    if (strncmp(text, byte_order_mark, 3) == 0) text += 3;
+    text = gw_without_bom((gw_text){text, strnlen(text, 3)}).data;
     const size_t size = strnlen(text, GW_MAX_FILTER_SIZE + 1);
     if (size > GW_MAX_FILTER_SIZE)
         return gw_fail(err, GW_ERR_INVALID, "a filter may be at most %d MiB long",

@@ -55,11 +55,10 @@ static void give_joined(const call *c, gw_text a, gw_text b)
 
 static void to_text(const call *c)
 {
-    gw_buffer buffer = {0};
+    GW_SCOPED(gw_buffer_free) gw_buffer buffer = {0};
     gw_buffer_add_value(&buffer, c->arguments[0]);
     if (gw_buffer_status(&buffer, &c->run->error) == GW_OK)
         give_joined(c, gw_buffer_text(&buffer), gw_text_of(""));
-    gw_buffer_free(&buffer);
 }
 
 static void concatenate(const call *c)

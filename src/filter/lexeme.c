@@ -1,8 +1,9 @@
-#include "filter/lexeme.h"
-
-#include "base/text.h"
+/* The lexemes of a filter in text. */
+#include "filter/parser.h"
 
 #include <strings.h>
+
+#define DIGITS "0123456789"
 
 static bool starts_word(char c)
 {
@@ -14,13 +15,6 @@ static size_t space_size(const char *text)
 {
     if (gw_is_space(*text)) return 1;
     return text[0] == '\xc2' && text[1] == '\xa0' ? 2 : 0;
-}
-
-static const char *skip_digits(const char *text)
-{
-    while (gw_is_digit(*text))
-        text++;
-    return text;
 }
 
 /* In `shape`, 9 stands for any digit. */
@@ -35,19 +29,19 @@ static const char *skip_time(const char *text)
 {
     text += strlen("9999-99-99");
     if (*text != 'T' && *text != 't') return text;
-    text += 1 + strspn(text + 1, "0123456789:.");
+    text += 1 + strspn(text + 1, DIGITS ":.");
     if (*text == 'Z' || *text == 'z') return text + 1;
-    if (*text == '+' || *text == '-') text += 1 + strspn(text + 1, "0123456789:");
+    if (*text == '+' || *text == '-') text += 1 + strspn(text + 1, DIGITS ":");
     return text;
 }
 
 static const char *skip_number(const char *text)
 {
-    text = skip_digits(text);
-    if (*text == '.') text = skip_digits(text + 1);
+    text += strspn(text, DIGITS);
+    if (*text == '.') text += 1 + strspn(text + 1, DIGITS);
     if (*text != 'e' && *text != 'E') return text;
     const char *exponent = text + 1 + (text[1] == '+' || text[1] == '-');
-    return gw_is_digit(*exponent) ? skip_digits(exponent) : text;
+    return gw_is_digit(*exponent) ? exponent + strspn(exponent, DIGITS) : text;
 }
 
 static const char *skip_word(const char *text)

@@ -1,5 +1,4 @@
 /* What each operator's name means, and the calls that are really literals. */
-#include "base/buffer.h"
 #include "base/time.h"
 #include "filter/tree.h"
 #include "geo/shape.h"
@@ -95,8 +94,9 @@ static gw_node *flatten(gw_tree_maker *builder, gw_node *node)
     return node;
 }
 
-static gw_node *time_literal(gw_tree_maker *builder, const gw_node *call, gw_kind kind)
+static gw_node *make_time(gw_tree_maker *builder, gw_node *call)
 {
+    const gw_kind kind = gw_text_is(call->name, "DATE") ? GW_DATE : GW_TIMESTAMP;
     const gw_node *text = call->first;
     gw_value time = {.kind = kind};
     if (call->count == 1 && gw_node_is_literal(text, GW_STRING) &&
@@ -106,16 +106,6 @@ static gw_node *time_literal(gw_tree_maker *builder, const gw_node *call, gw_kin
     return gw_report_at(&builder->report, text ? text->at : call->at, "expected a real %s",
                         kind == GW_DATE ? "date such as '2020-06-30'"
                                         : "time such as '2020-06-30T00:10:00Z'");
-}
-
-static gw_node *make_date(gw_tree_maker *builder, gw_node *call)
-{
-    return time_literal(builder, call, GW_DATE);
-}
-
-static gw_node *make_timestamp(gw_tree_maker *builder, gw_node *call)
-{
-    return time_literal(builder, call, GW_TIMESTAMP);
 }
 
 /* Four numbers, or six with heights, and then perhaps a CRS. */
@@ -150,9 +140,7 @@ static gw_node *make_bbox(gw_tree_maker *builder, gw_node *call)
         call->count == 2 && subject->next->kind == GW_NODE_BOX
             ? subject->next
             : box_literal(builder, subject->next, call->at, "BBOX(geom, west, south, east, north)");
-    gw_node *pair = gw_node_add(builder, gw_node_new(builder, GW_NODE_ARRAY, call->at), subject);
-    return gw_node_call(builder, gw_text_of("S_INTERSECTS"), gw_node_add(builder, pair, box),
-                        call->at);
+    return gw_node_binary(builder, "S_INTERSECTS", subject, box, call->at);
 }
 
 static gw_node *make_envelope(gw_tree_maker *builder, gw_node *call)
@@ -176,8 +164,8 @@ static const struct {
 } constructors[] = {
     {"BBOX", make_bbox},
     {"ENVELOPE", make_envelope},
-    {"DATE", make_date},
-    {"TIMESTAMP", make_timestamp},
+    {"DATE", make_time},
+    {"TIMESTAMP", make_time},
 };
 
 gw_node *gw_node_call(gw_tree_maker *builder, gw_text name, gw_node *arguments, size_t at)
@@ -187,13 +175,13 @@ gw_node *gw_node_call(gw_tree_maker *builder, gw_text name, gw_node *arguments, 
     node->at = (uint32_t)at;
     const operator_entry *entry = find_operator(name);
     if (!entry) {
+        node->kind = GW_NODE_FUNCTION;
+        node->name = name;
         for (size_t i = 0; i < GW_COUNT_OF(constructors); i++)
             if (gw_text_is(name, constructors[i].name)) return constructors[i].make(builder, node);
         const gw_node *named = gw_node_named(builder, GW_NODE_FUNCTION, name, at);
-        if (!named) return NULL;
-        node->kind = named->kind;
-        node->name = named->name;
-        return node;
+        if (named) node->name = named->name;
+        return named ? node : NULL;
     }
     if (node->count < entry->least || node->count > entry->most)
         return gw_report_at(&builder->report, at, "%.*s takes %zu%s argument%s, not %zu",

@@ -1,5 +1,4 @@
 /* The operands of CQL2 text and ECQL: literals, names, calls, brackets and periods. */
-#include "base/buffer.h"
 #include "base/time.h"
 #include "filter/parser.h"
 #include "filter/times.h"
@@ -38,12 +37,6 @@ static gw_node *parse_bare_text(gw_parser *parser)
                            (gw_value){.kind = GW_STRING, .text = gw_text_trim(text)}, at);
 }
 
-/* Where an array must be, `('a')` is one too. */
-static gw_node *parse_array_argument(gw_parser *parser)
-{
-    return opens(parser->lexeme) ? gw_parse_list(parser) : gw_parse_expression(parser);
-}
-
 /* As in `2km)`. */
 static bool is_at_last_quantity(const gw_parser *parser)
 {
@@ -58,8 +51,9 @@ static gw_node *parse_argument(gw_parser *parser, gw_text function, size_t index
     if ((gw_text_is(function, "DWITHIN") || gw_text_is(function, "BEYOND")) &&
         (index == 3 || (index == 2 && is_at_last_quantity(parser))))
         return parse_bare_text(parser);
-    if (function.size > 2 && gw_text_is((gw_text){function.data, 2}, "A_"))
-        return parse_array_argument(parser);
+    /* Where an array must be, `('a')` is one too. */
+    if (function.size > 2 && gw_text_is((gw_text){function.data, 2}, "A_") && opens(parser->lexeme))
+        return gw_parse_list(parser);
     return gw_parse_expression(parser);
 }
 
@@ -288,5 +282,5 @@ gw_node *gw_parse_period(gw_parser *parser)
             end = gw_parse_operand(parser);
         }
     }
-    return gw_parser_binary(parser, "INTERVAL", start, end, at);
+    return gw_node_binary(parser->builder, "INTERVAL", start, end, at);
 }

@@ -1,5 +1,4 @@
 /* The operators of CQL2 text and ECQL, by precedence climbing. */
-#include "base/buffer.h"
 #include "filter/parser.h"
 
 typedef enum { ANY, OR, AND, NOT, TEST, SUM, PRODUCT, POWER, SIGN } precedence;
@@ -43,35 +42,16 @@ gw_node *gw_parser_expected(gw_parser *parser, const char *wanted)
     return gw_report_at(report, at, "expected %s, not %.*s", wanted, GW_QUOTED(lexeme.text));
 }
 
-static gw_node *array_of(gw_parser *parser, gw_node *first)
-{
-    if (!first) return NULL;
-    return gw_node_add(parser->builder, gw_node_new(parser->builder, GW_NODE_ARRAY, first->at),
-                       first);
-}
-
-gw_node *gw_parser_unary(gw_parser *parser, const char *name, gw_node *operand, size_t at)
-{
-    return gw_node_call(parser->builder, gw_text_of(name), array_of(parser, operand), at);
-}
-
-gw_node *gw_parser_binary(gw_parser *parser, const char *name, gw_node *left, gw_node *right,
-                          size_t at)
-{
-    gw_node *pair = gw_node_add(parser->builder, array_of(parser, left), right);
-    return gw_node_call(parser->builder, gw_text_of(name), pair, at);
-}
-
 static gw_node *read_binary(gw_parser *parser, const infix *op, gw_node *left, size_t at)
 {
     /* Powers group from the right. */
     gw_node *right = parse_above(parser, op->level == POWER ? PRODUCT : op->level);
-    return gw_parser_binary(parser, op->call, left, right, at);
+    return gw_node_binary(parser->builder, op->call, left, right, at);
 }
 
 static gw_node *read_in(gw_parser *parser, const infix *op, gw_node *left, size_t at)
 {
-    return gw_parser_binary(parser, op->call, left, gw_parse_list(parser), at);
+    return gw_node_binary(parser->builder, op->call, left, gw_parse_list(parser), at);
 }
 
 static gw_node *read_between(gw_parser *parser, const infix *op, gw_node *left, size_t at)
@@ -79,7 +59,7 @@ static gw_node *read_between(gw_parser *parser, const infix *op, gw_node *left, 
     gw_node *low = parse_above(parser, TEST);
     if (!low) return NULL;
     if (!gw_parser_accept(parser, "AND")) return gw_parser_expected(parser, "AND");
-    gw_node *three = gw_node_add(parser->builder, array_of(parser, left), low);
+    gw_node *three = gw_node_add(parser->builder, gw_node_array(parser->builder, left), low);
     three = gw_node_add(parser->builder, three, parse_above(parser, TEST));
     return gw_node_call(parser->builder, gw_text_of(op->call), three, at);
 }
@@ -88,23 +68,23 @@ static gw_node *read_is(gw_parser *parser, const infix *op, gw_node *left, size_
 {
     const bool negated = gw_parser_accept(parser, "NOT");
     if (!gw_parser_accept(parser, "NULL")) return gw_parser_expected(parser, "NULL");
-    gw_node *test = gw_parser_unary(parser, op->call, left, at);
-    return negated ? gw_parser_unary(parser, "NOT", test, at) : test;
+    gw_node *test = gw_node_unary(parser->builder, op->call, left, at);
+    return negated ? gw_node_unary(parser->builder, "NOT", test, at) : test;
 }
 
 static gw_node *read_exists(gw_parser *parser, const infix *op, gw_node *left, size_t at)
 {
-    return gw_parser_unary(parser, op->call, left, at);
+    return gw_node_unary(parser->builder, op->call, left, at);
 }
 
 static gw_node *read_does_not_exist(gw_parser *parser, const infix *op, gw_node *left, size_t at)
 {
-    return gw_parser_unary(parser, "NOT", read_exists(parser, op, left, at), at);
+    return gw_node_unary(parser->builder, "NOT", read_exists(parser, op, left, at), at);
 }
 
 static gw_node *read_temporal(gw_parser *parser, const infix *op, gw_node *left, size_t at)
 {
-    return gw_parser_binary(parser, op->call, left, gw_parse_period(parser), at);
+    return gw_node_binary(parser->builder, op->call, left, gw_parse_period(parser), at);
 }
 
 static gw_node *parse_interval(gw_parser *parser)
@@ -121,17 +101,17 @@ static gw_node *read_before(gw_parser *parser, const infix *op, gw_node *left, s
     if (!gw_parser_accept(parser, "OR")) return read_temporal(parser, op, left, at);
     if (!gw_parser_accept(parser, "DURING")) return gw_parser_expected(parser, "DURING");
     gw_node *period = parse_interval(parser);
-    return period ? gw_parser_binary(parser, op->call, left, period->last, at) : NULL;
+    return period ? gw_node_binary(parser->builder, op->call, left, period->last, at) : NULL;
 }
 
 /* DURING OR AFTER is after the period's start. */
 static gw_node *read_during(gw_parser *parser, const infix *op, gw_node *left, size_t at)
 {
     if (!gw_parser_accept(parser, "OR"))
-        return gw_parser_binary(parser, op->call, left, parse_interval(parser), at);
+        return gw_node_binary(parser->builder, op->call, left, parse_interval(parser), at);
     if (!gw_parser_accept(parser, "AFTER")) return gw_parser_expected(parser, "AFTER");
     gw_node *period = parse_interval(parser);
-    return period ? gw_parser_binary(parser, "T_AFTER", left, period->first, at) : NULL;
+    return period ? gw_node_binary(parser->builder, "T_AFTER", left, period->first, at) : NULL;
 }
 
 static gw_node *read_negated(gw_parser *parser, const infix *op, gw_node *left, size_t at);
@@ -200,7 +180,7 @@ static gw_node *read_negated(gw_parser *parser, const infix *op, gw_node *left, 
     const infix *test = find_infix(parser->lexeme);
     if (!test || test == op || test->level != TEST || !is_keyword(test))
         return gw_parser_expected(parser, "LIKE, IN or BETWEEN");
-    return gw_parser_unary(parser, op->call, read_infix(parser, test, left), at);
+    return gw_node_unary(parser->builder, op->call, read_infix(parser, test, left), at);
 }
 
 static gw_node *climb(gw_parser *parser, gw_node *left, precedence floor)
@@ -224,28 +204,26 @@ static gw_node *negative(gw_parser *parser, gw_node *operand, size_t at)
     gw_tree_maker *builder = parser->builder;
     double number = 0;
     if (!gw_node_real(operand, &number))
-        return gw_parser_binary(parser, "*", gw_node_number(builder, gw_text_of("-1"), at), operand,
-                                at);
+        return gw_node_binary(parser->builder, "*", gw_node_number(builder, gw_text_of("-1"), at),
+                              operand, at);
     /* From the digits, since the least 64-bit integer has no positive twin. */
-    gw_buffer digits = {0};
+    GW_SCOPED(gw_buffer_free) gw_buffer digits = {0};
     const bool was_negative = operand->name.data[0] == '-';
     gw_buffer_printf(&digits, "%s%s", was_negative ? "" : "-", operand->name.data + was_negative);
-    gw_node *node = digits.failed ? gw_report_memory(&builder->report)
-                                  : gw_node_number(builder, gw_buffer_text(&digits), at);
-    gw_buffer_free(&digits);
-    return node;
+    return digits.failed ? gw_report_memory(&builder->report)
+                         : gw_node_number(builder, gw_buffer_text(&digits), at);
 }
 
 static gw_node *parse_prefixed(gw_parser *parser)
 {
     const size_t at = gw_parser_place(parser);
     if (gw_parser_accept(parser, "NOT"))
-        return gw_parser_unary(parser, "NOT", parse_above(parser, NOT), at);
+        return gw_node_unary(parser->builder, "NOT", parse_above(parser, NOT), at);
     if (gw_parser_accept(parser, "-")) return negative(parser, parse_above(parser, SIGN), at);
     if (gw_parser_accept(parser, "+")) return parse_above(parser, SIGN);
     if (gw_parser_accept(parser, "IN"))
-        return gw_parser_binary(parser, "IN", gw_node_new(parser->builder, GW_NODE_ID, at),
-                                gw_parse_list(parser), at);
+        return gw_node_binary(parser->builder, "IN", gw_node_new(parser->builder, GW_NODE_ID, at),
+                              gw_parse_list(parser), at);
     return gw_parse_operand(parser);
 }
 

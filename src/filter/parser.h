@@ -1,10 +1,32 @@
-/* The state that the two halves of the text parser share: parse_text.c reads operators, and
- * parse_operand.c reads what they work on. */
+/* What the parts of the text parser share: lexeme.c cuts the text up, parse_text.c reads operators,
+ * and parse_operand.c reads what they work on. */
 #ifndef GW_FILTER_PARSER_H
 #define GW_FILTER_PARSER_H
 
-#include "filter/lexeme.h"
 #include "filter/tree.h"
+
+/* Keywords are words like any other until the parser reads them. */
+typedef enum {
+    GW_LEXEME_END,
+    GW_LEXEME_WORD,
+    GW_LEXEME_NAME,   /* In double quotes. */
+    GW_LEXEME_STRING, /* In single quotes. */
+    GW_LEXEME_NUMBER,
+    GW_LEXEME_TIME,   /* Without quotes, as in ECQL. */
+    GW_LEXEME_SYMBOL, /* Also any character that has no meaning. */
+    GW_LEXEME_UNCLOSED
+} gw_lexeme_kind;
+
+typedef struct {
+    gw_lexeme_kind kind;
+    gw_text text; /* As written. */
+} gw_lexeme;
+
+/* The first lexeme of NUL-terminated `text`, after any white space. */
+gw_lexeme gw_lexeme_read(const char *text, bool backslash_quotes);
+
+/* Writes what a name or string stands for to `out`, which is as long as the lexeme. */
+gw_text gw_lexeme_unquote(gw_lexeme lexeme, bool backslash_quotes, char *out);
 
 typedef struct {
     gw_tree_maker *builder;
@@ -43,11 +65,6 @@ static inline bool gw_parser_accept(gw_parser *parser, const char *word)
 
 /* Reports that `wanted` should be here, and returns NULL. */
 gw_node *gw_parser_expected(gw_parser *parser, const char *wanted);
-
-/* Calls to operators of one and two operands. */
-gw_node *gw_parser_unary(gw_parser *parser, const char *name, gw_node *operand, size_t at);
-gw_node *gw_parser_binary(gw_parser *parser, const char *name, gw_node *left, gw_node *right,
-                          size_t at);
 
 gw_node *gw_parse_expression(gw_parser *parser);
 

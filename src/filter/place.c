@@ -6,6 +6,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <utf8proc.h>
 
 /* With characters of four bytes, the message, the excerpt and the caret still fit a gw_error. */
 enum { MESSAGE_SIZE = 320, CHARACTERS_BEFORE = 44, CHARACTERS_AFTER = 28 };
@@ -22,7 +23,7 @@ static int add_printable(gw_buffer *out, gw_text text)
             columns++;
         } else {
             gw_buffer_add(out, start, (size_t)(text.data - start));
-            columns += gw_character_width(character);
+            columns += utf8proc_charwidth(character);
         }
     }
     return columns;
@@ -68,7 +69,7 @@ void *gw_report_at(gw_report *report, size_t at, const char *format, ...)
         line++;
         line_start = i + 1;
     }
-    gw_buffer out = {0};
+    GW_SCOPED(gw_buffer_free) gw_buffer out = {0};
     gw_buffer_add_string(&out, "filter, ");
     if (memchr(source.data, '\n', source.size)) gw_buffer_printf(&out, "line %zu, ", line);
     gw_buffer_printf(&out, "column %zu: ",
@@ -77,7 +78,6 @@ void *gw_report_at(gw_report *report, size_t at, const char *format, ...)
     add_excerpt(&out, source, line_start, at);
     const char *whole = gw_buffer_string(&out);
     gw_error_set(&report->error, GW_ERR_INVALID, "%s", whole ? whole : message);
-    gw_buffer_free(&out);
     return NULL;
 }
 

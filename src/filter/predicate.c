@@ -1,3 +1,4 @@
+#include "base/arena.h"
 #include "feature/packed.h"
 #include "filter/terms.h"
 
@@ -6,7 +7,7 @@
 static void list_terms(gw_compiler *compiler, gw_predicate *predicate)
 {
     gw_step *root = predicate->root;
-    const bool is_split = root == compiler->conjunction && gw_step_is_and(root);
+    const bool is_split = root == compiler->conjunction && root->run == gw_run_and;
     predicate->term_count = is_split ? root->count : 1;
     predicate->terms = gw_compiler_alloc(compiler, predicate->term_count, sizeof(gw_term));
     for (size_t i = 0; predicate->terms && i < predicate->term_count; i++)
@@ -90,6 +91,31 @@ void gw_predicate_free(gw_predicate *predicate)
     free(predicate);
 }
 
+static bool charge(gw_evaluation *run, size_t size)
+{
+    run->scratch_size += size + 1;
+    if (run->scratch_size <= GW_MAX_SCRATCH_SIZE) return true;
+    gw_error_set(&run->error, GW_ERR_INVALID, "a filter may work on at most %d MiB at once",
+                 GW_MAX_SCRATCH_SIZE >> 20);
+    return false;
+}
+
+void *gw_evaluation_alloc(gw_evaluation *run, size_t size)
+{
+    if (!charge(run, size)) return NULL;
+    void *memory = gw_arena_alloc(run->scratch, size);
+    if (!memory) (void)gw_fail_memory(&run->error);
+    return memory;
+}
+
+bool gw_evaluation_map(gw_evaluation *run, gw_letter_mapping mapping, gw_text *text)
+{
+    if (!charge(run, text->size)) return false;
+    if (gw_text_map(*text, mapping, run->scratch, text)) return true;
+    (void)gw_fail_memory(&run->error);
+    return false;
+}
+
 gw_status gw_predicate_check_time(const gw_predicate *predicate, gw_error *err)
 {
     const int64_t deadline_ms = predicate->filter->deadline_ms;
@@ -124,7 +150,7 @@ gw_predicate_test(gw_predicate *predicate, const gw_feature *feature, bool *matc
     return gw_predicate_run(predicate, predicate->root, feature, matches, err);
 }
 
-gw_reach gw_predicate_reach(const gw_predicate *predicate)
+gw_probe gw_predicate_probe(const gw_predicate *predicate)
 {
     return predicate->reach;
 }

@@ -33,27 +33,7 @@ gw_status gw_predicate_sift(gw_predicate *predicate, const gw_cells *cells, bool
 /* Where the matches must be: anywhere, or else among `ids` or with a default geometry that meets
  * one of `boxes` (each with west <= east). With neither, nothing can match. Ids may repeat and
  * boxes may overlap. It holds for the schema compiled for, not for one with a wider geometry type.
- */
-typedef struct {
-    bool anywhere;
-    const gw_text *ids;
-    size_t id_count;
-    const gw_box *boxes;
-    size_t box_count;
-} gw_reach;
-
-/* Borrows from the predicate. */
-gw_reach gw_predicate_reach(const gw_predicate *predicate);
-
-/* The same, as a probe. */
-static inline gw_probe gw_predicate_probe(const gw_predicate *predicate)
-{
-    const gw_reach reach = gw_predicate_reach(predicate);
-    return (gw_probe){.all = reach.anywhere,
-                      .ids = reach.ids,
-                      .id_count = reach.id_count,
-                      .boxes = reach.boxes,
-                      .box_count = reach.box_count};
-}
+ * It borrows from the predicate. */
+gw_probe gw_predicate_probe(const gw_predicate *predicate);
 
 #endif

@@ -121,22 +121,22 @@ static bool push(stacks *s, const gw_step *step, bool wanted)
 {
     if (gw_step_is_constant(step))
         return step->result.kind == GW_NULL || step->result.boolean != wanted;
-    if (gw_step_is_not(step)) return push(s, step->operands[0], !wanted);
-    if (gw_step_is_and(step)) return (wanted ? push_all : push_any)(s, step, wanted);
-    if (gw_step_is_or(step)) return (wanted ? push_any : push_all)(s, step, wanted);
+    if (step->run == gw_run_not) return push(s, step->operands[0], !wanted);
+    if (step->run == gw_run_and) return (wanted ? push_all : push_any)(s, step, wanted);
+    if (step->run == gw_run_or) return (wanted ? push_any : push_all)(s, step, wanted);
     if (!wanted || !step->reach) return false;
     gw_buffer_add(&s->ids, step->reach->ids, step->reach->id_count * sizeof(gw_text));
     gw_buffer_add(&s->boxes, step->reach->boxes, step->reach->box_count * sizeof(gw_box));
     return true;
 }
 
-gw_reach gw_reach_of(gw_compiler *compiler, const gw_step *root)
+gw_probe gw_reach_of(gw_compiler *compiler, const gw_step *root)
 {
     const gw_schema *schema = compiler->schema;
     stacks s = {.only_points =
                     schema->geometry_index >= 0 &&
                     schema->attributes[schema->geometry_index].geometry_type == GW_POINT};
-    gw_reach reach = {.anywhere = !push(&s, root, true)};
+    gw_probe reach = {.all = !push(&s, root, true)};
     reach.ids = gw_arena_copy(compiler->arena, s.ids.data, s.ids.size);
     reach.id_count = s.ids.size / sizeof(gw_text);
     reach.boxes = gw_arena_copy(compiler->arena, s.boxes.data, s.boxes.size);

@@ -1,6 +1,6 @@
 /* Spatial relations and distances. A literal is prepared once. Between two attributes, the second
  * is prepared for each feature. */
-#include "base/units.h"
+#include "base/number.h"
 #include "filter/step.h"
 #include "geo/distance.h"
 #include "geo/geometry.h"
@@ -20,7 +20,7 @@ struct gw_spatial {
     double metres;
     const gw_crs *crs;
     gw_box boxes[2];
-    gw_reach reach;
+    gw_probe reach;
     gw_spatial *next;
 };
 
@@ -99,7 +99,7 @@ static gw_step *compile_operand(gw_compiler *compiler, const gw_node *node)
 }
 
 /* Compiles the operands but for one literal, which it leaves in `*literal` to be prepared. */
-static gw_step *start_test(gw_compiler *compiler, const gw_node *node, gw_step_fn run,
+static gw_step *start_test(gw_compiler *compiler, const gw_node *node, gw_step_fn *run,
                            const gw_node **literal)
 {
     gw_step *step = gw_step_new(compiler, node, run, GW_BOOLEAN, 2);
@@ -124,7 +124,7 @@ static void reach_boxes(const gw_compiler *compiler, gw_step *step, const gw_box
     const int indexed = compiler->schema->geometry_index;
     if (indexed < 0 || step->operands[0]->value != &compiler->values[indexed]) return;
     gw_spatial *spatial = step->state;
-    spatial->reach = (gw_reach){.boxes = boxes, .box_count = count};
+    spatial->reach = (gw_probe){.boxes = boxes, .box_count = count};
     step->reach = &spatial->reach;
 }
 

@@ -3,15 +3,36 @@
 #ifndef GW_FILTER_STEP_H
 #define GW_FILTER_STEP_H
 
-#include "filter/evaluation.h"
 #include "filter/order.h"
 #include "filter/predicate.h"
+#include "filter/unicode.h"
+
+/* Functions that feed each other could otherwise make a short filter take any amount. */
+#define GW_MAX_SCRATCH_SIZE (256 << 20)
+
+/* The test of one feature, and the memory that it works in. */
+typedef struct {
+    const gw_feature *feature;
+    gw_arena *scratch;
+    size_t scratch_size; /* Not zero if any is in use. */
+    gw_error error;      /* A step that fails sets this, and gives null. */
+} gw_evaluation;
+
+/* These take scratch memory. On failure they set the run's error, and return NULL or false. */
+void *gw_evaluation_alloc(gw_evaluation *run, size_t size);
+bool gw_evaluation_map(gw_evaluation *run, gw_letter_mapping mapping, gw_text *text);
+
+static inline void gw_evaluation_reset_scratch(gw_evaluation *run)
+{
+    if (run->scratch_size) gw_arena_reset(run->scratch);
+    run->scratch_size = 0;
+}
 
 typedef struct gw_step gw_step;
-typedef const gw_value *(*gw_step_fn)(gw_step *step, gw_evaluation *run);
+typedef const gw_value *gw_step_fn(gw_step *step, gw_evaluation *run);
 
 struct gw_step {
-    gw_step_fn run;        /* NULL for a constant or an attribute, */
+    gw_step_fn *run;       /* NULL for a constant or an attribute, */
     const gw_value *value; /* whose value is here. */
     gw_step **operands;
     size_t count;
@@ -21,7 +42,7 @@ struct gw_step {
     void *state;
     gw_value result; /* Room for what `run` gives, or for a constant. */
     const gw_node *node;
-    const gw_reach *reach; /* Where this test can be true. NULL: anywhere. */
+    const gw_probe *reach; /* Where this test can be true. NULL: anywhere. */
 };
 
 extern const gw_value gw_booleans[2], gw_unknown;
@@ -71,23 +92,21 @@ static inline uint64_t gw_term_bit(size_t term)
 /* compile.c */
 
 void *gw_compiler_alloc(gw_compiler *compiler, size_t count, size_t size);
-gw_step *gw_step_new(gw_compiler *compiler, const gw_node *node, gw_step_fn run, gw_kind kind,
+gw_step *gw_step_new(gw_compiler *compiler, const gw_node *node, gw_step_fn *run, gw_kind kind,
                      size_t count);
 gw_step *gw_step_constant(gw_compiler *compiler, const gw_node *node, gw_value value);
 gw_step *gw_step_not(gw_compiler *compiler, gw_step *test);
 
 /* A test whose operands are the node's children. */
-gw_step *gw_step_test(gw_compiler *compiler, const gw_node *node, gw_step_fn run);
+gw_step *gw_step_test(gw_compiler *compiler, const gw_node *node, gw_step_fn *run);
 
 /* Makes a constant of a step whose operands are all constant. */
 gw_step *gw_step_fold(gw_compiler *compiler, gw_step *step);
 
 gw_step *gw_compile(gw_compiler *compiler, const gw_node *node);
 
-bool gw_step_is_id(const gw_step *step);
-bool gw_step_is_and(const gw_step *step);
-bool gw_step_is_or(const gw_step *step);
-bool gw_step_is_not(const gw_step *step);
+/* A step is known by which of these it runs. */
+gw_step_fn gw_run_id, gw_run_and, gw_run_or, gw_run_not;
 
 /* convert.c */
 
@@ -131,6 +150,6 @@ gw_step *gw_compile_distance(gw_compiler *compiler, const gw_node *node);
 void gw_spatial_free(gw_spatial *spatial);
 
 /* reach.c. The result borrows from the compiler's arena. */
-gw_reach gw_reach_of(gw_compiler *compiler, const gw_step *root);
+gw_probe gw_reach_of(gw_compiler *compiler, const gw_step *root);
 
 #endif

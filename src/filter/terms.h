@@ -29,7 +29,7 @@ struct gw_predicate {
     uint64_t reads_feature;   /* The same, for its id and log time. */
     gw_buffer item_verdicts;
     gw_evaluation run;
-    gw_reach reach;
+    gw_probe reach;
     gw_spatial *spatial;
     gw_arena *arena;
 };

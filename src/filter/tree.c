@@ -69,3 +69,21 @@ gw_node *gw_node_add(gw_tree_maker *builder, gw_node *parent, gw_node *child)
     if (parent->height <= child->height) parent->height = child->height + 1;
     return parent->height > GW_MAX_FILTER_DEPTH ? gw_too_deep(builder, child->at) : parent;
 }
+
+gw_node *gw_node_array(gw_tree_maker *builder, gw_node *first)
+{
+    return first ? gw_node_add(builder, gw_node_new(builder, GW_NODE_ARRAY, first->at), first)
+                 : NULL;
+}
+
+gw_node *gw_node_unary(gw_tree_maker *builder, const char *name, gw_node *operand, size_t at)
+{
+    return gw_node_call(builder, gw_text_of(name), gw_node_array(builder, operand), at);
+}
+
+gw_node *gw_node_binary(gw_tree_maker *builder, const char *name, gw_node *left, gw_node *right,
+                        size_t at)
+{
+    gw_node *pair = gw_node_add(builder, gw_node_array(builder, left), right);
+    return gw_node_call(builder, gw_text_of(name), pair, at);
+}

@@ -101,8 +101,16 @@ gw_node *gw_node_number(gw_tree_maker *builder, gw_text digits, size_t at);
 /* Returns `parent`. */
 gw_node *gw_node_add(gw_tree_maker *builder, gw_node *parent, gw_node *child);
 
+/* An array that starts with `first`, and at its place. */
+gw_node *gw_node_array(gw_tree_maker *builder, gw_node *first);
+
 /* Turns the array `arguments` into the operator or function called `name`, in any letter case. */
 gw_node *gw_node_call(gw_tree_maker *builder, gw_text name, gw_node *arguments, size_t at);
+
+/* The same, of one operand and of two. */
+gw_node *gw_node_unary(gw_tree_maker *builder, const char *name, gw_node *operand, size_t at);
+gw_node *gw_node_binary(gw_tree_maker *builder, const char *name, gw_node *left, gw_node *right,
+                        size_t at);
 
 gw_node *gw_too_deep(gw_tree_maker *builder, size_t at);
 

@@ -29,11 +29,6 @@ size_t gw_utf8_offset(gw_text text, size_t count)
     return text.size - rest.size;
 }
 
-int gw_character_width(int32_t character)
-{
-    return utf8proc_charwidth(character);
-}
-
 /* CQL2 keeps the two Japanese voicing marks, which make another letter rather than an accent. */
 static bool is_accent(int32_t character)
 {

@@ -15,9 +15,6 @@ int32_t gw_utf8_take(gw_text *text);
 /* The size of the first `count` characters, or of all if there are fewer. */
 size_t gw_utf8_offset(gw_text text, size_t count);
 
-/* Columns on a terminal. */
-int gw_character_width(int32_t character);
-
 typedef enum {
     GW_TO_LOWER,
     GW_TO_UPPER,

@@ -30,7 +30,7 @@ static bool expected(const reader *r, const gw_json *json, const char *what)
 {
     static const char *const kinds[] = {"null",     "false",    "true",     "a number",
                                         "a string", "an array", "an object"};
-    gw_buffer place = {0};
+    GW_SCOPED(gw_buffer_free) gw_buffer place = {0};
     add_place(&place, json);
     if (!place.size) gw_buffer_add_string(&place, "the geometry");
     gw_buffer_printf(&place, " is %s", kinds[json->kind]);
@@ -39,7 +39,6 @@ static bool expected(const reader *r, const gw_json *json, const char *what)
         gw_buffer_printf(&place, " (%.*s)", GW_QUOTED(json->text));
     gw_error_set(r->err, GW_ERR_INVALID, "GeoJSON: %.*s, expected %s", (int)place.size,
                  gw_buffer_text(&place).data, what);
-    gw_buffer_free(&place);
     return false;
 }
 

@@ -3,8 +3,8 @@
 #include "base/text.h"
 #include "geo/wkb.h"
 
-#include <math.h>
 #include <stdio.h>
+#include <sys/param.h>
 
 /* Published outlines overshoot the edge of the world by a rounding error: 180.00000000000006. */
 static const double OUTLINE_SLACK_DEGREES = 1e-9;
@@ -156,21 +156,79 @@ size_t gw_box_split(const gw_box *box, gw_box halves[2])
     return 2;
 }
 
+gw_box gw_edge_box(const gw_edge *edge)
+{
+    gw_box box = gw_box_of_point(edge->from);
+    const gw_box end = gw_box_of_point(edge->to);
+    gw_box_include(&box, &end);
+    return box;
+}
+
+gw_box gw_path_bounds(const gw_path *path)
+{
+    gw_box bounds = GW_NO_BOUNDS;
+    for (uint32_t i = 0; i < path->count; i++) {
+        const gw_box vertex = gw_box_of_point(gw_path_point(path, i));
+        gw_box_include(&bounds, &vertex);
+    }
+    return bounds;
+}
+
 bool gw_geometry_bounds(const gw_geometry *geometry, gw_box *bounds)
 {
     if (!geometry->wkb.data) {
         *bounds = gw_box_of_point(geometry->point);
         return true;
     }
-    *bounds = (gw_box){INFINITY, INFINITY, -INFINITY, -INFINITY};
+    *bounds = GW_NO_BOUNDS;
     gw_walk walk;
     gw_walk_start(&walk, geometry);
-    for (gw_path path; gw_walk_next(&walk, &path);)
-        for (uint32_t i = 0; i < path.count; i++) {
-            const gw_box vertex = gw_box_of_point(gw_path_point(&path, i));
-            gw_box_include(bounds, &vertex);
-        }
+    for (gw_path path; gw_walk_next(&walk, &path);) {
+        const gw_box part = gw_path_bounds(&path);
+        gw_box_include(bounds, &part);
+    }
     return bounds->west <= bounds->east;
+}
+
+void gw_extent_add(gw_extent *extent, const gw_geometry *geometry)
+{
+    gw_walk walk;
+    gw_walk_start(&walk, geometry);
+    for (gw_path path; gw_walk_next(&walk, &path);) {
+        const gw_box part = gw_path_bounds(&path);
+        gw_box_include(&extent->box, &part);
+        const bool spans_greenwich = part.west < 0 && part.east >= 0;
+        const double turn = part.west < 0 ? 360 : 0;
+        extent->west = MIN(extent->west, spans_greenwich ? 0 : part.west + turn);
+        extent->east = MAX(extent->east, spans_greenwich ? 360 : part.east + turn);
+    }
+}
+
+bool gw_extent_box(const gw_extent *extent, const gw_crs *crs, gw_box *box)
+{
+    *box = extent->box;
+    const double width = box->east - box->west;
+    if (crs->geographic && width > 180 && extent->east - extent->west < width)
+        *box = (gw_box){extent->west, box->south, extent->east, box->north};
+    return box->west <= box->east;
+}
+
+bool gw_geometry_extent(const gw_geometry *geometry, const gw_crs *crs, gw_box *box)
+{
+    if (!gw_geometry_bounds(geometry, box)) return false;
+    if (!crs->geographic || box->east - box->west <= 180) return true;
+    gw_extent extent = GW_NO_EXTENT;
+    gw_extent_add(&extent, geometry);
+    return gw_extent_box(&extent, crs, box);
+}
+
+bool gw_geometry_centre(const gw_geometry *geometry, const gw_crs *crs, gw_point *centre)
+{
+    gw_box box;
+    if (!gw_geometry_extent(geometry, crs, &box)) return false;
+    *centre = gw_box_centre(&box);
+    if (crs->geographic && centre->x > 180) centre->x -= 360;
+    return true;
 }
 
 gw_status gw_box_parse(const char *text, gw_box *box, gw_error *err)

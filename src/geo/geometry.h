@@ -6,6 +6,8 @@
 
 #include <geowake/geometry.h>
 
+#include <math.h>
+
 enum { GW_GEOMETRY_MAX_DEPTH = 32 };
 
 /* No coordinate on a plane is farther from 0, so that products of them never overflow. */
@@ -22,6 +24,26 @@ gw_status gw_box_check(const gw_box *box, const gw_crs *crs, gw_error *err);
 /* The planar bounds, with west <= east. False for an empty geometry. */
 bool gw_geometry_bounds(const gw_geometry *geometry, gw_box *bounds);
 
+/* Bounds that go the shorter way round the world. Start with GW_NO_EXTENT. */
+typedef struct {
+    gw_box box;
+    double west, east; /* With longitudes from 0 to 360. */
+} gw_extent;
+
+#define GW_NO_BOUNDS ((gw_box){INFINITY, INFINITY, -INFINITY, -INFINITY})
+#define GW_NO_EXTENT ((gw_extent){GW_NO_BOUNDS, INFINITY, -INFINITY})
+
+void gw_extent_add(gw_extent *extent, const gw_geometry *geometry);
+
+/* False if it is empty. Across the antimeridian, the box's east is past 180. */
+bool gw_extent_box(const gw_extent *extent, const gw_crs *crs, gw_box *box);
+
+/* The box of one geometry's extent. */
+bool gw_geometry_extent(const gw_geometry *geometry, const gw_crs *crs, gw_box *box);
+
+/* Where a geometry counts as lying: at the centre of its extent. False if it is empty. */
+bool gw_geometry_centre(const gw_geometry *geometry, const gw_crs *crs, gw_point *centre);
+
 /* Makes boxes with west <= east of one that may cross the antimeridian. Returns how many. */
 size_t gw_box_split(const gw_box *box, gw_box halves[2]);
 
@@ -32,6 +54,11 @@ gw_box gw_crs_extent(const gw_crs *crs);
 static inline gw_box gw_box_of_point(gw_point point)
 {
     return (gw_box){point.x, point.y, point.x, point.y};
+}
+
+static inline gw_point gw_box_centre(const gw_box *box)
+{
+    return (gw_point){(box->west + box->east) / 2, (box->south + box->north) / 2};
 }
 
 static inline bool gw_box_meets(const gw_box *a, const gw_box *b)
@@ -52,6 +79,13 @@ static inline void gw_box_include(gw_box *box, const gw_box *other)
     if (other->east > box->east) box->east = other->east;
     if (other->north > box->north) box->north = other->north;
 }
+
+/* Straight in x and y. A point has equal ends. */
+typedef struct {
+    gw_point from, to;
+} gw_edge;
+
+gw_box gw_edge_box(const gw_edge *edge);
 
 /* As a spec writes it: `Point`, `MultiPolygon`, `Geometry`. */
 const char *gw_geometry_type_name(gw_geometry_type type);

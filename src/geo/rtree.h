@@ -4,9 +4,7 @@
 #ifndef GW_GEO_RTREE_H
 #define GW_GEO_RTREE_H
 
-#include "base/buffer.h"
-
-#include <geowake/geometry.h>
+#include "geo/geometry.h"
 
 typedef struct gw_rtree gw_rtree;
 
@@ -76,6 +74,9 @@ void gw_rtree_remove(gw_rtree *tree, uint32_t handle);
 /* Appends each item that may meet `box` (west <= east) to one list: `inside` if it certainly lies
  * wholly within the box, else `edge`. The two may be the same list. */
 bool gw_rtree_search(const gw_rtree *tree, const gw_box *box, gw_handles *inside, gw_handles *edge);
+
+/* Appends each item that may meet the edge: for a long diagonal, far fewer than meet its box. */
+bool gw_rtree_search_edge(const gw_rtree *tree, const gw_edge *edge, gw_handles *found);
 
 typedef struct {
     double taken; /* The greatest bound of the items given. */

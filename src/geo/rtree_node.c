@@ -30,16 +30,7 @@ bool gw_rtree_reserve_places(gw_rtree *tree, const gw_rtree_item *items, size_t 
     size_t greatest = 0;
     for (size_t i = 0; i < count; i++)
         if (items[i].handle > greatest) greatest = items[i].handle;
-    if (greatest < tree->place_count) return true;
-    size_t place_count = 1024;
-    while (place_count <= greatest)
-        place_count *= 2;
-    rtree_place *places = gw_pages_grow(tree->places, tree->place_count * sizeof *places,
-                                        place_count * sizeof *places);
-    if (!places) return false;
-    tree->places = places;
-    tree->place_count = place_count;
-    return true;
+    return GW_RESERVE_PAGES(tree->places, tree->place_count, (greatest | 1023) + 1);
 }
 
 void gw_rtree_free(gw_rtree *tree)
@@ -47,7 +38,7 @@ void gw_rtree_free(gw_rtree *tree)
     if (!tree) return;
     for (rtree_shape shape = POINTS; shape < SHAPES; shape++)
         gw_pages_free(tree->pools[shape].memory, tree->pools[shape].capacity * node_size(shape));
-    gw_pages_free(tree->places, tree->place_count * sizeof *tree->places);
+    GW_FREE_PAGES(tree->places, tree->place_count);
     free(tree);
 }
 

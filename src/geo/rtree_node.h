@@ -8,8 +8,6 @@
 
 #include "geo/rtree.h"
 
-#include <math.h>
-
 enum {
     FANOUT = GW_RTREE_FANOUT,
     LEAST_FILL = FANOUT / 4, /* A thinner node is dissolved. */

@@ -1,7 +1,6 @@
 #include "geo/surface.h"
 
 #include "geo/arithmetic.h"
-#include "geo/geometry.h"
 
 /* An edge this short bends so little that the distance along it has one minimum. */
 static const double PIECE_DEGREES = 1;
@@ -18,14 +17,6 @@ gw_status gw_surface_init(gw_surface *surface, const gw_crs *crs, gw_error *err)
     surface->least_radius_m = crs->semi_major_m * gw_squared(1 - crs->flattening);
     surface->greatest_radius_m = crs->semi_major_m / (1 - crs->flattening);
     return GW_OK;
-}
-
-gw_box gw_edge_box(const gw_edge *edge)
-{
-    gw_box box = gw_box_of_point(edge->from);
-    const gw_box end = gw_box_of_point(edge->to);
-    gw_box_include(&box, &end);
-    return box;
 }
 
 gw_point gw_edge_along(const gw_edge *edge, double fraction)
@@ -94,11 +85,6 @@ bool gw_surface_points_within(const gw_surface *surface, gw_point a, gw_point b,
     return gw_surface_between_points(surface, a, b) <= metres;
 }
 
-static gw_point centre(const gw_box *box)
-{
-    return (gw_point){(box->west + box->east) / 2, (box->south + box->north) / 2};
-}
-
 /* Nothing in the box is farther than this from its centre. */
 static double radius_m(const gw_surface *s, const gw_box *box)
 {
@@ -118,7 +104,8 @@ double gw_surface_bound(const gw_surface *surface, const gw_box *a, const gw_box
      * triangle inequality does better, at the price of a geodesic. */
     const double radii = radius_m(surface, a) + radius_m(surface, b);
     if (radii > bound / 100) return bound;
-    return fmax(bound, course_between(surface, centre(a), centre(b)).metres - radii - 1e-6);
+    return fmax(bound,
+                course_between(surface, gw_box_centre(a), gw_box_centre(b)).metres - radii - 1e-6);
 }
 
 size_t gw_surface_widen(const gw_surface *surface, const gw_box *box, double metres,

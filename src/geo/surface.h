@@ -2,7 +2,7 @@
 #ifndef GW_GEO_SURFACE_H
 #define GW_GEO_SURFACE_H
 
-#include <geowake/geometry.h>
+#include "geo/geometry.h"
 
 #include <geodesic.h>
 
@@ -13,11 +13,6 @@ typedef struct {
      * times the angle that the same coordinates span on a sphere. */
     double least_radius_m, greatest_radius_m;
 } gw_surface;
-
-/* Straight in x and y. A point has equal ends. */
-typedef struct {
-    gw_point from, to;
-} gw_edge;
 
 typedef struct {
     __typeof__(geod_init) *init;
@@ -32,7 +27,6 @@ gw_status gw_proj_load(gw_error *err);
 /* Fails only if PROJ cannot be loaded, and then leaves the surface without a CRS. */
 gw_status gw_surface_init(gw_surface *surface, const gw_crs *crs, gw_error *err);
 
-gw_box gw_edge_box(const gw_edge *edge);
 gw_point gw_edge_along(const gw_edge *edge, double fraction);
 
 double gw_surface_between_points(const gw_surface *surface, gw_point a, gw_point b);

@@ -98,7 +98,7 @@ gw_status gw_transform_box(const gw_crs *from, const gw_crs *to, const gw_box *b
     if (status != GW_OK || gw_crs_equals(from, to)) return status;
 
     *cover = extent;
-    gw_box bounds = {INFINITY, INFINITY, -INFINITY, -INFINITY};
+    gw_box bounds = GW_NO_BOUNDS;
     gw_point row[GRID_STEPS + 1], step = {0, 0};
     double stray = to->geographic ? 1e-7 : 0.01;
     for (int j = 0; j <= GRID_STEPS; j++)

@@ -3,8 +3,6 @@
 #include "base/arena.h"
 #include "geo/geometry.h"
 
-#include <math.h>
-
 /* The first byte of WKB in this machine's order. */
 enum { NATIVE_ORDER = __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ };
 
@@ -197,16 +195,11 @@ gw_status gw_geometry_of_box(const gw_box *box, gw_arena *arena, gw_geometry *ge
 {
     gw_box halves[2];
     const size_t count = gw_box_split(box, halves);
-    gw_buffer wkb = {0};
-    if (count > 1) {
-        gw_wkb_add_head(&wkb, GW_GEOMETRYCOLLECTION, false, false);
-        gw_wkb_add_count(&wkb, (uint32_t)count);
-    }
+    GW_SCOPED(gw_buffer_free) gw_buffer wkb = {0};
+    if (count > 1) gw_wkb_begin(&wkb, &(gw_part){GW_GEOMETRYCOLLECTION, .count = 2});
     for (size_t i = 0; i < count; i++)
         add_box(&wkb, &halves[i]);
-    const gw_status status = gw_wkb_finish(&wkb, arena, geometry, err);
-    gw_buffer_free(&wkb);
-    return status;
+    return gw_wkb_finish(&wkb, arena, geometry, err);
 }
 
 static gw_status map_path(const gw_path *path, gw_point_map_fn map, void *ctx, gw_buffer *wkb,
@@ -232,6 +225,15 @@ void gw_wkb_add_empty(gw_buffer *wkb, const gw_part *part)
             gw_wkb_add_number(wkb, NAN);
 }
 
+void gw_wkb_begin(gw_buffer *wkb, const gw_part *part)
+{
+    gw_wkb_add_head(wkb, part->type, part->has_z, part->has_m);
+    if (!part->count)
+        gw_wkb_add_empty(wkb, part);
+    else if (part->type != GW_POINT)
+        gw_wkb_add_count(wkb, part->count);
+}
+
 gw_status gw_geometry_map(const gw_geometry *geometry, gw_point_map_fn map, void *ctx,
                           gw_arena *arena, gw_geometry *mapped, gw_error *err)
 {
@@ -240,22 +242,16 @@ gw_status gw_geometry_map(const gw_geometry *geometry, gw_point_map_fn map, void
         return map(&mapped->point, ctx, err);
     }
     gw_status status = GW_OK;
-    gw_buffer wkb = {0};
+    GW_SCOPED(gw_buffer_free) gw_buffer wkb = {0};
     gw_walk walk;
     gw_walk_start(&walk, geometry);
     for (gw_part part; status == GW_OK && gw_walk_try_part(&walk, &part);) {
-        gw_wkb_add_head(&wkb, part.type, part.has_z, part.has_m);
-        if (!part.count)
-            gw_wkb_add_empty(&wkb, &part);
-        else if (part.type != GW_POINT)
-            gw_wkb_add_count(&wkb, part.count);
+        gw_wkb_begin(&wkb, &part);
         for (uint32_t i = 0; i < gw_part_paths(&part) && status == GW_OK; i++) {
             const gw_path path = gw_walk_path(&walk, &part);
             if (part.type == GW_POLYGON) gw_wkb_add_count(&wkb, path.count);
             status = map_path(&path, map, ctx, &wkb, err);
         }
     }
-    if (status == GW_OK) status = gw_wkb_finish(&wkb, arena, mapped, err);
-    gw_buffer_free(&wkb);
-    return status;
+    return status == GW_OK ? gw_wkb_finish(&wkb, arena, mapped, err) : status;
 }

@@ -52,6 +52,8 @@ static inline gw_point gw_path_point(const gw_path *path, size_t index)
     return (gw_point){gw_path_number(path, index, 0), gw_path_number(path, index, 1)};
 }
 
+gw_box gw_path_bounds(const gw_path *path);
+
 /* Reads a geometry from front to back. It holds a plain point's bytes itself: do not copy it. */
 typedef struct {
     gw_part part;  /* For gw_walk_next: the point, line or polygon that the path belongs to, */
@@ -86,6 +88,9 @@ void gw_wkb_add_point(gw_buffer *wkb, gw_point point);
 /* The head of `part`, with its SRID if it has one; and what follows the head if it is empty. */
 void gw_wkb_add_part(gw_buffer *wkb, const gw_part *part);
 void gw_wkb_add_empty(gw_buffer *wkb, const gw_part *part);
+
+/* Its head without an SRID, and all else that comes before its paths or members. */
+void gw_wkb_begin(gw_buffer *wkb, const gw_part *part);
 
 /* Returns the count's place, for gw_wkb_set_count if it is known only later. */
 size_t gw_wkb_add_count(gw_buffer *wkb, uint32_t count);

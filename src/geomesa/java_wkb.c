@@ -3,8 +3,6 @@
 #include "geo/wkb.h"
 #include "geomesa/geometry.h"
 
-#include <math.h>
-
 static const uint32_t FLAG_Z = 0x80000000;
 
 bool gw_java_reader_may_nest(gw_java_reader *in, int depth)
@@ -48,11 +46,7 @@ static bool find_dimensions(gw_walk ahead, const gw_part *part, dimensions *kept
 
 static void copy_part(gw_walk *walk, const gw_part *part, dimensions kept, gw_buffer *out)
 {
-    gw_wkb_add_head(out, part->type, kept.z, kept.m);
-    if (!part->count)
-        gw_wkb_add_empty(out, &(gw_part){part->type, .has_z = kept.z, .has_m = kept.m});
-    else if (part->type != GW_POINT)
-        gw_wkb_add_count(out, part->count);
+    gw_wkb_begin(out, &(gw_part){part->type, kept.z, kept.m, .count = part->count});
     for (uint32_t i = 0; i < gw_part_paths(part); i++) {
         const gw_path path = gw_walk_path(walk, part);
         if (part->type == GW_POLYGON) gw_wkb_add_count(out, path.count);
@@ -96,7 +90,7 @@ void gw_java_reader_wkb(gw_java_reader *in, gw_bytes wkb, gw_value *value)
     copy_geometry(in, &walk, 1);
     if (walk.at != walk.end) gw_java_reader_fail(in, "bytes follow the geometry");
     const gw_text kept = gw_java_reader_keep(in, &in->scratch);
-    value->geometry = gw_geometry_of_wkb((gw_bytes){(const uint8_t *)kept.data, kept.size});
+    value->geometry = gw_geometry_of_wkb(gw_text_bytes(kept));
 }
 
 static void add_positions(gw_buffer *out, const gw_part *part, const gw_path *path, bool has_z)

@@ -13,15 +13,6 @@ enum {
     REPLACEMENT = 0xfffd
 };
 
-static void add_utf8(gw_buffer *out, uint32_t code)
-{
-    static const uint8_t leads[] = {0, 0xc0, 0xe0, 0xf0};
-    const int more = (code >= 0x80) + (code >= 0x800) + (code >= FIRST_PAIRED);
-    gw_buffer_add_char(out, (char)(leads[more] | code >> 6 * more));
-    for (int i = more - 1; i >= 0; i--)
-        gw_buffer_add_char(out, (char)(0x80 | (code >> 6 * i & 0x3f)));
-}
-
 static uint32_t read_unit(gw_java_reader *in)
 {
     const uint8_t lead = gw_java_reader_byte(in);
@@ -48,15 +39,16 @@ static gw_text read_units(gw_java_reader *in, uint32_t count)
     uint32_t high = 0;
     for (uint32_t i = plain; i < count && gw_java_reader_ok(in); i++) {
         const uint32_t unit = read_unit(in), range = unit & SURROGATE_MASK;
-        if (high && range != LOW_SURROGATE) add_utf8(&in->scratch, REPLACEMENT);
+        if (high && range != LOW_SURROGATE) gw_buffer_add_utf8(&in->scratch, REPLACEMENT);
         if (range == LOW_SURROGATE)
-            add_utf8(&in->scratch,
-                     high ? FIRST_PAIRED + ((high & 0x3ff) << 10 | (unit & 0x3ff)) : REPLACEMENT);
+            gw_buffer_add_utf8(&in->scratch,
+                               high ? FIRST_PAIRED + ((high & 0x3ff) << 10 | (unit & 0x3ff))
+                                    : REPLACEMENT);
         else if (range != HIGH_SURROGATE)
-            add_utf8(&in->scratch, unit);
+            gw_buffer_add_utf8(&in->scratch, unit);
         high = range == HIGH_SURROGATE ? unit : 0;
     }
-    if (high) add_utf8(&in->scratch, REPLACEMENT);
+    if (high) gw_buffer_add_utf8(&in->scratch, REPLACEMENT);
     return gw_java_reader_keep(in, &in->scratch);
 }
 
@@ -107,8 +99,8 @@ void gw_kryo_add_string(gw_buffer *out, gw_text utf8)
         uint32_t code = bytes[i] & 7;
         for (done = i + 1; done < i + 4; done++)
             code = code << 6 | (bytes[done] & 0x3f);
-        add_utf8(out, HIGH_SURROGATE + ((code - FIRST_PAIRED) >> 10));
-        add_utf8(out, LOW_SURROGATE + (code & 0x3ff));
+        gw_buffer_add_utf8(out, HIGH_SURROGATE + ((code - FIRST_PAIRED) >> 10));
+        gw_buffer_add_utf8(out, LOW_SURROGATE + (code & 0x3ff));
     }
     if (done < utf8.size) gw_buffer_add(out, bytes + done, utf8.size - done);
 }

@@ -3,6 +3,7 @@
 #define GW_GEOMESA_STREAM_H
 
 #include "base/arena.h"
+#include "base/text.h"
 #include "base/varint.h"
 
 #include <geowake/schema.h>
@@ -84,8 +85,7 @@ static inline double gw_java_reader_double(gw_java_reader *in)
 
 static inline gw_text gw_java_reader_text(gw_java_reader *in, uint64_t size)
 {
-    const gw_bytes bytes = gw_take_bytes(&in->unread, size);
-    return (gw_text){(const char *)bytes.data, bytes.size};
+    return gw_bytes_text(gw_take_bytes(&in->unread, size));
 }
 
 /* Passes on a count of things that each take a byte at least, if there is room for them. */

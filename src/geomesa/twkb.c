@@ -36,9 +36,8 @@ static void read_positions(reader *r, uint32_t count, bool close)
 static void read_body(reader *r, gw_geometry_type type, int depth)
 {
     gw_java_reader *in = r->in;
-    gw_wkb_add_head(&in->raw, type, r->has_z, r->has_m);
     const uint32_t count = type == GW_POINT ? 1 : gw_java_reader_varint_count(in);
-    if (type != GW_POINT) gw_wkb_add_count(&in->raw, count);
+    gw_wkb_begin(&in->raw, &(gw_part){type, r->has_z, r->has_m, .count = count});
     if (type < GW_POLYGON) {
         read_positions(r, count, false);
         return;
@@ -72,10 +71,8 @@ void gw_twkb_read(gw_java_reader *in, uint8_t head, int depth)
     if (r.has_m) r.scale[r.dimensions++] = scale_of(more >> 5);
     for (int i = 0; (flags & HAS_BOX) && i < 2 * r.dimensions; i++)
         gw_take_varint(&in->unread);
-    if (type == GW_POINT && (flags & IS_EMPTY)) {
-        gw_wkb_add_head(&in->raw, type, false, false);
-        gw_wkb_add_empty(&in->raw, &(gw_part){.type = type});
-    } else {
+    if (type == GW_POINT && (flags & IS_EMPTY))
+        gw_wkb_begin(&in->raw, &(gw_part){.type = type});
+    else
         read_body(&r, type, depth);
-    }
 }

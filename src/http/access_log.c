@@ -1,6 +1,5 @@
 #include "http/access_log.h"
 
-#include "base/clock.h"
 #include "base/number.h"
 
 enum { WRITE_EVERY_MS = 100, MOST_UNWRITTEN = 16 << 20, LONGEST_WORD = 2048 };
@@ -11,10 +10,8 @@ static void *write_lines(void *argument)
     gw_buffer lines = {0};
     bool is_failing = false;
     for (bool is_last = false; !is_last;) {
+        is_last = !gw_background_rest(&log->writer, gw_monotonic_ms() + WRITE_EVERY_MS);
         pthread_mutex_lock(&log->mutex);
-        if (!log->is_closing)
-            gw_cond_wait_until(&log->closing, &log->mutex, gw_monotonic_ms() + WRITE_EVERY_MS);
-        is_last = log->is_closing;
         const gw_buffer taken = log->lines;
         log->lines = lines;
         lines = taken;
@@ -34,10 +31,7 @@ bool gw_access_log_open(gw_access_log *log, gw_sink_fn sink, void *ctx, const gw
 {
     *log = (gw_access_log){.sink = sink, .ctx = ctx, .notifier = notifier};
     pthread_mutex_init(&log->mutex, NULL);
-    gw_cond_init(&log->closing);
-    if (!sink || gw_thread_start(&log->thread, write_lines, log)) return true;
-    log->sink = NULL;
-    return false;
+    return !sink || gw_background_start(&log->writer, write_lines, log, NULL) == GW_OK;
 }
 
 /* Nothing that a client sends can begin another word or line, or steer a terminal. */
@@ -78,8 +72,6 @@ void gw_access_log_add(gw_access_log *log, const gw_access *access)
 
 void gw_access_log_close(gw_access_log *log)
 {
-    if (!log->sink) return;
-    gw_cond_raise(&log->closing, &log->mutex, &log->is_closing);
-    pthread_join(log->thread, NULL);
+    gw_background_stop(&log->writer);
     gw_buffer_free(&log->lines);
 }

@@ -3,21 +3,18 @@
 #define GW_HTTP_ACCESS_LOG_H
 
 #include "base/buffer.h"
+#include "base/clock.h"
 
 #include <geowake/output.h>
-
-#include <pthread.h>
 
 typedef struct {
     gw_sink_fn sink; /* NULL: there is no log. */
     void *ctx;
     const gw_notifier *notifier;
-    pthread_t thread;
+    gw_background writer;
     _Atomic uint64_t dropped; /* Lines that came while the sink was too far behind. */
 
-    pthread_mutex_t mutex; /* Guards the rest. */
-    pthread_cond_t closing;
-    bool is_closing;
+    pthread_mutex_t mutex; /* Guards the lines. */
     gw_buffer lines;
 } gw_access_log;
 

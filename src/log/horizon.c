@@ -15,7 +15,7 @@ typedef struct {
 struct gw_horizon {
     gw_log *log;
     const char *topic;
-    pthread_t thread;
+    gw_background asker;
     _Atomic bool is_close;
 
     /* The embedded log gives all its partitions in one order, so they count as the first. */
@@ -23,8 +23,6 @@ struct gw_horizon {
     partition_horizon of[GW_MAX_PARTITIONS];
 
     pthread_mutex_t mutex; /* Guards the rest. */
-    pthread_cond_t wake;
-    bool is_closing;
     gw_positions ends;
     int64_t asked_ms;
 };
@@ -32,24 +30,16 @@ struct gw_horizon {
 static void *ask(void *argument)
 {
     gw_horizon *self = argument;
-    pthread_mutex_lock(&self->mutex);
-    for (;;) {
-        const int64_t due_ms =
-            gw_monotonic_ms() + (self->is_close ? CLOSE_INTERVAL_MS : INTERVAL_MS);
-        while (!self->is_closing && gw_cond_wait_until(&self->wake, &self->mutex, due_ms))
-            continue;
-        if (self->is_closing) break;
-        pthread_mutex_unlock(&self->mutex);
+    while (gw_background_rest(
+        &self->asker, gw_monotonic_ms() + (self->is_close ? CLOSE_INTERVAL_MS : INTERVAL_MS))) {
         gw_positions ends;
         const int64_t asked_ms = gw_now_ms();
-        const gw_status status =
-            self->log->written_ends(self->log, self->topic, PATIENCE_MS, &ends, NULL);
-        pthread_mutex_lock(&self->mutex);
-        if (status != GW_OK) continue;
+        if (self->log->written_ends(self->log, self->topic, PATIENCE_MS, &ends, NULL) != GW_OK)
+            continue;
+        GW_LOCK_SCOPE(&self->mutex);
         self->ends = ends;
         self->asked_ms = asked_ms;
     }
-    pthread_mutex_unlock(&self->mutex);
     return NULL;
 }
 
@@ -63,19 +53,15 @@ gw_status gw_horizon_open(gw_log *log, const char *topic, bool is_close, gw_hori
     self->is_close = is_close;
     self->count = !log->is_remote;
     pthread_mutex_init(&self->mutex, NULL);
-    gw_cond_init(&self->wake);
-    if (!log->is_remote || gw_thread_start(&self->thread, ask, self)) return GW_OK;
+    if (!log->is_remote || gw_background_start(&self->asker, ask, self, err) == GW_OK) return GW_OK;
     free(self);
     *horizon = NULL;
-    return gw_fail(err, GW_ERR_NOMEM, "cannot start a thread");
+    return GW_ERR_NOMEM;
 }
 
 void gw_horizon_close(gw_horizon *self)
 {
-    if (self && self->log->is_remote) {
-        gw_cond_raise(&self->wake, &self->mutex, &self->is_closing);
-        pthread_join(self->thread, NULL);
-    }
+    if (self) gw_background_stop(&self->asker);
     free(self);
 }
 
@@ -121,7 +107,7 @@ int64_t gw_horizon_after_poll(gw_horizon *self, const gw_positions *positions,
             extend(self->of, positions->of[i].log_time_ms, now_ms);
         return self->of->until_ms;
     }
-    pthread_mutex_lock(&self->mutex);
+    GW_LOCK_SCOPE(&self->mutex);
     self->count = self->ends.count > positions->count ? self->ends.count : positions->count;
     for (int i = 0; i < self->count; i++) {
         const gw_position *position = &positions->of[i];
@@ -129,7 +115,6 @@ int64_t gw_horizon_after_poll(gw_horizon *self, const gw_positions *positions,
         approach(&self->of[i], gw_kafka_offset(position->offset), self->ends.of[i].offset,
                  self->asked_ms, now_ms);
     }
-    pthread_mutex_unlock(&self->mutex);
     return find_slowest(self);
 }
 

@@ -91,23 +91,11 @@ static gw_status write_dead_letter(gw_pipeline *pipeline, const gw_message *mess
     return err->status = is_refusal(status) ? GW_ERR_IO : status;
 }
 
-/* A message that quotes a value may have cut it in the middle of a character. */
-static void mend_utf8(char *text)
-{
-    for (size_t size; *text; text += size) {
-        size = 1;
-        while ((text[size] & 0xc0) == 0x80 && (*text & 0x80))
-            size++;
-        if (!gw_utf8_valid((gw_text){text, size})) memset(text, '?', size);
-    }
-}
-
 gw_status gw_pipeline_reject(gw_pipeline *pipeline, const gw_message *message,
                              const gw_error *reason, gw_error *err)
 {
-    char *kept = pipeline->info.last_rejection.message;
+    const char *kept = pipeline->info.last_rejection.message;
     pipeline->info.last_rejection = *reason;
-    mend_utf8(kept);
     pipeline->info.failed++;
     pipeline->has_news = true;
     if (pipeline->logged.count++ == 0) pipeline->logged.until_ms = gw_monotonic_ms() + SPAN_MS;

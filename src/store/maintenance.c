@@ -16,8 +16,6 @@ enum {
 void gw_maintenance_init(gw_maintenance *maintenance)
 {
     pthread_mutex_init(&maintenance->starting, NULL);
-    pthread_mutex_init(&maintenance->mutex, NULL);
-    gw_cond_init(&maintenance->wake);
 }
 
 static gw_status run_upkeep(gw_type *type, gw_upkeep *upkeep, bool reports, gw_error *failure)
@@ -80,16 +78,6 @@ static void watch_topic(gw_type *type, topic_sighting *last)
     maintenance->topic_failed = true;
 }
 
-/* False if maintenance is to stop. */
-static bool await_round(gw_maintenance *maintenance, int64_t deadline_ms)
-{
-    GW_LOCK_SCOPE(&maintenance->mutex);
-    while (!maintenance->stopping &&
-           gw_cond_wait_until(&maintenance->wake, &maintenance->mutex, deadline_ms))
-        continue;
-    return !maintenance->stopping;
-}
-
 static int round_length_ms(const gw_upkeep *upkeep)
 {
     return gw_ms_until(upkeep->rests_until_ms) > RESTING_ROUND_MS ? RESTING_ROUND_MS : ROUND_MS;
@@ -100,15 +88,17 @@ static void *run(void *argument)
     gw_type *type = argument;
     gw_store *store = type->store;
     gw_maintenance *maintenance = &type->maintenance;
-    gw_upkeep upkeep = {.stop = &maintenance->stopping};
+    gw_upkeep upkeep = {.stop = &maintenance->thread.is_stopping};
     topic_sighting sighting = {0};
     gw_status upkeep_status = GW_OK;
     int64_t round_ms = gw_monotonic_ms(), topic_ms = round_ms, upkeep_ms = 0;
-    while (await_round(maintenance, round_ms + round_length_ms(&upkeep)) && !type->dropped) {
+    while (gw_background_rest(&maintenance->thread, round_ms + round_length_ms(&upkeep)) &&
+           !type->dropped) {
         round_ms = gw_monotonic_ms();
         if (round_ms - store->refreshed_at_ms >= CATALOG_MS)
             gw_store_refresh(store, GW_BACKGROUND_TIMEOUT_MS, NULL);
-        if (store->log->is_remote && round_ms - topic_ms >= TOPIC_MS && !maintenance->stopping) {
+        if (store->log->is_remote && round_ms - topic_ms >= TOPIC_MS &&
+            !maintenance->thread.is_stopping) {
             topic_ms = round_ms;
             watch_topic(type, &sighting);
         }
@@ -124,26 +114,21 @@ gw_status gw_maintenance_hold(gw_type *type, bool keeps_history, gw_error *err)
 {
     gw_maintenance *maintenance = &type->maintenance;
     if (keeps_history) gw_history_note_definition(type);
-    pthread_mutex_lock(&maintenance->starting);
-    if (maintenance->users == 0) maintenance->stopping = maintenance->topic_failed = false;
-    const bool runs = maintenance->users > 0 || gw_thread_start(&maintenance->thread, run, type);
-    maintenance->users += runs;
-    maintenance->history_users += runs && keeps_history;
-    pthread_mutex_unlock(&maintenance->starting);
-    return runs ? GW_OK : gw_fail(err, GW_ERR_NOMEM, "cannot start a thread");
+    GW_LOCK_SCOPE(&maintenance->starting);
+    if (maintenance->users == 0) {
+        maintenance->topic_failed = false;
+        const gw_status status = gw_background_start(&maintenance->thread, run, type, err);
+        if (status != GW_OK) return status;
+    }
+    maintenance->users++;
+    maintenance->history_users += keeps_history;
+    return GW_OK;
 }
 
 void gw_maintenance_release(gw_type *type, bool keeps_history)
 {
     gw_maintenance *maintenance = &type->maintenance;
-    pthread_mutex_lock(&maintenance->starting);
+    GW_LOCK_SCOPE(&maintenance->starting);
     maintenance->history_users -= keeps_history;
-    if (--maintenance->users == 0) {
-        pthread_mutex_lock(&maintenance->mutex);
-        maintenance->stopping = true;
-        pthread_cond_signal(&maintenance->wake);
-        pthread_mutex_unlock(&maintenance->mutex);
-        pthread_join(maintenance->thread, NULL);
-    }
-    pthread_mutex_unlock(&maintenance->starting);
+    if (--maintenance->users == 0) gw_background_stop(&maintenance->thread);
 }

@@ -3,24 +3,19 @@
 #ifndef GW_STORE_MAINTENANCE_H
 #define GW_STORE_MAINTENANCE_H
 
-#include "base/error.h"
+#include "base/clock.h"
 
 #include <geowake/store.h>
-
-#include <pthread.h>
 
 /* For requests that will be made again soon, and that closing a view may have to wait for. */
 enum { GW_BACKGROUND_TIMEOUT_MS = 1000 };
 
 typedef struct {
     pthread_mutex_t starting; /* Held while the thread is started or joined. Guards the next two. */
-    pthread_t thread;
+    gw_background thread;
     int users;
     _Atomic int history_users;
-    _Atomic bool stopping;
 
-    pthread_mutex_t mutex;
-    pthread_cond_t wake;
     _Atomic bool topic_failed;
     gw_error topic_failure; /* Set once, before `topic_failed`. */
 } gw_maintenance;

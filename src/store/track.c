@@ -66,35 +66,12 @@ static void step_to(drawing *d, gw_point point)
     line_to(d, point);
 }
 
-/* The centre of the bounds. Those of parts on both sides of the antimeridian may lie across it. */
-static bool find_centre(const gw_geometry *geometry, bool geographic, gw_point *centre)
-{
-    gw_box bounds;
-    if (!gw_geometry_bounds(geometry, &bounds)) return false;
-    *centre = (gw_point){(bounds.west + bounds.east) / 2, (bounds.south + bounds.north) / 2};
-    if (!geographic || bounds.east - bounds.west <= 180) return true;
-
-    double west = INFINITY, east = -INFINITY;
-    gw_walk walk;
-    gw_walk_start(&walk, geometry);
-    for (gw_path path; gw_walk_next(&walk, &path);) {
-        const double turn = gw_path_point(&path, 0).x < 0 ? 360 : 0;
-        for (size_t i = 0; i < path.count; i++) {
-            west = fmin(west, gw_path_point(&path, i).x + turn);
-            east = fmax(east, gw_path_point(&path, i).x + turn);
-        }
-    }
-    if (east - west < bounds.east - bounds.west) centre->x = remainder((west + east) / 2, 360);
-    return true;
-}
-
 static bool draw_version(const gw_feature *feature, void *ctx)
 {
     drawing *d = ctx;
     const gw_value value = gw_feature_geometry(feature);
     gw_point point;
-    if (value.kind != GW_GEOMETRY ||
-        !find_centre(&value.geometry, d->surface.crs.geographic, &point))
+    if (value.kind != GW_GEOMETRY || !gw_geometry_centre(&value.geometry, &d->surface.crs, &point))
         return true;
     d->end_ms = feature->time_ms;
     if (d->points++ == 0) {

@@ -126,11 +126,11 @@ static gw_status find_position(const gw_dealt_block *dealt, size_t row, gw_point
 {
     uint8_t *chosen = &dealt->block->chosen[row];
     if (!*chosen) return GW_OK;
+    const gw_schema *schema = dealt->grouper->plan.schema;
     gw_value shape;
-    const gw_status status =
-        gw_cells_value(dealt->cells, dealt->grouper->plan.schema->geometry_index, row, &shape, err);
-    *chosen =
-        status == GW_OK && shape.kind == GW_GEOMETRY && gw_grid_position(&shape.geometry, position);
+    const gw_status status = gw_cells_value(dealt->cells, schema->geometry_index, row, &shape, err);
+    *chosen = status == GW_OK && shape.kind == GW_GEOMETRY &&
+              gw_geometry_centre(&shape.geometry, &schema->crs, position);
     return status;
 }
 

@@ -124,7 +124,9 @@ gw_status gw_grouper_add(gw_grouper *self, const gw_feature *feature, int64_t ra
     if (plan->grid == 0 && !plan->has_zones) return add_to_group(self, key, feature, rank, err);
     const gw_value shape = gw_feature_geometry(feature);
     gw_point position = {0};
-    if (shape.kind != GW_GEOMETRY || !gw_grid_position(&shape.geometry, &position)) return GW_OK;
+    if (shape.kind != GW_GEOMETRY ||
+        !gw_geometry_centre(&shape.geometry, &plan->schema->crs, &position))
+        return GW_OK;
     if (plan->has_zones) return add_to_zones(self, key, feature, position, rank, err);
     const gw_status status = gw_grouper_find_cell(self, position, &key[self->first_place], err);
     return status == GW_OK ? add_to_group(self, key, feature, rank, err) : status;

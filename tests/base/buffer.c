@@ -42,3 +42,9 @@ Test(error, prefixes_and_disarms_control_characters)
     gw_error_prefix(&failure, "line %d", 3);
     cr_assert_str_eq(failure.message, "line 3: bad ?[31m");
 }
+
+Test(error, is_utf8_wherever_a_quotation_was_cut)
+{
+    gw_error_set(&failure, GW_ERR_IO, "'%.4s' é \xff%s", "é€", "x");
+    cr_assert_str_eq(failure.message, "'é?\?' é ?x");
+}

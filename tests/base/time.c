@@ -1,6 +1,6 @@
 #include "base/time.h"
 #include "base/buffer.h"
-#include "base/units.h"
+#include "base/number.h"
 #include "support/support.h"
 
 #include <stdio.h>

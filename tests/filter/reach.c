@@ -12,8 +12,8 @@ static void expect_reach(const char *filter, const char *expected)
 {
     gw_predicate *predicate = NULL;
     ASSERT_OK(table_compile(filter, NULL, &predicate));
-    const gw_reach reach = gw_predicate_reach(predicate);
-    const char *found = reach.anywhere ? "anywhere" : "";
+    const gw_probe reach = gw_predicate_probe(predicate);
+    const char *found = reach.all ? "anywhere" : "";
     for (size_t i = 0; i < reach.id_count; i++)
         found = formatted("%s%.*s", found, (int)reach.ids[i].size, reach.ids[i].data);
     for (const gw_box *box = reach.boxes; box < reach.boxes + reach.box_count; box++)

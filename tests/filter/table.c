@@ -91,7 +91,7 @@ gw_status table_compile(const char *filter, const gw_crs *crs, gw_predicate **pr
     return status;
 }
 
-static bool in_reach(gw_reach reach, const gw_feature *feature)
+static bool in_reach(gw_probe reach, const gw_feature *feature)
 {
     for (size_t i = 0; i < reach.id_count; i++)
         if (gw_text_equals(reach.ids[i], gw_text_of(feature->id))) return true;
@@ -100,7 +100,7 @@ static bool in_reach(gw_reach reach, const gw_feature *feature)
     if (geometry.kind == GW_GEOMETRY && gw_geometry_bounds(&geometry.geometry, &bounds))
         for (size_t i = 0; i < reach.box_count; i++)
             if (gw_box_meets(&reach.boxes[i], &bounds)) return true;
-    return reach.anywhere;
+    return reach.all;
 }
 
 const char *matching_in(const char *crs, const char *filter)
@@ -117,7 +117,7 @@ const char *matching_in(const char *crs, const char *filter)
         if (gw_predicate_test(predicate, feature, &matches, &failure) != GW_OK)
             cr_assert_fail("%.200s: %s", filter, failure.message);
         if (!matches) continue;
-        if (!in_reach(gw_predicate_reach(predicate), feature))
+        if (!in_reach(gw_predicate_probe(predicate), feature))
             cr_assert_fail("%.2000s: %s is out of reach", filter, feature->id);
         gw_buffer_add_string(&ids, feature->id);
     }

@@ -66,8 +66,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         const gw_feature feature = {.schema = schema, .id = "1", .packed = records[i].data};
         bool matches = false;
         (void)gw_predicate_test(predicate, &feature, &matches, NULL);
-        const gw_reach reach = gw_predicate_reach(predicate);
-        require(!matches || reach.anywhere || reach.id_count || reach.box_count);
+        const gw_probe reach = gw_predicate_probe(predicate);
+        require(!matches || reach.all || reach.id_count || reach.box_count);
     }
     gw_predicate_free(predicate);
     gw_filter_free(filter);

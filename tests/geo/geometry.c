@@ -182,3 +182,28 @@ Test(geometry, bounds_skip_empty_members)
     geometry = from_wkt("MULTIPOINT (EMPTY)");
     cr_assert_not(gw_geometry_bounds(&geometry, &bounds));
 }
+
+Test(geometry, the_centre_of_a_shape_that_is_cut_at_the_antimeridian_lies_there)
+{
+    static const struct {
+        const char *wkt, *crs;
+        gw_point centre;
+    } cases[] = {
+        {"POINT (-180 1)", NULL, {-180, 1}},
+        {"MULTIPOINT (179 10, -179 12)", NULL, {180, 11}},
+        {"MULTILINESTRING ((178 0, 180 1), (-180 1, -170 4))", NULL, {-176, 2}},
+        {"MULTIPOINT (179 10, -179 12)", "local", {0, 11}},
+        {"LINESTRING (-179 0, 179 0)", NULL, {0, 0}},
+        {"MULTIPOINT (-80 0, 90 0)", NULL, {5, 0}},
+        {"MULTIPOINT (400 0, 600 0)", "local", {500, 0}},
+    };
+    gw_point centre;
+    for (size_t i = 0; i < GW_COUNT_OF(cases); i++) {
+        const gw_geometry geometry = from_wkt(cases[i].wkt);
+        cr_assert(gw_geometry_centre(&geometry, crs_named(cases[i].crs), &centre));
+        cr_expect(centre.x == cases[i].centre.x && centre.y == cases[i].centre.y, "%s: %g %g",
+                  cases[i].wkt, centre.x, centre.y);
+    }
+    const gw_geometry empty = from_wkt("MULTIPOINT (EMPTY)");
+    cr_assert_not(gw_geometry_centre(&empty, crs_named(NULL), &centre));
+}

@@ -27,50 +27,6 @@ void gw_canvas_set_crs(gw_canvas *canvas, const gw_crs *crs)
     canvas->needs_transform = !canvas->is_local && !gw_crs_equals(crs, &canvas->lon_lat);
 }
 
-static gw_box bounds_of(const gw_path *path)
-{
-    gw_box box = GW_NO_EXTENT.box;
-    for (uint32_t i = 0; i < path->count; i++) {
-        const gw_point at = gw_path_point(path, i);
-        box = (gw_box){fmin(box.west, at.x), fmin(box.south, at.y), fmax(box.east, at.x),
-                       fmax(box.north, at.y)};
-    }
-    return box;
-}
-
-void gw_map_extent_add(gw_map_extent *extent, const gw_geometry *geometry)
-{
-    gw_walk walk;
-    gw_walk_start(&walk, geometry);
-    for (gw_path path; gw_walk_next(&walk, &path);) {
-        const gw_box part = bounds_of(&path), all = extent->box;
-        extent->box = (gw_box){fmin(all.west, part.west), fmin(all.south, part.south),
-                               fmax(all.east, part.east), fmax(all.north, part.north)};
-        const bool spans_greenwich = part.west < 0 && part.east >= 0;
-        const double turn = part.west < 0 ? 360 : 0;
-        extent->west = fmin(extent->west, spans_greenwich ? 0 : part.west + turn);
-        extent->east = fmax(extent->east, spans_greenwich ? 360 : part.east + turn);
-    }
-}
-
-bool gw_map_extent_box(const gw_map_extent *extent, const gw_crs *crs, gw_box *box)
-{
-    *box = extent->box;
-    const double width = box->east - box->west;
-    if (crs->geographic && width > 180 && extent->east - extent->west < width)
-        *box = (gw_box){extent->west, box->south, extent->east, box->north};
-    return box->west <= box->east;
-}
-
-bool gw_map_bounds(const gw_geometry *geometry, const gw_crs *crs, gw_box *box)
-{
-    if (!gw_geometry_bounds(geometry, box)) return false;
-    if (!crs->geographic || box->east - box->west <= 180) return true;
-    gw_map_extent extent = GW_NO_EXTENT;
-    gw_map_extent_add(&extent, geometry);
-    return gw_map_extent_box(&extent, crs, box);
-}
-
 bool gw_canvas_place(const gw_canvas *canvas, gw_point *point)
 {
     if (canvas->needs_transform &&
@@ -92,9 +48,9 @@ bool gw_canvas_place_middle(const gw_canvas *canvas, const gw_feature *feature, 
 {
     const gw_value value = gw_feature_geometry(feature);
     gw_box box;
-    if (value.kind != GW_GEOMETRY || !gw_map_bounds(&value.geometry, &canvas->crs, &box))
+    if (value.kind != GW_GEOMETRY || !gw_geometry_extent(&value.geometry, &canvas->crs, &box))
         return false;
-    *point = (gw_point){(box.west + box.east) / 2, (box.south + box.north) / 2};
+    *point = gw_box_centre(&box);
     return gw_canvas_place(canvas, point);
 }
 
@@ -107,8 +63,8 @@ double gw_canvas_shift(const gw_canvas *canvas, double x)
 
 double gw_canvas_shift_path(const gw_canvas *canvas, const gw_path *path)
 {
-    const gw_box box = bounds_of(path);
-    gw_point middle = {(box.west + box.east) / 2, (box.south + box.north) / 2};
+    const gw_box box = gw_path_bounds(path);
+    gw_point middle = gw_box_centre(&box);
     return gw_canvas_place(canvas, &middle) ? gw_canvas_shift(canvas, middle.x) : 0;
 }
 

@@ -138,7 +138,7 @@ static void add_outline(gw_map_frame *frame, const gw_path *path, gw_geometry_ty
 static void add_shape(gw_map_frame *frame, const gw_feature *feature, const gw_geometry *geometry)
 {
     gw_box box;
-    if (!gw_map_bounds(geometry, &frame->canvas.crs, &box)) return;
+    if (!gw_geometry_extent(geometry, &frame->canvas.crs, &box)) return;
     gw_point low = {box.west, box.south}, high = {box.east, box.north};
     if (!gw_canvas_place(&frame->canvas, &low) || !gw_canvas_place(&frame->canvas, &high)) return;
     gw_point middle = {(low.x + high.x) / 2, (low.y + high.y) / 2};

@@ -25,23 +25,6 @@ typedef struct {
 
 void gw_canvas_set_crs(gw_canvas *canvas, const gw_crs *crs);
 
-/* Bounds that go the shorter way round the world. Start with GW_NO_EXTENT. */
-typedef struct {
-    gw_box box;
-    double west, east; /* With longitudes from 0 to 360. */
-} gw_map_extent;
-
-#define GW_NO_EXTENT                                                                               \
-    ((gw_map_extent){{INFINITY, INFINITY, -INFINITY, -INFINITY}, INFINITY, -INFINITY})
-
-void gw_map_extent_add(gw_map_extent *extent, const gw_geometry *geometry);
-
-/* False if it is empty. Across the antimeridian, the box's east is past 180. */
-bool gw_map_extent_box(const gw_map_extent *extent, const gw_crs *crs, gw_box *box);
-
-/* The box of one geometry's extent. */
-bool gw_map_bounds(const gw_geometry *geometry, const gw_crs *crs, gw_box *box);
-
 /* Turns a position into pixels from the top left. False if it has no place on the plane. */
 bool gw_canvas_place(const gw_canvas *canvas, gw_point *point);
 

@@ -2,6 +2,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "fence/definition.h"
+#include "geo/geometry.h"
 #include "geo/transform.h"
 #include "http/map/map_answer.h"
 #include "http/map/map_frame.h"
@@ -171,7 +172,7 @@ static gw_status get_summary(gw_http_request *request, gw_error *err)
 static bool include_feature(const gw_feature *feature, void *extent)
 {
     const gw_value value = gw_feature_geometry(feature);
-    if (value.kind == GW_GEOMETRY) gw_map_extent_add(extent, &value.geometry);
+    if (value.kind == GW_GEOMETRY) gw_extent_add(extent, &value.geometry);
     return true;
 }
 
@@ -179,14 +180,14 @@ static bool include_feature(const gw_feature *feature, void *extent)
 static gw_status get_bounds(gw_http_request *request, gw_error *err)
 {
     gw_view *view = NULL;
-    gw_map_extent extent = GW_NO_EXTENT;
+    gw_extent extent = GW_NO_EXTENT;
     gw_status status = gw_http_newest_view(request, NULL, &view, err);
     if (status == GW_OK) status = gw_view_query(view, NULL, include_feature, &extent, err);
     if (status != GW_OK) return status;
     gw_canvas canvas;
     gw_canvas_set_crs(&canvas, &gw_view_schema(view)->crs);
     gw_box own, lon_lat;
-    const gw_box *bounds = gw_map_extent_box(&extent, &canvas.crs, &own) ? &own : NULL;
+    const gw_box *bounds = gw_extent_box(&extent, &canvas.crs, &own) ? &own : NULL;
     if (bounds && canvas.needs_transform) {
         status = gw_transform_box(&canvas.crs, &canvas.lon_lat, bounds, &lon_lat, err);
         bounds = &lon_lat;

@@ -5,6 +5,7 @@
 #include "log/kafka/token.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 enum { SHORTEST_PAUSE_MS = 250, LONGEST_PAUSE_MS = 10000, MAX_EXTENSIONS = 64 };
 
@@ -15,12 +16,9 @@ struct gw_oauth {
     char *extension_text;
     const char *extensions[2 * MAX_EXTENSIONS]; /* Names and values in turn. */
     size_t extension_words;
-    pthread_t renewer;
-    bool has_renewer;
-    _Atomic bool is_closing; /* A request in flight watches it too. */
+    gw_background renewer;
 
     pthread_mutex_t mutex; /* Guards the rest. */
-    pthread_cond_t wake;
     gw_oauth_token token;
     gw_error trouble; /* Of the last try. */
     rd_kafka_t **handles;
@@ -87,11 +85,10 @@ static void renew(gw_oauth *self)
 {
     gw_oauth_token token = {0};
     gw_error trouble = {0};
-    trouble.status =
-        gw_oauth_fetch(self->settings, self->timeout_ms, &self->is_closing, &token, &trouble);
+    trouble.status = gw_oauth_fetch(self->settings, self->timeout_ms, &self->renewer.is_stopping,
+                                    &token, &trouble);
     const bool is_renewed = trouble.status == GW_OK;
-    self->pause_ms = is_renewed ? SHORTEST_PAUSE_MS : 2 * self->pause_ms;
-    if (self->pause_ms > LONGEST_PAUSE_MS) self->pause_ms = LONGEST_PAUSE_MS;
+    self->pause_ms = is_renewed ? SHORTEST_PAUSE_MS : MIN(2 * self->pause_ms, LONGEST_PAUSE_MS);
     const int64_t now_ms = gw_now_ms(), rest_ms = (token.expires_at_ms - now_ms) / 5 * 4;
     self->due_at_ms = now_ms + (rest_ms > self->pause_ms ? rest_ms : self->pause_ms);
 
@@ -103,7 +100,7 @@ static void renew(gw_oauth *self)
     for (size_t i = 0; is_renewed && i < self->handle_count; i++)
         hand_token(self, self->handles[i]);
     pthread_mutex_unlock(&self->mutex);
-    if (!is_news || self->is_closing) return;
+    if (!is_news || self->renewer.is_stopping) return;
     if (is_renewed)
         gw_notify(self->notifier, "got a token for Kafka again");
     else
@@ -114,20 +111,11 @@ static void renew(gw_oauth *self)
 static void *keep_renewing(void *argument)
 {
     gw_oauth *self = argument;
-    pthread_mutex_lock(&self->mutex);
-    while (!self->is_closing) {
-        const int64_t wait_ms = self->due_at_ms - gw_now_ms();
-        if (wait_ms > 0) {
-            gw_cond_wait_until(&self->wake, &self->mutex,
-                               gw_monotonic_ms() +
-                                   (wait_ms < LONGEST_PAUSE_MS ? wait_ms : LONGEST_PAUSE_MS));
-            continue;
-        }
-        pthread_mutex_unlock(&self->mutex);
-        renew(self);
-        pthread_mutex_lock(&self->mutex);
+    for (int64_t wait_ms = 0; gw_background_rest(&self->renewer, gw_monotonic_ms() + wait_ms);) {
+        if (gw_now_ms() >= self->due_at_ms) renew(self);
+        wait_ms = self->due_at_ms - gw_now_ms();
+        wait_ms = MAX(0, MIN(wait_ms, LONGEST_PAUSE_MS));
     }
-    pthread_mutex_unlock(&self->mutex);
     return NULL;
 }
 
@@ -147,22 +135,16 @@ gw_status gw_oauth_open(const gw_buffer *settings, const gw_notifier *notifier, 
     self->timeout_ms = timeout_ms;
     self->pause_ms = SHORTEST_PAUSE_MS;
     pthread_mutex_init(&self->mutex, NULL);
-    gw_cond_init(&self->wake);
     status = read_extensions(self, err);
     if (status != GW_OK) return status;
     renew(self);
-    self->has_renewer = gw_thread_start(&self->renewer, keep_renewing, self);
-    return self->has_renewer ? GW_OK : gw_fail_memory(err);
+    return gw_background_start(&self->renewer, keep_renewing, self, err);
 }
 
 void gw_oauth_close(gw_oauth *oauth)
 {
     if (!oauth) return;
-    pthread_mutex_lock(&oauth->mutex);
-    oauth->is_closing = true;
-    pthread_cond_signal(&oauth->wake);
-    pthread_mutex_unlock(&oauth->mutex);
-    if (oauth->has_renewer) pthread_join(oauth->renewer, NULL);
+    gw_background_stop(&oauth->renewer);
     gw_buffer_free(&oauth->token.text);
     free(oauth->extension_text);
     free((void *)oauth->handles);
@@ -172,30 +154,25 @@ void gw_oauth_close(gw_oauth *oauth)
 gw_status gw_oauth_check(gw_oauth *oauth, gw_error *err)
 {
     if (!oauth) return GW_OK;
-    pthread_mutex_lock(&oauth->mutex);
-    const gw_status status =
-        oauth->token.expires_at_ms > gw_now_ms() ? GW_OK : gw_error_copy(err, &oauth->trouble);
-    pthread_mutex_unlock(&oauth->mutex);
-    return status;
+    GW_LOCK_SCOPE(&oauth->mutex);
+    return oauth->token.expires_at_ms > gw_now_ms() ? GW_OK : gw_error_copy(err, &oauth->trouble);
 }
 
 gw_status gw_oauth_join(gw_oauth *oauth, rd_kafka_t *handle, gw_error *err)
 {
     if (!oauth) return GW_OK;
-    pthread_mutex_lock(&oauth->mutex);
-    const bool has_room =
-        GW_RESERVE(oauth->handles, oauth->handle_capacity, oauth->handle_count + 1);
-    if (has_room) oauth->handles[oauth->handle_count++] = handle;
+    GW_LOCK_SCOPE(&oauth->mutex);
+    if (!GW_RESERVE(oauth->handles, oauth->handle_capacity, oauth->handle_count + 1))
+        return gw_fail_memory(err);
+    oauth->handles[oauth->handle_count++] = handle;
     hand_token(oauth, handle);
-    pthread_mutex_unlock(&oauth->mutex);
-    return has_room ? GW_OK : gw_fail_memory(err);
+    return GW_OK;
 }
 
 void gw_oauth_leave(gw_oauth *oauth, rd_kafka_t *handle)
 {
     if (!oauth) return;
-    pthread_mutex_lock(&oauth->mutex);
+    GW_LOCK_SCOPE(&oauth->mutex);
     for (size_t i = oauth->handle_count; i-- > 0;)
         if (oauth->handles[i] == handle) oauth->handles[i] = oauth->handles[--oauth->handle_count];
-    pthread_mutex_unlock(&oauth->mutex);
 }

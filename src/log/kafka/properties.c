@@ -4,8 +4,6 @@
 #include "base/json.h"
 #include "base/text.h"
 
-#include <utf8proc.h>
-
 enum { MAX_FILE_SIZE = 1 << 20 };
 
 #define BLANKS " \t\f"
@@ -18,46 +16,22 @@ static char unescaped(char c)
     return c;
 }
 
-static void add_code_point(gw_buffer *text, int32_t code_point)
-{
-    uint8_t bytes[4];
-    gw_buffer_add(text, bytes, (size_t)utf8proc_encode_char(code_point, bytes));
-}
-
-/* The number in a `\uXXXX` at `c`, or -1. */
-static int32_t code_unit(const char *c)
-{
-    if (c[0] != '\\' || c[1] != 'u') return -1;
-    int32_t unit = 0;
-    for (int i = 2; i < 6; i++) {
-        const int digit = gw_hex_digit(c[i]);
-        if (digit < 0) return -1;
-        unit = unit * 16 + digit;
-    }
-    return unit;
-}
-
 /* Copies up to the first of `stops` that is not escaped, and returns that place. NULL if a `\u`
  * stands for no character. */
 static const char *unescape(const char *c, const char *stops, bool is_latin1, gw_buffer *text)
 {
     gw_buffer_clear(text);
-    for (; !strchr(stops, *c); c++) {
+    for (const char *end = c + strlen(c); !strchr(stops, *c);) {
         if (c[0] == '\\' && c[1] == 'u') {
-            int32_t code_point = code_unit(c);
-            if (code_point >> 10 == 0xd800 >> 10 && code_unit(c + 6) >> 10 == 0xdc00 >> 10) {
-                c += 6;
-                code_point = 0x10000 + ((code_point & 0x3ff) << 10 | (code_unit(c) & 0x3ff));
-            }
-            if (code_point <= 0 || !utf8proc_codepoint_valid(code_point)) return NULL;
-            add_code_point(text, code_point);
-            c += 5;
+            const int32_t code_point = gw_take_unicode_escape(&c, end);
+            if (code_point <= 0 || gw_is_surrogate(code_point)) return NULL;
+            gw_buffer_add_utf8(text, (uint32_t)code_point);
             continue;
         }
-        char byte = *c;
-        if (byte == '\\' && c[1]) byte = unescaped(*++c);
+        char byte = *c++;
+        if (byte == '\\' && *c) byte = unescaped(*c++);
         if (is_latin1)
-            add_code_point(text, (uint8_t)byte);
+            gw_buffer_add_utf8(text, (uint8_t)byte);
         else
             gw_buffer_add_char(text, byte);
     }
@@ -96,11 +70,10 @@ static gw_status visit_property(visitor *self, gw_error *err)
     return name && value ? self->visit(name, value, self->ctx, err) : gw_fail_memory(err);
 }
 
-static gw_status finish(visitor *self, gw_status status)
+static void free_visitor(visitor *self)
 {
     gw_buffer_free(&self->name);
     gw_buffer_free(&self->value);
-    return status;
 }
 
 static gw_status read_property(visitor *self, const char *line, bool is_latin1, gw_error *err)
@@ -120,8 +93,8 @@ static gw_status read_property(visitor *self, const char *line, bool is_latin1, 
 
 gw_status gw_properties_read(const char *path, gw_property_fn visit, void *ctx, gw_error *err)
 {
-    gw_buffer file = {0}, line = {0};
-    visitor self = {.visit = visit, .ctx = ctx};
+    GW_SCOPED(gw_buffer_free) gw_buffer file = {0}, line = {0};
+    GW_SCOPED(free_visitor) visitor self = {.visit = visit, .ctx = ctx};
     gw_status status = gw_file_read(path, MAX_FILE_SIZE, &file, err);
     if (status == GW_ERR_NOT_FOUND)
         status = gw_fail(err, GW_ERR_INVALID, "there is no file %s", path);
@@ -141,9 +114,7 @@ gw_status gw_properties_read(const char *path, gw_property_fn visit, void *ctx, 
             status = read_property(&self, joined, is_latin1, err);
         if (status != GW_OK) gw_error_prefix(err, "%s, line %d", path, first_line);
     }
-    gw_buffer_free(&file);
-    gw_buffer_free(&line);
-    return finish(&self, status);
+    return status;
 }
 
 static const char *skip_space_and_comments(const char *c)
@@ -185,7 +156,7 @@ static bool read_word(const char **at, gw_buffer *word)
 
 gw_status gw_jaas_read(const char *entry, gw_property_fn visit, void *ctx, gw_error *err)
 {
-    visitor self = {.visit = visit, .ctx = ctx};
+    GW_SCOPED(free_visitor) visitor self = {.visit = visit, .ctx = ctx};
     gw_status status = GW_OK;
     for (const char *c = skip_space_and_comments(entry); status == GW_OK && *c && *c != ';';) {
         bool is_read = read_word(&c, &self.name);
@@ -198,5 +169,5 @@ gw_status gw_jaas_read(const char *entry, gw_property_fn visit, void *ctx, gw_er
                          : gw_fail(err, GW_ERR_INVALID,
                                    "sasl.jaas.config lacks a closing quote, a name or a value");
     }
-    return finish(&self, status);
+    return status;
 }

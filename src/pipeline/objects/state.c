@@ -176,12 +176,12 @@ static gw_status put_link(gw_object_link *link, const gw_object_input *input, co
 
 static void add_location(gw_buffer *out, const gw_feature *feature, const gw_geometry *geometry)
 {
-    gw_box box;
-    if (!gw_geometry_bounds(geometry, &box)) return;
+    gw_point centre;
+    if (!gw_geometry_centre(geometry, &gw_feature_schema(feature)->crs, &centre)) return;
     gw_buffer_add_string(out, "{\"x\":");
-    gw_buffer_add_double(out, (box.west + box.east) / 2);
+    gw_buffer_add_double(out, centre.x);
     gw_buffer_add_string(out, ",\"y\":");
-    gw_buffer_add_double(out, (box.south + box.north) / 2);
+    gw_buffer_add_double(out, centre.y);
     char time[GW_TIME_TEXT_SIZE];
     gw_buffer_printf(out, ",\"time\":\"%s\"}", gw_time_format(gw_feature_time(feature), time));
 }

@@ -46,7 +46,7 @@ static gw_status read_position(entry *e, const gw_crs *crs, gw_error *err)
     if (status == GW_OK && value.kind) status = gw_geometry_check(&value.geometry, crs, err);
     if (status != GW_OK) gw_error_prefix(err, "position");
     e->has_position =
-        status == GW_OK && value.kind && gw_grid_position(&value.geometry, &e->fix.point);
+        status == GW_OK && value.kind && gw_geometry_centre(&value.geometry, crs, &e->fix.point);
     return status;
 }
 

@@ -32,6 +32,12 @@ static inline bool gw_aggregate_needs_numbers(gw_aggregate_function function)
            function == GW_AGGREGATE_MEDIAN;
 }
 
+static inline bool gw_aggregate_is_summed(gw_aggregate_function function)
+{
+    return function == GW_AGGREGATE_SUM || function == GW_AGGREGATE_MEAN ||
+           function == GW_AGGREGATE_DISTANCE;
+}
+
 static inline bool gw_aggregate_needs_order(gw_aggregate_function function)
 {
     return function == GW_AGGREGATE_MIN || function == GW_AGGREGATE_MAX;

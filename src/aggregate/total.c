@@ -5,12 +5,6 @@
 
 #include <math.h>
 
-static bool is_summed(gw_aggregate_function function)
-{
-    return function == GW_AGGREGATE_SUM || function == GW_AGGREGATE_MEAN ||
-           function == GW_AGGREGATE_DISTANCE;
-}
-
 static bool is_by_turn(gw_aggregate_function function)
 {
     return function == GW_AGGREGATE_FIRST || function == GW_AGGREGATE_LAST;
@@ -37,11 +31,12 @@ static bool takes_turn(gw_total *total, gw_aggregate_function function, gw_total
     return true;
 }
 
-/* Keeps the value that `kept` has from `start` on only if it has no equal before that. A value's
- * bytes tell where they end, so those of one never begin another's. */
-static void settle_distinct(gw_total *total, size_t start)
+/* A value's bytes tell where they end, so those of one never begin another's. */
+static void add_distinct(gw_total *total, const gw_value *value)
 {
     gw_buffer *kept = &total->kept;
+    const size_t start = kept->size;
+    gw_put_key(kept, value);
     kept->failed |= start >= GW_NO_NUMBER || !gw_id_map_reserve(&total->distinct, 1);
     if (kept->failed) return;
     const size_t size = kept->size - start;
@@ -53,13 +48,6 @@ static void settle_distinct(gw_total *total, size_t start)
         gw_id_map_add(&total->distinct, hash, (uint32_t)start);
     else
         kept->size = start;
-}
-
-static void add_distinct(gw_total *total, const gw_value *value)
-{
-    const size_t start = total->kept.size;
-    gw_put_key(&total->kept, value);
-    settle_distinct(total, start);
 }
 
 /* `values` are `count` of them, one after another. */
@@ -82,10 +70,10 @@ bool gw_total_add(gw_total *total, gw_aggregate_function function, const gw_valu
     const bool is_real = value->kind == GW_FLOAT || value->kind == GW_DOUBLE;
     if (!gw_total_takes(value)) return true;
     if (function == GW_AGGREGATE_MEDIAN) return gw_median_add(total, value);
-    if (is_summed(function)) total->has_real |= is_real;
-    if (is_summed(function) && is_real)
+    if (gw_aggregate_is_summed(function)) total->has_real |= is_real;
+    if (gw_aggregate_is_summed(function) && is_real)
         gw_real_sum_add(&total->real, value->real);
-    else if (is_summed(function))
+    else if (gw_aggregate_is_summed(function))
         gw_whole_sum_add(&total->whole, value->integer);
     else if (gw_aggregate_needs_order(function))
         offer_extreme(total, function, value);
@@ -100,7 +88,7 @@ bool gw_total_add(gw_total *total, gw_aggregate_function function, const gw_valu
 bool gw_total_merge(gw_total *total, gw_aggregate_function function, const gw_total *later)
 {
     if (!later->count) return true;
-    if (is_summed(function)) {
+    if (gw_aggregate_is_summed(function)) {
         gw_whole_sum_add(&total->whole, gw_whole_sum_of(later->whole));
         gw_real_sum_merge(&total->real, later->real);
         total->has_real |= later->has_real;
@@ -136,7 +124,7 @@ bool gw_total_result(const gw_total *total, gw_aggregate_function function, gw_a
         *result = gw_integer_value((int64_t)total->distinct.count);
     else if (!total->count && function != GW_AGGREGATE_DISTANCE)
         *result = (gw_value){0};
-    else if (is_summed(function))
+    else if (gw_aggregate_is_summed(function))
         *result = sum_of(total, function);
     else if (function == GW_AGGREGATE_MEDIAN)
         *result = gw_real_value(gw_median_of((double *)total->kept.data, (size_t)total->count));
@@ -162,7 +150,7 @@ void gw_total_save(const gw_total *total, gw_aggregate_function function, gw_buf
     const bool is_distinct = function == GW_AGGREGATE_DISTINCT;
     gw_put_integer(out, is_distinct ? (int64_t)total->distinct.count : total->count);
     if (!total->count) return;
-    if (is_summed(function)) {
+    if (gw_aggregate_is_summed(function)) {
         gw_put_integer(out, total->whole.high);
         gw_put_integer(out, (int64_t)total->whole.low);
         gw_buffer_add_varint(out, total->has_real);
@@ -196,7 +184,7 @@ void gw_total_restore(gw_total *total, gw_aggregate_function function, gw_unread
     const int64_t count = gw_take_integer(in);
     in->failed |= count < 0;
     if (count <= 0) return;
-    if (is_summed(function)) {
+    if (gw_aggregate_is_summed(function)) {
         total->whole.high = gw_take_integer(in);
         total->whole.low = (uint64_t)gw_take_integer(in);
         total->has_real = gw_take_varint(in) != 0;

@@ -13,11 +13,18 @@ typedef struct {
     gw_answer *answer;
     gw_basis *basis;
     gw_filter *filter; /* NULL if the question is served. */
+    gw_view *moment;   /* The replay that it has opened, if any. */
     gw_query query;
     gw_grouping grouping;
     gw_output_options output;
     _Atomic uint64_t rows_in_cells;
 } asking;
+
+static void end_asking(asking *a)
+{
+    gw_view_close(a->moment);
+    gw_filter_free(a->filter);
+}
 
 static gw_status prepare(asking *a, gw_error *err)
 {
@@ -120,11 +127,11 @@ static gw_status ask_view(asking *a, gw_view *view, gw_error *err)
     return groups ? give_groups(a, groups, err) : end(a, err);
 }
 
-static gw_status open_moment(const asking *a, gw_type *type, gw_view **view, gw_error *err)
+static gw_status open_moment(asking *a, gw_type *type, gw_error *err)
 {
     gw_replay_options moment;
     const gw_status status = gw_question_moment(a->question, a->filter, &moment, err);
-    return status == GW_OK ? gw_view_open_replay(type, &moment, view, err) : status;
+    return status == GW_OK ? gw_view_open_replay(type, &moment, &a->moment, err) : status;
 }
 
 /* The receiver has the first track's schema until the end. */
@@ -202,15 +209,11 @@ gw_status gw_type_ask(gw_type *type, const gw_question *question, const gw_recei
 {
     if (!type || !receiver || !answer)
         return gw_fail(err, GW_ERR_INVALID, "ask: an argument is NULL");
-    asking a = {question, .receiver = receiver, .answer = answer};
-    gw_view *view = NULL;
+    GW_SCOPED(end_asking) asking a = {question, .receiver = receiver, .answer = answer};
     gw_status status = prepare(&a, err);
-    if (status == GW_OK && question->kind == GW_ASK_QUERY)
-        status = open_moment(&a, type, &view, err);
-    if (status == GW_OK) status = view ? ask_view(&a, view, err) : ask_history(&a, type, err);
-    gw_view_close(view);
-    gw_filter_free(a.filter);
-    return status;
+    if (status == GW_OK && question->kind == GW_ASK_QUERY) status = open_moment(&a, type, err);
+    if (status != GW_OK) return status;
+    return a.moment ? ask_view(&a, a.moment, err) : ask_history(&a, type, err);
 }
 
 gw_status gw_view_ask(gw_view *view, const gw_question *question, const gw_receiver *receiver,
@@ -218,30 +221,23 @@ gw_status gw_view_ask(gw_view *view, const gw_question *question, const gw_recei
 {
     if (!view || !receiver || !answer)
         return gw_fail(err, GW_ERR_INVALID, "ask: an argument is NULL");
-    asking a = {question, .receiver = receiver, .answer = answer};
+    GW_SCOPED(end_asking) asking a = {question, .receiver = receiver, .answer = answer};
     gw_status status = prepare(&a, err);
     if (status == GW_OK && !question->served &&
         (question->kind != GW_ASK_QUERY || a.of[GW_OPTION_AT].text ||
          a.of[GW_OPTION_LOG_TIME].text || a.of[GW_OPTION_READ_BEHIND].text))
         status = gw_fail(err, GW_ERR_INVALID, "a view answers only for its own moment");
-    if (status == GW_OK) status = ask_view(&a, view, err);
-    gw_filter_free(a.filter);
-    return status;
+    return status == GW_OK ? ask_view(&a, view, err) : status;
 }
 
 gw_status gw_type_explain(gw_type *type, const gw_question *question, FILE *out, gw_error *err)
 {
-    asking a = {question, .answer = &(gw_answer){0}};
-    gw_view *view = NULL;
+    GW_SCOPED(end_asking) asking a = {question, .answer = &(gw_answer){0}};
     gw_status status = prepare(&a, err);
     if (status == GW_OK && question->kind != GW_ASK_QUERY)
         status = gw_fail(err, GW_ERR_INVALID, "only a query has a plan to explain");
-    if (status == GW_OK) status = open_moment(&a, type, &view, err);
-    if (status == GW_OK)
-        status = question->is_grouped
-                     ? gw_view_explain_groups(view, &a.query, &a.grouping, out, err)
-                     : gw_view_explain(view, &a.query, out, err);
-    gw_view_close(view);
-    gw_filter_free(a.filter);
-    return status;
+    if (status == GW_OK) status = open_moment(&a, type, err);
+    if (status != GW_OK) return status;
+    return question->is_grouped ? gw_view_explain_groups(a.moment, &a.query, &a.grouping, out, err)
+                                : gw_view_explain(a.moment, &a.query, out, err);
 }

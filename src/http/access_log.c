@@ -53,7 +53,7 @@ void gw_access_log_add(gw_access_log *log, const gw_access *access)
     char time[GW_TIME_TEXT_SIZE];
     const char *words[] = {gw_time_format(gw_now_ms(), time), access->client, access->user,
                            access->method, access->path};
-    pthread_mutex_lock(&log->mutex);
+    GW_LOCK_SCOPE(&log->mutex);
     gw_buffer *lines = &log->lines;
     if (lines->size < MOST_UNWRITTEN) {
         for (size_t i = 0; i < GW_COUNT_OF(words); i++)
@@ -67,7 +67,6 @@ void gw_access_log_add(gw_access_log *log, const gw_access *access)
     } else {
         log->dropped++;
     }
-    pthread_mutex_unlock(&log->mutex);
 }
 
 void gw_access_log_close(gw_access_log *log)

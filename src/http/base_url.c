@@ -30,24 +30,17 @@ static bool shows_a_proxy(const gw_http_request *request)
     return request->is_http_1_0;
 }
 
-/* With its colon; empty if there is none. */
-static const char *port_of(const char *host)
-{
-    const char *colon = strrchr(host, ':');
-    return colon && !strchr(colon, ']') ? colon : host + strlen(host);
-}
-
 static bool has_own_port(const gw_server *server, const char *host)
 {
-    const char *port = port_of(host), *usual = server->settings.tls_key ? ":443" : ":80";
-    return strcmp(*port ? port : usual, port_of(server->address)) == 0;
+    const char *port = gw_http_port_of(host), *usual = server->settings.tls_key ? ":443" : ":80";
+    return strcmp(*port ? port : usual, gw_http_port_of(server->address)) == 0;
 }
 
 /* Another port may be a proxy's. On loopback it is a tunnel's or a container's, and a link to it
  * does not leave the client's machine. */
 static bool names_this_server(const gw_server *server, const char *host)
 {
-    const char *port = port_of(host);
+    const char *port = gw_http_port_of(host);
     return has_own_port(server, host) ||
            (*port && gw_http_is_loopback_name((gw_text){host, (size_t)(port - host)}));
 }
@@ -73,7 +66,7 @@ static gw_text forwarded(const gw_http_request *request, const char *header, con
 
 static const char *join(const gw_http_request *request, const char *scheme, gw_text host)
 {
-    char *url = gw_arena_alloc(request->own.arena, strlen(scheme) + host.size + 1);
+    char *url = gw_arena_alloc(request->arena, strlen(scheme) + host.size + 1);
     if (url) memcpy(stpcpy(url, scheme), host.data, host.size);
     return url ? url : "";
 }

@@ -64,11 +64,11 @@ static bool hand_to_worker(gw_http_request *request, gw_http_step *step)
             mhd.get_connection_info(request->connection, MHD_CONNECTION_INFO_CONNECTION_FD)
                 ->connect_fd;
     if (!gw_http_enlist(request)) return false;
-    pthread_mutex_lock(&request->own.mutex);
+    pthread_mutex_lock(&request->mutex);
     request->step = step;
     request->is_working = true;
     suspend(request);
-    pthread_mutex_unlock(&request->own.mutex);
+    pthread_mutex_unlock(&request->mutex);
     gw_http_start_step(request);
     return true;
 }
@@ -90,15 +90,15 @@ static refill_result refill_from_feed(gw_http_request *request)
         request->is_woken = false;
         if (request->feed.is_slow(request->feed.ctx)) return has_news ? FOR_WORKER : SUSPENDED;
         request->is_dry = false;
-        pthread_mutex_unlock(&request->own.mutex);
+        pthread_mutex_unlock(&request->mutex);
         request->is_last_piece = !request->feed.pull(request->feed.ctx, &request->sending);
-        pthread_mutex_lock(&request->own.mutex);
+        pthread_mutex_lock(&request->mutex);
         if (request->sending.failed || request->is_cut) return CUT;
         if (request->sending.size) return FILLED;
         if (request->is_woken || request->is_last_piece) continue;
         if (request->sending.capacity > LARGEST_IDLE_BUFFER) gw_buffer_free(&request->sending);
         gw_buffer_free(&request->flushed);
-        gw_buffer_free(&request->own.body);
+        gw_buffer_free(&request->body);
         return SUSPENDED;
     }
     return FINISHED;
@@ -109,21 +109,21 @@ static refill_result refill(gw_http_request *request)
     gw_buffer_clear(&request->sending);
     request->sending_at = 0;
     refill_result result = FILLED;
-    pthread_mutex_lock(&request->own.mutex);
-    if (request->is_cut || (!request->is_working && request->own.body.failed)) {
+    pthread_mutex_lock(&request->mutex);
+    if (request->is_cut || (!request->is_working && request->body.failed)) {
         result = CUT;
     } else if (request->flushed.size) {
         swap(&request->sending, &request->flushed);
-        pthread_cond_signal(&request->own.taken);
+        pthread_cond_signal(&request->taken);
     } else if (request->is_working) {
         result = SUSPENDED;
-    } else if (request->own.body.size) {
-        swap(&request->sending, &request->own.body);
+    } else if (request->body.size) {
+        swap(&request->sending, &request->body);
     } else {
         result = refill_from_feed(request);
     }
     if (result == SUSPENDED) suspend(request);
-    pthread_mutex_unlock(&request->own.mutex);
+    pthread_mutex_unlock(&request->mutex);
     if (result != FOR_WORKER) return result;
     return hand_to_worker(request, gw_http_pull) ? SUSPENDED : FINISHED;
 }
@@ -176,10 +176,10 @@ static bool add_headers(const gw_http_request *request, struct MHD_Response *res
 
 static enum MHD_Result send_response(gw_http_request *request)
 {
-    pthread_mutex_lock(&request->own.mutex);
+    pthread_mutex_lock(&request->mutex);
     const bool is_streamed = request->is_streamed || request->feed.pull;
     const bool is_unanswered = request->is_cut && !is_streamed;
-    pthread_mutex_unlock(&request->own.mutex);
+    pthread_mutex_unlock(&request->mutex);
     if (is_unanswered) return MHD_NO;
     struct MHD_Response *response = NULL;
     if (is_streamed) {
@@ -189,8 +189,7 @@ static enum MHD_Result send_response(gw_http_request *request)
         response = mhd.create_response_from_callback((uint64_t)request->spool_bytes, SPOOL_PIECE,
                                                      read_spool, request, NULL);
     } else {
-        const gw_bytes body =
-            request->lent.data ? request->lent : gw_buffer_bytes(&request->own.body);
+        const gw_bytes body = request->lent.data ? request->lent : gw_buffer_bytes(&request->body);
         response =
             mhd.create_response_from_buffer(body.size, (void *)body.data, MHD_RESPMEM_PERSISTENT);
         request->sent_bytes = gw_http_is_head(request) ? 0 : body.size;
@@ -225,8 +224,8 @@ static enum MHD_Result take_value(void *ctx, enum MHD_ValueKind kind, const char
     gw_http_request *request = r->request;
     gw_status status = GW_OK;
     if (kind == MHD_HEADER_KIND) {
-        name = gw_arena_copy(request->own.arena, name, name_size);
-        value = gw_arena_copy(request->own.arena, value, value_size);
+        name = gw_arena_copy(request->arena, name, name_size);
+        value = gw_arena_copy(request->arena, value, value_size);
     } else if (name_size) {
         status = gw_http_decode(request, (gw_text){name, name_size}, &name, &r->problem);
         if (status == GW_OK)
@@ -286,8 +285,8 @@ static void refuse_while_stopping(gw_http_request *request)
 
 static enum MHD_Result begin(gw_http_request *request, const char *method, const char *path)
 {
-    request->method = gw_arena_string(request->own.arena, method);
-    request->raw_path = gw_arena_string(request->own.arena, path);
+    request->method = gw_arena_string(request->arena, method);
+    request->raw_path = gw_arena_string(request->arena, path);
     if (!request->method || !request->raw_path) return MHD_NO;
     if (request->server->log.sink) name_client(request);
     reading r;
@@ -309,7 +308,7 @@ static enum MHD_Result begin(gw_http_request *request, const char *method, const
         refuse(request, &r.problem);
         return turn_away(request);
     }
-    if (gw_http_take_upload_room(request)) return MHD_YES;
+    if (gw_http_take_upload_room(request, request->declared_size)) return MHD_YES;
     request->awaits_room = true;
     if (hand_to_worker(request, gw_http_make_room)) return MHD_YES;
     request->awaits_room = false;
@@ -443,5 +442,5 @@ gw_status gw_http_start(gw_server *server, int socket, gw_error *err)
 
 void gw_http_stop(gw_server *server)
 {
-    if (server->daemon) mhd.stop_daemon(server->daemon);
+    mhd.stop_daemon(server->daemon);
 }

@@ -12,17 +12,11 @@ enum {
 bool gw_http_enlist(gw_http_request *request)
 {
     gw_server *server = request->server;
-    pthread_mutex_lock(&server->mutex);
-    const bool is_taken = !server->is_stopping;
-    server->working += is_taken;
-    if (is_taken && !request->is_lasting) {
-        request->is_lasting = true;
-        request->next = server->lasting;
-        if (request->next) request->next->previous = request;
-        server->lasting = request;
-    }
-    pthread_mutex_unlock(&server->mutex);
-    return is_taken;
+    GW_LOCK_SCOPE(&server->mutex);
+    if (server->is_stopping) return false;
+    server->working++;
+    if (!request->is_lasting) LIST_INSERT_HEAD(&server->lasting, request, link);
+    return request->is_lasting = true;
 }
 
 static void dispose(void *ctx)
@@ -32,8 +26,7 @@ static void dispose(void *ctx)
     if (request->feed.ended) request->feed.ended(request->feed.ctx);
     if (request->is_lasting) {
         pthread_mutex_lock(&server->mutex);
-        *(request->previous ? &request->previous->next : &server->lasting) = request->next;
-        if (request->next) request->next->previous = request->previous;
+        LIST_REMOVE(request, link);
         pthread_cond_broadcast(&server->changed);
         pthread_mutex_unlock(&server->mutex);
     }
@@ -73,8 +66,8 @@ static bool pull_piece(gw_http_request *request, gw_buffer *piece)
 {
     gw_buffer_clear(piece);
     request->is_last_piece = !request->feed.pull(request->feed.ctx, piece);
-    gw_buffer_add(&request->own.body, piece->data, piece->size);
-    request->own.body.failed |= piece->failed;
+    gw_buffer_add(&request->body, piece->data, piece->size);
+    request->body.failed |= piece->failed;
     return piece->size && !request->is_last_piece && request->feed.is_slow(request->feed.ctx);
 }
 
@@ -92,13 +85,12 @@ static bool takes_bulk(gw_http_request *request)
 void gw_http_pull(gw_http_request *request)
 {
     gw_task *task = &request->work.task;
-    gw_buffer piece = {0};
+    GW_SCOPED(gw_buffer_free) gw_buffer piece = {0};
     begin_work(request, 0);
     for (int i = 0; i < PULLS_AT_ONCE && task->check(task, NULL) == GW_OK; i++)
         if (!pull_piece(request, &piece) || !takes_bulk(request)) break;
     gw_work_end(&request->work);
-    gw_buffer_free(&piece);
-    request->is_dry = !request->own.body.size;
+    request->is_dry = !request->body.size;
     if (!request->feed.is_slow(request->feed.ctx))
         gw_share_recount(request->share, GW_LIMIT_STREAM_BYTES, &request->bulk_bytes, 0);
 }
@@ -113,11 +105,11 @@ static void work(void *ctx)
     gw_http_request *request = ctx;
     gw_server *server = request->server;
     if (!gw_http_is_abandoned(request)) request->step(request);
-    pthread_mutex_lock(&request->own.mutex);
+    pthread_mutex_lock(&request->mutex);
     request->is_working = false;
     const bool has_ended = request->has_ended;
     gw_http_resume(request);
-    pthread_mutex_unlock(&request->own.mutex);
+    pthread_mutex_unlock(&request->mutex);
     if (has_ended) dispose(request);
 
     pthread_mutex_lock(&server->mutex);
@@ -156,14 +148,14 @@ static void record(const gw_http_request *request)
 void gw_http_end(gw_http_request *request)
 {
     if (request->sent_code) record(request);
-    pthread_mutex_lock(&request->own.mutex);
+    pthread_mutex_lock(&request->mutex);
     request->has_ended = true;
     request->is_suspended = false;
     if (request->is_watched) gw_http_unwatch(request);
     const bool is_working = request->is_working;
     if (is_working) gw_work_stop(&request->work, request->share);
-    pthread_cond_signal(&request->own.taken);
-    pthread_mutex_unlock(&request->own.mutex);
+    pthread_cond_signal(&request->taken);
+    pthread_mutex_unlock(&request->mutex);
     if (is_working) return;
     if (request->feed.ended)
         gw_workers_submit(&request->server->workers, &request->job,
@@ -174,26 +166,28 @@ void gw_http_end(gw_http_request *request)
 
 void gw_http_cut(gw_http_request *request)
 {
-    pthread_mutex_lock(&request->own.mutex);
+    pthread_mutex_lock(&request->mutex);
     request->is_cut = true;
     gw_work_stop(&request->work, request->share);
-    pthread_cond_signal(&request->own.taken);
+    pthread_cond_signal(&request->taken);
     if (!request->is_working) gw_http_resume(request);
-    pthread_mutex_unlock(&request->own.mutex);
+    pthread_mutex_unlock(&request->mutex);
     gw_workers_hasten(&request->server->workers, &request->job);
 }
 
 void gw_http_drain(gw_server *server)
 {
     const int64_t deadline_ms = gw_monotonic_ms() + GRACE_MS;
-    pthread_mutex_lock(&server->mutex);
-    for (gw_http_request *request = server->lasting; request; request = request->next)
+    GW_LOCK_SCOPE(&server->mutex);
+    for (gw_http_request *request = LIST_FIRST(&server->lasting); request;
+         request = LIST_NEXT(request, link))
         gw_http_wake(request);
-    while (server->lasting && gw_cond_wait_until(&server->changed, &server->mutex, deadline_ms))
+    while (!LIST_EMPTY(&server->lasting) &&
+           gw_cond_wait_until(&server->changed, &server->mutex, deadline_ms))
         continue;
-    for (gw_http_request *request = server->lasting; request; request = request->next)
+    for (gw_http_request *request = LIST_FIRST(&server->lasting); request;
+         request = LIST_NEXT(request, link))
         gw_http_cut(request);
     while (server->working)
         pthread_cond_wait(&server->changed, &server->mutex);
-    pthread_mutex_unlock(&server->mutex);
 }

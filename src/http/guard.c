@@ -26,12 +26,10 @@ static gw_status check_host(gw_http_request *request, gw_error *err)
     const gw_server *server = request->server;
     const char *host = gw_http_header(request, "Host");
     if (!host) host = authority_of(server->address).data;
-    size_t size = strlen(host);
-    if (!gw_http_is_host((gw_text){host, size}))
+    if (!gw_http_is_host(gw_text_of(host)))
         return gw_fail(err, GW_ERR_INVALID, "the Host header is malformed");
     request->host = host;
-    const char *colon = strrchr(host, ':');
-    if (colon && !strchr(colon, ']')) size = (size_t)(colon - host);
+    const size_t size = (size_t)(gw_http_port_of(host) - host);
     if (server->tokens.count || gw_http_is_loopback_name((gw_text){host, size}) ||
         is_public_host(server, host))
         return GW_OK;
@@ -113,7 +111,7 @@ gw_status gw_http_check_site(gw_http_request *request, gw_error *err)
 static gw_text secret_of_basic(gw_http_request *request, const char *encoded)
 {
     gw_value login;
-    if (gw_value_parse(&(gw_attribute){.kind = GW_BYTES}, gw_text_of(encoded), request->own.arena,
+    if (gw_value_parse(&(gw_attribute){.kind = GW_BYTES}, gw_text_of(encoded), request->arena,
                        &login, NULL) != GW_OK)
         return gw_text_of("");
     const char *user = (const char *)login.bytes.data, *end = user + login.bytes.size;

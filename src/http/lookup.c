@@ -1,10 +1,7 @@
 /* The types and views that a request names. */
 #include "base/arena.h"
-#include "geo/geometry.h"
 #include "http/parts.h"
 #include "http/search.h"
-
-#include <math.h>
 
 /* After this, the types that are already known have to do. */
 enum { CATALOG_PATIENCE_MS = 2000 };
@@ -61,7 +58,7 @@ static gw_status hold_view(gw_http_request *request, const char *name,
     if (status != GW_OK) return status;
     gw_views *views = &request->server->views;
     gw_store *store = gw_http_store(request);
-    gw_view_hold *hold = gw_arena_alloc(request->own.arena, sizeof *hold);
+    gw_view_hold *hold = gw_arena_alloc(request->arena, sizeof *hold);
     if (!hold) return gw_fail_memory(err);
     if (!moment) hold->shared = gw_views_find_live(views, store, name);
     if (!hold->shared) {
@@ -81,27 +78,19 @@ static gw_status hold_view(gw_http_request *request, const char *name,
     return status;
 }
 
-static gw_status use_view(gw_http_request *request, gw_view **view)
+/* Every response says what it rests on: that of each view or history which its request read. */
+static void rest_on(gw_http_request *request, const gw_view_hold *hold)
 {
-    *view = request->holds->shared->view;
-    /* The view may catch up before the answer is sent. */
-    gw_http_rest_on(request, request->holds);
-    return GW_OK;
+    gw_basis basis = gw_view_basis(hold->shared->view);
+    basis.newest_only &= !hold->is_unqueried;
+    gw_basis_include(&request->basis, basis);
 }
 
-gw_status gw_http_live_view(gw_http_request *request, const char *name, gw_view **view,
-                            gw_error *err)
+gw_basis *gw_http_basis(gw_http_request *request)
 {
-    const gw_status status = hold_view(request, name, NULL, err);
-    return status == GW_OK ? use_view(request, view) : status;
-}
-
-gw_status gw_http_unqueried_view(gw_http_request *request, gw_view **view, gw_error *err)
-{
-    const gw_status status = hold_view(request, NULL, NULL, err);
-    if (status != GW_OK) return status;
-    request->holds->is_unqueried = true;
-    return use_view(request, view);
+    for (const gw_view_hold *hold = request->holds; hold; hold = hold->next)
+        if (hold->is_read) rest_on(request, hold);
+    return &request->basis;
 }
 
 gw_status gw_http_moment(gw_http_request *request, gw_replay_options *moment, gw_error *err)
@@ -112,22 +101,6 @@ gw_status gw_http_moment(gw_http_request *request, gw_replay_options *moment, gw
                            : status;
 }
 
-static gw_status hold_moment(gw_http_request *request, const char *name, gw_error *err)
-{
-    gw_replay_options moment;
-    const gw_status status = gw_http_moment(request, &moment, err);
-    if (status != GW_OK) return status;
-    const bool is_replay = moment.at_ms || moment.log_time_ms || moment.read_behind_ms;
-    return hold_view(request, name, is_replay ? &moment : NULL, err);
-}
-
-gw_status gw_http_newest_view(gw_http_request *request, const char *name, gw_view **view,
-                              gw_error *err)
-{
-    const gw_status status = hold_moment(request, name, err);
-    return status == GW_OK ? use_view(request, view) : status;
-}
-
 /* A replay of the present needs the log. Without it, the newest events are better than none. */
 static bool needs_replay(const gw_http_request *request, gw_view *view)
 {
@@ -135,14 +108,25 @@ static bool needs_replay(const gw_http_request *request, gw_view *view)
            !request->server->views.is_cut_off;
 }
 
-gw_status gw_http_view(gw_http_request *request, const char *name, gw_view **view, gw_error *err)
+gw_status gw_http_view(gw_http_request *request, const char *name, gw_http_view_use use,
+                       gw_view **view, gw_error *err)
 {
-    gw_status status = hold_moment(request, name, err);
-    if (status == GW_OK && needs_replay(request, request->holds->shared->view)) {
+    gw_replay_options moment = {0};
+    gw_status status = use == GW_HTTP_WHOLE || use == GW_HTTP_NEWEST
+                           ? gw_http_moment(request, &moment, err)
+                           : GW_OK;
+    const bool is_replay = moment.at_ms || moment.log_time_ms || moment.read_behind_ms;
+    if (status == GW_OK) status = hold_view(request, name, is_replay ? &moment : NULL, err);
+    if (status == GW_OK && use == GW_HTTP_WHOLE &&
+        needs_replay(request, request->holds->shared->view)) {
         request->holds->is_read = false;
         status = hold_view(request, name, &(gw_replay_options){0}, err);
     }
-    return status == GW_OK ? use_view(request, view) : status;
+    if (status != GW_OK) return status;
+    request->holds->is_unqueried = use == GW_HTTP_UNQUERIED;
+    *view = request->holds->shared->view;
+    rest_on(request, request->holds); /* The view may catch up before the answer is sent. */
+    return GW_OK;
 }
 
 bool gw_http_names_moment(gw_http_request *request)
@@ -214,24 +198,4 @@ gw_status gw_http_each_type(gw_http_request *request, gw_type_fn visit, void *ct
     gw_http_refresh_types(request);
     return gw_store_each_known_type(gw_http_store(request), visit_if_readable,
                                     &(type_visit){request, visit, ctx}, err);
-}
-
-static bool include_feature(const gw_feature *feature, void *bounds)
-{
-    const gw_value shape = gw_feature_geometry(feature);
-    gw_box box;
-    if (shape.kind == GW_GEOMETRY && gw_geometry_bounds(&shape.geometry, &box))
-        gw_box_include(bounds, &box);
-    return true;
-}
-
-gw_status gw_http_bounds(gw_http_request *request, gw_view *view, const gw_box **box, gw_error *err)
-{
-    if (request->is_on_network) return gw_http_defer(request, err);
-    gw_box *bounds = gw_arena_alloc(request->own.arena, sizeof *bounds);
-    if (!bounds) return gw_fail_memory(err);
-    *bounds = (gw_box){INFINITY, INFINITY, -INFINITY, -INFINITY};
-    const gw_status status = gw_view_query(view, NULL, include_feature, bounds, err);
-    *box = bounds->west <= bounds->east ? bounds : NULL;
-    return status;
 }

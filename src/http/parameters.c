@@ -11,7 +11,7 @@
 bool gw_http_pair_add(gw_http_request *request, gw_http_pair **list, const char *name,
                       const char *value)
 {
-    gw_http_pair *pair = name && value ? gw_arena_alloc(request->own.arena, sizeof *pair) : NULL;
+    gw_http_pair *pair = name && value ? gw_arena_alloc(request->arena, sizeof *pair) : NULL;
     if (!pair) return false;
     *pair = (gw_http_pair){.name = name, .value = value, .next = *list};
     *list = pair;
@@ -21,7 +21,7 @@ bool gw_http_pair_add(gw_http_request *request, gw_http_pair **list, const char 
 gw_status gw_http_decode(gw_http_request *request, gw_text encoded, const char **decoded,
                          gw_error *err)
 {
-    char *out = gw_arena_copy(request->own.arena, encoded.data, encoded.size);
+    char *out = gw_arena_copy(request->arena, encoded.data, encoded.size);
     if (!out) return gw_fail_memory(err);
     size_t size = 0;
     for (size_t i = 0; i < encoded.size; i++) {
@@ -100,15 +100,6 @@ bool gw_http_add_parameters(const gw_http_request *request, const char *without,
     return add_parameters(request->parameters, without, url);
 }
 
-const char *gw_http_parameters(gw_http_request *request)
-{
-    gw_buffer text = {0};
-    const bool has_any = gw_http_add_parameters(request, NULL, &text);
-    const char *kept = text.failed ? NULL : gw_arena_copy(request->own.arena, text.data, text.size);
-    gw_buffer_free(&text);
-    return kept ? kept + has_any : NULL;
-}
-
 uint64_t gw_http_hash_parameters(const gw_http_request *request, const char *without, uint64_t seed)
 {
     uint64_t sum = seed;
@@ -168,7 +159,7 @@ int64_t gw_http_pin_now(gw_http_request *request, int64_t now_ms)
 /* A copy. The `+` of a zone that was typed into a URL arrives as a space. */
 static const char *with_plus(gw_http_request *request, gw_text text)
 {
-    char *copy = gw_arena_copy(request->own.arena, text.data, text.size);
+    char *copy = gw_arena_copy(request->arena, text.data, text.size);
     char *space = copy ? strrchr(copy, ' ') : NULL;
     if (space && gw_is_digit(space[1]) &&
         (space == copy || memchr(copy, ':', (size_t)(space - copy))))
@@ -186,12 +177,6 @@ gw_status gw_http_parse_time(gw_http_request *request, const char *name, gw_text
     return status;
 }
 
-gw_question *gw_http_question(gw_http_request *request)
-{
-    request->question.arena = request->own.arena;
-    return &request->question;
-}
-
 /* The list has the last first. */
 static gw_status read_ids(gw_question *question, gw_http_pair *pair, gw_error *err)
 {
@@ -207,7 +192,7 @@ static gw_status read_option(gw_http_request *request, gw_option option, const c
     const char *text = gw_http_parameter(request, name);
     if (!text) return GW_OK;
     const gw_option_row *row = &gw_option_rows[option];
-    gw_question *question = gw_http_question(request);
+    gw_question *question = &request->question;
     if (option == GW_OPTION_ID) return read_ids(question, find(request->parameters, name), err);
     if (!*text && option == GW_OPTION_COLUMNS) text = "fid";
     /* Forms send the fields that were left empty. */

@@ -11,34 +11,37 @@ enum { MOST_SPARES = 64, MOST_SPARE_BYTES = 8 << 20, LARGEST_SPARE_BODY = 1 << 2
 
 static void destroy(gw_http_request *request)
 {
-    gw_arena_free(request->own.arena);
-    gw_buffer_free(&request->own.body);
-    pthread_mutex_destroy(&request->own.mutex);
-    pthread_cond_destroy(&request->own.taken);
+    gw_arena_free(request->arena);
+    gw_buffer_free(&request->body);
+    pthread_mutex_destroy(&request->mutex);
+    pthread_cond_destroy(&request->taken);
     free(request);
 }
 
 gw_http_request *gw_http_request_new(gw_server *server)
 {
     pthread_mutex_lock(&server->mutex);
-    gw_http_request *request = server->spare;
+    gw_http_request *request = LIST_FIRST(&server->spare);
     if (request) {
-        server->spare = request->next;
+        LIST_REMOVE(request, link);
         server->spare_count--;
-        server->spare_bytes -= request->own.body.capacity;
+        server->spare_bytes -= request->body.capacity;
     }
     pthread_mutex_unlock(&server->mutex);
     if (!request && (request = malloc(sizeof *request))) {
-        request->own = (gw_http_equipment){.arena = gw_arena_new()};
-        pthread_mutex_init(&request->own.mutex, NULL);
-        gw_cond_init(&request->own.taken);
+        request->arena = gw_arena_new();
+        request->body = (gw_buffer){0};
+        pthread_mutex_init(&request->mutex, NULL);
+        gw_cond_init(&request->taken);
     }
-    if (request && !request->own.arena) {
+    if (request && !request->arena) {
         destroy(request);
         return NULL;
     }
     if (!request) return NULL;
-    memset((char *)request + sizeof request->own, 0, sizeof *request - sizeof request->own);
+    const size_t kept = offsetof(gw_http_request, server);
+    memset((char *)request + kept, 0, sizeof *request - kept);
+    request->question.arena = request->arena;
     request->server = server;
     request->share = gw_http_share_of(server, NULL);
     request->holders = 1;
@@ -47,13 +50,14 @@ gw_http_request *gw_http_request_new(gw_server *server)
     return request;
 }
 
-void gw_http_hold(gw_http_request *request)
+void gw_http_hold(void *ctx)
 {
-    request->holders++;
+    ((gw_http_request *)ctx)->holders++;
 }
 
-void gw_http_release(gw_http_request *request)
+void gw_http_release(void *ctx)
 {
+    gw_http_request *request = ctx;
     if (--request->holders) return;
     gw_server *server = request->server;
     gw_views_release(&server->views, request->holds);
@@ -67,19 +71,18 @@ void gw_http_release(gw_http_request *request)
                        -request->feed_bytes - request->bulk_bytes);
     gw_buffer_free(&request->sending);
     gw_buffer_free(&request->flushed);
-    gw_arena_reset(request->own.arena);
-    gw_buffer_clear(&request->own.body);
+    gw_arena_reset(request->arena);
+    gw_buffer_clear(&request->body);
 
     pthread_mutex_lock(&server->mutex);
     /* A worker's request may have a large arena. */
     const bool is_kept = server->spare_count < MOST_SPARES && !request->is_lasting &&
                          server->spare_bytes < MOST_SPARE_BYTES &&
-                         request->own.body.capacity <= LARGEST_SPARE_BODY;
+                         request->body.capacity <= LARGEST_SPARE_BODY;
     if (is_kept) {
-        request->next = server->spare;
-        server->spare = request;
+        LIST_INSERT_HEAD(&server->spare, request, link);
         server->spare_count++;
-        server->spare_bytes += request->own.body.capacity;
+        server->spare_bytes += request->body.capacity;
     }
     pthread_mutex_unlock(&server->mutex);
     if (!is_kept) destroy(request);
@@ -87,31 +90,10 @@ void gw_http_release(gw_http_request *request)
 
 void gw_http_free_spares(gw_server *server)
 {
-    while (server->spare) {
-        gw_http_request *request = server->spare;
-        server->spare = request->next;
+    for (gw_http_request *request; (request = LIST_FIRST(&server->spare));) {
+        LIST_REMOVE(request, link);
         destroy(request);
     }
-}
-
-gw_server *gw_http_server(const gw_http_request *request)
-{
-    return request->server;
-}
-
-void *gw_http_state(const gw_http_request *request)
-{
-    return request->state;
-}
-
-gw_arena *gw_http_arena(gw_http_request *request)
-{
-    return request->own.arena;
-}
-
-gw_share *gw_http_share(const gw_http_request *request)
-{
-    return request->share;
 }
 
 bool gw_http_is_safe(const gw_http_request *request)
@@ -129,14 +111,4 @@ const char *gw_http_header(const gw_http_request *request, const char *name)
     for (const gw_http_pair *pair = request->headers; pair; pair = pair->next)
         if (strcasecmp(pair->name, name) == 0) return pair->value;
     return NULL;
-}
-
-gw_text gw_http_upload(const gw_http_request *request)
-{
-    return gw_buffer_text(&request->upload);
-}
-
-FILE *gw_http_upload_file(const gw_http_request *request)
-{
-    return request->upload_file;
 }

@@ -19,9 +19,9 @@ static const char *const content_types[] = {[GW_OUTPUT_GEOJSON] = GW_GEOJSON_TYP
                                             [GW_OUTPUT_GEOJSONL] = "application/x-ndjson",
                                             [GW_OUTPUT_CSV] = "text/csv; charset=utf-8"};
 
-gw_status gw_results_choose(gw_http_request *request, const gw_schema *schema, gw_results *results,
-                            gw_error *err)
+gw_status gw_results_choose(const gw_schema *schema, gw_results *results, gw_error *err)
 {
+    gw_http_request *request = results->request;
     const char *name = gw_http_parameter(request, "f");
     size_t i = 0;
     while (name && i < GW_COUNT_OF(formats) && !gw_text_is(gw_text_of(name), formats[i].name))
@@ -29,7 +29,7 @@ gw_status gw_results_choose(gw_http_request *request, const gw_schema *schema, g
     if (i == GW_COUNT_OF(formats))
         return gw_fail(err, GW_ERR_INVALID, "f is '%.60s', expected json, geojsonl or csv", name);
     results->options.format = formats[i].format;
-    const gw_setting *of = gw_http_question(request)->of;
+    const gw_setting *of = request->question.of;
     const gw_status status = gw_http_read_options(request, schema, err);
     if (status != GW_OK) return status;
     results->options.columns = of[GW_OPTION_COLUMNS].text;
@@ -43,7 +43,7 @@ static gw_status name_crs(gw_http_request *request, const gw_http_crs *crs, gw_e
         const gw_status status = gw_crs_is_north_first(&crs->crs, &uri_misleads, err);
         if (status != GW_OK) return status;
     }
-    gw_buffer *body = gw_http_body(request);
+    gw_buffer *body = &request->body;
     gw_buffer_add_char(body, '<');
     if (uri_misleads)
         gw_buffer_add_string(body, crs->crs.name);
@@ -57,7 +57,7 @@ static gw_status name_crs(gw_http_request *request, const gw_http_crs *crs, gw_e
 /* How a client learns what it may filter by, without fetching features. */
 static void link_queryables(gw_http_request *request)
 {
-    gw_buffer *body = gw_http_body(request);
+    gw_buffer *body = &request->body;
     gw_buffer_add_char(body, '<');
     gw_add_url(
         body, request,
@@ -66,9 +66,9 @@ static void link_queryables(gw_http_request *request)
     gw_move_to_header(request, "Link");
 }
 
-gw_status gw_results_open(gw_http_request *request, const gw_schema *schema, gw_results *results,
-                          gw_error *err)
+gw_status gw_results_open(const gw_schema *schema, gw_results *results, gw_error *err)
 {
+    gw_http_request *request = results->request;
     gw_output_options options = results->options;
     const gw_crs *crs = &results->crs.crs;
     if (options.format == GW_OUTPUT_GEOJSONL || !gw_crs_equals(crs, &schema->crs))
@@ -88,14 +88,14 @@ gw_status gw_results_open(gw_http_request *request, const gw_schema *schema, gw_
     return name_crs(request, &results->crs, err);
 }
 
-gw_status gw_results_send_one(gw_http_request *request, const gw_results *results,
-                              const gw_feature *feature, const char *suffix, gw_error *err)
+static gw_status send_single(const gw_results *results, const gw_feature *feature, gw_error *err)
 {
+    gw_http_request *request = results->request;
     if (results->options.format != GW_OUTPUT_GEOJSON) {
         gw_output_add(results->output, feature, NULL);
         return gw_output_finish(results->output, err);
     }
-    gw_buffer *body = gw_http_body(request);
+    gw_buffer *body = &request->body;
     const gw_status status = gw_output_write_feature(results->output, feature, body, err);
     if (status != GW_OK || body->failed) return status;
     const char *type = gw_http_path_value(request, "type");
@@ -104,67 +104,61 @@ gw_status gw_results_send_one(gw_http_request *request, const gw_results *result
     gw_buffer_add_string(body, ",\"links\":[");
     gw_begin_link(body, request,
                   &(gw_link){"self", GW_GEOJSON_TYPE, "/items", type, gw_feature_id(feature)});
-    gw_buffer_add_string(body, suffix);
+    gw_buffer_add_string(body, results->single_suffix);
     gw_http_add_parameters(request, NULL, body);
-    gw_buffer_add_string(body, "\"},");
+    gw_buffer_add_string(body, "\"}");
     gw_begin_link(body, request, &(gw_link){"collection", GW_JSON_TYPE, "", type, NULL});
     gw_add_moment(body, request);
     gw_buffer_add_string(body, "\"}]}\n");
     return GW_OK;
 }
 
-typedef struct {
-    gw_http_request *request;
-    gw_results *results;
-    gw_error failure;
-} sending;
-
 static gw_status begin_rows(const gw_schema *schema, const gw_output_options *options, void *ctx,
                             gw_error *err)
 {
-    const sending *s = ctx;
-    const gw_output_format format = s->results->options.format;
-    s->results->options = *options;
-    s->results->options.format = format;
-    s->results->options.crs = NULL;
-    return gw_results_open(s->request, schema, s->results, err);
+    gw_results *results = ctx;
+    const gw_output_format format = results->options.format;
+    results->options = *options;
+    results->options.format = format;
+    results->options.crs = NULL;
+    return gw_results_open(schema, results, err);
 }
 
-static bool send_row(const gw_feature *feature, void *ctx)
+bool gw_results_add(const gw_feature *feature, void *ctx)
 {
-    sending *s = ctx;
-    const char *suffix = s->results->single_suffix;
-    return suffix
-               ? gw_results_send_one(s->request, s->results, feature, suffix, &s->failure) == GW_OK
-               : gw_output_visit(feature, s->results->output);
+    gw_results *results = ctx;
+    if (!results->single_suffix) return gw_output_visit(feature, results->output);
+    results->answer.count = 1;
+    send_single(results, feature, &results->failure);
+    return false;
 }
 
 static gw_status end_rows(void *ctx, gw_error *err)
 {
-    const sending *s = ctx;
-    return s->results->single_suffix ? gw_error_copy(err, &s->failure)
-                                     : gw_output_finish(s->results->output, err);
+    const gw_results *results = ctx;
+    return results->single_suffix ? gw_error_copy(err, &results->failure)
+                                  : gw_output_finish(results->output, err);
 }
 
-gw_status gw_results_send(gw_http_request *request, gw_results *results, gw_type *type,
-                          gw_view *view, gw_served served, gw_error *err)
+gw_status gw_results_send(gw_results *results, gw_type *type, gw_view *view, gw_served served,
+                          gw_error *err)
 {
-    if (gw_http_on_network_thread(request)) return gw_http_defer(request, err);
+    gw_http_request *request = results->request;
+    if (request->is_on_network) return gw_http_defer(request, err);
     gw_status status = gw_http_refuse_unread(request, err);
     if (status != GW_OK) return status;
-    gw_question question = *gw_http_question(request);
+    gw_question question = request->question;
     question.of[GW_OPTION_CRS].text = results->crs.crs.name;
     question.served = &served;
     served.basis = gw_http_basis(request);
-    const gw_receiver receiver = {begin_rows, send_row, end_rows,
-                                  .ctx = &(sending){request, .results = results}};
+    const gw_receiver receiver = {begin_rows, gw_results_add, end_rows, .ctx = results};
     status = view ? gw_view_ask(view, &question, &receiver, &results->answer, err)
                   : gw_type_ask(type, &question, &receiver, &results->answer, err);
     gw_output_free(results->output);
     if (status != GW_OK || !results->answer.is_count) return status;
-    gw_http_respond(request, 200, GW_JSON_TYPE);
-    gw_buffer_printf(gw_http_body(request), "{\"count\":%" PRIu64, results->answer.count);
-    gw_json_add_basis(gw_http_body(request), served.basis);
-    gw_buffer_add_string(gw_http_body(request), "}\n");
+    gw_buffer *body = gw_http_respond(request, 200, GW_JSON_TYPE);
+    gw_buffer_printf(body, "{\"count\":%" PRIu64, results->answer.count);
+    gw_json_add_basis(body, served.basis);
+    gw_buffer_add_string(body, "}\n");
     return GW_OK;
 }

@@ -41,7 +41,7 @@ static gw_status read_path_values(gw_http_request *request, gw_error *err)
         const size_t size = *pattern == '{' ? value_size(pattern, path) : 1;
         if (*pattern == '{') {
             const char *name =
-                gw_arena_copy(request->own.arena, pattern + 1, strcspn(pattern + 1, ".}"));
+                gw_arena_copy(request->arena, pattern + 1, strcspn(pattern + 1, ".}"));
             const char *value;
             const gw_status status = gw_http_decode(request, (gw_text){path, size}, &value, err);
             if (status != GW_OK) return status;
@@ -140,7 +140,7 @@ gw_status gw_http_admit(gw_http_request *request, gw_error *err)
 
 static void forget_response(gw_http_request *request)
 {
-    gw_buffer_clear(&request->own.body);
+    gw_buffer_clear(&request->body);
     gw_http_drop_spool(request);
     request->has_flushed = false;
     request->response_headers = NULL;
@@ -185,22 +185,22 @@ void gw_http_run(gw_http_request *request)
     if (request->is_streamed) {
         if (!gw_http_is_abandoned(request))
             gw_notify(&request->server->notifier, "a response was cut short: %s", problem.message);
-        pthread_mutex_lock(&request->own.mutex);
+        pthread_mutex_lock(&request->mutex);
         request->is_cut = true;
-        pthread_mutex_unlock(&request->own.mutex);
+        pthread_mutex_unlock(&request->mutex);
         return;
     }
     forget_response(request);
     request->feed.pull = NULL;
     request->is_deferred |= request->work.fate == GW_WORK_DISPLACED;
-    if (!request->is_on_network) gw_buffer_free(&request->own.body);
+    if (!request->is_on_network) gw_buffer_free(&request->body);
     if (!request->is_deferred) {
         if (request->failure_code == 405) add_methods(request, "Allow", PERMITTED_READS);
         gw_http_answer_problem(request, &problem);
         return;
     }
     request->basis = (gw_basis){0};
-    request->question = (gw_question){0};
+    request->question = (gw_question){.arena = request->arena};
     request->read_topics = 0;
     gw_filter_free(request->filter);
     request->filter = NULL;

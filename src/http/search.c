@@ -78,7 +78,7 @@ static gw_status place_box(gw_http_request *request, const gw_schema *schema, gw
 {
     const char *crs_text = gw_http_parameter(request, "bbox-crs");
     if (!query->box && !crs_text) return GW_OK;
-    gw_http_crs *named = gw_arena_alloc(request->own.arena, sizeof *named);
+    gw_http_crs *named = gw_arena_alloc(request->arena, sizeof *named);
     if (!named) return gw_fail_memory(err);
     gw_status status = gw_http_parse_crs(request, "bbox-crs", crs_text, schema, named, err);
     if (status != GW_OK || !query->box) return status;
@@ -142,7 +142,7 @@ static gw_status read_equalities(gw_http_request *request, const gw_schema *sche
         if (index < 0 || !gw_http_is_plain(&schema->attributes[index])) continue;
         const gw_text text = gw_text_of(gw_http_parameter(request, pair->name));
         gw_value value;
-        status = gw_value_parse(&schema->attributes[index], text, request->own.arena, &value, err);
+        status = gw_value_parse(&schema->attributes[index], text, request->arena, &value, err);
         if (status == GW_OK && value.kind == GW_NULL)
             status = gw_fail(err, GW_ERR_INVALID, "%s has no value", pair->name);
         if (status == GW_OK)
@@ -174,7 +174,7 @@ static gw_status read_filter(gw_http_request *request, const gw_schema *schema, 
     if (status != GW_OK) return status;
     query->crs = NULL;
     if (!gw_crs_equals(&crs.crs, &schema->crs) &&
-        !(query->crs = gw_arena_string(request->own.arena, crs.crs.name)))
+        !(query->crs = gw_arena_string(request->arena, crs.crs.name)))
         return gw_fail_memory(err);
     if (request->filter && crs.is_north_first) status = gw_filter_swap_axes(request->filter, err);
     gw_question *question = &request->question;
@@ -206,13 +206,6 @@ gw_status gw_http_query(gw_http_request *request, const gw_schema *schema, gw_qu
     if (status == GW_OK) status = read_equalities(request, schema, err);
     set_filter(request, query);
     return status;
-}
-
-gw_status gw_http_items_query(gw_http_request *request, const gw_schema *schema, gw_query *query,
-                              gw_error *err)
-{
-    request->takes_null = true;
-    return gw_http_query(request, schema, query, err);
 }
 
 gw_status gw_http_query_after(gw_http_request *request, const char *id, gw_query *query,

@@ -27,13 +27,11 @@ int gw_http_time_index(const gw_schema *schema);
 /* Whether ATTRIBUTE=VALUE can test it. */
 bool gw_http_is_plain(const gw_attribute *attribute);
 
+/* The members of the JSON Schema of a value that is no list, map or geometry. */
+void gw_add_json_schema_of(gw_buffer *text, gw_kind kind);
+
 /* Parses `filter` into the request, once. */
 gw_status gw_http_parse_filter(gw_http_request *request, gw_error *err);
-
-/* As gw_http_query, with the rule that OGC API has for items: a null geometry meets every `bbox`,
- * and a null time every `datetime`. */
-gw_status gw_http_items_query(gw_http_request *request, const gw_schema *schema, gw_query *query,
-                              gw_error *err);
 
 /* What relative times count from: `now_ms`; or if that is 0, the time of the first call. */
 int64_t gw_http_pin_now(gw_http_request *request, int64_t now_ms);

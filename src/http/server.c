@@ -2,6 +2,7 @@
 #include "base/arena.h"
 #include "base/clock.h"
 #include "base/files.h"
+#include "base/fit.h"
 #include "http/parts.h"
 
 #include <stdlib.h>
@@ -64,13 +65,15 @@ static gw_status open_modules(gw_server *server, gw_error *err)
         count++;
     server->states = (void **)gw_arena_alloc(server->arena, count * sizeof *server->states);
     if (!server->states) return gw_fail_memory(err);
-    for (size_t i = 0; i < count; server->state_count = ++i) {
+    gw_status status = GW_OK;
+    for (size_t i = 0; status == GW_OK && i < count; i++) {
         const gw_http_module *module = gw_http_modules[i];
-        const gw_status status =
-            module->open ? module->open(server, &server->states[i], err) : GW_OK;
-        if (status != GW_OK) return status;
+        server->states[i] = gw_arena_alloc(server->arena, module->state_size);
+        if (!server->states[i]) return gw_fail_memory(err);
+        server->state_count++;
+        if (module->open) status = module->open(server, server->states[i], err);
     }
-    return GW_OK;
+    return status;
 }
 
 static void *tend(void *argument)
@@ -151,7 +154,7 @@ void gw_server_close(gw_server *server)
     for (size_t i = 0; i < server->state_count; i++)
         if (gw_http_modules[i]->stop) gw_http_modules[i]->stop(server->states[i]);
     gw_http_drain(server);
-    gw_http_stop(server);
+    if (server->daemon) gw_http_stop(server);
     server->has_drained = true;
     if (server->has_watcher) {
         pthread_join(server->watcher, NULL);
@@ -177,19 +180,9 @@ const char *gw_server_address(const gw_server *server)
     return server->address;
 }
 
-const gw_server_options *gw_server_settings(const gw_server *server)
+gw_status gw_server_open_sized(size_t options_size, gw_store *store,
+                               const gw_server_options *options, gw_server **server, gw_error *err)
 {
-    return &server->settings;
-}
-
-gw_store *gw_server_store(const gw_server *server)
-{
-    return server->store;
-}
-
-void *gw_server_state(const gw_server *server, const gw_http_module *module)
-{
-    for (size_t i = 0; i < server->state_count; i++)
-        if (gw_http_modules[i] == module) return server->states[i];
-    return NULL;
+    if (!GW_FIT(gw_server_options, options, options_size, err)) return GW_ERR_INVALID;
+    return gw_server_open(store, options, server, err);
 }

@@ -1,4 +1,5 @@
 #include "http/shares.h"
+#include "base/clock.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -11,12 +12,17 @@ enum {
         200 /* So that hardly one in a hundred of others' requests meets one. */
 };
 
-const char *const gw_limit_names[GW_LIMIT_COUNT] = {
-    [GW_LIMIT_CONNECTIONS] = "connections",   [GW_LIMIT_WORKERS] = "workers",
-    [GW_LIMIT_REPLAYS] = "past_moments",      [GW_LIMIT_FIRST_PAGES] = "first_pages",
-    [GW_LIMIT_LISTINGS] = "listings",         [GW_LIMIT_FILE_BYTES] = "temporary_bytes",
-    [GW_LIMIT_MEMORY] = "memory_bytes",       [GW_LIMIT_BODY_BYTES] = "body_bytes",
-    [GW_LIMIT_STREAM_BYTES] = "stream_bytes", [GW_LIMIT_PAGE_BYTES] = "page_bytes"};
+const gw_limit_words gw_limits[GW_LIMIT_COUNT] = {
+    [GW_LIMIT_CONNECTIONS] = {"connections", "connections"},
+    [GW_LIMIT_WORKERS] = {"workers", "workers"},
+    [GW_LIMIT_REPLAYS] = {"past_moments", "the past moments that can be read at once"},
+    [GW_LIMIT_FIRST_PAGES] = {"first_pages", "sorted listings"},
+    [GW_LIMIT_LISTINGS] = {"listings", "sorted listings"},
+    [GW_LIMIT_FILE_BYTES] = {"temporary_bytes", "the room for temporary files"},
+    [GW_LIMIT_MEMORY] = {"memory_bytes", "the server's memory"},
+    [GW_LIMIT_BODY_BYTES] = {"body_bytes", "the memory for bodies"},
+    [GW_LIMIT_STREAM_BYTES] = {"stream_bytes", "the memory for streams"},
+    [GW_LIMIT_PAGE_BYTES] = {"page_bytes", "the memory for sorted listings"}};
 
 bool gw_shares_init(gw_shares *shares, size_t count, int cores)
 {
@@ -79,10 +85,9 @@ bool gw_share_has_room(const gw_share *share, gw_limit limit, int64_t amount)
 
 bool gw_share_take(gw_share *share, gw_limit limit, int64_t amount)
 {
-    pthread_mutex_lock(&share->all->mutex);
+    GW_LOCK_SCOPE(&share->all->mutex);
     const bool has_room = gw_share_has_room(share, limit, amount);
     if (has_room) gw_share_count(share, limit, amount);
-    pthread_mutex_unlock(&share->all->mutex);
     return has_room;
 }
 
@@ -125,29 +130,26 @@ void gw_want_remove(gw_want *want)
 
 void gw_want_begin(gw_want *want, gw_share *share, gw_limit limit)
 {
-    pthread_mutex_lock(&share->all->mutex);
+    GW_LOCK_SCOPE(&share->all->mutex);
     gw_want_add(want, share, limit);
-    pthread_mutex_unlock(&share->all->mutex);
 }
 
 void gw_want_end(gw_want *want)
 {
     if (!want->share) return;
     gw_shares *all = want->share->all;
-    pthread_mutex_lock(&all->mutex);
+    GW_LOCK_SCOPE(&all->mutex);
     gw_want_remove(want);
-    pthread_mutex_unlock(&all->mutex);
 }
 
 bool gw_share_must_yield(const gw_share *share, gw_limit limit)
 {
     gw_shares *all = share->all;
     if (!all->waiting[limit]) return false;
-    pthread_mutex_lock(&all->mutex);
+    GW_LOCK_SCOPE(&all->mutex);
     const gw_want *want = LIST_FIRST(&all->wants);
     while (want && !(want->limit == limit && gw_share_yields_to(share, want->share, limit)))
         want = LIST_NEXT(want, link);
-    pthread_mutex_unlock(&all->mutex);
     return want != NULL;
 }
 

@@ -25,13 +25,17 @@ typedef enum {
     GW_LIMIT_COUNT
 } gw_limit;
 
-/* For metrics. */
-extern const char *const gw_limit_names[GW_LIMIT_COUNT];
+typedef struct {
+    const char *name, *lack; /* For metrics, and for errors. */
+} gw_limit_words;
+
+extern const gw_limit_words gw_limits[GW_LIMIT_COUNT];
 
 typedef struct gw_share {
     struct gw_shares *all;
     _Atomic int64_t held[GW_LIMIT_COUNT];
     _Atomic int64_t slow_until_us; /* See gw_share_note_slow. */
+    struct gw_streams *streams;
 
     /* Guarded by the mutex, and kept by work.c. */
     int cores, overruns;

@@ -24,6 +24,12 @@ bool gw_http_is_host(gw_text host)
     return host.size > 0;
 }
 
+const char *gw_http_port_of(const char *host)
+{
+    const char *colon = strrchr(host, ':');
+    return colon && !strchr(colon, ']') ? colon : host + strlen(host);
+}
+
 static gw_status resolve(const char *listen, struct addrinfo **found, gw_error *err)
 {
     const char *colon = strrchr(listen, ':');

@@ -5,9 +5,10 @@
 const int64_t gw_http_bucket_us[GW_HTTP_TIME_BUCKETS] = {100,    1000,   5000,    25000,
                                                          100000, 500000, 2500000, 10000000};
 
-void gw_metric_begin(gw_buffer *text, const char *name, const char *kind, const char *help)
+void gw_metric_begin(gw_buffer *text, const char *name, const char *help)
 {
-    gw_buffer_printf(text, "# HELP %s %s\n# TYPE %s %s\n", name, help, name, kind);
+    gw_buffer_printf(text, "# HELP %s %s\n# TYPE %s %s\n", name, help, name,
+                     strstr(name, "_total") ? "counter" : "gauge");
 }
 
 void gw_metric_add(gw_buffer *text, const char *name, const char *label, const char *label_value,
@@ -27,17 +28,17 @@ void gw_metric_add(gw_buffer *text, const char *name, const char *label, const c
     gw_buffer_add_char(text, '\n');
 }
 
-static void add_single(gw_buffer *text, const char *name, const char *kind, const char *help,
-                       double value)
+void gw_metric_single(gw_buffer *text, const char *name, const char *help, double value)
 {
-    gw_metric_begin(text, name, kind, help);
+    gw_metric_begin(text, name, help);
     gw_metric_add(text, name, NULL, NULL, value);
 }
 
 static void add_response_times(gw_buffer *text, const gw_http_counts *counts)
 {
-    gw_metric_begin(text, "geowake_http_response_seconds", "histogram",
-                    "Time from a request's headers to the start of its response.");
+    gw_buffer_add_string(text, "# HELP geowake_http_response_seconds Time from a request's headers "
+                               "to the start of its response.\n"
+                               "# TYPE geowake_http_response_seconds histogram\n");
     uint64_t total = 0;
     for (size_t i = 0; i <= GW_HTTP_TIME_BUCKETS; i++) {
         char bound[32] = "+Inf";
@@ -54,7 +55,7 @@ static void add_response_times(gw_buffer *text, const gw_http_counts *counts)
 static void add_http_metrics(gw_buffer *text, const gw_server *server)
 {
     const gw_http_counts *counts = &server->counts;
-    gw_metric_begin(text, "geowake_http_requests_total", "counter", "Responses, by status code.");
+    gw_metric_begin(text, "geowake_http_requests_total", "Responses, by status code.");
     for (int code = 0; code < GW_HTTP_CODES; code++) {
         if (!counts->by_code[code]) continue;
         char digits[12];
@@ -63,53 +64,53 @@ static void add_http_metrics(gw_buffer *text, const gw_server *server)
                       (double)counts->by_code[code]);
     }
     add_response_times(text, counts);
-    add_single(text, "geowake_http_sent_bytes_total", "counter", "Bytes in response bodies.",
-               (double)counts->sent_bytes);
-    add_single(text, "geowake_http_connections", "gauge", "Open connections.",
-               (double)counts->connections);
-    add_single(text, "geowake_http_abandoned_total", "counter",
-               "Requests and streams that were stopped because their client had gone.",
-               (double)counts->abandoned);
-    add_single(text, "geowake_http_unlogged_total", "counter",
-               "Requests left out of an access log that had fallen behind.",
-               (double)server->log.dropped);
-    add_single(text, "geowake_replay_steps_total", "counter",
-               "Past moments reached from an earlier one, without reading them afresh.",
-               (double)server->views.steps);
+    gw_metric_single(text, "geowake_http_sent_bytes_total", "Bytes in response bodies.",
+                     (double)counts->sent_bytes);
+    gw_metric_single(text, "geowake_http_connections", "Open connections.",
+                     (double)counts->connections);
+    gw_metric_single(text, "geowake_http_abandoned_total",
+                     "Requests and streams that were stopped because their client had gone.",
+                     (double)counts->abandoned);
+    gw_metric_single(text, "geowake_http_unlogged_total",
+                     "Requests left out of an access log that had fallen behind.",
+                     (double)server->log.dropped);
+    gw_metric_single(text, "geowake_replay_steps_total",
+                     "Past moments reached from an earlier one, without reading them afresh.",
+                     (double)server->views.steps);
 }
 
 static void add_limit_metrics(gw_buffer *text, const gw_share *share)
 {
     const gw_shares *all = share->all;
     const struct {
-        const char *name, *kind, *help;
+        const char *name, *help;
         const _Atomic int64_t *values;
     } metrics[] = {
-        {"geowake_limit_capacity", "gauge", "What all requests may hold together.", all->capacity},
-        {"geowake_limit_used", "gauge", "What they hold.", all->held},
-        {"geowake_limit_used_by_token", "gauge", "What the asking token holds.", share->held},
-        {"geowake_limit_waiting", "gauge", "Requests that wait for more.", all->waiting},
-        {"geowake_limit_refusals_total", "counter", "Requests refused for lack of it.",
-         all->refusals}};
+        {"geowake_limit_capacity", "What all requests may hold together.", all->capacity},
+        {"geowake_limit_used", "What they hold.", all->held},
+        {"geowake_limit_used_by_token", "What the asking token holds.", share->held},
+        {"geowake_limit_waiting", "Requests that wait for more.", all->waiting},
+        {"geowake_limit_refusals_total", "Requests refused for lack of it.", all->refusals}};
     for (size_t i = 0; i < GW_COUNT_OF(metrics); i++) {
-        gw_metric_begin(text, metrics[i].name, metrics[i].kind, metrics[i].help);
+        gw_metric_begin(text, metrics[i].name, metrics[i].help);
         for (int limit = 0; limit < GW_LIMIT_COUNT; limit++)
-            gw_metric_add(text, metrics[i].name, "limit", gw_limit_names[limit],
+            gw_metric_add(text, metrics[i].name, "limit", gw_limits[limit].name,
                           (double)metrics[i].values[limit]);
     }
-    add_single(text, "geowake_memory_peak_bytes", "gauge",
-               "The most of the memory budget that has been in use.", (double)all->peak_memory);
+    gw_metric_single(text, "geowake_memory_peak_bytes",
+                     "The most of the memory budget that has been in use.",
+                     (double)all->peak_memory);
 }
 
 static const struct {
-    const char *name, *kind, *help;
+    const char *name, *help;
 } type_metrics[] = {
-    {"geowake_type_loaded", "gauge", "1 if the type's live view is loaded and running."},
-    {"geowake_features", "gauge", "Features in the live view."},
-    {"geowake_records_total", "counter", "Records read from the log."},
-    {"geowake_late_records_total", "counter", "Changes older than the version in place."},
-    {"geowake_rejected_records_total", "counter", "Records that could not be decoded."},
-    {"geowake_newest_record_timestamp_seconds", "gauge", "Log time of the newest record."},
+    {"geowake_type_loaded", "1 if the type's live view is loaded and running."},
+    {"geowake_features", "Features in the live view."},
+    {"geowake_records_total", "Records read from the log."},
+    {"geowake_late_records_total", "Changes older than the version in place."},
+    {"geowake_rejected_records_total", "Records that could not be decoded."},
+    {"geowake_newest_record_timestamp_seconds", "Log time of the newest record."},
 };
 
 /* The rest tell of the whole log, with the records that a label or a layer hides. */
@@ -159,16 +160,16 @@ static gw_status get_metrics(gw_http_request *request, gw_error *err)
         gw_http_has_role(request, "monitor") ? GW_OK : gw_http_require_reader(request, err);
     if (status != GW_OK) return status;
     const gw_server *server = request->server;
-    gw_buffer *text = gw_http_body(request);
+    gw_buffer *text = &request->body;
     gw_http_respond(request, 200, "text/plain; version=0.0.4; charset=utf-8");
     add_http_metrics(text, server);
     add_limit_metrics(text, request->share);
-    add_single(text, "geowake_ready", "gauge", "1 while /ready succeeds.",
-               check_ready(request->server, &(size_t){0}, NULL) == GW_OK);
+    gw_metric_single(text, "geowake_ready", "1 while /ready succeeds.",
+                     check_ready(request->server, &(size_t){0}, NULL) == GW_OK);
     survey s = {.request = request};
     status = gw_http_each_type(request, measure_type, &s, err);
     for (size_t i = 0; i < GW_COUNT_OF(type_metrics); i++) {
-        gw_metric_begin(text, type_metrics[i].name, type_metrics[i].kind, type_metrics[i].help);
+        gw_metric_begin(text, type_metrics[i].name, type_metrics[i].help);
         gw_buffer_add(text, s.samples[i].data, s.samples[i].size);
         text->failed |= s.samples[i].failed;
         gw_buffer_free(&s.samples[i]);
@@ -182,8 +183,7 @@ static gw_status get_metrics(gw_http_request *request, gw_error *err)
 static gw_status get_health(gw_http_request *request, gw_error *err)
 {
     (void)err;
-    gw_http_respond(request, 200, "application/json");
-    gw_buffer_add_string(gw_http_body(request), "{\"status\":\"ok\"}\n");
+    gw_buffer_add_string(gw_http_respond(request, 200, GW_JSON_TYPE), "{\"status\":\"ok\"}\n");
     return GW_OK;
 }
 
@@ -194,8 +194,8 @@ static gw_status get_readiness(gw_http_request *request, gw_error *err)
     size_t faults = 0;
     const gw_status status = check_ready(request->server, &faults, err);
     if (status != GW_OK || !faults) return status == GW_OK ? get_health(request, err) : status;
-    gw_http_respond(request, 200, "application/json");
-    gw_buffer_printf(gw_http_body(request), "{\"status\":\"degraded\",\"faults\":%zu}\n", faults);
+    gw_buffer_printf(gw_http_respond(request, 200, GW_JSON_TYPE),
+                     "{\"status\":\"degraded\",\"faults\":%zu}\n", faults);
     return GW_OK;
 }
 

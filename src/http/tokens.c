@@ -30,7 +30,7 @@ static gw_status read_authorizations(const gw_json *member, gw_arena *arena, gw_
                                      gw_error *err)
 {
     const gw_json *list;
-    gw_status status = read_list(member, &list, err);
+    const gw_status status = read_list(member, &list, err);
     if (status != GW_OK || !list->count) return status;
     const char **names = (const char **)gw_arena_alloc(arena, list->count * sizeof *names);
     if (!names) return gw_fail_memory(err);
@@ -42,13 +42,11 @@ static gw_status read_authorizations(const gw_json *member, gw_arena *arena, gw_
         names[count++] = item->text.data;
     }
     qsort((void *)names, count, sizeof *names, compare_names);
-    gw_buffer joined = {0};
+    GW_SCOPED(gw_buffer_free) gw_buffer joined = {0};
     for (size_t i = 0; i < count; i++)
         gw_buffer_printf(&joined, "%s%s", i ? "," : "", names[i]);
     token->authorizations = gw_arena_copy(arena, joined.data, joined.size);
-    if (joined.failed || !token->authorizations) status = gw_fail_memory(err);
-    gw_buffer_free(&joined);
-    return status;
+    return joined.failed || !token->authorizations ? gw_fail_memory(err) : GW_OK;
 }
 
 static gw_status read_secret(const gw_json *member, gw_token *token, gw_error *err)
@@ -118,13 +116,11 @@ static gw_status read_entries(gw_text text, gw_arena *arena, gw_tokens *tokens, 
 
 gw_status gw_tokens_read(const char *path, gw_arena *arena, gw_tokens *tokens, gw_error *err)
 {
-    gw_buffer contents = {0};
+    GW_SCOPED(gw_buffer_free) gw_buffer contents = {0};
     gw_status status = gw_file_read(path, MAX_FILE_SIZE, &contents, err);
-    if (status == GW_OK) {
-        status = read_entries(gw_buffer_text(&contents), arena, tokens, err);
-        if (status != GW_OK) gw_error_prefix(err, "%s", path);
-    }
-    gw_buffer_free(&contents);
+    if (status != GW_OK) return status;
+    status = read_entries(gw_buffer_text(&contents), arena, tokens, err);
+    if (status != GW_OK) gw_error_prefix(err, "%s", path);
     return status;
 }
 

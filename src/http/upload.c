@@ -29,18 +29,13 @@ gw_status gw_http_check_upload(gw_http_request *request, int64_t size, gw_error 
 }
 
 /* The body of a safe request means nothing, and may come from someone without a token. */
-static bool take_room(gw_http_request *request, int64_t size)
+bool gw_http_take_upload_room(gw_http_request *request, int64_t size)
 {
     if (size <= request->upload_room || gw_http_is_safe(request)) return true;
     if (!gw_share_take(request->share, limit_of(request), size - request->upload_room))
         return false;
     request->upload_room = size;
     return true;
-}
-
-bool gw_http_take_upload_room(gw_http_request *request)
-{
-    return take_room(request, request->declared_size);
 }
 
 gw_status gw_http_await_upload_room(gw_http_request *request, gw_error *err)
@@ -58,7 +53,8 @@ gw_status gw_http_keep_upload(gw_http_request *request, gw_text piece, gw_error 
         size > request->upload_room ? gw_http_check_upload(request, size, err) : GW_OK;
     if (status != GW_OK || gw_http_is_safe(request)) return status;
     /* Bodies of no declared size cannot wait: each might hold what the others need to go on. */
-    if (!take_room(request, size)) return gw_share_refuse(request->share, limit_of(request), err);
+    if (!gw_http_take_upload_room(request, size))
+        return gw_share_refuse(request->share, limit_of(request), err);
     if (!request->route->takes_file) {
         gw_buffer_add(&request->upload, piece.data, piece.size);
         return gw_buffer_status(&request->upload, err);

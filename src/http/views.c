@@ -217,14 +217,13 @@ static void *open_view(void *argument)
                                        : gw_view_open_live(shared->type, NULL, &view, &failure);
     gw_task_enter(task);
     gw_views *views = shared->owner;
-    pthread_mutex_lock(&views->mutex);
+    GW_LOCK_SCOPE(&views->mutex);
     shared->is_loading = false;
     shared->is_retired |= is_replay(shared) && !view;
     shared->view = view;
     shared->failure = failure;
     shared->used_at_ms = gw_monotonic_ms();
     pthread_cond_broadcast(&views->changed);
-    pthread_mutex_unlock(&views->mutex);
     return NULL;
 }
 
@@ -313,7 +312,7 @@ static gw_status acquire(gw_views *views, const gw_shared_view *wanted, gw_share
     const int64_t deadline_ms =
         is_replay(wanted) ? gw_monotonic_ms() + wanted->patience_ms : INT64_MAX;
     gw_status status = GW_OK;
-    pthread_mutex_lock(&views->mutex);
+    GW_LOCK_SCOPE(&views->mutex);
     if (is_replay(wanted))
         status = await_place(views, wanted, deadline_ms, shared, err);
     else
@@ -330,20 +329,18 @@ static gw_status acquire(gw_views *views, const gw_shared_view *wanted, gw_share
         status = gw_fail_memory(err);
     }
     if (*shared) status = await_loading(views, *shared, deadline_ms, err);
-    pthread_mutex_unlock(&views->mutex);
     return status;
 }
 
 gw_shared_view *gw_views_find_live(gw_views *views, const gw_store *store, const char *name)
 {
-    pthread_mutex_lock(&views->mutex);
+    GW_LOCK_SCOPE(&views->mutex);
     gw_shared_view *shared = views->first;
     while (shared &&
            (is_replay(shared) || shared->store != store || !shared->view || shared->is_retired ||
             strcmp(name_of(shared), name) != 0 || gw_type_check(shared->type, NULL) != GW_OK))
         shared = shared->next;
     if (shared) shared->users++;
-    pthread_mutex_unlock(&views->mutex);
     return shared;
 }
 
@@ -429,7 +426,7 @@ static void count_growth(gw_shared_view *replay)
 void gw_views_release(gw_views *views, const gw_view_hold *holds)
 {
     if (!holds) return;
-    pthread_mutex_lock(&views->mutex);
+    GW_LOCK_SCOPE(&views->mutex);
     for (; holds; holds = holds->next) {
         gw_shared_view *shared = holds->shared;
         if (is_replay(shared) && shared->view) count_growth(shared);
@@ -437,7 +434,6 @@ void gw_views_release(gw_views *views, const gw_view_hold *holds)
         shared->used_at_ms = gw_monotonic_ms();
         pthread_cond_broadcast(&views->changed);
     }
-    pthread_mutex_unlock(&views->mutex);
 }
 
 typedef struct {
@@ -486,29 +482,23 @@ void gw_views_tend(gw_views *views, const _Atomic bool *is_stopping)
             status = gw_store_each_known_type(store, load_type,
                                               &(loading){views, store, is_stopping}, NULL);
     }
-    pthread_mutex_lock(&views->mutex);
+    GW_LOCK_SCOPE(&views->mutex);
     views->is_cut_off = status != GW_OK;
-    views->has_loaded |= status == GW_OK;
+    if (status == GW_OK) views->has_loaded = true;
     retire_failed(views);
     close_all_unwanted(views, (view_choice){0});
-    pthread_mutex_unlock(&views->mutex);
 }
 
 void gw_views_shed(gw_views *views)
 {
-    pthread_mutex_lock(&views->mutex);
+    GW_LOCK_SCOPE(&views->mutex);
     close_unwanted(views, (view_choice){.only_replays = true});
-    pthread_mutex_unlock(&views->mutex);
 }
 
-gw_status gw_views_check_ready(gw_views *views, gw_error *err)
+gw_status gw_views_check_ready(const gw_views *views, gw_error *err)
 {
-    pthread_mutex_lock(&views->mutex);
-    const char *reason = views->is_cut_off    ? "the log does not answer"
-                         : !views->has_loaded ? "the types are loading"
-                                              : NULL;
-    pthread_mutex_unlock(&views->mutex);
-    return reason ? gw_fail(err, GW_ERR_UNAVAILABLE, "%s", reason) : GW_OK;
+    if (views->is_cut_off) return gw_fail(err, GW_ERR_UNAVAILABLE, "the log does not answer");
+    return views->has_loaded ? GW_OK : gw_fail(err, GW_ERR_UNAVAILABLE, "the types are loading");
 }
 
 void gw_views_close(gw_views *views)

@@ -60,11 +60,11 @@ typedef struct gw_views {
     const gw_notifier *notifier;
     _Atomic uint64_t steps;  /* Replays that were reached by stepping an earlier one. */
     _Atomic bool is_cut_off; /* The last reading of the catalog failed. */
+    _Atomic bool has_loaded;
 
     pthread_mutex_t mutex; /* Guards the rest. */
     pthread_cond_t changed;
     gw_shared_view *first;
-    bool has_loaded;
 } gw_views;
 
 void gw_views_init(gw_views *views, gw_store *store, const gw_tokens *tokens,
@@ -101,6 +101,6 @@ bool gw_views_hold_replay(const gw_view_hold *holds);
 void gw_views_release(gw_views *views, const gw_view_hold *holds);
 
 /* Fails, saying why, unless the log answers and every type has had its first loading. */
-gw_status gw_views_check_ready(gw_views *views, gw_error *err);
+gw_status gw_views_check_ready(const gw_views *views, gw_error *err);
 
 #endif

@@ -25,25 +25,22 @@ void gw_http_unwatch(gw_http_request *request)
 /* The newest come first. */
 static void watch_newcomers(gw_server *server)
 {
-    for (gw_http_request *request = server->lasting; request && request->watches < WATCHED_AFTER;
-         request = request->next) {
+    for (gw_http_request *request = LIST_FIRST(&server->lasting);
+         request && request->watches < WATCHED_AFTER; request = LIST_NEXT(request, link)) {
         if (++request->watches < WATCHED_AFTER) continue;
         struct epoll_event hangup = {EPOLLRDHUP | EPOLLONESHOT, {.ptr = request}};
-        pthread_mutex_lock(&request->own.mutex);
+        pthread_mutex_lock(&request->mutex);
         request->is_watched = !request->has_ended && epoll_ctl(server->hangups, EPOLL_CTL_ADD,
                                                                request->socket, &hangup) == 0;
-        pthread_mutex_unlock(&request->own.mutex);
+        pthread_mutex_unlock(&request->mutex);
     }
 }
 
 /* A write that has come whole is carried out, whether or not its client waits for the answer. */
 static bool needs_client(gw_http_request *request)
 {
-    pthread_mutex_lock(&request->own.mutex);
-    const bool needs =
-        gw_http_is_safe(request) || (request->step == gw_http_make_room && request->is_working);
-    pthread_mutex_unlock(&request->own.mutex);
-    return needs;
+    GW_LOCK_SCOPE(&request->mutex);
+    return gw_http_is_safe(request) || (request->step == gw_http_make_room && request->is_working);
 }
 
 static void cut_abandoned(gw_server *server)
@@ -74,10 +71,11 @@ static void shed_stalled(gw_server *server)
     if (!waiting[GW_LIMIT_WORKERS] && !waiting[GW_LIMIT_MEMORY] && !waiting[GW_LIMIT_REPLAYS])
         return;
     const int64_t latest_ms = gw_monotonic_ms() - LONGEST_STALL_MS;
-    for (gw_http_request *request = server->lasting; request; request = request->next) {
-        pthread_mutex_lock(&request->own.mutex);
+    for (gw_http_request *request = LIST_FIRST(&server->lasting); request;
+         request = LIST_NEXT(request, link)) {
+        pthread_mutex_lock(&request->mutex);
         const bool is_shed = is_in_the_way(request, latest_ms);
-        pthread_mutex_unlock(&request->own.mutex);
+        pthread_mutex_unlock(&request->mutex);
         if (!is_shed) continue;
         gw_http_cut(request);
         return;

@@ -14,23 +14,12 @@ enum {
     RETRY_US = 10000
 };
 
-static const char *const lacks[GW_LIMIT_COUNT] = {
-    [GW_LIMIT_CONNECTIONS] = "connections",
-    [GW_LIMIT_WORKERS] = "workers",
-    [GW_LIMIT_REPLAYS] = "the past moments that can be read at once",
-    [GW_LIMIT_FIRST_PAGES] = "sorted listings",
-    [GW_LIMIT_LISTINGS] = "sorted listings",
-    [GW_LIMIT_FILE_BYTES] = "the room for temporary files",
-    [GW_LIMIT_MEMORY] = "the server's memory",
-    [GW_LIMIT_BODY_BYTES] = "the memory for bodies",
-    [GW_LIMIT_STREAM_BYTES] = "the memory for streams",
-    [GW_LIMIT_PAGE_BYTES] = "the memory for sorted listings"};
-
 gw_status gw_share_refuse(gw_share *share, gw_limit limit, gw_error *err)
 {
     share->all->refusals[limit]++;
     return gw_fail(err, GW_ERR_UNAVAILABLE, "%s of %s is in use; try again",
-                   share->all->count == 1 ? "all" : "all of this token's share", lacks[limit]);
+                   share->all->count == 1 ? "all" : "all of this token's share",
+                   gw_limits[limit].lack);
 }
 
 static int64_t most_for_one(const gw_share *share, gw_limit limit)
@@ -46,7 +35,7 @@ gw_status gw_share_check_size(gw_share *share, gw_limit limit, int64_t bytes, gw
     share->all->refusals[limit]++;
     return gw_fail(err, GW_ERR_UNAVAILABLE,
                    "the request is too large: one may use at most %.1f MiB of %s",
-                   (double)most / (1 << 20), lacks[limit]);
+                   (double)most / (1 << 20), gw_limits[limit].lack);
 }
 
 static gw_status tell_fate(const gw_work *work, gw_error *err)
@@ -244,14 +233,13 @@ static bool may_spread(gw_task *task)
     gw_share *share = work->share;
     const int64_t now_us = gw_monotonic_us();
     gw_share_note_active(share, now_us);
-    pthread_mutex_lock(&share->all->mutex);
+    GW_LOCK_SCOPE(&share->all->mutex);
     count_memory(work, true);
     const bool may = work->fate == GW_WORK_GOES_ON && work->state == GW_WORK_RUNNING &&
                      has_core_for(share, now_us) &&
                      work->counted <= most_for_one(share, GW_LIMIT_MEMORY) &&
                      gw_share_has_room(share, GW_LIMIT_MEMORY, 0);
     if (may) set_state(work, GW_WORK_RUNNING, now_us);
-    pthread_mutex_unlock(&share->all->mutex);
     return may;
 }
 
@@ -263,11 +251,10 @@ void gw_work_begin(gw_work *work, gw_share *share, int64_t memory, int64_t patie
     work->is_repeatable = false;
     pthread_getcpuclockid(pthread_self(), &work->clock);
     gw_cond_init(&work->called);
-    pthread_mutex_lock(&share->all->mutex);
+    GW_LOCK_SCOPE(&share->all->mutex);
     if (work->fate != GW_WORK_STOPPED) work->fate = GW_WORK_GOES_ON;
     work->granted = 0;
     TAILQ_INSERT_TAIL(&share->all->works, work, link);
-    pthread_mutex_unlock(&share->all->mutex);
 }
 
 void gw_work_end(gw_work *work)
@@ -285,11 +272,10 @@ void gw_work_end(gw_work *work)
 
 void gw_work_stop(gw_work *work, gw_share *share)
 {
-    pthread_mutex_lock(&share->all->mutex);
+    GW_LOCK_SCOPE(&share->all->mutex);
     work->fate = GW_WORK_STOPPED;
     work->turn_ends_us = 0;
     if (work->state == GW_WORK_WAITING) pthread_cond_signal(&work->called);
-    pthread_mutex_unlock(&share->all->mutex);
 }
 
 gw_status gw_work_take(gw_work *work, gw_limit limit, int64_t amount, gw_error *err)
@@ -330,7 +316,7 @@ static void end_long_turn(gw_work *work, int64_t now_us)
 void gw_work_tend(gw_shares *shares)
 {
     const int64_t now_us = gw_monotonic_us();
-    pthread_mutex_lock(&shares->mutex);
+    GW_LOCK_SCOPE(&shares->mutex);
     for (gw_work *work = TAILQ_FIRST(&shares->works); work; work = TAILQ_NEXT(work, link)) {
         if (work->state == GW_WORK_RUNNING && now_us - work->since_us > LONGEST_TURN_US)
             end_long_turn(work, now_us);
@@ -340,5 +326,4 @@ void gw_work_tend(gw_shares *shares)
         pthread_cond_signal(&work->called);
     }
     schedule(shares, now_us);
-    pthread_mutex_unlock(&shares->mutex);
 }

@@ -116,16 +116,14 @@ void gw_workers_init(gw_workers *workers)
 
 bool gw_workers_start(gw_workers *workers)
 {
-    pthread_mutex_lock(&workers->mutex);
+    GW_LOCK_SCOPE(&workers->mutex);
     add_worker(workers);
-    const bool is_open = workers->count > 0;
-    pthread_mutex_unlock(&workers->mutex);
-    return is_open;
+    return workers->count > 0;
 }
 
 void gw_workers_submit(gw_workers *workers, gw_work_item *job, gw_work_item order)
 {
-    pthread_mutex_lock(&workers->mutex);
+    GW_LOCK_SCOPE(&workers->mutex);
     *job = order;
     if (take_worker(job)) {
         make_ready(workers, job);
@@ -133,17 +131,15 @@ void gw_workers_submit(gw_workers *workers, gw_work_item *job, gw_work_item orde
         gw_want_begin(&job->want, job->share, GW_LIMIT_WORKERS);
         TAILQ_INSERT_TAIL(&workers->held_back, job, link);
     }
-    pthread_mutex_unlock(&workers->mutex);
 }
 
 void gw_workers_hasten(gw_workers *workers, gw_work_item *job)
 {
-    pthread_mutex_lock(&workers->mutex);
+    GW_LOCK_SCOPE(&workers->mutex);
     if (job->want.share) {
         job->share = NULL;
         make_ready(workers, job);
     }
-    pthread_mutex_unlock(&workers->mutex);
 }
 
 void gw_workers_close(gw_workers *workers)

@@ -2,46 +2,29 @@
 
 #include "base/clock.h"
 
-#include <geowake/serving.h>
+enum { LONGEST_IDLE_MS = 30000 };
 
-#include <stdlib.h>
-
-enum { MOST_IDLE = 32, LONGEST_IDLE_MS = 30000 };
-
-typedef struct {
-    gw_type *type;
-    gw_writer *writer;
-    int64_t since_ms;
-} idle_writer;
-
-struct gw_writers {
-    pthread_mutex_t mutex;
-    idle_writer idle[MOST_IDLE]; /* The oldest first. */
-    size_t count;
-    gw_write_turn *last_turn;
-    pthread_cond_t turn_ended;
-};
-
-gw_writers *gw_writers_new(void)
+gw_status gw_writers_open(gw_server *server, void *state, gw_error *err)
 {
-    gw_writers *writers = calloc(1, sizeof *writers);
-    if (!writers) return NULL;
+    (void)server, (void)err;
+    gw_writers *writers = state;
     pthread_mutex_init(&writers->mutex, NULL);
     gw_cond_init(&writers->turn_ended);
-    return writers;
+    return GW_OK;
 }
 
-void gw_writers_free(gw_writers *writers)
+void gw_writers_close(void *state)
 {
+    const gw_writers *writers = state;
     for (size_t i = 0; i < writers->count; i++)
         gw_writer_close(writers->idle[i].writer, NULL);
-    free(writers);
 }
 
 static gw_writer *remove_at(gw_writers *writers, size_t i)
 {
     gw_writer *writer = writers->idle[i].writer;
-    memmove(writers->idle + i, writers->idle + i + 1, (--writers->count - i) * sizeof(idle_writer));
+    memmove(writers->idle + i, writers->idle + i + 1,
+            (--writers->count - i) * sizeof(gw_idle_writer));
     return writer;
 }
 
@@ -59,8 +42,8 @@ void gw_writers_return(gw_writers *writers, gw_type *type, gw_writer *writer)
 {
     gw_writer_reset(writer);
     pthread_mutex_lock(&writers->mutex);
-    gw_writer *oldest = writers->count == MOST_IDLE ? remove_at(writers, 0) : NULL;
-    writers->idle[writers->count++] = (idle_writer){type, writer, gw_monotonic_ms()};
+    gw_writer *oldest = writers->count == GW_MOST_IDLE_WRITERS ? remove_at(writers, 0) : NULL;
+    writers->idle[writers->count++] = (gw_idle_writer){type, writer, gw_monotonic_ms()};
     pthread_mutex_unlock(&writers->mutex);
     gw_writer_close(oldest, NULL);
 }
@@ -76,27 +59,26 @@ static bool must_wait(const gw_write_turn *turn)
 
 void gw_writers_await_turn(gw_writers *writers, gw_write_turn *turn)
 {
-    pthread_mutex_lock(&writers->mutex);
+    GW_LOCK_SCOPE(&writers->mutex);
     turn->earlier = writers->last_turn;
     writers->last_turn = turn;
     while (must_wait(turn))
         pthread_cond_wait(&writers->turn_ended, &writers->mutex);
-    pthread_mutex_unlock(&writers->mutex);
 }
 
 void gw_writers_end_turn(gw_writers *writers, gw_write_turn *turn)
 {
-    pthread_mutex_lock(&writers->mutex);
+    GW_LOCK_SCOPE(&writers->mutex);
     gw_write_turn **link = &writers->last_turn;
     while (*link != turn)
         link = &(*link)->earlier;
     *link = turn->earlier;
     pthread_cond_broadcast(&writers->turn_ended);
-    pthread_mutex_unlock(&writers->mutex);
 }
 
-void gw_writers_expire(gw_writers *writers)
+void gw_writers_expire(void *state)
 {
+    gw_writers *writers = state;
     pthread_mutex_lock(&writers->mutex);
     const bool is_old =
         writers->count && gw_monotonic_ms() - writers->idle[0].since_ms > LONGEST_IDLE_MS;

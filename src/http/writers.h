@@ -2,13 +2,30 @@
 #ifndef GW_HTTP_WRITERS_H
 #define GW_HTTP_WRITERS_H
 
+#include "http/http.h"
+
 #include <geowake/writer.h>
 
-typedef struct gw_writers gw_writers;
+enum { GW_MOST_IDLE_WRITERS = 32 };
 
-/* NULL if memory has run out. */
-gw_writers *gw_writers_new(void);
-void gw_writers_free(gw_writers *writers);
+typedef struct {
+    gw_type *type;
+    gw_writer *writer;
+    int64_t since_ms;
+} gw_idle_writer;
+
+typedef struct {
+    pthread_mutex_t mutex;
+    gw_idle_writer idle[GW_MOST_IDLE_WRITERS]; /* The oldest first. */
+    size_t count;
+    struct gw_write_turn *last_turn;
+    pthread_cond_t turn_ended;
+} gw_writers;
+
+/* For a module whose state they are. The last closes those that have long been idle. */
+gw_status gw_writers_open(gw_server *server, void *state, gw_error *err);
+void gw_writers_close(void *state);
+void gw_writers_expire(void *state);
 
 gw_status gw_writers_take(gw_writers *writers, gw_type *type, gw_writer **writer, gw_error *err);
 
@@ -26,8 +43,5 @@ typedef struct gw_write_turn {
  * checked against what the last one wrote. */
 void gw_writers_await_turn(gw_writers *writers, gw_write_turn *turn);
 void gw_writers_end_turn(gw_writers *writers, gw_write_turn *turn);
-
-/* Closes those that have long been idle. */
-void gw_writers_expire(gw_writers *writers);
 
 #endif

@@ -1,4 +1,4 @@
-# The assembler copies the page's files into the library: see src/http/map/page_files.c.
+# The assembler copies the page's files into the library: see src/http/map/page_routes.c.
 set(page_list "")
 set(page_files "")
 macro(add_page_file name path)
@@ -44,4 +44,4 @@ add_custom_command(OUTPUT ${vendor_files} DEPENDS ${npm_inputs} VERBATIM
     COMMAND ${CMAKE_COMMAND} -E rm -rf ${npm_dir})
 
 file(CONFIGURE OUTPUT page_files.inc CONTENT "${page_list}" @ONLY)
-set_source_files_properties(http/map/page_files.c PROPERTIES OBJECT_DEPENDS "${page_files}")
+set_source_files_properties(http/map/page_routes.c PROPERTIES OBJECT_DEPENDS "${page_files}")

@@ -116,7 +116,7 @@ Test(events, are_encoded_once_for_all_filters)
     put(&s, 1, 1, 5, 5);
     for (size_t i = 0; i < GW_COUNT_OF(filters); i++)
         ASSERT_TEXT(read_until(readers[i], "change:1 "), "change:1 ");
-    const gw_stream_counts counts = gw_streams_count(s.streams);
+    const gw_stream_counts counts = counts_of(&s);
     cr_assert_eq(counts.streams, 7);
     cr_assert_eq(counts.filters, 6, "only the boxes are shared: each `now()` is its own");
     cr_assert_eq(counts.events, 1);
@@ -134,7 +134,7 @@ Test(events, beat_while_idle_and_forget_an_unused_filter)
         read_piece(r);
     cr_assert_eq(r->heartbeats, 3);
     hang_up(r);
-    while (gw_streams_count(s.streams).filters && gw_ms_until(deadline_ms))
+    while (counts_of(&s).filters && gw_ms_until(deadline_ms))
         gw_sleep_us(1000);
     resume(&s, r);
     read_until(r, "snapshot:cannot-resume ready:0 ");

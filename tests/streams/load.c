@@ -58,7 +58,7 @@ static gw_stream_counts churn(const gw_stream_limits *limits, uint64_t seed)
         resume(&s, readers[i]);
         read_until_current(&s, readers[i]);
     }
-    const gw_stream_counts counts = gw_streams_count(s.streams);
+    const gw_stream_counts counts = counts_of(&s);
     close_stage(&s);
     return counts;
 }

@@ -47,6 +47,13 @@ void close_stage(stage *s)
     gw_store_close(s->store);
 }
 
+gw_stream_counts counts_of(const stage *s)
+{
+    gw_stream_counts counts = {0};
+    gw_streams_count(s->streams, &counts);
+    return counts;
+}
+
 void put(stage *s, int id, int64_t v, double x, double y)
 {
     char name[16];

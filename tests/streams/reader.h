@@ -21,6 +21,8 @@ stage open_stage(const gw_stream_limits *limits, int64_t expiry_ms);
 /* Also checks that all that was held has been released. */
 void close_stage(stage *s);
 
+gw_stream_counts counts_of(const stage *s);
+
 void put(stage *s, int id, int64_t v, double x, double y);
 
 /* Waits until the view has all that was written. */

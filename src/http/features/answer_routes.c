@@ -1,11 +1,12 @@
 /* Versions, tracks and groups: the library answers these as it does for the commands. */
 #include "http/results.h"
 
-static gw_status ask_history(gw_http_request *request, gw_question_kind kind, gw_results *results,
-                             gw_error *err)
+static gw_status ask_history(gw_results *results, gw_error *err)
 {
-    gw_question *question = gw_http_question(request);
-    question->kind = kind;
+    gw_http_request *request = results->request;
+    gw_question *question = &request->question;
+    question->kind = (gw_question_kind)request->route->variant;
+    question->is_grouped = request->route->topics & GW_TOPIC_GROUPS;
     gw_replay_options moment;
     gw_served served = {0};
     gw_type *type = NULL;
@@ -13,7 +14,7 @@ static gw_status ask_history(gw_http_request *request, gw_question_kind kind, gw
     if (status != GW_OK) return status;
     const gw_schema *schema = gw_type_schema(type);
     status = gw_http_moment(request, &moment, err);
-    if (status == GW_OK) status = gw_results_choose(request, schema, results, err);
+    if (status == GW_OK) status = gw_results_choose(schema, results, err);
     const char *id = gw_http_path_value(request, "id");
     if (status == GW_OK && id) status = gw_question_put(question, GW_OPTION_ID, id, err);
     if (status == GW_OK) status = gw_http_query(request, schema, &served.query, err);
@@ -22,45 +23,34 @@ static gw_status ask_history(gw_http_request *request, gw_question_kind kind, gw
     if (status == GW_OK) status = gw_http_timed_filter(request, &served.filter, err);
     const char *zones = question->of[GW_OPTION_ZONES].text;
     if (status == GW_OK && zones) status = gw_http_type(request, zones, &served.zones, err);
-    return status == GW_OK ? gw_results_send(request, results, type, NULL, served, err) : status;
+    return status == GW_OK ? gw_results_send(results, type, NULL, served, err) : status;
 }
 
 static gw_status get_history(gw_http_request *request, gw_error *err)
 {
-    return ask_history(request, GW_ASK_HISTORY, &(gw_results){0}, err);
-}
-
-static gw_status get_tracks(gw_http_request *request, gw_error *err)
-{
-    return ask_history(request, GW_ASK_TRACK, &(gw_results){0}, err);
+    return ask_history(&(gw_results){.request = request}, err);
 }
 
 static gw_status get_line(gw_http_request *request, gw_error *err)
 {
-    gw_results results = {.single_suffix = "/track"};
-    gw_status status = gw_question_put(gw_http_question(request), GW_OPTION_LINE, "true", err);
-    if (status == GW_OK) status = ask_history(request, GW_ASK_TRACK, &results, err);
+    gw_results results = {request, .single_suffix = "/track"};
+    gw_status status = gw_question_put(&request->question, GW_OPTION_LINE, "true", err);
+    if (status == GW_OK) status = ask_history(&results, err);
     if (status != GW_OK || results.answer.count) return status;
     return gw_fail(err, GW_ERR_NOT_FOUND, "'%.200s' has no position in that span of time",
                    gw_http_path_value(request, "id"));
 }
 
-static gw_status get_history_groups(gw_http_request *request, gw_error *err)
-{
-    gw_http_question(request)->is_grouped = true;
-    return get_history(request, err);
-}
-
 static gw_status get_groups(gw_http_request *request, gw_error *err)
 {
-    gw_http_question(request)->is_grouped = true;
+    request->question.is_grouped = true;
     gw_view *view = NULL;
-    gw_results results = {0};
+    gw_results results = {.request = request};
     gw_served served = {0};
-    gw_status status = gw_http_view(request, NULL, &view, err);
-    if (status == GW_OK) status = gw_results_choose(request, gw_view_schema(view), &results, err);
+    gw_status status = gw_http_view(request, NULL, GW_HTTP_WHOLE, &view, err);
+    if (status == GW_OK) status = gw_results_choose(gw_view_schema(view), &results, err);
     if (status == GW_OK) status = gw_http_query(request, gw_view_schema(view), &served.query, err);
-    return status == GW_OK ? gw_results_send(request, &results, NULL, view, served, err) : status;
+    return status == GW_OK ? gw_results_send(&results, NULL, view, served, err) : status;
 }
 
 enum {
@@ -71,15 +61,16 @@ enum {
 
 const gw_http_module gw_http_answer_routes = {
     .routes = (const gw_http_route[]){
-        {"GET", "/collections/{type}/history", get_history,
+        {"GET", "/collections/{type}/history", get_history, .variant = GW_ASK_HISTORY,
          .topics = OF_VERSIONS | GW_TOPIC_IDS | GW_TOPIC_COUNT},
-        {"GET", "/collections/{type}/items/{id}/history", get_history,
+        {"GET", "/collections/{type}/items/{id}/history", get_history, .variant = GW_ASK_HISTORY,
          .topics = OF_VERSIONS | GW_TOPIC_COUNT},
-        {"GET", "/collections/{type}/track", get_tracks,
+        {"GET", "/collections/{type}/track", get_history, .variant = GW_ASK_TRACK,
          .topics = OF_VERSIONS | GW_TOPIC_IDS | GW_TOPIC_COUNT | GW_TOPIC_LINE},
-        {"GET", "/collections/{type}/items/{id}/track", get_line, .topics = OF_VERSIONS},
+        {"GET", "/collections/{type}/items/{id}/track", get_line, .variant = GW_ASK_TRACK,
+         .topics = OF_VERSIONS},
         {"GET", "/collections/{type}/groups", get_groups,
          .topics = OF_ROWS | OF_GROUPS | GW_TOPIC_NEAR},
-        {"GET", "/collections/{type}/history/groups", get_history_groups,
+        {"GET", "/collections/{type}/history/groups", get_history, .variant = GW_ASK_HISTORY,
          .topics = OF_VERSIONS | OF_GROUPS | GW_TOPIC_ZONES},
         {0}}};

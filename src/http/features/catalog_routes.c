@@ -1,10 +1,12 @@
 /* The landing page, and the descriptions of collections. */
 #include "base/json.h"
-#include "base/number.h"
+#include "geo/geometry.h"
 #include "geo/transform.h"
 #include "http/features/links.h"
 #include "http/parts.h"
 #include "http/search.h"
+
+#include <math.h>
 
 static gw_status get_landing(gw_http_request *request, gw_error *err)
 {
@@ -13,7 +15,7 @@ static gw_status get_landing(gw_http_request *request, gw_error *err)
                                     {"conformance", GW_JSON_TYPE, .path = "/conformance"},
                                     {"data", GW_JSON_TYPE, .path = "/collections"},
                                     {"alternate", "text/html", .path = "/map"}};
-    gw_buffer *body = gw_http_body(request);
+    gw_buffer *body = &request->body;
     const char *accepted = gw_http_header(request, "Accept");
     if (accepted && strncmp(accepted, "text/html", 9) == 0 && !gw_http_parameter(request, "f")) {
         /* Relative, it also keeps the path that a proxy has put before the server's. */
@@ -71,8 +73,7 @@ static gw_status get_conformance(gw_http_request *request, gw_error *err)
                                           "cql2/1.0/conf/array-functions",
                                           "cql2/1.0/conf/property-property",
                                           "cql2/1.0/conf/arithmetic"};
-    gw_buffer *body = gw_http_body(request);
-    gw_http_respond(request, 200, GW_JSON_TYPE);
+    gw_buffer *body = gw_http_respond(request, 200, GW_JSON_TYPE);
     gw_buffer_add_string(body, "{\"conformsTo\":[");
     for (size_t i = 0; i < GW_COUNT_OF(classes); i++)
         gw_buffer_printf(body, "%s\n\"http://www.opengis.net/spec/%s\"", i ? "," : "", classes[i]);
@@ -80,41 +81,44 @@ static gw_status get_conformance(gw_http_request *request, gw_error *err)
     return GW_OK;
 }
 
-static void add_box(gw_buffer *body, const gw_box *box)
+static void add_box(gw_buffer *body, const char *before, gw_box box)
 {
-    const double edges[] = {box->west, box->south, box->east, box->north};
-    for (size_t i = 0; i < GW_COUNT_OF(edges); i++) {
-        gw_buffer_add_string(body, i ? "," : "[[");
-        gw_buffer_add_double(body, edges[i]);
-    }
-    gw_buffer_add_string(body, "]]");
+    gw_buffer_printf(body, "%s[", before);
+    gw_json_add_numbers(body, (const double[]){box.west, box.south, box.east, box.north}, 4);
+    gw_buffer_add_char(body, ']');
+}
+
+static bool include_feature(const gw_feature *feature, void *bounds)
+{
+    const gw_value shape = gw_feature_geometry(feature);
+    gw_box box;
+    if (shape.kind == GW_GEOMETRY && gw_geometry_bounds(&shape.geometry, &box))
+        gw_box_include(bounds, &box);
+    return true;
 }
 
 static gw_status add_extent(gw_http_request *request, const gw_schema *schema, gw_error *err)
 {
     gw_view *view;
     gw_http_crs shown;
-    const gw_box *own = NULL;
-    gw_box box;
-    gw_status status = gw_http_newest_view(request, schema->name, &view, err);
+    gw_box own = {INFINITY, INFINITY, -INFINITY, -INFINITY}, box;
+    gw_status status = gw_http_view(request, schema->name, GW_HTTP_NEWEST, &view, err);
     /* Clients would take the extent of the newest events for that of all. */
     if (status == GW_OK && !gw_view_basis(view).newest_only)
-        status = gw_http_bounds(request, view, &own, err);
+        status = gw_view_query(view, NULL, include_feature, &own, err);
     gw_http_release_views(request);
-    if (status != GW_OK || !own) return status;
+    if (status != GW_OK || own.west > own.east) return status;
     status = gw_http_parse_crs(request, "crs", NULL, schema, &shown, err);
-    if (status == GW_OK) status = gw_transform_box(&schema->crs, &shown.crs, own, &box, err);
+    if (status == GW_OK) status = gw_transform_box(&schema->crs, &shown.crs, &own, &box, err);
     if (status != GW_OK) return status;
-    gw_buffer *body = gw_http_body(request);
-    gw_buffer_add_string(body, "\"extent\":{\"spatial\":{\"bbox\":");
-    add_box(body, &box);
+    gw_buffer *body = &request->body;
+    add_box(body, "\"extent\":{\"spatial\":{\"bbox\":", box);
     if (shown.crs.geographic) gw_buffer_add_string(body, ",\"crs\":\"" GW_CRS84 "\"");
     if (!gw_crs_equals(&schema->crs, &shown.crs)) {
         bool is_north_first = false;
         status = gw_crs_is_north_first(&schema->crs, &is_north_first, err);
-        gw_buffer_add_string(body, ",\"storageCrsBbox\":");
-        add_box(body,
-                is_north_first ? &(gw_box){own->south, own->west, own->north, own->east} : own);
+        add_box(body, ",\"storageCrsBbox\":",
+                is_north_first ? (gw_box){own.south, own.west, own.north, own.east} : own);
     }
     gw_buffer_add_string(body, "}},");
     return status;
@@ -157,11 +161,9 @@ static gw_status add_collection(gw_http_request *request, const gw_schema *schem
                              {"history", GW_GEOJSON_TYPE, .path = "/history"},
                              {"tiles", GW_JSON_TYPE, .path = "/tiles"},
                              {"stream", "text/event-stream", .path = "/stream"}};
-    gw_buffer *body = gw_http_body(request);
-    gw_buffer_add_string(body, "{\"id\":");
-    gw_json_add_string(body, gw_text_of(schema->name));
-    gw_buffer_add_string(body, ",\"title\":");
-    gw_json_add_string(body, gw_text_of(schema->name));
+    gw_buffer *body = &request->body;
+    gw_json_add_after(body, "{\"id\":", schema->name);
+    gw_json_add_after(body, ",\"title\":", schema->name);
     gw_buffer_add_string(body, ",\"itemType\":\"feature\",");
     if (!schema->layer_of)
         gw_buffer_add_string(body, "\"supportsNonAutogeneratedResourceIds\":true,");
@@ -182,30 +184,24 @@ static gw_status get_collection(gw_http_request *request, gw_error *err)
     return status == GW_OK ? add_collection(request, gw_type_schema(type), err) : status;
 }
 
-typedef struct {
-    gw_http_request *request;
-    size_t count;
-} collection_list;
-
 /* A type that cannot be read now, or at that time, does not hide the others. */
 static bool list_collection(gw_type *type, void *ctx)
 {
-    collection_list *list = ctx;
-    gw_buffer_add_string(gw_http_body(list->request), list->count++ ? ",\n" : "\n");
-    gw_error ignored;
-    add_collection(list->request, gw_type_schema(type), &ignored);
+    gw_http_request *request = ctx;
+    gw_json_separate(&request->body);
+    gw_buffer_add_char(&request->body, '\n');
+    add_collection(request, gw_type_schema(type), &(gw_error){0});
     return true;
 }
 
 static gw_status get_collections(gw_http_request *request, gw_error *err)
 {
-    gw_buffer *body = gw_http_body(request);
     gw_replay_options moment;
     gw_status status = gw_http_moment(request, &moment, err);
     if (status != GW_OK) return status;
-    gw_http_respond(request, 200, GW_JSON_TYPE);
+    gw_buffer *body = gw_http_respond(request, 200, GW_JSON_TYPE);
     gw_buffer_add_string(body, "{\"collections\":[");
-    status = gw_http_each_type(request, list_collection, &(collection_list){request, 0}, err);
+    status = gw_http_each_type(request, list_collection, request, err);
     gw_buffer_add_string(body, "\n],");
     gw_add_links(request, NULL, &(gw_link){"self", GW_JSON_TYPE, .path = "/collections"}, 1);
     gw_buffer_add_string(body, "}\n");

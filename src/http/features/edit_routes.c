@@ -26,7 +26,7 @@ typedef struct {
 
 static gw_status begin_edit(gw_http_request *request, bool is_change, edit *e, gw_error *err)
 {
-    *e = (edit){request, gw_http_arena(request), .id = gw_http_path_value(request, "id")};
+    *e = (edit){request, request->arena, .id = gw_http_path_value(request, "id")};
     gw_status status =
         gw_http_open_type(request, gw_http_path_value(request, "type"), &e->type, err);
     if (status == GW_OK) status = gw_http_check_writable(request, e->type, err);
@@ -112,7 +112,7 @@ static gw_status read_feature(edit *e, gw_error *err)
         return gw_http_fail(e->request, 415, err, "only an ingest takes a compressed body");
     gw_json *root;
     gw_status status =
-        gw_json_parse(gw_without_bom(gw_http_upload(e->request)), e->arena, &root, err);
+        gw_json_parse(gw_without_bom(gw_buffer_text(&e->request->upload)), e->arena, &root, err);
     if (status != GW_OK) return status;
     const gw_json *kind = gw_json_get(root, "type"), *geometry = gw_json_get(root, "geometry");
     if (!kind || !gw_text_is(kind->text, "Feature"))
@@ -144,7 +144,7 @@ static gw_status write_record(const edit *e, gw_writer *writer, gw_error *err)
 
 static gw_status apply(const edit *e, gw_error *err)
 {
-    gw_writers *writers = gw_http_state(e->request);
+    gw_writers *writers = e->request->state;
     gw_writer *writer;
     gw_status status = gw_writers_take(writers, e->type, &writer, err);
     if (status != GW_OK) return status;
@@ -182,12 +182,11 @@ static gw_status post_item(gw_http_request *request, gw_error *err)
     if (status == GW_OK && !e.id && !(e.id = new_id(e.arena))) status = gw_fail_memory(err);
     if (status == GW_OK) status = apply(&e, err);
     if (status != GW_OK) return status;
-    gw_buffer *body = gw_http_body(request);
+    gw_buffer *body = &request->body;
     gw_add_url(body, request, &(gw_link){.path = "/items", e.schema->name, e.id});
     gw_move_to_header(request, "Location");
     gw_http_respond(request, 201, GW_JSON_TYPE);
-    gw_buffer_add_string(body, "{\"id\":");
-    gw_json_add_string(body, gw_text_of(e.id));
+    gw_json_add_after(body, "{\"id\":", e.id);
     gw_buffer_add_string(body, "}\n");
     return GW_OK;
 }
@@ -218,23 +217,6 @@ static gw_status remove_items(gw_http_request *request, gw_error *err)
     return status == GW_OK ? apply(&e, err) : status;
 }
 
-static gw_status open_writers(gw_server *server, void **state, gw_error *err)
-{
-    (void)server;
-    *state = gw_writers_new();
-    return *state ? GW_OK : gw_fail_memory(err);
-}
-
-static void close_writers(void *state)
-{
-    gw_writers_free(state);
-}
-
-static void tend_writers(void *state)
-{
-    gw_writers_expire(state);
-}
-
 const gw_http_module gw_http_edit_routes = {
     .routes =
         (const gw_http_route[]){
@@ -243,6 +225,7 @@ const gw_http_module gw_http_edit_routes = {
             {"DELETE", "/collections/{type}/items/{id}", remove_items, .access = GW_HTTP_WRITE},
             {"POST", "/collections/{type}/clear", remove_items, .access = GW_HTTP_MANAGE},
             {0}},
-    .open = open_writers,
-    .close = close_writers,
-    .tend = tend_writers};
+    .state_size = sizeof(gw_writers),
+    .open = gw_writers_open,
+    .close = gw_writers_close,
+    .tend = gw_writers_expire};

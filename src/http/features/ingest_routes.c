@@ -10,7 +10,6 @@
 
 typedef struct {
     gw_http_request *request;
-    FILE *file;
     gw_buffer notices;
 } upload;
 
@@ -18,25 +17,24 @@ static gw_status read_upload(void *buffer, size_t capacity, int timeout_ms, size
                              bool *ended, void *ctx, gw_error *err)
 {
     (void)timeout_ms;
-    const upload *u = ctx;
-    gw_http_pace(u->request);
-    *size = fread(buffer, 1, capacity, u->file);
-    *ended = feof(u->file);
-    return ferror(u->file) ? gw_fail_errno(err, "read", "a temporary file") : GW_OK;
+    gw_http_request *request = ctx;
+    FILE *file = request->upload_file;
+    gw_http_pace(request);
+    *size = fread(buffer, 1, capacity, file);
+    *ended = feof(file);
+    return ferror(file) ? gw_fail_errno(err, "read", "a temporary file") : GW_OK;
 }
 
 static void keep_notice(const char *message, void *ctx)
 {
     upload *u = ctx;
-    if (u->notices.size) gw_buffer_add_char(&u->notices, ',');
-    gw_http_add_message(&u->notices, message);
+    gw_json_add_message(&u->notices, u->notices.size ? "," : "", message);
 }
 
 static void send_mapping(const char *json, void *ctx)
 {
     const upload *u = ctx;
-    gw_http_respond(u->request, 200, GW_JSON_TYPE);
-    gw_buffer_printf(gw_http_body(u->request), "%s\n", json);
+    gw_buffer_printf(gw_http_respond(u->request, 200, GW_JSON_TYPE), "%s\n", json);
 }
 
 static bool goes_on(const gw_ingest_progress *progress, void *ctx)
@@ -88,10 +86,9 @@ static gw_status read_options(gw_http_request *request, gw_ingest_options *o, gw
 
 static void add_reason(gw_buffer *body, const gw_reject_count *reason)
 {
-    gw_buffer_add_string(body, "{\"reason\":");
-    gw_http_add_message(body, reason->reason);
-    gw_buffer_add_string(body, ",\"example\":");
-    gw_http_add_message(body, reason->first_detail);
+    gw_json_separate(body);
+    gw_json_add_message(body, "{\"reason\":", reason->reason);
+    gw_json_add_message(body, ",\"example\":", reason->first_detail);
     gw_buffer_printf(body, ",\"count\":%" PRIu64 ",\"lines\":[", reason->count);
     for (size_t i = 0; i < reason->count && i < GW_REJECT_PLACES; i++)
         gw_buffer_printf(body, "%s%" PRIu64, i ? "," : "", reason->first[i].line);
@@ -101,25 +98,19 @@ static void add_reason(gw_buffer *body, const gw_reject_count *reason)
 /* Rejected rows are a failure, as they are for the command: nobody may miss that they are lost. */
 static void send_report(const upload *u, const gw_ingest_report *report)
 {
-    gw_buffer *body = gw_http_body(u->request);
-    gw_buffer_add_char(body, '{');
-    if (report->rejected) {
-        gw_http_respond(u->request, 422, "application/problem+json");
-        gw_buffer_printf(body,
-                         "\"type\":\"about:blank\",\"title\":\"%s\",\"status\":422,\"detail\":"
-                         "\"%" PRIu64 " of the rows could not be used; %" PRIu64 " were written\",",
-                         gw_http_reason(422), report->rejected, report->written);
-    } else {
-        gw_http_respond(u->request, 200, GW_JSON_TYPE);
-    }
+    gw_buffer *body = gw_http_respond(u->request, 200, GW_JSON_TYPE);
+    char detail[128];
+    snprintf(detail, sizeof detail,
+             "%" PRIu64 " of the rows could not be used; %" PRIu64 " were written",
+             report->rejected, report->written);
+    if (report->rejected) gw_http_begin_problem(u->request, 422, detail);
+    gw_buffer_add_char(body, report->rejected ? ',' : '{');
     gw_buffer_printf(body,
                      "\"rows\":%" PRIu64 ",\"written\":%" PRIu64 ",\"skipped\":%" PRIu64
                      ",\"rejected\":%" PRIu64 ",\"reasons\":[",
                      report->rows, report->written, report->skipped, report->rejected);
-    for (size_t i = 0; i < report->reason_count; i++) {
-        if (i) gw_buffer_add_char(body, ',');
+    for (size_t i = 0; i < report->reason_count; i++)
         add_reason(body, &report->reasons[i]);
-    }
     gw_buffer_add_string(body, "],\"notices\":[");
     gw_buffer_add(body, u->notices.data, u->notices.size);
     gw_buffer_add_string(body, "]}\n");
@@ -136,16 +127,16 @@ static gw_status post_file(gw_http_request *request, gw_error *err)
                                  .ctx = &u};
     gw_status status = read_options(request, &options, err);
     if (status != GW_OK) return status;
-    u.file = gw_http_upload_file(request);
-    if (!u.file)
+    if (!request->upload_file)
         return gw_fail(err, GW_ERR_INVALID, "the body is empty: send the file as the body");
     const char *content_type = gw_http_header(request, "Content-Type");
     if (content_type && strstr(content_type, "multipart/"))
         return gw_http_fail(request, 415, err, "send the file itself as the body, not in a form");
-    if (fseek(u.file, 0, SEEK_SET) != 0) return gw_fail_errno(err, "read", "a temporary file");
+    if (fseek(request->upload_file, 0, SEEK_SET) != 0)
+        return gw_fail_errno(err, "read", "a temporary file");
 
     gw_ingest_report report;
-    status = gw_ingest(gw_http_store(request), &(gw_ingest_input){"body", read_upload, &u}, 1,
+    status = gw_ingest(gw_http_store(request), &(gw_ingest_input){"body", read_upload, request}, 1,
                        &options, &report, err);
     if (report.written) gw_http_await_writes(request);
     if (status == GW_OK && report.stopped)

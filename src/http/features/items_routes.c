@@ -11,7 +11,7 @@ uint64_t gw_listing_key(const gw_listing *listing)
     gw_type *type = NULL;
     gw_http_type(listing->request, NULL, &type, NULL);
     const uint64_t parts[] = {(uint64_t)listing->serial, (uintptr_t)type,
-                              (uintptr_t)gw_http_share(listing->request)};
+                              (uintptr_t)listing->request->share};
     return gw_http_hash_parameters(listing->request, "cursor",
                                    gw_hash(parts, sizeof parts, listing->paging->seed));
 }
@@ -37,7 +37,7 @@ static gw_status read_cursor(gw_listing *listing, const char *text, gw_error *er
 static void add_page_link(const gw_listing *listing, const char *rel, const char *without)
 {
     gw_http_request *request = listing->request;
-    gw_buffer *body = gw_http_body(request);
+    gw_buffer *body = &request->body;
     gw_begin_link(
         body, request,
         &(gw_link){rel, GW_GEOJSON_TYPE, "/items", gw_http_path_value(request, "type"), NULL});
@@ -53,7 +53,7 @@ static void add_page_link(const gw_listing *listing, const char *rel, const char
 
 static gw_status send_page(gw_listing *listing, gw_error *err)
 {
-    gw_buffer *body = gw_http_body(listing->request);
+    gw_buffer *body = &listing->request->body;
     gw_buffer_add_string(body, "{\"type\":\"FeatureCollection\",\"features\":[");
     const gw_status status =
         listing->number ? gw_listing_add_later(listing, err) : gw_listing_add_first(listing, err);
@@ -67,96 +67,63 @@ static gw_status send_page(gw_listing *listing, gw_error *err)
     gw_json_add_basis(body, gw_http_basis(listing->request));
     gw_buffer_add_string(body, ",\"links\":[");
     add_page_link(listing, "self", NULL);
-    if (listing->has_more) {
-        gw_buffer_add_char(body, ',');
-        add_page_link(listing, "next", "cursor");
-    }
+    if (listing->has_more) add_page_link(listing, "next", "cursor");
     gw_buffer_add_string(body, "]}\n");
     return GW_OK;
 }
 
 static gw_status get_items(gw_http_request *request, gw_error *err)
 {
-    gw_listing listing = {.request = request, .paging = gw_http_state(request), .matched = -1};
+    gw_listing listing = {.request = request, .paging = request->state, .matched = -1};
     const char *cursor = gw_http_parameter(request, "cursor");
     gw_status status = cursor ? read_cursor(&listing, cursor, err) : GW_OK;
     if (status != GW_OK) return status;
     listing.now_ms = gw_http_pin_now(request, listing.now_ms);
-    status = gw_http_view(request, NULL, &listing.view, err);
+    status = gw_http_view(request, NULL, GW_HTTP_WHOLE, &listing.view, err);
     if (status != GW_OK) return status;
     const gw_schema *schema = gw_view_schema(listing.view);
-    gw_results results = {0};
-    status = gw_results_choose(request, schema, &results, err);
-    if (status == GW_OK) status = gw_http_items_query(request, schema, &listing.query, err);
+    gw_results results = {.request = request};
+    status = gw_results_choose(schema, &results, err);
+    request->takes_null = true;
+    if (status == GW_OK) status = gw_http_query(request, schema, &listing.query, err);
     if (status != GW_OK) return status;
     /* The other formats have no place for a link. */
     if (results.options.format != GW_OUTPUT_GEOJSON ||
-        gw_http_question(request)->of[GW_OPTION_COUNT].integer)
+        request->question.of[GW_OPTION_COUNT].integer)
         return listing.number ? gw_fail(err, GW_ERR_INVALID, "only f=json has pages")
-                              : gw_results_send(request, &results, NULL, listing.view,
+                              : gw_results_send(&results, NULL, listing.view,
                                                 (gw_served){.query = listing.query}, err);
 
-    const size_t most = gw_server_settings(gw_http_server(request))->max_page;
+    const size_t most = request->server->settings.max_page;
     listing.limit = listing.query.limit ? listing.query.limit : GW_DEFAULT_PAGE;
     if (listing.limit > most) listing.limit = most;
     listing.query.limit = 0;
     results.options.with_distance = listing.query.near != NULL;
-    status = gw_results_open(request, schema, &results, err);
+    status = gw_results_open(schema, &results, err);
     listing.output = results.output;
     if (status == GW_OK) status = send_page(&listing, err);
     gw_output_free(results.output);
     return status;
 }
 
-typedef struct {
-    gw_http_request *request;
-    gw_results results;
-    gw_error *err;
-    gw_status status;
-    bool is_found;
-} single;
-
-static bool send_single(const gw_feature *feature, void *ctx)
-{
-    single *s = ctx;
-    s->is_found = true;
-    s->status = gw_results_send_one(s->request, &s->results, feature, "", s->err);
-    return false;
-}
-
 static gw_status get_item(gw_http_request *request, gw_error *err)
 {
     gw_view *view;
-    gw_status status = gw_http_view(request, NULL, &view, err);
+    gw_status status = gw_http_view(request, NULL, GW_HTTP_WHOLE, &view, err);
     if (status != GW_OK) return status;
     const gw_schema *schema = gw_view_schema(view);
-    single s = {request, .err = err};
+    gw_results results = {request, .single_suffix = ""};
     gw_query query;
-    status = gw_results_choose(request, schema, &s.results, err);
-    if (status == GW_OK) status = gw_http_items_query(request, schema, &query, err);
+    status = gw_results_choose(schema, &results, err);
+    request->takes_null = true;
+    if (status == GW_OK) status = gw_http_query(request, schema, &query, err);
     query.id = gw_http_path_value(request, "id");
-    if (status == GW_OK) status = gw_results_open(request, schema, &s.results, err);
-    if (status == GW_OK) status = gw_view_query(view, &query, send_single, &s, err);
-    gw_output_free(s.results.output);
-    if (status != GW_OK || s.is_found) return status == GW_OK ? s.status : status;
+    if (status == GW_OK) status = gw_results_open(schema, &results, err);
+    if (status == GW_OK) status = gw_view_query(view, &query, gw_results_add, &results, err);
+    gw_output_free(results.output);
+    if (status == GW_OK) status = gw_error_copy(err, &results.failure);
+    if (status != GW_OK || results.answer.count) return status;
     return gw_fail(err, GW_ERR_NOT_FOUND, "%s has no feature '%.200s'", schema->name, query.id);
-}
-
-static gw_status open_paging(gw_server *server, void **state, gw_error *err)
-{
-    (void)server;
-    *state = gw_paging_new();
-    return *state ? GW_OK : gw_fail_memory(err);
-}
-
-static void close_paging(void *state)
-{
-    gw_paging_free(state);
-}
-
-static void tend_paging(void *state)
-{
-    gw_paging_expire(state);
 }
 
 const gw_http_module gw_http_items_routes = {
@@ -168,6 +135,7 @@ const gw_http_module gw_http_items_routes = {
             {"GET", "/collections/{type}/items/{id}", get_item, .is_quick = true,
              .topics = GW_TOPIC_MOMENT | (GW_HTTP_CHOICE & ~GW_TOPIC_IDS) | GW_HTTP_FORM},
             {0}},
-    .open = open_paging,
-    .close = close_paging,
-    .tend = tend_paging};
+    .state_size = sizeof(gw_paging),
+    .open = gw_paging_open,
+    .close = gw_paging_close,
+    .tend = gw_paging_expire};

@@ -15,6 +15,7 @@ void gw_add_url(gw_buffer *text, const gw_http_request *request, const gw_link *
 
 void gw_begin_link(gw_buffer *text, const gw_http_request *request, const gw_link *link)
 {
+    gw_json_separate(text);
     gw_buffer_add_string(text, "{\"rel\":\"");
     gw_buffer_add_string(text, link->rel);
     gw_buffer_add_string(text, "\",\"type\":\"");
@@ -39,12 +40,11 @@ void gw_add_moment(gw_buffer *text, gw_http_request *request)
 void gw_add_links(gw_http_request *request, const char *collection, const gw_link *links,
                   size_t count)
 {
-    gw_buffer *text = gw_http_body(request);
+    gw_buffer *text = &request->body;
     gw_buffer_add_string(text, "\"links\":[");
     for (size_t i = 0; i < count; i++) {
         gw_link link = links[i];
         link.collection = collection;
-        if (i) gw_buffer_add_char(text, ',');
         gw_begin_link(text, request, &link);
         gw_add_moment(text, request);
         gw_buffer_add_string(text, "\"}");
@@ -54,7 +54,7 @@ void gw_add_links(gw_http_request *request, const char *collection, const gw_lin
 
 void gw_move_to_header(gw_http_request *request, const char *name)
 {
-    gw_buffer *text = gw_http_body(request);
+    gw_buffer *text = &request->body;
     const char *string = gw_buffer_string(text);
     if (string) gw_http_add_header(request, name, string);
     text->size = 0;

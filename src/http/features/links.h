@@ -6,7 +6,6 @@
 #include "http/http.h"
 
 #define GW_OGC_REL "http://www.opengis.net/def/rel/ogc/1.0/"
-#define GW_JSON_TYPE "application/json"
 #define GW_GEOJSON_TYPE "application/geo+json"
 #define GW_SCHEMA_TYPE "application/schema+json"
 #define GW_OPENAPI_TYPE "application/vnd.oai.openapi+json;version=3.0"
@@ -20,7 +19,7 @@ typedef struct {
 
 void gw_add_url(gw_buffer *text, const gw_http_request *request, const gw_link *link);
 
-/* The object, as far as the end of the URL's path. `"}` ends it. */
+/* The next object of a list, as far as the end of the URL's path. `"}` ends it. */
 void gw_begin_link(gw_buffer *text, const gw_http_request *request, const gw_link *link);
 
 /* The query that chooses the request's moment, with its `?`; or nothing. */

@@ -46,7 +46,7 @@ static bool take_sorted(const gw_feature *feature, void *ctx)
         const uint64_t hash = gw_hash(id, strlen(id), listing->paging->seed);
         gw_buffer_add(&p->hashes, &hash, sizeof hash);
     } else if (p->seen == listing->limit) {
-        listing->last_id = gw_arena_string(gw_http_arena(listing->request), id);
+        listing->last_id = gw_arena_string(listing->request->arena, id);
         p->body->failed |= !listing->last_id;
     }
     p->status = gw_http_flush_if_full(listing->request, p->err);
@@ -73,8 +73,7 @@ static gw_status count_matches(gw_listing *listing, gw_error *err)
 /* Takes over `hashes`. */
 static gw_status note_first(gw_listing *listing, gw_buffer *hashes, gw_error *err)
 {
-    gw_page_set *first =
-        gw_page_set_new(gw_http_share(listing->request), gw_listing_key(listing), 0);
+    gw_page_set *first = gw_page_set_new(listing->request->share, gw_listing_key(listing), 0);
     if (!first) return gw_fail_memory(err);
     first->ids = *hashes;
     *hashes = (gw_buffer){0};
@@ -91,8 +90,7 @@ static gw_status add_sorted(gw_listing *listing, gw_error *err)
     const bool may_go_on = !query.near || query.within_m;
     query.limit = listing->limit + may_go_on;
     if (!is_ranked) query.sort = GW_ORDER_OF_IDS;
-    pass p = {listing, gw_http_body(listing->request), .notes_ids = is_ranked && may_go_on,
-              .err = err};
+    pass p = {listing, &listing->request->body, .notes_ids = is_ranked && may_go_on, .err = err};
     gw_status status = run(&p, &query, take_sorted);
     if (status == GW_OK) status = gw_buffer_status(&p.hashes, err);
     listing->has_more = p.seen > listing->limit;
@@ -112,13 +110,13 @@ gw_status gw_listing_add_first(gw_listing *listing, gw_error *err)
 {
     gw_http_request *request = listing->request;
     const gw_query *query = &listing->query;
-    const bool is_hurried = gw_http_on_network_thread(request);
+    const bool is_hurried = request->is_on_network;
     if (is_hurried && (query->sort || (query->near ? listing->limit > MOST_QUICK_MATCHES / 2
                                                    : query->box == NULL)))
         return gw_http_defer(request, err);
     if (gw_listing_is_ranked(listing)) return add_sorted(listing, err);
 
-    pass p = {listing, gw_http_body(request), .most_seen = is_hurried ? MOST_QUICK_MATCHES : 0,
+    pass p = {listing, &request->body, .most_seen = is_hurried ? MOST_QUICK_MATCHES : 0,
               .err = err};
     const size_t start = p.body->size;
     const gw_status status = run(&p, query, take_unsorted);

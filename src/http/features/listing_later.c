@@ -120,11 +120,11 @@ static gw_status send_page(gw_listing *listing, const gw_page_set *batch, gw_err
 {
     const size_t index = (uint64_t)listing->number - batch->first_number;
     const gw_page *page = &batch->pages[index];
-    gw_buffer *body = gw_http_body(listing->request);
+    gw_buffer *body = &listing->request->body;
     listing->count = page->count;
     listing->has_more = index + 1 < batch->page_count || batch->has_more;
     if (listing->has_more)
-        listing->last_id = gw_arena_string(gw_http_arena(listing->request),
+        listing->last_id = gw_arena_string(listing->request->arena,
                                            (const char *)batch->ids.data + page->last_id_at);
     gw_status status = listing->last_id ? GW_OK : gw_fail_memory(err);
     for (uint64_t at = index ? page[-1].end : 0; status == GW_OK && at < page->end;) {
@@ -142,12 +142,12 @@ static gw_status send_page(gw_listing *listing, const gw_page_set *batch, gw_err
 
 gw_status gw_listing_add_later(gw_listing *listing, gw_error *err)
 {
-    if (gw_http_on_network_thread(listing->request)) return gw_http_defer(listing->request, err);
+    if (listing->request->is_on_network) return gw_http_defer(listing->request, err);
     const uint64_t key = gw_listing_key(listing), number = (uint64_t)listing->number;
     gw_page_set *batch = gw_paging_find(listing->paging, key, number);
     gw_status status = GW_OK;
     if (!batch) {
-        batch = gw_page_set_new(gw_http_share(listing->request), key, number);
+        batch = gw_page_set_new(listing->request->share, key, number);
         if (!batch) return gw_fail_memory(err);
         status = fill(listing, batch, err);
         if (status == GW_OK && batch->page_count) gw_paging_keep(listing->paging, batch);

@@ -2,8 +2,8 @@
  * each type. */
 #include "http/features/links.h"
 #include "http/features/listing.h"
-#include "http/features/schemas.h"
 #include "http/parts.h"
+#include "http/search.h"
 
 static const uint8_t document[] = {
 #include "openapi_json.inc"
@@ -33,17 +33,12 @@ static int topics_of(const char *path)
     return 0;
 }
 
-static void add_comma(gw_buffer *list)
-{
-    if (list->size && list->data[list->size - 1] != '[') gw_buffer_add_char(list, ',');
-}
-
 static void add_option(gw_buffer *list, const gw_option_row *row, const char *name)
 {
     const char *form = row->option.placeholder;
     const bool repeats = row->topic == GW_TOPIC_IDS,
                is_list = repeats || (form && strchr(form, ','));
-    add_comma(list);
+    gw_json_separate(list);
     gw_buffer_printf(list, "{\"in\":\"query\",\"name\":\"%s\",\"description\":", name);
     gw_json_add_string(list, gw_text_of(row->option.help));
     if (is_list)
@@ -71,7 +66,7 @@ static void add_parameters(gw_buffer *list, const char *path, const gw_json *ope
     const gw_json *own = gw_json_get(operation, "parameters");
     gw_buffer_add_string(list, "\"parameters\":[");
     for (const gw_json *each = own ? own->first : NULL; each; each = each->next) {
-        add_comma(list);
+        gw_json_separate(list);
         gw_json_add(list, each);
     }
     for (const gw_option_row *row = gw_option_rows; row < gw_option_rows + GW_OPTIONS; row++) {
@@ -99,8 +94,7 @@ static bool is_parameter_of_items(const char *name)
 static void add_equality(gw_buffer *list, const gw_attribute *attribute)
 {
     if (!gw_http_is_plain(attribute) || is_parameter_of_items(attribute->name)) return;
-    gw_buffer_add_string(list, ",{\"in\":\"query\",\"name\":");
-    gw_json_add_string(list, gw_text_of(attribute->name));
+    gw_json_add_after(list, ",{\"in\":\"query\",\"name\":", attribute->name);
     gw_buffer_add_string(list, ",\"schema\":{");
     gw_add_json_schema_of(list, attribute->kind);
     gw_buffer_add_string(list, "}}");
@@ -161,10 +155,10 @@ static gw_status get_api(gw_http_request *request, gw_error *err)
 {
     gw_json *root;
     gw_status status = gw_json_parse((gw_text){(const char *)document, sizeof document},
-                                     gw_http_arena(request), &root, err);
+                                     request->arena, &root, err);
     if (status != GW_OK) return status;
     const gw_json *paths = gw_json_get(root, "paths");
-    path_writer writer = {gw_http_body(request), gw_json_get(gw_json_get(paths, ITEMS), "get")};
+    path_writer writer = {&request->body, gw_json_get(gw_json_get(paths, ITEMS), "get")};
     const gw_json *known = gw_json_get(gw_json_get(root, "components"), "parameters");
     const gw_json *limit = gw_json_get(gw_json_get(known, "limit"), "schema");
     const size_t most = request->server->settings.max_page;
@@ -173,8 +167,7 @@ static gw_status get_api(gw_http_request *request, gw_error *err)
     set_number(gw_json_get(limit, "default"), most < GW_DEFAULT_PAGE ? most : GW_DEFAULT_PAGE,
                usual);
 
-    gw_buffer *body = writer.body;
-    gw_http_respond(request, 200, GW_OPENAPI_TYPE);
+    gw_buffer *body = gw_http_respond(request, 200, GW_OPENAPI_TYPE);
     add_open_object(body, root, "paths");
     const char *base = gw_http_base_url(request);
     gw_buffer_printf(body, "\"servers\":[{\"url\":\"%s\"}]", *base ? base : "/");

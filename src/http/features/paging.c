@@ -7,15 +7,15 @@
 
 enum { LONGEST_IDLE_MS = 5 * 60 * 1000, FILES_SHED_AT_ONCE = 4 };
 
-gw_paging *gw_paging_new(void)
+gw_status gw_paging_open(gw_server *server, void *state, gw_error *err)
 {
-    gw_paging *paging = calloc(1, sizeof *paging);
-    if (!paging) return NULL;
+    (void)server, (void)err;
+    gw_paging *paging = state;
     paging->seed = gw_random();
     paging->serial = gw_random() >> 2;
     pthread_mutex_init(&paging->mutex, NULL);
     TAILQ_INIT(&paging->batches);
-    return paging;
+    return GW_OK;
 }
 
 gw_page_set *gw_page_set_new(gw_share *share, uint64_t key, uint64_t first_number)
@@ -90,20 +90,20 @@ static void make_room(gw_paging *paging, const gw_page_set *kept, gw_limit limit
     }
 }
 
-void gw_paging_free(gw_paging *paging)
+void gw_paging_close(void *state)
 {
-    pthread_mutex_lock(&paging->mutex);
+    gw_paging *paging = state;
+    GW_LOCK_SCOPE(&paging->mutex);
     while (!TAILQ_EMPTY(&paging->batches))
         drop(paging, TAILQ_FIRST(&paging->batches));
-    pthread_mutex_unlock(&paging->mutex);
-    free(paging);
 }
 
-void gw_paging_expire(gw_paging *paging)
+void gw_paging_expire(void *state)
 {
+    gw_paging *paging = state;
     const int64_t oldest_ms = gw_monotonic_ms() - LONGEST_IDLE_MS;
     int shed = 0;
-    pthread_mutex_lock(&paging->mutex);
+    GW_LOCK_SCOPE(&paging->mutex);
     for (gw_page_set *batch = TAILQ_FIRST(&paging->batches); batch && shed < FILES_SHED_AT_ONCE;) {
         const bool is_in_the_way =
             batch->file && gw_share_must_yield(batch->share, GW_LIMIT_FILE_BYTES);
@@ -115,19 +115,17 @@ void gw_paging_expire(gw_paging *paging)
             batch = TAILQ_NEXT(batch, link);
         }
     }
-    pthread_mutex_unlock(&paging->mutex);
 }
 
 gw_page_set *gw_paging_find(gw_paging *paging, uint64_t key, uint64_t number)
 {
-    pthread_mutex_lock(&paging->mutex);
+    GW_LOCK_SCOPE(&paging->mutex);
     gw_page_set *batch = find(paging, key, number ? GW_LIMIT_LISTINGS : GW_LIMIT_FIRST_PAGES);
     if (batch && number && number - batch->first_number >= batch->page_count) batch = NULL;
     if (batch) {
         TAILQ_REMOVE(&paging->batches, batch, link);
         append(paging, batch);
     }
-    pthread_mutex_unlock(&paging->mutex);
     return batch;
 }
 
@@ -135,20 +133,18 @@ void gw_paging_keep(gw_paging *paging, gw_page_set *batch)
 {
     batch->memory =
         (int64_t)(sizeof *batch + batch->ids.capacity + batch->page_capacity * sizeof(gw_page));
-    pthread_mutex_lock(&paging->mutex);
+    GW_LOCK_SCOPE(&paging->mutex);
     for (gw_page_set *old; (old = find(paging, batch->key, limit_of(batch)));)
         drop(paging, old);
     append(paging, batch);
     count(batch, 1);
     make_room(paging, batch, limit_of(batch));
     make_room(paging, batch, GW_LIMIT_PAGE_BYTES);
-    pthread_mutex_unlock(&paging->mutex);
 }
 
 void gw_paging_drop(gw_paging *paging, uint64_t key)
 {
-    pthread_mutex_lock(&paging->mutex);
+    GW_LOCK_SCOPE(&paging->mutex);
     gw_page_set *batch = find(paging, key, GW_LIMIT_LISTINGS);
     if (batch) drop(paging, batch);
-    pthread_mutex_unlock(&paging->mutex);
 }

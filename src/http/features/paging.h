@@ -8,11 +8,7 @@
 #ifndef GW_HTTP_PAGING_H
 #define GW_HTTP_PAGING_H
 
-#include "base/buffer.h"
-#include "http/shares.h"
-
-#include <pthread.h>
-#include <stdio.h>
+#include "http/http.h"
 
 typedef struct {
     uint64_t end; /* Of its text in the file. */
@@ -44,12 +40,11 @@ typedef struct {
     TAILQ_HEAD(, gw_page_set) batches; /* The longest unused first. */
 } gw_paging;
 
-/* NULL if memory has run out. */
-gw_paging *gw_paging_new(void);
-void gw_paging_free(gw_paging *paging);
-
-/* Drops the batches that nobody has come back for, and some whose files are in the way. */
-void gw_paging_expire(gw_paging *paging);
+/* For a module whose state it is. The last drops the batches that nobody has come back for, and
+ * some whose files are in the way. */
+gw_status gw_paging_open(gw_server *server, void *state, gw_error *err);
+void gw_paging_close(void *state);
+void gw_paging_expire(void *state);
 
 /* To be released. NULL if memory has run out. */
 gw_page_set *gw_page_set_new(gw_share *share, uint64_t key, uint64_t first_number);

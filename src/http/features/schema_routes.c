@@ -1,5 +1,4 @@
-#include "http/features/schemas.h"
-
+/* A type's attributes, in the schema languages that clients read. */
 #include "base/json.h"
 #include "http/features/links.h"
 #include "http/search.h"
@@ -38,7 +37,7 @@ void gw_add_json_schema_of(gw_buffer *text, gw_kind kind)
     if (kinds[kind].format) gw_buffer_printf(text, ",\"format\":\"%s\"", kinds[kind].format);
 }
 
-typedef enum { RETURNABLES, QUERYABLES, SORTABLES, FOR_GDAL } purpose;
+typedef enum { RETURNABLES, QUERYABLES, SORTABLES, FOR_GDAL, AS_XML } purpose;
 
 static void add_geometry(gw_buffer *body, const gw_attribute *attribute, bool is_default)
 {
@@ -50,7 +49,8 @@ static void add_property(gw_buffer *body, const gw_schema *schema, int index, pu
 {
     const gw_attribute *attribute = &schema->attributes[index];
     const bool is_default = index == schema->geometry_index;
-    gw_json_add_string(body, gw_text_of(attribute->name));
+    gw_json_separate(body);
+    gw_json_add_after(body, "\n", attribute->name);
     gw_buffer_add_string(body, ":{");
     if (is_default || (attribute->kind == GW_GEOMETRY && use == QUERYABLES))
         add_geometry(body, attribute, is_default);
@@ -78,82 +78,39 @@ static bool is_listed(const gw_schema *schema, int index, purpose use)
 }
 
 /* The list says that it is complete, so it has the names that are no attributes too. */
-static void add_built_in(gw_buffer *body, const gw_schema *schema, purpose use,
-                         const char *separator)
+static void add_built_in(gw_buffer *body, const gw_schema *schema, purpose use)
 {
     if ((use == QUERYABLES || use == SORTABLES) && gw_schema_index(schema, "fid") < 0) {
-        gw_buffer_printf(body, "%s\"fid\":{\"type\":\"string\",\"x-ogc-role\":\"id\"}", separator);
-        separator = ",\n";
+        gw_json_separate(body);
+        gw_buffer_add_string(body, "\n\"fid\":{\"type\":\"string\",\"x-ogc-role\":\"id\"}");
     }
-    if (use == QUERYABLES)
-        gw_buffer_printf(body,
-                         "%s\"" GW_LOG_TIME_ATTRIBUTE
-                         "\":{\"type\":\"string\",\"format\":\"date-time\","
-                         "\"description\":\"With =, chooses the log time to replay.\"}",
-                         separator);
+    if (use == QUERYABLES) /* It has `fid` at least. */
+        gw_buffer_add_string(body, ",\n\"" GW_LOG_TIME_ATTRIBUTE
+                                   "\":{\"type\":\"string\",\"format\":\"date-time\","
+                                   "\"description\":\"With =, chooses the log time to replay.\"}");
 }
 
-static gw_status find_schema(gw_http_request *request, const gw_schema **schema, gw_error *err)
+static void send_json_schema(gw_http_request *request, const gw_schema *schema, purpose use)
 {
-    gw_type *type;
-    gw_http_refresh_types(request);
-    const gw_status status = gw_http_type(request, NULL, &type, err);
-    if (status == GW_OK) *schema = gw_type_schema(type);
-    return status;
-}
-
-static gw_status send_json_schema(gw_http_request *request, const char *path, purpose use,
-                                  gw_error *err)
-{
-    const gw_schema *schema;
-    const gw_status status = find_schema(request, &schema, err);
-    if (status != GW_OK) return status;
     /* GDAL insists on the type that it asked for. */
     const char *accepted = gw_http_header(request, "Accept");
     const bool wants_json =
         accepted && strstr(accepted, GW_JSON_TYPE) && !strstr(accepted, GW_SCHEMA_TYPE);
-    gw_http_respond(request, 200, wants_json ? GW_JSON_TYPE : GW_SCHEMA_TYPE);
-    gw_buffer *body = gw_http_body(request);
+    gw_buffer *body = gw_http_respond(request, 200, wants_json ? GW_JSON_TYPE : GW_SCHEMA_TYPE);
     gw_buffer_add_string(
         body, "{\"$schema\":\"https://json-schema.org/draft/2020-12/schema\",\"$id\":\"");
-    gw_add_url(body, request, &(gw_link){.path = path, .collection = schema->name});
-    gw_buffer_add_string(body, "\",\"title\":");
-    gw_json_add_string(body, gw_text_of(schema->name));
+    gw_add_url(body, request,
+               &(gw_link){.path = strrchr(request->route->path, '/'), .collection = schema->name});
+    gw_json_add_after(body, "\",\"title\":", schema->name);
     gw_buffer_add_string(body, ",\"type\":\"object\",");
     if (use != FOR_GDAL) gw_buffer_add_string(body, "\"additionalProperties\":false,");
     gw_buffer_add_string(body, "\"properties\":{");
     if (use == FOR_GDAL)
         gw_buffer_add_string(body, "\"properties\":{\"type\":\"object\",\"properties\":{");
-    const char *separator = "\n";
-    for (int i = 0; i < (int)schema->attribute_count; i++) {
-        if (!is_listed(schema, i, use)) continue;
-        gw_buffer_add_string(body, separator);
-        add_property(body, schema, i, use);
-        separator = ",\n";
-    }
-    add_built_in(body, schema, use, separator);
+    for (int i = 0; i < (int)schema->attribute_count; i++)
+        if (is_listed(schema, i, use)) add_property(body, schema, i, use);
+    add_built_in(body, schema, use);
     gw_buffer_add_string(body, use == FOR_GDAL ? "}}}}\n" : "}}\n");
-    return GW_OK;
-}
-
-static gw_status get_schema(gw_http_request *request, gw_error *err)
-{
-    return send_json_schema(request, "/schema", RETURNABLES, err);
-}
-
-static gw_status get_queryables(gw_http_request *request, gw_error *err)
-{
-    return send_json_schema(request, "/queryables", QUERYABLES, err);
-}
-
-static gw_status get_sortables(gw_http_request *request, gw_error *err)
-{
-    return send_json_schema(request, "/sortables", SORTABLES, err);
-}
-
-static gw_status get_feature_schema(gw_http_request *request, gw_error *err)
-{
-    return send_json_schema(request, "/feature.json", FOR_GDAL, err);
 }
 
 static void add_element(gw_buffer *body, const gw_attribute *attribute, bool is_default_geometry)
@@ -173,13 +130,9 @@ static void add_element(gw_buffer *body, const gw_attribute *attribute, bool is_
         gw_buffer_printf(body, "\" type=\"xs:%s\"/>\n", kinds[attribute->kind].xml);
 }
 
-static gw_status get_xml_schema(gw_http_request *request, gw_error *err)
+static void send_xml_schema(gw_http_request *request, const gw_schema *schema)
 {
-    const gw_schema *schema;
-    const gw_status status = find_schema(request, &schema, err);
-    if (status != GW_OK) return status;
-    gw_http_respond(request, 200, "application/xml");
-    gw_buffer *body = gw_http_body(request);
+    gw_buffer *body = gw_http_respond(request, 200, "application/xml");
     gw_buffer_add_string(body, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
                                "<xs:schema xmlns:xs=\"http://www.w3.org/2001/XMLSchema\" "
                                "xmlns:gml=\"http://www.opengis.net/gml\" xmlns:gw=\"urn:geowake\" "
@@ -192,14 +145,26 @@ static gw_status get_xml_schema(gw_http_request *request, gw_error *err)
         add_element(body, &schema->attributes[i], i == schema->geometry_index);
     gw_buffer_add_string(
         body, "</xs:sequence></xs:extension></xs:complexContent></xs:complexType></xs:schema>\n");
+}
+
+static gw_status get_schema(gw_http_request *request, gw_error *err)
+{
+    gw_type *type;
+    gw_http_refresh_types(request);
+    const gw_status status = gw_http_type(request, NULL, &type, err);
+    if (status != GW_OK) return status;
+    if (request->route->variant == AS_XML)
+        send_xml_schema(request, gw_type_schema(type));
+    else
+        send_json_schema(request, gw_type_schema(type), (purpose)request->route->variant);
     return GW_OK;
 }
 
 const gw_http_module gw_http_schema_routes = {
     .routes = (const gw_http_route[]){
-        {"GET", "/collections/{type}/schema", get_schema, .access = GW_HTTP_READ},
-        {"GET", "/collections/{type}/queryables", get_queryables, .access = GW_HTTP_READ},
-        {"GET", "/collections/{type}/sortables", get_sortables, .access = GW_HTTP_READ},
-        {"GET", "/collections/{type}/feature.json", get_feature_schema, .access = GW_HTTP_READ},
-        {"GET", "/collections/{type}/feature.xsd", get_xml_schema, .access = GW_HTTP_READ},
+        {"GET", "/collections/{type}/schema", get_schema, .variant = RETURNABLES},
+        {"GET", "/collections/{type}/queryables", get_schema, .variant = QUERYABLES},
+        {"GET", "/collections/{type}/sortables", get_schema, .variant = SORTABLES},
+        {"GET", "/collections/{type}/feature.json", get_schema, .variant = FOR_GDAL},
+        {"GET", "/collections/{type}/feature.xsd", get_schema, .variant = AS_XML},
         {0}}};

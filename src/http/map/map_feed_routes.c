@@ -1,7 +1,7 @@
 /* The features on the map page: where they are, where they have been, and their attributes. */
+#include "base/hash.h"
 #include "base/json.h"
 #include "geo/geometry.h"
-#include "http/map/map_answer.h"
 #include "http/map/map_frame.h"
 
 #include <geowake/history.h>
@@ -10,7 +10,27 @@
 
 enum { MOST_FIXES = 200000, MOST_ROWS = 1000, MOST_VALUE_BYTES = 1000 };
 
-#define FRAME_TYPE "application/octet-stream"
+gw_status gw_map_changed_view(gw_http_request *request, gw_view **changed, gw_error *err)
+{
+    gw_view *live = NULL;
+    const char *held = gw_http_parameter(request, "held");
+    const gw_status status = gw_http_view(request, NULL, GW_HTTP_UNQUERIED, &live, err);
+    if (status != GW_OK) return status;
+    const gw_schema *schema = gw_view_schema(live);
+    const gw_view_info info = gw_view_describe(live);
+    /* Features expire, and events pass the retention, with no record to tell of it. */
+    const int64_t parts[] = {(int64_t)info.records, info.log_time_ms, schema->revision,
+                             schema->of_events ? (int64_t)gw_view_size(live) : 0,
+                             schema->expiry_ms ? gw_now_ms() / 1000 : 0};
+    char revision[17];
+    snprintf(revision, sizeof revision, "%" PRIx64, gw_hash(parts, sizeof parts, (uintptr_t)live));
+    gw_http_add_header(request, "Map-Revision", revision);
+    if (held && strcmp(held, revision) == 0)
+        gw_http_respond(request, 204, NULL);
+    else
+        *changed = live;
+    return GW_OK;
+}
 
 static gw_status read_real(gw_http_request *request, const char *name, double least, double *real,
                            gw_error *err)
@@ -51,7 +71,7 @@ static gw_status read_query(gw_http_request *request, gw_view **view, gw_query *
 {
     int64_t latest = 0;
     gw_status status = gw_http_integer(request, "latest", 1, MOST_ROWS, &latest, err);
-    if (status == GW_OK) status = gw_http_newest_view(request, NULL, view, err);
+    if (status == GW_OK) status = gw_http_view(request, NULL, GW_HTTP_NEWEST, view, err);
     if (status == GW_OK) status = gw_http_query(request, gw_view_schema(*view), query, err);
     query->sort = latest ? "-time" : NULL;
     query->limit = (size_t)latest;
@@ -70,9 +90,8 @@ static gw_status send_positions(gw_http_request *request, gw_view *live, gw_erro
     if (status == GW_OK) status = read_attribute(request, "label", schema, &frame.label_index, err);
     if (status == GW_OK) status = read_query(request, &view, &query, err);
     if (status == GW_OK) status = gw_view_query(view, &query, gw_map_frame_add, &frame, err);
-    if (status == GW_OK) status = gw_map_frame_write(&frame, gw_http_body(request), err);
+    if (status == GW_OK) status = gw_map_frame_write(&frame, &request->body, err);
     gw_map_frame_free(&frame);
-    gw_http_respond(request, 200, FRAME_TYPE);
     return status;
 }
 
@@ -104,8 +123,8 @@ static gw_status send_wakes(gw_http_request *request, gw_view *live, gw_error *e
     gw_history_query query = {.id = gw_http_parameter(request, "id"), .corrected = true};
     gw_status status = read_canvas(request, gw_view_schema(live), &job.canvas, err);
     if (status == GW_OK) status = gw_http_read_options(request, gw_view_schema(live), err);
-    query.from_ms = gw_question_integer(gw_http_question(request), GW_OPTION_FROM);
-    query.to_ms = gw_question_integer(gw_http_question(request), GW_OPTION_TO);
+    query.from_ms = gw_question_integer(&request->question, GW_OPTION_FROM);
+    query.to_ms = gw_question_integer(&request->question, GW_OPTION_TO);
     if (status == GW_OK) status = gw_http_type(request, NULL, &type, err);
     if (status != GW_OK) return status;
     const int64_t earliest_ms = gw_view_describe(live).earliest_ms;
@@ -115,14 +134,13 @@ static gw_status send_wakes(gw_http_request *request, gw_view *live, gw_error *e
     query.basis = &basis;
     status = gw_type_history(type, &query, add_fix, &job, err);
     gw_basis_include(gw_http_basis(request), basis);
-    gw_buffer head = {0}, *body = gw_http_body(request);
+    GW_SCOPED(gw_buffer_free) gw_buffer head = {0};
+    gw_buffer *body = &request->body;
     gw_buffer_printf(&head, "{\"tooMany\":%s}", job.seen > MOST_FIXES ? "true" : "false");
     gw_map_add_head(body, &head);
     if (job.seen <= MOST_FIXES) gw_buffer_add(body, job.fixes.data, job.fixes.size);
     if (status == GW_OK) status = gw_buffer_status(&job.fixes, err);
-    gw_buffer_free(&head);
     gw_buffer_free(&job.fixes);
-    gw_http_respond(request, 200, FRAME_TYPE);
     return status;
 }
 
@@ -138,14 +156,13 @@ static bool add_row(const gw_feature *feature, void *ctx)
     row_job *job = ctx;
     gw_buffer *json = job->json;
     if (job->key >= 0 && gw_map_key(feature) != job->key) return true;
-    gw_buffer_add_string(json, job->count ? ",{" : "{");
-    gw_map_add_member(json, "id", gw_feature_id(feature));
-    gw_buffer_printf(json, "\"key\":%" PRIu32 ",\"time\":%" PRId64 ",", gw_map_key(feature),
+    gw_json_add_after(json, job->count ? ",{\"id\":" : "{\"id\":", gw_feature_id(feature));
+    gw_buffer_printf(json, ",\"key\":%" PRIu32 ",\"time\":%" PRId64 ",", gw_map_key(feature),
                      gw_feature_time(feature));
     gw_point at;
     if (gw_canvas_place_middle(&job->canvas, feature, &at)) {
         gw_buffer_add_string(json, "\"point\":");
-        gw_map_add_numbers(json, (const double[]){at.x, -at.y}, 2);
+        gw_json_add_numbers(json, (const double[]){at.x, -at.y}, 2);
         gw_buffer_add_char(json, ',');
     }
     gw_buffer_add_string(json, "\"values\":[");
@@ -167,7 +184,7 @@ static bool add_row(const gw_feature *feature, void *ctx)
 /* Features with their attributes as text, since a JavaScript number cannot hold every Long. */
 static gw_status send_rows(gw_http_request *request, gw_view *live, gw_error *err)
 {
-    row_job job = {.canvas.resolution = 1, .json = gw_http_body(request), .key = -1};
+    row_job job = {.canvas.resolution = 1, .json = &request->body, .key = -1};
     gw_canvas_set_crs(&job.canvas, &gw_view_schema(live)->crs);
     const char *id = gw_http_parameter(request, "id");
     gw_view *view = NULL;
@@ -179,33 +196,31 @@ static gw_status send_rows(gw_http_request *request, gw_view *live, gw_error *er
     if (status == GW_OK) status = gw_view_query(view, &query, add_row, &job, err);
     gw_buffer_add_char(job.json, ']');
     gw_buffer_free(&job.scratch);
-    gw_http_respond(request, 200, "application/json");
     return status;
 }
 
-static gw_status get_positions(gw_http_request *request, gw_error *err)
-{
-    return gw_map_if_changed(request, send_positions, err);
-}
+enum { POSITIONS, WAKES, ROWS };
 
-static gw_status get_wakes(gw_http_request *request, gw_error *err)
+static gw_status get_feed(gw_http_request *request, gw_error *err)
 {
-    return gw_map_if_changed(request, send_wakes, err);
-}
-
-static gw_status get_rows(gw_http_request *request, gw_error *err)
-{
-    return gw_map_if_changed(request, send_rows, err);
+    gw_view *live = NULL;
+    const gw_status status = gw_map_changed_view(request, &live, err);
+    if (!live) return status;
+    const int feed = request->route->variant;
+    gw_http_respond(request, 200, feed == ROWS ? GW_JSON_TYPE : "application/octet-stream");
+    return (feed == POSITIONS ? send_positions
+            : feed == WAKES   ? send_wakes
+                              : send_rows)(request, live, err);
 }
 
 const gw_http_module gw_http_map_feed_routes = {
     .routes =
         (const gw_http_route[]){
-            {"GET", "/map/layers/{type}/positions", get_positions, .is_quiet = true,
-             .topics = GW_HTTP_CHOICE},
-            {"GET", "/map/layers/{type}/wakes", get_wakes, .is_quiet = true,
+            {"GET", "/map/layers/{type}/positions", get_feed, .variant = POSITIONS,
+             .is_quiet = true, .topics = GW_HTTP_CHOICE},
+            {"GET", "/map/layers/{type}/wakes", get_feed, .variant = WAKES, .is_quiet = true,
              .topics = GW_TOPIC_SPAN},
-            {"GET", "/map/layers/{type}/rows", get_rows, .is_quiet = true,
+            {"GET", "/map/layers/{type}/rows", get_feed, .variant = ROWS, .is_quiet = true,
              .topics = GW_HTTP_CHOICE & ~GW_TOPIC_IDS},
             {0},
         },

@@ -109,8 +109,7 @@ static void add_mark(gw_map_frame *frame, gw_map_marks *marks, const gw_feature 
     gw_buffer_add(&marks->marks, &added, sizeof added);
     if (marks->count > MOST_NAMED) return;
     const gw_value label = gw_feature_get(feature, frame->label_index);
-    if (marks->count > 1) gw_buffer_add_char(&marks->names, ',');
-    gw_json_add_string(&marks->names, gw_text_of(gw_feature_id(feature)));
+    gw_json_add_after(&marks->names, marks->count > 1 ? "," : "", gw_feature_id(feature));
     gw_buffer_add_char(&marks->names, ',');
     gw_json_add_string(&marks->names,
                        gw_map_text(&label, GW_MAP_LABEL_BYTES, &frame->colours.text));
@@ -220,17 +219,14 @@ static void describe(const gw_map_frame *frame, gw_buffer *head)
 
 gw_status gw_map_frame_write(const gw_map_frame *frame, gw_buffer *out, gw_error *err)
 {
-    gw_buffer head = {0};
+    GW_SCOPED(gw_buffer_free) gw_buffer head = {0};
     describe(frame, &head);
     gw_map_add_head(out, &head);
-    gw_buffer_free(&head);
     gw_buffer_add(out, frame->shapes.marks.data, frame->shapes.marks.size);
     gw_buffer_add(out, frame->paths.data, frame->paths.size);
     gw_buffer_add(out, frame->vertices.data, frame->vertices.size);
     if (frame->cells)
-        gw_buffer_add(out, frame->cells,
-                      cells_along(frame->canvas.width) * cells_along(frame->canvas.height) *
-                          sizeof *frame->cells);
+        gw_buffer_add(out, frame->cells, cell_bytes(frame));
     else
         gw_buffer_add(out, frame->points.marks.data, frame->points.marks.size);
     return gw_buffer_status(out, err);

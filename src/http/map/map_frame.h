@@ -1,17 +1,22 @@
 /* What the map page draws, projected and thinned for its screen. src/web/frame.js reads it.
  *
  * A frame is the size of a JSON head, as 32 bits; the head, padded to 4 bytes; and arrays, whose
- * lengths the head gives. Numbers are little-endian. The format changes with the page. */
+ * lengths the head gives. Numbers are little-endian. The format and the routes behind the page
+ * change with it, and are no public API. */
 #ifndef GW_HTTP_MAP_FRAME_H
 #define GW_HTTP_MAP_FRAME_H
 
-#include "base/buffer.h"
 #include "base/text_set.h"
 #include "geo/wkb.h"
+#include "http/http.h"
 
 #include <geowake/feature.h>
 
 #include <math.h>
+
+/* Sends the revision of the path's type in the header Map-Revision, and gives its live view. But if
+ * the parameter `held` is that revision, it answers 204 and leaves `changed` alone. */
+gw_status gw_map_changed_view(gw_http_request *request, gw_view **changed, gw_error *err);
 
 enum { GW_CANVAS_MAX_SIDE = 8192, GW_MAP_LABEL_BYTES = 100 };
 

@@ -1,10 +1,8 @@
 /* The layers of the map page: which there are, how busy each has been, and where it lies. */
 #include "base/json.h"
-#include "base/text.h"
 #include "fence/definition.h"
 #include "geo/geometry.h"
 #include "geo/transform.h"
-#include "http/map/map_answer.h"
 #include "http/map/map_frame.h"
 
 #include <geowake/query.h>
@@ -19,29 +17,30 @@ enum { MOST_SLICES = 1000, MOST_FENCES_CHECKED = 20000, MOST_TYPES = 256 };
 static void add_box(gw_buffer *json, const gw_box *box)
 {
     if (box)
-        gw_map_add_numbers(json, (const double[]){box->west, box->south, box->east, box->north}, 4);
+        gw_json_add_numbers(json, (const double[]){box->west, box->south, box->east, box->north},
+                            4);
     else
         gw_buffer_add_string(json, "null");
 }
 
-static bool add_layer(gw_type *type, void *request)
+static bool add_layer(gw_type *type, void *ctx)
 {
+    gw_http_request *request = ctx;
     const gw_schema *schema = gw_type_schema(type);
-    gw_buffer *json = gw_http_body(request);
-    if (schema->geometry_index < 0 || json->failed) return true;
+    const gw_attribute *attributes = schema->attributes;
+    gw_buffer *json = &request->body;
+    if (schema->geometry_index < 0) return true;
     const bool is_writable = !schema->layer_of && gw_http_may(request, GW_HTTP_WRITE, schema->name);
-    gw_buffer_add_string(json, json->data[json->size - 1] == '[' ? "{" : ",{");
-    gw_map_add_member(json, "name", schema->name);
-    gw_map_add_member(json, "crs", schema->crs.name);
-    gw_map_add_member(json, "geometry", schema->attributes[schema->geometry_index].type_name);
-    gw_map_add_member(json, "timeAttribute",
-                      schema->time_index >= 0 ? schema->attributes[schema->time_index].name : NULL);
-    gw_buffer_printf(json, "\"writable\":%s,\"attributes\":[", is_writable ? "true" : "false");
+    gw_json_separate(json);
+    gw_json_add_after(json, "{\"name\":", schema->name);
+    gw_json_add_after(json, ",\"crs\":", schema->crs.name);
+    gw_json_add_after(json, ",\"geometry\":", attributes[schema->geometry_index].type_name);
+    gw_json_add_after(json, ",\"timeAttribute\":",
+                      schema->time_index >= 0 ? attributes[schema->time_index].name : "");
+    gw_buffer_printf(json, ",\"writable\":%s,\"attributes\":[", is_writable ? "true" : "false");
     for (size_t i = 0; i < schema->attribute_count; i++) {
-        gw_buffer_add_string(json, i ? ",{" : "{");
-        gw_map_add_member(json, "name", schema->attributes[i].name);
-        gw_buffer_add_string(json, "\"type\":");
-        gw_json_add_string(json, gw_text_of(schema->attributes[i].type_name));
+        gw_json_add_after(json, i ? ",{\"name\":" : "{\"name\":", attributes[i].name);
+        gw_json_add_after(json, ",\"type\":", attributes[i].type_name);
         gw_buffer_add_char(json, '}');
     }
     gw_buffer_add_string(json, "]}");
@@ -52,17 +51,16 @@ static gw_status get_layers(gw_http_request *request, gw_error *err)
 {
     static const gw_server_options no_background;
     const gw_server_options *options = gw_http_require_reader(request, NULL) == GW_OK
-                                           ? gw_server_settings(gw_http_server(request))
+                                           ? &request->server->settings
                                            : &no_background;
-    gw_buffer *json = gw_http_body(request);
-    gw_http_respond(request, 200, "application/json");
-    gw_buffer_printf(json, "{\"now\":%" PRId64 ",", gw_now_ms());
-    gw_map_add_member(json, "tiles", options->tiles_url);
-    gw_map_add_member(json, "credit", options->tiles_credit);
+    gw_buffer *json = gw_http_respond(request, 200, GW_JSON_TYPE);
+    gw_buffer_printf(json, "{\"now\":%" PRId64, gw_now_ms());
+    gw_json_add_after(json, ",\"tiles\":", options->tiles_url ? options->tiles_url : "");
+    gw_json_add_after(json, ",\"credit\":", options->tiles_credit ? options->tiles_credit : "");
     const bool may_make =
         gw_http_may(request, GW_HTTP_WRITE, FENCES) && gw_http_may(request, GW_HTTP_READ, FENCES);
-    gw_map_add_member(json, "newFences", may_make ? FENCES : NULL);
-    gw_buffer_add_string(json, "\"floorPlan\":");
+    gw_json_add_after(json, ",\"newFences\":", may_make ? FENCES : "");
+    gw_buffer_add_string(json, ",\"floorPlan\":");
     add_box(json, options->floor_plan ? options->floor_plan_bounds : NULL);
     gw_buffer_add_string(json, ",\"layers\":[");
     const gw_status status = gw_http_each_type(request, add_layer, request, err);
@@ -102,7 +100,7 @@ static gw_status add_activity(gw_http_request *request, gw_buffer *json, gw_erro
 typedef struct {
     const gw_schema *fences, *others[MOST_TYPES];
     size_t count, faults;
-    gw_buffer first;
+    gw_error first;
 } fence_check;
 
 static bool add_other(gw_type *type, void *ctx)
@@ -122,8 +120,8 @@ static bool check_fence(const gw_feature *fence, void *ctx)
     gw_error why;
     if (gw_fence_check_rules(fence, check->others, check->count, &why) == GW_ERR_INVALID &&
         check->faults++ == 0)
-        gw_buffer_printf(&check->first, "Fence %s is not used: %s", gw_feature_id(fence),
-                         why.message);
+        gw_error_set(&check->first, GW_ERR_INVALID, "Fence %s is not used: %s",
+                     gw_feature_id(fence), why.message);
     return true;
 }
 
@@ -138,35 +136,28 @@ static gw_status add_faults(gw_http_request *request, gw_view *live, gw_buffer *
     if (status == GW_OK)
         status = gw_view_query(live, &(gw_query){.limit = MOST_FENCES_CHECKED}, check_fence, &check,
                                err);
-    gw_text first = gw_buffer_text(&check.first);
-    while (!gw_utf8_valid(first)) /* It may have been cut inside a character. */
-        first.size--;
-    gw_buffer_printf(json, "\"faults\":%zu,\"fault\":", check.faults);
-    gw_json_add_string(json, first);
+    gw_buffer_printf(json, "\"faults\":%zu", check.faults);
+    gw_json_add_message(json, ",\"fault\":", check.first.message);
     gw_buffer_add_char(json, ',');
-    gw_buffer_free(&check.first);
     return status;
 }
 
 /* How many features there are now, and how many changes each slice of time had. */
-static gw_status send_summary(gw_http_request *request, gw_view *live, gw_error *err)
+static gw_status get_summary(gw_http_request *request, gw_error *err)
 {
-    gw_buffer *json = gw_http_body(request);
+    gw_view *live = NULL;
+    gw_status status = gw_map_changed_view(request, &live, err);
+    if (!live) return status;
+    gw_buffer *json = gw_http_respond(request, 200, GW_JSON_TYPE);
     gw_buffer_add_char(json, '{');
     uint64_t count = 0;
-    gw_status status = add_activity(request, json, err);
-    if (status == GW_OK) status = gw_http_live_view(request, NULL, &live, err);
+    status = add_activity(request, json, err);
+    if (status == GW_OK) status = gw_http_view(request, NULL, GW_HTTP_LIVE, &live, err);
     if (status == GW_OK && gw_http_parameter(request, "fences"))
         status = add_faults(request, live, json, err);
     if (status == GW_OK) status = gw_view_count(live, NULL, &count, err);
     gw_buffer_printf(json, "\"features\":%" PRIu64 "}", count);
-    gw_http_respond(request, 200, "application/json");
     return status;
-}
-
-static gw_status get_summary(gw_http_request *request, gw_error *err)
-{
-    return gw_map_if_changed(request, send_summary, err);
 }
 
 static bool include_feature(const gw_feature *feature, void *extent)
@@ -181,7 +172,7 @@ static gw_status get_bounds(gw_http_request *request, gw_error *err)
 {
     gw_view *view = NULL;
     gw_extent extent = GW_NO_EXTENT;
-    gw_status status = gw_http_newest_view(request, NULL, &view, err);
+    gw_status status = gw_http_view(request, NULL, GW_HTTP_NEWEST, &view, err);
     if (status == GW_OK) status = gw_view_query(view, NULL, include_feature, &extent, err);
     if (status != GW_OK) return status;
     gw_canvas canvas;
@@ -192,8 +183,7 @@ static gw_status get_bounds(gw_http_request *request, gw_error *err)
         status = gw_transform_box(&canvas.crs, &canvas.lon_lat, bounds, &lon_lat, err);
         bounds = &lon_lat;
     }
-    if (status == GW_OK) add_box(gw_http_body(request), bounds);
-    gw_http_respond(request, 200, "application/json");
+    if (status == GW_OK) add_box(gw_http_respond(request, 200, GW_JSON_TYPE), bounds);
     return status;
 }
 

@@ -4,12 +4,43 @@
 #include "base/text.h"
 #include "geo/geometry.h"
 #include "http/http.h"
-#include "http/map/page_files.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 enum { MOST_FLOOR_PLAN_BYTES = 64 << 20 };
+
+#ifdef __APPLE__
+#define CONSTANTS "__TEXT,__const"
+#else
+#define CONSTANTS ".rodata"
+#endif
+
+/* As C arrays, these megabytes would take seconds to compile. */
+#define PAGE_FILE(symbol, name, path)                                                              \
+    __asm__(".pushsection " CONSTANTS "\n" #symbol ": .incbin \"" path "\"\n" #symbol              \
+            "_end: .byte 0\n.popsection");                                                         \
+    extern const uint8_t symbol##_start[] __asm__(#symbol) __attribute__((visibility("hidden")));  \
+    extern const uint8_t symbol##_end[] __asm__(#symbol "_end")                                    \
+        __attribute__((visibility("hidden")));
+#include "page_files.inc"
+#undef PAGE_FILE
+
+static const struct {
+    const char *name;
+    const uint8_t *start, *end;
+} files[] = {
+#define PAGE_FILE(symbol, name, path) {name, symbol##_start, symbol##_end},
+#include "page_files.inc" // NOLINT(readability-duplicate-include): expanded in two ways.
+};
+
+/* `name` is like `vendor/ol.js`. The data is NULL if there is no such file. */
+static gw_bytes page_file(const char *name)
+{
+    for (size_t i = 0; i < GW_COUNT_OF(files); i++)
+        if (strcmp(files[i].name, name) == 0)
+            return (gw_bytes){files[i].start, (uintptr_t)files[i].end - (uintptr_t)files[i].start};
+    return (gw_bytes){0};
+}
 
 typedef struct {
     gw_buffer policy, floor_plan;
@@ -49,15 +80,15 @@ static void send_file(gw_http_request *request, const char *name, gw_bytes file,
         return;
     }
     gw_http_respond(request, 200, media_type(name));
-    gw_http_lend_body(request, file);
+    request->lent = file;
 }
 
 static gw_status get_page_file(gw_http_request *request, gw_error *err)
 {
-    const page_state *state = gw_http_state(request);
+    const page_state *state = request->state;
     const char *name = gw_http_path_value(request, "name");
     if (!name) name = "index.html";
-    const gw_bytes file = gw_page_file(name);
+    const gw_bytes file = page_file(name);
     if (!file.data) return gw_fail(err, GW_ERR_NOT_FOUND, "the map page has no such file");
     send_file(request, name, file, (const char *)state->policy.data);
     return GW_OK;
@@ -65,8 +96,8 @@ static gw_status get_page_file(gw_http_request *request, gw_error *err)
 
 static gw_status get_floor_plan(gw_http_request *request, gw_error *err)
 {
-    const page_state *state = gw_http_state(request);
-    const char *path = gw_server_settings(gw_http_server(request))->floor_plan;
+    const page_state *state = request->state;
+    const char *path = request->server->settings.floor_plan;
     const gw_status status = gw_http_require_reader(request, err);
     if (status != GW_OK) return status;
     if (!path) return gw_fail(err, GW_ERR_NOT_FOUND, "the server has no floor plan");
@@ -123,14 +154,12 @@ static void close_page(void *opened)
     page_state *state = opened;
     gw_buffer_free(&state->policy);
     gw_buffer_free(&state->floor_plan);
-    free(state);
 }
 
-static gw_status open_page(gw_server *server, void **opened, gw_error *err)
+static gw_status open_page(gw_server *server, void *opened, gw_error *err)
 {
-    const gw_server_options *options = gw_server_settings(server);
-    page_state *state = calloc(1, sizeof *state);
-    if (!state) return gw_fail_memory(err);
+    const gw_server_options *options = &server->settings;
+    page_state *state = opened;
     gw_buffer_add_string(&state->policy, "default-src 'none'; script-src 'self'; style-src 'self'; "
                                          "connect-src 'self'; worker-src blob:; base-uri 'none'; "
                                          "form-action 'none'; frame-ancestors 'none'; "
@@ -139,10 +168,6 @@ static gw_status open_page(gw_server *server, void **opened, gw_error *err)
     if (status == GW_OK && !gw_buffer_string(&state->policy)) status = gw_fail_memory(err);
     if (status == GW_OK && options->floor_plan)
         status = read_floor_plan(options, &state->floor_plan, err);
-    if (status == GW_OK)
-        *opened = state;
-    else
-        close_page(state);
     return status;
 }
 
@@ -156,6 +181,7 @@ const gw_http_module gw_http_page_routes = {
             {"POST", "/map/log-out", replace_login, .access = GW_HTTP_PUBLIC},
             {0},
         },
+    .state_size = sizeof(page_state),
     .open = open_page,
     .close = close_page,
 };

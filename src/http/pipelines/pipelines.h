@@ -7,11 +7,10 @@
 
 typedef struct {
     gw_pipelines pipelines;
-    gw_arena *arena;
     gw_object_view *views;
     size_t view_count;
 } gw_hosted;
 
-const gw_hosted *gw_http_hosted(const gw_http_request *request);
+gw_http_handler gw_http_list_object_views, gw_http_show_object_view;
 
 #endif

@@ -3,14 +3,10 @@
 #include "http/pipelines/pipelines.h"
 
 #include "base/arena.h"
-#include "base/text.h"
 #include "pipeline/engine.h"
 #include "pipeline/objects/source.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
-
-extern const gw_http_module gw_http_pipelines_routes;
 
 static const struct {
     const char *name, *help;
@@ -31,11 +27,6 @@ static uint64_t counter_of(const gw_pipeline_info *info, size_t index)
     return count;
 }
 
-const gw_hosted *gw_http_hosted(const gw_http_request *request)
-{
-    return gw_server_state(gw_http_server(request), &gw_http_pipelines_routes);
-}
-
 static void add_time(gw_buffer *out, const char *name, int64_t time_ms)
 {
     char text[GW_TIME_TEXT_SIZE];
@@ -49,14 +40,10 @@ static bool may_count(const gw_http_request *request, const gw_pipeline *pipelin
            gw_pipeline_is_open_to(pipeline, gw_http_store(request));
 }
 
-static void add_text(gw_buffer *out, const char *start, const char *text, bool is_open)
+static void add_text(gw_buffer *out, const char *before, const char *text, bool is_open)
 {
-    gw_text shown =
-        gw_text_of(is_open ? text : "it may tell of labelled features: see the server's log");
-    while (!gw_utf8_valid(shown)) /* It may have been cut inside a character. */
-        shown.size--;
-    gw_buffer_add_string(out, start);
-    gw_json_add_string(out, shown);
+    gw_json_add_message(out, before,
+                        is_open ? text : "it may tell of labelled features: see the server's log");
 }
 
 /* An outage counts as one. */
@@ -74,8 +61,8 @@ static void add_pipeline(gw_buffer *out, const gw_http_request *request, gw_pipe
 {
     const gw_pipeline_info info = gw_pipeline_describe(pipeline);
     const bool shows_counts = may_count(request, pipeline);
-    gw_buffer_add_string(out, "{\"name\":");
-    gw_json_add_string(out, gw_text_of(info.name));
+    gw_json_separate(out);
+    gw_json_add_after(out, "{\"name\":", info.name);
     gw_buffer_printf(out, ",\"state\":\"%s\",\"partitions\":%d", gw_pipeline_state_name(info.state),
                      info.partitions);
     for (size_t i = 0; shows_counts && i < GW_COUNT_OF(COUNTERS); i++)
@@ -87,7 +74,7 @@ static void add_pipeline(gw_buffer *out, const gw_http_request *request, gw_pipe
     gw_buffer_add_string(out, ",\"faults\":[");
     gw_pipeline_fault fault;
     for (size_t i = 0; gw_pipeline_get_fault(pipeline, i, &fault); i++) {
-        add_text(out, i ? ",{\"name\":" : "{\"name\":", is_open ? fault.name : "hidden", true);
+        gw_json_add_message(out, i ? ",{\"name\":" : "{\"name\":", is_open ? fault.name : "hidden");
         add_text(out, ",\"message\":", fault.message, is_open);
         if (shows_counts) add_time(out, "since", fault.since_ms);
         gw_buffer_add_char(out, '}');
@@ -97,26 +84,22 @@ static void add_pipeline(gw_buffer *out, const gw_http_request *request, gw_pipe
 
 static gw_status list_pipelines(gw_http_request *request, gw_error *err)
 {
-    const gw_pipelines *pipelines = &gw_http_hosted(request)->pipelines;
-    gw_buffer *out = gw_http_body(request);
-    gw_http_respond(request, 200, "application/json");
+    const gw_pipelines *pipelines = &((const gw_hosted *)request->state)->pipelines;
+    gw_buffer *out = gw_http_respond(request, 200, GW_JSON_TYPE);
     gw_buffer_add_string(out, "{\"pipelines\":[");
-    for (size_t i = 0; i < pipelines->count; i++) {
-        if (i) gw_buffer_add_char(out, ',');
+    for (size_t i = 0; i < pipelines->count; i++)
         add_pipeline(out, request, pipelines->items[i]);
-    }
     gw_buffer_add_string(out, "]}");
     return gw_http_refuse_unread(request, err);
 }
 
 static gw_status show_pipeline(gw_http_request *request, gw_error *err)
 {
-    const gw_pipelines *pipelines = &gw_http_hosted(request)->pipelines;
+    const gw_pipelines *pipelines = &((const gw_hosted *)request->state)->pipelines;
     const char *name = gw_http_path_value(request, "name");
     for (size_t i = 0; i < pipelines->count; i++) {
         if (strcmp(gw_pipeline_describe(pipelines->items[i]).name, name) != 0) continue;
-        gw_http_respond(request, 200, "application/json");
-        add_pipeline(gw_http_body(request), request, pipelines->items[i]);
+        add_pipeline(gw_http_respond(request, 200, GW_JSON_TYPE), request, pipelines->items[i]);
         return gw_http_refuse_unread(request, err);
     }
     return gw_fail(err, GW_ERR_NOT_FOUND, "there is no pipeline '%s'", name);
@@ -131,33 +114,27 @@ static void add_metrics(void *state, gw_http_request *request, gw_buffer *text)
     for (size_t i = 0; i < GW_COUNT_OF(COUNTERS); i++) {
         char name[64];
         snprintf(name, sizeof name, "geowake_pipeline_%s_total", COUNTERS[i].name);
-        gw_metric_begin(text, name, "counter", COUNTERS[i].help);
+        gw_metric_begin(text, name, COUNTERS[i].help);
         for (size_t j = 0; j < pipelines->count; j++) {
             const gw_pipeline_info info = gw_pipeline_describe(pipelines->items[j]);
             if (may_count(request, pipelines->items[j]))
                 gw_metric_add(text, name, "pipeline", info.name, (double)counter_of(&info, i));
         }
     }
-    static const struct {
-        const char *name, *help;
-        gw_pipeline_state state;
-    } gauges[] = {
-        {"geowake_pipeline_running", "1 while it reads its source.", GW_PIPELINE_RUNNING},
-        {"geowake_pipeline_broken", "1 once it has failed.", GW_PIPELINE_FAILED},
-    };
+    static const char *const gauges[][2] = {
+        {"geowake_pipeline_running", "1 while it reads its source."},
+        {"geowake_pipeline_broken", "1 once it has failed."},
+        {"geowake_pipeline_faults", "Failing sinks, lost records, an outage and the like."}};
     for (size_t i = 0; i < GW_COUNT_OF(gauges); i++) {
-        gw_metric_begin(text, gauges[i].name, "gauge", gauges[i].help);
+        gw_metric_begin(text, gauges[i][0], gauges[i][1]);
         for (size_t j = 0; j < pipelines->count; j++) {
             const gw_pipeline_info info = gw_pipeline_describe(pipelines->items[j]);
-            gw_metric_add(text, gauges[i].name, "pipeline", info.name,
-                          info.state == gauges[i].state);
+            const double values[] = {info.state == GW_PIPELINE_RUNNING,
+                                     info.state == GW_PIPELINE_FAILED,
+                                     (double)count_faults(pipelines->items[j])};
+            gw_metric_add(text, gauges[i][0], "pipeline", info.name, values[i]);
         }
     }
-    const char *name = "geowake_pipeline_faults";
-    gw_metric_begin(text, name, "gauge", "Failing sinks, lost records, an outage and the like.");
-    for (size_t i = 0; i < pipelines->count; i++)
-        gw_metric_add(text, name, "pipeline", gw_pipeline_describe(pipelines->items[i]).name,
-                      (double)count_faults(pipelines->items[i]));
 }
 
 /* A restart may cure a pipeline that has failed. It would not cure a webhook that is down. */
@@ -181,40 +158,26 @@ static void stop_pipelines(void *state)
 
 static void close_pipelines(void *state)
 {
+    gw_pipelines_free(&((gw_hosted *)state)->pipelines);
+}
+
+static gw_status open_pipelines(gw_server *server, void *state, gw_error *err)
+{
+    const gw_server_options *options = &server->settings;
     gw_hosted *hosted = state;
-    gw_pipelines_free(&hosted->pipelines);
-    gw_arena_free(hosted->arena);
-    free(hosted);
-}
-
-static gw_status copy_views(gw_hosted *hosted, gw_error *err)
-{
-    const size_t count = hosted->pipelines.count;
-    if (!(hosted->arena = gw_arena_new()) ||
-        !(hosted->views = gw_arena_alloc(hosted->arena, (count + 1) * sizeof *hosted->views)))
-        return gw_fail_memory(err);
-    gw_status status = GW_OK;
-    for (size_t i = 0; status == GW_OK && i < count; i++) {
-        gw_object_view *view = &hosted->views[hosted->view_count];
-        status = gw_object_view_copy(hosted->pipelines.items[i], hosted->arena, view, err);
-        hosted->view_count += view->name != NULL;
-    }
-    return status;
-}
-
-static gw_status open_pipelines(gw_server *server, void **state, gw_error *err)
-{
-    const gw_server_options *options = gw_server_settings(server);
-    gw_hosted *hosted = *state = calloc(1, sizeof *hosted);
-    if (!hosted) return gw_fail_memory(err);
     gw_pipelines *pipelines = &hosted->pipelines;
     gw_status status = GW_OK;
     for (size_t i = 0; status == GW_OK && i < options->pipeline_file_count; i++)
         status = gw_pipelines_load(options->pipeline_files[i], pipelines, err);
-    if (status == GW_OK) status = copy_views(hosted, err);
+    hosted->views = gw_arena_alloc(server->arena, pipelines->count * sizeof *hosted->views);
+    if (!hosted->views) return gw_fail_memory(err);
+    for (size_t i = 0; status == GW_OK && i < pipelines->count; i++) {
+        gw_object_view *view = &hosted->views[hosted->view_count];
+        status = gw_object_view_copy(pipelines->items[i], server->arena, view, err);
+        hosted->view_count += view->name != NULL;
+    }
     for (size_t i = 0; status == GW_OK && i < pipelines->count; i++)
-        status = gw_pipeline_start(pipelines->items[i], gw_server_store(server), err);
-    if (status != GW_OK) close_pipelines(hosted);
+        status = gw_pipeline_start(pipelines->items[i], server->store, err);
     return status;
 }
 
@@ -223,7 +186,10 @@ const gw_http_module gw_http_pipelines_routes = {
         (const gw_http_route[]){
             {"GET", "/pipelines", list_pipelines, .access = GW_HTTP_WRITE},
             {"GET", "/pipelines/{name}", show_pipeline, .access = GW_HTTP_WRITE},
+            {"GET", "/views", gw_http_list_object_views, .access = GW_HTTP_READ},
+            {"GET", "/views/{name}", gw_http_show_object_view, .access = GW_HTTP_READ},
             {0}},
+    .state_size = sizeof(gw_hosted),
     .open = open_pipelines,
     .stop = stop_pipelines,
     .close = close_pipelines,

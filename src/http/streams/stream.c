@@ -151,7 +151,7 @@ static gw_status follow(gw_stream *stream, gw_buffer *out, gw_error *err)
         gw_buffer_add(out, entry->event->text, entry->event->size);
     }
     if (is_whole && next == queue->count) stream->falls = 0;
-    streams->counts.resyncs += !is_whole;
+    streams->resyncs += !is_whole;
     pthread_mutex_unlock(&streams->mutex);
     if (is_whole) return GW_OK;
     if (++stream->falls == MOST_FALLS)
@@ -162,8 +162,9 @@ static gw_status follow(gw_stream *stream, gw_buffer *out, gw_error *err)
     return GW_OK;
 }
 
-bool gw_stream_pull(gw_stream *stream, gw_buffer *out)
+bool gw_stream_pull(void *ctx, gw_buffer *out)
 {
+    gw_stream *stream = ctx;
     gw_error failure;
     pthread_mutex_lock(&stream->owner->mutex);
     gw_status status = gw_error_copy(&failure, &stream->channel->end);
@@ -179,8 +180,7 @@ bool gw_stream_pull(gw_stream *stream, gw_buffer *out)
     if (status == GW_OK && stream->phase == GW_STREAM_FOLLOWING)
         status = follow(stream, out, &failure);
     if (status != GW_OK) {
-        gw_buffer_add_string(out, "event: end\ndata: {\"detail\":");
-        gw_json_add_string(out, gw_text_of(failure.message));
+        gw_json_add_after(out, "event: end\ndata: {\"detail\":", failure.message);
         gw_buffer_add_string(out, "}\n\n");
     } else if (owes_heartbeat && !out->size) {
         gw_buffer_add_string(out, HEARTBEAT);
@@ -188,9 +188,9 @@ bool gw_stream_pull(gw_stream *stream, gw_buffer *out)
     return status == GW_OK && !out->failed;
 }
 
-bool gw_stream_is_slow(const gw_stream *stream)
+bool gw_stream_is_slow(void *ctx)
 {
-    return stream->phase != GW_STREAM_FOLLOWING;
+    return ((const gw_stream *)ctx)->phase != GW_STREAM_FOLLOWING;
 }
 
 /* Under `mutex`. */
@@ -207,7 +207,7 @@ static void choose_start(gw_stream *stream, const gw_stream_order *order, const 
         stream->phase = GW_STREAM_FOLLOWING;
         stream->position = (gw_stream_position)position;
     } else {
-        streams->counts.resyncs += order->last_event_id != NULL;
+        streams->resyncs += order->last_event_id != NULL;
     }
 }
 
@@ -218,25 +218,25 @@ gw_status gw_stream_open(gw_streams *streams, const gw_stream_order *order, gw_s
     if (!made) return gw_fail_memory(err);
     *made = (gw_stream){.owner = streams, .client = order->client};
     const char *resumed = NULL;
-    pthread_mutex_lock(&streams->routing);
+    GW_LOCK_SCOPE(&streams->routing);
     const gw_status status = gw_channel_for(streams, order, &made->channel, &resumed, err);
-    if (status == GW_OK) {
-        pthread_mutex_lock(&streams->mutex);
-        choose_start(made, order, resumed);
-        LIST_INSERT_HEAD(&made->channel->streams, made, link);
-        made->channel->stream_count++;
-        streams->counts.streams++;
-        pthread_mutex_unlock(&streams->mutex);
-        *stream = made;
-    } else {
+    if (status != GW_OK) {
         free(made);
+        return status;
     }
-    pthread_mutex_unlock(&streams->routing);
-    return status;
+    pthread_mutex_lock(&streams->mutex);
+    choose_start(made, order, resumed);
+    LIST_INSERT_HEAD(&made->channel->streams, made, link);
+    made->channel->stream_count++;
+    streams->stream_count++;
+    pthread_mutex_unlock(&streams->mutex);
+    *stream = made;
+    return GW_OK;
 }
 
-void gw_stream_close(gw_stream *stream)
+void gw_stream_close(void *ctx)
 {
+    gw_stream *stream = ctx;
     if (!stream) return;
     gw_streams *streams = stream->owner;
     end_snapshot(stream);
@@ -245,7 +245,7 @@ void gw_stream_close(gw_stream *stream)
     LIST_REMOVE(stream, link);
     stream->channel->idle_since_ms = gw_monotonic_ms();
     stream->channel->stream_count--;
-    streams->counts.streams--;
+    streams->stream_count--;
     pthread_mutex_unlock(&streams->mutex);
     free(stream);
 }

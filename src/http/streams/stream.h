@@ -24,8 +24,8 @@ typedef struct {
 
 extern const gw_stream_limits gw_default_stream_limits;
 
-/* The streams of one share, with a thread of their own. The limits on memory are lower where the
- * share's allowance is. */
+/* The streams of one share, with a thread of their own while they follow anything. The limits on
+ * memory are lower where the share's allowance is. */
 gw_status gw_streams_new(const gw_stream_limits *limits, gw_share *share, gw_streams **streams,
                          gw_error *err);
 
@@ -38,7 +38,8 @@ typedef struct {
     uint64_t resyncs; /* Snapshots sent because events were lost. */
 } gw_stream_counts;
 
-gw_stream_counts gw_streams_count(gw_streams *streams);
+/* Adds its counts to `sum`. */
+void gw_streams_count(gw_streams *streams, gw_stream_counts *sum);
 
 /* Whoever the stream is for. Each call may come on any thread. */
 typedef struct {
@@ -63,12 +64,14 @@ typedef struct {
 gw_status gw_stream_open(gw_streams *streams, const gw_stream_order *order, gw_stream **stream,
                          gw_error *err);
 
+/* The rest take a gw_stream, and are those of a gw_http_feed. */
+
 /* Appends a bounded piece of what is ready, and returns soon. False once the stream has ended. */
-bool gw_stream_pull(gw_stream *stream, gw_buffer *out);
+bool gw_stream_pull(void *ctx, gw_buffer *out);
 
 /* Whether the next pull is part of a snapshot, and so may take milliseconds. */
-bool gw_stream_is_slow(const gw_stream *stream);
+bool gw_stream_is_slow(void *ctx);
 
-void gw_stream_close(gw_stream *stream);
+void gw_stream_close(void *ctx);
 
 #endif

@@ -32,10 +32,7 @@ static gw_channel *find(gw_hub *hub, const gw_stream_order *order, const gw_sche
     for (gw_channel *channel = LIST_FIRST(&hub->channels); channel;
          channel = LIST_NEXT(channel, link)) {
         if (channel->schema != schema || strcmp(channel->order.key, order->key) != 0) continue;
-        pthread_mutex_lock(&hub->owner->mutex);
-        const bool has_ended = channel->end.status != GW_OK;
-        pthread_mutex_unlock(&hub->owner->mutex);
-        if (has_ended) continue;
+        if (channel->end.status != GW_OK) continue;
         const size_t size = strlen(channel->id_prefix);
         if (last && strncmp(last, channel->id_prefix, size) == 0) {
             *resumed = last + size;
@@ -74,13 +71,6 @@ static void free_parts(gw_channel *channel)
     free(channel);
 }
 
-static void count_filter(gw_streams *streams, int change)
-{
-    pthread_mutex_lock(&streams->mutex);
-    streams->counts.filters += (size_t)change;
-    pthread_mutex_unlock(&streams->mutex);
-}
-
 static gw_status make(gw_hub *hub, const gw_stream_order *order, gw_channel **channel,
                       gw_error *err)
 {
@@ -102,7 +92,7 @@ static gw_status make(gw_hub *hub, const gw_stream_order *order, gw_channel **ch
     }
     LIST_INSERT_HEAD(&hub->channels, made, link);
     order->client.hold(order->client.ctx);
-    count_filter(hub->owner, 1);
+    hub->owner->filter_count++;
     *channel = made;
     return GW_OK;
 }
@@ -111,7 +101,8 @@ gw_status gw_channel_for(gw_streams *streams, const gw_stream_order *order, gw_c
                          const char **resumed, gw_error *err)
 {
     gw_hub *hub = NULL;
-    gw_status status = gw_hub_for(streams, order->view, &hub, err);
+    gw_status status = gw_streams_start(streams, err);
+    if (status == GW_OK) status = gw_hub_for(streams, order->view, &hub, err);
     if (status != GW_OK) return status;
     *resumed = NULL;
     *channel = find(hub, order, gw_view_schema(order->view), resumed);
@@ -129,7 +120,7 @@ void gw_channel_free(gw_channel *channel)
     free_parts(channel);
     gw_hub_free_if_unused(hub);
     client.release(client.ctx);
-    count_filter(streams, -1);
+    streams->filter_count--;
 }
 
 void gw_channel_alert(gw_channel *channel)
@@ -151,8 +142,7 @@ void gw_channel_note_erasures(gw_channel *channel)
 void gw_channel_end(gw_channel *channel, const gw_error *why)
 {
     pthread_mutex_t *mutex = &channel->hub->owner->mutex;
-    pthread_mutex_lock(mutex);
+    GW_LOCK_SCOPE(mutex);
     if (channel->end.status == GW_OK) channel->end = *why;
     gw_channel_alert(channel);
-    pthread_mutex_unlock(mutex);
 }

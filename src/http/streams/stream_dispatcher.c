@@ -56,13 +56,12 @@ static void count_memory(gw_streams *streams)
 
 void gw_streams_deliver(gw_streams *streams, bool at_once)
 {
-    pthread_mutex_lock(&streams->mutex);
+    GW_LOCK_SCOPE(&streams->mutex);
     gw_journal_trim(&streams->journal, gw_streams_room(streams, streams->limits.journal_bytes, 4));
     if (at_once || streams->journal.added - streams->woken_at >= EVENTS_BETWEEN_WAKES) {
         count_memory(streams);
         wake_streams(streams);
     }
-    pthread_mutex_unlock(&streams->mutex);
 }
 
 typedef struct {
@@ -73,7 +72,7 @@ typedef struct {
 /* Whether the channel is still wanted. */
 static bool tend_channel(gw_streams *streams, gw_channel *channel, tending *pass)
 {
-    pthread_mutex_lock(&streams->mutex);
+    GW_LOCK_SCOPE(&streams->mutex);
     /* Only its streams keep the view open. */
     const gw_basis basis =
         LIST_EMPTY(&channel->streams) ? channel->basis : gw_view_basis(channel->order.view);
@@ -86,12 +85,10 @@ static bool tend_channel(gw_streams *streams, gw_channel *channel, tending *pass
         if (pass->beats || has_news || s->awaited_features) gw_channel_alert(channel);
     }
     wake_streams(streams);
-    const bool is_wanted = !LIST_EMPTY(&channel->streams) ||
-                           (!pass->drops_lingering && channel->end.status == GW_OK &&
-                            gw_ms_until(channel->idle_since_ms + streams->limits.linger_ms) > 0 &&
-                            pass->lingering++ < streams->limits.lingering);
-    pthread_mutex_unlock(&streams->mutex);
-    return is_wanted;
+    return !LIST_EMPTY(&channel->streams) ||
+           (!pass->drops_lingering && channel->end.status == GW_OK &&
+            gw_ms_until(channel->idle_since_ms + streams->limits.linger_ms) > 0 &&
+            pass->lingering++ < streams->limits.lingering);
 }
 
 static void tend_hub(gw_hub *hub, tending *pass)
@@ -116,23 +113,20 @@ static void tend_all(gw_streams *streams, tending pass)
         next = LIST_NEXT(hub, link);
         tend_hub(hub, &pass);
     }
-    pthread_mutex_lock(&streams->mutex);
+    GW_LOCK_SCOPE(&streams->mutex);
     if (LIST_EMPTY(&streams->hubs)) gw_journal_trim(&streams->journal, 0);
     count_memory(streams);
-    pthread_mutex_unlock(&streams->mutex);
 }
 
 /* False once the streams are closing. */
 static bool await_arrivals(gw_streams *streams, int64_t deadline_ms)
 {
-    pthread_mutex_lock(&streams->inbox_mutex);
+    GW_LOCK_SCOPE(&streams->inbox_mutex);
     while (!streams->has_arrivals && !streams->is_closing &&
            gw_cond_wait_until(&streams->arrived, &streams->inbox_mutex, deadline_ms))
         continue;
     streams->has_arrivals = false;
-    const bool goes_on = !streams->is_closing;
-    pthread_mutex_unlock(&streams->inbox_mutex);
-    return goes_on;
+    return !streams->is_closing;
 }
 
 /* Its work is not the thread's task, since it must neither stop nor wait for memory. */
@@ -147,38 +141,42 @@ static void dispatch(gw_streams *streams)
     gw_work_end(&streams->work);
 }
 
+/* It ends once nothing is followed, so that a token without streams costs no thread. */
 static void *run(void *argument)
 {
     gw_streams *streams = argument;
     const int64_t heartbeat_ms = streams->limits.heartbeat_ms;
     const int64_t round_ms = heartbeat_ms < ROUND_MS ? heartbeat_ms : ROUND_MS;
     int64_t round_at = gw_monotonic_ms() + round_ms;
-    for (int64_t rounds = 0; await_arrivals(streams, round_at); gw_sleep_us(PAUSE_US)) {
-        pthread_mutex_lock(&streams->routing);
-        dispatch(streams);
-        if (gw_ms_until(round_at) == 0) {
-            tend_all(streams, (tending){.beats = ++rounds % (heartbeat_ms / round_ms) == 0,
-                                        .drops_lingering = gw_share_must_yield(
-                                            streams->share, GW_LIMIT_STREAM_BYTES)});
-            round_at = gw_monotonic_ms() + round_ms;
-        }
-        pthread_mutex_unlock(&streams->routing);
+    for (int64_t rounds = 0;; gw_sleep_us(PAUSE_US)) {
+        const bool is_closing = !await_arrivals(streams, round_at);
+        GW_LOCK_SCOPE(&streams->routing);
+        if (!is_closing) dispatch(streams);
+        if (!is_closing && gw_ms_until(round_at) > 0) continue;
+        const bool drops = is_closing || gw_share_must_yield(streams->share, GW_LIMIT_STREAM_BYTES);
+        tend_all(streams,
+                 (tending){++rounds % (heartbeat_ms / round_ms) == 0, .drops_lingering = drops});
+        round_at = gw_monotonic_ms() + round_ms;
+        streams->is_dispatching = !is_closing && !LIST_EMPTY(&streams->hubs);
+        if (streams->is_dispatching) continue;
+        gw_buffer_free(&streams->text);
+        return NULL;
     }
-    tend_all(streams, (tending){.drops_lingering = true});
-    return NULL;
 }
 
-static void free_parts(gw_streams *streams)
+gw_status gw_streams_start(gw_streams *streams, gw_error *err)
 {
-    gw_buffer_free(&streams->text);
-    pthread_cond_destroy(&streams->arrived);
-    free(streams);
+    if (streams->is_dispatching) return GW_OK;
+    if (streams->has_dispatcher) pthread_join(streams->dispatcher, NULL);
+    streams->is_dispatching = streams->has_dispatcher =
+        gw_thread_start(&streams->dispatcher, run, streams);
+    return streams->is_dispatching ? GW_OK : gw_fail(err, GW_ERR_NOMEM, "cannot start a thread");
 }
 
 gw_status gw_streams_new(const gw_stream_limits *limits, gw_share *share, gw_streams **streams,
                          gw_error *err)
 {
-    gw_streams *made = calloc(1, sizeof *made);
+    gw_streams *made = *streams = calloc(1, sizeof *made);
     if (!made) return gw_fail_memory(err);
     made->limits = *limits;
     made->share = share;
@@ -187,11 +185,6 @@ gw_status gw_streams_new(const gw_stream_limits *limits, gw_share *share, gw_str
     pthread_mutex_init(&made->inbox_mutex, NULL);
     pthread_mutex_init(&made->mutex, NULL);
     gw_cond_init(&made->arrived);
-    if (!gw_thread_start(&made->dispatcher, run, made)) {
-        free_parts(made);
-        return gw_fail(err, GW_ERR_NOMEM, "cannot start a thread");
-    }
-    *streams = made;
     return GW_OK;
 }
 
@@ -199,16 +192,17 @@ void gw_streams_free(gw_streams *streams)
 {
     if (!streams) return;
     gw_cond_raise(&streams->arrived, &streams->inbox_mutex, &streams->is_closing);
-    pthread_join(streams->dispatcher, NULL);
-    free_parts(streams);
+    if (streams->has_dispatcher) pthread_join(streams->dispatcher, NULL);
+    pthread_cond_destroy(&streams->arrived);
+    free(streams);
 }
 
-gw_stream_counts gw_streams_count(gw_streams *streams)
+void gw_streams_count(gw_streams *streams, gw_stream_counts *sum)
 {
-    pthread_mutex_lock(&streams->mutex);
-    gw_stream_counts counts = streams->counts;
-    counts.events = streams->journal.added;
-    counts.journal_bytes = streams->journal.bytes;
-    pthread_mutex_unlock(&streams->mutex);
-    return counts;
+    GW_LOCK_SCOPE(&streams->mutex);
+    sum->streams += streams->stream_count;
+    sum->filters += streams->filter_count;
+    sum->journal_bytes += streams->journal.bytes;
+    sum->events += streams->journal.added;
+    sum->resyncs += streams->resyncs;
 }

@@ -15,10 +15,9 @@ enum {
 static void wake_dispatcher(void *ctx)
 {
     gw_streams *streams = ((gw_hub *)ctx)->owner;
-    pthread_mutex_lock(&streams->inbox_mutex);
+    GW_LOCK_SCOPE(&streams->inbox_mutex);
     if (!streams->has_arrivals) pthread_cond_signal(&streams->arrived);
     streams->has_arrivals = true;
-    pthread_mutex_unlock(&streams->inbox_mutex);
 }
 
 /* The room is what all the hubs leave. */
@@ -67,11 +66,10 @@ void gw_hub_free_if_unused(gw_hub *hub)
 /* Moves the dispatcher's text to the journal. NULL if memory has run out. */
 static gw_stream_event *record_text(gw_streams *streams)
 {
-    pthread_mutex_lock(&streams->mutex);
+    GW_LOCK_SCOPE(&streams->mutex);
     gw_stream_event *event =
         streams->text.failed ? NULL
                              : gw_journal_add(&streams->journal, gw_buffer_text(&streams->text));
-    pthread_mutex_unlock(&streams->mutex);
     gw_buffer_clear(&streams->text);
     return event;
 }
@@ -79,10 +77,9 @@ static gw_stream_event *record_text(gw_streams *streams)
 static void send_event(gw_channel *channel, gw_stream_event *event, gw_stream_position position)
 {
     gw_streams *streams = channel->hub->owner;
-    pthread_mutex_lock(&streams->mutex);
+    GW_LOCK_SCOPE(&streams->mutex);
     gw_queue_add(&channel->queue, &streams->journal, event, position);
     gw_channel_alert(channel);
-    pthread_mutex_unlock(&streams->mutex);
 }
 
 static void send_to_all(gw_hub *hub, gw_stream_event *event, gw_stream_position position)
@@ -97,8 +94,7 @@ static gw_stream_event *record_removal(gw_streams *streams, const gw_news *news)
                                          [GW_REMOVED_BY_CLEAR] = "clear",
                                          [GW_REMOVED_BY_FILTER] = "filter",
                                          [GW_REMOVED_BY_GAP] = "gap"};
-    gw_buffer_add_string(&streams->text, "event: remove\ndata: {\"id\":");
-    gw_json_add_string(&streams->text, gw_text_of(news->id));
+    gw_json_add_after(&streams->text, "event: remove\ndata: {\"id\":", news->id);
     gw_buffer_printf(&streams->text, ",\"cause\":\"%s\"}\n\n",
                      news->after                     ? "filter"
                      : news->kind == GW_NEWS_REMOVED ? causes[news->cause]

@@ -118,7 +118,7 @@ typedef struct gw_channel {
     uint64_t erasures;         /* The type's count of them, when it was last looked at. */
     gw_stream_position erased; /* The events up to here may tell of erased versions. */
     gw_basis basis;            /* At the last round. */
-    gw_error end; /* Why its streams must end, if they must. Only the dispatcher sets it. */
+    gw_error end; /* Why its streams must end, if they must. Set under `routing` too. */
     bool has_news;
     SLIST_ENTRY(gw_channel) news_link;
 } gw_channel;
@@ -138,9 +138,11 @@ struct gw_hub {
 struct gw_streams {
     gw_stream_limits limits;
     gw_share *share;
-    pthread_t dispatcher;
+    _Atomic size_t filter_count;
 
     pthread_mutex_t routing;
+    pthread_t dispatcher;
+    bool has_dispatcher, is_dispatching; /* The first stays true until it is joined. */
     LIST_HEAD(, gw_hub) hubs;
     /* The dispatcher's own. */
     gw_buffer text;
@@ -160,7 +162,8 @@ struct gw_streams {
     uint64_t woken_at;             /* How many events the journal had taken then. */
     size_t snapshot_features;
     TAILQ_HEAD(, gw_stream) waiting; /* For room among those. */
-    gw_stream_counts counts;
+    size_t stream_count;
+    uint64_t resyncs;
 };
 
 struct gw_stream {
@@ -211,6 +214,9 @@ void gw_hub_free_if_unused(gw_hub *hub);
 void gw_hub_dispatch(gw_hub *hub);
 
 /* stream_dispatcher.c */
+
+/* Starts its thread, unless that runs. Under `routing`. */
+gw_status gw_streams_start(gw_streams *streams, gw_error *err);
 
 /* `limit`, or one of so many `parts` of the share's allowance if that is less. */
 size_t gw_streams_room(const gw_streams *streams, size_t limit, int parts);

@@ -138,15 +138,12 @@ static gw_status finish_summary(making *job, gw_buffer *tile, gw_error *err)
         gw_tile_layer_tag(&job->layer, 0, &count);
         gw_tile_layer_add(&job->layer, &job->pen);
     }
-    gw_buffer name = {0};
+    GW_SCOPED(gw_buffer_free) gw_buffer name = {0};
     gw_buffer_printf(&name, "%s" GW_TILE_SUMMARY_SUFFIX, job->schema->name);
-    if (status == GW_OK)
-        status = gw_buffer_string(&name)
-                     ? gw_tile_layer_finish(&job->layer, (const char *)name.data,
-                                            (const char *[]){"count"}, 1, tile, err)
-                     : gw_fail_memory(err);
-    gw_buffer_free(&name);
-    return status;
+    if (status != GW_OK) return status;
+    if (!gw_buffer_string(&name)) return gw_fail_memory(err);
+    return gw_tile_layer_finish(&job->layer, (const char *)name.data, (const char *[]){"count"}, 1,
+                                tile, err);
 }
 
 static gw_status collect(making *job, gw_view *view, gw_error *err)

@@ -84,7 +84,7 @@ gw_status gw_tile_layer_finish(gw_tile_layer *layer, const char *name, const cha
 {
     if (layer->value.failed || layer->tags.failed || layer->text.failed) return gw_fail_memory(err);
     /* Readers recognise a tile by a name that comes first. */
-    gw_buffer whole = {0};
+    GW_SCOPED(gw_buffer_free) gw_buffer whole = {0};
     GwMvt__Layer head = GW_MVT__LAYER__INIT, tail = GW_MVT__LAYER__INIT;
     head.name = (char *)name;
     pack(&whole, &head.base);
@@ -107,9 +107,7 @@ gw_status gw_tile_layer_finish(gw_tile_layer *layer, const char *name, const cha
     message.layers = &(ProtobufCBinaryData){whole.size, whole.data};
     message.n_layers = 1;
     pack(tile, &message.base);
-    const bool failed = layer->features.failed || whole.failed || tile->failed;
-    gw_buffer_free(&whole);
-    return failed ? gw_fail_memory(err) : GW_OK;
+    return layer->features.failed || whole.failed || tile->failed ? gw_fail_memory(err) : GW_OK;
 }
 
 void gw_tile_layer_free(gw_tile_layer *layer)

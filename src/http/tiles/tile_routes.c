@@ -1,7 +1,8 @@
 /* Vector tiles, and the TileJSON that describes them. */
 #include "base/json.h"
 #include "base/text.h"
-#include "http/http.h"
+#include "filter/order.h"
+#include "http/features/links.h"
 #include "http/tiles/tile.h"
 
 #include <inttypes.h>
@@ -40,7 +41,7 @@ static gw_status read_order(gw_http_request *request, gw_view **view, gw_tile_or
     int64_t limit = GW_TILE_DEFAULT_LIMIT;
     gw_status status = gw_http_integer(request, "limit", 0, GW_TILE_MAX_LIMIT, &limit, err);
     order->limit = (size_t)limit;
-    if (status == GW_OK) status = gw_http_view(request, NULL, view, err);
+    if (status == GW_OK) status = gw_http_view(request, NULL, GW_HTTP_WHOLE, view, err);
     if (status != GW_OK) return status;
     const gw_schema *schema = gw_view_schema(*view);
     if (schema->geometry_index >= 0 && gw_http_is_unasked(request, "bbox"))
@@ -48,9 +49,9 @@ static gw_status read_order(gw_http_request *request, gw_view **view, gw_tile_or
                        "a tile has a box of its own: put BBOX(%s, ...) in the filter instead",
                        schema->attributes[schema->geometry_index].name);
     status = gw_http_query(request, schema, &order->query, err);
-    const char *columns = gw_http_question(request)->of[GW_OPTION_COLUMNS].text;
+    const char *columns = request->question.of[GW_OPTION_COLUMNS].text;
     if (status == GW_OK)
-        status = gw_tile_fields_of(schema, columns, gw_http_arena(request), &order->fields, err);
+        status = gw_tile_fields_of(schema, columns, request->arena, &order->fields, err);
     return status == GW_OK ? gw_http_refuse_unread(request, err) : status;
 }
 
@@ -61,8 +62,7 @@ static gw_status get_tile(gw_http_request *request, gw_error *err)
     bool is_summary = false;
     gw_status status = read_place(request, &order, err);
     if (status == GW_OK) status = read_order(request, &view, &order, err);
-    if (status == GW_OK)
-        status = gw_tile_make(view, &order, gw_http_body(request), &is_summary, err);
+    if (status == GW_OK) status = gw_tile_make(view, &order, &request->body, &is_summary, err);
     if (status != GW_OK) return status;
     gw_http_respond(request, 200, "application/vnd.mapbox-vector-tile");
     gw_http_add_header(request, "Geowake-Tile", is_summary ? "summary" : "features");
@@ -71,28 +71,19 @@ static gw_status get_tile(gw_http_request *request, gw_error *err)
 
 static const char *field_type(const gw_schema *schema, int attribute)
 {
-    switch (attribute < 0 ? GW_STRING : schema->attributes[attribute].kind) {
-    case GW_INTEGER:
-    case GW_LONG:
-    case GW_FLOAT:
-    case GW_DOUBLE: return "Number";
-    case GW_BOOLEAN: return "Boolean";
-    default: return "String";
-    }
+    const gw_kind kind = attribute < 0 ? GW_STRING : schema->attributes[attribute].kind;
+    return gw_family(kind) == GW_DOUBLE ? "Number" : kind == GW_BOOLEAN ? "Boolean" : "String";
 }
 
 static void add_layers(gw_buffer *json, const gw_schema *schema, const gw_tile_fields *fields)
 {
-    gw_buffer_add_string(json, ",\"vector_layers\":[{\"id\":");
-    gw_json_add_string(json, gw_text_of(schema->name));
+    gw_json_add_after(json, ",\"vector_layers\":[{\"id\":", schema->name);
     gw_buffer_add_string(json, ",\"fields\":{");
     for (size_t i = 0; i < fields->count; i++) {
-        if (i) gw_buffer_add_char(json, ',');
-        gw_json_add_string(json, gw_text_of(fields->names[i]));
+        gw_json_add_after(json, i ? "," : "", fields->names[i]);
         gw_buffer_printf(json, ":\"%s\"", field_type(schema, fields->attributes[i]));
     }
-    gw_buffer_add_string(json, "}},{\"id\":");
-    gw_json_add_string(json, gw_text_of(schema->name));
+    gw_json_add_after(json, "}},{\"id\":", schema->name);
     json->size -= !json->failed; /* The name goes on. */
     gw_buffer_add_string(json, GW_TILE_SUMMARY_SUFFIX
                          "\",\"description\":\"Counts, in a tile with too many features to list\","
@@ -107,24 +98,16 @@ static gw_status get_tile_json(gw_http_request *request, gw_error *err)
     gw_status status = read_order(request, &view, &order, err);
     if (status != GW_OK) return status;
     const gw_schema *schema = gw_view_schema(view);
-    const char *parameters = gw_http_parameters(request);
-    if (!parameters) return gw_fail_memory(err);
-    gw_buffer url = {0}, *json = gw_http_body(request);
-    gw_buffer_printf(&url, "%s/collections/", gw_http_base_url(request));
-    gw_buffer_add_url_part(&url, schema->name);
-    gw_buffer_printf(&url, "/tiles/{z}/{x}/{y}%s%s", *parameters ? "?" : "", parameters);
-    gw_buffer_printf(
-        json, "{\"tilejson\":\"3.0.0\",\"minzoom\":0,\"maxzoom\":%d,\"name\":", DESCRIBED_ZOOM);
-    gw_json_add_string(json, gw_text_of(schema->name));
-    gw_buffer_add_string(json, ",\"tiles\":[");
-    gw_json_add_string(json, gw_buffer_text(&url));
-    gw_buffer_add_char(json, ']');
+    gw_buffer *json = gw_http_respond(request, 200, GW_JSON_TYPE);
+    gw_buffer_printf(json, "{\"tilejson\":\"3.0.0\",\"minzoom\":0,\"maxzoom\":%d", DESCRIBED_ZOOM);
+    gw_json_add_after(json, ",\"name\":", schema->name);
+    gw_buffer_add_string(json, ",\"tiles\":[\"");
+    gw_add_url(json, request, &(gw_link){.path = "/tiles/{z}/{x}/{y}", .collection = schema->name});
+    gw_http_add_parameters(request, NULL, json);
+    gw_buffer_add_string(json, "\"]");
     add_layers(json, schema, &order.fields);
     gw_buffer_add_string(json, "}\n");
-    gw_http_respond(request, 200, "application/json");
-    status = gw_buffer_status(&url, err);
-    gw_buffer_free(&url);
-    return status;
+    return GW_OK;
 }
 
 enum { TOPICS = GW_TOPIC_MOMENT | (GW_HTTP_CHOICE & ~GW_TOPIC_BOX) | GW_TOPIC_COLUMNS };

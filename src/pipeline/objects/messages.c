@@ -2,19 +2,6 @@
 
 #include "base/number.h"
 
-void gw_object_sender_free(gw_object_sender *sender)
-{
-    gw_buffer_free(&sender->key);
-    gw_buffer_free(&sender->value);
-}
-
-/* `before` holds the punctuation and the member's name. */
-static void add_member(gw_buffer *out, const char *before, const char *string)
-{
-    gw_buffer_add_string(out, before);
-    gw_json_add_string(out, gw_text_of(string));
-}
-
 /* A relation's values are ids. The others are JSON already. */
 static void add_item(gw_buffer *out, const gw_object_property *property, const char *item)
 {
@@ -33,7 +20,7 @@ static void add_document(gw_buffer *out, const gw_object_view *view, const gw_ob
         const gw_object_values *values = &object->values[i];
         const bool is_list = property->kind == GW_PROPERTY_RELATION;
         if (!is_list && !values->count) continue;
-        add_member(out, separator, property->name);
+        gw_json_add_after(out, separator, property->name);
         separator = ",";
         gw_buffer_add_string(out, is_list ? ":[" : ":");
         for (size_t j = 0; j < values->count; j++) {
@@ -47,8 +34,8 @@ static void add_document(gw_buffer *out, const gw_object_view *view, const gw_ob
 
 static void add_identity(gw_buffer *out, const gw_object *object)
 {
-    add_member(out, "\"id\":", object->id);
-    if (object->table->type_name) add_member(out, ",\"type\":", object->table->type_name);
+    gw_json_add_after(out, "\"id\":", object->id);
+    if (object->table->type_name) gw_json_add_after(out, ",\"type\":", object->table->type_name);
 }
 
 void gw_json_add_object(gw_buffer *out, const gw_object_view *view, const gw_object *object)
@@ -75,12 +62,12 @@ static void send(gw_object_sender *sender, const gw_object *object)
     gw_error *err = &sender->failure;
     if (err->status != GW_OK) return;
     gw_buffer_clear(key);
-    add_member(key, "{\"cell\":", sender->view->cell);
+    gw_json_add_after(key, "{\"cell\":", sender->view->cell);
     gw_buffer_add_char(key, ',');
     if (object)
         add_identity(key, object);
     else
-        add_member(key, "\"view\":", sender->view->name);
+        gw_json_add_after(key, "\"view\":", sender->view->name);
     gw_buffer_add_char(key, '}');
     if (value->size) gw_buffer_add_char(value, '}');
     const gw_object_message message = {gw_buffer_text(key),
@@ -92,8 +79,8 @@ static void send(gw_object_sender *sender, const gw_object *object)
 void gw_object_send_discard(gw_object_sender *sender)
 {
     gw_buffer *out = begin(sender);
-    add_member(out, ",\"cell\":", sender->view->cell);
-    add_member(out, ",\"type\":\"discard\",\"view\":", sender->view->name);
+    gw_json_add_after(out, ",\"cell\":", sender->view->cell);
+    gw_json_add_after(out, ",\"type\":\"discard\",\"view\":", sender->view->name);
     send(sender, NULL);
 }
 
@@ -102,9 +89,9 @@ void gw_object_send_event(gw_object_sender *sender, const gw_object *object, con
 {
     const gw_object_property *definition = &sender->view->properties[property];
     gw_buffer *out = begin(sender);
-    add_member(out, ",\"view\":", sender->view->name);
-    add_member(out, ",\"type\":", type);
-    add_member(out, ",\"prop\":", definition->name);
+    gw_json_add_after(out, ",\"view\":", sender->view->name);
+    gw_json_add_after(out, ",\"type\":", type);
+    gw_json_add_after(out, ",\"prop\":", definition->name);
     if (definition->kind == GW_PROPERTY_RELATION) gw_buffer_printf(out, ",\"idx\":%zu", index);
     gw_buffer_add_string(out, ",\"val\":");
     add_item(out, definition, object->values[property].items[index]);
@@ -120,8 +107,8 @@ void gw_object_send_data(gw_object_sender *sender, const gw_object *object)
     gw_buffer_clear(&sender->value);
     if (object->published) {
         gw_buffer *out = begin(sender);
-        add_member(out, ",\"cell\":", sender->view->cell);
-        if (sender->view->shares_topic) add_member(out, ",\"view\":", sender->view->name);
+        gw_json_add_after(out, ",\"cell\":", sender->view->cell);
+        if (sender->view->shares_topic) gw_json_add_after(out, ",\"view\":", sender->view->name);
         add_document(out, sender->view, object);
     }
     send(sender, object);

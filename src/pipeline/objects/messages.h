@@ -23,8 +23,6 @@ typedef struct {
     gw_error failure;
 } gw_object_sender;
 
-void gw_object_sender_free(gw_object_sender *sender);
-
 void gw_object_send_discard(gw_object_sender *sender);
 
 /* `type` is `ins`, `upd` or `del`, of the value now at `index`. `old` is for `upd`. */

@@ -2,10 +2,12 @@
 
 #include "base/arena.h"
 
+#define PREFIX "ObjectView__"
+
 typedef struct {
     gw_sink sink;
     gw_sink *output;
-    const char *topic;
+    const char *stream;
     bool pretty;
     gw_arena *arena;
     gw_buffer text;
@@ -42,13 +44,8 @@ static gw_status write_message(gw_sink *sink, const gw_message *message, gw_erro
     monitor *m = (monitor *)sink;
     gw_buffer *text = &m->text;
     gw_buffer_clear(text);
-    gw_buffer_printf(text, "ObjectView__%s", m->topic);
     gw_arena_reset(m->arena);
-    const gw_text stream = {gw_arena_copy(m->arena, text->data, text->size), text->size};
-    if (!stream.data || text->failed) return gw_fail_memory(err);
-    gw_buffer_clear(text);
-    gw_buffer_add_string(text, "{\"stream\":");
-    gw_json_add_string(text, stream);
+    gw_json_add_after(text, "{\"stream\":", m->stream);
     const gw_text value = message->payload.data ? message->payload : gw_text_of("null");
     gw_buffer_printf(text, ",\"key\":%.*s,\"value\":%.*s}", (int)message->id.size, message->id.data,
                      (int)value.size, value.data);
@@ -89,9 +86,11 @@ static void close_monitor(gw_sink *sink)
 gw_sink *gw_object_monitor_new(gw_config config, const char *topic, bool pretty)
 {
     monitor *m = gw_config_alloc(config, sizeof *m);
-    gw_sink *output = m ? gw_standard_output_sink_new(config) : NULL;
+    char *stream = gw_config_alloc(config, sizeof PREFIX + strlen(topic));
+    gw_sink *output = m && stream ? gw_standard_output_sink_new(config) : NULL;
     if (!output) return NULL;
+    stpcpy(stpcpy(stream, PREFIX), topic);
     const gw_sink sink = {open_monitor, write_message, flush, flush, .close = close_monitor};
-    *m = (monitor){sink, output, topic, .pretty = pretty};
+    *m = (monitor){sink, output, stream, .pretty = pretty};
     return &m->sink;
 }

@@ -38,13 +38,10 @@ static gw_status open_source(gw_source *source, gw_error *err)
                        gw_pipeline_fence_reporter(source->pipeline), &s->objects, err);
     /* A view that is only read over HTTP is worked out for each reader. */
     if (status != GW_OK || !s->view.transports) return status;
-    size_t count = 1;
-    for (gw_object_input *input = gw_objects_inputs(s->objects); input->next; input = input->next)
-        count++;
-    s->feeds = calloc(count, sizeof *s->feeds);
-    if (!s->feeds) return gw_fail_memory(err);
+    size_t capacity = 0;
     for (gw_object_input *input = gw_objects_inputs(s->objects); input && status == GW_OK;
          input = input->next) {
+        if (!GW_RESERVE(s->feeds, capacity, s->feed_count + 1)) return gw_fail_memory(err);
         feed *added = &s->feeds[s->feed_count];
         *added = (feed){s->objects, .input = input};
         if (s->view.cell_type && strcmp(gw_type_schema(input->type)->name, s->view.cell_type) == 0)

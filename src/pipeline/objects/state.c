@@ -336,7 +336,8 @@ void gw_objects_free(gw_objects *objects)
     }
     for (gw_object_input *input = objects->binding.inputs; input; input = input->next)
         gw_object_table_free(&input->objects);
-    gw_object_sender_free(&objects->sender);
+    gw_buffer_free(&objects->sender.key);
+    gw_buffer_free(&objects->sender.value);
     gw_buffer_free(&objects->text);
     gw_arena_free(objects->arena);
     free(objects);

@@ -51,29 +51,24 @@ void gw_object_values_free(gw_object_values *values)
     *values = (gw_object_values){0};
 }
 
-gw_object *gw_object_find(const gw_object_table *table, const char *id)
-{
-    uint32_t number;
-    GW_ID_MAP_FIND(&table->slots, gw_key_hash(gw_text_of(id)), number,
-                   strcmp(table->objects[number]->id, id) == 0);
-    return number == GW_NO_NUMBER ? NULL : table->objects[number];
-}
-
 gw_object *gw_object_ensure(gw_object_table *table, const char *id)
 {
-    gw_object *object = gw_object_find(table, id);
-    if (object) return object;
+    const uint32_t hash = gw_key_hash(gw_text_of(id));
+    uint32_t number;
+    GW_ID_MAP_FIND(&table->slots, hash, number, strcmp(table->objects[number]->id, id) == 0);
+    if (number != GW_NO_NUMBER) return table->objects[number];
     if (!GW_RESERVE(table->objects, table->capacity, table->count + 1) ||
         !gw_id_map_reserve(&table->slots, 1))
         return NULL;
     const size_t id_size = strlen(id) + 1;
-    object = calloc(1, sizeof *object + table->width * sizeof(gw_object_values) + id_size);
+    gw_object *object =
+        calloc(1, sizeof *object + table->width * sizeof(gw_object_values) + id_size);
     if (!object) return NULL;
     object->table = table;
     object->id = memcpy(object->values + table->width, id, id_size);
     object->number = (uint32_t)table->count++;
     table->objects[object->number] = object;
-    gw_id_map_add(&table->slots, gw_key_hash(gw_text_of(id)), object->number);
+    gw_id_map_add(&table->slots, hash, object->number);
     return object;
 }
 

@@ -43,8 +43,6 @@ struct gw_object_table {
     gw_id_map slots;
 };
 
-gw_object *gw_object_find(const gw_object_table *table, const char *id);
-
 /* Finds or adds. NULL if memory has run out. */
 gw_object *gw_object_ensure(gw_object_table *table, const char *id);
 

@@ -10,8 +10,7 @@
 /* Whether its progress holds values of records as they were. */
 static inline bool gw_aggregate_keeps_values(gw_aggregate_function function)
 {
-    return function != GW_AGGREGATE_COUNT && function != GW_AGGREGATE_SUM &&
-           function != GW_AGGREGATE_MEAN && function != GW_AGGREGATE_DISTANCE;
+    return function != GW_AGGREGATE_COUNT && !gw_aggregate_is_summed(function);
 }
 
 /* These give false if memory has run out. */

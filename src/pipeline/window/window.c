@@ -72,6 +72,20 @@ static gw_status close_on_tick(gw_window_stage *window, int slot, const gw_progr
                       err);
 }
 
+static gw_status add(gw_window_stage *window, gw_window_panes *panes, const gw_message *message,
+                     int64_t time_ms, gw_error *err)
+{
+    const int64_t last_end_ms = gw_window_latest(&window->plan, time_ms) + window->plan.size_ms;
+    if (last_end_ms <= time_ms) { /* Between windows that slide by more than their size. */
+        gw_pipeline_count_filtered(window->stage.pipeline);
+        return GW_OK;
+    }
+    if (last_end_ms > panes->closed_ms) return gw_window_add(window, panes, message, time_ms, err);
+    return gw_emit_late(&window->stage, window->plan.late, message,
+                        "its windows have closed. Raise allowed_lateness to wait for such records",
+                        err);
+}
+
 static gw_status push_by_event_time(gw_window_stage *window, gw_window_panes *panes,
                                     const gw_message *message, gw_error *err)
 {
@@ -83,15 +97,7 @@ static gw_status push_by_event_time(gw_window_stage *window, gw_window_panes *pa
         gw_error_prefix(err, "%s", gw_field_path_text(plan->time));
         return status;
     }
-    const int64_t last_end_ms = gw_window_latest(plan, time_ms) + plan->size_ms;
-    if (last_end_ms <= time_ms) /* Between windows that slide by more than their size. */
-        gw_pipeline_count_filtered(pipeline);
-    else if (last_end_ms <= panes->closed_ms)
-        status = gw_emit_late(
-            &window->stage, plan->late, message,
-            "its windows have closed. Raise allowed_lateness to wait for such records", err);
-    else
-        status = gw_window_add(window, panes, message, time_ms, err);
+    status = add(window, panes, message, time_ms, err);
     if (status != GW_OK) return status;
     if (!gw_window_clock_see(&window->clock, gw_pipeline_progress(pipeline), message->partition,
                              time_ms) &&
@@ -105,18 +111,6 @@ static gw_status push_by_event_time(gw_window_stage *window, gw_window_panes *pa
     }
     const int slot = slot_of(window, message->partition);
     return close_until(window, slot, watermark_of(window, slot), err);
-}
-
-static gw_status push_by_clock(gw_window_stage *window, gw_window_panes *panes,
-                               const gw_message *message, gw_error *err)
-{
-    /* The clock may step back, or be behind that of the partition's last owner. */
-    const int64_t now_ms = gw_now_ms();
-    const int64_t time_ms = now_ms > panes->closed_ms ? now_ms : panes->closed_ms;
-    if (gw_window_latest(&window->plan, time_ms) + window->plan.size_ms > time_ms)
-        return gw_window_add(window, panes, message, time_ms, err);
-    gw_pipeline_count_filtered(window->stage.pipeline);
-    return GW_OK;
 }
 
 static gw_status erase(gw_window_stage *window, const gw_message *message, gw_error *err)
@@ -154,8 +148,10 @@ static gw_status push(gw_stage *stage, const gw_message *message, gw_error *err)
     }
     gw_window_panes *panes = panes_of(window, message->partition);
     if (!panes) return gw_fail_memory(err);
-    return window->plan.time ? push_by_event_time(window, panes, message, err)
-                             : push_by_clock(window, panes, message, err);
+    if (window->plan.time) return push_by_event_time(window, panes, message, err);
+    /* The clock may step back, or be behind that of the partition's last owner. */
+    const int64_t now_ms = gw_now_ms();
+    return add(window, panes, message, now_ms > panes->closed_ms ? now_ms : panes->closed_ms, err);
 }
 
 static gw_status tick(gw_stage *stage, const gw_progress *progress, gw_error *err)

@@ -14,21 +14,17 @@ static bool has_role(const gw_http_request *request, const gw_object_view *view)
     return false;
 }
 
-static gw_status list_views(gw_http_request *request, gw_error *err)
+gw_status gw_http_list_object_views(gw_http_request *request, gw_error *err)
 {
     const gw_status status = gw_http_require_reader(request, err);
     if (status != GW_OK) return status;
-    const gw_hosted *hosted = gw_http_hosted(request);
-    gw_buffer *out = gw_http_body(request);
-    gw_http_respond(request, 200, "application/json");
+    const gw_hosted *hosted = request->state;
+    gw_buffer *out = gw_http_respond(request, 200, GW_JSON_TYPE);
     gw_buffer_add_string(out, "{\"views\":[");
-    const char *separator = "";
     for (size_t i = 0; i < hosted->view_count; i++) {
-        const gw_object_view *view = &hosted->views[i];
-        if (!has_role(request, view)) continue;
-        gw_buffer_add_string(out, separator);
-        gw_json_add_string(out, gw_text_of(view->name));
-        separator = ",";
+        if (!has_role(request, &hosted->views[i])) continue;
+        gw_json_separate(out);
+        gw_json_add_string(out, gw_text_of(hosted->views[i].name));
     }
     gw_buffer_add_string(out, "]}");
     return gw_http_refuse_unread(request, err);
@@ -53,7 +49,8 @@ static gw_status load_objects(gw_http_request *request, gw_objects *objects, gw_
     for (loading load = {objects, .input = gw_objects_inputs(objects)};
          load.input && status == GW_OK; load.input = load.input->next) {
         gw_view *live = NULL;
-        status = gw_http_live_view(request, gw_type_schema(load.input->type)->name, &live, err);
+        status =
+            gw_http_view(request, gw_type_schema(load.input->type)->name, GW_HTTP_LIVE, &live, err);
         if (status == GW_OK) status = gw_view_query(live, NULL, load_feature, &load, err);
         if (status == GW_OK) status = gw_error_copy(err, &load.failure);
     }
@@ -63,33 +60,30 @@ static gw_status load_objects(gw_http_request *request, gw_objects *objects, gw_
 static gw_status write_objects(gw_http_request *request, const gw_object_view *view,
                                const gw_objects *objects, gw_error *err)
 {
-    gw_buffer *out = gw_http_body(request);
-    gw_http_respond(request, 200, "application/json");
-    gw_buffer_add_string(out, "{\"view\":");
-    gw_json_add_string(out, gw_text_of(view->name));
-    gw_buffer_add_string(out, ",\"cell\":");
-    gw_json_add_string(out, gw_text_of(view->cell));
+    gw_buffer *out = gw_http_respond(request, 200, GW_JSON_TYPE);
+    gw_json_add_after(out, "{\"view\":", view->name);
+    gw_json_add_after(out, ",\"cell\":", view->cell);
     gw_buffer_add_string(out, ",\"objects\":[");
     const char *separator = "";
     for (const gw_object_input *input = gw_objects_inputs(objects); input; input = input->next) {
         for (size_t i = 0; i < input->objects.count; i++) {
             if (!gw_object_is_shown(view, input->objects.objects[i])) continue;
-            gw_buffer_add_string(gw_http_body(request), separator);
-            gw_json_add_object(gw_http_body(request), view, input->objects.objects[i]);
+            gw_buffer_add_string(out, separator);
+            gw_json_add_object(out, view, input->objects.objects[i]);
             separator = ",";
             const gw_status status = gw_http_flush_if_full(request, err);
             if (status != GW_OK) return status;
         }
     }
-    gw_buffer_add_string(gw_http_body(request), "]}");
+    gw_buffer_add_string(out, "]}");
     return GW_OK;
 }
 
-static gw_status show_view(gw_http_request *request, gw_error *err)
+gw_status gw_http_show_object_view(gw_http_request *request, gw_error *err)
 {
     gw_status status = gw_http_require_reader(request, err);
     if (status != GW_OK) return status;
-    const gw_hosted *hosted = gw_http_hosted(request);
+    const gw_hosted *hosted = request->state;
     const char *name = gw_http_path_value(request, "name");
     const gw_object_view *view = NULL;
     for (size_t i = 0; !view && i < hosted->view_count; i++)
@@ -111,9 +105,3 @@ static gw_status show_view(gw_http_request *request, gw_error *err)
     gw_objects_free(objects);
     return status;
 }
-
-const gw_http_module gw_http_object_routes = {
-    .routes = (const gw_http_route[]){{"GET", "/views", list_views, .access = GW_HTTP_READ},
-                                      {"GET", "/views/{name}", show_view, .access = GW_HTTP_READ},
-                                      {0}},
-};

@@ -72,7 +72,6 @@ static gw_status erase_in_kafka(gw_store *store, const char *prefix, const gw_er
         if (!each->state.count) continue;
         bool is_replaced = gw_checkpoints_best(&found, each->job.text, 0) != each;
         if (!is_replaced) status = revise(each, erased, ends, &is_replaced, err);
-        if (status == GW_OK && is_replaced) status = gw_shelf_prepare(&shelf, NULL, err);
         if (status == GW_OK && is_replaced)
             status = gw_shelf_replace(&shelf, each->job.text, &each->state, NULL, err);
     }

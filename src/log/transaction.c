@@ -156,19 +156,22 @@ gw_status gw_transaction_producer(gw_transaction *transaction, const char *topic
     return GW_OK;
 }
 
-static gw_rows *on_rest(gw_db *db, const gw_transaction *self, const char *sql)
+/* Names what the other files know of this one's last commit. */
+static gw_file_path witness_fact(const part *of)
 {
-    return gw_rows_with(gw_db_prepare(db, sql, NULL, 0), 1,
-                        gw_text_bytes(gw_text_of(self->rest_fact)));
+    return gw_file_path_of("%s %s", of->transaction->number_fact, of->topic);
 }
 
 static void note_commit(gw_db *db, void *ctx)
 {
     const part *self = ctx;
     gw_db_set_fact(db, self->transaction->number_fact, self->number);
-    gw_rows *rows =
-        on_rest(db, self->transaction, "REPLACE INTO facts VALUES (?1 || '', ifnull(?2, x''))");
-    gw_rows_run(gw_rows_with(rows, 2, gw_buffer_bytes(&self->rest)));
+    gw_db_set_fact_bytes(db, self->transaction->rest_fact,
+                         gw_text_bytes(gw_buffer_text(&self->rest)));
+    for (const part *each = self->transaction->parts; each; each = each->next)
+        if (each != self)
+            gw_db_set_fact(db, witness_fact(each).text,
+                           each->held.size ? self->number : each->number);
 }
 
 static gw_status append(part *self, int64_t number, gw_bytes held, gw_error *err)
@@ -229,9 +232,8 @@ static gw_status open_file(part *self, gw_error *err)
     gw_db *db = self->db;
     gw_db_begin_read(db);
     self->number = gw_db_fact(db, transaction->number_fact);
-    gw_rows *rows = on_rest(db, transaction, "SELECT value FROM facts WHERE name = ?1 || ''");
-    while (gw_rows_next(rows))
-        gw_buffer_add(&self->rest, gw_rows_bytes(rows, 0).data, gw_rows_bytes(rows, 0).size);
+    const gw_bytes rest = gw_db_fact_bytes(db, transaction->rest_fact);
+    gw_buffer_add(&self->rest, rest.data, rest.size);
     return gw_db_end(db, gw_buffer_status(&self->rest, err), err);
 }
 
@@ -306,6 +308,23 @@ gw_status gw_transaction_take_over(gw_transaction *transaction, const char *writ
     let_go(transaction);
     return (transaction->log->is_remote ? take_over_on_kafka : take_over_files)(transaction, writer,
                                                                                 err);
+}
+
+gw_status gw_transaction_check(gw_transaction *transaction, gw_error *err)
+{
+    gw_status status = GW_OK;
+    for (const part *self = transaction->parts; self && self->db && status == GW_OK;
+         self = self->next) {
+        gw_db_begin_read(self->db);
+        for (const part *each = transaction->parts; each && status == GW_OK; each = each->next)
+            if (gw_db_fact(self->db, witness_fact(each).text) > each->number)
+                status = gw_fail(err, GW_ERR_CORRUPT,
+                                 "%s lacks what this job has written to it, as if an older file "
+                                 "had been put back",
+                                 gw_db_path(each->db));
+        status = gw_db_end(self->db, status, err);
+    }
+    return status;
 }
 
 gw_status gw_transaction_fence(gw_transaction *transaction, const char *writer, gw_error *err)

@@ -31,6 +31,10 @@ gw_status gw_transaction_producer(gw_transaction *transaction, const char *topic
  * commit only flushes them. */
 gw_status gw_transaction_take_over(gw_transaction *transaction, const char *writer, gw_error *err);
 
+/* After a take-over of the embedded log: GW_ERR_CORRUPT if a file lacks a commit of which another
+ * knows, as when an older one was put back. */
+gw_status gw_transaction_check(gw_transaction *transaction, gw_error *err);
+
 /* Only fences the holder of another name. */
 gw_status gw_transaction_fence(gw_transaction *transaction, const char *writer, gw_error *err);
 

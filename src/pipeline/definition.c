@@ -61,9 +61,10 @@ void gw_pipeline_add_sink(gw_pipeline *pipeline, gw_sink *sink)
     sink->pipeline = pipeline;
     pipeline->parts.spans_partitions |= sink->needs_one_owner;
     gw_sink **end = &pipeline->parts.sinks;
-    while (*end)
-        end = &(*end)->next;
+    for (; *end; end = &(*end)->next)
+        sink->identity += (*end)->save && (*end)->identity == sink->identity;
     *end = sink;
+    if (sink->save) gw_buffer_add_varint(&pipeline->parts.queue_prints, sink->identity);
 }
 
 gw_sink *gw_config_side_sink(gw_config config)
@@ -127,7 +128,6 @@ static void add_sink_print(gw_parts *parts, gw_config config, const gw_sink *sin
                                : gw_config_get(config, sink->kind).json->text;
     const uint64_t kind = gw_hash(sink->kind, strlen(sink->kind), 0);
     gw_buffer_add_varint(&parts->sink_prints, (uint32_t)gw_hash(target.data, target.size, kind));
-    if (parts->sink_prints.failed) (void)gw_fail_memory(&config.definition->error);
 }
 
 static void read_plain(gw_config config, gw_parts *parts)
@@ -180,6 +180,7 @@ gw_status gw_parts_read(gw_pipeline *pipeline, gw_error *err)
         pipeline->build(config, pipeline->build_ctx);
     else if (!gw_special_definition_read(config))
         read_plain(config, parts);
+    if (parts->sink_prints.failed || parts->queue_prints.failed) return gw_fail_memory(err);
     return gw_error_copy(err, &parts->definition.error);
 }
 
@@ -191,6 +192,7 @@ void gw_parts_close(gw_parts *parts)
     for (gw_sink *sink = parts->sinks; sink; sink = sink->next)
         if (sink->close) sink->close(sink);
     gw_buffer_free(&parts->sink_prints);
+    gw_buffer_free(&parts->queue_prints);
     gw_arena_free(parts->definition.arena);
     *parts = (gw_parts){0};
 }

@@ -114,29 +114,18 @@ static gw_status tick(gw_pipeline *pipeline, gw_error *err)
     return status;
 }
 
-gw_status gw_pipeline_flush(gw_pipeline *pipeline, gw_error *err)
-{
-    gw_status status = GW_OK;
-    for (gw_sink *sink = pipeline->parts.sinks; sink && status == GW_OK; sink = sink->next)
-        if (sink->flush) status = sink->flush(sink, err);
-    return status;
-}
-
 struct gw_transaction *gw_pipeline_transaction(const gw_pipeline *pipeline)
 {
     return pipeline->transaction;
-}
-
-bool gw_pipeline_is_last_flush(const gw_pipeline *pipeline)
-{
-    return pipeline->is_ending || !pipeline->parts.source->commits;
 }
 
 /* An early one only lets the sinks' output show, and leaves the next checkpoint due. */
 static gw_status commit(gw_pipeline *pipeline, bool is_early, gw_error *err)
 {
     const int64_t began_ms = gw_monotonic_ms();
-    gw_status status = gw_pipeline_flush(pipeline, err);
+    gw_status status = GW_OK;
+    for (gw_sink *sink = pipeline->parts.sinks; sink && status == GW_OK; sink = sink->next)
+        if (sink->flush) status = sink->flush(sink, err);
     pipeline->has_news = is_early;
     if (status == GW_OK && pipeline->owner)
         status = gw_owner_commit(pipeline->owner, !is_early, err);
@@ -230,6 +219,9 @@ static gw_status advance(gw_pipeline *pipeline, int timeout_ms, gw_error *err)
     status =
         source->poll(source, wait_ms < timeout_ms ? wait_ms : timeout_ms, &pipeline->progress, err);
     if (status == GW_OK) status = tick(pipeline, err);
+    /* The last commit waits for the webhooks, and the other sinks' output must not. */
+    if (status == GW_OK && pipeline->progress.ended && pipeline->parts.queue_prints.size)
+        status = commit(pipeline, true, err);
     pipeline->is_ending = pipeline->progress.ended;
     const bool is_due = pipeline->has_news && gw_ms_until(pipeline->checkpoint_at_ms) == 0;
     if (status == GW_OK && (is_due || pipeline->is_ending))

@@ -20,6 +20,7 @@ typedef struct {
     gw_saving saving;
     gw_membership *membership; /* Of a source that reads a consumer group. */
     gw_buffer sink_prints;     /* A varint for each sink, of where it writes. */
+    gw_buffer queue_prints;    /* One for each that saves a queue: its `identity`. */
     bool keeps_place;          /* Even if all the sinks are others. */
     bool is_active, has_state, spans_partitions;
     bool remembers; /* A stage's output may tell of earlier messages. */
@@ -94,8 +95,6 @@ gw_status gw_outlet_push(gw_stage *outlet, const gw_message *message, gw_error *
 /* Waits. False, at once, if the pipeline is asked to stop. */
 bool gw_pipeline_pause(gw_pipeline *pipeline, int64_t duration_ms);
 
-gw_status gw_pipeline_flush(gw_pipeline *pipeline, gw_error *err);
-
 /* Makes the parts anew, but not the owner. */
 gw_status gw_pipeline_reopen(gw_pipeline *pipeline, gw_error *err);
 
@@ -110,6 +109,19 @@ gw_status gw_owner_poll(gw_owner *owner, int timeout_ms, bool *may_read, gw_erro
 
 /* If it `reports`, the group gets the offsets too. */
 gw_status gw_owner_commit(gw_owner *owner, bool reports, gw_error *err);
+
+/* spill.c: for a sink whose queue outgrows memory, if the source saves its place. */
+
+/* Durably. The spill lasts for as long as each checkpoint names it. */
+gw_status gw_spill_write(const gw_sink *sink, int partition, const gw_buffer *own,
+                         const char *label, uint64_t *id, gw_error *err);
+
+/* `own` lies in `room`. GW_ERR_CORRUPT if it is damaged or gone. */
+gw_status gw_spill_read(const gw_sink *sink, uint64_t id, gw_buffer *room, gw_bytes *own,
+                        gw_error *err);
+
+/* For the sink's `save`, which names it. */
+void gw_spill_keep(const gw_sink *sink, uint64_t id);
 
 /* faults.c */
 
@@ -148,6 +160,13 @@ gw_status gw_pipeline_reject_hidden(gw_pipeline *pipeline, const gw_place *place
 bool gw_pipeline_is_open_to(const gw_pipeline *pipeline, const gw_store *reader);
 
 /* state.c. Partition 0 also holds the state of stages that span partitions. */
+
+void gw_state_add_part(gw_buffer *state, gw_text kind, uint64_t ordinal, const gw_buffer *own);
+/* `own` is empty if there is none. False if the state is damaged. */
+bool gw_state_find_part(gw_bytes state, const char *kind, uint64_t ordinal, gw_bytes *own);
+
+/* Whether a list of varints has that one. */
+bool gw_prints_have(gw_bytes prints, uint64_t print);
 
 gw_status gw_pipeline_save(gw_pipeline *pipeline, int partition, gw_buffer *state, gw_error *err);
 gw_status gw_pipeline_restore(gw_pipeline *pipeline, int partition, gw_bytes state, gw_error *err);

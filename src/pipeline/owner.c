@@ -18,8 +18,7 @@ static gw_status open_remote(gw_owner *owner, gw_error *err)
 {
     gw_pipeline *pipeline = owner->pipeline;
     gw_shelf *shelf = &owner->remote;
-    gw_status status = gw_shelf_prepare(shelf, gw_pipeline_strictest_label(pipeline), err);
-    if (status == GW_OK) status = gw_checkpoint_store(&owner->last, shelf, (gw_bytes){0}, err);
+    gw_status status = gw_checkpoint_store(&owner->last, shelf, (gw_bytes){0}, err);
     owner->own = (gw_membership){
         .cluster = shelf->log,
         .options = {owner->topic, owner->name, .is_exclusive = true, .reads_nothing = true}};
@@ -60,11 +59,16 @@ gw_status gw_owner_open(gw_pipeline *pipeline, gw_error *err)
     owner->commits = source->commits;
     owner->reads_group = given != NULL;
     snprintf(owner->topic, sizeof owner->topic, "%s", source->topic);
-    /* A type's topic is named after its catalog. */
-    const gw_file_path plain = gw_file_path_of(
-        "%s %s %s", catalog, given ? gw_cluster_id(given->cluster) : "", source->topic);
-    owner->last.job = given ? gw_job_name_of(plain.text, given->options.group)
-                            : gw_job_name_of(source->topic, pipeline->info.name);
+    owner->last.job = gw_job_name_of(source->topic, pipeline->info.name);
+    if (given) {
+        const gw_file_path plain =
+            gw_file_path_of("%s %s", gw_cluster_id(given->cluster), source->topic);
+        owner->last.job = gw_job_name_of(plain.text, given->options.group);
+        char name[GW_STATE_NAME_SIZE];
+        gw_state_name(given->options.group, source->topic, name);
+        snprintf(owner->copies.topic, sizeof owner->copies.topic, "geowake-state-%s", name);
+        owner->copies.log = given->cluster;
+    }
     const char *job = owner->last.job.text, *slash = strchr(job, '/');
     snprintf(owner->name, sizeof owner->name, "%.100s-job-%s-%.8s", catalog, slash + 1, job);
 
@@ -202,5 +206,7 @@ void gw_owner_close(gw_owner *owner)
     gw_buffer_free(&owner->positions);
     gw_buffer_free(&owner->state);
     gw_buffer_free(&owner->part);
+    gw_buffer_free(&owner->spills);
+    gw_buffer_free(&owner->kept_spills);
     free(owner);
 }

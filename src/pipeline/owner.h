@@ -28,8 +28,11 @@ struct gw_owner {
     gw_checkpoint last;             /* It has no partitions while this process has none. */
     gw_buffer positions, state, part;
 
-    gw_shelf copies; /* On the source's cluster. */
-    bool lacks_copies;
+    gw_shelf copies;  /* On the source's cluster, if it reads a group. */
+    gw_pieces copied; /* The state that it last put there. */
+    bool makes_copies, lacks_copies;
+
+    gw_buffer spills, kept_spills; /* Ids: of all its own, and of those that `last` names. */
 };
 
 /* owner.c */
@@ -39,20 +42,35 @@ gw_status gw_owner_poll_group(gw_owner *owner, int timeout_ms, gw_error *err);
 
 /* place.c */
 
+/* From every shelf that it may read. `local` is that of `job`. */
+gw_status gw_place_find(gw_owner *owner, gw_shelf *local, const char *job, gw_checkpoints *found,
+                        gw_error *err);
+
 /* Restores the partitions from what was saved, and saves that as this process's. With a count of 0
  * it takes all. It may find that the group has moved on, and then has none. */
 gw_status gw_place_take(gw_owner *owner, int first, int count, gw_error *err);
 
 /* group_place.c: what is committed with the group's offsets. */
 
-/* Whether the group's offset of the partition is but a report of that checkpoint, or has expired.
- */
-bool gw_group_place_follows(const gw_owner *owner, int partition, const gw_checkpoint *checkpoint);
+/* Whether the group's offset is but a report of that checkpoint, or has expired. It takes the
+ * owner. */
+gw_checkpoint_test gw_group_place_follows;
 
 /* Restores the partition as the group has it. */
 gw_status gw_group_place_take(gw_owner *owner, int partition, gw_error *err);
 
 /* Reports the last checkpoint. */
 gw_status gw_group_place_commit(gw_owner *owner, bool *accepted, gw_error *err);
+
+/* Turns a lack of the right to write `copies` into a notice. */
+gw_status gw_group_place_check_right(gw_owner *owner, gw_status status, gw_error *err);
+
+/* spill.c */
+
+/* Learns of those that earlier owners of its partitions wrote. */
+void gw_spills_take_over(gw_owner *owner, const gw_checkpoints *found);
+
+/* Once the last checkpoint is known to count: removes those that it does not name. */
+gw_status gw_spills_sweep(gw_owner *owner, gw_error *err);
 
 #endif

@@ -21,6 +21,7 @@ static gw_status collect(gw_owner *owner, gw_error *err)
     last->state = (gw_pieces){.id = last->writer + ++last->serial};
     gw_buffer_clear(&owner->positions);
     gw_buffer_clear(&owner->state);
+    gw_buffer_clear(&owner->kept_spills);
     gw_buffer_add_varint(&owner->state, last->state.id);
     bool has_state = false;
     gw_status status = GW_OK;
@@ -83,7 +84,7 @@ gw_status gw_owner_commit(gw_owner *owner, bool reports, gw_error *err)
     if (status == GW_OK && reports && owner->membership)
         status = gw_group_place_commit(owner, &accepted, err);
     owner->pipeline->has_news |= !accepted;
-    return status;
+    return status == GW_OK && reports && accepted ? gw_spills_sweep(owner, err) : status;
 }
 
 /* Members with other runs of partitions write side by side. */
@@ -94,15 +95,18 @@ static gw_file_path writer_name(const gw_owner *owner, const gw_checkpoint *of)
     return gw_file_path_of("%s-%" PRIu64 "-%" PRIu64, owner->name, of->first, of->count);
 }
 
-static gw_status read_all(gw_owner *owner, gw_checkpoints *found, gw_error *err)
+gw_status gw_place_find(gw_owner *owner, gw_shelf *local, const char *job, gw_checkpoints *found,
+                        gw_error *err)
 {
-    const char *job = owner->last.job.text;
     gw_checkpoints_free(found);
-    gw_status status = GW_OK;
-    if (owner->remote.log) status = gw_checkpoints_read(&owner->remote, job, found, err);
-    if (status != GW_OK && owner->shelf != &owner->remote && gw_cluster_has_denied(err))
-        status = GW_OK;
-    return status == GW_OK ? gw_checkpoints_read(&owner->local, job, found, err) : status;
+    gw_shelf *const shelves[] = {&owner->remote, local, &owner->copies};
+    for (size_t i = 0; i < GW_COUNT_OF(shelves); i++) {
+        const gw_status status =
+            shelves[i]->log ? gw_checkpoints_read(shelves[i], job, found, err) : GW_OK;
+        if (status != GW_OK && (shelves[i] == owner->shelf || !gw_cluster_has_denied(err)))
+            return status;
+    }
+    return GW_OK;
 }
 
 /* Those who had the partitions before may only be paused. They are fenced before the reading that
@@ -114,7 +118,7 @@ static gw_status find(gw_owner *owner, gw_checkpoints *found, gw_error *err)
     gw_status status =
         transaction ? gw_transaction_take_over(transaction, writer_name(owner, own).text, err)
                     : GW_OK;
-    if (status == GW_OK) status = read_all(owner, found, err);
+    if (status == GW_OK) status = gw_place_find(owner, &owner->local, own->job.text, found, err);
     for (uint64_t i = own->first; transaction && i < own->first + own->count; i++) {
         const gw_checkpoint *best = gw_checkpoints_best(found, own->job.text, i);
         if (status != GW_OK || !best || best == fenced ||
@@ -123,14 +127,9 @@ static gw_status find(gw_owner *owner, gw_checkpoints *found, gw_error *err)
         fenced = best;
         status = gw_transaction_fence(transaction, writer_name(owner, best).text, err);
     }
-    return status == GW_OK && fenced ? read_all(owner, found, err) : status;
-}
-
-static bool has_sink(gw_bytes sinks, uint64_t print)
-{
-    for (gw_unread in = gw_unread_of(sinks); in.at != in.end && !in.failed;)
-        if (gw_take_varint(&in) == print) return true;
-    return false;
+    return status == GW_OK && fenced
+               ? gw_place_find(owner, &owner->local, own->job.text, found, err)
+               : status;
 }
 
 /* Another pipeline that was given this one's name would skip all that this one has read. */
@@ -139,11 +138,15 @@ static gw_status check_sinks(gw_pipeline *pipeline, gw_bytes saved, gw_error *er
     int kept = 0, added = 0;
     for (gw_unread in = gw_unread_of(gw_buffer_bytes(&pipeline->parts.sink_prints));
          saved.size && in.at != in.end;)
-        ++*(has_sink(saved, gw_take_varint(&in)) ? &kept : &added);
+        ++*(gw_prints_have(saved, gw_take_varint(&in)) ? &kept : &added);
     if (added && !kept && !pipeline->parts.keeps_place)
         return gw_fail(err, GW_ERR_CORRUPT,
                        "the place was saved with other sinks, so these would miss what came "
                        "before it; to go on from there, set \"keep_place\": true");
+    for (gw_sink *sink = pipeline->parts.sinks; sink; sink = sink->next) {
+        added += saved.size && sink->is_new && !added; /* Its type was dropped. */
+        sink->is_new = false;
+    }
     if (added) gw_pipeline_log(pipeline, "%d new sink(s) begin at the saved place", added);
     return GW_OK;
 }
@@ -159,9 +162,10 @@ static gw_status restore(gw_owner *owner, const gw_checkpoints *found, const gw_
     for (uint64_t i = saved->first, passed = i; status == GW_OK && i < saved->first + saved->count;
          i++) {
         const gw_bytes position = gw_take_sized(&positions);
-        if (gw_checkpoints_best(found, own->job.text, i) != saved ||
-            (owner->reads_group &&
-             (i - own->first >= own->count || !gw_group_place_follows(owner, (int)i, saved))))
+        if ((owner->reads_group && i - own->first >= own->count) ||
+            gw_checkpoints_best_where(found, own->job.text, i,
+                                      owner->reads_group ? gw_group_place_follows : NULL,
+                                      owner) != saved)
             continue;
         if (!has_read) status = check_sinks(owner->pipeline, saved->sinks, err);
         if (!has_read && status == GW_OK)
@@ -193,15 +197,19 @@ static gw_status adopt(gw_pipeline *pipeline, gw_file_path *file, gw_error *err)
     return status == GW_ERR_NOT_FOUND ? GW_OK : status;
 }
 
+static bool resumes(const gw_pipeline *pipeline)
+{
+    return pipeline->has_saved || !pipeline->parts.saving.starts_afresh;
+}
+
 static gw_status restore_all(gw_owner *owner, const gw_checkpoints *found, gw_file_path *old_file,
                              gw_error *err)
 {
     gw_pipeline *pipeline = owner->pipeline;
     gw_source *source = pipeline->parts.source;
     const gw_checkpoint *own = &owner->last;
-    const bool resumes = pipeline->has_saved || !pipeline->parts.saving.starts_afresh;
     gw_status status = GW_OK;
-    for (size_t i = 0; resumes && status == GW_OK && i < found->count; i++)
+    for (size_t i = 0; resumes(pipeline) && status == GW_OK && i < found->count; i++)
         status = found->items[i].is_damaged
                      ? gw_fail(err, GW_ERR_CORRUPT,
                                "the saved place in %s is damaged, or of a later release",
@@ -210,7 +218,7 @@ static gw_status restore_all(gw_owner *owner, const gw_checkpoints *found, gw_fi
     bool is_new = !gw_pipeline_has_partitions(pipeline);
     for (int i = (int)own->first; status == GW_OK && i < (int)(own->first + own->count); i++)
         if (!pipeline->progress.of[i].assigned) status = gw_group_place_take(owner, i, err);
-    if (status == GW_OK && resumes && is_new && !owner->reads_group)
+    if (status == GW_OK && resumes(pipeline) && is_new && !owner->reads_group)
         status = adopt(pipeline, old_file, err);
     is_new &= !*old_file->text;
     if (status == GW_OK && owner->membership)
@@ -218,53 +226,49 @@ static gw_status restore_all(gw_owner *owner, const gw_checkpoints *found, gw_fi
     return status == GW_OK && source->start ? source->start(source, is_new, err) : status;
 }
 
+static bool is_shared(const gw_checkpoint *checkpoint, uint64_t partition, const void *ctx)
+{
+    (void)partition, (void)ctx;
+    return checkpoint->shelf->log->is_remote;
+}
+
 static bool still_counts(const gw_checkpoints *found, const gw_checkpoint *old,
                          const gw_checkpoint *own)
 {
+    gw_checkpoint_test *test = old->shelf->log->is_remote ? is_shared : NULL;
     for (uint64_t i = old->first; i < old->first + old->count; i++)
-        if (i - own->first >= own->count && gw_checkpoints_best(found, own->job.text, i) == old)
+        if (i - own->first >= own->count &&
+            gw_checkpoints_best_where(found, own->job.text, i, test, NULL) == old)
             return true;
     return false;
 }
 
-static void remove_local(gw_owner *owner)
-{
-    gw_shelf *shelf = &owner->local;
-    shelf->log->delete_topic(shelf->log, shelf->topic, NULL);
-    gw_shelf_replace(shelf, owner->last.job.text, NULL, &(gw_pieces){0}, NULL);
-}
-
 static gw_status remove_replaced(gw_owner *owner, const gw_checkpoints *found, gw_error *err)
 {
-    gw_shelf *shelf = &owner->remote;
-    gw_status status = GW_OK;
-    for (size_t i = 0; status == GW_OK && owner->shelf == shelf && i < found->count; i++) {
-        gw_checkpoint old = found->items[i];
-        if (!old.record.size || still_counts(found, &found->items[i], &owner->last)) continue;
-        if (old.shelf != shelf) {
-            remove_local(owner);
+    for (size_t i = 0; i < found->count; i++) {
+        const gw_checkpoint *old = &found->items[i];
+        const bool may_write =
+            old->shelf == &owner->copies ? !owner->lacks_copies : owner->shelf == &owner->remote;
+        if (!may_write || !old->record.size || strcmp(old->job.text, owner->last.job.text) != 0 ||
+            still_counts(found, old, &owner->last))
             continue;
-        }
-        /* A crash may have left the states on either side of it, which may be larger. */
-        for (uint64_t id = old.state.id - 1; status == GW_OK && id != old.state.id + 2; id++)
-            status = gw_shelf_replace(shelf, old.job.text,
-                                      &(gw_pieces){id, .count = 2 * old.state.count}, NULL, err);
-        old.count = 0;
-        if (status == GW_OK) status = gw_checkpoint_store(&old, shelf, (gw_bytes){0}, err);
+        const gw_status status = gw_checkpoint_remove(old, err);
+        if (status != GW_OK && !gw_cluster_has_denied(err)) return status;
     }
-    return status;
+    return GW_OK;
 }
 
 static gw_status claim(gw_owner *owner, const gw_checkpoints *found, gw_error *err)
 {
     gw_checkpoint *own = &owner->last;
     own->writer = gw_random();
-    own->serial = own->state.count = 0;
+    own->serial = own->state.count = owner->copied.count = 0;
     own->home = gw_random();
     for (size_t i = 0; i < found->count; i++) {
         const gw_checkpoint *each = &found->items[i];
         if (each->epoch >= own->epoch) own->epoch = each->epoch + 1;
         if (each->count && each->shelf == &owner->local) own->home = each->home;
+        owner->makes_copies |= each->count && each->shelf == &owner->copies;
     }
     const gw_shelf *shelf = owner->shelf;
     if (shelf->log->is_remote) {
@@ -275,7 +279,10 @@ static gw_status claim(gw_owner *owner, const gw_checkpoints *found, gw_error *e
     gw_status status = save(owner, err);
     if (status == GW_OK && owner->membership) status = gw_group_place_commit(owner, &accepted, err);
     if (!accepted) own->count = 0; /* Another rebalance has begun. */
-    return status == GW_OK && accepted ? remove_replaced(owner, found, err) : status;
+    if (status != GW_OK || !accepted) return status;
+    gw_spills_take_over(owner, found);
+    status = gw_spills_sweep(owner, err);
+    return status == GW_OK ? remove_replaced(owner, found, err) : status;
 }
 
 gw_status gw_place_take(gw_owner *owner, int first, int count, gw_error *err)
@@ -288,16 +295,20 @@ gw_status gw_place_take(gw_owner *owner, int first, int count, gw_error *err)
         const char *directory = owner->local.log->directory.text;
         const gw_file_path file = gw_shelf_file(directory, owner->last.job.text);
         gw_file_remove_drafts(gw_file_path_of("%s" GW_NEXT_SUFFIX, file.text).text);
-        if (pipeline->parts.saving.starts_afresh && !pipeline->has_saved) remove_local(owner);
-        status = gw_shelf_prepare(&owner->local, NULL, err);
+        if (!resumes(pipeline))
+            status = gw_checkpoint_remove(&(gw_checkpoint){owner->last.job, .shelf = &owner->local},
+                                          err);
+        if (status == GW_OK) status = gw_shelf_prepare(&owner->local, err);
     }
-    gw_checkpoints found = {0};
+    GW_SCOPED(gw_checkpoints_free) gw_checkpoints found = {0};
     gw_file_path old_file = {""};
     if (status == GW_OK) status = find(owner, &found, err);
+    if (status == GW_OK && pipeline->transaction && resumes(pipeline) &&
+        !pipeline->parts.keeps_place)
+        status = gw_transaction_check(pipeline->transaction, err);
     if (status == GW_OK) status = restore_all(owner, &found, &old_file, err);
     if (status == GW_OK && owner->commits) status = claim(owner, &found, err);
     if (status != GW_OK || !owner->commits) owner->last.count = 0;
     if (owner->last.count && *old_file.text) unlink(old_file.text);
-    gw_checkpoints_free(&found);
     return status;
 }

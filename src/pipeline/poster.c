@@ -32,6 +32,12 @@ gw_post *gw_posts_take(gw_posts *posts)
     return post;
 }
 
+void gw_posts_free(gw_posts *posts)
+{
+    while (posts->first)
+        free(gw_posts_take(posts));
+}
+
 /* A repeat may fall into another batch, so each record of one has its key beside it. */
 static void compose(const gw_poster *self, size_t most, request *next)
 {

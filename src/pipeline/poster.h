@@ -24,6 +24,8 @@ struct gw_post {
     int64_t offset;
     gw_ancestor ancestor;
     const char *label;
+    int holder;     /* The partition in whose state it is saved. */
+    uint64_t spill; /* Not 0 if it is no record, but stands for those of that spill. */
 };
 
 typedef struct {
@@ -51,6 +53,7 @@ typedef struct {
 
 void gw_posts_add(gw_posts *posts, gw_post *post);
 gw_post *gw_posts_take(gw_posts *posts); /* The first, or NULL. */
+void gw_posts_free(gw_posts *posts);
 
 /* Once libcurl is loaded. */
 gw_status gw_poster_start(gw_poster *poster, gw_error *err);

@@ -2,6 +2,7 @@
 #include "base/arena.h"
 #include "base/text.h"
 #include "feature/convert.h"
+#include "feature/label.h"
 #include "fence/record.h"
 #include "pipeline/kinds.h"
 #include "pipeline/target.h"
@@ -204,10 +205,17 @@ gw_sink *gw_type_sink_new(gw_config config, const gw_type_options *options)
 
 gw_sink *gw_type_sink_read(gw_config config)
 {
-    gw_config_allow(config, "type events " GW_TARGET_FIELDS);
+    gw_config_allow(config, "type events label " GW_TARGET_FIELDS);
     gw_type_options options = gw_target_read(config, "type");
     const gw_config events = gw_config_get(config, "events");
     options.of_events = gw_config_boolean(events, config.definition->ids_never_repeat);
     if (events.json) gw_config_need(config, "spec");
-    return gw_type_sink_new(config, &options);
+    const gw_config label = gw_config_get(config, "label");
+    const char *named = gw_config_string(label, NULL);
+    gw_error cause;
+    if (named && gw_label_check(gw_text_of(named), &cause) != GW_OK)
+        gw_config_refuse(label, &cause);
+    gw_sink *sink = gw_type_sink_new(config, &options);
+    if (sink) ((gw_target *)sink)->named = named;
+    return sink;
 }

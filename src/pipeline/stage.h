@@ -88,7 +88,9 @@ struct gw_sink {
     gw_status (*save)(gw_sink *, int partition, gw_buffer *state, gw_error *);
     gw_status (*restore)(gw_sink *, int partition, gw_bytes state, gw_error *);
     gw_status (*committed)(gw_sink *, gw_error *); /* After each checkpoint. */
-    bool needs_one_owner;                          /* The pipeline cannot be shared. */
+    uint32_t identity;    /* Tells it from others that save, wherever it stands in the list. */
+    bool is_new;          /* Its `open` has had to create what it writes to. */
+    bool needs_one_owner; /* The pipeline cannot be shared. */
 
     /* Set by the engine. */
     gw_pipeline *pipeline;
@@ -160,9 +162,6 @@ void gw_pipeline_clear(gw_pipeline *pipeline, const char *name);
 /* For a sink's `open`: what is written through it appears with the next checkpoint, or never. NULL
  * if the store's log holds no checkpoint of the pipeline. */
 struct gw_transaction *gw_pipeline_transaction(const gw_pipeline *pipeline);
-
-/* For a sink's `flush`: what it leaves undelivered would be lost, or wait for another run. */
-bool gw_pipeline_is_last_flush(const gw_pipeline *pipeline);
 
 /* A further sink, which the engine opens, flushes and closes. NULL if the field is absent. */
 gw_sink *gw_config_side_sink(gw_config config);

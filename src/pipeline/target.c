@@ -1,6 +1,7 @@
 #include "pipeline/target.h"
 
 #include "base/arena.h"
+#include "feature/label.h"
 #include "feature/schema.h"
 #include "store/writer.h"
 #include "wire/dialect.h"
@@ -38,13 +39,17 @@ gw_status gw_target_open(gw_sink *sink, gw_store *store, gw_error *err)
     gw_target *target = (gw_target *)sink;
     if (!(target->arena = gw_arena_new())) return gw_fail_memory(err);
     const gw_type_options *options = &target->options;
-    gw_status status = options->spec ? gw_store_ensure_type(store, options, &target->type, err)
-                                     : gw_store_open_type(store, options->name, &target->type, err);
+    gw_status status = gw_store_open_type(store, options->name, &target->type, err);
+    sink->is_new = status == GW_ERR_NOT_FOUND;
+    if (options->spec) status = gw_store_ensure_type(store, options, &target->type, err);
     if (status == GW_ERR_NOT_FOUND && !options->spec)
         return gw_fail(err, status, "%s; create it, or give this sink a spec", err->message);
-    if (status != GW_OK) return status;
-    return gw_writer_open_in(target->type, gw_pipeline_transaction(sink->pipeline), &target->writer,
-                             err);
+    if (status == GW_OK)
+        status = gw_writer_open_in(target->type, gw_pipeline_transaction(sink->pipeline),
+                                   &target->writer, err);
+    return status == GW_OK && target->named
+               ? gw_writer_set_label(target->writer, target->named, err)
+               : status;
 }
 
 gw_status gw_target_flush(gw_sink *sink, gw_error *err)
@@ -54,8 +59,14 @@ gw_status gw_target_flush(gw_sink *sink, gw_error *err)
 
 static gw_status use_label(gw_target *target, const char *label, gw_error *err)
 {
+    if (label == target->label) return GW_OK;
+    /* A label that is named adds to the output's, and so can give nothing away. */
+    GW_SCOPED(gw_buffer_free) gw_buffer joined = {0};
+    if (label) gw_buffer_add_string(&joined, label);
+    if (label && target->named) gw_label_join(&joined, gw_text_of(target->named));
+    const char *text = label ? gw_buffer_string(&joined) : target->named;
     const gw_status status =
-        label == target->label ? GW_OK : gw_writer_set_label(target->writer, label, err);
+        joined.failed ? gw_fail_memory(err) : gw_writer_set_label(target->writer, text, err);
     if (status == GW_OK) target->label = label;
     return status;
 }

@@ -13,7 +13,8 @@ typedef struct {
     gw_type_options options; /* With a spec, the type is created if need be. */
     gw_type *type;
     gw_writer *writer;
-    const char *label; /* That the writer was last given. */
+    const char *named; /* The label that the definition gives each feature, or NULL. */
+    const char *label; /* The output's, when the writer was last given one. */
     gw_arena *arena;   /* For one message. */
 } gw_target;
 
@@ -25,7 +26,8 @@ gw_status gw_target_open(gw_sink *sink, gw_store *store, gw_error *err);
 gw_status gw_target_flush(gw_sink *sink, gw_error *err);
 void gw_target_close(gw_sink *sink);
 
-/* `label` is from gw_pipeline_output_label. With NULL, the feature keeps the label that it has. */
+/* `label` is from gw_pipeline_output_label. With NULL, and none `named`, the feature keeps its own.
+ */
 gw_status gw_target_put(gw_target *target, const char *id, const gw_value *values, size_t count,
                         const char *label, gw_error *err);
 gw_status gw_target_delete(gw_target *target, const char *id, const char *label, gw_error *err);

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "feature/value_bytes.h"
 #include "log/scan.h"
+#include "store/store.h"
 #include "wire/update.h"
 
 #include <inttypes.h>
@@ -108,7 +109,9 @@ static gw_status keep_records(const gw_record *records, size_t count, void *ctx,
     const size_t size = self->shelf->log->is_remote ? strlen(self->prefix) : 0;
     gw_status status = GW_OK;
     for (const gw_record *each = records; status == GW_OK && each < records + count; each++)
-        if (each->key.size >= size + WRITER_SIZE && memcmp(each->key.data, self->prefix, size) == 0)
+        if (each->key.size >= size + WRITER_SIZE &&
+            memcmp(each->key.data, self->prefix, size) == 0 &&
+            each->key.data[each->key.size - WRITER_SIZE] == '/')
             status = keep_record(self, gw_bytes_text(each->key), each->value, err);
     return status;
 }
@@ -145,14 +148,15 @@ static bool is_later(const gw_checkpoint *a, const gw_checkpoint *b)
     return a->serial != b->serial ? a->serial > b->serial : a->revision > b->revision;
 }
 
-const gw_checkpoint *gw_checkpoints_best(const gw_checkpoints *found, const char *job,
-                                         uint64_t partition)
+const gw_checkpoint *gw_checkpoints_best_where(const gw_checkpoints *found, const char *job,
+                                               uint64_t partition, gw_checkpoint_test *test,
+                                               const void *ctx)
 {
     const gw_checkpoint *best = NULL;
     for (size_t i = 0; i < found->count; i++) {
         const gw_checkpoint *each = &found->items[i];
         if (partition - each->first < each->count && strcmp(each->job.text, job) == 0 &&
-            (!best || is_later(each, best)))
+            (!best || is_later(each, best)) && (!test || test(each, partition, ctx)))
             best = each;
     }
     return best;
@@ -161,12 +165,44 @@ const gw_checkpoint *gw_checkpoints_best(const gw_checkpoints *found, const char
 gw_status gw_checkpoint_store(gw_checkpoint *checkpoint, gw_shelf *shelf, gw_bytes state,
                               gw_error *err)
 {
-    gw_status status = gw_shelf_prepare(shelf, checkpoint->label, err);
+    gw_status status = gw_shelf_prepare(shelf, err);
     if (status == GW_OK)
         status = gw_shelf_put(shelf, checkpoint->job.text, state, checkpoint->label,
                               &checkpoint->state, err);
     if (status == GW_OK) status = gw_checkpoint_write(checkpoint, shelf->producer, err);
     return status == GW_OK ? shelf->producer->flush(shelf->producer, NULL, err) : status;
+}
+
+gw_status gw_checkpoint_remove(const gw_checkpoint *checkpoint, gw_error *err)
+{
+    gw_checkpoint old = *checkpoint;
+    gw_shelf *shelf = old.shelf;
+    if (!shelf->log->is_remote) {
+        shelf->log->delete_topic(shelf->log, shelf->topic, NULL);
+        return gw_shelf_replace(shelf, old.job.text, NULL, &(gw_pieces){0}, err);
+    }
+    gw_status status = GW_OK;
+    /* A crash may have left the states on either side of it, which may be larger. */
+    for (uint64_t id = old.state.id - 1; status == GW_OK && id != old.state.id + 2; id++)
+        status = gw_shelf_replace(shelf, old.job.text,
+                                  &(gw_pieces){id, .count = 2 * old.state.count}, NULL, err);
+    old.count = 0;
+    return status == GW_OK ? gw_checkpoint_store(&old, shelf, (gw_bytes){0}, err) : status;
+}
+
+void gw_checkpoints_drop(gw_store *store, const char *topic)
+{
+    const gw_job_name prefix = gw_job_name_of(topic, NULL);
+    gw_remove_tree(gw_shelf_file(store->log->directory.text, prefix.text).text);
+    if (!store->log->is_remote) return;
+    GW_SCOPED(gw_shelf_close) gw_shelf shelf = gw_shelf_of_store(store);
+    GW_SCOPED(gw_checkpoints_free) gw_checkpoints found = {0};
+    gw_error cause;
+    gw_status status = gw_checkpoints_read(&shelf, prefix.text, &found, &cause);
+    for (size_t i = 0; status == GW_OK && i < found.count; i++)
+        if (found.items[i].record.size) status = gw_checkpoint_remove(&found.items[i], &cause);
+    if (status != GW_OK)
+        gw_notify(&store->notifier, "the places of the type's jobs may stay: %s", cause.message);
 }
 
 gw_status gw_checkpoint_read_state(const gw_checkpoint *checkpoint, gw_buffer *state,

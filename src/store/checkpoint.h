@@ -38,9 +38,19 @@ gw_status gw_checkpoints_read(gw_shelf *shelf, const char *prefix, gw_checkpoint
                               gw_error *err);
 void gw_checkpoints_free(gw_checkpoints *found);
 
-/* The one that counts for a partition of the job, or NULL. */
-const gw_checkpoint *gw_checkpoints_best(const gw_checkpoints *found, const char *job,
-                                         uint64_t partition);
+typedef bool gw_checkpoint_test(const gw_checkpoint *checkpoint, uint64_t partition,
+                                const void *ctx);
+
+/* The one that counts for a partition of the job, or NULL. If there is a test, it must pass it. */
+const gw_checkpoint *gw_checkpoints_best_where(const gw_checkpoints *found, const char *job,
+                                               uint64_t partition, gw_checkpoint_test *test,
+                                               const void *ctx);
+
+static inline const gw_checkpoint *gw_checkpoints_best(const gw_checkpoints *found, const char *job,
+                                                       uint64_t partition)
+{
+    return gw_checkpoints_best_where(found, job, partition, NULL, NULL);
+}
 
 /* Only queues it. One with no partitions deletes its writer's. */
 gw_status gw_checkpoint_write(const gw_checkpoint *checkpoint, gw_producer *producer,
@@ -49,6 +59,12 @@ gw_status gw_checkpoint_write(const gw_checkpoint *checkpoint, gw_producer *prod
 /* Stores `state`, which may be empty, and then the checkpoint. It has no owner's transaction. */
 gw_status gw_checkpoint_store(gw_checkpoint *checkpoint, gw_shelf *shelf, gw_bytes state,
                               gw_error *err);
+
+/* With its state. A local one needs only its `job` and `shelf`. */
+gw_status gw_checkpoint_remove(const gw_checkpoint *checkpoint, gw_error *err);
+
+/* Of all the jobs that read the topic of a type that is dropped. It gives a notice of a failure. */
+void gw_checkpoints_drop(gw_store *store, const char *topic);
 
 /* `partitions` begins after the id. It is empty if the checkpoint has no state. */
 gw_status gw_checkpoint_read_state(const gw_checkpoint *checkpoint, gw_buffer *state,

@@ -37,7 +37,7 @@ gw_job_name gw_job_name_of(const char *topic, const char *name)
 
 gw_shelf gw_shelf_of_store(const gw_store *store)
 {
-    gw_shelf shelf = {.log = store->log, .state_partition = 1};
+    gw_shelf shelf = {.log = store->log};
     snprintf(shelf.topic, sizeof shelf.topic, "%s-jobs", gw_catalog_topic(store->catalog));
     return shelf;
 }
@@ -75,29 +75,29 @@ void gw_shelf_close(gw_shelf *shelf)
     *shelf = (gw_shelf){0};
 }
 
-static gw_status find_end(const gw_shelf *shelf, int64_t *end, gw_error *err)
+/* A topic that an earlier release made has one partition, for all. */
+static gw_status find_end(gw_shelf *shelf, int64_t *end, gw_error *err)
 {
     gw_log *log = shelf->log;
     gw_positions ends;
     const gw_status status = log->ends(log, shelf->topic, log->timeout_ms, &ends, err);
+    shelf->state_partition = status == GW_OK ? ends.count > 1 : log->is_remote;
     if (status == GW_OK) *end = ends.of[shelf->state_partition].offset;
     return status;
 }
 
-gw_status gw_shelf_prepare(gw_shelf *shelf, const char *longest_label, gw_error *err)
+gw_status gw_shelf_prepare(gw_shelf *shelf, gw_error *err)
 {
     if (shelf->producer) return GW_OK;
     gw_log *log = shelf->log;
-    const gw_topic_options options = {.partitions = shelf->state_partition + 1,
+    const gw_topic_options options = {.partitions = 1 + log->is_remote,
                                       .retention_ms = COMPACTED_WITHIN_MS,
                                       .compacted = true,
                                       .stays_small = true};
     gw_status status = find_end(shelf, &(int64_t){0}, err);
     if (status == GW_ERR_NOT_FOUND) status = log->create_topic(log, shelf->topic, &options, err);
     if (status != GW_OK && status != GW_ERR_EXISTS) return status;
-    const size_t room = log->is_remote ? gw_cluster_max_record_size(log, shelf->topic) : 0;
-    const size_t taken = KEY_SIZE + gw_label_header_size(longest_label);
-    shelf->piece_size = room > taken && room - taken < LARGEST_PIECE ? room - taken : LARGEST_PIECE;
+    if (log->is_remote) shelf->record_size = gw_cluster_max_record_size(log, shelf->topic);
     return log->open_producer(log, shelf->topic, &shelf->producer, err);
 }
 
@@ -107,9 +107,16 @@ static gw_bytes key_of(const char *job, uint64_t id, uint64_t piece, char key[KE
     return gw_text_bytes(gw_text_of(key));
 }
 
+static size_t piece_size(const gw_shelf *shelf, const char *label)
+{
+    const size_t room = shelf->record_size;
+    const size_t taken = KEY_SIZE + gw_label_header_size(label);
+    return room > taken && room - taken < LARGEST_PIECE ? room - taken : LARGEST_PIECE;
+}
+
 /* With NULL data, it writes tombstones. */
 static gw_status write_pieces(gw_shelf *shelf, const char *job, const gw_pieces *pieces,
-                              gw_bytes state, const char *label, gw_error *err)
+                              gw_bytes state, size_t size, const char *label, gw_error *err)
 {
     gw_status status = GW_OK;
     for (size_t i = 0; status == GW_OK && i < pieces->count; i++) {
@@ -117,10 +124,8 @@ static gw_status write_pieces(gw_shelf *shelf, const char *job, const gw_pieces 
         gw_record record = {.place.partition = shelf->state_partition,
                             .key = key_of(job, pieces->id, i, key),
                             .label = label};
-        const size_t start = i * shelf->piece_size, left = state.size - start;
-        if (state.data)
-            record.value =
-                (gw_bytes){state.data + start, left < shelf->piece_size ? left : shelf->piece_size};
+        const size_t start = i * size, left = state.size - start;
+        if (state.data) record.value = (gw_bytes){state.data + start, left < size ? left : size};
         status = shelf->producer->produce(shelf->producer, &record, INT64_MAX, err);
     }
     return status == GW_OK && pieces->count ? shelf->producer->flush(shelf->producer, NULL, err)
@@ -136,7 +141,7 @@ static gw_file_path file_of(const gw_shelf *shelf, const char *job, bool is_next
 gw_status gw_shelf_put(gw_shelf *shelf, const char *job, gw_bytes state, const char *label,
                        gw_pieces *pieces, gw_error *err)
 {
-    pieces->count = (state.size + shelf->piece_size - 1) / shelf->piece_size;
+    pieces->count = state.size > 0;
     if (!state.size) return GW_OK;
     if (!shelf->log->is_remote) {
         const gw_file_path next = file_of(shelf, job, true);
@@ -145,8 +150,10 @@ gw_status gw_shelf_put(gw_shelf *shelf, const char *job, gw_bytes state, const c
     }
     int64_t end = 0;
     const gw_status status = find_end(shelf, &end, err);
+    const size_t size = piece_size(shelf, label);
     pieces->from = (uint64_t)end;
-    return status == GW_OK ? write_pieces(shelf, job, pieces, state, label, err) : status;
+    pieces->count = (state.size + size - 1) / size;
+    return status == GW_OK ? write_pieces(shelf, job, pieces, state, size, label, err) : status;
 }
 
 typedef struct {
@@ -194,7 +201,11 @@ gw_status gw_shelf_get(gw_shelf *shelf, const char *job, const gw_pieces *pieces
 gw_status gw_shelf_replace(gw_shelf *shelf, const char *job, const gw_pieces *old,
                            const gw_pieces *kept, gw_error *err)
 {
-    if (shelf->log->is_remote) return write_pieces(shelf, job, old, (gw_bytes){0}, NULL, err);
+    if (shelf->log->is_remote) {
+        const gw_status status = old->count ? gw_shelf_prepare(shelf, err) : GW_OK;
+        return status == GW_OK ? write_pieces(shelf, job, old, (gw_bytes){0}, 0, NULL, err)
+                               : status;
+    }
     const gw_file_path file = file_of(shelf, job, false), next = file_of(shelf, job, true);
     const bool failed = kept->count ? rename(next.text, file.text) : unlink(file.text);
     if (failed && errno != ENOENT) return gw_fail_errno(err, "replace", file.text);

@@ -27,7 +27,7 @@ typedef struct {
     char topic[NAME_MAX];
     int state_partition;
     gw_producer *producer;
-    size_t piece_size;
+    size_t record_size; /* The largest that Kafka takes. */
 } gw_shelf;
 
 /* Where a state lies. None does if `count` is 0. */
@@ -49,7 +49,7 @@ gw_file_path gw_shelf_file(const char *directory, const char *job);
 gw_status gw_shelf_open_lock(const char *directory, const char *job, gw_lock *lock, gw_error *err);
 
 /* Makes it ready for writing, and creates it if need be. */
-gw_status gw_shelf_prepare(gw_shelf *shelf, const char *longest_label, gw_error *err);
+gw_status gw_shelf_prepare(gw_shelf *shelf, gw_error *err);
 
 /* Returns once the state is durable. Set the id of `pieces`. */
 gw_status gw_shelf_put(gw_shelf *shelf, const char *job, gw_bytes state, const char *label,

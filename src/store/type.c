@@ -4,6 +4,7 @@
 #include "base/task.h"
 #include "feature/schema.h"
 #include "history/upgrade.h"
+#include "store/checkpoint.h"
 #include "store/store.h"
 #include "wire/branch.h"
 
@@ -283,7 +284,11 @@ gw_status gw_type_drop(gw_type *type, gw_error *err)
     status = gw_catalog_drop(type->store->catalog, type->schema, err);
     renew_types(type->store);
     gw_connections_close(type->store->log->connections);
-    return status == GW_OK && type->source == type ? remove_histories(type, err) : status;
+    if (status != GW_OK || type->source != type) return status;
+    /* Other types may be attached to the same topic, which stays. */
+    if (!gw_type_schema(type)->attached)
+        gw_checkpoints_drop(type->store, gw_type_schema(type)->topic);
+    return remove_histories(type, err);
 }
 
 static gw_status refresh_schema(void *ctx, const gw_schema **schema, gw_error *err)

@@ -1,5 +1,9 @@
+import threading
+from http.server import ThreadingHTTPServer
+
 import pytest
 from faults.machines import Machine
+from pipelines.test_webhook import Receiver
 
 
 @pytest.fixture
@@ -15,3 +19,26 @@ def remote(on_kafka, tmp_path):
     machine = Machine(on_kafka.data)
     machine.env = on_kafka.env | {"GEOWAKE_KAFKA_CONFIG": str(settings)}
     return machine
+
+
+class PathReceiver(Receiver):
+    """Notes the path, for the judge too."""
+
+    lock = threading.Lock()
+
+    def do_POST(self):
+        with self.lock:
+            self.server.path = self.path
+            self.server.paths.append(self.path)
+            super().do_POST()
+
+
+@pytest.fixture
+def receiver(local):
+    local.env["no_proxy"] = "*"
+    with ThreadingHTTPServer(("127.0.0.1", 0), PathReceiver) as server:
+        server.bodies, server.keys, server.answers, server.paths = [], [], [], []
+        server.url = f"http://127.0.0.1:{server.server_port}/"
+        threading.Thread(target=server.serve_forever, args=[0.02]).start()
+        yield server
+        server.shutdown()

@@ -8,11 +8,13 @@ from contextlib import closing
 
 import pytest
 from confluent_kafka import TopicPartition
+from confluent_kafka.admin import NewTopic
 from erase.traces import SECRET, holders
 from places.jobs import copy_once, counter, counts, create, drive, job, minutes, time_of
 from support.pipelines import run
 from support.programs import SOURCE_DIR
 from support.running import Running
+from support.server import wait_until
 from support.topics import topic_of
 
 FIXTURES = SOURCE_DIR / "tests" / "fixtures" / "places"
@@ -94,10 +96,7 @@ def test_an_old_backup_of_kafka_does_not_set_a_job_back(remote, tmp_path):
 
 def test_erasing_from_a_stopped_job_on_kafka(remote, topics):
     def states():
-        last = {
-            key: value for _, key, value in topics.read(f"{remote.env['GEOWAKE_CATALOG']}-jobs")
-        }
-        return b"".join(value for value in last.values() if value)
+        return b"".join(topics.kept(f"{remote.env['GEOWAKE_CATALOG']}-jobs").values())
 
     create(remote)
     drive(remote, 61, car="eve", note=SECRET)
@@ -172,6 +171,55 @@ def test_a_name_that_is_used_again_with_other_sinks(local, tmp_path):
     assert minutes(result.records) == [3] and "1 new sink(s) begin at" in result.stderr
 
 
+COPIES = {"type": "copies", "spec": "dtg:Date"}
+
+
+@pytest.mark.parametrize("pattern", ["*-copies-*.sqlite", "jobs/*/*.sqlite"])
+def test_an_older_file_of_a_sink_or_a_place_is_refused(local, tmp_path, pattern):
+    create(local)
+    drive(local, 1)
+    copy_once(local, sinks=COPIES)
+    (file,) = local.data.glob(f"embedded/{pattern}")
+    shutil.copy(file, tmp_path / "older")
+    drive(local, 2)
+    copy_once(local, sinks=COPIES)
+    shutil.copy(tmp_path / "older", file)
+    said = copy_once(local, 1, sinks=COPIES).stderr
+    assert f"{file.name} lacks what this job has written to it" in said and "start anew" in said
+    copy_once(local, sinks=COPIES, keep_place=True)
+
+
+def test_a_sink_whose_type_was_dropped_begins_at_the_place_and_says_so(local):
+    create(local)
+    drive(local, 1)
+    assert "new sink" not in copy_once(local, sinks=COPIES).stderr
+    local("drop", "copies")
+    assert "1 new sink(s) begin at the saved place" in copy_once(local, sinks=COPIES).stderr
+
+
+def test_dropping_a_type_removes_the_places_of_its_jobs(local):
+    begin(local, note=SECRET)
+    local("create", "other", "--spec", "*geom:Point")
+    other = {"source": {"type": "other", "consumer_timeout": 1}}
+    local("put", "other", "a", "POINT (1 2)")
+    copy_once(local, **other)
+    assert len(list(local.data.glob("*/jobs/*/"))) == 2 and holders(local)
+    local("drop", "cars")
+    assert len(list(local.data.glob("*/jobs/*/"))) == 1 and not holders(local)
+    assert copy_once(local, **other).records == []
+
+
+def test_so_it_does_on_kafka(remote, topics):
+    shelf = f"{remote.env['GEOWAKE_CATALOG']}-jobs"
+    remote("create", "other", "--spec", "*geom:Point")
+    copy_once(remote, source={"type": "other", "consumer_timeout": 1})
+    others = topics.kept(shelf)
+    begin(remote)
+    assert len(topics.kept(shelf)) == len(others) + 2
+    remote.another()("drop", "cars")
+    assert topics.kept(shelf) == others != {}
+
+
 def test_old_checkpoints_do_not_pile_up(local):
     create(local)
     for _ in range(4):
@@ -221,6 +269,11 @@ class Feed:
     def send(self, *fixes):
         self.topics.send(self.topic, [{"dtg": time_of(each), "note": "x"} for each in fixes], "a")
 
+    def states(self):
+        names = self.topics.admin.list_topics().topics
+        (name,) = [each for each in names if each.startswith(f"geowake-state-{self.topic}")]
+        return name
+
     def commit(self, *offset_and_note):
         consumer = self.topics.consumer(self.topic)
         place = TopicPartition(self.topic, 0, *offset_and_note)
@@ -255,12 +308,30 @@ def test_machines_with_embedded_logs_hand_state_over_by_the_group(local, feed):
     assert count_and_stop(local.another(), feed.job) == [3]
     feed.send(126, 190)
     assert count_and_stop(local, feed.job) == [2]
+    assert len(feed.topics.kept(feed.states())) == 2  # One checkpoint, and its state.
+
+
+def test_a_store_on_kafka_takes_that_state_over_and_copies_none(local, remote, feed):
+    assert count_and_stop(local, feed.job) == [1]
+    feed.send(63, 125)
+    assert count_and_stop(remote, feed.job) == [3]
+    assert feed.topics.kept(feed.states()) == {}
+
+
+def test_a_member_that_cannot_reach_the_groups_state_is_refused(local, remote, feed):
+    assert count_and_stop(remote, feed.job) == [1]
+    said = run(local, feed.job, status=1).stderr
+    assert "was saved with a state that is gone, or out of this process's reach" in said
+    feed.send(63, 125)
+    assert count_and_stop(remote, feed.job) == [3]
 
 
 def test_the_state_topic_of_an_earlier_release_is_taken_over(local, remote, feed):
     count_and_stop(local.another(), feed.job)  # It makes the topic, whose name has a hash.
-    names = feed.topics.admin.list_topics().topics
-    (states,) = [each for each in names if each.startswith(f"geowake-state-{feed.topic}")]
+    states = feed.states()
+    feed.topics.admin.delete_topics([states])[states].result()
+    wait_until(lambda: states not in feed.topics.admin.list_topics().topics)
+    feed.topics.admin.create_topics([NewTopic(states, 1)])[states].result()
     saved = json.loads((FIXTURES / "group.json").read_text())
     for key, piece in saved["pieces"].items():
         feed.topics.send(states, [bytes.fromhex(piece)], key)

@@ -1,26 +1,11 @@
 """A job's faults show in its status, and a run that loses records fails."""
 
-import threading
-from http.server import ThreadingHTTPServer
-
 import pytest
 from confluent_kafka import TopicPartition
-from pipelines.test_webhook import Receiver
 from places.jobs import copy_once, create, drive, job, minutes
 from support.pipelines import piped, run, save
 from support.server import Server, wait_until
 from support.topics import topic_of
-
-
-@pytest.fixture
-def receiver(local):
-    local.env["no_proxy"] = "*"
-    with ThreadingHTTPServer(("127.0.0.1", 0), Receiver) as server:
-        server.bodies, server.keys, server.answers = [], [], []
-        server.url = f"http://127.0.0.1:{server.server_port}/"
-        threading.Thread(target=server.serve_forever, args=[0.02]).start()
-        yield server
-        server.shutdown()
 
 
 @pytest.mark.parametrize("answer", [503, 404])

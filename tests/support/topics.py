@@ -85,6 +85,11 @@ class Topics:
         consumer.close()
         return found
 
+    def kept(self, topic):
+        """What compaction would leave, by key."""
+        last = {key: value for _, key, value in self.read(topic)}
+        return {key: value for key, value in last.items() if value is not None}
+
     def values(self, topic):
         return [json.loads(value) for _, _, value in self.read(topic)]
 

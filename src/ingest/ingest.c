@@ -179,8 +179,6 @@ static gw_status check_options(const gw_ingest_options *options, gw_error *err)
         clash = "`speed` and `time-of-day` need a time";
     if (options->type.spec || options->type.time_attribute)
         clash = "ingest takes no spec: create the type first to choose its attributes";
-    if (options->print_mapping && options->label)
-        clash = "a mapping carries no label, so `print-mapping` takes no `label`";
     if (clash) return gw_fail(err, GW_ERR_INVALID, "%s", clash);
     /* Whatever would stop the type from being made should do so before a long survey. */
     gw_type_options trial = options->type;

@@ -128,7 +128,7 @@ static void add_source(gw_buffer *json, const gw_loader *loader)
     gw_buffer_add_char(json, ']');
 }
 
-static void add_sink(gw_buffer *json, const gw_schema *schema)
+static void add_sink(gw_buffer *json, const gw_schema *schema, const char *label)
 {
     char span[GW_TIME_TEXT_SIZE];
     gw_json_add_after(json, "},\n  \"sinks\": {\n    \"type\": ", schema->name);
@@ -141,6 +141,7 @@ static void add_sink(gw_buffer *json, const gw_schema *schema)
     if (schema->retention_ms)
         gw_json_add_after(json,
                           ",\n    \"retention\": ", gw_duration_format(schema->retention_ms, span));
+    if (label) gw_json_add_after(json, ",\n    \"label\": ", label);
     gw_buffer_printf(json, ",\n    \"partitions\": %d\n  }\n}", schema->partitions);
 }
 
@@ -166,7 +167,7 @@ gw_status gw_print_mapping(gw_loader *loader, gw_error *err)
     add_source(&json, loader);
     gw_buffer_add_string(&json, "},\n  \"stages\": {\"map\": ");
     gw_json_add_mapping(&json, &loader->mapping);
-    add_sink(&json, schema);
+    add_sink(&json, schema, loader->options->label);
     const char *text = gw_buffer_string(&json);
     if (text) loader->options->print_mapping(text, loader->options->ctx);
     return gw_buffer_status(&json, err);

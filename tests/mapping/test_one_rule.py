@@ -43,13 +43,13 @@ def spellings(rng):
 def loose_records(seed, count=150):
     """Also gives the ids of those that are sound, and the field at fault in each of the others."""
     rng = random.Random(seed)
-    pools, records, sound, faults = spellings(rng), [], set(), []
+    pools, records, sound, faults = spellings(rng), [], set(), {}
     for i in range(count):
         record = {"id": f"v{i}"} | {name: rng.choice(good) for name, (good, _) in pools.items()}
         if rng.random() < 0.4:
             name = rng.choice([name for name, (_, bad) in pools.items() if bad])
             record[name] = rng.choice(pools[name][1])
-            faults.append(name)
+            faults[record["id"]] = name
         else:
             sound.add(record["id"])
         records.append(record)
@@ -71,14 +71,14 @@ def as_words(record):
 
 def complaints(faults, messages):
     """Without the place, which each way names as it can. Only some take a position as two fields."""
-    pairs = zip(faults, messages, strict=True)
-    return [text[text.index("'") :] for name, text in pairs if name not in ("lon", "lat")]
+    texts = [messages[fid] for fid, name in faults.items() if name not in ("lon", "lat")]
+    return [text[text.index("'") :] for text in texts]
 
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_every_way_in_has_one_rule(geowake, tmp_path, seed):
     records, sound, faults = loose_records(seed)
-    refusals = {"python": [], "http_put": []}
+    refusals = {"python": {}, "http_put": {}}
     path = tmp_path / "in.jsonl"
     path.write_text("".join(json.dumps(each) + "\n" for each in records))
     ways = ["ingest", "printed", "written", "http_ingest", "http_put", "python"]
@@ -92,7 +92,7 @@ def test_every_way_in_has_one_rule(geowake, tmp_path, seed):
             else:
                 with pytest.raises(package.InvalidError) as refusal:
                     store.write("python", frame, lon="lon", lat="lat")
-                refusals["python"].append(str(refusal.value))
+                refusals["python"][record["id"]] = str(refusal.value)
 
     geowake("ingest", "ingest", path, "--rejects", tmp_path / "rejects")
     printed = json.loads(geowake("ingest", "printed", path, "--print-mapping").stdout)
@@ -101,7 +101,7 @@ def test_every_way_in_has_one_rule(geowake, tmp_path, seed):
     for way, definition, lines in [("printed", printed, []), ("written", written, records)]:
         run(geowake, definition | {"dead_letters": {"file": f"{way}.dead"}}, lines)
         letters = parse_lines((geowake.data.parent / f"{way}.dead").read_text())
-        refusals[way] = [letter["reason"] for letter in letters]
+        refusals[way] = {json.loads(each["payload"])["id"]: each["reason"] for each in letters}
     with Server(geowake) as server:
         server.request("POST", "/collections/http_ingest/ingest", 422, data=path.read_bytes())
         for record in records:
@@ -109,7 +109,7 @@ def test_every_way_in_has_one_rule(geowake, tmp_path, seed):
             status = 204 if record["id"] in sound else 400
             response = server.request("PUT", url, status, json=as_feature(record))
             if status == 400:
-                refusals["http_put"].append(response.json()["description"])
+                refusals["http_put"][record["id"]] = response.json()["detail"]
     typed = records[:20]
     for record in typed:
         geowake("put", "put", record["id"], *as_words(record), status=record["id"] not in sound)
@@ -121,7 +121,9 @@ def test_every_way_in_has_one_rule(geowake, tmp_path, seed):
         assert rows(geowake, way) == expected, way
 
     for way, messages in refusals.items():
-        assert complaints(faults, messages) == complaints(faults, refusals["printed"]), way
+        # A frame of one row has no time that can be read, which is a fault of its column.
+        alike = {fid: name for fid, name in faults.items() if (way, name) != ("python", "dtg")}
+        assert complaints(alike, messages) == complaints(alike, refusals["printed"]), way
     typed_ids = {record["id"] for record in typed}
     assert rows(geowake, "put") == [row for row in expected if row.split(",")[0] in typed_ids]
 

@@ -94,9 +94,14 @@ def test_printing_alters_no_type_and_says_what_it_lacks(geowake):
     assert geowake("query", "t").stdout == "fid,n,geom\n"
 
 
-def test_a_label_is_never_dropped(geowake):
-    result = geowake("ingest", "t", "-", "--print-mapping", "--label", "a", status=1)
-    assert "carries no label" in result.stderr
+def test_a_label_is_never_dropped(geowake, tmp_path):
+    (tmp_path / "in").write_text("id,lon,lat\na,1,2\n")
+    printed = geowake("ingest", "t", tmp_path / "in", "--print-mapping", "--label", "navy")
+    definition = json.loads(printed.stdout)
+    jsonschema.validate(definition, SCHEMA)
+    run(geowake, definition)
+    assert rows(geowake, "t") == []
+    assert rows(geowake, "t", "--auths", "navy") == ["a,a,POINT (1 2)"]
 
 
 def test_http_prints_a_mapping_that_suits_nested_records_too(geowake):

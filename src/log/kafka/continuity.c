@@ -46,39 +46,43 @@ static gw_status compare_from(comparison *job, gw_log *log, const char *topic,
     return gw_scan_run(&job->scan, log, err);
 }
 
-/* An open transaction can hold the ends back, but not these. */
-static gw_status find_shortened(comparison *job, gw_log *log, const char *topic, gw_error *err)
+/* An open transaction can hold the ends back, but not the written ones. A partition may also have
+ * grown again since `ends` were taken, so they are renewed. */
+static gw_status find_shortened(comparison *job, gw_log *log, const char *topic, gw_positions *ends,
+                                gw_error *err)
 {
     gw_positions written;
     const gw_status status = gw_kafka_uncommitted_ends(log, topic, log->timeout_ms, &written, err);
     for (int i = 0; status == GW_OK && i < job->read->count; i++)
         if (written.of[i].offset < job->read->of[i].offset)
             job->changed->any = job->changed->of[i] = job->is_judged[i] = true;
-    return status;
+    return status == GW_OK ? log->ends(log, topic, log->timeout_ms, ends, err) : status;
 }
 
 gw_status gw_kafka_check_positions(gw_log *base, const char *topic, const gw_positions *positions,
-                                   const gw_positions *ends, bool rereads, gw_changed *changed,
-                                   gw_error *err)
+                                   const gw_positions *known_ends, bool rereads,
+                                   gw_changed *changed, gw_error *err)
 {
     gw_kafka_log *log = (gw_kafka_log *)base;
     *changed = (gw_changed){0};
     comparison job = {.read = positions, .changed = changed};
-    gw_positions newer = {.count = ends->count}, last = {.count = ends->count};
+    gw_positions ends = *known_ends, newer = {.count = ends.count}, last = {.count = ends.count};
     for (int i = 0; i < newer.count; i++)
         newer.of[i].offset = positions->of[i].stamp_ms + 1;
-    gw_status status = gw_kafka_find_offsets(&log->control, topic,
-                                             gw_monotonic_ms() + base->timeout_ms, &newer, err);
-    if (status == GW_OK && !gw_positions_reached(ends, positions))
-        status = find_shortened(&job, base, topic, err);
+    gw_status status = gw_positions_reached(&ends, positions)
+                           ? GW_OK
+                           : find_shortened(&job, base, topic, &ends, err);
+    if (status == GW_OK)
+        status = gw_kafka_find_offsets(&log->control, topic, gw_monotonic_ms() + base->timeout_ms,
+                                       &newer, err);
     /* What is newer than all that was read, and lies before it, may be a transaction's marker. */
     for (int i = 0; i < last.count; i++) {
         last.of[i].offset = gw_position_last_record(&positions->of[i]);
         if (newer.of[i].offset > last.of[i].offset) newer.of[i].offset = -1;
         if (!rereads && newer.of[i].offset < 0) last.of[i].offset = -1;
     }
-    if (status == GW_OK) status = compare_from(&job, base, topic, &last, ends, err);
+    if (status == GW_OK) status = compare_from(&job, base, topic, &last, &ends, err);
     /* Compaction may have taken the last record. */
     job.stops_at_first = true;
-    return status == GW_OK ? compare_from(&job, base, topic, &newer, ends, err) : status;
+    return status == GW_OK ? compare_from(&job, base, topic, &newer, &ends, err) : status;
 }

@@ -69,9 +69,8 @@ static gw_status report(kafka_producer *self, gw_error *err)
 {
     if (!self->first_failure) return GW_OK;
     char fatal[400];
-    const rd_kafka_resp_err_t fatal_code =
-        rd_kafka_fatal_error(self->sender->client.handle, fatal, sizeof fatal);
-    const char *topic = rd_kafka_topic_name(self->topic), *detail = fatal_code ? fatal : NULL;
+    const bool is_fatal = rd_kafka_fatal_error(self->sender->client.handle, fatal, sizeof fatal);
+    const char *topic = rd_kafka_topic_name(self->topic), *detail = is_fatal ? fatal : NULL;
     /* When replicas are lacking, librdkafka tries again until time is up, and reports only that. */
     if (!self->is_diagnosed && self->first_failure == RD_KAFKA_RESP_ERR__MSG_TIMED_OUT)
         self->lacks_replicas = gw_kafka_lacks_replicas(self->sender->client.log, topic);

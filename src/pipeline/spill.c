@@ -87,7 +87,10 @@ static gw_status store(spill *self, gw_checkpoint *checkpoint, gw_bytes state, g
         if (!owner->lacks_copies) return status;
     }
     status = lock_spill(self, err);
-    return status == GW_OK ? gw_checkpoint_store(checkpoint, &self->local, state, err) : status;
+    if (status == GW_OK) status = gw_checkpoint_store(checkpoint, &self->local, state, err);
+    return status == GW_OK
+               ? gw_shelf_replace(&self->local, self->job.text, NULL, &checkpoint->state, err)
+               : status;
 }
 
 gw_status gw_spill_write(const gw_sink *sink, int partition, const gw_buffer *own,

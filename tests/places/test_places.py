@@ -333,6 +333,7 @@ def test_the_state_topic_of_an_earlier_release_is_taken_over(local, remote, feed
     wait_until(lambda: states not in feed.topics.admin.list_topics().topics)
     feed.topics.admin.create_topics([NewTopic(states, 1)])[states].result()
     saved = json.loads((FIXTURES / "group.json").read_text())
+    feed.topics.send(states, [b"the note names offset 1"], "filler")
     for key, piece in saved["pieces"].items():
         feed.topics.send(states, [bytes.fromhex(piece)], key)
     feed.commit(3, saved["note"].split(" @")[0])

@@ -10,6 +10,7 @@ from support.pipelines import run
 from support.running import Running
 
 COUNT, NOTE = 450, "n" * 100_000  # 45 MB: several spills.
+HEX = "[0-9a-f]" * 16
 STAMPS = {"type": "stamps", "spec": "dtg:Date"}
 
 
@@ -42,7 +43,7 @@ def drain(machine, receiver, definition, status=0):
 
 
 def spills(machine):
-    return sorted(path for path in machine.data.glob("*/jobs/*/job-*-*") if path.stat().st_size)
+    return sorted(machine.data.glob(f"*/jobs/*/job-{HEX}-{HEX}"))
 
 
 def stored(machine):
@@ -55,7 +56,7 @@ def test_the_other_sinks_go_on_and_the_queue_outlasts_a_kill(local, receiver, tm
     with Running(local, definition) as running:
         await_stamps(running)
         local("backup", tmp_path / "copy")
-    (state,) = local.data.glob(f"*/jobs/*/job-{'?' * 16}")
+    (state,) = local.data.glob(f"*/jobs/*/job-{HEX}")
     assert state.stat().st_size < 9 << 20
     for machine in local, local.twin(GEOWAKE_DATA=str(tmp_path / "copy")):
         assert drain(machine, receiver, definition) == list(range(COUNT))
@@ -101,7 +102,7 @@ def test_the_end_of_a_source_does_not_make_the_other_sinks_wait(local, receiver)
     create(local)
     drive(local, 1, 2)
     hours = {"assigner": "tumbling", "size": "1h", "type": "event_time", "watermark_column": "dtg"}
-    window = {"window": hours | {"aggregates": {"dtg": "last(dtg)"}}}
+    window = {"window": hours | {"allowed_lateness": 1, "aggregates": {"dtg": "last(dtg)"}}}
     with Running(local, stuck_job(receiver, consumer_timeout=1) | {"stages": window}) as running:
         await_stamps(running, 1)
 

@@ -182,10 +182,10 @@ def test_austin_buses_by_neighbourhood(geowake, tmp_path, shared_data):
 
 def test_a_bad_record_counts_in_nothing(run):
     window = oracle.window(10, aggregates={"n": "count", "sum": "sum(v)", "top": "max(v)"})
-    records = [at(0, v="9"), at(500, v="n/a"), {"v": 1}, {"t": "noon", "v": 1}, at(1, v="10")]
-    (result,), late, dead = run(window, records)
-    assert (result["n"], result["sum"], result["top"], late) == (2, 19, 10, [])
-    assert len(dead) == 3 and "n/a" in json.dumps(dead[0])
+    records = [at(0, v="9"), at(500, v="fast"), {"v": 1}, {"t": "noon", "v": 1}, at(1, v="10")]
+    (result,), late, dead = run(window, [*records, at(2, v="n/a")])
+    assert (result["n"], result["sum"], result["top"], late) == (3, 19, 10, [])
+    assert len(dead) == 3 and "fast" in json.dumps(dead[0])
 
 
 def test_integers_stay_exact_and_values_keep_their_kind(run):

@@ -3,7 +3,6 @@
 import shutil
 
 import pytest
-
 from fence.harbour import BOX, IN, OUT, briefs, create, fix, hear, running, stop
 from support.pipelines import parse_lines, run, save
 from support.programs import SOURCE_DIR, Geowake

@@ -70,7 +70,7 @@ def as_words(record):
 
 
 def complaints(faults, messages):
-    """Without the place, which each way names as it can. Only some take a position as two fields."""
+    """Without the place, which each way names as it can. Only some take a position in parts."""
     texts = [messages[fid] for fid, name in faults.items() if name not in ("lon", "lat")]
     return [text[text.index("'") :] for text in texts]
 
@@ -110,7 +110,8 @@ def test_every_way_in_has_one_rule(geowake, tmp_path, seed):
             response = server.request("PUT", url, status, json=as_feature(record))
             if status == 400:
                 refusals["http_put"][record["id"]] = response.json()["detail"]
-    typed = records[:20]
+    # `put` also takes the commands' times, where 5 is milliseconds.
+    typed = [record for record in records[:20] if 5 not in (record["dtg"], record["seen"])]
     for record in typed:
         geowake("put", "put", record["id"], *as_words(record), status=record["id"] not in sound)
 

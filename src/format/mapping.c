@@ -224,9 +224,10 @@ gw_status gw_mapping_apply(gw_mapping *mapping, size_t first, size_t end, const 
                                                      : NULL;
     for (gw_rule *rule = mapping->rules + first; rule < mapping->rules + end; rule++) {
         const gw_value *from = rule->inputs[GW_FROM] ? rule->inputs[GW_FROM] : &rule->otherwise;
-        if (!rule->inputs[GW_FROM_Y] && !rule->is_id && copy_plain(rule, from)) continue;
-        gw_status status = rule->inputs[GW_FROM_Y] ? read_point(rule, crs, err)
-                                                   : read_value(mapping, rule, from, err);
+        const bool is_point = rule->inputs[GW_FROM] && rule->inputs[GW_FROM_Y];
+        if (!is_point && !rule->is_id && copy_plain(rule, from)) continue;
+        gw_status status =
+            is_point ? read_point(rule, crs, err) : read_value(mapping, rule, from, err);
         if (status == GW_OK && rule->otherwise.kind && !rule->result->kind)
             status = read_value(mapping, rule, &rule->otherwise, err);
         if (status == GW_OK && rule->result->kind == GW_GEOMETRY)

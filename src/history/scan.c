@@ -303,11 +303,13 @@ gw_status gw_history_scan_slabs(gw_history_scan *scan, gw_error *err)
 gw_status gw_slabs_survey(const gw_slabs *slabs, gw_db *db, gw_decoder *decoder,
                           gw_version_test *see, void *ctx, gw_error *err)
 {
-    GW_SCOPED(gw_history_scan_free) gw_history_scan scan = gw_history_scan_of_all(db, decoder);
+    gw_history_scan scan = gw_history_scan_of_all(db, decoder);
     scan.test = see;
     scan.ctx = ctx;
     scan.keeps_to_thread = true;
-    return gw_history_scan_run(&scan, slabs->all, slabs->count, err);
+    const gw_status status = gw_history_scan_run(&scan, slabs->all, slabs->count, err);
+    gw_history_scan_free(&scan);
+    return status;
 }
 
 static gw_status stop_at_first(gw_lane *lane, gw_error *err)

@@ -55,12 +55,12 @@ typedef struct {
 
     bool row_failed; /* The failure is not the input's own. */
     bool told_of_repeat;
+    bool pace_started;
     uint64_t recent_ids[1 << 16]; /* Hashes, of rows without a time. */
     const char *last_input;       /* Where the last row that the writer took is. */
     uint64_t last_line;
     gw_ingest_progress progress;
     int64_t next_progress_ms;
-    bool pace_started;
     int64_t pace_clock_ms, pace_time_ms;
 } gw_loader;
 
@@ -92,7 +92,7 @@ static inline bool gw_is_none(const char *column)
  * frame. Free the loader after a failure too. */
 gw_status gw_loader_open(gw_store *store, const gw_ingest_input *inputs, size_t input_count,
                          const gw_ingest_options *options, gw_ingest_report *report,
-                         gw_loader **loader, gw_error *err);
+                         gw_loader **opened, gw_error *err);
 void gw_loader_free(gw_loader *loader);
 
 /* Completes `values` with what the rules of the roles have given. */

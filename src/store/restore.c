@@ -47,7 +47,7 @@ static gw_status copy_records(const gw_schema *schema, void *ctx, gw_error *err)
     const restoration *job = ctx;
     gw_log *log = job->store->log;
     const gw_file_path path = gw_log_file(log, schema->topic);
-    const gw_history copy = {log->connections, .file = {path.text, false, log->timeout_ms}};
+    const gw_history copy = {log->connections, .file = {path.text, .timeout_ms = log->timeout_ms}};
     gw_status status = gw_db_copy(job->source, path.text, err);
     if (status == GW_OK) status = make_into_log(&copy, schema, err);
     if (status == GW_OK)

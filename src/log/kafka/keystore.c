@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/varint.h"
 
+#include <openssl/decoder.h>
 #include <openssl/err.h>
 #include <openssl/pem.h>
 #include <openssl/pkcs12.h>
@@ -55,13 +56,27 @@ static bool take_certificate(reading *self, X509 *certificate, bool is_in_chain)
     return true;
 }
 
+/* PEM_read_bio_PrivateKey leaks in OpenSSL 3.0 when it is called with the old ciphers. */
+static EVP_PKEY *first_private_key(BIO *text, const char *password)
+{
+    EVP_PKEY *key = NULL;
+    OSSL_DECODER_CTX *decoder = OSSL_DECODER_CTX_new_for_pkey(
+        &key, "PEM", NULL, NULL, OSSL_KEYMGMT_SELECT_PRIVATE_KEY, NULL, NULL);
+    if (decoder &&
+        OSSL_DECODER_CTX_set_passphrase(decoder, (const uint8_t *)password, strlen(password)))
+        for (int at = -1; !key && BIO_tell(text) > at;) {
+            at = BIO_tell(text);
+            OSSL_DECODER_from_bio(decoder, text);
+        }
+    OSSL_DECODER_CTX_free(decoder);
+    return key;
+}
+
 static const char *read_pem(reading *self)
 {
     BIO *text = BIO_new_mem_buf(self->file.data, (int)self->file.size);
     if (!text) return DAMAGED;
-    /* Given no password at all, OpenSSL would ask the terminal for one. */
-    const bool has_key =
-        take_key(self, PEM_read_bio_PrivateKey(text, NULL, NULL, (void *)self->key_password));
+    const bool has_key = take_key(self, first_private_key(text, self->key_password));
     (void)BIO_reset(text);
     while (take_certificate(self, PEM_read_bio_X509(text, NULL, NULL, ""), true))
         continue;

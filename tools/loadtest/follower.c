@@ -35,6 +35,7 @@ static gw_status take_data(follower *f, const char *data, gw_error *err)
         f->is_ready = true;
         return GW_OK;
     }
+    if (is_event(f, "basis")) return GW_OK; /* A busy server may be stale for a while. */
     const char *id = text_after(data, "\"id\":\""), *step = text_after(data, "\"step\":");
     const uint64_t index = id ? strtoull(id, NULL, 10) : UINT64_MAX;
     if (index >= f->fleet->count || (!step && !is_event(f, "remove")))

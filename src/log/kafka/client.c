@@ -87,7 +87,10 @@ gw_status gw_kafka_client_open(gw_kafka_client *client, gw_kafka_log *log, rd_ka
     int chain_file;
     gw_status status = gw_kafka_tls_apply(&log->settings, conf, &chain_file, err);
     if (status == GW_OK && !(client->handle = rd_kafka_new(type, conf, reason, sizeof reason)))
-        status = gw_fail(err, GW_ERR_INVALID, "Kafka settings: %s%s", explain(log, reason), reason);
+        status = rd_kafka_last_error() == RD_KAFKA_RESP_ERR__CRIT_SYS_RESOURCE
+                     ? gw_fail(err, GW_ERR_NOMEM, "Kafka: %s", reason)
+                     : gw_fail(err, GW_ERR_INVALID, "Kafka settings: %s%s", explain(log, reason),
+                               reason);
     if (chain_file >= 0) close(chain_file);
     if (status == GW_OK)
         status = gw_oauth_join(log->oauth, client->handle, err);

@@ -39,7 +39,7 @@ add_compile_options(-Wall -Wextra -Wshadow -Wvla -Wformat=2 -Wno-format-nonliter
 add_compile_options(-ffp-contract=off)
 if(GEOWAKE_SANITIZE)
     add_compile_options(-fsanitize=${GEOWAKE_SANITIZE} -fno-sanitize-recover=all
-        -fno-omit-frame-pointer -O1)
+        -fno-omit-frame-pointer -O1 -g1)
     add_compile_definitions(GW_SANITIZED)
     add_link_options(-fsanitize=${GEOWAKE_SANITIZE})
 endif()

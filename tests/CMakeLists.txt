@@ -27,6 +27,9 @@ include(sanitized/folder.cmake)
 # spent waiting.
 file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *)
 list(REMOVE_ITEM folders support fuzz sanitized)
+if(GEOWAKE_SANITIZE STREQUAL thread) # They would fail allocations of c11_threads.c too.
+    list(REMOVE_ITEM folders allocation)
+endif()
 foreach(folder ${folders})
     file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.c)
     if(NOT sources)
@@ -54,9 +57,12 @@ foreach(folder ${folders})
 endforeach()
 
 # The longest start first.
-foreach(test faults store connectors-py faults-py geomesa-py install-py labels-py web-py)
+set(cost 10000)
+foreach(test install-py labels-py connectors-py web-py geomesa-py faults-py faults http-py store
+        places-py fence-py cli basis-py pipelines-py python-py erase-py attach allocation)
+    math(EXPR cost "${cost} - 1")
     if(TEST ${test})
-        set_tests_properties(${test} PROPERTIES COST 1000)
+        set_tests_properties(${test} PROPERTIES COST ${cost})
     endif()
 endforeach()
 

@@ -10,7 +10,12 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { RETENTION_MS = 300, PAUSE_US = 4000, LONGEST_LIFE_US = 150000, USUAL_CRASHES = 4 * PHASES };
+enum {
+    RETENTION_MS = 300,
+    PAUSE_US = 4000,
+    LONGEST_LIFE_US = 150000,
+    USUAL_CRASHES = REPEATS(4, 2) * PHASES
+};
 
 /* The victim dies at one of the phase's first so many steps on the disk. */
 static const uint64_t STEPS[PHASES] = {300, 400, 100, 100, 100, 100, 20, 1};

@@ -148,7 +148,8 @@ Test(damage, any_byte_of_a_slab)
 {
     const gw_slab slab = damaged_slab(false);
     uint64_t seed = 1;
-    for (size_t place = 0; place < (size_t)slab.bytes; place += 1 + random_below(&seed, 16)) {
+    for (size_t place = 0; place < (size_t)slab.bytes;
+         place += 1 + random_below(&seed, REPEATS(16, 128))) {
         set_context(formatted("byte %zu", place));
         flip_byte(&slab, place);
         ASSERT_FAILS(gw_type_verify(boats, NULL, NULL, NULL, &failure), GW_ERR_CORRUPT, "the span");

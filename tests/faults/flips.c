@@ -6,13 +6,7 @@
 
 #include <endian.h>
 
-#ifdef GW_SANITIZED
-enum { FLIPS = 200 };
-#else
-enum { FLIPS = 1000 };
-#endif
-
-enum { FREE_LIST_AT = 32 };
+enum { FLIPS = REPEATS(1000, 200), FREE_LIST_AT = 32 };
 
 static size_t number_at(gw_text file, size_t offset)
 {

@@ -31,7 +31,7 @@ Test(full_disk, a_writer_fails_clearly_and_the_next_goes_on)
     start(false);
     gw_view *live = open_live(fleet, NULL);
     uint64_t seed = 1;
-    for (int turn = 0; turn < 20; turn++) {
+    for (int turn = 0; turn < REPEATS(20, 5); turn++) {
         gw_writer *writer = open_writer(fleet);
         ASSERT_OK(write_round(fleet, writer, 0));
         leave_room((int64_t)random_below(&seed, 100));

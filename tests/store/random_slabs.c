@@ -464,7 +464,8 @@ static void run_trial(uint64_t seed)
 void run_trials(void (*run)(uint64_t seed), uint64_t first_seed)
 {
     use_new_store(false);
-    for (uint64_t seed = first_seed; seed < first_seed + (uint64_t)seed_count(10); seed++) {
+    for (uint64_t seed = first_seed; seed < first_seed + (uint64_t)seed_count(REPEATS(10, 4));
+         seed++) {
         set_context(formatted("seed %" PRIu64, seed));
         run(seed);
     }
@@ -473,7 +474,7 @@ void run_trials(void (*run)(uint64_t seed), uint64_t first_seed)
 Test(random_slabs, first_seeds)
 {
     run_trials(run_trial, 0);
-    cr_assert_geq(states_scanned, 10);
+    cr_assert_geq(states_scanned, REPEATS(10, 1));
 }
 
 Test(random_slabs, second_seeds)

@@ -38,7 +38,7 @@ void trial_prune(gw_type *type, int64_t newest_ms, int64_t cut_ms);
 void trial_check_all(trial *run);
 void trial_check_corrections(trial *run);
 
-/* GEOWAKE_TEST_SEEDS=N tries N seeds in each test, in place of 10. */
+/* GEOWAKE_TEST_SEEDS=N tries N seeds in each test, in place of a few. */
 void run_trials(void (*run)(uint64_t seed), uint64_t first_seed);
 
 #endif

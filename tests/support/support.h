@@ -41,6 +41,13 @@ gw_text read_file(const char *path);
 /* A path under ../shared/data. Skips the test if nothing is there. */
 const char *shared_data(const char *name);
 
+/* A long trial is shorter under a sanitizer, which is several times slower. */
+#ifdef GW_SANITIZED
+#define REPEATS(usual, sanitized) (sanitized)
+#else
+#define REPEATS(usual, sanitized) (usual)
+#endif
+
 /* How many seeds a random test tries: GEOWAKE_TEST_SEEDS, or else `usual`. */
 int seed_count(int usual);
 

@@ -44,12 +44,19 @@ foreach(folder ${folders})
     add_test(NAME ${folder} COMMAND ${own_broker} ${watch} $<TARGET_FILE:test-${folder}>)
 endforeach()
 
-# A folder's Python tests drive the programs with other people's clients.
+# A folder's Python tests drive the programs with other people's clients. Those that never
+# import the package are spared the slow Python of a sanitizer build.
+set(drive_only_programs adoption cli crashes faults fence geomesa ingest objects pipelines places
+    streams web windows)
 foreach(folder ${folders})
     file(GLOB scripts CONFIGURE_DEPENDS ${folder}/test_*.py)
     # A sanitizer build cannot be installed.
     if(scripts AND GEOWAKE_PYTHON AND NOT (GEOWAKE_SANITIZE AND folder STREQUAL install))
-        add_test(NAME ${folder}-py COMMAND ${watch} ${python} -m pytest -q tests/${folder}
+        set(interpreter ${python})
+        if(folder IN_LIST drive_only_programs)
+            set(interpreter ${GEOWAKE_PYTHON})
+        endif()
+        add_test(NAME ${folder}-py COMMAND ${watch} ${interpreter} -m pytest -q tests/${folder}
             WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
         set_tests_properties(${folder}-py PROPERTIES ENVIRONMENT GEOWAKE_BUILD=${PROJECT_BINARY_DIR})
     endif()

@@ -8,8 +8,9 @@ import pytest
 from support.programs import BUILD_DIR, SANITIZED, SANITIZED_PYTHON, SOURCE_DIR, Geowake
 from support.topics import Topics
 
-sys.path.insert(0, str(BUILD_DIR / "python"))
-if SANITIZED:
+if not SANITIZED or "LD_PRELOAD" in os.environ:
+    sys.path.insert(0, str(BUILD_DIR / "python"))
+if SANITIZED and "LD_PRELOAD" in os.environ:
     sys.executable = str(SANITIZED_PYTHON)
     for name in "LD_PRELOAD", "LSAN_OPTIONS", "PYTHONMALLOC":
         os.environ.pop(name, None)

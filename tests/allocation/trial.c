@@ -151,21 +151,26 @@ void run_trials(trial each)
     const outcome right = run_trial(&each, (failure_plan){0});
     cr_assert(strchr(right.answer, '\n') && right.tally.allocations > 0);
     const int descriptors = count_descriptors();
-    int failures = 0;
+    uint64_t allocations = right.tally.allocations;
     for (int round = 0; round < seed_count(1); round++) {
         uint64_t seed = (uint64_t)round;
         failure_plan plan = {.depth = FIRST_DEPTH + round};
-        for (int left = RANDOM_TRIALS; left > 0; left -= !plan.depth) {
+        for (int left = RANDOM_TRIALS; left > 0;) {
             plan.more = random_below(&seed, 3) ? 0 : (int)random_below(&seed, MOST_MORE);
-            if (!plan.depth) plan.nth = 1 + random_below(&seed, right.tally.allocations);
+            if (!plan.depth) plan.nth = 1 + random_below(&seed, allocations);
             const outcome ended = run_trial(&each, plan);
             ASSERT_TEXT(ended.answer, right.answer);
             cr_assert_leq(count_descriptors(), descriptors, "%s", place_of_failure());
-            failures += ended.tally.has_failed;
-            if (!ended.tally.has_failed) plan.depth = 0;
+            if (ended.tally.has_failed) {
+                left -= !plan.depth;
+                continue;
+            }
+            /* First calls and other threads make the count vary, so a trial may end too soon. */
+            plan.depth = 0;
+            allocations = ended.tally.allocations;
+            cr_assert_gt(allocations, 0);
         }
     }
-    cr_assert_gt(failures, RANDOM_TRIALS / 2);
     gw_store *store = open_store(NULL);
     ASSERT_OK(gw_store_each_type(store, verify, NULL, &failure));
     gw_store_close(store);

@@ -1,0 +1,48 @@
+/* Metres between points that follow each other, in a few nanoseconds. It agrees with
+ * gw_surface_between_points to a part in ten million. Threads may share it. */
+#ifndef GW_GEO_ODOMETER_H
+#define GW_GEO_ODOMETER_H
+
+#include "geo/surface.h"
+
+enum { GW_BANDS_PER_DEGREE = 4, GW_BANDS = 180 * GW_BANDS_PER_DEGREE + 1 };
+
+/* Metres in a degree, as polynomials in the fraction of a band of latitude. */
+typedef struct {
+    double east[3], north[3];
+} gw_band;
+
+typedef struct {
+    gw_surface surface;
+    gw_band bands[GW_BANDS];
+} gw_odometer;
+
+gw_status gw_odometer_init(gw_odometer *odometer, const gw_crs *crs, gw_error *err);
+
+/* Metres in a unit of x and in one of y. */
+static inline gw_point gw_odometer_scale(const gw_odometer *odometer, double y)
+{
+    const gw_crs *crs = &odometer->surface.crs;
+    if (!crs->geographic) return (gw_point){crs->metres_per_unit, crs->metres_per_unit};
+    const double place = (y + 90) * GW_BANDS_PER_DEGREE;
+    const int number = place > 0 ? place < GW_BANDS ? (int)place : GW_BANDS - 1 : 0;
+    const gw_band *band = &odometer->bands[number];
+    const double part = place - number;
+    return (gw_point){band->east[0] + part * (band->east[1] + part * band->east[2]),
+                      band->north[0] + part * (band->north[1] + part * band->north[2])};
+}
+
+double gw_odometer_far(const gw_odometer *odometer, gw_point a, gw_point b);
+
+static inline double gw_odometer_between(const gw_odometer *odometer, gw_point a, gw_point b)
+{
+    /* The error of a flat map grows with the square of this. */
+    static const double FLAT_DEGREES = 0.05;
+    const double dx = b.x - a.x, dy = b.y - a.y;
+    if (odometer->surface.crs.geographic && fabs(dx) + fabs(dy) > FLAT_DEGREES)
+        return gw_odometer_far(odometer, a, b);
+    const gw_point scale = gw_odometer_scale(odometer, (a.y + b.y) / 2);
+    return sqrt(dx * scale.x * (dx * scale.x) + dy * scale.y * (dy * scale.y));
+}
+
+#endif

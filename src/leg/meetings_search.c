@@ -1,0 +1,339 @@
+/* Time is cut into slices, which the cores share. In each, an R-tree of the features' boxes gives
+ * the pairs whose legs are compared. A meeting belongs to the slice in which its contact begins. */
+#include "base/parallel.h"
+#include "base/task.h"
+#include "geo/arithmetic.h"
+#include "geo/rtree.h"
+#include "leg/meetings_parts.h"
+
+#include <stdlib.h>
+
+enum {
+    SLICES_PER_LANE = 4, /* Before their meetings are handed on. */
+    LEGS_PER_THREAD = 8 << 10,
+    LEGS_PER_FIRST_SLICE = 4,
+    FEW_PAIRS = 1, /* For each box. The slices are kept between these two. */
+    MANY_PAIRS = 4
+};
+
+/* Covers the errors of a flat map, and of rounding a contact to the millisecond. */
+static const double SLACK = 1.02, SLACK_M = 0.05;
+
+/* A feature in a slice. */
+typedef struct {
+    const trail *trail;
+    const waypoint *first; /* The end of its first leg there. */
+    gw_box box;            /* Its east may lie past 180. */
+    gw_point reach;        /* The distance, in units of x and y. */
+    bool seeks;
+} presence;
+
+typedef struct {
+    int64_t from_ms, to_ms; /* The end belongs to the next. */
+    gw_meeting *found;
+    size_t count, capacity, pairs, boxes;
+    bool has_failed;
+} slice;
+
+typedef struct {
+    presence *all;
+    size_t capacity;
+    gw_rtree_item *items;
+    size_t item_capacity;
+    gw_handles near;
+} lane;
+
+typedef struct {
+    gw_meetings *meetings;
+    gw_handles kept; /* The features that have legs. */
+    lane lanes[GW_MOST_THREADS];
+    slice slices[GW_MOST_THREADS * SLICES_PER_LANE];
+    size_t slice_count;
+    _Atomic size_t next;
+} search;
+
+static gw_point point_at(const gw_crs *crs, const waypoint *end, int64_t time_ms)
+{
+    return time_ms <= end[-1].fix.time_ms ? end[-1].fix.point
+           : time_ms >= end->fix.time_ms  ? end->fix.point
+                                          : gw_position_at(crs, &end[-1].fix, &end->fix, time_ms);
+}
+
+static gw_point reach_around(const gw_meetings *meetings, const gw_box *box)
+{
+    const gw_odometer *odometer = meetings->odometer;
+    const double metres = meetings->metres * SLACK + SLACK_M;
+    const double north = metres / gw_odometer_scale(odometer, 0).y;
+    if (!odometer->surface.crs.geographic) return (gw_point){north, north};
+    const double latitude = (-box->south > box->north ? -box->south : box->north) + north;
+    return (gw_point){latitude < 90 ? metres / gw_odometer_scale(odometer, latitude).x : 360,
+                      north};
+}
+
+/* False if it has no leg there. */
+static bool find_presence(const gw_meetings *meetings, const trail *own, const slice *part,
+                          presence *found)
+{
+    const gw_crs *crs = &meetings->odometer->surface.crs;
+    const size_t after = trail_after(own, part->from_ms - 1);
+    const waypoint *end = own->points + own->count, *first = own->points + (after ? after : 1);
+    *found = (presence){own, first, GW_NO_BOUNDS, .seeks = false};
+    double x = NAN;
+    for (const waypoint *leg = first; leg < end && leg[-1].fix.time_ms < part->to_ms; leg++) {
+        if (leg->is_silence) continue;
+        found->seeks |= leg->fix.time_ms > own->searched_ms;
+        for (int side = leg == first || leg[-1].is_silence ? 0 : 1; side < 2; side++) {
+            const gw_point point = point_at(crs, leg, side ? part->to_ms : part->from_ms - 1);
+            const double turns = crs->geographic && fabs(x - point.x) > 180 ? x - point.x : 0;
+            x = turns == 0 ? point.x : point.x + 360 * round(turns / 360);
+            gw_box_include(&found->box, &(gw_box){x, point.y, x, point.y});
+        }
+    }
+    found->reach = reach_around(meetings, &found->box);
+    return !isnan(x);
+}
+
+/* As boxes that lie in the range of the CRS. Gives how many. */
+static size_t wrap(const gw_crs *crs, gw_box box, gw_box halves[2])
+{
+    if (crs->geographic && box.east - box.west >= 360) {
+        box.west = -180;
+        box.east = 180;
+    } else if (crs->geographic && (box.west < -180 || box.east > 180)) {
+        box.west = remainder(box.west, 360);
+        box.east = remainder(box.east, 360);
+    }
+    return gw_box_split(&box, halves);
+}
+
+/* In units of the reach, where nothing that is within the distance lies farther than 1 away. */
+static bool may_meet(const gw_crs *crs, const waypoint *a, const waypoint *b, int64_t from_ms,
+                     int64_t to_ms, gw_point reach)
+{
+    const gw_point a0 = point_at(crs, a, from_ms), a1 = point_at(crs, a, to_ms),
+                   b0 = point_at(crs, b, from_ms), b1 = point_at(crs, b, to_ms);
+    const double east = gw_step_east(crs, a0.x, b0.x);
+    const double drift = gw_step_east(crs, b0.x, b1.x) - gw_step_east(crs, a0.x, a1.x);
+    if (crs->geographic && fabs(east) + fabs(drift) + reach.x > 180) return true;
+    const double x = east / reach.x, y = (b0.y - a0.y) / reach.y;
+    const double dx = drift / reach.x, dy = (b1.y - a1.y) / reach.y - y;
+    const double pace2 = dx * dx + dy * dy;
+    const double closest = pace2 > 0 ? gw_clamp(-(x * dx + y * dy) / pace2, 0, 1) : 0;
+    return gw_squared(x + dx * closest) + gw_squared(y + dy * closest) <= 1;
+}
+
+static void compare_legs(const gw_meetings *meetings, gw_meeting meeting, const waypoint *a,
+                         const waypoint *b, slice *part)
+{
+    gw_stretcher stretcher =
+        gw_stretcher_of(&meetings->odometer->surface.crs, &a[-1].fix, &a->fix, &b[-1].fix, &b->fix);
+    meeting.known_ms = a->known_ms > b->known_ms ? a->known_ms : b->known_ms;
+    meeting.is_stopped = a->is_stopped && b->is_stopped;
+    for (const gw_stretch *stretch;
+         (stretch = gw_stretcher_next(&stretcher)) && stretch->from_ms < part->to_ms;) {
+        if (!gw_stretch_within(stretch, meetings->metres, &meeting.contact) ||
+            meeting.contact.first_ms < part->from_ms || meeting.contact.first_ms >= part->to_ms)
+            continue;
+        meeting.stretch = *stretch;
+        if (GW_RESERVE(part->found, part->capacity, part->count + 1))
+            part->found[part->count++] = meeting;
+        else
+            part->has_failed = true;
+    }
+}
+
+/* `one` is the feature with the lesser handle. */
+static void compare(const gw_meetings *meetings, const presence *one, const presence *other,
+                    slice *part)
+{
+    const trail *f = one->trail, *g = other->trail;
+    const gw_meeting pair = {
+        .handles = {(uint32_t)(f - meetings->trails), (uint32_t)(g - meetings->trails)}};
+    const int64_t searched_ms = f->searched_ms < g->searched_ms ? f->searched_ms : g->searched_ms;
+    const waypoint *a = one->first, *b = other->first;
+    while (a < f->points + f->count && b < g->points + g->count) {
+        const int64_t a_ms = a[-1].fix.time_ms, b_ms = b[-1].fix.time_ms;
+        const int64_t from_ms = a_ms > b_ms ? a_ms : b_ms;
+        const int64_t to_ms = a->fix.time_ms < b->fix.time_ms ? a->fix.time_ms : b->fix.time_ms;
+        if (from_ms >= part->to_ms) return;
+        if (from_ms < to_ms && to_ms > searched_ms && !a->is_silence && !b->is_silence &&
+            may_meet(&meetings->odometer->surface.crs, a, b, from_ms, to_ms, one->reach))
+            compare_legs(meetings, pair, a, b, part);
+        a += a->fix.time_ms == to_ms;
+        b += b->fix.time_ms == to_ms;
+    }
+}
+
+static bool are_a_pair(int a, int b)
+{
+    return (a & GW_SEEKS && b & GW_IS_SOUGHT) || (b & GW_SEEKS && a & GW_IS_SOUGHT);
+}
+
+static int by_value(const void *left, const void *right)
+{
+    const uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+    return (a > b) - (a < b);
+}
+
+/* Of two features with new legs, the first looks for the second. */
+static bool seek(const gw_meetings *meetings, lane *work, const gw_rtree *tree, bool has_halves,
+                 const presence *one, slice *part)
+{
+    const gw_box wide = {one->box.west - one->reach.x, one->box.south - one->reach.y,
+                         one->box.east + one->reach.x, one->box.north + one->reach.y};
+    gw_box halves[2];
+    const size_t count = wrap(&meetings->odometer->surface.crs, wide, halves);
+    gw_handles *near = &work->near;
+    near->count = 0;
+    for (size_t i = 0; i < count; i++)
+        if (!gw_rtree_search(tree, &halves[i], near, near)) return false;
+    const bool may_repeat = (has_halves || count > 1) && near->count > 1;
+    if (may_repeat) qsort(near->handles, near->count, sizeof *near->handles, by_value);
+    for (size_t i = 0; i < near->count; i++) {
+        const presence *other = &work->all[near->handles[i] / 2];
+        if ((other <= one && other->seeks) ||
+            (may_repeat && i > 0 && near->handles[i] / 2 == near->handles[i - 1] / 2) ||
+            !are_a_pair(one->trail->roles, other->trail->roles))
+            continue;
+        part->pairs++;
+        compare(meetings, one < other ? one : other, one < other ? other : one, part);
+    }
+    return true;
+}
+
+static bool search_slice(const search *job, lane *work, slice *part)
+{
+    const gw_meetings *meetings = job->meetings;
+    if (!GW_RESERVE(work->all, work->capacity, job->kept.count) ||
+        !GW_RESERVE(work->items, work->item_capacity, 2 * job->kept.count))
+        return false;
+    size_t count = 0, items = 0;
+    for (size_t i = 0; i < job->kept.count; i++) {
+        presence *found = &work->all[count];
+        if (!find_presence(meetings, &meetings->trails[job->kept.handles[i]], part, found))
+            continue;
+        gw_box halves[2];
+        for (size_t half = wrap(&meetings->odometer->surface.crs, found->box, halves); half-- > 0;)
+            work->items[items++] = (gw_rtree_item){halves[half], (uint32_t)(2 * count + half)};
+        part->boxes += found->seeks;
+        count++;
+    }
+    if (part->boxes == 0 || count < 2) return true;
+    gw_rtree *tree = gw_rtree_build(work->items, items);
+    bool is_done = tree != NULL;
+    for (size_t i = 0; is_done && i < count; i++)
+        if (work->all[i].seeks)
+            is_done = seek(meetings, work, tree, items > count, &work->all[i], part);
+    gw_rtree_free(tree);
+    return is_done;
+}
+
+static void run_lane(size_t index, void *ctx)
+{
+    search *job = ctx;
+    for (size_t i; (i = job->next++) < job->slice_count;)
+        if (!search_slice(job, &job->lanes[index], &job->slices[i]))
+            job->slices[i].has_failed = true;
+}
+
+/* The first time from then on that lies in a new leg, or INT64_MAX. */
+static int64_t next_news(const search *job, int64_t from_ms)
+{
+    int64_t first_ms = INT64_MAX;
+    for (size_t i = 0; first_ms > from_ms && i < job->kept.count; i++) {
+        const trail *own = &job->meetings->trails[job->kept.handles[i]];
+        size_t leg = trail_after(own, own->searched_ms >= from_ms ? own->searched_ms : from_ms - 1);
+        while (leg < own->count && own->points[leg].is_silence)
+            leg++;
+        if (leg < own->count && own->points[leg - 1].fix.time_ms < first_ms)
+            first_ms = own->points[leg - 1].fix.time_ms;
+    }
+    return first_ms > from_ms ? first_ms : from_ms;
+}
+
+/* Lists the features that have legs, and gives how many of those are new, and their mean duration.
+ */
+static bool survey(search *job, size_t *legs, int64_t *usual_ms)
+{
+    double total_ms = 0;
+    for (uint32_t i = 0; i < job->meetings->count; i++) {
+        const trail *own = &job->meetings->trails[i];
+        if (own->count < 2) continue;
+        if (!gw_handles_add(&job->kept, i)) return false;
+        for (size_t leg = trail_after(own, own->searched_ms); leg < own->count; leg++) {
+            const waypoint *end = &own->points[leg];
+            if (end->is_silence) continue;
+            total_ms += (double)(end->fix.time_ms - end[-1].fix.time_ms);
+            ++*legs;
+        }
+    }
+    *usual_ms = *legs ? 1 + (int64_t)(total_ms / (double)*legs) : 1;
+    return true;
+}
+
+/* A longer slice has fewer boxes to build, and more pairs to compare. */
+static void adapt(search *job, int64_t usual_ms)
+{
+    size_t pairs = 0, boxes = 0;
+    for (size_t i = 0; i < job->slice_count; i++) {
+        pairs += job->slices[i].pairs;
+        boxes += job->slices[i].boxes;
+    }
+    int64_t *slice_ms = &job->meetings->slice_ms;
+    if (pairs < FEW_PAIRS * boxes && *slice_ms < 64 * usual_ms) *slice_ms += *slice_ms / 2 + 1;
+    if (pairs > MANY_PAIRS * boxes) *slice_ms -= *slice_ms / 3;
+    if (*slice_ms < usual_ms) *slice_ms = usual_ms;
+}
+
+static gw_status hand_on(search *job, gw_meeting_fn *take, void *ctx, gw_error *err)
+{
+    gw_status status = GW_OK;
+    for (const slice *part = job->slices; part < job->slices + job->slice_count; part++) {
+        if (part->has_failed) return gw_fail_memory(err);
+        for (size_t i = 0; status == GW_OK && i < part->count; i++)
+            status = take(&part->found[i], ctx, err);
+    }
+    return status == GW_OK ? gw_task_check(err) : status;
+}
+
+static gw_status search_all(search *job, gw_meeting_fn *take, void *ctx, gw_error *err)
+{
+    gw_meetings *meetings = job->meetings;
+    size_t legs = 0;
+    int64_t usual_ms;
+    if (!survey(job, &legs, &usual_ms)) return gw_fail_memory(err);
+    if (meetings->slice_ms < usual_ms) meetings->slice_ms = LEGS_PER_FIRST_SLICE * usual_ms;
+    const size_t threads = gw_threads_for(legs, LEGS_PER_THREAD);
+    gw_status status = GW_OK;
+    for (int64_t from_ms = next_news(job, GW_TIME_MIN); status == GW_OK && from_ms < INT64_MAX;) {
+        for (job->slice_count = 0;
+             job->slice_count < threads * SLICES_PER_LANE && from_ms < INT64_MAX;) {
+            slice *part = &job->slices[job->slice_count++];
+            *part = (slice){from_ms, from_ms + meetings->slice_ms, part->found,
+                            .capacity = part->capacity};
+            from_ms = next_news(job, part->to_ms);
+        }
+        job->next = 0;
+        gw_run_in_parallel(threads, run_lane, job);
+        adapt(job, usual_ms);
+        status = hand_on(job, take, ctx, err);
+    }
+    return status;
+}
+
+gw_status gw_meetings_find(gw_meetings *meetings, gw_meeting_fn *take, void *ctx, gw_error *err)
+{
+    search job = {.meetings = meetings};
+    const gw_status status = search_all(&job, take, ctx, err);
+    for (uint32_t i = 0; i < meetings->count; i++)
+        meetings->trails[i].searched_ms = gw_meetings_frontier(meetings, i);
+    for (size_t i = 0; i < GW_COUNT_OF(job.slices); i++)
+        free(job.slices[i].found);
+    for (size_t i = 0; i < GW_MOST_THREADS; i++) {
+        free(job.lanes[i].all);
+        free(job.lanes[i].items);
+        free(job.lanes[i].near.handles);
+    }
+    free(job.kept.handles);
+    return status;
+}

@@ -55,7 +55,12 @@ def test_what_does_not_apply_is_ignored(check, changes):
 @pytest.mark.parametrize(
     ("changes", "words"),
     [
-        ({"assigner": "session"}, "assigner: expected one of"),
+        ({"assigner": "global"}, "assigner: expected one of"),
+        ({"assigner": "session"}, "gap: is required"),
+        ({"assigner": "session", "gap": 5, "reduce": {"python": "f"}}, "reduce: sessions take"),
+        ({"time_zone": "Mars"}, "time_zone: 'Mars' is no time zone"),
+        ({"time_zone": "UTC", "size": 90, "slide": 60}, "a multiple of the slide"),
+        ({"max_gap": 0}, "max_gap: expected a positive"),
         ({"type": "ingest_time"}, "type: expected one of"),
         ({"key": ""}, "key: must not be blank"),
         ({"size": "2d", "slide": 1}, "slide: a record would lie in more than"),

@@ -25,15 +25,17 @@ def test_the_example_goes_on_after_a_stop(geowake):
 
     put(1, 0, 1)
     put(6, 0, 9.5)
+    put(7, 0, 3)
     with Running(geowake, example) as run:
         assert run.take()[0]["window_end"] == "2020-01-01T08:05:00Z"
         run.stop()
-    put(7, 0.01, 4)
-    put(11, 0, 0)
+    put(8, 0.001, 4)
+    put(12, 0.002, 0)
+    put(13, 0.002, 0)
     with Running(geowake, example) as run:
         (result,) = run.take()
-    assert (result["key"], result["fixes"], result["top_speed"]) == ("2610", 2, 9.5)
-    assert result["metres"] == pytest.approx(1113.19, abs=0.01)
+    assert (result["key"], result["fixes"], result["top_speed"]) == ("2610", 3, 9.5)
+    assert result["metres"] == pytest.approx(1.5 * 111.319, abs=0.01)
 
 
 def test_distance_on_a_floor_plan_into_a_type(geowake):

@@ -47,9 +47,11 @@ def at(seconds, **fields):
 def test_equals_pandas(run, size, slide, key):
     records = oracle.make_records(size, 600, 90_000)
     columns = [key] if key else []
-    results, late, dead = run(oracle.window(size, slide, key=key), records)
+    # A sliding window that waits for a leg takes records which pandas would find too late for it.
+    aggregates = oracle.PLAIN_AGGREGATES if slide else oracle.AGGREGATES
+    results, late, dead = run(oracle.window(size, slide, key=key, aggregates=aggregates), records)
     wanted, wanted_late = oracle.expected(
-        records, size, slide, groups=lambda record: [tuple(record[c] for c in columns)]
+        records, size, slide, 10, lambda record: [tuple(record[c] for c in columns)], not slide
     )
     assert wanted_late and late == wanted_late and not dead
     assert len(results) == len(wanted)
@@ -58,6 +60,15 @@ def test_equals_pandas(run, size, slide, key):
         assert (
             oracle.ms_of(result["window_end"]) - oracle.ms_of(result["window_start"]) == size * 1e3
         )
+
+
+@pytest.mark.parametrize(("size", "slide"), [(25, 7), (5, 12)])
+def test_distance_in_windows_that_overlap_or_leave_gaps(run, size, slide):
+    records = oracle.make_records(size, 300, 5000)
+    results, _, _ = run(oracle.window(size, slide, key="route"), records)
+    wanted, _ = oracle.expected(records, size, slide, groups=lambda record: [(record["route"],)])
+    assert len(results) == len(wanted)
+    oracle.check(results, wanted, ["route"])
 
 
 def test_grid(run):
@@ -178,6 +189,24 @@ def test_austin_buses_by_neighbourhood(geowake, tmp_path, shared_data):
     wanted = {group: {name: row[name] for name in aggregates} for group, row in wanted.items()}
     assert len(results) == len(wanted) > 1000
     oracle.check(results, wanted, ["fence"])
+
+
+def test_the_windows_of_austin_s_buses_add_up_to_their_tracks(geowake, tmp_path, shared_data):
+    names = {"vehicle_id": "bus", "longitude": "lon", "latitude": "lat"}
+    frame = pd.read_csv(shared_data / "feeds" / "bus_austin_2015-03-07.csv").rename(columns=names)
+    frame["t"] = pd.to_datetime(frame.timestamp, utc=True).dt.as_unit("ms").astype("int64")
+    frame = frame[frame.bus % 4 == 0].sort_values("t", kind="stable")[["bus", "t", "lon", "lat"]]
+    frame.to_json(tmp_path / "buses.jsonl", orient="records", lines=True)
+    tracks = {
+        bus: sum(leg[2] for leg in oracle.legs_of(fixes.to_dict("records")))
+        for bus, fixes in frame.drop_duplicates(["bus", "t"], keep="last").groupby("bus")
+    }
+    assert sum(tracks.values()) > 4e6
+    for size in (60, 300, 86400):
+        window = oracle.window(size, key="bus", aggregates={"metres": "distance"})
+        lines = geowake("run", define(tmp_path, {"file": "buses.jsonl"}, window)).stdout
+        results = pd.DataFrame(map(json.loads, lines.splitlines()))
+        assert results.groupby("bus").metres.sum().to_dict() == pytest.approx(tracks, rel=1e-6)
 
 
 def test_a_bad_record_counts_in_nothing(run):

@@ -11,10 +11,11 @@
 
 typedef struct {
     gw_window_stage *window;
-    gw_window_panes *panes;
+    gw_window_state *state;
     const gw_message *message;
     bool has_position;
-    gw_window_fix fix; /* Holds the time and position, with or without a distance to measure. */
+    gw_fix fix;     /* The time and position, with or without a distance to measure. */
+    uint64_t mover; /* A hash of what moves. */
     const gw_zone_name *fences;
     size_t group_count, key_size; /* The size of the part that all its groups share. */
 } entry;
@@ -79,13 +80,20 @@ static gw_status read_mover(entry *e, gw_error *err)
     gw_buffer *bytes = &e->window->key;
     gw_buffer_clear(bytes);
     gw_spell_key(bytes, mover);
-    e->fix.mover = gw_hash(bytes->data, bytes->size, 0);
+    e->mover = gw_hash(bytes->data, bytes->size, 0);
     return gw_buffer_status(bytes, err);
 }
 
 static const gw_crs *crs_of(const entry *e)
 {
     return e->message->crs ? e->message->crs : &e->window->plan.crs;
+}
+
+gw_status gw_window_measure_in(gw_window_stage *window, const gw_crs *crs, gw_error *err)
+{
+    return window->odometer && strcmp(crs->name, window->odometer->surface.crs.name) != 0
+               ? gw_odometer_init(window->odometer, crs, err)
+               : GW_OK;
 }
 
 static gw_status read_place(entry *e, gw_error *err)
@@ -96,8 +104,8 @@ static gw_status read_place(entry *e, gw_error *err)
     if (plan->fences || plan->grid > 0) e->group_count = e->has_position;
     if (status != GW_OK || !e->has_position) return status;
     if (plan->fences) status = find_fences(e, crs, err);
-    if (status == GW_OK && strcmp(crs->name, e->panes->surface.crs.name) != 0)
-        status = gw_surface_init(&e->panes->surface, crs, err);
+    if (strcmp(crs->name, e->state->crs.name) != 0) e->state->crs = *crs;
+    if (status == GW_OK) status = gw_window_measure_in(e->window, crs, err);
     return status == GW_OK && plan->distance ? read_mover(e, err) : status;
 }
 
@@ -158,15 +166,40 @@ static gw_status read_entry(entry *e, gw_error *err)
     return status;
 }
 
-/* The number of the record's group `index` in a pane, which may be NULL for lack of memory. */
-static uint32_t find_group(const entry *e, gw_window_pane *pane, size_t index)
+/* Of the record's group `index`. Empty if memory has run out. */
+static gw_bytes key_of(const entry *e, size_t index)
 {
     gw_buffer *key = &e->window->key;
     key->size = e->key_size;
     if (e->fences)
         gw_put_value(key, &(gw_value){GW_STRING, .text = gw_text_of(e->fences[index].id)});
-    return pane && !key->failed ? gw_window_group_of(e->panes, pane, gw_buffer_bytes(key))
-                                : GW_NO_NUMBER;
+    return key->failed ? (gw_bytes){0} : gw_buffer_bytes(key);
+}
+
+static bool find_lanes(const entry *e)
+{
+    gw_window_stage *window = e->window;
+    if (!GW_RESERVE(window->lanes, window->lane_capacity, e->group_count)) return false;
+    for (size_t i = 0; i < e->group_count; i++) {
+        const gw_bytes key = key_of(e, i);
+        if (!key.size || !(window->lanes[i] = gw_window_state_lane(e->state, key))) return false;
+    }
+    return true;
+}
+
+/* The pane that has the record's group `index` at a time, and the group's number there. NULL if
+ * memory has run out. */
+static gw_window_pane *find_group(const entry *e, size_t index, int64_t time_ms, uint32_t *number)
+{
+    const gw_window_plan *plan = &e->window->plan;
+    gw_window_state *state = e->state;
+    *number = 0;
+    if (plan->has_lanes)
+        return gw_window_lane_enter(&state->lanes, e->window->lanes[index], time_ms);
+    gw_window_pane *pane = gw_window_pane_at(&state->panes, gw_window_pane_start(plan, time_ms));
+    const gw_bytes key = key_of(e, index);
+    *number = pane && key.size ? gw_window_state_group(state, pane, key) : GW_NO_NUMBER;
+    return *number == GW_NO_NUMBER ? NULL : pane;
 }
 
 static gw_status call_reduce(gw_window_stage *window, const gw_buffer *reduced, gw_error *err)
@@ -197,32 +230,32 @@ static gw_status call_reduce(gw_window_stage *window, const gw_buffer *reduced, 
     return gw_buffer_status(&window->answers, err);
 }
 
-/* Asks for the next result of each of the record's open windows, or stores the `answers`. */
-static gw_status reduce_windows(const entry *e, gw_unread *answers, gw_error *err)
+/* Asks for the next result of each of a group's open windows, or stores the `answers`. */
+static gw_status reduce_windows(const entry *e, size_t index, gw_unread *answers, gw_error *err)
 {
     const gw_window_plan *plan = &e->window->plan;
-    const int64_t time_ms = e->fix.time_ms, closed_ms = e->panes->closed_ms;
+    const gw_window_panes *panes =
+        plan->has_lanes ? &e->window->lanes[index]->panes : &e->state->panes;
+    const int64_t time_ms = e->fix.time_ms, closed_ms = panes->closed_ms;
     gw_status status = GW_OK;
     for (int64_t start_ms = gw_window_earliest(plan, time_ms > closed_ms ? time_ms : closed_ms);
-         status == GW_OK && start_ms <= time_ms; start_ms += plan->slide_ms) {
-        gw_window_pane *pane = gw_window_pane_at(e->panes, start_ms);
-        for (size_t i = 0; status == GW_OK && i < e->group_count; i++) {
-            const uint32_t number = find_group(e, pane, i);
-            if (number == GW_NO_NUMBER) return gw_fail_memory(err);
-            gw_buffer *reduced = &pane->groups[number]->reduced;
-            if (!answers) {
-                status = call_reduce(e->window, reduced, err);
-                continue;
-            }
-            if (!gw_window_note_share(plan, pane, number, e->fix.ancestor))
-                return gw_fail_memory(err);
-            const gw_bytes answer = gw_take_sized(answers);
-            pane->bytes -= reduced->capacity;
-            gw_buffer_clear(reduced);
-            gw_buffer_add(reduced, answer.data, answer.size);
-            pane->bytes += reduced->capacity;
-            status = gw_buffer_status(reduced, err);
+         status == GW_OK && start_ms <= time_ms; start_ms = gw_window_next_start(plan, start_ms)) {
+        uint32_t number;
+        gw_window_pane *pane = find_group(e, index, start_ms, &number);
+        if (!pane) return gw_fail_memory(err);
+        gw_buffer *reduced = &pane->groups[number]->reduced;
+        if (!answers) {
+            status = call_reduce(e->window, reduced, err);
+            continue;
         }
+        if (!gw_window_note_share(plan, pane, number, e->message->ancestor))
+            return gw_fail_memory(err);
+        const gw_bytes answer = gw_take_sized(answers);
+        pane->bytes -= reduced->capacity;
+        gw_buffer_clear(reduced);
+        gw_buffer_add(reduced, answer.data, answer.size);
+        pane->bytes += reduced->capacity;
+        status = gw_buffer_status(reduced, err);
     }
     return status;
 }
@@ -235,47 +268,72 @@ static gw_status reduce(const entry *e, gw_error *err)
     gw_buffer_clear(&window->answers);
     gw_json_add_fields(&window->record, e->message->fields, e->message->count);
     gw_status status = gw_buffer_status(&window->record, err);
-    if (status == GW_OK) status = reduce_windows(e, NULL, err);
+    for (size_t i = 0; status == GW_OK && i < e->group_count; i++)
+        status = reduce_windows(e, i, NULL, err);
     gw_unread answers = gw_unread_of(gw_buffer_bytes(&window->answers));
-    return status == GW_OK ? reduce_windows(e, &answers, err) : status;
+    for (size_t i = 0; status == GW_OK && i < e->group_count; i++)
+        status = reduce_windows(e, i, &answers, err);
+    return status;
 }
 
-static bool add_to_pane(entry *e)
+static bool add_to_group(const entry *e, size_t index)
 {
     const gw_window_plan *plan = &e->window->plan;
-    const bool keeps_fix = plan->distance && e->has_position;
-    gw_window_pane *pane = gw_window_pane_at(e->panes, gw_window_pane_start(plan, e->fix.time_ms));
-    if (!pane) return false;
-    e->fix.arrival = ++e->panes->arrivals;
-    for (size_t i = 0; i < e->group_count; i++) {
-        e->fix.group = find_group(e, pane, i);
-        if (e->fix.group == GW_NO_NUMBER || (keeps_fix && !gw_window_add_fix(pane, &e->fix)) ||
-            !gw_window_note_share(plan, pane, e->fix.group, e->fix.ancestor))
+    uint32_t number;
+    gw_window_pane *pane = find_group(e, index, e->fix.time_ms, &number);
+    if (!pane || !gw_window_note_share(plan, pane, number, e->message->ancestor)) return false;
+    gw_window_group *group = pane->groups[number];
+    group->records++;
+    for (size_t i = 0; i < plan->aggregate_count; i++) {
+        const gw_aggregate_function function = plan->aggregates[i].function;
+        gw_total *total = &group->totals[i];
+        const size_t before = gw_total_bytes(total, function);
+        if (!gw_total_add(total, function, &e->window->inputs[i],
+                          (gw_total_turn){.time_ms = e->fix.time_ms}))
             return false;
-        gw_window_group *group = pane->groups[e->fix.group];
-        group->records++;
-        for (size_t j = 0; j < plan->aggregate_count; j++) {
-            const gw_aggregate_function function = plan->aggregates[j].function;
-            gw_total *total = &group->totals[j];
-            const size_t before = gw_total_bytes(total, function);
-            if (!gw_total_add(total, function, &e->window->inputs[j],
-                              (gw_total_turn){.time_ms = e->fix.time_ms}))
-                return false;
-            pane->bytes += gw_total_bytes(total, function) - before;
-        }
+        pane->bytes += gw_total_bytes(total, function) - before;
     }
-    return e->group_count || !keeps_fix || gw_window_add_fix(pane, &e->fix);
+    return true;
 }
 
-gw_status gw_window_add(gw_window_stage *window, gw_window_panes *panes, const gw_message *message,
+static bool is_repeated(const gw_tracker *tracker, const gw_fix *fix)
+{
+    const gw_fix *newest = tracker->has_suspect ? &tracker->suspect : &tracker->last;
+    return newest->time_ms == fix->time_ms && newest->point.x == fix->point.x &&
+           newest->point.y == fix->point.y;
+}
+
+static gw_status add_fix(const entry *e, gw_error *err)
+{
+    gw_window_movers *movers = &e->state->movers;
+    gw_window_mover *mover = gw_window_mover_of(movers, e->mover);
+    if (!mover) return gw_fail_memory(err);
+    if (!gw_window_mover_has_passed(movers, mover, e->fix.time_ms)) {
+        const gw_window_fix fix = {e->fix, ++movers->arrivals, .ancestor = e->message->ancestor};
+        return gw_window_mover_add(movers, mover, &fix, e->window->lanes, e->group_count)
+                   ? GW_OK
+                   : gw_fail_memory(err);
+    }
+    if (is_repeated(&mover->tracker, &e->fix)) return GW_OK;
+    return gw_emit_late(&e->window->stage, NULL, e->message,
+                        "the distance has gone past it, so it counts only in the other "
+                        "aggregates. Raise allowed_lateness to wait for such records",
+                        err);
+}
+
+gw_status gw_window_add(gw_window_stage *window, gw_window_state *state, const gw_message *message,
                         int64_t time_ms, gw_error *err)
 {
-    entry e = {window, panes, message,
-               .fix = {.time_ms = time_ms, .ancestor = message->ancestor, .group = GW_NO_NUMBER},
-               .group_count = 1};
+    const gw_window_plan *plan = &window->plan;
+    entry e = {window, state, message, .fix = {.time_ms = time_ms}, .group_count = 1};
     gw_status status = read_entry(&e, err);
-    if (status == GW_OK && window->plan.reduce) status = reduce(&e, err);
+    if (status == GW_OK && plan->has_lanes && !find_lanes(&e)) return gw_fail_memory(err);
+    if (status == GW_OK && plan->reduce) status = reduce(&e, err);
     if (status != GW_OK) return status;
-    if (!e.group_count) gw_pipeline_count_filtered(window->stage.pipeline);
-    return add_to_pane(&e) ? GW_OK : gw_fail_memory(err);
+    if (!e.group_count || gw_window_is_between(plan, time_ms))
+        gw_pipeline_count_filtered(window->stage.pipeline);
+    for (size_t i = 0; i < e.group_count; i++)
+        if (!add_to_group(&e, i)) return gw_fail_memory(err);
+    state->changes++;
+    return plan->distance && e.has_position ? add_fix(&e, err) : GW_OK;
 }

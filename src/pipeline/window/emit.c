@@ -71,12 +71,12 @@ static void add_reduced(result *r, const gw_member *reduced, size_t count)
     }
 }
 
-gw_status gw_window_emit(int64_t start_ms, const gw_window_group *group, void *ctx, gw_error *err)
+gw_status gw_window_emit(gw_bucket span, const gw_window_group *group, void *ctx, gw_error *err)
 {
     gw_window_stage *window = ctx;
     const gw_window_plan *plan = &window->plan;
     gw_window_columns_report(&window->columns, &window->stage);
-    const gw_crs *crs = &window->closing->surface.crs;
+    const gw_crs *crs = &window->closing->crs;
     const gw_member *reduced = NULL;
     size_t reduced_count = 0;
     gw_status status = group->reduced.size && !group->is_spoiled
@@ -98,8 +98,8 @@ gw_status gw_window_emit(int64_t start_ms, const gw_window_group *group, void *c
     if (plan->fences) add_key_part(&r, "fence");
     if (plan->grid > 0) status = add_cell(&r, crs, err);
     if (!r.count) gw_buffer_add_string(&window->id, "all");
-    const int64_t end_ms = start_ms + plan->size_ms;
-    add_field(&r, "window_start", gw_time_value(start_ms));
+    const int64_t end_ms = span.end_ms;
+    add_field(&r, "window_start", gw_time_value(span.start_ms));
     add_field(&r, "window_end", gw_time_value(end_ms));
     bool whole = !r.key.failed && !window->id.failed;
     for (size_t i = 0; whole && i < plan->aggregate_count; i++) {

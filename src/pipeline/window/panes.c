@@ -9,10 +9,9 @@
 /* Roughly what a pane's arena and table take while they are empty, and what a group adds. */
 enum { PANE_OVERHEAD = 6000, GROUP_OVERHEAD = 48 };
 
-void gw_window_panes_init(gw_window_panes *panes, const gw_window_plan *plan)
+static size_t overhead_of(const gw_window_panes *panes)
 {
-    *panes = (gw_window_panes){plan, .closed_ms = GW_WINDOW_DAWN};
-    gw_surface_init(&panes->surface, &plan->crs, NULL); /* The first fix would try again. */
+    return panes->is_of_one_group ? GW_LANE_PANE_BYTES : PANE_OVERHEAD;
 }
 
 /* Frees all that a pane of merged groups owns: what was reduced is borrowed. */
@@ -21,10 +20,10 @@ static void free_tables(const gw_window_plan *plan, gw_window_pane *pane)
     for (size_t i = 0; i < pane->group_count; i++)
         for (size_t j = 0; j < plan->aggregate_count; j++)
             gw_total_free(&pane->groups[i]->totals[j], plan->aggregates[j].function);
+    if (!pane->arena && pane->group_count) free(pane->groups[0]);
     gw_arena_free(pane->arena);
     gw_text_set_free(&pane->identities);
     free((void *)pane->groups);
-    free(pane->fixes);
     free(pane->shares);
     gw_id_map_free(&pane->share_slots);
 }
@@ -47,8 +46,6 @@ void gw_window_panes_free(gw_window_panes *panes)
     for (size_t i = 0; i < panes->count; i++)
         free_pane(panes->plan, panes->panes[i]);
     free((void *)panes->panes);
-    gw_buffer_free(&panes->identity);
-    gw_arena_free(panes->identity_arena);
 }
 
 size_t gw_window_panes_bytes(const gw_window_panes *panes)
@@ -59,53 +56,59 @@ size_t gw_window_panes_bytes(const gw_window_panes *panes)
     return bytes;
 }
 
-gw_window_pane *gw_window_pane_at(gw_window_panes *panes, int64_t start_ms)
+/* How many panes start at or before that time. */
+static size_t count_until(const gw_window_panes *panes, int64_t time_ms)
 {
     size_t low = 0, high = panes->count;
-    if (high && panes->panes[high - 1]->start_ms <= start_ms) low = high - 1;
+    if (high && panes->panes[high - 1]->start_ms <= time_ms) return high;
     while (low < high) {
         const size_t middle = low + (high - low) / 2;
-        const int64_t found_ms = panes->panes[middle]->start_ms;
-        if (found_ms == start_ms) return panes->panes[middle];
-        if (found_ms < start_ms)
+        if (panes->panes[middle]->start_ms <= time_ms)
             low = middle + 1;
         else
             high = middle;
     }
+    return low;
+}
+
+gw_window_pane *gw_window_pane_with(const gw_window_panes *panes, int64_t time_ms)
+{
+    const size_t count = count_until(panes, time_ms);
+    return count ? panes->panes[count - 1] : NULL;
+}
+
+gw_window_pane *gw_window_pane_at(gw_window_panes *panes, int64_t start_ms)
+{
+    const size_t index = count_until(panes, start_ms);
+    if (index && panes->panes[index - 1]->start_ms == start_ms) return panes->panes[index - 1];
     gw_window_pane *pane =
         GW_RESERVE(panes->panes, panes->capacity, panes->count + 1) ? malloc(sizeof *pane) : NULL;
     if (!pane) return NULL;
-    *pane = (gw_window_pane){start_ms, .bytes = PANE_OVERHEAD};
-    gw_window_pane **place = panes->panes + low;
-    memmove((void *)(place + 1), (void *)place, (panes->count++ - low) * sizeof *place);
+    *pane = (gw_window_pane){start_ms, start_ms, .bytes = overhead_of(panes)};
+    gw_window_pane **place = panes->panes + index;
+    memmove((void *)(place + 1), (void *)place, (panes->count++ - index) * sizeof *place);
     return *place = pane;
 }
 
-/* Only a key's first value comes from the record, and so can be of any kind. */
-static bool work_out_identity(gw_window_panes *panes, gw_bytes key)
+void gw_window_drop_pane(gw_window_panes *panes, size_t index)
 {
-    if (!panes->identity_arena && !(panes->identity_arena = gw_arena_new())) return false;
-    gw_unread in = gw_unread_of(key);
-    const gw_value first = gw_take_value(&in, panes->identity_arena);
-    if (in.failed) return false;
-    gw_buffer_clear(&panes->identity);
-    gw_put_sized(&panes->identity, in.at, (size_t)(in.end - in.at));
-    gw_spell_key(&panes->identity, &first);
-    if (first.kind == GW_LIST || first.kind == GW_MAP) gw_arena_reset(panes->identity_arena);
-    return !panes->identity.failed;
+    gw_window_pane **place = panes->panes + index;
+    free_pane(panes->plan, *place);
+    memmove((void *)place, (void *)(place + 1), (--panes->count - index) * sizeof *place);
 }
 
-static uint32_t find_or_add(const gw_window_panes *panes, gw_window_pane *pane, gw_bytes key,
+uint32_t gw_window_group_of(const gw_window_panes *panes, gw_window_pane *pane, gw_bytes key,
                             gw_text identity)
 {
-    const uint32_t number = gw_text_set_add(&pane->identities, identity);
+    const bool is_alone = panes->is_of_one_group;
+    const uint32_t number = is_alone ? 0 : gw_text_set_add(&pane->identities, identity);
     if (number != pane->group_count) return number < pane->group_count ? number : GW_NO_NUMBER;
-    if (!pane->arena) pane->arena = gw_arena_new();
-    if (!pane->arena || !GW_RESERVE(pane->groups, pane->group_capacity, pane->group_count + 1))
+    if ((!is_alone && !pane->arena && !(pane->arena = gw_arena_new())) ||
+        !GW_RESERVE(pane->groups, pane->group_capacity, pane->group_count + 1))
         return GW_NO_NUMBER;
     const size_t totals = panes->plan->aggregate_count;
     const size_t size = sizeof(gw_window_group) + totals * sizeof(gw_total) + key.size;
-    gw_window_group *group = gw_arena_alloc(pane->arena, size);
+    gw_window_group *group = is_alone ? calloc(1, size) : gw_arena_alloc(pane->arena, size);
     if (!group) return GW_NO_NUMBER;
     group->key = (gw_bytes){memcpy(group->totals + totals, key.data, key.size), key.size};
     pane->groups[pane->group_count++] = group;
@@ -113,53 +116,40 @@ static uint32_t find_or_add(const gw_window_panes *panes, gw_window_pane *pane, 
     return number;
 }
 
-uint32_t gw_window_group_of(gw_window_panes *panes, gw_window_pane *pane, gw_bytes key)
+/* Finds or adds, in `to`, a group of `from`. */
+static uint32_t same_group(const gw_window_panes *panes, const gw_window_pane *from,
+                           uint32_t number, gw_window_pane *to)
 {
-    return work_out_identity(panes, key)
-               ? find_or_add(panes, pane, key, gw_buffer_text(&panes->identity))
-               : GW_NO_NUMBER;
+    return gw_window_group_of(panes, to, from->groups[number]->key,
+                              panes->is_of_one_group ? (gw_text){0}
+                                                     : gw_text_set_get(&from->identities, number));
 }
 
-bool gw_window_add_fix(gw_window_pane *pane, const gw_window_fix *fix)
+void gw_window_move_group(const gw_window_plan *plan, gw_window_group *group, gw_window_pane *pane,
+                          uint32_t number)
 {
-    if (!GW_RESERVE(pane->fixes, pane->fix_capacity, pane->fix_count + 1)) return false;
-    pane->fixes[pane->fix_count++] = *fix;
-    pane->bytes += sizeof *fix;
-    return true;
-}
-
-static bool move_group(const gw_window_panes *panes, gw_window_pane *from, uint32_t number,
-                       gw_window_pane *to, uint32_t *moved_number)
-{
-    const gw_window_plan *plan = panes->plan;
-    gw_window_group *group = from->groups[number];
-    *moved_number = find_or_add(panes, to, group->key, gw_text_set_get(&from->identities, number));
-    if (*moved_number == GW_NO_NUMBER) return false;
-    gw_window_group *moved = to->groups[*moved_number];
+    gw_window_group *moved = pane->groups[number];
     const gw_bytes key = moved->key;
     const size_t size = sizeof *group + plan->aggregate_count * sizeof(gw_total);
     memcpy(moved, group, size);
     memset(group, 0, size);
     moved->key = key;
-    to->bytes += moved->reduced.capacity;
+    pane->bytes += moved->reduced.capacity;
     for (size_t i = 0; i < plan->aggregate_count; i++)
-        to->bytes += gw_total_bytes(&moved->totals[i], plan->aggregates[i].function);
-    return true;
+        pane->bytes += gw_total_bytes(&moved->totals[i], plan->aggregates[i].function);
 }
 
 bool gw_window_drop_empty_groups(gw_window_panes *panes, gw_window_pane *pane)
 {
-    gw_window_pane kept = {pane->start_ms, .bytes = PANE_OVERHEAD};
+    gw_window_pane kept = {pane->start_ms, pane->last_ms, pane->holds, .bytes = overhead_of(panes)};
     uint32_t *numbers = calloc(pane->group_count + 1, sizeof *numbers);
     bool whole = numbers != NULL;
     for (uint32_t i = 0; whole && i < pane->group_count; i++) {
         numbers[i] = GW_NO_NUMBER;
-        if (pane->groups[i]->additions) whole = move_group(panes, pane, i, &kept, &numbers[i]);
-    }
-    for (size_t i = 0; whole && i < pane->fix_count; i++) {
-        gw_window_fix fix = pane->fixes[i];
-        if (fix.group != GW_NO_NUMBER) fix.group = numbers[fix.group];
-        whole = gw_window_add_fix(&kept, &fix);
+        if (!pane->groups[i]->additions) continue;
+        numbers[i] = same_group(panes, pane, i, &kept);
+        whole = numbers[i] != GW_NO_NUMBER;
+        if (whole) gw_window_move_group(panes->plan, pane->groups[i], &kept, numbers[i]);
     }
     for (size_t i = 0; whole && i < pane->share_count; i++) {
         gw_window_share share = pane->shares[i];
@@ -178,11 +168,11 @@ static bool merge_pane(const gw_window_panes *panes, gw_window_pane *window, gw_
     const gw_window_plan *plan = panes->plan;
     for (uint32_t i = 0; i < pane->group_count; i++) {
         gw_window_group *group = pane->groups[i];
-        const uint32_t number =
-            find_or_add(panes, window, group->key, gw_text_set_get(&pane->identities, i));
+        const uint32_t number = same_group(panes, pane, i, window);
         if (number == GW_NO_NUMBER) return false;
-        gw_window_group *merged = group->merged = window->groups[number];
+        gw_window_group *merged = window->groups[number];
         merged->records += group->records;
+        merged->additions += group->additions;
         merged->is_spoiled |= group->is_spoiled;
         if (pane->start_ms == window->start_ms) merged->reduced = group->reduced;
         for (size_t j = 0; j < plan->aggregate_count; j++)
@@ -193,86 +183,102 @@ static bool merge_pane(const gw_window_panes *panes, gw_window_pane *window, gw_
     return true;
 }
 
-typedef struct {
-    gw_window_fix *fix;
-    gw_window_group *group;
-} stop;
-
-static int by_mover_and_time(const void *left, const void *right)
+/* With the one after it. */
+static bool join_sessions(gw_window_panes *panes, size_t index)
 {
-    const gw_window_fix *a = ((const stop *)left)->fix, *b = ((const stop *)right)->fix;
-    if (a->mover != b->mover) return a->mover < b->mover ? -1 : 1;
-    if (a->time_ms != b->time_ms) return a->time_ms < b->time_ms ? -1 : 1;
-    return (a->arrival > b->arrival) - (a->arrival < b->arrival);
-}
-
-/* Each leg counts for the group of the fix at its end, in the first `pane_count` panes. */
-static bool add_distances(const gw_window_panes *panes, size_t pane_count)
-{
-    size_t count = 0;
-    for (size_t i = 0; i < pane_count; i++)
-        count += panes->panes[i]->fix_count;
-    if (!count) return true;
-    stop *stops = calloc(count, sizeof *stops), *next = stops;
-    if (!stops) return false;
-    for (size_t i = 0; i < pane_count; i++) {
-        const gw_window_pane *pane = panes->panes[i];
-        for (gw_window_fix *fix = pane->fixes; fix != pane->fixes + pane->fix_count; fix++)
-            *next++ =
-                (stop){fix, fix->group == GW_NO_NUMBER ? NULL : pane->groups[fix->group]->merged};
-    }
-    qsort(stops, count, sizeof *stops, by_mover_and_time);
-    const gw_window_fix *from = NULL;
-    for (const stop *at = stops + 1; at < next; at++) {
-        gw_window_fix *fix = at->fix;
-        if (at[-1].fix->arrival != fix->arrival) from = at[-1].fix;
-        if (!at->group || !from || from->mover != fix->mover) continue;
-        if (fix->leg_from != from->arrival)
-            fix->leg_m = gw_surface_between_points(&panes->surface, from->point, fix->point);
-        fix->leg_from = from->arrival;
-        gw_total_add(&at->group->totals[panes->plan->distance - panes->plan->aggregates],
-                     GW_AGGREGATE_DISTANCE, &(gw_value){GW_DOUBLE, .real = fix->leg_m},
-                     (gw_total_turn){0});
-    }
-    free(stops);
+    gw_window_pane *session = panes->panes[index], *later = panes->panes[index + 1];
+    if (!merge_pane(panes, session, later)) return false;
+    for (size_t i = 0; i < later->share_count; i++)
+        if (!gw_window_merge_share(session, &later->shares[i])) return false;
+    session->last_ms = later->last_ms;
+    session->holds += later->holds;
+    session->bytes += later->bytes - GW_LANE_PANE_BYTES;
+    gw_window_drop_pane(panes, index + 1);
     return true;
 }
 
+gw_window_pane *gw_window_session_at(gw_window_panes *panes, int64_t time_ms)
+{
+    const int64_t gap_ms = panes->plan->gap_ms;
+    const size_t index = count_until(panes, time_ms);
+    const bool follows = index > 0 && time_ms <= panes->panes[index - 1]->last_ms + gap_ms;
+    const bool leads = index < panes->count && panes->panes[index]->start_ms <= time_ms + gap_ms;
+    if (!follows && !leads) return gw_window_pane_at(panes, time_ms);
+    gw_window_pane *session = panes->panes[index - follows];
+    if (time_ms < session->start_ms) session->start_ms = time_ms;
+    if (time_ms > session->last_ms) session->last_ms = time_ms;
+    return !follows || !leads || join_sessions(panes, index - 1) ? session : NULL;
+}
+
+/* A leg may pass through a window in which its group has no record. */
+static bool has_result(const gw_window_plan *plan, const gw_window_group *group)
+{
+    return group->records ||
+           (plan->distance && group->totals[plan->distance - plan->aggregates].count);
+}
+
 /* No pane lies before the window. */
-static gw_status give_window(gw_window_panes *panes, int64_t start_ms, gw_window_result_fn give,
+static gw_status give_window(gw_window_panes *panes, gw_bucket span, gw_window_result_fn give,
                              void *ctx, gw_error *err)
 {
-    gw_window_pane window = {.start_ms = start_ms};
-    const int64_t end_ms = start_ms + panes->plan->size_ms;
-    size_t count = 0;
-    bool whole = true;
-    while (whole && count < panes->count && panes->panes[count]->start_ms < end_ms)
-        whole = merge_pane(panes, &window, panes->panes[count++]);
-    gw_status status = whole && add_distances(panes, count) ? GW_OK : gw_fail_memory(err);
-    for (size_t i = 0; status == GW_OK && i < window.group_count; i++)
-        if (window.groups[i]->records) status = give(start_ms, window.groups[i], ctx, err);
-    free_tables(panes->plan, &window);
+    const size_t count = count_until(panes, span.end_ms - 1);
+    const bool is_one_pane = count == 1 && panes->panes[0]->start_ms == span.start_ms &&
+                             panes->plan->size_ms == panes->plan->slide_ms;
+    gw_window_pane merged = {.start_ms = span.start_ms};
+    gw_status status = GW_OK;
+    for (size_t i = 0; !is_one_pane && status == GW_OK && i < count; i++)
+        if (!merge_pane(panes, &merged, panes->panes[i])) status = gw_fail_memory(err);
+    const gw_window_pane *window = is_one_pane ? panes->panes[0] : &merged;
+    for (size_t i = 0; status == GW_OK && i < window->group_count; i++)
+        if (has_result(panes->plan, window->groups[i]))
+            status = give(span, window->groups[i], ctx, err);
+    if (!is_one_pane) free_tables(panes->plan, &merged);
     return status;
+}
+
+/* Drops the panes that no open window has. False if there is no window, or it is held. */
+static bool find_next(gw_window_panes *panes, gw_bucket *span)
+{
+    const gw_window_plan *plan = panes->plan;
+    for (; panes->count && !panes->panes[0]->holds; gw_window_drop_pane(panes, 0)) {
+        const gw_window_pane *oldest = panes->panes[0];
+        if (plan->gap_ms) {
+            *span = (gw_bucket){oldest->start_ms, oldest->last_ms + plan->gap_ms};
+            return true;
+        }
+        span->start_ms = gw_window_earliest(
+            plan, oldest->start_ms > panes->closed_ms ? oldest->start_ms : panes->closed_ms);
+        if (span->start_ms > oldest->start_ms) continue;
+        span->end_ms = gw_window_end(plan, span->start_ms);
+        for (size_t i = 1; plan->distance && i < panes->count; i++) {
+            if (panes->panes[i]->start_ms >= span->end_ms) break;
+            if (panes->panes[i]->holds) return false;
+        }
+        return true;
+    }
+    return false;
+}
+
+/* A record at the very end of a session still lengthens it. */
+static int64_t due_of(const gw_window_panes *panes, gw_bucket span)
+{
+    return span.end_ms + (panes->plan->gap_ms != 0);
+}
+
+int64_t gw_window_next_due(gw_window_panes *panes)
+{
+    gw_bucket span;
+    return find_next(panes, &span) ? due_of(panes, span) : INT64_MAX;
 }
 
 gw_status gw_window_close(gw_window_panes *panes, int64_t watermark_ms, gw_window_result_fn give,
                           void *ctx, gw_error *err)
 {
-    const gw_window_plan *plan = panes->plan;
-    while (panes->count) {
-        gw_window_pane *oldest = panes->panes[0];
-        const int64_t start_ms = gw_window_earliest(
-            plan, oldest->start_ms > panes->closed_ms ? oldest->start_ms : panes->closed_ms);
-        if (start_ms > oldest->start_ms) {
-            free_pane(plan, oldest);
-            memmove((void *)panes->panes, (void *)(panes->panes + 1),
-                    --panes->count * sizeof *panes->panes);
-            continue;
-        }
-        if (start_ms + plan->size_ms > watermark_ms) break;
-        const gw_status status = give_window(panes, start_ms, give, ctx, err);
+    for (gw_bucket span; find_next(panes, &span) && due_of(panes, span) <= watermark_ms;) {
+        const gw_status status = give_window(panes, span, give, ctx, err);
         if (status != GW_OK) return status;
-        panes->closed_ms = start_ms + plan->size_ms;
+        panes->closed_ms = due_of(panes, span);
+        if (panes->plan->gap_ms) gw_window_drop_pane(panes, 0);
     }
     return GW_OK;
 }

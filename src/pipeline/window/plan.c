@@ -26,14 +26,41 @@ static int64_t read_seconds(gw_config config)
     return ms > 0 && gw_config_ok(config) ? ms : 1000;
 }
 
-static void read_times(gw_config config, gw_window_plan *plan)
+static void read_time_zone(gw_config config, gw_window_plan *plan)
 {
-    const bool slides = gw_config_choice(gw_config_need(config, "assigner"), "tumbling|sliding", 0);
+    if (!gw_config_get(config, "time_zone").json) return;
+    const gw_config zone = gw_config_need(config, "time_zone");
+    plan->time_zone = gw_config_string(zone, NULL);
+    if (plan->size_ms % plan->slide_ms)
+        gw_config_fail(zone, "with a time zone, the size must be a multiple of the slide");
+    plan->buckets = gw_config_alloc(config, sizeof *plan->buckets);
+    gw_error failure;
+    if (plan->buckets &&
+        gw_buckets_open(plan->buckets, plan->slide_ms, plan->time_zone, &failure) != GW_OK)
+        gw_config_refuse(zone, &failure);
+}
+
+static void read_sizes(gw_config config, bool slides, gw_window_plan *plan)
+{
     plan->size_ms = read_seconds(gw_config_need(config, "size"));
     plan->slide_ms = slides ? read_seconds(gw_config_need(config, "slide")) : plan->size_ms;
     if (plan->size_ms / plan->slide_ms > GW_WINDOW_MAX_OVERLAP)
         gw_config_fail(gw_config_get(config, "slide"), "a record would lie in more than %d windows",
                        GW_WINDOW_MAX_OVERLAP);
+    read_time_zone(config, plan);
+}
+
+static void read_times(gw_config config, gw_window_plan *plan)
+{
+    enum { TUMBLING, SLIDING, SESSION };
+    const int assigner =
+        gw_config_choice(gw_config_need(config, "assigner"), "tumbling|sliding|session", TUMBLING);
+    if (assigner == SESSION)
+        plan->max_gap_ms = plan->gap_ms = read_seconds(gw_config_need(config, "gap"));
+    else
+        read_sizes(config, assigner == SLIDING, plan);
+    if (gw_config_get(config, "max_gap").json)
+        plan->max_gap_ms = read_seconds(gw_config_get(config, "max_gap"));
     if (gw_config_choice(gw_config_need(config, "type"), "processing_time|event_time", 0)) {
         plan->time = gw_config_field_path(gw_config_need(config, "watermark_column"));
         plan->lateness_ms = read_seconds(gw_config_need(config, "allowed_lateness"));
@@ -130,8 +157,9 @@ static void read_aggregates(gw_config config, gw_window_plan *plan)
 
 void gw_window_plan_read(gw_config config, gw_window_plan *plan)
 {
-    gw_config_allow(config, "assigner size slide type watermark_column allowed_lateness idle key "
-                            "fences grid position crs aggregates reduce late memory");
+    gw_config_allow(config, "assigner size slide gap time_zone type watermark_column "
+                            "allowed_lateness idle key fences grid position crs max_gap aggregates "
+                            "reduce late memory");
     read_times(config, plan);
     read_groups(config, plan);
     if (plan->key && is_taken(plan, plan->key_name)) plan->key_name = gw_text_of("key");
@@ -140,6 +168,55 @@ void gw_window_plan_read(gw_config config, gw_window_plan *plan)
     plan->reduce = gw_config_script(gw_config_get(config, "reduce"), "reduce");
     if (!plan->aggregate_count && !plan->reduce)
         gw_config_fail(config, "needs \"aggregates\", such as {\"n\": \"count\"}, or \"reduce\"");
+    if (plan->reduce && plan->gap_ms)
+        gw_config_fail(gw_config_get(config, "reduce"),
+                       "sessions take only \"aggregates\", since a record can join two of them");
+    plan->has_lanes = plan->gap_ms || plan->distance;
     plan->late = gw_config_side_sink(gw_config_get(config, "late"));
     plan->memory_limit = (size_t)gw_config_size(gw_config_get(config, "memory"), DEFAULT_MEMORY);
+}
+
+void gw_window_plan_close(gw_window_plan *plan)
+{
+    gw_script_close(plan->reduce);
+    if (plan->buckets) gw_buckets_close(plan->buckets);
+}
+
+gw_status gw_window_fail_limit(const gw_window_plan *plan, gw_error *err)
+{
+    return gw_fail(err, GW_ERR_NOMEM,
+                   "the open windows take more than %zu bytes: raise \"memory\", or use shorter "
+                   "windows or fewer keys",
+                   plan->memory_limit);
+}
+
+/* How many of `count` buckets surely have the usual length, as no change of the clocks is near. */
+static int64_t even_steps(const gw_window_plan *plan, int64_t start_ms, int64_t count)
+{
+    if (!plan->buckets->zone) return count;
+    if (count >= -1 && count <= 1) return 0;
+    const gw_clock_period period = gw_time_zone_period(plan->buckets->zone, start_ms);
+    if (period.start_ms >= start_ms) return 0;
+    const int64_t reached_ms = start_ms + count * plan->slide_ms;
+    return reached_ms >= period.end_ms     ? (period.end_ms - 1 - start_ms) / plan->slide_ms
+           : reached_ms <= period.start_ms ? (period.start_ms + 1 - start_ms) / plan->slide_ms
+                                           : count;
+}
+
+int64_t gw_window_step(const gw_window_plan *plan, int64_t start_ms, int64_t count)
+{
+    while (count) {
+        const int64_t even = even_steps(plan, start_ms, count);
+        if (even) {
+            start_ms += even * plan->slide_ms;
+            count -= even;
+        } else if (count > 0) {
+            start_ms = gw_bucket_of(plan->buckets, start_ms).end_ms;
+            count--;
+        } else {
+            start_ms = gw_bucket_of(plan->buckets, start_ms - 1).start_ms;
+            count++;
+        }
+    }
+    return start_ms;
 }

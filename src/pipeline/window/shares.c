@@ -25,6 +25,20 @@ bool gw_window_add_share(gw_window_pane *pane, const gw_window_share *share)
     return true;
 }
 
+static void widen(gw_window_share *share, const gw_window_share *more)
+{
+    share->additions += more->additions;
+    if (more->first_ms < share->first_ms) share->first_ms = more->first_ms;
+    if (more->last_ms > share->last_ms) share->last_ms = more->last_ms;
+}
+
+bool gw_window_merge_share(gw_window_pane *pane, const gw_window_share *share)
+{
+    gw_window_share *own = find(pane, share->id_hash, share->group);
+    if (own) widen(own, share);
+    return own || gw_window_add_share(pane, share);
+}
+
 static bool keeps_values(const gw_window_plan *plan)
 {
     for (size_t i = 0; i < plan->aggregate_count; i++)
@@ -37,17 +51,11 @@ bool gw_window_note_share(const gw_window_plan *plan, gw_window_pane *pane, uint
 {
     const bool is_first = pane->groups[group]->additions++ == 0;
     if (!ancestor.id_hash) return true;
+    const gw_window_share more = {ancestor.id_hash, 1, ancestor.time_ms, ancestor.time_ms, group};
     gw_window_share *share = find(pane, ancestor.id_hash, group);
-    if (share) {
-        share->additions++;
-        if (ancestor.time_ms < share->first_ms) share->first_ms = ancestor.time_ms;
-        if (ancestor.time_ms > share->last_ms) share->last_ms = ancestor.time_ms;
-        return true;
-    }
+    if (share) widen(share, &more);
     /* Counts and sums tell of a feature only while it is alone in its group. */
-    if (!is_first && !keeps_values(plan)) return true;
-    return gw_window_add_share(
-        pane, &(gw_window_share){ancestor.id_hash, 1, ancestor.time_ms, ancestor.time_ms, group});
+    return share || (!is_first && !keeps_values(plan)) || gw_window_add_share(pane, &more);
 }
 
 /* Gives whether it has lost anything. */
@@ -70,14 +78,7 @@ static bool spoil(const gw_window_plan *plan, gw_window_group *group)
 static bool erase_from(const gw_window_plan *plan, gw_window_pane *pane, const gw_erased *erased,
                        size_t *spoiled)
 {
-    size_t kept = 0;
-    for (size_t i = 0; i < pane->fix_count; i++) {
-        const gw_ancestor ancestor = pane->fixes[i].ancestor;
-        if (!gw_erased_meets(erased, ancestor.id_hash, ancestor.time_ms, ancestor.time_ms))
-            pane->fixes[kept++] = pane->fixes[i];
-    }
-    bool has_changed = kept < pane->fix_count;
-    pane->fix_count = kept;
+    bool has_changed = false;
     for (size_t i = 0; i < pane->share_count; i++) {
         gw_window_share *share = &pane->shares[i];
         if (!gw_erased_meets(erased, share->id_hash, share->first_ms, share->last_ms)) continue;
@@ -92,9 +93,12 @@ static bool erase_from(const gw_window_plan *plan, gw_window_pane *pane, const g
 
 bool gw_window_erase(gw_window_panes *panes, const gw_erased *erased, size_t *spoiled)
 {
-    for (size_t i = 0; i < panes->count; i++)
-        if (erase_from(panes->plan, panes->panes[i], erased, spoiled) &&
-            !gw_window_drop_empty_groups(panes, panes->panes[i]))
+    for (size_t i = panes->count; i-- > 0;) {
+        gw_window_pane *pane = panes->panes[i];
+        if (erase_from(panes->plan, pane, erased, spoiled) &&
+            !gw_window_drop_empty_groups(panes, pane))
             return false;
+        if (!pane->group_count && !pane->holds) gw_window_drop_pane(panes, i);
+    }
     return true;
 }

@@ -22,6 +22,9 @@ bool gw_window_note_share(const gw_window_plan *plan, gw_window_pane *pane, uint
 /* For one that the pane does not have. */
 bool gw_window_add_share(gw_window_pane *pane, const gw_window_share *share);
 
+/* For one that it may have. */
+bool gw_window_merge_share(gw_window_pane *pane, const gw_window_share *share);
+
 /* Adds to `spoiled` the groups that lose values. */
 bool gw_window_erase(gw_window_panes *panes, const gw_erased *erased, size_t *spoiled);
 

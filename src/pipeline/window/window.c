@@ -6,45 +6,47 @@
 #include "pipeline/window/shares.h"
 #include "pipeline/window/stage.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
-/* The second has shares. It also names its aggregates, so that it can be read with no definition.
- */
-enum { STATE_VERSION = 1, SHARES_VERSION = 2 };
+/* Those with shares also name their aggregates, so that they can be read with no definition. */
+enum { PLAIN_VERSION = 1, SHARES_VERSION, LANES_VERSION, LANES_AND_SHARES_VERSION };
+enum { TALLY_INTERVAL_MS = 3600 * 1000 };
 
 static int slot_of(const gw_window_stage *window, int partition)
 {
     return window->stage.spans_partitions ? 0 : partition;
 }
 
-static gw_window_panes *panes_of(gw_window_stage *window, int partition)
+static gw_window_state *state_of(gw_window_stage *window, int partition)
 {
-    gw_window_panes **panes = &window->panes[slot_of(window, partition)];
-    if (!*panes && (*panes = malloc(sizeof **panes))) gw_window_panes_init(*panes, &window->plan);
-    return *panes;
+    gw_window_state **state = &window->states[slot_of(window, partition)];
+    if (!*state && (*state = malloc(sizeof **state)))
+        gw_window_state_init(*state, &window->plan, window->odometer, &window->tally);
+    return *state;
 }
 
 static void forget(gw_window_stage *window, int slot)
 {
-    if (window->panes[slot]) gw_window_panes_free(window->panes[slot]);
-    free(window->panes[slot]);
-    window->panes[slot] = NULL;
+    if (window->states[slot]) gw_window_state_free(window->states[slot]);
+    free(window->states[slot]);
+    window->states[slot] = NULL;
 }
 
 static gw_status emit_until(gw_window_stage *window, int slot, int64_t time_ms, gw_error *err)
 {
-    window->closing = window->panes[slot];
+    window->closing = window->states[slot];
     window->closing_partition = slot;
-    return gw_window_close(window->panes[slot], time_ms, gw_window_emit, window, err);
+    return gw_window_state_close(window->states[slot], time_ms, gw_window_emit, window, err);
 }
 
 /* Unlike emit_until, this closes the empty windows too, so that their records are late. */
 static gw_status close_until(gw_window_stage *window, int slot, int64_t watermark_ms, gw_error *err)
 {
-    gw_window_panes *panes = window->panes[slot];
-    if (watermark_ms <= panes->closed_ms) return GW_OK;
+    gw_window_state *state = window->states[slot];
+    if (watermark_ms <= state->panes.closed_ms && !window->plan.has_lanes) return GW_OK;
     const gw_status status = emit_until(window, slot, watermark_ms, err);
-    panes->closed_ms = watermark_ms;
+    if (watermark_ms > state->panes.closed_ms) state->panes.closed_ms = watermark_ms;
     return status;
 }
 
@@ -64,29 +66,39 @@ static gw_status close_on_tick(gw_window_stage *window, int slot, const gw_progr
                                gw_error *err)
 {
     const gw_window_plan *plan = &window->plan;
-    const gw_status status =
-        close_until(window, slot, plan->time ? watermark_of(window, slot) : progress->now_ms, err);
+    const int64_t watermark_ms = plan->time ? watermark_of(window, slot) : progress->now_ms;
+    const gw_status status = close_until(window, slot, watermark_ms, err);
+    if (status == GW_OK && !gw_window_movers_sweep(&window->states[slot]->movers, watermark_ms))
+        return gw_fail_memory(err);
     if (status != GW_OK || !(plan->time || progress->ended)) return status;
     const int64_t guess_ms = gw_window_clock_guess(&window->clock, partition_of(window, slot));
     return emit_until(window, slot, progress->ended ? GW_WINDOW_DUSK : guess_ms - plan->lateness_ms,
                       err);
 }
 
-static gw_status add(gw_window_stage *window, gw_window_panes *panes, const gw_message *message,
+static bool is_late(const gw_window_plan *plan, int64_t closed_ms, int64_t time_ms)
+{
+    return time_ms < closed_ms &&
+           (plan->gap_ms || gw_window_end(plan, gw_window_latest(plan, time_ms)) <= closed_ms);
+}
+
+static gw_status add(gw_window_stage *window, gw_window_state *state, const gw_message *message,
                      int64_t time_ms, gw_error *err)
 {
-    const int64_t last_end_ms = gw_window_latest(&window->plan, time_ms) + window->plan.size_ms;
-    if (last_end_ms <= time_ms) { /* Between windows that slide by more than their size. */
+    const gw_window_plan *plan = &window->plan;
+    const bool is_between = gw_window_is_between(plan, time_ms);
+    if (is_between && !plan->distance) { /* A distance needs it for the legs to and from it. */
         gw_pipeline_count_filtered(window->stage.pipeline);
         return GW_OK;
     }
-    if (last_end_ms > panes->closed_ms) return gw_window_add(window, panes, message, time_ms, err);
+    if (is_between || !is_late(plan, state->panes.closed_ms, time_ms))
+        return gw_window_add(window, state, message, time_ms, err);
     return gw_emit_late(&window->stage, window->plan.late, message,
                         "its windows have closed. Raise allowed_lateness to wait for such records",
                         err);
 }
 
-static gw_status push_by_event_time(gw_window_stage *window, gw_window_panes *panes,
+static gw_status push_by_event_time(gw_window_stage *window, gw_window_state *state,
                                     const gw_message *message, gw_error *err)
 {
     const gw_window_plan *plan = &window->plan;
@@ -97,7 +109,7 @@ static gw_status push_by_event_time(gw_window_stage *window, gw_window_panes *pa
         gw_error_prefix(err, "%s", gw_field_path_text(plan->time));
         return status;
     }
-    status = add(window, panes, message, time_ms, err);
+    status = add(window, state, message, time_ms, err);
     if (status != GW_OK) return status;
     if (!gw_window_clock_see(&window->clock, gw_pipeline_progress(pipeline), message->partition,
                              time_ms) &&
@@ -118,9 +130,9 @@ static gw_status erase(gw_window_stage *window, const gw_message *message, gw_er
     const gw_erasure *erasure = message->erasure;
     const gw_erased erased = {&(uint64_t){gw_id_hash(erasure->id)}, 1, erasure->from_ms,
                               erasure->to_ms};
-    gw_window_panes *panes = window->panes[slot_of(window, message->partition)];
+    gw_window_state *state = window->states[slot_of(window, message->partition)];
     size_t spoiled = 0;
-    if (panes && !gw_window_erase(panes, &erased, &spoiled)) return gw_fail_memory(err);
+    if (state && !gw_window_state_forget(state, &erased, &spoiled)) return gw_fail_memory(err);
     if (spoiled)
         gw_pipeline_log(window->stage.pipeline,
                         "%s: an erased feature shared open windows with others; their aggregates "
@@ -146,12 +158,35 @@ static gw_status push(gw_stage *stage, const gw_message *message, gw_error *err)
         gw_error_prefix(err, "%s", stage->label);
         return err->status;
     }
-    gw_window_panes *panes = panes_of(window, message->partition);
-    if (!panes) return gw_fail_memory(err);
-    if (window->plan.time) return push_by_event_time(window, panes, message, err);
+    gw_window_state *state = state_of(window, message->partition);
+    if (!state) return gw_fail_memory(err);
+    if (window->plan.time) return push_by_event_time(window, state, message, err);
     /* The clock may step back, or be behind that of the partition's last owner. */
     const int64_t now_ms = gw_now_ms();
-    return add(window, panes, message, now_ms > panes->closed_ms ? now_ms : panes->closed_ms, err);
+    return add(window, state, message,
+               now_ms > state->panes.closed_ms ? now_ms : state->panes.closed_ms, err);
+}
+
+static void log_tally(gw_window_stage *window, const gw_progress *progress)
+{
+    gw_window_tally *tally = &window->tally;
+    gw_stage *stage = &window->stage;
+    if (!window->tallied_ms) window->tallied_ms = progress->now_ms;
+    if (!progress->ended && progress->now_ms - window->tallied_ms < TALLY_INTERVAL_MS) return;
+    if (tally->spikes || tally->silences)
+        gw_pipeline_log(stage->pipeline,
+                        "%s: left out of the distance: spikes %" PRIu64 ", silences %" PRIu64
+                        " (%.0f m)",
+                        stage->label, tally->spikes, tally->silences, tally->silent_m);
+    if (tally->overdue_legs)
+        gw_pipeline_log(
+            stage->pipeline,
+            "%s: legs that reached into closed windows: %" PRIu64 ". Their metres there %s",
+            stage->label, tally->overdue_legs,
+            window->plan.size_ms == window->plan.slide_ms ? "count in the next open window"
+                                                          : "are left out");
+    *tally = (gw_window_tally){0};
+    window->tallied_ms = progress->now_ms;
 }
 
 static gw_status tick(gw_stage *stage, const gw_progress *progress, gw_error *err)
@@ -162,15 +197,13 @@ static gw_status tick(gw_stage *stage, const gw_progress *progress, gw_error *er
     gw_window_clock_tick(&window->clock, progress);
     size_t bytes = 0;
     for (int slot = 0; status == GW_OK && slot < GW_MAX_PARTITIONS; slot++) {
-        if (!window->panes[slot]) continue;
+        if (!window->states[slot]) continue;
         status = close_on_tick(window, slot, progress, err);
-        bytes += gw_window_panes_bytes(window->panes[slot]);
+        bytes += gw_window_state_bytes(window->states[slot]);
     }
-    if (status != GW_OK || bytes <= window->plan.memory_limit) return status;
-    return gw_fail(err, GW_ERR_NOMEM,
-                   "the open windows take more than %zu bytes: raise \"memory\", or use shorter "
-                   "windows or fewer keys",
-                   window->plan.memory_limit);
+    if (status != GW_OK) return status;
+    log_tally(window, progress);
+    return bytes <= window->plan.memory_limit ? GW_OK : gw_window_fail_limit(&window->plan, err);
 }
 
 static void put_text(gw_buffer *out, const char *text)
@@ -200,6 +233,8 @@ static void put_fingerprint(gw_window_stage *window, gw_buffer *state)
         gw_buffer_add_varint(out, plan->aggregates[i].function);
         put_column(out, plan->aggregates[i].column);
     }
+    if (plan->gap_ms) gw_put_integer(out, plan->gap_ms);
+    if (plan->time_zone) put_text(out, plan->time_zone);
     state->failed |= out->failed;
     gw_buffer_add_varint(state, gw_hash(out->data, out->size, 0));
 }
@@ -209,13 +244,27 @@ static bool covers(int partition, int other)
     return partition == GW_ALL_PARTITIONS || partition == other;
 }
 
+static uint64_t version_of(const gw_window_plan *plan)
+{
+    return (uint64_t)(plan->has_lanes ? LANES_VERSION : PLAIN_VERSION) + plan->tracks_shares;
+}
+
+/* False if the version is unknown. */
+static bool take_layout(gw_unread *in, gw_window_layout *layout)
+{
+    const uint64_t version = gw_take_varint(in);
+    *layout = (gw_window_layout){version == SHARES_VERSION || version == LANES_AND_SHARES_VERSION,
+                                 version >= LANES_VERSION};
+    return version >= PLAIN_VERSION && version <= LANES_AND_SHARES_VERSION;
+}
+
 static gw_status save(gw_stage *stage, int partition, gw_buffer *state, gw_error *err)
 {
     gw_window_stage *window = (gw_window_stage *)stage;
-    const gw_window_panes *panes = window->panes[slot_of(window, partition)];
-    if (!panes) return GW_OK;
+    const gw_window_state *own = window->states[slot_of(window, partition)];
+    if (!own) return GW_OK;
     const gw_window_plan *plan = &window->plan;
-    gw_buffer_add_varint(state, plan->tracks_shares ? SHARES_VERSION : STATE_VERSION);
+    gw_buffer_add_varint(state, version_of(plan));
     if (plan->tracks_shares) {
         gw_buffer_add_varint(state, plan->aggregate_count);
         for (size_t i = 0; i < plan->aggregate_count; i++)
@@ -228,25 +277,24 @@ static gw_status save(gw_stage *stage, int partition, gw_buffer *state, gw_error
         gw_put_integer(state, window->clock.newest_ms[i]);
     }
     gw_buffer_add_varint(state, 0);
-    gw_window_panes_save(panes, state);
+    gw_window_state_save(own, state);
     return gw_buffer_status(state, err);
 }
 
-static gw_status check_header(gw_window_stage *window, gw_unread *in, bool *has_shares,
+static gw_status check_header(gw_window_stage *window, gw_unread *in, gw_window_layout *layout,
                               gw_error *err)
 {
-    const uint64_t version = gw_take_varint(in);
-    *has_shares = version == SHARES_VERSION;
-    if (version != STATE_VERSION && !*has_shares)
+    if (!take_layout(in, layout))
         return gw_fail(err, GW_ERR_CORRUPT, "the saved windows come from a later release");
-    if (*has_shares) gw_take_sized(in);
+    if (layout->has_shares) gw_take_sized(in);
     gw_buffer_clear(&window->key);
     put_fingerprint(window, &window->key);
     gw_unread own = gw_unread_of(gw_buffer_bytes(&window->key));
     if (gw_take_varint(in) == gw_take_varint(&own)) return GW_OK;
     return gw_fail(err, GW_ERR_CORRUPT,
-                   "the saved windows have another size, slide, time, grouping or aggregates: put "
-                   "the definition back, or give the pipeline a new name and group to start anew");
+                   "the saved windows have another size, slide, gap, time, time zone, grouping or "
+                   "aggregates: put the definition back, or give the pipeline a new name and group "
+                   "to start anew");
 }
 
 static gw_status restore(gw_stage *stage, int partition, gw_bytes state, gw_error *err)
@@ -256,8 +304,8 @@ static gw_status restore(gw_stage *stage, int partition, gw_bytes state, gw_erro
     gw_window_clock_forget(&window->clock, partition);
     if (!state.size) return GW_OK;
     gw_unread in = gw_unread_of(state);
-    bool has_shares;
-    const gw_status status = check_header(window, &in, &has_shares, err);
+    gw_window_layout layout;
+    const gw_status status = check_header(window, &in, &layout, err);
     if (status != GW_OK) return status;
     for (uint64_t after; (after = gw_take_varint(&in)) != 0 && !in.failed;) {
         const int64_t newest_ms = gw_take_integer(&in);
@@ -265,15 +313,16 @@ static gw_status restore(gw_stage *stage, int partition, gw_bytes state, gw_erro
             after > GW_MAX_PARTITIONS || newest_ms < GW_TIME_MIN || newest_ms > GW_TIME_MAX;
         if (!in.failed) window->clock.newest_ms[after - 1] = newest_ms;
     }
-    gw_window_panes *panes = panes_of(window, partition);
-    if (!panes) return gw_fail_memory(err);
-    gw_window_panes_restore(panes, &in, has_shares, window->arena);
-    if (!in.failed && in.at == in.end) return GW_OK;
+    gw_window_state *own = state_of(window, partition);
+    if (!own) return gw_fail_memory(err);
+    gw_window_state_restore(own, &in, layout, window->arena);
+    if (!in.failed && in.at == in.end)
+        return own->movers.count ? gw_window_measure_in(window, &own->crs, err) : GW_OK;
     return gw_fail(err, GW_ERR_CORRUPT, "the saved windows are damaged, or do not fit in memory");
 }
 
 /* As much of the plan as reading and saving panes takes. */
-static void take_plan(gw_unread *in, gw_arena *arena, gw_window_plan *plan)
+static void take_plan(gw_unread *in, gw_window_layout layout, gw_arena *arena, gw_window_plan *plan)
 {
     const gw_bytes functions = gw_take_sized(in);
     *plan = (gw_window_plan){.aggregates =
@@ -286,22 +335,24 @@ static void take_plan(gw_unread *in, gw_arena *arena, gw_window_plan *plan)
         in->failed |= aggregate->function > GW_AGGREGATE_DISTINCT;
         if (aggregate->function == GW_AGGREGATE_DISTANCE) plan->distance = aggregate;
     }
+    plan->has_lanes = layout.has_lanes || plan->distance;
 }
 
-static void erase_saved(gw_bytes state, gw_unread *in, const gw_window_plan *plan,
-                        const gw_erased *erased, gw_buffer *out)
+static void erase_saved(gw_bytes state, gw_unread *in, gw_window_layout layout,
+                        const gw_window_plan *plan, const gw_erased *erased, gw_buffer *out)
 {
     gw_take_varint(in); /* The fingerprint, and then the clock. */
     while (gw_take_varint(in) != 0 && !in->failed)
         gw_take_integer(in);
-    gw_buffer_add(out, state.data, (size_t)(in->at - state.data));
+    gw_buffer_add_varint(out, version_of(plan)); /* It takes one byte. */
+    gw_buffer_add(out, state.data + 1, (size_t)(in->at - state.data) - 1);
     gw_arena *scratch = gw_arena_new();
-    gw_window_panes panes;
-    gw_window_panes_init(&panes, plan);
-    if (scratch) gw_window_panes_restore(&panes, in, true, scratch);
-    out->failed |= !scratch || (!in->failed && !gw_window_erase(&panes, erased, &(size_t){0}));
-    if (!in->failed && !out->failed) gw_window_panes_save(&panes, out);
-    gw_window_panes_free(&panes);
+    gw_window_state own;
+    gw_window_state_init(&own, plan, NULL, NULL);
+    if (scratch) gw_window_state_restore(&own, in, layout, scratch);
+    out->failed |= !scratch || (!in->failed && !gw_window_state_forget(&own, erased, &(size_t){0}));
+    if (!in->failed && !out->failed) gw_window_state_save(&own, out);
+    gw_window_state_free(&own);
     gw_arena_free(scratch);
 }
 
@@ -311,9 +362,10 @@ bool gw_window_state_erase(gw_bytes state, const gw_erased *erased, gw_buffer *o
     gw_unread in = gw_unread_of(state);
     gw_arena *arena = gw_arena_new();
     gw_window_plan plan;
-    in.failed = gw_take_varint(&in) != SHARES_VERSION || !arena;
-    if (!in.failed) take_plan(&in, arena, &plan);
-    if (!in.failed) erase_saved(state, &in, &plan, erased, out);
+    gw_window_layout layout;
+    in.failed = !take_layout(&in, &layout) || !layout.has_shares || !arena;
+    if (!in.failed) take_plan(&in, layout, arena, &plan);
+    if (!in.failed) erase_saved(state, &in, layout, &plan, erased, out);
     gw_arena_free(arena);
     return !in.failed;
 }
@@ -338,7 +390,8 @@ static void close_stage(gw_stage *stage)
     gw_window_stage *window = (gw_window_stage *)stage;
     for (int slot = 0; slot < GW_MAX_PARTITIONS; slot++)
         forget(window, slot);
-    gw_script_close(window->plan.reduce);
+    gw_window_plan_close(&window->plan);
+    free((void *)window->lanes);
     if (window->locator) gw_locator_close(window->locator);
     gw_arena_free(window->arena);
     gw_arena_free(window->result_arena);
@@ -360,6 +413,7 @@ gw_stage *gw_window_stage_read(gw_config config)
     window->clock.idle_ms = plan->idle_ms;
     gw_window_clock_forget(&window->clock, GW_ALL_PARTITIONS);
     window->inputs = gw_config_alloc(config, (plan->aggregate_count + 1) * sizeof(gw_value));
+    if (plan->distance) window->odometer = gw_config_alloc(config, sizeof *window->odometer);
     bool *ids_keep_partition = &config.definition->ids_keep_partition;
     const bool is_local = *ids_keep_partition && plan->key && gw_field_path_is_id(plan->key);
     *ids_keep_partition = true; /* Each group's results come from one set of panes. */

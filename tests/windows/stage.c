@@ -1,98 +1,14 @@
-/* The window stage alone, with partitions and a clock that the test moves. */
-#include "pipeline/engine.h"
-#include "store/store.h"
-#include "support/support.h"
+/* When windows close, and what is saved of them. */
+#include "rig.h"
 
 #include <inttypes.h>
 
-#define START_MS INT64_C(1600000000000)
-#define BY_TIME "\"type\":\"event_time\",\"watermark_column\":\"t\",\"allowed_lateness\":2,"
 #define TENS "\"assigner\":\"tumbling\",\"size\":10,\"aggregates\":{\"n\":\"count\"},"
 #define EVERYTHING                                                                                 \
     BY_TIME                                                                                        \
     "\"assigner\":\"sliding\",\"size\":10,\"slide\":4,\"key\":\"$id\",\"grid\":1,"                 \
     "\"position\":[\"v\",\"v\"],\"aggregates\":{\"n\":\"count\",\"s\":\"sum(v)\",\"w\":"           \
     "\"sum(w)\",\"lo\":\"min(v)\",\"f\":\"first(o)\",\"l\":\"last(o)\",\"d\":\"distance\"}"
-
-typedef struct {
-    gw_stage catcher;
-    gw_pipelines pipelines;
-    gw_stage *window;
-    gw_progress *progress;
-    gw_json_values reader;
-    gw_buffer results;
-    bool keeps_whole;
-} rig;
-
-static gw_status catch_result(gw_stage *stage, const gw_message *message, gw_error *err)
-{
-    rig *r = (rig *)stage;
-    if (r->keeps_whole)
-        gw_json_add_fields(&r->results, message->fields, message->count);
-    else
-        gw_buffer_printf(&r->results, "%.*s@%" PRId64 "=%" PRId64 " ", (int)message->id.size,
-                         message->id.data, (message->time_ms + 1 - START_MS) / 1000,
-                         gw_message_get(message, gw_text_of("n"))->integer);
-    return gw_buffer_status(&r->results, err);
-}
-
-static void start(rig *r, const char *window, int partitions)
-{
-    const char *json = formatted("{\"name\":\"w\",\"source\":{\"file\":\"-\"},\"sinks\":{\"file\":"
-                                 "\"-\"},\"stages\":{\"window\":{%s}}}",
-                                 window);
-    *r = (rig){0};
-    ASSERT_OK(gw_pipelines_parse(gw_text_of(json), "w.json", &r->pipelines, &failure));
-    gw_pipeline *pipeline = r->pipelines.items[0];
-    static gw_store silent; /* The pipeline's log goes to its store. */
-    pipeline->store = &silent;
-    r->catcher = (gw_stage){.push = catch_result, .pipeline = pipeline};
-    r->window = pipeline->parts.stages;
-    r->window->next = &r->catcher;
-    r->progress = &pipeline->progress;
-    r->progress->now_ms = START_MS * 2;
-    r->progress->partition_count = partitions;
-    for (int i = 0; i < partitions; i++)
-        r->progress->of[i].assigned = true;
-    ASSERT_OK(r->window->open(r->window, &failure));
-}
-
-static void finish(rig *r)
-{
-    gw_pipelines_free(&r->pipelines);
-    gw_json_values_free(&r->reader);
-    gw_buffer_free(&r->results);
-}
-
-/* The results since the last call, each as ID@END=COUNT. */
-static const char *taken(rig *r)
-{
-    const char *results = formatted("%s", gw_buffer_string(&r->results));
-    gw_buffer_clear(&r->results);
-    return results;
-}
-
-static const char *push_with(rig *r, int partition, const char *id, int second, const char *more)
-{
-    gw_message message = {.id = gw_text_of(id), .partition = partition};
-    const char *json = formatted("{\"t\":%" PRId64 "%s}", START_MS + second * 1000, more);
-    ASSERT_OK(gw_json_read_fields(&r->reader, gw_text_of(json), &message.fields, &message.count,
-                                  &failure));
-    ASSERT_OK(r->window->push(r->window, &message, &failure));
-    return taken(r);
-}
-
-static const char *push(rig *r, int partition, const char *id, int second)
-{
-    return push_with(r, partition, id, second, "");
-}
-
-static const char *after(rig *r, int seconds)
-{
-    r->progress->now_ms += seconds * 1000;
-    ASSERT_OK(r->window->tick(r->window, r->progress, &failure));
-    return taken(r);
-}
 
 Test(windows, the_slowest_partition_sets_the_watermark_until_it_is_idle)
 {
@@ -205,12 +121,6 @@ static const char *push_random(rig *r, uint64_t seed, int second)
     return push_with(r, 0, formatted("%d", id), second - lag,
                      formatted(",\"v\":%.17g,\"w\":%" PRId64 ",\"o\":{\"a\":[%d,\"x\",true,null]}",
                                real, (int64_t)random_next(&seed), second));
-}
-
-static void save_into(const rig *r, gw_buffer *state)
-{
-    gw_buffer_clear(state);
-    ASSERT_OK(r->window->save(r->window, 0, state, &failure));
 }
 
 Test(windows, a_restart_after_each_record_changes_nothing)

@@ -14,8 +14,9 @@ typedef struct {
     gw_window_state *state;
     const gw_message *message;
     bool has_position;
-    gw_fix fix;     /* The time and position, with or without a distance to measure. */
-    uint64_t mover; /* A hash of what moves. */
+    gw_fix fix;        /* The time and position, with or without a distance to measure. */
+    uint64_t mover_id; /* A hash of what moves. */
+    gw_window_mover *mover;
     const gw_zone_name *fences;
     size_t group_count, key_size; /* The size of the part that all its groups share. */
 } entry;
@@ -80,7 +81,7 @@ static gw_status read_mover(entry *e, gw_error *err)
     gw_buffer *bytes = &e->window->key;
     gw_buffer_clear(bytes);
     gw_spell_key(bytes, mover);
-    e->mover = gw_hash(bytes->data, bytes->size, 0);
+    e->mover_id = gw_hash(bytes->data, bytes->size, 0);
     return gw_buffer_status(bytes, err);
 }
 
@@ -176,15 +177,33 @@ static gw_bytes key_of(const entry *e, size_t index)
     return key->failed ? (gw_bytes){0} : gw_buffer_bytes(key);
 }
 
-static bool find_lanes(const entry *e)
+/* A feature is mostly in the group of its last fix, and that saves a search. */
+static gw_window_lane *find_lane(const entry *e, gw_bytes key)
+{
+    const gw_window_fix *last = e->mover ? &e->mover->last : NULL;
+    if (last && last->lane_count == 1 &&
+        gw_text_equals(gw_bytes_text(last->only->key), gw_bytes_text(key)))
+        return last->only;
+    return key.size ? gw_window_state_lane(e->state, key) : NULL;
+}
+
+static gw_status find_lanes(entry *e, gw_error *err)
 {
     gw_window_stage *window = e->window;
-    if (!GW_RESERVE(window->lanes, window->lane_capacity, e->group_count)) return false;
-    for (size_t i = 0; i < e->group_count; i++) {
-        const gw_bytes key = key_of(e, i);
-        if (!key.size || !(window->lanes[i] = gw_window_state_lane(e->state, key))) return false;
+    gw_window_movers *movers = &e->state->movers;
+    const int64_t closed_ms = e->state->panes.closed_ms;
+    if (window->plan.distance && e->has_position) {
+        if (!(e->mover = gw_window_mover_of(movers, e->mover_id))) return gw_fail_memory(err);
+        const gw_status status = gw_window_mover_catch_up(movers, e->mover, closed_ms, err);
+        if (status != GW_OK) return status;
     }
-    return true;
+    if (!GW_RESERVE(window->lanes, window->lane_capacity, e->group_count))
+        return gw_fail_memory(err);
+    for (size_t i = 0; i < e->group_count; i++) {
+        if (!(window->lanes[i] = find_lane(e, key_of(e, i)))) return gw_fail_memory(err);
+        if (e->fix.time_ms < closed_ms) gw_window_lane_catch_up(window->lanes[i], closed_ms);
+    }
+    return GW_OK;
 }
 
 /* The pane that has the record's group `index` at a time, and the group's number there. NULL if
@@ -306,11 +325,11 @@ static bool is_repeated(const gw_tracker *tracker, const gw_fix *fix)
 static gw_status add_fix(const entry *e, gw_error *err)
 {
     gw_window_movers *movers = &e->state->movers;
-    gw_window_mover *mover = gw_window_mover_of(movers, e->mover);
-    if (!mover) return gw_fail_memory(err);
+    gw_window_mover *mover = e->mover;
     if (!gw_window_mover_has_passed(movers, mover, e->fix.time_ms)) {
         const gw_window_fix fix = {e->fix, ++movers->arrivals, .ancestor = e->message->ancestor};
-        return gw_window_mover_add(movers, mover, &fix, e->window->lanes, e->group_count)
+        return gw_window_mover_add(mover, &fix, e->window->lanes, e->group_count) &&
+                       gw_window_mover_requeue(movers, mover)
                    ? GW_OK
                    : gw_fail_memory(err);
     }
@@ -327,7 +346,7 @@ gw_status gw_window_add(gw_window_stage *window, gw_window_state *state, const g
     const gw_window_plan *plan = &window->plan;
     entry e = {window, state, message, .fix = {.time_ms = time_ms}, .group_count = 1};
     gw_status status = read_entry(&e, err);
-    if (status == GW_OK && plan->has_lanes && !find_lanes(&e)) return gw_fail_memory(err);
+    if (status == GW_OK && plan->has_lanes) status = find_lanes(&e, err);
     if (status == GW_OK && plan->reduce) status = reduce(&e, err);
     if (status != GW_OK) return status;
     if (!e.group_count || gw_window_is_between(plan, time_ms))
@@ -335,5 +354,5 @@ gw_status gw_window_add(gw_window_stage *window, gw_window_state *state, const g
     for (size_t i = 0; i < e.group_count; i++)
         if (!add_to_group(&e, i)) return gw_fail_memory(err);
     state->changes++;
-    return plan->distance && e.has_position ? add_fix(&e, err) : GW_OK;
+    return e.mover ? add_fix(&e, err) : GW_OK;
 }

@@ -61,12 +61,16 @@ gw_window_lane *gw_window_lane_of(gw_window_lanes *lanes, gw_bytes key, gw_text 
     uint32_t number;
     GW_ID_MAP_FIND(&lanes->slots, hash, number,
                    gw_text_equals(lanes->all[number]->identity, identity));
-    if (number == GW_NO_NUMBER) return add_lane(lanes, key, identity, hash, closed_ms);
-    gw_window_panes *panes = &lanes->all[number]->panes;
+    return number == GW_NO_NUMBER ? add_lane(lanes, key, identity, hash, closed_ms)
+                                  : lanes->all[number];
+}
+
+void gw_window_lane_catch_up(gw_window_lane *lane, int64_t closed_ms)
+{
+    gw_window_panes *panes = &lane->panes;
     if (panes->count && panes->panes[0]->start_ms < closed_ms)
         closed_ms = panes->panes[0]->start_ms;
     if (closed_ms > panes->closed_ms) panes->closed_ms = closed_ms;
-    return lanes->all[number];
 }
 
 /* The last lane takes its number. */

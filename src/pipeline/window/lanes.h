@@ -29,9 +29,13 @@ size_t gw_window_lanes_bytes(const gw_window_lanes *lanes);
 
 /* Those that give NULL or false do so if memory has run out. */
 
-/* Finds or adds. The windows that end by `closed_ms` stay closed, unless the lane has them open. */
+/* Finds, or adds one whose windows have closed until `closed_ms`. */
 gw_window_lane *gw_window_lane_of(gw_window_lanes *lanes, gw_bytes key, gw_text identity,
                                   int64_t closed_ms);
+
+/* Before a record older than `closed_ms`: those windows stay closed, unless the lane has them open.
+ */
+void gw_window_lane_catch_up(gw_window_lane *lane, int64_t closed_ms);
 
 /* Call it when a lane may have a result sooner than it had. */
 static inline bool gw_window_lane_wake(gw_window_lanes *lanes, const gw_window_lane *lane)

@@ -150,14 +150,42 @@ static gw_window_fix take_waiting(gw_window_mover *mover)
     return first;
 }
 
-bool gw_window_mover_add(gw_window_movers *movers, gw_window_mover *mover, const gw_window_fix *fix,
+/* The watermark at which its next fix is certain, or at which it is silent. */
+static int64_t next_due(const gw_window_movers *movers, const gw_window_mover *mover, bool *has_fix)
+{
+    const int64_t fix_ms = mover->count ? mover->waiting[0].fix.time_ms + 1 : INT64_MAX;
+    *has_fix = true;
+    if (!mover->is_awaited && !mover->tracker.has_suspect) return fix_ms;
+    if (mover->count && !movers->rules.max_gap_ms &&
+        fix_ms <= gw_tracker_time(&mover->tracker) + GW_LEAST_SILENCE_MS)
+        return fix_ms;
+    const int64_t silent_ms = gw_tracker_silent_from(&mover->tracker, &movers->rules);
+    *has_fix = fix_ms <= silent_ms;
+    return *has_fix ? fix_ms : silent_ms;
+}
+
+bool gw_window_mover_requeue(gw_window_movers *movers, const gw_window_mover *mover)
+{
+    const gw_window_plan *plan = movers->lanes->plan;
+    const int64_t due_ms = next_due(movers, mover, &(bool){false});
+    if (due_ms == INT64_MAX) return true;
+    const gw_tracker *tracker = &mover->tracker;
+    const int64_t held_ms = mover->is_awaited      ? tracker->last.time_ms
+                            : tracker->has_suspect ? tracker->suspect.time_ms
+                                                   : due_ms - 1;
+    const int64_t needed_ms =
+        plan->gap_ms ? held_ms + plan->gap_ms : gw_window_pane_span(plan, held_ms).end_ms;
+    return queue(movers, mover, due_ms > needed_ms ? due_ms : needed_ms);
+}
+
+bool gw_window_mover_add(gw_window_mover *mover, const gw_window_fix *fix,
                          gw_window_lane *const *lanes, size_t count)
 {
     if (!GW_RESERVE(mover->waiting, mover->capacity, mover->count + 1)) return false;
     gw_window_fix held = *fix;
     const bool holds = gw_window_fix_hold(&held, lanes, count);
     put_waiting(mover, held);
-    return holds && queue(movers, mover, fix->fix.time_ms + 1);
+    return holds;
 }
 
 /* `pane` may be NULL for lack of memory. The metres begin `after_ms` after `source`. */
@@ -298,40 +326,25 @@ static gw_status stop_awaiting(gw_window_movers *movers, gw_window_mover *mover,
     return status != GW_OK || let_go(movers, &mover->last) ? status : gw_fail_memory(err);
 }
 
-/* The watermark at which its next fix is certain, or at which it is silent. */
-static int64_t next_due(const gw_window_movers *movers, const gw_window_mover *mover, bool *has_fix)
+gw_status gw_window_mover_catch_up(gw_window_movers *movers, gw_window_mover *mover,
+                                   int64_t watermark_ms, gw_error *err)
 {
-    const int64_t fix_ms = mover->count ? mover->waiting[0].fix.time_ms + 1 : INT64_MAX;
-    *has_fix = true;
-    if (!mover->is_awaited && !mover->tracker.has_suspect) return fix_ms;
-    if (mover->count && !movers->rules.max_gap_ms &&
-        fix_ms <= gw_tracker_time(&mover->tracker) + GW_LEAST_SILENCE_MS)
-        return fix_ms;
-    const int64_t silent_ms = gw_tracker_silent_from(&mover->tracker, &movers->rules);
-    *has_fix = fix_ms <= silent_ms;
-    return *has_fix ? fix_ms : silent_ms;
-}
-
-static gw_status advance(gw_window_movers *movers, gw_window_mover *mover, int64_t watermark_ms,
-                         gw_error *err)
-{
-    for (;;) {
-        bool has_fix;
-        const int64_t due_ms = next_due(movers, mover, &has_fix);
-        if (due_ms == INT64_MAX) return GW_OK;
-        if (due_ms > watermark_ms)
-            return queue(movers, mover, due_ms) ? GW_OK : gw_fail_memory(err);
-        const gw_status status = (has_fix ? take_next : stop_awaiting)(movers, mover, err);
-        if (status != GW_OK) return status;
-    }
+    gw_status status = GW_OK;
+    for (bool has_fix; status == GW_OK && next_due(movers, mover, &has_fix) <= watermark_ms;)
+        status = (has_fix ? take_next : stop_awaiting)(movers, mover, err);
+    return status;
 }
 
 gw_status gw_window_movers_advance(gw_window_movers *movers, int64_t due_ms, gw_error *err)
 {
-    gw_status status = GW_OK;
-    for (uint32_t number; status == GW_OK && gw_deadlines_take(&movers->due, due_ms + 1, &number);)
-        if (number < movers->count) status = advance(movers, &movers->all[number], due_ms, err);
-    return status;
+    for (uint32_t number; gw_deadlines_take(&movers->due, due_ms + 1, &number);) {
+        if (number >= movers->count) continue;
+        gw_window_mover *mover = &movers->all[number];
+        const gw_status status = gw_window_mover_catch_up(movers, mover, due_ms, err);
+        if (status != GW_OK) return status;
+        if (!gw_window_mover_requeue(movers, mover)) return gw_fail_memory(err);
+    }
+    return GW_OK;
 }
 
 bool gw_window_movers_sweep(gw_window_movers *movers, int64_t watermark_ms)

@@ -46,7 +46,7 @@ typedef struct {
     gw_window_mover *all;
     size_t count, capacity;
     gw_id_map slots;
-    gw_deadlines due; /* By number: no later than the watermark at which each can go on. */
+    gw_deadlines due; /* By number: no later than the watermark at which a window needs each. */
     uint64_t arrivals;
     int64_t swept_ms;
 } gw_window_movers;
@@ -59,6 +59,11 @@ size_t gw_window_movers_bytes(const gw_window_movers *movers);
 /* Finds or adds. It lasts until the next call. */
 gw_window_mover *gw_window_mover_of(gw_window_movers *movers, uint64_t id);
 
+/* Makes its legs that are known at that watermark. They are otherwise made only when a window
+ * needs them, since that visits the mover's memory once more. */
+gw_status gw_window_mover_catch_up(gw_window_movers *movers, gw_window_mover *mover,
+                                   int64_t watermark_ms, gw_error *err);
+
 /* Whether the mover's legs have been made beyond this time, or up to it. */
 bool gw_window_mover_has_passed(const gw_window_movers *movers, const gw_window_mover *mover,
                                 int64_t time_ms);
@@ -66,9 +71,12 @@ bool gw_window_mover_has_passed(const gw_window_movers *movers, const gw_window_
 /* Makes a fix hold its pane in each of these. Also false if one has no such pane. */
 bool gw_window_fix_hold(gw_window_fix *fix, gw_window_lane *const *lanes, size_t count);
 
-/* Queues a copy of the fix, which holds its panes in `lanes`. */
-bool gw_window_mover_add(gw_window_movers *movers, gw_window_mover *mover, const gw_window_fix *fix,
+/* A copy of the fix waits, and holds its panes in `lanes`. */
+bool gw_window_mover_add(gw_window_mover *mover, const gw_window_fix *fix,
                          gw_window_lane *const *lanes, size_t count);
+
+/* Call it after that, unless the mover is new. */
+bool gw_window_mover_requeue(gw_window_movers *movers, const gw_window_mover *mover);
 
 /* Makes the legs that are known at `due_ms`, the earliest of `movers->due`. */
 gw_status gw_window_movers_advance(gw_window_movers *movers, int64_t due_ms, gw_error *err);

@@ -9,35 +9,41 @@
 /* Roughly what a pane's arena and table take while they are empty, and what a group adds. */
 enum { PANE_OVERHEAD = 6000, GROUP_OVERHEAD = 48 };
 
-static size_t overhead_of(const gw_window_panes *panes)
+static size_t group_size(const gw_window_plan *plan)
 {
-    return panes->is_of_one_group ? GW_LANE_PANE_BYTES : PANE_OVERHEAD;
+    return sizeof(gw_window_group) + plan->aggregate_count * sizeof(gw_total);
 }
 
-/* Frees all that a pane of merged groups owns: what was reduced is borrowed. */
-static void free_tables(const gw_window_plan *plan, gw_window_pane *pane)
+static gw_window_pane *new_pane(const gw_window_panes *panes, int64_t start_ms)
 {
-    for (size_t i = 0; i < pane->group_count; i++)
+    const size_t size =
+        sizeof(gw_window_pane) + (panes->is_of_one_group ? group_size(panes->plan) : 0);
+    gw_window_pane *pane = malloc(size);
+    if (pane)
+        *pane = (gw_window_pane){.start_ms = start_ms,
+                                 .last_ms = start_ms,
+                                 .bytes = panes->is_of_one_group ? size : PANE_OVERHEAD};
+    return pane;
+}
+
+static void free_groups(const gw_window_plan *plan, gw_window_pane *pane)
+{
+    for (size_t i = 0; i < pane->group_count; i++) {
+        gw_buffer_free(&pane->groups[i]->reduced);
         for (size_t j = 0; j < plan->aggregate_count; j++)
             gw_total_free(&pane->groups[i]->totals[j], plan->aggregates[j].function);
-    if (!pane->arena && pane->group_count) free(pane->groups[0]);
+    }
+    pane->group_count = 0;
+    if (pane->group_capacity) free((void *)pane->groups);
     gw_arena_free(pane->arena);
     gw_text_set_free(&pane->identities);
-    free((void *)pane->groups);
-    free(pane->shares);
-    gw_id_map_free(&pane->share_slots);
-}
-
-static void empty_pane(const gw_window_plan *plan, gw_window_pane *pane)
-{
-    for (size_t i = 0; i < pane->group_count; i++)
-        gw_buffer_free(&pane->groups[i]->reduced);
-    free_tables(plan, pane);
 }
 
 static void free_pane(const gw_window_plan *plan, gw_window_pane *pane)
 {
-    empty_pane(plan, pane);
+    free_groups(plan, pane);
+    if (pane->share_capacity) free(pane->shares);
+    gw_id_map_free(&pane->share_slots);
     free(pane);
 }
 
@@ -81,10 +87,10 @@ gw_window_pane *gw_window_pane_at(gw_window_panes *panes, int64_t start_ms)
 {
     const size_t index = count_until(panes, start_ms);
     if (index && panes->panes[index - 1]->start_ms == start_ms) return panes->panes[index - 1];
-    gw_window_pane *pane =
-        GW_RESERVE(panes->panes, panes->capacity, panes->count + 1) ? malloc(sizeof *pane) : NULL;
+    gw_window_pane *pane = GW_RESERVE(panes->panes, panes->capacity, panes->count + 1)
+                               ? new_pane(panes, start_ms)
+                               : NULL;
     if (!pane) return NULL;
-    *pane = (gw_window_pane){start_ms, start_ms, .bytes = overhead_of(panes)};
     gw_window_pane **place = panes->panes + index;
     memmove((void *)(place + 1), (void *)place, (panes->count++ - index) * sizeof *place);
     return *place = pane;
@@ -100,15 +106,21 @@ void gw_window_drop_pane(gw_window_panes *panes, size_t index)
 uint32_t gw_window_group_of(const gw_window_panes *panes, gw_window_pane *pane, gw_bytes key,
                             gw_text identity)
 {
-    const bool is_alone = panes->is_of_one_group;
-    const uint32_t number = is_alone ? 0 : gw_text_set_add(&pane->identities, identity);
+    if (panes->is_of_one_group) {
+        if (pane->group_count) return 0;
+        pane->only_group = memset(pane + 1, 0, group_size(panes->plan));
+        pane->only_group->key = key;
+        pane->groups = &pane->only_group;
+        pane->group_count = 1;
+        return 0;
+    }
+    const uint32_t number = gw_text_set_add(&pane->identities, identity);
     if (number != pane->group_count) return number < pane->group_count ? number : GW_NO_NUMBER;
-    if ((!is_alone && !pane->arena && !(pane->arena = gw_arena_new())) ||
-        !GW_RESERVE(pane->groups, pane->group_capacity, pane->group_count + 1))
+    if (!pane->arena) pane->arena = gw_arena_new();
+    if (!pane->arena || !GW_RESERVE(pane->groups, pane->group_capacity, pane->group_count + 1))
         return GW_NO_NUMBER;
-    const size_t totals = panes->plan->aggregate_count;
-    const size_t size = sizeof(gw_window_group) + totals * sizeof(gw_total) + key.size;
-    gw_window_group *group = is_alone ? calloc(1, size) : gw_arena_alloc(pane->arena, size);
+    const size_t totals = panes->plan->aggregate_count, size = group_size(panes->plan) + key.size;
+    gw_window_group *group = gw_arena_alloc(pane->arena, size);
     if (!group) return GW_NO_NUMBER;
     group->key = (gw_bytes){memcpy(group->totals + totals, key.data, key.size), key.size};
     pane->groups[pane->group_count++] = group;
@@ -130,7 +142,7 @@ void gw_window_move_group(const gw_window_plan *plan, gw_window_group *group, gw
 {
     gw_window_group *moved = pane->groups[number];
     const gw_bytes key = moved->key;
-    const size_t size = sizeof *group + plan->aggregate_count * sizeof(gw_total);
+    const size_t size = group_size(plan);
     memcpy(moved, group, size);
     memset(group, 0, size);
     moved->key = key;
@@ -141,7 +153,11 @@ void gw_window_move_group(const gw_window_plan *plan, gw_window_group *group, gw
 
 bool gw_window_drop_empty_groups(gw_window_panes *panes, gw_window_pane *pane)
 {
-    gw_window_pane kept = {pane->start_ms, pane->last_ms, pane->holds, .bytes = overhead_of(panes)};
+    if (panes->is_of_one_group) {
+        if (pane->group_count && !pane->groups[0]->additions) free_groups(panes->plan, pane);
+        return gw_window_renumber_shares(pane, &(uint32_t){pane->group_count ? 0 : GW_NO_NUMBER});
+    }
+    gw_window_pane kept = {.bytes = PANE_OVERHEAD};
     uint32_t *numbers = calloc(pane->group_count + 1, sizeof *numbers);
     bool whole = numbers != NULL;
     for (uint32_t i = 0; whole && i < pane->group_count; i++) {
@@ -151,15 +167,16 @@ bool gw_window_drop_empty_groups(gw_window_panes *panes, gw_window_pane *pane)
         whole = numbers[i] != GW_NO_NUMBER;
         if (whole) gw_window_move_group(panes->plan, pane->groups[i], &kept, numbers[i]);
     }
-    for (size_t i = 0; whole && i < pane->share_count; i++) {
-        gw_window_share share = pane->shares[i];
-        share.group = numbers[share.group];
-        if (share.additions && share.group != GW_NO_NUMBER)
-            whole = gw_window_add_share(&kept, &share);
-    }
+    free_groups(panes->plan, pane);
+    pane->arena = kept.arena;
+    pane->identities = kept.identities;
+    pane->groups = kept.groups;
+    pane->group_count = kept.group_count;
+    pane->group_capacity = kept.group_capacity;
+    pane->bytes = kept.bytes + pane->share_count * sizeof *pane->shares;
+    if (!whole) pane->share_count = 0;
+    whole = gw_window_renumber_shares(pane, numbers) && whole;
     free(numbers);
-    empty_pane(panes->plan, pane);
-    *pane = kept;
     return whole;
 }
 
@@ -174,7 +191,10 @@ static bool merge_pane(const gw_window_panes *panes, gw_window_pane *window, gw_
         merged->records += group->records;
         merged->additions += group->additions;
         merged->is_spoiled |= group->is_spoiled;
-        if (pane->start_ms == window->start_ms) merged->reduced = group->reduced;
+        if (pane->start_ms == window->start_ms) { /* No later window needs it. */
+            merged->reduced = group->reduced;
+            group->reduced = (gw_buffer){0};
+        }
         for (size_t j = 0; j < plan->aggregate_count; j++)
             if (!gw_total_merge(&merged->totals[j], plan->aggregates[j].function,
                                 &group->totals[j]))
@@ -192,7 +212,7 @@ static bool join_sessions(gw_window_panes *panes, size_t index)
         if (!gw_window_merge_share(session, &later->shares[i])) return false;
     session->last_ms = later->last_ms;
     session->holds += later->holds;
-    session->bytes += later->bytes - GW_LANE_PANE_BYTES;
+    session->bytes += later->bytes - sizeof *later - group_size(panes->plan);
     gw_window_drop_pane(panes, index + 1);
     return true;
 }
@@ -224,15 +244,15 @@ static gw_status give_window(gw_window_panes *panes, gw_bucket span, gw_window_r
     const size_t count = count_until(panes, span.end_ms - 1);
     const bool is_one_pane = count == 1 && panes->panes[0]->start_ms == span.start_ms &&
                              panes->plan->size_ms == panes->plan->slide_ms;
-    gw_window_pane merged = {.start_ms = span.start_ms};
+    gw_window_pane *window = is_one_pane ? panes->panes[0] : new_pane(panes, span.start_ms);
+    if (!window) return gw_fail_memory(err);
     gw_status status = GW_OK;
     for (size_t i = 0; !is_one_pane && status == GW_OK && i < count; i++)
-        if (!merge_pane(panes, &merged, panes->panes[i])) status = gw_fail_memory(err);
-    const gw_window_pane *window = is_one_pane ? panes->panes[0] : &merged;
+        if (!merge_pane(panes, window, panes->panes[i])) status = gw_fail_memory(err);
     for (size_t i = 0; status == GW_OK && i < window->group_count; i++)
         if (has_result(panes->plan, window->groups[i]))
             status = give(span, window->groups[i], ctx, err);
-    if (!is_one_pane) free_tables(panes->plan, &merged);
+    if (!is_one_pane) free_pane(panes->plan, window);
     return status;
 }
 

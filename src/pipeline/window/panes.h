@@ -7,8 +7,8 @@
 #include "pipeline/window/clock.h"
 #include "pipeline/window/plan.h"
 
-/* Roughly what a pane takes that has one group. */
-enum { GW_LANE_PANE_BYTES = 1000 };
+/* Roughly what a pane of a lane takes. */
+enum { GW_LANE_PANE_BYTES = 600 };
 
 typedef struct {
     gw_bytes key; /* Values, from gw_put_value, as its first record had them. */
@@ -28,18 +28,19 @@ typedef struct {
     uint32_t group;
 } gw_window_share;
 
+/* It must not be moved. If it can have only one group, that lies after it and borrows its key. */
 typedef struct {
+    gw_arena *arena;
+    gw_text_set identities;                /* By group. Keys that are spelt alike have the same. */
+    gw_id_map share_slots;                 /* Empty until there are two shares. */
+    size_t group_capacity, share_capacity; /* 0 while they point into the pane. */
     int64_t start_ms;
-    int64_t last_ms;        /* Of a session's newest record. */
-    size_t holds;           /* Fixes in it from which a leg may yet lead. */
-    gw_arena *arena;        /* Holds the groups, unless there can be only one. */
-    gw_text_set identities; /* By group. Keys that are spelt alike have the same. */
-    gw_window_group **groups;
-    size_t group_count, group_capacity;
-    gw_window_share *shares;
-    size_t share_count, share_capacity;
-    gw_id_map share_slots;
+    int64_t last_ms; /* Of a session's newest record. */
+    size_t holds;    /* Fixes in it from which a leg may yet lead. */
     size_t bytes;
+    gw_window_group **groups, *only_group;
+    gw_window_share *shares, only_share;
+    size_t group_count, share_count;
 } gw_window_pane;
 
 typedef struct {

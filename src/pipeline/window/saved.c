@@ -231,9 +231,7 @@ static bool move_to_lanes(reading *r, gw_window_pane *pane, gw_window_lane **lan
         if (old->group_after && !note_lane(r, lanes[old->group_after - 1])) return false;
         if (i + 1 < r->fix_count && old[1].fix.arrival == old->fix.arrival) continue;
         gw_window_mover *mover = gw_window_mover_of(&state->movers, old->mover);
-        if (!mover ||
-            !gw_window_mover_add(&state->movers, mover, &old->fix, r->lanes, r->lane_count))
-            return false;
+        if (!mover || !gw_window_mover_add(mover, &old->fix, r->lanes, r->lane_count)) return false;
         r->lane_count = 0;
     }
     return true;
@@ -324,8 +322,7 @@ static void restore_mover(reading *r)
         gw_window_fix fix = {.fix = gw_take_fix(in)};
         fix.arrival = gw_take_varint(in);
         take_ties(r, &fix);
-        in->failed =
-            in->failed || !gw_window_mover_add(movers, mover, &fix, r->lanes, r->lane_count);
+        in->failed = in->failed || !gw_window_mover_add(mover, &fix, r->lanes, r->lane_count);
     }
 }
 

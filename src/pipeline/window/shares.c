@@ -7,22 +7,52 @@ static uint32_t hash_of(uint64_t id_hash, uint32_t group)
 
 static gw_window_share *find(const gw_window_pane *pane, uint64_t id_hash, uint32_t group)
 {
+    if (pane->share_count == 1)
+        return pane->shares->id_hash == id_hash && pane->shares->group == group ? pane->shares
+                                                                                : NULL;
     uint32_t at;
     GW_ID_MAP_FIND(&pane->share_slots, hash_of(id_hash, group), at,
                    pane->shares[at].id_hash == id_hash && pane->shares[at].group == group);
     return at == GW_NO_NUMBER ? NULL : &pane->shares[at];
 }
 
+static bool index_shares(gw_window_pane *pane)
+{
+    gw_id_map *slots = &pane->share_slots;
+    if (pane->share_count < 2) return true;
+    if (!gw_id_map_reserve(slots, pane->share_count - slots->count)) return false;
+    for (uint32_t i = (uint32_t)slots->count; i < pane->share_count; i++)
+        gw_id_map_add(slots, hash_of(pane->shares[i].id_hash, pane->shares[i].group), i);
+    return true;
+}
+
 bool gw_window_add_share(gw_window_pane *pane, const gw_window_share *share)
 {
-    if (!GW_RESERVE(pane->shares, pane->share_capacity, pane->share_count + 1) ||
-        !gw_id_map_reserve(&pane->share_slots, 1))
-        return false;
-    gw_id_map_add(&pane->share_slots, hash_of(share->id_hash, share->group),
-                  (uint32_t)pane->share_count);
-    pane->shares[pane->share_count++] = *share;
+    const bool is_inside = !pane->share_capacity;
+    gw_window_share *shares = is_inside ? NULL : pane->shares;
+    if (is_inside && !pane->share_count) {
+        shares = &pane->only_share;
+    } else {
+        if (!GW_RESERVE(shares, pane->share_capacity, pane->share_count + 1)) return false;
+        if (is_inside) shares[0] = pane->only_share;
+    }
+    pane->shares = shares;
+    shares[pane->share_count++] = *share;
     pane->bytes += sizeof *share + sizeof(gw_slot);
-    return true;
+    return index_shares(pane);
+}
+
+bool gw_window_renumber_shares(gw_window_pane *pane, const uint32_t *numbers)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < pane->share_count; i++) {
+        gw_window_share share = pane->shares[i];
+        share.group = numbers[share.group];
+        if (share.additions && share.group != GW_NO_NUMBER) pane->shares[kept++] = share;
+    }
+    pane->share_count = kept;
+    gw_id_map_free(&pane->share_slots);
+    return index_shares(pane);
 }
 
 static void widen(gw_window_share *share, const gw_window_share *more)

@@ -25,6 +25,9 @@ bool gw_window_add_share(gw_window_pane *pane, const gw_window_share *share);
 /* For one that it may have. */
 bool gw_window_merge_share(gw_window_pane *pane, const gw_window_share *share);
 
+/* Drops those with no additions, and those whose groups' new numbers are GW_NO_NUMBER. */
+bool gw_window_renumber_shares(gw_window_pane *pane, const uint32_t *numbers);
+
 /* Adds to `spoiled` the groups that lose values. */
 bool gw_window_erase(gw_window_panes *panes, const gw_erased *erased, size_t *spoiled);
 

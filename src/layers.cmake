@@ -25,11 +25,13 @@ layer(store base geo feature wire segments column filter log view history)
 layer(ingest base geo feature wire format store)
 layer(arrow base geo feature format column ingest wire/update.h view/groups.h store/writer.h)
 layer(fence base geo leg feature wire filter)
-layer(analysis base geo feature filter aggregate view store arrow fence)
+layer(movement base geo feature leg wire filter aggregate fence)
+layer(analysis base geo feature leg wire column filter aggregate view store arrow fence movement)
 layer(sized base)
 
 shared_library(jobs geowake-jobs)
-layer(pipeline base geo leg feature wire format filter aggregate ingest fence ${pipeline_private})
+layer(pipeline base geo leg feature wire format filter aggregate ingest fence movement
+    analysis ${pipeline_private})
 layer(erase base feature wire segments log history store fence pipeline)
 
 shared_library(server geowake-server)

@@ -41,20 +41,21 @@ GW_API gw_status gw_type_group(gw_type *type, const gw_history_query *query,
 /** One feature's versions, joined into a line. Opaque and immutable. */
 typedef struct gw_track gw_track;
 
-/** Joins the versions that match `query`, which must have an `id`. A version with no geometry is
- *  left out, and a geometry that is no point counts as the centre of its bounds. */
+/** Joins the versions that match `query`, which must have an `id`. A spike and a version with no
+ *  geometry are left out, and a geometry that is no point counts as the centre of its bounds. */
 GW_API gw_status gw_type_track(gw_type *type, const gw_history_query *query, gw_track **track,
                                gw_error *err);
 
-/** The sum of the steps, in metres: geodesic in a geographic CRS, otherwise on the plane. */
+/** The sum of the legs, in metres to the millimetre: geodesic in a geographic CRS, otherwise on the
+ *  plane. Silences do not count. */
 GW_API double gw_track_distance(const gw_track *track);
 
 /** `start_time`, `end_time`, `points`, `distance` (to the millimetre) and `geom`. */
 GW_API const gw_schema *gw_track_schema(const gw_track *track);
 
 /** The track as a feature of that schema, until the track is freed; NULL if it has no point.
- *  `geom` is a 2-D LineString; a MultiLineString if it is cut at the antimeridian; or a Point if
- *  there is only one. */
+ *  `geom` is a 2-D LineString; a MultiLineString if it is cut at a silence or the antimeridian; or
+ * a Point if there is only one. */
 GW_API const gw_feature *gw_track_feature(const gw_track *track);
 
 GW_API void gw_track_free(gw_track *track);

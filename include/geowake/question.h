@@ -10,7 +10,16 @@
 typedef struct gw_question gw_question;
 
 /** As the commands of these names. */
-typedef enum { GW_ASK_QUERY, GW_ASK_HISTORY, GW_ASK_TRACK } gw_question_kind;
+typedef enum {
+    GW_ASK_QUERY,
+    GW_ASK_HISTORY,
+    GW_ASK_TRACK,
+    GW_ASK_TRIPS,
+    GW_ASK_STOPS,
+    GW_ASK_DISTANCE,
+    GW_ASK_VISITS,
+    GW_ASK_ENCOUNTERS
+} gw_question_kind;
 
 typedef struct {
     const char *name;        /**< `group-by` */
@@ -41,12 +50,26 @@ typedef struct {
     /** May be NULL. If `row` only adds to a table that `begin` opens, this is where that is kept.
      *  Rows may then be put in it a column at a time, without `row`. */
     struct gw_table *const *table;
+    /** May be NULL. A question about movement calls it now and then with the share that is done. */
+    void (*progress)(double done, void *ctx);
 } gw_receiver;
+
+/** What an answer about movement has left out, or is unsure of. */
+typedef struct {
+    uint64_t spikes, silences;
+    uint64_t late;         /**< Fixes that a live run got too late. */
+    uint64_t sparse_stops; /**< Those that rest on two fixes. */
+    uint64_t reserved[4];
+} gw_left_out;
+
+/** Gives `notice` one sentence for each count that is not zero. Options are in backticks. */
+GW_API void gw_left_out_explain(const gw_left_out *left_out, gw_notice_fn notice, void *ctx);
 
 typedef struct {
     uint64_t count; /**< Of the rows; or with the option `count`, of the matches. */
     bool is_count;  /**< The receiver was not called. */
     gw_basis basis;
+    gw_left_out left_out;
 } gw_answer;
 
 GW_API gw_status gw_type_ask(gw_type *type, const gw_question *question,

@@ -1,10 +1,13 @@
 /* From a question to the calls that answer it. */
-#include "analysis/question.h"
+#include "analysis/movement_answer.h"
+#include "analysis/overlay.h"
+#include "analysis/zones.h"
 #include "arrow/table.h"
 #include "base/basis.h"
 #include "filter/amend.h"
 #include "store/view.h"
 #include "view/groups.h"
+#include "view/query.h"
 
 typedef struct {
     const gw_question *question;
@@ -14,6 +17,8 @@ typedef struct {
     gw_basis *basis;
     gw_filter *filter; /* NULL if the question is served. */
     gw_view *moment;   /* The replay that it has opened, if any. */
+    gw_locator *zones;
+    gw_overlay overlay;
     gw_query query;
     gw_grouping grouping;
     gw_output_options output;
@@ -22,6 +27,8 @@ typedef struct {
 
 static void end_asking(asking *a)
 {
+    gw_overlay_close(&a->overlay);
+    gw_locator_close(a->zones);
     gw_view_close(a->moment);
     gw_filter_free(a->filter);
 }
@@ -32,7 +39,7 @@ static gw_status prepare(asking *a, gw_error *err)
     gw_status status = gw_question_check(question, err);
     if (status != GW_OK) return status;
     const gw_setting *of = a->of = question->of;
-    const bool is_grouped = question->is_grouped;
+    const bool is_grouped = question->is_grouped, is_movement = gw_asks_movement(question->kind);
     *a->answer = (gw_answer){.is_count = of[GW_OPTION_COUNT].integer && !is_grouped};
     const gw_served *served = question->served;
     a->basis = served ? served->basis : &a->answer->basis;
@@ -42,20 +49,19 @@ static gw_status prepare(asking *a, gw_error *err)
                                 .every_ms = of[GW_OPTION_EVERY].integer,
                                 .time_zone = of[GW_OPTION_TIME_ZONE].text,
                                 .grid = of[GW_OPTION_GRID].real,
-                                .grid_crs = of[GW_OPTION_CRS].text,
-                                .zones = served ? served->zones : NULL};
+                                .grid_crs = of[GW_OPTION_CRS].text};
     a->output = (gw_output_options){.columns = of[GW_OPTION_COLUMNS].text,
                                     .crs = of[GW_OPTION_CRS].text,
                                     .with_distance = of[GW_OPTION_NEAR].text && !is_grouped,
                                     .with_time = question->kind != GW_ASK_QUERY && !is_grouped &&
-                                                 !of[GW_OPTION_LINE].integer,
-                                    .without_id = is_grouped,
+                                                 !is_movement && !of[GW_OPTION_LINE].integer,
+                                    .without_id = is_grouped || is_movement,
                                     .basis = a->basis};
     if (served) return GW_OK;
     const char *filter = of[GW_OPTION_FILTER].text;
     if (!filter && question->kind != GW_ASK_QUERY && of[GW_OPTION_LOG_TIME].text)
         filter = "INCLUDE"; /* It is to hold that time. */
-    if (question->id_count > 1 && !of[GW_OPTION_LINE].integer)
+    if (question->id_count > 1 && question->kind != GW_ASK_ENCOUNTERS)
         status = gw_filter_of_ids(question->ids, question->id_count, filter, &a->filter, err);
     else if (filter)
         status = gw_filter_parse(filter, &a->filter, err);
@@ -116,11 +122,55 @@ static gw_status select_rows(asking *a, gw_view *view, gw_groups **groups, gw_er
     return status;
 }
 
+/* The server has opened it already, since its tokens have a say. */
+static gw_status open_named(const asking *a, gw_type *beside, gw_option option, gw_type **type,
+                            gw_error *err)
+{
+    const gw_served *served = a->question->served;
+    *type = !served ? NULL : option == GW_OPTION_WITH ? served->with : served->zones;
+    return *type || !a->of[option].text
+               ? GW_OK
+               : gw_store_open_type(beside->store, a->of[option].text, type, err);
+}
+
+static gw_status open_zones(asking *a, gw_type *type, gw_error *err)
+{
+    gw_type *zones;
+    gw_status status = open_named(a, type, GW_OPTION_HOLDERS, &zones, err);
+    if (status != GW_OK || !zones) return status;
+    status = gw_zones_open(zones, &gw_type_schema(type)->crs, &a->zones, err);
+    if (status == GW_OK) gw_zones_rest_on(zones, a->zones, a->basis);
+    return status;
+}
+
+static gw_status select_overlaid(asking *a, gw_view *view, gw_groups **groups, gw_error *err)
+{
+    gw_type *type = view->visibility.type;
+    gw_past_run positions = {gw_question_movement(a->question, gw_type_schema(type)),
+                             {{type, {.id = a->query.id}, 0}},
+                             .basis = a->basis};
+    positions.options.from_ms = positions.options.to_ms = a->of[GW_OPTION_AT].integer;
+    gw_status status = open_zones(a, type, err);
+    const gw_overlay_options options = {view,
+                                        {.id = a->query.id},
+                                        a->of[GW_OPTION_INTERPOLATE].integer ? &positions : NULL,
+                                        a->zones};
+    if (status == GW_OK) status = gw_overlay_open(&a->overlay, &options, err);
+    if (status != GW_OK) return status;
+    const gw_scope *scope = &a->overlay.scope;
+    a->answer->left_out = a->overlay.left_out;
+    if (a->answer->is_count) return gw_scope_count(scope, &a->query, &a->answer->count, err);
+    if (a->question->is_grouped) return gw_scope_group(scope, &a->query, &a->grouping, groups, err);
+    status = begin(a, scope->schema, err);
+    return status == GW_OK ? gw_scope_query(scope, &a->query, give_row, a, err) : status;
+}
+
 static gw_status ask_view(asking *a, gw_view *view, gw_error *err)
 {
     gw_groups *groups = NULL;
     gw_basis_include(a->basis, gw_view_basis(view));
-    const gw_status status = select_rows(a, view, &groups, err);
+    const gw_status status = (gw_question_has_overlay(a->question) ? select_overlaid : select_rows)(
+        a, view, &groups, err);
     if (status != GW_OK) return status;
     /* Meanwhile the view may have evicted events, or found its moment thinned. */
     gw_basis_include(a->basis, gw_view_basis(view));
@@ -132,29 +182,6 @@ static gw_status open_moment(asking *a, gw_type *type, gw_error *err)
     gw_replay_options moment;
     const gw_status status = gw_question_moment(a->question, a->filter, &moment, err);
     return status == GW_OK ? gw_view_open_replay(type, &moment, &a->moment, err) : status;
-}
-
-/* The receiver has the first track's schema until the end. */
-static gw_status give_lines(asking *a, gw_type *type, gw_history_query query, gw_error *err)
-{
-    gw_track *first = NULL;
-    gw_status status = GW_OK;
-    bool goes_on = true;
-    for (size_t i = 0; status == GW_OK && goes_on && i < a->question->id_count; i++) {
-        gw_track *track = NULL;
-        gw_basis basis = {0};
-        query.id = a->question->ids[i].data;
-        query.basis = &basis;
-        status = gw_type_track(type, &query, &track, err);
-        gw_basis_include(a->basis, basis);
-        if (status == GW_OK && !first) status = begin(a, gw_track_schema(first = track), err);
-        if (status == GW_OK && gw_track_feature(track))
-            goes_on = give_row(gw_track_feature(track), a);
-        if (track != first) gw_track_free(track);
-    }
-    if (status == GW_OK) status = end(a, err);
-    gw_track_free(first);
-    return status;
 }
 
 static const int64_t *earlier(const int64_t *a, const int64_t *b)
@@ -185,16 +212,45 @@ static gw_history_query history_query_of(const asking *a)
                               .sort = a->query.sort};
 }
 
+static gw_status ask_movement(asking *a, gw_type *type, gw_history_query query, gw_error *err)
+{
+    const gw_question *question = a->question;
+    gw_movement_answer asked = {.run = {gw_question_movement(question, gw_type_schema(type)),
+                                        .ids = question->ids, .id_count = question->id_count,
+                                        .basis = a->basis},
+                                .sort = query.sort,
+                                .limit = query.limit,
+                                .with_ids = question->with_row_ids,
+                                .receiver = a->receiver,
+                                .output = &a->output,
+                                .answer = a->answer};
+    gw_past_run *run = &asked.run;
+    gw_type *with;
+    gw_status status = open_named(a, type, GW_OPTION_WITH, &with, err);
+    if (status == GW_OK) status = open_zones(a, type, err);
+    if (status != GW_OK) return status;
+    if (with && (with == type || gw_type_schema(with)->geometry_index < 0))
+        return gw_fail(err, GW_ERR_INVALID, "with must name another type, which has a geometry");
+    if (query.from_ms) run->options.from_ms = *query.from_ms;
+    if (query.to_ms) run->options.to_ms = *query.to_ms;
+    run->options.zones = a->zones;
+    run->options.keeps_order = question->id_count > 0;
+    query.sort = NULL;
+    if (question->kind == GW_ASK_ENCOUNTERS) query.id = NULL;
+    run->sources[0] = (gw_fix_source){
+        type, query, (question->id_count ? 0 : GW_SEEKS) | (with ? 0 : GW_IS_SOUGHT)};
+    run->sources[1] = (gw_fix_source){with, .roles = GW_IS_SOUGHT};
+    return gw_movement_answer_give(&asked, err);
+}
+
 static gw_status ask_history(asking *a, gw_type *type, gw_error *err)
 {
     const gw_history_query query = history_query_of(a);
-    if (a->of[GW_OPTION_LINE].integer) return give_lines(a, type, query, err);
+    if (a->of[GW_OPTION_LINE].integer || gw_asks_movement(a->question->kind))
+        return ask_movement(a, type, query, err);
     if (a->question->is_grouped) {
-        const char *zones = a->of[GW_OPTION_ZONES].text;
         gw_groups *groups;
-        gw_status status = zones && !a->grouping.zones
-                               ? gw_store_open_type(type->store, zones, &a->grouping.zones, err)
-                               : GW_OK;
+        gw_status status = open_named(a, type, GW_OPTION_ZONES, &a->grouping.zones, err);
         if (status == GW_OK) status = gw_type_group(type, &query, &a->grouping, &groups, err);
         return status == GW_OK ? give_groups(a, groups, err) : status;
     }
@@ -234,8 +290,9 @@ gw_status gw_type_explain(gw_type *type, const gw_question *question, FILE *out,
 {
     GW_SCOPED(end_asking) asking a = {question, .answer = &(gw_answer){0}};
     gw_status status = prepare(&a, err);
-    if (status == GW_OK && question->kind != GW_ASK_QUERY)
-        status = gw_fail(err, GW_ERR_INVALID, "only a query has a plan to explain");
+    if (status == GW_OK && (question->kind != GW_ASK_QUERY || gw_question_has_overlay(question)))
+        status = gw_fail(err, GW_ERR_INVALID,
+                         "only a query has a plan to explain, and not with interpolate or zones");
     if (status == GW_OK) status = open_moment(&a, type, err);
     if (status != GW_OK) return status;
     return question->is_grouped ? gw_view_explain_groups(a.moment, &a.query, &a.grouping, out, err)

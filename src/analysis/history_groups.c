@@ -1,7 +1,6 @@
 /* Groups of the versions in a history. */
-#include "base/basis.h"
+#include "analysis/zones.h"
 #include "base/parallel.h"
-#include "fence/locator.h"
 #include "store/versions.h"
 #include "view/grouper.h"
 
@@ -67,35 +66,6 @@ static gw_status add_all(grouping_job *job, gw_type *type, const gw_history_quer
     return status;
 }
 
-static void notify(const char *type, const char *zone, const char *message, void *store)
-{
-    (void)type, (void)zone;
-    if (message) gw_notify(&((gw_store *)store)->notifier, "%s", message);
-}
-
-static gw_status open_zones(gw_type *zones, const gw_crs *crs, gw_locator **locator, gw_error *err)
-{
-    const gw_schema *schema = gw_type_schema(zones);
-    gw_status status = gw_store_check_whole(zones->store, "a grouping by zones", err);
-    if (status == GW_OK && schema->geometry_index < 0)
-        status = gw_fail(err, GW_ERR_INVALID, "%s has no geometry, so no zones", schema->name);
-    return status == GW_OK ? gw_locator_open(zones, crs, (gw_fence_reporter){notify, zones->store},
-                                             locator, err)
-                           : status;
-}
-
-/* With `basis` NULL, the store's notice function hears of it. */
-static void rest_on_zones(gw_type *zones, const gw_locator *locator, gw_basis *basis)
-{
-    const gw_notifier *notifier = &zones->store->notifier;
-    gw_basis of_zones = gw_locator_basis(locator);
-    of_zones.gone_from = gw_type_schema(zones)->name;
-    if (basis)
-        gw_basis_include(basis, of_zones);
-    else
-        gw_basis_explain(&of_zones, of_zones.gone_from, notifier->notice, notifier->ctx);
-}
-
 gw_status gw_type_group(gw_type *type, const gw_history_query *query, const gw_grouping *grouping,
                         gw_groups **groups, gw_error *err)
 {
@@ -109,7 +79,7 @@ gw_status gw_type_group(gw_type *type, const gw_history_query *query, const gw_g
         .options = {
             schema, true, grouping, versions.sort, versions.limit, {find_zones, name_zone, &job}}};
     gw_type *zones = grouping ? grouping->zones : NULL;
-    if (zones) status = open_zones(zones, &schema->crs, &job.locator, err);
+    if (zones) status = gw_zones_open(zones, &schema->crs, &job.locator, err);
     versions.sort = NULL;
     versions.limit = 0;
     versions.corrected = true;
@@ -118,7 +88,7 @@ gw_status gw_type_group(gw_type *type, const gw_history_query *query, const gw_g
     if (status == GW_OK) status = add_all(&job, type, &versions, by_block, err);
     if (job.is_crowded) status = add_all(&job, type, &versions, false, err);
     if (status == GW_OK) status = gw_grouper_finish(job.groupers[0], groups, err);
-    if (status == GW_OK && zones) rest_on_zones(zones, job.locator, versions.basis);
+    if (status == GW_OK && zones) gw_zones_rest_on(zones, job.locator, versions.basis);
     gw_grouper_free(job.groupers[0]);
     gw_locator_close(job.locator);
     return status;

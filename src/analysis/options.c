@@ -22,6 +22,14 @@ static gw_status read_distance(gw_setting *setting, gw_error *err)
     return gw_distance_parse(setting->text, &setting->real, err);
 }
 
+static gw_status read_length(gw_setting *setting, gw_error *err)
+{
+    const gw_status status = read_distance(setting, err);
+    return status == GW_OK && setting->real == 0
+               ? gw_fail(err, GW_ERR_INVALID, "it must be more than 0")
+               : status;
+}
+
 static gw_status refuse(const gw_setting *setting, const char *expected, gw_error *err)
 {
     return gw_fail(err, GW_ERR_INVALID, "'%.*s' is not %s", GW_QUOTED(gw_text_of(setting->text)),
@@ -74,7 +82,14 @@ enum {
     QUERY = 1 << GW_ASK_QUERY,
     HISTORY = 1 << GW_ASK_HISTORY,
     TRACK = 1 << GW_ASK_TRACK,
-    ALL = QUERY | HISTORY | TRACK
+    TRIPS = 1 << GW_ASK_TRIPS,
+    STOPS = 1 << GW_ASK_STOPS,
+    DISTANCE = 1 << GW_ASK_DISTANCE,
+    VISITS = 1 << GW_ASK_VISITS,
+    ENCOUNTERS = 1 << GW_ASK_ENCOUNTERS,
+    MOVEMENT = TRIPS | STOPS | DISTANCE | VISITS | ENCOUNTERS,
+    VERSIONS = QUERY | HISTORY | TRACK,
+    ALL = VERSIONS | MOVEMENT
 };
 
 /* clang-format off */
@@ -84,38 +99,59 @@ const gw_option_row gw_option_rows[GW_OPTIONS] = {
     [GW_OPTION_AT] = {{"at", "TIME", "the state at this time; default now"},
         GW_TOPIC_MOMENT, QUERY, read_time, "at"},
     [GW_OPTION_LOG_TIME] = {{"log-time", "TIME", "as the log knew it at this time"},
-        GW_TOPIC_MOMENT, ALL, read_time, "log-time"},
+        GW_TOPIC_MOMENT, VERSIONS, read_time, "log-time"},
     [GW_OPTION_READ_BEHIND] = {{"read-behind", "DURATION", "hide features that were silent for longer"},
         GW_TOPIC_MOMENT, QUERY, read_duration, "read-behind"},
     [GW_OPTION_FROM] = {{"from", "TIME", "from this time on; default the earliest held"},
-        GW_TOPIC_SPAN, HISTORY | TRACK, read_time, "from"},
+        GW_TOPIC_SPAN, ALL & ~QUERY, read_time, "from"},
     [GW_OPTION_TO] = {{"to", "TIME", "up to and including this time; default now"},
-        GW_TOPIC_SPAN, HISTORY | TRACK, read_time, "to"},
+        GW_TOPIC_SPAN, ALL & ~QUERY, read_time, "to"},
     [GW_OPTION_ID] = {{"id", "ID", "only this feature; may repeat"},
         GW_TOPIC_IDS, ALL, NULL, NULL},
     [GW_OPTION_BBOX] = {{"bbox", "W,S,E,N", "only what meets this box"},
-        GW_TOPIC_BOX, ALL, read_box, "bbox"},
+        GW_TOPIC_BOX, VERSIONS, read_box, "bbox"},
     [GW_OPTION_NEAR] = {{"near", "X,Y", "nearest first, with the distance in metres"},
         GW_TOPIC_NEAR, QUERY, read_point, "near"},
     [GW_OPTION_WITHIN] = {{"within", "DISTANCE", "with near: no farther, as in 2km"},
         GW_TOPIC_NEAR, QUERY, read_distance, "within"},
-    [GW_OPTION_LINE] = {{"line", NULL, "one row: the line, and the distance run in metres"},
+    [GW_OPTION_LINE] = {{"line", NULL, "one row for each feature: its line, and the metres run"},
         GW_TOPIC_LINE, TRACK, read_flag, NULL},
+    [GW_OPTION_SIMPLIFY] = {{"simplify", "DISTANCE", "leave out the fixes that the line passes this near"},
+        GW_TOPIC_SIMPLIFY, TRACK | TRIPS, read_length, NULL},
+    [GW_OPTION_INTERPOLATE] = {{"interpolate", NULL, "with at: where each was then, between its fixes"},
+        GW_TOPIC_INTERPOLATE, QUERY, read_flag, NULL},
+    [GW_OPTION_APART] = {{"within", "DISTANCE", "how near two features must come, as in 500m"},
+        GW_TOPIC_PAIRS, ENCOUNTERS, read_length, "within"},
+    [GW_OPTION_WITH] = {{"with", "TYPE", "encounters with the features of this other type"},
+        GW_TOPIC_PAIRS, ENCOUNTERS, NULL, "with"},
+    [GW_OPTION_MOVING] = {{"moving", NULL, "leave out the pairs that were both stopped throughout"},
+        GW_TOPIC_PAIRS, ENCOUNTERS, read_flag, NULL},
     [GW_OPTION_GROUP_BY] = {{"group-by", "A,B", "one row for each group of these attributes, or of fid"},
         GW_TOPIC_GROUPS, QUERY | HISTORY, NULL, "group-by"},
     [GW_OPTION_AGGREGATE] = {{"aggregate", "LIST",
         "count, and count, distinct, sum, mean, median, min, max, first or last of an attribute"},
         GW_TOPIC_GROUPS, QUERY | HISTORY, NULL, "aggregate"},
     [GW_OPTION_EVERY] = {{"every", "DURATION", "group by time, in buckets of this length"},
-        GW_TOPIC_GROUPS, QUERY | HISTORY, read_duration, "every"},
+        GW_TOPIC_BUCKETS, QUERY | HISTORY | DISTANCE, read_duration, "every"},
     [GW_OPTION_TIME_ZONE] = {{"time-zone", "ZONE", "of the buckets, such as Europe/Oslo; default UTC"},
-        GW_TOPIC_GROUPS, QUERY | HISTORY, NULL, "time-zone"},
+        GW_TOPIC_BUCKETS, QUERY | HISTORY | DISTANCE, NULL, "time-zone"},
     [GW_OPTION_GRID] = {{"grid", "SIZE", "group by square cells with this side, such as 0.01 degrees"},
         GW_TOPIC_GROUPS, QUERY | HISTORY, read_size, "grid"},
     [GW_OPTION_ZONES] = {{"zones", "TYPE", "group by the features of this type that hold each version"},
         GW_TOPIC_ZONES, HISTORY, NULL, "zones"},
+    [GW_OPTION_HOLDERS] = {{"zones", "TYPE", "the type whose features are the zones"},
+        GW_TOPIC_HOLDERS, QUERY | VISITS, NULL, NULL},
+    [GW_OPTION_MAX_GAP] = {{"max-gap", "DURATION",
+        "a longer gap between fixes is a silence; default 5 times the usual, and at least 15m"},
+        GW_TOPIC_LEGS, ALL & ~HISTORY, read_duration, NULL},
+    [GW_OPTION_KEEP_SPIKES] = {{"keep-spikes", NULL, "keep the single fixes that lie far off the track"},
+        GW_TOPIC_LEGS, ALL & ~HISTORY, read_flag, NULL},
+    [GW_OPTION_STOP_RADIUS] = {{"stop-radius", "DISTANCE", "a stop stays this near its first fix; default 100m"},
+        GW_TOPIC_STOPS, MOVEMENT & ~VISITS, read_length, NULL},
+    [GW_OPTION_STOP_DURATION] = {{"stop-duration", "DURATION", "a stop lasts at least this long; default 5m"},
+        GW_TOPIC_STOPS, MOVEMENT & ~VISITS, read_duration, NULL},
     [GW_OPTION_SORT] = {{"sort", "A,-B", "the order, by columns; - reverses one"},
-        GW_TOPIC_SORT, QUERY | HISTORY, NULL, "sortby"},
+        GW_TOPIC_SORT, ALL & ~TRACK, NULL, "sortby"},
     [GW_OPTION_LIMIT] = {{"limit", "N", "at most this many rows"},
         GW_TOPIC_LIMIT, ALL, read_count, "limit"},
     [GW_OPTION_COLUMNS] = {{"columns", "A,B", "only these attributes"},
@@ -136,7 +172,7 @@ const gw_question_option *gw_question_option_at(gw_question_kind kind, size_t in
 
 gw_status gw_question_new(gw_question_kind kind, gw_question **question, gw_error *err)
 {
-    if (!question || (size_t)kind > GW_ASK_TRACK)
+    if (!question || (size_t)kind > GW_ASK_ENCOUNTERS)
         return gw_fail(err, GW_ERR_INVALID, "question: it is NULL, or of no known kind");
     gw_arena *arena = gw_arena_new();
     *question = arena ? gw_arena_alloc(arena, sizeof **question) : NULL;
@@ -175,7 +211,8 @@ gw_status gw_question_put(gw_question *question, gw_option option, const char *t
     const gw_status status = row->read ? row->read(&setting, err) : GW_OK;
     if (status != GW_OK) return status;
     question->of[option] = setting;
-    question->is_grouped |= (row->topic & (GW_TOPIC_GROUPS | GW_TOPIC_ZONES)) != 0;
+    question->is_grouped |= row->topic & (GW_TOPIC_GROUPS | GW_TOPIC_BUCKETS | GW_TOPIC_ZONES) &&
+                            !gw_asks_movement(question->kind);
     return GW_OK;
 }
 
@@ -226,7 +263,23 @@ static const char *find_clash(const gw_question *question)
     if (of[GW_OPTION_FROM].text && of[GW_OPTION_TO].text &&
         of[GW_OPTION_TO].integer < of[GW_OPTION_FROM].integer)
         return "to is before from";
-    return question->kind == GW_ASK_TRACK && !question->id_count ? "a track needs an id" : NULL;
+    const bool has_legs = gw_asks_movement(question->kind) || of[GW_OPTION_LINE].integer ||
+                          of[GW_OPTION_INTERPOLATE].integer;
+    if (!has_legs && (of[GW_OPTION_MAX_GAP].text || of[GW_OPTION_KEEP_SPIKES].integer ||
+                      of[GW_OPTION_SIMPLIFY].text))
+        return question->kind == GW_ASK_TRACK ? "simplify, max-gap and keep-spikes need line"
+                                              : "max-gap and keep-spikes need interpolate";
+    if (of[GW_OPTION_INTERPOLATE].integer && !of[GW_OPTION_AT].text)
+        return "interpolate needs at, a time in the past";
+    if (gw_question_has_overlay(question) && of[GW_OPTION_LOG_TIME].text)
+        return "interpolate and zones cannot go with log-time";
+    if (question->kind == GW_ASK_VISITS && !of[GW_OPTION_HOLDERS].text)
+        return "visits need zones, the type of the places";
+    if (question->kind == GW_ASK_ENCOUNTERS && !of[GW_OPTION_APART].text)
+        return "encounters need within, a distance such as 500m";
+    return question->kind == GW_ASK_TRACK && !question->id_count && !of[GW_OPTION_LINE].integer
+               ? "a track needs an id, or else line for every feature"
+               : NULL;
 }
 
 gw_status gw_question_check(const gw_question *question, gw_error *err)

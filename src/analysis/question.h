@@ -18,12 +18,22 @@ typedef enum {
     GW_OPTION_NEAR,
     GW_OPTION_WITHIN,
     GW_OPTION_LINE,
+    GW_OPTION_SIMPLIFY,
+    GW_OPTION_INTERPOLATE,
+    GW_OPTION_APART,
+    GW_OPTION_WITH,
+    GW_OPTION_MOVING,
     GW_OPTION_GROUP_BY,
     GW_OPTION_AGGREGATE,
     GW_OPTION_EVERY,
     GW_OPTION_TIME_ZONE,
     GW_OPTION_GRID,
     GW_OPTION_ZONES,
+    GW_OPTION_HOLDERS,
+    GW_OPTION_MAX_GAP,
+    GW_OPTION_KEEP_SPIKES,
+    GW_OPTION_STOP_RADIUS,
+    GW_OPTION_STOP_DURATION,
     GW_OPTION_SORT,
     GW_OPTION_LIMIT,
     GW_OPTION_COLUMNS,
@@ -47,7 +57,14 @@ enum {
     GW_TOPIC_LIMIT = 1 << 10,
     GW_TOPIC_COLUMNS = 1 << 11,
     GW_TOPIC_CRS = 1 << 12,
-    GW_TOPIC_COUNT = 1 << 13
+    GW_TOPIC_COUNT = 1 << 13,
+    GW_TOPIC_BUCKETS = 1 << 14,
+    GW_TOPIC_LEGS = 1 << 15,
+    GW_TOPIC_STOPS = 1 << 16,
+    GW_TOPIC_SIMPLIFY = 1 << 17,
+    GW_TOPIC_PAIRS = 1 << 18,
+    GW_TOPIC_HOLDERS = 1 << 19,
+    GW_TOPIC_INTERPOLATE = 1 << 20
 };
 
 /* Zero until it is given. */
@@ -77,7 +94,7 @@ extern const gw_option_row gw_option_rows[GW_OPTIONS];
 typedef struct {
     gw_query query;
     gw_filter *filter; /* In place of the query's, for a history. */
-    gw_type *zones;
+    gw_type *zones, *with;
     gw_basis *basis; /* In place of the answer's. */
 } gw_served;
 
@@ -89,6 +106,7 @@ struct gw_question {
     gw_text *ids; /* Each has a NUL after it. */
     size_t id_count;
     bool is_grouped;
+    bool with_row_ids;       /* Rows of movement get the ids that they have in a type. */
     const gw_served *served; /* May be NULL. */
 };
 
@@ -101,6 +119,18 @@ gw_query gw_question_query(const gw_question *question);
 /* `filter` is the question's, parsed, or NULL. */
 gw_status gw_question_moment(const gw_question *question, const gw_filter *filter,
                              gw_replay_options *moment, gw_error *err);
+
+static inline bool gw_asks_movement(gw_question_kind kind)
+{
+    return kind >= GW_ASK_TRIPS;
+}
+
+/* Whether a query's features get more columns. */
+static inline bool gw_question_has_overlay(const gw_question *question)
+{
+    return question->kind == GW_ASK_QUERY &&
+           (question->of[GW_OPTION_INTERPOLATE].integer || question->of[GW_OPTION_HOLDERS].text);
+}
 
 static inline const int64_t *gw_question_integer(const gw_question *question, gw_option option)
 {

@@ -61,6 +61,10 @@ typedef struct {
 /* Where a step that begins and ends outside the zone first and last touches it. */
 gw_passage gw_zone_passage(const gw_zone *zone, const gw_edge *step);
 
+/* Appends to `spans` a gw_passage for each part of the step that lies in the zone, in order. A
+ * touch is a part of no length. `cuts` is room to work in. */
+void gw_zone_spans(const gw_zone *zone, const gw_edge *step, gw_buffer *cuts, gw_buffer *spans);
+
 typedef void (*gw_crossing_fn)(double fraction, bool to_left, void *ctx);
 
 /* Each place where the step passes from one side of a line to the other, in no order. A point on

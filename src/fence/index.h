@@ -29,7 +29,7 @@ typedef struct {
     bool is_reported; /* As one that cannot be used. */
 } gw_fence;
 
-typedef struct {
+typedef struct gw_fence_index {
     gw_fence *all; /* By handle. */
     size_t count, capacity;
     size_t filters; /* How many have one. */

@@ -95,6 +95,11 @@ gw_zone_name gw_locator_name(const gw_locator *locator, uint32_t handle)
     return (gw_zone_name){fence->id, fence->name};
 }
 
+gw_fence_index *gw_locator_index(gw_locator *locator)
+{
+    return &locator->index;
+}
+
 bool gw_locator_has_filters(const gw_locator *locator)
 {
     return locator->index.filters > 0;

@@ -30,6 +30,9 @@ gw_status gw_locator_append(gw_locator *locator, gw_point point, const gw_featur
                             gw_handles *found, gw_error *err);
 gw_zone_name gw_locator_name(const gw_locator *locator, uint32_t handle);
 
+/* Its fences, for tests of other shapes. Threads may share it as they may the locator. */
+struct gw_fence_index *gw_locator_index(gw_locator *locator);
+
 /* Whether some fence is only for certain features. */
 bool gw_locator_has_filters(const gw_locator *locator);
 

@@ -1,7 +1,10 @@
 /* Tests against all that lies within some metres of an area. */
 #include "fence/area.h"
 
+#include "base/sort.h"
+
 #include <math.h>
+#include <stdlib.h>
 
 /* Places a crossing to a ten-billionth of its step. */
 enum { HALVINGS = 34 };
@@ -14,6 +17,7 @@ typedef struct {
     gw_edge step;
     gw_box near; /* Edges outside it are too far from the step. */
     gw_passage passage;
+    gw_buffer *cuts; /* Fractions at which the step may enter or leave. */
 } encounter;
 
 static bool is_near(const gw_zone *zone, gw_point point, const gw_edge *edge)
@@ -190,12 +194,70 @@ static bool include_near_edges(const gw_point *points, const gw_chain *chain, vo
 
 gw_passage gw_zone_passage(const gw_zone *zone, const gw_edge *step)
 {
-    encounter e = {zone, *step, gw_edge_box(step), NO_PASSAGE};
+    encounter e = {zone, *step, gw_edge_box(step), NO_PASSAGE, NULL};
     if (zone->metres > 0)
         search_around(&e, include_near_edges);
     else if (step->from.x != step->to.x || step->from.y != step->to.y)
         gw_area_search(zone->area, &e.near, include_contacts, &e);
     return e.passage;
+}
+
+static gw_passage passage_near(const encounter *e, const gw_edge *edge)
+{
+    const bool at_start = is_near(e->zone, e->step.from, edge),
+               at_end = is_near(e->zone, e->step.to, edge);
+    const double inside = at_start ? 0
+                          : at_end ? 1
+                                   : closest_approach(e->zone->surface, e->step, *edge);
+    if (!at_start && !at_end && !is_near(e->zone, gw_edge_along(&e->step, inside), edge))
+        return NO_PASSAGE;
+    return (gw_passage){at_start ? 0 : find_rim(e, edge, inside, 0),
+                        at_end ? 1 : find_rim(e, edge, inside, 1)};
+}
+
+static bool add_cuts(const gw_point *points, const gw_chain *chain, void *ctx)
+{
+    const encounter *e = ctx;
+    for (uint32_t i = 0; i < chain->edges; i++) {
+        const gw_edge edge = {points[i], points[i + 1]};
+        gw_passage passage = NO_PASSAGE;
+        if (e->zone->metres > 0 && may_be_near(e, &edge))
+            passage = passage_near(e, &edge);
+        else if (e->zone->metres == 0 &&
+                 !are_on_one_side(gw_side(e->step.from, e->step.to, edge.from),
+                                  gw_side(e->step.from, e->step.to, edge.to)))
+            include_contact(&passage, &e->step, &edge);
+        if (passage.first <= passage.last) gw_buffer_add(e->cuts, &passage, sizeof passage);
+    }
+    return false;
+}
+
+void gw_zone_spans(const gw_zone *zone, const gw_edge *step, gw_buffer *cuts, gw_buffer *spans)
+{
+    encounter e = {zone, *step, gw_edge_box(step), .cuts = cuts};
+    cuts->size = 0;
+    const bool moves = step->from.x != step->to.x || step->from.y != step->to.y;
+    if (moves && zone->metres > 0)
+        search_around(&e, add_cuts);
+    else if (moves)
+        gw_area_search(zone->area, &e.near, add_cuts, &e);
+    const gw_passage *contacts = (const gw_passage *)cuts->data;
+    const size_t count = cuts->size / sizeof *contacts;
+    if (count > 1) qsort(cuts->data, count, sizeof *contacts, gw_double_order);
+    /* Between two contacts, the step is all inside or all outside. */
+    gw_passage span = {0, 0};
+    bool is_open = false;
+    for (size_t i = 0; i <= count; i++) {
+        const double next = i < count ? contacts[i].first : 1;
+        const bool joins = next <= span.last
+                               ? is_open
+                               : gw_zone_holds(zone, gw_edge_along(step, (span.last + next) / 2));
+        if (!joins && is_open) gw_buffer_add(spans, &span, sizeof span);
+        if (!joins) span.first = next;
+        span.last = fmax(span.last, i < count ? contacts[i].last : 1);
+        is_open = joins || i < count;
+    }
+    if (is_open) gw_buffer_add(spans, &span, sizeof span);
 }
 
 static bool chain_meets_zone(const gw_point *points, const gw_chain *chain, void *zone)

@@ -31,20 +31,32 @@ static double count_between(const gw_slabs *slabs, int64_t from_ms, int64_t to_m
     return count;
 }
 
-static void choose_end(gw_db *db, gw_span *part, int64_t breadth)
+static int64_t end_for(const gw_slabs *slabs, const gw_span *span, int64_t breadth)
 {
-    GW_SCOPED(gw_slabs_free) gw_slabs slabs = {0};
-    gw_slabs_read_between(&slabs, db, part->from_ms, part->to_ms);
-    if (count_between(&slabs, part->from_ms, part->to_ms) <= (double)breadth) return;
-    int64_t low_ms = part->from_ms > GW_TIME_MIN ? part->from_ms : GW_TIME_MIN;
-    if (part->to_ms > GW_TIME_MAX) part->to_ms = GW_TIME_MAX;
-    while (low_ms < part->to_ms) {
-        const int64_t middle_ms = low_ms + (part->to_ms - low_ms) / 2;
-        if (count_between(&slabs, part->from_ms, middle_ms) < (double)breadth)
+    if (count_between(slabs, span->from_ms, span->to_ms) <= (double)breadth) return span->to_ms;
+    int64_t low_ms = span->from_ms > GW_TIME_MIN ? span->from_ms : GW_TIME_MIN;
+    int64_t high_ms = span->to_ms < GW_TIME_MAX ? span->to_ms : GW_TIME_MAX;
+    while (low_ms < high_ms) {
+        const int64_t middle_ms = low_ms + (high_ms - low_ms) / 2;
+        if (count_between(slabs, span->from_ms, middle_ms) < (double)breadth)
             low_ms = middle_ms + 1;
         else
-            part->to_ms = middle_ms;
+            high_ms = middle_ms;
     }
+    return high_ms;
+}
+
+double gw_span_shorten(gw_db *db, gw_span *span, int64_t least, int64_t most)
+{
+    GW_SCOPED(gw_slabs_free) gw_slabs slabs = {0};
+    gw_slabs_read_between(&slabs, db, span->from_ms, span->to_ms);
+    const double count = count_between(&slabs, span->from_ms, span->to_ms);
+    const int64_t early_ms = end_for(&slabs, span, least);
+    span->to_ms = most > least ? end_for(&slabs, span, most) : early_ms;
+    for (size_t i = 0; i < slabs.count; i++)
+        if (slabs.all[i].max_ms >= early_ms && slabs.all[i].max_ms < span->to_ms)
+            span->to_ms = slabs.all[i].max_ms;
+    return count;
 }
 
 typedef struct {
@@ -91,8 +103,9 @@ static gw_status fill(gw_excerpt *excerpt, gw_db *db, gw_decoder *decoder, gw_sp
 {
     const int64_t fixed = gw_slab_limits_read(db).fixed_target;
     collection job = {&excerpt->entries, excerpt->is_bare, .usual = fixed ? fixed : USUAL_ENTRIES};
-    choose_end(db, &part,
-               fixed && excerpt->breadth > GROWTH * fixed ? GROWTH * fixed : excerpt->breadth);
+    const int64_t breadth =
+        fixed && excerpt->breadth > GROWTH * fixed ? GROWTH * fixed : excerpt->breadth;
+    gw_span_shorten(db, &part, breadth, breadth);
     gw_status status = GW_OK;
     for (bool starts = true; starts; starts = job.is_full) {
         if (job.is_full) part.to_ms = job.to_ms;

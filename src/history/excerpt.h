@@ -25,6 +25,10 @@ enum { GW_NARROW_EXCERPT = 8 << 10 };
 gw_status gw_excerpt_read(gw_excerpt *excerpt, const gw_history *history, gw_decoder *decoder,
                           const gw_span *span, gw_error *err);
 
+/* Within a transaction: ends the span with the first slab by which it has about `least` stored
+ * versions, or else where it has `most`. Gives about how many it had before. */
+double gw_span_shorten(gw_db *db, gw_span *span, int64_t least, int64_t most);
+
 /* Hands `sink` all of the span's records, in order of time, outside any transaction. */
 gw_status gw_excerpts_emit(const gw_history *history, gw_decoder *decoder, gw_span span,
                            gw_update_sink sink, gw_error *err);

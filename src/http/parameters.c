@@ -196,7 +196,8 @@ static gw_status read_option(gw_http_request *request, gw_option option, const c
     if (option == GW_OPTION_ID) return read_ids(question, find(request->parameters, name), err);
     if (!*text && option == GW_OPTION_COLUMNS) text = "fid";
     /* Forms send the fields that were left empty. */
-    if (!*text && option != GW_OPTION_CRS && (!row->read || row->topic == GW_TOPIC_GROUPS))
+    if (!*text && option != GW_OPTION_CRS &&
+        (!row->read || row->topic & (GW_TOPIC_GROUPS | GW_TOPIC_BUCKETS)))
         return GW_OK;
     if (row->topic & (GW_TOPIC_MOMENT | GW_TOPIC_SPAN) || option == GW_OPTION_TIME_ZONE) {
         question->now_ms = gw_http_pin_now(request, 0);

@@ -145,7 +145,12 @@ gw_status gw_results_send(gw_results *results, gw_type *type, gw_view *view, gw_
 {
     gw_http_request *request = results->request;
     if (request->is_on_network) return gw_http_defer(request, err);
+    const gw_setting *of = request->question.of;
+    const char *zones = of[of[GW_OPTION_ZONES].text ? GW_OPTION_ZONES : GW_OPTION_HOLDERS].text;
     gw_status status = gw_http_refuse_unread(request, err);
+    if (status == GW_OK && zones) status = gw_http_type(request, zones, &served.zones, err);
+    if (status == GW_OK && of[GW_OPTION_WITH].text)
+        status = gw_http_type(request, of[GW_OPTION_WITH].text, &served.with, err);
     if (status != GW_OK) return status;
     gw_question question = request->question;
     question.of[GW_OPTION_CRS].text = results->crs.crs.name;

@@ -180,7 +180,9 @@ static gw_status read_filter(gw_http_request *request, const gw_schema *schema, 
     gw_question *question = &request->question;
     gw_point *near = &question->of[GW_OPTION_NEAR].point;
     if (crs.is_north_first) *near = (gw_point){near->y, near->x};
-    if (status != GW_OK || question->id_count < 2) return status;
+    /* The ids of encounters choose only one side. */
+    if (status != GW_OK || question->id_count < 2 || question->kind == GW_ASK_ENCOUNTERS)
+        return status;
     status = need_filter(request, err);
     return status == GW_OK
                ? gw_filter_require_ids(request->filter, question->ids, question->id_count, err)

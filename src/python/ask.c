@@ -51,6 +51,13 @@ static gw_status make_question(int kind, const char *settings, size_t size, gw_q
     return status;
 }
 
+static void add_sentence(const char *sentence, void *list)
+{
+    PyObject *text = PyUnicode_FromString(sentence);
+    if (!text || PyList_Append(list, text) != 0) PyErr_Clear();
+    Py_XDECREF(text);
+}
+
 PyObject *native_ask(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
     PyObject *flag, *handle;
@@ -62,7 +69,7 @@ PyObject *native_ask(PyObject *Py_UNUSED(module), PyObject *arguments)
     void *asked = native_object(handle);
     if (!asked) return NULL;
     reading job = {.call = native_begin(flag)};
-    const gw_receiver receiver = {open_table, add_row, finish_table, &job, &job.table};
+    const gw_receiver receiver = {open_table, add_row, finish_table, &job, .table = &job.table};
     gw_question *question = NULL;
     gw_answer answer = {0};
     gw_type *type = NULL;
@@ -82,10 +89,12 @@ PyObject *native_ask(PyObject *Py_UNUSED(module), PyObject *arguments)
         return native_raise(status == GW_OK ? &(gw_error){GW_ERR_UNAVAILABLE, "stopped"} : &err);
     }
     const gw_schema *schema = type ? gw_type_schema(type) : gw_view_schema(asked);
-    return Py_BuildValue("NsN",
+    PyObject *left_out = PyList_New(0);
+    if (left_out) gw_left_out_explain(&answer.left_out, add_sentence, left_out);
+    return Py_BuildValue("NsNN",
                          answer.is_count ? PyLong_FromUnsignedLongLong(answer.count)
                                          : native_wrap_memory(job.table, close_table),
-                         job.geometry, native_basis_of(answer.basis, schema->name));
+                         job.geometry, native_basis_of(answer.basis, schema->name), left_out);
 }
 
 PyObject *native_options(PyObject *Py_UNUSED(module), PyObject *arguments)

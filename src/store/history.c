@@ -25,6 +25,7 @@ typedef struct {
     void *ctx;
     size_t left; /* 0 once the caller has had enough. */
     gw_basis *basis;
+    gw_scan_part *part; /* May be NULL. */
 } listing;
 
 static gw_status choose_matches(gw_lane *lane, gw_error *err)
@@ -86,7 +87,7 @@ static gw_status rest_on(listing *job, const gw_tally *tally, gw_error *err)
 {
     gw_type *source = job->type->source;
     gw_basis_include(job->basis, gw_span_basis(source, tally, job->span.from_ms, job->span.to_ms));
-    return check_held(source, tally, &job->span, err);
+    return job->part ? GW_OK : check_held(source, tally, &job->span, err);
 }
 
 static gw_status list_in_order(listing *job, gw_error *err)
@@ -117,10 +118,18 @@ static gw_status list_blocks(listing *job, gw_error *err)
     GW_SCOPED(gw_tally_free) gw_tally tally = {0};
     gw_status status = gw_history_begin(history, &db, err);
     if (status == GW_OK) status = gw_tombstones_tally(db, &job->decoder, &tally, err);
-    if (status == GW_OK) status = check_held(job->type->source, &tally, &job->span, err);
+    gw_scan_part *part = job->part;
+    const gw_probe of_ids =
+        part ? (gw_probe){.ids = part->ids, .id_count = part->id_count} : (gw_probe){0};
+    if (of_ids.id_count && job->span.probe->all) job->span.probe = &of_ids;
+    if (status == GW_OK && part && part->least)
+        part->ahead = gw_span_shorten(db, &job->span, part->least, part->most);
+    if (part) part->until_ms = job->span.to_ms;
+    if (status == GW_OK && !part) status = check_held(job->type->source, &tally, &job->span, err);
     if (status == GW_OK)
         status =
             gw_span_scan(db, &job->decoder, &job->span, &tally, NULL, (gw_update_sink){0}, err);
+    job->span.probe = NULL;
     status = gw_history_end(history, db, status, err);
     return status == GW_OK ? rest_on(job, &tally, err) : status;
 }
@@ -191,6 +200,12 @@ gw_status gw_type_scan(gw_type *type, const gw_history_query *query, gw_cells_fn
                        gw_error *err)
 {
     return answer(&(listing){type, .visit_block = visit, .ctx = ctx}, query, err);
+}
+
+gw_status gw_type_scan_part(gw_type *type, const gw_history_query *query, gw_scan_part *part,
+                            gw_cells_fn *visit, void *ctx, gw_error *err)
+{
+    return answer(&(listing){type, .visit_block = visit, .ctx = ctx, .part = part}, query, err);
 }
 
 static bool count_feature(const gw_feature *feature, void *count)

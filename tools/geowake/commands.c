@@ -52,6 +52,11 @@ void say_basis(gw_basis basis, gw_type *type)
     gw_basis_explain(&basis, gw_type_schema(type)->name, say_sentence, NULL);
 }
 
+void say_left_out(const gw_left_out *left_out)
+{
+    gw_left_out_explain(left_out, say_sentence, NULL);
+}
+
 bool agrees(bool confirmed, const char *question, const char *name)
 {
     if (confirmed || !isatty(STDIN_FILENO)) return true;

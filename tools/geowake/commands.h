@@ -15,6 +15,7 @@ command_fn run_ingest;
 command_fn run_put, run_delete, run_clear, run_erase;
 command_fn run_query;
 command_fn run_history, run_track;
+command_fn run_trips, run_stops, run_distance, run_visits, run_encounters;
 command_fn run_listen;
 command_fn run_verify, run_backup, run_restore;
 command_fn run_serve, run_fence, run_pipelines, run_monitor, run_attach, run_layer;
@@ -30,6 +31,8 @@ int act_on_types_of(gw_store *store, const command_line *line, type_action *act,
 
 /* Says on standard error how an answer about the type may fall short, if it may. */
 void say_basis(gw_basis basis, gw_type *type);
+
+void say_left_out(const gw_left_out *left_out);
 
 /* Asks a person at a terminal, unless it is `confirmed`. `question` has a %s for `name`. */
 bool agrees(bool confirmed, const char *question, const char *name);

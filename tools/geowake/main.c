@@ -20,7 +20,12 @@ static const struct {
     {"erase", run_erase, "remove features' versions from every history, for good"},
     {"query", run_query, "find features, now or at any past time"},
     {"history", run_history, "list every version in a span of time"},
-    {"track", run_track, "show where one feature went, and how far"},
+    {"track", run_track, "show where features went, as versions or as lines"},
+    {"trips", run_trips, "list each feature's journeys from stop to stop"},
+    {"stops", run_stops, "list where features stayed, and for how long"},
+    {"distance", run_distance, "sum how far and how long each feature moved"},
+    {"visits", run_visits, "list the times that features spent in zones"},
+    {"encounters", run_encounters, "list the times that two features spent near each other"},
     {"listen", run_listen, "print changes as they happen, or play the past"},
     {"serve", run_serve, "publish every type over HTTP, with a map and a time slider"},
     {"fence", run_fence, "report who enters, leaves or crosses a set of fences"},
@@ -40,7 +45,7 @@ static int print_help(void)
     puts("usage: geowake COMMAND [ARGUMENT...] [OPTION...]\n\n"
          "Keeps where everything is now, and where it was at any past moment.\n\nCommands:");
     for (int i = 0; i < COMMAND_COUNT; i++)
-        printf("  %-10s%s\n", commands[i].name, commands[i].summary);
+        printf("  %-12s%s\n", commands[i].name, commands[i].summary);
     print_store_options();
     puts("\n'geowake COMMAND --help' gives a command's options and an example.\n"
          "'geowake --version' gives the version.");

@@ -1,11 +1,13 @@
-/* query, history and track. Their options are the library's. */
+/* query, history, track and the questions about movement. Their options are the library's. */
 #include "geowake/commands.h"
 #include "geowake/readers.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
 
-enum { MOST_OPTIONS = 64 };
+enum { MOST_OPTIONS = 64, QUIET_SECONDS = 1 };
 
 typedef struct {
     gw_question *question;
@@ -14,6 +16,8 @@ typedef struct {
     const char *tracked; /* The id of a track, if it has just one. */
     bool has_span, has_condition, is_line;
     gw_output *output;
+    time_t began;
+    bool shows_progress, has_printed;
 } request;
 
 typedef struct {
@@ -40,14 +44,33 @@ static gw_status open_output(const gw_schema *schema, const gw_output_options *o
     return gw_output_open(schema, &chosen, &r->output, err);
 }
 
-static bool print_row(const gw_feature *feature, void *ctx)
-{
-    return gw_output_visit(feature, ((request *)ctx)->output);
-}
-
 static gw_status finish_output(void *ctx, gw_error *err)
 {
     return gw_output_finish(((request *)ctx)->output, err);
+}
+
+static void clear_progress(request *r)
+{
+    if (r->shows_progress) fputs("\r\033[K", stderr);
+    r->shows_progress = false;
+}
+
+/* Rows that go to the same terminal show the progress themselves. */
+static void show_progress(double done, void *ctx)
+{
+    request *r = ctx;
+    clear_progress(r);
+    r->shows_progress = done < 1 && time(NULL) - r->began > QUIET_SECONDS &&
+                        isatty(STDERR_FILENO) && !(r->has_printed && isatty(STDOUT_FILENO));
+    if (r->shows_progress) fprintf(stderr, "Read %.0f%% of the span.", 100 * done);
+}
+
+static bool print_row(const gw_feature *feature, void *ctx)
+{
+    request *r = ctx;
+    r->has_printed = true;
+    clear_progress(r);
+    return gw_output_visit(feature, r->output);
 }
 
 static gw_status print_answer(gw_type *type, void *ctx, gw_error *err)
@@ -55,8 +78,11 @@ static gw_status print_answer(gw_type *type, void *ctx, gw_error *err)
     request *r = ctx;
     if (r->explains) return gw_type_explain(type, r->question, stdout, err);
     gw_answer answer;
-    const gw_receiver printer = {open_output, print_row, finish_output, .ctx = r};
+    const gw_receiver printer = {open_output, print_row, finish_output, .ctx = r,
+                                 .progress = show_progress};
+    r->began = time(NULL);
     const gw_status status = gw_type_ask(type, r->question, &printer, &answer, err);
+    clear_progress(r);
     gw_output_free(r->output);
     if (status != GW_OK) return status;
     if (answer.is_count) printf("%" PRIu64 "\n", answer.count);
@@ -64,6 +90,7 @@ static gw_status print_answer(gw_type *type, void *ctx, gw_error *err)
     if (r->tracked && !r->has_condition && answer.count == 0)
         say("%s holds no %s of '%s'%s.", gw_type_schema(type)->name,
             r->is_line ? "position" : "version", r->tracked, r->has_span ? " in that span" : "");
+    say_left_out(&answer.left_out);
     say_basis(answer.basis, type);
     return GW_OK;
 }
@@ -146,10 +173,62 @@ int run_history(int argc, char **argv)
 int run_track(int argc, char **argv)
 {
     const usage how = {.command = "geowake track",
-                       .arguments = "TYPE ID...",
-                       .least = 2,
+                       .arguments = "TYPE [ID...]",
+                       .least = 1,
                        .most = ANY_NUMBER,
-                       .about = "Prints features' versions in order of time, or a line for each.",
+                       .about = "Prints features' versions in order of time, or a line for each.\n"
+                                "With --line and no ID, every feature gets one.",
                        .example = "geowake track ships 367000140 --from -1h --line"};
     return ask(GW_ASK_TRACK, how, argc, argv);
+}
+
+static int ask_movement(gw_question_kind kind, const char *command, const char *about,
+                        const char *example, int argc, char **argv)
+{
+    return ask(kind, (usage){command, "TYPE [FILTER]", 1, 2, about, example, NULL}, argc, argv);
+}
+
+#define MOVEMENT_TERMS                                                                             \
+    "\nFILTER chooses the fixes, and is CQL2, ECQL or @FILE. Distances are in metres, and\n"       \
+    "durations in seconds."
+
+int run_trips(int argc, char **argv)
+{
+    return ask_movement(
+        GW_ASK_TRIPS, "geowake trips",
+        "Prints each feature's journeys from one stop or silence to the next." MOVEMENT_TERMS,
+        "geowake trips buses --from -1d --sort -distance --limit 10", argc, argv);
+}
+
+int run_stops(int argc, char **argv)
+{
+    return ask_movement(GW_ASK_STOPS, "geowake stops",
+                        "Prints where and when features stayed in one place." MOVEMENT_TERMS,
+                        "geowake stops ships --stop-duration 1h --format geojson", argc, argv);
+}
+
+int run_distance(int argc, char **argv)
+{
+    return ask_movement(GW_ASK_DISTANCE, "geowake distance",
+                        "Prints how far and how long each feature moved, outside stops and "
+                        "silences." MOVEMENT_TERMS,
+                        "geowake distance vans --from -7d --every 1d --time-zone Europe/Oslo", argc,
+                        argv);
+}
+
+int run_visits(int argc, char **argv)
+{
+    return ask_movement(GW_ASK_VISITS, "geowake visits",
+                        "Prints the times that features spent in zones, the features of another "
+                        "type." MOVEMENT_TERMS,
+                        "geowake visits ships --zones ports --from -7d", argc, argv);
+}
+
+int run_encounters(int argc, char **argv)
+{
+    return ask_movement(
+        GW_ASK_ENCOUNTERS, "geowake encounters",
+        "Prints the times that two features spent near each other, and how near they came.\n"
+        "With --id, it gives the encounters of those features with any other." MOVEMENT_TERMS,
+        "geowake encounters ships --within 500m --moving --id 367000140", argc, argv);
 }

@@ -1,4 +1,4 @@
-/* Versions, tracks and groups: the library answers these as it does for the commands. */
+/* Versions, tracks, groups and movement: the library answers these as it does for the commands. */
 #include "http/results.h"
 
 static gw_status ask_history(gw_results *results, gw_error *err)
@@ -13,7 +13,7 @@ static gw_status ask_history(gw_results *results, gw_error *err)
     gw_status status = gw_http_type(request, NULL, &type, err);
     if (status != GW_OK) return status;
     const gw_schema *schema = gw_type_schema(type);
-    status = gw_http_moment(request, &moment, err);
+    if (!gw_asks_movement(question->kind)) status = gw_http_moment(request, &moment, err);
     if (status == GW_OK) status = gw_results_choose(schema, results, err);
     const char *id = gw_http_path_value(request, "id");
     if (status == GW_OK && id) status = gw_question_put(question, GW_OPTION_ID, id, err);
@@ -21,8 +21,6 @@ static gw_status ask_history(gw_results *results, gw_error *err)
     if (status == GW_OK && gw_http_is_unasked(request, "near"))
         return gw_fail(err, GW_ERR_INVALID, "the history takes no near: use DWITHIN in a filter");
     if (status == GW_OK) status = gw_http_timed_filter(request, &served.filter, err);
-    const char *zones = question->of[GW_OPTION_ZONES].text;
-    if (status == GW_OK && zones) status = gw_http_type(request, zones, &served.zones, err);
     return status == GW_OK ? gw_results_send(results, type, NULL, served, err) : status;
 }
 
@@ -56,7 +54,10 @@ static gw_status get_groups(gw_http_request *request, gw_error *err)
 enum {
     OF_ROWS = GW_TOPIC_MOMENT | GW_TOPIC_FILTER | GW_TOPIC_BOX | GW_HTTP_FORM | GW_TOPIC_LIMIT,
     OF_VERSIONS = OF_ROWS | GW_TOPIC_SPAN,
-    OF_GROUPS = GW_TOPIC_IDS | GW_TOPIC_GROUPS | GW_TOPIC_SORT
+    OF_GROUPS = GW_TOPIC_IDS | GW_TOPIC_GROUPS | GW_TOPIC_BUCKETS | GW_TOPIC_SORT,
+    OF_LINES = GW_TOPIC_LEGS | GW_TOPIC_SIMPLIFY,
+    OF_MOVEMENT = GW_TOPIC_SPAN | GW_TOPIC_FILTER | GW_TOPIC_IDS | GW_TOPIC_LEGS | GW_TOPIC_SORT |
+                  GW_TOPIC_LIMIT | GW_HTTP_FORM | GW_TOPIC_COUNT
 };
 
 const gw_http_module gw_http_answer_routes = {
@@ -66,11 +67,21 @@ const gw_http_module gw_http_answer_routes = {
         {"GET", "/collections/{type}/items/{id}/history", get_history, .variant = GW_ASK_HISTORY,
          .topics = OF_VERSIONS | GW_TOPIC_COUNT},
         {"GET", "/collections/{type}/track", get_history, .variant = GW_ASK_TRACK,
-         .topics = OF_VERSIONS | GW_TOPIC_IDS | GW_TOPIC_COUNT | GW_TOPIC_LINE},
+         .topics = OF_VERSIONS | GW_TOPIC_IDS | GW_TOPIC_COUNT | GW_TOPIC_LINE | OF_LINES},
         {"GET", "/collections/{type}/items/{id}/track", get_line, .variant = GW_ASK_TRACK,
-         .topics = OF_VERSIONS},
+         .topics = OF_VERSIONS | OF_LINES},
         {"GET", "/collections/{type}/groups", get_groups,
          .topics = OF_ROWS | OF_GROUPS | GW_TOPIC_NEAR},
         {"GET", "/collections/{type}/history/groups", get_history, .variant = GW_ASK_HISTORY,
          .topics = OF_VERSIONS | OF_GROUPS | GW_TOPIC_ZONES},
+        {"GET", "/collections/{type}/trips", get_history, .variant = GW_ASK_TRIPS,
+         .topics = OF_MOVEMENT | GW_TOPIC_STOPS | GW_TOPIC_SIMPLIFY},
+        {"GET", "/collections/{type}/stops", get_history, .variant = GW_ASK_STOPS,
+         .topics = OF_MOVEMENT | GW_TOPIC_STOPS},
+        {"GET", "/collections/{type}/distance", get_history, .variant = GW_ASK_DISTANCE,
+         .topics = OF_MOVEMENT | GW_TOPIC_STOPS | GW_TOPIC_BUCKETS},
+        {"GET", "/collections/{type}/visits", get_history, .variant = GW_ASK_VISITS,
+         .topics = OF_MOVEMENT | GW_TOPIC_HOLDERS},
+        {"GET", "/collections/{type}/encounters", get_history, .variant = GW_ASK_ENCOUNTERS,
+         .topics = OF_MOVEMENT | GW_TOPIC_STOPS | GW_TOPIC_PAIRS},
         {0}}};

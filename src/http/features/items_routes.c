@@ -89,7 +89,8 @@ static gw_status get_items(gw_http_request *request, gw_error *err)
     if (status != GW_OK) return status;
     /* The other formats have no place for a link. */
     if (results.options.format != GW_OUTPUT_GEOJSON ||
-        request->question.of[GW_OPTION_COUNT].integer)
+        request->question.of[GW_OPTION_COUNT].integer ||
+        gw_question_has_overlay(&request->question))
         return listing.number ? gw_fail(err, GW_ERR_INVALID, "only f=json has pages")
                               : gw_results_send(&results, NULL, listing.view,
                                                 (gw_served){.query = listing.query}, err);
@@ -131,7 +132,8 @@ const gw_http_module gw_http_items_routes = {
         (const gw_http_route[]){
             {"GET", "/collections/{type}/items", get_items, .is_quick = true,
              .topics = GW_TOPIC_MOMENT | GW_HTTP_CHOICE | GW_HTTP_FORM | GW_TOPIC_SORT |
-                       GW_TOPIC_LIMIT | GW_TOPIC_COUNT},
+                       GW_TOPIC_INTERPOLATE | GW_TOPIC_LEGS | GW_TOPIC_HOLDERS | GW_TOPIC_LIMIT |
+                       GW_TOPIC_COUNT},
             {"GET", "/collections/{type}/items/{id}", get_item, .is_quick = true,
              .topics = GW_TOPIC_MOMENT | (GW_HTTP_CHOICE & ~GW_TOPIC_IDS) | GW_HTTP_FORM},
             {0}},

@@ -7,7 +7,7 @@ version: str
 
 _Basis = tuple[bool, int | None, str | None, int | None, int | None, list[str]] | None
 """None for a whole answer."""
-_Answer = tuple[Handle | int, str, _Basis]
+_Answer = tuple[Handle | int, str, _Basis, list[str]]
 
 def open_store(
     brokers: str | None,

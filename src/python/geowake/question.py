@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import logging
+import re
 from collections.abc import Callable, Mapping, Sequence
 from enum import IntEnum
 from functools import cache
@@ -12,11 +14,18 @@ from .basis import basis_of, warn
 from .errors import InvalidError
 from .table import Table
 
+_log = logging.getLogger("geowake")
+
 
 class Kind(IntEnum):
     QUERY = 0
     HISTORY = 1
     TRACK = 2
+    TRIPS = 3
+    STOPS = 4
+    DISTANCE = 5
+    VISITS = 6
+    ENCOUNTERS = 7
 
 
 class Options(TypedDict, total=False):
@@ -47,9 +56,16 @@ class Span(TypedDict, total=False):
 class QueryOptions(Selection, total=False):
     near: Sequence[float] | None
     within: str | float | None
+    zones: str | None
 
 
-class MomentOptions(QueryOptions, total=False):
+class LegOptions(TypedDict, total=False):
+    max_gap: _calls.Duration | None
+    keep_spikes: bool
+
+
+class MomentOptions(QueryOptions, LegOptions, total=False):
+    interpolate: bool
     at: _calls.Time | None
     log_time: _calls.Time | None
     read_behind: _calls.Duration | None
@@ -59,9 +75,39 @@ class HistoryOptions(Selection, Span, total=False):
     zones: str | None
 
 
-class TrackOptions(Options, Span, total=False):
+class TrackOptions(Options, Span, LegOptions, total=False):
     filter: str | None
     line: bool
+    simplify: str | float | None
+
+
+class MovementOptions(LegOptions, total=False):
+    start: _calls.Time | None
+    end: _calls.Time | None
+    id: _calls.Ids | None
+    sort: _calls.Names | None
+    limit: int | None
+    columns: _calls.Names | None
+    crs: str | int | None
+
+
+class StopOptions(MovementOptions, total=False):
+    stop_radius: str | float | None
+    stop_duration: _calls.Duration | None
+
+
+class TripOptions(StopOptions, total=False):
+    simplify: str | float | None
+
+
+class DistanceOptions(StopOptions, total=False):
+    every: _calls.Duration | None
+    time_zone: object
+
+
+class EncounterOptions(StopOptions, total=False):
+    with_: str | None
+    moving: bool
 
 
 def _numbers(values: Sequence[float]) -> str:
@@ -90,8 +136,8 @@ _SPELLINGS: dict[str | None, Callable[[Any], str | None]] = {
 
 
 def _keyword(name: str) -> str:
-    """`from` is a word of Python's own."""
-    return {"from": "start", "to": "end"}.get(name, name.replace("-", "_"))
+    """`from` and `with` are words of Python's own."""
+    return {"from": "start", "to": "end", "with": "with_"}.get(name, name.replace("-", "_"))
 
 
 @cache
@@ -129,7 +175,7 @@ def settings_of(kind: Kind, options: Mapping[str, Any]) -> str:
             if name != "columns":
                 continue
             texts = ["fid"]
-        if not texts and kind != Kind.TRACK:
+        if not texts and (kind != Kind.TRACK or options.get("line")):
             texts = [""]  # No feature has that id.
         for text in texts:
             if "\0" in text:
@@ -140,7 +186,9 @@ def settings_of(kind: Kind, options: Mapping[str, Any]) -> str:
 
 def result_of(answer: _native._Answer) -> Any:
     """A table, or with `count` a number. Warns at the line that called the caller's caller."""
-    result, geometry, native_basis = answer
+    result, geometry, native_basis, left_out = answer
+    for sentence in left_out:
+        _log.warning("%s", re.sub("`(.*?)`", lambda name: _keyword(name[1]), sentence))
     basis = basis_of(native_basis)
     warn(basis, stacklevel=5)
     return result if isinstance(result, int) else Table(result, geometry or None, basis)

@@ -6,7 +6,7 @@ import logging
 from collections.abc import Callable, Iterable, Iterator
 from datetime import timedelta
 from os import PathLike
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, TypedDict, cast
 
 from typing_extensions import Self, Unpack, overload
 
@@ -15,10 +15,15 @@ from ._calls import Duration, Ids, T, Time
 from .basis import basis_of, warn
 from .events import Events
 from .question import (
+    DistanceOptions,
+    EncounterOptions,
     HistoryOptions,
     Kind,
     MomentOptions,
+    MovementOptions,
+    StopOptions,
     TrackOptions,
+    TripOptions,
     documented,
     result_of,
     settings_of,
@@ -268,12 +273,41 @@ class Type:
     def track(self, id: Ids, *, count: Literal[True], **options: Unpack[TrackOptions]) -> int: ...
     @overload
     def track(
-        self, id: Ids, *, count: Literal[False] = False, **options: Unpack[TrackOptions]
+        self, id: Ids | None = None, *, count: Literal[False] = False, **options: Unpack[TrackOptions]
     ) -> Table: ...
     @documented(Kind.TRACK)
-    def track(self, id: Ids, **options: Any) -> Any:
+    def track(self, id: Ids | None = None, **options: Any) -> Any:
         """The versions of one feature or several; with `line`, one row for each that joins them."""
         return self._ask(Kind.TRACK, id=id, **options)
+
+    @documented(Kind.TRIPS)
+    def trips(self, filter: str | None = None, **options: Unpack[TripOptions]) -> Table:
+        """Each feature's journeys from one stop or silence to the next."""
+        return cast(Table, self._ask(Kind.TRIPS, filter=filter, **options))
+
+    @documented(Kind.STOPS)
+    def stops(self, filter: str | None = None, **options: Unpack[StopOptions]) -> Table:
+        """Where and when features stayed in one place."""
+        return cast(Table, self._ask(Kind.STOPS, filter=filter, **options))
+
+    @documented(Kind.DISTANCE)
+    def distance(self, filter: str | None = None, **options: Unpack[DistanceOptions]) -> Table:
+        """How far and how long each feature moved, in all or in buckets of time."""
+        return cast(Table, self._ask(Kind.DISTANCE, filter=filter, **options))
+
+    @documented(Kind.VISITS)
+    def visits(
+        self, filter: str | None = None, *, zones: str, **options: Unpack[MovementOptions]
+    ) -> Table:
+        """The times that features spent in the zones of another type."""
+        return cast(Table, self._ask(Kind.VISITS, filter=filter, zones=zones, **options))
+
+    @documented(Kind.ENCOUNTERS)
+    def encounters(
+        self, filter: str | None = None, *, within: str | float, **options: Unpack[EncounterOptions]
+    ) -> Table:
+        """The times that two features spent near each other, with their closest approach."""
+        return cast(Table, self._ask(Kind.ENCOUNTERS, filter=filter, within=within, **options))
 
     def events(
         self,

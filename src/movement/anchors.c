@@ -1,0 +1,99 @@
+/* Which legs lie in stops. A fix that is farther than the radius from the anchor becomes the next
+ * anchor, and an anchor's fixes are a stop once they span long enough. */
+#include "movement/parts.h"
+
+enum {
+    /* Three times the legs that spikes and silences look back on, and some to spare. */
+    LEGS_TO_BE_SURE = 32,
+    MOST_ANCHORS = 1024
+};
+
+static void mark(gw_leg *legs, size_t count, bool is_stopped, int64_t known_ms)
+{
+    for (size_t i = 0; i < count; i++) {
+        legs[i].is_stopped = is_stopped;
+        legs[i].known_ms = known_ms;
+    }
+}
+
+static void decide(lane *work, mover *m, bool is_stopped, int64_t known_ms)
+{
+    gw_buffer *undecided = &m->anchor.undecided;
+    gw_leg *legs = (gw_leg *)undecided->data;
+    mark(legs, undecided->size / sizeof *legs, is_stopped, known_ms);
+    gw_analyse(work, m, legs, undecided->size / sizeof *legs);
+    undecided->size = 0;
+    if (is_stopped) gw_buffer_free(undecided);
+}
+
+void gw_anchor_release(lane *work, mover *m, int64_t known_ms)
+{
+    decide(work, m, false, known_ms);
+}
+
+/* An encounter cannot wait to learn what follows a silence. */
+static bool breaks(const gw_movement *engine, const gw_leg *leg)
+{
+    return leg->is_silence && (engine->meetings || is_first(leg));
+}
+
+void gw_anchor_mark(lane *work, mover *m, gw_leg *legs, size_t count)
+{
+    const gw_movement *engine = work->engine;
+    const double radius_m = engine->options.stop_m;
+    anchor *own = &m->anchor;
+    size_t decided = 0;
+    for (size_t i = 0; i < count; i++) {
+        const gw_leg *leg = &legs[i];
+        const double away_m =
+            leg->from.time_ms == own->fix.time_ms
+                ? leg->metres
+                : gw_odometer_between(&engine->odometer, own->fix.point, leg->to.point);
+        if (away_m > radius_m || breaks(engine, leg)) {
+            own->fix = leg->to;
+            own->is_stop = false;
+        } else if (leg->to.time_ms - own->fix.time_ms >= engine->options.stop_ms) {
+            own->is_stop = true;
+        } else {
+            continue;
+        }
+        if (own->undecided.size) decide(work, m, own->is_stop, leg->known_ms);
+        mark(legs + decided, i + 1 - decided, own->is_stop, leg->known_ms);
+        decided = i + 1;
+    }
+    gw_analyse(work, m, legs, decided);
+    gw_buffer_add(&own->undecided, legs + decided, (count - decided) * sizeof *legs);
+    work->has_failed |= own->undecided.failed;
+}
+
+/* The unknown anchor lay within the radius of the first fix. So once a fix is twice that far from
+ * there, the anchor is one of the fixes since. Each fix then replaces those that it is too far
+ * from, until one is left. */
+static bool narrows_to_one(const gw_movement *engine, doubt *own, gw_point point)
+{
+    const double radius_m = engine->options.stop_m;
+    gw_point *anchors = (gw_point *)own->anchors.data;
+    size_t count = own->anchors.size / sizeof point;
+    if (!own->has_left && count == MOST_ANCHORS) count = 0;
+    own->has_left |=
+        count > 0 && gw_odometer_between(&engine->odometer, anchors[0], point) > 2 * radius_m;
+    size_t kept = own->has_left ? 0 : count;
+    for (size_t i = kept; i < count; i++)
+        if (gw_odometer_between(&engine->odometer, anchors[i], point) <= radius_m)
+            anchors[kept++] = anchors[i];
+    own->anchors.size = kept * sizeof point;
+    if (!own->has_left || kept < count) gw_buffer_add(&own->anchors, &point, sizeof point);
+    return own->has_left && kept == 0;
+}
+
+void gw_doubt_weigh(lane *work, mover *m, const gw_leg *legs, size_t count)
+{
+    const gw_movement *engine = work->engine;
+    for (const gw_leg *leg = legs; m->sure_ms == INT64_MAX && leg < legs + count; leg++) {
+        m->doubt.legs += m->doubt.legs < LEGS_TO_BE_SURE;
+        if (m->doubt.legs == LEGS_TO_BE_SURE && (!engine->marks_stops || breaks(engine, leg) ||
+                                                 narrows_to_one(engine, &m->doubt, leg->to.point)))
+            m->sure_ms = leg->to.time_ms;
+    }
+    work->has_failed |= m->doubt.anchors.failed;
+}

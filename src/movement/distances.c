@@ -1,0 +1,111 @@
+/* How far and how long each feature moved, stood and was silent. Legs are split by time. */
+#include "movement/parts.h"
+
+typedef struct {
+    gw_bucket bucket; /* Without buckets, the times that it has covered. */
+    double metres[MANNERS];
+    int64_t time_ms[MANNERS], spikes;
+    bool has_begun;
+} tally;
+
+static tally *tally_of(const mover *m)
+{
+    return (tally *)m->own;
+}
+
+static void end_tally(lane *work, mover *m)
+{
+    tally *own = tally_of(m);
+    if (!own->has_begun) return;
+    row made = {m, own->bucket.start_ms, own->bucket.end_ms,
+                work->engine->options.every_ms ? own->bucket.start_ms : 0,
+                .sums.spikes = own->spikes};
+    memcpy(made.sums.metres, own->metres, sizeof own->metres);
+    memcpy(made.sums.time_ms, own->time_ms, sizeof own->time_ms);
+    gw_row_add(work, made);
+    *own = (tally){0};
+}
+
+static void add_leg(lane *work, mover *m, const gw_leg *leg, int64_t from_ms, int64_t to_ms)
+{
+    tally *own = tally_of(m);
+    const bool has_buckets = work->engine->options.every_ms;
+    const int manner = leg->is_stopped ? STOPPED : leg->is_silence ? SILENT : MOVING;
+    do {
+        if (has_buckets && from_ms >= own->bucket.end_ms) end_tally(work, m);
+        if (!own->has_begun)
+            own->bucket =
+                has_buckets ? gw_bucket_of(&work->buckets, from_ms) : (gw_bucket){from_ms, to_ms};
+        own->has_begun = true;
+        if (!has_buckets) own->bucket.end_ms = to_ms;
+        const int64_t part_ms = earlier_of(to_ms, own->bucket.end_ms) - from_ms;
+        own->metres[manner] += part_ms == gw_leg_duration(leg)
+                                   ? leg->metres
+                                   : leg->metres * (double)part_ms / (double)gw_leg_duration(leg);
+        own->time_ms[manner] += part_ms;
+        from_ms += part_ms;
+    } while (from_ms < to_ms && !work->rows.failed);
+    if (to_ms == leg->to.time_ms) own->spikes += leg->spikes;
+}
+
+static void take(lane *work, mover *m, const gw_leg *legs, size_t count)
+{
+    const gw_movement_options *options = &work->engine->options;
+    for (const gw_leg *leg = legs; leg < legs + count; leg++) {
+        const int64_t from_ms = later_of(leg->from.time_ms, options->from_ms),
+                      to_ms = earlier_of(leg->to.time_ms, options->to_ms);
+        if (from_ms < to_ms || (from_ms == to_ms && is_first(leg)))
+            add_leg(work, m, leg, from_ms, to_ms);
+    }
+}
+
+static void tally_values(const gw_movement *engine, const row *made, gw_value *values)
+{
+    (void)engine;
+    values = gw_row_head(made, 0, values) - 1;
+    for (int i = 0; i < MANNERS; i++) {
+        *values++ = gw_metres_value(made->sums.metres[i]);
+        *values++ = gw_seconds_value(made->sums.time_ms[i]);
+    }
+    *values = gw_integer_value(made->sums.spikes);
+}
+
+static void save(const gw_movement *engine, const mover *m, gw_buffer *out)
+{
+    (void)engine;
+    const tally *own = tally_of(m);
+    gw_buffer_add_varint(out, own->has_begun);
+    gw_put_time(out, own->bucket.start_ms);
+    gw_put_time(out, own->bucket.end_ms);
+    gw_put_time(out, own->spikes);
+    for (int i = 0; i < MANNERS; i++) {
+        gw_put_real(out, own->metres[i]);
+        gw_put_time(out, own->time_ms[i]);
+    }
+}
+
+static void restore(lane *work, mover *m, gw_unread *in)
+{
+    (void)work;
+    tally *own = tally_of(m);
+    own->has_begun = gw_take_varint(in);
+    own->bucket.start_ms = gw_take_time(in);
+    own->bucket.end_ms = gw_take_time(in);
+    own->spikes = gw_take_time(in);
+    for (int i = 0; i < MANNERS; i++) {
+        own->metres[i] = gw_take_real(in);
+        own->time_ms[i] = gw_take_time(in);
+    }
+}
+
+const analysis gw_analysis_of_distances = {
+    "feature:String,start_time:Date,end_time:Date,distance:Double,moving_time:Double,"
+    "stopped_distance:Double,stopped_time:Double,silent_distance:Double,silent_time:Double,"
+    "spikes:Long",
+    sizeof(tally),
+    .needs_stops = true,
+    .take = take,
+    .values = tally_values,
+    .finish = end_tally,
+    .save = save,
+    .restore = restore};

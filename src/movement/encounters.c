@@ -1,0 +1,291 @@
+/* Joins the meetings of each pair into encounters. One is over once both features' legs are known
+ * beyond its end. */
+#include "movement/parts.h"
+
+/* A later approach must be this much closer to count. */
+static const double CLOSER_M = 0.001;
+
+typedef struct encounter {
+    uint32_t feature, other;
+    int64_t start_ms, end_ms, closest_ms;
+    double closest_m;
+    gw_point point;
+    uint32_t next; /* The next of the same feature; one more than its index, or 0. */
+    bool has_moved, is_told;
+} encounter;
+
+/* What a feature's encounters come to. gw_movement_compare works it out anew. */
+typedef struct {
+    int64_t since_ms;
+    uint32_t first; /* Of those in which it is `feature`, as in `next`. */
+    bool is_in_one, is_unsettled, is_awaited;
+} summary;
+
+static summary *summary_of(const mover *m)
+{
+    return (summary *)m->own;
+}
+
+static uint32_t hash_of(uint32_t a, uint32_t b)
+{
+    const uint64_t pair = a < b ? (uint64_t)a << 32 | b : (uint64_t)b << 32 | a;
+    return (uint32_t)((pair ^ pair >> 29) * 0x9e3779b97f4a7c15 >> 32);
+}
+
+static bool is_of(const encounter *e, uint32_t a, uint32_t b)
+{
+    return (e->feature == a && e->other == b) || (e->feature == b && e->other == a);
+}
+
+static encounter *find(const gw_movement *engine, uint32_t a, uint32_t b)
+{
+    uint32_t index;
+    GW_ID_MAP_FIND(&engine->pairs, hash_of(a, b), index, is_of(&engine->encounters[index], a, b));
+    return index == GW_NO_NUMBER ? NULL : &engine->encounters[index];
+}
+
+/* NULL if memory has run out. */
+static encounter *add(gw_movement *engine, encounter made)
+{
+    if (!gw_id_map_reserve(&engine->pairs, 1) ||
+        !GW_RESERVE(engine->encounters, engine->encounter_capacity, engine->encounter_count + 1))
+        return NULL;
+    gw_id_map_add(&engine->pairs, hash_of(made.feature, made.other),
+                  (uint32_t)engine->encounter_count);
+    engine->encounters[engine->encounter_count] = made;
+    return &engine->encounters[engine->encounter_count++];
+}
+
+static void discard(gw_movement *engine, size_t index)
+{
+    encounter *e = &engine->encounters[index];
+    const encounter *last = &engine->encounters[--engine->encounter_count];
+    gw_id_map_remove(&engine->pairs, hash_of(e->feature, e->other), (uint32_t)index);
+    if (e == last) return;
+    const uint32_t hash = hash_of(last->feature, last->other);
+    gw_id_map_remove(&engine->pairs, hash, (uint32_t)engine->encounter_count);
+    gw_id_map_add(&engine->pairs, hash, (uint32_t)index);
+    *e = *last;
+}
+
+static void tell(gw_movement *engine, const encounter *e, bool is_open)
+{
+    if (engine->options.only_moving && !e->has_moved) return;
+    int64_t known_ms = is_open ? INT64_MAX : e->end_ms;
+    for (int side = 0; side < 2 && !is_open; side++) {
+        gw_leg leg;
+        if (gw_meetings_leg_after(engine->meetings, side ? e->other : e->feature, e->end_ms, &leg))
+            known_ms = later_of(known_ms, leg.known_ms);
+    }
+    gw_row_add(engine->lanes,
+               (row){engine->movers[e->feature], e->start_ms, e->end_ms, known_ms, is_open,
+                     .closest = {engine->movers[e->other], e->point, e->closest_m, e->closest_ms}});
+}
+
+static encounter begin(const gw_movement *engine, const gw_meeting *meeting)
+{
+    const mover *a = engine->movers[meeting->handles[0]], *b = engine->movers[meeting->handles[1]];
+    const bool a_is_first = (a->roles ^ b->roles) & GW_SEEKS
+                                ? a->roles & GW_SEEKS
+                                : strcmp(a->name.id.data, b->name.id.data) < 0;
+    return (encounter){a_is_first ? a->number : b->number, a_is_first ? b->number : a->number,
+                       meeting->contact.first_ms, .closest_m = INFINITY};
+}
+
+static gw_status take_meeting(const gw_meeting *meeting, void *ctx, gw_error *err)
+{
+    gw_movement *engine = ctx;
+    const gw_contact *contact = &meeting->contact;
+    encounter *e = find(engine, meeting->handles[0], meeting->handles[1]);
+    if (e && contact->first_ms > e->end_ms) {
+        tell(engine, e, false);
+        *e = begin(engine, meeting);
+    }
+    if (!e && !(e = add(engine, begin(engine, meeting)))) return gw_fail_memory(err);
+    e->end_ms = contact->last_ms;
+    e->has_moved |= !meeting->is_stopped;
+    e->is_told = false;
+    if (contact->closest_m >= e->closest_m - CLOSER_M) return GW_OK;
+    e->closest_m = contact->closest_m;
+    e->closest_ms = contact->closest_ms;
+    e->point = gw_meetings_position(engine->meetings, e->feature, e->closest_ms);
+    return GW_OK;
+}
+
+/* It can only end, but not until both features have been heard again. */
+static bool has_fallen_silent(const gw_movement *engine, const encounter *e)
+{
+    const mover *a = engine->movers[e->feature], *b = engine->movers[e->other];
+    return (a->is_silent && a->frontier_ms <= e->end_ms) ||
+           (b->is_silent && b->frontier_ms <= e->end_ms);
+}
+
+static void summarize(gw_movement *engine)
+{
+    for (size_t i = 0; i < engine->mover_count; i++)
+        if (engine->movers[i]) *summary_of(engine->movers[i]) = (summary){.since_ms = INT64_MAX};
+    for (uint32_t i = 0; i < engine->encounter_count; i++) {
+        encounter *e = &engine->encounters[i];
+        const mover *pair[] = {engine->movers[e->feature], engine->movers[e->other]};
+        e->next = summary_of(pair[0])->first;
+        summary_of(pair[0])->first = i + 1;
+        const bool matters = e->end_ms >= engine->options.from_ms || !has_fallen_silent(engine, e);
+        for (int side = 0; side < 2; side++) {
+            summary *own = summary_of(pair[side]);
+            own->since_ms = earlier_of(own->since_ms, e->start_ms);
+            own->is_in_one = true;
+            own->is_unsettled |=
+                matters && e->start_ms <= later_of(pair[0]->sure_ms, pair[1]->sure_ms);
+            own->is_awaited |= matters && e->start_ms <= engine->options.to_ms &&
+                               pair[side]->frontier_ms <= e->end_ms;
+        }
+    }
+}
+
+gw_status gw_movement_compare(gw_movement *engine, int64_t keep_after_ms, gw_error *err)
+{
+    if (!engine->meetings) return GW_OK;
+    const gw_status status = gw_meetings_find(engine->meetings, take_meeting, engine, err);
+    if (status != GW_OK) return status;
+    for (size_t i = engine->encounter_count; i-- > 0;) {
+        const encounter *e = &engine->encounters[i];
+        if (e->end_ms >= engine->movers[e->feature]->frontier_ms ||
+            e->end_ms >= engine->movers[e->other]->frontier_ms)
+            continue;
+        tell(engine, e, false);
+        discard(engine, i);
+    }
+    summarize(engine);
+    engine->horizon_ms = INT64_MAX;
+    for (size_t i = 0; i < engine->mover_count; i++) {
+        const mover *m = engine->movers[i];
+        if (m && m->tracker.has_fix && !m->is_silent && (!m->rests || summary_of(m)->is_in_one))
+            engine->horizon_ms = earlier_of(engine->horizon_ms, m->frontier_ms);
+    }
+    const int64_t until_ms = earlier_of(engine->horizon_ms, keep_after_ms);
+    gw_meetings_forget(engine->meetings, until_ms);
+    engine->forgotten_ms = later_of(engine->forgotten_ms, until_ms);
+    return GW_OK;
+}
+
+void gw_encounters_preview(gw_movement *engine)
+{
+    for (size_t i = 0; i < engine->encounter_count; i++) {
+        encounter *e = &engine->encounters[i];
+        if (e->is_told || !has_fallen_silent(engine, e)) continue;
+        tell(engine, e, true);
+        e->is_told = true;
+    }
+}
+
+void gw_encounters_finish(gw_movement *engine)
+{
+    for (size_t i = 0; i < engine->encounter_count; i++)
+        tell(engine, &engine->encounters[i], true);
+}
+
+void gw_encounters_drop(gw_movement *engine, const mover *m)
+{
+    gw_meetings_begin(engine->meetings, m->number, 0);
+    if (!summary_of(m)->is_in_one) return;
+    for (size_t i = engine->encounter_count; i-- > 0;)
+        if (engine->encounters[i].feature == m->number || engine->encounters[i].other == m->number)
+            discard(engine, i);
+    summarize(engine);
+}
+
+bool gw_encounters_unsettle(const mover *m)
+{
+    return summary_of(m)->is_unsettled;
+}
+
+bool gw_encounters_await(const mover *m)
+{
+    return summary_of(m)->is_awaited;
+}
+
+static void take(lane *work, mover *m, const gw_leg *legs, size_t count)
+{
+    gw_movement *engine = work->engine;
+    for (const gw_leg *leg = legs; leg < legs + count && leg->from.time_ms < engine->forgotten_ms;
+         leg++)
+        work->left_out.late += !leg->is_silence && engine->options.to_ms == INT64_MAX;
+    work->has_failed |= !gw_meetings_add(engine->meetings, m->number, legs, count);
+}
+
+static int64_t since(const mover *m)
+{
+    return summary_of(m)->is_in_one ? summary_of(m)->since_ms : INT64_MAX;
+}
+
+static void encounter_values(const gw_movement *engine, const row *made, gw_value *values)
+{
+    (void)engine;
+    values[1] = (gw_value){GW_STRING, .text = made->closest.other->name.id};
+    values = gw_row_head(made, 1, values);
+    *values++ = gw_metres_value(made->closest.metres);
+    *values++ = gw_time_value(made->closest.time_ms);
+    *values++ = gw_boolean_value(made->is_open);
+    *values = gw_point_value(made->closest.point.x, made->closest.point.y);
+}
+
+static void save(const gw_movement *engine, const mover *m, gw_buffer *out)
+{
+    gw_meetings_save(engine->meetings, m->number, out);
+    for (uint32_t i = summary_of(m)->first; i; i = engine->encounters[i - 1].next) {
+        const encounter *e = &engine->encounters[i - 1];
+        const gw_text other = engine->movers[e->other]->name.id;
+        gw_buffer_add_varint(out, 1 | (uint64_t)e->has_moved << 1 | (uint64_t)e->is_told << 2);
+        gw_put_sized(out, other.data, other.size);
+        gw_put_time(out, e->start_ms);
+        gw_put_time(out, e->end_ms);
+        gw_put_fix(out, &(gw_fix){e->closest_ms, e->point});
+        gw_put_real(out, e->closest_m);
+    }
+    gw_buffer_add_varint(out, 0);
+}
+
+static void restore(lane *work, mover *m, gw_unread *in)
+{
+    gw_movement *engine = work->engine;
+    work->has_failed |= !gw_meetings_restore(engine->meetings, m->number, in);
+    for (uint64_t flags; !work->has_failed && (flags = gw_take_varint(in)) && !in->failed;) {
+        const gw_bytes other = gw_take_sized(in);
+        encounter e = {m->number, .has_moved = flags & 2, .is_told = flags & 4};
+        e.start_ms = gw_take_time(in);
+        e.end_ms = gw_take_time(in);
+        const gw_fix closest = gw_take_fix(in);
+        e.closest_ms = closest.time_ms;
+        e.point = closest.point;
+        e.closest_m = gw_take_real(in);
+        gw_buffer_add(&engine->restored, &e, sizeof e);
+        gw_put_sized(&engine->restored, other.data, other.size);
+    }
+}
+
+void gw_movement_end_restoring(gw_movement *engine)
+{
+    if (!engine->meetings) return;
+    bool *has_failed = &engine->lanes->has_failed;
+    *has_failed |= engine->restored.failed;
+    for (gw_unread in = gw_unread_of(gw_buffer_bytes(&engine->restored));
+         !*has_failed && in.at != in.end;) {
+        encounter e;
+        memcpy(&e, gw_take_bytes(&in, sizeof e).data, sizeof e);
+        e.other =
+            gw_movement_find(engine, (gw_mover_name){gw_bytes_text(gw_take_sized(&in)), false});
+        if (e.other != GW_NO_NUMBER) *has_failed = !add(engine, e);
+    }
+    gw_buffer_free(&engine->restored);
+    summarize(engine);
+}
+
+const analysis gw_analysis_of_encounters = {
+    "feature:String,other:String,start_time:Date,end_time:Date,duration:Double,closest:Double,"
+    "closest_time:Date,open:Boolean,*geom:Point",
+    sizeof(summary),
+    .take = take,
+    .values = encounter_values,
+    .since = since,
+    .save = save,
+    .restore = restore};

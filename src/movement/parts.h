@@ -1,0 +1,196 @@
+/* The inside of the engine. Fixes become legs (leg/tracker.h), the legs of stops are marked
+ * (anchors.c), and one analysis makes rows of them. */
+#ifndef GW_MOVEMENT_PARTS_H
+#define GW_MOVEMENT_PARTS_H
+
+#include "aggregate/buckets.h"
+#include "base/parallel.h"
+#include "base/text.h"
+#include "base/text_set.h"
+#include "feature/value_bytes.h"
+#include "leg/tracker.h"
+#include "movement/line.h"
+#include "movement/movement.h"
+
+/* The fix that a stop would be measured from. */
+typedef struct {
+    gw_fix fix;
+    bool is_stop;
+    gw_buffer undecided; /* The legs since then, until they are known to be a stop or not. */
+} anchor;
+
+/* What a probe knows of the anchor that a run from the beginning would have. */
+typedef struct {
+    gw_buffer anchors; /* Points, one of which it is, once `has_left`. */
+    uint32_t legs;
+    bool has_left;
+} doubt;
+
+typedef struct {
+    gw_tracker tracker;
+    anchor anchor;
+    doubt doubt;
+    int64_t sure_ms;     /* INT64_MAX while there is doubt. */
+    int64_t frontier_ms; /* The analysis has had its legs up to here. */
+    int64_t told_ms;     /* The start of the last open row of a preview. */
+    gw_mover_name name;
+    uint32_t number;
+    uint8_t roles;
+    bool is_silent, rests;
+    _Alignas(8) uint8_t own[]; /* The analysis's state, which starts as zero; then the id. */
+} mover;
+
+enum { MOVING, STOPPED, SILENT, MANNERS };
+
+typedef struct {
+    const mover *feature;
+    int64_t start_ms, end_ms;
+    int64_t known_ms;
+    bool is_open, is_withdrawn;
+    union {
+        struct {
+            gw_point from, to; /* A stop and a position have only the first. */
+            double metres;
+            int64_t points;
+            gw_buffer wkb; /* The row owns it. */
+        } path;
+        struct {
+            double metres[MANNERS];
+            int64_t time_ms[MANNERS], spikes;
+        } sums;
+        struct {
+            const mover *other;
+            gw_point point;
+            double metres;
+            int64_t time_ms;
+        } closest;
+        uint32_t zone;
+    };
+} row;
+
+/* What one thread works with. */
+typedef struct {
+    _Alignas(128) gw_movement *engine;
+    gw_buffer rows;
+    gw_left_out left_out;
+    gw_buckets buckets;
+    gw_handles found;
+    gw_buffer cuts, spans;
+    bool has_failed; /* For want of memory. */
+} lane;
+
+typedef struct {
+    const char *spec;
+    size_t state_size;
+    bool needs_stops, has_path;
+    void (*take)(lane *work, mover *m, const gw_leg *legs, size_t count);
+    void (*values)(const gw_movement *engine, const row *made, gw_value *values);
+    /* The rest may be NULL. */
+    void (*finish)(lane *work, mover *m);
+    /* The start of the earliest row that is under way; or INT64_MAX. */
+    int64_t (*since)(const mover *m);
+    void (*save)(const gw_movement *engine, const mover *m, gw_buffer *out);
+    void (*restore)(lane *work, mover *m, gw_unread *in);
+    void (*free)(mover *m);
+} analysis;
+
+extern const analysis gw_analysis_of_trips, gw_analysis_of_stops, gw_analysis_of_distances,
+    gw_analysis_of_visits, gw_analysis_of_encounters, gw_analysis_of_lines,
+    gw_analysis_of_positions;
+extern const analysis *const gw_analyses[GW_POSITIONS + 1];
+
+struct gw_movement {
+    gw_movement_options options;
+    const analysis *analysis;
+    const gw_crs *crs;
+    bool marks_stops;
+    gw_leg_rules rules;
+    gw_odometer odometer;
+    lane lanes[GW_MOST_THREADS];
+
+    mover **movers; /* NULL in a free place. */
+    size_t mover_count, mover_capacity;
+    gw_handles spare;
+    gw_id_map ids;
+
+    /* Zones keep their numbers here through edits. */
+    gw_text_set zone_ids;
+    gw_handles zone_numbers, zone_handles; /* By the locator's handle; and the other way round. */
+
+    gw_meetings *meetings;
+    struct encounter *encounters; /* Those under way. */
+    size_t encounter_count, encounter_capacity;
+    gw_id_map pairs;
+    gw_buffer restored; /* Encounters whose other features may be yet to come. */
+    int64_t horizon_ms, forgotten_ms;
+};
+
+static inline bool is_first(const gw_leg *leg)
+{
+    return gw_leg_duration(leg) == 0;
+}
+
+static inline int64_t earlier_of(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline int64_t later_of(int64_t a, int64_t b)
+{
+    return a > b ? a : b;
+}
+
+/* engine.c */
+
+/* It is in no table. NULL if memory has run out. */
+mover *gw_mover_new(const gw_movement *engine, gw_mover_name name);
+void gw_mover_delete(const gw_movement *engine, mover *m);
+void gw_mover_finish(lane *work, mover *m);
+
+/* Hands the analysis legs that are decided. */
+void gw_analyse(lane *work, mover *m, const gw_leg *legs, size_t count);
+
+/* anchors.c */
+
+void gw_anchor_mark(lane *work, mover *m, gw_leg *legs, size_t count);
+
+/* The legs that are undecided are no stop. */
+void gw_anchor_release(lane *work, mover *m, int64_t known_ms);
+
+/* Sets `sure_ms` once the legs allow it. */
+void gw_doubt_weigh(lane *work, mover *m, const gw_leg *legs, size_t count);
+
+/* rows.c */
+
+/* Keeps it, if it meets the span. */
+void gw_row_add(lane *work, row made);
+void gw_rows_clear(lane *work);
+
+/* Fills in `feature`, `start_time`, `end_time` and `duration`, with `between` values left after the
+ * first. Gives the place of the next. */
+gw_value *gw_row_head(const row *made, size_t between, gw_value *values);
+
+static inline gw_value gw_seconds_value(int64_t duration_ms)
+{
+    return gw_real_value((double)duration_ms / 1000);
+}
+
+static inline gw_value gw_metres_value(double metres)
+{
+    return gw_real_value(round(metres * 1000) / 1000);
+}
+
+/* visits.c */
+
+gw_status gw_zones_number(gw_movement *engine, gw_error *err);
+
+/* encounters.c */
+
+void gw_encounters_drop(gw_movement *engine, const mover *m);
+void gw_encounters_finish(gw_movement *engine);
+
+/* Whether one that is under way leaves the feature unsettled; and whether it awaits its fixes. */
+bool gw_encounters_unsettle(const mover *m);
+bool gw_encounters_await(const mover *m);
+
+#endif

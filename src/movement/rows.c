@@ -1,0 +1,113 @@
+/* The rows that the analyses have made: their order, their ids and their values. */
+#include "base/task.h"
+#include "base/text.h"
+#include "movement/parts.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+gw_type_options gw_movement_row_type(gw_movement_kind kind, const char *name,
+                                     const gw_schema *features)
+{
+    return (gw_type_options){.name = name,
+                             .spec = gw_analyses[kind]->spec,
+                             .time_attribute = kind < GW_LINES ? "start_time" : NULL,
+                             .crs = features->crs.name,
+                             .of_events = true};
+}
+
+void gw_row_add(lane *work, row made)
+{
+    const gw_movement *engine = work->engine;
+    const bool has_path = engine->analysis->has_path;
+    work->has_failed |= has_path && made.path.wkb.failed;
+    const bool is_wanted = !engine->options.is_probing && made.start_ms <= engine->options.to_ms &&
+                           made.end_ms >= engine->options.from_ms;
+    const size_t size = work->rows.size;
+    if (is_wanted) gw_buffer_add(&work->rows, &made, sizeof made);
+    if (has_path && work->rows.size == size) gw_buffer_free(&made.path.wkb);
+}
+
+void gw_rows_clear(lane *work)
+{
+    row *rows = (row *)work->rows.data;
+    for (size_t i = 0; i < work->rows.size / sizeof *rows && work->engine->analysis->has_path; i++)
+        gw_buffer_free(&rows[i].path.wkb);
+    work->rows.size = 0;
+}
+
+gw_value *gw_row_head(const row *made, size_t between, gw_value *values)
+{
+    *values = (gw_value){GW_STRING, .text = made->feature->name.id};
+    values += 1 + between;
+    *values++ = gw_time_value(made->start_ms);
+    *values++ = gw_time_value(made->end_ms);
+    *values++ = gw_seconds_value(made->end_ms - made->start_ms);
+    return values;
+}
+
+static gw_text other_of(const gw_movement *engine, const row *made)
+{
+    return engine->meetings        ? made->closest.other->name.id
+           : engine->options.zones ? gw_text_set_get(&engine->zone_ids, made->zone)
+                                   : gw_text_of("");
+}
+
+/* The time is here so that most comparisons need not reach the row. */
+typedef struct {
+    int64_t known_ms;
+    const row *row;
+} listed_row;
+
+static int by_time_known(const void *left, const void *right, void *engine)
+{
+    const listed_row *l = left, *r = right;
+    if (l->known_ms != r->known_ms) return l->known_ms < r->known_ms ? -1 : 1;
+    const row *a = l->row, *b = r->row;
+    if (a->feature != b->feature) return strcmp(a->feature->name.id.data, b->feature->name.id.data);
+    if (a->start_ms != b->start_ms) return a->start_ms < b->start_ms ? -1 : 1;
+    return gw_bytes_order(gw_text_bytes(other_of(engine, a)), gw_text_bytes(other_of(engine, b)));
+}
+
+gw_status gw_movement_take_rows(gw_movement *engine, gw_movement_row_fn *take, void *ctx,
+                                gw_error *err)
+{
+    GW_SCOPED(gw_buffer_free) gw_buffer list = {0};
+    for (const lane *work = engine->lanes; work < engine->lanes + GW_MOST_THREADS; work++) {
+        if (work->has_failed || work->rows.failed) return gw_fail_memory(err);
+        const row *rows = (const row *)work->rows.data;
+        for (size_t i = 0; i < work->rows.size / sizeof *rows; i++)
+            gw_buffer_add(&list, &(listed_row){rows[i].known_ms, &rows[i]}, sizeof(listed_row));
+    }
+    listed_row *listed = (listed_row *)list.data;
+    const size_t count = list.size / sizeof *listed;
+    gw_status status = gw_buffer_status(&list, err);
+    if (status == GW_OK && count > 1)
+        status = gw_task_sort(listed, count, sizeof *listed, by_time_known, engine, err);
+    for (size_t i = 0; status == GW_OK && i < count; i++) {
+        const row *made = listed[i].row;
+        gw_movement_row given;
+        given.feature = made->feature->name.id;
+        given.other = other_of(engine, made);
+        given.start_ms = made->start_ms;
+        given.is_withdrawn = made->is_withdrawn;
+        engine->analysis->values(engine, made, given.values);
+        status = take(&given, ctx, err);
+    }
+    for (size_t i = 0; i < GW_MOST_THREADS; i++)
+        gw_rows_clear(&engine->lanes[i]);
+    return status;
+}
+
+/* Users keep these ids, so the recipe must never change. */
+void gw_movement_row_id(const gw_movement *engine, const gw_movement_row *made,
+                        char id[static GW_ROW_ID_SIZE])
+{
+    const char *type = engine->options.features->name;
+    const uint64_t parts[] = {htole64(gw_hash(type, strlen(type), engine->options.kind)),
+                              htole64(gw_hash(made->feature.data, made->feature.size, 0)),
+                              htole64(gw_hash(made->other.data, made->other.size, 0)),
+                              htole64((uint64_t)made->start_ms)};
+    snprintf(id, GW_ROW_ID_SIZE, "%016" PRIx64 "%016" PRIx64, gw_hash(parts, sizeof parts, 0),
+             gw_hash(parts, sizeof parts, 1));
+}

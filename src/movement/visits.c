@@ -1,0 +1,258 @@
+/* The times that features spend in zones. Legs are straight in the zones' CRS, as for fences. */
+#include "fence/index.h"
+#include "movement/parts.h"
+
+#include <stdlib.h>
+
+/* So many legs share a search of the zones. */
+enum { LEGS_PER_SEARCH = 8 };
+
+#define OUTSIDE INT64_MAX
+
+typedef struct {
+    int64_t start_ms;
+    uint32_t zone;
+    bool is_judged; /* By the legs at hand. */
+} visit;
+
+/* Those under way. */
+typedef struct {
+    visit *all;
+    size_t count, capacity;
+} visits;
+
+static visits *visits_of(const mover *m)
+{
+    return (visits *)m->own;
+}
+
+static uint32_t number_zone(gw_movement *engine, gw_text id, uint32_t handle)
+{
+    gw_handles *handles = &engine->zone_handles;
+    if (!GW_RESERVE(handles->handles, handles->capacity, handles->count + 1)) return GW_NO_NUMBER;
+    const uint32_t number = gw_text_set_add(&engine->zone_ids, id);
+    if (number == GW_NO_NUMBER) return number;
+    if (number == handles->count || handle != GW_NO_NUMBER) handles->handles[number] = handle;
+    handles->count = engine->zone_ids.count;
+    return number;
+}
+
+gw_status gw_zones_number(gw_movement *engine, gw_error *err)
+{
+    const gw_fence_index *index = gw_locator_index(engine->options.zones);
+    engine->zone_numbers.count = 0;
+    for (size_t i = 0; i < engine->zone_handles.count; i++)
+        engine->zone_handles.handles[i] = GW_NO_NUMBER;
+    for (uint32_t i = 0; i < index->count; i++) {
+        const gw_fence *zone = &index->all[i];
+        if (zone->id && zone->filter)
+            return gw_fail(err, GW_ERR_INVALID,
+                           "the zone %.200s of %s has a filter, which visits cannot apply: use a "
+                           "layer of %s without that attribute, and filter the features",
+                           zone->id, index->type_name, index->type_name);
+        const uint32_t number = zone->id ? number_zone(engine, gw_text_of(zone->id), i) : 0;
+        if (number == GW_NO_NUMBER || !gw_handles_add(&engine->zone_numbers, number))
+            return gw_fail_memory(err);
+    }
+    return GW_OK;
+}
+
+gw_status gw_movement_refresh_zones(gw_movement *engine, gw_error *err)
+{
+    bool has_changed = false;
+    const gw_status status = engine->options.zones
+                                 ? gw_locator_refresh(engine->options.zones, &has_changed, err)
+                                 : GW_OK;
+    return status == GW_OK && has_changed ? gw_zones_number(engine, err) : status;
+}
+
+static void leave(lane *work, const mover *m, visit *v, int64_t end_ms, int64_t known_ms)
+{
+    gw_row_add(work, (row){m, v->start_ms, end_ms, known_ms, .zone = v->zone});
+    v->start_ms = OUTSIDE;
+}
+
+/* Lists in the lane's `spans` the parts of the way that lie in the zone. */
+static void find_spans(lane *work, const gw_zone *zone, gw_point from, gw_point to)
+{
+    const gw_way way = gw_way_between(&zone->surface->crs, from, to);
+    work->spans.size = 0;
+    for (size_t edge = 0; edge < way.count; edge++) {
+        const size_t first = work->spans.size / sizeof(gw_passage);
+        gw_zone_spans(zone, &way.edges[edge], &work->cuts, &work->spans);
+        gw_passage *spans = (gw_passage *)work->spans.data;
+        for (size_t i = first; i < work->spans.size / sizeof *spans; i++)
+            spans[i] = (gw_passage){gw_way_fraction(&way, edge, spans[i].first),
+                                    gw_way_fraction(&way, edge, spans[i].last)};
+    }
+    work->has_failed |= work->spans.failed || work->cuts.failed;
+}
+
+static int64_t time_at(const gw_leg *leg, double fraction)
+{
+    return leg->from.time_ms + llround((double)gw_leg_duration(leg) * fraction);
+}
+
+static void judge(lane *work, const mover *m, visit *v, const gw_zone *zone, const gw_leg *leg,
+                  const gw_point ends[2])
+{
+    if (leg->is_silence || isnan(ends[0].x + ends[1].x)) {
+        const bool is_inside = !isnan(ends[1].x) && gw_zone_holds(zone, ends[1]);
+        if (v->start_ms != OUTSIDE && !is_inside)
+            leave(work, m, v, leg->from.time_ms, leg->known_ms);
+        if (v->start_ms == OUTSIDE && is_inside) v->start_ms = leg->to.time_ms;
+        return;
+    }
+    find_spans(work, zone, ends[0], ends[1]);
+    const gw_passage *spans = (const gw_passage *)work->spans.data;
+    double reached = 0;
+    for (size_t i = 0; i < work->spans.size / sizeof *spans; i++) {
+        if (v->start_ms != OUTSIDE && spans[i].first > reached)
+            leave(work, m, v, time_at(leg, reached), leg->known_ms);
+        if (v->start_ms == OUTSIDE) v->start_ms = time_at(leg, spans[i].first);
+        reached = spans[i].last;
+    }
+    if (v->start_ms != OUTSIDE && reached < 1)
+        leave(work, m, v, time_at(leg, reached), leg->known_ms);
+}
+
+static gw_box box_between(const gw_crs *crs, gw_point from, gw_point to)
+{
+    if (isnan(to.x)) return GW_NO_BOUNDS;
+    gw_box box = gw_box_of_point(to);
+    gw_box_include(&box, &(gw_box){from.x, from.y, from.x, from.y});
+    return crs->geographic && box.east - box.west > 180 ? (gw_box){-180, box.south, 180, box.north}
+                                                        : box;
+}
+
+/* NULL if memory has run out. */
+static visit *find_visit(visits *own, uint32_t zone)
+{
+    for (size_t i = 0; i < own->count; i++)
+        if (own->all[i].zone == zone) return &own->all[i];
+    if (!GW_RESERVE(own->all, own->capacity, own->count + 1)) return NULL;
+    own->all[own->count] = (visit){OUTSIDE, zone, false};
+    return &own->all[own->count++];
+}
+
+static void take_some(lane *work, mover *m, const gw_leg *legs, size_t count)
+{
+    const gw_movement *engine = work->engine;
+    gw_fence_index *index = gw_locator_index(engine->options.zones);
+    gw_point points[LEGS_PER_SEARCH + 1];
+    gw_box boxes[LEGS_PER_SEARCH], all = GW_NO_BOUNDS;
+    for (size_t i = 0; i <= count; i++) {
+        points[i] = i ? legs[i - 1].to.point : legs->from.point;
+        if (index->reprojects && !gw_fence_index_project(index, &points[i]))
+            points[i] = (gw_point){NAN, NAN};
+        if (i == 0) continue;
+        boxes[i - 1] = box_between(&index->surface.crs, points[i - !legs->is_silence], points[i]);
+        gw_box_include(&all, &boxes[i - 1]);
+    }
+    gw_handles *found = &work->found;
+    found->count = 0;
+    if (all.west <= all.east && gw_fence_index_search(index, &all, NULL, found, NULL) != GW_OK)
+        work->has_failed = true;
+
+    visits *own = visits_of(m);
+    for (size_t i = 0; i < found->count; i++) {
+        const gw_fence *fence = &index->all[found->handles[i]];
+        if (fence->is_tripwire) continue;
+        visit *v = find_visit(own, engine->zone_numbers.handles[found->handles[i]]);
+        work->has_failed |= !v;
+        if (!v || v->is_judged) continue;
+        v->is_judged = true;
+        const gw_zone zone = gw_fence_zone(index, fence, 0);
+        for (size_t leg = 0; leg < count; leg++)
+            if (v->start_ms != OUTSIDE || gw_box_meets(&fence->reach, &boxes[leg]))
+                judge(work, m, v, &zone, &legs[leg], &points[leg]);
+        /* Only a zone across the antimeridian can be found twice. */
+        if (v->start_ms == OUTSIDE && fence->reach.east - fence->reach.west < 360)
+            *v = own->all[--own->count];
+    }
+    for (size_t i = own->count; i-- > 0;) {
+        visit *v = &own->all[i];
+        if (!v->is_judged) leave(work, m, v, legs->from.time_ms, legs->known_ms);
+        v->is_judged = false;
+        if (v->start_ms == OUTSIDE) *v = own->all[--own->count];
+    }
+}
+
+/* A silence is searched alone, since only its end counts. */
+static void take(lane *work, mover *m, const gw_leg *legs, size_t count)
+{
+    for (size_t first = 0, end; first < count; first = end) {
+        end = first + 1;
+        while (!legs[first].is_silence && end < count && end - first < LEGS_PER_SEARCH &&
+               !legs[end].is_silence)
+            end++;
+        take_some(work, m, legs + first, end - first);
+    }
+}
+
+static void finish(lane *work, mover *m)
+{
+    visits *own = visits_of(m);
+    for (; own->count > 0; own->count--) {
+        const visit *v = &own->all[own->count - 1];
+        gw_row_add(work, (row){m, v->start_ms, m->frontier_ms, INT64_MAX, true, .zone = v->zone});
+    }
+}
+
+static int64_t since(const mover *m)
+{
+    int64_t first_ms = INT64_MAX;
+    for (size_t i = 0; i < visits_of(m)->count; i++)
+        first_ms = earlier_of(first_ms, visits_of(m)->all[i].start_ms);
+    return first_ms;
+}
+
+static void visit_values(const gw_movement *engine, const row *made, gw_value *values)
+{
+    const uint32_t handle = engine->zone_handles.handles[made->zone];
+    const char *name =
+        handle == GW_NO_NUMBER ? NULL : gw_locator_name(engine->options.zones, handle).name;
+    values[1] = (gw_value){GW_STRING, .text = gw_text_set_get(&engine->zone_ids, made->zone)};
+    values[2] = name ? gw_string_value(name) : (gw_value){0};
+    *gw_row_head(made, 2, values) = gw_boolean_value(made->is_open);
+}
+
+static void save(const gw_movement *engine, const mover *m, gw_buffer *out)
+{
+    const visits *own = visits_of(m);
+    gw_buffer_add_varint(out, own->count);
+    for (size_t i = 0; i < own->count; i++) {
+        const gw_text id = gw_text_set_get(&engine->zone_ids, own->all[i].zone);
+        gw_put_sized(out, id.data, id.size);
+        gw_put_time(out, own->all[i].start_ms);
+    }
+}
+
+static void restore(lane *work, mover *m, gw_unread *in)
+{
+    for (uint64_t left = gw_take_varint(in); left > 0 && !in->failed; left--) {
+        const gw_text id = gw_bytes_text(gw_take_sized(in));
+        const int64_t start_ms = gw_take_time(in);
+        const uint32_t zone = number_zone(work->engine, id, GW_NO_NUMBER);
+        visit *v = zone == GW_NO_NUMBER ? NULL : find_visit(visits_of(m), zone);
+        if (v) v->start_ms = start_ms;
+        work->has_failed |= !v;
+    }
+}
+
+static void free_visits(mover *m)
+{
+    free(visits_of(m)->all);
+}
+
+const analysis gw_analysis_of_visits = {
+    "feature:String,zone:String,zone_name:String,start_time:Date,"
+    "end_time:Date,duration:Double,open:Boolean",
+    sizeof(visits),
+    .take = take,
+    .values = visit_values,
+    .finish = finish,
+    .since = since,
+    .save = save,
+    .restore = restore,
+    .free = free_visits};

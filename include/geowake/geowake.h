@@ -8,6 +8,7 @@
 #include <geowake/fence.h>
 #include <geowake/history.h>
 #include <geowake/ingest.h>
+#include <geowake/movement.h>
 #include <geowake/output.h>
 #include <geowake/pipeline.h>
 #include <geowake/query.h>

@@ -31,12 +31,6 @@ void gw_anchor_release(lane *work, mover *m, int64_t known_ms)
     decide(work, m, false, known_ms);
 }
 
-/* An encounter cannot wait to learn what follows a silence. */
-static bool breaks(const gw_movement *engine, const gw_leg *leg)
-{
-    return leg->is_silence && (engine->meetings || is_first(leg));
-}
-
 void gw_anchor_mark(lane *work, mover *m, gw_leg *legs, size_t count)
 {
     const gw_movement *engine = work->engine;
@@ -45,11 +39,16 @@ void gw_anchor_mark(lane *work, mover *m, gw_leg *legs, size_t count)
     size_t decided = 0;
     for (size_t i = 0; i < count; i++) {
         const gw_leg *leg = &legs[i];
+        if (leg->is_silence && engine->meetings) { /* Encounters cannot wait for what follows it. */
+            gw_anchor_release(work, m, leg->known_ms);
+            mark(legs + decided, i - decided, false, leg->known_ms);
+            decided = i;
+        }
         const double away_m =
             leg->from.time_ms == own->fix.time_ms
                 ? leg->metres
                 : gw_odometer_between(&engine->odometer, own->fix.point, leg->to.point);
-        if (away_m > radius_m || breaks(engine, leg)) {
+        if (away_m > radius_m || is_first(leg)) {
             own->fix = leg->to;
             own->is_stop = false;
         } else if (leg->to.time_ms - own->fix.time_ms >= engine->options.stop_ms) {
@@ -91,7 +90,7 @@ void gw_doubt_weigh(lane *work, mover *m, const gw_leg *legs, size_t count)
     const gw_movement *engine = work->engine;
     for (const gw_leg *leg = legs; m->sure_ms == INT64_MAX && leg < legs + count; leg++) {
         m->doubt.legs += m->doubt.legs < LEGS_TO_BE_SURE;
-        if (m->doubt.legs == LEGS_TO_BE_SURE && (!engine->marks_stops || breaks(engine, leg) ||
+        if (m->doubt.legs == LEGS_TO_BE_SURE && (!engine->marks_stops ||
                                                  narrows_to_one(engine, &m->doubt, leg->to.point)))
             m->sure_ms = leg->to.time_ms;
     }

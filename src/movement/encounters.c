@@ -168,11 +168,11 @@ gw_status gw_movement_compare(gw_movement *engine, int64_t keep_after_ms, gw_err
     return GW_OK;
 }
 
-void gw_encounters_preview(gw_movement *engine)
+void gw_encounters_preview(gw_movement *engine, bool of_all)
 {
     for (size_t i = 0; i < engine->encounter_count; i++) {
         encounter *e = &engine->encounters[i];
-        if (e->is_told || !has_fallen_silent(engine, e)) continue;
+        if (e->is_told || !(of_all || has_fallen_silent(engine, e))) continue;
         tell(engine, e, true);
         e->is_told = true;
     }

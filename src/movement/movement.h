@@ -94,8 +94,8 @@ gw_status gw_movement_compare(gw_movement *engine, int64_t keep_after_ms, gw_err
  * same id replaces each. */
 void gw_movement_preview(gw_movement *engine, uint32_t mover);
 
-/* The same for the encounters of all that are silent, after gw_movement_compare. */
-void gw_encounters_preview(gw_movement *engine);
+/* The same for encounters, after gw_movement_compare: those of silent features, or all. */
+void gw_encounters_preview(gw_movement *engine, bool of_all);
 
 /* After the last fix of all: makes open rows of all that is under way. */
 gw_status gw_movement_finish(gw_movement *engine, gw_error *err);

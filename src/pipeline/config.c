@@ -89,8 +89,12 @@ void gw_config_fail(gw_config config, const char *format, ...)
 
 void gw_config_refuse(gw_config config, const gw_error *cause)
 {
+    /* A filter's message begins with that word, as the field's name may end. */
+    static const char FILTER[] = "filter, ";
+    const bool repeats = config.json && gw_text_is(config.json->key, "filter") &&
+                         strncmp(cause->message, FILTER, strlen(FILTER)) == 0;
     if (cause->status != GW_ERR_NOMEM)
-        gw_config_fail(config, "%s", cause->message);
+        gw_config_fail(config, "%s", cause->message + (repeats ? strlen(FILTER) : 0));
     else if (gw_config_ok(config))
         config.definition->error = *cause;
 }

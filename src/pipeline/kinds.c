@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "pipeline/engine.h"
+#include "pipeline/movement/stage.h"
 #include "pipeline/objects/source.h"
 #include "pipeline/window/window.h"
 
@@ -14,9 +15,17 @@ typedef struct {
 } part_kind;
 
 static const part_kind STAGES[] = {
-    {"filter", .stage = gw_filter_stage_read}, {"fence", .stage = gw_fence_stage_read},
-    {"map", .stage = gw_map_stage_read},       {"script", .stage = gw_script_stage_read},
-    {"window", .stage = gw_window_stage_read}, {0},
+    {"filter", .stage = gw_filter_stage_read},
+    {"fence", .stage = gw_fence_stage_read},
+    {"map", .stage = gw_map_stage_read},
+    {"script", .stage = gw_script_stage_read},
+    {"window", .stage = gw_window_stage_read},
+    {"trips", .stage = gw_movement_stage_read},
+    {"stops", .stage = gw_movement_stage_read},
+    {"distance", .stage = gw_movement_stage_read},
+    {"visits", .stage = gw_movement_stage_read},
+    {"encounters", .stage = gw_movement_stage_read},
+    {0},
 };
 
 static const part_kind SOURCES[] = {

@@ -7,6 +7,7 @@
 #include "fence/engine.h"
 #include "pipeline/engine.h"
 #include "pipeline/kinds.h"
+#include "pipeline/movement/stage.h"
 #include "pipeline/window/window.h"
 #include "wire/update.h"
 
@@ -196,6 +197,8 @@ bool gw_pipeline_state_erase(gw_bytes state, const gw_erased *erased, gw_buffer 
             is_sound = gw_fence_state_erase(saved, erased, &own);
         else if (gw_text_is(kind, "window"))
             is_sound = gw_window_state_erase(saved, erased, &own);
+        else if (gw_is_movement_stage(kind))
+            is_sound = gw_movement_state_erase(saved, erased, &own);
         else if (gw_text_is(kind, QUEUE_KIND))
             is_sound = gw_webhook_state_erase(saved, erased, &own);
         else

@@ -1,5 +1,6 @@
 /* query, history, track and the questions about movement. Their options are the library's. */
 #include "geowake/commands.h"
+#include "geowake/movement_job.h"
 #include "geowake/readers.h"
 
 #include <inttypes.h>
@@ -14,8 +15,9 @@ typedef struct {
     gw_output_format format;
     bool explains;
     const char *tracked; /* The id of a track, if it has just one. */
-    bool has_span, has_condition, is_line;
+    bool is_movement, has_span, has_condition, is_line;
     gw_output *output;
+    movement_job job;
     time_t began;
     bool shows_progress, has_printed;
 } request;
@@ -25,6 +27,17 @@ typedef struct {
     const char *name;
 } setting;
 
+/* An id may hold a comma itself, so the whole counts too. */
+static gw_status add_listed_ids(gw_question *question, const char *list, gw_error *err)
+{
+    char *copy = strdup(list), *rest = copy;
+    gw_status status = copy ? GW_OK : fail(err, GW_ERR_NOMEM, "out of memory");
+    while (status == GW_OK && rest)
+        status = gw_question_set(question, "id", strsep(&rest, ","), err);
+    free(copy);
+    return status;
+}
+
 static gw_status read_setting(const char *text, void *target, gw_error *err)
 {
     const setting *chosen = target;
@@ -32,6 +45,11 @@ static gw_status read_setting(const char *text, void *target, gw_error *err)
     chosen->of->has_condition |= !strcmp(chosen->name, "filter") || !strcmp(chosen->name, "bbox") ||
                                  !strcmp(chosen->name, "log-time");
     chosen->of->is_line |= strcmp(chosen->name, "line") == 0;
+    if (strcmp(chosen->name, "columns") == 0) chosen->of->job.output.columns = text;
+    if (strcmp(chosen->name, "crs") == 0) chosen->of->job.output.crs = text;
+    if (chosen->of->is_movement && strcmp(chosen->name, "id") == 0 && strchr(text, ',') &&
+        add_listed_ids(chosen->of->question, text, err) != GW_OK)
+        return GW_ERR_NOMEM;
     return gw_question_set(chosen->of->question, chosen->name, text, err);
 }
 
@@ -109,7 +127,7 @@ static gw_status take_argument(request *r, gw_question_kind kind, const char *ar
 
 static int ask(gw_question_kind kind, usage how, int argc, char **argv)
 {
-    request r = {0};
+    request r = {.is_movement = kind >= GW_ASK_TRIPS};
     gw_error err;
     gw_status status = gw_question_new(kind, &r.question, &err);
     if (status != GW_OK) return exit_status(status, &err);
@@ -122,6 +140,7 @@ static int ask(gw_question_kind kind, usage how, int argc, char **argv)
         *next++ =
             (option){known->name, known->placeholder, read_setting, &settings[i], known->help};
     }
+    if (r.is_movement) next = add_job_options(&r.job, next);
     *next++ = format_option(&r.format);
     if (kind == GW_ASK_QUERY)
         *next++ =
@@ -134,8 +153,10 @@ static int ask(gw_question_kind kind, usage how, int argc, char **argv)
     if (kind == GW_ASK_TRACK && line.count == 2) r.tracked = line.arguments[1];
     if (status == GW_OK && gw_question_check(r.question, &err) != GW_OK)
         exit_wrong_usage(how.command, "%s", err.message);
-    const int result =
-        status == GW_OK ? act_on_types(&line, print_answer, &r) : exit_status(status, &err);
+    r.job.output.format = r.format;
+    const int result = status != GW_OK  ? exit_status(status, &err)
+                       : is_job(&r.job) ? run_movement_job(&r.job, r.question, &line)
+                                        : act_on_types(&line, print_answer, &r);
     gw_question_free(r.question);
     return result;
 }

@@ -1,0 +1,369 @@
+/* Its saved state is a version, a print of the options, the start of the span, and the features. */
+#include "pipeline/movement/stage.h"
+
+#include "analysis/movement_answer.h"
+#include "base/text.h"
+#include "base/text_set.h"
+#include "feature/feature.h"
+#include "feature/schema.h"
+#include "feature/value_bytes.h"
+#include "fence/record.h"
+#include "pipeline/engine.h"
+#include "pipeline/movement/waiting.h"
+#include "pipeline/source_type.h"
+#include "pipeline/stage_fence.h"
+
+enum {
+    VERSION = 1,
+    USUAL_LATENESS_MS = 30 * 1000,
+    MOST_LATENESS_MS = 7 * 24 * 3600 * 1000,
+    STEP_MS = 250 /* The search for encounters looks at every feature, so fixes go in batches. */
+};
+
+static const char *const NAMES[] = {[GW_ASK_TRIPS] = "trips",
+                                    [GW_ASK_STOPS] = "stops",
+                                    [GW_ASK_DISTANCE] = "distance",
+                                    [GW_ASK_VISITS] = "visits",
+                                    [GW_ASK_ENCOUNTERS] = "encounters"};
+
+typedef struct {
+    gw_stage stage;
+    const gw_question *question;
+    gw_question *own_question;
+    const char *source_type;
+    gw_sink *late;
+    gw_movement_counts *counts, own_counts;
+    bool is_of_run; /* Which tells of late fixes itself. */
+    gw_ordering ordering;
+
+    gw_movement_options options;
+    gw_schema *row_schema;
+    gw_text_set ids;
+    gw_waiting room;
+    int64_t clock_ms, advanced_ms;
+    uint64_t late_fixes;
+    gw_buffer spelt;
+} movement_stage;
+
+const char *gw_movement_stage_name(gw_question_kind kind)
+{
+    return NAMES[kind];
+}
+
+static gw_question_kind kind_named(gw_text name)
+{
+    gw_question_kind kind = GW_ASK_ENCOUNTERS;
+    while (gw_asks_movement(kind) && !gw_text_equals(name, gw_text_of(NAMES[kind])))
+        kind--;
+    return kind;
+}
+
+bool gw_is_movement_stage(gw_text kind)
+{
+    return gw_asks_movement(kind_named(kind));
+}
+
+gw_message gw_movement_message(const gw_pipeline *pipeline, const gw_feature *row,
+                               gw_member *fields, char id[static 33])
+{
+    gw_message message = gw_message_of_feature(row, fields);
+    /* Runs with other authorizations may find other rows under the same ids. */
+    const char *label = gw_pipeline_output_label(pipeline);
+    if (label) gw_fence_event_own_id(row->id, gw_text_of(label), id);
+    if (label) message.id = gw_text_of(id);
+    message.feature = NULL;
+    message.topic_key = fields->value.text;
+    message.time_ms = fields[row->schema->time_index].value.time_ms;
+    message.ancestor = (gw_ancestor){gw_id_hash(message.topic_key), message.time_ms};
+    message.crs = &row->schema->crs;
+    return message;
+}
+
+static gw_status emit(const gw_movement_row *row, void *ctx, gw_error *err)
+{
+    movement_stage *self = ctx;
+    char id[GW_ROW_ID_SIZE], own_id[GW_ROW_ID_SIZE];
+    gw_member fields[GW_MOST_ROW_VALUES];
+    gw_movement_row_id(self->room.engine, row, id);
+    gw_feature feature = gw_feature_of(self->row_schema, id, NULL, 0, self->clock_ms);
+    feature.values = row->values;
+    gw_message message = gw_movement_message(self->stage.pipeline, &feature, fields, own_id);
+    /* A receiver must not take a final row for a repeat of the open one. */
+    gw_buffer_clear(&self->spelt);
+    for (size_t i = 0; i < message.count && !row->is_withdrawn; i++)
+        if (row->values[i].kind != GW_GEOMETRY) gw_put_value(&self->spelt, &row->values[i]);
+    if (self->spelt.failed) return gw_fail_memory(err);
+    message.origin_hash = gw_hash(self->spelt.data, self->spelt.size, gw_id_hash(message.id));
+    if (row->is_withdrawn) {
+        message.kind = GW_MESSAGE_DELETE;
+        message.count = 0;
+    }
+    self->counts->rows += !row->is_withdrawn;
+    return gw_emit(&self->stage, &message, err);
+}
+
+/* 0 for a feature that is not wanted. */
+static int roles_of(gw_text id, void *ctx)
+{
+    const movement_stage *self = ctx;
+    if (self->ids.count == 0 || gw_text_set_find(&self->ids, id) != GW_NO_NUMBER)
+        return GW_SEEKS | GW_IS_SOUGHT;
+    return self->options.kind == GW_ENCOUNTERS ? GW_IS_SOUGHT : 0;
+}
+
+static gw_status push(gw_stage *stage, const gw_message *message, gw_error *err)
+{
+    movement_stage *self = (movement_stage *)stage;
+    if (message->kind == GW_MESSAGE_ERASURE) {
+        gw_waiting_erase(&self->room, message->erasure);
+        return gw_emit(stage, message, err);
+    }
+    const bool is_change = message->kind == GW_MESSAGE_CHANGE;
+    const gw_value *geometry = is_change ? gw_message_geometry(message) : NULL;
+    const int roles = geometry ? roles_of(message->id, self) : 0;
+    gw_fix fix = {.time_ms = message->time_ms};
+    if (!roles ||
+        !gw_geometry_centre(&geometry->geometry, &self->options.features->crs, &fix.point)) {
+        gw_pipeline_count_filtered(stage->pipeline);
+        return GW_OK;
+    }
+    self->room.is_in_backlog = self->ordering.before.is_in_backlog;
+    if (!self->room.is_in_backlog && message->log_time_ms > self->clock_ms)
+        self->clock_ms = message->log_time_ms;
+    bool is_late;
+    const gw_status status =
+        gw_waiting_add(&self->room, message->id, roles, fix, message->log_time_ms, &is_late, err);
+    if (status != GW_OK || !is_late) return status;
+    self->late_fixes++;
+    return self->is_of_run
+               ? GW_OK
+               : gw_emit_late(stage, self->late, message,
+                              "a newer fix of its feature was used; raise lateness", err);
+}
+
+static gw_status advance(movement_stage *self, bool has_ended, gw_error *err)
+{
+    gw_waiting *room = &self->room;
+    bool has_news = has_ended;
+    gw_status status = gw_movement_refresh_zones(room->engine, err);
+    if (status == GW_OK) status = gw_waiting_advance(room, self->clock_ms, &has_news, err);
+    if (status == GW_OK && has_ended) status = gw_waiting_drain(room, err);
+    if (status != GW_OK || !has_news) return status;
+    self->stage.pipeline->has_news = true;
+    status = gw_movement_compare(room->engine, room->newest_ms - room->lateness_ms, err);
+    if (!room->is_in_backlog) gw_encounters_preview(room->engine, has_ended);
+    return status == GW_OK ? gw_movement_take_rows(room->engine, emit, self, err) : status;
+}
+
+static gw_status tick(gw_stage *stage, const gw_progress *progress, gw_error *err)
+{
+    movement_stage *self = (movement_stage *)stage;
+    if (!self->ordering.has_polled) return GW_OK;
+    const gw_cursor_progress *cursor = self->ordering.progress;
+    gw_status status = GW_OK;
+    self->room.is_in_backlog = cursor->is_in_backlog;
+    if (self->ordering.before.is_in_backlog && !cursor->is_in_backlog)
+        status = gw_waiting_leave_backlog(&self->room, err);
+    if (cursor->until_ms > self->clock_ms) self->clock_ms = cursor->until_ms;
+    if (status == GW_OK && (self->clock_ms - self->advanced_ms >= STEP_MS || progress->ended)) {
+        self->advanced_ms = self->clock_ms;
+        status = advance(self, progress->ended, err);
+    }
+    self->counts->left_out = gw_movement_left_out(self->room.engine);
+    self->counts->left_out.late += self->late_fixes;
+    return status;
+}
+
+static gw_status start_engine(movement_stage *self, gw_error *err)
+{
+    gw_waiting_free(&self->room);
+    gw_movement_free(self->room.engine);
+    self->room = (gw_waiting){.lateness_ms = self->room.lateness_ms, .newest_ms = GW_TIME_MIN};
+    self->clock_ms = self->advanced_ms = GW_TIME_MIN;
+    return gw_movement_new(&self->options, &self->room.engine, err);
+}
+
+static gw_status save(gw_stage *stage, int partition, gw_buffer *state, gw_error *err)
+{
+    (void)partition;
+    const movement_stage *self = (movement_stage *)stage;
+    gw_buffer_add_varint(state, VERSION);
+    gw_buffer_add_varint(state, gw_movement_print(self->room.engine));
+    gw_put_integer(state, self->options.from_ms);
+    gw_waiting_save(&self->room, state);
+    return gw_buffer_status(state, err);
+}
+
+static gw_status restore(gw_stage *stage, int partition, gw_bytes state, gw_error *err)
+{
+    (void)partition;
+    movement_stage *self = (movement_stage *)stage;
+    if (state.size == 0) return start_engine(self, err);
+    gw_unread in = gw_unread_of(state);
+    in.failed = gw_take_varint(&in) != VERSION;
+    const uint64_t print = gw_take_varint(&in);
+    self->options.from_ms = gw_take_integer(&in);
+    gw_status status = start_engine(self, err);
+    if (status == GW_OK && !in.failed && print != gw_movement_print(self->room.engine))
+        return gw_fail(err, GW_ERR_EXISTS,
+                       "the place was saved with other sizes or buckets: give those again, or %s",
+                       self->is_of_run ? "start anew with `fresh`"
+                                       : "give the pipeline a new name and group to start anew");
+    if (status == GW_OK) status = gw_waiting_restore(&self->room, &in, roles_of, self, err);
+    return status == GW_OK && in.failed
+               ? gw_fail(err, GW_ERR_CORRUPT, "the saved state is damaged, or of a later release")
+               : status;
+}
+
+bool gw_movement_state_erase(gw_bytes state, const gw_erased *erased, gw_buffer *out)
+{
+    gw_unread in = gw_unread_of(state);
+    in.failed = gw_take_varint(&in) != VERSION;
+    gw_take_varint(&in);
+    gw_take_integer(&in);
+    gw_buffer_add(out, state.data, (size_t)(in.at - state.data));
+    gw_waiting_erase_saved(&in, erased, out);
+    return !in.failed;
+}
+
+static gw_status open_stage(gw_stage *stage, gw_error *err)
+{
+    movement_stage *self = (movement_stage *)stage;
+    const gw_question *question = self->question;
+    gw_store *store = gw_pipeline_read_store(stage->pipeline);
+    gw_type *type, *zones = NULL;
+    gw_status status = gw_store_open_type(store, self->source_type, &type, err);
+    if (status == GW_OK && question->of[GW_OPTION_HOLDERS].text)
+        status = gw_store_open_type(store, question->of[GW_OPTION_HOLDERS].text, &zones, err);
+    if (status != GW_OK) return status;
+    const gw_schema *features = gw_type_schema(type);
+    self->options = gw_question_movement(question, features);
+    if (question->of[GW_OPTION_FROM].text)
+        self->options.from_ms = question->of[GW_OPTION_FROM].integer;
+    const gw_type_options rows = gw_movement_row_type(self->options.kind, features->name, features);
+    for (size_t i = 0; i < question->id_count; i++)
+        if (gw_text_set_add(&self->ids, question->ids[i]) == GW_NO_NUMBER)
+            return gw_fail_memory(err);
+    if (zones)
+        status = gw_locator_open(zones, &features->crs, gw_pipeline_fence_reporter(stage->pipeline),
+                                 &self->options.zones, err);
+    if (status == GW_OK) status = gw_schema_of_results(&rows, &self->row_schema, err);
+    return status == GW_OK ? start_engine(self, err) : status;
+}
+
+static void close_stage(gw_stage *stage)
+{
+    movement_stage *self = (movement_stage *)stage;
+    gw_waiting_free(&self->room);
+    gw_movement_free(self->room.engine);
+    gw_locator_close(self->options.zones);
+    gw_schema_free(self->row_schema);
+    gw_text_set_free(&self->ids);
+    gw_buffer_free(&self->spelt);
+    gw_question_free(self->own_question);
+}
+
+/* Clears and losses do not end a track. */
+static gw_status pass_over(const gw_cursor_update *updates, size_t count, void *ctx, gw_error *err)
+{
+    (void)updates, (void)count, (void)ctx, (void)err;
+    return GW_OK;
+}
+
+const char *gw_movement_stage_fault(const gw_question *question)
+{
+    const gw_setting *of = question->of;
+    if (of[GW_OPTION_TO].text || of[GW_OPTION_SORT].text || of[GW_OPTION_LIMIT].text ||
+        of[GW_OPTION_COUNT].integer)
+        return "a run that follows has no end, so it takes no `to`, `sort`, `limit` or `count`";
+    if (of[GW_OPTION_WITH].text) return "`with` works only on the past";
+    return question->kind == GW_ASK_DISTANCE && !of[GW_OPTION_EVERY].text
+               ? "a live distance needs `every`, the length of its buckets"
+               : NULL;
+}
+
+static gw_stage *add_to_job(movement_stage *self, gw_config config, int64_t lateness_ms)
+{
+    gw_definition *definition = config.definition;
+    const gw_parts *parts = &definition->pipeline->parts;
+    bool has_versions = definition->source_type;
+    for (const gw_stage *each = parts->stages; each != &parts->outlet; each = each->next)
+        has_versions &= strcmp(each->kind, "filter") == 0;
+    if (!has_versions)
+        gw_config_fail(config, "the source must be a type, with only filters before this stage");
+    if (lateness_ms < 0 || lateness_ms > MOST_LATENESS_MS)
+        gw_config_fail(config, "the lateness must be from 0 to 7d");
+    self->stage = (gw_stage){.push = push,
+                             .open = open_stage,
+                             .tick = tick,
+                             .save = save,
+                             .restore = restore,
+                             .close = close_stage,
+                             .spans_partitions = true};
+    self->room.lateness_ms = lateness_ms;
+    self->source_type = definition->source_type;
+    self->ordering = (gw_ordering){&self->stage, .take = pass_over};
+    if (has_versions) gw_type_source_order(parts->source, &self->ordering);
+    definition->ids_keep_partition = false;
+    definition->source_type = NULL;
+    return &self->stage;
+}
+
+gw_stage *gw_movement_stage_new(gw_config config, const gw_question *question,
+                                const int64_t *lateness_ms, gw_movement_counts *counts)
+{
+    movement_stage *self = gw_config_alloc(config, sizeof *self);
+    if (!self) return NULL;
+    self->question = question;
+    self->counts = counts;
+    self->is_of_run = true;
+    return add_to_job(self, config, lateness_ms ? *lateness_ms : USUAL_LATENESS_MS);
+}
+
+static void read_option(gw_question *question, const gw_question_option *option, gw_config config)
+{
+    for (gw_config each = gw_config_first(config); each.json; each = gw_config_next(each)) {
+        const char *text = !option->placeholder ? gw_config_boolean(each, false) ? "true" : "false"
+                           : each.json->kind == GW_JSON_NUMBER ? each.json->text.data
+                                                               : gw_config_string(each, "");
+        gw_error cause;
+        if (gw_question_set(question, option->name, text, &cause) != GW_OK)
+            gw_config_refuse(each, &cause);
+    }
+}
+
+static void read_options(gw_question *question, gw_config config)
+{
+    const int topics = GW_TOPIC_SPAN | GW_TOPIC_IDS | GW_TOPIC_BUCKETS | GW_TOPIC_LEGS |
+                       GW_TOPIC_STOPS | GW_TOPIC_SIMPLIFY | GW_TOPIC_PAIRS | GW_TOPIC_HOLDERS;
+    char names[256] = "lateness late";
+    for (const gw_option_row *row = gw_option_rows; row < gw_option_rows + GW_OPTIONS; row++) {
+        if (!(row->topic & topics) || !(row->kinds & 1 << question->kind)) continue;
+        char *name = strchr(names, '\0') + 1;
+        snprintf(name - 1, sizeof names - strlen(names), " %s", row->option.name);
+        for (char *dash; (dash = strchr(name, '-'));)
+            *dash = '_';
+        read_option(question, &row->option, gw_config_get(config, name));
+    }
+    gw_config_allow(config, names);
+    gw_error cause;
+    const char *fault = gw_movement_stage_fault(question);
+    if (gw_question_check(question, &cause) != GW_OK) gw_config_refuse(config, &cause);
+    if (fault) gw_config_fail(config, "%s", fault);
+}
+
+gw_stage *gw_movement_stage_read(gw_config config)
+{
+    movement_stage *self = gw_config_alloc(config, sizeof *self);
+    if (!self) return NULL;
+    gw_error cause;
+    if (gw_question_new(kind_named(config.json->key), &self->own_question, &cause) == GW_OK)
+        read_options(self->own_question, config);
+    else
+        gw_config_refuse(config, &cause);
+    self->question = self->own_question;
+    self->counts = &self->own_counts;
+    self->late = gw_config_side_sink(gw_config_get(config, "late"));
+    return add_to_job(self, config,
+                      gw_config_duration(gw_config_get(config, "lateness"), 0, USUAL_LATENESS_MS));
+}

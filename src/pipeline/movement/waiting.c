@@ -1,0 +1,304 @@
+#include "pipeline/movement/waiting.h"
+
+#include "base/text.h"
+#include "feature/value_bytes.h"
+#include "leg/tracker.h"
+
+#include <stdlib.h>
+
+static const int64_t FORGOTTEN_AFTER_MS = INT64_C(30) * 24 * 3600 * 1000;
+
+typedef struct {
+    gw_fix fix;
+    int64_t log_time_ms; /* Or its place among others that are being sorted. */
+} held_fix;
+
+typedef struct gw_waiter {
+    held_fix *held; /* In order of arrival. */
+    size_t count, capacity;
+    size_t due;      /* So many have waited long enough, */
+    int64_t used_ms; /* and so all fixes up to this time count as used. */
+    int64_t lag_ms;  /* By which its newest fix was written later. */
+    bool is_previewed;
+} waiter;
+
+static void forget(gw_waiting *room, uint32_t number)
+{
+    free(room->waiters[number].held);
+    room->waiters[number] = (waiter){0};
+    gw_movement_remove(room->engine, number);
+}
+
+void gw_waiting_free(gw_waiting *room)
+{
+    for (size_t i = 0; i < room->capacity; i++)
+        free(room->waiters[i].held);
+    free(room->waiters);
+    gw_deadlines_free(&room->deadlines);
+    gw_buffer_free(&room->ranked);
+    gw_buffer_free(&room->fixes);
+}
+
+/* GW_NO_NUMBER if memory has run out. */
+static uint32_t admit(gw_waiting *room, gw_text id, int roles)
+{
+    const gw_mover_name name = {id, false};
+    uint32_t number = gw_movement_find(room->engine, name);
+    if (number != GW_NO_NUMBER) return number;
+    const size_t had = room->capacity;
+    if (!GW_RESERVE(room->waiters, room->capacity, gw_movement_count(room->engine) + 1))
+        return GW_NO_NUMBER;
+    memset(room->waiters + had, 0, (room->capacity - had) * sizeof *room->waiters);
+    number = gw_movement_add(room->engine, name, roles);
+    if (number != GW_NO_NUMBER) room->waiters[number].used_ms = INT64_MIN;
+    return number;
+}
+
+static int64_t due_at(const gw_waiting *room, const held_fix *held)
+{
+    return (room->is_in_backlog ? held->fix.time_ms : held->log_time_ms) + room->lateness_ms;
+}
+
+/* It is done for each fix too, so that what is late depends on the log alone, and not on ticks. */
+static void find_due(const gw_waiting *room, waiter *own, int64_t clock_ms)
+{
+    for (; own->due < own->count && due_at(room, &own->held[own->due]) < clock_ms; own->due++) {
+        const held_fix *held = &own->held[own->due];
+        if (held->fix.time_ms < own->used_ms) continue;
+        own->used_ms = held->fix.time_ms;
+        own->lag_ms = held->log_time_ms - held->fix.time_ms;
+    }
+}
+
+gw_status gw_waiting_add(gw_waiting *room, gw_text id, int roles, gw_fix fix, int64_t log_time_ms,
+                         bool *is_late, gw_error *err)
+{
+    const uint32_t number = admit(room, id, roles);
+    if (number == GW_NO_NUMBER) return gw_fail_memory(err);
+    waiter *own = &room->waiters[number];
+    const held_fix held = {fix, log_time_ms};
+    find_due(room, own, due_at(room, &held) - room->lateness_ms);
+    *is_late = fix.time_ms <= own->used_ms;
+    if (*is_late) return GW_OK;
+    if (!GW_RESERVE(own->held, own->capacity, own->count + 1) ||
+        !gw_deadlines_add(&room->deadlines, number, due_at(room, &held)))
+        return gw_fail_memory(err);
+    own->held[own->count++] = held;
+    return GW_OK;
+}
+
+static int by_time(const void *left, const void *right)
+{
+    const held_fix *a = left, *b = right;
+    return a->fix.time_ms != b->fix.time_ms ? (a->fix.time_ms > b->fix.time_ms ? 1 : -1)
+                                            : (a->log_time_ms > b->log_time_ms ? 1 : -1);
+}
+
+static gw_status release(gw_waiting *room, uint32_t number, int64_t clock_ms, gw_error *err)
+{
+    waiter *own = &room->waiters[number];
+    find_due(room, own, clock_ms);
+    if (own->due == 0) return GW_OK;
+    held_fix *used = (held_fix *)gw_buffer_reserve(&room->ranked, own->count * sizeof *used);
+    gw_fix *fixes = (gw_fix *)gw_buffer_reserve(&room->fixes, own->count * sizeof *fixes);
+    if (!used || !fixes) return gw_fail_memory(err);
+    size_t count = 0, kept = 0, distinct = 0;
+    bool is_sorted = true;
+    for (size_t i = 0; i < own->count; i++) {
+        if (own->held[i].fix.time_ms > own->used_ms) {
+            own->held[kept++] = own->held[i];
+            continue;
+        }
+        is_sorted &= count == 0 || used[count - 1].fix.time_ms <= own->held[i].fix.time_ms;
+        used[count++] = (held_fix){own->held[i].fix, (int64_t)i};
+    }
+    if (!is_sorted) qsort(used, count, sizeof *used, by_time);
+    for (size_t i = 0; i < count; i++)
+        if (i + 1 == count || used[i + 1].fix.time_ms != used[i].fix.time_ms)
+            fixes[distinct++] = used[i].fix;
+    gw_movement_put(room->engine, 0, number, fixes, distinct);
+    if (own->used_ms > room->newest_ms) room->newest_ms = own->used_ms;
+    own->count = kept;
+    own->due = 0;
+    own->is_previewed = false;
+    return GW_OK;
+}
+
+/* For one with no fix waiting. Its own clock runs on from its newest fix. Gives when to look at it
+ * again, or INT64_MAX. */
+static int64_t watch(gw_waiting *room, uint32_t number, int64_t clock_ms, bool may_forget)
+{
+    waiter *own = &room->waiters[number];
+    const int64_t behind_ms = (room->is_in_backlog ? 0 : own->lag_ms) + room->lateness_ms;
+    const int64_t silent_ms = gw_movement_silent_from(room->engine, number) + behind_ms;
+    if (clock_ms <= silent_ms) return silent_ms;
+    gw_movement_pass(room->engine, number, clock_ms - behind_ms);
+    if (room->is_in_backlog) return INT64_MAX;
+    if (own->is_previewed && may_forget && clock_ms > silent_ms + FORGOTTEN_AFTER_MS) {
+        forget(room, number);
+        return INT64_MAX;
+    }
+    if (!own->is_previewed) gw_movement_preview(room->engine, number);
+    own->is_previewed = true;
+    return silent_ms + FORGOTTEN_AFTER_MS > clock_ms ? silent_ms + FORGOTTEN_AFTER_MS : clock_ms;
+}
+
+gw_status gw_waiting_advance(gw_waiting *room, int64_t clock_ms, bool *has_news, gw_error *err)
+{
+    for (uint32_t number; gw_deadlines_take(&room->deadlines, clock_ms, &number);) {
+        if (!gw_movement_name(room->engine, number).id.data) continue;
+        const waiter *own = &room->waiters[number];
+        const bool was_idle = own->count == 0;
+        const gw_status status = release(room, number, clock_ms, err);
+        if (status != GW_OK) return status;
+        const int64_t next_ms =
+            own->count ? due_at(room, own->held) : watch(room, number, clock_ms, was_idle);
+        if (next_ms < INT64_MAX && !gw_deadlines_add(&room->deadlines, number, next_ms))
+            return gw_fail_memory(err);
+        *has_news = true;
+    }
+    return GW_OK;
+}
+
+static gw_status look_at_all(gw_waiting *room, gw_error *err)
+{
+    for (uint32_t i = 0; i < gw_movement_count(room->engine); i++)
+        if (!gw_deadlines_add(&room->deadlines, i, GW_TIME_MIN)) return gw_fail_memory(err);
+    return GW_OK;
+}
+
+gw_status gw_waiting_leave_backlog(gw_waiting *room, gw_error *err)
+{
+    room->is_in_backlog = false;
+    return look_at_all(room, err);
+}
+
+gw_status gw_waiting_drain(gw_waiting *room, gw_error *err)
+{
+    gw_status status = GW_OK;
+    for (uint32_t i = 0; status == GW_OK && i < gw_movement_count(room->engine); i++) {
+        if (!gw_movement_name(room->engine, i).id.data) continue;
+        status = release(room, i, INT64_MAX, err);
+        if (!room->waiters[i].is_previewed) gw_movement_preview(room->engine, i);
+        room->waiters[i].is_previewed = true;
+    }
+    return status;
+}
+
+/* The times of the fixes of which something may be held. */
+static gw_erasure span_of(const gw_waiting *room, uint32_t number)
+{
+    const waiter *own = &room->waiters[number];
+    gw_erasure span = {.from_ms = gw_movement_oldest(room->engine, number), .to_ms = own->used_ms};
+    for (size_t i = 0; i < own->count; i++) {
+        const int64_t time_ms = own->held[i].fix.time_ms;
+        if (time_ms < span.from_ms) span.from_ms = time_ms;
+        if (time_ms > span.to_ms) span.to_ms = time_ms;
+    }
+    return span;
+}
+
+void gw_waiting_erase(gw_waiting *room, const gw_erasure *erasure)
+{
+    const uint32_t number = gw_movement_find(room->engine, (gw_mover_name){erasure->id, false});
+    if (number == GW_NO_NUMBER) return;
+    const gw_erasure span = span_of(room, number);
+    if (span.from_ms <= erasure->to_ms && span.to_ms >= erasure->from_ms) forget(room, number);
+}
+
+/* What comes before each feature's own bytes. */
+typedef struct {
+    gw_erasure span;
+    gw_bytes own;
+} saved_feature;
+
+static void put_feature(const saved_feature *saved, gw_buffer *out)
+{
+    gw_put_sized(out, saved->span.id.data, saved->span.id.size);
+    gw_put_integer(out, saved->span.from_ms);
+    gw_put_integer(out, saved->span.to_ms);
+    gw_put_sized(out, saved->own.data, saved->own.size);
+}
+
+static saved_feature take_feature(gw_unread *in)
+{
+    saved_feature saved = {.span.id = gw_bytes_text(gw_take_sized(in))};
+    saved.span.from_ms = gw_take_integer(in);
+    saved.span.to_ms = gw_take_integer(in);
+    saved.own = gw_take_sized(in);
+    in->failed |= saved.span.id.size == 0;
+    return saved;
+}
+
+void gw_waiting_save(const gw_waiting *room, gw_buffer *out)
+{
+    GW_SCOPED(gw_buffer_free) gw_buffer bytes = {0};
+    for (uint32_t i = 0; i < gw_movement_count(room->engine); i++) {
+        const gw_text id = gw_movement_name(room->engine, i).id;
+        if (!id.data) continue;
+        const waiter *own = &room->waiters[i];
+        gw_buffer_clear(&bytes);
+        gw_put_integer(&bytes, own->used_ms);
+        gw_put_time(&bytes, own->lag_ms);
+        gw_buffer_add_varint(&bytes, own->due << 1 | own->is_previewed);
+        gw_buffer_add_varint(&bytes, own->count);
+        for (size_t k = 0; k < own->count; k++) {
+            gw_put_fix(&bytes, &own->held[k].fix);
+            gw_put_time(&bytes, own->held[k].log_time_ms);
+        }
+        gw_movement_save(room->engine, i, &bytes);
+        saved_feature saved = {span_of(room, i), gw_buffer_bytes(&bytes)};
+        saved.span.id = id;
+        put_feature(&saved, out);
+        out->failed |= bytes.failed;
+    }
+}
+
+/* False if memory has run out. */
+static bool restore_waiter(gw_waiting *room, uint32_t number, gw_unread *in)
+{
+    waiter *own = &room->waiters[number];
+    own->used_ms = gw_take_integer(in);
+    own->lag_ms = gw_take_time(in);
+    const uint64_t flags = gw_take_varint(in);
+    own->due = flags >> 1;
+    own->is_previewed = flags & 1;
+    for (uint64_t left = gw_take_varint(in); left > 0 && !in->failed; left--) {
+        if (!GW_RESERVE(own->held, own->capacity, own->count + 1)) return false;
+        own->held[own->count].fix = gw_take_fix(in);
+        own->held[own->count++].log_time_ms = gw_take_time(in);
+    }
+    gw_movement_restore(room->engine, number, in);
+    const int64_t newest_ms = gw_movement_time(room->engine, number);
+    in->failed |= own->due > own->count || (own->count == 0 && newest_ms == INT64_MIN);
+    if (newest_ms > room->newest_ms) room->newest_ms = newest_ms;
+    return true;
+}
+
+gw_status gw_waiting_restore(gw_waiting *room, gw_unread *in,
+                             int (*roles_of)(gw_text id, void *ctx), void *ctx, gw_error *err)
+{
+    while (in->at != in->end && !in->failed) {
+        const saved_feature saved = take_feature(in);
+        const int roles = in->failed ? 0 : roles_of(saved.span.id, ctx);
+        if (!roles) continue;
+        gw_unread own = gw_unread_of(saved.own);
+        const uint32_t number = admit(room, saved.span.id, roles);
+        if (number == GW_NO_NUMBER || !restore_waiter(room, number, &own))
+            return gw_fail_memory(err);
+        in->failed |= own.failed;
+    }
+    gw_movement_end_restoring(room->engine);
+    const gw_status status = gw_movement_take_rows(room->engine, NULL, NULL, err);
+    return status == GW_OK ? look_at_all(room, err) : status;
+}
+
+void gw_waiting_erase_saved(gw_unread *in, const gw_erased *erased, gw_buffer *out)
+{
+    while (in->at != in->end && !in->failed) {
+        const saved_feature saved = take_feature(in);
+        if (!gw_erased_meets(erased, gw_id_hash(saved.span.id), saved.span.from_ms,
+                             saved.span.to_ms))
+            put_feature(&saved, out);
+    }
+}

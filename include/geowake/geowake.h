@@ -5,6 +5,7 @@
 #include <geowake/arrow.h>
 #include <geowake/basis.h>
 #include <geowake/cursor.h>
+#include <geowake/export.h>
 #include <geowake/fence.h>
 #include <geowake/history.h>
 #include <geowake/ingest.h>

@@ -1,4 +1,4 @@
-/** Writing features as a table, CSV or GeoJSON, in constant memory. */
+/** Writing features as a table, CSV, GeoJSON or GeoParquet, in bounded memory. */
 #ifndef GEOWAKE_OUTPUT_H
 #define GEOWAKE_OUTPUT_H
 
@@ -12,10 +12,11 @@ typedef enum {
     GW_OUTPUT_CSV,
     GW_OUTPUT_TABLE,   /**< For people: aligned, with control characters escaped. */
     GW_OUTPUT_GEOJSON, /**< One FeatureCollection. */
-    GW_OUTPUT_GEOJSONL /**< One Feature on each line. */
+    GW_OUTPUT_GEOJSONL, /**< One Feature on each line. */
+    GW_OUTPUT_PARQUET /**< GeoParquet 1.1. It is binary, and can be read only once finished. */
 } gw_output_format;
 
-/** Reads `csv`, `table`, `geojson` or `geojsonl`. */
+/** Reads `csv`, `table`, `geojson`, `geojsonl` or `parquet`. */
 GW_API gw_status gw_output_format_parse(const char *name, gw_output_format *format, gw_error *err);
 
 /** Takes the next piece of the output, which is lent for the call. */
@@ -42,9 +43,10 @@ typedef struct {
     bool without_id; /**< For groups, whose ids mean nothing. */
     gw_sink_fn sink; /**< NULL: standard output. */
     void *sink_ctx;
-    /** What the features rest on, for GeoJSON and Arrow to say. It is read as they are written and
+    /** What the features rest on, for GeoJSON, Parquet and Arrow to say. It is read as they are written and
      *  when the output is finished. May be NULL. */
     const gw_basis *basis;
+    bool with_log_time; /**< Adds gw_feature_log_time as the column `KafkaLogTime`. */
 } gw_output_options;
 
 /** Checks the columns and the CRS, and sends nothing yet. `schema` must outlast the output. */
@@ -63,7 +65,7 @@ GW_API bool gw_output_visit(const gw_feature *feature, void *output);
 GW_API gw_status gw_output_add_event(gw_output *output, const char *event,
                                      const gw_feature *feature, gw_error *err);
 
-/** Sends all that has been added. */
+/** Sends all that has been added. In Parquet, that ends a row group. */
 GW_API gw_status gw_output_flush(gw_output *output, gw_error *err);
 
 /** Ends the document and sends the rest. The output is whole only if this succeeds. */

@@ -68,9 +68,8 @@ bool gw_table_make_room(gw_table *table)
     return !is_full || start_batch(table);
 }
 
-static void add_row(gw_output *output)
+void gw_table_add_row(gw_table *table, gw_output *output)
 {
-    gw_table *table = output->sink_ctx;
     if (!gw_table_make_room(table)) {
         output->failure.status = gw_fail_memory(&output->failure);
         return;
@@ -85,6 +84,11 @@ static void add_row(gw_output *output)
     }
     table->batch_bytes += bytes;
     table->rows++;
+}
+
+static void add_row(gw_output *output)
+{
+    gw_table_add_row(output->sink_ctx, output);
 }
 
 int gw_table_attribute_of(const gw_table *table, size_t field)
@@ -107,9 +111,18 @@ static bool take_share(gw_table *table, gw_table *share)
     return true;
 }
 
-static void describe_fields(gw_output *output)
+static gw_table *new_table(void)
 {
-    gw_table *table = output->sink_ctx;
+    gw_table *table = calloc(1, sizeof *table);
+    if (!table) return NULL;
+    table->references = 1;
+    if ((table->arena = gw_arena_new())) return table;
+    free(table);
+    return NULL;
+}
+
+static bool describe_fields(gw_table *table, const gw_output *output)
+{
     table->crs = output->crs;
     table->fields = gw_arena_alloc(table->arena, output->column_count * sizeof *table->fields);
     for (size_t i = 0; table->fields && i < output->column_count; i++) {
@@ -124,25 +137,34 @@ static void describe_fields(gw_output *output)
         }
         table->fields[table->field_count++] = field;
     }
+    return table->field_count == output->column_count;
+}
+
+gw_table *gw_table_like(const gw_output *output)
+{
+    gw_table *table = new_table();
+    if (!table || describe_fields(table, output)) return table;
+    gw_table_free(table);
+    return NULL;
+}
+
+static void begin(gw_output *output)
+{
+    if (!describe_fields(output->sink_ctx, output))
+        output->failure.status = gw_fail_memory(&output->failure);
 }
 
 gw_status gw_table_open(const gw_schema *schema, const gw_output_options *options, gw_table **table,
                         gw_error *err)
 {
-    static const gw_output_writer writer = {"arrow", .begin = describe_fields, .row = add_row};
+    static const gw_output_writer writer = {"arrow", .begin = begin, .row = add_row};
     if (!table) return gw_fail(err, GW_ERR_INVALID, "table is NULL");
-    gw_table *opened = calloc(1, sizeof *opened);
+    gw_table *opened = new_table();
     if (!opened) return gw_fail_memory(err);
-    opened->references = 1;
-    opened->arena = gw_arena_new();
     gw_output_options chosen = options ? *options : (gw_output_options){0};
     chosen.format = GW_OUTPUT_CSV;
     chosen.sink_ctx = opened;
-    gw_status status = opened->arena
-                           ? gw_output_open_as(&writer, schema, &chosen, &opened->output, err)
-                           : gw_fail_memory(err);
-    if (status == GW_OK && opened->field_count < opened->output->column_count)
-        status = gw_fail_memory(err);
+    gw_status status = gw_output_open_as(&writer, schema, &chosen, &opened->output, err);
     if (status == GW_OK && !opened->field_count)
         status = gw_fail(err, GW_ERR_INVALID, "a table needs a column");
     if (status == GW_OK)
@@ -217,6 +239,18 @@ static gw_vector *vector_at(gw_table *table, size_t index)
     return index % 3 ? &column->items[index % 3 - 1] : &column->values;
 }
 
+bool gw_table_seal(gw_table *table)
+{
+    gw_vector *vector;
+    for (size_t i = 0; (vector = vector_at(table, i)); i++) {
+        if (vector->null_count) gw_extend_bits(&vector->validity, vector->length);
+        if (vector->kind == GW_BOOLEAN) gw_extend_bits(&vector->data, vector->length);
+        if (vector->validity.failed || vector->offsets.failed || vector->data.failed)
+            return false;
+    }
+    return true;
+}
+
 gw_status gw_table_finish(gw_table *table, gw_error *err)
 {
     if (!table->output) return GW_OK;
@@ -224,13 +258,7 @@ gw_status gw_table_finish(gw_table *table, gw_error *err)
     if (status != GW_OK) return status;
     for (size_t i = 0; i < GW_MOST_THREADS; i++)
         if (table->shares[i] && !take_share(table, table->shares[i])) return gw_fail_memory(err);
-    gw_vector *vector;
-    for (size_t i = 0; (vector = vector_at(table, i)); i++) {
-        if (vector->null_count) gw_extend_bits(&vector->validity, vector->length);
-        if (vector->kind == GW_BOOLEAN) gw_extend_bits(&vector->data, vector->length);
-        if (vector->validity.failed || vector->offsets.failed || vector->data.failed)
-            return gw_fail_memory(err);
-    }
+    if (!gw_table_seal(table)) return gw_fail_memory(err);
     const gw_basis *basis = table->output->basis;
     if (basis && !gw_basis_is_whole(basis)) gw_json_add_basis_object(&table->basis, basis);
     if (table->basis.failed) return gw_fail_memory(err);

@@ -57,6 +57,12 @@ static inline gw_table_column *gw_table_last_batch(const gw_table *table)
     return &table->columns[(table->batch_count - 1) * table->field_count];
 }
 
+/* For a writer that gathers rows itself: an empty table with the output's columns, which is ready
+ * to be exported once it is sealed. NULL and false mean that memory has run out. */
+gw_table *gw_table_like(const gw_output *output);
+void gw_table_add_row(gw_table *table, gw_output *output); /* A failure is the output's. */
+bool gw_table_seal(gw_table *table);
+
 /* -1 if the field is no attribute. */
 int gw_table_attribute_of(const gw_table *table, size_t field);
 

@@ -9,28 +9,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { PIECE_SIZE = 64 << 10 };
-
-static const gw_output_writer *const writers[] = {
-    [GW_OUTPUT_CSV] = &gw_csv_output,
-    [GW_OUTPUT_TABLE] = &gw_table_output,
-    [GW_OUTPUT_GEOJSON] = &gw_geojson_output,
-    [GW_OUTPUT_GEOJSONL] = &gw_geojsonl_output,
-};
-
-gw_status gw_output_format_parse(const char *name, gw_output_format *format, gw_error *err)
-{
-    const gw_text wanted = gw_text_of(name ? name : "");
-    for (size_t i = 0; i < GW_COUNT_OF(writers); i++) {
-        if (!gw_text_is(wanted, writers[i]->name)) continue;
-        *format = (gw_output_format)i;
-        return GW_OK;
-    }
-    return gw_fail(err, GW_ERR_INVALID,
-                   "'%.*s' is not a format: expected table, csv, geojson or geojsonl",
-                   GW_QUOTED(wanted));
-}
-
 gw_status gw_file_sink(gw_text piece, void *file, gw_error *err)
 {
     if (fwrite(piece.data, 1, piece.size, file) == piece.size && fflush(file) == 0) return GW_OK;
@@ -51,8 +29,7 @@ static void add_attribute(gw_output *output, size_t index)
     if (output->value_count <= index) output->value_count = index + 1;
 }
 
-/* A name that no attribute has. NULL if memory has run out. */
-static const char *unused_name(gw_output *output, const char *wanted)
+const char *gw_output_unused_name(gw_output *output, const char *wanted)
 {
     const size_t most_marks = output->schema->attribute_count, size = strlen(wanted) + 1;
     char *marks = gw_arena_alloc(output->arena, most_marks + size);
@@ -111,12 +88,12 @@ static gw_status choose_columns(gw_output *output, const gw_output_options *opti
     output->values = gw_arena_alloc(output->arena, count * sizeof *output->values);
     output->columns =
         gw_arena_alloc(output->arena, (1 + count + EXTRA_COLUMNS) * sizeof *output->columns);
-    const char *time = options->with_time ? unused_name(output, "time") : NULL;
-    const char *distance = options->with_distance ? unused_name(output, "distance") : NULL;
+    const char *time = options->with_time ? gw_output_unused_name(output, "time") : NULL;
+    const char *distance = options->with_distance ? gw_output_unused_name(output, "distance") : NULL;
     gw_output_column extras[EXTRA_COLUMNS] = {
         {.name = time, .kind = GW_DATE, .value = &output->time},
         {.name = distance, .kind = GW_DOUBLE, .value = &output->distance},
-        {.name = options->with_time ? GW_LOG_TIME_ATTRIBUTE : NULL,
+        {.name = options->with_time || options->with_log_time ? GW_LOG_TIME_ATTRIBUTE : NULL,
          .kind = GW_DATE,
          .value = &output->log_time}};
     if (!output->values || !output->columns || (options->with_time && !time) ||
@@ -133,7 +110,7 @@ static gw_status choose_columns(gw_output *output, const gw_output_options *opti
         add_attribute(output, i);
     const gw_status status =
         options->columns ? add_named_columns(output, options->columns, extras, err) : GW_OK;
-    extras[LOG_TIME_COLUMN].name = NULL; /* It comes only by name. */
+    if (!options->with_log_time) extras[LOG_TIME_COLUMN].name = NULL;
     place_extras(output, extras, NULL);
     return status;
 }
@@ -150,18 +127,6 @@ static gw_status choose_crs(gw_output *output, const gw_output_options *options,
     return output->row_arena ? gw_transform_check(own, &output->crs, err) : gw_fail_memory(err);
 }
 
-gw_status gw_output_open(const gw_schema *schema, const gw_output_options *options,
-                         gw_output **output, gw_error *err)
-{
-    if (!schema || !output)
-        return gw_fail(err, GW_ERR_INVALID, "output: %s is NULL", schema ? "output" : "schema");
-    gw_output_options opts = options ? *options : (gw_output_options){0};
-    if (!opts.sink) opts.sink = gw_file_sink, opts.sink_ctx = stdout;
-    if ((size_t)opts.format >= GW_COUNT_OF(writers))
-        return gw_fail(err, GW_ERR_INVALID, "output: %d is not a format", (int)opts.format);
-    return gw_output_open_as(writers[opts.format], schema, &opts, output, err);
-}
-
 gw_status gw_output_open_as(const gw_output_writer *writer, const gw_schema *schema,
                             const gw_output_options *options, gw_output **output, gw_error *err)
 {
@@ -175,16 +140,19 @@ gw_status gw_output_open_as(const gw_output_writer *writer, const gw_schema *sch
                           .arena = gw_arena_new()};
     gw_status status = opened->arena ? choose_columns(opened, options, err) : gw_fail_memory(err);
     if (status == GW_OK) status = choose_crs(opened, options, err);
+    if (status == GW_OK) {
+        writer->begin(opened);
+        status = gw_error_copy(err, &opened->failure);
+    }
     if (status != GW_OK) {
         gw_output_free(opened);
         return status;
     }
-    opened->writer->begin(opened);
     *output = opened;
     return GW_OK;
 }
 
-static void send_text(gw_output *output)
+void gw_output_send(gw_output *output)
 {
     gw_error *failure = &output->failure;
     if (failure->status != GW_OK) return;
@@ -237,7 +205,7 @@ static gw_status add_row(gw_output *output, const char *event, const gw_feature 
     if (output->failure.status == GW_OK) {
         output->writer->row(output);
         output->rows++;
-        if (output->text.size >= PIECE_SIZE) send_text(output);
+        if (output->text.size >= GW_OUTPUT_PIECE_SIZE) gw_output_send(output);
     }
     return gw_error_copy(err, &output->failure);
 }
@@ -286,7 +254,7 @@ gw_status gw_output_add_event(gw_output *output, const char *event, const gw_fea
 gw_status gw_output_flush(gw_output *output, gw_error *err)
 {
     if (output->writer->release) output->writer->release(output);
-    send_text(output);
+    gw_output_send(output);
     return gw_error_copy(err, &output->failure);
 }
 
@@ -299,6 +267,7 @@ gw_status gw_output_finish(gw_output *output, gw_error *err)
 void gw_output_free(gw_output *output)
 {
     if (!output) return;
+    if (output->state) output->writer->free(output->state);
     gw_buffer_free(&output->text);
     gw_buffer_free(&output->cells);
     gw_arena_free(output->row_arena);

@@ -14,13 +14,15 @@ typedef struct {
     size_t width;    /* Table. */
 } gw_output_column;
 
-/* Each step adds to the output's `text`. `release` and `end` may be NULL. */
+/* Each step adds to the output's `text`. `release` and `end` may be NULL, and `free` if it keeps
+ * no `state`. */
 typedef struct {
     const char *name;
     void (*begin)(gw_output *output);
     void (*row)(gw_output *output);
     void (*release)(gw_output *output); /* Adds the rows that it has held back. */
     void (*end)(gw_output *output);
+    void (*free)(void *state);
 } gw_output_writer;
 
 extern const gw_output_writer gw_csv_output, gw_table_output, gw_geojson_output, gw_geojsonl_output;
@@ -49,8 +51,17 @@ struct gw_output {
     uint64_t rows;   /* Before the current one. */
     gw_buffer text;  /* Not yet sent. */
     gw_buffer cells; /* A writer's own. */
+    void *state;     /* A writer's own. */
     gw_error failure;
 };
+
+enum { GW_OUTPUT_PIECE_SIZE = 64 << 10 };
+
+/* Gives `text` to the sink, unless the output has failed. */
+void gw_output_send(gw_output *output);
+
+/* `wanted`, with `_` before it while an attribute has that name. NULL if memory has run out. */
+const char *gw_output_unused_name(gw_output *output, const char *wanted);
 
 /* As gw_output_open, for a writer that has no gw_output_format. Its state is `sink_ctx`.
  * It needs no sink if it adds no text. */

@@ -22,7 +22,7 @@ enum { CACHED_TRANSFORMS = 8 };
 
 // clang-format off
 #define PROJ_FUNCTIONS(X) \
-    X(context_create) X(context_destroy) X(context_get_database_path) \
+    X(as_projjson) X(context_create) X(context_destroy) X(context_get_database_path) \
     X(context_set_enable_network) X(coord) X(create) X(create_crs_to_crs) \
     X(crs_get_coordinate_system) X(crs_get_sub_crs) X(cs_get_axis_info) X(destroy) \
     X(ellipsoid_get_parameters) X(errno_reset) X(get_ellipsoid) X(get_type) X(log_func) \
@@ -186,6 +186,26 @@ gw_status gw_crs_parse(const char *text, gw_crs *crs, gw_error *err)
                        "unknown CRS '%.*s': expected an EPSG code such as EPSG:3857, or local",
                        GW_QUOTED(whole));
     return GW_OK;
+}
+
+gw_status gw_buffer_add_projjson(gw_buffer *json, const gw_crs *crs, gw_error *err)
+{
+    static const char *const options[] = {"MULTILINE=NO", NULL};
+    if (gw_crs_equals(crs, &LOCAL)) {
+        gw_buffer_add_string(json, "null");
+        return GW_OK;
+    }
+    session *s;
+    const gw_status status = find_session(&s, err);
+    if (status != GW_OK) return status;
+    PJ *system = proj.create(s->context, crs->name);
+    const char *text = system ? proj.as_projjson(s->context, system, options) : NULL;
+    const bool is_known = text != NULL;
+    if (is_known) gw_buffer_add_string(json, text);
+    proj.destroy(system);
+    return is_known ? GW_OK
+                    : gw_fail(err, GW_ERR_IO, "PROJ's database, proj.db, is missing or lacks %s",
+                              crs->name);
 }
 
 typedef struct {

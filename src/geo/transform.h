@@ -3,6 +3,8 @@
 #ifndef GW_GEO_TRANSFORM_H
 #define GW_GEO_TRANSFORM_H
 
+#include "base/buffer.h"
+
 #include <geowake/geometry.h>
 
 static inline bool gw_crs_equals(const gw_crs *a, const gw_crs *b)
@@ -32,6 +34,9 @@ gw_status gw_crs_is_mirrored(const gw_crs *crs, bool *is_mirrored, gw_error *err
 
 /* Whether the official order of its axes is latitude or northing first. */
 gw_status gw_crs_is_north_first(const gw_crs *crs, bool *is_north_first, gw_error *err);
+
+/* Appends its definition in PROJJSON, or `null` for `local`. */
+gw_status gw_buffer_add_projjson(gw_buffer *json, const gw_crs *crs, gw_error *err);
 
 /* A finite box in `to` that covers all of `box`, with room to spare. Both have west <= east. */
 gw_status gw_transform_box(const gw_crs *from, const gw_crs *to, const gw_box *box, gw_box *cover,

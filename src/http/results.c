@@ -13,11 +13,13 @@ static const struct {
 } formats[] = {{"json", GW_OUTPUT_GEOJSON},
                {"geojson", GW_OUTPUT_GEOJSON},
                {"geojsonl", GW_OUTPUT_GEOJSONL},
-               {"csv", GW_OUTPUT_CSV}};
+               {"csv", GW_OUTPUT_CSV},
+               {"parquet", GW_OUTPUT_PARQUET}};
 
 static const char *const content_types[] = {[GW_OUTPUT_GEOJSON] = GW_GEOJSON_TYPE,
                                             [GW_OUTPUT_GEOJSONL] = "application/x-ndjson",
-                                            [GW_OUTPUT_CSV] = "text/csv; charset=utf-8"};
+                                            [GW_OUTPUT_CSV] = "text/csv; charset=utf-8",
+ [GW_OUTPUT_PARQUET] = "application/vnd.apache.parquet"};
 
 gw_status gw_results_choose(const gw_schema *schema, gw_results *results, gw_error *err)
 {
@@ -27,13 +29,17 @@ gw_status gw_results_choose(const gw_schema *schema, gw_results *results, gw_err
     while (name && i < GW_COUNT_OF(formats) && !gw_text_is(gw_text_of(name), formats[i].name))
         i++;
     if (i == GW_COUNT_OF(formats))
-        return gw_fail(err, GW_ERR_INVALID, "f is '%.60s', expected json, geojsonl or csv", name);
+        return gw_fail(err, GW_ERR_INVALID, "f is '%.60s', expected json, geojsonl, csv or parquet", name);
     results->options.format = formats[i].format;
     const gw_setting *of = request->question.of;
-    const gw_status status = gw_http_read_options(request, schema, err);
+    gw_status status = gw_http_read_options(request, schema, err);
     if (status != GW_OK) return status;
     results->options.columns = of[GW_OPTION_COLUMNS].text;
-    return gw_http_parse_crs(request, "crs", of[GW_OPTION_CRS].text, schema, &results->crs, err);
+    status = gw_http_parse_crs(request, "crs", of[GW_OPTION_CRS].text, schema, &results->crs, err);
+    /* GeoParquet has x first in every CRS. */
+    if (results->options.format == GW_OUTPUT_PARQUET)
+        results->crs.is_north_first = results->crs.has_official_axes = false;
+    return status;
 }
 
 static gw_status name_crs(gw_http_request *request, const gw_http_crs *crs, gw_error *err)

@@ -87,6 +87,18 @@ gw_status gw_output_open_sized(size_t options_size, const gw_schema *schema,
     return gw_output_open(schema, options, output, err);
 }
 
+gw_status gw_type_export_sized(size_t options_size, size_t report_size, gw_type *type,
+                               const char *directory, const gw_export_options *options,
+                               gw_export_report *report, gw_error *err)
+{
+    gw_export_report whole = {0};
+    const gw_status status = GW_FIT(gw_export_options, options, options_size, err)
+                                 ? gw_type_export(type, directory, options, &whole, err)
+                                 : GW_ERR_INVALID;
+    gw_copy_fitted(report, report_size, &whole, sizeof whole);
+    return status;
+}
+
 gw_status gw_view_query_sized(size_t query_size, gw_view *view, const gw_query *query,
                               gw_feature_fn visit, void *ctx, gw_error *err)
 {

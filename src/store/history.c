@@ -25,6 +25,7 @@ typedef struct {
     void *ctx;
     size_t left; /* 0 once the caller has had enough. */
     gw_basis *basis;
+    bool takes_remains; /* Records that are gone are no error. */
 } listing;
 
 static gw_status choose_matches(gw_lane *lane, gw_error *err)
@@ -53,11 +54,13 @@ static gw_status visit_matches(listing *job, const gw_entries *entries, gw_error
             __builtin_prefetch(entries->ids[entry[AHEAD].id].data);
         }
         /* Entries keep a NUL after each id. */
-        gw_feature feature = gw_feature_of(job->output.source, entries->ids[entry->id].data,
-                                           entry->value, entry->time_ms, entry->log_time_ms);
-        status = gw_visibility_project(&job->output, &feature, err);
+        gw_held held = {gw_feature_of(job->output.source, entries->ids[entry->id].data,
+                                           entry->value, entry->time_ms, entry->log_time_ms),
+                        entry->value_size, gw_entry_place(entry)};
+        status = gw_visibility_project(&job->output, &held.feature, err);
+        if (job->output.columns) held.packed_size = job->output.packed.size;
         if (status == GW_OK && gw_stride_ends(&job->stride)) status = gw_task_check(err);
-        if (status == GW_OK) job->left = job->visit(&feature, job->ctx) ? job->left - 1 : 0;
+        if (status == GW_OK) job->left = job->visit(&held.feature, job->ctx) ? job->left - 1 : 0;
     }
     return status;
 }
@@ -72,10 +75,11 @@ static gw_status give_excerpt(listing *job, const gw_entries *entries, gw_error 
 }
 
 /* A span with no start begins with what is left. */
-static gw_status check_held(gw_type *type, const gw_tally *tally, const gw_span *span,
-                            gw_error *err)
+static gw_status check_held(const listing *job, const gw_tally *tally, gw_error *err)
 {
-    const char *name = gw_type_schema(type)->name;
+    if (job->takes_remains) return GW_OK;
+    const gw_span *span = &job->span;
+    const char *name = gw_type_schema(job->type->source)->name;
     if (span->from_ms < GW_TIME_MIN &&
         gw_tally_check_held(tally, name, span->to_ms, span->to_ms, NULL) == GW_OK)
         return GW_OK;
@@ -86,7 +90,7 @@ static gw_status rest_on(listing *job, const gw_tally *tally, gw_error *err)
 {
     gw_type *source = job->type->source;
     gw_basis_include(job->basis, gw_span_basis(source, tally, job->span.from_ms, job->span.to_ms));
-    return check_held(source, tally, &job->span, err);
+    return check_held(job, tally, err);
 }
 
 static gw_status list_in_order(listing *job, gw_error *err)
@@ -117,7 +121,7 @@ static gw_status list_blocks(listing *job, gw_error *err)
     GW_SCOPED(gw_tally_free) gw_tally tally = {0};
     gw_status status = gw_history_begin(history, &db, err);
     if (status == GW_OK) status = gw_tombstones_tally(db, &job->decoder, &tally, err);
-    if (status == GW_OK) status = check_held(job->type->source, &tally, &job->span, err);
+    if (status == GW_OK) status = check_held(job, &tally, err);
     if (status == GW_OK)
         status =
             gw_span_scan(db, &job->decoder, &job->span, &tally, NULL, (gw_update_sink){0}, err);
@@ -191,6 +195,18 @@ gw_status gw_type_scan(gw_type *type, const gw_history_query *query, gw_cells_fn
                        gw_error *err)
 {
     return answer(&(listing){type, .visit_block = visit, .ctx = ctx}, query, err);
+}
+
+gw_status gw_type_list_held(gw_type *type, const gw_history_query *query, gw_feature_fn visit,
+                            void *ctx, gw_error *err)
+{
+    return answer(&(listing){type, .visit = visit, .ctx = ctx, .takes_remains = true}, query, err);
+}
+
+gw_status gw_type_scan_held(gw_type *type, const gw_history_query *query, gw_cells_fn *visit,
+                            void *ctx, gw_error *err)
+{
+    return answer(&(listing){type, .visit_block = visit, .ctx = ctx, .takes_remains = true}, query, err);
 }
 
 static bool count_feature(const gw_feature *feature, void *count)

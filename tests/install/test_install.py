@@ -78,7 +78,7 @@ def test_the_script_runners_are_found(prefix, tmp_path, code):
 def test_the_licences_of_carried_works_are_installed(prefix):
     (notice,) = prefix.glob("share/doc/*/NOTICE.md")
     carried = {path.name.split("-LICENSE")[0] for path in notice.parent.glob("*-LICENSE*")}
-    assert carried == {"ol", "earcut", "pbf", "quickselect", "rbush", "world-atlas"}
+    assert carried == {"ol", "carquet", "earcut", "pbf", "quickselect", "rbush", "world-atlas"}
     assert [name for name in carried - {"ol"} if name not in notice.read_text()] == []
 
 

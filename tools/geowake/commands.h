@@ -16,6 +16,7 @@ command_fn run_put, run_delete, run_clear, run_erase;
 command_fn run_query;
 command_fn run_history, run_track;
 command_fn run_listen;
+command_fn run_export;
 command_fn run_verify, run_backup, run_restore;
 command_fn run_serve, run_fence, run_pipelines, run_monitor, run_attach, run_layer;
 

@@ -134,6 +134,7 @@ static gw_status run_job(job *j, const char *type_name, gw_error *err)
 static void check_usage(const char *command, const job *j)
 {
     check_span(command, &j->from, &j->to);
+    check_format(command, j->output_options.format, j->follow);
     const char *fault = NULL;
     if (!j->fences == !j->near.given)
         fault = "give either --fences TYPE or --near DIST";

@@ -28,6 +28,7 @@ static const struct {
     {"monitor", run_monitor, "sample a Kafka topic for a set time"},
     {"attach", run_attach, "read a GeoMesa topic as a type"},
     {"layer", run_layer, "name a filter and columns of a type as a read-only type"},
+    {"export", run_export, "keep the history as GeoParquet, in a folder for each day"},
     {"verify", run_verify, "check this machine's history for damage"},
     {"backup", run_backup, "copy the store to a new data directory while it runs"},
     {"restore", run_restore, "make a type from a history file, or adopt another machine's"},

@@ -24,14 +24,25 @@ gw_status read_distance(const char *text, void *target, gw_error *err)
 
 static gw_status read_output_format(const char *text, void *target, gw_error *err)
 {
-    return gw_output_format_parse(text, target, err);
+    gw_output_format *format = target;
+    const gw_status status = gw_output_format_parse(text, format, err);
+    if (status != GW_OK || *format != GW_OUTPUT_PARQUET || !isatty(STDOUT_FILENO)) return status;
+    return fail(err, GW_ERR_INVALID,
+                "Parquet is binary, and the output is a terminal: add > FILE.parquet");
 }
 
 option format_option(gw_output_format *format)
 {
     *format = isatty(STDOUT_FILENO) ? GW_OUTPUT_TABLE : GW_OUTPUT_CSV;
     return (option){"format", "FORMAT", read_output_format, format,
-                    "table (on a terminal), csv (elsewhere), geojson or geojsonl"};
+                    "table (on a terminal), csv (elsewhere), geojson, geojsonl or parquet"};
+}
+
+void check_format(const char *command, gw_output_format format, bool follows)
+{
+    if (follows && format == GW_OUTPUT_PARQUET)
+        exit_wrong_usage(command, "a Parquet file needs an end, and --follow has none: use --format "
+                                  "geojsonl, or --into TYPE and then 'geowake export'");
 }
 
 gw_status read_speed(const char *text, void *speed, gw_error *err)

@@ -46,8 +46,8 @@ endforeach()
 
 # A folder's Python tests drive the programs with other people's clients. Those that never
 # import the package are spared the slow Python of a sanitizer build.
-set(drive_only_programs adoption cli crashes faults fence geomesa ingest objects pipelines places
-    streams web windows)
+set(drive_only_programs adoption cli crashes faults fence geomesa ingest objects parquet pipelines
+    places streams web windows)
 foreach(folder ${folders})
     file(GLOB scripts CONFIGURE_DEPENDS ${folder}/test_*.py)
     # A sanitizer build cannot be installed.

@@ -21,9 +21,9 @@ typedef struct {
 } gw_export_report;
 
 /** Brings `directory`, which it makes if need be, up to date with the history. Each file appears
- *  whole or not at all, so after any failure it can be called again. GW_ERR_INVALID if the directory
- *  holds an export of another type or with other authorizations; GW_ERR_UNAVAILABLE if another
- *  export is writing to it, or Kafka cannot be read. `report` may be NULL. */
+ *  whole or not at all, so after any failure it can be called again. GW_ERR_INVALID if the
+ * directory holds an export of another type or with other authorizations; GW_ERR_UNAVAILABLE if
+ * another export is writing to it, or Kafka cannot be read. `report` may be NULL. */
 GW_API gw_status gw_type_export(gw_type *type, const char *directory,
                                 const gw_export_options *options, gw_export_report *report,
                                 gw_error *err);

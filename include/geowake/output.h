@@ -10,10 +10,10 @@ typedef struct gw_output gw_output;
 
 typedef enum {
     GW_OUTPUT_CSV,
-    GW_OUTPUT_TABLE,   /**< For people: aligned, with control characters escaped. */
-    GW_OUTPUT_GEOJSON, /**< One FeatureCollection. */
+    GW_OUTPUT_TABLE,    /**< For people: aligned, with control characters escaped. */
+    GW_OUTPUT_GEOJSON,  /**< One FeatureCollection. */
     GW_OUTPUT_GEOJSONL, /**< One Feature on each line. */
-    GW_OUTPUT_PARQUET /**< GeoParquet 1.1. It is binary, and can be read only once finished. */
+    GW_OUTPUT_PARQUET   /**< GeoParquet 1.1. It is binary, and can be read only once finished. */
 } gw_output_format;
 
 /** Reads `csv`, `table`, `geojson`, `geojsonl` or `parquet`. */
@@ -43,8 +43,8 @@ typedef struct {
     bool without_id; /**< For groups, whose ids mean nothing. */
     gw_sink_fn sink; /**< NULL: standard output. */
     void *sink_ctx;
-    /** What the features rest on, for GeoJSON, Parquet and Arrow to say. It is read as they are written and
-     *  when the output is finished. May be NULL. */
+    /** What the features rest on, for GeoJSON, Parquet and Arrow to say. It is read as they are
+     * written and when the output is finished. May be NULL. */
     const gw_basis *basis;
     bool with_log_time; /**< Adds gw_feature_log_time as the column `KafkaLogTime`. */
 } gw_output_options;

@@ -3,10 +3,8 @@
 #include "parquet/output.h"
 
 static const gw_output_writer *const writers[] = {
-    [GW_OUTPUT_CSV] = &gw_csv_output,
-    [GW_OUTPUT_TABLE] = &gw_table_output,
-    [GW_OUTPUT_GEOJSON] = &gw_geojson_output,
-    [GW_OUTPUT_GEOJSONL] = &gw_geojsonl_output,
+    [GW_OUTPUT_CSV] = &gw_csv_output,         [GW_OUTPUT_TABLE] = &gw_table_output,
+    [GW_OUTPUT_GEOJSON] = &gw_geojson_output, [GW_OUTPUT_GEOJSONL] = &gw_geojsonl_output,
     [GW_OUTPUT_PARQUET] = &gw_parquet_output,
 };
 

@@ -245,8 +245,7 @@ bool gw_table_seal(gw_table *table)
     for (size_t i = 0; (vector = vector_at(table, i)); i++) {
         if (vector->null_count) gw_extend_bits(&vector->validity, vector->length);
         if (vector->kind == GW_BOOLEAN) gw_extend_bits(&vector->data, vector->length);
-        if (vector->validity.failed || vector->offsets.failed || vector->data.failed)
-            return false;
+        if (vector->validity.failed || vector->offsets.failed || vector->data.failed) return false;
     }
     return true;
 }

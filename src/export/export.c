@@ -16,7 +16,7 @@ enum { DAY_MS = 86400000, DATE_SIZE = 10, MOST_KEY_SIZE = 64 };
 
 typedef struct {
     int64_t start_ms;
-    gw_stamp stored;  /* What its files hold. */
+    gw_stamp stored;   /* What its files hold. */
     int64_t next_part; /* 0 if it has no file. */
     gw_digest held;    /* What the history holds, */
     uint64_t fresh;    /* and how much of that came after the files. */
@@ -200,7 +200,8 @@ static gw_status remove_day(exporting *e, const day *d, gw_error *err)
     if (status != GW_OK) return status;
     e->report->days_removed += d->next_part > 0;
     /* The folder stays if it holds other people's files. */
-    return gw_sync_entry(rmdir(folder.text) == 0 ? folder.text : path_of_part(&folder, 0).text, err);
+    return gw_sync_entry(rmdir(folder.text) == 0 ? folder.text : path_of_part(&folder, 0).text,
+                         err);
 }
 
 /* The draft becomes that part, and the day's last. */
@@ -217,9 +218,12 @@ static gw_status publish(exporting *e, const day *d, int64_t number, gw_error *e
 static gw_status write_day(exporting *e, const day *d, bool replaces, gw_error *err)
 {
     static const gw_stamp nothing;
-    gw_part_job job = {e->type,     e->schema,
-                       e->origin,   d->start_ms,
-                       d->start_ms + DAY_MS - 1, .after = replaces ? &nothing : &d->stored};
+    gw_part_job job = {e->type,
+                       e->schema,
+                       e->origin,
+                       d->start_ms,
+                       d->start_ms + DAY_MS - 1,
+                       .after = replaces ? &nothing : &d->stored};
     gw_status status = gw_part_write(&job, e->draft.text, err);
     if (status == GW_OK) status = refuse_stale(e, &job.basis, err);
     /* Pruning or thinning may have reached the day since the survey. */
@@ -289,14 +293,14 @@ gw_status gw_type_export(gw_type *type, const char *directory, const gw_export_o
     if (!listing) return gw_fail_errno(err, "open the directory", directory);
     const gw_schema *schema = gw_type_schema(type);
     exporting e = {.type = type,
-                .schema = schema,
-                .origin = gw_provenance_of(schema, gw_store_authorizations(type->store)),
-                .directory = directory,
-                .draft = gw_file_path_of("%s/.geowake-draft", directory),
-                .from_ms = start_of_day(from_ms),
-                .to_ms = start_of_day(to_ms) + DAY_MS - 1,
-                .mutex = PTHREAD_MUTEX_INITIALIZER,
-                .report = report};
+                   .schema = schema,
+                   .origin = gw_provenance_of(schema, gw_store_authorizations(type->store)),
+                   .directory = directory,
+                   .draft = gw_file_path_of("%s/.geowake-draft", directory),
+                   .from_ms = start_of_day(from_ms),
+                   .to_ms = start_of_day(to_ms) + DAY_MS - 1,
+                   .mutex = PTHREAD_MUTEX_INITIALIZER,
+                   .report = report};
     choose_key(&e);
     status = update_directory(&e, listing, err);
     closedir(listing);

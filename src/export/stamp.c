@@ -57,7 +57,8 @@ static bool read_number(const gw_json *json, uint64_t *number)
     return json && json->kind == GW_JSON_NUMBER && gw_integer_parse(json->text, (int64_t *)number);
 }
 
-static gw_status add_json(gw_stamp *stamp, const gw_json *json, gw_provenance *origin, gw_error *err)
+static gw_status add_json(gw_stamp *stamp, const gw_json *json, gw_provenance *origin,
+                          gw_error *err)
 {
     gw_digest digest;
     const gw_json *ends = gw_json_get(json, "ends");

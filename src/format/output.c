@@ -89,7 +89,8 @@ static gw_status choose_columns(gw_output *output, const gw_output_options *opti
     output->columns =
         gw_arena_alloc(output->arena, (1 + count + EXTRA_COLUMNS) * sizeof *output->columns);
     const char *time = options->with_time ? gw_output_unused_name(output, "time") : NULL;
-    const char *distance = options->with_distance ? gw_output_unused_name(output, "distance") : NULL;
+    const char *distance =
+        options->with_distance ? gw_output_unused_name(output, "distance") : NULL;
     gw_output_column extras[EXTRA_COLUMNS] = {
         {.name = time, .kind = GW_DATE, .value = &output->time},
         {.name = distance, .kind = GW_DOUBLE, .value = &output->distance},

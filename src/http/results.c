@@ -19,7 +19,7 @@ static const struct {
 static const char *const content_types[] = {[GW_OUTPUT_GEOJSON] = GW_GEOJSON_TYPE,
                                             [GW_OUTPUT_GEOJSONL] = "application/x-ndjson",
                                             [GW_OUTPUT_CSV] = "text/csv; charset=utf-8",
- [GW_OUTPUT_PARQUET] = "application/vnd.apache.parquet"};
+                                            [GW_OUTPUT_PARQUET] = "application/vnd.apache.parquet"};
 
 gw_status gw_results_choose(const gw_schema *schema, gw_results *results, gw_error *err)
 {
@@ -29,7 +29,8 @@ gw_status gw_results_choose(const gw_schema *schema, gw_results *results, gw_err
     while (name && i < GW_COUNT_OF(formats) && !gw_text_is(gw_text_of(name), formats[i].name))
         i++;
     if (i == GW_COUNT_OF(formats))
-        return gw_fail(err, GW_ERR_INVALID, "f is '%.60s', expected json, geojsonl, csv or parquet", name);
+        return gw_fail(err, GW_ERR_INVALID, "f is '%.60s', expected json, geojsonl, csv or parquet",
+                       name);
     results->options.format = formats[i].format;
     const gw_setting *of = request->question.of;
     gw_status status = gw_http_read_options(request, schema, err);

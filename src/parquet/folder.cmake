@@ -13,6 +13,6 @@ add_custom_command(OUTPUT ${carquet_files} VERBATIM
         -DGENERATOR=${CMAKE_GENERATOR} -DMAKE=${CMAKE_MAKE_PROGRAM}
         -P ${CMAKE_CURRENT_LIST_DIR}/get_carquet.cmake)
 target_sources(layer_parquet PRIVATE ${carquet}/include/carquet/carquet.h)
-target_include_directories(layer_parquet SYSTEM PRIVATE ${carquet}/include)
+target_include_directories(layer_parquet SYSTEM PUBLIC ${carquet}/include)
 target_link_libraries(layer_parquet PUBLIC ${carquet}/libcarquet.a
     PkgConfig::LZ4 ZLIB::ZLIB PkgConfig::LIBRARIES m)

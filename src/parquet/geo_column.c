@@ -71,8 +71,8 @@ static void add_covering(gw_buffer *json, const char *name)
 {
     gw_buffer_add_string(json, ",\"covering\":{\"bbox\":");
     for (size_t i = 0; i < GW_BOX_EDGES; i++)
-        gw_buffer_printf(json, "%c\"%s\":[\"%s\",\"%s\"]", i ? ',' : '{', gw_box_edge_names[i], name,
-                         gw_box_edge_names[i]);
+        gw_buffer_printf(json, "%c\"%s\":[\"%s\",\"%s\"]", i ? ',' : '{', gw_box_edge_names[i],
+                         name, gw_box_edge_names[i]);
     gw_buffer_add_string(json, "}}");
 }
 

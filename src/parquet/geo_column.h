@@ -13,7 +13,7 @@ extern const char *const gw_box_edge_names[GW_BOX_EDGES];
 typedef struct {
     const char *name;
     gw_value *value; /* In the current row. */
-    uint32_t types; /* A bit for each type that it has had, in 2-D and with Z. */
+    uint32_t types;  /* A bit for each type that it has had, in 2-D and with Z. */
     bool has_m;
     gw_box bounds;
 } gw_geo_column;

@@ -192,7 +192,7 @@ static void open_writer(parquet *p)
     if (!check(output, error.code) || !check_memory(output, p->writer)) return;
     int32_t leaf = 0;
     for (size_t i = 0; i < output->column_count; i++) {
-        check(output, choose_encoding(p, leaf, output->columns[i].kind));
+        if (!check(output, choose_encoding(p, leaf, output->columns[i].kind))) return;
         leaf += output->columns[i].kind == GW_MAP ? 2 : 1;
     }
 }

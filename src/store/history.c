@@ -55,7 +55,7 @@ static gw_status visit_matches(listing *job, const gw_entries *entries, gw_error
         }
         /* Entries keep a NUL after each id. */
         gw_held held = {gw_feature_of(job->output.source, entries->ids[entry->id].data,
-                                           entry->value, entry->time_ms, entry->log_time_ms),
+                                      entry->value, entry->time_ms, entry->log_time_ms),
                         entry->value_size, gw_entry_place(entry)};
         status = gw_visibility_project(&job->output, &held.feature, err);
         if (job->output.columns) held.packed_size = job->output.packed.size;
@@ -206,7 +206,8 @@ gw_status gw_type_list_held(gw_type *type, const gw_history_query *query, gw_fea
 gw_status gw_type_scan_held(gw_type *type, const gw_history_query *query, gw_cells_fn *visit,
                             void *ctx, gw_error *err)
 {
-    return answer(&(listing){type, .visit_block = visit, .ctx = ctx, .takes_remains = true}, query, err);
+    return answer(&(listing){type, .visit_block = visit, .ctx = ctx, .takes_remains = true}, query,
+                  err);
 }
 
 static bool count_feature(const gw_feature *feature, void *count)

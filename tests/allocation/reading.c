@@ -1,6 +1,10 @@
 #include "allocation/trial.h"
+#include "base/files.h"
 
 #include <geowake/serving.h>
+
+#include <carquet/carquet.h>
+#include <stdlib.h>
 
 static const int64_t MIDWAY_MS = 4 * 60000, END_MS = 10 * 60000;
 
@@ -140,6 +144,48 @@ Test(reading, the_history)
 {
     make_fleet(false);
     run_trials((trial){.work = read_history});
+}
+
+/* carquet loses a few bytes if it runs out of memory while it sets a writer up, so it is spared. */
+void *unfailing_realloc(void *memory, size_t size) __asm__("__real_realloc");
+
+static void *reallocate(void *memory, size_t size, void *ctx)
+{
+    (void)ctx;
+    return unfailing_realloc(memory, size);
+}
+
+static void *allocate(size_t size, void *ctx)
+{
+    return reallocate(NULL, size, ctx);
+}
+
+static void release(void *memory, void *ctx)
+{
+    (void)ctx;
+    free(memory);
+}
+
+static const char *lake;
+
+static gw_status export_ships(gw_store *store, FILE *answer)
+{
+    gw_type *type;
+    gw_export_report first, second;
+    TRY(gw_store_open_type(store, "ships", &type, &failure));
+    gw_remove_tree(lake);
+    TRY(gw_type_export(type, lake, NULL, &first, &failure));
+    TRY(gw_type_export(type, lake, NULL, &second, &failure));
+    fprintf(answer, "%d %d\n", (int)first.rows, (int)second.days_unchanged);
+    return GW_OK;
+}
+
+Test(reading, an_export)
+{
+    make_fleet(false);
+    carquet_set_allocator(&(carquet_allocator_t){allocate, reallocate, release, NULL});
+    lake = scratch_path("lake");
+    run_trials((trial){.work = export_ships});
 }
 
 static gw_status apply_filter(gw_type *type, const gw_filter *filter, FILE *answer)

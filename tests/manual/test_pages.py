@@ -28,6 +28,7 @@ GIVEN = {
     "docs/history.md": ["geowake ingest ships ais.csv"],
     "docs/thinning.md": ["geowake ingest ships ais.csv"],
     "docs/events.md": [],
+    "docs/parquet.md": ["geowake ingest ships ais.csv"],
     "docs/commands.md": ["geowake ingest buses ais.csv", "geowake ingest districts ports.geojson"],
 }
 

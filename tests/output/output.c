@@ -239,6 +239,30 @@ Test(output, a_full_disk_is_a_failure)
     fclose(full);
 }
 
+Test(output, parquet_is_sent_a_row_group_at_a_time)
+{
+    enum { SIZE = 1 << 20, ROWS = 17 };
+    static char noise[SIZE + 1];
+    for (uint32_t i = 0, random = 1; i < SIZE; i++)
+        noise[i] = (char)('0' + ((random = random * 1664525 + 1013904223) >> 26));
+    ASSERT_OK(open_output("s:String", (gw_output_options){.format = GW_OUTPUT_PARQUET}));
+    const gw_feature *feature = FEATURE("a", noise);
+    for (int i = 0; i < ROWS; i++)
+        ASSERT_OK(gw_output_add(output, feature, &failure));
+    cr_assert_gt(sent.size, SIZE / 2);
+    ASSERT_OK(gw_output_finish(output, &failure));
+    cr_assert_lt(largest_piece, SIZE / 4);
+    cr_assert_arr_eq(sent.data + sent.size - 4, "PAR1", 4);
+    ASSERT_FAILS(gw_output_add(output, feature, &failure), GW_ERR_INVALID, "is finished");
+
+    FILE *full = fopen("/dev/full", "w");
+    ASSERT_OK(open_output("s:String", (gw_output_options){GW_OUTPUT_PARQUET, .sink = gw_file_sink,
+                                                          .sink_ctx = full}));
+    ADD("a", noise);
+    ASSERT_FAILS(gw_output_finish(output, &failure), GW_ERR_IO, "No space left");
+    fclose(full);
+}
+
 Test(output, a_feature_prints_on_one_line)
 {
     ASSERT_OK(open_output("name:String,age:Int,geom:Point", (gw_output_options){0}));

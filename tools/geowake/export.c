@@ -45,8 +45,9 @@ int run_export(int argc, char **argv)
         .arguments = "TYPE DIR",
         .least = 2,
         .most = 2,
-        .about = "Writes the history to DIR as GeoParquet, in a folder for each day. Run it again,\n"
-                 "and it writes only the days that are new or have changed.",
+        .about =
+            "Writes the history to DIR as GeoParquet, in a folder for each day. Run it again,\n"
+            "and it writes only the days that are new or have changed.",
         .example = "geowake export ships lake/ships --from -7d",
         .options = options};
     const command_line line = parse_command_line(&how, argc, argv);

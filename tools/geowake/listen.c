@@ -264,7 +264,8 @@ static gw_status read_format(const char *text, void *geojson, gw_error *err)
     *(bool *)geojson = strcmp(text, "geojsonl") == 0;
     if (*(bool *)geojson || strcmp(text, "text") == 0) return GW_OK;
     return fail(err, GW_ERR_INVALID, "expected text or geojsonl, found '%s'%s", text,
-                strcmp(text, "parquet") ? "" : ", which needs an end: 'history' and 'export' write it");
+                strcmp(text, "parquet") ? ""
+                                        : ", which needs an end: 'history' and 'export' write it");
 }
 
 int run_listen(int argc, char **argv)

@@ -41,8 +41,9 @@ option format_option(gw_output_format *format)
 void check_format(const char *command, gw_output_format format, bool follows)
 {
     if (follows && format == GW_OUTPUT_PARQUET)
-        exit_wrong_usage(command, "a Parquet file needs an end, and --follow has none: use --format "
-                                  "geojsonl, or --into TYPE and then 'geowake export'");
+        exit_wrong_usage(command,
+                         "a Parquet file needs an end, and --follow has none: use --format "
+                         "geojsonl, or --into TYPE and then 'geowake export'");
 }
 
 gw_status read_speed(const char *text, void *speed, gw_error *err)

@@ -16,3 +16,5 @@ target_sources(layer_parquet PRIVATE ${carquet}/include/carquet/carquet.h)
 target_include_directories(layer_parquet SYSTEM PUBLIC ${carquet}/include)
 target_link_libraries(layer_parquet PUBLIC ${carquet}/libcarquet.a
     PkgConfig::LZ4 ZLIB::ZLIB PkgConfig::LIBRARIES m)
+install(FILES ${PROJECT_BINARY_DIR}/vendor/carquet-LICENSE.txt DESTINATION geowake
+    COMPONENT python EXCLUDE_FROM_ALL)

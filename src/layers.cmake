@@ -26,12 +26,15 @@ layer(ingest base geo feature wire format store)
 layer(arrow base geo feature format column ingest wire/update.h view/groups.h store/writer.h)
 layer(parquet base geo feature format column arrow)
 layer(fence base geo leg feature wire filter)
-layer(analysis base geo feature filter aggregate view store arrow parquet fence)
+layer(movement base geo feature leg wire filter aggregate fence)
+layer(analysis base geo feature leg wire column filter aggregate view store arrow parquet fence
+    movement)
 layer(export base geo feature column store parquet)
 layer(sized base)
 
 shared_library(jobs geowake-jobs)
-layer(pipeline base geo leg feature wire format filter aggregate ingest fence ${pipeline_private})
+layer(pipeline base geo leg feature wire format filter aggregate ingest fence movement
+    analysis ${pipeline_private})
 layer(erase base feature wire segments log history store fence pipeline)
 
 shared_library(server geowake-server)

@@ -267,7 +267,8 @@ static gw_status update_directory(exporting *e, DIR *listing, gw_error *err)
     const gw_history_query query = {&e->from_ms, &e->to_ms, .basis = &e->report->basis,
                                     .corrected = true};
     gw_status status = read_days(e, listing, err);
-    if (status == GW_OK) status = gw_type_scan_held(e->type, &query, survey_block, e, err);
+    if (status == GW_OK)
+        status = gw_type_scan_part(e->type, &query, &(gw_scan_part){0}, survey_block, e, err);
     if (status == GW_OK) status = refuse_stale(e, query.basis, err);
     for (size_t i = 0; status == GW_OK && i < e->day_count; i++)
         status = update_day(e, &e->days[i], err);

@@ -25,6 +25,7 @@ typedef struct {
     void *ctx;
     size_t left; /* 0 once the caller has had enough. */
     gw_basis *basis;
+    gw_scan_part *part; /* May be NULL. */
     bool takes_remains; /* Records that are gone are no error. */
 } listing;
 
@@ -77,7 +78,7 @@ static gw_status give_excerpt(listing *job, const gw_entries *entries, gw_error 
 /* A span with no start begins with what is left. */
 static gw_status check_held(const listing *job, const gw_tally *tally, gw_error *err)
 {
-    if (job->takes_remains) return GW_OK;
+    if (job->takes_remains || job->part) return GW_OK;
     const gw_span *span = &job->span;
     const char *name = gw_type_schema(job->type->source)->name;
     if (span->from_ms < GW_TIME_MIN &&
@@ -121,10 +122,18 @@ static gw_status list_blocks(listing *job, gw_error *err)
     GW_SCOPED(gw_tally_free) gw_tally tally = {0};
     gw_status status = gw_history_begin(history, &db, err);
     if (status == GW_OK) status = gw_tombstones_tally(db, &job->decoder, &tally, err);
+    gw_scan_part *part = job->part;
+    const gw_probe of_ids =
+        part ? (gw_probe){.ids = part->ids, .id_count = part->id_count} : (gw_probe){0};
+    if (of_ids.id_count && job->span.probe->all) job->span.probe = &of_ids;
+    if (status == GW_OK && part && part->least)
+        part->ahead = gw_span_shorten(db, &job->span, part->least, part->most);
+    if (part) part->until_ms = job->span.to_ms;
     if (status == GW_OK) status = check_held(job, &tally, err);
     if (status == GW_OK)
         status =
             gw_span_scan(db, &job->decoder, &job->span, &tally, NULL, (gw_update_sink){0}, err);
+    job->span.probe = NULL;
     status = gw_history_end(history, db, status, err);
     return status == GW_OK ? rest_on(job, &tally, err) : status;
 }
@@ -203,11 +212,10 @@ gw_status gw_type_list_held(gw_type *type, const gw_history_query *query, gw_fea
     return answer(&(listing){type, .visit = visit, .ctx = ctx, .takes_remains = true}, query, err);
 }
 
-gw_status gw_type_scan_held(gw_type *type, const gw_history_query *query, gw_cells_fn *visit,
-                            void *ctx, gw_error *err)
+gw_status gw_type_scan_part(gw_type *type, const gw_history_query *query, gw_scan_part *part,
+                            gw_cells_fn *visit, void *ctx, gw_error *err)
 {
-    return answer(&(listing){type, .visit_block = visit, .ctx = ctx, .takes_remains = true}, query,
-                  err);
+    return answer(&(listing){type, .visit_block = visit, .ctx = ctx, .part = part}, query, err);
 }
 
 static bool count_feature(const gw_feature *feature, void *count)

@@ -90,8 +90,8 @@ void gw_doubt_weigh(lane *work, mover *m, const gw_leg *legs, size_t count)
     const gw_movement *engine = work->engine;
     for (const gw_leg *leg = legs; m->sure_ms == INT64_MAX && leg < legs + count; leg++) {
         m->doubt.legs += m->doubt.legs < LEGS_TO_BE_SURE;
-        if (m->doubt.legs == LEGS_TO_BE_SURE && (!engine->marks_stops ||
-                                                 narrows_to_one(engine, &m->doubt, leg->to.point)))
+        if (m->doubt.legs == LEGS_TO_BE_SURE &&
+            (!engine->marks_stops || narrows_to_one(engine, &m->doubt, leg->to.point)))
             m->sure_ms = leg->to.time_ms;
     }
     work->has_failed |= m->doubt.anchors.failed;

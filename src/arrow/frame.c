@@ -46,13 +46,18 @@ void gw_frame_free(gw_frame *frame)
     gw_arena_free(frame->arena);
 }
 
-bool gw_frame_next(gw_frame *frame, gw_frame_row *row)
+bool gw_frame_advance(const gw_frame *frame, gw_frame_row *row)
 {
-    gw_arena_reset(frame->job->mapping.arena);
     row->row += row->number++ > 0;
     for (; row->batch < frame->batch_count; row->batch++, row->row = 0)
         if (row->row < frame->batches[row->batch].length) return true;
     return false;
+}
+
+bool gw_frame_next(gw_frame *frame, gw_frame_row *row)
+{
+    gw_arena_reset(frame->job->mapping.arena);
+    return gw_frame_advance(frame, row);
 }
 
 gw_status gw_frame_blame(const gw_frame_row *row, const char *column, gw_status status,
@@ -65,15 +70,23 @@ gw_status gw_frame_blame(const gw_frame_row *row, const char *column, gw_status 
     return status;
 }
 
+gw_status gw_frame_cell(const gw_frame *frame, const gw_frame_column *column,
+                        const gw_frame_row *row, gw_arena *arena, gw_value *value, gw_error *err)
+{
+    const struct ArrowArray *batch = &frame->batches[row->batch];
+    const gw_status status =
+        gw_arrow_column_read(&column->source, batch->children[column - frame->columns],
+                             batch->offset + row->row, arena, value, err);
+    return gw_frame_blame(row, column->source.name, status, err);
+}
+
 gw_status gw_frame_value(gw_frame *frame, const gw_frame_column *column, const gw_frame_row *row,
                          gw_value *value, gw_error *err)
 {
-    const struct ArrowArray *batch = &frame->batches[row->batch];
     gw_arena *arena = frame->job->mapping.arena;
-    gw_status status =
-        gw_arrow_column_read(&column->source, batch->children[column - frame->columns],
-                             batch->offset + row->row, arena, value, err);
-    if (status == GW_OK && value->kind == GW_BYTES &&
+    gw_status status = gw_frame_cell(frame, column, row, arena, value, err);
+    if (status != GW_OK) return status;
+    if (value->kind == GW_BYTES &&
         frame->job->survey.columns[column->column].ranks[GW_ROLE_GEOMETRY] &&
         gw_geometry_check(&(gw_geometry){.wkb = value->bytes}, NULL, NULL) == GW_OK &&
         !frame->job->targets[column->column].attribute)

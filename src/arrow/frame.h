@@ -38,6 +38,11 @@ typedef struct {
     uint64_t number; /* In the whole frame, from 1; 0 before the first row. */
 } gw_frame_row;
 
+/* These two need no `job`, but columns whose `source` is open. The first is false at the end. */
+bool gw_frame_advance(const gw_frame *frame, gw_frame_row *row);
+gw_status gw_frame_cell(const gw_frame *frame, const gw_frame_column *column,
+                        const gw_frame_row *row, gw_arena *arena, gw_value *value, gw_error *err);
+
 /* Moves to the next row, and drops the values of the last. False at the end. */
 bool gw_frame_next(gw_frame *frame, gw_frame_row *row);
 

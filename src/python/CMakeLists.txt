@@ -16,4 +16,10 @@ foreach(module ${modules})
     configure_file(geowake/${module} ${package}/${module} COPYONLY)
 endforeach()
 
+# A pipeline's scripts look for their runners beside the module.
+set(runners ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/geowake-runners)
+file(CREATE_LINK ${runners} ${package}/geowake-runners SYMBOLIC)
+
 install(TARGETS python_module DESTINATION geowake COMPONENT python EXCLUDE_FROM_ALL)
+install(DIRECTORY ${runners} DESTINATION geowake USE_SOURCE_PERMISSIONS
+    COMPONENT python EXCLUDE_FROM_ALL)

@@ -31,11 +31,6 @@ static gw_status finish_table(void *ctx, gw_error *err)
     return gw_table_finish(((reading *)ctx)->table, err);
 }
 
-static void close_table(void *table)
-{
-    gw_table_free(table);
-}
-
 /* `settings` are names and values in turn, each with a NUL after it. */
 static gw_status make_question(int kind, const char *settings, size_t size, gw_question **question,
                                gw_error *err)
@@ -84,7 +79,7 @@ PyObject *native_ask(PyObject *Py_UNUSED(module), PyObject *arguments)
     const gw_schema *schema = type ? gw_type_schema(type) : gw_view_schema(asked);
     return Py_BuildValue("NsN",
                          answer.is_count ? PyLong_FromUnsignedLongLong(answer.count)
-                                         : native_wrap_memory(job.table, close_table),
+                                         : native_wrap_table(job.table),
                          job.geometry, native_basis_of(answer.basis, schema->name));
 }
 

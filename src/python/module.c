@@ -106,18 +106,81 @@ int native_to_duration(PyObject *text, void *duration_ms)
     return parse(text, gw_duration_parse, duration_ms);
 }
 
+int native_to_given_duration(PyObject *text, void *time)
+{
+    native_time *parsed = time;
+    *parsed = (native_time){.given = text == Py_None ? NULL : &parsed->ms};
+    return native_to_duration(text, &parsed->ms);
+}
+
+int native_to_limit(PyObject *text, void *time)
+{
+    if (!PyUnicode_Check(text) || PyUnicode_CompareWithASCIIString(text, "never") != 0)
+        return native_to_given_duration(text, time);
+    native_time *parsed = time;
+    *parsed = (native_time){.given = &parsed->ms};
+    return true;
+}
+
+int native_to_distance(PyObject *object, void *metres)
+{
+    const char *text = NULL;
+    gw_error err;
+    if (!PyArg_Parse(object, "z", &text)) return false;
+    if (!text || gw_distance_parse(text, metres, &err) == GW_OK) return true;
+    native_raise(&err);
+    return false;
+}
+
+const char **native_split(const char *joined, size_t size, size_t *count)
+{
+    *count = 0;
+    for (size_t i = 0; i < size; i++)
+        *count += !joined[i];
+    const char **texts = (const char **)PyMem_Calloc(*count + 1, sizeof *texts);
+    if (!texts) PyErr_NoMemory();
+    for (size_t i = 0; texts && i < *count; joined += strlen(joined) + 1)
+        texts[i++] = joined;
+    return texts;
+}
+
 #define METHOD(name)                                                                               \
     {                                                                                              \
 #name, native_##name, METH_VARARGS, NULL                                                   \
     }
 
-static PyMethodDef methods[] = {METHOD(open_store), METHOD(take_notices), METHOD(type_names),
-                                METHOD(open_type),  METHOD(create_type),  METHOD(describe),
-                                METHOD(drop),       METHOD(write),        METHOD(remove),
-                                METHOD(erase),      METHOD(open_view),    METHOD(sync),
-                                METHOD(ask),        METHOD(options),      METHOD(rows),
-                                METHOD(export),     METHOD(subscribe),    METHOD(read_events),
-                                METHOD(follow),     METHOD(basis),        {0}};
+static PyMethodDef methods[] = {METHOD(open_store),
+                                METHOD(take_notices),
+                                METHOD(type_names),
+                                METHOD(open_type),
+                                METHOD(create_type),
+                                METHOD(describe),
+                                METHOD(drop),
+                                METHOD(write),
+                                METHOD(remove),
+                                METHOD(erase),
+                                METHOD(open_view),
+                                METHOD(sync),
+                                METHOD(ask),
+                                METHOD(options),
+                                METHOD(rows),
+                                METHOD(export),
+                                METHOD(subscribe),
+                                METHOD(read_events),
+                                METHOD(follow),
+                                METHOD(basis),
+                                METHOD(alter),
+                                METHOD(create_layer),
+                                METHOD(ingest),
+                                METHOD(fence),
+                                METHOD(head),
+                                METHOD(start_pipelines),
+                                METHOD(stop_pipelines),
+                                METHOD(await_pipelines),
+                                METHOD(describe_pipelines),
+                                METHOD(monitor),
+                                METHOD(write_topic),
+                                {0}};
 
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "geowake._native", .m_size = -1,
                                  .m_methods = methods};

@@ -8,6 +8,7 @@
 
 #include "base/buffer.h"
 #include "base/task.h"
+#include "rows.h"
 
 #include <geowake/geowake.h>
 
@@ -18,6 +19,9 @@ native_fn native_create_type, native_describe, native_drop;
 native_fn native_write, native_remove, native_erase;
 native_fn native_open_view, native_sync, native_ask, native_options, native_rows, native_export;
 native_fn native_subscribe, native_read_events, native_follow, native_basis;
+native_fn native_alter, native_create_layer, native_ingest, native_fence, native_head;
+native_fn native_start_pipelines, native_stop_pipelines, native_await_pipelines;
+native_fn native_describe_pipelines, native_monitor, native_write_topic;
 
 PyObject *native_basis_of(gw_basis basis, const char *type_name);
 
@@ -25,11 +29,20 @@ PyObject *native_basis_of(gw_basis basis, const char *type_name);
 void native_add_text(const char *text, void *buffer);
 PyObject *native_list_of(const gw_buffer *texts);
 
+/* The strings in `joined`, each of which ends with a NUL. Free the array with PyMem_Free. NULL
+ * with an exception set. */
+const char **native_split(const char *joined, size_t size, size_t *count);
+
 /* Takes `object`, and keeps `parent` (which may be NULL) alive until it has been closed. */
 PyObject *native_wrap(void *object, void (*close)(void *), PyObject *parent);
 
 /* The same for what has no threads, files or sockets, and so still works after a fork. */
 PyObject *native_wrap_memory(void *object, void (*close)(void *));
+
+PyObject *native_wrap_table(gw_table *table);
+
+/* Frees the results. Gives their finished table, or raises if `status` is a failure. */
+PyObject *native_take_results(native_results *results, gw_status status, const gw_error *err);
 
 /* The object in a capsule; and that in a call's only argument. NULL with an exception set. */
 void *native_object(PyObject *capsule);
@@ -72,7 +85,7 @@ void native_watch(native_call *call);
 
 bool native_should_stop(native_call *call);
 
-/* A time that may be absent. `given` points at `ms`, or is NULL. */
+/* A time or duration that may be absent. `given` points at `ms`, or is NULL. */
 typedef struct {
     int64_t ms;
     const int64_t *given;
@@ -81,5 +94,8 @@ typedef struct {
 /* These are "O&" converters, and take None. */
 int native_to_time(PyObject *text, void *time);
 int native_to_duration(PyObject *text, void *duration_ms);
+int native_to_given_duration(PyObject *text, void *time);
+int native_to_limit(PyObject *text, void *time); /* The same, and `never` is 0. */
+int native_to_distance(PyObject *object, void *metres);
 
 #endif

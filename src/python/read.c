@@ -80,6 +80,24 @@ PyObject *native_basis(PyObject *Py_UNUSED(module), PyObject *arguments)
     return view ? native_basis_of(gw_view_basis(view), gw_view_schema(view)->name) : NULL;
 }
 
+static void close_table(void *table)
+{
+    gw_table_free(table);
+}
+
+PyObject *native_wrap_table(gw_table *table)
+{
+    return native_wrap_memory(table, close_table);
+}
+
+PyObject *native_take_results(native_results *results, gw_status status, const gw_error *err)
+{
+    gw_table *table = status == GW_OK ? results->table : NULL;
+    if (table) results->table = NULL;
+    native_results_free(results);
+    return table ? native_wrap_table(table) : native_raise(err);
+}
+
 PyObject *native_rows(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
     const gw_table *table = native_only_argument(arguments);

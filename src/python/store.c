@@ -145,3 +145,45 @@ PyObject *native_drop(PyObject *Py_UNUSED(module), PyObject *arguments)
     native_call call = native_begin(NULL);
     return native_finish(&call, gw_type_drop(type, &err), &err);
 }
+
+PyObject *native_alter(PyObject *Py_UNUSED(module), PyObject *arguments)
+{
+    PyObject *handle, *events;
+    gw_alteration change = {0};
+    native_time expiry, retention, thin_after, keep_every;
+    if (!PyArg_ParseTuple(arguments, "OzzO&O&O&O&O", &handle, &change.add, &change.widen,
+                          native_to_limit, &expiry, native_to_limit, &retention, native_to_limit,
+                          &thin_after, native_to_limit, &keep_every, &events))
+        return NULL;
+    gw_type *type = native_object(handle);
+    if (!type) return NULL;
+    const bool of_events = events == Py_True;
+    change.expiry_ms = expiry.given;
+    change.retention_ms = retention.given;
+    change.thin_after_ms = thin_after.given;
+    change.keep_every_ms = keep_every.given;
+    change.of_events = events == Py_None ? NULL : &of_events;
+    gw_error err;
+    native_call call = native_begin(NULL);
+    return native_finish(&call, gw_type_alter(type, &change, &err), &err);
+}
+
+PyObject *native_create_layer(PyObject *Py_UNUSED(module), PyObject *arguments)
+{
+    PyObject *handle;
+    gw_layer_options options = {0};
+    const char *joined;
+    Py_ssize_t size;
+    if (!PyArg_ParseTuple(arguments, "Oszs#", &handle, &options.name, &options.filter, &joined,
+                          &size))
+        return NULL;
+    gw_type *type = native_object(handle);
+    const char **columns = type ? native_split(joined, (size_t)size, &options.column_count) : NULL;
+    if (!columns) return NULL;
+    options.columns = columns;
+    gw_error err;
+    native_call call = native_begin(NULL);
+    PyObject *result = native_finish(&call, gw_type_create_layer(type, &options, NULL, &err), &err);
+    PyMem_Free((void *)columns);
+    return result;
+}

@@ -72,11 +72,9 @@ PyObject *native_erase(PyObject *Py_UNUSED(module), PyObject *arguments)
         return NULL;
     gw_type *type = native_object(handle);
     if (!type) return NULL;
-    const char **ids = (const char **)PyMem_Calloc((size_t)size + 1, sizeof *ids);
-    if (!ids) return PyErr_NoMemory();
-    size_t count = 0;
-    for (const char *id = joined; id < joined + size; id += strlen(id) + 1)
-        ids[count++] = id;
+    size_t count;
+    const char **ids = native_split(joined, (size_t)size, &count);
+    if (!ids) return NULL;
     gw_error err;
     native_call call = native_begin(NULL);
     const gw_status status = gw_type_erase(type, ids, count, from.given, to.given, &err);

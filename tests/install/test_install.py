@@ -218,6 +218,11 @@ def test_pip(git_url, tmp_path):
         "import geowake, importlib.metadata as m, importlib.resources as r\n"
         "print(geowake.Store('data').create('ships', '*geom:Point').count(),\n"
         "      geowake.__version__ == m.version('geowake'),\n"
-        "      (r.files(geowake) / 'py.typed').is_file())"
+        "      (r.files(geowake) / 'py.typed').is_file(),\n"
+        "      geowake.Store('data').run('p.json')['p'].written)"
     )
-    assert run(python, "-c", code, cwd=tmp_path) == "0 True True\n"
+    (tmp_path / "in").write_text("{}\n")
+    stages = [{"script": {"python": "data_out = data_prev"}}, {"script": {"javascript": "r => r"}}]
+    scripted = {"name": "p", "source": {"file": "in"}, "stages": stages, "sinks": {"file": "out"}}
+    (tmp_path / "p.json").write_text(json.dumps(scripted))
+    assert run(python, "-c", code, cwd=tmp_path) == "0 True True 1\n"

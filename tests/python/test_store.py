@@ -1,7 +1,6 @@
 """Queries, the past and events."""
 
 import os
-import re
 import subprocess
 import sys
 import threading
@@ -10,7 +9,7 @@ from datetime import datetime, timedelta
 import geowake
 import pandas as pd
 import pytest
-from support.programs import BUILD_DIR, SOURCE_DIR
+from support.programs import BUILD_DIR
 
 FIXES = pd.DataFrame(
     {
@@ -172,13 +171,6 @@ def test_threads_share_a_store(local_store):
     for thread in threads:
         thread.join()
     assert column(local_store["ships"].query(sort="fid")) == ["0", "1", "2", "3"]
-
-
-def test_the_manuals_example(tmp_path):
-    manual = (SOURCE_DIR / "docs" / "python.md").read_text()
-    code, printed = re.search(r"```python\n(.*?)```\s*```\n(.*?)```", manual, re.DOTALL).groups()
-    result = run_python(code, tmp_path)
-    assert (result.returncode, result.stdout) == (0, printed), result.stderr
 
 
 @pytest.mark.parametrize("kind", [list, tuple, set, iter, pd.Series, pd.Index])

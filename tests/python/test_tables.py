@@ -1,5 +1,7 @@
 """Answers in Arrow's layout."""
 
+from xml.etree import ElementTree
+
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -62,3 +64,27 @@ def test_a_past_state_from_columns_equals_the_same_from_features(local_store, nu
             found.validate(full=True)
             assert len(found) > 5_000
             assert found.sort_by("fid") == things.query(at=at, sort="fid", **options).to_arrow()
+
+
+def test_a_table_shows_its_first_rows_with_users_text_escaped(local_store):
+    text = ["<script>&\x1b[2J\0\n", None, "é" * 61, *"abcdefgh"]
+    frame = pa.table({"fid": [*"abcdefghijk"], "text": text, "tags": [[1, 2]] * 11})
+    things = local_store.write("things", frame, geometry="none")
+    table = things.query(sort="fid")
+    lines = repr(table).split("\n")
+    assert lines[0] == "<geowake.Table of 11 rows>"
+    assert [line.split()[0] for line in lines[1:]] == ["fid", *"abcdefghij", "..."]
+    assert all(line.isprintable() for line in lines)
+    assert lines[4] == f"c    {'é' * 57}...  [1,2]"
+    shown = ElementTree.fromstring(table._repr_html_())
+    assert not list(shown.iter("script"))
+    cells = [[cell.text for cell in row] for row in shown.iter("tr")]
+    assert cells[1][1].startswith("<script>&") and cells[2] == ["b", None, "[1,2]"]
+    assert repr(things.query(id="z")) == "<geowake.Table of 0 rows>\nfid  text  tags"
+
+
+def test_a_wide_table_shows_its_first_columns(local_store):
+    names = [f"<c{number}>" for number in range(30)]
+    wide = local_store.create("wide", ",".join(f"{name}:Long" for name in names)).query()
+    header = [cell.text for cell in ElementTree.fromstring(wide._repr_html_()).iter("th")]
+    assert header == ["fid", *names[:19], "..."]

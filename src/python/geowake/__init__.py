@@ -14,6 +14,8 @@ from .errors import (
     UncertainError,
 )
 from .events import Events
+from .ingest import IngestReport
+from .pipeline import Fault, PipelineStatus, Run
 from .store import Store, Type
 from .table import Table
 from .view import View
@@ -25,10 +27,14 @@ __all__ = [
     "Error",
     "Events",
     "ExistsError",
+    "Fault",
     "GoneError",
     "IncompleteWarning",
+    "IngestReport",
     "InvalidError",
     "NotFoundError",
+    "PipelineStatus",
+    "Run",
     "Store",
     "Table",
     "Type",

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import contextlib
+import logging
 import os
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from concurrent.futures import Future
 from datetime import date, timedelta
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from . import _native
 from .errors import InvalidError
 
 if TYPE_CHECKING:
@@ -19,9 +21,12 @@ if TYPE_CHECKING:
 Time = str | date | timedelta | int
 Duration = str | timedelta
 Names = str | Sequence[str]
+Path = str | os.PathLike[str]
 Ids = str | int | Iterable[str | int]
 
 T = TypeVar("T")
+
+_log = logging.getLogger("geowake")
 
 # How long an interrupted call may take to wind up before it is left to do so in the background.
 _GRACE_SECONDS = 1
@@ -69,12 +74,31 @@ def is_open(handle: Handle | None, what: str) -> Handle:
     return handle
 
 
+def log_notices(store: Handle) -> None:
+    for notice in _native.take_notices(store):
+        _log.warning("%s", notice)
+
+
+def refuse_unknown(options: Iterable[str], known: Container[str]) -> None:
+    for keyword in options:
+        if keyword not in known:
+            raise TypeError(f"unexpected keyword argument {keyword!r}")
+
+
 def text(value: object) -> str | None:
     return None if value is None else str(value)
 
 
-def path(value: str | os.PathLike[str] | None) -> str | None:
+def path(value: Path | None) -> str | None:
     return None if value is None else os.path.expanduser(value)
+
+
+def joined_paths(paths: Iterable[Path]) -> bytes:
+    """Each ends with a NUL."""
+    each = [os.fsencode(os.path.expanduser(path)) for path in paths]
+    if any(b"\0" in path for path in each):
+        raise InvalidError("a path cannot hold a NUL")
+    return b"".join(path + b"\0" for path in each)
 
 
 def commas(value: str | Iterable[str] | None) -> str | None:

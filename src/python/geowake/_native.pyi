@@ -85,3 +85,55 @@ def export(table: Handle, /) -> object: ...
 def subscribe(view: Handle, filter: str | None, /) -> Handle: ...
 def read_events(subscription: Handle, wait_ms: int, /) -> bytes: ...
 def follow(view: Handle, /) -> None: ...
+def head(table: Handle, rows: int, /) -> tuple[int, list[str]]:
+    """The number of columns; and their names, followed by the cells of the first rows."""
+
+def alter(
+    type: Handle,
+    add: str | None,
+    widen: str | None,
+    expiry: str | None,
+    retention: str | None,
+    thin_after: str | None,
+    keep_every: str | None,
+    events: bool | None,
+    /,
+) -> None: ...
+def create_layer(type: Handle, name: str, filter: str | None, columns: str, /) -> None:
+    """Each column ends with a NUL."""
+
+def ingest(
+    stop: bytearray | None, store: Handle, name: str, paths: bytes, /, *options: object
+) -> tuple[int, int, int, Handle]:
+    """Each path ends with a NUL. Gives the rows read, written and skipped, and those rejected."""
+
+def fence(
+    stop: bytearray | None,
+    store: Handle,
+    name: str,
+    fences: str | None,
+    into: str | None,
+    /,
+    *options: object,
+) -> tuple[Handle | None, str, _Basis]: ...
+
+_Status = tuple[
+    str,
+    str,
+    tuple[int, int, int, int, int, int, int],
+    int,
+    int,
+    tuple[int, bytes],
+    list[tuple[bytes, bytes, int, bool]],
+]
+
+def start_pipelines(store: Handle, definitions: bytes, /) -> Handle:
+    """Each is JSON, or a path after `@`, and ends with a NUL."""
+
+def stop_pipelines(pipelines: Handle, /) -> None: ...
+def await_pipelines(pipelines: Handle, wait_ms: int, /) -> bool: ...
+def describe_pipelines(pipelines: Handle, /) -> list[_Status]: ...
+def monitor(stop: bytearray | None, store: Handle, source: str, /) -> Handle: ...
+def write_topic(
+    stop: bytearray | None, store: Handle, stream: object, sink: str, key: str | None, /
+) -> None: ...

@@ -14,7 +14,7 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 
 
 class IncompleteWarning(UserWarning):
-    """An answer may lack something: its `Basis` says what."""
+    """An answer may lack something, as its `Basis` says; or a load or pipeline lost records."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Basis:
 _WHOLE = Basis()
 
 
-def _time(ms: int | None) -> datetime | None:
+def time_of(ms: int | None) -> datetime | None:
     return None if ms is None else _EPOCH + timedelta(milliseconds=ms)
 
 
@@ -49,10 +49,10 @@ def basis_of(native: _Basis) -> Basis:
     partial, as_of, partitions, thinned_before, events_from, sentences = native
     return Basis(
         partial,
-        _time(as_of),
+        time_of(as_of),
         partitions,
-        _time(thinned_before),
-        _time(events_from),
+        time_of(thinned_before),
+        time_of(events_from),
         tuple(sentences),
     )
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import logging
+import math
 from collections.abc import Callable, Iterable, Iterator
 from datetime import timedelta
 from os import PathLike
@@ -12,8 +12,12 @@ from typing_extensions import Self, Unpack, overload
 
 from . import _calls, _native
 from ._calls import Duration, Ids, T, Time
-from .basis import basis_of, warn
+from .basis import Basis, basis_of, warn
+from .errors import InvalidError
 from .events import Events
+from .fence import FenceOptions, fence_arguments
+from .ingest import IngestOptions, IngestReport, ingest_arguments, report_of
+from .pipeline import Definition, PipelineStatus, Run, joined_definitions, json_of
 from .question import (
     HistoryOptions,
     Kind,
@@ -25,8 +29,6 @@ from .question import (
 )
 from .table import Table, stream_of
 from .view import View
-
-_log = logging.getLogger("geowake")
 
 
 class Roles(TypedDict, total=False):
@@ -79,8 +81,7 @@ class Store:
         try:
             return run(lambda stop: call(stop, store))
         finally:
-            for notice in _native.take_notices(store):
-                _log.warning("%s", notice)
+            _calls.log_notices(store)
 
     def types(self) -> list[str]:
         return self._call(lambda _, store: _native.type_names(store))
@@ -145,8 +146,77 @@ class Store:
         self._call(lambda stop, store: _native.write(stop, store, stream, name, *roles))
         return Type(self, name)
 
+    def ingest(
+        self, name: str, *files: _calls.Path, **options: Unpack[IngestOptions]
+    ) -> IngestReport:
+        """Loads CSV, TSV, GeoJSON, JSON lines or GPX, plain or gzipped. Makes the type if need be.
+
+        The options are those of the command. Rows that cannot be used are in the report.
+        """
+        if not files:
+            raise InvalidError("expected a file")
+        rest = (_calls.joined_paths(files), *ingest_arguments(options))
+        return report_of(self._call(lambda stop, store: _native.ingest(stop, store, name, *rest)))
+
+    def start(self, *definitions: Definition) -> Run:
+        """Checks pipelines, each a dict or a file's path, and starts them in the background."""
+        if not definitions:
+            raise InvalidError("expected a pipeline")
+        store = _calls.is_open(self._handle, "store")
+        # It waits for nothing, and on a thread that Ctrl-C left behind no one could stop them.
+        return Run(store, _native.start_pipelines(store, joined_definitions(definitions)))
+
+    def run(self, *definitions: Definition) -> dict[str, PipelineStatus]:
+        """Runs pipelines until their sources end. On Ctrl-C they deliver what they have read."""
+        run = self.start(*definitions)
+        try:
+            run._await(math.inf)
+        finally:
+            run._halt()
+        run._report()
+        return run.status()
+
+    def monitor(
+        self,
+        topic: str,
+        *,
+        duration: Duration | None = None,
+        partition: int | None = None,
+        earliest: bool = False,
+        limit: int | None = None,
+    ) -> Table:
+        """The records that reach a Kafka topic in `duration`, which is 10 s by default."""
+        source = json_of(
+            {
+                "monitor": topic,
+                "duration": duration,
+                "partition": partition,
+                "initial_position": "earliest" if earliest else "latest",
+                "limit": limit,
+            }
+        )
+        sample = self._call(lambda stop, store: _native.monitor(stop, store, source))
+        return Table(sample, None, Basis())
+
+    def write_topic(
+        self,
+        topic: str,
+        frame: Any,
+        *,
+        key: str | None = None,
+        format: Literal["json", "geojson"] = "json",
+        partitions: int | None = None,
+        retention: Duration | None = None,
+    ) -> None:
+        """Writes each row to a Kafka topic, which is made if need be. `key` names a column."""
+        stream = stream_of(frame)
+        sink = json_of(
+            {"topic": topic, "format": format, "partitions": partitions, "retention": retention}
+        )
+        self._call(lambda stop, store: _native.write_topic(stop, store, stream, sink, key))
+
     def close(self) -> None:
-        """Its views and events keep the store open until they are closed too."""
+        """Its views, events and runs keep the store open until they are closed too."""
         self._handle = None
 
     def __enter__(self) -> Self:
@@ -169,6 +239,10 @@ class Type:
 
     def __repr__(self) -> str:
         return f"<geowake.Type {self.name}>"
+
+    def __str__(self) -> str:
+        """So a type can stand wherever its name can."""
+        return self.name
 
     def _call(self, call: Callable[[_native.Handle], T]) -> T:
         return self._store._call(
@@ -202,6 +276,74 @@ class Type:
     def drop(self) -> None:
         """Removes the type and all its records, for good."""
         self._call(_native.drop)
+
+    def alter(
+        self,
+        *,
+        add: str | None = None,
+        widen: str | None = None,
+        expire: Duration | None = None,
+        retention: Duration | None = None,
+        thin_after: Duration | None = None,
+        keep_every: Duration | None = None,
+        events: bool | None = None,
+    ) -> None:
+        """Changes what is named; "never" removes a limit. It removes old records without asking."""
+        change = (
+            add,
+            widen,
+            _calls.duration(expire),
+            _calls.duration(retention),
+            _calls.duration(thin_after),
+            _calls.duration(keep_every),
+            None if events is None else bool(events),
+        )
+        if all(each is None for each in change):
+            raise InvalidError("expected something to alter")
+        self._call(lambda type: _native.alter(type, *change))
+
+    def layer(
+        self, name: str, filter: str | None = None, *, columns: _calls.Names | None = None
+    ) -> Type:
+        """Makes a read-only type of the features that match, now and in the past."""
+        names = (_calls.commas(columns) or "").replace(",", " ").split()
+        if columns is not None and not names:
+            raise InvalidError("columns: expected the names of attributes")
+        joined = "".join(f"{each}\0" for each in names)
+        self._call(lambda type: _native.create_layer(type, name, filter, joined))
+        return Type(self._store, name)
+
+    @overload
+    def fence(
+        self, fences: str | Type | None = None, *, into: str | Type, **options: Unpack[FenceOptions]
+    ) -> Type: ...
+    @overload
+    def fence(
+        self,
+        fences: str | Type | None = None,
+        *,
+        into: None = None,
+        **options: Unpack[FenceOptions],
+    ) -> Table: ...
+    def fence(
+        self,
+        fences: str | Type | None = None,
+        *,
+        into: str | Type | None = None,
+        **options: Unpack[FenceOptions],
+    ) -> Table | Type:
+        """When its features entered, left or crossed `fences`, or came `near` each other.
+
+        The options are those of the command. With `into`, that type gets the events, each once.
+        """
+        types = (self.name, _calls.text(fences), _calls.text(into))
+        rest = fence_arguments(fences is not None, options)
+        table, geometry, native_basis = self._store._call(
+            lambda stop, store: _native.fence(stop, store, *types, *rest)
+        )
+        basis = basis_of(native_basis)
+        warn(basis, stacklevel=3)
+        return Type(self._store, str(into)) if table is None else Table(table, geometry, basis)
 
     def live(self, *, all_events: bool = False) -> View:
         """A view that follows the log. Of a type of events it holds the newest, or else all."""

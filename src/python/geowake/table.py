@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from . import _native
+from . import _native, preview
 from .basis import Basis
 
 if TYPE_CHECKING:
@@ -27,8 +27,15 @@ class Table:
     def __len__(self) -> int:
         return _native.rows(self._handle)
 
+    def _title(self) -> str:
+        rows = f"{len(self)} row{'' if len(self) == 1 else 's'}"
+        return f"geowake.Table of {rows}{'' if self.basis.whole else ', incomplete'}"
+
     def __repr__(self) -> str:
-        return f"<geowake.Table of {len(self)} rows{'' if self.basis.whole else ', incomplete'}>"
+        return preview.as_text(self._handle, self._title())
+
+    def _repr_html_(self) -> str:
+        return preview.as_html(self._handle, self._title())
 
     def to_arrow(self) -> pyarrow.Table:
         import pyarrow

@@ -1,0 +1,47 @@
+"""The options of a fence run over the past."""
+
+from __future__ import annotations
+
+from typing import Any, TypedDict
+
+from . import _calls
+from .errors import InvalidError
+
+
+class FenceOptions(TypedDict, total=False):
+    """As those of the command."""
+
+    near: str | float | None
+    radius: str | float | None
+    margin: str | float | None
+    hold: _calls.Duration | None
+    dwell: _calls.Duration | None
+    start: _calls.Time | None
+    end: _calls.Time | None
+    backfill: _calls.Duration | None
+    as_arrived: bool
+    fences_of_the_time: bool
+    columns: _calls.Names | None
+
+
+def fence_arguments(has_fences: bool, options: FenceOptions) -> tuple[Any, ...]:
+    """In the order of `_native.fence`."""
+    _calls.refuse_unknown(options, FenceOptions.__annotations__)
+    near, radius = options.get("near"), options.get("radius")
+    if has_fences == (near is not None):
+        raise InvalidError("give either `fences` or `near`")
+    if near is not None and radius is not None:
+        raise InvalidError("`near` takes no `radius`")
+    columns = _calls.commas(options.get("columns"))
+    return (
+        _calls.distance(radius if has_fences else near),
+        _calls.distance(options.get("margin")),
+        _calls.duration(options.get("hold")),
+        _calls.duration(options.get("dwell")),
+        _calls.time(options.get("start")),
+        _calls.time(options.get("end")),
+        _calls.duration(options.get("backfill")),
+        options.get("as_arrived"),
+        options.get("fences_of_the_time"),
+        "fid" if columns == "" else columns,
+    )

@@ -31,7 +31,11 @@ def test_a_sample_has_text_json_and_bytes(store, topics):
         "value_bytes": [None, None, None, b"\xff\0"],
     }
     assert len(store.monitor(topic, duration="1ms")) == 0
-    for options, message in [({"partition": 2}, "no partition 2"), ({"limit": 0}, "limit")]:
+    for options, message in [
+        ({"partition": 2}, "no partition 2"),
+        ({"limit": 0}, "limit"),
+        ({"duration": 5}, "a unit"),
+    ]:
         with pytest.raises(geowake.InvalidError, match=message):
             store.monitor(topic, **options)
 

@@ -186,6 +186,9 @@ class Store:
         limit: int | None = None,
     ) -> Table:
         """The records that reach a Kafka topic in `duration`, which is 10 s by default."""
+        # A definition would take a bare number for milliseconds.
+        if duration is not None and str(duration).strip().isdigit():
+            raise InvalidError(f"duration: expected a unit, as in '{duration}s'")
         source = json_of(
             {
                 "monitor": topic,

@@ -7,7 +7,7 @@ target_include_directories(bench_common PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(bench_common PUBLIC geowake_internal PkgConfig::PEER_CLIENTS)
 target_compile_definitions(bench_common PRIVATE
     PYTHON_PROGRAM="${GEOWAKE_PYTHON}" BENCH_SOURCE_DIR="${CMAKE_CURRENT_SOURCE_DIR}"
-    GEOWAKE_PROGRAM="$<TARGET_FILE:program-geowake>")
+    GEOWAKE_PROGRAM="$<TARGET_FILE:program-geowake>" PACKAGE_DIR="${PROJECT_BINARY_DIR}/python")
 add_dependencies(bench_common program-geowake)
 
 # One program for each other folder. A folder that needs more says so in its folder.cmake.

@@ -1,5 +1,5 @@
-"""Runs one part of the benchmark. Each line printed is a row for main.c, and the figures of every
-contender go to standard error."""
+"""Runs one part of the benchmark. Each line printed is a row of the report, and the figures of
+every contender go to standard error."""
 
 import math
 import shutil

@@ -98,7 +98,10 @@ def each_round(vehicles: int, seed: int) -> Iterator[Any]:
 
 
 def write_fleet(path: Path, vehicles: int, fixes: int, seed: int) -> None:
-    rounds = each_round(vehicles, seed)
+    write_rounds(path, each_round(vehicles, seed), fixes)
+
+
+def write_rounds(path: Path, rounds: Iterator[Any], fixes: int) -> None:
     table = next(rounds)
     plain = pyarrow.csv.WriteOptions(quoting_style="none", quoting_header="none")
     with pyarrow.csv.CSVWriter(path, table.schema, write_options=plain) as file:

@@ -44,10 +44,10 @@ class Question:
     track_end_ms: int = 0
 
 
-def best_seconds(work: Callable[[], Any], budget: float) -> float:
+def best_seconds(work: Callable[[], Any], budget: float, least: int = LEAST_ROUNDS) -> float:
     """What is quick gets more rounds."""
     times: list[float] = []
-    while len(times) < LEAST_ROUNDS or (len(times) < MOST_ROUNDS and sum(times) < budget):
+    while len(times) < least or (len(times) < MOST_ROUNDS and sum(times) < budget):
         start = time.perf_counter()
         answer = work()
         times.append(time.perf_counter() - start)

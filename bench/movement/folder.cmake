@@ -1,0 +1,3 @@
+if(GEOWAKE_PYTHON)
+    add_dependencies(bench-movement python_module)
+endif()

@@ -1,6 +1,7 @@
 """Runs one part of the benchmark. Each line printed is a row of the report, and the figures of
 every contender go to standard error."""
 
+import logging
 import math
 import sys
 import tempfile
@@ -139,6 +140,7 @@ def wider_fleet(size: int, seed: int, work: Path) -> None:
 
 
 if __name__ == "__main__":
+    logging.getLogger("geowake").setLevel(logging.ERROR)  # Each round would tell of its spikes.
     part, work, size, seed, peers = sys.argv[1:]
     run = {"longer": longer_history, "wider": wider_fleet}.get(
         part, partial(beside_peers, is_alone=peers == "alone")

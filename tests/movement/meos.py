@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from movement.naive import Floor
-from movement.rows import rows_of
+from movement.rows import among, rows_of
 
 # Not `sys.executable`, which may load a sanitizer.
 ASK = [Path(sys.prefix) / "bin" / "python", Path(__file__).with_name("ask_meos.py")]
@@ -20,7 +20,7 @@ def assert_meos_agrees(fixes, fleet, times, metres):
         for time in times
         for row in rows_of(fixes.query(id=ids, at=time, interpolate=True, columns="geom"))
     }
-    meetings = rows_of(fixes.encounters(id=ids, within="50m"))
+    meetings = among(rows_of(fixes.encounters(within="50m")), fleet)
     assert len(places) > 30 and len(meetings) > 30
     question = {
         "is_local": isinstance(fleet.space, Floor),

@@ -257,8 +257,15 @@ class Track:
         return np.searchsorted(self.arrays[0], starts, "right") - 1
 
     @cached_property
+    def ticks(self):
+        """Times between which the path is straight in space, which a long leg is not."""
+        legs = [leg for leg in self.legs if leg.length > 300 and not leg.is_silent]
+        steps = (np.linspace(e.start.time, e.end.time, 2 + int(e.length / 300)) for e in legs)
+        return np.unique(np.concatenate([self.times, *steps]))
+
+    @cached_property
     def box(self):
-        points = self.in_space(self.arrays[0])
+        points = self.in_space(self.ticks)
         return points.min(axis=0), points.max(axis=0)
 
     def apart(self, other, time):
@@ -268,7 +275,7 @@ class Track:
         (low, high), (other_low, other_high) = self.box, other.box
         if np.maximum(low - other_high, other_low - high).max() > 2 * within:
             return
-        times = np.union1d(self.arrays[0], other.arrays[0])
+        times = np.union1d(self.ticks, other.ticks)
         first, last = max(self.times[0], other.times[0]), min(self.times[-1], other.times[-1])
         times = times[(first <= times) & (times <= last)]
         gaps = other.in_space(times) - self.in_space(times)
@@ -280,16 +287,17 @@ class Track:
         are_heard = ~self.arrays[3][mine] & ~other.arrays[3][theirs]
         pieces = []
         for i in np.flatnonzero(are_heard & (least <= within)).tolist():
-            if moving and self.legs[mine[i]].is_stopped and other.legs[theirs[i]].is_stopped:
-                continue
+            moves = not (self.legs[mine[i]].is_stopped and other.legs[theirs[i]].is_stopped)
             root = math.sqrt(max(b[i] ** 2 - a[i] * (gaps[i] @ gaps[i] - within**2), 0))
             ends = (max((-b[i] - root) / a[i], 0), min((root - b[i]) / a[i], 1)) if a[i] else (0, 1)
             start, end, when = (
                 times[i] + s * (times[i + 1] - times[i]) for s in (*ends, nearest[i])
             )
-            pieces.append((start, end, least[i], when))
+            pieces.append((start, end, least[i], when, moves))
         for start, end, group in joined(pieces):
-            closest, when = min(piece[2:] for piece in group)
+            closest, when = min(piece[2:4] for piece in group)
+            if moving and not any(piece[4] for piece in group):
+                continue
             is_open = self.ends_at(end) or other.ends_at(end)
             yield interval(start, end, closest=closest, closest_time=when, open=is_open)
 

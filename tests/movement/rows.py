@@ -17,7 +17,7 @@ numbers = itertools.count()
 def frame_of(records):
     ids, times, xs, ys = zip(*records, strict=True)
     times = pa.array(times, pa.timestamp("ms", "UTC"))
-    return pa.table({"id": ids, "time": times, "x": np.double(xs), "y": np.double(ys)})
+    return pa.table({"fid": ids, "time": times, "x": np.double(xs), "y": np.double(ys)})
 
 
 def load(store, records, crs=None, name=None, **options):
@@ -30,7 +30,7 @@ def load_zones(store, zones, crs=None, name=None, **options):
     """Gives the type's name."""
     name = name or f"zones{next(numbers)}"
     names = [id.upper() for id in zones]
-    frame = pa.table({"id": list(zones), "name": names, "geom": [z.wkb for z in zones.values()]})
+    frame = pa.table({"fid": list(zones), "name": names, "geom": [z.wkb for z in zones.values()]})
     store.write(name, frame, geometry="geom", time="none", crs=crs, **options)
     return name
 
@@ -49,6 +49,10 @@ def rows_of(table):
             for owner, point in zip(owners.tolist(), points.tolist(), strict=True):
                 columns[name][owner].append(tuple(point))
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def among(encounters, fleet):
+    return [row for row in encounters if {row["feature"], row["other"]} <= fleet.tracks.keys()]
 
 
 def in_order(rows):

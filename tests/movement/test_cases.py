@@ -32,10 +32,13 @@ class Road:
         return [(id, at(seconds), *self.place(along, aside)) for seconds, along in fixes]
 
     def zone(self, start, end):
-        xs, ys = zip(*(self.place(x, y) for x in (start, end) for y in (-20, 20)), strict=True)
+        middle = (start + end) / 2
+        sides = (start, 0), (end, 0), (middle, -20), (middle, 20)
+        xs, ys = zip(*(self.place(*each) for each in sides), strict=True)
         if max(xs) - min(xs) < 180:
             return shapely.box(min(xs), min(ys), max(xs), max(ys))
-        east, west = (max(xs), min(ys), 180, max(ys)), (-180, min(ys), min(xs), max(ys))
+        east = min(x for x in xs if x > 0), min(ys), 180, max(ys)
+        west = -180, min(ys), max(x for x in xs if x < 0), max(ys)
         return shapely.MultiPolygon([shapely.box(*east), shapely.box(*west)])
 
 
@@ -170,6 +173,17 @@ def test_two_meet_between_their_fixes(store, road):
     slack = dict.fromkeys(("start_time", "end_time", "closest_time"), max(1, 100 * road.slack))
     check(pair.encounters(within="50m"), meeting, closest=road.slack, **slack)
     check(pair.encounters(within="29m"))
+
+
+@pytest.mark.parametrize(
+    ("a", "b"),
+    [("1620:0 2520:5", "930:20 2130:22 2160:18"), ("470:0 500:20 1960:25", "0:10 480:10")],
+)
+def test_a_pair_is_stopped_even_if_that_shows_only_later(store, a, b):
+    road = ROADS["local"]
+    pair = load(store, road.records(a, "a") + road.records(b, "b", aside=40), road.crs)
+    assert len(pair.encounters(within="120m")) == 1
+    assert len(pair.encounters(within="120m", moving=True)) == 0
 
 
 def test_a_simplified_line_keeps_a_wait(road, fixes):

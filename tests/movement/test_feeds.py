@@ -10,7 +10,7 @@ import pytest
 import shapely
 from movement.meos import assert_meos_agrees
 from movement.naive import Fleet, Globe
-from movement.rows import assert_encounters, assert_rows, load, load_zones, rows_of
+from movement.rows import among, assert_encounters, assert_rows, load, load_zones, rows_of
 
 FEEDS = {
     "ships": ("ais_noaa_nyharbor_2020-06-30.csv", "MMSI BaseDateTime LON LAT"),
@@ -67,7 +67,7 @@ def test_stops_trips_and_distance(feeds, name, fixes, silences, stops, trips, sp
     assert sum(leg.is_silent for track in tracks for leg in track.legs) == silences
     found = {job: rows_of(getattr(feed.fixes, job)()) for job in ("stops", "trips", "distance")}
     for job, rows in found.items():
-        assert_rows(rows, getattr(feed.fleet, job)())
+        assert_rows(rows, getattr(feed.fleet, job)(), distance=0.005)  # In up to 3,000 km.
     assert (len(found["stops"]), len(found["trips"])) == (stops, trips)
     assert sum(row["spikes"] for row in found["distance"]) == spikes
 
@@ -94,8 +94,7 @@ def test_visits(store, shared_data, feeds, name, count):
 def test_encounters(feeds, name, count, pairs):
     found, fleet = rows_of(feeds[name].fixes.encounters(within="50m")), some_of(feeds[name], count)
     assert len({(row["feature"], row["other"]) for row in found}) == pairs
-    found = [row for row in found if {row["feature"], row["other"]} <= fleet.tracks.keys()]
-    assert_encounters(found, fleet.encounters(50), 50, fleet, metres=0.05)
+    assert_encounters(among(found, fleet), fleet.encounters(50), 50, fleet, metres=0.05)
 
 
 @pytest.mark.parametrize(("name", "count"), [("ships", 150), ("buses", 25)])

@@ -102,7 +102,10 @@ def test_lines(trial, tolerance):
         assert row["fid"] == id
         length = sum(leg.length for leg in track.legs if not leg.is_silent)
         assert row["distance"] == pytest.approx(length, abs=0.001)
-        places = [fix.place for run in track.lines(tolerance) for fix in run]
+        runs = track.lines(tolerance)
+        if len(runs) > 1:  # A part of a line needs two points.
+            runs = [run * 2 if len(run) == 1 else run for run in runs]
+        places = [fix.place for run in runs for fix in run]
         assert [point for point in row["geom"] if abs(point[0]) != 180] == places
 
 
@@ -144,7 +147,9 @@ def test_buckets_add_up_to_the_whole(trial, every, time_zone):
     assert_add_up(found, trial.fleet)
     for row in found:
         track = trial.fleet.tracks[row["feature"]]
-        assert_rows([row], [track.distance(row["start_time"], row["end_time"])])
+        wanted = track.distance(row["start_time"], row["end_time"])
+        del wanted["spikes"]  # Each is counted with its leg.
+        assert_rows([row], [wanted])
 
 
 def test_adjoining_spans_add_up_to_the_whole(trial):

@@ -21,12 +21,12 @@ PUBLIC, NAVY, VANS_ONLY = "1" * 16, "2" * 16, "3" * 16
 SPAN = {"start": "2024-03-30T22:30:00Z", "end": "2024-03-30T23:45:00Z"}
 QUESTIONS = [
     ("trips", {"max_gap": "3m", "stop_radius": "60m", "stop_duration": "2m"}),
-    ("stops", {"keep_spikes": True, "id": "v3,v4,v5", **SPAN}),
+    ("stops", {"keep_spikes": True, "id": ["v3", "v4", "v5"], **SPAN}),
     ("distance", {"every": "1d", "time_zone": "Europe/Oslo"}),
     ("visits", {"zones": "yards", "sort": "-duration,feature,zone", "limit": 20}),
     ("encounters", {"within": "80m", "moving": True, **SPAN}),
     ("encounters", {"within": "80m", "with_": "boats"}),
-    ("track", {"line": True, "simplify": "25m", "id": "v3,v4"}),
+    ("track", {"line": True, "simplify": "25m", "id": ["v3", "v4"]}),
     ("query", {"at": "2024-03-30T22:30:07Z", "interpolate": True, "sort": "fid"}),
 ]
 
@@ -88,7 +88,7 @@ def spelled(options):
 
 def by_command(site, job, options):
     given = spelled(options)
-    ids = given.pop("id").split(",") if job == "track" else []
+    ids = [id if job == "track" else f"--id={id}" for id in given.pop("id", [])]
     words = [f"--{key}" if value is True else f"--{key}={value}" for key, value in given.items()]
     return site.geowake(job, "vans", *ids, *words, "--auths=navy").stdout
 
@@ -103,8 +103,7 @@ def by_http(site, job, options, token, status=None):
 
 @pytest.mark.parametrize(("job", "options"), QUESTIONS)
 def test_every_way_gives_the_same_rows(site, job, options):
-    given = options | ({"id": options["id"].split(",")} if "id" in options else {})
-    tables = {token: getattr(store["vans"], job)(**given) for token, store in site.stores.items()}
+    tables = {token: getattr(store["vans"], job)(**options) for token, store in site.stores.items()}
     like, wanted = tables[NAVY].to_arrow().schema, rows_of(tables[NAVY])
     assert wanted and wanted != rows_of(tables[PUBLIC])
     assert rows_of_csv(by_command(site, job, options), like) == wanted

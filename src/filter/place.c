@@ -53,6 +53,14 @@ static void add_excerpt(gw_buffer *out, gw_text source, size_t line_start, size_
                      columns + (int)strlen(lead), "");
 }
 
+static const char NAME[] = "filter, ";
+
+void gw_filter_error_unname(gw_error *err)
+{
+    if (strncmp(err->message, NAME, strlen(NAME)) == 0)
+        memmove(err->message, err->message + strlen(NAME), strlen(err->message) - strlen(NAME) + 1);
+}
+
 void *gw_report_at(gw_report *report, size_t at, const char *format, ...)
 {
     if (gw_report_failed(report)) return NULL;
@@ -70,7 +78,7 @@ void *gw_report_at(gw_report *report, size_t at, const char *format, ...)
         line_start = i + 1;
     }
     GW_SCOPED(gw_buffer_free) gw_buffer out = {0};
-    gw_buffer_add_string(&out, "filter, ");
+    gw_buffer_add_string(&out, NAME);
     if (memchr(source.data, '\n', source.size)) gw_buffer_printf(&out, "line %zu, ", line);
     gw_buffer_printf(&out, "column %zu: ",
                      gw_character_count((gw_text){source.data + line_start, at - line_start}) + 1);

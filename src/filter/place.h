@@ -25,4 +25,7 @@ void *gw_report_memory(gw_report *report);
 /* Zeroed memory for `count` things, or NULL with the failure reported. */
 void *gw_report_alloc(gw_report *report, gw_arena *arena, size_t count, size_t size);
 
+/* Takes the word "filter" off the front of a message, for a caller that names the filter itself. */
+void gw_filter_error_unname(gw_error *err);
+
 #endif

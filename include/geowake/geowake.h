@@ -5,9 +5,11 @@
 #include <geowake/arrow.h>
 #include <geowake/basis.h>
 #include <geowake/cursor.h>
+#include <geowake/export.h>
 #include <geowake/fence.h>
 #include <geowake/history.h>
 #include <geowake/ingest.h>
+#include <geowake/movement.h>
 #include <geowake/output.h>
 #include <geowake/pipeline.h>
 #include <geowake/query.h>

@@ -3,6 +3,7 @@
 #include "base/arena.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "filter/place.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -294,7 +295,10 @@ gw_filter *gw_config_filter(gw_config config)
     const char *text = json.size ? gw_buffer_string(&json) : gw_config_string(config, NULL);
     gw_filter *filter = NULL;
     gw_error cause;
-    if (text && gw_filter_parse(text, &filter, &cause) != GW_OK) gw_config_refuse(config, &cause);
+    if (text && gw_filter_parse(text, &filter, &cause) != GW_OK) {
+        gw_filter_error_unname(&cause);
+        gw_config_refuse(config, &cause);
+    }
     if (json.failed) (void)gw_fail_memory(&config.definition->error);
     gw_buffer_free(&json);
     return filter;

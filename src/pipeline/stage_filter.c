@@ -6,6 +6,7 @@
 #include "feature/packed.h"
 #include "feature/value_text.h"
 #include "filter/order.h"
+#include "filter/place.h"
 #include "filter/predicate.h"
 #include "filter/tree.h"
 #include "pipeline/kinds.h"
@@ -90,6 +91,7 @@ static shape *find_shape(filter_stage *self, const gw_crs *crs)
                                .crs = *crs,
                                .by_name = made->by_name};
     (void)gw_predicate_compile(self->filter, &made->schema, NULL, &made->predicate, &made->error);
+    gw_filter_error_unname(&made->error);
     return made;
 }
 
@@ -158,6 +160,7 @@ static gw_status test_feature(filter_stage *self, const gw_feature *feature, boo
         if (gw_predicate_compile(self->filter, self->schema, NULL, &self->predicate, err) !=
             GW_OK) {
             /* The fault is not this feature's, so the pipeline must not go on. */
+            gw_filter_error_unname(err);
             gw_error_prefix(err, "%s", self->base.stage.label);
             return err->status = GW_ERR_NOT_FOUND;
         }

@@ -78,7 +78,7 @@ def test_the_script_runners_are_found(prefix, tmp_path, code):
 def test_the_licences_of_carried_works_are_installed(prefix):
     (notice,) = prefix.glob("share/doc/*/NOTICE.md")
     carried = {path.name.split("-LICENSE")[0] for path in notice.parent.glob("*-LICENSE*")}
-    assert carried == {"ol", "earcut", "pbf", "quickselect", "rbush", "world-atlas"}
+    assert carried == {"ol", "carquet", "earcut", "pbf", "quickselect", "rbush", "world-atlas"}
     assert [name for name in carried - {"ol"} if name not in notice.read_text()] == []
 
 
@@ -218,6 +218,11 @@ def test_pip(git_url, tmp_path):
         "import geowake, importlib.metadata as m, importlib.resources as r\n"
         "print(geowake.Store('data').create('ships', '*geom:Point').count(),\n"
         "      geowake.__version__ == m.version('geowake'),\n"
-        "      (r.files(geowake) / 'py.typed').is_file())"
+        "      (r.files(geowake) / 'py.typed').is_file(),\n"
+        "      geowake.Store('data').run('p.json')['p'].written)"
     )
-    assert run(python, "-c", code, cwd=tmp_path) == "0 True True\n"
+    (tmp_path / "in").write_text("{}\n")
+    stages = [{"script": {"python": "data_out = data_prev"}}, {"script": {"javascript": "r => r"}}]
+    scripted = {"name": "p", "source": {"file": "in"}, "stages": stages, "sinks": {"file": "out"}}
+    (tmp_path / "p.json").write_text(json.dumps(scripted))
+    assert run(python, "-c", code, cwd=tmp_path) == "0 True True 1\n"

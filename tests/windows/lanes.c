@@ -143,6 +143,20 @@ Test(distances, a_feature_that_has_long_been_silent_is_forgotten)
     finish(&r);
 }
 
+Test(distances, a_feature_that_reports_hourly_is_known_after_months)
+{
+    rig r;
+    start(&r, "\"assigner\":\"tumbling\",\"size\":\"1d\"," MEASURED, 1);
+    const int hours[] = {0, 1, 2, 3000, 3001};
+    for (size_t i = 0; i < GW_COUNT_OF(hours); i++) {
+        fix(&r, "a", hours[i] * 3600, hours[i]);
+        after(&r, 0);
+    }
+    at_the_end(&r);
+    cr_assert_float_eq(r.metres, 2, 1e-9);
+    finish(&r);
+}
+
 Test(distances, a_leg_through_too_many_windows_fails_before_it_takes_the_memory)
 {
     rig r;

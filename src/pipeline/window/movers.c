@@ -5,8 +5,6 @@
 #include <stdlib.h>
 
 static const int64_t DAY_MS = 86400000;
-/* A feature that has been silent for this long starts anew, so that ids may come and go. */
-static const int64_t FORGOTTEN_MS = 30 * INT64_C(86400000);
 
 static void free_fix(gw_window_fix *fix)
 {
@@ -295,13 +293,17 @@ static gw_status follow(gw_window_movers *movers, gw_window_mover *mover, const 
     return status;
 }
 
+/* So that ids may come and go. One that reports seldom is kept longer in proportion: if it started
+ * anew, its next leg would count as a silence. */
 static bool is_forgotten(const gw_window_movers *movers, const gw_window_mover *mover,
                          int64_t time_ms)
 {
     const gw_tracker *tracker = &mover->tracker;
-    return !mover->is_awaited && !tracker->has_suspect &&
-           (!tracker->has_fix ||
-            time_ms - FORGOTTEN_MS >= gw_tracker_silent_from(tracker, &movers->rules));
+    if (mover->is_awaited || tracker->has_suspect) return false;
+    if (!tracker->has_fix) return true;
+    const int64_t silent_ms = time_ms - gw_tracker_silent_from(tracker, &movers->rules);
+    return silent_ms / (30 * DAY_MS / GW_LEAST_SILENCE_MS) >=
+           gw_cadence_limit(&tracker->cadence, 0);
 }
 
 static gw_status track(gw_window_movers *movers, gw_window_mover *mover, gw_window_fix *fix,

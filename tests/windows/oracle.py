@@ -104,7 +104,7 @@ def metres_by_window(tracks, size_ms, slide_ms, groups):
             for start in range(end // slide_ms * slide_ms, first["t"] - size_ms, -slide_ms):
                 shared = min(end, start + size_ms) - max(first["t"], start)
                 for group in groups(first) if shared > 0 and length else []:
-                    metres[start, *group] += length * shared / (end - first["t"])
+                    metres[(start, *group)] += length * shared / (end - first["t"])
     return metres
 
 

@@ -212,7 +212,9 @@ bool gw_window_mover_add(gw_window_mover *mover, const gw_window_fix *fix,
 static bool add_metres(const gw_window_plan *plan, gw_window_pane *pane,
                        const gw_window_fix *source, int64_t after_ms, double metres)
 {
-    const gw_ancestor ancestor = {source->ancestor.id_hash, source->ancestor.time_ms + after_ms};
+    const gw_ancestor ancestor = {
+        source->ancestor.id_hash,
+        (int64_t)((uint64_t)source->ancestor.time_ms + (uint64_t)after_ms)};
     return pane && gw_window_note_share(plan, pane, 0, ancestor) &&
            gw_total_add(&pane->groups[0]->totals[plan->distance - plan->aggregates],
                         GW_AGGREGATE_DISTANCE, &(gw_value){GW_DOUBLE, .real = metres},

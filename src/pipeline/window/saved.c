@@ -139,7 +139,7 @@ static int64_t take_time_after(gw_unread *in, int64_t start_ms)
 static gw_ancestor take_ancestor(gw_unread *in)
 {
     const uint64_t id_hash = gw_take_varint(in);
-    return (gw_ancestor){id_hash, take_time(in)};
+    return (gw_ancestor){id_hash, gw_take_integer(in)};
 }
 
 static void restore_group(reading *r, gw_window_lane *lane, gw_window_pane *pane)

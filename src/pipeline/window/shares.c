@@ -33,7 +33,8 @@ bool gw_window_add_share(gw_window_pane *pane, const gw_window_share *share)
     if (is_inside && !pane->share_count) {
         shares = &pane->only_share;
     } else {
-        if (!GW_RESERVE(shares, pane->share_capacity, pane->share_count + 1)) return false;
+        if (!GW_RESERVE(shares, pane->share_capacity, pane->share_count + 1) || !shares)
+            return false;
         if (is_inside) shares[0] = pane->only_share;
     }
     pane->shares = shares;

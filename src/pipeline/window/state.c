@@ -9,7 +9,7 @@ void gw_window_state_init(gw_window_state *state, const gw_window_plan *plan,
     /* The times at which records are read tell nothing of speed. */
     const gw_leg_rules rules = {odometer, plan->max_gap_ms, .keeps_spikes = !plan->time};
     *state = (gw_window_state){.panes = {plan, .closed_ms = GW_WINDOW_DAWN},
-                               .lanes = {plan},
+                               .lanes = {.plan = plan},
                                .movers = {&state->lanes, rules, tally, .swept_ms = GW_WINDOW_DAWN},
                                .crs = plan->crs};
 }

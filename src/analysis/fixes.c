@@ -16,16 +16,18 @@ enum {
     GROWTH = 8,
     SELECTIVE = 64, /* So many times more is looked through at first for one id. */
     FIXES_PER_THREAD = 16 << 10,
-    MOVERS_AT_ONCE = 32
+    MOVERS_AT_ONCE = 32,
+    IDS_AT_ONCE = 64,
+    FIXES_AHEAD = 32
 };
 
 /* Fixes of one feature, from one block and in order of time. */
 typedef struct {
-    size_t start;
+    int64_t first_ms;
     int64_t rank;     /* Of two fixes at one time, that of the greater counts. */
     uint32_t count;   /* Until the pieces are linked, `earlier` is the run of the block. */
     uint32_t earlier; /* The feature's piece that was added before, or GW_NO_NUMBER. */
-    uint32_t thread;
+    uint32_t thread, start;
 } piece;
 
 typedef struct {
@@ -113,9 +115,11 @@ static gw_status copy_runs(const gw_fix_reader *reader, const gw_cells *cells, i
     const gw_block *block = cells->block;
     const gw_runs *runs = &block->context.runs;
     const int64_t *times = gw_block_numbers(block, GW_COLUMN_TIME);
-    const gw_column *column = gw_cells_column(cells, attribute);
+    const gw_column column = *gw_cells_column(cells, attribute); /* A copy stays in registers. */
+    const uint8_t *chosen = block->chosen;
+    const bool has_own_time = cells->source->time_index >= 0;
     const bool has_points =
-        column->form == GW_FORM_POINT &&
+        column.form == GW_FORM_POINT &&
         gw_crs_equals(&cells->source->crs, &gw_type_schema(reader->reading->sources->type)->crs);
     if (!GW_RESERVE_PAGES(own->fixes, own->capacity, own->count + block->rows))
         return gw_fail_memory(err);
@@ -124,10 +128,10 @@ static gw_status copy_runs(const gw_fix_reader *reader, const gw_cells *cells, i
         const gw_fix *const first = at;
         size_t last = 0;
         for (size_t row = runs->starts[run], end = runs->starts[run + 1]; row < end; row++) {
-            if (!block->chosen[row]) continue;
+            if (!chosen[row]) continue;
             gw_point point;
-            if (has_points && gw_column_has_number(column, row)) {
-                point = gw_column_point(column, row);
+            if (has_points && gw_column_has_number(&column, row)) {
+                point = gw_column_point(&column, row);
             } else {
                 const gw_status status = read_point(reader, cells, attribute, row, &point, err);
                 if (status != GW_OK) return status;
@@ -138,10 +142,12 @@ static gw_status copy_runs(const gw_fix_reader *reader, const gw_cells *cells, i
             last = row;
         }
         if (at == first) continue;
-        const piece made = {(size_t)(first - own->fixes),
-                            cells->source->time_index < 0 ? gw_block_place(block, last).offset
-                                                          : first->time_ms,
-                            (uint32_t)(at - first), run, (uint32_t)thread};
+        const piece made = {first->time_ms,
+                            has_own_time ? first->time_ms : gw_block_place(block, last).offset,
+                            (uint32_t)(at - first),
+                            run,
+                            (uint32_t)thread,
+                            (uint32_t)(first - own->fixes)};
         gw_buffer_add(&own->pieces, &made, sizeof made);
     }
     own->count = (size_t)(at - own->fixes);
@@ -149,11 +155,11 @@ static gw_status copy_runs(const gw_fix_reader *reader, const gw_cells *cells, i
 }
 
 /* False if memory has run out. */
-static bool link_piece(gw_fix_reader *reader, gw_text id, piece made)
+static bool link_piece(gw_fix_reader *reader, gw_mover_name name, uint32_t number, piece made)
 {
     const gw_fix_reading *reading = reader->reading;
-    const gw_mover_name name = {id, reader->source != reading->sources};
-    uint32_t number = gw_movement_find(reading->engine, name);
+    if (number == GW_NO_NUMBER && !reading->wanted)
+        number = gw_movement_find(reading->engine, name);
     if (number == GW_NO_NUMBER && reading->wanted) return true;
     if (number == GW_NO_NUMBER &&
         ((number = gw_movement_add(reading->engine, name, reader->source->roles)) == GW_NO_NUMBER ||
@@ -182,8 +188,18 @@ static gw_status link_pieces(gw_fix_reader *reader, const gw_block *block, const
     const piece *pieces = (const piece *)own->pieces.data;
     bool is_done = true;
     pthread_mutex_lock(&reader->mutex);
-    for (size_t i = 0; is_done && i < own->pieces.size / sizeof *pieces; i++)
-        is_done = link_piece(reader, gw_block_id(block, pieces[i].earlier), pieces[i]);
+    for (size_t left = own->pieces.size / sizeof *pieces, count; is_done && left > 0;
+         left -= count, pieces += count) {
+        gw_mover_name names[IDS_AT_ONCE];
+        uint32_t numbers[IDS_AT_ONCE];
+        count = left < IDS_AT_ONCE ? left : IDS_AT_ONCE;
+        for (size_t i = 0; i < count; i++)
+            names[i] = (gw_mover_name){gw_block_id(block, pieces[i].earlier),
+                                       reader->source != reader->reading->sources};
+        gw_movement_find_all(reader->reading->engine, names, count, numbers);
+        for (size_t i = 0; is_done && i < count; i++)
+            is_done = link_piece(reader, names[i], numbers[i], pieces[i]);
+    }
     reader->fixes += fixes;
     const bool is_full = reader->is_full =
         reader->fixes > TOO_MANY_FIXES && reader->last_ms > reader->from_ms;
@@ -216,16 +232,9 @@ static gw_status take_block(const gw_cells *cells, size_t thread, void *ctx, gw_
     return status == GW_OK ? link_pieces(reader, block, own, own->count - had, err) : status;
 }
 
-typedef struct {
-    const gw_fix *fixes;
-    size_t count;
-    int64_t rank;
-} run_of_fixes;
-
 static int by_first_time(const void *left, const void *right)
 {
-    const int64_t a = ((const run_of_fixes *)left)->fixes->time_ms,
-                  b = ((const run_of_fixes *)right)->fixes->time_ms;
+    const int64_t a = ((const piece *)left)->first_ms, b = ((const piece *)right)->first_ms;
     return (a > b) - (a < b);
 }
 
@@ -236,13 +245,18 @@ static int by_time_and_rank(const void *left, const void *right)
                                             : (a->rank > b->rank) - (a->rank < b->rank);
 }
 
-/* For runs whose times overlap. */
-static run_of_fixes merge(lane *own, const run_of_fixes *runs, size_t count)
+static const gw_fix *fixes_of(const gw_fix_reader *reader, const piece *part)
+{
+    return reader->lanes[part->thread].fixes + part->start;
+}
+
+/* For pieces whose times overlap. */
+static void merge(const gw_fix_reader *reader, lane *own, const piece *pieces, size_t count)
 {
     own->ranked.size = own->merged.size = 0;
-    for (const run_of_fixes *run = runs; run < runs + count; run++)
-        for (size_t i = 0; i < run->count; i++)
-            gw_buffer_add(&own->ranked, &(ranked_fix){run->fixes[i], run->rank},
+    for (const piece *part = pieces; part < pieces + count; part++)
+        for (size_t i = 0; i < part->count; i++)
+            gw_buffer_add(&own->ranked, &(ranked_fix){fixes_of(reader, part)[i], part->rank},
                           sizeof(ranked_fix));
     ranked_fix *all = (ranked_fix *)own->ranked.data;
     const size_t total = own->ranked.size / sizeof *all;
@@ -250,44 +264,71 @@ static run_of_fixes merge(lane *own, const run_of_fixes *runs, size_t count)
     for (size_t i = 0; i < total; i++)
         if (i + 1 == total || all[i + 1].fix.time_ms != all[i].fix.time_ms)
             gw_buffer_add(&own->merged, &all[i].fix, sizeof(gw_fix));
-    return (run_of_fixes){(const gw_fix *)own->merged.data, own->merged.size / sizeof(gw_fix), 0};
 }
 
-static void put_mover(gw_fix_reader *reader, size_t thread, uint32_t number)
+static void sort_pieces(piece *pieces, size_t count)
+{
+    enum { FEW = 24 };
+    if (count > FEW) qsort(pieces, count, sizeof *pieces, by_first_time);
+    for (size_t i = 1; i < count; i++) {
+        const piece moved = pieces[i];
+        size_t at = i;
+        for (; at > 0 && pieces[at - 1].first_ms > moved.first_ms; at--)
+            pieces[at] = pieces[at - 1];
+        pieces[at] = moved;
+    }
+}
+
+static void put_mover(gw_fix_reader *reader, size_t thread, uint32_t number, piece *pieces,
+                      size_t count)
 {
     lane *own = &reader->lanes[thread];
-    const piece *pieces = (const piece *)reader->pieces.data;
-    own->pieces.size = 0;
-    for (uint32_t i = reader->movers[number].last_piece; i != GW_NO_NUMBER; i = pieces[i].earlier) {
-        const run_of_fixes run = {reader->lanes[pieces[i].thread].fixes + pieces[i].start,
-                                  pieces[i].count, pieces[i].rank};
-        __builtin_prefetch(run.fixes);
-        gw_buffer_add(&own->pieces, &run, sizeof run);
+    sort_pieces(pieces, count);
+    own->merged.size = 0;
+    int64_t last_ms = INT64_MIN;
+    bool overlap = false;
+    for (const piece *part = pieces; part < pieces + count; part++) {
+        overlap |= part->first_ms <= last_ms;
+        last_ms = fixes_of(reader, part)[part->count - 1].time_ms;
+        gw_buffer_add(&own->merged, fixes_of(reader, part), part->count * sizeof(gw_fix));
     }
-    run_of_fixes *runs = (run_of_fixes *)own->pieces.data;
-    size_t count = own->pieces.size / sizeof *runs;
-    if (count > 1) qsort(runs, count, sizeof *runs, by_first_time);
-    for (size_t i = 1; i < count; i++) {
-        if (runs[i - 1].fixes[runs[i - 1].count - 1].time_ms < runs[i].fixes->time_ms) continue;
-        *runs = merge(own, runs, count);
-        count = 1;
-    }
+    if (overlap) merge(reader, own, pieces, count);
     gw_movement *engine = reader->reading->engine;
-    const int64_t newest_ms = gw_movement_time(engine, number);
-    for (run_of_fixes *run = runs; run < runs + count; run++) {
-        for (; run->count > 0 && run->fixes->time_ms <= newest_ms; run->count--)
-            run->fixes++;
-        gw_movement_put(engine, thread, number, run->fixes, run->count);
-    }
+    const gw_fix *fixes = (const gw_fix *)own->merged.data;
+    size_t left = own->merged.size / sizeof *fixes;
+    for (const int64_t newest_ms = gw_movement_time(engine, number);
+         left > 0 && fixes->time_ms <= newest_ms; left--)
+        fixes++;
+    gw_movement_put(engine, thread, number, fixes, left);
 }
 
+/* A few features at a time, so that their memory is on its way while the first are worked on. */
 static void put_movers(size_t thread, void *ctx)
 {
     gw_fix_reader *reader = ctx;
-    const gw_handles *touched = &reader->touched;
-    for (size_t first; (first = reader->next += MOVERS_AT_ONCE) < touched->count + MOVERS_AT_ONCE;)
-        for (size_t i = first - MOVERS_AT_ONCE; i < first && i < touched->count; i++)
-            put_mover(reader, thread, touched->handles[i]);
+    gw_buffer *own = &reader->lanes[thread].pieces;
+    const piece *pieces = (const piece *)reader->pieces.data;
+    const size_t total = reader->touched.count;
+    for (size_t first; (first = (reader->next += MOVERS_AT_ONCE) - MOVERS_AT_ONCE) < total;) {
+        const uint32_t *numbers = reader->touched.handles + first;
+        const size_t count = total - first < MOVERS_AT_ONCE ? total - first : MOVERS_AT_ONCE;
+        size_t starts[MOVERS_AT_ONCE + 1] = {0};
+        own->size = 0;
+        for (size_t k = 0; k < count; k++) {
+            for (uint32_t i = reader->movers[numbers[k]].last_piece; i != GW_NO_NUMBER;
+                 i = pieces[i].earlier)
+                gw_buffer_add(own, &pieces[i], sizeof *pieces);
+            starts[k + 1] = own->size / sizeof *pieces;
+        }
+        piece *listed = (piece *)own->data;
+        for (size_t k = 0; k < count && !own->failed; k++) {
+            if (k + 1 < count) gw_movement_expect(reader->reading->engine, numbers[k + 1]);
+            for (size_t i = starts[k + 1]; k + 1 < count && i < starts[k + 2]; i++)
+                for (size_t at = 0; at < listed[i].count && at < FIXES_AHEAD; at += 2)
+                    __builtin_prefetch(fixes_of(reader, &listed[i]) + at);
+            put_mover(reader, thread, numbers[k], listed + starts[k], starts[k + 1] - starts[k]);
+        }
+    }
 }
 
 static void empty_part(gw_fix_reader *reader)

@@ -1,5 +1,6 @@
 #include "geo/odometer.h"
 
+#include "base/machine.h"
 #include "geo/arithmetic.h"
 #include "geo/distance_point.h"
 
@@ -38,4 +39,36 @@ double gw_odometer_far(const gw_odometer *odometer, gw_point a, gw_point b)
     return gw_standpoint_measure(&from, b, &metres)
                ? metres
                : gw_surface_between_points(&odometer->surface, a, b);
+}
+
+/* It gives -1 for the steps that are long, or in another band than the first point. */
+GW_VECTORISED static void measure_flat(const gw_odometer *odometer, const double *xs,
+                                       const double *ys, size_t count, double *restrict metres)
+{
+    const gw_crs *crs = &odometer->surface.crs;
+    const int number = gw_band_number(gw_band_place(*ys));
+    const gw_band band = crs->geographic
+                             ? odometer->bands[number]
+                             : (gw_band){{crs->metres_per_unit}, {crs->metres_per_unit}};
+    const double most_part = crs->geographic ? 1 : INFINITY,
+                 least_part = crs->geographic ? 0 : -INFINITY;
+    const double most_step = crs->geographic ? GW_FLAT_DEGREES : INFINITY;
+    for (size_t i = 0; i < count; i++) {
+        const double dx = xs[i + 1] - xs[i], dy = ys[i + 1] - ys[i];
+        const double part = gw_band_place((ys[i] + ys[i + 1]) / 2) - number;
+        const double length = gw_flat_length(dx, dy, gw_band_scale(&band, part));
+        const bool fits =
+            (part >= least_part) & (part < most_part) & (fabs(dx) + fabs(dy) <= most_step);
+        metres[i] = fits ? length : -1;
+    }
+}
+
+void gw_odometer_along(const gw_odometer *odometer, const double *xs, const double *ys,
+                       size_t count, double *restrict metres)
+{
+    measure_flat(odometer, xs, ys, count, metres);
+    for (size_t i = 0; i < count; i++)
+        if (metres[i] < 0)
+            metres[i] = gw_odometer_between(odometer, (gw_point){xs[i], ys[i]},
+                                            (gw_point){xs[i + 1], ys[i + 1]});
 }

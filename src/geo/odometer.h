@@ -19,30 +19,51 @@ typedef struct {
 
 gw_status gw_odometer_init(gw_odometer *odometer, const gw_crs *crs, gw_error *err);
 
+/* The error of a flat map grows with the square of this. */
+#define GW_FLAT_DEGREES 0.05
+
+static inline double gw_band_place(double latitude)
+{
+    return (latitude + 90) * GW_BANDS_PER_DEGREE;
+}
+
+static inline int gw_band_number(double place)
+{
+    return place > 0 ? place < GW_BANDS ? (int)place : GW_BANDS - 1 : 0;
+}
+
+static inline gw_point gw_band_scale(const gw_band *band, double part)
+{
+    return (gw_point){band->east[0] + part * (band->east[1] + part * band->east[2]),
+                      band->north[0] + part * (band->north[1] + part * band->north[2])};
+}
+
 /* Metres in a unit of x and in one of y. */
 static inline gw_point gw_odometer_scale(const gw_odometer *odometer, double y)
 {
     const gw_crs *crs = &odometer->surface.crs;
     if (!crs->geographic) return (gw_point){crs->metres_per_unit, crs->metres_per_unit};
-    const double place = (y + 90) * GW_BANDS_PER_DEGREE;
-    const int number = place > 0 ? place < GW_BANDS ? (int)place : GW_BANDS - 1 : 0;
-    const gw_band *band = &odometer->bands[number];
-    const double part = place - number;
-    return (gw_point){band->east[0] + part * (band->east[1] + part * band->east[2]),
-                      band->north[0] + part * (band->north[1] + part * band->north[2])};
+    const int number = gw_band_number(gw_band_place(y));
+    return gw_band_scale(&odometer->bands[number], gw_band_place(y) - number);
+}
+
+static inline double gw_flat_length(double dx, double dy, gw_point scale)
+{
+    return sqrt(dx * scale.x * (dx * scale.x) + dy * scale.y * (dy * scale.y));
 }
 
 double gw_odometer_far(const gw_odometer *odometer, gw_point a, gw_point b);
 
 static inline double gw_odometer_between(const gw_odometer *odometer, gw_point a, gw_point b)
 {
-    /* The error of a flat map grows with the square of this. */
-    static const double FLAT_DEGREES = 0.05;
     const double dx = b.x - a.x, dy = b.y - a.y;
-    if (odometer->surface.crs.geographic && fabs(dx) + fabs(dy) > FLAT_DEGREES)
+    if (odometer->surface.crs.geographic && fabs(dx) + fabs(dy) > GW_FLAT_DEGREES)
         return gw_odometer_far(odometer, a, b);
-    const gw_point scale = gw_odometer_scale(odometer, (a.y + b.y) / 2);
-    return sqrt(dx * scale.x * (dx * scale.x) + dy * scale.y * (dy * scale.y));
+    return gw_flat_length(dx, dy, gw_odometer_scale(odometer, (a.y + b.y) / 2));
 }
+
+/* The same, to the last bit, for `count` steps along one point more. It takes several at a time. */
+void gw_odometer_along(const gw_odometer *odometer, const double *xs, const double *ys,
+                       size_t count, double *restrict metres);
 
 #endif

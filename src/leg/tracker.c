@@ -1,8 +1,10 @@
 #include "leg/tracker.h"
 
+#include "base/machine.h"
 #include "feature/value_bytes.h"
 
 enum { LEAST_SPIKE_M = 100, SPIKE_SPEEDS = 10, LEGS_BEFORE_SPIKE = 3 };
+enum { FEW = 4, AT_ONCE = 128 }; /* Fixes. */
 
 static inline gw_leg keep(gw_tracker *tracker, const gw_leg_rules *rules, const gw_fix *fix,
                           double metres, int64_t known_ms)
@@ -85,25 +87,111 @@ static size_t judge_suspect(gw_tracker *tracker, const gw_leg_rules *rules, cons
     return 1;
 }
 
+static size_t put_one(gw_tracker *tracker, const gw_leg_rules *rules, const gw_fix *fix,
+                      gw_leg *legs)
+{
+    if (!tracker->has_fix) {
+        *legs = (gw_leg){*fix, *fix, .known_ms = fix->time_ms, .is_silence = true};
+        tracker->last = *fix;
+        tracker->has_fix = true;
+        return 1;
+    }
+    const size_t count = tracker->has_suspect ? judge_suspect(tracker, rules, fix, legs) : 0;
+    const double metres = gw_odometer_between(rules->odometer, tracker->last.point, fix->point);
+    tracker->has_suspect =
+        !rules->keeps_spikes && is_leap(tracker, metres, fix->time_ms - tracker->last.time_ms);
+    if (tracker->has_suspect) {
+        tracker->suspect = *fix;
+        return count;
+    }
+    legs[count] = keep(tracker, rules, fix, metres, fix->time_ms);
+    return count + 1;
+}
+
+/* The legs between fixes as they are, and which of them are plainly neither a silence nor a leap.
+ * Working that out with no branches is what makes a long track quick. */
+typedef struct {
+    double metres[AT_ONCE];
+    float speeds[GW_RECENT_LEGS + AT_ONCE],
+        excess[AT_ONCE]; /* The latter is above 0 if in doubt. */
+} preview;
+
+GW_VECTORISED static void look_ahead(const gw_tracker *tracker, const gw_leg_rules *rules,
+                                     const gw_fix *fixes, size_t count, preview *ahead)
+{
+    const gw_cadence *cadence = &tracker->cadence;
+    const int64_t least_ms = rules->max_gap_ms ? rules->max_gap_ms : GW_LEAST_SILENCE_MS;
+    for (int i = 0, at = cadence->next; i < GW_RECENT_LEGS; i++) {
+        const int64_t interval_ms = cadence->intervals_ms[at];
+        ahead->speeds[i] = interval_ms ? (float)tracker->lengths_m[at] / (float)interval_ms : 0;
+        at = at + 1 < GW_RECENT_LEGS ? at + 1 : 0;
+    }
+    float *speeds = ahead->speeds + GW_RECENT_LEGS;
+    double xs[AT_ONCE + 1], ys[AT_ONCE + 1];
+    float intervals_ms[AT_ONCE];
+    const gw_fix *from = &tracker->last;
+    xs[0] = from->point.x;
+    ys[0] = from->point.y;
+    for (size_t i = 0; i < count; from = &fixes[i++]) {
+        xs[i + 1] = fixes[i].point.x;
+        ys[i + 1] = fixes[i].point.y;
+        intervals_ms[i] = (float)(fixes[i].time_ms - from->time_ms);
+    }
+    gw_odometer_along(rules->odometer, xs, ys, count, ahead->metres);
+    for (size_t i = 0; i < count; i++)
+        speeds[i] = (float)ahead->metres[i] / intervals_ms[i];
+    for (size_t i = 0; i < count; i++) {
+        float fastest = 0;
+#pragma GCC unroll 9
+        for (size_t k = 0; k < GW_RECENT_LEGS; k++)
+            fastest = ahead->speeds[i + k] > fastest ? ahead->speeds[i + k] : fastest;
+        const float leap = (float)ahead->metres[i] >= LEAST_SPIKE_M ? speeds[i] : 0;
+        ahead->excess[i] =
+            intervals_ms[i] >= (float)least_ms ? 1 : leap - (SPIKE_SPEEDS - 1) * fastest;
+    }
+}
+
+/* Gives how many it has taken: up to the first that is in doubt. */
+static size_t put_plain(gw_tracker *tracker, const gw_fix *fixes, size_t first, size_t count,
+                        const preview *ahead, gw_leg *legs)
+{
+    size_t end = first;
+    const gw_fix *from = &tracker->last;
+    for (gw_leg *leg = legs; end < count && ahead->excess[end] <= 0; from = &fixes[end++])
+        *leg++ = (gw_leg){*from, fixes[end], ahead->metres[end], .known_ms = fixes[end].time_ms};
+    const size_t taken = end - first;
+    for (size_t i = taken > GW_RECENT_LEGS ? taken - GW_RECENT_LEGS : 0; i < taken; i++) {
+        tracker->lengths_m[tracker->cadence.next] = legs[i].metres;
+        gw_cadence_add(&tracker->cadence, gw_leg_duration(&legs[i]));
+    }
+    tracker->last = *from;
+    return taken;
+}
+
 size_t gw_tracker_put(gw_tracker *tracker, const gw_leg_rules *rules, const gw_fix *fixes,
                       size_t count, gw_leg *legs)
 {
     gw_leg *leg = legs;
-    const gw_fix *fix = fixes;
-    if (count > 0 && !tracker->has_fix) {
-        *leg++ = (gw_leg){*fix, *fix, .known_ms = fix->time_ms, .is_silence = true};
-        tracker->last = *fix++;
-        tracker->has_fix = true;
-    }
-    for (; fix < fixes + count; fix++) {
-        if (tracker->has_suspect) leg += judge_suspect(tracker, rules, fix, leg);
-        const double metres = gw_odometer_between(rules->odometer, tracker->last.point, fix->point);
-        if (!rules->keeps_spikes &&
-            is_leap(tracker, metres, fix->time_ms - tracker->last.time_ms)) {
-            tracker->suspect = *fix;
-            tracker->has_suspect = true;
-        } else {
-            *leg++ = keep(tracker, rules, fix, metres, fix->time_ms);
+    for (size_t done = 0; count > 0; fixes += done, count -= done) {
+        if (count < FEW || !tracker->has_fix || tracker->has_suspect || tracker->spikes) {
+            leg += put_one(tracker, rules, fixes, leg);
+            done = 1;
+            continue;
+        }
+        preview ahead;
+        const size_t some = count < AT_ONCE ? count : AT_ONCE;
+        look_ahead(tracker, rules, fixes, some, &ahead);
+        /* The preview holds until a spike is dropped. */
+        bool holds = true;
+        for (done = 0; holds && done < some;) {
+            const size_t plain =
+                tracker->has_suspect ? 0 : put_plain(tracker, fixes, done, some, &ahead, leg);
+            leg += plain;
+            done += plain;
+            if (done == some) break;
+            const size_t made = put_one(tracker, rules, &fixes[done++], leg);
+            leg += made;
+            holds = !tracker->spikes && !(made && leg[-1].spikes);
         }
     }
     return (size_t)(leg - legs);

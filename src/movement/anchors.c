@@ -5,8 +5,11 @@
 enum {
     /* Three times the legs that spikes and silences look back on, and some to spare. */
     LEGS_TO_BE_SURE = 32,
-    MOST_ANCHORS = 1024
+    MOST_ANCHORS = 1024,
+    KEPT_SIZE = 2048 /* Of the room for undecided legs. */
 };
+
+static const double LEAVING_RADII = 2.001;
 
 static void mark(gw_leg *legs, size_t count, bool is_stopped, int64_t known_ms)
 {
@@ -23,7 +26,7 @@ static void decide(lane *work, mover *m, bool is_stopped, int64_t known_ms)
     mark(legs, undecided->size / sizeof *legs, is_stopped, known_ms);
     gw_analyse(work, m, legs, undecided->size / sizeof *legs);
     undecided->size = 0;
-    if (is_stopped) gw_buffer_free(undecided);
+    if (undecided->capacity > KEPT_SIZE) gw_buffer_free(undecided);
 }
 
 void gw_anchor_release(lane *work, mover *m, int64_t known_ms)
@@ -35,31 +38,30 @@ void gw_anchor_mark(lane *work, mover *m, gw_leg *legs, size_t count)
 {
     const gw_movement *engine = work->engine;
     const double radius_m = engine->options.stop_m;
+    const int64_t stop_ms = engine->options.stop_ms;
     anchor *own = &m->anchor;
+    gw_fix at = own->fix;
     size_t decided = 0;
     for (size_t i = 0; i < count; i++) {
-        const gw_leg *leg = &legs[i];
+        gw_leg *leg = &legs[i];
         if (leg->is_silence && engine->meetings) { /* Encounters cannot wait for what follows it. */
             gw_anchor_release(work, m, leg->known_ms);
             mark(legs + decided, i - decided, false, leg->known_ms);
             decided = i;
         }
-        const double away_m =
-            leg->from.time_ms == own->fix.time_ms
-                ? leg->metres
-                : gw_odometer_between(&engine->odometer, own->fix.point, leg->to.point);
-        if (away_m > radius_m || is_first(leg)) {
-            own->fix = leg->to;
-            own->is_stop = false;
-        } else if (leg->to.time_ms - own->fix.time_ms >= engine->options.stop_ms) {
-            own->is_stop = true;
-        } else {
-            continue;
-        }
-        if (own->undecided.size) decide(work, m, own->is_stop, leg->known_ms);
-        mark(legs + decided, i + 1 - decided, own->is_stop, leg->known_ms);
+        /* A leg of twice the radius leaves it from anywhere. */
+        const bool leaves =
+            (leg->metres > LEAVING_RADII * radius_m) | is_first(leg) ||
+            gw_odometer_between(&engine->odometer, at.point, leg->to.point) > radius_m;
+        if (leaves) at = leg->to;
+        const bool is_stop = leg->to.time_ms - at.time_ms >= stop_ms;
+        if (!(leaves | is_stop)) continue;
+        if (own->undecided.size) decide(work, m, is_stop, leg->known_ms);
+        leg->is_stopped = is_stop;
+        mark(legs + decided, i - decided, is_stop, leg->known_ms);
         decided = i + 1;
     }
+    own->fix = at;
     gw_analyse(work, m, legs, decided);
     gw_buffer_add(&own->undecided, legs + decided, (count - decided) * sizeof *legs);
     work->has_failed |= own->undecided.failed;

@@ -48,9 +48,35 @@ static void add_leg(lane *work, mover *m, const gw_leg *leg, int64_t from_ms, in
     if (to_ms == leg->to.time_ms) own->spikes += leg->spikes;
 }
 
+/* With no branches, since stops come and go at random. */
+static void add_whole_legs(tally *own, const gw_leg *legs, size_t count)
+{
+    tally sums = *own;
+    for (const gw_leg *leg = legs; leg < legs + count; leg++) {
+        const bool is_of[MANNERS] = {[MOVING] = !(leg->is_stopped | leg->is_silence),
+                                     [STOPPED] = leg->is_stopped,
+                                     [SILENT] = leg->is_silence > leg->is_stopped};
+#pragma GCC unroll 3
+        for (int i = 0; i < MANNERS; i++) {
+            sums.metres[i] += leg->metres * is_of[i];
+            sums.time_ms[i] += gw_leg_duration(leg) * is_of[i];
+        }
+        sums.spikes += leg->spikes;
+    }
+    *own = sums;
+}
+
 static void take(lane *work, mover *m, const gw_leg *legs, size_t count)
 {
     const gw_movement_options *options = &work->engine->options;
+    tally *own = tally_of(m);
+    const int64_t end_ms = legs[count - 1].to.time_ms;
+    if (own->has_begun && end_ms <= options->to_ms &&
+        (!options->every_ms || end_ms <= own->bucket.end_ms)) {
+        add_whole_legs(own, legs, count);
+        if (!options->every_ms) own->bucket.end_ms = end_ms;
+        return;
+    }
     for (const gw_leg *leg = legs; leg < legs + count; leg++) {
         const int64_t from_ms = later_of(leg->from.time_ms, options->from_ms),
                       to_ms = earlier_of(leg->to.time_ms, options->to_ms);

@@ -64,6 +64,7 @@ void gw_movement_free(gw_movement *engine)
     for (size_t i = 0; i < engine->mover_count; i++)
         gw_mover_delete(engine, engine->movers[i]);
     free((void *)engine->movers);
+    free(engine->names);
     free(engine->spare.handles);
     gw_id_map_free(&engine->ids);
     gw_text_set_free(&engine->zone_ids);
@@ -103,18 +104,56 @@ void gw_mover_delete(const gw_movement *engine, mover *m)
     free(m);
 }
 
-static bool is_named(const mover *m, gw_mover_name name)
+static short_name shorten(gw_mover_name name)
 {
-    return m->name.is_of_other_type == name.is_of_other_type && m->name.id.size == name.id.size &&
-           memcmp(m->name.id.data, name.id.data, name.id.size) == 0;
+    short_name made = {.size = (uint32_t)name.id.size, .is_of_other_type = name.is_of_other_type};
+    if (name.id.size >= sizeof made.first) {
+        memcpy(&made.first, name.id.data, sizeof made.first);
+        memcpy(&made.last, name.id.data + name.id.size - sizeof made.last, sizeof made.last);
+    }
+    for (size_t i = 0; name.id.size < sizeof made.first && i < name.id.size; i++)
+        made.first = made.first << 8 | (uint8_t)name.id.data[i];
+    return made;
+}
+
+static inline uint32_t find(const gw_movement *engine, gw_mover_name name, uint32_t hash)
+{
+    const short_name wanted = shorten(name);
+    uint32_t number;
+    GW_ID_MAP_FIND(
+        &engine->ids, hash, number,
+        memcmp(&engine->names[number], &wanted, sizeof wanted) == 0 &&
+            (name.id.size <= 2 * sizeof wanted.first ||
+             memcmp(engine->movers[number]->name.id.data, name.id.data, name.id.size) == 0));
+    return number;
 }
 
 uint32_t gw_movement_find(const gw_movement *engine, gw_mover_name name)
 {
-    uint32_t number;
-    GW_ID_MAP_FIND(&engine->ids, gw_key_hash(name.id), number,
-                   is_named(engine->movers[number], name));
-    return number;
+    return find(engine, name, gw_key_hash(name.id));
+}
+
+void gw_movement_find_all(const gw_movement *engine, const gw_mover_name *names, size_t count,
+                          uint32_t *numbers)
+{
+    const bool has_any = engine->ids.count > 0;
+    for (size_t i = 0; i < count; i++) {
+        numbers[i] = gw_key_hash(names[i].id);
+        if (has_any) gw_id_map_prefetch(&engine->ids, numbers[i]);
+    }
+    for (size_t i = 0; has_any && i < count; i++) {
+        const uint32_t guess = gw_id_map_guess(&engine->ids, numbers[i]);
+        if (guess != GW_NO_NUMBER) __builtin_prefetch(&engine->names[guess]);
+    }
+    for (size_t i = 0; i < count; i++)
+        numbers[i] = find(engine, names[i], numbers[i]);
+}
+
+void gw_movement_expect(const gw_movement *engine, uint32_t number)
+{
+    const char *bytes = (const char *)engine->movers[number];
+    for (size_t at = 0; at < sizeof(mover) + engine->analysis->state_size; at += 64)
+        __builtin_prefetch(bytes + at, 1);
 }
 
 uint32_t gw_movement_add(gw_movement *engine, gw_mover_name name, int roles)
@@ -125,6 +164,7 @@ uint32_t gw_movement_add(gw_movement *engine, gw_mover_name name, int roles)
         spare->count ? spare->handles[spare->count - 1] : (uint32_t)engine->mover_count;
     mover *m = gw_id_map_reserve(&engine->ids, 1) &&
                        GW_RESERVE(engine->movers, engine->mover_capacity, most) &&
+                       GW_RESERVE(engine->names, engine->name_capacity, most) &&
                        GW_RESERVE(spare->handles, spare->capacity, most) &&
                        (!engine->meetings || gw_meetings_begin(engine->meetings, number, roles))
                    ? gw_mover_new(engine, name)
@@ -137,6 +177,7 @@ uint32_t gw_movement_add(gw_movement *engine, gw_mover_name name, int roles)
     m->number = number;
     m->roles = (uint8_t)roles;
     engine->movers[number] = m;
+    engine->names[number] = shorten(name);
     gw_id_map_add(&engine->ids, gw_key_hash(name.id), number);
     return number;
 }

@@ -53,6 +53,10 @@ typedef struct {
 /* GW_NO_NUMBER if there is none. */
 uint32_t gw_movement_find(const gw_movement *engine, gw_mover_name name);
 
+/* The same for a batch, which is quicker. */
+void gw_movement_find_all(const gw_movement *engine, const gw_mover_name *names, size_t count,
+                          uint32_t *numbers);
+
 /* One that is not there yet. `roles` are those of meetings. GW_NO_NUMBER if memory has run out. */
 uint32_t gw_movement_add(gw_movement *engine, gw_mover_name name, int roles);
 
@@ -79,6 +83,9 @@ int64_t gw_movement_silent_from(const gw_movement *engine, uint32_t mover);
  * different features at once, each with its own `lane`, which is below GW_MOST_THREADS. */
 void gw_movement_put(gw_movement *engine, size_t lane, uint32_t mover, const gw_fix *fixes,
                      size_t count);
+
+/* Only so that its next fixes go faster. */
+void gw_movement_expect(const gw_movement *engine, uint32_t mover);
 
 /* Tells that it has no more fixes up to that time. True if it has thereby fallen silent. */
 bool gw_movement_pass(gw_movement *engine, uint32_t mover, int64_t time_ms);

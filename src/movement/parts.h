@@ -15,7 +15,6 @@
 /* The fix that a stop would be measured from. */
 typedef struct {
     gw_fix fix;
-    bool is_stop;
     gw_buffer undecided; /* The legs since then, until they are known to be a stop or not. */
 } anchor;
 
@@ -99,6 +98,12 @@ extern const analysis gw_analysis_of_trips, gw_analysis_of_stops, gw_analysis_of
     gw_analysis_of_positions;
 extern const analysis *const gw_analyses[GW_POSITIONS + 1];
 
+/* All of most names, so that looking one up does not reach its feature. */
+typedef struct {
+    uint64_t first, last; /* Bytes, which overlap in a short id. */
+    uint32_t size, is_of_other_type;
+} short_name;
+
 struct gw_movement {
     gw_movement_options options;
     const analysis *analysis;
@@ -109,7 +114,8 @@ struct gw_movement {
     lane lanes[GW_MOST_THREADS];
 
     mover **movers; /* NULL in a free place. */
-    size_t mover_count, mover_capacity;
+    short_name *names;
+    size_t mover_count, mover_capacity, name_capacity;
     gw_handles spare;
     gw_id_map ids;
 

@@ -17,7 +17,7 @@ static void save(const gw_movement *engine, const mover *m, gw_buffer *out)
     gw_tracker_save(&m->tracker, out);
     gw_buffer_add_varint(out, (uint64_t)m->frontier_ms);
     gw_buffer_add_varint(out, (uint64_t)m->told_ms);
-    gw_buffer_add_varint(out, (uint64_t)m->is_silent | (uint64_t)m->anchor.is_stop << 1);
+    gw_buffer_add_varint(out, m->is_silent);
     gw_put_fix(out, &m->anchor.fix);
     const gw_leg *legs = (const gw_leg *)m->anchor.undecided.data;
     const size_t count = m->anchor.undecided.size / sizeof *legs;
@@ -35,16 +35,14 @@ static void restore(gw_movement *engine, mover *m, gw_unread *in)
     gw_tracker_restore(&m->tracker, in);
     m->frontier_ms = (int64_t)gw_take_varint(in);
     m->told_ms = (int64_t)gw_take_varint(in);
-    uint64_t flags = gw_take_varint(in);
-    m->is_silent = flags & 1;
-    m->anchor.is_stop = flags & 2;
+    m->is_silent = gw_take_varint(in) & 1;
     m->anchor.fix = gw_take_fix(in);
     uint64_t left = gw_take_varint(in);
     for (gw_leg leg = {.to = left ? gw_take_fix(in) : (gw_fix){0}}; left > 0 && !in->failed;
          left--) {
         leg.from = leg.to;
         leg.to = gw_take_fix(in);
-        flags = gw_take_varint(in);
+        const uint64_t flags = gw_take_varint(in);
         leg.metres = gw_odometer_between(&engine->odometer, leg.from.point, leg.to.point);
         leg.spikes = (uint32_t)(flags >> 1);
         leg.is_silence = flags & 1;

@@ -1,7 +1,5 @@
 #include "leg/cadence.h"
 
-enum { SILENT_INTERVALS = 5 };
-
 static int64_t lower_median(const gw_cadence *cadence)
 {
     int64_t sorted[GW_RECENT_LEGS] = {0};
@@ -17,7 +15,7 @@ static int64_t lower_median(const gw_cadence *cadence)
 int64_t gw_cadence_limit(const gw_cadence *cadence, int64_t max_gap_ms)
 {
     if (max_gap_ms) return max_gap_ms;
-    const int64_t limit_ms = SILENT_INTERVALS * lower_median(cadence);
+    const int64_t limit_ms = GW_SILENT_INTERVALS * lower_median(cadence);
     return limit_ms > GW_LEAST_SILENCE_MS ? limit_ms : GW_LEAST_SILENCE_MS;
 }
 

@@ -4,7 +4,7 @@
 
 #include "base/varint.h"
 
-enum { GW_RECENT_LEGS = 9, GW_LEAST_SILENCE_MS = 15 * 60 * 1000 };
+enum { GW_RECENT_LEGS = 9, GW_SILENT_INTERVALS = 5, GW_LEAST_SILENCE_MS = 15 * 60 * 1000 };
 
 /* Zero is that of a new feature. */
 typedef struct {

@@ -58,22 +58,28 @@ bool gw_meetings_add(gw_meetings *meetings, uint32_t handle, const gw_leg *legs,
     return true;
 }
 
-void gw_meetings_forget(gw_meetings *meetings, int64_t until_ms)
+int64_t gw_meetings_forget_own(gw_meetings *meetings, uint32_t handle, int64_t until_ms)
 {
-    for (size_t i = 0; i < meetings->count; i++) {
-        trail *own = &meetings->trails[i];
-        const size_t ended = trail_after(own, until_ms);
-        if (ended < 2) continue;
-        own->count -= ended - 1;
-        memmove(own->points, own->points + ended - 1, own->count * sizeof *own->points);
-        own->points->is_silence = true;
-        /* A feature that has gone should not keep the room of a long batch. */
-        waypoint *least = own->count == 1 ? realloc(own->points, sizeof *least) : NULL;
-        if (!least) continue;
+    trail *own = &meetings->trails[handle];
+    const size_t ended = trail_after(own, until_ms);
+    if (ended < 2) return own->count ? own->points->fix.time_ms : INT64_MIN;
+    own->count -= ended - 1;
+    memmove(own->points, own->points + ended - 1, own->count * sizeof *own->points);
+    own->points->is_silence = true;
+    /* A feature that has gone should not keep the room of a long batch. */
+    waypoint *least = own->count == 1 ? realloc(own->points, sizeof *least) : NULL;
+    if (least) {
         gw_task_count(-(int64_t)((own->capacity - 1) * sizeof *least));
         own->points = least;
         own->capacity = 1;
     }
+    return own->points->fix.time_ms;
+}
+
+void gw_meetings_forget(gw_meetings *meetings, int64_t until_ms)
+{
+    for (uint32_t i = 0; i < meetings->count; i++)
+        gw_meetings_forget_own(meetings, i, until_ms);
 }
 
 int64_t gw_meetings_frontier(const gw_meetings *meetings, uint32_t handle)

@@ -42,6 +42,9 @@ gw_status gw_meetings_find(gw_meetings *meetings, gw_meeting_fn *take, void *ctx
 /* Drops the legs that end by then. Those that are still to come no longer meet them. */
 void gw_meetings_forget(gw_meetings *meetings, int64_t until_ms);
 
+/* The same for one feature. Gives the time of the oldest fix that it keeps, or INT64_MIN. */
+int64_t gw_meetings_forget_own(gw_meetings *meetings, uint32_t handle, int64_t until_ms);
+
 /* Until when the feature's legs are known; INT64_MIN if it has none. */
 int64_t gw_meetings_frontier(const gw_meetings *meetings, uint32_t handle);
 

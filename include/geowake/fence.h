@@ -7,7 +7,13 @@
 #include <geowake/feature.h>
 #include <geowake/store.h>
 
-typedef enum { GW_FENCE_ENTER, GW_FENCE_EXIT, GW_FENCE_CROSS, GW_FENCE_DWELL } gw_fence_kind;
+typedef enum {
+    GW_FENCE_ENTER,
+    GW_FENCE_EXIT,
+    GW_FENCE_CROSS,
+    GW_FENCE_DWELL,
+    GW_FENCE_SILENCE /**< Only if the options ask for `silences`. It has no fence. */
+} gw_fence_kind;
 
 typedef enum {
     GW_FENCE_MOVED,
@@ -16,9 +22,10 @@ typedef enum {
     GW_FENCE_DELETED,
     GW_FENCE_CLEARED,
     GW_FENCE_EXPIRED,
-    GW_FENCE_LOST,   /**< The log dropped records before they were read. */
-    GW_FENCE_EDITED, /**< The fence was made, changed or moved. */
-    GW_FENCE_REMOVED /**< The fence was deleted or cleared, or it expired. */
+    GW_FENCE_LOST,    /**< The log dropped records before they were read. */
+    GW_FENCE_EDITED,  /**< The fence was made, changed or moved. */
+    GW_FENCE_REMOVED, /**< The fence was deleted or cleared, or it expired. */
+    GW_FENCE_SILENT   /**< In proximity: one of the two has fallen silent. */
 } gw_fence_reason;
 
 /** Over a tripwire, as seen when looking along it from its first point. */
@@ -34,12 +41,15 @@ typedef struct {
     gw_fence_kind kind;
     gw_fence_reason reason;
     gw_fence_direction direction; /**< Of a cross of a tripwire. */
-    const char *feature, *fence;  /**< Their ids. */
+    const char *feature, *fence;  /**< Their ids. The fence of a silence is NULL. */
     const char *fence_name;       /**< The fence's `name` attribute, or NULL. */
     int64_t time_ms;
     int64_t exit_ms;     /**< When a cross ended. For other events, `time_ms`. */
     int64_t detected_ms; /**< When it became certain: at a later fix, or after a hold. */
     gw_point position;   /**< In the CRS of the moving features. NaN if it has been erased. */
+    int64_t
+        duration_ms; /**< Of the visit that an exit ends. -1 if there is none, or it is unknown. */
+    const gw_value *carried; /**< The attributes that the option `carry` lists, in its order. */
 } gw_fence_event;
 
 /** As results spell them: `enter`, `fence-edited`, `left-to-right`. */
@@ -61,9 +71,10 @@ typedef struct {
 /** A `backfill_ms` that tells old files from live feeds. */
 #define GW_FENCE_BACKFILL_MS (INT64_C(24) * 3600 * 1000)
 
-/** Zero is the default for every field, but there must be `fences` or a `rules.radius_m`. */
+/** Zero is the default for every field, but there must be `fences`, a `rules.radius_m` or
+ *  `silences`. */
 typedef struct { /* NOLINT(*.Padding): new fields go at the end. */
-    /** Of the same store. NULL: proximity, where each feature is a fence to the others. */
+    /** Of the same store. NULL with a radius: proximity, where features meet each other. */
     gw_type *fences;
     gw_fence_rules rules;
 
@@ -92,6 +103,12 @@ typedef struct { /* NOLINT(*.Padding): new fields go at the end. */
 
     /** The past goes as a live run saw it: in order of arrival, and with no corrections. */
     bool as_arrived;
+
+    /** A longer gap between two fixes is a silence. 0: judged by how often each feature reports. */
+    int64_t max_gap_ms;
+    bool silences; /**< Raises an event when a feature falls silent. */
+    /** Attributes that events carry from the feature's latest position, such as `speed,driver`. */
+    const char *carry;
 } gw_fence_options;
 
 /** Opaque. For one thread at a time, on which its callbacks run. */
@@ -113,7 +130,7 @@ GW_API gw_status gw_fence_run_poll(gw_fence_run *run, int wait_ms, bool *caught_
 GW_API gw_status gw_fence_run_close(gw_fence_run *run, gw_error *err);
 
 /** That of events as features: `event`, `feature`, `fence`, `time`, `reason`, `direction`,
- *  `exit_time`, `detected`, `fence_name` and `geom`. */
+ *  `exit_time`, `detected`, `fence_name`, `geom`, `duration`, and those that are carried. */
 GW_API const gw_schema *gw_fence_run_schema(const gw_fence_run *run);
 
 /** The event as such a feature, until the next call. NULL if memory has run out. */

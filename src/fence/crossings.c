@@ -5,42 +5,27 @@
 #include <math.h>
 #include <stdlib.h>
 
-static journey split_at_antimeridian(gw_point from, gw_point to)
-{
-    const double rim = copysign(180, from.x), length = to.x + 2 * rim - from.x;
-    const double split = length != 0 ? (rim - from.x) / length : 0;
-    const double y = from.y + (to.y - from.y) * split;
-    return (journey){{{from, {rim, y}}, {{-rim, y}, to}}, 2, split, 0};
-}
-
 void gw_journey_plot(const gw_fence_engine *engine, const departure *before, const mover *m,
                      journey *way)
 {
     const gw_fence_index *index = &engine->index;
-    way->leg_count = 0;
+    gw_way *path = &way->path;
+    path->count = 0;
     if (!before->is_point || !m->is_point || isnan(before->at.x) || isnan(m->at.x) ||
-        (before->at.x == m->at.x && before->at.y == m->at.y) || is_proximity(engine) ||
-        engine->options.immediate)
+        (before->at.x == m->at.x && before->at.y == m->at.y) || engine->options.immediate)
         return;
-    way->legs[0] = (gw_edge){before->at, m->at};
-    way->leg_count = 1;
-    way->split = 1;
-    if (index->surface.crs.geographic) {
-        if (fabs(m->at.x - before->at.x) > 180) *way = split_at_antimeridian(before->at, m->at);
-    } else if (index->tested_crs.geographic && fabs(m->position.x - before->position.x) > 180) {
-        *way = split_at_antimeridian(before->position, m->position);
-        way->legs[0].from = before->at;
-        way->legs[1].to = m->at;
-        if (!gw_fence_index_project(index, &way->legs[0].to) ||
-            !gw_fence_index_project(index, &way->legs[1].from))
-            way->leg_count = 0;
-    }
     way->from_ms = before->placed_ms;
-}
-
-static double of_whole(const journey *way, size_t leg, double fraction)
-{
-    return leg == 0 ? fraction * way->split : way->split + fraction * (1 - way->split);
+    if (!index->surface.crs.geographic && index->tested_crs.geographic &&
+        fabs(m->position.x - before->position.x) > 180) {
+        *path = gw_way_between(&index->tested_crs, before->position, m->position);
+        path->edges[0].from = before->at;
+        path->edges[1].to = m->at;
+        if (!gw_fence_index_project(index, &path->edges[0].to) ||
+            !gw_fence_index_project(index, &path->edges[1].from))
+            path->count = 0;
+    } else {
+        *path = gw_way_between(&index->surface.crs, before->at, m->at);
+    }
 }
 
 static int64_t time_at(const journey *way, double fraction, const occasion *now)
@@ -53,9 +38,11 @@ static occasion occasion_at(const gw_fence_engine *engine, const journey *way, d
 {
     occasion then = *now;
     then.time_ms = then.own_ms = time_at(way, fraction, now);
-    gw_point at = fraction > way->split
-                      ? gw_edge_along(&way->legs[1], (fraction - way->split) / (1 - way->split))
-                      : gw_edge_along(&way->legs[0], fraction > 0 ? fraction / way->split : 0);
+    gw_point at =
+        fraction > way->path.split
+            ? gw_edge_along(&way->path.edges[1],
+                            (fraction - way->path.split) / (1 - way->path.split))
+            : gw_edge_along(&way->path.edges[0], fraction > 0 ? fraction / way->path.split : 0);
     const gw_fence_index *index = &engine->index;
     if (!index->reprojects ||
         gw_transform_point(&index->surface.crs, &index->tested_crs, &at, NULL) == GW_OK)
@@ -75,15 +62,15 @@ static void cross_area(gw_fence_engine *engine, const journey *way, const mover 
     const gw_fence *f = &engine->index.all[fence];
     const gw_zone zone = gw_fence_zone(&engine->index, f, 0);
     gw_passage whole = {INFINITY, -INFINITY};
-    for (size_t i = 0; i < way->leg_count; i++) {
-        const gw_passage part = gw_zone_passage(&zone, &way->legs[i]);
+    for (size_t i = 0; i < way->path.count; i++) {
+        const gw_passage part = gw_zone_passage(&zone, &way->path.edges[i]);
         if (part.first > part.last) continue;
-        whole.first = fmin(whole.first, of_whole(way, i, part.first));
-        whole.last = of_whole(way, i, part.last);
+        whole.first = fmin(whole.first, gw_way_fraction(&way->path, i, part.first));
+        whole.last = gw_way_fraction(&way->path, i, part.last);
     }
     /* A mover that the filter kept out may have begun inside. */
     if (whole.first > whole.last || !admits(engine, fence, m) ||
-        (f->filter && gw_zone_holds(&zone, way->legs[0].from)))
+        (f->filter && gw_zone_holds(&zone, way->path.edges[0].from)))
         return;
     const occasion in = occasion_at(engine, way, whole.first, now);
     const int64_t out_ms = time_at(way, whole.last, now);
@@ -112,11 +99,12 @@ static int by_fraction(const void *left, const void *right)
 static void find_crossings(gw_fence_engine *engine, const journey *way, const gw_area *wire)
 {
     engine->crossing_count = 0;
-    for (size_t leg = 0; leg < way->leg_count; leg++) {
+    for (size_t leg = 0; leg < way->path.count; leg++) {
         size_t i = engine->crossing_count;
-        gw_area_each_crossing(wire, &way->legs[leg], add_crossing, engine);
+        gw_area_each_crossing(wire, &way->path.edges[leg], add_crossing, engine);
         for (; i < engine->crossing_count; i++)
-            engine->crossings[i].fraction = of_whole(way, leg, engine->crossings[i].fraction);
+            engine->crossings[i].fraction =
+                gw_way_fraction(&way->path, leg, engine->crossings[i].fraction);
     }
     if (engine->crossing_count > 1)
         qsort(engine->crossings, engine->crossing_count, sizeof *engine->crossings, by_fraction);
@@ -129,7 +117,7 @@ static void cross_tripwire(gw_fence_engine *engine, const journey *way, mover *m
     const gw_fence *f = &engine->index.all[fence];
     find_crossings(engine, way, f->area);
     if (engine->crossing_count == 0) return;
-    const bool is_admitted = admits(engine, fence, m);
+    const bool is_admitted = !way->is_silence && admits(engine, fence, m);
     visit *held = gw_visit_find(engine, m, fence);
     double previous = 0;
     for (size_t i = 0; i < engine->crossing_count; i++) {
@@ -156,9 +144,9 @@ void gw_journey_judge(gw_fence_engine *engine, const journey *way, mover *m, uin
                       const occasion *now)
 {
     const gw_fence *f = &engine->index.all[fence];
-    if (way->leg_count == 0 || !f->area) return;
+    if (way->path.count == 0 || !f->area) return;
     if (f->is_tripwire)
         cross_tripwire(engine, way, m, fence, now);
-    else
+    else if (!way->is_silence)
         cross_area(engine, way, m, fence, now);
 }

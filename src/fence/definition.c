@@ -260,7 +260,6 @@ gw_status gw_fence_read(gw_fence_index *index, gw_fence *fence, const gw_feature
     }
     if (!gw_area_trace(&index->pool, &fence->area, &geometry.geometry)) return gw_fail_memory(err);
     fence->area_size = (uint32_t)fence->area->capacity;
-    if (index->ignores_attributes) return GW_OK;
     gw_error failure;
     const gw_status status = read_attributes(fence, feature, &failure);
     index->filters += fence->filter != NULL;

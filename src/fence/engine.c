@@ -1,7 +1,7 @@
 #include "base/hash.h"
 #include "base/pages.h"
 #include "fence/copy.h"
-#include "fence/engine_parts.h"
+#include "fence/proximity.h"
 #include "geo/geometry.h"
 
 #include <math.h>
@@ -25,11 +25,15 @@ gw_status gw_fence_engine_new(const gw_fence_engine_options *options, gw_fence_e
     gw_status status = gw_fence_index_init(&made->index, fences ? fences : features, &features->crs,
                                            options->reporter, err);
     made->index.rules = options->rules;
-    made->index.ignores_attributes = !fences;
     made->options = *options;
     made->salt = hash_of_name(fences, hash_of_name(features, 0));
     if (status == GW_OK && (!(made->arena = gw_arena_new()) || !gw_id_map_reserve(&made->ids, 0)))
         status = gw_fail_memory(err);
+    if (status == GW_OK && options->carried_count &&
+        !(made->carried = calloc(options->carried_count, sizeof *made->carried)))
+        status = gw_fail_memory(err);
+    if (status == GW_OK && !fences && options->rules.radius_m > 0)
+        status = gw_proximity_open(made, err);
     if (status == GW_OK) status = gw_fence_engine_set_schema(made, features, err);
     if (status == GW_OK)
         *engine = made;
@@ -55,6 +59,9 @@ void gw_fence_engine_free(gw_fence_engine *engine)
     free(engine->nearby.handles);
     free(engine->visits);
     free(engine->events);
+    free(engine->carried);
+    free(engine->cadences);
+    gw_proximity_free(engine->near);
     GW_FREE_PAGES(engine->held, engine->held_capacity);
     gw_arena_free(engine->held_ids);
     free(engine->crossings);
@@ -92,14 +99,12 @@ static occasion occasion_for(const mover *m, gw_fence_reason reason, int64_t tim
     return (occasion){time_ms, time_ms, cause ^ m->cause >> 1, m->position, reason};
 }
 
-/* When an edit of a fence happens to the mover: by its own clock, which may be years behind. In
- * proximity the edit is another feature's fix, and has that one's time. */
-static int64_t time_of_edit(const gw_fence_engine *engine, const mover *m, int64_t time_ms,
-                            int64_t arrival_ms)
+/* When an edit of a fence happens to the mover: by its own clock, which may be years behind. */
+static int64_t time_of_edit(const mover *m, int64_t time_ms, int64_t arrival_ms)
 {
-    return is_proximity(engine) || time_ms + m->lag_ms < arrival_ms ? time_ms
-           : arrival_ms > m->time_ms + m->lag_ms                    ? arrival_ms - m->lag_ms
-                                                                    : m->time_ms;
+    return time_ms + m->lag_ms < arrival_ms      ? time_ms
+           : arrival_ms > m->time_ms + m->lag_ms ? arrival_ms - m->lag_ms
+                                                 : m->time_ms;
 }
 
 /* The first time at which it has expired, or is to be forgotten. */
@@ -113,8 +118,12 @@ static int64_t end_of(const gw_fence_engine *engine, const mover *m)
 static gw_status settle(gw_fence_engine *engine, mover *m, int64_t own_ms, gw_error *err)
 {
     const int64_t end_ms = end_of(engine, m);
-    int64_t due_ms =
-        m->visits ? gw_visits_ripen(engine, m, own_ms < end_ms ? own_ms : end_ms - 1) : INT64_MAX;
+    if (own_ms >= end_ms) own_ms = end_ms - 1;
+    int64_t due_ms = m->visits ? gw_visits_ripen(engine, m, own_ms) : INT64_MAX;
+    const int64_t silent_ms = engine->near ? gw_proximity_ripen(engine, m, own_ms)
+                              : engine->options.tells_silences ? gw_silence_ripen(engine, m, own_ms)
+                                                               : INT64_MAX;
+    if (silent_ms < due_ms) due_ms = silent_ms;
     if (end_ms < due_ms) due_ms = end_ms;
     m->has_timer = due_ms != INT64_MAX;
     if (m->has_timer && !gw_deadlines_add(&engine->deadlines, m->handle, due_ms + m->lag_ms))
@@ -144,8 +153,7 @@ static gw_status judge(gw_fence_engine *engine, mover *m, const journey *way, co
     for (size_t i = 0; i < index->found.count; i++) {
         const uint32_t handle = index->found.handles[i];
         gw_fence *fence = &index->all[handle];
-        if (fence->stamp == stamp || (is_proximity(engine) && strcmp(fence->id, m->id) == 0))
-            continue;
+        if (fence->stamp == stamp) continue;
         fence->stamp = stamp;
         if (!gw_visit_judge(engine, m, handle, NULL, now))
             gw_journey_judge(engine, way, m, handle, now);
@@ -162,7 +170,7 @@ static gw_status remove_fence(gw_fence_engine *engine, uint32_t handle, int64_t 
         visit *v = &engine->visits[first];
         const mover *m = engine->movers[v->mover];
         const occasion now =
-            occasion_for(m, GW_FENCE_REMOVED, time_of_edit(engine, m, time_ms, time_ms), cause);
+            occasion_for(m, GW_FENCE_REMOVED, time_of_edit(m, time_ms, time_ms), cause);
         gw_visit_end(engine, v, &now);
         status = gw_events_send(engine, err);
     }
@@ -198,13 +206,12 @@ static gw_status define_fence(gw_fence_engine *engine, const char *id, const gw_
         fence->rules = (gw_fence_rules){.radius_m = fence->rules.radius_m};
     if (status != GW_OK || engine->is_paused || engine->ids.count == 0) return status;
 
-    const gw_fence_reason reason = is_proximity(engine) ? GW_FENCE_MOVED : GW_FENCE_EDITED;
     find_concerned(engine, fence);
     for (size_t i = 0; status == GW_OK && i < engine->nearby.count; i++) {
         mover *m = engine->movers[engine->nearby.handles[i]];
-        if (m->has_expired || (is_proximity(engine) && strcmp(m->id, id) == 0)) continue;
+        if (m->has_expired) continue;
         occasion now =
-            occasion_for(m, reason, time_of_edit(engine, m, feature->time_ms, origin->arrival_ms),
+            occasion_for(m, GW_FENCE_EDITED, time_of_edit(m, feature->time_ms, origin->arrival_ms),
                          cause_of(origin));
         if (feature->schema->time_index < 0) now.own_ms = origin->arrival_ms - m->lag_ms;
         if (now.own_ms < m->time_ms) now.own_ms = m->time_ms;
@@ -230,15 +237,15 @@ static gw_status retire(gw_fence_engine *engine, mover *m, gw_fence_reason reaso
                         uint64_t cause, gw_error *err)
 {
     m->has_expired = true;
+    m->is_placed = m->has_cadence = false;
+    m->brief_legs = 0;
     m->at = NOWHERE;
     gw_mover_note_move(engine, m);
     const occasion now = occasion_for(m, reason, time_ms, cause);
     while (m->visits)
         gw_visit_end(engine, &engine->visits[m->visits], &now);
-    const gw_status status = gw_events_send(engine, err);
-    if (status != GW_OK || !is_proximity(engine)) return status;
-    return remove_fence(engine, gw_fence_index_find(&engine->index, m->id), now.time_ms, now.cause,
-                        err);
+    if (engine->near) gw_proximity_leave(engine, m, reason, time_ms);
+    return gw_events_send(engine, err);
 }
 
 /* Moves its own clock on. */
@@ -275,6 +282,11 @@ gw_status gw_fence_engine_advance(gw_fence_engine *engine, int64_t arrival_ms, g
             status = pass_time(engine, m, due_ms - m->lag_ms, err);
     }
     return status;
+}
+
+gw_status gw_fence_engine_flush(gw_fence_engine *engine, gw_error *err)
+{
+    return engine->near ? gw_proximity_flush(engine, err) : GW_OK;
 }
 
 static gw_status reset_clocks(gw_fence_engine *engine, bool has_ended, gw_error *err)
@@ -336,6 +348,9 @@ static gw_status await_fix(gw_fence_engine *engine, mover *m, int64_t time_ms,
 static gw_status take_fix(gw_fence_engine *engine, mover *m, const departure *before,
                           int64_t time_ms, const gw_fence_origin *origin, gw_error *err)
 {
+    const bool ends_silence = before && m->is_placed && add_leg(engine, m, time_ms - m->placed_ms);
+    m->is_placed |= before != NULL;
+    m->is_silent &= time_ms == m->time_ms;
     m->time_ms = time_ms;
     m->lag_ms = origin->arrival_ms > time_ms ? origin->arrival_ms - time_ms : 0;
     m->cause = cause_of(origin);
@@ -349,9 +364,12 @@ static gw_status take_fix(gw_fence_engine *engine, mover *m, const departure *be
     if (before) m->placed_ms = time_ms;
     if (before) gw_mover_note_move(engine, m);
     if (engine->is_paused) return GW_OK;
-    if (!before) return settle(engine, m, time_ms, err);
+    const gw_status status = before && engine->near ? gw_proximity_put(engine, m, err) : GW_OK;
+    if (status != GW_OK) return status;
+    if (!before || !engine->options.fences) return settle(engine, m, time_ms, err);
 
     journey way;
+    way.is_silence = ends_silence;
     gw_journey_plot(engine, before, m, &way);
     const occasion now = {time_ms, time_ms, m->cause, m->position, GW_FENCE_MOVED};
     return judge(engine, m, &way, &now, err);
@@ -384,10 +402,7 @@ gw_status gw_fence_engine_put(gw_fence_engine *engine, const gw_feature *feature
     const bool has_position =
         geometry.kind == GW_GEOMETRY && gw_mover_locate(engine, m, &geometry.geometry);
     if (has_position && !(m = gw_mover_store(engine, m, id, packed))) return gw_fail_memory(err);
-    status = take_fix(engine, m, has_position ? &before : NULL, feature->time_ms, origin, err);
-    return status == GW_OK && has_position && is_proximity(engine) && !engine->is_paused
-               ? define_fence(engine, m->id, feature, origin, err)
-               : status;
+    return take_fix(engine, m, has_position ? &before : NULL, feature->time_ms, origin, err);
 }
 
 static gw_status put_point(gw_fence_engine *engine, mover *m, const gw_cursor_fix *fix,
@@ -478,30 +493,37 @@ gw_status gw_fence_engine_remove(gw_fence_engine *engine, const char *id, gw_fen
     return status;
 }
 
-/* Gives whether it must go. */
-static bool blank(gw_fence_engine *engine, mover *m, const gw_erasure *erasure)
+static gw_status erase_mover(gw_fence_engine *engine, mover *m, const gw_erasure *erasure,
+                             const gw_fence_origin *origin, gw_error *err)
 {
     const bool goes =
         gw_erasure_spans(erasure, m->placed_ms) || gw_erasure_spans(erasure, m->time_ms);
     if (goes) m->position = m->at = NOWHERE;
+    if (goes) m->packed_size = 0;
     for (uint32_t i = m->visits; i; i = engine->visits[i].next) {
         occasion *change = &engine->visits[i].change;
         if (goes || gw_erasure_spans(erasure, change->time_ms)) change->position = NOWHERE;
     }
-    return goes;
+    const gw_status status =
+        engine->near ? gw_proximity_erase(engine, m, erasure, goes, origin->arrival_ms, err)
+                     : GW_OK;
+    if (status == GW_OK && goes) return remove_mover(engine, m, GW_FENCE_DELETED, origin, err);
+    return status == GW_OK && engine->near ? settle(engine, m, m->time_ms, err) : status;
 }
 
 gw_status gw_fence_engine_erase(gw_fence_engine *engine, const gw_erasure *erasure,
                                 const gw_fence_origin *origin, gw_error *err)
 {
     gw_status status = arrive(engine, origin, err);
+    /* A feature that has gone may still have events to come. */
+    if (status == GW_OK) status = gw_fence_engine_flush(engine, err);
     mover *m = gw_mover_find(engine, erasure->id);
-    if (status == GW_OK && m && !m->renamed_from && blank(engine, m, erasure))
-        status = remove_mover(engine, m, GW_FENCE_DELETED, origin, err);
+    if (status == GW_OK && m && !m->renamed_from)
+        status = erase_mover(engine, m, erasure, origin, err);
     const uint64_t id_hash = gw_id_hash(erasure->id);
     for (size_t i = 0; status == GW_OK && engine->has_renamed && i < engine->mover_count; i++)
-        if ((m = engine->movers[i]) && m->renamed_from == id_hash && blank(engine, m, erasure))
-            status = remove_mover(engine, m, GW_FENCE_DELETED, origin, err);
+        if ((m = engine->movers[i]) && m->renamed_from == id_hash)
+            status = erase_mover(engine, m, erasure, origin, err);
     return status;
 }
 
@@ -510,15 +532,9 @@ void gw_fence_engine_pause(gw_fence_engine *engine)
     engine->is_paused = true;
 }
 
-static gw_status renew_fences(gw_fence_engine *engine, int64_t arrival_ms, gw_error *err)
+static gw_status remove_undefined(gw_fence_engine *engine, int64_t arrival_ms, gw_error *err)
 {
     gw_status status = GW_OK;
-    for (size_t i = 0; status == GW_OK && is_proximity(engine) && i < engine->mover_count; i++) {
-        const mover *m = engine->movers[i];
-        if (!m || isnan(m->at.x)) continue;
-        const gw_feature feature = feature_of_mover(engine, m);
-        status = define_fence(engine, m->id, &feature, &(gw_fence_origin){0}, err);
-    }
     for (uint32_t i = 0; status == GW_OK && i < engine->index.count; i++)
         if (engine->index.all[i].id && engine->index.all[i].stamp == ONLY_REMEMBERED)
             status = remove_fence(engine, i, arrival_ms, 0, err);
@@ -527,8 +543,9 @@ static gw_status renew_fences(gw_fence_engine *engine, int64_t arrival_ms, gw_er
 
 gw_status gw_fence_engine_resume(gw_fence_engine *engine, int64_t arrival_ms, gw_error *err)
 {
-    gw_status status = renew_fences(engine, arrival_ms, err);
+    gw_status status = remove_undefined(engine, arrival_ms, err);
     engine->is_paused = false;
+    engine->is_resuming = true;
     for (size_t i = 0; status == GW_OK && i < engine->mover_count; i++) {
         mover *m = engine->movers[i];
         if (!m) continue;
@@ -539,10 +556,12 @@ gw_status gw_fence_engine_resume(gw_fence_engine *engine, int64_t arrival_ms, gw
         }
         occasion now = m->is_new ? occasion_for(m, GW_FENCE_STARTED, m->time_ms, 0)
                                  : occasion_for(m, GW_FENCE_EDITED,
-                                                time_of_edit(engine, m, arrival_ms, arrival_ms), 0);
+                                                time_of_edit(m, arrival_ms, arrival_ms), 0);
         now.own_ms = m->time_ms;
         m->is_new = false;
-        status = judge(engine, m, &(journey){0}, &now, err);
+        if (engine->near) status = gw_proximity_resume(engine, m, arrival_ms, err);
+        if (status == GW_OK) status = judge(engine, m, &(journey){0}, &now, err);
     }
+    engine->is_resuming = false;
     return status;
 }

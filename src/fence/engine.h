@@ -13,7 +13,8 @@ typedef struct gw_fence_engine gw_fence_engine;
 
 typedef struct {
     const gw_schema *features; /* Must outlast the engine. */
-    const gw_schema *fences;   /* NULL: each feature is a fence to the others, of rules.radius_m. */
+    const gw_schema
+        *fences; /* NULL: features meet each other within rules.radius_m, unless it is 0. */
     gw_fence_rules rules;
     gw_fence_event_fn emit; /* Must not change the engine. */
     void *ctx;
@@ -23,6 +24,10 @@ typedef struct {
     /* Records are in order only within a partition. A fix or a removal then fires the timers of its
      * own features, and the others wait for gw_fence_engine_advance. */
     bool out_of_step;
+    int64_t max_gap_ms; /* As for gw_cadence_limit. */
+    bool tells_silences;
+    const int *carried; /* The indexes of the attributes that events carry. It is borrowed. */
+    size_t carried_count;
 } gw_fence_engine_options;
 
 /* The record behind a call. */
@@ -53,7 +58,8 @@ gw_status gw_fence_engine_put(gw_fence_engine *engine, const gw_feature *feature
 
 /* Takes a backlog feature by feature, which keeps what each needs in the cache. The events wait for
  * gw_fence_engine_end_tracks, which must be the next other call; it puts them in order, with those
- * that are due by `until_ms`. Not for proximity, filters, or an engine that is saved. */
+ * that are due by `until_ms`. Not for proximity, filters, carried attributes, or an engine that is
+ * saved. */
 gw_status gw_fence_engine_put_track(gw_fence_engine *engine, gw_text id, const gw_cursor_fix *fixes,
                                     size_t count, bool is_last, gw_error *err);
 gw_status gw_fence_engine_end_tracks(gw_fence_engine *engine, int64_t until_ms, gw_error *err);
@@ -77,8 +83,12 @@ gw_status gw_fence_engine_erase(gw_fence_engine *engine, const gw_erasure *erasu
 gw_status gw_fence_engine_edit(gw_fence_engine *engine, const char *id, const gw_feature *fence,
                                const gw_fence_origin *origin, gw_error *err);
 
-/* Fires the holds, dwells and expiries that are due by this arrival time. */
+/* Fires the holds, dwells, silences and expiries that are due by this arrival time. */
 gw_status gw_fence_engine_advance(gw_fence_engine *engine, int64_t arrival_ms, gw_error *err);
+
+/* Proximity holds events back, to search for many legs at once. This gives them, and must come
+ * before a save. The events are the same whenever it is called. */
+gw_status gw_fence_engine_flush(gw_fence_engine *engine, gw_error *err);
 
 /* From now on, each feature's clock runs from when its last fix was written. */
 gw_status gw_fence_engine_leave_backlog(gw_fence_engine *engine, gw_error *err);
@@ -100,7 +110,8 @@ gw_status gw_fence_engine_resume(gw_fence_engine *engine, int64_t arrival_ms, gw
 gw_status gw_fence_engine_save(const gw_fence_engine *engine, int partition, gw_buffer *state,
                                gw_error *err);
 
-/* Replaces that with what was saved, which may be nothing. Only while the engine is paused. */
+/* Replaces that with what was saved, which may be nothing. Only while the engine is paused.
+ * Proximity saves and restores all partitions at once. */
 gw_status gw_fence_engine_restore(gw_fence_engine *engine, int partition, gw_bytes state,
                                   gw_error *err);
 

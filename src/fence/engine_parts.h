@@ -1,8 +1,8 @@
 /* The inside of the engine.
  *
- * Holds, dwells and expiries go by each feature's own clock: the time of its last fix, running on
- * at the real pace from when that fix arrived. So a feed that lags, or a file from years ago, gives
- * the same events as a prompt one. */
+ * Holds, dwells, silences and expiries go by each feature's own clock: the time of its last fix,
+ * running on at the real pace from when that fix arrived. So a feed that lags, or a file from years
+ * ago, gives the same events as a prompt one. */
 #ifndef GW_FENCE_ENGINE_PARTS_H
 #define GW_FENCE_ENGINE_PARTS_H
 
@@ -11,6 +11,8 @@
 #include "base/pool.h"
 #include "fence/engine.h"
 #include "fence/index.h"
+#include "leg/cadence.h"
+#include "leg/leg.h"
 
 /* These numbers are stored. A tripwire's visit is always CROSSING. */
 typedef enum { ENTERING, INSIDE, LEAVING, CROSSING } visit_phase;
@@ -30,6 +32,7 @@ typedef struct {
     uint32_t next_at_fence, previous_at_fence;
     uint8_t phase, direction;
     bool has_dwelt;
+    bool is_started; /* Before the run was, so its duration is unknown. */
     occasion change; /* That is being held; in phase INSIDE, the last one. */
     int64_t entered_ms, entered_own_ms;
     uint64_t entered_cause;
@@ -65,16 +68,21 @@ typedef struct {
     bool has_expired; /* Or is hidden. It is kept a while, so that no late fix revives it. */
     bool is_erased;   /* While it was saved. */
     bool has_timer;
-    bool has_moved; /* Since it was last put in the tree. */
-    char id[];      /* Then a NUL, then the packed attributes. */
+    bool has_moved;     /* Since it was last put in the tree. */
+    bool is_placed;     /* It has had a position since it came or expired. */
+    bool is_silent;     /* That has been announced. */
+    bool has_cadence;   /* In the engine's `cadences`. */
+    uint8_t brief_legs; /* Since that was last brought up to date; at most GW_RECENT_LEGS. */
+    char id[];          /* Then a NUL, then the packed attributes. */
 } mover;
 
 typedef struct {
-    int64_t time_ms, exit_ms, detected_ms;
+    int64_t time_ms, exit_ms, detected_ms, duration_ms;
     int64_t offset; /* This, the partition and `renamed_from` are the mover's. */
     uint64_t cause, renamed_from;
     gw_point position;
     const char *feature;
+    const uint8_t *packed; /* Its attributes, or NULL. */
     const gw_fence *fence;
     uint32_t order;
     uint16_t partition;
@@ -86,12 +94,14 @@ typedef struct {
     bool to_left;
 } wire_crossing;
 
+typedef struct gw_proximity gw_proximity;
+
 struct gw_fence_engine {
     gw_fence_index index;
     gw_fence_engine_options options;
     const gw_schema *schema;
     int64_t expiry_ms;
-    bool is_paused, has_renamed, takes_tracks;
+    bool is_paused, is_resuming, has_renamed, takes_tracks;
     uint64_t salt, stamp, late;
 
     mover **movers; /* By handle; NULL in a free place. */
@@ -103,6 +113,10 @@ struct gw_fence_engine {
     size_t expected_count, turn;
     gw_deadlines deadlines;
     double usual_step, usual_fence; /* Sizes that drift towards the median, in the fences' CRS. */
+
+    gw_cadence *cadences; /* By handle. */
+    size_t cadence_capacity;
+    gw_proximity *near; /* NULL unless features meet each other. */
 
     /* Where the movers are. Only the edit of a fence needs it, and brings it up to date. */
     gw_rtree *tree;
@@ -116,6 +130,7 @@ struct gw_fence_engine {
     queued_event *events;
     size_t event_count, event_capacity;
     const queued_event *sent;
+    gw_value *carried;
     queued_event *held; /* While it takes tracks. Their ids lie in `held_ids`. */
     size_t held_count, held_capacity;
     gw_arena *held_ids;
@@ -139,9 +154,12 @@ static inline gw_feature feature_of_mover(const gw_fence_engine *engine, const m
                         .log_time_ms = m->time_ms + m->lag_ms};
 }
 
-static inline bool is_proximity(const gw_fence_engine *engine)
+/* For saved state. */
+static inline uint64_t take_up_to(gw_unread *in, uint64_t most)
 {
-    return !engine->options.fences;
+    const uint64_t number = gw_take_varint(in);
+    in->failed |= number > most;
+    return number > most ? 0 : number;
 }
 
 /* movers.c */
@@ -175,6 +193,34 @@ void gw_mover_note_move(gw_fence_engine *engine, mover *m);
 /* Appends to `nearby` the movers that may meet `box`. */
 void gw_movers_search(gw_fence_engine *engine, const gw_box *box);
 
+/* silences.c */
+
+/* No gap of up to this is a silence. */
+static inline int64_t least_gap(const gw_fence_engine *engine)
+{
+    return engine->options.max_gap_ms ? engine->options.max_gap_ms : GW_LEAST_SILENCE_MS;
+}
+
+gw_cadence gw_mover_cadence(const gw_fence_engine *engine, const mover *m);
+void gw_mover_keep_cadence(gw_fence_engine *engine, mover *m, const gw_cadence *cadence);
+bool gw_mover_add_long_leg(gw_fence_engine *engine, mover *m, int64_t interval_ms);
+
+/* Takes the time from one position to the next, and gives whether that was a silence. */
+static inline bool add_leg(gw_fence_engine *engine, mover *m, int64_t interval_ms)
+{
+    if (interval_ms > GW_LEAST_SILENCE_MS / GW_SILENT_INTERVALS)
+        return gw_mover_add_long_leg(engine, m, interval_ms);
+    m->brief_legs += interval_ms > 0 && m->brief_legs < GW_RECENT_LEGS;
+    return interval_ms > least_gap(engine);
+}
+
+/* The first time at which it counts as silent, if that is by `own_ms`. Otherwise a time after
+ * `own_ms`, and no later than that. */
+int64_t gw_mover_silent_from(const gw_fence_engine *engine, const mover *m, int64_t own_ms);
+
+/* Announces a silence that has begun by `own_ms`. Returns when to ask again, or INT64_MAX. */
+int64_t gw_silence_ripen(gw_fence_engine *engine, mover *m, int64_t own_ms);
+
 /* visits.c */
 
 /* NULL if memory has run out. It lasts until the next one is opened. */
@@ -198,12 +244,11 @@ void gw_visit_announce_crossing(gw_fence_engine *engine, visit *v, int64_t detec
 
 /* crossings.c */
 
-/* From one fix of a point to the next, in the fences' CRS: two legs over the antimeridian. */
+/* From one fix of a point to the next, in the fences' CRS. */
 typedef struct {
-    gw_edge legs[2];
-    size_t leg_count;
-    double split; /* The fraction of the whole at which the first leg ends. */
+    gw_way path;
     int64_t from_ms;
+    bool is_silence; /* It crosses nothing, but may undo a crossing that is held. */
 } journey;
 
 /* Where a mover was. */
@@ -213,7 +258,7 @@ typedef struct {
     bool is_point;
 } departure;
 
-/* It has no legs if nothing can have been crossed. */
+/* Its path has no edges if nothing can have been crossed. */
 void gw_journey_plot(const gw_fence_engine *engine, const departure *before, const mover *m,
                      journey *way);
 
@@ -240,7 +285,10 @@ mover *gw_mover_find_next(gw_fence_engine *engine, gw_text id);
 
 /* events.c */
 
-/* Returns the event, for more details; or NULL if memory has run out. */
+/* These return the event, for more details; or NULL if memory has run out. */
+queued_event *gw_event_add(gw_fence_engine *engine, gw_fence_kind kind, const char *feature,
+                           int64_t time_ms);
+/* `fence` is GW_NO_NUMBER for a silence. */
 queued_event *gw_event_queue(gw_fence_engine *engine, gw_fence_kind kind, const mover *m,
                              uint32_t fence, const occasion *when, int64_t detected_ms);
 

@@ -3,38 +3,34 @@
 #include "base/varint.h"
 #include "feature/packed.h"
 #include "feature/value_bytes.h"
-#include "fence/engine_parts.h"
+#include "fence/proximity.h"
 
 #include <math.h>
 
-enum { VERSION = 1 };
+/* Version 1 lacks the count of fixes after the version, and has no flags past IS_OF_BACKLOG. */
+enum { VERSION = 2 };
 enum {
     IS_NEW = 1,
     HAS_EXPIRED = 2,
     IS_PLACED = 4,
     IS_ERASED = 8,
     IS_RENAMED = 16,
-    IS_OF_BACKLOG = 32
+    IS_OF_BACKLOG = 32,
+    HAS_CADENCE = 64,
+    IS_SILENT = 128,
+    HAS_LEGS = 256
 };
+
+/* What is saved with a mover, and kept apart from it. */
+typedef struct {
+    gw_cadence cadence;
+    gw_bytes legs; /* Of proximity. */
+} aside;
 
 static void add_numbers(gw_buffer *out, const uint64_t *numbers, size_t count)
 {
     for (size_t i = 0; i < count; i++)
         gw_buffer_add_varint(out, numbers[i]);
-}
-
-static uint64_t take_up_to(gw_unread *in, uint64_t most)
-{
-    const uint64_t number = gw_take_varint(in);
-    in->failed |= number > most;
-    return number > most ? 0 : number;
-}
-
-static int64_t take_time(gw_unread *in)
-{
-    const int64_t time_ms = (int64_t)gw_take_varint(in);
-    in->failed |= time_ms < -4 * GW_TIME_MAX || time_ms > 4 * GW_TIME_MAX;
-    return in->failed ? 0 : time_ms;
 }
 
 static void write_visit(const char *fence, const visit *v, gw_buffer *out)
@@ -44,7 +40,7 @@ static void write_visit(const char *fence, const visit *v, gw_buffer *out)
                           0,
                           v->phase,
                           v->direction,
-                          v->has_dwelt,
+                          (uint64_t)v->has_dwelt | (uint64_t)v->is_started << 1,
                           v->change.reason,
                           (uint64_t)v->change.time_ms,
                           (uint64_t)v->change.own_ms,
@@ -72,25 +68,30 @@ static void take_visit(gw_unread *in, visit *v)
     memcpy(&v->change.position, position, sizeof position);
     v->phase = (uint8_t)take_up_to(in, CROSSING);
     v->direction = (uint8_t)take_up_to(in, GW_FENCE_RIGHT_TO_LEFT);
-    v->has_dwelt = take_up_to(in, 1);
+    const uint64_t flags = take_up_to(in, 3);
+    v->has_dwelt = flags & 1;
+    v->is_started = flags & 2;
     v->change.reason = (gw_fence_reason)take_up_to(in, GW_FENCE_REMOVED);
-    v->change.time_ms = take_time(in);
-    v->change.own_ms = take_time(in);
+    v->change.time_ms = gw_take_time(in);
+    v->change.own_ms = gw_take_time(in);
     v->change.cause = gw_take_varint(in);
-    v->entered_ms = take_time(in);
-    v->entered_own_ms = take_time(in);
+    v->entered_ms = gw_take_time(in);
+    v->entered_own_ms = gw_take_time(in);
     v->entered_cause = gw_take_varint(in);
 }
 
 /* Its visits are to follow, and then a zero. */
-static void write_mover(const mover *m, gw_text id, gw_bytes packed, gw_buffer *out)
+static void write_mover(const mover *m, gw_text id, gw_bytes packed, const aside *more,
+                        gw_buffer *out)
 {
     gw_put_sized(out, id.data, id.size);
     gw_put_sized(out, packed.data, packed.size);
     const uint64_t numbers[] = {
         (m->is_new ? IS_NEW : 0U) | (m->has_expired ? HAS_EXPIRED : 0U) |
             (isnan(m->at.x) ? 0U : IS_PLACED) | (m->is_erased ? IS_ERASED : 0U) |
-            (m->renamed_from ? IS_RENAMED : 0U) | (m->log_time_ms ? IS_OF_BACKLOG : 0U),
+            (m->renamed_from ? IS_RENAMED : 0U) | (m->log_time_ms ? IS_OF_BACKLOG : 0U) |
+            (more->cadence.count ? HAS_CADENCE : 0U) | (m->is_silent ? IS_SILENT : 0U) |
+            (more->legs.size ? HAS_LEGS : 0U),
         m->partition,
         (uint64_t)m->placed_ms,
         (uint64_t)m->time_ms,
@@ -100,30 +101,50 @@ static void write_mover(const mover *m, gw_text id, gw_bytes packed, gw_buffer *
     if (m->renamed_from || m->log_time_ms) gw_buffer_add_varint(out, m->renamed_from);
     if (m->log_time_ms)
         add_numbers(out, (uint64_t[]){(uint64_t)m->offset, (uint64_t)m->log_time_ms}, 2);
+    if (more->cadence.count) gw_cadence_save(&more->cadence, out);
+    if (more->legs.size) gw_put_sized(out, more->legs.data, more->legs.size);
 }
 
 /* What follows its id and attributes. `at` then only tells whether it has a place. */
-static void take_mover(gw_unread *in, mover *m)
+static aside take_mover(gw_unread *in, mover *m)
 {
     const uint64_t flags = gw_take_varint(in);
     m->is_new = flags & IS_NEW;
     m->has_expired = flags & HAS_EXPIRED;
     m->is_erased = flags & IS_ERASED;
+    m->is_silent = flags & IS_SILENT;
     m->at = flags & IS_PLACED ? (gw_point){0} : NOWHERE;
     m->partition = (uint16_t)take_up_to(in, GW_MAX_PARTITIONS);
-    m->placed_ms = take_time(in);
-    m->time_ms = take_time(in);
-    m->lag_ms = take_time(in);
+    m->placed_ms = gw_take_time(in);
+    m->time_ms = gw_take_time(in);
+    m->lag_ms = gw_take_time(in);
     m->cause = gw_take_varint(in);
     m->renamed_from = flags & (IS_RENAMED | IS_OF_BACKLOG) ? gw_take_varint(in) : 0;
     m->offset = flags & IS_OF_BACKLOG ? (int64_t)gw_take_varint(in) : 0;
-    m->log_time_ms = flags & IS_OF_BACKLOG ? take_time(in) : 0;
+    m->log_time_ms = flags & IS_OF_BACKLOG ? gw_take_time(in) : 0;
+    aside more = {0};
+    if (flags & HAS_CADENCE) gw_cadence_restore(&more.cadence, in);
+    if (flags & HAS_LEGS) more.legs = gw_take_sized(in);
+    return more;
 }
 
-static void save_mover(const gw_fence_engine *engine, const mover *m, gw_buffer *out)
+/* Gives the fixes that proximity has counted. */
+static uint64_t take_head(gw_unread *in)
 {
+    const uint64_t version = take_up_to(in, VERSION);
+    in->failed |= version == 0;
+    return version > 1 ? take_up_to(in, INT64_MAX) : 0;
+}
+
+static void save_mover(const gw_fence_engine *engine, const mover *m, gw_buffer *legs,
+                       gw_buffer *out)
+{
+    gw_buffer_clear(legs);
+    if (engine->near) gw_neighbour_save(engine->near, m, legs);
+    out->failed |= legs->failed;
     write_mover(m, (gw_text){m->id, m->id_size},
-                (gw_bytes){feature_of_mover(engine, m).packed, m->packed_size}, out);
+                (gw_bytes){feature_of_mover(engine, m).packed, m->packed_size},
+                &(aside){gw_mover_cadence(engine, m), gw_buffer_bytes(legs)}, out);
     for (uint32_t i = m->visits; i; i = engine->visits[i].next)
         write_visit(engine->index.all[engine->visits[i].fence].id, &engine->visits[i], out);
     gw_buffer_add_varint(out, 0);
@@ -149,11 +170,14 @@ static void restore_mover(gw_fence_engine *engine, gw_unread *in)
                   (packed.size && gw_attributes_check(engine->schema, packed, &summary, NULL));
     if (in->failed) return;
     mover *m = gw_mover_find(engine, id);
+    in->failed |= m && engine->near;
     if (m) gw_mover_forget(engine, m);
     m = gw_mover_store(engine, NULL, id, packed);
     engine->out_of_memory |= !m;
     if (!m) return;
-    take_mover(in, m);
+    const aside more = take_mover(in, m);
+    if (more.cadence.count) gw_mover_keep_cadence(engine, m, &more.cadence);
+    m->is_placed = summary.has_bounds && !m->has_expired;
     const bool is_placed = summary.has_bounds && !isnan(m->at.x);
     engine->has_renamed |= m->renamed_from != 0;
     if (m->is_erased) m->position = NOWHERE;
@@ -164,6 +188,8 @@ static void restore_mover(gw_fence_engine *engine, gw_unread *in)
     }
     if (!is_placed) m->at = NOWHERE;
     gw_mover_note_move(engine, m);
+    if (engine->near && more.legs.size && !gw_neighbour_restore(engine, m, more.legs))
+        in->failed = true;
     for (const char *fence; !engine->out_of_memory && (fence = take_fence(in));)
         restore_visit(engine, m, fence, in);
 }
@@ -176,27 +202,30 @@ static bool is_in(const mover *m, int partition)
 gw_status gw_fence_engine_save(const gw_fence_engine *engine, int partition, gw_buffer *state,
                                gw_error *err)
 {
-    gw_buffer_add_varint(state, VERSION);
+    const gw_proximity *near = engine->near;
+    if (near && near->step_count)
+        return gw_fail(err, GW_ERR_IO, "meetings cannot be saved before their events are given");
+    add_numbers(state, (uint64_t[]){VERSION, near ? near->fixes : 0}, 2);
+    GW_SCOPED(gw_buffer_free) gw_buffer legs = {0};
     for (size_t i = 0; i < engine->mover_count; i++)
-        if (is_in(engine->movers[i], partition)) save_mover(engine, engine->movers[i], state);
+        if (is_in(engine->movers[i], partition))
+            save_mover(engine, engine->movers[i], &legs, state);
     return gw_buffer_status(state, err);
 }
 
 gw_status gw_fence_engine_restore(gw_fence_engine *engine, int partition, gw_bytes state,
                                   gw_error *err)
 {
-    for (size_t i = 0; i < engine->mover_count; i++) {
-        mover *m = engine->movers[i];
-        if (!is_in(m, partition)) continue;
-        const uint32_t own =
-            is_proximity(engine) ? gw_fence_index_find(&engine->index, m->id) : GW_NO_NUMBER;
-        if (own != GW_NO_NUMBER) engine->index.all[own].stamp = ONLY_REMEMBERED;
-        gw_mover_forget(engine, m);
-    }
+    for (size_t i = 0; i < engine->mover_count; i++)
+        if (is_in(engine->movers[i], partition)) gw_mover_forget(engine, engine->movers[i]);
+    const gw_status status = engine->near ? gw_proximity_open(engine, err) : GW_OK;
+    if (status != GW_OK) return status;
     gw_unread in = gw_unread_of(state);
-    in.failed = state.size > 0 && gw_take_varint(&in) != VERSION;
+    const uint64_t fixes = state.size > 0 ? take_head(&in) : 0;
+    if (engine->near) engine->near->fixes = fixes;
     while (in.at != in.end && !in.failed && !engine->out_of_memory)
         restore_mover(engine, &in);
+    if (engine->near && !in.failed) in.failed = !gw_neighbours_link(engine);
     if (engine->out_of_memory) return gw_fail_memory(err);
     return in.failed ? gw_fail(err, GW_ERR_CORRUPT,
                                "the saved visits are damaged, or come from a later release")
@@ -213,12 +242,18 @@ static void erase_mover(gw_unread *in, const gw_erased *erased, gw_buffer *out)
     const gw_text id = gw_bytes_text(gw_take_sized(in));
     const gw_bytes packed = gw_take_sized(in);
     mover m;
-    take_mover(in, &m);
+    aside more = take_mover(in, &m);
     const uint64_t id_hash = m.renamed_from ? m.renamed_from : gw_id_hash(id);
     const bool goes = meets(erased, id_hash, m.placed_ms) || meets(erased, id_hash, m.time_ms);
     m.is_erased |= goes;
     if (goes) m.at = NOWHERE;
-    write_mover(&m, id, goes ? (gw_bytes){0} : packed, out);
+    GW_SCOPED(gw_buffer_free) gw_buffer legs = {0};
+    if (more.legs.size && !gw_neighbour_erase(more.legs, erased, id_hash, goes, &legs))
+        in->failed = true;
+    out->failed |= legs.failed;
+    more.legs = gw_buffer_bytes(&legs);
+    if (goes) more.cadence = (gw_cadence){0};
+    write_mover(&m, id, goes ? (gw_bytes){0} : packed, &more, out);
     for (const char *fence; (fence = take_fence(in));) {
         visit v;
         take_visit(in, &v);
@@ -232,8 +267,8 @@ bool gw_fence_state_erase(gw_bytes state, const gw_erased *erased, gw_buffer *ou
 {
     if (state.size == 0) return true;
     gw_unread in = gw_unread_of(state);
-    in.failed = gw_take_varint(&in) != VERSION;
-    gw_buffer_add_varint(out, VERSION);
+    take_head(&in);
+    gw_buffer_add(out, state.data, (size_t)(in.at - state.data));
     while (in.at != in.end && !in.failed)
         erase_mover(&in, erased, out);
     return !in.failed;

@@ -48,27 +48,39 @@ void gw_fence_event_own_id(const char *usual, gw_text label, char id[static 33])
     write_hash(parts, sizeof parts, id);
 }
 
-queued_event *gw_event_queue(gw_fence_engine *engine, gw_fence_kind kind, const mover *m,
-                             uint32_t fence, const occasion *when, int64_t detected_ms)
+queued_event *gw_event_add(gw_fence_engine *engine, gw_fence_kind kind, const char *feature,
+                           int64_t time_ms)
 {
+    static const gw_fence no_fence = {0};
     if (!GW_RESERVE(engine->events, engine->event_capacity, engine->event_count + 1)) {
         engine->out_of_memory = true;
         return NULL;
     }
     queued_event *event = &engine->events[engine->event_count];
-    *event = (queued_event){.time_ms = when->time_ms,
-                            .exit_ms = when->time_ms,
-                            .detected_ms = detected_ms,
-                            .offset = m->offset,
-                            .cause = when->cause,
-                            .renamed_from = m->renamed_from,
-                            .position = when->position,
-                            .feature = m->id,
-                            .fence = &engine->index.all[fence],
+    *event = (queued_event){.time_ms = time_ms,
+                            .exit_ms = time_ms,
+                            .duration_ms = -1,
+                            .feature = feature,
+                            .fence = &no_fence,
                             .order = (uint32_t)engine->event_count++,
-                            .partition = m->partition,
-                            .kind = (uint8_t)kind,
-                            .reason = (uint8_t)when->reason};
+                            .kind = (uint8_t)kind};
+    return event;
+}
+
+queued_event *gw_event_queue(gw_fence_engine *engine, gw_fence_kind kind, const mover *m,
+                             uint32_t fence, const occasion *when, int64_t detected_ms)
+{
+    queued_event *event = gw_event_add(engine, kind, m->id, when->time_ms);
+    if (!event) return NULL;
+    event->detected_ms = detected_ms;
+    event->offset = m->offset;
+    event->cause = when->cause;
+    event->renamed_from = m->renamed_from;
+    event->position = when->position;
+    if (m->packed_size) event->packed = feature_of_mover(engine, m).packed;
+    if (fence != GW_NO_NUMBER) event->fence = &engine->index.all[fence];
+    event->partition = m->partition;
+    event->reason = (uint8_t)when->reason;
     return event;
 }
 
@@ -83,7 +95,13 @@ static gw_status emit(gw_fence_engine *engine, const queued_event *queued, gw_er
                             .time_ms = queued->time_ms,
                             .exit_ms = queued->exit_ms,
                             .detected_ms = queued->detected_ms,
-                            .position = queued->position};
+                            .position = queued->position,
+                            .duration_ms = queued->duration_ms,
+                            .carried = engine->carried};
+    for (size_t i = 0; i < engine->options.carried_count; i++)
+        engine->carried[i] =
+            gw_feature_get(&(gw_feature){.schema = engine->schema, .packed = queued->packed},
+                           queued->packed ? engine->options.carried[i] : -1);
     write_id(engine, queued, event.id);
     engine->sent = queued;
     return engine->options.emit(&event, engine->options.ctx, err);
@@ -151,12 +169,26 @@ gw_status gw_events_release(gw_fence_engine *engine, gw_error *err)
 /* At one time, a feature leaves before it enters. */
 static int by_time(const void *left, const void *right)
 {
-    static const int ranks[] = {
-        [GW_FENCE_EXIT] = 0, [GW_FENCE_CROSS] = 1, [GW_FENCE_ENTER] = 2, [GW_FENCE_DWELL] = 3};
+    static const int ranks[] = {[GW_FENCE_EXIT] = 0,
+                                [GW_FENCE_CROSS] = 1,
+                                [GW_FENCE_ENTER] = 2,
+                                [GW_FENCE_DWELL] = 3,
+                                [GW_FENCE_SILENCE] = 4};
     const queued_event *a = left, *b = right;
     if (a->time_ms != b->time_ms) return a->time_ms < b->time_ms ? -1 : 1;
     int order = ranks[a->kind] - ranks[b->kind];
     if (order == 0) order = strcmp(a->fence->id, b->fence->id);
+    return order ? order : a->order < b->order ? -1 : 1;
+}
+
+/* Each pair's events are in order already. A silence, which has no fence, comes last. */
+static int by_time_and_pair(const void *left, const void *right)
+{
+    const queued_event *a = left, *b = right;
+    if (a->time_ms != b->time_ms) return a->time_ms < b->time_ms ? -1 : 1;
+    if (!a->fence->id || !b->fence->id) return !a->fence->id - !b->fence->id;
+    int order = strcmp(a->fence->id, b->fence->id);
+    if (order == 0) order = strcmp(a->feature, b->feature);
     return order ? order : a->order < b->order ? -1 : 1;
 }
 
@@ -166,8 +198,9 @@ gw_status gw_events_send(gw_fence_engine *engine, gw_error *err)
     queued_event *events = engine->events;
     engine->event_count = 0;
     if (engine->out_of_memory) return gw_fail_memory(err);
-    if (count > 2) qsort(events, count, sizeof *events, by_time);
-    const size_t swap = count == 2 && by_time(events, events + 1) > 0;
+    int (*const compare)(const void *, const void *) = engine->near ? by_time_and_pair : by_time;
+    if (count > 2) qsort(events, count, sizeof *events, compare);
+    const size_t swap = count == 2 && compare(events, events + 1) > 0;
     gw_status status = GW_OK;
     for (size_t i = 0; status == GW_OK && i < count; i++)
         status = (engine->takes_tracks ? hold : emit)(engine, &events[i ^ swap], err);

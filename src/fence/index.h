@@ -39,7 +39,6 @@ typedef struct {
     gw_crs tested_crs;
     bool reprojects;
     gw_fence_rules rules;
-    bool ignores_attributes;
     gw_fence_reporter reporter; /* May be zero. */
     const char *type_name;
 
@@ -53,7 +52,7 @@ typedef struct {
     unsigned reported;
 } gw_fence_index;
 
-/* Set `rules` and `ignores_attributes` afterwards. Free it after a failure too. */
+/* Set `rules` afterwards. Free it after a failure too. */
 gw_status gw_fence_index_init(gw_fence_index *index, const gw_schema *fences,
                               const gw_crs *tested_crs, gw_fence_reporter reporter, gw_error *err);
 void gw_fence_index_free(gw_fence_index *index);

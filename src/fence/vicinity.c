@@ -66,9 +66,9 @@ static gw_status search_way(gw_fence_index *index, const gw_box *bounds, const j
 {
     gw_handles *found = &index->found;
     gw_status status =
-        way->leg_count ? GW_OK : gw_fence_index_search(index, bounds, NULL, found, err);
-    for (size_t i = 0; status == GW_OK && i < way->leg_count; i++)
-        status = gw_fence_index_search(index, NULL, &way->legs[i], found, err);
+        way->path.count ? GW_OK : gw_fence_index_search(index, bounds, NULL, found, err);
+    for (size_t i = 0; status == GW_OK && i < way->path.count; i++)
+        status = gw_fence_index_search(index, NULL, &way->path.edges[i], found, err);
     gw_fetch_fences(index, found->handles, found->count);
     return status;
 }
@@ -78,10 +78,9 @@ gw_status gw_mover_find_fences(gw_fence_engine *engine, mover *m, const gw_box *
 {
     gw_fence_index *index = &engine->index;
     vicinity *around = &m->around;
-    const gw_box box = way->leg_count ? gw_edge_box(&way->legs[0]) : *bounds;
+    const gw_box box = way->path.count ? gw_edge_box(&way->path.edges[0]) : *bounds;
     const double step = gw_note_size(&engine->usual_step, &box), usual = engine->usual_step;
-    if (way->leg_count > 1 || step > LEAP * usual || is_proximity(engine))
-        return search_way(index, bounds, way, err);
+    if (way->path.count > 1 || step > LEAP * usual) return search_way(index, bounds, way, err);
     if (around->version != index->version || !gw_box_covers(&around->box, &box)) {
         /* Until something has moved, the size of the fences is the only guide. */
         const double reach =

@@ -59,12 +59,19 @@ static occasion after_enter(const visit *v, const occasion *now)
     return exit;
 }
 
+static void announce_exit(gw_fence_engine *engine, const visit *v, const occasion *when,
+                          int64_t detected_ms)
+{
+    queued_event *event = gw_event_queue(engine, GW_FENCE_EXIT, engine->movers[v->mover], v->fence,
+                                         when, detected_ms);
+    if (event && !v->is_started) event->duration_ms = when->time_ms - v->entered_ms;
+}
+
 void gw_visit_end(gw_fence_engine *engine, visit *v, const occasion *now)
 {
     const occasion exit = after_enter(v, now);
     if (v->phase == INSIDE || v->phase == LEAVING)
-        gw_event_queue(engine, GW_FENCE_EXIT, engine->movers[v->mover], v->fence,
-                       v->phase == LEAVING ? &v->change : &exit, exit.time_ms);
+        announce_exit(engine, v, v->phase == LEAVING ? &v->change : &exit, exit.time_ms);
     gw_visit_close(engine, v);
 }
 
@@ -121,13 +128,16 @@ static int64_t ripen_dwell(gw_fence_engine *engine, const mover *m, visit *v, in
 {
     const gw_fence_rules *rules = &engine->index.all[v->fence].rules;
     if (!rules->dwell_ms || v->has_dwelt) return INT64_MAX;
-    if (v->entered_own_ms + rules->dwell_ms > own_ms) return v->entered_own_ms + rules->dwell_ms;
+    const int64_t due_ms = v->entered_own_ms + rules->dwell_ms;
+    if (due_ms > own_ms) return due_ms;
+    /* It waits for a fix to show that the feature is still there. */
+    if (gw_mover_silent_from(engine, m, due_ms) <= due_ms) return INT64_MAX;
     const occasion dwelt = {.time_ms = v->entered_ms + rules->dwell_ms,
                             .cause = v->entered_cause,
                             .position = m->position};
     const int64_t detected_ms = later(dwelt.time_ms, v->entered_ms + rules->hold_ms);
     gw_event_queue(engine, GW_FENCE_DWELL, m, v->fence, &dwelt,
-                   later(detected_ms, v->change.time_ms));
+                   later(detected_ms, later(v->change.time_ms, m->time_ms)));
     v->has_dwelt = true;
     return INT64_MAX;
 }
@@ -143,13 +153,14 @@ static int64_t ripen(gw_fence_engine *engine, const mover *m, visit *v, int64_t 
             gw_visit_announce_crossing(engine, v, later(held_ms, m->placed_ms));
         return INT64_MAX;
     }
-    gw_event_queue(engine, v->phase == LEAVING ? GW_FENCE_EXIT : GW_FENCE_ENTER, m, v->fence,
-                   &v->change, held_ms);
     if (v->phase == LEAVING) {
+        announce_exit(engine, v, &v->change, held_ms);
         gw_visit_close(engine, v);
         return INT64_MAX;
     }
+    gw_event_queue(engine, GW_FENCE_ENTER, m, v->fence, &v->change, held_ms);
     v->phase = INSIDE;
+    v->is_started = v->change.reason == GW_FENCE_STARTED;
     v->entered_ms = v->change.time_ms;
     v->entered_own_ms = v->change.own_ms;
     v->entered_cause = v->change.cause;

@@ -19,9 +19,9 @@ enum { CHECKPOINT_MS = 1000, OPENING_STEP_MS = 50, NAME_SIZE = 200 };
 
 struct gw_fence_run {
     gw_type *type;
-    gw_fence_options options; /* It points to the next four. */
+    gw_fence_options options; /* It points to the next five. */
     int64_t from_ms, to_ms, backfill_ms;
-    char *into;
+    char *into, *carry;
     char name[NAME_SIZE];
     gw_bookmark bookmark;
 
@@ -30,7 +30,7 @@ struct gw_fence_run {
     gw_fence_report report;
     gw_error failure;
 
-    gw_schema *schema;
+    gw_fence_layout layout;
     gw_buffer packed;
     gw_feature feature;
 };
@@ -45,12 +45,12 @@ static const char *find_fault(gw_type *type, const gw_fence_options *o)
     const gw_fence_rules *rules = &o->rules;
     const int64_t longest_ms = GW_TIME_MAX - GW_TIME_MIN;
     if (rules->hold_ms < 0 || rules->hold_ms > longest_ms || rules->dwell_ms < 0 ||
-        rules->dwell_ms > longest_ms)
+        rules->dwell_ms > longest_ms || o->max_gap_ms < 0 || o->max_gap_ms > longest_ms)
         return "a duration is negative, or over 10,000 years";
     if (!(rules->margin_m >= 0 && rules->radius_m >= 0) ||
         !isfinite(rules->margin_m + rules->radius_m))
         return "a distance is negative or not finite";
-    if ((!o->fences || o->fences == type) && rules->radius_m == 0)
+    if ((!o->fences || o->fences == type) && rules->radius_m == 0 && !o->silences)
         return "it needs another type of fences, or a radius for proximity";
     return o->fences && gw_type_store(o->fences) != gw_type_store(type)
                ? "the fences belong to another store"
@@ -91,6 +91,14 @@ static gw_status adopt(gw_source *source, gw_file_path *file, gw_error *err)
     return gw_bookmark_adopt(&run->bookmark, source->pipeline, run->options.fences, file, err);
 }
 
+static gw_type_options type_of_events(const gw_fence_run *run, const char *spec)
+{
+    gw_type_options events = gw_schema_options(run->layout.schema);
+    events.name = run->into;
+    events.spec = spec;
+    return events;
+}
+
 static void build(gw_config config, void *ctx)
 {
     gw_fence_run *run = ctx;
@@ -106,7 +114,7 @@ static void build(gw_config config, void *ctx)
     source->adopt = adopt;
     if (!saves) source->save = NULL, source->restore = NULL, source->start = NULL;
     gw_pipeline_add_stage(job, gw_fence_stage_new(config, options, &run->report), "fence");
-    const gw_type_options events = gw_fence_event_type(run->into, features);
+    const gw_type_options events = type_of_events(run, GW_FENCE_LEAST_SPEC);
     if (run->into) gw_pipeline_add_sink(job, gw_type_sink_new(config, &events));
     *caller = (caller_sink){{.write = call_back, .flush = flush_caller, .kind = "caller"}, run};
     gw_pipeline_add_sink(job, &caller->sink);
@@ -128,6 +136,32 @@ static bool reads(gw_type *type, gw_type *into)
     return type && strcmp(gw_type_schema(type)->topic, gw_type_schema(into)->topic) == 0;
 }
 
+/* A type that is there already may lack `duration`, but nothing that is to be carried. */
+static gw_status open_into(gw_fence_run *run, gw_error *err)
+{
+    gw_store *store = gw_type_store(run->type);
+    const gw_schema *events = run->layout.schema;
+    const gw_type_options whole = type_of_events(run, events->spec),
+                          least = type_of_events(run, GW_FENCE_LEAST_SPEC);
+    gw_type *into = NULL;
+    gw_status status = gw_store_ensure_type(store, &whole, &into, err);
+    if (status == GW_ERR_EXISTS) status = gw_store_ensure_type(store, &least, &into, err);
+    if (status != GW_OK) return status;
+    if (reads(run->type, into) || reads(run->options.fences, into))
+        return gw_fail(err, GW_ERR_INVALID, "events cannot go into %s, which the run reads",
+                       run->into);
+    const gw_schema *there = gw_type_schema(into);
+    for (size_t i = GW_FENCE_FIRST_CARRIED; i < events->attribute_count; i++) {
+        const gw_attribute *carried = &events->attributes[i];
+        const int index = gw_schema_index(there, carried->name);
+        if (index < 0 || !gw_attribute_holds(&there->attributes[index], carried))
+            return gw_fail(err, GW_ERR_INVALID,
+                           "the events carry %s:%s, which %s lacks; alter the type to have it",
+                           carried->name, carried->type_name, run->into);
+    }
+    return GW_OK;
+}
+
 static gw_status prepare(gw_fence_run *run, const gw_fence_options *given, gw_error *err)
 {
     gw_fence_options *options = &run->options;
@@ -138,17 +172,13 @@ static gw_status prepare(gw_fence_run *run, const gw_fence_options *given, gw_er
     options->backfill_ms = keep_time(given->backfill_ms, &run->backfill_ms);
     if (options->fences == run->type) options->fences = NULL;
     if (given->into && !(run->into = strdup(given->into))) return gw_fail_memory(err);
+    if (given->carry && !(options->carry = run->carry = strdup(given->carry)))
+        return gw_fail_memory(err);
     run->reader.start_at =
         given->follow && !given->from_ms ? GW_CURSOR_AT_STATE : GW_CURSOR_AT_FIRST;
 
-    const gw_type_options events = gw_fence_event_type(run->into ? run->into : "events", features);
-    gw_type *into = NULL;
-    gw_status status = gw_schema_of_results(&events, &run->schema, err);
-    if (status == GW_OK && run->into)
-        status = gw_store_ensure_type(gw_type_store(run->type), &events, &into, err);
-    if (status == GW_OK && into && (reads(run->type, into) || reads(options->fences, into)))
-        status = gw_fail(err, GW_ERR_INVALID, "events cannot go into %s, which the run reads",
-                         run->into);
+    gw_status status = gw_fence_layout_init(&run->layout, features, options->carry, err);
+    if (status == GW_OK && run->into) status = open_into(run, err);
     snprintf(run->name, sizeof run->name, "fence %.100s", features->name);
     if (status != GW_OK || !given->follow || !given->name) return status;
     status = gw_bookmark_claim(&run->bookmark, run->type, options->fences, given->name, err);
@@ -161,9 +191,10 @@ static void free_run(gw_fence_run *run)
 {
     gw_pipeline_free(run->job);
     gw_bookmark_release(&run->bookmark);
-    gw_schema_free(run->schema);
+    gw_fence_layout_free(&run->layout);
     gw_buffer_free(&run->packed);
     free(run->into);
+    free(run->carry);
     free(run);
 }
 
@@ -242,17 +273,17 @@ gw_fence_counts gw_fence_run_count(const gw_fence_run *run)
 
 const gw_schema *gw_fence_run_schema(const gw_fence_run *run)
 {
-    return run->schema;
+    return run->layout.schema;
 }
 
 const gw_feature *gw_fence_run_feature(gw_fence_run *run, const gw_fence_event *event)
 {
-    gw_value values[GW_FENCE_EVENT_ATTRIBUTES];
-    gw_fence_event_values(event, values);
+    const gw_schema *schema = run->layout.schema;
+    const gw_value *values = gw_fence_event_values(&run->layout, event);
     gw_buffer_clear(&run->packed);
-    if (gw_attributes_pack(run->schema, values, GW_COUNT_OF(values), &run->packed, NULL))
+    if (gw_attributes_pack(schema, values, schema->attribute_count, &run->packed, NULL))
         return NULL;
     run->feature =
-        gw_feature_of(run->schema, event->id, run->packed.data, event->time_ms, event->detected_ms);
+        gw_feature_of(schema, event->id, run->packed.data, event->time_ms, event->detected_ms);
     return &run->feature;
 }

@@ -27,16 +27,21 @@ enum { DAY_MS = 24 * 3600 * 1000 };
 
 typedef struct {
     gw_stage stage;
-    const char *fences; /* NULL for proximity. */
+    const char *fences; /* NULL for proximity, or for silences alone. */
     const char *source_type;
     gw_fence_rules rules;
+    int64_t max_gap_ms;
+    bool tells_silences;
+    const char *carry;
     gw_sink *late;
     gw_ordering ordering; /* It has no stage unless the source keeps that order. */
     gw_fence_report *report, own_report;
     bool is_of_run; /* Which tells of late fixes itself. */
 
     gw_type *type; /* Gives the schema, unless the stage has its own. */
-    gw_schema *own_schema, *event_schema;
+    gw_schema *own_schema;
+    gw_fence_layout layout;
+    gw_member *fields; /* Of an event. */
     const gw_schema *schema;
     gw_fence_engine *engine;
     gw_subscription *edits; /* Without that order. */
@@ -51,6 +56,25 @@ typedef struct {
     gw_buffer packed;
 } fence_stage;
 
+static bool is_proximity(const fence_stage *self)
+{
+    return !self->fences && self->rules.radius_m > 0;
+}
+
+/* The fault is not a record's, so the status is one that ends the pipeline. */
+static gw_status check_carried(const fence_stage *self, gw_error *err)
+{
+    const gw_fence_layout *layout = &self->layout;
+    for (size_t i = 0; self->type && i < layout->carried_count; i++) {
+        const gw_attribute *now = &gw_type_schema(self->type)->attributes[layout->carried[i]];
+        if (!gw_attribute_holds(&layout->schema->attributes[GW_FENCE_FIRST_CARRIED + i], now))
+            return gw_fail(err, GW_ERR_NOT_FOUND,
+                           "%s, which the events carry, has been widened: start the run again",
+                           now->name);
+    }
+    return GW_OK;
+}
+
 static gw_status emit(const gw_fence_event *event, void *ctx, gw_error *err)
 {
     fence_stage *self = ctx;
@@ -58,21 +82,22 @@ static gw_status emit(const gw_fence_event *event, void *ctx, gw_error *err)
     if ((ordering->stage && event->detected_ms < ordering->before.from_ms) ||
         (ordering->order.to_ms && event->detected_ms > *ordering->order.to_ms))
         return GW_OK;
+    const gw_status status = check_carried(self, err);
+    if (status != GW_OK) return status;
     self->report->counts.events++;
     self->report->event = event;
-    gw_value values[GW_FENCE_EVENT_ATTRIBUTES];
-    gw_member fields[GW_FENCE_EVENT_ATTRIBUTES];
-    gw_fence_event_values(event, values);
-    for (size_t i = 0; i < GW_FENCE_EVENT_ATTRIBUTES; i++)
-        fields[i] = (gw_member){gw_text_of(self->event_schema->attributes[i].name), values[i]};
+    const size_t count = self->layout.schema->attribute_count;
+    const gw_value *values = gw_fence_event_values(&self->layout, event);
+    for (size_t i = 0; i < count; i++)
+        self->fields[i].value = values[i];
     const gw_message message = {
         .id = gw_text_of(event->id),
         .ancestor = {self->has_ancestors ? gw_fence_engine_id_hash(self->engine) : 0,
                      event->time_ms},
         .topic_key = gw_text_of(event->feature),
         .origin_hash = gw_id_hash(gw_text_of(event->id)),
-        .fields = fields,
-        .count = GW_FENCE_EVENT_ATTRIBUTES,
+        .fields = self->fields,
+        .count = count,
         .time_ms = event->time_ms,
         .log_time_ms = self->arrival_ms,
         .partition = gw_fence_engine_partition(self->engine),
@@ -223,7 +248,8 @@ static gw_status take_updates(const gw_cursor_update *updates, size_t count, voi
     const gw_fence_engine_counts held = gw_fence_engine_count(self->engine);
     self->report->counts.fences = held.fences;
     /* Tracks lack the attributes that a filter needs, now or in a fence that is yet to come. */
-    const bool needs_only_points = self->ordering.order.ends && self->fences && !held.filters;
+    const bool needs_only_points =
+        self->ordering.order.ends && self->fences && !held.filters && !self->carry;
     self->ordering.take_track = needs_only_points ? take_track : NULL;
     return status;
 }
@@ -247,7 +273,7 @@ static gw_status push(gw_stage *stage, const gw_message *message, gw_error *err)
 {
     fence_stage *self = (fence_stage *)stage;
     /* The fault is not this record's, so the status is one that ends the pipeline. */
-    if (!self->fences && !self->ordering.stage &&
+    if (is_proximity(self) && !self->ordering.stage &&
         gw_pipeline_progress(stage->pipeline)->partition_count > 1)
         return gw_fail(err, GW_ERR_NOT_FOUND,
                        "%s.near: the source must have one partition, or be a type", stage->label);
@@ -332,9 +358,9 @@ static gw_status tick(gw_stage *stage, const gw_progress *progress, gw_error *er
     if (self->type) self->schema = gw_type_schema(self->type);
     gw_status status = gw_fence_engine_set_schema(self->engine, self->schema, err);
     if (status == GW_OK) status = resume(self, err);
-    return status == GW_OK
-               ? (self->ordering.stage ? follow_order : follow_slowest)(self, progress, err)
-               : status;
+    if (status == GW_OK)
+        status = (self->ordering.stage ? follow_order : follow_slowest)(self, progress, err);
+    return status == GW_OK ? gw_fence_engine_flush(self->engine, err) : status;
 }
 
 static gw_status save(gw_stage *stage, int partition, gw_buffer *state, gw_error *err)
@@ -359,16 +385,29 @@ static gw_status open_spatial_type(gw_stage *stage, const char *name, gw_type **
                : status;
 }
 
-/* How far back a silent run must begin, to reach the start of its span as a run from the beginning
- * does. Within a margin, a visit can go on for ever. */
+/* How far back a run must begin, to reach the start of its span as a run from the beginning does.
+ * A feature's last intervals, which decide what is a silence, may be of any age. So may the visit
+ * that a margin prolongs, and the one whose dwell waits for a silence to end. */
 static int64_t warm_up_ms(const fence_stage *self, gw_type *fences)
 {
     const gw_fence_rules *rules = &self->rules;
     static const char *const own_rules[] = {"hold", "margin", "dwell", NULL};
-    if (fences && gw_fence_schema_has(gw_type_schema(fences), own_rules)) return INT64_MAX;
-    const bool may_waver = rules->hold_ms || self->schema->time_index >= 0;
-    return rules->margin_m > 0 ? INT64_MAX
-                               : rules->hold_ms + rules->dwell_ms + (may_waver ? DAY_MS : 0);
+    if (!self->max_gap_ms || rules->margin_m > 0 || rules->dwell_ms ||
+        (fences && gw_fence_schema_has(gw_type_schema(fences), own_rules)))
+        return INT64_MAX;
+    return rules->hold_ms + 2 * self->max_gap_ms + DAY_MS;
+}
+
+static gw_status lay_out_events(fence_stage *self, gw_error *err)
+{
+    const gw_status status = gw_fence_layout_init(&self->layout, self->schema, self->carry, err);
+    if (status != GW_OK) return status;
+    const gw_schema *events = self->layout.schema;
+    if (!(self->fields = calloc(events->attribute_count, sizeof *self->fields)))
+        return gw_fail_memory(err);
+    for (size_t i = 0; i < events->attribute_count; i++)
+        self->fields[i].name = gw_text_of(events->attributes[i].name);
+    return GW_OK;
 }
 
 static gw_status open_fence(gw_stage *stage, gw_error *err)
@@ -382,7 +421,7 @@ static gw_status open_fence(gw_stage *stage, gw_error *err)
         status = open_spatial_type(stage, self->source_type, &self->type, err);
     if (status != GW_OK) return status;
     self->schema = self->type ? gw_type_schema(self->type) : self->own_schema;
-    const gw_type_options events = gw_fence_event_type("events", self->schema);
+    if ((status = lay_out_events(self, err)) != GW_OK) return status;
     const gw_fence_engine_options options = {.features = self->schema,
                                              .fences = fences ? gw_type_schema(fences) : NULL,
                                              .rules = self->rules,
@@ -390,9 +429,12 @@ static gw_status open_fence(gw_stage *stage, gw_error *err)
                                              .ctx = self,
                                              .reporter =
                                                  gw_pipeline_fence_reporter(stage->pipeline),
-                                             .out_of_step = !self->ordering.stage};
-    status = gw_schema_of_results(&events, &self->event_schema, err);
-    if (status == GW_OK) status = gw_fence_engine_new(&options, &self->engine, err);
+                                             .out_of_step = !self->ordering.stage,
+                                             .max_gap_ms = self->max_gap_ms,
+                                             .tells_silences = self->tells_silences,
+                                             .carried = self->layout.carried,
+                                             .carried_count = self->layout.carried_count};
+    status = gw_fence_engine_new(&options, &self->engine, err);
     self->ordering.order.beside = fences;
     self->ordering.order.warm_up_ms = warm_up_ms(self, fences);
     if (status != GW_OK || !fences || self->ordering.stage) return status;
@@ -407,7 +449,8 @@ static void close_fence(gw_stage *stage)
     gw_subscription_close(self->edits);
     gw_fence_engine_free(self->engine);
     gw_schema_free(self->own_schema);
-    gw_schema_free(self->event_schema);
+    gw_fence_layout_free(&self->layout);
+    free(self->fields);
     gw_arena_free(self->arena);
     gw_buffer_free(&self->packed);
     free(self->values);
@@ -422,7 +465,12 @@ static void read_rules(fence_stage *self, gw_config config)
                          .dwell_ms = gw_config_duration(gw_config_get(config, "dwell"), 0, 0),
                          .margin_m = gw_config_distance(gw_config_get(config, "margin"), 0),
                          .radius_m = gw_config_distance(near.json ? near : radius, 0)};
-    if (!self->fences == !near.json)
+    const gw_config max_gap = gw_config_get(config, "max_gap");
+    self->max_gap_ms = gw_config_duration(max_gap, 0, 0);
+    if (max_gap.json && self->max_gap_ms == 0) gw_config_fail(max_gap, "must be above 0");
+    self->tells_silences = gw_config_boolean(gw_config_get(config, "silences"), false);
+    self->carry = gw_config_string(gw_config_get(config, "carry"), NULL);
+    if (self->fences ? near.json != NULL : !near.json && (!self->tells_silences || radius.json))
         gw_config_fail(config, "give either fences, a type, or near, a distance");
     else if (near.json && (radius.json || self->rules.radius_m == 0))
         gw_config_fail(near, "takes a distance above 0, and no radius");
@@ -453,13 +501,14 @@ static gw_stage *add_to_job(fence_stage *self, gw_config config, bool as_arrived
     gw_definition *definition = config.definition;
     const gw_parts *parts = &definition->pipeline->parts;
     self->has_ancestors = definition->has_ancestors;
-    self->stage = (gw_stage){.push = push,
-                             .open = open_fence,
-                             .tick = tick,
-                             .save = save,
-                             .restore = restore,
-                             .close = close_fence,
-                             .spans_partitions = !self->fences || !definition->ids_keep_partition};
+    self->stage =
+        (gw_stage){.push = push,
+                   .open = open_fence,
+                   .tick = tick,
+                   .save = save,
+                   .restore = restore,
+                   .close = close_fence,
+                   .spans_partitions = is_proximity(self) || !definition->ids_keep_partition};
     /* A stage with state, such as a window, gives its records in an order of its own. */
     if (definition->has_ancestors && !parts->has_state) {
         self->ordering = (gw_ordering){
@@ -478,7 +527,8 @@ static gw_stage *add_to_job(fence_stage *self, gw_config config, bool as_arrived
 gw_stage *gw_fence_stage_read(gw_config config)
 {
     gw_config_allow(config,
-                    "fences near radius hold margin dwell attributes crs expire late as_arrived");
+                    "fences near radius hold margin dwell attributes crs expire late as_arrived "
+                    "max_gap silences carry");
     fence_stage *self = gw_config_alloc(config, sizeof *self);
     if (!self) return NULL;
     self->report = &self->own_report;
@@ -498,6 +548,9 @@ gw_stage *gw_fence_stage_new(gw_config config, const gw_fence_options *options,
     self->fences = options->fences ? gw_type_schema(options->fences)->name : NULL;
     self->source_type = config.definition->source_type;
     self->rules = options->rules;
+    self->max_gap_ms = options->max_gap_ms;
+    self->tells_silences = options->silences;
+    self->carry = options->carry;
     add_to_job(self, config, options->as_arrived || options->fences_of_the_time);
     self->stage.spans_partitions = true; /* As the state of earlier releases does. */
     gw_cursor_order *order = &self->ordering.order;

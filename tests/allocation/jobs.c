@@ -52,12 +52,16 @@ static gw_status print_event(const gw_fence_event *event, void *answer, gw_error
     return GW_OK;
 }
 
+static gw_fence_options options;
+
 static gw_status run_fences(gw_store *store, FILE *answer)
 {
     gw_type *ships;
-    gw_fence_options options = {.rules.dwell_ms = 60000, .event = print_event, .ctx = answer};
+    options.event = print_event;
+    options.ctx = answer;
     TRY(gw_store_open_type(store, "ships", &ships, &failure));
-    TRY(gw_store_open_type(store, "ports", &options.fences, &failure));
+    if (options.rules.radius_m == 0)
+        TRY(gw_store_open_type(store, "ports", &options.fences, &failure));
     gw_fence_run *run;
     TRY(gw_fence_run_open(ships, &options, &run, &failure));
     gw_status status = GW_OK;
@@ -70,5 +74,13 @@ static gw_status run_fences(gw_store *store, FILE *answer)
 Test(jobs, a_fence_run)
 {
     make_fleet(false);
+    options = (gw_fence_options){.rules.dwell_ms = 60000};
+    run_trials((trial){.work = run_fences});
+}
+
+Test(jobs, a_run_for_proximity)
+{
+    make_fleet(false);
+    options = (gw_fence_options){.rules.radius_m = 200000, .silences = true, .carry = "sog"};
     run_trials((trial){.work = run_fences});
 }

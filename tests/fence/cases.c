@@ -215,16 +215,15 @@ TEST_ON_BOTH_LOGS(cases, features_come_near_each_other)
     open_world((gw_type_options){.time_attribute = "dtg", .partitions = 3}, (gw_type_options){0});
     const gw_fence_rules rules = {.radius_m = 500};
     ASSERT_OK(try_run(&live, (gw_fence_options){.rules = rules, .follow = true}, true));
+    /* The radius is 0.00449 degrees. */
     fix("a", 0, 179.999, 0);
-    fix("b", 1, -179.99, 0);
+    fix("b", 0, -179.991, 0);
+    fix("b", 10, 179.999, 0);
     ASSERT_NEWS("");
-    fix("b", 10, -179.999, 0);
-    ASSERT_NEWS("enter b a 10; enter a b 10; ");
-    fix("a", 20, 179.9, 0);
-    ASSERT_NEWS("exit a b 20; exit b a 20; ");
-    fix("a", 30, 180, 0);
+    fix("a", 20, 179.999, 0);
+    ASSERT_NEWS("enter b a 5.508; enter a b 5.508; ");
     remove_id(ship_writer, "b");
-    ASSERT_NEWS("enter a b 30; enter b a 30; exit b a now deleted; exit a b now fence-removed; ");
+    ASSERT_NEWS("exit b a 10 deleted; exit a b 10 deleted; ");
     assert_history_agrees(rules);
 }
 

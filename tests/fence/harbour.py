@@ -7,6 +7,11 @@ from contextlib import contextmanager
 
 BOX = "POLYGON ((0 0, 0.01 0, 0.01 0.01, 0 0.01, 0 0))"
 IN, OUT = "POINT (0.005 0.005)", "POINT (0.02 0.005)"
+# Two buses that stand 1,670 m apart.
+SIDE_BY_SIDE = "id,dtg,lon,lat\n" + "".join(
+    f"{bus},2020-06-30T08:0{minute}:00Z,{x},0.005\n"
+    for minute, (bus, x) in enumerate([("a", 0.005), ("b", 0.02)] * 2)
+)
 
 
 def create(geowake, *bus_options):

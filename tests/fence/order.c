@@ -96,13 +96,17 @@ static void open_busy_world(int64_t expiry_ms, uint64_t seed)
 Test(order, tracks_give_the_events_that_whole_features_do)
 {
     const gw_fence_options options[] = {
-        {0}, {.rules = {.hold_ms = 25000, .dwell_ms = 65000, .margin_m = 100}}};
+        {0},
+        {.rules = {.hold_ms = 25000, .dwell_ms = 65000, .margin_m = 100},
+         .max_gap_ms = 150000,
+         .silences = true}};
     const char *by_tracks[2], *whole;
     open_busy_world(200000, 1);
     past_events(options[0], &by_tracks[0]);
     past_events(options[1], &by_tracks[1]);
     ASSERT_HOLDS(by_tracks[1], "dwell");
     ASSERT_HOLDS(by_tracks[1], "expired");
+    ASSERT_HOLDS(by_tracks[1], "silence");
     put_wkt(zones, "far", "POLYGON ((9 9, 10 9, 10 10, 9 9))", "filter", "kind = 'tug'");
     past_events(options[0], &whole);
     ASSERT_TEXT(by_tracks[0], whole);

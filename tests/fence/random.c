@@ -107,7 +107,8 @@ Test(random, spans_add_up_to_the_whole)
         fix(i % 2 ? "a" : "d", hours * 3600, x, random_between(&seed, 0, 0.02));
     }
     index_history(ships);
-    gw_fence_options options = {.rules = {.hold_ms = 1800000, .dwell_ms = 7200000}};
+    gw_fence_options options = {.rules = {.hold_ms = 1800000, .dwell_ms = 7200000},
+                                .silences = true};
     const char *whole, *part;
     past_events(options, &whole);
     ASSERT_HOLDS(whole, "dwell");

@@ -8,7 +8,8 @@ from contextlib import contextmanager
 import pytest
 from confluent_kafka import TopicPartition
 from confluent_kafka.admin import AdminClient
-from fence.harbour import BOX, IN, OUT, briefs, create, fix, hear, running, stop
+from fence.harbour import BOX, IN, OUT, SIDE_BY_SIDE, briefs, create, fix, hear, running, stop
+from support.pipelines import parse_lines
 from support.programs import SOURCE_DIR, Geowake
 
 FENCE = ["fence", "buses", "--fences", "districts", "--format", "geojsonl"]
@@ -19,6 +20,10 @@ def following(geowake, *words):
     with running(geowake, *FENCE, "--follow", *words) as process:
         assert any(line.startswith("Following") for line in process.stderr)
         yield process
+
+
+def rows_of(geowake, *words):
+    return list(csv.DictReader(geowake(*words, "--format", "csv").stdout.splitlines()))
 
 
 def test_the_example_in_the_manual(geowake):
@@ -121,11 +126,65 @@ def test_the_past_is_judged_by_todays_fences_or_its_own(on_both_logs):
 
 def test_features_come_near_each_other(geowake):
     create(geowake)
-    fix(geowake, "a", 0, IN)
-    fix(geowake, "b", 1, OUT)  # 1,670 m away.
+    geowake("ingest", "buses", "-", stdin=SIDE_BY_SIDE)
     near = ["fence", "buses", "--format", "geojsonl", "--near"]
     assert briefs(geowake(*near, "1.6km")) == []
-    assert briefs(geowake(*near, "1.7km")) == ["enter b a moved", "enter a b moved"]
+    assert briefs(geowake(*near, "1.7km")) == [
+        "enter b a moved",
+        "enter a b moved",
+        "exit b a silent",
+        "exit a b silent",
+    ]
+
+
+def test_silences_need_no_fences(geowake):
+    create(geowake)
+    geowake("ingest", "buses", "-", stdin=SIDE_BY_SIDE)
+    words = ["--silences", "--max-gap", "2m", "--columns", "feature,time,detected"]
+    rows = rows_of(geowake, "fence", "buses", *words)
+    assert [(row["feature"], row["time"][14:], row["detected"][14:]) for row in rows] == [
+        ("a", "02:00Z", "04:00.001Z"),
+        ("b", "03:00Z", "05:00.001Z"),
+    ]
+
+
+def test_an_alert_carries_the_speed_and_the_driver(geowake):
+    create(geowake)
+    geowake("alter", "buses", "--add", "speed:Double,direction:Integer")
+    geowake("put", "districts", "F", BOX, "filter=speed > 50")
+    for minute, speed in enumerate([40, 70, 45]):
+        fix(geowake, "a", minute, IN, f"speed={speed}", "kind=Ann", "direction=90")
+    carrying = [*FENCE, "--carry", "speed, kind,direction"]
+    geowake(*carrying, "--into", "alerts")
+    for result in (geowake(*carrying), geowake("history", "alerts", "--format", "geojsonl")):
+        events = [each["properties"] for each in parse_lines(result.stdout)]
+        names = ["event", "duration", "speed", "kind", "feature_direction"]
+        assert [[each[name] for name in names] for each in events] == [
+            ["enter", None, 70, "Ann", 90],
+            ["exit", 60, 45, "Ann", 90],
+        ]
+    assert "did you mean speed?" in geowake(*FENCE, "--carry", "sped", status=1).stderr
+
+
+def test_a_type_of_events_from_an_earlier_release_still_takes_them(geowake):
+    create(geowake)
+    spec = (
+        "event:String,feature:String,fence:String,time:Date,reason:String,direction:String,"
+        "exit_time:Date,detected:Date,fence_name:String,*geom:Point"
+    )
+    geowake("create", "visits", "--spec", spec, "--time", "time")
+    fix(geowake, "a", 0, IN)
+    assert "has no attribute duration" in geowake(*FENCE, "--into", "visits").stderr
+    carrying = [*FENCE, "--into", "visits", "--carry", "kind"]
+    assert "kind:String, which visits lacks" in geowake(*carrying, status=1).stderr
+    geowake("alter", "visits", "--add", "kind:String,duration:Double")
+    fix(geowake, "a", 1, OUT, "kind=tram")
+    geowake(*carrying)
+    rows = rows_of(geowake, "history", "visits")
+    assert [(row["event"], row["kind"], row["duration"]) for row in rows] == [
+        ("enter", "", ""),
+        ("exit", "tram", "60.0"),
+    ]
 
 
 def test_events_tell_nothing_to_a_reader_without_the_authorization(on_both_logs):
@@ -145,6 +204,7 @@ def test_events_tell_nothing_to_a_reader_without_the_authorization(on_both_logs)
     ("words", "status", "message"),
     [
         ("", 2, "either --fences TYPE or --near DIST"),
+        ("--silences --max-gap 0s", 2, "a duration above 0"),
         ("--near 0m", 2, "a distance above 0"),
         ("--fences districts --follow --to now", 2, "takes no --to"),
         ("--fences districts --fresh", 2, "for a run with --follow"),

@@ -30,6 +30,12 @@ def visits(fence, track, inside):
             yield "dwell", fence, entered + DWELL_MS, np.nan, *track[last, 1:]
 
 
+def is_silence(track, step):
+    intervals = np.diff(track[max(step - 9, 0) : step + 2, 0])
+    before = sorted(intervals[:-1]) or [0]
+    return intervals[-1] > max(900_000, 5 * before[(len(before) - 1) // 2])
+
+
 def cross(fence, area, before, after):
     step = shapely.LineString([before[1:], after[1:]])
     touches = shapely.points(shapely.get_coordinates(step.intersection(area)))
@@ -48,7 +54,7 @@ def events_of_track(track, tree):
         yield from visits(each, track, inside[each])
     steps = shapely.linestrings(np.stack([points[:-1], points[1:]], axis=1))
     for step, each in tree.query(steps, predicate="intersects").T:
-        if not inside[each, step : step + 2].any():
+        if not inside[each, step : step + 2].any() and not is_silence(track, step):
             yield cross(each, tree.geometries[each], track[step], track[step + 1])
 
 

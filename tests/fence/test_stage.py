@@ -3,7 +3,7 @@ import re
 
 import pytest
 from confluent_kafka.admin import AdminClient, NewTopic
-from fence.harbour import BOX, IN, OUT, briefs, create, fix, hear, running, stop
+from fence.harbour import BOX, IN, OUT, SIDE_BY_SIDE, briefs, create, fix, hear, running, stop
 from support.programs import SOURCE_DIR, Geowake
 
 EXAMPLE = SOURCE_DIR / "schemas" / "examples" / "fence.json"
@@ -115,12 +115,22 @@ def test_timers_and_edits_wait_for_no_fix(on_both_logs, define):
 
 def test_proximity_takes_any_number_of_a_types_partitions(geowake, define):
     create(geowake, "--partitions", 8)
-    fix(geowake, "a", 0, IN)
-    fix(geowake, "b", 1, OUT)
-    pipeline = define({"near": "2km"})
+    geowake("ingest", "buses", "-", stdin=SIDE_BY_SIDE)
+    pipeline = define({"near": "2km", "max_gap": "36500d", "carry": "dtg"})
     assert briefs(geowake("run", pipeline)) == ["enter b a moved", "enter a b moved"]
-    fix(geowake, "b", 2, "POINT (1 1)")
-    assert briefs(geowake("run", pipeline)) == ["exit b a moved", "exit a b moved"]
+    fix(geowake, "a", 4, "POINT (-1 0)")
+    result = geowake("run", pipeline)
+    assert briefs(result) == ["exit b a moved", "exit a b moved"]
+    assert re.findall(r'"dtg":"[^"]*T([^"]*)"', result.stdout) == ["08:03:00Z", "08:04:00Z"]
+
+
+def test_plain_records_fall_silent(geowake, define):
+    mapping = {"$id": "id", "$time": "seen", "battery": "battery", "at": {"x": "x", "y": "y"}}
+    fence = {"silences": True, "attributes": "battery:Integer", "carry": "battery"}
+    pipeline = define(source={"file": "-"}, stages=[{"map": mapping}, {"fence": fence}])
+    record = {"id": "a", "seen": "2020-06-30T08:00:00Z", "battery": 3, "x": 1, "y": 2}
+    event = json.loads(geowake("run", pipeline, stdin=json.dumps(record)).stdout)["properties"]
+    assert (event["event"], event["fence"], event["battery"]) == ("silence", None, 3)
 
 
 def test_proximity_takes_one_partition_of_a_topic(brokers, define, tmp_path):
@@ -140,6 +150,7 @@ def test_proximity_takes_one_partition_of_a_topic(brokers, define, tmp_path):
         ({"fences": "a", "near": "1m"}, "fence: give either fences"),
         ({"near": "1m", "radius": "1m"}, "fence.near: "),
         ({"fences": "a", "hold": 5}, "fence.hold: "),
+        ({"fences": "a", "max_gap": "0s"}, "fence.max_gap: "),
         ({"fences": "a", "margin": "wide"}, "fence.margin: "),
         ({"fences": "a", "attributes": "kind:Strong"}, "fence: "),
         ({"fences": "a", "dwel": "1s"}, "fence.dwel: "),

@@ -67,9 +67,11 @@ static gw_status hear(const gw_fence_event *e, void *ctx, gw_error *err)
     listening *l = ctx;
     const char *kind = gw_fence_kind_name(e->kind), *reason = gw_fence_reason_name(e->reason);
     const char *direction = gw_fence_direction_name(e->direction);
-    gw_buffer_printf(&l->brief, "%s %s %s", kind, e->feature, e->fence);
+    const char *fence = e->fence ? e->fence : "-";
+    gw_buffer_printf(&l->brief, "%s %s %s", kind, e->feature, fence);
     /* An edit's time depends on how long the test has taken. */
-    if (e->reason >= GW_FENCE_EDITED && llabs(e->time_ms - epoch_ms) <= GW_FENCE_BACKFILL_MS)
+    if ((e->reason == GW_FENCE_EDITED || e->reason == GW_FENCE_REMOVED) &&
+        llabs(e->time_ms - epoch_ms) <= GW_FENCE_BACKFILL_MS)
         gw_buffer_add_string(&l->brief, " then");
     else
         add_time(&l->brief, " ", e->time_ms);
@@ -77,9 +79,10 @@ static gw_status hear(const gw_fence_event *e, void *ctx, gw_error *err)
     if (e->reason) gw_buffer_printf(&l->brief, " %s", reason);
     if (e->direction) gw_buffer_printf(&l->brief, " %s", direction);
     gw_buffer_add_string(&l->brief, "; ");
-    gw_buffer_printf(&l->whole, "%s %s %s %s %s %s %" PRId64 " %" PRId64 " %" PRId64 " %.9f %.9f\n",
-                     e->feature, e->fence, kind, e->id, reason, direction, e->time_ms, e->exit_ms,
-                     e->detected_ms, e->position.x, e->position.y);
+    gw_buffer_printf(
+        &l->whole, "%s %s %s %s %s %s %" PRId64 " %" PRId64 " %" PRId64 " %" PRId64 " %.9f %.9f\n",
+        e->feature, fence, kind, e->id, reason, direction, e->time_ms, e->exit_ms, e->detected_ms,
+        e->duration_ms, e->position.x, e->position.y);
     l->last = *e;
     return gw_buffer_status(&l->whole, err);
 }

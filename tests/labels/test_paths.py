@@ -148,7 +148,8 @@ def test_no_path_tells_of_a_labelled_feature(geowake, tmp_path, name):
     geowake("put", "zones", "lair", ZONE, "--label", "admin")
     for fid in ["ferry", "spy", "retired-spy"]:
         put(geowake, fid)
-    put(geowake, "spy", 20)
+    for fid in ["ferry", "spy"]:
+        put(geowake, fid, 20)
     geowake("delete", "ships", "retired-spy", "--auths", "admin")
     tokens = [
         {"token": f"{auths}-0123456789abcdef", "read": ["*"], "authorizations": [auths]}

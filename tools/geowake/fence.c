@@ -7,21 +7,23 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <poll.h>
+#include <string.h>
 #include <unistd.h>
 
 enum { WAIT_MS = 100, NAME_SIZE = 512 };
 
 typedef struct {
-    const char *fences, *into, *name;
-    optional_integer hold, dwell, from, to, backfill;
+    const char *fences, *into, *name, *carry;
+    optional_integer hold, dwell, from, to, backfill, max_gap;
     optional_distance margin, radius, near;
-    bool follow, fences_of_the_time, as_arrived, fresh;
+    bool follow, fences_of_the_time, as_arrived, fresh, silences;
     gw_output_options output_options;
 
     gw_store *store;
     gw_fence_run *run;
     gw_output *output; /* NULL with --into. */
     bool output_failed, reader_left;
+    bool has_caught_up; /* Until then, it may not have read the fences. */
 } job;
 
 static gw_status noting_failure(job *j, gw_status status)
@@ -58,6 +60,9 @@ static gw_status open_run(job *j, const char *type_name, gw_error *err)
     else
         snprintf(name, sizeof name, "%" PRId64 " %" PRId64 " %a %a", rules.hold_ms, rules.dwell_ms,
                  rules.margin_m, rules.radius_m);
+    if (!j->into && (j->max_gap.given || j->silences))
+        snprintf(name + strlen(name), sizeof name - strlen(name), " %" PRId64 " %d",
+                 j->max_gap.value, j->silences);
     gw_fence_options options = {.rules = rules,
                                 .from_ms = if_given(&j->from),
                                 .to_ms = if_given(&j->to),
@@ -70,7 +75,10 @@ static gw_status open_run(job *j, const char *type_name, gw_error *err)
                                 .event = j->into ? NULL : print_event,
                                 .flush = flush_events,
                                 .ctx = j,
-                                .as_arrived = j->as_arrived};
+                                .as_arrived = j->as_arrived,
+                                .max_gap_ms = j->max_gap.value,
+                                .silences = j->silences,
+                                .carry = j->carry};
     gw_type *type;
     gw_status status = gw_store_open_type(j->store, type_name, &type, err);
     if (status == GW_OK && j->fences)
@@ -85,7 +93,7 @@ static gw_status follow(job *j, const char *type_name, gw_error *err)
 {
     gw_status status = GW_OK;
     bool is_resumed = false;
-    for (bool is_ready = false, caught_up; status == GW_OK && !stop_requested();) {
+    for (bool caught_up; status == GW_OK && !stop_requested();) {
         /* One that stands by learns it only when it takes over. */
         const bool was_resumed = is_resumed;
         is_resumed = gw_fence_run_count(j->run).resumed;
@@ -93,9 +101,9 @@ static gw_status follow(job *j, const char *type_name, gw_error *err)
             say("Going on from where this run stopped. To begin again, add --fresh.");
         status = gw_fence_run_poll(j->run, WAIT_MS, &caught_up, err);
         if (status == GW_OK) status = flush_events(j, err);
-        if (status == GW_OK && caught_up && !is_ready)
+        if (status == GW_OK && caught_up && !j->has_caught_up)
             say("Following %s. Press Ctrl-C to stop.", type_name);
-        is_ready |= caught_up;
+        j->has_caught_up |= caught_up;
         /* Asking for no event still reports a closed pipe, even while there is nothing to write. */
         if (j->output && poll(&(struct pollfd){.fd = STDOUT_FILENO}, 1, 0) > 0) {
             j->reader_left = true;
@@ -108,7 +116,7 @@ static gw_status follow(job *j, const char *type_name, gw_error *err)
 static void report(const job *j, gw_fence_counts counts)
 {
     if (j->into) say("Found %" PRIu64 " events. They are in %s.", counts.events, j->into);
-    if (j->fences && counts.fences == 0 && counts.events == 0 && !counts.stands_by)
+    if (j->fences && counts.fences == 0 && counts.events == 0 && (!j->follow || j->has_caught_up))
         say("%s has no fences%s.", j->fences, j->fences_of_the_time ? " at that time" : "");
     if (counts.late > 0)
         say("Left out %" PRIu64 " fixes that came after a newer one.%s", counts.late,
@@ -135,8 +143,10 @@ static void check_usage(const char *command, const job *j)
 {
     check_span(command, &j->from, &j->to);
     const char *fault = NULL;
-    if (!j->fences == !j->near.given)
+    if (j->fences ? j->near.given : !j->near.given && (!j->silences || j->radius.given))
         fault = "give either --fences TYPE or --near DIST";
+    else if (j->max_gap.given && j->max_gap.value == 0)
+        fault = "--max-gap takes a duration above 0";
     else if (j->near.given && (j->radius.given || j->near.metres == 0))
         fault = "--near takes a distance above 0, and no --radius";
     else if (j->follow && j->to.given)
@@ -156,6 +166,10 @@ int run_fence(int argc, char **argv)
         {"hold", "DURATION", read_duration, &j.hold, "an enter or exit must last this long"},
         {"margin", "DIST", read_distance, &j.margin, "an exit must go this far past the fence"},
         {"dwell", "DURATION", read_duration, &j.dwell, "report a visit that lasts this long"},
+        {"max-gap", "DURATION", read_duration, &j.max_gap,
+         "a longer gap is a silence; default by how often each reports"},
+        {"silences", NULL, read_flag, &j.silences, "report a feature that falls silent"},
+        {"carry", "A,B", read_text, &j.carry, "copy these attributes of the feature to its events"},
         {"from", "TIME", read_time, &j.from, "default the beginning; with --follow, now"},
         {"to", "TIME", read_time, &j.to, "default now"},
         {"as-arrived", NULL, read_flag, &j.as_arrived,

@@ -15,16 +15,20 @@ void gw_journey_plot(const gw_fence_engine *engine, const departure *before, con
         (before->at.x == m->at.x && before->at.y == m->at.y) || engine->options.immediate)
         return;
     way->from_ms = before->placed_ms;
-    if (!index->surface.crs.geographic && index->tested_crs.geographic &&
-        fabs(m->position.x - before->position.x) > 180) {
+    /* Field by field, since nearly every fix comes this way. */
+    path->edges[0] = (gw_edge){before->at, m->at};
+    path->count = 1;
+    path->split = 1;
+    if (index->surface.crs.geographic) {
+        if (fabs(m->at.x - before->at.x) > 180)
+            *path = gw_way_between(&index->surface.crs, before->at, m->at);
+    } else if (index->tested_crs.geographic && fabs(m->position.x - before->position.x) > 180) {
         *path = gw_way_between(&index->tested_crs, before->position, m->position);
         path->edges[0].from = before->at;
         path->edges[1].to = m->at;
         if (!gw_fence_index_project(index, &path->edges[0].to) ||
             !gw_fence_index_project(index, &path->edges[1].from))
             path->count = 0;
-    } else {
-        *path = gw_way_between(&index->surface.crs, before->at, m->at);
     }
 }
 

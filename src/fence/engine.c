@@ -34,6 +34,7 @@ gw_status gw_fence_engine_new(const gw_fence_engine_options *options, gw_fence_e
         status = gw_fail_memory(err);
     if (status == GW_OK && !fences && options->rules.radius_m > 0)
         status = gw_proximity_open(made, err);
+    made->times_silences = made->near || options->tells_silences;
     if (status == GW_OK) status = gw_fence_engine_set_schema(made, features, err);
     if (status == GW_OK)
         *engine = made;
@@ -120,10 +121,11 @@ static gw_status settle(gw_fence_engine *engine, mover *m, int64_t own_ms, gw_er
     const int64_t end_ms = end_of(engine, m);
     if (own_ms >= end_ms) own_ms = end_ms - 1;
     int64_t due_ms = m->visits ? gw_visits_ripen(engine, m, own_ms) : INT64_MAX;
-    const int64_t silent_ms = engine->near ? gw_proximity_ripen(engine, m, own_ms)
-                              : engine->options.tells_silences ? gw_silence_ripen(engine, m, own_ms)
-                                                               : INT64_MAX;
-    if (silent_ms < due_ms) due_ms = silent_ms;
+    if (engine->times_silences) {
+        const int64_t silent_ms = engine->near ? gw_proximity_ripen(engine, m, own_ms)
+                                               : gw_silence_ripen(engine, m, own_ms);
+        if (silent_ms < due_ms) due_ms = silent_ms;
+    }
     if (end_ms < due_ms) due_ms = end_ms;
     m->has_timer = due_ms != INT64_MAX;
     if (m->has_timer && !gw_deadlines_add(&engine->deadlines, m->handle, due_ms + m->lag_ms))
@@ -349,8 +351,7 @@ static gw_status take_fix(gw_fence_engine *engine, mover *m, const departure *be
                           int64_t time_ms, const gw_fence_origin *origin, gw_error *err)
 {
     const bool ends_silence = before && m->is_placed && add_leg(engine, m, time_ms - m->placed_ms);
-    m->is_placed |= before != NULL;
-    m->is_silent &= time_ms == m->time_ms;
+    if (m->is_silent && time_ms != m->time_ms) m->is_silent = false;
     m->time_ms = time_ms;
     m->lag_ms = origin->arrival_ms > time_ms ? origin->arrival_ms - time_ms : 0;
     m->cause = cause_of(origin);
@@ -361,12 +362,16 @@ static gw_status take_fix(gw_fence_engine *engine, mover *m, const departure *be
     engine->has_renamed |= m->renamed_from != 0;
     m->has_expired = m->is_erased = false;
     m->is_new = engine->is_paused;
-    if (before) m->placed_ms = time_ms;
-    if (before) gw_mover_note_move(engine, m);
+    if (before) {
+        m->placed_ms = time_ms;
+        m->is_placed = true;
+        gw_mover_note_move(engine, m);
+    }
     if (engine->is_paused) return GW_OK;
-    const gw_status status = before && engine->near ? gw_proximity_put(engine, m, err) : GW_OK;
-    if (status != GW_OK) return status;
-    if (!before || !engine->options.fences) return settle(engine, m, time_ms, err);
+    if (!before || !engine->options.fences) {
+        const gw_status status = before && engine->near ? gw_proximity_put(engine, m, err) : GW_OK;
+        return status == GW_OK ? settle(engine, m, time_ms, err) : status;
+    }
 
     journey way;
     way.is_silence = ends_silence;

@@ -101,7 +101,7 @@ struct gw_fence_engine {
     gw_fence_engine_options options;
     const gw_schema *schema;
     int64_t expiry_ms;
-    bool is_paused, is_resuming, has_renamed, takes_tracks;
+    bool is_paused, is_resuming, has_renamed, takes_tracks, times_silences;
     uint64_t salt, stamp, late;
 
     mover **movers; /* By handle; NULL in a free place. */
@@ -285,9 +285,20 @@ mover *gw_mover_find_next(gw_fence_engine *engine, gw_text id);
 
 /* events.c */
 
-/* These return the event, for more details; or NULL if memory has run out. */
-queued_event *gw_event_add(gw_fence_engine *engine, gw_fence_kind kind, const char *feature,
-                           int64_t time_ms);
+extern const gw_fence gw_no_fence; /* That of a silence. */
+
+/* This and the next return the event, for more details; or NULL if memory has run out. */
+static inline queued_event *add_event(gw_fence_engine *engine, queued_event event)
+{
+    if (!GW_RESERVE(engine->events, engine->event_capacity, engine->event_count + 1)) {
+        engine->out_of_memory = true;
+        return NULL;
+    }
+    event.order = (uint32_t)engine->event_count++;
+    engine->events[event.order] = event;
+    return &engine->events[event.order];
+}
+
 /* `fence` is GW_NO_NUMBER for a silence. */
 queued_event *gw_event_queue(gw_fence_engine *engine, gw_fence_kind kind, const mover *m,
                              uint32_t fence, const occasion *when, int64_t detected_ms);

@@ -48,40 +48,27 @@ void gw_fence_event_own_id(const char *usual, gw_text label, char id[static 33])
     write_hash(parts, sizeof parts, id);
 }
 
-queued_event *gw_event_add(gw_fence_engine *engine, gw_fence_kind kind, const char *feature,
-                           int64_t time_ms)
-{
-    static const gw_fence no_fence = {0};
-    if (!GW_RESERVE(engine->events, engine->event_capacity, engine->event_count + 1)) {
-        engine->out_of_memory = true;
-        return NULL;
-    }
-    queued_event *event = &engine->events[engine->event_count];
-    *event = (queued_event){.time_ms = time_ms,
-                            .exit_ms = time_ms,
-                            .duration_ms = -1,
-                            .feature = feature,
-                            .fence = &no_fence,
-                            .order = (uint32_t)engine->event_count++,
-                            .kind = (uint8_t)kind};
-    return event;
-}
+const gw_fence gw_no_fence = {0};
 
 queued_event *gw_event_queue(gw_fence_engine *engine, gw_fence_kind kind, const mover *m,
                              uint32_t fence, const occasion *when, int64_t detected_ms)
 {
-    queued_event *event = gw_event_add(engine, kind, m->id, when->time_ms);
-    if (!event) return NULL;
-    event->detected_ms = detected_ms;
-    event->offset = m->offset;
-    event->cause = when->cause;
-    event->renamed_from = m->renamed_from;
-    event->position = when->position;
-    if (m->packed_size) event->packed = feature_of_mover(engine, m).packed;
-    if (fence != GW_NO_NUMBER) event->fence = &engine->index.all[fence];
-    event->partition = m->partition;
-    event->reason = (uint8_t)when->reason;
-    return event;
+    return add_event(
+        engine,
+        (queued_event){.time_ms = when->time_ms,
+                       .exit_ms = when->time_ms,
+                       .detected_ms = detected_ms,
+                       .duration_ms = -1,
+                       .offset = m->offset,
+                       .cause = when->cause,
+                       .renamed_from = m->renamed_from,
+                       .position = when->position,
+                       .feature = m->id,
+                       .packed = m->packed_size ? feature_of_mover(engine, m).packed : NULL,
+                       .fence = fence == GW_NO_NUMBER ? &gw_no_fence : &engine->index.all[fence],
+                       .partition = m->partition,
+                       .kind = (uint8_t)kind,
+                       .reason = (uint8_t)when->reason});
 }
 
 static gw_status emit(gw_fence_engine *engine, const queued_event *queued, gw_error *err)

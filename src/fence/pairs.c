@@ -68,14 +68,17 @@ gw_status gw_pairs_collect(const gw_meeting *meeting, void *ctx, gw_error *err)
 static queued_event *queue(gw_fence_engine *engine, gw_fence_kind kind, const neighbour *n,
                            int64_t time_ms, gw_point place)
 {
-    queued_event *event = gw_event_add(engine, kind, n->id, time_ms);
-    if (!event) return NULL;
-    event->detected_ms = n->clock_ms;
-    event->renamed_from = n->renamed_from;
-    event->position = place;
-    event->packed = n->packed.size ? n->packed.data : NULL;
-    event->partition = n->partition;
-    return event;
+    return add_event(engine, (queued_event){.time_ms = time_ms,
+                                            .exit_ms = time_ms,
+                                            .detected_ms = n->clock_ms,
+                                            .duration_ms = -1,
+                                            .renamed_from = n->renamed_from,
+                                            .position = place,
+                                            .feature = n->id,
+                                            .packed = n->packed.size ? n->packed.data : NULL,
+                                            .fence = &gw_no_fence,
+                                            .partition = n->partition,
+                                            .kind = (uint8_t)kind});
 }
 
 static void announce(gw_fence_engine *engine, const pair *p, gw_fence_kind kind, int64_t time_ms)

@@ -24,9 +24,12 @@ layer(history base geo feature wire segments column)
 layer(store base geo feature wire segments column filter log view history)
 layer(ingest base geo feature wire format store)
 layer(arrow base geo feature format column ingest wire/update.h view/groups.h store/writer.h)
+layer(parquet base geo feature format column arrow)
 layer(fence base geo leg feature wire filter)
 layer(movement base geo feature leg wire filter aggregate fence)
-layer(analysis base geo feature leg wire column filter aggregate view store arrow fence movement)
+layer(analysis base geo feature leg wire column filter aggregate view store arrow parquet fence
+    movement)
+layer(export base geo feature column store parquet)
 layer(sized base)
 
 shared_library(jobs geowake-jobs)

@@ -3,6 +3,7 @@
 #define GW_STORE_VERSIONS_H
 
 #include "column/cells.h"
+#include "feature/feature.h"
 #include "store/store.h"
 
 #include <geowake/history.h>
@@ -29,5 +30,16 @@ typedef struct {
 /* As gw_type_scan, for that part. Records that are gone show only in the basis. */
 gw_status gw_type_scan_part(gw_type *type, const gw_history_query *query, gw_scan_part *part,
                             gw_cells_fn *visit, void *ctx, gw_error *err);
+
+typedef struct {
+    gw_feature feature;
+    size_t packed_size;
+    gw_place place;
+} gw_held;
+
+/* As gw_type_history, but records that are gone show only in the basis. Each feature that `visit`
+ * gets is the start of a gw_held. */
+gw_status gw_type_list_held(gw_type *type, const gw_history_query *query, gw_feature_fn visit,
+                            void *ctx, gw_error *err);
 
 #endif

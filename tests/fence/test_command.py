@@ -41,6 +41,13 @@ def test_a_name_may_be_a_number(geowake):
     assert '"fence_name":"12"' in geowake(*FENCE).stdout
 
 
+def test_a_type_with_no_fences_is_named(geowake):
+    create(geowake)
+    assert "has no fences" not in geowake(*FENCE).stderr
+    geowake("clear", "districts")
+    assert "districts has no fences" in geowake(*FENCE).stderr
+
+
 def test_a_full_disk_is_an_error(geowake):
     create(geowake)
     fix(geowake, "a", 0, IN)

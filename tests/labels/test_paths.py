@@ -148,7 +148,7 @@ def test_no_path_tells_of_a_labelled_feature(geowake, tmp_path, name):
     geowake("put", "zones", "lair", ZONE, "--label", "admin")
     for fid in ["ferry", "spy", "retired-spy"]:
         put(geowake, fid)
-    for fid in ["ferry", "spy"]:
+    for fid in ["spy", "retired-spy"]:
         put(geowake, fid, 20)
     geowake("delete", "ships", "retired-spy", "--auths", "admin")
     tokens = [

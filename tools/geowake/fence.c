@@ -1,16 +1,14 @@
 #include "common/stop.h"
 #include "geowake/commands.h"
+#include "geowake/following.h"
 #include "geowake/readers.h"
 
 #include <geowake/fence.h>
 
-#include <errno.h>
 #include <inttypes.h>
-#include <poll.h>
 #include <string.h>
-#include <unistd.h>
 
-enum { WAIT_MS = 100, NAME_SIZE = 512 };
+enum { NAME_SIZE = 512 };
 
 typedef struct {
     const char *fences, *into, *name, *carry;
@@ -21,32 +19,21 @@ typedef struct {
 
     gw_store *store;
     gw_fence_run *run;
-    gw_output *output; /* NULL with --into. */
-    bool output_failed, reader_left;
+    follower follower;
     bool has_caught_up; /* Until then, it may not have read the fences. */
 } job;
-
-static gw_status noting_failure(job *j, gw_status status)
-{
-    j->output_failed |= status != GW_OK;
-    j->reader_left |= j->follow && status == GW_ERR_IO && errno == EPIPE;
-    return status;
-}
 
 static gw_status print_event(const gw_fence_event *event, void *ctx, gw_error *err)
 {
     job *j = ctx;
     const gw_feature *feature = gw_fence_run_feature(j->run, event);
-    return feature ? noting_failure(j, gw_output_add(j->output, feature, err))
+    return feature ? follower_print(&j->follower, feature, err)
                    : fail(err, GW_ERR_NOMEM, "out of memory");
 }
 
 static gw_status flush_events(void *ctx, gw_error *err)
 {
-    job *j = ctx;
-    /* So that the run does not save its place past events that were never printed. */
-    if (j->output_failed) return fail(err, GW_ERR_IO, "cannot write the events");
-    return j->output && j->follow ? noting_failure(j, gw_output_flush(j->output, err)) : GW_OK;
+    return follower_flush(&((job *)ctx)->follower, err);
 }
 
 static gw_status open_run(job *j, const char *type_name, gw_error *err)
@@ -86,37 +73,23 @@ static gw_status open_run(job *j, const char *type_name, gw_error *err)
     if (status == GW_OK) status = gw_fence_run_open(type, &options, &j->run, err);
     if (status != GW_OK || j->into) return status;
     if (!j->follow) j->output_options.basis = gw_fence_run_basis(j->run);
-    return gw_output_open(gw_fence_run_schema(j->run), &j->output_options, &j->output, err);
+    return gw_output_open(gw_fence_run_schema(j->run), &j->output_options, &j->follower.output,
+                          err);
 }
 
-static gw_status follow(job *j, const char *type_name, gw_error *err)
+static gw_status poll_run(void *ctx, int wait_ms, bool *caught_up, bool *is_resumed, gw_error *err)
 {
-    gw_status status = GW_OK;
-    bool is_resumed = false;
-    for (bool caught_up; status == GW_OK && !stop_requested();) {
-        /* One that stands by learns it only when it takes over. */
-        const bool was_resumed = is_resumed;
-        is_resumed = gw_fence_run_count(j->run).resumed;
-        if (is_resumed && !was_resumed)
-            say("Going on from where this run stopped. To begin again, add --fresh.");
-        status = gw_fence_run_poll(j->run, WAIT_MS, &caught_up, err);
-        if (status == GW_OK) status = flush_events(j, err);
-        if (status == GW_OK && caught_up && !j->has_caught_up)
-            say("Following %s. Press Ctrl-C to stop.", type_name);
-        j->has_caught_up |= caught_up;
-        /* Asking for no event still reports a closed pipe, even while there is nothing to write. */
-        if (j->output && poll(&(struct pollfd){.fd = STDOUT_FILENO}, 1, 0) > 0) {
-            j->reader_left = true;
-            break;
-        }
-    }
+    job *j = ctx;
+    const gw_status status = gw_fence_run_poll(j->run, wait_ms, caught_up, err);
+    *is_resumed = gw_fence_run_count(j->run).resumed;
+    j->has_caught_up |= *caught_up;
     return status;
 }
 
 static void report(const job *j, gw_fence_counts counts)
 {
     if (j->into) say("Found %" PRIu64 " events. They are in %s.", counts.events, j->into);
-    if (j->fences && counts.fences == 0 && counts.events == 0 && (!j->follow || j->has_caught_up))
+    if (j->fences && counts.fences == 0 && counts.events == 0 && j->has_caught_up)
         say("%s has no fences%s.", j->fences, j->fences_of_the_time ? " at that time" : "");
     if (counts.late > 0)
         say("Left out %" PRIu64 " fixes that came after a newer one.%s", counts.late,
@@ -125,15 +98,10 @@ static void report(const job *j, gw_fence_counts counts)
 
 static gw_status run_job(job *j, const char *type_name, gw_error *err)
 {
+    j->follower = (follower){poll_run, j, .follows = j->follow};
     gw_status status = open_run(j, type_name, err);
-    if (status == GW_OK && j->follow) status = follow(j, type_name, err);
-    for (bool done = j->follow; status == GW_OK && !done;)
-        status = gw_fence_run_poll(j->run, 0, &done, err);
+    if (status == GW_OK) status = follower_run(&j->follower, type_name, err);
     const gw_fence_counts counts = j->run ? gw_fence_run_count(j->run) : (gw_fence_counts){0};
-    if (status == GW_OK && j->output) status = noting_failure(j, gw_output_finish(j->output, err));
-    /* The output borrows the run's schema. */
-    gw_output_free(j->output);
-    j->output = NULL;
     const gw_status closed = gw_fence_run_close(j->run, status == GW_OK ? err : NULL);
     if (status == GW_OK && closed == GW_OK) report(j, counts);
     return status == GW_OK ? closed : status;
@@ -204,5 +172,5 @@ int run_fence(int argc, char **argv)
     gw_status status = gw_store_open(&line.store, &j.store, &err);
     if (status == GW_OK) status = run_job(&j, line.arguments[0], &err);
     gw_store_close(j.store);
-    return j.reader_left ? 0 : exit_status(status, &err);
+    return j.follower.reader_left ? 0 : exit_status(status, &err);
 }

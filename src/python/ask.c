@@ -31,11 +31,6 @@ static gw_status finish_table(void *ctx, gw_error *err)
     return gw_table_finish(((reading *)ctx)->table, err);
 }
 
-static void close_table(void *table)
-{
-    gw_table_free(table);
-}
-
 /* `settings` are names and values in turn, each with a NUL after it. */
 static gw_status make_question(int kind, const char *settings, size_t size, gw_question **question,
                                gw_error *err)
@@ -93,8 +88,7 @@ PyObject *native_ask(PyObject *Py_UNUSED(module), PyObject *arguments)
     if (left_out) gw_left_out_explain(&answer.left_out, add_sentence, left_out);
     return Py_BuildValue("NsNN",
                          answer.is_count ? PyLong_FromUnsignedLongLong(answer.count)
-                                         : native_wrap_memory(job.table, close_table),
-                         job.geometry, native_basis_of(answer.basis, schema->name), left_out);
+: native_wrap_table(job.table), job.geometry, native_basis_of(answer.basis, schema->name), left_out);
 }
 
 PyObject *native_options(PyObject *Py_UNUSED(module), PyObject *arguments)

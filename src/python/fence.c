@@ -13,6 +13,7 @@ typedef struct {
     gw_fence_run *run;
     gw_table *table; /* NULL with `into`. */
     gw_basis basis;
+    bool has_max_gap;
 } fencing;
 
 static gw_status add_event(const gw_fence_event *event, void *ctx, gw_error *err)
@@ -28,6 +29,8 @@ static gw_status open_run(fencing *job, const char *name, const char *fences, gw
     gw_fence_options *options = &job->options;
     if (options->from_ms && options->to_ms && *options->from_ms > *options->to_ms)
         return gw_fail(err, GW_ERR_INVALID, "start is after end");
+    if (job->has_max_gap && options->max_gap_ms <= 0)
+        return gw_fail(err, GW_ERR_INVALID, "max_gap must be above 0");
     options->event = options->into ? NULL : add_event;
     options->ctx = job;
     gw_type *type;
@@ -65,14 +68,15 @@ PyObject *native_fence(PyObject *Py_UNUSED(module), PyObject *arguments)
     fencing job = {0};
     gw_fence_options *options = &job.options;
     gw_fence_rules *rules = &options->rules;
-    native_time from, to, backfill;
-    int as_arrived, fences_of_the_time;
-    if (!PyArg_ParseTuple(arguments, "OOszzO&O&O&O&O&O&O&ppz", &flag, &store, &name, &fences,
+    native_time from, to, backfill, max_gap;
+    int as_arrived, fences_of_the_time, silences;
+    if (!PyArg_ParseTuple(arguments, "OOszzO&O&O&O&O&O&O&ppzO&pz", &flag, &store, &name, &fences,
                           &options->into, native_to_distance, &rules->radius_m, native_to_distance,
                           &rules->margin_m, native_to_duration, &rules->hold_ms, native_to_duration,
                           &rules->dwell_ms, native_to_time, &from, native_to_time, &to,
                           native_to_given_duration, &backfill, &as_arrived, &fences_of_the_time,
-                          &job.output.columns))
+                          &job.output.columns, native_to_given_duration, &max_gap, &silences,
+                          &options->carry))
         return NULL;
     if (!(job.store = native_object(store))) return NULL;
     options->from_ms = from.given;
@@ -80,6 +84,9 @@ PyObject *native_fence(PyObject *Py_UNUSED(module), PyObject *arguments)
     options->backfill_ms = backfill.given;
     options->as_arrived = as_arrived;
     options->fences_of_the_time = fences_of_the_time;
+    options->max_gap_ms = max_gap.given ? *max_gap.given : 0;
+    job.has_max_gap = max_gap.given != NULL;
+    options->silences = silences;
 
     gw_error err;
     job.call = native_begin(flag);

@@ -169,6 +169,10 @@ def test_a_layer_shows_part_of_its_type(local_store):
             {"near": 500, "start": MINUTES[1], "backfill": "0s"},
             "--near 500m --from 2020-01-01T00:01 --backfill 0s",
         ),
+        (
+            {"silences": True, "max_gap": "30s", "carry": ["time"]},
+            "--silences --max-gap 30s --carry time",
+        ),
     ],
 )
 def test_fence_events_are_those_of_the_command(local_store, tmp_path, options, arguments):
@@ -198,6 +202,7 @@ def test_a_fence_run_refuses_bad_arguments(local_store, caplog):
         ({"fences": "ports", "near": 5}, "either"),
         ({"near": 5, "radius": 5}, "radius"),
         ({"near": 0}, "radius"),
+        ({"near": 5, "max_gap": "0s"}, "above 0"),
         ({"near": "far"}, "far"),
         ({"near": 5, "start": MINUTES[1], "end": MINUTES[0]}, "after"),
         ({"near": 5, "columns": "colour"}, "colour"),

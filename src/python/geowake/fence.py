@@ -22,13 +22,17 @@ class FenceOptions(TypedDict, total=False):
     as_arrived: bool
     fences_of_the_time: bool
     columns: _calls.Names | None
+    max_gap: _calls.Duration | None
+    silences: bool
+    carry: _calls.Names | None
 
 
 def fence_arguments(has_fences: bool, options: FenceOptions) -> tuple[Any, ...]:
     """In the order of `_native.fence`."""
     _calls.refuse_unknown(options, FenceOptions.__annotations__)
     near, radius = options.get("near"), options.get("radius")
-    if has_fences == (near is not None):
+    silences_alone = options.get("silences") and not has_fences and near is None and radius is None
+    if has_fences == (near is not None) and not silences_alone:
         raise InvalidError("give either `fences` or `near`")
     if near is not None and radius is not None:
         raise InvalidError("`near` takes no `radius`")
@@ -44,4 +48,7 @@ def fence_arguments(has_fences: bool, options: FenceOptions) -> tuple[Any, ...]:
         options.get("as_arrived"),
         options.get("fences_of_the_time"),
         "fid" if columns == "" else columns,
+        _calls.duration(options.get("max_gap")),
+        options.get("silences"),
+        _calls.commas(options.get("carry")) or None,
     )

@@ -9,7 +9,7 @@ from movement.naive import Floor
 from movement.rows import among, rows_of
 
 # Not `sys.executable`, which may load a sanitizer.
-ASK = [Path(sys.prefix) / "bin" / "python", Path(__file__).with_name("ask_meos.py")]
+ASK = [Path(sys.prefix) / "bin" / "python3", Path(__file__).with_name("ask_meos.py")]
 
 
 def assert_meos_agrees(fixes, fleet, times, metres):

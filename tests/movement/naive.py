@@ -71,6 +71,8 @@ class Leg:
     length: float
     is_silent: bool = False
     is_stopped: bool = False
+    # Its stop is not made one by a silence that comes later.
+    is_at_rest: bool = False
 
     @property
     def duration(self):
@@ -120,8 +122,11 @@ class Track:
             if self.times[last] - self.times[first] >= 1000 * stop_duration
         ]
         for first, last in self.stays:
-            for leg in self.legs[first:last]:
-                leg.is_stopped = True
+            is_sure = True
+            for leg in reversed(self.legs[first:last]):
+                is_early = leg.start.time - self.times[first] < 1000 * stop_duration
+                is_sure = is_sure and not (leg.is_silent and is_early)
+                leg.is_stopped, leg.is_at_rest = True, is_sure
 
     def leg(self, start, end):
         return Leg(start, end, self.space.length(start.place, end.place))
@@ -205,27 +210,31 @@ class Track:
     def visits(self, zones):
         """`zones` maps ids to Shapely's polygons."""
         names, shapes = list(zones), np.array(list(zones.values()))
-        tree, pieces = shapely.STRtree(shapes), defaultdict(list)
-        points = shapely.points([fix.place for fix in self.fixes])
-        inside = set(zip(*tree.query(points, "intersects").tolist(), strict=True))
+        pieces = defaultdict(list)
+        shapely.prepare(shapes)
+
+        def pairs(things, predicate):
+            found = shapely.STRtree(things).query(shapes, predicate)
+            return {(number, zone) for zone, number in found.T.tolist()}
+
+        inside = pairs(shapely.points([fix.place for fix in self.fixes]), "intersects")
         for number, zone in inside:
             time = self.times[number]
-            goes_on = (number + 1, zone) in inside and self.legs[number].is_silent
-            pieces[zone].append((time, self.times[number + 1] if goes_on else time))
+            leg = self.legs[number] if (number + 1, zone) in inside else None
+            goes_on = leg and (leg.is_silent or leg.start.place == leg.end.place)
+            pieces[zone].append((time, leg.end.time if goes_on else time))
         heard = [
             (leg, [(leg.start.x + turn, leg.start.y), (x + turn, leg.end.y)])
             for leg in self.legs
-            if not leg.is_silent
+            if not leg.is_silent and leg.start.place != leg.end.place
             for x in [self.space.near(leg.end.x, leg.start.x)]
             for turn in (self.space.turns if x != leg.end.x else (0,))
         ]
         lines = shapely.linestrings(np.reshape([ends for _, ends in heard], (-1, 2, 2)))
-        whole = set(zip(*tree.query(lines, "covered_by").tolist(), strict=True))
-        for number, zone in zip(*tree.query(lines).tolist(), strict=True):
+        whole = pairs(lines, "covers")
+        for number, zone in pairs(lines, "intersects"):
             leg, (start, end) = heard[number]
-            if start == end:
-                shares = [(0, 1)] * shapes[zone].intersects(shapely.Point(start))
-            elif (number, zone) in whole:
+            if (number, zone) in whole:
                 shares = [(0, 1)]
             else:
                 parts = shapely.get_parts(lines[number].intersection(shapes[zone]))
@@ -287,7 +296,7 @@ class Track:
         are_heard = ~self.arrays[3][mine] & ~other.arrays[3][theirs]
         pieces = []
         for i in np.flatnonzero(are_heard & (least <= within)).tolist():
-            moves = not (self.legs[mine[i]].is_stopped and other.legs[theirs[i]].is_stopped)
+            moves = not (self.legs[mine[i]].is_at_rest and other.legs[theirs[i]].is_at_rest)
             root = math.sqrt(max(b[i] ** 2 - a[i] * (gaps[i] @ gaps[i] - within**2), 0))
             ends = (max((-b[i] - root) / a[i], 0), min((root - b[i]) / a[i], 1)) if a[i] else (0, 1)
             start, end, when = (

@@ -176,14 +176,18 @@ def test_two_meet_between_their_fixes(store, road):
 
 
 @pytest.mark.parametrize(
-    ("a", "b"),
-    [("1620:0 2520:5", "930:20 2130:22 2160:18"), ("470:0 500:20 1960:25", "0:10 480:10")],
+    ("a", "b", "moving"),
+    [
+        ("1620:0 2520:5", "930:20 2130:22 2160:18", 0),
+        ("470:0 500:20 800:25", "0:10 480:10", 0),
+        ("470:0 500:20 1960:25", "0:10 480:10", 1),  # Only the silence makes a stop of it.
+    ],
 )
-def test_a_pair_is_stopped_even_if_that_shows_only_later(store, a, b):
+def test_a_pair_may_prove_later_to_have_been_stopped(store, a, b, moving):
     road = ROADS["local"]
     pair = load(store, road.records(a, "a") + road.records(b, "b", aside=40), road.crs)
     assert len(pair.encounters(within="120m")) == 1
-    assert len(pair.encounters(within="120m", moving=True)) == 0
+    assert len(pair.encounters(within="120m", moving=True)) == moving
 
 
 def test_a_simplified_line_keeps_a_wait(road, fixes):

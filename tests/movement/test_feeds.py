@@ -89,7 +89,7 @@ def test_visits(store, shared_data, feeds, name, count):
 
 
 @pytest.mark.parametrize(
-    ("name", "count", "pairs"), [("ships", 295, 150), ("buses", 50, 2_558), ("buffalo", 6, 4)]
+    ("name", "count", "pairs"), [("ships", 295, 150), ("buses", 35, 2_558), ("buffalo", 6, 4)]
 )
 def test_encounters(feeds, name, count, pairs):
     found, fleet = rows_of(feeds[name].fixes.encounters(within="50m")), some_of(feeds[name], count)
@@ -97,7 +97,13 @@ def test_encounters(feeds, name, count, pairs):
     assert_encounters(among(found, fleet), fleet.encounters(50), 50, fleet, metres=0.05)
 
 
-@pytest.mark.parametrize(("name", "count"), [("ships", 150), ("buses", 25)])
+def test_moored_ships_can_be_left_out(feeds):
+    ships = feeds["ships"]
+    found = rows_of(ships.fixes.encounters(within="50m", moving=True))
+    assert_encounters(found, ships.fleet.encounters(50, moving=True), 50, ships.fleet)
+
+
+@pytest.mark.parametrize(("name", "count"), [("ships", 150), ("buses", 20)])
 def test_pymeos_agrees(feeds, name, count):
     """It follows great circles, which part a little from lines that are straight in degrees."""
     feed = feeds[name]

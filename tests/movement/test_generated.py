@@ -128,6 +128,16 @@ def test_some_features_have_the_rows_that_they_have_among_all(trial):
         assert in_order(rows_of(ask(id=ids))) == in_order(wanted)
 
 
+def test_the_encounters_of_one_feature_are_with_any_other(trial):
+    def pairs(**options):
+        rows = rows_of(trial.fixes.encounters(within=400, **options))
+        return sorted(
+            (*sorted((r["feature"], r["other"])), r["start_time"], r["closest"]) for r in rows
+        )
+
+    assert pairs(id="v5") == [each for each in pairs() if "v5" in each] != []
+
+
 def assert_add_up(rows, fleet):
     """Each row may be rounded by half a millimetre."""
     sums = defaultdict(Counter)

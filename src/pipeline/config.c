@@ -3,6 +3,7 @@
 #include "base/arena.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "filter/place.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -89,12 +90,8 @@ void gw_config_fail(gw_config config, const char *format, ...)
 
 void gw_config_refuse(gw_config config, const gw_error *cause)
 {
-    /* A filter's message begins with that word, as the field's name may end. */
-    static const char FILTER[] = "filter, ";
-    const bool repeats = config.json && gw_text_is(config.json->key, "filter") &&
-                         strncmp(cause->message, FILTER, strlen(FILTER)) == 0;
     if (cause->status != GW_ERR_NOMEM)
-        gw_config_fail(config, "%s", cause->message + (repeats ? strlen(FILTER) : 0));
+        gw_config_fail(config, "%s", cause->message);
     else if (gw_config_ok(config))
         config.definition->error = *cause;
 }
@@ -298,7 +295,10 @@ gw_filter *gw_config_filter(gw_config config)
     const char *text = json.size ? gw_buffer_string(&json) : gw_config_string(config, NULL);
     gw_filter *filter = NULL;
     gw_error cause;
-    if (text && gw_filter_parse(text, &filter, &cause) != GW_OK) gw_config_refuse(config, &cause);
+    if (text && gw_filter_parse(text, &filter, &cause) != GW_OK) {
+        gw_filter_error_unname(&cause);
+        gw_config_refuse(config, &cause);
+    }
     if (json.failed) (void)gw_fail_memory(&config.definition->error);
     gw_buffer_free(&json);
     return filter;

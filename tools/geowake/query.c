@@ -153,6 +153,7 @@ static int ask(gw_question_kind kind, usage how, int argc, char **argv)
     if (kind == GW_ASK_TRACK && line.count == 2) r.tracked = line.arguments[1];
     if (status == GW_OK && gw_question_check(r.question, &err) != GW_OK)
         exit_wrong_usage(how.command, "%s", err.message);
+    check_format(how.command, r.format, r.job.options.follow);
     r.job.output.format = r.format;
     const int result = status != GW_OK  ? exit_status(status, &err)
                        : is_job(&r.job) ? run_movement_job(&r.job, r.question, &line)

@@ -346,13 +346,16 @@ static void empty_part(gw_fix_reader *reader)
 static gw_status put_part(gw_fix_reader *reader, int64_t until_ms, gw_error *err)
 {
     gw_movement *engine = reader->reading->engine;
-    gw_run_in_parallel(gw_threads_for(reader->fixes, FIXES_PER_THREAD), put_movers, reader);
+    gw_run_in_parallel(
+        gw_movement_may_spread(engine) ? gw_threads_for(reader->fixes, FIXES_PER_THREAD) : 1,
+        put_movers, reader);
     for (const lane *own = reader->lanes; own < reader->lanes + GW_MOST_THREADS; own++)
         if (own->pieces.failed || own->ranked.failed || own->merged.failed)
             return gw_fail_memory(err);
     for (uint32_t i = 0; i < reader->mover_count; i++)
         if (reader->movers[i].is_wanted) gw_movement_pass(engine, i, until_ms);
-    return gw_movement_compare(engine, until_ms, err);
+    const gw_status status = gw_movement_check(engine, err);
+    return status == GW_OK ? gw_movement_compare(engine, until_ms, err) : status;
 }
 
 static gw_status list_ids(const gw_fix_reading *reading, size_t side, gw_buffer *ids, gw_error *err)

@@ -153,7 +153,8 @@ gw_status gw_movement_answer_give(gw_movement_answer *asked, gw_error *err)
     run.ctx = &g;
     run.options.draws_no_lines = !wants_lines(asked);
     const gw_schema *features = run.options.features;
-    const gw_type_options rows = gw_movement_row_type(run.options.kind, features->name, features);
+    const gw_type_options rows = gw_movement_row_type(
+        run.options.kind, run.options.kind == GW_LINES ? features->name : "result", features);
     const gw_receiver *receiver = asked->receiver;
     const bool lists = !asked->answer->is_count;
     gw_status status =
@@ -176,10 +177,11 @@ void gw_left_out_explain(const gw_left_out *left_out, gw_notice_fn notice, void 
     const unsigned long long spikes = left_out->spikes, silences = left_out->silences,
                              late = left_out->late, sparse = left_out->sparse_stops;
     if (spikes)
-        gw_notify(&to, "Left out %llu %s far off the track. To keep %s, set `keep-spikes`.", spikes,
-                  spikes == 1 ? "spike: a fix" : "spikes: fixes", spikes == 1 ? "it" : "them");
+        gw_notify(&to, "Left out %llu %s far off the track. `keep-spikes` keeps such fixes.",
+                  spikes, spikes == 1 ? "spike, a fix" : "spikes, which are fixes");
     if (silences)
-        gw_notify(&to, "Counted no travel during %llu silence%s. `max-gap` sets how long one is.",
+        gw_notify(&to,
+                  "Found %llu silence%s, in which positions are unknown. `max-gap` sets the limit.",
                   silences, silences == 1 ? "" : "s");
     if (late)
         gw_notify(&to, "%llu %s too late to count in full. To wait longer, raise `lateness`.", late,

@@ -193,7 +193,6 @@ static gw_status probe(job *j, int looks, int64_t *latest_sure_ms, gw_error *err
             !gw_handles_add(&j->next, i))
             status = gw_fail_memory(err);
     if (status == GW_OK) status = gw_fixes_read(j->reader, &reading, err);
-    if (status == GW_OK) status = gw_movement_take_rows(engine, NULL, NULL, err);
     const bool starts_again = status == GW_OK && gw_movement_horizon(engine) <= *latest_sure_ms;
     for (size_t i = 0; starts_again && i < j->concerned.count; i++)
         j->marks[j->concerned.handles[i]] = looks + 1;

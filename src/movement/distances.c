@@ -1,5 +1,8 @@
 /* How far and how long each feature moved, stood and was silent. Legs are split by time. */
+#include "base/task.h"
 #include "movement/parts.h"
+
+enum { MOST_ROWS = 20 * 1000 * 1000, ROWS_BETWEEN_CHECKS = 4096 };
 
 typedef struct {
     gw_bucket bucket; /* Without buckets, the times that it has covered. */
@@ -26,13 +29,30 @@ static void end_tally(lane *work, mover *m)
     *own = (tally){0};
 }
 
+/* One long silence can make any number of rows. */
+static bool may_add_rows(lane *work, int64_t more)
+{
+    const size_t rows = work->rows.size / sizeof(row);
+    if (work->failure.status == GW_OK && rows + (size_t)more > MOST_ROWS)
+        gw_error_set(&work->failure, GW_ERR_INVALID,
+                     "the distances would have over 20 million rows: ask for longer buckets, a "
+                     "shorter span or fewer features");
+    if (work->failure.status == GW_OK && work == work->engine->lanes &&
+        rows % ROWS_BETWEEN_CHECKS == 0)
+        work->failure.status = gw_task_check(&work->failure);
+    return work->failure.status == GW_OK && !work->rows.failed;
+}
+
 static void add_leg(lane *work, mover *m, const gw_leg *leg, int64_t from_ms, int64_t to_ms)
 {
     tally *own = tally_of(m);
     const bool has_buckets = work->engine->options.every_ms;
     const int manner = leg->is_stopped ? STOPPED : leg->is_silence ? SILENT : MOVING;
     do {
-        if (has_buckets && from_ms >= own->bucket.end_ms) end_tally(work, m);
+        if (has_buckets && own->has_begun && from_ms >= own->bucket.end_ms) {
+            if (!may_add_rows(work, (to_ms - from_ms) / work->engine->options.every_ms)) return;
+            end_tally(work, m);
+        }
         if (!own->has_begun)
             own->bucket =
                 has_buckets ? gw_bucket_of(&work->buckets, from_ms) : (gw_bucket){from_ms, to_ms};
@@ -44,7 +64,7 @@ static void add_leg(lane *work, mover *m, const gw_leg *leg, int64_t from_ms, in
                                    : leg->metres * (double)part_ms / (double)gw_leg_duration(leg);
         own->time_ms[manner] += part_ms;
         from_ms += part_ms;
-    } while (from_ms < to_ms && !work->rows.failed);
+    } while (from_ms < to_ms);
     if (to_ms == leg->to.time_ms) own->spikes += leg->spikes;
 }
 

@@ -77,7 +77,11 @@ int64_t gw_movement_time(const gw_movement *engine, uint32_t mover);
 /* The time from which it counts as silent, unless a fix comes first. It must have had one. */
 int64_t gw_movement_silent_from(const gw_movement *engine, uint32_t mover);
 
-/* Fixes. A lack of memory here is reported by the next gw_movement_take_rows. */
+/* Fixes. A failure here is kept, for this and for gw_movement_take_rows. */
+gw_status gw_movement_check(const gw_movement *engine, gw_error *err);
+
+/* False if a few fixes can make so many rows that only the task's own thread may put them. */
+bool gw_movement_may_spread(const gw_movement *engine);
 
 /* Each must be later than the one before, and than gw_movement_time. Threads may do this for
  * different features at once, each with its own `lane`, which is below GW_MOST_THREADS. */

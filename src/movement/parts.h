@@ -75,7 +75,8 @@ typedef struct {
     gw_buckets buckets;
     gw_handles found;
     gw_buffer cuts, spans;
-    bool has_failed; /* For want of memory. */
+    bool has_failed;  /* For want of memory. */
+    gw_error failure; /* Any other. */
 } lane;
 
 typedef struct {

@@ -69,19 +69,35 @@ static int by_time_known(const void *left, const void *right, void *engine)
     return gw_bytes_order(gw_text_bytes(other_of(engine, a)), gw_text_bytes(other_of(engine, b)));
 }
 
+gw_status gw_movement_check(const gw_movement *engine, gw_error *err)
+{
+    for (const lane *work = engine->lanes; work < engine->lanes + GW_MOST_THREADS; work++) {
+        if (work->has_failed || work->rows.failed) return gw_fail_memory(err);
+        if (work->failure.status != GW_OK) return gw_error_copy(err, &work->failure);
+    }
+    return GW_OK;
+}
+
+bool gw_movement_may_spread(const gw_movement *engine)
+{
+    enum { HOUR_MS = 3600 * 1000 };
+    return !engine->options.every_ms || engine->options.every_ms >= HOUR_MS;
+}
+
 gw_status gw_movement_take_rows(gw_movement *engine, gw_movement_row_fn *take, void *ctx,
                                 gw_error *err)
 {
+    gw_status status = gw_movement_check(engine, err);
+    if (status != GW_OK) return status;
     GW_SCOPED(gw_buffer_free) gw_buffer list = {0};
     for (const lane *work = engine->lanes; work < engine->lanes + GW_MOST_THREADS; work++) {
-        if (work->has_failed || work->rows.failed) return gw_fail_memory(err);
         const row *rows = (const row *)work->rows.data;
         for (size_t i = 0; i < work->rows.size / sizeof *rows; i++)
             gw_buffer_add(&list, &(listed_row){rows[i].known_ms, &rows[i]}, sizeof(listed_row));
     }
     listed_row *listed = (listed_row *)list.data;
     const size_t count = list.size / sizeof *listed;
-    gw_status status = gw_buffer_status(&list, err);
+    status = gw_buffer_status(&list, err);
     if (status == GW_OK && count > 1)
         status = gw_task_sort(listed, count, sizeof *listed, by_time_known, engine, err);
     for (size_t i = 0; status == GW_OK && i < count; i++) {

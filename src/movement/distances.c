@@ -50,7 +50,7 @@ static void add_leg(lane *work, mover *m, const gw_leg *leg, int64_t from_ms, in
     const int manner = leg->is_stopped ? STOPPED : leg->is_silence ? SILENT : MOVING;
     do {
         if (has_buckets && own->has_begun && from_ms >= own->bucket.end_ms) {
-            if (!may_add_rows(work, (to_ms - from_ms) / work->engine->options.every_ms)) return;
+            if (!may_add_rows(work, 1)) return;
             end_tally(work, m);
         }
         if (!own->has_begun)
@@ -97,6 +97,10 @@ static void take(lane *work, mover *m, const gw_leg *legs, size_t count)
         if (!options->every_ms) own->bucket.end_ms = end_ms;
         return;
     }
+    const int64_t span_ms =
+        earlier_of(end_ms, options->to_ms) - later_of(legs->from.time_ms, options->from_ms);
+    if (options->every_ms && span_ms > 0 && !may_add_rows(work, span_ms / options->every_ms))
+        return;
     for (const gw_leg *leg = legs; leg < legs + count; leg++) {
         const int64_t from_ms = later_of(leg->from.time_ms, options->from_ms),
                       to_ms = earlier_of(leg->to.time_ms, options->to_ms);

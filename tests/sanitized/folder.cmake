@@ -1,6 +1,8 @@
 # How tests run in sanitizer builds. `watch` goes before each test's command.
 add_library(sanitized_runner OBJECT sanitized/runner.c)
 add_library(c11_threads OBJECT sanitized/c11_threads.c)
+add_library(replay OBJECT sanitized/replay.c)
+target_link_libraries(replay geowake_internal)
 add_executable(planted sanitized/planted.c)
 target_link_libraries(planted geowake_internal)
 set(python ${GEOWAKE_PYTHON})
@@ -26,6 +28,18 @@ endif()
 expect_report(overflow heap-buffer-overflow)
 expect_report(leak "detected memory leaks")
 expect_report(undefined add_overflow)
+
+# Each fuzzer gets its stored inputs.
+file(GLOB fuzzers CONFIGURE_DEPENDS fuzz/*.c)
+foreach(source ${fuzzers})
+    get_filename_component(name ${source} NAME_WE)
+    file(GLOB inputs CONFIGURE_DEPENDS fuzz/${name}/*)
+    add_executable(replay-${name} ${source})
+    target_link_libraries(replay-${name} replay geowake_internal)
+    add_test(NAME fuzz-${name} COMMAND ${watch} $<TARGET_FILE:replay-${name}> ${inputs})
+    set_tests_properties(fuzz-${name} PROPERTIES
+        ENVIRONMENT LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/fuzz/leaks.supp:print_suppressions=0)
+endforeach()
 
 # ASan must be loaded first, and must find the C++ library then.
 foreach(library libasan.so libstdc++.so)

@@ -263,6 +263,8 @@ gw_status gw_past_read(const gw_past_run *run, gw_movement *engine, gw_error *er
              run->options.to_ms,
              .goes_on = true};
     if (!j.reader) return gw_fail_memory(err);
+    if (j.to_ms > GW_TIME_MAX) j.to_ms = INT64_MAX;
+    if (j.from_ms > GW_TIME_MAX) j.from_ms = GW_TIME_MAX;
     for (size_t i = 0; i < run->id_count; i++) {
         const gw_mover_name name = {run->ids[i], false};
         if (gw_movement_find(engine, name) == GW_NO_NUMBER &&

@@ -198,7 +198,7 @@ void gw_movers_search(gw_fence_engine *engine, const gw_box *box);
 /* No gap of up to this is a silence. */
 static inline int64_t least_gap(const gw_fence_engine *engine)
 {
-    return engine->options.max_gap_ms ? engine->options.max_gap_ms : GW_LEAST_SILENCE_MS;
+    return gw_least_gap(engine->options.max_gap_ms);
 }
 
 gw_cadence gw_mover_cadence(const gw_fence_engine *engine, const mover *m);

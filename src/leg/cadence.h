@@ -23,6 +23,12 @@ static inline void gw_cadence_add(gw_cadence *cadence, int64_t interval_ms)
 /* The longest next interval that is no silence. `max_gap_ms` replaces it, unless that is 0. */
 int64_t gw_cadence_limit(const gw_cadence *cadence, int64_t max_gap_ms);
 
+/* No interval up to this is a silence, whatever the cadence. */
+static inline int64_t gw_least_gap(int64_t max_gap_ms)
+{
+    return max_gap_ms ? max_gap_ms : GW_LEAST_SILENCE_MS;
+}
+
 static inline bool gw_is_silence(const gw_cadence *cadence, int64_t max_gap_ms, int64_t interval_ms)
 {
     return (max_gap_ms || interval_ms > GW_LEAST_SILENCE_MS) &&

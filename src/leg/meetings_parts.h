@@ -15,6 +15,7 @@ typedef struct {
     waypoint *points;
     size_t count, capacity;
     int64_t searched_ms; /* Its frontier at the last search. */
+    uint64_t stamp;      /* Of the last listing that has it. */
     int roles;
 } trail;
 
@@ -23,6 +24,7 @@ struct gw_meetings {
     double metres;
     trail *trails; /* By handle. */
     size_t count, capacity;
+    uint64_t stamp;
     int64_t slice_ms; /* How much time is searched at once. It changes only the speed. */
 };
 

@@ -11,7 +11,9 @@
 enum {
     SLICES_PER_LANE = 4, /* Before their meetings are handed on. */
     LEGS_PER_THREAD = 8 << 10,
+    MOST_FOUND = 32 << 10, /* A slice with more is searched again, and hands them on at once. */
     LEGS_PER_FIRST_SLICE = 4,
+    FEATURES_FOR_THREADS = 64,
     FEW_PAIRS = 1, /* For each box. The slices are kept between these two. */
     MANY_PAIRS = 4
 };
@@ -30,9 +32,11 @@ typedef struct {
 
 typedef struct {
     int64_t from_ms, to_ms; /* The end belongs to the next. */
-    gw_meeting *found;
-    size_t count, capacity, pairs, boxes;
-    bool has_failed;
+    gw_buffer found;
+    size_t pairs, boxes;
+    gw_meeting_fn *take; /* If set, it gets the meetings in place of `found`. */
+    void *ctx;
+    gw_error failure; /* GW_ERR_UNAVAILABLE without `take`: there are too many. */
 } slice;
 
 typedef struct {
@@ -43,9 +47,23 @@ typedef struct {
     gw_handles near;
 } lane;
 
+/* Legs of a feature that follow each other with no silence. */
+typedef struct {
+    int64_t first_ms, last_ms;
+    uint32_t handle;
+} spell;
+
+/* In order of their starts. */
+typedef struct {
+    gw_buffer all;
+    size_t next;
+} spells;
+
 typedef struct {
     gw_meetings *meetings;
-    gw_handles kept; /* The features that have legs. */
+    spells all, news; /* The latter has only the new legs. */
+    gw_buffer active; /* The spells that reach into the slices at hand, */
+    gw_handles kept;  /* and their features. */
     lane lanes[GW_MOST_THREADS];
     slice slices[GW_MOST_THREADS * SLICES_PER_LANE];
     size_t slice_count;
@@ -135,10 +153,12 @@ static void compare_legs(const gw_meetings *meetings, gw_meeting meeting, const 
             meeting.contact.first_ms < part->from_ms || meeting.contact.first_ms >= part->to_ms)
             continue;
         meeting.stretch = *stretch;
-        if (GW_RESERVE(part->found, part->capacity, part->count + 1))
-            part->found[part->count++] = meeting;
-        else
-            part->has_failed = true;
+        if (part->take && part->failure.status == GW_OK)
+            part->failure.status = part->take(&meeting, part->ctx, &part->failure);
+        else if (part->found.size >= MOST_FOUND * sizeof meeting)
+            part->failure.status = GW_ERR_UNAVAILABLE;
+        else if (!part->take)
+            gw_buffer_add(&part->found, &meeting, sizeof meeting);
     }
 }
 
@@ -196,7 +216,8 @@ static bool seek(const gw_meetings *meetings, lane *work, const gw_rtree *tree, 
             !are_a_pair(one->trail->roles, other->trail->roles))
             continue;
         part->pairs++;
-        compare(meetings, one < other ? one : other, one < other ? other : one, part);
+        const bool is_lesser = one->trail < other->trail;
+        compare(meetings, is_lesser ? one : other, is_lesser ? other : one, part);
     }
     return true;
 }
@@ -221,9 +242,12 @@ static bool search_slice(const search *job, lane *work, slice *part)
     if (part->boxes == 0 || count < 2) return true;
     gw_rtree *tree = gw_rtree_build(work->items, items);
     bool is_done = tree != NULL;
-    for (size_t i = 0; is_done && i < count; i++)
+    for (size_t i = 0; is_done && part->failure.status == GW_OK && i < count; i++) {
         if (work->all[i].seeks)
             is_done = seek(meetings, work, tree, items > count, &work->all[i], part);
+        if (part->take && part->failure.status == GW_OK)
+            part->failure.status = gw_task_check(&part->failure);
+    }
     gw_rtree_free(tree);
     return is_done;
 }
@@ -233,41 +257,90 @@ static void run_lane(size_t index, void *ctx)
     search *job = ctx;
     for (size_t i; (i = job->next++) < job->slice_count;)
         if (!search_slice(job, &job->lanes[index], &job->slices[i]))
-            job->slices[i].has_failed = true;
+            job->slices[i].found.failed = true;
 }
 
-/* The first time from then on that lies in a new leg, or INT64_MAX. */
-static int64_t next_news(const search *job, int64_t from_ms)
+static int by_start(const void *left, const void *right)
 {
-    int64_t first_ms = INT64_MAX;
-    for (size_t i = 0; first_ms > from_ms && i < job->kept.count; i++) {
-        const trail *own = &job->meetings->trails[job->kept.handles[i]];
-        size_t leg = trail_after(own, own->searched_ms >= from_ms ? own->searched_ms : from_ms - 1);
-        while (leg < own->count && own->points[leg].is_silence)
-            leg++;
-        if (leg < own->count && own->points[leg - 1].fix.time_ms < first_ms)
-            first_ms = own->points[leg - 1].fix.time_ms;
-    }
-    return first_ms > from_ms ? first_ms : from_ms;
+    const int64_t a = ((const spell *)left)->first_ms, b = ((const spell *)right)->first_ms;
+    return (a > b) - (a < b);
 }
 
-/* Lists the features that have legs, and gives how many of those are new, and their mean duration.
- */
+/* Adds the spells from that leg on. Gives how many legs they have. */
+static size_t add_spells(spells *list, const trail *own, uint32_t handle, size_t leg,
+                         double *total_ms)
+{
+    size_t legs = 0;
+    for (size_t first; leg < own->count; leg++) {
+        for (first = leg; leg < own->count && !own->points[leg].is_silence;)
+            leg++;
+        if (leg == first) continue;
+        const spell made = {own->points[first - 1].fix.time_ms, own->points[leg - 1].fix.time_ms,
+                            handle};
+        gw_buffer_add(&list->all, &made, sizeof made);
+        *total_ms += (double)(made.last_ms - made.first_ms);
+        legs += leg - first;
+    }
+    return legs;
+}
+
+static bool sort_spells(spells *list)
+{
+    if (list->all.size)
+        qsort(list->all.data, list->all.size / sizeof(spell), sizeof(spell), by_start);
+    return !list->all.failed;
+}
+
+/* Gives how many legs are new, and their mean duration. */
 static bool survey(search *job, size_t *legs, int64_t *usual_ms)
 {
     double total_ms = 0;
     for (uint32_t i = 0; i < job->meetings->count; i++) {
         const trail *own = &job->meetings->trails[i];
         if (own->count < 2) continue;
-        if (!gw_handles_add(&job->kept, i)) return false;
-        for (size_t leg = trail_after(own, own->searched_ms); leg < own->count; leg++) {
-            const waypoint *end = &own->points[leg];
-            if (end->is_silence) continue;
-            total_ms += (double)(end->fix.time_ms - end[-1].fix.time_ms);
-            ++*legs;
-        }
+        add_spells(&job->all, own, i, 0, &(double){0});
+        *legs += add_spells(&job->news, own, i, trail_after(own, own->searched_ms), &total_ms);
     }
     *usual_ms = *legs ? 1 + (int64_t)(total_ms / (double)*legs) : 1;
+    return sort_spells(&job->all) && sort_spells(&job->news);
+}
+
+/* NULL after the last. */
+static const spell *next_of(const spells *list)
+{
+    return list->next < list->all.size / sizeof(spell) ? (const spell *)list->all.data + list->next
+                                                       : NULL;
+}
+
+/* The first time from then on that lies in a new leg, or INT64_MAX. */
+static int64_t next_news(search *job, int64_t from_ms)
+{
+    const spell *next;
+    while ((next = next_of(&job->news)) && next->last_ms < from_ms)
+        job->news.next++;
+    return !next ? INT64_MAX : next->first_ms > from_ms ? next->first_ms : from_ms;
+}
+
+/* So that a slice need not look at the features that come and go at other times. */
+static bool find_kept(search *job)
+{
+    const int64_t from_ms = job->slices->from_ms, to_ms = job->slices[job->slice_count - 1].to_ms;
+    for (const spell *next; (next = next_of(&job->all)) && next->first_ms < to_ms; job->all.next++)
+        gw_buffer_add(&job->active, next, sizeof *next);
+    spell *active = (spell *)job->active.data;
+    size_t count = 0;
+    for (size_t i = 0; i < job->active.size / sizeof *active; i++)
+        if (active[i].last_ms >= from_ms) active[count++] = active[i];
+    job->active.size = count * sizeof *active;
+    gw_handles *kept = &job->kept;
+    if (job->active.failed || !GW_RESERVE(kept->handles, kept->capacity, count)) return false;
+    job->meetings->stamp++;
+    kept->count = 0;
+    for (size_t i = 0; i < count; i++) {
+        trail *own = &job->meetings->trails[active[i].handle];
+        if (own->stamp != job->meetings->stamp) kept->handles[kept->count++] = active[i].handle;
+        own->stamp = job->meetings->stamp;
+    }
     return true;
 }
 
@@ -288,10 +361,18 @@ static void adapt(search *job, int64_t usual_ms)
 static gw_status hand_on(search *job, gw_meeting_fn *take, void *ctx, gw_error *err)
 {
     gw_status status = GW_OK;
-    for (const slice *part = job->slices; part < job->slices + job->slice_count; part++) {
-        if (part->has_failed) return gw_fail_memory(err);
-        for (size_t i = 0; status == GW_OK && i < part->count; i++)
-            status = take(&part->found[i], ctx, err);
+    for (slice *part = job->slices; status == GW_OK && part < job->slices + job->slice_count;
+         part++) {
+        if (part->found.failed) return gw_fail_memory(err);
+        if (part->failure.status != GW_OK) {
+            slice again = {part->from_ms, part->to_ms, .take = take, .ctx = ctx};
+            status = search_slice(job, job->lanes, &again) ? gw_error_copy(err, &again.failure)
+                                                           : gw_fail_memory(err);
+            continue;
+        }
+        const gw_meeting *found = (const gw_meeting *)part->found.data;
+        for (size_t i = 0; status == GW_OK && i < part->found.size / sizeof *found; i++)
+            status = take(&found[i], ctx, err);
     }
     return status == GW_OK ? gw_task_check(err) : status;
 }
@@ -309,12 +390,13 @@ static gw_status search_all(search *job, gw_meeting_fn *take, void *ctx, gw_erro
         for (job->slice_count = 0;
              job->slice_count < threads * SLICES_PER_LANE && from_ms < INT64_MAX;) {
             slice *part = &job->slices[job->slice_count++];
-            *part = (slice){from_ms, from_ms + meetings->slice_ms, part->found,
-                            .capacity = part->capacity};
+            *part = (slice){from_ms, from_ms + meetings->slice_ms, .found = part->found};
+            part->found.size = 0;
             from_ms = next_news(job, part->to_ms);
         }
         job->next = 0;
-        gw_run_in_parallel(threads, run_lane, job);
+        if (!find_kept(job)) return gw_fail_memory(err);
+        gw_run_in_parallel(job->kept.count < FEATURES_FOR_THREADS ? 1 : threads, run_lane, job);
         adapt(job, usual_ms);
         status = hand_on(job, take, ctx, err);
     }
@@ -328,12 +410,15 @@ gw_status gw_meetings_find(gw_meetings *meetings, gw_meeting_fn *take, void *ctx
     for (uint32_t i = 0; i < meetings->count; i++)
         meetings->trails[i].searched_ms = gw_meetings_frontier(meetings, i);
     for (size_t i = 0; i < GW_COUNT_OF(job.slices); i++)
-        free(job.slices[i].found);
+        gw_buffer_free(&job.slices[i].found);
     for (size_t i = 0; i < GW_MOST_THREADS; i++) {
         free(job.lanes[i].all);
         free(job.lanes[i].items);
         free(job.lanes[i].near.handles);
     }
+    gw_buffer_free(&job.all.all);
+    gw_buffer_free(&job.news.all);
+    gw_buffer_free(&job.active);
     free(job.kept.handles);
     return status;
 }

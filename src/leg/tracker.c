@@ -120,7 +120,7 @@ GW_VECTORISED static void look_ahead(const gw_tracker *tracker, const gw_leg_rul
                                      const gw_fix *fixes, size_t count, preview *ahead)
 {
     const gw_cadence *cadence = &tracker->cadence;
-    const int64_t least_ms = rules->max_gap_ms ? rules->max_gap_ms : GW_LEAST_SILENCE_MS;
+    const int64_t least_ms = gw_least_gap(rules->max_gap_ms);
     for (int i = 0, at = cadence->next; i < GW_RECENT_LEGS; i++) {
         const int64_t interval_ms = cadence->intervals_ms[at];
         ahead->speeds[i] = interval_ms ? (float)tracker->lengths_m[at] / (float)interval_ms : 0;
@@ -195,34 +195,6 @@ size_t gw_tracker_put(gw_tracker *tracker, const gw_leg_rules *rules, const gw_f
         }
     }
     return (size_t)(leg - legs);
-}
-
-void gw_put_time(gw_buffer *out, int64_t time_ms)
-{
-    gw_buffer_add_varint(out, (uint64_t)time_ms);
-}
-
-int64_t gw_take_time(gw_unread *in)
-{
-    const int64_t time_ms = (int64_t)gw_take_varint(in);
-    in->failed |= time_ms < -8 * GW_TIME_MAX || time_ms > 8 * GW_TIME_MAX;
-    return in->failed ? 0 : time_ms;
-}
-
-void gw_put_fix(gw_buffer *out, const gw_fix *fix)
-{
-    gw_put_time(out, fix->time_ms);
-    gw_put_real(out, fix->point.x);
-    gw_put_real(out, fix->point.y);
-}
-
-gw_fix gw_take_fix(gw_unread *in)
-{
-    gw_fix fix = {.time_ms = gw_take_time(in)};
-    fix.point.x = gw_take_real(in);
-    fix.point.y = gw_take_real(in);
-    in->failed |= !(fabs(fix.point.x) + fabs(fix.point.y) <= 2 * GW_PLANE_LIMIT);
-    return in->failed ? (gw_fix){0} : fix;
 }
 
 void gw_tracker_save(const gw_tracker *tracker, gw_buffer *out)

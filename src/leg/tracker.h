@@ -5,7 +5,7 @@
 
 #include "geo/odometer.h"
 #include "leg/cadence.h"
-#include "leg/leg.h"
+#include "leg/fix_bytes.h"
 
 typedef struct {
     const gw_odometer *odometer;
@@ -44,11 +44,5 @@ bool gw_tracker_release(gw_tracker *tracker, const gw_leg_rules *rules, gw_leg *
 
 void gw_tracker_save(const gw_tracker *tracker, gw_buffer *out);
 void gw_tracker_restore(gw_tracker *tracker, gw_unread *in);
-
-/* For saved state. What is damaged sets `in->failed`. */
-void gw_put_time(gw_buffer *out, int64_t time_ms);
-int64_t gw_take_time(gw_unread *in);
-void gw_put_fix(gw_buffer *out, const gw_fix *fix);
-gw_fix gw_take_fix(gw_unread *in);
 
 #endif

@@ -26,6 +26,7 @@ static void end_tally(lane *work, mover *m)
     memcpy(made.sums.metres, own->metres, sizeof own->metres);
     memcpy(made.sums.time_ms, own->time_ms, sizeof own->time_ms);
     gw_row_add(work, made);
+    work->engine->bucket_rows += work->engine->options.every_ms > 0;
     *own = (tally){0};
 }
 
@@ -33,7 +34,7 @@ static void end_tally(lane *work, mover *m)
 static bool may_add_rows(lane *work, int64_t more)
 {
     const size_t rows = work->rows.size / sizeof(row);
-    if (work->failure.status == GW_OK && rows + (size_t)more > MOST_ROWS)
+    if (work->failure.status == GW_OK && work->engine->bucket_rows + (size_t)more > MOST_ROWS)
         gw_error_set(&work->failure, GW_ERR_INVALID,
                      "the distances would have over 20 million rows: ask for longer buckets, a "
                      "shorter span or fewer features");
@@ -99,11 +100,15 @@ static void take(lane *work, mover *m, const gw_leg *legs, size_t count)
     }
     const int64_t span_ms =
         earlier_of(end_ms, options->to_ms) - later_of(legs->from.time_ms, options->from_ms);
-    if (options->every_ms && span_ms > 0 && !may_add_rows(work, span_ms / options->every_ms))
+    if (options->every_ms && !options->longest_leg_ms && span_ms > 0 &&
+        !may_add_rows(work, span_ms / options->every_ms))
         return;
     for (const gw_leg *leg = legs; leg < legs + count; leg++) {
         const int64_t from_ms = later_of(leg->from.time_ms, options->from_ms),
                       to_ms = earlier_of(leg->to.time_ms, options->to_ms);
+        if (options->longest_leg_ms && leg->is_silence &&
+            gw_leg_duration(leg) > options->longest_leg_ms)
+            continue;
         if (from_ms < to_ms || (from_ms == to_ms && is_first(leg)))
             add_leg(work, m, leg, from_ms, to_ms);
     }

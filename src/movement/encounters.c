@@ -1,6 +1,11 @@
 /* Joins the meetings of each pair into encounters. One is over once both features' legs are known
  * beyond its end. */
+#include "base/task.h"
 #include "movement/parts.h"
+
+#include <stdlib.h>
+
+enum { MOST_LAG_MS = 2 * 3600 * 1000 };
 
 /* A later approach must be this much closer to count. */
 static const double CLOSER_M = 0.001;
@@ -47,9 +52,11 @@ static encounter *find(const gw_movement *engine, uint32_t a, uint32_t b)
 /* NULL if memory has run out. */
 static encounter *add(gw_movement *engine, encounter made)
 {
+    const size_t had = engine->encounter_capacity;
     if (!gw_id_map_reserve(&engine->pairs, 1) ||
         !GW_RESERVE(engine->encounters, engine->encounter_capacity, engine->encounter_count + 1))
         return NULL;
+    gw_task_count((int64_t)((engine->encounter_capacity - had) * sizeof made));
     gw_id_map_add(&engine->pairs, hash_of(made.feature, made.other),
                   (uint32_t)engine->encounter_count);
     engine->encounters[engine->encounter_count] = made;
@@ -142,6 +149,16 @@ static void summarize(gw_movement *engine)
     }
 }
 
+/* Whether the legs of others must be kept for it. One whose clock lags far behind theirs would have
+ * them kept without end. */
+static bool may_yet_meet(const gw_movement *engine, const mover *m, int64_t present_ms)
+{
+    if (!m || !m->tracker.has_fix || m->is_silent) return false;
+    if (m->rests) return summary_of(m)->is_in_one;
+    return m->frontier_ms + MOST_LAG_MS > present_ms ||
+           gw_tracker_silent_from(&m->tracker, &engine->rules) + MOST_LAG_MS > present_ms;
+}
+
 gw_status gw_movement_compare(gw_movement *engine, int64_t keep_after_ms, gw_error *err)
 {
     if (!engine->meetings) return GW_OK;
@@ -159,7 +176,7 @@ gw_status gw_movement_compare(gw_movement *engine, int64_t keep_after_ms, gw_err
     engine->horizon_ms = INT64_MAX;
     for (size_t i = 0; i < engine->mover_count; i++) {
         const mover *m = engine->movers[i];
-        if (m && m->tracker.has_fix && !m->is_silent && (!m->rests || summary_of(m)->is_in_one))
+        if (may_yet_meet(engine, m, keep_after_ms))
             engine->horizon_ms = earlier_of(engine->horizon_ms, m->frontier_ms);
     }
     const int64_t until_ms = earlier_of(engine->horizon_ms, keep_after_ms);
@@ -192,6 +209,15 @@ void gw_encounters_drop(gw_movement *engine, const mover *m)
         if (engine->encounters[i].feature == m->number || engine->encounters[i].other == m->number)
             discard(engine, i);
     summarize(engine);
+}
+
+void gw_encounters_free(gw_movement *engine)
+{
+    gw_meetings_free(engine->meetings);
+    gw_task_count(-(int64_t)(engine->encounter_capacity * sizeof *engine->encounters));
+    free(engine->encounters);
+    gw_id_map_free(&engine->pairs);
+    gw_buffer_free(&engine->restored);
 }
 
 bool gw_encounters_unsettle(const mover *m)

@@ -70,10 +70,7 @@ void gw_movement_free(gw_movement *engine)
     gw_text_set_free(&engine->zone_ids);
     free(engine->zone_numbers.handles);
     free(engine->zone_handles.handles);
-    gw_meetings_free(engine->meetings);
-    free(engine->encounters);
-    gw_id_map_free(&engine->pairs);
-    gw_buffer_free(&engine->restored);
+    gw_encounters_free(engine);
     free(engine);
 }
 
@@ -263,8 +260,7 @@ static void release_suspect(lane *work, mover *m)
 bool gw_movement_pass(gw_movement *engine, uint32_t number, int64_t time_ms)
 {
     mover *m = engine->movers[number];
-    const int64_t least_ms =
-        engine->rules.max_gap_ms ? engine->rules.max_gap_ms : GW_LEAST_SILENCE_MS;
+    const int64_t least_ms = gw_least_gap(engine->rules.max_gap_ms);
     if (m->is_silent || !m->tracker.has_fix || time_ms <= gw_tracker_time(&m->tracker) + least_ms)
         return false;
     const int64_t silent_ms = gw_movement_silent_from(engine, number);

@@ -30,6 +30,7 @@ typedef struct {
     int64_t from_ms, to_ms;    /* Only the rows that meet this span are given. */
     /* The rest may be zero, for the default or for none. */
     int64_t max_gap_ms, stop_ms, every_ms;
+    int64_t longest_leg_ms; /* A longer silence gets no buckets. */
     double stop_m, within_m, simplify_m;
     const char *time_zone;
     gw_locator *zones;

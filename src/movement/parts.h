@@ -113,6 +113,7 @@ struct gw_movement {
     gw_leg_rules rules;
     gw_odometer odometer;
     lane lanes[GW_MOST_THREADS];
+    _Atomic size_t bucket_rows; /* Since the rows were last taken. */
 
     mover **movers; /* NULL in a free place. */
     short_name *names;
@@ -195,6 +196,7 @@ gw_status gw_zones_number(gw_movement *engine, gw_error *err);
 
 void gw_encounters_drop(gw_movement *engine, const mover *m);
 void gw_encounters_finish(gw_movement *engine);
+void gw_encounters_free(gw_movement *engine);
 
 /* Whether one that is under way leaves the feature unsettled; and whether it awaits its fixes. */
 bool gw_encounters_unsettle(const mover *m);

@@ -1,10 +1,13 @@
 /* The rows that the analyses have made: their order, their ids and their values. */
+#include "base/sort.h"
 #include "base/task.h"
 #include "base/text.h"
 #include "movement/parts.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
+
+enum { AHEAD = 8 };
 
 gw_type_options gw_movement_row_type(gw_movement_kind kind, const char *name,
                                      const gw_schema *features)
@@ -53,20 +56,39 @@ static gw_text other_of(const gw_movement *engine, const row *made)
                                    : gw_text_of("");
 }
 
-/* The time is here so that most comparisons need not reach the row. */
 typedef struct {
     int64_t known_ms;
     const row *row;
 } listed_row;
 
-static int by_time_known(const void *left, const void *right, void *engine)
+static int by_feature(const void *left, const void *right, void *engine)
 {
-    const listed_row *l = left, *r = right;
-    if (l->known_ms != r->known_ms) return l->known_ms < r->known_ms ? -1 : 1;
-    const row *a = l->row, *b = r->row;
+    const row *a = ((const listed_row *)left)->row, *b = ((const listed_row *)right)->row;
     if (a->feature != b->feature) return strcmp(a->feature->name.id.data, b->feature->name.id.data);
     if (a->start_ms != b->start_ms) return a->start_ms < b->start_ms ? -1 : 1;
     return gw_bytes_order(gw_text_bytes(other_of(engine, a)), gw_text_bytes(other_of(engine, b)));
+}
+
+static void read_times(const void *items, size_t count, int field, int64_t *values, void *ctx)
+{
+    (void)field, (void)ctx;
+    for (size_t i = 0; i < count; i++)
+        values[i] = ((const listed_row *)items)[i].known_ms;
+}
+
+/* By time with a radix sort, and only the ties by comparing. */
+static gw_status sort_rows(gw_movement *engine, listed_row *listed, size_t count, gw_error *err)
+{
+    gw_status status = gw_sort_by_fields(listed, count, sizeof *listed, 1, read_times, NULL, err);
+    for (size_t first = 0, end; status == GW_OK && first < count; first = end) {
+        end = first + 1;
+        while (end < count && listed[end].known_ms == listed[first].known_ms)
+            end++;
+        if (end - first > 1)
+            status =
+                gw_task_sort(listed + first, end - first, sizeof *listed, by_feature, engine, err);
+    }
+    return status;
 }
 
 gw_status gw_movement_check(const gw_movement *engine, gw_error *err)
@@ -98,10 +120,10 @@ gw_status gw_movement_take_rows(gw_movement *engine, gw_movement_row_fn *take, v
     listed_row *listed = (listed_row *)list.data;
     const size_t count = list.size / sizeof *listed;
     status = gw_buffer_status(&list, err);
-    if (status == GW_OK && count > 1)
-        status = gw_task_sort(listed, count, sizeof *listed, by_time_known, engine, err);
+    if (status == GW_OK && count > 1) status = sort_rows(engine, listed, count, err);
     for (size_t i = 0; status == GW_OK && i < count; i++) {
         const row *made = listed[i].row;
+        if (i + AHEAD < count) __builtin_prefetch(listed[i + AHEAD].row);
         gw_movement_row given;
         given.feature = made->feature->name.id;
         given.other = other_of(engine, made);
@@ -112,6 +134,7 @@ gw_status gw_movement_take_rows(gw_movement *engine, gw_movement_row_fn *take, v
     }
     for (size_t i = 0; i < GW_MOST_THREADS; i++)
         gw_rows_clear(&engine->lanes[i]);
+    engine->bucket_rows = 0;
     return status;
 }
 

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 /* So many legs share a search of the zones. */
-enum { LEGS_PER_SEARCH = 8 };
+enum { LEGS_PER_SEARCH = 16 };
 
 #define OUTSIDE INT64_MAX
 
@@ -116,13 +116,34 @@ static void judge(lane *work, const mover *m, visit *v, const gw_zone *zone, con
         leave(work, m, v, time_at(leg, reached), leg->known_ms);
 }
 
-static gw_box box_between(const gw_crs *crs, gw_point from, gw_point to)
+/* Of the way through the points, those that are NaN apart. It has no branch that is hard to
+ * foresee. */
+static inline gw_box box_along(const gw_crs *crs, const gw_point *points, size_t count)
 {
-    if (isnan(to.x)) return GW_NO_BOUNDS;
-    gw_box box = gw_box_of_point(to);
-    gw_box_include(&box, &(gw_box){from.x, from.y, from.x, from.y});
+    gw_box box = GW_NO_BOUNDS;
+    for (const gw_point *point = points; point < points + count; point++)
+        box = (gw_box){
+            point->x < box.west ? point->x : box.west, point->y < box.south ? point->y : box.south,
+            point->x > box.east ? point->x : box.east, point->y > box.north ? point->y : box.north};
     return crs->geographic && box.east - box.west > 180 ? (gw_box){-180, box.south, 180, box.north}
                                                         : box;
+}
+
+/* A bit for each leg that may reach the box. A leg of no length changes nothing, unless it is the
+ * first since the zones may have been edited. */
+static unsigned legs_near(const gw_crs *crs, const gw_point *points, size_t count,
+                          const gw_box *reach)
+{
+    unsigned near = 0;
+    for (size_t i = 0; i < count; i++) {
+        const gw_box box = box_along(crs, &points[i], 2);
+        near |= (unsigned)((box.west <= reach->east) & (reach->west <= box.east) &
+                           (box.south <= reach->north) & (reach->south <= box.north) &
+                           ((i == 0) | (points[i].x != points[i + 1].x) |
+                            (points[i].y != points[i + 1].y)))
+                << i;
+    }
+    return near;
 }
 
 /* NULL if memory has run out. */
@@ -140,15 +161,13 @@ static void take_some(lane *work, mover *m, const gw_leg *legs, size_t count)
     const gw_movement *engine = work->engine;
     gw_fence_index *index = gw_locator_index(engine->options.zones);
     gw_point points[LEGS_PER_SEARCH + 1];
-    gw_box boxes[LEGS_PER_SEARCH], all = GW_NO_BOUNDS;
-    for (size_t i = 0; i <= count; i++) {
-        points[i] = i ? legs[i - 1].to.point : legs->from.point;
-        if (index->reprojects && !gw_fence_index_project(index, &points[i]))
-            points[i] = (gw_point){NAN, NAN};
-        if (i == 0) continue;
-        boxes[i - 1] = box_between(&index->surface.crs, points[i - !legs->is_silence], points[i]);
-        gw_box_include(&all, &boxes[i - 1]);
-    }
+    const gw_crs *crs = &index->surface.crs;
+    points[0] = legs->from.point;
+    for (size_t i = 0; i < count; i++)
+        points[i + 1] = legs[i].to.point;
+    for (size_t i = 0; index->reprojects && i <= count; i++)
+        if (!gw_fence_index_project(index, &points[i])) points[i] = (gw_point){NAN, NAN};
+    const gw_box all = box_along(crs, points + legs->is_silence, count + !legs->is_silence);
     gw_handles *found = &work->found;
     found->count = 0;
     if (all.west <= all.east && gw_fence_index_search(index, &all, NULL, found, NULL) != GW_OK)
@@ -163,9 +182,10 @@ static void take_some(lane *work, mover *m, const gw_leg *legs, size_t count)
         if (!v || v->is_judged) continue;
         v->is_judged = true;
         const gw_zone zone = gw_fence_zone(index, fence, 0);
-        for (size_t leg = 0; leg < count; leg++)
-            if (v->start_ms != OUTSIDE || gw_box_meets(&fence->reach, &boxes[leg]))
-                judge(work, m, v, &zone, &legs[leg], &points[leg]);
+        for (unsigned near =
+                 legs_near(crs, points, count, &fence->reach) | (v->start_ms != OUTSIDE);
+             near; near &= near - 1)
+            judge(work, m, v, &zone, &legs[__builtin_ctz(near)], &points[__builtin_ctz(near)]);
         /* Only a zone across the antimeridian can be found twice. */
         if (v->start_ms == OUTSIDE && fence->reach.east - fence->reach.west < 360)
             *v = own->all[--own->count];

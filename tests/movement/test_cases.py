@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import geowake
 import pytest
 import shapely
 from movement.naive import WGS84
@@ -199,3 +200,22 @@ def test_a_simplified_line_keeps_a_wait(road, fixes):
 def test_a_leg_goes_the_short_way_round(store):
     fixes = load(store, [("a", at(0), 179.99, 0), ("a", at(60), -179.99, 0)])
     assert rows_of(fixes.distance())[0]["distance"] == 2226.390
+
+
+def test_a_crowd_meets_in_every_pair_once(store):
+    """So many meet at once that they are not held for their turn."""
+    crowd = [(f"{n}", at(seconds), n, seconds) for n in range(300) for seconds in (0, 10, 20)]
+    rows = load(store, crowd, "local").encounters(within="1km", columns="duration").to_arrow()
+    assert rows["duration"].to_pylist() == [20] * (300 * 299 // 2)
+
+
+def test_features_that_come_and_go_meet_only_those_of_their_time(store):
+    fixes = [(f"{n}", at(100 * n + seconds), 0, 0) for n in range(3000) for seconds in (0, 150)]
+    rows = load(store, fixes, "local").encounters(within="1m", columns="duration").to_arrow()
+    assert rows["duration"].to_pylist() == [50] * 2999
+
+
+def test_too_many_buckets_are_refused(store):
+    years = load(store, [("a", at(0), 0, 0), ("a", at(10**7), 1000, 0)], "local")
+    with pytest.raises(geowake.InvalidError, match="over 20 million rows"):
+        years.distance(every="1ms")

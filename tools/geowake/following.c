@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <string.h>
 #include <unistd.h>
 
 enum { WAIT_MS = 100 };
@@ -49,6 +50,9 @@ static gw_status follow(follower *f, const char *type_name, gw_error *err)
             break;
         }
     }
+    if (status == GW_ERR_NOT_FOUND && strstr(err->message, "has been dropped"))
+        say("A type that is made again under the same name is another type. Start the run again to "
+            "use it.");
     return status;
 }
 

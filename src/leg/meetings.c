@@ -82,6 +82,12 @@ void gw_meetings_forget(gw_meetings *meetings, int64_t until_ms)
         gw_meetings_forget_own(meetings, i, until_ms);
 }
 
+int64_t gw_meetings_oldest(const gw_meetings *meetings, uint32_t handle)
+{
+    const trail *own = &meetings->trails[handle];
+    return own->count ? own->points->fix.time_ms : INT64_MAX;
+}
+
 int64_t gw_meetings_frontier(const gw_meetings *meetings, uint32_t handle)
 {
     const trail *own = &meetings->trails[handle];

@@ -45,6 +45,9 @@ void gw_meetings_forget(gw_meetings *meetings, int64_t until_ms);
 /* The same for one feature. Gives the time of the oldest fix that it keeps, or INT64_MIN. */
 int64_t gw_meetings_forget_own(gw_meetings *meetings, uint32_t handle, int64_t until_ms);
 
+/* The time of the first fix that is kept of the feature; INT64_MAX if there is none. */
+int64_t gw_meetings_oldest(const gw_meetings *meetings, uint32_t handle);
+
 /* Until when the feature's legs are known; INT64_MIN if it has none. */
 int64_t gw_meetings_frontier(const gw_meetings *meetings, uint32_t handle);
 

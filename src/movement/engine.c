@@ -84,7 +84,7 @@ mover *gw_mover_new(const gw_movement *engine, gw_mover_name name)
     mover *m = calloc(1, size_of(engine, name.id));
     if (!m) return NULL;
     gw_task_count((int64_t)size_of(engine, name.id));
-    m->sure_ms = m->told_ms = INT64_MAX;
+    m->sure_ms = INT64_MAX;
     m->frontier_ms = INT64_MIN;
     m->name = name;
     m->name.id.data = memcpy(m->own + engine->analysis->state_size, name.id.data, name.id.size);
@@ -97,6 +97,7 @@ void gw_mover_delete(const gw_movement *engine, mover *m)
     if (engine->analysis->free) engine->analysis->free(m);
     gw_buffer_free(&m->anchor.undecided);
     gw_buffer_free(&m->doubt.anchors);
+    gw_buffer_free(&m->told);
     gw_task_count(-(int64_t)size_of(engine, m->name.id));
     free(m);
 }
@@ -242,6 +243,11 @@ void gw_movement_put(gw_movement *engine, size_t lane_index, uint32_t number, co
                      size_t count)
 {
     mover *m = engine->movers[number];
+    if (m->was_hurried && count > 0) {
+        engine->lanes[lane_index].left_out.late +=
+            fixes->time_ms < gw_movement_silent_from(engine, number);
+        m->was_hurried = false;
+    }
     gw_leg legs[LEGS_AT_ONCE + 1];
     for (size_t done = 0; done < count; done += LEGS_AT_ONCE) {
         const size_t some = count - done < LEGS_AT_ONCE ? count - done : LEGS_AT_ONCE;
@@ -266,6 +272,7 @@ bool gw_movement_pass(gw_movement *engine, uint32_t number, int64_t time_ms)
     const int64_t silent_ms = gw_movement_silent_from(engine, number);
     if (time_ms < silent_ms) return false;
     m->is_silent = true;
+    m->was_hurried = m->tracker.has_suspect || (engine->meetings && m->anchor.undecided.size);
     release_suspect(engine->lanes, m);
     if (engine->meetings) gw_anchor_release(engine->lanes, m, silent_ms);
     return true;
@@ -333,7 +340,9 @@ int64_t gw_movement_oldest(const gw_movement *engine, uint32_t number)
     const mover *m = engine->movers[number];
     if (!m->tracker.has_fix) return INT64_MAX;
     const int64_t oldest_ms = earlier_of(since(engine, m), m->frontier_ms);
-    return earlier_of(engine->meetings ? earlier_of(oldest_ms, engine->forgotten_ms) : oldest_ms,
+    return earlier_of(engine->meetings
+                          ? earlier_of(oldest_ms, gw_meetings_oldest(engine->meetings, number))
+                          : oldest_ms,
                       engine->marks_stops ? m->anchor.fix.time_ms : INT64_MAX);
 }
 

@@ -31,11 +31,12 @@ typedef struct {
     doubt doubt;
     int64_t sure_ms;     /* INT64_MAX while there is doubt. */
     int64_t frontier_ms; /* The analysis has had its legs up to here. */
-    int64_t told_ms;     /* The start of the last open row of a preview. */
+    gw_buffer told;      /* The starts of the trips that previews gave, until they are certain. */
     gw_mover_name name;
     uint32_t number;
     uint8_t roles;
     bool is_silent, rests;
+    bool was_hurried;          /* Its silence settled what a next fix would have. */
     _Alignas(8) uint8_t own[]; /* The analysis's state, which starts as zero; then the id. */
 } mover;
 
@@ -187,6 +188,11 @@ static inline gw_value gw_metres_value(double metres)
 {
     return gw_real_value(round(metres * 1000) / 1000);
 }
+
+/* paths.c */
+
+/* A preview has given the trip that starts then. */
+void gw_trip_note_told(lane *work, mover *m, int64_t start_ms);
 
 /* visits.c */
 

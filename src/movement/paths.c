@@ -83,14 +83,44 @@ static void free_path(mover *m)
     gw_line_free(&path_of(m)->line);
 }
 
+static void drop_told(mover *m, int64_t start_ms)
+{
+    int64_t *told = (int64_t *)m->told.data;
+    for (size_t i = 0, count = m->told.size / sizeof *told; i < count; i++) {
+        if (told[i] != start_ms) continue;
+        told[i] = told[count - 1];
+        m->told.size -= sizeof *told;
+        return;
+    }
+}
+
+void gw_trip_note_told(lane *work, mover *m, int64_t start_ms)
+{
+    drop_told(m, start_ms);
+    gw_buffer_add(&m->told, &start_ms, sizeof start_ms);
+    work->has_failed |= m->told.failed;
+}
+
+/* The legs of a previewed trip may turn out to be a stop. */
+static void withdraw_told(lane *work, mover *m, const gw_leg *last)
+{
+    for (size_t i = m->told.size / sizeof(int64_t); i-- > 0;) {
+        const int64_t start_ms = ((const int64_t *)m->told.data)[i];
+        if (start_ms >= last->to.time_ms || start_ms == path_since(m)) continue;
+        drop_told(m, start_ms);
+        gw_row_add(work, (row){m, start_ms, later_of(start_ms, work->engine->options.from_ms),
+                               last->known_ms, .is_withdrawn = true});
+    }
+}
+
 static void end_trip(lane *work, mover *m, int64_t known_ms)
 {
     path *own = path_of(m);
-    if (own->goes_far || (own->points && own->first.time_ms == m->told_ms)) {
+    if (own->goes_far) {
+        if (own->last.time_ms >= work->engine->options.from_ms) drop_told(m, own->first.time_ms);
         end_path(work, m,
                  (row){.known_ms = known_ms,
-                       .is_open = known_ms == INT64_MAX && own->last.time_ms == m->frontier_ms,
-                       .is_withdrawn = !own->goes_far});
+                       .is_open = known_ms == INT64_MAX && own->last.time_ms == m->frontier_ms});
     } else if (own->points) {
         free_path(m);
         *own = (path){0};
@@ -122,6 +152,7 @@ static void take_trips(lane *work, mover *m, const gw_leg *legs, size_t count)
                                                 leg->to.point) > engine->options.stop_m;
         if (has_line) gw_line_draw(&own->line, &style, &leg->to);
     }
+    withdraw_told(work, m, &legs[count - 1]);
 }
 
 static void finish_trip(lane *work, mover *m)
@@ -201,7 +232,8 @@ const analysis gw_analysis_of_stops = {
     .finish = finish_stop,
     .since = path_since,
     .save = save_path,
-    .restore = restore_path};
+    .restore = restore_path,
+    .free = free_path};
 
 static void take_line(lane *work, mover *m, const gw_leg *legs, size_t count)
 {

@@ -16,8 +16,10 @@ static void save(const gw_movement *engine, const mover *m, gw_buffer *out)
 {
     gw_tracker_save(&m->tracker, out);
     gw_buffer_add_varint(out, (uint64_t)m->frontier_ms);
-    gw_buffer_add_varint(out, (uint64_t)m->told_ms);
-    gw_buffer_add_varint(out, m->is_silent);
+    gw_buffer_add_varint(out, m->told.size / sizeof(int64_t));
+    for (size_t i = 0; i < m->told.size / sizeof(int64_t); i++)
+        gw_put_time(out, ((const int64_t *)m->told.data)[i]);
+    gw_buffer_add_varint(out, (uint64_t)m->is_silent | (uint64_t)m->was_hurried << 1);
     gw_put_fix(out, &m->anchor.fix);
     const gw_leg *legs = (const gw_leg *)m->anchor.undecided.data;
     const size_t count = m->anchor.undecided.size / sizeof *legs;
@@ -34,8 +36,11 @@ static void restore(gw_movement *engine, mover *m, gw_unread *in)
 {
     gw_tracker_restore(&m->tracker, in);
     m->frontier_ms = (int64_t)gw_take_varint(in);
-    m->told_ms = (int64_t)gw_take_varint(in);
-    m->is_silent = gw_take_varint(in) & 1;
+    for (uint64_t left = gw_take_varint(in); left > 0 && !in->failed; left--)
+        gw_trip_note_told(engine->lanes, m, gw_take_time(in));
+    const uint64_t silence = gw_take_varint(in);
+    m->is_silent = silence & 1;
+    m->was_hurried = silence & 2;
     m->anchor.fix = gw_take_fix(in);
     uint64_t left = gw_take_varint(in);
     for (gw_leg leg = {.to = left ? gw_take_fix(in) : (gw_fix){0}}; left > 0 && !in->failed;
@@ -80,7 +85,8 @@ void gw_movement_preview(gw_movement *engine, uint32_t number)
     for (size_t i = first; i < work->rows.size / sizeof(row); i++) {
         row *made = (row *)work->rows.data + i;
         made->feature = m;
-        m->told_ms = made->start_ms;
+        if (engine->options.kind == GW_TRIPS && !made->is_withdrawn)
+            gw_trip_note_told(work, m, made->start_ms);
     }
     gw_mover_delete(engine, copy);
 }

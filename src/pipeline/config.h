@@ -16,6 +16,7 @@ typedef struct {
      * that gives messages other ids clears it. */
     bool ids_keep_partition;
     bool ids_never_repeat;   /* Likewise: each message is an event, with an id of its own. */
+    bool gives_events;       /* The same, but a later message may replace one. */
     const char *source_type; /* If the messages at the stage being read come from a type. */
     bool has_ancestors;      /* The pipeline reads a type, and so may meet erasures. */
     gw_error error;

@@ -154,7 +154,7 @@ static void read_plain(gw_config config, gw_parts *parts)
         add_sink_print(parts, each, sink);
         if (passes_every_record(parts)) refuse_loop(source, each);
     }
-    config.definition->ids_never_repeat = false;
+    config.definition->ids_never_repeat = config.definition->gives_events = false;
     const gw_config dead_letters = gw_config_get(config, "dead_letters");
     parts->dead_letters = gw_config_side_sink(dead_letters);
     refuse_loop(source, dead_letters);

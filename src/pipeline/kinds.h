@@ -17,6 +17,10 @@ gw_stage_reader gw_filter_stage_read, gw_map_stage_read, gw_script_stage_read, g
 gw_sink_reader gw_file_sink_read, gw_type_sink_read, gw_subjects_sink_read, gw_topic_sink_read,
     gw_webhook_sink_read;
 
+/* Makes a filter stage pass on each record that does not match as a delete that `is_hidden`, and
+ * keeps its fields. */
+void gw_filter_stage_tell_hidden(gw_stage *stage);
+
 /* Appends a webhook's saved queue without what is erased. False if it is damaged. */
 bool gw_webhook_state_erase(gw_bytes state, const gw_erased *erased, gw_buffer *out);
 

@@ -208,7 +208,7 @@ gw_sink *gw_type_sink_read(gw_config config)
     gw_config_allow(config, "type events label " GW_TARGET_FIELDS);
     gw_type_options options = gw_target_read(config, "type");
     const gw_config events = gw_config_get(config, "events");
-    options.of_events = gw_config_boolean(events, config.definition->ids_never_repeat);
+    options.of_events = gw_config_boolean(events, config.definition->gives_events);
     if (events.json) gw_config_need(config, "spec");
     const gw_config label = gw_config_get(config, "label");
     const char *named = gw_config_string(label, NULL);

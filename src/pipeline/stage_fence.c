@@ -519,7 +519,7 @@ static gw_stage *add_to_job(fence_stage *self, gw_config config, bool as_arrived
         gw_type_source_order(parts->source, &self->ordering);
     }
     definition->ids_keep_partition = false;
-    definition->ids_never_repeat = true;
+    definition->ids_never_repeat = definition->gives_events = true;
     definition->source_type = NULL;
     return &self->stage;
 }

@@ -37,6 +37,7 @@ typedef struct {
     named_field fields[MAX_NAMES]; /* In strcmp order. */
     size_t count;
     gw_crs wgs84;
+    bool tells_hidden;
 
     const gw_schema *schema; /* Of the features that come straight from a type. */
     gw_predicate *predicate;
@@ -178,8 +179,19 @@ static gw_status push(gw_stage *stage, const gw_message *message, gw_error *err)
                                  : test_record(self, message, &matches, err);
     if (status != GW_OK) return status;
     if (matches) return gw_emit(stage, message, err);
-    gw_pipeline_count_filtered(stage->pipeline);
-    return GW_OK;
+    if (!self->tells_hidden) {
+        gw_pipeline_count_filtered(stage->pipeline);
+        return GW_OK;
+    }
+    gw_message hidden = *message;
+    hidden.kind = GW_MESSAGE_DELETE;
+    hidden.is_hidden = true;
+    return gw_emit(stage, &hidden, err);
+}
+
+void gw_filter_stage_tell_hidden(gw_stage *stage)
+{
+    ((filter_stage *)stage)->tells_hidden = true;
 }
 
 static void close_filter(gw_stage *stage)

@@ -234,7 +234,8 @@ static void read_rule(gw_config config, map_stage *self)
     rule->is_own_id = !from || gw_field_path_is_outside_fields(from);
     self->renames |= rule->is_id && !(from && gw_field_path_is_id(from));
     if (self->renames)
-        config.definition->ids_keep_partition = config.definition->ids_never_repeat = false;
+        config.definition->ids_keep_partition = config.definition->ids_never_repeat =
+            config.definition->gives_events = false;
 }
 
 static void read_systems(gw_config config, gw_mapping *mapping)

@@ -269,6 +269,7 @@ gw_stage *gw_script_stage_read(gw_config config)
                              .restore = restore,
                              .close = close_script};
     self->script = script;
-    config.definition->ids_keep_partition = config.definition->ids_never_repeat = false;
+    config.definition->ids_keep_partition = config.definition->ids_never_repeat =
+        config.definition->gives_events = false;
     return &self->stage;
 }

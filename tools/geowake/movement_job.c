@@ -65,7 +65,9 @@ static gw_status run_on_type(gw_type *type, void *ctx, gw_error *err)
     const gw_status closed = gw_movement_run_close(run, status == GW_OK ? err : NULL);
     if (f->reader_left) return GW_OK;
     if (status != GW_OK || closed != GW_OK) return status == GW_OK ? closed : status;
-    if (options.into) say("Wrote %" PRIu64 " rows to %s.", counts.rows, options.into);
+    if (options.into)
+        say("Wrote %" PRIu64 " row%s to %s.", counts.rows, counts.rows == 1 ? "" : "s",
+            options.into);
     say_left_out(&counts.left_out);
     if (!options.follow) say_basis(counts.basis, type);
     return GW_OK;

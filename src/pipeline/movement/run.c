@@ -116,9 +116,9 @@ static const char *find_fault(const gw_question *question, const gw_movement_run
 {
     const gw_setting *of = question->of;
     if (!gw_asks_movement(question->kind)) return "the question is not about movement";
-    if (!options->follow && !options->into) return "a run needs `follow` or `into`";
     if (!options->follow && (options->name || options->fresh || options->lateness_ms))
         return "`name`, `fresh` and `lateness` are for a run with `follow`";
+    if (!options->follow && !options->into) return "a run needs `follow` or `into`";
     if (options->into &&
         (of[GW_OPTION_COUNT].integer || of[GW_OPTION_COLUMNS].text || of[GW_OPTION_CRS].text))
         return "`into` writes whole rows, so it takes no `count`, `columns` or `crs`";

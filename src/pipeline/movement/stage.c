@@ -9,9 +9,11 @@
 #include "feature/value_bytes.h"
 #include "fence/record.h"
 #include "pipeline/engine.h"
+#include "pipeline/kinds.h"
 #include "pipeline/movement/waiting.h"
 #include "pipeline/source_type.h"
 #include "pipeline/stage_fence.h"
+#include "wire/update.h"
 
 enum {
     VERSION = 1,
@@ -111,6 +113,14 @@ static int roles_of(gw_text id, void *ctx)
     return self->options.kind == GW_ENCOUNTERS ? GW_IS_SOUGHT : 0;
 }
 
+static int32_t lead_of(const gw_message *message)
+{
+    const int index = message->feature ? message->feature->schema->time_index : -1;
+    if (index < 0 || message->fields[index].value.kind != GW_DATE) return 0;
+    const int64_t lead_ms = message->fields[index].value.time_ms - message->time_ms;
+    return lead_ms > 0 && lead_ms <= GW_CLOCK_SKEW_MS ? (int32_t)lead_ms : 0;
+}
+
 static gw_status push(gw_stage *stage, const gw_message *message, gw_error *err)
 {
     movement_stage *self = (movement_stage *)stage;
@@ -119,20 +129,23 @@ static gw_status push(gw_stage *stage, const gw_message *message, gw_error *err)
         return gw_emit(stage, message, err);
     }
     const bool is_change = message->kind == GW_MESSAGE_CHANGE;
-    const gw_value *geometry = is_change ? gw_message_geometry(message) : NULL;
-    const int roles = geometry ? roles_of(message->id, self) : 0;
-    gw_fix fix = {.time_ms = message->time_ms};
-    if (!roles ||
-        !gw_geometry_centre(&geometry->geometry, &self->options.features->crs, &fix.point)) {
-        gw_pipeline_count_filtered(stage->pipeline);
-        return GW_OK;
-    }
+    const int roles = is_change || message->is_hidden ? roles_of(message->id, self) : 0;
+    const gw_value *geometry = roles && is_change ? gw_message_geometry(message) : NULL;
+    gw_point point;
+    const bool is_fix =
+        geometry && gw_geometry_centre(&geometry->geometry, &self->options.features->crs, &point);
+    if (!is_fix) gw_pipeline_count_filtered(stage->pipeline);
+    if (!roles) return GW_OK;
     self->room.is_in_backlog = self->ordering.before.is_in_backlog;
     if (!self->room.is_in_backlog && message->log_time_ms > self->clock_ms)
         self->clock_ms = message->log_time_ms;
+    const gw_arrival arrival = {{message->time_ms, is_fix ? point : (gw_point){0, 0}},
+                                message->log_time_ms,
+                                lead_of(message),
+                                !is_fix};
     bool is_late;
     const gw_status status =
-        gw_waiting_add(&self->room, message->id, roles, fix, message->log_time_ms, &is_late, err);
+        gw_waiting_add(&self->room, message->id, roles, arrival, &is_late, err);
     if (status != GW_OK || !is_late) return status;
     self->late_fixes++;
     return self->is_of_run
@@ -144,15 +157,13 @@ static gw_status push(gw_stage *stage, const gw_message *message, gw_error *err)
 static gw_status advance(movement_stage *self, bool has_ended, gw_error *err)
 {
     gw_waiting *room = &self->room;
-    bool has_news = has_ended;
+    bool has_news = false;
     gw_status status = gw_movement_refresh_zones(room->engine, err);
-    if (status == GW_OK) status = gw_waiting_advance(room, self->clock_ms, &has_news, err);
-    if (status == GW_OK && has_ended) status = gw_waiting_drain(room, err);
+    if (status == GW_OK)
+        status = gw_waiting_advance(room, self->clock_ms, has_ended, &has_news, err);
     if (status != GW_OK || !has_news) return status;
     self->stage.pipeline->has_news = true;
-    status = gw_movement_compare(room->engine, room->newest_ms - room->lateness_ms, err);
-    if (!room->is_in_backlog) gw_encounters_preview(room->engine, has_ended);
-    return status == GW_OK ? gw_movement_take_rows(room->engine, emit, self, err) : status;
+    return gw_movement_take_rows(room->engine, emit, self, err);
 }
 
 static gw_status tick(gw_stage *stage, const gw_progress *progress, gw_error *err)
@@ -178,7 +189,9 @@ static gw_status start_engine(movement_stage *self, gw_error *err)
 {
     gw_waiting_free(&self->room);
     gw_movement_free(self->room.engine);
-    self->room = (gw_waiting){.lateness_ms = self->room.lateness_ms, .newest_ms = GW_TIME_MIN};
+    self->room = (gw_waiting){.lateness_ms = self->room.lateness_ms,
+                              .has_pairs = self->options.kind == GW_ENCOUNTERS,
+                              .newest_ms = GW_TIME_MIN};
     self->clock_ms = self->advanced_ms = GW_TIME_MIN;
     return gw_movement_new(&self->options, &self->room.engine, err);
 }
@@ -287,8 +300,10 @@ static gw_stage *add_to_job(movement_stage *self, gw_config config, int64_t late
     gw_definition *definition = config.definition;
     const gw_parts *parts = &definition->pipeline->parts;
     bool has_versions = definition->source_type;
-    for (const gw_stage *each = parts->stages; each != &parts->outlet; each = each->next)
+    for (gw_stage *each = parts->stages; each != &parts->outlet; each = each->next) {
         has_versions &= strcmp(each->kind, "filter") == 0;
+        if (has_versions) gw_filter_stage_tell_hidden(each);
+    }
     if (!has_versions)
         gw_config_fail(config, "the source must be a type, with only filters before this stage");
     if (lateness_ms < 0 || lateness_ms > MOST_LATENESS_MS)
@@ -306,6 +321,7 @@ static gw_stage *add_to_job(movement_stage *self, gw_config config, int64_t late
     if (has_versions) gw_type_source_order(parts->source, &self->ordering);
     definition->ids_keep_partition = false;
     definition->source_type = NULL;
+    definition->gives_events = true;
     return &self->stage;
 }
 

@@ -3,22 +3,20 @@
 #include "base/text.h"
 #include "feature/value_bytes.h"
 #include "leg/tracker.h"
+#include "wire/update.h"
 
 #include <stdlib.h>
 
 static const int64_t FORGOTTEN_AFTER_MS = INT64_C(30) * 24 * 3600 * 1000;
 
-typedef struct {
-    gw_fix fix;
-    int64_t log_time_ms; /* Or its place among others that are being sorted. */
-} held_fix;
-
 typedef struct gw_waiter {
-    held_fix *held; /* In order of arrival. */
+    gw_arrival *held; /* In order of arrival. */
     size_t count, capacity;
-    size_t due;      /* So many have waited long enough, */
-    int64_t used_ms; /* and so all fixes up to this time count as used. */
-    int64_t lag_ms;  /* By which its newest fix was written later. */
+    size_t due;       /* So many have waited long enough, */
+    int64_t used_ms;  /* and so all fixes up to this time count as used. */
+    int64_t last_ms;  /* The latest time of those that have been held. */
+    int64_t ahead_ms; /* None that is held and has a lead has a later event time. */
+    int64_t lag_ms;   /* By which its newest fix was written later. */
     bool is_previewed;
 } waiter;
 
@@ -50,11 +48,13 @@ static uint32_t admit(gw_waiting *room, gw_text id, int roles)
         return GW_NO_NUMBER;
     memset(room->waiters + had, 0, (room->capacity - had) * sizeof *room->waiters);
     number = gw_movement_add(room->engine, name, roles);
-    if (number != GW_NO_NUMBER) room->waiters[number].used_ms = INT64_MIN;
+    if (number != GW_NO_NUMBER)
+        room->waiters[number] =
+            (waiter){.used_ms = INT64_MIN, .last_ms = INT64_MIN, .ahead_ms = INT64_MIN};
     return number;
 }
 
-static int64_t due_at(const gw_waiting *room, const held_fix *held)
+static int64_t due_at(const gw_waiting *room, const gw_arrival *held)
 {
     return (room->is_in_backlog ? held->fix.time_ms : held->log_time_ms) + room->lateness_ms;
 }
@@ -63,35 +63,64 @@ static int64_t due_at(const gw_waiting *room, const held_fix *held)
 static void find_due(const gw_waiting *room, waiter *own, int64_t clock_ms)
 {
     for (; own->due < own->count && due_at(room, &own->held[own->due]) < clock_ms; own->due++) {
-        const held_fix *held = &own->held[own->due];
-        if (held->fix.time_ms < own->used_ms) continue;
+        const gw_arrival *held = &own->held[own->due];
+        if (held->fix.time_ms < own->used_ms || held->is_void) continue;
         own->used_ms = held->fix.time_ms;
         own->lag_ms = held->log_time_ms - held->fix.time_ms;
     }
 }
 
-gw_status gw_waiting_add(gw_waiting *room, gw_text id, int roles, gw_fix fix, int64_t log_time_ms,
-                         bool *is_late, gw_error *err)
+/* False if memory has run out. */
+static bool hold(waiter *own, gw_arrival held)
 {
-    const uint32_t number = admit(room, id, roles);
-    if (number == GW_NO_NUMBER) return gw_fail_memory(err);
-    waiter *own = &room->waiters[number];
-    const held_fix held = {fix, log_time_ms};
-    find_due(room, own, due_at(room, &held) - room->lateness_ms);
-    *is_late = fix.time_ms <= own->used_ms;
-    if (*is_late) return GW_OK;
-    if (!GW_RESERVE(own->held, own->capacity, own->count + 1) ||
-        !gw_deadlines_add(&room->deadlines, number, due_at(room, &held)))
-        return gw_fail_memory(err);
+    if (!GW_RESERVE(own->held, own->capacity, own->count + 1)) return false;
     own->held[own->count++] = held;
-    return GW_OK;
+    if (held.fix.time_ms > own->last_ms) own->last_ms = held.fix.time_ms;
+    if (held.lead_ms) own->ahead_ms = held.fix.time_ms + GW_CLOCK_SKEW_MS;
+    return true;
 }
 
+/* A version whose clock was ahead goes by its log time, so its correction has another time. */
+static void drop_corrected(waiter *own, int64_t event_ms)
+{
+    for (size_t i = own->count; event_ms <= own->ahead_ms && i-- > own->due;) {
+        gw_arrival *held = &own->held[i];
+        if (held->log_time_ms < event_ms - GW_CLOCK_SKEW_MS) return;
+        if (held->lead_ms && held->fix.time_ms + held->lead_ms == event_ms) held->is_void = true;
+    }
+}
+
+gw_status gw_waiting_add(gw_waiting *room, gw_text id, int roles, gw_arrival arrival, bool *is_late,
+                         gw_error *err)
+{
+    *is_late = false;
+    const uint32_t number = arrival.is_void
+                                ? gw_movement_find(room->engine, (gw_mover_name){id, false})
+                                : admit(room, id, roles);
+    if (number == GW_NO_NUMBER) return arrival.is_void ? GW_OK : gw_fail_memory(err);
+    waiter *own = &room->waiters[number];
+    const int64_t time_ms = arrival.fix.time_ms, due_ms = due_at(room, &arrival);
+    find_due(room, own, due_ms - room->lateness_ms);
+    drop_corrected(own, time_ms + arrival.lead_ms);
+    *is_late = time_ms <= own->used_ms && !arrival.is_void;
+    if (time_ms <= own->used_ms || (arrival.is_void && time_ms > own->last_ms)) return GW_OK;
+    return hold(own, arrival) && gw_deadlines_add(&room->deadlines, number, due_ms)
+               ? GW_OK
+               : gw_fail_memory(err);
+}
+
+/* The log time has been replaced with the order of arrival. */
 static int by_time(const void *left, const void *right)
 {
-    const held_fix *a = left, *b = right;
+    const gw_arrival *a = left, *b = right;
     return a->fix.time_ms != b->fix.time_ms ? (a->fix.time_ms > b->fix.time_ms ? 1 : -1)
                                             : (a->log_time_ms > b->log_time_ms ? 1 : -1);
+}
+
+static void note_newest(gw_waiting *room, uint32_t number)
+{
+    const int64_t newest_ms = gw_movement_time(room->engine, number);
+    if (newest_ms > room->newest_ms) room->newest_ms = newest_ms;
 }
 
 static gw_status release(gw_waiting *room, uint32_t number, int64_t clock_ms, gw_error *err)
@@ -99,28 +128,28 @@ static gw_status release(gw_waiting *room, uint32_t number, int64_t clock_ms, gw
     waiter *own = &room->waiters[number];
     find_due(room, own, clock_ms);
     if (own->due == 0) return GW_OK;
-    held_fix *used = (held_fix *)gw_buffer_reserve(&room->ranked, own->count * sizeof *used);
+    gw_arrival *used = (gw_arrival *)gw_buffer_reserve(&room->ranked, own->count * sizeof *used);
     gw_fix *fixes = (gw_fix *)gw_buffer_reserve(&room->fixes, own->count * sizeof *fixes);
     if (!used || !fixes) return gw_fail_memory(err);
     size_t count = 0, kept = 0, distinct = 0;
     bool is_sorted = true;
     for (size_t i = 0; i < own->count; i++) {
         if (own->held[i].fix.time_ms > own->used_ms) {
-            own->held[kept++] = own->held[i];
+            if (i >= own->due) own->held[kept++] = own->held[i];
             continue;
         }
         is_sorted &= count == 0 || used[count - 1].fix.time_ms <= own->held[i].fix.time_ms;
-        used[count++] = (held_fix){own->held[i].fix, (int64_t)i};
+        used[count++] = (gw_arrival){own->held[i].fix, (int64_t)i, .is_void = own->held[i].is_void};
     }
     if (!is_sorted) qsort(used, count, sizeof *used, by_time);
     for (size_t i = 0; i < count; i++)
-        if (i + 1 == count || used[i + 1].fix.time_ms != used[i].fix.time_ms)
+        if (!used[i].is_void && (i + 1 == count || used[i + 1].fix.time_ms != used[i].fix.time_ms))
             fixes[distinct++] = used[i].fix;
     gw_movement_put(room->engine, 0, number, fixes, distinct);
-    if (own->used_ms > room->newest_ms) room->newest_ms = own->used_ms;
+    note_newest(room, number);
     own->count = kept;
     own->due = 0;
-    own->is_previewed = false;
+    own->is_previewed &= distinct == 0;
     return GW_OK;
 }
 
@@ -128,6 +157,10 @@ static gw_status release(gw_waiting *room, uint32_t number, int64_t clock_ms, gw
  * again, or INT64_MAX. */
 static int64_t watch(gw_waiting *room, uint32_t number, int64_t clock_ms, bool may_forget)
 {
+    if (gw_movement_time(room->engine, number) == INT64_MIN) { /* Its fixes were taken back. */
+        forget(room, number);
+        return INT64_MAX;
+    }
     waiter *own = &room->waiters[number];
     const int64_t behind_ms = (room->is_in_backlog ? 0 : own->lag_ms) + room->lateness_ms;
     const int64_t silent_ms = gw_movement_silent_from(room->engine, number) + behind_ms;
@@ -143,7 +176,7 @@ static int64_t watch(gw_waiting *room, uint32_t number, int64_t clock_ms, bool m
     return silent_ms + FORGOTTEN_AFTER_MS > clock_ms ? silent_ms + FORGOTTEN_AFTER_MS : clock_ms;
 }
 
-gw_status gw_waiting_advance(gw_waiting *room, int64_t clock_ms, bool *has_news, gw_error *err)
+static gw_status release_due(gw_waiting *room, int64_t clock_ms, bool *has_news, gw_error *err)
 {
     for (uint32_t number; gw_deadlines_take(&room->deadlines, clock_ms, &number);) {
         if (!gw_movement_name(room->engine, number).id.data) continue;
@@ -173,7 +206,7 @@ gw_status gw_waiting_leave_backlog(gw_waiting *room, gw_error *err)
     return look_at_all(room, err);
 }
 
-gw_status gw_waiting_drain(gw_waiting *room, gw_error *err)
+static gw_status drain(gw_waiting *room, gw_error *err)
 {
     gw_status status = GW_OK;
     for (uint32_t i = 0; status == GW_OK && i < gw_movement_count(room->engine); i++) {
@@ -182,6 +215,29 @@ gw_status gw_waiting_drain(gw_waiting *room, gw_error *err)
         if (!room->waiters[i].is_previewed) gw_movement_preview(room->engine, i);
         room->waiters[i].is_previewed = true;
     }
+    return status;
+}
+
+/* The legs of others are kept for the fixes that wait, and for those that may still come. */
+static gw_status compare(gw_waiting *room, gw_error *err)
+{
+    int64_t keep_after_ms = room->newest_ms - room->lateness_ms;
+    for (uint32_t i = 0; room->has_pairs && i < gw_movement_count(room->engine); i++)
+        for (size_t k = 0; k < room->waiters[i].count; k++)
+            if (room->waiters[i].held[k].fix.time_ms <= keep_after_ms)
+                keep_after_ms = room->waiters[i].held[k].fix.time_ms - 1;
+    return gw_movement_compare(room->engine, keep_after_ms, err);
+}
+
+gw_status gw_waiting_advance(gw_waiting *room, int64_t clock_ms, bool has_ended, bool *has_news,
+                             gw_error *err)
+{
+    *has_news = has_ended;
+    gw_status status = release_due(room, clock_ms, has_news, err);
+    if (status == GW_OK && has_ended) status = drain(room, err);
+    if (status != GW_OK || !*has_news) return status;
+    status = compare(room, err);
+    if (status == GW_OK && !room->is_in_backlog) gw_encounters_preview(room->engine, has_ended);
     return status;
 }
 
@@ -241,15 +297,17 @@ void gw_waiting_save(const gw_waiting *room, gw_buffer *out)
         gw_put_integer(&bytes, own->used_ms);
         gw_put_time(&bytes, own->lag_ms);
         gw_buffer_add_varint(&bytes, own->due << 1 | own->is_previewed);
+        gw_movement_save(room->engine, i, &bytes);
         gw_buffer_add_varint(&bytes, own->count);
         for (size_t k = 0; k < own->count; k++) {
             gw_put_fix(&bytes, &own->held[k].fix);
             gw_put_time(&bytes, own->held[k].log_time_ms);
+            gw_buffer_add_varint(&bytes,
+                                 (uint64_t)own->held[k].lead_ms << 1 | own->held[k].is_void);
         }
-        gw_movement_save(room->engine, i, &bytes);
         saved_feature saved = {span_of(room, i), gw_buffer_bytes(&bytes)};
         saved.span.id = id;
-        put_feature(&saved, out);
+        if (bytes.data) put_feature(&saved, out);
         out->failed |= bytes.failed;
     }
 }
@@ -263,15 +321,19 @@ static bool restore_waiter(gw_waiting *room, uint32_t number, gw_unread *in)
     const uint64_t flags = gw_take_varint(in);
     own->due = flags >> 1;
     own->is_previewed = flags & 1;
-    for (uint64_t left = gw_take_varint(in); left > 0 && !in->failed; left--) {
-        if (!GW_RESERVE(own->held, own->capacity, own->count + 1)) return false;
-        own->held[own->count].fix = gw_take_fix(in);
-        own->held[own->count++].log_time_ms = gw_take_time(in);
-    }
     gw_movement_restore(room->engine, number, in);
     const int64_t newest_ms = gw_movement_time(room->engine, number);
-    in->failed |= own->due > own->count || (own->count == 0 && newest_ms == INT64_MIN);
-    if (newest_ms > room->newest_ms) room->newest_ms = newest_ms;
+    for (uint64_t left = gw_take_varint(in); left > 0 && !in->failed; left--) {
+        gw_arrival held = {.fix = gw_take_fix(in)};
+        held.log_time_ms = gw_take_time(in);
+        const uint64_t lead = gw_take_varint(in);
+        held.lead_ms = (int32_t)(lead >> 1 & INT32_MAX);
+        held.is_void = lead & 1;
+        in->failed |= held.fix.time_ms <= newest_ms;
+        if (!hold(own, held)) return false;
+    }
+    in->failed |= own->due > own->count || own->used_ms < newest_ms || in->at != in->end;
+    note_newest(room, number);
     return true;
 }
 
@@ -280,6 +342,9 @@ gw_status gw_waiting_restore(gw_waiting *room, gw_unread *in,
 {
     while (in->at != in->end && !in->failed) {
         const saved_feature saved = take_feature(in);
+        in->failed =
+            in->failed ||
+            gw_movement_find(room->engine, (gw_mover_name){saved.span.id, false}) != GW_NO_NUMBER;
         const int roles = in->failed ? 0 : roles_of(saved.span.id, ctx);
         if (!roles) continue;
         gw_unread own = gw_unread_of(saved.own);
@@ -289,7 +354,9 @@ gw_status gw_waiting_restore(gw_waiting *room, gw_unread *in,
         in->failed |= own.failed;
     }
     gw_movement_end_restoring(room->engine);
-    const gw_status status = gw_movement_take_rows(room->engine, NULL, NULL, err);
+    gw_status status = gw_movement_take_rows(room->engine, NULL, NULL, err);
+    /* The engine learns again which legs it has dropped. */
+    if (status == GW_OK && !in->failed) status = compare(room, err);
     return status == GW_OK ? look_at_all(room, err) : status;
 }
 

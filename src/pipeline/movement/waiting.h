@@ -6,10 +6,19 @@
 #include "base/deadlines.h"
 #include "movement/movement.h"
 
-/* Set the first two, and leave the rest zero. */
+/* A version of a feature, as it comes. */
+typedef struct {
+    gw_fix fix;
+    int64_t log_time_ms;
+    int32_t lead_ms; /* By which its event time is ahead of that of the fix. */
+    bool is_void;    /* It is no fix, and only takes back one that it corrects. */
+} gw_arrival;
+
+/* Set the first three, and `newest_ms` to GW_TIME_MIN. Leave the rest zero. */
 typedef struct {
     gw_movement *engine;
     int64_t lateness_ms;
+    bool has_pairs; /* The engine finds encounters. */
     bool is_in_backlog;
     int64_t newest_ms;         /* Of the fixes that the engine has had. */
     struct gw_waiter *waiters; /* By the engine's number. */
@@ -22,18 +31,16 @@ typedef struct {
 void gw_waiting_free(gw_waiting *room);
 
 /* `roles` are those of a feature that is new. */
-gw_status gw_waiting_add(gw_waiting *room, gw_text id, int roles, gw_fix fix, int64_t log_time_ms,
-                         bool *is_late, gw_error *err);
+gw_status gw_waiting_add(gw_waiting *room, gw_text id, int roles, gw_arrival arrival, bool *is_late,
+                         gw_error *err);
 
-/* Gives the engine the fixes that are due, and tells it of the features that have fallen silent.
- * Take its rows before the next call. `*has_news` is set if anything has changed. */
-gw_status gw_waiting_advance(gw_waiting *room, int64_t clock_ms, bool *has_news, gw_error *err);
+/* Gives the engine the fixes that are due, and has it preview the features that have fallen silent;
+ * at the end, all of both. If `*has_news`, take its rows before any other call. */
+gw_status gw_waiting_advance(gw_waiting *room, int64_t clock_ms, bool has_ended, bool *has_news,
+                             gw_error *err);
 
 /* From now on, the clock is the log's. */
 gw_status gw_waiting_leave_backlog(gw_waiting *room, gw_error *err);
-
-/* Gives the engine every fix, and has it preview every feature. */
-gw_status gw_waiting_drain(gw_waiting *room, gw_error *err);
 
 /* Forgets the feature, if it may hold something of those fixes. Take the engine's rows first. */
 void gw_waiting_erase(gw_waiting *room, const gw_erasure *erasure);

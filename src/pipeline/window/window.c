@@ -417,7 +417,7 @@ gw_stage *gw_window_stage_read(gw_config config)
     bool *ids_keep_partition = &config.definition->ids_keep_partition;
     const bool is_local = *ids_keep_partition && plan->key && gw_field_path_is_id(plan->key);
     *ids_keep_partition = true; /* Each group's results come from one set of panes. */
-    config.definition->ids_never_repeat = false;
+    config.definition->ids_never_repeat = config.definition->gives_events = false;
     window->stage = (gw_stage){.push = push,
                                .open = open_stage,
                                .tick = tick,

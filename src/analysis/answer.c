@@ -231,9 +231,6 @@ static gw_status ask_movement(asking *a, gw_type *type, gw_history_query query, 
     if (status != GW_OK) return status;
     if (with && (with == type || gw_type_schema(with)->geometry_index < 0))
         return gw_fail(err, GW_ERR_INVALID, "with must name another type, which has a geometry");
-    if (a->zones && !gw_locator_has_areas(a->zones))
-        return gw_fail(err, GW_ERR_INVALID, "%s has no zones: they are polygons, or have a radius",
-                       a->of[GW_OPTION_HOLDERS].text);
     if (query.from_ms) run->options.from_ms = *query.from_ms;
     if (query.to_ms) run->options.to_ms = *query.to_ms;
     run->options.zones = a->zones;

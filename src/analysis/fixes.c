@@ -337,7 +337,8 @@ static void empty_part(gw_fix_reader *reader)
         reader->movers[reader->touched.handles[i]].last_piece = GW_NO_NUMBER;
     for (size_t i = 0; i < GW_MOST_THREADS; i++)
         reader->lanes[i].count = 0;
-    reader->touched.count = reader->pieces.size = reader->fixes = reader->next = 0;
+    reader->touched.count = reader->pieces.size = reader->fixes = 0;
+    reader->next = 0;
     reader->first_ms = INT64_MAX;
     reader->last_ms = INT64_MIN;
     reader->is_full = false;

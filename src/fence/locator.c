@@ -100,14 +100,6 @@ gw_fence_index *gw_locator_index(gw_locator *locator)
     return &locator->index;
 }
 
-bool gw_locator_has_areas(const gw_locator *locator)
-{
-    const gw_fence_index *index = &locator->index;
-    for (size_t i = 0; i < index->count; i++)
-        if (index->all[i].area && !index->all[i].is_tripwire) return true;
-    return index->ids.count == 0;
-}
-
 bool gw_locator_has_filters(const gw_locator *locator)
 {
     return locator->index.filters > 0;

@@ -33,9 +33,6 @@ gw_zone_name gw_locator_name(const gw_locator *locator, uint32_t handle);
 /* Its fences, for tests of other shapes. Threads may share it as they may the locator. */
 struct gw_fence_index *gw_locator_index(gw_locator *locator);
 
-/* False if it has fences, and none of them can hold a point. */
-bool gw_locator_has_areas(const gw_locator *locator);
-
 /* Whether some fence is only for certain features. */
 bool gw_locator_has_filters(const gw_locator *locator);
 

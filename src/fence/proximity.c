@@ -8,8 +8,7 @@ enum {
     FIXES_PER_FEATURE = 4,
     FEWEST_FIXES = 256,
 
-    LEEWAY_MS = 60 * 1000,       /* For a new feature that lags behind the others. */
-    KEPT_MS = 2 * 60 * 60 * 1000 /* One feature with a wrong clock must not hold all the legs. */
+    LEEWAY_MS = 60 * 1000, /* For a new feature that lags behind the others. */
 };
 
 gw_status gw_proximity_open(gw_fence_engine *engine, gw_error *err)
@@ -119,10 +118,10 @@ static void drop_old_legs(gw_proximity *near)
         neighbour *n = near->all[i];
         if (!n || n->first_ms == n->frontier_ms) continue;
         int64_t kept_ms = n->frontier_ms - needed_ms;
-        if (kept_ms > KEPT_MS) {
+        if (kept_ms > GW_MOST_LAG_MS) {
             const int64_t own_ms =
                 2 * gw_cadence_limit(&n->tracker.cadence, near->rules.max_gap_ms);
-            if (own_ms < kept_ms) kept_ms = own_ms > KEPT_MS ? own_ms : KEPT_MS;
+            if (own_ms < kept_ms) kept_ms = own_ms > GW_MOST_LAG_MS ? own_ms : GW_MOST_LAG_MS;
         }
         n->first_ms = gw_meetings_forget_own(near->meetings, n->handle, n->frontier_ms - kept_ms);
     }

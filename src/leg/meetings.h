@@ -9,6 +9,9 @@
 
 typedef struct gw_meetings gw_meetings;
 
+/* How long the legs of others are kept for a live feature whose clock lags behind theirs. */
+enum { GW_MOST_LAG_MS = 2 * 3600 * 1000 };
+
 /* Of a pair, one must seek and the other be sought. */
 enum { GW_SEEKS = 1, GW_IS_SOUGHT = 2 };
 

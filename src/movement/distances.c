@@ -114,6 +114,11 @@ static void take(lane *work, mover *m, const gw_leg *legs, size_t count)
     }
 }
 
+static int64_t summed_since(const mover *m)
+{
+    return tally_of(m)->has_begun ? tally_of(m)->bucket.start_ms : INT64_MAX;
+}
+
 static void tally_values(const gw_movement *engine, const row *made, gw_value *values)
 {
     (void)engine;
@@ -162,5 +167,6 @@ const analysis gw_analysis_of_distances = {
     .take = take,
     .values = tally_values,
     .finish = end_tally,
+    .summed_since = summed_since,
     .save = save,
     .restore = restore};

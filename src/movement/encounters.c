@@ -5,8 +5,6 @@
 
 #include <stdlib.h>
 
-enum { MOST_LAG_MS = 2 * 3600 * 1000 };
-
 /* A later approach must be this much closer to count. */
 static const double CLOSER_M = 0.001;
 
@@ -15,14 +13,12 @@ typedef struct encounter {
     int64_t start_ms, end_ms, closest_ms;
     double closest_m;
     gw_point point;
-    uint32_t next; /* The next of the same feature; one more than its index, or 0. */
     bool has_moved, is_told;
 } encounter;
 
 /* What a feature's encounters come to. gw_movement_compare works it out anew. */
 typedef struct {
     int64_t since_ms;
-    uint32_t first; /* Of those in which it is `feature`, as in `next`. */
     bool is_in_one, is_unsettled, is_awaited;
 } summary;
 
@@ -132,10 +128,8 @@ static void summarize(gw_movement *engine)
     for (size_t i = 0; i < engine->mover_count; i++)
         if (engine->movers[i]) *summary_of(engine->movers[i]) = (summary){.since_ms = INT64_MAX};
     for (uint32_t i = 0; i < engine->encounter_count; i++) {
-        encounter *e = &engine->encounters[i];
+        const encounter *e = &engine->encounters[i];
         const mover *pair[] = {engine->movers[e->feature], engine->movers[e->other]};
-        e->next = summary_of(pair[0])->first;
-        summary_of(pair[0])->first = i + 1;
         const bool matters = e->end_ms >= engine->options.from_ms || !has_fallen_silent(engine, e);
         for (int side = 0; side < 2; side++) {
             summary *own = summary_of(pair[side]);
@@ -155,8 +149,8 @@ static bool may_yet_meet(const gw_movement *engine, const mover *m, int64_t pres
 {
     if (!m || !m->tracker.has_fix || m->is_silent) return false;
     if (m->rests) return summary_of(m)->is_in_one;
-    return m->frontier_ms + MOST_LAG_MS > present_ms ||
-           gw_tracker_silent_from(&m->tracker, &engine->rules) + MOST_LAG_MS > present_ms;
+    return m->frontier_ms + GW_MOST_LAG_MS > present_ms ||
+           gw_tracker_silent_from(&m->tracker, &engine->rules) + GW_MOST_LAG_MS > present_ms;
 }
 
 gw_status gw_movement_compare(gw_movement *engine, int64_t keep_after_ms, gw_error *err)
@@ -217,7 +211,6 @@ void gw_encounters_free(gw_movement *engine)
     gw_task_count(-(int64_t)(engine->encounter_capacity * sizeof *engine->encounters));
     free(engine->encounters);
     gw_id_map_free(&engine->pairs);
-    gw_buffer_free(&engine->restored);
 }
 
 bool gw_encounters_unsettle(const mover *m)
@@ -258,52 +251,50 @@ static void encounter_values(const gw_movement *engine, const row *made, gw_valu
 static void save(const gw_movement *engine, const mover *m, gw_buffer *out)
 {
     gw_meetings_save(engine->meetings, m->number, out);
-    for (uint32_t i = summary_of(m)->first; i; i = engine->encounters[i - 1].next) {
-        const encounter *e = &engine->encounters[i - 1];
-        const gw_text other = engine->movers[e->other]->name.id;
-        gw_buffer_add_varint(out, 1 | (uint64_t)e->has_moved << 1 | (uint64_t)e->is_told << 2);
-        gw_put_sized(out, other.data, other.size);
-        gw_put_time(out, e->start_ms);
-        gw_put_time(out, e->end_ms);
-        gw_put_fix(out, &(gw_fix){e->closest_ms, e->point});
-        gw_put_real(out, e->closest_m);
-    }
-    gw_buffer_add_varint(out, 0);
 }
 
 static void restore(lane *work, mover *m, gw_unread *in)
 {
-    gw_movement *engine = work->engine;
-    work->has_failed |= !gw_meetings_restore(engine->meetings, m->number, in);
-    for (uint64_t flags; !work->has_failed && (flags = gw_take_varint(in)) && !in->failed;) {
-        const gw_bytes other = gw_take_sized(in);
-        encounter e = {m->number, .has_moved = flags & 2, .is_told = flags & 4};
-        e.start_ms = gw_take_time(in);
-        e.end_ms = gw_take_time(in);
-        const gw_fix closest = gw_take_fix(in);
-        e.closest_ms = closest.time_ms;
-        e.point = closest.point;
-        e.closest_m = gw_take_real(in);
-        gw_buffer_add(&engine->restored, &e, sizeof e);
-        gw_put_sized(&engine->restored, other.data, other.size);
-    }
+    work->has_failed |= !gw_meetings_restore(work->engine->meetings, m->number, in);
 }
 
-void gw_movement_end_restoring(gw_movement *engine)
+bool gw_encounter_save(const gw_movement *engine, size_t index, gw_erasure *span, gw_buffer *out)
 {
-    if (!engine->meetings) return;
-    bool *has_failed = &engine->lanes->has_failed;
-    *has_failed |= engine->restored.failed;
-    for (gw_unread in = gw_unread_of(gw_buffer_bytes(&engine->restored));
-         !*has_failed && in.at != in.end;) {
-        encounter e;
-        memcpy(&e, gw_take_bytes(&in, sizeof e).data, sizeof e);
-        e.other =
-            gw_movement_find(engine, (gw_mover_name){gw_bytes_text(gw_take_sized(&in)), false});
-        if (e.other != GW_NO_NUMBER) *has_failed = !add(engine, e);
+    if (index >= engine->encounter_count) return false;
+    const encounter *e = &engine->encounters[index];
+    *span = (gw_erasure){.from_ms = e->start_ms, .to_ms = INT64_MAX};
+    for (int side = 0; side < 2; side++) {
+        const gw_text id = engine->movers[side ? e->other : e->feature]->name.id;
+        gw_put_sized(out, id.data, id.size);
     }
-    gw_buffer_free(&engine->restored);
-    summarize(engine);
+    gw_buffer_add_varint(out, (uint64_t)e->has_moved | (uint64_t)e->is_told << 1);
+    gw_put_time(out, e->start_ms);
+    gw_put_time(out, e->end_ms);
+    gw_put_fix(out, &(gw_fix){e->closest_ms, e->point});
+    gw_put_real(out, e->closest_m);
+    return true;
+}
+
+void gw_encounter_restore(gw_movement *engine, gw_unread *in)
+{
+    encounter e = {0};
+    for (int side = 0; side < 2; side++) {
+        const gw_mover_name name = {gw_bytes_text(gw_take_sized(in)), false};
+        *(side ? &e.other : &e.feature) =
+            name.id.size ? gw_movement_find(engine, name) : GW_NO_NUMBER;
+    }
+    const uint64_t flags = gw_take_varint(in);
+    e.has_moved = flags & 1;
+    e.is_told = flags & 2;
+    e.start_ms = gw_take_time(in);
+    e.end_ms = gw_take_time(in);
+    const gw_fix closest = gw_take_fix(in);
+    e.closest_ms = closest.time_ms;
+    e.point = closest.point;
+    e.closest_m = gw_take_real(in);
+    if (e.feature == GW_NO_NUMBER || e.other == GW_NO_NUMBER) return;
+    in->failed |= !engine->meetings || find(engine, e.feature, e.other);
+    if (!in->failed && !add(engine, e)) engine->lanes->has_failed = true;
 }
 
 const analysis gw_analysis_of_encounters = {

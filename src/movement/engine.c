@@ -339,11 +339,12 @@ int64_t gw_movement_oldest(const gw_movement *engine, uint32_t number)
 {
     const mover *m = engine->movers[number];
     if (!m->tracker.has_fix) return INT64_MAX;
-    const int64_t oldest_ms = earlier_of(since(engine, m), m->frontier_ms);
-    return earlier_of(engine->meetings
-                          ? earlier_of(oldest_ms, gw_meetings_oldest(engine->meetings, number))
-                          : oldest_ms,
-                      engine->marks_stops ? m->anchor.fix.time_ms : INT64_MAX);
+    const analysis *own = engine->analysis;
+    int64_t oldest_ms = earlier_of(since(engine, m), m->frontier_ms);
+    if (own->summed_since) oldest_ms = earlier_of(oldest_ms, own->summed_since(m));
+    if (engine->meetings)
+        oldest_ms = earlier_of(oldest_ms, gw_meetings_oldest(engine->meetings, number));
+    return engine->marks_stops ? earlier_of(oldest_ms, m->anchor.fix.time_ms) : oldest_ms;
 }
 
 gw_left_out gw_movement_left_out(const gw_movement *engine)

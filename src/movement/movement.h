@@ -62,21 +62,21 @@ void gw_movement_find_all(const gw_movement *engine, const gw_mover_name *names,
 uint32_t gw_movement_add(gw_movement *engine, gw_mover_name name, int roles);
 
 /* With all that it has under way, and no row. Take the rows first. */
-void gw_movement_remove(gw_movement *engine, uint32_t mover);
+void gw_movement_remove(gw_movement *engine, uint32_t number);
 
 /* One more than the greatest number. */
 uint32_t gw_movement_count(const gw_movement *engine);
 
 /* Its id has no data if the number is not in use. */
-gw_mover_name gw_movement_name(const gw_movement *engine, uint32_t mover);
+gw_mover_name gw_movement_name(const gw_movement *engine, uint32_t number);
 
-int gw_movement_roles(const gw_movement *engine, uint32_t mover);
+int gw_movement_roles(const gw_movement *engine, uint32_t number);
 
 /* Of its newest fix, or INT64_MIN. */
-int64_t gw_movement_time(const gw_movement *engine, uint32_t mover);
+int64_t gw_movement_time(const gw_movement *engine, uint32_t number);
 
 /* The time from which it counts as silent, unless a fix comes first. It must have had one. */
-int64_t gw_movement_silent_from(const gw_movement *engine, uint32_t mover);
+int64_t gw_movement_silent_from(const gw_movement *engine, uint32_t number);
 
 /* Fixes. A failure here is kept, for this and for gw_movement_take_rows. */
 gw_status gw_movement_check(const gw_movement *engine, gw_error *err);
@@ -86,17 +86,17 @@ bool gw_movement_may_spread(const gw_movement *engine);
 
 /* Each must be later than the one before, and than gw_movement_time. Threads may do this for
  * different features at once, each with its own `lane`, which is below GW_MOST_THREADS. */
-void gw_movement_put(gw_movement *engine, size_t lane, uint32_t mover, const gw_fix *fixes,
+void gw_movement_put(gw_movement *engine, size_t lane, uint32_t number, const gw_fix *fixes,
                      size_t count);
 
 /* Only so that its next fixes go faster. */
-void gw_movement_expect(const gw_movement *engine, uint32_t mover);
+void gw_movement_expect(const gw_movement *engine, uint32_t number);
 
 /* Tells that it has no more fixes up to that time. True if it has thereby fallen silent. */
-bool gw_movement_pass(gw_movement *engine, uint32_t mover, int64_t time_ms);
+bool gw_movement_pass(gw_movement *engine, uint32_t number, int64_t time_ms);
 
 /* Its fixes are not being read for now, so the legs of others need not be kept for it. */
-void gw_movement_rest(gw_movement *engine, uint32_t mover, bool rests);
+void gw_movement_rest(gw_movement *engine, uint32_t number, bool rests);
 
 /* Finds the encounters that the fixes so far have made known. It keeps the legs that the features
  * which are not silent may yet meet, and those that end after `keep_after_ms`. */
@@ -104,7 +104,7 @@ gw_status gw_movement_compare(gw_movement *engine, int64_t keep_after_ms, gw_err
 
 /* Makes open rows of what a silent feature has under way, and changes nothing. A later row with the
  * same id replaces each. */
-void gw_movement_preview(gw_movement *engine, uint32_t mover);
+void gw_movement_preview(gw_movement *engine, uint32_t number);
 
 /* The same for encounters, after gw_movement_compare: those of silent features, or all. */
 void gw_encounters_preview(gw_movement *engine, bool of_all);
@@ -119,16 +119,16 @@ gw_status gw_movement_refresh_zones(gw_movement *engine, gw_error *err);
 
 /* For a probe that has read some time before the span: whether earlier fixes could change nothing
  * that the feature has under way. */
-bool gw_movement_is_settled(const gw_movement *engine, uint32_t mover);
+bool gw_movement_is_settled(const gw_movement *engine, uint32_t number);
 
 /* The earliest time from which a feature that is not silent may still meet others; or INT64_MAX. */
 int64_t gw_movement_horizon(const gw_movement *engine);
 
 /* From when on a settled feature's legs are certain. */
-int64_t gw_movement_sure_from(const gw_movement *engine, uint32_t mover);
+int64_t gw_movement_sure_from(const gw_movement *engine, uint32_t number);
 
 /* Whether later fixes could add to its rows in the span, or change them. */
-bool gw_movement_awaits(const gw_movement *engine, uint32_t mover);
+bool gw_movement_awaits(const gw_movement *engine, uint32_t number);
 
 /* Rows. */
 
@@ -164,15 +164,20 @@ gw_left_out gw_movement_left_out(const gw_movement *engine);
  * gw_movement_compare and gw_movement_take_rows. Damage sets `in->failed`. */
 
 /* The time of the oldest fix of which the feature may hold something, or INT64_MAX. */
-int64_t gw_movement_oldest(const gw_movement *engine, uint32_t mover);
+int64_t gw_movement_oldest(const gw_movement *engine, uint32_t number);
 
 /* Tells apart the options whose states do not fit each other. */
 uint64_t gw_movement_print(const gw_movement *engine);
 
-void gw_movement_save(const gw_movement *engine, uint32_t mover, gw_buffer *out);
-void gw_movement_restore(gw_movement *engine, uint32_t mover, gw_unread *in);
+void gw_movement_save(const gw_movement *engine, uint32_t number, gw_buffer *out);
+void gw_movement_restore(gw_movement *engine, uint32_t number, gw_unread *in);
 
-/* Once all the features have been restored. Encounters with one that is missing are dropped. */
-void gw_movement_end_restoring(gw_movement *engine);
+/* Each encounter that is under way, from 0 until it gives false. Its bytes begin with the two ids,
+ * as gw_put_sized writes them. `span` gets the times of the fixes that it rests on. */
+bool gw_encounter_save(const gw_movement *engine, size_t index, gw_erasure *span, gw_buffer *out);
+
+/* After the features, and before gw_movement_compare. It is dropped if one of the two is missing.
+ */
+void gw_encounter_restore(gw_movement *engine, gw_unread *in);
 
 #endif

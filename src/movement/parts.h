@@ -90,6 +90,9 @@ typedef struct {
     void (*finish)(lane *work, mover *m);
     /* The start of the earliest row that is under way; or INT64_MAX. */
     int64_t (*since)(const mover *m);
+    /* The same for a row that does not depend on earlier fixes than its span, but holds their sums.
+     */
+    int64_t (*summed_since)(const mover *m);
     void (*save)(const gw_movement *engine, const mover *m, gw_buffer *out);
     void (*restore)(lane *work, mover *m, gw_unread *in);
     void (*free)(mover *m);
@@ -107,13 +110,13 @@ typedef struct {
 } short_name;
 
 struct gw_movement {
+    lane lanes[GW_MOST_THREADS];
     gw_movement_options options;
     const analysis *analysis;
     const gw_crs *crs;
     bool marks_stops;
     gw_leg_rules rules;
     gw_odometer odometer;
-    lane lanes[GW_MOST_THREADS];
     _Atomic size_t bucket_rows; /* Since the rows were last taken. */
 
     mover **movers; /* NULL in a free place. */
@@ -130,7 +133,6 @@ struct gw_movement {
     struct encounter *encounters; /* Those under way. */
     size_t encounter_count, encounter_capacity;
     gw_id_map pairs;
-    gw_buffer restored; /* Encounters whose other features may be yet to come. */
     int64_t horizon_ms, forgotten_ms;
 };
 

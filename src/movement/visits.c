@@ -40,6 +40,7 @@ static uint32_t number_zone(gw_movement *engine, gw_text id, uint32_t handle)
 gw_status gw_zones_number(gw_movement *engine, gw_error *err)
 {
     const gw_fence_index *index = gw_locator_index(engine->options.zones);
+    bool has_area = false;
     engine->zone_numbers.count = 0;
     for (size_t i = 0; i < engine->zone_handles.count; i++)
         engine->zone_handles.handles[i] = GW_NO_NUMBER;
@@ -50,11 +51,16 @@ gw_status gw_zones_number(gw_movement *engine, gw_error *err)
                            "the zone %.200s of %s has a filter, which visits cannot apply: use a "
                            "layer of %s without that attribute, and filter the features",
                            zone->id, index->type_name, index->type_name);
+        has_area |= zone->area && !zone->is_tripwire;
         const uint32_t number = zone->id ? number_zone(engine, gw_text_of(zone->id), i) : 0;
         if (number == GW_NO_NUMBER || !gw_handles_add(&engine->zone_numbers, number))
             return gw_fail_memory(err);
     }
-    return GW_OK;
+    /* A run that is going outlasts an edit that leaves none. */
+    return has_area || index->ids.count == 0 || engine->mover_count > 0
+               ? GW_OK
+               : gw_fail(err, GW_ERR_INVALID,
+                         "%s has no zones: they are polygons, or have a radius", index->type_name);
 }
 
 gw_status gw_movement_refresh_zones(gw_movement *engine, gw_error *err)

@@ -251,6 +251,7 @@ static gw_status open_stage(gw_stage *stage, gw_error *err)
     if (status != GW_OK) return status;
     const gw_schema *features = gw_type_schema(type);
     self->options = gw_question_movement(question, features);
+    self->options.longest_leg_ms = GW_FORGOTTEN_AFTER_MS;
     if (question->of[GW_OPTION_FROM].text)
         self->options.from_ms = question->of[GW_OPTION_FROM].integer;
     const gw_type_options rows = gw_movement_row_type(self->options.kind, features->name, features);
@@ -289,6 +290,9 @@ const char *gw_movement_stage_fault(const gw_question *question)
     if (of[GW_OPTION_TO].text || of[GW_OPTION_SORT].text || of[GW_OPTION_LIMIT].text ||
         of[GW_OPTION_COUNT].integer)
         return "a run that follows has no end, so it takes no `to`, `sort`, `limit` or `count`";
+    if (of[GW_OPTION_CRS].text && of[GW_OPTION_FILTER].text)
+        return "a run that follows reads its filter in the type's CRS, so it takes no `crs` beside "
+               "it";
     if (of[GW_OPTION_WITH].text) return "`with` works only on the past";
     return question->kind == GW_ASK_DISTANCE && !of[GW_OPTION_EVERY].text
                ? "a live distance needs `every`, the length of its buckets"

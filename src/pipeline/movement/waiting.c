@@ -7,16 +7,17 @@
 
 #include <stdlib.h>
 
-static const int64_t FORGOTTEN_AFTER_MS = INT64_C(30) * 24 * 3600 * 1000;
+enum { NEW_FOR_MS = 3600 * 1000 };
 
 typedef struct gw_waiter {
     gw_arrival *held; /* In order of arrival. */
     size_t count, capacity;
-    size_t due;       /* So many have waited long enough, */
-    int64_t used_ms;  /* and so all fixes up to this time count as used. */
-    int64_t last_ms;  /* The latest time of those that have been held. */
-    int64_t ahead_ms; /* None that is held and has a lead has a later event time. */
-    int64_t lag_ms;   /* By which its newest fix was written later. */
+    size_t due;          /* So many have waited long enough, */
+    int64_t used_ms;     /* and so all fixes up to this time count as used. */
+    int64_t last_ms;     /* The latest time of those that have been held. */
+    int64_t ahead_ms;    /* None that is held and has a lead has a later event time. */
+    int64_t lag_ms;      /* By which its newest fix was written later. */
+    int64_t admitted_ms; /* The log time of the first fix that this process has held. */
     bool is_previewed;
 } waiter;
 
@@ -73,6 +74,7 @@ static void find_due(const gw_waiting *room, waiter *own, int64_t clock_ms)
 /* False if memory has run out. */
 static bool hold(waiter *own, gw_arrival held)
 {
+    if (!own->held) own->admitted_ms = held.log_time_ms;
     if (!GW_RESERVE(own->held, own->capacity, own->count + 1)) return false;
     own->held[own->count++] = held;
     if (held.fix.time_ms > own->last_ms) own->last_ms = held.fix.time_ms;
@@ -165,15 +167,16 @@ static int64_t watch(gw_waiting *room, uint32_t number, int64_t clock_ms, bool m
     const int64_t behind_ms = (room->is_in_backlog ? 0 : own->lag_ms) + room->lateness_ms;
     const int64_t silent_ms = gw_movement_silent_from(room->engine, number) + behind_ms;
     if (clock_ms <= silent_ms) return silent_ms;
-    gw_movement_pass(room->engine, number, clock_ms - behind_ms);
+    if (gw_movement_pass(room->engine, number, clock_ms - behind_ms)) own->is_previewed = false;
     if (room->is_in_backlog) return INT64_MAX;
-    if (own->is_previewed && may_forget && clock_ms > silent_ms + FORGOTTEN_AFTER_MS) {
+    if (own->is_previewed && may_forget && clock_ms > silent_ms + GW_FORGOTTEN_AFTER_MS) {
         forget(room, number);
         return INT64_MAX;
     }
     if (!own->is_previewed) gw_movement_preview(room->engine, number);
     own->is_previewed = true;
-    return silent_ms + FORGOTTEN_AFTER_MS > clock_ms ? silent_ms + FORGOTTEN_AFTER_MS : clock_ms;
+    return silent_ms + GW_FORGOTTEN_AFTER_MS > clock_ms ? silent_ms + GW_FORGOTTEN_AFTER_MS
+                                                        : clock_ms;
 }
 
 static gw_status release_due(gw_waiting *room, int64_t clock_ms, bool *has_news, gw_error *err)
@@ -218,14 +221,22 @@ static gw_status drain(gw_waiting *room, gw_error *err)
     return status;
 }
 
-/* The legs of others are kept for the fixes that wait, and for those that may still come. */
-static gw_status compare(gw_waiting *room, gw_error *err)
+/* The legs of others are kept for the fixes that wait, and for those that may still come. A file
+ * may bring a new feature's fixes of any age, but a clock that goes on lagging must not hold them
+ * all. */
+static gw_status compare(gw_waiting *room, int64_t clock_ms, gw_error *err)
 {
     int64_t keep_after_ms = room->newest_ms - room->lateness_ms;
-    for (uint32_t i = 0; room->has_pairs && i < gw_movement_count(room->engine); i++)
-        for (size_t k = 0; k < room->waiters[i].count; k++)
-            if (room->waiters[i].held[k].fix.time_ms <= keep_after_ms)
-                keep_after_ms = room->waiters[i].held[k].fix.time_ms - 1;
+    const int64_t oldest_ms = keep_after_ms - GW_MOST_LAG_MS;
+    for (uint32_t i = 0; room->has_pairs && i < gw_movement_count(room->engine); i++) {
+        const waiter *own = &room->waiters[i];
+        const bool is_new = clock_ms < own->admitted_ms + room->lateness_ms + NEW_FOR_MS;
+        for (size_t k = 0; k < own->count; k++) {
+            const int64_t time_ms = own->held[k].fix.time_ms;
+            if (time_ms <= keep_after_ms && (is_new || time_ms > oldest_ms))
+                keep_after_ms = time_ms - 1;
+        }
+    }
     return gw_movement_compare(room->engine, keep_after_ms, err);
 }
 
@@ -236,7 +247,7 @@ gw_status gw_waiting_advance(gw_waiting *room, int64_t clock_ms, bool has_ended,
     gw_status status = release_due(room, clock_ms, has_news, err);
     if (status == GW_OK && has_ended) status = drain(room, err);
     if (status != GW_OK || !*has_news) return status;
-    status = compare(room, err);
+    status = compare(room, clock_ms, err);
     if (status == GW_OK && !room->is_in_backlog) gw_encounters_preview(room->engine, has_ended);
     return status;
 }
@@ -262,7 +273,7 @@ void gw_waiting_erase(gw_waiting *room, const gw_erasure *erasure)
     if (span.from_ms <= erasure->to_ms && span.to_ms >= erasure->from_ms) forget(room, number);
 }
 
-/* What comes before each feature's own bytes. */
+/* What comes before each feature's own bytes. An encounter is saved as a feature with no id. */
 typedef struct {
     gw_erasure span;
     gw_bytes own;
@@ -282,7 +293,6 @@ static saved_feature take_feature(gw_unread *in)
     saved.span.from_ms = gw_take_integer(in);
     saved.span.to_ms = gw_take_integer(in);
     saved.own = gw_take_sized(in);
-    in->failed |= saved.span.id.size == 0;
     return saved;
 }
 
@@ -308,6 +318,13 @@ void gw_waiting_save(const gw_waiting *room, gw_buffer *out)
         saved_feature saved = {span_of(room, i), gw_buffer_bytes(&bytes)};
         saved.span.id = id;
         if (bytes.data) put_feature(&saved, out);
+        out->failed |= bytes.failed;
+    }
+    saved_feature saved;
+    for (size_t i = 0;
+         gw_buffer_clear(&bytes), gw_encounter_save(room->engine, i, &saved.span, &bytes); i++) {
+        saved.own = gw_buffer_bytes(&bytes);
+        put_feature(&saved, out);
         out->failed |= bytes.failed;
     }
 }
@@ -342,21 +359,25 @@ gw_status gw_waiting_restore(gw_waiting *room, gw_unread *in,
 {
     while (in->at != in->end && !in->failed) {
         const saved_feature saved = take_feature(in);
+        gw_unread own = gw_unread_of(saved.own);
+        if (saved.span.id.size == 0) {
+            gw_encounter_restore(room->engine, &own);
+            in->failed |= own.failed;
+            continue;
+        }
         in->failed =
             in->failed ||
             gw_movement_find(room->engine, (gw_mover_name){saved.span.id, false}) != GW_NO_NUMBER;
         const int roles = in->failed ? 0 : roles_of(saved.span.id, ctx);
         if (!roles) continue;
-        gw_unread own = gw_unread_of(saved.own);
         const uint32_t number = admit(room, saved.span.id, roles);
         if (number == GW_NO_NUMBER || !restore_waiter(room, number, &own))
             return gw_fail_memory(err);
         in->failed |= own.failed;
     }
-    gw_movement_end_restoring(room->engine);
     gw_status status = gw_movement_take_rows(room->engine, NULL, NULL, err);
     /* The engine learns again which legs it has dropped. */
-    if (status == GW_OK && !in->failed) status = compare(room, err);
+    if (status == GW_OK && !in->failed) status = compare(room, GW_TIME_MIN, err);
     return status == GW_OK ? look_at_all(room, err) : status;
 }
 
@@ -364,8 +385,13 @@ void gw_waiting_erase_saved(gw_unread *in, const gw_erased *erased, gw_buffer *o
 {
     while (in->at != in->end && !in->failed) {
         const saved_feature saved = take_feature(in);
-        if (!gw_erased_meets(erased, gw_id_hash(saved.span.id), saved.span.from_ms,
-                             saved.span.to_ms))
-            put_feature(&saved, out);
+        gw_unread pair = gw_unread_of(saved.own);
+        bool goes = false;
+        for (int ids = saved.span.id.size ? 1 : 2; ids > 0; ids--) {
+            const gw_text id =
+                saved.span.id.size ? saved.span.id : gw_bytes_text(gw_take_sized(&pair));
+            goes |= gw_erased_meets(erased, gw_id_hash(id), saved.span.from_ms, saved.span.to_ms);
+        }
+        if (!goes) put_feature(&saved, out);
     }
 }

@@ -6,6 +6,9 @@
 #include "base/deadlines.h"
 #include "movement/movement.h"
 
+/* Of silence. */
+#define GW_FORGOTTEN_AFTER_MS (INT64_C(30) * 24 * 3600 * 1000)
+
 /* A version of a feature, as it comes. */
 typedef struct {
     gw_fix fix;

@@ -152,26 +152,34 @@ static gw_status select_features(const gw_scope *scope, const gw_probe *probe,
     return gw_state_select(scope->state, probe, selection, err);
 }
 
-gw_status gw_overlay_open(gw_overlay *overlay, const gw_overlay_options *options, gw_error *err)
+static gw_status lay(laying *l, gw_error *err)
 {
-    GW_SCOPED(end_laying)
-    laying l = {overlay, options, gw_view_schema(options->view), .engine = NULL};
-    gw_status status = make_schema(&l, err);
+    gw_overlay *overlay = l->overlay;
+    const gw_overlay_options *options = l->options;
+    gw_status status = make_schema(l, err);
     if (status != GW_OK) return status;
     overlay->scope = (gw_scope){select_features, .state = gw_state_new(overlay->schema),
                                 .schema = overlay->schema, .oldest_ms = INT64_MIN};
-    l.values = calloc(l.source->attribute_count + MOST_ADDED, sizeof *l.values);
-    if (!overlay->scope.state || !l.values) return gw_fail_memory(err);
+    l->values = calloc(l->source->attribute_count + MOST_ADDED, sizeof *l->values);
+    if (!overlay->scope.state || !l->values) return gw_fail_memory(err);
     if (options->positions) {
         gw_past_run run = *options->positions;
         run.take = take_positions;
-        run.ctx = &l;
-        status = gw_movement_new(&run.options, &l.engine, err);
-        if (status == GW_OK) status = gw_past_read(&run, l.engine, err);
+        run.ctx = l;
+        status = gw_movement_new(&run.options, &l->engine, err);
+        if (status == GW_OK) status = gw_past_read(&run, l->engine, err);
     }
     if (status == GW_OK)
-        status = gw_view_query(options->view, &options->chosen, add_feature, &l, err);
-    return status == GW_OK ? gw_error_copy(err, &l.failure) : status;
+        status = gw_view_query(options->view, &options->chosen, add_feature, l, err);
+    return status == GW_OK ? gw_error_copy(err, &l->failure) : status;
+}
+
+gw_status gw_overlay_open(gw_overlay *overlay, const gw_overlay_options *options, gw_error *err)
+{
+    laying l = {overlay, options, .source = gw_view_schema(options->view)};
+    const gw_status status = lay(&l, err);
+    end_laying(&l);
+    return status;
 }
 
 void gw_overlay_close(gw_overlay *overlay)

@@ -253,30 +253,36 @@ static gw_status wind_down(job *j, gw_error *err)
     return status;
 }
 
-gw_status gw_past_read(const gw_past_run *run, gw_movement *engine, gw_error *err)
+static gw_status read_span(job *j, gw_error *err)
 {
-    GW_SCOPED(end_job)
-    job j = {run,
-             engine,
-             gw_fix_reader_new(),
-             run->options.from_ms,
-             run->options.to_ms,
-             .goes_on = true};
-    if (!j.reader) return gw_fail_memory(err);
-    if (j.to_ms > GW_TIME_MAX) j.to_ms = INT64_MAX;
-    if (j.from_ms > GW_TIME_MAX) j.from_ms = GW_TIME_MAX;
+    const gw_past_run *run = j->run;
+    gw_movement *engine = j->engine;
     for (size_t i = 0; i < run->id_count; i++) {
         const gw_mover_name name = {run->ids[i], false};
         if (gw_movement_find(engine, name) == GW_NO_NUMBER &&
             gw_movement_add(engine, name, run->sources->roles | GW_SEEKS) == GW_NO_NUMBER)
             return gw_fail_memory(err);
     }
-    gw_status status = j.from_ms > GW_TIME_MIN ? warm_up(&j, err) : GW_OK;
-    gw_fix_reading reading = reading_of(&j, j.from_ms, j.to_ms, NULL);
+    gw_status status = j->from_ms > GW_TIME_MIN ? warm_up(j, err) : GW_OK;
+    gw_fix_reading reading = reading_of(j, j->from_ms, j->to_ms, NULL);
     reading.basis = run->basis;
     reading.end_part = end_part;
-    if (status == GW_OK) status = gw_fixes_read(j.reader, &reading, err);
-    if (status == GW_OK && j.to_ms < INT64_MAX) status = wind_down(&j, err);
-    if (status == GW_OK && j.goes_on) status = gw_movement_finish(engine, err);
-    return status == GW_OK ? run->take(engine, 1, true, &j.goes_on, run->ctx, err) : status;
+    if (status == GW_OK) status = gw_fixes_read(j->reader, &reading, err);
+    if (status == GW_OK && j->to_ms < INT64_MAX) status = wind_down(j, err);
+    if (status == GW_OK && j->goes_on) status = gw_movement_finish(engine, err);
+    return status == GW_OK ? run->take(engine, 1, true, &j->goes_on, run->ctx, err) : status;
+}
+
+gw_status gw_past_read(const gw_past_run *run, gw_movement *engine, gw_error *err)
+{
+    const int64_t from_ms = run->options.from_ms, to_ms = run->options.to_ms;
+    job j = {run,
+             engine,
+             gw_fix_reader_new(),
+             from_ms < GW_TIME_MAX ? from_ms : GW_TIME_MAX,
+             to_ms <= GW_TIME_MAX ? to_ms : INT64_MAX,
+             .goes_on = true};
+    const gw_status status = j.reader ? read_span(&j, err) : gw_fail_memory(err);
+    end_job(&j);
+    return status;
 }

@@ -154,7 +154,7 @@ gw_status gw_movement_take_rows(gw_movement *engine, gw_movement_row_fn *take, v
                                 gw_error *err);
 
 /* The same in every run, and for a row that is open or final. */
-void gw_movement_row_id(const gw_movement *engine, const gw_movement_row *row,
+void gw_movement_row_id(const gw_movement *engine, const gw_movement_row *made,
                         char id[static GW_ROW_ID_SIZE]);
 
 /* Of the span so far. */

@@ -88,7 +88,8 @@ PyObject *native_ask(PyObject *Py_UNUSED(module), PyObject *arguments)
     if (left_out) gw_left_out_explain(&answer.left_out, add_sentence, left_out);
     return Py_BuildValue("NsNN",
                          answer.is_count ? PyLong_FromUnsignedLongLong(answer.count)
-: native_wrap_table(job.table), job.geometry, native_basis_of(answer.basis, schema->name), left_out);
+                                         : native_wrap_table(job.table),
+                         job.geometry, native_basis_of(answer.basis, schema->name), left_out);
 }
 
 PyObject *native_options(PyObject *Py_UNUSED(module), PyObject *arguments)

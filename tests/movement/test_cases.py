@@ -219,3 +219,16 @@ def test_too_many_buckets_are_refused(store):
     years = load(store, [("a", at(0), 0, 0), ("a", at(10**7), 1000, 0)], "local")
     with pytest.raises(geowake.InvalidError, match="over 20 million rows"):
         years.distance(every="1ms")
+
+
+def test_the_segments_of_a_recording_stay_apart(store, tmp_path):
+    def segment(hour, lon):
+        point = '<trkpt lat="50" lon="{}"><time>2024-05-01T{:02}:00:{:02}Z</time></trkpt>'.format
+        return f"<trkseg>{point(lon, hour, 0)}{point(lon + 0.001, hour, 30)}</trkseg>"
+
+    file = tmp_path / "walks.gpx"
+    file.write_text(f"<gpx><trk><name>a</name>{segment(8, 10)}{segment(9, 11)}</trk></gpx>")
+    store.ingest("walks", file)
+    [line] = store["walks"].track("a", line=True).to_arrow().to_pylist()
+    assert round(line["distance"], 1) == 143.4
+    assert len(shapely.from_wkb(line["geom"]).geoms) == 2

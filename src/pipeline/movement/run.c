@@ -157,11 +157,11 @@ static gw_status start(gw_movement_run *self, gw_error *err)
     self->rows = gw_movement_row_type(gw_question_movement(&self->question, features).kind,
                                       options->into ? options->into : features->name, features);
     gw_status status = gw_schema_of_results(&self->rows, &self->schema, err);
-    if (status == GW_OK && options->into)
-        status = gw_store_ensure_type(gw_type_store(type), &self->rows, &into, err);
+    if (status != GW_OK) return status;
+    if (options->into) status = gw_store_ensure_type(gw_type_store(type), &self->rows, &into, err);
     if (status == GW_OK && into) status = gw_run_check_into(type, into, err);
     if (status != GW_OK) return status;
-    self->rows.name = into ? self->schema->name : NULL;
+    self->rows.name = into ? gw_type_schema(into)->name : NULL;
     status = claim(self, options->name, err);
     return status == GW_OK ? gw_run_start(&self->run, build, self, err) : status;
 }

@@ -418,7 +418,11 @@ class Type:
     def track(self, id: Ids, *, count: Literal[True], **options: Unpack[TrackOptions]) -> int: ...
     @overload
     def track(
-        self, id: Ids | None = None, *, count: Literal[False] = False, **options: Unpack[TrackOptions]
+        self,
+        id: Ids | None = None,
+        *,
+        count: Literal[False] = False,
+        **options: Unpack[TrackOptions],
     ) -> Table: ...
     @documented(Kind.TRACK)
     def track(self, id: Ids | None = None, **options: Any) -> Any:

@@ -118,7 +118,8 @@ static void check_track(const char *id)
         last = at;
     }
     expect_end(lines);
-    const char *row = GEOWAKE("track", "t", id, "--line", "--columns", "distance");
+    const char *row = GEOWAKE("track", "t", id, "--line", "--columns", "distance", "--keep-spikes",
+                              "--max-gap", "9999w");
     const double distance = strtod(word_after(row, formatted("\n%s,", id)), NULL);
     cr_assert(fabs(distance - metres) <= 0.001 + metres * 1e-6, "%s ran %f m, not %f", id, metres,
               distance);

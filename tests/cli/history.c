@@ -64,7 +64,7 @@ Test(history, refuses_what_makes_no_sense)
     GEOWAKE("put", "t", "a", "POINT (0 0)");
     ASSERT_EXITS(RUN("geowake", "history", "t", "--from", "-1m", "--to", "-2m"), 2, "before");
     ASSERT_EXITS(RUN("geowake", "track", "t", "a", "--line", "--count"), 2, "cannot go with line");
-    ASSERT_EXITS(RUN("geowake", "track", "t"), 2, "TYPE ID");
+    ASSERT_EXITS(RUN("geowake", "track", "t"), 2, "a track needs an id");
     ASSERT_EXITS(RUN("geowake", "history", "t", "n >"), 1, "filter");
     ASSERT_TEXT(ASSERT_EXITS(RUN("geowake", "history", "t", "m > 1"), 1, "no attribute"), "");
     ASSERT_EXITS(RUN("geowake", "history", "t", "--bbox", "0,0,1,91"), 1, "91");

@@ -8,8 +8,8 @@ import pytest
 from geowake.question import Kind, _options
 from typing_extensions import get_overloads
 
-# A view has its moment already.
-MOMENT = {"at", "log_time", "read_behind"}
+# A view has its moment already, and does not read the history around it.
+MOMENT = {"at", "log_time", "read_behind", "interpolate", "max_gap", "keep_spikes"}
 
 
 def keywords(function):

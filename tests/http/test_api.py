@@ -31,11 +31,41 @@ SAMPLES = {
     "aggregate": {"aggregate": "median(sog)"},
     **dict.fromkeys(("every", "time-zone"), {"every": "1h", "time-zone": "+02:00"}),
     "grid": {"grid": 5},
-    "zones": {"zones": "ships"},
+    "zones": {"zones": "ports"},
+    "interpolate": {"interpolate": "true", "at": "now"},
+    "max-gap": {"interpolate": "true", "at": "now", "max-gap": "1h"},
+    "keep-spikes": {"interpolate": "true", "at": "now", "keep-spikes": "true"},
     "id": {"id": "s04"},
     **{name: {name: "true"} for name in ("count", "line")},
 }
 OF_GROUPS = {name: {name: "count"} for name in ("sortby", "sort", "properties", "columns")}
+OF_LINES = {
+    "simplify": {"simplify": "5m"},
+    "max-gap": {"max-gap": "1h"},
+    "keep-spikes": {"keep-spikes": "true"},
+}
+OF_TRACKS = {name: {"line": "true"} | sample for name, sample in OF_LINES.items()}
+OF_MOVEMENT = {
+    **OF_LINES,
+    **{name: {name: "feature"} for name in ("sortby", "sort", "properties", "columns")},
+    **{name: {name: "50m"} for name in ("stop-radius", "within")},
+    "stop-duration": {"stop-duration": "1h"},
+    "moving": {"moving": "true"},
+    "with": {"with": "buoys"},
+}
+MOVEMENT = ("trips", "stops", "distance", "visits", "encounters")
+# By the last two steps of a path: the samples that differ there, and what it must be given.
+DIFFERING = {
+    "{type}/groups": OF_GROUPS,
+    "{type}/track": OF_TRACKS,
+    "{id}/track": OF_LINES,
+    **{f"{{type}}/{name}": OF_MOVEMENT for name in MOVEMENT},
+}
+NEEDED = {
+    "{type}/track": {"id": "s03"},
+    "{type}/visits": {"zones": "ports"},
+    "{type}/encounters": {"within": "9km"},
+}
 
 
 def resolved(api, node):
@@ -61,18 +91,23 @@ def test_the_document_refers_only_to_what_it_defines(server):
     assert "sog" in [each.get("name") for each in parameters]
 
 
-def test_each_read_takes_its_parameters_and_gives_what_is_promised(server):
+def test_each_read_takes_its_parameters_and_gives_what_is_promised(ships, server):
+    ships("create", "ports", "--spec", "*geom:Polygon")
+    ships("create", "buoys", "--spec", "*geom:Point")
     api = server.get("/api").json()
     reads = {path: item["get"] for path, item in api["paths"].items() if "get" in item}
     for path, read in reads.items():
-        if path == ITEMS or path.startswith(("/pipelines", "/views")):
+        if re.fullmatch(r"/collections/\w+/items|/(pipelines|views).*", path):
             continue
         parameters = [resolved(api, each) for each in read.get("parameters", [])]
-        samples = SAMPLES | OF_GROUPS if path.endswith("/groups") else SAMPLES
+        end = "/".join(path.split("/")[-2:])
+        samples = SAMPLES | DIFFERING.get(end, {})
         tries = [samples[each["name"]] for each in parameters if each["in"] == "query"]
-        moments = [] if path.endswith("/stream") else [{"at": "now"}, {"log-time": "now"}]
+        moments = (
+            [] if end.endswith(("stream", *MOVEMENT)) else [{"at": "now"}, {"log-time": "now"}]
+        )
         for params in [{}, *tries, *moments]:
-            asked = {"id": "s03", **params} if path.endswith("{type}/track") else params
+            asked = NEEDED.get(end, {}) | params
             with server.get(path.format(**PLACES), params=asked, stream=True) as response:
                 promised = resolved(api, read["responses"]["200"])["content"]
                 assert response.headers["Content-Type"].startswith(tuple(promised)), path

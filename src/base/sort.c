@@ -12,6 +12,12 @@ int gw_double_order(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
+int gw_uint32_order(const void *left, const void *right)
+{
+    const uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+    return (a > b) - (a < b);
+}
+
 static void sort_few(uint64_t *numbers, size_t count, int lowest_bit)
 {
     for (size_t i = 1; i < count; i++) {

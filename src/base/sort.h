@@ -13,6 +13,7 @@ bool gw_sort_numbers(uint64_t *numbers, size_t count, int lowest_bit);
 
 /* For qsort. */
 int gw_double_order(const void *left, const void *right);
+int gw_uint32_order(const void *left, const void *right);
 
 /* Puts a field of each item in `values`. */
 typedef void gw_field_fn(const void *items, size_t count, int field, int64_t *values, void *ctx);

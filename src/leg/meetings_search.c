@@ -1,6 +1,7 @@
 /* Time is cut into slices, which the cores share. In each, an R-tree of the features' boxes gives
  * the pairs whose legs are compared. A meeting belongs to the slice in which its contact begins. */
 #include "base/parallel.h"
+#include "base/sort.h"
 #include "base/task.h"
 #include "geo/arithmetic.h"
 #include "geo/rtree.h"
@@ -189,12 +190,6 @@ static bool are_a_pair(int a, int b)
     return (a & GW_SEEKS && b & GW_IS_SOUGHT) || (b & GW_SEEKS && a & GW_IS_SOUGHT);
 }
 
-static int by_value(const void *left, const void *right)
-{
-    const uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
-    return (a > b) - (a < b);
-}
-
 /* Of two features with new legs, the first looks for the second. */
 static bool seek(const gw_meetings *meetings, lane *work, const gw_rtree *tree, bool has_halves,
                  const presence *one, slice *part)
@@ -208,7 +203,7 @@ static bool seek(const gw_meetings *meetings, lane *work, const gw_rtree *tree, 
     for (size_t i = 0; i < count; i++)
         if (!gw_rtree_search(tree, &halves[i], near, near)) return false;
     const bool may_repeat = (has_halves || count > 1) && near->count > 1;
-    if (may_repeat) qsort(near->handles, near->count, sizeof *near->handles, by_value);
+    if (may_repeat) qsort(near->handles, near->count, sizeof *near->handles, gw_uint32_order);
     for (size_t i = 0; i < near->count; i++) {
         const presence *other = &work->all[near->handles[i] / 2];
         if ((other <= one && other->seeks) ||

@@ -1,6 +1,7 @@
 #include "view/watchlist.h"
 
 #include "base/hash.h"
+#include "base/sort.h"
 #include "geo/geometry.h"
 
 #include <stdlib.h>
@@ -75,16 +76,10 @@ static bool search_boxes(gw_watchlist *list, const gw_feature *feature)
            gw_rtree_search(list->boxes, &bounds, &list->found, &list->found);
 }
 
-static int by_slot(const void *left, const void *right)
-{
-    const uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
-    return (a > b) - (a < b);
-}
-
 static void sort_and_thin(gw_handles *found)
 {
     if (found->count < 2) return;
-    qsort(found->handles, found->count, sizeof *found->handles, by_slot);
+    qsort(found->handles, found->count, sizeof *found->handles, gw_uint32_order);
     size_t kept = 1;
     for (size_t i = 1; i < found->count; i++)
         if (found->handles[i] != found->handles[kept - 1])

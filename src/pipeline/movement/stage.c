@@ -66,7 +66,7 @@ bool gw_is_movement_stage(gw_text kind)
 }
 
 gw_message gw_movement_message(const gw_pipeline *pipeline, const gw_feature *row,
-                               gw_member *fields, char id[static 33])
+                               gw_member *fields, char id[static GW_ROW_ID_SIZE])
 {
     gw_message message = gw_message_of_feature(row, fields);
     /* Runs with other authorizations may find other rows under the same ids. */

@@ -2,6 +2,7 @@
 #ifndef GW_PIPELINE_MOVEMENT_STAGE_H
 #define GW_PIPELINE_MOVEMENT_STAGE_H
 
+#include "movement/movement.h"
 #include "pipeline/stage.h"
 
 #include <geowake/movement.h>
@@ -21,7 +22,7 @@ const char *gw_movement_stage_fault(const gw_question *question);
 
 /* Gives a row the id that it has in the pipeline's output. `fields` has room for all its values. */
 gw_message gw_movement_message(const gw_pipeline *pipeline, const gw_feature *row,
-                               gw_member *fields, char id[static 33]);
+                               gw_member *fields, char id[static GW_ROW_ID_SIZE]);
 
 bool gw_is_movement_stage(gw_text kind);
 

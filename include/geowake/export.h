@@ -14,10 +14,12 @@ typedef struct {
 typedef struct {
     uint64_t rows; /**< In the files that were written. */
     uint64_t days_written, days_unchanged, days_removed;
-    /** The days whose files hold versions that the history no longer has, which may be erased ones.
-     *  They are among those written or unchanged. */
+    /** The days whose files hold versions that the history no longer has. */
     uint64_t days_kept;
     gw_basis basis;
+    /** The erased versions that were taken out of files which the history could not write anew:
+     *  those of days that it has lost, and of days outside the span. */
+    uint64_t rows_erased;
 } gw_export_report;
 
 /** Brings `directory`, which it makes if need be, up to date with the history. Each file appears

@@ -2,6 +2,7 @@
 #include "base/basis.h"
 #include "base/time.h"
 #include "export/part.h"
+#include "export/scrub.h"
 #include "store/versions.h"
 
 #include <geowake/export.h>
@@ -20,6 +21,7 @@ typedef struct {
     int64_t next_part; /* 0 if it has no file. */
     gw_digest held;    /* What the history holds, */
     uint64_t fresh;    /* and how much of that came after the files. */
+    uint64_t erased;   /* From its files, by this run. */
 } day;
 
 typedef struct {
@@ -33,6 +35,7 @@ typedef struct {
     pthread_mutex_t mutex; /* Guards `days` during the survey. */
     day *days;             /* In order. */
     size_t day_count, day_capacity;
+    gw_scrubber scrubber;
     gw_export_report *report;
 } exporting;
 
@@ -95,7 +98,7 @@ static int64_t number_of_part(const char *name)
     return is_part ? number : -1;
 }
 
-static gw_status read_day(const exporting *e, const char *name, day *d, gw_error *err)
+static gw_status read_day(const exporting *e, const char *name, bool with_stamps, day *d, gw_error *err)
 {
     const gw_file_path folder = gw_file_path_of("%s/%s", e->directory, name);
     DIR *listing = opendir(folder.text);
@@ -105,7 +108,7 @@ static gw_status read_day(const exporting *e, const char *name, day *d, gw_error
         const int64_t number = number_of_part(entry->d_name);
         if (number < 0) continue;
         if (d->next_part <= number) d->next_part = number + 1;
-        status = gw_stamp_add_file(&d->stored, &e->origin,
+        if (with_stamps) status = gw_stamp_add_file(&d->stored, &e->origin,
                                    gw_file_path_of("%s/%s", folder.text, entry->d_name).text, err);
     }
     closedir(listing);
@@ -125,19 +128,23 @@ static bool is_day(const char *name, int64_t *start_ms)
            gw_time_parse_iso(gw_text_of(name), start_ms) && *start_ms == start_of_day(*start_ms);
 }
 
+static bool is_wanted(const exporting *e, const day *d)
+{
+    return d->start_ms >= e->from_ms && d->start_ms <= e->to_ms;
+}
+
+/* Of the days that are not wanted, it reads only enough to know the folder's origin. */
 static gw_status read_days(exporting *e, DIR *listing, gw_error *err)
 {
     gw_status status = GW_OK;
     bool knows_origin = false;
     for (const struct dirent *entry; status == GW_OK && (entry = readdir(listing));) {
-        day outside = {0};
-        if (!is_day(entry->d_name, &outside.start_ms)) continue;
-        const bool is_wanted = outside.start_ms >= e->from_ms && outside.start_ms <= e->to_ms;
-        if (!is_wanted && knows_origin) continue;
-        day *d = is_wanted ? find_day(e, outside.start_ms) : &outside;
-        status = d ? read_day(e, entry->d_name, d, err) : gw_fail_memory(err);
-        knows_origin |= d && d->next_part;
-        gw_stamp_free(&outside.stored);
+        int64_t start_ms;
+        if (!is_day(entry->d_name, &start_ms)) continue;
+        day *d = find_day(e, start_ms);
+        if (!d) return gw_fail_memory(err);
+        status = read_day(e, entry->d_name, is_wanted(e, d) || !knows_origin, d, err);
+        knows_origin |= d->next_part > 0;
     }
     return status;
 }
@@ -210,12 +217,34 @@ static gw_status publish(exporting *e, const day *d, int64_t number, gw_error *e
     const gw_file_path folder = folder_of(e, d), path = path_of_part(&folder, number);
     gw_status status = gw_make_directories(folder.text, 0777, err);
     if (status == GW_OK) status = remove_parts(&folder, number + 1, d->next_part, err);
-    if (status != GW_OK) return status;
-    return rename(e->draft.text, path.text) == 0 ? gw_sync_entry(path.text, err)
-                                                 : gw_fail_errno(err, "write", path.text);
+    return status == GW_OK ? gw_draft_publish(e->draft.text, path.text, err) : status;
 }
 
-static gw_status write_day(exporting *e, const day *d, bool replaces, gw_error *err)
+static gw_status scrub_day(exporting *e, day *d, gw_error *err)
+{
+    const uint64_t sum = gw_scrubber_sum(&e->scrubber, d->start_ms, d->start_ms + DAY_MS - 1);
+    const gw_file_path folder = folder_of(e, d);
+    gw_status status = GW_OK;
+    bool has_file = false;
+    for (int64_t number = 0; status == GW_OK && sum && number < d->next_part; number++) {
+        const gw_file_path path = path_of_part(&folder, number);
+        if (access(path.text, F_OK) != 0 && errno == ENOENT) continue;
+        status = gw_scrub(&e->scrubber, path.text, sum, &d->erased, err);
+        has_file |= access(path.text, F_OK) == 0;
+    }
+    e->report->rows_erased += d->erased;
+    if (status != GW_OK || !d->erased || has_file || d->fresh) return status;
+    status = remove_day(e, d, err);
+    d->next_part = 0;
+    return status;
+}
+
+static void count_unwritten(exporting *e, const day *d)
+{
+    e->report->days_unchanged += d->next_part > 0 && !d->erased;
+}
+
+static gw_status write_day(exporting *e, day *d, bool replaces, gw_error *err)
 {
     static const gw_stamp nothing;
     gw_part_job job = {e->type,
@@ -233,19 +262,24 @@ static gw_status write_day(exporting *e, const day *d, bool replaces, gw_error *
     unlink(e->draft.text);
     if (status != GW_OK) return status;
     gw_basis_include(&e->report->basis, job.basis);
-    if (is_overtaken) return write_day(e, d, false, err);
+    if (is_overtaken)
+        return (status = scrub_day(e, d, err)) == GW_OK ? write_day(e, d, false, err) : status;
     if (replaces && !job.rows) return remove_day(e, d, err);
     e->report->rows += job.rows;
-    ++*(job.rows ? &e->report->days_written : &e->report->days_unchanged);
+    e->report->days_written += job.rows > 0;
+    if (!job.rows) count_unwritten(e, d);
     return GW_OK;
 }
 
-/* Where the history has lost versions, the files may be their only copy, and are only added to. */
-static gw_status update_day(exporting *e, const day *d, gw_error *err)
+/* Where the history has lost versions, the files may be their only copy, and are not replaced. */
+static gw_status update_day(exporting *e, day *d, gw_error *err)
 {
     const gw_digest *stored = &d->stored.digest;
+    if (!is_wanted(e, d)) return scrub_day(e, d, err);
     if (!is_whole(&e->report->basis, d)) {
-        e->report->days_kept += stored->rows + d->fresh > d->held.rows;
+        const gw_status status = scrub_day(e, d, err);
+        if (status != GW_OK) return status;
+        e->report->days_kept += stored->rows - d->erased + d->fresh > d->held.rows;
         if (d->fresh) return write_day(e, d, false, err);
     } else if (!d->held.rows) {
         return remove_day(e, d, err);
@@ -253,7 +287,7 @@ static gw_status update_day(exporting *e, const day *d, gw_error *err)
                d->stored.has_other_columns) {
         return write_day(e, d, true, err);
     }
-    e->report->days_unchanged += d->next_part > 0;
+    count_unwritten(e, d);
     return GW_OK;
 }
 
@@ -270,9 +304,10 @@ static gw_status update_directory(exporting *e, DIR *listing, gw_error *err)
     if (status == GW_OK)
         status = gw_type_scan_part(e->type, &query, &(gw_scan_part){0}, survey_block, e, err);
     if (status == GW_OK) status = refuse_stale(e, query.basis, err);
+    if (status == GW_OK) status = gw_scrubber_open(&e->scrubber, e->type, err);
     for (size_t i = 0; status == GW_OK && i < e->day_count; i++)
         status = update_day(e, &e->days[i], err);
-    return status;
+    return status == GW_OK ? gw_scrubber_save(&e->scrubber, err) : status;
 }
 
 gw_status gw_type_export(gw_type *type, const char *directory, const gw_export_options *options,
@@ -302,11 +337,13 @@ gw_status gw_type_export(gw_type *type, const char *directory, const gw_export_o
                    .to_ms = start_of_day(to_ms) + DAY_MS - 1,
                    .mutex = PTHREAD_MUTEX_INITIALIZER,
                    .report = report};
+    e.scrubber = (gw_scrubber){directory, e.draft.text, .origin = &e.origin};
     choose_key(&e);
     status = update_directory(&e, listing, err);
     closedir(listing);
     for (size_t i = 0; i < e.day_count; i++)
         gw_stamp_free(&e.days[i].stored);
     free(e.days);
+    gw_scrubber_free(&e.scrubber);
     return status;
 }

@@ -112,33 +112,47 @@ static gw_status write_versions(part *p, gw_error *err)
     return status == GW_OK ? gw_output_finish(p->output, err) : status;
 }
 
-typedef struct {
-    const char *path;
-    FILE *file;
-} named_file;
-
 static gw_status write_piece(gw_text piece, void *ctx, gw_error *err)
 {
-    const named_file *to = ctx;
+    const gw_named_file *to = ctx;
     return gw_file_sink(piece, to->file, NULL) == GW_OK ? GW_OK
                                                         : gw_fail_errno(err, "write", to->path);
 }
 
-gw_status gw_part_write(gw_part_job *job, const char *path, gw_error *err)
+static gw_status fill_part(gw_named_file *to, void *ctx, gw_error *err)
 {
-    named_file to = {path, fopen(path, "wxe")};
-    if (!to.file) return gw_fail_errno(err, "write", path);
+    gw_part_job *job = ctx;
     const gw_output_options options = {GW_OUTPUT_PARQUET,    .with_time = true,
-                                       .sink = write_piece,  .sink_ctx = &to,
+                                       .sink = write_piece,  .sink_ctx = to,
                                        .basis = &job->basis, .with_log_time = true};
     part p = {.job = job};
     gw_status status = gw_output_open(job->schema, &options, &p.output, err);
     if (status == GW_OK) status = write_versions(&p, err);
-    if (status == GW_OK && fsync(fileno(to.file)) != 0) status = gw_fail_errno(err, "write", path);
     gw_output_free(p.output);
     gw_rtree_order_free(p.order);
     gw_buffer_free(&p.batch);
     gw_stamp_free(&p.stamp);
+    return status;
+}
+
+gw_status gw_draft_write(const char *path, gw_status (*fill)(gw_named_file *, void *, gw_error *),
+                         void *ctx, gw_error *err)
+{
+    gw_named_file to = {path, fopen(path, "wxe")};
+    if (!to.file) return gw_fail_errno(err, "write", path);
+    gw_status status = fill(&to, ctx, err);
+    if (status == GW_OK && (fflush(to.file) != 0 || ferror(to.file) || fsync(fileno(to.file)) != 0))
+        status = gw_fail_errno(err, "write", path);
     fclose(to.file);
     return status;
+}
+
+gw_status gw_part_write(gw_part_job *job, const char *path, gw_error *err)
+{
+    return gw_draft_write(path, fill_part, job, err);
+}
+
+gw_status gw_draft_publish(const char *draft, const char *path, gw_error *err)
+{
+    return rename(draft, path) == 0 ? gw_sync_entry(path, err) : gw_fail_errno(err, "write", path);
 }

@@ -4,6 +4,8 @@
 
 #include "export/stamp.h"
 
+#include <stdio.h>
+
 typedef struct {
     gw_type *type;
     const gw_schema *schema;
@@ -15,7 +17,18 @@ typedef struct {
     gw_basis basis;
 } gw_part_job;
 
+typedef struct {
+    const char *path;
+    FILE *file;
+} gw_named_file;
+
 /* The file is durable if this succeeds. Otherwise the caller removes it. */
+gw_status gw_draft_write(const char *path, gw_status (*fill)(gw_named_file *, void *, gw_error *),
+                         void *ctx, gw_error *err);
+
+/* The same, for the versions of a job. */
 gw_status gw_part_write(gw_part_job *job, const char *path, gw_error *err);
+
+gw_status gw_draft_publish(const char *draft, const char *path, gw_error *err);
 
 #endif

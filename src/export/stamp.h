@@ -1,5 +1,5 @@
-/* Each exported file says in its metadata which versions it holds. So an export has no other state,
- * and none that a crash could put out of step with the files. */
+/* Each exported file says in its metadata which versions it holds. So an export needs no other
+ * state, which a crash could put out of step with the files. */
 #ifndef GW_EXPORT_STAMP_H
 #define GW_EXPORT_STAMP_H
 

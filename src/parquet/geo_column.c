@@ -57,11 +57,14 @@ static void add_types(gw_buffer *json, const gw_geo_column *geo)
     gw_buffer_add_char(json, ']');
 }
 
+/* A covering and a CRS have a `bbox` too, but theirs are objects. */
+#define BOUNDS_START ",\"bbox\":["
+
 static void add_bounds(gw_buffer *json, const gw_box *box)
 {
     const double edges[] = {box->west, box->south, box->east, box->north};
     for (size_t i = 0; i < GW_COUNT_OF(edges); i++) {
-        gw_buffer_add_string(json, i ? "," : ",\"bbox\":[");
+        gw_buffer_add_string(json, i ? "," : BOUNDS_START);
         gw_buffer_add_double(json, edges[i]);
     }
     gw_buffer_add_char(json, ']');
@@ -94,4 +97,13 @@ gw_status gw_geo_metadata(const gw_geo_column *columns, size_t count, const gw_g
     }
     gw_buffer_add_string(json, "}}");
     return gw_buffer_string(json) ? GW_OK : gw_fail_memory(err);
+}
+
+const char *gw_geo_metadata_without_bounds(const char *metadata, gw_buffer *json)
+{
+    for (const char *start, *end;
+         (start = strstr(metadata, BOUNDS_START)) && (end = strchr(start, ']')); metadata = end + 1)
+        gw_buffer_add(json, metadata, (size_t)(start - metadata));
+    gw_buffer_add_string(json, metadata);
+    return gw_buffer_string(json);
 }

@@ -25,4 +25,7 @@ bool gw_geo_column_take(gw_geo_column *geo, gw_arena *arena, gw_box *bounds, gw_
 gw_status gw_geo_metadata(const gw_geo_column *columns, size_t count, const gw_geo_column *primary,
                           const char *covering, const gw_crs *crs, gw_buffer *json, gw_error *err);
 
+/* Of such a value. It lies in `json`. NULL if memory has run out. */
+const char *gw_geo_metadata_without_bounds(const char *metadata, gw_buffer *json);
+
 #endif

@@ -6,8 +6,7 @@
 #include "base/basis.h"
 #include "geo/geometry.h"
 #include "parquet/geo_column.h"
-
-#include <carquet/carquet.h>
+#include "parquet/writer.h"
 
 /* Both are below the size at which a table starts a second batch. */
 enum { GROUP_ROWS = 1 << 16, GROUP_BYTES = 16 << 20 };
@@ -31,11 +30,8 @@ typedef struct {
 static bool check(gw_output *output, carquet_status_t status)
 {
     gw_error *failure = &output->failure;
-    if (status != CARQUET_OK && failure->status == GW_OK)
-        failure->status = status == CARQUET_ERROR_OUT_OF_MEMORY
-                              ? gw_fail_memory(failure)
-                              : gw_fail(failure, GW_ERR_IO, "cannot write Parquet: %s",
-                                        carquet_status_string(status));
+    if (failure->status == GW_OK)
+        failure->status = gw_parquet_check(status, "write", "Parquet", failure);
     return failure->status == GW_OK;
 }
 
@@ -69,23 +65,13 @@ static void end_loan(loan *l)
     if (l->stream.release) l->stream.release(&l->stream);
 }
 
-static void return_schema(struct ArrowSchema *schema)
-{
-    schema->release = NULL;
-}
-
-static void return_array(struct ArrowArray *array)
-{
-    array->release = NULL;
-}
-
 static bool lend_schema(parquet *p, loan *l)
 {
     if (gw_table_export(p->group, &l->stream, NULL) != GW_OK ||
         l->stream.get_schema(&l->stream, &l->table_schema) != 0)
         return false;
     l->schema = l->table_schema;
-    l->schema.release = return_schema;
+    l->schema.release = gw_return_schema;
     if (!p->primary) return true;
     const int64_t own = l->schema.n_children - GW_BOX_EDGES;
     l->box_schema = (struct ArrowSchema){.format = "+s",
@@ -93,7 +79,7 @@ static bool lend_schema(parquet *p, loan *l)
                                          .flags = ARROW_FLAG_NULLABLE,
                                          .n_children = GW_BOX_EDGES,
                                          .children = l->schema.children + own,
-                                         .release = return_schema};
+                                         .release = gw_return_schema};
     for (int64_t i = 0; i <= own; i++)
         p->fields[i] = i < own ? l->schema.children[i] : &l->box_schema;
     l->schema.children = p->fields;
@@ -105,14 +91,14 @@ static bool lend_array(parquet *p, loan *l)
 {
     if (l->stream.get_next(&l->stream, &l->table_array) != 0) return false;
     l->array = l->table_array;
-    l->array.release = return_array;
+    l->array.release = gw_return_array;
     if (!p->primary) return true;
     const int64_t own = l->array.n_children - GW_BOX_EDGES;
     l->box_array = *l->array.children[own]; /* It is null where its edges are. */
     l->box_array.n_buffers = 1;
     l->box_array.n_children = GW_BOX_EDGES;
     l->box_array.children = l->array.children + own;
-    l->box_array.release = return_array;
+    l->box_array.release = gw_return_array;
     for (int64_t i = 0; i <= own; i++)
         p->arrays[i] = i < own ? l->array.children[i] : &l->box_array;
     l->array.children = p->arrays;
@@ -156,45 +142,11 @@ static bool choose_columns(parquet *p)
     return !p->primary || add_covering(p);
 }
 
-static carquet_status_t choose_encoding(parquet *p, int32_t leaf, gw_kind kind)
-{
-    switch (kind) {
-    case GW_STRING:
-    case GW_UUID:
-        return carquet_writer_set_column_encoding(p->writer, leaf, CARQUET_ENCODING_RLE_DICTIONARY);
-    case GW_DATE:
-    case GW_TIMESTAMP:
-        return carquet_writer_set_column_encoding(p->writer, leaf,
-                                                  CARQUET_ENCODING_DELTA_BINARY_PACKED);
-    case GW_BYTES:
-    case GW_GEOMETRY: return carquet_writer_set_column_statistics(p->writer, leaf, false);
-    default: return CARQUET_OK;
-    }
-}
-
 static void open_writer(parquet *p)
 {
-    gw_output *output = p->output;
     GW_SCOPED(end_loan) loan l = {0};
-    carquet_schema_t *schema = NULL;
-    if (!check_memory(output, lend_schema(p, &l)) ||
-        !check(output, carquet_arrow_import_schema(&l.schema, &schema, NULL)))
-        return;
-    carquet_writer_options_t options;
-    carquet_writer_options_init(&options);
-    options.compression = CARQUET_COMPRESSION_ZSTD;
-    options.compression_level = 1;
-    options.created_by = "geowake version " GW_VERSION;
-    options.async_io = false; /* The sink belongs to the caller's thread. */
-    carquet_error_t error = CARQUET_ERROR_INIT;
-    p->writer = carquet_writer_create_file(p->stream, schema, &options, &error);
-    carquet_schema_free(schema);
-    if (!check(output, error.code) || !check_memory(output, p->writer)) return;
-    int32_t leaf = 0;
-    for (size_t i = 0; i < output->column_count; i++) {
-        if (!check(output, choose_encoding(p, leaf, output->columns[i].kind))) return;
-        leaf += output->columns[i].kind == GW_MAP ? 2 : 1;
-    }
+    if (check_memory(p->output, lend_schema(p, &l)))
+        check(p->output, gw_parquet_open_writer(p->stream, &l.schema, &p->writer));
 }
 
 static void begin(gw_output *output)

@@ -84,6 +84,27 @@ gw_erasure gw_erasures_get(const gw_erasures *erasures, size_t index)
     return erasure;
 }
 
+gw_place gw_erasures_place(const gw_erasures *erasures, size_t index)
+{
+    return erasures->all[index].place;
+}
+
+static uint32_t first_of(const gw_erasures *erasures, gw_text id)
+{
+    const uint32_t number = gw_text_set_find(&erasures->ids, id);
+    return number == GW_NO_NUMBER ? 0 : erasures->lists[number];
+}
+
+bool gw_erasures_next(const gw_erasures *erasures, gw_text id, int64_t time_ms, uint32_t *at,
+                      gw_place *place)
+{
+    do
+        *at = *at ? erasures->all[*at - 1].next : first_of(erasures, id);
+    while (*at && !gw_erasure_spans(&erasures->all[*at - 1].erasure, time_ms));
+    if (*at) *place = erasures->all[*at - 1].place;
+    return *at;
+}
+
 gw_text *gw_erasures_list_ids(const gw_erasures *erasures)
 {
     gw_text *ids = calloc(erasures->ids.count + 1, sizeof *ids);
@@ -95,8 +116,7 @@ gw_text *gw_erasures_list_ids(const gw_erasures *erasures)
 bool gw_erasures_cover(const gw_erasures *erasures, gw_text id, int64_t time_ms,
                        const gw_place *place)
 {
-    const uint32_t number = gw_text_set_find(&erasures->ids, id);
-    for (uint32_t i = number == GW_NO_NUMBER ? 0 : erasures->lists[number]; i;) {
+    for (uint32_t i = first_of(erasures, id); i;) {
         const noted *each = &erasures->all[i - 1];
         if (gw_erasure_covers(&each->erasure, &each->place, time_ms, place)) return true;
         i = each->next;

@@ -33,6 +33,13 @@ void gw_erasures_free(gw_erasures *erasures);
 
 gw_erasure gw_erasures_get(const gw_erasures *erasures, size_t index);
 
+/* One that a file has only noted has no log time. */
+gw_place gw_erasures_place(const gw_erasures *erasures, size_t index);
+
+/* Gives in turn the places of those of that id whose span has that time. `at` starts at 0. */
+bool gw_erasures_next(const gw_erasures *erasures, gw_text id, int64_t time_ms, uint32_t *at,
+                      gw_place *place);
+
 /* Their ids, which last as long as they do. Free the array. NULL if memory has run out. */
 gw_text *gw_erasures_list_ids(const gw_erasures *erasures);
 

@@ -3,7 +3,7 @@
 #include "store/cursor.h"
 
 #include "base/clock.h"
-#include "history/tombstones.h"
+#include "store/erasures.h"
 #include "store/rejoin.h"
 #include "wire/branch.h"
 #include "wire/position.h"
@@ -289,15 +289,6 @@ gw_status gw_cursor_follow(gw_cursor *cursor, gw_error *err)
     return status;
 }
 
-static gw_status add_erasures(const gw_update *updates, size_t count, void *erasures, gw_error *err)
-{
-    for (const gw_update *update = updates; update < updates + count; update++)
-        if (update->kind == GW_UPDATE_ERASURE &&
-            !gw_erasures_add(erasures, update->erasure, update->place))
-            return gw_fail_memory(err);
-    return GW_OK;
-}
-
 /* A log keeps erased versions for a while, and they come before their erasure. A history that
  * cannot be read knows of none. */
 static gw_status read_erasures(gw_cursor_input *input, gw_error *err)
@@ -311,13 +302,7 @@ static gw_status read_erasures(gw_cursor_input *input, gw_error *err)
     for (int i = 0; i < read->count; i++)
         if (read->of[i].log_time_ms < since_ms) since_ms = read->of[i].log_time_ms;
     gw_erasures_free(&input->erasures);
-    gw_db *db = NULL;
-    gw_status status = gw_history_begin(&type->history, &db, err);
-    if (status == GW_OK) status = gw_erasures_read(&input->erasures, db, err);
-    if (status == GW_OK)
-        status = gw_tombstones_read_erasures(db, since_ms, &input->decoder,
-                                             (gw_update_sink){add_erasures, &input->erasures}, err);
-    status = gw_history_end(&type->history, db, status, err);
+    const gw_status status = gw_type_read_erasures(input->type, since_ms, &input->erasures, err);
     input->reads_erasures_at_us = began_us + (gw_monotonic_us() - began_us) * COSTS_BETWEEN;
     return status == GW_ERR_NOMEM ? status : GW_OK;
 }

@@ -67,3 +67,22 @@ Test(export, files_outlast_the_retention)
     ASSERT_TEXT(exported(type), "0 rows, 0 written, 2 unchanged, 1 kept");
     gw_store_close(store);
 }
+
+TEST_ON_BOTH_LOGS(export, an_erasure_reaches_the_days_outside_the_span)
+{
+    gw_store *store = open_store(NULL);
+    gw_type *type = create_ships(store);
+    for (int64_t day = 0; day < 3; day++)
+        sail(type, day * DAY_MS);
+    ASSERT_TEXT(exported(type), "60 rows, 3 written, 0 unchanged, 0 kept");
+    GEOWAKE("erase", "ships", "s0", "s7", "s8", "--from", "1970-01-02");
+    const gw_export_options last_day = {.from_ms = &(int64_t){INT64_C(2) * DAY_MS}};
+    for (int run = 0; run < 2; run++) {
+        gw_export_report done;
+        ASSERT_OK(gw_type_export(type, scratch_path("lake"), &last_day, &done, &failure));
+        cr_assert_eq(done.rows_erased, run ? 0 : 3);
+        cr_assert_eq(done.rows, run ? 0 : 17);
+    }
+    ASSERT_TEXT(exported(type), "17 rows, 1 written, 2 unchanged, 0 kept");
+    gw_store_close(store);
+}

@@ -214,6 +214,41 @@ def test_files_outlast_thinning_and_still_gain_late_fixes(fleet, tmp_path):
     assert "thinnedBefore" in json.loads(added.metadata[b"geowake:basis"])
 
 
+def test_an_erasure_reaches_the_days_that_the_history_has_lost(geowake, tmp_path):
+    spec = ",".join(f"a{i}:{kind[0]}" for i, kind in enumerate(KINDS))
+    geowake("create", "t", "--spec", spec + ",time:Date,*geom:Point", "--time", "time")
+    values = [f"a{i}={kind[1]}" for i, kind in enumerate(KINDS)]
+    for name, time, x in [("a", "1T01", 1), ("far", "1T02", 77.125), ("a", "1T03", 3)]:
+        geowake("put", "t", name, f"POINT ({x} 2)", f"time=2024-03-0{time}:00:00Z", *values)
+    lines = "b,2024-03-01T02:30:00Z,4,4\nfar,2024-03-02T00:00:00Z,5,5\nb,2024-03-03T00:00:00Z,5,5\n"
+    geowake("ingest", "t", "-", stdin="id,time,lon,lat\n" + lines)
+    lake = tmp_path / "lake"
+    file = lake / "day=2024-03-01/part-0.parquet"
+    geowake("export", "t", lake)
+    before, columns, bytes_before = pq.read_table(file), pq.read_metadata(file).schema, file.read_bytes()
+    geowake("alter", "t", "--retention", "1ms")
+    geowake("alter", "t", "--retention", "never", "--add", "_time:Long")
+    geowake("erase", "t", "far")
+
+    assert "Took 2 erased" in geowake("export", "t", lake, "--from", "2024-03-03").stderr
+    assert pq.read_table(file).to_pylist() == [r for r in before.to_pylist() if r["fid"] != "far"]
+    assert pq.read_metadata(file).schema.equals(columns)
+    assert not (lake / "day=2024-03-02").exists()
+    for trace in b"far", b"77.125", struct.pack("<d", 77.125):
+        assert trace in bytes_before and trace not in file.read_bytes()
+    assert list(geopandas.read_parquet(file, bbox=(2, 0, 3, 9)).geometry.x) == [3]
+
+    file.write_bytes(bytes_before)  # As from a backup.
+    assert "Took 1 erased" in geowake("export", "t", lake).stderr
+    geowake("erase", "t", "a", "--from", "2024-03-01T03:00:00Z")
+    geowake("put", "t", "far", "POINT (6 6)", "time=2024-03-01T02:00:00Z")
+    for _ in range(2):
+        geowake("export", "t", lake)
+        files = f"read_parquet('{lake}/*/*.parquet', union_by_name = true)"
+        found = duckdb.sql(f"SELECT fid, bbox.xmin FROM {files} ORDER BY 2").fetchall()
+        assert found == [("a", 1), ("b", 4), ("b", 5), ("far", 6)]
+
+
 def test_a_folder_has_one_type_and_one_set_of_authorizations(fleet, tmp_path):
     load(fleet, ("s", "01T12:00", 9), options=["--label", "secret", "--auths", "secret"])
     fleet("export", "t", tmp_path / "open")

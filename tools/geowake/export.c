@@ -24,9 +24,12 @@ static gw_status export_type(gw_type *type, void *ctx, gw_error *err)
         ", removed: %" PRIu64 ".",
         done.rows, plural(done.rows), done.days_written, plural(done.days_written), r->directory,
         done.days_unchanged, done.days_removed);
+    if (done.rows_erased)
+        say("Took %" PRIu64 " erased version%s out of earlier files.", done.rows_erased,
+            plural(done.rows_erased));
     if (done.days_kept)
         say("The files of %" PRIu64 " day%s hold versions that the history no longer has, and are "
-            "kept. An erasure does not reach them.",
+            "kept.",
             done.days_kept, plural(done.days_kept));
     say_basis(done.basis, type);
     return GW_OK;

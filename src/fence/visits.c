@@ -108,11 +108,6 @@ bool gw_visit_judge(gw_fence_engine *engine, mover *m, uint32_t fence, visit *v,
     return true;
 }
 
-static int64_t later(int64_t a, int64_t b)
-{
-    return a > b ? a : b;
-}
-
 void gw_visit_announce_crossing(gw_fence_engine *engine, visit *v, int64_t detected_ms)
 {
     const gw_fence_direction wanted = engine->index.all[v->fence].direction;
@@ -135,9 +130,9 @@ static int64_t ripen_dwell(gw_fence_engine *engine, const mover *m, visit *v, in
     const occasion dwelt = {.time_ms = v->entered_ms + rules->dwell_ms,
                             .cause = v->entered_cause,
                             .position = m->position};
-    const int64_t detected_ms = later(dwelt.time_ms, v->entered_ms + rules->hold_ms);
+    const int64_t detected_ms = later_of(dwelt.time_ms, v->entered_ms + rules->hold_ms);
     gw_event_queue(engine, GW_FENCE_DWELL, m, v->fence, &dwelt,
-                   later(detected_ms, later(v->change.time_ms, m->time_ms)));
+                   later_of(detected_ms, later_of(v->change.time_ms, m->time_ms)));
     v->has_dwelt = true;
     return INT64_MAX;
 }
@@ -150,7 +145,7 @@ static int64_t ripen(gw_fence_engine *engine, const mover *m, visit *v, int64_t 
     if (v->change.own_ms + hold_ms > own_ms) return v->change.own_ms + hold_ms;
     if (v->phase == CROSSING) {
         if (!m->is_point || !reaches(engine, m, fence, fence->rules.margin_m))
-            gw_visit_announce_crossing(engine, v, later(held_ms, m->placed_ms));
+            gw_visit_announce_crossing(engine, v, later_of(held_ms, m->placed_ms));
         return INT64_MAX;
     }
     if (v->phase == LEAVING) {

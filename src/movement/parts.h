@@ -146,11 +146,6 @@ static inline int64_t earlier_of(int64_t a, int64_t b)
     return a < b ? a : b;
 }
 
-static inline int64_t later_of(int64_t a, int64_t b)
-{
-    return a > b ? a : b;
-}
-
 /* engine.c */
 
 /* It is in no table. NULL if memory has run out. */

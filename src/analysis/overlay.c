@@ -60,13 +60,7 @@ static gw_status take_positions(gw_movement *engine, double done, bool is_last, 
 
 static void add_column(gw_buffer *spec, const gw_schema *source, const char *name, const char *type)
 {
-    char unique[GW_MAX_NAME_SIZE + 1];
-    size_t size = (size_t)snprintf(unique, sizeof unique, "%s", name);
-    while (gw_schema_index(source, unique) >= 0 && size < GW_MAX_NAME_SIZE) {
-        unique[size++] = '_';
-        unique[size] = '\0';
-    }
-    gw_buffer_printf(spec, ",%s:%s", unique, type);
+    gw_buffer_printf(spec, ",%s:%s", gw_schema_unused_name(source, name, false).text, type);
 }
 
 static gw_status make_schema(laying *l, gw_error *err)

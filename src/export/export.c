@@ -3,6 +3,7 @@
 #include "base/time.h"
 #include "export/part.h"
 #include "export/scrub.h"
+#include "feature/schema.h"
 #include "store/versions.h"
 
 #include <geowake/export.h>
@@ -13,7 +14,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-enum { DAY_MS = 86400000, DATE_SIZE = 10, MOST_KEY_SIZE = 64 };
+enum { DAY_MS = 86400000, DATE_SIZE = 10 };
 
 typedef struct {
     int64_t start_ms;
@@ -29,8 +30,8 @@ typedef struct {
     const gw_schema *schema;
     gw_provenance origin;
     const char *directory;
-    char key[MOST_KEY_SIZE]; /* Before the `=` in a folder's name. */
-    gw_file_path draft;      /* Readers pass over a name that begins with a dot. */
+    gw_column_name key; /* Before the `=` in a folder's name. Readers take it for a column. */
+    gw_file_path draft; /* Readers pass over a name that begins with a dot. */
     int64_t from_ms, to_ms;
     pthread_mutex_t mutex; /* Guards `days` during the survey. */
     day *days;             /* In order. */
@@ -63,21 +64,10 @@ static day *find_day(exporting *e, int64_t start_ms)
     return &e->days[low];
 }
 
-/* Readers take it for a column, and some ignore case. They would pass over `_day`. */
-static void choose_key(exporting *e)
-{
-    size_t size = (size_t)snprintf(e->key, sizeof e->key, "day");
-    for (size_t i = 0; i < e->schema->attribute_count && size < sizeof e->key - 1;) {
-        if (strcasecmp(e->schema->attributes[i++].name, e->key) != 0) continue;
-        e->key[size++] = '_';
-        i = 0;
-    }
-}
-
 static gw_file_path folder_of(const exporting *e, const day *d)
 {
     char time[GW_TIME_TEXT_SIZE];
-    return gw_file_path_of("%s/%s=%.*s", e->directory, e->key, DATE_SIZE,
+    return gw_file_path_of("%s/%s=%.*s", e->directory, e->key.text, DATE_SIZE,
                            gw_time_format(d->start_ms, time));
 }
 
@@ -98,7 +88,8 @@ static int64_t number_of_part(const char *name)
     return is_part ? number : -1;
 }
 
-static gw_status read_day(const exporting *e, const char *name, bool with_stamps, day *d, gw_error *err)
+static gw_status read_day(const exporting *e, const char *name, bool with_stamps, day *d,
+                          gw_error *err)
 {
     const gw_file_path folder = gw_file_path_of("%s/%s", e->directory, name);
     DIR *listing = opendir(folder.text);
@@ -108,8 +99,10 @@ static gw_status read_day(const exporting *e, const char *name, bool with_stamps
         const int64_t number = number_of_part(entry->d_name);
         if (number < 0) continue;
         if (d->next_part <= number) d->next_part = number + 1;
-        if (with_stamps) status = gw_stamp_add_file(&d->stored, &e->origin,
-                                   gw_file_path_of("%s/%s", folder.text, entry->d_name).text, err);
+        if (with_stamps)
+            status =
+                gw_stamp_add_file(&d->stored, &e->origin,
+                                  gw_file_path_of("%s/%s", folder.text, entry->d_name).text, err);
     }
     closedir(listing);
     if (status == GW_OK && strcmp(folder.text, folder_of(e, d).text) != 0)
@@ -332,13 +325,13 @@ gw_status gw_type_export(gw_type *type, const char *directory, const gw_export_o
                    .schema = schema,
                    .origin = gw_provenance_of(schema, gw_store_authorizations(type->store)),
                    .directory = directory,
+                   .key = gw_schema_unused_name(schema, "day", true),
                    .draft = gw_file_path_of("%s/.geowake-draft", directory),
                    .from_ms = start_of_day(from_ms),
                    .to_ms = start_of_day(to_ms) + DAY_MS - 1,
                    .mutex = PTHREAD_MUTEX_INITIALIZER,
                    .report = report};
     e.scrubber = (gw_scrubber){directory, e.draft.text, .origin = &e.origin};
-    choose_key(&e);
     status = update_directory(&e, listing, err);
     closedir(listing);
     for (size_t i = 0; i < e.day_count; i++)

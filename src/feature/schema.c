@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "feature/spec.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 enum { LONGEST_TYPE_NAME = 128 };
@@ -26,6 +27,24 @@ int gw_schema_index(const gw_schema *schema, const char *name)
     const gw_attribute *const *found =
         bsearch(&key, schema->by_name, schema->attribute_count, sizeof key, compare_names);
     return found ? (int)(*found - schema->attributes) : -1;
+}
+
+static bool has_name(const gw_schema *schema, const char *name, bool in_any_case)
+{
+    for (size_t i = 0; in_any_case && i < schema->attribute_count; i++)
+        if (strcasecmp(schema->attributes[i].name, name) == 0) return true;
+    return gw_schema_index(schema, name) >= 0;
+}
+
+gw_column_name gw_schema_unused_name(const gw_schema *schema, const char *wanted, bool is_folder)
+{
+    gw_column_name name = {0};
+    snprintf(name.text, sizeof name.text, "%s", wanted);
+    for (size_t size = strlen(name.text); has_name(schema, name.text, is_folder); size++) {
+        if (!is_folder) memmove(name.text + 1, name.text, size);
+        name.text[is_folder ? size : 0] = '_';
+    }
+    return name;
 }
 
 gw_status gw_schema_find(const gw_schema *schema, const char *name, int *index, gw_error *err)

@@ -25,6 +25,15 @@ gw_status gw_schema_with_identity(const gw_type_options *options, const gw_ident
 /* The options that would make `schema`. They borrow from it. */
 gw_type_options gw_schema_options(const gw_schema *schema);
 
+typedef struct {
+    char text[GW_MAX_NAME_SIZE + 2];
+} gw_column_name;
+
+/* For a column that joins the schema's: `wanted`, with `_` before it while an attribute has that
+ * name. With `is_folder` the `_` comes after it and case is ignored, since readers of datasets pass
+ * over a folder that begins with one. */
+gw_column_name gw_schema_unused_name(const gw_schema *schema, const char *wanted, bool is_folder);
+
 /* Whether `wide` has the same type as `narrow`, or one that holds all its values. */
 bool gw_attribute_holds(const gw_attribute *wide, const gw_attribute *narrow);
 

@@ -50,8 +50,8 @@ static gw_status add_carried(gw_fence_layout *layout, const gw_schema *features,
     int *index = &layout->carried[layout->carried_count++];
     const gw_status status = gw_schema_find(features, name, index, err);
     if (status != GW_OK) return status;
-    gw_buffer_printf(spec, ",%s%s:%s", gw_schema_index(layout->schema, name) < 0 ? "" : "feature_",
-                     name, features->attributes[*index].type_name);
+    gw_buffer_printf(spec, ",%s:%s", gw_schema_unused_name(layout->schema, name, false).text,
+                     features->attributes[*index].type_name);
     return gw_buffer_status(spec, err);
 }
 

@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "feature/feature.h"
+#include "feature/schema.h"
 #include "geo/transform.h"
 
 #include <math.h>
@@ -31,13 +32,8 @@ static void add_attribute(gw_output *output, size_t index)
 
 const char *gw_output_unused_name(gw_output *output, const char *wanted)
 {
-    const size_t most_marks = output->schema->attribute_count, size = strlen(wanted) + 1;
-    char *marks = gw_arena_alloc(output->arena, most_marks + size);
-    if (!marks) return NULL;
-    char *name = memcpy(marks + most_marks, wanted, size);
-    while (gw_schema_index(output->schema, name) >= 0)
-        *--name = '_';
-    return name;
+    return gw_arena_string(output->arena,
+                           gw_schema_unused_name(output->schema, wanted, false).text);
 }
 
 /* Columns that are no attributes. One has no name if it is not wanted, or has its place. */

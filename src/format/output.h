@@ -60,7 +60,7 @@ enum { GW_OUTPUT_PIECE_SIZE = 64 << 10 };
 /* Gives `text` to the sink, unless the output has failed. */
 void gw_output_send(gw_output *output);
 
-/* `wanted`, with `_` before it while an attribute has that name. NULL if memory has run out. */
+/* A gw_schema_unused_name that lasts as long as the output. NULL if memory has run out. */
 const char *gw_output_unused_name(gw_output *output, const char *wanted);
 
 /* As gw_output_open, for a writer that has no gw_output_format. Its state is `sink_ctx`.

@@ -165,7 +165,7 @@ def test_an_alert_carries_the_speed_and_the_driver(geowake):
     geowake(*carrying, "--into", "alerts")
     for result in (geowake(*carrying), geowake("history", "alerts", "--format", "geojsonl")):
         events = [each["properties"] for each in parse_lines(result.stdout)]
-        names = ["event", "duration", "speed", "kind", "feature_direction"]
+        names = ["event", "duration", "speed", "kind", "_direction"]
         assert [[each[name] for name in names] for each in events] == [
             ["enter", None, 70, "Ann", 90],
             ["exit", 60, 45, "Ann", 90],

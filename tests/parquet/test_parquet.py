@@ -293,6 +293,13 @@ def test_the_folders_name_is_no_attributes(geowake, tmp_path):
     assert "use another folder" in geowake("export", "t", tmp_path / "lake", status=1).stderr
 
 
+def test_a_column_that_an_option_adds_gives_way_to_the_attributes(geowake):
+    geowake("create", "t", "--spec", "zones:Long,_zones:Long,zone_names:Long,*geom:Point")
+    geowake("create", "z", "--spec", "*geom:Polygon")
+    names = pq.read_schema(parquet(geowake, "query", "t", "--zones", "z")).names
+    assert names[-3:] == ["__zones", "_zone_names", "bbox"]
+
+
 def test_the_manuals_recipes(geowake, tmp_path, monkeypatch):
     places = [("06-30", -74.02), ("06-30", -70), ("07-01", -74.02)]
     lines = "".join(f"a,2020-{day}T00:0{i}:00Z,{x},40.68\n" for i, (day, x) in enumerate(places))

@@ -8,7 +8,7 @@ build_packages=(build-essential cmake ninja-build pkg-config
     libzstd-dev libxxhash-dev libdouble-conversion-dev libutf8proc-dev
     zlib1g-dev libexpat1-dev libmicrohttpd-dev libprotobuf-c-dev protobuf-c-compiler
     libcurl4-openssl-dev libssl-dev libjavascriptcoregtk-4.1-dev libcctz-dev tzdata liblz4-dev
-    python3-pip)
+    libbrotli-dev python3-pip)
 test_packages=(libcriterion-dev git python3-venv gdal-bin 'chromium-headless-shell|chromium'
     openssl curl python3-dev dpkg-dev file man-db nginx-light libfaketime)
 broker_packages=('openjdk-17-jdk-headless|openjdk-21-jdk-headless' maven)

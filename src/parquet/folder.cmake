@@ -1,5 +1,5 @@
 # carquet is linked statically. It comes from a cache that all of a user's builds share.
-pkg_check_modules(LZ4 REQUIRED IMPORTED_TARGET liblz4)
+pkg_check_modules(CODECS REQUIRED IMPORTED_TARGET liblz4 libbrotlidec libbrotlienc)
 find_package(ZLIB REQUIRED)
 set(carquet ${PROJECT_BINARY_DIR}/carquet)
 set(carquet_files ${carquet}/libcarquet.a ${carquet}/include/carquet/carquet.h
@@ -15,6 +15,6 @@ add_custom_command(OUTPUT ${carquet_files} VERBATIM
 target_sources(layer_parquet PRIVATE ${carquet}/include/carquet/carquet.h)
 target_include_directories(layer_parquet SYSTEM PUBLIC ${carquet}/include)
 target_link_libraries(layer_parquet PUBLIC ${carquet}/libcarquet.a
-    PkgConfig::LZ4 ZLIB::ZLIB PkgConfig::LIBRARIES m)
+    PkgConfig::CODECS ZLIB::ZLIB PkgConfig::LIBRARIES m)
 install(FILES ${PROJECT_BINARY_DIR}/vendor/carquet-LICENSE.txt DESTINATION geowake
     COMPONENT python EXCLUDE_FROM_ALL)

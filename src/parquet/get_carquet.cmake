@@ -38,15 +38,16 @@ function(run)
 endfunction()
 
 function(fetch)
-    # In `pip install .`, these hide pip itself.
-    unset(ENV{PYTHONPATH})
+    # In `pip install .`, these two hide pip itself.
     unset(ENV{PYTHONNOUSERSITE})
+    set(ENV{PYTHONPATH} ${CMAKE_CURRENT_LIST_DIR}/backend)
+    set(ENV{PYTHONDONTWRITEBYTECODE} 1)
     foreach(python ${PYTHON} python3 /usr/bin/python3)
         execute_process(COMMAND ${python} -m pip --version
             RESULT_VARIABLE lacks_pip OUTPUT_QUIET ERROR_QUIET)
         if(NOT lacks_pip)
             run(${python} -m pip download --no-deps --no-binary carquet --require-hashes
-                --requirement ${requirements} --dest ${work})
+                --no-build-isolation --requirement ${requirements} --dest ${work})
             file(RENAME ${work}/${name}.tar.gz ${sources})
             return()
         endif()
@@ -73,7 +74,7 @@ if(NOT EXISTS ${built})
         -DCMAKE_C_COMPILER=${COMPILER} -DCMAKE_TOOLCHAIN_FILE=${TOOLCHAIN} -DCMAKE_BUILD_TYPE=None
         "-DCMAKE_C_FLAGS=-O2 -DNDEBUG -w -fPIC -fvisibility=hidden"
         -DFETCHCONTENT_FULLY_DISCONNECTED=ON -DCMAKE_DISABLE_FIND_PACKAGE_OpenMP=ON
-        -DCARQUET_BUILD_CLI=OFF -DCARQUET_ENABLE_BROTLI=OFF -DCARQUET_ENABLE_SSE=OFF
+        -DCARQUET_BUILD_CLI=OFF -DCARQUET_ENABLE_BROTLI=ON -DCARQUET_ENABLE_SSE=OFF
         -DCARQUET_ENABLE_AVX=OFF -DCARQUET_ENABLE_AVX2=OFF -DCARQUET_ENABLE_AVX512=OFF)
     cmake_host_system_information(RESULT cores QUERY NUMBER_OF_LOGICAL_CORES)
     run(${CMAKE_COMMAND} --build ${work}/build --target carquet --parallel ${cores})

@@ -1,0 +1,1 @@
+"""With this file, the folder hides an installed package of its name."""

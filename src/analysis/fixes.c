@@ -121,7 +121,10 @@ static gw_status copy_runs(const gw_fix_reader *reader, const gw_cells *cells, i
     const bool has_points =
         column.form == GW_FORM_POINT &&
         gw_crs_equals(&cells->source->crs, &gw_type_schema(reader->reading->sources->type)->crs);
-    if (!GW_RESERVE_PAGES(own->fixes, own->capacity, own->count + block->rows))
+    /* Room that is not written costs nothing, and growing would copy. */
+    const size_t needed = own->count + block->rows;
+    if (!GW_RESERVE_PAGES(own->fixes, own->capacity,
+                          needed > FIXES_PER_THREAD && needed < LEAST_FIXES ? LEAST_FIXES : needed))
         return gw_fail_memory(err);
     gw_fix *at = own->fixes + own->count;
     for (uint32_t run = 0; run < runs->count; run++) {
@@ -137,7 +140,8 @@ static gw_status copy_runs(const gw_fix_reader *reader, const gw_cells *cells, i
                 if (status != GW_OK) return status;
                 if (isnan(point.x)) continue;
             }
-            at -= at > first && at[-1].time_ms == times[row];
+            __builtin_prefetch(at + FIXES_AHEAD * 4, 1);
+            if (at > first && times[last] == times[row]) at--;
             *at++ = (gw_fix){times[row], point};
             last = row;
         }

@@ -129,8 +129,14 @@ static inline double gw_real_from(gw_form form, int places, int64_t number)
 
 static inline gw_point gw_column_point(const gw_column *column, size_t row)
 {
-    return (gw_point){gw_real_from(GW_FORM_POINT, column->places, column->numbers[row]),
-                      gw_real_from(GW_FORM_POINT, column->places, column->ys[row])};
+    if (column->places == GW_AS_BITS)
+        return (gw_point){gw_real_from(GW_FORM_POINT, GW_AS_BITS, column->numbers[row]),
+                          gw_real_from(GW_FORM_POINT, GW_AS_BITS, column->ys[row])};
+    /* One instruction divides both. */
+    typedef double pair __attribute__((vector_size(2 * sizeof(double))));
+    const pair both = (pair){(double)column->numbers[row], (double)column->ys[row]} /
+                      gw_powers_of_ten[column->places];
+    return (gw_point){both[0], both[1]};
 }
 
 /* Writes the cell at `at`, and returns where it ends. */

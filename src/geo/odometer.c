@@ -23,6 +23,7 @@ static void fit(double first, double middle, double last, double terms[3])
 gw_status gw_odometer_init(gw_odometer *odometer, const gw_crs *crs, gw_error *err)
 {
     gw_point first = scale_at(crs, 0);
+    odometer->longest_unit_m = 1.001 * (crs->geographic ? first.y : crs->metres_per_unit);
     for (int i = 0; crs->geographic && i < GW_BANDS; i++) {
         const gw_point middle = scale_at(crs, i + 0.5), last = scale_at(crs, i + 1);
         fit(first.x, middle.x, last.x, odometer->bands[i].east);
@@ -41,12 +42,13 @@ double gw_odometer_far(const gw_odometer *odometer, gw_point a, gw_point b)
                : gw_surface_between_points(&odometer->surface, a, b);
 }
 
-/* It gives -1 for the steps that are long, or in another band than the first point. */
-GW_VECTORISED static void measure_flat(const gw_odometer *odometer, const double *xs,
-                                       const double *ys, size_t count, double *restrict metres)
+/* It gives -1 for the steps that are long, or in another band than the first, and counts them. */
+GW_VECTORISED static size_t measure_flat(const gw_odometer *odometer, const double *xs,
+                                         const double *ys, size_t count, double *restrict metres)
 {
     const gw_crs *crs = &odometer->surface.crs;
-    const int number = gw_band_number(gw_band_place(*ys));
+    const int number = gw_band_number(gw_band_place((ys[0] + ys[1]) / 2));
+    size_t left = 0;
     const gw_band band = crs->geographic
                              ? odometer->bands[number]
                              : (gw_band){{crs->metres_per_unit}, {crs->metres_per_unit}};
@@ -60,15 +62,19 @@ GW_VECTORISED static void measure_flat(const gw_odometer *odometer, const double
         const bool fits =
             (part >= least_part) & (part < most_part) & (fabs(dx) + fabs(dy) <= most_step);
         metres[i] = fits ? length : -1;
+        left += !fits;
     }
+    return left;
 }
 
 void gw_odometer_along(const gw_odometer *odometer, const double *xs, const double *ys,
                        size_t count, double *restrict metres)
 {
-    measure_flat(odometer, xs, ys, count, metres);
-    for (size_t i = 0; i < count; i++)
-        if (metres[i] < 0)
-            metres[i] = gw_odometer_between(odometer, (gw_point){xs[i], ys[i]},
-                                            (gw_point){xs[i + 1], ys[i + 1]});
+    for (size_t i = 0, left = count ? measure_flat(odometer, xs, ys, count, metres) : 0; left;
+         i++) {
+        if (metres[i] >= 0) continue;
+        metres[i] = gw_odometer_between(odometer, (gw_point){xs[i], ys[i]},
+                                        (gw_point){xs[i + 1], ys[i + 1]});
+        left--;
+    }
 }

@@ -14,6 +14,7 @@ typedef struct {
 
 typedef struct {
     gw_surface surface;
+    double longest_unit_m; /* No unit of x or y is longer anywhere. */
     gw_band bands[GW_BANDS];
 } gw_odometer;
 
@@ -62,7 +63,16 @@ static inline double gw_odometer_between(const gw_odometer *odometer, gw_point a
     return gw_flat_length(dx, dy, gw_odometer_scale(odometer, (a.y + b.y) / 2));
 }
 
-/* The same, to the last bit, for `count` steps along one point more. It takes several at a time. */
+/* Most points that are well within the distance need no measuring. */
+static inline bool gw_odometer_is_within(const gw_odometer *odometer, gw_point a, gw_point b,
+                                         double metres)
+{
+    return (fabs(b.x - a.x) + fabs(b.y - a.y)) * odometer->longest_unit_m < metres ||
+           gw_odometer_between(odometer, a, b) <= metres;
+}
+
+/* As gw_odometer_between, to the last bit, for `count` steps along one point more. It takes several
+ * at a time. */
 void gw_odometer_along(const gw_odometer *odometer, const double *xs, const double *ys,
                        size_t count, double *restrict metres);
 

@@ -50,6 +50,14 @@ int64_t gw_tracker_silent_from(const gw_tracker *tracker, const gw_leg_rules *ru
     return gw_tracker_time(tracker) + gw_cadence_limit(&cadence, rules->max_gap_ms) + 1;
 }
 
+/* The earlier of that time and the one at which it falls silent. */
+static int64_t unless_silent(const gw_tracker *tracker, const gw_leg_rules *rules, int64_t time_ms)
+{
+    if (time_ms <= gw_tracker_time(tracker) + gw_least_gap(rules->max_gap_ms)) return time_ms;
+    const int64_t silent_ms = gw_tracker_silent_from(tracker, rules);
+    return silent_ms < time_ms ? silent_ms : time_ms;
+}
+
 static bool is_spike(const gw_tracker *tracker, const gw_leg_rules *rules, const gw_fix *next)
 {
     const gw_fix *a = &tracker->last, *b = &tracker->suspect, *c = next;
@@ -63,14 +71,20 @@ static bool is_spike(const gw_tracker *tracker, const gw_leg_rules *rules, const
            c->time_ms < gw_tracker_silent_from(tracker, rules);
 }
 
+static gw_leg keep_suspect(gw_tracker *tracker, const gw_leg_rules *rules, int64_t next_ms)
+{
+    const gw_fix *fix = &tracker->suspect;
+    const gw_leg leg = keep(tracker, rules, fix,
+                            gw_odometer_between(rules->odometer, tracker->last.point, fix->point),
+                            unless_silent(tracker, rules, next_ms));
+    tracker->has_suspect = false;
+    return leg;
+}
+
 bool gw_tracker_release(gw_tracker *tracker, const gw_leg_rules *rules, gw_leg *leg)
 {
     if (!tracker->has_suspect) return false;
-    const gw_fix *fix = &tracker->suspect;
-    *leg = keep(tracker, rules, fix,
-                gw_odometer_between(rules->odometer, tracker->last.point, fix->point),
-                gw_tracker_silent_from(tracker, rules));
-    tracker->has_suspect = false;
+    *leg = keep_suspect(tracker, rules, INT64_MAX);
     return true;
 }
 
@@ -82,8 +96,7 @@ static size_t judge_suspect(gw_tracker *tracker, const gw_leg_rules *rules, cons
         tracker->has_suspect = false;
         return 0;
     }
-    gw_tracker_release(tracker, rules, leg);
-    if (leg->known_ms > next->time_ms) leg->known_ms = next->time_ms;
+    *leg = keep_suspect(tracker, rules, next->time_ms);
     return 1;
 }
 

@@ -34,6 +34,22 @@ void gw_anchor_release(lane *work, mover *m, int64_t known_ms)
     decide(work, m, false, known_ms);
 }
 
+/* A leg of twice the radius leaves it from anywhere. So from an anchor at the start of `legs`,
+ * those up to the last long one are no stop, if no time between long ones would do for one. Gives
+ * how many they are. It has no branches, since short halts come at random. */
+static size_t count_under_way(const gw_leg *legs, size_t count, double long_m, int64_t stop_ms)
+{
+    size_t under_way = 0;
+    int64_t since_ms = legs->from.time_ms;
+    for (size_t i = 0; i < count && !legs[i].is_silence; i++) {
+        const int64_t is_long = -(int64_t)(legs[i].metres > long_m);
+        since_ms += is_long & (legs[i].to.time_ms - since_ms);
+        under_way += (size_t)is_long & (i + 1 - under_way);
+        if (legs[i].to.time_ms - since_ms >= stop_ms) break;
+    }
+    return under_way;
+}
+
 void gw_anchor_mark(lane *work, mover *m, gw_leg *legs, size_t count)
 {
     const gw_movement *engine = work->engine;
@@ -49,16 +65,21 @@ void gw_anchor_mark(lane *work, mover *m, gw_leg *legs, size_t count)
             mark(legs + decided, i - decided, false, leg->known_ms);
             decided = i;
         }
-        /* A leg of twice the radius leaves it from anywhere. */
+        const bool is_long = leg->metres > LEAVING_RADII * radius_m;
         const bool leaves =
-            (leg->metres > LEAVING_RADII * radius_m) | is_first(leg) ||
-            gw_odometer_between(&engine->odometer, at.point, leg->to.point) > radius_m;
+            is_long || is_first(leg) ||
+            !gw_odometer_is_within(&engine->odometer, at.point, leg->to.point, radius_m);
         if (leaves) at = leg->to;
         const bool is_stop = leg->to.time_ms - at.time_ms >= stop_ms;
         if (!(leaves | is_stop)) continue;
         if (own->undecided.size) decide(work, m, is_stop, leg->known_ms);
         leg->is_stopped = is_stop;
         mark(legs + decided, i - decided, is_stop, leg->known_ms);
+        /* Only encounters ask when a leg that is under way became known. */
+        if (is_long && i + 1 < count && !engine->meetings) {
+            i += count_under_way(leg + 1, count - i - 1, LEAVING_RADII * radius_m, stop_ms);
+            at = legs[i].to;
+        }
         decided = i + 1;
     }
     own->fix = at;

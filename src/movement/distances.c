@@ -44,11 +44,16 @@ static bool may_add_rows(lane *work, int64_t more)
     return work->failure.status == GW_OK && !work->rows.failed;
 }
 
+static int manner_of(const gw_leg *leg)
+{
+    return leg->is_stopped ? STOPPED : leg->is_silence ? SILENT : MOVING;
+}
+
 static void add_leg(lane *work, mover *m, const gw_leg *leg, int64_t from_ms, int64_t to_ms)
 {
     tally *own = tally_of(m);
     const bool has_buckets = work->engine->options.every_ms;
-    const int manner = leg->is_stopped ? STOPPED : leg->is_silence ? SILENT : MOVING;
+    const int manner = manner_of(leg);
     do {
         if (has_buckets && own->has_begun && from_ms >= own->bucket.end_ms) {
             if (!may_add_rows(work, 1)) return;
@@ -69,22 +74,22 @@ static void add_leg(lane *work, mover *m, const gw_leg *leg, int64_t from_ms, in
     if (to_ms == leg->to.time_ms) own->spikes += leg->spikes;
 }
 
-/* With no branches, since stops come and go at random. */
 static void add_whole_legs(tally *own, const gw_leg *legs, size_t count)
 {
-    tally sums = *own;
-    for (const gw_leg *leg = legs; leg < legs + count; leg++) {
-        const bool is_of[MANNERS] = {[MOVING] = !(leg->is_stopped | leg->is_silence),
-                                     [STOPPED] = leg->is_stopped,
-                                     [SILENT] = leg->is_silence > leg->is_stopped};
-#pragma GCC unroll 3
-        for (int i = 0; i < MANNERS; i++) {
-            sums.metres[i] += leg->metres * is_of[i];
-            sums.time_ms[i] += gw_leg_duration(leg) * is_of[i];
-        }
-        sums.spikes += leg->spikes;
+    for (const gw_leg *leg = legs, *end = legs + count; leg < end;) {
+        const gw_leg *const first = leg;
+        const int manner = manner_of(first);
+        double metres = own->metres[manner];
+        int64_t spikes = 0;
+        do {
+            metres += leg->metres;
+            spikes += leg->spikes;
+        } while (++leg < end && leg->is_stopped == first->is_stopped &&
+                 leg->is_silence == first->is_silence);
+        own->metres[manner] = metres;
+        own->time_ms[manner] += leg[-1].to.time_ms - first->from.time_ms;
+        own->spikes += spikes;
     }
-    *own = sums;
 }
 
 static void take(lane *work, mover *m, const gw_leg *legs, size_t count)

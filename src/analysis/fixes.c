@@ -5,6 +5,7 @@
 #include "base/parallel.h"
 #include "base/task.h"
 #include "geo/transform.h"
+#include "leg/segment.h"
 #include "store/versions.h"
 
 #include <stdlib.h>
@@ -27,18 +28,21 @@ typedef struct {
     int64_t rank;     /* Of two fixes at one time, that of the greater counts. */
     uint32_t count;   /* Until the pieces are linked, `earlier` is the run of the block. */
     uint32_t earlier; /* The feature's piece that was added before, or GW_NO_NUMBER. */
-    uint32_t thread, start;
+    uint32_t start;
+    uint16_t thread;
+    bool starts_segment; /* Then it has one fix. */
 } piece;
 
 typedef struct {
     gw_fix fix;
-    int64_t rank;
+    const piece *from;
 } ranked_fix;
 
 typedef struct {
     _Alignas(128) gw_fix *fixes;
     size_t count, capacity;
-    gw_buffer pieces, ranked, merged;
+    gw_buffer pieces, ranked;
+    gw_buffer gathered; /* The fixes of the feature at hand that have yet to be put. */
 } lane;
 
 typedef struct {
@@ -77,7 +81,7 @@ void gw_fix_reader_free(gw_fix_reader *reader)
         GW_FREE_PAGES(own->fixes, own->capacity);
         gw_buffer_free(&own->pieces);
         gw_buffer_free(&own->ranked);
-        gw_buffer_free(&own->merged);
+        gw_buffer_free(&own->gathered);
     }
     free(reader->movers);
     free(reader->touched.handles);
@@ -109,53 +113,102 @@ static gw_status read_point(const gw_fix_reader *reader, const gw_cells *cells, 
     return status;
 }
 
-static gw_status copy_runs(const gw_fix_reader *reader, const gw_cells *cells, int attribute,
-                           size_t thread, lane *own, gw_error *err)
+/* A block whose fixes are being copied. */
+typedef struct {
+    const gw_fix_reader *reader;
+    const gw_cells *cells;
+    int attribute;
+    bool has_points; /* In the CRS of the results. */
+    lane *own;
+} copying;
+
+/* Completes `made` with the chosen rows, and adds it if there are any. */
+static gw_status copy_piece(const copying *job, size_t row, size_t end, piece made, gw_error *err)
 {
-    const gw_block *block = cells->block;
-    const gw_runs *runs = &block->context.runs;
+    const gw_block *block = job->cells->block;
     const int64_t *times = gw_block_numbers(block, GW_COLUMN_TIME);
-    const gw_column column = *gw_cells_column(cells, attribute); /* A copy stays in registers. */
+    /* Copies stay in registers. */
+    const gw_column column = *gw_cells_column(job->cells, job->attribute);
     const uint8_t *chosen = block->chosen;
-    const bool has_own_time = cells->source->time_index >= 0;
-    const bool has_points =
-        column.form == GW_FORM_POINT &&
-        gw_crs_equals(&cells->source->crs, &gw_type_schema(reader->reading->sources->type)->crs);
+    const bool has_points = job->has_points;
+    lane *own = job->own;
+    gw_fix *const first = own->fixes + own->count, *at = first;
+    size_t last = 0;
+    for (int64_t last_ms = INT64_MIN; row < end; row++) {
+        if (!chosen[row]) continue;
+        if (times[row] == last_ms) at--;
+        __builtin_prefetch(at + 4 * FIXES_AHEAD, 1);
+        if (has_points && gw_column_has_number(&column, row)) {
+            at->point = gw_column_point(&column, row);
+        } else {
+            gw_point point;
+            const gw_status status =
+                read_point(job->reader, job->cells, job->attribute, row, &point, err);
+            if (status != GW_OK) return status;
+            if (isnan(point.x)) {
+                at += times[row] == last_ms;
+                continue;
+            }
+            at->point = point;
+        }
+        at++->time_ms = last_ms = times[last = row];
+    }
+    if (at == first) return GW_OK;
+    made.first_ms = first->time_ms;
+    made.rank =
+        job->cells->source->time_index >= 0 ? first->time_ms : gw_block_place(block, last).offset;
+    made.count = (uint32_t)(at - first);
+    made.start = (uint32_t)own->count;
+    own->count += made.count;
+    gw_buffer_add(&own->pieces, &made, sizeof made);
+    return GW_OK;
+}
+
+/* Copies the run up to its last start of a segment, and sets `row` to the rest. */
+static gw_status copy_segments(const copying *job, int mark, size_t *row, size_t end, piece made,
+                               gw_error *err)
+{
+    piece start = made;
+    start.starts_segment = true;
+    gw_status status = GW_OK;
+    for (size_t at = *row; status == GW_OK && at < end; at++) {
+        gw_value value = {0};
+        if (job->cells->block->chosen[at])
+            status = gw_cells_value(job->cells, mark, at, &value, err);
+        if (status != GW_OK || !gw_is_segment_mark(value)) continue;
+        status = copy_piece(job, *row, at, made, err);
+        if (status == GW_OK) status = copy_piece(job, at, *row = at + 1, start, err);
+    }
+    return status;
+}
+
+static gw_status copy_runs(gw_fix_reader *reader, const gw_cells *cells, size_t thread,
+                           gw_error *err)
+{
+    const gw_schema *schema = gw_type_schema(reader->source->type);
+    const int mark = gw_segment_attribute(schema);
+    const gw_runs *runs = &cells->block->context.runs;
+    lane *own = &reader->lanes[thread];
     /* Room that is not written costs nothing, and growing would copy. */
-    const size_t needed = own->count + block->rows;
+    const size_t needed = own->count + cells->block->rows;
     if (!GW_RESERVE_PAGES(own->fixes, own->capacity,
                           needed > FIXES_PER_THREAD && needed < LEAST_FIXES ? LEAST_FIXES : needed))
         return gw_fail_memory(err);
-    gw_fix *at = own->fixes + own->count;
-    for (uint32_t run = 0; run < runs->count; run++) {
-        const gw_fix *const first = at;
-        size_t last = 0;
-        for (size_t row = runs->starts[run], end = runs->starts[run + 1]; row < end; row++) {
-            if (!chosen[row]) continue;
-            gw_point point;
-            if (has_points && gw_column_has_number(&column, row)) {
-                point = gw_column_point(&column, row);
-            } else {
-                const gw_status status = read_point(reader, cells, attribute, row, &point, err);
-                if (status != GW_OK) return status;
-                if (isnan(point.x)) continue;
-            }
-            __builtin_prefetch(at + FIXES_AHEAD * 4, 1);
-            if (at > first && times[last] == times[row]) at--;
-            *at++ = (gw_fix){times[row], point};
-            last = row;
-        }
-        if (at == first) continue;
-        const piece made = {first->time_ms,
-                            has_own_time ? first->time_ms : gw_block_place(block, last).offset,
-                            (uint32_t)(at - first),
-                            run,
-                            (uint32_t)thread,
-                            (uint32_t)(first - own->fixes)};
-        gw_buffer_add(&own->pieces, &made, sizeof made);
+    gw_status status = gw_cells_read(cells, schema->geometry_index, err);
+    if (status == GW_OK && mark >= 0) status = gw_cells_read(cells, mark, err);
+    if (status != GW_OK) return status;
+    const copying job = {reader, cells, schema->geometry_index,
+                         gw_cells_column(cells, schema->geometry_index)->form == GW_FORM_POINT &&
+                             gw_crs_equals(&cells->source->crs,
+                                           &gw_type_schema(reader->reading->sources->type)->crs),
+                         own};
+    for (uint32_t run = 0; status == GW_OK && run < runs->count; run++) {
+        const piece made = {.earlier = run, .thread = (uint16_t)thread};
+        size_t row = runs->starts[run];
+        if (mark >= 0) status = copy_segments(&job, mark, &row, runs->starts[run + 1], made, err);
+        if (status == GW_OK) status = copy_piece(&job, row, runs->starts[run + 1], made, err);
     }
-    own->count = (size_t)(at - own->fixes);
-    return gw_buffer_status(&own->pieces, err);
+    return status == GW_OK ? gw_buffer_status(&own->pieces, err) : status;
 }
 
 /* False if memory has run out. */
@@ -218,7 +271,6 @@ static gw_status take_block(const gw_cells *cells, size_t thread, void *ctx, gw_
     gw_fix_reader *reader = ctx;
     lane *own = &reader->lanes[thread];
     gw_block *block = cells->block;
-    const int attribute = gw_type_schema(reader->source->type)->geometry_index;
     gw_status status = gw_block_read(block, GW_COLUMN_IDS, err);
     own->pieces.size = 0;
     if (reader->reading->seen) {
@@ -231,8 +283,7 @@ static gw_status take_block(const gw_cells *cells, size_t thread, void *ctx, gw_
     const size_t had = own->count;
     if (status == GW_OK) status = gw_block_read(block, GW_COLUMN_TIME, err);
     if (status == GW_OK && cells->source->time_index < 0) status = gw_block_read_places(block, err);
-    if (status == GW_OK) status = gw_cells_read(cells, attribute, err);
-    if (status == GW_OK) status = copy_runs(reader, cells, attribute, thread, own, err);
+    if (status == GW_OK) status = copy_runs(reader, cells, thread, err);
     return status == GW_OK ? link_pieces(reader, block, own, own->count - had, err) : status;
 }
 
@@ -245,8 +296,9 @@ static int by_first_time(const void *left, const void *right)
 static int by_time_and_rank(const void *left, const void *right)
 {
     const ranked_fix *a = left, *b = right;
-    return a->fix.time_ms != b->fix.time_ms ? (a->fix.time_ms > b->fix.time_ms ? 1 : -1)
-                                            : (a->rank > b->rank) - (a->rank < b->rank);
+    return a->fix.time_ms != b->fix.time_ms
+               ? (a->fix.time_ms > b->fix.time_ms ? 1 : -1)
+               : (a->from->rank > b->from->rank) - (a->from->rank < b->from->rank);
 }
 
 static const gw_fix *fixes_of(const gw_fix_reader *reader, const piece *part)
@@ -254,20 +306,49 @@ static const gw_fix *fixes_of(const gw_fix_reader *reader, const piece *part)
     return reader->lanes[part->thread].fixes + part->start;
 }
 
-/* For pieces whose times overlap. */
-static void merge(const gw_fix_reader *reader, lane *own, const piece *pieces, size_t count)
+static void put_gathered(gw_fix_reader *reader, size_t thread, uint32_t number)
 {
-    own->ranked.size = own->merged.size = 0;
+    gw_buffer *gathered = &reader->lanes[thread].gathered;
+    gw_movement *engine = reader->reading->engine;
+    const gw_fix *fixes = (const gw_fix *)gathered->data;
+    size_t left = gathered->size / sizeof *fixes;
+    for (const int64_t newest_ms = gw_movement_time(engine, number);
+         left > 0 && fixes->time_ms <= newest_ms; left--)
+        fixes++;
+    gw_movement_put(engine, thread, number, fixes, left);
+    gathered->size = 0;
+}
+
+/* The engine is quickest with many fixes at once. */
+static void gather(gw_fix_reader *reader, size_t thread, uint32_t number, const piece *from,
+                   const gw_fix *fixes, size_t count)
+{
+    gw_movement *engine = reader->reading->engine;
+    if (!from->starts_segment) {
+        gw_buffer_add(&reader->lanes[thread].gathered, fixes, count * sizeof *fixes);
+        return;
+    }
+    put_gathered(reader, thread, number);
+    if (fixes->time_ms > gw_movement_time(engine, number))
+        gw_movement_start_segment(engine, thread, number, fixes);
+}
+
+/* For pieces whose times overlap. */
+static void merge(gw_fix_reader *reader, size_t thread, uint32_t number, const piece *pieces,
+                  size_t count)
+{
+    gw_buffer *ranked = &reader->lanes[thread].ranked;
+    ranked->size = 0;
     for (const piece *part = pieces; part < pieces + count; part++)
         for (size_t i = 0; i < part->count; i++)
-            gw_buffer_add(&own->ranked, &(ranked_fix){fixes_of(reader, part)[i], part->rank},
+            gw_buffer_add(ranked, &(ranked_fix){fixes_of(reader, part)[i], part},
                           sizeof(ranked_fix));
-    ranked_fix *all = (ranked_fix *)own->ranked.data;
-    const size_t total = own->ranked.size / sizeof *all;
+    ranked_fix *all = (ranked_fix *)ranked->data;
+    const size_t total = ranked->size / sizeof *all;
     if (total > 1) qsort(all, total, sizeof *all, by_time_and_rank);
     for (size_t i = 0; i < total; i++)
         if (i + 1 == total || all[i + 1].fix.time_ms != all[i].fix.time_ms)
-            gw_buffer_add(&own->merged, &all[i].fix, sizeof(gw_fix));
+            gather(reader, thread, number, all[i].from, &all[i].fix, 1);
 }
 
 static void sort_pieces(piece *pieces, size_t count)
@@ -286,24 +367,14 @@ static void sort_pieces(piece *pieces, size_t count)
 static void put_mover(gw_fix_reader *reader, size_t thread, uint32_t number, piece *pieces,
                       size_t count)
 {
-    lane *own = &reader->lanes[thread];
     sort_pieces(pieces, count);
-    own->merged.size = 0;
-    int64_t last_ms = INT64_MIN;
     bool overlap = false;
-    for (const piece *part = pieces; part < pieces + count; part++) {
-        overlap |= part->first_ms <= last_ms;
-        last_ms = fixes_of(reader, part)[part->count - 1].time_ms;
-        gw_buffer_add(&own->merged, fixes_of(reader, part), part->count * sizeof(gw_fix));
-    }
-    if (overlap) merge(reader, own, pieces, count);
-    gw_movement *engine = reader->reading->engine;
-    const gw_fix *fixes = (const gw_fix *)own->merged.data;
-    size_t left = own->merged.size / sizeof *fixes;
-    for (const int64_t newest_ms = gw_movement_time(engine, number);
-         left > 0 && fixes->time_ms <= newest_ms; left--)
-        fixes++;
-    gw_movement_put(engine, thread, number, fixes, left);
+    for (const piece *part = pieces; part + 1 < pieces + count; part++)
+        overlap |= part[1].first_ms <= fixes_of(reader, part)[part->count - 1].time_ms;
+    if (overlap) merge(reader, thread, number, pieces, count);
+    for (const piece *part = pieces; !overlap && part < pieces + count; part++)
+        gather(reader, thread, number, part, fixes_of(reader, part), part->count);
+    put_gathered(reader, thread, number);
 }
 
 /* A few features at a time, so that their memory is on its way while the first are worked on. */
@@ -355,7 +426,7 @@ static gw_status put_part(gw_fix_reader *reader, int64_t until_ms, gw_error *err
         gw_movement_may_spread(engine) ? gw_threads_for(reader->fixes, FIXES_PER_THREAD) : 1,
         put_movers, reader);
     for (const lane *own = reader->lanes; own < reader->lanes + GW_MOST_THREADS; own++)
-        if (own->pieces.failed || own->ranked.failed || own->merged.failed)
+        if (own->pieces.failed || own->ranked.failed || own->gathered.failed)
             return gw_fail_memory(err);
     for (uint32_t i = 0; i < reader->mover_count; i++)
         if (reader->movers[i].is_wanted) gw_movement_pass(engine, i, until_ms);

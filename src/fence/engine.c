@@ -72,7 +72,8 @@ void gw_fence_engine_free(gw_fence_engine *engine)
 
 gw_fence_engine_counts gw_fence_engine_count(const gw_fence_engine *engine)
 {
-    return (gw_fence_engine_counts){engine->late, engine->index.ids.count, engine->index.filters};
+    return (gw_fence_engine_counts){engine->late, engine->index.ids.count,
+                                    engine->index.filters > 0 || engine->segment_attribute >= 0};
 }
 
 static bool is_out_of_step(const gw_fence_engine *engine)
@@ -324,6 +325,7 @@ gw_status gw_fence_engine_set_schema(gw_fence_engine *engine, const gw_schema *f
     const int64_t expiry_ms = engine->options.immediate ? 0 : features->expiry_ms;
     const bool expiry_changes = expiry_ms != engine->expiry_ms;
     engine->schema = features;
+    engine->segment_attribute = gw_segment_attribute(features);
     gw_fence_index_test(&engine->index, features);
     engine->expiry_ms = expiry_ms;
     for (uint32_t i = 0; expiry_changes && i < engine->mover_count; i++) {
@@ -374,7 +376,7 @@ static gw_status take_fix(gw_fence_engine *engine, mover *m, const departure *be
     }
 
     journey way;
-    way.is_silence = ends_silence;
+    way.is_silence = ends_silence || starts_segment(engine, m);
     gw_journey_plot(engine, before, m, &way);
     const occasion now = {time_ms, time_ms, m->cause, m->position, GW_FENCE_MOVED};
     return judge(engine, m, &way, &now, err);

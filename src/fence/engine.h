@@ -58,7 +58,7 @@ gw_status gw_fence_engine_put(gw_fence_engine *engine, const gw_feature *feature
 
 /* Takes a backlog feature by feature, which keeps what each needs in the cache. The events wait for
  * gw_fence_engine_end_tracks, which must be the next other call; it puts them in order, with those
- * that are due by `until_ms`. Not for proximity, filters, carried attributes, or an engine that is
+ * that are due by `until_ms`. Not for proximity, an engine that needs or carries attributes, or one that is
  * saved. */
 gw_status gw_fence_engine_put_track(gw_fence_engine *engine, gw_text id, const gw_cursor_fix *fixes,
                                     size_t count, bool is_last, gw_error *err);
@@ -125,7 +125,8 @@ int gw_fence_engine_partition(const gw_fence_engine *engine);
 uint64_t gw_fence_engine_id_hash(const gw_fence_engine *engine);
 
 typedef struct {
-    uint64_t late, fences, filters;
+    uint64_t late, fences;
+    bool needs_attributes; /* For the filter of a fence, or for the starts of segments. */
 } gw_fence_engine_counts;
 
 gw_fence_engine_counts gw_fence_engine_count(const gw_fence_engine *engine);

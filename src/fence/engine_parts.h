@@ -13,6 +13,7 @@
 #include "fence/index.h"
 #include "leg/cadence.h"
 #include "leg/leg.h"
+#include "leg/segment.h"
 
 /* These numbers are stored. A tripwire's visit is always CROSSING. */
 typedef enum { ENTERING, INSIDE, LEAVING, CROSSING } visit_phase;
@@ -100,6 +101,7 @@ struct gw_fence_engine {
     gw_fence_index index;
     gw_fence_engine_options options;
     const gw_schema *schema;
+    int segment_attribute;
     int64_t expiry_ms;
     bool is_paused, is_resuming, has_renamed, takes_tracks, times_silences;
     uint64_t salt, stamp, late;
@@ -152,6 +154,13 @@ static inline gw_feature feature_of_mover(const gw_fence_engine *engine, const m
                         .packed = (const uint8_t *)m->id + m->id_size + 1,
                         .time_ms = m->placed_ms,
                         .log_time_ms = m->time_ms + m->lag_ms};
+}
+
+static inline bool starts_segment(const gw_fence_engine *engine, const mover *m)
+{
+    if (engine->segment_attribute < 0 || m->packed_size == 0) return false;
+    const gw_feature feature = feature_of_mover(engine, m);
+    return gw_starts_segment(&feature, engine->segment_attribute);
 }
 
 /* For saved state. */

@@ -137,7 +137,10 @@ gw_status gw_proximity_put(gw_fence_engine *engine, const mover *m, gw_error *er
     const gw_fix fix = {m->placed_ms, m->position};
     const bool moves = fix.time_ms > gw_tracker_time(&n->tracker);
     gw_leg legs[2];
-    const size_t count = moves ? gw_tracker_put(&n->tracker, &near->rules, &fix, 1, legs) : 0;
+    const size_t count = !moves ? 0
+                         : starts_segment(engine, m)
+                             ? gw_tracker_start_segment(&n->tracker, &near->rules, &fix, legs)
+                             : gw_tracker_put(&n->tracker, &near->rules, &fix, 1, legs);
     n->is_overdue &= !moves;
     const size_t at = near->packed.size, size = engine->options.carried_count ? m->packed_size : 0;
     if (size) gw_buffer_add(&near->packed, feature_of_mover(engine, m).packed, size);

@@ -121,6 +121,19 @@ static size_t put_one(gw_tracker *tracker, const gw_leg_rules *rules, const gw_f
     return count + 1;
 }
 
+size_t gw_tracker_start_segment(gw_tracker *tracker, const gw_leg_rules *rules, const gw_fix *fix,
+                                gw_leg *legs)
+{
+    if (!tracker->has_fix) return put_one(tracker, rules, fix, legs);
+    size_t count = 0;
+    if (tracker->has_suspect) legs[count++] = keep_suspect(tracker, rules, fix->time_ms);
+    legs[count] =
+        keep(tracker, rules, fix,
+             gw_odometer_between(rules->odometer, tracker->last.point, fix->point), fix->time_ms);
+    legs[count].is_silence = true;
+    return count + 1;
+}
+
 /* The legs between fixes as they are, and which of them are plainly neither a silence nor a leap.
  * Working that out with no branches is what makes a long track quick. */
 typedef struct {

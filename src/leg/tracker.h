@@ -36,6 +36,10 @@ static inline int64_t gw_tracker_time(const gw_tracker *tracker)
 size_t gw_tracker_put(gw_tracker *tracker, const gw_leg_rules *rules, const gw_fix *fixes,
                       size_t count, gw_leg *legs);
 
+/* The same for the first fix of a segment (leg/segment.h). It is never a spike. */
+size_t gw_tracker_start_segment(gw_tracker *tracker, const gw_leg_rules *rules, const gw_fix *fix,
+                                gw_leg *legs);
+
 /* The first time at which the feature counts as silent, unless a fix comes earlier. */
 int64_t gw_tracker_silent_from(const gw_tracker *tracker, const gw_leg_rules *rules);
 

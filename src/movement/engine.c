@@ -239,19 +239,31 @@ static void take_legs(lane *work, mover *m, gw_leg *legs, size_t count)
         gw_analyse(work, m, legs, count);
 }
 
+static void hear(lane *work, mover *m, const gw_fix *fix)
+{
+    work->left_out.late +=
+        m->was_hurried && fix->time_ms < gw_movement_silent_from(work->engine, m->number);
+    m->was_hurried = m->is_silent = false;
+}
+
+void gw_movement_start_segment(gw_movement *engine, size_t lane_index, uint32_t number,
+                               const gw_fix *fix)
+{
+    mover *m = engine->movers[number];
+    hear(&engine->lanes[lane_index], m, fix);
+    gw_leg legs[2];
+    take_legs(&engine->lanes[lane_index], m, legs,
+              gw_tracker_start_segment(&m->tracker, &engine->rules, fix, legs));
+}
+
 void gw_movement_put(gw_movement *engine, size_t lane_index, uint32_t number, const gw_fix *fixes,
                      size_t count)
 {
     mover *m = engine->movers[number];
-    if (m->was_hurried && count > 0) {
-        engine->lanes[lane_index].left_out.late +=
-            fixes->time_ms < gw_movement_silent_from(engine, number);
-        m->was_hurried = false;
-    }
+    if (count > 0) hear(&engine->lanes[lane_index], m, fixes);
     gw_leg legs[LEGS_AT_ONCE + 1];
     for (size_t done = 0; done < count; done += LEGS_AT_ONCE) {
         const size_t some = count - done < LEGS_AT_ONCE ? count - done : LEGS_AT_ONCE;
-        m->is_silent = false;
         take_legs(&engine->lanes[lane_index], m, legs,
                   gw_tracker_put(&m->tracker, &engine->rules, fixes + done, some, legs));
     }

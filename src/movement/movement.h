@@ -89,6 +89,10 @@ bool gw_movement_may_spread(const gw_movement *engine);
 void gw_movement_put(gw_movement *engine, size_t lane, uint32_t number, const gw_fix *fixes,
                      size_t count);
 
+/* The same for the first fix of a segment (leg/segment.h). */
+void gw_movement_start_segment(gw_movement *engine, size_t lane, uint32_t number,
+                               const gw_fix *fix);
+
 /* Only so that its next fixes go faster. */
 void gw_movement_expect(const gw_movement *engine, uint32_t number);
 

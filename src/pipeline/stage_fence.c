@@ -249,7 +249,7 @@ static gw_status take_updates(const gw_cursor_update *updates, size_t count, voi
     self->report->counts.fences = held.fences;
     /* Tracks lack the attributes that a filter needs, now or in a fence that is yet to come. */
     const bool needs_only_points =
-        self->ordering.order.ends && self->fences && !held.filters && !self->carry;
+        self->ordering.order.ends && self->fences && !held.needs_attributes && !self->carry;
     self->ordering.take_track = needs_only_points ? take_track : NULL;
     return status;
 }

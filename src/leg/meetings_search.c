@@ -15,6 +15,9 @@ enum {
     MOST_FOUND = 32 << 10, /* A slice with more is searched again, and hands them on at once. */
     LEGS_PER_FIRST_SLICE = 4,
     FEATURES_FOR_THREADS = 64,
+    FEATURES_AHEAD = 8, /* Their legs are on their way from memory. */
+    LEGS_AHEAD = 10,
+    CELL_M = 256,
     FEW_PAIRS = 1, /* For each box. The slices are kept between these two. */
     MANY_PAIRS = 4
 };
@@ -28,6 +31,7 @@ typedef struct {
     const waypoint *first; /* The end of its first leg there. */
     gw_box box;            /* Its east may lie past 180. */
     gw_point reach;        /* The distance, in units of x and y. */
+    int roles;
     bool seeks;
 } presence;
 
@@ -46,12 +50,13 @@ typedef struct {
     gw_rtree_item *items;
     size_t item_capacity;
     gw_handles near;
+    uint32_t *reached; /* By handle: the leg at which this lane's last slice ended. */
 } lane;
 
 /* Legs of a feature that follow each other with no silence. */
 typedef struct {
     int64_t first_ms, last_ms;
-    uint32_t handle;
+    uint32_t handle, cell;
 } spell;
 
 /* In order of their starts. */
@@ -64,7 +69,8 @@ typedef struct {
     gw_meetings *meetings;
     spells all, news; /* The latter has only the new legs. */
     gw_buffer active; /* The spells that reach into the slices at hand, */
-    gw_handles kept;  /* and their features. */
+    uint64_t *kept;   /* and their features: a cell, and then the handle. */
+    size_t kept_count, kept_capacity;
     lane lanes[GW_MOST_THREADS];
     slice slices[GW_MOST_THREADS * SLICES_PER_LANE];
     size_t slice_count;
@@ -91,14 +97,19 @@ static gw_point reach_around(const gw_meetings *meetings, const gw_box *box)
 
 /* False if it has no leg there. */
 static bool find_presence(const gw_meetings *meetings, const trail *own, const slice *part,
-                          presence *found)
+                          uint32_t *reached, presence *found)
 {
     const gw_crs *crs = &meetings->odometer->surface.crs;
-    const size_t after = trail_after(own, part->from_ms - 1);
-    const waypoint *end = own->points + own->count, *first = own->points + (after ? after : 1);
-    *found = (presence){own, first, GW_NO_BOUNDS, .seeks = false};
+    const waypoint *end = own->points + own->count,
+                   *first = own->points + (*reached ? *reached : 1);
+    while (first > own->points + 1 && first[-1].fix.time_ms >= part->from_ms)
+        first--;
+    while (first < end && first->fix.time_ms < part->from_ms)
+        first++;
+    *found = (presence){own, first, GW_NO_BOUNDS, .roles = own->roles};
     double x = NAN;
     for (const waypoint *leg = first; leg < end && leg[-1].fix.time_ms < part->to_ms; leg++) {
+        *reached = (uint32_t)(leg - own->points);
         if (leg->is_silence) continue;
         found->seeks |= leg->fix.time_ms > own->searched_ms;
         for (int side = leg == first || leg[-1].is_silence ? 0 : 1; side < 2; side++) {
@@ -208,7 +219,7 @@ static bool seek(const gw_meetings *meetings, lane *work, const gw_rtree *tree, 
         const presence *other = &work->all[near->handles[i] / 2];
         if ((other <= one && other->seeks) ||
             (may_repeat && i > 0 && near->handles[i] / 2 == near->handles[i - 1] / 2) ||
-            !are_a_pair(one->trail->roles, other->trail->roles))
+            !are_a_pair(one->roles, other->roles))
             continue;
         part->pairs++;
         const bool is_lesser = one->trail < other->trail;
@@ -217,16 +228,37 @@ static bool seek(const gw_meetings *meetings, lane *work, const gw_rtree *tree, 
     return true;
 }
 
+static void expect_legs(const waypoint *first)
+{
+    for (size_t i = 0; i < LEGS_AHEAD; i++)
+        __builtin_prefetch((const char *)first + i * sizeof *first);
+}
+
+static void expect_feature(const search *job, const lane *work, size_t index)
+{
+    if (index + 2 * FEATURES_AHEAD >= job->kept_count) return;
+    const trail *trails = job->meetings->trails;
+    const uint32_t next = (uint32_t)job->kept[index + FEATURES_AHEAD],
+                   later = (uint32_t)job->kept[index + 2 * FEATURES_AHEAD];
+    __builtin_prefetch(&trails[later]);
+    __builtin_prefetch(&work->reached[later]);
+    expect_legs(trails[next].points + work->reached[next]);
+}
+
 static bool search_slice(const search *job, lane *work, slice *part)
 {
     const gw_meetings *meetings = job->meetings;
-    if (!GW_RESERVE(work->all, work->capacity, job->kept.count) ||
-        !GW_RESERVE(work->items, work->item_capacity, 2 * job->kept.count))
+    if (!work->reached) work->reached = calloc(meetings->count, sizeof *work->reached);
+    if (!work->reached || !GW_RESERVE(work->all, work->capacity, job->kept_count) ||
+        !GW_RESERVE(work->items, work->item_capacity, 2 * job->kept_count))
         return false;
     size_t count = 0, items = 0;
-    for (size_t i = 0; i < job->kept.count; i++) {
+    for (size_t i = 0; i < job->kept_count; i++) {
         presence *found = &work->all[count];
-        if (!find_presence(meetings, &meetings->trails[job->kept.handles[i]], part, found))
+        const uint32_t handle = (uint32_t)job->kept[i];
+        expect_feature(job, work, i);
+        if (!find_presence(meetings, &meetings->trails[handle], part, &work->reached[handle],
+                           found))
             continue;
         gw_box halves[2];
         for (size_t half = wrap(&meetings->odometer->surface.crs, found->box, halves); half-- > 0;)
@@ -238,6 +270,7 @@ static bool search_slice(const search *job, lane *work, slice *part)
     gw_rtree *tree = gw_rtree_build(work->items, items);
     bool is_done = tree != NULL;
     for (size_t i = 0; is_done && part->failure.status == GW_OK && i < count; i++) {
+        if (i + FEATURES_AHEAD < count) expect_legs(work->all[i + FEATURES_AHEAD].first - 1);
         if (work->all[i].seeks)
             is_done = seek(meetings, work, tree, items > count, &work->all[i], part);
         if (part->take && part->failure.status == GW_OK)
@@ -261,17 +294,31 @@ static int by_start(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
+/* In Z order. Features are searched in this order, so that neighbours' legs are still in the cache.
+ */
+static uint32_t cell_of(const gw_odometer *odometer, gw_point point)
+{
+    const double cells = odometer->longest_unit_m / CELL_M;
+    const uint32_t x = (uint32_t)llrint(point.x * cells), y = (uint32_t)llrint(point.y * cells);
+    uint32_t cell = 0;
+    for (unsigned bit = 0; bit < 16; bit++)
+        cell |= (x >> bit & 1) << 2 * bit | (y >> bit & 1) << (2 * bit + 1);
+    return cell;
+}
+
 /* Adds the spells from that leg on. Gives how many legs they have. */
-static size_t add_spells(spells *list, const trail *own, uint32_t handle, size_t leg,
+static size_t add_spells(spells *list, const gw_meetings *meetings, uint32_t handle, size_t leg,
                          double *total_ms)
 {
+    const trail *own = &meetings->trails[handle];
     size_t legs = 0;
     for (size_t first; leg < own->count; leg++) {
         for (first = leg; leg < own->count && !own->points[leg].is_silence;)
             leg++;
         if (leg == first) continue;
         const spell made = {own->points[first - 1].fix.time_ms, own->points[leg - 1].fix.time_ms,
-                            handle};
+                            handle,
+                            cell_of(meetings->odometer, own->points[(first + leg) / 2].fix.point)};
         gw_buffer_add(&list->all, &made, sizeof made);
         *total_ms += (double)(made.last_ms - made.first_ms);
         legs += leg - first;
@@ -293,8 +340,9 @@ static bool survey(search *job, size_t *legs, int64_t *usual_ms)
     for (uint32_t i = 0; i < job->meetings->count; i++) {
         const trail *own = &job->meetings->trails[i];
         if (own->count < 2) continue;
-        add_spells(&job->all, own, i, 0, &(double){0});
-        *legs += add_spells(&job->news, own, i, trail_after(own, own->searched_ms), &total_ms);
+        add_spells(&job->all, job->meetings, i, 0, &(double){0});
+        *legs +=
+            add_spells(&job->news, job->meetings, i, trail_after(own, own->searched_ms), &total_ms);
     }
     *usual_ms = *legs ? 1 + (int64_t)(total_ms / (double)*legs) : 1;
     return sort_spells(&job->all) && sort_spells(&job->news);
@@ -327,16 +375,16 @@ static bool find_kept(search *job)
     for (size_t i = 0; i < job->active.size / sizeof *active; i++)
         if (active[i].last_ms >= from_ms) active[count++] = active[i];
     job->active.size = count * sizeof *active;
-    gw_handles *kept = &job->kept;
-    if (job->active.failed || !GW_RESERVE(kept->handles, kept->capacity, count)) return false;
+    if (job->active.failed || !GW_RESERVE(job->kept, job->kept_capacity, count)) return false;
     job->meetings->stamp++;
-    kept->count = 0;
+    job->kept_count = 0;
     for (size_t i = 0; i < count; i++) {
         trail *own = &job->meetings->trails[active[i].handle];
-        if (own->stamp != job->meetings->stamp) kept->handles[kept->count++] = active[i].handle;
+        if (own->stamp != job->meetings->stamp)
+            job->kept[job->kept_count++] = (uint64_t)active[i].cell << 32 | active[i].handle;
         own->stamp = job->meetings->stamp;
     }
-    return true;
+    return gw_sort_numbers(job->kept, job->kept_count, 32);
 }
 
 /* A longer slice has fewer boxes to build, and more pairs to compare. */
@@ -391,7 +439,7 @@ static gw_status search_all(search *job, gw_meeting_fn *take, void *ctx, gw_erro
         }
         job->next = 0;
         if (!find_kept(job)) return gw_fail_memory(err);
-        gw_run_in_parallel(job->kept.count < FEATURES_FOR_THREADS ? 1 : threads, run_lane, job);
+        gw_run_in_parallel(job->kept_count < FEATURES_FOR_THREADS ? 1 : threads, run_lane, job);
         adapt(job, usual_ms);
         status = hand_on(job, take, ctx, err);
     }
@@ -409,11 +457,12 @@ gw_status gw_meetings_find(gw_meetings *meetings, gw_meeting_fn *take, void *ctx
     for (size_t i = 0; i < GW_MOST_THREADS; i++) {
         free(job.lanes[i].all);
         free(job.lanes[i].items);
+        free(job.lanes[i].reached);
         free(job.lanes[i].near.handles);
     }
     gw_buffer_free(&job.all.all);
     gw_buffer_free(&job.news.all);
     gw_buffer_free(&job.active);
-    free(job.kept.handles);
+    free(job.kept);
     return status;
 }

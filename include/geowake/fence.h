@@ -89,7 +89,7 @@ typedef struct { /* NOLINT(*.Padding): new fields go at the end. */
 
     /** A run that follows saves its place under this name, and goes on from there when it is next
      *  opened, whatever `from_ms` is. With `into` the place is in the log, and runs on other
-     *  machines stand by. NULL: it saves nothing. */
+     *  machines stand by. NULL: see `saves`. */
     const char *name;
     bool fresh; /**< Ignores what was saved. */
 
@@ -109,6 +109,9 @@ typedef struct { /* NOLINT(*.Padding): new fields go at the end. */
     bool silences; /**< Raises an event when a feature falls silent. */
     /** Attributes that events carry from the feature's latest position, such as `speed,driver`. */
     const char *carry;
+    /** A run that follows and has no `name` saves its place too. It is known by `into`, or else by
+     *  its rules, as the command's is. */
+    bool saves;
 } gw_fence_options;
 
 /** Opaque. For one thread at a time, on which its callbacks run. */
@@ -146,6 +149,10 @@ typedef struct {
 } gw_fence_counts;
 
 GW_API gw_fence_counts gw_fence_run_count(const gw_fence_run *run);
+
+/** For the end of a run: gives `notice` a sentence if it had no fences, and one if it left out late
+ *  fixes. Options are in backticks. */
+GW_API void gw_fence_run_explain(const gw_fence_run *run, gw_notice_fn notice, void *ctx);
 
 /** What the events of the past rest on, for as long as the run is open. The store's notice function
  *  hears if that falls short. */

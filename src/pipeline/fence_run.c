@@ -9,6 +9,7 @@
 
 #include <geowake/serving.h>
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -18,6 +19,7 @@ struct gw_fence_run {
     int64_t from_ms, to_ms, backfill_ms;
     char *into, *carry;
     gw_fence_report report;
+    bool has_caught_up; /* Until then, it may not have read the fences. */
 
     gw_fence_layout layout;
     gw_buffer packed;
@@ -106,6 +108,25 @@ static gw_status open_into(gw_fence_run *run, gw_error *err)
     return GW_OK;
 }
 
+/* A type of events keeps its run when the rules change, so that each enter gets its exit. Saved
+ * places go by these names. */
+static gw_status claim(gw_fence_run *run, gw_error *err)
+{
+    const gw_fence_options *o = &run->options;
+    const gw_fence_rules *rules = &o->rules;
+    char own[512];
+    if (o->into)
+        snprintf(own, sizeof own, "into %s", o->into);
+    else
+        snprintf(own, sizeof own, "%" PRId64 " %" PRId64 " %a %a", rules->hold_ms, rules->dwell_ms,
+                 rules->margin_m, rules->radius_m);
+    if (!o->into && (o->max_gap_ms || o->silences))
+        snprintf(own + strlen(own), sizeof own - strlen(own), " %" PRId64 " %d", o->max_gap_ms,
+                 o->silences);
+    const char *name = o->name || !o->saves ? o->name : own;
+    return gw_run_claim(&run->base, "fence", o->fences, o->follow ? name : NULL, err);
+}
+
 static gw_status prepare(gw_fence_run *run, const gw_fence_options *given, gw_error *err)
 {
     gw_fence_options *options = &run->options;
@@ -123,9 +144,7 @@ static gw_status prepare(gw_fence_run *run, const gw_fence_options *given, gw_er
 
     gw_status status = gw_fence_layout_init(&run->layout, features, options->carry, err);
     if (status == GW_OK && run->into) status = open_into(run, err);
-    return status == GW_OK ? gw_run_claim(&run->base, "fence", options->fences,
-                                          given->follow ? given->name : NULL, err)
-                           : status;
+    return status == GW_OK ? claim(run, err) : status;
 }
 
 static void free_run(gw_fence_run *run)
@@ -165,7 +184,9 @@ gw_status gw_fence_run_open(gw_type *type, const gw_fence_options *options, gw_f
 gw_status gw_fence_run_poll(gw_fence_run *run, int wait_ms, bool *caught_up, gw_error *err)
 {
     if (!run || !caught_up) return gw_fail(err, GW_ERR_INVALID, "fence: run or caught_up is NULL");
-    return gw_run_poll(&run->base, wait_ms, caught_up, err);
+    const gw_status status = gw_run_poll(&run->base, wait_ms, caught_up, err);
+    run->has_caught_up |= *caught_up;
+    return status;
 }
 
 gw_status gw_fence_run_close(gw_fence_run *run, gw_error *err)
@@ -187,6 +208,20 @@ gw_fence_counts gw_fence_run_count(const gw_fence_run *run)
     counts.resumed = run->base.reader.has_resumed;
     counts.stands_by = gw_pipeline_describe(run->base.job).state == GW_PIPELINE_STANDBY;
     return counts;
+}
+
+void gw_fence_run_explain(const gw_fence_run *run, gw_notice_fn notice, void *ctx)
+{
+    const gw_notifier to = {notice, ctx};
+    const gw_fence_options *o = &run->options;
+    const gw_fence_counts counts = run->report.counts;
+    if (o->fences && counts.fences == 0 && counts.events == 0 && run->has_caught_up)
+        gw_notify(&to, "%s has no fences%s.", gw_type_schema(o->fences)->name,
+                  o->fences_of_the_time ? " at that time" : "");
+    if (counts.late > 0)
+        gw_notify(&to, "Left out %" PRIu64 " %s that came after a newer one.%s", counts.late,
+                  counts.late == 1 ? "fix" : "fixes",
+                  o->follow ? "" : " To put them in order instead, add `backfill=0s`.");
 }
 
 const gw_schema *gw_fence_run_schema(const gw_fence_run *run)

@@ -225,7 +225,11 @@ def test_an_erasure_reaches_the_days_that_the_history_has_lost(geowake, tmp_path
     lake = tmp_path / "lake"
     file = lake / "day=2024-03-01/part-0.parquet"
     geowake("export", "t", lake)
-    before, columns, bytes_before = pq.read_table(file), pq.read_metadata(file).schema, file.read_bytes()
+    before, columns, bytes_before = (
+        pq.read_table(file),
+        pq.read_metadata(file).schema,
+        file.read_bytes(),
+    )
     geowake("alter", "t", "--retention", "1ms")
     geowake("alter", "t", "--retention", "never", "--add", "_time:Long")
     geowake("erase", "t", "far")

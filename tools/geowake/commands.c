@@ -41,7 +41,7 @@ int act_on_types(const command_line *line, type_action *act, void *ctx)
     return ending;
 }
 
-static void say_sentence(const char *sentence, void *ctx)
+void say_sentence(const char *sentence, void *ctx)
 {
     (void)ctx;
     say("%s", sentence);

@@ -35,6 +35,9 @@ void say_basis(gw_basis basis, gw_type *type);
 
 void say_left_out(const gw_left_out *left_out);
 
+/* A gw_notice_fn. */
+void say_sentence(const char *sentence, void *ctx);
+
 /* Asks a person at a terminal, unless it is `confirmed`. `question` has a %s for `name`. */
 bool agrees(bool confirmed, const char *question, const char *name);
 

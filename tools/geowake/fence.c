@@ -6,9 +6,6 @@
 #include <geowake/fence.h>
 
 #include <inttypes.h>
-#include <string.h>
-
-enum { NAME_SIZE = 512 };
 
 typedef struct {
     const char *fences, *into, *name, *carry;
@@ -20,7 +17,6 @@ typedef struct {
     gw_store *store;
     gw_fence_run *run;
     follower follower;
-    bool has_caught_up; /* Until then, it may not have read the fences. */
 } job;
 
 static gw_status print_event(const gw_fence_event *event, void *ctx, gw_error *err)
@@ -40,23 +36,13 @@ static gw_status open_run(job *j, const char *type_name, gw_error *err)
 {
     const gw_fence_rules rules = {j->hold.value, j->dwell.value, j->margin.metres,
                                   j->near.given ? j->near.metres : j->radius.metres};
-    /* A type of events keeps its run when the rules change, so that each enter gets its exit. */
-    char name[NAME_SIZE];
-    if (j->into)
-        snprintf(name, sizeof name, "into %s", j->into);
-    else
-        snprintf(name, sizeof name, "%" PRId64 " %" PRId64 " %a %a", rules.hold_ms, rules.dwell_ms,
-                 rules.margin_m, rules.radius_m);
-    if (!j->into && (j->max_gap.given || j->silences))
-        snprintf(name + strlen(name), sizeof name - strlen(name), " %" PRId64 " %d",
-                 j->max_gap.value, j->silences);
     gw_fence_options options = {.rules = rules,
                                 .from_ms = if_given(&j->from),
                                 .to_ms = if_given(&j->to),
                                 .follow = j->follow,
                                 .fences_of_the_time = j->fences_of_the_time,
                                 .backfill_ms = if_given(&j->backfill),
-                                .name = j->name ? j->name : name,
+                                .name = j->name,
                                 .fresh = j->fresh,
                                 .into = j->into,
                                 .event = j->into ? NULL : print_event,
@@ -65,7 +51,8 @@ static gw_status open_run(job *j, const char *type_name, gw_error *err)
                                 .as_arrived = j->as_arrived,
                                 .max_gap_ms = j->max_gap.value,
                                 .silences = j->silences,
-                                .carry = j->carry};
+                                .carry = j->carry,
+                                .saves = true};
     gw_type *type;
     gw_status status = gw_store_open_type(j->store, type_name, &type, err);
     if (status == GW_OK && j->fences)
@@ -82,18 +69,7 @@ static gw_status poll_run(void *ctx, int wait_ms, bool *caught_up, bool *is_resu
     job *j = ctx;
     const gw_status status = gw_fence_run_poll(j->run, wait_ms, caught_up, err);
     *is_resumed = gw_fence_run_count(j->run).resumed;
-    j->has_caught_up |= *caught_up;
     return status;
-}
-
-static void report(const job *j, gw_fence_counts counts)
-{
-    if (j->into) say("Found %" PRIu64 " events. They are in %s.", counts.events, j->into);
-    if (j->fences && counts.fences == 0 && counts.events == 0 && j->has_caught_up)
-        say("%s has no fences%s.", j->fences, j->fences_of_the_time ? " at that time" : "");
-    if (counts.late > 0)
-        say("Left out %" PRIu64 " fixes that came after a newer one.%s", counts.late,
-            j->follow ? "" : " To put them in order instead, add --backfill 0s.");
 }
 
 static gw_status run_job(job *j, const char *type_name, gw_error *err)
@@ -102,8 +78,10 @@ static gw_status run_job(job *j, const char *type_name, gw_error *err)
     gw_status status = open_run(j, type_name, err);
     if (status == GW_OK) status = follower_run(&j->follower, type_name, err);
     const gw_fence_counts counts = j->run ? gw_fence_run_count(j->run) : (gw_fence_counts){0};
+    if (status == GW_OK) gw_fence_run_explain(j->run, say_sentence, NULL);
     const gw_status closed = gw_fence_run_close(j->run, status == GW_OK ? err : NULL);
-    if (status == GW_OK && closed == GW_OK) report(j, counts);
+    if (status == GW_OK && closed == GW_OK && j->into)
+        say("Found %" PRIu64 " events. They are in %s.", counts.events, j->into);
     return status == GW_OK ? closed : status;
 }
 

@@ -4,7 +4,9 @@ import shutil
 from pathlib import Path
 
 
-def prepare_metadata_for_build_wheel(metadata_directory: str, config_settings: object = None) -> str:
+def prepare_metadata_for_build_wheel(
+    metadata_directory: str, config_settings: object = None
+) -> str:
     folder = Path(metadata_directory, "carquet.dist-info")
     folder.mkdir()
     shutil.copy("PKG-INFO", folder / "METADATA")

@@ -31,9 +31,8 @@ static gw_status finish_table(void *ctx, gw_error *err)
     return gw_table_finish(((reading *)ctx)->table, err);
 }
 
-/* `settings` are names and values in turn, each with a NUL after it. */
-static gw_status make_question(int kind, const char *settings, size_t size, gw_question **question,
-                               gw_error *err)
+gw_status native_question(int kind, const char *settings, size_t size, gw_question **question,
+                          gw_error *err)
 {
     gw_status status = gw_question_new((gw_question_kind)kind, question, err);
     for (const char *name = settings; status == GW_OK && name < settings + size;) {
@@ -46,7 +45,7 @@ static gw_status make_question(int kind, const char *settings, size_t size, gw_q
     return status;
 }
 
-static void add_sentence(const char *sentence, void *list)
+void native_add_sentence(const char *sentence, void *list)
 {
     PyObject *text = PyUnicode_FromString(sentence);
     if (!text || PyList_Append(list, text) != 0) PyErr_Clear();
@@ -73,7 +72,7 @@ PyObject *native_ask(PyObject *Py_UNUSED(module), PyObject *arguments)
     if (name) native_watch(&job.call);
     gw_status status =
         name ? gw_store_open_type(((native_store *)asked)->store, name, &type, &err) : GW_OK;
-    if (status == GW_OK) status = make_question(kind, settings, (size_t)size, &question, &err);
+    if (status == GW_OK) status = native_question(kind, settings, (size_t)size, &question, &err);
     if (status == GW_OK)
         status = type ? gw_type_ask(type, question, &receiver, &answer, &err)
                       : gw_view_ask(asked, question, &receiver, &answer, &err);
@@ -85,7 +84,7 @@ PyObject *native_ask(PyObject *Py_UNUSED(module), PyObject *arguments)
     }
     const gw_schema *schema = type ? gw_type_schema(type) : gw_view_schema(asked);
     PyObject *left_out = PyList_New(0);
-    if (left_out) gw_left_out_explain(&answer.left_out, add_sentence, left_out);
+    if (left_out) gw_left_out_explain(&answer.left_out, native_add_sentence, left_out);
     return Py_BuildValue("NsNN",
                          answer.is_count ? PyLong_FromUnsignedLongLong(answer.count)
                                          : native_wrap_table(job.table),

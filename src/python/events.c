@@ -16,10 +16,10 @@ typedef struct {
     gw_error failure; /* It is raised once the lines before it have been taken. */
 } events;
 
-static gw_status keep_text(gw_text text, void *lines, gw_error *err)
+gw_status native_keep_text(gw_text text, void *buffer, gw_error *err)
 {
-    gw_buffer_add(lines, text.data, text.size);
-    return gw_buffer_status(lines, err);
+    gw_buffer_add(buffer, text.data, text.size);
+    return gw_buffer_status(buffer, err);
 }
 
 static gw_status add_line(const gw_news *news, void *ctx, gw_error *err)
@@ -39,7 +39,7 @@ static gw_status add_line(const gw_news *news, void *ctx, gw_error *err)
         e->output = NULL;
         e->output_schema = schema;
         const gw_output_options options = {GW_OUTPUT_GEOJSONL, .crs = schema->crs.name,
-                                           .sink = keep_text, .sink_ctx = &e->lines,
+                                           .sink = native_keep_text, .sink_ctx = &e->lines,
                                            .basis = &e->basis};
         status = gw_output_open(schema, &options, &e->output, err);
     }

@@ -22,12 +22,24 @@ native_fn native_subscribe, native_read_events, native_follow, native_basis;
 native_fn native_alter, native_create_layer, native_ingest, native_fence, native_head;
 native_fn native_start_pipelines, native_stop_pipelines, native_await_pipelines;
 native_fn native_describe_pipelines, native_monitor, native_write_topic;
+native_fn native_movement, native_export_history;
 
 PyObject *native_basis_of(gw_basis basis, const char *type_name);
 
 /* A gw_notice_fn that gathers texts in a gw_buffer, without the GIL; and the list of those. */
 void native_add_text(const char *text, void *buffer);
 PyObject *native_list_of(const gw_buffer *texts);
+
+/* A gw_notice_fn that appends to a list, with the GIL. */
+void native_add_sentence(const char *sentence, void *list);
+
+/* A gw_sink_fn that appends to a gw_buffer. */
+gw_status native_keep_text(gw_text text, void *buffer, gw_error *err);
+
+/* `settings` are names and values in turn, each with a NUL after it. Free the question after a
+ * failure too. */
+gw_status native_question(int kind, const char *settings, size_t size, gw_question **question,
+                          gw_error *err);
 
 /* The strings in `joined`, each of which ends with a NUL. Free the array with PyMem_Free. NULL
  * with an exception set. */

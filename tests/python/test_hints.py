@@ -39,3 +39,10 @@ def test_count_takes_the_rest_of_a_query_s_options():
     options = set(_options(Kind.QUERY)) - {"count"}
     assert keywords(geowake.Type.count) == options
     assert keywords(geowake.View.count) == options - MOMENT
+
+
+@pytest.mark.parametrize("kind", list(Kind)[Kind.TRIPS :])
+def test_a_movement_job_s_hints_add_those_of_a_run(kind):
+    following, writing, listing = get_overloads(getattr(geowake.Type, kind.name.lower()))
+    assert keywords(writing) == keywords(listing) <= {*_options(kind), "follow", "into"}
+    assert keywords(following) - keywords(listing) == {"name", "fresh", "idle", "lateness"}

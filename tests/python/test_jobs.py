@@ -208,13 +208,92 @@ def test_a_fence_run_refuses_bad_arguments(local_store, caplog):
         ({"near": 5, "columns": "colour"}, "colour"),
         ({"near": 5, "into": ships}, "ships"),
         ({"fences": "harbours"}, "harbours"),
+        ({"fences": "harbours", "follow": True}, "harbours"),
+        ({"near": 5, "follow": True, "end": MINUTES[1]}, "no end"),
+        ({"near": 5, "fresh": True}, "follow"),
     ]:
         with pytest.raises(geowake.Error, match=message):
             ships.fence(**options)
-    with pytest.raises(TypeError, match="'follow'"):
-        ships.fence("ports", follow=True)
+    with pytest.raises(TypeError, match="'lateness'"):
+        ships.fence("ports", follow=True, lateness="1s")
     assert len(ships.fence(local_store.create("none", "*geom:Polygon"))) == 0
     assert "none has no fences" in caplog.text
+
+
+def test_late_fixes_are_told_in_python_s_words(local_store, caplog):
+    ships = fleet(local_store)
+    ships.write(pd.DataFrame({"id": ["a"], "time": MINUTES[:1], "lon": 9.0, "lat": 0.0}))
+    ships.fence("ports", as_arrived=True)
+    assert "Left out 1 fix that came after a newer one." in caplog.text
+    assert 'add backfill="0s".' in caplog.text
+
+
+def sail(ships, name, lon):
+    ships.write(pd.DataFrame({"id": [name], "time": MINUTES[-1:], "lon": lon, "lat": 0.0}))
+
+
+def test_a_fence_run_follows_and_loses_no_event_that_was_not_dealt_with(local_store):
+    ships = fleet(local_store)
+
+    def follow(**options):
+        return ships.fence("ports", follow=True, columns=["event", "feature"], **options)
+
+    def heard(events):
+        return ["{feature} {event}".format(**each["properties"]) for each in events]
+
+    with follow(idle=0) as events:
+        assert heard(events) == ["b enter"]
+        with pytest.raises(geowake.ExistsError):
+            follow()
+    with pytest.raises(KeyError), follow() as events:
+        sail(ships, "c", 2.0)
+        assert next(events)["geometry"] == {"type": "Point", "coordinates": [2, 0]}
+        raise KeyError
+    with follow() as events:
+        assert heard([next(events)]) == ["c enter"]
+    with follow() as events:
+        sail(ships, "d", 2.0)
+        assert heard([next(events)]) == ["d enter"]
+    with follow(idle=0, fresh=True) as events:
+        assert sorted(heard(events)) == ["b enter", "c enter", "d enter"]
+
+
+def test_a_run_with_into_works_in_the_background_until_it_fails(local_store):
+    ships = fleet(local_store)
+    run = ships.fence("ports", follow=True, into="calls")
+    with local_store["calls"].events("feature = 'c'") as calls:
+        sail(ships, "c", 2.0)
+        assert next(calls)["properties"]["event"] == "enter"
+    ships.drop()
+    with pytest.raises(geowake.NotFoundError):
+        next(run)
+    run.close()
+
+
+def test_movement_is_followed_and_written_to_a_type(local_store):
+    ships = fleet(local_store)
+    ships.delete("a", "b")
+    past = column(ships.visits(zones="ports", id="a"), "duration")
+    assert (
+        past
+        and column(ships.visits(zones="ports", id="a", into="calls").history(), "duration") == past
+    )
+    with ships.visits(zones="ports", id="a", follow=True, lateness="0s") as visits:
+        assert [next(visits)["properties"]["duration"]] == past
+    for options in {"lateness": "1s"}, {"name": "x"}, {"follow": True, "limit": 1}:
+        with pytest.raises(geowake.InvalidError, match="follow"):
+            ships.trips(**options)
+
+
+def test_export_reports_what_it_wrote(local_store, tmp_path):
+    ships = fleet(local_store)
+    lake = tmp_path / "lake"
+    assert ships.export(lake) == (10, 1, 0, 0, 0, 0, geowake.Basis())
+    ships.erase("a")
+    assert ships.export(lake, start="2021-01-01").rows_erased == 5
+    assert set(pd.read_parquet(lake).fid) == {"b"}
+    with pytest.raises(geowake.InvalidError, match="another type"):
+        local_store["ports"].export(lake)
 
 
 def test_run_takes_dicts_and_files_with_their_own_folders(local_store, tmp_path, monkeypatch):

@@ -14,6 +14,8 @@ from .errors import (
     UncertainError,
 )
 from .events import Events
+from .export import ExportReport
+from .following import Following
 from .ingest import IngestReport
 from .pipeline import Fault, PipelineStatus, Run
 from .store import Store, Type
@@ -27,7 +29,9 @@ __all__ = [
     "Error",
     "Events",
     "ExistsError",
+    "ExportReport",
     "Fault",
+    "Following",
     "GoneError",
     "IncompleteWarning",
     "IngestReport",

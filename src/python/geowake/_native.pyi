@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from typing import final
 
 @final
@@ -7,7 +8,9 @@ version: str
 
 _Basis = tuple[bool, int | None, str | None, int | None, int | None, list[str]] | None
 """None for a whole answer."""
-_Answer = tuple[Handle | int, str, _Basis, list[str]]
+_Answer = tuple[Handle | int | None, str, _Basis, list[str]]
+_Deliver = Callable[[bytes, bool], bool]
+"""Takes the new lines of a run that follows, and whether it has caught up. False ends the run."""
 
 def open_store(
     brokers: str | None,
@@ -110,12 +113,31 @@ def ingest(
 def fence(
     stop: bytearray | None,
     store: Handle,
-    name: str,
+    deliver: _Deliver | None,
+    type: str,
     fences: str | None,
     into: str | None,
+    name: str | None,
+    fresh: bool | None,
     /,
     *options: object,
-) -> tuple[Handle | None, str, _Basis]: ...
+) -> _Answer: ...
+def movement(
+    stop: bytearray | None,
+    store: Handle,
+    deliver: _Deliver | None,
+    type: str,
+    kind: int,
+    settings: str,
+    into: str | None,
+    name: str | None,
+    fresh: bool | None,
+    lateness: str | None,
+    /,
+) -> _Answer: ...
+def export_history(
+    stop: bytearray | None, type: Handle, directory: bytes, start: str | None, end: str | None, /
+) -> tuple[tuple[int, int, int, int, int, int], _Basis]: ...
 
 _Status = tuple[
     str,

@@ -1,11 +1,13 @@
-"""The options of a fence run over the past."""
+"""The options of a fence run."""
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any, TypedDict
 
 from . import _calls
 from .errors import InvalidError
+from .following import FollowOptions
 
 
 class FenceOptions(TypedDict, total=False):
@@ -27,7 +29,10 @@ class FenceOptions(TypedDict, total=False):
     carry: _calls.Names | None
 
 
-def fence_arguments(has_fences: bool, options: FenceOptions) -> tuple[Any, ...]:
+class LiveFence(FenceOptions, FollowOptions): ...
+
+
+def fence_arguments(has_fences: bool, options: Mapping[str, Any]) -> tuple[Any, ...]:
     """In the order of `_native.fence`."""
     _calls.refuse_unknown(options, FenceOptions.__annotations__)
     near, radius = options.get("near"), options.get("radius")

@@ -184,11 +184,22 @@ def settings_of(kind: Kind, options: Mapping[str, Any]) -> str:
     return "".join(settings)
 
 
-def result_of(answer: _native._Answer) -> Any:
-    """A table, or with `count` a number. Warns at the line that called the caller's caller."""
+def log_sentences(sentences: Sequence[str]) -> None:
+    """The library puts options in backticks, some with a value."""
+
+    def spell(option: re.Match[str]) -> str:
+        return _keyword(option[1]) + (f'="{option[2]}"' if option[2] else "")
+
+    for sentence in sentences:
+        _log.warning("%s", re.sub("`([^=`]*)=?(.*?)`", spell, sentence))
+
+
+def result_of(answer: _native._Answer, stacklevel: int = 5) -> Any:
+    """A table, or with `count` a number. By default it warns at the caller's caller's caller."""
     result, geometry, native_basis, left_out = answer
-    for sentence in left_out:
-        _log.warning("%s", re.sub("`(.*?)`", lambda name: _keyword(name[1]), sentence))
+    log_sentences(left_out)
     basis = basis_of(native_basis)
-    warn(basis, stacklevel=5)
-    return result if isinstance(result, int) else Table(result, geometry or None, basis)
+    warn(basis, stacklevel)
+    if result is None or isinstance(result, int):
+        return result
+    return Table(result, geometry or None, basis)

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
+import os
 from collections.abc import Callable, Iterable, Iterator
 from datetime import timedelta
 from os import PathLike
-from typing import Any, Literal, TypedDict, cast
+from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
 from typing_extensions import Self, Unpack, overload
 
@@ -15,7 +16,17 @@ from ._calls import Duration, Ids, T, Time
 from .basis import Basis, basis_of, warn
 from .errors import InvalidError
 from .events import Events
-from .fence import FenceOptions, fence_arguments
+from .export import ExportReport
+from .fence import FenceOptions, LiveFence, fence_arguments
+from .following import (
+    Following,
+    LiveDistance,
+    LiveEncounters,
+    LiveStops,
+    LiveTrips,
+    LiveVisits,
+    take_follow_options,
+)
 from .ingest import IngestOptions, IngestReport, ingest_arguments, report_of
 from .pipeline import Definition, PipelineStatus, Run, joined_definitions, json_of
 from .question import (
@@ -34,6 +45,9 @@ from .question import (
 )
 from .table import Table, stream_of
 from .view import View
+
+if TYPE_CHECKING:
+    from .following import Call
 
 
 class Roles(TypedDict, total=False):
@@ -323,13 +337,28 @@ class Type:
 
     @overload
     def fence(
-        self, fences: str | Type | None = None, *, into: str | Type, **options: Unpack[FenceOptions]
+        self,
+        fences: str | Type | None = None,
+        *,
+        follow: Literal[True],
+        into: str | Type | None = None,
+        **options: Unpack[LiveFence],
+    ) -> Following: ...
+    @overload
+    def fence(
+        self,
+        fences: str | Type | None = None,
+        *,
+        follow: Literal[False] = False,
+        into: str | Type,
+        **options: Unpack[FenceOptions],
     ) -> Type: ...
     @overload
     def fence(
         self,
         fences: str | Type | None = None,
         *,
+        follow: Literal[False] = False,
         into: None = None,
         **options: Unpack[FenceOptions],
     ) -> Table: ...
@@ -337,21 +366,44 @@ class Type:
         self,
         fences: str | Type | None = None,
         *,
+        follow: bool = False,
         into: str | Type | None = None,
-        **options: Unpack[FenceOptions],
-    ) -> Table | Type:
+        **options: Any,
+    ) -> Any:
         """When its features entered, left or crossed `fences`, or came `near` each other.
 
         The options are those of the command. With `into`, that type gets the events, each once.
         """
-        types = (self.name, _calls.text(fences), _calls.text(into))
+        live = take_follow_options(follow, options)
+        types = (self.name, _calls.text(fences), _calls.text(into), live["name"], live["fresh"])
         rest = fence_arguments(fences is not None, options)
-        table, geometry, native_basis = self._store._call(
-            lambda stop, store: _native.fence(stop, store, *types, *rest)
+
+        def call(stop: bytearray | None, store: _native.Handle, deliver: Any) -> Any:
+            return _native.fence(stop, store, deliver, *types, *rest)
+
+        return self._follow(call, live["idle"]) if follow else self._run(call, into)
+
+    def _follow(self, call: Call, idle: float | timedelta | None) -> Following:
+        return Following(_calls.is_open(self._store._handle, "store"), call, idle)
+
+    def _run(self, call: Call, into: str | Type | None, stacklevel: int = 5) -> Any:
+        answer = self._store._call(lambda stop, store: call(stop, store, None))
+        table = result_of(answer, stacklevel)
+        return table if into is None else Type(self._store, str(into))
+
+    def export(
+        self, directory: _calls.Path, *, start: Time | None = None, end: Time | None = None
+    ) -> ExportReport:
+        """Brings a folder of GeoParquet up to date with the history, for whole days in UTC."""
+        rest = (os.fsencode(os.path.expanduser(directory)), _calls.time(start), _calls.time(end))
+        counts, native_basis = self._store._call(
+            lambda stop, store: _native.export_history(
+                stop, _native.open_type(stop, store, self.name), *rest
+            )
         )
         basis = basis_of(native_basis)
         warn(basis, stacklevel=3)
-        return Type(self._store, str(into)) if table is None else Table(table, geometry, basis)
+        return ExportReport(*counts, basis)
 
     def live(self, *, all_events: bool = False) -> View:
         """A view that follows the log. Of a type of events it holds the newest, or else all."""
@@ -369,12 +421,12 @@ class Type:
         moment = (_calls.time(at), _calls.time(log_time), _calls.duration(read_behind))
         return View(self._call(lambda type: _native.open_view(type, False, False, *moment)))
 
-    def _ask(self, kind: Kind, /, **options: Any) -> Any:
+    def _ask(self, kind: Kind, stacklevel: int = 5, /, **options: Any) -> Any:
         settings = settings_of(kind, options)
         answer = self._store._call(
             lambda stop, store: _native.ask(stop, store, self.name, kind, settings), _calls.in_place
         )
-        return result_of(answer)
+        return result_of(answer, stacklevel)
 
     @overload
     def query(
@@ -429,34 +481,188 @@ class Type:
         """The versions of one feature or several; with `line`, one row for each that joins them."""
         return self._ask(Kind.TRACK, id=id, **options)
 
+    def _move(
+        self, kind: Kind, /, follow: bool = False, into: str | Type | None = None, **options: Any
+    ) -> Any:
+        live = take_follow_options(follow, options)
+        lateness = _calls.duration(options.pop("lateness", None))
+        settings = settings_of(kind, options)
+        rest = (settings, _calls.text(into), live["name"], live["fresh"], lateness)
+
+        def call(stop: bytearray | None, store: _native.Handle, deliver: Any) -> Any:
+            return _native.movement(stop, store, deliver, self.name, kind, *rest)
+
+        if follow:
+            return self._follow(call, live["idle"])
+        if into is None and lateness is None:
+            return self._ask(kind, 6, **options)
+        return self._run(call, into, 6)
+
+    @overload
+    def trips(
+        self,
+        filter: str | None = None,
+        *,
+        follow: Literal[True],
+        into: str | Type | None = None,
+        **options: Unpack[LiveTrips],
+    ) -> Following: ...
+    @overload
+    def trips(
+        self,
+        filter: str | None = None,
+        *,
+        follow: Literal[False] = False,
+        into: str | Type,
+        **options: Unpack[TripOptions],
+    ) -> Type: ...
+    @overload
+    def trips(
+        self,
+        filter: str | None = None,
+        *,
+        follow: Literal[False] = False,
+        into: None = None,
+        **options: Unpack[TripOptions],
+    ) -> Table: ...
     @documented(Kind.TRIPS)
-    def trips(self, filter: str | None = None, **options: Unpack[TripOptions]) -> Table:
+    def trips(self, filter: str | None = None, **options: Any) -> Any:
         """Each feature's journeys from one stop or silence to the next."""
-        return cast(Table, self._ask(Kind.TRIPS, filter=filter, **options))
+        return self._move(Kind.TRIPS, filter=filter, **options)
 
+    @overload
+    def stops(
+        self,
+        filter: str | None = None,
+        *,
+        follow: Literal[True],
+        into: str | Type | None = None,
+        **options: Unpack[LiveStops],
+    ) -> Following: ...
+    @overload
+    def stops(
+        self,
+        filter: str | None = None,
+        *,
+        follow: Literal[False] = False,
+        into: str | Type,
+        **options: Unpack[StopOptions],
+    ) -> Type: ...
+    @overload
+    def stops(
+        self,
+        filter: str | None = None,
+        *,
+        follow: Literal[False] = False,
+        into: None = None,
+        **options: Unpack[StopOptions],
+    ) -> Table: ...
     @documented(Kind.STOPS)
-    def stops(self, filter: str | None = None, **options: Unpack[StopOptions]) -> Table:
+    def stops(self, filter: str | None = None, **options: Any) -> Any:
         """Where and when features stayed in one place."""
-        return cast(Table, self._ask(Kind.STOPS, filter=filter, **options))
+        return self._move(Kind.STOPS, filter=filter, **options)
 
+    @overload
+    def distance(
+        self,
+        filter: str | None = None,
+        *,
+        follow: Literal[True],
+        into: str | Type | None = None,
+        **options: Unpack[LiveDistance],
+    ) -> Following: ...
+    @overload
+    def distance(
+        self,
+        filter: str | None = None,
+        *,
+        follow: Literal[False] = False,
+        into: str | Type,
+        **options: Unpack[DistanceOptions],
+    ) -> Type: ...
+    @overload
+    def distance(
+        self,
+        filter: str | None = None,
+        *,
+        follow: Literal[False] = False,
+        into: None = None,
+        **options: Unpack[DistanceOptions],
+    ) -> Table: ...
     @documented(Kind.DISTANCE)
-    def distance(self, filter: str | None = None, **options: Unpack[DistanceOptions]) -> Table:
+    def distance(self, filter: str | None = None, **options: Any) -> Any:
         """How far and how long each feature moved, in all or in buckets of time."""
-        return cast(Table, self._ask(Kind.DISTANCE, filter=filter, **options))
+        return self._move(Kind.DISTANCE, filter=filter, **options)
 
-    @documented(Kind.VISITS)
+    @overload
     def visits(
-        self, filter: str | None = None, *, zones: str, **options: Unpack[MovementOptions]
-    ) -> Table:
+        self,
+        filter: str | None = None,
+        *,
+        zones: str,
+        follow: Literal[True],
+        into: str | Type | None = None,
+        **options: Unpack[LiveVisits],
+    ) -> Following: ...
+    @overload
+    def visits(
+        self,
+        filter: str | None = None,
+        *,
+        zones: str,
+        follow: Literal[False] = False,
+        into: str | Type,
+        **options: Unpack[MovementOptions],
+    ) -> Type: ...
+    @overload
+    def visits(
+        self,
+        filter: str | None = None,
+        *,
+        zones: str,
+        follow: Literal[False] = False,
+        into: None = None,
+        **options: Unpack[MovementOptions],
+    ) -> Table: ...
+    @documented(Kind.VISITS)
+    def visits(self, filter: str | None = None, *, zones: str, **options: Any) -> Any:
         """The times that features spent in the zones of another type."""
-        return cast(Table, self._ask(Kind.VISITS, filter=filter, zones=zones, **options))
+        return self._move(Kind.VISITS, filter=filter, zones=zones, **options)
 
-    @documented(Kind.ENCOUNTERS)
+    @overload
     def encounters(
-        self, filter: str | None = None, *, within: str | float, **options: Unpack[EncounterOptions]
-    ) -> Table:
+        self,
+        filter: str | None = None,
+        *,
+        within: str | float,
+        follow: Literal[True],
+        into: str | Type | None = None,
+        **options: Unpack[LiveEncounters],
+    ) -> Following: ...
+    @overload
+    def encounters(
+        self,
+        filter: str | None = None,
+        *,
+        within: str | float,
+        follow: Literal[False] = False,
+        into: str | Type,
+        **options: Unpack[EncounterOptions],
+    ) -> Type: ...
+    @overload
+    def encounters(
+        self,
+        filter: str | None = None,
+        *,
+        within: str | float,
+        follow: Literal[False] = False,
+        into: None = None,
+        **options: Unpack[EncounterOptions],
+    ) -> Table: ...
+    @documented(Kind.ENCOUNTERS)
+    def encounters(self, filter: str | None = None, *, within: str | float, **options: Any) -> Any:
         """The times that two features spent near each other, with their closest approach."""
-        return cast(Table, self._ask(Kind.ENCOUNTERS, filter=filter, within=within, **options))
+        return self._move(Kind.ENCOUNTERS, filter=filter, within=within, **options)
 
     def events(
         self,

@@ -123,7 +123,8 @@ static carquet_status_t copy_notes(const sifting *s, const char *new_key, const 
     for (int32_t i = 0; status == CARQUET_OK && i < carquet_reader_num_metadata(s->reader); i++) {
         const char *key, *value;
         status = carquet_reader_get_metadata(s->reader, i, &key, &value);
-        if (status != CARQUET_OK || !value) continue;
+        /* PyArrow adds that one, with a copy of all the others. */
+        if (status != CARQUET_OK || !value || strcmp(key, "ARROW:schema") == 0) continue;
         if (strcmp(key, new_key) == 0) value = new_value;
         if (strcmp(key, "geo") == 0) value = gw_geo_metadata_without_bounds(value, &geo);
         status = value ? carquet_writer_add_metadata(s->writer, key, value)

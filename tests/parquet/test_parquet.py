@@ -244,6 +244,7 @@ def test_an_erasure_reaches_the_days_that_the_history_has_lost(geowake, tmp_path
 
     file.write_bytes(bytes_before)  # As from a backup.
     assert "Took 1 erased" in geowake("export", "t", lake).stderr
+    pq.write_table(pq.ParquetFile(file).read(), file, compression="brotli")
     geowake("erase", "t", "a", "--from", "2024-03-01T03:00:00Z")
     geowake("put", "t", "far", "POINT (6 6)", "time=2024-03-01T02:00:00Z")
     for _ in range(2):

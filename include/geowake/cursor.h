@@ -19,7 +19,7 @@ typedef enum {
 /** It, and all that it lends, lasts until the callback returns. */
 typedef struct {
     gw_cursor_kind kind;
-    bool is_beside;  /**< A change or delete in the state of the type `beside`. */
+    bool is_beside;  /**< Of the type `beside` or `merged`. */
     bool is_initial; /**< No news, but part of the state from which the cursor starts. */
     bool is_sweep;   /**< A clear that also removes what other partitions took earlier. */
     int partition;
@@ -73,6 +73,10 @@ typedef struct {
      *  time, and wait for it in memory. */
     int64_t prompt_ms;
     bool uncorrected; /**< A version of the backlog does not take the values of its correction. */
+
+    /** In place of `beside`: another type of the store, whose records are given in the same way as
+     *  those of the cursor's own, and in one order with them. May be NULL. */
+    gw_type *merged;
 } gw_cursor_order;
 
 /** Zero is the default for every field but `take`. */

@@ -228,9 +228,8 @@ static gw_status ask_movement(asking *a, gw_type *type, gw_history_query query, 
     gw_type *with;
     gw_status status = open_named(a, type, GW_OPTION_WITH, &with, err);
     if (status == GW_OK) status = open_zones(a, type, err);
+    if (status == GW_OK && with) status = gw_movement_check_with(type, with, err);
     if (status != GW_OK) return status;
-    if (with && (with == type || gw_type_schema(with)->geometry_index < 0))
-        return gw_fail(err, GW_ERR_INVALID, "with must name another type, which has a geometry");
     if (query.from_ms) run->options.from_ms = *query.from_ms;
     if (query.to_ms) run->options.to_ms = *query.to_ms;
     run->options.zones = a->zones;

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "feature/feature.h"
 #include "feature/schema.h"
+#include "geo/transform.h"
 #include "view/sort.h"
 
 enum { ROWS_BETWEEN_CHECKS = 1024 };
@@ -31,6 +32,13 @@ gw_movement_options gw_question_movement(const gw_question *question, const gw_s
                                  .time_zone = of[GW_OPTION_TIME_ZONE].text,
                                  .keeps_spikes = of[GW_OPTION_KEEP_SPIKES].integer,
                                  .only_moving = of[GW_OPTION_MOVING].integer};
+}
+
+gw_status gw_movement_check_with(gw_type *type, gw_type *with, gw_error *err)
+{
+    if (with == type || gw_type_schema(with)->geometry_index < 0)
+        return gw_fail(err, GW_ERR_INVALID, "with must name another type, which has a geometry");
+    return gw_transform_check(&gw_type_schema(with)->crs, &gw_type_schema(type)->crs, err);
 }
 
 /* One that waits to be sorted. */

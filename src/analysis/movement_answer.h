@@ -8,6 +8,9 @@
 /* It borrows from both arguments. Its span and zones are left for the caller. */
 gw_movement_options gw_question_movement(const gw_question *question, const gw_schema *features);
 
+/* For the other type of encounters. */
+gw_status gw_movement_check_with(gw_type *type, gw_type *with, gw_error *err);
+
 typedef struct {
     gw_past_run run; /* All but the callback. */
     const char *sort;

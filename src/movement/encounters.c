@@ -263,10 +263,8 @@ bool gw_encounter_save(const gw_movement *engine, size_t index, gw_erasure *span
     if (index >= engine->encounter_count) return false;
     const encounter *e = &engine->encounters[index];
     *span = (gw_erasure){.from_ms = e->start_ms, .to_ms = INT64_MAX};
-    for (int side = 0; side < 2; side++) {
-        const gw_text id = engine->movers[side ? e->other : e->feature]->name.id;
-        gw_put_sized(out, id.data, id.size);
-    }
+    gw_put_mover_name(out, engine->movers[e->feature]->name);
+    gw_put_mover_name(out, engine->movers[e->other]->name);
     gw_buffer_add_varint(out, (uint64_t)e->has_moved | (uint64_t)e->is_told << 1);
     gw_put_time(out, e->start_ms);
     gw_put_time(out, e->end_ms);
@@ -279,7 +277,7 @@ void gw_encounter_restore(gw_movement *engine, gw_unread *in)
 {
     encounter e = {0};
     for (int side = 0; side < 2; side++) {
-        const gw_mover_name name = {gw_bytes_text(gw_take_sized(in)), false};
+        const gw_mover_name name = gw_take_mover_name(in);
         *(side ? &e.other : &e.feature) =
             name.id.size ? gw_movement_find(engine, name) : GW_NO_NUMBER;
     }

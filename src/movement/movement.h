@@ -160,8 +160,12 @@ void gw_movement_row_id(const gw_movement *engine, const gw_movement_row *made,
 /* Of the span so far. */
 gw_left_out gw_movement_left_out(const gw_movement *engine);
 
-/* Saved state. The caller keeps each feature's id beside its bytes. Save after
+/* Saved state. The caller keeps each feature's name beside its bytes. Save after
  * gw_movement_compare and gw_movement_take_rows. Damage sets `in->failed`. */
+
+/* As gw_put_sized writes its id, which keeps the NUL after it if it is of the other type. */
+void gw_put_mover_name(gw_buffer *out, gw_mover_name name);
+gw_mover_name gw_take_mover_name(gw_unread *in);
 
 /* The time of the oldest fix of which the feature may hold something, or INT64_MAX. */
 int64_t gw_movement_oldest(const gw_movement *engine, uint32_t number);
@@ -172,8 +176,8 @@ uint64_t gw_movement_print(const gw_movement *engine);
 void gw_movement_save(const gw_movement *engine, uint32_t number, gw_buffer *out);
 void gw_movement_restore(gw_movement *engine, uint32_t number, gw_unread *in);
 
-/* Each encounter that is under way, from 0 until it gives false. Its bytes begin with the two ids,
- * as gw_put_sized writes them. `span` gets the times of the fixes that it rests on. */
+/* Each encounter that is under way, from 0 until it gives false. Its bytes begin with the two
+ * names. `span` gets the times of the fixes that it rests on. */
 bool gw_encounter_save(const gw_movement *engine, size_t index, gw_erasure *span, gw_buffer *out);
 
 /* After the features, and before gw_movement_compare. It is dropped if one of the two is missing.

@@ -12,6 +12,21 @@ uint64_t gw_movement_print(const gw_movement *engine)
     return gw_hash(text, (size_t)size, 0);
 }
 
+void gw_put_mover_name(gw_buffer *out, gw_mover_name name)
+{
+    gw_buffer_add_varint(out, name.id.size + name.is_of_other_type);
+    gw_buffer_add(out, name.id.data, name.id.size);
+    if (name.is_of_other_type) gw_buffer_add_char(out, '\0');
+}
+
+gw_mover_name gw_take_mover_name(gw_unread *in)
+{
+    gw_mover_name name = {gw_bytes_text(gw_take_sized(in)), false};
+    name.is_of_other_type = name.id.size > 1 && name.id.data[name.id.size - 1] == '\0';
+    name.id.size -= name.is_of_other_type;
+    return name;
+}
+
 static void save(const gw_movement *engine, const mover *m, gw_buffer *out)
 {
     gw_tracker_save(&m->tracker, out);

@@ -122,9 +122,9 @@ static void drop_from(gw_posts *posts, const erasure *erased, int holder)
 {
     gw_posts kept = {0};
     for (gw_post *post; (post = gw_posts_take(posts));)
-        if (erased
-                ? is_erased(post, &(gw_erased){&erased->id_hash, 1, erased->from_ms, erased->to_ms})
-                : holder == GW_ALL_PARTITIONS || post->holder == holder)
+        if (erased ? is_erased(post, &(gw_erased){&erased->id_hash, 1, erased->from_ms,
+                                                  .to_ms = erased->to_ms})
+                   : holder == GW_ALL_PARTITIONS || post->holder == holder)
             free(post);
         else
             gw_posts_add(&kept, post);

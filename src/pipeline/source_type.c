@@ -19,6 +19,16 @@ typedef struct {
     size_t capacity;
 } type_source;
 
+static gw_status hand_on(const type_source *self, const gw_cursor_update *update,
+                         const gw_message *message, gw_error *err)
+{
+    gw_pipeline *pipeline = self->source.pipeline;
+    if (!update->is_beside) return gw_pipeline_take(pipeline, message, err);
+    pipeline->info.read++;
+    pipeline->has_news = true;
+    return self->ordering->push_merged(self->ordering->stage, message, err);
+}
+
 static gw_status take_change(type_source *self, const gw_cursor_update *update, gw_error *err)
 {
     const gw_schema *schema = gw_feature_schema(update->feature);
@@ -28,7 +38,7 @@ static gw_status take_change(type_source *self, const gw_cursor_update *update, 
     message.partition = update->partition;
     message.offset = update->offset;
     message.ancestor = (gw_ancestor){gw_id_hash(message.id), update->time_ms};
-    return gw_pipeline_take(self->source.pipeline, &message, err);
+    return hand_on(self, update, &message, err);
 }
 
 /* The stages before the ordered one first hand on what they hold. */
@@ -45,9 +55,18 @@ static gw_status take_aside(type_source *self, const gw_cursor_update *update, g
     return status == GW_OK ? self->ordering->take(update, 1, self->ordering->stage, err) : status;
 }
 
+static void lose_merged(const type_source *self)
+{
+    char cause[200];
+    snprintf(cause, sizeof cause, "retention removed records of %.100s before they were read",
+             gw_type_schema(self->ordering->order.merged)->name);
+    gw_faults_note_loss(self->source.pipeline, cause);
+    gw_pipeline_log(self->source.pipeline, "%s", cause);
+}
+
 static gw_status take_update(type_source *self, const gw_cursor_update *update, gw_error *err)
 {
-    if (update->is_beside) return take_aside(self, update, err);
+    if (update->is_beside && !self->ordering->order.merged) return take_aside(self, update, err);
     if (update->kind == GW_CURSOR_CHANGE) return take_change(self, update, err);
     gw_pipeline *pipeline = self->source.pipeline;
     const gw_erasure erasure = {update->id, update->from_ms, update->to_ms};
@@ -64,10 +83,13 @@ static gw_status take_update(type_source *self, const gw_cursor_update *update, 
         break;
     case GW_CURSOR_LOSS:
         /* What a backlog lacks is told by its basis. */
-        if (!self->progress->is_in_backlog) gw_pipeline_lose(pipeline, update->partition);
+        if (!self->progress->is_in_backlog && update->is_beside)
+            lose_merged(self);
+        else if (!self->progress->is_in_backlog)
+            gw_pipeline_lose(pipeline, update->partition);
         return take_aside(self, update, err);
     case GW_CURSOR_REJECTED:
-        if (self->reader) return GW_OK;
+        if (self->reader || update->is_beside) return GW_OK;
         pipeline->info.read++;
         gw_error_set(err, GW_ERR_INVALID, "the record is no feature of %s", self->name);
         return gw_pipeline_reject_unread(
@@ -78,7 +100,7 @@ static gw_status take_update(type_source *self, const gw_cursor_update *update, 
         break;
     default: message.kind = GW_MESSAGE_DELETE; message.id = update->id;
     }
-    return gw_pipeline_take(pipeline, &message, err);
+    return hand_on(self, update, &message, err);
 }
 
 static gw_status take_updates(const gw_cursor_update *updates, size_t count, void *ctx,

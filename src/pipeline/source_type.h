@@ -13,6 +13,8 @@ typedef struct {
      * takes the rest but for erasures, and so spares the making of messages. */
     gw_cursor_fn take;
     bool takes_all;
+    /* For an order with a `merged` type: takes its messages, which pass no earlier stage. */
+    gw_status (*push_merged)(gw_stage *, const gw_message *, gw_error *);
     gw_cursor_track_fn take_track; /* May be set between polls. */
 
     /* Set by the source. */

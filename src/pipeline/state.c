@@ -193,13 +193,14 @@ bool gw_pipeline_state_erase(gw_bytes state, const gw_erased *erased, gw_buffer 
         const uint64_t ordinal = gw_take_varint(&in);
         const gw_bytes saved = gw_take_sized(&in);
         gw_buffer_clear(&own);
-        if (gw_text_is(kind, "fence"))
-            is_sound = gw_fence_state_erase(saved, erased, &own);
-        else if (gw_text_is(kind, "window"))
-            is_sound = gw_window_state_erase(saved, erased, &own);
-        else if (gw_is_movement_stage(kind))
+        const bool is_of_source = !erased->merged_tag;
+        if (gw_is_movement_stage(kind))
             is_sound = gw_movement_state_erase(saved, erased, &own);
-        else if (gw_text_is(kind, QUEUE_KIND))
+        else if (is_of_source && gw_text_is(kind, "fence"))
+            is_sound = gw_fence_state_erase(saved, erased, &own);
+        else if (is_of_source && gw_text_is(kind, "window"))
+            is_sound = gw_window_state_erase(saved, erased, &own);
+        else if (is_of_source && gw_text_is(kind, QUEUE_KIND))
             is_sound = gw_webhook_state_erase(saved, erased, &own);
         else
             gw_buffer_add(&own, saved.data, saved.size);

@@ -24,8 +24,9 @@ static const char *find_fault(const gw_type *type, const gw_cursor_options *opti
     if (!order) return NULL;
     const int64_t from_ms = order->from_ms ? *order->from_ms : GW_TIME_MIN;
     const int64_t to_ms = order->to_ms ? *order->to_ms : GW_TIME_MAX;
-    if (order->beside && order->beside->store != type->store)
-        return "the two types belong to different stores";
+    const gw_type *other = order->merged ? order->merged : order->beside;
+    if (order->merged && order->beside) return "it takes beside or merged, and not both";
+    if (other && other->store != type->store) return "the two types belong to different stores";
     if (order->warm_up_ms < 0 || order->prompt_ms < 0) return "a duration is negative";
     if (from_ms < GW_TIME_MIN || to_ms > GW_TIME_MAX)
         return "the span is outside the years 0001 to 9999";
@@ -51,6 +52,10 @@ gw_status gw_cursor_open(gw_type *type, const gw_cursor_options *options, gw_cur
     self->options = *options;
     self->is_ordered = options->order;
     if (options->order) self->order = *options->order;
+    if (self->order.merged) {
+        self->order.beside = self->screen_of_merged.visibility.type = self->order.merged;
+        self->order.replays_beside = true;
+    }
     self->progress.from_ms = self->order.from_ms ? *self->order.from_ms : INT64_MIN;
     self->to_ms = self->order.to_ms ? *self->order.to_ms : INT64_MAX;
     self->progress.until_ms = self->repeats_ms = self->no_tracks_until_ms = self->newest_ms =
@@ -80,6 +85,7 @@ void gw_cursor_close(gw_cursor *cursor)
     gw_subscription_close(cursor->changes_beside);
     gw_view_close(cursor->beside);
     gw_screen_free(&cursor->screen);
+    gw_screen_free(&cursor->screen_of_merged);
     gw_merge_free(&cursor->merge);
     gw_buffer_free(&cursor->ids);
     gw_buffer_free(&cursor->place);
@@ -121,13 +127,15 @@ gw_status gw_cursor_save(gw_cursor *cursor, int partition, gw_bytes *place, int6
 static void restore_order(gw_cursor *cursor, gw_unread *in)
 {
     gw_cursor_progress *progress = &cursor->progress;
-    progress->until_ms = (int64_t)gw_take_varint(in);
-    progress->from_ms = (int64_t)gw_take_varint(in);
-    progress->is_in_backlog = gw_take_varint(in);
-    cursor->restart_ms = (int64_t)gw_take_varint(in);
+    gw_place_in_order place = {0};
+    gw_take_place_in_order(in, &place);
+    progress->until_ms = place.until_ms;
+    progress->from_ms = place.from_ms;
+    progress->is_in_backlog = place.is_in_backlog;
+    cursor->restart_ms = place.restart_ms;
     if (progress->is_in_backlog) cursor->repeats_ms = progress->until_ms;
-    cursor->has_place_beside = gw_take_varint(in) == tag_beside(cursor);
-    gw_take_positions(in, GW_POSITION_VERSION, &cursor->inputs[GW_BESIDE].done);
+    cursor->has_place_beside = place.beside_tag == tag_beside(cursor);
+    cursor->inputs[GW_BESIDE].done = place.beside;
 }
 
 gw_status gw_cursor_restore(gw_cursor *cursor, int partition, gw_bytes place, gw_error *err)
@@ -217,12 +225,31 @@ static gw_status catch_up(gw_cursor_input *input, gw_error *err)
     return GW_OK;
 }
 
-static gw_status skip_to_end(gw_cursor_input *own, gw_error *err)
+static gw_status skip_to_end(gw_cursor_input *input, gw_error *err)
 {
-    gw_type *type = own->type->source;
+    gw_type *type = input->type->source;
     const gw_status status =
-        gw_topic_ends(type, &(gw_positions){0}, type->store->log->timeout_ms, &own->done, err);
-    return status == GW_OK ? gw_type_anchor(type, &own->done, err) : status;
+        gw_topic_ends(type, &(gw_positions){0}, type->store->log->timeout_ms, &input->done, err);
+    return status == GW_OK ? gw_type_anchor(type, &input->done, err) : status;
+}
+
+/* For an input that gives its records. What comes before its place may have been hidden. */
+static gw_status find_start(gw_cursor_input *input, gw_cursor_start_at start_at, gw_error *err)
+{
+    gw_cursor *cursor = input->cursor;
+    const bool has_past =
+        !cursor->has_place && cursor->progress.is_in_backlog && cursor->restart_ms >= GW_TIME_MIN;
+    const gw_moment restart = {cursor->restart_ms, .known_ms = INT64_MAX};
+    const gw_status status = start_at == GW_CURSOR_AT_END     ? skip_to_end(input, err)
+                             : start_at == GW_CURSOR_AT_STATE ? gw_cursor_load(input, NULL, err)
+                             : has_past                       ? gw_cursor_load(input, &restart, err)
+                                                              : GW_OK;
+    gw_screen *screen = input->side == GW_OWN ? &cursor->screen : &cursor->screen_of_merged;
+    if (has_past || (cursor->has_place && input->side != GW_OWN) ||
+        (start_at != GW_CURSOR_AT_FIRST && !gw_positions_reached(&(gw_positions){0}, &input->done)))
+        screen->secrecy = GW_MAYBE_HIDDEN;
+    screen->passed = input->done;
+    return status;
 }
 
 void gw_cursor_count_partitions(gw_cursor *cursor)
@@ -244,24 +271,22 @@ gw_status gw_cursor_start(gw_cursor *cursor, gw_error *err)
     const gw_cursor_start_at start_at = is_new ? cursor->options.start_at : GW_CURSOR_AT_FIRST;
     if (is_new) progress->is_in_backlog = cursor->is_ordered && start_at == GW_CURSOR_AT_FIRST;
     gw_status status = is_new ? GW_OK : check_place(own, err);
-    if (beside->type && cursor->has_place_beside)
+    if (status == GW_OK && cursor->order.merged && !is_new)
+        status = cursor->has_place_beside
+                     ? check_place(beside, err)
+                     : gw_fail(err, GW_ERR_CORRUPT, "the saved place is not one in %s",
+                               gw_type_schema(beside->type)->name);
+    else if (beside->type && cursor->has_place_beside)
         cursor->has_place_beside = check_place(beside, NULL) != GW_ERR_CORRUPT;
     if (status == GW_OK && (progress->is_in_backlog || start_at == GW_CURSOR_AT_STATE))
         status = catch_up(own, err);
     if (status == GW_OK && beside->type) status = catch_up(beside, err);
     if (status == GW_OK && progress->is_in_backlog) status = gw_cursor_find_backlog(cursor, err);
-    if (status == GW_OK && beside->type) status = load_beside(beside, err);
-    if (status == GW_OK && start_at == GW_CURSOR_AT_END) status = skip_to_end(own, err);
-    if (status == GW_OK && start_at == GW_CURSOR_AT_STATE) status = gw_cursor_load(own, NULL, err);
-    const bool has_past = is_new && progress->is_in_backlog && cursor->restart_ms >= GW_TIME_MIN;
-    if (status == GW_OK && has_past)
-        status = gw_cursor_load(own, &(gw_moment){cursor->restart_ms, .known_ms = INT64_MAX}, err);
+    if (status == GW_OK && beside->type)
+        status =
+            cursor->order.merged ? find_start(beside, start_at, err) : load_beside(beside, err);
+    if (status == GW_OK) status = find_start(own, start_at, err);
     if (status != GW_OK) return status;
-
-    if (has_past ||
-        (start_at != GW_CURSOR_AT_FIRST && !gw_positions_reached(&(gw_positions){0}, &own->done)))
-        cursor->screen.secrecy = GW_MAYBE_HIDDEN;
-    cursor->screen.passed = own->done;
     gw_cursor_count_partitions(cursor);
     if (progress->is_in_backlog) return GW_OK;
     if (is_new && start_at == GW_CURSOR_AT_STATE)

@@ -42,7 +42,7 @@ struct gw_cursor {
     bool is_ordered, has_place, has_place_beside, has_started;
     gw_cursor_progress progress;
     gw_cursor_input inputs[GW_SIDES];
-    gw_screen screen;
+    gw_screen screen, screen_of_merged;
     gw_merge merge;
     int64_t opened_ms, asks_ends_at_ms;
     gw_buffer place;
@@ -127,6 +127,12 @@ bool gw_cursor_may_read_tracks(const gw_cursor_input *input);
 
 /* Gives the next excerpt and moves on; or else notes that it has to be read as updates. */
 gw_status gw_cursor_read_tracks(gw_cursor_input *input, gw_error *err);
+
+/* Whether its records are given, and not the changes of its state. */
+static inline bool gw_cursor_gives_records(const gw_cursor_input *input)
+{
+    return input->side == GW_OWN || input->cursor->order.merged;
+}
 
 static inline bool gw_cursor_replays(const gw_cursor_input *input)
 {

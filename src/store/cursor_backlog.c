@@ -166,6 +166,7 @@ static gw_status end_backlog(gw_cursor *cursor, gw_error *err)
     }
     progress->is_in_backlog = false;
     gw_screen_forget(&cursor->screen);
+    gw_screen_forget(&cursor->screen_of_merged);
     progress->until_ms = cursor->read_until_ms - GW_IN_FLIGHT_MS;
     return status == GW_OK ? gw_cursor_follow(cursor, err) : status;
 }
@@ -181,6 +182,9 @@ gw_status gw_cursor_poll_backlog(gw_cursor *cursor, gw_error *err)
     if (status == GW_OK && read_ms >= cursor->to_ms) return end_backlog(cursor, err);
     if (status != GW_OK || !gw_merge_has_grown(&cursor->merge)) return status;
     status = gw_merge_release(&cursor->merge, read_ms, gw_cursor_give, cursor, err);
-    if (cursor->merge.count == 0 && !cursor->order.replays_beside) cursor->restart_ms = read_ms;
+    /* One of two merged types is mostly ahead, and has records waiting. */
+    if (cursor->order.merged ? cursor->order.prompt_ms == 0
+                             : cursor->merge.count == 0 && !cursor->order.replays_beside)
+        cursor->restart_ms = read_ms;
     return status == GW_OK ? gw_cursor_advance(cursor, read_ms, err) : status;
 }

@@ -83,7 +83,7 @@ gw_status gw_cursor_load(gw_cursor_input *input, const gw_moment *moment, gw_err
     }
     gw_cursor_count_partitions(cursor);
     if (status == GW_OK) status = hand_over(input, view, err);
-    if (status != GW_OK || input->side == GW_OWN) {
+    if (status != GW_OK || gw_cursor_gives_records(input)) {
         gw_view_close(view);
         return status;
     }
@@ -162,13 +162,14 @@ static bool translate(const gw_cursor *cursor, const gw_update *update, gw_curso
     return given->arrival_ms > cursor->repeats_ms;
 }
 
-static gw_status give_own(gw_cursor *cursor, const gw_update *updates, size_t count, gw_error *err)
+static gw_status give_records(gw_cursor *cursor, gw_side side, const gw_update *updates,
+                              size_t count, gw_error *err)
 {
-    gw_screen *screen = &cursor->screen;
+    gw_screen *screen = side == GW_OWN ? &cursor->screen : &cursor->screen_of_merged;
     const int64_t last_ms = origin_of(cursor, &updates[count - 1]).arrival_ms;
     screen->backlog_ms = cursor->progress.is_in_backlog ? &last_ms : NULL;
     const gw_status status =
-        gw_screen_pass(screen, cursor->inputs[GW_OWN].decoder.schema, &updates, count, err);
+        gw_screen_pass(screen, cursor->inputs[side].decoder.schema, &updates, count, err);
     screen->backlog_ms = NULL;
     if (status != GW_OK) return status;
     char *ids = (char *)gw_buffer_reserve(&cursor->ids, count * (GW_MAX_ID_SIZE + 1));
@@ -176,6 +177,7 @@ static gw_status give_own(gw_cursor *cursor, const gw_update *updates, size_t co
     gw_cursor_update *given = cursor->given;
     for (size_t i = 0; i < count; i++) {
         if (!translate(cursor, &updates[i], given)) continue;
+        given->is_beside = side == GW_BESIDE;
         given->id.data = memcpy(ids, given->id.data, given->id.size);
         ids += given->id.size;
         *ids++ = '\0';
@@ -205,12 +207,13 @@ gw_status gw_cursor_give(gw_side side, const gw_update *updates, size_t count, v
                                        .place = update->place,
                                        .stamp_ms = is_data ? update->place.log_time_ms : 0});
     }
-    if (side == GW_OWN && !may_expire_beside(cursor)) return give_own(cursor, updates, count, err);
+    if (gw_cursor_gives_records(&cursor->inputs[side]) && !may_expire_beside(cursor))
+        return give_records(cursor, side, updates, count, err);
     gw_status status = GW_OK;
     for (const gw_update *update = updates; status == GW_OK && update < updates + count; update++) {
         status = expire_beside(cursor, origin_of(cursor, update).arrival_ms, err);
         if (status == GW_OK && side == GW_OWN)
-            status = give_own(cursor, update, 1, err);
+            status = give_records(cursor, side, update, 1, err);
         else if (status == GW_OK &&
                  (update->kind <= GW_UPDATE_LOST || update->kind == GW_UPDATE_ERASURE))
             status = apply_beside(cursor, update, err);

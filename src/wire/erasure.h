@@ -44,7 +44,16 @@ typedef struct {
     const uint64_t *id_hashes; /* In order. */
     size_t count;
     int64_t from_ms, to_ms;
+    /* 0 if they are of the job's own type. Otherwise the gw_topic_tag of another that it may read.
+     */
+    uint64_t merged_tag;
 } gw_erased;
+
+/* The same for a type and its layers. */
+static inline uint64_t gw_topic_tag(const char *topic)
+{
+    return gw_hash(topic, strlen(topic), 0) | 1;
+}
 
 static inline bool gw_erased_meets(const gw_erased *erased, uint64_t id_hash, int64_t first_ms,
                                    int64_t last_ms)

@@ -63,4 +63,14 @@ static inline void gw_place_in_order_save(const gw_place_in_order *place, gw_buf
         gw_position_save(&place->beside.of[i], out);
 }
 
+static inline void gw_take_place_in_order(gw_unread *in, gw_place_in_order *place)
+{
+    place->until_ms = (int64_t)gw_take_varint(in);
+    place->from_ms = (int64_t)gw_take_varint(in);
+    place->is_in_backlog = gw_take_varint(in);
+    place->restart_ms = (int64_t)gw_take_varint(in);
+    place->beside_tag = gw_take_varint(in);
+    gw_take_positions(in, GW_POSITION_VERSION, &place->beside);
+}
+
 #endif

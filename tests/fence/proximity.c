@@ -251,7 +251,7 @@ Test(proximity, an_erasure_reaches_the_legs_and_the_meetings)
         } else {
             gw_buffer rest = {0};
             cr_assert(gw_fence_state_erase(gw_buffer_bytes(&state),
-                                           &(gw_erased){&id_hash, 1, 0, 60000}, &rest));
+                                           &(gw_erased){&id_hash, 1, 0, .to_ms = 60000}, &rest));
             gw_buffer_free(&state);
             state = rest;
         }

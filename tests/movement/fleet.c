@@ -98,9 +98,23 @@ void close_world(void)
     store = NULL;
 }
 
+gw_type *create_boats(void)
+{
+    const gw_type_options like_vans = {"boats", gw_type_schema(vans)->spec, .time_attribute = "dtg",
+                                       .crs = "local", .partitions = 3};
+    gw_type *boats;
+    ASSERT_OK(gw_store_create_type(store, &like_vans, &boats, &failure));
+    return boats;
+}
+
 void put_reports(const report *reports, size_t count, const char *label)
 {
-    gw_writer *writer = open_writer(vans);
+    put_reports_in(vans, reports, count, label);
+}
+
+void put_reports_in(gw_type *type, const report *reports, size_t count, const char *label)
+{
+    gw_writer *writer = open_writer(type);
     if (label) ASSERT_OK(gw_writer_set_label(writer, label, &failure));
     for (const report *each = reports; each < reports + count; each++) {
         const gw_value values[] = {

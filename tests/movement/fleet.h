@@ -34,7 +34,12 @@ extern gw_type *vans, *yards;
 void open_world(void);
 void close_world(void);
 
+/* Another type like `vans`, with three partitions. */
+gw_type *create_boats(void);
+
 void put_yard(const char *id, const char *wkt);
+void put_reports_in(gw_type *type, const report *reports, size_t count, const char *label);
+/* In `vans`. */
 void put_reports(const report *reports, size_t count, const char *label);
 
 /* Of the nth kind: its name, and options that suit the fleet, as `name=value name=value`. */

@@ -3,7 +3,9 @@
 #include "base/clock.h"
 #include "movement/fleet.h"
 #include "movement/movement.h"
+#include "store/checkpoint.h"
 #include "store/store.h"
+#include "store/writer.h"
 
 #include <geowake/pipeline.h>
 
@@ -147,18 +149,24 @@ static gw_pipeline_info run_stage(int nth, const char *more)
     return info;
 }
 
+/* One of three stretches of time. */
+static void put_turn(gw_type *type, const fleet *made, int64_t turn)
+{
+    static fleet part;
+    part.count = 0;
+    for (const report *each = made->all; each < made->all + made->count; each++) {
+        const int64_t its_turn = (each->time_ms - EPOCH_MS) / 400;
+        if ((its_turn < 2 ? its_turn : 2) == turn) part.all[part.count++] = *each;
+    }
+    put_reports_in(type, part.all, part.count, NULL);
+}
+
 static void run_stages_in_turns(int first, int last)
 {
     open_world();
     const fleet *made = make_fleet(2, 4, 60);
     for (int64_t turn = 0; turn < 3; turn++) {
-        static fleet part;
-        part.count = 0;
-        for (const report *each = made->all; each < made->all + made->count; each++) {
-            const int64_t its_turn = (each->time_ms - EPOCH_MS) / 400;
-            if ((its_turn < 2 ? its_turn : 2) == turn) part.all[part.count++] = *each;
-        }
-        put_reports(part.all, part.count, NULL);
+        put_turn(vans, made, turn);
         for (int nth = first; nth <= last; nth++)
             cr_assert_eq(run_stage(nth, "\"lateness\": \"1h\"").late, 0);
     }
@@ -179,6 +187,56 @@ Test(runs, a_stage_does_so_on_kafka)
 {
     use_new_store(true);
     run_stages_in_turns(0, 0);
+}
+
+/* The two types have the same ids, and the filter would refuse some of the boats' fixes. */
+Test(runs, one_with_another_type_may_be_stopped_in_its_backlog)
+{
+    use_new_store(false);
+    open_world();
+    gw_type *const types[] = {vans, create_boats()};
+    for (size_t side = 0; side < 2; side++) {
+        set_slab_size(types[side], 40);
+        const fleet *made = make_fleet(4 + side, 3, 60);
+        for (size_t i = 0; i < made->count; i += 40) {
+            put_reports_in(types[side], made->all + i, made->count - i < 40 ? made->count - i : 40,
+                           NULL);
+            index_history(types[side]);
+        }
+    }
+    const char *const options[] = {"with=boats filter=valid=true", "with=boats id=vb"};
+    for (int nth = 0; nth < 2; nth++) {
+        const gw_question *question = question_of(4, options[nth]);
+        const char *wanted = rows_of_the_past(question), *into = formatted("met%d", nth);
+        for (int i = 0; i < 7; i++) {
+            ASSERT_OK(try_start(question, into));
+            poll_run();
+            poll_run();
+            if (i < 6) stop();
+        }
+        await_rows(into, NULL, wanted);
+        stop();
+    }
+    ASSERT_FAILS(try_start(question_of(4, "with=vans"), "met"), GW_ERR_INVALID, "another type");
+    ASSERT_FAILS(try_start(question_of(4, "with=met0"), "met0"), GW_ERR_INVALID, "run reads");
+}
+
+TEST_ON_BOTH_LOGS(runs, a_stage_with_another_type_leaves_the_rows_of_the_past)
+{
+    open_world();
+    gw_type *boats = create_boats();
+    for (int64_t turn = 0; turn < 3; turn++) {
+        put_turn(vans, make_fleet(2, 3, 60), turn);
+        put_turn(boats, make_fleet(3, 3, 60), turn);
+        static fleet hidden;
+        hidden = *make_fleet(2, 1, 60);
+        for (size_t i = 0; i < hidden.count; i++)
+            hidden.all[i].id[0] = 'h';
+        if (turn == 1) put_reports_in(boats, hidden.all, hidden.count, "navy");
+        cr_assert_eq(run_stage(4, "\"lateness\": \"1h\", \"with\": \"boats\"").late, 0);
+    }
+    ASSERT_TEXT(rows_in(store, "encounters", NULL),
+                rows_of_the_past(question_of(4, "with=boats filter=valid=true")));
 }
 
 static void put(const char *id, int64_t time_ms, double x, const char *label)
@@ -304,4 +362,60 @@ Test(runs, an_erasure_cleans_a_stopped_run_and_a_running_one)
     catch_up();
     stop();
     cr_assert(!is_saved(places[1]) && is_saved(places[2]));
+}
+
+/* A van has the id of the boat that is erased first. */
+static void meet_boats(gw_type *boats, const double *places)
+{
+    for (int64_t i = 0; i < 6; i++) {
+        const report made = {{'v', i % 3 == 2 ? 'b' : 'a'},
+                             EPOCH_MS + i / 3 * PERIOD_MS,
+                             .point = {places[i % 3], 100}};
+        put_reports_in(i % 3 ? boats : vans, &made, 1, NULL);
+    }
+    ASSERT_OK(try_start(question_of(4, "with=boats"), "met"));
+    await_rows("met", "feature,open", "va,true\nva,true\n");
+    stop();
+}
+
+Test(runs, an_erasure_in_the_other_type_cleans_a_run_too)
+{
+    use_new_store(false);
+    open_world();
+    gw_type *boats = create_boats();
+    const double places[] = {12.3456789, 23.4567891, 34.5678912};
+    meet_boats(boats, places);
+    cr_assert(is_saved(places[1]));
+    ASSERT_OK(gw_type_erase(boats, &(const char *){"va"}, 1, NULL, NULL, &failure));
+    cr_assert(is_saved(places[0]) && !is_saved(places[1]) && is_saved(places[2]));
+    gw_writer *writer = open_writer(boats);
+    ASSERT_OK(gw_writer_erase(writer, &(gw_erasure){gw_text_of("vb"), INT64_MIN, INT64_MAX}, 1,
+                              &failure));
+    ASSERT_OK(gw_writer_close(writer, &failure));
+    ASSERT_OK(try_start(question_of(4, "with=boats"), "met"));
+    catch_up();
+    stop();
+    cr_assert(is_saved(places[0]) && !is_saved(places[2]));
+}
+
+static bool is_saved_in_kafka(double x)
+{
+    GW_SCOPED(gw_shelf_close) gw_shelf shelf = gw_shelf_of_store(store);
+    GW_SCOPED(gw_checkpoints_free) gw_checkpoints found = {0};
+    GW_SCOPED(gw_buffer_free) gw_buffer state = {0};
+    ASSERT_OK(gw_checkpoints_read(&shelf, "", &found, &failure));
+    ASSERT_OK(gw_checkpoint_read_state(gw_checkpoints_best(&found, found.items->job.text, 0),
+                                       &state, &(gw_unread){0}, &failure));
+    return memmem(state.data, state.size, &x, sizeof x);
+}
+
+Test(runs, it_does_so_on_kafka)
+{
+    use_new_store(true);
+    open_world();
+    gw_type *boats = create_boats();
+    const double places[] = {12.3456789, 23.4567891, 34.5678912};
+    meet_boats(boats, places);
+    ASSERT_OK(gw_type_erase(boats, &(const char *){"va"}, 1, NULL, NULL, &failure));
+    cr_assert(is_saved_in_kafka(places[0]) && !is_saved_in_kafka(places[1]));
 }

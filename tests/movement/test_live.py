@@ -15,7 +15,12 @@ JOBS = {
     "distance": {"every": "20m"},
     "visits": {"zones": "yards"},
     "encounters": {"within": "100m"},
+    "encounters_with": {"within": "100m", "with_": "boats"},
 }
+
+
+def command_of(job):
+    return job.partition("_")[0]
 
 
 @contextmanager
@@ -23,8 +28,9 @@ def following(geowake):
     """Starts every job, and kills them at the end."""
     with ExitStack() as stack:
         for job, options in JOBS.items():
-            words = [f"--{name}={value}" for name, value in options.items()]
-            process = geowake.start(job, "vans", *words, "--follow", "--lateness=0s", "--into", job)
+            words = [f"--{name.rstrip('_')}={value}" for name, value in options.items()]
+            words += ["--follow", "--lateness=0s", "--into", job]
+            process = geowake.start(command_of(job), "vans", *words)
             stack.callback(process.wait)
             stack.callback(process.kill)
         yield
@@ -48,7 +54,7 @@ def test_a_killed_run_gives_the_rows_of_the_past(geowake):
         return in_order([row for row in rows_of(table) if row["end_time"] <= end])
 
     def assert_comes_to_agree(job):
-        wanted = finished(getattr(vans, job)(**JOBS[job]))
+        wanted = finished(getattr(vans, command_of(job))(**JOBS[job]))
         assert len(wanted) > 50
 
         def found():
@@ -61,6 +67,7 @@ def test_a_killed_run_gives_the_rows_of_the_past(geowake):
     with package.Store(geowake.data, brokers="", catalog=geowake.env["GEOWAKE_CATALOG"]) as store:
         load_zones(store, WORLD.zones(3), name="yards")
         vans = load(store, records[:300], name="vans")
+        vans.layer("boats", "fid IN ('v0', 'v1', 'v2')")
         for first in 300, 900:
             counts = {job: count(job) for job in JOBS}
             with following(geowake):

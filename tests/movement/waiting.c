@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "feature/value_bytes.h"
 #include "movement/fleet.h"
+#include "pipeline/movement/stage.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -142,15 +143,15 @@ static bool give(const report *each)
     const gw_arrival arrival = {
         {each->time_ms, each->point}, each->arrival_ms, .is_void = !each->is_valid};
     bool is_late;
-    const gw_status status =
-        gw_waiting_add(&room, gw_text_of(each->id), ROLES, arrival, &is_late, &failure);
+    const gw_status status = gw_waiting_add(&room, (gw_mover_name){gw_text_of(each->id), false},
+                                            ROLES, arrival, &is_late, &failure);
     if (status != GW_OK) ASSERT_OK(status);
     return is_late;
 }
 
-static int roles_of(gw_text id, void *ctx)
+static int roles_of(gw_mover_name name, void *ctx)
 {
-    (void)id, (void)ctx;
+    (void)name, (void)ctx;
     return ROLES;
 }
 
@@ -245,8 +246,8 @@ Test(waiting, a_fix_whose_clock_is_ahead_can_be_corrected)
         const gw_arrival arrival = {{EPOCH_MS + time_ms, {time_ms * 20, 0}},
                                     EPOCH_MS + time_ms,
                                     .lead_ms = time_ms < 30 ? 20 - time_ms : 500};
-        ASSERT_OK(
-            gw_waiting_add(&room, gw_text_of("va"), ROLES, arrival, &(bool){false}, &failure));
+        ASSERT_OK(gw_waiting_add(&room, (gw_mover_name){gw_text_of("va"), false}, ROLES, arrival,
+                                 &(bool){false}, &failure));
         restart();
     }
     ASSERT_TEXT(rows_once_silent(), wanted);
@@ -304,7 +305,7 @@ Test(waiting, an_erased_fix_leaves_the_state)
             found++;
             const gw_erasure erasure = {gw_text_of(each->id), each->time_ms, each->time_ms};
             const gw_erased erased = {&(uint64_t){gw_id_hash(erasure.id)}, 1, each->time_ms,
-                                      each->time_ms};
+                                      .to_ms = each->time_ms};
             GW_SCOPED(gw_buffer_free) gw_buffer stopped = {0};
             GW_SCOPED(gw_buffer_free) gw_buffer running = {0};
             gw_unread in = gw_unread_of(gw_buffer_bytes(&state));
@@ -312,7 +313,7 @@ Test(waiting, an_erased_fix_leaves_the_state)
             cr_assert_not(holds(&stopped, each->point), "%s, stopped", kind_name(nth));
             cr_assert(stopped.size && restore(gw_buffer_bytes(&stopped)));
             cr_assert(restore(gw_buffer_bytes(&state)));
-            gw_waiting_erase(&room, &erasure);
+            gw_waiting_erase(&room, &erasure, false);
             gw_waiting_save(&room, &running);
             cr_assert_not(holds(&running, each->point), "%s, running", kind_name(nth));
         }
@@ -343,6 +344,19 @@ Test(waiting, reading_damaged_state_is_safe)
     }
 }
 
+static void assert_stage_reads_version_1(gw_unread features)
+{
+    GW_SCOPED(gw_buffer_free) gw_buffer state = {0};
+    GW_SCOPED(gw_buffer_free) gw_buffer cleaned = {0};
+    gw_buffer_add_varint(&state, 1);
+    gw_buffer_add_varint(&state, gw_movement_print(room.engine));
+    gw_put_integer(&state, INT64_MIN);
+    gw_buffer_add(&state, features.at, (size_t)(features.end - features.at));
+    const gw_erased unknown = {&(uint64_t){0}, 1, INT64_MIN, .to_ms = INT64_MAX};
+    cr_assert(gw_movement_state_erase(gw_buffer_bytes(&state), &unknown, &cleaned));
+    cr_assert(gw_bytes_equal(gw_buffer_bytes(&state), gw_buffer_bytes(&cleaned)));
+}
+
 /* Each file has the print of the options, and the state halfway through the fleet. With
  * GEOWAKE_TEST_WRITE_FIXTURES set, a missing file is written. */
 Test(waiting, goes_on_from_the_state_of_version_1)
@@ -364,6 +378,7 @@ Test(waiting, goes_on_from_the_state_of_version_1)
         }
         gw_unread in = gw_unread_of(gw_text_bytes(read_file(path)));
         cr_assert_eq(gw_take_varint(&in), gw_movement_print(room.engine));
+        assert_stage_reads_version_1(in);
         cr_assert(restore((gw_bytes){in.at, (size_t)(in.end - in.at)}));
         follow(made->all + half, made->count - half, 0);
         ASSERT_TEXT(rows_once_silent(), wanted);

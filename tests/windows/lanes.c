@@ -243,7 +243,7 @@ static bool has_x(const gw_buffer *state, double x)
 static void erase_saved(gw_buffer *state, const gw_erasure *erasure)
 {
     const gw_erased erased = {&(uint64_t){gw_id_hash(erasure->id)}, 1, erasure->from_ms,
-                              erasure->to_ms};
+                              .to_ms = erasure->to_ms};
     gw_buffer kept = {0};
     cr_assert(gw_window_state_erase(gw_buffer_bytes(state), &erased, &kept));
     gw_buffer_free(state);

@@ -126,7 +126,7 @@ static const char *find_fault(const gw_question *question, const gw_movement_run
 }
 
 /* One that writes a type is known by that, and one that does not by what it is asked. */
-static gw_status claim(gw_movement_run *self, const char *name, gw_error *err)
+static gw_status claim(gw_movement_run *self, gw_type *with, const char *name, gw_error *err)
 {
     const gw_question *question = &self->question;
     const char *kind = gw_movement_stage_name(question->kind);
@@ -140,13 +140,13 @@ static gw_status claim(gw_movement_run *self, const char *name, gw_error *err)
     for (size_t i = 0; i < question->id_count && !name && !self->rows.name; i++)
         gw_buffer_printf(&text, "\n%s", question->ids[i].data);
     const char *whole = gw_buffer_string(&text);
-    return whole ? gw_run_claim(&self->run, kind, NULL, self->options.follow ? whole : NULL, err)
+    return whole ? gw_run_claim(&self->run, kind, with, self->options.follow ? whole : NULL, err)
                  : gw_fail_memory(err);
 }
 
 static gw_status start(gw_movement_run *self, gw_error *err)
 {
-    gw_type *type = self->run.type, *into = NULL;
+    gw_type *type = self->run.type, *into = NULL, *with = NULL;
     const gw_schema *features = gw_type_schema(type);
     gw_movement_run_options *options = &self->options;
     const char *filter = self->question.of[GW_OPTION_FILTER].text;
@@ -157,12 +157,17 @@ static gw_status start(gw_movement_run *self, gw_error *err)
     self->rows = gw_movement_row_type(gw_question_movement(&self->question, features).kind,
                                       options->into ? options->into : features->name, features);
     gw_status status = gw_schema_of_results(&self->rows, &self->schema, err);
-    if (status != GW_OK) return status;
-    if (options->into) status = gw_store_ensure_type(gw_type_store(type), &self->rows, &into, err);
+    const char *other = self->question.of[GW_OPTION_WITH].text;
+    if (status == GW_OK && other)
+        status = gw_store_open_type(gw_type_store(type), other, &with, err);
+    if (status == GW_OK && with) status = gw_movement_check_with(type, with, err);
+    if (status == GW_OK && options->into)
+        status = gw_store_ensure_type(gw_type_store(type), &self->rows, &into, err);
     if (status == GW_OK && into) status = gw_run_check_into(type, into, err);
+    if (status == GW_OK && into) status = gw_run_check_into(with, into, err);
     if (status != GW_OK) return status;
     self->rows.name = into ? gw_type_schema(into)->name : NULL;
-    status = claim(self, options->name, err);
+    status = claim(self, with, options->name, err);
     return status == GW_OK ? gw_run_start(&self->run, build, self, err) : status;
 }
 

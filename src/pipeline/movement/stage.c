@@ -1,13 +1,16 @@
-/* Its saved state is a version, a print of the options, the start of the span, and the features. */
+/* Its saved state is a version, a print of the options, the start of the span, the tag of the other
+ * type of encounters, and the features. Version 1 has no tag. */
 #include "pipeline/movement/stage.h"
 
 #include "analysis/movement_answer.h"
+#include "base/clock.h"
 #include "base/text.h"
 #include "base/text_set.h"
 #include "feature/feature.h"
 #include "feature/schema.h"
 #include "feature/value_bytes.h"
 #include "fence/record.h"
+#include "geo/transform.h"
 #include "pipeline/engine.h"
 #include "pipeline/kinds.h"
 #include "pipeline/movement/waiting.h"
@@ -16,7 +19,7 @@
 #include "wire/update.h"
 
 enum {
-    VERSION = 1,
+    VERSION = 2,
     USUAL_LATENESS_MS = 30 * 1000,
     MOST_LATENESS_MS = 7 * 24 * 3600 * 1000,
     STEP_MS = 250 /* The search for encounters looks at every feature, so fixes go in batches. */
@@ -105,12 +108,15 @@ static gw_status emit(const gw_movement_row *row, void *ctx, gw_error *err)
 }
 
 /* 0 for a feature that is not wanted. */
-static int roles_of(gw_text id, void *ctx)
+static int roles_of(gw_mover_name name, void *ctx)
 {
     const movement_stage *self = ctx;
-    if (self->ids.count == 0 || gw_text_set_find(&self->ids, id) != GW_NO_NUMBER)
-        return GW_SEEKS | GW_IS_SOUGHT;
-    return self->options.kind == GW_ENCOUNTERS ? GW_IS_SOUGHT : 0;
+    const bool is_sought = self->options.kind == GW_ENCOUNTERS &&
+                           (name.is_of_other_type || !self->ordering.order.merged);
+    const bool seeks =
+        !name.is_of_other_type &&
+        (self->ids.count == 0 || gw_text_set_find(&self->ids, name.id) != GW_NO_NUMBER);
+    return (seeks ? GW_SEEKS : 0) | (is_sought ? GW_IS_SOUGHT : 0);
 }
 
 static int32_t lead_of(const gw_message *message)
@@ -121,19 +127,24 @@ static int32_t lead_of(const gw_message *message)
     return lead_ms > 0 && lead_ms <= GW_CLOCK_SKEW_MS ? (int32_t)lead_ms : 0;
 }
 
-static gw_status push(gw_stage *stage, const gw_message *message, gw_error *err)
+/* False if it has none, or none that has a place in the CRS of the rows. */
+static bool find_point(const movement_stage *self, const gw_message *message, gw_point *point)
 {
-    movement_stage *self = (movement_stage *)stage;
-    if (message->kind == GW_MESSAGE_ERASURE) {
-        gw_waiting_erase(&self->room, message->erasure);
-        return gw_emit(stage, message, err);
-    }
+    const gw_value *geometry = gw_message_geometry(message);
+    return geometry && geometry->kind == GW_GEOMETRY &&
+           gw_geometry_centre(&geometry->geometry, message->crs, point) &&
+           gw_transform_point(message->crs, &self->options.features->crs, point, NULL) == GW_OK;
+}
+
+static gw_status take(movement_stage *self, const gw_message *message, bool is_of_other_type,
+                      gw_error *err)
+{
+    gw_stage *stage = &self->stage;
+    const gw_mover_name name = {message->id, is_of_other_type};
     const bool is_change = message->kind == GW_MESSAGE_CHANGE;
-    const int roles = is_change || message->is_hidden ? roles_of(message->id, self) : 0;
-    const gw_value *geometry = roles && is_change ? gw_message_geometry(message) : NULL;
+    const int roles = is_change || message->is_hidden ? roles_of(name, self) : 0;
     gw_point point;
-    const bool is_fix =
-        geometry && gw_geometry_centre(&geometry->geometry, &self->options.features->crs, &point);
+    const bool is_fix = roles && is_change && find_point(self, message, &point);
     if (!is_fix) gw_pipeline_count_filtered(stage->pipeline);
     if (!roles) return GW_OK;
     self->room.is_in_backlog = self->ordering.before.is_in_backlog;
@@ -144,14 +155,31 @@ static gw_status push(gw_stage *stage, const gw_message *message, gw_error *err)
                                 lead_of(message),
                                 !is_fix};
     bool is_late;
-    const gw_status status =
-        gw_waiting_add(&self->room, message->id, roles, arrival, &is_late, err);
+    const gw_status status = gw_waiting_add(&self->room, name, roles, arrival, &is_late, err);
     if (status != GW_OK || !is_late) return status;
     self->late_fixes++;
     return self->is_of_run
                ? GW_OK
                : gw_emit_late(stage, self->late, message,
                               "a newer fix of its feature was used; raise lateness", err);
+}
+
+static gw_status push(gw_stage *stage, const gw_message *message, gw_error *err)
+{
+    movement_stage *self = (movement_stage *)stage;
+    if (message->kind != GW_MESSAGE_ERASURE) return take(self, message, false, err);
+    gw_waiting_erase(&self->room, message->erasure, false);
+    return gw_emit(stage, message, err);
+}
+
+/* Later stages would take an erasure for one of the source's, so it is not passed on. */
+static gw_status push_merged(gw_stage *stage, const gw_message *message, gw_error *err)
+{
+    movement_stage *self = (movement_stage *)stage;
+    if (message->kind != GW_MESSAGE_ERASURE) return take(self, message, true, err);
+    gw_waiting_erase(&self->room, message->erasure, true);
+    stage->pipeline->checkpoint_at_ms = gw_monotonic_ms();
+    return GW_OK;
 }
 
 static gw_status advance(movement_stage *self, bool has_ended, gw_error *err)
@@ -196,6 +224,28 @@ static gw_status start_engine(movement_stage *self, gw_error *err)
     return gw_movement_new(&self->options, &self->room.engine, err);
 }
 
+typedef struct {
+    uint64_t print;
+    int64_t from_ms;
+    uint64_t merged_tag;
+} heading;
+
+static heading take_heading(gw_unread *in)
+{
+    const uint64_t version = gw_take_varint(in);
+    heading head = {.print = gw_take_varint(in)};
+    head.from_ms = gw_take_integer(in);
+    if (version > 1) head.merged_tag = gw_take_varint(in);
+    in->failed |= version < 1 || version > VERSION;
+    return head;
+}
+
+static uint64_t merged_tag(const movement_stage *self)
+{
+    gw_type *with = self->ordering.order.merged;
+    return with ? gw_topic_tag(gw_type_schema(with)->topic) : 0;
+}
+
 static gw_status save(gw_stage *stage, int partition, gw_buffer *state, gw_error *err)
 {
     (void)partition;
@@ -203,6 +253,7 @@ static gw_status save(gw_stage *stage, int partition, gw_buffer *state, gw_error
     gw_buffer_add_varint(state, VERSION);
     gw_buffer_add_varint(state, gw_movement_print(self->room.engine));
     gw_put_integer(state, self->options.from_ms);
+    gw_buffer_add_varint(state, merged_tag(self));
     gw_waiting_save(&self->room, state);
     return gw_buffer_status(state, err);
 }
@@ -213,13 +264,15 @@ static gw_status restore(gw_stage *stage, int partition, gw_bytes state, gw_erro
     movement_stage *self = (movement_stage *)stage;
     if (state.size == 0) return start_engine(self, err);
     gw_unread in = gw_unread_of(state);
-    in.failed = gw_take_varint(&in) != VERSION;
-    const uint64_t print = gw_take_varint(&in);
-    self->options.from_ms = gw_take_integer(&in);
+    const heading head = take_heading(&in);
+    self->options.from_ms = head.from_ms;
     gw_status status = start_engine(self, err);
-    if (status == GW_OK && !in.failed && print != gw_movement_print(self->room.engine))
-        return gw_fail(err, GW_ERR_EXISTS,
-                       "the place was saved with other sizes or buckets: give those again, or %s",
+    if (status == GW_OK && !in.failed &&
+        (head.print != gw_movement_print(self->room.engine) || head.merged_tag != merged_tag(self)))
+        return gw_fail(err, GW_ERR_EXISTS, "the place was saved with %s: give %s again, or %s",
+                       head.merged_tag == merged_tag(self) ? "other sizes or buckets"
+                                                           : "another `with`",
+                       head.merged_tag == merged_tag(self) ? "those" : "that",
                        self->is_of_run ? "start anew with `fresh`"
                                        : "give the pipeline a new name and group to start anew");
     if (status == GW_OK) status = gw_waiting_restore(&self->room, &in, roles_of, self, err);
@@ -231,9 +284,8 @@ static gw_status restore(gw_stage *stage, int partition, gw_bytes state, gw_erro
 bool gw_movement_state_erase(gw_bytes state, const gw_erased *erased, gw_buffer *out)
 {
     gw_unread in = gw_unread_of(state);
-    in.failed = gw_take_varint(&in) != VERSION;
-    gw_take_varint(&in);
-    gw_take_integer(&in);
+    const heading head = take_heading(&in);
+    if (erased->merged_tag && erased->merged_tag != head.merged_tag) in.at = in.end;
     gw_buffer_add(out, state.data, (size_t)(in.at - state.data));
     gw_waiting_erase_saved(&in, erased, out);
     return !in.failed;
@@ -248,6 +300,10 @@ static gw_status open_stage(gw_stage *stage, gw_error *err)
     gw_status status = gw_store_open_type(store, self->source_type, &type, err);
     if (status == GW_OK && question->of[GW_OPTION_HOLDERS].text)
         status = gw_store_open_type(store, question->of[GW_OPTION_HOLDERS].text, &zones, err);
+    gw_type **with = &self->ordering.order.merged;
+    if (status == GW_OK && question->of[GW_OPTION_WITH].text)
+        status = gw_store_open_type(store, question->of[GW_OPTION_WITH].text, with, err);
+    if (status == GW_OK && *with) status = gw_movement_check_with(type, *with, err);
     if (status != GW_OK) return status;
     const gw_schema *features = gw_type_schema(type);
     self->options = gw_question_movement(question, features);
@@ -293,7 +349,6 @@ const char *gw_movement_stage_fault(const gw_question *question)
     if (of[GW_OPTION_CRS].text && of[GW_OPTION_FILTER].text)
         return "a run that follows reads its filter in the type's CRS, so it takes no `crs` beside "
                "it";
-    if (of[GW_OPTION_WITH].text) return "`with` works only on the past";
     return question->kind == GW_ASK_DISTANCE && !of[GW_OPTION_EVERY].text
                ? "a live distance needs `every`, the length of its buckets"
                : NULL;
@@ -321,7 +376,7 @@ static gw_stage *add_to_job(movement_stage *self, gw_config config, int64_t late
                              .spans_partitions = true};
     self->room.lateness_ms = lateness_ms;
     self->source_type = definition->source_type;
-    self->ordering = (gw_ordering){&self->stage, .take = pass_over};
+    self->ordering = (gw_ordering){&self->stage, .take = pass_over, .push_merged = push_merged};
     if (has_versions) gw_type_source_order(parts->source, &self->ordering);
     definition->ids_keep_partition = false;
     definition->source_type = NULL;

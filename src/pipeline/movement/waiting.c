@@ -39,9 +39,8 @@ void gw_waiting_free(gw_waiting *room)
 }
 
 /* GW_NO_NUMBER if memory has run out. */
-static uint32_t admit(gw_waiting *room, gw_text id, int roles)
+static uint32_t admit(gw_waiting *room, gw_mover_name name, int roles)
 {
-    const gw_mover_name name = {id, false};
     uint32_t number = gw_movement_find(room->engine, name);
     if (number != GW_NO_NUMBER) return number;
     const size_t had = room->capacity;
@@ -92,13 +91,12 @@ static void drop_corrected(waiter *own, int64_t event_ms)
     }
 }
 
-gw_status gw_waiting_add(gw_waiting *room, gw_text id, int roles, gw_arrival arrival, bool *is_late,
-                         gw_error *err)
+gw_status gw_waiting_add(gw_waiting *room, gw_mover_name name, int roles, gw_arrival arrival,
+                         bool *is_late, gw_error *err)
 {
     *is_late = false;
-    const uint32_t number = arrival.is_void
-                                ? gw_movement_find(room->engine, (gw_mover_name){id, false})
-                                : admit(room, id, roles);
+    const uint32_t number =
+        arrival.is_void ? gw_movement_find(room->engine, name) : admit(room, name, roles);
     if (number == GW_NO_NUMBER) return arrival.is_void ? GW_OK : gw_fail_memory(err);
     waiter *own = &room->waiters[number];
     const int64_t time_ms = arrival.fix.time_ms, due_ms = due_at(room, &arrival);
@@ -265,9 +263,10 @@ static gw_erasure span_of(const gw_waiting *room, uint32_t number)
     return span;
 }
 
-void gw_waiting_erase(gw_waiting *room, const gw_erasure *erasure)
+void gw_waiting_erase(gw_waiting *room, const gw_erasure *erasure, bool is_of_other_type)
 {
-    const uint32_t number = gw_movement_find(room->engine, (gw_mover_name){erasure->id, false});
+    const uint32_t number =
+        gw_movement_find(room->engine, (gw_mover_name){erasure->id, is_of_other_type});
     if (number == GW_NO_NUMBER) return;
     const gw_erasure span = span_of(room, number);
     if (span.from_ms <= erasure->to_ms && span.to_ms >= erasure->from_ms) forget(room, number);
@@ -275,13 +274,14 @@ void gw_waiting_erase(gw_waiting *room, const gw_erasure *erasure)
 
 /* What comes before each feature's own bytes. An encounter is saved as a feature with no id. */
 typedef struct {
-    gw_erasure span;
+    gw_mover_name name;
+    gw_erasure span; /* With no id. */
     gw_bytes own;
 } saved_feature;
 
 static void put_feature(const saved_feature *saved, gw_buffer *out)
 {
-    gw_put_sized(out, saved->span.id.data, saved->span.id.size);
+    gw_put_mover_name(out, saved->name);
     gw_put_integer(out, saved->span.from_ms);
     gw_put_integer(out, saved->span.to_ms);
     gw_put_sized(out, saved->own.data, saved->own.size);
@@ -289,7 +289,7 @@ static void put_feature(const saved_feature *saved, gw_buffer *out)
 
 static saved_feature take_feature(gw_unread *in)
 {
-    saved_feature saved = {.span.id = gw_bytes_text(gw_take_sized(in))};
+    saved_feature saved = {.name = gw_take_mover_name(in)};
     saved.span.from_ms = gw_take_integer(in);
     saved.span.to_ms = gw_take_integer(in);
     saved.own = gw_take_sized(in);
@@ -300,8 +300,8 @@ void gw_waiting_save(const gw_waiting *room, gw_buffer *out)
 {
     GW_SCOPED(gw_buffer_free) gw_buffer bytes = {0};
     for (uint32_t i = 0; i < gw_movement_count(room->engine); i++) {
-        const gw_text id = gw_movement_name(room->engine, i).id;
-        if (!id.data) continue;
+        const gw_mover_name name = gw_movement_name(room->engine, i);
+        if (!name.id.data) continue;
         const waiter *own = &room->waiters[i];
         gw_buffer_clear(&bytes);
         gw_put_integer(&bytes, own->used_ms);
@@ -315,12 +315,11 @@ void gw_waiting_save(const gw_waiting *room, gw_buffer *out)
             gw_buffer_add_varint(&bytes,
                                  (uint64_t)own->held[k].lead_ms << 1 | own->held[k].is_void);
         }
-        saved_feature saved = {span_of(room, i), gw_buffer_bytes(&bytes)};
-        saved.span.id = id;
+        const saved_feature saved = {name, span_of(room, i), gw_buffer_bytes(&bytes)};
         if (bytes.data) put_feature(&saved, out);
         out->failed |= bytes.failed;
     }
-    saved_feature saved;
+    saved_feature saved = {0};
     for (size_t i = 0;
          gw_buffer_clear(&bytes), gw_encounter_save(room->engine, i, &saved.span, &bytes); i++) {
         saved.own = gw_buffer_bytes(&bytes);
@@ -355,22 +354,21 @@ static bool restore_waiter(gw_waiting *room, uint32_t number, gw_unread *in)
 }
 
 gw_status gw_waiting_restore(gw_waiting *room, gw_unread *in,
-                             int (*roles_of)(gw_text id, void *ctx), void *ctx, gw_error *err)
+                             int (*roles_of)(gw_mover_name name, void *ctx), void *ctx,
+                             gw_error *err)
 {
     while (in->at != in->end && !in->failed) {
         const saved_feature saved = take_feature(in);
         gw_unread own = gw_unread_of(saved.own);
-        if (saved.span.id.size == 0) {
+        if (saved.name.id.size == 0) {
             gw_encounter_restore(room->engine, &own);
             in->failed |= own.failed;
             continue;
         }
-        in->failed =
-            in->failed ||
-            gw_movement_find(room->engine, (gw_mover_name){saved.span.id, false}) != GW_NO_NUMBER;
-        const int roles = in->failed ? 0 : roles_of(saved.span.id, ctx);
+        in->failed = in->failed || gw_movement_find(room->engine, saved.name) != GW_NO_NUMBER;
+        const int roles = in->failed ? 0 : roles_of(saved.name, ctx);
         if (!roles) continue;
-        const uint32_t number = admit(room, saved.span.id, roles);
+        const uint32_t number = admit(room, saved.name, roles);
         if (number == GW_NO_NUMBER || !restore_waiter(room, number, &own))
             return gw_fail_memory(err);
         in->failed |= own.failed;
@@ -387,10 +385,11 @@ void gw_waiting_erase_saved(gw_unread *in, const gw_erased *erased, gw_buffer *o
         const saved_feature saved = take_feature(in);
         gw_unread pair = gw_unread_of(saved.own);
         bool goes = false;
-        for (int ids = saved.span.id.size ? 1 : 2; ids > 0; ids--) {
-            const gw_text id =
-                saved.span.id.size ? saved.span.id : gw_bytes_text(gw_take_sized(&pair));
-            goes |= gw_erased_meets(erased, gw_id_hash(id), saved.span.from_ms, saved.span.to_ms);
+        for (int ids = saved.name.id.size ? 1 : 2; ids > 0; ids--) {
+            const gw_mover_name name = saved.name.id.size ? saved.name : gw_take_mover_name(&pair);
+            goes |=
+                name.is_of_other_type == (erased->merged_tag != 0) &&
+                gw_erased_meets(erased, gw_id_hash(name.id), saved.span.from_ms, saved.span.to_ms);
         }
         if (!goes) put_feature(&saved, out);
     }

@@ -34,8 +34,8 @@ typedef struct {
 void gw_waiting_free(gw_waiting *room);
 
 /* `roles` are those of a feature that is new. */
-gw_status gw_waiting_add(gw_waiting *room, gw_text id, int roles, gw_arrival arrival, bool *is_late,
-                         gw_error *err);
+gw_status gw_waiting_add(gw_waiting *room, gw_mover_name name, int roles, gw_arrival arrival,
+                         bool *is_late, gw_error *err);
 
 /* Gives the engine the fixes that are due, and has it preview the features that have fallen silent;
  * at the end, all of both. If `*has_news`, take its rows before any other call. */
@@ -46,16 +46,18 @@ gw_status gw_waiting_advance(gw_waiting *room, int64_t clock_ms, bool has_ended,
 gw_status gw_waiting_leave_backlog(gw_waiting *room, gw_error *err);
 
 /* Forgets the feature, if it may hold something of those fixes. Take the engine's rows first. */
-void gw_waiting_erase(gw_waiting *room, const gw_erasure *erasure);
+void gw_waiting_erase(gw_waiting *room, const gw_erasure *erasure, bool is_of_other_type);
 
 /* Every feature, with the engine's state of it. */
 void gw_waiting_save(const gw_waiting *room, gw_buffer *out);
 
 /* To an empty room and engine. `roles_of` gives a feature's roles, or 0 to leave it out. */
 gw_status gw_waiting_restore(gw_waiting *room, gw_unread *in,
-                             int (*roles_of)(gw_text id, void *ctx), void *ctx, gw_error *err);
+                             int (*roles_of)(gw_mover_name name, void *ctx), void *ctx,
+                             gw_error *err);
 
-/* Appends what is saved without the features that hold something erased. */
+/* Appends what is saved without the features that hold something erased. With a
+ * `merged_tag`, that is of the other type. */
 void gw_waiting_erase_saved(gw_unread *in, const gw_erased *erased, gw_buffer *out);
 
 #endif

@@ -129,7 +129,7 @@ static gw_status erase(gw_window_stage *window, const gw_message *message, gw_er
 {
     const gw_erasure *erasure = message->erasure;
     const gw_erased erased = {&(uint64_t){gw_id_hash(erasure->id)}, 1, erasure->from_ms,
-                              erasure->to_ms};
+                              .to_ms = erasure->to_ms};
     gw_window_state *state = window->states[slot_of(window, message->partition)];
     size_t spoiled = 0;
     if (state && !gw_window_state_forget(state, &erased, &spoiled)) return gw_fail_memory(err);

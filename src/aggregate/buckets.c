@@ -43,6 +43,16 @@ static gw_clock_period period_of(const gw_buckets *buckets, int64_t time_ms)
                          : (gw_clock_period){INT64_MIN, INT64_MAX, buckets->offset_ms};
 }
 
+int64_t gw_buckets_time_of_clock(const gw_buckets *buckets, int64_t clock_ms)
+{
+    for (gw_clock_period period = period_of(buckets, clock_ms - DAY_MS);;) {
+        const int64_t time_ms = clock_ms - period.offset_ms;
+        if (time_ms < period.end_ms) return time_ms;
+        period = period_of(buckets, period.end_ms);
+        if (clock_ms - period.offset_ms < period.start_ms) return time_ms;
+    }
+}
+
 /* What the clocks showed when the bucket began, if they have not been changed since. */
 static int64_t rounded_down(const gw_buckets *buckets, int64_t clock_ms)
 {

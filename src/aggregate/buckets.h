@@ -26,6 +26,10 @@ void gw_buckets_close(gw_buckets *buckets);
 
 gw_bucket gw_bucket_of(gw_buckets *buckets, int64_t time_ms);
 
+/* When the zone's clocks show that time. Of two such moments it is the first, and a time that they
+ * skip is read by the clocks before. */
+int64_t gw_buckets_time_of_clock(const gw_buckets *buckets, int64_t clock_ms);
+
 /* A bucket starts at its number times the step, from the origin. */
 typedef struct {
     int64_t origin_ms, step_ms;

@@ -29,7 +29,7 @@ gw_movement_options gw_question_movement(const gw_question *question, const gw_s
                                  .stop_m = of[GW_OPTION_STOP_RADIUS].real,
                                  .within_m = of[GW_OPTION_APART].real,
                                  .simplify_m = of[GW_OPTION_SIMPLIFY].real,
-                                 .time_zone = of[GW_OPTION_TIME_ZONE].text,
+                                 .time_zone = has_buckets ? of[GW_OPTION_TIME_ZONE].text : NULL,
                                  .keeps_spikes = of[GW_OPTION_KEEP_SPIKES].integer,
                                  .only_moving = of[GW_OPTION_MOVING].integer};
 }

@@ -1,4 +1,5 @@
 /* The one table of query options. */
+#include "aggregate/buckets.h"
 #include "analysis/question.h"
 #include "base/arena.h"
 #include "base/text.h"
@@ -107,7 +108,9 @@ const gw_option_row gw_option_rows[GW_OPTIONS] = {
     [GW_OPTION_TO] = {{"to", "TIME", "up to and including this time; default now"},
         GW_TOPIC_SPAN, ALL & ~QUERY, read_time, "to"},
     [GW_OPTION_ID] = {{"id", "ID", "only this feature; may repeat"},
-        GW_TOPIC_IDS, ALL, NULL, NULL},
+        GW_TOPIC_IDS, VERSIONS, NULL, NULL},
+    [GW_OPTION_ID_LIST] = {{"id", "ID,...", "only these features; may repeat"},
+        GW_TOPIC_ID_LIST, MOVEMENT, NULL, NULL},
     [GW_OPTION_BBOX] = {{"bbox", "W,S,E,N", "only what meets this box"},
         GW_TOPIC_BOX, VERSIONS, read_box, "bbox"},
     [GW_OPTION_NEAR] = {{"near", "X,Y", "nearest first, with the distance in metres"},
@@ -133,8 +136,8 @@ const gw_option_row gw_option_rows[GW_OPTIONS] = {
         GW_TOPIC_GROUPS, QUERY | HISTORY, NULL, "aggregate"},
     [GW_OPTION_EVERY] = {{"every", "DURATION", "group by time, in buckets of this length"},
         GW_TOPIC_BUCKETS, QUERY | HISTORY | DISTANCE, read_duration, "every"},
-    [GW_OPTION_TIME_ZONE] = {{"time-zone", "ZONE", "of the buckets, such as Europe/Oslo; default UTC"},
-        GW_TOPIC_BUCKETS, QUERY | HISTORY | DISTANCE, NULL, "time-zone"},
+    [GW_OPTION_TIME_ZONE] = {{"time-zone", "ZONE", "of from, to and buckets, such as Europe/Oslo; default UTC"},
+        GW_TOPIC_TIME_ZONE, ALL & ~TRACK, NULL, "time-zone"},
     [GW_OPTION_GRID] = {{"grid", "SIZE", "group by square cells with this side, such as 0.01 degrees"},
         GW_TOPIC_GROUPS, QUERY | HISTORY, read_size, "grid"},
     [GW_OPTION_ZONES] = {{"zones", "TYPE", "group by the features of this type that hold each version"},
@@ -202,18 +205,60 @@ static bool add_id(gw_question *question, const char *id)
     return true;
 }
 
+/* An id may hold a comma itself, so the whole counts too. One before a space is part of a name. */
+static bool add_id_list(gw_question *question, const char *list)
+{
+    const char *start = list;
+    for (const char *at = list; (at = strchr(at, ',')); at++) {
+        if (at[1] == ' ') continue;
+        const char *id = gw_arena_copy(question->arena, start, (size_t)(at - start));
+        if (!id || !add_id(question, id)) return false;
+        start = at + 1;
+    }
+    return (start == list || add_id(question, start)) && add_id(question, list);
+}
+
+/* Reads the ends of the span that name no offset again, by the clocks of the zone. */
+static gw_status place_span(gw_question *question, const char *zone, gw_error *err)
+{
+    gw_buckets clocks;
+    const gw_status status = gw_buckets_open(&clocks, 1, zone, err);
+    if (status != GW_OK) return status;
+    for (gw_setting *end = &question->of[GW_OPTION_FROM]; end <= &question->of[GW_OPTION_TO];
+         end++) {
+        int64_t clock_ms;
+        gw_iso_details details;
+        if (!end->text ||
+            !gw_time_read_iso(gw_text_trim(gw_text_of(end->text)), &clock_ms, &details) ||
+            details.has_zone)
+            continue;
+        const int64_t time_ms = gw_buckets_time_of_clock(&clocks, clock_ms);
+        end->integer = time_ms < GW_TIME_MIN   ? GW_TIME_MIN
+                       : time_ms > GW_TIME_MAX ? GW_TIME_MAX
+                                               : time_ms;
+    }
+    gw_buckets_close(&clocks);
+    return GW_OK;
+}
+
 gw_status gw_question_put(gw_question *question, gw_option option, const char *text, gw_error *err)
 {
     const gw_option_row *row = &gw_option_rows[option];
     gw_setting setting = {.text = text};
-    if (!text || (option == GW_OPTION_ID && !add_id(question, text))) return gw_fail_memory(err);
+    if (!text || (option == GW_OPTION_ID && !add_id(question, text)) ||
+        (option == GW_OPTION_ID_LIST && !add_id_list(question, text)))
+        return gw_fail_memory(err);
     if (row->read == read_time) setting.integer = question->now_ms ? question->now_ms : gw_now_ms();
-    const gw_status status = row->read ? row->read(&setting, err) : GW_OK;
+    const gw_status status = option == GW_OPTION_TIME_ZONE ? place_span(question, text, err)
+                             : row->read                   ? row->read(&setting, err)
+                                                           : GW_OK;
     if (status != GW_OK) return status;
     question->of[option] = setting;
-    question->is_grouped |= row->topic & (GW_TOPIC_GROUPS | GW_TOPIC_BUCKETS | GW_TOPIC_ZONES) &&
-                            !gw_asks_movement(question->kind);
-    return GW_OK;
+    question->is_grouped |=
+        row->topic & (GW_TOPIC_GROUPS | GW_TOPIC_BUCKETS | GW_TOPIC_TIME_ZONE | GW_TOPIC_ZONES) &&
+        !gw_asks_movement(question->kind);
+    const char *zone = question->of[GW_OPTION_TIME_ZONE].text;
+    return zone && row->topic == GW_TOPIC_SPAN ? place_span(question, zone, err) : GW_OK;
 }
 
 gw_status gw_question_set(gw_question *question, const char *name, const char *text, gw_error *err)
@@ -229,7 +274,7 @@ gw_status gw_question_set(gw_question *question, const char *name, const char *t
 gw_query gw_question_query(const gw_question *question)
 {
     const gw_setting *of = question->of;
-    return (gw_query){.id = question->id_count == 1 ? of[GW_OPTION_ID].text : NULL,
+    return (gw_query){.id = question->id_count == 1 ? question->ids->data : NULL,
                       .box = of[GW_OPTION_BBOX].text ? &of[GW_OPTION_BBOX].box : NULL,
                       .near = of[GW_OPTION_NEAR].text ? &of[GW_OPTION_NEAR].point : NULL,
                       .within_m = of[GW_OPTION_WITHIN].text ? &of[GW_OPTION_WITHIN].real : NULL,

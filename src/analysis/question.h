@@ -14,6 +14,7 @@ typedef enum {
     GW_OPTION_FROM,
     GW_OPTION_TO,
     GW_OPTION_ID,
+    GW_OPTION_ID_LIST,
     GW_OPTION_BBOX,
     GW_OPTION_NEAR,
     GW_OPTION_WITHIN,
@@ -64,7 +65,9 @@ enum {
     GW_TOPIC_SIMPLIFY = 1 << 17,
     GW_TOPIC_PAIRS = 1 << 18,
     GW_TOPIC_HOLDERS = 1 << 19,
-    GW_TOPIC_INTERPOLATE = 1 << 20
+    GW_TOPIC_INTERPOLATE = 1 << 20,
+    GW_TOPIC_TIME_ZONE = 1 << 21,
+    GW_TOPIC_ID_LIST = 1 << 22
 };
 
 /* Zero until it is given. */

@@ -178,12 +178,13 @@ gw_status gw_http_parse_time(gw_http_request *request, const char *name, gw_text
 }
 
 /* The list has the last first. */
-static gw_status read_ids(gw_question *question, gw_http_pair *pair, gw_error *err)
+static gw_status read_ids(gw_question *question, gw_option option, gw_http_pair *pair,
+                          gw_error *err)
 {
     if (!pair) return GW_OK;
     pair->is_read = true;
-    const gw_status status = read_ids(question, find(pair->next, pair->name), err);
-    return status == GW_OK ? gw_question_put(question, GW_OPTION_ID, pair->value, err) : status;
+    const gw_status status = read_ids(question, option, find(pair->next, pair->name), err);
+    return status == GW_OK ? gw_question_put(question, option, pair->value, err) : status;
 }
 
 static gw_status read_option(gw_http_request *request, gw_option option, const char *name,
@@ -193,7 +194,8 @@ static gw_status read_option(gw_http_request *request, gw_option option, const c
     if (!text) return GW_OK;
     const gw_option_row *row = &gw_option_rows[option];
     gw_question *question = &request->question;
-    if (option == GW_OPTION_ID) return read_ids(question, find(request->parameters, name), err);
+    if (option == GW_OPTION_ID || option == GW_OPTION_ID_LIST)
+        return read_ids(question, option, find(request->parameters, name), err);
     if (!*text && option == GW_OPTION_COLUMNS) text = "fid";
     /* Forms send the fields that were left empty. */
     if (!*text && option != GW_OPTION_CRS &&

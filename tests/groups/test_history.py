@@ -234,7 +234,8 @@ def test_real_buses_by_hour_and_neighbourhood(geowake, shared_data):
 )
 def test_mistakes_are_named(geowake, words, message):
     geowake("create", "ships", "--spec", "*geom:Point")
-    assert message in geowake("history", "ships", *words, status=1).stderr
+    status = 2 if message == "is no time zone" else 1
+    assert message in geowake("history", "ships", *words, status=status).stderr
 
 
 def test_groups_show_only_what_a_token_may_read(geowake, tmp_path):

@@ -50,6 +50,7 @@ OF_MOVEMENT = {
     **{name: {name: "feature"} for name in ("sortby", "sort", "properties", "columns")},
     **{name: {name: "50m"} for name in ("stop-radius", "within")},
     "stop-duration": {"stop-duration": "1h"},
+    "time-zone": {"time-zone": "+02:00"},
     "moving": {"moving": "true"},
     "with": {"with": "buoys"},
 }

@@ -1,6 +1,7 @@
 """Cases that can be worked by hand, laid along a straight road in several parts of the world."""
 
 from dataclasses import dataclass
+from datetime import datetime
 
 import geowake
 import pytest
@@ -213,6 +214,41 @@ def test_features_that_come_and_go_meet_only_those_of_their_time(store):
     fixes = [(f"{n}", at(100 * n + seconds), 0, 0) for n in range(3000) for seconds in (0, 150)]
     rows = load(store, fixes, "local").encounters(within="1m", columns="duration").to_arrow()
     assert rows["duration"].to_pylist() == [50] * 2999
+
+
+@pytest.mark.parametrize(
+    ("zone", "clock", "utc"),
+    [
+        ("Europe/Oslo", "2024-03-31", "2024-03-30T23:00"),
+        ("Europe/Oslo", "2024-03-31T02:30", "2024-03-31T01:30"),  # The clocks skip it.
+        ("Europe/Oslo", "2024-03-31T03:00", "2024-03-31T01:00"),
+        ("Europe/Oslo", "2024-10-27T02:30", "2024-10-27T00:30"),  # They show it twice.
+        ("Europe/Oslo", "2024-10-27T03:00", "2024-10-27T02:00"),
+        ("Europe/Oslo", "2024-10-27T03:00Z", "2024-10-27T03:00"),
+        ("-05:00", "2024-03-31", "2024-03-31T05:00"),
+    ],
+)
+def test_a_span_is_read_by_the_clocks_of_the_time_zone(store, zone, clock, utc):
+    time = round(datetime.fromisoformat(f"{utc}+00:00").timestamp() * 1000)
+    ends = {"before": time - 1, "at": time, "after": time + 600_001}
+    stays = [(id, end - back, 0, 0) for id, end in ends.items() for back in (600_000, 0)]
+    fixes = load(store, stays, "local")
+    check(fixes.stops(start=clock, time_zone=zone, end=clock), {"feature": "at"})
+    counts = fixes.history(time_zone=zone, start=clock, end=clock, every="1d", group_by="fid")
+    check(counts, {"fid": "at", "count": 1})
+
+
+def test_an_unknown_time_zone_is_refused(store):
+    with pytest.raises(geowake.InvalidError, match="is no time zone"):
+        load(store, [("a", at(0), 0, 0)]).trips(time_zone="Mars/Olympus")
+
+
+def test_an_id_with_a_comma_names_its_parts_and_itself(store):
+    ids = "a", "a,b", "b", "c"
+    fixes = load(store, [(id, at(seconds), 0, 0) for id in ids for seconds in (0, 600)], "local")
+    check(fixes.stops(id="a,b", sort="feature"), *({"feature": id} for id in ids[:3]))
+    check(fixes.stops("IN ('a,b')"), {"feature": "a,b"})
+    check(fixes.query(id="a,b"), {"fid": "a,b"})
 
 
 def test_too_many_buckets_are_refused(store):

@@ -67,7 +67,7 @@ def test_a_killed_run_gives_the_rows_of_the_past(geowake):
     with package.Store(geowake.data, brokers="", catalog=geowake.env["GEOWAKE_CATALOG"]) as store:
         load_zones(store, WORLD.zones(3), name="yards")
         vans = load(store, records[:300], name="vans")
-        vans.layer("boats", "fid IN ('v0', 'v1', 'v2')")
+        vans.layer("boats", "fid > 'v3'")
         for first in 300, 900:
             counts = {job: count(job) for job in JOBS}
             with following(geowake):

@@ -21,7 +21,8 @@ PUBLIC, NAVY, VANS_ONLY = "1" * 16, "2" * 16, "3" * 16
 SPAN = {"start": "2024-03-30T22:30:00Z", "end": "2024-03-30T23:45:00Z"}
 QUESTIONS = [
     ("trips", {"max_gap": "3m", "stop_radius": "60m", "stop_duration": "2m"}),
-    ("stops", {"keep_spikes": True, "id": ["v3", "v4", "v5"], **SPAN}),
+    ("stops", {"keep_spikes": True, "id": ["v3,v4", "v5"], **SPAN}),
+    ("trips", {"start": "2024-03-30T23:30", "time_zone": "Europe/Oslo", "end": "2024-03-31"}),
     ("distance", {"every": "1d", "time_zone": "Europe/Oslo"}),
     ("visits", {"zones": "yards", "sort": "-duration,feature,zone", "limit": 20}),
     ("encounters", {"within": "80m", "moving": True, **SPAN}),

@@ -15,7 +15,7 @@ typedef struct {
     gw_output_format format;
     bool explains;
     const char *tracked; /* The id of a track, if it has just one. */
-    bool is_movement, has_span, has_condition, is_line;
+    bool has_span, has_condition, is_line;
     gw_output *output;
     movement_job job;
     time_t began;
@@ -27,17 +27,6 @@ typedef struct {
     const char *name;
 } setting;
 
-/* An id may hold a comma itself, so the whole counts too. */
-static gw_status add_listed_ids(gw_question *question, const char *list, gw_error *err)
-{
-    char *copy = strdup(list), *rest = copy;
-    gw_status status = copy ? GW_OK : fail(err, GW_ERR_NOMEM, "out of memory");
-    while (status == GW_OK && rest)
-        status = gw_question_set(question, "id", strsep(&rest, ","), err);
-    free(copy);
-    return status;
-}
-
 static gw_status read_setting(const char *text, void *target, gw_error *err)
 {
     const setting *chosen = target;
@@ -47,9 +36,6 @@ static gw_status read_setting(const char *text, void *target, gw_error *err)
     chosen->of->is_line |= strcmp(chosen->name, "line") == 0;
     if (strcmp(chosen->name, "columns") == 0) chosen->of->job.output.columns = text;
     if (strcmp(chosen->name, "crs") == 0) chosen->of->job.output.crs = text;
-    if (chosen->of->is_movement && strcmp(chosen->name, "id") == 0 && strchr(text, ',') &&
-        add_listed_ids(chosen->of->question, text, err) != GW_OK)
-        return GW_ERR_NOMEM;
     return gw_question_set(chosen->of->question, chosen->name, text, err);
 }
 
@@ -127,7 +113,7 @@ static gw_status take_argument(request *r, gw_question_kind kind, const char *ar
 
 static int ask(gw_question_kind kind, usage how, int argc, char **argv)
 {
-    request r = {.is_movement = kind >= GW_ASK_TRIPS};
+    request r = {0};
     gw_error err;
     gw_status status = gw_question_new(kind, &r.question, &err);
     if (status != GW_OK) return exit_status(status, &err);
@@ -140,7 +126,7 @@ static int ask(gw_question_kind kind, usage how, int argc, char **argv)
         *next++ =
             (option){known->name, known->placeholder, read_setting, &settings[i], known->help};
     }
-    if (r.is_movement) next = add_job_options(&r.job, next);
+    if (kind >= GW_ASK_TRIPS) next = add_job_options(&r.job, next);
     *next++ = format_option(&r.format);
     if (kind == GW_ASK_QUERY)
         *next++ =

@@ -36,7 +36,7 @@ static int topics_of(const char *path)
 static void add_option(gw_buffer *list, const gw_option_row *row, const char *name)
 {
     const char *form = row->option.placeholder;
-    const bool repeats = row->topic == GW_TOPIC_IDS,
+    const bool repeats = row->topic & (GW_TOPIC_IDS | GW_TOPIC_ID_LIST),
                is_list = repeats || (form && strchr(form, ','));
     gw_json_separate(list);
     gw_buffer_printf(list, "{\"in\":\"query\",\"name\":\"%s\",\"description\":", name);

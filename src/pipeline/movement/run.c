@@ -134,7 +134,7 @@ static gw_status claim(gw_movement_run *self, gw_type *with, const char *name, g
     gw_buffer_printf(&text, "%s\n%s\n%s", kind, name ? name : "",
                      self->rows.name ? self->rows.name : "");
     for (gw_option i = 0; i < GW_OPTIONS && !name && !self->rows.name; i++)
-        if (question->of[i].text && !(gw_option_rows[i].topic & (GW_TOPIC_SPAN | GW_TOPIC_IDS |
+        if (question->of[i].text && !(gw_option_rows[i].topic & (GW_TOPIC_SPAN | GW_TOPIC_ID_LIST |
                                                                  GW_TOPIC_COLUMNS | GW_TOPIC_CRS)))
             gw_buffer_printf(&text, "\n%s=%s", gw_option_rows[i].option.name, question->of[i].text);
     for (size_t i = 0; i < question->id_count && !name && !self->rows.name; i++)

@@ -409,8 +409,9 @@ static void read_option(gw_question *question, const gw_question_option *option,
 
 static void read_options(gw_question *question, gw_config config)
 {
-    const int topics = GW_TOPIC_SPAN | GW_TOPIC_IDS | GW_TOPIC_BUCKETS | GW_TOPIC_LEGS |
-                       GW_TOPIC_STOPS | GW_TOPIC_SIMPLIFY | GW_TOPIC_PAIRS | GW_TOPIC_HOLDERS;
+    const int topics = GW_TOPIC_SPAN | GW_TOPIC_TIME_ZONE | GW_TOPIC_ID_LIST | GW_TOPIC_BUCKETS |
+                       GW_TOPIC_LEGS | GW_TOPIC_STOPS | GW_TOPIC_SIMPLIFY | GW_TOPIC_PAIRS |
+                       GW_TOPIC_HOLDERS;
     char names[256] = "lateness late";
     for (const gw_option_row *row = gw_option_rows; row < gw_option_rows + GW_OPTIONS; row++) {
         if (!(row->topic & topics) || !(row->kinds & 1 << question->kind)) continue;

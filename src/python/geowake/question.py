@@ -84,6 +84,7 @@ class TrackOptions(Options, Span, LegOptions, total=False):
 class MovementOptions(LegOptions, total=False):
     start: _calls.Time | None
     end: _calls.Time | None
+    time_zone: object
     id: _calls.Ids | None
     sort: _calls.Names | None
     limit: int | None
@@ -102,7 +103,6 @@ class TripOptions(StopOptions, total=False):
 
 class DistanceOptions(StopOptions, total=False):
     every: _calls.Duration | None
-    time_zone: object
 
 
 class EncounterOptions(StopOptions, total=False):

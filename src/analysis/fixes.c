@@ -1,5 +1,6 @@
 #include "analysis/fixes.h"
 
+#include "analysis/verdicts.h"
 #include "base/basis.h"
 #include "base/pages.h"
 #include "base/parallel.h"
@@ -485,6 +486,9 @@ static gw_status read_parts(gw_fix_reader *reader, const gw_buffer *ids, gw_erro
             breadth = 1;
             continue;
         }
+        if (status == GW_OK)
+            status = gw_verdicts_read(reading->engine, reading->sources, &reader->touched,
+                                      reader->from_ms, part.until_ms, err);
         if (status == GW_OK && !reading->seen) status = put_part(reader, part.until_ms, err);
         all = fmax(all, part.ahead);
         goes_on = part.until_ms < reading->to_ms;

@@ -177,6 +177,7 @@ static gw_status read_filter(gw_fence *fence, const gw_feature *feature, gw_erro
     if (value.kind == GW_NULL) return GW_OK;
     if (value.kind != GW_STRING) return gw_fail(err, GW_ERR_INVALID, "filter: expected text");
     char *text = strndup(value.text.data, value.text.size);
+    fence->filter_hash = gw_hash(value.text.data, value.text.size, 0);
     fence->filter = calloc(1, sizeof *fence->filter);
     const gw_status status = text && fence->filter
                                  ? gw_filter_parse(text, &fence->filter->parsed, err)

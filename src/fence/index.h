@@ -20,8 +20,9 @@ typedef struct {
     char *id;                /* NULL in a free place. */
     char *name;
     gw_fence_rules rules;
-    uint64_t id_hash; /* The same in every run. */
-    uint64_t stamp;   /* This and the next are the owner's to use, and start at zero. */
+    uint64_t id_hash;     /* The same in every run. */
+    uint64_t filter_hash; /* Likewise, of its text. */
+    uint64_t stamp;       /* This and the next are the owner's to use, and start at zero. */
     uint32_t visits;
     uint32_t area_size; /* In bytes, to fetch it without waiting for its head. */
     gw_fence_direction direction;

@@ -5,10 +5,12 @@
 
 #include <geowake/feature.h>
 
+#define GW_SEGMENT_MARK "segment_start"
+
 /* The attribute that is true at such a fix, or -1. */
 static inline int gw_segment_attribute(const gw_schema *schema)
 {
-    const int index = gw_schema_index(schema, "segment_start");
+    const int index = gw_schema_index(schema, GW_SEGMENT_MARK);
     return index >= 0 && schema->attributes[index].kind == GW_BOOLEAN ? index : -1;
 }
 

@@ -68,6 +68,8 @@ void gw_movement_free(gw_movement *engine)
     free(engine->spare.handles);
     gw_id_map_free(&engine->ids);
     gw_text_set_free(&engine->zone_ids);
+    gw_text_set_free(&engine->verdicts);
+    gw_buffer_free(&engine->zone_filters);
     free(engine->zone_numbers.handles);
     free(engine->zone_handles.handles);
     gw_encounters_free(engine);

@@ -119,6 +119,20 @@ gw_status gw_movement_finish(gw_movement *engine, gw_error *err);
 /* Takes up the edits of the zones. */
 gw_status gw_movement_refresh_zones(gw_movement *engine, gw_error *err);
 
+/* Verdicts: which of the zones' filters a fix matches. 0 is none. For one thread at a time. */
+
+/* Whether some zone has a filter. */
+bool gw_movement_needs_verdicts(const gw_movement *engine);
+
+/* GW_NO_NUMBER if memory has run out. */
+uint32_t gw_verdict_of(gw_movement *engine, const gw_feature *version);
+
+/* That of a fix that is yet to be put. Note a feature's in order of time. */
+void gw_verdict_note(gw_movement *engine, uint32_t number, int64_t time_ms, uint32_t verdict);
+
+void gw_verdict_save(const gw_movement *engine, uint32_t verdict, gw_buffer *out);
+uint32_t gw_verdict_restore(gw_movement *engine, gw_unread *in);
+
 /* Spans. Call gw_movement_compare before each of these. */
 
 /* For a probe that has read some time before the span: whether earlier fixes could change nothing

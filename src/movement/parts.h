@@ -128,6 +128,8 @@ struct gw_movement {
     /* Zones keep their numbers here through edits. */
     gw_text_set zone_ids;
     gw_handles zone_numbers, zone_handles; /* By the locator's handle; and the other way round. */
+    gw_buffer zone_filters;                /* Each that differs. */
+    gw_text_set verdicts;
 
     gw_meetings *meetings;
     struct encounter *encounters; /* Those under way. */
@@ -199,6 +201,12 @@ void gw_trip_note_told(lane *work, mover *m, int64_t start_ms);
 /* visits.c */
 
 gw_status gw_zones_number(gw_movement *engine, gw_error *err);
+
+/* verdicts.c */
+
+/* After the zones have changed. */
+gw_status gw_verdicts_prepare(gw_movement *engine, gw_error *err);
+bool gw_verdict_admits(const gw_movement *engine, uint32_t verdict, uint64_t filter_hash);
 
 /* encounters.c */
 

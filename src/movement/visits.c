@@ -15,10 +15,17 @@ typedef struct {
     bool is_judged; /* By the legs at hand. */
 } visit;
 
-/* Those under way. */
+/* A verdict holds from its fix until the next that has another. */
 typedef struct {
-    visit *all;
+    int64_t time_ms;
+    uint32_t verdict;
+} ruling;
+
+typedef struct {
+    visit *all; /* Those under way. */
     size_t count, capacity;
+    gw_buffer rulings; /* In order, from the one at the frontier. */
+    size_t passed;     /* So many of them no longer hold. */
 } visits;
 
 static visits *visits_of(const mover *m)
@@ -46,11 +53,6 @@ gw_status gw_zones_number(gw_movement *engine, gw_error *err)
         engine->zone_handles.handles[i] = GW_NO_NUMBER;
     for (uint32_t i = 0; i < index->count; i++) {
         const gw_fence *zone = &index->all[i];
-        if (zone->id && zone->filter)
-            return gw_fail(err, GW_ERR_INVALID,
-                           "the zone %.200s of %s has a filter, which visits cannot apply: use a "
-                           "layer of %s without that attribute, and filter the features",
-                           zone->id, index->type_name, index->type_name);
         has_area |= zone->area && !zone->is_tripwire;
         const uint32_t number = zone->id ? number_zone(engine, gw_text_of(zone->id), i) : 0;
         if (number == GW_NO_NUMBER || !gw_handles_add(&engine->zone_numbers, number))
@@ -58,7 +60,7 @@ gw_status gw_zones_number(gw_movement *engine, gw_error *err)
     }
     /* A run that is going outlasts an edit that leaves none. */
     return has_area || index->ids.count == 0 || engine->mover_count > 0
-               ? GW_OK
+               ? gw_verdicts_prepare(engine, err)
                : gw_fail(err, GW_ERR_INVALID,
                          "%s has no zones: they are polygons, or have a radius", index->type_name);
 }
@@ -70,6 +72,43 @@ gw_status gw_movement_refresh_zones(gw_movement *engine, gw_error *err)
                                  ? gw_locator_refresh(engine->options.zones, &has_changed, err)
                                  : GW_OK;
     return status == GW_OK && has_changed ? gw_zones_number(engine, err) : status;
+}
+
+static void note(lane *work, mover *m, ruling made)
+{
+    gw_buffer *rulings = &visits_of(m)->rulings;
+    ruling *last = rulings->size ? (ruling *)(rulings->data + rulings->size) - 1 : NULL;
+    if (last && last->time_ms == made.time_ms)
+        last->verdict = made.verdict;
+    else if (last ? last->time_ms < made.time_ms && last->verdict != made.verdict : made.verdict)
+        gw_buffer_add(rulings, &made, sizeof made);
+    work->has_failed |= rulings->failed;
+}
+
+void gw_verdict_note(gw_movement *engine, uint32_t number, int64_t time_ms, uint32_t verdict)
+{
+    if (engine->options.kind == GW_VISITS && time_ms > gw_movement_time(engine, number))
+        note(engine->lanes, engine->movers[number], (ruling){time_ms, verdict});
+}
+
+/* Ask in order of time. */
+static uint32_t verdict_at(visits *own, int64_t time_ms)
+{
+    const ruling *all = (const ruling *)own->rulings.data;
+    const size_t count = own->rulings.size / sizeof *all;
+    while (own->passed + 1 < count && all[own->passed + 1].time_ms <= time_ms)
+        own->passed++;
+    return count && all[own->passed].time_ms <= time_ms ? all[own->passed].verdict : 0;
+}
+
+/* The one that stays is dated anew, so that nothing tells of an earlier fix. */
+static void drop_rulings(visits *own, int64_t frontier_ms)
+{
+    ruling *all = (ruling *)own->rulings.data;
+    own->rulings.size -= own->passed * sizeof *all;
+    if (own->passed) memmove(all, all + own->passed, own->rulings.size);
+    own->passed = 0;
+    if (all->time_ms < frontier_ms) all->time_ms = frontier_ms;
 }
 
 static void leave(lane *work, const mover *m, visit *v, int64_t end_ms, int64_t known_ms)
@@ -99,11 +138,12 @@ static int64_t time_at(const gw_leg *leg, double fraction)
     return leg->from.time_ms + llround((double)gw_leg_duration(leg) * fraction);
 }
 
+/* `admitted` has a bit for each end that the zone's filter admits. */
 static void judge(lane *work, const mover *m, visit *v, const gw_zone *zone, const gw_leg *leg,
-                  const gw_point ends[2])
+                  const gw_point ends[2], unsigned admitted)
 {
-    if (leg->is_silence || isnan(ends[0].x + ends[1].x)) {
-        const bool is_inside = !isnan(ends[1].x) && gw_zone_holds(zone, ends[1]);
+    if (leg->is_silence || !(admitted & 1) || isnan(ends[0].x + ends[1].x)) {
+        const bool is_inside = admitted & 2 && !isnan(ends[1].x) && gw_zone_holds(zone, ends[1]);
         if (v->start_ms != OUTSIDE && !is_inside)
             leave(work, m, v, leg->from.time_ms, leg->known_ms);
         if (v->start_ms == OUTSIDE && is_inside) v->start_ms = leg->to.time_ms;
@@ -118,7 +158,7 @@ static void judge(lane *work, const mover *m, visit *v, const gw_zone *zone, con
         if (v->start_ms == OUTSIDE) v->start_ms = time_at(leg, spans[i].first);
         reached = spans[i].last;
     }
-    if (v->start_ms != OUTSIDE && reached < 1)
+    if (v->start_ms != OUTSIDE && (reached < 1 || !(admitted & 2)))
         leave(work, m, v, time_at(leg, reached), leg->known_ms);
 }
 
@@ -162,6 +202,16 @@ static visit *find_visit(visits *own, uint32_t zone)
     return &own->all[own->count++];
 }
 
+/* A bit for each fix. */
+static unsigned fixes_admitted(const gw_movement *engine, const gw_fence *zone,
+                               const uint32_t *verdicts, size_t count)
+{
+    unsigned admitted = 0;
+    for (size_t i = 0; i < count; i++)
+        admitted |= (unsigned)gw_verdict_admits(engine, verdicts[i], zone->filter_hash) << i;
+    return admitted;
+}
+
 static void take_some(lane *work, mover *m, const gw_leg *legs, size_t count)
 {
     const gw_movement *engine = work->engine;
@@ -180,6 +230,9 @@ static void take_some(lane *work, mover *m, const gw_leg *legs, size_t count)
         work->has_failed = true;
 
     visits *own = visits_of(m);
+    uint32_t verdicts[LEGS_PER_SEARCH + 1] = {0};
+    for (size_t i = 0; own->rulings.size && i <= count; i++)
+        verdicts[i] = verdict_at(own, i ? legs[i - 1].to.time_ms : legs->from.time_ms);
     for (size_t i = 0; i < found->count; i++) {
         const gw_fence *fence = &index->all[found->handles[i]];
         if (fence->is_tripwire) continue;
@@ -188,10 +241,15 @@ static void take_some(lane *work, mover *m, const gw_leg *legs, size_t count)
         if (!v || v->is_judged) continue;
         v->is_judged = true;
         const gw_zone zone = gw_fence_zone(index, fence, 0);
+        const unsigned admitted =
+            fence->filter ? fixes_admitted(engine, fence, verdicts, count + 1) : ~0U;
+        const unsigned turns = (admitted ^ admitted >> 1) & ((1U << count) - 1);
         for (unsigned near =
-                 legs_near(crs, points, count, &fence->reach) | (v->start_ms != OUTSIDE);
-             near; near &= near - 1)
-            judge(work, m, v, &zone, &legs[__builtin_ctz(near)], &points[__builtin_ctz(near)]);
+                 legs_near(crs, points, count, &fence->reach) | turns | (v->start_ms != OUTSIDE);
+             near; near &= near - 1) {
+            const int at = __builtin_ctz(near);
+            judge(work, m, v, &zone, &legs[at], &points[at], admitted >> at);
+        }
         /* Only a zone across the antimeridian can be found twice. */
         if (v->start_ms == OUTSIDE && fence->reach.east - fence->reach.west < 360)
             *v = own->all[--own->count];
@@ -214,6 +272,7 @@ static void take(lane *work, mover *m, const gw_leg *legs, size_t count)
             end++;
         take_some(work, m, legs + first, end - first);
     }
+    if (visits_of(m)->rulings.size) drop_rulings(visits_of(m), legs[count - 1].to.time_ms);
 }
 
 static void finish(lane *work, mover *m)
@@ -243,10 +302,18 @@ static void visit_values(const gw_movement *engine, const row *made, gw_value *v
     *gw_row_head(made, 2, values) = gw_boolean_value(made->is_open);
 }
 
+/* A ruling is saved as a visit to a zone with no id, and its verdict. */
 static void save(const gw_movement *engine, const mover *m, gw_buffer *out)
 {
     const visits *own = visits_of(m);
-    gw_buffer_add_varint(out, own->count);
+    const ruling *rulings = (const ruling *)own->rulings.data;
+    const size_t ruling_count = own->rulings.size / sizeof *rulings;
+    gw_buffer_add_varint(out, own->count + ruling_count);
+    for (size_t i = 0; i < ruling_count; i++) {
+        gw_put_sized(out, "", 0);
+        gw_put_time(out, rulings[i].time_ms);
+        gw_verdict_save(engine, rulings[i].verdict, out);
+    }
     for (size_t i = 0; i < own->count; i++) {
         const gw_text id = gw_text_set_get(&engine->zone_ids, own->all[i].zone);
         gw_put_sized(out, id.data, id.size);
@@ -259,6 +326,10 @@ static void restore(lane *work, mover *m, gw_unread *in)
     for (uint64_t left = gw_take_varint(in); left > 0 && !in->failed; left--) {
         const gw_text id = gw_bytes_text(gw_take_sized(in));
         const int64_t start_ms = gw_take_time(in);
+        if (id.size == 0) {
+            note(work, m, (ruling){start_ms, gw_verdict_restore(work->engine, in)});
+            continue;
+        }
         const uint32_t zone = number_zone(work->engine, id, GW_NO_NUMBER);
         visit *v = zone == GW_NO_NUMBER ? NULL : find_visit(visits_of(m), zone);
         if (v) v->start_ms = start_ms;
@@ -269,6 +340,7 @@ static void restore(lane *work, mover *m, gw_unread *in)
 static void free_visits(mover *m)
 {
     free(visits_of(m)->all);
+    gw_buffer_free(&visits_of(m)->rulings);
 }
 
 const analysis gw_analysis_of_visits = {

@@ -3,15 +3,14 @@
  * only its own feature's clock, and the slowest partition moves on the others. */
 #include "pipeline/stage_fence.h"
 
-#include "base/arena.h"
 #include "feature/convert.h"
 #include "feature/feature.h"
-#include "feature/packed.h"
 #include "feature/schema.h"
 #include "fence/definition.h"
 #include "fence/engine.h"
 #include "fence/record.h"
 #include "pipeline/engine.h"
+#include "pipeline/fixes.h"
 #include "pipeline/kinds.h"
 #include "pipeline/source_type.h"
 #include "wire/update.h"
@@ -19,9 +18,6 @@
 #include <geowake/subscription.h>
 
 #include <stdlib.h>
-
-/* A partition that has caught up may yet give records that are this old. */
-enum { LEEWAY_MS = 1000 };
 
 enum { DAY_MS = 24 * 3600 * 1000 };
 
@@ -50,10 +46,7 @@ typedef struct {
     int64_t reached_ms;                 /* Every partition has been read up to here. */
     int64_t arrival_ms;                 /* Of the record or tick at hand. */
 
-    gw_arena *arena;
-    gw_value *values;
-    size_t value_capacity;
-    gw_buffer packed;
+    gw_fix_maker maker;
 } fence_stage;
 
 static bool is_proximity(const fence_stage *self)
@@ -136,39 +129,6 @@ static void pause_engine(fence_stage *self)
 {
     self->is_paused = true;
     gw_fence_engine_pause(self->engine);
-}
-
-static gw_status convert(fence_stage *self, const gw_message *message, int index, gw_error *err)
-{
-    const gw_schema *schema = self->schema;
-    const gw_attribute *attribute = &schema->attributes[index];
-    const gw_value *given = index == schema->geometry_index
-                                ? gw_message_geometry(message)
-                                : gw_message_get(message, gw_text_of(attribute->name));
-    gw_value *value = &self->values[index];
-    *value = (gw_value){0};
-    if (!given && index == schema->geometry_index && !message->feature)
-        return gw_fail(err, GW_ERR_INVALID, "the record has no geometry: map a field to one");
-    return given ? gw_value_fit(given, schema, index, message->crs, self->arena, value, err)
-                 : GW_OK;
-}
-
-static gw_status make_feature(fence_stage *self, const gw_message *message, const char *id,
-                              gw_feature *feature, gw_error *err)
-{
-    const size_t count = self->schema->attribute_count;
-    if (!GW_RESERVE(self->values, self->value_capacity, count)) return gw_fail_memory(err);
-    gw_status status = GW_OK;
-    for (int i = 0; status == GW_OK && i < (int)count; i++)
-        status = convert(self, message, i, err);
-    gw_buffer_clear(&self->packed);
-    if (status == GW_OK)
-        status = gw_attributes_pack(self->schema, self->values, count, &self->packed, err);
-    /* As in a type: after a time in the future, every true one would be late. */
-    const int64_t time_ms =
-        message->time_ms < message->log_time_ms ? message->time_ms : message->log_time_ms;
-    *feature = gw_feature_of(self->schema, id, self->packed.data, time_ms, message->log_time_ms);
-    return status;
 }
 
 static gw_status take_fix(fence_stage *self, const gw_feature *fix, const gw_fence_origin *origin,
@@ -288,12 +248,8 @@ static gw_status push(gw_stage *stage, const gw_message *message, gw_error *err)
     }
     if (message->kind == GW_MESSAGE_CLEAR)
         return take_removal(self, &(gw_cursor_update){.kind = GW_CURSOR_CLEAR}, origin, err);
-    if (!message->id.data)
-        return gw_fail(err, GW_ERR_INVALID, "the record has no key: map a field to $id");
-    if ((status = gw_id_check(message->id, err)) != GW_OK) return status;
-    gw_arena_reset(self->arena);
-    const char *id = gw_arena_copy(self->arena, message->id.data, message->id.size);
-    if (!id) return gw_fail_memory(err);
+    const char *id;
+    if ((status = gw_fix_maker_id(&self->maker, message, &id, err)) != GW_OK) return status;
     if (message->kind == GW_MESSAGE_DELETE)
         return take_removal(
             self,
@@ -302,7 +258,9 @@ static gw_status push(gw_stage *stage, const gw_message *message, gw_error *err)
             origin, err);
     gw_feature made;
     const bool fits = self->type && message->feature;
-    if (!fits && (status = make_feature(self, message, id, &made, err)) != GW_OK) return status;
+    if (!fits &&
+        (status = gw_fix_make(&self->maker, self->schema, message, id, &made, err)) != GW_OK)
+        return status;
     return take_fix(self, fits ? message->feature : &made, &origin, message, err);
 }
 
@@ -335,19 +293,13 @@ static gw_status follow_order(fence_stage *self, const gw_progress *progress, gw
 
 static gw_status follow_slowest(fence_stage *self, const gw_progress *progress, gw_error *err)
 {
-    self->reached_ms = progress->now_ms;
-    for (int i = 0; i < progress->partition_count; i++) {
-        const int64_t silent_ms =
-            progress->of[i].caught_up ? gw_progress_silent_until(progress, i) : INT64_MIN;
-        const int64_t until_ms = silent_ms > self->read_ms[i] ? silent_ms : self->read_ms[i];
-        if (progress->of[i].assigned && until_ms < self->reached_ms) self->reached_ms = until_ms;
-    }
+    self->reached_ms = gw_progress_reached(progress, self->read_ms);
     const gw_status status =
         self->edits ? gw_subscription_read(self->edits, 0, edit, self, err) : GW_OK;
     if (status != GW_OK) return status;
     return progress->ended
                ? gw_fence_engine_finish(self->engine, progress->now_ms, err)
-               : gw_fence_engine_advance(self->engine, self->reached_ms - LEEWAY_MS, err);
+               : gw_fence_engine_advance(self->engine, self->reached_ms - GW_LEEWAY_MS, err);
 }
 
 static gw_status tick(gw_stage *stage, const gw_progress *progress, gw_error *err)
@@ -414,9 +366,7 @@ static gw_status open_fence(gw_stage *stage, gw_error *err)
 {
     fence_stage *self = (fence_stage *)stage;
     gw_type *fences = NULL;
-    gw_status status = (self->arena = gw_arena_new()) ? GW_OK : gw_fail_memory(err);
-    if (status == GW_OK && self->fences)
-        status = open_spatial_type(stage, self->fences, &fences, err);
+    gw_status status = self->fences ? open_spatial_type(stage, self->fences, &fences, err) : GW_OK;
     if (status == GW_OK && !self->own_schema)
         status = open_spatial_type(stage, self->source_type, &self->type, err);
     if (status != GW_OK) return status;
@@ -451,9 +401,7 @@ static void close_fence(gw_stage *stage)
     gw_schema_free(self->own_schema);
     gw_fence_layout_free(&self->layout);
     free(self->fields);
-    gw_arena_free(self->arena);
-    gw_buffer_free(&self->packed);
-    free(self->values);
+    gw_fix_maker_free(&self->maker);
 }
 
 static void read_rules(fence_stage *self, gw_config config)
@@ -474,26 +422,6 @@ static void read_rules(fence_stage *self, gw_config config)
         gw_config_fail(config, "give either fences, a type, or near, a distance");
     else if (near.json && (radius.json || self->rules.radius_m == 0))
         gw_config_fail(near, "takes a distance above 0, and no radius");
-}
-
-static void read_schema(fence_stage *self, gw_config config)
-{
-    const char *attributes = gw_config_string(gw_config_get(config, "attributes"), NULL);
-    const gw_config crs = gw_config_get(config, "crs");
-    gw_type_options options = {.name = "records",
-                               .crs = crs.json ? crs.json->text.data : NULL,
-                               .expiry_ms =
-                                   gw_config_duration(gw_config_get(config, "expire"), 0, 0)};
-    self->source_type = config.definition->source_type;
-    if (self->source_type && !attributes && !options.crs && !options.expiry_ms) return;
-    GW_SCOPED(gw_buffer_free) gw_buffer spec = {0};
-    gw_buffer_add_string(&spec, "*geom:Geometry");
-    if (attributes) gw_buffer_printf(&spec, ",%s", attributes);
-    options.spec = gw_buffer_string(&spec);
-    gw_error cause;
-    if (gw_buffer_status(&spec, &cause) != GW_OK ||
-        gw_schema_of_results(&options, &self->own_schema, &cause) != GW_OK)
-        gw_config_refuse(config, &cause);
 }
 
 static gw_stage *add_to_job(fence_stage *self, gw_config config, bool as_arrived)
@@ -533,7 +461,8 @@ gw_stage *gw_fence_stage_read(gw_config config)
     if (!self) return NULL;
     self->report = &self->own_report;
     read_rules(self, config);
-    read_schema(self, config);
+    self->source_type = config.definition->source_type;
+    self->own_schema = gw_config_record_schema(config);
     self->late = gw_config_side_sink(gw_config_get(config, "late"));
     return add_to_job(self, config, gw_config_boolean(gw_config_get(config, "as_arrived"), false));
 }

@@ -11,7 +11,9 @@
 #include "feature/value_bytes.h"
 #include "fence/record.h"
 #include "geo/transform.h"
+#include "leg/segment.h"
 #include "pipeline/engine.h"
+#include "pipeline/fixes.h"
 #include "pipeline/kinds.h"
 #include "pipeline/movement/waiting.h"
 #include "pipeline/source_type.h"
@@ -38,8 +40,12 @@ typedef struct {
     const char *source_type;
     gw_sink *late;
     gw_movement_counts *counts, own_counts;
-    bool is_of_run; /* Which tells of late fixes itself. */
-    gw_ordering ordering;
+    bool is_of_run;                     /* Which tells of late fixes itself. */
+    gw_ordering ordering;               /* It has no stage unless the source keeps that order. */
+    int64_t read_ms[GW_MAX_PARTITIONS]; /* Otherwise: the latest log time of each. */
+    gw_schema *own_schema;              /* NULL if the source's applies. */
+    gw_fix_maker maker;
+    bool is_retimed; /* An earlier stage may change the times of a type's versions. */
 
     gw_movement_options options;
     gw_schema *row_schema;
@@ -114,8 +120,8 @@ static int roles_of(gw_mover_name name, void *ctx)
     const bool is_sought = self->options.kind == GW_ENCOUNTERS &&
                            (name.is_of_other_type || !self->ordering.order.merged);
     const bool seeks =
-        !name.is_of_other_type &&
-        (self->ids.count == 0 || gw_text_set_find(&self->ids, name.id) != GW_NO_NUMBER);
+        !name.is_of_other_type && (self->ids.count == 0 || !name.id.size ||
+                                   gw_text_set_find(&self->ids, name.id) != GW_NO_NUMBER);
     return (seeks ? GW_SEEKS : 0) | (is_sought ? GW_IS_SOUGHT : 0);
 }
 
@@ -128,12 +134,48 @@ static int32_t lead_of(const gw_message *message)
 }
 
 /* False if it has none, or none that has a place in the CRS of the rows. */
-static bool find_point(const movement_stage *self, const gw_message *message, gw_point *point)
+static bool find_point(const movement_stage *self, const gw_feature *fix, gw_point *point)
 {
-    const gw_value *geometry = gw_message_geometry(message);
-    return geometry && geometry->kind == GW_GEOMETRY &&
-           gw_geometry_centre(&geometry->geometry, message->crs, point) &&
-           gw_transform_point(message->crs, &self->options.features->crs, point, NULL) == GW_OK;
+    const gw_value geometry = gw_feature_geometry(fix);
+    const gw_crs *crs = &fix->schema->crs;
+    return geometry.kind == GW_GEOMETRY && gw_geometry_centre(&geometry.geometry, crs, point) &&
+           gw_transform_point(crs, &self->options.features->crs, point, NULL) == GW_OK;
+}
+
+static bool starts_segment(const gw_message *message)
+{
+    const gw_value *mark = gw_message_get(message, gw_text_of(GW_SEGMENT_MARK));
+    return mark && gw_is_segment_mark(*mark);
+}
+
+static gw_status read_fix(movement_stage *self, const gw_message *message, bool is_of_other_type,
+                          gw_arrival *arrival, gw_error *err)
+{
+    gw_feature made;
+    const gw_feature *fix = self->own_schema && !is_of_other_type ? NULL : message->feature;
+    if (!fix) {
+        const char *id;
+        gw_status status = gw_fix_maker_id(&self->maker, message, &id, err);
+        if (status == GW_OK)
+            status = gw_fix_make(&self->maker, self->options.features, message, id, &made, err);
+        if (status != GW_OK) return status;
+        fix = &made;
+    }
+    gw_point point;
+    if (!find_point(self, fix, &point)) return GW_OK;
+    arrival->fix.point = point;
+    arrival->is_void = false;
+    arrival->starts_segment = starts_segment(message);
+    arrival->verdict = gw_verdict_of(self->room.engine, fix);
+    return arrival->verdict == GW_NO_NUMBER ? gw_fail_memory(err) : GW_OK;
+}
+
+static void move_clock(movement_stage *self, const gw_message *message)
+{
+    self->room.is_in_backlog = self->ordering.before.is_in_backlog;
+    int64_t *clock_ms = self->ordering.stage ? &self->clock_ms : &self->read_ms[message->partition];
+    if (!self->room.is_in_backlog && message->log_time_ms > *clock_ms)
+        *clock_ms = message->log_time_ms;
 }
 
 static gw_status take(movement_stage *self, const gw_message *message, bool is_of_other_type,
@@ -142,20 +184,19 @@ static gw_status take(movement_stage *self, const gw_message *message, bool is_o
     gw_stage *stage = &self->stage;
     const gw_mover_name name = {message->id, is_of_other_type};
     const bool is_change = message->kind == GW_MESSAGE_CHANGE;
-    const int roles = is_change || message->is_hidden ? roles_of(name, self) : 0;
-    gw_point point;
-    const bool is_fix = roles && is_change && find_point(self, message, &point);
-    if (!is_fix) gw_pipeline_count_filtered(stage->pipeline);
+    const int roles = is_change || (message->is_hidden && name.id.size) ? roles_of(name, self) : 0;
+    /* As in a type: after a time in the future, every true one would be late. */
+    const int64_t log_time_ms = message->log_time_ms,
+                  time_ms = message->time_ms < log_time_ms ? message->time_ms : log_time_ms;
+    gw_arrival arrival = {{.time_ms = time_ms}, log_time_ms, lead_of(message), .is_void = true};
+    gw_status status =
+        roles && is_change ? read_fix(self, message, is_of_other_type, &arrival, err) : GW_OK;
+    if (status != GW_OK) return status;
+    if (arrival.is_void) gw_pipeline_count_filtered(stage->pipeline);
+    if (is_change || roles) move_clock(self, message);
     if (!roles) return GW_OK;
-    self->room.is_in_backlog = self->ordering.before.is_in_backlog;
-    if (!self->room.is_in_backlog && message->log_time_ms > self->clock_ms)
-        self->clock_ms = message->log_time_ms;
-    const gw_arrival arrival = {{message->time_ms, is_fix ? point : (gw_point){0, 0}},
-                                message->log_time_ms,
-                                lead_of(message),
-                                !is_fix};
     bool is_late;
-    const gw_status status = gw_waiting_add(&self->room, name, roles, arrival, &is_late, err);
+    status = gw_waiting_add(&self->room, name, roles, arrival, &is_late, err);
     if (status != GW_OK || !is_late) return status;
     self->late_fixes++;
     return self->is_of_run
@@ -167,6 +208,13 @@ static gw_status take(movement_stage *self, const gw_message *message, bool is_o
 static gw_status push(gw_stage *stage, const gw_message *message, gw_error *err)
 {
     movement_stage *self = (movement_stage *)stage;
+    /* The fault is not this record's, so the status is one that ends the pipeline. */
+    if (self->is_retimed && message->kind == GW_MESSAGE_CHANGE && message->ancestor.id_hash &&
+        message->ancestor.id_hash != gw_id_hash(message->id))
+        return gw_fail(err, GW_ERR_NOT_FOUND,
+                       "%s: an earlier stage changes the ids of a type's features, so an erasure "
+                       "could not find them here: write them to a type, and follow that",
+                       stage->label);
     if (message->kind != GW_MESSAGE_ERASURE) return take(self, message, false, err);
     gw_waiting_erase(&self->room, message->erasure, false);
     return gw_emit(stage, message, err);
@@ -197,8 +245,10 @@ static gw_status advance(movement_stage *self, bool has_ended, gw_error *err)
 static gw_status tick(gw_stage *stage, const gw_progress *progress, gw_error *err)
 {
     movement_stage *self = (movement_stage *)stage;
-    if (!self->ordering.has_polled) return GW_OK;
-    const gw_cursor_progress *cursor = self->ordering.progress;
+    if (self->ordering.stage && !self->ordering.has_polled) return GW_OK;
+    const gw_cursor_progress slowest = {.until_ms = gw_progress_reached(progress, self->read_ms) -
+                                                    GW_LEEWAY_MS};
+    const gw_cursor_progress *cursor = self->ordering.stage ? self->ordering.progress : &slowest;
     gw_status status = GW_OK;
     self->room.is_in_backlog = cursor->is_in_backlog;
     if (self->ordering.before.is_in_backlog && !cursor->is_in_backlog)
@@ -219,7 +269,11 @@ static gw_status start_engine(movement_stage *self, gw_error *err)
     gw_movement_free(self->room.engine);
     self->room = (gw_waiting){.lateness_ms = self->room.lateness_ms,
                               .has_pairs = self->options.kind == GW_ENCOUNTERS,
-                              .newest_ms = GW_TIME_MIN};
+                              .newest_ms = GW_TIME_MIN,
+                              .is_out_of_step = !self->ordering.stage,
+                              .is_retimed = self->is_retimed,
+                              .ends_for_good = !self->stage.pipeline->parts.source->save};
+    memset(self->read_ms, 0, sizeof self->read_ms);
     self->clock_ms = self->advanced_ms = GW_TIME_MIN;
     return gw_movement_new(&self->options, &self->room.engine, err);
 }
@@ -291,21 +345,25 @@ bool gw_movement_state_erase(gw_bytes state, const gw_erased *erased, gw_buffer 
     return !in.failed;
 }
 
+/* Reading the store labels the output, so it is not opened without need. */
+static gw_status open_named(movement_stage *self, const char *name, gw_type **type, gw_error *err)
+{
+    return name ? gw_store_open_type(gw_pipeline_read_store(self->stage.pipeline), name, type, err)
+                : GW_OK;
+}
+
 static gw_status open_stage(gw_stage *stage, gw_error *err)
 {
     movement_stage *self = (movement_stage *)stage;
     const gw_question *question = self->question;
-    gw_store *store = gw_pipeline_read_store(stage->pipeline);
-    gw_type *type, *zones = NULL;
-    gw_status status = gw_store_open_type(store, self->source_type, &type, err);
-    if (status == GW_OK && question->of[GW_OPTION_HOLDERS].text)
-        status = gw_store_open_type(store, question->of[GW_OPTION_HOLDERS].text, &zones, err);
-    gw_type **with = &self->ordering.order.merged;
-    if (status == GW_OK && question->of[GW_OPTION_WITH].text)
-        status = gw_store_open_type(store, question->of[GW_OPTION_WITH].text, with, err);
+    gw_type *type = NULL, *zones = NULL, **with = &self->ordering.order.merged;
+    gw_status status = open_named(self, self->source_type, &type, err);
+    if (status == GW_OK)
+        status = open_named(self, question->of[GW_OPTION_HOLDERS].text, &zones, err);
+    if (status == GW_OK) status = open_named(self, question->of[GW_OPTION_WITH].text, with, err);
     if (status == GW_OK && *with) status = gw_movement_check_with(type, *with, err);
     if (status != GW_OK) return status;
-    const gw_schema *features = gw_type_schema(type);
+    const gw_schema *features = self->own_schema ? self->own_schema : gw_type_schema(type);
     self->options = gw_question_movement(question, features);
     self->options.longest_leg_ms = GW_FORGOTTEN_AFTER_MS;
     if (question->of[GW_OPTION_FROM].text)
@@ -328,6 +386,8 @@ static void close_stage(gw_stage *stage)
     gw_movement_free(self->room.engine);
     gw_locator_close(self->options.zones);
     gw_schema_free(self->row_schema);
+    gw_schema_free(self->own_schema);
+    gw_fix_maker_free(&self->maker);
     gw_text_set_free(&self->ids);
     gw_buffer_free(&self->spelt);
     gw_question_free(self->own_question);
@@ -358,13 +418,18 @@ static gw_stage *add_to_job(movement_stage *self, gw_config config, int64_t late
 {
     gw_definition *definition = config.definition;
     const gw_parts *parts = &definition->pipeline->parts;
-    bool has_versions = definition->source_type;
-    for (gw_stage *each = parts->stages; each != &parts->outlet; each = each->next) {
-        has_versions &= strcmp(each->kind, "filter") == 0;
-        if (has_versions) gw_filter_stage_tell_hidden(each);
-    }
-    if (!has_versions)
-        gw_config_fail(config, "the source must be a type, with only filters before this stage");
+    /* What a filter refuses takes back the fix that it corrects, if it keeps its id and time. */
+    gw_stage *filters = parts->stages;
+    for (gw_stage *each = parts->stages; each != &parts->outlet; each = each->next)
+        if (strcmp(each->kind, "filter") != 0) filters = each->next;
+    self->is_retimed = definition->has_ancestors && filters != parts->stages;
+    for (; filters != &parts->outlet; filters = filters->next)
+        gw_filter_stage_tell_hidden(filters);
+    /* A stage with state, such as a window, gives its records in an order of its own. */
+    const bool is_ordered = definition->source_type && !parts->has_state;
+    if (!is_ordered && self->question && self->question->of[GW_OPTION_WITH].text)
+        gw_config_fail(config,
+                       "`with` needs a type as the source, and no stage with state before this");
     if (lateness_ms < 0 || lateness_ms > MOST_LATENESS_MS)
         gw_config_fail(config, "the lateness must be from 0 to 7d");
     self->stage = (gw_stage){.push = push,
@@ -376,8 +441,10 @@ static gw_stage *add_to_job(movement_stage *self, gw_config config, int64_t late
                              .spans_partitions = true};
     self->room.lateness_ms = lateness_ms;
     self->source_type = definition->source_type;
-    self->ordering = (gw_ordering){&self->stage, .take = pass_over, .push_merged = push_merged};
-    if (has_versions) gw_type_source_order(parts->source, &self->ordering);
+    if (is_ordered) {
+        self->ordering = (gw_ordering){&self->stage, .take = pass_over, .push_merged = push_merged};
+        gw_type_source_order(parts->source, &self->ordering);
+    }
     definition->ids_keep_partition = false;
     definition->source_type = NULL;
     definition->gives_events = true;
@@ -412,7 +479,7 @@ static void read_options(gw_question *question, gw_config config)
     const int topics = GW_TOPIC_SPAN | GW_TOPIC_TIME_ZONE | GW_TOPIC_ID_LIST | GW_TOPIC_BUCKETS |
                        GW_TOPIC_LEGS | GW_TOPIC_STOPS | GW_TOPIC_SIMPLIFY | GW_TOPIC_PAIRS |
                        GW_TOPIC_HOLDERS;
-    char names[256] = "lateness late";
+    char names[256] = "lateness late attributes crs";
     for (const gw_option_row *row = gw_option_rows; row < gw_option_rows + GW_OPTIONS; row++) {
         if (!(row->topic & topics) || !(row->kinds & 1 << question->kind)) continue;
         char *name = strchr(names, '\0') + 1;
@@ -439,6 +506,7 @@ gw_stage *gw_movement_stage_read(gw_config config)
         gw_config_refuse(config, &cause);
     self->question = self->own_question;
     self->counts = &self->own_counts;
+    self->own_schema = gw_config_record_schema(config);
     self->late = gw_config_side_sink(gw_config_get(config, "late"));
     return add_to_job(self, config,
                       gw_config_duration(gw_config_get(config, "lateness"), 0, USUAL_LATENESS_MS));

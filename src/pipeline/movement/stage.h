@@ -13,7 +13,7 @@ const char *gw_movement_stage_name(gw_question_kind kind);
 /* The field's own name says which. */
 gw_stage *gw_movement_stage_read(gw_config config);
 
-/* After a type source and any filters. It borrows its arguments. `lateness_ms` may be NULL. */
+/* After a type source. It borrows its arguments. `lateness_ms` may be NULL. */
 gw_stage *gw_movement_stage_new(gw_config config, const gw_question *question,
                                 const int64_t *lateness_ms, gw_movement_counts *counts);
 

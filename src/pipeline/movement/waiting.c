@@ -9,6 +9,9 @@
 
 enum { NEW_FOR_MS = 3600 * 1000 };
 
+/* A saved arrival has these above its lead. */
+static const uint64_t HAS_VERDICT = UINT64_C(1) << 32, STARTS_SEGMENT = UINT64_C(1) << 33;
+
 typedef struct gw_waiter {
     gw_arrival *held; /* In order of arrival. */
     size_t count, capacity;
@@ -100,7 +103,7 @@ gw_status gw_waiting_add(gw_waiting *room, gw_mover_name name, int roles, gw_arr
     if (number == GW_NO_NUMBER) return arrival.is_void ? GW_OK : gw_fail_memory(err);
     waiter *own = &room->waiters[number];
     const int64_t time_ms = arrival.fix.time_ms, due_ms = due_at(room, &arrival);
-    find_due(room, own, due_ms - room->lateness_ms);
+    if (!room->is_out_of_step) find_due(room, own, due_ms - room->lateness_ms);
     drop_corrected(own, time_ms + arrival.lead_ms);
     *is_late = time_ms <= own->used_ms && !arrival.is_void;
     if (time_ms <= own->used_ms || (arrival.is_void && time_ms > own->last_ms)) return GW_OK;
@@ -123,6 +126,24 @@ static void note_newest(gw_waiting *room, uint32_t number)
     if (newest_ms > room->newest_ms) room->newest_ms = newest_ms;
 }
 
+/* `fixes` is room for them all. */
+static void put(gw_movement *engine, uint32_t number, const gw_arrival *arrivals, size_t count,
+                gw_fix *fixes)
+{
+    size_t gathered = 0;
+    for (const gw_arrival *each = arrivals; each < arrivals + count; each++) {
+        gw_verdict_note(engine, number, each->fix.time_ms, each->verdict);
+        if (!each->starts_segment) {
+            fixes[gathered++] = each->fix;
+            continue;
+        }
+        gw_movement_put(engine, 0, number, fixes, gathered);
+        gw_movement_start_segment(engine, 0, number, &each->fix);
+        gathered = 0;
+    }
+    gw_movement_put(engine, 0, number, fixes, gathered);
+}
+
 static gw_status release(gw_waiting *room, uint32_t number, int64_t clock_ms, gw_error *err)
 {
     waiter *own = &room->waiters[number];
@@ -139,13 +160,14 @@ static gw_status release(gw_waiting *room, uint32_t number, int64_t clock_ms, gw
             continue;
         }
         is_sorted &= count == 0 || used[count - 1].fix.time_ms <= own->held[i].fix.time_ms;
-        used[count++] = (gw_arrival){own->held[i].fix, (int64_t)i, .is_void = own->held[i].is_void};
+        used[count] = own->held[i];
+        used[count++].log_time_ms = (int64_t)i;
     }
     if (!is_sorted) qsort(used, count, sizeof *used, by_time);
     for (size_t i = 0; i < count; i++)
         if (!used[i].is_void && (i + 1 == count || used[i + 1].fix.time_ms != used[i].fix.time_ms))
-            fixes[distinct++] = used[i].fix;
-    gw_movement_put(room->engine, 0, number, fixes, distinct);
+            used[distinct++] = used[i];
+    put(room->engine, number, used, distinct, fixes);
     note_newest(room, number);
     own->count = kept;
     own->due = 0;
@@ -213,6 +235,7 @@ static gw_status drain(gw_waiting *room, gw_error *err)
     for (uint32_t i = 0; status == GW_OK && i < gw_movement_count(room->engine); i++) {
         if (!gw_movement_name(room->engine, i).id.data) continue;
         status = release(room, i, INT64_MAX, err);
+        if (room->has_pairs && room->ends_for_good) gw_movement_pass(room->engine, i, INT64_MAX);
         if (!room->waiters[i].is_previewed) gw_movement_preview(room->engine, i);
         room->waiters[i].is_previewed = true;
     }
@@ -269,7 +292,9 @@ void gw_waiting_erase(gw_waiting *room, const gw_erasure *erasure, bool is_of_ot
         gw_movement_find(room->engine, (gw_mover_name){erasure->id, is_of_other_type});
     if (number == GW_NO_NUMBER) return;
     const gw_erasure span = span_of(room, number);
-    if (span.from_ms <= erasure->to_ms && span.to_ms >= erasure->from_ms) forget(room, number);
+    if ((room->is_retimed && !is_of_other_type) ||
+        (span.from_ms <= erasure->to_ms && span.to_ms >= erasure->from_ms))
+        forget(room, number);
 }
 
 /* What comes before each feature's own bytes. An encounter is saved as a feature with no id. */
@@ -279,11 +304,11 @@ typedef struct {
     gw_bytes own;
 } saved_feature;
 
-static void put_feature(const saved_feature *saved, gw_buffer *out)
+static void put_feature(const saved_feature *saved, bool is_retimed, gw_buffer *out)
 {
     gw_put_mover_name(out, saved->name);
-    gw_put_integer(out, saved->span.from_ms);
-    gw_put_integer(out, saved->span.to_ms);
+    gw_put_integer(out, is_retimed ? INT64_MIN : saved->span.from_ms);
+    gw_put_integer(out, is_retimed ? INT64_MAX : saved->span.to_ms);
     gw_put_sized(out, saved->own.data, saved->own.size);
 }
 
@@ -294,6 +319,28 @@ static saved_feature take_feature(gw_unread *in)
     saved.span.to_ms = gw_take_integer(in);
     saved.own = gw_take_sized(in);
     return saved;
+}
+
+static void put_arrival(const gw_movement *engine, const gw_arrival *held, gw_buffer *out)
+{
+    gw_put_fix(out, &held->fix);
+    gw_put_time(out, held->log_time_ms);
+    gw_buffer_add_varint(out, (uint64_t)held->lead_ms << 1 | held->is_void |
+                                  (held->verdict ? HAS_VERDICT : 0) |
+                                  (held->starts_segment ? STARTS_SEGMENT : 0));
+    if (held->verdict) gw_verdict_save(engine, held->verdict, out);
+}
+
+static gw_arrival take_arrival(gw_movement *engine, gw_unread *in)
+{
+    gw_arrival held = {.fix = gw_take_fix(in)};
+    held.log_time_ms = gw_take_time(in);
+    const uint64_t flags = gw_take_varint(in);
+    held.lead_ms = (int32_t)(flags >> 1 & INT32_MAX);
+    held.is_void = flags & 1;
+    held.starts_segment = flags & STARTS_SEGMENT;
+    if (flags & HAS_VERDICT) held.verdict = gw_verdict_restore(engine, in);
+    return held;
 }
 
 void gw_waiting_save(const gw_waiting *room, gw_buffer *out)
@@ -309,21 +356,17 @@ void gw_waiting_save(const gw_waiting *room, gw_buffer *out)
         gw_buffer_add_varint(&bytes, own->due << 1 | own->is_previewed);
         gw_movement_save(room->engine, i, &bytes);
         gw_buffer_add_varint(&bytes, own->count);
-        for (size_t k = 0; k < own->count; k++) {
-            gw_put_fix(&bytes, &own->held[k].fix);
-            gw_put_time(&bytes, own->held[k].log_time_ms);
-            gw_buffer_add_varint(&bytes,
-                                 (uint64_t)own->held[k].lead_ms << 1 | own->held[k].is_void);
-        }
+        for (size_t k = 0; k < own->count; k++)
+            put_arrival(room->engine, &own->held[k], &bytes);
         const saved_feature saved = {name, span_of(room, i), gw_buffer_bytes(&bytes)};
-        if (bytes.data) put_feature(&saved, out);
+        if (bytes.data) put_feature(&saved, room->is_retimed && !name.is_of_other_type, out);
         out->failed |= bytes.failed;
     }
     saved_feature saved = {0};
     for (size_t i = 0;
          gw_buffer_clear(&bytes), gw_encounter_save(room->engine, i, &saved.span, &bytes); i++) {
         saved.own = gw_buffer_bytes(&bytes);
-        put_feature(&saved, out);
+        put_feature(&saved, room->is_retimed, out);
         out->failed |= bytes.failed;
     }
 }
@@ -340,11 +383,7 @@ static bool restore_waiter(gw_waiting *room, uint32_t number, gw_unread *in)
     gw_movement_restore(room->engine, number, in);
     const int64_t newest_ms = gw_movement_time(room->engine, number);
     for (uint64_t left = gw_take_varint(in); left > 0 && !in->failed; left--) {
-        gw_arrival held = {.fix = gw_take_fix(in)};
-        held.log_time_ms = gw_take_time(in);
-        const uint64_t lead = gw_take_varint(in);
-        held.lead_ms = (int32_t)(lead >> 1 & INT32_MAX);
-        held.is_void = lead & 1;
+        const gw_arrival held = take_arrival(room->engine, in);
         in->failed |= held.fix.time_ms <= newest_ms;
         if (!hold(own, held)) return false;
     }
@@ -391,6 +430,6 @@ void gw_waiting_erase_saved(gw_unread *in, const gw_erased *erased, gw_buffer *o
                 name.is_of_other_type == (erased->merged_tag != 0) &&
                 gw_erased_meets(erased, gw_id_hash(name.id), saved.span.from_ms, saved.span.to_ms);
         }
-        if (!goes) put_feature(&saved, out);
+        if (!goes) put_feature(&saved, false, out);
     }
 }

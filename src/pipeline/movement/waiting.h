@@ -15,13 +15,18 @@ typedef struct {
     int64_t log_time_ms;
     int32_t lead_ms; /* By which its event time is ahead of that of the fix. */
     bool is_void;    /* It is no fix, and only takes back one that it corrects. */
+    bool starts_segment;
+    uint32_t verdict;
 } gw_arrival;
 
-/* Set the first three, and `newest_ms` to GW_TIME_MIN. Leave the rest zero. */
+/* Set the first six, and `newest_ms` to GW_TIME_MIN. Leave the rest zero. */
 typedef struct {
     gw_movement *engine;
     int64_t lateness_ms;
-    bool has_pairs; /* The engine finds encounters. */
+    bool has_pairs;      /* The engine finds encounters. */
+    bool is_out_of_step; /* A fix's log time says nothing of how far its feature has been read. */
+    bool is_retimed;     /* The times of erasures are not those of the fixes. */
+    bool ends_for_good;  /* No later run goes on from its end. */
     bool is_in_backlog;
     int64_t newest_ms;         /* Of the fixes that the engine has had. */
     struct gw_waiter *waiters; /* By the engine's number. */

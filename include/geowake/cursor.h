@@ -55,6 +55,14 @@ typedef enum {
     GW_CURSOR_AT_STATE  /**< The same, after the present features. */
 } gw_cursor_start_at;
 
+/** The features that a backlog gives before all the others, each from a time of its own. */
+typedef struct {
+    const gw_text *ids;     /**< NULL: it gives every feature from the start. */
+    const int64_t *from_ms; /**< One for each id, in ascending order. */
+    size_t count;
+    int64_t others_from_ms;
+} gw_cursor_early;
+
 /** An ordered cursor merges the partitions by log time. If it starts at the first record, it takes
  *  what is already there, its **backlog**, from this machine's history in order of time. */
 typedef struct {
@@ -77,6 +85,14 @@ typedef struct {
     /** In place of `beside`: another type of the store, whose records are given in the same way as
      *  those of the cursor's own, and in one order with them. May be NULL. */
     gw_type *merged;
+
+    /** These two are for a cursor that `ends`, and are borrowed. Removals come for every feature.
+     */
+    gw_cursor_early early;
+    /** A started cursor of the same types that `ends`, to read them as it found them, whatever has
+     *  been written since. May be NULL. */
+    const struct gw_cursor *like;
+    bool is_quiet; /**< The store's notice function does not hear of its basis. */
 } gw_cursor_order;
 
 /** Zero is the default for every field but `take`. */

@@ -121,6 +121,7 @@ static void cross_tripwire(gw_fence_engine *engine, const journey *way, mover *m
     const gw_fence *f = &engine->index.all[fence];
     find_crossings(engine, way, f->area);
     if (engine->crossing_count == 0) return;
+    m->has_crossed = true;
     const bool is_admitted = !way->is_silence && admits(engine, fence, m);
     visit *held = gw_visit_find(engine, m, fence);
     double previous = 0;

@@ -63,6 +63,7 @@ void gw_fence_engine_free(gw_fence_engine *engine)
     free(engine->carried);
     free(engine->cadences);
     gw_proximity_free(engine->near);
+    gw_doubts_free(engine->doubts);
     GW_FREE_PAGES(engine->held, engine->held_capacity);
     gw_arena_free(engine->held_ids);
     free(engine->crossings);
@@ -247,6 +248,7 @@ static gw_status retire(gw_fence_engine *engine, mover *m, gw_fence_reason reaso
     const occasion now = occasion_for(m, reason, time_ms, cause);
     while (m->visits)
         gw_visit_end(engine, &engine->visits[m->visits], &now);
+    if (m->is_doubted) gw_doubts_note_removal(engine, m, now.time_ms);
     if (engine->near) gw_proximity_leave(engine, m, reason, time_ms);
     return gw_events_send(engine, err);
 }
@@ -349,8 +351,8 @@ static gw_status await_fix(gw_fence_engine *engine, mover *m, int64_t time_ms,
 
 /* `before` is NULL for a fix without a position, which only shows that the feature is still there.
  */
-static gw_status take_fix(gw_fence_engine *engine, mover *m, const departure *before,
-                          int64_t time_ms, const gw_fence_origin *origin, gw_error *err)
+static gw_status apply_fix(gw_fence_engine *engine, mover *m, const departure *before,
+                           int64_t time_ms, const gw_fence_origin *origin, gw_error *err)
 {
     const bool ends_silence = before && m->is_placed && add_leg(engine, m, time_ms - m->placed_ms);
     if (m->is_silent && time_ms != m->time_ms) m->is_silent = false;
@@ -380,6 +382,17 @@ static gw_status take_fix(gw_fence_engine *engine, mover *m, const departure *be
     gw_journey_plot(engine, before, m, &way);
     const occasion now = {time_ms, time_ms, m->cause, m->position, GW_FENCE_MOVED};
     return judge(engine, m, &way, &now, err);
+}
+
+static gw_status take_fix(gw_fence_engine *engine, mover *m, const departure *before,
+                          int64_t time_ms, const gw_fence_origin *origin, gw_error *err)
+{
+    gw_status status = apply_fix(engine, m, before, time_ms, origin, err);
+    if (status != GW_OK || !engine->doubts) return status;
+    status = gw_doubts_note_fix(engine, m, before, err);
+    /* That may have put a dwell off. */
+    return status == GW_OK && m->is_doubted && !engine->is_paused ? settle(engine, m, time_ms, err)
+                                                                  : status;
 }
 
 static departure departure_of(const mover *m)
@@ -442,7 +455,7 @@ gw_status gw_fence_engine_put_track(gw_fence_engine *engine, gw_text id, const g
             return gw_fail_memory(err);
         status = put_point(engine, m, fix, &origin, err);
     }
-    if (is_last && m && !m->has_timer) gw_mover_forget(engine, m);
+    if (is_last && m && !m->has_timer && !m->is_doubted) gw_mover_forget(engine, m);
     return status;
 }
 

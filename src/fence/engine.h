@@ -3,6 +3,7 @@
 #ifndef GW_FENCE_ENGINE_H
 #define GW_FENCE_ENGINE_H
 
+#include "base/text_set.h"
 #include "fence/reporter.h"
 #include "wire/erasure.h"
 
@@ -58,8 +59,8 @@ gw_status gw_fence_engine_put(gw_fence_engine *engine, const gw_feature *feature
 
 /* Takes a backlog feature by feature, which keeps what each needs in the cache. The events wait for
  * gw_fence_engine_end_tracks, which must be the next other call; it puts them in order, with those
- * that are due by `until_ms`. Not for proximity, an engine that needs or carries attributes, or one that is
- * saved. */
+ * that are due by `until_ms`. Not for proximity, an engine that needs or carries attributes, or one
+ * that is saved. */
 gw_status gw_fence_engine_put_track(gw_fence_engine *engine, gw_text id, const gw_cursor_fix *fixes,
                                     size_t count, bool is_last, gw_error *err);
 gw_status gw_fence_engine_end_tracks(gw_fence_engine *engine, int64_t until_ms, gw_error *err);
@@ -105,6 +106,14 @@ gw_status gw_fence_engine_set_schema(gw_fence_engine *engine, const gw_schema *f
  */
 void gw_fence_engine_pause(gw_fence_engine *engine);
 gw_status gw_fence_engine_resume(gw_fence_engine *engine, int64_t arrival_ms, gw_error *err);
+
+/* Makes it a trial, which forgets its features, and is then given some as they were before
+ * `from_ms`, while it is paused, and their later records in order of time. When the next call has
+ * ended it, `ids` has those whose events from `from_ms` on may depend on what it was not given.
+ * Not for proximity. */
+gw_status gw_fence_engine_doubt(gw_fence_engine *engine, int64_t from_ms, gw_text_set *ids,
+                                gw_error *err);
+gw_status gw_fence_engine_end_doubts(gw_fence_engine *engine, gw_error *err);
 
 /* Appends all that is known of the features of a partition, or of all if that is -1. */
 gw_status gw_fence_engine_save(const gw_fence_engine *engine, int partition, gw_buffer *state,

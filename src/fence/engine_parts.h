@@ -69,10 +69,11 @@ typedef struct {
     bool has_expired; /* Or is hidden. It is kept a while, so that no late fix revives it. */
     bool is_erased;   /* While it was saved. */
     bool has_timer;
-    bool has_moved;     /* Since it was last put in the tree. */
-    bool is_placed;     /* It has had a position since it came or expired. */
-    bool is_silent;     /* That has been announced. */
-    bool has_cadence;   /* In the engine's `cadences`. */
+    bool has_moved;               /* Since it was last put in the tree. */
+    bool is_placed;               /* It has had a position since it came or expired. */
+    bool is_silent;               /* That has been announced. */
+    bool has_cadence;             /* In the engine's `cadences`. */
+    bool is_doubted, has_crossed; /* For doubts.c. */
     uint8_t brief_legs; /* Since that was last brought up to date; at most GW_RECENT_LEGS. */
     char id[];          /* Then a NUL, then the packed attributes. */
 } mover;
@@ -96,6 +97,7 @@ typedef struct {
 } wire_crossing;
 
 typedef struct gw_proximity gw_proximity;
+typedef struct gw_doubts gw_doubts;
 
 struct gw_fence_engine {
     gw_fence_index index;
@@ -119,6 +121,7 @@ struct gw_fence_engine {
     gw_cadence *cadences; /* By handle. */
     size_t cadence_capacity;
     gw_proximity *near; /* NULL unless features meet each other. */
+    gw_doubts *doubts;  /* NULL unless it is a trial. */
 
     /* Where the movers are. Only the edit of a fence needs it, and brings it up to date. */
     gw_rtree *tree;
@@ -240,6 +243,10 @@ void gw_visit_close(gw_fence_engine *engine, visit *v);
 /* Closes it, with an exit if its enter was announced. */
 void gw_visit_end(gw_fence_engine *engine, visit *v, const occasion *now);
 
+/* Of an outlined mover. */
+bool gw_mover_reaches(const gw_fence_engine *engine, const mover *m, const gw_fence *fence,
+                      double margin_m);
+
 /* Tests an outlined mover against a fence, and opens, turns or closes the visit `v`, which is NULL
  * if there is none. Returns whether there was or is a visit. */
 bool gw_visit_judge(gw_fence_engine *engine, mover *m, uint32_t fence, visit *v,
@@ -274,6 +281,18 @@ void gw_journey_plot(const gw_fence_engine *engine, const departure *before, con
 /* For a tripwire, or for an area that the mover was and is outside of. */
 void gw_journey_judge(gw_fence_engine *engine, const journey *way, mover *m, uint32_t fence,
                       const occasion *now);
+
+/* doubts.c */
+
+/* After the engine has judged it. */
+gw_status gw_doubts_note_fix(gw_fence_engine *engine, mover *m, bool has_position, gw_error *err);
+
+/* An event that is detected then depends on when a visit with `is_started` began. */
+void gw_doubts_note_start_used(gw_fence_engine *engine, mover *m, int64_t time_ms);
+
+/* Of a mover with `is_doubted`, once its visits have ended. */
+void gw_doubts_note_removal(gw_fence_engine *engine, mover *m, int64_t time_ms);
+void gw_doubts_free(gw_doubts *doubts);
 
 /* vicinity.c */
 

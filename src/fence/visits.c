@@ -65,6 +65,7 @@ static void announce_exit(gw_fence_engine *engine, const visit *v, const occasio
     queued_event *event = gw_event_queue(engine, GW_FENCE_EXIT, engine->movers[v->mover], v->fence,
                                          when, detected_ms);
     if (event && !v->is_started) event->duration_ms = when->time_ms - v->entered_ms;
+    if (v->is_started) gw_doubts_note_start_used(engine, engine->movers[v->mover], detected_ms);
 }
 
 void gw_visit_end(gw_fence_engine *engine, visit *v, const occasion *now)
@@ -75,8 +76,8 @@ void gw_visit_end(gw_fence_engine *engine, visit *v, const occasion *now)
     gw_visit_close(engine, v);
 }
 
-static bool reaches(const gw_fence_engine *engine, const mover *m, const gw_fence *fence,
-                    double margin_m)
+bool gw_mover_reaches(const gw_fence_engine *engine, const mover *m, const gw_fence *fence,
+                      double margin_m)
 {
     if (!fence->area || isnan(m->at.x)) return false;
     const gw_zone zone = gw_fence_zone(&engine->index, fence, margin_m);
@@ -92,7 +93,7 @@ bool gw_visit_judge(gw_fence_engine *engine, mover *m, uint32_t fence, visit *v,
         v = NULL;
     }
     if (f->is_tripwire) return v != NULL;
-    const bool is_there = reaches(engine, m, f, v ? f->rules.margin_m : 0);
+    const bool is_there = gw_mover_reaches(engine, m, f, v ? f->rules.margin_m : 0);
     if (!is_there && !v) return false;
     const gw_feature feature = feature_of_mover(engine, m);
     const bool is_in = is_there && gw_fence_admits(&engine->index, f, &feature);
@@ -130,9 +131,10 @@ static int64_t ripen_dwell(gw_fence_engine *engine, const mover *m, visit *v, in
     const occasion dwelt = {.time_ms = v->entered_ms + rules->dwell_ms,
                             .cause = v->entered_cause,
                             .position = m->position};
-    const int64_t detected_ms = later_of(dwelt.time_ms, v->entered_ms + rules->hold_ms);
-    gw_event_queue(engine, GW_FENCE_DWELL, m, v->fence, &dwelt,
-                   later_of(detected_ms, later_of(v->change.time_ms, m->time_ms)));
+    const int64_t detected_ms = later_of(later_of(dwelt.time_ms, v->entered_ms + rules->hold_ms),
+                                         later_of(v->change.time_ms, m->time_ms));
+    gw_event_queue(engine, GW_FENCE_DWELL, m, v->fence, &dwelt, detected_ms);
+    if (v->is_started) gw_doubts_note_start_used(engine, engine->movers[v->mover], detected_ms);
     v->has_dwelt = true;
     return INT64_MAX;
 }
@@ -144,7 +146,7 @@ static int64_t ripen(gw_fence_engine *engine, const mover *m, visit *v, int64_t 
     const int64_t hold_ms = fence->rules.hold_ms, held_ms = v->change.time_ms + hold_ms;
     if (v->change.own_ms + hold_ms > own_ms) return v->change.own_ms + hold_ms;
     if (v->phase == CROSSING) {
-        if (!m->is_point || !reaches(engine, m, fence, fence->rules.margin_m))
+        if (!m->is_point || !gw_mover_reaches(engine, m, fence, fence->rules.margin_m))
             gw_visit_announce_crossing(engine, v, later_of(held_ms, m->placed_ms));
         return INT64_MAX;
     }

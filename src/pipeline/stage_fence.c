@@ -10,6 +10,7 @@
 #include "fence/engine.h"
 #include "fence/record.h"
 #include "pipeline/engine.h"
+#include "pipeline/fence_lookback.h"
 #include "pipeline/fixes.h"
 #include "pipeline/kinds.h"
 #include "pipeline/source_type.h"
@@ -40,6 +41,7 @@ typedef struct {
     gw_member *fields; /* Of an event. */
     const gw_schema *schema;
     gw_fence_engine *engine;
+    gw_lookback lookback;
     gw_subscription *edits; /* Without that order. */
     bool is_paused, has_ancestors;
     int64_t read_ms[GW_MAX_PARTITIONS]; /* The log time of each one's last record. */
@@ -337,9 +339,10 @@ static gw_status open_spatial_type(gw_stage *stage, const char *name, gw_type **
                : status;
 }
 
-/* How far back a run must begin, to reach the start of its span as a run from the beginning does.
- * A feature's last intervals, which decide what is a silence, may be of any age. So may the visit
- * that a margin prolongs, and the one whose dwell waits for a silence to end. */
+/* How far back a run that cannot try its span must begin, to reach the start of its span as a run
+ * from the beginning does. A feature's last intervals, which decide what is a silence, may be of
+ * any age. So may the visit that a margin prolongs, and the one whose dwell waits for a silence to
+ * end. */
 static int64_t warm_up_ms(const fence_stage *self, gw_type *fences)
 {
     const gw_fence_rules *rules = &self->rules;
@@ -348,6 +351,33 @@ static int64_t warm_up_ms(const fence_stage *self, gw_type *fences)
         (fences && gw_fence_schema_has(gw_type_schema(fences), own_rules)))
         return INT64_MAX;
     return rules->hold_ms + 2 * self->max_gap_ms + DAY_MS;
+}
+
+static gw_status ignore(const gw_fence_event *event, void *ctx, gw_error *err)
+{
+    (void)event, (void)ctx, (void)err;
+    return GW_OK;
+}
+
+/* That needs features whose events depend on their own records alone, in order of time. */
+static gw_status look_back(fence_stage *self, gw_fence_engine_options options, gw_error *err)
+{
+    gw_cursor_order *order = &self->ordering.order;
+    if (!order->from_ms || !order->ends || order->prompt_ms || order->uncorrected ||
+        is_proximity(self) || self->schema->of_events)
+        return GW_OK;
+    order->warm_up_ms = INT64_MAX;
+    fence_stage trial = *self;
+    trial.report = &trial.own_report;
+    trial.ordering.stage = &trial.stage;
+    options.emit = ignore;
+    options.reporter = (gw_fence_reporter){0};
+    gw_status status = gw_fence_engine_new(&options, &trial.engine, err);
+    if (status == GW_OK)
+        status = gw_lookback_find(&self->lookback, self->type, &trial.ordering, trial.engine, order,
+                                  err);
+    gw_fence_engine_free(trial.engine);
+    return status;
 }
 
 static gw_status lay_out_events(fence_stage *self, gw_error *err)
@@ -387,6 +417,7 @@ static gw_status open_fence(gw_stage *stage, gw_error *err)
     status = gw_fence_engine_new(&options, &self->engine, err);
     self->ordering.order.beside = fences;
     self->ordering.order.warm_up_ms = warm_up_ms(self, fences);
+    if (status == GW_OK) status = look_back(self, options, err);
     if (status != GW_OK || !fences || self->ordering.stage) return status;
     status = gw_type_subscribe(fences, NULL, &(gw_subscription_options){.holds_view_back = true},
                                &self->edits, err);
@@ -397,6 +428,7 @@ static void close_fence(gw_stage *stage)
 {
     fence_stage *self = (fence_stage *)stage;
     gw_subscription_close(self->edits);
+    gw_lookback_free(&self->lookback);
     gw_fence_engine_free(self->engine);
     gw_schema_free(self->own_schema);
     gw_fence_layout_free(&self->layout);

@@ -89,7 +89,10 @@ PyObject *native_fence(PyObject *Py_UNUSED(module), PyObject *arguments)
 
     gw_error err;
     job.base.call = native_begin(flag);
+    /* Opening a run with a start tries its span. */
+    if (!native_run_follows(&job.base)) native_watch(&job.base.call);
     gw_status status = open_run(&job, name, fences, &err);
+    gw_task_enter(NULL);
     if (status == GW_OK) status = find_events(&job, &err);
     /* Before the table is freed, as closing a run that was stopped may still give events. */
     const gw_status closed = gw_fence_run_close(job.run, status == GW_OK ? &err : NULL);

@@ -31,6 +31,13 @@ static const char *find_fault(const gw_type *type, const gw_cursor_options *opti
     if (from_ms < GW_TIME_MIN || to_ms > GW_TIME_MAX)
         return "the span is outside the years 0001 to 9999";
     if (from_ms > to_ms) return "the span ends before it begins";
+    const gw_cursor *like = order->like;
+    if ((like || order->early.ids) && (!order->ends || order->replays_beside || order->merged))
+        return "early and like are for a cursor that ends, and replays only its own type";
+    if (order->early.ids && !order->early.from_ms) return "early has no times";
+    if (like && (!like->has_started || !like->order.ends || like->inputs[GW_OWN].type != type ||
+                 (order->beside && (like->order.beside != order->beside || !like->beside))))
+        return "like must be a started cursor of the same types, which ends";
     if (order->to_ms && !order->ends) return "a reader that follows has no end";
     return options->start_at != GW_CURSOR_AT_FIRST && (order->ends || order->from_ms)
                ? "only a cursor that starts at the first record has a backlog"
@@ -240,12 +247,16 @@ static gw_status find_start(gw_cursor_input *input, gw_cursor_start_at start_at,
     const bool has_past =
         !cursor->has_place && cursor->progress.is_in_backlog && cursor->restart_ms >= GW_TIME_MIN;
     const gw_moment restart = {cursor->restart_ms, .known_ms = INT64_MAX};
-    const gw_status status = start_at == GW_CURSOR_AT_END     ? skip_to_end(input, err)
-                             : start_at == GW_CURSOR_AT_STATE ? gw_cursor_load(input, NULL, err)
-                             : has_past                       ? gw_cursor_load(input, &restart, err)
-                                                              : GW_OK;
     gw_screen *screen = input->side == GW_OWN ? &cursor->screen : &cursor->screen_of_merged;
-    if (has_past || (cursor->has_place && input->side != GW_OWN) ||
+    /* What it is going to give is all that its reader will ever hold. */
+    const bool knows_shown = has_past && cursor->order.ends && input->side == GW_OWN;
+    gw_status status = knows_shown ? gw_screen_begin(screen, input->decoder.schema, err) : GW_OK;
+    if (status != GW_OK) return status;
+    status = start_at == GW_CURSOR_AT_END     ? skip_to_end(input, err)
+             : start_at == GW_CURSOR_AT_STATE ? gw_cursor_load(input, NULL, err)
+             : has_past                       ? gw_cursor_load(input, &restart, err)
+                                              : GW_OK;
+    if ((has_past && !knows_shown) || (cursor->has_place && input->side != GW_OWN) ||
         (start_at != GW_CURSOR_AT_FIRST && !gw_positions_reached(&(gw_positions){0}, &input->done)))
         screen->secrecy = GW_MAYBE_HIDDEN;
     screen->passed = input->done;

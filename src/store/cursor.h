@@ -117,6 +117,10 @@ gw_status gw_cursor_poll_round(gw_cursor *cursor, int wait_ms, gw_error *err);
 gw_status gw_cursor_find_backlog(gw_cursor *cursor, gw_error *err);
 gw_status gw_cursor_poll_backlog(gw_cursor *cursor, gw_error *err);
 
+/* Which of the input's features the backlog has at that time. It lowers `until_ms` to when that
+ * ends. */
+gw_probe gw_cursor_probe_at(const gw_cursor_input *input, int64_t time_ms, int64_t *until_ms);
+
 /* Reads the input's next excerpt, and does not move on. `visit` may be NULL. */
 gw_status gw_cursor_read_excerpt(gw_cursor_input *input, gw_lane_fn *visit, void *ctx,
                                  gw_error *err);

@@ -51,12 +51,29 @@ static gw_status take(const gw_update *updates, size_t count, void *ctx, gw_erro
     return status;
 }
 
+gw_probe gw_cursor_probe_at(const gw_cursor_input *input, int64_t time_ms, int64_t *until_ms)
+{
+    const gw_cursor_early *early = &input->cursor->order.early;
+    if (input->side != GW_OWN || !early->ids || time_ms >= early->others_from_ms)
+        return (gw_probe){.all = true};
+    size_t count = 0;
+    while (count < early->count && early->from_ms[count] <= time_ms)
+        count++;
+    if (count < early->count && early->from_ms[count] <= *until_ms)
+        *until_ms = early->from_ms[count] - 1;
+    if (early->others_from_ms < INT64_MAX && early->others_from_ms <= *until_ms)
+        *until_ms = early->others_from_ms - 1;
+    return (gw_probe){.ids = early->ids, .id_count = count};
+}
+
 gw_status gw_cursor_read_excerpt(gw_cursor_input *input, gw_lane_fn *visit, void *ctx,
                                  gw_error *err)
 {
     gw_cursor *cursor = input->cursor;
     gw_excerpt *excerpt = &input->excerpt;
-    const gw_span span = {input->read_ms + 1,    cursor->to_ms,  &(gw_probe){.all = true},
+    int64_t to_ms = cursor->to_ms;
+    const gw_probe probe = gw_cursor_probe_at(input, input->read_ms + 1, &to_ms);
+    const gw_span span = {input->read_ms + 1,    to_ms,          &probe,
                           .with_removals = true, .visit = visit, .ctx = ctx};
     gw_status status =
         gw_excerpt_read(excerpt, &input->type->source->history, &input->decoder, &span, err);
@@ -145,6 +162,9 @@ gw_status gw_cursor_find_backlog(gw_cursor *cursor, gw_error *err)
         if (!has_place) status = gw_history_ends(input->type->source, &input->done, err);
         if (status == GW_OK) status = skip_holes(input, err);
     }
+    const gw_cursor *like = cursor->order.like;
+    if (like && !cursor->has_place) cursor->inputs[GW_OWN].done = like->inputs[GW_OWN].done;
+    if (like) cursor->read_until_ms = like->read_until_ms;
     cursor->inputs[GW_OWN].read_ms = cursor->restart_ms;
     cursor->inputs[GW_BESIDE].read_ms =
         cursor->order.beside && cursor->order.replays_beside ? cursor->restart_ms : cursor->to_ms;

@@ -47,20 +47,24 @@ void gw_cursor_rest_on(const gw_cursor_input *input, gw_basis basis)
 {
     const gw_notifier *notifier = &input->type->store->notifier;
     gw_basis_include(&input->cursor->progress.basis, basis);
+    if (input->cursor->order.is_quiet) return;
     gw_basis_explain(&basis, gw_type_schema(input->type)->name, notifier->notice, notifier->ctx);
 }
 
-static gw_status hand_over(const gw_cursor_input *input, gw_view *view, gw_error *err)
+static gw_status hand_over(const gw_cursor_input *input, gw_view *view, const gw_probe *probe,
+                           gw_error *err)
 {
     gw_selection all;
-    gw_status status = gw_view_select(view, &(gw_probe){.all = true}, &all, err);
+    gw_status status = gw_view_select(view, probe, &all, err);
     for (size_t i = 0; status == GW_OK && i < all.count; i++) {
         const gw_feature feature = gw_stored_feature(all.features[i], all.schema, NULL);
         const gw_update stored = gw_stored_update(all.features[i], all.schema);
         gw_cursor_update update = origin_of(input->cursor, &stored);
         update.is_beside = input->side == GW_BESIDE;
         update.is_initial = true;
-        status = tell(input->cursor, update, feature.id, &feature, err);
+        if (input->side == GW_OWN)
+            status = gw_screen_show(&input->cursor->screen, gw_text_of(feature.id), err);
+        if (status == GW_OK) status = tell(input->cursor, update, feature.id, &feature, err);
     }
     gw_state_release(view->state, &all);
     return status;
@@ -69,20 +73,26 @@ static gw_status hand_over(const gw_cursor_input *input, gw_view *view, gw_error
 gw_status gw_cursor_load(gw_cursor_input *input, const gw_moment *moment, gw_error *err)
 {
     gw_cursor *cursor = input->cursor;
+    const gw_probe probe = gw_cursor_probe_at(input, cursor->restart_ms + 1, &(int64_t){0});
     gw_view *view = NULL;
+    if (input->side == GW_BESIDE && cursor->order.like) {
+        view = cursor->order.like->beside;
+        gw_cursor_rest_on(input, gw_view_basis(view));
+        return hand_over(input, view, &probe, err);
+    }
     gw_status status = gw_view_new(input->type, true, &view, err);
     if (status == GW_OK && moment) {
         view->moment = *moment;
         view->moment.oldest_ms = gw_oldest_at(moment->at_ms, view->read_behind_ms);
     }
-    if (status == GW_OK) status = gw_view_load(view, true, moment ? NULL : &input->done, err);
+    if (status == GW_OK) status = gw_view_load(view, probe.all, moment ? NULL : &input->done, err);
     /* What is replayed from a moment has the basis of its span. */
     if (status == GW_OK && !moment) {
         gw_view_publish(view);
         gw_cursor_rest_on(input, gw_view_basis(view));
     }
     gw_cursor_count_partitions(cursor);
-    if (status == GW_OK) status = hand_over(input, view, err);
+    if (status == GW_OK) status = hand_over(input, view, &probe, err);
     if (status != GW_OK || gw_cursor_gives_records(input)) {
         gw_view_close(view);
         return status;

@@ -102,6 +102,24 @@ static gw_status ask_catalog(gw_screen *screen, gw_error *err)
     return status;
 }
 
+gw_status gw_screen_begin(gw_screen *screen, const gw_schema *schema, gw_error *err)
+{
+    screen->secrecy = GW_SOME_HIDDEN;
+    gw_status status = gw_visibility_focus(&screen->visibility, schema, err);
+    if (status == GW_OK) status = ask_catalog(screen, err);
+    if (status != GW_OK || screen->secrecy == GW_NONE_HIDDEN) return status;
+    screen->seed = gw_random();
+    return gw_id_map_reserve(&screen->shown, 1) ? GW_OK : gw_fail_memory(err);
+}
+
+gw_status gw_screen_show(gw_screen *screen, gw_text id, gw_error *err)
+{
+    if (!screen->shown.slots) return GW_OK;
+    if (!gw_id_map_reserve(&screen->shown, 1)) return gw_fail_memory(err);
+    set_shown(screen, gw_text_bytes(id), true);
+    return GW_OK;
+}
+
 gw_status gw_screen_pass(gw_screen *screen, const gw_schema *schema, const gw_update **updates,
                          size_t count, gw_error *err)
 {

@@ -31,6 +31,11 @@ typedef struct {
 gw_status gw_screen_pass(gw_screen *screen, const gw_schema *schema, const gw_update **updates,
                          size_t count, gw_error *err);
 
+/* For a reader whose downstream holds nothing yet, and then only what gw_screen_show names and the
+ * screen passes. The history then need not be asked. */
+gw_status gw_screen_begin(gw_screen *screen, const gw_schema *schema, gw_error *err);
+gw_status gw_screen_show(gw_screen *screen, gw_text id, gw_error *err);
+
 /* For when the updates begin to come in log order. */
 void gw_screen_forget(gw_screen *screen);
 

@@ -84,3 +84,11 @@ Test(jobs, a_run_for_proximity)
     options = (gw_fence_options){.rules.radius_m = 200000, .silences = true, .carry = "sog"};
     run_trials((trial){.work = run_fences});
 }
+
+Test(jobs, a_fence_run_that_looks_back)
+{
+    make_fleet(false);
+    const int64_t from_ms = INT64_C(5) * 3600 * 1000;
+    options = (gw_fence_options){.from_ms = &from_ms, .silences = true};
+    run_trials((trial){.work = run_fences});
+}

@@ -149,3 +149,22 @@ Test(cursor, refuses_a_damaged_place_and_calls_out_of_turn)
     ASSERT_FAILS(gw_cursor_start(cursor, &failure), GW_ERR_CORRUPT, "beyond the end of things");
     gw_cursor_close(cursor);
 }
+
+Test(cursor, gives_some_features_early_and_ends_where_another_does)
+{
+    use_new_store(false);
+    open_all();
+    for (int64_t time_ms = 1; time_ms <= 5; time_ms++)
+        for (const char *id = "abc"; *id; id++)
+            put(formatted("%c", *id), time_ms, NULL);
+    gw_cursor_order order = {.from_ms = &(int64_t){5}, .warm_up_ms = 2, .ends = true};
+    gw_cursor *first = NULL;
+    ASSERT_OK(gw_cursor_open(type, &(gw_cursor_options){hear, .order = &order}, &first, &failure));
+    ASSERT_OK(gw_cursor_start(first, &failure));
+    put("a", 6, NULL);
+    const gw_text ids[] = {gw_text_of("c"), gw_text_of("a")};
+    order.early = (gw_cursor_early){ids, (int64_t[]){INT64_MIN, 4}, 2, .others_from_ms = 5};
+    order.like = first;
+    ASSERT_TEXT(read_all(GW_CURSOR_AT_FIRST, &order, NULL), "=c2 +c3 +a4 +c4 +a5 +b5 +c5 ");
+    gw_cursor_close(first);
+}

@@ -67,6 +67,12 @@ if(NOT EXISTS ${built})
     endif()
     file(ARCHIVE_EXTRACT INPUT ${sources} DESTINATION ${work})
     set(native ${work}/${name}/native)
+    # Once memory has run out, its Arrow reader would release children that it could not allocate.
+    set(reader ${native}/src/reader/arrow_c_read.c)
+    file(READ ${reader} code)
+    string(REGEX REPLACE "; i < ([sa])->n_children;" "; \\1->children && i < \\1->n_children;"
+        code "${code}")
+    file(WRITE ${reader} "${code}")
     unset(ENV{LDFLAGS})
     string(REPLACE ";" ":" prefixes "${PREFIXES};$ENV{CMAKE_PREFIX_PATH}")
     set(ENV{CMAKE_PREFIX_PATH} ${prefixes})

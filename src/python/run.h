@@ -24,7 +24,7 @@ gw_status native_run_open_output(native_run *run, const gw_schema *schema,
 
 /* The callbacks of a run that follows. Their context is the native_run. */
 gw_status native_run_print(const gw_feature *row, void *run, gw_error *err);
-gw_status native_run_flush(void *run, gw_error *err);
+gw_status native_run_flush(void *ctx, gw_error *err);
 
 /* Until it has caught up; or if it follows, until it is stopped. */
 gw_status native_run_poll(native_run *run,

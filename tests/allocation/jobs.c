@@ -88,7 +88,7 @@ Test(jobs, a_run_for_proximity)
 Test(jobs, a_fence_run_that_looks_back)
 {
     make_fleet(false);
-    const int64_t from_ms = INT64_C(5) * 3600 * 1000;
-    options = (gw_fence_options){.from_ms = &from_ms, .silences = true};
+    const int64_t hour_ms = 3600000, from_ms = 5 * hour_ms;
+    options = (gw_fence_options){.from_ms = &from_ms, .max_gap_ms = 5 * hour_ms, .silences = true};
     run_trials((trial){.work = run_fences});
 }

@@ -188,6 +188,46 @@ Test(reading, an_export)
     run_trials((trial){.work = export_ships});
 }
 
+static void put_back_file(gw_store *store)
+{
+    (void)store;
+    gw_remove_tree(lake);
+    ASSERT_OK(gw_make_directories(scratch_path("lake/day=1970-01-01"), 0777, &failure));
+    ASSERT_OK(gw_file_copy(scratch_path("first/day=1970-01-01/part-0.parquet"),
+                           scratch_path("lake/day=1970-01-01/part-0.parquet"), &failure));
+}
+
+static gw_status export_later_days(gw_store *store, FILE *answer)
+{
+    (void)answer;
+    gw_type *type;
+    TRY(gw_store_open_type(store, "ships", &type, &failure));
+    return gw_type_export(type, lake, &(gw_export_options){.from_ms = &(int64_t){INT32_MAX}}, NULL,
+                          &failure);
+}
+
+static gw_status count_exported(gw_store *store, FILE *answer)
+{
+    (void)store;
+    carquet_file_info_t info;
+    cr_assert_eq(
+        carquet_get_file_info(scratch_path("lake/day=1970-01-01/part-0.parquet"), &info, NULL),
+        CARQUET_OK);
+    cr_assert_eq(info.num_rows, 88);
+    fprintf(answer, "%d\n", (int)info.num_rows);
+    return GW_OK;
+}
+
+Test(reading, an_export_that_takes_out_erased_versions)
+{
+    make_fleet(false);
+    GEOWAKE("export", "ships", scratch_path("first"));
+    GEOWAKE("erase", "ships", "s03");
+    carquet_set_allocator(&(carquet_allocator_t){allocate, reallocate, release, NULL});
+    lake = scratch_path("lake");
+    run_trials((trial){put_back_file, export_later_days, .read_back = count_exported});
+}
+
 static gw_status apply_filter(gw_type *type, const gw_filter *filter, FILE *answer)
 {
     gw_view *view;

@@ -58,6 +58,13 @@ bool gw_meetings_add(gw_meetings *meetings, uint32_t handle, const gw_leg *legs,
     return true;
 }
 
+void gw_meetings_unstop(gw_meetings *meetings, uint32_t handle, int64_t after_ms)
+{
+    trail *own = &meetings->trails[handle];
+    for (size_t i = trail_after(own, after_ms); i < own->count; i++)
+        own->points[i].is_stopped = false;
+}
+
 int64_t gw_meetings_forget_own(gw_meetings *meetings, uint32_t handle, int64_t until_ms)
 {
     trail *own = &meetings->trails[handle];

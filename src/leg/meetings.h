@@ -42,6 +42,10 @@ typedef gw_status gw_meeting_fn(const gw_meeting *meeting, void *ctx, gw_error *
  * each pair. Its time grows with the number of features, so call it for many legs at once. */
 gw_status gw_meetings_find(gw_meetings *meetings, gw_meeting_fn *take, void *ctx, gw_error *err);
 
+/* The feature's legs that end after that time prove to be no stop. Threads may do this as they add.
+ */
+void gw_meetings_unstop(gw_meetings *meetings, uint32_t handle, int64_t after_ms);
+
 /* Drops the legs that end by then. Those that are still to come no longer meet them. */
 void gw_meetings_forget(gw_meetings *meetings, int64_t until_ms);
 

@@ -31,7 +31,9 @@ static void decide(lane *work, mover *m, bool is_stopped, int64_t known_ms)
 
 void gw_anchor_release(lane *work, mover *m, int64_t known_ms)
 {
-    decide(work, m, false, known_ms);
+    const bool presumes = work->engine->meetings && m->anchor.undecided.size;
+    m->anchor.is_presumed |= presumes;
+    decide(work, m, presumes, known_ms);
 }
 
 /* A leg of twice the radius leaves it from anywhere. So from an anchor at the start of `legs`,
@@ -60,11 +62,6 @@ void gw_anchor_mark(lane *work, mover *m, gw_leg *legs, size_t count)
     size_t decided = 0;
     for (size_t i = 0; i < count; i++) {
         gw_leg *leg = &legs[i];
-        if (leg->is_silence && engine->meetings) { /* Encounters cannot wait for what follows it. */
-            gw_anchor_release(work, m, leg->known_ms);
-            mark(legs + decided, i - decided, false, leg->known_ms);
-            decided = i;
-        }
         const bool is_long = leg->metres > LEAVING_RADII * radius_m;
         const bool leaves =
             is_long || is_first(leg) ||
@@ -72,6 +69,7 @@ void gw_anchor_mark(lane *work, mover *m, gw_leg *legs, size_t count)
         if (leaves) at = leg->to;
         const bool is_stop = leg->to.time_ms - at.time_ms >= stop_ms;
         if (!(leaves | is_stop)) continue;
+        if (own->is_presumed) gw_presumption_end(work->engine, m, is_stop);
         if (own->undecided.size) decide(work, m, is_stop, leg->known_ms);
         leg->is_stopped = is_stop;
         mark(legs + decided, i - decided, is_stop, leg->known_ms);

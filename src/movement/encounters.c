@@ -1,5 +1,6 @@
 /* Joins the meetings of each pair into encounters. One is over once both features' legs are known
- * beyond its end. */
+ * beyond its end. If only the presumed stop of a silent feature keeps it from counting as moving,
+ * it is in doubt, and stays until that feature is heard again. */
 #include "base/task.h"
 #include "movement/parts.h"
 
@@ -13,7 +14,11 @@ typedef struct encounter {
     int64_t start_ms, end_ms, closest_ms;
     double closest_m;
     gw_point point;
-    bool has_moved, is_told;
+    uint8_t doubts; /* A bit for each of the two that it has met in a presumed stop. */
+    bool has_moved;
+    bool is_over;   /* And in doubt. It is no longer found by its pair. */
+    bool is_told;   /* As it now is. */
+    bool was_given; /* As an open row, which is withdrawn if it comes to nothing. */
 } encounter;
 
 /* What a feature's encounters come to. gw_movement_compare works it out anew. */
@@ -53,27 +58,72 @@ static encounter *add(gw_movement *engine, encounter made)
         !GW_RESERVE(engine->encounters, engine->encounter_capacity, engine->encounter_count + 1))
         return NULL;
     gw_task_count((int64_t)((engine->encounter_capacity - had) * sizeof made));
-    gw_id_map_add(&engine->pairs, hash_of(made.feature, made.other),
-                  (uint32_t)engine->encounter_count);
+    if (!made.is_over)
+        gw_id_map_add(&engine->pairs, hash_of(made.feature, made.other),
+                      (uint32_t)engine->encounter_count);
     engine->encounters[engine->encounter_count] = made;
     return &engine->encounters[engine->encounter_count++];
+}
+
+static void unlist(gw_movement *engine, encounter *e)
+{
+    if (!e->is_over)
+        gw_id_map_remove(&engine->pairs, hash_of(e->feature, e->other),
+                         (uint32_t)(e - engine->encounters));
+    e->is_over = true;
 }
 
 static void discard(gw_movement *engine, size_t index)
 {
     encounter *e = &engine->encounters[index];
     const encounter *last = &engine->encounters[--engine->encounter_count];
-    gw_id_map_remove(&engine->pairs, hash_of(e->feature, e->other), (uint32_t)index);
+    unlist(engine, e);
     if (e == last) return;
-    const uint32_t hash = hash_of(last->feature, last->other);
+    *e = *last;
+    if (e->is_over) return;
+    const uint32_t hash = hash_of(e->feature, e->other);
     gw_id_map_remove(&engine->pairs, hash, (uint32_t)engine->encounter_count);
     gw_id_map_add(&engine->pairs, hash, (uint32_t)index);
-    *e = *last;
 }
 
-static void tell(gw_movement *engine, const encounter *e, bool is_open)
+static mover *side_of(const gw_movement *engine, const encounter *e, int side)
 {
-    if (engine->options.only_moving && !e->has_moved) return;
+    return engine->movers[side ? e->other : e->feature];
+}
+
+static bool is_in_doubt(const gw_movement *engine, const encounter *e)
+{
+    return e->doubts && !e->has_moved && !engine->options.is_probing &&
+           e->end_ms >= engine->options.from_ms;
+}
+
+void gw_presumption_end(gw_movement *engine, mover *m, bool is_stop)
+{
+    m->anchor.is_presumed = false;
+    if (!m->anchor.outcome) m->anchor.outcome = is_stop ? WAS_A_STOP : WAS_NO_STOP;
+    if (!is_stop) gw_meetings_unstop(engine->meetings, m->number, m->anchor.fix.time_ms);
+}
+
+static void apply_outcomes(gw_movement *engine)
+{
+    for (size_t i = 0; i < engine->encounter_count; i++) {
+        encounter *e = &engine->encounters[i];
+        for (int side = 0; side < 2; side++) {
+            if (!(e->doubts >> side & 1) || !side_of(engine, e, side)->anchor.outcome) continue;
+            e->doubts &= (uint8_t) ~(1 << side);
+            e->has_moved |= side_of(engine, e, side)->anchor.outcome == WAS_NO_STOP;
+            e->is_told &= e->doubts || e->has_moved;
+        }
+    }
+    for (size_t i = 0; i < engine->mover_count; i++)
+        if (engine->movers[i]) engine->movers[i]->anchor.outcome = NO_OUTCOME;
+}
+
+static void tell(gw_movement *engine, encounter *e, bool is_open)
+{
+    const bool is_void = engine->options.only_moving && !e->has_moved && !(is_open && e->doubts);
+    if (is_void && !e->was_given) return;
+    e->was_given = !is_void;
     int64_t known_ms = is_open ? INT64_MAX : e->end_ms;
     for (int side = 0; side < 2 && !is_open; side++) {
         gw_leg leg;
@@ -81,7 +131,7 @@ static void tell(gw_movement *engine, const encounter *e, bool is_open)
             known_ms = later_of(known_ms, leg.known_ms);
     }
     gw_row_add(engine->lanes,
-               (row){engine->movers[e->feature], e->start_ms, e->end_ms, known_ms, is_open,
+               (row){engine->movers[e->feature], e->start_ms, e->end_ms, known_ms, is_open, is_void,
                      .closest = {engine->movers[e->other], e->point, e->closest_m, e->closest_ms}});
 }
 
@@ -100,13 +150,21 @@ static gw_status take_meeting(const gw_meeting *meeting, void *ctx, gw_error *er
     gw_movement *engine = ctx;
     const gw_contact *contact = &meeting->contact;
     encounter *e = find(engine, meeting->handles[0], meeting->handles[1]);
-    if (e && contact->first_ms > e->end_ms) {
+    if (e && contact->first_ms > e->end_ms && is_in_doubt(engine, e)) {
+        unlist(engine, e);
+        e = NULL;
+    } else if (e && contact->first_ms > e->end_ms) {
         tell(engine, e, false);
         *e = begin(engine, meeting);
     }
     if (!e && !(e = add(engine, begin(engine, meeting)))) return gw_fail_memory(err);
     e->end_ms = contact->last_ms;
     e->has_moved |= !meeting->is_stopped;
+    for (int side = 0; side < 2 && !e->has_moved; side++) {
+        const anchor *own = &side_of(engine, e, side)->anchor;
+        if (own->is_presumed && meeting->stretch.to_ms > own->fix.time_ms)
+            e->doubts |= (uint8_t)(1 << side);
+    }
     e->is_told = false;
     if (contact->closest_m >= e->closest_m - CLOSER_M) return GW_OK;
     e->closest_m = contact->closest_m;
@@ -138,7 +196,8 @@ static void summarize(gw_movement *engine)
             own->is_unsettled |=
                 matters && e->start_ms <= later_of(pair[0]->sure_ms, pair[1]->sure_ms);
             own->is_awaited |= matters && e->start_ms <= engine->options.to_ms &&
-                               pair[side]->frontier_ms <= e->end_ms;
+                               (pair[side]->frontier_ms <= e->end_ms ||
+                                (is_in_doubt(engine, e) && e->doubts >> side & 1));
         }
     }
 }
@@ -156,13 +215,18 @@ static bool may_yet_meet(const gw_movement *engine, const mover *m, int64_t pres
 gw_status gw_movement_compare(gw_movement *engine, int64_t keep_after_ms, gw_error *err)
 {
     if (!engine->meetings) return GW_OK;
+    if (engine->options.only_moving) apply_outcomes(engine);
     const gw_status status = gw_meetings_find(engine->meetings, take_meeting, engine, err);
     if (status != GW_OK) return status;
     for (size_t i = engine->encounter_count; i-- > 0;) {
-        const encounter *e = &engine->encounters[i];
+        encounter *e = &engine->encounters[i];
         if (e->end_ms >= engine->movers[e->feature]->frontier_ms ||
             e->end_ms >= engine->movers[e->other]->frontier_ms)
             continue;
+        if (is_in_doubt(engine, e)) {
+            unlist(engine, e);
+            continue;
+        }
         tell(engine, e, false);
         discard(engine, i);
     }
@@ -183,7 +247,7 @@ void gw_encounters_preview(gw_movement *engine, bool of_all)
 {
     for (size_t i = 0; i < engine->encounter_count; i++) {
         encounter *e = &engine->encounters[i];
-        if (e->is_told || !(of_all || has_fallen_silent(engine, e))) continue;
+        if (e->is_told || !(of_all || e->is_over || has_fallen_silent(engine, e))) continue;
         tell(engine, e, true);
         e->is_told = true;
     }
@@ -265,7 +329,9 @@ bool gw_encounter_save(const gw_movement *engine, size_t index, gw_erasure *span
     *span = (gw_erasure){.from_ms = e->start_ms, .to_ms = INT64_MAX};
     gw_put_mover_name(out, engine->movers[e->feature]->name);
     gw_put_mover_name(out, engine->movers[e->other]->name);
-    gw_buffer_add_varint(out, (uint64_t)e->has_moved | (uint64_t)e->is_told << 1);
+    gw_buffer_add_varint(out, (uint64_t)e->has_moved | (uint64_t)e->is_told << 1 |
+                                  (uint64_t)e->was_given << 2 | (uint64_t)e->is_over << 3 |
+                                  (uint64_t)e->doubts << 4);
     gw_put_time(out, e->start_ms);
     gw_put_time(out, e->end_ms);
     gw_put_fix(out, &(gw_fix){e->closest_ms, e->point});
@@ -284,6 +350,9 @@ void gw_encounter_restore(gw_movement *engine, gw_unread *in)
     const uint64_t flags = gw_take_varint(in);
     e.has_moved = flags & 1;
     e.is_told = flags & 2;
+    e.was_given = flags & 4;
+    e.is_over = flags & 8;
+    e.doubts = flags >> 4 & 3;
     e.start_ms = gw_take_time(in);
     e.end_ms = gw_take_time(in);
     const gw_fix closest = gw_take_fix(in);
@@ -291,7 +360,7 @@ void gw_encounter_restore(gw_movement *engine, gw_unread *in)
     e.point = closest.point;
     e.closest_m = gw_take_real(in);
     if (e.feature == GW_NO_NUMBER || e.other == GW_NO_NUMBER) return;
-    in->failed |= !engine->meetings || find(engine, e.feature, e.other);
+    in->failed |= !engine->meetings || (!e.is_over && find(engine, e.feature, e.other));
     if (!in->failed && !add(engine, e)) engine->lanes->has_failed = true;
 }
 

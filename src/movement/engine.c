@@ -286,7 +286,7 @@ bool gw_movement_pass(gw_movement *engine, uint32_t number, int64_t time_ms)
     const int64_t silent_ms = gw_movement_silent_from(engine, number);
     if (time_ms < silent_ms) return false;
     m->is_silent = true;
-    m->was_hurried = m->tracker.has_suspect || (engine->meetings && m->anchor.undecided.size);
+    m->was_hurried = m->tracker.has_suspect;
     release_suspect(engine->lanes, m);
     if (engine->meetings) gw_anchor_release(engine->lanes, m, silent_ms);
     return true;

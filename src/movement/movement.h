@@ -106,7 +106,7 @@ void gw_movement_rest(gw_movement *engine, uint32_t number, bool rests);
  * which are not silent may yet meet, and those that end after `keep_after_ms`. */
 gw_status gw_movement_compare(gw_movement *engine, int64_t keep_after_ms, gw_error *err);
 
-/* Makes open rows of what a silent feature has under way, and changes nothing. A later row with the
+/* Makes open rows of what a silent feature has under way, and changes no later row. One with the
  * same id replaces each. */
 void gw_movement_preview(gw_movement *engine, uint32_t number);
 

@@ -12,10 +12,16 @@
 #include "movement/line.h"
 #include "movement/movement.h"
 
+enum { NO_OUTCOME, WAS_A_STOP, WAS_NO_STOP };
+
 /* The fix that a stop would be measured from. */
 typedef struct {
     gw_fix fix;
     gw_buffer undecided; /* The legs since then, until they are known to be a stop or not. */
+    /* Encounters cannot wait out a silence, so they take those legs as a stop until that is known.
+     */
+    bool is_presumed;
+    uint8_t outcome; /* Of the first presumption that has ended since the last comparing. */
 } anchor;
 
 /* What a probe knows of the anchor that a run from the beginning would have. */
@@ -167,7 +173,7 @@ void gw_analyse(lane *work, mover *m, const gw_leg *legs, size_t count);
 
 void gw_anchor_mark(lane *work, mover *m, gw_leg *legs, size_t count);
 
-/* The legs that are undecided are no stop. */
+/* The legs that are undecided are no stop; or for encounters, are presumed to be one. */
 void gw_anchor_release(lane *work, mover *m, int64_t known_ms);
 
 /* Sets `sure_ms` once the legs allow it. */
@@ -209,6 +215,9 @@ gw_status gw_verdicts_prepare(gw_movement *engine, gw_error *err);
 bool gw_verdict_admits(const gw_movement *engine, uint32_t verdict, uint64_t filter_hash);
 
 /* encounters.c */
+
+/* Call it before the legs that have shown this are analysed. */
+void gw_presumption_end(gw_movement *engine, mover *m, bool is_stop);
 
 void gw_encounters_drop(gw_movement *engine, const mover *m);
 void gw_encounters_finish(gw_movement *engine);

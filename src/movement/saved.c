@@ -34,7 +34,8 @@ static void save(const gw_movement *engine, const mover *m, gw_buffer *out)
     gw_buffer_add_varint(out, m->told.size / sizeof(int64_t));
     for (size_t i = 0; i < m->told.size / sizeof(int64_t); i++)
         gw_put_time(out, ((const int64_t *)m->told.data)[i]);
-    gw_buffer_add_varint(out, (uint64_t)m->is_silent | (uint64_t)m->was_hurried << 1);
+    gw_buffer_add_varint(out, (uint64_t)m->is_silent | (uint64_t)m->was_hurried << 1 |
+                                  (uint64_t)m->anchor.is_presumed << 2);
     gw_put_fix(out, &m->anchor.fix);
     const gw_leg *legs = (const gw_leg *)m->anchor.undecided.data;
     const size_t count = m->anchor.undecided.size / sizeof *legs;
@@ -56,6 +57,7 @@ static void restore(gw_movement *engine, mover *m, gw_unread *in)
     const uint64_t silence = gw_take_varint(in);
     m->is_silent = silence & 1;
     m->was_hurried = silence & 2;
+    m->anchor.is_presumed = silence & 4 && engine->meetings;
     m->anchor.fix = gw_take_fix(in);
     uint64_t left = gw_take_varint(in);
     for (gw_leg leg = {.to = left ? gw_take_fix(in) : (gw_fix){0}}; left > 0 && !in->failed;
@@ -85,8 +87,11 @@ void gw_movement_restore(gw_movement *engine, uint32_t number, gw_unread *in)
 
 void gw_movement_preview(gw_movement *engine, uint32_t number)
 {
-    if (engine->meetings) return;
     lane *work = engine->lanes;
+    if (engine->meetings) {
+        gw_anchor_release(work, engine->movers[number], gw_movement_time(engine, number));
+        return;
+    }
     mover *m = engine->movers[number], *copy = gw_mover_new(engine, m->name);
     GW_SCOPED(gw_buffer_free) gw_buffer state = {0};
     save(engine, m, &state);

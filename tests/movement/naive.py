@@ -71,8 +71,8 @@ class Leg:
     length: float
     is_silent: bool = False
     is_stopped: bool = False
-    # Its stop is not made one by a silence that comes later.
-    is_at_rest: bool = False
+    # Later fixes could still make a stop of it.
+    is_undecided: bool = False
 
     @property
     def duration(self):
@@ -122,11 +122,11 @@ class Track:
             if self.times[last] - self.times[first] >= 1000 * stop_duration
         ]
         for first, last in self.stays:
-            is_sure = True
-            for leg in reversed(self.legs[first:last]):
-                is_early = leg.start.time - self.times[first] < 1000 * stop_duration
-                is_sure = is_sure and not (leg.is_silent and is_early)
-                leg.is_stopped, leg.is_at_rest = True, is_sure
+            for leg in self.legs[first:last]:
+                leg.is_stopped = True
+        *_, (first, last) = self.anchors()
+        for leg in self.legs[first:last]:
+            leg.is_undecided = not leg.is_stopped
 
     def leg(self, start, end):
         return Leg(start, end, self.space.length(start.place, end.place))
@@ -296,18 +296,20 @@ class Track:
         are_heard = ~self.arrays[3][mine] & ~other.arrays[3][theirs]
         pieces = []
         for i in np.flatnonzero(are_heard & (least <= within)).tolist():
-            moves = not (self.legs[mine[i]].is_at_rest and other.legs[theirs[i]].is_at_rest)
+            legs = self.legs[mine[i]], other.legs[theirs[i]]
             root = math.sqrt(max(b[i] ** 2 - a[i] * (gaps[i] @ gaps[i] - within**2), 0))
             ends = (max((-b[i] - root) / a[i], 0), min((root - b[i]) / a[i], 1)) if a[i] else (0, 1)
             start, end, when = (
                 times[i] + s * (times[i + 1] - times[i]) for s in (*ends, nearest[i])
             )
-            pieces.append((start, end, least[i], when, moves))
+            pieces.append((start, end, least[i], when, legs))
         for start, end, group in joined(pieces):
             closest, when = min(piece[2:4] for piece in group)
-            if moving and not any(piece[4] for piece in group):
+            unstopped = [leg for piece in group for leg in piece[4] if not leg.is_stopped]
+            if moving and not unstopped:
                 continue
             is_open = self.ends_at(end) or other.ends_at(end)
+            is_open |= moving and all(leg.is_undecided for leg in unstopped)
             yield interval(start, end, closest=closest, closest_time=when, open=is_open)
 
     def lines(self, tolerance=None):

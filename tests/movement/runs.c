@@ -239,6 +239,43 @@ TEST_ON_BOTH_LOGS(runs, a_stage_with_another_type_leaves_the_rows_of_the_past)
                 rows_of_the_past(question_of(4, "with=boats filter=valid=true")));
 }
 
+/* So many vans are read in one scan, and `valid` comes and goes within their visits. One run saves
+ * the fixes as they wait, and the next uses them. */
+Test(runs, the_filters_of_zones_apply_as_they_do_in_the_past)
+{
+    use_new_store(false);
+    open_world();
+    gw_type *gates;
+    const gw_type_options options = {"gates", "filter:String,*geom:Point,radius:Double",
+                                     .crs = "local"};
+    ASSERT_OK(gw_store_create_type(store, &options, &gates, &failure));
+    gw_writer *writer = open_writer(gates);
+    const char *const filters[] = {"valid = true", "valid = false", ""};
+    for (size_t i = 0; i < 3; i++) {
+        const gw_value values[] = {gw_string_value(filters[i]), gw_point_value(0, 0),
+                                   gw_real_value(250)};
+        ASSERT_OK(gw_writer_put(writer, formatted("g%zu", i), values, 3, &failure));
+    }
+    ASSERT_OK(gw_writer_close(writer, &failure));
+    const gw_question *question = question_of(3, "zones=gates keep-spikes=true");
+    const int64_t lateness_ms = 3600000;
+    const gw_movement_run_options live = {true, .lateness_ms = &lateness_ms, .into = "visits"};
+    for (int64_t turn = 0; turn < 3; turn++) {
+        put_turn(vans, make_fleet(7, 18, 45), turn);
+        ASSERT_OK(gw_movement_run_open(vans, question, &live, &run, &failure));
+        catch_up();
+        stop();
+        ASSERT_OK(try_start(question, "visits"));
+        catch_up();
+        stop();
+    }
+    const char *wanted = rows_of_the_past(question);
+    for (size_t i = 0; i < 3; i++)
+        ASSERT_HOLDS(wanted, formatted(",g%zu,", i));
+    ASSERT_OK(try_start(question, "visits"));
+    await_rows("visits", NULL, wanted);
+}
+
 static void put(const char *id, int64_t time_ms, double x, const char *label)
 {
     report made = {"", EPOCH_MS + time_ms, .point = {x, 100}, .is_valid = true};

@@ -182,7 +182,9 @@ def test_two_meet_between_their_fixes(store, road):
     [
         ("1620:0 2520:5", "930:20 2130:22 2160:18", 0),
         ("470:0 500:20 800:25", "0:10 480:10", 0),
-        ("470:0 500:20 1960:25", "0:10 480:10", 1),  # Only the silence makes a stop of it.
+        ("470:0 500:20 1960:25", "0:10 480:10", 0),  # Only the silence makes a stop of it.
+        ("470:0 500:20 1960:900", "0:10 480:10", 1),
+        ("470:0 500:20", "0:10 480:10", 1),
     ],
 )
 def test_a_pair_may_prove_later_to_have_been_stopped(store, a, b, moving):

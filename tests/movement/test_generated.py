@@ -112,7 +112,9 @@ def test_lines(trial, tolerance):
 def test_a_span_gives_the_rows_of_the_whole_run_that_overlap_it(trial):
     fixes = trial.fixes
     visits = partial(fixes.visits, zones=trial.zones_name)
-    for ask in fixes.stops, fixes.trips, visits, partial(fixes.encounters, within=100):
+    encounters = partial(fixes.encounters, within=100)
+    moving = partial(encounters, moving=True, stop_duration="12m")
+    for ask in fixes.stops, fixes.trips, visits, encounters, moving:
         whole = in_order(rows_of(ask()))
         for _ in range(8):
             start = some_time(trial)

@@ -199,7 +199,9 @@ Test(waiting, rows_are_those_of_the_past_whatever_the_ticks_and_restarts)
                  {2, ""},
                  {3, ""},
                  {4, ""},
-                 {4, "stop-duration=50ms moving=true"}};
+                 {4, "stop-duration=50ms moving=true"},
+                 {4, "stop-duration=130ms stop-radius=400m moving=true"},
+                 {4, "stop-duration=400ms stop-radius=600m moving=true"}};
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         choose(cases[i].kind, cases[i].more);
         for (uint64_t seed = 0; seed < (uint64_t)seed_count(REPEATS(30, 8)); seed++) {
@@ -251,6 +253,27 @@ Test(waiting, a_fix_whose_clock_is_ahead_can_be_corrected)
         restart();
     }
     ASSERT_TEXT(rows_once_silent(), wanted);
+}
+
+/* `va` pauses beside `vb`, which is parked, and is next heard of at `x`. */
+static const char *rows_after_a_pause(double x)
+{
+    choose(4, "stop-duration=50ms moving=true");
+    open_room();
+    for (int64_t time_ms = 0; time_ms <= 600; time_ms += PERIOD_MS) {
+        put("vb", time_ms, time_ms, 0);
+        if (time_ms == 100 || time_ms == 110) put("va", time_ms, time_ms, 10);
+        if (time_ms == 500) cr_assert_eq(rows.count, 1);
+        if (time_ms == 500) put("va", time_ms, time_ms, x);
+        restart();
+    }
+    return rows_once_silent();
+}
+
+Test(waiting, an_encounter_is_withdrawn_if_a_silence_makes_a_stop_of_it)
+{
+    ASSERT_TEXT(rows_after_a_pause(20), "");
+    ASSERT_HOLDS(rows_after_a_pause(900), "va vb 100 ");
 }
 
 /* As when a file is loaded one track after another. */

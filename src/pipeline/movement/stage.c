@@ -133,15 +133,6 @@ static int32_t lead_of(const gw_message *message)
     return lead_ms > 0 && lead_ms <= GW_CLOCK_SKEW_MS ? (int32_t)lead_ms : 0;
 }
 
-/* False if it has none, or none that has a place in the CRS of the rows. */
-static bool find_point(const movement_stage *self, const gw_feature *fix, gw_point *point)
-{
-    const gw_value geometry = gw_feature_geometry(fix);
-    const gw_crs *crs = &fix->schema->crs;
-    return geometry.kind == GW_GEOMETRY && gw_geometry_centre(&geometry.geometry, crs, point) &&
-           gw_transform_point(crs, &self->options.features->crs, point, NULL) == GW_OK;
-}
-
 static bool starts_segment(const gw_message *message)
 {
     const gw_value *mark = gw_message_get(message, gw_text_of(GW_SEGMENT_MARK));
@@ -161,8 +152,14 @@ static gw_status read_fix(movement_stage *self, const gw_message *message, bool 
         if (status != GW_OK) return status;
         fix = &made;
     }
+    const gw_value geometry = gw_feature_geometry(fix);
+    const gw_crs *crs = &fix->schema->crs;
     gw_point point;
-    if (!find_point(self, fix, &point)) return GW_OK;
+    if (geometry.kind != GW_GEOMETRY || !gw_geometry_centre(&geometry.geometry, crs, &point))
+        return GW_OK;
+    /* A point that has no place in the CRS of the rows is no fix. */
+    const gw_status moved = gw_transform_point(crs, &self->options.features->crs, &point, err);
+    if (moved != GW_OK) return moved == GW_ERR_INVALID ? GW_OK : moved;
     arrival->fix.point = point;
     arrival->is_void = false;
     arrival->starts_segment = starts_segment(message);

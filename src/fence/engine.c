@@ -72,7 +72,7 @@ void gw_fence_engine_free(gw_fence_engine *engine)
 
 gw_fence_engine_counts gw_fence_engine_count(const gw_fence_engine *engine)
 {
-    return (gw_fence_engine_counts){engine->late, engine->index.ids.count,
+    return (gw_fence_engine_counts){engine->late, engine->index.ids.count, engine->left_out,
                                     engine->index.filters > 0 || engine->segment_attribute >= 0};
 }
 

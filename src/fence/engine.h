@@ -58,8 +58,8 @@ gw_status gw_fence_engine_put(gw_fence_engine *engine, const gw_feature *feature
 
 /* Takes a backlog feature by feature, which keeps what each needs in the cache. The events wait for
  * gw_fence_engine_end_tracks, which must be the next other call; it puts them in order, with those
- * that are due by `until_ms`. Not for proximity, an engine that needs or carries attributes, or one that is
- * saved. */
+ * that are due by `until_ms`. Not for proximity, an engine that needs or carries attributes, or one
+ * that is saved. */
 gw_status gw_fence_engine_put_track(gw_fence_engine *engine, gw_text id, const gw_cursor_fix *fixes,
                                     size_t count, bool is_last, gw_error *err);
 gw_status gw_fence_engine_end_tracks(gw_fence_engine *engine, int64_t until_ms, gw_error *err);
@@ -125,7 +125,13 @@ int gw_fence_engine_partition(const gw_fence_engine *engine);
 uint64_t gw_fence_engine_id_hash(const gw_fence_engine *engine);
 
 typedef struct {
+    uint64_t spikes, silences;
+    uint64_t lagging; /* Legs that came after those of others had been dropped. */
+} gw_proximity_counts;
+
+typedef struct {
     uint64_t late, fences;
+    gw_proximity_counts left_out;
     bool needs_attributes; /* For the filter of a fence, or for the starts of segments. */
 } gw_fence_engine_counts;
 

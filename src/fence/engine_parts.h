@@ -105,6 +105,7 @@ struct gw_fence_engine {
     int64_t expiry_ms;
     bool is_paused, is_resuming, has_renamed, takes_tracks, times_silences;
     uint64_t salt, stamp, late;
+    gw_proximity_counts left_out;
 
     mover **movers; /* By handle; NULL in a free place. */
     size_t mover_count, mover_capacity;

@@ -7,7 +7,7 @@
 
 #include <math.h>
 
-/* Version 1 lacks the count of fixes after the version, and has no flags past IS_OF_BACKLOG. */
+/* Version 1 lacks the round of proximity after the version, and has no flags past IS_OF_BACKLOG. */
 enum { VERSION = 2 };
 enum {
     IS_NEW = 1,
@@ -128,12 +128,13 @@ static aside take_mover(gw_unread *in, mover *m)
     return more;
 }
 
-/* Gives the fixes that proximity has counted. */
-static uint64_t take_head(gw_unread *in)
+static proximity_round take_head(gw_unread *in)
 {
     const uint64_t version = take_up_to(in, VERSION);
     in->failed |= version == 0;
-    return version > 1 ? take_up_to(in, INT64_MAX) : 0;
+    proximity_round round = {.fixes = version > 1 ? take_up_to(in, INT64_MAX) : 0};
+    if (round.fixes) round.start_ms = gw_take_time(in);
+    return round;
 }
 
 static void save_mover(const gw_fence_engine *engine, const mover *m, gw_buffer *legs,
@@ -205,7 +206,8 @@ gw_status gw_fence_engine_save(const gw_fence_engine *engine, int partition, gw_
     const gw_proximity *near = engine->near;
     if (near && near->step_count)
         return gw_fail(err, GW_ERR_IO, "meetings cannot be saved before their events are given");
-    add_numbers(state, (uint64_t[]){VERSION, near ? near->fixes : 0}, 2);
+    add_numbers(state, (uint64_t[]){VERSION, near ? near->round.fixes : 0}, 2);
+    if (near && near->round.fixes) gw_put_time(state, near->round.start_ms);
     GW_SCOPED(gw_buffer_free) gw_buffer legs = {0};
     for (size_t i = 0; i < engine->mover_count; i++)
         if (is_in(engine->movers[i], partition))
@@ -221,8 +223,8 @@ gw_status gw_fence_engine_restore(gw_fence_engine *engine, int partition, gw_byt
     const gw_status status = engine->near ? gw_proximity_open(engine, err) : GW_OK;
     if (status != GW_OK) return status;
     gw_unread in = gw_unread_of(state);
-    const uint64_t fixes = state.size > 0 ? take_head(&in) : 0;
-    if (engine->near) engine->near->fixes = fixes;
+    const proximity_round round = state.size > 0 ? take_head(&in) : (proximity_round){0};
+    if (engine->near) engine->near->round = round;
     while (in.at != in.end && !in.failed && !engine->out_of_memory)
         restore_mover(engine, &in);
     if (engine->near && !in.failed) in.failed = !gw_neighbours_link(engine);

@@ -4,9 +4,14 @@
 #include <stdlib.h>
 
 enum {
-    /* Old legs are dropped after so many fixes, which are counted alike in every run. */
+    /* Old legs are dropped at the end of a round, which is alike in every run. It has so many
+       fixes, */
     FIXES_PER_FEATURE = 4,
     FEWEST_FIXES = 256,
+    /* and outlasts a producer's batches, which put the partitions hours apart when a file is
+       loaded. */
+    ROUND_MS = 10 * 1000,
+    MANY_FIXES = 256 << 10,
 
     LEEWAY_MS = 60 * 1000, /* For a new feature that lags behind the others. */
 };
@@ -17,6 +22,7 @@ gw_status gw_proximity_open(gw_fence_engine *engine, gw_error *err)
     gw_proximity *near = engine->near = calloc(1, sizeof *near);
     if (!near) return gw_fail_memory(err);
     const gw_fence_rules *rules = &engine->options.rules;
+    near->forgotten_ms = INT64_MIN;
     near->rules = (gw_leg_rules){&near->odometer, .max_gap_ms = engine->options.max_gap_ms};
     const gw_status status = gw_odometer_init(&near->odometer, &engine->index.tested_crs, err);
     if (status != GW_OK) return status;
@@ -65,6 +71,7 @@ neighbour *gw_neighbour_new(gw_fence_engine *engine, const mover *m)
     if (!n) return NULL;
     *n = (neighbour){.started_ms = GW_TIME_MIN - 1,
                      .first_ms = m->placed_ms,
+                     .earlier_round_ms = m->placed_ms,
                      .renamed_from = m->renamed_from,
                      .handle = handle,
                      .partition = m->partition,
@@ -101,11 +108,16 @@ static void note(gw_fence_engine *engine, step noted, const gw_leg *legs, size_t
         engine->out_of_memory = true;
         return;
     }
+    for (const gw_leg *leg = legs; leg < legs + count; leg++) {
+        engine->left_out.spikes += leg->spikes;
+        engine->left_out.silences += leg->is_silence && gw_leg_duration(leg) > 0;
+        engine->left_out.lagging += !leg->is_silence && leg->from.time_ms < near->forgotten_ms;
+    }
     noted.frontier_ms = gw_meetings_frontier(near->meetings, noted.who->handle);
     near->steps[near->step_count++] = noted;
 }
 
-/* Keeps the legs that a feature which is not silent may yet meet. */
+/* Keeps the legs of the last round, and those that a feature which is not silent may yet meet. */
 static void drop_old_legs(gw_proximity *near)
 {
     int64_t needed_ms = GW_TIME_MAX;
@@ -123,7 +135,11 @@ static void drop_old_legs(gw_proximity *near)
                 2 * gw_cadence_limit(&n->tracker.cadence, near->rules.max_gap_ms);
             if (own_ms < kept_ms) kept_ms = own_ms > GW_MOST_LAG_MS ? own_ms : GW_MOST_LAG_MS;
         }
-        n->first_ms = gw_meetings_forget_own(near->meetings, n->handle, n->frontier_ms - kept_ms);
+        const int64_t had_ms = n->first_ms;
+        n->first_ms = gw_meetings_forget_own(
+            near->meetings, n->handle, earlier_of(n->frontier_ms - kept_ms, n->earlier_round_ms));
+        n->earlier_round_ms = n->frontier_ms;
+        if (n->first_ms > had_ms) near->forgotten_ms = later_of(near->forgotten_ms, n->first_ms);
     }
 }
 
@@ -145,10 +161,14 @@ gw_status gw_proximity_put(gw_fence_engine *engine, const mover *m, gw_error *er
     const size_t at = near->packed.size, size = engine->options.carried_count ? m->packed_size : 0;
     if (size) gw_buffer_add(&near->packed, feature_of_mover(engine, m).packed, size);
     note(engine, (step){n, fix.time_ms, 0, at, size, .kind = moves ? MOVES : REPEATS}, legs, count);
-    if (++near->fixes < FEWEST_FIXES || near->fixes < FIXES_PER_FEATURE * near->present ||
+    const int64_t arrival_ms = m->time_ms + m->lag_ms;
+    proximity_round *round = &near->round;
+    if (round->fixes++ == 0) round->start_ms = arrival_ms;
+    if (round->fixes < FEWEST_FIXES || round->fixes < FIXES_PER_FEATURE * near->present ||
+        (round->fixes < MANY_FIXES && llabs(arrival_ms - round->start_ms) < ROUND_MS) ||
         engine->is_resuming)
         return GW_OK;
-    near->fixes = 0;
+    round->fixes = 0;
     const gw_status status = gw_proximity_flush(engine, err);
     if (status == GW_OK) drop_old_legs(near);
     return status;

@@ -13,9 +13,10 @@
 /* A feature, from its first position until it is removed. It may outlast its mover. */
 typedef struct {
     gw_tracker tracker;
-    bool is_overdue;    /* Its silence has been noted as a step. */
-    int64_t started_ms; /* Of the fix at which the run found it, or else before all times. */
-    int64_t first_ms;   /* Of the oldest fix that is kept. */
+    bool is_overdue;          /* Its silence has been noted as a step. */
+    int64_t started_ms;       /* Of the fix at which the run found it, or else before all times. */
+    int64_t first_ms;         /* Of the oldest fix that is kept. */
+    int64_t earlier_round_ms; /* Its frontier when the round began. */
     uint64_t renamed_from;
     uint32_t handle; /* Among the meetings. */
     uint16_t partition;
@@ -61,6 +62,12 @@ typedef struct {
     uint8_t kind, reason;
 } step;
 
+/* The fixes since old legs were last dropped, and when the first of them arrived. */
+typedef struct {
+    uint64_t fixes;
+    int64_t start_ms;
+} proximity_round;
+
 struct gw_proximity {
     gw_odometer odometer;
     gw_leg_rules rules;
@@ -82,7 +89,8 @@ struct gw_proximity {
     gw_buffer packed; /* The steps' attributes. */
     contact *contacts;
     size_t contact_count, contact_capacity;
-    uint64_t fixes; /* Since old legs were last dropped. */
+    proximity_round round;
+    int64_t forgotten_ms; /* Some feature's legs have been dropped until then. */
 };
 
 static inline neighbour *neighbour_of(const gw_proximity *near, const mover *m)

@@ -61,6 +61,7 @@ void gw_neighbour_save(const gw_proximity *near, const mover *m, gw_buffer *out)
         gw_buffer_add_varint(&legs, n->is_silent);
         gw_put_time(&legs, n->started_ms);
         gw_put_time(&legs, n->first_ms);
+        gw_put_time(&legs, n->earlier_round_ms);
         gw_put_time(&legs, n->clock_ms);
         gw_tracker_save(&n->tracker, &legs);
         gw_meetings_save(near->meetings, n->handle, &legs);
@@ -86,6 +87,7 @@ bool gw_neighbour_restore(gw_fence_engine *engine, const mover *m, gw_bytes save
     n->is_silent = n->is_overdue = take_up_to(&in, 1);
     n->started_ms = gw_take_time(&in);
     n->first_ms = gw_take_time(&in);
+    n->earlier_round_ms = gw_take_time(&in);
     n->clock_ms = gw_take_time(&in);
     gw_tracker_restore(&n->tracker, &in);
     engine->out_of_memory |= !gw_meetings_restore(engine->near->meetings, n->handle, &in);

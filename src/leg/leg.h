@@ -17,6 +17,11 @@ typedef struct {
     bool is_silence, is_stopped;
 } gw_leg;
 
+static inline int64_t earlier_of(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
 static inline int64_t later_of(int64_t a, int64_t b)
 {
     return a > b ? a : b;

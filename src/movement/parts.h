@@ -143,11 +143,6 @@ static inline bool is_first(const gw_leg *leg)
     return gw_leg_duration(leg) == 0;
 }
 
-static inline int64_t earlier_of(int64_t a, int64_t b)
-{
-    return a < b ? a : b;
-}
-
 /* engine.c */
 
 /* It is in no table. NULL if memory has run out. */

@@ -1,4 +1,5 @@
 /* A run whose one stage is the fence stage. */
+#include "analysis/movement_answer.h"
 #include "feature/feature.h"
 #include "feature/packed.h"
 #include "feature/schema.h"
@@ -222,6 +223,14 @@ void gw_fence_run_explain(const gw_fence_run *run, gw_notice_fn notice, void *ct
         gw_notify(&to, "Left out %" PRIu64 " %s that came after a newer one.%s", counts.late,
                   counts.late == 1 ? "fix" : "fixes",
                   o->follow ? "" : " To put them in order instead, add `backfill=0s`.");
+    const gw_proximity_counts left_out = run->report.left_out;
+    if (left_out.spikes)
+        gw_notify(&to, "Left out %" PRIu64 " %s far off the track.", left_out.spikes,
+                  left_out.spikes == 1 ? "spike, a fix" : "spikes, which are fixes");
+    gw_left_out_explain(&(gw_left_out){.silences = left_out.silences}, notice, ctx);
+    if (left_out.lagging)
+        gw_notify(&to, "%" PRIu64 " %s so far behind the others that meetings may be missing.",
+                  left_out.lagging, left_out.lagging == 1 ? "fix came" : "fixes came");
 }
 
 const gw_schema *gw_fence_run_schema(const gw_fence_run *run)

@@ -207,6 +207,7 @@ static gw_status take_updates(const gw_cursor_update *updates, size_t count, voi
     }
     const gw_fence_engine_counts held = gw_fence_engine_count(self->engine);
     self->report->counts.fences = held.fences;
+    self->report->left_out = held.left_out;
     /* Tracks lack the attributes that a filter needs, now or in a fence that is yet to come. */
     const bool needs_only_points =
         self->ordering.order.ends && self->fences && !held.needs_attributes && !self->carry;

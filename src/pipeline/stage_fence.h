@@ -2,7 +2,7 @@
 #ifndef GW_PIPELINE_STAGE_FENCE_H
 #define GW_PIPELINE_STAGE_FENCE_H
 
-#include "fence/reporter.h"
+#include "fence/engine.h"
 #include "pipeline/stage.h"
 
 #include <geowake/fence.h>
@@ -14,6 +14,7 @@ gw_fence_reporter gw_pipeline_fence_reporter(gw_pipeline *pipeline);
 typedef struct {
     gw_fence_counts counts;
     const gw_fence_event *event; /* That the message at hand was made of. */
+    gw_proximity_counts left_out;
 } gw_fence_report;
 
 /* The first stage after a type source. It takes the options' fences, rules and past, and borrows

@@ -289,7 +289,7 @@ Test(proximity, state_that_is_cut_short_does_no_harm)
     keep_company(0, 120);
     save();
     gw_fence_engine_pause(engine);
-    for (size_t size = 3; size < state.size; size++)
+    for (size_t size = 4; size < state.size; size++)
         ASSERT_FAILS(gw_fence_engine_restore(engine, -1, (gw_bytes){state.data, size}, &failure),
                      GW_ERR_CORRUPT, "damaged");
 }
@@ -302,7 +302,21 @@ Test(proximity, old_legs_are_dropped_though_a_clock_is_wrong)
         put("b", t, 0, 0);
     }
     save();
-    cr_assert_lt(state.size, 400 * 30);
+    cr_assert_lt(state.size, 600 * 30);
+    cr_assert_gt(gw_fence_engine_count(engine).left_out.lagging, 2000);
+}
+
+/* As when a file is loaded into two partitions: a day of one feature, and then that of the other.
+ */
+Test(proximity, a_batch_that_runs_ahead_of_another_loses_no_meeting)
+{
+    begin((gw_fence_rules){.radius_m = 50});
+    now_ms = 9000000000;
+    for (int side = 0; side < 2; side++)
+        for (int t = 0; t < 86400; t += 60, now_ms++)
+            put(side ? "b" : "a", t, side && t != 600 ? 100 : 0, 0);
+    ASSERT_TEXT(news_by(9000010), "enter 570 at 86340; exit 630 at 86340; ");
+    cr_assert_eq(gw_fence_engine_count(engine).left_out.lagging, 0);
 }
 
 static gw_point truth[FLEET][SECONDS]; /* NaN where it has no leg. */

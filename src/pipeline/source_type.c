@@ -66,7 +66,8 @@ static void lose_merged(const type_source *self)
 
 static gw_status take_update(type_source *self, const gw_cursor_update *update, gw_error *err)
 {
-    if (update->is_beside && !self->ordering->order.merged) return take_aside(self, update, err);
+    if (update->is_beside && !(self->ordering && self->ordering->order.merged))
+        return take_aside(self, update, err);
     if (update->kind == GW_CURSOR_CHANGE) return take_change(self, update, err);
     gw_pipeline *pipeline = self->source.pipeline;
     const gw_erasure erasure = {update->id, update->from_ms, update->to_ms};

@@ -377,7 +377,8 @@ static void assert_stage_reads_version_1(gw_unread features)
     gw_buffer_add(&state, features.at, (size_t)(features.end - features.at));
     const gw_erased unknown = {&(uint64_t){0}, 1, INT64_MIN, .to_ms = INT64_MAX};
     cr_assert(gw_movement_state_erase(gw_buffer_bytes(&state), &unknown, &cleaned));
-    cr_assert(gw_bytes_equal(gw_buffer_bytes(&state), gw_buffer_bytes(&cleaned)));
+    cr_assert(state.data && cleaned.data &&
+              gw_bytes_equal(gw_buffer_bytes(&state), gw_buffer_bytes(&cleaned)));
 }
 
 /* Each file has the print of the options, and the state halfway through the fleet. With

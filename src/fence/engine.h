@@ -134,7 +134,13 @@ int gw_fence_engine_partition(const gw_fence_engine *engine);
 uint64_t gw_fence_engine_id_hash(const gw_fence_engine *engine);
 
 typedef struct {
+    uint64_t spikes, silences;
+    uint64_t lagging; /* Legs that came after those of others had been dropped. */
+} gw_proximity_counts;
+
+typedef struct {
     uint64_t late, fences;
+    gw_proximity_counts left_out;
     bool needs_attributes; /* For the filter of a fence, or for the starts of segments. */
 } gw_fence_engine_counts;
 

@@ -33,6 +33,7 @@ static bool deliver(native_run *run)
 gw_status native_run_flush(void *ctx, gw_error *err)
 {
     native_run *run = ctx;
+    if (!run->is_open) return GW_OK;
     const gw_status status = run->output ? gw_output_flush(run->output, err) : GW_OK;
     if (status != GW_OK) return status;
     run->is_refused = run->is_refused || !deliver(run);
@@ -45,6 +46,7 @@ gw_status native_run_poll(native_run *run,
 {
     const bool follows = native_run_follows(run);
     /* The first delivery says that the run is open. */
+    run->is_open = true;
     gw_status status = follows ? native_run_flush(run, err) : GW_OK;
     while (status == GW_OK && (follows || !run->caught_up)) {
         if (native_should_stop(&run->call))

@@ -10,7 +10,7 @@ typedef struct {
     PyObject *deliver; /* As in _native.pyi. None unless it follows. */
     gw_output *output; /* NULL unless it hands over rows. */
     gw_buffer lines;
-    bool caught_up, is_refused;
+    bool is_open, caught_up, is_refused;
 } native_run;
 
 static inline bool native_run_follows(const native_run *run)

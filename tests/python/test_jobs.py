@@ -210,6 +210,7 @@ def test_a_fence_run_refuses_bad_arguments(local_store, caplog):
         ({"fences": "harbours"}, "harbours"),
         ({"fences": "harbours", "follow": True}, "harbours"),
         ({"near": 5, "follow": True, "end": MINUTES[1]}, "no end"),
+        ({"near": 5, "follow": True, "columns": "colour"}, "colour"),
         ({"near": 5, "fresh": True}, "follow"),
     ]:
         with pytest.raises(geowake.Error, match=message):

@@ -85,7 +85,8 @@ static bool was_clean(const gw_scrubber *scrubber, uint64_t number)
 gw_status gw_scrub(gw_scrubber *scrubber, const char *path, uint64_t sum, uint64_t *erased,
                    gw_error *err)
 {
-    scrubbing s = {&scrubber->erasures, .origin = *scrubber->origin, .sieve = {path, is_erased, &s}};
+    scrubbing s = {&scrubber->erasures, .origin = *scrubber->origin,
+                   .sieve = {path, is_erased, &s}};
     uint64_t count = 0;
     gw_status status = gw_stamp_add_file(&s.stamp, &s.origin, path, err);
     /* It keeps its columns, and must go on saying so. */

@@ -58,8 +58,7 @@ gw_status gw_parquet_check(carquet_status_t status, const char *verb, const char
                            gw_error *err)
 {
     if (status == CARQUET_OK) return GW_OK;
-    return status == CARQUET_ERROR_OUT_OF_MEMORY
-               ? gw_fail_memory(err)
-               : gw_fail(err, GW_ERR_IO, "cannot %s %s: %s", verb, what,
-                         carquet_status_string(status));
+    return status == CARQUET_ERROR_OUT_OF_MEMORY ? gw_fail_memory(err)
+                                                 : gw_fail(err, GW_ERR_IO, "cannot %s %s: %s", verb,
+                                                           what, carquet_status_string(status));
 }

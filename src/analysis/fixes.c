@@ -107,11 +107,7 @@ static gw_status read_point(const gw_fix_reader *reader, const gw_cells *cells, 
                  *own = &gw_type_schema(reader->reading->sources->type)->crs;
     gw_value value;
     const gw_status status = gw_cells_value(cells, attribute, row, &value, err);
-    if (status == GW_OK && value.kind == GW_GEOMETRY &&
-        gw_geometry_centre(&value.geometry, crs, point))
-        return gw_transform_point(crs, own, point, err);
-    point->x = NAN;
-    return status;
+    return status == GW_OK ? gw_fix_point(&value, crs, own, point, err) : status;
 }
 
 /* A block whose fixes are being copied. */

@@ -5,8 +5,7 @@
 
 #include <stdlib.h>
 
-/* Each look beyond the span goes so many times farther than the one before. */
-enum { FIRST_LOOK_MS = 30 * 60 * 1000, GROWTH = 4, MOST_LOOKS = 32 };
+enum { MOST_LOOKS = 32 };
 
 typedef struct {
     const gw_past_run *run;
@@ -31,9 +30,9 @@ static void end_job(job *j)
 
 static int64_t look_ms(int looks)
 {
-    int64_t length_ms = FIRST_LOOK_MS;
+    int64_t length_ms = GW_FIRST_LOOK_MS;
     while (--looks > 0 && length_ms < 2 * GW_TIME_MAX)
-        length_ms *= GROWTH;
+        length_ms *= GW_LOOK_GROWTH;
     return length_ms;
 }
 
@@ -44,7 +43,14 @@ static bool note_time(const gw_feature *feature, void *time_ms)
     return false;
 }
 
-/* Lowers `first_ms` to the time of the first version in the span, whatever the filter. */
+gw_status gw_past_find_first(gw_type *type, gw_history_query query, int64_t *first_ms,
+                             gw_error *err)
+{
+    query.limit = 1;
+    return gw_type_history(type, &query, note_time, first_ms, err);
+}
+
+/* The same for the run's sources, whatever the filter. */
 static gw_status find_first(const gw_past_run *run, int64_t from_ms, int64_t to_ms, gw_basis *basis,
                             int64_t *first_ms, gw_error *err)
 {
@@ -52,9 +58,8 @@ static gw_status find_first(const gw_past_run *run, int64_t from_ms, int64_t to_
     for (const gw_fix_source *source = run->sources;
          status == GW_OK && source < run->sources + GW_FIX_SOURCES && source->type; source++) {
         gw_basis own = {0};
-        const gw_history_query query = {&from_ms, &to_ms, source->query.id, .limit = 1,
-                                        .basis = &own};
-        status = gw_type_history(source->type, &query, note_time, first_ms, err);
+        const gw_history_query query = {&from_ms, &to_ms, source->query.id, .basis = &own};
+        status = gw_past_find_first(source->type, query, first_ms, err);
         if (source != run->sources) own.gone_from = gw_type_schema(source->type)->name;
         if (basis) gw_basis_include(basis, own);
     }

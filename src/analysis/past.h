@@ -23,4 +23,11 @@ gw_status gw_past_check(const gw_past_run *run, gw_error *err);
 
 gw_status gw_past_read(const gw_past_run *run, gw_movement *engine, gw_error *err);
 
+/* Each look beyond a span goes so many times farther than the one before. */
+enum { GW_FIRST_LOOK_MS = 30 * 60 * 1000, GW_LOOK_GROWTH = 4 };
+
+/* Lowers `first_ms` to the time of the query's first version. */
+gw_status gw_past_find_first(gw_type *type, gw_history_query query, int64_t *first_ms,
+                             gw_error *err);
+
 #endif

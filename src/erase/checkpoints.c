@@ -44,6 +44,13 @@ static gw_saved_kind erase_file(gw_bytes file, const gw_type *type, const gw_era
     return erase_state(file, 0, erased, reached, out);
 }
 
+static bool holds_erased(gw_bytes state, const gw_erased *erased)
+{
+    GW_SCOPED(gw_buffer_free) gw_buffer cleaned = {0};
+    erase_state(state, 0, erased, &(gw_positions){0}, &cleaned);
+    return !gw_text_equals(gw_buffer_text(&cleaned), gw_bytes_text(state));
+}
+
 /* No one can tell whether the job runs. So the clean state becomes a revision under keys of its
  * own, which counts until the job saves again. */
 static gw_status revise(const gw_checkpoint *saved, const gw_erased *erased,
@@ -56,10 +63,10 @@ static gw_status revise(const gw_checkpoint *saved, const gw_erased *erased,
     gw_positions reached = {0};
     gw_status status = gw_checkpoint_read_state(saved, &state, &(gw_unread){0}, err);
     *is_replaced =
-        status == GW_OK &&
+        status == GW_OK && (!erased->merged_tag || holds_erased(gw_buffer_bytes(&state), erased)) &&
         erase_state(gw_buffer_bytes(&state), revised.state.id, erased, &reached, &cleaned) ==
             GW_SAVED_OF_TYPE &&
-        (erased->merged_tag ? cleaned.size != state.size : !gw_positions_reached(&reached, ends));
+        (erased->merged_tag || !gw_positions_reached(&reached, ends));
     if (*is_replaced) status = gw_buffer_status(&cleaned, err);
     if (*is_replaced && status == GW_OK)
         status = gw_checkpoint_store(&revised, saved->shelf, gw_buffer_bytes(&cleaned), err);

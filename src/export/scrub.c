@@ -39,14 +39,22 @@ typedef struct {
 } scrubbing;
 
 /* A row does not say where it was in the log. But a file that ends before an erasure has only what
- * was written before that, and in one that goes beyond it the log times tell. */
+ * was written before that, and in one that goes beyond it the log times tell. So they do once a
+ * topic has gained partitions: each then has the erasure, and the row may be of any. */
 static bool is_erased(gw_text id, int64_t time_ms, int64_t log_time_ms, void *ctx)
 {
     const scrubbing *s = ctx;
     gw_place erasure;
-    for (uint32_t at = 0; gw_erasures_next(s->erasures, id, time_ms, &at, &erasure);)
-        if (gw_stamp_precedes(&s->stamp, erasure) || log_time_ms < erasure.log_time_ms) return true;
-    return false;
+    int partition = -1;
+    bool ends_before = false, is_in_several = false;
+    for (uint32_t at = 0; gw_erasures_next(s->erasures, id, time_ms, &at, &erasure);) {
+        const bool precedes = gw_stamp_precedes(&s->stamp, erasure);
+        if (log_time_ms < erasure.log_time_ms + precedes) return true;
+        ends_before |= precedes;
+        is_in_several |= partition >= 0 && partition != erasure.partition;
+        partition = erasure.partition;
+    }
+    return ends_before && !is_in_several;
 }
 
 static gw_status copy_rest(gw_named_file *to, void *ctx, gw_error *err)

@@ -1,5 +1,18 @@
 #include "leg/leg.h"
 
+#include "geo/transform.h"
+
+gw_status gw_fix_point(const gw_value *geometry, const gw_crs *from, const gw_crs *to,
+                       gw_point *point, gw_error *err)
+{
+    const gw_status status =
+        geometry->kind == GW_GEOMETRY && gw_geometry_centre(&geometry->geometry, from, point)
+            ? gw_transform_point(from, to, point, err)
+            : GW_ERR_INVALID;
+    if (status != GW_OK) point->x = NAN;
+    return status == GW_ERR_INVALID ? GW_OK : status;
+}
+
 gw_point gw_point_between(const gw_crs *crs, gw_point from, gw_point to, double fraction)
 {
     if (fraction == 1) return to;

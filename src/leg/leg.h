@@ -4,10 +4,17 @@
 
 #include "geo/geometry.h"
 
+#include <geowake/value.h>
+
 typedef struct {
     int64_t time_ms;
     gw_point point;
 } gw_fix;
+
+/* Where a version with this geometry counts as a fix, in the CRS `to`. Its x is NaN if there is no
+ * geometry, or it has no place there. */
+gw_status gw_fix_point(const gw_value *geometry, const gw_crs *from, const gw_crs *to,
+                       gw_point *point, gw_error *err);
 
 typedef struct {
     gw_fix from, to; /* The same for a feature's first fix, which counts as ending a silence. */

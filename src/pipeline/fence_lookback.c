@@ -1,5 +1,6 @@
 #include "pipeline/fence_lookback.h"
 
+#include "analysis/past.h"
 #include "base/clock.h"
 #include "base/task.h"
 
@@ -7,17 +8,7 @@
 
 #include <stdlib.h>
 
-enum {
-    FIRST_LOOK_MS = 30 * 60 * 1000,
-    GROWTH = 4,
-    SPANS_WORTH_A_LOOK = 3 /* The span is read at least twice. */
-};
-
-static bool note_time(const gw_feature *feature, void *time_ms)
-{
-    *(int64_t *)time_ms = gw_feature_time(feature);
-    return false;
-}
+enum { SPANS_WORTH_A_LOOK = 3 }; /* The span is read at least twice. */
 
 /* `held_ms` is how long the history is before the span; 0 if it has too little to pass over. */
 static gw_status measure(gw_type *type, const gw_cursor_order *order, int64_t *held_ms,
@@ -28,11 +19,10 @@ static gw_status measure(gw_type *type, const gw_cursor_order *order, int64_t *h
     uint64_t in_span = 0, earlier = 0;
     gw_history_query query = {order->from_ms, order->to_ms, .basis = &(gw_basis){0}};
     gw_status status = gw_type_count(type, &query, &in_span, err);
-    query = (gw_history_query){.to_ms = &until_ms, .limit = 1, .basis = query.basis};
-    if (status == GW_OK) status = gw_type_history(type, &query, note_time, &first_ms, err);
-    query.limit = 0;
+    query = (gw_history_query){.to_ms = &until_ms, .basis = query.basis};
+    if (status == GW_OK) status = gw_past_find_first(type, query, &first_ms, err);
     int64_t start_ms = from_ms;
-    for (int64_t look_ms = FIRST_LOOK_MS;
+    for (int64_t look_ms = GW_FIRST_LOOK_MS;
          status == GW_OK && earlier <= SPANS_WORTH_A_LOOK * in_span && start_ms > first_ms;
          look_ms *= 2) {
         start_ms = from_ms - look_ms;
@@ -94,9 +84,9 @@ gw_status gw_lookback_find(gw_lookback *lookback, gw_type *type, gw_ordering *tr
     gw_status status = from_ms > GW_TIME_MIN && from_ms < gw_now_ms()
                            ? measure(type, order, &held_ms, err)
                            : GW_OK;
-    if (status != GW_OK || held_ms <= FIRST_LOOK_MS) return status;
+    if (status != GW_OK || held_ms <= GW_FIRST_LOOK_MS) return status;
     gw_cursor_order each = *order;
-    each.warm_up_ms = FIRST_LOOK_MS;
+    each.warm_up_ms = GW_FIRST_LOOK_MS;
     each.is_quiet = true;
     status = look(type, trial, engine, &each, &lookback->first, &lookback->early, err);
     if (status != GW_OK) return status;
@@ -109,13 +99,13 @@ gw_status gw_lookback_find(gw_lookback *lookback, gw_type *type, gw_ordering *tr
 
     order->like = lookback->first;
     order->early =
-        (gw_cursor_early){lookback->ids, lookback->from_ms, count, from_ms - FIRST_LOOK_MS};
+        (gw_cursor_early){lookback->ids, lookback->from_ms, count, from_ms - GW_FIRST_LOOK_MS};
     each.like = order->like;
     each.beside = NULL; /* The engine has the fences. */
     while (status == GW_OK && count > 0) {
         /* A look at most of the history would cost more than it could save. */
-        const bool takes_all = each.warm_up_ms * GROWTH * 2 > held_ms;
-        each.warm_up_ms = takes_all ? INT64_MAX : each.warm_up_ms * GROWTH;
+        const bool takes_all = each.warm_up_ms * GW_LOOK_GROWTH * 2 > held_ms;
+        each.warm_up_ms = takes_all ? INT64_MAX : each.warm_up_ms * GW_LOOK_GROWTH;
         for (size_t i = 0; i < count; i++)
             lookback->from_ms[i] = takes_all ? INT64_MIN : from_ms - each.warm_up_ms;
         if (takes_all) break;

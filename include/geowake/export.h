@@ -20,6 +20,8 @@ typedef struct {
     /** The erased versions that were taken out of files which the history could not write anew:
      *  those of days that it has lost, and of days outside the span. */
     uint64_t rows_erased;
+    /** Such files that were given the type's present columns. */
+    uint64_t files_converted;
 } gw_export_report;
 
 /** Brings `directory`, which it makes if need be, up to date with the history. Each file appears

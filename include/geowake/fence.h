@@ -144,14 +144,15 @@ typedef struct {
     uint64_t fixes;
     uint64_t late; /**< Fixes that came after a newer one of their feature, and were left out. */
     uint64_t events;
-    bool resumed;   /**< It went on from a saved place. */
-    bool stands_by; /**< Another machine has the run for now. */
+    bool resumed;            /**< It went on from a saved place. */
+    bool stands_by;          /**< Another machine has the run for now. */
+    uint64_t already_stored; /**< Of the events: those that `into` had, and were not written. */
 } gw_fence_counts;
 
 GW_API gw_fence_counts gw_fence_run_count(const gw_fence_run *run);
 
-/** For the end of a run: gives `notice` a sentence if it had no fences, and one if it left out late
- *  fixes. Options are in backticks. */
+/** For the end of a run: gives `notice` a sentence if it had no fences, and one for each kind of
+ *  thing that it left out. Options are in backticks. */
 GW_API void gw_fence_run_explain(const gw_fence_run *run, gw_notice_fn notice, void *ctx);
 
 /** What the events of the past rest on, for as long as the run is open. The store's notice function

@@ -93,10 +93,7 @@ static void add_row(gw_output *output)
 
 int gw_table_attribute_of(const gw_table *table, size_t field)
 {
-    const gw_output *output = table->output;
-    const uintptr_t index =
-        ((uintptr_t)output->columns[field].value - (uintptr_t)output->values) / sizeof(gw_value);
-    return index < output->value_count ? (int)index : -1;
+    return gw_output_attribute_of(table->output, field);
 }
 
 static bool take_share(gw_table *table, gw_table *share)
@@ -131,7 +128,7 @@ static bool describe_fields(gw_table *table, const gw_output *output)
         if (!field.name) break;
         if (field.kind == GW_LIST || field.kind == GW_MAP) {
             const gw_attribute *attribute =
-                &output->schema->attributes[gw_schema_index(output->schema, field.name)];
+                &output->schema->attributes[gw_output_attribute_of(output, i)];
             field.item_kinds[0] = attribute->key_kind;
             field.item_kinds[field.kind == GW_MAP] = attribute->item_kind;
         }

@@ -37,13 +37,36 @@ void gw_error_prefix(gw_error *err, const char *format, ...)
     gw_error_set(err, err->status, "%s: %s", place.message, err->message);
 }
 
-void gw_notify(const gw_notifier *notifier, const char *format, ...)
+static _Thread_local bool is_informing;
+
+static void tell(const gw_notifier *notifier, bool is_routine, const char *format,
+                 va_list arguments)
 {
     if (!notifier || !notifier->notice) return;
     gw_error line;
+    format_message(&line, format, arguments);
+    is_informing = is_routine;
+    notifier->notice(line.message, notifier->ctx);
+    is_informing = false;
+}
+
+void gw_notify(const gw_notifier *notifier, const char *format, ...)
+{
     va_list arguments;
     va_start(arguments, format);
-    format_message(&line, format, arguments);
+    tell(notifier, false, format, arguments);
     va_end(arguments);
-    notifier->notice(line.message, notifier->ctx);
+}
+
+void gw_inform(const gw_notifier *notifier, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    tell(notifier, true, format, arguments);
+    va_end(arguments);
+}
+
+bool gw_notice_is_routine(void)
+{
+    return is_informing;
 }

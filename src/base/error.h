@@ -3,6 +3,8 @@
 
 #include <geowake/error.h>
 
+#include <stdbool.h>
+
 #define GW_PRINTF(format_index) __attribute__((format(printf, (format_index), (format_index) + 1)))
 
 /* Does nothing if `err` is NULL. Control characters other than newline become `?`, as does what is
@@ -29,5 +31,11 @@ typedef struct {
 } gw_notifier;
 
 void gw_notify(const gw_notifier *notifier, const char *format, ...) GW_PRINTF(2);
+
+/* The same for a notice that tells of no trouble and no loss. */
+void gw_inform(const gw_notifier *notifier, const char *format, ...) GW_PRINTF(2);
+
+/* For a notice function: whether it is being called by gw_inform. */
+bool gw_notice_is_routine(void);
 
 #endif

@@ -36,8 +36,21 @@ gw_status gw_sync_entry(const char *path, gw_error *err)
     return status;
 }
 
+/* One slash is enough, since libraries for paths make one of two. */
+gw_status gw_refuse_url(const char *path, gw_error *err)
+{
+    const size_t scheme =
+        strspn(path, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+-");
+    if (scheme < 2 || strncmp(path + scheme, ":/", 2) != 0) return GW_OK;
+    return gw_fail(err, GW_ERR_INVALID,
+                   "cannot write to a URL (%.*s://): name a local folder, and then copy that with "
+                   "a tool such as rclone",
+                   (int)scheme, path);
+}
+
 gw_status gw_make_directories(const char *path, mode_t mode, gw_error *err)
 {
+    if (gw_refuse_url(path, err) != GW_OK) return GW_ERR_INVALID;
     int result = mkdir(path, mode);
     if (result != 0 && errno == ENOENT && strchr(path, '/')) {
         gw_file_path copy = gw_file_path_of("%s", path);

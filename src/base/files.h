@@ -19,7 +19,10 @@ typedef struct {
 /* A path that is too long is cut to a length that the system refuses, by name. */
 gw_file_path gw_file_path_of(const char *format, ...) GW_PRINTF(1);
 
-/* Like `mkdir -p`, and durable. */
+/* GW_ERR_INVALID for a URL, which would make a local folder such as `s3:`. */
+gw_status gw_refuse_url(const char *path, gw_error *err);
+
+/* Like `mkdir -p`, and durable. It refuses a URL. */
 gw_status gw_make_directories(const char *path, mode_t mode, gw_error *err);
 
 /* Like `rm -r`, as far as it can. Links are not followed. */

@@ -88,8 +88,7 @@ static int64_t number_of_part(const char *name)
     return is_part ? number : -1;
 }
 
-static gw_status read_day(const exporting *e, const char *name, bool with_stamps, day *d,
-                          gw_error *err)
+static gw_status read_day(const exporting *e, const char *name, day *d, gw_error *err)
 {
     const gw_file_path folder = gw_file_path_of("%s/%s", e->directory, name);
     DIR *listing = opendir(folder.text);
@@ -99,10 +98,8 @@ static gw_status read_day(const exporting *e, const char *name, bool with_stamps
         const int64_t number = number_of_part(entry->d_name);
         if (number < 0) continue;
         if (d->next_part <= number) d->next_part = number + 1;
-        if (with_stamps)
-            status =
-                gw_stamp_add_file(&d->stored, &e->origin,
-                                  gw_file_path_of("%s/%s", folder.text, entry->d_name).text, err);
+        status = gw_stamp_add_file(&d->stored, &e->origin,
+                                   gw_file_path_of("%s/%s", folder.text, entry->d_name).text, err);
     }
     closedir(listing);
     if (status == GW_OK && strcmp(folder.text, folder_of(e, d).text) != 0)
@@ -126,18 +123,15 @@ static bool is_wanted(const exporting *e, const day *d)
     return d->start_ms >= e->from_ms && d->start_ms <= e->to_ms;
 }
 
-/* Of the days that are not wanted, it reads only enough to know the folder's origin. */
 static gw_status read_days(exporting *e, DIR *listing, gw_error *err)
 {
     gw_status status = GW_OK;
-    bool knows_origin = false;
     for (const struct dirent *entry; status == GW_OK && (entry = readdir(listing));) {
         int64_t start_ms;
         if (!is_day(entry->d_name, &start_ms)) continue;
         day *d = find_day(e, start_ms);
         if (!d) return gw_fail_memory(err);
-        status = read_day(e, entry->d_name, is_wanted(e, d) || !knows_origin, d, err);
-        knows_origin |= d->next_part > 0;
+        status = read_day(e, entry->d_name, d, err);
     }
     return status;
 }
@@ -234,7 +228,7 @@ static gw_status scrub_day(exporting *e, day *d, gw_error *err)
 
 static void count_unwritten(exporting *e, const day *d)
 {
-    e->report->days_unchanged += d->next_part > 0 && !d->erased;
+    e->report->days_unchanged += d->next_part > 0 && !d->erased && !d->stored.has_other_columns;
 }
 
 static gw_status write_day(exporting *e, day *d, bool replaces, gw_error *err)
@@ -284,6 +278,20 @@ static gw_status update_day(exporting *e, day *d, gw_error *err)
     return GW_OK;
 }
 
+/* Readers take a folder's columns from one of its files. */
+static gw_status convert_day(exporting *e, const day *d, gw_error *err)
+{
+    const gw_file_path folder = folder_of(e, d);
+    gw_status status = GW_OK;
+    for (int64_t number = 0; status == GW_OK && number < d->next_part; number++) {
+        const gw_file_path path = path_of_part(&folder, number);
+        if (access(path.text, F_OK) != 0 && errno == ENOENT) continue;
+        status = gw_part_convert(path.text, e->schema, &e->origin, e->draft.text,
+                                 &e->report->files_converted, err);
+    }
+    return status;
+}
+
 static gw_status update_directory(exporting *e, DIR *listing, gw_error *err)
 {
     if (flock(dirfd(listing), LOCK_EX | LOCK_NB) != 0)
@@ -300,7 +308,11 @@ static gw_status update_directory(exporting *e, DIR *listing, gw_error *err)
     if (status == GW_OK) status = gw_scrubber_open(&e->scrubber, e->type, err);
     for (size_t i = 0; status == GW_OK && i < e->day_count; i++)
         status = update_day(e, &e->days[i], err);
-    return status == GW_OK ? gw_scrubber_save(&e->scrubber, err) : status;
+    if (status == GW_OK) status = gw_scrubber_save(&e->scrubber, err);
+    /* Last, so that a file which does not fit holds up no erasure. */
+    for (size_t i = 0; status == GW_OK && i < e->day_count; i++)
+        if (e->days[i].stored.has_other_columns) status = convert_day(e, &e->days[i], err);
+    return status;
 }
 
 gw_status gw_type_export(gw_type *type, const char *directory, const gw_export_options *options,

@@ -6,6 +6,7 @@
 #include "geo/geometry.h"
 #include "geo/rtree.h"
 #include "parquet/output.h"
+#include "parquet/sieve.h"
 #include "store/versions.h"
 
 #include <stdlib.h>
@@ -96,6 +97,16 @@ static bool take_version(const gw_feature *feature, void *ctx)
     return p->failure.status == GW_OK;
 }
 
+static gw_status finish(gw_output *output, const gw_stamp *stamp, const gw_provenance *origin,
+                        gw_error *err)
+{
+    GW_SCOPED(gw_buffer_free) gw_buffer json = {0};
+    gw_stamp_write(stamp, origin, &json);
+    const gw_status status =
+        gw_parquet_add_note(output, GW_STAMP_KEY, gw_buffer_string(&json), err);
+    return status == GW_OK ? gw_output_finish(output, err) : status;
+}
+
 static gw_status write_versions(part *p, gw_error *err)
 {
     gw_part_job *job = p->job;
@@ -106,10 +117,7 @@ static gw_status write_versions(part *p, gw_error *err)
     if (status == GW_OK) status = write_batch(p, err);
     if (status != GW_OK) return status;
     job->rows = p->stamp.digest.rows;
-    GW_SCOPED(gw_buffer_free) gw_buffer json = {0};
-    gw_stamp_write(&p->stamp, &job->origin, &json);
-    status = gw_parquet_add_note(p->output, GW_STAMP_KEY, gw_buffer_string(&json), err);
-    return status == GW_OK ? gw_output_finish(p->output, err) : status;
+    return finish(p->output, &p->stamp, &job->origin, err);
 }
 
 static gw_status write_piece(gw_text piece, void *ctx, gw_error *err)
@@ -119,14 +127,19 @@ static gw_status write_piece(gw_text piece, void *ctx, gw_error *err)
                                                         : gw_fail_errno(err, "write", to->path);
 }
 
+static gw_status open_output(gw_named_file *to, const gw_schema *schema, const gw_basis *basis,
+                             gw_output **output, gw_error *err)
+{
+    const gw_output_options options = {GW_OUTPUT_PARQUET, .with_time = true, .sink = write_piece,
+                                       .sink_ctx = to,    .basis = basis,    .with_log_time = true};
+    return gw_output_open(schema, &options, output, err);
+}
+
 static gw_status fill_part(gw_named_file *to, void *ctx, gw_error *err)
 {
     gw_part_job *job = ctx;
-    const gw_output_options options = {GW_OUTPUT_PARQUET,    .with_time = true,
-                                       .sink = write_piece,  .sink_ctx = to,
-                                       .basis = &job->basis, .with_log_time = true};
     part p = {.job = job};
-    gw_status status = gw_output_open(job->schema, &options, &p.output, err);
+    gw_status status = open_output(to, job->schema, &job->basis, &p.output, err);
     if (status == GW_OK) status = write_versions(&p, err);
     gw_output_free(p.output);
     gw_rtree_order_free(p.order);
@@ -150,6 +163,39 @@ gw_status gw_draft_write(const char *path, gw_status (*fill)(gw_named_file *, vo
 gw_status gw_part_write(gw_part_job *job, const char *path, gw_error *err)
 {
     return gw_draft_write(path, fill_part, job, err);
+}
+
+typedef struct {
+    const char *path;
+    const gw_schema *schema;
+    const gw_provenance *origin;
+    gw_stamp stamp;
+} conversion;
+
+static gw_status fill_converted(gw_named_file *to, void *ctx, gw_error *err)
+{
+    const conversion *c = ctx;
+    gw_output *output = NULL;
+    gw_status status = open_output(to, c->schema, NULL, &output, err);
+    if (status == GW_OK) status = gw_sieve_convert(c->path, output, err);
+    if (status == GW_OK) status = finish(output, &c->stamp, c->origin, err);
+    gw_output_free(output);
+    return status;
+}
+
+gw_status gw_part_convert(const char *path, const gw_schema *schema, const gw_provenance *origin,
+                          const char *draft, uint64_t *converted, gw_error *err)
+{
+    conversion c = {path, schema, .origin = origin};
+    gw_status status = gw_stamp_add_file(&c.stamp, origin, path, err);
+    if (status == GW_OK && c.stamp.has_other_columns) {
+        status = gw_draft_write(draft, fill_converted, &c, err);
+        if (status == GW_OK) status = gw_draft_publish(draft, path, err);
+        unlink(draft);
+        *converted += status == GW_OK;
+    }
+    gw_stamp_free(&c.stamp);
+    return status;
 }
 
 gw_status gw_draft_publish(const char *draft, const char *path, gw_error *err)

@@ -29,6 +29,10 @@ gw_status gw_draft_write(const char *path, gw_status (*fill)(gw_named_file *, vo
 /* The same, for the versions of a job. */
 gw_status gw_part_write(gw_part_job *job, const char *path, gw_error *err);
 
+/* Gives the file at `path` the columns of `schema`, by way of `draft`, unless it has them. */
+gw_status gw_part_convert(const char *path, const gw_schema *schema, const gw_provenance *origin,
+                          const char *draft, uint64_t *converted, gw_error *err);
+
 gw_status gw_draft_publish(const char *draft, const char *path, gw_error *err);
 
 #endif

@@ -7,14 +7,18 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-static uint64_t hash_of(const char *string)
+/* Raise it when a spec comes to give other columns. */
+enum { COLUMNS_REVISION = 1 };
+
+static uint64_t hash_of(const char *string, uint64_t seed)
 {
-    return gw_hash(string, strlen(string), 0);
+    return gw_hash(string, strlen(string), seed);
 }
 
 gw_provenance gw_provenance_of(const gw_schema *schema, const char *authorizations)
 {
-    gw_provenance origin = {.type = hash_of(schema->id), .columns = hash_of(schema->spec)};
+    gw_provenance origin = {.type = hash_of(schema->id, 0),
+                            .columns = hash_of(schema->spec, COLUMNS_REVISION)};
     /* A sum, since their order means nothing. */
     for (const char *rest = authorizations; *rest; rest += *rest == ',') {
         const gw_text whole = {rest, strcspn(rest, ",")}, name = gw_text_trim(whole);

@@ -30,6 +30,13 @@ static void add_attribute(gw_output *output, size_t index)
     if (output->value_count <= index) output->value_count = index + 1;
 }
 
+int gw_output_attribute_of(const gw_output *output, size_t column)
+{
+    const uintptr_t index =
+        ((uintptr_t)output->columns[column].value - (uintptr_t)output->values) / sizeof(gw_value);
+    return index < output->value_count ? (int)index : -1;
+}
+
 const char *gw_output_unused_name(gw_output *output, const char *wanted)
 {
     return gw_arena_string(output->arena,

@@ -60,6 +60,9 @@ enum { GW_OUTPUT_PIECE_SIZE = 64 << 10 };
 /* Gives `text` to the sink, unless the output has failed. */
 void gw_output_send(gw_output *output);
 
+/* -1 if the column is no attribute. */
+int gw_output_attribute_of(const gw_output *output, size_t column);
+
 /* A gw_schema_unused_name that lasts as long as the output. NULL if memory has run out. */
 const char *gw_output_unused_name(gw_output *output, const char *wanted);
 

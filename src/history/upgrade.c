@@ -256,7 +256,7 @@ gw_status gw_history_upgrade(const gw_history *history, gw_db *db, gw_decoder *d
     if (status != GW_OK || !is_old) return status;
     const uint64_t megabytes = gw_db_size(db) / 1000000;
     if (megabytes >= WORTH_A_NOTICE_MB)
-        gw_notify(notifier, "%s: upgrading its history of %" PRIu64 " MB, which is done only once",
+        gw_inform(notifier, "%s: upgrading its history of %" PRIu64 " MB, which is done only once",
                   decoder->schema->name, megabytes);
     gw_task *task = gw_task_enter(NULL);
     status = take_turn(history, db, decoder, notifier, progress, err);

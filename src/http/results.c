@@ -168,6 +168,8 @@ gw_status gw_results_send(gw_results *results, gw_type *type, gw_view *view, gw_
                   : gw_type_ask(type, &question, &receiver, &results->answer, err);
     gw_output_free(results->output);
     if (status != GW_OK || !results->answer.is_count) return status;
+    if (results->options.format == GW_OUTPUT_PARQUET)
+        return gw_fail(err, GW_ERR_INVALID, "count gives one number, so it takes no f=parquet");
     gw_buffer *body = gw_http_respond(request, 200, GW_JSON_TYPE);
     gw_buffer_printf(body, "{\"count\":%" PRIu64, results->answer.count);
     gw_json_add_basis(body, served.basis);

@@ -5,11 +5,11 @@ static void announce_layout(const gw_loader *loader, const gw_input *input)
 {
     const gw_file_layout *layout = &input->layout;
     if (layout->has_title)
-        gw_notify(&loader->notifier,
+        gw_inform(&loader->notifier,
                   "%s: the header is on line %" PRIu64 "; what is above is left out.", input->name,
                   layout->header_line);
     if (layout->units_line)
-        gw_notify(&loader->notifier, "%s: line %" PRIu64 " holds units, and is left out.",
+        gw_inform(&loader->notifier, "%s: line %" PRIu64 " holds units, and is left out.",
                   input->name, layout->units_line);
 }
 
@@ -77,7 +77,7 @@ void gw_announce_roles(gw_loader *loader)
     if (gw_has_position(loader)) gw_buffer_printf(&line, ", in %s", crs->name);
     if (gw_has_position(loader) && strcmp(crs->name, loader->crs.name) != 0)
         gw_buffer_printf(&line, ", converted to %s", loader->crs.name);
-    gw_notify(&loader->notifier, "%.*s.", (int)line.size, gw_buffer_text(&line).data);
+    gw_inform(&loader->notifier, "%.*s.", (int)line.size, gw_buffer_text(&line).data);
     if (time) gw_announce_zone(loader, time);
     gw_announce_signs(loader);
     announce_passed_over(loader);

@@ -194,13 +194,13 @@ static gw_status commit(draft *d, gw_error *err)
         status = gw_type_alter(loader->type, &change, err);
     if (status != GW_OK) return status;
     if (is_new && !only_plans)
-        gw_notify(&loader->notifier, "Created %s: %.600s%s", options.name, add,
+        gw_inform(&loader->notifier, "Created %s: %.600s%s", options.name, add,
                   d->add.size > 600 ? "..." : "");
     if (!is_new && *add)
-        gw_notify(&loader->notifier, "%s to %s: %s", only_plans ? "First add" : "Added",
+        gw_inform(&loader->notifier, "%s to %s: %s", only_plans ? "First add" : "Added",
                   options.name, add);
     if (*widen)
-        gw_notify(&loader->notifier, "%s in %s: %s", only_plans ? "First widen" : "Widened",
+        gw_inform(&loader->notifier, "%s in %s: %s", only_plans ? "First widen" : "Widened",
                   options.name, widen);
     return GW_OK;
 }
@@ -231,7 +231,7 @@ static void set_targets(draft *d)
     if (renamings > RENAMINGS_SHOWN)
         gw_buffer_printf(&renamed, ", and %d more", renamings - RENAMINGS_SHOWN);
     if (renamed.size)
-        gw_notify(&loader->notifier, "Renamed %.*s.", (int)renamed.size,
+        gw_inform(&loader->notifier, "Renamed %.*s.", (int)renamed.size,
                   gw_buffer_text(&renamed).data);
 
     /* The row's time is read once, with its time of day and its century. */

@@ -8,6 +8,8 @@
 #include "parquet/geo_column.h"
 #include "parquet/writer.h"
 
+#include <strings.h>
+
 /* Both are below the size at which a table starts a second batch. */
 enum { GROUP_ROWS = 1 << 16, GROUP_BYTES = 16 << 20 };
 
@@ -106,6 +108,36 @@ static bool lend_array(parquet *p, loan *l)
     return true;
 }
 
+static bool is_attribute(const gw_output *output, size_t column)
+{
+    return gw_output_attribute_of(output, column) >= 0;
+}
+
+/* DuckDB and other SQL engines ignore case. Of two such names an attribute's stays, and of two
+ * attributes' the first. `own` may be the place of a column that is to come. */
+static bool is_taken(const gw_output *output, size_t own, const char *name, bool is_changed)
+{
+    const bool is_own_attribute = own < output->column_count && is_attribute(output, own);
+    for (size_t i = 0; i < output->column_count; i++)
+        if (i != own && strcasecmp(output->columns[i].name, name) == 0 &&
+            (is_changed || !is_own_attribute || (i < own && is_attribute(output, i))))
+            return true;
+    return false;
+}
+
+/* NULL if `name` is, or if memory has run out. */
+static const char *distinct_name(gw_output *output, size_t column, const char *name)
+{
+    for (bool is_changed = false; name && is_taken(output, column, name, is_changed);
+         is_changed = true) {
+        const size_t size = strlen(name) + 2;
+        char *longer = gw_arena_alloc(output->arena, size);
+        if (longer) snprintf(longer, size, "_%s", name);
+        name = longer;
+    }
+    return name;
+}
+
 static bool add_covering(parquet *p)
 {
     gw_output *output = p->output;
@@ -113,7 +145,8 @@ static bool add_covering(parquet *p)
     gw_output_column *columns = gw_arena_alloc(output->arena, count * sizeof *columns);
     p->fields = (struct ArrowSchema **)gw_arena_alloc(output->arena, count * sizeof(void *));
     p->arrays = (struct ArrowArray **)gw_arena_alloc(output->arena, count * sizeof(void *));
-    p->covering = gw_output_unused_name(output, "bbox");
+    p->covering =
+        distinct_name(output, output->column_count, gw_output_unused_name(output, "bbox"));
     if (!columns || !p->fields || !p->arrays || !p->covering) return false;
     memcpy(columns, output->columns, output->column_count * sizeof *columns);
     output->columns = columns;
@@ -132,7 +165,8 @@ static bool choose_columns(parquet *p)
     p->geometries = gw_arena_alloc(output->arena, output->column_count * sizeof *p->geometries);
     if (!p->geometries) return false;
     for (size_t i = 0; i < output->column_count; i++) {
-        const gw_output_column *column = &output->columns[i];
+        gw_output_column *column = &output->columns[i];
+        if (!(column->name = distinct_name(output, i, column->name))) return false;
         if (column->kind != GW_GEOMETRY) continue;
         gw_geo_column *geo = &p->geometries[p->geometry_count++];
         *geo = (gw_geo_column){column->name, column->value, .bounds = GW_NO_BOUNDS};
@@ -234,7 +268,7 @@ static void end(gw_output *output)
     if (output->basis && !gw_basis_is_whole(output->basis)) {
         gw_buffer_clear(json);
         gw_json_add_basis_object(json, output->basis);
-        gw_parquet_add_note(output, "geowake:basis", gw_buffer_string(json), NULL);
+        gw_parquet_add_note(output, GW_BASIS_KEY, gw_buffer_string(json), NULL);
     }
     if (output->failure.status != GW_OK) return;
     check(output, carquet_writer_close(p->writer));

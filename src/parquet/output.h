@@ -4,6 +4,8 @@
 
 #include "format/output.h"
 
+#define GW_BASIS_KEY "geowake:basis"
+
 extern const gw_output_writer gw_parquet_output;
 
 /* Adds to the metadata of the file that the output is writing. */

@@ -1,6 +1,12 @@
 #include "parquet/sieve.h"
 
+#include "arrow/column.h"
+#include "base/arena.h"
+#include "feature/convert.h"
+#include "feature/feature.h"
+#include "feature/packed.h"
 #include "parquet/geo_column.h"
+#include "parquet/output.h"
 #include "parquet/writer.h"
 
 enum { ID, TIME, LOG_TIME, KEYS };
@@ -150,4 +156,99 @@ gw_status gw_sieve_copy(const gw_sieve *sieve, const char *key, const char *valu
     status = check_write(&s, carquet_writer_close(s.writer), err);
     s.writer = NULL;
     return status;
+}
+
+typedef struct {
+    sifting from;
+    gw_output *output;
+    gw_arrow_column *columns; /* The id and the attributes. */
+    gw_value *values;
+    gw_arena *row_arena;
+    gw_buffer packed;
+} converting;
+
+static void end_converting(converting *c)
+{
+    end_sifting(&c->from);
+    gw_arena_free(c->row_arena);
+    gw_buffer_free(&c->packed);
+}
+
+/* A column may have got `_` before its attribute's name. */
+static bool is_column_of(const char *column, const gw_attribute *attribute)
+{
+    return strcmp(column + strspn(column, "_"), attribute->name + strspn(attribute->name, "_")) ==
+           0;
+}
+
+static gw_status open_columns(converting *c, gw_error *err)
+{
+    const gw_schema *schema = c->output->schema;
+    gw_arena *arena = c->output->arena;
+    const size_t count = (size_t)c->from.keys[TIME];
+    c->columns = gw_arena_alloc(arena, count * sizeof *c->columns);
+    c->values = gw_arena_alloc(arena, (1 + schema->attribute_count) * sizeof *c->values);
+    if (!c->columns || !c->values || !(c->row_arena = gw_arena_new())) return gw_fail_memory(err);
+    gw_status status = GW_OK;
+    for (size_t i = 0; status == GW_OK && i < count; i++) {
+        const struct ArrowSchema *field = c->from.schema.children[i];
+        if (i &&
+            (i > schema->attribute_count || !is_column_of(field->name, &schema->attributes[i - 1])))
+            return gw_fail(err, GW_ERR_INVALID, "%s lacks its column %s", schema->name,
+                           field->name);
+        status = gw_arrow_column_open(field, arena, &c->columns[i], err);
+    }
+    return status;
+}
+
+static gw_status convert_row(converting *c, int64_t row, gw_error *err)
+{
+    const gw_schema *schema = c->output->schema;
+    const int32_t *keys = c->from.keys;
+    struct ArrowArray *const *arrays = c->from.group.children;
+    gw_arena_reset(c->row_arena);
+    gw_buffer_clear(&c->packed);
+    gw_status status = GW_OK;
+    for (int32_t i = 0; status == GW_OK && i < keys[TIME]; i++) {
+        gw_value read;
+        status = gw_arrow_column_read(&c->columns[i], arrays[i], row, c->row_arena, &read, err);
+        if (status == GW_OK && i == ID)
+            c->values[ID] = read;
+        else if (status == GW_OK)
+            status = gw_value_convert(&read, &schema->attributes[i - 1], c->row_arena,
+                                      &c->values[i], err);
+    }
+    if (status == GW_OK)
+        status =
+            gw_attributes_pack(schema, c->values + 1, schema->attribute_count, &c->packed, err);
+    if (status != GW_OK) return status;
+    if (c->values[ID].kind != GW_STRING) return gw_fail(err, GW_ERR_INVALID, "a row has no id");
+    const char *id = gw_arena_copy(c->row_arena, c->values[ID].text.data, c->values[ID].text.size);
+    if (!id) return gw_fail_memory(err);
+    const gw_feature feature =
+        gw_feature_of(schema, id, c->packed.data, time_at(arrays[keys[TIME]], row),
+                      time_at(arrays[keys[LOG_TIME]], row));
+    return gw_output_add(c->output, &feature, err);
+}
+
+gw_status gw_sieve_convert(const char *path, gw_output *output, gw_error *err)
+{
+    const gw_sieve sieve = {.path = path};
+    GW_SCOPED(end_converting) converting c = {.from.sieve = &sieve, .output = output};
+    sifting *s = &c.from;
+    gw_status status = open_file(s, err);
+    if (status != GW_OK) return status;
+    status = open_columns(&c, err);
+    for (int32_t i = 0; status == GW_OK && i < carquet_reader_num_row_groups(s->reader); i++) {
+        status = check_read(s, carquet_reader_read_arrow(s->reader, i, NULL, &s->group, NULL), err);
+        for (int64_t row = 0; status == GW_OK && row < s->group.length; row++)
+            status = convert_row(&c, row, err);
+        if (status == GW_OK) status = gw_output_flush(output, err);
+        drop_group(s);
+    }
+    if (status == GW_ERR_INVALID)
+        gw_error_prefix(err, "%s cannot get the type's columns, so move it away", path);
+    const char *basis = carquet_reader_find_metadata(s->reader, GW_BASIS_KEY);
+    return status == GW_OK && basis ? gw_parquet_add_note(output, GW_BASIS_KEY, basis, err)
+                                    : status;
 }

@@ -27,6 +27,16 @@ void gw_pipeline_log(gw_pipeline *pipeline, const char *format, ...)
     gw_notify(&pipeline->store->notifier, "%s: %s", pipeline->info.name, line);
 }
 
+void gw_pipeline_inform(gw_pipeline *pipeline, const char *format, ...)
+{
+    char line[sizeof(gw_error)];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line, sizeof line, format, arguments);
+    va_end(arguments);
+    gw_inform(&pipeline->store->notifier, "%s: %s", pipeline->info.name, line);
+}
+
 const gw_progress *gw_pipeline_progress(gw_pipeline *pipeline)
 {
     return &pipeline->progress;

@@ -56,7 +56,7 @@ void gw_pipeline_clear(gw_pipeline *pipeline, const char *name)
     gw_pipeline_fault *fault = find(pipeline, name);
     if (!fault) return;
     drop(pipeline, fault);
-    gw_pipeline_log(pipeline, "%s: in order again", name);
+    gw_pipeline_inform(pipeline, "%s: in order again", name);
 }
 
 void gw_faults_forget(gw_pipeline *pipeline)

@@ -37,8 +37,11 @@ static const char *find_fault(gw_type *type, const gw_fence_options *o)
     if (!(rules->margin_m >= 0 && rules->radius_m >= 0) ||
         !isfinite(rules->margin_m + rules->radius_m))
         return "a distance is negative or not finite";
-    if ((!o->fences || o->fences == type) && rules->radius_m == 0 && !o->silences)
-        return "it needs another type of fences, or a radius for proximity";
+    const bool has_places = (o->fences && o->fences != type) || rules->radius_m > 0;
+    if (!has_places && !o->silences)
+        return "it needs another type of fences, a radius for proximity, or silences";
+    if (!has_places && (rules->hold_ms || rules->dwell_ms || rules->margin_m > 0))
+        return "a hold, margin or dwell does not apply to silences, and needs fences or proximity";
     return o->fences && gw_type_store(o->fences) != gw_type_store(type)
                ? "the fences belong to another store"
                : NULL;
@@ -206,6 +209,7 @@ const gw_basis *gw_fence_run_basis(const gw_fence_run *run)
 gw_fence_counts gw_fence_run_count(const gw_fence_run *run)
 {
     gw_fence_counts counts = run->report.counts;
+    counts.already_stored = run->base.already_stored;
     counts.resumed = run->base.reader.has_resumed;
     counts.stands_by = gw_pipeline_describe(run->base.job).state == GW_PIPELINE_STANDBY;
     return counts;
@@ -219,6 +223,14 @@ void gw_fence_run_explain(const gw_fence_run *run, gw_notice_fn notice, void *ct
     if (o->fences && counts.fences == 0 && counts.events == 0 && run->has_caught_up)
         gw_notify(&to, "%s has no fences%s.", gw_type_schema(o->fences)->name,
                   o->fences_of_the_time ? " at that time" : "");
+    /* That is routine, unless they were to get attributes. */
+    const uint64_t stored = run->base.already_stored;
+    if (stored && o->carry)
+        gw_notify(&to,
+                  "%s already had %" PRIu64 " of the events, and `carry` does not change those.",
+                  run->into, stored);
+    else if (stored)
+        gw_inform(&to, "%s already had %" PRIu64 " of the events.", run->into, stored);
     if (counts.late > 0)
         gw_notify(&to, "Left out %" PRIu64 " %s that came after a newer one.%s", counts.late,
                   counts.late == 1 ? "fix" : "fixes",

@@ -104,7 +104,7 @@ static gw_status take(gw_owner *owner, int first, int count, gw_error *err)
                        : owner->reads_group ? "name another group"
                                             : "give the pipeline a new name");
     if (status != GW_OK) return status;
-    if (owner->is_standing_by && !owner->reads_group) gw_pipeline_log(pipeline, "taking over");
+    if (owner->is_standing_by && !owner->reads_group) gw_pipeline_inform(pipeline, "taking over");
     owner->is_standing_by = false;
     pipeline->has_saved = true;
     pipeline->info.state = GW_PIPELINE_RUNNING;
@@ -123,11 +123,11 @@ static gw_status take_assigned(gw_owner *owner, gw_error *err)
     const gw_status status = count ? take(owner, first, owner->reads_group ? count : 0, err)
                                    : gw_group_start(membership->group, err);
     if (status == GW_OK && owner->reads_group)
-        gw_pipeline_log(owner->pipeline, "connected to %s; reading %d of its %d partition(s)%s",
-                        owner->topic, count, news->partition_count,
-                        count || !membership->options.is_exclusive
-                            ? ""
-                            : ", as a stage or sink needs them all and cannot be shared");
+        gw_pipeline_inform(owner->pipeline, "connected to %s; reading %d of its %d partition(s)%s",
+                           owner->topic, count, news->partition_count,
+                           count || !membership->options.is_exclusive
+                               ? ""
+                               : ", as a stage or sink needs them all and cannot be shared");
     return status;
 }
 

@@ -147,7 +147,7 @@ static gw_status check_sinks(gw_pipeline *pipeline, gw_bytes saved, gw_error *er
         added += saved.size && sink->is_new && !added; /* Its type was dropped. */
         sink->is_new = false;
     }
-    if (added) gw_pipeline_log(pipeline, "%d new sink(s) begin at the saved place", added);
+    if (added) gw_pipeline_inform(pipeline, "%d new sink(s) begin at the saved place", added);
     return GW_OK;
 }
 

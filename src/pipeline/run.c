@@ -76,7 +76,7 @@ gw_source *gw_run_add_source(gw_run *run, gw_config config)
 void gw_run_add_sinks(gw_run *run, gw_config config, const gw_type_options *into)
 {
     gw_pipeline *job = config.definition->pipeline;
-    if (into->name) gw_pipeline_add_sink(job, gw_type_sink_new(config, into));
+    if (into->name) gw_pipeline_add_sink(job, gw_type_sink_new(config, into, &run->already_stored));
     caller_sink *caller = gw_config_alloc(config, sizeof *caller);
     if (!caller) return;
     *caller = (caller_sink){{.write = call_back, .flush = flush_caller, .kind = "caller"}, run};

@@ -21,6 +21,7 @@ typedef struct {
     char name[200];
     gw_bookmark bookmark;
     gw_pipeline *job;
+    uint64_t already_stored; /* The events that the type had. */
     gw_error failure;
 } gw_run;
 

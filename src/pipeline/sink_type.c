@@ -29,7 +29,8 @@ typedef struct {
     char reported[NAMES_REPORTED][64];
     int reported_count;
     const char *source_type;
-    bool takes_events, skips_stored; /* Those of a fence stage; and those of earlier runs. */
+    bool takes_events; /* Those of a fence stage. */
+    uint64_t *skipped; /* Those of earlier runs. NULL if it does not look for them. */
     gw_view *stored;
     uint64_t lookups;
 } type_sink;
@@ -118,7 +119,7 @@ static gw_status check_not_blank(const type_sink *self, const gw_message *messag
 static gw_status find_stored(type_sink *self, const char *id, bool *is_stored, gw_error *err)
 {
     *is_stored = false;
-    if (!self->skips_stored) return GW_OK;
+    if (!self->skipped) return GW_OK;
     const gw_replay_options everything = {.read_behind_ms = GW_TIME_MAX - GW_TIME_MIN};
     gw_status status =
         self->stored ? GW_OK
@@ -128,6 +129,7 @@ static gw_status find_stored(type_sink *self, const char *id, bool *is_stored, g
     if (self->lookups++ == MOST_LOOKUPS) status = gw_view_count(self->stored, NULL, &count, err);
     if (status == GW_OK) status = gw_view_count(self->stored, &(gw_query){.id = id}, &count, err);
     *is_stored = count > 0;
+    *self->skipped += *is_stored;
     return status;
 }
 
@@ -148,6 +150,7 @@ static gw_status put_event(type_sink *self, const char *id, const char *label, g
     if (status != GW_OK || is_stored) return status;
     status = gw_target_put(&self->target, own_id, self->values, count, label, err);
     /* The type has this very event then, and someone has hidden it since. */
+    if (status == GW_ERR_DENIED && self->skipped) ++*self->skipped;
     return status == GW_ERR_DENIED ? GW_OK : status;
 }
 
@@ -186,7 +189,7 @@ static void close_type(gw_sink *sink)
     free(self->values);
 }
 
-gw_sink *gw_type_sink_new(gw_config config, const gw_type_options *options)
+gw_sink *gw_type_sink_new(gw_config config, const gw_type_options *options, uint64_t *skipped)
 {
     type_sink *self = gw_config_alloc(config, sizeof *self);
     if (!self) return NULL;
@@ -199,7 +202,7 @@ gw_sink *gw_type_sink_new(gw_config config, const gw_type_options *options)
     self->target.options = *options;
     self->source_type = config.definition->source_type;
     self->takes_events = config.definition->ids_never_repeat;
-    self->skips_stored = !config.json;
+    self->skipped = skipped;
     return &self->target.sink;
 }
 
@@ -215,7 +218,7 @@ gw_sink *gw_type_sink_read(gw_config config)
     gw_error cause;
     if (named && gw_label_check(gw_text_of(named), &cause) != GW_OK)
         gw_config_refuse(label, &cause);
-    gw_sink *sink = gw_type_sink_new(config, &options);
+    gw_sink *sink = gw_type_sink_new(config, &options, NULL);
     if (sink) ((gw_target *)sink)->named = named;
     return sink;
 }

@@ -35,8 +35,8 @@ static gw_status open_monitor(gw_source *source, gw_error *err)
     if (status != GW_OK) return status;
     self->consumer->reads_labels = true;
     char duration[GW_TIME_TEXT_SIZE];
-    gw_pipeline_log(source->pipeline, "sampling %s for %s", topic,
-                    gw_duration_format(self->duration_ms, duration));
+    gw_pipeline_inform(source->pipeline, "sampling %s for %s", topic,
+                       gw_duration_format(self->duration_ms, duration));
     self->ends_at_ms = gw_monotonic_ms() + self->duration_ms;
     return GW_OK;
 }

@@ -153,6 +153,7 @@ void gw_pipeline_count_filtered(gw_pipeline *pipeline);
 
 /* One line, after the pipeline's name. */
 void gw_pipeline_log(gw_pipeline *pipeline, const char *format, ...) GW_PRINTF(2);
+void gw_pipeline_inform(gw_pipeline *pipeline, const char *format, ...) GW_PRINTF(2); /* Routine. */
 
 /* Shows a fault in the pipeline's status until it is cleared, and logs each change. */
 void gw_pipeline_raise(gw_pipeline *pipeline, const char *name, const char *format, ...)
@@ -196,7 +197,8 @@ void gw_pipeline_set_saving(gw_pipeline *pipeline, gw_saving saving);
 gw_sink *gw_topic_sink_new(gw_config config, const char *topic);
 /* A type, likewise; `options` is copied, but not its texts. After a fence stage, it leaves out the
  * events that the type has from other runs. */
-gw_sink *gw_type_sink_new(gw_config config, const gw_type_options *options);
+/* Unless `skipped` is NULL, it leaves out the events that the type has, and counts them there. */
+gw_sink *gw_type_sink_new(gw_config config, const gw_type_options *options, uint64_t *skipped);
 gw_sink *gw_standard_output_sink_new(gw_config config);
 
 #endif

@@ -451,8 +451,14 @@ static void read_rules(fence_stage *self, gw_config config)
     if (max_gap.json && self->max_gap_ms == 0) gw_config_fail(max_gap, "must be above 0");
     self->tells_silences = gw_config_boolean(gw_config_get(config, "silences"), false);
     self->carry = gw_config_string(gw_config_get(config, "carry"), NULL);
-    if (self->fences ? near.json != NULL : !near.json && (!self->tells_silences || radius.json))
-        gw_config_fail(config, "give either fences, a type, or near, a distance");
+    const gw_fence_rules *rules = &self->rules;
+    const bool has_places = self->fences || near.json;
+    if (self->fences ? near.json != NULL : !has_places && !self->tells_silences)
+        gw_config_fail(config, "give either fences, a type, or near, a distance; or only silences");
+    else if (!has_places &&
+             (radius.json || rules->hold_ms || rules->dwell_ms || rules->margin_m > 0))
+        gw_config_fail(config,
+                       "radius, hold, margin and dwell do not apply to silences: add fences");
     else if (near.json && (radius.json || self->rules.radius_m == 0))
         gw_config_fail(near, "takes a distance above 0, and no radius");
 }

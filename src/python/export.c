@@ -20,8 +20,8 @@ PyObject *native_export_history(PyObject *Py_UNUSED(module), PyObject *arguments
     native_end(&call);
     if (status != GW_OK) return native_raise(&err);
     typedef unsigned long long count;
-    return Py_BuildValue("(KKKKKK)N", (count)done.rows, (count)done.days_written,
-                         (count)done.days_unchanged, (count)done.days_removed,
-                         (count)done.days_kept, (count)done.rows_erased,
-                         native_basis_of(done.basis, gw_type_schema(type)->name));
+    return Py_BuildValue(
+        "(KKKKKKK)N", (count)done.rows, (count)done.days_written, (count)done.days_unchanged,
+        (count)done.days_removed, (count)done.days_kept, (count)done.rows_erased,
+        (count)done.files_converted, native_basis_of(done.basis, gw_type_schema(type)->name));
 }

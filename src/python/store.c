@@ -45,6 +45,7 @@ PyObject *native_open_store(PyObject *Py_UNUSED(module), PyObject *arguments)
 
 void native_add_text(const char *text, void *buffer)
 {
+    if (gw_notice_is_routine()) gw_buffer_add_char(buffer, '\1'); /* For `_calls.log`. */
     gw_buffer_add(buffer, text, strlen(text) + 1);
 }
 

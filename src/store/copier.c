@@ -88,7 +88,7 @@ static gw_status fill(gw_copier *copier, const gw_positions *positions, bool *bu
     if (status != GW_OK) return status;
     gw_copier_close(copier);
     if (copier->has_failed)
-        gw_notify(&copier->type->store->notifier, "%s: the history has caught up",
+        gw_inform(&copier->type->store->notifier, "%s: the history has caught up",
                   gw_type_schema(copier->type)->name);
     copier->has_gap = copier->has_failed = false;
     return GW_OK;

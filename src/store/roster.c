@@ -194,7 +194,7 @@ static gw_status read_recent(gw_roster *self, gw_error *err)
     }
     if (status == GW_OK) status = find_ends(self->type, read, &ends, err);
     if (status == GW_OK && backlog_of(self, &ends) > MANY)
-        gw_notify(&self->type->store->notifier, "%s: reading %" PRId64 " records for their labels",
+        gw_inform(&self->type->store->notifier, "%s: reading %" PRId64 " records for their labels",
                   self->decoder.schema->name, backlog_of(self, &ends));
     return status == GW_OK ? follow(self, &ends, err) : status;
 }

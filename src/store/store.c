@@ -29,6 +29,7 @@ static gw_status choose_data(const char *given, gw_file_path *data, gw_error *er
     /* Made absolute, so that a later change of directory does not lead to another store. */
     char here[PATH_MAX];
     if (given && !chosen) return gw_fail(err, GW_ERR_INVALID, "the data directory's name is empty");
+    if (chosen && gw_refuse_url(chosen, err) != GW_OK) return GW_ERR_INVALID;
     if (chosen && chosen[0] != '/' && !getcwd(here, sizeof here))
         return gw_fail_errno(err, "find", "the current directory");
     if (chosen)

@@ -218,11 +218,12 @@ static gw_status count_exported(gw_store *store, FILE *answer)
     return GW_OK;
 }
 
-Test(reading, an_export_that_takes_out_erased_versions)
+Test(reading, an_export_that_erases_from_a_file_and_converts_it)
 {
     make_fleet(false);
     GEOWAKE("export", "ships", scratch_path("first"));
     GEOWAKE("erase", "ships", "s03");
+    GEOWAKE("alter", "ships", "--add", "fuel:Long");
     carquet_set_allocator(&(carquet_allocator_t){allocate, reallocate, release, NULL});
     lake = scratch_path("lake");
     run_trials((trial){put_back_file, export_later_days, .read_back = count_exported});

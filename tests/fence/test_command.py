@@ -186,7 +186,10 @@ def test_a_type_of_events_from_an_earlier_release_still_takes_them(geowake):
     assert "kind:String, which visits lacks" in geowake(*carrying, status=1).stderr
     geowake("alter", "visits", "--add", "kind:String,duration:Double")
     fix(geowake, "a", 1, OUT, "kind=tram")
-    geowake(*carrying)
+    assert geowake(*carrying).stderr.splitlines() == [
+        "visits already had 1 of the events, and --carry does not change those.",
+        "Found 2 events, and wrote 1 to visits.",
+    ]
     rows = rows_of(geowake, "history", "visits")
     assert [(row["event"], row["kind"], row["duration"]) for row in rows] == [
         ("enter", "", ""),
@@ -210,7 +213,11 @@ def test_events_tell_nothing_to_a_reader_without_the_authorization(on_both_logs)
 @pytest.mark.parametrize(
     ("words", "status", "message"),
     [
-        ("", 2, "either --fences TYPE or --near DIST"),
+        ("", 2, "--fences TYPE, --near DIST or --silences"),
+        ("--fences districts --near 1m", 2, "either --fences TYPE or --near DIST"),
+        ("--silences --dwell 5m", 2, "do not apply to silences"),
+        ("--silences --hold 5m", 2, "do not apply to silences"),
+        ("--silences --margin 5m", 2, "do not apply to silences"),
         ("--silences --max-gap 0s", 2, "a duration above 0"),
         ("--near 0m", 2, "a distance above 0"),
         ("--fences districts --follow --to now", 2, "takes no --to"),

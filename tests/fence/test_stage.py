@@ -148,6 +148,7 @@ def test_proximity_takes_one_partition_of_a_topic(brokers, define, tmp_path):
     [
         ({}, "fence: give either fences"),
         ({"fences": "a", "near": "1m"}, "fence: give either fences"),
+        ({"silences": True, "dwell": "5m"}, "fence: radius, hold, margin and dwell do not apply"),
         ({"near": "1m", "radius": "1m"}, "fence.near: "),
         ({"fences": "a", "hold": 5}, "fence.hold: "),
         ({"fences": "a", "max_gap": "0s"}, "fence.max_gap: "),

@@ -126,6 +126,7 @@ def test_the_server_gives_it_with_x_first(fleet):
             assert response.headers["Content-Type"] == "application/vnd.apache.parquet"
             table = pq.read_table(io.BytesIO(response.content))
             assert table["geom"].to_pylist() == [shapely.Point(1, 2).wkb] * count
+        server.get("/collections/t/history", 400, params={"f": "parquet", "count": "true"})
 
 
 def test_a_terminal_and_endless_outputs_are_refused(fleet):
@@ -138,6 +139,31 @@ def test_a_terminal_and_endless_outputs_are_refused(fleet):
     assert process.returncode == 2
     for words in ["listen", "t"], ["fence", "t", "--near", "1km", "--follow"]:
         assert "needs an end" in fleet(*words, "--format", "parquet", status=2).stderr
+
+
+def test_what_gives_no_file_refuses_the_format(fleet):
+    for words, status in [
+        ("query t --count", 1),
+        ("query t --explain", 2),
+        ("fence t --near 1km --into e", 2),
+        ("trips t --into e", 2),
+    ]:
+        result = fleet(*words.split(), "--format", "parquet", status=status)
+        assert not result.stdout and "parquet" in result.stderr.lower()
+    assert fleet("query", "t", "--count", "--format", "geojson").stdout == "2\n"
+    assert len(pq.read_table(parquet(fleet, "history", "t", "--count", "--every", "1d"))) == 2
+
+
+def test_a_url_is_no_folder(fleet, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for words in (
+        ["export", "t", "s3://b/x"],
+        ["export", "t", "s3:/b"],
+        ["backup", "s3://b/x"],
+        ["types", "--data", "s3://b"],
+    ):
+        assert "URL (s3://): name a local folder" in fleet(*words, status=1).stderr
+    assert not (tmp_path / "s3:").exists()
 
 
 def test_readers_prune_by_day_and_box(geowake, tmp_path):
@@ -199,6 +225,42 @@ def test_another_run_writes_only_the_days_that_changed(fleet, tmp_path):
     assert export() == [1, 3] and "name" in ds.dataset(lake).schema.names
 
 
+@pytest.mark.parametrize("is_lost", [False, True])
+def test_every_file_gets_the_columns_of_an_altered_type(geowake, tmp_path, is_lost):
+    spec = ",".join(f"a{i}:{kind[0]}" for i, kind in enumerate(KINDS))
+    geowake("create", "t", "--spec", spec + ",f:Float,s:String,dtg:Date,*g:Point", "--time", "dtg")
+    values = [f"a{i}={kind[1]}" for i, kind in enumerate(KINDS)]
+    geowake("put", "t", "a", "POINT Z (1 2 3)", "dtg=2024-03-01", "f=0.1", "s=NA", *values)
+    geowake("put", "t", "nulls", "", "dtg=2024-03-01")
+    lake, day = tmp_path / "lake", "day=2024-03-01/part-0.parquet"
+    geowake("export", "t", lake)
+    # The second and third take the names of the export's own columns.
+    added = "fuel:Integer,time:Long,BBOX:List[Long],to:Point"
+    geowake("alter", "t", "--add", added, "--widen", "a1:Double,f:Double,g:Geometry")
+    geowake("export", "t", tmp_path / "anew")
+    if is_lost:
+        geowake("alter", "t", "--retention", "1ms")
+        geowake("alter", "t", "--retention", "never")
+    geowake("put", "t", "b", "POINT (1 1)", "dtg=2024-03-02", "fuel=3")
+    again = ["export", "t", lake, *([] if is_lost else ["--from", "2024-03-02"])]
+    assert "Gave 1 earlier file " in geowake(*again).stderr
+    assert pq.read_table(lake / day).equals(pq.read_table(tmp_path / "anew" / day))
+    assert geo_of(lake / day) == geo_of(tmp_path / "anew" / day)
+    assert geopandas.read_parquet(lake).fuel.sum() == 3
+    said = geowake("export", "t", lake).stderr
+    assert "Wrote 0" in said and "unchanged: 2" in said and "Gave" not in said
+
+
+def test_a_file_keeps_a_column_that_the_type_lacks(fleet, tmp_path):
+    """As after a restore from before the attribute was added."""
+    file = tmp_path / "lake/day=2024-03-01/part-0.parquet"
+    fleet("export", "t", tmp_path / "lake")
+    pq.write_table(pq.ParquetFile(file).read().add_column(5, "gone", [[1, 2]]), file)
+    fleet("alter", "t", "--add", "fuel:Long")
+    failed = fleet("export", "t", tmp_path / "lake", "--from", "2024-03-02", status=1)
+    assert "t lacks its column gone" in failed.stderr and "gone" in pq.read_schema(file).names
+
+
 def test_files_outlast_thinning_and_still_gain_late_fixes(fleet, tmp_path):
     lake = tmp_path / "lake"
     load(fleet, ("a", "01T00:01", 4))
@@ -231,7 +293,7 @@ def test_an_erasure_reaches_the_days_that_the_history_has_lost(geowake, tmp_path
         file.read_bytes(),
     )
     geowake("alter", "t", "--retention", "1ms")
-    geowake("alter", "t", "--retention", "never", "--add", "_time:Long")
+    geowake("alter", "t", "--retention", "never")
     geowake("erase", "t", "far")
 
     assert "Took 2 erased" in geowake("export", "t", lake, "--from", "2024-03-03").stderr
@@ -242,6 +304,7 @@ def test_an_erasure_reaches_the_days_that_the_history_has_lost(geowake, tmp_path
         assert trace in bytes_before and trace not in file.read_bytes()
     assert list(geopandas.read_parquet(file, bbox=(2, 0, 3, 9)).geometry.x) == [3]
 
+    geowake("alter", "t", "--add", "_time:Long")
     file.write_bytes(bytes_before)  # As from a backup.
     assert "Took 1 erased" in geowake("export", "t", lake).stderr
     pq.write_table(pq.ParquetFile(file).read(), file, compression="brotli")
@@ -249,7 +312,7 @@ def test_an_erasure_reaches_the_days_that_the_history_has_lost(geowake, tmp_path
     geowake("put", "t", "far", "POINT (6 6)", "time=2024-03-01T02:00:00Z")
     for _ in range(2):
         geowake("export", "t", lake)
-        files = f"read_parquet('{lake}/*/*.parquet', union_by_name = true)"
+        files = f"'{lake}/*/*.parquet'"
         found = duckdb.sql(f"SELECT fid, bbox.xmin FROM {files} ORDER BY 2").fetchall()
         assert found == [("a", 1), ("b", 4), ("b", 5), ("far", 6)]
 
@@ -296,6 +359,37 @@ def test_the_folders_name_is_no_attributes(geowake, tmp_path):
     assert found == [("Wed", date(1969, 12, 31))]
     geowake("alter", "t", "--add", "day_:Long")
     assert "use another folder" in geowake("export", "t", tmp_path / "lake", status=1).stderr
+
+
+def test_no_two_columns_differ_only_in_case(geowake, tmp_path):
+    spec = "Time:Long,BBOX:Long,FID:Long,kafkalogtime:Long,v:Long,V:List[Long],_v:Long,*geom:Point"
+    geowake("create", "t", "--spec", spec)
+    geowake("put", "t", "a", "POINT (1 2)", "Time=7", "v=1", "V=[2]")
+    geowake("export", "t", tmp_path / "lake")
+    files = f"'{tmp_path}/lake/*/*.parquet'"
+    names = [
+        "_fid",
+        "Time",
+        "BBOX",
+        "FID",
+        "kafkalogtime",
+        "v",
+        "__V",
+        "_v",
+        "geom",
+        "_time",
+        "_KafkaLogTime",
+        "_bbox",
+        "day",
+    ]
+    assert duckdb.sql(f"FROM {files}").columns == names
+    assert ds.dataset(tmp_path / "lake", partitioning="hive").schema.names == names
+    assert duckdb.sql(f"SELECT _fid, time, __v, _bbox.xmin FROM {files}").fetchall() == [
+        ("a", 7, [2], 1)
+    ]
+    geowake("alter", "t", "--add", "fuel:Long")
+    assert "Gave 1" in geowake("export", "t", tmp_path / "lake", "--to", "2020-01-01").stderr
+    assert len(geopandas.read_parquet(tmp_path / "lake", bbox=(0, 0, 3, 3))) == 1
 
 
 def test_a_column_that_an_option_adds_gives_way_to_the_attributes(geowake):

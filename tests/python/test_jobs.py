@@ -5,6 +5,7 @@ import csv
 import gzip
 import io
 import json
+import logging
 import os
 import queue
 import signal
@@ -198,7 +199,8 @@ def test_fence_events_go_into_a_type_once(store):
 def test_a_fence_run_refuses_bad_arguments(local_store, caplog):
     ships = fleet(local_store)
     for options, message in [
-        ({}, "either"),
+        ({}, "silences"),
+        ({"silences": True, "dwell": "5m"}, "`dwell` does not apply"),
         ({"fences": "ports", "near": 5}, "either"),
         ({"near": 5, "radius": 5}, "radius"),
         ({"near": 0}, "radius"),
@@ -219,6 +221,52 @@ def test_a_fence_run_refuses_bad_arguments(local_store, caplog):
         ships.fence("ports", follow=True, lateness="1s")
     assert len(ships.fence(local_store.create("none", "*geom:Polygon"))) == 0
     assert "none has no fences" in caplog.text
+
+
+def test_specs_come_as_text_lists_or_dicts(local_store):
+    things = local_store.create("things", {"a": "Integer", "*geom": "Point"})
+    things.alter(add=["q:Float", "m:Map[String,Long]"], widen={"a": "Long"})
+    assert things.spec == "a:Long,*geom:Point,q:Float,m:Map[String,Long]"
+
+
+def test_an_argument_of_the_wrong_kind_is_named(local_store):
+    store, ships, frame = local_store, fleet(local_store), pd.DataFrame({"name": ["p"]})
+    for call, message in [
+        (lambda: ships.fence(frame), "fences: .* Write it to a type first"),
+        (lambda: ships.visits(zones=frame), "zones: .* Write it to a type first"),
+        (lambda: ships.query(zones=ships.query()), "zones: .* Write it to a type first"),
+        (lambda: ships.encounters(within=5, with_=frame), "with_: .* Write it to a type first"),
+        (lambda: ships.trips(into=5), "into: expected a type"),
+        (lambda: ships.alter(add=5), "add: expected text or a list"),
+        (lambda: ships.alter(add={"q": float}), r"add\['q'\]: expected text"),
+        (lambda: ships.layer("fast", ["a"]), "filter: expected text"),
+        (lambda: ships.events(5), "filter: expected text"),
+        (lambda: ships.events(idle="5s"), "idle: expected seconds"),
+        (lambda: ships.query(columns=[1]), "columns: expected text"),
+        (lambda: ships.query(bbox=5), "bbox: expected a list of numbers"),
+        (lambda: ships.fence(near=[5]), "near: expected metres"),
+        (lambda: ships.export(5), "directory: expected a path"),
+        (lambda: store[5], "name: expected a type"),
+        (lambda: store.create("t", "a:Long", partitions="2"), "partitions: expected a whole"),
+        (lambda: store.ingest("t", ["a.csv"]), "files: expected a path"),
+        (lambda: store.write("t", frame, id=["name"]), "id: expected one value"),
+        (lambda: geowake.Store(catalog=5), "catalog: expected text"),
+    ]:
+        with pytest.raises(TypeError, match=message):
+            call()
+    assert len(ships.visits(zones=store["ports"])) == 2
+
+
+def test_routine_notices_are_no_warnings(local_store, caplog):
+    caplog.set_level(logging.INFO, "geowake")
+    ships = fleet(local_store)
+    for _ in range(2):
+        ships.fence("ports", into="calls")
+    assert "Created ships" in caplog.text and "calls already had 3 of" in caplog.text
+    assert {record.levelname for record in caplog.records} == {"INFO"}
+    assert all(message.isprintable() for message in caplog.messages)
+    ships.fence(local_store.create("none", "*geom:Polygon"))
+    assert caplog.record_tuples[-1] == ("geowake", logging.WARNING, "none has no fences.")
 
 
 def test_late_fixes_are_told_in_python_s_words(local_store, caplog):
@@ -289,7 +337,7 @@ def test_movement_is_followed_and_written_to_a_type(local_store):
 def test_export_reports_what_it_wrote(local_store, tmp_path):
     ships = fleet(local_store)
     lake = tmp_path / "lake"
-    assert ships.export(lake) == (10, 1, 0, 0, 0, 0, geowake.Basis())
+    assert ships.export(lake) == (10, 1, 0, 0, 0, 0, 0, geowake.Basis())
     ships.erase("a")
     assert ships.export(lake, start="2021-01-01").rows_erased == 5
     assert set(pd.read_parquet(lake).fid) == {"b"}

@@ -27,6 +27,9 @@ static gw_status export_type(gw_type *type, void *ctx, gw_error *err)
     if (done.rows_erased)
         say("Took %" PRIu64 " erased version%s out of earlier files.", done.rows_erased,
             plural(done.rows_erased));
+    if (done.files_converted)
+        say("Gave %" PRIu64 " earlier file%s the type's present columns.", done.files_converted,
+            plural(done.files_converted));
     if (done.days_kept)
         say("The files of %" PRIu64 " day%s hold versions that the history no longer has, and are "
             "kept.",

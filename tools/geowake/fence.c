@@ -81,17 +81,24 @@ static gw_status run_job(job *j, const char *type_name, gw_error *err)
     if (status == GW_OK) gw_fence_run_explain(j->run, say_sentence, NULL);
     const gw_status closed = gw_fence_run_close(j->run, status == GW_OK ? err : NULL);
     if (status == GW_OK && closed == GW_OK && j->into)
-        say("Found %" PRIu64 " events. They are in %s.", counts.events, j->into);
+        say("Found %" PRIu64 " event%s, and wrote %" PRIu64 " to %s.", counts.events,
+            counts.events == 1 ? "" : "s", counts.events - counts.already_stored, j->into);
     return status == GW_OK ? closed : status;
 }
 
 static void check_usage(const char *command, const job *j)
 {
     check_span(command, &j->from, &j->to);
-    check_format(command, j->output_options.format, j->follow);
+    check_format(command, j->output_options.format, j->follow, j->into);
     const char *fault = NULL;
-    if (j->fences ? j->near.given : !j->near.given && (!j->silences || j->radius.given))
+    const bool has_places = j->fences || j->near.given;
+    if (j->fences && j->near.given)
         fault = "give either --fences TYPE or --near DIST";
+    else if (!has_places && !j->silences)
+        fault = "give --fences TYPE, --near DIST or --silences";
+    else if (!has_places && (j->radius.given || j->hold.given || j->margin.given || j->dwell.given))
+        fault = "--radius, --hold, --margin and --dwell do not apply to silences: add --fences "
+                "TYPE, or set how long a silence is with --max-gap";
     else if (j->max_gap.given && j->max_gap.value == 0)
         fault = "--max-gap takes a duration above 0";
     else if (j->near.given && (j->radius.given || j->near.metres == 0))

@@ -89,6 +89,10 @@ static gw_status print_answer(gw_type *type, void *ctx, gw_error *err)
     clear_progress(r);
     gw_output_free(r->output);
     if (status != GW_OK) return status;
+    /* Only the answer tells, since a count of groups has rows. */
+    if (answer.is_count && r->format == GW_OUTPUT_PARQUET)
+        return fail(err, GW_ERR_INVALID,
+                    "--count prints one number, so it takes no --format parquet");
     if (answer.is_count) printf("%" PRIu64 "\n", answer.count);
     /* An empty track is more often a mistyped id than an answer. */
     if (r->tracked && !r->has_condition && answer.count == 0)
@@ -139,7 +143,9 @@ static int ask(gw_question_kind kind, usage how, int argc, char **argv)
     if (kind == GW_ASK_TRACK && line.count == 2) r.tracked = line.arguments[1];
     if (status == GW_OK && gw_question_check(r.question, &err) != GW_OK)
         exit_wrong_usage(how.command, "%s", err.message);
-    check_format(how.command, r.format, r.job.options.follow);
+    check_format(how.command, r.format, r.job.options.follow, r.job.options.into);
+    if (r.explains && r.format == GW_OUTPUT_PARQUET)
+        exit_wrong_usage(how.command, "--explain prints text, so it takes no --format parquet");
     r.job.output.format = r.format;
     const int result = status != GW_OK  ? exit_status(status, &err)
                        : is_job(&r.job) ? run_movement_job(&r.job, r.question, &line)

@@ -38,9 +38,15 @@ option format_option(gw_output_format *format)
                     "table (on a terminal), csv (elsewhere), geojson, geojsonl or parquet"};
 }
 
-void check_format(const char *command, gw_output_format format, bool follows)
+void check_format(const char *command, gw_output_format format, bool follows, const char *into)
 {
-    if (follows && format == GW_OUTPUT_PARQUET)
+    if (format != GW_OUTPUT_PARQUET) return;
+    if (into)
+        exit_wrong_usage(command,
+                         "--into prints nothing, so it gives no Parquet file: leave one of the two "
+                         "out, or afterwards use 'geowake export %s DIR'",
+                         into);
+    if (follows)
         exit_wrong_usage(command,
                          "a Parquet file needs an end, and --follow has none: use --format "
                          "geojsonl, or --into TYPE and then 'geowake export'");

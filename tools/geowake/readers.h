@@ -24,8 +24,8 @@ option_reader read_speed;    /* double, above 0 */
 /* Also sets `format` to its default. */
 option format_option(gw_output_format *format);
 
-/* Exits for wrong usage if the format cannot be that of an output which never ends. */
-void check_format(const char *command, gw_output_format format, bool follows);
+/* Exits for wrong usage if the format is Parquet, and no whole file would come. */
+void check_format(const char *command, gw_output_format format, bool follows, const char *into);
 
 /* Gives a filter's text, or with `@FILE` that file's: a command line holds no large polygon. Free
  * it after a failure too. */

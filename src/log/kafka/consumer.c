@@ -332,7 +332,7 @@ static void watch_contact(kafka_consumer *self)
 {
     if (self->fetcher.count > 0) {
         if (self->out_of_contact)
-            gw_notify(self->client.log->notifier, "reading %s again", topic_name(self));
+            gw_inform(self->client.log->notifier, "reading %s again", topic_name(self));
         self->out_of_contact = false;
     } else if (gw_kafka_client_lost_contact(&self->client) && !self->out_of_contact) {
         self->out_of_contact = true;

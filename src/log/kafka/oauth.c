@@ -102,7 +102,7 @@ static void renew(gw_oauth *self)
     pthread_mutex_unlock(&self->mutex);
     if (!is_news || self->renewer.is_stopping) return;
     if (is_renewed)
-        gw_notify(self->notifier, "got a token for Kafka again");
+        gw_inform(self->notifier, "got a token for Kafka again");
     else
         gw_notify(self->notifier, "%s; still trying", trouble.message);
 }

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import logging
+import math
 import os
 import threading
-from collections.abc import Callable, Container, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from concurrent.futures import Future
 from datetime import date, timedelta
 from numbers import Integral, Real
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 Time = str | date | timedelta | int
 Duration = str | timedelta
 Names = str | Sequence[str]
+Spec = Names | Mapping[str, str]
 Path = str | os.PathLike[str]
 Ids = str | int | Iterable[str | int]
 
@@ -74,9 +76,15 @@ def is_open(handle: Handle | None, what: str) -> Handle:
     return handle
 
 
+def log(notice: str) -> None:
+    """The native module marks those that are routine."""
+    message = notice.removeprefix("\1")
+    _log.log(logging.WARNING if message == notice else logging.INFO, "%s", message)
+
+
 def log_notices(store: Handle) -> None:
     for notice in _native.take_notices(store):
-        _log.warning("%s", notice)
+        log(notice)
 
 
 def refuse_unknown(options: Iterable[str], known: Container[str]) -> None:
@@ -85,24 +93,94 @@ def refuse_unknown(options: Iterable[str], known: Container[str]) -> None:
             raise TypeError(f"unexpected keyword argument {keyword!r}")
 
 
-def text(value: object) -> str | None:
-    return None if value is None else str(value)
+def wrong(what: str, expected: str, value: object) -> TypeError:
+    return TypeError(f"{what}: expected {expected}, got {type(value).__name__}")
 
 
-def path(value: Path | None) -> str | None:
-    return None if value is None else os.path.expanduser(value)
+def string(what: str, value: object, expected: str = "text") -> str:
+    if not isinstance(value, str):
+        raise wrong(what, expected, value)
+    if "\0" in value:
+        raise InvalidError(f"{what} cannot hold a NUL")
+    return value
 
 
-def joined_paths(paths: Iterable[Path]) -> bytes:
+def optional(what: str, value: object) -> str | None:
+    return None if value is None else string(what, value)
+
+
+def text(what: str, value: object) -> str | None:
+    """Of one thing that can spell itself, such as a number, a CRS or a time zone."""
+    if _is_collection(value) or isinstance(value, bytes):
+        raise wrong(what, "one value", value)
+    return None if value is None else string(what, str(value))
+
+
+class Named:
+    """A type, which can stand wherever its name can."""
+
+    name: str
+
+    def __str__(self) -> str:
+        return self.name
+
+
+def type_name(what: str, value: object) -> str:
+    if hasattr(value, "__arrow_c_stream__") or hasattr(value, "columns"):
+        raise TypeError(
+            f"{what}: expected a type or its name, got {type(value).__name__}. Write it to a type "
+            'first, with store.write("name", frame)'
+        )
+    return string(what, value.name if isinstance(value, Named) else value, "a type or its name")
+
+
+def optional_type(what: str, value: object) -> str | None:
+    return None if value is None else type_name(what, value)
+
+
+def integer(what: str, value: Any) -> int:
+    if not isinstance(value, Integral):
+        raise wrong(what, "a whole number", value)
+    if abs(int(value)) >= 2**31:
+        raise InvalidError(f"{what}: {value} is out of range")
+    return int(value)
+
+
+def real(what: str, value: Any, expected: str = "a number") -> float:
+    if isinstance(value, str | bytes) or _is_collection(value) or not hasattr(value, "__float__"):
+        raise wrong(what, expected, value)
+    return float(value)
+
+
+def seconds(what: str, value: float | timedelta | None) -> float:
+    """None is for ever."""
+    if isinstance(value, timedelta):
+        return value.total_seconds()
+    return math.inf if value is None else real(what, value, "seconds or a timedelta")
+
+
+def path(what: str, value: object) -> str:
+    if isinstance(value, bytes | os.PathLike):
+        value = os.fsdecode(value)
+    return os.path.expanduser(string(what, value, "a path"))
+
+
+def joined_paths(what: str, paths: Iterable[Path]) -> bytes:
     """Each ends with a NUL."""
-    each = [os.fsencode(os.path.expanduser(path)) for path in paths]
-    if any(b"\0" in path for path in each):
-        raise InvalidError("a path cannot hold a NUL")
-    return b"".join(path + b"\0" for path in each)
+    return b"".join(os.fsencode(path(what, each)) + b"\0" for each in paths)
 
 
-def commas(value: str | Iterable[str] | None) -> str | None:
-    return value if value is None or isinstance(value, str) else ",".join(value)
+def commas(what: str, value: Any) -> str | None:
+    each = value if _is_collection(value) else [value]
+    expected = "text or a list of texts"
+    return None if value is None else ",".join(string(what, one, expected) for one in each)
+
+
+def spec(what: str, value: Spec | None) -> str | None:
+    """Also from a list of attributes, or from their types by name."""
+    if isinstance(value, Mapping):
+        value = [f"{name}:{string(f'{what}[{name!r}]', kind)}" for name, kind in value.items()]
+    return commas(what, value)
 
 
 def _is_collection(value: object) -> bool:
@@ -133,17 +211,21 @@ def joined_ids(value: Any) -> str:
     return "".join(f"{id}\0" for id in each)
 
 
-def time(value: Time | None) -> str | None:
+def time(what: str, value: Time | None) -> str | None:
     if isinstance(value, timedelta):
         return f"{value // timedelta(milliseconds=1):+}ms"
-    return value.isoformat() if isinstance(value, date) else text(value)
+    return value.isoformat() if isinstance(value, date) else text(what, value)
 
 
-def duration(value: Duration | None) -> str | None:
+def duration(what: str, value: Duration | None) -> str | None:
     return (
-        f"{value // timedelta(milliseconds=1)}ms" if isinstance(value, timedelta) else text(value)
+        f"{value // timedelta(milliseconds=1)}ms"
+        if isinstance(value, timedelta)
+        else text(what, value)
     )
 
 
-def distance(value: str | float | None) -> str | None:
-    return value if value is None or isinstance(value, str) else f"{value:f}m"
+def distance(what: str, value: str | float | None) -> str | None:
+    if value is None or isinstance(value, str):
+        return optional(what, value)
+    return f"{real(what, value, 'metres, or text with a unit'):f}m"

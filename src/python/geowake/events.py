@@ -30,10 +30,10 @@ class Events(Iterator[dict[str, Any]]):
     """GeoJSON Features, each with `event`: changed, removed, expired or cleared."""
 
     def __init__(
-        self, view: _native.Handle, filter: str | None, is_past: bool, idle: float | None
+        self, view: _native.Handle, filter: str | None, is_past: bool, idle: float
     ) -> None:
         self._handle: _native.Handle | None = _native.subscribe(view, filter)
-        self._idle = math.inf if idle is None else idle
+        self._idle = idle
         self._lines: deque[bytes] = deque()
         self._reading = threading.Lock()
         self._failures: list[Error] = []

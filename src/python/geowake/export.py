@@ -17,4 +17,6 @@ class ExportReport(NamedTuple):
     """Their files hold versions that the history no longer has."""
     rows_erased: int
     """They were taken out of files that the history could not write anew."""
+    files_converted: int
+    """Such files that were given the type's present columns."""
     basis: Basis

@@ -36,24 +36,32 @@ def fence_arguments(has_fences: bool, options: Mapping[str, Any]) -> tuple[Any, 
     """In the order of `_native.fence`."""
     _calls.refuse_unknown(options, FenceOptions.__annotations__)
     near, radius = options.get("near"), options.get("radius")
-    silences_alone = options.get("silences") and not has_fences and near is None and radius is None
-    if has_fences == (near is not None) and not silences_alone:
+    if has_fences and near is not None:
         raise InvalidError("give either `fences` or `near`")
+    if not has_fences and near is None:
+        if not options.get("silences"):
+            raise InvalidError("give `fences`, `near` or `silences=True`")
+        for rule in "radius", "hold", "margin", "dwell":
+            if options.get(rule) is not None:
+                raise InvalidError(
+                    f"`{rule}` does not apply to silences: add `fences`, or set how long a "
+                    "silence is with `max_gap`"
+                )
     if near is not None and radius is not None:
         raise InvalidError("`near` takes no `radius`")
-    columns = _calls.commas(options.get("columns"))
+    columns = _calls.commas("columns", options.get("columns"))
     return (
-        _calls.distance(radius if has_fences else near),
-        _calls.distance(options.get("margin")),
-        _calls.duration(options.get("hold")),
-        _calls.duration(options.get("dwell")),
-        _calls.time(options.get("start")),
-        _calls.time(options.get("end")),
-        _calls.duration(options.get("backfill")),
+        _calls.distance("radius", radius) if has_fences else _calls.distance("near", near),
+        _calls.distance("margin", options.get("margin")),
+        _calls.duration("hold", options.get("hold")),
+        _calls.duration("dwell", options.get("dwell")),
+        _calls.time("start", options.get("start")),
+        _calls.time("end", options.get("end")),
+        _calls.duration("backfill", options.get("backfill")),
         options.get("as_arrived"),
         options.get("fences_of_the_time"),
         "fid" if columns == "" else columns,
-        _calls.duration(options.get("max_gap")),
+        _calls.duration("max_gap", options.get("max_gap")),
         options.get("silences"),
-        _calls.commas(options.get("carry")) or None,
+        _calls.commas("carry", options.get("carry")) or None,
     )

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import math
 import threading
 import time
 import weakref
@@ -63,7 +62,7 @@ def take_follow_options(follow: bool, options: dict[str, Any]) -> dict[str, Any]
     taken = {name: options.pop(name, None) for name in FollowOptions.__annotations__}
     if not follow and (taken["name"] or taken["fresh"] or taken["idle"] is not None):
         raise InvalidError("`name`, `fresh` and `idle` are for a run with `follow`")
-    return taken
+    return {**taken, "name": _calls.optional("name", taken["name"])}
 
 
 class _Worker:
@@ -123,8 +122,7 @@ class Following(Iterator[dict[str, Any]]):
     """
 
     def __init__(self, store: Handle, call: Call, idle: float | timedelta | None) -> None:
-        seconds = idle.total_seconds() if isinstance(idle, timedelta) else idle
-        self._idle = math.inf if seconds is None else seconds
+        self._idle = _calls.seconds("idle", idle)
         self._worker = worker = _Worker(store, call)
         weakref.finalize(self, worker.end, False)  # Also when Python exits.
         worker.thread.start()

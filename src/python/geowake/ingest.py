@@ -51,11 +51,11 @@ def ingest_arguments(options: IngestOptions) -> tuple[Any, ...]:
     """In the order of `_native.ingest`."""
     _calls.refuse_unknown(options, IngestOptions.__annotations__)
     return (
-        *(_calls.text(options.get(name)) for name in _TEXTS.split()),
-        _calls.duration(options.get("expire")),
-        _calls.duration(options.get("retention")),
-        options.get("partitions") or 0,
-        options.get("speed") or 0,
+        *(_calls.text(name, options.get(name)) for name in _TEXTS.split()),
+        _calls.duration("expire", options.get("expire")),
+        _calls.duration("retention", options.get("retention")),
+        _calls.integer("partitions", options.get("partitions") or 0),
+        _calls.real("speed", options.get("speed") or 0),
         options.get("whole"),
     )
 

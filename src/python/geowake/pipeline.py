@@ -70,9 +70,9 @@ def _status_of(native: _Status) -> tuple[str, PipelineStatus]:
 
 def _plain(value: object) -> object:
     if isinstance(value, timedelta):
-        return _calls.duration(value)
+        return _calls.duration("a definition", value)
     if isinstance(value, os.PathLike):
-        return _calls.path(value)
+        return _calls.path("a definition", value)
     if isinstance(value, Mapping):
         return dict(value)
     if hasattr(value, "tolist"):  # NumPy's numbers and arrays.
@@ -87,8 +87,11 @@ def json_of(definition: object) -> str:
 def joined_definitions(definitions: Iterable[Definition]) -> bytes:
     """A path has `@` before it."""
     return _calls.joined_paths(
-        f"@{_calls.path(each)}" if isinstance(each, str | os.PathLike) else json_of(each)
-        for each in definitions
+        "a definition",
+        (
+            f"@{os.path.expanduser(each)}" if isinstance(each, str | os.PathLike) else json_of(each)
+            for each in definitions
+        ),
     )
 
 
@@ -149,8 +152,7 @@ class Run:
 
         Once all have ended, it raises the error of the first that failed.
         """
-        seconds = timeout.total_seconds() if isinstance(timeout, timedelta) else timeout
-        have_ended = self._await(math.inf if seconds is None else seconds)
+        have_ended = self._await(_calls.seconds("timeout", timeout))
         if have_ended:
             self._report()
         return have_ended

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import re
 from collections.abc import Callable, Mapping, Sequence
 from enum import IntEnum
@@ -13,8 +12,6 @@ from . import _calls, _native
 from .basis import basis_of, warn
 from .errors import InvalidError
 from .table import Table
-
-_log = logging.getLogger("geowake")
 
 
 class Kind(IntEnum):
@@ -110,20 +107,23 @@ class EncounterOptions(StopOptions, total=False):
     moving: bool
 
 
-def _numbers(values: Sequence[float]) -> str:
-    return ",".join(map(repr, map(float, values)))
+def _numbers(what: str, values: Any) -> str:
+    try:
+        if not isinstance(values, str | bytes):
+            return ",".join(map(repr, map(float, values)))
+    except (TypeError, ValueError):
+        pass
+    raise _calls.wrong(what, "a list of numbers", values)
 
 
-def _filter(text: object) -> str:
-    if not isinstance(text, str):
-        raise TypeError(f"a filter is text, and no {type(text).__name__}")
-    return text
+_Spelling = Callable[[str, Any], str | None]
 
 
-# By the placeholder of the option's value. Any other is `str`.
-_SPELLINGS: dict[str | None, Callable[[Any], str | None]] = {
-    None: lambda flag: "true" if flag else "false",
-    "FILTER": _filter,
+# By the placeholder of the option's value. Any other is `text`.
+_SPELLINGS: dict[str | None, _Spelling] = {
+    None: lambda _, flag: "true" if flag else "false",
+    "FILTER": _calls.string,
+    "TYPE": _calls.type_name,
     "TIME": _calls.time,
     "DURATION": _calls.duration,
     "DISTANCE": _calls.distance,
@@ -141,10 +141,10 @@ def _keyword(name: str) -> str:
 
 
 @cache
-def _options(kind: Kind) -> dict[str, tuple[str, Callable[[Any], str | None]]]:
+def _options(kind: Kind) -> dict[str, tuple[str, _Spelling]]:
     """By keyword: the option's name, and how its value is spelt."""
     return {
-        _keyword(name): (name, _SPELLINGS.get(placeholder, str))
+        _keyword(name): (name, _SPELLINGS.get(placeholder, _calls.text))
         for name, (placeholder, _) in _native.options(kind).items()
     }
 
@@ -170,7 +170,7 @@ def settings_of(kind: Kind, options: Mapping[str, Any]) -> str:
         if value is None:
             continue
         name, spell = known[keyword]
-        texts = _calls.each_id(value) if name == "id" else [str(spell(value))]
+        texts = _calls.each_id(value) if name == "id" else [str(spell(keyword, value))]
         if spell is _calls.commas and texts == [""]:
             if name != "columns":
                 continue
@@ -191,7 +191,7 @@ def log_sentences(sentences: Sequence[str]) -> None:
         return _keyword(option[1]) + (f'="{option[2]}"' if option[2] else "")
 
     for sentence in sentences:
-        _log.warning("%s", re.sub("`([^=`]*)=?(.*?)`", spell, sentence))
+        _calls.log(re.sub("`([^=`]*)=?(.*?)`", spell, sentence))
 
 
 def result_of(answer: _native._Answer, stacklevel: int = 5) -> Any:

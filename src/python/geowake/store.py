@@ -79,15 +79,17 @@ class Store:
         replication_factor: int | None = None,
     ) -> None:
         settings = (
-            _calls.commas(brokers),
-            _calls.path(kafka_config),
-            catalog,
-            _calls.path(data),
-            _calls.commas(authorizations),
+            _calls.commas("brokers", brokers),
+            None if kafka_config is None else _calls.path("kafka_config", kafka_config),
+            _calls.optional("catalog", catalog),
+            None if data is None else _calls.path("data", data),
+            _calls.commas("authorizations", authorizations),
         )
         self._handle: _native.Handle | None = _calls.interruptible(
             lambda _: _native.open_store(
-                *settings, _calls.duration(timeout), replication_factor or 0
+                *settings,
+                _calls.duration("timeout", timeout),
+                _calls.integer("replication_factor", replication_factor or 0),
             )
         )
 
@@ -112,13 +114,14 @@ class Store:
         return name in self.types()
 
     def __getitem__(self, name: str) -> Type:
+        name = _calls.type_name("name", name)
         self._call(lambda stop, store: _native.open_type(stop, store, name), _calls.in_place)
         return Type(self, name)
 
     def create(
         self,
         name: str,
-        spec: str,
+        spec: _calls.Spec,
         *,
         time: str | None = None,
         crs: str | int | None = None,
@@ -129,16 +132,19 @@ class Store:
         keep_every: Duration | None = None,
         events: bool = False,
     ) -> Type:
+        name = _calls.type_name("name", name)
         rest = (
-            _calls.text(crs),
-            _calls.duration(expire),
-            _calls.duration(retention),
-            partitions,
-            _calls.duration(thin_after),
-            _calls.duration(keep_every),
+            _calls.spec("spec", spec) or "",
+            _calls.optional("time", time),
+            _calls.text("crs", crs),
+            _calls.duration("expire", expire),
+            _calls.duration("retention", retention),
+            _calls.integer("partitions", partitions),
+            _calls.duration("thin_after", thin_after),
+            _calls.duration("keep_every", keep_every),
             events,
         )
-        self._call(lambda _, store: _native.create_type(store, name, spec, time, *rest))
+        self._call(lambda _, store: _native.create_type(store, name, *rest))
         return Type(self, name)
 
     def write(
@@ -158,9 +164,12 @@ class Store:
 
         Each feature keeps its visibility label, unless `label` names another; "" removes it.
         """
+        name = _calls.type_name("name", name)
         stream = stream_of(frame)
         roles = map(
-            _calls.text, (id, time, geometry or _active_geometry(frame, lon), lon, lat, crs, label)
+            _calls.text,
+            ("id", "time", "geometry", "lon", "lat", "crs", "label"),
+            (id, time, geometry or _active_geometry(frame, lon), lon, lat, crs, label),
         )
         self._call(lambda stop, store: _native.write(stop, store, stream, name, *roles))
         return Type(self, name)
@@ -174,7 +183,8 @@ class Store:
         """
         if not files:
             raise InvalidError("expected a file")
-        rest = (_calls.joined_paths(files), *ingest_arguments(options))
+        name = _calls.type_name("name", name)
+        rest = (_calls.joined_paths("files", files), *ingest_arguments(options))
         return report_of(self._call(lambda stop, store: _native.ingest(stop, store, name, *rest)))
 
     def start(self, *definitions: Definition) -> Run:
@@ -231,7 +241,7 @@ class Store:
         retention: Duration | None = None,
     ) -> None:
         """Writes each row to a Kafka topic, which is made if need be. `key` names a column."""
-        stream = stream_of(frame)
+        stream, key = stream_of(frame), _calls.optional("key", key)
         sink = json_of(
             {"topic": topic, "format": format, "partitions": partitions, "retention": retention}
         )
@@ -252,7 +262,7 @@ def _active_geometry(frame: Any, lon: str | None) -> str | None:
     return None if lon else getattr(frame, "active_geometry_name", None)
 
 
-class Type:
+class Type(_calls.Named):
     """The features of one name in a store."""
 
     def __init__(self, store: Store, name: str) -> None:
@@ -261,10 +271,6 @@ class Type:
 
     def __repr__(self) -> str:
         return f"<geowake.Type {self.name}>"
-
-    def __str__(self) -> str:
-        """So a type can stand wherever its name can."""
-        return self.name
 
     def _call(self, call: Callable[[_native.Handle], T]) -> T:
         return self._store._call(
@@ -288,7 +294,10 @@ class Type:
 
     def erase(self, *ids: str | int, start: Time | None = None, end: Time | None = None) -> None:
         """Removes their versions, or those from `start` to `end`, from every history, for good."""
-        joined, span = _calls.joined_ids(ids), (_calls.time(start), _calls.time(end))
+        joined, span = (
+            _calls.joined_ids(ids),
+            (_calls.time("start", start), _calls.time("end", end)),
+        )
         self._call(lambda type: _native.erase(type, joined, *span))
 
     def clear(self) -> None:
@@ -302,8 +311,8 @@ class Type:
     def alter(
         self,
         *,
-        add: str | None = None,
-        widen: str | None = None,
+        add: _calls.Spec | None = None,
+        widen: _calls.Spec | None = None,
         expire: Duration | None = None,
         retention: Duration | None = None,
         thin_after: Duration | None = None,
@@ -312,12 +321,12 @@ class Type:
     ) -> None:
         """Changes what is named; "never" removes a limit. It removes old records without asking."""
         change = (
-            add,
-            widen,
-            _calls.duration(expire),
-            _calls.duration(retention),
-            _calls.duration(thin_after),
-            _calls.duration(keep_every),
+            _calls.spec("add", add) or None,
+            _calls.spec("widen", widen) or None,
+            _calls.duration("expire", expire),
+            _calls.duration("retention", retention),
+            _calls.duration("thin_after", thin_after),
+            _calls.duration("keep_every", keep_every),
             None if events is None else bool(events),
         )
         if all(each is None for each in change):
@@ -328,7 +337,8 @@ class Type:
         self, name: str, filter: str | None = None, *, columns: _calls.Names | None = None
     ) -> Type:
         """Makes a read-only type of the features that match, now and in the past."""
-        names = (_calls.commas(columns) or "").replace(",", " ").split()
+        name, filter = _calls.type_name("name", name), _calls.optional("filter", filter)
+        names = (_calls.commas("columns", columns) or "").replace(",", " ").split()
         if columns is not None and not names:
             raise InvalidError("columns: expected the names of attributes")
         joined = "".join(f"{each}\0" for each in names)
@@ -375,7 +385,13 @@ class Type:
         The options are those of the command. With `into`, that type gets the events, each once.
         """
         live = take_follow_options(follow, options)
-        types = (self.name, _calls.text(fences), _calls.text(into), live["name"], live["fresh"])
+        types = (
+            self.name,
+            _calls.optional_type("fences", fences),
+            _calls.optional_type("into", into),
+            live["name"],
+            live["fresh"],
+        )
         rest = fence_arguments(fences is not None, options)
 
         def call(stop: bytearray | None, store: _native.Handle, deliver: Any) -> Any:
@@ -395,7 +411,11 @@ class Type:
         self, directory: _calls.Path, *, start: Time | None = None, end: Time | None = None
     ) -> ExportReport:
         """Brings a folder of GeoParquet up to date with the history, for whole days in UTC."""
-        rest = (os.fsencode(os.path.expanduser(directory)), _calls.time(start), _calls.time(end))
+        rest = (
+            os.fsencode(_calls.path("directory", directory)),
+            _calls.time("start", start),
+            _calls.time("end", end),
+        )
         counts, native_basis = self._store._call(
             lambda stop, store: _native.export_history(
                 stop, _native.open_type(stop, store, self.name), *rest
@@ -418,7 +438,11 @@ class Type:
         read_behind: Duration | None = None,
     ) -> View:
         """A view that stands still."""
-        moment = (_calls.time(at), _calls.time(log_time), _calls.duration(read_behind))
+        moment = (
+            _calls.time("at", at),
+            _calls.time("log_time", log_time),
+            _calls.duration("read_behind", read_behind),
+        )
         return View(self._call(lambda type: _native.open_view(type, False, False, *moment)))
 
     def _ask(self, kind: Kind, stacklevel: int = 5, /, **options: Any) -> Any:
@@ -485,9 +509,9 @@ class Type:
         self, kind: Kind, /, follow: bool = False, into: str | Type | None = None, **options: Any
     ) -> Any:
         live = take_follow_options(follow, options)
-        lateness = _calls.duration(options.pop("lateness", None))
+        lateness = _calls.duration("lateness", options.pop("lateness", None))
         settings = settings_of(kind, options)
-        rest = (settings, _calls.text(into), live["name"], live["fresh"], lateness)
+        rest = (settings, _calls.optional_type("into", into), live["name"], live["fresh"], lateness)
 
         def call(stop: bytearray | None, store: _native.Handle, deliver: Any) -> Any:
             return _native.movement(stop, store, deliver, self.name, kind, *rest)
@@ -599,7 +623,7 @@ class Type:
         self,
         filter: str | None = None,
         *,
-        zones: str,
+        zones: str | Type,
         follow: Literal[True],
         into: str | Type | None = None,
         **options: Unpack[LiveVisits],
@@ -609,7 +633,7 @@ class Type:
         self,
         filter: str | None = None,
         *,
-        zones: str,
+        zones: str | Type,
         follow: Literal[False] = False,
         into: str | Type,
         **options: Unpack[MovementOptions],
@@ -619,13 +643,13 @@ class Type:
         self,
         filter: str | None = None,
         *,
-        zones: str,
+        zones: str | Type,
         follow: Literal[False] = False,
         into: None = None,
         **options: Unpack[MovementOptions],
     ) -> Table: ...
     @documented(Kind.VISITS)
-    def visits(self, filter: str | None = None, *, zones: str, **options: Any) -> Any:
+    def visits(self, filter: str | None = None, *, zones: str | Type, **options: Any) -> Any:
         """The times that features spent in the zones of another type."""
         return self._move(Kind.VISITS, filter=filter, zones=zones, **options)
 
@@ -672,10 +696,10 @@ class Type:
         idle: float | timedelta | None = None,
     ) -> Events:
         """Every change from now on, or from `since`. Stops after `idle` seconds without one."""
-        seconds = idle.total_seconds() if isinstance(idle, timedelta) else idle
+        filter, seconds = _calls.optional("filter", filter), _calls.seconds("idle", idle)
         is_past = since is not None
         # The view stands just before `since`, so that what happened at that moment is heard too.
-        start = (not is_past, False, _calls.time(since), None, None, True)
+        start = (not is_past, False, _calls.time("since", since), None, None, True)
         view = self._call(lambda type: _native.open_view(type, *start))
         warn(basis_of(_native.basis(view)), stacklevel=3)
         return Events(view, filter, is_past, seconds)

@@ -133,10 +133,10 @@ static void send_delete(rd_kafka_t *handle, request *call)
                           call->queue);
 }
 
-gw_status gw_kafka_delete_topic(gw_log *log, const char *topic, gw_error *err)
+gw_status gw_kafka_admin_delete(gw_kafka_log *log, const char *topic, gw_error *err)
 {
-    request call = request_for((gw_kafka_log *)log, "delete the topic", topic, send_delete,
-                               rd_kafka_DeleteTopic_new(topic));
+    request call =
+        request_for(log, "delete the topic", topic, send_delete, rd_kafka_DeleteTopic_new(topic));
     const gw_status status = perform_on_topic(&call, rd_kafka_DeleteTopics_result_topics, err);
     rd_kafka_DeleteTopic_destroy(call.subject);
     return end(&call, status);

@@ -11,6 +11,8 @@ enum { GW_ANY_BROKER = -1 };
 gw_status gw_kafka_admin_create(gw_kafka_log *log, const char *topic, int partitions,
                                 const char *const *settings, gw_error *err);
 
+gw_status gw_kafka_admin_delete(gw_kafka_log *log, const char *topic, gw_error *err);
+
 /* Appends the settings that are in force, as `broker` knows them. */
 gw_status gw_kafka_admin_describe(gw_kafka_log *log, const char *topic, int32_t broker,
                                   int64_t timeout_ms, gw_buffer *settings, gw_error *err);

@@ -6,7 +6,7 @@
 
 #include <stdio.h>
 
-enum { RETRY_US = 5000, SPREAD_MS = 3000, MOST_ASKED_BROKERS = 8 };
+enum { RETRY_US = 5000, SILENT_MS = 3000, MOST_ASKED_BROKERS = 8 };
 
 #define MIN_IN_SYNC "min.insync.replicas"
 
@@ -42,17 +42,20 @@ static placement placement_of(gw_kafka_log *log, const char *topic, int64_t time
 }
 
 /* Each broker hears of a change in its own time, and the next request may go to any. So this waits
- * a little for them to know the topic, and the `value` of the setting `name` if there is one. */
-static void await_spread(gw_kafka_log *log, const char *topic, const char *name, const char *value)
+ * a little for them to know whether the topic `exists`, and the `value` of the setting `name` if
+ * there is one. */
+static void await_spread(gw_kafka_log *log, const char *topic, bool exists, const char *name,
+                         const char *value)
 {
     const placement place = placement_of(log, topic, gw_kafka_request_timeout(log));
-    const int64_t deadline_ms = gw_monotonic_ms() + SPREAD_MS;
-    for (int i = 0; i < place.broker_count && gw_ms_until(deadline_ms);) {
+    const int64_t deadline_ms = gw_monotonic_ms() + gw_kafka_request_timeout(log);
+    for (int i = 0, left_ms; i < place.broker_count && (left_ms = gw_ms_until(deadline_ms));) {
         gw_buffer settings = {0};
-        const gw_status status = gw_kafka_admin_describe(log, topic, place.brokers[i],
-                                                         gw_ms_until(deadline_ms), &settings, NULL);
+        const gw_status status =
+            gw_kafka_admin_describe(log, topic, place.brokers[i],
+                                    left_ms < SILENT_MS ? left_ms : SILENT_MS, &settings, NULL);
         const char *known = name ? gw_kafka_config_get(&settings, name) : NULL;
-        if (status == GW_ERR_NOT_FOUND || (known && strcmp(known, value) != 0))
+        if (status == (exists ? GW_ERR_NOT_FOUND : GW_OK) || (known && strcmp(known, value) != 0))
             gw_sleep_us(RETRY_US);
         else
             i++;
@@ -60,11 +63,21 @@ static void await_spread(gw_kafka_log *log, const char *topic, const char *name,
     }
 }
 
+/* A broker that still had the topic would take the records of a new one of that name, and lose
+ * them. */
+gw_status gw_kafka_delete_topic(gw_log *base, const char *topic, gw_error *err)
+{
+    gw_kafka_log *log = (gw_kafka_log *)base;
+    const gw_status status = gw_kafka_admin_delete(log, topic, err);
+    if (status == GW_OK) await_spread(log, topic, false, NULL, NULL);
+    return status;
+}
+
 static gw_status change(gw_kafka_log *log, const char *topic, const char *action, const char *name,
                         const char *value, gw_error *err)
 {
     const gw_status status = gw_kafka_admin_alter(log, topic, action, name, value, err);
-    if (status == GW_OK) await_spread(log, topic, name, value);
+    if (status == GW_OK) await_spread(log, topic, true, name, value);
     return status;
 }
 
@@ -77,7 +90,7 @@ gw_status gw_kafka_set_retention(gw_log *log, const char *topic, int64_t retenti
 
 static gw_status await_ready(gw_kafka_log *log, const char *topic, gw_error *err)
 {
-    await_spread(log, topic, NULL, NULL);
+    await_spread(log, topic, true, NULL, NULL);
     const int64_t deadline = gw_monotonic_ms() + log->log.timeout_ms;
     for (;;) {
         gw_positions ends;

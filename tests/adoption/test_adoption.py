@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
 import pytest
-from confluent_kafka import OFFSET_END, TopicPartition
+from confluent_kafka import OFFSET_END
 from faults.machines import Listener, Machine, named
 from support.server import Server, wait_until
 from support.topics import Topics, topic_of
@@ -25,9 +25,7 @@ def moment(second):
 def drop_from_kafka(machine, topic):
     """As the retention would, all that the topic has."""
     topics = Topics(machine.env["GEOWAKE_BROKERS"])
-    ends = [TopicPartition(topic, each, OFFSET_END) for each in topics.partitions(topic)]
-    for deleted in topics.admin.delete_records(ends).values():
-        deleted.result()
+    topics.drop_before(topic, OFFSET_END, topics.partitions(topic))
 
 
 def write_fixes(machine, chance, *options):

@@ -22,8 +22,7 @@ void mesa_start(void)
     use_new_store(true);
     producer = kafka_client(RD_KAFKA_PRODUCER, NULL, NULL);
     atexit(stop_producer);
-    kafka_create_topic(mesa_catalog(), 1);
-    kafka_configure(mesa_catalog(), WORDS("cleanup.policy", "compact"));
+    kafka_create_topic_with(mesa_catalog(), 1, "cleanup.policy", "compact");
 }
 
 const char *mesa_topic(const char *name)

@@ -59,6 +59,7 @@ Test(writing, records_are_those_of_geomesas_tutorial)
     cr_assert_null(strchr(entries, '{'));
 
     GEOWAKE("drop", "people");
+    cr_assert_eq(kafka_partitions(mesa_topic("people")), 0);
     ASSERT_TEXT(GEOWAKE("types"), "");
     ASSERT_HOLDS(records_of(mesa_catalog(), 0), "people~attributes null");
 }

@@ -11,7 +11,6 @@ from confluent_kafka.admin import (
 from places.jobs import copy_once, create, drive, minutes
 from support.programs import Geowake
 from support.secure_broker import configured
-from support.server import wait_until
 
 
 @pytest.mark.parametrize(
@@ -33,10 +32,8 @@ def test_the_place_stays_on_the_machine(broker, tmp_path, kind, operation):
         AclBinding(*names, "User:*", "*", AclOperation.ALL, AclPermissionType.ALLOW),
         AclBinding(*names, "User:fleet", "*", operation, AclPermissionType.DENY),
     ]
-    for made in broker.topics.admin.create_acls(rules).values():
-        made.result()
-    attempts = (copy_once(reader, name=f"probe{number}") for number in range(1000))
-    wait_until(lambda: "the place is kept on this machine" in next(attempts).stderr)
+    broker.topics.add_acls(rules)
+    assert "the place is kept on this machine" in copy_once(reader, name="probe").stderr
     assert minutes(copy_once(reader).records) == [1]
     drive(owner, 2)
     assert minutes(copy_once(reader).records) == [2]

@@ -6,7 +6,7 @@ import shutil
 import subprocess
 
 import pytest
-from confluent_kafka import Producer, TopicPartition
+from confluent_kafka import Producer
 from support.pipelines import EXAMPLES, example, parse_lines, piped, rows, run
 from support.running import Running
 
@@ -96,8 +96,7 @@ def test_records_that_retention_took_are_reported(geowake, topics, brokers):
     topics.send(topic, [1])
     assert run(geowake, reader(topic, brokers)).records == [1]
     topics.send(topic, [2, 3])
-    (deleted,) = topics.admin.delete_records([TopicPartition(topic, 0, 2)]).values()
-    deleted.result()
+    topics.drop_before(topic, 2)
     result = run(geowake, reader(topic, brokers), status=1)
     assert result.records == [3] and "retention removed" in result.stderr
 

@@ -10,7 +10,6 @@ from confluent_kafka.admin import (
 )
 from support.programs import Geowake
 from support.secure_broker import configured
-from support.server import wait_until
 from support.topics import topic_of
 
 
@@ -24,13 +23,8 @@ def accounts(broker, tmp_path):
     owner("put", "ships", "sub", "POINT (1 1)")
     topic = ResourceType.TOPIC, topic_of(owner, "ships"), ResourcePatternType.LITERAL
     right = AclBinding(*topic, "User:fleet", "*", AclOperation.WRITE, AclPermissionType.ALLOW)
-    broker.topics.admin.create_acls([right])[right].result()
-
-    def is_in_force():
-        owner("put", "ships", "sub", "POINT (1 1)")
-        return feed.start("query", "ships").wait() == 1
-
-    wait_until(is_in_force)
+    broker.topics.add_acls([right])
+    feed("query", "ships", status=1)
     return owner, feed
 
 

@@ -11,7 +11,6 @@ from functools import partial
 
 import geowake
 import pytest
-from confluent_kafka.admin import NewPartitions
 from erase.traces import SECRET, at, create, holders, load_crowd, names, put
 from faults.machines import VALUE, Follower, compact, with_faketime
 from support.server import Server, wait_until
@@ -56,8 +55,7 @@ def test_other_machines_erase_when_they_read_it(remote):
 def test_a_machine_with_some_partitions_and_a_topic_that_has_gained_more(remote):
     create(remote)
     topic, topics = topic_of(remote, "people"), Topics(remote.env["GEOWAKE_BROKERS"])
-    topics.admin.create_partitions([NewPartitions(topic, 2)])[topic].result()
-    wait_until(lambda: len(topics.partitions(topic)) == 2)
+    topics.widen(topic, 2)
     topics.send(topic, [b"\x93\x01\x01\x91\xaf" + SECRET.encode()], "eve", 1)
     shard = remote.another()
     assert names(shard, "--only-partitions", 1) == [f"eve={SECRET}"]

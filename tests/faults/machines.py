@@ -37,11 +37,11 @@ class Machine(Geowake):
         self("create", "cars", "--spec", "n:Integer,*geom:Point", *options)
         return topic_of(self, "cars")
 
+    def topics(self):
+        return Topics(self.env["GEOWAKE_BROKERS"])
+
     def configure(self, topic, settings):
-        topics = Topics(self.env["GEOWAKE_BROKERS"])
-        topics.alter(topic, settings)
-        # A broker shows a change before it applies it, but applies it before it shows the next.
-        topics.create("next")
+        self.topics().alter(topic, settings)
 
     def write(self, ids, n=0):
         rows = "".join(f"{each},{n},1,2\n" for each in ids)
@@ -119,7 +119,7 @@ def compact(machine, topic, gone=frozenset()):
     compacted, so this writes on."""
     eager = {"segment.ms": "50", "min.cleanable.dirty.ratio": "0.01", "delete.retention.ms": "1"}
     machine.configure(topic, {"cleanup.policy": "compact", **eager})
-    topics = Topics(machine.env["GEOWAKE_BROKERS"])
+    topics = machine.topics()
 
     def is_compact():
         time.sleep(0.2)

@@ -8,13 +8,13 @@ from confluent_kafka.admin import (
     AclBinding,
     AclOperation,
     AclPermissionType,
-    AdminClient,
     ResourcePatternType,
     ResourceType,
 )
 from faults.machines import VALUE, Listener, Machine, compact, run_pipeline
 from support.brokers import Broker, free_addresses
 from support.server import DEADLINE_S, wait_until
+from support.topics import Topics
 
 READ = ("READ", "DESCRIBE")
 RIGHTS = {
@@ -42,15 +42,13 @@ org.apache.kafka.common.security.plain.PlainLoginModule required {users};
     broker = Broker(tmp_path_factory.mktemp("broker"), open_to_all, settings)
     try:
         broker.start()
-        admin = AdminClient({"bootstrap.servers": open_to_all})
         prefix = (ResourceType.TOPIC, "test-", ResourcePatternType.PREFIXED)
         acls = [
             AclBinding(*prefix, f"User:{name}", "*", AclOperation[each], AclPermissionType.ALLOW)
             for name, rights in RIGHTS.items()
             for each in rights
         ]
-        for made in admin.create_acls(acls).values():
-            made.result()
+        Topics(open_to_all).add_acls(acls)
         yield open_to_all, logins
     finally:
         broker.kill()

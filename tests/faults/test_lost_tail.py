@@ -12,8 +12,7 @@ from contextlib import ExitStack, closing
 from functools import partial
 
 import pytest
-from confluent_kafka import Consumer, Producer, TopicPartition
-from confluent_kafka.admin import NewTopic
+from confluent_kafka import Consumer, TopicPartition
 from faults.machines import VALUE, Follower, Listener, Machine, named, run_pipeline
 from support.brokers import plain_broker
 from support.server import DEADLINE_S, Server, wait_until
@@ -276,7 +275,7 @@ def bad_record(machine, disk):
     path.write_text(json.dumps(definition))
     machine("run", path)
     yield
-    Topics(machine.env["GEOWAKE_BROKERS"]).send(topic_of(machine, "cars"), [b"\x93junk"], "bad", 0)
+    machine.topics().send(topic_of(machine, "cars"), [b"\x93junk"], "bad", 0)
     assert "copy: partition 0, offset 10: " in machine("run", path).stderr
     assert json.loads(letters.read_text())["offset"] == 10
 
@@ -325,10 +324,8 @@ def catalog(machine, disk):
 
 
 def send_with_old_stamps(machine, topic, ids, value_of=lambda _: VALUE):
-    producer = Producer({"bootstrap.servers": machine.env["GEOWAKE_BROKERS"]})
-    for each in ids:
-        producer.produce(topic, value_of(each), each, timestamp=1_600_000_000_000)
-    assert producer.flush(DEADLINE_S) == 0
+    pairs = [(each, value_of(each)) for each in ids]
+    machine.topics().send_pairs(topic, pairs, timestamp=1_600_000_000_000)
 
 
 def stamps_that_tell_nothing(count, machine, disk):
@@ -365,9 +362,9 @@ def topic_refilled_with_the_old_stamps(count, machine, disk):
     assert machine.ids() == KEPT
     disk.sync(topic)
     yield
-    admin = Topics(machine.env["GEOWAKE_BROKERS"]).admin
-    admin.delete_topics([topic])[topic].result()
-    admin.create_topics([NewTopic(topic, 1, config={"retention.ms": "-1"})])[topic].result()
+    topics = machine.topics()
+    topics.delete(topic)
+    topics.create_exactly(topic, config={"retention.ms": "-1"})
     send_with_old_stamps(machine, topic, named("impostor", count))
     assert "made again" in machine("query", "cars", status=1).stderr
     assert machine.ids("--at", "2021-01-01") == KEPT
@@ -376,8 +373,7 @@ def topic_refilled_with_the_old_stamps(count, machine, disk):
 def connector(machine, **source):
     """Gives a plain topic, and the words that read it."""
     topic = f"plain-{machine.env['GEOWAKE_CATALOG']}"
-    admin = Topics(machine.env["GEOWAKE_BROKERS"]).admin
-    admin.create_topics([NewTopic(topic, 1, config={"retention.ms": "-1"})])[topic].result()
+    machine.topics().create_exactly(topic, config={"retention.ms": "-1"})
     path = machine.data.with_suffix(".json")
     source = {"topic": topic, **source}
     path.write_text(json.dumps({"name": topic, "source": source, "sinks": [{"file": "-"}]}))
@@ -524,14 +520,15 @@ def endings(tmp_path_factory):
 
 
 def await_leaders(address):
-    admin = Topics(address).admin
+    topics = Topics(address)
     wait_until(
         lambda: all(
             partition.leader >= 0
-            for topic in admin.list_topics(timeout=DEADLINE_S).topics.values()
+            for topic in topics.admin.list_topics(timeout=DEADLINE_S).topics.values()
             for partition in topic.partitions.values()
         )
     )
+    topics.await_applied()
 
 
 @pytest.mark.parametrize("story", STORIES)

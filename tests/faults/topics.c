@@ -218,8 +218,7 @@ Test(topics, compaction_passes_a_running_view)
 static void recreate_topic(void)
 {
     kafka_delete_topic(topic);
-    kafka_create_topic(topic, 1);
-    kafka_configure(topic, WORDS("message.timestamp.type", "LogAppendTime"));
+    kafka_create_topic_with(topic, 1, "message.timestamp.type", "LogAppendTime");
     gw_store *elsewhere = open_store("new machine");
     gw_writer *writer = open_writer(open_type(elsewhere, "boats"));
     for (int i = 0; i < 1000; i++)

@@ -6,11 +6,10 @@ import time
 from contextlib import contextmanager
 
 import pytest
-from confluent_kafka import TopicPartition
-from confluent_kafka.admin import AdminClient
 from fence.harbour import BOX, IN, OUT, SIDE_BY_SIDE, briefs, create, fix, hear, running, stop
 from support.pipelines import parse_lines
 from support.programs import SOURCE_DIR, Geowake
+from support.topics import Topics, topic_of
 
 FENCE = ["fence", "buses", "--fences", "districts", "--format", "geojsonl"]
 
@@ -66,10 +65,7 @@ def test_a_feature_is_lost_when_retention_passes_a_stopped_run(brokers, tmp_path
         assert stop(process) == []
     fix(geowake, "a", 1, OUT)
     fix(geowake, "b", 2, IN)
-    topic = re.search(r"topic: +(\S+)", geowake("describe", "buses").stdout)[1]
-    admin = AdminClient({"bootstrap.servers": brokers})
-    (deleted,) = admin.delete_records([TopicPartition(topic, 0, 2)]).values()
-    deleted.result()
+    Topics(brokers).drop_before(topic_of(geowake, "buses"), 2)
     with following(geowake) as process:
         assert hear(process, 2) == ["exit a F lost", "enter b F moved"]
         assert stop(process) == []

@@ -2,7 +2,6 @@ import json
 import re
 
 import pytest
-from confluent_kafka.admin import AdminClient, NewTopic
 from fence.harbour import BOX, IN, OUT, SIDE_BY_SIDE, briefs, create, fix, hear, running, stop
 from support.programs import SOURCE_DIR, Geowake
 
@@ -133,11 +132,9 @@ def test_plain_records_fall_silent(geowake, define):
     assert (event["event"], event["fence"], event["battery"]) == ("silence", None, 3)
 
 
-def test_proximity_takes_one_partition_of_a_topic(brokers, define, tmp_path):
-    geowake = Geowake(tmp_path / "data", brokers)
-    topic = geowake.env["GEOWAKE_CATALOG"] + "-trams"
-    admin = AdminClient({"bootstrap.servers": brokers})
-    admin.create_topics([NewTopic(topic, 2)])[topic].result()
+def test_proximity_takes_one_partition_of_a_topic(on_kafka, topics, define):
+    geowake = on_kafka
+    topic = topics.create("trams", 2)
     geowake("run", define(source={"file": "-"}, stages=[], sinks=[{"topic": topic}]), stdin="{}")
     pipeline = define({"near": "2km"}, source={"topic": topic, "consumer_timeout": "100ms"})
     assert "must have one partition" in geowake("run", pipeline, status=1).stderr

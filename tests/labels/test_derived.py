@@ -7,7 +7,6 @@ import time
 from contextlib import contextmanager
 
 import pytest
-from confluent_kafka import TopicPartition
 from labels.clients import following, open_store
 from support.features import bearer
 from support.pipelines import parse_lines, save
@@ -193,8 +192,7 @@ def test_no_delete_tells_of_an_id_whose_hidden_versions_are_gone(on_kafka, topic
     on_kafka("put", "cars", "c2", "POINT (2 2)")
     on_kafka("delete", "cars", "c1", "c2", "--auths", "navy")
     topic = re.search(r"topic: +(\S+)", on_kafka("describe", "cars").stdout)[1]
-    (deleted,) = topics.admin.delete_records([TopicPartition(topic, 0, 1)]).values()
-    deleted.result()
+    topics.drop_before(topic, 1)
     on_kafka.env["GEOWAKE_DATA"] += "-of-another-machine"
     records = parse_lines(run(on_kafka, "", {"type": "cars", **DRAINED}, OUT).stdout)
     assert [(each["fid"], each.get("event")) for each in records] == [

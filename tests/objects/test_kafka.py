@@ -4,7 +4,6 @@ import json
 import uuid
 
 from confluent_kafka import OFFSET_BEGINNING, Consumer, TopicPartition
-from confluent_kafka.admin import AdminClient, NewTopic
 from objects import plant
 from support.programs import Geowake
 from support.running import Running
@@ -23,13 +22,11 @@ def read(run, consumer, count):
     ]
 
 
-def test_topics_keys_discards_and_tombstones(brokers, tmp_path):
+def test_topics_keys_discards_and_tombstones(brokers, topics, tmp_path):
     geowake = Geowake(tmp_path / "data", brokers)
     plant.build(geowake)
     unique = uuid.uuid4().hex[:12]
-    own, shared = f"All_Stations_{unique}", f"shared-{unique}"
-    admin = AdminClient({"bootstrap.servers": brokers})
-    admin.create_topics([NewTopic(shared, 3)])[shared].result()
+    own, shared = f"All_Stations_{unique}", topics.create("shared", 3)
     views = [
         {**plant.stations(transport=["Kafka", "monitor"]), "view": f"All Stations {unique}"},
         plant.stations(transport="kafka", topic=shared),
@@ -52,5 +49,4 @@ def test_topics_keys_discards_and_tombstones(brokers, tmp_path):
         assert [{"stream": f"ObjectView__{own}", **each} for each in published] == run.lines()
         run.stop()
     consumer.close()
-    for deleted in admin.delete_topics([own, shared]).values():
-        deleted.result()
+    topics.delete(own)

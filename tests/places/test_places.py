@@ -8,13 +8,11 @@ from contextlib import closing
 
 import pytest
 from confluent_kafka import TopicPartition
-from confluent_kafka.admin import NewTopic
 from erase.traces import SECRET, holders
 from places.jobs import copy_once, counter, counts, create, drive, job, minutes, time_of
 from support.pipelines import run
 from support.programs import SOURCE_DIR
 from support.running import Running
-from support.server import wait_until
 from support.topics import topic_of
 
 FIXTURES = SOURCE_DIR / "tests" / "fixtures" / "places"
@@ -329,9 +327,8 @@ def test_a_member_that_cannot_reach_the_groups_state_is_refused(local, remote, f
 def test_the_state_topic_of_an_earlier_release_is_taken_over(local, remote, feed):
     count_and_stop(local.another(), feed.job)  # It makes the topic, whose name has a hash.
     states = feed.states()
-    feed.topics.admin.delete_topics([states])[states].result()
-    wait_until(lambda: states not in feed.topics.admin.list_topics().topics)
-    feed.topics.admin.create_topics([NewTopic(states, 1)])[states].result()
+    feed.topics.delete(states)
+    feed.topics.create_exactly(states)
     saved = json.loads((FIXTURES / "group.json").read_text())
     feed.topics.send(states, [b"the note names offset 1"], "filler")
     for key, piece in saved["pieces"].items():

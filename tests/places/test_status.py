@@ -1,7 +1,6 @@
 """A job's faults show in its status, and a run that loses records fails."""
 
 import pytest
-from confluent_kafka import TopicPartition
 from places.jobs import copy_once, create, drive, job, minutes
 from support.pipelines import piped, run, save
 from support.server import Server, wait_until
@@ -45,19 +44,14 @@ def test_a_bad_record_with_no_dead_letters_fails_the_run(local):
     assert "fault" not in run(local, piped(dead_letters={"file": "dead"}), records).stderr
 
 
-def remove_before(topics, topic, offset):
-    (removed,) = topics.admin.delete_records([TopicPartition(topic, 0, offset)]).values()
-    removed.result()
-
-
 def test_retention_that_overtakes_a_topics_reader_fails_the_run(local, topics, brokers):
     topic = topics.create("t")
     definition = job(topic=topic, group=topic, brokers=brokers, consumer_timeout=1)
     topics.send(topic, [0, 1])
-    remove_before(topics, topic, 1)
+    topics.drop_before(topic, 1)
     assert run(local, definition).records == [1]
     topics.send(topic, [2, 3])
-    remove_before(topics, topic, 3)
+    topics.drop_before(topic, 3)
     result = run(local, definition, status=1)
     assert result.records == [3] and "fault: lost records: retention removed" in result.stderr
     assert run(local, definition).records == []
@@ -68,7 +62,7 @@ def test_retention_that_overtakes_a_types_reader_fails_the_run(remote, topics):
     drive(remote, 1)
     copy_once(remote)
     drive(remote, 2, 3)
-    remove_before(topics, topic_of(remote, "cars"), 2)
+    topics.drop_before(topic_of(remote, "cars"), 2)
     result = copy_once(remote.another(), status=1)
     assert minutes(result.records) == [3] and "fault: lost records: retention" in result.stderr
     assert minutes(copy_once(remote.another(), name="newcomer").records) == [3]

@@ -126,8 +126,7 @@ Test(kafka, altering_the_retention_keeps_the_topics_other_settings)
                     WORDS("segment.ms", "12345678", "message.timestamp.type", "LogAppendTime"));
     ASSERT_OK(
         gw_type_alter(ships, &(gw_alteration){.retention_ms = &(int64_t){7200000}}, &failure));
-    for (int tries = 0; strcmp(kafka_setting(topic(), "retention.ms"), "7200000") != 0; tries++)
-        cr_assert_lt(tries, 100);
+    ASSERT_TEXT(kafka_setting(topic(), "retention.ms"), "7200000");
     ASSERT_TEXT(kafka_setting(topic(), "message.timestamp.type"), "LogAppendTime");
     ASSERT_TEXT(kafka_setting(topic(), "segment.ms"), "12345678");
 }

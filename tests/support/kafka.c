@@ -1,7 +1,9 @@
 #include "support/kafka.h"
 
 #include "base/clock.h"
+#include "base/hash.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 enum { PATIENCE_MS = 60000 };
@@ -58,7 +60,7 @@ static session begin(void)
 
 static void end(session admin, rd_kafka_event_t *result)
 {
-    rd_kafka_event_destroy(result);
+    if (result) rd_kafka_event_destroy(result);
     rd_kafka_queue_destroy(admin.queue);
     rd_kafka_destroy(admin.client);
 }
@@ -95,39 +97,64 @@ void kafka_configure(const char *topic, const char *const *settings)
     rd_kafka_ConfigResource_destroy(resource);
     end(admin, await(admin.queue));
     const int64_t deadline = gw_monotonic_ms() + PATIENCE_MS;
-    while (strcmp(kafka_setting(topic, settings[0]), settings[1]) != 0)
-        cr_assert(gw_ms_until(deadline) > 0, "%s did not take %s", topic, settings[0]);
+    for (; *settings; settings += 2)
+        while (strcmp(kafka_setting(topic, settings[0]), settings[1]) != 0)
+            cr_assert(gw_ms_until(deadline) > 0, "%s did not take %s", topic, settings[0]);
+    /* A broker shows a change before it applies it, but applies it before it shows the next. */
+    kafka_create_topic(formatted("next-%016" PRIx64, gw_random()), 1);
 }
 
-/* The broker learns of a change a moment after the controller has made it. */
-static void await_partitions(session admin, const char *topic, int partitions)
+static int count_partitions(session admin, const char *topic)
 {
     rd_kafka_topic_t *handle = rd_kafka_topic_new(admin.client, topic, NULL);
-    const int64_t deadline = gw_monotonic_ms() + PATIENCE_MS;
-    for (int seen = -1; seen != partitions; gw_sleep_us(10000)) {
-        const struct rd_kafka_metadata *metadata;
-        cr_assert(!rd_kafka_metadata(admin.client, 0, handle, &metadata, PATIENCE_MS));
-        seen = metadata->topics->partition_cnt;
-        rd_kafka_metadata_destroy(metadata);
-        cr_assert(gw_ms_until(deadline) > 0, "%s has %d partitions, not %d", topic, seen,
-                  partitions);
-    }
+    const struct rd_kafka_metadata *metadata;
+    cr_assert(!rd_kafka_metadata(admin.client, 0, handle, &metadata, PATIENCE_MS));
+    const int count = metadata->topics->partition_cnt;
+    rd_kafka_metadata_destroy(metadata);
     rd_kafka_topic_destroy(handle);
+    return count;
 }
 
+int kafka_partitions(const char *topic)
+{
+    const session admin = begin();
+    const int count = count_partitions(admin, topic);
+    end(admin, NULL);
+    return count;
+}
+
+static bool is_served(session admin, const char *topic, int partitions)
+{
+    if (count_partitions(admin, topic) != partitions) return false;
+    int64_t low, high;
+    for (int i = 0; i < partitions; i++)
+        if (rd_kafka_query_watermark_offsets(admin.client, topic, i, &low, &high, PATIENCE_MS))
+            return false;
+    return true;
+}
+
+/* The broker shows a change after the controller has made it, and leads a partition later still. */
 static void end_with_partitions(session admin, const char *topic, int partitions)
 {
     rd_kafka_event_t *result = await(admin.queue);
-    await_partitions(admin, topic, partitions);
+    const int64_t deadline = gw_monotonic_ms() + PATIENCE_MS;
+    for (; !is_served(admin, topic, partitions); gw_sleep_us(10000))
+        cr_assert(gw_ms_until(deadline) > 0, "%s did not come to %d partitions", topic, partitions);
     end(admin, result);
 }
 
 void kafka_create_topic(const char *topic, int partitions)
 {
+    kafka_create_topic_with(topic, partitions, NULL, NULL);
+}
+
+void kafka_create_topic_with(const char *topic, int partitions, const char *name, const char *value)
+{
     const session admin = begin();
     char reason[256];
     rd_kafka_NewTopic_t *wanted =
         rd_kafka_NewTopic_new(topic, partitions, 1, reason, sizeof reason);
+    if (name) rd_kafka_NewTopic_set_config(wanted, name, value);
     rd_kafka_CreateTopics(admin.client, &wanted, 1, NULL, admin.queue);
     rd_kafka_NewTopic_destroy(wanted);
     end_with_partitions(admin, topic, partitions);

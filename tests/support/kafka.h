@@ -17,7 +17,13 @@ void kafka_send(rd_kafka_t *producer, const char *topic, int partition, gw_bytes
 void kafka_configure(const char *topic, const char *const *settings);
 const char *kafka_setting(const char *topic, const char *name);
 
+/* Zero if the broker knows no such topic. */
+int kafka_partitions(const char *topic);
+
+/* These and kafka_configure return once the change is in force on the broker. */
 void kafka_create_topic(const char *topic, int partitions);
+void kafka_create_topic_with(const char *topic, int partitions, const char *name,
+                             const char *value);
 void kafka_delete_topic(const char *topic);
 void kafka_grow_topic(const char *topic, int partitions);
 

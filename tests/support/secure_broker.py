@@ -7,8 +7,6 @@ from pathlib import Path
 import confluent_kafka
 from confluent_kafka.admin import (
     AclBinding,
-    AclBindingFilter,
-    AclOperation,
     AclPermissionType,
     ScramCredentialInfo,
     ScramMechanism,
@@ -18,7 +16,6 @@ from support.brokers import Broker, class_path, free_addresses
 from support.certificates import STORE_PASSWORD, make_certificates
 from support.pipelines import piped, run
 from support.programs import Geowake
-from support.server import wait_until
 from support.topics import Topics
 
 JAVA_SOURCES = Path(__file__).parent / "java"
@@ -80,7 +77,7 @@ class SecureBroker(Broker):
             for mechanism in ScramMechanism.SCRAM_SHA_256, ScramMechanism.SCRAM_SHA_512:
                 info = ScramCredentialInfo(mechanism, 4096)
                 user = UserScramCredentialUpsertion("fleet", info, PASSWORD.encode(), b"salt")
-                self.topics.admin.alter_user_scram_credentials([user])["fleet"].result()
+                self.topics.add_login(user)
         except BaseException:
             self.kill()
             raise
@@ -95,10 +92,7 @@ class SecureBroker(Broker):
             AclBinding(*resource, f"User:{user}", "*", each, AclPermissionType.ALLOW)
             for each in operations
         ]
-        for made in self.topics.admin.create_acls(rights).values():
-            made.result()
-        every = AclBindingFilter(*resource, None, None, AclOperation.ANY, AclPermissionType.ANY)
-        wait_until(lambda: len(self.topics.admin.describe_acls(every).result()) == len(rights))
+        self.topics.add_acls(rights)
 
     def password_login(self):
         return (

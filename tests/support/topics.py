@@ -4,13 +4,18 @@ import json
 import re
 import uuid
 
-from confluent_kafka import OFFSET_BEGINNING, Consumer, Producer, TopicPartition
+from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaException, Producer, TopicPartition
 from confluent_kafka.admin import (
+    AclBindingFilter,
+    AclOperation,
+    AclPermissionType,
     AdminClient,
     AlterConfigOpType,
     ConfigEntry,
     ConfigResource,
+    NewPartitions,
     NewTopic,
+    OffsetSpec,
 )
 from support.server import DEADLINE_S, wait_until
 
@@ -23,8 +28,16 @@ def topic_of(geowake, type_name):
     return re.search(r"^topic:? +(\S+)", geowake("describe", type_name).stdout, re.M | re.I)[1]
 
 
+def results(futures):
+    return [each.result() for each in futures.values()]
+
+
 class Topics:
-    """Every name ends in `suffix`, and those topics are deleted by `close`."""
+    """The topics whose names have `suffix` are deleted by `close`.
+
+    The controller answers a change before a broker shows it, and a broker shows it before it
+    applies it. The methods here return once it is in force, so tests change nothing by `admin`.
+    """
 
     def __init__(self, brokers):
         self.settings = {"bootstrap.servers": brokers, "log_level": 2}
@@ -34,17 +47,65 @@ class Topics:
 
     def close(self):
         names = [name for name in self.admin.list_topics().topics if self.suffix in name]
-        for deleted in self.admin.delete_topics(names).values() if names else []:
-            deleted.result()
+        if names:
+            results(self.admin.delete_topics(names))
 
     def partitions(self, topic):
         return list(self.admin.list_topics(topic).topics[topic].partitions)
 
+    def is_served(self, topic, count):
+        """Whether it has that many partitions, and the leader of each answers."""
+        ends = {TopicPartition(topic, each): OffsetSpec.latest() for each in range(count)}
+        try:
+            return len(self.partitions(topic)) == count and results(self.admin.list_offsets(ends))
+        except KafkaException:
+            return False
+
     def create(self, name, partitions=1, config=None):
-        topic = name + self.suffix
-        self.admin.create_topics([NewTopic(topic, partitions, config=config or {})])[topic].result()
-        wait_until(lambda: len(self.partitions(topic)) == partitions)
+        return self.create_exactly(name + self.suffix, partitions, config)
+
+    def create_exactly(self, topic, partitions=1, config=None):
+        results(self.admin.create_topics([NewTopic(topic, partitions, config=config or {})]))
+        wait_until(lambda: self.is_served(topic, partitions))
         return topic
+
+    def widen(self, topic, partitions):
+        results(self.admin.create_partitions([NewPartitions(topic, partitions)]))
+        wait_until(lambda: self.is_served(topic, partitions))
+
+    def delete(self, *names):
+        """So a topic of such a name that is shown later is a new one."""
+        results(self.admin.delete_topics(list(names)))
+        wait_until(lambda: not any(map(self.partitions, names)))
+
+    def drop_before(self, topic, offset, partitions=(0,)):
+        """As the retention would."""
+        results(self.admin.delete_records([TopicPartition(topic, p, offset) for p in partitions]))
+
+    def await_applied(self):
+        """A broker applies what it has shown before it shows the next change."""
+        self.create(f"next-{uuid.uuid4().hex[:8]}")
+
+    def add_acls(self, acls):
+        results(self.admin.create_acls(acls))
+
+        def is_shown(acl):
+            resource = acl.restype, acl.name, acl.resource_pattern_type
+            every = AclBindingFilter(*resource, None, None, AclOperation.ANY, AclPermissionType.ANY)
+            return acl in self.admin.describe_acls(every).result()
+
+        wait_until(lambda: all(map(is_shown, acls)))
+
+    def add_login(self, login):
+        """`login` is a user's password for one mechanism of SCRAM."""
+        results(self.admin.alter_user_scram_credentials([login]))
+
+        def mechanisms():
+            user = self.admin.describe_user_scram_credentials().result().get(login.user)
+            return [each.mechanism for each in user.scram_credential_infos] if user else []
+
+        wait_until(lambda: login.scram_credential_info.mechanism in mechanisms())
+        self.await_applied()
 
     def settings_of(self, topic):
         (described,) = self.admin.describe_configs([ConfigResource("topic", topic)]).values()
@@ -57,13 +118,20 @@ class Topics:
             for name, value in wanted.items()
         ]
         resource = ConfigResource("topic", topic, incremental_configs=entries)
-        self.admin.incremental_alter_configs([resource])[resource].result()
+        results(self.admin.incremental_alter_configs([resource]))
         wait_until(lambda: self.settings_of(topic).items() >= wanted.items())
+        self.await_applied()
 
-    def send(self, topic, values, key=None, partition=0):
-        for value in values:
-            self.producer.produce(topic, encode(value), encode(key), partition)
-        assert self.producer.flush(DEADLINE_S) == 0
+    def send(self, topic, values, key=None, partition=0, **fields):
+        self.send_pairs(topic, [(key, value) for value in values], partition=partition, **fields)
+
+    def send_pairs(self, topic, pairs, **fields):
+        """Checks that Kafka took each key and value."""
+        errors = []
+        fields["on_delivery"] = lambda error, _: errors.append(error)
+        for key, value in pairs:
+            self.producer.produce(topic, encode(value), encode(key), **fields)
+        assert self.producer.flush(DEADLINE_S) == 0 and not any(errors), errors
 
     def consumer(self, group):
         return Consumer({**self.settings, "group.id": group, "enable.partition.eof": True})

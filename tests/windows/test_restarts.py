@@ -5,8 +5,7 @@ import uuid
 import zlib
 
 import pytest
-from confluent_kafka import Consumer, Producer, TopicPartition
-from confluent_kafka.admin import AdminClient, NewTopic
+from confluent_kafka import Consumer, TopicPartition
 from support.programs import SOURCE_DIR, Geowake
 from support.running import Running
 from support.server import DEADLINE_S
@@ -62,12 +61,9 @@ def test_distance_on_a_floor_plan_into_a_type(geowake):
 class Feed:
     """A topic whose last partition stays empty."""
 
-    def __init__(self, brokers, tmp_path):
-        self.brokers, self.folder = brokers, tmp_path
-        self.topic = f"windows-{uuid.uuid4().hex[:12]}"
-        self.admin = AdminClient({"bootstrap.servers": brokers})
-        self.admin.create_topics([NewTopic(self.topic, PARTITIONS)])[self.topic].result()
-        self.producer = Producer({"bootstrap.servers": brokers, "enable.idempotence": True})
+    def __init__(self, brokers, topics, tmp_path):
+        self.brokers, self.topics, self.folder = brokers, topics, tmp_path
+        self.topic = topics.create("windows", PARTITIONS)
         self.group = Consumer({"bootstrap.servers": brokers, "group.id": self.topic})
         self.sent = 0
 
@@ -75,8 +71,8 @@ class Feed:
         for record in records:
             key = record["bus"].encode()
             partition = zlib.crc32(key) % (PARTITIONS - 1)
-            self.producer.produce(self.topic, json.dumps(record), key, partition)
-        assert self.producer.flush(DEADLINE_S) == 0
+            self.topics.producer.produce(self.topic, json.dumps(record), key, partition)
+        assert self.topics.producer.flush(DEADLINE_S) == 0
         self.sent += len(records)
 
     def is_committed(self):
@@ -85,7 +81,7 @@ class Feed:
 
     def readers(self):
         """How many members of the group have partitions."""
-        group = self.admin.describe_consumer_groups([self.topic])[self.topic].result()
+        group = self.topics.admin.describe_consumer_groups([self.topic])[self.topic].result()
         return sum(bool(member.assignment.topic_partitions) for member in group.members)
 
     def run(self, window):
@@ -104,11 +100,10 @@ class Feed:
 
 
 @pytest.fixture
-def feed(brokers, tmp_path):
-    feed = Feed(brokers, tmp_path)
+def feed(brokers, topics, tmp_path):
+    feed = Feed(brokers, topics, tmp_path)
     yield feed
     feed.group.close()
-    feed.admin.delete_topics([feed.topic])[feed.topic].result()
 
 
 def closers(records, lateness):

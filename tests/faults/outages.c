@@ -63,7 +63,7 @@ Test(broker, writers_and_a_view_ride_out_a_pause_a_restart_and_a_kill)
 
 static gw_type *open_impatient_fleet(void)
 {
-    setenv("GEOWAKE_TIMEOUT", "2s", 1);
+    setenv("GEOWAKE_TIMEOUT", "4s", 1);
     gw_type *fleet = open_fleet(NULL);
     unsetenv("GEOWAKE_TIMEOUT");
     return fleet;

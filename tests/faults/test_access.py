@@ -12,7 +12,8 @@ from confluent_kafka.admin import (
     ResourceType,
 )
 from faults.machines import VALUE, Listener, Machine, compact, run_pipeline
-from support.brokers import Broker, free_addresses
+from support.brokers import Broker
+from support.ports import reserve_addresses
 from support.server import DEADLINE_S, wait_until
 from support.topics import Topics
 
@@ -27,7 +28,7 @@ RIGHTS = {
 @pytest.fixture(scope="module")
 def addresses(brokers, tmp_path_factory):
     """That of the superuser, and that for logins."""
-    open_to_all, logins, controller = free_addresses(3)
+    open_to_all, logins, controller = reserve_addresses(3)
     users = " ".join(f'user_{name}="secret"' for name in RIGHTS)
     settings = f"""\
 listeners=PLAINTEXT://{open_to_all},SASL_PLAINTEXT://{logins},CONTROLLER://{controller}

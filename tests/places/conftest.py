@@ -1,9 +1,11 @@
+import socket
 import threading
-from http.server import ThreadingHTTPServer
+from http.server import HTTPServer
 
 import pytest
 from faults.machines import Machine
 from pipelines.test_webhook import Receiver
+from support.server import DEADLINE_S
 
 
 @pytest.fixture
@@ -24,19 +26,24 @@ def remote(on_kafka, tmp_path):
 class PathReceiver(Receiver):
     """Notes the path, for the judge too."""
 
-    lock = threading.Lock()
-
     def do_POST(self):
-        with self.lock:
-            self.server.path = self.path
-            self.server.paths.append(self.path)
-            super().do_POST()
+        self.server.path = self.path
+        self.server.paths.append(self.path)
+        super().do_POST()
+
+
+class SerialServer(HTTPServer):
+    def await_idle(self):
+        """A request can outlive the process that sent it."""
+        with socket.create_connection(self.server_address, DEADLINE_S) as last:
+            last.shutdown(socket.SHUT_WR)
+            assert last.recv(1) == b""
 
 
 @pytest.fixture
 def receiver(local):
     local.env["no_proxy"] = "*"
-    with ThreadingHTTPServer(("127.0.0.1", 0), PathReceiver) as server:
+    with SerialServer(("127.0.0.1", 0), PathReceiver) as server:
         server.bodies, server.keys, server.answers, server.paths = [], [], [], []
         server.url = f"http://127.0.0.1:{server.server_port}/"
         threading.Thread(target=server.serve_forever, args=[0.02]).start()

@@ -34,6 +34,7 @@ def await_stamps(running, count=COUNT):
 
 def drain(machine, receiver, definition, status=0):
     """Gives the numbers of the records that arrive once the receiver works."""
+    receiver.await_idle()
     receiver.bodies.clear()
     receiver.judge = lambda _: 204
     source = definition["source"] | {"consumer_timeout": 1}

@@ -8,8 +8,9 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from support.brokers import Broker, free_addresses
+from support.brokers import Broker
 from support.pipelines import piped, run
+from support.ports import reserve_addresses
 from support.programs import Geowake
 from support.server import DEADLINE_S, wait_until
 from support.topics import Topics, topic_of
@@ -21,7 +22,7 @@ SPEC = "n:Long,*geom:Point"
 
 class Cluster:
     def __init__(self, folder):
-        controller, *addresses = free_addresses(4)
+        controller, *addresses = reserve_addresses(4)
         self.address = ",".join(addresses)
         self.nodes = {}
         for id, address in enumerate(addresses, 1):
@@ -31,7 +32,6 @@ class Cluster:
                 process.roles=broker{",controller" * controls}
                 listeners=PLAINTEXT://{address}{f",CONTROLLER://{controller}" * controls}
                 controller.quorum.voters={CONTROLLER}@{controller}
-                broker.session.timeout.ms=9000
             """
             self.nodes[id] = Broker(folder / str(id), address, settings)
             (folder / str(id) / "cluster").write_text("ThreeBrokersOfATest00A")

@@ -62,10 +62,17 @@ Test(kafka, transactions_neither_stall_a_view_nor_leak_aborted_records)
     ASSERT_OK(gw_type_verify(ships, NULL, NULL, NULL, &failure));
 }
 
+/* A busy broker may take longer to make the topics. */
+static void open_impatient_ships(gw_type_options options)
+{
+    open_ships(options);
+    setenv("GEOWAKE_TIMEOUT", "5s", 1);
+    restart_ships(NULL);
+}
+
 Test(kafka, a_view_that_cannot_catch_up_says_so)
 {
-    setenv("GEOWAKE_TIMEOUT", "5s", 1);
-    open_ships((gw_type_options){0});
+    open_impatient_ships((gw_type_options){0});
     rd_kafka_t *producer = kafka_client(RD_KAFKA_PRODUCER, "transactional.id", topic());
     cr_assert(!rd_kafka_init_transactions(producer, 60000) &&
               !rd_kafka_begin_transaction(producer));
@@ -99,8 +106,7 @@ static void *keep_other_partition_busy(void *argument)
 
 Test(kafka, a_busy_partition_does_not_hide_a_stuck_one)
 {
-    setenv("GEOWAKE_TIMEOUT", "5s", 1);
-    open_ships((gw_type_options){.partitions = 2});
+    open_impatient_ships((gw_type_options){.partitions = 2});
     cr_assert_eq(gw_partition_of(gw_text_bytes(gw_text_of("a")), 2), 0);
     rd_kafka_t *producer = kafka_client(RD_KAFKA_PRODUCER, "transactional.id", topic());
     cr_assert(!rd_kafka_init_transactions(producer, 60000) &&

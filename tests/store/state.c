@@ -173,6 +173,9 @@ TEST_ON_BOTH_LOGS(state, live_expiry_goes_by_the_clock_and_can_be_altered)
 {
     const int64_t hour_ms = 3600000;
     open_ships((gw_type_options){.time_attribute = "dtg", .expiry_ms = hour_ms});
+    /* The first write takes longest. */
+    ASSERT_OK(gw_writer_delete(ships_writer, "none", &failure));
+    ASSERT_TEXT(live_state(NULL), "");
     put_ship("a", 1, gw_now_ms() - hour_ms + 3000, IN);
     const char *heard = "";
     for (const int64_t deadline = gw_monotonic_ms() + 60000;

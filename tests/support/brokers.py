@@ -4,18 +4,12 @@ import contextlib
 import os
 import shutil
 import signal
-import socket
 import subprocess
 
+from support.ports import reserve_addresses
 from support.programs import SOURCE_DIR
 
 SCRIPT = SOURCE_DIR / "tools/kafka/broker"
-
-
-def free_addresses(count):
-    with contextlib.ExitStack() as stack:
-        held = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
-        return [f"127.0.0.1:{each.getsockname()[1]}" for each in held]
 
 
 def class_path():
@@ -55,6 +49,6 @@ class Broker:
 
 def plain_broker(folder):
     """One node with the usual settings, for a test that stops it. It is not started yet."""
-    address, controller = free_addresses(2)
+    address, controller = reserve_addresses(2)
     listeners = f"listeners=PLAINTEXT://{address},CONTROLLER://{controller}\n"
     return Broker(folder, address, f"{listeners}controller.quorum.voters=1@{controller}\n")

@@ -1,11 +1,11 @@
 """A real nginx in front of a server, on a free port of loopback."""
 
 import shutil
-import socket
 import subprocess
 import tempfile
 from pathlib import Path
 
+from support.ports import reserve_address
 from support.server import DEADLINE_S, wait_until
 
 TEMPORARY = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
@@ -26,14 +26,10 @@ class Nginx:
         assert program, "nginx is not installed"
         self.folder = tempfile.TemporaryDirectory()
         folder = Path(self.folder.name)
-        # A socket that is bound and does not listen keeps the port for nginx alone.
-        with socket.socket() as holder:
-            holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-            holder.bind(("127.0.0.1", 0))
-            address = f"127.0.0.1:{holder.getsockname()[1]}"
-            (folder / "nginx.conf").write_text(self.configuration(address))
-            self.process = subprocess.Popen([program, "-p", folder, "-c", "nginx.conf"])
-            wait_until(lambda: (folder / "nginx.pid").exists() or self.process.poll() is not None)
+        address = reserve_address()
+        (folder / "nginx.conf").write_text(self.configuration(address))
+        self.process = subprocess.Popen([program, "-p", folder, "-c", "nginx.conf"])
+        wait_until(lambda: (folder / "nginx.pid").exists() or self.process.poll() is not None)
         self.url = f"{'https' if self.tls else 'http'}://{address}"
         assert self.process.poll() is None, "nginx did not start"
         return self

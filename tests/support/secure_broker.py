@@ -12,9 +12,10 @@ from confluent_kafka.admin import (
     ScramMechanism,
     UserScramCredentialUpsertion,
 )
-from support.brokers import Broker, class_path, free_addresses
+from support.brokers import Broker, class_path
 from support.certificates import STORE_PASSWORD, make_certificates
 from support.pipelines import piped, run
+from support.ports import reserve_addresses
 from support.programs import Geowake
 from support.topics import Topics
 
@@ -51,7 +52,7 @@ class SecureBroker(Broker):
     """`sasl` and `tls` are its other addresses. Its folder has the files of make_certificates."""
 
     def __init__(self, folder):
-        plain, controller, self.sasl, self.tls = free_addresses(4)
+        plain, controller, self.sasl, self.tls = reserve_addresses(4)
         settings = SETTINGS.format(
             plain=plain,
             controller=controller,

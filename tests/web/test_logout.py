@@ -5,6 +5,7 @@ import json
 import pytest
 from playwright.sync_api import expect
 from support.features import bearer
+from support.ports import reserve_address
 from support.server import Server
 from web.ships import SPEC, VIEW, load_ships
 
@@ -95,10 +96,10 @@ def test_logging_out_reaches_the_other_tabs(server, open_map):
 
 
 def test_a_withdrawn_token_leaves_nothing_on_the_page(geowake, tokens, open_map):
-    with Server(geowake, "--tokens", tokens) as first:
+    with Server(geowake, "--tokens", tokens, listen=reserve_address()) as first:
         page = log_in(open_map, first)
     tokens.write_text(json.dumps({"tokens": [{"token": PHONE}]}))
-    with Server(geowake, "--tokens", tokens, listen=first.url.removeprefix("http://")):
+    with Server(geowake, "--tokens", tokens, listen=first.listen):
         check_logged_out(page)
         expect(page("#login .problem")).to_have_text("Your token is not valid any more.")
         page.page.close()

@@ -11,6 +11,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from playwright.sync_api import expect
+from support.ports import reserve_address
 from support.programs import PROGRAM_DIR
 from support.server import DEADLINE_S, Server
 from web.ships import SPEC, VIEW, ada, at, load_ships
@@ -38,13 +39,13 @@ def test_types_come_and_go_in_an_empty_store(geowake, server, open_map):
 
 def test_the_page_says_when_the_server_is_gone_and_recovers(geowake, open_map):
     load_ships(geowake)
-    with Server(geowake) as first:
+    with Server(geowake, listen=reserve_address()) as first:
         page = open_map(first.url, VIEW)
         page.expected_errors += ["net::ERR_", "status of 503"]
         page.shows(ada(10))
     expect(page("#lost")).to_be_visible()
     geowake("put", "ships", "ada", "POINT (3 8)", f"time={at(20)}")
-    with geowake.start("serve", "--listen", first.url.removeprefix("http://")) as second:
+    with geowake.start("serve", "--listen", first.listen) as second:
         try:
             page.shows((3, 8), but_not=[ada(10)])
             expect(page("#lost")).to_be_hidden()

@@ -152,4 +152,4 @@ def test_one_layer_among_older_ones_plays_its_own_history(geowake, server, open_
     page.counts("ships", 2)
     page.wait(lambda: page("#clock").input_value() > "2020-06-30 12:00:01")
     page("#play").click()  # The address keeps the time only once it stands still.
-    page.wait(lambda: page.kept("at") > "2020-06-30T12:00:01")
+    page.wait(lambda: (page.kept("at") or "") > "2020-06-30T12:00:01")

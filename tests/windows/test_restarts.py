@@ -68,11 +68,13 @@ class Feed:
         self.sent = 0
 
     def send(self, records):
-        for record in records:
-            key = record["bus"].encode()
-            partition = zlib.crc32(key) % (PARTITIONS - 1)
-            self.topics.producer.produce(self.topic, json.dumps(record), key, partition)
-        assert self.topics.producer.flush(DEADLINE_S) == 0
+        """In parts of less than the lateness, as a partition whose turn is late counts as idle."""
+        for first in range(0, len(records), 250):
+            for record in records[first : first + 250]:
+                key = record["bus"].encode()
+                partition = zlib.crc32(key) % (PARTITIONS - 1)
+                self.topics.producer.produce(self.topic, json.dumps(record), key, partition)
+            assert self.topics.producer.flush(DEADLINE_S) == 0
         self.sent += len(records)
 
     def is_committed(self):
@@ -176,7 +178,8 @@ def test_a_key_that_spans_partitions_has_one_reader_and_a_standby(feed):
         reader.take()
         assert not heir.lines()
         reader.stop()
-        feed.send(records[1400:] + closers(records, 300))
+        feed.send(records[1400:])
+        feed.send(closers(records, 300))
         heir.wait_until(lambda: has_all(one.lines() + other.lines(), wanted))
         oracle.check(one.lines() + other.lines(), wanted, ["fid"])
 

@@ -28,7 +28,8 @@ SPEC = ("--spec", "dtg:Date,*geom:Point", "--time", "dtg")
 
 @pytest.fixture(scope="module")
 def broker(tmp_path_factory):
-    broker = plain_broker(tmp_path_factory.mktemp("broker"))
+    # A pause must not fence it, since it would then name no broker to the next test's clients.
+    broker = plain_broker(tmp_path_factory.mktemp("broker"), "broker.session.timeout.ms=600000\n")
     try:
         broker.start()
         yield broker

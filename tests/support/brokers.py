@@ -47,8 +47,9 @@ class Broker:
         (self.folder / "pid").unlink(missing_ok=True)
 
 
-def plain_broker(folder):
+def plain_broker(folder, settings=""):
     """One node with the usual settings, for a test that stops it. It is not started yet."""
     address, controller = reserve_addresses(2)
     listeners = f"listeners=PLAINTEXT://{address},CONTROLLER://{controller}\n"
-    return Broker(folder, address, f"{listeners}controller.quorum.voters=1@{controller}\n")
+    voters = f"controller.quorum.voters=1@{controller}\n"
+    return Broker(folder, address, listeners + voters + settings)

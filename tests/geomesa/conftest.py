@@ -15,8 +15,8 @@ DEADLINE_S = 120
 class Store:
     """One GeoMesa data store. Peer.java lists the actions."""
 
-    def __init__(self, process, parameters):
-        self.process = process
+    def __init__(self, process, topics, parameters):
+        self.process, self.topics = process, topics
         self.name = uuid.uuid4().hex
         self("open", parameters=parameters)
 
@@ -25,6 +25,8 @@ class Store:
         print(json.dumps(request), file=self.process.stdin, flush=True)
         answer = json.loads(self.process.stdout.readline())
         assert "error" not in answer, answer["error"]
+        if action in ("create", "update", "remove"):
+            self.topics.await_applied()
         return answer["result"]
 
     def await_state(self, type_name, expected):
@@ -53,7 +55,7 @@ def geowake(tmp_path, brokers):
 
 
 @pytest.fixture
-def geomesa(peer, brokers, geowake):
+def geomesa(peer, brokers, topics, geowake):
     """Opens stores: writers of the given form, or else readers."""
     stores = []
 
@@ -69,7 +71,7 @@ def geomesa(peer, brokers, geowake):
             parameters["kafka.consumer.read-back"] = "Inf"
         if auths:
             parameters["geomesa.security.auths"] = auths
-        stores.append(Store(peer, parameters))
+        stores.append(Store(peer, topics, parameters))
         return stores[-1]
 
     yield open_store

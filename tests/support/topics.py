@@ -83,7 +83,7 @@ class Topics:
         results(self.admin.delete_records([TopicPartition(topic, p, offset) for p in partitions]))
 
     def await_applied(self):
-        """A broker applies what it has shown before it shows the next change."""
+        """A broker takes changes in order, so all earlier ones are in force with this one."""
         self.create(f"next-{uuid.uuid4().hex[:8]}")
 
     def add_acls(self, acls):

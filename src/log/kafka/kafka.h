@@ -77,7 +77,7 @@ gw_status gw_kafka_check_positions(gw_log *base, const char *topic, const gw_pos
 
 gw_status gw_kafka_create_topic(gw_log *base, const char *topic, const gw_topic_options *options,
                                 gw_error *err);
-gw_status gw_kafka_delete_topic(gw_log *log, const char *topic, gw_error *err);
+gw_status gw_kafka_delete_topic(gw_log *base, const char *topic, gw_error *err);
 gw_status gw_kafka_set_retention(gw_log *log, const char *topic, int64_t retention_ms,
                                  gw_error *err);
 gw_status gw_kafka_check_compacted(gw_log *log, const char *topic, gw_error *err);

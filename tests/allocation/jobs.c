@@ -84,3 +84,11 @@ Test(jobs, a_run_for_proximity)
     options = (gw_fence_options){.rules.radius_m = 200000, .silences = true, .carry = "sog"};
     run_trials((trial){.work = run_fences});
 }
+
+Test(jobs, a_fence_run_that_looks_back)
+{
+    make_fleet(false);
+    const int64_t hour_ms = 3600000, from_ms = 5 * hour_ms;
+    options = (gw_fence_options){.from_ms = &from_ms, .max_gap_ms = 5 * hour_ms, .silences = true};
+    run_trials((trial){.work = run_fences});
+}

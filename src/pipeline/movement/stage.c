@@ -1,14 +1,19 @@
-/* Its saved state is a version, a print of the options, the start of the span, and the features. */
+/* Its saved state is a version, a print of the options, the start of the span, the tag of the other
+ * type of encounters, and the features. Version 1 has no tag. */
 #include "pipeline/movement/stage.h"
 
 #include "analysis/movement_answer.h"
+#include "base/clock.h"
 #include "base/text.h"
 #include "base/text_set.h"
 #include "feature/feature.h"
 #include "feature/schema.h"
 #include "feature/value_bytes.h"
 #include "fence/record.h"
+#include "geo/transform.h"
+#include "leg/segment.h"
 #include "pipeline/engine.h"
+#include "pipeline/fixes.h"
 #include "pipeline/kinds.h"
 #include "pipeline/movement/waiting.h"
 #include "pipeline/source_type.h"
@@ -16,7 +21,7 @@
 #include "wire/update.h"
 
 enum {
-    VERSION = 1,
+    VERSION = 2,
     USUAL_LATENESS_MS = 30 * 1000,
     MOST_LATENESS_MS = 7 * 24 * 3600 * 1000,
     STEP_MS = 250 /* The search for encounters looks at every feature, so fixes go in batches. */
@@ -35,8 +40,12 @@ typedef struct {
     const char *source_type;
     gw_sink *late;
     gw_movement_counts *counts, own_counts;
-    bool is_of_run; /* Which tells of late fixes itself. */
-    gw_ordering ordering;
+    bool is_of_run;                     /* Which tells of late fixes itself. */
+    gw_ordering ordering;               /* It has no stage unless the source keeps that order. */
+    int64_t read_ms[GW_MAX_PARTITIONS]; /* Otherwise: the latest log time of each. */
+    gw_schema *own_schema;              /* NULL if the source's applies. */
+    gw_fix_maker maker;
+    bool is_retimed; /* An earlier stage may change the times of a type's versions. */
 
     gw_movement_options options;
     gw_schema *row_schema;
@@ -105,12 +114,15 @@ static gw_status emit(const gw_movement_row *row, void *ctx, gw_error *err)
 }
 
 /* 0 for a feature that is not wanted. */
-static int roles_of(gw_text id, void *ctx)
+static int roles_of(gw_mover_name name, void *ctx)
 {
     const movement_stage *self = ctx;
-    if (self->ids.count == 0 || gw_text_set_find(&self->ids, id) != GW_NO_NUMBER)
-        return GW_SEEKS | GW_IS_SOUGHT;
-    return self->options.kind == GW_ENCOUNTERS ? GW_IS_SOUGHT : 0;
+    const bool is_sought = self->options.kind == GW_ENCOUNTERS &&
+                           (name.is_of_other_type || !self->ordering.order.merged);
+    const bool seeks =
+        !name.is_of_other_type && (self->ids.count == 0 || !name.id.size ||
+                                   gw_text_set_find(&self->ids, name.id) != GW_NO_NUMBER);
+    return (seeks ? GW_SEEKS : 0) | (is_sought ? GW_IS_SOUGHT : 0);
 }
 
 static int32_t lead_of(const gw_message *message)
@@ -121,37 +133,98 @@ static int32_t lead_of(const gw_message *message)
     return lead_ms > 0 && lead_ms <= GW_CLOCK_SKEW_MS ? (int32_t)lead_ms : 0;
 }
 
-static gw_status push(gw_stage *stage, const gw_message *message, gw_error *err)
+static bool starts_segment(const gw_message *message)
 {
-    movement_stage *self = (movement_stage *)stage;
-    if (message->kind == GW_MESSAGE_ERASURE) {
-        gw_waiting_erase(&self->room, message->erasure);
-        return gw_emit(stage, message, err);
+    const gw_value *mark = gw_message_get(message, gw_text_of(GW_SEGMENT_MARK));
+    return mark && gw_is_segment_mark(*mark);
+}
+
+static gw_status read_fix(movement_stage *self, const gw_message *message, bool is_of_other_type,
+                          gw_arrival *arrival, gw_error *err)
+{
+    gw_feature made;
+    const gw_feature *fix = self->own_schema && !is_of_other_type ? NULL : message->feature;
+    if (!fix) {
+        const char *id;
+        gw_status status = gw_fix_maker_id(&self->maker, message, &id, err);
+        if (status == GW_OK)
+            status = gw_fix_make(&self->maker, self->options.features, message, id, &made, err);
+        if (status != GW_OK) return status;
+        fix = &made;
     }
-    const bool is_change = message->kind == GW_MESSAGE_CHANGE;
-    const int roles = is_change || message->is_hidden ? roles_of(message->id, self) : 0;
-    const gw_value *geometry = roles && is_change ? gw_message_geometry(message) : NULL;
+    const gw_value geometry = gw_feature_geometry(fix);
+    const gw_crs *crs = &fix->schema->crs;
     gw_point point;
-    const bool is_fix =
-        geometry && gw_geometry_centre(&geometry->geometry, &self->options.features->crs, &point);
-    if (!is_fix) gw_pipeline_count_filtered(stage->pipeline);
-    if (!roles) return GW_OK;
+    if (geometry.kind != GW_GEOMETRY || !gw_geometry_centre(&geometry.geometry, crs, &point))
+        return GW_OK;
+    /* A point that has no place in the CRS of the rows is no fix. */
+    const gw_status moved = gw_transform_point(crs, &self->options.features->crs, &point, err);
+    if (moved != GW_OK) return moved == GW_ERR_INVALID ? GW_OK : moved;
+    arrival->fix.point = point;
+    arrival->is_void = false;
+    arrival->starts_segment = starts_segment(message);
+    arrival->verdict = gw_verdict_of(self->room.engine, fix);
+    return arrival->verdict == GW_NO_NUMBER ? gw_fail_memory(err) : GW_OK;
+}
+
+static void move_clock(movement_stage *self, const gw_message *message)
+{
     self->room.is_in_backlog = self->ordering.before.is_in_backlog;
-    if (!self->room.is_in_backlog && message->log_time_ms > self->clock_ms)
-        self->clock_ms = message->log_time_ms;
-    const gw_arrival arrival = {{message->time_ms, is_fix ? point : (gw_point){0, 0}},
-                                message->log_time_ms,
-                                lead_of(message),
-                                !is_fix};
+    int64_t *clock_ms = self->ordering.stage ? &self->clock_ms : &self->read_ms[message->partition];
+    if (!self->room.is_in_backlog && message->log_time_ms > *clock_ms)
+        *clock_ms = message->log_time_ms;
+}
+
+static gw_status take(movement_stage *self, const gw_message *message, bool is_of_other_type,
+                      gw_error *err)
+{
+    gw_stage *stage = &self->stage;
+    const gw_mover_name name = {message->id, is_of_other_type};
+    const bool is_change = message->kind == GW_MESSAGE_CHANGE;
+    const int roles = is_change || (message->is_hidden && name.id.size) ? roles_of(name, self) : 0;
+    /* As in a type: after a time in the future, every true one would be late. */
+    const int64_t log_time_ms = message->log_time_ms,
+                  time_ms = message->time_ms < log_time_ms ? message->time_ms : log_time_ms;
+    gw_arrival arrival = {{.time_ms = time_ms}, log_time_ms, lead_of(message), .is_void = true};
+    gw_status status =
+        roles && is_change ? read_fix(self, message, is_of_other_type, &arrival, err) : GW_OK;
+    if (status != GW_OK) return status;
+    if (arrival.is_void) gw_pipeline_count_filtered(stage->pipeline);
+    if (is_change || roles) move_clock(self, message);
+    if (!roles) return GW_OK;
     bool is_late;
-    const gw_status status =
-        gw_waiting_add(&self->room, message->id, roles, arrival, &is_late, err);
+    status = gw_waiting_add(&self->room, name, roles, arrival, &is_late, err);
     if (status != GW_OK || !is_late) return status;
     self->late_fixes++;
     return self->is_of_run
                ? GW_OK
                : gw_emit_late(stage, self->late, message,
                               "a newer fix of its feature was used; raise lateness", err);
+}
+
+static gw_status push(gw_stage *stage, const gw_message *message, gw_error *err)
+{
+    movement_stage *self = (movement_stage *)stage;
+    /* The fault is not this record's, so the status is one that ends the pipeline. */
+    if (self->is_retimed && message->kind == GW_MESSAGE_CHANGE && message->ancestor.id_hash &&
+        message->ancestor.id_hash != gw_id_hash(message->id))
+        return gw_fail(err, GW_ERR_NOT_FOUND,
+                       "%s: an earlier stage changes the ids of a type's features, so an erasure "
+                       "could not find them here: write them to a type, and follow that",
+                       stage->label);
+    if (message->kind != GW_MESSAGE_ERASURE) return take(self, message, false, err);
+    gw_waiting_erase(&self->room, message->erasure, false);
+    return gw_emit(stage, message, err);
+}
+
+/* Later stages would take an erasure for one of the source's, so it is not passed on. */
+static gw_status push_merged(gw_stage *stage, const gw_message *message, gw_error *err)
+{
+    movement_stage *self = (movement_stage *)stage;
+    if (message->kind != GW_MESSAGE_ERASURE) return take(self, message, true, err);
+    gw_waiting_erase(&self->room, message->erasure, true);
+    stage->pipeline->checkpoint_at_ms = gw_monotonic_ms();
+    return GW_OK;
 }
 
 static gw_status advance(movement_stage *self, bool has_ended, gw_error *err)
@@ -169,8 +242,10 @@ static gw_status advance(movement_stage *self, bool has_ended, gw_error *err)
 static gw_status tick(gw_stage *stage, const gw_progress *progress, gw_error *err)
 {
     movement_stage *self = (movement_stage *)stage;
-    if (!self->ordering.has_polled) return GW_OK;
-    const gw_cursor_progress *cursor = self->ordering.progress;
+    if (self->ordering.stage && !self->ordering.has_polled) return GW_OK;
+    const gw_cursor_progress slowest = {.until_ms = gw_progress_reached(progress, self->read_ms) -
+                                                    GW_LEEWAY_MS};
+    const gw_cursor_progress *cursor = self->ordering.stage ? self->ordering.progress : &slowest;
     gw_status status = GW_OK;
     self->room.is_in_backlog = cursor->is_in_backlog;
     if (self->ordering.before.is_in_backlog && !cursor->is_in_backlog)
@@ -191,9 +266,35 @@ static gw_status start_engine(movement_stage *self, gw_error *err)
     gw_movement_free(self->room.engine);
     self->room = (gw_waiting){.lateness_ms = self->room.lateness_ms,
                               .has_pairs = self->options.kind == GW_ENCOUNTERS,
-                              .newest_ms = GW_TIME_MIN};
+                              .newest_ms = GW_TIME_MIN,
+                              .is_out_of_step = !self->ordering.stage,
+                              .is_retimed = self->is_retimed,
+                              .ends_for_good = !self->stage.pipeline->parts.source->save};
+    memset(self->read_ms, 0, sizeof self->read_ms);
     self->clock_ms = self->advanced_ms = GW_TIME_MIN;
     return gw_movement_new(&self->options, &self->room.engine, err);
+}
+
+typedef struct {
+    uint64_t print;
+    int64_t from_ms;
+    uint64_t merged_tag;
+} heading;
+
+static heading take_heading(gw_unread *in)
+{
+    const uint64_t version = gw_take_varint(in);
+    heading head = {.print = gw_take_varint(in)};
+    head.from_ms = gw_take_integer(in);
+    if (version > 1) head.merged_tag = gw_take_varint(in);
+    in->failed |= version < 1 || version > VERSION;
+    return head;
+}
+
+static uint64_t merged_tag(const movement_stage *self)
+{
+    gw_type *with = self->ordering.order.merged;
+    return with ? gw_topic_tag(gw_type_schema(with)->topic) : 0;
 }
 
 static gw_status save(gw_stage *stage, int partition, gw_buffer *state, gw_error *err)
@@ -203,6 +304,7 @@ static gw_status save(gw_stage *stage, int partition, gw_buffer *state, gw_error
     gw_buffer_add_varint(state, VERSION);
     gw_buffer_add_varint(state, gw_movement_print(self->room.engine));
     gw_put_integer(state, self->options.from_ms);
+    gw_buffer_add_varint(state, merged_tag(self));
     gw_waiting_save(&self->room, state);
     return gw_buffer_status(state, err);
 }
@@ -213,13 +315,15 @@ static gw_status restore(gw_stage *stage, int partition, gw_bytes state, gw_erro
     movement_stage *self = (movement_stage *)stage;
     if (state.size == 0) return start_engine(self, err);
     gw_unread in = gw_unread_of(state);
-    in.failed = gw_take_varint(&in) != VERSION;
-    const uint64_t print = gw_take_varint(&in);
-    self->options.from_ms = gw_take_integer(&in);
+    const heading head = take_heading(&in);
+    self->options.from_ms = head.from_ms;
     gw_status status = start_engine(self, err);
-    if (status == GW_OK && !in.failed && print != gw_movement_print(self->room.engine))
-        return gw_fail(err, GW_ERR_EXISTS,
-                       "the place was saved with other sizes or buckets: give those again, or %s",
+    if (status == GW_OK && !in.failed &&
+        (head.print != gw_movement_print(self->room.engine) || head.merged_tag != merged_tag(self)))
+        return gw_fail(err, GW_ERR_EXISTS, "the place was saved with %s: give %s again, or %s",
+                       head.merged_tag == merged_tag(self) ? "other sizes or buckets"
+                                                           : "another `with`",
+                       head.merged_tag == merged_tag(self) ? "those" : "that",
                        self->is_of_run ? "start anew with `fresh`"
                                        : "give the pipeline a new name and group to start anew");
     if (status == GW_OK) status = gw_waiting_restore(&self->room, &in, roles_of, self, err);
@@ -231,25 +335,32 @@ static gw_status restore(gw_stage *stage, int partition, gw_bytes state, gw_erro
 bool gw_movement_state_erase(gw_bytes state, const gw_erased *erased, gw_buffer *out)
 {
     gw_unread in = gw_unread_of(state);
-    in.failed = gw_take_varint(&in) != VERSION;
-    gw_take_varint(&in);
-    gw_take_integer(&in);
+    const heading head = take_heading(&in);
+    if (erased->merged_tag && erased->merged_tag != head.merged_tag) in.at = in.end;
     gw_buffer_add(out, state.data, (size_t)(in.at - state.data));
     gw_waiting_erase_saved(&in, erased, out);
     return !in.failed;
+}
+
+/* Reading the store labels the output, so it is not opened without need. */
+static gw_status open_named(movement_stage *self, const char *name, gw_type **type, gw_error *err)
+{
+    return name ? gw_store_open_type(gw_pipeline_read_store(self->stage.pipeline), name, type, err)
+                : GW_OK;
 }
 
 static gw_status open_stage(gw_stage *stage, gw_error *err)
 {
     movement_stage *self = (movement_stage *)stage;
     const gw_question *question = self->question;
-    gw_store *store = gw_pipeline_read_store(stage->pipeline);
-    gw_type *type, *zones = NULL;
-    gw_status status = gw_store_open_type(store, self->source_type, &type, err);
-    if (status == GW_OK && question->of[GW_OPTION_HOLDERS].text)
-        status = gw_store_open_type(store, question->of[GW_OPTION_HOLDERS].text, &zones, err);
+    gw_type *type = NULL, *zones = NULL, **with = &self->ordering.order.merged;
+    gw_status status = open_named(self, self->source_type, &type, err);
+    if (status == GW_OK)
+        status = open_named(self, question->of[GW_OPTION_HOLDERS].text, &zones, err);
+    if (status == GW_OK) status = open_named(self, question->of[GW_OPTION_WITH].text, with, err);
+    if (status == GW_OK && *with) status = gw_movement_check_with(type, *with, err);
     if (status != GW_OK) return status;
-    const gw_schema *features = gw_type_schema(type);
+    const gw_schema *features = self->own_schema ? self->own_schema : gw_type_schema(type);
     self->options = gw_question_movement(question, features);
     self->options.longest_leg_ms = GW_FORGOTTEN_AFTER_MS;
     if (question->of[GW_OPTION_FROM].text)
@@ -272,6 +383,8 @@ static void close_stage(gw_stage *stage)
     gw_movement_free(self->room.engine);
     gw_locator_close(self->options.zones);
     gw_schema_free(self->row_schema);
+    gw_schema_free(self->own_schema);
+    gw_fix_maker_free(&self->maker);
     gw_text_set_free(&self->ids);
     gw_buffer_free(&self->spelt);
     gw_question_free(self->own_question);
@@ -293,7 +406,6 @@ const char *gw_movement_stage_fault(const gw_question *question)
     if (of[GW_OPTION_CRS].text && of[GW_OPTION_FILTER].text)
         return "a run that follows reads its filter in the type's CRS, so it takes no `crs` beside "
                "it";
-    if (of[GW_OPTION_WITH].text) return "`with` works only on the past";
     return question->kind == GW_ASK_DISTANCE && !of[GW_OPTION_EVERY].text
                ? "a live distance needs `every`, the length of its buckets"
                : NULL;
@@ -303,13 +415,18 @@ static gw_stage *add_to_job(movement_stage *self, gw_config config, int64_t late
 {
     gw_definition *definition = config.definition;
     const gw_parts *parts = &definition->pipeline->parts;
-    bool has_versions = definition->source_type;
-    for (gw_stage *each = parts->stages; each != &parts->outlet; each = each->next) {
-        has_versions &= strcmp(each->kind, "filter") == 0;
-        if (has_versions) gw_filter_stage_tell_hidden(each);
-    }
-    if (!has_versions)
-        gw_config_fail(config, "the source must be a type, with only filters before this stage");
+    /* What a filter refuses takes back the fix that it corrects, if it keeps its id and time. */
+    gw_stage *filters = parts->stages;
+    for (gw_stage *each = parts->stages; each != &parts->outlet; each = each->next)
+        if (strcmp(each->kind, "filter") != 0) filters = each->next;
+    self->is_retimed = definition->has_ancestors && filters != parts->stages;
+    for (; filters != &parts->outlet; filters = filters->next)
+        gw_filter_stage_tell_hidden(filters);
+    /* A stage with state, such as a window, gives its records in an order of its own. */
+    const bool is_ordered = definition->source_type && !parts->has_state;
+    if (!is_ordered && self->question && self->question->of[GW_OPTION_WITH].text)
+        gw_config_fail(config,
+                       "`with` needs a type as the source, and no stage with state before this");
     if (lateness_ms < 0 || lateness_ms > MOST_LATENESS_MS)
         gw_config_fail(config, "the lateness must be from 0 to 7d");
     self->stage = (gw_stage){.push = push,
@@ -321,8 +438,10 @@ static gw_stage *add_to_job(movement_stage *self, gw_config config, int64_t late
                              .spans_partitions = true};
     self->room.lateness_ms = lateness_ms;
     self->source_type = definition->source_type;
-    self->ordering = (gw_ordering){&self->stage, .take = pass_over};
-    if (has_versions) gw_type_source_order(parts->source, &self->ordering);
+    if (is_ordered) {
+        self->ordering = (gw_ordering){&self->stage, .take = pass_over, .push_merged = push_merged};
+        gw_type_source_order(parts->source, &self->ordering);
+    }
     definition->ids_keep_partition = false;
     definition->source_type = NULL;
     definition->gives_events = true;
@@ -354,9 +473,10 @@ static void read_option(gw_question *question, const gw_question_option *option,
 
 static void read_options(gw_question *question, gw_config config)
 {
-    const int topics = GW_TOPIC_SPAN | GW_TOPIC_IDS | GW_TOPIC_BUCKETS | GW_TOPIC_LEGS |
-                       GW_TOPIC_STOPS | GW_TOPIC_SIMPLIFY | GW_TOPIC_PAIRS | GW_TOPIC_HOLDERS;
-    char names[256] = "lateness late";
+    const int topics = GW_TOPIC_SPAN | GW_TOPIC_TIME_ZONE | GW_TOPIC_ID_LIST | GW_TOPIC_BUCKETS |
+                       GW_TOPIC_LEGS | GW_TOPIC_STOPS | GW_TOPIC_SIMPLIFY | GW_TOPIC_PAIRS |
+                       GW_TOPIC_HOLDERS;
+    char names[256] = "lateness late attributes crs";
     for (const gw_option_row *row = gw_option_rows; row < gw_option_rows + GW_OPTIONS; row++) {
         if (!(row->topic & topics) || !(row->kinds & 1 << question->kind)) continue;
         char *name = strchr(names, '\0') + 1;
@@ -383,6 +503,7 @@ gw_stage *gw_movement_stage_read(gw_config config)
         gw_config_refuse(config, &cause);
     self->question = self->own_question;
     self->counts = &self->own_counts;
+    self->own_schema = gw_config_record_schema(config);
     self->late = gw_config_side_sink(gw_config_get(config, "late"));
     return add_to_job(self, config,
                       gw_config_duration(gw_config_get(config, "lateness"), 0, USUAL_LATENESS_MS));

@@ -21,6 +21,10 @@ typedef struct {
     bool is_leaf;           /* No element has opened inside the current one. */
     const char *group;      /* `track` or `route` while inside one. */
     uint64_t tracks, points;
+    bool has_points;  /* The track has had one. */
+    bool is_new;      /* The segment has had none, and follows one that has. */
+    bool awaits_time; /* Likewise, of points with a time. */
+    bool has_time;    /* Of the point. */
     gw_text group_name;
     gw_buffer text, scratch;
     gw_row row;
@@ -77,6 +81,7 @@ static gw_status add_cell(gpx_reader *gpx, const char *name, gw_text text, gw_er
     if (gpx->row.count == MAX_CELLS)
         return gw_fail_line(current_line(gpx), err, "a point has more than %d values", MAX_CELLS);
     gpx->cells[gpx->row.count++] = cell;
+    gpx->has_time |= gpx->point_depth && strcmp(name, "time") == 0;
     if (gpx->point_depth) return GW_OK;
     gpx->group_cells = gpx->row.count;
     if (strcmp(name, "name") == 0) gpx->group_name = cell.text;
@@ -87,6 +92,7 @@ static gw_status start_point(gpx_reader *gpx, const char **attributes, gw_error 
 {
     gpx->point_depth = gpx->depth;
     gpx->row.line = current_line(gpx);
+    gpx->has_time = false;
     gw_status status = GW_OK;
     for (; *attributes && status == GW_OK; attributes += 2)
         status = add_cell(gpx, local_name(attributes[0]), gw_text_of(attributes[1]), err);
@@ -105,10 +111,22 @@ static void add_source(const gpx_reader *gpx, gw_buffer *out)
     gw_buffer_add_char(out, '}');
 }
 
+/* A point without a time may be rejected, so the first with one is marked too. */
+static gw_status mark_segment(gpx_reader *gpx, gw_error *err)
+{
+    const bool starts = gpx->is_new || (gpx->awaits_time && gpx->has_time);
+    gpx->has_points = true;
+    gpx->is_new = false;
+    gpx->awaits_time &= !gpx->has_time;
+    return starts ? add_cell(gpx, "segment_start", gw_text_of("true"), err) : GW_OK;
+}
+
 /* What has no name of its own is named after the file, so that two files do not collide. */
 static gw_status end_point(gpx_reader *gpx, const char *element, gw_error *err)
 {
     const bool on_track = strcmp(element, "trkpt") == 0;
+    const gw_status marked = on_track ? mark_segment(gpx, err) : GW_OK;
+    if (marked != GW_OK) return marked;
     const char *slash = strrchr(gpx->options.name, '/');
     const char *file = slash ? slash + 1 : gpx->options.name, *dot = strcasestr(file, ".gpx");
     gw_buffer *id = &gpx->scratch;
@@ -151,6 +169,9 @@ static void on_start(void *ctx, const char *full_name, const char **attributes)
     } else if (gpx->depth == 2 && strcmp(name, "trk") == 0) {
         gpx->group = "track";
         gpx->tracks++;
+        gpx->has_points = gpx->is_new = gpx->awaits_time = false;
+    } else if (gpx->depth == 3 && strcmp(name, "trkseg") == 0) {
+        gpx->is_new = gpx->awaits_time = gpx->has_points;
     } else if (gpx->depth == 2 && strcmp(name, "rte") == 0) {
         gpx->group = "route";
     } else if (!gpx->point_depth && (strcmp(name, "trkpt") == 0 || strcmp(name, "rtept") == 0 ||

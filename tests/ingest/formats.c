@@ -93,6 +93,25 @@ Test(gpx, tracks_move_and_waypoints_stand)
     cr_assert(report.rejected == 1 && report.reasons[0].first[0].line == 8);
 }
 
+#define FIX(minute) "<trkpt lat='2' lon='1'><time>2020-06-13T10:0" #minute ":00Z</time></trkpt>"
+#define TRACK(name, segments) "<trk><name>" name "</name>" segments "</trk>"
+#define SEGMENT(points) "<trkseg>" points "</trkseg>"
+
+Test(gpx, a_later_segment_marks_its_first_point)
+{
+    ASSERT_OK(LOAD("<gpx>" TRACK("a", SEGMENT(FIX(0) FIX(1)))
+                       TRACK("b", SEGMENT("") SEGMENT(FIX(0))) "</gpx>",
+                   0));
+    cr_assert_str_eq(spec(), "track_name:String,time:Date,*geom:Point:srid=4326");
+    ASSERT_OK(LOAD(
+        "<gpx>" TRACK("c", SEGMENT(FIX(0)) SEGMENT(FIX(1) FIX(2)))
+            TRACK("d", SEGMENT(FIX(0)) SEGMENT(FIX(1))) TRACK("e", SEGMENT(FIX(0)))
+                TRACK("f", SEGMENT(FIX(0)) SEGMENT("<trkpt lat='2' lon='1'/>" FIX(1))) "</gpx>",
+        0));
+    cr_assert(strstr(told, "Added to t: segment_start:Boolean"), "%s", told);
+    cr_assert_str_eq(rows("segment_start"), "a,\nb,\nc,\nd,true\ne,\nf,true\n");
+}
+
 Test(gpx, other_xml_is_refused)
 {
     ASSERT_FAILS(LOAD("<kml/>", 0), GW_ERR_INVALID, "not GPX");

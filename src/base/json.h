@@ -27,6 +27,8 @@ typedef struct gw_json_stream gw_json_stream;
 
 /* NULL if memory has run out. */
 gw_json_stream *gw_json_stream_new(gw_json_token_fn on_token, void *ctx);
+/* From now on it takes what Python writes: `NaN` as null, and `Infinity` as a string. */
+void gw_json_stream_allow_nonfinite(gw_json_stream *stream);
 gw_status gw_json_stream_feed(gw_json_stream *stream, gw_text chunk, gw_error *err);
 gw_status gw_json_stream_finish(gw_json_stream *stream, gw_error *err);
 void gw_json_stream_free(gw_json_stream *stream);

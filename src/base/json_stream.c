@@ -19,6 +19,7 @@ struct gw_json_stream {
     char closers[GW_JSON_MAX_DEPTH + 1]; /* Of the open arrays and objects, from 1. */
     gw_buffer held;                      /* The start of a token that has been cut. */
     bool holds_backslash;                /* It ends in one that starts an escape. */
+    bool allows_nonfinite;
     gw_buffer unescaped;
     const char *chunk, *reached;
     gw_error failure;
@@ -161,6 +162,11 @@ static inline const char *take_word(gw_json_stream *stream, const char *at, cons
     for (gw_json_kind kind = GW_JSON_NULL; kind <= GW_JSON_TRUE; kind++)
         if (gw_text_equals(text, gw_text_of(words[kind])))
             return give(stream, kind, gw_text_of(""), after);
+    if (stream->allows_nonfinite && gw_text_equals(text, gw_text_of("NaN")))
+        return give(stream, GW_JSON_NULL, gw_text_of(""), after);
+    if (stream->allows_nonfinite && (gw_text_equals(text, gw_text_of("Infinity")) ||
+                                     gw_text_equals(text, gw_text_of("-Infinity"))))
+        return give(stream, GW_JSON_STRING, text, after);
     return fail(stream, at, gw_is_digit(*at) ? "a number is malformed" : "expected a value");
 }
 
@@ -281,6 +287,11 @@ gw_json_stream *gw_json_stream_new(gw_json_token_fn on_token, void *ctx)
     stream->on_token = on_token;
     stream->ctx = ctx;
     return stream;
+}
+
+void gw_json_stream_allow_nonfinite(gw_json_stream *stream)
+{
+    stream->allows_nonfinite = true;
 }
 
 void gw_json_stream_free(gw_json_stream *stream)

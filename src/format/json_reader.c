@@ -1,8 +1,9 @@
 /* Finds the records in JSON text, one in memory at a time: values that follow one another, the
- * items of an outer array, or the features of a collection. */
+ * items of an outer array or an envelope, or the features of a collection. */
 #include "format/parser.h"
 
 #include "base/text.h"
+#include "format/json_envelope.h"
 #include "format/json_rows.h"
 
 #include <stdlib.h>
@@ -10,10 +11,14 @@
 /* Room for the million vertices of the largest feature. */
 enum { MAX_ROW_VALUES = 4000000 };
 
+/* An envelope that has this many is not held until it ends. */
+enum { LARGE_ENVELOPE_VALUES = 250000 };
+
 typedef struct {
     gw_json_builder tree;
     uint64_t line;
     size_t size, values;
+    bool is_tried; /* As an envelope, before its end. */
 } record;
 
 typedef struct {
@@ -50,6 +55,35 @@ static gw_status build(record *into, gw_json_kind kind, gw_text text, gw_error *
     return gw_json_build(kind, text, &into->tree, err);
 }
 
+static gw_status open_envelope(json_reader *json, const gw_json *array, gw_error *err)
+{
+    const uint64_t line = json->outer.line;
+    json->rows.envelope = json->outer.tree.root;
+    gw_status status = gw_json_has_type(array->parent, "FeatureCollection")
+                           ? gw_json_rows_read_crs(&json->rows, array->parent, err)
+                           : GW_OK;
+    gw_at_line(status, line, err);
+    for (const gw_json *item = array->first; item && status == GW_OK; item = item->next)
+        status = gw_json_rows_add(&json->rows, item, line + item->at, err);
+    return status;
+}
+
+/* After an item of an array: if that holds the rows, takes the rest of them one at a time. */
+static gw_status try_large_envelope(json_reader *json, gw_error *err)
+{
+    record *outer = &json->outer;
+    const gw_json *array = outer->tree.open;
+    if (outer->values < LARGE_ENVELOPE_VALUES || outer->is_tried || array->kind != GW_JSON_ARRAY)
+        return GW_OK;
+    for (const gw_json *above = array->parent; above; above = above->parent)
+        if (above->kind != GW_JSON_OBJECT) return GW_OK;
+    outer->is_tried = true;
+    if (gw_json_wrapped_rows(outer->tree.root, &json->rows.options) != array) return GW_OK;
+    json->item_depth = json->depth;
+    json->has_items = true;
+    return open_envelope(json, array, err);
+}
+
 /* `type` may come after `features`, too late to wait for. */
 static bool starts_features(const json_reader *json, gw_json_kind first)
 {
@@ -68,16 +102,25 @@ static gw_status end_outer(json_reader *json, gw_error *err)
     const bool had_items = json->has_items;
     json->has_items = false;
     if (!root || (root->kind == GW_JSON_ARRAY && !json->by_lines)) return GW_OK;
+    if (json->rows.envelope)
+        return gw_json_wrapped_rows(root, &json->rows.options)
+                   ? GW_OK
+                   : gw_fail_line(outer->line, err,
+                                  "the object has more positions after its array of rows: take "
+                                  "the rows out of it, as jq can");
     if (had_items) return gw_json_rows_add_collection(&json->rows, root, outer->line, err);
     json->by_lines |= outer->line == json->line && root->kind == GW_JSON_OBJECT &&
                       !json->separated && !gw_json_get(root, "features");
-    return gw_json_rows_add(&json->rows, root, outer->line, err);
+    const gw_json *array =
+        gw_json_get(root, "features") ? NULL : gw_json_wrapped_rows(root, &json->rows.options);
+    return array ? open_envelope(json, array, err)
+                 : gw_json_rows_add(&json->rows, root, outer->line, err);
 }
 
 static gw_status take_token(json_reader *json, gw_json_kind kind, gw_text text, gw_error *err)
 {
     gw_status status = GW_OK;
-    if (json->depth == 0) start_record(&json->outer, json->line);
+    if (json->depth == 0) start_record(&json->outer, json->line), json->rows.envelope = NULL;
     if (!json->item_depth && starts_features(json, kind)) {
         json->item_depth = 2;
         status = gw_json_rows_read_crs(&json->rows, json->outer.tree.root, err);
@@ -92,10 +135,15 @@ static gw_status take_token(json_reader *json, gw_json_kind kind, gw_text text, 
     status = build(in_item ? &json->item : &json->outer, kind, text, err);
     if (kind == GW_JSON_ARRAY || kind == GW_JSON_OBJECT) json->depth++;
     if (kind == GW_JSON_END) json->depth--;
+    if (status == GW_OK && !in_item && json->depth) {
+        if (kind == GW_JSON_OBJECT)
+            json->outer.tree.open->at = (uint32_t)(json->line - json->outer.line);
+        return kind == GW_JSON_END ? try_large_envelope(json, err) : GW_OK;
+    }
     if (status != GW_OK || json->depth != (in_item ? json->item_depth : 0)) return status;
     if (!in_item) return end_outer(json, err);
     const record *item = &json->item;
-    return json->item_depth == 1
+    return json->item_depth == 1 || json->rows.envelope
                ? gw_json_rows_add(&json->rows, item->tree.root, item->line, err)
                : gw_json_rows_add_feature(&json->rows, item->tree.root, item->line, err);
 }
@@ -106,6 +154,13 @@ static gw_status on_token(gw_json_kind kind, gw_text text, void *ctx, gw_error *
     const gw_status status = take_token(json, kind, text, err);
     json->stopped = status != GW_OK;
     return status;
+}
+
+static bool open_stream(json_reader *json)
+{
+    json->stream = gw_json_stream_new(on_token, json);
+    if (json->stream) gw_json_stream_allow_nonfinite(json->stream);
+    return json->stream;
 }
 
 /* A fault of syntax costs one line if that line holds all of the record. Otherwise there is no
@@ -135,8 +190,7 @@ static gw_status end_line(json_reader *json, bool ends_record, gw_error *err)
                       .source = gw_text_trim(gw_buffer_text(&json->source))};
         status = json->rows.options.on_row(&row, json->rows.options.ctx, err);
         gw_json_stream_free(json->stream);
-        json->stream = gw_json_stream_new(on_token, json);
-        if (!json->stream) return gw_fail_memory(err);
+        if (!open_stream(json)) return gw_fail_memory(err);
         json->fault.status = GW_OK;
         json->depth = json->item_depth = 0;
     }
@@ -201,10 +255,9 @@ gw_file_parser *gw_json_open(const gw_reader_options *options)
     json->parser = (gw_file_parser){feed_json, close_json};
     json->rows.options = *options;
     json->line = 1;
-    json->stream = gw_json_stream_new(on_token, json);
     json->outer.tree.arena = gw_arena_new();
     json->item.tree.arena = gw_arena_new();
-    if (json->stream && json->outer.tree.arena && json->item.tree.arena) return &json->parser;
+    if (open_stream(json) && json->outer.tree.arena && json->item.tree.arena) return &json->parser;
     close_json(&json->parser);
     return NULL;
 }

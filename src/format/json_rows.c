@@ -2,6 +2,7 @@
 
 #include "base/number.h"
 #include "base/text.h"
+#include "format/json_envelope.h"
 #include "format/parser.h"
 #include "geo/geometry.h"
 #include "geo/transform.h"
@@ -149,6 +150,20 @@ gw_status gw_json_rows_read_crs(gw_json_rows *rows, const gw_json *object, gw_er
     return GW_OK;
 }
 
+static gw_status add_shared(gw_json_rows *rows, const gw_json *record, gw_error *err)
+{
+    gw_status status = GW_OK;
+    for (size_t i = 0; status == GW_OK && i < rows->options.path_count; i++) {
+        const char *path = rows->options.paths[i];
+        const gw_json *value = gw_json_follow(rows->envelope, path);
+        if (!value || value->kind >= GW_JSON_ARRAY || gw_json_follow(record, path)) continue;
+        uint32_t column;
+        status = gw_columns_add(rows->options.columns, gw_text_of(path), &column, err);
+        if (status == GW_OK) status = add_cell(rows, column, value, err);
+    }
+    return status;
+}
+
 /* Passes on the cells gathered so far, unless `status` says that gathering them failed. */
 static gw_status pass_on(gw_json_rows *rows, gw_row *row, gw_status status, gw_error *err)
 {
@@ -213,6 +228,7 @@ gw_status gw_json_rows_add(gw_json_rows *rows, const gw_json *value, uint64_t li
         if (status == GW_OK) status = add_cell(rows, GW_OWN_GEOMETRY, value, err);
     } else {
         status = add_members(rows, value, true, err);
+        if (status == GW_OK && rows->envelope) status = add_shared(rows, value, err);
     }
     return pass_on(rows, &row, status, err);
 }

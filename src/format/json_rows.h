@@ -10,6 +10,7 @@ typedef struct {
     gw_cell *cells;
     size_t count, capacity;
     gw_buffer path;
+    const gw_json *envelope; /* Of the rows being added. They share what a path names in it. */
 } gw_json_rows;
 
 bool gw_json_has_type(const gw_json *object, const char *type);

@@ -15,7 +15,7 @@ struct gw_file_parser {
 
 /* NULL if memory has run out. The parser borrows the options. */
 typedef gw_file_parser *gw_open_parser_fn(const gw_reader_options *options);
-gw_open_parser_fn gw_csv_open, gw_json_open, gw_gpx_open, gw_lines_open;
+gw_open_parser_fn gw_csv_open, gw_json_open, gw_xml_open, gw_lines_open;
 
 /* Finds the separator and the header from the start of a file. Unless `must`, it leaves the format
  * unknown if the sample is too short to tell. */
@@ -24,6 +24,11 @@ gw_status gw_csv_find_layout(gw_text sample, bool must, gw_file_layout *layout, 
 /* Sets the layout if the input is to be given as lines. False if the sample is too short to tell,
  * which it never is with `must`. */
 bool gw_lines_find_layout(gw_text sample, bool must, const gw_reader_options *options);
+
+/* For a format whose rows are not lines: passes the row on with its cells, as JSON, for its source.
+ * That is how a rejected one is kept. */
+gw_status gw_pass_on_cells(const gw_reader_options *options, gw_row *row, gw_buffer *source,
+                           gw_error *err);
 
 /* Names the line of a fault in the file, and returns `status`. */
 gw_status gw_at_line(gw_status status, uint64_t line, gw_error *err);

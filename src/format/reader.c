@@ -27,6 +27,23 @@ gw_status gw_at_line(gw_status status, uint64_t line, gw_error *err)
     return status;
 }
 
+gw_status gw_pass_on_cells(const gw_reader_options *options, gw_row *row, gw_buffer *source,
+                           gw_error *err)
+{
+    gw_buffer_clear(source);
+    gw_buffer_add_char(source, '{');
+    for (const gw_cell *cell = row->cells; cell < row->cells + row->count; cell++) {
+        if (cell->kind == GW_CELL_NULL) continue;
+        if (source->size > 1) gw_buffer_add_char(source, ',');
+        gw_json_add_string(source, options->columns->names[cell->column]);
+        gw_buffer_add_char(source, ':');
+        gw_json_add_string(source, cell->text);
+    }
+    gw_buffer_add_char(source, '}');
+    row->source = gw_buffer_text(source);
+    return source->failed ? gw_fail_memory(err) : options->on_row(row, options->ctx, err);
+}
+
 gw_reader *gw_reader_new(const gw_reader_options *options)
 {
     gw_reader *reader = calloc(1, sizeof *reader);
@@ -91,7 +108,7 @@ static gw_status start(gw_reader *reader, bool must, gw_error *err)
 {
     static gw_open_parser_fn *const OPEN[] = {[GW_INPUT_CSV] = gw_csv_open,
                                               [GW_INPUT_JSON] = gw_json_open,
-                                              [GW_INPUT_GPX] = gw_gpx_open,
+                                              [GW_INPUT_GPX] = gw_xml_open,
                                               [GW_INPUT_LINES] = gw_lines_open};
     const gw_file_layout *layout = reader->options.layout;
     gw_text sample = gw_buffer_text(&reader->sample);

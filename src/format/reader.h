@@ -5,6 +5,7 @@
 
 #include "feature/convert.h"
 #include "format/columns.h"
+#include "format/track_names.h"
 
 enum { GW_MAX_ROW_SIZE = 64 << 20 };
 
@@ -55,7 +56,7 @@ typedef enum {
     GW_INPUT_UNKNOWN,
     GW_INPUT_CSV,
     GW_INPUT_JSON,
-    GW_INPUT_GPX,
+    GW_INPUT_GPX,   /* Or TCX or KML, whose rows are alike. */
     GW_INPUT_LINES, /* Each row has only its source. */
 } gw_input_format;
 
@@ -90,6 +91,10 @@ typedef struct {
     size_t path_count;
     void *ctx;
     gw_line_policy lines;
+    gw_track_names *tracks; /* Those that this reading of the inputs has met. */
+    /* If set, a JSON record with no key that it accepts may be an envelope, and give many rows. */
+    bool (*names_position)(gw_text key);
+    gw_notifier notifier;
 } gw_reader_options;
 
 typedef struct gw_reader gw_reader;

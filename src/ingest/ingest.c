@@ -92,9 +92,11 @@ static gw_status use_pause(gw_loader *loader, gw_reader *reader, gw_error *err)
 static gw_status read_input(gw_loader *loader, gw_input *input, gw_error *err)
 {
     loader->input = input;
-    gw_reader *reader =
-        gw_reader_new(&(gw_reader_options){input->name, &input->layout, loader->names, on_row,
-                                           loader->paths, loader->path_count, .ctx = loader});
+    gw_reader *reader = gw_reader_new(
+        &(gw_reader_options){input->name, &input->layout, loader->names, on_row, loader->paths,
+                             loader->path_count, .ctx = loader, .tracks = &loader->tracks,
+                             .names_position = loader->survey.placeless ? NULL : gw_names_position,
+                             .notifier = is_loading(loader) ? loader->notifier : (gw_notifier){0}});
     if (!reader) return gw_fail_memory(err);
     const bool watched = !is_loading(loader) && !input->is_file && !loader->options->whole;
     flow f = {0};
@@ -138,6 +140,7 @@ static void start_stage(gw_loader *loader, gw_ingest_stage stage)
 {
     loader->progress = (gw_ingest_progress){.stage = stage};
     loader->next_progress_ms = 0;
+    gw_track_names_free(&loader->tracks);
     bool known = true;
     for (size_t i = 0; i < loader->input_count; i++) {
         loader->progress.total_bytes += loader->inputs[i].size;
@@ -291,6 +294,7 @@ void gw_loader_free(gw_loader *loader)
     free(loader->inputs);
     gw_schema_free(loader->planned);
     gw_columns_free(loader->names);
+    gw_track_names_free(&loader->tracks);
     gw_arena_free(loader->survey.arena);
     gw_arena_free(loader->mapping.arena);
     gw_buffer_free(&loader->survey.scratch);

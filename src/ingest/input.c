@@ -1,6 +1,7 @@
 #include "ingest/input.h"
 
 #include "base/files.h"
+#include "ingest/names.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -8,6 +9,12 @@
 #include <unistd.h>
 
 enum { WAIT_MS = 100 };
+
+bool gw_names_position(gw_text key)
+{
+    return gw_name_rank(key, GW_ROLE_LON) || gw_name_rank(key, GW_ROLE_LAT) ||
+           gw_name_rank(key, GW_ROLE_GEOMETRY);
+}
 
 static bool is_standard_input(const gw_input *input)
 {

@@ -29,6 +29,9 @@ typedef struct {
 gw_status gw_input_init(gw_input *input, const gw_ingest_input *given, gw_error *err);
 void gw_input_close(gw_input *input);
 
+/* For a reader's `names_position`. */
+bool gw_names_position(gw_text key);
+
 /* As a gw_read_fn. */
 gw_status gw_input_read(gw_input *input, char *buffer, size_t capacity, size_t *size, bool *ended,
                         gw_error *err);

@@ -139,7 +139,11 @@ static gw_status reject_by_rule(gw_loader *loader, const gw_row *row, const gw_r
         snprintf(reason, sizeof reason, "%s %s", is_empty ? "no" : "bad", role ? role : "position");
     else
         snprintf(reason, sizeof reason, "bad value for %s", rule->as.name);
-    if (is_empty) gw_error_set(err, GW_ERR_INVALID, "'%s' is empty", rule->paths[GW_FROM]);
+    const bool is_untimed = rule->is_event_time && loader->input->layout.format == GW_INPUT_GPX;
+    if (is_empty)
+        gw_error_set(err, GW_ERR_INVALID, "'%s' is empty%s", rule->paths[GW_FROM],
+                     is_untimed ? ": with `time=none` and `id=none`, every point is a feature"
+                                : "");
     const gw_error cause = *err;
     return reject(loader, row, reason, cause.message, err);
 }

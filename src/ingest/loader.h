@@ -25,6 +25,7 @@ typedef struct {
     size_t input_count;
     bool is_frame; /* Its columns have types, and a null in it is meant. */
     gw_columns *names;
+    gw_track_names tracks;
     gw_survey survey;
     const char *paths[GW_ROLE_COUNT + GW_MAX_ATTRIBUTES]; /* For the readers. */
     size_t path_count;

@@ -16,6 +16,7 @@ typedef struct {
     gw_payloads payloads;
     gw_payload_format format;
     gw_reader_options options;
+    gw_track_names tracks;
     gw_input input;
     gw_reader *reader; /* NULL between files. */
     bool row_failed;   /* The failure is not the file's own. */
@@ -145,6 +146,7 @@ static void close_files(gw_source *source)
     file_source *self = (file_source *)source;
     close_input(self);
     gw_columns_free(self->options.columns);
+    gw_track_names_free(&self->tracks);
     gw_arena_free(self->arena);
     gw_buffer_free(&self->text);
     gw_payloads_free(&self->payloads);
@@ -186,6 +188,8 @@ gw_source *gw_file_source_read(gw_config config)
         .layout = &self->input.layout,
         .on_row = take_row,
         .ctx = self,
+        .tracks = &self->tracks,
+        .names_position = self->format == GW_PAYLOAD_ROWS ? gw_names_position : NULL,
         .lines = gw_config_get(config, "format").json ? LINES[self->format] : GW_LINES_IF_JSON};
     self->options.paths =
         read_list(gw_config_get(config, "paths"), false, &self->options.path_count);

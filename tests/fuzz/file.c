@@ -1,6 +1,6 @@
 /* The file readers: the rows must not depend on where the bytes are cut. */
 #include "base/hash.h"
-#include "format/reader.h"
+#include "ingest/input.h"
 
 #include <stdlib.h>
 
@@ -21,8 +21,14 @@ static uint64_t digest_file(gw_text file, size_t chunk_size, gw_file_layout *lay
     uint64_t digest = 1;
     gw_error err;
     gw_columns *columns = gw_columns_new();
-    gw_reader *reader = gw_reader_new(&(gw_reader_options){
-        .name = "f", .layout = layout, .columns = columns, .on_row = digest_row, .ctx = &digest});
+    gw_track_names tracks = {0};
+    gw_reader *reader = gw_reader_new(&(gw_reader_options){.name = "f",
+                                                           .layout = layout,
+                                                           .columns = columns,
+                                                           .on_row = digest_row,
+                                                           .ctx = &digest,
+                                                           .tracks = &tracks,
+                                                           .names_position = gw_names_position});
     gw_status status = GW_OK;
     for (size_t at = 0; at < file.size && status == GW_OK; at += chunk_size) {
         const size_t left = file.size - at;
@@ -31,6 +37,7 @@ static uint64_t digest_file(gw_text file, size_t chunk_size, gw_file_layout *lay
     }
     if (status == GW_OK) status = gw_reader_finish(reader, &err);
     gw_reader_free(reader);
+    gw_track_names_free(&tracks);
     gw_columns_free(columns);
     return status == GW_OK ? digest : 0;
 }

@@ -5,7 +5,7 @@
 # A|B: the first that the distribution has.
 build_packages=(build-essential cmake ninja-build pkg-config
     librdkafka-dev libgeos-dev libproj-dev libsqlite3-dev 'libmsgpack-c-dev|libmsgpack-dev'
-    libzstd-dev libxxhash-dev libdouble-conversion-dev libutf8proc-dev
+    libzstd-dev libxxhash-dev libdouble-conversion-dev libutf8proc-dev libarchive-dev
     zlib1g-dev libexpat1-dev libmicrohttpd-dev libprotobuf-c-dev protobuf-c-compiler
     libcurl4-openssl-dev libssl-dev libjavascriptcoregtk-4.1-dev libcctz-dev tzdata liblz4-dev
     python3-pip)

@@ -1,4 +1,4 @@
-/** Loading CSV, TSV, GeoJSON, JSON lines and GPX, plain or gzipped. See docs/ingest.md. */
+/** Loading CSV, JSON, GeoJSON, Parquet, GPX, KML and TCX, plain or packed. See docs/ingest.md. */
 #ifndef GEOWAKE_INGEST_H
 #define GEOWAKE_INGEST_H
 
@@ -81,6 +81,8 @@ typedef struct {
     /** If set, nothing is made or written. After the survey, this gets the JSON of a pipeline that
      *  would write the same features, whose one stage is the mapping that was chosen. */
     gw_notice_fn print_mapping;
+    /** Of text with no byte order mark, as iconv names it. NULL: what XML declares, or UTF-8. */
+    const char *encoding;
 } gw_ingest_options;
 
 #define GW_REJECT_REASONS 16

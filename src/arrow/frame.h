@@ -3,7 +3,7 @@
 #ifndef GW_ARROW_FRAME_H
 #define GW_ARROW_FRAME_H
 
-#include "arrow/column.h"
+#include "format/arrow_column.h"
 #include "ingest/loader.h"
 
 typedef struct {

@@ -1,4 +1,4 @@
-/* Shared libraries that are loaded when they are first needed. PROJ, libcurl and libmicrohttpd
+/* Shared libraries that are loaded when they are first needed. PROJ, libcurl and the like
  * bring dozens of others, which would double the time that every program takes to start. */
 #ifndef GW_BASE_LATE_LIBRARY_H
 #define GW_BASE_LATE_LIBRARY_H

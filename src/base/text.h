@@ -112,6 +112,14 @@ static inline bool gw_starts_with_minus_sign(gw_text text)
     return text.size > 3 && memcmp(text.data, "\xe2\x88\x92", 3) == 0;
 }
 
+/* Of a string literal, which may hold NULs. */
+#define GW_BYTES_OF(literal) ((gw_text){(literal), sizeof(literal) - 1})
+
+static inline bool gw_text_starts(gw_text text, gw_text start)
+{
+    return text.size >= start.size && memcmp(text.data, start.data, start.size) == 0;
+}
+
 /* Ignores the case of ASCII letters. */
 bool gw_text_is(gw_text text, const char *word);
 

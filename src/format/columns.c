@@ -49,3 +49,16 @@ gw_status gw_columns_add(gw_columns *columns, gw_text name, uint32_t *column, gw
     columns->names[*column] = name;
     return GW_OK;
 }
+
+void gw_columns_declare(gw_columns *columns, uint32_t column, gw_attribute type)
+{
+    __typeof__(*columns->declared) *known = &columns->declared[column];
+    if (!type.kind) return;
+    if (type.kind != GW_LIST && type.kind != GW_MAP) type.key_kind = type.item_kind = GW_NULL;
+    known->is_disputed |=
+        known->kind && (known->kind != type.kind || known->key_kind != type.key_kind ||
+                        known->item_kind != type.item_kind);
+    known->kind = known->is_disputed ? GW_NULL : type.kind;
+    known->key_kind = type.key_kind;
+    known->item_kind = type.item_kind;
+}

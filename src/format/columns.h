@@ -15,6 +15,10 @@ enum { GW_MAX_COLUMNS = GW_MAX_ATTRIBUTES + GW_FIRST_NAMED_COLUMN, GW_MAX_COLUMN
 typedef struct {
     gw_text names[GW_MAX_COLUMNS]; /* A NUL follows each. */
     uint32_t count;
+    struct {
+        gw_kind kind, key_kind, item_kind; /* Null unless the files give one, and agree. */
+        bool is_disputed, is_position;
+    } declared[GW_MAX_COLUMNS];
     /* Private. */
     gw_id_map by_name;
     gw_arena *arena;
@@ -29,5 +33,8 @@ uint32_t gw_columns_find(const gw_columns *columns, gw_text name);
 
 /* Finds the name, or else adds it. */
 gw_status gw_columns_add(gw_columns *columns, gw_text name, uint32_t *column, gw_error *err);
+
+/* For a format whose columns have types. */
+void gw_columns_declare(gw_columns *columns, uint32_t column, gw_attribute type);
 
 #endif

@@ -40,7 +40,8 @@ static gw_status read_header(gw_csv_reader *csv, gw_row *record, gw_error *err)
 {
     if (record->fault) return gw_fail(err, GW_ERR_INVALID, "in the header, %s", record->detail);
     if (!gw_utf8_valid(record->source) || memchr(record->source.data, 0, record->source.size))
-        return gw_fail(err, GW_ERR_INVALID, "the header is not UTF-8 text: save the file as UTF-8");
+        return gw_fail(err, GW_ERR_INVALID,
+                       "the header is not UTF-8 text: give its `encoding`, such as windows-1252");
     if (record->count > GW_MAX_ATTRIBUTES + 1)
         return gw_fail(err, GW_ERR_INVALID, "there are more than %d columns", GW_MAX_ATTRIBUTES);
     /* GeoPackage layers have a `fid` too. QGIS quotes its numbers and R its name, unlike results.
@@ -119,7 +120,7 @@ static gw_status on_record(gw_row *row, void *ctx, gw_error *err)
     char detail[80];
     if (!row->is_ascii && !gw_utf8_valid(row->source)) {
         row->fault = "not UTF-8";
-        row->detail = "save the file as UTF-8, or convert it with iconv";
+        row->detail = "give the file's `encoding`, such as windows-1252";
     } else if (!fits) {
         snprintf(detail, sizeof detail, "the row has %zu, and the header %zu", width, csv->width);
         row->fault = "wrong number of cells";

@@ -42,6 +42,7 @@ typedef struct {
     size_t count;
     /* It names its own id as results do, so a null in it is meant, and is no gap in a feed. */
     bool literal;
+    bool is_typed;              /* The columns have the types of its cells. */
     bool is_ascii;              /* Its source is known to be. */
     bool is_bare;               /* It is known to have no quoted cell. */
     const char *fault, *detail; /* Why it cannot be read: the kind of fault, and this one. */
@@ -56,7 +57,8 @@ typedef enum {
     GW_INPUT_UNKNOWN,
     GW_INPUT_CSV,
     GW_INPUT_JSON,
-    GW_INPUT_GPX,   /* Or TCX or KML, whose rows are alike. */
+    GW_INPUT_GPX, /* Or TCX or KML, whose rows are alike. */
+    GW_INPUT_PARQUET,
     GW_INPUT_LINES, /* Each row has only its source. */
 } gw_input_format;
 
@@ -80,6 +82,11 @@ typedef struct {
     gw_crs crs;
 } gw_file_layout;
 
+/* Bytes, of one input and of all that is packed in it. */
+typedef struct {
+    uint64_t packed, unpacked;
+} gw_allowance;
+
 typedef struct {
     const char *name; /* Of the file: its extension is a hint, and it names GPX tracks. */
     gw_file_layout *layout;
@@ -95,6 +102,14 @@ typedef struct {
     /* If set, a JSON record with no key that it accepts may be an envelope, and give many rows. */
     bool (*names_position)(gw_text key);
     gw_notifier notifier;
+    /* Hears of each file of an archive before its rows, as `a.zip/b.csv`, and gives its layout. */
+    gw_status (*on_member)(const char *name, gw_file_layout **layout, void *ctx, gw_error *err);
+    const char *path;     /* If the bytes are all of this file. Then an archive needs no copy. */
+    const char *encoding; /* Of text with no byte order mark. NULL: as it declares, or UTF-8. */
+    bool ignores_crs;     /* The caller knows better than the file. */
+    /* Private. */
+    int depth;
+    gw_allowance *allowance;
 } gw_reader_options;
 
 typedef struct gw_reader gw_reader;
@@ -108,6 +123,8 @@ gw_status gw_reader_feed(gw_reader *reader, gw_text chunk, gw_error *err);
 /* For a feed that pauses: settles the layout on the bytes so far, if they are enough. */
 gw_status gw_reader_hurry(gw_reader *reader, gw_error *err);
 
-gw_status gw_reader_finish(gw_reader *reader, gw_error *err);
+/* After the last chunk, call it until it is `done`. The rows of an archive or a Parquet file come
+ * only now, some at each call. */
+gw_status gw_reader_finish(gw_reader *reader, bool *done, gw_error *err);
 
 #endif

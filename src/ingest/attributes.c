@@ -219,7 +219,7 @@ static void set_targets(draft *d)
             ++renamings <= RENAMINGS_SHOWN)
             gw_buffer_printf(&renamed, "%s'%s' to %s", renamed.size ? ", " : "", column->name.data,
                              d->names[i]);
-        if (d->new_kinds[i] && !loader->is_frame)
+        if (d->new_kinds[i] && !loader->is_frame && !column->declared.kind)
             gw_explain_inference(loader, column, d->new_kinds[i]);
         target->index = gw_schema_index(schema, d->names[i]);
         const gw_kind kind = target->index >= 0 ? schema->attributes[target->index].kind : GW_NULL;

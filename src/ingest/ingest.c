@@ -49,11 +49,21 @@ static gw_status on_row(gw_row *row, void *ctx, gw_error *err)
     const bool loading = is_loading(loader);
     gw_status status = GW_OK;
     loader->progress.rows++;
+    loader->has_untyped_rows |= !row->is_typed;
     loader->survey.separator = loader->input->layout.separator;
     if (!loading || !loader->input->ended)
         status = gw_survey_row(&loader->survey, loader->input->name, row, err);
     if (status == GW_OK && loading) status = gw_load_row(loader, row, err);
     loader->row_failed = status != GW_OK;
+    return status;
+}
+
+static gw_status on_member(const char *name, gw_file_layout **layout, void *ctx, gw_error *err)
+{
+    gw_loader *loader = ctx;
+    gw_input *archive = loader->input->archive ? loader->input->archive : loader->input;
+    const gw_status status = gw_input_enter(archive, name, &loader->input, err);
+    *layout = &loader->input->layout;
     return status;
 }
 
@@ -89,14 +99,26 @@ static gw_status use_pause(gw_loader *loader, gw_reader *reader, gw_error *err)
     return flushed;
 }
 
+static gw_status finish_reading(gw_loader *loader, gw_reader *reader, gw_error *err)
+{
+    gw_status status = GW_OK;
+    for (bool done = false; status == GW_OK && !done;) {
+        status = gw_reader_finish(reader, &done, err);
+        if (status == GW_OK && !done) status = gw_tell_progress(loader, err);
+    }
+    return status;
+}
+
 static gw_status read_input(gw_loader *loader, gw_input *input, gw_error *err)
 {
     loader->input = input;
-    gw_reader *reader = gw_reader_new(
-        &(gw_reader_options){input->name, &input->layout, loader->names, on_row, loader->paths,
-                             loader->path_count, .ctx = loader, .tracks = &loader->tracks,
-                             .names_position = loader->survey.placeless ? NULL : gw_names_position,
-                             .notifier = is_loading(loader) ? loader->notifier : (gw_notifier){0}});
+    gw_reader *reader = gw_reader_new(&(gw_reader_options){
+        input->name, &input->layout, loader->names, on_row, loader->paths, loader->path_count,
+        .ctx = loader, .tracks = &loader->tracks,
+        .names_position = loader->survey.placeless ? NULL : gw_names_position,
+        .notifier = is_loading(loader) ? loader->notifier : (gw_notifier){0},
+        .on_member = on_member, .path = input->path, .encoding = loader->options->encoding,
+        .ignores_crs = loader->options->crs});
     if (!reader) return gw_fail_memory(err);
     const bool watched = !is_loading(loader) && !input->is_file && !loader->options->whole;
     flow f = {0};
@@ -108,7 +130,7 @@ static gw_status read_input(gw_loader *loader, gw_input *input, gw_error *err)
         if (watched) watch_flow(&f, input, gw_monotonic_ms() - asked_ms, size);
         loader->progress.bytes += size;
         if (status == GW_OK) status = gw_reader_feed(reader, (gw_text){loader->chunk, size}, err);
-        if (status == GW_OK && ended) status = gw_reader_finish(reader, err);
+        if (status == GW_OK && ended) status = finish_reading(loader, reader, err);
         if (status == GW_OK) status = gw_tell_progress(loader, err);
         for (bool advanced = !is_loading(loader); status == GW_OK && advanced;) {
             status = gw_survey_ahead(loader, reader, &advanced, err);
@@ -121,8 +143,19 @@ static gw_status read_input(gw_loader *loader, gw_input *input, gw_error *err)
         if (status == GW_OK && f.live && can_start(loader)) ended = loader->report->live = true;
     }
     gw_reader_free(reader);
-    if (status != GW_OK && !loader->row_failed) gw_error_prefix(err, "%s", input->name);
+    if (status != GW_OK && !loader->row_failed) gw_error_prefix(err, "%s", loader->input->name);
+    if (input->members) input->layout = input->members->layout; /* The first speaks for all. */
     return status;
+}
+
+static void take_declared_types(gw_loader *loader)
+{
+    for (uint32_t i = 0; !loader->has_untyped_rows && i < loader->names->count; i++) {
+        const __auto_type type = loader->names->declared[i];
+        if (type.kind != GW_GEOMETRY || !loader->survey.placeless)
+            loader->survey.columns[i].declared = (gw_attribute){
+                .kind = type.kind, .key_kind = type.key_kind, .item_kind = type.item_kind};
+    }
 }
 
 /* Files go first, since a live feed ends the survey. */
@@ -307,6 +340,7 @@ static gw_status run(gw_loader *loader, gw_error *err)
     list_paths(loader);
     start_stage(loader, GW_INGEST_SURVEYING);
     gw_status status = survey_inputs(loader, err);
+    take_declared_types(loader);
     if (status == GW_OK) status = gw_choose_roles(loader, err);
     if (status == GW_OK) {
         gw_announce_roles(loader);

@@ -5,6 +5,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -33,6 +34,7 @@ gw_status gw_input_init(gw_input *input, const gw_ingest_input *given, gw_error 
     if (S_ISDIR(facts.st_mode))
         return gw_fail(err, GW_ERR_INVALID, "this is a directory: name the files in it");
     input->is_file = S_ISREG(facts.st_mode);
+    if (input->is_file && !standard) input->path = given->name;
     const off_t start = standard && input->is_file ? lseek(STDIN_FILENO, 0, SEEK_CUR) : 0;
     if (input->is_file && start >= 0 && start <= facts.st_size) {
         input->start = (uint64_t)start;
@@ -52,12 +54,28 @@ void gw_input_close(gw_input *input)
     close_source(input);
     if (input->spool) fclose(input->spool);
     input->spool = NULL;
+    for (gw_input *member; (member = input->members); free(member))
+        input->members = member->next;
+}
+
+gw_status gw_input_enter(gw_input *input, const char *name, gw_input **member, gw_error *err)
+{
+    gw_input **next = input->member ? &input->member->next : &input->members;
+    if (!*next) {
+        if (!(*next = calloc(1, sizeof **next + strlen(name) + 1))) return gw_fail_memory(err);
+        (*next)->name = memcpy(*next + 1, name, strlen(name) + 1);
+        (*next)->archive = input;
+    }
+    *member = input->member = *next;
+    input->member->ended = input->ended;
+    return GW_OK;
 }
 
 void gw_input_rewind(gw_input *input)
 {
     input->second_reading = true;
     input->offset = 0;
+    input->member = NULL;
 }
 
 /* A file is open only while it is read, so that there can be thousands. */

@@ -8,7 +8,7 @@
 
 #include <stdio.h>
 
-typedef struct {
+typedef struct gw_input {
     gw_ingest_input given;
     const char *name; /* For messages. */
     bool is_file;     /* Otherwise a stream. */
@@ -17,8 +17,13 @@ typedef struct {
     uint64_t rows;    /* Those that the second reading has met. */
     uint64_t offset;  /* How far the file, or the spool, has been read. */
     gw_file_layout layout;
-    int wait_ms; /* The longest that a read of a stream waits. At first a tenth of a second. */
+    int wait_ms;      /* The longest that a read of a stream waits. At first a tenth of a second. */
+    const char *path; /* Of a file that can be opened again. */
+    /* The files of an archive. Each has only a name, a layout, `ended` and `rows`. */
+    struct gw_input *members;
+    struct gw_input *archive; /* That it is one of, or NULL. */
     /* Private. */
+    struct gw_input *member, *next;
     int fd;
     FILE *spool;
     uint64_t start;
@@ -28,6 +33,9 @@ typedef struct {
 /* Fails if there is no such file. Call gw_input_close whatever the result. */
 gw_status gw_input_init(gw_input *input, const gw_ingest_input *given, gw_error *err);
 void gw_input_close(gw_input *input);
+
+/* For a reader's `on_member`. The second reading gets the members that the first has made. */
+gw_status gw_input_enter(gw_input *input, const char *name, gw_input **member, gw_error *err);
 
 /* For a reader's `names_position`. */
 bool gw_names_position(gw_text key);

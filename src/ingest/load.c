@@ -36,7 +36,9 @@ static gw_status keep_pace(gw_loader *loader, int64_t time_ms, gw_error *err)
     }
 }
 
-static void count_rejection(gw_ingest_report *report, const gw_rejected_row *row)
+/* The report outlasts the name of an archive's file, so that goes into the detail. */
+static void count_rejection(gw_ingest_report *report, const gw_rejected_row *row,
+                            const gw_input *archive)
 {
     gw_reject_count *entry = report->reasons, *last = report->reasons + GW_REJECT_REASONS - 1;
     while (entry < last && entry->count && strcmp(entry->reason, row->reason) != 0)
@@ -46,9 +48,12 @@ static void count_rejection(gw_ingest_report *report, const gw_rejected_row *row
         snprintf(entry->reason, sizeof entry->reason, "%s",
                  entry == last ? "other reasons" : row->reason);
         snprintf(entry->first_detail, sizeof entry->first_detail, "%.255s", row->detail);
+        if (archive)
+            snprintf(entry->first_detail, sizeof entry->first_detail, "%.60s: %.193s",
+                     row->input + strlen(archive->name) + 1, row->detail);
     }
     if (entry->count < GW_REJECT_PLACES) {
-        entry->first[entry->count].input = row->input;
+        entry->first[entry->count].input = archive ? archive->name : row->input;
         entry->first[entry->count].line = row->line;
     }
     entry->count++;
@@ -60,7 +65,7 @@ static gw_status reject(gw_loader *loader, const gw_row *row, const char *reason
 {
     gw_rejected_row rejected = {loader->input->name, row->line,  reason, detail,
                                 row->header,         row->source};
-    count_rejection(loader->report, &rejected);
+    count_rejection(loader->report, &rejected, loader->input->archive);
     if (!loader->options->reject) return GW_OK;
     if (row->json) {
         gw_buffer_clear(&loader->text);

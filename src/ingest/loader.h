@@ -54,7 +54,8 @@ typedef struct {
     gw_rule rules[GW_MAX_COLUMNS + 3];
     gw_value cells[GW_MAX_COLUMNS], values[GW_MAX_ATTRIBUTES], position, time, id;
 
-    bool row_failed; /* The failure is not the input's own. */
+    bool has_untyped_rows; /* Then the types that some inputs declare may not hold them. */
+    bool row_failed;       /* The failure is not the input's own. */
     bool told_of_repeat;
     bool pace_started;
     uint64_t recent_ids[1 << 16]; /* Hashes, of rows without a time. */

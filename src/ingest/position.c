@@ -6,8 +6,11 @@
 
 const gw_crs *gw_input_crs(const gw_loader *loader, const gw_input *input)
 {
-    return input->layout.has_crs && !loader->options->crs ? &input->layout.crs
-                                                          : &loader->unstated_crs;
+    /* GeoParquet gives that of its geometries, and says nothing of other columns. */
+    const bool is_of_others =
+        input->layout.format == GW_INPUT_PARQUET && gw_role_column(loader, GW_ROLE_LON);
+    return input->layout.has_crs && !loader->options->crs && !is_of_others ? &input->layout.crs
+                                                                           : &loader->unstated_crs;
 }
 
 static bool is_local(const gw_crs *crs)

@@ -48,6 +48,8 @@ static void start_column(const gw_survey *survey, uint32_t index, gw_column_surv
     if (schema && !survey->typed[GW_ROLE_GEOMETRY] &&
         is_attribute(schema, schema->geometry_index, name))
         column->ranks[GW_ROLE_GEOMETRY] = GW_RANK_OF_TYPE;
+    if (survey->names->declared[index].is_position && !survey->typed[GW_ROLE_GEOMETRY])
+        column->ranks[GW_ROLE_GEOMETRY] = GW_RANK_OF_TYPE + 1;
     column->may_be_time |= column->ranks[GW_ROLE_TIME] > 0;
     column->is_axis = column->ranks[GW_ROLE_LON] || column->ranks[GW_ROLE_LAT];
 

@@ -50,7 +50,7 @@ typedef struct {
     gw_text name;
     int ranks[GW_ROLE_COUNT];
     gw_stated_zone zone;   /* What its name says. */
-    gw_attribute declared; /* The type that a frame gives it. Of kind null in a file. */
+    gw_attribute declared; /* The type that a frame or Parquet gives it, or of kind null. */
     bool may_be_time, is_axis, is_float;
 
     bool is_text; /* Nothing that follows can matter. */

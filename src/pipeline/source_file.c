@@ -17,9 +17,10 @@ typedef struct {
     gw_payload_format format;
     gw_reader_options options;
     gw_track_names tracks;
-    gw_input input;
-    gw_reader *reader; /* NULL between files. */
-    bool row_failed;   /* The failure is not the file's own. */
+    gw_input input, *current; /* The second is the first, or one of its members. */
+    bool is_fed;              /* The reader has had all of the input. */
+    gw_reader *reader;        /* NULL between files. */
+    bool row_failed;          /* The failure is not the file's own. */
     int64_t now_ms;
     gw_arena *arena; /* For one row. */
     gw_buffer text;
@@ -69,17 +70,17 @@ static gw_status take_row(gw_row *row, void *ctx, gw_error *err)
 {
     file_source *self = ctx;
     gw_pipeline *pipeline = self->source.pipeline;
-    const gw_file_layout *layout = &self->input.layout;
-    row->number = ++self->input.rows;
+    const gw_file_layout *layout = &self->current->layout;
+    row->number = ++self->current->rows;
     self->payloads.format = self->format;
     if (row->json) add_json(self, row);
     gw_message message = {.time_ms = self->now_ms,
                           .log_time_ms = self->now_ms,
                           .offset = (int64_t)row->line,
                           .payload = row->json ? gw_buffer_text(&self->text) : row->source,
-                          .crs = self->payloads.crs.name[0] ? &self->payloads.crs
-                                 : layout->has_crs          ? &layout->crs
-                                                            : NULL};
+                          .crs = self->payloads.crs.name[0]          ? &self->payloads.crs
+                                 : layout->has_crs && !row->is_typed ? &layout->crs
+                                                                     : NULL};
     gw_error cause;
     gw_status status = gw_buffer_status(&self->text, &cause);
     if (status == GW_OK)
@@ -90,6 +91,19 @@ static gw_status take_row(gw_row *row, void *ctx, gw_error *err)
     status = gw_payloads_pass_on(pipeline, &message, status, &cause);
     self->row_failed = status != GW_OK;
     return status == GW_OK ? GW_OK : gw_error_copy(err, &cause);
+}
+
+static gw_status take_member(const char *name, gw_file_layout **layout, void *ctx, gw_error *err)
+{
+    file_source *self = ctx;
+    const gw_status status = gw_input_enter(&self->input, name, &self->current, err);
+    *layout = &self->current->layout;
+    return status;
+}
+
+static void log_notice(const char *message, void *self)
+{
+    gw_pipeline_log(((file_source *)self)->source.pipeline, "%s", message);
 }
 
 static void close_input(file_source *self)
@@ -105,6 +119,9 @@ static gw_status open_input(file_source *self, gw_error *err)
         gw_input_init(&self->input, &(gw_ingest_input){.name = *self->files++}, err);
     gw_input_rewind(&self->input); /* It is read once, so a stream needs no copy. */
     self->options.name = self->input.name;
+    self->options.path = self->input.path;
+    self->current = &self->input;
+    self->is_fed = false;
     if (status != GW_OK) gw_error_prefix(err, "%s", self->input.name);
     if (status != GW_OK) return status;
     return (self->reader = gw_reader_new(&self->options)) ? GW_OK : gw_fail_memory(err);
@@ -123,21 +140,24 @@ static gw_status poll_files(gw_source *source, int timeout_ms, gw_progress *prog
     file_source *self = (file_source *)source;
     gw_status status = self->reader ? GW_OK : open_input(self, err);
     if (status != GW_OK) return status;
-    size_t size;
-    bool ended;
+    size_t size = 0;
+    bool done = false;
     self->input.wait_ms = timeout_ms;
-    status = gw_input_read(&self->input, self->chunk, CHUNK_SIZE, &size, &ended, err);
+    if (!self->is_fed)
+        status = gw_input_read(&self->input, self->chunk, CHUNK_SIZE, &size, &self->is_fed, err);
+    const bool ended = self->is_fed;
     self->now_ms = gw_now_ms();
     progress->partition_count = 1;
     progress->of[0].assigned = true;
     progress->of[0].caught_up = !size && !ended;
-    progress->ended = ended && !*self->files;
-    if (status == GW_OK) status = gw_reader_feed(self->reader, (gw_text){self->chunk, size}, err);
-    if (status == GW_OK && ended) status = gw_reader_finish(self->reader, err);
+    if (status == GW_OK && size)
+        status = gw_reader_feed(self->reader, (gw_text){self->chunk, size}, err);
+    if (status == GW_OK && ended) status = gw_reader_finish(self->reader, &done, err);
+    progress->ended = done && !*self->files;
     if (status == GW_OK && !ended && !self->input.is_file && size < CHUNK_SIZE)
         status = gw_reader_hurry(self->reader, err);
-    if (status != GW_OK && !self->row_failed) gw_error_prefix(err, "%s", self->input.name);
-    if (ended) close_input(self);
+    if (status != GW_OK && !self->row_failed) gw_error_prefix(err, "%s", self->current->name);
+    if (done) close_input(self);
     return status;
 }
 
@@ -172,7 +192,7 @@ gw_source *gw_file_source_read(gw_config config)
                                            [GW_PAYLOAD_TEXT] = GW_LINES_ALWAYS,
                                            [GW_PAYLOAD_BYTES] = GW_LINES_OF_BYTES,
                                            [GW_PAYLOAD_ROWS] = GW_LINES_NEVER};
-    gw_config_allow(config, "file paths " GW_PAYLOAD_FIELDS);
+    gw_config_allow(config, "file paths encoding " GW_PAYLOAD_FIELDS);
     const gw_config file = gw_config_need(config, "file");
     file_source *self = gw_config_alloc(config, sizeof *self);
     if (!self) return NULL;
@@ -189,6 +209,10 @@ gw_source *gw_file_source_read(gw_config config)
         .on_row = take_row,
         .ctx = self,
         .tracks = &self->tracks,
+        .notifier = {log_notice, self},
+        .on_member = take_member,
+        .encoding = gw_config_string(gw_config_get(config, "encoding"), NULL),
+        .ignores_crs = self->payloads.crs.name[0],
         .names_position = self->format == GW_PAYLOAD_ROWS ? gw_names_position : NULL,
         .lines = gw_config_get(config, "format").json ? LINES[self->format] : GW_LINES_IF_JSON};
     self->options.paths =

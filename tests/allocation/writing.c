@@ -116,6 +116,17 @@ Test(ingest, csv)
                             "c,Cy,5,2020-01-01T00:02:00Z,3,400\n");
 }
 
+Test(ingest, kml)
+{
+    try_ingest(
+        "boats.kml",
+        "<kml><Placemark><name>a</name><Track><when>2020-01-01T00:00:00Z</when><coord>1 "
+        "2</coord></Track></Placemark>"
+        "<Placemark><name>a</name><Track><when>2020-01-01T00:00:00Z</when><coord>3 "
+        "4</coord></Track></Placemark>"
+        "<Placemark><LineString><coordinates>1,2 3,4</coordinates></LineString></Placemark></kml>");
+}
+
 Test(ingest, geojson)
 {
     try_ingest("boats.geojson",

@@ -15,6 +15,15 @@ static gw_status digest_row(gw_row *row, void *ctx, gw_error *err)
     return GW_OK;
 }
 
+static gw_status enter_member(const char *name, gw_file_layout **layout, void *ctx, gw_error *err)
+{
+    static gw_file_layout own;
+    (void)name, (void)ctx, (void)err;
+    own = (gw_file_layout){0};
+    *layout = &own;
+    return GW_OK;
+}
+
 /* 0 if the file is refused. */
 static uint64_t digest_file(gw_text file, size_t chunk_size, gw_file_layout *layout)
 {
@@ -28,14 +37,16 @@ static uint64_t digest_file(gw_text file, size_t chunk_size, gw_file_layout *lay
                                                            .on_row = digest_row,
                                                            .ctx = &digest,
                                                            .tracks = &tracks,
-                                                           .names_position = gw_names_position});
+                                                           .names_position = gw_names_position,
+                                                           .on_member = enter_member});
     gw_status status = GW_OK;
     for (size_t at = 0; at < file.size && status == GW_OK; at += chunk_size) {
         const size_t left = file.size - at;
         status = gw_reader_feed(
             reader, (gw_text){file.data + at, left < chunk_size ? left : chunk_size}, &err);
     }
-    if (status == GW_OK) status = gw_reader_finish(reader, &err);
+    for (bool done = false; status == GW_OK && !done;)
+        status = gw_reader_finish(reader, &done, &err);
     gw_reader_free(reader);
     gw_track_names_free(&tracks);
     gw_columns_free(columns);

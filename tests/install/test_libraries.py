@@ -10,7 +10,7 @@ from support.programs import BUILD_DIR, PROGRAM_DIR, SOURCE_DIR
 
 LIBRARY_DIR = BUILD_DIR / "lib"
 HEADERS = "".join(path.read_text() for path in SOURCE_DIR.glob("include/geowake/*.h"))
-LATE = re.compile(r"lib(proj|curl|microhttpd|gnutls)")
+LATE = re.compile(r"lib(proj|archive|curl|microhttpd|gnutls)")
 
 # These never grow, or are only lent by the library.
 UNSIZED_STRUCTS = """

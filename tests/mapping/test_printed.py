@@ -50,6 +50,8 @@ FILES = {
     "features": lines(feature(id="a"), feature(None, id="b"), feature(), feature(None)),
     "late crs": lines({"features": [feature(id=1)], "type": "FeatureCollection", "crs": MERCATOR}),
     "gpx": GPX,
+    "envelope": (lines({"car": "a", "at": [{"lon": 1, "lat": 2}]}), "--id", "car"),
+    "encoding": ("id,lon,lat\né,1,2\n", "--encoding", "latin1"),
 }
 
 

@@ -121,7 +121,7 @@ def test_a_file_source_reads_what_ingest_reads(geowake, tmp_path, name, pack):
 
 @pytest.mark.parametrize(
     ("contents", "message"),
-    [('{"a":1}'.encode("utf-16"), "is UTF-16"), (b'[\n{"a":1},\n', "ends too soon")],
+    [('{"a":1}'.encode("utf-16")[:-1], "not UTF-16LE"), (b'[\n{"a":1},\n', "ends too soon")],
     ids=["utf-16", "cut"],
 )
 def test_a_file_that_cannot_be_read_fails(geowake, tmp_path, contents, message):

@@ -181,6 +181,7 @@ int run_ingest(int argc, char **argv)
         {"crs", "CRS", read_text, &o.crs, "of the file's coordinates: an EPSG code, or local"},
         {"label", "LABEL", read_text, &o.label,
          "of every row, or '' for none; default: each keeps its own"},
+        {"encoding", "NAME", read_text, &o.encoding, "of text that is not UTF-8: windows-1252"},
         {"rejects", "FILE", read_text, &c.rejects_path, "write the rows that cannot be used here"},
         {"speed", "N", read_speed, &o.speed, "play the rows at N times their own pace"},
         {"whole", NULL, read_flag, &o.whole, "survey a pipe to its end, however slow it is"},
@@ -197,7 +198,7 @@ int run_ingest(int argc, char **argv)
         "TYPE FILE...",
         2,
         ANY_NUMBER,
-        "Loads CSV, TSV, GeoJSON, JSON lines or GPX, plain or gzipped; - is standard input.\n"
+        "Loads CSV, JSON, GeoJSON, Parquet, GPX, KML or TCX, packed or not; - is standard input.\n"
         "It makes TYPE if need be, finds the id, time and position columns, and says which.",
         "geowake ingest ships ais.csv --id MMSI --time BaseDateTime --lon LON --lat LAT",
         options};

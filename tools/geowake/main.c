@@ -13,7 +13,7 @@ static const struct {
     {"alter", run_alter, "add or widen attributes; set the expiry, retention or thinning"},
     {"drop", run_drop, "remove a type and all its records, for good"},
     {"status", run_status, "show what a type's log holds, and anything wrong with it"},
-    {"ingest", run_ingest, "load CSV, GeoJSON, JSON lines or GPX"},
+    {"ingest", run_ingest, "load CSV, JSON, Parquet, GPX and other files"},
     {"put", run_put, "write one feature"},
     {"delete", run_delete, "remove features by id"},
     {"clear", run_clear, "remove every feature; the past stays"},

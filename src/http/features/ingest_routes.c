@@ -58,6 +58,7 @@ static gw_status read_options(gw_http_request *request, gw_ingest_options *o, gw
                  {"lat", &o->lat},
                  {"geometry", &o->geometry},
                  {"crs", &o->crs},
+                 {"encoding", &o->encoding},
                  {"label", &o->label},
                  {"type-crs", &o->type.crs}};
     for (size_t i = 0; i < GW_COUNT_OF(texts); i++)

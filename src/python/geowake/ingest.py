@@ -31,6 +31,7 @@ class IngestOptions(TypedDict, total=False):
     partitions: int
     speed: float | None
     whole: bool
+    encoding: str | None
 
 
 class IngestReport(NamedTuple):
@@ -57,6 +58,7 @@ def ingest_arguments(options: IngestOptions) -> tuple[Any, ...]:
         options.get("partitions") or 0,
         options.get("speed") or 0,
         options.get("whole"),
+        _calls.text(options.get("encoding")),
     )
 
 

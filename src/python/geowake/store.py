@@ -154,9 +154,10 @@ class Store:
     def ingest(
         self, name: str, *files: _calls.Path, **options: Unpack[IngestOptions]
     ) -> IngestReport:
-        """Loads CSV, TSV, GeoJSON, JSON lines or GPX, plain or gzipped. Makes the type if need be.
+        """Loads CSV, JSON, GeoJSON, Parquet, GPX, KML or TCX, packed or not.
 
-        The options are those of the command. Rows that cannot be used are in the report.
+        Makes the type if need be. The options are those of the command. Rows that cannot be used
+        are in the report.
         """
         if not files:
             raise InvalidError("expected a file")

@@ -1,4 +1,4 @@
-#include "arrow/column.h"
+#include "format/arrow_column.h"
 
 #include "base/arena.h"
 #include "feature/convert.h"

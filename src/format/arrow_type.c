@@ -1,5 +1,5 @@
 /* What an Arrow type means as an attribute. */
-#include "arrow/column.h"
+#include "format/arrow_column.h"
 
 #include "base/arena.h"
 #include "base/json.h"
@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-enum { MAX_DEPTH = 4, DAY_MS = 86400000 };
+enum { MAX_DEPTH = 16, DAY_MS = 86400000 };
 
 static const struct {
     const char *format; /* One that ends in a colon has parameters. */
@@ -169,6 +169,12 @@ static gw_status open_column(const struct ArrowSchema *schema, int depth, gw_are
         column->kind = column->dictionary->kind;
     }
     return status == GW_OK ? apply_extension(schema, column, err) : status;
+}
+
+gw_status gw_arrow_column_open_nested(const struct ArrowSchema *schema, gw_arena *arena,
+                                      gw_arrow_column *column, gw_error *err)
+{
+    return open_column(schema, 1, arena, column, err);
 }
 
 gw_status gw_arrow_column_open(const struct ArrowSchema *schema, gw_arena *arena,

@@ -1,6 +1,6 @@
 /* Reading the values of other people's Arrow arrays. */
-#ifndef GW_ARROW_COLUMN_H
-#define GW_ARROW_COLUMN_H
+#ifndef GW_FORMAT_ARROW_COLUMN_H
+#define GW_FORMAT_ARROW_COLUMN_H
 
 #include <geowake/arrow.h>
 
@@ -38,6 +38,10 @@ typedef struct gw_arrow_column {
 /* Fails for a type that no attribute can hold. `column` borrows from both `schema` and `arena`. */
 gw_status gw_arrow_column_open(const struct ArrowSchema *schema, gw_arena *arena,
                                gw_arrow_column *column, gw_error *err);
+
+/* The same, but lists and maps may hold anything, and so have no kind of item. */
+gw_status gw_arrow_column_open_nested(const struct ArrowSchema *schema, gw_arena *arena,
+                                      gw_arrow_column *column, gw_error *err);
 
 /* What a GeoArrow column's metadata names. Leaves `crs` as it is if that names none. */
 gw_status gw_arrow_column_crs(const gw_arrow_column *column, gw_arena *arena, gw_crs *crs,

@@ -89,6 +89,10 @@ bool gw_movement_may_spread(const gw_movement *engine);
 void gw_movement_put(gw_movement *engine, size_t lane, uint32_t number, const gw_fix *fixes,
                      size_t count);
 
+/* The same for the first fix of a segment (leg/segment.h). */
+void gw_movement_start_segment(gw_movement *engine, size_t lane, uint32_t number,
+                               const gw_fix *fix);
+
 /* Only so that its next fixes go faster. */
 void gw_movement_expect(const gw_movement *engine, uint32_t number);
 
@@ -102,7 +106,7 @@ void gw_movement_rest(gw_movement *engine, uint32_t number, bool rests);
  * which are not silent may yet meet, and those that end after `keep_after_ms`. */
 gw_status gw_movement_compare(gw_movement *engine, int64_t keep_after_ms, gw_error *err);
 
-/* Makes open rows of what a silent feature has under way, and changes nothing. A later row with the
+/* Makes open rows of what a silent feature has under way, and changes no later row. One with the
  * same id replaces each. */
 void gw_movement_preview(gw_movement *engine, uint32_t number);
 
@@ -114,6 +118,20 @@ gw_status gw_movement_finish(gw_movement *engine, gw_error *err);
 
 /* Takes up the edits of the zones. */
 gw_status gw_movement_refresh_zones(gw_movement *engine, gw_error *err);
+
+/* Verdicts: which of the zones' filters a fix matches. 0 is none. For one thread at a time. */
+
+/* Whether some zone has a filter. */
+bool gw_movement_needs_verdicts(const gw_movement *engine);
+
+/* GW_NO_NUMBER if memory has run out. */
+uint32_t gw_verdict_of(gw_movement *engine, const gw_feature *version);
+
+/* That of a fix that is yet to be put. Note a feature's in order of time. */
+void gw_verdict_note(gw_movement *engine, uint32_t number, int64_t time_ms, uint32_t verdict);
+
+void gw_verdict_save(const gw_movement *engine, uint32_t verdict, gw_buffer *out);
+uint32_t gw_verdict_restore(gw_movement *engine, gw_unread *in);
 
 /* Spans. Call gw_movement_compare before each of these. */
 
@@ -160,8 +178,12 @@ void gw_movement_row_id(const gw_movement *engine, const gw_movement_row *made,
 /* Of the span so far. */
 gw_left_out gw_movement_left_out(const gw_movement *engine);
 
-/* Saved state. The caller keeps each feature's id beside its bytes. Save after
+/* Saved state. The caller keeps each feature's name beside its bytes. Save after
  * gw_movement_compare and gw_movement_take_rows. Damage sets `in->failed`. */
+
+/* As gw_put_sized writes its id, which keeps the NUL after it if it is of the other type. */
+void gw_put_mover_name(gw_buffer *out, gw_mover_name name);
+gw_mover_name gw_take_mover_name(gw_unread *in);
 
 /* The time of the oldest fix of which the feature may hold something, or INT64_MAX. */
 int64_t gw_movement_oldest(const gw_movement *engine, uint32_t number);
@@ -172,8 +194,8 @@ uint64_t gw_movement_print(const gw_movement *engine);
 void gw_movement_save(const gw_movement *engine, uint32_t number, gw_buffer *out);
 void gw_movement_restore(gw_movement *engine, uint32_t number, gw_unread *in);
 
-/* Each encounter that is under way, from 0 until it gives false. Its bytes begin with the two ids,
- * as gw_put_sized writes them. `span` gets the times of the fixes that it rests on. */
+/* Each encounter that is under way, from 0 until it gives false. Its bytes begin with the two
+ * names. `span` gets the times of the fixes that it rests on. */
 bool gw_encounter_save(const gw_movement *engine, size_t index, gw_erasure *span, gw_buffer *out);
 
 /* After the features, and before gw_movement_compare. It is dropped if one of the two is missing.

@@ -3,7 +3,7 @@
 #include "store/cursor.h"
 
 #include "base/clock.h"
-#include "history/tombstones.h"
+#include "store/erasures.h"
 #include "store/rejoin.h"
 #include "wire/branch.h"
 #include "wire/position.h"
@@ -24,12 +24,20 @@ static const char *find_fault(const gw_type *type, const gw_cursor_options *opti
     if (!order) return NULL;
     const int64_t from_ms = order->from_ms ? *order->from_ms : GW_TIME_MIN;
     const int64_t to_ms = order->to_ms ? *order->to_ms : GW_TIME_MAX;
-    if (order->beside && order->beside->store != type->store)
-        return "the two types belong to different stores";
+    const gw_type *other = order->merged ? order->merged : order->beside;
+    if (order->merged && order->beside) return "it takes beside or merged, and not both";
+    if (other && other->store != type->store) return "the two types belong to different stores";
     if (order->warm_up_ms < 0 || order->prompt_ms < 0) return "a duration is negative";
     if (from_ms < GW_TIME_MIN || to_ms > GW_TIME_MAX)
         return "the span is outside the years 0001 to 9999";
     if (from_ms > to_ms) return "the span ends before it begins";
+    const gw_cursor *like = order->like;
+    if ((like || order->early.ids) && (!order->ends || order->replays_beside || order->merged))
+        return "early and like are for a cursor that ends, and replays only its own type";
+    if (order->early.ids && !order->early.from_ms) return "early has no times";
+    if (like && (!like->has_started || !like->order.ends || like->inputs[GW_OWN].type != type ||
+                 (order->beside && (like->order.beside != order->beside || !like->beside))))
+        return "like must be a started cursor of the same types, which ends";
     if (order->to_ms && !order->ends) return "a reader that follows has no end";
     return options->start_at != GW_CURSOR_AT_FIRST && (order->ends || order->from_ms)
                ? "only a cursor that starts at the first record has a backlog"
@@ -51,6 +59,10 @@ gw_status gw_cursor_open(gw_type *type, const gw_cursor_options *options, gw_cur
     self->options = *options;
     self->is_ordered = options->order;
     if (options->order) self->order = *options->order;
+    if (self->order.merged) {
+        self->order.beside = self->screen_of_merged.visibility.type = self->order.merged;
+        self->order.replays_beside = true;
+    }
     self->progress.from_ms = self->order.from_ms ? *self->order.from_ms : INT64_MIN;
     self->to_ms = self->order.to_ms ? *self->order.to_ms : INT64_MAX;
     self->progress.until_ms = self->repeats_ms = self->no_tracks_until_ms = self->newest_ms =
@@ -80,6 +92,7 @@ void gw_cursor_close(gw_cursor *cursor)
     gw_subscription_close(cursor->changes_beside);
     gw_view_close(cursor->beside);
     gw_screen_free(&cursor->screen);
+    gw_screen_free(&cursor->screen_of_merged);
     gw_merge_free(&cursor->merge);
     gw_buffer_free(&cursor->ids);
     gw_buffer_free(&cursor->place);
@@ -121,13 +134,15 @@ gw_status gw_cursor_save(gw_cursor *cursor, int partition, gw_bytes *place, int6
 static void restore_order(gw_cursor *cursor, gw_unread *in)
 {
     gw_cursor_progress *progress = &cursor->progress;
-    progress->until_ms = (int64_t)gw_take_varint(in);
-    progress->from_ms = (int64_t)gw_take_varint(in);
-    progress->is_in_backlog = gw_take_varint(in);
-    cursor->restart_ms = (int64_t)gw_take_varint(in);
+    gw_place_in_order place = {0};
+    gw_take_place_in_order(in, &place);
+    progress->until_ms = place.until_ms;
+    progress->from_ms = place.from_ms;
+    progress->is_in_backlog = place.is_in_backlog;
+    cursor->restart_ms = place.restart_ms;
     if (progress->is_in_backlog) cursor->repeats_ms = progress->until_ms;
-    cursor->has_place_beside = gw_take_varint(in) == tag_beside(cursor);
-    gw_take_positions(in, GW_POSITION_VERSION, &cursor->inputs[GW_BESIDE].done);
+    cursor->has_place_beside = place.beside_tag == tag_beside(cursor);
+    cursor->inputs[GW_BESIDE].done = place.beside;
 }
 
 gw_status gw_cursor_restore(gw_cursor *cursor, int partition, gw_bytes place, gw_error *err)
@@ -217,12 +232,35 @@ static gw_status catch_up(gw_cursor_input *input, gw_error *err)
     return GW_OK;
 }
 
-static gw_status skip_to_end(gw_cursor_input *own, gw_error *err)
+static gw_status skip_to_end(gw_cursor_input *input, gw_error *err)
 {
-    gw_type *type = own->type->source;
+    gw_type *type = input->type->source;
     const gw_status status =
-        gw_topic_ends(type, &(gw_positions){0}, type->store->log->timeout_ms, &own->done, err);
-    return status == GW_OK ? gw_type_anchor(type, &own->done, err) : status;
+        gw_topic_ends(type, &(gw_positions){0}, type->store->log->timeout_ms, &input->done, err);
+    return status == GW_OK ? gw_type_anchor(type, &input->done, err) : status;
+}
+
+/* For an input that gives its records. What comes before its place may have been hidden. */
+static gw_status find_start(gw_cursor_input *input, gw_cursor_start_at start_at, gw_error *err)
+{
+    gw_cursor *cursor = input->cursor;
+    const bool has_past =
+        !cursor->has_place && cursor->progress.is_in_backlog && cursor->restart_ms >= GW_TIME_MIN;
+    const gw_moment restart = {cursor->restart_ms, .known_ms = INT64_MAX};
+    gw_screen *screen = input->side == GW_OWN ? &cursor->screen : &cursor->screen_of_merged;
+    /* What it is going to give is all that its reader will ever hold. */
+    const bool knows_shown = has_past && cursor->order.ends && input->side == GW_OWN;
+    gw_status status = knows_shown ? gw_screen_begin(screen, input->decoder.schema, err) : GW_OK;
+    if (status != GW_OK) return status;
+    status = start_at == GW_CURSOR_AT_END     ? skip_to_end(input, err)
+             : start_at == GW_CURSOR_AT_STATE ? gw_cursor_load(input, NULL, err)
+             : has_past                       ? gw_cursor_load(input, &restart, err)
+                                              : GW_OK;
+    if ((has_past && !knows_shown) || (cursor->has_place && input->side != GW_OWN) ||
+        (start_at != GW_CURSOR_AT_FIRST && !gw_positions_reached(&(gw_positions){0}, &input->done)))
+        screen->secrecy = GW_MAYBE_HIDDEN;
+    screen->passed = input->done;
+    return status;
 }
 
 void gw_cursor_count_partitions(gw_cursor *cursor)
@@ -244,24 +282,22 @@ gw_status gw_cursor_start(gw_cursor *cursor, gw_error *err)
     const gw_cursor_start_at start_at = is_new ? cursor->options.start_at : GW_CURSOR_AT_FIRST;
     if (is_new) progress->is_in_backlog = cursor->is_ordered && start_at == GW_CURSOR_AT_FIRST;
     gw_status status = is_new ? GW_OK : check_place(own, err);
-    if (beside->type && cursor->has_place_beside)
+    if (status == GW_OK && cursor->order.merged && !is_new)
+        status = cursor->has_place_beside
+                     ? check_place(beside, err)
+                     : gw_fail(err, GW_ERR_CORRUPT, "the saved place is not one in %s",
+                               gw_type_schema(beside->type)->name);
+    else if (beside->type && cursor->has_place_beside)
         cursor->has_place_beside = check_place(beside, NULL) != GW_ERR_CORRUPT;
     if (status == GW_OK && (progress->is_in_backlog || start_at == GW_CURSOR_AT_STATE))
         status = catch_up(own, err);
     if (status == GW_OK && beside->type) status = catch_up(beside, err);
     if (status == GW_OK && progress->is_in_backlog) status = gw_cursor_find_backlog(cursor, err);
-    if (status == GW_OK && beside->type) status = load_beside(beside, err);
-    if (status == GW_OK && start_at == GW_CURSOR_AT_END) status = skip_to_end(own, err);
-    if (status == GW_OK && start_at == GW_CURSOR_AT_STATE) status = gw_cursor_load(own, NULL, err);
-    const bool has_past = is_new && progress->is_in_backlog && cursor->restart_ms >= GW_TIME_MIN;
-    if (status == GW_OK && has_past)
-        status = gw_cursor_load(own, &(gw_moment){cursor->restart_ms, .known_ms = INT64_MAX}, err);
+    if (status == GW_OK && beside->type)
+        status =
+            cursor->order.merged ? find_start(beside, start_at, err) : load_beside(beside, err);
+    if (status == GW_OK) status = find_start(own, start_at, err);
     if (status != GW_OK) return status;
-
-    if (has_past ||
-        (start_at != GW_CURSOR_AT_FIRST && !gw_positions_reached(&(gw_positions){0}, &own->done)))
-        cursor->screen.secrecy = GW_MAYBE_HIDDEN;
-    cursor->screen.passed = own->done;
     gw_cursor_count_partitions(cursor);
     if (progress->is_in_backlog) return GW_OK;
     if (is_new && start_at == GW_CURSOR_AT_STATE)
@@ -289,15 +325,6 @@ gw_status gw_cursor_follow(gw_cursor *cursor, gw_error *err)
     return status;
 }
 
-static gw_status add_erasures(const gw_update *updates, size_t count, void *erasures, gw_error *err)
-{
-    for (const gw_update *update = updates; update < updates + count; update++)
-        if (update->kind == GW_UPDATE_ERASURE &&
-            !gw_erasures_add(erasures, update->erasure, update->place))
-            return gw_fail_memory(err);
-    return GW_OK;
-}
-
 /* A log keeps erased versions for a while, and they come before their erasure. A history that
  * cannot be read knows of none. */
 static gw_status read_erasures(gw_cursor_input *input, gw_error *err)
@@ -311,13 +338,7 @@ static gw_status read_erasures(gw_cursor_input *input, gw_error *err)
     for (int i = 0; i < read->count; i++)
         if (read->of[i].log_time_ms < since_ms) since_ms = read->of[i].log_time_ms;
     gw_erasures_free(&input->erasures);
-    gw_db *db = NULL;
-    gw_status status = gw_history_begin(&type->history, &db, err);
-    if (status == GW_OK) status = gw_erasures_read(&input->erasures, db, err);
-    if (status == GW_OK)
-        status = gw_tombstones_read_erasures(db, since_ms, &input->decoder,
-                                             (gw_update_sink){add_erasures, &input->erasures}, err);
-    status = gw_history_end(&type->history, db, status, err);
+    const gw_status status = gw_type_read_erasures(input->type, since_ms, &input->erasures, err);
     input->reads_erasures_at_us = began_us + (gw_monotonic_us() - began_us) * COSTS_BETWEEN;
     return status == GW_ERR_NOMEM ? status : GW_OK;
 }

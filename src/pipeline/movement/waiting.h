@@ -15,13 +15,18 @@ typedef struct {
     int64_t log_time_ms;
     int32_t lead_ms; /* By which its event time is ahead of that of the fix. */
     bool is_void;    /* It is no fix, and only takes back one that it corrects. */
+    bool starts_segment;
+    uint32_t verdict;
 } gw_arrival;
 
-/* Set the first three, and `newest_ms` to GW_TIME_MIN. Leave the rest zero. */
+/* Set the first six, and `newest_ms` to GW_TIME_MIN. Leave the rest zero. */
 typedef struct {
     gw_movement *engine;
     int64_t lateness_ms;
-    bool has_pairs; /* The engine finds encounters. */
+    bool has_pairs;      /* The engine finds encounters. */
+    bool is_out_of_step; /* A fix's log time says nothing of how far its feature has been read. */
+    bool is_retimed;     /* The times of erasures are not those of the fixes. */
+    bool ends_for_good;  /* No later run goes on from its end. */
     bool is_in_backlog;
     int64_t newest_ms;         /* Of the fixes that the engine has had. */
     struct gw_waiter *waiters; /* By the engine's number. */
@@ -34,8 +39,8 @@ typedef struct {
 void gw_waiting_free(gw_waiting *room);
 
 /* `roles` are those of a feature that is new. */
-gw_status gw_waiting_add(gw_waiting *room, gw_text id, int roles, gw_arrival arrival, bool *is_late,
-                         gw_error *err);
+gw_status gw_waiting_add(gw_waiting *room, gw_mover_name name, int roles, gw_arrival arrival,
+                         bool *is_late, gw_error *err);
 
 /* Gives the engine the fixes that are due, and has it preview the features that have fallen silent;
  * at the end, all of both. If `*has_news`, take its rows before any other call. */
@@ -46,16 +51,18 @@ gw_status gw_waiting_advance(gw_waiting *room, int64_t clock_ms, bool has_ended,
 gw_status gw_waiting_leave_backlog(gw_waiting *room, gw_error *err);
 
 /* Forgets the feature, if it may hold something of those fixes. Take the engine's rows first. */
-void gw_waiting_erase(gw_waiting *room, const gw_erasure *erasure);
+void gw_waiting_erase(gw_waiting *room, const gw_erasure *erasure, bool is_of_other_type);
 
 /* Every feature, with the engine's state of it. */
 void gw_waiting_save(const gw_waiting *room, gw_buffer *out);
 
 /* To an empty room and engine. `roles_of` gives a feature's roles, or 0 to leave it out. */
 gw_status gw_waiting_restore(gw_waiting *room, gw_unread *in,
-                             int (*roles_of)(gw_text id, void *ctx), void *ctx, gw_error *err);
+                             int (*roles_of)(gw_mover_name name, void *ctx), void *ctx,
+                             gw_error *err);
 
-/* Appends what is saved without the features that hold something erased. */
+/* Appends what is saved without the features that hold something erased. With a
+ * `merged_tag`, that is of the other type. */
 void gw_waiting_erase_saved(gw_unread *in, const gw_erased *erased, gw_buffer *out);
 
 #endif

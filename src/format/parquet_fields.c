@@ -88,7 +88,6 @@ static gw_status take_geometry(gw_parquet_fields *fields, gw_parquet_field *fiel
         if (!is_wkb && !is_point)
             return gw_fail(err, GW_ERR_INVALID,
                            "its geometries cannot be read: encode them as WKB");
-        if (source->dictionary) source = source->dictionary;
         source->item_kind = source->kind;
         source->kind = GW_GEOMETRY;
     }
@@ -147,12 +146,11 @@ static gw_status add_field(gw_parquet_fields *fields, const struct ArrowSchema *
     if (logical && logical->id == CARQUET_LOGICAL_UUID && source->layout == GW_LAYOUT_FIXED &&
         source->width == 16)
         source->kind = GW_UUID;
-    const char *format = (schema->dictionary ? schema->dictionary : schema)->format;
+    const char *format = schema->format;
     field.is_day = strncmp(format, "td", 2) == 0;
     field.lacks_zone = strncmp(format, "ts", 2) == 0 && strlen(format) == strlen("tsu:");
     status = take_geometry(fields, &field, described, logical, err);
-    const gw_kind kind = source->dictionary ? source->dictionary->kind : source->kind;
-    const gw_attribute type = {.kind = is_json ? GW_STRING : kind,
+    const gw_attribute type = {.kind = is_json ? GW_STRING : source->kind,
                                .key_kind = source->key_kind,
                                .item_kind = source->item_kind};
     if (status == GW_OK) status = name_field(fields, &field, type, err);
@@ -164,6 +162,14 @@ static gw_status add_field(gw_parquet_fields *fields, const struct ArrowSchema *
     return GW_OK;
 }
 
+/* To Parquet, a duration or a period is a bare number. */
+static void restore(struct ArrowSchema *field, const struct ArrowSchema *stored)
+{
+    field->metadata = stored->metadata;
+    if (strcmp(field->format, "l") == 0 && strncmp(stored->format, "tD", 2) == 0)
+        field->format = stored->format;
+}
+
 /* The members of a struct become columns such as `vehicle.id`, as those of JSON do. */
 static gw_status add_members(gw_parquet_fields *fields, const struct ArrowSchema *parent,
                              gw_parquet_field field, gw_error *err)
@@ -173,7 +179,8 @@ static gw_status add_members(gw_parquet_fields *fields, const struct ArrowSchema
     const bool is_top = field.depth++ == 0;
     gw_status status = GW_OK;
     for (int64_t i = 0; status == GW_OK && i < parent->n_children; i++) {
-        const struct ArrowSchema *member = parent->children[i];
+        struct ArrowSchema copy = *parent->children[i], *member = &copy;
+        if (is_top && i < fields->stored->n_children) restore(member, fields->stored->children[i]);
         if (!member->name) return gw_fail(err, GW_ERR_INVALID, "a column has no name");
         field.steps[field.depth - 1] = i;
         path->size = parent_size;

@@ -18,10 +18,11 @@ typedef struct {
     gw_crs crs; /* Of a geometry. Nameless if the file does not say. */
 } gw_parquet_field;
 
-/* Start with the first three, and in the end free `items` and `path`. */
+/* Start with the first four, and in the end free `items` and `path`. */
 typedef struct {
     const gw_reader_options *options;
     const carquet_reader_t *file;
+    const struct ArrowSchema *stored; /* As Arrow had it, if that wrote the file. */
     gw_arena *arena;
     gw_parquet_field *items;
     size_t count, capacity;

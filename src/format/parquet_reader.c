@@ -15,7 +15,7 @@ typedef struct {
     carquet_reader_t *file;
     gw_parquet_fields fields;
     int32_t groups; /* How many have been opened. */
-    struct ArrowSchema schema;
+    struct ArrowSchema stored, schema;
     struct ArrowArray rows;
     int64_t next;
     uint64_t line; /* A row's number stands for its line. */
@@ -132,6 +132,7 @@ static void close_parquet(gw_whole_parser *parser)
 {
     parquet_reader *self = (parquet_reader *)parser;
     close_group(self);
+    if (self->stored.release) self->stored.release(&self->stored);
     if (self->file) carquet_reader_close(self->file);
     free(self->fields.items);
     gw_buffer_free(&self->fields.path);
@@ -140,6 +141,23 @@ static void close_parquet(gw_whole_parser *parser)
     gw_buffer_free(&self->text);
     gw_buffer_free(&self->source);
     free(self);
+}
+
+/* Only a stream of carquet's tells the types that Arrow had. */
+static gw_status read_stored_schema(parquet_reader *self, gw_error *err)
+{
+    if (!carquet_reader_find_metadata(self->file, "ARROW:schema")) return GW_OK;
+    carquet_arrow_stream_options_t how;
+    carquet_arrow_stream_options_init(&how);
+    how.restore_arrow_schema = true;
+    how.num_threads = 1;
+    struct ArrowArrayStream stream;
+    carquet_error_t error = CARQUET_ERROR_INIT;
+    if (carquet_reader_export_arrow_stream(self->file, &how, &stream, &error) != CARQUET_OK)
+        return fail_carquet(&error, err);
+    const bool is_copied = stream.get_schema(&stream, &self->stored) == 0;
+    stream.release(&stream);
+    return is_copied ? GW_OK : gw_fail_memory(err);
 }
 
 gw_status gw_parquet_open(const gw_reader_options *options, FILE *file, gw_whole_parser **opened,
@@ -158,7 +176,8 @@ gw_status gw_parquet_open(const gw_reader_options *options, FILE *file, gw_whole
     carquet_error_t error = CARQUET_ERROR_INIT;
     self->file = carquet_reader_open_file(file, &how, &error);
     if (!self->file) return fail_carquet(&error, err);
-    self->fields = (gw_parquet_fields){&self->options, self->file, .arena = gw_arena_new()};
+    self->fields =
+        (gw_parquet_fields){&self->options, self->file, &self->stored, .arena = gw_arena_new()};
     self->arena = gw_arena_new();
-    return self->fields.arena && self->arena ? GW_OK : gw_fail_memory(err);
+    return self->fields.arena && self->arena ? read_stored_schema(self, err) : gw_fail_memory(err);
 }

@@ -11,6 +11,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <strings.h>
+#include <sys/statvfs.h>
 
 enum { SAMPLE_SIZE = 64 << 10, UNZIPPED_SIZE = 128 << 10 };
 enum { MAX_DEPTH = 4, FREELY_UNPACKED_MIB = 64, MAX_UNPACKING_RATIO = 1000 };
@@ -31,6 +32,7 @@ struct gw_reader {
 
     /* For what is read only once it is whole. */
     FILE *file;
+    uint64_t room; /* For its copy. */
     gw_whole_parser *whole;
 
     /* For text. */
@@ -220,6 +222,9 @@ static gw_status pass_on(gw_reader *reader, gw_text chunk, gw_error *err)
 {
     if (reader->kind == GW_FILE_TEXT) return feed_encoded(reader, chunk, false, err);
     if (reader->kind == GW_FILE_GZIP) return feed_zipped(reader, chunk, err);
+    if (!reader->options.path && reader->size > reader->room)
+        return gw_fail(err, GW_ERR_IO,
+                       "a copy of it would take over half of what is free in TMPDIR");
     if (reader->options.path || fwrite(chunk.data, 1, chunk.size, reader->file) == chunk.size)
         return GW_OK;
     return gw_fail_errno(err, "keep a copy of it in", "TMPDIR");
@@ -240,7 +245,12 @@ static gw_status open_kind(gw_reader *reader, gw_text head, gw_error *err)
             return gw_fail_memory(err);
         return gw_reader_open_inner(options, &reader->inner, err);
     }
-    if (!options->path) return gw_scratch_file(&reader->file, err);
+    if (!options->path) {
+        struct statvfs disk;
+        const bool is_known = statvfs(gw_scratch_folder(), &disk) == 0 && disk.f_blocks;
+        reader->room = is_known ? (uint64_t)disk.f_bavail * disk.f_frsize / 2 : UINT64_MAX;
+        return gw_scratch_file(&reader->file, err);
+    }
     reader->file = fopen(options->path, "re");
     return reader->file ? GW_OK : gw_fail_errno(err, "read", "it");
 }

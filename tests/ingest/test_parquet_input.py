@@ -61,7 +61,7 @@ def write(path, **options):
 
 @pytest.mark.parametrize(
     "options",
-    [{}, {"row_group_size": 1, "compression": "zstd", "data_page_version": "2.0"}],
+    [{}, {"row_group_size": 1, "compression": "brotli", "data_page_version": "2.0"}],
     ids=["default", "groups"],
 )
 def test_each_type_is_kept(geowake, tmp_path, options):
@@ -78,7 +78,8 @@ def test_each_type_is_kept(geowake, tmp_path, options):
 
 def test_our_own_loads_back(geowake, tmp_path):
     geowake("ingest", "t", write(tmp_path / "in"), "--time", "none")
-    geowake("query", "t", "--format", "parquet", "--output", tmp_path / "out")
+    with open(tmp_path / "out", "wb") as out:
+        assert geowake.start("query", "t", "--format", "parquet", stdout=out).wait() == 0
     geowake("ingest", "copy", tmp_path / "out", "--time", "none")
     assert features(geowake, "copy") == features(geowake)
 

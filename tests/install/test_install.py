@@ -165,7 +165,8 @@ def test_the_deb_runs_the_quickstart_and_serves_the_map(tmp_path):
     run("cpack", "--config", BUILD_DIR / "CPackConfig.cmake", "-B", tmp_path, cwd=tmp_path)
     (package,) = tmp_path.glob("geowake_*.deb")
     depends = run("dpkg-deb", "--field", package, "Depends")
-    assert all(name in depends for name in ["librdkafka1", "libproj", "libcurl", "libmicrohttpd"])
+    late = ["libproj", "libcurl", "libmicrohttpd", "libarchive"]
+    assert all(name in depends for name in ["librdkafka1", *late])
     run("apt-get", "install", "--simulate", package)
     run("dpkg-deb", "--extract", package, tmp_path / "root")
     usr = tmp_path / "root" / "usr"

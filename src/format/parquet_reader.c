@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-enum { ROWS_AT_A_TIME = 1024, MAX_GROUP_VALUES = 250000000, MAX_GROUP_GIB = 2 };
+enum { ROWS_AT_A_TIME = 1024, MAX_GROUP_GIB = 2 };
 
 typedef struct {
     gw_whole_parser parser;
@@ -40,31 +40,70 @@ static void close_group(parquet_reader *self)
     self->next = 0;
 }
 
-/* By what the file says of it, before any memory is taken. */
+/* A dictionary can repeat a long text without end, so only the values tell their size. */
+static gw_status measure_texts(const parquet_reader *self, int32_t leaf, double *size,
+                               gw_error *err)
+{
+    carquet_byte_array_t texts[ROWS_AT_A_TIME];
+    int16_t definitions[ROWS_AT_A_TIME], repetitions[ROWS_AT_A_TIME];
+    const int16_t present = carquet_schema_max_def_level(carquet_reader_schema(self->file), leaf);
+    carquet_error_t error = CARQUET_ERROR_INIT;
+    carquet_column_reader_t *column =
+        carquet_reader_get_column(self->file, self->groups, leaf, &error);
+    if (!column) return fail_carquet(&error, err);
+    for (int64_t count = 1; count > 0 && !error.code && *size <= MAX_GROUP_GIB * 0x1p30;) {
+        count = carquet_column_read_batch_ex(column, texts, ROWS_AT_A_TIME, definitions,
+                                             repetitions, &error);
+        for (int64_t i = 0, filled = 0; i < count; i++)
+            if (!present || definitions[i] == present) *size += (uint32_t)texts[filled++].length;
+    }
+    carquet_column_reader_free(column);
+    return error.code ? fail_carquet(&error, err) : GW_OK;
+}
+
+static gw_status allow_size(const parquet_reader *self, double *total, double size, gw_error *err)
+{
+    *total += size;
+    if (*total <= MAX_GROUP_GIB * 0x1p30)
+        return gw_allow_unpacking(self->options.allowance, (uint64_t)size, err);
+    return gw_fail(err, GW_ERR_INVALID,
+                   "row group %d unpacks to more than %d GiB: write smaller ones", self->groups + 1,
+                   MAX_GROUP_GIB);
+}
+
+/* Before the memory for it is taken. */
 static gw_status check_group(const parquet_reader *self, gw_error *err)
 {
+    const carquet_schema_t *schema = carquet_reader_schema(self->file);
     carquet_row_group_metadata_t group;
     bool is_sound =
-        carquet_reader_row_group_metadata(self->file, self->groups, &group) == CARQUET_OK;
-    double values = 0, size = 0;
-    for (int32_t i = 0; is_sound && i < carquet_reader_num_columns(self->file); i++) {
+        carquet_reader_row_group_metadata(self->file, self->groups, &group) == CARQUET_OK &&
+        group.num_rows >= 0;
+    gw_status status = GW_OK;
+    double total = 0;
+    for (int32_t i = 1, leaf = 0;
+         is_sound && status == GW_OK && i < carquet_schema_num_elements(schema); i++) {
+        const carquet_schema_node_t *node = carquet_schema_get_element(schema, i);
+        if (!carquet_schema_node_is_leaf(node)) continue;
+        const carquet_physical_type_t type = carquet_schema_node_physical_type(node);
+        const int32_t width = type == CARQUET_PHYSICAL_BYTE_ARRAY ? 4
+                              : type == CARQUET_PHYSICAL_FIXED_LEN_BYTE_ARRAY
+                                  ? carquet_schema_node_type_length(node)
+                                  : carquet_physical_type_size(type);
         carquet_column_chunk_metadata_t chunk;
-        is_sound = carquet_reader_column_chunk_metadata(self->file, self->groups, i, &chunk) ==
+        is_sound = carquet_reader_column_chunk_metadata(self->file, self->groups, leaf, &chunk) ==
                        CARQUET_OK &&
-                   group.num_rows >= 0 && chunk.num_values >= group.num_rows &&
-                   chunk.total_uncompressed_size >= 0;
-        if (!is_sound) break;
-        values += (double)chunk.num_values;
-        size += (double)chunk.total_uncompressed_size;
+                   chunk.num_values >= group.num_rows && chunk.type == type && width > 0;
+        if (is_sound) status = allow_size(self, &total, (double)chunk.num_values * width, err);
+        double size = 0;
+        if (is_sound && status == GW_OK && type == CARQUET_PHYSICAL_BYTE_ARRAY)
+            status = measure_texts(self, leaf, &size, err);
+        if (status == GW_OK) status = allow_size(self, &total, size, err);
+        leaf++;
     }
-    if (!is_sound || (values == 0 && group.num_rows))
-        return gw_fail(err, GW_ERR_INVALID, "the Parquet data is damaged, in row group %d",
-                       self->groups + 1);
-    if (values > MAX_GROUP_VALUES || size > MAX_GROUP_GIB * 0x1p30)
-        return gw_fail(err, GW_ERR_INVALID,
-                       "row group %d has more than %d values or %d GiB: write smaller ones",
-                       self->groups + 1, MAX_GROUP_VALUES, MAX_GROUP_GIB);
-    return gw_allow_unpacking(self->options.allowance, (uint64_t)(values + size), err);
+    if (status != GW_OK || (is_sound && (total > 0 || !group.num_rows))) return status;
+    return gw_fail(err, GW_ERR_INVALID, "the Parquet data is damaged, in row group %d",
+                   self->groups + 1);
 }
 
 static gw_status open_group(parquet_reader *self, gw_error *err)

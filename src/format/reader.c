@@ -74,7 +74,7 @@ gw_status gw_allow_unpacking(gw_allowance *allowance, uint64_t size, gw_error *e
         return GW_OK;
     return gw_fail(err, GW_ERR_INVALID,
                    "it unpacks to more than %d MiB and %d times its size: if that is meant, unpack "
-                   "it first",
+                   "it first, or save it as CSV",
                    FREELY_UNPACKED_MIB, MAX_UNPACKING_RATIO);
 }
 

@@ -149,6 +149,12 @@ def test_damage_writes_nothing(geowake, tmp_path):
         assert "Parquet data is damaged" in told and "Nothing was written" in told
 
 
+def test_a_dictionary_that_unpacks_without_end_is_refused(geowake, tmp_path):
+    texts = pa.DictionaryArray.from_arrays([0] * 1000, ["x" * 100_000])
+    pq.write_table(pa.table({"text": texts}), tmp_path / "in", compression="zstd")
+    assert "1000 times its size" in geowake("ingest", "t", tmp_path / "in", status=1).stderr
+
+
 def test_a_pipeline_reads_it(geowake, tmp_path):
     pq.write_table(pa.table({"n": range(3000)}), tmp_path / "in", row_group_size=2000)
     found = parse_lines(run(geowake, piped(source={"file": "in"})).stdout)

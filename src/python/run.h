@@ -10,7 +10,7 @@ typedef struct {
     PyObject *deliver; /* As in _native.pyi. None unless it follows. */
     gw_output *output; /* NULL unless it hands over rows. */
     gw_buffer lines;
-    bool caught_up, is_refused;
+    bool is_open, caught_up, is_refused;
 } native_run;
 
 static inline bool native_run_follows(const native_run *run)
@@ -24,7 +24,7 @@ gw_status native_run_open_output(native_run *run, const gw_schema *schema,
 
 /* The callbacks of a run that follows. Their context is the native_run. */
 gw_status native_run_print(const gw_feature *row, void *run, gw_error *err);
-gw_status native_run_flush(void *run, gw_error *err);
+gw_status native_run_flush(void *ctx, gw_error *err);
 
 /* Until it has caught up; or if it follows, until it is stopped. */
 gw_status native_run_poll(native_run *run,

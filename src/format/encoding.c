@@ -43,7 +43,7 @@ static bool is_name(gw_text name)
 {
     for (size_t i = 0; i < name.size; i++)
         if (!gw_is_letter(name.data[i]) && !gw_is_digit(name.data[i]) &&
-            !memchr("-_.:", name.data[i], 4))
+            (!name.data[i] || !strchr("-_.:", name.data[i])))
             return false;
     return name.size < NAME_SIZE;
 }

@@ -135,9 +135,9 @@ static gw_status take_token(json_reader *json, gw_json_kind kind, gw_text text, 
     status = build(in_item ? &json->item : &json->outer, kind, text, err);
     if (kind == GW_JSON_ARRAY || kind == GW_JSON_OBJECT) json->depth++;
     if (kind == GW_JSON_END) json->depth--;
-    if (status == GW_OK && !in_item && json->depth) {
-        if (kind == GW_JSON_OBJECT)
-            json->outer.tree.open->at = (uint32_t)(json->line - json->outer.line);
+    gw_json *open = json->outer.tree.open;
+    if (status == GW_OK && !in_item && open) {
+        if (kind == GW_JSON_OBJECT) open->at = (uint32_t)(json->line - json->outer.line);
         return kind == GW_JSON_END ? try_large_envelope(json, err) : GW_OK;
     }
     if (status != GW_OK || json->depth != (in_item ? json->item_depth : 0)) return status;

@@ -79,7 +79,9 @@ def test_packed_files_may_be_joined(load, kind):
 
 def test_damage_that_only_the_archive_shows(load):
     data = zipped({"in.csv": CSV}, zipfile.ZIP_STORED)
-    assert "in/in.csv: the zip data is damaged" in load("in", data.replace(b"3,4", b"3,5"), status=1)
+    assert "in/in.csv: the zip data is damaged" in load(
+        "in", data.replace(b"3,4", b"3,5"), status=1
+    )
     assert "ends too soon" in load("in", tarred(CSV.encode())[:1024], status=1)
 
 
@@ -151,7 +153,8 @@ def test_an_encoding_is_declared_or_named_and_never_guessed(geowake, load):
 
 
 @pytest.mark.parametrize(
-    ("name", "said"), [("in.xlsx", "spreadsheet"), ("in.gpkg", "GeoPackage"), ("in.shp.zip", "Shapefile")]
+    ("name", "said"),
+    [("in.xlsx", "spreadsheet"), ("in.gpkg", "GeoPackage"), ("in.shp.zip", "Shapefile")],
 )
 def test_another_format_is_named_with_a_command_that_works(geowake, tmp_path, name, said):
     (tmp_path / "in.csv").write_text(CSV, encoding="utf-8")

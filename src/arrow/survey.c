@@ -31,7 +31,9 @@ static gw_status survey_values(gw_frame *frame, const gw_frame_column *column,
         if (status == GW_OK && value.kind)
             status = gw_survey_value(&frame->job->survey, frame->job->input->name, row.number - 1,
                                      (uint32_t)column->column, &value, err);
-        if (survey->filled && !may_have_role && survey->declared.kind != GW_GEOMETRY) break;
+        const gw_kind kind = survey->declared.kind;
+        const bool is_sampled = kind == GW_DATE && row.number < GW_SAMPLE_ROWS;
+        if (survey->filled && !may_have_role && !is_sampled && kind != GW_GEOMETRY) break;
     }
     return status;
 }

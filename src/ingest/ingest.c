@@ -266,6 +266,7 @@ gw_status gw_loader_open(gw_store *store, const gw_ingest_input *inputs, size_t 
     loader->notifier = (gw_notifier){options->notice, options->ctx};
     loader->input = loader->inputs = calloc(input_count, sizeof *loader->inputs);
     loader->survey.names = loader->names = gw_columns_new();
+    loader->survey.samples = loader->samples;
     loader->survey.arena = gw_arena_new();
     loader->mapping.arena = gw_arena_new();
     gw_status status =

@@ -26,6 +26,7 @@ typedef struct {
     bool is_frame; /* Its columns have types, and a null in it is meant. */
     gw_columns *names;
     gw_survey survey;
+    gw_column_sample samples[GW_SAMPLE_COLUMNS];
     const char *paths[GW_ROLE_COUNT + GW_MAX_ATTRIBUTES]; /* For the readers. */
     size_t path_count;
     gw_buffer text;
@@ -110,6 +111,14 @@ gw_status gw_survey_ahead(gw_loader *loader, gw_reader *reader, bool *advanced, 
 
 /* roles.c: fails, naming the option that settles it, if the survey leaves a choice open. */
 gw_status gw_choose_roles(gw_loader *loader, gw_error *err);
+
+/* behaviour.c: true if the column may be the time of each row, whatever its name. Of a column of
+ * numbers that is a guess, from its first. */
+bool gw_holds_times(const gw_loader *loader, const gw_column_survey *column);
+bool gw_may_hold_epoch_times(const gw_column_survey *column);
+
+/* True if the column mostly stays the same where a feature of the first rows has moved. */
+bool gw_stands_still(const gw_loader *loader, const gw_column_survey *column);
 
 /* announce.c */
 void gw_announce_roles(gw_loader *loader);

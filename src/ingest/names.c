@@ -131,6 +131,11 @@ bool gw_name_is_forecast(gw_text name)
     return has_listed_word(" eta etd expires expiry due until ", name);
 }
 
+bool gw_name_is_plan(gw_text name)
+{
+    return has_listed_word(" scheduled schedule sched planned aimed expected ", name);
+}
+
 static bool names_vague_zone(gw_text name)
 {
     static const char names[] =

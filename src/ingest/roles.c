@@ -195,9 +195,7 @@ static void choose_only_time(gw_loader *loader)
         const gw_column_survey *column = &loader->survey.columns[i];
         has_id |= column->filled &&
                   column->ranks[GW_ROLE_ID] >= (loader->options->id ? 1 : GW_RANK_ROW_ID);
-        if (2 * column->time.count > loader->survey.counted && (column->seen & GW_IS_TIME) &&
-            !gw_name_is_forecast(column->name))
-            count++, only = i;
+        if (gw_holds_times(loader, column)) count++, only = i;
     }
     if (count == 1 && (has_id || loader->options->fixed_id)) loader->roles[GW_ROLE_TIME] = only;
 }
@@ -275,24 +273,61 @@ static gw_status explain_no_time(const gw_loader *loader, gw_error *err)
     return fail_with_columns(loader, err);
 }
 
+/* Chooses what goes with the time's column, and checks that they have one reading. */
+static gw_status complete_time(gw_loader *loader, gw_error *err)
+{
+    const gw_column_survey *time = gw_role_column(loader, GW_ROLE_TIME);
+    if (!time->time.count && (time->seen & ~GW_IS_MISSING)) return fail_unread_times(time, err);
+    gw_status status = choose(loader, GW_ROLE_CLOCK, claims_clock, err);
+    if (status == GW_OK) status = check_date_stands_alone(loader, err);
+    if (status == GW_OK && loader->survey.typed[GW_ROLE_CENTURY])
+        status = choose(loader, GW_ROLE_CENTURY, by_rank, err);
+    if (status == GW_OK) status = gw_check_times(loader, time, err);
+    return status == GW_OK ? gw_check_zone(loader, err) : status;
+}
+
 static gw_status choose_time(gw_loader *loader, gw_error *err)
 {
     const gw_ingest_options *options = loader->options;
     const bool by_log_time = loader->schema && loader->schema->time_index < 0;
     if (gw_is_none(options->time) || (by_log_time && !options->time && options->speed == 0))
         return GW_OK;
-    gw_status status = choose(loader, GW_ROLE_TIME, claims_event_time, err);
+    const gw_status status = choose(loader, GW_ROLE_TIME, claims_event_time, err);
     if (status != GW_OK) return status;
     if (!gw_role_column(loader, GW_ROLE_TIME) && !loader->is_frame) choose_only_time(loader);
-    const gw_column_survey *time = gw_role_column(loader, GW_ROLE_TIME);
-    if (!time) return explain_no_time(loader, err);
-    if (!time->time.count && (time->seen & ~GW_IS_MISSING)) return fail_unread_times(time, err);
-    status = choose(loader, GW_ROLE_CLOCK, claims_clock, err);
-    if (status == GW_OK) status = check_date_stands_alone(loader, err);
-    if (status == GW_OK && loader->survey.typed[GW_ROLE_CENTURY])
-        status = choose(loader, GW_ROLE_CENTURY, by_rank, err);
-    if (status == GW_OK) status = gw_check_times(loader, time, err);
-    return status == GW_OK ? gw_check_zone(loader, err) : status;
+    return gw_role_column(loader, GW_ROLE_TIME) ? complete_time(loader, err)
+                                                : explain_no_time(loader, err);
+}
+
+static bool is_doubtful_time(const gw_loader *loader, const gw_column_survey *column)
+{
+    return gw_name_is_plan(column->name) || gw_stands_still(loader, column);
+}
+
+/* A time that stays the same while its feature moves is that of a trip or an export. It yields to
+ * one that moves. A plain name is believed, since its clock may only be coarse. */
+static gw_status reconsider_time(gw_loader *loader, gw_error *err)
+{
+    const gw_column_survey *time = gw_role_column(loader, GW_ROLE_TIME), *rival = NULL;
+    if (!time || loader->options->time || loader->keeps_nulls ||
+        time->ranks[GW_ROLE_TIME] >= GW_RANK_TIME || !is_doubtful_time(loader, time))
+        return GW_OK;
+    int count = 0;
+    for (uint32_t i = GW_FIRST_NAMED_COLUMN; i < loader->survey.count; i++) {
+        const gw_column_survey *column = &loader->survey.columns[i];
+        if ((gw_holds_times(loader, column) || gw_may_hold_epoch_times(column)) &&
+            !is_doubtful_time(loader, column))
+            count++, rival = column;
+    }
+    if (!rival) return GW_OK;
+    if (count > 1 || !rival->time.count || !rival->time.has_clock || loader->options->time_of_day)
+        return gw_fail(err, GW_ERR_INVALID,
+                       "'%s' does not seem to be when each position was taken, and '%s' may be: "
+                       "choose with `time` COLUMN",
+                       time->name.data, rival->name.data);
+    loader->roles[GW_ROLE_TIME] = (int)(rival - loader->survey.columns);
+    loader->roles[GW_ROLE_CLOCK] = GW_NO_COLUMN;
+    return complete_time(loader, err);
 }
 
 /* Rows with times follow things that move, so a ship's id beats a row's. Rows without are each a
@@ -340,5 +375,6 @@ gw_status gw_choose_roles(gw_loader *loader, gw_error *err)
     loader->decimal_comma = (axes_seen & GW_IS_COMMA) && !(axes_seen & (GW_IS_REAL | GW_IS_WHOLE));
     loader->keeps_nulls = !lon && gw_survey_is_literal(&loader->survey);
     status = choose_time(loader, err);
-    return status == GW_OK ? choose_id(loader, err) : status;
+    if (status == GW_OK) status = choose_id(loader, err);
+    return status == GW_OK ? reconsider_time(loader, err) : status;
 }

@@ -1,5 +1,6 @@
 #include "ingest/survey.h"
 
+#include "base/hash.h"
 #include "base/time.h"
 #include "feature/antimeridian.h"
 #include "feature/value_text.h"
@@ -366,6 +367,7 @@ static inline __attribute__((always_inline)) void add_cell(const sighting *at)
     const unsigned items_before = column->items_seen, class = cell_class(at);
     if (class == GW_IS_TEXT) count_text(column);
     if (class == GW_IS_COMMA) add_comma(at);
+    if (class == GW_IS_MISSING) column->blanks++;
     if ((class & (GW_IS_REAL | GW_IS_COMMA)) && !column->outgrows_integer &&
         !fits_integer(at->cell->text))
         column->outgrows_integer = at->survey->changed = true;
@@ -377,12 +379,38 @@ static inline __attribute__((always_inline)) void add_cell(const sighting *at)
     at->survey->changed = true;
 }
 
+static void add_sample(gw_survey *survey, uint64_t row, uint32_t column, const void *data,
+                       size_t size)
+{
+    if (row < GW_SAMPLE_ROWS && column < GW_SAMPLE_COLUMNS)
+        survey->samples[column][row] = (uint32_t)gw_hash(data, size, 0) | 1;
+}
+
+/* What has no text is taken to differ from row to row. */
+static void sample_row(gw_survey *survey, const gw_row *row)
+{
+    for (const gw_cell *cell = row->cells; cell < row->cells + row->count; cell++)
+        if (cell->kind > GW_CELL_STRING)
+            add_sample(survey, survey->rows - 1, cell->column, &survey->rows, sizeof survey->rows);
+        else if (cell->kind != GW_CELL_NULL)
+            add_sample(survey, survey->rows - 1, cell->column, cell->text.data, cell->text.size);
+}
+
+static void sample_value(gw_survey *survey, uint64_t row, uint32_t column, const gw_value *value)
+{
+    gw_buffer_clear(&survey->scratch);
+    gw_buffer_add_value(&survey->scratch, value);
+    const gw_text text = gw_buffer_text(&survey->scratch);
+    add_sample(survey, row, column, text.data, text.size);
+}
+
 gw_status gw_survey_row(gw_survey *survey, const char *input, const gw_row *row, gw_error *err)
 {
     survey->rows++;
     gw_survey_catch_up(survey);
     sighting at = {.survey = survey, .row = row};
     if (row->fault || !(row->literal || survey->placeless || may_have_position(&at))) return GW_OK;
+    if (survey->rows <= GW_SAMPLE_ROWS) sample_row(survey, row);
     survey->counted++;
     survey->literal += row->literal;
     survey->inputs += survey->input != input;
@@ -407,6 +435,8 @@ gw_status gw_survey_value(gw_survey *survey, const char *input, uint64_t line, u
     const bool is_number = gw_kind_is_number(value->kind);
     survey->input = input;
     gw_arena_reset(survey->arena);
+    if (line < GW_SAMPLE_ROWS) sample_value(survey, line, column, value);
+    if (survey->scratch.failed) return gw_fail_memory(err);
     if (value->kind == GW_STRING || (is_number && at.column->may_be_time)) {
         gw_value text = *value;
         const gw_status status = gw_value_cast(&text, GW_STRING, survey->arena, err);

@@ -13,6 +13,10 @@
 /* Once a column has this much text, it is a String whatever follows, and is read no further. */
 enum { GW_ENOUGH_TEXTS = 16 };
 
+/* Hashes of the first values, which show how columns change together. 0 stands for null. */
+enum { GW_SAMPLE_ROWS = 1000, GW_SAMPLE_COLUMNS = 256 };
+typedef uint32_t gw_column_sample[GW_SAMPLE_ROWS];
+
 /* A value that a message can point at. */
 typedef struct {
     const char *input; /* NULL if there is none. */
@@ -57,6 +61,7 @@ typedef struct {
     bool listed;  /* A row that counts has it, if only as null. */
     unsigned seen, items_seen;
     uint64_t filled, texts;
+    uint64_t blanks; /* Of the filled, those such as `NA`, until it is known to be text. */
     gw_example first, first_text;
     bool outgrows_float;
     bool outgrows_integer; /* A real or a decimal comma does, unlike `1e3`. */
@@ -74,6 +79,7 @@ typedef struct {
     bool placeless;          /* No row needs a position. */
     const gw_columns *names;
     gw_arena *arena;
+    gw_column_sample *samples; /* GW_SAMPLE_COLUMNS of them, zeroed. */
 
     uint64_t rows;
     uint64_t counted; /* Rows that may have a position. Only they say anything of types. */

@@ -63,6 +63,7 @@ static bool column_has_learnt(const gw_column_survey *column, const gw_column_su
     gw_column_survey rest;
     memcpy(&rest, column, sizeof rest);
     rest.filled = before->filled;
+    rest.blanks = before->blanks;
     rest.time.count = before->time.count;
     rest.place.outside = before->place.outside;
     if (before->texts >= GW_ENOUGH_TEXTS) rest.texts = before->texts;
@@ -89,6 +90,7 @@ static void add_counts(gw_survey *survey, const gw_survey *after, const gw_surve
         gw_column_survey *column = &survey->columns[i];
         const gw_column_survey *to = &after->columns[i], *from = &before->columns[i];
         column->filled += to->filled - from->filled;
+        column->blanks += to->blanks - from->blanks;
         column->texts += to->texts - from->texts;
         column->time.count += to->time.count - from->time.count;
         column->place.count += to->place.count - from->place.count;
@@ -170,7 +172,7 @@ gw_status gw_survey_ahead(gw_loader *loader, gw_reader *reader, bool *advanced, 
     gw_survey *survey = &loader->survey;
     *advanced = false;
     gw_csv_reader *csv = gw_reader_plain_csv(reader);
-    if (!input->is_file || !csv) return GW_OK;
+    if (!input->is_file || !csv || survey->rows < GW_SAMPLE_ROWS) return GW_OK;
     const uint64_t lines_before = csv->records->lines;
     const size_t threads = gw_threads_for((input->size - input->offset) / LEAST_PIECE_SIZE, 1);
     if (threads == 1) return GW_OK;

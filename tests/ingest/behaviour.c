@@ -1,0 +1,56 @@
+/* Ids and times that the values settle, where the names would mislead. */
+#include "ingest/loading.h"
+
+#include "base/buffer.h"
+
+/* Two buses, each on one trip, whose rows alternate. */
+static const char *trips(const char *names, const char *more)
+{
+    return formatted("vehicleId,lon,lat,%s\n"
+                     "a,1,2,2024-01-01T09:00Z,2024-01-01T10:00Z%s\n"
+                     "b,1,2,2024-01-01T09:30Z,2024-01-01T10:00Z%s\n"
+                     "a,1,3,2024-01-01T09:00Z,2024-01-01T10:01Z%s\n"
+                     "b,1,3,2024-01-01T09:30Z,2024-01-01T10:01Z%s\n",
+                     names, more, more, more, more);
+}
+
+Test(behaviour, a_time_that_stands_still_yields_to_one_that_moves)
+{
+    static const char *const names[] = {"scheduledTripStartTime,reported", "trip_time,reported"};
+    for (size_t i = 0; i < GW_COUNT_OF(names); i++) {
+        ASSERT_OK(LOAD(trips(names[i], ""), 0));
+        ASSERT_HOLDS(told, "Time: 'reported'");
+        cr_assert_eq(count_at("2024-01-01T09:59:00Z", NULL), 0);
+        drop_type();
+    }
+    ASSERT_OK(LOAD(trips("trip_time,reported,built", ",2001-01-01T10:00Z"), 0));
+    ASSERT_HOLDS(told, "Time: 'reported'");
+    drop_type();
+    ASSERT_OK(LOAD(trips("trip_time,reported", ""), .time = "trip_time"));
+    ASSERT_HOLDS(told, "Time: 'trip_time'");
+}
+
+Test(behaviour, a_plan_yields_even_if_each_feature_has_one_row)
+{
+    ASSERT_OK(LOAD("id,lon,lat,planned_time,seen\na,1,2,2024-01-01T09:00Z,2024-01-01T10:00Z\n", 0));
+    ASSERT_HOLDS(told, "Time: 'seen'");
+    drop_type();
+    ASSERT_OK(LOAD("id,lon,lat,planned_time\na,1,2,2024-01-01T09:00Z\n", 0));
+    ASSERT_HOLDS(told, "Time: 'planned_time'");
+}
+
+Test(behaviour, a_number_that_may_be_the_time_is_asked_about)
+{
+    ASSERT_FAILS(LOAD("id,lon,lat,trip_time,seen\na,1,2,2024-01-01T09:00Z,1704103200\n"
+                      "a,1,3,2024-01-01T09:00Z,1704103260\n",
+                      0),
+                 GW_ERR_INVALID, "'seen' may be: choose with `time`");
+}
+
+Test(behaviour, a_fix_that_is_sent_again_keeps_its_time)
+{
+    ASSERT_OK(LOAD("id,lon,lat,position_time,polled\na,1,2,2024-01-01T09:00Z,2024-01-01T09:01Z\n"
+                   "a,1,2,2024-01-01T09:00Z,2024-01-01T09:02Z\n",
+                   0));
+    ASSERT_HOLDS(told, "Time: 'position_time'");
+}

@@ -339,6 +339,10 @@ static int claims_id(const gw_loader *loader, const gw_column_survey *column, gw
     if (column == &loader->survey.columns[GW_OWN_ID] &&
         (loader->keeps_nulls || loader->inputs->layout.format == GW_INPUT_GPX))
         return INT_MAX;
+    /* Rows that lack an id of their own are numbered, but any other would be rejected. */
+    if (column != &loader->survey.columns[GW_OWN_ID] &&
+        2 * (column->filled - column->blanks) <= loader->survey.counted)
+        return 0;
     if (rank == GW_RANK_CALL_SIGN && column->filled < loader->survey.counted) return 0;
     if (gw_role_column(loader, GW_ROLE_TIME))
         return rank == GW_RANK_ROW_ID && !memchr(column->name.data, '.', column->name.size)

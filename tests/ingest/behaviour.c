@@ -54,3 +54,17 @@ Test(behaviour, a_fix_that_is_sent_again_keeps_its_time)
                    0));
     ASSERT_HOLDS(told, "Time: 'position_time'");
 }
+
+Test(behaviour, a_column_that_most_rows_lack_is_no_id)
+{
+    static const char *const files[] = {
+        "id,lon,lat\n3,1,2\nnull,1,3\nnull,1,4\n", "id,lon,lat\n3,1,2\n,1,3\n,1,4\n",
+        "[{\"id\":3,\"x\":1,\"y\":2},{\"id\":null,\"x\":1,\"y\":3},{\"x\":1,\"y\":4}]"};
+    for (size_t i = 0; i < GW_COUNT_OF(files); i++) {
+        ASSERT_OK(LOAD(files[i], 0));
+        cr_assert_eq(count_at(NULL, NULL), 3);
+        drop_type();
+    }
+    ASSERT_FAILS(LOAD("name,lon,lat,time\nWalk,1,2,2024-01-01\n,1,3,2024-01-02\n", 0),
+                 GW_ERR_INVALID, "`fixed-id=ID`");
+}

@@ -23,8 +23,8 @@ static void add_role(gw_buffer *line, const gw_loader *loader, const char *lead,
         gw_buffer_printf(line, "%s'%.60s'", lead, column->name.data);
 }
 
-/* Other programs' files can look like results, in which the id is settled and no number is a
- * time. This names the columns that would otherwise have been chosen. */
+/* Other programs' files can look like results, in which the id is settled. This names the columns
+ * that would otherwise have been chosen. */
 static void announce_passed_over(const gw_loader *loader)
 {
     const gw_survey *survey = &loader->survey;
@@ -40,10 +40,19 @@ static void announce_passed_over(const gw_loader *loader)
                       "The rows have ids of their own. To follow each '%.60s' instead, name it "
                       "with `id`.",
                       name);
-        if (!gw_role_column(loader, GW_ROLE_TIME) && column->ranks[GW_ROLE_TIME] == GW_RANK_TIME &&
-            !loader->options->time && column->time.count)
+    }
+}
+
+static void announce_possible_times(const gw_loader *loader)
+{
+    if (gw_role_column(loader, GW_ROLE_TIME) || loader->options->time || loader->schema) return;
+    for (uint32_t i = GW_FIRST_NAMED_COLUMN; i < loader->survey.count; i++) {
+        const gw_column_survey *column = &loader->survey.columns[i];
+        if (loader->keeps_nulls ? column->ranks[GW_ROLE_TIME] == GW_RANK_TIME && column->time.count
+                                : gw_may_hold_epoch_times(column))
             gw_notify(&loader->notifier,
-                      "'%.60s' is kept as a number. If it is the time, name it with `time`.", name);
+                      "'%.60s' is kept as a number. If it is the time, name it with `time`.",
+                      column->name.data);
     }
 }
 
@@ -81,6 +90,7 @@ void gw_announce_roles(gw_loader *loader)
     if (time) gw_announce_zone(loader, time);
     gw_announce_signs(loader);
     announce_passed_over(loader);
+    announce_possible_times(loader);
     if (time && loader->schema && loader->schema->time_index < 0)
         gw_notify(&loader->notifier, "%s has no event time, so it replays by log time.",
                   loader->schema->name);

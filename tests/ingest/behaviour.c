@@ -68,3 +68,13 @@ Test(behaviour, a_column_that_most_rows_lack_is_no_id)
     ASSERT_FAILS(LOAD("name,lon,lat,time\nWalk,1,2,2024-01-01\n,1,3,2024-01-02\n", 0),
                  GW_ERR_INVALID, "`fixed-id=ID`");
 }
+
+Test(behaviour, seconds_since_1970_are_found_or_pointed_out)
+{
+    ASSERT_OK(LOAD("{\"tid\":\"AB\",\"tst\":1704067200,\"lat\":50,\"lon\":1,\"t\":\"p\"}\n", 0));
+    ASSERT_TEXT(rows("tst,t"), "AB,2024-01-01T00:00:00Z,p\n");
+    drop_type();
+    ASSERT_OK(LOAD("id,lon,lat,number,seen\na,1,2,367000140,1704067200\n", 0));
+    ASSERT_HOLDS(told, "'seen' is kept as a number. If it is the time");
+    cr_assert_null(strstr(told, "'number' is kept"));
+}

@@ -2,6 +2,7 @@
 #ifndef GW_BASE_TIME_ZONE_H
 #define GW_BASE_TIME_ZONE_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #ifdef __cplusplus
@@ -21,6 +22,22 @@ typedef struct {
 } gw_clock_period;
 
 gw_clock_period gw_time_zone_period(const gw_time_zone *zone, int64_t time_ms);
+
+/* When clocks showed a time. The two differ if they were put back over it. If they were put forward
+ * over it, it is when one that nobody had changed would have shown it. */
+typedef struct {
+    int64_t first_ms, second_ms;
+    bool was_skipped;
+} gw_instants;
+
+/* False unless `name` is a zone's, with its region: `EST` means different things to people. */
+bool gw_time_zone_instants(const char *name, int64_t clock_ms, gw_instants *instants);
+
+static inline bool gw_time_zone_exists(const char *name)
+{
+    gw_instants unused;
+    return gw_time_zone_instants(name, 0, &unused);
+}
 
 #ifdef __cplusplus
 }

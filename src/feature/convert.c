@@ -192,10 +192,11 @@ static gw_status add_clock(const gw_value *clock, int64_t *time_ms, bool *has_zo
 }
 
 gw_status gw_value_read_time(const gw_value *value, const gw_value *clock,
-                             const gw_spelling *spelling, int64_t *time_ms, gw_error *err)
+                             const gw_spelling *spelling, int64_t *time_ms, bool *has_zone,
+                             gw_error *err)
 {
     gw_stamp stamp = {0};
-    bool has_zone = true;
+    *has_zone = true;
     const char *fault = NULL;
     if (gw_kind_is_time(value->kind)) {
         *time_ms = value->time_ms;
@@ -207,19 +208,12 @@ gw_status gw_value_read_time(const gw_value *value, const gw_value *clock,
                 : gw_value_as_real(value, &(double){0}, NULL) == GW_OK
                     ? "is not a time: the size of the number does not tell its unit"
                     : "is not a time";
-        has_zone = !gw_stamp_lacks_zone(&stamp, stamp.readings);
+        *has_zone = !gw_stamp_lacks_zone(&stamp, stamp.readings);
         if (digits.failed) return gw_fail_memory(err);
     }
     if (!fault && clock && stamp.has_clock) fault = "has a time of day already";
     if (fault) return gw_value_refuse(value, fault, err);
-    if (clock && add_clock(clock, time_ms, &has_zone, err) != GW_OK) return GW_ERR_INVALID;
-    if (has_zone) return GW_OK;
-    if (spelling->needs_zone)
-        return gw_value_refuse(value, "is ambiguous without a time zone", err);
-    *time_ms -= spelling->offset_ms;
-    return *time_ms >= GW_TIME_MIN && *time_ms <= GW_TIME_MAX
-               ? GW_OK
-               : gw_value_refuse(value, "is out of range in UTC", err);
+    return clock ? add_clock(clock, time_ms, has_zone, err) : GW_OK;
 }
 
 gw_status gw_value_as_time(const gw_value *value, int64_t *time_ms, gw_error *err)
@@ -227,7 +221,7 @@ gw_status gw_value_as_time(const gw_value *value, int64_t *time_ms, gw_error *er
     /* The two usual spellings need no stamp. */
     if (value->kind == GW_STRING && gw_time_parse_iso(value->text, time_ms)) return GW_OK;
     if (value->kind != GW_LONG || value->integer < 1000000000000 || value->integer > 9999999999999)
-        return gw_value_read_time(value, NULL, &UNSTATED, time_ms, err);
+        return gw_value_read_time(value, NULL, &UNSTATED, time_ms, &(bool){0}, err);
     *time_ms = value->integer;
     return GW_OK;
 }
@@ -305,7 +299,7 @@ static gw_status read_other(const gw_value *value, const gw_attribute *attribute
     case GW_TIMESTAMP:
         return spelling == &UNSTATED
                    ? gw_value_as_time(value, &read->time_ms, err)
-                   : gw_value_read_time(value, NULL, spelling, &read->time_ms, err);
+                   : gw_value_read_time(value, NULL, spelling, &read->time_ms, &(bool){0}, err);
     case GW_LIST:
     case GW_MAP: return read_items(*value, attribute, spelling, arena, read, err);
     case GW_GEOMETRY: return gw_value_as_geometry(value, arena, &read->geometry, err);

@@ -13,8 +13,6 @@ typedef struct {
     gw_time_spelling time;
     unsigned ruled_out; /* Readings that its times do not have. */
     int first_year;     /* Of the hundred that a two-digit year may be. */
-    int offset_ms;      /* Ahead of UTC, for times that give no zone. */
-    bool needs_zone;    /* Such times are refused. */
     bool decimal_comma;
     bool leading_zeros; /* `007` and `+7` are numbers, and no codes. */
 } gw_spelling;
@@ -41,9 +39,10 @@ gw_status gw_value_fit(const gw_value *value, const gw_schema *schema, int index
 
 gw_status gw_value_as_real(const gw_value *value, double *real, gw_error *err);
 gw_status gw_value_as_time(const gw_value *value, int64_t *time_ms, gw_error *err);
-/* `clock` is its time of day, or NULL if that is not apart. */
+/* `clock` is its time of day, or NULL if that is not apart. With no zone, it is read as UTC. */
 gw_status gw_value_read_time(const gw_value *value, const gw_value *clock,
-                             const gw_spelling *spelling, int64_t *time_ms, gw_error *err);
+                             const gw_spelling *spelling, int64_t *time_ms, bool *has_zone,
+                             gw_error *err);
 /* WKT, WKB (also in hexadecimal), GeoJSON, [x, y], or an object with `lon` and `lat`. */
 gw_status gw_value_as_geometry(const gw_value *value, gw_arena *arena, gw_geometry *geometry,
                                gw_error *err);

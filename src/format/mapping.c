@@ -2,6 +2,8 @@
 
 #include "base/arena.h"
 #include "base/hash.h"
+#include "base/time.h"
+#include "base/time_zone.h"
 #include "feature/antimeridian.h"
 #include "feature/numbers.h"
 #include "geo/geometry.h"
@@ -9,6 +11,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 const char *const gw_rule_keys[] = {"from",        "y",           "east_west",
                                     "north_south", "time_of_day", "century"};
@@ -18,6 +21,35 @@ int gw_leading_year(gw_text text)
     int64_t year;
     const bool found = text.size >= 4 && gw_integer_parse((gw_text){text.data, 4}, &year);
     return found && year >= 1000 && year < 2200 ? (int)year : 0;
+}
+
+bool gw_local_zone_parse(const char *text, gw_local_zone *zone)
+{
+    *zone = (gw_local_zone){0};
+    if (gw_zone_parse(gw_text_of(text), &zone->offset_ms)) return true;
+    *zone = (gw_local_zone){.name = text};
+    return gw_time_zone_exists(text);
+}
+
+/* Makes a time of what a clock showed. */
+static gw_status take_zone(gw_mapping *mapping, const gw_rule *rule, const gw_value *value,
+                           int64_t *time_ms, gw_error *err)
+{
+    const gw_local_zone zone = rule->zone;
+    if (rule->needs_zone) return gw_value_refuse(value, "is ambiguous without a time zone", err);
+    *time_ms -= zone.offset_ms;
+    if (zone.name) {
+        gw_instants at;
+        if (!gw_time_zone_instants(zone.name, *time_ms, &at))
+            return gw_fail(err, GW_ERR_IO, "cannot read the time zone %s", zone.name);
+        const int64_t last_ms = mapping->last_event_ms;
+        *time_ms = llabs(at.second_ms - last_ms) <= llabs(at.first_ms - last_ms) ? at.second_ms
+                                                                                 : at.first_ms;
+        mapping->unsure_clocks += at.was_skipped || at.first_ms != at.second_ms;
+    }
+    return *time_ms >= GW_TIME_MIN && *time_ms <= GW_TIME_MAX
+               ? GW_OK
+               : gw_value_refuse(value, "is out of range in UTC", err);
 }
 
 static gw_status read_time(gw_mapping *mapping, gw_rule *rule, const gw_value *value, gw_error *err)
@@ -35,7 +67,11 @@ static gw_status read_time(gw_mapping *mapping, gw_rule *rule, const gw_value *v
     gw_status status = gw_value_cast(&near, GW_STRING, mapping->arena, err);
     if (near.kind == GW_STRING && gw_leading_year(near.text))
         spelling.first_year = gw_leading_year(near.text) - 50;
-    if (status == GW_OK) status = gw_value_read_time(value, clock, &spelling, &time->time_ms, err);
+    bool has_zone = true;
+    if (status == GW_OK)
+        status = gw_value_read_time(value, clock, &spelling, &time->time_ms, &has_zone, err);
+    if (status == GW_OK && !has_zone) status = take_zone(mapping, rule, value, &time->time_ms, err);
+    if (status == GW_OK && rule->is_event_time) mapping->last_event_ms = time->time_ms;
     if (status == GW_OK && may_repeat) {
         gw_last_time_set(&rule->last_time, value->text);
         rule->last_time_ms = time->time_ms;

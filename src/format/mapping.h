@@ -37,6 +37,15 @@ static inline void gw_last_time_set(gw_last_time *last, gw_text text)
     if (last->size) memcpy(last->text, text.data, last->size);
 }
 
+/* The zone of times that give none. */
+typedef struct {
+    const char *name; /* `America/New_York`, or NULL for a fixed offset. */
+    int offset_ms;    /* Ahead of UTC. */
+} gw_local_zone;
+
+/* `UTC`, `-05:00` or `America/New_York`. The zone borrows `text`. */
+bool gw_local_zone_parse(const char *text, gw_local_zone *zone);
+
 /* Zero is the default for every option. docs/pipelines.md describes them. */
 typedef struct {
     const gw_value *inputs[GW_RULE_INPUTS]; /* NULL for those that it does not take. */
@@ -49,6 +58,8 @@ typedef struct {
     bool is_own_id;    /* It takes the id that the row came with, which no spreadsheet rounds. */
     bool numbers_rows; /* For want of an id, a file's row gets its number and a hash. */
     gw_spelling spelling;
+    gw_local_zone zone;
+    bool needs_zone; /* Times that give none are refused. */
     enum { GW_LONGITUDES_UNSTATED, GW_LONGITUDES_SIGNED, GW_LONGITUDES_TO_360 } longitudes;
     bool is_ais;  /* Latitude 91 is no position, and so is longitude 181. */
     int signs[2]; /* Of an x that means west, or a y that means south: that of its values. */
@@ -70,7 +81,9 @@ typedef struct {
     const gw_row *row; /* If it is a file's. */
     const gw_crs *stated;
 
-    uint64_t wrapped; /* Geometries, by rules that know their longitudes to run to 360. */
+    int64_t last_event_ms;  /* It settles a time that the clocks showed twice. */
+    uint64_t unsure_clocks; /* Times that they showed twice, or never. */
+    uint64_t wrapped;       /* Geometries, by rules that know their longitudes to run to 360. */
 } gw_mapping;
 
 /* Applies the rules from `first` to before `end`. `*stopper` is the one that failed, or that skips

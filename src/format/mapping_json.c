@@ -25,8 +25,9 @@ static void add_flag(gw_buffer *json, const char *key, bool is_set)
     if (is_set) add_key(json, key), gw_buffer_add_string(json, "true");
 }
 
-static void add_times(gw_buffer *json, const gw_spelling *spelling)
+static void add_times(gw_buffer *json, const gw_rule *rule)
 {
+    const gw_spelling *spelling = &rule->spelling;
     const gw_time_spelling *time = &spelling->time;
     add_text(json, "time_format",
              time->pattern || !time->given ? time->pattern : gw_reading_name(time->given));
@@ -40,10 +41,10 @@ static void add_times(gw_buffer *json, const gw_spelling *spelling)
     if (spelling->first_year)
         add_key(json, "first_year"), gw_buffer_printf(json, "%d", spelling->first_year);
     char offset[24];
-    const int minutes = abs(spelling->offset_ms) / 60000;
-    snprintf(offset, sizeof offset, "%c%02d:%02d", spelling->offset_ms < 0 ? '-' : '+',
+    const int minutes = abs(rule->zone.offset_ms) / 60000;
+    snprintf(offset, sizeof offset, "%c%02d:%02d", rule->zone.offset_ms < 0 ? '-' : '+',
              minutes / 60, minutes % 60);
-    add_text(json, "time_zone", spelling->needs_zone ? "required" : minutes ? offset : NULL);
+    add_text(json, "time_zone", rule->needs_zone ? "required" : minutes ? offset : rule->zone.name);
 }
 
 /* A sink makes the other kinds, of what they are given. */
@@ -69,7 +70,7 @@ static void add_rule(gw_buffer *json, const gw_rule *rule)
     if (rule->otherwise.kind) add_key(json, "value"), gw_json_add_value(json, &rule->otherwise);
     add_text(json, "as", as);
     add_flag(json, "event_time", rule->is_event_time);
-    add_times(json, &rule->spelling);
+    add_times(json, rule);
     add_flag(json, "decimal_comma", rule->spelling.decimal_comma);
     add_text(json, "west", SIGNS[rule->signs[GW_FROM] + 1]);
     add_text(json, "south", SIGNS[rule->signs[GW_FROM_Y] + 1]);

@@ -95,3 +95,17 @@ void gw_announce_roles(gw_loader *loader)
         gw_notify(&loader->notifier, "%s has no event time, so it replays by log time.",
                   loader->schema->name);
 }
+
+void gw_announce_readings(const gw_loader *loader)
+{
+    const gw_mapping *mapping = &loader->mapping;
+    if (mapping->wrapped)
+        gw_notify(&loader->notifier,
+                  "Longitudes run from 0 to 360: those past 180, in %" PRIu64
+                  " rows, were wrapped to negative ones.",
+                  mapping->wrapped);
+    if (mapping->unsure_clocks)
+        gw_notify(&loader->notifier,
+                  "Some times fall in a change of the clocks. One that they showed twice is the "
+                  "nearer to the row before, and one that they skipped has the earlier offset.");
+}

@@ -200,12 +200,12 @@ static gw_status take_options(gw_loader *loader, gw_error *err)
             err, GW_ERR_INVALID,
             "`century` is %" PRId64 ", expected the first of a hundred years, as in 1950", year);
     if (options->time_zone) {
-        const gw_text zone = gw_text_of(options->time_zone);
         loader->zone.kind = GW_STATED_ZONE_FIXED;
-        if (!gw_zone_parse(zone, &loader->zone.offset_ms))
+        if (!gw_local_zone_parse(options->time_zone, &loader->zone.local))
             return gw_fail(err, GW_ERR_INVALID,
-                           "`time-zone` is '%.*s', expected UTC or an offset such as -05:00",
-                           GW_QUOTED(zone));
+                           "`time-zone` is '%.*s', expected UTC or an offset such as -05:00, or a "
+                           "name such as America/New_York, with its capitals",
+                           GW_QUOTED(gw_text_of(options->time_zone)));
     }
     loader->first_year = is_year ? (int)year : 0;
     const char *const typed[GW_ROLE_COUNT] = {
@@ -331,11 +331,7 @@ static gw_status finish(gw_loader *loader, gw_status status, gw_error *err)
     }
     const uint64_t taken = report->written + report->failed + report->uncertain;
     report->rows = taken + report->skipped + report->rejected;
-    if (loader->mapping.wrapped)
-        gw_notify(&loader->notifier,
-                  "Longitudes run from 0 to 360: those past 180, in %" PRIu64
-                  " rows, were wrapped to negative ones.",
-                  loader->mapping.wrapped);
+    gw_announce_readings(loader);
     if (status == GW_OK) return GW_OK;
     const gw_error cause = *err;
     const char *stop =

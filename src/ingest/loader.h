@@ -122,6 +122,7 @@ bool gw_stands_still(const gw_loader *loader, const gw_column_survey *column);
 
 /* announce.c */
 void gw_announce_roles(gw_loader *loader);
+void gw_announce_readings(const gw_loader *loader); /* Those that the mapping has counted. */
 
 /* position.c */
 gw_status gw_choose_crs(gw_loader *loader, gw_error *err);

@@ -181,7 +181,7 @@ static gw_stated_zone read_offset(const char *sign)
     gw_stated_zone zone = {.kind = GW_STATED_ZONE_FIXED};
     /* Neither `UTC+5.5` nor `UTC+1/+2` is what it starts with. */
     const bool goes_on = *end && (gw_is_digit(end[1]) || strchr(end, *sign));
-    return !goes_on && gw_zone_parse(gw_text_of(text), &zone.offset_ms)
+    return !goes_on && gw_zone_parse(gw_text_of(text), &zone.local.offset_ms)
                ? zone
                : (gw_stated_zone){.kind = GW_STATED_ZONE_VAGUE};
 }

@@ -2,7 +2,7 @@
 #ifndef GW_INGEST_NAMES_H
 #define GW_INGEST_NAMES_H
 
-#include "base/buffer.h"
+#include "format/mapping.h"
 
 typedef enum {
     GW_ROLE_ID,
@@ -43,10 +43,10 @@ bool gw_name_is_plan(gw_text name);
 typedef struct {
     enum {
         GW_STATED_ZONE_UNSTATED,
-        GW_STATED_ZONE_FIXED, /* `UTC`, `UTC+2` */
+        GW_STATED_ZONE_FIXED, /* `UTC`, `UTC+2`, or whatever the user names */
         GW_STATED_ZONE_VAGUE, /* `EST`, `local`: the offset depends on the country or the season. */
     } kind;
-    int offset_ms; /* Ahead of UTC. */
+    gw_local_zone local;
 } gw_stated_zone;
 
 gw_stated_zone gw_name_zone(gw_text name);

@@ -95,7 +95,8 @@ gw_status gw_check_zone(const gw_loader *loader, gw_error *err)
     if (!zoneless->input || zone_of(loader, time).kind != GW_STATED_ZONE_VAGUE) return GW_OK;
     return gw_fail(err, GW_ERR_INVALID,
                    "the time " GW_EXAMPLE_FORMAT " has no zone, and the one that '%s' names is "
-                   "ambiguous: give `time-zone` with an offset such as -05:00, or with UTC",
+                   "ambiguous: give `time-zone` with a name such as America/New_York, an offset "
+                   "such as -05:00, or UTC",
                    GW_EXAMPLE(*zoneless), zone_column(loader, time)->name.data);
 }
 
@@ -104,13 +105,17 @@ void gw_announce_zone(const gw_loader *loader, const gw_column_survey *column)
     if (!clock_column(loader, column)->time.zoneless.input) return;
     const gw_stated_zone zone = zone_of(loader, column);
     const gw_column_survey *named = zone_column(loader, column);
-    const int minutes = abs(zone.offset_ms) / MINUTE_MS;
+    const int minutes = abs(zone.local.offset_ms) / MINUTE_MS;
     if (zone.kind == GW_STATED_ZONE_VAGUE)
         gw_notify(&loader->notifier, "'%.60s' keeps its local clock readings, marked as UTC.",
                   named->name.data);
-    else if (zone.offset_ms || loader->zone.offset_ms)
+    else if (zone.local.name)
+        gw_notify(&loader->notifier, "Times in '%.60s' are read by the clocks of %s.",
+                  named->name.data, zone.local.name);
+    else if (zone.local.offset_ms || loader->zone.local.offset_ms || loader->zone.local.name)
         gw_notify(&loader->notifier, "Times in '%.60s' are read as UTC%c%02d:%02d, as %s says.",
-                  named->name.data, zone.offset_ms < 0 ? '-' : '+', minutes / 60, minutes % 60,
+                  named->name.data, zone.local.offset_ms < 0 ? '-' : '+', minutes / 60,
+                  minutes % 60,
                   named->zone.kind == GW_STATED_ZONE_FIXED ? "its name" : "`time-zone`");
 }
 
@@ -122,6 +127,6 @@ void gw_propose_times(const gw_loader *loader, const gw_column_survey *column, g
     spelling->ruled_out =
         (GW_DATE_READINGS | GW_NUMBER_READINGS) & ~allowed_readings(loader, column);
     spelling->first_year = first_year_of(loader, column);
-    spelling->offset_ms = zone.offset_ms;
-    spelling->needs_zone = zone.kind == GW_STATED_ZONE_VAGUE && rule->is_event_time;
+    rule->zone = zone.local;
+    rule->needs_zone = zone.kind == GW_STATED_ZONE_VAGUE && rule->is_event_time;
 }

@@ -150,10 +150,11 @@ static void read_times(gw_config config, gw_rule *rule)
         gw_config_get(config, "first_year"), 100, 9900,
         gw_config_get(config, "century").json ? 0 : gw_pattern_first_year(spelling->time.pattern));
     const gw_config zone = gw_config_get(config, "time_zone");
-    const gw_text name = gw_text_of(gw_config_string(zone, "UTC"));
-    spelling->needs_zone = gw_text_is(name, "required");
-    if (!spelling->needs_zone && !gw_zone_parse(name, &spelling->offset_ms))
-        gw_config_fail(zone, "expected UTC, an offset such as -05:00, or required");
+    const char *name = gw_config_string(zone, "UTC");
+    rule->needs_zone = gw_text_is(gw_text_of(name), "required");
+    if (!rule->needs_zone && !gw_local_zone_parse(name, &rule->zone))
+        gw_config_fail(zone, "expected UTC, an offset such as -05:00, a name such as "
+                             "America/New_York, or required");
     rule->is_event_time |= read_flag(config, "event_time");
 }
 

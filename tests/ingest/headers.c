@@ -57,7 +57,7 @@ Test(zones, a_vague_name_needs_the_option)
     assert_noon("local_time", "2020-06-13 12:00", (gw_ingest_options){.time_zone = "UTC"});
     assert_noon("time", "43995.25",
                 (gw_ingest_options){.time_zone = "-06:00", .time_format = "excel"});
-    static const char *const bad[] = {"EST", "", "5", "+15:00"};
+    static const char *const bad[] = {"EST", "", "5", "+15:00", "Mars/Olympus", "../UTC"};
     for (size_t i = 0; i < GW_COUNT_OF(bad); i++)
         ASSERT_FAILS(LOAD(timed("time", "2020-06-13"), .time_zone = bad[i]), GW_ERR_INVALID,
                      "expected UTC or an offset");
@@ -121,4 +121,39 @@ Test(headers, a_dbase_type_may_be_in_lower_case)
 {
     ASSERT_OK(LOAD("collar_code,c,8;time,c,20;lon,n,12,7;lat,n,12,7\nA;2020-06-30 10:00;1;2\n", 0));
     ASSERT_TEXT(rows("collar_code,geom"), "A,A,POINT (1 2)\n");
+}
+
+static const char *in_new_york(const char *const *times, size_t count)
+{
+    const char *file = "id,lon,lat,time\n";
+    for (size_t i = 0; i < count; i++)
+        file = formatted("%s%zu,1,2,%s\n", file, i, times[i]);
+    ASSERT_OK(LOAD(file, .time_zone = "America/New_York"));
+    const char *found = rows("time");
+    drop_type();
+    return found;
+}
+
+Test(zones, a_named_zone_follows_its_clocks)
+{
+    static const char *const spring[] = {"2024-03-10 01:59:59.5", "2024-03-10 03:00",
+                                         "1969-07-20 16:17:40.25"};
+    ASSERT_TEXT(in_new_york(spring, 3), "0,2024-03-10T06:59:59.500Z\n1,2024-03-10T07:00:00Z\n"
+                                        "2,1969-07-20T20:17:40.250Z\n");
+    cr_assert_null(strstr(told, "change of the clocks"));
+    ASSERT_TEXT(in_new_york((const char *[]){"2024-03-10 02:30"}, 1), "0,2024-03-10T07:30:00Z\n");
+    ASSERT_HOLDS(told, "change of the clocks");
+}
+
+Test(zones, a_repeated_hour_follows_the_order_of_the_rows)
+{
+    static const char *const oldest_first[] = {"2024-11-03 01:00", "2024-11-03 01:30",
+                                               "2024-11-03 01:00", "2024-11-03 01:20"};
+    ASSERT_TEXT(in_new_york(oldest_first, 4), "0,2024-11-03T05:00:00Z\n1,2024-11-03T05:30:00Z\n"
+                                              "2,2024-11-03T06:00:00Z\n3,2024-11-03T06:20:00Z\n");
+    ASSERT_HOLDS(told, "change of the clocks");
+    static const char *const newest_first[] = {"2024-11-03 02:00", "2024-11-03 01:10",
+                                               "2024-11-03 01:50"};
+    ASSERT_TEXT(in_new_york(newest_first, 3), "0,2024-11-03T07:00:00Z\n1,2024-11-03T06:10:00Z\n"
+                                              "2,2024-11-03T05:50:00Z\n");
 }

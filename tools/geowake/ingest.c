@@ -172,7 +172,7 @@ int run_ingest(int argc, char **argv)
         {"time-format", "FORMAT", read_text, &o.time_format,
          "dmy, mdy, ymd, compact, excel, epoch-s, -ms, -us, -ns, or as in strptime"},
         {"time-zone", "ZONE", read_text, &o.time_zone,
-         "of times that have none: UTC, or an offset such as -05:00"},
+         "of times that have none: America/New_York, -05:00, UTC, or a column"},
         {"century", "YEAR|COLUMN", read_text, &o.century,
          "two-digit years run from YEAR, or are near the one in COLUMN"},
         {"lon", "COLUMN", read_text, &o.lon, "the longitude, or x"},

@@ -23,7 +23,8 @@ static gw_status survey_values(gw_frame *frame, const gw_frame_column *column,
                                const gw_column_survey *survey, gw_error *err)
 {
     const bool may_have_role = survey->ranks[GW_ROLE_ID] || survey->ranks[GW_ROLE_GEOMETRY] ||
-                               survey->is_axis || survey->may_be_time;
+                               survey->ranks[GW_ROLE_ZONE] || survey->is_axis ||
+                               survey->may_be_time;
     gw_status status = GW_OK;
     for (gw_frame_row row = {0}; status == GW_OK && gw_frame_next(frame, &row);) {
         gw_value value;

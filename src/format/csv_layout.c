@@ -12,6 +12,7 @@ typedef struct {
     size_t width, filled;        /* Its cells, and those that are not empty. */
     size_t names;                /* Those that could name a column, without repeats. */
     uint64_t words, numbers;     /* A bit for each of the first cells. */
+    uint64_t zones;              /* Likewise, of those such as `UTC-5`. */
     bool has_measure, is_remark; /* A decimal or a geometry; a line that starts with `#`. */
     bool quotes_number;          /* Its first cell is an integer in quotes. */
 } outline;
@@ -58,6 +59,7 @@ static gw_status add_outline(gw_row *record, void *ctx, gw_error *err)
             continue;
         }
         if (!gw_text_says_missing(text)) shape->words |= bit;
+        if (gw_zone_parse(text, &(int){0})) shape->zones |= bit;
         shape->names += i == 0 || !gw_text_equals(record->cells[i].text, record->cells[i - 1].text);
     }
     sample->count += shape->filled || record->fault;
@@ -104,11 +106,12 @@ static size_t find_header(const table *sample)
     return best;
 }
 
-/* Words only, and two or more of them stand over numbers. */
+/* Words only, and two or more of them stand over numbers, or a zone does. */
 static bool is_units_row(const outline *record, const outline *next)
 {
     return !record->numbers && !record->has_measure &&
-           __builtin_popcountll(record->words & next->numbers) >= 2;
+           (__builtin_popcountll(record->words & next->numbers) >= 2 ||
+            (record->zones & next->numbers));
 }
 
 gw_status gw_csv_find_layout(gw_text sample, bool must, gw_file_layout *layout, gw_error *err)

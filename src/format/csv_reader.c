@@ -111,9 +111,10 @@ static gw_status on_record(gw_row *row, void *ctx, gw_error *err)
 
     const size_t width = row->count, filled = name_cells(csv, row);
     const bool fits = width >= csv->named_width && filled <= csv->width;
+    if (row->line == csv->options.layout->units_line)
+        return csv->options.on_units ? csv->options.on_units(row, csv->options.ctx, err) : GW_OK;
     /* Files that were joined end to end repeat their header. */
-    if (filled == 0 || row->line == csv->options.layout->units_line ||
-        (width == 1 && !fits && row->source.data[0] == '#') ||
+    if (filled == 0 || (width == 1 && !fits && row->source.data[0] == '#') ||
         (csv->width > 1 && gw_text_equals(row->source, row->header)))
         return GW_OK;
     char detail[80];

@@ -13,8 +13,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-const char *const gw_rule_keys[] = {"from",        "y",           "east_west",
-                                    "north_south", "time_of_day", "century"};
+const char *const gw_rule_keys[] = {"from",        "y",       "east_west",     "north_south",
+                                    "time_of_day", "century", "time_zone_from"};
 
 int gw_leading_year(gw_text text)
 {
@@ -35,8 +35,18 @@ bool gw_local_zone_parse(const char *text, gw_local_zone *zone)
 static gw_status take_zone(gw_mapping *mapping, const gw_rule *rule, const gw_value *value,
                            int64_t *time_ms, gw_error *err)
 {
-    const gw_local_zone zone = rule->zone;
-    if (rule->needs_zone) return gw_value_refuse(value, "is ambiguous without a time zone", err);
+    gw_local_zone zone = rule->zone;
+    const gw_value *own = rule->inputs[GW_FROM_ZONE];
+    if (own && !gw_value_is_blank(own)) {
+        const gw_text text = gw_text_trim(own->kind == GW_STRING ? own->text : gw_text_of(""));
+        const char *name = gw_arena_copy(mapping->arena, text.data, text.size);
+        if (!name) return gw_fail_memory(err);
+        if (!gw_local_zone_parse(name, &zone))
+            return gw_value_refuse(own, "is not a time zone, as -05:00 or America/New_York is",
+                                   err);
+    } else if (rule->needs_zone) {
+        return gw_value_refuse(value, "is ambiguous without a time zone", err);
+    }
     *time_ms -= zone.offset_ms;
     if (zone.name) {
         gw_instants at;
@@ -55,7 +65,8 @@ static gw_status take_zone(gw_mapping *mapping, const gw_rule *rule, const gw_va
 static gw_status read_time(gw_mapping *mapping, gw_rule *rule, const gw_value *value, gw_error *err)
 {
     const gw_value *clock = rule->inputs[GW_FROM_CLOCK], *century = rule->inputs[GW_FROM_CENTURY];
-    const bool may_repeat = value->kind == GW_STRING && !clock && !century;
+    const bool may_repeat =
+        value->kind == GW_STRING && !clock && !century && !rule->inputs[GW_FROM_ZONE];
     gw_value *time = rule->result;
     time->kind = rule->as.kind;
     if (may_repeat && gw_last_time_is(&rule->last_time, value->text)) {

@@ -14,6 +14,7 @@ typedef enum {
     GW_FROM_NORTH_SOUTH,
     GW_FROM_CLOCK,
     GW_FROM_CENTURY,
+    GW_FROM_ZONE,
     GW_RULE_INPUTS
 } gw_rule_input;
 

@@ -90,6 +90,7 @@ typedef struct {
     size_t path_count;
     void *ctx;
     gw_line_policy lines;
+    gw_row_fn on_units; /* Gets the row of units, if there is one. May be NULL. */
 } gw_reader_options;
 
 typedef struct gw_reader gw_reader;

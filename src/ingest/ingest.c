@@ -57,6 +57,14 @@ static gw_status on_row(gw_row *row, void *ctx, gw_error *err)
     return status;
 }
 
+static gw_status on_units(gw_row *row, void *ctx, gw_error *err)
+{
+    (void)err;
+    gw_loader *loader = ctx;
+    if (!is_loading(loader)) gw_survey_units(&loader->survey, row);
+    return GW_OK;
+}
+
 /* A nested value is opened if an option reaches into it, and not if a Map wants it whole. */
 static void list_paths(gw_loader *loader)
 {
@@ -92,9 +100,9 @@ static gw_status use_pause(gw_loader *loader, gw_reader *reader, gw_error *err)
 static gw_status read_input(gw_loader *loader, gw_input *input, gw_error *err)
 {
     loader->input = input;
-    gw_reader *reader =
-        gw_reader_new(&(gw_reader_options){input->name, &input->layout, loader->names, on_row,
-                                           loader->paths, loader->path_count, .ctx = loader});
+    gw_reader *reader = gw_reader_new(
+        &(gw_reader_options){input->name, &input->layout, loader->names, on_row, loader->paths,
+                             loader->path_count, .ctx = loader, .on_units = on_units});
     if (!reader) return gw_fail_memory(err);
     const bool watched = !is_loading(loader) && !input->is_file && !loader->options->whole;
     flow f = {0};
@@ -199,18 +207,15 @@ static gw_status take_options(gw_loader *loader, gw_error *err)
         return gw_fail(
             err, GW_ERR_INVALID,
             "`century` is %" PRId64 ", expected the first of a hundred years, as in 1950", year);
-    if (options->time_zone) {
-        loader->zone.kind = GW_STATED_ZONE_FIXED;
-        if (!gw_local_zone_parse(options->time_zone, &loader->zone.local))
-            return gw_fail(err, GW_ERR_INVALID,
-                           "`time-zone` is '%.*s', expected UTC or an offset such as -05:00, or a "
-                           "name such as America/New_York, with its capitals",
-                           GW_QUOTED(gw_text_of(options->time_zone)));
-    }
+    gw_local_zone zone;
+    if (options->time_zone && gw_local_zone_parse(options->time_zone, &zone))
+        loader->zone = (gw_stated_zone){GW_STATED_ZONE_FIXED, zone};
     loader->first_year = is_year ? (int)year : 0;
     const char *const typed[GW_ROLE_COUNT] = {
-        options->id,  options->time, options->time_of_day, is_year ? NULL : options->century,
-        options->lon, options->lat,  options->geometry};
+        options->id,          options->time,
+        options->time_of_day, is_year ? NULL : options->century,
+        options->lon,         options->lat,
+        options->geometry,    loader->zone.kind ? NULL : options->time_zone};
     memcpy(survey->typed, typed, sizeof typed);
     survey->placeless = gw_is_none(options->geometry);
     const gw_status status = gw_crs_parse(options->crs, &loader->unstated_crs, err);

@@ -135,16 +135,18 @@ void gw_announce_signs(const gw_loader *loader);
 /* times.c: fails if the column's times have more than one reading. */
 gw_status gw_check_times(const gw_loader *loader, const gw_column_survey *column, gw_error *err);
 
-/* Fails if the event times need a zone, and their column's name gives only a vague one. */
-gw_status gw_check_zone(const gw_loader *loader, gw_error *err);
+/* Finds the column that gives the event times their zones, if they need one. Fails if the file
+ * speaks of a zone, and does not settle it. */
+gw_status gw_choose_zone(gw_loader *loader, gw_error *err);
 
 /* Says in which zone a column of times is read, unless that is plainly UTC. */
 void gw_announce_zone(const gw_loader *loader, const gw_column_survey *column);
 
-void gw_propose_times(const gw_loader *loader, const gw_column_survey *column, gw_rule *rule);
+void gw_propose_times(gw_loader *loader, const gw_column_survey *column, gw_rule *rule);
 
 /* proposal.c: draws up the mapping from the survey, the roles and the targets as they are now. */
 void gw_propose_mapping(gw_loader *loader);
+void gw_propose_input(gw_loader *loader, gw_rule *rule, gw_rule_input input, int column);
 gw_status gw_print_mapping(gw_loader *loader, gw_error *err);
 
 /* inference.c: adds the narrowest type that holds the column, as a spec writes it. */

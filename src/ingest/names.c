@@ -46,6 +46,9 @@ static const claim claims[GW_ROLE_COUNT][5] = {
                      {GW_RANK_EASTING, "", " northing "}},
     [GW_ROLE_GEOMETRY] = {{2, " geom ", ""},
                           {1, " geometry wkt thegeom wkbgeometry shape wkb geog ", ""}},
+    [GW_ROLE_ZONE] = {{GW_RANK_TIME_ZONE, " timezone utcoffset utcofst gmtoffset tzoffset tzname ",
+                       " tz timezone "},
+                      {GW_RANK_ZONE_WORD, "", " zone offset ofst "}},
 };
 
 /* dBase exports put the type after the name: `LATITUDE,N,12,7`. */
@@ -139,7 +142,8 @@ bool gw_name_is_plan(gw_text name)
 static bool names_vague_zone(gw_text name)
 {
     static const char names[] =
-        " local localtime localdate localdatetime localtimestamp locale lokal ortszeit lmt lst ldt "
+        " local lcl localtime localdate localdatetime localtimestamp locale lokal ortszeit lmt lst "
+        "ldt "
         "est edt cst cdt mst mdt pst pdt akst akdt hst ast adt nst ndt brt clt bst cet cest mez "
         "mesz eet eest msk trt sast gst pkt ist npt ict wib wita sgt myt pht hkt jst kst aest aedt "
         "aet acst acdt awst nzst nzdt nzt eastern central mountain pacific atlantic america europe "

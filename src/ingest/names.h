@@ -12,6 +12,7 @@ typedef enum {
     GW_ROLE_LON,
     GW_ROLE_LAT,
     GW_ROLE_GEOMETRY,
+    GW_ROLE_ZONE,
     GW_ROLE_EAST_WEST, /* Found by place and content only. */
     GW_ROLE_NORTH_SOUTH,
     GW_ROLE_COUNT
@@ -27,6 +28,7 @@ enum {
 };
 enum { GW_RANK_EASTING = 1, GW_RANK_X, GW_RANK_DEGREES_WORD, GW_RANK_DEGREES };
 enum { GW_RANK_TIME_WORD = 1, GW_RANK_DATE, GW_RANK_UTC_WORD, GW_RANK_TIME };
+enum { GW_RANK_ZONE_WORD = 1, GW_RANK_TIME_ZONE };
 enum { GW_RANK_OF_TYPE = 9 }; /* The type already has it in that role. */
 
 int gw_name_rank(gw_text name, gw_role role);

@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-static void take_input(gw_loader *loader, gw_rule *rule, gw_rule_input input, int column)
+void gw_propose_input(gw_loader *loader, gw_rule *rule, gw_rule_input input, int column)
 {
     if (column == GW_NO_COLUMN) return;
     rule->inputs[input] = &loader->cells[column];
@@ -18,7 +18,7 @@ static gw_rule *add_rule(gw_loader *loader, gw_attribute as, int column, gw_valu
 {
     gw_rule *rule = &loader->rules[loader->mapping.count++];
     *rule = (gw_rule){.as = as, .result = result};
-    take_input(loader, rule, GW_FROM, column);
+    gw_propose_input(loader, rule, GW_FROM, column);
     return rule;
 }
 
@@ -43,15 +43,15 @@ static void propose_position(gw_loader *loader)
     rule->longitudes =
         runs_to_360(&loader->survey.columns[x].place) ? GW_LONGITUDES_TO_360 : GW_LONGITUDES_SIGNED;
     if (!has_axes) return;
-    take_input(loader, rule, GW_FROM_Y, loader->roles[GW_ROLE_LAT]);
+    gw_propose_input(loader, rule, GW_FROM_Y, loader->roles[GW_ROLE_LAT]);
     rule->signs[GW_FROM] = loader->signs[GW_ROLE_LON];
     rule->signs[GW_FROM_Y] = loader->signs[GW_ROLE_LAT];
     /* A comma between cells rules out decimal commas. */
     rule->spelling.decimal_comma =
         !is_in_degrees && loader->input->layout.separator && loader->input->layout.separator != ',';
     if (!is_in_degrees) return;
-    take_input(loader, rule, GW_FROM_EAST_WEST, loader->roles[GW_ROLE_EAST_WEST]);
-    take_input(loader, rule, GW_FROM_NORTH_SOUTH, loader->roles[GW_ROLE_NORTH_SOUTH]);
+    gw_propose_input(loader, rule, GW_FROM_EAST_WEST, loader->roles[GW_ROLE_EAST_WEST]);
+    gw_propose_input(loader, rule, GW_FROM_NORTH_SOUTH, loader->roles[GW_ROLE_NORTH_SOUTH]);
 }
 
 static void propose_time(gw_loader *loader)
@@ -59,8 +59,8 @@ static void propose_time(gw_loader *loader)
     const gw_attribute as = loader->time_index >= 0 ? loader->schema->attributes[loader->time_index]
                                                     : (gw_attribute){"$time", .kind = GW_DATE};
     gw_rule *rule = add_rule(loader, as, loader->roles[GW_ROLE_TIME], &loader->time);
-    take_input(loader, rule, GW_FROM_CLOCK, loader->roles[GW_ROLE_CLOCK]);
-    take_input(loader, rule, GW_FROM_CENTURY, loader->roles[GW_ROLE_CENTURY]);
+    gw_propose_input(loader, rule, GW_FROM_CLOCK, loader->roles[GW_ROLE_CLOCK]);
+    gw_propose_input(loader, rule, GW_FROM_CENTURY, loader->roles[GW_ROLE_CENTURY]);
     rule->is_event_time = true;
     /* Dated now, a row with no time would hide every true report. */
     rule->on_null = loader->is_frame ? GW_NULL_STAYS : GW_NULL_REJECTS;

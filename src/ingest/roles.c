@@ -6,9 +6,9 @@
 #include <limits.h>
 
 static const char *const option_names[GW_ROLE_COUNT] = {
-    "`id`", "`time`", "`time-of-day`", "`century`", "`lon`", "`lat`", "`geometry`"};
-static const char *const meanings[GW_ROLE_COUNT] = {"id",        "time",     "time of day", "year",
-                                                    "longitude", "latitude", "geometry"};
+    "`id`", "`time`", "`time-of-day`", "`century`", "`lon`", "`lat`", "`geometry`", "`time-zone`"};
+static const char *const meanings[GW_ROLE_COUNT] = {
+    "id", "time", "time of day", "year", "longitude", "latitude", "geometry", "time zone"};
 
 /* How strong a column's claim to a role is; 0 if it has none. */
 typedef int (*claim_fn)(const gw_loader *loader, const gw_column_survey *column, gw_role role);
@@ -30,6 +30,11 @@ static gw_status fail_with_columns(const gw_loader *loader, gw_error *err)
 
 static gw_status fail_unknown(const gw_loader *loader, gw_role role, gw_error *err)
 {
+    if (role == GW_ROLE_ZONE)
+        return gw_fail(err, GW_ERR_INVALID,
+                       "`time-zone` is '%.*s', expected UTC or an offset such as -05:00, a name "
+                       "such as America/New_York, with its capitals, or a column",
+                       GW_QUOTED(gw_text_of(loader->survey.typed[role])));
     gw_suggestion nearest = {.wanted = gw_text_of(loader->survey.typed[role])};
     for (uint32_t i = GW_FIRST_NAMED_COLUMN; i < loader->names->count; i++)
         gw_suggestion_offer(&nearest, loader->names->names[i].data);
@@ -283,7 +288,7 @@ static gw_status complete_time(gw_loader *loader, gw_error *err)
     if (status == GW_OK && loader->survey.typed[GW_ROLE_CENTURY])
         status = choose(loader, GW_ROLE_CENTURY, by_rank, err);
     if (status == GW_OK) status = gw_check_times(loader, time, err);
-    return status == GW_OK ? gw_check_zone(loader, err) : status;
+    return status == GW_OK ? gw_choose_zone(loader, err) : status;
 }
 
 static gw_status choose_time(gw_loader *loader, gw_error *err)
@@ -378,7 +383,8 @@ gw_status gw_choose_roles(gw_loader *loader, gw_error *err)
     const unsigned axes_seen = lon ? lon->seen | lat->seen : 0;
     loader->decimal_comma = (axes_seen & GW_IS_COMMA) && !(axes_seen & (GW_IS_REAL | GW_IS_WHOLE));
     loader->keeps_nulls = !lon && gw_survey_is_literal(&loader->survey);
-    status = choose_time(loader, err);
+    if (loader->survey.typed[GW_ROLE_ZONE]) status = choose(loader, GW_ROLE_ZONE, by_rank, err);
+    if (status == GW_OK) status = choose_time(loader, err);
     if (status == GW_OK) status = choose_id(loader, err);
     return status == GW_OK ? reconsider_time(loader, err) : status;
 }

@@ -359,10 +359,22 @@ static void count_text(gw_column_survey *column)
                       !column->is_axis && !column->ranks[GW_ROLE_GEOMETRY] && !column->place.count;
 }
 
+static void add_zone(const sighting *at)
+{
+    const gw_text text = at->cell->text;
+    int offset_ms;
+    if (at->column->time.other_zone.input || !text.size || gw_text_says_missing(text) ||
+        gw_text_is(text, "0") || gw_text_is(text, "Etc/UTC") ||
+        (gw_zone_parse(text, &offset_ms) && !offset_ms))
+        return;
+    note_first(&at->column->time.other_zone, at);
+}
+
 static inline __attribute__((always_inline)) void add_cell(const sighting *at)
 {
     gw_column_survey *column = at->column;
     column->filled++;
+    if (column->ranks[GW_ROLE_ZONE]) add_zone(at);
     if (column->is_text) return;
     const unsigned items_before = column->items_seen, class = cell_class(at);
     if (class == GW_IS_TEXT) count_text(column);
@@ -426,6 +438,20 @@ gw_status gw_survey_row(gw_survey *survey, const char *input, const gw_row *row,
     return gw_buffer_status(&survey->scratch, err);
 }
 
+void gw_survey_units(gw_survey *survey, const gw_row *row)
+{
+    gw_survey_catch_up(survey);
+    for (const gw_cell *cell = row->cells; cell < row->cells + row->count; cell++) {
+        if (cell->kind == GW_CELL_NULL) continue;
+        gw_column_survey *column = &survey->columns[cell->column];
+        const gw_stated_zone unit = gw_name_zone(cell->text), before = column->zone;
+        if (!unit.kind || (!column->unit_zones && before.kind == GW_STATED_ZONE_FIXED)) continue;
+        if (!column->unit_zones) column->zone = unit;
+        column->unit_zones +=
+            unit.kind == column->zone.kind && unit.local.offset_ms == column->zone.local.offset_ms;
+    }
+}
+
 gw_status gw_survey_value(gw_survey *survey, const char *input, uint64_t line, uint32_t column,
                           const gw_value *value, gw_error *err)
 {
@@ -437,7 +463,8 @@ gw_status gw_survey_value(gw_survey *survey, const char *input, uint64_t line, u
     gw_arena_reset(survey->arena);
     if (line < GW_SAMPLE_ROWS) sample_value(survey, line, column, value);
     if (survey->scratch.failed) return gw_fail_memory(err);
-    if (value->kind == GW_STRING || (is_number && at.column->may_be_time)) {
+    if (value->kind == GW_STRING ||
+        (is_number && (at.column->may_be_time || at.column->ranks[GW_ROLE_ZONE]))) {
         gw_value text = *value;
         const gw_status status = gw_value_cast(&text, GW_STRING, survey->arena, err);
         cell.text = text.text;

@@ -33,6 +33,7 @@ typedef struct {
     gw_example ambiguous, short_year;
     gw_example decisive, contrary; /* One that ruled readings out, and one that needs them. */
     gw_example zoneless;           /* A time, or a time of day, that gives no zone. */
+    gw_example other_zone;         /* In a column that may hold zones, what is not UTC. */
     bool has_clock, finer;
     bool has_old_year; /* One is written in full, and lies before 1969. */
 } gw_time_survey;
@@ -53,7 +54,8 @@ typedef struct {
 typedef struct {
     gw_text name;
     int ranks[GW_ROLE_COUNT];
-    gw_stated_zone zone;   /* What its name says. */
+    gw_stated_zone zone;   /* What its name or its unit says. */
+    size_t unit_zones;     /* How many inputs give it that zone as its unit. */
     gw_attribute declared; /* The type that a frame gives it. Of kind null in a file. */
     bool may_be_time, is_axis, is_float;
 
@@ -100,6 +102,9 @@ typedef struct {
 void gw_survey_catch_up(gw_survey *survey);
 
 gw_status gw_survey_row(gw_survey *survey, const char *input, const gw_row *row, gw_error *err);
+
+/* For a row of units, which may give zones. */
+void gw_survey_units(gw_survey *survey, const gw_row *row);
 
 /* For one column of a frame: a value that is not null. */
 gw_status gw_survey_value(gw_survey *survey, const char *input, uint64_t line, uint32_t column,

@@ -88,16 +88,68 @@ static gw_stated_zone zone_of(const gw_loader *loader, const gw_column_survey *c
                : loader->zone;
 }
 
-gw_status gw_check_zone(const gw_loader *loader, gw_error *err)
+/* Unless the user named it, a column of zones speaks for the event time only. */
+static const gw_column_survey *zones_for(const gw_loader *loader, const gw_column_survey *column)
 {
-    const gw_column_survey *time = gw_role_column(loader, GW_ROLE_TIME);
+    const bool applies =
+        loader->survey.typed[GW_ROLE_ZONE] || column == gw_role_column(loader, GW_ROLE_TIME);
+    return applies && zone_of(loader, column).kind != GW_STATED_ZONE_FIXED
+               ? gw_role_column(loader, GW_ROLE_ZONE)
+               : NULL;
+}
+
+/* `-6` is a zone only under a name that leaves no doubt. */
+static bool holds_zones(const gw_column_survey *column)
+{
+    const char *text = column->time.other_zone.text;
+    return gw_local_zone_parse(text, &(gw_local_zone){0}) &&
+           (column->ranks[GW_ROLE_ZONE] == GW_RANK_TIME_ZONE || strpbrk(text, ":/U"));
+}
+
+static bool has_local_times(const gw_loader *loader)
+{
+    for (uint32_t i = 0; i < loader->survey.count; i++) {
+        const gw_column_survey *column = &loader->survey.columns[i];
+        if (column->zone.kind == GW_STATED_ZONE_VAGUE && column->time.zoneless.input) return true;
+    }
+    return false;
+}
+
+gw_status gw_choose_zone(gw_loader *loader, gw_error *err)
+{
+    const gw_survey *survey = &loader->survey;
+    const gw_column_survey *time = gw_role_column(loader, GW_ROLE_TIME), *zones = NULL;
+    const gw_column_survey *named = zone_column(loader, time);
     const gw_example *zoneless = &clock_column(loader, time)->time.zoneless;
-    if (!zoneless->input || zone_of(loader, time).kind != GW_STATED_ZONE_VAGUE) return GW_OK;
+    if (!zoneless->input) return GW_OK;
+    if (named->unit_zones && named->unit_zones < survey->inputs && named->zone.local.offset_ms)
+        return gw_fail(err, GW_ERR_INVALID,
+                       "the inputs do not all give '%s' the same zone: load them apart",
+                       named->name.data);
+    if (loader->options->time_zone || named->zone.kind == GW_STATED_ZONE_FIXED) return GW_OK;
+    int count = 0;
+    for (const gw_column_survey *each = survey->columns; each < survey->columns + survey->count;
+         each++)
+        if (each->time.other_zone.input &&
+            (each->ranks[GW_ROLE_ZONE] == GW_RANK_TIME_ZONE || holds_zones(each)))
+            count++, zones = zones && holds_zones(zones) ? zones : each;
+    const bool is_local = named->zone.kind == GW_STATED_ZONE_VAGUE;
+    if (is_local && count == 1 && holds_zones(zones)) {
+        loader->roles[GW_ROLE_ZONE] = (int)(zones - survey->columns);
+        return GW_OK;
+    }
+    /* Beside a column of local times, the zones are that column's. */
+    if (!is_local && (!zones || has_local_times(loader))) return GW_OK;
+    if (zones && holds_zones(zones))
+        return gw_fail(err, GW_ERR_INVALID,
+                       "the time " GW_EXAMPLE_FORMAT " has no zone, and '%s' may give it: say "
+                       "`time-zone=%s` if it does, or `time-zone=UTC`",
+                       GW_EXAMPLE(*zoneless), zones->name.data, zones->name.data);
     return gw_fail(err, GW_ERR_INVALID,
                    "the time " GW_EXAMPLE_FORMAT " has no zone, and the one that '%s' names is "
                    "ambiguous: give `time-zone` with a name such as America/New_York, an offset "
                    "such as -05:00, or UTC",
-                   GW_EXAMPLE(*zoneless), zone_column(loader, time)->name.data);
+                   GW_EXAMPLE(*zoneless), (is_local ? named : zones)->name.data);
 }
 
 void gw_announce_zone(const gw_loader *loader, const gw_column_survey *column)
@@ -106,7 +158,11 @@ void gw_announce_zone(const gw_loader *loader, const gw_column_survey *column)
     const gw_stated_zone zone = zone_of(loader, column);
     const gw_column_survey *named = zone_column(loader, column);
     const int minutes = abs(zone.local.offset_ms) / MINUTE_MS;
-    if (zone.kind == GW_STATED_ZONE_VAGUE)
+    const gw_column_survey *zones = zones_for(loader, column);
+    if (zones)
+        gw_notify(&loader->notifier, "Times in '%.60s' are read in the zones of '%.60s'.",
+                  named->name.data, zones->name.data);
+    else if (zone.kind == GW_STATED_ZONE_VAGUE)
         gw_notify(&loader->notifier, "'%.60s' keeps its local clock readings, marked as UTC.",
                   named->name.data);
     else if (zone.local.name)
@@ -116,10 +172,12 @@ void gw_announce_zone(const gw_loader *loader, const gw_column_survey *column)
         gw_notify(&loader->notifier, "Times in '%.60s' are read as UTC%c%02d:%02d, as %s says.",
                   named->name.data, zone.local.offset_ms < 0 ? '-' : '+', minutes / 60,
                   minutes % 60,
-                  named->zone.kind == GW_STATED_ZONE_FIXED ? "its name" : "`time-zone`");
+                  named->zone.kind != GW_STATED_ZONE_FIXED ? "`time-zone`"
+                  : named->unit_zones                      ? "its unit"
+                                                           : "its name");
 }
 
-void gw_propose_times(const gw_loader *loader, const gw_column_survey *column, gw_rule *rule)
+void gw_propose_times(gw_loader *loader, const gw_column_survey *column, gw_rule *rule)
 {
     const gw_stated_zone zone = zone_of(loader, column);
     gw_spelling *spelling = &rule->spelling;
@@ -128,5 +186,7 @@ void gw_propose_times(const gw_loader *loader, const gw_column_survey *column, g
         (GW_DATE_READINGS | GW_NUMBER_READINGS) & ~allowed_readings(loader, column);
     spelling->first_year = first_year_of(loader, column);
     rule->zone = zone.local;
-    rule->needs_zone = zone.kind == GW_STATED_ZONE_VAGUE && rule->is_event_time;
+    const gw_column_survey *zones = zones_for(loader, column);
+    rule->needs_zone = zones || (zone.kind == GW_STATED_ZONE_VAGUE && rule->is_event_time);
+    if (zones) gw_propose_input(loader, rule, GW_FROM_ZONE, loader->roles[GW_ROLE_ZONE]);
 }

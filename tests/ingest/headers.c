@@ -157,3 +157,54 @@ Test(zones, a_repeated_hour_follows_the_order_of_the_rows)
     ASSERT_TEXT(in_new_york(newest_first, 3), "0,2024-11-03T07:00:00Z\n1,2024-11-03T06:10:00Z\n"
                                               "2,2024-11-03T05:50:00Z\n");
 }
+
+Test(zones, a_column_of_zones_is_obeyed_or_asked_about)
+{
+    const gw_ingest_options none = {0};
+    assert_noon("Lcl Date;Lcl Time;UTCOfst", "2020-06-13;06:00:00;-06:00", none);
+    ASSERT_HOLDS(told, "in the zones of 'UTCOfst'");
+    assert_noon("local_time;tz", "2020-06-13 14:00;Europe/Oslo", none);
+    ASSERT_FAILS(LOAD(timed("time;zone", "2020-06-13 14:00;+02:00"), 0), GW_ERR_INVALID,
+                 "`time-zone=zone` if it does");
+    ASSERT_FAILS(LOAD(timed("time;utc_offset", "2020-06-13 14:00;120"), 0), GW_ERR_INVALID,
+                 "'utc_offset' names is ambiguous");
+    assert_noon("time;z", "2020-06-13 14:00;+02:00", (gw_ingest_options){.time_zone = "z"});
+    assert_noon("time;tz", "2020-06-13 12:00;+02:00", (gw_ingest_options){.time_zone = "UTC"});
+    static const char *const in_utc[][2] = {
+        {"time;tz", "2020-06-13 12:00;UTC"},
+        {"time;tz", "2020-06-13T12:00Z;+02:00"},
+        {"utc_time;tz", "2020-06-13 12:00;+02:00"},
+        {"time;offset;zone", "2020-06-13 12:00;-6;36S"},
+        {"time;tz;local_time", "2020-06-13 12:00;+02:00;2020-06-13 14:00"},
+    };
+    for (size_t i = 0; i < GW_COUNT_OF(in_utc); i++)
+        assert_noon(in_utc[i][0], in_utc[i][1], none);
+}
+
+Test(zones, each_row_has_its_own)
+{
+    ASSERT_OK(LOAD("id,lon,lat,local_time,tz\na,1,2,2020-06-13 12:00,-05:00\n"
+                   "b,1,2,2020-06-13 12:00,Asia/Tokyo\nc,1,2,2020-06-13 12:00,\n"
+                   "d,1,2,2020-06-13 12:00,Mars/Olympus\n",
+                   0));
+    ASSERT_TEXT(rows("local_time"), "a,2020-06-13T17:00:00Z\nb,2020-06-13T03:00:00Z\n");
+    cr_assert_eq(report.rejected, 2);
+}
+
+Test(zones, a_row_of_units_may_give_one)
+{
+    static const char *const units[] = {",deg,deg,UTC-5", ",,,UTC-05:00"};
+    const char *file = NULL;
+    for (size_t i = 0; i < GW_COUNT_OF(units); i++) {
+        file = formatted("id,lon,lat,time\n%s\na,1,2,2020-06-13 07:00\n", units[i]);
+        ASSERT_OK(LOAD(file, 0));
+        ASSERT_TEXT(rows("time"), "a,2020-06-13T12:00:00Z\n");
+        ASSERT_HOLDS(told, "UTC-05:00, as its unit says");
+    }
+    ASSERT_FAILS(LOAD("id,lon,lat,time\n,deg,deg,local\na,1,2,2020-06-13 07:00\n", 0),
+                 GW_ERR_INVALID, "`time-zone`");
+    const gw_ingest_input inputs[] = {
+        {.name = scratch_file("a", file)},
+        {.name = scratch_file("b", "id,lon,lat,time\n,,,UTC-4\na,1,2,2020-06-14 07:00\n")}};
+    ASSERT_FAILS(load_inputs(inputs, 2, (gw_ingest_options){0}), GW_ERR_INVALID, "load them apart");
+}

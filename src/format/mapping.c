@@ -62,6 +62,11 @@ static gw_status take_zone(gw_mapping *mapping, const gw_rule *rule, const gw_va
                : gw_value_refuse(value, "is out of range in UTC", err);
 }
 
+static bool is_spared(const gw_mapping *mapping, const gw_rule *rule)
+{
+    return rule->spares_literal && mapping->row && mapping->row->literal;
+}
+
 static gw_status read_time(gw_mapping *mapping, gw_rule *rule, const gw_value *value, gw_error *err)
 {
     const gw_value *clock = rule->inputs[GW_FROM_CLOCK], *century = rule->inputs[GW_FROM_CENTURY];
@@ -158,6 +163,12 @@ static gw_status read_degrees(gw_mapping *mapping, const gw_rule *rule, gw_error
     if (rule->is_ais && !geometry->wkb.data &&
         (geometry->point.y == GW_NO_LATITUDE ||
          (geometry->point.x == GW_NO_LONGITUDE && !to_360))) {
+        rule->result->kind = GW_NULL;
+        return GW_OK;
+    }
+    if (rule->null_island && !geometry->wkb.data && geometry->point.x == 0 &&
+        geometry->point.y == 0 && !is_spared(mapping, rule)) {
+        mapping->zeros++;
         rule->result->kind = GW_NULL;
         return GW_OK;
     }
@@ -280,8 +291,7 @@ gw_status gw_mapping_apply(gw_mapping *mapping, size_t first, size_t end, const 
         if (status == GW_OK && rule->result->kind == GW_GEOMETRY)
             status = place(mapping, rule, crs, err);
         if (status == GW_OK && rule->is_id) status = make_id(mapping, rule, err);
-        if (status == GW_OK && (!rule->on_null || !is_nothing(rule) ||
-                                (rule->spares_literal && mapping->row && mapping->row->literal)))
+        if (status == GW_OK && (!rule->on_null || !is_nothing(rule) || is_spared(mapping, rule)))
             continue;
         *stopper = rule;
         if (status != GW_OK || rule->on_null == GW_NULL_SKIPS) return status;

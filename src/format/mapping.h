@@ -62,8 +62,9 @@ typedef struct {
     gw_local_zone zone;
     bool needs_zone; /* Times that give none are refused. */
     enum { GW_LONGITUDES_UNSTATED, GW_LONGITUDES_SIGNED, GW_LONGITUDES_TO_360 } longitudes;
-    bool is_ais;  /* Latitude 91 is no position, and so is longitude 181. */
-    int signs[2]; /* Of an x that means west, or a y that means south: that of its values. */
+    bool is_ais;      /* Latitude 91 is no position, and so is longitude 181. */
+    bool null_island; /* The point 0,0 is no position. */
+    int signs[2];     /* Of an x that means west, or a y that means south: that of its values. */
     const char *paths[GW_RULE_INPUTS]; /* The names of the inputs. */
 
     gw_last_time last_time; /* Private: the last text, */
@@ -84,6 +85,7 @@ typedef struct {
 
     int64_t last_event_ms;  /* It settles a time that the clocks showed twice. */
     uint64_t unsure_clocks; /* Times that they showed twice, or never. */
+    uint64_t zeros;         /* Points that `null_island` has made null. */
     uint64_t wrapped;       /* Geometries, by rules that know their longitudes to run to 360. */
 } gw_mapping;
 

@@ -76,6 +76,7 @@ static void add_rule(gw_buffer *json, const gw_rule *rule)
     add_text(json, "south", SIGNS[rule->signs[GW_FROM_Y] + 1]);
     add_text(json, "longitudes", LONGITUDES[rule->longitudes]);
     add_flag(json, "ais", rule->is_ais);
+    add_flag(json, "null_island", rule->null_island);
     add_flag(json, "number_rows", rule->numbers_rows);
     add_flag(json, "required", rule->on_null == GW_NULL_REJECTS && !rule->is_id);
     add_flag(json, "skip", rule->on_null == GW_NULL_SKIPS);

@@ -104,6 +104,11 @@ void gw_announce_readings(const gw_loader *loader)
                   "Longitudes run from 0 to 360: those past 180, in %" PRIu64
                   " rows, were wrapped to negative ones.",
                   mapping->wrapped);
+    if (mapping->zeros)
+        gw_notify(&loader->notifier,
+                  "0,0 is far from every other position, so it is taken for none, in %" PRIu64
+                  " row%s. To keep it, run what `print-mapping` gives, without its null_island.",
+                  mapping->zeros, mapping->zeros == 1 ? "" : "s");
     if (mapping->unsure_clocks)
         gw_notify(&loader->notifier,
                   "Some times fall in a change of the clocks. One that they showed twice is the "

@@ -42,6 +42,11 @@ static void propose_position(gw_loader *loader)
     rule->is_ais = !loader->is_frame;
     rule->longitudes =
         runs_to_360(&loader->survey.columns[x].place) ? GW_LONGITUDES_TO_360 : GW_LONGITUDES_SIGNED;
+    /* Receivers that have no fix send zeros. */
+    const gw_place_survey *y =
+        &gw_role_column(loader, has_axes ? GW_ROLE_LAT : GW_ROLE_GEOMETRY)->place;
+    rule->null_island =
+        is_in_degrees && !loader->is_frame && y->at_zero && y->far_from_zero && !y->near_zero;
     if (!has_axes) return;
     gw_propose_input(loader, rule, GW_FROM_Y, loader->roles[GW_ROLE_LAT]);
     rule->signs[GW_FROM] = loader->signs[GW_ROLE_LON];

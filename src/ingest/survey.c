@@ -120,6 +120,35 @@ static inline void add_longitudes(gw_place_survey *place, double west, double ea
     place->past_180 |= gw_is_past_180(east) && east <= 360;
 }
 
+/* There is no land so near to 0,0. */
+static bool is_near_zero(double degrees)
+{
+    return fabs(degrees) <= 4;
+}
+
+static void add_nearness(gw_place_survey *place, double x, double y)
+{
+    const bool is_zero = x == 0 && y == 0, is_near = is_near_zero(x) && is_near_zero(y);
+    place->at_zero |= is_zero;
+    place->near_zero |= is_near && !is_zero;
+    place->far_from_zero |= !is_near && !isnan(x);
+}
+
+/* The row's value in the likeliest column, or NaN. */
+static double longitude_of(const sighting *at)
+{
+    const gw_cell *best = NULL;
+    int best_rank = 0;
+    for (size_t i = 0; i < at->row->count; i++) {
+        const gw_cell *cell = &at->row->cells[i];
+        const int rank = at->survey->columns[cell->column].ranks[GW_ROLE_LON];
+        if (rank > best_rank && cell->kind != GW_CELL_NULL) best = cell, best_rank = rank;
+    }
+    double number = best && best == at->read_cell ? at->read_number : NAN;
+    if (best && best != at->read_cell) gw_number_read(best->text, &number);
+    return number;
+}
+
 static void add_coordinate(const sighting *at, double number)
 {
     gw_place_survey *place = &at->column->place;
@@ -131,6 +160,10 @@ static void add_coordinate(const sighting *at, double number)
         add_longitudes(place, number, number);
     } else {
         add_place(at, fabs(number) > 90 && number != GW_NO_LATITUDE);
+        if (!is_near_zero(number))
+            place->far_from_zero |= number != GW_NO_LATITUDE;
+        else if (!place->near_zero)
+            add_nearness(place, longitude_of(at), number);
     }
 }
 
@@ -158,6 +191,8 @@ static void add_shape(const sighting *at, gw_geometry geometry)
     gw_box box = {0};
     const bool has_bounds = gw_geometry_bounds(&geometry, &box);
     const bool is_nowhere = !geometry.wkb.data && geometry.point.y == GW_NO_LATITUDE;
+    if (!geometry.wkb.data && !is_nowhere && !at->row->literal)
+        add_nearness(place, geometry.point.x, geometry.point.y);
     if (has_bounds) add_longitudes(place, box.west, box.east);
     add_place(at, has_bounds && !is_nowhere && !gw_stated_srid(&geometry) &&
                       (gw_is_past_180(-box.west) || box.east > 360 ||

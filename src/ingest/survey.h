@@ -42,10 +42,11 @@ typedef struct {
 typedef struct {
     uint64_t count, outside; /* The second cannot be degrees. */
     gw_example first_outside;
-    gw_example positive, negative;     /* Of a coordinate that can be degrees. */
-    bool has_west, near_180, past_180; /* What its longitudes reach. */
-    unsigned types;                    /* A bit for each gw_geometry_type. */
-    bool has_other_text;               /* Some WKT would not be written back as it was. */
+    gw_example positive, negative;          /* Of a coordinate that can be degrees. */
+    bool has_west, near_180, past_180;      /* What its longitudes reach. */
+    bool at_zero, near_zero, far_from_zero; /* Where its points are. A latitude has these. */
+    unsigned types;                         /* A bit for each gw_geometry_type. */
+    bool has_other_text;                    /* Some WKT would not be written back as it was. */
     const char *last_input;
     size_t inputs; /* How many have a value in it. */
 } gw_place_survey;

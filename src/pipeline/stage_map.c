@@ -175,15 +175,14 @@ static void read_options(gw_config config, gw_rule *rule, field_rule *each)
         gw_config_allow(config, "value as");
     } else if (is_point) {
         gw_config_allow(config, "x y east_west north_south west south longitudes ais decimal_comma "
-                                "required skip");
+                                "null_island required skip");
         gw_config_need(config, "x");
         gw_config_need(config, "y");
     } else {
-        gw_config_allow(
-            config,
-            "from as default required skip except_in_results number_rows "
-            "decimal_comma leading_zeros unit time_format only time_of_day "
-            "time_zone time_zone_from century first_year event_time longitudes ais value x y");
+        gw_config_allow(config, "from as default required skip except_in_results number_rows "
+                                "decimal_comma leading_zeros unit time_format only time_of_day "
+                                "time_zone time_zone_from century first_year event_time longitudes "
+                                "ais null_island value x y");
         if (!rule->numbers_rows) gw_config_need(config, "from");
     }
     for (int i = 0; i < GW_RULE_INPUTS; i++)
@@ -203,6 +202,7 @@ static void read_options(gw_config config, gw_rule *rule, field_rule *each)
     rule->longitudes =
         1 + gw_config_choice(gw_config_get(config, "longitudes"), "signed|to-360", -1);
     rule->is_ais = read_flag(config, "ais");
+    rule->null_island = read_flag(config, "null_island");
     rule->signs[GW_FROM] = read_sign(config, "west");
     rule->signs[GW_FROM_Y] = read_sign(config, "south");
 }

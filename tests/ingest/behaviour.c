@@ -78,3 +78,30 @@ Test(behaviour, seconds_since_1970_are_found_or_pointed_out)
     ASSERT_HOLDS(told, "'seen' is kept as a number. If it is the time");
     cr_assert_null(strstr(told, "'number' is kept"));
 }
+
+Test(behaviour, zeros_far_from_all_else_are_no_position)
+{
+    static const char *const lost[] = {
+        "id,lon,lat\na,10.005,50.005\na,0.000000,0.000000\n",
+        "id,geom\na,POINT (10.005 50.005)\na,POINT (0 0)\n",
+        "id,lon,lat\na,0.1,51\na,30,0.1\na,10.005,50.005\na,0,0\n",
+    };
+    for (size_t i = 0; i < GW_COUNT_OF(lost); i++) {
+        ASSERT_OK(LOAD(lost[i], 0));
+        ASSERT_TEXT(rows("geom"), "a,POINT (10.005 50.005)\n");
+        ASSERT_HOLDS(told, "taken for none, in 1 row.");
+        cr_assert_eq(report.skipped, 1);
+        drop_type();
+    }
+    static const char *const meant[][2] = {
+        {"id,lon,lat\na,0,0\n", NULL},
+        {"id,lon,lat\na,10,50\na,0.5,-0.5\na,0,0\n", NULL},
+        {"fid,geom\na,POINT (10 50)\na,POINT (0 0)\n", NULL},
+        {"id,x,y\na,10,50\na,0,0\n", "local"},
+    };
+    for (size_t i = 0; i < GW_COUNT_OF(meant); i++) {
+        ASSERT_OK(LOAD(meant[i][0], .crs = meant[i][1]));
+        ASSERT_TEXT(rows("geom"), "a,POINT (0 0)\n");
+        drop_type();
+    }
+}

@@ -81,6 +81,8 @@ typedef struct {
     /** If set, nothing is made or written. After the survey, this gets the JSON of a pipeline that
      *  would write the same features, whose one stage is the mapping that was chosen. */
     gw_notice_fn print_mapping;
+    /** Takes rows whose event time is over a day ahead, which are otherwise rejected. */
+    bool forecasts;
 } gw_ingest_options;
 
 #define GW_REJECT_REASONS 16

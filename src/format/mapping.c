@@ -67,6 +67,20 @@ static bool is_spared(const gw_mapping *mapping, const gw_rule *rule)
     return rule->spares_literal && mapping->row && mapping->row->literal;
 }
 
+/* Such a fix would pass for the present one until its time came. */
+static gw_status check_not_ahead(gw_mapping *mapping, const gw_rule *rule, const gw_value *value,
+                                 gw_error *err)
+{
+    const int64_t due_ms = rule->result->time_ms - rule->max_ahead_ms;
+    if (due_ms > mapping->now_ms) mapping->now_ms = gw_now_ms();
+    if (due_ms <= mapping->now_ms || is_spared(mapping, rule)) return GW_OK;
+    char span[GW_TIME_TEXT_SIZE], complaint[GW_TIME_TEXT_SIZE + 32];
+    snprintf(complaint, sizeof complaint, "is more than %s ahead",
+             gw_duration_format(rule->max_ahead_ms, span));
+    mapping->was_ahead = true;
+    return gw_value_refuse(value, complaint, err);
+}
+
 static gw_status read_time(gw_mapping *mapping, gw_rule *rule, const gw_value *value, gw_error *err)
 {
     const gw_value *clock = rule->inputs[GW_FROM_CLOCK], *century = rule->inputs[GW_FROM_CENTURY];
@@ -87,6 +101,7 @@ static gw_status read_time(gw_mapping *mapping, gw_rule *rule, const gw_value *v
     if (status == GW_OK)
         status = gw_value_read_time(value, clock, &spelling, &time->time_ms, &has_zone, err);
     if (status == GW_OK && !has_zone) status = take_zone(mapping, rule, value, &time->time_ms, err);
+    if (status == GW_OK && rule->max_ahead_ms) status = check_not_ahead(mapping, rule, value, err);
     if (status == GW_OK && rule->is_event_time) mapping->last_event_ms = time->time_ms;
     if (status == GW_OK && may_repeat) {
         gw_last_time_set(&rule->last_time, value->text);
@@ -258,7 +273,8 @@ static inline gw_status read_value(gw_mapping *mapping, gw_rule *rule, const gw_
 static inline bool copy_plain(const gw_rule *rule, const gw_value *value)
 {
     if (value->kind == GW_NULL || value->kind >= GW_LIST ||
-        (rule->as.kind && rule->as.kind != value->kind) || rule->inputs[GW_FROM_CLOCK])
+        (rule->as.kind && rule->as.kind != value->kind) || rule->inputs[GW_FROM_CLOCK] ||
+        rule->max_ahead_ms)
         return false;
     rule->result->kind = value->kind;
     rule->result->text = value->text; /* No scalar is larger. */

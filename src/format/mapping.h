@@ -60,7 +60,8 @@ typedef struct {
     bool numbers_rows; /* For want of an id, a file's row gets its number and a hash. */
     gw_spelling spelling;
     gw_local_zone zone;
-    bool needs_zone; /* Times that give none are refused. */
+    int64_t max_ahead_ms; /* Of the present. A later time is refused, unless this is 0. */
+    bool needs_zone;      /* Times that give none are refused. */
     enum { GW_LONGITUDES_UNSTATED, GW_LONGITUDES_SIGNED, GW_LONGITUDES_TO_360 } longitudes;
     bool is_ais;      /* Latitude 91 is no position, and so is longitude 181. */
     bool null_island; /* The point 0,0 is no position. */
@@ -83,6 +84,8 @@ typedef struct {
     const gw_row *row; /* If it is a file's. */
     const gw_crs *stated;
 
+    int64_t now_ms;         /* When a time last seemed to lie ahead. */
+    bool was_ahead;         /* That is why a rule failed. Its owner may clear this. */
     int64_t last_event_ms;  /* It settles a time that the clocks showed twice. */
     uint64_t unsure_clocks; /* Times that they showed twice, or never. */
     uint64_t zeros;         /* Points that `null_island` has made null. */

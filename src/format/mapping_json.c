@@ -40,7 +40,9 @@ static void add_times(gw_buffer *json, const gw_rule *rule)
                          left & (left - 1) ? ", " : "]");
     if (spelling->first_year)
         add_key(json, "first_year"), gw_buffer_printf(json, "%d", spelling->first_year);
-    char offset[24];
+    char offset[24], span[GW_TIME_TEXT_SIZE];
+    if (rule->max_ahead_ms)
+        add_text(json, "max_ahead", gw_duration_format(rule->max_ahead_ms, span));
     const int minutes = abs(rule->zone.offset_ms) / 60000;
     snprintf(offset, sizeof offset, "%c%02d:%02d", rule->zone.offset_ms < 0 ? '-' : '+',
              minutes / 60, minutes % 60);

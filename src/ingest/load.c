@@ -141,7 +141,11 @@ static gw_status reject_by_rule(gw_loader *loader, const gw_row *row, const gw_r
         snprintf(reason, sizeof reason, "bad value for %s", rule->as.name);
     if (is_empty) gw_error_set(err, GW_ERR_INVALID, "'%s' is empty", rule->paths[GW_FROM]);
     const gw_error cause = *err;
-    return reject(loader, row, reason, cause.message, err);
+    if (!loader->mapping.was_ahead) return reject(loader, row, reason, cause.message, err);
+    loader->mapping.was_ahead = false;
+    char detail[256];
+    snprintf(detail, sizeof detail, "%.200s; `forecasts` allows that", cause.message);
+    return reject(loader, row, "time in the future", detail, err);
 }
 
 static gw_status write_feature(gw_loader *loader, const gw_row *row, gw_error *err)

@@ -61,6 +61,7 @@ static void propose_position(gw_loader *loader)
 
 static void propose_time(gw_loader *loader)
 {
+    enum { DAY_MS = 86400000 }; /* No mistake in a zone comes to more. */
     const gw_attribute as = loader->time_index >= 0 ? loader->schema->attributes[loader->time_index]
                                                     : (gw_attribute){"$time", .kind = GW_DATE};
     gw_rule *rule = add_rule(loader, as, loader->roles[GW_ROLE_TIME], &loader->time);
@@ -71,6 +72,7 @@ static void propose_time(gw_loader *loader)
     rule->on_null = loader->is_frame ? GW_NULL_STAYS : GW_NULL_REJECTS;
     rule->spares_literal =
         !gw_role_column(loader, GW_ROLE_LON) || loader->input->layout.format == GW_INPUT_GPX;
+    if (!loader->options->forecasts && !loader->is_frame) rule->max_ahead_ms = DAY_MS;
     gw_propose_times(loader, gw_role_column(loader, GW_ROLE_TIME), rule);
 }
 

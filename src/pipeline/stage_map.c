@@ -133,9 +133,9 @@ static void read_readings(gw_config only, gw_spelling *spelling)
 
 static void read_times(gw_config config, gw_rule *rule)
 {
-    static const char *const KEYS[] = {"unit",      "time_format", "time_of_day",
-                                       "time_zone", "century",     "first_year",
-                                       "only",      "event_time",  "time_zone_from"};
+    static const char *const KEYS[] = {"unit",           "time_format", "time_of_day", "time_zone",
+                                       "century",        "first_year",  "only",        "event_time",
+                                       "time_zone_from", "max_ahead"};
     static const char *const UNITS[] = {NULL, "epoch-s", "epoch-ms"};
     for (size_t i = 0; i < GW_COUNT_OF(KEYS) && rule->as.kind != GW_DATE; i++)
         if (gw_config_get(config, KEYS[i]).json)
@@ -156,6 +156,7 @@ static void read_times(gw_config config, gw_rule *rule)
     if (!rule->needs_zone && !gw_local_zone_parse(name, &rule->zone))
         gw_config_fail(zone, "expected UTC, an offset such as -05:00, a name such as "
                              "America/New_York, or required");
+    rule->max_ahead_ms = gw_config_duration(gw_config_get(config, "max_ahead"), 0, 0);
     rule->is_event_time |= read_flag(config, "event_time");
 }
 
@@ -179,10 +180,11 @@ static void read_options(gw_config config, gw_rule *rule, field_rule *each)
         gw_config_need(config, "x");
         gw_config_need(config, "y");
     } else {
-        gw_config_allow(config, "from as default required skip except_in_results number_rows "
-                                "decimal_comma leading_zeros unit time_format only time_of_day "
-                                "time_zone time_zone_from century first_year event_time longitudes "
-                                "ais null_island value x y");
+        gw_config_allow(config,
+                        "from as default max_ahead required skip except_in_results number_rows "
+                        "decimal_comma leading_zeros unit time_format only time_of_day "
+                        "time_zone time_zone_from century first_year event_time longitudes "
+                        "ais null_island value x y");
         if (!rule->numbers_rows) gw_config_need(config, "from");
     }
     for (int i = 0; i < GW_RULE_INPUTS; i++)

@@ -105,3 +105,19 @@ Test(behaviour, zeros_far_from_all_else_are_no_position)
         drop_type();
     }
 }
+
+Test(behaviour, a_time_over_a_day_ahead_is_rejected_unless_it_is_a_forecast)
+{
+    char soon[GW_TIME_TEXT_SIZE];
+    const char *file = formatted("id,lon,lat,time\na,1,1,2024-01-01\na,2,2,2880-01-01\na,3,3,%s\n",
+                                 gw_time_format(gw_now_ms() + 3600000, soon));
+    ASSERT_OK(LOAD(file, 0));
+    cr_assert(report.written == 2 && report.rejected == 1);
+    ASSERT_TEXT(report.reasons[0].reason, "time in the future");
+    ASSERT_TEXT(report.reasons[0].first_detail,
+                "'2880-01-01' is more than 1d ahead; `forecasts` allows that");
+    ASSERT_OK(LOAD(file, .forecasts = true));
+    cr_assert_eq(report.written, 3);
+    ASSERT_OK(LOAD("fid,time,geom\na,2880-01-01T00:00:00Z,POINT (1 2)\n", 0));
+    cr_assert_eq(report.written, 1);
+}

@@ -178,6 +178,7 @@ int run_ingest(int argc, char **argv)
         {"lon", "COLUMN", read_text, &o.lon, "the longitude, or x"},
         {"lat", "COLUMN", read_text, &o.lat, "the latitude, or y"},
         {"geometry", "COLUMN", read_text, &o.geometry, "WKT or GeoJSON, or none"},
+        {"forecasts", NULL, read_flag, &o.forecasts, "take event times that are over a day ahead"},
         {"crs", "CRS", read_text, &o.crs, "of the file's coordinates: an EPSG code, or local"},
         {"label", "LABEL", read_text, &o.label,
          "of every row, or '' for none; default: each keeps its own"},

@@ -43,6 +43,15 @@ static bool goes_on(const gw_ingest_progress *progress, void *ctx)
     return !gw_http_is_abandoned(((upload *)ctx)->request);
 }
 
+static gw_status read_flag(gw_http_request *request, const char *name, bool *flag, gw_error *err)
+{
+    const char *value = gw_http_parameter(request, name);
+    *flag = value != NULL;
+    return !value || strcmp(value, "true") == 0
+               ? GW_OK
+               : gw_fail(err, GW_ERR_INVALID, "%s: expected true, or no such parameter", name);
+}
+
 static gw_status read_options(gw_http_request *request, gw_ingest_options *o, gw_error *err)
 {
     const struct {
@@ -75,9 +84,9 @@ static gw_status read_options(gw_http_request *request, gw_ingest_options *o, gw
         status = gw_http_duration(request, "retention", &o->type.retention_ms, err);
     if (status == GW_OK)
         status = gw_http_integer(request, "partitions", 1, GW_MAX_PARTITIONS, &partitions, err);
-    const char *prints = gw_http_parameter(request, "print-mapping");
-    if (status == GW_OK && prints && strcmp(prints, "true") != 0)
-        status = gw_fail(err, GW_ERR_INVALID, "print-mapping: expected true, or no such parameter");
+    bool prints = false;
+    if (status == GW_OK) status = read_flag(request, "print-mapping", &prints, err);
+    if (status == GW_OK) status = read_flag(request, "forecasts", &o->forecasts, err);
     if (prints) o->print_mapping = send_mapping;
     o->type.partitions = (int)partitions;
     o->only_features = !gw_http_may(request, GW_HTTP_MANAGE, o->type.name);

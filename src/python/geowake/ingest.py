@@ -23,6 +23,7 @@ class IngestOptions(TypedDict, total=False):
     lon: str | None
     lat: str | None
     geometry: str | None
+    forecasts: bool
     crs: str | int | None
     label: str | None
     type_crs: str | int | None
@@ -57,6 +58,7 @@ def ingest_arguments(options: IngestOptions) -> tuple[Any, ...]:
         options.get("partitions") or 0,
         options.get("speed") or 0,
         options.get("whole"),
+        options.get("forecasts"),
     )
 
 

@@ -5,6 +5,7 @@
 #include "base/time.h"
 #include "base/time_zone.h"
 #include "feature/antimeridian.h"
+#include "feature/degrees.h"
 #include "feature/numbers.h"
 #include "geo/geometry.h"
 
@@ -126,8 +127,10 @@ static inline gw_status read_coordinate(const gw_rule *rule, gw_rule_input axis,
     if (value->kind != GW_STRING) return gw_value_as_real(value, number, err);
     const gw_text text = gw_text_trim(value->text);
     if (!gw_coordinate_parse(text, number))
-        return gw_fail(err, GW_ERR_INVALID, "'%.*s' in '%s' is not a number", GW_QUOTED(text),
-                       rule->paths[axis]);
+        return (!crs || crs->geographic) && gw_degrees_parse(text, axis == GW_FROM, number)
+                   ? GW_OK
+                   : gw_fail(err, GW_ERR_INVALID, "'%.*s' in '%s' is not a number", GW_QUOTED(text),
+                             rule->paths[axis]);
     /* No longitude or latitude has thousands. */
     if (!rule->spelling.decimal_comma && !(crs && crs->geographic) && text.size > 4 &&
         text.data[text.size - 4] == ',')
@@ -149,6 +152,7 @@ static gw_status read_point(const gw_rule *rule, const gw_crs *crs, gw_error *er
     gw_status status = read_coordinate(rule, GW_FROM, crs, &point.x, err);
     if (status == GW_OK) status = read_coordinate(rule, GW_FROM_Y, crs, &point.y, err);
     if (status != GW_OK) return status;
+    if (rule->divisor) point.x /= rule->divisor, point.y /= rule->divisor;
     take_hemisphere(rule->inputs[GW_FROM_EAST_WEST], "W", &point.x);
     take_hemisphere(rule->inputs[GW_FROM_NORTH_SOUTH], "S", &point.y);
     rule->result->kind = isnan(point.x) || isnan(point.y) ? GW_NULL : GW_GEOMETRY;

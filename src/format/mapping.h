@@ -65,6 +65,7 @@ typedef struct {
     enum { GW_LONGITUDES_UNSTATED, GW_LONGITUDES_SIGNED, GW_LONGITUDES_TO_360 } longitudes;
     bool is_ais;      /* Latitude 91 is no position, and so is longitude 181. */
     bool null_island; /* The point 0,0 is no position. */
+    int divisor;      /* Of a point's coordinates, unless it is 0. */
     int signs[2];     /* Of an x that means west, or a y that means south: that of its values. */
     const char *paths[GW_RULE_INPUTS]; /* The names of the inputs. */
 

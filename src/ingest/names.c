@@ -1,5 +1,6 @@
 #include "ingest/names.h"
 
+#include "base/digits.h"
 #include "base/text.h"
 #include "feature/stamp.h"
 #include "format/columns.h"
@@ -255,6 +256,13 @@ bool gw_name_is_reversed(gw_text name, gw_role axis, gw_text other)
     const int sign = sign_of_word(reversed, name);
     if (sign) return sign == '+';
     return !has_listed_word(usual, name) && !has_listed_word(" negative neg minus ", name);
+}
+
+int gw_name_divisor(gw_text name)
+{
+    for (gw_text word; take_word(&name, &word);)
+        if (is_listed(" e5 e6 e7 e8 e9 ", word)) return (int)GW_POWERS_OF_TEN[word.data[1] - '0'];
+    return 0;
 }
 
 int gw_name_match(gw_text name, const char *typed)

@@ -60,6 +60,9 @@ bool gw_name_is_utc_time(gw_text name);
  * coordinate. */
 bool gw_name_is_reversed(gw_text name, gw_role axis, gw_text other);
 
+/* 10,000,000 for `lat_e7` or `latitudeE7`, and so from E5 on. Otherwise 0. */
+int gw_name_divisor(gw_text name);
+
 /* Adds the name in a form that a spec can hold. */
 void gw_buffer_add_attribute_name(gw_buffer *buffer, gw_text name);
 

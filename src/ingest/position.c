@@ -57,6 +57,12 @@ static gw_status choose_unstated_crs(gw_loader *loader, gw_error *err)
 static gw_status check_degrees(const gw_loader *loader, gw_error *err)
 {
     const gw_column_survey *wrong = column_out_of_range(loader), *x = x_column(loader);
+    const gw_column_survey *y = gw_role_column(loader, GW_ROLE_LAT);
+    if (x && y && x->divisor != y->divisor)
+        return gw_fail(
+            err, GW_ERR_INVALID,
+            "'%s' and '%s' are in different units: name two that agree with `lon` and `lat`",
+            x->name.data, y->name.data);
     if (wrong)
         return gw_fail(err, GW_ERR_INVALID,
                        "most coordinates in '%s' are outside the range of degrees, from line "

@@ -55,6 +55,7 @@ static void propose_position(gw_loader *loader)
     rule->spelling.decimal_comma =
         !is_in_degrees && loader->input->layout.separator && loader->input->layout.separator != ',';
     if (!is_in_degrees) return;
+    rule->divisor = loader->survey.columns[x].divisor;
     gw_propose_input(loader, rule, GW_FROM_EAST_WEST, loader->roles[GW_ROLE_EAST_WEST]);
     gw_propose_input(loader, rule, GW_FROM_NORTH_SOUTH, loader->roles[GW_ROLE_NORTH_SOUTH]);
 }

@@ -83,7 +83,10 @@ static int claims_axis(const gw_loader *loader, const gw_column_survey *column, 
     const gw_crs *crs = &loader->unstated_crs;
     const bool planar = loader->options->crs && !crs->geographic;
     if (rank < GW_RANK_DEGREES && column->filled && !column->place.count) return 0;
-    return rank && planar && rank < GW_RANK_DEGREES_WORD ? rank + GW_RANK_DEGREES : rank;
+    if (!rank) return 0;
+    /* Of two spellings of one coordinate, the plain one is taken. */
+    return 2 * (planar && rank < GW_RANK_DEGREES_WORD ? rank + GW_RANK_DEGREES : rank) -
+           (column->place.is_spelt || column->divisor);
 }
 
 static bool has_axes(const gw_loader *loader)

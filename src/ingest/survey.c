@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "base/time.h"
 #include "feature/antimeridian.h"
+#include "feature/degrees.h"
 #include "feature/value_text.h"
 #include "geo/geometry.h"
 
@@ -51,6 +52,7 @@ static void start_column(const gw_survey *survey, uint32_t index, gw_column_surv
         column->ranks[GW_ROLE_GEOMETRY] = GW_RANK_OF_TYPE;
     column->may_be_time |= column->ranks[GW_ROLE_TIME] > 0;
     column->is_axis = column->ranks[GW_ROLE_LON] || column->ranks[GW_ROLE_LAT];
+    if (column->is_axis) column->divisor = gw_name_divisor(name);
 
     const unsigned given = survey->spelling.given;
     const unsigned group = given & GW_DATE_READINGS ? GW_DATE_READINGS : GW_NUMBER_READINGS;
@@ -126,6 +128,15 @@ static bool is_near_zero(double degrees)
     return fabs(degrees) <= 4;
 }
 
+/* For what is no plain number. Under a name such as `x`, `5N` may be anything. */
+static bool read_degrees(const gw_survey *survey, const gw_cell *cell, double *degrees)
+{
+    const int *ranks = survey->columns[cell->column].ranks;
+    const gw_role axis = ranks[GW_ROLE_LON] ? GW_ROLE_LON : GW_ROLE_LAT;
+    return (survey->typed[axis] || ranks[axis] >= GW_RANK_DEGREES_WORD) &&
+           gw_degrees_parse(cell->text, axis == GW_ROLE_LON, degrees);
+}
+
 static void add_nearness(gw_place_survey *place, double x, double y)
 {
     const bool is_zero = x == 0 && y == 0, is_near = is_near_zero(x) && is_near_zero(y);
@@ -144,15 +155,20 @@ static double longitude_of(const sighting *at)
         const int rank = at->survey->columns[cell->column].ranks[GW_ROLE_LON];
         if (rank > best_rank && cell->kind != GW_CELL_NULL) best = cell, best_rank = rank;
     }
-    double number = best && best == at->read_cell ? at->read_number : NAN;
-    if (best && best != at->read_cell) gw_number_read(best->text, &number);
-    return number;
+    if (!best) return NAN;
+    double number = at->read_number;
+    if (best != at->read_cell) gw_number_read(best->text, &number);
+    if (isnan(number)) read_degrees(at->survey, best, &number);
+    const int divisor = at->survey->columns[best->column].divisor;
+    return divisor ? number / divisor : number;
 }
 
 static void add_coordinate(const sighting *at, double number)
 {
     gw_place_survey *place = &at->column->place;
     const bool is_lon = at->column->ranks[GW_ROLE_LON];
+    if (at->column->divisor && number != trunc(number)) at->column->divisor = 0;
+    if (at->column->divisor) number /= at->column->divisor;
     if (number != 0 && fabs(number) <= (is_lon ? 360 : 90) && number != GW_NO_LONGITUDE)
         note_first(number > 0 ? &place->positive : &place->negative, at);
     if (is_lon) {
@@ -344,6 +360,7 @@ static inline unsigned cell_class(const sighting *at)
     if (column->is_axis) {
         double real = at->read_number;
         number = cell == at->read_cell ? at->read_class : gw_number_read(cell->text, &real);
+        if (isnan(real) && read_degrees(at->survey, cell, &real)) column->place.is_spelt = true;
         if (!isnan(real)) add_coordinate(at, real);
         if (!is_plain) number = 0;
     } else if (is_plain) {
@@ -371,7 +388,7 @@ static bool may_have_position(sighting *at)
         if (cell->kind == GW_CELL_NULL || !columns[cell->column].ranks[GW_ROLE_LON]) continue;
         at->read_cell = cell;
         at->read_class = gw_number_read(cell->text, &at->read_number);
-        if (!isnan(at->read_number)) return true;
+        if (!isnan(at->read_number) || read_degrees(at->survey, cell, &(double){0})) return true;
     }
     for (const gw_cell *cell = cells; cell < end; cell++) {
         const gw_column_survey *column = &columns[cell->column];

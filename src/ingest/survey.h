@@ -45,6 +45,7 @@ typedef struct {
     gw_example positive, negative;          /* Of a coordinate that can be degrees. */
     bool has_west, near_180, past_180;      /* What its longitudes reach. */
     bool at_zero, near_zero, far_from_zero; /* Where its points are. A latitude has these. */
+    bool is_spelt;                          /* A coordinate is written with a letter or a mark. */
     unsigned types;                         /* A bit for each gw_geometry_type. */
     bool has_other_text;                    /* Some WKT would not be written back as it was. */
     const char *last_input;
@@ -58,6 +59,7 @@ typedef struct {
     gw_stated_zone zone;   /* What its name or its unit says. */
     size_t unit_zones;     /* How many inputs give it that zone as its unit. */
     gw_attribute declared; /* The type that a frame gives it. Of kind null in a file. */
+    int divisor;           /* Of an axis, as its name says. 0 once a value has a fraction. */
     bool may_be_time, is_axis, is_float;
 
     bool is_text; /* Nothing that follows can matter. */

@@ -176,7 +176,7 @@ static void read_options(gw_config config, gw_rule *rule, field_rule *each)
         gw_config_allow(config, "value as");
     } else if (is_point) {
         gw_config_allow(config, "x y east_west north_south west south longitudes ais decimal_comma "
-                                "null_island required skip");
+                                "divide_by null_island required skip");
         gw_config_need(config, "x");
         gw_config_need(config, "y");
     } else {
@@ -205,6 +205,7 @@ static void read_options(gw_config config, gw_rule *rule, field_rule *each)
         1 + gw_config_choice(gw_config_get(config, "longitudes"), "signed|to-360", -1);
     rule->is_ais = read_flag(config, "ais");
     rule->null_island = read_flag(config, "null_island");
+    rule->divisor = (int)gw_config_integer(gw_config_get(config, "divide_by"), 1, INT32_MAX, 0);
     rule->signs[GW_FROM] = read_sign(config, "west");
     rule->signs[GW_FROM_Y] = read_sign(config, "south");
 }

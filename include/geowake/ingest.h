@@ -83,6 +83,8 @@ typedef struct {
     gw_notice_fn print_mapping;
     /** Takes rows whose event time is over a day ahead, which are otherwise rejected. */
     bool forecasts;
+    /** `lat-lon` or `lon-lat`, for a column of positions such as `33.5,-118.25`. */
+    const char *axis_order;
 } gw_ingest_options;
 
 #define GW_REJECT_REASONS 16

@@ -24,6 +24,7 @@ static gw_status survey_values(gw_frame *frame, const gw_frame_column *column,
 {
     const bool may_have_role = survey->ranks[GW_ROLE_ID] || survey->ranks[GW_ROLE_GEOMETRY] ||
                                survey->ranks[GW_ROLE_ZONE] || survey->is_axis ||
+                               (survey->may_be_pair && survey->declared.kind == GW_STRING) ||
                                survey->may_be_time;
     gw_status status = GW_OK;
     for (gw_frame_row row = {0}; status == GW_OK && gw_frame_next(frame, &row);) {

@@ -76,3 +76,45 @@ bool gw_degrees_parse(gw_text text, bool is_longitude, double *degrees)
     *degrees = (is_negative && sum > 0 ? -sum : sum) / per_degree;
     return true;
 }
+
+const char *gw_axis_order_name(gw_axis_order order)
+{
+    return order == GW_LON_LAT ? "lon-lat" : order == GW_LAT_LON ? "lat-lon" : NULL;
+}
+
+/* Where the first coordinate ends: at a separator, beside a letter, or else at a space. */
+static size_t first_size(gw_text text)
+{
+    const char *end = memchr(text.data, ';', text.size);
+    if (!end) end = memchr(text.data, ',', text.size);
+    for (size_t i = 1; !end && i < text.size; i++)
+        if (is_hemisphere(text.data[i])) end = text.data + i + !is_hemisphere(text.data[0]);
+    if (!end) end = memchr(text.data, ' ', text.size);
+    return end ? (size_t)(end - text.data) : 0;
+}
+
+static bool read_pair(const gw_text halves[2], gw_axis_order order, double pair[2])
+{
+    for (int i = 0; i < 2; i++)
+        if (!gw_cell_real_parse(halves[i], &pair[i]) &&
+            !gw_degrees_parse(halves[i], (order == GW_LON_LAT) == (i == 0), &pair[i]))
+            return false;
+    return true;
+}
+
+bool gw_pair_parse(gw_text text, double pair[2], gw_axis_order *order)
+{
+    text = gw_text_trim(text);
+    if (text.size > 2 && text.data[0] == '(' && text.data[text.size - 1] == ')')
+        text = gw_text_trim((gw_text){text.data + 1, text.size - 2});
+    const size_t size = text.size ? first_size(text) : 0;
+    if (!size) return false;
+    gw_text halves[2] = {gw_text_trim((gw_text){text.data, size}),
+                         gw_text_trim((gw_text){text.data + size, text.size - size})};
+    if (!take(&halves[1], ";")) take(&halves[1], ",");
+    double other[2];
+    const bool lon_first = read_pair(halves, GW_LON_LAT, pair);
+    const bool lat_first = read_pair(halves, GW_LAT_LON, lon_first ? other : pair);
+    *order = lon_first == lat_first ? GW_ORDER_UNKNOWN : lon_first ? GW_LON_LAT : GW_LAT_LON;
+    return lon_first || lat_first;
+}

@@ -8,4 +8,13 @@
  * the letter is one of the other axis. */
 bool gw_degrees_parse(gw_text text, bool is_longitude, double *degrees);
 
+typedef enum { GW_ORDER_UNKNOWN, GW_LON_LAT, GW_LAT_LON } gw_axis_order;
+
+/* `lon-lat` or `lat-lon`; NULL if it is unknown. */
+const char *gw_axis_order_name(gw_axis_order order);
+
+/* Two coordinates in one text, as written: `33.5,-118.25`, `(33.5 -118.25)`, `33.5N 118.25W`.
+ * Only letters tell their `order`. */
+bool gw_pair_parse(gw_text text, double pair[2], gw_axis_order *order);
+
 #endif

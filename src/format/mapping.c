@@ -5,7 +5,6 @@
 #include "base/time.h"
 #include "base/time_zone.h"
 #include "feature/antimeridian.h"
-#include "feature/degrees.h"
 #include "feature/numbers.h"
 #include "geo/geometry.h"
 
@@ -161,6 +160,19 @@ static gw_status read_point(const gw_rule *rule, const gw_crs *crs, gw_error *er
     return gw_fail(err, GW_ERR_INVALID, "%s is missing", rule->paths[isnan(point.y) != 0]);
 }
 
+static gw_status read_pair(const gw_rule *rule, const gw_value *value, gw_error *err)
+{
+    double pair[2];
+    gw_axis_order order;
+    *rule->result = (gw_value){0};
+    if (gw_value_is_blank(value)) return GW_OK;
+    if (value->kind != GW_STRING || !gw_pair_parse(value->text, pair, &order))
+        return gw_value_refuse(value, "is not two coordinates", err);
+    const bool lat_first = (order ? order : rule->axis_order) == GW_LAT_LON;
+    *rule->result = (gw_value){GW_GEOMETRY, .geometry.point = {pair[lat_first], pair[!lat_first]}};
+    return GW_OK;
+}
+
 static gw_status take_signs(const gw_rule *rule, gw_point *point, gw_error *err)
 {
     for (gw_rule_input axis = GW_FROM; axis <= GW_FROM_Y; axis++) {
@@ -267,6 +279,8 @@ static inline gw_status read_value(gw_mapping *mapping, gw_rule *rule, const gw_
         *rule->result = *value;
     } else if (gw_kind_is_time(kind)) {
         return read_time(mapping, rule, value, err);
+    } else if (rule->axis_order) {
+        return read_pair(rule, value, err);
     } else {
         return gw_value_read(value, &rule->as, &rule->spelling, mapping->arena, rule->result, err);
     }

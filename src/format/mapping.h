@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "feature/convert.h"
+#include "feature/degrees.h"
 #include "format/reader.h"
 
 typedef enum {
@@ -63,10 +64,11 @@ typedef struct {
     int64_t max_ahead_ms; /* Of the present. A later time is refused, unless this is 0. */
     bool needs_zone;      /* Times that give none are refused. */
     enum { GW_LONGITUDES_UNSTATED, GW_LONGITUDES_SIGNED, GW_LONGITUDES_TO_360 } longitudes;
-    bool is_ais;      /* Latitude 91 is no position, and so is longitude 181. */
-    bool null_island; /* The point 0,0 is no position. */
-    int divisor;      /* Of a point's coordinates, unless it is 0. */
-    int signs[2];     /* Of an x that means west, or a y that means south: that of its values. */
+    bool is_ais;              /* Latitude 91 is no position, and so is longitude 181. */
+    bool null_island;         /* The point 0,0 is no position. */
+    gw_axis_order axis_order; /* If it is known, the value is two coordinates in one text. */
+    int divisor;              /* Of a point's coordinates, unless it is 0. */
+    int signs[2]; /* Of an x that means west, or a y that means south: that of its values. */
     const char *paths[GW_RULE_INPUTS]; /* The names of the inputs. */
 
     gw_last_time last_time; /* Private: the last text, */

@@ -75,6 +75,7 @@ static void add_rule(gw_buffer *json, const gw_rule *rule)
     add_times(json, rule);
     add_flag(json, "decimal_comma", rule->spelling.decimal_comma);
     if (rule->divisor) add_key(json, "divide_by"), gw_buffer_printf(json, "%d", rule->divisor);
+    add_text(json, "axis_order", gw_axis_order_name(rule->axis_order));
     add_text(json, "west", SIGNS[rule->signs[GW_FROM] + 1]);
     add_text(json, "south", SIGNS[rule->signs[GW_FROM_Y] + 1]);
     add_text(json, "longitudes", LONGITUDES[rule->longitudes]);

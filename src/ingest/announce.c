@@ -78,6 +78,8 @@ void gw_announce_roles(gw_loader *loader)
 
     gw_buffer_add_string(&line, gw_has_position(loader) ? ". Position: " : ". Position: none");
     add_role(&line, loader, "", GW_ROLE_GEOMETRY);
+    if (loader->axis_order)
+        gw_buffer_printf(&line, " (%s)", gw_axis_order_name(loader->axis_order));
     add_role(&line, loader, "", GW_ROLE_LON);
     add_role(&line, loader, " with ", GW_ROLE_EAST_WEST);
     add_role(&line, loader, " and ", GW_ROLE_LAT);

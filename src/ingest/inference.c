@@ -30,7 +30,7 @@ static unsigned classes_of(const gw_loader *loader, const gw_column_survey *colu
 
 static gw_geometry_type geometry_type(const gw_column_survey *column)
 {
-    const unsigned types = column->place.types;
+    const unsigned types = gw_holds_pairs(column) ? 1U << GW_POINT : column->place.types;
     return __builtin_popcount(types) == 1 ? (gw_geometry_type)__builtin_ctz(types)
                                           : GW_ANY_GEOMETRY;
 }

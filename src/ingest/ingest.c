@@ -182,6 +182,9 @@ static gw_status check_options(const gw_ingest_options *options, gw_error *err)
         clash = "give `geometry`, or `lon` and `lat`, but not both";
     if (options->id && options->fixed_id) clash = "give `id` or `fixed-id`, but not both";
     if (options->fixed_id && !*options->fixed_id) clash = "`fixed-id` is empty";
+    if (options->axis_order && strcmp(options->axis_order, "lat-lon") != 0 &&
+        strcmp(options->axis_order, "lon-lat") != 0)
+        clash = "`axis-order` must be lat-lon or lon-lat";
     if (!(options->speed >= 0) || isinf(options->speed)) clash = "`speed` must be above 0";
     if (gw_is_none(options->time) && (options->speed > 0 || options->time_of_day))
         clash = "`speed` and `time-of-day` need a time";

@@ -37,6 +37,7 @@ typedef struct {
     bool decimal_comma;       /* The coordinates have them, so every column does. */
     gw_stated_zone zone;      /* What the user said. */
     int signs[GW_ROLE_COUNT]; /* Of a coordinate named west or south, that of its values. Or 0. */
+    gw_axis_order axis_order; /* Unknown unless the geometry's column holds pairs. */
     int first_year;           /* For two-digit years. 0 if unknown. */
     gw_crs unstated_crs, crs; /* Of an input that does not state one, and of the type. */
 
@@ -127,6 +128,12 @@ void gw_announce_readings(const gw_loader *loader); /* Those that the mapping ha
 /* position.c */
 gw_status gw_choose_crs(gw_loader *loader, gw_error *err);
 const gw_crs *gw_input_crs(const gw_loader *loader, const gw_input *input);
+
+/* True if most of the column's values are two coordinates in one text. */
+bool gw_holds_pairs(const gw_column_survey *column);
+
+/* Fails if the position is such a column, and nothing tells their order. */
+gw_status gw_choose_axis_order(gw_loader *loader, gw_error *err);
 
 /* Fails if a coordinate that is named west or south has values of both signs. */
 gw_status gw_choose_signs(gw_loader *loader, gw_error *err);

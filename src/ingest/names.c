@@ -258,6 +258,29 @@ bool gw_name_is_reversed(gw_text name, gw_role axis, gw_text other)
     return !has_listed_word(usual, name) && !has_listed_word(" negative neg minus ", name);
 }
 
+gw_axis_order gw_name_axis_order(gw_text name)
+{
+    gw_axis_order order = GW_ORDER_UNKNOWN;
+    for (gw_text word; take_word(&name, &word);) {
+        if (is_listed(" latlon latlng latlong ", word)) return GW_LAT_LON;
+        if (is_listed(" lonlat lnglat longlat ", word)) return GW_LON_LAT;
+        const gw_axis_order own = is_listed(" lat latitude ", word)             ? GW_LAT_LON
+                                  : is_listed(" lon lng long longitude ", word) ? GW_LON_LAT
+                                                                                : GW_ORDER_UNKNOWN;
+        if (order && own && own != order) return order;
+        if (own) order = own;
+    }
+    return GW_ORDER_UNKNOWN;
+}
+
+bool gw_name_is_pair(gw_text name)
+{
+    return has_listed_word(
+               " position pos location loc coordinates coords point gps geolocation geopoint ",
+               name) ||
+           gw_name_axis_order(name);
+}
+
 int gw_name_divisor(gw_text name)
 {
     for (gw_text word; take_word(&name, &word);)

@@ -60,6 +60,11 @@ bool gw_name_is_utc_time(gw_text name);
  * coordinate. */
 bool gw_name_is_reversed(gw_text name, gw_role axis, gw_text other);
 
+/* True of `Position` or `lat_lon`, which may hold both coordinates. The second gives their order.
+ */
+bool gw_name_is_pair(gw_text name);
+gw_axis_order gw_name_axis_order(gw_text name);
+
 /* 10,000,000 for `lat_e7` or `latitudeE7`, and so from E5 on. Otherwise 0. */
 int gw_name_divisor(gw_text name);
 

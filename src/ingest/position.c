@@ -100,6 +100,47 @@ gw_status gw_choose_crs(gw_loader *loader, gw_error *err)
     return status == GW_OK && all_degrees ? check_degrees(loader, err) : status;
 }
 
+static uint64_t pair_count(const gw_column_survey *column)
+{
+    return column->pairs[GW_ORDER_UNKNOWN] + column->pairs[GW_LON_LAT] + column->pairs[GW_LAT_LON];
+}
+
+bool gw_holds_pairs(const gw_column_survey *column)
+{
+    return 2 * pair_count(column) > column->filled - column->blanks;
+}
+
+/* A stray value must not turn all the others round, so it takes a tenth of them. */
+static gw_axis_order shown_order(const gw_column_survey *column)
+{
+    const uint64_t *pairs = column->pairs, all = pair_count(column);
+    const bool lon_first = 10 * pairs[GW_LON_LAT] >= all, lat_first = 10 * pairs[GW_LAT_LON] >= all;
+    if (!lon_first && !lat_first) return gw_name_axis_order(column->name);
+    return lon_first == lat_first ? GW_ORDER_UNKNOWN : lon_first ? GW_LON_LAT : GW_LAT_LON;
+}
+
+gw_status gw_choose_axis_order(gw_loader *loader, gw_error *err)
+{
+    const gw_column_survey *column = gw_role_column(loader, GW_ROLE_GEOMETRY);
+    const char *given = loader->options->axis_order;
+    loader->axis_order = GW_ORDER_UNKNOWN;
+    if (!column || !gw_holds_pairs(column))
+        return given && loader->survey.counted
+                   ? gw_fail(err, GW_ERR_INVALID,
+                             "`axis-order` is for positions in one column, such as 33.5,-118.25: "
+                             "name it with `geometry`")
+                   : GW_OK;
+    for (gw_axis_order order = GW_LON_LAT; given && order <= GW_LAT_LON; order++)
+        if (strcmp(given, gw_axis_order_name(order)) == 0) loader->axis_order = order;
+    if (!given && gw_input_crs(loader, loader->inputs)->geographic)
+        loader->axis_order = shown_order(column);
+    if (loader->axis_order) return GW_OK;
+    return gw_fail(err, GW_ERR_INVALID,
+                   "either coordinate may come first in '%s', as in " GW_EXAMPLE_FORMAT
+                   ": give `axis-order=lat-lon` or `axis-order=lon-lat`",
+                   column->name.data, GW_EXAMPLE(column->first));
+}
+
 static const char *reverse_direction(gw_role axis)
 {
     return axis == GW_ROLE_LON ? "west" : "south";

@@ -47,6 +47,7 @@ static void propose_position(gw_loader *loader)
         &gw_role_column(loader, has_axes ? GW_ROLE_LAT : GW_ROLE_GEOMETRY)->place;
     rule->null_island =
         is_in_degrees && !loader->is_frame && y->at_zero && y->far_from_zero && !y->near_zero;
+    rule->axis_order = loader->axis_order;
     if (!has_axes) return;
     gw_propose_input(loader, rule, GW_FROM_Y, loader->roles[GW_ROLE_LAT]);
     rule->signs[GW_FROM] = loader->signs[GW_ROLE_LON];

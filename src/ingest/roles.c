@@ -109,6 +109,12 @@ static int claims_geometry(const gw_loader *loader, const gw_column_survey *colu
     return rank + 1;
 }
 
+static int claims_pair(const gw_loader *loader, const gw_column_survey *column, gw_role role)
+{
+    (void)role;
+    return gw_holds_pairs(column) && !gw_survey_is_literal(&loader->survey);
+}
+
 static bool is_followed_by(const gw_loader *loader, gw_role axis, const char *one,
                            const char *other)
 {
@@ -140,6 +146,8 @@ static gw_status choose_position(gw_loader *loader, gw_error *err)
         if (!gw_role_column(loader, GW_ROLE_LAT)) loader->roles[GW_ROLE_LON] = GW_NO_COLUMN;
         choose_hemispheres(loader);
     }
+    if (status == GW_OK && !gw_has_position(loader) && !axes_typed)
+        status = choose(loader, GW_ROLE_GEOMETRY, claims_pair, err);
     if (status != GW_OK) return status;
     const gw_column_survey *lon = gw_role_column(loader, GW_ROLE_LON);
     if (lon && lon == gw_role_column(loader, GW_ROLE_LAT))
@@ -379,6 +387,7 @@ gw_status gw_choose_roles(gw_loader *loader, gw_error *err)
         loader->roles[role] = GW_NO_COLUMN;
     gw_status status = choose_position(loader, err);
     if (status == GW_OK) status = gw_choose_crs(loader, err);
+    if (status == GW_OK) status = gw_choose_axis_order(loader, err);
     if (status == GW_OK) status = gw_choose_signs(loader, err);
     if (status != GW_OK || !loader->survey.counted) return status;
     const gw_column_survey *lon = gw_role_column(loader, GW_ROLE_LON);

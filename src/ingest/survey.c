@@ -51,6 +51,10 @@ static void start_column(const gw_survey *survey, uint32_t index, gw_column_surv
         is_attribute(schema, schema->geometry_index, name))
         column->ranks[GW_ROLE_GEOMETRY] = GW_RANK_OF_TYPE;
     column->may_be_time |= column->ranks[GW_ROLE_TIME] > 0;
+    column->may_be_pair =
+        survey->typed[GW_ROLE_GEOMETRY]
+            ? column->ranks[GW_ROLE_GEOMETRY] > 0
+            : gw_name_is_pair(name) || column->ranks[GW_ROLE_GEOMETRY] == GW_RANK_OF_TYPE;
     column->is_axis = column->ranks[GW_ROLE_LON] || column->ranks[GW_ROLE_LAT];
     if (column->is_axis) column->divisor = gw_name_divisor(name);
 
@@ -380,6 +384,12 @@ static inline unsigned cell_class(const sighting *at)
     return class;
 }
 
+static bool is_pair(const gw_cell *cell)
+{
+    double pair[2];
+    return gw_pair_parse(cell->text, pair, &(gw_axis_order){0});
+}
+
 static bool may_have_position(sighting *at)
 {
     const gw_cell *cells = at->row->cells, *end = cells + at->row->count;
@@ -392,7 +402,9 @@ static bool may_have_position(sighting *at)
     }
     for (const gw_cell *cell = cells; cell < end; cell++) {
         const gw_column_survey *column = &columns[cell->column];
-        if (cell->kind != GW_CELL_NULL && !column->ranks[GW_ROLE_LON] &&
+        if (cell->kind == GW_CELL_NULL) continue;
+        if (column->may_be_pair && is_pair(cell)) return true;
+        if (!column->ranks[GW_ROLE_LON] &&
             (column->ranks[GW_ROLE_GEOMETRY] || looks_like_geometry(cell)))
             return true;
     }
@@ -411,6 +423,20 @@ static void count_text(gw_column_survey *column)
                       !column->is_axis && !column->ranks[GW_ROLE_GEOMETRY] && !column->place.count;
 }
 
+static void add_pair(const sighting *at)
+{
+    double pair[2];
+    gw_axis_order order;
+    /* A row that has a longitude of its own needs none. */
+    if (at->read_cell && !isnan(at->read_number) && !at->survey->typed[GW_ROLE_GEOMETRY]) return;
+    if (!gw_pair_parse(at->cell->text, pair, &order)) return;
+    const bool is_wide[2] = {fabs(pair[0]) > 90, fabs(pair[1]) > 90};
+    if (!order && is_wide[0] != is_wide[1] && fabs(pair[is_wide[1]]) <= 360)
+        order = is_wide[0] ? GW_LON_LAT : GW_LAT_LON;
+    at->column->pairs[order]++;
+    add_nearness(&at->column->place, pair[0], pair[1]);
+}
+
 static void add_zone(const sighting *at)
 {
     const gw_text text = at->cell->text;
@@ -427,6 +453,7 @@ static inline __attribute__((always_inline)) void add_cell(const sighting *at)
     gw_column_survey *column = at->column;
     column->filled++;
     if (column->ranks[GW_ROLE_ZONE]) add_zone(at);
+    if (column->may_be_pair) add_pair(at);
     if (column->is_text) return;
     const unsigned items_before = column->items_seen, class = cell_class(at);
     if (class == GW_IS_TEXT) count_text(column);

@@ -60,7 +60,7 @@ typedef struct {
     size_t unit_zones;     /* How many inputs give it that zone as its unit. */
     gw_attribute declared; /* The type that a frame gives it. Of kind null in a file. */
     int divisor;           /* Of an axis, as its name says. 0 once a value has a fraction. */
-    bool may_be_time, is_axis, is_float;
+    bool may_be_time, may_be_pair, is_axis, is_float;
 
     bool is_text; /* Nothing that follows can matter. */
     bool listed;  /* A row that counts has it, if only as null. */
@@ -73,6 +73,7 @@ typedef struct {
     bool proves_comma;     /* A comma that can only be decimal came before any point. */
     gw_time_survey time;
     gw_place_survey place;
+    uint64_t pairs[GW_LAT_LON + 1]; /* Its values with two coordinates, by the order they show. */
 } gw_column_survey;
 
 typedef struct {

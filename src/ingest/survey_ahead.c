@@ -63,6 +63,7 @@ static bool column_has_learnt(const gw_column_survey *column, const gw_column_su
     gw_column_survey rest;
     memcpy(&rest, column, sizeof rest);
     rest.filled = before->filled;
+    memcpy(rest.pairs, before->pairs, sizeof rest.pairs);
     rest.blanks = before->blanks;
     rest.time.count = before->time.count;
     rest.place.outside = before->place.outside;
@@ -91,6 +92,8 @@ static void add_counts(gw_survey *survey, const gw_survey *after, const gw_surve
         const gw_column_survey *to = &after->columns[i], *from = &before->columns[i];
         column->filled += to->filled - from->filled;
         column->blanks += to->blanks - from->blanks;
+        for (size_t order = 0; order < GW_COUNT_OF(column->pairs); order++)
+            column->pairs[order] += to->pairs[order] - from->pairs[order];
         column->texts += to->texts - from->texts;
         column->time.count += to->time.count - from->time.count;
         column->place.count += to->place.count - from->place.count;

@@ -180,11 +180,12 @@ static void read_options(gw_config config, gw_rule *rule, field_rule *each)
         gw_config_need(config, "x");
         gw_config_need(config, "y");
     } else {
-        gw_config_allow(config,
-                        "from as default max_ahead required skip except_in_results number_rows "
-                        "decimal_comma leading_zeros unit time_format only time_of_day "
-                        "time_zone time_zone_from century first_year event_time longitudes "
-                        "ais null_island value x y");
+        gw_config_allow(
+            config,
+            "from as default axis_order max_ahead required skip except_in_results number_rows "
+            "decimal_comma leading_zeros unit time_format only time_of_day "
+            "time_zone time_zone_from century first_year event_time longitudes "
+            "ais null_island value x y");
         if (!rule->numbers_rows) gw_config_need(config, "from");
     }
     for (int i = 0; i < GW_RULE_INPUTS; i++)
@@ -206,6 +207,10 @@ static void read_options(gw_config config, gw_rule *rule, field_rule *each)
     rule->is_ais = read_flag(config, "ais");
     rule->null_island = read_flag(config, "null_island");
     rule->divisor = (int)gw_config_integer(gw_config_get(config, "divide_by"), 1, INT32_MAX, 0);
+    const gw_config order = gw_config_get(config, "axis_order");
+    rule->axis_order = 1 + gw_config_choice(order, "lon-lat|lat-lon", -1);
+    if (order.json && rule->as.kind != GW_GEOMETRY)
+        gw_config_fail(order, "is for a position: add \"as\": \"Geometry\"");
     rule->signs[GW_FROM] = read_sign(config, "west");
     rule->signs[GW_FROM_Y] = read_sign(config, "south");
 }

@@ -43,3 +43,43 @@ Test(degrees, a_name_may_give_a_power_of_ten)
     }
     ASSERT_FAILS(LOAD("id,lat_e7,lon\na,502500000,1\n", 0), GW_ERR_INVALID, "different units");
 }
+
+Test(pairs, values_letters_or_the_name_tell_the_order)
+{
+    static const char *const cases[][3] = {
+        {"Position", "33.5,-118.25", "-118.25 33.5"},
+        {"Location", "(-118.25, 33.5)", "-118.25 33.5"},
+        {"gps", "33.5N 18.25W", "-18.25 33.5"},
+        {"coords", "W18 15.0 N33 30.0", "-18.25 33.5"},
+        {"lat_lon", "33.5 -18.25", "-18.25 33.5"},
+        {"LonLat", "33.5;-18.25", "33.5 -18.25"},
+    };
+    for (size_t i = 0; i < GW_COUNT_OF(cases); i++) {
+        ASSERT_OK(LOAD(formatted("id,%s,n\na,\"%s\",1\nb,,2\n", cases[i][0], cases[i][1]), 0));
+        ASSERT_TEXT(rows(cases[i][0]), formatted("a,POINT (%s)\n", cases[i][2]));
+        ASSERT_HOLDS(spec(), ":Point:srid=4326,n:Integer");
+        cr_assert_eq(report.skipped, 1);
+        drop_type();
+    }
+}
+
+Test(pairs, an_open_order_is_asked_for)
+{
+    const char *file = "id;Position\nstray;95,10\n";
+    for (int i = 0; i < 10; i++)
+        file = formatted("%sa;50.5,10.25\n", file);
+    ASSERT_FAILS(LOAD(file, 0), GW_ERR_INVALID, "`axis-order=lat-lon` or");
+    ASSERT_FAILS(LOAD(file, .axis_order = "yx"), GW_ERR_INVALID, "must be lat-lon or lon-lat");
+    ASSERT_OK(LOAD(file, .axis_order = "lat-lon"));
+    ASSERT_HOLDS(told, "Position: 'Position' (lat-lon)");
+    ASSERT_OK(LOAD("id;where\nb;1,2\n", .geometry = "where", .axis_order = "lon-lat"));
+    ASSERT_TEXT(rows("Position"), "a,POINT (10.25 50.5)\nb,POINT (1 2)\n");
+    ASSERT_FAILS(LOAD("id,lon,lat\na,1,2\n", .axis_order = "lat-lon"), GW_ERR_INVALID,
+                 "one column");
+}
+
+Test(pairs, beside_two_columns_they_stay_text)
+{
+    ASSERT_OK(LOAD("id;lon;lat;Location\na;-118;33;(33, -118)\n", 0));
+    ASSERT_TEXT(rows("Location,geom"), "a,\"(33, -118)\",POINT (-118 33)\n");
+}

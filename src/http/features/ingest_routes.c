@@ -66,6 +66,7 @@ static gw_status read_options(gw_http_request *request, gw_ingest_options *o, gw
                  {"lon", &o->lon},
                  {"lat", &o->lat},
                  {"geometry", &o->geometry},
+                 {"axis-order", &o->axis_order},
                  {"crs", &o->crs},
                  {"label", &o->label},
                  {"type-crs", &o->type.crs}};

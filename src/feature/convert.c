@@ -158,12 +158,20 @@ static bool read_boolean(const gw_value *value, bool *boolean)
     return bit == 0 || bit == 1;
 }
 
-static bool read_stamp(const gw_value *value, const gw_spelling *spelling, gw_buffer *digits,
+/* Empty unless it is text or a number. */
+static gw_text text_or_digits(const gw_value *value, gw_buffer *digits)
+{
+    if (value->kind == GW_STRING) return value->text;
+    if (gw_kind_is_number(value->kind)) gw_buffer_add_value(digits, value);
+    return gw_buffer_text(digits);
+}
+
+static bool read_stamp(gw_text text, const gw_time_spelling *spelling, bool is_date,
                        gw_stamp *stamp)
 {
-    if (value->kind == GW_STRING) return gw_stamp_read(value->text, &spelling->time, stamp);
-    if (gw_kind_is_number(value->kind)) gw_buffer_add_value(digits, value);
-    return digits->size && gw_stamp_read(gw_buffer_text(digits), &spelling->time, stamp);
+    return (is_date && gw_half_parse(text, spelling->pattern, false, stamp)) ||
+           gw_stamp_read(text, spelling, stamp) ||
+           gw_half_parse(text, spelling->pattern, false, stamp);
 }
 
 /* Leaves the zone to the caller. NULL, or what is wrong with it. */
@@ -181,10 +189,14 @@ static const char *read_stamped_time(gw_stamp *stamp, const gw_spelling *spellin
     }
 }
 
-static gw_status add_clock(const gw_value *clock, int64_t *time_ms, bool *has_zone, gw_error *err)
+static gw_status add_clock(const gw_value *clock, const char *pattern, int64_t *time_ms,
+                           bool *has_zone, gw_error *err)
 {
     gw_stamp of_day;
-    if (clock->kind != GW_STRING || !gw_clock_parse(clock->text, &of_day))
+    GW_SCOPED(gw_buffer_free) gw_buffer digits = {0};
+    const gw_text text = text_or_digits(clock, &digits);
+    if (digits.failed) return gw_fail_memory(err);
+    if (!gw_clock_parse(text, &of_day) && !gw_half_parse(text, pattern, true, &of_day))
         return gw_value_refuse(clock, "is not a time of day", err);
     *has_zone = of_day.has_zone || (*has_zone && *time_ms % DAY_MS != 0);
     *time_ms += of_day.ms;
@@ -203,7 +215,7 @@ gw_status gw_value_read_time(const gw_value *value, const gw_value *clock,
         stamp.has_clock = *time_ms % DAY_MS != 0;
     } else {
         GW_SCOPED(gw_buffer_free) gw_buffer digits = {0};
-        fault = read_stamp(value, spelling, &digits, &stamp)
+        fault = read_stamp(text_or_digits(value, &digits), &spelling->time, clock, &stamp)
                     ? read_stamped_time(&stamp, spelling, time_ms)
                 : gw_value_as_real(value, &(double){0}, NULL) == GW_OK
                     ? "is not a time: the size of the number does not tell its unit"
@@ -213,7 +225,7 @@ gw_status gw_value_read_time(const gw_value *value, const gw_value *clock,
     }
     if (!fault && clock && stamp.has_clock) fault = "has a time of day already";
     if (fault) return gw_value_refuse(value, fault, err);
-    return clock ? add_clock(clock, time_ms, has_zone, err) : GW_OK;
+    return clock ? add_clock(clock, spelling->time.pattern, time_ms, has_zone, err) : GW_OK;
 }
 
 gw_status gw_value_as_time(const gw_value *value, int64_t *time_ms, gw_error *err)

@@ -91,6 +91,17 @@ static void take_fraction(const char **at, gw_stamp *stamp)
     }
 }
 
+/* Go and JavaScript name the zone after its offset: `-0500 EST`, `+0100 (CET)`. */
+static void skip_zone_name(const char **at)
+{
+    if (**at != ' ') return;
+    const char *name = *at + 1;
+    const size_t size = strlen(name);
+    if ((size >= 3 && strspn(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ") == size) ||
+        (*name == '(' && name[size - 1] == ')'))
+        *at = name + size;
+}
+
 /* Takes the zone, if any, and requires the text to end there. */
 static bool take_zone(const char **at, gw_stamp *stamp)
 {
@@ -106,6 +117,7 @@ static bool take_zone(const char **at, gw_stamp *stamp)
     if (!take_number(at, 2, &hours)) return false;
     if ((take(at, ':') || **at) && take_number(at, 2, &minutes) != 2) return false;
     stamp->ms += (west ? 1 : -1) * (hours * 60 + minutes) * 60000;
+    skip_zone_name(at);
     return hours < 24 && minutes < 60 && !**at;
 }
 
@@ -336,6 +348,35 @@ bool gw_clock_parse(gw_text text, gw_stamp *clock)
     const char *at = copy;
     *clock = (gw_stamp){0};
     return copy_text(text, copy) && take_clock(&at, clock);
+}
+
+/* Spreadsheets and JSON drop the zeros that start `013418`, and strptime would read 13:41:8. */
+static size_t dropped_zeros(const char *text, const char *pattern)
+{
+    size_t width = 0;
+    for (; pattern[0] == '%' && pattern[1] && strchr("ymdHIMS", pattern[1]); pattern += 2)
+        width += 2;
+    const size_t digits = strspn(text, "0123456789");
+    return digits && digits < width && *pattern != '%' ? width - digits : 0;
+}
+
+bool gw_half_parse(gw_text text, const char *pattern, bool is_clock, gw_stamp *stamp)
+{
+    const char *clock = pattern ? strchr(pattern, '%') : NULL;
+    while (clock && !strchr("HITR", clock[1]))
+        clock = strchr(clock + 2, '%');
+    char half[LONGEST_STAMP], copy[LONGEST_STAMP], padded[2 * LONGEST_STAMP];
+    if (!clock || clock == pattern || !clock[1] || !copy_text(text, copy)) return false;
+    int size = (int)(clock - pattern);
+    while (size > 2 && pattern[size - 2] != '%' && strchr(" T,_-", pattern[size - 1]))
+        size--;
+    snprintf(half, sizeof half, "%.*s", is_clock ? LONGEST_STAMP - 1 : size,
+             is_clock ? clock : pattern);
+    const size_t zeros = dropped_zeros(copy, half);
+    memset(padded, '0', zeros);
+    memcpy(padded + zeros, copy, strlen(copy) + 1);
+    *stamp = (gw_stamp){0};
+    return parse_by_pattern(padded, half, stamp) && (is_clock || keep_real_readings(stamp));
 }
 
 bool gw_zone_parse(gw_text text, int *offset_ms)

@@ -58,6 +58,10 @@ bool gw_stamp_read(gw_text text, const gw_time_spelling *spelling, gw_stamp *sta
 /* A time of day, with any zone taken off. */
 bool gw_clock_parse(gw_text text, gw_stamp *clock);
 
+/* For a date and a time of day that are apart: each by its own half of a pattern such as
+ * `%y%m%d %H%M%S`. False if the pattern is NULL, or has no such halves. */
+bool gw_half_parse(gw_text text, const char *pattern, bool is_clock, gw_stamp *stamp);
+
 /* `UTC`, `-05:00` or `UTC+2`, as how far its clocks are ahead of UTC. */
 bool gw_zone_parse(gw_text text, int *offset_ms);
 

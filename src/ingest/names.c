@@ -135,6 +135,11 @@ bool gw_name_is_forecast(gw_text name)
     return has_listed_word(" eta etd expires expiry due until ", name);
 }
 
+bool gw_name_is_date(gw_text name)
+{
+    return has_listed_word(" date day ", name);
+}
+
 bool gw_name_is_plan(gw_text name)
 {
     return has_listed_word(" scheduled schedule sched planned aimed expected ", name);

@@ -39,6 +39,8 @@ int gw_name_match(gw_text name, const char *typed);
 /* True if the name says that its times lie ahead, as `ETA` does. */
 bool gw_name_is_forecast(gw_text name);
 
+bool gw_name_is_date(gw_text name);
+
 /* True if it says that they were planned, and not observed. */
 bool gw_name_is_plan(gw_text name);
 

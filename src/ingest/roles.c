@@ -255,11 +255,15 @@ static gw_status fail_unread_times(const gw_column_survey *column, gw_error *err
     double days; /* A spreadsheet's, from 1954 to 2064. */
     const bool serial =
         gw_coordinate_parse(gw_text_of(unread->text), &days) && days >= 20000 && days < 60000;
-    return gw_fail(err, GW_ERR_INVALID,
-                   "cannot read the times in '%s', such as " GW_EXAMPLE_FORMAT ": describe them "
-                   "with `time-format`%s, name another column with `time`, or give `time=none`",
-                   column->name.data, GW_EXAMPLE(*unread),
-                   serial ? " (excel, if they are a spreadsheet's days)" : "");
+    return gw_fail(
+        err, GW_ERR_INVALID,
+        "cannot read the times in '%s', such as " GW_EXAMPLE_FORMAT ": describe them "
+        "with `time-format`%s, name another column with `time`, or give `time=none`",
+        column->name.data, GW_EXAMPLE(*unread),
+        serial ? " (excel, if they are a spreadsheet's days)"
+        : strlen(unread->text) == 6 && column->seen & GW_IS_INTEGER
+            ? " ('%y%m%d %H%M%S' or the like, for a date and a time of day in two columns)"
+            : "");
 }
 
 static gw_status explain_no_time(const gw_loader *loader, gw_error *err)

@@ -27,6 +27,18 @@ static bool is_attribute(const gw_schema *schema, int index, gw_text name)
     return index >= 0 && gw_name_match(name, schema->attributes[index].name);
 }
 
+/* `230724` fits either half of a pattern, so the names say which it is. */
+static void choose_half(const gw_survey *survey, gw_column_survey *column)
+{
+    const int *ranks = column->ranks;
+    const bool is_date =
+        survey->typed[GW_ROLE_TIME] ? ranks[GW_ROLE_TIME] : gw_name_is_date(column->name);
+    const bool is_clock = survey->typed[GW_ROLE_CLOCK]
+                              ? ranks[GW_ROLE_CLOCK]
+                              : !is_date && gw_name_rank(column->name, GW_ROLE_TIME);
+    column->half = is_clock ? GW_CLOCK_HALF : is_date ? GW_DATE_HALF : GW_NO_HALF;
+}
+
 static void start_column(const gw_survey *survey, uint32_t index, gw_column_survey *column)
 {
     const gw_text name = column->name = survey->names->names[index];
@@ -56,6 +68,7 @@ static void start_column(const gw_survey *survey, uint32_t index, gw_column_surv
             ? column->ranks[GW_ROLE_GEOMETRY] > 0
             : gw_name_is_pair(name) || column->ranks[GW_ROLE_GEOMETRY] == GW_RANK_OF_TYPE;
     column->is_axis = column->ranks[GW_ROLE_LON] || column->ranks[GW_ROLE_LAT];
+    if (survey->spelling.pattern) choose_half(survey, column);
     if (column->is_axis) column->divisor = gw_name_divisor(name);
 
     const unsigned given = survey->spelling.given;
@@ -336,6 +349,16 @@ static void add_comma(const sighting *at)
         column->proves_comma = at->survey->changed = true;
 }
 
+static unsigned half_class(const sighting *at)
+{
+    const bool is_clock = at->column->half == GW_CLOCK_HALF;
+    gw_stamp stamp;
+    if (!gw_half_parse(at->cell->text, at->survey->spelling.pattern, is_clock, &stamp)) return 0;
+    if (!is_clock) add_stamp(at, &stamp);
+    if (is_clock && !stamp.has_zone) note_first(&at->column->time.zoneless, at);
+    return is_clock ? GW_IS_CLOCK : GW_IS_TIME;
+}
+
 /* For what may be more than a number. */
 static unsigned uncertain_class(const sighting *at, unsigned number)
 {
@@ -346,9 +369,12 @@ static unsigned uncertain_class(const sighting *at, unsigned number)
     gw_stamp stamp;
     const bool quoted_by_us = at->row->literal && cell->kind == GW_CELL_STRING && !cell->json &&
                               !at->survey->typed[GW_ROLE_TIME] && !at->survey->schema;
+    const unsigned half = column->half ? half_class(at) : 0;
+    if (half) return half;
     if (column->may_be_time && !quoted_by_us &&
         gw_stamp_read(cell->text, &at->survey->spelling, &stamp)) {
         add_stamp(at, &stamp);
+        if (stamp.has_date && stamp.has_clock) column->half = GW_NO_HALF;
         if (!number && !stamp.number.size) return GW_IS_TIME;
     }
     return number ? number : other_class(at);
@@ -374,7 +400,7 @@ static inline unsigned cell_class(const sighting *at)
         }
         number = gw_number_class(cell->text);
     }
-    if (number && !(column->is_float | column->may_be_time)) return number;
+    if (number && !(column->is_float | column->may_be_time | column->half)) return number;
     const uint64_t times = column->time.count;
     const unsigned class = uncertain_class(at, number);
     if (is_plain && column->time.count > times && (number || class == GW_IS_TIME)) {

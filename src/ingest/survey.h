@@ -60,6 +60,7 @@ typedef struct {
     size_t unit_zones;     /* How many inputs give it that zone as its unit. */
     gw_attribute declared; /* The type that a frame gives it. Of kind null in a file. */
     int divisor;           /* Of an axis, as its name says. 0 once a value has a fraction. */
+    enum { GW_NO_HALF, GW_DATE_HALF, GW_CLOCK_HALF } half; /* Of a pattern, that it may have. */
     bool may_be_time, may_be_pair, is_axis, is_float;
 
     bool is_text; /* Nothing that follows can matter. */

@@ -19,6 +19,9 @@ Test(times, spellings)
         {"6/13/2020 2:05:09.25 PM", NULL},
         {"Sat, 13 Jun 2020 14:05:09.25 GMT", NULL},
         {"June 13, 2020 14:05:09.25", NULL},
+        {"2020-06-13 14:05:09.250155984 +0000 UTC", NULL},
+        {"2020-06-13 10:05:09.25 -0400 EDT", NULL},
+        {"Sat Jun 13 2020 16:05:09.25 GMT+0200 (Central European Summer Time)", NULL},
         {"1592057109.25", NULL},
         {"1592057109250", NULL},
         {"1592057109250999999", NULL},
@@ -68,6 +71,23 @@ Test(times, a_date_and_a_time_of_day_are_joined)
         LOAD("id,lon,lat,date,time\na,1,2,2020-06-13,14:05\nb,1,2,2020-06-13,\nc,1,2,,1:00\n", 0));
     cr_assert_str_eq(rows("date"), "a,2020-06-13T14:05:00Z\n");
     cr_assert_eq(report.rejected, 2);
+}
+
+Test(times, a_pattern_may_span_a_date_and_a_time_of_day)
+{
+    const char *file = "id,lon,lat,DATE,TIME\na,1,2,240724,173418\nb,1,2,230724,120101\n"
+                       "c,1,2,50724,13418\n";
+    const char *times = "a,2024-07-24T17:34:18Z\nb,2023-07-24T12:01:01Z\nc,2005-07-24T01:34:18Z\n";
+    ASSERT_FAILS(LOAD(file, 0), GW_ERR_INVALID, "'%y%m%d %H%M%S' or the like");
+    for (int i = 0; i < 2; i++) { /* The second finds the type made. */
+        ASSERT_OK(LOAD(file, .time_format = "%y%m%d %H%M%S"));
+        ASSERT_TEXT(rows("DATE"), times);
+        cr_assert_eq(report.written, 3);
+    }
+    drop_type();
+    ASSERT_OK(LOAD("id,lon,lat,d,c\na,1,2,240723,173418.5\n", .time = "d", .time_of_day = "c",
+                   .time_format = "%d%m%y%H%M%S.%f", .time_zone = "+02:00"));
+    ASSERT_TEXT(rows("d"), "a,2023-07-24T15:34:18.500Z\n");
 }
 
 Test(roles, what_cannot_be_told_names_its_option)

@@ -85,6 +85,8 @@ typedef struct {
     bool forecasts;
     /** `lat-lon` or `lon-lat`, for a column of positions such as `33.5,-118.25`. */
     const char *axis_order;
+    /** Names the columns of CSV, with commas between. They replace a header, if there is one. */
+    const char *columns;
 } gw_ingest_options;
 
 #define GW_REJECT_REASONS 16

@@ -3,6 +3,7 @@
 #include "format/parser.h"
 
 #include "base/text.h"
+#include "feature/numbers.h"
 #include "format/csv_records.h"
 
 enum { SAMPLE_RECORDS = 200, COMPARED_CELLS = 64 };
@@ -14,6 +15,7 @@ typedef struct {
     uint64_t words, numbers;     /* A bit for each of the first cells. */
     uint64_t zones;              /* Likewise, of those such as `UTC-5`. */
     bool has_measure, is_remark; /* A decimal or a geometry; a line that starts with `#`. */
+    bool has_comma;              /* A decimal comma. */
     bool quotes_number;          /* Its first cell is an integer in quotes. */
 } outline;
 
@@ -56,6 +58,7 @@ static gw_status add_outline(gw_row *record, void *ctx, gw_error *err)
         shape->has_measure |= is_measure(text);
         if (starts_as_number(text)) {
             shape->numbers |= bit;
+            shape->has_comma |= gw_number_class(text) == GW_IS_COMMA;
             continue;
         }
         if (!gw_text_says_missing(text)) shape->words |= bit;
@@ -114,6 +117,14 @@ static bool is_units_row(const outline *record, const outline *next)
             (record->zones & next->numbers));
 }
 
+/* Years and the like may name columns, but not decimals that stand over their like. */
+static bool is_data(const outline *record, const outline *next)
+{
+    if (record->numbers && !record->words && record->width > 1) return true;
+    return (record->has_measure || record->has_comma) &&
+           (next ? record->numbers == next->numbers : __builtin_popcountll(record->numbers) > 1);
+}
+
 gw_status gw_csv_find_layout(gw_text sample, bool must, gw_file_layout *layout, gw_error *err)
 {
     const bool old_mac =
@@ -144,7 +155,13 @@ gw_status gw_csv_find_layout(gw_text sample, bool must, gw_file_layout *layout, 
     if (best.count) found.header_line = best.records[header].line;
     found.has_title = header > 0;
     found.quotes_numbers = rows && below->quotes_number;
+    if (best.count && !is_result)
+        found.header = is_data(below - 1, rows ? below : NULL) ? GW_HEADER_MISSING
+                       : below[-1].numbers                     ? GW_HEADER_DOUBTFUL
+                                                               : GW_HEADER_CLEAR;
     if (rows > 1 && !is_result && is_units_row(below, below + 1)) found.units_line = below->line;
+    if (!found.header && !found.units_line && !(rows && below->numbers))
+        found.header = GW_HEADER_DOUBTFUL;
     *layout = found;
     return GW_OK;
 }

@@ -70,6 +70,37 @@ static gw_status read_header(gw_csv_reader *csv, gw_row *record, gw_error *err)
     return csv->header.data ? GW_OK : gw_fail_memory(err);
 }
 
+/* Takes the given names as if they were the header. */
+static gw_status read_names(gw_csv_reader *csv, gw_error *err)
+{
+    char *names = gw_arena_string(csv->arena, csv->options.names);
+    size_t count = 1;
+    for (const char *c = csv->options.names; *c; c++)
+        count += *c == ',';
+    gw_cell *cells = gw_arena_alloc(csv->arena, count * sizeof *cells);
+    if (!names || !cells) return gw_fail_memory(err);
+    char *name = names;
+    for (size_t i = 0; i < count; i++) {
+        const size_t size = strcspn(name, ",");
+        cells[i] = (gw_cell){{name, size}, .kind = GW_CELL_STRING};
+        name += size;
+        if (*name) *name++ = csv->options.layout->separator;
+    }
+    return read_header(csv, &(gw_row){.cells = cells, .count = count, .source = gw_text_of(names)},
+                       err);
+}
+
+static gw_status start_table(gw_csv_reader *csv, gw_row *first, gw_error *err)
+{
+    if (csv->options.names) return read_names(csv, err);
+    if (csv->options.layout->header == GW_HEADER_MISSING && gw_utf8_valid(first->source))
+        return gw_fail(err, GW_ERR_INVALID,
+                       "there is no header, since '%.*s' is data: name the columns, as in "
+                       "`columns=id,time,lon,lat`",
+                       GW_QUOTED(first->source));
+    return read_header(csv, first, err);
+}
+
 static bool is_blank(gw_text text)
 {
     return text.size == 0 || (gw_is_space(text.data[0]) && gw_text_trim(text).size == 0);
@@ -104,7 +135,12 @@ static size_t name_cells(const gw_csv_reader *csv, gw_row *row)
 static gw_status on_record(gw_row *row, void *ctx, gw_error *err)
 {
     gw_csv_reader *csv = ctx;
-    if (csv->width == 0) return gw_at_line(read_header(csv, row, err), row->line, err);
+    if (csv->width == 0) {
+        const gw_status status = gw_at_line(start_table(csv, row, err), row->line, err);
+        if (status != GW_OK || !csv->options.names ||
+            csv->options.layout->header == GW_HEADER_CLEAR)
+            return status;
+    }
     row->header = csv->header;
     row->literal = csv->is_result;
     if (row->fault) return csv->options.on_row(row, csv->options.ctx, err);

@@ -75,6 +75,9 @@ typedef struct {
     uint64_t header_line, units_line; /* and 0 if there is no such line. */
     bool has_title;                   /* Some text above the header is passed over. */
     bool quotes_numbers;              /* Its first row starts with a number in quotes. */
+    /* Whether the header's line holds names. If nobody gives any, it must, unless it clearly
+     * cannot. */
+    enum { GW_HEADER_CLEAR, GW_HEADER_DOUBTFUL, GW_HEADER_MISSING } header;
     bool has_crs;
     gw_crs crs;
 } gw_file_layout;
@@ -90,6 +93,7 @@ typedef struct {
     size_t path_count;
     void *ctx;
     gw_line_policy lines;
+    const char *names;  /* Of CSV's columns, with commas between. NULL: its header has them. */
     gw_row_fn on_units; /* Gets the row of units, if there is one. May be NULL. */
 } gw_reader_options;
 

@@ -8,6 +8,9 @@ static void announce_layout(const gw_loader *loader, const gw_input *input)
         gw_notify(&loader->notifier,
                   "%s: the header is on line %" PRIu64 "; what is above is left out.", input->name,
                   layout->header_line);
+    if (loader->options->columns && layout->header == GW_HEADER_CLEAR)
+        gw_notify(&loader->notifier, "%s: line %" PRIu64 " is a header, which `columns` replaces.",
+                  input->name, layout->header_line);
     if (layout->units_line)
         gw_notify(&loader->notifier, "%s: line %" PRIu64 " holds units, and is left out.",
                   input->name, layout->units_line);

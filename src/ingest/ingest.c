@@ -100,9 +100,9 @@ static gw_status use_pause(gw_loader *loader, gw_reader *reader, gw_error *err)
 static gw_status read_input(gw_loader *loader, gw_input *input, gw_error *err)
 {
     loader->input = input;
-    gw_reader *reader = gw_reader_new(
-        &(gw_reader_options){input->name, &input->layout, loader->names, on_row, loader->paths,
-                             loader->path_count, .ctx = loader, .on_units = on_units});
+    gw_reader *reader = gw_reader_new(&(gw_reader_options){
+        input->name, &input->layout, loader->names, on_row, loader->paths, loader->path_count,
+        .ctx = loader, .names = loader->options->columns, .on_units = on_units});
     if (!reader) return gw_fail_memory(err);
     const bool watched = !is_loading(loader) && !input->is_file && !loader->options->whole;
     flow f = {0};
@@ -127,6 +127,8 @@ static gw_status read_input(gw_loader *loader, gw_input *input, gw_error *err)
         if (status == GW_OK && f.live && can_start(loader)) ended = loader->report->live = true;
     }
     gw_reader_free(reader);
+    if (status == GW_OK && loader->options->columns && input->layout.format != GW_INPUT_CSV)
+        status = gw_fail(err, GW_ERR_INVALID, "`columns` is for CSV, which this is not");
     if (status != GW_OK && !loader->row_failed) gw_error_prefix(err, "%s", input->name);
     return status;
 }

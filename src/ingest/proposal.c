@@ -130,6 +130,8 @@ static void add_source(gw_buffer *json, const gw_loader *loader)
         free(path);
     }
     gw_buffer_add_string(json, "], \"format\": \"rows\"");
+    if (loader->options->columns)
+        gw_json_add_after(json, ", \"columns\": ", loader->options->columns);
     if (!loader->path_count || loader->inputs->layout.format != GW_INPUT_JSON) return;
     gw_buffer_add_string(json, ", \"paths\": ");
     for (size_t i = 0; i < loader->path_count; i++)

@@ -170,7 +170,7 @@ gw_source *gw_file_source_read(gw_config config)
                                            [GW_PAYLOAD_TEXT] = GW_LINES_ALWAYS,
                                            [GW_PAYLOAD_BYTES] = GW_LINES_OF_BYTES,
                                            [GW_PAYLOAD_ROWS] = GW_LINES_NEVER};
-    gw_config_allow(config, "file paths " GW_PAYLOAD_FIELDS);
+    gw_config_allow(config, "file paths columns " GW_PAYLOAD_FIELDS);
     const gw_config file = gw_config_need(config, "file");
     file_source *self = gw_config_alloc(config, sizeof *self);
     if (!self) return NULL;
@@ -186,6 +186,7 @@ gw_source *gw_file_source_read(gw_config config)
         .layout = &self->input.layout,
         .on_row = take_row,
         .ctx = self,
+        .names = gw_config_string(gw_config_get(config, "columns"), NULL),
         .lines = gw_config_get(config, "format").json ? LINES[self->format] : GW_LINES_IF_JSON};
     self->options.paths =
         read_list(gw_config_get(config, "paths"), false, &self->options.path_count);

@@ -52,12 +52,12 @@ PyObject *native_ingest(PyObject *Py_UNUSED(module), PyObject *arguments)
     gw_ingest_options o = {
         .notice = pass_on_notice, .reject = keep_rejected, .progress = goes_on, .ctx = &job};
     native_time expiry, retention;
-    if (!PyArg_ParseTuple(arguments, "OOsy#zzzzzzzzzzzzzzO&O&idpp", &flag, &store, &o.type.name,
+    if (!PyArg_ParseTuple(arguments, "OOsy#zzzzzzzzzzzzzzzO&O&idpp", &flag, &store, &o.type.name,
                           &joined, &size, &o.id, &o.fixed_id, &o.time, &o.time_of_day,
                           &o.time_format, &o.time_zone, &o.century, &o.lon, &o.lat, &o.geometry,
-                          &o.crs, &o.label, &o.type.crs, &o.axis_order, native_to_limit, &expiry,
-                          native_to_limit, &retention, &o.type.partitions, &o.speed, &whole,
-                          &forecasts))
+                          &o.crs, &o.label, &o.type.crs, &o.axis_order, &o.columns, native_to_limit,
+                          &expiry, native_to_limit, &retention, &o.type.partitions, &o.speed,
+                          &whole, &forecasts))
         return NULL;
     o.type.expiry_ms = expiry.ms;
     o.type.retention_ms = retention.ms;

@@ -208,3 +208,24 @@ Test(zones, a_row_of_units_may_give_one)
         {.name = scratch_file("b", "id,lon,lat,time\n,,,UTC-4\na,1,2,2020-06-14 07:00\n")}};
     ASSERT_FAILS(load_inputs(inputs, 2, (gw_ingest_options){0}), GW_ERR_INVALID, "load them apart");
 }
+
+Test(headers, a_file_without_one_says_so_and_loses_no_row)
+{
+    static const char *const files[] = {
+        "7,2024-01-01 10:00:00,116.5,39.5\n8,2024-01-01 10:00:00,116.5,39.5\n",
+        "a;2024-01-01 10:00:00;116,5;39,5\nb;2024-01-01 10:00:00;116,5;39,5\n",
+        "7\t1704103200\t116\t39\n8\t1704103200\t116\t39\n"};
+    for (size_t i = 0; i < GW_COUNT_OF(files); i++) {
+        ASSERT_FAILS(LOAD(files[i], 0), GW_ERR_INVALID, "line 1: there is no header");
+        ASSERT_FAILS(LOAD(files[i], .geometry = "none"), GW_ERR_INVALID, "`columns=");
+        ASSERT_OK(LOAD(files[i], .columns = "id,time,lon,lat"));
+        cr_assert_eq(count_at("2024-01-01T10:00:00Z", NULL), 2);
+        drop_type();
+    }
+    ASSERT_OK(LOAD("a,1,2\n", .columns = "id,lon,lat"));
+    ASSERT_OK(LOAD("nr,ost,nord\nb,3,4\n", .columns = "id,lon,lat"));
+    ASSERT_HOLDS(told, "line 1 is a header, which `columns` replaces");
+    ASSERT_OK(LOAD("id,lon,lat,0.5,2020\nc,5,6,7,8\n", 0));
+    ASSERT_TEXT(rows("geom"), "a,POINT (1 2)\nb,POINT (3 4)\nc,POINT (5 6)\n");
+    ASSERT_FAILS(LOAD("{\"x\":1,\"y\":2}", .columns = "x,y"), GW_ERR_INVALID, "is for CSV");
+}

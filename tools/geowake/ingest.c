@@ -181,6 +181,8 @@ int run_ingest(int argc, char **argv)
         {"forecasts", NULL, read_flag, &o.forecasts, "take event times that are over a day ahead"},
         {"axis-order", "ORDER", read_text, &o.axis_order,
          "of positions in one column, such as 33.5,-118.25: lat-lon or lon-lat"},
+        {"columns", "A,B,...", read_text, &o.columns,
+         "the names of a CSV file's columns, if it has no header"},
         {"crs", "CRS", read_text, &o.crs, "of the file's coordinates: an EPSG code, or local"},
         {"label", "LABEL", read_text, &o.label,
          "of every row, or '' for none; default: each keeps its own"},

@@ -67,6 +67,7 @@ static gw_status read_options(gw_http_request *request, gw_ingest_options *o, gw
                  {"lat", &o->lat},
                  {"geometry", &o->geometry},
                  {"axis-order", &o->axis_order},
+                 {"columns", &o->columns},
                  {"crs", &o->crs},
                  {"label", &o->label},
                  {"type-crs", &o->type.crs}};

@@ -25,6 +25,7 @@ class IngestOptions(TypedDict, total=False):
     geometry: str | None
     forecasts: bool
     axis_order: str | None
+    columns: str | None
     crs: str | int | None
     label: str | None
     type_crs: str | int | None
@@ -46,7 +47,7 @@ class IngestReport(NamedTuple):
 
 _TEXTS = (
     "id fixed_id time time_of_day time_format time_zone century lon lat geometry crs label type_crs"
-    " axis_order"
+    " axis_order columns"
 )
 
 

@@ -48,7 +48,7 @@ static gw_status on_row(gw_row *row, void *ctx, gw_error *err)
     gw_loader *loader = ctx;
     const bool loading = is_loading(loader);
     gw_status status = GW_OK;
-    loader->progress.rows++;
+    loader->progress.rows += !loading || !gw_defers_rows(loader);
     loader->survey.separator = loader->input->layout.separator;
     if (!loading || !loader->input->ended)
         status = gw_survey_row(&loader->survey, loader->input->name, row, err);
@@ -165,6 +165,7 @@ static gw_status load_inputs(gw_loader *loader, gw_error *err)
         status = read_input(loader, &loader->inputs[i], err);
         is_json |= loader->inputs[i].layout.format == GW_INPUT_JSON;
     }
+    if (status == GW_OK) status = gw_play_rows(loader, err);
     if (status != GW_OK) return status;
     /* GeoJSON with nothing to load still describes a type: one that later loads can extend. */
     const bool empty_layer = !loader->type && is_json && !loader->report->rejected &&
@@ -306,6 +307,7 @@ void gw_loader_free(gw_loader *loader)
     gw_arena_free(loader->mapping.arena);
     gw_buffer_free(&loader->survey.scratch);
     gw_buffer_free(&loader->text);
+    gw_playlist_free(&loader->playlist);
     free(loader);
 }
 

@@ -4,10 +4,13 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/text.h"
+#include "feature/packed.h"
 
 #include <stdio.h>
 
 enum { PROGRESS_INTERVAL_MS = 100 };
+
+static const int64_t NO_TIME = INT64_MIN;
 
 gw_status gw_tell_progress(gw_loader *loader, gw_error *err)
 {
@@ -148,6 +151,76 @@ static gw_status reject_by_rule(gw_loader *loader, const gw_row *row, const gw_r
     return reject(loader, row, "time in the future", detail, err);
 }
 
+static gw_status reject_by_type(gw_loader *loader, const gw_row *row, gw_status status,
+                                gw_error *err)
+{
+    if (status != GW_ERR_DENIED && status != GW_ERR_INVALID) return status;
+    const gw_error cause = *err;
+    return reject(loader, row,
+                  status == GW_ERR_DENIED ? "hidden by its label" : "refused by the type",
+                  cause.message, err);
+}
+
+static gw_status put_feature(gw_loader *loader, const char *id, const gw_row *row, gw_error *err)
+{
+    gw_status status = loader->options->speed > 0 && loader->time.kind
+                           ? keep_pace(loader, loader->time.time_ms, err)
+                           : GW_OK;
+    if (status != GW_OK) return status;
+    status =
+        gw_writer_put(loader->writer, id, loader->values, loader->schema->attribute_count, err);
+    if (status != GW_OK) return reject_by_type(loader, row, status, err);
+    loader->last_input = loader->input->name, loader->last_line = row->line;
+    notice_repeated_id(loader, id, row);
+    return GW_OK;
+}
+
+static gw_status defer_feature(gw_loader *loader, const char *id, const gw_row *row, gw_error *err)
+{
+    gw_buffer *text = &loader->text;
+    gw_buffer_clear(text);
+    const gw_status status = gw_attributes_pack(loader->schema, loader->values,
+                                                loader->schema->attribute_count, text, err);
+    if (status != GW_OK) return reject_by_type(loader, row, status, err);
+    const size_t packed = text->size;
+    if (row->json) gw_json_add(text, row->json);
+    if (text->failed) return gw_fail_memory(err);
+    const gw_text all = gw_buffer_text(text), json = {all.data + packed, all.size - packed};
+    const gw_played feature = {
+        loader->time.kind ? loader->time.time_ms : NO_TIME,
+        (uint64_t)(loader->input - loader->inputs),
+        row->line,
+        {gw_text_of(id), {all.data, packed}, row->header, row->json ? json : row->source}};
+    return gw_playlist_add(&loader->playlist, &feature, err);
+}
+
+gw_status gw_play_rows(gw_loader *loader, gw_error *err)
+{
+    gw_playlist *list = &loader->playlist;
+    int indexes[GW_MAX_ATTRIBUTES];
+    for (int i = 0; i < GW_MAX_ATTRIBUTES; i++)
+        indexes[i] = i;
+    gw_status status = gw_playlist_sort(list, err);
+    for (size_t i = 0; status == GW_OK && i < list->count; i++) {
+        gw_played feature;
+        status = gw_playlist_get(list, i, &feature, err);
+        if (status != GW_OK) break;
+        const gw_text *parts = feature.parts;
+        gw_attributes_read(loader->schema, (const uint8_t *)parts[GW_PLAYED_VALUES].data, indexes,
+                           loader->schema->attribute_count, loader->values);
+        loader->time =
+            (gw_value){feature.time_ms == NO_TIME ? GW_NULL : GW_DATE, .time_ms = feature.time_ms};
+        loader->input = &loader->inputs[feature.input];
+        loader->progress.rows++;
+        loader->progress.bytes = loader->progress.total_bytes / list->count * i;
+        const gw_row row = {.line = feature.line,
+                            .header = parts[GW_PLAYED_HEADER],
+                            .source = parts[GW_PLAYED_SOURCE]};
+        status = put_feature(loader, parts[GW_PLAYED_ID].data, &row, err);
+    }
+    return status;
+}
+
 static gw_status write_feature(gw_loader *loader, const gw_row *row, gw_error *err)
 {
     for (const gw_cell *cell = row->cells; cell < row->cells + row->count; cell++) {
@@ -157,22 +230,7 @@ static gw_status write_feature(gw_loader *loader, const gw_row *row, gw_error *e
     }
     char id[GW_MAX_ID_SIZE + 1];
     gw_gather_feature(loader, id);
-    gw_status status = loader->options->speed > 0 && loader->time.kind
-                           ? keep_pace(loader, loader->time.time_ms, err)
-                           : GW_OK;
-    if (status != GW_OK) return status;
-    status =
-        gw_writer_put(loader->writer, id, loader->values, loader->schema->attribute_count, err);
-    if (status == GW_ERR_DENIED || status == GW_ERR_INVALID) {
-        const gw_error cause = *err;
-        return reject(loader, row,
-                      status == GW_ERR_DENIED ? "hidden by its label" : "refused by the type",
-                      cause.message, err);
-    }
-    if (status != GW_OK) return status;
-    loader->last_input = loader->input->name, loader->last_line = row->line;
-    notice_repeated_id(loader, id, row);
-    return GW_OK;
+    return (gw_defers_rows(loader) ? defer_feature : put_feature)(loader, id, row, err);
 }
 
 static gw_status load(gw_loader *loader, gw_row *row, gw_error *err)

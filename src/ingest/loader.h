@@ -3,6 +3,7 @@
 #define GW_INGEST_LOADER_H
 
 #include "ingest/input.h"
+#include "ingest/playlist.h"
 #include "ingest/survey.h"
 
 #include <geowake/writer.h>
@@ -64,6 +65,7 @@ typedef struct {
     gw_ingest_progress progress;
     int64_t next_progress_ms;
     int64_t pace_clock_ms, pace_time_ms;
+    gw_playlist playlist;
 } gw_loader;
 
 static inline const gw_column_survey *gw_role_column(const gw_loader *loader, gw_role role)
@@ -173,6 +175,14 @@ gw_status gw_settle_attributes(gw_loader *loader, bool more, gw_error *err);
 
 /* load.c: writes, skips or rejects a row. */
 gw_status gw_load_row(gw_loader *loader, gw_row *row, gw_error *err);
+
+/* A file that is paced may be in any order, so its features wait for gw_play_rows. */
+static inline bool gw_defers_rows(const gw_loader *loader)
+{
+    return loader->options->speed > 0 && !loader->report->live;
+}
+
+gw_status gw_play_rows(gw_loader *loader, gw_error *err);
 
 /* Unless it is open already, or there is no type yet. */
 gw_status gw_loader_open_writer(gw_loader *loader, gw_error *err);

@@ -86,6 +86,17 @@ Test(streams, speed_holds_a_row_back_until_its_time)
     cr_assert(report.stopped && report.written == 2);
 }
 
+Test(streams, speed_plays_a_file_in_the_order_of_its_times)
+{
+    ASSERT_OK(
+        LOAD("{\"id\":\"a\",\"x\":1,\"y\":2,\"time\":\"2020-01-01T00:00:00\",\"tags\":[1,2]}\n"
+             "{\"id\":\"a\",\"x\":3,\"y\":4,\"time\":\"2021-01-01T00:00:00\"}\n"
+             "{\"id\":\"b\",\"x\":5,\"y\":6,\"time\":\"2020-01-01T00:00:01\"}\n",
+             .speed = 100, .progress = stop_at_third_row));
+    cr_assert(report.stopped && report.written == 2);
+    ASSERT_TEXT(rows("tags,geom"), "a,\"[1,2]\",POINT (1 2)\nb,,POINT (5 6)\n");
+}
+
 Test(command, rejected_rows_fail_it_unless_a_file_takes_them)
 {
     const char *file = scratch_file("in.csv", "id,lon,lat\na,1,2\nb,,\nc,1,x\n");

@@ -29,6 +29,19 @@ static bool any_step_crosses(const gw_geometry *geometry)
     return false;
 }
 
+bool gw_goes_long_way(const gw_geometry *geometry)
+{
+    if (!geometry->wkb.data) return false;
+    gw_walk walk;
+    gw_walk_start(&walk, geometry);
+    for (gw_path path; gw_walk_next(&walk, &path);)
+        for (uint32_t i = 1; i < path.count; i++) {
+            const double a = gw_path_point(&path, i - 1).x, b = gw_path_point(&path, i).x;
+            if (fabs(a - b) > 180 && fmax(fabs(a), fabs(b)) < 180) return true;
+        }
+    return false;
+}
+
 /* Adds the position `share` of the way from vertex `from` to the next, at longitude `x`. */
 static void add_position(gw_buffer *wkb, const gw_path *path, uint32_t from, double share, double x)
 {

@@ -1,6 +1,8 @@
 /* Telling the user what was chosen, and what was left out. */
 #include "ingest/loader.h"
 
+#include "feature/antimeridian.h"
+
 static void announce_layout(const gw_loader *loader, const gw_input *input)
 {
     const gw_file_layout *layout = &input->layout;
@@ -94,6 +96,11 @@ void gw_announce_roles(gw_loader *loader)
     gw_notify(&loader->notifier, "%.*s.", (int)line.size, gw_buffer_text(&line).data);
     if (time) gw_announce_zone(loader, time);
     gw_announce_signs(loader);
+    const gw_column_survey *shapes = gw_role_column(loader, GW_ROLE_GEOMETRY);
+    if (shapes && shapes->place.long_way.input && crs->geographic)
+        gw_notify(&loader->notifier, "%s: the geometry %s %" PRIu64 " " GW_LONG_WAY_NOTICE,
+                  shapes->place.long_way.input, loader->is_frame ? "in row" : "on line",
+                  shapes->place.long_way.line);
     announce_passed_over(loader);
     announce_possible_times(loader);
     if (time && loader->schema && loader->schema->time_index < 0)

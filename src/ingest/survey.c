@@ -230,6 +230,8 @@ static void add_shape(const sighting *at, gw_geometry geometry)
     add_place(at, has_bounds && !is_nowhere && !gw_stated_srid(&geometry) &&
                       (gw_is_past_180(-box.west) || box.east > 360 ||
                        gw_is_past_180(2 * fmax(box.north, -box.south))));
+    if (box.east - box.west > 180 && !place->long_way.input && gw_goes_long_way(&geometry))
+        note_first(&place->long_way, at);
     unsigned types = 1U << gw_geometry_type_of(&geometry);
     if (types == 1U << GW_LINESTRING && box.west < 180 && gw_is_past_180(box.east))
         types |= place->outside ? 0 : 1U << GW_MULTILINESTRING; /* It is cut in two. */

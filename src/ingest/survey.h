@@ -41,7 +41,7 @@ typedef struct {
 /* Of a column of geometries, or of one of their coordinates. */
 typedef struct {
     uint64_t count, outside; /* The second cannot be degrees. */
-    gw_example first_outside;
+    gw_example first_outside, long_way;
     gw_example positive, negative;          /* Of a coordinate that can be degrees. */
     bool has_west, near_180, past_180;      /* What its longitudes reach. */
     bool at_zero, near_zero, far_from_zero; /* Where its points are. A latitude has these. */

@@ -83,3 +83,16 @@ Test(pairs, beside_two_columns_they_stay_text)
     ASSERT_OK(LOAD("id;lon;lat;Location\na;-118;33;(33, -118)\n", 0));
     ASSERT_TEXT(rows("Location,geom"), "a,\"(33, -118)\",POINT (-118 33)\n");
 }
+
+Test(degrees, an_edge_that_goes_the_long_way_is_pointed_out)
+{
+    const char *file = "id;wkt\nworld;POLYGON ((-180 -90, 180 -90, 180 90, -180 90, -180 -90))\n"
+                       "wide;LINESTRING (-170 0, 0 0, 170 0)\n"
+                       "fiji;POLYGON ((170 0, -170 0, -170 1, 170 1, 170 0))\n";
+    ASSERT_OK(LOAD(file, 0));
+    ASSERT_HOLDS(told, "the geometry on line 4 has an edge of more than 180 degrees");
+    cr_assert_eq(count_at(NULL, &(gw_box){-1, 0.4, 1, 0.6}), 2);
+    drop_type();
+    ASSERT_OK(LOAD(file, .crs = "local"));
+    cr_assert_null(strstr(told, "long way"));
+}

@@ -69,7 +69,7 @@ typedef struct {
     /** The type to write, and how to make it if it is missing. The columns give its attributes, so
      *  `spec` and `time_attribute` stay NULL. `crs` is that of the columns unless given. */
     gw_type_options type;
-    const char *id;
+    const char *id;       /**< `none`: each row is a feature of its own. */
     const char *time;     /**< The event time. `none`: a new type goes by log time. */
     const char *geometry; /**< GeoArrow, WKB or WKT. `none`: the rows have no position. */
     const char *lon, *lat;

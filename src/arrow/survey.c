@@ -10,7 +10,7 @@ static gw_status name_column(gw_frame *frame, gw_frame_column *column, gw_error 
     if (strcmp(name, GW_LOG_TIME_ATTRIBUTE) == 0 && !job->options->time) return GW_OK;
     if (gw_columns_find(job->names, gw_text_of(name)) != GW_NO_NUMBER)
         return gw_fail(err, GW_ERR_INVALID, "two columns have this name");
-    gw_status status = strcmp(name, "fid") == 0 && id && strcmp(id, "fid") == 0
+    gw_status status = strcmp(name, "fid") == 0 && id && (strcmp(id, "fid") == 0 || gw_is_none(id))
                            ? GW_OK
                            : gw_columns_add(job->names, gw_text_of(name), &index, err);
     column->column = (int)index;

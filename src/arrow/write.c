@@ -1,6 +1,7 @@
 /* Writing a frame: once into a scratch buffer, to check it, and then to the log. */
 #include "arrow/frame.h"
 
+#include "feature/value_text.h"
 #include "geo/transform.h"
 #include "store/writer.h"
 #include "wire/update.h"
@@ -37,6 +38,18 @@ static gw_status take_cell(gw_frame *frame, const gw_frame_column *column, const
                           err);
 }
 
+/* For the hash that names a row with no id. */
+static gw_status spell_row(gw_loader *job, gw_text *text, gw_error *err)
+{
+    gw_buffer_clear(&job->text);
+    for (uint32_t i = 0; i < job->survey.count; i++) {
+        gw_buffer_add_value(&job->text, &job->cells[i]);
+        gw_buffer_add_char(&job->text, 0);
+    }
+    *text = gw_buffer_text(&job->text);
+    return gw_buffer_status(&job->text, err);
+}
+
 static gw_status map_row(gw_frame *frame, const gw_frame_row *row, gw_error *err)
 {
     gw_loader *job = frame->job;
@@ -44,9 +57,14 @@ static gw_status map_row(gw_frame *frame, const gw_frame_row *row, gw_error *err
     for (size_t i = 0; status == GW_OK && i < frame->column_count; i++)
         if (frame->columns[i].column != GW_NO_COLUMN)
             status = take_cell(frame, &frame->columns[i], row, err);
+    gw_cell all = {0};
+    const gw_row numbered = {.number = row->number, .cells = &all, .count = 1};
+    if (status == GW_OK && gw_is_none(job->options->id)) status = spell_row(job, &all.text, err);
     if (status != GW_OK) return status;
     const gw_rule *rule;
+    job->mapping.row = &numbered;
     status = gw_mapping_apply(&job->mapping, 0, job->mapping.count, &rule, err);
+    job->mapping.row = NULL;
     if (status == GW_OK) return GW_OK;
     const gw_text column = job->names->names[rule->inputs[GW_FROM] - job->cells];
     return gw_frame_blame(row, rule->inputs[GW_FROM_Y] ? NULL : column.data, status, err);
@@ -71,6 +89,7 @@ static gw_status put_rows(frame_write *w, bool only_checks, gw_error *err)
 {
     gw_loader *job = w->frame.job;
     gw_propose_mapping(job);
+    job->mapping.last_event_ms = 0;
     GW_SCOPED(gw_buffer_free) gw_buffer scratch = {0};
     gw_status status = GW_OK;
     for (gw_frame_row row = {0}; status == GW_OK && gw_frame_next(&w->frame, &row);) {
@@ -145,8 +164,11 @@ static gw_status choose_roles(gw_frame *frame, gw_store *store, gw_ingest_option
                                 ? options->crs
                                 : job->input->layout.crs.name;
     status = gw_choose_roles(job, err);
-    if (status != GW_OK || gw_role_column(job, GW_ROLE_ID)) return status;
-    return gw_fail(err, GW_ERR_INVALID, "no column looks like an id: name one as `id`");
+    if (status != GW_OK || gw_role_column(job, GW_ROLE_ID) || gw_is_none(options->id))
+        return status;
+    return gw_fail(
+        err, GW_ERR_INVALID,
+        "no column looks like an id: name one as `id`, or give `id=none` if each row is a feature");
 }
 
 gw_status gw_arrow_write(gw_store *store, struct ArrowArrayStream *stream,

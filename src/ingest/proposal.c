@@ -39,7 +39,7 @@ static void propose_position(gw_loader *loader)
     const bool is_in_degrees = gw_input_crs(loader, loader->inputs)->geographic;
     rule->on_null = loader->is_frame ? GW_NULL_STAYS : GW_NULL_SKIPS;
     rule->spares_literal = !has_axes;
-    rule->is_ais = !loader->is_frame;
+    rule->is_ais = true;
     rule->longitudes =
         runs_to_360(&loader->survey.columns[x].place) ? GW_LONGITUDES_TO_360 : GW_LONGITUDES_SIGNED;
     /* Receivers that have no fix send zeros. */

@@ -32,6 +32,17 @@ FILES = {
     "zone in a name": "id,lon,lat,time UTC+2,eta (EST)\na,1,2,2020-06-13 14:05,2020-06-14 10:00\n",
     "century": ("id,lon,lat,time,y\na,1,2,6/13/55,1855\n", "--century", "y"),
     "pattern": ("id,lon,lat,time\na,1,2,70 165\n", "--time-format", "%y %j", "--time-zone", "+01"),
+    "named zone": (
+        "id,lon,lat,time\na,1,2,2024-11-03 01:50\nb,1,2,2024-11-03 01:10\nc,1,2,2880-01-01\n",
+        *("--time-zone", "America/New_York"),
+    ),
+    "zones": "id,lon,lat,Lcl Date,Lcl Time,UTCOfst\na,1,2,2024-01-01,10:00:00,-06:00\n",
+    "zone as a unit": "id,lon,lat,time\n,,,UTC-5\na,1,2,2024-01-01 10:00\n",
+    "no header": (
+        "a,240724,13418,502500000,10000000\nb,240724,173418,0,0\n",
+        *("--columns", "id,date,time,lat_e7,lon_e7", "--time-format", "%y%m%d %H%M%S"),
+    ),
+    "pairs": "id;Position\na;33.5,-118.25\nb;W1 30.0 N2 15.0\nc;0,0\n",
     "hemispheres": "id,lat,ns,lon,ew\n17.0,40.5,S,74.1,W\n",
     "to 360": "id,lon,lat\na,179.5,1\nb,181,1\nc,181,91\n",
     "stray": "id,lon,lat\na,-74,40\nb,181,40\nc,250,40\n",

@@ -286,3 +286,24 @@ def test_a_bad_frame_changes_nothing(local_store, change, message):
     with pytest.raises(geowake.InvalidError, match=message):
         local_store.write("things", bad)
     assert local_store.types() == []
+
+
+def test_ais_s_word_for_no_position_is_null_and_zeros_stay(local_store):
+    frame = pd.DataFrame({"mmsi": [1, 2, 3], "lon": [-74.0, 181, 0], "lat": [40.0, 91, 0]})
+    found = rows(local_store.write("ships", frame).query())
+    assert [row["geom"] and shapely.from_wkb(row["geom"]).x for row in found] == [-74, None, 0]
+
+
+def test_with_no_id_each_row_is_a_feature_and_replaces_only_itself(local_store):
+    frame = pd.DataFrame({"fid": ["a", "a"], "lon": [1, 1], "lat": [2, 2], "n": [7, 7]})
+    for each in (frame, frame, frame.assign(n=8)):
+        things = local_store.write("things", each, id="none")
+    found = sorted((row["n"], row["source_fid"]) for row in rows(things.query()))
+    assert found == [(7, "a"), (7, "a"), (8, "a"), (8, "a")]
+
+
+def test_a_time_that_stands_still_is_asked_about(local_store):
+    times = pd.to_datetime(["2024-01-01T10:00Z", "2024-01-01T10:01Z"])
+    frame = pd.DataFrame({"id": 1, "x": [1, 2], "y": 3, "trip_time": times[0], "reported": times})
+    with pytest.raises(geowake.InvalidError, match="'reported' may be"):
+        local_store.write("buses", frame)

@@ -71,8 +71,8 @@ typedef struct {
     gw_progress_fn progress;
     void *ctx; /**< For all three, which run on the caller's thread. */
 
-    /** `UTC` or an offset such as `-05:00`, for times to which neither their own text nor their
-     *  column's name gives one. */
+    /** `UTC`, `-05:00`, `America/New_York` or a column of such, for times to which neither their
+     *  own text nor their column gives a zone. */
     const char *time_zone;
 
     const char *label; /**< Of every row, as for gw_writer_set_label. NULL: each keeps its own. */

@@ -55,7 +55,7 @@ static gw_status take_zone(gw_mapping *mapping, const gw_rule *rule, const gw_va
         const int64_t last_ms = mapping->last_event_ms;
         *time_ms = llabs(at.second_ms - last_ms) <= llabs(at.first_ms - last_ms) ? at.second_ms
                                                                                  : at.first_ms;
-        mapping->unsure_clocks += at.was_skipped || at.first_ms != at.second_ms;
+        mapping->met_clock_change |= at.was_skipped || at.first_ms != at.second_ms;
     }
     return *time_ms >= GW_TIME_MIN && *time_ms <= GW_TIME_MAX
                ? GW_OK

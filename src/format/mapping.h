@@ -87,12 +87,12 @@ typedef struct {
     const gw_row *row; /* If it is a file's. */
     const gw_crs *stated;
 
-    int64_t now_ms;         /* When a time last seemed to lie ahead. */
-    bool was_ahead;         /* That is why a rule failed. Its owner may clear this. */
-    int64_t last_event_ms;  /* It settles a time that the clocks showed twice. */
-    uint64_t unsure_clocks; /* Times that they showed twice, or never. */
-    uint64_t zeros;         /* Points that `null_island` has made null. */
-    uint64_t wrapped;       /* Geometries, by rules that know their longitudes to run to 360. */
+    int64_t now_ms;        /* When a time last seemed to lie ahead. */
+    bool was_ahead;        /* That is why a rule failed. Its owner may clear this. */
+    int64_t last_event_ms; /* It settles a time that the clocks showed twice. */
+    bool met_clock_change; /* It has read such a time, or one that they skipped. */
+    uint64_t zeros;        /* Points that `null_island` has made null. */
+    uint64_t wrapped;      /* Geometries, by rules that know their longitudes to run to 360. */
 } gw_mapping;
 
 /* Applies the rules from `first` to before `end`. `*stopper` is the one that failed, or that skips

@@ -121,7 +121,7 @@ void gw_announce_readings(const gw_loader *loader)
                   "0,0 is far from every other position, so it is taken for none, in %" PRIu64
                   " row%s. To keep it, run what `print-mapping` gives, without its null_island.",
                   mapping->zeros, mapping->zeros == 1 ? "" : "s");
-    if (mapping->unsure_clocks)
+    if (mapping->met_clock_change)
         gw_notify(&loader->notifier,
                   "Some times fall in a change of the clocks. One that they showed twice is the "
                   "nearer to the row before, and one that they skipped has the earlier offset.");

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "feature/numbers.h"
 #include "format/csv_records.h"
+#include "geo/geometry.h"
 
 enum { SAMPLE_RECORDS = 200, COMPARED_CELLS = 64 };
 
@@ -15,7 +16,8 @@ typedef struct {
     uint64_t words, numbers;     /* A bit for each of the first cells. */
     uint64_t zones;              /* Likewise, of those such as `UTC-5`. */
     bool has_measure, is_remark; /* A decimal or a geometry; a line that starts with `#`. */
-    bool has_comma;              /* A decimal comma. */
+    bool has_decimal, has_wkt;
+    bool counts_up; /* Its cells are 0, 1, 2 or so, as a frame's columns are named by default. */
     bool quotes_number;          /* Its first cell is an integer in quotes. */
 } outline;
 
@@ -39,6 +41,16 @@ static bool is_measure(gw_text text)
     return memchr(text.data, '.', text.size) && gw_real_parse(text, &number);
 }
 
+static bool is_wkt(gw_text text)
+{
+    const char *open = memchr(text.data, '(', text.size);
+    if (!open || !is_measure(text) || !memchr(open, ' ', text.size - (size_t)(open - text.data))) return false;
+    const gw_text word = gw_text_trim((gw_text){text.data, (size_t)(open - text.data)});
+    for (gw_geometry_type type = GW_POINT; type <= GW_GEOMETRYCOLLECTION; type++)
+        if (gw_text_is(word, gw_geometry_type_name(type))) return true;
+    return false;
+}
+
 static gw_status add_outline(gw_row *record, void *ctx, gw_error *err)
 {
     (void)err;
@@ -47,18 +59,22 @@ static gw_status add_outline(gw_row *record, void *ctx, gw_error *err)
     outline *shape = &sample->records[sample->count];
     *shape = (outline){.line = record->line, .width = record->count};
     shape->is_remark = record->source.size && record->source.data[0] == '#';
-    int64_t integer;
+    int64_t integer = 0;
     shape->quotes_number = record->count && record->cells[0].kind == GW_CELL_STRING &&
                            gw_integer_parse(record->cells[0].text, &integer);
     for (size_t i = 0; i < record->count; i++) {
         const gw_text text = gw_text_trim(record->cells[i].text);
         if (text.size == 0) continue;
+        const int64_t before = integer;
+        shape->counts_up = gw_integer_parse(text, &integer) &&
+                           (!shape->filled || (shape->counts_up && integer > 0 && integer - 1 == before));
+        shape->has_wkt |= is_wkt(text);
         shape->filled++;
         const uint64_t bit = i < COMPARED_CELLS ? UINT64_C(1) << i : 0;
         shape->has_measure |= is_measure(text);
         if (starts_as_number(text)) {
             shape->numbers |= bit;
-            shape->has_comma |= gw_number_class(text) == GW_IS_COMMA;
+            shape->has_decimal |= (gw_number_class(text) & (GW_IS_WHOLE | GW_IS_REAL | GW_IS_COMMA)) != 0;
             continue;
         }
         if (!gw_text_says_missing(text)) shape->words |= bit;
@@ -120,8 +136,8 @@ static bool is_units_row(const outline *record, const outline *next)
 /* Years and the like may name columns, but not decimals that stand over their like. */
 static bool is_data(const outline *record, const outline *next)
 {
-    if (record->numbers && !record->words && record->width > 1) return true;
-    return (record->has_measure || record->has_comma) &&
+    if (record->has_wkt || (record->numbers && !record->words && !record->counts_up)) return true;
+    return record->has_decimal &&
            (next ? record->numbers == next->numbers : __builtin_popcountll(record->numbers) > 1);
 }
 

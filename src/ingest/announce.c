@@ -53,11 +53,16 @@ static void announce_possible_times(const gw_loader *loader)
     if (gw_role_column(loader, GW_ROLE_TIME) || loader->options->time || loader->schema) return;
     for (uint32_t i = GW_FIRST_NAMED_COLUMN; i < loader->survey.count; i++) {
         const gw_column_survey *column = &loader->survey.columns[i];
-        if (loader->keeps_nulls ? column->ranks[GW_ROLE_TIME] == GW_RANK_TIME && column->time.count
-                                : gw_may_hold_epoch_times(column))
+        const int rank = column->ranks[GW_ROLE_TIME];
+        const char *name = column->name.data;
+        if (loader->keeps_nulls ? rank == GW_RANK_TIME && column->time.count
+                                : gw_may_hold_epoch_times(column) ||
+                                      (rank && gw_may_be_serial(column->first.text)))
             gw_notify(&loader->notifier,
-                      "'%.60s' is kept as a number. If it is the time, name it with `time`.",
-                      column->name.data);
+                      "'%.60s' is kept as a number. If it is the time, name it with `time`.", name);
+        else if (!loader->keeps_nulls && gw_role_column(loader, GW_ROLE_ID) &&
+                 gw_holds_times(loader, column))
+            gw_notify(&loader->notifier, "If '%.60s' is the time, name it with `time`.", name);
     }
 }
 

@@ -25,6 +25,12 @@ bool gw_may_hold_epoch_times(const gw_column_survey *column)
            time_ms >= EARLIEST_MS && time_ms <= gw_now_ms();
 }
 
+bool gw_may_be_serial(const char *text)
+{
+    double days;
+    return gw_coordinate_parse(gw_text_of(text), &days) && days >= 20000 && days < 60000;
+}
+
 static uint32_t sample_at(const gw_loader *loader, int column, uint32_t row)
 {
     return column >= 0 && column < GW_SAMPLE_COLUMNS ? loader->samples[column][row] : 0;

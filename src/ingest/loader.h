@@ -120,6 +120,9 @@ gw_status gw_choose_roles(gw_loader *loader, gw_error *err);
 bool gw_holds_times(const gw_loader *loader, const gw_column_survey *column);
 bool gw_may_hold_epoch_times(const gw_column_survey *column);
 
+/* True of a spreadsheet's days, from 1954 to 2064. */
+bool gw_may_be_serial(const char *text);
+
 /* True if the column mostly stays the same where a feature of the first rows has moved. */
 bool gw_stands_still(const gw_loader *loader, const gw_column_survey *column);
 

@@ -252,9 +252,7 @@ static gw_status check_date_stands_alone(const gw_loader *loader, gw_error *err)
 static gw_status fail_unread_times(const gw_column_survey *column, gw_error *err)
 {
     const gw_example *unread = column->first_text.input ? &column->first_text : &column->first;
-    double days; /* A spreadsheet's, from 1954 to 2064. */
-    const bool serial =
-        gw_coordinate_parse(gw_text_of(unread->text), &days) && days >= 20000 && days < 60000;
+    const bool serial = gw_may_be_serial(unread->text);
     return gw_fail(
         err, GW_ERR_INVALID,
         "cannot read the times in '%s', such as " GW_EXAMPLE_FORMAT ": describe them "

@@ -121,3 +121,10 @@ Test(behaviour, a_time_over_a_day_ahead_is_rejected_unless_it_is_a_forecast)
     ASSERT_OK(LOAD("fid,time,geom\na,2880-01-01T00:00:00Z,POINT (1 2)\n", 0));
     cr_assert_eq(report.written, 1);
 }
+
+Test(behaviour, with_no_time_chosen_those_that_may_be_it_are_named)
+{
+    ASSERT_OK(LOAD(trips("BEGUN,SEEN,fix date", ",45312.4"), 0));
+    ASSERT_HOLDS(told, "If 'SEEN' is the time");
+    ASSERT_HOLDS(told, "'fix date' is kept as a number");
+}

@@ -226,6 +226,9 @@ Test(headers, a_file_without_one_says_so_and_loses_no_row)
     ASSERT_OK(LOAD("nr,ost,nord\nb,3,4\n", .columns = "id,lon,lat"));
     ASSERT_HOLDS(told, "line 1 is a header, which `columns` replaces");
     ASSERT_OK(LOAD("id,lon,lat,0.5,2020\nc,5,6,7,8\n", 0));
-    ASSERT_TEXT(rows("geom"), "a,POINT (1 2)\nb,POINT (3 4)\nc,POINT (5 6)\n");
+    ASSERT_OK(LOAD("0,1,2\nd,7,8\n", .id = "0", .lon = "1", .lat = "2"));
+    ASSERT_OK(LOAD("id,wkt,area (km2)\ne,POINT (9 9),\n", 0));
+    ASSERT_FAILS(LOAD("f,POINT (1 2)\ng,POINT (3 4)\n", 0), GW_ERR_INVALID, "no header");
+    ASSERT_TEXT(rows("geom"), "a,POINT (1 2)\nb,POINT (3 4)\nc,POINT (5 6)\nd,POINT (7 8)\ne,POINT (9 9)\n");
     ASSERT_FAILS(LOAD("{\"x\":1,\"y\":2}", .columns = "x,y"), GW_ERR_INVALID, "is for CSV");
 }

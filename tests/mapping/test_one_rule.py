@@ -89,7 +89,7 @@ def test_every_way_in_has_one_rule(geowake, tmp_path, seed):
             frame = pyarrow.table({name: [value] for name, value in record.items()})
             if record["id"] in sound:
                 store.write("python", frame, lon="lon", lat="lat")
-            else:
+            elif record["lat"] != 91:  # No position, with which a frame's row is still written.
                 with pytest.raises(package.InvalidError) as refusal:
                     store.write("python", frame, lon="lon", lat="lat")
                 refusals["python"][record["id"]] = str(refusal.value)

@@ -10,7 +10,7 @@ static gw_status name_column(gw_frame *frame, gw_frame_column *column, gw_error 
     if (strcmp(name, GW_LOG_TIME_ATTRIBUTE) == 0 && !job->options->time) return GW_OK;
     if (gw_columns_find(job->names, gw_text_of(name)) != GW_NO_NUMBER)
         return gw_fail(err, GW_ERR_INVALID, "two columns have this name");
-    gw_status status = strcmp(name, "fid") == 0 && id && strcmp(id, "fid") == 0
+    gw_status status = strcmp(name, "fid") == 0 && id && (strcmp(id, "fid") == 0 || gw_is_none(id))
                            ? GW_OK
                            : gw_columns_add(job->names, gw_text_of(name), &index, err);
     column->column = (int)index;
@@ -23,7 +23,9 @@ static gw_status survey_values(gw_frame *frame, const gw_frame_column *column,
                                const gw_column_survey *survey, gw_error *err)
 {
     const bool may_have_role = survey->ranks[GW_ROLE_ID] || survey->ranks[GW_ROLE_GEOMETRY] ||
-                               survey->is_axis || survey->may_be_time;
+                               survey->ranks[GW_ROLE_ZONE] || survey->is_axis ||
+                               (survey->may_be_pair && survey->declared.kind == GW_STRING) ||
+                               survey->may_be_time;
     gw_status status = GW_OK;
     for (gw_frame_row row = {0}; status == GW_OK && gw_frame_next(frame, &row);) {
         gw_value value;
@@ -31,7 +33,9 @@ static gw_status survey_values(gw_frame *frame, const gw_frame_column *column,
         if (status == GW_OK && value.kind)
             status = gw_survey_value(&frame->job->survey, frame->job->input->name, row.number - 1,
                                      (uint32_t)column->column, &value, err);
-        if (survey->filled && !may_have_role && survey->declared.kind != GW_GEOMETRY) break;
+        const gw_kind kind = survey->declared.kind;
+        const bool is_sampled = kind == GW_DATE && row.number < GW_SAMPLE_ROWS;
+        if (survey->filled && !may_have_role && !is_sampled && kind != GW_GEOMETRY) break;
     }
     return status;
 }

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "feature/convert.h"
+#include "feature/degrees.h"
 #include "format/reader.h"
 
 typedef enum {
@@ -14,6 +15,7 @@ typedef enum {
     GW_FROM_NORTH_SOUTH,
     GW_FROM_CLOCK,
     GW_FROM_CENTURY,
+    GW_FROM_ZONE,
     GW_RULE_INPUTS
 } gw_rule_input;
 
@@ -37,6 +39,15 @@ static inline void gw_last_time_set(gw_last_time *last, gw_text text)
     if (last->size) memcpy(last->text, text.data, last->size);
 }
 
+/* The zone of times that give none. */
+typedef struct {
+    const char *name; /* `America/New_York`, or NULL for a fixed offset. */
+    int offset_ms;    /* Ahead of UTC. */
+} gw_local_zone;
+
+/* `UTC`, `-05:00` or `America/New_York`. The zone borrows `text`. */
+bool gw_local_zone_parse(const char *text, gw_local_zone *zone);
+
 /* Zero is the default for every option. docs/pipelines.md describes them. */
 typedef struct {
     const gw_value *inputs[GW_RULE_INPUTS]; /* NULL for those that it does not take. */
@@ -49,8 +60,14 @@ typedef struct {
     bool is_own_id;    /* It takes the id that the row came with, which no spreadsheet rounds. */
     bool numbers_rows; /* For want of an id, a file's row gets its number and a hash. */
     gw_spelling spelling;
+    gw_local_zone zone;
+    int64_t max_ahead_ms; /* Of the present. A later time is refused, unless this is 0. */
+    bool needs_zone;      /* Times that give none are refused. */
     enum { GW_LONGITUDES_UNSTATED, GW_LONGITUDES_SIGNED, GW_LONGITUDES_TO_360 } longitudes;
-    bool is_ais;  /* Latitude 91 is no position, and so is longitude 181. */
+    bool is_ais;              /* Latitude 91 is no position, and so is longitude 181. */
+    bool null_island;         /* The point 0,0 is no position. */
+    gw_axis_order axis_order; /* If it is known, the value is two coordinates in one text. */
+    int divisor;              /* Of a point's coordinates, unless it is 0. */
     int signs[2]; /* Of an x that means west, or a y that means south: that of its values. */
     const char *paths[GW_RULE_INPUTS]; /* The names of the inputs. */
 
@@ -70,7 +87,12 @@ typedef struct {
     const gw_row *row; /* If it is a file's. */
     const gw_crs *stated;
 
-    uint64_t wrapped; /* Geometries, by rules that know their longitudes to run to 360. */
+    int64_t now_ms;        /* When a time last seemed to lie ahead. */
+    bool was_ahead;        /* That is why a rule failed. Its owner may clear this. */
+    int64_t last_event_ms; /* It settles a time that the clocks showed twice. */
+    bool met_clock_change; /* It has read such a time, or one that they skipped. */
+    uint64_t zeros;        /* Points that `null_island` has made null. */
+    uint64_t wrapped;      /* Geometries, by rules that know their longitudes to run to 360. */
 } gw_mapping;
 
 /* Applies the rules from `first` to before `end`. `*stopper` is the one that failed, or that skips

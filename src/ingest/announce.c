@@ -1,6 +1,8 @@
 /* Telling the user what was chosen, and what was left out. */
 #include "ingest/loader.h"
 
+#include "feature/antimeridian.h"
+
 static void announce_layout(const gw_loader *loader, const gw_input *input)
 {
     const gw_file_layout *layout = &input->layout;
@@ -8,6 +10,9 @@ static void announce_layout(const gw_loader *loader, const gw_input *input)
         gw_notify(&loader->notifier,
                   "%s: the header is on line %" PRIu64 "; what is above is left out.", input->name,
                   layout->header_line);
+    if (loader->options->columns && layout->header == GW_HEADER_CLEAR)
+        gw_notify(&loader->notifier, "%s: line %" PRIu64 " is a header, which `columns` replaces.",
+                  input->name, layout->header_line);
     if (layout->units_line)
         gw_notify(&loader->notifier, "%s: line %" PRIu64 " holds units, and is left out.",
                   input->name, layout->units_line);
@@ -23,8 +28,8 @@ static void add_role(gw_buffer *line, const gw_loader *loader, const char *lead,
         gw_buffer_printf(line, "%s'%.60s'", lead, column->name.data);
 }
 
-/* Other programs' files can look like results, in which the id is settled and no number is a
- * time. This names the columns that would otherwise have been chosen. */
+/* Other programs' files can look like results, in which the id is settled. This names the columns
+ * that would otherwise have been chosen. */
 static void announce_passed_over(const gw_loader *loader)
 {
     const gw_survey *survey = &loader->survey;
@@ -40,17 +45,34 @@ static void announce_passed_over(const gw_loader *loader)
                       "The rows have ids of their own. To follow each '%.60s' instead, name it "
                       "with `id`.",
                       name);
-        if (!gw_role_column(loader, GW_ROLE_TIME) && column->ranks[GW_ROLE_TIME] == GW_RANK_TIME &&
-            !loader->options->time && column->time.count)
+    }
+}
+
+static void announce_possible_times(const gw_loader *loader)
+{
+    if (gw_role_column(loader, GW_ROLE_TIME) || loader->options->time || loader->schema) return;
+    for (uint32_t i = GW_FIRST_NAMED_COLUMN; i < loader->survey.count; i++) {
+        const gw_column_survey *column = &loader->survey.columns[i];
+        const int rank = column->ranks[GW_ROLE_TIME];
+        const char *name = column->name.data;
+        if (loader->keeps_nulls
+                ? rank == GW_RANK_TIME && column->time.count
+                : gw_may_hold_epoch_times(column) || (rank && gw_may_be_serial(column->first.text)))
             gw_notify(&loader->notifier,
                       "'%.60s' is kept as a number. If it is the time, name it with `time`.", name);
+        else if (!loader->keeps_nulls && gw_role_column(loader, GW_ROLE_ID) &&
+                 gw_holds_times(loader, column))
+            gw_notify(&loader->notifier, "If '%.60s' is the time, name it with `time`.", name);
     }
 }
 
 void gw_announce_roles(gw_loader *loader)
 {
     for (size_t i = 0; i < loader->input_count; i++)
-        announce_layout(loader, &loader->inputs[i]);
+        for (const gw_input *input = &loader->inputs[i],
+                            *each = input->members ? input->members : input;
+             each; each = each->next)
+            announce_layout(loader, each);
     if (!loader->survey.counted) return;
     GW_SCOPED(gw_buffer_free) gw_buffer line = {0};
     add_role(&line, loader, "Id: ", GW_ROLE_ID);
@@ -69,6 +91,8 @@ void gw_announce_roles(gw_loader *loader)
 
     gw_buffer_add_string(&line, gw_has_position(loader) ? ". Position: " : ". Position: none");
     add_role(&line, loader, "", GW_ROLE_GEOMETRY);
+    if (loader->axis_order)
+        gw_buffer_printf(&line, " (%s)", gw_axis_order_name(loader->axis_order));
     add_role(&line, loader, "", GW_ROLE_LON);
     add_role(&line, loader, " with ", GW_ROLE_EAST_WEST);
     add_role(&line, loader, " and ", GW_ROLE_LAT);
@@ -80,8 +104,33 @@ void gw_announce_roles(gw_loader *loader)
     gw_notify(&loader->notifier, "%.*s.", (int)line.size, gw_buffer_text(&line).data);
     if (time) gw_announce_zone(loader, time);
     gw_announce_signs(loader);
+    const gw_column_survey *shapes = gw_role_column(loader, GW_ROLE_GEOMETRY);
+    if (shapes && shapes->place.long_way.input && crs->geographic)
+        gw_notify(&loader->notifier, "%s: the geometry %s %" PRIu64 " " GW_LONG_WAY_NOTICE,
+                  shapes->place.long_way.input, loader->is_frame ? "in row" : "on line",
+                  shapes->place.long_way.line);
     announce_passed_over(loader);
+    announce_possible_times(loader);
     if (time && loader->schema && loader->schema->time_index < 0)
         gw_notify(&loader->notifier, "%s has no event time, so it replays by log time.",
                   loader->schema->name);
+}
+
+void gw_announce_readings(const gw_loader *loader)
+{
+    const gw_mapping *mapping = &loader->mapping;
+    if (mapping->wrapped)
+        gw_notify(&loader->notifier,
+                  "Longitudes run from 0 to 360: those past 180, in %" PRIu64
+                  " rows, were wrapped to negative ones.",
+                  mapping->wrapped);
+    if (mapping->zeros)
+        gw_notify(&loader->notifier,
+                  "0,0 is far from every other position, so it is taken for none, in %" PRIu64
+                  " row%s. To keep it, run what `print-mapping` gives, without its null_island.",
+                  mapping->zeros, mapping->zeros == 1 ? "" : "s");
+    if (mapping->met_clock_change)
+        gw_notify(&loader->notifier,
+                  "Some times fall in a change of the clocks. One that they showed twice is the "
+                  "nearer to the row before, and one that they skipped has the earlier offset.");
 }

@@ -48,7 +48,7 @@ static gw_status on_row(gw_row *row, void *ctx, gw_error *err)
     gw_loader *loader = ctx;
     const bool loading = is_loading(loader);
     gw_status status = GW_OK;
-    loader->progress.rows++;
+    loader->progress.rows += !loading || !gw_defers_rows(loader);
     loader->has_untyped_rows |= !row->is_typed;
     loader->survey.separator = loader->input->layout.separator;
     if (!loading || !loader->input->ended)
@@ -65,6 +65,14 @@ static gw_status on_member(const char *name, gw_file_layout **layout, void *ctx,
     const gw_status status = gw_input_enter(archive, name, &loader->input, err);
     *layout = &loader->input->layout;
     return status;
+}
+
+static gw_status on_units(gw_row *row, void *ctx, gw_error *err)
+{
+    (void)err;
+    gw_loader *loader = ctx;
+    if (!is_loading(loader)) gw_survey_units(&loader->survey, row);
+    return GW_OK;
 }
 
 /* A nested value is opened if an option reaches into it, and not if a Map wants it whole. */
@@ -114,7 +122,8 @@ static gw_status read_input(gw_loader *loader, gw_input *input, gw_error *err)
     loader->input = input;
     gw_reader *reader = gw_reader_new(&(gw_reader_options){
         input->name, &input->layout, loader->names, on_row, loader->paths, loader->path_count,
-        .ctx = loader, .tracks = &loader->tracks,
+        .ctx = loader, .names = loader->options->columns, .on_units = on_units,
+        .tracks = &loader->tracks,
         .names_position = loader->survey.placeless ? NULL : gw_names_position,
         .notifier = is_loading(loader) ? loader->notifier : (gw_notifier){0},
         .on_member = on_member, .path = input->path, .encoding = loader->options->encoding,
@@ -143,8 +152,10 @@ static gw_status read_input(gw_loader *loader, gw_input *input, gw_error *err)
         if (status == GW_OK && f.live && can_start(loader)) ended = loader->report->live = true;
     }
     gw_reader_free(reader);
-    if (status != GW_OK && !loader->row_failed) gw_error_prefix(err, "%s", loader->input->name);
     if (input->members) input->layout = input->members->layout; /* The first speaks for all. */
+    if (status == GW_OK && loader->options->columns && input->layout.format != GW_INPUT_CSV)
+        status = gw_fail(err, GW_ERR_INVALID, "`columns` is for CSV, which this is not");
+    if (status != GW_OK && !loader->row_failed) gw_error_prefix(err, "%s", loader->input->name);
     return status;
 }
 
@@ -191,6 +202,7 @@ static gw_status load_inputs(gw_loader *loader, gw_error *err)
         status = read_input(loader, &loader->inputs[i], err);
         is_json |= loader->inputs[i].layout.format == GW_INPUT_JSON;
     }
+    if (status == GW_OK) status = gw_play_rows(loader, err);
     if (status != GW_OK) return status;
     /* GeoJSON with nothing to load still describes a type: one that later loads can extend. */
     const bool empty_layer = !loader->type && is_json && !loader->report->rejected &&
@@ -210,6 +222,9 @@ static gw_status check_options(const gw_ingest_options *options, gw_error *err)
         clash = "give `geometry`, or `lon` and `lat`, but not both";
     if (options->id && options->fixed_id) clash = "give `id` or `fixed-id`, but not both";
     if (options->fixed_id && !*options->fixed_id) clash = "`fixed-id` is empty";
+    if (options->axis_order && strcmp(options->axis_order, "lat-lon") != 0 &&
+        strcmp(options->axis_order, "lon-lat") != 0)
+        clash = "`axis-order` must be lat-lon or lon-lat";
     if (!(options->speed >= 0) || isinf(options->speed)) clash = "`speed` must be above 0";
     if (gw_is_none(options->time) && (options->speed > 0 || options->time_of_day))
         clash = "`speed` and `time-of-day` need a time";
@@ -235,18 +250,15 @@ static gw_status take_options(gw_loader *loader, gw_error *err)
         return gw_fail(
             err, GW_ERR_INVALID,
             "`century` is %" PRId64 ", expected the first of a hundred years, as in 1950", year);
-    if (options->time_zone) {
-        const gw_text zone = gw_text_of(options->time_zone);
-        loader->zone.kind = GW_STATED_ZONE_FIXED;
-        if (!gw_zone_parse(zone, &loader->zone.offset_ms))
-            return gw_fail(err, GW_ERR_INVALID,
-                           "`time-zone` is '%.*s', expected UTC or an offset such as -05:00",
-                           GW_QUOTED(zone));
-    }
+    gw_local_zone zone;
+    if (options->time_zone && gw_local_zone_parse(options->time_zone, &zone))
+        loader->zone = (gw_stated_zone){GW_STATED_ZONE_FIXED, zone};
     loader->first_year = is_year ? (int)year : 0;
     const char *const typed[GW_ROLE_COUNT] = {
-        options->id,  options->time, options->time_of_day, is_year ? NULL : options->century,
-        options->lon, options->lat,  options->geometry};
+        options->id,          options->time,
+        options->time_of_day, is_year ? NULL : options->century,
+        options->lon,         options->lat,
+        options->geometry,    loader->zone.kind ? NULL : options->time_zone};
     memcpy(survey->typed, typed, sizeof typed);
     survey->placeless = gw_is_none(options->geometry);
     const gw_status status = gw_crs_parse(options->crs, &loader->unstated_crs, err);
@@ -302,6 +314,7 @@ gw_status gw_loader_open(gw_store *store, const gw_ingest_input *inputs, size_t 
     loader->notifier = (gw_notifier){options->notice, options->ctx};
     loader->input = loader->inputs = calloc(input_count, sizeof *loader->inputs);
     loader->survey.names = loader->names = gw_columns_new();
+    loader->survey.samples = loader->samples;
     loader->survey.arena = gw_arena_new();
     loader->mapping.arena = gw_arena_new();
     gw_status status =
@@ -332,6 +345,7 @@ void gw_loader_free(gw_loader *loader)
     gw_arena_free(loader->mapping.arena);
     gw_buffer_free(&loader->survey.scratch);
     gw_buffer_free(&loader->text);
+    gw_playlist_free(&loader->playlist);
     free(loader);
 }
 
@@ -368,11 +382,7 @@ static gw_status finish(gw_loader *loader, gw_status status, gw_error *err)
     }
     const uint64_t taken = report->written + report->failed + report->uncertain;
     report->rows = taken + report->skipped + report->rejected;
-    if (loader->mapping.wrapped)
-        gw_notify(&loader->notifier,
-                  "Longitudes run from 0 to 360: those past 180, in %" PRIu64
-                  " rows, were wrapped to negative ones.",
-                  loader->mapping.wrapped);
+    gw_announce_readings(loader);
     if (status == GW_OK) return GW_OK;
     const gw_error cause = *err;
     const char *stop =

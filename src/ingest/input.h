@@ -20,10 +20,10 @@ typedef struct gw_input {
     int wait_ms;      /* The longest that a read of a stream waits. At first a tenth of a second. */
     const char *path; /* Of a file that can be opened again. */
     /* The files of an archive. Each has only a name, a layout, `ended` and `rows`. */
-    struct gw_input *members;
+    struct gw_input *members, *next;
     struct gw_input *archive; /* That it is one of, or NULL. */
     /* Private. */
-    struct gw_input *member, *next;
+    struct gw_input *member;
     int fd;
     FILE *spool;
     uint64_t start;

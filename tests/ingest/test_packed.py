@@ -99,6 +99,12 @@ def test_a_zip_loads_as_its_files_would(geowake, load):
     assert "holds no file of data" in load("none.zip", zipped({"README.md": "x"}), status=1)
 
 
+def test_an_archive_can_be_played(geowake, load):
+    files = {f"{n}.csv": f"id,time,lon,lat\na,2020-06-13T10:00:0{n}Z,{n},2\n" for n in (2, 1)}
+    load("in", zipped(files), "--speed", "1e9")
+    assert state(geowake, "geom") == "fid,geom\na,POINT (2 2)\n"
+
+
 def test_a_kmz_names_its_placemarks(geowake, load):
     kml = "<kml><Placemark><Point><coordinates>1,2</coordinates></Point></Placemark></kml>"
     load("trip.kmz", zipped({"doc.kml": kml, "files/pin.png": "\0"}))

@@ -59,10 +59,11 @@ static gw_status map_row(gw_frame *frame, const gw_frame_row *row, gw_error *err
             status = take_cell(frame, &frame->columns[i], row, err);
     gw_cell all = {0};
     const gw_row numbered = {.number = row->number, .cells = &all, .count = 1};
-    if (status == GW_OK && gw_is_none(job->options->id)) status = spell_row(job, &all.text, err);
+    const bool is_numbered = gw_is_none(job->options->id);
+    if (status == GW_OK && is_numbered) status = spell_row(job, &all.text, err);
     if (status != GW_OK) return status;
     const gw_rule *rule;
-    job->mapping.row = &numbered;
+    job->mapping.row = is_numbered ? &numbered : NULL;
     status = gw_mapping_apply(&job->mapping, 0, job->mapping.count, &rule, err);
     job->mapping.row = NULL;
     if (status == GW_OK) return GW_OK;

@@ -42,7 +42,7 @@ FILES = {
         "a,240724,13418,502500000,10000000\nb,240724,173418,0,0\n",
         *("--columns", "id,date,time,lat_e7,lon_e7", "--time-format", "%y%m%d %H%M%S"),
     ),
-    "pairs": "id;Position\na;33.5,-118.25\nb;W1 30.0 N2 15.0\nc;0,0\n",
+    "pairs": "id;Position\na;33.5,-118.25\nb;N2 15.0 W11 30.0\nc;0,0\n",
     "hemispheres": "id,lat,ns,lon,ew\n17.0,40.5,S,74.1,W\n",
     "to 360": "id,lon,lat\na,179.5,1\nb,181,1\nc,181,91\n",
     "stray": "id,lon,lat\na,-74,40\nb,181,40\nc,250,40\n",

@@ -266,7 +266,7 @@ def test_new_columns_extend_the_type(store):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"lat": [1, 91]}, "row 1: .*91"),
+        ({"lat": [1, 92]}, "row 1: .*92"),
         ({"lat": [1, None]}, "row 1: "),
         ({"fid": ["a", None]}, "row 1: fid: "),
         ({"time": ["2020-01-01", "soon"]}, "'time', such as 'soon'"),

@@ -71,12 +71,16 @@ static gw_status read_header(gw_csv_reader *csv, gw_row *record, gw_error *err)
 }
 
 /* Takes the given names as if they were the header. */
-static gw_status read_names(gw_csv_reader *csv, gw_error *err)
+static gw_status read_names(gw_csv_reader *csv, const gw_row *first, gw_error *err)
 {
     char *names = gw_arena_string(csv->arena, csv->options.names);
     size_t count = 1;
     for (const char *c = csv->options.names; *c; c++)
         count += *c == ',';
+    const bool lacks_names = first->count > count && first->cells[count].kind != GW_CELL_NULL;
+    if (csv->options.layout->header == GW_HEADER_MISSING && (lacks_names || first->count < count))
+        return gw_fail(err, GW_ERR_INVALID, "the row has %zu cells, and `columns` names %zu",
+                       first->count, count);
     gw_cell *cells = gw_arena_alloc(csv->arena, count * sizeof *cells);
     if (!names || !cells) return gw_fail_memory(err);
     char *name = names;
@@ -92,7 +96,7 @@ static gw_status read_names(gw_csv_reader *csv, gw_error *err)
 
 static gw_status start_table(gw_csv_reader *csv, gw_row *first, gw_error *err)
 {
-    if (csv->options.names) return read_names(csv, err);
+    if (csv->options.names) return read_names(csv, first, err);
     if (csv->options.layout->header == GW_HEADER_MISSING && gw_utf8_valid(first->source))
         return gw_fail(err, GW_ERR_INVALID,
                        "there is no header, since '%.*s' is data: name the columns, as in "

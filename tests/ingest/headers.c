@@ -218,6 +218,7 @@ Test(headers, a_file_without_one_says_so_and_loses_no_row)
     for (size_t i = 0; i < GW_COUNT_OF(files); i++) {
         ASSERT_FAILS(LOAD(files[i], 0), GW_ERR_INVALID, "line 1: there is no header");
         ASSERT_FAILS(LOAD(files[i], .geometry = "none"), GW_ERR_INVALID, "`columns=");
+        ASSERT_FAILS(LOAD(files[i], .columns = "id,lon,lat"), GW_ERR_INVALID, "4 cells, and");
         ASSERT_OK(LOAD(files[i], .columns = "id,time,lon,lat"));
         cr_assert_eq(count_at("2024-01-01T10:00:00Z", NULL), 2);
         drop_type();
@@ -229,6 +230,7 @@ Test(headers, a_file_without_one_says_so_and_loses_no_row)
     ASSERT_OK(LOAD("0,1,2\nd,7,8\n", .id = "0", .lon = "1", .lat = "2"));
     ASSERT_OK(LOAD("id,wkt,area (km2)\ne,POINT (9 9),\n", 0));
     ASSERT_FAILS(LOAD("f,POINT (1 2)\ng,POINT (3 4)\n", 0), GW_ERR_INVALID, "no header");
-    ASSERT_TEXT(rows("geom"), "a,POINT (1 2)\nb,POINT (3 4)\nc,POINT (5 6)\nd,POINT (7 8)\ne,POINT (9 9)\n");
+    ASSERT_TEXT(rows("geom"),
+                "a,POINT (1 2)\nb,POINT (3 4)\nc,POINT (5 6)\nd,POINT (7 8)\ne,POINT (9 9)\n");
     ASSERT_FAILS(LOAD("{\"x\":1,\"y\":2}", .columns = "x,y"), GW_ERR_INVALID, "is for CSV");
 }

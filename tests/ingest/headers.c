@@ -218,6 +218,7 @@ Test(headers, a_file_without_one_says_so_and_loses_no_row)
     for (size_t i = 0; i < GW_COUNT_OF(files); i++) {
         ASSERT_FAILS(LOAD(files[i], 0), GW_ERR_INVALID, "line 1: there is no header");
         ASSERT_FAILS(LOAD(files[i], .geometry = "none"), GW_ERR_INVALID, "`columns=");
+        ASSERT_FAILS(LOAD(files[i], .columns = "id,lon,lat"), GW_ERR_INVALID, "4 cells, and");
         ASSERT_OK(LOAD(files[i], .columns = "id,time,lon,lat"));
         cr_assert_eq(count_at("2024-01-01T10:00:00Z", NULL), 2);
         drop_type();

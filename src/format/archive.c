@@ -19,11 +19,22 @@ enum { BLOCK_SIZE = 64 << 10, MAX_MEMBERS = 100000, SKIPS_NAMED = 5, TAR_BLOCK_S
     F(read_new)                                                                                    \
     F(read_free)                                                                                   \
     F(read_open1)                                                                                  \
-    F(read_next_header) F(read_data) F(read_set_read_callback) F(read_set_seek_callback)           \
-        F(read_set_callback_data) F(read_support_filter_zstd) F(read_support_filter_xz)            \
-            F(read_support_filter_bzip2) F(read_support_format_raw) F(read_support_format_tar)     \
-                F(read_support_format_zip_seekable) F(error_string) F(entry_pathname)              \
-                    F(entry_filetype) F(entry_size) F(entry_hardlink)
+    F(read_next_header)                                                                            \
+    F(read_data)                                                                                   \
+    F(read_set_read_callback)                                                                      \
+    F(read_set_seek_callback)                                                                      \
+    F(read_set_callback_data)                                                                      \
+    F(read_support_filter_zstd)                                                                    \
+    F(read_support_filter_xz)                                                                      \
+    F(read_support_filter_bzip2)                                                                   \
+    F(read_support_format_raw)                                                                     \
+    F(read_support_format_tar)                                                                     \
+    F(read_support_format_zip_seekable)                                                            \
+    F(error_string)                                                                                \
+    F(entry_pathname)                                                                              \
+    F(entry_filetype)                                                                              \
+    F(entry_size)                                                                                  \
+    F(entry_hardlink)
 #define POINTER(name) __typeof__(archive_##name) *(name);
 #define FUNCTION(name) {"archive_" #name, &lib.name},
 

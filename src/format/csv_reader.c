@@ -40,7 +40,8 @@ static gw_status read_header(gw_csv_reader *csv, gw_row *record, gw_error *err)
 {
     if (record->fault) return gw_fail(err, GW_ERR_INVALID, "in the header, %s", record->detail);
     if (!gw_utf8_valid(record->source) || memchr(record->source.data, 0, record->source.size))
-        return gw_fail(err, GW_ERR_INVALID, "the header is not UTF-8 text: save the file as UTF-8");
+        return gw_fail(err, GW_ERR_INVALID,
+                       "the header is not UTF-8 text: give its `encoding`, such as windows-1252");
     if (record->count > GW_MAX_ATTRIBUTES + 1)
         return gw_fail(err, GW_ERR_INVALID, "there are more than %d columns", GW_MAX_ATTRIBUTES);
     /* GeoPackage layers have a `fid` too. QGIS quotes its numbers and R its name, unlike results.
@@ -68,6 +69,41 @@ static gw_status read_header(gw_csv_reader *csv, gw_row *record, gw_error *err)
     csv->header = record->source;
     csv->header.data = gw_arena_copy(csv->arena, csv->header.data, csv->header.size);
     return csv->header.data ? GW_OK : gw_fail_memory(err);
+}
+
+/* Takes the given names as if they were the header. */
+static gw_status read_names(gw_csv_reader *csv, const gw_row *first, gw_error *err)
+{
+    char *names = gw_arena_string(csv->arena, csv->options.names);
+    size_t count = 1;
+    for (const char *c = csv->options.names; *c; c++)
+        count += *c == ',';
+    const bool lacks_names = first->count > count && first->cells[count].kind != GW_CELL_NULL;
+    if (csv->options.layout->header == GW_HEADER_MISSING && (lacks_names || first->count < count))
+        return gw_fail(err, GW_ERR_INVALID, "the row has %zu cells, and `columns` names %zu",
+                       first->count, count);
+    gw_cell *cells = gw_arena_alloc(csv->arena, count * sizeof *cells);
+    if (!names || !cells) return gw_fail_memory(err);
+    char *name = names;
+    for (size_t i = 0; i < count; i++) {
+        const size_t size = strcspn(name, ",");
+        cells[i] = (gw_cell){{name, size}, .kind = GW_CELL_STRING};
+        name += size;
+        if (*name) *name++ = csv->options.layout->separator;
+    }
+    return read_header(csv, &(gw_row){.cells = cells, .count = count, .source = gw_text_of(names)},
+                       err);
+}
+
+static gw_status start_table(gw_csv_reader *csv, gw_row *first, gw_error *err)
+{
+    if (csv->options.names) return read_names(csv, first, err);
+    if (csv->options.layout->header == GW_HEADER_MISSING && gw_utf8_valid(first->source))
+        return gw_fail(err, GW_ERR_INVALID,
+                       "there is no header, since '%.*s' is data: name the columns, as in "
+                       "`columns=id,time,lon,lat`",
+                       GW_QUOTED(first->source));
+    return read_header(csv, first, err);
 }
 
 static bool is_blank(gw_text text)
@@ -104,22 +140,28 @@ static size_t name_cells(const gw_csv_reader *csv, gw_row *row)
 static gw_status on_record(gw_row *row, void *ctx, gw_error *err)
 {
     gw_csv_reader *csv = ctx;
-    if (csv->width == 0) return gw_at_line(read_header(csv, row, err), row->line, err);
+    if (csv->width == 0) {
+        const gw_status status = gw_at_line(start_table(csv, row, err), row->line, err);
+        if (status != GW_OK || !csv->options.names ||
+            csv->options.layout->header == GW_HEADER_CLEAR)
+            return status;
+    }
     row->header = csv->header;
     row->literal = csv->is_result;
     if (row->fault) return csv->options.on_row(row, csv->options.ctx, err);
 
     const size_t width = row->count, filled = name_cells(csv, row);
     const bool fits = width >= csv->named_width && filled <= csv->width;
+    if (row->line == csv->options.layout->units_line)
+        return csv->options.on_units ? csv->options.on_units(row, csv->options.ctx, err) : GW_OK;
     /* Files that were joined end to end repeat their header. */
-    if (filled == 0 || row->line == csv->options.layout->units_line ||
-        (width == 1 && !fits && row->source.data[0] == '#') ||
+    if (filled == 0 || (width == 1 && !fits && row->source.data[0] == '#') ||
         (csv->width > 1 && gw_text_equals(row->source, row->header)))
         return GW_OK;
     char detail[80];
     if (!row->is_ascii && !gw_utf8_valid(row->source)) {
         row->fault = "not UTF-8";
-        row->detail = "save the file as UTF-8, or convert it with iconv";
+        row->detail = "give the file's `encoding`, such as windows-1252";
     } else if (!fits) {
         snprintf(detail, sizeof detail, "the row has %zu, and the header %zu", width, csv->width);
         row->fault = "wrong number of cells";

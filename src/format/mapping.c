@@ -2,6 +2,8 @@
 
 #include "base/arena.h"
 #include "base/hash.h"
+#include "base/time.h"
+#include "base/time_zone.h"
 #include "feature/antimeridian.h"
 #include "feature/numbers.h"
 #include "geo/geometry.h"
@@ -9,9 +11,10 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 
-const char *const gw_rule_keys[] = {"from",        "y",           "east_west",
-                                    "north_south", "time_of_day", "century"};
+const char *const gw_rule_keys[] = {"from",        "y",       "east_west",     "north_south",
+                                    "time_of_day", "century", "time_zone_from"};
 
 int gw_leading_year(gw_text text)
 {
@@ -20,10 +23,69 @@ int gw_leading_year(gw_text text)
     return found && year >= 1000 && year < 2200 ? (int)year : 0;
 }
 
+bool gw_local_zone_parse(const char *text, gw_local_zone *zone)
+{
+    *zone = (gw_local_zone){0};
+    if (gw_zone_parse(gw_text_of(text), &zone->offset_ms)) return true;
+    *zone = (gw_local_zone){.name = text};
+    return gw_time_zone_exists(text);
+}
+
+/* Makes a time of what a clock showed. */
+static gw_status take_zone(gw_mapping *mapping, const gw_rule *rule, const gw_value *value,
+                           int64_t *time_ms, gw_error *err)
+{
+    gw_local_zone zone = rule->zone;
+    const gw_value *own = rule->inputs[GW_FROM_ZONE];
+    if (own && !gw_value_is_blank(own)) {
+        const gw_text text = gw_text_trim(own->kind == GW_STRING ? own->text : gw_text_of(""));
+        const char *name = gw_arena_copy(mapping->arena, text.data, text.size);
+        if (!name) return gw_fail_memory(err);
+        if (!gw_local_zone_parse(name, &zone))
+            return gw_value_refuse(own, "is not a time zone, as -05:00 or America/New_York is",
+                                   err);
+    } else if (rule->needs_zone) {
+        return gw_value_refuse(value, "is ambiguous without a time zone", err);
+    }
+    *time_ms -= zone.offset_ms;
+    if (zone.name) {
+        gw_instants at;
+        if (!gw_time_zone_instants(zone.name, *time_ms, &at))
+            return gw_fail(err, GW_ERR_IO, "cannot read the time zone %s", zone.name);
+        const int64_t last_ms = mapping->last_event_ms;
+        *time_ms = llabs(at.second_ms - last_ms) <= llabs(at.first_ms - last_ms) ? at.second_ms
+                                                                                 : at.first_ms;
+        mapping->met_clock_change |= at.was_skipped || at.first_ms != at.second_ms;
+    }
+    return *time_ms >= GW_TIME_MIN && *time_ms <= GW_TIME_MAX
+               ? GW_OK
+               : gw_value_refuse(value, "is out of range in UTC", err);
+}
+
+static bool is_spared(const gw_mapping *mapping, const gw_rule *rule)
+{
+    return rule->spares_literal && mapping->row && mapping->row->literal;
+}
+
+/* Such a fix would pass for the present one until its time came. */
+static gw_status check_not_ahead(gw_mapping *mapping, const gw_rule *rule, const gw_value *value,
+                                 gw_error *err)
+{
+    const int64_t due_ms = rule->result->time_ms - rule->max_ahead_ms;
+    if (due_ms > mapping->now_ms) mapping->now_ms = gw_now_ms();
+    if (due_ms <= mapping->now_ms || is_spared(mapping, rule)) return GW_OK;
+    char span[GW_TIME_TEXT_SIZE], complaint[GW_TIME_TEXT_SIZE + 32];
+    snprintf(complaint, sizeof complaint, "is more than %s ahead",
+             gw_duration_format(rule->max_ahead_ms, span));
+    mapping->was_ahead = true;
+    return gw_value_refuse(value, complaint, err);
+}
+
 static gw_status read_time(gw_mapping *mapping, gw_rule *rule, const gw_value *value, gw_error *err)
 {
     const gw_value *clock = rule->inputs[GW_FROM_CLOCK], *century = rule->inputs[GW_FROM_CENTURY];
-    const bool may_repeat = value->kind == GW_STRING && !clock && !century;
+    const bool may_repeat =
+        value->kind == GW_STRING && !clock && !century && !rule->inputs[GW_FROM_ZONE];
     gw_value *time = rule->result;
     time->kind = rule->as.kind;
     if (may_repeat && gw_last_time_is(&rule->last_time, value->text)) {
@@ -35,7 +97,12 @@ static gw_status read_time(gw_mapping *mapping, gw_rule *rule, const gw_value *v
     gw_status status = gw_value_cast(&near, GW_STRING, mapping->arena, err);
     if (near.kind == GW_STRING && gw_leading_year(near.text))
         spelling.first_year = gw_leading_year(near.text) - 50;
-    if (status == GW_OK) status = gw_value_read_time(value, clock, &spelling, &time->time_ms, err);
+    bool has_zone = true;
+    if (status == GW_OK)
+        status = gw_value_read_time(value, clock, &spelling, &time->time_ms, &has_zone, err);
+    if (status == GW_OK && !has_zone) status = take_zone(mapping, rule, value, &time->time_ms, err);
+    if (status == GW_OK && rule->max_ahead_ms) status = check_not_ahead(mapping, rule, value, err);
+    if (status == GW_OK && rule->is_event_time) mapping->last_event_ms = time->time_ms;
     if (status == GW_OK && may_repeat) {
         gw_last_time_set(&rule->last_time, value->text);
         rule->last_time_ms = time->time_ms;
@@ -59,8 +126,10 @@ static inline gw_status read_coordinate(const gw_rule *rule, gw_rule_input axis,
     if (value->kind != GW_STRING) return gw_value_as_real(value, number, err);
     const gw_text text = gw_text_trim(value->text);
     if (!gw_coordinate_parse(text, number))
-        return gw_fail(err, GW_ERR_INVALID, "'%.*s' in '%s' is not a number", GW_QUOTED(text),
-                       rule->paths[axis]);
+        return (!crs || crs->geographic) && gw_degrees_parse(text, axis == GW_FROM, number)
+                   ? GW_OK
+                   : gw_fail(err, GW_ERR_INVALID, "'%.*s' in '%s' is not a number", GW_QUOTED(text),
+                             rule->paths[axis]);
     /* No longitude or latitude has thousands. */
     if (!rule->spelling.decimal_comma && !(crs && crs->geographic) && text.size > 4 &&
         text.data[text.size - 4] == ',')
@@ -82,12 +151,26 @@ static gw_status read_point(const gw_rule *rule, const gw_crs *crs, gw_error *er
     gw_status status = read_coordinate(rule, GW_FROM, crs, &point.x, err);
     if (status == GW_OK) status = read_coordinate(rule, GW_FROM_Y, crs, &point.y, err);
     if (status != GW_OK) return status;
+    if (rule->divisor) point.x /= rule->divisor, point.y /= rule->divisor;
     take_hemisphere(rule->inputs[GW_FROM_EAST_WEST], "W", &point.x);
     take_hemisphere(rule->inputs[GW_FROM_NORTH_SOUTH], "S", &point.y);
     rule->result->kind = isnan(point.x) || isnan(point.y) ? GW_NULL : GW_GEOMETRY;
     rule->result->geometry = (gw_geometry){.point = point};
     if (isnan(point.x) == isnan(point.y) || rule->on_null == GW_NULL_SKIPS) return GW_OK;
     return gw_fail(err, GW_ERR_INVALID, "%s is missing", rule->paths[isnan(point.y) != 0]);
+}
+
+static gw_status read_pair(const gw_rule *rule, const gw_value *value, gw_error *err)
+{
+    double pair[2];
+    gw_axis_order order;
+    *rule->result = (gw_value){0};
+    if (gw_value_is_blank(value)) return GW_OK;
+    if (value->kind != GW_STRING || !gw_pair_parse(value->text, pair, &order))
+        return gw_value_refuse(value, "is not two coordinates", err);
+    const bool lat_first = (order ? order : rule->axis_order) == GW_LAT_LON;
+    *rule->result = (gw_value){GW_GEOMETRY, .geometry.point = {pair[lat_first], pair[!lat_first]}};
+    return GW_OK;
 }
 
 static gw_status take_signs(const gw_rule *rule, gw_point *point, gw_error *err)
@@ -111,6 +194,12 @@ static gw_status read_degrees(gw_mapping *mapping, const gw_rule *rule, gw_error
     if (rule->is_ais && !geometry->wkb.data &&
         (geometry->point.y == GW_NO_LATITUDE ||
          (geometry->point.x == GW_NO_LONGITUDE && !to_360))) {
+        rule->result->kind = GW_NULL;
+        return GW_OK;
+    }
+    if (rule->null_island && !geometry->wkb.data && geometry->point.x == 0 &&
+        geometry->point.y == 0 && !is_spared(mapping, rule)) {
+        mapping->zeros++;
         rule->result->kind = GW_NULL;
         return GW_OK;
     }
@@ -190,6 +279,8 @@ static inline gw_status read_value(gw_mapping *mapping, gw_rule *rule, const gw_
         *rule->result = *value;
     } else if (gw_kind_is_time(kind)) {
         return read_time(mapping, rule, value, err);
+    } else if (rule->axis_order) {
+        return read_pair(rule, value, err);
     } else {
         return gw_value_read(value, &rule->as, &rule->spelling, mapping->arena, rule->result, err);
     }
@@ -200,7 +291,8 @@ static inline gw_status read_value(gw_mapping *mapping, gw_rule *rule, const gw_
 static inline bool copy_plain(const gw_rule *rule, const gw_value *value)
 {
     if (value->kind == GW_NULL || value->kind >= GW_LIST ||
-        (rule->as.kind && rule->as.kind != value->kind) || rule->inputs[GW_FROM_CLOCK])
+        (rule->as.kind && rule->as.kind != value->kind) || rule->inputs[GW_FROM_CLOCK] ||
+        rule->max_ahead_ms)
         return false;
     rule->result->kind = value->kind;
     rule->result->text = value->text; /* No scalar is larger. */
@@ -233,8 +325,7 @@ gw_status gw_mapping_apply(gw_mapping *mapping, size_t first, size_t end, const 
         if (status == GW_OK && rule->result->kind == GW_GEOMETRY)
             status = place(mapping, rule, crs, err);
         if (status == GW_OK && rule->is_id) status = make_id(mapping, rule, err);
-        if (status == GW_OK && (!rule->on_null || !is_nothing(rule) ||
-                                (rule->spares_literal && mapping->row && mapping->row->literal)))
+        if (status == GW_OK && (!rule->on_null || !is_nothing(rule) || is_spared(mapping, rule)))
             continue;
         *stopper = rule;
         if (status != GW_OK || rule->on_null == GW_NULL_SKIPS) return status;

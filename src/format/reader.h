@@ -5,6 +5,7 @@
 
 #include "feature/convert.h"
 #include "format/columns.h"
+#include "format/track_names.h"
 
 enum { GW_MAX_ROW_SIZE = 64 << 20 };
 
@@ -41,6 +42,7 @@ typedef struct {
     size_t count;
     /* It names its own id as results do, so a null in it is meant, and is no gap in a feed. */
     bool literal;
+    bool is_typed;              /* The columns have the types of its cells. */
     bool is_ascii;              /* Its source is known to be. */
     bool is_bare;               /* It is known to have no quoted cell. */
     const char *fault, *detail; /* Why it cannot be read: the kind of fault, and this one. */
@@ -55,7 +57,8 @@ typedef enum {
     GW_INPUT_UNKNOWN,
     GW_INPUT_CSV,
     GW_INPUT_JSON,
-    GW_INPUT_GPX,
+    GW_INPUT_GPX, /* Or TCX or KML, whose rows are alike. */
+    GW_INPUT_PARQUET,
     GW_INPUT_LINES, /* Each row has only its source. */
 } gw_input_format;
 
@@ -75,9 +78,17 @@ typedef struct {
     uint64_t header_line, units_line; /* and 0 if there is no such line. */
     bool has_title;                   /* Some text above the header is passed over. */
     bool quotes_numbers;              /* Its first row starts with a number in quotes. */
+    /* Whether the header's line holds names. If nobody gives any, it must, unless it clearly
+     * cannot. */
+    enum { GW_HEADER_CLEAR, GW_HEADER_DOUBTFUL, GW_HEADER_MISSING } header;
     bool has_crs;
     gw_crs crs;
 } gw_file_layout;
+
+/* Bytes, of one input and of all that is packed in it. */
+typedef struct {
+    uint64_t packed, unpacked;
+} gw_allowance;
 
 typedef struct {
     const char *name; /* Of the file: its extension is a hint, and it names GPX tracks. */
@@ -90,6 +101,20 @@ typedef struct {
     size_t path_count;
     void *ctx;
     gw_line_policy lines;
+    const char *names;      /* Of CSV's columns, with commas between. NULL: its header has them. */
+    gw_row_fn on_units;     /* Gets the row of units, if there is one. May be NULL. */
+    gw_track_names *tracks; /* Those that this reading of the inputs has met. */
+    /* If set, a JSON record with no key that it accepts may be an envelope, and give many rows. */
+    bool (*names_position)(gw_text key);
+    gw_notifier notifier;
+    /* Hears of each file of an archive before its rows, as `a.zip/b.csv`, and gives its layout. */
+    gw_status (*on_member)(const char *name, gw_file_layout **layout, void *ctx, gw_error *err);
+    const char *path;     /* If the bytes are all of this file. Then an archive needs no copy. */
+    const char *encoding; /* Of text with no byte order mark. NULL: as it declares, or UTF-8. */
+    bool ignores_crs;     /* The caller knows better than the file. */
+    /* Private. */
+    int depth;
+    gw_allowance *allowance;
 } gw_reader_options;
 
 typedef struct gw_reader gw_reader;
@@ -103,6 +128,8 @@ gw_status gw_reader_feed(gw_reader *reader, gw_text chunk, gw_error *err);
 /* For a feed that pauses: settles the layout on the bytes so far, if they are enough. */
 gw_status gw_reader_hurry(gw_reader *reader, gw_error *err);
 
-gw_status gw_reader_finish(gw_reader *reader, gw_error *err);
+/* After the last chunk, call it until it is `done`. The rows of an archive or a Parquet file come
+ * only now, some at each call. */
+gw_status gw_reader_finish(gw_reader *reader, bool *done, gw_error *err);
 
 #endif

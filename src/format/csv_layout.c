@@ -3,7 +3,9 @@
 #include "format/parser.h"
 
 #include "base/text.h"
+#include "feature/numbers.h"
 #include "format/csv_records.h"
+#include "geo/geometry.h"
 
 enum { SAMPLE_RECORDS = 200, COMPARED_CELLS = 64 };
 
@@ -12,8 +14,11 @@ typedef struct {
     size_t width, filled;        /* Its cells, and those that are not empty. */
     size_t names;                /* Those that could name a column, without repeats. */
     uint64_t words, numbers;     /* A bit for each of the first cells. */
+    uint64_t zones;              /* Likewise, of those such as `UTC-5`. */
     bool has_measure, is_remark; /* A decimal or a geometry; a line that starts with `#`. */
-    bool quotes_number;          /* Its first cell is an integer in quotes. */
+    bool has_decimal, has_wkt;
+    bool counts_up; /* Its cells are 0, 1, 2 or so, as a frame's columns are named by default. */
+    bool quotes_number; /* Its first cell is an integer in quotes. */
 } outline;
 
 typedef struct {
@@ -36,6 +41,17 @@ static bool is_measure(gw_text text)
     return memchr(text.data, '.', text.size) && gw_real_parse(text, &number);
 }
 
+static bool is_wkt(gw_text text)
+{
+    const char *open = memchr(text.data, '(', text.size);
+    if (!open || !is_measure(text) || !memchr(open, ' ', text.size - (size_t)(open - text.data)))
+        return false;
+    const gw_text word = gw_text_trim((gw_text){text.data, (size_t)(open - text.data)});
+    for (gw_geometry_type type = GW_POINT; type <= GW_GEOMETRYCOLLECTION; type++)
+        if (gw_text_is(word, gw_geometry_type_name(type))) return true;
+    return false;
+}
+
 static gw_status add_outline(gw_row *record, void *ctx, gw_error *err)
 {
     (void)err;
@@ -44,20 +60,28 @@ static gw_status add_outline(gw_row *record, void *ctx, gw_error *err)
     outline *shape = &sample->records[sample->count];
     *shape = (outline){.line = record->line, .width = record->count};
     shape->is_remark = record->source.size && record->source.data[0] == '#';
-    int64_t integer;
+    int64_t integer = 0;
     shape->quotes_number = record->count && record->cells[0].kind == GW_CELL_STRING &&
                            gw_integer_parse(record->cells[0].text, &integer);
     for (size_t i = 0; i < record->count; i++) {
         const gw_text text = gw_text_trim(record->cells[i].text);
         if (text.size == 0) continue;
+        const int64_t before = integer;
+        shape->counts_up =
+            gw_integer_parse(text, &integer) &&
+            (!shape->filled || (shape->counts_up && integer > 0 && integer - 1 == before));
+        shape->has_wkt |= is_wkt(text);
         shape->filled++;
         const uint64_t bit = i < COMPARED_CELLS ? UINT64_C(1) << i : 0;
         shape->has_measure |= is_measure(text);
         if (starts_as_number(text)) {
             shape->numbers |= bit;
+            shape->has_decimal |=
+                (gw_number_class(text) & (GW_IS_WHOLE | GW_IS_REAL | GW_IS_COMMA)) != 0;
             continue;
         }
         if (!gw_text_says_missing(text)) shape->words |= bit;
+        if (gw_zone_parse(text, &(int){0})) shape->zones |= bit;
         shape->names += i == 0 || !gw_text_equals(record->cells[i].text, record->cells[i - 1].text);
     }
     sample->count += shape->filled || record->fault;
@@ -104,11 +128,20 @@ static size_t find_header(const table *sample)
     return best;
 }
 
-/* Words only, and two or more of them stand over numbers. */
+/* Words only, and two or more of them stand over numbers, or a zone does. */
 static bool is_units_row(const outline *record, const outline *next)
 {
     return !record->numbers && !record->has_measure &&
-           __builtin_popcountll(record->words & next->numbers) >= 2;
+           (__builtin_popcountll(record->words & next->numbers) >= 2 ||
+            (record->zones & next->numbers));
+}
+
+/* Years and the like may name columns, but not decimals that stand over their like. */
+static bool is_data(const outline *record, const outline *next)
+{
+    if (record->has_wkt || (record->numbers && !record->words && !record->counts_up)) return true;
+    return record->has_decimal &&
+           (next ? record->numbers == next->numbers : __builtin_popcountll(record->numbers) > 1);
 }
 
 gw_status gw_csv_find_layout(gw_text sample, bool must, gw_file_layout *layout, gw_error *err)
@@ -141,7 +174,13 @@ gw_status gw_csv_find_layout(gw_text sample, bool must, gw_file_layout *layout, 
     if (best.count) found.header_line = best.records[header].line;
     found.has_title = header > 0;
     found.quotes_numbers = rows && below->quotes_number;
+    if (best.count && !is_result)
+        found.header = is_data(below - 1, rows ? below : NULL) ? GW_HEADER_MISSING
+                       : below[-1].numbers                     ? GW_HEADER_DOUBTFUL
+                                                               : GW_HEADER_CLEAR;
     if (rows > 1 && !is_result && is_units_row(below, below + 1)) found.units_line = below->line;
+    if (!found.header && !found.units_line && !(rows && below->numbers))
+        found.header = GW_HEADER_DOUBTFUL;
     *layout = found;
     return GW_OK;
 }

@@ -48,13 +48,31 @@ static gw_status on_row(gw_row *row, void *ctx, gw_error *err)
     gw_loader *loader = ctx;
     const bool loading = is_loading(loader);
     gw_status status = GW_OK;
-    loader->progress.rows++;
+    loader->progress.rows += !loading || !gw_defers_rows(loader);
+    loader->has_untyped_rows |= !row->is_typed;
     loader->survey.separator = loader->input->layout.separator;
     if (!loading || !loader->input->ended)
         status = gw_survey_row(&loader->survey, loader->input->name, row, err);
     if (status == GW_OK && loading) status = gw_load_row(loader, row, err);
     loader->row_failed = status != GW_OK;
     return status;
+}
+
+static gw_status on_member(const char *name, gw_file_layout **layout, void *ctx, gw_error *err)
+{
+    gw_loader *loader = ctx;
+    gw_input *archive = loader->input->archive ? loader->input->archive : loader->input;
+    const gw_status status = gw_input_enter(archive, name, &loader->input, err);
+    *layout = &loader->input->layout;
+    return status;
+}
+
+static gw_status on_units(gw_row *row, void *ctx, gw_error *err)
+{
+    (void)err;
+    gw_loader *loader = ctx;
+    if (!is_loading(loader)) gw_survey_units(&loader->survey, row);
+    return GW_OK;
 }
 
 /* A nested value is opened if an option reaches into it, and not if a Map wants it whole. */
@@ -89,12 +107,27 @@ static gw_status use_pause(gw_loader *loader, gw_reader *reader, gw_error *err)
     return flushed;
 }
 
+static gw_status finish_reading(gw_loader *loader, gw_reader *reader, gw_error *err)
+{
+    gw_status status = GW_OK;
+    for (bool done = false; status == GW_OK && !done;) {
+        status = gw_reader_finish(reader, &done, err);
+        if (status == GW_OK && !done) status = gw_tell_progress(loader, err);
+    }
+    return status;
+}
+
 static gw_status read_input(gw_loader *loader, gw_input *input, gw_error *err)
 {
     loader->input = input;
-    gw_reader *reader =
-        gw_reader_new(&(gw_reader_options){input->name, &input->layout, loader->names, on_row,
-                                           loader->paths, loader->path_count, .ctx = loader});
+    gw_reader *reader = gw_reader_new(&(gw_reader_options){
+        input->name, &input->layout, loader->names, on_row, loader->paths, loader->path_count,
+        .ctx = loader, .names = loader->options->columns, .on_units = on_units,
+        .tracks = &loader->tracks,
+        .names_position = loader->survey.placeless ? NULL : gw_names_position,
+        .notifier = is_loading(loader) ? loader->notifier : (gw_notifier){0},
+        .on_member = on_member, .path = input->path, .encoding = loader->options->encoding,
+        .ignores_crs = loader->options->crs});
     if (!reader) return gw_fail_memory(err);
     const bool watched = !is_loading(loader) && !input->is_file && !loader->options->whole;
     flow f = {0};
@@ -106,7 +139,7 @@ static gw_status read_input(gw_loader *loader, gw_input *input, gw_error *err)
         if (watched) watch_flow(&f, input, gw_monotonic_ms() - asked_ms, size);
         loader->progress.bytes += size;
         if (status == GW_OK) status = gw_reader_feed(reader, (gw_text){loader->chunk, size}, err);
-        if (status == GW_OK && ended) status = gw_reader_finish(reader, err);
+        if (status == GW_OK && ended) status = finish_reading(loader, reader, err);
         if (status == GW_OK) status = gw_tell_progress(loader, err);
         for (bool advanced = !is_loading(loader); status == GW_OK && advanced;) {
             status = gw_survey_ahead(loader, reader, &advanced, err);
@@ -119,8 +152,21 @@ static gw_status read_input(gw_loader *loader, gw_input *input, gw_error *err)
         if (status == GW_OK && f.live && can_start(loader)) ended = loader->report->live = true;
     }
     gw_reader_free(reader);
-    if (status != GW_OK && !loader->row_failed) gw_error_prefix(err, "%s", input->name);
+    if (input->members) input->layout = input->members->layout; /* The first speaks for all. */
+    if (status == GW_OK && loader->options->columns && input->layout.format != GW_INPUT_CSV)
+        status = gw_fail(err, GW_ERR_INVALID, "`columns` is for CSV, which this is not");
+    if (status != GW_OK && !loader->row_failed) gw_error_prefix(err, "%s", loader->input->name);
     return status;
+}
+
+static void take_declared_types(gw_loader *loader)
+{
+    for (uint32_t i = 0; !loader->has_untyped_rows && i < loader->names->count; i++) {
+        const __auto_type type = loader->names->declared[i];
+        if (type.kind != GW_GEOMETRY || !loader->survey.placeless)
+            loader->survey.columns[i].declared = (gw_attribute){
+                .kind = type.kind, .key_kind = type.key_kind, .item_kind = type.item_kind};
+    }
 }
 
 /* Files go first, since a live feed ends the survey. */
@@ -138,6 +184,7 @@ static void start_stage(gw_loader *loader, gw_ingest_stage stage)
 {
     loader->progress = (gw_ingest_progress){.stage = stage};
     loader->next_progress_ms = 0;
+    gw_track_names_free(&loader->tracks);
     bool known = true;
     for (size_t i = 0; i < loader->input_count; i++) {
         loader->progress.total_bytes += loader->inputs[i].size;
@@ -155,6 +202,7 @@ static gw_status load_inputs(gw_loader *loader, gw_error *err)
         status = read_input(loader, &loader->inputs[i], err);
         is_json |= loader->inputs[i].layout.format == GW_INPUT_JSON;
     }
+    if (status == GW_OK) status = gw_play_rows(loader, err);
     if (status != GW_OK) return status;
     /* GeoJSON with nothing to load still describes a type: one that later loads can extend. */
     const bool empty_layer = !loader->type && is_json && !loader->report->rejected &&
@@ -174,6 +222,9 @@ static gw_status check_options(const gw_ingest_options *options, gw_error *err)
         clash = "give `geometry`, or `lon` and `lat`, but not both";
     if (options->id && options->fixed_id) clash = "give `id` or `fixed-id`, but not both";
     if (options->fixed_id && !*options->fixed_id) clash = "`fixed-id` is empty";
+    if (options->axis_order && strcmp(options->axis_order, "lat-lon") != 0 &&
+        strcmp(options->axis_order, "lon-lat") != 0)
+        clash = "`axis-order` must be lat-lon or lon-lat";
     if (!(options->speed >= 0) || isinf(options->speed)) clash = "`speed` must be above 0";
     if (gw_is_none(options->time) && (options->speed > 0 || options->time_of_day))
         clash = "`speed` and `time-of-day` need a time";
@@ -199,18 +250,15 @@ static gw_status take_options(gw_loader *loader, gw_error *err)
         return gw_fail(
             err, GW_ERR_INVALID,
             "`century` is %" PRId64 ", expected the first of a hundred years, as in 1950", year);
-    if (options->time_zone) {
-        const gw_text zone = gw_text_of(options->time_zone);
-        loader->zone.kind = GW_STATED_ZONE_FIXED;
-        if (!gw_zone_parse(zone, &loader->zone.offset_ms))
-            return gw_fail(err, GW_ERR_INVALID,
-                           "`time-zone` is '%.*s', expected UTC or an offset such as -05:00",
-                           GW_QUOTED(zone));
-    }
+    gw_local_zone zone;
+    if (options->time_zone && gw_local_zone_parse(options->time_zone, &zone))
+        loader->zone = (gw_stated_zone){GW_STATED_ZONE_FIXED, zone};
     loader->first_year = is_year ? (int)year : 0;
     const char *const typed[GW_ROLE_COUNT] = {
-        options->id,  options->time, options->time_of_day, is_year ? NULL : options->century,
-        options->lon, options->lat,  options->geometry};
+        options->id,          options->time,
+        options->time_of_day, is_year ? NULL : options->century,
+        options->lon,         options->lat,
+        options->geometry,    loader->zone.kind ? NULL : options->time_zone};
     memcpy(survey->typed, typed, sizeof typed);
     survey->placeless = gw_is_none(options->geometry);
     const gw_status status = gw_crs_parse(options->crs, &loader->unstated_crs, err);
@@ -266,6 +314,7 @@ gw_status gw_loader_open(gw_store *store, const gw_ingest_input *inputs, size_t 
     loader->notifier = (gw_notifier){options->notice, options->ctx};
     loader->input = loader->inputs = calloc(input_count, sizeof *loader->inputs);
     loader->survey.names = loader->names = gw_columns_new();
+    loader->survey.samples = loader->samples;
     loader->survey.arena = gw_arena_new();
     loader->mapping.arena = gw_arena_new();
     gw_status status =
@@ -291,10 +340,12 @@ void gw_loader_free(gw_loader *loader)
     free(loader->inputs);
     gw_schema_free(loader->planned);
     gw_columns_free(loader->names);
+    gw_track_names_free(&loader->tracks);
     gw_arena_free(loader->survey.arena);
     gw_arena_free(loader->mapping.arena);
     gw_buffer_free(&loader->survey.scratch);
     gw_buffer_free(&loader->text);
+    gw_playlist_free(&loader->playlist);
     free(loader);
 }
 
@@ -303,6 +354,7 @@ static gw_status run(gw_loader *loader, gw_error *err)
     list_paths(loader);
     start_stage(loader, GW_INGEST_SURVEYING);
     gw_status status = survey_inputs(loader, err);
+    take_declared_types(loader);
     if (status == GW_OK) status = gw_choose_roles(loader, err);
     if (status == GW_OK) {
         gw_announce_roles(loader);
@@ -330,11 +382,7 @@ static gw_status finish(gw_loader *loader, gw_status status, gw_error *err)
     }
     const uint64_t taken = report->written + report->failed + report->uncertain;
     report->rows = taken + report->skipped + report->rejected;
-    if (loader->mapping.wrapped)
-        gw_notify(&loader->notifier,
-                  "Longitudes run from 0 to 360: those past 180, in %" PRIu64
-                  " rows, were wrapped to negative ones.",
-                  loader->mapping.wrapped);
+    gw_announce_readings(loader);
     if (status == GW_OK) return GW_OK;
     const gw_error cause = *err;
     const char *stop =

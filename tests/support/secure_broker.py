@@ -7,18 +7,16 @@ from pathlib import Path
 import confluent_kafka
 from confluent_kafka.admin import (
     AclBinding,
-    AclBindingFilter,
-    AclOperation,
     AclPermissionType,
     ScramCredentialInfo,
     ScramMechanism,
     UserScramCredentialUpsertion,
 )
-from support.brokers import Broker, class_path, free_addresses
+from support.brokers import Broker, class_path
 from support.certificates import STORE_PASSWORD, make_certificates
 from support.pipelines import piped, run
+from support.ports import reserve_addresses
 from support.programs import Geowake
-from support.server import wait_until
 from support.topics import Topics
 
 JAVA_SOURCES = Path(__file__).parent / "java"
@@ -54,7 +52,7 @@ class SecureBroker(Broker):
     """`sasl` and `tls` are its other addresses. Its folder has the files of make_certificates."""
 
     def __init__(self, folder):
-        plain, controller, self.sasl, self.tls = free_addresses(4)
+        plain, controller, self.sasl, self.tls = reserve_addresses(4)
         settings = SETTINGS.format(
             plain=plain,
             controller=controller,
@@ -80,7 +78,7 @@ class SecureBroker(Broker):
             for mechanism in ScramMechanism.SCRAM_SHA_256, ScramMechanism.SCRAM_SHA_512:
                 info = ScramCredentialInfo(mechanism, 4096)
                 user = UserScramCredentialUpsertion("fleet", info, PASSWORD.encode(), b"salt")
-                self.topics.admin.alter_user_scram_credentials([user])["fleet"].result()
+                self.topics.add_login(user)
         except BaseException:
             self.kill()
             raise
@@ -95,10 +93,7 @@ class SecureBroker(Broker):
             AclBinding(*resource, f"User:{user}", "*", each, AclPermissionType.ALLOW)
             for each in operations
         ]
-        for made in self.topics.admin.create_acls(rights).values():
-            made.result()
-        every = AclBindingFilter(*resource, None, None, AclOperation.ANY, AclPermissionType.ANY)
-        wait_until(lambda: len(self.topics.admin.describe_acls(every).result()) == len(rights))
+        self.topics.add_acls(rights)
 
     def password_login(self):
         return (

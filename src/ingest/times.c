@@ -160,16 +160,16 @@ void gw_announce_zone(const gw_loader *loader, const gw_column_survey *column)
     const int minutes = abs(zone.local.offset_ms) / MINUTE_MS;
     const gw_column_survey *zones = zones_for(loader, column);
     if (zones)
-        gw_notify(&loader->notifier, "Times in '%.60s' are read in the zones of '%.60s'.",
+        gw_inform(&loader->notifier, "Times in '%.60s' are read in the zones of '%.60s'.",
                   named->name.data, zones->name.data);
     else if (zone.kind == GW_STATED_ZONE_VAGUE)
         gw_notify(&loader->notifier, "'%.60s' keeps its local clock readings, marked as UTC.",
                   named->name.data);
     else if (zone.local.name)
-        gw_notify(&loader->notifier, "Times in '%.60s' are read by the clocks of %s.",
+        gw_inform(&loader->notifier, "Times in '%.60s' are read by the clocks of %s.",
                   named->name.data, zone.local.name);
     else if (zone.local.offset_ms || loader->zone.local.offset_ms || loader->zone.local.name)
-        gw_notify(&loader->notifier, "Times in '%.60s' are read as UTC%c%02d:%02d, as %s says.",
+        gw_inform(&loader->notifier, "Times in '%.60s' are read as UTC%c%02d:%02d, as %s says.",
                   named->name.data, zone.local.offset_ms < 0 ? '-' : '+', minutes / 60,
                   minutes % 60,
                   named->zone.kind != GW_STATED_ZONE_FIXED ? "`time-zone`"

@@ -1,10 +1,10 @@
 #include "parquet/sieve.h"
 
-#include "arrow/column.h"
 #include "base/arena.h"
 #include "feature/convert.h"
 #include "feature/feature.h"
 #include "feature/packed.h"
+#include "format/arrow_column.h"
 #include "parquet/geo_column.h"
 #include "parquet/output.h"
 #include "parquet/writer.h"

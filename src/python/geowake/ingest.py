@@ -25,7 +25,7 @@ class IngestOptions(TypedDict, total=False):
     geometry: str | None
     forecasts: bool
     axis_order: str | None
-    columns: str | None
+    columns: _calls.Names | None
     crs: str | int | None
     label: str | None
     type_crs: str | int | None
@@ -48,7 +48,7 @@ class IngestReport(NamedTuple):
 
 _TEXTS = (
     "id fixed_id time time_of_day time_format time_zone century lon lat geometry crs label type_crs"
-    " axis_order columns"
+    " axis_order"
 )
 
 
@@ -57,13 +57,14 @@ def ingest_arguments(options: IngestOptions) -> tuple[Any, ...]:
     _calls.refuse_unknown(options, IngestOptions.__annotations__)
     return (
         *(_calls.text(name, options.get(name)) for name in _TEXTS.split()),
+        _calls.commas("columns", options.get("columns")),
         _calls.duration("expire", options.get("expire")),
         _calls.duration("retention", options.get("retention")),
         _calls.integer("partitions", options.get("partitions") or 0),
         _calls.real("speed", options.get("speed") or 0),
         options.get("whole"),
         options.get("forecasts"),
-        _calls.text(options.get("encoding")),
+        _calls.text("encoding", options.get("encoding")),
     )
 
 

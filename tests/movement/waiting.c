@@ -5,7 +5,6 @@
 #include "base/text.h"
 #include "feature/value_bytes.h"
 #include "movement/fleet.h"
-#include "pipeline/movement/stage.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -367,23 +366,9 @@ Test(waiting, reading_damaged_state_is_safe)
     }
 }
 
-static void assert_stage_reads_version_1(gw_unread features)
-{
-    GW_SCOPED(gw_buffer_free) gw_buffer state = {0};
-    GW_SCOPED(gw_buffer_free) gw_buffer cleaned = {0};
-    gw_buffer_add_varint(&state, 1);
-    gw_buffer_add_varint(&state, gw_movement_print(room.engine));
-    gw_put_integer(&state, INT64_MIN);
-    gw_buffer_add(&state, features.at, (size_t)(features.end - features.at));
-    const gw_erased unknown = {&(uint64_t){0}, 1, INT64_MIN, .to_ms = INT64_MAX};
-    cr_assert(gw_movement_state_erase(gw_buffer_bytes(&state), &unknown, &cleaned));
-    cr_assert(state.data && cleaned.data &&
-              gw_bytes_equal(gw_buffer_bytes(&state), gw_buffer_bytes(&cleaned)));
-}
-
 /* Each file has the print of the options, and the state halfway through the fleet. With
  * GEOWAKE_TEST_WRITE_FIXTURES set, a missing file is written. */
-Test(waiting, goes_on_from_the_state_of_version_1)
+Test(waiting, goes_on_from_a_stored_state)
 {
     const fleet *made = make_fleet(3, VEHICLES, FIXES);
     const size_t half = made->count / 2;
@@ -402,7 +387,6 @@ Test(waiting, goes_on_from_the_state_of_version_1)
         }
         gw_unread in = gw_unread_of(gw_text_bytes(read_file(path)));
         cr_assert_eq(gw_take_varint(&in), gw_movement_print(room.engine));
-        assert_stage_reads_version_1(in);
         cr_assert(restore((gw_bytes){in.at, (size_t)(in.end - in.at)}));
         follow(made->all + half, made->count - half, 0);
         ASSERT_TEXT(rows_once_silent(), wanted);

@@ -1,5 +1,5 @@
 /* Its saved state is a version, a print of the options, the start of the span, the tag of the other
- * type of encounters, and the features. Version 1 has no tag. */
+ * type of encounters, and the features. */
 #include "pipeline/movement/stage.h"
 
 #include "analysis/movement_answer.h"
@@ -283,11 +283,10 @@ typedef struct {
 
 static heading take_heading(gw_unread *in)
 {
-    const uint64_t version = gw_take_varint(in);
+    in->failed |= gw_take_varint(in) != VERSION;
     heading head = {.print = gw_take_varint(in)};
     head.from_ms = gw_take_integer(in);
-    if (version > 1) head.merged_tag = gw_take_varint(in);
-    in->failed |= version < 1 || version > VERSION;
+    head.merged_tag = gw_take_varint(in);
     return head;
 }
 

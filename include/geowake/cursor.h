@@ -93,6 +93,9 @@ typedef struct {
      *  been written since. May be NULL. */
     const struct gw_cursor *like;
     bool is_quiet; /**< The store's notice function does not hear of its basis. */
+    /** After the backlog, or if there is none, it goes on as a cursor with no order. Not with a
+     *  second type. */
+    bool only_backlog;
 } gw_cursor_order;
 
 /** Zero is the default for every field but `take`. */

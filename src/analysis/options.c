@@ -10,9 +10,14 @@ static gw_status read_time(gw_setting *setting, gw_error *err)
     return gw_time_parse_at(setting->text, setting->integer, &setting->integer, err);
 }
 
+static gw_status read_delay(gw_setting *setting, gw_error *err)
+{
+    return gw_duration_parse(setting->text, &setting->integer, err);
+}
+
 static gw_status read_duration(gw_setting *setting, gw_error *err)
 {
-    const gw_status status = gw_duration_parse(setting->text, &setting->integer, err);
+    const gw_status status = read_delay(setting, err);
     return status == GW_OK && setting->integer == 0
                ? gw_fail(err, GW_ERR_INVALID, "it must be more than 0")
                : status;
@@ -146,13 +151,35 @@ const gw_option_row gw_option_rows[GW_OPTIONS] = {
         GW_TOPIC_HOLDERS, QUERY | VISITS, NULL, NULL},
     [GW_OPTION_MAX_GAP] = {{"max-gap", "DURATION",
         "a longer gap between fixes is a silence; default 5 times the usual, and at least 15m"},
-        GW_TOPIC_LEGS, ALL & ~HISTORY, read_duration, NULL},
+        GW_TOPIC_LEGS | GW_TOPIC_FENCES, ALL & ~HISTORY, read_duration, NULL},
     [GW_OPTION_KEEP_SPIKES] = {{"keep-spikes", NULL, "keep the single fixes that lie far off the track"},
         GW_TOPIC_LEGS, ALL & ~HISTORY, read_flag, NULL},
     [GW_OPTION_STOP_RADIUS] = {{"stop-radius", "DISTANCE", "a stop stays this near its first fix; default 100m"},
         GW_TOPIC_STOPS, MOVEMENT & ~VISITS, read_length, NULL},
     [GW_OPTION_STOP_DURATION] = {{"stop-duration", "DURATION", "a stop lasts at least this long; default 5m"},
         GW_TOPIC_STOPS, MOVEMENT & ~VISITS, read_duration, NULL},
+    [GW_OPTION_FENCES] = {{"fences", "TYPE", "the type whose features are the fences"},
+        GW_TOPIC_FENCES, 0, NULL, "fences"},
+    [GW_OPTION_PROXIMITY] = {{"near", "DISTANCE", "in place of fences: when features come this close together"},
+        GW_TOPIC_FENCES, 0, read_length, "near"},
+    [GW_OPTION_RADIUS] = {{"radius", "DISTANCE", "fences reach this far around their geometry"},
+        GW_TOPIC_FENCES, 0, read_distance, "radius"},
+    [GW_OPTION_HOLD] = {{"hold", "DURATION", "an enter or exit must last this long"},
+        GW_TOPIC_FENCES, 0, read_delay, "hold"},
+    [GW_OPTION_MARGIN] = {{"margin", "DISTANCE", "an exit must go this far past the fence"},
+        GW_TOPIC_FENCES, 0, read_distance, "margin"},
+    [GW_OPTION_DWELL] = {{"dwell", "DURATION", "report a visit that lasts this long"},
+        GW_TOPIC_FENCES, 0, read_delay, "dwell"},
+    [GW_OPTION_SILENCES] = {{"silences", NULL, "report a feature that falls silent"},
+        GW_TOPIC_FENCES, 0, read_flag, "silences"},
+    [GW_OPTION_CARRY] = {{"carry", "A,B", "copy these attributes of the feature to its events"},
+        GW_TOPIC_FENCES, 0, NULL, "carry"},
+    [GW_OPTION_AS_ARRIVED] = {{"as-arrived", NULL, "take the past as a live run saw it, not in order of time"},
+        GW_TOPIC_FENCES, 0, read_flag, "as-arrived"},
+    [GW_OPTION_FENCES_OF_THE_TIME] = {{"fences-of-the-time", NULL, "as-arrived, and with the fences as they were"},
+        GW_TOPIC_FENCES, 0, read_flag, "fences-of-the-time"},
+    [GW_OPTION_BACKFILL] = {{"backfill", "DURATION", "sort only the fixes that were written this long after their time"},
+        GW_TOPIC_FENCES, 0, read_delay, "backfill"},
     [GW_OPTION_SORT] = {{"sort", "A,-B", "the order, by columns; - reverses one"},
         GW_TOPIC_SORT, ALL & ~TRACK, NULL, "sortby"},
     [GW_OPTION_LIMIT] = {{"limit", "N", "at most this many rows"},

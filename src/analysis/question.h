@@ -35,6 +35,17 @@ typedef enum {
     GW_OPTION_KEEP_SPIKES,
     GW_OPTION_STOP_RADIUS,
     GW_OPTION_STOP_DURATION,
+    GW_OPTION_FENCES,
+    GW_OPTION_PROXIMITY,
+    GW_OPTION_RADIUS,
+    GW_OPTION_HOLD,
+    GW_OPTION_MARGIN,
+    GW_OPTION_DWELL,
+    GW_OPTION_SILENCES,
+    GW_OPTION_CARRY,
+    GW_OPTION_AS_ARRIVED,
+    GW_OPTION_FENCES_OF_THE_TIME,
+    GW_OPTION_BACKFILL,
     GW_OPTION_SORT,
     GW_OPTION_LIMIT,
     GW_OPTION_COLUMNS,
@@ -67,7 +78,8 @@ enum {
     GW_TOPIC_HOLDERS = 1 << 19,
     GW_TOPIC_INTERPOLATE = 1 << 20,
     GW_TOPIC_TIME_ZONE = 1 << 21,
-    GW_TOPIC_ID_LIST = 1 << 22
+    GW_TOPIC_ID_LIST = 1 << 22,
+    GW_TOPIC_FENCES = 1 << 23 /* Of a fence run, which is no kind of question. */
 };
 
 /* Zero until it is given. */

@@ -2,6 +2,8 @@
  * passes for a pair only as far as the legs of both are known. */
 #include "fence/proximity.h"
 
+#include "base/pages.h"
+
 static uint32_t hash_of(const neighbour *a, const neighbour *b)
 {
     const uint32_t handles[] = {a->handle, b->handle};
@@ -18,7 +20,7 @@ pair *gw_pair_of(gw_proximity *near, neighbour *a, neighbour *b)
     if (number != GW_NO_NUMBER) return &near->pairs[number];
     gw_handles *spare = &near->spare_pairs;
     if (!gw_id_map_reserve(&near->pair_ids, 1) ||
-        !GW_RESERVE(near->pairs, near->pair_capacity, near->pair_count + 1) ||
+        !GW_RESERVE_PAGES(near->pairs, near->pair_capacity, near->pair_count + 1) ||
         !GW_RESERVE(spare->handles, spare->capacity, near->pair_count + 1) ||
         !GW_RESERVE(a->pairs.handles, a->pairs.capacity, a->pairs.count + 1) ||
         !GW_RESERVE(b->pairs.handles, b->pairs.capacity, b->pairs.count + 1))
@@ -51,7 +53,7 @@ gw_status gw_pairs_collect(const gw_meeting *meeting, void *ctx, gw_error *err)
     const gw_fence_rules *rules = &engine->options.rules;
     pair *p = gw_pair_of(near, near->all[meeting->handles[0]], near->all[meeting->handles[1]]);
     if (!p || near->contact_count == UINT32_MAX ||
-        !GW_RESERVE(near->contacts, near->contact_capacity, near->contact_count + 2))
+        !GW_RESERVE_PAGES(near->contacts, near->contact_capacity, near->contact_count + 2))
         return gw_fail_memory(err);
     gw_contact close = meeting->contact;
     if (rules->margin_m > 0 && !gw_stretch_within(&meeting->stretch, rules->radius_m, &close))

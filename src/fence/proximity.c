@@ -1,6 +1,9 @@
 /* The features' legs, and the steps that wait for the next search. */
 #include "fence/proximity.h"
 
+#include "base/pages.h"
+#include "base/task.h"
+
 #include <stdlib.h>
 
 enum {
@@ -35,6 +38,7 @@ static void free_neighbour(neighbour *n)
     if (!n) return;
     gw_buffer_free(&n->packed);
     free(n->pairs.handles);
+    gw_task_count(-(int64_t)sizeof *n);
     free(n);
 }
 
@@ -47,12 +51,12 @@ void gw_proximity_free(gw_proximity *near)
     free((void *)near->all);
     free(near->spare.handles);
     free((void *)near->of_mover);
-    free(near->pairs);
+    GW_FREE_PAGES(near->pairs, near->pair_capacity);
     free(near->spare_pairs.handles);
     gw_id_map_free(&near->pair_ids);
-    free(near->steps);
+    GW_FREE_PAGES(near->steps, near->step_capacity);
     gw_buffer_free(&near->packed);
-    free(near->contacts);
+    GW_FREE_PAGES(near->contacts, near->contact_capacity);
     free(near);
 }
 
@@ -69,6 +73,7 @@ neighbour *gw_neighbour_new(gw_fence_engine *engine, const mover *m)
                        : NULL;
     engine->out_of_memory |= !n;
     if (!n) return NULL;
+    gw_task_count(sizeof *n);
     *n = (neighbour){.started_ms = GW_TIME_MIN - 1,
                      .first_ms = m->placed_ms,
                      .earlier_round_ms = m->placed_ms,
@@ -104,7 +109,7 @@ static void note(gw_fence_engine *engine, step noted, const gw_leg *legs, size_t
 {
     gw_proximity *near = engine->near;
     if (!gw_meetings_add(near->meetings, noted.who->handle, legs, count) || near->packed.failed ||
-        !GW_RESERVE(near->steps, near->step_capacity, near->step_count + 1)) {
+        !GW_RESERVE_PAGES(near->steps, near->step_capacity, near->step_count + 1)) {
         engine->out_of_memory = true;
         return;
     }

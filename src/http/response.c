@@ -117,7 +117,9 @@ static gw_status flush(gw_http_request *request, gw_error *err)
     }
     pthread_mutex_unlock(&request->mutex);
     /* Waiting for the client is not the query's time. */
-    if (request->filter) gw_filter_extend_time(request->filter, gw_monotonic_ms() - since_ms);
+    const int64_t waited_ms = gw_monotonic_ms() - since_ms;
+    if (request->filter) gw_filter_extend_time(request->filter, waited_ms);
+    if (request->work.deadline_ms) request->work.deadline_ms += waited_ms;
     return is_heard ? GW_OK : gw_fail(err, GW_ERR_UNAVAILABLE, "the connection has ended");
 }
 

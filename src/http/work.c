@@ -189,6 +189,8 @@ static gw_status check(gw_task *task, gw_error *err)
 {
     gw_work *work = (gw_work *)task;
     const int64_t now_us = gw_monotonic_us();
+    if (work->deadline_ms && now_us / 1000 >= work->deadline_ms)
+        return gw_fail(err, GW_ERR_UNAVAILABLE, "the query has run past its time limit");
     if (now_us < work->turn_ends_us && task->memory <= work->granted) return GW_OK;
     gw_shares *all = work->share->all;
     gw_share_note_active(work->share, now_us);

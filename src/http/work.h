@@ -24,7 +24,10 @@ typedef enum { GW_WORK_GOES_ON, GW_WORK_DISPLACED, GW_WORK_REFUSED, GW_WORK_STOP
 typedef struct gw_work {
     gw_task task;
     gw_share *share;
-    int64_t patience_ms;        /* For one wait for memory. */
+    int64_t patience_ms; /* For one wait for memory. */
+    /* On the monotonic clock, or 0: its checks fail from then on. For work that has no filter to
+     * keep its time. */
+    int64_t deadline_ms;
     _Atomic bool is_repeatable; /* It may be displaced. */
     _Atomic gw_work_fate fate;
     pthread_cond_t called;

@@ -5,6 +5,7 @@
 #include "feature/feature.h"
 #include "feature/packed.h"
 #include "feature/schema.h"
+#include "leg/segment.h"
 #include "wire/update.h"
 
 #include <stdlib.h>
@@ -82,6 +83,12 @@ gw_status gw_fix_make(gw_fix_maker *maker, const gw_schema *schema, const gw_mes
         message->time_ms < message->log_time_ms ? message->time_ms : message->log_time_ms;
     *fix = gw_feature_of(schema, id, maker->packed.data, time_ms, message->log_time_ms);
     return status;
+}
+
+bool gw_message_starts_segment(const gw_message *message)
+{
+    const gw_value *mark = gw_message_get(message, gw_text_of(GW_SEGMENT_MARK));
+    return mark && gw_is_segment_mark(*mark);
 }
 
 int64_t gw_progress_reached(const gw_progress *progress, const int64_t *read_ms)

@@ -26,6 +26,9 @@ gw_status gw_fix_maker_id(gw_fix_maker *maker, const gw_message *message, const 
 gw_status gw_fix_make(gw_fix_maker *maker, const gw_schema *schema, const gw_message *message,
                       const char *id, gw_feature *fix, gw_error *err);
 
+/* See leg/segment.h. */
+bool gw_message_starts_segment(const gw_message *message);
+
 /* A partition that has caught up may yet give records that are this old. */
 enum { GW_LEEWAY_MS = 1000 };
 

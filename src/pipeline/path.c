@@ -87,6 +87,14 @@ bool gw_field_path_is_outside_fields(const gw_field_path *path)
     return path->root != FIELD && path->root != GEOMETRY;
 }
 
+int gw_field_path_attribute(const gw_field_path *path, const gw_schema *schema)
+{
+    for (size_t i = 0; path->root == FIELD && i < schema->attribute_count; i++)
+        if (gw_text_equals(gw_text_of(schema->attributes[i].name), path->steps[0].name))
+            return (int)i;
+    return path->count > 1 ? gw_schema_index(schema, path->text.data) : -1;
+}
+
 static const gw_value *find_field(gw_field_path *path, const gw_message *message)
 {
     for (size_t tried = 0; tried < message->count; tried++, path->hint++) {

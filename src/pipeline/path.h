@@ -21,6 +21,9 @@ bool gw_field_path_is_id(const gw_field_path *path);
 /* Whether it needs none of a message's fields, so that it suits a delete too. */
 bool gw_field_path_is_outside_fields(const gw_field_path *path);
 
+/* The attribute that it names or leads into, or -1. */
+int gw_field_path_attribute(const gw_field_path *path, const gw_schema *schema);
+
 /* Never NULL: a value that is missing is null. It lasts until the next call on this path. */
 const gw_value *gw_field_path_get(gw_field_path *path, const gw_message *message);
 

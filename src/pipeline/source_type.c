@@ -1,6 +1,7 @@
 /* A type's changes, deletes and clears, as a cursor gives them. */
 #include "pipeline/source_type.h"
 
+#include "base/task.h"
 #include "pipeline/engine.h"
 #include "pipeline/kinds.h"
 
@@ -110,7 +111,9 @@ static gw_status take_updates(const gw_cursor_update *updates, size_t count, voi
     type_source *self = ctx;
     gw_pipeline *pipeline = self->source.pipeline;
     const gw_ordering *ordering = self->ordering;
-    gw_status status = gw_pipeline_assign_up_to(pipeline, self->progress->partitions, err);
+    gw_status status = gw_task_check(err); /* A run may be a request's work. */
+    if (status == GW_OK)
+        status = gw_pipeline_assign_up_to(pipeline, self->progress->partitions, err);
     for (size_t first = 0, end = 0; status == GW_OK && first < count; first = end) {
         while (ordering && ordering->takes_all && end < count && !updates[end].is_beside &&
                updates[end].kind <= GW_CURSOR_CLEAR)
@@ -130,7 +133,10 @@ static gw_status take_track(gw_text id, const gw_cursor_fix *fixes, size_t count
     const type_source *self = ctx;
     self->source.pipeline->info.read += count;
     self->source.pipeline->has_news = true;
-    return self->ordering->take_track(id, fixes, count, is_last, self->ordering->stage, err);
+    const gw_status status = gw_task_check(err);
+    return status == GW_OK
+               ? self->ordering->take_track(id, fixes, count, is_last, self->ordering->stage, err)
+               : status;
 }
 
 static gw_status start_reading(gw_source *source, bool is_new, gw_error *err)
@@ -149,6 +155,12 @@ static gw_status start_reading(gw_source *source, bool is_new, gw_error *err)
 static gw_status open_type(gw_source *source, gw_error *err)
 {
     type_source *self = (type_source *)source;
+    gw_status status =
+        gw_store_open_type(gw_pipeline_read_store(source->pipeline), self->name, &self->type, err);
+    if (status != GW_OK) return status;
+    const gw_ordering *wish = self->ordering;
+    if (wish && wish->suits && !wish->suits(wish->stage, gw_type_schema(self->type)))
+        self->ordering = NULL;
     const gw_cursor_options options = {.take = take_updates,
                                        .ctx = self,
                                        .start_at = self->reader ? self->reader->start_at
@@ -156,9 +168,7 @@ static gw_status open_type(gw_source *source, gw_error *err)
                                                                                : GW_CURSOR_AT_FIRST,
                                        .order = self->ordering ? &self->ordering->order : NULL,
                                        .with_erasures = true};
-    gw_status status =
-        gw_store_open_type(gw_pipeline_read_store(source->pipeline), self->name, &self->type, err);
-    if (status == GW_OK) status = gw_cursor_open(self->type, &options, &self->cursor, err);
+    status = gw_cursor_open(self->type, &options, &self->cursor, err);
     if (status != GW_OK) return status;
     self->progress = gw_cursor_describe(self->cursor);
     if (self->ordering) self->ordering->progress = self->progress;

@@ -16,6 +16,8 @@ typedef struct {
     /* For an order with a `merged` type: takes its messages, which pass no earlier stage. */
     gw_status (*push_merged)(gw_stage *, const gw_message *, gw_error *);
     gw_cursor_track_fn take_track; /* May be set between polls. */
+    /* May be NULL. If it is false of the type, the source reads as if it had no ordering. */
+    bool (*suits)(const gw_stage *, const gw_schema *);
 
     /* Set by the source. */
     const gw_cursor_progress *progress;

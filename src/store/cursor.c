@@ -27,6 +27,7 @@ static const char *find_fault(const gw_type *type, const gw_cursor_options *opti
     const gw_type *other = order->merged ? order->merged : order->beside;
     if (order->merged && order->beside) return "it takes beside or merged, and not both";
     if (other && other->store != type->store) return "the two types belong to different stores";
+    if (other && order->only_backlog) return "only_backlog takes no second type";
     if (order->warm_up_ms < 0 || order->prompt_ms < 0) return "a duration is negative";
     if (from_ms < GW_TIME_MIN || to_ms > GW_TIME_MAX)
         return "the span is outside the years 0001 to 9999";
@@ -74,7 +75,8 @@ gw_status gw_cursor_open(gw_type *type, const gw_cursor_options *options, gw_cur
     {
         input->cursor = self;
         input->side = (gw_side)(input - self->inputs);
-        input->decoder = gw_type_decoder(input->type->source, self->is_ordered);
+        input->decoder =
+            gw_type_decoder(input->type->source, self->is_ordered && !self->order.only_backlog);
     }
     return GW_OK;
 }
@@ -307,6 +309,7 @@ gw_status gw_cursor_start(gw_cursor *cursor, gw_error *err)
 
 gw_status gw_cursor_follow(gw_cursor *cursor, gw_error *err)
 {
+    if (cursor->order.only_backlog) cursor->is_ordered = false;
     gw_status status = GW_OK;
     GW_EACH_INPUT(input, cursor)
     {

@@ -1,5 +1,7 @@
 #include "store/merge.h"
 
+#include "base/pages.h"
+
 #include <stdlib.h>
 
 /* Its key, a NUL, its attributes and its label lie at `start` of the bytes. An erasure has its id
@@ -29,7 +31,8 @@ static int by_arrival(const void *left, const void *right)
 gw_status gw_merge_hold(gw_merge *merge, gw_side side, const gw_update *update, int64_t arrival_ms,
                         gw_error *err)
 {
-    if (!GW_RESERVE(merge->all, merge->capacity, merge->count + 1)) return gw_fail_memory(err);
+    if (!GW_RESERVE_PAGES(merge->all, merge->capacity, merge->count + 1))
+        return gw_fail_memory(err);
     const bool is_change = update->kind == GW_UPDATE_CHANGE;
     gw_bytes key = is_change || update->kind == GW_UPDATE_DELETE ? update->key : (gw_bytes){0};
     gw_bytes packed = is_change ? update->packed : (gw_bytes){0};
@@ -116,7 +119,7 @@ gw_status gw_merge_release(gw_merge *merge, int64_t until_ms, gw_release_fn *rel
 
 void gw_merge_free(gw_merge *merge)
 {
-    free(merge->all);
+    GW_FREE_PAGES(merge->all, merge->capacity);
     gw_buffer_free(&merge->bytes);
     gw_buffer_free(&merge->spare);
 }

@@ -119,3 +119,6 @@ def test_an_answer_names_fences_or_zones_whose_records_are_gone(on_kafka):
         assert "partial: some records of ships " in result.stderr
         assert "divers" not in result.stderr
         assert ways.members(json.loads(result.stdout)) == {"partial": True}
+    with Server(on_kafka, *elsewhere) as server:
+        marks = ways.http_marks(server, ["/collections/divers/fence"], fences="ships")
+        assert marks == [{"partial": True}] * len(ways.FORMATS)

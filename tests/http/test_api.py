@@ -54,15 +54,26 @@ OF_MOVEMENT = {
     "moving": {"moving": "true"},
     "with": {"with": "buoys"},
 }
-MOVEMENT = ("trips", "stops", "distance", "visits", "encounters")
+OF_FENCES = {
+    **OF_MOVEMENT,
+    **{name: {name: "1km"} for name in ("radius", "margin")},
+    **{name: {name: "1m"} for name in ("hold", "dwell", "backfill")},
+    **{name: {name: "true"} for name in ("silences", "as-arrived", "fences-of-the-time")},
+    "fences": {},
+    "near": {"near": "9km", "fences": None},
+    "carry": {"carry": "sog,name"},
+}
+MOVEMENT = ("trips", "stops", "distance", "visits", "encounters", "fence")
 # By the last two steps of a path: the samples that differ there, and what it must be given.
 DIFFERING = {
     "{type}/groups": OF_GROUPS,
     "{type}/track": OF_TRACKS,
     "{id}/track": OF_LINES,
     **{f"{{type}}/{name}": OF_MOVEMENT for name in MOVEMENT},
+    "{type}/fence": OF_FENCES,
 }
 NEEDED = {
+    "{type}/fence": {"fences": "ports"},
     "{type}/track": {"id": "s03"},
     "{type}/visits": {"zones": "ports"},
     "{type}/encounters": {"within": "9km"},

@@ -24,6 +24,7 @@ READS = [
     "/collections/{}/items/sub/history",
     "/collections/{}/items/sub/track",
     "/collections/{}/history?bbox=90,40,110,60",
+    "/collections/{}/fence?silences=true",
     "/collections/{}/tiles/2/3/1",
     "/collections/{}/tiles/0/0/0?limit=1",
     "/map/layers/{}?slices=2&start=1593475200000&step=600000",

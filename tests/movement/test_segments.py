@@ -1,5 +1,7 @@
 """A fix whose `segment_start` is true follows a silence, however brief."""
 
+import json
+
 import pyarrow as pa
 import pytest
 import shapely
@@ -55,3 +57,31 @@ def test_a_correction_can_add_or_remove_a_pause(store):
     fixes = frame("0 150 *300 450 600"), frame("300 *450", first=2)
     walk = write(store, "corrected_pause", *fixes)
     assert [row["distance"] for row in rows_of(walk.trips())] == [300, 150]
+
+
+def test_two_gpx_segments_two_minutes_apart(geowake, tmp_path):
+    def segment(lat, minute):
+        points = (
+            f'<trkpt lat="{lat + i * 0.000645}" lon="10"><time>2024-05-01T08:0{minute + i}:00Z</time>'
+            "</trkpt>"
+            for i in range(2)
+        )
+        return f"<trkseg>{''.join(points)}</trkseg>"
+
+    gpx = tmp_path / "walk.gpx"
+    gpx.write_text(f"<gpx><trk><name>w</name>{segment(50, 0)}{segment(50.645, 3)}</trk></gpx>")
+    geowake("ingest", "walks", gpx)
+    [line] = json.loads(geowake("track", "walks", "--line", "--format", "geojson").stdout)[
+        "features"
+    ]
+    assert line["properties"]["distance"] == pytest.approx(143.4, abs=0.2)
+    assert [len(part) for part in line["geometry"]["coordinates"]] == [2, 2]
+
+    window = {"assigner": "tumbling", "size": "1h", "aggregates": {"metres": "distance"}}
+    window |= {"type": "event_time", "watermark_column": "time", "allowed_lateness": 1}
+    from_file = json.loads(geowake("ingest", "walks", gpx, "--print-mapping").stdout)
+    for job in (from_file, {"source": {"type": "walks", "consumer_timeout": "10ms"}, "stages": []}):
+        job |= {"name": "w", "stages": [*job["stages"], {"window": window}], "sinks": {"file": "-"}}
+        (tmp_path / "w.json").write_text(json.dumps(job))
+        metres = json.loads(geowake("run", tmp_path / "w.json").stdout)["metres"]
+        assert metres == pytest.approx(line["properties"]["distance"])

@@ -83,6 +83,23 @@ TEST_ON_BOTH_LOGS(cursor, starts_where_it_is_asked_and_goes_on_from_its_place)
     gw_buffer_free(&place);
 }
 
+TEST_ON_BOTH_LOGS(cursor, can_order_its_backlog_alone)
+{
+    const gw_cursor_order order = {.only_backlog = true};
+    open_all();
+    put("a", 2, NULL);
+    put("a", 1, NULL);
+    GW_SCOPED(gw_buffer_free) gw_buffer place = {0};
+    GW_SCOPED(gw_buffer_free) gw_buffer plain = {0};
+    ASSERT_TEXT(read_all(GW_CURSOR_AT_FIRST, &order, &place), "+a1 +a2 ");
+    ASSERT_TEXT(read_all(GW_CURSOR_AT_FIRST, NULL, &plain), "+a2 +a1 ");
+    put("a", 4, NULL);
+    put("a", 3, NULL);
+    ASSERT_TEXT(read_all(GW_CURSOR_AT_FIRST, NULL, &place), "+a4 +a3 ");
+    ASSERT_TEXT(read_all(GW_CURSOR_AT_FIRST, &order, &plain), "+a4 +a3 ");
+    cr_assert_eq(place.size, plain.size);
+}
+
 static gw_status count_slowly(const gw_cursor_update *updates, size_t count, void *seen,
                               gw_error *err)
 {

@@ -43,6 +43,24 @@ Test(distances, a_leg_is_split_among_the_windows_that_it_passes_through)
     finish(&r);
 }
 
+Test(distances, a_segment_starts_after_a_silence_also_across_a_restart)
+{
+    static const char marked[] = ",\"x\":%d,\"y\":0,\"segment_start\":true";
+    rig r;
+    start(&r, HUNDREDS BY_ID MEASURED, 1);
+    for (int i = 0; i < 4; i++)
+        fix(&r, "a", 10 * i, 100 * i);
+    fix(&r, "a", 40, 5000); /* It would be a spike, if a leg led back from it. */
+    push_with(&r, 0, "a", 50, formatted(marked, 500));
+    restart(&r);
+    fix(&r, "a", 60, 600);
+    push_with(&r, 0, "a", 70, formatted(marked, 700));
+    fix(&r, "a", 70, 700); /* A correction, with no mark. */
+    restart(&r);
+    ASSERT_TEXT(at_the_end(&r), "a@100=9:5200 ");
+    finish(&r);
+}
+
 Test(distances, a_silent_feature_holds_only_its_own_group_and_only_until_it_is_silent)
 {
     rig r;

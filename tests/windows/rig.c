@@ -59,6 +59,7 @@ const char *push_with(rig *r, int partition, const char *id, int second, const c
 {
     const int64_t time_ms = START_MS + second * INT64_C(1000);
     gw_message message = {.id = gw_text_of(id),
+                          .log_time_ms = r->progress->now_ms,
                           .partition = partition,
                           .ancestor = {gw_id_hash(gw_text_of(id)), time_ms}};
     const char *json = formatted("{\"t\":%" PRId64 "%s}", time_ms, more);

@@ -1,6 +1,8 @@
 /* When windows close, and what is saved of them. */
 #include "rig.h"
 
+#include "pipeline/window/stage.h"
+
 #include <inttypes.h>
 
 #define TENS "\"assigner\":\"tumbling\",\"size\":10,\"aggregates\":{\"n\":\"count\"},"
@@ -179,5 +181,19 @@ Test(windows, damaged_or_foreign_state_is_refused)
     }
     gw_buffer_free(&state);
     finish(&other);
+    finish(&r);
+}
+
+Test(windows, in_a_backlog_an_empty_partition_holds_no_window_open)
+{
+    rig r;
+    start(&r, "\"assigner\":\"tumbling\",\"size\":10," BY_TIME "\"aggregates\":{\"n\":\"count\"}",
+          2);
+    ((gw_window_stage *)r.window)->ordering.before.is_in_backlog = true;
+    push(&r, 0, "a", 1);
+    push(&r, 0, "a", 11);
+    ASSERT_TEXT(after(&r, 0), "");
+    push(&r, 0, "a", 12);
+    ASSERT_TEXT(after(&r, 0), "all@10=1 ");
     finish(&r);
 }

@@ -11,7 +11,6 @@
 #include "feature/value_bytes.h"
 #include "fence/record.h"
 #include "geo/transform.h"
-#include "leg/segment.h"
 #include "pipeline/engine.h"
 #include "pipeline/fixes.h"
 #include "pipeline/kinds.h"
@@ -133,12 +132,6 @@ static int32_t lead_of(const gw_message *message)
     return lead_ms > 0 && lead_ms <= GW_CLOCK_SKEW_MS ? (int32_t)lead_ms : 0;
 }
 
-static bool starts_segment(const gw_message *message)
-{
-    const gw_value *mark = gw_message_get(message, gw_text_of(GW_SEGMENT_MARK));
-    return mark && gw_is_segment_mark(*mark);
-}
-
 static gw_status read_fix(movement_stage *self, const gw_message *message, bool is_of_other_type,
                           gw_arrival *arrival, gw_error *err)
 {
@@ -162,7 +155,7 @@ static gw_status read_fix(movement_stage *self, const gw_message *message, bool 
     if (moved != GW_OK) return moved == GW_ERR_INVALID ? GW_OK : moved;
     arrival->fix.point = point;
     arrival->is_void = false;
-    arrival->starts_segment = starts_segment(message);
+    arrival->starts_segment = gw_message_starts_segment(message);
     arrival->verdict = gw_verdict_of(self->room.engine, fix);
     return arrival->verdict == GW_NO_NUMBER ? gw_fail_memory(err) : GW_OK;
 }

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "base/time.h"
 #include "geo/geometry.h"
+#include "pipeline/fixes.h"
 #include "pipeline/window/shares.h"
 
 typedef struct {
@@ -327,7 +328,8 @@ static gw_status add_fix(const entry *e, gw_error *err)
     gw_window_movers *movers = &e->state->movers;
     gw_window_mover *mover = e->mover;
     if (!gw_window_mover_has_passed(movers, mover, e->fix.time_ms)) {
-        const gw_window_fix fix = {e->fix, ++movers->arrivals, .ancestor = e->message->ancestor};
+        const gw_window_fix fix = {e->fix, ++movers->arrivals, .ancestor = e->message->ancestor,
+                                   .starts_segment = gw_message_starts_segment(e->message)};
         return gw_window_mover_add(mover, &fix, e->window->lanes, e->group_count) &&
                        gw_window_mover_requeue(movers, mover)
                    ? GW_OK

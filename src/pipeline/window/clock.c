@@ -26,10 +26,12 @@ static void resume(gw_window_clock *clock, const gw_progress *progress)
 }
 
 bool gw_window_clock_see(gw_window_clock *clock, const gw_progress *progress, int partition,
-                         int64_t time_ms)
+                         int64_t time_ms, const int64_t *then_ms)
 {
     /* One device with a bad clock must not make every other record late. */
-    const int64_t now_ms = time_ms > progress->now_ms ? gw_now_ms() : progress->now_ms;
+    const int64_t now_ms = then_ms                      ? *then_ms
+                           : time_ms > progress->now_ms ? gw_now_ms()
+                                                        : progress->now_ms;
     if (time_ms > now_ms + FARTHEST_AHEAD_MS) return false;
     if (time_ms > now_ms) time_ms = now_ms;
     if (clock->silent_since_ms) resume(clock, progress);
@@ -64,6 +66,14 @@ void gw_window_clock_tick(gw_window_clock *clock, const gw_progress *progress)
     if (all_idle) clock->shared_ms = newest_ms;
     clock->run_on_ms = all_idle ? silent_until_ms - last_read_ms - clock->idle_ms : 0;
     if (clock->run_on_ms < 0) clock->run_on_ms = 0;
+}
+
+int64_t gw_window_clock_foremost(const gw_window_clock *clock)
+{
+    int64_t newest_ms = GW_WINDOW_DAWN;
+    for (int i = 0; i < GW_MAX_PARTITIONS; i++)
+        if (clock->newest_ms[i] > newest_ms) newest_ms = clock->newest_ms[i];
+    return newest_ms;
 }
 
 int64_t gw_window_clock_guess(const gw_window_clock *clock, int partition)

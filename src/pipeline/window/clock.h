@@ -25,9 +25,10 @@ typedef struct {
 /* Of a partition, or of GW_ALL_PARTITIONS, which also readies a new clock. */
 void gw_window_clock_forget(gw_window_clock *clock, int partition);
 
-/* Takes a record's event time. False if it lies so far ahead that it moves nothing. */
+/* Takes a record's event time. False if it lies so far ahead that it moves nothing: ahead of
+ * `then_ms`, or if that is NULL of the present. */
 bool gw_window_clock_see(gw_window_clock *clock, const gw_progress *progress, int partition,
-                         int64_t time_ms);
+                         int64_t time_ms, const int64_t *then_ms);
 
 /* Looks for partitions that have fallen idle. */
 void gw_window_clock_tick(gw_window_clock *clock, const gw_progress *progress);
@@ -38,7 +39,11 @@ static inline int64_t gw_window_clock_read(const gw_window_clock *clock, int par
     return partition == GW_ALL_PARTITIONS ? clock->shared_ms : clock->newest_ms[partition];
 }
 
-/* The same, but an idle partition goes with the others, and if all are idle, with the clock. */
+/* The newest time of any partition. */
+int64_t gw_window_clock_foremost(const gw_window_clock *clock);
+
+/* As gw_window_clock_read, but an idle partition goes with the others, and if all are idle, with
+ * the clock. */
 int64_t gw_window_clock_guess(const gw_window_clock *clock, int partition);
 
 #endif

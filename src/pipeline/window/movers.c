@@ -119,7 +119,7 @@ bool gw_window_fix_hold(gw_window_fix *fix, gw_window_lane *const *lanes, size_t
     } else if (count) {
         fix->only = lanes[0];
     }
-    fix->lane_count = count;
+    fix->lane_count = (uint32_t)count;
     for (size_t i = 0; i < count; i++) {
         gw_window_pane *pane = gw_window_pane_with(&lanes[i]->panes, fix->fix.time_ms);
         if (!pane) return false;
@@ -315,7 +315,9 @@ static gw_status track(gw_window_movers *movers, gw_window_mover *mover, gw_wind
     if (is_forgotten(movers, mover, fix->fix.time_ms)) *tracker = (gw_tracker){0};
     const bool had_suspect = tracker->has_suspect;
     gw_leg legs[2];
-    const size_t count = gw_tracker_put(tracker, &movers->rules, &fix->fix, 1, legs);
+    const size_t count = fix->starts_segment
+                             ? gw_tracker_start_segment(tracker, &movers->rules, &fix->fix, legs)
+                             : gw_tracker_put(tracker, &movers->rules, &fix->fix, 1, legs);
     const bool is_kept = !tracker->has_suspect;
     gw_status status = GW_OK;
     if (had_suspect && count > is_kept)

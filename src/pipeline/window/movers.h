@@ -13,7 +13,8 @@ typedef struct {
     gw_fix fix;
     uint64_t arrival;
     gw_ancestor ancestor;
-    size_t lane_count; /* 0 if it is in no fence, or has let go. */
+    bool starts_segment;
+    uint32_t lane_count; /* 0 if it is in no fence, or has let go. */
     union {
         gw_window_lane *only, **several;
     };

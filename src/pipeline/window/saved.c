@@ -6,6 +6,9 @@
 
 #include <stdlib.h>
 
+/* Of a mover. With the second, each fix that waits says whether it starts a segment. */
+enum { IS_AWAITED = 1, HAS_MARKS = 2 };
+
 static void save_shares(const gw_window_pane *pane, gw_buffer *out)
 {
     for (size_t i = 0; i < pane->group_count; i++)
@@ -75,13 +78,17 @@ static void save_mover(const gw_window_plan *plan, const gw_window_mover *mover,
 {
     gw_buffer_add_varint(out, mover->id);
     gw_tracker_save(&mover->tracker, out);
-    gw_buffer_add_varint(out, mover->is_awaited);
+    bool has_marks = false;
+    for (size_t i = 0; i < mover->count; i++)
+        has_marks |= mover->waiting[i].starts_segment;
+    gw_buffer_add_varint(out, (mover->is_awaited ? IS_AWAITED : 0) | (has_marks ? HAS_MARKS : 0));
     if (mover->tracker.has_fix) save_ties(plan, &mover->last, out);
     if (mover->tracker.has_suspect) save_ties(plan, &mover->suspect, out);
     gw_buffer_add_varint(out, mover->count);
     for (size_t i = 0; i < mover->count; i++) {
         gw_put_fix(out, &mover->waiting[i].fix);
         gw_buffer_add_varint(out, mover->waiting[i].arrival);
+        if (has_marks) gw_buffer_add_varint(out, mover->waiting[i].starts_segment);
         save_ties(plan, &mover->waiting[i], out);
     }
 }
@@ -315,12 +322,14 @@ static void restore_mover(reading *r)
     if (in->failed) return;
     gw_tracker *tracker = &mover->tracker;
     gw_tracker_restore(tracker, in);
-    mover->is_awaited = gw_take_varint(in) && tracker->has_fix;
+    const uint64_t flags = gw_take_varint(in);
+    mover->is_awaited = flags & IS_AWAITED && tracker->has_fix;
     if (tracker->has_fix) restore_tracked(r, &mover->last, tracker->last);
     if (tracker->has_suspect) restore_tracked(r, &mover->suspect, tracker->suspect);
     for (uint64_t left = gw_take_varint(in); left && !in->failed; left--) {
         gw_window_fix fix = {.fix = gw_take_fix(in)};
         fix.arrival = gw_take_varint(in);
+        fix.starts_segment = flags & HAS_MARKS && gw_take_varint(in);
         take_ties(r, &fix);
         in->failed = in->failed || !gw_window_mover_add(mover, &fix, r->lanes, r->lane_count);
     }

@@ -3,6 +3,7 @@
 #define GW_PIPELINE_WINDOW_STAGE_H
 
 #include "fence/locator.h"
+#include "pipeline/source_type.h"
 #include "pipeline/window/columns.h"
 #include "pipeline/window/state.h"
 
@@ -11,6 +12,7 @@ typedef struct {
     gw_window_plan plan;
     gw_window_clock clock;
     gw_window_columns columns;
+    gw_ordering ordering; /* For what a type holds at the first start. */
     /* One for each partition, or only the first if keys span partitions. NULL until needed. */
     gw_window_state *states[GW_MAX_PARTITIONS];
     gw_type *fences;

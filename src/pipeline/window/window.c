@@ -3,6 +3,7 @@
 
 #include "base/arena.h"
 #include "base/hash.h"
+#include "pipeline/engine.h"
 #include "pipeline/window/shares.h"
 #include "pipeline/window/stage.h"
 
@@ -61,6 +62,14 @@ static int64_t watermark_of(const gw_window_stage *window, int slot)
            window->plan.lateness_ms;
 }
 
+/* A type's backlog comes in one order, so a partition that has little of it holds nothing open. */
+static int64_t guess_time(const gw_window_stage *window, int slot)
+{
+    return window->ordering.before.is_in_backlog && window->stage.spans_partitions
+               ? gw_window_clock_foremost(&window->clock)
+               : gw_window_clock_guess(&window->clock, partition_of(window, slot));
+}
+
 /* A source that is idle or has ended may yet bring a backlog, which must not all be late. */
 static gw_status close_on_tick(gw_window_stage *window, int slot, const gw_progress *progress,
                                gw_error *err)
@@ -71,9 +80,9 @@ static gw_status close_on_tick(gw_window_stage *window, int slot, const gw_progr
     if (status == GW_OK && !gw_window_movers_sweep(&window->states[slot]->movers, watermark_ms))
         return gw_fail_memory(err);
     if (status != GW_OK || !(plan->time || progress->ended)) return status;
-    const int64_t guess_ms = gw_window_clock_guess(&window->clock, partition_of(window, slot));
-    return emit_until(window, slot, progress->ended ? GW_WINDOW_DUSK : guess_ms - plan->lateness_ms,
-                      err);
+    return emit_until(
+        window, slot,
+        progress->ended ? GW_WINDOW_DUSK : guess_time(window, slot) - plan->lateness_ms, err);
 }
 
 static bool is_late(const gw_window_plan *plan, int64_t closed_ms, int64_t time_ms)
@@ -111,8 +120,11 @@ static gw_status push_by_event_time(gw_window_stage *window, gw_window_state *st
     }
     status = add(window, state, message, time_ms, err);
     if (status != GW_OK) return status;
+    /* A backlog has a version whose clock was ahead at its log time, among older ones. */
+    const int64_t *written_ms =
+        window->ordering.before.is_in_backlog ? &message->log_time_ms : NULL;
     if (!gw_window_clock_see(&window->clock, gw_pipeline_progress(pipeline), message->partition,
-                             time_ms) &&
+                             time_ms, written_ms) &&
         !window->has_warned_of_future) {
         char text[GW_TIME_TEXT_SIZE];
         gw_pipeline_log(pipeline,
@@ -402,6 +414,35 @@ static void close_stage(gw_stage *stage)
         gw_buffer_free(buffers[i]);
 }
 
+/* A column that the type lacks comes from an earlier stage, and most likely from the event time. */
+static bool goes_by_event_time(const gw_stage *stage, const gw_schema *schema)
+{
+    const gw_field_path *column = ((const gw_window_stage *)stage)->plan.time;
+    const int index = gw_field_path_attribute(column, schema);
+    return schema->time_index >= 0 && (index < 0 || index == schema->time_index);
+}
+
+static gw_status pass_over(const gw_cursor_update *updates, size_t count, void *stage,
+                           gw_error *err)
+{
+    (void)err;
+    for (size_t i = 0; i < count; i++)
+        if (updates[i].kind == GW_CURSOR_CLEAR)
+            gw_pipeline_count_filtered(((gw_stage *)stage)->pipeline);
+    return GW_OK;
+}
+
+/* A file is often loaded feature by feature, and in the log's order most of it would be late. A
+ * stage with state gives its records in an order of its own. */
+static void order_backlog(gw_window_stage *window, const gw_definition *definition)
+{
+    const gw_parts *parts = &definition->pipeline->parts;
+    if (!window->plan.time || !definition->source_type || parts->has_state) return;
+    window->ordering = (gw_ordering){&window->stage, .order = {.only_backlog = true},
+                                     .take = pass_over, .suits = goes_by_event_time};
+    gw_type_source_order(parts->source, &window->ordering);
+}
+
 gw_stage *gw_window_stage_read(gw_config config)
 {
     gw_window_stage *window = gw_config_alloc(config, sizeof *window);
@@ -425,5 +466,6 @@ gw_stage *gw_window_stage_read(gw_config config)
                                .restore = restore,
                                .close = close_stage,
                                .spans_partitions = !is_local};
+    order_backlog(window, config.definition);
     return &window->stage;
 }

@@ -80,8 +80,12 @@ def test_two_gpx_segments_two_minutes_apart(geowake, tmp_path):
     window = {"assigner": "tumbling", "size": "1h", "aggregates": {"metres": "distance"}}
     window |= {"type": "event_time", "watermark_column": "time", "allowed_lateness": 1}
     from_file = json.loads(geowake("ingest", "walks", gpx, "--print-mapping").stdout)
-    for job in (from_file, {"source": {"type": "walks", "consumer_timeout": "10ms"}, "stages": []}):
-        job |= {"name": "w", "stages": [*job["stages"], {"window": window}], "sinks": {"file": "-"}}
+    for source, stages in [
+        (from_file["source"], [from_file["stages"]]),
+        ({"type": "walks", "consumer_timeout": "10ms"}, []),
+    ]:
+        stages.append({"window": window})
+        job = {"name": "w", "source": source, "stages": stages, "sinks": {"file": "-"}}
         (tmp_path / "w.json").write_text(json.dumps(job))
         metres = json.loads(geowake("run", tmp_path / "w.json").stdout)["metres"]
         assert metres == pytest.approx(line["properties"]["distance"])

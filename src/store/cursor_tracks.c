@@ -1,6 +1,7 @@
 /* An excerpt of the backlog as one track for each feature. Blocks hold their rows in that way, so
  * this takes only the columns of times, places and points, and sorts next to nothing. */
 #include "base/pages.h"
+#include "base/task.h"
 #include "base/varint.h"
 #include "column/cells.h"
 #include "store/cursor.h"
@@ -82,6 +83,7 @@ static bool end_piece(tracks *self, gw_text id)
     self->open.earlier = number == known ? GW_NO_NUMBER : self->last_pieces[number];
     self->last_pieces[number] = (uint32_t)self->piece_count;
     self->pieces[self->piece_count++] = self->open;
+    gw_task_count((int64_t)(self->size - self->open.start));
     self->open = (piece){.start = (uint32_t)self->size};
     self->last = (gw_cursor_fix){0};
     return true;
@@ -251,14 +253,17 @@ gw_status gw_cursor_read_tracks(gw_cursor_input *input, gw_error *err)
     gw_excerpt *excerpt = &input->excerpt;
     const int64_t breadth = excerpt->breadth;
     excerpt->breadth = USUAL_FIXES;
-    /* Growing would copy them, and room that is not written costs nothing. */
-    gw_status status = GW_RESERVE_PAGES(self.bytes, self.capacity, MOST_BYTES)
-                           ? gw_cursor_read_excerpt(input, visit, &self, err)
-                           : gw_fail_memory(err);
+    /* Growing would copy them, and room that is not written costs nothing, so a task counts
+     * only the pieces. */
+    gw_status status =
+        GW_RESERVE_PAGES(self.bytes, self.capacity, MOST_BYTES) ? GW_OK : gw_fail_memory(err);
+    gw_task_count(-(int64_t)self.capacity);
+    if (status == GW_OK) status = gw_cursor_read_excerpt(input, visit, &self, err);
     excerpt->breadth = breadth;
     if (status == GW_OK) status = add_removals(&self, &excerpt->entries, err);
     if (status == GW_OK && !self.is_unfit) status = give(&self, err);
     *(self.is_unfit ? &input->cursor->no_tracks_until_ms : &input->read_ms) = excerpt->until_ms;
+    gw_task_count((int64_t)(self.capacity - self.open.start));
     GW_FREE_PAGES(self.bytes, self.capacity);
     gw_text_set_free(&self.ids);
     free(self.joined);

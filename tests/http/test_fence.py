@@ -46,7 +46,8 @@ def server(harbour):
     ]
     path = harbour.data.with_name("tokens.json")
     path.write_text(json.dumps({"tokens": tokens}))
-    with Server(harbour, "--tokens", path, "--auths", "navy") as running:
+    least_memory = ("--max-memory", "64MiB")
+    with Server(harbour, "--tokens", path, "--auths", "navy", *least_memory) as running:
         yield running
 
 

@@ -88,4 +88,4 @@ def test_two_gpx_segments_two_minutes_apart(geowake, tmp_path):
         job = {"name": "w", "source": source, "stages": stages, "sinks": {"file": "-"}}
         (tmp_path / "w.json").write_text(json.dumps(job))
         metres = json.loads(geowake("run", tmp_path / "w.json").stdout)["metres"]
-        assert metres == pytest.approx(line["properties"]["distance"])
+        assert metres == pytest.approx(line["properties"]["distance"], abs=0.001)

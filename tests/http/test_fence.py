@@ -17,7 +17,7 @@ NAVY, PUBLIC, CREW = (bearer(f"{name}-0123456789abcdef") for name in ("navy", "p
 
 @pytest.fixture(scope="module")
 def harbour(tmp_path_factory):
-    """Ships go east by a hundredth of a degree a minute, 111 m apart. `sub` and `base` are hidden."""
+    """Ships go east by 0.01 degrees a minute, 111 m apart. `sub` and `base` are hidden."""
     geowake = Geowake(tmp_path_factory.mktemp("harbour") / "data")
 
     def sail(lats, *options):

@@ -62,8 +62,8 @@ def test_a_correction_can_add_or_remove_a_pause(store):
 def test_two_gpx_segments_two_minutes_apart(geowake, tmp_path):
     def segment(lat, minute):
         points = (
-            f'<trkpt lat="{lat + i * 0.000645}" lon="10"><time>2024-05-01T08:0{minute + i}:00Z</time>'
-            "</trkpt>"
+            f'<trkpt lat="{lat + i * 0.000645}" lon="10">'
+            f"<time>2024-05-01T08:0{minute + i}:00Z</time></trkpt>"
             for i in range(2)
         )
         return f"<trkseg>{''.join(points)}</trkseg>"

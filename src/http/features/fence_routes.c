@@ -65,7 +65,7 @@ static gw_status send_events(fencing *job, gw_error *err)
 
 static gw_status get_fence(gw_http_request *request, gw_error *err)
 {
-    fencing job = {.results = {request}};
+    fencing job = {.results = {.request = request}};
     gw_fence_options options;
     gw_type *type = NULL;
     gw_status status = gw_http_type(request, NULL, &type, err);

@@ -69,6 +69,7 @@ static gw_status read_ships(gw_store *store, FILE *answer)
     (void)store;
     TRY(ask("GET", "ships/items?f=csv&sortby=fid&filter=sog%3E9&bbox=0,0,9,9", NULL, answer));
     TRY(ask("GET", "ships/items?f=geojsonl&sortby=fid&at=1970-01-01T00:03:00Z", NULL, answer));
+    TRY(ask("GET", "ships/fence?f=csv&silences=true&to=1970-01-02", NULL, answer));
     return ask("GET", "ships/items/s03/history?f=csv", NULL, answer);
 }
 

@@ -1,4 +1,4 @@
-/** Loading CSV, TSV, GeoJSON, JSON lines and GPX, plain or gzipped. See docs/ingest.md. */
+/** Loading CSV, JSON, GeoJSON, Parquet, GPX, KML and TCX, plain or packed. See docs/ingest.md. */
 #ifndef GEOWAKE_INGEST_H
 #define GEOWAKE_INGEST_H
 
@@ -71,8 +71,8 @@ typedef struct {
     gw_progress_fn progress;
     void *ctx; /**< For all three, which run on the caller's thread. */
 
-    /** `UTC` or an offset such as `-05:00`, for times to which neither their own text nor their
-     *  column's name gives one. */
+    /** `UTC`, `-05:00`, `America/New_York` or a column of such, for times to which neither their
+     *  own text nor their column gives a zone. */
     const char *time_zone;
 
     const char *label; /**< Of every row, as for gw_writer_set_label. NULL: each keeps its own. */
@@ -81,6 +81,14 @@ typedef struct {
     /** If set, nothing is made or written. After the survey, this gets the JSON of a pipeline that
      *  would write the same features, whose one stage is the mapping that was chosen. */
     gw_notice_fn print_mapping;
+    /** Takes rows whose event time is over a day ahead, which are otherwise rejected. */
+    bool forecasts;
+    /** `lat-lon` or `lon-lat`, for a column of positions such as `33.5,-118.25`. */
+    const char *axis_order;
+    /** Names the columns of CSV, with commas between. They replace a header, if there is one. */
+    const char *columns;
+    /** Of text with no byte order mark, as iconv names it. NULL: what XML declares, or UTF-8. */
+    const char *encoding;
 } gw_ingest_options;
 
 #define GW_REJECT_REASONS 16

@@ -1,5 +1,6 @@
 #include "ingest/names.h"
 
+#include "base/digits.h"
 #include "base/text.h"
 #include "feature/stamp.h"
 #include "format/columns.h"
@@ -27,13 +28,13 @@ static const claim claims[GW_ROLE_COUNT][5] = {
                      "callsign vin vehicle device ",
                      ""},
                     {GW_RANK_ROW_ID, " id fid uid uuid featureid identifier ", ""},
-                    {GW_RANK_ENDS_IN_ID, "", " id "},
+                    {GW_RANK_ENDS_IN_ID, " tid ", " id "},
                     {GW_RANK_LABEL, " name ", ""}},
     [GW_ROLE_TIME] = {{GW_RANK_TIME,
                        " time timestamp datetime dtg ts basedatetime isotime eventtime fixtime "
                        "gpstime ",
                        ""},
-                      {GW_RANK_UTC_WORD, " epoch unixtime recordedat observedat ", " utc gmt "},
+                      {GW_RANK_UTC_WORD, " epoch unixtime tst recordedat observedat ", " utc gmt "},
                       {GW_RANK_DATE, " date t ", ""},
                       {GW_RANK_TIME_WORD, "", " time timestamp datetime date "}},
     [GW_ROLE_LON] = {{GW_RANK_DEGREES, " lon lng long longitude locationlong ", ""},
@@ -46,6 +47,9 @@ static const claim claims[GW_ROLE_COUNT][5] = {
                      {GW_RANK_EASTING, "", " northing "}},
     [GW_ROLE_GEOMETRY] = {{2, " geom ", ""},
                           {1, " geometry wkt thegeom wkbgeometry shape wkb geog ", ""}},
+    [GW_ROLE_ZONE] = {{GW_RANK_TIME_ZONE, " timezone utcoffset utcofst gmtoffset tzoffset tzname ",
+                       " tz timezone "},
+                      {GW_RANK_ZONE_WORD, "", " zone offset ofst "}},
 };
 
 /* dBase exports put the type after the name: `LATITUDE,N,12,7`. */
@@ -131,10 +135,21 @@ bool gw_name_is_forecast(gw_text name)
     return has_listed_word(" eta etd expires expiry due until ", name);
 }
 
+bool gw_name_is_date(gw_text name)
+{
+    return has_listed_word(" date day ", name);
+}
+
+bool gw_name_is_plan(gw_text name)
+{
+    return has_listed_word(" scheduled schedule sched planned aimed expected ", name);
+}
+
 static bool names_vague_zone(gw_text name)
 {
     static const char names[] =
-        " local localtime localdate localdatetime localtimestamp locale lokal ortszeit lmt lst ldt "
+        " local lcl localtime localdate localdatetime localtimestamp locale lokal ortszeit lmt lst "
+        "ldt "
         "est edt cst cdt mst mdt pst pdt akst akdt hst ast adt nst ndt brt clt bst cet cest mez "
         "mesz eet eest msk trt sast gst pkt ist npt ict wib wita sgt myt pht hkt jst kst aest aedt "
         "aet acst acdt awst nzst nzdt nzt eastern central mountain pacific atlantic america europe "
@@ -176,7 +191,7 @@ static gw_stated_zone read_offset(const char *sign)
     gw_stated_zone zone = {.kind = GW_STATED_ZONE_FIXED};
     /* Neither `UTC+5.5` nor `UTC+1/+2` is what it starts with. */
     const bool goes_on = *end && (gw_is_digit(end[1]) || strchr(end, *sign));
-    return !goes_on && gw_zone_parse(gw_text_of(text), &zone.offset_ms)
+    return !goes_on && gw_zone_parse(gw_text_of(text), &zone.local.offset_ms)
                ? zone
                : (gw_stated_zone){.kind = GW_STATED_ZONE_VAGUE};
 }
@@ -246,6 +261,36 @@ bool gw_name_is_reversed(gw_text name, gw_role axis, gw_text other)
     const int sign = sign_of_word(reversed, name);
     if (sign) return sign == '+';
     return !has_listed_word(usual, name) && !has_listed_word(" negative neg minus ", name);
+}
+
+gw_axis_order gw_name_axis_order(gw_text name)
+{
+    gw_axis_order order = GW_ORDER_UNKNOWN;
+    for (gw_text word; take_word(&name, &word);) {
+        if (is_listed(" latlon latlng latlong ", word)) return GW_LAT_LON;
+        if (is_listed(" lonlat lnglat longlat ", word)) return GW_LON_LAT;
+        const gw_axis_order own = is_listed(" lat latitude ", word)             ? GW_LAT_LON
+                                  : is_listed(" lon lng long longitude ", word) ? GW_LON_LAT
+                                                                                : GW_ORDER_UNKNOWN;
+        if (order && own && own != order) return order;
+        if (own) order = own;
+    }
+    return GW_ORDER_UNKNOWN;
+}
+
+bool gw_name_is_pair(gw_text name)
+{
+    return has_listed_word(
+               " position pos location loc coordinates coords point gps geolocation geopoint ",
+               name) ||
+           gw_name_axis_order(name);
+}
+
+int gw_name_divisor(gw_text name)
+{
+    for (gw_text word; take_word(&name, &word);)
+        if (is_listed(" e5 e6 e7 e8 e9 ", word)) return (int)GW_POWERS_OF_TEN[word.data[1] - '0'];
+    return 0;
 }
 
 int gw_name_match(gw_text name, const char *typed)

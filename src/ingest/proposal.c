@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-static void take_input(gw_loader *loader, gw_rule *rule, gw_rule_input input, int column)
+void gw_propose_input(gw_loader *loader, gw_rule *rule, gw_rule_input input, int column)
 {
     if (column == GW_NO_COLUMN) return;
     rule->inputs[input] = &loader->cells[column];
@@ -18,7 +18,7 @@ static gw_rule *add_rule(gw_loader *loader, gw_attribute as, int column, gw_valu
 {
     gw_rule *rule = &loader->rules[loader->mapping.count++];
     *rule = (gw_rule){.as = as, .result = result};
-    take_input(loader, rule, GW_FROM, column);
+    gw_propose_input(loader, rule, GW_FROM, column);
     return rule;
 }
 
@@ -39,33 +39,42 @@ static void propose_position(gw_loader *loader)
     const bool is_in_degrees = gw_input_crs(loader, loader->inputs)->geographic;
     rule->on_null = loader->is_frame ? GW_NULL_STAYS : GW_NULL_SKIPS;
     rule->spares_literal = !has_axes;
-    rule->is_ais = !loader->is_frame;
+    rule->is_ais = true;
     rule->longitudes =
         runs_to_360(&loader->survey.columns[x].place) ? GW_LONGITUDES_TO_360 : GW_LONGITUDES_SIGNED;
+    /* Receivers that have no fix send zeros. */
+    const gw_place_survey *y =
+        &gw_role_column(loader, has_axes ? GW_ROLE_LAT : GW_ROLE_GEOMETRY)->place;
+    rule->null_island =
+        is_in_degrees && !loader->is_frame && y->at_zero && y->far_from_zero && !y->near_zero;
+    rule->axis_order = loader->axis_order;
     if (!has_axes) return;
-    take_input(loader, rule, GW_FROM_Y, loader->roles[GW_ROLE_LAT]);
+    gw_propose_input(loader, rule, GW_FROM_Y, loader->roles[GW_ROLE_LAT]);
     rule->signs[GW_FROM] = loader->signs[GW_ROLE_LON];
     rule->signs[GW_FROM_Y] = loader->signs[GW_ROLE_LAT];
     /* A comma between cells rules out decimal commas. */
     rule->spelling.decimal_comma =
         !is_in_degrees && loader->input->layout.separator && loader->input->layout.separator != ',';
     if (!is_in_degrees) return;
-    take_input(loader, rule, GW_FROM_EAST_WEST, loader->roles[GW_ROLE_EAST_WEST]);
-    take_input(loader, rule, GW_FROM_NORTH_SOUTH, loader->roles[GW_ROLE_NORTH_SOUTH]);
+    rule->divisor = loader->survey.columns[x].divisor;
+    gw_propose_input(loader, rule, GW_FROM_EAST_WEST, loader->roles[GW_ROLE_EAST_WEST]);
+    gw_propose_input(loader, rule, GW_FROM_NORTH_SOUTH, loader->roles[GW_ROLE_NORTH_SOUTH]);
 }
 
 static void propose_time(gw_loader *loader)
 {
+    enum { DAY_MS = 86400000 }; /* No mistake in a zone comes to more. */
     const gw_attribute as = loader->time_index >= 0 ? loader->schema->attributes[loader->time_index]
                                                     : (gw_attribute){"$time", .kind = GW_DATE};
     gw_rule *rule = add_rule(loader, as, loader->roles[GW_ROLE_TIME], &loader->time);
-    take_input(loader, rule, GW_FROM_CLOCK, loader->roles[GW_ROLE_CLOCK]);
-    take_input(loader, rule, GW_FROM_CENTURY, loader->roles[GW_ROLE_CENTURY]);
+    gw_propose_input(loader, rule, GW_FROM_CLOCK, loader->roles[GW_ROLE_CLOCK]);
+    gw_propose_input(loader, rule, GW_FROM_CENTURY, loader->roles[GW_ROLE_CENTURY]);
     rule->is_event_time = true;
     /* Dated now, a row with no time would hide every true report. */
     rule->on_null = loader->is_frame ? GW_NULL_STAYS : GW_NULL_REJECTS;
     rule->spares_literal =
         !gw_role_column(loader, GW_ROLE_LON) || loader->input->layout.format == GW_INPUT_GPX;
+    if (!loader->options->forecasts && !loader->is_frame) rule->max_ahead_ms = DAY_MS;
     gw_propose_times(loader, gw_role_column(loader, GW_ROLE_TIME), rule);
 }
 
@@ -121,6 +130,10 @@ static void add_source(gw_buffer *json, const gw_loader *loader)
         free(path);
     }
     gw_buffer_add_string(json, "], \"format\": \"rows\"");
+    if (loader->options->columns)
+        gw_json_add_after(json, ", \"columns\": ", loader->options->columns);
+    if (loader->options->encoding)
+        gw_json_add_after(json, ", \"encoding\": ", loader->options->encoding);
     if (!loader->path_count || loader->inputs->layout.format != GW_INPUT_JSON) return;
     gw_buffer_add_string(json, ", \"paths\": ");
     for (size_t i = 0; i < loader->path_count; i++)

@@ -6,9 +6,9 @@
 #include <limits.h>
 
 static const char *const option_names[GW_ROLE_COUNT] = {
-    "`id`", "`time`", "`time-of-day`", "`century`", "`lon`", "`lat`", "`geometry`"};
-static const char *const meanings[GW_ROLE_COUNT] = {"id",        "time",     "time of day", "year",
-                                                    "longitude", "latitude", "geometry"};
+    "`id`", "`time`", "`time-of-day`", "`century`", "`lon`", "`lat`", "`geometry`", "`time-zone`"};
+static const char *const meanings[GW_ROLE_COUNT] = {
+    "id", "time", "time of day", "year", "longitude", "latitude", "geometry", "time zone"};
 
 /* How strong a column's claim to a role is; 0 if it has none. */
 typedef int (*claim_fn)(const gw_loader *loader, const gw_column_survey *column, gw_role role);
@@ -30,6 +30,11 @@ static gw_status fail_with_columns(const gw_loader *loader, gw_error *err)
 
 static gw_status fail_unknown(const gw_loader *loader, gw_role role, gw_error *err)
 {
+    if (role == GW_ROLE_ZONE)
+        return gw_fail(err, GW_ERR_INVALID,
+                       "`time-zone` is '%.*s', expected UTC or an offset such as -05:00, a name "
+                       "such as America/New_York, with its capitals, or a column",
+                       GW_QUOTED(gw_text_of(loader->survey.typed[role])));
     gw_suggestion nearest = {.wanted = gw_text_of(loader->survey.typed[role])};
     for (uint32_t i = GW_FIRST_NAMED_COLUMN; i < loader->names->count; i++)
         gw_suggestion_offer(&nearest, loader->names->names[i].data);
@@ -78,7 +83,10 @@ static int claims_axis(const gw_loader *loader, const gw_column_survey *column, 
     const gw_crs *crs = &loader->unstated_crs;
     const bool planar = loader->options->crs && !crs->geographic;
     if (rank < GW_RANK_DEGREES && column->filled && !column->place.count) return 0;
-    return rank && planar && rank < GW_RANK_DEGREES_WORD ? rank + GW_RANK_DEGREES : rank;
+    if (!rank) return 0;
+    /* Of two spellings of one coordinate, the plain one is taken. */
+    return 2 * (planar && rank < GW_RANK_DEGREES_WORD ? rank + GW_RANK_DEGREES : rank) -
+           (column->place.is_spelt || column->divisor);
 }
 
 static bool has_axes(const gw_loader *loader)
@@ -99,6 +107,12 @@ static int claims_geometry(const gw_loader *loader, const gw_column_survey *colu
     if (!holds_some && (!rank || column->filled)) return 0;
     if (!literal && !(holds_some && rank) && has_axes(loader)) return 0;
     return rank + 1;
+}
+
+static int claims_pair(const gw_loader *loader, const gw_column_survey *column, gw_role role)
+{
+    (void)role;
+    return gw_holds_pairs(column) && !gw_survey_is_literal(&loader->survey);
 }
 
 static bool is_followed_by(const gw_loader *loader, gw_role axis, const char *one,
@@ -132,6 +146,8 @@ static gw_status choose_position(gw_loader *loader, gw_error *err)
         if (!gw_role_column(loader, GW_ROLE_LAT)) loader->roles[GW_ROLE_LON] = GW_NO_COLUMN;
         choose_hemispheres(loader);
     }
+    if (status == GW_OK && !gw_has_position(loader) && !axes_typed)
+        status = choose(loader, GW_ROLE_GEOMETRY, claims_pair, err);
     if (status != GW_OK) return status;
     const gw_column_survey *lon = gw_role_column(loader, GW_ROLE_LON);
     if (lon && lon == gw_role_column(loader, GW_ROLE_LAT))
@@ -195,9 +211,7 @@ static void choose_only_time(gw_loader *loader)
         const gw_column_survey *column = &loader->survey.columns[i];
         has_id |= column->filled &&
                   column->ranks[GW_ROLE_ID] >= (loader->options->id ? 1 : GW_RANK_ROW_ID);
-        if (2 * column->time.count > loader->survey.counted && (column->seen & GW_IS_TIME) &&
-            !gw_name_is_forecast(column->name))
-            count++, only = i;
+        if (gw_holds_times(loader, column)) count++, only = i;
     }
     if (count == 1 && (has_id || loader->options->fixed_id)) loader->roles[GW_ROLE_TIME] = only;
 }
@@ -238,14 +252,16 @@ static gw_status check_date_stands_alone(const gw_loader *loader, gw_error *err)
 static gw_status fail_unread_times(const gw_column_survey *column, gw_error *err)
 {
     const gw_example *unread = column->first_text.input ? &column->first_text : &column->first;
-    double days; /* A spreadsheet's, from 1954 to 2064. */
-    const bool serial =
-        gw_coordinate_parse(gw_text_of(unread->text), &days) && days >= 20000 && days < 60000;
-    return gw_fail(err, GW_ERR_INVALID,
-                   "cannot read the times in '%s', such as " GW_EXAMPLE_FORMAT ": describe them "
-                   "with `time-format`%s, name another column with `time`, or give `time=none`",
-                   column->name.data, GW_EXAMPLE(*unread),
-                   serial ? " (excel, if they are a spreadsheet's days)" : "");
+    const bool serial = gw_may_be_serial(unread->text);
+    return gw_fail(
+        err, GW_ERR_INVALID,
+        "cannot read the times in '%s', such as " GW_EXAMPLE_FORMAT ": describe them "
+        "with `time-format`%s, name another column with `time`, or give `time=none`",
+        column->name.data, GW_EXAMPLE(*unread),
+        serial ? " (excel, if they are a spreadsheet's days)"
+        : strlen(unread->text) == 6 && column->seen & GW_IS_INTEGER
+            ? " ('%y%m%d %H%M%S' or the like, for a date and a time of day in two columns)"
+            : "");
 }
 
 static gw_status explain_no_time(const gw_loader *loader, gw_error *err)
@@ -275,24 +291,61 @@ static gw_status explain_no_time(const gw_loader *loader, gw_error *err)
     return fail_with_columns(loader, err);
 }
 
+/* Chooses what goes with the time's column, and checks that they have one reading. */
+static gw_status complete_time(gw_loader *loader, gw_error *err)
+{
+    const gw_column_survey *time = gw_role_column(loader, GW_ROLE_TIME);
+    if (!time->time.count && (time->seen & ~GW_IS_MISSING)) return fail_unread_times(time, err);
+    gw_status status = choose(loader, GW_ROLE_CLOCK, claims_clock, err);
+    if (status == GW_OK) status = check_date_stands_alone(loader, err);
+    if (status == GW_OK && loader->survey.typed[GW_ROLE_CENTURY])
+        status = choose(loader, GW_ROLE_CENTURY, by_rank, err);
+    if (status == GW_OK) status = gw_check_times(loader, time, err);
+    return status == GW_OK ? gw_choose_zone(loader, err) : status;
+}
+
 static gw_status choose_time(gw_loader *loader, gw_error *err)
 {
     const gw_ingest_options *options = loader->options;
     const bool by_log_time = loader->schema && loader->schema->time_index < 0;
     if (gw_is_none(options->time) || (by_log_time && !options->time && options->speed == 0))
         return GW_OK;
-    gw_status status = choose(loader, GW_ROLE_TIME, claims_event_time, err);
+    const gw_status status = choose(loader, GW_ROLE_TIME, claims_event_time, err);
     if (status != GW_OK) return status;
     if (!gw_role_column(loader, GW_ROLE_TIME) && !loader->is_frame) choose_only_time(loader);
-    const gw_column_survey *time = gw_role_column(loader, GW_ROLE_TIME);
-    if (!time) return explain_no_time(loader, err);
-    if (!time->time.count && (time->seen & ~GW_IS_MISSING)) return fail_unread_times(time, err);
-    status = choose(loader, GW_ROLE_CLOCK, claims_clock, err);
-    if (status == GW_OK) status = check_date_stands_alone(loader, err);
-    if (status == GW_OK && loader->survey.typed[GW_ROLE_CENTURY])
-        status = choose(loader, GW_ROLE_CENTURY, by_rank, err);
-    if (status == GW_OK) status = gw_check_times(loader, time, err);
-    return status == GW_OK ? gw_check_zone(loader, err) : status;
+    return gw_role_column(loader, GW_ROLE_TIME) ? complete_time(loader, err)
+                                                : explain_no_time(loader, err);
+}
+
+static bool is_doubtful_time(const gw_loader *loader, const gw_column_survey *column)
+{
+    return gw_name_is_plan(column->name) || gw_stands_still(loader, column);
+}
+
+/* A time that stays the same while its feature moves is that of a trip or an export. It yields to
+ * one that moves. A plain name is believed, since its clock may only be coarse. */
+static gw_status reconsider_time(gw_loader *loader, gw_error *err)
+{
+    const gw_column_survey *time = gw_role_column(loader, GW_ROLE_TIME), *rival = NULL;
+    if (!time || loader->options->time || loader->keeps_nulls ||
+        time->ranks[GW_ROLE_TIME] >= GW_RANK_TIME || !is_doubtful_time(loader, time))
+        return GW_OK;
+    int count = 0;
+    for (uint32_t i = GW_FIRST_NAMED_COLUMN; i < loader->survey.count; i++) {
+        const gw_column_survey *column = &loader->survey.columns[i];
+        if ((gw_holds_times(loader, column) || gw_may_hold_epoch_times(column)) &&
+            !is_doubtful_time(loader, column))
+            count++, rival = column;
+    }
+    if (!rival) return GW_OK;
+    if (count > 1 || !rival->time.count || !rival->time.has_clock || loader->options->time_of_day)
+        return gw_fail(err, GW_ERR_INVALID,
+                       "'%s' does not seem to be when each position was taken, and '%s' may be: "
+                       "choose with `time` COLUMN",
+                       time->name.data, rival->name.data);
+    loader->roles[GW_ROLE_TIME] = (int)(rival - loader->survey.columns);
+    loader->roles[GW_ROLE_CLOCK] = GW_NO_COLUMN;
+    return complete_time(loader, err);
 }
 
 /* Rows with times follow things that move, so a ship's id beats a row's. Rows without are each a
@@ -304,6 +357,10 @@ static int claims_id(const gw_loader *loader, const gw_column_survey *column, gw
     if (column == &loader->survey.columns[GW_OWN_ID] &&
         (loader->keeps_nulls || loader->inputs->layout.format == GW_INPUT_GPX))
         return INT_MAX;
+    /* Rows that lack an id of their own are numbered, but any other would be rejected. */
+    if (column != &loader->survey.columns[GW_OWN_ID] &&
+        2 * (column->filled - column->blanks) <= loader->survey.counted)
+        return 0;
     if (rank == GW_RANK_CALL_SIGN && column->filled < loader->survey.counted) return 0;
     if (gw_role_column(loader, GW_ROLE_TIME))
         return rank == GW_RANK_ROW_ID && !memchr(column->name.data, '.', column->name.size)
@@ -332,6 +389,7 @@ gw_status gw_choose_roles(gw_loader *loader, gw_error *err)
         loader->roles[role] = GW_NO_COLUMN;
     gw_status status = choose_position(loader, err);
     if (status == GW_OK) status = gw_choose_crs(loader, err);
+    if (status == GW_OK) status = gw_choose_axis_order(loader, err);
     if (status == GW_OK) status = gw_choose_signs(loader, err);
     if (status != GW_OK || !loader->survey.counted) return status;
     const gw_column_survey *lon = gw_role_column(loader, GW_ROLE_LON);
@@ -339,6 +397,8 @@ gw_status gw_choose_roles(gw_loader *loader, gw_error *err)
     const unsigned axes_seen = lon ? lon->seen | lat->seen : 0;
     loader->decimal_comma = (axes_seen & GW_IS_COMMA) && !(axes_seen & (GW_IS_REAL | GW_IS_WHOLE));
     loader->keeps_nulls = !lon && gw_survey_is_literal(&loader->survey);
-    status = choose_time(loader, err);
-    return status == GW_OK ? choose_id(loader, err) : status;
+    if (loader->survey.typed[GW_ROLE_ZONE]) status = choose(loader, GW_ROLE_ZONE, by_rank, err);
+    if (status == GW_OK) status = choose_time(loader, err);
+    if (status == GW_OK) status = choose_id(loader, err);
+    return status == GW_OK ? reconsider_time(loader, err) : status;
 }

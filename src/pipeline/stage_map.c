@@ -133,8 +133,9 @@ static void read_readings(gw_config only, gw_spelling *spelling)
 
 static void read_times(gw_config config, gw_rule *rule)
 {
-    static const char *const KEYS[] = {"unit",    "time_format", "time_of_day", "time_zone",
-                                       "century", "first_year",  "only",        "event_time"};
+    static const char *const KEYS[] = {"unit",           "time_format", "time_of_day", "time_zone",
+                                       "century",        "first_year",  "only",        "event_time",
+                                       "time_zone_from", "max_ahead"};
     static const char *const UNITS[] = {NULL, "epoch-s", "epoch-ms"};
     for (size_t i = 0; i < GW_COUNT_OF(KEYS) && rule->as.kind != GW_DATE; i++)
         if (gw_config_get(config, KEYS[i]).json)
@@ -150,10 +151,12 @@ static void read_times(gw_config config, gw_rule *rule)
         gw_config_get(config, "first_year"), 100, 9900,
         gw_config_get(config, "century").json ? 0 : gw_pattern_first_year(spelling->time.pattern));
     const gw_config zone = gw_config_get(config, "time_zone");
-    const gw_text name = gw_text_of(gw_config_string(zone, "UTC"));
-    spelling->needs_zone = gw_text_is(name, "required");
-    if (!spelling->needs_zone && !gw_zone_parse(name, &spelling->offset_ms))
-        gw_config_fail(zone, "expected UTC, an offset such as -05:00, or required");
+    const char *name = gw_config_string(zone, "UTC");
+    rule->needs_zone = gw_text_is(gw_text_of(name), "required");
+    if (!rule->needs_zone && !gw_local_zone_parse(name, &rule->zone))
+        gw_config_fail(zone, "expected UTC, an offset such as -05:00, a name such as "
+                             "America/New_York, or required");
+    rule->max_ahead_ms = gw_config_duration(gw_config_get(config, "max_ahead"), 0, 0);
     rule->is_event_time |= read_flag(config, "event_time");
 }
 
@@ -173,13 +176,16 @@ static void read_options(gw_config config, gw_rule *rule, field_rule *each)
         gw_config_allow(config, "value as");
     } else if (is_point) {
         gw_config_allow(config, "x y east_west north_south west south longitudes ais decimal_comma "
-                                "required skip");
+                                "divide_by null_island required skip");
         gw_config_need(config, "x");
         gw_config_need(config, "y");
     } else {
-        gw_config_allow(config, "from as default required skip except_in_results number_rows "
-                                "decimal_comma leading_zeros unit time_format only time_of_day "
-                                "time_zone century first_year event_time longitudes ais value x y");
+        gw_config_allow(
+            config,
+            "from as default axis_order max_ahead required skip except_in_results number_rows "
+            "decimal_comma leading_zeros unit time_format only time_of_day "
+            "time_zone time_zone_from century first_year event_time longitudes "
+            "ais null_island value x y");
         if (!rule->numbers_rows) gw_config_need(config, "from");
     }
     for (int i = 0; i < GW_RULE_INPUTS; i++)
@@ -199,6 +205,12 @@ static void read_options(gw_config config, gw_rule *rule, field_rule *each)
     rule->longitudes =
         1 + gw_config_choice(gw_config_get(config, "longitudes"), "signed|to-360", -1);
     rule->is_ais = read_flag(config, "ais");
+    rule->null_island = read_flag(config, "null_island");
+    rule->divisor = (int)gw_config_integer(gw_config_get(config, "divide_by"), 1, INT32_MAX, 0);
+    const gw_config order = gw_config_get(config, "axis_order");
+    rule->axis_order = 1 + gw_config_choice(order, "lon-lat|lat-lon", -1);
+    if (order.json && rule->as.kind != GW_GEOMETRY)
+        gw_config_fail(order, "is for a position: add \"as\": \"Geometry\"");
     rule->signs[GW_FROM] = read_sign(config, "west");
     rule->signs[GW_FROM_Y] = read_sign(config, "south");
 }

@@ -23,6 +23,9 @@ class IngestOptions(TypedDict, total=False):
     lon: str | None
     lat: str | None
     geometry: str | None
+    forecasts: bool
+    axis_order: str | None
+    columns: str | None
     crs: str | int | None
     label: str | None
     type_crs: str | int | None
@@ -31,6 +34,7 @@ class IngestOptions(TypedDict, total=False):
     partitions: int
     speed: float | None
     whole: bool
+    encoding: str | None
 
 
 class IngestReport(NamedTuple):
@@ -44,6 +48,7 @@ class IngestReport(NamedTuple):
 
 _TEXTS = (
     "id fixed_id time time_of_day time_format time_zone century lon lat geometry crs label type_crs"
+    " axis_order columns"
 )
 
 
@@ -57,6 +62,8 @@ def ingest_arguments(options: IngestOptions) -> tuple[Any, ...]:
         options.get("partitions") or 0,
         options.get("speed") or 0,
         options.get("whole"),
+        options.get("forecasts"),
+        _calls.text(options.get("encoding")),
     )
 
 

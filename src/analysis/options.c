@@ -281,9 +281,9 @@ gw_status gw_question_put(gw_question *question, gw_option option, const char *t
                                                            : GW_OK;
     if (status != GW_OK) return status;
     question->of[option] = setting;
-    question->is_grouped |=
-        row->topic & (GW_TOPIC_GROUPS | GW_TOPIC_BUCKETS | GW_TOPIC_TIME_ZONE | GW_TOPIC_ZONES) &&
-        !gw_asks_movement(question->kind);
+    question->is_grouped |= (row->topic & (GW_TOPIC_GROUPS | GW_TOPIC_BUCKETS | GW_TOPIC_ZONES) &&
+                             !gw_asks_movement(question->kind)) ||
+                            (option == GW_OPTION_TIME_ZONE && question->kind == GW_ASK_QUERY);
     const char *zone = question->of[GW_OPTION_TIME_ZONE].text;
     return zone && row->topic == GW_TOPIC_SPAN ? place_span(question, zone, err) : GW_OK;
 }

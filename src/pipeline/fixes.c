@@ -78,10 +78,8 @@ gw_status gw_fix_make(gw_fix_maker *maker, const gw_schema *schema, const gw_mes
     gw_buffer_clear(&maker->packed);
     if (status == GW_OK)
         status = gw_attributes_pack(schema, maker->values, count, &maker->packed, err);
-    /* As in a type: after a time in the future, every true one would be late. */
-    const int64_t time_ms =
-        message->time_ms < message->log_time_ms ? message->time_ms : message->log_time_ms;
-    *fix = gw_feature_of(schema, id, maker->packed.data, time_ms, message->log_time_ms);
+    *fix = gw_feature_of(schema, id, maker->packed.data, gw_message_fix_time(message),
+                         message->log_time_ms);
     return status;
 }
 

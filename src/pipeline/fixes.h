@@ -26,6 +26,12 @@ gw_status gw_fix_maker_id(gw_fix_maker *maker, const gw_message *message, const 
 gw_status gw_fix_make(gw_fix_maker *maker, const gw_schema *schema, const gw_message *message,
                       const char *id, gw_feature *fix, gw_error *err);
 
+/* As in a type: after a time in the future, every true one would be late. */
+static inline int64_t gw_message_fix_time(const gw_message *message)
+{
+    return message->time_ms < message->log_time_ms ? message->time_ms : message->log_time_ms;
+}
+
 /* See leg/segment.h. */
 bool gw_message_starts_segment(const gw_message *message);
 

@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 from functools import partial
 
 import geowake
+import pyarrow.parquet as pq
 import pytest
 from erase.traces import SECRET, at, create, holders, load_crowd, names, put
 from faults.machines import VALUE, Follower, compact, with_faketime
@@ -62,6 +63,19 @@ def test_a_machine_with_some_partitions_and_a_topic_that_has_gained_more(remote)
     remote("erase", "people", "eve")
     assert names(shard, "--only-partitions", 1, command="history") == []
     assert holders(shard) == set()
+
+
+def test_an_export_keeps_what_follows_an_erasure_in_a_topic_that_has_gained_partitions(
+    remote, tmp_path
+):
+    create(remote)
+    Topics(remote.env["GEOWAKE_BROKERS"]).widen(topic_of(remote, "people"), 2)
+    put(remote, "eve", 0, SECRET)
+    remote("erase", "people", "eve")
+    put(remote, "eve", 1, "again")
+    remote("export", "people", tmp_path / "lake")
+    remote("export", "people", tmp_path / "lake", "--from", "-1s")
+    assert pq.read_table(tmp_path / "lake")["name"].to_pylist() == ["again"]
 
 
 def test_the_histories_of_some_partitions_are_cleaned_too(remote):

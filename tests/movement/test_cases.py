@@ -238,6 +238,7 @@ def test_a_span_is_read_by_the_clocks_of_the_time_zone(store, zone, clock, utc):
     check(fixes.stops(start=clock, time_zone=zone, end=clock), {"feature": "at"})
     counts = fixes.history(time_zone=zone, start=clock, end=clock, every="1d", group_by="fid")
     check(counts, {"fid": "at", "count": 1})
+    assert len(fixes.history(time_zone=zone, start=clock, end=clock).to_arrow()) == 1
 
 
 def test_an_unknown_time_zone_is_refused(store):

@@ -146,13 +146,10 @@ static gw_status read_fix(movement_stage *self, const gw_message *message, bool 
         fix = &made;
     }
     const gw_value geometry = gw_feature_geometry(fix);
-    const gw_crs *crs = &fix->schema->crs;
     gw_point point;
-    if (geometry.kind != GW_GEOMETRY || !gw_geometry_centre(&geometry.geometry, crs, &point))
-        return GW_OK;
-    /* A point that has no place in the CRS of the rows is no fix. */
-    const gw_status moved = gw_transform_point(crs, &self->options.features->crs, &point, err);
-    if (moved != GW_OK) return moved == GW_ERR_INVALID ? GW_OK : moved;
+    const gw_status status =
+        gw_fix_point(&geometry, &fix->schema->crs, &self->options.features->crs, &point, err);
+    if (isnan(point.x)) return status;
     arrival->fix.point = point;
     arrival->is_void = false;
     arrival->starts_segment = gw_message_starts_segment(message);
@@ -175,10 +172,10 @@ static gw_status take(movement_stage *self, const gw_message *message, bool is_o
     const gw_mover_name name = {message->id, is_of_other_type};
     const bool is_change = message->kind == GW_MESSAGE_CHANGE;
     const int roles = is_change || (message->is_hidden && name.id.size) ? roles_of(name, self) : 0;
-    /* As in a type: after a time in the future, every true one would be late. */
-    const int64_t log_time_ms = message->log_time_ms,
-                  time_ms = message->time_ms < log_time_ms ? message->time_ms : log_time_ms;
-    gw_arrival arrival = {{.time_ms = time_ms}, log_time_ms, lead_of(message), .is_void = true};
+    gw_arrival arrival = {{.time_ms = gw_message_fix_time(message)},
+                          message->log_time_ms,
+                          lead_of(message),
+                          .is_void = true};
     gw_status status =
         roles && is_change ? read_fix(self, message, is_of_other_type, &arrival, err) : GW_OK;
     if (status != GW_OK) return status;

@@ -1,5 +1,5 @@
 /* Its saved state is a version, a print of the options, the start of the span, the tag of the other
- * type of encounters, and the features. Version 1 has no tag. */
+ * type of encounters, and the features. */
 #include "pipeline/movement/stage.h"
 
 #include "analysis/movement_answer.h"
@@ -11,7 +11,6 @@
 #include "feature/value_bytes.h"
 #include "fence/record.h"
 #include "geo/transform.h"
-#include "leg/segment.h"
 #include "pipeline/engine.h"
 #include "pipeline/fixes.h"
 #include "pipeline/kinds.h"
@@ -133,12 +132,6 @@ static int32_t lead_of(const gw_message *message)
     return lead_ms > 0 && lead_ms <= GW_CLOCK_SKEW_MS ? (int32_t)lead_ms : 0;
 }
 
-static bool starts_segment(const gw_message *message)
-{
-    const gw_value *mark = gw_message_get(message, gw_text_of(GW_SEGMENT_MARK));
-    return mark && gw_is_segment_mark(*mark);
-}
-
 static gw_status read_fix(movement_stage *self, const gw_message *message, bool is_of_other_type,
                           gw_arrival *arrival, gw_error *err)
 {
@@ -153,16 +146,13 @@ static gw_status read_fix(movement_stage *self, const gw_message *message, bool 
         fix = &made;
     }
     const gw_value geometry = gw_feature_geometry(fix);
-    const gw_crs *crs = &fix->schema->crs;
     gw_point point;
-    if (geometry.kind != GW_GEOMETRY || !gw_geometry_centre(&geometry.geometry, crs, &point))
-        return GW_OK;
-    /* A point that has no place in the CRS of the rows is no fix. */
-    const gw_status moved = gw_transform_point(crs, &self->options.features->crs, &point, err);
-    if (moved != GW_OK) return moved == GW_ERR_INVALID ? GW_OK : moved;
+    const gw_status status =
+        gw_fix_point(&geometry, &fix->schema->crs, &self->options.features->crs, &point, err);
+    if (isnan(point.x)) return status;
     arrival->fix.point = point;
     arrival->is_void = false;
-    arrival->starts_segment = starts_segment(message);
+    arrival->starts_segment = gw_message_starts_segment(message);
     arrival->verdict = gw_verdict_of(self->room.engine, fix);
     return arrival->verdict == GW_NO_NUMBER ? gw_fail_memory(err) : GW_OK;
 }
@@ -182,10 +172,10 @@ static gw_status take(movement_stage *self, const gw_message *message, bool is_o
     const gw_mover_name name = {message->id, is_of_other_type};
     const bool is_change = message->kind == GW_MESSAGE_CHANGE;
     const int roles = is_change || (message->is_hidden && name.id.size) ? roles_of(name, self) : 0;
-    /* As in a type: after a time in the future, every true one would be late. */
-    const int64_t log_time_ms = message->log_time_ms,
-                  time_ms = message->time_ms < log_time_ms ? message->time_ms : log_time_ms;
-    gw_arrival arrival = {{.time_ms = time_ms}, log_time_ms, lead_of(message), .is_void = true};
+    gw_arrival arrival = {{.time_ms = gw_message_fix_time(message)},
+                          message->log_time_ms,
+                          lead_of(message),
+                          .is_void = true};
     gw_status status =
         roles && is_change ? read_fix(self, message, is_of_other_type, &arrival, err) : GW_OK;
     if (status != GW_OK) return status;
@@ -283,11 +273,10 @@ typedef struct {
 
 static heading take_heading(gw_unread *in)
 {
-    const uint64_t version = gw_take_varint(in);
+    in->failed |= gw_take_varint(in) != VERSION;
     heading head = {.print = gw_take_varint(in)};
     head.from_ms = gw_take_integer(in);
-    if (version > 1) head.merged_tag = gw_take_varint(in);
-    in->failed |= version < 1 || version > VERSION;
+    head.merged_tag = gw_take_varint(in);
     return head;
 }
 

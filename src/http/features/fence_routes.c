@@ -34,7 +34,8 @@ static gw_status read_options(gw_http_request *request, gw_fence_options *option
         return gw_fail(err, GW_ERR_INVALID, "near cannot go with fences or radius");
     if (!near && !fences && (!of[GW_OPTION_SILENCES].integer || of[GW_OPTION_RADIUS].text))
         return gw_fail(err, GW_ERR_INVALID,
-                       "give either fences, a type, or near, a distance such as 500m");
+                       "give either fences, a type, or near, a distance such as 500m; or only "
+                       "silences=true, with no radius");
     *options = (gw_fence_options){.rules = {of[GW_OPTION_HOLD].integer, of[GW_OPTION_DWELL].integer,
                                             of[GW_OPTION_MARGIN].real,
                                             of[near ? GW_OPTION_PROXIMITY : GW_OPTION_RADIUS].real},

@@ -1,8 +1,10 @@
 /* Time is cut into slices, which the cores share. In each, an R-tree of the features' boxes gives
  * the pairs whose legs are compared. A meeting belongs to the slice in which its contact begins. */
+#include "base/machine.h"
 #include "base/parallel.h"
 #include "base/sort.h"
 #include "base/task.h"
+#include "feature/msgpack.h"
 #include "geo/arithmetic.h"
 #include "geo/rtree.h"
 #include "leg/meetings_parts.h"
@@ -228,13 +230,13 @@ static bool seek(const gw_meetings *meetings, lane *work, const gw_rtree *tree, 
     return true;
 }
 
-static void expect_legs(const waypoint *first)
+/* GCC drops a call that only prefetches, unless it is inlined first. */
+GW_ALWAYS_INLINE void expect_legs(const waypoint *first)
 {
-    for (size_t i = 0; i < LEGS_AHEAD; i++)
-        __builtin_prefetch((const char *)first + i * sizeof *first);
+    gw_prefetch(first, LEGS_AHEAD * sizeof *first);
 }
 
-static void expect_feature(const search *job, const lane *work, size_t index)
+GW_ALWAYS_INLINE void expect_feature(const search *job, const lane *work, size_t index)
 {
     if (index + 2 * FEATURES_AHEAD >= job->kept_count) return;
     const trail *trails = job->meetings->trails;

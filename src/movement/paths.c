@@ -127,30 +127,48 @@ static void end_trip(lane *work, mover *m, int64_t known_ms)
     }
 }
 
+static bool is_under_way(const gw_leg *leg)
+{
+    return !(leg->is_stopped | leg->is_silence);
+}
+
+/* Takes the legs for as long as they are under way, which the first is. Gives the next. */
+static const gw_leg *extend_trip(const gw_movement *engine, path *own, const gw_leg *first,
+                                 const gw_leg *end)
+{
+    const gw_line_style style = style_of(engine);
+    if (own->points == 0) {
+        own->first = first->from;
+        own->points = 1;
+        if (draws(engine)) gw_line_move(&own->line, &style, &first->from);
+    }
+    const gw_leg *next = first;
+    double metres = own->metres;
+    for (; next < end && is_under_way(next); next++)
+        metres += next->metres;
+    own->metres = metres;
+    own->last = next[-1].to;
+    own->points += next - first;
+    for (const gw_leg *leg = first; !own->goes_far && leg < next; leg++)
+        own->goes_far = !gw_odometer_is_within(&engine->odometer, own->first.point, leg->to.point,
+                                               engine->options.stop_m);
+    for (const gw_leg *leg = first; draws(engine) && leg < next; leg++)
+        gw_line_draw(&own->line, &style, &leg->to);
+    return next;
+}
+
 static void take_trips(lane *work, mover *m, const gw_leg *legs, size_t count)
 {
-    const gw_movement *engine = work->engine;
-    const gw_line_style style = style_of(engine);
-    const bool has_line = draws(engine);
     path *own = path_of(m);
-    for (const gw_leg *leg = legs; leg < legs + count; leg++) {
-        if (leg->is_stopped || leg->is_silence) {
-            m->frontier_ms = leg->to.time_ms;
-            if (own->points) end_trip(work, m, leg->known_ms);
+    for (const gw_leg *leg = legs, *end = legs + count; leg < end;) {
+        if (is_under_way(leg)) {
+            leg = extend_trip(work->engine, own, leg, end);
             continue;
         }
-        if (own->points == 0) {
-            own->first = leg->from;
-            own->points = 1;
-            if (has_line) gw_line_move(&own->line, &style, &leg->from);
-        }
-        own->last = leg->to;
-        own->metres += leg->metres;
-        own->points++;
-        if (!own->goes_far)
-            own->goes_far = gw_odometer_between(&engine->odometer, own->first.point,
-                                                leg->to.point) > engine->options.stop_m;
-        if (has_line) gw_line_draw(&own->line, &style, &leg->to);
+        m->frontier_ms = leg->to.time_ms;
+        if (own->points) end_trip(work, m, leg->known_ms);
+        while (leg < end && !is_under_way(leg))
+            leg++;
     }
     withdraw_told(work, m, &legs[count - 1]);
 }

@@ -1,5 +1,6 @@
 #include "pipeline/window/movers.h"
 
+#include "base/machine.h"
 #include "pipeline/window/shares.h"
 
 #include <stdlib.h>
@@ -48,23 +49,16 @@ static bool queue(gw_window_movers *movers, const gw_window_mover *mover, int64_
     return gw_deadlines_add(&movers->due, (uint32_t)(mover - movers->all), due_ms);
 }
 
-static void prefetch(const void *start, size_t size)
-{
-    enum { CACHE_LINE = 64 };
-    for (size_t i = 0; i < size; i += CACHE_LINE)
-        __builtin_prefetch((const char *)start + i);
-}
-
 /* Features report in turn, so what one needs has left the cache by its next fix. */
 static void prefetch_mover(const gw_window_mover *mover)
 {
     enum { USUAL_WAITING = 4, USUAL_GROUP_BYTES = 384 };
-    prefetch(mover, sizeof *mover);
-    if (mover->count) prefetch(mover->waiting, USUAL_WAITING * sizeof *mover->waiting);
+    gw_prefetch(mover, sizeof *mover);
+    if (mover->count) gw_prefetch(mover->waiting, USUAL_WAITING * sizeof *mover->waiting);
     if (mover->last.lane_count != 1) return;
     const gw_window_panes *panes = &mover->last.only->panes;
-    prefetch(panes, sizeof(gw_window_lane) + 1);
-    prefetch(panes->panes[panes->count - 1], sizeof(gw_window_pane) + USUAL_GROUP_BYTES);
+    gw_prefetch(panes, sizeof(gw_window_lane) + 1);
+    gw_prefetch(panes->panes[panes->count - 1], sizeof(gw_window_pane) + USUAL_GROUP_BYTES);
 }
 
 gw_window_mover *gw_window_mover_of(gw_window_movers *movers, uint64_t id)

@@ -44,14 +44,13 @@ static gw_status prepare(asking *a, gw_error *err)
     const gw_served *served = question->served;
     a->basis = served ? served->basis : &a->answer->basis;
     a->query = served ? served->query : gw_question_query(question);
-    const bool only_places_span =
-        !of[GW_OPTION_EVERY].text && (of[GW_OPTION_FROM].text || of[GW_OPTION_TO].text);
-    a->grouping = (gw_grouping){.by = of[GW_OPTION_GROUP_BY].text,
-                                .measures = of[GW_OPTION_AGGREGATE].text,
-                                .every_ms = of[GW_OPTION_EVERY].integer,
-                                .time_zone = only_places_span ? NULL : of[GW_OPTION_TIME_ZONE].text,
-                                .grid = of[GW_OPTION_GRID].real,
-                                .grid_crs = of[GW_OPTION_CRS].text};
+    a->grouping =
+        (gw_grouping){.by = of[GW_OPTION_GROUP_BY].text,
+                      .measures = of[GW_OPTION_AGGREGATE].text,
+                      .every_ms = of[GW_OPTION_EVERY].integer,
+                      .time_zone = of[GW_OPTION_EVERY].text ? of[GW_OPTION_TIME_ZONE].text : NULL,
+                      .grid = of[GW_OPTION_GRID].real,
+                      .grid_crs = of[GW_OPTION_CRS].text};
     a->output = (gw_output_options){.columns = of[GW_OPTION_COLUMNS].text,
                                     .crs = of[GW_OPTION_CRS].text,
                                     .with_distance = of[GW_OPTION_NEAR].text && !is_grouped,

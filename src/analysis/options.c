@@ -281,9 +281,8 @@ gw_status gw_question_put(gw_question *question, gw_option option, const char *t
                                                            : GW_OK;
     if (status != GW_OK) return status;
     question->of[option] = setting;
-    question->is_grouped |= (row->topic & (GW_TOPIC_GROUPS | GW_TOPIC_BUCKETS | GW_TOPIC_ZONES) &&
-                             !gw_asks_movement(question->kind)) ||
-                            (option == GW_OPTION_TIME_ZONE && question->kind == GW_ASK_QUERY);
+    question->is_grouped |= row->topic & (GW_TOPIC_GROUPS | GW_TOPIC_BUCKETS | GW_TOPIC_ZONES) &&
+                            !gw_asks_movement(question->kind);
     const char *zone = question->of[GW_OPTION_TIME_ZONE].text;
     return zone && row->topic == GW_TOPIC_SPAN ? place_span(question, zone, err) : GW_OK;
 }
@@ -335,6 +334,9 @@ static const char *find_clash(const gw_question *question)
     if (of[GW_OPTION_FROM].text && of[GW_OPTION_TO].text &&
         of[GW_OPTION_TO].integer < of[GW_OPTION_FROM].integer)
         return "to is before from";
+    if (of[GW_OPTION_TIME_ZONE].text && !gw_asks_movement(question->kind) &&
+        !of[GW_OPTION_EVERY].text && !of[GW_OPTION_FROM].text && !of[GW_OPTION_TO].text)
+        return "a time zone needs every, the length of a bucket, or a span to place";
     const bool has_legs = gw_asks_movement(question->kind) || of[GW_OPTION_LINE].integer ||
                           of[GW_OPTION_INTERPOLATE].integer;
     if (!has_legs && (of[GW_OPTION_MAX_GAP].text || of[GW_OPTION_KEEP_SPIKES].integer ||

@@ -234,7 +234,7 @@ def test_real_buses_by_hour_and_neighbourhood(geowake, shared_data):
 )
 def test_mistakes_are_named(geowake, words, message):
     geowake("create", "ships", "--spec", "*geom:Point")
-    status = 2 if message == "is no time zone" else 1
+    status = 2 if "--time-zone" in words else 1
     assert message in geowake("history", "ships", *words, status=status).stderr
 
 

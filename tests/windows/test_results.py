@@ -180,6 +180,7 @@ def test_austin_buses_by_neighbourhood(geowake, tmp_path, shared_data):
     names = {"vehicle_id": "bus", "longitude": "lon", "latitude": "lat"}
     frame = pd.read_csv(buses).rename(columns=names).assign(load=0, stop=None)
     frame["t"] = pd.to_datetime(frame.timestamp, utc=True).dt.as_unit("ms").astype("int64")
+    frame = frame.drop_duplicates(["bus", "t"], keep="last")  # The later is a correction.
     features = json.loads(hoods.read_text())["features"]
     tree = shapely.STRtree([shapely.geometry.shape(each["geometry"]) for each in features])
     records = [{**record, "hoods": []} for record in frame.to_dict("records")]
